@@ -1,1 +1,42 @@
+//! Source to typed IR, by partial evaluation.
+//!
+//! [`specialise`] runs a function's syntax tree on values whose types are known and whose contents
+//! mostly are not. What can be decided is decided, calls are inlined, and the rest becomes IR. All
+//! that it knows of Python comes from the answers of a [`World`].
 
+mod arithmetic;
+mod arrays;
+mod attributes;
+mod binding;
+mod branches;
+mod calls;
+mod code;
+mod conversion;
+mod evaluator;
+mod expressions;
+mod failures;
+mod form;
+mod indexing;
+mod joins;
+mod liveness;
+mod locations;
+mod loops;
+mod operators;
+mod primitives;
+mod promotion;
+mod recursion;
+mod refusal;
+mod source;
+mod specialise;
+mod statements;
+mod tables;
+mod value;
+mod world;
+
+pub use binding::best_signature;
+pub use form::{Form, Group};
+pub use locations::{Location, Locations};
+pub use refusal::Refusal;
+pub use source::{SourceFile, SourcePosition};
+pub use specialise::{Leak, Placement, Report, Request, Specialised, specialise};
+pub use world::*;

@@ -31,6 +31,8 @@ struct Facts {
     definition: Option<(Op, Values)>,
     /// For a loop's index, the value that it stays below.
     stop: Option<Value>,
+    /// Whether the block that defines it has been cut off.
+    has_ended: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -75,6 +77,11 @@ impl Builder {
         self.facts[value.index()].range
     }
 
+    /// Whether a statement's result can still be used.
+    pub fn is_visible(&self, result: Value) -> bool {
+        !self.facts[result.index()].has_ended
+    }
+
     pub fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
         self.facts[value.index()].definition.as_ref().map(|(op, args)| (op, &args[..]))
     }
@@ -86,7 +93,7 @@ impl Builder {
     /// A new value, for a block's parameter or a compound statement's result.
     pub fn fresh(&mut self, ty: Type) -> Value {
         self.values.push(ValueData { ty, constant: None });
-        self.facts.push(Facts { range: ty.dtype().limits(), definition: None, stop: None });
+        self.facts.push(Facts { range: ty.dtype().limits(), definition: None, stop: None, has_ended: false });
         Value(self.values.len() as u32 - 1)
     }
 
@@ -99,7 +106,8 @@ impl Builder {
         let index = self.fresh(Type::INDEX);
         let low = self.range(start).low;
         let range = Interval { low, high: low.max(self.range(stop).high - 1) };
-        self.facts[index.index()] = Facts { range, definition: None, stop: (low >= 0).then_some(stop) };
+        let facts = &mut self.facts[index.index()];
+        (facts.range, facts.stop) = (range, (low >= 0).then_some(stop));
         index
     }
 
@@ -153,7 +161,9 @@ impl Builder {
         for key in self.trail.drain(mark.trail..) {
             self.known.remove(&key);
         }
-        self.stmts.split_off(mark.stmts)
+        let stmts = self.stmts.split_off(mark.stmts);
+        stmts.iter().flat_map(|stmt| &stmt.results).for_each(|result| self.facts[result.index()].has_ended = true);
+        stmts
     }
 
     pub fn block(&mut self, mark: Mark, params: Vec<Value>, exit: Exit) -> Block {
@@ -213,8 +223,9 @@ impl Builder {
 
     /// Puts back statements that [`Builder::take`] removed.
     pub fn splice(&mut self, stmts: Vec<Stmt>) {
-        self.epoch += 1;
         for stmt in stmts {
+            self.epoch += u32::from(stmt.any(&|inner| inner.op.writes()));
+            stmt.results.iter().for_each(|result| self.facts[result.index()].has_ended = false);
             let ty = stmt.results.first().map(|&result| self.ty(result));
             if let Some(key) = self.key(&stmt.op, &stmt.args, ty).filter(|_| stmt.op.is_pure()) {
                 self.remember(key, stmt.results.clone());

@@ -70,6 +70,8 @@ pub enum Role {
     Task,
     /// The target of `Launch`.
     Kernel,
+    /// A kernel whose last two parameters are the flags and the words of `kernel_state`.
+    SignallingKernel,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -282,13 +284,18 @@ pub enum Op {
     /// the identities, and the second block combines two runs. With no totals there is no second block.
     Grid(GridInfo),
 
+    /// A scheduled grid, which becomes a function of its own.
+    ///
+    /// On threads: `(iterations, work) { start, stop -> }`. On a device: `(three extents) { -> }`.
+    Region(Place),
+
     // Arrays.
     /// `(array)`
     Dim(u8),
     /// `(array)`
     Stride(u8),
-    /// `(array)`: the host address of its first element.
-    Address,
+    /// `(array, array)`: whether the spans of memory that they lie in meet.
+    Overlap,
     /// `(base, shape.., (start, step) for each axis of the base)`. For each axis of the base this lists
     /// the axis of the view that walks along it. A base is never itself a `View`.
     View(Arc<[Option<u8>]>),
@@ -319,6 +326,10 @@ pub enum Op {
     // Loop level.
     /// `(shape..) -> (buffer, pointer)`, for elements of this type.
     Allocate(DType),
+    /// `(pointer) -> int64`
+    Address,
+    /// `(n)`: 0 if `n` is 1, and otherwise 1. A vectoriser should bet on 1.
+    Step,
     /// `(pointer, count) -> pointer`
     Offset,
     /// `(pointer, index)`
@@ -340,13 +351,13 @@ impl Op {
         use Op::*;
         matches!(self, Unary(_) | Binary(..) | Compare(_) | Select | Cast | Bitcast | Fma | Libm(_))
             || matches!(self, Broadcast | Stretch | Index(None) | WorkItem(_))
-            || matches!(self, Dim(_) | Stride(_) | Address | View(_) | Restride | Offset)
+            || matches!(self, Dim(_) | Stride(_) | Address | Overlap | Step | View(_) | Restride | Offset)
     }
 
     /// Whether it may change memory that existed before it. Nested blocks are not counted.
     pub fn writes(&self) -> bool {
         use Op::*;
-        matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_) | Extern(_))
+        matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_))
             || matches!(self, Spawn(_) | Launch(..) | Fetch(_))
     }
 
@@ -355,7 +366,7 @@ impl Op {
         use Op::*;
         self.writes()
             || matches!(self, Check(_) | Index(Some(_)) | Print(_) | Service(_) | Draw | Poll)
-            || matches!(self, Loop | Retain | Release)
+            || matches!(self, Extern(_) | Loop | Retain | Release)
     }
 
     /// Whether its first block may run more than once.
@@ -368,6 +379,7 @@ impl Op {
             Op::For(LoopInfo { place, .. })
             | Op::Grid(GridInfo { place, .. })
             | Op::Generate(place)
+            | Op::Region(place)
             | Op::Assign(place) => *place,
             _ => Place::Serial,
         }
@@ -410,6 +422,16 @@ impl Stmt {
         self.walk(&mut |stmt| {
             let exits = stmt.blocks.iter().flat_map(|block| block.exit.values());
             stmt.args.iter().chain(exits).for_each(|&value| visit(value));
+        });
+    }
+
+    /// Visits every value that is defined in its blocks.
+    pub fn each_inner_value(&self, visit: &mut impl FnMut(Value)) {
+        self.walk(&mut |stmt| {
+            for block in &stmt.blocks {
+                let results = block.stmts.iter().flat_map(|inner| &inner.results);
+                block.params.iter().chain(results).for_each(|&value| visit(value));
+            }
         });
     }
 
@@ -459,6 +481,11 @@ impl Block {
 }
 
 impl Function {
+    pub fn new_value(&mut self, ty: Type) -> Value {
+        self.values.push(ValueData { ty, constant: None });
+        Value(self.values.len() as u32 - 1)
+    }
+
     pub fn ty(&self, value: Value) -> Type {
         self.values[value.index()].ty
     }

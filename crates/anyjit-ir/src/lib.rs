@@ -6,6 +6,7 @@
 mod builder;
 mod constant;
 pub mod ir;
+pub mod kernel_state;
 mod print;
 mod simplify;
 mod types;

@@ -113,6 +113,8 @@ impl Builder {
             },
             (Min | Max, _) if x.high <= y.low => [b, a][usize::from(op == Min)],
             (Min | Max, _) if y.high <= x.low => [a, b][usize::from(op == Min)],
+            (Min | Max, _) if a_offset <= 1 && self.stop_of(a_base) == Some(b) => [b, a][usize::from(op == Min)],
+            (Min | Max, _) if b_offset <= 1 && self.stop_of(b_base) == Some(a) => [a, b][usize::from(op == Min)],
             (Min | Max, _) => {
                 let difference = self.exact_difference(a, b)?;
                 if (difference < 0) == (op == Min) { a } else { b }
@@ -193,7 +195,7 @@ impl Builder {
     }
 
     fn simplify_stretch(&mut self, i: Value, n: Value) -> Option<Value> {
-        if self.as_int(n) == Some(1) {
+        if self.range(n).high <= 1 {
             return Some(self.int(0));
         }
         if self.as_int(i) == Some(0) || !self.range(n).contains(1) || self.stop_of(i) == Some(n) {

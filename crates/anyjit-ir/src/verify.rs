@@ -171,6 +171,7 @@ impl Verifier<'_> {
                     None => self.expect(&stmt.results, &[]),
                 }
             }
+            Op::Region(_) => self.sealed_block(&stmt.blocks[0], &self.types(&stmt.blocks[0].params), &[]),
             Op::Generate(_) => {
                 self.expect(args, &indices(stmt.results[0]))?;
                 self.sealed_block(&stmt.blocks[0], &indices(stmt.results[0]), &element(stmt.results[0]))

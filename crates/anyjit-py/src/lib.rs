@@ -1,1 +1,59 @@
+//! `anyjit._core`: the only crate that sees Python. `python/anyjit/_core.pyi` describes it.
 
+mod arguments;
+mod compiler;
+mod devices;
+mod dispatcher;
+mod forms;
+mod program;
+mod results;
+mod store;
+mod world;
+
+use pyo3::prelude::*;
+
+/// An instance of one of the classes in `anyjit.errors`.
+fn error(py: Python, class: &str, message: impl Into<String>) -> PyErr {
+    let instance = py.import("anyjit.errors").and_then(|errors| errors.call_method1(class, (message.into(),)));
+    instance.map_or_else(|failure| failure, PyErr::from_value)
+}
+
+#[pymodule(gil_used = true)]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        compiler::{Job, best_signature},
+        devices::{Context, Driver, choose_device, current_context, find_devices, selects_host},
+        dispatcher::{Dispatcher, generation, invalidate},
+        forms::forms_of,
+        program::Program,
+        store::{Cache, Image, release_digest},
+        world::SourceFile,
+    };
+
+    #[pymodule_export]
+    const MAX_THREADS: usize = anyjit_runtime::MAX_THREADS;
+
+    #[pyfunction]
+    fn start_runtime(main_thread: usize, threads: usize) {
+        anyjit_runtime::set_main_thread(main_thread);
+        anyjit_runtime::set_default_thread_count(threads);
+    }
+
+    #[pyfunction]
+    fn after_fork() {
+        anyjit_runtime::after_fork();
+    }
+
+    #[pyfunction]
+    fn thread_count() -> usize {
+        anyjit_runtime::thread_count()
+    }
+
+    #[pyfunction]
+    fn set_thread_count(count: usize) {
+        anyjit_runtime::set_thread_count(count);
+    }
+}

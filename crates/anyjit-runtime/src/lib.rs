@@ -1,1 +1,28 @@
+//! What compiled code needs while it runs: a loader, memory, threads and random numbers.
+//!
+//! Nothing here knows of the compiler. [`Code::load`] maps an object, and [`Call::run`] runs it once.
 
+mod attention;
+mod call;
+mod exports;
+mod loader;
+mod memory;
+mod pool;
+mod random;
+
+pub use attention::set_main_thread;
+pub use call::{Accelerator, Call, Embedder, Failure};
+pub use loader::{Code, LoadError};
+pub use memory::{Buffer, Owned};
+pub use pool::{MAX_THREADS, set_default_thread_count, set_thread_count, thread_count};
+
+/// Locks a mutex whose contents stay sound whatever happened to an earlier holder.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// To be called in the child of a `fork`, which has none of its parent's threads.
+pub fn after_fork() {
+    pool::forget_workers();
+    attention::forget_ticker();
+}

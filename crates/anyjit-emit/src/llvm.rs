@@ -1,0 +1,352 @@
+//! What all LLVM targets share: values, control flow and memory. A [`Target`] adds the rest.
+
+use std::collections::BTreeSet;
+
+use anyjit_ir::{Block, Const, DType, Exit, Function, Label, LoopInfo, Op, PointerType, Stmt, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// Adds a line to the function being written.
+macro_rules! line {
+    ($writer:expr, $($format:tt)*) => {{
+        let text = format!($($format)*);
+        $writer.push(&text)
+    }};
+}
+
+/// Adds an instruction, and gives the name of its result.
+macro_rules! compute {
+    ($writer:expr, $($format:tt)*) => {{
+        let text = format!($($format)*);
+        $writer.temporary(&text)
+    }};
+}
+
+pub(crate) use {compute, line};
+
+pub trait Target: Sized {
+    const GLOBAL_POINTER: &str;
+    /// Whether LLVM's whole optimiser and all its intrinsics are there to be used.
+    const IS_HOST: bool;
+
+    /// Writes a statement that means something different on each target.
+    fn stmt(w: &mut Writer<Self>, stmt: &Stmt);
+
+    /// Calls a function of the platform's maths library.
+    fn libm(w: &mut Writer<Self>, name: &str, dtype: DType, operands: &[String]) -> String;
+}
+
+/// What the functions of one module share.
+#[derive(Default)]
+pub struct Shared {
+    declarations: BTreeSet<String>,
+    metadata: Vec<String>,
+    alias_tags: FxHashMap<u32, usize>,
+}
+
+impl Shared {
+    /// Adds a metadata node, in which `SELF` stands for its own number.
+    fn node(&mut self, text: &str) -> usize {
+        self.metadata.push(text.replace("SELF", &format!("!{}", self.metadata.len())));
+        self.metadata.len() - 1
+    }
+
+    fn alias_tag(&mut self, class: u32) -> usize {
+        if !self.alias_tags.contains_key(&class) {
+            let ty = self.node(&format!("!{{!\"class {class}\", !{{!\"anyjit\"}}, i64 0}}"));
+            let tag = self.node(&format!("!{{!{ty}, !{ty}, i64 0}}"));
+            self.alias_tags.insert(class, tag);
+        }
+        self.alias_tags[&class]
+    }
+
+    pub fn finish(self, mut text: String) -> String {
+        text.extend(self.declarations.iter().map(|declaration| format!("{declaration}\n")));
+        text.extend(self.metadata.iter().enumerate().map(|(number, node)| format!("!{number} = {node}\n")));
+        text
+    }
+}
+
+/// The block that a path comes from, and the values that it brings.
+type Arrival = (String, Vec<String>);
+
+pub struct Writer<'a, T> {
+    pub function: &'a Function,
+    pub shared: &'a mut Shared,
+    pub target: T,
+    /// Stack slots, which belong in the first block.
+    pub slots: String,
+    pub text: String,
+    /// The label of the block being written.
+    pub here: String,
+    names: u32,
+    scopes: FxHashMap<Label, (String, Vec<Arrival>)>,
+    /// The access group of the innermost loop, if its iterations are independent.
+    group: Option<usize>,
+}
+
+pub fn scalar_type(dtype: DType) -> &'static str {
+    match (dtype, dtype.bits()) {
+        (DType::F32, _) => "float",
+        (DType::F64, _) => "double",
+        (_, 1) => "i1",
+        (_, 8) => "i8",
+        (_, 16) => "i16",
+        (_, 32) => "i32",
+        _ => "i64",
+    }
+}
+
+pub fn memory_type(dtype: DType) -> &'static str {
+    if dtype == DType::Bool { "i8" } else { scalar_type(dtype) }
+}
+
+pub fn literal(constant: Const) -> String {
+    match constant.as_int() {
+        _ if constant.dtype == DType::Bool => constant.is_true().to_string(),
+        Some(number) => ((number as i64) << (64 - constant.dtype.bits()) >> (64 - constant.dtype.bits())).to_string(),
+        None => format!("0x{:016X}", constant.as_f64().to_bits()),
+    }
+}
+
+/// A symbol's name, quoted so that it can only ever be a name.
+pub fn symbol(name: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'.' | b'_' | b'$' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        _ => format!("\\{byte:02X}"),
+    };
+    format!("@\"{}\"", name.bytes().map(escape).collect::<String>())
+}
+
+impl<'a, T: Target> Writer<'a, T> {
+    pub fn new(function: &'a Function, shared: &'a mut Shared, target: T) -> Self {
+        let (slots, text, scopes) = Default::default();
+        Self { function, shared, target, slots, text, here: "start".into(), names: 0, scopes, group: None }
+    }
+
+    pub fn finish(self, header: &str) -> String {
+        format!("define {header} {{\nstart:\n{}{}}}\n\n", self.slots, self.text)
+    }
+
+    pub fn push(&mut self, line: &str) {
+        self.text.extend(["  ", line, "\n"]);
+    }
+
+    pub fn fresh(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    pub fn temporary(&mut self, instruction: &str) -> String {
+        let name = self.fresh("%t");
+        line!(self, "{name} = {instruction}");
+        name
+    }
+
+    pub fn begin(&mut self, label: &str) {
+        self.text.extend([label, ":\n"]);
+        self.here = label.into();
+    }
+
+    pub fn name(&self, value: Value) -> String {
+        self.function.constant(value).map_or_else(|| format!("%v{}", value.0), literal)
+    }
+
+    pub fn names(&self, values: &[Value]) -> Vec<String> {
+        values.iter().map(|&value| self.name(value)).collect()
+    }
+
+    pub fn dtype(&self, value: Value) -> DType {
+        self.function.ty(value).dtype()
+    }
+
+    pub fn ty(&self, value: Value) -> &'static str {
+        match self.function.ty(value) {
+            Type::Scalar(dtype) => scalar_type(dtype),
+            Type::Pointer(PointerType { private: false, .. }) => T::GLOBAL_POINTER,
+            _ => "ptr",
+        }
+    }
+
+    pub fn typed(&self, value: Value) -> String {
+        format!("{} {}", self.ty(value), self.name(value))
+    }
+
+    pub fn declare(&mut self, declaration: String) {
+        self.shared.declarations.insert(declaration);
+    }
+
+    /// Declares a function, and gives the instruction that calls it with these typed arguments.
+    pub fn call(&mut self, result: &str, name: &str, args: &[String]) -> String {
+        let types: Vec<&str> = args.iter().map(|arg| arg.rsplit_once(' ').map_or("", |(ty, _)| ty)).collect();
+        let convention = if T::IS_HOST || name.starts_with("llvm.") { "" } else { "spir_func " };
+        let callee = format!("{convention}{result} {}", symbol(name));
+        self.declare(format!("declare {callee}({})", types.join(", ")));
+        format!("call {callee}({})", args.join(", "))
+    }
+
+    /// Writes a block, and gives its arrival if it yields.
+    pub fn block(&mut self, block: &Block) -> Option<Arrival> {
+        block.stmts.iter().for_each(|stmt| self.stmt(stmt));
+        let arrival = (self.here.clone(), self.names(block.exit.values()));
+        match &block.exit {
+            Exit::Yield(_) => return Some(arrival),
+            Exit::Break(label, _) => {
+                let (end, arrivals) = self.scopes.get_mut(label).expect("the verifier has seen the scope");
+                arrivals.push(arrival);
+                let end = end.clone();
+                line!(self, "br label %{end}");
+            }
+            _ => self.push("unreachable"),
+        }
+        None
+    }
+
+    fn block_then(&mut self, block: &Block, next: &str) -> Option<Arrival> {
+        self.block(block).inspect(|_| line!(self, "br label %{next}"))
+    }
+
+    fn join(&mut self, label: &str, phis: &[Value], arrivals: &[Arrival]) {
+        self.begin(label);
+        for (at, &phi) in phis.iter().enumerate() {
+            let inputs: Vec<String> = arrivals.iter().map(|(from, values)| format!("[{}, %{from}]", values[at])).collect();
+            match inputs.is_empty() {
+                true => line!(self, "{} = freeze {} undef", self.name(phi), self.ty(phi)),
+                false => line!(self, "{} = phi {} {}", self.name(phi), self.ty(phi), inputs.join(", ")),
+            }
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        let args = &stmt.args[..];
+        match &stmt.op {
+            Op::If => {
+                let labels = ["then", "else", "join"].map(|prefix| self.fresh(prefix));
+                line!(self, "br {}, label %{}, label %{}", self.typed(args[0]), labels[0], labels[1]);
+                let mut arrivals = Vec::new();
+                for (label, arm) in labels.iter().zip(&stmt.blocks) {
+                    self.begin(label);
+                    arrivals.extend(self.block_then(arm, &labels[2]));
+                }
+                self.join(&labels[2], &stmt.results, &arrivals);
+            }
+            Op::Scope(label) => {
+                let end = self.fresh("leave");
+                self.scopes.insert(*label, (end.clone(), Vec::new()));
+                let last = self.block_then(&stmt.blocks[0], &end);
+                let (_, mut arrivals) = self.scopes.remove(label).expect("it was just added");
+                arrivals.extend(last);
+                self.join(&end, &stmt.results, &arrivals);
+            }
+            Op::Loop => self.repeat(stmt, None),
+            Op::For(info) => self.repeat(stmt, Some(*info)),
+            Op::Load => {
+                let (place, dtype) = (self.place(args[0], args[1]), self.dtype(args[0]));
+                let mut load = format!("load {}, {place}", memory_type(dtype));
+                if dtype == DType::Bool {
+                    load = format!("icmp ne i8 {}, 0", self.temporary(&load));
+                }
+                line!(self, "{} = {load}", self.name(stmt.results[0]));
+            }
+            Op::Store => {
+                let (place, value) = (self.place(args[0], args[1]), self.for_memory(args[2]));
+                line!(self, "store {value}, {place}");
+            }
+            Op::Slot(count) => {
+                let (slot, element) = (stmt.results[0], memory_type(self.dtype(stmt.results[0])));
+                let ty = if *count == 1 { element.into() } else { format!("[{count} x {element}]") };
+                self.slots += &format!("  {} = alloca {ty}, align 16\n", self.name(slot));
+            }
+            Op::Extern(name) => {
+                let operands: Vec<String> = args.iter().map(|&arg| self.typed(arg)).collect();
+                let call = self.call(stmt.results.first().map_or("void", |&result| self.ty(result)), name, &operands);
+                self.define(stmt, &call);
+            }
+            _ => match self.scalar(stmt) {
+                Some(instruction) => self.define(stmt, &instruction),
+                None => T::stmt(self, stmt),
+            },
+        }
+    }
+
+    pub fn define(&mut self, stmt: &Stmt, instruction: &str) {
+        match stmt.results.first() {
+            Some(&result) => line!(self, "{} = {instruction}", self.name(result)),
+            None => self.push(instruction),
+        }
+    }
+
+    /// A typed value, with a boolean widened to a byte.
+    pub fn for_memory(&mut self, value: Value) -> String {
+        match self.function.ty(value) {
+            Type::BOOL => format!("i8 {}", compute!(self, "zext {} to i8", self.typed(value))),
+            _ => self.typed(value),
+        }
+    }
+
+    pub fn element_address(&mut self, pointer: Value, index: Value) -> String {
+        let element = memory_type(self.dtype(pointer));
+        let address = compute!(self, "getelementptr inbounds {element}, {}, {}", self.typed(pointer), self.typed(index));
+        format!("{} {address}", self.ty(pointer))
+    }
+
+    /// The end of a load or a store: its address, its alignment and what is known of it.
+    fn place(&mut self, pointer: Value, index: Value) -> String {
+        let Type::Pointer(ty) = self.function.ty(pointer) else { unreachable!("the verifier has seen a pointer") };
+        let mut place = format!("{}, align {}", self.element_address(pointer, index), ty.element.bytes());
+        if T::IS_HOST && ty.class != 0 {
+            place += &format!(", !tbaa !{}", self.shared.alias_tag(ty.class));
+        }
+        if let Some(group) = self.group.filter(|_| !ty.private) {
+            place += &format!(", !llvm.access.group !{group}");
+        }
+        place
+    }
+
+    /// Writes a `For` with its test at the bottom, or without `info` a `Loop`.
+    fn repeat(&mut self, stmt: &Stmt, info: Option<LoopInfo>) {
+        let (body, before) = (&stmt.blocks[0], self.here.clone());
+        let [head, latch, end, next] = ["loop", "again", "done", "%next"].map(|prefix| self.fresh(prefix));
+        let (mut initial, mut again) = (self.names(&stmt.args), self.names(body.exit.values()));
+        let stop = info.map(|_| initial.remove(1));
+        if let Some(stop) = &stop {
+            let runs = compute!(self, "icmp slt i64 {}, {stop}", initial[0]);
+            line!(self, "br i1 {runs}, label %{head}, label %{end}");
+            again.insert(0, next.clone());
+        } else {
+            line!(self, "br label %{head}");
+        }
+        let mut arrivals = vec![(before, initial)];
+        arrivals.extend(matches!(body.exit, Exit::Yield(_)).then(|| (latch.clone(), again)));
+        self.join(&head, &body.params, &arrivals);
+        let is_leaf = !body.any(&|inner| inner.op.repeats());
+        let is_independent = T::IS_HOST && is_leaf && info.is_some_and(|info| info.independent && !info.cold);
+        self.group = is_independent.then(|| self.shared.node("distinct !{}"));
+        if self.block_then(body, &latch).is_some() {
+            self.begin(&latch);
+            let hints = self.loop_hints(info.unwrap_or_default());
+            if let Some(stop) = &stop {
+                line!(self, "{next} = add nsw i64 {}, 1", self.name(body.params[0]));
+                let goes_on = compute!(self, "icmp slt i64 {next}, {stop}");
+                line!(self, "br i1 {goes_on}, label %{head}, label %{end}{hints}");
+            } else {
+                line!(self, "br label %{head}{hints}");
+            }
+        }
+        self.group = None;
+        arrivals.iter_mut().for_each(|(_, values)| drop(values.drain(..usize::from(stop.is_some()))));
+        self.join(&end, &stmt.results, &arrivals);
+    }
+
+    fn loop_hints(&mut self, info: LoopInfo) -> String {
+        let hints = match self.group {
+            _ if !T::IS_HOST => return String::new(),
+            _ if info.cold => r#"!{!"llvm.loop.isvectorized", i32 1}, !{!"llvm.loop.unroll.disable"}"#.into(),
+            Some(group) => format!(r#"!{{!"llvm.loop.parallel_accesses", !{group}}}, {NO_RUNTIME_UNROLLING}"#),
+            None => NO_RUNTIME_UNROLLING.into(),
+        };
+        format!(", !llvm.loop !{}", self.shared.node(&format!("distinct !{{SELF, {hints}}}")))
+    }
+}
+
+/// It multiplies the code to compile, and the vectoriser interleaves hot loops anyway.
+const NO_RUNTIME_UNROLLING: &str = r#"!{!"llvm.loop.unroll.runtime.disable"}"#;

@@ -1,0 +1,292 @@
+//! Expressions: names, literals, displays and the syntax of calls.
+
+use std::rc::Rc;
+
+use anyjit_ir::{Const, DType};
+use ruff_python_ast::{
+    self as ast, Comprehension, Expr, FStringPart, InterpolatedStringElement, InterpolatedStringElements, Operator, UnaryOp,
+};
+use ruff_text_size::Ranged;
+
+use crate::binding::Arguments;
+use crate::code::Code;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::source::Syntax;
+use crate::value::{Number, Val};
+use crate::{Group, Question, Text};
+
+impl<'a> Evaluator<'a> {
+    pub fn eval(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        let val = self.eval_maybe(expr)?;
+        self.unwrap(val)
+    }
+
+    /// Evaluates where a value that is `None` on some paths may stay so.
+    pub fn eval_maybe(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        self.at(expr);
+        self.nested(|this| this.expression(expr))
+    }
+
+    /// The value inside one that may be `None`, for a use that needs it.
+    pub fn unwrap(&mut self, val: Val<'a>) -> Outcome<Val<'a>> {
+        let Val::Maybe(maybe) = val else { return Ok(val) };
+        if self.b.decide(maybe.present) == Some(false) {
+            return Ok(Val::None);
+        }
+        let message = format!("expected {}, but the value is None", self.describe(&maybe.value));
+        self.check(maybe.present, "TypeError", &message, &[])?;
+        Ok(maybe.value.clone())
+    }
+
+    fn expression(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        if let Some(number) = literal_integer(expr) {
+            return self.integer_literal(number);
+        }
+        match expr {
+            Expr::Name(name) => self.load(&name.id),
+            Expr::NoneLiteral(_) => Ok(Val::None),
+            Expr::EllipsisLiteral(_) => Ok(Val::Ellipsis),
+            Expr::BooleanLiteral(truth) => Ok(self.bool(truth.value)),
+            Expr::NumberLiteral(number) => self.number_literal(&number.value),
+            Expr::StringLiteral(text) => Ok(Val::str(text.value.to_str())),
+            Expr::FString(text) => self.f_string(&text.value),
+            Expr::Tuple(tuple) => Ok(Val::tuple(self.eval_items(&tuple.elts)?)),
+            Expr::List(list) => Ok(Val::group(Group::List, self.eval_items(&list.elts)?)),
+            Expr::Dict(dict) => self.dict(dict),
+            Expr::Slice(slice) => {
+                let part = |part: &'a Option<Box<Expr>>| part.as_ref().map_or(Ok(Val::None), |part| self.eval(part));
+                let parts: Outcome<Vec<Val>> = [&slice.lower, &slice.upper, &slice.step].into_iter().map(part).collect();
+                Ok(Val::group(Group::Slice, parts?))
+            }
+            Expr::Attribute(attribute) => {
+                let base = self.eval(&attribute.value)?;
+                self.at(expr);
+                self.attribute(&base, &attribute.attr)
+            }
+            Expr::Subscript(item) => {
+                let (base, index) = (self.eval(&item.value)?, self.eval(&item.slice)?);
+                self.at(expr);
+                self.get_item(&base, &index)
+            }
+            Expr::Call(call) => {
+                let (callee, arguments) = (self.eval(&call.func)?, self.arguments(&call.arguments)?);
+                self.at(expr);
+                self.call(&callee, arguments)
+            }
+            Expr::BinOp(binary) => {
+                let (left, right) = (self.eval(&binary.left)?, self.eval(&binary.right)?);
+                self.at(expr);
+                self.operate(binary.op, left, right)
+            }
+            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => self.condition(expr).map(Val::bool),
+            Expr::UnaryOp(unary) => {
+                let operand = self.eval(&unary.operand)?;
+                self.at(expr);
+                self.operate_on_one(unary.op, operand)
+            }
+            Expr::BoolOp(chain) => self.boolean_chain(chain.op, &chain.values),
+            Expr::Compare(chain) => {
+                let left = self.eval_maybe(&chain.left)?;
+                self.compare_chain(expr, left, &chain.ops, &chain.comparators)
+            }
+            Expr::If(choice) => {
+                let condition = self.condition(&choice.test)?;
+                self.choose(condition, |this, truth| {
+                    let val = this.eval_maybe(if truth { &choice.body } else { &choice.orelse });
+                    this.at(expr);
+                    val
+                })
+            }
+            Expr::Named(named) => {
+                let val = self.eval_maybe(&named.value)?;
+                self.assign(&named.target, val.clone()).map(|()| val)
+            }
+            Expr::Lambda(lambda) => self.make_closure(Syntax::Lambda(lambda)),
+            Expr::ListComp(list) => self.comprehension(expr, &list.elt, &list.generators),
+            Expr::Generator(items) => self.comprehension(expr, &items.elt, &items.generators),
+            Expr::Yield(_) | Expr::YieldFrom(_) => self.refuse("generators are not supported", "fill an array and return it"),
+            Expr::Set(_) | Expr::SetComp(_) | Expr::DictComp(_) => {
+                self.refuse("sets and computed dictionaries are not supported", "use a tuple or an array")
+            }
+            _ => self.refuse("this expression is not supported in compiled code", "compute it outside the function"),
+        }
+    }
+
+    fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
+        let mut frames = std::iter::successors(Some(self.frame()), |frame| Some(&self.frames[frame.parent?]));
+        let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone())) else {
+            let global = self.look_up(Question::Global(self.frame().function.object.clone(), name.into()))?;
+            return global.map_or_else(|| self.refuse(format!("`{name}` is not defined"), "define or import it first"), Ok);
+        };
+        let (is_bound, val) = match val {
+            Val::Unbound => (self.b.bool(false), val),
+            Val::Maybe(maybe) if maybe.otherwise.same(&Val::Unbound) => (maybe.present, maybe.value.clone()),
+            Val::Conflict(_) => return self.settled(val, &format!("`{name}`")),
+            _ => return Ok(val),
+        };
+        let message = format!("cannot access local variable '{name}' where it is not associated with a value");
+        self.check(is_bound, "UnboundLocalError", &message, &[]).map(|()| val)
+    }
+
+    fn integer_literal(&mut self, number: i128) -> Outcome<Val<'a>> {
+        let Some(dtype) = [DType::I64, DType::U64].into_iter().find(|dtype| dtype.limits().contains(number)) else {
+            return self.refuse("this integer does not fit in 64 bits", "write it as a float");
+        };
+        Ok(Val::Number(Number::real(dtype, true, self.b.constant(Const::int(dtype, number)))))
+    }
+
+    fn number_literal(&mut self, number: &ast::Number) -> Outcome<Val<'a>> {
+        let (dtype, parts) = match *number {
+            ast::Number::Int(_) => return self.integer_literal(i128::MAX),
+            ast::Number::Float(real) => (DType::F64, vec![real]),
+            ast::Number::Complex { real, imag } => (DType::C128, vec![real, imag]),
+        };
+        let parts: Vec<_> = parts.into_iter().map(|part| self.b.constant(Const::float(DType::F64, part))).collect();
+        Ok(Val::Number(Number::from_parts(dtype, true, &parts)))
+    }
+
+    fn eval_items(&mut self, exprs: &'a [Expr]) -> Outcome<Vec<Val<'a>>> {
+        let mut items = Vec::new();
+        for expr in exprs {
+            match expr {
+                Expr::Starred(starred) => items.extend(self.eval(&starred.value).and_then(|val| self.unroll(val, None))?),
+                _ => items.push(self.eval_maybe(expr)?),
+            }
+        }
+        Ok(items)
+    }
+
+    fn arguments(&mut self, syntax: &'a ast::Arguments) -> Outcome<Arguments<'a>> {
+        let mut arguments = Arguments::of(self.eval_items(&syntax.args)?);
+        for keyword in &syntax.keywords {
+            match (&keyword.arg, self.eval_maybe(&keyword.value)?) {
+                (Some(name), val) => arguments.keywords.push((name.as_str().into(), val)),
+                (None, Val::Group(Group::Dict(names), vals)) => {
+                    arguments.keywords.extend(names.iter().cloned().zip(vals.iter().cloned()));
+                }
+                (None, _) => return self.refuse("`**` takes a dictionary with constant keys", "pass each by name"),
+            }
+        }
+        Ok(arguments)
+    }
+
+    fn dict(&mut self, dict: &'a ast::ExprDict) -> Outcome<Val<'a>> {
+        let (mut names, mut vals): (Vec<Text>, Vec<Val>) = Default::default();
+        for item in &dict.items {
+            match item.key.as_ref().map(|key| self.eval(key)).transpose()? {
+                Some(Val::Str(name)) if !names.contains(&name) => names.push(name),
+                _ => return self.refuse("a dictionary's keys must be different constant strings", "use an array"),
+            }
+            vals.push(self.eval_maybe(&item.value)?);
+        }
+        Ok(Val::group(Group::Dict(names.into()), vals))
+    }
+
+    fn f_string(&mut self, text: &'a ast::FStringValue) -> Outcome<Val<'a>> {
+        let mut pieces = Vec::new();
+        for part in text {
+            pieces.push(match part {
+                FStringPart::Literal(literal) => Val::str(&literal.value),
+                FStringPart::FString(inner) => self.interpolate(&inner.elements)?,
+            });
+        }
+        Ok(concatenate(pieces))
+    }
+
+    fn interpolate(&mut self, elements: &'a InterpolatedStringElements) -> Outcome<Val<'a>> {
+        let mut pieces = Vec::new();
+        for element in elements {
+            let field = match element {
+                InterpolatedStringElement::Literal(literal) => {
+                    pieces.push(Val::str(&literal.value));
+                    continue;
+                }
+                InterpolatedStringElement::Interpolation(field) => field,
+            };
+            let mut conversion = field.conversion.to_char();
+            if field.debug_text.is_some() {
+                let source = &self.frame().function.definition.source.file.text[field.range()];
+                let after = (field.expression.end() - field.start()).to_usize();
+                let tail = source[after..].trim_start_matches([' ', ')', '=']).len();
+                pieces.push(Val::str(&source[1..source.len() - tail]));
+                conversion = conversion.or(field.format_spec.is_none().then_some('r'));
+            }
+            let val = self.eval_maybe(&field.expression)?;
+            pieces.push(match (&field.format_spec, &val) {
+                (None, Val::Str(_)) if conversion.is_none() => val,
+                (None, _) => Val::group(Group::Field(conversion), [val, Val::str("")]),
+                (Some(spec), _) => Val::group(Group::Field(conversion), [val, self.interpolate(&spec.elements)?]),
+            });
+        }
+        Ok(concatenate(pieces))
+    }
+
+    fn comprehension(&mut self, expr: &'a Expr, item: &'a Expr, generators: &'a [Comprehension]) -> Outcome<Val<'a>> {
+        let outermost = self.eval(&generators[0].iter)?;
+        let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
+        let code = self.inner_code.entry((function.object.id, expr.range()));
+        let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
+        self.push_frame(&function, &code, Some(self.frame_index()), options, Vec::new())?;
+        let mut items = Vec::new();
+        let outcome = self.comprehend(item, generators, outermost, &mut items);
+        self.pop_frame();
+        outcome.map(|()| Val::group(Group::List, items))
+    }
+
+    fn comprehend(
+        &mut self,
+        item: &'a Expr,
+        generators: &'a [Comprehension],
+        iterable: Val<'a>,
+        items: &mut Vec<Val<'a>>,
+    ) -> Outcome<()> {
+        let (generator, inner) = generators.split_first().expect("a comprehension has a `for`");
+        self.at(&generator.iter);
+        'next: for val in self.unroll(iterable, None)? {
+            self.assign(&generator.target, val)?;
+            for test in &generator.ifs {
+                let condition = self.condition(test)?;
+                match self.b.decide(condition) {
+                    Some(true) => {}
+                    Some(false) => continue 'next,
+                    None => return self.refuse("this filter is not known at compile time", "fill an array in a loop"),
+                }
+            }
+            match inner.first() {
+                Some(next) => self.eval(&next.iter).and_then(|iterable| self.comprehend(item, inner, iterable, items))?,
+                None => items.push(self.eval_maybe(item)?),
+            }
+            self.check_unrolled(items.len())?;
+        }
+        Ok(())
+    }
+}
+
+/// Joins pieces of text, into one constant if they all are.
+pub(crate) fn concatenate(pieces: Vec<Val<'_>>) -> Val<'_> {
+    let constant = |piece: &Val| if let Val::Str(text) = piece { Some(text.to_string()) } else { None };
+    match pieces.iter().map(constant).collect::<Option<String>>() {
+        Some(text) => Val::str(&text),
+        None => Val::group(Group::Text, pieces),
+    }
+}
+
+/// Arithmetic on integer literals alone, done exactly, so that `2**64 - 1` does not wrap on the way.
+fn literal_integer(expr: &Expr) -> Option<i128> {
+    match expr {
+        Expr::NumberLiteral(literal) => Some(literal.value.as_int()?.as_u64()?.into()),
+        Expr::UnaryOp(unary) if unary.op == UnaryOp::USub => literal_integer(&unary.operand)?.checked_neg(),
+        Expr::BinOp(binary) => {
+            let (b, a) = (literal_integer(&binary.right)?, literal_integer(&binary.left)?);
+            match binary.op {
+                Operator::Add => a.checked_add(b),
+                Operator::Sub => a.checked_sub(b),
+                Operator::Mult => a.checked_mul(b),
+                Operator::Pow => Some(a.saturating_pow(b.try_into().ok()?)),
+                Operator::LShift => Some(a.saturating_mul(2i128.saturating_pow(b.try_into().ok()?))),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}

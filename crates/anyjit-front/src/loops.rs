@@ -1,0 +1,300 @@
+//! Loops. The types of the variables that a loop carries are found by running its body until they settle.
+
+use anyjit_ir::{Binary, Compare, DType, Exit, LoopInfo, Op, Place, Value};
+use ruff_python_ast::{Stmt, StmtFor, StmtWhile};
+
+use crate::Group;
+use crate::binding::Arguments;
+use crate::evaluator::{Evaluator, Jumps, Outcome, Stop};
+use crate::joins::{Joined, Path};
+use crate::liveness::Changed;
+use crate::value::{Number, Val};
+
+/// Each attempt widens a type, and chains of variables that feed each other are short.
+const MAX_ATTEMPTS: usize = 32;
+/// The most items that a loop or comprehension is unrolled over.
+pub(crate) const MAX_UNROLLED: usize = 1000;
+
+/// The iterations of a `for` loop: a counter's range, and how to get an item from the counter.
+struct Counted<'a> {
+    start: Value,
+    stop: Value,
+    item: Item<'a>,
+    parallel: bool,
+}
+
+enum Item<'a> {
+    Counter,
+    Stepped { start: Value, step: Value },
+    Call(Val<'a>),
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn for_statement(&mut self, stmt: &'a StmtFor) -> Outcome<()> {
+        let iterable = self.eval(&stmt.iter)?;
+        self.at(&*stmt.iter);
+        let iterable = self.iterable(iterable)?;
+        let code = self.frame().code.clone();
+        let changed = code.liveness.at(stmt);
+        let run_item = |this: &mut Self, item| {
+            this.assign(&stmt.target, item)?;
+            this.run(&stmt.body)
+        };
+        self.with_breaks(changed, &stmt.orelse, |this| {
+            if let Some(items) = iterable.items() {
+                this.check_unrolled(items.len())?;
+                return items.iter().try_for_each(|item| this.iteration(changed, |this| run_item(this, item.clone())));
+            }
+            let counted = this.counted(&iterable)?;
+            let place = this.place(counted.parallel && this.options().parallel.loops);
+            this.repeat(changed, Some((counted.start, counted.stop)), place, &mut |this, counter| {
+                let item = this.item(&counted.item, counter.expect("a counted loop has a counter"))?;
+                run_item(this, item)
+            })
+        })
+    }
+
+    pub fn while_statement(&mut self, stmt: &'a StmtWhile) -> Outcome<()> {
+        let code = self.frame().code.clone();
+        let changed = code.liveness.at(stmt);
+        self.with_breaks(changed, &stmt.orelse, |this| {
+            let opening = this.open();
+            let mut finished = Vec::new();
+            let outcome = this.repeat(changed, None, Place::Serial, &mut |this, _| {
+                finished.clear();
+                let condition = this.condition(&stmt.test)?;
+                let mut arm = |this: &mut Self, truth: bool| {
+                    if truth {
+                        return Ok(Vec::new());
+                    }
+                    finished.push(this.path_with_vars());
+                    Err(Stop::Left(finished[0].exit()))
+                };
+                this.fork(condition, &mut arm)?;
+                this.run(&stmt.body)
+            });
+            let exit = exit_of(outcome)?.unwrap_or(Exit::Unreachable);
+            // The test may bind names, so all that is needed later passes through here.
+            let mut slots = [&changed.within[..], &changed.after].concat();
+            slots.sort_unstable();
+            slots.dedup();
+            this.meet_vars(opening, exit, &finished, &slots)
+        })
+    }
+
+    pub fn meet_vars(&mut self, opening: crate::joins::Opening, exit: Exit, paths: &[Path<'a>], slots: &[usize]) -> Outcome<()> {
+        let vals = self.meet(opening, exit, paths.iter().map(|path| path.keep(slots)).collect())?;
+        self.set_vars(slots, vals);
+        Ok(())
+    }
+
+    /// Runs a loop and its `else`, and joins their end with the loop's `break` statements.
+    fn with_breaks(&mut self, changed: &Changed, orelse: &'a [Stmt], run: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
+        let opening = self.open();
+        self.frame_mut().loops.push(Jumps::default());
+        let outcome = run(self);
+        let mut paths = self.frame_mut().loops.pop().expect("the loop pushed its jumps").breaks;
+        let outcome = outcome.and_then(|()| self.run(orelse));
+        let exit = self.exit_or_path(outcome, &mut paths)?;
+        self.meet_vars(opening, exit, &paths, &changed.after)
+    }
+
+    /// The exit of code that has just run. If it reached its end, that is one more path.
+    pub fn exit_or_path(&mut self, outcome: Outcome<()>, paths: &mut Vec<Path<'a>>) -> Outcome<Exit> {
+        Ok(exit_of(outcome)?.unwrap_or_else(|| {
+            paths.push(self.path_with_vars());
+            paths[paths.len() - 1].exit()
+        }))
+    }
+
+    /// Runs a loop's body once, and joins its end with its `continue` statements.
+    fn iteration(&mut self, changed: &Changed, run: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
+        let opening = self.open();
+        let outcome = run(self);
+        let mut paths = std::mem::take(&mut self.frame_mut().loops.last_mut().expect("inside a loop").continues);
+        let exit = self.exit_or_path(outcome, &mut paths)?;
+        self.meet_vars(opening, exit, &paths, &changed.within)
+    }
+
+    /// Makes a `For` over `range`, or with none a `Loop`.
+    fn repeat(
+        &mut self,
+        changed: &Changed,
+        range: Option<(Value, Value)>,
+        place: Place,
+        body: &mut dyn FnMut(&mut Self, Option<Value>) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let (slots, loc, first_hole) = (&changed.within[..], self.b.loc, self.holes);
+        let before = self.frame().vars.clone();
+        let mut seen = vec![self.path_with_vars().keep(slots)];
+        let mut head = self.join(&seen, None);
+        for _ in 0..MAX_ATTEMPTS {
+            self.b.loc = loc;
+            self.frame_mut().vars = before.clone();
+            self.set_vars(slots, head.vals.clone());
+            self.note_narrowed(&seen[0].vals, &head.vals, place);
+            let mark = self.b.mark_loop();
+            let counter = range.map(|(start, stop)| self.b.loop_index(start, stop));
+            let outcome = self.within(place, |this| this.iteration(changed, |this| body(this, counter)));
+            let exit = match exit_of(outcome)? {
+                Some(exit) => exit,
+                None => {
+                    seen.push(self.path_with_vars().keep(slots));
+                    let next = self.join(&seen, None);
+                    if !head.vals.iter().zip(&next.vals).all(|(old, new)| self.same_type(old, new)) {
+                        self.b.take(mark);
+                        self.forget_paths_since(first_hole);
+                        head = next;
+                        continue;
+                    }
+                    Exit::Yield(self.pass_all(&seen[seen.len() - 1].vals, &head)?)
+                }
+            };
+            let block = self.b.block(mark, counter.into_iter().chain(head.fresh.iter().copied()).collect(), exit);
+            self.b.loc = loc;
+            self.frame_mut().vars = before;
+            let initial = self.pass_all(&seen[0].vals, &head)?;
+            let Some((start, stop)) = range else {
+                self.b.compound(Op::Loop, &initial, vec![block], &[]);
+                return Err(Stop::Left(Exit::Unreachable));
+            };
+            let after: Joined = self.join(&[Path { hole: 0, vals: head.vals }], None);
+            let op = Op::For(LoopInfo { place, ..LoopInfo::default() });
+            self.finish_join(op, &[&[start, stop], &initial[..]].concat(), vec![block], &after);
+            self.set_vars(slots, after.vals);
+            return Ok(());
+        }
+        self.refuse("the types in this loop never settle", "give each variable one type before the loop")
+    }
+
+    fn note_narrowed(&mut self, initial: &[Val<'a>], carried: &[Val<'a>], place: Place) {
+        for pair in initial.iter().zip(carried) {
+            let (Val::Number(initial), Val::Number(carried)) = pair else { continue };
+            let is_serial = place == Place::Serial && self.region.is_none();
+            let is_narrow = carried.dtype.part().bytes() < 8 && (is_serial || carried.dtype.is_integer());
+            if is_narrow && !carried.python && (initial.python || self.narrowed.contains(&initial.real)) {
+                self.narrowed.insert(carried.real);
+            }
+        }
+    }
+
+    /// Drops the paths of an attempt that was thrown away.
+    pub fn forget_paths_since(&mut self, hole: u32) {
+        let index = self.frame_index();
+        let frame = &mut self.frames[index];
+        let jumps = frame.loops.iter_mut().flat_map(|jumps| [&mut jumps.breaks, &mut jumps.continues]);
+        jumps.chain([&mut frame.returns]).for_each(|paths| paths.retain(|path| path.hole <= hole));
+        self.tries.iter_mut().for_each(|attempt| attempt.caught.retain(|(_, path)| path.hole <= hole));
+    }
+
+    /// Turns a value into a tuple or list, a range, or a sequence.
+    pub fn iterable(&mut self, val: Val<'a>) -> Outcome<Val<'a>> {
+        match &val {
+            Val::Group(Group::Range { .. } | Group::Sequence, _) => Ok(val),
+            _ if val.items().is_some() => Ok(val),
+            _ => self.call_named("builtins.iter", Arguments::of([val])),
+        }
+    }
+
+    fn counted(&mut self, iterable: &Val<'a>) -> Outcome<Counted<'a>> {
+        let zero = self.b.int(0);
+        match iterable {
+            Val::Group(Group::Sequence, parts) => {
+                Ok(Counted { start: zero, stop: self.index_value(&parts[0])?, item: Item::Call(parts[1].clone()), parallel: false })
+            }
+            &Val::Group(Group::Range { parallel }, ref parts) => {
+                let [start, stop, step] = self.range_parts(parts)?;
+                Ok(match self.b.as_int(step) {
+                    Some(1) => Counted { start, stop, item: Item::Counter, parallel },
+                    _ => Counted { start: zero, stop: self.range_length(start, stop, step), item: Item::Stepped { start, step }, parallel },
+                })
+            }
+            other => self.refuse(format!("cannot iterate over {}", self.describe(other)), "loop over a range"),
+        }
+    }
+
+    fn item(&mut self, item: &Item<'a>, counter: Value) -> Outcome<Val<'a>> {
+        match item {
+            Item::Counter => Ok(Val::int(counter)),
+            &Item::Stepped { start, step } => {
+                let distance = self.b.mul(counter, step);
+                Ok(Val::Number(Number::real(DType::I64, true, self.b.add(start, distance))))
+            }
+            Item::Call(getter) => self.call(getter, Arguments::of([Val::int(counter)])),
+        }
+    }
+
+    pub fn range_parts(&mut self, parts: &[Val<'a>]) -> Outcome<[Value; 3]> {
+        Ok([self.index_value(&parts[0])?, self.index_value(&parts[1])?, self.index_value(&parts[2])?])
+    }
+
+    pub fn range_length(&mut self, start: Value, stop: Value, step: Value) -> Value {
+        let b = &mut self.b;
+        let backwards = b.compare_with(Compare::Lt, step, 0);
+        let (low, high) = (b.select(backwards, stop, start), b.select(backwards, start, stop));
+        let (span, stride) = (b.sub(high, low), b.unary(anyjit_ir::Unary::Abs, step));
+        let is_exact = b.range(span) != DType::I64.limits();
+        if is_exact && b.as_int(stride) == Some(1) {
+            return b.binary_with(Binary::Max, span, 0);
+        }
+        // Unsigned, because the distance between two int64 values may not fit in one.
+        let wide = if is_exact { DType::I64 } else { DType::U64 };
+        let (last, stride) = (b.binary_with(Binary::Add, span, -1), b.cast(stride, wide));
+        let last = b.cast(last, wide);
+        let steps = b.binary(Binary::Div, last, stride);
+        let steps = b.cast(steps, DType::I64);
+        let (count, zero, is_filled) = (b.binary_with(Binary::Add, steps, 1), b.int(0), b.compare(Compare::Lt, low, high));
+        let count = b.select(is_filled, count, zero);
+        b.binary_with(Binary::Max, count, 0)
+    }
+
+    pub fn check_unrolled(&self, count: usize) -> Outcome<()> {
+        if count <= MAX_UNROLLED {
+            return Ok(());
+        }
+        self.refuse(format!("this would be unrolled {count} times, and the limit is {MAX_UNROLLED}"), "use an array")
+    }
+
+    /// The items of an iterable whose length is a constant, or is checked to equal `expected`.
+    pub fn unroll(&mut self, val: Val<'a>, expected: Option<usize>) -> Outcome<Vec<Val<'a>>> {
+        let iterable = self.iterable(val)?;
+        if let Some(items) = iterable.items() {
+            return Ok(items.to_vec());
+        }
+        let Counted { start, stop, item, .. } = self.counted(&iterable)?;
+        let length = self.b.sub(stop, start);
+        let count = match (self.b.as_int(length), expected) {
+            (Some(count), _) => count.max(0) as usize,
+            (None, Some(expected)) => {
+                self.check_unpacked(length, expected)?;
+                expected
+            }
+            (None, None) => {
+                return self.refuse("the number of items here is not known at compile time", "fill an array in a loop");
+            }
+        };
+        self.check_unrolled(count)?;
+        let item_at = |at| {
+            let counter = self.b.binary_with(Binary::Add, start, at as i64);
+            self.item(&item, counter)
+        };
+        (0..count).map(item_at).collect()
+    }
+
+    pub fn check_unpacked(&mut self, length: Value, expected: usize) -> Outcome<()> {
+        let wanted = self.b.int(expected as i64);
+        let few_enough = self.b.compare(Compare::Le, length, wanted);
+        self.check(few_enough, "ValueError", &format!("too many values to unpack (expected {expected})"), &[])?;
+        let enough = self.b.compare(Compare::Le, wanted, length);
+        self.check(enough, "ValueError", &format!("not enough values to unpack (expected {expected}, got {{}})"), &[Val::int(length)])
+    }
+}
+
+/// The exit by which code left, or none if it reached its end.
+pub(crate) fn exit_of(outcome: Outcome<()>) -> Outcome<Option<Exit>> {
+    match outcome {
+        Ok(()) => Ok(None),
+        Err(Stop::Left(exit)) => Ok(Some(exit)),
+        Err(refused) => Err(refused),
+    }
+}

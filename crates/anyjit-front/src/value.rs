@@ -1,0 +1,267 @@
+//! The values that the evaluator computes with: Python values whose numbers may be unknown.
+
+use std::rc::Rc;
+
+use anyjit_ir::{Builder, Const, DType, Kind, Type, Value};
+
+use crate::code::Code;
+use crate::form::python_type_name;
+use crate::{Form, Group, Object, ObjectKind, Text};
+
+#[derive(Clone)]
+pub(crate) enum Val<'a> {
+    None,
+    Ellipsis,
+    Str(Text),
+    DType(DType),
+    Object(Object),
+    Number(Number),
+    Array(Array),
+    Group(Group, Rc<[Val<'a>]>),
+    Closure(Rc<Closure<'a>>),
+    /// A value on some paths, and on the others `None` or unbound.
+    Maybe(Rc<Maybe<'a>>),
+    Unbound,
+    /// Paths met with values of these two types, which have no common one. Reading it is refused.
+    Conflict(Rc<(String, String)>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Number {
+    /// A Python `int` is `I64`, or `U64` for a constant that needs it.
+    pub dtype: DType,
+    pub python: bool,
+    pub real: Value,
+    pub imag: Option<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Array {
+    pub value: Value,
+    /// A boolean, which is a constant unless paths met.
+    pub writable: Value,
+    /// It may be a global, whose contents were copied at compile time.
+    pub frozen: bool,
+}
+
+pub(crate) struct Closure<'a> {
+    pub code: Rc<Code<'a>>,
+    pub frame: usize,
+    pub defaults: Vec<(&'a str, Val<'a>)>,
+}
+
+pub(crate) struct Maybe<'a> {
+    pub present: Value,
+    pub value: Val<'a>,
+    pub otherwise: Val<'a>,
+}
+
+impl Number {
+    pub fn real(dtype: DType, python: bool, value: Value) -> Self {
+        Self { dtype, python, real: value, imag: None }
+    }
+
+    pub fn from_parts(dtype: DType, python: bool, parts: &[Value]) -> Self {
+        Self { dtype, python, real: parts[0], imag: parts.get(1).copied() }
+    }
+
+    pub fn parts(self) -> Vec<Value> {
+        [self.real].into_iter().chain(self.imag).collect()
+    }
+}
+
+impl<'a> Val<'a> {
+    pub fn int(value: Value) -> Self {
+        Self::Number(Number::real(DType::I64, true, value))
+    }
+
+    pub fn bool(value: Value) -> Self {
+        Self::Number(Number::real(DType::Bool, true, value))
+    }
+
+    pub fn str(text: &str) -> Self {
+        Self::Str(text.into())
+    }
+
+    pub fn group(group: Group, items: impl IntoIterator<Item = Self>) -> Self {
+        Self::Group(group, items.into_iter().collect())
+    }
+
+    pub fn tuple(items: impl IntoIterator<Item = Self>) -> Self {
+        Self::group(Group::Tuple, items)
+    }
+
+    pub fn ints(values: &[Value]) -> Self {
+        Self::tuple(values.iter().map(|&value| Self::int(value)))
+    }
+
+    /// The items of a tuple, named or not, or of a list.
+    pub fn items(&self) -> Option<&Rc<[Self]>> {
+        match self {
+            Self::Group(Group::Tuple | Group::List, items) => Some(items),
+            Self::Group(Group::Instance(class), items) => {
+                matches!(class.kind, ObjectKind::RecordClass { is_tuple: true, .. }).then_some(items)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn as_const(&self, b: &Builder) -> Option<Const> {
+        match self {
+            Self::Number(Number { real, imag: None, .. }) => b.as_const(*real),
+            _ => None,
+        }
+    }
+
+    /// Whether both are the same value, as far as can be seen without running anything.
+    pub fn same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::None, Self::None) | (Self::Ellipsis, Self::Ellipsis) | (Self::Unbound, Self::Unbound) => true,
+            (Self::Str(a), Self::Str(b)) => a == b,
+            (Self::DType(a), Self::DType(b)) => a == b,
+            (Self::Object(a), Self::Object(b)) => a.id == b.id,
+            (Self::Number(a), Self::Number(b)) => a == b,
+            (Self::Array(a), Self::Array(b)) => a == b,
+            (Self::Group(a, x), Self::Group(b, y)) => {
+                a == b && x.len() == y.len() && x.iter().zip(y.iter()).all(|(x, y)| x.same(y))
+            }
+            (Self::Closure(a), Self::Closure(b)) => Rc::ptr_eq(a, b),
+            (Self::Maybe(a), Self::Maybe(b)) => Rc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// Builds a value of this form, taking each number's parts and each array from `fill`.
+    pub fn from_form(form: &Form, b: &mut Builder, fill: &mut impl FnMut(&mut Builder, Type) -> Value) -> Self {
+        match form {
+            Form::None => Self::None,
+            Form::Ellipsis => Self::Ellipsis,
+            Form::Str(text) => Self::Str(text.clone()),
+            Form::DType(dtype) => Self::DType(*dtype),
+            Form::Object(object) => Self::Object(object.clone()),
+            &Form::Number { dtype, python } => {
+                let parts: Vec<Value> = (0..dtype.parts()).map(|_| fill(b, Type::Scalar(dtype.part()))).collect();
+                Self::Number(Number::from_parts(dtype, python, &parts))
+            }
+            &Form::Array { ty, writable } => {
+                Self::Array(Array { value: fill(b, Type::Array(ty)), writable: b.bool(writable), frozen: false })
+            }
+            Form::Group(group, items) => {
+                Self::group(group.clone(), items.iter().map(|item| Self::from_form(item, b, fill)))
+            }
+            Form::Choice(forms) => {
+                let tag = fill(b, Type::INDEX);
+                let present = b.cast(tag, DType::Bool);
+                let (otherwise, value) = (Self::from_form(&forms[0], b, fill), Self::from_form(&forms[1], b, fill));
+                Self::Maybe(Rc::new(Maybe { present, value, otherwise }))
+            }
+        }
+    }
+
+    /// Its form, unless it holds something that exists only inside compiled code.
+    pub fn form(&self, b: &Builder) -> Option<Form> {
+        Some(match self {
+            Self::None => Form::None,
+            Self::Ellipsis => Form::Ellipsis,
+            Self::Str(text) => Form::Str(text.clone()),
+            Self::DType(dtype) => Form::DType(*dtype),
+            Self::Object(object) => Form::Object(object.clone()),
+            &Self::Number(Number { dtype, python, .. }) => Form::Number { dtype, python },
+            Self::Array(array) => {
+                Form::Array { ty: b.ty(array.value).array(), writable: b.as_int(array.writable) != Some(0) }
+            }
+            Self::Group(Group::Method | Group::Sequence, _) => return None,
+            Self::Group(group, items) => {
+                Form::Group(group.clone(), items.iter().map(|item| item.form(b)).collect::<Option<_>>()?)
+            }
+            Self::Maybe(maybe) => Form::Choice(vec![maybe.otherwise.form(b)?, maybe.value.form(b)?]),
+            Self::Closure(_) | Self::Unbound | Self::Conflict(_) => return None,
+        })
+    }
+
+    /// Appends the values that fill the holes of its form.
+    pub fn flatten(&self, b: &mut Builder, values: &mut Vec<Value>) {
+        match self {
+            Self::Number(number) => values.extend(number.parts()),
+            Self::Array(array) => values.push(array.value),
+            Self::Group(_, items) => items.iter().for_each(|item| item.flatten(b, values)),
+            Self::Maybe(maybe) => {
+                values.push(b.cast(maybe.present, DType::I64));
+                maybe.value.flatten(b, values);
+            }
+            _ => {}
+        }
+    }
+
+    /// Its type, in words for a message.
+    pub fn describe(&self, b: &Builder) -> String {
+        match (self.form(b), self) {
+            (Some(form), _) => form.to_string(),
+            (None, Self::Group(group, _)) => Form::Group(group.clone(), Vec::new()).to_string(),
+            (None, _) => "function".into(),
+        }
+    }
+
+    /// The dotted name of its class.
+    pub fn class_name(&self) -> String {
+        let builtin = match self {
+            Self::Number(number) if number.python => python_type_name(number.dtype),
+            Self::Number(number) => return format!("numpy.{}", number.dtype.name()),
+            Self::Array(_) => return "numpy.ndarray".into(),
+            Self::DType(_) => return "numpy.dtype".into(),
+            Self::Group(Group::Instance(class), _) => return class.name.to_string(),
+            Self::None => return "types.NoneType".into(),
+            Self::Ellipsis => return "types.EllipsisType".into(),
+            Self::Str(_) | Self::Group(Group::Text, _) => "str",
+            Self::Group(Group::Tuple, _) => "tuple",
+            Self::Group(Group::List, _) => "list",
+            Self::Group(Group::Dict(_), _) => "dict",
+            Self::Group(Group::Slice, _) => "slice",
+            Self::Group(Group::Range { .. }, _) => "range",
+            _ => "object",
+        };
+        format!("builtins.{builtin}")
+    }
+
+    /// Python's `isinstance`, for the class with this dotted name.
+    pub fn is_instance(&self, class: &str) -> bool {
+        let class = match class {
+            "builtins.NoneType" => "types.NoneType",
+            "builtins.ellipsis" => "types.EllipsisType",
+            other => other,
+        };
+        if class == "builtins.object" || class == self.class_name() {
+            return true;
+        }
+        let Self::Number(Number { dtype, python, .. }) = *self else {
+            return class == "builtins.tuple" && self.items().is_some() && !matches!(self, Self::Group(Group::List, _));
+        };
+        let kind = dtype.kind();
+        let is_abstract = python || kind != Kind::Bool;
+        match class {
+            "builtins.int" => python && kind == Kind::Bool,
+            "builtins.float" => dtype == DType::F64,
+            "builtins.complex" => dtype == DType::C128,
+            "numbers.Number" | "numbers.Complex" => is_abstract,
+            "numbers.Real" => is_abstract && kind <= Kind::Float,
+            "numbers.Integral" | "numbers.Rational" => is_abstract && kind <= Kind::Signed,
+            _ => !python && dtype_is_under(dtype, class),
+        }
+    }
+}
+
+/// Whether a dtype's scalar class is under one of NumPy's abstract classes.
+pub(crate) fn dtype_is_under(dtype: DType, class: &str) -> bool {
+    let kind = dtype.kind();
+    match class.strip_prefix("numpy.").unwrap_or("") {
+        "generic" => true,
+        "number" => kind != Kind::Bool,
+        "integer" => dtype.is_integer(),
+        "signedinteger" => kind == Kind::Signed,
+        "unsignedinteger" => kind == Kind::Unsigned,
+        "inexact" => kind >= Kind::Float,
+        "floating" => kind == Kind::Float,
+        "complexfloating" => kind == Kind::Complex,
+        name => name == dtype.name(),
+    }
+}

@@ -1,0 +1,184 @@
+//! The questions that the front end puts to Python, and their answers.
+//!
+//! Nothing else about the running program reaches the compiler, so a log of these is a complete
+//! account of what compiled code depends on.
+
+use std::sync::Arc;
+
+use anyjit_ir::DType;
+use serde::{Deserialize, Serialize};
+
+use crate::{Form, SourcePosition};
+
+pub type Text = Arc<str>;
+
+pub trait World {
+    fn ask(&mut self, question: &Question) -> Answer;
+}
+
+/// A Python object that the compiler knows by identity.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Object {
+    /// Equal numbers mean the same object, within one `World`.
+    pub id: u32,
+    /// With its module in front, as in `numpy.sum`.
+    pub name: Text,
+    pub kind: ObjectKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ObjectKind {
+    /// Written in Python, whether decorated or not.
+    Function,
+    /// One of the operations that the front end itself implements.
+    Primitive,
+    Ufunc { inputs: u8 },
+    Extern(Arc<Extern>),
+    ExceptionClass,
+    /// A named tuple's class or a dataclass.
+    RecordClass { fields: Arc<[Text]>, is_tuple: bool },
+    /// An attribute that is computed when read, such as `ndarray.T`.
+    Property,
+    /// A module, a class or a built-in function.
+    Named,
+    /// Any other value. Its name is its class's.
+    Instance,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Extern {
+    pub symbol: Text,
+    pub params: Vec<DType>,
+    pub result: Option<DType>,
+    pub device_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Question {
+    /// A closure cell, global or built-in, as this function sees it.
+    Global(Object, Text),
+    Attribute(Object, Text),
+    /// What the instances of a class get from it. A method comes with `None` for its instance.
+    Member(Object, Text),
+    /// The object with this dotted name.
+    Import(Text),
+    Definition(Object),
+    /// The entries for a callee in the host's or the device's stack of tables. The library's are
+    /// asked for apart from the user's, because they change only with the release.
+    Overrides { callee: Object, device: bool, library: bool },
+    /// Runs a generator on these types, of which the last are passed by these names.
+    Generate(Object, Vec<Form>, Vec<Text>),
+    /// The default of a registered option.
+    OptionDefault(Text),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Answer {
+    Missing,
+    /// Python raised; this is why.
+    Failed(String),
+    Constant(Arc<Constant>),
+    Definition(Arc<Definition>),
+    Overrides(Arc<[Override]>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Constant {
+    pub form: Form,
+    /// The bits of each number's parts, in the form's order.
+    pub bits: Vec<u64>,
+    /// Each array, in the form's order. Their contents reach compiled code as hidden arguments.
+    pub arrays: Vec<Object>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Definition {
+    pub source: SourcePosition,
+    pub defaults: Vec<(Text, Constant)>,
+    /// With none, the function takes its caller's.
+    pub options: Option<Arc<Options>>,
+    /// The types that the function's signatures declare for its parameters and its result.
+    pub signatures: Vec<(Vec<Form>, Option<Form>)>,
+    /// The user did not write it, so it stays out of messages.
+    pub library: bool,
+    /// Its rounding is part of its method, so `fastmath` must not touch it.
+    pub exact: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Options {
+    pub parallel: Parallel,
+    pub fastmath: bool,
+    pub boundscheck: bool,
+    /// The keys that back ends have registered, where the function sets them.
+    pub registered: Vec<(Text, Constant)>,
+}
+
+/// Which constructs become regions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Parallel {
+    pub loops: bool,
+    pub expressions: bool,
+    pub reductions: bool,
+    pub assignments: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Override {
+    pub implementation: Object,
+    /// How far down the stack its table is.
+    pub depth: u32,
+    pub consistent: bool,
+    pub generated: bool,
+    /// The annotated parameters, and what each accepts.
+    pub accepts: Vec<(Text, Vec<Pattern>)>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Pattern {
+    Class(Text),
+    Array { dtype: Option<DType>, rank: Option<u8> },
+}
+
+impl Object {
+    /// The name as users write it.
+    pub fn display_name(&self) -> String {
+        let name = self.name.strip_prefix("builtins.").unwrap_or(&self.name);
+        name.strip_prefix("numpy.").map_or(name.replace("_operator.", "operator."), |rest| format!("np.{rest}"))
+    }
+}
+
+impl Question {
+    pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
+        match self {
+            Self::Global(object, _) | Self::Attribute(object, _) | Self::Member(object, _) | Self::Definition(object) => visit(object),
+            Self::Overrides { callee, .. } => visit(callee),
+            Self::Generate(generator, forms, _) => {
+                visit(generator);
+                forms.iter_mut().for_each(|form| form.each_object(visit));
+            }
+            Self::Import(_) | Self::OptionDefault(_) => {}
+        }
+    }
+}
+
+impl Answer {
+    pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
+        let mut in_constant = |constant: &mut Constant| {
+            constant.form.each_object(visit);
+            constant.arrays.iter_mut().for_each(&mut *visit);
+        };
+        match self {
+            Self::Missing | Self::Failed(_) => {}
+            Self::Constant(constant) => in_constant(Arc::make_mut(constant)),
+            Self::Definition(definition) => {
+                let Definition { defaults, options, .. } = Arc::make_mut(definition);
+                let registered = options.iter_mut().flat_map(|options| &mut Arc::make_mut(options).registered);
+                defaults.iter_mut().chain(registered).for_each(|(_, constant)| in_constant(constant));
+            }
+            Self::Overrides(entries) => {
+                Arc::make_mut(entries).iter_mut().for_each(|entry| visit(&mut entry.implementation));
+            }
+        }
+    }
+}

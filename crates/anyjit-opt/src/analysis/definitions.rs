@@ -1,0 +1,76 @@
+//! Where values come from: the statement that makes each, and what flows into each phi.
+
+use anyjit_ir::{Exit, Function, Op, Stmt, Value};
+use rustc_hash::FxHashMap;
+
+pub struct Definitions<'f> {
+    pub function: &'f Function,
+    makers: Vec<Option<&'f Stmt>>,
+}
+
+/// An input that reaches a phi of `owner`.
+#[derive(Clone, Copy)]
+pub struct Edge<'f> {
+    pub input: Value,
+    pub phi: Value,
+    pub owner: &'f Stmt,
+}
+
+impl<'f> Definitions<'f> {
+    pub fn of(function: &'f Function) -> Self {
+        let mut makers = vec![None; function.values.len()];
+        function.body.walk(&mut |stmt| stmt.results.iter().for_each(|result| makers[result.index()] = Some(stmt)));
+        Self { function, makers }
+    }
+
+    pub fn maker(&self, value: Value) -> Option<&'f Stmt> {
+        self.makers[value.index()]
+    }
+
+    pub fn operation(&self, value: Value) -> Option<(&'f Op, &'f [Value])> {
+        self.maker(value).map(|stmt| (&stmt.op, &stmt.args[..]))
+    }
+
+    /// The array that a view borrows from, which is no view itself.
+    pub fn root(&self, mut array: Value) -> Value {
+        while let Some((Op::View(_) | Op::Restride | Op::Bind(_), args)) = self.operation(array) {
+            array = args[0];
+        }
+        array
+    }
+}
+
+/// The edges into the phis of these statements and of those inside them.
+pub fn edges(stmts: &[Stmt]) -> Vec<Edge<'_>> {
+    let (mut edges, mut scopes) = (Vec::new(), FxHashMap::default());
+    for outermost in stmts {
+        outermost.walk(&mut |stmt| {
+            let mut connect = |inputs: &[Value], phis: &[Value], owner| {
+                edges.extend(inputs.iter().zip(phis).map(|(&input, &phi)| Edge { input, phi, owner }));
+            };
+            if let Op::Scope(label) = stmt.op {
+                scopes.insert(label, stmt);
+            }
+            let carried = match stmt.op {
+                Op::For(_) | Op::Grid(_) | Op::Loop => &stmt.blocks[0].params[stmt.index_ranges().len()..],
+                _ => &[],
+            };
+            let initial = &stmt.args[stmt.args.len() - carried.len()..];
+            connect(initial, carried, stmt);
+            connect(initial, &stmt.results, stmt);
+            for block in &stmt.blocks {
+                match &block.exit {
+                    Exit::Yield(values) if !matches!(stmt.op, Op::Generate(_)) => {
+                        connect(values, carried, stmt);
+                        connect(values, &stmt.results, stmt);
+                    }
+                    Exit::Break(label, values) => {
+                        scopes.get(label).inspect(|scope| connect(values, &scope.results, scope));
+                    }
+                    _ => {}
+                }
+            }
+        });
+    }
+    edges
+}

@@ -1,0 +1,101 @@
+//! Brings the host's copy of an array up to date before host code uses it, if a device may have it too.
+//!
+//! A loop that launches nothing fetches whole arrays once, in front of it. Any other access fetches just
+//! its own element.
+
+use anyjit_ir::{Access, Function, Module, Op, Place, Role, Stmt, Value};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::alias::Aliases;
+use crate::analysis::definitions::Definitions;
+use crate::analysis::nest::Nest;
+use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+
+pub fn fetch(module: &mut Module) {
+    let launches = |function: &Function| function.body.any(&|stmt| stmt.op.place() == Place::Device);
+    let callees_launch = module.functions[1..].iter().any(launches);
+    for function in &mut module.functions {
+        if !callees_launch && !(matches!(function.role, Role::Entry { .. }) && launches(function)) {
+            continue;
+        }
+        let definitions = Definitions::of(function);
+        let (aliases, mut bound) = (Aliases::of(&definitions), FxHashSet::default());
+        function.body.walk(&mut |stmt| bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.args[0]))));
+        *function = rewrite(function, Fetch { definitions: &definitions, aliases, bound, callees_launch, is_current: false });
+    }
+}
+
+struct Fetch<'d, 'f> {
+    definitions: &'d Definitions<'f>,
+    aliases: Aliases,
+    /// The classes of the arrays that go to the device.
+    bound: FxHashSet<u32>,
+    callees_launch: bool,
+    /// Whether the arrays from outside the current statement have been fetched.
+    is_current: bool,
+}
+
+impl Fetch<'_, '_> {
+    fn may_be_on_device(&self, value: Value) -> bool {
+        let is_slot = matches!(self.definitions.operation(value), Some((Op::Slot(_), _)));
+        self.definitions.function.ty(value).is_array() && !is_slot && (self.callees_launch || self.bound.contains(&self.aliases.class(value)))
+    }
+
+    fn launches(&self, stmt: &Stmt) -> bool {
+        stmt.any(&|inner| inner.op.place() == Place::Device || (self.callees_launch && matches!(inner.op, Op::Call(_))))
+    }
+}
+
+impl<'f> Pass<'f> for Fetch<'_, 'f> {
+    fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
+        let writes = stmt.op.writes();
+        match stmt.op {
+            // The device has never seen it, so all of it must count as written here.
+            Op::Alloc if r.pass.is_current && r.pass.may_be_on_device(stmt.results[0]) => {
+                r.copy(stmt)?;
+                let array = r.get(stmt.results[0]);
+                r.b.effect(Op::Fetch(Access { reads: false, writes: true, replaces: true }), &[array]);
+                return Ok(());
+            }
+            _ if r.pass.is_current => {}
+            Op::Region(_) => return r.copy_with_current(stmt),
+            Op::Read | Op::Write if r.pass.may_be_on_device(stmt.args[0]) => {
+                let args = r.get_all(&stmt.args[..=r.old.ty(stmt.args[0]).array().rank()]);
+                let axes: Vec<_> = args[1..].iter().map(|&index| r.b.fixed_axis(index)).collect();
+                let element = r.b.view(args[0], &[], &axes);
+                r.b.effect(Op::Fetch(Access { reads: !writes, writes, replaces: writes }), &[element]);
+            }
+            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Call(_))) && !r.pass.launches(stmt) => {
+                r.fetch_all(stmt);
+                return r.copy_with_current(stmt);
+            }
+            _ => {}
+        }
+        r.copy(stmt)
+    }
+}
+
+impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
+    fn copy_with_current(&mut self, stmt: &'f Stmt) -> Flow {
+        self.pass.is_current = true;
+        let flow = self.copy(stmt);
+        self.pass.is_current = false;
+        flow
+    }
+
+    fn fetch_all(&mut self, stmt: &'f Stmt) {
+        let (definitions, mut arrays) = (self.pass.definitions, Vec::new());
+        let nest = Nest::of(definitions, stmt);
+        stmt.each_use(&mut |value| arrays.extend((self.pass.may_be_on_device(value) && !nest.varies(value)).then_some(value)));
+        arrays.sort_unstable();
+        arrays.dedup();
+        for array in arrays {
+            let reaches = |&arg: &Value| {
+                arg == array || (self.old.ty(arg).is_array() && nest.varies(arg) && self.pass.aliases.may_overlap(definitions, arg, array))
+            };
+            let writes = stmt.any(&|inner| inner.op.writes() && inner.args.iter().any(reaches));
+            let array = self.get(array);
+            self.b.effect(Op::Fetch(Access { reads: true, writes, replaces: false }), &[array]);
+        }
+    }
+}

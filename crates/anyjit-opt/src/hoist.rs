@@ -1,0 +1,35 @@
+//! Moves each pure statement out of as many loops as its arguments allow.
+
+use anyjit_ir::{Block, Function, Stmt};
+
+pub fn hoist(function: &mut Function) {
+    let mut hoister = Hoister { depths: vec![0; function.values.len()], before_loops: Vec::new() };
+    hoister.block(&mut function.body);
+}
+
+struct Hoister {
+    /// How many loops are around each value's definition.
+    depths: Vec<usize>,
+    /// What goes in front of each enclosing loop.
+    before_loops: Vec<Vec<Stmt>>,
+}
+
+impl Hoister {
+    fn block(&mut self, block: &mut Block) {
+        let here = self.before_loops.len();
+        block.params.iter().for_each(|param| self.depths[param.index()] = here);
+        for mut stmt in std::mem::take(&mut block.stmts) {
+            let needed = stmt.args.iter().map(|arg| self.depths[arg.index()]).max().unwrap_or(0);
+            let depth = if stmt.op.is_pure() { needed } else { here };
+            stmt.results.iter().for_each(|result| self.depths[result.index()] = depth);
+            if depth < here {
+                self.before_loops[depth].push(stmt);
+                continue;
+            }
+            self.before_loops.extend(stmt.op.repeats().then(Vec::new));
+            stmt.blocks.iter_mut().for_each(|inner| self.block(inner));
+            block.stmts.extend(self.before_loops.drain(here..).flatten());
+            block.stmts.push(stmt);
+        }
+    }
+}

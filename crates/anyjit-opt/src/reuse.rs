@@ -1,0 +1,93 @@
+//! Takes allocation out of loops. An array that lives within one iteration and always has one shape is
+//! made once, in front of the loop; in a region, that is once for each share of the iterations.
+
+use anyjit_ir::{Binary, Compare, Function, LoopInfo, Op, Stmt, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::alias::Aliases;
+use crate::analysis::definitions::{Definitions, edges};
+use crate::analysis::nest::Nest;
+use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+
+/// An array with a constant shape of at most this many bytes goes on the stack.
+const MAX_SLOT_BYTES: i64 = 512;
+
+pub fn reuse(function: &mut Function) {
+    let definitions = Definitions::of(function);
+    let aliases = Aliases::of(&definitions);
+    let mut passed: Vec<Value> = edges(&function.body.stmts).iter().map(|edge| edge.input).collect();
+    passed.extend(function.body.exit.values());
+    function.body.walk(&mut |stmt| passed.extend(stmt.args.iter().filter(|_| matches!(stmt.op, Op::Call(_) | Op::Bind(_) | Op::Fetch(_) | Op::Print(_)))));
+    let escaping = passed.into_iter().map(|value| aliases.class(value)).collect();
+    *function = rewrite(function, Reuse { definitions: &definitions, aliases, escaping, made: FxHashMap::default() });
+}
+
+struct Reuse<'d, 'f> {
+    definitions: &'d Definitions<'f>,
+    aliases: Aliases,
+    escaping: FxHashSet<u32>,
+    made: FxHashMap<Value, Value>,
+}
+
+impl<'f> Pass<'f> for Reuse<'_, 'f> {
+    fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
+        match stmt.op {
+            Op::Alloc => {
+                let Some(array) = r.pass.made.get(&stmt.results[0]).copied().or_else(|| r.slot_for(stmt)) else { return r.copy(stmt) };
+                r.set(stmt.results[0], array);
+                Ok(())
+            }
+            Op::For(info) if stmt.any(&|inner| inner.op == Op::Alloc) => {
+                let (nest, range) = (Nest::of(r.pass.definitions, stmt), r.get_all(&stmt.args[..2]));
+                let runs = r.b.compare(Compare::Lt, range[0], range[1]);
+                r.make_early(&nest, stmt, runs);
+                r.copy_as(stmt, Op::For(LoopInfo { independent: false, ..info }))
+            }
+            _ => r.copy(stmt),
+        }
+    }
+}
+
+impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
+    fn stays(&self, alloc: &Stmt) -> bool {
+        !self.pass.escaping.contains(&self.pass.aliases.class(alloc.results[0]))
+    }
+
+    /// How many elements an allocation has, if it can go on the stack.
+    fn slot_size(&self, alloc: &Stmt) -> Option<u32> {
+        let extents = alloc.args.iter().map(|&extent| self.old.int(extent).filter(|extent| (1..=MAX_SLOT_BYTES).contains(extent)));
+        let size = extents.into_iter().try_fold(1i64, |size, extent| size.checked_mul(extent?))?;
+        (self.stays(alloc) && size <= MAX_SLOT_BYTES / i64::from(self.old.ty(alloc.results[0]).dtype().bytes())).then_some(size as u32)
+    }
+
+    fn slot_for(&mut self, alloc: &Stmt) -> Option<Value> {
+        let (size, ty, shape) = (self.slot_size(alloc)?, self.old.ty(alloc.results[0]), self.get_all(&alloc.args));
+        let flat = anyjit_ir::Type::Array(anyjit_ir::ArrayType::dense(ty.dtype(), 1));
+        let window = [self.b.emit_one(Op::Slot(size), &[], flat), self.b.int(0)];
+        let args = [&window[..], &shape, &self.b.dense_strides(ty.array(), &shape)].concat();
+        Some(self.b.emit_one(Op::Restride, &args, ty))
+    }
+
+    /// Makes the arrays of a loop and of the loops directly in it.
+    fn make_early(&mut self, nest: &Nest, each: &'f Stmt, runs: Value) {
+        for stmt in &each.blocks[0].stmts {
+            let is_fixed = |args: &[Value]| !args.iter().any(|&arg| nest.varies(arg));
+            match stmt.op {
+                Op::For(_) => self.make_early(nest, stmt, runs),
+                Op::Alloc if self.stays(stmt) && is_fixed(&stmt.args) && self.slot_size(stmt).is_none() && !self.pass.made.contains_key(&stmt.results[0]) => {
+                    // The loop checks the extents itself, and only if it runs.
+                    let zero = self.b.int(0);
+                    let clamp = |&extent: &Value| {
+                        let extent = self.get(extent);
+                        let extent = self.b.binary(Binary::Max, extent, zero);
+                        self.b.select(runs, extent, zero)
+                    };
+                    let shape: Vec<Value> = stmt.args.iter().map(clamp).collect();
+                    let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), &shape);
+                    self.pass.made.insert(stmt.results[0], array);
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Copying a function through a new builder, with a pass deciding what each statement becomes.
+//!
+//! Values of the function being read are *old*, and those being built are *new*. A statement may be
+//! copied many times. In a finished copy, each value is numbered after those that it is made from.
+
+use anyjit_ir::{Block, Builder, Exit, Function, Label, Op, Stmt, Type, Value, Values, ViewParts};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+/// An error is the exit that ends the current block early.
+pub type Flow = Result<(), Exit>;
+
+pub struct Rewriter<'f, P> {
+    pub old: &'f Function,
+    pub b: Builder,
+    pub pass: P,
+    map: Vec<Option<Value>>,
+    scopes: FxHashMap<Label, Target<'f>>,
+}
+
+struct Target<'f> {
+    label: Label,
+    results: &'f [Value],
+    is_used: bool,
+}
+
+/// A *phi* is a value that control flow chooses: a block's parameter or a compound statement's result.
+/// By default one old phi is one new one, but a pass may split it.
+pub trait Pass<'f>: Sized {
+    fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
+        r.copy(stmt)
+    }
+
+    fn phi_types(r: &Rewriter<'f, Self>, phi: Value) -> Vec<Type> {
+        vec![r.old.ty(phi)]
+    }
+
+    /// The new values that carry `input` to `phi`.
+    fn phi_inputs(r: &mut Rewriter<'f, Self>, input: Value, _phi: Value) -> Values {
+        smallvec![r.get(input)]
+    }
+
+    fn bind_phi(r: &mut Rewriter<'f, Self>, phi: Value, parts: &[Value]) {
+        r.set(phi, parts[0]);
+    }
+}
+
+impl<P> AsMut<Builder> for Rewriter<'_, P> {
+    fn as_mut(&mut self) -> &mut Builder {
+        &mut self.b
+    }
+}
+
+/// The pass that changes nothing itself.
+impl Pass<'_> for () {}
+
+pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {
+    let mut r = Rewriter::new(old, pass);
+    let mark = r.b.mark();
+    let params = r.new_phis(&old.body.params);
+    let exit = r.inline(&old.body, None);
+    let body = r.b.block(mark, params, exit);
+    r.b.finish(old.role.clone(), body, old.results.clone())
+}
+
+impl<'f, P: Pass<'f>> Rewriter<'f, P> {
+    pub fn new(old: &'f Function, pass: P) -> Self {
+        Self { old, b: Builder::default(), pass, map: vec![None; old.values.len()], scopes: FxHashMap::default() }
+    }
+
+    pub fn get(&mut self, old: Value) -> Value {
+        match self.old.constant(old) {
+            Some(constant) => self.b.constant(constant),
+            None => self.map[old.index()].unwrap_or_else(|| panic!("v{} is used before it is copied", old.0)),
+        }
+    }
+
+    pub fn get_all(&mut self, old: &[Value]) -> Vec<Value> {
+        old.iter().map(|&value| self.get(value)).collect()
+    }
+
+    pub fn set(&mut self, old: Value, new: Value) {
+        self.map[old.index()] = Some(new);
+    }
+
+    pub fn set_all(&mut self, old: &[Value], new: &[Value]) {
+        old.iter().zip(new).for_each(|(&old, &new)| self.set(old, new));
+    }
+
+    pub fn phi_types(&self, phis: &[Value]) -> Vec<Type> {
+        phis.iter().flat_map(|&phi| P::phi_types(self, phi)).collect()
+    }
+
+    pub fn phi_inputs(&mut self, inputs: &[Value], phis: &[Value]) -> Vec<Value> {
+        inputs.iter().zip(phis).flat_map(|(&input, &phi)| P::phi_inputs(self, input, phi)).collect()
+    }
+
+    pub fn bind_phis(&mut self, phis: &[Value], mut parts: &[Value]) {
+        for &phi in phis {
+            let (own, rest) = parts.split_at(P::phi_types(self, phi).len());
+            P::bind_phi(self, phi, own);
+            parts = rest;
+        }
+    }
+
+    pub fn new_phis(&mut self, phis: &[Value]) -> Vec<Value> {
+        let parts: Vec<Value> = self.phi_types(phis).into_iter().map(|ty| self.b.fresh(ty)).collect();
+        self.bind_phis(phis, &parts);
+        parts
+    }
+
+    pub fn statements(&mut self, stmts: &'f [Stmt]) -> Flow {
+        stmts.iter().try_for_each(|stmt| {
+            self.b.loc = stmt.loc;
+            P::stmt(self, stmt)
+        })
+    }
+
+    /// Copies a block into the current one, and gives its exit. It yields to `phis`, if to any.
+    pub fn inline(&mut self, block: &'f Block, phis: Option<&[Value]>) -> Exit {
+        let loc = self.b.loc;
+        let exit = self.statements(&block.stmts).err().unwrap_or_else(|| match &block.exit {
+            Exit::Yield(values) => Exit::Yield(self.phi_inputs(values, phis.unwrap_or(values))),
+            Exit::Break(label, values) => {
+                let target = self.scopes.get_mut(label).expect("a break has a scope");
+                target.is_used = true;
+                let (label, results) = (target.label, target.results);
+                Exit::Break(label, self.phi_inputs(values, results))
+            }
+            other => other.clone(),
+        });
+        self.b.loc = loc;
+        exit
+    }
+
+    /// Takes the exit of inlined code as the end of a statement.
+    pub fn finish_inline(&mut self, stmt: &Stmt, exit: Exit) -> Flow {
+        let Exit::Yield(values) = exit else { return Err(exit) };
+        self.bind_phis(&stmt.results, &values);
+        Ok(())
+    }
+
+    pub fn copy(&mut self, stmt: &'f Stmt) -> Flow {
+        self.copy_as(stmt, stmt.op.clone())
+    }
+
+    /// Copies a statement with another operation of the same shape.
+    pub fn copy_as(&mut self, stmt: &'f Stmt, op: Op) -> Flow {
+        match op {
+            Op::If => return self.copy_if(stmt),
+            Op::Scope(label) => return self.copy_scope(stmt, label),
+            _ if !stmt.blocks.is_empty() => return self.copy_loop(stmt, op),
+            _ => {}
+        }
+        let args = self.get_all(&stmt.args);
+        let always_fails = matches!(op, Op::Check(_)) && self.b.decide(args[0]) == Some(false);
+        let results = match ViewParts::of(&op, &args) {
+            Some(view) => smallvec![self.b.view(view.base, &view.shape, &view.axes)],
+            None => {
+                let types: smallvec::SmallVec<[Type; 2]> = stmt.results.iter().map(|&result| self.old.ty(result)).collect();
+                self.b.emit(op, &args, &types)
+            }
+        };
+        self.set_all(&stmt.results, &results);
+        if always_fails { Err(Exit::Unreachable) } else { Ok(()) }
+    }
+
+    fn copy_if(&mut self, stmt: &'f Stmt) -> Flow {
+        let condition = self.get(stmt.args[0]);
+        if let Some(truth) = self.b.decide(condition) {
+            let exit = self.inline(&stmt.blocks[usize::from(!truth)], Some(&stmt.results));
+            return self.finish_inline(stmt, exit);
+        }
+        let arms = self.arms(stmt, condition);
+        self.finish_if(stmt, condition, arms)
+    }
+
+    pub fn arms(&mut self, stmt: &'f Stmt, condition: Value) -> [Block; 2] {
+        [true, false].map(|truth| {
+            let mark = self.b.mark();
+            self.b.assume(condition, truth);
+            let exit = self.inline(&stmt.blocks[usize::from(!truth)], Some(&stmt.results));
+            self.b.block(mark, Vec::new(), exit)
+        })
+    }
+
+    pub fn finish_if(&mut self, stmt: &Stmt, condition: Value, arms: [Block; 2]) -> Flow {
+        let goes_on = [0, 1].map(|arm| matches!(arms[arm].exit, Exit::Yield(_)));
+        let results = self.b.compound(Op::If, &[condition], arms.into(), &self.phi_types(&stmt.results));
+        self.bind_phis(&stmt.results, &results);
+        match goes_on {
+            [false, false] => return Err(Exit::Unreachable),
+            [true, true] => {}
+            [truth, _] => self.b.assume(condition, truth),
+        }
+        Ok(())
+    }
+
+    fn copy_scope(&mut self, stmt: &'f Stmt, old: Label) -> Flow {
+        let (label, mark) = (self.b.label(), self.b.mark());
+        self.scopes.insert(old, Target { label, results: &stmt.results, is_used: false });
+        let exit = self.inline(&stmt.blocks[0], Some(&stmt.results));
+        if !self.scopes[&old].is_used {
+            return self.finish_inline(stmt, exit);
+        }
+        let block = self.b.block(mark, Vec::new(), exit);
+        let results = self.b.compound(Op::Scope(label), &[], vec![block], &self.phi_types(&stmt.results));
+        self.bind_phis(&stmt.results, &results);
+        Ok(())
+    }
+
+    fn copy_loop(&mut self, stmt: &'f Stmt, op: Op) -> Flow {
+        let body = &stmt.blocks[0];
+        let ranges = stmt.index_ranges();
+        let (indices, carried) = body.params.split_at(ranges.len());
+        let carries = matches!(op, Op::For(_) | Op::Grid(_) | Op::Loop);
+        let (fixed, initial) = stmt.args.split_at(stmt.args.len() - if carries { carried.len() } else { 0 });
+        let args = [self.get_all(fixed), self.phi_inputs(initial, carried)].concat();
+        let mark = self.b.mark_loop();
+        let mut params = Vec::new();
+        for (&index, (start, stop)) in indices.iter().zip(ranges) {
+            let start = match start {
+                Some(start) => self.get(start),
+                None => self.b.int(0),
+            };
+            let stop = self.get(stop);
+            params.push(self.b.loop_index(start, stop));
+            self.set(index, params[params.len() - 1]);
+        }
+        params.extend(self.new_phis(carried));
+        let exit = self.inline(body, carries.then_some(carried));
+        let mut blocks = vec![self.b.block(mark, params, exit)];
+        blocks.extend(stmt.blocks.get(1).map(|combine| self.copy_block(combine)));
+        let never_ends = op == Op::Loop;
+        let results = self.b.compound(op, &args, blocks, &self.phi_types(&stmt.results));
+        self.bind_phis(&stmt.results, &results);
+        if never_ends { Err(Exit::Unreachable) } else { Ok(()) }
+    }
+
+    pub fn copy_block(&mut self, block: &'f Block) -> Block {
+        let mark = self.b.mark();
+        let params = self.new_phis(&block.params);
+        let exit = self.inline(block, None);
+        self.b.block(mark, params, exit)
+    }
+
+    /// Copies a block with these arguments into the current one.
+    pub fn apply(&mut self, block: &'f Block, args: &[Value]) -> Exit {
+        self.set_all(&block.params, args);
+        self.inline(block, None)
+    }
+}

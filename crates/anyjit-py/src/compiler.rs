@@ -1,0 +1,139 @@
+//! A job, and all that can be done with one.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyjit::{Artefact, Error, KernelTarget, Lookup, Recorded, Recorder, Toolchain};
+use anyjit_front::Request;
+use pyo3::prelude::*;
+
+use crate::error;
+use crate::program::Program;
+use crate::store::{Cache, Image};
+use crate::world::PyWorld;
+
+type Trace<'py> = Vec<(Bound<'py, PyAny>, u32)>;
+
+#[pyclass(frozen, module = "anyjit._core")]
+pub struct Job {
+    pub job: anyjit::Job,
+    world: Py<PyAny>,
+}
+
+#[pymethods]
+impl Job {
+    /// The target is "host", "spirv" or "opencl-c".
+    #[new]
+    fn new(world: Bound<PyAny>, function: Bound<PyAny>, forms: Bound<PyAny>, overlapping: bool, target: &str) -> PyResult<Self> {
+        let known = PyWorld::new(world.clone());
+        let (function, arguments) = (known.identify(&function)?, known.forms_from_python(&forms)?);
+        let request = Request { function, arguments, overlapping, device: target != "host", find_leaks: false };
+        let kernels = if target == "opencl-c" { KernelTarget::OpenClC } else { KernelTarget::Spirv };
+        Ok(Self { job: anyjit::Job { request, kernels }, world: world.unbind() })
+    }
+
+    fn compile(&self, toolchain: Bound<PyAny>, cache: Option<&Cache>) -> PyResult<Program> {
+        let mut world = self.world(toolchain.py());
+        let (artefact, recorded) = self.build(toolchain)?;
+        cache.zip(recorded.as_ref()).inspect(|(cache, recorded)| cache.0.store(&mut world, &self.job, recorded));
+        Program::load(&world, &self.job, artefact, recorded)
+    }
+
+    fn find_in_cache(&self, py: Python, cache: &Cache) -> PyResult<Option<Program>> {
+        let mut world = self.world(py);
+        let found = cache.0.find(&mut world, &self.job);
+        Ok(world.finish(found)?.and_then(|(artefact, recorded)| Program::load(&world, &self.job, artefact, Some(recorded)).ok()))
+    }
+
+    /// A program, or else what the image's entry does not fit, if it has one.
+    fn find_in_image(&self, py: Python, image: &Image) -> PyResult<(Option<Program>, Option<&'static str>)> {
+        let mut world = self.world(py);
+        let lookup = image.image.find(&mut world, &self.job, image.release);
+        Ok(match world.finish(lookup)? {
+            Lookup::Found(found) => (Some(Program::load(&world, &self.job, found.0, Some(found.1))?), None),
+            Lookup::Stale(why) => (None, Some(why)),
+            Lookup::Absent => (None, None),
+        })
+    }
+
+    /// The IR after each pass, the host's LLVM text, and the text of each kernel.
+    #[allow(clippy::type_complexity)]
+    fn stages(&self, py: Python) -> PyResult<(Vec<(String, String)>, String, Vec<String>)> {
+        self.guarded(py, |world| {
+            let mut passes = Vec::new();
+            let lowered = anyjit::lower(world, &self.job.request, |pass, module| {
+                passes.truncate(if pass == "specialise" { 0 } else { usize::MAX });
+                passes.push((pass.to_string(), module.to_string()));
+            })?;
+            Ok((passes, lowered.host_llvm()?, lowered.kernel_texts(self.job.kernels)?))
+        })
+    }
+
+    fn leaks<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Trace<'py>)>> {
+        let leaks = self.guarded(py, |world| Ok(anyjit::find_leaks(world, &self.job.request)?))?;
+        leaks.iter().map(|leak| Ok((leak.symbol.to_string(), self.world(py).trace(&leak.trace)?))).collect()
+    }
+}
+
+impl Job {
+    pub fn world<'py>(&self, py: Python<'py>) -> PyWorld<'py> {
+        PyWorld::new(self.world.bind(py).clone())
+    }
+
+    pub fn build(&self, toolchain: Bound<PyAny>) -> PyResult<(Artefact, Option<Recorded>)> {
+        let (py, mut toolchain) = (toolchain.py(), PyToolchain { toolchain, error: None });
+        let outcome = self.guarded(py, |world| {
+            let mut recorder = Recorder::new(world, &self.job);
+            let artefact = anyjit::compile(&mut recorder, &self.job, &mut toolchain)?;
+            let recorded = recorder.finish(&artefact);
+            Ok((artefact, recorded))
+        });
+        toolchain.error.map_or(outcome, Err)
+    }
+
+    /// Runs the compiler, and turns whatever goes wrong into the exception that users should see.
+    fn guarded<T>(&self, py: Python, action: impl FnOnce(&mut PyWorld) -> Result<T, Error>) -> PyResult<T> {
+        let mut world = self.world(py);
+        let outcome = catch_unwind(AssertUnwindSafe(|| action(&mut world))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(Error::Bug(text.unwrap_or("the compiler stopped").into()))
+        });
+        match world.finish(outcome)? {
+            Ok(result) => Ok(result),
+            Err(Error::Refused(refusal)) => Err(error(py, "TypingError", refusal.to_string())),
+            Err(Error::Stranded(notice)) => {
+                let message = py.import("anyjit._reports")?.call_method1("located", (&notice.message, world.trace(&notice.trace)?))?;
+                Err(error(py, "OffloadError", format!("{message}\nIt reaches device-only code, so it cannot run on the host either.")))
+            }
+            Err(Error::Toolchain(what) | Error::Bug(what)) => {
+                let Request { function, arguments, .. } = &self.job.request;
+                let types: Vec<String> = arguments.iter().map(ToString::to_string).collect();
+                let call = format!("{}({}), build {:.12}", function.name, types.join(", "), anyjit::BUILD_HASH);
+                Err(error(py, "InternalError", format!("This is a bug in anyjit. Please report it with the function's source.\n{call}: {what}")))
+            }
+        }
+    }
+}
+
+struct PyToolchain<'py> {
+    toolchain: Bound<'py, PyAny>,
+    error: Option<PyErr>,
+}
+
+impl Toolchain for PyToolchain<'_> {
+    fn host_object(&mut self, module: &str) -> Result<Vec<u8>, String> {
+        let outcome = self.toolchain.call_method1("host_object", (module,)).and_then(|object| object.extract());
+        outcome.map_err(|error| self.error.insert(error).to_string())
+    }
+
+    fn spirv(&mut self, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String> {
+        let outcome = self.toolchain.call_method1("spirv", (modules,)).and_then(|objects| objects.extract());
+        outcome.map_err(|error| self.error.insert(error).to_string())
+    }
+}
+
+#[pyfunction]
+pub fn best_signature<'py>(world: Bound<'py, PyAny>, signatures: Vec<Bound<'py, PyAny>>, forms: Bound<'py, PyAny>) -> PyResult<Option<usize>> {
+    let world = PyWorld::new(world);
+    let signatures = signatures.iter().map(|params| world.forms_from_python(params)).collect::<PyResult<Vec<_>>>()?;
+    Ok(anyjit_front::best_signature(signatures.iter().map(Vec::as_slice), &world.forms_from_python(&forms)?))
+}

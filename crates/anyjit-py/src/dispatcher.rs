@@ -1,0 +1,104 @@
+//! The fast path of a call: from the arguments' types to a program, with no Python code in between.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyjit_runtime::lock;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use crate::arguments::Scan;
+use crate::devices::Context;
+use crate::program::Program;
+
+static GENERATION: AtomicU64 = AtomicU64::new(0);
+
+/// Changes whenever something happens that compiled code may depend on.
+#[pyfunction]
+pub fn generation() -> u64 {
+    GENERATION.load(Ordering::Relaxed)
+}
+
+#[pyfunction]
+pub fn invalidate() {
+    GENERATION.fetch_add(1, Ordering::Relaxed);
+}
+
+/// Its subclass has `_bind`, `_specialise`, `_fall_back` and `_world`.
+#[pyclass(frozen, subclass, module = "anyjit._core")]
+pub struct Dispatcher {
+    /// How many arguments a call that needs no binding has, and the last ones' defaults.
+    arity: Option<usize>,
+    defaults: Vec<Py<PyAny>>,
+    slots: Mutex<Slots>,
+}
+
+#[derive(Default)]
+struct Slots {
+    generation: u64,
+    programs: Vec<(Box<[u8]>, Py<Program>)>,
+}
+
+#[pymethods]
+impl Dispatcher {
+    #[new]
+    fn new(arity: Option<usize>, defaults: Vec<Py<PyAny>>) -> Self {
+        Self { arity, defaults, slots: Mutex::default() }
+    }
+
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(this: &Bound<'py, Self>, args: &Bound<'py, PyTuple>, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, own) = (this.py(), this.get());
+        let left_out = own.arity.and_then(|arity| arity.checked_sub(args.len())).filter(|_| kwargs.is_none_or(|kwargs| kwargs.is_empty()));
+        let mut scan = Scan::default();
+        match left_out.and_then(|count| own.defaults.len().checked_sub(count)) {
+            Some(first) => {
+                args.iter_borrowed().try_for_each(|value| scan.add(&value, 0))?;
+                own.defaults[first..].iter().try_for_each(|value| scan.add(value.bind(py), 0))?;
+            }
+            None => this.call_method1("_bind", (args, kwargs))?.try_iter()?.try_for_each(|value| scan.add(&value?, 0))?,
+        }
+        let context = Context::current(py)?;
+        context.iter().for_each(|context| scan.add_word(u8::MAX, context.get().key));
+        let find = |key: &[u8], overlapping: bool| match own.find(py, key) {
+            Some(program) => Ok(program),
+            None => own.specialise(this, key, (args, kwargs, &context, overlapping)),
+        };
+        let mut program = find(&scan.key, false)?;
+        if program.get().is_aliased(&scan.leaves) {
+            scan.key.push(u8::MAX);
+            program = find(&scan.key, true)?;
+        }
+        if program.get().falls_back {
+            this.call_method1("_fall_back", (&program, &context))?;
+        }
+        program.get().run(this, &mut scan, context.as_ref().map(Bound::get))
+    }
+
+    /// Forgets which program each kind of call takes.
+    fn _forget(&self) {
+        drop(std::mem::take(&mut lock(&self.slots).programs));
+    }
+}
+
+impl Dispatcher {
+    fn find(&self, py: Python, key: &[u8]) -> Option<Py<Program>> {
+        let slots = lock(&self.slots);
+        let found = slots.programs.iter().find(|(known, _)| **known == *key).filter(|_| slots.generation == generation());
+        found.map(|(_, program)| program.clone_ref(py))
+    }
+
+    #[cold]
+    fn specialise<'py>(&self, this: &Bound<'py, Self>, key: &[u8], call: impl pyo3::call::PyCallArgs<'py>) -> PyResult<Py<Program>> {
+        let generation = generation();
+        let program = this.call_method1("_specialise", call)?.cast_into::<Program>()?.unbind();
+        let mut slots = lock(&self.slots);
+        let stale = if slots.generation == generation { Vec::new() } else { std::mem::take(&mut slots.programs) };
+        slots.generation = generation;
+        slots.programs.push((key.into(), program.clone_ref(this.py())));
+        // Dropping a program can run Python code, which may call this function.
+        drop(slots);
+        drop(stale);
+        Ok(program)
+    }
+}

@@ -1,0 +1,121 @@
+//! Forms of Python values, and forms as the nested tuples that the Python half of the package handles.
+
+use anyjit_front::{Constant, Form, Group};
+use anyjit_ir::{ArrayType, DType, Layout};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::arguments::{Layer, Leaf, Leaves, Shape, peel};
+use crate::world::PyWorld;
+
+const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
+const GROUPS: [(&str, Group); 5] = [
+    ("tuple", Group::Tuple),
+    ("list", Group::List),
+    ("slice", Group::Slice),
+    ("range", Group::Range { parallel: false }),
+    ("method", Group::Method),
+];
+
+#[pyfunction]
+pub fn forms_of<'py>(world: Bound<'py, PyAny>, values: Vec<Bound<'py, PyAny>>) -> PyResult<Bound<'py, PyAny>> {
+    let world = PyWorld::new(world);
+    let forms = values.iter().map(|value| world.form_of(value, &mut Leaves::new(), 0)).collect::<PyResult<Vec<_>>>()?;
+    world.forms_to_python(&forms)
+}
+
+impl<'py> PyWorld<'py> {
+    fn form_of(&self, value: &Bound<'py, PyAny>, leaves: &mut Leaves<'py>, depth: u32) -> PyResult<Form> {
+        Ok(match peel(value, depth)? {
+            Layer::Leaf(leaf) => {
+                leaves.push(leaf.clone());
+                match leaf {
+                    Leaf::Number { dtype, python, .. } => Form::Number { dtype, python },
+                    Leaf::Array(array) => Form::Array { ty: array.ty, writable: array.writable },
+                }
+            }
+            Layer::None => Form::None,
+            Layer::Ellipsis => Form::Ellipsis,
+            Layer::Str(text) => Form::Str(text.into()),
+            Layer::DType(dtype) => Form::DType(dtype),
+            Layer::Object => Form::Object(self.identify(value)?),
+            Layer::Group(shape, items) => {
+                let group = match shape {
+                    Shape::Tuple => Group::Tuple,
+                    Shape::List => Group::List,
+                    Shape::Slice => Group::Slice,
+                    Shape::Range => Group::Range { parallel: false },
+                    Shape::Method => Group::Method,
+                    Shape::Dict(names) => Group::Dict(names.into_iter().map(Into::into).collect()),
+                    Shape::Instance(class) => Group::Instance(self.identify(&class)?),
+                };
+                Form::Group(group, items.iter().map(|item| self.form_of(item, leaves, depth + 1)).collect::<PyResult<_>>()?)
+            }
+        })
+    }
+
+    pub fn constant(&self, value: &Bound<'py, PyAny>) -> PyResult<Constant> {
+        let mut leaves = Leaves::new();
+        let mut constant = Constant { form: self.form_of(value, &mut leaves, 0)?, bits: Vec::new(), arrays: Vec::new() };
+        for leaf in leaves {
+            match leaf {
+                Leaf::Number { dtype, parts, .. } => constant.bits.extend(&parts[..dtype.parts()]),
+                Leaf::Array(array) => constant.arrays.push(self.identify(&array.object)?),
+            }
+        }
+        Ok(constant)
+    }
+
+    pub fn forms_to_python(&self, forms: &[Form]) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.py();
+        let one = |form: &Form| match form {
+            Form::None => ("none",).into_bound_py_any(py),
+            Form::Ellipsis => ("ellipsis",).into_bound_py_any(py),
+            Form::Str(text) => ("str", &**text).into_bound_py_any(py),
+            Form::DType(dtype) => ("dtype", dtype.name()).into_bound_py_any(py),
+            Form::Object(object) => ("object", object.id).into_bound_py_any(py),
+            Form::Number { dtype, python } => ("number", dtype.name(), python).into_bound_py_any(py),
+            Form::Array { ty, writable } => ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable).into_bound_py_any(py),
+            Form::Group(Group::Instance(class), items) => ("instance", self.forms_to_python(items)?, class.id).into_bound_py_any(py),
+            Form::Group(Group::Dict(names), items) => {
+                ("dict", self.forms_to_python(items)?, PyTuple::new(py, names.iter().map(|name| &**name))?).into_bound_py_any(py)
+            }
+            Form::Group(group, items) => {
+                let name = GROUPS.iter().find(|(_, known)| known == group).map_or("text", |(name, _)| name);
+                (name, self.forms_to_python(items)?).into_bound_py_any(py)
+            }
+            Form::Choice(forms) => ("choice", self.forms_to_python(forms)?).into_bound_py_any(py),
+        };
+        PyTuple::new(py, forms.iter().map(one).collect::<PyResult<Vec<_>>>()?).map(Bound::into_any)
+    }
+
+    pub fn forms_from_python(&self, forms: &Bound<'py, PyAny>) -> PyResult<Vec<Form>> {
+        forms.try_iter()?.map(|form| self.form_from_python(&form?)).collect()
+    }
+
+    pub fn form_from_python(&self, form: &Bound<'py, PyAny>) -> PyResult<Form> {
+        let (text, bad) = (|at| form.get_item(at)?.extract::<String>(), || PyValueError::new_err(format!("{form} is not a form")));
+        let dtype = || DType::from_name(&text(1)?).ok_or_else(bad);
+        let object = |at| self.identify(&self.object(form.get_item(at)?.extract()?)?);
+        let group = match &*text(0)? {
+            "none" => return Ok(Form::None),
+            "ellipsis" => return Ok(Form::Ellipsis),
+            "str" => return Ok(Form::Str(text(1)?.into())),
+            "dtype" => return dtype().map(Form::DType),
+            "object" => return object(1).map(Form::Object),
+            "number" => return Ok(Form::Number { dtype: dtype()?, python: form.get_item(2)?.extract()? }),
+            "array" => {
+                let name = text(3)?;
+                let layout = LAYOUTS.iter().find(|known| known.0 == name).ok_or_else(bad)?.1;
+                let ty = ArrayType { dtype: dtype()?, rank: form.get_item(2)?.extract()?, layout };
+                return Ok(Form::Array { ty, writable: form.get_item(4)?.extract()? });
+            }
+            "instance" => Group::Instance(object(2)?),
+            "dict" => Group::Dict(form.get_item(2)?.extract::<Vec<String>>()?.into_iter().map(Into::into).collect()),
+            name => GROUPS.iter().find(|known| known.0 == name).ok_or_else(bad)?.1.clone(),
+        };
+        Ok(Form::Group(group, self.forms_from_python(&form.get_item(1)?)?))
+    }
+}

@@ -1,0 +1,231 @@
+//! A loaded artefact, and running it on Python's values.
+
+use std::sync::{Mutex, OnceLock};
+
+use anyjit::{Artefact, Recorded};
+use anyjit_device::{Binding, HostArray, Kernel, Session, StateLayout};
+use anyjit_front::Form;
+use anyjit_ir::kernel_state::{FIRST_PRINTED_WORD, PRINT_CAPACITY};
+use anyjit_ir::{Const, DType, Layout, Type};
+use anyjit_runtime::{Accelerator, Buffer, Call, Code, Embedder, Failure, Owned, lock};
+use numpy::PyUntypedArrayMethods;
+use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyRecursionError, PyValueError};
+use pyo3::prelude::*;
+use smallvec::{SmallVec, smallvec};
+
+use crate::arguments::{Array, Leaf, Scan};
+use crate::compiler::Job;
+use crate::devices::Context;
+use crate::error;
+use crate::results::{Assembler, width};
+use crate::world::PyWorld;
+
+type Words = SmallVec<[u64; 32]>;
+type PyNotice<'py> = (String, String, Vec<(Bound<'py, PyAny>, u32)>);
+
+#[pyclass(frozen, module = "anyjit._core")]
+pub struct Program {
+    code: Code,
+    artefact: Artefact,
+    recorded: Option<Recorded>,
+    kernels: Vec<Kernel>,
+    /// What each leaf of the arguments is passed as.
+    params: Vec<Form>,
+    result_holes: Vec<Type>,
+    hidden: Vec<Py<PyAny>>,
+    pub falls_back: bool,
+}
+
+#[pymethods]
+impl Program {
+    /// For each array argument, whether it may be written.
+    #[getter]
+    fn written(&self) -> Vec<bool> {
+        self.artefact.written.clone()
+    }
+
+    fn notices<'py>(&self, world: Bound<'py, PyAny>) -> PyResult<Vec<PyNotice<'py>>> {
+        let world = PyWorld::new(world);
+        self.artefact.notices.iter().map(|notice| Ok((format!("{:?}", notice.kind), notice.message.clone(), world.trace(&notice.trace)?))).collect()
+    }
+
+    /// Whether the world still gives the answers that this was compiled from.
+    fn is_current(&self, py: Python, job: &Job) -> PyResult<bool> {
+        let mut world = job.world(py);
+        let artefact = self.recorded.as_ref().and_then(|recorded| recorded.replay(&mut world, &job.job));
+        world.finish(artefact.is_some_and(|artefact| artefact.hidden == self.artefact.hidden))
+    }
+}
+
+fn leaves_of(forms: &[Form], leaves: &mut Vec<Form>) {
+    for form in forms {
+        match form {
+            Form::Number { .. } | Form::Array { .. } => leaves.push(form.clone()),
+            Form::Group(_, items) => leaves_of(items, leaves),
+            _ => {}
+        }
+    }
+}
+
+impl Program {
+    pub fn load(world: &PyWorld, job: &anyjit::Job, mut artefact: Artefact, recorded: Option<Recorded>) -> PyResult<Self> {
+        let code = Code::load(&std::mem::take(&mut artefact.object)).map_err(|why| error(world.py(), "InternalError", why.to_string()))?;
+        let kernel = |kernel: anyjit::KernelArtefact| Kernel {
+            code: kernel.code,
+            name: anyjit::KERNEL_NAME,
+            bindings: kernel.bindings.iter().map(|&(element_bytes, writes, replaces)| Binding { element_bytes, writes, replaces }).collect(),
+            scalars: kernel.scalars,
+            state: kernel.signals.then_some(StateLayout { first_printed_word: FIRST_PRINTED_WORD, print_capacity: PRINT_CAPACITY * usize::from(kernel.prints) }),
+            built: OnceLock::new(),
+        };
+        let mut params = Vec::new();
+        leaves_of(&job.request.arguments, &mut params);
+        Ok(Self {
+            code,
+            recorded,
+            kernels: std::mem::take(&mut artefact.kernels).into_iter().map(kernel).collect(),
+            params,
+            result_holes: artefact.result.holes(),
+            hidden: artefact.hidden.iter().map(|array| world.object(array.id).map(Bound::unbind)).collect::<PyResult<_>>()?,
+            falls_back: artefact.notices.iter().any(|notice| notice.kind == anyjit::NoticeKind::Offload),
+            artefact,
+        })
+    }
+
+    /// Whether an array that it writes shares memory with another argument.
+    pub fn is_aliased(&self, leaves: &[Leaf]) -> bool {
+        if self.artefact.written.len() < 2 || !self.artefact.written.contains(&true) {
+            return false;
+        }
+        let spans: SmallVec<[_; 8]> = arrays_of(leaves).map(Array::span).zip(&self.artefact.written).collect();
+        (1..spans.len()).any(|at| {
+            let (own, is_written) = &spans[at];
+            spans[..at].iter().any(|(other, is_other_written)| (**is_written || **is_other_written) && own.start.max(other.start) < own.end.min(other.end))
+        })
+    }
+
+    fn words(&self, leaves: &[Leaf]) -> PyResult<Words> {
+        let (mut words, mut arrays) = (Words::new(), 0);
+        for (at, leaf) in leaves.iter().enumerate() {
+            match (leaf, self.params.get(at)) {
+                (&Leaf::Number { dtype, parts, .. }, Some(&Form::Number { dtype: wanted, .. })) if dtype != wanted => {
+                    words.extend_from_slice(&convert(dtype, parts, wanted)?[..wanted.parts()]);
+                }
+                (Leaf::Number { dtype, parts, .. }, _) => words.extend_from_slice(&parts[..dtype.parts()]),
+                (Leaf::Array(array), param) => {
+                    words.extend([Buffer::of_argument(arrays).0 as u64, array.address() as u64]);
+                    words.extend(array.object.shape().iter().map(|&extent| extent as u64));
+                    if (if let Some(Form::Array { ty, .. }) = param { ty } else { &array.ty }).layout == Layout::Strided {
+                        words.extend(array.object.strides().iter().map(|stride| (stride >> array.ty.dtype.part().bytes().ilog2()) as u64));
+                    }
+                    arrays += 1;
+                }
+            }
+        }
+        Ok(words)
+    }
+
+    /// The scan's leaves must be of arguments with the forms that this was chosen for.
+    pub fn run<'py>(&self, dispatcher: &Bound<'py, PyAny>, scan: &mut Scan<'py>, context: Option<&Context>) -> PyResult<Bound<'py, PyAny>> {
+        let py = dispatcher.py();
+        self.hidden.iter().try_for_each(|array| scan.add(array.bind(py), 0))?;
+        let (words, arrays): (_, SmallVec<[&Array; 8]>) = (self.words(&scan.leaves)?, arrays_of(&scan.leaves).collect());
+        let caller = Caller { program: self, dispatcher: dispatcher.as_unbound(), error: Mutex::new(None) };
+        let mut results: Words = smallvec![0; self.result_holes.iter().map(|&hole| width(hole)).sum()];
+        let outcome = match context.and_then(|context| Some((context, context.device()?))).filter(|_| !self.kernels.is_empty()) {
+            None if self.artefact.is_brief => self.execute(&caller, None, &words, &mut results),
+            None => py.detach(|| self.execute(&caller, None, &words, &mut results)),
+            Some((context, device)) => {
+                let on_host: Vec<HostArray> = arrays.iter().map(|array| array.on_host()).collect();
+                py.detach(|| {
+                    // SAFETY: the scan holds the arrays, and compiled code passes only live buffers.
+                    let mut session = unsafe { Session::new(device, &self.kernels, &on_host) }?;
+                    let outcome = self.execute(&caller, Some(&mut session), &words, &mut results);
+                    let finished = session.finish();
+                    context.count(session.counters);
+                    outcome.and_then(|owners| finished.map(|()| owners))
+                })
+            }
+        };
+        match outcome {
+            Ok(owners) => Assembler { dispatcher, words: &results, arguments: &arrays, owners: owners.into_iter() }.value(&self.artefact.result),
+            Err(failure) => Err(caller.explain(py, failure).unwrap_or_else(|error| error)),
+        }
+    }
+
+    /// Runs the code, and gives a reference for each array among the results.
+    fn execute(&self, caller: &Caller, session: Option<&mut Session>, words: &[u64], results: &mut [u64]) -> Result<Vec<Option<Owned>>, Failure> {
+        let mut call = Call::new(caller, session.map(|session| session as &mut dyn Accelerator));
+        // SAFETY: the words were made from this program's own forms, of arrays that the caller holds.
+        unsafe { call.run(&self.code, words, results) }?;
+        let (mut owners, mut at) = (Vec::new(), 0);
+        for &hole in &self.result_holes {
+            if hole.is_array() {
+                let buffer = Buffer(results[at] as usize);
+                // SAFETY: each returned array comes with one reference.
+                owners.push(unsafe { call.keep(buffer) });
+                call.fetch(buffer)?;
+            }
+            at += width(hole);
+        }
+        Ok(owners)
+    }
+}
+
+fn arrays_of<'a, 'py>(leaves: &'a [Leaf<'py>]) -> impl Iterator<Item = &'a Array<'py>> {
+    leaves.iter().filter_map(|leaf| if let Leaf::Array(array) = leaf { Some(array) } else { None })
+}
+
+/// Converts a number to the type that a signature declares.
+fn convert(from: DType, parts: [u64; 2], to: DType) -> PyResult<[u64; 2]> {
+    let parts = parts.map(|part| Const::from_raw(from.part(), part));
+    let whole = parts[0].as_int().or_else(|| parts[0].as_f64().is_finite().then(|| parts[0].as_f64() as i128));
+    if to.is_integer() && !whole.is_some_and(|whole| to.limits().contains(whole)) {
+        return Err(PyOverflowError::new_err(format!("the argument {} is out of bounds for {}", parts[0], to.name())));
+    }
+    Ok(parts.map(|part| part.cast(to.part()).raw()))
+}
+
+struct Caller<'a> {
+    program: &'a Program,
+    dispatcher: &'a Py<PyAny>,
+    /// What Python raised while compiled code was running.
+    error: Mutex<Option<PyErr>>,
+}
+
+impl Caller<'_> {
+    fn report<'py>(&self, py: Python<'py>, site: u32, payload: &[u64]) -> PyResult<Bound<'py, PyAny>> {
+        let report = self.program.artefact.reports.get(site as usize).ok_or_else(|| error(py, "DeviceError", "the device's report is garbled"))?;
+        Assembler { dispatcher: self.dispatcher.bind(py), words: payload, arguments: &[], owners: Vec::new().into_iter() }.value(&report.form)
+    }
+
+    fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
+        Python::try_attach(action).is_some_and(|outcome| outcome.map_err(|error| _ = lock(&self.error).get_or_insert(error)).is_ok())
+    }
+
+    fn explain(&self, py: Python, failure: Failure) -> PyResult<PyErr> {
+        Ok(match failure {
+            Failure::Raised { site, payload } => {
+                let (exception, world) = (self.report(py, site, &payload)?, PyWorld::new(self.dispatcher.bind(py).getattr("_world")?));
+                let trace = world.trace(&self.program.artefact.reports[site as usize].trace)?;
+                PyErr::from_value(py.import("anyjit._reports")?.call_method1("with_trace", (exception, trace))?)
+            }
+            Failure::OutOfMemory { bytes: 0 } => PyMemoryError::new_err("the device is out of memory"),
+            Failure::OutOfMemory { bytes } => PyMemoryError::new_err(format!("Unable to allocate {bytes} bytes for an array")),
+            Failure::TooBig => PyValueError::new_err("array is too big; `arr.size * arr.dtype.itemsize` is larger than the maximum possible size."),
+            Failure::TooDeep => PyRecursionError::new_err("maximum recursion depth exceeded"),
+            Failure::Device(message) => error(py, "DeviceError", message),
+            Failure::Stopped => lock(&self.error).take().unwrap_or_else(|| error(py, "DeviceError", "the call was stopped")),
+        })
+    }
+}
+
+impl Embedder for Caller<'_> {
+    fn print(&self, site: u32, payload: &[u64]) -> bool {
+        self.attempt(|py| py.import("anyjit._reports")?.call_method1("print_line", (self.report(py, site, payload)?,)).map(drop))
+    }
+
+    fn check_signals(&self) -> bool {
+        self.attempt(|py| py.check_signals())
+    }
+}

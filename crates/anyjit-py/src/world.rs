@@ -1,0 +1,169 @@
+//! Puts the front end's questions to `anyjit._world.World`, and converts the answers.
+
+use std::sync::Arc;
+
+use anyjit_front::{
+    self as front, Answer, Constant, Definition, Extern, Location, Object, ObjectKind, Options, Override, Parallel, Pattern, Question,
+    SourcePosition, Text, World,
+};
+use anyjit_ir::DType;
+use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+/// A file's text, which is parsed once however many functions are in it.
+#[pyclass(frozen, module = "anyjit._core")]
+pub struct SourceFile(Arc<front::SourceFile>);
+
+#[pymethods]
+impl SourceFile {
+    #[new]
+    fn new(path: String, text: String) -> Self {
+        Self(Arc::new(front::SourceFile::new(path, text)))
+    }
+}
+
+pub struct PyWorld<'py> {
+    world: Bound<'py, PyAny>,
+    /// An exception such as `KeyboardInterrupt`, which must not become a refusal.
+    interruption: Option<PyErr>,
+}
+
+impl World for PyWorld<'_> {
+    fn ask(&mut self, question: &Question) -> Answer {
+        self.answer(question).unwrap_or_else(|error| {
+            let py = self.py();
+            if !error.is_instance_of::<PyException>(py) {
+                self.interruption.get_or_insert(error);
+                return Answer::Failed(String::new());
+            }
+            let cause = self.world.call_method1("explain", (error.value(py),)).and_then(|cause| cause.extract());
+            Answer::Failed(cause.unwrap_or_else(|_| error.to_string()))
+        })
+    }
+}
+
+fn dtype(name: &str) -> PyResult<DType> {
+    DType::from_name(name).ok_or_else(|| PyValueError::new_err(format!("{name} is not a supported dtype")))
+}
+
+fn field<'py, T: for<'a> FromPyObject<'a, 'py>>(record: &Bound<'py, PyAny>, name: &str) -> PyResult<T> {
+    record.getattr(name)?.extract().map_err(|error| { let error: <T as FromPyObject>::Error = error; error.into() })
+}
+
+impl<'py> PyWorld<'py> {
+    pub fn new(world: Bound<'py, PyAny>) -> Self {
+        Self { world, interruption: None }
+    }
+
+    pub fn py(&self) -> Python<'py> {
+        self.world.py()
+    }
+
+    /// Passes on a result that was reached with this world's answers, unless it was interrupted.
+    pub fn finish<T>(&mut self, result: T) -> PyResult<T> {
+        self.interruption.take().map_or(Ok(result), Err)
+    }
+
+    pub fn object(&self, id: u32) -> PyResult<Bound<'py, PyAny>> {
+        self.world.getattr("objects")?.get_item(id)
+    }
+
+    pub fn trace(&self, trace: &[Location]) -> PyResult<Vec<(Bound<'py, PyAny>, u32)>> {
+        trace.iter().map(|location| Ok((self.object(location.function.id)?, location.line))).collect()
+    }
+
+    pub fn identify(&self, value: &Bound<'py, PyAny>) -> PyResult<Object> {
+        let (id, name, kind, detail): (u32, String, String, Bound<PyAny>) = self.world.call_method1("identify", (value,))?.extract()?;
+        let kind = match &*kind {
+            "function" => ObjectKind::Function,
+            "primitive" => ObjectKind::Primitive,
+            "ufunc" => ObjectKind::Ufunc { inputs: detail.extract()? },
+            "exception" => ObjectKind::ExceptionClass,
+            "property" => ObjectKind::Property,
+            "named" => ObjectKind::Named,
+            "record" => {
+                let (fields, is_tuple): (Vec<String>, bool) = detail.extract()?;
+                ObjectKind::RecordClass { fields: fields.into_iter().map(Into::into).collect(), is_tuple }
+            }
+            "extern" => {
+                let (symbol, params, result, device_only): (String, Vec<String>, Option<String>, bool) = detail.extract()?;
+                let (params, result) = (params.iter().map(|name| dtype(name)).collect::<PyResult<_>>()?, result.as_deref().map(dtype).transpose()?);
+                ObjectKind::Extern(Arc::new(Extern { symbol: symbol.into(), params, result, device_only }))
+            }
+            _ => ObjectKind::Instance,
+        };
+        Ok(Object { id, name: name.into(), kind })
+    }
+
+    fn answer(&self, question: &Question) -> PyResult<Answer> {
+        let world = &self.world;
+        let found = match question {
+            Question::Global(function, name) => world.call_method1("global_value", (function.id, &**name)),
+            Question::Attribute(object, name) => world.call_method1("attribute", (object.id, &**name)),
+            Question::Member(class, name) => world.call_method1("member", (class.id, &**name)),
+            Question::Import(name) => world.call_method1("imported", (&**name,)),
+            Question::OptionDefault(name) => world.call_method1("option_default", (&**name,)),
+            Question::Generate(generator, forms, names) => {
+                let names: Vec<&str> = names.iter().map(|name| &**name).collect();
+                world.call_method1("generate", (generator.id, self.forms_to_python(forms)?, names))
+            }
+            Question::Definition(function) => {
+                return self.definition(&world.call_method1("definition", (function.id,))?).map(|found| Answer::Definition(found.into()));
+            }
+            Question::Overrides { callee, device, library } => {
+                let entries = world.call_method1("overrides", (callee.id, device, library))?;
+                return entries.try_iter()?.map(|entry| self.entry(&entry?)).collect::<PyResult<_>>().map(Answer::Overrides);
+            }
+        }?;
+        Ok(if found.is(world.getattr("MISSING")?) { Answer::Missing } else { Answer::Constant(self.constant(&found)?.into()) })
+    }
+
+    fn constants(&self, dict: &Bound<'py, PyDict>) -> PyResult<Vec<(Text, Constant)>> {
+        dict.iter().map(|(name, value)| Ok((name.extract::<String>()?.into(), self.constant(&value)?))).collect()
+    }
+
+    fn definition(&self, found: &Bound<'py, PyAny>) -> PyResult<Definition> {
+        let source = SourcePosition {
+            file: field::<Bound<SourceFile>>(found, "file")?.get().0.clone(),
+            name: field::<String>(found, "name")?.into(),
+            first_line: field(found, "first_line")?,
+            body_start: field(found, "body_start")?,
+        };
+        let signature = |(params, result): (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>)| {
+            Ok((self.forms_from_python(&params)?, result.map(|result| self.form_from_python(&result)).transpose()?))
+        };
+        Ok(Definition {
+            source,
+            defaults: self.constants(&field(found, "defaults")?)?,
+            options: field::<Option<Bound<PyAny>>>(found, "options")?.map(|options| self.options(&options)).transpose()?,
+            signatures: field::<Vec<_>>(found, "signatures")?.into_iter().map(signature).collect::<PyResult<_>>()?,
+            library: field(found, "library")?,
+            exact: field(found, "exact")?,
+        })
+    }
+
+    fn options(&self, options: &Bound<'py, PyAny>) -> PyResult<Arc<Options>> {
+        let flag = |name| field::<bool>(options, name);
+        let parallel =
+            Parallel { loops: flag("loops")?, expressions: flag("expressions")?, reductions: flag("reductions")?, assignments: flag("assignments")? };
+        let registered = self.constants(&field(options, "registered")?)?;
+        Ok(Arc::new(Options { parallel, fastmath: flag("fastmath")?, boundscheck: flag("boundscheck")?, registered }))
+    }
+
+    fn entry(&self, found: &Bound<'py, PyAny>) -> PyResult<Override> {
+        let (depth, entry): (u32, Bound<PyAny>) = found.extract()?;
+        let pattern = |(class, element, rank): (String, Option<String>, Option<u8>)| match &*class {
+            "numpy.ndarray" => Ok(Pattern::Array { dtype: element.as_deref().map(dtype).transpose()?, rank }),
+            _ => Ok(Pattern::Class(class.into())),
+        };
+        let accepts = |(name, patterns): (String, Vec<_>)| Ok((name.into(), patterns.into_iter().map(pattern).collect::<PyResult<_>>()?));
+        Ok(Override {
+            implementation: self.identify(&entry.getattr("implementation")?)?,
+            depth,
+            consistent: field(&entry, "consistent")?,
+            generated: field(&entry, "generated")?,
+            accepts: field::<Vec<_>>(&entry, "accepts")?.into_iter().map(accepts).collect::<PyResult<_>>()?,
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! One run of compiled code, and what it may ask of the program around it.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use crate::memory::{Buffer, Heap, Owned};
+use crate::{Code, attention, lock};
+
+#[derive(Debug, PartialEq)]
+pub enum Failure {
+    /// A check failed. The compiler knows what the site raises, and what the words mean.
+    Raised { site: u32, payload: Vec<u64> },
+    OutOfMemory { bytes: usize },
+    /// An array's size does not fit in an address.
+    TooBig,
+    TooDeep,
+    /// The embedder said to stop, and knows why.
+    Stopped,
+    Device(String),
+}
+
+/// The program that made the call. Each method says whether to go on.
+pub trait Embedder: Sync {
+    fn print(&self, site: u32, payload: &[u64]) -> bool;
+    fn check_signals(&self) -> bool;
+}
+
+/// A device, for the length of one call. Ranges are of host addresses.
+pub trait Accelerator: Send {
+    fn launch(&mut self, kernel: usize, words: &[u64], embedder: &dyn Embedder) -> Result<(), Failure>;
+    fn fetch(&mut self, buffer: Buffer, range: Range<usize>, writes: bool, replaces: bool) -> Result<(), Failure>;
+    /// The buffer is about to be freed.
+    fn forget(&mut self, buffer: Buffer);
+    /// How many work-items should share this many iterations.
+    fn workers(&self, iterations: u64) -> u64;
+    fn interleaves(&self) -> bool;
+}
+
+#[repr(C)]
+pub struct Call<'a> {
+    /// Compiled code reads this field, and polls when what it points to is not 0.
+    attention: *const AtomicU32,
+    own_attention: AtomicU32,
+    has_failed: AtomicBool,
+    failure: Mutex<Option<Failure>>,
+    pub(crate) heap: Mutex<Heap>,
+    pub(crate) embedder: &'a dyn Embedder,
+    pub(crate) device: Option<Mutex<&'a mut dyn Accelerator>>,
+}
+
+// SAFETY: `attention` points to an atomic that outlives every use, and the other fields are `Sync`.
+unsafe impl Sync for Call<'_> {}
+// SAFETY: `attention` is set afresh by each run, so the value may move between runs.
+unsafe impl Send for Call<'_> {}
+
+impl<'a> Call<'a> {
+    pub fn new(embedder: &'a dyn Embedder, device: Option<&'a mut dyn Accelerator>) -> Self {
+        Self {
+            attention: std::ptr::null(),
+            own_attention: AtomicU32::new(0),
+            has_failed: AtomicBool::new(false),
+            failure: Mutex::new(None),
+            heap: Mutex::default(),
+            embedder,
+            device: device.map(Mutex::new),
+        }
+    }
+
+    /// Runs the code's entry. Whatever it allocated is freed with this call, unless it is kept.
+    ///
+    /// # Safety
+    /// The arguments must be the words that the code was compiled for, with arrays that stay valid
+    /// meanwhile, and `results` must have room for all that it returns.
+    pub unsafe fn run(&mut self, code: &Code, arguments: &[u64], results: &mut [u64]) -> Result<(), Failure> {
+        self.attention = if attention::is_main_thread() { &attention::FLAG } else { &raw const self.own_attention };
+        // SAFETY: the caller vouches for the words.
+        match unsafe { code.entry()(self, arguments.as_ptr(), results.as_mut_ptr()) } {
+            0 => Ok(()),
+            _ => Err(lock(&self.failure).take().unwrap_or(Failure::Stopped)),
+        }
+    }
+
+    /// Takes a reference to a buffer among the results, so that it outlives the call.
+    ///
+    /// # Safety
+    /// The buffer must be one that this call's code returned, and each returned one is kept once.
+    pub unsafe fn keep(&mut self, buffer: Buffer) -> Option<Owned> {
+        // SAFETY: a returned buffer is live, and comes with a reference.
+        unsafe { lock(&self.heap).keep(buffer) }
+    }
+
+    /// Brings all of a buffer that the code returned back from the device.
+    pub fn fetch(&self, buffer: Buffer) -> Result<(), Failure> {
+        self.device.as_ref().map_or(Ok(()), |device| lock(device).fetch(buffer, 0..usize::MAX, false, false))
+    }
+
+    /// Records the first failure, and gives the status that compiled code passes up.
+    pub(crate) fn fail(&self, failure: Failure) -> i32 {
+        lock(&self.failure).get_or_insert(failure);
+        self.has_failed.store(true, Ordering::SeqCst);
+        // SAFETY: `run` has pointed it at an atomic that outlives the call.
+        unsafe { &*self.attention }.store(1, Ordering::SeqCst);
+        1
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn poll(&self) -> i32 {
+        if !self.has_failed() && attention::FLAG.load(Ordering::Relaxed) != 0 && attention::is_main_thread() {
+            attention::rest();
+            if !self.embedder.check_signals() {
+                return self.fail(Failure::Stopped);
+            }
+        }
+        self.has_failed().into()
+    }
+}

@@ -1,0 +1,153 @@
+//! The functions that compiled code calls. Each takes the call first, and a status of 1 means it failed.
+//!
+//! They are sound because the emitter passes what they say: `count` readable words, and live buffers.
+
+use std::cell::OnceCell;
+
+use crate::random::{STREAM, Stream};
+use crate::{Accelerator, Buffer, Call, Failure, lock, pool};
+
+/// What is left of the stack for the runtime and the embedder, once recursion is stopped.
+const STACK_RESERVE: usize = 256 << 10;
+
+type Task = unsafe extern "C" fn(&Call, *const u64, u64, u64) -> i32;
+
+pub(crate) fn address_of(symbol: &str) -> Option<usize> {
+    macro_rules! among {
+        ($($function:ident),*) => {
+            match symbol.strip_prefix("anyjit_")? {
+                $(stringify!($function) => Some($function as *const () as usize),)*
+                _ => None,
+            }
+        };
+    }
+    among!(
+        fail, fail_briefly, too_deep, stack_limit, poll, print, allocate, retain, release, spawn, launch, fetch,
+        random_bits, random_seed, random_spare, random_region, thread_count, device_workers, device_interleaves
+    )
+}
+
+unsafe extern "C" fn fail(call: &Call, site: u32, words: *const u64, count: usize) {
+    // SAFETY: the emitter passes `count` words.
+    call.fail(Failure::Raised { site, payload: unsafe { std::slice::from_raw_parts(words, count) }.to_vec() });
+}
+
+extern "C" fn fail_briefly(call: &Call, site: u32, first: u64, second: u64) {
+    call.fail(Failure::Raised { site, payload: vec![first, second] });
+}
+
+extern "C" fn too_deep(call: &Call) {
+    call.fail(Failure::TooDeep);
+}
+
+extern "C" fn stack_limit(_: &Call) -> usize {
+    thread_local! {
+        static LIMIT: OnceCell<usize> = const { OnceCell::new() };
+    }
+    LIMIT.with(|limit| {
+        *limit.get_or_init(|| {
+            let (mut attributes, mut lowest, mut size) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+            // SAFETY: the attributes are read and destroyed only after they have been filled.
+            unsafe {
+                if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+                    libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
+                    libc::pthread_attr_destroy(attributes.as_mut_ptr());
+                }
+            }
+            // An unlimited stack would otherwise take all the memory there is.
+            (lowest as usize + STACK_RESERVE.min(size / 2)).max((&raw const size as usize).saturating_sub(1 << 30))
+        })
+    })
+}
+
+extern "C" fn poll(call: &Call) -> i32 {
+    call.poll()
+}
+
+unsafe extern "C" fn print(call: &Call, site: u32, words: *const u64, count: usize) -> i32 {
+    // SAFETY: the emitter passes `count` words.
+    if call.embedder.print(site, unsafe { std::slice::from_raw_parts(words, count) }) { 0 } else { call.fail(Failure::Stopped) }
+}
+
+unsafe extern "C" fn allocate(call: &Call, shape: *const i64, rank: usize, element_bytes: i64) -> Buffer {
+    // SAFETY: the emitter passes `rank` extents.
+    let shape = unsafe { std::slice::from_raw_parts(shape, rank) };
+    // As in NumPy, an empty axis does not excuse the others.
+    let full = shape.iter().try_fold(element_bytes, |bytes, &extent| bytes.checked_mul(extent.max(1)));
+    let bytes = full.map(|bytes| if shape.iter().any(|&extent| extent <= 0) { 0 } else { bytes as usize });
+    let buffer = bytes.ok_or(Failure::TooBig).and_then(|bytes| lock(&call.heap).allocate(bytes).ok_or(Failure::OutOfMemory { bytes }));
+    buffer.unwrap_or_else(|failure| {
+        call.fail(failure);
+        Buffer(0)
+    })
+}
+
+unsafe extern "C" fn retain(_: &Call, buffer: Buffer) {
+    // SAFETY: compiled code retains only what it has a reference to.
+    unsafe { buffer.retain() }
+}
+
+unsafe extern "C" fn release(call: &Call, buffer: Buffer) {
+    // SAFETY: compiled code gives up a reference that it owns, to a buffer of this call's.
+    unsafe {
+        if buffer.release() {
+            call.device.iter().for_each(|device| lock(device).forget(buffer));
+            lock(&call.heap).free(buffer);
+        }
+    }
+}
+
+unsafe extern "C" fn spawn(call: &Call, task: Task, arguments: *const u64, iterations: i64, work: i64) -> i32 {
+    if iterations <= 0 {
+        return 0;
+    }
+    let arguments = arguments as usize;
+    // SAFETY: the task was compiled for these arguments, which stay on the caller's stack meanwhile.
+    let body = |start, stop| call.poll() == 0 && unsafe { task(call, arguments as *const u64, start, stop) } == 0;
+    pool::run(iterations as u64, work as u64, &body, || _ = call.poll());
+    call.has_failed().into()
+}
+
+fn on_device(call: &Call, action: impl FnOnce(&mut dyn Accelerator) -> Result<(), Failure>) -> i32 {
+    let outcome = call.device.as_ref().map_or(Err(Failure::Device("there is no device".into())), |device| action(&mut **lock(device)));
+    outcome.map_or_else(|failure| call.fail(failure), |()| 0)
+}
+
+unsafe extern "C" fn launch(call: &Call, kernel: usize, words: *const u64, count: usize) -> i32 {
+    // SAFETY: the emitter passes `count` words.
+    let words = unsafe { std::slice::from_raw_parts(words, count) };
+    on_device(call, |device| device.launch(kernel, words, call.embedder)) | call.poll()
+}
+
+extern "C" fn fetch(call: &Call, buffer: Buffer, low: usize, high: usize, writes: u32, replaces: u32) -> i32 {
+    on_device(call, |device| device.fetch(buffer, low..high, writes != 0, replaces != 0))
+}
+
+extern "C" fn random_bits(_: &Call, _: u64, _: u64) -> u64 {
+    STREAM.with_borrow_mut(Stream::bits).into()
+}
+
+extern "C" fn random_seed(_: &Call, seed: u64, _: u64) -> u64 {
+    STREAM.set(Stream::seeded(seed as u32));
+    0
+}
+
+extern "C" fn random_spare(_: &Call, bits: u64, _: u64) -> u64 {
+    STREAM.with_borrow_mut(|stream| std::mem::replace(&mut stream.spare, bits))
+}
+
+extern "C" fn random_region(_: &Call, _: u64, _: u64) -> u64 {
+    STREAM.with_borrow_mut(Stream::region_key)
+}
+
+extern "C" fn thread_count(_: &Call, _: u64, _: u64) -> u64 {
+    pool::thread_count() as u64
+}
+
+extern "C" fn device_workers(call: &Call, iterations: u64, _: u64) -> u64 {
+    call.device.as_ref().map_or(1, |device| lock(device).workers(iterations))
+}
+
+extern "C" fn device_interleaves(call: &Call, _: u64, _: u64) -> u64 {
+    call.device.as_ref().is_some_and(|device| lock(device).interleaves()).into()
+}

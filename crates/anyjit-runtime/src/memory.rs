@@ -1,0 +1,199 @@
+//! Counted buffers. A call lists those that it has made, so that a failure leaks none.
+
+use std::ops::Range;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// From this size, a freed block is kept for the rest of the call: fresh pages cost more than the work.
+const LARGE: usize = 1 << 17;
+const MAX_SPARE: usize = 8;
+/// NumPy asks for huge pages from this size.
+const HUGE: usize = 1 << 22;
+const PAGE: usize = 4096;
+
+/// Compiled code finds the elements right after this.
+#[repr(C, align(64))]
+struct Header {
+    count: AtomicUsize,
+    bytes: usize,
+    /// What `malloc` gave.
+    block: *mut libc::c_void,
+    /// Its position in its call's list, until it is kept.
+    position: Option<usize>,
+}
+
+/// The owner of an array's memory: an allocation's address, or an odd number for an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Buffer(pub usize);
+
+impl Buffer {
+    pub fn of_argument(position: usize) -> Self {
+        Self(2 * position + 1)
+    }
+
+    pub fn argument(self) -> Option<usize> {
+        (self.0 % 2 == 1).then_some(self.0 / 2)
+    }
+
+    fn header(self) -> Option<NonNull<Header>> {
+        NonNull::new(if self.argument().is_some() { null_mut() } else { self.0 as *mut Header })
+    }
+
+    /// The addresses of an allocation's elements.
+    ///
+    /// # Safety
+    /// The buffer must be live.
+    pub unsafe fn addresses(self) -> Option<Range<usize>> {
+        let start = self.0 + size_of::<Header>();
+        // SAFETY: a live buffer has its header.
+        self.header().map(|header| start..start + unsafe { header.as_ref() }.bytes)
+    }
+
+    /// # Safety
+    /// The buffer must be live.
+    pub(crate) unsafe fn retain(self) {
+        // SAFETY: a live buffer has its header.
+        self.header().map(|header| unsafe { header.as_ref() }.count.fetch_add(1, Ordering::Relaxed));
+    }
+
+    /// Drops a reference, and says whether it was the last.
+    ///
+    /// # Safety
+    /// The caller must own a reference.
+    pub(crate) unsafe fn release(self) -> bool {
+        // SAFETY: the caller's reference has kept the header alive.
+        self.header().is_some_and(|header| unsafe { header.as_ref() }.count.fetch_sub(1, Ordering::AcqRel) == 1)
+    }
+}
+
+/// A reference to a buffer that has outlived its call.
+pub struct Owned(Buffer);
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: this value owns a reference, and no list holds a kept buffer.
+        unsafe {
+            if self.0.release() {
+                free(self.0);
+            }
+        }
+    }
+}
+
+/// # Safety
+/// The buffer must be an allocation that nothing will use again.
+unsafe fn free(buffer: Buffer) {
+    // SAFETY: the header is still there, and its block came from `malloc`.
+    unsafe { libc::free((*(buffer.0 as *const Header)).block) }
+}
+
+#[derive(Default)]
+pub(crate) struct Heap {
+    live: Vec<Buffer>,
+    spare: Vec<(usize, Buffer)>,
+}
+
+impl Heap {
+    pub fn allocate(&mut self, bytes: usize) -> Option<Buffer> {
+        let buffer = match self.spare.iter().rposition(|&(size, _)| size == bytes) {
+            Some(at) => self.spare.remove(at).1,
+            None => {
+                // Spare blocks must never raise the peak.
+                if bytes >= LARGE {
+                    self.free_spare();
+                }
+                new_block(bytes)?
+            }
+        };
+        // SAFETY: the buffer has a header, and nothing else has it yet.
+        let header = unsafe { &mut *(buffer.0 as *mut Header) };
+        (header.count, header.position) = (AtomicUsize::new(1), Some(self.live.len()));
+        self.live.push(buffer);
+        Some(buffer)
+    }
+
+    /// # Safety
+    /// The buffer must be one of this heap's, with no reference left.
+    pub unsafe fn free(&mut self, buffer: Buffer) {
+        // SAFETY: the buffer is live until it is freed here.
+        unsafe {
+            self.unlist(buffer);
+            match (*(buffer.0 as *const Header)).bytes {
+                bytes @ LARGE.. if self.spare.len() < MAX_SPARE => self.spare.push((bytes, buffer)),
+                _ => free(buffer),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The caller must own a reference to the buffer, which passes to the result.
+    pub unsafe fn keep(&mut self, buffer: Buffer) -> Option<Owned> {
+        buffer.header()?;
+        // SAFETY: the reference keeps it live.
+        unsafe { self.unlist(buffer) };
+        Some(Owned(buffer))
+    }
+
+    /// # Safety
+    /// The buffer must be a live allocation of this heap's.
+    unsafe fn unlist(&mut self, buffer: Buffer) {
+        // SAFETY: listed buffers are live, and only the holder of this heap touches their positions.
+        unsafe {
+            let Some(position) = (*(buffer.0 as *mut Header)).position.take() else { return };
+            self.live.swap_remove(position);
+            if let Some(moved) = self.live.get(position) {
+                (*(moved.0 as *mut Header)).position = Some(position);
+            }
+        }
+    }
+
+    fn free_spare(&mut self) {
+        // SAFETY: nothing refers to a spare block.
+        self.spare.drain(..).for_each(|(_, buffer)| unsafe { free(buffer) });
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        self.free_spare();
+        // SAFETY: the call has ended, and what is still listed was not kept.
+        self.live.drain(..).for_each(|buffer| unsafe { free(buffer) });
+    }
+}
+
+fn new_block(bytes: usize) -> Option<Buffer> {
+    // Aligning by hand keeps small blocks on `malloc`'s fast path.
+    // SAFETY: `malloc` takes any size.
+    let block = NonNull::new(unsafe { libc::malloc(bytes.checked_add(2 * size_of::<Header>())?) })?.as_ptr();
+    let address = (block as usize).next_multiple_of(align_of::<Header>());
+    // SAFETY: the block has room for an aligned header and the elements, and the advice covers only it.
+    unsafe {
+        if bytes >= HUGE {
+            libc::madvise(address.next_multiple_of(PAGE) as *mut libc::c_void, bytes - PAGE, libc::MADV_HUGEPAGE);
+        }
+        (address as *mut Header).write(Header { count: AtomicUsize::new(1), bytes, block, position: None });
+    }
+    Some(Buffer(address))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_block_is_used_again_and_a_kept_one_outlives_the_heap() {
+        let mut heap = Heap::default();
+        let [first, small] = [LARGE, 8].map(|bytes| heap.allocate(bytes).unwrap());
+        // SAFETY: both buffers are this heap's, and each reference is given up once.
+        let kept = unsafe {
+            assert!(first.release());
+            heap.free(first);
+            heap.keep(small).unwrap()
+        };
+        assert_eq!(heap.allocate(LARGE), Some(first));
+        drop(heap);
+        // SAFETY: `kept` holds a reference.
+        assert_eq!(unsafe { kept.0.addresses() }.unwrap().len(), 8);
+    }
+}

@@ -1,0 +1,212 @@
+//! The thread pool.
+//!
+//! A job's iterations are cut into pieces, and each thread has a share of neighbouring pieces, so the
+//! same thread meets the same memory from one region to the next. One that finishes takes from the
+//! others' shares. The caller works too, and waits only for workers that have begun. One job runs at a
+//! time; a caller that finds the pool busy does its job alone.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+pub const MAX_THREADS: usize = 1024;
+/// Less work than this is done sooner than another thread could hear of it.
+const WORK_PER_THREAD: u64 = 24_000;
+const WORK_PER_PIECE: u64 = 100_000;
+const PIECES_PER_THREAD: u64 = 32;
+/// How long a worker waits for the next job before it sleeps.
+const SPIN: Duration = Duration::from_micros(200);
+const STACK_BYTES: usize = 8 << 20;
+
+static DEFAULT_THREADS: AtomicUsize = AtomicUsize::new(1);
+static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
+
+thread_local! {
+    static THREADS: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+pub fn set_default_thread_count(count: usize) {
+    DEFAULT_THREADS.store(count.clamp(1, MAX_THREADS), Relaxed);
+}
+
+/// For the regions that this thread starts.
+pub fn set_thread_count(count: usize) {
+    THREADS.set(Some(count.clamp(1, MAX_THREADS)));
+}
+
+pub fn thread_count() -> usize {
+    THREADS.get().unwrap_or_else(|| DEFAULT_THREADS.load(Relaxed))
+}
+
+pub(crate) fn forget_workers() {
+    POOL.store(std::ptr::null_mut(), Release);
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Alone<T>(T);
+
+/// Runs a range of iterations, and says whether to go on.
+type Body<'a> = &'a (dyn Fn(u64, u64) -> bool + Sync);
+
+struct Job<'a> {
+    body: Body<'a>,
+    iterations: u64,
+    piece_length: u64,
+    pieces: u64,
+    /// How many pieces have been taken from each thread's share.
+    taken: &'a [Alone<AtomicU64>],
+    threads: usize,
+}
+
+#[derive(Default)]
+struct Pool {
+    /// Locked by the caller whose job is running.
+    crew: Mutex<Crew>,
+    notice: Alone<Notice>,
+    /// The workers that may be looking at the job.
+    inside: Alone<AtomicUsize>,
+}
+
+#[derive(Default)]
+struct Notice {
+    serial: AtomicU64,
+    job: AtomicPtr<Job<'static>>,
+}
+
+#[derive(Default)]
+struct Crew {
+    workers: Vec<(Thread, Arc<AtomicBool>)>,
+    taken: Vec<Alone<AtomicU64>>,
+}
+
+/// Runs `body` over ranges that cover the iterations. `waiting` is called while others finish.
+pub(crate) fn run(iterations: u64, work: u64, body: Body, waiting: impl Fn()) {
+    let wanted = if work < 2 * WORK_PER_THREAD { 1 } else { (thread_count() as u64).min(iterations).min(work / WORK_PER_THREAD) };
+    let Some((pool, mut crew)) = (wanted > 1).then(pool).and_then(|pool| Some((pool, pool.crew.try_lock().ok()?))) else {
+        body(0, iterations);
+        return;
+    };
+    let threads = crew.grow(pool, wanted as usize);
+    let pieces = (work / WORK_PER_PIECE / wanted).clamp(1, PIECES_PER_THREAD) * threads as u64;
+    let piece_length = iterations.div_ceil(pieces);
+    // Long pieces are whole cache lines and whole vectors.
+    let piece_length = if piece_length > 1024 { piece_length.next_multiple_of(64) } else { piece_length };
+    let taken = &crew.taken[..threads];
+    taken.iter().for_each(|count| count.0.store(0, Relaxed));
+    let job = Job { body, iterations, piece_length, pieces: iterations.div_ceil(piece_length), taken, threads: thread_count() };
+    pool.notice.0.job.store((&raw const job).cast_mut().cast(), SeqCst);
+    pool.notice.0.serial.fetch_add(1, SeqCst);
+    crew.workers[..threads - 1].iter().filter(|(_, sleeps)| sleeps.load(SeqCst)).for_each(|(worker, _)| worker.unpark());
+    job.take_pieces(0);
+    pool.notice.0.job.store(std::ptr::null_mut(), SeqCst);
+    while !spin_until(|| pool.inside.0.load(SeqCst) == 0) {
+        waiting();
+        thread::yield_now();
+    }
+}
+
+fn pool() -> &'static Pool {
+    if POOL.load(Acquire).is_null() {
+        // The loser of a race leaks a few bytes.
+        let _ = POOL.compare_exchange(std::ptr::null_mut(), Box::into_raw(Box::default()), Release, Relaxed);
+    }
+    // SAFETY: the pointer came from a box that is never freed.
+    unsafe { &*POOL.load(Acquire) }
+}
+
+impl Crew {
+    /// Gives how many threads there are, the caller included, which is fewer if the system says so.
+    fn grow(&mut self, pool: &'static Pool, wanted: usize) -> usize {
+        while self.workers.len() + 1 < wanted {
+            let (share, sleeps) = (self.workers.len() + 1, Arc::new(AtomicBool::new(false)));
+            let (builder, flag) = (thread::Builder::new().name(format!("anyjit-{share}")).stack_size(STACK_BYTES), sleeps.clone());
+            let Ok(worker) = builder.spawn(move || pool.serve(share, &flag)) else { break };
+            self.workers.push((worker.thread().clone(), sleeps));
+        }
+        self.taken.resize_with(self.workers.len() + 1, Alone::default);
+        wanted.min(self.taken.len())
+    }
+}
+
+impl Pool {
+    fn serve(&self, share: usize, sleeps: &AtomicBool) {
+        let (notice, mut seen, mut was_needed) = (&self.notice.0, 0, true);
+        loop {
+            let is_new = || notice.serial.load(SeqCst) != seen;
+            if !(was_needed && spin_until(is_new)) {
+                sleeps.store(true, SeqCst);
+                if !is_new() {
+                    thread::park();
+                }
+                sleeps.store(false, SeqCst);
+            }
+            seen = notice.serial.load(SeqCst);
+            self.inside.0.fetch_add(1, SeqCst);
+            // SAFETY: the caller withdraws its job and then waits for `inside` to be 0 before dropping it.
+            let job = unsafe { notice.job.load(SeqCst).as_ref() };
+            was_needed = job.is_none_or(|job| share < job.taken.len());
+            if let Some(job) = job.filter(|_| was_needed) {
+                set_thread_count(job.threads);
+                job.take_pieces(share);
+            }
+            self.inside.0.fetch_sub(1, SeqCst);
+        }
+    }
+}
+
+impl Job<'_> {
+    fn take_pieces(&self, own: usize) {
+        let shares = self.taken.len();
+        for share in (own..shares).chain(0..own) {
+            let [first, end] = [share, share + 1].map(|share| self.pieces * share as u64 / shares as u64);
+            loop {
+                let piece = first + self.taken[share].0.fetch_add(1, Relaxed);
+                if piece >= end {
+                    break;
+                }
+                let start = piece * self.piece_length;
+                if !(self.body)(start, self.iterations.min(start + self.piece_length)) {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+fn spin_until(is_done: impl Fn() -> bool) -> bool {
+    let mut start = None;
+    loop {
+        for _ in 0..64 {
+            if is_done() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+        if start.get_or_insert_with(Instant::now).elapsed() > SPIN {
+            return false;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_iteration_runs_once_whatever_the_callers_and_thread_counts() {
+        let check = |threads| {
+            set_thread_count(threads);
+            for iterations in [0, 1, 2, 63, 1000, 70_001] {
+                let counts: Vec<AtomicU64> = (0..iterations).map(|_| AtomicU64::new(0)).collect();
+                let body = |start: u64, stop: u64| (start..stop).all(|at| counts[at as usize].fetch_add(1, Relaxed) == 0);
+                run(iterations, u64::MAX / 2, &body, || {});
+                assert!(counts.iter().all(|count| count.load(Relaxed) == 1));
+            }
+        };
+        thread::scope(|scope| [1, 2, 3, 7].into_iter().for_each(|threads| drop(scope.spawn(move || check(threads)))));
+    }
+}

@@ -1,0 +1,62 @@
+//! Each thread's serial random stream: MT19937, seeded as NumPy's legacy generator is.
+
+use std::cell::RefCell;
+use std::hash::{BuildHasher, RandomState};
+
+const WORDS: usize = 624;
+const SHIFT: usize = 397;
+
+pub(crate) struct Stream {
+    words: [u32; WORDS],
+    next: usize,
+    seed: u32,
+    regions: u32,
+    /// The bits of the normal variate that is kept between draws, or of a NaN.
+    pub spare: u64,
+}
+
+thread_local! {
+    pub(crate) static STREAM: RefCell<Stream> = RefCell::new(Stream::seeded(RandomState::new().hash_one(0) as u32));
+}
+
+impl Stream {
+    pub fn seeded(seed: u32) -> Self {
+        let mut words = [seed; WORDS];
+        for at in 1..WORDS {
+            words[at] = (words[at - 1] ^ (words[at - 1] >> 30)).wrapping_mul(1_812_433_253).wrapping_add(at as u32);
+        }
+        Self { words, next: WORDS, seed, regions: 0, spare: f64::NAN.to_bits() }
+    }
+
+    pub fn bits(&mut self) -> u32 {
+        if self.next == WORDS {
+            for at in 0..WORDS {
+                let joined = (self.words[at] & 0x8000_0000) | (self.words[(at + 1) % WORDS] & 0x7fff_ffff);
+                self.words[at] = self.words[(at + SHIFT) % WORDS] ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df);
+            }
+            self.next = 0;
+        }
+        let mut bits = self.words[self.next];
+        self.next += 1;
+        bits ^= bits >> 11;
+        bits ^= (bits << 7) & 0x9d2c_5680;
+        bits ^= (bits << 15) & 0xefc6_0000;
+        bits ^ (bits >> 18)
+    }
+
+    /// The key of the next region that draws.
+    pub fn region_key(&mut self) -> u64 {
+        let count = self.regions;
+        self.regions = count.wrapping_add(1);
+        u64::from(self.seed) | u64::from(count) << 32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_ten_thousandth_draw_is_the_one_that_the_cpp_standard_gives() {
+        let mut stream = super::Stream::seeded(5489);
+        assert_eq!((0..10_000).map(|_| stream.bits()).last(), Some(4_123_659_995));
+    }
+}

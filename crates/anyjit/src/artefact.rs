@@ -1,0 +1,56 @@
+//! What a compile makes: all that is needed to run a function, with no compiler.
+
+use anyjit_front::{Form, Location, Object, Report};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Artefact {
+    pub object: Vec<u8>,
+    pub kernels: Vec<KernelArtefact>,
+    pub result: Form,
+    /// The arrays that follow the arguments.
+    pub hidden: Vec<Object>,
+    /// For each array argument, whether it may be written.
+    pub written: Vec<bool>,
+    pub reports: Vec<Report>,
+    pub notices: Vec<Notice>,
+    /// It has no loop, so it is not worth releasing the GIL for.
+    pub is_brief: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KernelArtefact {
+    pub code: Vec<u8>,
+    /// For each pointer: its element's size, whether it is written, and whether it is replaced whole.
+    pub bindings: Vec<(usize, bool, bool)>,
+    /// The size of each scalar.
+    pub scalars: Vec<usize>,
+    pub signals: bool,
+    pub prints: bool,
+}
+
+/// Something that the user should be warned of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub message: String,
+    /// Innermost first.
+    pub trace: Vec<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum NoticeKind {
+    Parallel,
+    Offload,
+    Narrowing,
+}
+
+impl Artefact {
+    pub(crate) fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
+        self.result.each_object(visit);
+        self.hidden.iter_mut().for_each(&mut *visit);
+        self.reports.iter_mut().for_each(|report| report.form.each_object(visit));
+        let traces = self.reports.iter_mut().map(|report| &mut report.trace).chain(self.notices.iter_mut().map(|notice| &mut notice.trace));
+        traces.flatten().for_each(|location| visit(&mut location.function));
+    }
+}

@@ -1,0 +1,84 @@
+//! The cache on disk. Each file is an image with the latest few artefacts of one job and one source text.
+//! Any trouble with it only costs a compile.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyjit_front::{Question, World};
+
+use crate::record::digest;
+use crate::{Artefact, Cpu, Digest, Image, ImageEntry, Job, Lookup, Recorded};
+
+const EXTENSION: &str = "anyjit";
+/// One job and text can have several artefacts, as closures over different values do.
+const MAX_VARIANTS: usize = 16;
+/// A hit marks its file as used, but not more often than this.
+const TOUCH_PERIOD: Duration = Duration::from_secs(3600);
+
+pub struct Cache {
+    pub folder: PathBuf,
+    pub max_bytes: u64,
+    pub release: Digest,
+}
+
+impl Cache {
+    pub fn find(&self, world: &mut dyn World, job: &Job) -> Option<(Artefact, Recorded)> {
+        let path = self.path(world, job);
+        let metadata = fs::metadata(&path).ok().filter(|_| is_private(&self.folder) && is_private(&path))?;
+        let Lookup::Found(found) = Image::read(&path).ok()?.find(world, job, self.release) else { return None };
+        if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > TOUCH_PERIOD)) {
+            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        Some(*found)
+    }
+
+    pub fn store(&self, world: &mut dyn World, job: &Job, recorded: &Recorded) {
+        if DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).is_err() || !is_private(&self.folder) {
+            return;
+        }
+        let path = self.path(world, job);
+        let mut image = Image::read(&path).ok().filter(|_| is_private(&path)).unwrap_or_default();
+        image.entries.insert(0, ImageEntry::new(job, recorded, self.release, Cpu::this()));
+        image.entries.truncate(MAX_VARIANTS);
+        if image.write(&path, 0o600).is_ok() {
+            self.trim(self.max_bytes);
+        }
+    }
+
+    /// The cache's files with their sizes, least recently used first.
+    pub fn files(&self) -> Vec<(PathBuf, u64)> {
+        let is_ours = |path: &Path| path.file_name().and_then(|name| name.to_str()?.split('.').nth(1)) == Some(EXTENSION);
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(|entry| is_ours(&entry.path()));
+        let mut files: Vec<_> = entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
+        files.sort_by_key(|(_, metadata)| (metadata.mtime(), metadata.mtime_nsec()));
+        files.into_iter().map(|(path, metadata)| (path, metadata.len())).collect()
+    }
+
+    pub fn trim(&self, max_bytes: u64) {
+        let files = self.files();
+        let mut total: u64 = files.iter().map(|(_, bytes)| bytes).sum();
+        for (path, bytes) in files {
+            if total > max_bytes || max_bytes == 0 {
+                let _ = fs::remove_file(path);
+                total -= bytes;
+            }
+        }
+    }
+
+    fn path(&self, world: &mut dyn World, job: &Job) -> PathBuf {
+        let text = match world.ask(&Question::Definition(job.request.function.clone())) {
+            anyjit_front::Answer::Definition(definition) => digest(&definition.source),
+            _ => Digest::default(),
+        };
+        let key = blake3::Hash::from(digest(&(job.digest(), text, self.release, Cpu::this())));
+        self.folder.join(&key.to_hex()[..32]).with_extension(EXTENSION)
+    }
+}
+
+/// The cache holds code that will be run, so nobody else may be able to change it.
+fn is_private(path: &Path) -> bool {
+    // SAFETY: `geteuid` has no preconditions.
+    fs::metadata(path).is_ok_and(|metadata| metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0)
+}

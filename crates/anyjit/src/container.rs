@@ -1,0 +1,48 @@
+//! The file format of images and cache entries: a magic string, a version, a checksum and the contents.
+//! `docs/images.md` specifies it.
+
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+const MAGIC: &[u8; 8] = b"\x89anyjit\n";
+const VERSION: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ContainerError {
+    #[error("it is not an anyjit image")]
+    Foreign,
+    #[error("it has format version {0}, and this release reads up to {VERSION}")]
+    Newer(u32),
+    #[error("it is damaged")]
+    Damaged,
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ContainerError> {
+    let bytes = std::fs::read(path)?;
+    let rest = bytes.strip_prefix(MAGIC).ok_or(ContainerError::Foreign)?;
+    let (version, rest) = rest.split_first_chunk().ok_or(ContainerError::Damaged)?;
+    let (checksum, contents) = rest.split_first_chunk::<32>().ok_or(ContainerError::Damaged)?;
+    match u32::from_le_bytes(*version) {
+        _ if checksum_of(version, contents) != *checksum => Err(ContainerError::Damaged),
+        VERSION => Ok(contents.to_vec()),
+        other => Err(ContainerError::Newer(other)),
+    }
+}
+
+/// Readers see the old file or the new one, never a part.
+pub(crate) fn write(path: &Path, contents: &[u8], mode: u32) -> std::io::Result<()> {
+    static SERIAL: AtomicU32 = AtomicU32::new(0);
+    let temporary = path.with_added_extension(format!("{}-{}.part", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
+    let version = VERSION.to_le_bytes();
+    let mut file = std::fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(&temporary)?;
+    let written = file.write_all(&[&MAGIC[..], &version, &checksum_of(&version, contents), contents].concat());
+    written.and_then(|()| std::fs::rename(&temporary, path)).inspect_err(|_| drop(std::fs::remove_file(&temporary)))
+}
+
+fn checksum_of(version: &[u8; 4], contents: &[u8]) -> [u8; 32] {
+    blake3::Hasher::new().update(version).update(contents).finalize().into()
+}

@@ -1,0 +1,70 @@
+//! Images: artefacts that were compiled ahead of time.
+//!
+//! The layout of [`Image`] is part of the stored format. What is inside `recorded` is not: it is read only
+//! by the release that wrote it.
+
+use std::path::Path;
+
+use anyjit_front::World;
+use serde::{Deserialize, Serialize};
+
+use crate::{Artefact, ContainerError, Cpu, Digest, Job, Recorded, container};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Image {
+    pub entries: Vec<ImageEntry>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ImageEntry {
+    /// With its module in front.
+    pub function: String,
+    release: Digest,
+    cpu: Cpu,
+    job: Digest,
+    recorded: Vec<u8>,
+}
+
+pub enum Lookup {
+    Found(Box<(Artefact, Recorded)>),
+    /// There is an entry, but it does not fit this.
+    Stale(&'static str),
+    Absent,
+}
+
+impl ImageEntry {
+    pub fn new(job: &Job, recorded: &Recorded, release: Digest, cpu: Cpu) -> Self {
+        let recorded = postcard::to_stdvec(recorded).expect("plain data can be serialised");
+        Self { function: job.request.function.name.to_string(), release, cpu, job: job.digest(), recorded }
+    }
+}
+
+impl Image {
+    pub fn read(path: &Path) -> Result<Self, ContainerError> {
+        postcard::from_bytes(&container::read(path)?).map_err(|_| ContainerError::Damaged)
+    }
+
+    pub fn write(&self, path: &Path, mode: u32) -> std::io::Result<()> {
+        container::write(path, &postcard::to_stdvec(self).expect("plain data can be serialised"), mode)
+    }
+
+    pub fn find(&self, world: &mut dyn World, job: &Job, release: Digest) -> Lookup {
+        let (digest, mut lookup) = (job.digest(), Lookup::Absent);
+        for entry in self.entries.iter().filter(|entry| entry.function == *job.request.function.name) {
+            let replay = |world| {
+                let recorded: Recorded = postcard::from_bytes(&entry.recorded).ok()?;
+                Some((recorded.replay(world, job)?, recorded))
+            };
+            lookup = Lookup::Stale(match () {
+                _ if entry.release != release => "this release of anyjit",
+                _ if entry.job != digest => continue,
+                _ if !entry.cpu.is_here() => "this CPU",
+                _ => match replay(&mut *world) {
+                    Some(found) => return Lookup::Found(Box::new(found)),
+                    None => "the source, a constant or an override that it was built from",
+                },
+            });
+        }
+        lookup
+    }
+}

@@ -1,0 +1,148 @@
+//! Records what a compile asked of Python, so that a later process can ask again instead of compiling.
+//!
+//! Objects have other identities there, so a record numbers them in the order that they appear in the
+//! job and in the logged answers. A question about an object with no number came from the library, which
+//! changes only with the release, and is not logged. The exception is whether the user has overridden a
+//! function that the library calls; that function gets a number by being imported by name.
+
+use anyjit_front::{Answer, Object, Question, World};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Artefact, Job};
+
+pub type Digest = [u8; 32];
+
+/// An artefact with numbered objects, and the answers that it depends on.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Recorded {
+    log: Vec<(Question, Digest)>,
+    artefact: Artefact,
+}
+
+pub(crate) fn digest(value: &impl Serialize) -> Digest {
+    blake3::hash(&postcard::to_stdvec(value).expect("plain data can be serialised")).into()
+}
+
+#[derive(Default)]
+struct Numbering {
+    objects: Vec<Object>,
+    numbers: FxHashMap<u32, u32>,
+}
+
+impl Numbering {
+    /// The numbering that a job starts with, and the job in those numbers.
+    fn of(job: &Job) -> (Self, Job) {
+        let (mut numbering, mut job) = (Self::default(), job.clone());
+        numbering.number(&mut job.request.function);
+        job.request.arguments.iter_mut().for_each(|form| form.each_object(&mut |object| numbering.number(object)));
+        (numbering, job)
+    }
+
+    fn number(&mut self, object: &mut Object) {
+        object.id = *self.numbers.entry(object.id).or_insert_with(|| {
+            self.objects.push(object.clone());
+            self.objects.len() as u32 - 1
+        });
+    }
+
+    fn digest(&mut self, answer: &Answer) -> Digest {
+        let mut answer = answer.clone();
+        answer.each_object(&mut |object| self.number(object));
+        digest(&answer)
+    }
+}
+
+impl Job {
+    /// The same in every process that asks for the same thing by the same names.
+    pub fn digest(&self) -> Digest {
+        digest(&Numbering::of(self).1)
+    }
+}
+
+pub struct Recorder<'w> {
+    world: &'w mut dyn World,
+    answers: FxHashMap<Question, Answer>,
+    numbering: Numbering,
+    log: Vec<(Question, Digest)>,
+    /// Whether all that matters could be logged.
+    is_whole: bool,
+}
+
+impl<'w> Recorder<'w> {
+    pub fn new(world: &'w mut dyn World, job: &Job) -> Self {
+        Self { world, answers: FxHashMap::default(), numbering: Numbering::of(job).0, log: Vec::new(), is_whole: true }
+    }
+
+    pub fn finish(mut self, artefact: &Artefact) -> Option<Recorded> {
+        let mut artefact = artefact.clone();
+        artefact.each_object(&mut |object| {
+            self.is_whole &= self.name(object);
+            self.numbering.number(object);
+        });
+        self.is_whole.then_some(Recorded { log: self.log, artefact })
+    }
+
+    /// Gives an object a number by importing it, if it has none and can be imported.
+    fn name(&mut self, object: &Object) -> bool {
+        if !self.numbering.numbers.contains_key(&object.id) {
+            let question = Question::Import(object.name.clone());
+            let answer = self.world.ask(&question);
+            if matches!(answer, Answer::Constant(_)) {
+                self.log.push((question, self.numbering.digest(&answer)));
+            }
+        }
+        self.numbering.numbers.contains_key(&object.id)
+    }
+
+    fn should_log(&mut self, question: &mut Question) -> bool {
+        let is_numbered = |this: &Self, object: &Object| this.numbering.numbers.contains_key(&object.id);
+        let is_wanted = match &*question {
+            Question::Import(_) | Question::Overrides { library: true, .. } => false,
+            Question::Overrides { callee, .. } => is_numbered(self, callee) || !callee.name.starts_with("anyjit.lib."),
+            Question::Global(object, _) | Question::Attribute(object, _) | Question::Member(object, _) => is_numbered(self, object),
+            Question::Definition(object) | Question::Generate(object, ..) => is_numbered(self, object),
+            Question::OptionDefault(_) => true,
+        };
+        if is_wanted {
+            question.each_object(&mut |object| {
+                self.is_whole &= self.name(object);
+                self.numbering.number(object);
+            });
+        }
+        is_wanted
+    }
+}
+
+impl World for Recorder<'_> {
+    fn ask(&mut self, question: &Question) -> Answer {
+        if let Some(answer) = self.answers.get(question) {
+            return answer.clone();
+        }
+        let (answer, mut logged) = (self.world.ask(question), question.clone());
+        if self.should_log(&mut logged) {
+            self.log.push((logged, self.numbering.digest(&answer)));
+        }
+        self.answers.insert(question.clone(), answer.clone());
+        answer
+    }
+}
+
+impl Recorded {
+    /// The artefact in this world's objects, if the world still gives the same answers.
+    pub fn replay(&self, world: &mut dyn World, job: &Job) -> Option<Artefact> {
+        let (mut numbering, mut is_sound) = (Numbering::of(job).0, true);
+        let mut restore = |numbering: &Numbering, object: &mut Object| match numbering.objects.get(object.id as usize) {
+            Some(live) => *object = live.clone(),
+            None => is_sound = false,
+        };
+        for (question, expected) in &self.log {
+            let mut question = question.clone();
+            question.each_object(&mut |object| restore(&numbering, object));
+            (numbering.digest(&world.ask(&question)) == *expected).then_some(())?;
+        }
+        let mut artefact = self.artefact.clone();
+        artefact.each_object(&mut |object| restore(&numbering, object));
+        is_sound.then_some(artefact)
+    }
+}
