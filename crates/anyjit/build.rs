@@ -4,7 +4,16 @@ use std::path::{Path, PathBuf};
 
 fn main() {
     let mut files = Vec::new();
-    for name in ["anyjit", "anyjit-ir", "anyjit-front", "anyjit-opt", "anyjit-emit", "anyjit-runtime", "anyjit-device", "anyjit-py"] {
+    for name in [
+        "anyjit",
+        "anyjit-ir",
+        "anyjit-front",
+        "anyjit-opt",
+        "anyjit-emit",
+        "anyjit-runtime",
+        "anyjit-device",
+        "anyjit-py",
+    ] {
         let folder = Path::new("..").join(name).join("src");
         println!("cargo::rerun-if-changed={}", folder.display());
         list(&folder, &mut files);

@@ -25,8 +25,13 @@ pub enum DeviceKind {
 }
 
 impl Backend {
-    pub const NAMES: [(&str, Self); 5] =
-        [("host", Self::Host), ("opencl", Self::OpenCl), ("cuda", Self::Cuda), ("level_zero", Self::LevelZero), ("hip", Self::Hip)];
+    pub const NAMES: [(&str, Self); 5] = [
+        ("host", Self::Host),
+        ("opencl", Self::OpenCl),
+        ("cuda", Self::Cuda),
+        ("level_zero", Self::LevelZero),
+        ("hip", Self::Hip),
+    ];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
@@ -34,7 +39,8 @@ impl Backend {
 }
 
 impl DeviceKind {
-    pub const NAMES: [(&str, Self); 3] = [("cpu", Self::Cpu), ("gpu", Self::Gpu), ("accelerator", Self::Accelerator)];
+    pub const NAMES: [(&str, Self); 3] =
+        [("cpu", Self::Cpu), ("gpu", Self::Gpu), ("accelerator", Self::Accelerator)];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0

@@ -26,7 +26,11 @@ impl HostArray {
         Self::span_of(self.address, self.element_bytes, self.axes.iter().copied())
     }
 
-    pub fn span_of(address: usize, element_bytes: usize, mut axes: impl Iterator<Item = (usize, isize)>) -> Range<usize> {
+    pub fn span_of(
+        address: usize,
+        element_bytes: usize,
+        mut axes: impl Iterator<Item = (usize, isize)>,
+    ) -> Range<usize> {
         let grow = |span: Range<usize>, (extent, stride): (usize, isize)| {
             let reach = (extent.checked_sub(1)? as isize).wrapping_mul(stride);
             Some(span.start.wrapping_add_signed(reach.min(0))..span.end.wrapping_add_signed(reach.max(0)))
@@ -40,10 +44,13 @@ impl HostArray {
             match axes {
                 [] => visit(address..address + run),
                 [(extent, stride), rest @ ..] if *stride == run => walk(address, run * extent, rest, visit),
-                [inner @ .., (extent, stride)] => (0..*extent).for_each(|at| walk(address + at * stride, run, inner, visit)),
+                [inner @ .., (extent, stride)] => {
+                    (0..*extent).for_each(|at| walk(address + at * stride, run, inner, visit))
+                }
             }
         }
-        let mut axes: Vec<_> = self.axes.iter().map(|&(extent, stride)| (extent, stride.unsigned_abs())).collect();
+        let mut axes: Vec<_> =
+            self.axes.iter().map(|&(extent, stride)| (extent, stride.unsigned_abs())).collect();
         axes.retain(|&(extent, _)| extent != 1);
         axes.sort_by_key(|&(_, stride)| stride);
         walk(self.span().start, self.element_bytes, &axes, visit);
@@ -51,7 +58,9 @@ impl HostArray {
 
     fn fills(&self, span: &Range<usize>) -> bool {
         let elements: usize = self.axes.iter().map(|axis| axis.0).product();
-        self.span() == *span && elements * self.element_bytes == span.len() && self.axes.iter().all(|axis| axis.1 != 0 || axis.0 == 1)
+        self.span() == *span
+            && elements * self.element_bytes == span.len()
+            && self.axes.iter().all(|axis| axis.1 != 0 || axis.0 == 1)
     }
 }
 
@@ -67,7 +76,13 @@ pub(crate) struct Mirror {
 impl Mirror {
     /// For an allocation, whose contents begin as nothing worth copying.
     pub fn blank(span: Range<usize>) -> Self {
-        Self { span, memory: None, newer_on_host: Ranges::default(), newer_on_device: Ranges::default(), owners: None }
+        Self {
+            span,
+            memory: None,
+            newer_on_host: Ranges::default(),
+            newer_on_device: Ranges::default(),
+            owners: None,
+        }
     }
 
     pub fn of_arguments(span: Range<usize>, mut arrays: Vec<HostArray>) -> Self {
@@ -88,14 +103,22 @@ impl Mirror {
     }
 
     /// Makes a range current on the device.
-    pub fn bind(&mut self, device: &Device, range: Range<usize>, replaces: bool, counters: &mut Counters) -> Result<Memory, Failure> {
+    pub fn bind(
+        &mut self,
+        device: &Device,
+        range: Range<usize>,
+        replaces: bool,
+        counters: &mut Counters,
+    ) -> Result<Memory, Failure> {
         let memory = match self.memory {
             Some(memory) => memory,
             None => *self.memory.insert(device.allocate(self.offset(self.span.end))?),
         };
         for stale in self.newer_on_host.remove(self.clip(range)).into_iter().filter(|_| !replaces) {
             // SAFETY: the range lies in the span, which is live host memory for the length of the call.
-            device.driver.upload(memory, self.offset(stale.start), unsafe { std::slice::from_raw_parts(stale.start as *const u8, stale.len()) })?;
+            device.driver.upload(memory, self.offset(stale.start), unsafe {
+                std::slice::from_raw_parts(stale.start as *const u8, stale.len())
+            })?;
             counters.bytes_to_device += stale.len() as u64;
         }
         Ok(memory)
@@ -110,14 +133,24 @@ impl Mirror {
     }
 
     /// Makes a range current on the host.
-    pub fn fetch(&mut self, device: &Device, range: Range<usize>, replaces: bool, counters: &mut Counters) -> Result<(), Failure> {
-        let is_element = range.len() <= ALIGNMENT / 2 && self.owners.iter().flatten().all(|array| array.element_bytes == range.len());
+    pub fn fetch(
+        &mut self,
+        device: &Device,
+        range: Range<usize>,
+        replaces: bool,
+        counters: &mut Counters,
+    ) -> Result<(), Failure> {
+        let is_element = range.len() <= ALIGNMENT / 2
+            && self.owners.iter().flatten().all(|array| array.element_bytes == range.len());
         for stale in self.newer_on_device.remove(self.clip(range)).into_iter().filter(|_| !replaces) {
-            let (memory, offset) = (self.memory.expect("only a bound mirror is written"), self.offset(stale.start));
+            let (memory, offset) =
+                (self.memory.expect("only a bound mirror is written"), self.offset(stale.start));
             counters.bytes_from_device += stale.len() as u64;
             let Some(owners) = self.owners.as_ref().filter(|owners| !is_element || owners.is_empty()) else {
                 // SAFETY: the range is all elements of a writable array, which is live for the length of the call.
-                device.driver.download(memory, offset, unsafe { std::slice::from_raw_parts_mut(stale.start as *mut u8, stale.len()) })?;
+                device.driver.download(memory, offset, unsafe {
+                    std::slice::from_raw_parts_mut(stale.start as *mut u8, stale.len())
+                })?;
                 continue;
             };
             let mut staged = Vec::new();
@@ -128,7 +161,13 @@ impl Mirror {
                 let run = run.start.max(stale.start)..run.end.min(stale.end);
                 if !run.is_empty() {
                     // SAFETY: the run is elements of a writable argument, and lies in what was staged.
-                    unsafe { std::ptr::copy_nonoverlapping(staged[run.start - stale.start..].as_ptr(), run.start as *mut u8, run.len()) };
+                    unsafe {
+                        std::ptr::copy_nonoverlapping(
+                            staged[run.start - stale.start..].as_ptr(),
+                            run.start as *mut u8,
+                            run.len(),
+                        )
+                    };
                 }
             };
             owners.iter().for_each(|array| array.each_run(&mut copy));

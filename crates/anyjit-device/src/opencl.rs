@@ -20,16 +20,23 @@ pub fn find(libraries: &[PathBuf]) -> Vec<Device> {
         // SAFETY: each query is given a buffer of the size that it is told, and handles that the library made.
         unsafe {
             for platform in handles(|count, into, total| (api.get_platform_ids)(count, into, total)) {
-                let name = Info::of(|size, into, total| (api.get_platform_info)(platform, api::PLATFORM_NAME, size, into, total)).text();
+                let name = Info::of(|size, into, total| {
+                    (api.get_platform_info)(platform, api::PLATFORM_NAME, size, into, total)
+                })
+                .text();
                 if !known.contains(&name) {
-                    let devices = handles(|count, into, total| (api.get_device_ids)(platform, api::TYPE_ALL, count, into, total));
+                    let devices = handles(|count, into, total| {
+                        (api.get_device_ids)(platform, api::TYPE_ALL, count, into, total)
+                    });
                     found.extend(devices.into_iter().map(|device| OpenCl::new(api, device, &name)));
                     platforms.push(name);
                 }
             }
         }
     }
-    found.sort_by_key(|driver| (driver.description.kind != DeviceKind::Gpu, driver.description.language != KernelLanguage::Spirv));
+    found.sort_by_key(|driver| {
+        (driver.description.kind != DeviceKind::Gpu, driver.description.language != KernelLanguage::Spirv)
+    });
     found.into_iter().map(|driver| Device::new(Box::new(driver))).collect()
 }
 
@@ -53,7 +60,9 @@ struct BuiltKernel {
 fn check(status: i32, doing: &str) -> Result<(), Failure> {
     match status {
         0 => Ok(()),
-        api::MEM_OBJECT_ALLOCATION_FAILURE | api::OUT_OF_HOST_MEMORY => Err(Failure::OutOfMemory { bytes: 0 }),
+        api::MEM_OBJECT_ALLOCATION_FAILURE | api::OUT_OF_HOST_MEMORY => {
+            Err(Failure::OutOfMemory { bytes: 0 })
+        }
         _ => Err(Failure::Device(format!("OpenCL gave error {status} while {doing}"))),
     }
 }
@@ -63,22 +72,30 @@ impl OpenCl {
     /// The device must be one of this library's.
     unsafe fn new(api: &'static Api, device: Handle, platform: &str) -> Self {
         // SAFETY: the query is given a buffer of the size that it is told.
-        let info = |what| Info::of(|size, into, total| unsafe { (api.get_device_info)(device, what, size, into, total) });
+        let info = |what| {
+            Info::of(|size, into, total| unsafe { (api.get_device_info)(device, what, size, into, total) })
+        };
         let kind = match info(api::DEVICE_TYPE).number() {
             bits if bits & api::TYPE_CPU != 0 => DeviceKind::Cpu,
             bits if bits & api::TYPE_GPU != 0 => DeviceKind::Gpu,
             _ => DeviceKind::Accelerator,
         };
-        let takes_spirv = info(api::DEVICE_IL_VERSION).text().contains("SPIR-V_1.2") && info(api::DEVICE_ADDRESS_BITS).number() == 64;
+        let takes_spirv = info(api::DEVICE_IL_VERSION).text().contains("SPIR-V_1.2")
+            && info(api::DEVICE_ADDRESS_BITS).number() == 64;
         let description = Description {
             backend: Backend::OpenCl,
             kind,
             name: format!("{} ({platform})", info(api::DEVICE_NAME).text()),
-            language: if takes_spirv && api.create_program_with_il.is_some() { KernelLanguage::Spirv } else { KernelLanguage::OpenClC },
+            language: if takes_spirv && api.create_program_with_il.is_some() {
+                KernelLanguage::Spirv
+            } else {
+                KernelLanguage::OpenClC
+            },
             has_float64: info(api::DEVICE_DOUBLE_FP_CONFIG).number() != 0,
             compute_units: info(api::DEVICE_MAX_COMPUTE_UNITS).number() as u32,
         };
-        let rounds_correctly = info(api::DEVICE_SINGLE_FP_CONFIG).number() & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+        let rounds_correctly =
+            info(api::DEVICE_SINGLE_FP_CONFIG).number() & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
         Self { api, device, description, rounds_correctly, connection: OnceLock::new() }
     }
 
@@ -88,11 +105,17 @@ impl OpenCl {
             // SAFETY: the device is this library's, and the queue is made only in a context that was.
             unsafe {
                 let context = (self.api.create_context)(0, 1, &self.device, 0, 0, &mut status);
-                let queue = if status == 0 { (self.api.create_command_queue)(context, self.device, 0, &mut status) } else { 0 };
+                let queue = if status == 0 {
+                    (self.api.create_command_queue)(context, self.device, 0, &mut status)
+                } else {
+                    0
+                };
                 if status == 0 { Ok((context, queue)) } else { Err(status) }
             }
         };
-        self.connection.get_or_init(connect).map_err(|status| Failure::Device(format!("OpenCL gave error {status} while opening the device")))
+        self.connection
+            .get_or_init(connect)
+            .map_err(|status| Failure::Device(format!("OpenCL gave error {status} while opening the device")))
     }
 
     /// The shape of a work-group. Few shapes are used, because some drivers compile again for each.
@@ -119,7 +142,9 @@ impl Driver for OpenCl {
     fn allocate(&self, bytes: usize) -> Result<Memory, Failure> {
         let mut status = 0;
         // SAFETY: the context is live.
-        let handle = unsafe { (self.api.create_buffer)(self.connection()?.0, api::MEM_READ_WRITE, bytes, 0, &mut status) };
+        let handle = unsafe {
+            (self.api.create_buffer)(self.connection()?.0, api::MEM_READ_WRITE, bytes, 0, &mut status)
+        };
         if matches!(status, api::INVALID_BUFFER_SIZE | api::MEM_OBJECT_ALLOCATION_FAILURE) {
             return Err(Failure::OutOfMemory { bytes });
         }
@@ -134,50 +159,110 @@ impl Driver for OpenCl {
     fn upload(&self, memory: Memory, offset: usize, from: &[u8]) -> Result<(), Failure> {
         let queue = self.connection()?.1;
         // SAFETY: the copy is blocking, so the slice outlives it.
-        check(unsafe { (self.api.enqueue_write_buffer)(queue, memory.handle, 1, offset, from.len(), from.as_ptr(), 0, 0, 0) }, "copying")
+        check(
+            unsafe {
+                (self.api.enqueue_write_buffer)(
+                    queue,
+                    memory.handle,
+                    1,
+                    offset,
+                    from.len(),
+                    from.as_ptr(),
+                    0,
+                    0,
+                    0,
+                )
+            },
+            "copying",
+        )
     }
 
     fn download(&self, memory: Memory, offset: usize, into: &mut [u8]) -> Result<(), Failure> {
         let queue = self.connection()?.1;
         // SAFETY: the copy is blocking, so the slice outlives it.
-        check(unsafe { (self.api.enqueue_read_buffer)(queue, memory.handle, 1, offset, into.len(), into.as_mut_ptr(), 0, 0, 0) }, "copying")
+        check(
+            unsafe {
+                (self.api.enqueue_read_buffer)(
+                    queue,
+                    memory.handle,
+                    1,
+                    offset,
+                    into.len(),
+                    into.as_mut_ptr(),
+                    0,
+                    0,
+                    0,
+                )
+            },
+            "copying",
+        )
     }
 
     fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure> {
         let (api, context, mut status) = (self.api, self.connection()?.0, 0);
         let name = CString::new(name).map_err(|error| Failure::Device(error.to_string()))?;
-        let options = if self.rounds_correctly { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" };
+        let options =
+            if self.rounds_correctly { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" };
         // SAFETY: each handle is used only after the call that made it succeeded, and the strings end in zeros.
         unsafe {
-            let program = match api.create_program_with_il.filter(|_| self.description.language == KernelLanguage::Spirv) {
+            let program = match api
+                .create_program_with_il
+                .filter(|_| self.description.language == KernelLanguage::Spirv)
+            {
                 Some(create) => create(context, code.as_ptr(), code.len(), &mut status),
-                None => (api.create_program_with_source)(context, 1, &code.as_ptr(), &code.len(), &mut status),
+                None => {
+                    (api.create_program_with_source)(context, 1, &code.as_ptr(), &code.len(), &mut status)
+                }
             };
             check(status, "reading a kernel")?;
             status = (api.build_program)(program, 1, &self.device, options.as_ptr(), 0, 0);
-            let kernel = if status == 0 { (api.create_kernel)(program, name.as_ptr(), &mut status) } else { 0 };
-            let log = Info::of(|size, into, total| (api.get_program_build_info)(program, self.device, api::PROGRAM_BUILD_LOG, size, into, total));
+            let kernel =
+                if status == 0 { (api.create_kernel)(program, name.as_ptr(), &mut status) } else { 0 };
+            let log = Info::of(|size, into, total| {
+                (api.get_program_build_info)(program, self.device, api::PROGRAM_BUILD_LOG, size, into, total)
+            });
             (api.release_program)(program);
             check(status, &format!("building a kernel:\n{}", log.text()))?;
-            let limit = Info::of(|size, into, total| (api.get_kernel_work_group_info)(kernel, self.device, api::KERNEL_WORK_GROUP_SIZE, size, into, total));
-            Ok(Box::new(BuiltKernel { api, kernel: Mutex::new(kernel), group_limit: limit.number() as usize, process: std::process::id() }))
+            let limit = Info::of(|size, into, total| {
+                (api.get_kernel_work_group_info)(
+                    kernel,
+                    self.device,
+                    api::KERNEL_WORK_GROUP_SIZE,
+                    size,
+                    into,
+                    total,
+                )
+            });
+            Ok(Box::new(BuiltKernel {
+                api,
+                kernel: Mutex::new(kernel),
+                group_limit: limit.number() as usize,
+                process: std::process::id(),
+            }))
         }
     }
 
     fn launch(&self, built: &Built, sizes: [usize; 3], arguments: &[Argument]) -> Result<(), Failure> {
         let built: &BuiltKernel = built.downcast_ref().expect("this driver built the kernel");
-        let (kernel, queue, group) = (lock(&built.kernel), self.connection()?.1, self.group_sizes(sizes, built.group_limit));
+        let (kernel, queue, group) =
+            (lock(&built.kernel), self.connection()?.1, self.group_sizes(sizes, built.group_limit));
         for (at, argument) in arguments.iter().enumerate() {
             let (word, bytes) = match *argument {
                 Argument::Memory(memory) => (memory.handle as u64, size_of::<Handle>()),
                 Argument::Scalar(word, bytes) => (word, bytes),
             };
             // SAFETY: OpenCL copies at most the word's eight bytes before it returns.
-            check(unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, (&raw const word).cast()) }, "passing an argument")?;
+            check(
+                unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, (&raw const word).cast()) },
+                "passing an argument",
+            )?;
         }
         let whole = [0, 1, 2].map(|dimension| sizes[dimension].next_multiple_of(group[dimension]));
         // SAFETY: the kernel has all its arguments, and skips the work-items beyond `sizes`.
-        check(unsafe { (self.api.enqueue_kernel)(queue, *kernel, 3, 0, &whole, &group, 0, 0, 0) }, "launching a kernel")
+        check(
+            unsafe { (self.api.enqueue_kernel)(queue, *kernel, 3, 0, &whole, &group, 0, 0, 0) },
+            "launching a kernel",
+        )
     }
 
     fn wait(&self) -> Result<(), Failure> {

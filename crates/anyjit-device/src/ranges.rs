@@ -20,12 +20,14 @@ impl Ranges {
 
     /// Takes a range out, and gives the parts of it that were in.
     pub fn remove(&mut self, range: Range<usize>) -> Vec<Range<usize>> {
-        let met = self.0.range(..range.end).rev().take_while(|(_, end)| **end > range.start && !range.is_empty());
+        let met =
+            self.0.range(..range.end).rev().take_while(|(_, end)| **end > range.start && !range.is_empty());
         let met: Vec<Range<usize>> = met.map(|(&start, &end)| start..end).collect();
         for whole in &met {
             self.0.remove(&whole.start);
             let kept = [whole.start..range.start, range.end..whole.end];
-            self.0.extend(kept.into_iter().filter(|part| !part.is_empty()).map(|part| (part.start, part.end)));
+            self.0
+                .extend(kept.into_iter().filter(|part| !part.is_empty()).map(|part| (part.start, part.end)));
         }
         met.into_iter().map(|whole| whole.start.max(range.start)..whole.end.min(range.end)).collect()
     }

@@ -25,7 +25,10 @@ impl FromStr for Selector {
     type Err = SelectorError;
 
     fn from_str(text: &str) -> Result<Self, SelectorError> {
-        text.split(',').map(|filter| parse(filter).ok_or_else(|| SelectorError(filter.trim().into()))).collect::<Result<_, _>>().map(Self)
+        text.split(',')
+            .map(|filter| parse(filter).ok_or_else(|| SelectorError(filter.trim().into())))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -49,7 +52,10 @@ impl Selector {
     /// The position of the chosen device, in a list that begins with the host.
     pub fn choose(&self, devices: &[(Backend, DeviceKind)]) -> Option<usize> {
         self.0.iter().find_map(|filter| {
-            let matches = |&at: &usize| filter.backend.is_none_or(|b| b == devices[at].0) && filter.kind.is_none_or(|k| k == devices[at].1);
+            let matches = |&at: &usize| {
+                filter.backend.is_none_or(|b| b == devices[at].0)
+                    && filter.kind.is_none_or(|k| k == devices[at].1)
+            };
             (0..devices.len()).filter(matches).nth(filter.index)
         })
     }
@@ -57,7 +63,9 @@ impl Selector {
     /// Whether the host wins whatever else there is, so that no driver need be opened.
     pub fn is_host(&self) -> bool {
         let Filter { backend, kind, index } = self.0[0];
-        index == 0 && backend.is_none_or(|backend| backend == Backend::Host) && kind.is_none_or(|kind| kind == DeviceKind::Cpu)
+        index == 0
+            && backend.is_none_or(|backend| backend == Backend::Host)
+            && kind.is_none_or(|kind| kind == DeviceKind::Cpu)
     }
 }
 
@@ -69,7 +77,14 @@ mod tests {
     #[test]
     fn the_first_filter_that_matches_wins() {
         let devices = [(Host, Cpu), (OpenCl, Cpu), (OpenCl, Gpu), (OpenCl, Gpu)];
-        let cases = [("cpu", Some(0)), ("opencl", Some(1)), (" GPU : 1 ", Some(3)), ("cuda,opencl:gpu", Some(2)), ("2", Some(2)), ("hip", None)];
+        let cases = [
+            ("cpu", Some(0)),
+            ("opencl", Some(1)),
+            (" GPU : 1 ", Some(3)),
+            ("cuda,opencl:gpu", Some(2)),
+            ("2", Some(2)),
+            ("hip", None),
+        ];
         for (text, chosen) in cases {
             assert_eq!(text.parse::<Selector>().unwrap().choose(&devices), chosen, "{text}");
         }
@@ -77,7 +92,17 @@ mod tests {
 
     #[test]
     fn malformed_selectors_are_errors() {
-        for text in ["", "gpu,", "gpu:opencl", "opencl::0", "tpu", "gpu:-1", "gpu:+1", "0:0", "gpu:99999999999999999999"] {
+        for text in [
+            "",
+            "gpu,",
+            "gpu:opencl",
+            "opencl::0",
+            "tpu",
+            "gpu:-1",
+            "gpu:+1",
+            "0:0",
+            "gpu:99999999999999999999",
+        ] {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }

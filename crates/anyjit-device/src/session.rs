@@ -61,13 +61,20 @@ impl<'a> Session<'a> {
     /// # Safety
     /// The arrays must stay valid until the session is dropped, and every buffer that is passed to it must
     /// be one of them or a live allocation.
-    pub unsafe fn new(device: &'a Device, kernels: &'a [Kernel], arrays: &[HostArray]) -> Result<Self, Failure> {
+    pub unsafe fn new(
+        device: &'a Device,
+        kernels: &'a [Kernel],
+        arrays: &[HostArray],
+    ) -> Result<Self, Failure> {
         if device.process != std::process::id() {
-            return Err(Failure::Device("a device cannot be used after a fork; start the process with the \"spawn\" method".into()));
+            return Err(Failure::Device(
+                "a device cannot be used after a fork; start the process with the \"spawn\" method".into(),
+            ));
         }
         let mut order: Vec<usize> = (0..arrays.len()).collect();
         order.sort_by_key(|&at| arrays[at].span().start);
-        let (mut groups, mut leaders) = (Vec::<(Buffer, Range<usize>, Vec<HostArray>)>::new(), vec![Buffer(0); arrays.len()]);
+        let (mut groups, mut leaders) =
+            (Vec::<(Buffer, Range<usize>, Vec<HostArray>)>::new(), vec![Buffer(0); arrays.len()]);
         for at in order {
             let span = arrays[at].span();
             if groups.last().is_none_or(|group| group.1.end <= span.start) {
@@ -77,13 +84,17 @@ impl<'a> Session<'a> {
             (leaders[at], whole.end) = (*leader, whole.end.max(span.end));
             members.push(arrays[at].clone());
         }
-        let mirrors = groups.into_iter().map(|(leader, span, members)| (leader, Mirror::of_arguments(span, members))).collect();
+        let mirrors = groups
+            .into_iter()
+            .map(|(leader, span, members)| (leader, Mirror::of_arguments(span, members)))
+            .collect();
         Ok(Self { device, kernels, leaders, mirrors, queued: 0, counters: Counters::default() })
     }
 
     /// Brings the arguments up to date, and waits for the device.
     pub fn finish(&mut self) -> Result<(), Failure> {
-        (0..self.leaders.len()).try_for_each(|at| self.fetch(Buffer::of_argument(at), 0..usize::MAX, false, false))?;
+        (0..self.leaders.len())
+            .try_for_each(|at| self.fetch(Buffer::of_argument(at), 0..usize::MAX, false, false))?;
         if self.counters.kernel_launches > 0 { self.device.driver.wait() } else { Ok(()) }
     }
 
@@ -95,21 +106,32 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a kernel that may fail or print, and passes on what it reports.
-    fn run_and_listen(&self, layout: StateLayout, state: [Memory; 2], run: impl FnOnce() -> Result<(), Failure>, embedder: &dyn Embedder) -> Result<(), Failure> {
+    fn run_and_listen(
+        &self,
+        layout: StateLayout,
+        state: [Memory; 2],
+        run: impl FnOnce() -> Result<(), Failure>,
+        embedder: &dyn Embedder,
+    ) -> Result<(), Failure> {
         let (driver, mut flags) = (&self.device.driver, [0; 8]);
         driver.upload(state[0], 0, &flags)?;
         run()?;
         driver.download(state[0], 0, &mut flags)?;
-        let (failure, printed) = (u64::from_le_bytes(flags) as u32, (u64::from_le_bytes(flags) >> 32) as usize);
+        let (failure, printed) =
+            (u64::from_le_bytes(flags) as u32, (u64::from_le_bytes(flags) >> 32) as usize);
         if printed > layout.print_capacity {
-            return Err(Failure::Device(format!("one region printed more than the {} MB that it has room for", (layout.print_capacity * 8) >> 20)));
+            return Err(Failure::Device(format!(
+                "one region printed more than the {} MB that it has room for",
+                (layout.print_capacity * 8) >> 20
+            )));
         }
         if failure == 0 && printed == 0 {
             return Ok(());
         }
         let mut bytes = vec![0; 8 * (layout.first_printed_word + printed)];
         driver.download(state[1], 0, &mut bytes)?;
-        let mut payload: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+        let mut payload: Vec<u64> =
+            bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let lines = payload.split_off(layout.first_printed_word);
         let mut lines = &lines[..];
         while let Some(&[site, length]) = lines.split_off(..2) {
@@ -130,25 +152,43 @@ impl Accelerator for Session<'_> {
         }
         let built = match kernel.built.get() {
             Some(built) => built,
-            None => device.driver.build(&kernel.code, kernel.name).map(|built| kernel.built.get_or_init(|| built))?,
+            None => device
+                .driver
+                .build(&kernel.code, kernel.name)
+                .map(|built| kernel.built.get_or_init(|| built))?,
         };
         let (pointers, scalars) = words.split_at(4 * kernel.bindings.len());
-        let pointers = || pointers.as_chunks::<4>().0.iter().map(|words| words.map(|word| word as usize)).zip(&kernel.bindings);
+        let pointers = || {
+            pointers
+                .as_chunks::<4>()
+                .0
+                .iter()
+                .map(|words| words.map(|word| word as usize))
+                .zip(&kernel.bindings)
+        };
         let mut arguments = Vec::new();
         for ([address, buffer, low, high], binding) in pointers() {
             let (mirror, counters) = self.mirror(Buffer(buffer));
             let offset = mirror.offset(address) as isize / binding.element_bytes as isize;
-            arguments.extend([Argument::Memory(mirror.bind(device, low..high, binding.replaces, counters)?), Argument::Scalar(offset as u64, 8)]);
+            arguments.extend([
+                Argument::Memory(mirror.bind(device, low..high, binding.replaces, counters)?),
+                Argument::Scalar(offset as u64, 8),
+            ]);
         }
-        arguments.extend(scalars.iter().zip(&kernel.scalars).map(|(&word, &bytes)| Argument::Scalar(word, bytes)));
+        arguments
+            .extend(scalars.iter().zip(&kernel.scalars).map(|(&word, &bytes)| Argument::Scalar(word, bytes)));
         let (sizes, mut has_run) = (sizes.map(|size| size as usize), false);
-        let mut run = |arguments: &[Argument]| device.driver.launch(built, sizes, arguments).inspect(|()| has_run = true);
+        let mut run = |arguments: &[Argument]| {
+            device.driver.launch(built, sizes, arguments).inspect(|()| has_run = true)
+        };
         let outcome = match kernel.state {
             None => run(&arguments),
             Some(layout) => {
                 let words = device.allocate(8 * (layout.first_printed_word + layout.print_capacity))?;
                 let state = [device.allocate(8).inspect_err(|_| device.recycle(words))?, words];
-                arguments.extend(state.into_iter().flat_map(|memory| [Argument::Memory(memory), Argument::Scalar(0, 8)]));
+                arguments.extend(
+                    state.into_iter().flat_map(|memory| [Argument::Memory(memory), Argument::Scalar(0, 8)]),
+                );
                 let outcome = self.run_and_listen(layout, state, || run(&arguments), embedder);
                 state.into_iter().for_each(|memory| device.recycle(memory));
                 outcome
@@ -162,7 +202,13 @@ impl Accelerator for Session<'_> {
         if self.queued == 0 { outcome.and_then(|()| device.driver.wait()) } else { outcome }
     }
 
-    fn fetch(&mut self, buffer: Buffer, range: Range<usize>, writes: bool, replaces: bool) -> Result<(), Failure> {
+    fn fetch(
+        &mut self,
+        buffer: Buffer,
+        range: Range<usize>,
+        writes: bool,
+        replaces: bool,
+    ) -> Result<(), Failure> {
         let (device, (mirror, counters)) = (self.device, self.mirror(buffer));
         mirror.fetch(device, range.clone(), replaces, counters)?;
         if writes {
@@ -172,7 +218,11 @@ impl Accelerator for Session<'_> {
     }
 
     fn forget(&mut self, buffer: Buffer) {
-        self.mirrors.remove(&buffer).and_then(|mirror| mirror.memory).into_iter().for_each(|memory| self.device.recycle(memory));
+        self.mirrors
+            .remove(&buffer)
+            .and_then(|mirror| mirror.memory)
+            .into_iter()
+            .for_each(|memory| self.device.recycle(memory));
     }
 
     fn workers(&self, iterations: u64) -> u64 {
@@ -187,6 +237,9 @@ impl Accelerator for Session<'_> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.mirrors.values().filter_map(|mirror| mirror.memory).for_each(|memory| self.device.recycle(memory));
+        self.mirrors
+            .values()
+            .filter_map(|mirror| mirror.memory)
+            .for_each(|memory| self.device.recycle(memory));
     }
 }

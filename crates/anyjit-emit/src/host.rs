@@ -43,7 +43,11 @@ fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) 
         }
         Role::Task => {
             w.load_words("%arguments", &params[2..]);
-            format!("internal i32 @f{id}(ptr %call, ptr %arguments, {}, {})", w.typed(params[0]), w.typed(params[1]))
+            format!(
+                "internal i32 @f{id}(ptr %call, ptr %arguments, {}, {})",
+                w.typed(params[0]),
+                w.typed(params[1])
+            )
         }
         _ => {
             let params: String = params.iter().map(|&param| format!(", {}", w.typed(param))).collect();
@@ -65,7 +69,9 @@ impl Target for Host<'_> {
 
     fn stmt(w: &mut Writer<Self>, stmt: &Stmt) {
         let args = &stmt.args[..];
-        let typed = |w: &Writer<Self>, values: &[Value]| -> Vec<String> { values.iter().map(|&value| w.typed(value)).collect() };
+        let typed = |w: &Writer<Self>, values: &[Value]| -> Vec<String> {
+            values.iter().map(|&value| w.typed(value)).collect()
+        };
         match &stmt.op {
             &Op::Check(site) => w.check(&w.name(args[0]), site, &args[1..]),
             &Op::Index(Some(site)) => {
@@ -80,7 +86,10 @@ impl Target for Host<'_> {
             }
             Op::Poll => {
                 let attention = w.temporary("load volatile i32, ptr %attention");
-                let (is_quiet, [poll, next]) = (compute!(w, "icmp eq i32 {attention}, 0"), ["poll", "polled"].map(|prefix| w.fresh(prefix)));
+                let (is_quiet, [poll, next]) = (
+                    compute!(w, "icmp eq i32 {attention}, 0"),
+                    ["poll", "polled"].map(|prefix| w.fresh(prefix)),
+                );
                 line!(w, "br i1 {is_quiet}, label %{next}, label %{poll}, {LIKELY}");
                 w.begin(&poll);
                 w.call_or_fail("anyjit_poll", &[]);
@@ -89,20 +98,36 @@ impl Target for Host<'_> {
             }
             Op::Service(service) => {
                 let operand = |at: usize| args.get(at).map_or("i64 0".into(), |&arg| w.typed(arg));
-                let call = w.call_runtime("i64", &format!("anyjit_{}", snake_case(&format!("{service:?}"))), &[operand(0), operand(1)]);
+                let call = w.call_runtime(
+                    "i64",
+                    &format!("anyjit_{}", snake_case(&format!("{service:?}"))),
+                    &[operand(0), operand(1)],
+                );
                 w.define(stmt, &call);
             }
             Op::Allocate(dtype) => {
                 let words = w.pass_words(args);
-                let call = w.call_runtime("noalias align 64 ptr", "anyjit_allocate", &[&words[..], &[format!("i64 {}", dtype.bytes())]].concat());
+                let call = w.call_runtime(
+                    "noalias align 64 ptr",
+                    "anyjit_allocate",
+                    &[&words[..], &[format!("i64 {}", dtype.bytes())]].concat(),
+                );
                 w.define(stmt, &call);
                 let buffer = w.typed(stmt.results[0]);
                 let is_made = compute!(w, "icmp ne {buffer}, null");
                 w.go_on_if(&is_made, "failed");
-                line!(w, "{} = getelementptr inbounds i8, {buffer}, i64 {HEADER_BYTES}", w.name(stmt.results[1]));
+                line!(
+                    w,
+                    "{} = getelementptr inbounds i8, {buffer}, i64 {HEADER_BYTES}",
+                    w.name(stmt.results[1])
+                );
             }
             Op::Retain | Op::Release => {
-                let call = w.call_runtime("void", if stmt.op == Op::Retain { "anyjit_retain" } else { "anyjit_release" }, &typed(w, args));
+                let call = w.call_runtime(
+                    "void",
+                    if stmt.op == Op::Retain { "anyjit_retain" } else { "anyjit_release" },
+                    &typed(w, args),
+                );
                 w.push(&call);
             }
             &Op::Fetch(Access { writes, replaces, .. }) => {
@@ -111,10 +136,16 @@ impl Target for Host<'_> {
             }
             Op::Spawn(task) => {
                 let words = w.pass_words(&args[2..]);
-                w.call_or_fail("anyjit_spawn", &[&[format!("ptr @f{}", task.0), words[0].clone()], &typed(w, &args[..2])[..]].concat());
+                w.call_or_fail(
+                    "anyjit_spawn",
+                    &[&[format!("ptr @f{}", task.0), words[0].clone()], &typed(w, &args[..2])[..]].concat(),
+                );
             }
             Op::Launch(kernel, _) => {
-                let number = w.target.module.functions[..kernel.index()].iter().filter(|function| is_kernel(function)).count();
+                let number = w.target.module.functions[..kernel.index()]
+                    .iter()
+                    .filter(|function| is_kernel(function))
+                    .count();
                 let words = w.pass_words(args);
                 w.call_or_fail("anyjit_launch", &[&[format!("i64 {number}")], &words[..]].concat());
             }
@@ -124,13 +155,19 @@ impl Target for Host<'_> {
     }
 
     fn libm(w: &mut Writer<Self>, name: &str, dtype: DType, operands: &[String]) -> String {
-        let call = w.call(scalar_type(dtype), &format!("{name}{}", if dtype == DType::F32 { "f" } else { "" }), operands);
+        let call = w.call(
+            scalar_type(dtype),
+            &format!("{name}{}", if dtype == DType::F32 { "f" } else { "" }),
+            operands,
+        );
         format!("{call} nounwind willreturn memory(none)")
     }
 }
 
 fn snake_case(name: &str) -> String {
-    let letter = |(at, letter): (usize, char)| if letter.is_uppercase() && at > 0 { format!("_{letter}") } else { letter.into() };
+    let letter = |(at, letter): (usize, char)| {
+        if letter.is_uppercase() && at > 0 { format!("_{letter}") } else { letter.into() }
+    };
     name.chars().enumerate().map(letter).collect::<String>().to_lowercase()
 }
 
@@ -157,7 +194,8 @@ impl Writer<'_, Host<'_>> {
         if !failures.is_empty() {
             self.begin("fail");
             let operands = [(1, "i32"), (2, "i64"), (3, "i64")].map(|(at, ty)| {
-                let inputs: Vec<String> = failures.iter().map(|failure| format!("[{}, %{}]", failure[at], failure[0])).collect();
+                let inputs: Vec<String> =
+                    failures.iter().map(|failure| format!("[{}, %{}]", failure[at], failure[0])).collect();
                 format!("{ty} {}", compute!(self, "phi {ty} {}", inputs.join(", ")))
             });
             let call = self.call_runtime("void", "anyjit_fail_briefly", &operands);
@@ -184,7 +222,8 @@ impl Writer<'_, Host<'_>> {
         line!(self, "br i1 {holds}, label %{next}, label %{fail}, {LIKELY}");
         self.begin(&fail);
         let words = self.pass_words(payload);
-        let call = self.call_runtime("void", "anyjit_fail", &[&[format!("i32 {}", site.0)], &words[..]].concat());
+        let call =
+            self.call_runtime("void", "anyjit_fail", &[&[format!("i32 {}", site.0)], &words[..]].concat());
         line!(self, "{call} cold\n  br label %failed");
         self.begin(&next);
     }
@@ -220,7 +259,8 @@ impl Writer<'_, Host<'_>> {
 
     fn store_words(&mut self, words: &str, values: &[Value]) {
         for (at, &value) in values.iter().enumerate() {
-            let (address, value) = (compute!(self, "getelementptr i64, ptr {words}, i64 {at}"), self.for_memory(value));
+            let (address, value) =
+                (compute!(self, "getelementptr i64, ptr {words}, i64 {at}"), self.for_memory(value));
             line!(self, "store {value}, ptr {address}");
         }
     }

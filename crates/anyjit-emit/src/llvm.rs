@@ -103,7 +103,9 @@ pub fn memory_type(dtype: DType) -> &'static str {
 pub fn literal(constant: Const) -> String {
     match constant.as_int() {
         _ if constant.dtype == DType::Bool => constant.is_true().to_string(),
-        Some(number) => ((number as i64) << (64 - constant.dtype.bits()) >> (64 - constant.dtype.bits())).to_string(),
+        Some(number) => {
+            ((number as i64) << (64 - constant.dtype.bits()) >> (64 - constant.dtype.bits())).to_string()
+        }
         None => format!("0x{:016X}", constant.as_f64().to_bits()),
     }
 }
@@ -208,7 +210,8 @@ impl<'a, T: Target> Writer<'a, T> {
     fn join(&mut self, label: &str, phis: &[Value], arrivals: &[Arrival]) {
         self.begin(label);
         for (at, &phi) in phis.iter().enumerate() {
-            let inputs: Vec<String> = arrivals.iter().map(|(from, values)| format!("[{}, %{from}]", values[at])).collect();
+            let inputs: Vec<String> =
+                arrivals.iter().map(|(from, values)| format!("[{}, %{from}]", values[at])).collect();
             match inputs.is_empty() {
                 true => line!(self, "{} = freeze {} undef", self.name(phi), self.ty(phi)),
                 false => line!(self, "{} = phi {} {}", self.name(phi), self.ty(phi), inputs.join(", ")),
@@ -258,7 +261,11 @@ impl<'a, T: Target> Writer<'a, T> {
             }
             Op::Extern(name) => {
                 let operands: Vec<String> = args.iter().map(|&arg| self.typed(arg)).collect();
-                let call = self.call(stmt.results.first().map_or("void", |&result| self.ty(result)), name, &operands);
+                let call = self.call(
+                    stmt.results.first().map_or("void", |&result| self.ty(result)),
+                    name,
+                    &operands,
+                );
                 self.define(stmt, &call);
             }
             _ => match self.scalar(stmt) {
@@ -285,13 +292,20 @@ impl<'a, T: Target> Writer<'a, T> {
 
     pub fn element_address(&mut self, pointer: Value, index: Value) -> String {
         let element = memory_type(self.dtype(pointer));
-        let address = compute!(self, "getelementptr inbounds {element}, {}, {}", self.typed(pointer), self.typed(index));
+        let address = compute!(
+            self,
+            "getelementptr inbounds {element}, {}, {}",
+            self.typed(pointer),
+            self.typed(index)
+        );
         format!("{} {address}", self.ty(pointer))
     }
 
     /// The end of a load or a store: its address, its alignment and what is known of it.
     fn place(&mut self, pointer: Value, index: Value) -> String {
-        let Type::Pointer(ty) = self.function.ty(pointer) else { unreachable!("the verifier has seen a pointer") };
+        let Type::Pointer(ty) = self.function.ty(pointer) else {
+            unreachable!("the verifier has seen a pointer")
+        };
         let mut place = format!("{}, align {}", self.element_address(pointer, index), ty.element.bytes());
         if T::IS_HOST && ty.class != 0 {
             place += &format!(", !tbaa !{}", self.shared.alias_tag(ty.class));
@@ -341,7 +355,9 @@ impl<'a, T: Target> Writer<'a, T> {
         let hints = match self.group {
             _ if !T::IS_HOST => return String::new(),
             _ if info.cold => r#"!{!"llvm.loop.isvectorized", i32 1}, !{!"llvm.loop.unroll.disable"}"#.into(),
-            Some(group) => format!(r#"!{{!"llvm.loop.parallel_accesses", !{group}}}, {NO_RUNTIME_UNROLLING}"#),
+            Some(group) => {
+                format!(r#"!{{!"llvm.loop.parallel_accesses", !{group}}}, {NO_RUNTIME_UNROLLING}"#)
+            }
             None => NO_RUNTIME_UNROLLING.into(),
         };
         format!(", !llvm.loop !{}", self.shared.node(&format!("distinct !{{SELF, {hints}}}")))

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use crate::KERNEL_NAME;
 
 pub fn source(kernel: &Function) -> String {
-    let mut w = Writer { kernel, variables: String::new(), text: String::new(), scopes: FxHashMap::default() };
+    let mut w =
+        Writer { kernel, variables: String::new(), text: String::new(), scopes: FxHashMap::default() };
     let mut params = Vec::new();
     for &param in &kernel.body.params {
         let (name, ty) = (w.name(param), w.ty(param));
@@ -24,7 +25,10 @@ pub fn source(kernel: &Function) -> String {
     let has_double = kernel.values.iter().any(|value| value.ty.dtype() == DType::F64);
     let extension = if has_double { "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" } else { "" };
     let Writer { variables, text, .. } = w;
-    format!("{extension}#pragma OPENCL FP_CONTRACT OFF\n\n__kernel void {KERNEL_NAME}({}) {{\n{variables}{text}}}\n", params.join(", "))
+    format!(
+        "{extension}#pragma OPENCL FP_CONTRACT OFF\n\n__kernel void {KERNEL_NAME}({}) {{\n{variables}{text}}}\n",
+        params.join(", ")
+    )
 }
 
 struct Writer<'f> {
@@ -86,7 +90,11 @@ impl<'f> Writer<'f> {
 
     fn ty(&self, value: Value) -> String {
         match self.kernel.ty(value) {
-            Type::Pointer(pointer) => format!("{} {}*", if pointer.private { "__private" } else { "__global" }, type_name(pointer.element)),
+            Type::Pointer(pointer) => format!(
+                "{} {}*",
+                if pointer.private { "__private" } else { "__global" },
+                type_name(pointer.element)
+            ),
             ty => type_name(ty.dtype()).into(),
         }
     }
@@ -100,7 +108,9 @@ impl<'f> Writer<'f> {
     /// Assigns all at once, since one phi may feed another.
     fn pass(&mut self, values: &[Value], phis: &[Value]) {
         let pairs = || values.iter().zip(phis).enumerate();
-        let reads: String = pairs().map(|(at, (&value, &phi))| format!("{} t{at} = {}; ", self.ty(phi), self.name(value))).collect();
+        let reads: String = pairs()
+            .map(|(at, (&value, &phi))| format!("{} t{at} = {}; ", self.ty(phi), self.name(value)))
+            .collect();
         let writes: String = pairs().map(|(at, (_, phi))| format!("v{} = t{at}; ", phi.0)).collect();
         if !reads.is_empty() {
             self.line(format!("{{ {reads}{writes}}}"));
@@ -124,7 +134,9 @@ impl<'f> Writer<'f> {
         let args: Vec<String> = stmt.args.iter().map(|&arg| self.name(arg)).collect();
         match &stmt.op {
             Op::If => {
-                for (opening, arm) in [format!("if ({}) {{", args[0]), "} else {".into()].into_iter().zip(&stmt.blocks) {
+                for (opening, arm) in
+                    [format!("if ({}) {{", args[0]), "} else {".into()].into_iter().zip(&stmt.blocks)
+                {
                     self.line(opening);
                     self.block(arm, &stmt.results);
                 }
@@ -141,7 +153,9 @@ impl<'f> Writer<'f> {
                 self.declare(&body.params);
                 self.pass(&stmt.args[2 * usize::from(counts)..], carried);
                 self.line(match counts {
-                    true => format!("for (v{0} = {1}; v{0} < {2}; v{0}++) {{", body.params[0].0, args[0], args[1]),
+                    true => {
+                        format!("for (v{0} = {1}; v{0} < {2}; v{0}++) {{", body.params[0].0, args[0], args[1])
+                    }
                     false => "for (;;) {".into(),
                 });
                 self.block(body, carried);
@@ -156,7 +170,10 @@ impl<'f> Writer<'f> {
             Op::Store => self.line(format!("{}[{}] = {};", args[0], args[1], args[2])),
             _ => {
                 let expression = self.expression(stmt, &args);
-                let target = stmt.results.first().map_or(String::new(), |&result| format!("v{} = ({})", result.0, self.ty(result)));
+                let target = stmt
+                    .results
+                    .first()
+                    .map_or(String::new(), |&result| format!("v{} = ({})", result.0, self.ty(result)));
                 self.line(format!("{target}({expression});"));
             }
         }
@@ -170,19 +187,29 @@ impl<'f> Writer<'f> {
             (&Op::Binary(op, _), [a, b]) => binary(op, from, a, b),
             (&Op::Compare(op), [a, b]) => format!("{a} {} {b}", ["==", "!=", "<", "<="][op as usize]),
             (Op::Select, [condition, a, b]) => format!("{condition} ? {a} : {b}"),
-            (Op::Cast, [a]) if from.is_float() && to == DType::U64 => format!("{a} < 0 ? (ulong)(long){a} : (ulong){a}"),
+            (Op::Cast, [a]) if from.is_float() && to == DType::U64 => {
+                format!("{a} < 0 ? (ulong)(long){a} : (ulong){a}")
+            }
             (Op::Cast, [a]) if from.is_float() && !to.is_float() => format!("(long){a}"),
             (Op::Cast | Op::Address, [a]) => a.clone(),
             (Op::Bitcast, [a]) => format!("as_{}({a})", type_name(to)),
             (Op::Fma, _) => format!("fma({all})"),
-            (Op::Libm(name), [rare, usual, operands @ ..]) => format!("{rare} ? {name}({}) : {usual}", operands.join(", ")),
+            (Op::Libm(name), [rare, usual, operands @ ..]) => {
+                format!("{rare} ? {name}({}) : {usual}", operands.join(", "))
+            }
             (Op::Step, [extent]) => format!("{extent} != 1"),
             (Op::Index(None), [index, extent]) => format!("{index} < 0 ? {index} + {extent} : {index}"),
             (Op::Offset, [pointer, count]) => format!("({}){pointer} + {count}", self.ty(stmt.results[0])),
-            (Op::Load, [pointer, index]) => format!("{pointer}[{index}]{}", if to == DType::Bool { " != 0" } else { "" }),
+            (Op::Load, [pointer, index]) => {
+                format!("{pointer}[{index}]{}", if to == DType::Bool { " != 0" } else { "" })
+            }
             (Op::WorkItem(dimension), _) => format!("get_global_id({dimension})"),
             (Op::Atomic(op), [pointer, index, operands @ ..]) => {
-                format!("atomic_{}({pointer} + {index}, {})", if *op == Atomic::Add { "add" } else { "cmpxchg" }, operands.join(", "))
+                format!(
+                    "atomic_{}({pointer} + {index}, {})",
+                    if *op == Atomic::Add { "add" } else { "cmpxchg" },
+                    operands.join(", ")
+                )
             }
             (Op::Extern(symbol), _) => format!("{}({all})", built_in(symbol)),
             (other, _) => unreachable!("{other} is not an operation of a kernel"),
@@ -224,7 +251,9 @@ fn binary(op: Binary, dtype: DType, a: &str, b: &str) -> String {
         Binary::Xor => "^",
         Binary::Div if is_float => "/",
         Binary::Rem if is_float => return format!("fmod({a}, {b})"),
-        Binary::Div if dtype.is_signed() => return format!("{b} == -1 ? ({})-{cast}{a} : {a} / ({traps} ? 1 : {b})", type_name(dtype)),
+        Binary::Div if dtype.is_signed() => {
+            return format!("{b} == -1 ? ({})-{cast}{a} : {a} / ({traps} ? 1 : {b})", type_name(dtype));
+        }
         Binary::Div => return format!("{a} / ({traps} ? 1 : {b})"),
         Binary::Rem => return format!("{a} % ({traps} ? 1 : {b})"),
         Binary::Shl => return format!("{cast}{a} << ({b} & {})", dtype.bits() - 1),

@@ -14,7 +14,11 @@ pub fn module(kernel: &Function) -> String {
         match kernel.ty(param) {
             Type::Pointer(pointer) => {
                 params.push(format!("{ty} {name}.buffer, i64 {name}.offset"));
-                line!(w, "{name} = getelementptr {}, {ty} {name}.buffer, i64 {name}.offset", memory_type(pointer.element));
+                line!(
+                    w,
+                    "{name} = getelementptr {}, {ty} {name}.buffer, i64 {name}.offset",
+                    memory_type(pointer.element)
+                );
             }
             Type::BOOL => {
                 params.push(format!("i8 {name}.byte"));
@@ -42,7 +46,15 @@ impl Target for Spirv {
             Op::Atomic(op) => {
                 let mut args = vec![w.element_address(stmt.args[0], stmt.args[1])];
                 args.extend(stmt.args[2..].iter().map(|&arg| w.typed(arg)));
-                w.call("i32", if *op == Atomic::Add { "_Z10atomic_addPU3AS1Vjj" } else { "_Z14atomic_cmpxchgPU3AS1Vjjj" }, &args)
+                w.call(
+                    "i32",
+                    if *op == Atomic::Add {
+                        "_Z10atomic_addPU3AS1Vjj"
+                    } else {
+                        "_Z14atomic_cmpxchgPU3AS1Vjjj"
+                    },
+                    &args,
+                )
             }
             other => unreachable!("{other} is not an operation of a kernel"),
         };

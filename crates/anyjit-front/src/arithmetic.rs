@@ -22,12 +22,17 @@ impl<'a> Evaluator<'a> {
         match (op, dtype) {
             _ if is_bitwise && dtype.is_float() => {
                 let [a, b] = [a, b].map(|number| self.describe(&Val::Number(number)));
-                return self.refuse(format!("bitwise operators do not take {a} and {b}"), "put comparisons in parentheses");
+                return self.refuse(
+                    format!("bitwise operators do not take {a} and {b}"),
+                    "put comparisons in parentheses",
+                );
             }
             (_, DType::Bool) if python && !is_bitwise => dtype = DType::I64,
             (Binary::Add, DType::Bool) => op = Binary::Or,
             (Binary::Mul, DType::Bool) => op = Binary::And,
-            (Binary::Sub, DType::Bool) => return self.refuse("NumPy's booleans cannot be subtracted", "use ^"),
+            (Binary::Sub, DType::Bool) => {
+                return self.refuse("NumPy's booleans cannot be subtracted", "use ^");
+            }
             _ if !is_bitwise => self.note_narrowing(dtype, [a.real, b.real]),
             _ => {}
         }
@@ -49,11 +54,15 @@ impl<'a> Evaluator<'a> {
             _ if operands.iter().any(|operand| self.narrowed.contains(operand)) => {
                 format!("this accumulator starts as a Python number but becomes {name}")
             }
-            _ if dtype.is_integer() && dtype.bits() < 32 => format!("this arithmetic is done in {name}, and wraps"),
+            _ if dtype.is_integer() && dtype.bits() < 32 => {
+                format!("this arithmetic is done in {name}, and wraps")
+            }
             _ => return,
         };
         let wide = if dtype.is_integer() { "int64" } else { "float64" };
-        let message = format!("{what}, as in NumPy 2. Convert an operand with np.{wide}(), or pass promotion=\"numba\"");
+        let message = format!(
+            "{what}, as in NumPy 2. Convert an operand with np.{wide}(), or pass promotion=\"numba\""
+        );
         self.narrowing.entry(self.b.loc).or_insert(message);
     }
 
@@ -67,15 +76,19 @@ impl<'a> Evaluator<'a> {
             let (a, b) = (self.b.cast(a.real, dtype), self.b.cast(b.real, dtype));
             return Ok(self.b.compare(op, a, b));
         }
-        let holds_both = |dtype: &DType| [a, b].iter().all(|number| self.b.range(number.real).within(dtype.limits()));
-        if let Some(dtype) = [dtype, DType::I64, DType::U64].iter().filter(|dtype| !dtype.is_float()).find(|d| holds_both(d)) {
+        let holds_both =
+            |dtype: &DType| [a, b].iter().all(|number| self.b.range(number.real).within(dtype.limits()));
+        if let Some(dtype) =
+            [dtype, DType::I64, DType::U64].iter().filter(|dtype| !dtype.is_float()).find(|d| holds_both(d))
+        {
             let (a, b) = (self.b.cast(a.real, *dtype), self.b.cast(b.real, *dtype));
             return Ok(self.compare_in_users_code(op, a, b));
         }
         let is_signed_first = a.dtype.is_signed();
         let is_negative = self.b.compare_with(Compare::Lt, if is_signed_first { a.real } else { b.real }, 0);
         let (a, b) = (self.b.cast(a.real, DType::U64), self.b.cast(b.real, DType::U64));
-        let (if_negative, otherwise) = (self.b.bool(holds_when_unequal(op, is_signed_first)), self.b.compare(op, a, b));
+        let (if_negative, otherwise) =
+            (self.b.bool(holds_when_unequal(op, is_signed_first)), self.b.compare(op, a, b));
         Ok(self.b.select(is_negative, if_negative, otherwise))
     }
 
@@ -100,9 +113,11 @@ impl<'a> Evaluator<'a> {
         }
         let dtype = self.b.dtype(int);
         let beyond = self.b.constant(Const::float(DType::F64, dtype.limits().high as f64));
-        let (is_tie, is_beyond) = (self.b.compare(Compare::Eq, x, y), self.b.compare(Compare::Le, beyond, float));
+        let (is_tie, is_beyond) =
+            (self.b.compare(Compare::Eq, x, y), self.b.compare(Compare::Le, beyond, float));
         let (a, b) = (self.b.cast(a, dtype), self.b.cast(b, dtype));
-        let (if_beyond, exact) = (self.b.bool(holds_when_unequal(op, is_int_first)), self.b.compare(op, a, b));
+        let (if_beyond, exact) =
+            (self.b.bool(holds_when_unequal(op, is_int_first)), self.b.compare(op, a, b));
         let on_tie = self.b.select(is_beyond, if_beyond, exact);
         self.b.select(is_tie, on_tie, rounded)
     }

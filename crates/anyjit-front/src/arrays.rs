@@ -32,19 +32,22 @@ impl<'a> Evaluator<'a> {
                 Val::Number(self.read(array.value, &indices))
             }
             ("write", [Val::Array(array), indices, Val::Number(number)]) => {
-                let (indices, element) = (self.indices(indices)?, self.cast(*number, self.b.dtype(array.value)));
+                let (indices, element) =
+                    (self.indices(indices)?, self.cast(*number, self.b.dtype(array.value)));
                 self.b.write(array.value, &indices, &element.parts());
                 Val::None
             }
             ("element", [Val::Array(array), indices]) => {
                 let (indices, shape) = (self.indices(indices)?, self.b.shape(array.value));
                 let pairs = indices[indices.len() - shape.len()..].iter().zip(shape);
-                let indices: Vec<Value> = pairs.map(|(&i, n)| self.b.emit_one(Op::Stretch, &[i, n], Type::INDEX)).collect();
+                let indices: Vec<Value> =
+                    pairs.map(|(&i, n)| self.b.emit_one(Op::Stretch, &[i, n], Type::INDEX)).collect();
                 Val::Number(self.read(array.value, &indices))
             }
             ("element", [number @ Val::Number(_), _]) => number.clone(),
             ("checked_index", [index, extent, axis]) => {
-                let (index, extent, axis) = (self.index_value(index)?, self.index_value(extent)?, self.known_int(axis)?);
+                let (index, extent, axis) =
+                    (self.index_value(index)?, self.index_value(extent)?, self.known_int(axis)?);
                 Val::int(self.checked_index(index, extent, axis as usize)?)
             }
             ("broadcast_shapes", _) => self.broadcast_shapes(args)?,
@@ -72,14 +75,22 @@ impl<'a> Evaluator<'a> {
                 Layout::F => "F",
                 Layout::Strided => "A",
             }),
-            ("check_writable", [Val::Array(array), Val::Str(message)]) => self.check_writable(*array, message).map(|()| Val::None)?,
-            ("read_only", [Val::Array(array)]) => Val::Array(Array { writable: self.b.bool(false), ..*array }),
+            ("check_writable", [Val::Array(array), Val::Str(message)]) => {
+                self.check_writable(*array, message).map(|()| Val::None)?
+            }
+            ("read_only", [Val::Array(array)]) => {
+                Val::Array(Array { writable: self.b.bool(false), ..*array })
+            }
             _ => return Ok(None),
         }))
     }
 
     pub fn check_rank(&self, rank: usize) -> Outcome<()> {
-        if rank <= MAX_RANK { Ok(()) } else { self.refuse(format!("an array has at most {MAX_RANK} axes"), "use fewer") }
+        if rank <= MAX_RANK {
+            Ok(())
+        } else {
+            self.refuse(format!("an array has at most {MAX_RANK} axes"), "use fewer")
+        }
     }
 
     fn indices(&mut self, tuple: &Val<'a>) -> Outcome<Vec<Value>> {
@@ -101,16 +112,20 @@ impl<'a> Evaluator<'a> {
             for (whole, &extent) in result.iter_mut().rev().zip(shape.iter().rev()) {
                 let b = &mut self.b;
                 if !b.broadcasts_into(extent, *whole) && !b.broadcasts_into(*whole, extent) {
-                    let (is_one, other_is_one) = (b.compare_with(Compare::Eq, *whole, 1), b.compare_with(Compare::Eq, extent, 1));
-                    let (stretches, is_equal) = (b.or(is_one, other_is_one), b.compare(Compare::Eq, *whole, extent));
+                    let (is_one, other_is_one) =
+                        (b.compare_with(Compare::Eq, *whole, 1), b.compare_with(Compare::Eq, extent, 1));
+                    let (stretches, is_equal) =
+                        (b.or(is_one, other_is_one), b.compare(Compare::Eq, *whole, extent));
                     let fits = b.or(is_equal, stretches);
                     agree = b.and(agree, fits);
                 }
                 *whole = b.emit_one(Op::Broadcast, &[*whole, extent], Type::INDEX);
             }
         }
-        let shown = shapes.iter().map(|shape| Val::group(Group::Field(None), [shape.clone(), Val::str("shape")]));
-        let message = format!("operands could not be broadcast together with shapes {}", "{} ".repeat(shapes.len()));
+        let shown =
+            shapes.iter().map(|shape| Val::group(Group::Field(None), [shape.clone(), Val::str("shape")]));
+        let message =
+            format!("operands could not be broadcast together with shapes {}", "{} ".repeat(shapes.len()));
         self.check(agree, "ValueError", &message, &shown.collect::<Vec<_>>())?;
         Ok(Val::ints(&result))
     }
@@ -119,7 +134,8 @@ impl<'a> Evaluator<'a> {
         let (shape, place) = (self.indices(shape)?, self.place(self.options().parallel.expressions));
         let (indices, mut dtype) = (self.b.grid_indices(&shape), None);
         let block = self.sealed_block(place, indices.clone(), |this| {
-            let number = this.call(element, Arguments::of([Val::ints(&indices)])).and_then(|val| this.number(&val))?;
+            let number =
+                this.call(element, Arguments::of([Val::ints(&indices)])).and_then(|val| this.number(&val))?;
             dtype = Some(number.dtype);
             Ok(number.parts())
         })?;
@@ -132,7 +148,8 @@ impl<'a> Evaluator<'a> {
         let (shape, place) = (self.b.shape(target), self.place(self.options().parallel.assignments));
         let indices = self.b.grid_indices(&shape);
         let block = self.sealed_block(place, indices.clone(), |this| {
-            let number = this.call(element, Arguments::of([Val::ints(&indices)])).and_then(|val| this.number(&val))?;
+            let number =
+                this.call(element, Arguments::of([Val::ints(&indices)])).and_then(|val| this.number(&val))?;
             Ok(this.cast(number, this.b.dtype(target)).parts())
         })?;
         self.b.compound(Op::Assign(place), &[&[target], &shape[..]].concat(), vec![block], &[]);
@@ -159,12 +176,18 @@ impl<'a> Evaluator<'a> {
         })?];
         if let Some(combine) = combine {
             blocks.push(self.sealed_block(place, [&left.fresh[..], &right.fresh].concat(), |this| {
-                let both = this.call(combine, Arguments::of([left.vals[0].clone(), right.vals[0].clone()]))?;
+                let both =
+                    this.call(combine, Arguments::of([left.vals[0].clone(), right.vals[0].clone()]))?;
                 this.pass_all(&[both], &left)
             })?);
         }
         let args = [&shape[..], &self.pass_all(&start[0].vals, &total)?].concat();
-        self.finish_join(Op::Grid(GridInfo { rank: shape.len() as u8, place, ..info }), &args, blocks, &total);
+        self.finish_join(
+            Op::Grid(GridInfo { rank: shape.len() as u8, place, ..info }),
+            &args,
+            blocks,
+            &total,
+        );
         Ok(total.vals[0].clone())
     }
 
@@ -205,7 +228,8 @@ impl<'a> Evaluator<'a> {
         self.refuse_caught_failures(&block)?;
         match block.exit {
             Exit::Yield(_) => Ok(block),
-            _ => self.refuse("this fails for every element", "see whether an operand has the wrong rank or type"),
+            _ => self
+                .refuse("this fails for every element", "see whether an operand has the wrong rank or type"),
         }
     }
 
@@ -219,7 +243,10 @@ impl<'a> Evaluator<'a> {
         for (site, payload) in failures {
             let exception = self.exception_at(site, payload);
             if self.catcher(&exception)?.is_some() {
-                let cause = format!("`try` cannot catch the {} of one element of an array operation", self.describe(&exception));
+                let cause = format!(
+                    "`try` cannot catch the {} of one element of an array operation",
+                    self.describe(&exception)
+                );
                 return self.refuse(cause, "move the operation out of the `try`, or write it as a loop");
             }
         }

@@ -16,7 +16,8 @@ impl<'a> Evaluator<'a> {
                 None => self.class_attribute(base, name)?,
             },
         };
-        let missing = || self.refuse(format!("{} has no attribute `{name}`", self.describe(base)), SEE_THE_LIST);
+        let missing =
+            || self.refuse(format!("{} has no attribute `{name}`", self.describe(base)), SEE_THE_LIST);
         found.map_or_else(missing, Ok)
     }
 
@@ -49,7 +50,10 @@ impl<'a> Evaluator<'a> {
                 Kind::Complex => "c",
             }),
             (Val::Group(Group::Slice | Group::Range { .. }, parts), _) => {
-                return Ok(["start", "stop", "step"].iter().position(|part| *part == name).map(|at| parts[at].clone()));
+                return Ok(["start", "stop", "step"]
+                    .iter()
+                    .position(|part| *part == name)
+                    .map(|at| parts[at].clone()));
             }
             (Val::Group(Group::Instance(class), items), _) => match &class.kind {
                 ObjectKind::RecordClass { fields, .. } => {
@@ -81,6 +85,9 @@ impl<'a> Evaluator<'a> {
             // The world gives a method with a blank for its instance.
             Some(Val::Group(Group::Method, parts)) if parts[1].same(&Val::None) => {
                 Some(Val::group(Group::Method, [parts[0].clone(), base.clone()]))
+            }
+            Some(Val::Group(Group::Method, parts)) if parts[1].same(&Val::Ellipsis) => {
+                Some(self.call(&parts[0], Arguments::of([base.clone()]))?)
             }
             other => other,
         })

@@ -51,7 +51,8 @@ impl<'a> Arguments<'a> {
         for (at, parameter) in parameters.into_iter().flatten().enumerate() {
             let name = parameter.name().as_str();
             if let AnyParameterRef::Variadic(_) = parameter {
-                let is_last = parameters.and_then(|all| all.kwarg.as_ref()).is_some_and(|rest| rest.name == *name);
+                let is_last =
+                    parameters.and_then(|all| all.kwarg.as_ref()).is_some_and(|rest| rest.name == *name);
                 vals.push(if is_last { self.take_dict() } else { Val::tuple(positional.by_ref()) });
                 continue;
             }
@@ -92,7 +93,11 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Converts the arguments to the signature that fits best, and gives the result that it declares.
-    pub fn apply_signatures(&mut self, function: &Function<'a>, vals: &mut [Val<'a>]) -> Outcome<Option<&'a Form>> {
+    pub fn apply_signatures(
+        &mut self,
+        function: &Function<'a>,
+        vals: &mut [Val<'a>],
+    ) -> Outcome<Option<&'a Form>> {
         let signatures = &function.definition.signatures;
         if signatures.is_empty() {
             return Ok(None);
@@ -100,7 +105,8 @@ impl<'a> Evaluator<'a> {
         let forms: Vec<Form> = vals.iter().filter_map(|val| val.form(&self.b)).collect();
         let Some(best) = best_signature(signatures.iter().map(|signature| &signature.0[..]), &forms) else {
             let types: Vec<String> = vals.iter().map(|val| self.describe(val)).collect();
-            let cause = format!("no signature of {} takes ({})", function.object.display_name(), types.join(", "));
+            let cause =
+                format!("no signature of {} takes ({})", function.object.display_name(), types.join(", "));
             return self.refuse(cause, "add a signature, or leave them all out");
         };
         let (params, result) = &signatures[best];
@@ -113,7 +119,11 @@ impl<'a> Evaluator<'a> {
 
 /// The position of the signature that these arguments reach with the mildest conversions.
 pub fn best_signature<'s>(signatures: impl Iterator<Item = &'s [Form]>, arguments: &[Form]) -> Option<usize> {
-    signatures.enumerate().filter_map(|(at, params)| Some((distance(arguments, params)?, at))).min().map(|best| best.1)
+    signatures
+        .enumerate()
+        .filter_map(|(at, params)| Some((distance(arguments, params)?, at)))
+        .min()
+        .map(|best| best.1)
 }
 
 fn distance(actual: &[Form], declared: &[Form]) -> Option<u32> {

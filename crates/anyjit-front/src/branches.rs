@@ -3,10 +3,10 @@
 use anyjit_ir::{Block, Compare, DType, Exit, Op, Value};
 use ruff_python_ast::{BoolOp, ElifElseClause, Expr, Stmt, StmtIf, UnaryOp};
 
+use crate::Group;
 use crate::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::value::Val;
-use crate::Group;
 
 impl<'a> Evaluator<'a> {
     pub fn if_statement(&mut self, stmt: &'a StmtIf) -> Outcome<()> {
@@ -14,7 +14,13 @@ impl<'a> Evaluator<'a> {
         self.if_chain(&stmt.test, &stmt.body, &stmt.elif_else_clauses, &code.liveness.at(stmt).after)
     }
 
-    fn if_chain(&mut self, test: &'a Expr, body: &'a [Stmt], rest: &'a [ElifElseClause], changed: &[usize]) -> Outcome<()> {
+    fn if_chain(
+        &mut self,
+        test: &'a Expr,
+        body: &'a [Stmt],
+        rest: &'a [ElifElseClause],
+        changed: &[usize],
+    ) -> Outcome<()> {
         let condition = self.condition(test)?;
         let vals = self.fork(condition, &mut |this, truth| {
             match (truth, rest) {
@@ -36,13 +42,20 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A value that comes from one of two arms.
-    pub fn choose(&mut self, condition: Value, mut arm: impl FnMut(&mut Self, bool) -> Outcome<Val<'a>>) -> Outcome<Val<'a>> {
+    pub fn choose(
+        &mut self,
+        condition: Value,
+        mut arm: impl FnMut(&mut Self, bool) -> Outcome<Val<'a>>,
+    ) -> Outcome<Val<'a>> {
         let before = self.decided_or_vars(condition);
         let mut vals = self.fork(condition, &mut |this, truth| {
             let val = arm(this, truth)?;
             let mut pairs = before.iter().flatten().zip(&this.frame().vars);
             if pairs.any(|(old, new)| !old.same(new) && !matches!(new, Val::Conflict(_))) {
-                return this.refuse("`:=` is not supported where it may be skipped", "assign in a statement of its own");
+                return this.refuse(
+                    "`:=` is not supported where it may be skipped",
+                    "assign in a statement of its own",
+                );
             }
             Ok(vec![val])
         })?;
@@ -149,7 +162,9 @@ impl<'a> Evaluator<'a> {
         is_and: bool,
         mut rest: impl FnMut(&mut Self) -> Outcome<Value>,
     ) -> Outcome<Value> {
-        let val = self.choose(first, |this, truth| Ok(if truth == is_and { Val::bool(rest(this)?) } else { this.bool(truth) }))?;
+        let val = self.choose(first, |this, truth| {
+            Ok(if truth == is_and { Val::bool(rest(this)?) } else { this.bool(truth) })
+        })?;
         self.truth(&val)
     }
 
@@ -174,7 +189,9 @@ impl<'a> Evaluator<'a> {
                 let imag = self.b.compare_with(Compare::Ne, imag, 0);
                 return Ok(self.b.or(real, imag));
             }
-            Val::Maybe(maybe) => return self.short_circuit(maybe.present, true, |this| this.truth(&maybe.value)),
+            Val::Maybe(maybe) => {
+                return self.short_circuit(maybe.present, true, |this| this.truth(&maybe.value));
+            }
             Val::Array(_) | Val::Group(Group::Range { .. }, _) => {
                 let truth = self.call_named("operator.truth", Arguments::of([val.clone()]))?;
                 return self.truth(&truth);

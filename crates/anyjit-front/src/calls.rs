@@ -60,9 +60,15 @@ impl<'a> Evaluator<'a> {
         }))
     }
 
-    fn make_record(&mut self, class: &Object, fields: &[Text], mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+    fn make_record(
+        &mut self,
+        class: &Object,
+        fields: &[Text],
+        mut arguments: Arguments<'a>,
+    ) -> Outcome<Val<'a>> {
         let mut vals = std::mem::take(&mut arguments.positional);
-        let named: Vec<Val> = fields.iter().skip(vals.len()).map_while(|field| arguments.take_keyword(field)).collect();
+        let named: Vec<Val> =
+            fields.iter().skip(vals.len()).map_while(|field| arguments.take_keyword(field)).collect();
         vals.extend(named);
         if vals.len() != fields.len() || !arguments.keywords.is_empty() {
             let cause = format!("{} takes the fields {}", class.display_name(), fields.join(", "));
@@ -76,7 +82,8 @@ impl<'a> Evaluator<'a> {
         if arguments.positional.len() != params.len() || !arguments.keywords.is_empty() {
             return self.refuse(format!("{symbol} takes {} arguments", params.len()), "match its signature");
         }
-        if *device_only && !self.needs_device() {
+        let has_host_form = self.on_device() && self.overriding > 0;
+        if *device_only && !has_host_form && !self.needs_device() {
             if !self.request.find_leaks {
                 let cause = format!("host code reaches {symbol}, which exists only on a device");
                 return self.refuse(cause, "mark the function that calls it with @device_function");
@@ -102,7 +109,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call_closure(&mut self, closure: &Closure<'a>, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
-        let default = |name: &str| Ok(closure.defaults.iter().find(|(key, _)| *key == name).map(|pair| pair.1.clone()));
+        let default =
+            |name: &str| Ok(closure.defaults.iter().find(|(key, _)| *key == name).map(|pair| pair.1.clone()));
         let vals = arguments.bind(&closure.code, default)?;
         let vals = vals.or_else(|why| self.refuse(format!("this function {why}"), "mend the call"))?;
         let Frame { function, options, .. } = &self.frames[closure.frame];
@@ -119,7 +127,10 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Val<'a>> {
         self.calls += 1;
         if self.calls > MAX_CALLS || self.b.value_count() > MAX_VALUES {
-            return self.refuse("the function is too large once its calls are expanded", "call it in parts from Python");
+            return self.refuse(
+                "the function is too large once its calls are expanded",
+                "call it in parts from Python",
+            );
         }
         self.push_frame(function, code, parent, options, vals)?;
         let opening = self.open();

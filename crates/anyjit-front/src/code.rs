@@ -17,9 +17,12 @@ pub(crate) struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub fn of_function(syntax: Syntax<'a>) -> Self {
-        let mut code = Self { syntax: Some(syntax), slots: FxHashMap::default(), liveness: Liveness::default() };
+        let mut code =
+            Self { syntax: Some(syntax), slots: FxHashMap::default(), liveness: Liveness::default() };
         let mut names = Names::default();
-        names.stored.extend(code.parameters().into_iter().flatten().map(|parameter| parameter.name().as_str()));
+        names
+            .stored
+            .extend(code.parameters().into_iter().flatten().map(|parameter| parameter.name().as_str()));
         match syntax {
             Syntax::Def(def) => names.visit_body(&def.body),
             Syntax::Lambda(lambda) => names.visit_expr(&lambda.body),
@@ -87,7 +90,9 @@ impl<'a> Visitor<'a> for Names<'a> {
             }
             Stmt::Global(global) => self.outer.extend(global.names.iter().map(|name| name.as_str())),
             Stmt::Nonlocal(nonlocal) => self.outer.extend(nonlocal.names.iter().map(|name| name.as_str())),
-            Stmt::AugAssign(update) => self.loaded.extend(update.target.as_name_expr().map(|name| name.id.as_str())),
+            Stmt::AugAssign(update) => {
+                self.loaded.extend(update.target.as_name_expr().map(|name| name.id.as_str()))
+            }
             _ => {}
         }
         visitor::walk_stmt(self, stmt);
@@ -97,7 +102,9 @@ impl<'a> Visitor<'a> for Names<'a> {
         match expr {
             Expr::Name(name) if name.ctx.is_load() => self.loaded.push(name.id.as_str()),
             Expr::Name(name) => self.stored.push(name.id.as_str()),
-            Expr::Lambda(lambda) => self.capture(lambda.parameters.as_deref(), |inner| inner.visit_expr(&lambda.body)),
+            Expr::Lambda(lambda) => {
+                self.capture(lambda.parameters.as_deref(), |inner| inner.visit_expr(&lambda.body))
+            }
             _ => visitor::walk_expr(self, expr),
         }
     }

@@ -10,7 +10,9 @@ impl<'a> Evaluator<'a> {
         match self.unwrap(val.clone())? {
             Val::Number(number) => Ok(number),
             Val::Array(array) if self.b.ty(array.value).array().rank == 0 => Ok(self.read(array.value, &[])),
-            other => self.refuse(format!("expected a number, found {}", self.describe(&other)), "pass a number"),
+            other => {
+                self.refuse(format!("expected a number, found {}", self.describe(&other)), "pass a number")
+            }
         }
     }
 
@@ -28,7 +30,10 @@ impl<'a> Evaluator<'a> {
                 Ok(self.b.cast(clamped, DType::I64))
             }
             dtype if dtype.is_integer() || dtype == DType::Bool => Ok(self.b.cast(number.real, DType::I64)),
-            _ => self.refuse(format!("expected an integer, found {}", self.describe(val)), "convert it with int(), or use //"),
+            _ => self.refuse(
+                format!("expected an integer, found {}", self.describe(val)),
+                "convert it with int(), or use //",
+            ),
         }
     }
 
@@ -53,12 +58,17 @@ impl<'a> Evaluator<'a> {
 
     /// Converts as storing into an array does, which for signed integers checks NumPy's scalars too.
     pub fn stored(&mut self, number: Number, to: DType) -> Outcome<Number> {
-        if number.python || to.is_signed() { self.convert_checked(number, to) } else { Ok(self.cast(number, to)) }
+        if number.python || to.is_signed() {
+            self.convert_checked(number, to)
+        } else {
+            Ok(self.cast(number, to))
+        }
     }
 
     fn convert_checked(&mut self, mut number: Number, to: DType) -> Outcome<Number> {
         if number.python && number.imag.is_some() && !to.is_complex() && to != DType::Bool {
-            return self.refuse(format!("a complex number cannot become {}", to.name()), "take its .real, or abs()");
+            return self
+                .refuse(format!("a complex number cannot become {}", to.name()), "take its .real, or abs()");
         }
         if !to.is_integer() {
             return Ok(self.cast(number, to));
@@ -70,7 +80,10 @@ impl<'a> Evaluator<'a> {
         let (value, limits) = (number.real, to.limits());
         if !self.b.range(value).within(limits) {
             let own = number.dtype.limits();
-            let fits = self.within_bounds(value, Interval { low: limits.low.max(own.low), high: limits.high.min(own.high) });
+            let fits = self.within_bounds(
+                value,
+                Interval { low: limits.low.max(own.low), high: limits.high.min(own.high) },
+            );
             if to == DType::I64 {
                 self.check(fits, "OverflowError", TOO_LARGE, &[])?;
             } else {
@@ -84,7 +97,8 @@ impl<'a> Evaluator<'a> {
     fn within_bounds(&mut self, value: Value, bounds: Interval) -> Value {
         let dtype = self.b.dtype(value);
         let [low, high] = [bounds.low, bounds.high].map(|bound| self.b.constant(Const::int(dtype, bound)));
-        let (above, below) = (self.b.compare(Compare::Le, low, value), self.b.compare(Compare::Le, value, high));
+        let (above, below) =
+            (self.b.compare(Compare::Le, low, value), self.b.compare(Compare::Le, value, high));
         self.b.and(above, below)
     }
 
@@ -96,7 +110,8 @@ impl<'a> Evaluator<'a> {
             _ => [f64::INFINITY, -(2f64.powi(63)), 2f64.powi(63)],
         }
         .map(|bound| self.b.constant(Const::float(dtype, bound)));
-        let (above, below) = (self.b.compare(Compare::Le, low, value), self.b.compare(Compare::Lt, value, high));
+        let (above, below) =
+            (self.b.compare(Compare::Le, low, value), self.b.compare(Compare::Lt, value, high));
         let fits = self.b.and(above, below);
         // One test on the usual path; the reason is worked out only after it fails.
         self.fork(fits, &mut |this, truth| {
@@ -118,7 +133,9 @@ impl<'a> Evaluator<'a> {
         let name = match val {
             Val::DType(dtype) => return Some(*dtype),
             Val::Str(name) => name.trim_start_matches(['<', '=', '|']),
-            Val::Object(class) => class.name.strip_prefix("numpy.").or(class.name.strip_prefix("builtins."))?,
+            Val::Object(class) => {
+                class.name.strip_prefix("numpy.").or(class.name.strip_prefix("builtins."))?
+            }
             _ => return None,
         };
         DType::from_name(match name {

@@ -16,7 +16,10 @@ use crate::recursion::Recursion;
 use crate::source::Syntax;
 use crate::tables::DeviceCall;
 use crate::value::Val;
-use crate::{Answer, Constant, Definition, Form, Override, Leak, Locations, Object, Options, Placement, Question, Refusal, Request, World};
+use crate::{
+    Answer, Constant, Definition, Form, Leak, Locations, Object, Options, Override, Placement, Question,
+    Refusal, Request, World,
+};
 
 const MAX_NESTING: u32 = 600;
 
@@ -80,6 +83,8 @@ pub(crate) struct Evaluator<'a> {
     pub region: Option<(Place, Loc)>,
     /// Whether this is inside the block of an array operation.
     pub sealed: bool,
+    /// How many overrides are running. What they reach, the host has its own way to do.
+    pub overriding: u32,
     pub device_call: Option<DeviceCall>,
     /// The device regions that have no host form.
     pub pinned: FxHashSet<Loc>,
@@ -224,7 +229,8 @@ impl<'a> Evaluator<'a> {
 
     pub fn constant(&mut self, constant: &Constant) -> Outcome<Val<'a>> {
         if !constant.arrays.is_empty() && self.recursion.is_active() {
-            return self.refuse("a recursive function cannot read a global array", "pass the array as an argument");
+            return self
+                .refuse("a recursive function cannot read a global array", "pass the array as an argument");
         }
         let (mut bits, mut arrays, hidden) = (constant.bits.iter(), constant.arrays.iter(), &mut self.hidden);
         let val = Val::from_form(&constant.form, &mut self.b, &mut |b, ty| {
@@ -254,7 +260,10 @@ impl<'a> Evaluator<'a> {
             self.refuse(format!("the source of {name} cannot be found: {why}"), "import its module again")
         })?;
         if matches!(syntax, Syntax::Def(def) if def.is_async) {
-            return self.refuse(format!("{name} is a coroutine"), "compile a plain function, and call it from there");
+            return self.refuse(
+                format!("{name} is a coroutine"),
+                "compile a plain function, and call it from there",
+            );
         }
         let code = Rc::new(Code::of_function(syntax));
         let function = Rc::new(Function { object: object.clone(), definition, code });

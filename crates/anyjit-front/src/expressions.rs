@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use anyjit_ir::{Const, DType};
 use ruff_python_ast::{
-    self as ast, Comprehension, Expr, FStringPart, InterpolatedStringElement, InterpolatedStringElements, Operator, UnaryOp,
+    self as ast, Comprehension, Expr, FStringPart, InterpolatedStringElement, InterpolatedStringElements,
+    Operator, UnaryOp,
 };
 use ruff_text_size::Ranged;
 
@@ -54,8 +55,10 @@ impl<'a> Evaluator<'a> {
             Expr::List(list) => Ok(Val::group(Group::List, self.eval_items(&list.elts)?)),
             Expr::Dict(dict) => self.dict(dict),
             Expr::Slice(slice) => {
-                let part = |part: &'a Option<Box<Expr>>| part.as_ref().map_or(Ok(Val::None), |part| self.eval(part));
-                let parts: Outcome<Vec<Val>> = [&slice.lower, &slice.upper, &slice.step].into_iter().map(part).collect();
+                let part =
+                    |part: &'a Option<Box<Expr>>| part.as_ref().map_or(Ok(Val::None), |part| self.eval(part));
+                let parts: Outcome<Vec<Val>> =
+                    [&slice.lower, &slice.upper, &slice.step].into_iter().map(part).collect();
                 Ok(Val::group(Group::Slice, parts?))
             }
             Expr::Attribute(attribute) => {
@@ -104,19 +107,28 @@ impl<'a> Evaluator<'a> {
             Expr::Lambda(lambda) => self.make_closure(Syntax::Lambda(lambda)),
             Expr::ListComp(list) => self.comprehension(expr, &list.elt, &list.generators),
             Expr::Generator(items) => self.comprehension(expr, &items.elt, &items.generators),
-            Expr::Yield(_) | Expr::YieldFrom(_) => self.refuse("generators are not supported", "fill an array and return it"),
+            Expr::Yield(_) | Expr::YieldFrom(_) => {
+                self.refuse("generators are not supported", "fill an array and return it")
+            }
             Expr::Set(_) | Expr::SetComp(_) | Expr::DictComp(_) => {
                 self.refuse("sets and computed dictionaries are not supported", "use a tuple or an array")
             }
-            _ => self.refuse("this expression is not supported in compiled code", "compute it outside the function"),
+            _ => self.refuse(
+                "this expression is not supported in compiled code",
+                "compute it outside the function",
+            ),
         }
     }
 
     fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
         let mut frames = std::iter::successors(Some(self.frame()), |frame| Some(&self.frames[frame.parent?]));
-        let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone())) else {
+        let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone()))
+        else {
             let global = self.look_up(Question::Global(self.frame().function.object.clone(), name.into()))?;
-            return global.map_or_else(|| self.refuse(format!("`{name}` is not defined"), "define or import it first"), Ok);
+            return global.map_or_else(
+                || self.refuse(format!("`{name}` is not defined"), "define or import it first"),
+                Ok,
+            );
         };
         let (is_bound, val) = match val {
             Val::Unbound => (self.b.bool(false), val),
@@ -124,12 +136,14 @@ impl<'a> Evaluator<'a> {
             Val::Conflict(_) => return self.settled(val, &format!("`{name}`")),
             _ => return Ok(val),
         };
-        let message = format!("cannot access local variable '{name}' where it is not associated with a value");
+        let message =
+            format!("cannot access local variable '{name}' where it is not associated with a value");
         self.check(is_bound, "UnboundLocalError", &message, &[]).map(|()| val)
     }
 
     fn integer_literal(&mut self, number: i128) -> Outcome<Val<'a>> {
-        let Some(dtype) = [DType::I64, DType::U64].into_iter().find(|dtype| dtype.limits().contains(number)) else {
+        let Some(dtype) = [DType::I64, DType::U64].into_iter().find(|dtype| dtype.limits().contains(number))
+        else {
             return self.refuse("this integer does not fit in 64 bits", "write it as a float");
         };
         Ok(Val::Number(Number::real(dtype, true, self.b.constant(Const::int(dtype, number)))))
@@ -141,7 +155,8 @@ impl<'a> Evaluator<'a> {
             ast::Number::Float(real) => (DType::F64, vec![real]),
             ast::Number::Complex { real, imag } => (DType::C128, vec![real, imag]),
         };
-        let parts: Vec<_> = parts.into_iter().map(|part| self.b.constant(Const::float(DType::F64, part))).collect();
+        let parts: Vec<_> =
+            parts.into_iter().map(|part| self.b.constant(Const::float(DType::F64, part))).collect();
         Ok(Val::Number(Number::from_parts(dtype, true, &parts)))
     }
 
@@ -149,7 +164,9 @@ impl<'a> Evaluator<'a> {
         let mut items = Vec::new();
         for expr in exprs {
             match expr {
-                Expr::Starred(starred) => items.extend(self.eval(&starred.value).and_then(|val| self.unroll(val, None))?),
+                Expr::Starred(starred) => {
+                    items.extend(self.eval(&starred.value).and_then(|val| self.unroll(val, None))?)
+                }
                 _ => items.push(self.eval_maybe(expr)?),
             }
         }
@@ -164,7 +181,9 @@ impl<'a> Evaluator<'a> {
                 (None, Val::Group(Group::Dict(names), vals)) => {
                     arguments.keywords.extend(names.iter().cloned().zip(vals.iter().cloned()));
                 }
-                (None, _) => return self.refuse("`**` takes a dictionary with constant keys", "pass each by name"),
+                (None, _) => {
+                    return self.refuse("`**` takes a dictionary with constant keys", "pass each by name");
+                }
             }
         }
         Ok(arguments)
@@ -175,7 +194,10 @@ impl<'a> Evaluator<'a> {
         for item in &dict.items {
             match item.key.as_ref().map(|key| self.eval(key)).transpose()? {
                 Some(Val::Str(name)) if !names.contains(&name) => names.push(name),
-                _ => return self.refuse("a dictionary's keys must be different constant strings", "use an array"),
+                _ => {
+                    return self
+                        .refuse("a dictionary's keys must be different constant strings", "use an array");
+                }
             }
             vals.push(self.eval_maybe(&item.value)?);
         }
@@ -215,13 +237,20 @@ impl<'a> Evaluator<'a> {
             pieces.push(match (&field.format_spec, &val) {
                 (None, Val::Str(_)) if conversion.is_none() => val,
                 (None, _) => Val::group(Group::Field(conversion), [val, Val::str("")]),
-                (Some(spec), _) => Val::group(Group::Field(conversion), [val, self.interpolate(&spec.elements)?]),
+                (Some(spec), _) => {
+                    Val::group(Group::Field(conversion), [val, self.interpolate(&spec.elements)?])
+                }
             });
         }
         Ok(concatenate(pieces))
     }
 
-    fn comprehension(&mut self, expr: &'a Expr, item: &'a Expr, generators: &'a [Comprehension]) -> Outcome<Val<'a>> {
+    fn comprehension(
+        &mut self,
+        expr: &'a Expr,
+        item: &'a Expr,
+        generators: &'a [Comprehension],
+    ) -> Outcome<Val<'a>> {
         let outermost = self.eval(&generators[0].iter)?;
         let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
         let code = self.inner_code.entry((function.object.id, expr.range()));
@@ -249,11 +278,16 @@ impl<'a> Evaluator<'a> {
                 match self.b.decide(condition) {
                     Some(true) => {}
                     Some(false) => continue 'next,
-                    None => return self.refuse("this filter is not known at compile time", "fill an array in a loop"),
+                    None => {
+                        return self
+                            .refuse("this filter is not known at compile time", "fill an array in a loop");
+                    }
                 }
             }
             match inner.first() {
-                Some(next) => self.eval(&next.iter).and_then(|iterable| self.comprehend(item, inner, iterable, items))?,
+                Some(next) => self
+                    .eval(&next.iter)
+                    .and_then(|iterable| self.comprehend(item, inner, iterable, items))?,
                 None => items.push(self.eval_maybe(item)?),
             }
             self.check_unrolled(items.len())?;

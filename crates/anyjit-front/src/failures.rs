@@ -71,7 +71,8 @@ impl<'a> Evaluator<'a> {
         let always_fails = self.b.decide(holds) == Some(false);
         let (site, payload) = self.site(&exception)?;
         if payload.iter().any(|&value| self.b.ty(value).is_array()) {
-            return self.refuse("an exception cannot hold an array", "put its shape or an element in the message");
+            return self
+                .refuse("an exception cannot hold an array", "put its shape or an element in the message");
         }
         let holds = if always_fails { self.b.bool(false) } else { holds };
         self.b.effect(Op::Check(site), &[&[holds], &payload[..]].concat());
@@ -83,7 +84,10 @@ impl<'a> Evaluator<'a> {
         let mut payload = Vec::new();
         val.flatten(&mut self.b, &mut payload);
         let Some(mut form) = val.form(&self.b).filter(|_| payload.len() <= MAX_PAYLOAD) else {
-            return self.refuse(format!("a message holds at most {MAX_PAYLOAD} numbers, and no function"), "shorten it");
+            return self.refuse(
+                format!("a message holds at most {MAX_PAYLOAD} numbers, and no function"),
+                "shorten it",
+            );
         };
         crate::specialise::forget_layouts(&mut form);
         let Reports { list, numbers } = &mut self.reports;
@@ -107,19 +111,27 @@ impl<'a> Evaluator<'a> {
             return self.refuse(format!("print takes no argument `{name}` in compiled code"), "leave it out");
         }
         items.extend(arguments.positional.into_iter().map(Some));
-        let (site, payload) = self.site(&Val::tuple(items.into_iter().map(|item| item.unwrap_or(Val::None))))?;
+        let (site, payload) =
+            self.site(&Val::tuple(items.into_iter().map(|item| item.unwrap_or(Val::None))))?;
         self.b.effect(Op::Print(site), &payload);
         Ok(Val::None)
     }
 
     /// The innermost `try` that this exception stops at, and its handler. One past the last is `finally`.
     pub fn catcher(&mut self, exception: &Val<'a>) -> Outcome<Option<(usize, usize)>> {
-        let (Val::Group(Group::Instance(class), _), false) = (exception, self.tries.is_empty()) else { return Ok(None) };
+        let (Val::Group(Group::Instance(class), _), false) = (exception, self.tries.is_empty()) else {
+            return Ok(None);
+        };
         let ancestors = self.look_up(Question::Attribute(class.clone(), "__mro__".into()))?;
         let ancestors = ancestors.as_ref().and_then(Val::items).map_or(&[][..], |items| items);
-        let is_ancestor = |class: &Object| ancestors.iter().any(|val| matches!(val, Val::Object(own) if own.id == class.id));
+        let is_ancestor = |class: &Object| {
+            ancestors.iter().any(|val| matches!(val, Val::Object(own) if own.id == class.id))
+        };
         Ok(self.tries.iter().enumerate().rev().find_map(|(at, attempt)| {
-            let handler = attempt.handlers.iter().position(|classes| classes.is_empty() || classes.iter().any(is_ancestor));
+            let handler = attempt
+                .handlers
+                .iter()
+                .position(|classes| classes.is_empty() || classes.iter().any(is_ancestor));
             Some((at, handler.or((!attempt.finally.is_empty()).then_some(attempt.handlers.len()))?))
         }))
     }
@@ -132,16 +144,24 @@ impl<'a> Evaluator<'a> {
         };
         self.at(&at);
         match exception {
-            Val::Object(class) if class.kind == ObjectKind::ExceptionClass => self.fail(Val::group(Group::Instance(class), [])),
-            Val::Group(Group::Instance(ref class), _) if class.kind == ObjectKind::ExceptionClass => self.fail(exception),
-            other => self.refuse(format!("cannot raise {}", self.describe(&other)), "raise an exception class or instance"),
+            Val::Object(class) if class.kind == ObjectKind::ExceptionClass => {
+                self.fail(Val::group(Group::Instance(class), []))
+            }
+            Val::Group(Group::Instance(ref class), _) if class.kind == ObjectKind::ExceptionClass => {
+                self.fail(exception)
+            }
+            other => self.refuse(
+                format!("cannot raise {}", self.describe(&other)),
+                "raise an exception class or instance",
+            ),
         }
     }
 
     /// Runs the `finally` blocks that a jump passes, which is those inside this many of the frame's loops.
     pub fn run_finally_blocks(&mut self, loops: usize) -> Outcome<()> {
         let frame = self.frame_index();
-        let Some(attempt) = self.tries.pop_if(|attempt| attempt.frame == frame && attempt.loops >= loops) else {
+        let Some(attempt) = self.tries.pop_if(|attempt| attempt.frame == frame && attempt.loops >= loops)
+        else {
             return Ok(());
         };
         let outcome = self.run(attempt.finally).and_then(|()| self.run_finally_blocks(loops));
@@ -156,13 +176,15 @@ impl<'a> Evaluator<'a> {
         if stmt.finalbody.is_empty() {
             return self.try_except(stmt);
         }
-        let reraise = |this: &mut Self, _, exception| this.run(&stmt.finalbody).and_then(|()| this.fail(exception));
+        let reraise =
+            |this: &mut Self, _, exception| this.run(&stmt.finalbody).and_then(|()| this.fail(exception));
         self.protect(stmt, Vec::new(), &stmt.finalbody, |this| this.try_except(stmt), &[], reraise)?;
         self.run(&stmt.finalbody)
     }
 
     fn try_except(&mut self, stmt: &'a StmtTry) -> Outcome<()> {
-        let clauses: Vec<&Clause> = stmt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| clause).collect();
+        let clauses: Vec<&Clause> =
+            stmt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| clause).collect();
         let handlers = clauses.iter().map(|clause| self.handled_classes(clause)).collect::<Outcome<_>>()?;
         let handle = |this: &mut Self, handler: usize, exception: Val<'a>| {
             let clause = clauses[handler];
@@ -208,7 +230,8 @@ impl<'a> Evaluator<'a> {
             // A handler that looks at the exception is evaluated once for each form of it.
             let looks = !finally.is_empty() || looks_at_exception(&stmt.handlers[handler]);
             let form = |path: &Path<'a>| path.vals.last().filter(|_| looks).and_then(|val| val.form(&self.b));
-            let group = caught.extract_if(.., |(other, path)| *other == handler && form(path) == form(&first));
+            let group =
+                caught.extract_if(.., |(other, path)| *other == handler && form(path) == form(&first));
             let kept = [&slots[..], &[before.len()][..usize::from(looks)]].concat();
             let paths = group.map(|(_, path)| path.keep(&kept)).collect();
             let mut vals = self.meet(opening, exit, paths)?;

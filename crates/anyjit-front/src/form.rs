@@ -16,8 +16,14 @@ pub enum Form {
     Str(Text),
     DType(DType),
     Object(Object),
-    Number { dtype: DType, python: bool },
-    Array { ty: ArrayType, writable: bool },
+    Number {
+        dtype: DType,
+        python: bool,
+    },
+    Array {
+        ty: ArrayType,
+        writable: bool,
+    },
     Group(Group, Vec<Form>),
     /// An `int64` that picks one of these, then the holes of them all.
     Choice(Vec<Form>),
@@ -32,7 +38,9 @@ pub enum Group {
     /// Keyword arguments, with these names.
     Dict(Arc<[Text]>),
     Slice,
-    Range { parallel: bool },
+    Range {
+        parallel: bool,
+    },
     /// An exception, named tuple or dataclass: this class, called with the items.
     Instance(Object),
     /// The pieces of an f-string.
@@ -52,7 +60,9 @@ impl Form {
             Self::Number { dtype, .. } => vec![Type::Scalar(dtype.part()); dtype.parts()],
             Self::Array { ty, .. } => vec![Type::Array(*ty)],
             Self::Group(_, items) => items.iter().flat_map(Self::holes).collect(),
-            Self::Choice(forms) => [Type::INDEX].into_iter().chain(forms.iter().flat_map(Self::holes)).collect(),
+            Self::Choice(forms) => {
+                [Type::INDEX].into_iter().chain(forms.iter().flat_map(Self::holes)).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -85,7 +95,9 @@ impl Display for Form {
             Self::Ellipsis => write!(f, "..."),
             Self::Str(_) | Self::Group(Group::Text | Group::Field(_), _) => write!(f, "str"),
             Self::DType(dtype) => write!(f, "dtype({})", dtype.name()),
-            Self::Object(object) | Self::Group(Group::Instance(object), _) => f.write_str(&object.display_name()),
+            Self::Object(object) | Self::Group(Group::Instance(object), _) => {
+                f.write_str(&object.display_name())
+            }
             Self::Number { dtype, python: true } => f.write_str(python_type_name(*dtype)),
             Self::Number { dtype, .. } => write!(f, "np.{}", dtype.name()),
             Self::Array { ty, .. } => write!(f, "{}-d {} array", ty.rank, ty.dtype.name()),

@@ -16,21 +16,31 @@ enum Selection {
 impl<'a> Evaluator<'a> {
     pub fn get_item(&mut self, base: &Val<'a>, index: &Val<'a>) -> Outcome<Val<'a>> {
         match (base, index) {
-            (Val::Array(array), _) if self.selects_a_view(base, index) => Ok(match self.select(array.value, index)? {
-                Selection::Element(indices) => Val::Number(self.read(array.value, &indices)),
-                Selection::View(value) => Val::Array(Array { value, ..*array }),
-            }),
-            (Val::Group(Group::Dict(names), vals), Val::Str(name)) => match names.iter().position(|key| key == name) {
-                Some(at) => Ok(vals[at].clone()),
-                None => self.exception("KeyError", "{}", std::slice::from_ref(index)).and_then(|error| self.fail(error)),
-            },
-            (Val::Group(Group::Sequence, parts), Val::Number(_)) if self.frame().function.definition.library => {
+            (Val::Array(array), _) if self.selects_a_view(base, index) => {
+                Ok(match self.select(array.value, index)? {
+                    Selection::Element(indices) => Val::Number(self.read(array.value, &indices)),
+                    Selection::View(value) => Val::Array(Array { value, ..*array }),
+                })
+            }
+            (Val::Group(Group::Dict(names), vals), Val::Str(name)) => {
+                match names.iter().position(|key| key == name) {
+                    Some(at) => Ok(vals[at].clone()),
+                    None => self
+                        .exception("KeyError", "{}", std::slice::from_ref(index))
+                        .and_then(|error| self.fail(error)),
+                }
+            }
+            (Val::Group(Group::Sequence, parts), Val::Number(_))
+                if self.frame().function.definition.library =>
+            {
                 self.call(&parts[1], Arguments::of([index.clone()]))
             }
             (Val::Str(text), _) => {
                 let letters: Vec<Val> = text.chars().map(|letter| Val::str(&letter.to_string())).collect();
                 let picked = self.item_of(&letters, index, "string")?;
-                Ok(picked.items().map_or(picked.clone(), |letters| crate::expressions::concatenate(letters.to_vec())))
+                Ok(picked
+                    .items()
+                    .map_or(picked.clone(), |letters| crate::expressions::concatenate(letters.to_vec())))
             }
             (Val::Group(Group::List, items), Val::Group(Group::Slice, _)) => {
                 let picked = self.item_of(items, index, "list")?;
@@ -45,14 +55,18 @@ impl<'a> Evaluator<'a> {
 
     pub fn set_item(&mut self, base: &Val<'a>, index: &Val<'a>, val: Val<'a>) -> Outcome<()> {
         let (Val::Array(array), true) = (base, self.selects_a_view(base, index)) else {
-            return self.call_named("operator.setitem", Arguments::of([base.clone(), index.clone(), val])).map(drop);
+            return self
+                .call_named("operator.setitem", Arguments::of([base.clone(), index.clone(), val]))
+                .map(drop);
         };
         self.check_writable(*array, "assignment destination is read-only")?;
         match self.select(array.value, index)? {
             Selection::Element(indices) => {
                 let number = match val {
                     Val::Number(number) => number,
-                    _ => self.call_named("anyjit.lib.assignment.only_element", Arguments::of([val])).and_then(|val| self.number(&val))?,
+                    _ => self
+                        .call_named("anyjit.lib.assignment.only_element", Arguments::of([val]))
+                        .and_then(|val| self.number(&val))?,
                 };
                 let element = self.stored(number, self.b.dtype(array.value))?;
                 self.b.write(array.value, &indices, &element.parts());
@@ -67,7 +81,8 @@ impl<'a> Evaluator<'a> {
 
     pub fn check_writable(&mut self, array: Array, message: &str) -> Outcome<()> {
         if array.frozen {
-            return self.refuse("compiled code cannot write to a global array", "pass the array as an argument");
+            return self
+                .refuse("compiled code cannot write to a global array", "pass the array as an argument");
         }
         self.check(array.writable, "ValueError", message, &[])
     }
@@ -101,13 +116,22 @@ impl<'a> Evaluator<'a> {
         }
         let (low, high) = items.split_at(items.len() / 2);
         let is_low = self.b.compare_with(Compare::Lt, at, (first + low.len()) as i64);
-        self.choose(is_low, |this, truth| if truth { this.pick(low, first, at) } else { this.pick(high, first + low.len(), at) })
+        self.choose(is_low, |this, truth| {
+            if truth { this.pick(low, first, at) } else { this.pick(high, first + low.len(), at) }
+        })
     }
 
-    fn wrap_and_check(&mut self, index: Value, count: Value, message: &str, payload: &[Val<'a>]) -> Outcome<Value> {
+    fn wrap_and_check(
+        &mut self,
+        index: Value,
+        count: Value,
+        message: &str,
+        payload: &[Val<'a>],
+    ) -> Outcome<Value> {
         let zero = self.b.int(0);
         let lowest = self.b.sub(zero, count);
-        let (above, below) = (self.b.compare(Compare::Le, lowest, index), self.b.compare(Compare::Lt, index, count));
+        let (above, below) =
+            (self.b.compare(Compare::Le, lowest, index), self.b.compare(Compare::Lt, index, count));
         let is_inside = self.b.and(above, below);
         self.check(is_inside, "IndexError", message, payload)?;
         Ok(self.b.emit_one(Op::Index(None), &[index, count], Type::INDEX))
@@ -134,7 +158,10 @@ impl<'a> Evaluator<'a> {
         let ellipses = parts.iter().filter(|part| matches!(part, Val::Ellipsis)).count();
         if used > extents.len() || ellipses > 1 {
             let message = match ellipses {
-                0 | 1 => format!("too many indices for array: array is {}-dimensional, but {used} were indexed", extents.len()),
+                0 | 1 => format!(
+                    "too many indices for array: array is {}-dimensional, but {used} were indexed",
+                    extents.len()
+                ),
                 _ => "an index can only have a single ellipsis ('...')".into(),
             };
             return self.exception("IndexError", &message, &[]).and_then(|error| self.fail(error));
@@ -182,10 +209,15 @@ impl<'a> Evaluator<'a> {
         let b = &mut self.b;
         let margin = |bound: Option<Value>, sign: i64| match bound {
             None => Some(0),
-            Some(bound) => b.as_int(bound).and_then(|bound| bound.checked_mul(sign)).filter(|margin| (1..1 << 32).contains(margin)),
+            Some(bound) => b
+                .as_int(bound)
+                .and_then(|bound| bound.checked_mul(sign))
+                .filter(|margin| (1..1 << 32).contains(margin)),
         };
         // Trimming the ends gives every such slice of one axis a length that can be compared.
-        if let (Some(head), Some(tail), true) = (margin(start.filter(|&start| start != zero), 1), margin(stop, -1), step == one) {
+        if let (Some(head), Some(tail), true) =
+            (margin(start.filter(|&start| start != zero), 1), margin(stop, -1), step == one)
+        {
             let length = b.binary_with(Binary::Sub, extent, head + tail);
             let length = if head + tail == 0 { extent } else { b.binary(Binary::Max, length, zero) };
             return Ok((start.unwrap_or(zero), step, length));

@@ -153,15 +153,19 @@ impl<'a> Evaluator<'a> {
         }
         Ok(match first {
             Val::Number(_) => {
-                let numbers = vals.iter().filter_map(|val| if let Val::Number(n) = val { Some(*n) } else { None });
+                let numbers =
+                    vals.iter().filter_map(|val| if let Val::Number(n) = val { Some(*n) } else { None });
                 Val::Number(self.unify_numbers(&numbers.collect::<Vec<_>>(), opening, fresh))
             }
             Val::Array(_) => {
-                let arrays = vals.iter().filter_map(|val| if let Val::Array(a) = val { Some(*a) } else { None });
+                let arrays =
+                    vals.iter().filter_map(|val| if let Val::Array(a) = val { Some(*a) } else { None });
                 Val::Array(self.unify_arrays(&arrays.collect::<Vec<_>>(), opening, fresh))
             }
             Val::Group(group, items) => {
-                let item = |val: &&'_ Val<'a>, at: usize| if let Val::Group(_, items) = val { Some(items[at].clone()) } else { None };
+                let item = |val: &&'_ Val<'a>, at: usize| {
+                    if let Val::Group(_, items) = val { Some(items[at].clone()) } else { None }
+                };
                 let mut unified = Vec::new();
                 for at in 0..items.len() {
                     let column: Vec<Val> = vals.iter().filter_map(|val| item(val, at)).collect();
@@ -189,7 +193,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn merge_values(&mut self, values: &[Value], ty: Type, opening: Option<Opening>, fresh: &mut Vec<Value>) -> Value {
+    fn merge_values(
+        &mut self,
+        values: &[Value],
+        ty: Type,
+        opening: Option<Opening>,
+        fresh: &mut Vec<Value>,
+    ) -> Value {
         if let (Some(opening), [first, rest @ ..]) = (opening, values)
             && rest.iter().all(|value| value == first)
             && self.b.ty(*first) == ty
@@ -201,7 +211,12 @@ impl<'a> Evaluator<'a> {
         fresh[fresh.len() - 1]
     }
 
-    fn unify_numbers(&mut self, numbers: &[Number], opening: Option<Opening>, fresh: &mut Vec<Value>) -> Number {
+    fn unify_numbers(
+        &mut self,
+        numbers: &[Number],
+        opening: Option<Opening>,
+        fresh: &mut Vec<Value>,
+    ) -> Number {
         let types = numbers.iter().map(|number| (number.dtype, number.python));
         let (mut dtype, python) = types.reduce(promote).expect("a join has a path");
         for number in numbers.iter().filter(|number| number.python) {
@@ -214,7 +229,8 @@ impl<'a> Evaluator<'a> {
         let reals: Vec<Value> = numbers.iter().map(|number| number.real).collect();
         let imags: Option<Vec<Value>> = numbers.iter().map(|number| number.imag).collect();
         let real = self.merge_values(&reals, ty, opening, fresh);
-        let imag = dtype.is_complex().then(|| self.merge_values(&imags.unwrap_or_default(), ty, opening, fresh));
+        let imag =
+            dtype.is_complex().then(|| self.merge_values(&imags.unwrap_or_default(), ty, opening, fresh));
         Number { dtype, python, real, imag }
     }
 
@@ -253,7 +269,13 @@ impl<'a> Evaluator<'a> {
         outcome.map(|()| passed)
     }
 
-    fn pass(&mut self, val: Option<&Val<'a>>, target: &Val<'a>, fresh: &[Value], passed: &mut Vec<Value>) -> Outcome<()> {
+    fn pass(
+        &mut self,
+        val: Option<&Val<'a>>,
+        target: &Val<'a>,
+        fresh: &[Value],
+        passed: &mut Vec<Value>,
+    ) -> Outcome<()> {
         let pairs: Vec<(Value, Option<Value>)> = match (target, val) {
             (Val::Maybe(maybe), _) => {
                 let inner = val.and_then(|val| present_part(val, &maybe.otherwise));
@@ -290,13 +312,16 @@ impl<'a> Evaluator<'a> {
         match (a, b) {
             (Val::Number(a), Val::Number(b)) => (a.dtype, a.python) == (b.dtype, b.python),
             (Val::Array(a), Val::Array(b)) => {
-                let key = |array: &Array| (self.b.ty(array.value), self.b.as_const(array.writable), array.frozen);
+                let key =
+                    |array: &Array| (self.b.ty(array.value), self.b.as_const(array.writable), array.frozen);
                 key(a) == key(b)
             }
             (Val::Group(a, x), Val::Group(b, y)) => {
                 a == b && x.len() == y.len() && x.iter().zip(y.iter()).all(|(x, y)| self.same_type(x, y))
             }
-            (Val::Maybe(a), Val::Maybe(b)) => a.otherwise.same(&b.otherwise) && self.same_type(&a.value, &b.value),
+            (Val::Maybe(a), Val::Maybe(b)) => {
+                a.otherwise.same(&b.otherwise) && self.same_type(&a.value, &b.value)
+            }
             (Val::Conflict(_), Val::Conflict(_)) => true,
             _ => a.same(b),
         }

@@ -24,7 +24,8 @@ pub(crate) struct Changed {
 
 impl Liveness {
     pub fn of(body: &[Stmt], slots: &FxHashMap<&str, usize>, captured: &[&str]) -> Self {
-        let mut analysis = Analysis { slots, always: Slots::new(), jumps: Vec::new(), result: Self::default() };
+        let mut analysis =
+            Analysis { slots, always: Slots::new(), jumps: Vec::new(), result: Self::default() };
         analysis.always = analysis.slots_of(captured);
         analysis.body(body, Slots::new());
         analysis.result
@@ -90,7 +91,8 @@ impl Analysis<'_> {
                 let outer = self.always.clone();
                 self.always.extend(&everything);
                 self.jumps.last().inspect(|(broken, next)| self.always.extend(broken | next));
-                let handlers = attempt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| &clause.body);
+                let handlers =
+                    attempt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| &clause.body);
                 for body in [&attempt.body, &attempt.orelse, &attempt.finalbody].into_iter().chain(handlers) {
                     self.body(body, everything.clone());
                 }

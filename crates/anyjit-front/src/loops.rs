@@ -43,7 +43,9 @@ impl<'a> Evaluator<'a> {
         self.with_breaks(changed, &stmt.orelse, |this| {
             if let Some(items) = iterable.items() {
                 this.check_unrolled(items.len())?;
-                return items.iter().try_for_each(|item| this.iteration(changed, |this| run_item(this, item.clone())));
+                return items
+                    .iter()
+                    .try_for_each(|item| this.iteration(changed, |this| run_item(this, item.clone())));
             }
             let counted = this.counted(&iterable)?;
             let place = this.place(counted.parallel && this.options().parallel.loops);
@@ -82,14 +84,25 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    pub fn meet_vars(&mut self, opening: crate::joins::Opening, exit: Exit, paths: &[Path<'a>], slots: &[usize]) -> Outcome<()> {
+    pub fn meet_vars(
+        &mut self,
+        opening: crate::joins::Opening,
+        exit: Exit,
+        paths: &[Path<'a>],
+        slots: &[usize],
+    ) -> Outcome<()> {
         let vals = self.meet(opening, exit, paths.iter().map(|path| path.keep(slots)).collect())?;
         self.set_vars(slots, vals);
         Ok(())
     }
 
     /// Runs a loop and its `else`, and joins their end with the loop's `break` statements.
-    fn with_breaks(&mut self, changed: &Changed, orelse: &'a [Stmt], run: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
+    fn with_breaks(
+        &mut self,
+        changed: &Changed,
+        orelse: &'a [Stmt],
+        run: impl FnOnce(&mut Self) -> Outcome<()>,
+    ) -> Outcome<()> {
         let opening = self.open();
         self.frame_mut().loops.push(Jumps::default());
         let outcome = run(self);
@@ -111,7 +124,8 @@ impl<'a> Evaluator<'a> {
     fn iteration(&mut self, changed: &Changed, run: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
         let opening = self.open();
         let outcome = run(self);
-        let mut paths = std::mem::take(&mut self.frame_mut().loops.last_mut().expect("inside a loop").continues);
+        let mut paths =
+            std::mem::take(&mut self.frame_mut().loops.last_mut().expect("inside a loop").continues);
         let exit = self.exit_or_path(outcome, &mut paths)?;
         self.meet_vars(opening, exit, &paths, &changed.within)
     }
@@ -150,7 +164,8 @@ impl<'a> Evaluator<'a> {
                     Exit::Yield(self.pass_all(&seen[seen.len() - 1].vals, &head)?)
                 }
             };
-            let block = self.b.block(mark, counter.into_iter().chain(head.fresh.iter().copied()).collect(), exit);
+            let block =
+                self.b.block(mark, counter.into_iter().chain(head.fresh.iter().copied()).collect(), exit);
             self.b.loc = loc;
             self.frame_mut().vars = before;
             let initial = self.pass_all(&seen[0].vals, &head)?;
@@ -199,17 +214,27 @@ impl<'a> Evaluator<'a> {
     fn counted(&mut self, iterable: &Val<'a>) -> Outcome<Counted<'a>> {
         let zero = self.b.int(0);
         match iterable {
-            Val::Group(Group::Sequence, parts) => {
-                Ok(Counted { start: zero, stop: self.index_value(&parts[0])?, item: Item::Call(parts[1].clone()), parallel: false })
-            }
+            Val::Group(Group::Sequence, parts) => Ok(Counted {
+                start: zero,
+                stop: self.index_value(&parts[0])?,
+                item: Item::Call(parts[1].clone()),
+                parallel: false,
+            }),
             &Val::Group(Group::Range { parallel }, ref parts) => {
                 let [start, stop, step] = self.range_parts(parts)?;
                 Ok(match self.b.as_int(step) {
                     Some(1) => Counted { start, stop, item: Item::Counter, parallel },
-                    _ => Counted { start: zero, stop: self.range_length(start, stop, step), item: Item::Stepped { start, step }, parallel },
+                    _ => Counted {
+                        start: zero,
+                        stop: self.range_length(start, stop, step),
+                        item: Item::Stepped { start, step },
+                        parallel,
+                    },
                 })
             }
-            other => self.refuse(format!("cannot iterate over {}", self.describe(other)), "loop over a range"),
+            other => {
+                self.refuse(format!("cannot iterate over {}", self.describe(other)), "loop over a range")
+            }
         }
     }
 
@@ -243,7 +268,8 @@ impl<'a> Evaluator<'a> {
         let last = b.cast(last, wide);
         let steps = b.binary(Binary::Div, last, stride);
         let steps = b.cast(steps, DType::I64);
-        let (count, zero, is_filled) = (b.binary_with(Binary::Add, steps, 1), b.int(0), b.compare(Compare::Lt, low, high));
+        let (count, zero, is_filled) =
+            (b.binary_with(Binary::Add, steps, 1), b.int(0), b.compare(Compare::Lt, low, high));
         let count = b.select(is_filled, count, zero);
         b.binary_with(Binary::Max, count, 0)
     }
@@ -252,7 +278,10 @@ impl<'a> Evaluator<'a> {
         if count <= MAX_UNROLLED {
             return Ok(());
         }
-        self.refuse(format!("this would be unrolled {count} times, and the limit is {MAX_UNROLLED}"), "use an array")
+        self.refuse(
+            format!("this would be unrolled {count} times, and the limit is {MAX_UNROLLED}"),
+            "use an array",
+        )
     }
 
     /// The items of an iterable whose length is a constant, or is checked to equal `expected`.
@@ -270,7 +299,10 @@ impl<'a> Evaluator<'a> {
                 expected
             }
             (None, None) => {
-                return self.refuse("the number of items here is not known at compile time", "fill an array in a loop");
+                return self.refuse(
+                    "the number of items here is not known at compile time",
+                    "fill an array in a loop",
+                );
             }
         };
         self.check_unrolled(count)?;
@@ -284,9 +316,19 @@ impl<'a> Evaluator<'a> {
     pub fn check_unpacked(&mut self, length: Value, expected: usize) -> Outcome<()> {
         let wanted = self.b.int(expected as i64);
         let few_enough = self.b.compare(Compare::Le, length, wanted);
-        self.check(few_enough, "ValueError", &format!("too many values to unpack (expected {expected})"), &[])?;
+        self.check(
+            few_enough,
+            "ValueError",
+            &format!("too many values to unpack (expected {expected})"),
+            &[],
+        )?;
         let enough = self.b.compare(Compare::Le, wanted, length);
-        self.check(enough, "ValueError", &format!("not enough values to unpack (expected {expected}, got {{}})"), &[Val::int(length)])
+        self.check(
+            enough,
+            "ValueError",
+            &format!("not enough values to unpack (expected {expected}, got {{}})"),
+            &[Val::int(length)],
+        )
     }
 }
 

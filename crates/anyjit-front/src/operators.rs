@@ -1,12 +1,13 @@
 //! Operators. Those on real numbers, tuples and strings are built in; the rest are `operator`'s calls.
 
-use anyjit_ir::{Binary, Compare, DType, Unary, Value};
+use anyjit_ir::{Binary, Compare, DType, Kind, Unary, Value};
 use ruff_python_ast::{CmpOp, Expr, Operator, UnaryOp};
 
 use crate::Group;
 use crate::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::expressions::concatenate;
+use crate::promotion::promote;
 use crate::value::{Number, Val};
 
 fn describe(op: Operator) -> (&'static str, Option<Binary>) {
@@ -41,6 +42,7 @@ fn is_numeric(val: &Val) -> bool {
 
 impl<'a> Evaluator<'a> {
     pub fn operate(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        let (a, b) = self.widened(op, a, b);
         let (name, native) = describe(op);
         let name = format!("operator.{name}");
         if let (Some(native), Some(a), Some(b)) = (native, real(&a), real(&b))
@@ -50,20 +52,56 @@ impl<'a> Evaluator<'a> {
         }
         match (op, &a, &b) {
             (Operator::Add, _, _) if is_text(&a) && is_text(&b) => Ok(concatenate(vec![a, b])),
-            (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y)) if group == other => {
+            (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y))
+                if group == other =>
+            {
                 Ok(Val::group(group.clone(), x.iter().chain(y.iter()).cloned()))
             }
-            (Operator::Mult, Val::Group(group @ (Group::Tuple | Group::List), items), count @ Val::Number(_))
-            | (Operator::Mult, count @ Val::Number(_), Val::Group(group @ (Group::Tuple | Group::List), items)) => {
+            (
+                Operator::Mult,
+                Val::Group(group @ (Group::Tuple | Group::List), items),
+                count @ Val::Number(_),
+            )
+            | (
+                Operator::Mult,
+                count @ Val::Number(_),
+                Val::Group(group @ (Group::Tuple | Group::List), items),
+            ) => {
                 let count = self.known_int(count)?.max(0) as usize;
                 self.check_unrolled(count.saturating_mul(items.len()))?;
                 Ok(Val::group(group.clone(), items.iter().cycle().take(count * items.len()).cloned()))
             }
-            _ if is_numeric(&a) && is_numeric(&b) || [&a, &b].iter().any(|val| matches!(val, Val::Array(_))) => {
+            _ if is_numeric(&a) && is_numeric(&b)
+                || [&a, &b].iter().any(|val| matches!(val, Val::Array(_))) =>
+            {
                 self.call_named(&name, Arguments::of([a, b]))
             }
             _ => self.refuse_operands(op.as_str(), &a, &b),
         }
+    }
+
+    /// The operands as Numba would take them, if the function asks for that.
+    fn widened(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> (Val<'a>, Val<'a>) {
+        let applies = self.options().widens && !self.frame().function.definition.library;
+        let (Val::Number(x), Val::Number(y), true) = (&a, &b, applies) else { return (a, b) };
+        let is_logical = x.dtype == DType::Bool
+            && y.dtype == DType::Bool
+            && matches!(op, Operator::BitAnd | Operator::BitOr | Operator::BitXor);
+        let is_whole = |number: &Number| number.dtype.kind() <= Kind::Signed;
+        let dtype = match () {
+            _ if x.python && y.python || is_logical || op == Operator::Pow && is_whole(y) && !is_whole(x) => {
+                return (a, b);
+            }
+            _ if !is_whole(x) || !is_whole(y) => promote((x.dtype, false), (y.dtype, false)).0,
+            _ if x.dtype.kind() == Kind::Unsigned
+                && (y.dtype.kind() == Kind::Unsigned
+                    || matches!(op, Operator::LShift | Operator::RShift)) =>
+            {
+                DType::U64
+            }
+            _ => DType::I64,
+        };
+        (Val::Number(self.cast(*x, dtype)), Val::Number(self.cast(*y, dtype)))
     }
 
     fn refuse_operands<T>(&self, op: &str, a: &Val<'a>, b: &Val<'a>) -> Outcome<T> {
@@ -73,9 +111,10 @@ impl<'a> Evaluator<'a> {
 
     pub fn operate_in_place(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
         match a {
-            Val::Array(_) => {
-                self.call_named(&format!("operator.i{}", describe(op).0.trim_end_matches('_')), Arguments::of([a, b]))
-            }
+            Val::Array(_) => self.call_named(
+                &format!("operator.i{}", describe(op).0.trim_end_matches('_')),
+                Arguments::of([a, b]),
+            ),
             Val::Group(Group::List, _) => self.refuse("this list cannot be changed", "use an array"),
             _ => self.operate(op, a, b),
         }
@@ -91,7 +130,7 @@ impl<'a> Evaluator<'a> {
             (Some(Unary::Not), Some(number)) if number.dtype.is_float() => {}
             (Some(Unary::Neg), Some(Number { dtype: DType::Bool, python: false, .. })) => {}
             (Some(native), Some(Number { dtype, python, real, .. })) if !self.is_overridden(name)? => {
-                let dtype = if python { crate::promotion::promote((dtype, true), (DType::I64, true)).0 } else { dtype };
+                let dtype = if python { promote((dtype, true), (DType::I64, true)).0 } else { dtype };
                 let operand = self.b.cast(real, dtype);
                 return Ok(Val::Number(Number::real(dtype, python, self.b.unary(native, operand))));
             }
@@ -100,7 +139,13 @@ impl<'a> Evaluator<'a> {
         self.call_named(name, Arguments::of([a]))
     }
 
-    pub fn compare_chain(&mut self, whole: &Expr, left: Val<'a>, ops: &'a [CmpOp], rest: &'a [Expr]) -> Outcome<Val<'a>> {
+    pub fn compare_chain(
+        &mut self,
+        whole: &Expr,
+        left: Val<'a>,
+        ops: &'a [CmpOp],
+        rest: &'a [Expr],
+    ) -> Outcome<Val<'a>> {
         let right = self.eval_maybe(&rest[0])?;
         self.at(whole);
         let result = self.compare(ops[0], &left, &right)?;
@@ -132,17 +177,22 @@ impl<'a> Evaluator<'a> {
         if let (Some(x), Some(y)) = (real(a), real(b))
             && !self.is_overridden(name)?
         {
-            let holds = if swaps { self.compare_numbers(native, y, x)? } else { self.compare_numbers(native, x, y)? };
+            let holds =
+                if swaps { self.compare_numbers(native, y, x)? } else { self.compare_numbers(native, x, y)? };
             return Ok(Val::Number(Number::real(DType::Bool, x.python && y.python, holds)));
         }
         let has_array = [a, b].iter().any(|val| matches!(val, Val::Array(_)));
         match native {
-            _ if has_array || is_numeric(a) && is_numeric(b) => self.call_named(name, Arguments::of([a.clone(), b.clone()])),
+            _ if has_array || is_numeric(a) && is_numeric(b) => {
+                self.call_named(name, Arguments::of([a.clone(), b.clone()]))
+            }
             Compare::Eq => self.equal(a, b).map(Val::bool),
             Compare::Ne => self.equal(a, b).map(|equal| Val::bool(self.b.not(equal))),
             _ => match (self.unwrap(a.clone())?, self.unwrap(b.clone())?) {
                 (a, b) if is_numeric(&a) && is_numeric(&b) => self.compare(op, &a, &b),
-                (a, b) if a.items().is_some() && a.class_name() == b.class_name() => self.call_named(name, Arguments::of([a, b])),
+                (a, b) if a.items().is_some() && a.class_name() == b.class_name() => {
+                    self.call_named(name, Arguments::of([a, b]))
+                }
                 (a, b) => self.refuse_operands(op.as_str(), &a, &b),
             },
         }
@@ -151,7 +201,9 @@ impl<'a> Evaluator<'a> {
     fn equal(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
         let truth = match (a, b) {
             (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe)) => {
-                let arm = |this: &mut Self, present| this.equal(if present { &maybe.value } else { &Val::None }, other).map(Val::bool);
+                let arm = |this: &mut Self, present| {
+                    this.equal(if present { &maybe.value } else { &Val::None }, other).map(Val::bool)
+                };
                 return self.choose(maybe.present, arm).and_then(|equal| self.truth(&equal));
             }
             (Val::Number(_), Val::Number(_)) | (Val::Array(_), _) | (_, Val::Array(_)) => {
@@ -166,7 +218,9 @@ impl<'a> Evaluator<'a> {
                 }
                 return Ok(equal);
             }
-            (Val::Group(Group::Text, _), _) | (_, Val::Group(Group::Text, _)) => return self.refuse_operands("==", a, b),
+            (Val::Group(Group::Text, _), _) | (_, Val::Group(Group::Text, _)) => {
+                return self.refuse_operands("==", a, b);
+            }
             _ => a.same(b),
         };
         Ok(self.b.bool(truth))
@@ -174,11 +228,17 @@ impl<'a> Evaluator<'a> {
 
     fn identical(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
         let truth = match (a, b) {
-            (Val::Maybe(maybe), Val::None) | (Val::None, Val::Maybe(maybe)) => return Ok(self.b.not(maybe.present)),
-            (Val::Number(x), Val::Number(y)) if x.dtype == DType::Bool && (x.dtype, x.python) == (y.dtype, y.python) => {
+            (Val::Maybe(maybe), Val::None) | (Val::None, Val::Maybe(maybe)) => {
+                return Ok(self.b.not(maybe.present));
+            }
+            (Val::Number(x), Val::Number(y))
+                if x.dtype == DType::Bool && (x.dtype, x.python) == (y.dtype, y.python) =>
+            {
                 return Ok(self.b.compare(Compare::Eq, x.real, y.real));
             }
-            (Val::Number(_) | Val::Array(_) | Val::Group(..), _) if a.class_name() == b.class_name() && !a.same(b) => {
+            (Val::Number(_) | Val::Array(_) | Val::Group(..), _)
+                if a.class_name() == b.class_name() && !a.same(b) =>
+            {
                 return self.refuse_operands("is", a, b);
             }
             (Val::Maybe(_), _) | (_, Val::Maybe(_)) => return self.refuse_operands("is", a, b),
@@ -190,14 +250,19 @@ impl<'a> Evaluator<'a> {
     fn contains(&mut self, container: &Val<'a>, item: &Val<'a>) -> Outcome<Value> {
         match (container, item) {
             (Val::Str(text), Val::Str(part)) => return Ok(self.b.bool(text.contains(&**part))),
-            (Val::Group(Group::Dict(names), _), Val::Str(name)) => return Ok(self.b.bool(names.contains(name))),
+            (Val::Group(Group::Dict(names), _), Val::Str(name)) => {
+                return Ok(self.b.bool(names.contains(name)));
+            }
             _ => {}
         }
         let Some(candidates) = container.items() else {
-            let found = self.call_named("operator.contains", Arguments::of([container.clone(), item.clone()]))?;
+            let found =
+                self.call_named("operator.contains", Arguments::of([container.clone(), item.clone()]))?;
             return self.truth(&found);
         };
         let none = self.b.bool(false);
-        candidates.iter().try_fold(none, |found, other| self.short_circuit(found, false, |this| this.equal(other, item)))
+        candidates
+            .iter()
+            .try_fold(none, |found, other| self.short_circuit(found, false, |this| this.equal(other, item)))
     }
 }

@@ -15,18 +15,25 @@ impl<'a> Evaluator<'a> {
             return self.print(arguments);
         }
         let args = &arguments.positional[..];
-        for topic in [Self::type_primitive, Self::scalar_primitive, Self::array_primitive, Self::language_primitive] {
+        for topic in
+            [Self::type_primitive, Self::scalar_primitive, Self::array_primitive, Self::language_primitive]
+        {
             if let Some(result) = topic(self, name, args)?.filter(|_| arguments.keywords.is_empty()) {
                 return Ok(result);
             }
         }
         let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
-        self.refuse(format!("this call is not supported for ({})", types.join(", ")), crate::evaluator::SEE_THE_LIST)
+        self.refuse(
+            format!("this call is not supported for ({})", types.join(", ")),
+            crate::evaluator::SEE_THE_LIST,
+        )
     }
 
     pub fn known_int(&mut self, val: &Val<'a>) -> Outcome<i64> {
         let value = self.index_value(val)?;
-        let unknown = || self.refuse("this number must be known at compile time", "write a literal, or a global constant");
+        let unknown = || {
+            self.refuse("this number must be known at compile time", "write a literal, or a global constant")
+        };
         self.b.as_int(value).map_or_else(unknown, Ok)
     }
 
@@ -36,7 +43,10 @@ impl<'a> Evaluator<'a> {
                 Some(dtype) => Val::DType(dtype),
                 None => {
                     let cause = format!("{} is not a supported dtype", self.text(spec));
-                    return self.refuse(cause, "use bool, an integer type, float32, float64, complex64 or complex128");
+                    return self.refuse(
+                        cause,
+                        "use bool, an integer type, float32, float64, complex64 or complex128",
+                    );
                 }
             },
             ("result_type", [_, ..]) => {
@@ -45,13 +55,17 @@ impl<'a> Evaluator<'a> {
                     Val::Array(array) => Some((self.b.dtype(array.value), false)),
                     _ => Some((self.as_dtype(val)?, false)),
                 };
-                let Some(mut types) = args.iter().map(typed).collect::<Option<Vec<_>>>() else { return Ok(None) };
+                let Some(mut types) = args.iter().map(typed).collect::<Option<Vec<_>>>() else {
+                    return Ok(None);
+                };
                 types.sort_by_key(|&(_, python)| python);
                 Val::DType(types.into_iter().reduce(promote).expect("there is an argument").0)
             }
             ("is_python", [val]) => self.bool(matches!(val, Val::Number(Number { python: true, .. }))),
             ("is_constant", [val]) => self.bool(val.as_const(&self.b).is_some()),
-            ("is_under", [Val::DType(dtype), Val::Object(class)]) => self.bool(dtype_is_under(*dtype, &class.name)),
+            ("is_under", [Val::DType(dtype), Val::Object(class)]) => {
+                self.bool(dtype_is_under(*dtype, &class.name))
+            }
             ("is_instance", [val, classes]) => Val::bool(self.is_instance(val, classes)?),
             ("class_of", [val]) => Val::Object(self.class_of(val)?),
             ("describe", [val]) => Val::str(&self.describe(val)),
@@ -62,20 +76,27 @@ impl<'a> Evaluator<'a> {
     fn is_instance(&mut self, val: &Val<'a>, classes: &Val<'a>) -> Outcome<Value> {
         match (val, classes) {
             (Val::Maybe(maybe), _) => {
-                let (present, absent) = (self.is_instance(&maybe.value, classes)?, self.is_instance(&Val::None, classes)?);
+                let (present, absent) =
+                    (self.is_instance(&maybe.value, classes)?, self.is_instance(&Val::None, classes)?);
                 Ok(self.b.select(maybe.present, present, absent))
             }
             (_, Val::Group(Group::Tuple, classes)) => {
                 let none = self.b.bool(false);
-                classes.iter().try_fold(none, |any, class| self.is_instance(val, class).map(|is| self.b.or(any, is)))
+                classes
+                    .iter()
+                    .try_fold(none, |any, class| self.is_instance(val, class).map(|is| self.b.or(any, is)))
             }
-            (Val::Object(_) | Val::Group(Group::Instance(_), _), Val::Object(class)) if !val.is_instance(&class.name) => {
+            (Val::Object(_) | Val::Group(Group::Instance(_), _), Val::Object(class))
+                if !val.is_instance(&class.name) =>
+            {
                 let own = match val {
                     Val::Object(_) => self.attribute(val, "__class__")?,
                     _ => Val::Object(self.class_of(val)?),
                 };
                 let ancestors = self.attribute(&own, "__mro__")?;
-                Ok(self.b.bool(ancestors.items().is_some_and(|all| all.iter().any(|ancestor| ancestor.same(classes)))))
+                Ok(self.b.bool(
+                    ancestors.items().is_some_and(|all| all.iter().any(|ancestor| ancestor.same(classes))),
+                ))
             }
             (_, Val::Object(class)) => Ok(self.b.bool(val.is_instance(&class.name))),
             _ => self.refuse("isinstance takes a class or a tuple of classes", "name the classes"),
@@ -88,12 +109,16 @@ impl<'a> Evaluator<'a> {
             ("cast", [Val::Number(x), Val::DType(to)]) => self.cast(*x, *to),
             ("convert", [Val::Number(x), Val::DType(to)]) => self.adapt(*x, *to)?,
             ("stored", [Val::Number(x), Val::DType(to)]) => self.stored(*x, *to)?,
-            ("to_python", [Val::Number(x)]) if x.python || self.b.as_const(x.real).is_some() && x.dtype == DType::U64 => {
+            ("to_python", [Val::Number(x)])
+                if x.python || self.b.as_const(x.real).is_some() && x.dtype == DType::U64 =>
+            {
                 let fits = self.b.range(x.real).within(DType::I64.limits()) && x.dtype == DType::U64;
                 Number { python: true, ..if fits { self.cast(*x, DType::I64) } else { *x } }
             }
             ("to_python", [Val::Number(x)]) => Number { python: true, ..self.cast(*x, default_of(x.dtype)) },
-            ("bitcast", [Val::Number(x), Val::DType(to)]) if x.dtype.bits() == to.bits() && !to.is_complex() && x.imag.is_none() => {
+            ("bitcast", [Val::Number(x), Val::DType(to)])
+                if x.dtype.bits() == to.bits() && !to.is_complex() && x.imag.is_none() =>
+            {
                 Number::real(*to, false, self.b.emit_one(Op::Bitcast, &[x.real], Type::Scalar(*to)))
             }
             ("make_complex", [Val::Number(real), Val::Number(imag)]) if real.dtype.is_float() => {
@@ -111,14 +136,20 @@ impl<'a> Evaluator<'a> {
                 like(x, self.b.emit_one(Op::Binary(op, math), &[x.real, y], Type::Scalar(x.dtype)))
             }
             ("fma", [Val::Number(x), Val::Number(y), Val::Number(z)]) => {
-                let (dtype, python) = [x, y, z].map(|n| (n.dtype, n.python)).into_iter().reduce(promote).expect("three");
+                let (dtype, python) =
+                    [x, y, z].map(|n| (n.dtype, n.python)).into_iter().reduce(promote).expect("three");
                 let values = [x, y, z].map(|number| self.b.cast(number.real, dtype));
                 Number::real(dtype, python, self.b.emit_one(Op::Fma, &values, Type::Scalar(dtype)))
             }
             ("select", [condition, Val::Number(x), Val::Number(y)]) => {
-                let (condition, (dtype, python)) = (self.truth(condition)?, promote((x.dtype, x.python), (y.dtype, y.python)));
+                let (condition, (dtype, python)) =
+                    (self.truth(condition)?, promote((x.dtype, x.python), (y.dtype, y.python)));
                 let pairs = self.cast(*x, dtype).parts().into_iter().zip(self.cast(*y, dtype).parts());
-                Number::from_parts(dtype, python, &pairs.map(|(x, y)| self.b.select(condition, x, y)).collect::<Vec<_>>())
+                Number::from_parts(
+                    dtype,
+                    python,
+                    &pairs.map(|(x, y)| self.b.select(condition, x, y)).collect::<Vec<_>>(),
+                )
             }
             ("libm", [Val::Str(function), rare, Val::Number(usual), operands @ ..]) => {
                 let mut values = vec![self.truth(rare)?, usual.real];
@@ -134,9 +165,13 @@ impl<'a> Evaluator<'a> {
     fn language_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
         Ok(Some(match (name, args) {
             ("refuse", [cause, help]) => return self.refuse(self.text(cause), self.text(help)),
-            ("make_range" | "make_prange", [_] | [_, _] | [_, _, _]) => self.range(args, name == "make_prange")?,
+            ("make_range" | "make_prange", [_] | [_, _] | [_, _, _]) => {
+                self.range(args, name == "make_prange")?
+            }
             ("make_slice", [stop]) => Val::group(Group::Slice, [Val::None, stop.clone(), Val::None]),
-            ("make_slice", [_, _] | [_, _, _]) => Val::group(Group::Slice, args.iter().cloned().chain([Val::None]).take(3)),
+            ("make_slice", [_, _] | [_, _, _]) => {
+                Val::group(Group::Slice, args.iter().cloned().chain([Val::None]).take(3))
+            }
             ("make_tuple", [items]) => Val::tuple(self.unroll(items.clone(), None)?),
             ("make_list", [items]) => Val::group(Group::List, self.unroll(items.clone(), None)?),
             ("make_text", [val]) => Val::group(Group::Text, [val.clone()]),
@@ -151,7 +186,9 @@ impl<'a> Evaluator<'a> {
                 let [start, stop, step] = self.range_parts(parts)?;
                 Val::int(self.range_length(start, stop, step))
             }
-            ("length", [val @ Val::Group(group, items)]) if val.items().is_some() || matches!(group, Group::Dict(_)) => {
+            ("length", [val @ Val::Group(group, items)])
+                if val.items().is_some() || matches!(group, Group::Dict(_)) =>
+            {
                 self.int(items.len() as i64)
             }
             ("keys", [Val::Group(Group::Dict(names), _)]) => Val::tuple(names.iter().cloned().map(Val::Str)),
@@ -160,7 +197,10 @@ impl<'a> Evaluator<'a> {
             ("is_fastmath", []) => self.bool(self.options().fastmath),
             ("option", [Val::Str(name)]) => self.option(name)?,
             ("draw", []) if self.recursion.is_active() => {
-                return self.refuse("a recursive function cannot draw random numbers in a region", "draw them first");
+                return self.refuse(
+                    "a recursive function cannot draw random numbers in a region",
+                    "draw them first",
+                );
             }
             ("draw", []) => Val::ints(&self.b.emit(Op::Draw, &[], &[Type::INDEX; 3])),
             ("service", [Val::Str(name), operands @ ..]) => {
@@ -189,7 +229,10 @@ impl<'a> Evaluator<'a> {
             return self.constant(constant);
         }
         let default = self.look_up(Question::OptionDefault(name.clone()))?;
-        default.map_or_else(|| self.refuse(format!("there is no option {name:?}"), "add it with register_option"), Ok)
+        default.map_or_else(
+            || self.refuse(format!("there is no option {name:?}"), "add it with register_option"),
+            Ok,
+        )
     }
 
     /// A value as text for a refusal. What is not a constant is shown as its type.

@@ -37,7 +37,8 @@ fn category(dtype: DType) -> usize {
 fn promote_types(a: DType, b: DType) -> DType {
     let (low, high) = if a.kind() <= b.kind() { (a, b) } else { (b, a) };
     // The next kind holds every value of an integer type only at twice the width.
-    let low_bytes = if low.is_integer() && low.kind() != high.kind() { low.bytes() * 2 } else { low.part().bytes() };
+    let low_bytes =
+        if low.is_integer() && low.kind() != high.kind() { low.bytes() * 2 } else { low.part().bytes() };
     let part_bytes = low_bytes.max(high.part().bytes());
     let widest = if high.is_complex() { DType::C128 } else { DType::F64 };
     DType::of(high.kind(), part_bytes * high.parts() as u32).unwrap_or(widest)
@@ -50,7 +51,9 @@ mod tests {
 
     #[test]
     fn strong_types_widen_until_both_fit() {
-        for (a, b, sum) in [(U8, I8, I16), (U64, I8, F64), (I16, F32, F32), (I32, C64, C128), (Bool, U16, U16)] {
+        for (a, b, sum) in
+            [(U8, I8, I16), (U64, I8, F64), (I16, F32, F32), (I32, C64, C128), (Bool, U16, U16)]
+        {
             assert_eq!(promote((a, false), (b, false)), (sum, false));
         }
     }

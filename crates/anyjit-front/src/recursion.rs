@@ -44,7 +44,8 @@ impl<'a> Evaluator<'a> {
         options: Arc<Options>,
         vals: Vec<Val<'a>>,
     ) -> Outcome<Val<'a>> {
-        let Some(mut arguments) = vals.iter().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>() else {
+        let Some(mut arguments) = vals.iter().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>()
+        else {
             return self.inline(function, &function.code, None, options, vals);
         };
         arguments.iter_mut().for_each(forget_layouts);
@@ -56,9 +57,13 @@ impl<'a> Evaluator<'a> {
             return result;
         }
         if !self.tries.is_empty() {
-            return self.refuse("a recursive call is not supported inside `try`", "catch the error outside the function");
+            return self.refuse(
+                "a recursive call is not supported inside `try`",
+                "catch the error outside the function",
+            );
         }
-        let key = Key { function: call.0, arguments: call.1, options, region: self.region.map(|region| region.0) };
+        let key =
+            Key { function: call.0, arguments: call.1, options, region: self.region.map(|region| region.0) };
         let at = match self.recursion.made.iter().position(|made| made.0 == key) {
             Some(at) => at,
             None => self.make_callee(function, key)?,
@@ -69,7 +74,9 @@ impl<'a> Evaluator<'a> {
         let types: Vec<Type> = form.iter().flat_map(Form::holes).collect();
         let mut results = self.b.emit(Op::Call(FunctionId(at as u32 + 1)), &values, &types).into_iter();
         let form = form.ok_or(Stop::Left(Exit::Unreachable))?;
-        Ok(Val::from_form(&form, &mut self.b, &mut |_, _| results.next().expect("the call has these results")))
+        Ok(Val::from_form(&form, &mut self.b, &mut |_, _| {
+            results.next().expect("the call has these results")
+        }))
     }
 
     fn make_callee(&mut self, function: &Rc<Function<'a>>, key: Key) -> Outcome<usize> {
@@ -87,7 +94,8 @@ impl<'a> Evaluator<'a> {
             self.narrowed = outer.1;
             let (body, result) = outcome?;
             if result == self.recursion.made[at].1 {
-                let types = b.types_of(body.exit.values()).into_iter().map(crate::specialise::strided).collect();
+                let types =
+                    b.types_of(body.exit.values()).into_iter().map(crate::specialise::strided).collect();
                 self.recursion.functions[at] = b.finish(Role::Callee, body, types);
                 return Ok(at);
             }

@@ -29,17 +29,20 @@ impl Evaluator<'_> {
 
     pub(crate) fn refusal(&self, cause: &str, help: &str) -> Refusal {
         let frames = self.stack.iter().rev().map(|&frame| &self.frames[frame]);
-        let mut frames = frames.filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some());
+        let mut frames =
+            frames.filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some());
         let Some(innermost) = frames.next() else { return Refusal(format!("{cause}\nhelp: {help}")) };
         let file = &innermost.function.definition.source.file;
         let span = first_line(&file.text, innermost.at);
-        let snippet = Snippet::source(&file.text).path(&file.path).annotation(AnnotationKind::Primary.span(span));
+        let snippet =
+            Snippet::source(&file.text).path(&file.path).annotation(AnnotationKind::Primary.span(span));
         let mut report = Level::ERROR.no_name().primary_title(cause).element(snippet);
         report = report.element(Level::HELP.message(help));
         for frame in frames.take(MAX_CHAIN) {
             let source = &frame.function.definition.source;
             let (path, line) = (&source.file.path, source.file.line_of(frame.at.start()));
-            report = report.element(Level::NOTE.message(format!("called from {} at {path}:{line}", source.name)));
+            report =
+                report.element(Level::NOTE.message(format!("called from {} at {path}:{line}", source.name)));
         }
         Refusal(Renderer::plain().render(&[report]))
     }

@@ -105,7 +105,9 @@ impl<'a> Visitor<'a> for Finder<'a> {
             return;
         }
         match stmt {
-            Stmt::FunctionDef(def) if def.name.as_str() == &**name && *first_line <= file.line_of(def.name.start()) => {
+            Stmt::FunctionDef(def)
+                if def.name.as_str() == &**name && *first_line <= file.line_of(def.name.start()) =>
+            {
                 self.found = Some(Syntax::Def(def));
             }
             _ => visitor::walk_stmt(self, stmt),

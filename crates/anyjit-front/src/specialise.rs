@@ -82,6 +82,7 @@ pub fn specialise(
         calls: 0,
         nesting: 0,
         sealed: false,
+        overriding: 0,
         device_call: None,
         handling: Vec::new(),
         narrowed: Default::default(),
@@ -112,7 +113,15 @@ pub fn specialise(
     let mut functions = vec![b.finish(Role::Entry { sharing }, body, types)];
     functions.extend(recursion.functions);
     let hidden = hidden.into_iter().map(|(object, _)| object).collect();
-    Ok(Specialised { module: Module { functions }, result, hidden, reports: reports.list, pinned, leaks, narrowing })
+    Ok(Specialised {
+        module: Module { functions },
+        result,
+        hidden,
+        reports: reports.list,
+        pinned,
+        leaks,
+        narrowing,
+    })
 }
 
 impl<'a> Evaluator<'a> {
@@ -143,8 +152,11 @@ impl<'a> Evaluator<'a> {
             flattened.push((hole, tag, values, self.b.take(mark)));
         }
         let is_choice = forms.len() > 1;
-        let types: Vec<Type> =
-            is_choice.then_some(Type::INDEX).into_iter().chain(forms.iter().flat_map(|form| form.1.clone())).collect();
+        let types: Vec<Type> = is_choice
+            .then_some(Type::INDEX)
+            .into_iter()
+            .chain(forms.iter().flat_map(|form| form.1.clone()))
+            .collect();
         let label = self.b.label();
         let mut fillings = Vec::new();
         for (hole, tag, own, mut stmts) in flattened {
@@ -182,7 +194,9 @@ impl<'a> Evaluator<'a> {
         match (&val, declared) {
             (Val::None, Form::None) => return Ok(val),
             (Val::Number(number), &Form::Number { dtype, .. }) if number.dtype == dtype => return Ok(val),
-            (Val::Number(number), &Form::Number { dtype, .. }) if dtype.is_complex() || number.imag.is_none() => {
+            (Val::Number(number), &Form::Number { dtype, .. })
+                if dtype.is_complex() || number.imag.is_none() =>
+            {
                 let python = number.python && dtype == crate::promotion::default_of(dtype);
                 let class = if python { crate::form::python_type_name(dtype) } else { dtype.name() };
                 let module = if python { "builtins" } else { "numpy" };

@@ -39,12 +39,16 @@ impl<'a> Evaluator<'a> {
             Stmt::Assert(assert) => return self.assert(assert),
             Stmt::Try(attempt) => return self.try_statement(attempt),
             Stmt::FunctionDef(def) if def.decorator_list.is_empty() && !def.is_async => {
-                return self.make_closure(Syntax::Def(def)).and_then(|closure| self.store(&def.name, closure));
+                return self
+                    .make_closure(Syntax::Def(def))
+                    .and_then(|closure| self.store(&def.name, closure));
             }
             Stmt::Delete(delete) if delete.targets.iter().all(Expr::is_name_expr) => {
                 return delete.targets.iter().try_for_each(|target| self.assign(target, Val::Unbound));
             }
-            Stmt::FunctionDef(_) => ("a decorated inner function", "define it outside, or drop the decorator"),
+            Stmt::FunctionDef(_) => {
+                ("a decorated inner function", "define it outside, or drop the decorator")
+            }
             Stmt::Delete(_) => ("`del` of an item", "build the value without it"),
             Stmt::Import(_) | Stmt::ImportFrom(_) => ("`import`", "import at the top of the module"),
             Stmt::With(_) => ("`with`", "put the `with` around the call"),
@@ -119,28 +123,40 @@ impl<'a> Evaluator<'a> {
                 self.at(target);
                 self.unwrap(val).and_then(|val| self.set_item(&base, &index, val))
             }
-            Expr::Attribute(attribute) if attribute.attr.as_str() == "shape" && attribute.value.is_name_expr() => {
+            Expr::Attribute(attribute)
+                if attribute.attr.as_str() == "shape" && attribute.value.is_name_expr() =>
+            {
                 let array = self.eval(&attribute.value)?;
                 self.at(target);
                 self.reshape_variables(array, val)
             }
             _ => {
                 self.at(target);
-                self.refuse("compiled code cannot assign to an attribute", "return the new value, or keep it in an array")
+                self.refuse(
+                    "compiled code cannot assign to an attribute",
+                    "return the new value, or keep it in an array",
+                )
             }
         }
     }
 
     /// `a.shape = shape`, which changes an object that other names may hold too.
     fn reshape_variables(&mut self, array: Val<'a>, shape: Val<'a>) -> Outcome<()> {
-        let holders = self.stack.iter().flat_map(|&frame| &self.frames[frame].vars).filter(|val| val.same(&array));
+        let holders =
+            self.stack.iter().flat_map(|&frame| &self.frames[frame].vars).filter(|val| val.same(&array));
         let is_own = matches!(array, Val::Array(array) if self.b.definition(array.value).is_some());
         if !is_own || holders.count() > 1 {
-            let cause = "assigning to `.shape` is supported only for an array that was made here and has one name";
+            let cause =
+                "assigning to `.shape` is supported only for an array that was made here and has one name";
             return self.refuse(cause, "write `a = a.reshape(...)`");
         }
-        let reshaped = self.call_named("anyjit.lib.shaping.with_shape", Arguments::of([array.clone(), shape]))?;
-        self.frame_mut().vars.iter_mut().filter(|val| val.same(&array)).for_each(|val| *val = reshaped.clone());
+        let reshaped =
+            self.call_named("anyjit.lib.shaping.with_shape", Arguments::of([array.clone(), shape]))?;
+        self.frame_mut()
+            .vars
+            .iter_mut()
+            .filter(|val| val.same(&array))
+            .for_each(|val| *val = reshaped.clone());
         Ok(())
     }
 

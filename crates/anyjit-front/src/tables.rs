@@ -26,8 +26,11 @@ pub(crate) struct DeviceCall {
 
 impl<'a> Evaluator<'a> {
     pub fn call_through_tables(&mut self, callee: &Object, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
-        if callee.kind != ObjectKind::Function && !matches!(&*callee.name, "builtins.print" | "builtins.isinstance") {
-            let all = arguments.positional.iter_mut().chain(arguments.keywords.iter_mut().map(|(_, val)| val));
+        if callee.kind != ObjectKind::Function
+            && !matches!(&*callee.name, "builtins.print" | "builtins.isinstance")
+        {
+            let all =
+                arguments.positional.iter_mut().chain(arguments.keywords.iter_mut().map(|(_, val)| val));
             for val in all {
                 *val = self.unwrap(val.clone())?;
             }
@@ -45,7 +48,8 @@ impl<'a> Evaluator<'a> {
         if !on_device && self.would_form_region(&arguments) {
             let on_host = self.entries(callee, false)?;
             let mut entries = self.entries(callee, true)?.to_vec();
-            entries.retain(|entry| on_host.iter().all(|shared| shared.implementation != entry.implementation));
+            entries
+                .retain(|entry| on_host.iter().all(|shared| shared.implementation != entry.implementation));
             if let Some((entry, resolved)) = self.first_covering(&entries, &arguments, &mut mismatch)? {
                 return self.call_on_device(entry.consistent, &resolved, &arguments);
             }
@@ -55,7 +59,10 @@ impl<'a> Evaluator<'a> {
             if !entry.consistent {
                 self.needs_device();
             }
-            return self.call_resolved(&resolved, &arguments);
+            self.overriding += 1;
+            let result = self.call_resolved(&resolved, &arguments);
+            self.overriding -= 1;
+            return result;
         }
         let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
         if let Some(result) = self.call_plainly(callee, arguments)? {
@@ -65,7 +72,9 @@ impl<'a> Evaluator<'a> {
         let cause = match mismatch {
             Some(why) => format!("{name} {why}"),
             None if !entries.is_empty() => format!("{name} is not supported for ({})", types.join(", ")),
-            None if callee.kind == ObjectKind::Instance => format!("an instance of {name} cannot be called here"),
+            None if callee.kind == ObjectKind::Instance => {
+                format!("an instance of {name} cannot be called here")
+            }
             None => format!("{name} is not supported in compiled code"),
         };
         self.refuse(cause, SEE_THE_LIST)
@@ -150,7 +159,8 @@ impl<'a> Evaluator<'a> {
             Some(Val::Object(implementation)) => Ok(Some(implementation)),
             None | Some(Val::None) => Ok(None),
             Some(other) => {
-                let cause = format!("the generator {} returned {}", generator.display_name(), self.describe(&other));
+                let cause =
+                    format!("the generator {} returned {}", generator.display_name(), self.describe(&other));
                 self.refuse(cause, "return a function, or None to pass")
             }
         }
@@ -180,7 +190,12 @@ impl<'a> Evaluator<'a> {
 
     /// Calls a device's override from serial code. Its regions become kernels. If its serial part needs
     /// the device too, the whole of it becomes a kernel of one work-item.
-    fn call_on_device(&mut self, consistent: bool, resolved: &Resolved<'a>, arguments: &Arguments<'a>) -> Outcome<Val<'a>> {
+    fn call_on_device(
+        &mut self,
+        consistent: bool,
+        resolved: &Resolved<'a>,
+        arguments: &Arguments<'a>,
+    ) -> Outcome<Val<'a>> {
         let (opening, holes) = (self.open(), self.holes);
         self.device_call = Some(DeviceCall { pinned: !consistent, needs_kernel: false });
         let outcome = self.call_resolved(resolved, arguments);
@@ -198,7 +213,12 @@ impl<'a> Evaluator<'a> {
         let block = self.b.block(mark, params, exit);
         let mut args = vec![zero, one];
         args.extend(joined.fresh.iter().map(|&value| self.placeholder(self.b.ty(value))));
-        self.finish_join(Op::For(LoopInfo { place: Place::Device, ..LoopInfo::default() }), &args, vec![block], &joined);
+        self.finish_join(
+            Op::For(LoopInfo { place: Place::Device, ..LoopInfo::default() }),
+            &args,
+            vec![block],
+            &joined,
+        );
         Ok(joined.vals[0].clone())
     }
 }

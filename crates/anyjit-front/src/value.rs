@@ -116,7 +116,9 @@ impl<'a> Val<'a> {
     /// Whether both are the same value, as far as can be seen without running anything.
     pub fn same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::None, Self::None) | (Self::Ellipsis, Self::Ellipsis) | (Self::Unbound, Self::Unbound) => true,
+            (Self::None, Self::None) | (Self::Ellipsis, Self::Ellipsis) | (Self::Unbound, Self::Unbound) => {
+                true
+            }
             (Self::Str(a), Self::Str(b)) => a == b,
             (Self::DType(a), Self::DType(b)) => a == b,
             (Self::Object(a), Self::Object(b)) => a.id == b.id,
@@ -132,7 +134,11 @@ impl<'a> Val<'a> {
     }
 
     /// Builds a value of this form, taking each number's parts and each array from `fill`.
-    pub fn from_form(form: &Form, b: &mut Builder, fill: &mut impl FnMut(&mut Builder, Type) -> Value) -> Self {
+    pub fn from_form(
+        form: &Form,
+        b: &mut Builder,
+        fill: &mut impl FnMut(&mut Builder, Type) -> Value,
+    ) -> Self {
         match form {
             Form::None => Self::None,
             Form::Ellipsis => Self::Ellipsis,
@@ -140,19 +146,23 @@ impl<'a> Val<'a> {
             Form::DType(dtype) => Self::DType(*dtype),
             Form::Object(object) => Self::Object(object.clone()),
             &Form::Number { dtype, python } => {
-                let parts: Vec<Value> = (0..dtype.parts()).map(|_| fill(b, Type::Scalar(dtype.part()))).collect();
+                let parts: Vec<Value> =
+                    (0..dtype.parts()).map(|_| fill(b, Type::Scalar(dtype.part()))).collect();
                 Self::Number(Number::from_parts(dtype, python, &parts))
             }
-            &Form::Array { ty, writable } => {
-                Self::Array(Array { value: fill(b, Type::Array(ty)), writable: b.bool(writable), frozen: false })
-            }
+            &Form::Array { ty, writable } => Self::Array(Array {
+                value: fill(b, Type::Array(ty)),
+                writable: b.bool(writable),
+                frozen: false,
+            }),
             Form::Group(group, items) => {
                 Self::group(group.clone(), items.iter().map(|item| Self::from_form(item, b, fill)))
             }
             Form::Choice(forms) => {
                 let tag = fill(b, Type::INDEX);
                 let present = b.cast(tag, DType::Bool);
-                let (otherwise, value) = (Self::from_form(&forms[0], b, fill), Self::from_form(&forms[1], b, fill));
+                let (otherwise, value) =
+                    (Self::from_form(&forms[0], b, fill), Self::from_form(&forms[1], b, fill));
                 Self::Maybe(Rc::new(Maybe { present, value, otherwise }))
             }
         }
@@ -234,7 +244,9 @@ impl<'a> Val<'a> {
             return true;
         }
         let Self::Number(Number { dtype, python, .. }) = *self else {
-            return class == "builtins.tuple" && self.items().is_some() && !matches!(self, Self::Group(Group::List, _));
+            return class == "builtins.tuple"
+                && self.items().is_some()
+                && !matches!(self, Self::Group(Group::List, _));
         };
         let kind = dtype.kind();
         let is_abstract = python || kind != Kind::Bool;

@@ -32,11 +32,16 @@ pub enum ObjectKind {
     Function,
     /// One of the operations that the front end itself implements.
     Primitive,
-    Ufunc { inputs: u8 },
+    Ufunc {
+        inputs: u8,
+    },
     Extern(Arc<Extern>),
     ExceptionClass,
     /// A named tuple's class or a dataclass.
-    RecordClass { fields: Arc<[Text]>, is_tuple: bool },
+    RecordClass {
+        fields: Arc<[Text]>,
+        is_tuple: bool,
+    },
     /// An attribute that is computed when read, such as `ndarray.T`.
     Property,
     /// A module, a class or a built-in function.
@@ -58,14 +63,19 @@ pub enum Question {
     /// A closure cell, global or built-in, as this function sees it.
     Global(Object, Text),
     Attribute(Object, Text),
-    /// What the instances of a class get from it. A method comes with `None` for its instance.
+    /// What the instances of a class get from it. A method comes with `None` for its instance, and a
+    /// property's getter with `...`.
     Member(Object, Text),
     /// The object with this dotted name.
     Import(Text),
     Definition(Object),
     /// The entries for a callee in the host's or the device's stack of tables. The library's are
     /// asked for apart from the user's, because they change only with the release.
-    Overrides { callee: Object, device: bool, library: bool },
+    Overrides {
+        callee: Object,
+        device: bool,
+        library: bool,
+    },
     /// Runs a generator on these types, of which the last are passed by these names.
     Generate(Object, Vec<Form>, Vec<Text>),
     /// The default of a registered option.
@@ -110,6 +120,8 @@ pub struct Options {
     pub parallel: Parallel,
     pub fastmath: bool,
     pub boundscheck: bool,
+    /// Scalar arithmetic is 64 bits wide, as in Numba.
+    pub widens: bool,
     /// The keys that back ends have registered, where the function sets them.
     pub registered: Vec<(Text, Constant)>,
 }
@@ -144,14 +156,18 @@ impl Object {
     /// The name as users write it.
     pub fn display_name(&self) -> String {
         let name = self.name.strip_prefix("builtins.").unwrap_or(&self.name);
-        name.strip_prefix("numpy.").map_or(name.replace("_operator.", "operator."), |rest| format!("np.{rest}"))
+        name.strip_prefix("numpy.")
+            .map_or(name.replace("_operator.", "operator."), |rest| format!("np.{rest}"))
     }
 }
 
 impl Question {
     pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         match self {
-            Self::Global(object, _) | Self::Attribute(object, _) | Self::Member(object, _) | Self::Definition(object) => visit(object),
+            Self::Global(object, _)
+            | Self::Attribute(object, _)
+            | Self::Member(object, _)
+            | Self::Definition(object) => visit(object),
             Self::Overrides { callee, .. } => visit(callee),
             Self::Generate(generator, forms, _) => {
                 visit(generator);
@@ -173,7 +189,8 @@ impl Answer {
             Self::Constant(constant) => in_constant(Arc::make_mut(constant)),
             Self::Definition(definition) => {
                 let Definition { defaults, options, .. } = Arc::make_mut(definition);
-                let registered = options.iter_mut().flat_map(|options| &mut Arc::make_mut(options).registered);
+                let registered =
+                    options.iter_mut().flat_map(|options| &mut Arc::make_mut(options).registered);
                 defaults.iter_mut().chain(registered).for_each(|(_, constant)| in_constant(constant));
             }
             Self::Overrides(entries) => {

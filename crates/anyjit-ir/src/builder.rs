@@ -162,7 +162,10 @@ impl Builder {
             self.known.remove(&key);
         }
         let stmts = self.stmts.split_off(mark.stmts);
-        stmts.iter().flat_map(|stmt| &stmt.results).for_each(|result| self.facts[result.index()].has_ended = true);
+        stmts
+            .iter()
+            .flat_map(|stmt| &stmt.results)
+            .for_each(|result| self.facts[result.index()].has_ended = true);
         stmts
     }
 

@@ -113,8 +113,12 @@ impl Builder {
             },
             (Min | Max, _) if x.high <= y.low => [b, a][usize::from(op == Min)],
             (Min | Max, _) if y.high <= x.low => [a, b][usize::from(op == Min)],
-            (Min | Max, _) if a_offset <= 1 && self.stop_of(a_base) == Some(b) => [b, a][usize::from(op == Min)],
-            (Min | Max, _) if b_offset <= 1 && self.stop_of(b_base) == Some(a) => [a, b][usize::from(op == Min)],
+            (Min | Max, _) if a_offset <= 1 && self.stop_of(a_base) == Some(b) => {
+                [b, a][usize::from(op == Min)]
+            }
+            (Min | Max, _) if b_offset <= 1 && self.stop_of(b_base) == Some(a) => {
+                [a, b][usize::from(op == Min)]
+            }
             (Min | Max, _) => {
                 let difference = self.exact_difference(a, b)?;
                 if (difference < 0) == (op == Min) { a } else { b }

@@ -8,7 +8,9 @@ use crate::analysis::nest::Nest;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 pub fn carry(function: &mut Function) {
-    let carries_array = |stmt: &Stmt| is_parallel_loop(stmt) && stmt.results.iter().any(|&result| function.ty(result).is_array());
+    let carries_array = |stmt: &Stmt| {
+        is_parallel_loop(stmt) && stmt.results.iter().any(|&result| function.ty(result).is_array())
+    };
     if function.body.any(&carries_array) {
         let definitions = Definitions::of(function);
         *function = rewrite(function, Carry { definitions: &definitions, updates: Vec::new() });
@@ -31,7 +33,8 @@ impl<'f> Pass<'f> for Carry<'_, 'f> {
         if is_parallel_loop(stmt) && !stmt.breaks_out() {
             return r.carry_in_place(stmt);
         }
-        let Some(&(result, target)) = r.pass.updates.iter().find(|(result, _)| stmt.results.contains(result)) else {
+        let Some(&(result, target)) = r.pass.updates.iter().find(|(result, _)| stmt.results.contains(result))
+        else {
             return r.copy(stmt);
         };
         let shape = r.b.shape(target);
@@ -46,21 +49,28 @@ impl<'f> Pass<'f> for Carry<'_, 'f> {
 
 impl<'f> Rewriter<'f, Carry<'_, 'f>> {
     fn carry_in_place(&mut self, stmt: &'f Stmt) -> Flow {
-        let (Op::For(info), body) = (&stmt.op, &stmt.blocks[0]) else { unreachable!("it is a parallel loop") };
-        let (nest, range) = (Nest::of(self.pass.definitions, stmt), (self.get(stmt.args[0]), self.get(stmt.args[1])));
+        let (Op::For(info), body) = (&stmt.op, &stmt.blocks[0]) else {
+            unreachable!("it is a parallel loop")
+        };
+        let (nest, range) =
+            (Nest::of(self.pass.definitions, stmt), (self.get(stmt.args[0]), self.get(stmt.args[1])));
         let runs = self.b.compare(Compare::Lt, range.0, range.1);
         let mut kept = Vec::new();
         for (at, &param) in body.params[1..].iter().enumerate() {
             let initial = self.get(stmt.args[2 + at]);
             let next = body.exit.values().get(at).copied();
-            let Some((next, shape)) = next.and_then(|next| Some((next, self.final_shape(&nest, stmt, param, next, initial)?))) else {
+            let Some((next, shape)) =
+                next.and_then(|next| Some((next, self.final_shape(&nest, stmt, param, next, initial)?)))
+            else {
                 kept.push(at);
                 continue;
             };
             let total = self.broadcast_copy(initial, &shape, runs, info.place);
             self.set(param, total);
             self.pass.updates.push((next, total));
-            let result = self.branch(runs, &[self.old.ty(param)], |_, truth| Exit::Yield(vec![if truth { total } else { initial }]));
+            let result = self.branch(runs, &[self.old.ty(param)], |_, truth| {
+                Exit::Yield(vec![if truth { total } else { initial }])
+            });
             self.set(stmt.results[at], result[0]);
         }
         let pick = |values: &[Value]| -> Vec<Value> { kept.iter().map(|&at| values[at]).collect() };
@@ -78,14 +88,28 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
     }
 
     /// The shape after one iteration, if each makes the next array from this one alone and uses neither otherwise.
-    fn final_shape(&mut self, nest: &Nest<'_, 'f>, stmt: &Stmt, param: Value, next: Value, initial: Value) -> Option<Vec<Value>> {
-        let maker = nest.definitions.maker(next).filter(|maker| matches!(maker.op, Op::Generate(_)) && nest.varies(next))?;
+    fn final_shape(
+        &mut self,
+        nest: &Nest<'_, 'f>,
+        stmt: &Stmt,
+        param: Value,
+        next: Value,
+        initial: Value,
+    ) -> Option<Vec<Value>> {
+        let maker = nest
+            .definitions
+            .maker(next)
+            .filter(|maker| matches!(maker.op, Op::Generate(_)) && nest.varies(next))?;
         let count = |stmt: &Stmt, wanted: Value| {
             let mut uses = 0;
             stmt.each_use(&mut |value| uses += usize::from(value == wanted));
             uses
         };
-        let measures = stmt.blocks[0].stmts.iter().filter(|inner| matches!(inner.op, Op::Dim(_)) && inner.args[0] == param).count();
+        let measures = stmt.blocks[0]
+            .stmts
+            .iter()
+            .filter(|inner| matches!(inner.op, Op::Dim(_)) && inner.args[0] == param)
+            .count();
         let is_elementwise = count(maker, param) > 0 && count(stmt, param) == count(maker, param) + measures;
         (is_elementwise && count(stmt, next) == 1).then_some(())?;
         let axes = maker.args.iter().enumerate();
@@ -94,12 +118,21 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
     }
 
     /// An extent in the first iteration, and whether the carried array's own is among those broadcast to it.
-    fn first_extent(&mut self, nest: &Nest, extent: Value, own: (Value, usize), initial: Value) -> Option<(Value, bool)> {
+    fn first_extent(
+        &mut self,
+        nest: &Nest,
+        extent: Value,
+        own: (Value, usize),
+        initial: Value,
+    ) -> Option<(Value, bool)> {
         match nest.definitions.operation(extent) {
             _ if !nest.varies(extent) => Some((self.get(extent), false)),
-            Some((&Op::Dim(axis), &[array])) if (array, axis.into()) == own => Some((self.b.dim(initial, own.1), true)),
+            Some((&Op::Dim(axis), &[array])) if (array, axis.into()) == own => {
+                Some((self.b.dim(initial, own.1), true))
+            }
             Some((Op::Broadcast, &[a, b])) => {
-                let (a, b) = (self.first_extent(nest, a, own, initial)?, self.first_extent(nest, b, own, initial)?);
+                let (a, b) =
+                    (self.first_extent(nest, a, own, initial)?, self.first_extent(nest, b, own, initial)?);
                 Some((self.b.emit_one(Op::Broadcast, &[a.0, b.0], Type::INDEX), a.1 || b.1))
             }
             _ => None,
@@ -116,9 +149,14 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
         };
         let shape: Vec<Value> = own.iter().zip(grown).map(extent).collect();
         let (mark, indices) = (b.mark_loop(), b.grid_indices(&shape));
-        let stretched: Vec<Value> = indices.iter().zip(own).map(|(&i, &mut n)| b.emit_one(Op::Stretch, &[i, n], Type::INDEX)).collect();
+        let stretched: Vec<Value> = indices
+            .iter()
+            .zip(own)
+            .map(|(&i, &mut n)| b.emit_one(Op::Stretch, &[i, n], Type::INDEX))
+            .collect();
         let exit = Exit::Yield(b.read(array, &stretched).to_vec());
-        let (block, ty) = (b.block(mark, indices, exit), anyjit_ir::ArrayType::dense(b.dtype(array), shape.len()));
+        let (block, ty) =
+            (b.block(mark, indices, exit), anyjit_ir::ArrayType::dense(b.dtype(array), shape.len()));
         b.compound(Op::Generate(place), &shape, vec![block], &[Type::Array(ty)])[0]
     }
 }

@@ -34,7 +34,8 @@ impl<'f> Pass<'f> for Expand<'_, 'f> {
             }
             Op::Assign(_) => {
                 let (target, is_direct) = (r.get(stmt.args[0]), r.can_write_directly(stmt));
-                let is_rare = r.b.decide(is_direct).is_none() && !stmt.blocks[0].any(&|inner| inner.op.repeats());
+                let is_rare =
+                    r.b.decide(is_direct).is_none() && !stmt.blocks[0].any(&|inner| inner.op.repeats());
                 r.branch(is_direct, &[], |r, truth| {
                     if truth {
                         r.fill(target, info, element);
@@ -88,7 +89,9 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
             None => Some(params.iter().map(|&param| Polynomial::atom(param)).collect()),
             Some(view) => (view.axes.iter())
                 .map(|axis| {
-                    let walked = axis.walker.map_or_else(Polynomial::default, |at| Polynomial::atom(params[usize::from(at)]));
+                    let walked = axis
+                        .walker
+                        .map_or_else(Polynomial::default, |at| Polynomial::atom(params[usize::from(at)]));
                     Some(nest.exact(axis.start) + nest.exact(axis.step).times(&walked)?)
                 })
                 .collect(),
@@ -99,7 +102,9 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
         let mut is_safe = self.b.bool(true);
         for read in reads {
             let is_harmless = match &written {
-                Some(written) if read.args[0] == base => self.is_same_or_apart(&nest, assign, written, &read.args[1..]),
+                Some(written) if read.args[0] == base => {
+                    self.is_same_or_apart(&nest, assign, written, &read.args[1..])
+                }
                 _ if nest.varies(read.args[0]) => self.b.bool(false),
                 _ => {
                     let arrays = self.get_all(&[read.args[0], assign.args[0]]);
@@ -112,7 +117,13 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
         is_safe
     }
 
-    fn is_same_or_apart(&mut self, nest: &Nest<'_, 'f>, assign: &Stmt, written: &[Polynomial], read: &[Value]) -> Value {
+    fn is_same_or_apart(
+        &mut self,
+        nest: &Nest<'_, 'f>,
+        assign: &Stmt,
+        written: &[Polynomial],
+        read: &[Value],
+    ) -> Value {
         let (mut is_same, mut is_apart) = (self.b.bool(true), self.b.bool(false));
         for (written, &index) in written.iter().zip(read) {
             let exact = nest.exact(index);

@@ -20,8 +20,13 @@ pub fn fetch(module: &mut Module) {
         }
         let definitions = Definitions::of(function);
         let (aliases, mut bound) = (Aliases::of(&definitions), FxHashSet::default());
-        function.body.walk(&mut |stmt| bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.args[0]))));
-        *function = rewrite(function, Fetch { definitions: &definitions, aliases, bound, callees_launch, is_current: false });
+        function.body.walk(&mut |stmt| {
+            bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.args[0])))
+        });
+        *function = rewrite(
+            function,
+            Fetch { definitions: &definitions, aliases, bound, callees_launch, is_current: false },
+        );
     }
 }
 
@@ -38,11 +43,15 @@ struct Fetch<'d, 'f> {
 impl Fetch<'_, '_> {
     fn may_be_on_device(&self, value: Value) -> bool {
         let is_slot = matches!(self.definitions.operation(value), Some((Op::Slot(_), _)));
-        self.definitions.function.ty(value).is_array() && !is_slot && (self.callees_launch || self.bound.contains(&self.aliases.class(value)))
+        self.definitions.function.ty(value).is_array()
+            && !is_slot
+            && (self.callees_launch || self.bound.contains(&self.aliases.class(value)))
     }
 
     fn launches(&self, stmt: &Stmt) -> bool {
-        stmt.any(&|inner| inner.op.place() == Place::Device || (self.callees_launch && matches!(inner.op, Op::Call(_))))
+        stmt.any(&|inner| {
+            inner.op.place() == Place::Device || (self.callees_launch && matches!(inner.op, Op::Call(_)))
+        })
     }
 }
 
@@ -65,7 +74,9 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
                 let element = r.b.view(args[0], &[], &axes);
                 r.b.effect(Op::Fetch(Access { reads: !writes, writes, replaces: writes }), &[element]);
             }
-            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Call(_))) && !r.pass.launches(stmt) => {
+            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Call(_)))
+                && !r.pass.launches(stmt) =>
+            {
                 r.fetch_all(stmt);
                 return r.copy_with_current(stmt);
             }
@@ -86,12 +97,17 @@ impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
     fn fetch_all(&mut self, stmt: &'f Stmt) {
         let (definitions, mut arrays) = (self.pass.definitions, Vec::new());
         let nest = Nest::of(definitions, stmt);
-        stmt.each_use(&mut |value| arrays.extend((self.pass.may_be_on_device(value) && !nest.varies(value)).then_some(value)));
+        stmt.each_use(&mut |value| {
+            arrays.extend((self.pass.may_be_on_device(value) && !nest.varies(value)).then_some(value))
+        });
         arrays.sort_unstable();
         arrays.dedup();
         for array in arrays {
             let reaches = |&arg: &Value| {
-                arg == array || (self.old.ty(arg).is_array() && nest.varies(arg) && self.pass.aliases.may_overlap(definitions, arg, array))
+                arg == array
+                    || (self.old.ty(arg).is_array()
+                        && nest.varies(arg)
+                        && self.pass.aliases.may_overlap(definitions, arg, array))
             };
             let writes = stmt.any(&|inner| inner.op.writes() && inner.args.iter().any(reaches));
             let array = self.get(array);

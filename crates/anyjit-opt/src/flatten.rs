@@ -3,7 +3,9 @@
 //! Between functions and in phis an array travels as those values in that order. One whose type says
 //! that it is contiguous travels without strides.
 
-use anyjit_ir::{ArrayType, Binary, Compare, Exit, Function, Layout, Op, PointerType, Stmt, Type, Value, Values, ViewParts};
+use anyjit_ir::{
+    ArrayType, Binary, Compare, Exit, Function, Layout, Op, PointerType, Stmt, Type, Value, Values, ViewParts,
+};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -13,7 +15,10 @@ use crate::rewrite::{Flow, Pass, Rewriter};
 
 pub fn flatten(function: &mut Function) {
     let old = &*function;
-    let mut r = Rewriter::new(old, Flatten { aliases: Aliases::of(&Definitions::of(old)), arrays: FxHashMap::default() });
+    let mut r = Rewriter::new(
+        old,
+        Flatten { aliases: Aliases::of(&Definitions::of(old)), arrays: FxHashMap::default() },
+    );
     let mark = r.b.mark();
     let params = r.new_phis(&old.body.params);
     let exit = r.statements(&old.body.stmts).err().unwrap_or_else(|| match &old.body.exit {
@@ -41,7 +46,11 @@ struct Parts {
 fn split(ty: Type, class: u32) -> Vec<Type> {
     let Type::Array(array) = ty else { return vec![ty] };
     let pointer = Type::Pointer(PointerType { element: array.dtype.part(), private: false, class });
-    [vec![Type::Buffer, pointer], vec![Type::INDEX; array.rank() * if array.layout == Layout::Strided { 2 } else { 1 }]].concat()
+    [
+        vec![Type::Buffer, pointer],
+        vec![Type::INDEX; array.rank() * if array.layout == Layout::Strided { 2 } else { 1 }],
+    ]
+    .concat()
 }
 
 impl<'f> Pass<'f> for Flatten {
@@ -89,8 +98,11 @@ impl<'f> Pass<'f> for Flatten {
     fn bind_phi(r: &mut Rewriter<'f, Self>, phi: Value, parts: &[Value]) {
         let Type::Array(ty) = r.old.ty(phi) else { return r.set(phi, parts[0]) };
         let (shape, strides) = parts[2..].split_at(ty.rank());
-        let strides = if ty.layout == Layout::Strided { strides.to_vec() } else { r.b.dense_strides(ty, shape) };
-        r.pass.arrays.insert(phi, Parts { buffer: parts[0], pointer: parts[1], shape: shape.to_vec(), strides });
+        let strides =
+            if ty.layout == Layout::Strided { strides.to_vec() } else { r.b.dense_strides(ty, shape) };
+        r.pass
+            .arrays
+            .insert(phi, Parts { buffer: parts[0], pointer: parts[1], shape: shape.to_vec(), strides });
     }
 }
 
@@ -106,20 +118,35 @@ impl<'f> Rewriter<'f, Flatten> {
 
     fn make_array(&mut self, stmt: &Stmt, base: Option<Parts>) -> Parts {
         let ty: ArrayType = self.old.ty(stmt.results[0]).array();
-        let mut pointer_type = PointerType { element: ty.dtype.part(), private: false, class: self.pass.aliases.class(stmt.results[0]) + 1 };
+        let mut pointer_type = PointerType {
+            element: ty.dtype.part(),
+            private: false,
+            class: self.pass.aliases.class(stmt.results[0]) + 1,
+        };
         let Some(base) = base else {
             let (shape, made) = if let Op::Slot(size) = stmt.op {
                 pointer_type.private = true;
-                let pointer = self.b.emit_one(Op::Slot(size * ty.dtype.parts() as u32), &[], Type::Pointer(pointer_type));
+                let pointer = self.b.emit_one(
+                    Op::Slot(size * ty.dtype.parts() as u32),
+                    &[],
+                    Type::Pointer(pointer_type),
+                );
                 (vec![self.b.int(size.into()); ty.rank()], [pointer; 2])
             } else {
                 let shape = self.get_all(&stmt.args);
-                let made = self.b.emit(Op::Allocate(ty.dtype), &shape, &[Type::Buffer, Type::Pointer(pointer_type)]);
+                let made =
+                    self.b.emit(Op::Allocate(ty.dtype), &shape, &[Type::Buffer, Type::Pointer(pointer_type)]);
                 (shape, [made[0], made[1]])
             };
-            return Parts { buffer: made[0], pointer: made[1], strides: self.b.dense_strides(ty, &shape), shape };
+            return Parts {
+                buffer: made[0],
+                pointer: made[1],
+                strides: self.b.dense_strides(ty, &shape),
+                shape,
+            };
         };
-        pointer_type.private = matches!(self.b.ty(base.pointer), Type::Pointer(PointerType { private: true, .. }));
+        pointer_type.private =
+            matches!(self.b.ty(base.pointer), Type::Pointer(PointerType { private: true, .. }));
         let args = [&[base.pointer], &self.get_all(&stmt.args[1..])[..]].concat();
         let (offset, shape, strides) = match (&stmt.op, ViewParts::of(&stmt.op, &args)) {
             (_, Some(view)) => {
@@ -127,14 +154,19 @@ impl<'f> Rewriter<'f, Flatten> {
                 for (axis, &stride) in view.axes.iter().zip(&base.strides) {
                     let skipped = self.b.mul(axis.start, stride);
                     offset = self.b.add(offset, skipped);
-                    axis.walker.inspect(|&walker| strides[usize::from(walker)] = self.b.mul(axis.step, stride));
+                    axis.walker
+                        .inspect(|&walker| strides[usize::from(walker)] = self.b.mul(axis.step, stride));
                 }
                 (offset, view.shape, strides)
             }
             (Op::Restride, _) => (args[1], args[2..2 + ty.rank()].to_vec(), args[2 + ty.rank()..].to_vec()),
             _ => {
                 let [low, high] = self.span_of(&base, stmt.args[0]);
-                let pointer = self.b.emit_one(stmt.op.clone(), &[base.pointer, base.buffer, low, high], Type::Pointer(pointer_type));
+                let pointer = self.b.emit_one(
+                    stmt.op.clone(),
+                    &[base.pointer, base.buffer, low, high],
+                    Type::Pointer(pointer_type),
+                );
                 return Parts { pointer, ..base };
             }
         };
@@ -149,8 +181,10 @@ impl<'f> Rewriter<'f, Flatten> {
             Op::Read | Op::Write => return self.access(stmt, array),
             Op::Overlap => {
                 let other = self.pass.arrays[&stmt.args[1]].clone();
-                let [a, b] = [(array, stmt.args[0]), (&other, stmt.args[1])].map(|(parts, old)| self.span_of(parts, old));
-                let (start, end) = (self.b.binary(Binary::Max, a[0], b[0]), self.b.binary(Binary::Min, a[1], b[1]));
+                let [a, b] = [(array, stmt.args[0]), (&other, stmt.args[1])]
+                    .map(|(parts, old)| self.span_of(parts, old));
+                let (start, end) =
+                    (self.b.binary(Binary::Max, a[0], b[0]), self.b.binary(Binary::Min, a[1], b[1]));
                 return smallvec![self.b.compare(Compare::Lt, start, end)];
             }
             Op::Fetch(_) => {
@@ -165,17 +199,24 @@ impl<'f> Rewriter<'f, Flatten> {
     fn access(&mut self, stmt: &Stmt, array: &Parts) -> Values {
         let args = self.get_all(&stmt.args[1..]);
         let (indices, element) = args.split_at(array.shape.len());
-        let mut offsets: Vec<(Value, Value)> = indices.iter().zip(&array.strides).map(|(&i, &stride)| (i, self.b.mul(i, stride))).collect();
+        let mut offsets: Vec<(Value, Value)> =
+            indices.iter().zip(&array.strides).map(|(&i, &stride)| (i, self.b.mul(i, stride))).collect();
         // Older indices belong to outer loops, where their part of the address can then be worked out.
         offsets.sort_by_key(|&(index, _)| (self.b.as_const(index).is_none(), index));
         let last = offsets.pop().map_or_else(|| self.b.int(0), |(_, offset)| offset);
-        let pointer = offsets.iter().fold(array.pointer, |pointer, &(_, offset)| self.b.emit_one(Op::Offset, &[pointer, offset], self.b.ty(pointer)));
+        let pointer = offsets.iter().fold(array.pointer, |pointer, &(_, offset)| {
+            self.b.emit_one(Op::Offset, &[pointer, offset], self.b.ty(pointer))
+        });
         let mut results = Values::new();
         for part in 0..element.len().max(stmt.results.len()) {
             let at = self.b.binary_with(Binary::Add, last, part as i64);
             match element.get(part) {
                 Some(&value) => self.b.effect(Op::Store, &[pointer, at, value]),
-                None => results.push(self.b.emit_one(Op::Load, &[pointer, at], Type::Scalar(self.b.dtype(pointer)))),
+                None => results.push(self.b.emit_one(
+                    Op::Load,
+                    &[pointer, at],
+                    Type::Scalar(self.b.dtype(pointer)),
+                )),
             }
         }
         results
@@ -186,12 +227,14 @@ impl<'f> Rewriter<'f, Flatten> {
         let (dtype, b) = (self.old.ty(old).dtype(), &mut self.b);
         let (mut low, mut high, mut is_empty) = (b.int(0), b.int(dtype.parts() as i64), b.bool(false));
         for (&extent, &stride) in array.shape.iter().zip(&array.strides) {
-            let (last, is_zero) = (b.binary_with(Binary::Add, extent, -1), b.compare_with(Compare::Le, extent, 0));
+            let (last, is_zero) =
+                (b.binary_with(Binary::Add, extent, -1), b.compare_with(Compare::Le, extent, 0));
             let reach = b.mul(last, stride);
             let (back, forth) = (b.binary_with(Binary::Min, reach, 0), b.binary_with(Binary::Max, reach, 0));
             (low, high, is_empty) = (b.add(low, back), b.add(high, forth), b.or(is_empty, is_zero));
         }
-        let (address, high) = (b.emit_one(Op::Address, &[array.pointer], Type::INDEX), b.select(is_empty, low, high));
+        let (address, high) =
+            (b.emit_one(Op::Address, &[array.pointer], Type::INDEX), b.select(is_empty, low, high));
         [low, high].map(|offset| {
             let bytes = b.binary_with(Binary::Mul, offset, dtype.part().bytes().into());
             b.add(address, bytes)

@@ -24,7 +24,8 @@ impl<'f> Pass<'f> for Fold {
             return r.copy(stmt);
         }
         let arms = r.arms(stmt, condition);
-        let is_scalar = stmt.results.iter().all(|&result| matches!(r.old.ty(result), anyjit_ir::Type::Scalar(_)));
+        let is_scalar =
+            stmt.results.iter().all(|&result| matches!(r.old.ty(result), anyjit_ir::Type::Scalar(_)));
         if !is_scalar || !arms.iter().all(is_small) {
             return r.finish_if(stmt, condition, arms);
         }

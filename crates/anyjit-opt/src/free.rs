@@ -15,10 +15,13 @@ pub fn free(function: &mut Function) {
     let aliases = Aliases::of(&definitions);
     let arrays = (0..function.values.len() as u32).map(Value).filter(|&value| function.ty(value).is_array());
     let arrays = arrays.map(|array| (array, (definitions.root(array), aliases.class(array)))).collect();
-    let mut counter = Counter { arrays, counted: FxHashSet::default(), live: Vec::new(), scopes: FxHashMap::default() };
+    let mut counter =
+        Counter { arrays, counted: FxHashSet::default(), live: Vec::new(), scopes: FxHashMap::default() };
     counter.counted = counter.allocated_in(&function.body);
     if function.role == anyjit_ir::Role::Callee {
-        counter.counted.extend(function.body.params.iter().filter_map(|param| counter.arrays.get(param)).map(|known| known.1));
+        counter.counted.extend(
+            function.body.params.iter().filter_map(|param| counter.arrays.get(param)).map(|known| known.1),
+        );
     }
     counter.block(&mut function.body, false, Loc::default());
 }
@@ -50,11 +53,21 @@ impl Counter {
     fn block(&mut self, block: &mut Block, owns_params: bool, loc: Loc) {
         let mut last_uses = FxHashMap::default();
         for (at, stmt) in block.stmts.iter().enumerate() {
-            stmt.each_use(&mut |value| last_uses.extend(self.arrays.get(&value).map(|&(root, _)| (root, at))));
+            stmt.each_use(&mut |value| {
+                last_uses.extend(self.arrays.get(&value).map(|&(root, _)| (root, at)))
+            });
         }
-        last_uses.extend(block.exit.values().iter().filter_map(|value| self.arrays.get(value)).map(|&(root, _)| (root, usize::MAX)));
+        last_uses.extend(
+            block
+                .exit
+                .values()
+                .iter()
+                .filter_map(|value| self.arrays.get(value))
+                .map(|&(root, _)| (root, usize::MAX)),
+        );
         let outer = self.live.len();
-        let owned: Vec<Value> = block.params.iter().copied().filter(|&param| owns_params && self.is_counted(param)).collect();
+        let owned: Vec<Value> =
+            block.params.iter().copied().filter(|&param| owns_params && self.is_counted(param)).collect();
         self.live.extend(owned);
         let count = |op: Op, array: Value| Stmt::new(op, &[array], &[], loc);
         for (at, mut stmt) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
@@ -62,12 +75,25 @@ impl Counter {
             block.stmts.extend(self.live.extract_if(outer.., is_dead).map(|owner| count(Op::Release, owner)));
             if stmt.op.repeats() {
                 let mut inside = FxHashSet::default();
-                stmt.blocks[0].stmts.iter().for_each(|inner| inner.each_use(&mut |value| inside.extend(self.arrays.get(&value).map(|known| known.0))));
-                inside.extend(stmt.blocks[0].exit.values().iter().filter_map(|value| self.arrays.get(value)).map(|known| known.0));
-                let carried: Vec<Value> = stmt.args.iter().copied().filter(|&arg| self.is_counted(arg)).collect();
+                stmt.blocks[0].stmts.iter().for_each(|inner| {
+                    inner.each_use(&mut |value| inside.extend(self.arrays.get(&value).map(|known| known.0)))
+                });
+                inside.extend(
+                    stmt.blocks[0]
+                        .exit
+                        .values()
+                        .iter()
+                        .filter_map(|value| self.arrays.get(value))
+                        .map(|known| known.0),
+                );
+                let carried: Vec<Value> =
+                    stmt.args.iter().copied().filter(|&arg| self.is_counted(arg)).collect();
                 block.stmts.extend(carried.iter().map(|&array| count(Op::Retain, array)));
-                let is_handed_over = |owner: &mut Value| last_uses.get(owner) == Some(&at) && !inside.contains(owner);
-                block.stmts.extend(self.live.extract_if(outer.., is_handed_over).map(|owner| count(Op::Release, owner)));
+                let is_handed_over =
+                    |owner: &mut Value| last_uses.get(owner) == Some(&at) && !inside.contains(owner);
+                block.stmts.extend(
+                    self.live.extract_if(outer.., is_handed_over).map(|owner| count(Op::Release, owner)),
+                );
             }
             self.nested(&mut stmt);
             let is_owner = |result: &&Value| self.is_counted(**result) && self.arrays[result].0 == **result;

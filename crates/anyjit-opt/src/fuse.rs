@@ -75,7 +75,9 @@ impl<'f> Survey<'f> {
             let position = || Position { stmt, at, around: around.clone() };
             match stmt.op {
                 Op::Read => self.reads.entry(stmt.args[0]).or_default().push(position()),
-                Op::Generate(_) if !stmt.any(&|inner| inner.op.has_effect()) => self.generates.push(position()),
+                Op::Generate(_) if !stmt.any(&|inner| inner.op.has_effect()) => {
+                    self.generates.push(position())
+                }
                 _ => self.used_otherwise.extend(stmt.args.iter().filter(|&&arg| function.ty(arg).is_array())),
             }
             around.push(at);
@@ -92,14 +94,21 @@ impl<'f> Survey<'f> {
 
     fn choose(&self, definitions: &Definitions<'f>) -> FxHashMap<Value, &'f Block> {
         let aliases = Aliases::of(definitions);
-        let producers: Vec<&Position> =
-            self.generates.iter().filter(|position| !self.used_otherwise.contains(&position.stmt.results[0])).collect();
+        let producers: Vec<&Position> = self
+            .generates
+            .iter()
+            .filter(|position| !self.used_otherwise.contains(&position.stmt.results[0]))
+            .collect();
         let mut costs = FxHashMap::default();
         for producer in &producers {
             let mut cost = 0u32;
             producer.stmt.blocks[0].walk(&mut |stmt| {
                 let read = costs.get(stmt.args.first().unwrap_or(&producer.stmt.results[0])).copied();
-                cost = cost.saturating_add(if stmt.op.repeats() { u32::MAX } else { read.unwrap_or(weight(&stmt.op)) });
+                cost = cost.saturating_add(if stmt.op.repeats() {
+                    u32::MAX
+                } else {
+                    read.unwrap_or(weight(&stmt.op))
+                });
             });
             costs.insert(producer.stmt.results[0], cost);
         }
@@ -111,7 +120,10 @@ impl<'f> Survey<'f> {
             for read in self.reads.get(&array).into_iter().flatten() {
                 for instance in self.instances_of(read, &instances, producer, definitions) {
                     is_legal &= self.is_legal(producer, &instance, costs[&array], &aliases, definitions);
-                    if !own.iter().any(|other| (&other.around, &other.indices) == (&instance.around, &instance.indices)) {
+                    if !own
+                        .iter()
+                        .any(|other| (&other.around, &other.indices) == (&instance.around, &instance.indices))
+                    {
                         own.push(instance);
                     }
                 }
@@ -126,7 +138,11 @@ impl<'f> Survey<'f> {
                 instances.insert(producer.at, own);
             }
         }
-        instances.keys().map(|at| self.compounds[at].0).map(|stmt| (stmt.results[0], &stmt.blocks[0])).collect()
+        instances
+            .keys()
+            .map(|at| self.compounds[at].0)
+            .map(|stmt| (stmt.results[0], &stmt.blocks[0]))
+            .collect()
     }
 
     /// Where a read happens once the producers around it are fused.
@@ -137,14 +153,22 @@ impl<'f> Survey<'f> {
         producer: &Position,
         definitions: &Definitions,
     ) -> Vec<Instance> {
-        let indices = |known: &[(Value, Index)]| read.stmt.args[1..].iter().map(|&arg| index(arg, known, definitions, 8)).collect();
+        let indices = |known: &[(Value, Index)]| {
+            read.stmt.args[1..].iter().map(|&arg| index(arg, known, definitions, 8)).collect()
+        };
         let inner = &read.around[producer.around.len()..];
         let Some(depth) = inner.iter().rposition(|at| fused.contains_key(at)) else {
-            return vec![Instance { at: read.at, around: read.around.clone(), indices: indices(&[]), chain: 0 }];
+            return vec![Instance {
+                at: read.at,
+                around: read.around.clone(),
+                indices: indices(&[]),
+                chain: 0,
+            }];
         };
         let params = &self.compounds[&inner[depth]].0.blocks[0].params;
         let through = |outer: &Instance| {
-            let known: Vec<(Value, Index)> = params.iter().copied().zip(outer.indices.iter().cloned()).collect();
+            let known: Vec<(Value, Index)> =
+                params.iter().copied().zip(outer.indices.iter().cloned()).collect();
             let around = [&outer.around[..], &inner[depth + 1..]].concat();
             Instance { at: outer.at, around, indices: indices(&known), chain: outer.chain + 1 }
         };
@@ -160,11 +184,19 @@ impl<'f> Survey<'f> {
     fn is_repeated(&self, producer: &Position, instance: &Instance) -> bool {
         self.loops_between(producer, instance).iter().any(|(stmt, _)| {
             let mut loop_indices = stmt.blocks[0].params.iter().take(stmt.index_ranges().len());
-            stmt.op == Op::Loop || !loop_indices.all(|param| instance.indices.iter().any(|index| index.atoms.contains(param)))
+            stmt.op == Op::Loop
+                || !loop_indices.all(|param| instance.indices.iter().any(|index| index.atoms.contains(param)))
         })
     }
 
-    fn is_legal(&self, producer: &Position, instance: &Instance, cost: u32, aliases: &Aliases, definitions: &Definitions) -> bool {
+    fn is_legal(
+        &self,
+        producer: &Position,
+        instance: &Instance,
+        cost: u32,
+        aliases: &Aliases,
+        definitions: &Definitions,
+    ) -> bool {
         let loops = self.loops_between(producer, instance);
         let place = loops.iter().map(|(stmt, _)| stmt.op.place()).find(|&place| place != Place::Serial);
         let stays_in_place = match (producer.stmt.op.place(), place.unwrap_or_default()) {
@@ -176,7 +208,11 @@ impl<'f> Survey<'f> {
         let end = loops.first().map_or(instance.at, |(_, end)| *end);
         let first = self.writes.partition_point(|&(at, _)| at <= producer.at);
         let mut writes = self.writes[first..].iter().take_while(|&&(at, _)| at < end);
-        let is_read = |array| producer.stmt.any(&|stmt| stmt.op == Op::Read && aliases.may_overlap(definitions, stmt.args[0], array));
+        let is_read = |array| {
+            producer
+                .stmt
+                .any(&|stmt| stmt.op == Op::Read && aliases.may_overlap(definitions, stmt.args[0], array))
+        };
         stays_in_place && instance.chain < MAX_CHAIN && !writes.any(|&(_, array)| is_read(array))
     }
 }
@@ -210,7 +246,12 @@ impl<'f> Pass<'f> for Fuse<'f> {
             Op::Generate(_) if r.pass.fused.contains_key(&stmt.results[0]) => Ok(()),
             Op::Read if r.pass.fused.contains_key(&stmt.args[0]) => {
                 let key = (stmt.args[0], r.get_all(&stmt.args[1..]));
-                if !r.pass.computed.get(&key).is_some_and(|element| element.iter().all(|&part| r.b.is_visible(part))) {
+                if !r
+                    .pass
+                    .computed
+                    .get(&key)
+                    .is_some_and(|element| element.iter().all(|&part| r.b.is_visible(part)))
+                {
                     match r.apply(r.pass.fused[&key.0], &key.1) {
                         Exit::Yield(element) => r.pass.computed.insert(key.clone(), element.into()),
                         exit => return Err(exit),

@@ -85,7 +85,9 @@ pub fn lower(module: &mut Module, mut observe: impl FnMut(&str, &Module)) -> Res
         let mut objections = Vec::new();
         match pass {
             Pass::Each(run) => module.functions.iter_mut().for_each(run),
-            Pass::Objecting(run) => module.functions.iter_mut().for_each(|function| run(function, &mut objections)),
+            Pass::Objecting(run) => {
+                module.functions.iter_mut().for_each(|function| run(function, &mut objections))
+            }
             Pass::Whole(run) => run(module),
         }
         if !objections.is_empty() {
@@ -101,7 +103,9 @@ pub fn lower(module: &mut Module, mut observe: impl FnMut(&str, &Module)) -> Res
 pub fn written_arrays(function: &Function) -> Vec<bool> {
     let aliases = analysis::alias::Aliases::of(&analysis::definitions::Definitions::of(function));
     let mut written = Vec::new();
-    function.body.walk(&mut |stmt| written.extend(stmt.args.iter().filter(|_| stmt.op.writes()).map(|&arg| aliases.class(arg))));
+    function.body.walk(&mut |stmt| {
+        written.extend(stmt.args.iter().filter(|_| stmt.op.writes()).map(|&arg| aliases.class(arg)))
+    });
     let arrays = function.body.params.iter().filter(|&&param| function.ty(param).is_array());
     arrays.map(|&param| written.contains(&aliases.class(param))).collect()
 }

@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::rewrite::Rewriter;
 
 pub fn outline(module: &mut Module) {
-    let mut outliner = Outliner { first: module.functions.len(), made: Vec::new(), known: FxHashMap::default() };
+    let mut outliner =
+        Outliner { first: module.functions.len(), made: Vec::new(), known: FxHashMap::default() };
     for function in &mut module.functions {
         let mut body = std::mem::take(&mut function.body);
         body.each_block_mut(&mut |block| outliner.block(block, function));
@@ -29,7 +30,12 @@ impl Outliner {
             let Op::Region(place) = stmt.op else { continue };
             let mut captured = captured(stmt, function);
             captured.sort_by_key(|&value| !matches!(function.ty(value), Type::Pointer(_)));
-            let id = self.function(&stmt.blocks[0], &captured, function, if place == Place::Device { Role::Kernel } else { Role::Task });
+            let id = self.function(
+                &stmt.blocks[0],
+                &captured,
+                function,
+                if place == Place::Device { Role::Kernel } else { Role::Task },
+            );
             let mut accesses = Vec::new();
             for value in captured {
                 match binds.get(&value) {
@@ -64,7 +70,9 @@ fn captured(region: &Stmt, function: &Function) -> Vec<Value> {
     let (mut seen, mut values) = (FxHashSet::default(), Vec::new());
     region.each_inner_value(&mut |value| _ = seen.insert(value));
     for stmt in &region.blocks[0].stmts {
-        stmt.each_use(&mut |value| values.extend((function.constant(value).is_none() && seen.insert(value)).then_some(value)));
+        stmt.each_use(&mut |value| {
+            values.extend((function.constant(value).is_none() && seen.insert(value)).then_some(value))
+        });
     }
     values
 }

@@ -5,8 +5,8 @@
 //! An array that is only updated gets a copy for each of a few runs, and the copies are folded into it.
 
 use anyjit_ir::{
-    Binary, Compare, Const, DType, Exit, Function, GridInfo, LoopInfo, Math, Op, Place, Service, Stmt, Structured, Type, Value,
-    Values,
+    Binary, Compare, Const, DType, Exit, Function, GridInfo, LoopInfo, Math, Op, Place, Service, Stmt,
+    Structured, Type, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
@@ -70,14 +70,19 @@ fn is_flagged(rule: Rule) -> bool {
 impl<'f> Pass<'f> for Parallelise<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let result = stmt.results.first().copied().unwrap_or_default();
-        let is_folded = |pass: &Self| pass.updates.contains(&result) || pass.chains.iter().any(|chain| chain.values.contains(&result));
+        let is_folded = |pass: &Self| {
+            pass.updates.contains(&result) || pass.chains.iter().any(|chain| chain.values.contains(&result))
+        };
         match (&stmt.op, r.pass.draws) {
             _ if is_prange(stmt) => return r.parallel_loop(stmt),
-            (&Op::Binary(op, Math::Strict), _) if is_folded(&r.pass) => return r.copy_as(stmt, Op::Binary(op, Math::Reassociate)),
+            (&Op::Binary(op, Math::Strict), _) if is_folded(&r.pass) => {
+                return r.copy_as(stmt, Op::Binary(op, Math::Reassociate));
+            }
             (Op::Select, _) if r.pass.flagged_chain(result).is_some() => {
                 let condition = r.get(stmt.args[0]);
                 let [a, b] = [1, 2].map(|arm| Self::phi_inputs(r, stmt.args[arm], result));
-                let parts: Vec<Value> = a.into_iter().zip(b).map(|(a, b)| r.b.select(condition, a, b)).collect();
+                let parts: Vec<Value> =
+                    a.into_iter().zip(b).map(|(a, b)| r.b.select(condition, a, b)).collect();
                 Self::bind_phi(r, result, &parts);
             }
             (Op::Draw, Some([key, iteration, counter])) => {
@@ -133,22 +138,44 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let (definitions, carried) = (self.pass.definitions, &stmt.blocks[0].params[1..]);
         let (nest, flows) = (Nest::of(definitions, stmt), Flows::of(definitions, stmt));
         let outcome = match flows.carried(carried) {
-            _ if stmt.breaks_out() => Err(Clash(stmt.loc, "a `break`, `return` or caught exception can leave it")),
-            Err(_) => Err(Clash(stmt.loc, "a variable carries a value to the next iteration, and is not a reduction")),
-            Ok(chains) => analyse(&nest, &self.pass.aliases, &flows, stmt).map(|independence| (chains, independence)),
+            _ if stmt.breaks_out() => {
+                Err(Clash(stmt.loc, "a `break`, `return` or caught exception can leave it"))
+            }
+            Err(_) => Err(Clash(
+                stmt.loc,
+                "a variable carries a value to the next iteration, and is not a reduction",
+            )),
+            Ok(chains) => {
+                analyse(&nest, &self.pass.aliases, &flows, stmt).map(|independence| (chains, independence))
+            }
         };
         let (chains, mut independence) = match outcome {
             Ok(found) => found,
             Err(Clash(culprit, reason)) => {
-                self.pass.objections.push(Objection { remedy: Remedy::RunSerially, locs: vec![stmt.loc], culprit, reason: reason.into() });
+                self.pass.objections.push(Objection {
+                    remedy: Remedy::RunSerially,
+                    locs: vec![stmt.loc],
+                    culprit,
+                    reason: reason.into(),
+                });
                 return self.copy_as(stmt, Op::For(LoopInfo::default()));
             }
         };
         let ordered = chains.iter().any(|chain| !matches!(chain.rule, Rule::Fold(_)));
         (self.pass.chains, self.pass.updates) = (chains, std::mem::take(&mut independence.updates));
-        let plan = self.plan(stmt, GridInfo { rank: 1, place: stmt.op.place(), ordered, promised: independence.is_promised, ..GridInfo::default() });
+        let plan = self.plan(
+            stmt,
+            GridInfo {
+                rank: 1,
+                place: stmt.op.place(),
+                ordered,
+                promised: independence.is_promised,
+                ..GridInfo::default()
+            },
+        );
         let mut is_parallel = self.meets_conditions(&independence);
-        let copies = (!independence.updated.is_empty()).then(|| self.count_copies(&nest, &plan, &independence));
+        let copies =
+            (!independence.updated.is_empty()).then(|| self.count_copies(&nest, &plan, &independence));
         if let Some(copies) = copies {
             let is_worth_it = self.b.compare_with(Compare::Ne, copies, 1);
             is_parallel = self.b.and(is_parallel, is_worth_it);
@@ -157,7 +184,9 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
             let totals = match copies {
                 _ if !truth => r.one_run(&plan),
                 Some(copies) => r.runs_with_copies(&plan, copies, &independence.updated),
-                None => r.grid(&plan, plan.count, plan.info, |r, iteration, totals| r.iteration(&plan, iteration, totals)),
+                None => r.grid(&plan, plan.count, plan.info, |r, iteration, totals| {
+                    r.iteration(&plan, iteration, totals)
+                }),
             };
             Exit::Yield(totals.to_vec())
         });
@@ -178,7 +207,9 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
             identities.push(self.b.constant(identity(rule, self.old.ty(param).dtype())));
             identities.extend(vec![self.b.bool(false); if is_flagged(rule) { 2 } else { 0 }]);
         }
-        let key = stmt.any(&|inner| inner.op == Op::Draw).then(|| self.b.emit_one(Op::Service(Service::RandomRegion), &[], Type::INDEX));
+        let key = stmt
+            .any(&|inner| inner.op == Op::Draw)
+            .then(|| self.b.emit_one(Op::Service(Service::RandomRegion), &[], Type::INDEX));
         Plan { stmt, start, count, identities, key, info }
     }
 
@@ -209,7 +240,10 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
             let elements = self.b.product(&shape);
             size = self.b.add(size, elements);
         }
-        let (work, price) = (self.work_of_loop(nest, plan.stmt), self.b.binary_with(Binary::Mul, size, WORK_PER_COPIED_ELEMENT));
+        let (work, price) = (
+            self.work_of_loop(nest, plan.stmt),
+            self.b.binary_with(Binary::Mul, size, WORK_PER_COPIED_ELEMENT),
+        );
         let copies = self.b.binary(Binary::Div, work, price);
         let copies = self.b.binary(Binary::Min, copies, plan.count);
         let copies = self.b.binary_with(Binary::Min, copies, MAX_COPIES);
@@ -222,7 +256,8 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         self.set(body.params[0], index);
         self.bind_phis(&body.params[1..], totals);
         self.pass.draws = plan.key.map(|key| {
-            let counter = self.b.emit_one(Op::Slot(1), &[], Type::Array(anyjit_ir::ArrayType::dense(DType::I64, 0)));
+            let counter =
+                self.b.emit_one(Op::Slot(1), &[], Type::Array(anyjit_ir::ArrayType::dense(DType::I64, 0)));
             let zero = self.b.int(0);
             self.b.write(counter, &[], &[zero]);
             [key, iteration, counter]
@@ -230,7 +265,13 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         self.inline(body, Some(&body.params[1..]))
     }
 
-    fn grid(&mut self, plan: &Plan, extent: Value, info: GridInfo, body: impl FnOnce(&mut Self, Value, &[Value]) -> Exit) -> Values {
+    fn grid(
+        &mut self,
+        plan: &Plan,
+        extent: Value,
+        info: GridInfo,
+        body: impl FnOnce(&mut Self, Value, &[Value]) -> Exit,
+    ) -> Values {
         let mark = self.b.mark_loop();
         let params = [self.b.grid_indices(&[extent]), self.b.fresh_like(&plan.identities)].concat();
         let exit = body(self, params[0], &params[1..]);
@@ -240,18 +281,27 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
             let exit = Exit::Yield(self.combine(&a, &b).concat());
             blocks.push(self.b.block(mark, [a, b].concat(), exit));
         }
-        self.b.compound(Op::Grid(info), &[&[extent], &plan.identities[..]].concat(), blocks, &self.b.types_of(&plan.identities))
+        self.b.compound(
+            Op::Grid(info),
+            &[&[extent], &plan.identities[..]].concat(),
+            blocks,
+            &self.b.types_of(&plan.identities),
+        )
     }
 
     fn run(&mut self, plan: &Plan<'f>, range: (Value, Value), totals: &[Value]) -> Exit {
-        let totals = self.for_loop(LoopInfo::default(), range, totals, |r, iteration, totals| r.iteration(plan, iteration, totals));
+        let totals = self.for_loop(LoopInfo::default(), range, totals, |r, iteration, totals| {
+            r.iteration(plan, iteration, totals)
+        });
         Exit::Yield(totals.to_vec())
     }
 
     /// All the iterations in order, on one worker of the loop's place.
     fn one_run(&mut self, plan: &Plan<'f>) -> Values {
         let (zero, one) = (self.b.int(0), self.b.int(1));
-        self.grid(plan, one, GridInfo { coarse: true, ..plan.info }, |r, _, totals| r.run(plan, (zero, plan.count), totals))
+        self.grid(plan, one, GridInfo { coarse: true, ..plan.info }, |r, _, totals| {
+            r.run(plan, (zero, plan.count), totals)
+        })
     }
 
     fn runs_with_copies(&mut self, plan: &Plan<'f>, runs: Value, updated: &[(Value, Rule)]) -> Values {
@@ -266,7 +316,9 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let totals = self.grid(plan, runs, GridInfo { coarse: true, ..plan.info }, |r, run, totals| {
             for (&(old, rule), &(_, copies)) in updated.iter().zip(&arrays) {
                 let (own, dtype) = (r.b.row(copies, run), r.b.dtype(copies));
-                r.fill(own, GridInfo::default(), |r, _| Exit::Yield(vec![r.b.constant(identity(rule, dtype.part())); dtype.parts()]));
+                r.fill(own, GridInfo::default(), |r, _| {
+                    Exit::Yield(vec![r.b.constant(identity(rule, dtype.part())); dtype.parts()])
+                });
                 r.set(old, own);
             }
             let range = r.run_bounds(run, length, plan.count);
@@ -278,7 +330,9 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 let (zero, element) = (r.b.int(0), r.b.read(array, indices));
                 let folded = r.for_loop(LoopInfo::default(), (zero, runs), &element, |r, run, element| {
                     let other = r.b.read(copies, &[&[run], indices].concat());
-                    Exit::Yield(element.iter().zip(other).map(|(&a, b)| r.combine_plainly(rule, a, b)).collect())
+                    Exit::Yield(
+                        element.iter().zip(other).map(|(&a, b)| r.combine_plainly(rule, a, b)).collect(),
+                    )
                 });
                 Exit::Yield(folded.to_vec())
             });
@@ -309,14 +363,16 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let mut pairs = Vec::new();
         for &rule in &rules {
             let width = ..if is_flagged(rule) { 3 } else { 1 };
-            pairs.push(earlier.split_off(width).zip(later.split_off(width)).expect("each rule has its parts"));
+            pairs
+                .push(earlier.split_off(width).zip(later.split_off(width)).expect("each rule has its parts"));
         }
         let combine = |at: usize| {
             let leader = if let Rule::Follows(leader) = rules[at] { leader } else { at };
             let takes = match (rules[leader], pairs[leader]) {
                 (Rule::Last, (_, later)) => later[1],
                 (Rule::Best(test), (earlier, later)) => {
-                    let (passes, is_first) = (self.passes(test, earlier[0], later[0]), self.b.not(earlier[1]));
+                    let (passes, is_first) =
+                        (self.passes(test, earlier[0], later[0]), self.b.not(earlier[1]));
                     let is_free = self.b.or(is_first, later[2]);
                     let wins = self.b.or(passes, is_free);
                     self.b.and(later[1], wins)

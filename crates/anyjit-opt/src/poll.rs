@@ -1,7 +1,9 @@
 //! Lets Ctrl-C in. Outer loops and `while` loops poll on each iteration. An innermost loop that may be
 //! long is cut into blocks with a poll between them, so that it can still be vectorised.
 
-use anyjit_ir::{Binary, Compare, Exit, Function, Interval, LoopInfo, Op, Place, Role, Stmt, Structured, Value};
+use anyjit_ir::{
+    Binary, Compare, Exit, Function, Interval, LoopInfo, Op, Place, Role, Stmt, Structured, Value,
+};
 
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
@@ -16,7 +18,10 @@ pub fn poll(function: &mut Function) {
     function.body.each_block_mut(&mut |block| {
         // A poll was put in front of each loop that needs one, and belongs inside it.
         for at in (1..block.stmts.len()).rev() {
-            if block.stmts[at - 1].op == Op::Poll && block.stmts[at].op.repeats() && block.stmts[at - 1].loc == block.stmts[at].loc {
+            if block.stmts[at - 1].op == Op::Poll
+                && block.stmts[at].op.repeats()
+                && block.stmts[at - 1].loc == block.stmts[at].loc
+            {
                 let poll = block.stmts.remove(at - 1);
                 block.stmts[at - 1].blocks[0].stmts.insert(0, poll);
             }
@@ -35,10 +40,16 @@ impl<'f> Pass<'f> for Poll {
             return r.copy(stmt);
         }
         let (depth, body) = (r.pass.depth, &stmt.blocks[0]);
-        let has_loop = |block: &anyjit_ir::Block| block.any(&|inner| inner.op.repeats() || matches!(inner.op, Op::Region(_)));
-        let is_deep = body.any(&|inner| inner.blocks.iter().any(has_loop) && inner.op.repeats() || matches!(inner.op, Op::Region(_)));
+        let has_loop = |block: &anyjit_ir::Block| {
+            block.any(&|inner| inner.op.repeats() || matches!(inner.op, Op::Region(_)))
+        };
+        let is_deep = body.any(&|inner| {
+            inner.blocks.iter().any(has_loop) && inner.op.repeats() || matches!(inner.op, Op::Region(_))
+        });
         match stmt.op {
-            Op::For(info) if !has_loop(body) && !info.cold && r.may_be_long(stmt) => return r.in_blocks(stmt, info),
+            Op::For(info) if !has_loop(body) && !info.cold && r.may_be_long(stmt) => {
+                return r.in_blocks(stmt, info);
+            }
             Op::For(_) if !(is_deep || depth == 0 && has_loop(body)) => {}
             Op::Region(place) => r.pass.is_on_device = place == Place::Device,
             _ => r.b.effect(Op::Poll, &[]),
@@ -56,8 +67,11 @@ impl<'f> Rewriter<'f, Poll> {
         let (start, stop) = (self.get(each.args[0]), self.get(each.args[1]));
         let trips = self.b.range(stop).high - self.b.range(start).low;
         let index = each.blocks[0].params[0];
-        let sweeps = each.any(&|stmt| matches!(stmt.op, Op::Read | Op::Write) && (self.pass.depth > 0 || stmt.args.contains(&index)));
-        !sweeps && !matches!(each.op, Op::For(LoopInfo { independent: true, .. }) if each.any(&|stmt| stmt.op == Op::Write))
+        let sweeps = each.any(&|stmt| {
+            matches!(stmt.op, Op::Read | Op::Write) && (self.pass.depth > 0 || stmt.args.contains(&index))
+        });
+        !sweeps
+            && !matches!(each.op, Op::For(LoopInfo { independent: true, .. }) if each.any(&|stmt| stmt.op == Op::Write))
             && trips > BLOCK.into()
             && (trips > 2 * Interval::EXTENT.high || self.b.as_const(stop).is_some())
     }
@@ -70,12 +84,16 @@ impl<'f> Rewriter<'f, Poll> {
         let params = self.b.fresh_like(&initial);
         let (start, carried) = (params[0], &params[1..]);
         let goes_on = self.b.compare(Compare::Lt, start, stop);
-        self.branch(goes_on, &[], |_, truth| if truth { Exit::Yield(Vec::new()) } else { Exit::Break(label, carried.to_vec()) });
+        self.branch(goes_on, &[], |_, truth| {
+            if truth { Exit::Yield(Vec::new()) } else { Exit::Break(label, carried.to_vec()) }
+        });
         self.b.effect(Op::Poll, &[]);
         let last_start = self.b.binary_with(Binary::Min, start, i64::MAX - BLOCK);
         let end = self.b.binary_with(Binary::Add, last_start, BLOCK);
         let end = self.b.binary(Binary::Min, end, stop);
-        let carried = self.for_loop(info, (start, end), carried, |r, index, carried| r.apply(body, &[&[index], carried].concat()));
+        let carried = self.for_loop(info, (start, end), carried, |r, index, carried| {
+            r.apply(body, &[&[index], carried].concat())
+        });
         let next: Vec<Value> = [end].into_iter().chain(carried).collect();
         let block = self.b.block(mark, params, Exit::Yield(next));
         self.b.compound(Op::Loop, &initial, vec![block], &[]);

@@ -4,7 +4,8 @@ use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Value};
 use rustc_hash::FxHashMap;
 
 pub fn prune(function: &mut Function) {
-    let mut marks = Marks { live: vec![false; function.values.len()], changed: true, scopes: FxHashMap::default() };
+    let mut marks =
+        Marks { live: vec![false; function.values.len()], changed: true, scopes: FxHashMap::default() };
     let results = vec![true; function.results.len()];
     while std::mem::take(&mut marks.changed) {
         marks.mark_block(&function.body, &results);
@@ -21,7 +22,9 @@ struct Marks {
 
 impl Marks {
     fn is_needed(&self, stmt: &Stmt) -> bool {
-        stmt.results.iter().any(|result| self.live[result.index()]) || stmt.any(&|inner| inner.op.has_effect()) || stmt.breaks_out()
+        stmt.results.iter().any(|result| self.live[result.index()])
+            || stmt.any(&|inner| inner.op.has_effect())
+            || stmt.breaks_out()
     }
 
     /// Which of the values that a statement's blocks yield are live, and how many of its arguments they start from.
@@ -32,8 +35,18 @@ impl Marks {
             Op::For(_) | Op::Grid(_) | Op::Loop => {
                 let carried = &stmt.blocks[0].params[stmt.index_ranges().len()..];
                 let combined = stmt.blocks.get(1).map_or(&[][..], |combine| &combine.params);
-                let copies = |at: usize| [carried.get(at), stmt.results.get(at), combined.get(at), combined.get(carried.len() + at)];
-                ((0..carried.len()).map(|at| copies(at).into_iter().flatten().any(is_live)).collect(), carried.len())
+                let copies = |at: usize| {
+                    [
+                        carried.get(at),
+                        stmt.results.get(at),
+                        combined.get(at),
+                        combined.get(carried.len() + at),
+                    ]
+                };
+                (
+                    (0..carried.len()).map(|at| copies(at).into_iter().flatten().any(is_live)).collect(),
+                    carried.len(),
+                )
             }
             _ => (vec![true; stmt.blocks.first().map_or(0, |block| block.exit.values().len())], 0),
         }
@@ -60,7 +73,11 @@ impl Marks {
             }
             stmt.blocks.iter().for_each(|inner| self.mark_block(inner, &phis));
             let fixed = stmt.args.len() - carried;
-            stmt.args.iter().enumerate().filter(|(at, _)| *at < fixed || phis[at - fixed]).for_each(|(_, &arg)| self.mark(arg));
+            stmt.args
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| *at < fixed || phis[at - fixed])
+                .for_each(|(_, &arg)| self.mark(arg));
         }
     }
 
@@ -90,5 +107,10 @@ impl Marks {
 /// Keeps each of the last values if it is wanted, and all before those.
 fn keep_last(values: &[Value], wanted: &[bool]) -> Vec<Value> {
     let first = values.len().saturating_sub(wanted.len());
-    values.iter().enumerate().filter(|(at, _)| *at < first || wanted[at - first]).map(|(_, &value)| value).collect()
+    values
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| *at < first || wanted[at - first])
+        .map(|(_, &value)| value)
+        .collect()
 }

@@ -17,9 +17,16 @@ pub fn reuse(function: &mut Function) {
     let aliases = Aliases::of(&definitions);
     let mut passed: Vec<Value> = edges(&function.body.stmts).iter().map(|edge| edge.input).collect();
     passed.extend(function.body.exit.values());
-    function.body.walk(&mut |stmt| passed.extend(stmt.args.iter().filter(|_| matches!(stmt.op, Op::Call(_) | Op::Bind(_) | Op::Fetch(_) | Op::Print(_)))));
+    function.body.walk(&mut |stmt| {
+        passed.extend(
+            stmt.args
+                .iter()
+                .filter(|_| matches!(stmt.op, Op::Call(_) | Op::Bind(_) | Op::Fetch(_) | Op::Print(_))),
+        )
+    });
     let escaping = passed.into_iter().map(|value| aliases.class(value)).collect();
-    *function = rewrite(function, Reuse { definitions: &definitions, aliases, escaping, made: FxHashMap::default() });
+    *function =
+        rewrite(function, Reuse { definitions: &definitions, aliases, escaping, made: FxHashMap::default() });
 }
 
 struct Reuse<'d, 'f> {
@@ -33,7 +40,10 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Alloc => {
-                let Some(array) = r.pass.made.get(&stmt.results[0]).copied().or_else(|| r.slot_for(stmt)) else { return r.copy(stmt) };
+                let Some(array) = r.pass.made.get(&stmt.results[0]).copied().or_else(|| r.slot_for(stmt))
+                else {
+                    return r.copy(stmt);
+                };
                 r.set(stmt.results[0], array);
                 Ok(())
             }
@@ -55,13 +65,19 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
 
     /// How many elements an allocation has, if it can go on the stack.
     fn slot_size(&self, alloc: &Stmt) -> Option<u32> {
-        let extents = alloc.args.iter().map(|&extent| self.old.int(extent).filter(|extent| (1..=MAX_SLOT_BYTES).contains(extent)));
+        let extents = alloc
+            .args
+            .iter()
+            .map(|&extent| self.old.int(extent).filter(|extent| (1..=MAX_SLOT_BYTES).contains(extent)));
         let size = extents.into_iter().try_fold(1i64, |size, extent| size.checked_mul(extent?))?;
-        (self.stays(alloc) && size <= MAX_SLOT_BYTES / i64::from(self.old.ty(alloc.results[0]).dtype().bytes())).then_some(size as u32)
+        (self.stays(alloc)
+            && size <= MAX_SLOT_BYTES / i64::from(self.old.ty(alloc.results[0]).dtype().bytes()))
+        .then_some(size as u32)
     }
 
     fn slot_for(&mut self, alloc: &Stmt) -> Option<Value> {
-        let (size, ty, shape) = (self.slot_size(alloc)?, self.old.ty(alloc.results[0]), self.get_all(&alloc.args));
+        let (size, ty, shape) =
+            (self.slot_size(alloc)?, self.old.ty(alloc.results[0]), self.get_all(&alloc.args));
         let flat = anyjit_ir::Type::Array(anyjit_ir::ArrayType::dense(ty.dtype(), 1));
         let window = [self.b.emit_one(Op::Slot(size), &[], flat), self.b.int(0)];
         let args = [&window[..], &shape, &self.b.dense_strides(ty.array(), &shape)].concat();
@@ -74,7 +90,12 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
             let is_fixed = |args: &[Value]| !args.iter().any(|&arg| nest.varies(arg));
             match stmt.op {
                 Op::For(_) => self.make_early(nest, stmt, runs),
-                Op::Alloc if self.stays(stmt) && is_fixed(&stmt.args) && self.slot_size(stmt).is_none() && !self.pass.made.contains_key(&stmt.results[0]) => {
+                Op::Alloc
+                    if self.stays(stmt)
+                        && is_fixed(&stmt.args)
+                        && self.slot_size(stmt).is_none()
+                        && !self.pass.made.contains_key(&stmt.results[0]) =>
+                {
                     // The loop checks the extents itself, and only if it runs.
                     let zero = self.b.int(0);
                     let clamp = |&extent: &Value| {

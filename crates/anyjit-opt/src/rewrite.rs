@@ -65,7 +65,13 @@ pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     pub fn new(old: &'f Function, pass: P) -> Self {
-        Self { old, b: Builder::default(), pass, map: vec![None; old.values.len()], scopes: FxHashMap::default() }
+        Self {
+            old,
+            b: Builder::default(),
+            pass,
+            map: vec![None; old.values.len()],
+            scopes: FxHashMap::default(),
+        }
     }
 
     pub fn get(&mut self, old: Value) -> Value {
@@ -157,7 +163,8 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let results = match ViewParts::of(&op, &args) {
             Some(view) => smallvec![self.b.view(view.base, &view.shape, &view.axes)],
             None => {
-                let types: smallvec::SmallVec<[Type; 2]> = stmt.results.iter().map(|&result| self.old.ty(result)).collect();
+                let types: smallvec::SmallVec<[Type; 2]> =
+                    stmt.results.iter().map(|&result| self.old.ty(result)).collect();
                 self.b.emit(op, &args, &types)
             }
         };

@@ -3,7 +3,10 @@
 //! A reduction on threads is cut into *runs* by its size alone. Each run leaves its totals in a slot,
 //! and the slots are combined in order, so the result does not depend on how many threads there are.
 
-use anyjit_ir::{ArrayType, Binary, Exit, Function, GridInfo, LoopInfo, Math, Op, Place, Stmt, Structured, Type, Value, Values};
+use anyjit_ir::{
+    ArrayType, Binary, Exit, Function, GridInfo, LoopInfo, Math, Op, Place, Stmt, Structured, Type, Value,
+    Values,
+};
 
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
@@ -35,7 +38,11 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
         r.pass.depth += 1;
         let totals = match info.place {
             Place::Threads if count != one => r.on_threads(stmt, count, identities),
-            _ if r.pass.depth == 1 && info.rank == 1 && r.b.range(count).high > SUM_BLOCK.into() && is_float_sum(r.old, stmt) => {
+            _ if r.pass.depth == 1
+                && info.rank == 1
+                && r.b.range(count).high > SUM_BLOCK.into()
+                && is_float_sum(r.old, stmt) =>
+            {
                 let length = r.b.int(SUM_BLOCK);
                 let blocks = r.b.div_ceil(count, length);
                 r.for_loop(LoopInfo::default(), (zero, blocks), identities, |r, block, totals| {
@@ -53,7 +60,10 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
 }
 
 fn is_float_sum(function: &Function, grid: &Stmt) -> bool {
-    let adds_floats = |stmt: &Stmt| matches!(stmt.op, Op::Binary(Binary::Add, Math::Reassociate | Math::Fast)) && function.ty(stmt.results[0]).dtype().is_float();
+    let adds_floats = |stmt: &Stmt| {
+        matches!(stmt.op, Op::Binary(Binary::Add, Math::Reassociate | Math::Fast))
+            && function.ty(stmt.results[0]).dtype().is_float()
+    };
     grid.blocks.get(1).is_some_and(|combine| combine.any(&adds_floats))
 }
 
@@ -76,7 +86,9 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
             length = b.binary_with(Binary::And, length, -64);
         }
         let runs = b.div_ceil(count, length);
-        let slot = |&identity: &Value| b.emit_one(Op::Slot(MAX_RUNS as u32), &[], Type::Array(ArrayType::dense(b.dtype(identity), 1)));
+        let slot = |&identity: &Value| {
+            b.emit_one(Op::Slot(MAX_RUNS as u32), &[], Type::Array(ArrayType::dense(b.dtype(identity), 1)))
+        };
         let slots: Vec<Value> = identities.iter().map(slot).collect();
         self.region(runs, work, |r, range| {
             r.for_loop(LoopInfo::default(), range, &[], |r, run, _| {
@@ -108,17 +120,30 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     }
 
     /// Combines, in order, the totals that the runs have left in these arrays.
-    pub fn combine_runs(&mut self, grid: &'f Stmt, runs: Value, arrays: &[Value], identities: &[Value]) -> Values {
+    pub fn combine_runs(
+        &mut self,
+        grid: &'f Stmt,
+        runs: Value,
+        arrays: &[Value],
+        identities: &[Value],
+    ) -> Values {
         let zero = self.b.int(0);
-        self.for_loop(LoopInfo { cold: true, ..LoopInfo::default() }, (zero, runs), identities, |r, run, totals| {
-            let own: Vec<Value> = arrays.iter().map(|&array| r.b.read(array, &[run])[0]).collect();
-            r.apply(&grid.blocks[1], &[totals, &own].concat())
-        })
+        self.for_loop(
+            LoopInfo { cold: true, ..LoopInfo::default() },
+            (zero, runs),
+            identities,
+            |r, run, totals| {
+                let own: Vec<Value> = arrays.iter().map(|&array| r.b.read(array, &[run])[0]).collect();
+                r.apply(&grid.blocks[1], &[totals, &own].concat())
+            },
+        )
     }
 
     /// Loops over a grid, with this range for its first axis.
     pub fn grid_loops(&mut self, grid: &'f Stmt, range: (Value, Value), totals: &[Value]) -> Values {
-        self.for_loop(loop_info(grid), range, totals, |r, index, totals| r.grid_rest(grid, vec![index], totals))
+        self.for_loop(loop_info(grid), range, totals, |r, index, totals| {
+            r.grid_rest(grid, vec![index], totals)
+        })
     }
 
     /// Loops over the axes of a grid that come after these indices.
@@ -132,8 +157,14 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let is_afresh = is_float_sum(self.old, grid);
         let start = if is_afresh { self.get_all(&grid.args[rank..]) } else { totals.to_vec() };
         let range = (self.b.int(0), self.get(extent));
-        let own = self.for_loop(loop_info(grid), range, &start, |r, index, totals| r.grid_rest(grid, [&indices[..], &[index]].concat(), totals));
-        if is_afresh { self.apply(&grid.blocks[1], &[totals, &own].concat()) } else { Exit::Yield(own.to_vec()) }
+        let own = self.for_loop(loop_info(grid), range, &start, |r, index, totals| {
+            r.grid_rest(grid, [&indices[..], &[index]].concat(), totals)
+        });
+        if is_afresh {
+            self.apply(&grid.blocks[1], &[totals, &own].concat())
+        } else {
+            Exit::Yield(own.to_vec())
+        }
     }
 }
 

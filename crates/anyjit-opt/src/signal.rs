@@ -5,19 +5,25 @@
 //! Either way it then ends, so none waits. One that prints claims room for a whole line with one addition.
 
 use anyjit_ir::kernel_state::{FAILURE_FLAG, FIRST_PRINTED_WORD, PRINT_CAPACITY, PRINTED_FLAG};
-use anyjit_ir::{Atomic, Binary, Builder, Compare, Const, DType, Exit, Function, Label, Op, PointerType, Role, Site, Stmt, Structured, Type, Value};
+use anyjit_ir::{
+    Atomic, Binary, Builder, Compare, Const, DType, Exit, Function, Label, Op, PointerType, Role, Site, Stmt,
+    Structured, Type, Value,
+};
 
 use crate::rewrite::{Flow, Pass, Rewriter};
 
 pub fn signal(function: &mut Function) {
-    if function.role != Role::Kernel || !function.body.any(&|stmt| matches!(stmt.op, Op::Check(_) | Op::Index(Some(_)) | Op::Print(_))) {
+    if function.role != Role::Kernel
+        || !function.body.any(&|stmt| matches!(stmt.op, Op::Check(_) | Op::Index(Some(_)) | Op::Print(_)))
+    {
         return;
     }
     let old = &*function;
     let mut r = Rewriter::new(old, Signal::default());
     let mark = r.b.mark();
     let mut params = r.new_phis(&old.body.params);
-    let [flags, words] = [DType::U32, DType::I64].map(|element| r.b.fresh(Type::Pointer(PointerType { element, private: false, class: 0 })));
+    let [flags, words] = [DType::U32, DType::I64]
+        .map(|element| r.b.fresh(Type::Pointer(PointerType { element, private: false, class: 0 })));
     params.extend([flags, words]);
     r.pass = Signal { flags, words, end: r.b.label() };
     let exit = r.inline(&old.body, None);
@@ -49,7 +55,8 @@ impl<'f> Pass<'f> for Signal {
             }
             Op::Index(Some(site)) => {
                 let args = r.get_all(&stmt.args);
-                let (is_negative, from_end) = (r.b.compare_with(Compare::Lt, args[0], 0), r.b.add(args[0], args[1]));
+                let (is_negative, from_end) =
+                    (r.b.compare_with(Compare::Lt, args[0], 0), r.b.add(args[0], args[1]));
                 let index = r.b.select(is_negative, from_end, args[0]);
                 let [unsigned, extent] = [index, args[1]].map(|value| r.b.cast(value, DType::U64));
                 let is_inside = r.b.compare(Compare::Lt, unsigned, extent);
@@ -57,7 +64,9 @@ impl<'f> Pass<'f> for Signal {
                 r.set(stmt.results[0], index);
             }
             Op::Print(site) => {
-                let line = [vec![r.b.int(site.0.into()), r.b.int(stmt.args.len() as i64)], r.get_all(&stmt.args)].concat();
+                let line =
+                    [vec![r.b.int(site.0.into()), r.b.int(stmt.args.len() as i64)], r.get_all(&stmt.args)]
+                        .concat();
                 r.print(&line);
             }
             _ => return r.copy(stmt),

@@ -1,7 +1,9 @@
 //! Takes checks out of loops. A nest gets a fast version without them, behind one guard that tests each
 //! index's whole range at once, and a general version for when the guard fails.
 
-use anyjit_ir::{Block, Compare, Exit, Function, GridInfo, LoopInfo, Op, Place, Stmt, Structured, Type, Value};
+use anyjit_ir::{
+    Block, Compare, Exit, Function, GridInfo, LoopInfo, Op, Place, Stmt, Structured, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::definitions::Definitions;
@@ -10,7 +12,10 @@ use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 pub fn version(function: &mut Function) {
     let definitions = Definitions::of(function);
-    *function = rewrite(function, Version { definitions: &definitions, settled: FxHashMap::default(), is_cold: false });
+    *function = rewrite(
+        function,
+        Version { definitions: &definitions, settled: FxHashMap::default(), is_cold: false },
+    );
 }
 
 struct Version<'d, 'f> {
@@ -36,8 +41,12 @@ impl<'f> Pass<'f> for Version<'_, 'f> {
                 Ok(())
             }
             (Op::Check(_), Some(_)) => Ok(()),
-            (&Op::For(info), _) if r.pass.is_cold => r.copy_as(stmt, Op::For(LoopInfo { cold: true, ..info })),
-            (&Op::Grid(info), _) if r.pass.is_cold => r.copy_as(stmt, Op::Grid(GridInfo { cold: true, ..info })),
+            (&Op::For(info), _) if r.pass.is_cold => {
+                r.copy_as(stmt, Op::For(LoopInfo { cold: true, ..info }))
+            }
+            (&Op::Grid(info), _) if r.pass.is_cold => {
+                r.copy_as(stmt, Op::Grid(GridInfo { cold: true, ..info }))
+            }
             (Op::For(_) | Op::Grid(GridInfo { cold: false, .. }), _) => r.version_nest(stmt),
             _ => r.copy(stmt),
         }
@@ -54,7 +63,8 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
         let (nest, mut candidates) = (Nest::of(self.pass.definitions, stmt), Vec::new());
         collect(&nest, body, !body.any(&|inner| inner.op.repeats()), &mut candidates);
         candidates.retain(|candidate| !self.pass.settled.contains_key(&std::ptr::from_ref(candidate.stmt)));
-        let (mut guard, mut guarded, mut proven, mut is_worth_it) = (self.b.bool(true), Vec::new(), Vec::new(), false);
+        let (mut guard, mut guarded, mut proven, mut is_worth_it) =
+            (self.b.bool(true), Vec::new(), Vec::new(), false);
         for Candidate { stmt: check, is_in_innermost_loop } in candidates {
             let Some((holds, wraps)) = self.guard_of(&nest, check) else { continue };
             match self.b.decide(holds) {
@@ -101,18 +111,21 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
         let wraps = lows.iter().all(|low| low.value.looks_negative());
         let zero = self.b.int(0);
         if site.is_none() {
-            return (!wraps).then(|| (self.any_holds(&lows, |r, low| r.compare_to(zero, Compare::Le, low)), false));
+            return (!wraps)
+                .then(|| (self.any_holds(&lows, |r, low| r.compare_to(zero, Compare::Le, low)), false));
         }
         let (highs, exact_extent) = (nest.bounds(index, Side::Upper), nest.exact(extent));
         (!nest.varies(extent)).then_some(())?;
         let extent = self.get(extent);
         let lowest = if wraps { self.b.sub(zero, extent) } else { zero };
         let above = self.any_holds(&lows, |r, low| r.compare_to(lowest, Compare::Le, low));
-        let below = self.any_holds(&highs, |r, high| match (high.value.clone() - exact_extent.clone()).as_constant() {
-            Some(excess) => r.b.bool(excess < 0),
-            None => {
-                let high = r.evaluate(&high.value);
-                r.b.emit_one(Op::Compare(Compare::Lt), &[high, extent], Type::BOOL)
+        let below = self.any_holds(&highs, |r, high| {
+            match (high.value.clone() - exact_extent.clone()).as_constant() {
+                Some(excess) => r.b.bool(excess < 0),
+                None => {
+                    let high = r.evaluate(&high.value);
+                    r.b.emit_one(Op::Compare(Compare::Lt), &[high, extent], Type::BOOL)
+                }
             }
         });
         Some((self.b.and(above, below), wraps))
@@ -137,7 +150,9 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
 fn collect<'f>(nest: &Nest, block: &'f Block, is_innermost: bool, candidates: &mut Vec<Candidate<'f>>) {
     for stmt in &block.stmts {
         match stmt.op {
-            Op::Index(_) | Op::Check(_) => candidates.push(Candidate { stmt, is_in_innermost_loop: is_innermost }),
+            Op::Index(_) | Op::Check(_) => {
+                candidates.push(Candidate { stmt, is_in_innermost_loop: is_innermost })
+            }
             Op::If if tests_an_index(nest, stmt.args[0], 8) => {
                 if stmt.breaks_out() {
                     return;
@@ -153,11 +168,16 @@ fn collect<'f>(nest: &Nest, block: &'f Block, is_innermost: bool, candidates: &m
 }
 
 fn tests_an_index(nest: &Nest, value: Value, depth: u32) -> bool {
-    let Some(maker) = nest.definitions.maker(value).filter(|_| nest.varies(value) && depth > 0) else { return nest.is_index(value) };
+    let Some(maker) = nest.definitions.maker(value).filter(|_| nest.varies(value) && depth > 0) else {
+        return nest.is_index(value);
+    };
     let operands = maker.args.iter().chain(maker.blocks.iter().flat_map(|block| block.exit.values()));
     match (&maker.op, &maker.args[..]) {
         // `i != j` skips one iteration, which is no edge.
         (Op::Compare(Compare::Eq | Compare::Ne), &[a, b]) if nest.is_index(a) && nest.is_index(b) => false,
-        (op, _) => (op.is_pure() || *op == Op::If) && operands.into_iter().any(|&operand| tests_an_index(nest, operand, depth - 1)),
+        (op, _) => {
+            (op.is_pure() || *op == Op::If)
+                && operands.into_iter().any(|&operand| tests_an_index(nest, operand, depth - 1))
+        }
     }
 }

@@ -69,7 +69,12 @@ impl Array<'_> {
 
     pub fn on_host(&self) -> HostArray {
         let element_bytes = self.ty.dtype.bytes() as usize;
-        HostArray { address: self.address(), element_bytes, axes: self.axes().collect(), is_writable: self.writable }
+        HostArray {
+            address: self.address(),
+            element_bytes,
+            axes: self.axes().collect(),
+            is_writable: self.writable,
+        }
     }
 }
 
@@ -86,8 +91,19 @@ fn dtype_of(descr: &Bound<PyArrayDescr>) -> PyResult<DType> {
         b'c' => Some(Kind::Complex),
         _ => None,
     };
-    let dtype = kind.filter(|_| descr.is_native_byteorder() != Some(false)).and_then(|kind| DType::of(kind, descr.itemsize() as u32));
-    dtype.map_or_else(|| unsupported(descr, format!("the dtype {descr}"), "convert it with astype, to a native number type"), Ok)
+    let dtype = kind
+        .filter(|_| descr.is_native_byteorder() != Some(false))
+        .and_then(|kind| DType::of(kind, descr.itemsize() as u32));
+    dtype.map_or_else(
+        || {
+            unsupported(
+                descr,
+                format!("the dtype {descr}"),
+                "convert it with astype, to a native number type",
+            )
+        },
+        Ok,
+    )
 }
 
 fn array<'py>(object: &Bound<'py, PyUntypedArray>) -> PyResult<Layer<'py>> {
@@ -103,7 +119,11 @@ fn array<'py>(object: &Bound<'py, PyUntypedArray>) -> PyResult<Layer<'py>> {
         _ => Layout::Strided,
     };
     let ty = ArrayType { dtype, rank: object.ndim() as u8, layout };
-    Ok(Layer::Leaf(Leaf::Array(Array { object: object.clone(), ty, writable: flags & npyffi::NPY_ARRAY_WRITEABLE != 0 })))
+    Ok(Layer::Leaf(Leaf::Array(Array {
+        object: object.clone(),
+        ty,
+        writable: flags & npyffi::NPY_ARRAY_WRITEABLE != 0,
+    })))
 }
 
 fn python_number<'py>(dtype: DType, parts: [u64; 2]) -> PyResult<Layer<'py>> {
@@ -113,7 +133,10 @@ fn python_number<'py>(dtype: DType, parts: [u64; 2]) -> PyResult<Layer<'py>> {
 fn integer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Layer<'py>> {
     match value.extract::<i64>() {
         Ok(number) => python_number(DType::I64, [number as u64, 0]),
-        Err(_) => python_number(DType::U64, [value.extract().map_err(|_| PyOverflowError::new_err("a Python int must fit in 64 bits"))?, 0]),
+        Err(_) => python_number(
+            DType::U64,
+            [value.extract().map_err(|_| PyOverflowError::new_err("a Python int must fit in 64 bits"))?, 0],
+        ),
     }
 }
 
@@ -121,20 +144,29 @@ fn numpy_scalar<'py>(value: &Bound<'py, PyAny>) -> PyResult<Layer<'py>> {
     let (py, mut bytes) = (value.py(), [0u64; 2]);
     // SAFETY: the value is a NumPy scalar, and by then its dtype is known to take at most 16 bytes.
     let dtype = unsafe {
-        let descr = Bound::from_owned_ptr_or_err(py, PY_ARRAY_API.PyArray_DescrFromScalar(py, value.as_ptr()).cast())?;
+        let descr = Bound::from_owned_ptr_or_err(
+            py,
+            PY_ARRAY_API.PyArray_DescrFromScalar(py, value.as_ptr()).cast(),
+        )?;
         let dtype = dtype_of(descr.cast_unchecked())?;
         PY_ARRAY_API.PyArray_ScalarAsCtype(py, value.as_ptr(), bytes.as_mut_ptr().cast());
         dtype
     };
     let parts = if dtype == DType::C64 { [bytes[0], bytes[0] >> 32] } else { bytes };
-    Ok(Layer::Leaf(Leaf::Number { dtype, python: false, parts: parts.map(|part| Const::from_raw(dtype.part(), part).raw()) }))
+    Ok(Layer::Leaf(Leaf::Number {
+        dtype,
+        python: false,
+        parts: parts.map(|part| Const::from_raw(dtype.part(), part).raw()),
+    }))
 }
 
 /// The usual kinds of argument are tried first.
 pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
     let py = value.py();
     // SAFETY: this only compares a live object's type with one of NumPy's.
-    let is_numpy = |class| unsafe { pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), npyffi::get_type_object(py, class)) != 0 };
+    let is_numpy = |class| unsafe {
+        pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), npyffi::get_type_object(py, class)) != 0
+    };
     if let Ok(float) = value.cast_exact::<PyFloat>() {
         return python_number(DType::F64, [float.value().to_bits(), 0]);
     }
@@ -145,23 +177,36 @@ pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> 
         // SAFETY: this only compares a live object's type.
         let is_plain = unsafe { npyffi::PyArray_CheckExact(py, value.as_ptr()) != 0 };
         if !is_plain && !value.get_type().is(py.import("numpy")?.getattr("memmap")?) {
-            return unsupported(value, format!("the array subclass {}", value.get_type().name()?), "pass np.asarray(...) of it");
+            return unsupported(
+                value,
+                format!("the array subclass {}", value.get_type().name()?),
+                "pass np.asarray(...) of it",
+            );
         }
         return array(object);
     }
     let items = |shape, items: Vec<Bound<'py, PyAny>>| match items.len() <= MAX_ITEMS && depth < MAX_DEPTH {
         true => Ok(Layer::Group(shape, items)),
-        false => unsupported(value, format!("a {} of over {MAX_ITEMS} items or {MAX_DEPTH} levels", value.get_type().name()?), "use an array"),
+        false => unsupported(
+            value,
+            format!("a {} of over {MAX_ITEMS} items or {MAX_DEPTH} levels", value.get_type().name()?),
+            "use an array",
+        ),
     };
-    let attributes = |names: &[&str]| names.iter().map(|name| value.getattr(name)).collect::<PyResult<Vec<_>>>();
+    let attributes =
+        |names: &[&str]| names.iter().map(|name| value.getattr(name)).collect::<PyResult<Vec<_>>>();
     match () {
         _ if value.is_none() => Ok(Layer::None),
-        _ if value.is_exact_instance_of::<PyBool>() => python_number(DType::Bool, [value.is_truthy()?.into(), 0]),
+        _ if value.is_exact_instance_of::<PyBool>() => {
+            python_number(DType::Bool, [value.is_truthy()?.into(), 0])
+        }
         _ if value.is_exact_instance_of::<PyTuple>() => items(Shape::Tuple, value.extract()?),
         _ if value.is_instance_of::<PyString>() => value.extract().map(Layer::Str),
         _ if is_numpy(NpyTypes::PyGenericArrType_Type) => numpy_scalar(value),
         _ if value.is_instance_of::<PyInt>() => integer(value),
-        _ if value.is_instance_of::<PyFloat>() => python_number(DType::F64, [value.extract::<f64>()?.to_bits(), 0]),
+        _ if value.is_instance_of::<PyFloat>() => {
+            python_number(DType::F64, [value.extract::<f64>()?.to_bits(), 0])
+        }
         _ if value.is_instance_of::<PyComplex>() => {
             let number = value.cast::<PyComplex>()?;
             python_number(DType::C128, [number.real().to_bits(), number.imag().to_bits()])
@@ -169,14 +214,24 @@ pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> 
         _ if value.is(py.Ellipsis()) => Ok(Layer::Ellipsis),
         _ if value.is_instance_of::<PyArrayDescr>() => dtype_of(value.cast()?).map(Layer::DType),
         _ if value.is_exact_instance_of::<PyList>() => items(Shape::List, value.extract()?),
-        _ if value.is_instance_of::<PySlice>() => items(Shape::Slice, attributes(&["start", "stop", "step"])?),
-        _ if value.is_instance_of::<PyRange>() => items(Shape::Range, attributes(&["start", "stop", "step"])?),
+        _ if value.is_instance_of::<PySlice>() => {
+            items(Shape::Slice, attributes(&["start", "stop", "step"])?)
+        }
+        _ if value.is_instance_of::<PyRange>() => {
+            items(Shape::Range, attributes(&["start", "stop", "step"])?)
+        }
         _ if value.is_exact_instance_of::<PyDict>() => match value.cast::<PyDict>()?.keys().extract() {
             Ok(names) => items(Shape::Dict(names), value.cast::<PyDict>()?.values().extract()?),
             Err(_) => unsupported(value, "a dict whose keys are not strings".into(), "use an array"),
         },
-        _ => match py.import("anyjit._objects")?.call_method1("take_apart", (value,))?.extract::<Option<(Bound<PyAny>, _)>>()? {
-            Some((class, parts)) => items(if class.is_none() { Shape::Method } else { Shape::Instance(class) }, parts),
+        _ => match py
+            .import("anyjit._objects")?
+            .call_method1("take_apart", (value,))?
+            .extract::<Option<(Bound<PyAny>, _)>>()?
+        {
+            Some((class, parts)) => {
+                items(if class.is_none() { Shape::Method } else { Shape::Instance(class) }, parts)
+            }
             None => Ok(Layer::Object),
         },
     }
@@ -194,9 +249,16 @@ impl<'py> Scan<'py> {
         match peel(value, depth)? {
             Layer::Leaf(leaf) => {
                 match &leaf {
-                    Leaf::Number { dtype, python, .. } => self.key.extend_from_slice(&[u8::from(*python), *dtype as u8]),
+                    Leaf::Number { dtype, python, .. } => {
+                        self.key.extend_from_slice(&[u8::from(*python), *dtype as u8])
+                    }
                     Leaf::Array(Array { ty, writable, .. }) => {
-                        self.key.extend_from_slice(&[2 + u8::from(*writable), ty.dtype as u8, ty.rank, ty.layout as u8]);
+                        self.key.extend_from_slice(&[
+                            2 + u8::from(*writable),
+                            ty.dtype as u8,
+                            ty.rank,
+                            ty.layout as u8,
+                        ]);
                     }
                 }
                 self.leaves.push(leaf);

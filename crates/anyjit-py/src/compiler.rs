@@ -23,10 +23,17 @@ pub struct Job {
 impl Job {
     /// The target is "host", "spirv" or "opencl-c".
     #[new]
-    fn new(world: Bound<PyAny>, function: Bound<PyAny>, forms: Bound<PyAny>, overlapping: bool, target: &str) -> PyResult<Self> {
+    fn new(
+        world: Bound<PyAny>,
+        function: Bound<PyAny>,
+        forms: Bound<PyAny>,
+        overlapping: bool,
+        target: &str,
+    ) -> PyResult<Self> {
         let known = PyWorld::new(world.clone());
         let (function, arguments) = (known.identify(&function)?, known.forms_from_python(&forms)?);
-        let request = Request { function, arguments, overlapping, device: target != "host", find_leaks: false };
+        let request =
+            Request { function, arguments, overlapping, device: target != "host", find_leaks: false };
         let kernels = if target == "opencl-c" { KernelTarget::OpenClC } else { KernelTarget::Spirv };
         Ok(Self { job: anyjit::Job { request, kernels }, world: world.unbind() })
     }
@@ -34,14 +41,18 @@ impl Job {
     fn compile(&self, toolchain: Bound<PyAny>, cache: Option<&Cache>) -> PyResult<Program> {
         let mut world = self.world(toolchain.py());
         let (artefact, recorded) = self.build(toolchain)?;
-        cache.zip(recorded.as_ref()).inspect(|(cache, recorded)| cache.0.store(&mut world, &self.job, recorded));
+        cache
+            .zip(recorded.as_ref())
+            .inspect(|(cache, recorded)| cache.0.store(&mut world, &self.job, recorded));
         Program::load(&world, &self.job, artefact, recorded)
     }
 
     fn find_in_cache(&self, py: Python, cache: &Cache) -> PyResult<Option<Program>> {
         let mut world = self.world(py);
         let found = cache.0.find(&mut world, &self.job);
-        Ok(world.finish(found)?.and_then(|(artefact, recorded)| Program::load(&world, &self.job, artefact, Some(recorded)).ok()))
+        Ok(world
+            .finish(found)?
+            .and_then(|(artefact, recorded)| Program::load(&world, &self.job, artefact, Some(recorded)).ok()))
     }
 
     /// A program, or else what the image's entry does not fit, if it has one.
@@ -94,21 +105,35 @@ impl Job {
     fn guarded<T>(&self, py: Python, action: impl FnOnce(&mut PyWorld) -> Result<T, Error>) -> PyResult<T> {
         let mut world = self.world(py);
         let outcome = catch_unwind(AssertUnwindSafe(|| action(&mut world))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let text =
+                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Error::Bug(text.unwrap_or("the compiler stopped").into()))
         });
         match world.finish(outcome)? {
             Ok(result) => Ok(result),
             Err(Error::Refused(refusal)) => Err(error(py, "TypingError", refusal.to_string())),
             Err(Error::Stranded(notice)) => {
-                let message = py.import("anyjit._reports")?.call_method1("located", (&notice.message, world.trace(&notice.trace)?))?;
-                Err(error(py, "OffloadError", format!("{message}\nIt reaches device-only code, so it cannot run on the host either.")))
+                let message = py
+                    .import("anyjit._reports")?
+                    .call_method1("located", (&notice.message, world.trace(&notice.trace)?))?;
+                Err(error(
+                    py,
+                    "OffloadError",
+                    format!("{message}\nIt reaches device-only code, so it cannot run on the host either."),
+                ))
             }
             Err(Error::Toolchain(what) | Error::Bug(what)) => {
                 let Request { function, arguments, .. } = &self.job.request;
                 let types: Vec<String> = arguments.iter().map(ToString::to_string).collect();
-                let call = format!("{}({}), build {:.12}", function.name, types.join(", "), anyjit::BUILD_HASH);
-                Err(error(py, "InternalError", format!("This is a bug in anyjit. Please report it with the function's source.\n{call}: {what}")))
+                let call =
+                    format!("{}({}), build {:.12}", function.name, types.join(", "), anyjit::BUILD_HASH);
+                Err(error(
+                    py,
+                    "InternalError",
+                    format!(
+                        "This is a bug in anyjit. Please report it with the function's source.\n{call}: {what}"
+                    ),
+                ))
             }
         }
     }
@@ -121,7 +146,8 @@ struct PyToolchain<'py> {
 
 impl Toolchain for PyToolchain<'_> {
     fn host_object(&mut self, module: &str) -> Result<Vec<u8>, String> {
-        let outcome = self.toolchain.call_method1("host_object", (module,)).and_then(|object| object.extract());
+        let outcome =
+            self.toolchain.call_method1("host_object", (module,)).and_then(|object| object.extract());
         outcome.map_err(|error| self.error.insert(error).to_string())
     }
 
@@ -132,8 +158,13 @@ impl Toolchain for PyToolchain<'_> {
 }
 
 #[pyfunction]
-pub fn best_signature<'py>(world: Bound<'py, PyAny>, signatures: Vec<Bound<'py, PyAny>>, forms: Bound<'py, PyAny>) -> PyResult<Option<usize>> {
+pub fn best_signature<'py>(
+    world: Bound<'py, PyAny>,
+    signatures: Vec<Bound<'py, PyAny>>,
+    forms: Bound<'py, PyAny>,
+) -> PyResult<Option<usize>> {
     let world = PyWorld::new(world);
-    let signatures = signatures.iter().map(|params| world.forms_from_python(params)).collect::<PyResult<Vec<_>>>()?;
+    let signatures =
+        signatures.iter().map(|params| world.forms_from_python(params)).collect::<PyResult<Vec<_>>>()?;
     Ok(anyjit_front::best_signature(signatures.iter().map(Vec::as_slice), &world.forms_from_python(&forms)?))
 }

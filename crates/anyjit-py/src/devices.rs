@@ -20,7 +20,14 @@ impl Driver {
     fn describe(&self) -> (&str, &str, &str, &str, bool, u32) {
         let about = self.0.description();
         let language = if about.language == KernelLanguage::Spirv { "spirv" } else { "opencl-c" };
-        (about.backend.name(), about.kind.name(), &about.name, language, about.has_float64, about.compute_units)
+        (
+            about.backend.name(),
+            about.kind.name(),
+            &about.name,
+            language,
+            about.has_float64,
+            about.compute_units,
+        )
     }
 }
 
@@ -41,14 +48,18 @@ pub fn selects_host(selector: &str) -> PyResult<bool> {
 /// The position of the chosen device, where the host is 0 and the drivers follow.
 #[pyfunction]
 pub fn choose_device(selector: &str, drivers: Vec<Bound<Driver>>) -> PyResult<Option<usize>> {
-    let others = drivers.iter().map(|driver| driver.get().0.description()).map(|about| (about.backend, about.kind));
-    Ok(parse(selector)?.choose(&[(Backend::Host, DeviceKind::Cpu)].into_iter().chain(others).collect::<Vec<_>>()))
+    let others =
+        drivers.iter().map(|driver| driver.get().0.description()).map(|about| (about.backend, about.kind));
+    Ok(parse(selector)?
+        .choose(&[(Backend::Host, DeviceKind::Cpu)].into_iter().chain(others).collect::<Vec<_>>()))
 }
 
 /// The context variable that holds the innermost `Context`, or `None`.
 #[pyfunction]
 pub fn current_context(py: Python<'_>) -> PyResult<&Py<PyAny>> {
-    CURRENT.get_or_try_init(py, || Ok(py.import("contextvars")?.call_method1("ContextVar", ("anyjit.device_context",))?.unbind()))
+    CURRENT.get_or_try_init(py, || {
+        Ok(py.import("contextvars")?.call_method1("ContextVar", ("anyjit.device_context",))?.unbind())
+    })
 }
 
 #[pyclass(frozen, subclass, module = "anyjit._core")]

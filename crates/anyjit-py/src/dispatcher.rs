@@ -47,16 +47,26 @@ impl Dispatcher {
     }
 
     #[pyo3(signature = (*args, **kwargs))]
-    fn __call__<'py>(this: &Bound<'py, Self>, args: &Bound<'py, PyTuple>, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<Bound<'py, PyAny>> {
+    fn __call__<'py>(
+        this: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let (py, own) = (this.py(), this.get());
-        let left_out = own.arity.and_then(|arity| arity.checked_sub(args.len())).filter(|_| kwargs.is_none_or(|kwargs| kwargs.is_empty()));
+        let left_out = own
+            .arity
+            .and_then(|arity| arity.checked_sub(args.len()))
+            .filter(|_| kwargs.is_none_or(|kwargs| kwargs.is_empty()));
         let mut scan = Scan::default();
         match left_out.and_then(|count| own.defaults.len().checked_sub(count)) {
             Some(first) => {
                 args.iter_borrowed().try_for_each(|value| scan.add(&value, 0))?;
                 own.defaults[first..].iter().try_for_each(|value| scan.add(value.bind(py), 0))?;
             }
-            None => this.call_method1("_bind", (args, kwargs))?.try_iter()?.try_for_each(|value| scan.add(&value?, 0))?,
+            None => this
+                .call_method1("_bind", (args, kwargs))?
+                .try_iter()?
+                .try_for_each(|value| scan.add(&value?, 0))?,
         }
         let context = Context::current(py)?;
         context.iter().for_each(|context| scan.add_word(u8::MAX, context.get().key));
@@ -74,26 +84,31 @@ impl Dispatcher {
         }
         program.get().run(this, &mut scan, context.as_ref().map(Bound::get))
     }
-
-    /// Forgets which program each kind of call takes.
-    fn _forget(&self) {
-        drop(std::mem::take(&mut lock(&self.slots).programs));
-    }
 }
 
 impl Dispatcher {
     fn find(&self, py: Python, key: &[u8]) -> Option<Py<Program>> {
         let slots = lock(&self.slots);
-        let found = slots.programs.iter().find(|(known, _)| **known == *key).filter(|_| slots.generation == generation());
+        let found = slots
+            .programs
+            .iter()
+            .find(|(known, _)| **known == *key)
+            .filter(|_| slots.generation == generation());
         found.map(|(_, program)| program.clone_ref(py))
     }
 
     #[cold]
-    fn specialise<'py>(&self, this: &Bound<'py, Self>, key: &[u8], call: impl pyo3::call::PyCallArgs<'py>) -> PyResult<Py<Program>> {
+    fn specialise<'py>(
+        &self,
+        this: &Bound<'py, Self>,
+        key: &[u8],
+        call: impl pyo3::call::PyCallArgs<'py>,
+    ) -> PyResult<Py<Program>> {
         let generation = generation();
         let program = this.call_method1("_specialise", call)?.cast_into::<Program>()?.unbind();
         let mut slots = lock(&self.slots);
-        let stale = if slots.generation == generation { Vec::new() } else { std::mem::take(&mut slots.programs) };
+        let stale =
+            if slots.generation == generation { Vec::new() } else { std::mem::take(&mut slots.programs) };
         slots.generation = generation;
         slots.programs.push((key.into(), program.clone_ref(this.py())));
         // Dropping a program can run Python code, which may call this function.

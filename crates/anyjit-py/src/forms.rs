@@ -20,9 +20,15 @@ const GROUPS: [(&str, Group); 5] = [
 ];
 
 #[pyfunction]
-pub fn forms_of<'py>(world: Bound<'py, PyAny>, values: Vec<Bound<'py, PyAny>>) -> PyResult<Bound<'py, PyAny>> {
+pub fn forms_of<'py>(
+    world: Bound<'py, PyAny>,
+    values: Vec<Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
     let world = PyWorld::new(world);
-    let forms = values.iter().map(|value| world.form_of(value, &mut Leaves::new(), 0)).collect::<PyResult<Vec<_>>>()?;
+    let forms = values
+        .iter()
+        .map(|value| world.form_of(value, &mut Leaves::new(), 0))
+        .collect::<PyResult<Vec<_>>>()?;
     world.forms_to_python(&forms)
 }
 
@@ -51,14 +57,21 @@ impl<'py> PyWorld<'py> {
                     Shape::Dict(names) => Group::Dict(names.into_iter().map(Into::into).collect()),
                     Shape::Instance(class) => Group::Instance(self.identify(&class)?),
                 };
-                Form::Group(group, items.iter().map(|item| self.form_of(item, leaves, depth + 1)).collect::<PyResult<_>>()?)
+                Form::Group(
+                    group,
+                    items
+                        .iter()
+                        .map(|item| self.form_of(item, leaves, depth + 1))
+                        .collect::<PyResult<_>>()?,
+                )
             }
         })
     }
 
     pub fn constant(&self, value: &Bound<'py, PyAny>) -> PyResult<Constant> {
         let mut leaves = Leaves::new();
-        let mut constant = Constant { form: self.form_of(value, &mut leaves, 0)?, bits: Vec::new(), arrays: Vec::new() };
+        let mut constant =
+            Constant { form: self.form_of(value, &mut leaves, 0)?, bits: Vec::new(), arrays: Vec::new() };
         for leaf in leaves {
             match leaf {
                 Leaf::Number { dtype, parts, .. } => constant.bits.extend(&parts[..dtype.parts()]),
@@ -77,10 +90,16 @@ impl<'py> PyWorld<'py> {
             Form::DType(dtype) => ("dtype", dtype.name()).into_bound_py_any(py),
             Form::Object(object) => ("object", object.id).into_bound_py_any(py),
             Form::Number { dtype, python } => ("number", dtype.name(), python).into_bound_py_any(py),
-            Form::Array { ty, writable } => ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable).into_bound_py_any(py),
-            Form::Group(Group::Instance(class), items) => ("instance", self.forms_to_python(items)?, class.id).into_bound_py_any(py),
+            Form::Array { ty, writable } => {
+                ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable)
+                    .into_bound_py_any(py)
+            }
+            Form::Group(Group::Instance(class), items) => {
+                ("instance", self.forms_to_python(items)?, class.id).into_bound_py_any(py)
+            }
             Form::Group(Group::Dict(names), items) => {
-                ("dict", self.forms_to_python(items)?, PyTuple::new(py, names.iter().map(|name| &**name))?).into_bound_py_any(py)
+                ("dict", self.forms_to_python(items)?, PyTuple::new(py, names.iter().map(|name| &**name))?)
+                    .into_bound_py_any(py)
             }
             Form::Group(group, items) => {
                 let name = GROUPS.iter().find(|(_, known)| known == group).map_or("text", |(name, _)| name);
@@ -96,7 +115,10 @@ impl<'py> PyWorld<'py> {
     }
 
     pub fn form_from_python(&self, form: &Bound<'py, PyAny>) -> PyResult<Form> {
-        let (text, bad) = (|at| form.get_item(at)?.extract::<String>(), || PyValueError::new_err(format!("{form} is not a form")));
+        let (text, bad) = (
+            |at| form.get_item(at)?.extract::<String>(),
+            || PyValueError::new_err(format!("{form} is not a form")),
+        );
         let dtype = || DType::from_name(&text(1)?).ok_or_else(bad);
         let object = |at| self.identify(&self.object(form.get_item(at)?.extract()?)?);
         let group = match &*text(0)? {
@@ -113,7 +135,9 @@ impl<'py> PyWorld<'py> {
                 return Ok(Form::Array { ty, writable: form.get_item(4)?.extract()? });
             }
             "instance" => Group::Instance(object(2)?),
-            "dict" => Group::Dict(form.get_item(2)?.extract::<Vec<String>>()?.into_iter().map(Into::into).collect()),
+            "dict" => {
+                Group::Dict(form.get_item(2)?.extract::<Vec<String>>()?.into_iter().map(Into::into).collect())
+            }
             name => GROUPS.iter().find(|known| known.0 == name).ok_or_else(bad)?.1.clone(),
         };
         Ok(Form::Group(group, self.forms_from_python(&form.get_item(1)?)?))

@@ -14,7 +14,8 @@ use pyo3::prelude::*;
 
 /// An instance of one of the classes in `anyjit.errors`.
 fn error(py: Python, class: &str, message: impl Into<String>) -> PyErr {
-    let instance = py.import("anyjit.errors").and_then(|errors| errors.call_method1(class, (message.into(),)));
+    let instance =
+        py.import("anyjit.errors").and_then(|errors| errors.call_method1(class, (message.into(),)));
     instance.map_or_else(|failure| failure, PyErr::from_value)
 }
 

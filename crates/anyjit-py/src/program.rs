@@ -46,7 +46,13 @@ impl Program {
 
     fn notices<'py>(&self, world: Bound<'py, PyAny>) -> PyResult<Vec<PyNotice<'py>>> {
         let world = PyWorld::new(world);
-        self.artefact.notices.iter().map(|notice| Ok((format!("{:?}", notice.kind), notice.message.clone(), world.trace(&notice.trace)?))).collect()
+        self.artefact
+            .notices
+            .iter()
+            .map(|notice| {
+                Ok((format!("{:?}", notice.kind), notice.message.clone(), world.trace(&notice.trace)?))
+            })
+            .collect()
     }
 
     /// Whether the world still gives the answers that this was compiled from.
@@ -68,14 +74,27 @@ fn leaves_of(forms: &[Form], leaves: &mut Vec<Form>) {
 }
 
 impl Program {
-    pub fn load(world: &PyWorld, job: &anyjit::Job, mut artefact: Artefact, recorded: Option<Recorded>) -> PyResult<Self> {
-        let code = Code::load(&std::mem::take(&mut artefact.object)).map_err(|why| error(world.py(), "InternalError", why.to_string()))?;
+    pub fn load(
+        world: &PyWorld,
+        job: &anyjit::Job,
+        mut artefact: Artefact,
+        recorded: Option<Recorded>,
+    ) -> PyResult<Self> {
+        let code = Code::load(&std::mem::take(&mut artefact.object))
+            .map_err(|why| error(world.py(), "InternalError", why.to_string()))?;
         let kernel = |kernel: anyjit::KernelArtefact| Kernel {
             code: kernel.code,
             name: anyjit::KERNEL_NAME,
-            bindings: kernel.bindings.iter().map(|&(element_bytes, writes, replaces)| Binding { element_bytes, writes, replaces }).collect(),
+            bindings: kernel
+                .bindings
+                .iter()
+                .map(|&(element_bytes, writes, replaces)| Binding { element_bytes, writes, replaces })
+                .collect(),
             scalars: kernel.scalars,
-            state: kernel.signals.then_some(StateLayout { first_printed_word: FIRST_PRINTED_WORD, print_capacity: PRINT_CAPACITY * usize::from(kernel.prints) }),
+            state: kernel.signals.then_some(StateLayout {
+                first_printed_word: FIRST_PRINTED_WORD,
+                print_capacity: PRINT_CAPACITY * usize::from(kernel.prints),
+            }),
             built: OnceLock::new(),
         };
         let mut params = Vec::new();
@@ -86,7 +105,11 @@ impl Program {
             kernels: std::mem::take(&mut artefact.kernels).into_iter().map(kernel).collect(),
             params,
             result_holes: artefact.result.holes(),
-            hidden: artefact.hidden.iter().map(|array| world.object(array.id).map(Bound::unbind)).collect::<PyResult<_>>()?,
+            hidden: artefact
+                .hidden
+                .iter()
+                .map(|array| world.object(array.id).map(Bound::unbind))
+                .collect::<PyResult<_>>()?,
             falls_back: artefact.notices.iter().any(|notice| notice.kind == anyjit::NoticeKind::Offload),
             artefact,
         })
@@ -97,10 +120,13 @@ impl Program {
         if self.artefact.written.len() < 2 || !self.artefact.written.contains(&true) {
             return false;
         }
-        let spans: SmallVec<[_; 8]> = arrays_of(leaves).map(Array::span).zip(&self.artefact.written).collect();
+        let spans: SmallVec<[_; 8]> =
+            arrays_of(leaves).map(Array::span).zip(&self.artefact.written).collect();
         (1..spans.len()).any(|at| {
             let (own, is_written) = &spans[at];
-            spans[..at].iter().any(|(other, is_other_written)| (**is_written || **is_other_written) && own.start.max(other.start) < own.end.min(other.end))
+            spans[..at].iter().any(|(other, is_other_written)| {
+                (**is_written || **is_other_written) && own.start.max(other.start) < own.end.min(other.end)
+            })
         })
     }
 
@@ -108,15 +134,25 @@ impl Program {
         let (mut words, mut arrays) = (Words::new(), 0);
         for (at, leaf) in leaves.iter().enumerate() {
             match (leaf, self.params.get(at)) {
-                (&Leaf::Number { dtype, parts, .. }, Some(&Form::Number { dtype: wanted, .. })) if dtype != wanted => {
+                (&Leaf::Number { dtype, parts, .. }, Some(&Form::Number { dtype: wanted, .. }))
+                    if dtype != wanted =>
+                {
                     words.extend_from_slice(&convert(dtype, parts, wanted)?[..wanted.parts()]);
                 }
                 (Leaf::Number { dtype, parts, .. }, _) => words.extend_from_slice(&parts[..dtype.parts()]),
                 (Leaf::Array(array), param) => {
                     words.extend([Buffer::of_argument(arrays).0 as u64, array.address() as u64]);
                     words.extend(array.object.shape().iter().map(|&extent| extent as u64));
-                    if (if let Some(Form::Array { ty, .. }) = param { ty } else { &array.ty }).layout == Layout::Strided {
-                        words.extend(array.object.strides().iter().map(|stride| (stride >> array.ty.dtype.part().bytes().ilog2()) as u64));
+                    if (if let Some(Form::Array { ty, .. }) = param { ty } else { &array.ty }).layout
+                        == Layout::Strided
+                    {
+                        words.extend(
+                            array
+                                .object
+                                .strides()
+                                .iter()
+                                .map(|stride| (stride >> array.ty.dtype.part().bytes().ilog2()) as u64),
+                        );
                     }
                     arrays += 1;
                 }
@@ -126,13 +162,22 @@ impl Program {
     }
 
     /// The scan's leaves must be of arguments with the forms that this was chosen for.
-    pub fn run<'py>(&self, dispatcher: &Bound<'py, PyAny>, scan: &mut Scan<'py>, context: Option<&Context>) -> PyResult<Bound<'py, PyAny>> {
+    pub fn run<'py>(
+        &self,
+        dispatcher: &Bound<'py, PyAny>,
+        scan: &mut Scan<'py>,
+        context: Option<&Context>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let py = dispatcher.py();
         self.hidden.iter().try_for_each(|array| scan.add(array.bind(py), 0))?;
-        let (words, arrays): (_, SmallVec<[&Array; 8]>) = (self.words(&scan.leaves)?, arrays_of(&scan.leaves).collect());
+        let (words, arrays): (_, SmallVec<[&Array; 8]>) =
+            (self.words(&scan.leaves)?, arrays_of(&scan.leaves).collect());
         let caller = Caller { program: self, dispatcher: dispatcher.as_unbound(), error: Mutex::new(None) };
         let mut results: Words = smallvec![0; self.result_holes.iter().map(|&hole| width(hole)).sum()];
-        let outcome = match context.and_then(|context| Some((context, context.device()?))).filter(|_| !self.kernels.is_empty()) {
+        let outcome = match context
+            .and_then(|context| Some((context, context.device()?)))
+            .filter(|_| !self.kernels.is_empty())
+        {
             None if self.artefact.is_brief => self.execute(&caller, None, &words, &mut results),
             None => py.detach(|| self.execute(&caller, None, &words, &mut results)),
             Some((context, device)) => {
@@ -148,13 +193,22 @@ impl Program {
             }
         };
         match outcome {
-            Ok(owners) => Assembler { dispatcher, words: &results, arguments: &arrays, owners: owners.into_iter() }.value(&self.artefact.result),
+            Ok(owners) => {
+                Assembler { dispatcher, words: &results, arguments: &arrays, owners: owners.into_iter() }
+                    .value(&self.artefact.result)
+            }
             Err(failure) => Err(caller.explain(py, failure).unwrap_or_else(|error| error)),
         }
     }
 
     /// Runs the code, and gives a reference for each array among the results.
-    fn execute(&self, caller: &Caller, session: Option<&mut Session>, words: &[u64], results: &mut [u64]) -> Result<Vec<Option<Owned>>, Failure> {
+    fn execute(
+        &self,
+        caller: &Caller,
+        session: Option<&mut Session>,
+        words: &[u64],
+        results: &mut [u64],
+    ) -> Result<Vec<Option<Owned>>, Failure> {
         let mut call = Call::new(caller, session.map(|session| session as &mut dyn Accelerator));
         // SAFETY: the words were made from this program's own forms, of arrays that the caller holds.
         unsafe { call.run(&self.code, words, results) }?;
@@ -179,9 +233,14 @@ fn arrays_of<'a, 'py>(leaves: &'a [Leaf<'py>]) -> impl Iterator<Item = &'a Array
 /// Converts a number to the type that a signature declares.
 fn convert(from: DType, parts: [u64; 2], to: DType) -> PyResult<[u64; 2]> {
     let parts = parts.map(|part| Const::from_raw(from.part(), part));
-    let whole = parts[0].as_int().or_else(|| parts[0].as_f64().is_finite().then(|| parts[0].as_f64() as i128));
+    let whole =
+        parts[0].as_int().or_else(|| parts[0].as_f64().is_finite().then(|| parts[0].as_f64() as i128));
     if to.is_integer() && !whole.is_some_and(|whole| to.limits().contains(whole)) {
-        return Err(PyOverflowError::new_err(format!("the argument {} is out of bounds for {}", parts[0], to.name())));
+        return Err(PyOverflowError::new_err(format!(
+            "the argument {} is out of bounds for {}",
+            parts[0],
+            to.name()
+        )));
     }
     Ok(parts.map(|part| part.cast(to.part()).raw()))
 }
@@ -195,34 +254,62 @@ struct Caller<'a> {
 
 impl Caller<'_> {
     fn report<'py>(&self, py: Python<'py>, site: u32, payload: &[u64]) -> PyResult<Bound<'py, PyAny>> {
-        let report = self.program.artefact.reports.get(site as usize).ok_or_else(|| error(py, "DeviceError", "the device's report is garbled"))?;
-        Assembler { dispatcher: self.dispatcher.bind(py), words: payload, arguments: &[], owners: Vec::new().into_iter() }.value(&report.form)
+        let report = self
+            .program
+            .artefact
+            .reports
+            .get(site as usize)
+            .ok_or_else(|| error(py, "DeviceError", "the device's report is garbled"))?;
+        Assembler {
+            dispatcher: self.dispatcher.bind(py),
+            words: payload,
+            arguments: &[],
+            owners: Vec::new().into_iter(),
+        }
+        .value(&report.form)
     }
 
     fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
-        Python::try_attach(action).is_some_and(|outcome| outcome.map_err(|error| _ = lock(&self.error).get_or_insert(error)).is_ok())
+        Python::try_attach(action).is_some_and(|outcome| {
+            outcome.map_err(|error| _ = lock(&self.error).get_or_insert(error)).is_ok()
+        })
     }
 
     fn explain(&self, py: Python, failure: Failure) -> PyResult<PyErr> {
         Ok(match failure {
             Failure::Raised { site, payload } => {
-                let (exception, world) = (self.report(py, site, &payload)?, PyWorld::new(self.dispatcher.bind(py).getattr("_world")?));
+                let (exception, world) = (
+                    self.report(py, site, &payload)?,
+                    PyWorld::new(self.dispatcher.bind(py).getattr("_world")?),
+                );
                 let trace = world.trace(&self.program.artefact.reports[site as usize].trace)?;
-                PyErr::from_value(py.import("anyjit._reports")?.call_method1("with_trace", (exception, trace))?)
+                PyErr::from_value(
+                    py.import("anyjit._reports")?.call_method1("with_trace", (exception, trace))?,
+                )
             }
             Failure::OutOfMemory { bytes: 0 } => PyMemoryError::new_err("the device is out of memory"),
-            Failure::OutOfMemory { bytes } => PyMemoryError::new_err(format!("Unable to allocate {bytes} bytes for an array")),
-            Failure::TooBig => PyValueError::new_err("array is too big; `arr.size * arr.dtype.itemsize` is larger than the maximum possible size."),
+            Failure::OutOfMemory { bytes } => {
+                PyMemoryError::new_err(format!("Unable to allocate {bytes} bytes for an array"))
+            }
+            Failure::TooBig => PyValueError::new_err(
+                "array is too big; `arr.size * arr.dtype.itemsize` is larger than the maximum possible size.",
+            ),
             Failure::TooDeep => PyRecursionError::new_err("maximum recursion depth exceeded"),
             Failure::Device(message) => error(py, "DeviceError", message),
-            Failure::Stopped => lock(&self.error).take().unwrap_or_else(|| error(py, "DeviceError", "the call was stopped")),
+            Failure::Stopped => {
+                lock(&self.error).take().unwrap_or_else(|| error(py, "DeviceError", "the call was stopped"))
+            }
         })
     }
 }
 
 impl Embedder for Caller<'_> {
     fn print(&self, site: u32, payload: &[u64]) -> bool {
-        self.attempt(|py| py.import("anyjit._reports")?.call_method1("print_line", (self.report(py, site, payload)?,)).map(drop))
+        self.attempt(|py| {
+            py.import("anyjit._reports")?
+                .call_method1("print_line", (self.report(py, site, payload)?,))
+                .map(drop)
+        })
     }
 
     fn check_signals(&self) -> bool {

@@ -3,8 +3,8 @@
 use anyjit_front::{Form, Group};
 use anyjit_ir::{ArrayType, Const, DType, Kind, Type};
 use anyjit_runtime::{Buffer, Owned};
-use numpy::npyffi::{self, NPY_TYPES, NpyTypes, PY_ARRAY_API};
 use numpy::PyUntypedArrayMethods;
+use numpy::npyffi::{self, NPY_TYPES, NpyTypes, PY_ARRAY_API};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyList, PyTuple};
@@ -31,8 +31,21 @@ pub fn width(ty: Type) -> usize {
 
 fn descr(py: Python, dtype: DType) -> *mut npyffi::PyArray_Descr {
     use NPY_TYPES::*;
-    let numbers =
-        [NPY_BOOL, NPY_BYTE, NPY_SHORT, NPY_INT, NPY_LONG, NPY_UBYTE, NPY_USHORT, NPY_UINT, NPY_ULONG, NPY_FLOAT, NPY_DOUBLE, NPY_CFLOAT, NPY_CDOUBLE];
+    let numbers = [
+        NPY_BOOL,
+        NPY_BYTE,
+        NPY_SHORT,
+        NPY_INT,
+        NPY_LONG,
+        NPY_UBYTE,
+        NPY_USHORT,
+        NPY_UINT,
+        NPY_ULONG,
+        NPY_FLOAT,
+        NPY_DOUBLE,
+        NPY_CFLOAT,
+        NPY_CDOUBLE,
+    ];
     // SAFETY: these are NumPy's built-in types, so this gives a new reference.
     unsafe { PY_ARRAY_API.PyArray_DescrFromType(py, numbers[dtype as usize] as i32) }
 }
@@ -84,7 +97,9 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Group::Tuple => return PyTuple::new(py, items).map(Bound::into_any),
             Group::List => return PyList::new(py, items).map(Bound::into_any),
             Group::Instance(class) => ("instance", self.object(class.id)?),
-            Group::Dict(names) => ("dict", names.iter().map(|name| &**name).collect::<Vec<_>>().into_bound_py_any(py)?),
+            Group::Dict(names) => {
+                ("dict", names.iter().map(|name| &**name).collect::<Vec<_>>().into_bound_py_any(py)?)
+            }
             Group::Field(conversion) => ("field", conversion.into_bound_py_any(py)?),
             Group::Slice => ("slice", py.None().into_bound(py)),
             Group::Range { .. } => ("range", py.None().into_bound(py)),
@@ -95,35 +110,61 @@ impl<'a, 'py> Assembler<'a, 'py> {
 
     fn number(&mut self, dtype: DType, python: bool) -> PyResult<Bound<'py, PyAny>> {
         let (py, words) = (self.dispatcher.py(), self.take(dtype.parts()));
-        let [real, imag] = [0, dtype.parts() - 1].map(|part| Const::from_raw(dtype.part(), clean(words[part], dtype.part())));
+        let [real, imag] = [0, dtype.parts() - 1]
+            .map(|part| Const::from_raw(dtype.part(), clean(words[part], dtype.part())));
         match dtype.kind() {
             Kind::Bool if python => real.is_true().into_bound_py_any(py),
             Kind::Signed if python => (real.raw() as i64).into_bound_py_any(py),
             Kind::Unsigned if python => real.raw().into_bound_py_any(py),
             Kind::Float if python => real.as_f64().into_bound_py_any(py),
-            Kind::Complex if python => Ok(PyComplex::from_doubles(py, real.as_f64(), imag.as_f64()).into_any()),
+            Kind::Complex if python => {
+                Ok(PyComplex::from_doubles(py, real.as_f64(), imag.as_f64()).into_any())
+            }
             _ => {
-                let mut bytes = if dtype == DType::C64 { [real.raw() | imag.raw() << 32, 0] } else { [real.raw(), imag.raw()] };
+                let mut bytes = if dtype == DType::C64 {
+                    [real.raw() | imag.raw() << 32, 0]
+                } else {
+                    [real.raw(), imag.raw()]
+                };
                 // SAFETY: the bytes hold a value of the dtype, whose new reference is given up afterwards.
                 unsafe {
                     let descr = Bound::from_owned_ptr_or_err(py, descr(py, dtype).cast())?;
-                    Bound::from_owned_ptr_or_err(py, PY_ARRAY_API.PyArray_Scalar(py, bytes.as_mut_ptr().cast(), descr.as_ptr().cast(), std::ptr::null_mut()))
+                    Bound::from_owned_ptr_or_err(
+                        py,
+                        PY_ARRAY_API.PyArray_Scalar(
+                            py,
+                            bytes.as_mut_ptr().cast(),
+                            descr.as_ptr().cast(),
+                            std::ptr::null_mut(),
+                        ),
+                    )
                 }
             }
         }
     }
 
     fn array(&mut self, ty: ArrayType, mut writable: bool) -> PyResult<Bound<'py, PyAny>> {
-        let (py, words, owner) = (self.dispatcher.py(), self.take(width(Type::Array(ty))), self.owners.next().flatten());
+        let (py, words, owner) =
+            (self.dispatcher.py(), self.take(width(Type::Array(ty))), self.owners.next().flatten());
         let mut shape: Vec<isize> = words[2..2 + ty.rank()].iter().map(|&extent| extent as isize).collect();
         let unit = ty.dtype.part().bytes() as isize;
-        let mut strides: Vec<isize> = words[2 + ty.rank()..].iter().map(|&stride| (stride as isize).wrapping_mul(unit)).collect();
+        let mut strides: Vec<isize> =
+            words[2 + ty.rank()..].iter().map(|&stride| (stride as isize).wrapping_mul(unit)).collect();
         let base = match Buffer(words[0] as usize).argument().and_then(|at| self.arguments.get(at)) {
             Some(argument) => {
-                let mut axes = argument.object.shape().iter().zip(argument.object.strides()).zip(shape.iter().zip(&strides));
-                let is_same = axes.all(|((&n, s), (&m, t))| n == m as usize && (s == t || n <= 1 || shape.contains(&0)));
+                let mut axes = argument
+                    .object
+                    .shape()
+                    .iter()
+                    .zip(argument.object.strides())
+                    .zip(shape.iter().zip(&strides));
+                let is_same = axes
+                    .all(|((&n, s), (&m, t))| n == m as usize && (s == t || n <= 1 || shape.contains(&0)));
                 writable &= argument.writable;
-                if is_same && (argument.address(), argument.ty.dtype, argument.ty.rank, argument.writable) == (words[1] as usize, ty.dtype, ty.rank, writable) {
+                if is_same
+                    && (argument.address(), argument.ty.dtype, argument.ty.rank, argument.writable)
+                        == (words[1] as usize, ty.dtype, ty.rank, writable)
+                {
                     return Ok(argument.object.clone().into_any());
                 }
                 Some(argument.object.clone().into_any())
@@ -134,10 +175,22 @@ impl<'a, 'py> Assembler<'a, 'py> {
         // SAFETY: compiled code gave a view of memory that `base` keeps alive, or that outlives this array's
         // one use. Both calls take over the references that they are given.
         unsafe {
-            let (class, data) = (npyffi::get_type_object(py, NpyTypes::PyArray_Type), words[1] as *mut std::ffi::c_void);
-            let made = PY_ARRAY_API.PyArray_NewFromDescr(py, class, descr(py, ty.dtype), ty.rank.into(), shape.as_mut_ptr(), strides.as_mut_ptr(), data, flags, std::ptr::null_mut());
+            let (class, data) =
+                (npyffi::get_type_object(py, NpyTypes::PyArray_Type), words[1] as *mut std::ffi::c_void);
+            let made = PY_ARRAY_API.PyArray_NewFromDescr(
+                py,
+                class,
+                descr(py, ty.dtype),
+                ty.rank.into(),
+                shape.as_mut_ptr(),
+                strides.as_mut_ptr(),
+                data,
+                flags,
+                std::ptr::null_mut(),
+            );
             let array = Bound::from_owned_ptr_or_err(py, made)?;
-            match base.map_or(0, |base| PY_ARRAY_API.PyArray_SetBaseObject(py, made.cast(), base.into_ptr())) {
+            match base.map_or(0, |base| PY_ARRAY_API.PyArray_SetBaseObject(py, made.cast(), base.into_ptr()))
+            {
                 0 => Ok(array),
                 _ => Err(PyErr::fetch(py)),
             }

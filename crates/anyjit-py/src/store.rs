@@ -50,7 +50,10 @@ impl Image {
     /// Reads an image, or with no path makes an empty one.
     #[new]
     fn new(py: Python, release: Digest, path: Option<PathBuf>) -> PyResult<Self> {
-        let read = |path: PathBuf| anyjit::Image::read(&path).map_err(|why| error(py, "ImageError", format!("{} cannot be loaded: {why}", path.display())));
+        let read = |path: PathBuf| {
+            anyjit::Image::read(&path)
+                .map_err(|why| error(py, "ImageError", format!("{} cannot be loaded: {why}", path.display())))
+        };
         Ok(Self { image: path.map(read).transpose()?.unwrap_or_default(), release })
     }
 
@@ -58,12 +61,26 @@ impl Image {
         self.image.entries.iter().map(|entry| &*entry.function).collect()
     }
 
-    fn add(&mut self, job: &Job, toolchain: Bound<PyAny>, cpu: &str) -> PyResult<()> {
-        let (py, cpu) = (toolchain.py(), Cpu::from_name(cpu).ok_or_else(|| PyValueError::new_err(format!("{cpu:?} is not a known CPU")))?);
-        let cannot = || error(py, "ImageError", format!("{} depends on an object that cannot be imported by name", job.job.request.function.name));
-        let recorded = job.build(toolchain)?.1.ok_or_else(cannot)?;
-        self.image.entries.push(ImageEntry::new(&job.job, &recorded, self.release, cpu));
-        Ok(())
+    /// Compiles a job into the image. For each array argument, gives whether it may be written.
+    fn add(&mut self, job: &Job, toolchain: Bound<PyAny>, cpu: &str) -> PyResult<Vec<bool>> {
+        let (py, cpu) = (
+            toolchain.py(),
+            Cpu::from_name(cpu)
+                .ok_or_else(|| PyValueError::new_err(format!("{cpu:?} is not a known CPU")))?,
+        );
+        let cannot = || {
+            error(
+                py,
+                "ImageError",
+                format!(
+                    "{} depends on an object that cannot be imported by name",
+                    job.job.request.function.name
+                ),
+            )
+        };
+        let (artefact, recorded) = job.build(toolchain)?;
+        self.image.entries.push(ImageEntry::new(&job.job, &recorded.ok_or_else(cannot)?, self.release, cpu));
+        Ok(artefact.written[..artefact.written.len() - artefact.hidden.len()].to_vec())
     }
 
     fn write(&self, path: PathBuf) -> PyResult<()> {

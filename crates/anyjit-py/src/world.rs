@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyjit_front::{
-    self as front, Answer, Constant, Definition, Extern, Location, Object, ObjectKind, Options, Override, Parallel, Pattern, Question,
-    SourcePosition, Text, World,
+    self as front, Answer, Constant, Definition, Extern, Location, Object, ObjectKind, Options, Override,
+    Parallel, Pattern, Question, SourcePosition, Text, World,
 };
 use anyjit_ir::DType;
 use pyo3::exceptions::{PyException, PyValueError};
@@ -37,7 +37,8 @@ impl World for PyWorld<'_> {
                 self.interruption.get_or_insert(error);
                 return Answer::Failed(String::new());
             }
-            let cause = self.world.call_method1("explain", (error.value(py),)).and_then(|cause| cause.extract());
+            let cause =
+                self.world.call_method1("explain", (error.value(py),)).and_then(|cause| cause.extract());
             Answer::Failed(cause.unwrap_or_else(|_| error.to_string()))
         })
     }
@@ -48,7 +49,10 @@ fn dtype(name: &str) -> PyResult<DType> {
 }
 
 fn field<'py, T: for<'a> FromPyObject<'a, 'py>>(record: &Bound<'py, PyAny>, name: &str) -> PyResult<T> {
-    record.getattr(name)?.extract().map_err(|error| { let error: <T as FromPyObject>::Error = error; error.into() })
+    record.getattr(name)?.extract().map_err(|error| {
+        let error: <T as FromPyObject>::Error = error;
+        error.into()
+    })
 }
 
 impl<'py> PyWorld<'py> {
@@ -74,7 +78,8 @@ impl<'py> PyWorld<'py> {
     }
 
     pub fn identify(&self, value: &Bound<'py, PyAny>) -> PyResult<Object> {
-        let (id, name, kind, detail): (u32, String, String, Bound<PyAny>) = self.world.call_method1("identify", (value,))?.extract()?;
+        let (id, name, kind, detail): (u32, String, String, Bound<PyAny>) =
+            self.world.call_method1("identify", (value,))?.extract()?;
         let kind = match &*kind {
             "function" => ObjectKind::Function,
             "primitive" => ObjectKind::Primitive,
@@ -87,8 +92,12 @@ impl<'py> PyWorld<'py> {
                 ObjectKind::RecordClass { fields: fields.into_iter().map(Into::into).collect(), is_tuple }
             }
             "extern" => {
-                let (symbol, params, result, device_only): (String, Vec<String>, Option<String>, bool) = detail.extract()?;
-                let (params, result) = (params.iter().map(|name| dtype(name)).collect::<PyResult<_>>()?, result.as_deref().map(dtype).transpose()?);
+                let (symbol, params, result, device_only): (String, Vec<String>, Option<String>, bool) =
+                    detail.extract()?;
+                let (params, result) = (
+                    params.iter().map(|name| dtype(name)).collect::<PyResult<_>>()?,
+                    result.as_deref().map(dtype).transpose()?,
+                );
                 ObjectKind::Extern(Arc::new(Extern { symbol: symbol.into(), params, result, device_only }))
             }
             _ => ObjectKind::Instance,
@@ -109,18 +118,30 @@ impl<'py> PyWorld<'py> {
                 world.call_method1("generate", (generator.id, self.forms_to_python(forms)?, names))
             }
             Question::Definition(function) => {
-                return self.definition(&world.call_method1("definition", (function.id,))?).map(|found| Answer::Definition(found.into()));
+                return self
+                    .definition(&world.call_method1("definition", (function.id,))?)
+                    .map(|found| Answer::Definition(found.into()));
             }
             Question::Overrides { callee, device, library } => {
                 let entries = world.call_method1("overrides", (callee.id, device, library))?;
-                return entries.try_iter()?.map(|entry| self.entry(&entry?)).collect::<PyResult<_>>().map(Answer::Overrides);
+                return entries
+                    .try_iter()?
+                    .map(|entry| self.entry(&entry?))
+                    .collect::<PyResult<_>>()
+                    .map(Answer::Overrides);
             }
         }?;
-        Ok(if found.is(world.getattr("MISSING")?) { Answer::Missing } else { Answer::Constant(self.constant(&found)?.into()) })
+        Ok(if found.is(world.getattr("MISSING")?) {
+            Answer::Missing
+        } else {
+            Answer::Constant(self.constant(&found)?.into())
+        })
     }
 
     fn constants(&self, dict: &Bound<'py, PyDict>) -> PyResult<Vec<(Text, Constant)>> {
-        dict.iter().map(|(name, value)| Ok((name.extract::<String>()?.into(), self.constant(&value)?))).collect()
+        dict.iter()
+            .map(|(name, value)| Ok((name.extract::<String>()?.into(), self.constant(&value)?)))
+            .collect()
     }
 
     fn definition(&self, found: &Bound<'py, PyAny>) -> PyResult<Definition> {
@@ -131,13 +152,21 @@ impl<'py> PyWorld<'py> {
             body_start: field(found, "body_start")?,
         };
         let signature = |(params, result): (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>)| {
-            Ok((self.forms_from_python(&params)?, result.map(|result| self.form_from_python(&result)).transpose()?))
+            Ok((
+                self.forms_from_python(&params)?,
+                result.map(|result| self.form_from_python(&result)).transpose()?,
+            ))
         };
         Ok(Definition {
             source,
             defaults: self.constants(&field(found, "defaults")?)?,
-            options: field::<Option<Bound<PyAny>>>(found, "options")?.map(|options| self.options(&options)).transpose()?,
-            signatures: field::<Vec<_>>(found, "signatures")?.into_iter().map(signature).collect::<PyResult<_>>()?,
+            options: field::<Option<Bound<PyAny>>>(found, "options")?
+                .map(|options| self.options(&options))
+                .transpose()?,
+            signatures: field::<Vec<_>>(found, "signatures")?
+                .into_iter()
+                .map(signature)
+                .collect::<PyResult<_>>()?,
             library: field(found, "library")?,
             exact: field(found, "exact")?,
         })
@@ -145,10 +174,20 @@ impl<'py> PyWorld<'py> {
 
     fn options(&self, options: &Bound<'py, PyAny>) -> PyResult<Arc<Options>> {
         let flag = |name| field::<bool>(options, name);
-        let parallel =
-            Parallel { loops: flag("loops")?, expressions: flag("expressions")?, reductions: flag("reductions")?, assignments: flag("assignments")? };
+        let parallel = Parallel {
+            loops: flag("loops")?,
+            expressions: flag("expressions")?,
+            reductions: flag("reductions")?,
+            assignments: flag("assignments")?,
+        };
         let registered = self.constants(&field(options, "registered")?)?;
-        Ok(Arc::new(Options { parallel, fastmath: flag("fastmath")?, boundscheck: flag("boundscheck")?, registered }))
+        Ok(Arc::new(Options {
+            parallel,
+            fastmath: flag("fastmath")?,
+            boundscheck: flag("boundscheck")?,
+            widens: flag("widens")?,
+            registered,
+        }))
     }
 
     fn entry(&self, found: &Bound<'py, PyAny>) -> PyResult<Override> {
@@ -157,7 +196,9 @@ impl<'py> PyWorld<'py> {
             "numpy.ndarray" => Ok(Pattern::Array { dtype: element.as_deref().map(dtype).transpose()?, rank }),
             _ => Ok(Pattern::Class(class.into())),
         };
-        let accepts = |(name, patterns): (String, Vec<_>)| Ok((name.into(), patterns.into_iter().map(pattern).collect::<PyResult<_>>()?));
+        let accepts = |(name, patterns): (String, Vec<_>)| {
+            Ok((name.into(), patterns.into_iter().map(pattern).collect::<PyResult<_>>()?))
+        };
         Ok(Override {
             implementation: self.identify(&entry.getattr("implementation")?)?,
             depth,

@@ -38,7 +38,10 @@ pub(crate) fn rest() {
             }
         };
         // With no ticker the flag stays up, which is slow but safe.
-        let Ok(ticker) = thread::Builder::new().name("anyjit-ticker".into()).stack_size(64 << 10).spawn(tick) else { return };
+        let Ok(ticker) = thread::Builder::new().name("anyjit-ticker".into()).stack_size(64 << 10).spawn(tick)
+        else {
+            return;
+        };
         TICKER.store(Box::into_raw(Box::new(ticker.thread().clone())), Ordering::Release);
     }
     FLAG.store(0, Ordering::SeqCst);

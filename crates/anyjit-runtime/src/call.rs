@@ -10,8 +10,13 @@ use crate::{Code, attention, lock};
 #[derive(Debug, PartialEq)]
 pub enum Failure {
     /// A check failed. The compiler knows what the site raises, and what the words mean.
-    Raised { site: u32, payload: Vec<u64> },
-    OutOfMemory { bytes: usize },
+    Raised {
+        site: u32,
+        payload: Vec<u64>,
+    },
+    OutOfMemory {
+        bytes: usize,
+    },
     /// An array's size does not fit in an address.
     TooBig,
     TooDeep,
@@ -29,7 +34,13 @@ pub trait Embedder: Sync {
 /// A device, for the length of one call. Ranges are of host addresses.
 pub trait Accelerator: Send {
     fn launch(&mut self, kernel: usize, words: &[u64], embedder: &dyn Embedder) -> Result<(), Failure>;
-    fn fetch(&mut self, buffer: Buffer, range: Range<usize>, writes: bool, replaces: bool) -> Result<(), Failure>;
+    fn fetch(
+        &mut self,
+        buffer: Buffer,
+        range: Range<usize>,
+        writes: bool,
+        replaces: bool,
+    ) -> Result<(), Failure>;
     /// The buffer is about to be freed.
     fn forget(&mut self, buffer: Buffer);
     /// How many work-items should share this many iterations.
@@ -73,7 +84,8 @@ impl<'a> Call<'a> {
     /// The arguments must be the words that the code was compiled for, with arrays that stay valid
     /// meanwhile, and `results` must have room for all that it returns.
     pub unsafe fn run(&mut self, code: &Code, arguments: &[u64], results: &mut [u64]) -> Result<(), Failure> {
-        self.attention = if attention::is_main_thread() { &attention::FLAG } else { &raw const self.own_attention };
+        self.attention =
+            if attention::is_main_thread() { &attention::FLAG } else { &raw const self.own_attention };
         // SAFETY: the caller vouches for the words.
         match unsafe { code.entry()(self, arguments.as_ptr(), results.as_mut_ptr()) } {
             0 => Ok(()),

@@ -22,14 +22,34 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         };
     }
     among!(
-        fail, fail_briefly, too_deep, stack_limit, poll, print, allocate, retain, release, spawn, launch, fetch,
-        random_bits, random_seed, random_spare, random_region, thread_count, device_workers, device_interleaves
+        fail,
+        fail_briefly,
+        too_deep,
+        stack_limit,
+        poll,
+        print,
+        allocate,
+        retain,
+        release,
+        spawn,
+        launch,
+        fetch,
+        random_bits,
+        random_seed,
+        random_spare,
+        random_region,
+        thread_count,
+        device_workers,
+        device_interleaves
     )
 }
 
 unsafe extern "C" fn fail(call: &Call, site: u32, words: *const u64, count: usize) {
     // SAFETY: the emitter passes `count` words.
-    call.fail(Failure::Raised { site, payload: unsafe { std::slice::from_raw_parts(words, count) }.to_vec() });
+    call.fail(Failure::Raised {
+        site,
+        payload: unsafe { std::slice::from_raw_parts(words, count) }.to_vec(),
+    });
 }
 
 extern "C" fn fail_briefly(call: &Call, site: u32, first: u64, second: u64) {
@@ -46,7 +66,8 @@ extern "C" fn stack_limit(_: &Call) -> usize {
     }
     LIMIT.with(|limit| {
         *limit.get_or_init(|| {
-            let (mut attributes, mut lowest, mut size) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+            let (mut attributes, mut lowest, mut size) =
+                (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
             // SAFETY: the attributes are read and destroyed only after they have been filled.
             unsafe {
                 if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
@@ -55,7 +76,8 @@ extern "C" fn stack_limit(_: &Call) -> usize {
                 }
             }
             // An unlimited stack would otherwise take all the memory there is.
-            (lowest as usize + STACK_RESERVE.min(size / 2)).max((&raw const size as usize).saturating_sub(1 << 30))
+            (lowest as usize + STACK_RESERVE.min(size / 2))
+                .max((&raw const size as usize).saturating_sub(1 << 30))
         })
     })
 }
@@ -66,7 +88,11 @@ extern "C" fn poll(call: &Call) -> i32 {
 
 unsafe extern "C" fn print(call: &Call, site: u32, words: *const u64, count: usize) -> i32 {
     // SAFETY: the emitter passes `count` words.
-    if call.embedder.print(site, unsafe { std::slice::from_raw_parts(words, count) }) { 0 } else { call.fail(Failure::Stopped) }
+    if call.embedder.print(site, unsafe { std::slice::from_raw_parts(words, count) }) {
+        0
+    } else {
+        call.fail(Failure::Stopped)
+    }
 }
 
 unsafe extern "C" fn allocate(call: &Call, shape: *const i64, rank: usize, element_bytes: i64) -> Buffer {
@@ -75,7 +101,9 @@ unsafe extern "C" fn allocate(call: &Call, shape: *const i64, rank: usize, eleme
     // As in NumPy, an empty axis does not excuse the others.
     let full = shape.iter().try_fold(element_bytes, |bytes, &extent| bytes.checked_mul(extent.max(1)));
     let bytes = full.map(|bytes| if shape.iter().any(|&extent| extent <= 0) { 0 } else { bytes as usize });
-    let buffer = bytes.ok_or(Failure::TooBig).and_then(|bytes| lock(&call.heap).allocate(bytes).ok_or(Failure::OutOfMemory { bytes }));
+    let buffer = bytes
+        .ok_or(Failure::TooBig)
+        .and_then(|bytes| lock(&call.heap).allocate(bytes).ok_or(Failure::OutOfMemory { bytes }));
     buffer.unwrap_or_else(|failure| {
         call.fail(failure);
         Buffer(0)
@@ -97,19 +125,29 @@ unsafe extern "C" fn release(call: &Call, buffer: Buffer) {
     }
 }
 
-unsafe extern "C" fn spawn(call: &Call, task: Task, arguments: *const u64, iterations: i64, work: i64) -> i32 {
+unsafe extern "C" fn spawn(
+    call: &Call,
+    task: Task,
+    arguments: *const u64,
+    iterations: i64,
+    work: i64,
+) -> i32 {
     if iterations <= 0 {
         return 0;
     }
     let arguments = arguments as usize;
     // SAFETY: the task was compiled for these arguments, which stay on the caller's stack meanwhile.
-    let body = |start, stop| call.poll() == 0 && unsafe { task(call, arguments as *const u64, start, stop) } == 0;
+    let body =
+        |start, stop| call.poll() == 0 && unsafe { task(call, arguments as *const u64, start, stop) } == 0;
     pool::run(iterations as u64, work as u64, &body, || _ = call.poll());
     call.has_failed().into()
 }
 
 fn on_device(call: &Call, action: impl FnOnce(&mut dyn Accelerator) -> Result<(), Failure>) -> i32 {
-    let outcome = call.device.as_ref().map_or(Err(Failure::Device("there is no device".into())), |device| action(&mut **lock(device)));
+    let outcome = call
+        .device
+        .as_ref()
+        .map_or(Err(Failure::Device("there is no device".into())), |device| action(&mut **lock(device)));
     outcome.map_or_else(|failure| call.fail(failure), |()| 0)
 }
 

@@ -6,7 +6,9 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 
-use object::{Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionKind, elf};
+use object::{
+    Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionKind, elf,
+};
 
 use crate::{Call, exports};
 
@@ -49,7 +51,15 @@ impl Code {
             return Err(malformed("only x86-64 code can be loaded"));
         }
         let (mut image, mut starts) = (Vec::new(), HashMap::new());
-        let is_loaded = |kind| matches!(kind, SectionKind::Text | SectionKind::Data | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString);
+        let is_loaded = |kind| {
+            matches!(
+                kind,
+                SectionKind::Text
+                    | SectionKind::Data
+                    | SectionKind::ReadOnlyData
+                    | SectionKind::ReadOnlyString
+            )
+        };
         for section in file.sections().filter(|section| is_loaded(section.kind())) {
             image.resize(image.len().next_multiple_of(section.align().clamp(1, MAX_ALIGNMENT) as usize), 0);
             starts.insert(section.index(), image.len());
@@ -58,13 +68,16 @@ impl Code {
         let first_stub = image.len().next_multiple_of(STUB_BYTES);
         image.resize(first_stub + STUB_BYTES * (file.symbols().count() + 1), 0);
         let mut code = Self::reserve(image.len())?;
-        let locate = |symbol: &object::Symbol| match symbol.section_index().and_then(|section| starts.get(&section)) {
-            Some(start) => Ok((code.base + start).wrapping_add(symbol.address() as usize)),
-            None => resolve(symbol.name()?),
-        };
+        let locate =
+            |symbol: &object::Symbol| match symbol.section_index().and_then(|section| starts.get(&section)) {
+                Some(start) => Ok((code.base + start).wrapping_add(symbol.address() as usize)),
+                None => resolve(symbol.name()?),
+            };
         for section in file.sections().filter(|section| starts.contains_key(&section.index())) {
             for (offset, relocation) in section.relocations() {
-                let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) = (relocation.target(), relocation.flags()) else {
+                let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
+                    (relocation.target(), relocation.flags())
+                else {
                     return Err(malformed("a relocation has no symbol"));
                 };
                 let symbol = file.symbol_by_index(index)?;
@@ -73,16 +86,27 @@ impl Code {
                 let at = starts[&section.index()].wrapping_add(offset as usize);
                 let target = match r_type {
                     elf::R_X86_64_64 => {
-                        patch(&mut image, at, &target.wrapping_add_signed(relocation.addend() as isize).to_le_bytes())?;
+                        patch(
+                            &mut image,
+                            at,
+                            &target.wrapping_add_signed(relocation.addend() as isize).to_le_bytes(),
+                        )?;
                         continue;
                     }
                     elf::R_X86_64_PLT32 if symbol.is_undefined() => code.base + stub,
                     elf::R_X86_64_PLT32 | elf::R_X86_64_PC32 => target,
-                    elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => code.base + stub + JUMP.len(),
+                    elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
+                        code.base + stub + JUMP.len()
+                    }
                     _ => return Err(malformed("a relocation is of an unknown kind")),
                 };
-                let distance = (target.wrapping_sub(code.base.wrapping_add(at)) as i64).wrapping_add(relocation.addend());
-                patch(&mut image, at, &i32::try_from(distance).map_err(|_| malformed("a jump is too far"))?.to_le_bytes())?;
+                let distance = (target.wrapping_sub(code.base.wrapping_add(at)) as i64)
+                    .wrapping_add(relocation.addend());
+                patch(
+                    &mut image,
+                    at,
+                    &i32::try_from(distance).map_err(|_| malformed("a jump is too far"))?.to_le_bytes(),
+                )?;
             }
         }
         code.entry = locate(&file.symbol_by_name(ENTRY).ok_or_else(|| malformed("it has no entry"))?)?;
@@ -91,7 +115,8 @@ impl Code {
     }
 
     fn reserve(length: usize) -> Result<Self, LoadError> {
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: this asks for new pages, wherever the system likes.
         match unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) } {
             libc::MAP_FAILED => Err(LoadError::Mapping(std::io::Error::last_os_error())),
@@ -123,7 +148,9 @@ impl Drop for Code {
 
 fn patch(image: &mut [u8], at: usize, bytes: &[u8]) -> Result<(), LoadError> {
     let place = image.get_mut(at..).and_then(|rest| rest.get_mut(..bytes.len()));
-    place.map(|place| place.copy_from_slice(bytes)).ok_or_else(|| malformed("a relocation is outside the object"))
+    place
+        .map(|place| place.copy_from_slice(bytes))
+        .ok_or_else(|| malformed("a relocation is outside the object"))
 }
 
 /// The runtime's own functions, and those of the C and maths libraries.
@@ -131,7 +158,8 @@ fn resolve(symbol: &str) -> Result<usize, LoadError> {
     let in_libm = || {
         let name = CString::new(symbol).ok()?;
         // SAFETY: both strings end in a zero, and the library is never closed.
-        let address = unsafe { libc::dlsym(libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_NOW), name.as_ptr()) };
+        let address =
+            unsafe { libc::dlsym(libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_NOW), name.as_ptr()) };
         (!address.is_null()).then_some(address as usize)
     };
     exports::address_of(symbol).or_else(in_libm).ok_or_else(|| LoadError::Undefined(symbol.into()))

@@ -63,7 +63,8 @@ impl Buffer {
     /// The caller must own a reference.
     pub(crate) unsafe fn release(self) -> bool {
         // SAFETY: the caller's reference has kept the header alive.
-        self.header().is_some_and(|header| unsafe { header.as_ref() }.count.fetch_sub(1, Ordering::AcqRel) == 1)
+        self.header()
+            .is_some_and(|header| unsafe { header.as_ref() }.count.fetch_sub(1, Ordering::AcqRel) == 1)
     }
 }
 
@@ -170,7 +171,11 @@ fn new_block(bytes: usize) -> Option<Buffer> {
     // SAFETY: the block has room for an aligned header and the elements, and the advice covers only it.
     unsafe {
         if bytes >= HUGE {
-            libc::madvise(address.next_multiple_of(PAGE) as *mut libc::c_void, bytes - PAGE, libc::MADV_HUGEPAGE);
+            libc::madvise(
+                address.next_multiple_of(PAGE) as *mut libc::c_void,
+                bytes - PAGE,
+                libc::MADV_HUGEPAGE,
+            );
         }
         (address as *mut Header).write(Header { count: AtomicUsize::new(1), bytes, block, position: None });
     }

@@ -85,8 +85,14 @@ struct Crew {
 
 /// Runs `body` over ranges that cover the iterations. `waiting` is called while others finish.
 pub(crate) fn run(iterations: u64, work: u64, body: Body, waiting: impl Fn()) {
-    let wanted = if work < 2 * WORK_PER_THREAD { 1 } else { (thread_count() as u64).min(iterations).min(work / WORK_PER_THREAD) };
-    let Some((pool, mut crew)) = (wanted > 1).then(pool).and_then(|pool| Some((pool, pool.crew.try_lock().ok()?))) else {
+    let wanted = if work < 2 * WORK_PER_THREAD {
+        1
+    } else {
+        (thread_count() as u64).min(iterations).min(work / WORK_PER_THREAD)
+    };
+    let Some((pool, mut crew)) =
+        (wanted > 1).then(pool).and_then(|pool| Some((pool, pool.crew.try_lock().ok()?)))
+    else {
         body(0, iterations);
         return;
     };
@@ -97,10 +103,20 @@ pub(crate) fn run(iterations: u64, work: u64, body: Body, waiting: impl Fn()) {
     let piece_length = if piece_length > 1024 { piece_length.next_multiple_of(64) } else { piece_length };
     let taken = &crew.taken[..threads];
     taken.iter().for_each(|count| count.0.store(0, Relaxed));
-    let job = Job { body, iterations, piece_length, pieces: iterations.div_ceil(piece_length), taken, threads: thread_count() };
+    let job = Job {
+        body,
+        iterations,
+        piece_length,
+        pieces: iterations.div_ceil(piece_length),
+        taken,
+        threads: thread_count(),
+    };
     pool.notice.0.job.store((&raw const job).cast_mut().cast(), SeqCst);
     pool.notice.0.serial.fetch_add(1, SeqCst);
-    crew.workers[..threads - 1].iter().filter(|(_, sleeps)| sleeps.load(SeqCst)).for_each(|(worker, _)| worker.unpark());
+    crew.workers[..threads - 1]
+        .iter()
+        .filter(|(_, sleeps)| sleeps.load(SeqCst))
+        .for_each(|(worker, _)| worker.unpark());
     job.take_pieces(0);
     pool.notice.0.job.store(std::ptr::null_mut(), SeqCst);
     while !spin_until(|| pool.inside.0.load(SeqCst) == 0) {
@@ -123,7 +139,10 @@ impl Crew {
     fn grow(&mut self, pool: &'static Pool, wanted: usize) -> usize {
         while self.workers.len() + 1 < wanted {
             let (share, sleeps) = (self.workers.len() + 1, Arc::new(AtomicBool::new(false)));
-            let (builder, flag) = (thread::Builder::new().name(format!("anyjit-{share}")).stack_size(STACK_BYTES), sleeps.clone());
+            let (builder, flag) = (
+                thread::Builder::new().name(format!("anyjit-{share}")).stack_size(STACK_BYTES),
+                sleeps.clone(),
+            );
             let Ok(worker) = builder.spawn(move || pool.serve(share, &flag)) else { break };
             self.workers.push((worker.thread().clone(), sleeps));
         }
@@ -202,11 +221,15 @@ mod tests {
             set_thread_count(threads);
             for iterations in [0, 1, 2, 63, 1000, 70_001] {
                 let counts: Vec<AtomicU64> = (0..iterations).map(|_| AtomicU64::new(0)).collect();
-                let body = |start: u64, stop: u64| (start..stop).all(|at| counts[at as usize].fetch_add(1, Relaxed) == 0);
+                let body = |start: u64, stop: u64| {
+                    (start..stop).all(|at| counts[at as usize].fetch_add(1, Relaxed) == 0)
+                };
                 run(iterations, u64::MAX / 2, &body, || {});
                 assert!(counts.iter().all(|count| count.load(Relaxed) == 1));
             }
         };
-        thread::scope(|scope| [1, 2, 3, 7].into_iter().for_each(|threads| drop(scope.spawn(move || check(threads)))));
+        thread::scope(|scope| {
+            [1, 2, 3, 7].into_iter().for_each(|threads| drop(scope.spawn(move || check(threads))))
+        });
     }
 }

@@ -23,7 +23,8 @@ impl Stream {
     pub fn seeded(seed: u32) -> Self {
         let mut words = [seed; WORDS];
         for at in 1..WORDS {
-            words[at] = (words[at - 1] ^ (words[at - 1] >> 30)).wrapping_mul(1_812_433_253).wrapping_add(at as u32);
+            words[at] =
+                (words[at - 1] ^ (words[at - 1] >> 30)).wrapping_mul(1_812_433_253).wrapping_add(at as u32);
         }
         Self { words, next: WORDS, seed, regions: 0, spare: f64::NAN.to_bits() }
     }
@@ -32,7 +33,8 @@ impl Stream {
         if self.next == WORDS {
             for at in 0..WORDS {
                 let joined = (self.words[at] & 0x8000_0000) | (self.words[(at + 1) % WORDS] & 0x7fff_ffff);
-                self.words[at] = self.words[(at + SHIFT) % WORDS] ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df);
+                self.words[at] =
+                    self.words[(at + SHIFT) % WORDS] ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df);
             }
             self.next = 0;
         }

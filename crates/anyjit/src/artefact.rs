@@ -50,7 +50,11 @@ impl Artefact {
         self.result.each_object(visit);
         self.hidden.iter_mut().for_each(&mut *visit);
         self.reports.iter_mut().for_each(|report| report.form.each_object(visit));
-        let traces = self.reports.iter_mut().map(|report| &mut report.trace).chain(self.notices.iter_mut().map(|notice| &mut notice.trace));
+        let traces = self
+            .reports
+            .iter_mut()
+            .map(|report| &mut report.trace)
+            .chain(self.notices.iter_mut().map(|notice| &mut notice.trace));
         traces.flatten().for_each(|location| visit(&mut location.function));
     }
 }

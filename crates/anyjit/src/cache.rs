@@ -27,7 +27,9 @@ impl Cache {
     pub fn find(&self, world: &mut dyn World, job: &Job) -> Option<(Artefact, Recorded)> {
         let path = self.path(world, job);
         let metadata = fs::metadata(&path).ok().filter(|_| is_private(&self.folder) && is_private(&path))?;
-        let Lookup::Found(found) = Image::read(&path).ok()?.find(world, job, self.release) else { return None };
+        let Lookup::Found(found) = Image::read(&path).ok()?.find(world, job, self.release) else {
+            return None;
+        };
         if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > TOUCH_PERIOD)) {
             let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         }
@@ -35,7 +37,9 @@ impl Cache {
     }
 
     pub fn store(&self, world: &mut dyn World, job: &Job, recorded: &Recorded) {
-        if DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).is_err() || !is_private(&self.folder) {
+        if DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).is_err()
+            || !is_private(&self.folder)
+        {
             return;
         }
         let path = self.path(world, job);
@@ -49,9 +53,13 @@ impl Cache {
 
     /// The cache's files with their sizes, least recently used first.
     pub fn files(&self) -> Vec<(PathBuf, u64)> {
-        let is_ours = |path: &Path| path.file_name().and_then(|name| name.to_str()?.split('.').nth(1)) == Some(EXTENSION);
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(|entry| is_ours(&entry.path()));
-        let mut files: Vec<_> = entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
+        let is_ours = |path: &Path| {
+            path.file_name().and_then(|name| name.to_str()?.split('.').nth(1)) == Some(EXTENSION)
+        };
+        let entries =
+            fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(|entry| is_ours(&entry.path()));
+        let mut files: Vec<_> =
+            entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
         files.sort_by_key(|(_, metadata)| (metadata.mtime(), metadata.mtime_nsec()));
         files.into_iter().map(|(path, metadata)| (path, metadata.len())).collect()
     }
@@ -80,5 +88,6 @@ impl Cache {
 /// The cache holds code that will be run, so nobody else may be able to change it.
 fn is_private(path: &Path) -> bool {
     // SAFETY: `geteuid` has no preconditions.
-    fs::metadata(path).is_ok_and(|metadata| metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0)
+    fs::metadata(path)
+        .is_ok_and(|metadata| metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0)
 }

@@ -57,7 +57,11 @@ impl Lowered {
 
     /// The text of each kernel: LLVM for SPIR-V, or OpenCL C.
     pub fn kernel_texts(&self, target: KernelTarget) -> Result<Vec<String>, Error> {
-        let text = if target == KernelTarget::Spirv { anyjit_emit::Kernel::llvm_for_spirv } else { anyjit_emit::Kernel::opencl_c };
+        let text = if target == KernelTarget::Spirv {
+            anyjit_emit::Kernel::llvm_for_spirv
+        } else {
+            anyjit_emit::Kernel::opencl_c
+        };
         Ok(anyjit_emit::kernels(self.module()?).map(text).collect())
     }
 }
@@ -70,16 +74,29 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         _ => texts.into_iter().map(String::into_bytes).collect(),
     };
     let object = toolchain.host_object(&lowered.host_llvm()?).map_err(Error::Toolchain)?;
-    let Lowered { specialised: Specialised { module, result, hidden, reports, .. }, written, notices } = lowered;
-    let kernels = module.functions.iter().enumerate().filter(|(_, function)| matches!(function.role, Role::Kernel | Role::SignallingKernel));
-    let kernels = kernels.zip(codes).map(|((id, kernel), code)| describe_kernel(kernel, &accesses_of(&module, id), code)).collect();
+    let Lowered { specialised: Specialised { module, result, hidden, reports, .. }, written, notices } =
+        lowered;
+    let kernels = module
+        .functions
+        .iter()
+        .enumerate()
+        .filter(|(_, function)| matches!(function.role, Role::Kernel | Role::SignallingKernel));
+    let kernels = kernels
+        .zip(codes)
+        .map(|((id, kernel), code)| describe_kernel(kernel, &accesses_of(&module, id), code))
+        .collect();
     let is_brief = module.functions.len() == 1 && module.count(|op| op.repeats()) == 0;
     Ok(Artefact { object, kernels, result, hidden, written, reports, notices, is_brief })
 }
 
 /// Specialises and optimises. When a pass objects to where a region runs, it starts again with that changed.
-pub fn lower(world: &mut dyn World, request: &Request, mut observe: impl FnMut(&str, &Module)) -> Result<Lowered, Error> {
-    let (mut placement, mut locations, mut notices) = (Placement::default(), Locations::default(), Vec::new());
+pub fn lower(
+    world: &mut dyn World,
+    request: &Request,
+    mut observe: impl FnMut(&str, &Module),
+) -> Result<Lowered, Error> {
+    let (mut placement, mut locations, mut notices) =
+        (Placement::default(), Locations::default(), Vec::new());
     loop {
         let mut specialised = specialise(world, request, &placement, &mut locations)?;
         observe("specialise", &specialised.module);
@@ -87,19 +104,30 @@ pub fn lower(world: &mut dyn World, request: &Request, mut observe: impl FnMut(&
         let objections = match anyjit_opt::lower(&mut specialised.module, &mut observe) {
             Ok(()) => {
                 let narrowing = std::mem::take(&mut specialised.narrowing).into_iter();
-                notices.extend(narrowing.map(|(loc, message)| Notice { kind: NoticeKind::Narrowing, message, trace: locations.trace(loc) }));
+                notices.extend(narrowing.map(|(loc, message)| Notice {
+                    kind: NoticeKind::Narrowing,
+                    message,
+                    trace: locations.trace(loc),
+                }));
                 return Ok(Lowered { specialised, written, notices });
             }
             Err(Stopped::Objections(objections)) => objections,
-            Err(Stopped::Broken(pass, error)) => return Err(Error::Bug(format!("after the pass `{pass}`, {error}"))),
+            Err(Stopped::Broken(pass, error)) => {
+                return Err(Error::Bug(format!("after the pass `{pass}`, {error}")));
+            }
         };
         let before = placement.serial.len() + placement.host.len();
         for Objection { remedy, locs, culprit, reason } in objections {
             let (kind, what, places) = match remedy {
-                Remedy::RunSerially => (NoticeKind::Parallel, "this prange loop cannot run in parallel", &mut placement.serial),
-                Remedy::RunOnHost => (NoticeKind::Offload, "this region cannot run on the device", &mut placement.host),
+                Remedy::RunSerially => {
+                    (NoticeKind::Parallel, "this prange loop cannot run in parallel", &mut placement.serial)
+                }
+                Remedy::RunOnHost => {
+                    (NoticeKind::Offload, "this region cannot run on the device", &mut placement.host)
+                }
             };
-            let notice = Notice { kind, message: format!("{what}: {reason}"), trace: locations.trace(culprit) };
+            let notice =
+                Notice { kind, message: format!("{what}: {reason}"), trace: locations.trace(culprit) };
             if locs.iter().any(|loc| specialised.pinned.contains(loc)) {
                 return Err(Error::Stranded(notice));
             }
@@ -115,7 +143,8 @@ pub fn lower(world: &mut dyn World, request: &Request, mut observe: impl FnMut(&
 /// The device-only symbols that a function's host code reaches.
 pub fn find_leaks(world: &mut dyn World, request: &Request) -> Result<Vec<Leak>, Refusal> {
     let request = Request { find_leaks: true, device: false, ..request.clone() };
-    specialise(world, &request, &Placement::default(), &mut Locations::default()).map(|specialised| specialised.leaks)
+    specialise(world, &request, &Placement::default(), &mut Locations::default())
+        .map(|specialised| specialised.leaks)
 }
 
 /// What any launch of a kernel may do with each of its pointers.
@@ -125,8 +154,11 @@ fn accesses_of(module: &Module, kernel: usize) -> Vec<Access> {
         function.body.walk(&mut |stmt| {
             let Op::Launch(id, accesses) = &stmt.op else { return };
             if id.index() == kernel {
-                for (any, access) in all.get_or_insert_with(|| accesses.to_vec()).iter_mut().zip(accesses.iter()) {
-                    (any.writes, any.replaces) = (any.writes || access.writes, any.replaces && access.replaces);
+                for (any, access) in
+                    all.get_or_insert_with(|| accesses.to_vec()).iter_mut().zip(accesses.iter())
+                {
+                    (any.writes, any.replaces) =
+                        (any.writes || access.writes, any.replaces && access.replaces);
                 }
             }
         });
@@ -136,8 +168,12 @@ fn accesses_of(module: &Module, kernel: usize) -> Vec<Access> {
 
 fn describe_kernel(kernel: &Function, accesses: &[Access], code: Vec<u8>) -> KernelArtefact {
     let types = || kernel.body.params.iter().map(|&param| kernel.ty(param));
-    let bindings = types().zip(accesses).map(|(ty, access)| (ty.dtype().bytes() as usize, access.writes, access.replaces)).collect();
-    let scalars = types().filter(|ty| matches!(ty, Type::Scalar(_))).map(|ty| ty.dtype().bytes() as usize).collect();
+    let bindings = types()
+        .zip(accesses)
+        .map(|(ty, access)| (ty.dtype().bytes() as usize, access.writes, access.replaces))
+        .collect();
+    let scalars =
+        types().filter(|ty| matches!(ty, Type::Scalar(_))).map(|ty| ty.dtype().bytes() as usize).collect();
     let prints = kernel.body.any(&|stmt| stmt.op == Op::Atomic(anyjit_ir::Atomic::Add));
     KernelArtefact { code, bindings, scalars, signals: kernel.role == Role::SignallingKernel, prints }
 }

@@ -36,11 +36,18 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ContainerError> {
 /// Readers see the old file or the new one, never a part.
 pub(crate) fn write(path: &Path, contents: &[u8], mode: u32) -> std::io::Result<()> {
     static SERIAL: AtomicU32 = AtomicU32::new(0);
-    let temporary = path.with_added_extension(format!("{}-{}.part", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
+    let temporary = path.with_added_extension(format!(
+        "{}-{}.part",
+        std::process::id(),
+        SERIAL.fetch_add(1, Ordering::Relaxed)
+    ));
     let version = VERSION.to_le_bytes();
     let mut file = std::fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(&temporary)?;
-    let written = file.write_all(&[&MAGIC[..], &version, &checksum_of(&version, contents), contents].concat());
-    written.and_then(|()| std::fs::rename(&temporary, path)).inspect_err(|_| drop(std::fs::remove_file(&temporary)))
+    let written =
+        file.write_all(&[&MAGIC[..], &version, &checksum_of(&version, contents), contents].concat());
+    written
+        .and_then(|()| std::fs::rename(&temporary, path))
+        .inspect_err(|_| drop(std::fs::remove_file(&temporary)))
 }
 
 fn checksum_of(version: &[u8; 4], contents: &[u8]) -> [u8; 32] {

@@ -18,9 +18,13 @@ pub enum Cpu {
 
 impl Cpu {
     pub fn this() -> Self {
-        let [vendor, model, extended, more] = [(0, 0), (1, 0), (7, 0), (7, 1)].map(|(leaf, part)| __cpuid_count(leaf, part));
+        let [vendor, model, extended, more] =
+            [(0, 0), (1, 0), (7, 0), (7, 1)].map(|(leaf, part)| __cpuid_count(leaf, part));
         // The level also tells what the system has switched on. The other registers differ from core to core.
-        Self::Exact(digest(&([vendor.ebx, model.eax, model.ecx, model.edx, extended.ebx, extended.ecx, extended.edx, more.eax], level())))
+        Self::Exact(digest(&(
+            [vendor.ebx, model.eax, model.ecx, model.edx, extended.ebx, extended.ecx, extended.edx, more.eax],
+            level(),
+        )))
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
@@ -40,7 +44,13 @@ impl Cpu {
 fn level() -> u8 {
     let steps = [
         has!("sse4.2") && has!("ssse3") && has!("popcnt") && has!("cmpxchg16b"),
-        has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("f16c") && has!("lzcnt") && has!("movbe"),
+        has!("avx2")
+            && has!("fma")
+            && has!("bmi1")
+            && has!("bmi2")
+            && has!("f16c")
+            && has!("lzcnt")
+            && has!("movbe"),
         has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl"),
     ];
     1 + steps.iter().take_while(|&&has_all| has_all).count() as u8

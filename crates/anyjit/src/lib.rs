@@ -8,8 +8,8 @@ mod cpu;
 mod image;
 mod record;
 
-pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind};
 pub use anyjit_emit::KERNEL_NAME;
+pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind};
 pub use cache::Cache;
 pub use compile::{Error, Job, KernelTarget, Lowered, Toolchain, compile, find_leaks, lower};
 pub use container::ContainerError;

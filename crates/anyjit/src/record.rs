@@ -35,7 +35,10 @@ impl Numbering {
     fn of(job: &Job) -> (Self, Job) {
         let (mut numbering, mut job) = (Self::default(), job.clone());
         numbering.number(&mut job.request.function);
-        job.request.arguments.iter_mut().for_each(|form| form.each_object(&mut |object| numbering.number(object)));
+        job.request
+            .arguments
+            .iter_mut()
+            .for_each(|form| form.each_object(&mut |object| numbering.number(object)));
         (numbering, job)
     }
 
@@ -71,7 +74,13 @@ pub struct Recorder<'w> {
 
 impl<'w> Recorder<'w> {
     pub fn new(world: &'w mut dyn World, job: &Job) -> Self {
-        Self { world, answers: FxHashMap::default(), numbering: Numbering::of(job).0, log: Vec::new(), is_whole: true }
+        Self {
+            world,
+            answers: FxHashMap::default(),
+            numbering: Numbering::of(job).0,
+            log: Vec::new(),
+            is_whole: true,
+        }
     }
 
     pub fn finish(mut self, artefact: &Artefact) -> Option<Recorded> {
@@ -99,8 +108,12 @@ impl<'w> Recorder<'w> {
         let is_numbered = |this: &Self, object: &Object| this.numbering.numbers.contains_key(&object.id);
         let is_wanted = match &*question {
             Question::Import(_) | Question::Overrides { library: true, .. } => false,
-            Question::Overrides { callee, .. } => is_numbered(self, callee) || !callee.name.starts_with("anyjit.lib."),
-            Question::Global(object, _) | Question::Attribute(object, _) | Question::Member(object, _) => is_numbered(self, object),
+            Question::Overrides { callee, .. } => {
+                is_numbered(self, callee) || !callee.name.starts_with("anyjit.lib.")
+            }
+            Question::Global(object, _) | Question::Attribute(object, _) | Question::Member(object, _) => {
+                is_numbered(self, object)
+            }
             Question::Definition(object) | Question::Generate(object, ..) => is_numbered(self, object),
             Question::OptionDefault(_) => true,
         };
@@ -132,10 +145,11 @@ impl Recorded {
     /// The artefact in this world's objects, if the world still gives the same answers.
     pub fn replay(&self, world: &mut dyn World, job: &Job) -> Option<Artefact> {
         let (mut numbering, mut is_sound) = (Numbering::of(job).0, true);
-        let mut restore = |numbering: &Numbering, object: &mut Object| match numbering.objects.get(object.id as usize) {
-            Some(live) => *object = live.clone(),
-            None => is_sound = false,
-        };
+        let mut restore =
+            |numbering: &Numbering, object: &mut Object| match numbering.objects.get(object.id as usize) {
+                Some(live) => *object = live.clone(),
+                None => is_sound = false,
+            };
         for (question, expected) in &self.log {
             let mut question = question.clone();
             question.each_object(&mut |object| restore(&numbering, object));

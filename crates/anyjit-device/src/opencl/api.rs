@@ -95,6 +95,11 @@ impl Info {
 /// The answer to one of the `clGet..IDs` calls.
 pub fn handles(query: impl Fn(u32, *mut Handle, &mut u32) -> i32) -> Vec<Handle> {
     let mut count = 0;
-    let mut handles = vec![0; if query(0, std::ptr::null_mut(), &mut count) == 0 { count as usize } else { 0 }];
-    if handles.is_empty() || query(count, handles.as_mut_ptr(), &mut count) == 0 { handles } else { Vec::new() }
+    let mut handles =
+        vec![0; if query(0, std::ptr::null_mut(), &mut count) == 0 { count as usize } else { 0 }];
+    if handles.is_empty() || query(count, handles.as_mut_ptr(), &mut count) == 0 {
+        handles
+    } else {
+        Vec::new()
+    }
 }

@@ -26,7 +26,11 @@ impl Aliases {
             Op::View(_) | Op::Restride | Op::Bind(_) => aliases.unite(stmt.args[0], stmt.results[0]),
             Op::Call(_) => {
                 for &result in stmt.results.iter().filter(is_array) {
-                    stmt.args.iter().chain(&stmt.results).filter(is_array).for_each(|&other| aliases.unite(result, other));
+                    stmt.args
+                        .iter()
+                        .chain(&stmt.results)
+                        .filter(is_array)
+                        .for_each(|&other| aliases.unite(result, other));
                 }
             }
             _ => {}

@@ -34,10 +34,15 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     }
 
     fn work_of_block(&mut self, nest: &Nest<'_, 'f>, block: &Block) -> Value {
-        let mut work = self.b.int(1 + block.stmts.iter().map(|stmt| i64::from(weight(&stmt.op))).sum::<i64>());
+        let mut work =
+            self.b.int(1 + block.stmts.iter().map(|stmt| i64::from(weight(&stmt.op))).sum::<i64>());
         for stmt in &block.stmts {
             for inner in stmt.blocks.iter().take(if stmt.op.repeats() { 1 } else { 2 }) {
-                let more = if stmt.op.repeats() { self.work_of_loop(nest, stmt) } else { self.work_of_block(nest, inner) };
+                let more = if stmt.op.repeats() {
+                    self.work_of_loop(nest, stmt)
+                } else {
+                    self.work_of_block(nest, inner)
+                };
                 work = self.b.add(work, more);
             }
         }

@@ -19,7 +19,9 @@ pub struct Edge<'f> {
 impl<'f> Definitions<'f> {
     pub fn of(function: &'f Function) -> Self {
         let mut makers = vec![None; function.values.len()];
-        function.body.walk(&mut |stmt| stmt.results.iter().for_each(|result| makers[result.index()] = Some(stmt)));
+        function
+            .body
+            .walk(&mut |stmt| stmt.results.iter().for_each(|result| makers[result.index()] = Some(stmt)));
         Self { function, makers }
     }
 

@@ -41,9 +41,17 @@ struct Access<'f> {
     is_conditional: bool,
 }
 
-pub fn analyse<'f>(nest: &Nest<'_, 'f>, aliases: &Aliases, flows: &Flows<'_, 'f>, parallel: &'f Stmt) -> Result<Independence, Clash> {
+pub fn analyse<'f>(
+    nest: &Nest<'_, 'f>,
+    aliases: &Aliases,
+    flows: &Flows<'_, 'f>,
+    parallel: &'f Stmt,
+) -> Result<Independence, Clash> {
     let analysis = Analysis { nest, index: parallel.blocks[0].params[0] };
-    let mut result = Independence { is_promised: parallel.any(&|stmt| matches!(stmt.op, Op::Call(_))), ..Default::default() };
+    let mut result = Independence {
+        is_promised: parallel.any(&|stmt| matches!(stmt.op, Op::Call(_))),
+        ..Default::default()
+    };
     let mut accesses = Vec::new();
     analysis.collect(&parallel.blocks[0], false, &mut accesses);
     let mut bases: Vec<Value> = accesses.iter().map(|access| access.base).collect();
@@ -58,7 +66,9 @@ pub fn analyse<'f>(nest: &Nest<'_, 'f>, aliases: &Aliases, flows: &Flows<'_, 'f>
             }
             continue;
         }
-        for &other in bases.iter().filter(|&&other| other != base && aliases.may_overlap(nest.definitions, base, other)) {
+        for &other in
+            bases.iter().filter(|&&other| other != base && aliases.may_overlap(nest.definitions, base, other))
+        {
             match nest.varies(other) {
                 true => result.is_promised = true,
                 false => result.conditions.push(Condition::Disjoint(base, other)),
@@ -88,17 +98,25 @@ impl<'f> Analysis<'_, '_, 'f> {
     fn collect(&self, block: &'f Block, is_conditional: bool, accesses: &mut Vec<Access<'f>>) {
         let (nest, definitions) = (self.nest, self.nest.definitions);
         for stmt in &block.stmts {
-            stmt.blocks.iter().for_each(|inner| self.collect(inner, is_conditional || stmt.op == Op::If, accesses));
+            stmt.blocks
+                .iter()
+                .for_each(|inner| self.collect(inner, is_conditional || stmt.op == Op::If, accesses));
             if !matches!(stmt.op, Op::Read | Op::Write) {
                 continue;
             }
             let rank = |array: Value| definitions.function.ty(array).array().rank();
             let mut base = stmt.args[0];
-            let mut indices: Vec<_> = stmt.args[1..=rank(base)].iter().map(|&index| Some(nest.ideal(index))).collect();
-            while let Some((op @ (Op::Restride | Op::View(_)), args)) = definitions.operation(base).filter(|_| nest.varies(base)) {
+            let mut indices: Vec<_> =
+                stmt.args[1..=rank(base)].iter().map(|&index| Some(nest.ideal(index))).collect();
+            while let Some((op @ (Op::Restride | Op::View(_)), args)) =
+                definitions.operation(base).filter(|_| nest.varies(base))
+            {
                 base = args[0];
                 indices = ViewParts::of(op, args).map_or(vec![None; rank(base)], |view| {
-                    view.axes.iter().map(|axis| axis.walker.is_none().then(|| nest.ideal(axis.start))).collect()
+                    view.axes
+                        .iter()
+                        .map(|axis| axis.walker.is_none().then(|| nest.ideal(axis.start)))
+                        .collect()
                 });
             }
             accesses.push(Access { stmt, base, indices, block, is_conditional });
@@ -121,9 +139,13 @@ impl<'f> Analysis<'_, '_, 'f> {
         let mut offsets = [Vec::new(), Vec::new()];
         for access in accesses {
             for (side, offsets) in [Side::Lower, Side::Upper].into_iter().zip(&mut offsets) {
-                let bounds = access.indices[axis].iter().flat_map(|index| self.nest.bounds_keeping(index.clone(), side, Some(self.index)));
+                let bounds = access.indices[axis]
+                    .iter()
+                    .flat_map(|index| self.nest.bounds_keeping(index.clone(), side, Some(self.index)));
                 let mut lines = bounds.filter_map(|bound| bound.value.split(self.index));
-                let Some((slope, offset)) = lines.find(|(slope, _)| slope.as_constant() != Some(0)) else { return false };
+                let Some((slope, offset)) = lines.find(|(slope, _)| slope.as_constant() != Some(0)) else {
+                    return false;
+                };
                 if *step.get_or_insert_with(|| slope.clone()) != slope {
                     return false;
                 }
@@ -134,15 +156,23 @@ impl<'f> Analysis<'_, '_, 'f> {
         let stride = if step.looks_negative() { Polynomial::default() - step } else { step };
         offsets[0].iter().all(|low| {
             offsets[1].iter().map(|high| high.clone() - low.clone()).all(|width| {
-                width.as_constant() == Some(0) || (stride.clone() - width).as_constant().is_some_and(|room| room > 0)
+                width.as_constant() == Some(0)
+                    || (stride.clone() - width).as_constant().is_some_and(|room| room > 0)
             })
         })
     }
 
-    fn set_against(&self, write: &Access, other: &Access, flows: &Flows, result: &mut Independence) -> Result<(), Clash> {
+    fn set_against(
+        &self,
+        write: &Access,
+        other: &Access,
+        flows: &Flows,
+        result: &mut Independence,
+    ) -> Result<(), Clash> {
         let nest = self.nest;
         let clash = |how| Err(Clash(write.stmt.loc, how));
-        let is_affine = |index: &Polynomial| index.atoms().all(|atom| !nest.varies(atom) || nest.is_index(atom));
+        let is_affine =
+            |index: &Polynomial| index.atoms().all(|atom| !nest.varies(atom) || nest.is_index(atom));
         let (mut spans, mut is_shifted, mut is_decided, mut moves) = (Vec::new(), false, true, false);
         for pair in write.indices.iter().zip(&other.indices) {
             let (Some(a), Some(b)) = pair else {
@@ -158,7 +188,11 @@ impl<'f> Analysis<'_, '_, 'f> {
             match (distance, slope) {
                 (Some(0), _) if slope != Some(0) && nest.is_invariant(&rest) => return Ok(()),
                 (Some(distance), Some(0)) if distance != 0 && nest.is_invariant(a) => return Ok(()),
-                (Some(distance), Some(slope)) if slope != 0 && nest.is_invariant(&rest) && distance % slope != 0 => return Ok(()),
+                (Some(distance), Some(slope))
+                    if slope != 0 && nest.is_invariant(&rest) && distance % slope != 0 =>
+                {
+                    return Ok(());
+                }
                 (Some(_), Some(1 | -1)) => is_shifted = true,
                 (Some(_), Some(slope)) if slope != 0 && nest.is_invariant(&rest) => is_shifted = true,
                 (Some(_), Some(0)) if self.is_rectangular(a) => {}
@@ -176,11 +210,19 @@ impl<'f> Analysis<'_, '_, 'f> {
             _ if is_decided && !spans.is_empty() && !write.is_conditional && !other.is_conditional => {
                 result.conditions.push(Condition::Apart(spans));
             }
-            _ if is_decided && spans.is_empty() && !moves => return clash("every iteration writes to the same elements"),
-            _ if is_decided && spans.is_empty() && (is_shifted || !(write.is_conditional || other.is_conditional)) => {
+            _ if is_decided && spans.is_empty() && !moves => {
+                return clash("every iteration writes to the same elements");
+            }
+            _ if is_decided
+                && spans.is_empty()
+                && (is_shifted || !(write.is_conditional || other.is_conditional)) =>
+            {
                 return clash("one iteration writes an element that another uses");
             }
-            _ if is_read_back && other.stmt.results[0] < write.stmt.args[write.stmt.args.len() - 1].max(write.stmt.args[1]) => {
+            _ if is_read_back
+                && other.stmt.results[0]
+                    < write.stmt.args[write.stmt.args.len() - 1].max(write.stmt.args[1]) =>
+            {
                 return clash("it reads and then writes an element that another iteration may pick too");
             }
             _ => result.is_promised = true,
@@ -204,7 +246,8 @@ fn update_rule<'f>(accesses: &[&Access<'f>], flows: &Flows<'_, 'f>) -> Option<(R
     let (mut rules, mut values) = (Vec::new(), Vec::new());
     for pair in accesses.chunks(2) {
         let &[read, write] = pair else { return None };
-        let is_pair = read.stmt.op == Op::Read && write.stmt.op == Op::Write && std::ptr::eq(read.block, write.block);
+        let is_pair =
+            read.stmt.op == Op::Read && write.stmt.op == Op::Write && std::ptr::eq(read.block, write.block);
         (is_pair && same_element(read, write, flows)).then_some(())?;
         for (&old, &new) in read.stmt.results.iter().zip(&write.stmt.args[1 + write.indices.len()..]) {
             let chain = flows.update(old, new, write.stmt)?;

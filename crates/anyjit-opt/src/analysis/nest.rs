@@ -64,7 +64,9 @@ impl<'d, 'f> Nest<'d, 'f> {
 
     /// Whether a value is invariant, or the index of a loop whose bounds are.
     pub fn has_fixed_range(&self, value: Value) -> bool {
-        let is_fixed = |&(start, stop): &(Option<Value>, Value)| !start.into_iter().chain([stop]).any(|end| self.varies(end));
+        let is_fixed = |&(start, stop): &(Option<Value>, Value)| {
+            !start.into_iter().chain([stop]).any(|end| self.varies(end))
+        };
         !self.varies(value) || self.ranges.get(&value).is_some_and(is_fixed)
     }
 
@@ -83,7 +85,8 @@ impl<'d, 'f> Nest<'d, 'f> {
             return Polynomial::constant(number.into());
         }
         let inner = |value| self.expand(value, ideal, depth - 1);
-        let operation = self.definitions.operation(value).filter(|_| depth > 0 && function.ty(value) == Type::INDEX);
+        let operation =
+            self.definitions.operation(value).filter(|_| depth > 0 && function.ty(value) == Type::INDEX);
         let expanded = operation.and_then(|operation| match operation {
             (Op::Binary(Binary::Add, _), &[a, b]) => Some(inner(a) + inner(b)),
             (Op::Binary(Binary::Sub, _), &[a, b]) => Some(inner(a) - inner(b)),
@@ -101,7 +104,8 @@ impl<'d, 'f> Nest<'d, 'f> {
     }
 
     pub fn span(&self, value: &Polynomial) -> Option<Span> {
-        let [low, high] = [Side::Lower, Side::Upper].map(|side| self.bounds(value.clone(), side).into_iter().next());
+        let [low, high] =
+            [Side::Lower, Side::Upper].map(|side| self.bounds(value.clone(), side).into_iter().next());
         Some(Span { low: low?, high: high? })
     }
 
@@ -112,11 +116,16 @@ impl<'d, 'f> Nest<'d, 'f> {
         let is_range = pending[0].value.atoms().any(|atom| self.is_index(atom) && Some(atom) != kept);
         for _ in 0..MAX_BOUNDS * MAX_DEPTH as usize {
             let Some(mut bound) = pending.pop().filter(|_| found.len() < MAX_BOUNDS) else { break };
-            let Some(atom) = bound.value.atoms().filter(|&atom| self.varies(atom) && Some(atom) != kept).max() else {
+            let Some(atom) =
+                bound.value.atoms().filter(|&atom| self.varies(atom) && Some(atom) != kept).max()
+            else {
                 found.push(bound);
                 continue;
             };
-            let Some((slope, rest)) = bound.value.split(atom).filter(|(slope, _)| self.is_invariant(slope)) else { continue };
+            let Some((slope, rest)) = bound.value.split(atom).filter(|(slope, _)| self.is_invariant(slope))
+            else {
+                continue;
+            };
             let falls = slope.looks_negative();
             if slope.as_constant().is_none() {
                 bound.rising.push(if falls { Polynomial::default() - slope.clone() } else { slope.clone() });
@@ -138,7 +147,9 @@ impl<'d, 'f> Nest<'d, 'f> {
             let from_zero = start.is_none_or(|start| function.int(start) == Some(0));
             return vec![match (upper, self.definitions.operation(stop)) {
                 // The body runs only if the length is positive.
-                (true, Some((Op::Binary(Binary::Max, _), &[length, zero]))) if from_zero && function.int(zero) == Some(0) => {
+                (true, Some((Op::Binary(Binary::Max, _), &[length, zero])))
+                    if from_zero && function.int(zero) == Some(0) =>
+                {
                     self.exact(length) - one
                 }
                 (true, _) => self.exact(stop) - one,
@@ -146,11 +157,16 @@ impl<'d, 'f> Nest<'d, 'f> {
             }];
         }
         match (self.definitions.operation(atom), upper) {
-            (Some((Op::Binary(Binary::Min | Binary::Max, _), operands)), _) if unclipped => {
-                operands.iter().filter(|&&operand| self.varies(operand)).map(|&operand| self.exact(operand)).collect()
+            (Some((Op::Binary(Binary::Min | Binary::Max, _), operands)), _) if unclipped => operands
+                .iter()
+                .filter(|&&operand| self.varies(operand))
+                .map(|&operand| self.exact(operand))
+                .collect(),
+            (Some((Op::Select, &[_, _, unwrapped])), _) if unclipped && self.is_wrap(atom) => {
+                vec![self.exact(unwrapped)]
             }
-            (Some((Op::Select, &[_, _, unwrapped])), _) if unclipped && self.is_wrap(atom) => vec![self.exact(unwrapped)],
-            (Some((Op::Binary(Binary::Min, _), &[a, b])), true) | (Some((Op::Binary(Binary::Max, _), &[a, b])), false) => {
+            (Some((Op::Binary(Binary::Min, _), &[a, b])), true)
+            | (Some((Op::Binary(Binary::Max, _), &[a, b])), false) => {
                 vec![self.exact(a), self.exact(b)]
             }
             (Some((Op::Index(Some(_)) | Op::Stretch, &[_, extent])), true) => vec![self.exact(extent) - one],
@@ -187,11 +203,17 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             holds = self.b.and(holds, rises);
         }
         // With every term this small, no sum of them wraps.
-        for (atoms, coefficient) in bound.unwrapped.iter().chain(&bound.rising).chain([&bound.value]).flat_map(Polynomial::terms) {
-            let bits = (59 - (coefficient.unsigned_abs() * 2 - 1).ilog2().min(59)) / atoms.len().max(1) as u32;
+        for (atoms, coefficient) in
+            bound.unwrapped.iter().chain(&bound.rising).chain([&bound.value]).flat_map(Polynomial::terms)
+        {
+            let bits =
+                (59 - (coefficient.unsigned_abs() * 2 - 1).ilog2().min(59)) / atoms.len().max(1) as u32;
             for atom in self.get_all(atoms) {
                 let lowest = self.b.int(-(1 << bits));
-                let (above, below) = (self.b.compare(Compare::Le, lowest, atom), self.b.compare_with(Compare::Le, atom, 1 << bits));
+                let (above, below) = (
+                    self.b.compare(Compare::Le, lowest, atom),
+                    self.b.compare_with(Compare::Le, atom, 1 << bits),
+                );
                 let is_small = self.b.and(above, below);
                 holds = self.b.and(holds, is_small);
             }
@@ -203,7 +225,8 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     pub fn are_apart(&mut self, a: &Span, b: &Span) -> Value {
         let [before, after] = [(a, b), (b, a)].map(|(first, second)| {
             let (end, start) = (self.evaluate(&first.high.value), self.evaluate(&second.low.value));
-            let (is_before, end_holds, start_holds) = (self.b.compare(Compare::Lt, end, start), self.holds(&first.high), self.holds(&second.low));
+            let (is_before, end_holds, start_holds) =
+                (self.b.compare(Compare::Lt, end, start), self.holds(&first.high), self.holds(&second.low));
             let both_hold = self.b.and(end_holds, start_holds);
             self.b.and(is_before, both_hold)
         });

@@ -46,13 +46,16 @@ impl Polynomial {
     }
 
     pub fn is_small(&self) -> bool {
-        self.0.len() <= MAX_TERMS && self.terms().all(|(atoms, factor)| atoms.len() <= MAX_DEGREE && factor.abs() < 1 << 40)
+        self.0.len() <= MAX_TERMS
+            && self.terms().all(|(atoms, factor)| atoms.len() <= MAX_DEGREE && factor.abs() < 1 << 40)
     }
 
     /// The product, unless it is too large to be of use.
     pub fn times(&self, other: &Self) -> Option<Self> {
         let mut product = Self::default();
-        for ((left, a), (right, b)) in self.terms().flat_map(|left| other.terms().map(move |right| (left, right))) {
+        for ((left, a), (right, b)) in
+            self.terms().flat_map(|left| other.terms().map(move |right| (left, right)))
+        {
             let mut monomial: Monomial = left.iter().chain(right).copied().collect();
             monomial.sort_unstable();
             product = product.plus(monomial, a.checked_mul(b)?);
@@ -76,7 +79,8 @@ impl Polynomial {
 
     /// Whether it would be negative if every atom were some ordinary size.
     pub fn looks_negative(&self) -> bool {
-        self.terms().map(|(atoms, coefficient)| coefficient * 1000i128.pow(atoms.len() as u32)).sum::<i128>() < 0
+        self.terms().map(|(atoms, coefficient)| coefficient * 1000i128.pow(atoms.len() as u32)).sum::<i128>()
+            < 0
     }
 }
 

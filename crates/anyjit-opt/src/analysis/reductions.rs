@@ -70,7 +70,11 @@ impl<'d, 'f> Flows<'d, 'f> {
             };
             stmt.args[..looked_at].iter().for_each(|&arg| users.entry(arg).or_default().push(stmt));
             if stmt.op == Op::Select {
-                all.extend(stmt.args[1..].iter().map(|&input| Edge { input, phi: stmt.results[0], owner: stmt }));
+                all.extend(stmt.args[1..].iter().map(|&input| Edge {
+                    input,
+                    phi: stmt.results[0],
+                    owner: stmt,
+                }));
             }
             written.extend(stmt.args.iter().filter(|_| stmt.op.writes()).map(|&arg| definitions.root(arg)));
         });
@@ -86,14 +90,17 @@ impl<'d, 'f> Flows<'d, 'f> {
         let chain = |(at, &param): (usize, &Value)| {
             let is_scalar = !self.function.ty(param).is_array();
             let chain = self.chain(param, None).filter(|_| is_scalar).ok_or(at)?;
-            let is_passed = |(to, value): (usize, &Value)| chain.values.contains(value) == (to == at) || (to == at && chain.rule == Rule::Last);
+            let is_passed = |(to, value): (usize, &Value)| {
+                chain.values.contains(value) == (to == at) || (to == at && chain.rule == Rule::Last)
+            };
             self.passed_on.iter().enumerate().all(is_passed).then_some(chain).ok_or(at)
         };
         let mut chains = params.iter().enumerate().map(chain).collect::<Result<Vec<_>, _>>()?;
         for leader in 0..chains.len() {
             for &result in chains[leader].choosers.clone().into_iter().flat_map(|stmt| &stmt.results) {
                 let owner = chains.iter().position(|chain| chain.values.contains(&result)).ok_or(leader)?;
-                let is_free = matches!(chains[owner].rule, Rule::Last) || chains[owner].rule == Rule::Follows(leader);
+                let is_free =
+                    matches!(chains[owner].rule, Rule::Last) || chains[owner].rule == Rule::Follows(leader);
                 match chains[leader].rule {
                     _ if owner == leader => {}
                     Rule::Best(_) if is_free && chains[owner].replacements == chains[leader].replacements => {
@@ -109,10 +116,16 @@ impl<'d, 'f> Flows<'d, 'f> {
     /// How one part of an element is updated between a read and a write, if nothing else sees it.
     pub fn update(&self, old: Value, new: Value, write: &'f Stmt) -> Option<Chain<'f>> {
         let chain = self.chain(old, Some(write))?;
-        let is_alone = chain.choosers.iter().flat_map(|stmt| &stmt.results).all(|result| chain.values.contains(result));
-        let is_hidden = !self.passed_on.iter().chain(&write.args).any(|value| *value != new && chain.values.contains(value));
+        let is_alone =
+            chain.choosers.iter().flat_map(|stmt| &stmt.results).all(|result| chain.values.contains(result));
+        let is_hidden = !self
+            .passed_on
+            .iter()
+            .chain(&write.args)
+            .any(|value| *value != new && chain.values.contains(value));
         let is_simple = matches!(chain.rule, Rule::Fold(_) | Rule::Best(Test { taken_if: true, .. }));
-        (is_simple && is_alone && is_hidden && chain.values.contains(&new) && !self.passed_on.contains(&new)).then_some(chain)
+        (is_simple && is_alone && is_hidden && chain.values.contains(&new) && !self.passed_on.contains(&new))
+            .then_some(chain)
     }
 
     fn chain(&self, start: Value, sink: Option<&Stmt>) -> Option<Chain<'f>> {
@@ -125,7 +138,8 @@ impl<'d, 'f> Flows<'d, 'f> {
         };
         let (mut pending, mut steps, mut tests) = (vec![start], Vec::new(), Vec::new());
         while let Some(value) = pending.pop() {
-            let mut reached: Vec<Value> = self.outgoing.get(&value).into_iter().flatten().map(|edge| edge.phi).collect();
+            let mut reached: Vec<Value> =
+                self.outgoing.get(&value).into_iter().flatten().map(|edge| edge.phi).collect();
             for &user in self.users.get(&value).into_iter().flatten() {
                 match user.op {
                     Op::Binary(..) | Op::If if !user.results.is_empty() => {
@@ -139,10 +153,14 @@ impl<'d, 'f> Flows<'d, 'f> {
             }
             pending.extend(reached.into_iter().filter(|&next| chain.values.insert(next)));
         }
-        let mut rules: Vec<Rule> = steps.iter().map(|step| self.fold_of(step, &chain).map(Rule::Fold)).collect::<Option<_>>()?;
+        let mut rules: Vec<Rule> =
+            steps.iter().map(|step| self.fold_of(step, &chain).map(Rule::Fold)).collect::<Option<_>>()?;
         let is_step = |stmt: &Stmt| steps.iter().any(|step| std::ptr::eq(*step, stmt));
         let phis = chain.values.iter().filter_map(|value| self.incoming.get(value)).flatten();
-        let mut replaced: Vec<Edge> = phis.filter(|edge| !chain.values.contains(&edge.input) && !is_step(edge.owner)).copied().collect();
+        let mut replaced: Vec<Edge> = phis
+            .filter(|edge| !chain.values.contains(&edge.input) && !is_step(edge.owner))
+            .copied()
+            .collect();
         chain.replacements = replaced.iter().map(|edge| self.condition_of(edge)).collect();
         chain.replacements.sort_unstable();
         for (test, rival) in tests {
@@ -160,19 +178,36 @@ impl<'d, 'f> Flows<'d, 'f> {
         let is_own = |value: &Value| chain.values.contains(value);
         let Op::Binary(op, _) = step.op else {
             // `found or test()`, and `ok and test()`.
-            let is_harmless = step.results.len() == 1 && is_harmless(step) && self.function.ty(step.results[0]) == Type::BOOL;
+            let is_harmless = step.results.len() == 1
+                && is_harmless(step)
+                && self.function.ty(step.results[0]) == Type::BOOL;
             let keeps = |arm: usize| {
                 let kept = step.blocks[arm].exit.values().first();
-                kept.is_some_and(|&kept| kept == step.args[0] || self.function.int(kept) == Some(1 - arm as i64))
+                kept.is_some_and(|&kept| {
+                    kept == step.args[0] || self.function.int(kept) == Some(1 - arm as i64)
+                })
             };
-            return [Binary::Or, Binary::And].into_iter().enumerate().find(|&(arm, _)| is_harmless && keeps(arm)).map(|found| found.1);
+            return [Binary::Or, Binary::And]
+                .into_iter()
+                .enumerate()
+                .find(|&(arm, _)| is_harmless && keeps(arm))
+                .map(|found| found.1);
         };
         let is_float = self.function.ty(step.results[0]).dtype().is_float();
         match (op, is_own(&step.args[0]), is_own(&step.args[1])) {
             (_, true, true) => None,
             (Binary::Sub, true, _) => Some(Binary::Add),
             (Binary::Div, true, _) if is_float => Some(Binary::Mul),
-            (Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor | Binary::Min | Binary::Max, ..) => Some(op),
+            (
+                Binary::Add
+                | Binary::Mul
+                | Binary::And
+                | Binary::Or
+                | Binary::Xor
+                | Binary::Min
+                | Binary::Max,
+                ..,
+            ) => Some(op),
             _ => None,
         }
     }
@@ -191,7 +226,13 @@ impl<'d, 'f> Flows<'d, 'f> {
     }
 
     /// Follows a comparison to the choices that it makes, and takes their candidates out of `replaced`.
-    fn best_of(&self, test: &Stmt, rival: Value, chain: &mut Chain<'f>, replaced: &mut Vec<Edge>) -> Option<Vec<Test>> {
+    fn best_of(
+        &self,
+        test: &Stmt,
+        rival: Value,
+        chain: &mut Chain<'f>,
+        replaced: &mut Vec<Edge>,
+    ) -> Option<Vec<Test>> {
         let Op::Compare(compare @ (Compare::Lt | Compare::Le)) = test.op else { return None };
         let is_candidate_first = test.args[1] == rival;
         let candidate = test.args[usize::from(!is_candidate_first)];
@@ -200,7 +241,8 @@ impl<'d, 'f> Flows<'d, 'f> {
         while let Some((condition, means, is_term)) = conditions.pop() {
             (!self.passed_on.contains(&condition) && !chain.values.contains(&candidate)).then_some(())?;
             for edge in self.outgoing.get(&condition).into_iter().flatten() {
-                let is_false = |other: &Edge| other.input == condition || self.function.int(other.input) == Some(0);
+                let is_false =
+                    |other: &Edge| other.input == condition || self.function.int(other.input) == Some(0);
                 (edge.owner.op == Op::If && self.incoming[&edge.phi].iter().all(is_false)).then_some(())?;
                 conditions.push((edge.phi, means, true));
             }
@@ -214,19 +256,27 @@ impl<'d, 'f> Flows<'d, 'f> {
                 for edge in replaced.extract_if(.., |edge| std::ptr::eq(edge.owner, user)) {
                     let (_, arm) = self.condition_of(&edge);
                     let keeps_rival = self.incoming[&edge.phi].iter().any(|other| other.input == rival);
-                    (keeps_rival && (arm || !is_term) && self.are_equal(edge.input, candidate, 16)).then_some(())?;
+                    (keeps_rival && (arm || !is_term) && self.are_equal(edge.input, candidate, 16))
+                        .then_some(())?;
                     chain.rivals.insert(edge.phi, rival);
                     found.push(Test { compare, is_candidate_first, taken_if: means == arm });
                 }
             }
         }
-        let choices = chain.choosers.iter().flat_map(|stmt| &stmt.results).filter(|result| chain.values.contains(result));
-        (!found.is_empty() && choices.into_iter().all(|result| chain.rivals.contains_key(result))).then_some(found)
+        let choices = chain
+            .choosers
+            .iter()
+            .flat_map(|stmt| &stmt.results)
+            .filter(|result| chain.values.contains(result));
+        (!found.is_empty() && choices.into_iter().all(|result| chain.rivals.contains_key(result)))
+            .then_some(found)
     }
 
     /// Whether two values are computed in the same way, from memory that the loop leaves alone.
     pub fn are_equal(&self, a: Value, b: Value, depth: u32) -> bool {
-        let (Some(x), Some(y), true) = (self.definitions.maker(a), self.definitions.maker(b), a != b && depth > 0) else {
+        let (Some(x), Some(y), true) =
+            (self.definitions.maker(a), self.definitions.maker(b), a != b && depth > 0)
+        else {
             return a == b;
         };
         let is_alike = match (&x.op, &y.op) {

@@ -1,0 +1,3 @@
+from anyjit._command import main
+
+raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""The `anyjit` command."""
+
+import argparse
+import importlib
+import os
+import sys
+from types import ModuleType
+
+import anyjit
+from anyjit import _build, _store
+from anyjit.overlays import host_leaks
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        status: int = options.run(options)
+    except (anyjit.AnyjitError, ImportError, SyntaxError, OSError) as error:
+        print(f"anyjit {options.command}: {error}", file=sys.stderr)
+        # For `leaks`, 1 means that some were found.
+        return 2 if options.command == "leaks" else 1
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("anyjit", description=anyjit.__doc__)
+    parser.add_argument("--version", action="version", version=f"anyjit {anyjit.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("devices", help="list the devices").set_defaults(run=_devices)
+
+    leaks = commands.add_parser("leaks", help="find device-only code that the host would compile")
+    leaks.add_argument("module", help="a module's name, or a .py file")
+    leaks.add_argument("--follow-imports", action="store_true", help="follow calls into other packages")
+    leaks.add_argument(
+        "--generic", action="store_true", help="also check functions with no signature, by name"
+    )
+    leaks.set_defaults(run=_leaks)
+
+    build = commands.add_parser("build", help="write an image of the functions that have signatures")
+    build.add_argument("module", help="a module's name, or a .py file")
+    build.add_argument("-o", "--output", required=True, metavar="FILE")
+    build.add_argument(
+        "--target", action="extend", nargs="+", default=[], help="spirv, opencl-c, or opencl for both"
+    )
+    build.add_argument(
+        "--cpu", default=_build.DEFAULT_CPU, help=f"{', '.join(_build.CPUS)} (default: %(default)s)"
+    )
+    build.set_defaults(run=_build_image)
+
+    cache = commands.add_parser("cache", help="show the cache, or clear it")
+    cache.add_argument("action", nargs="?", choices=["info", "clear"], default="info")
+    cache.set_defaults(run=_cache)
+    return parser
+
+
+def _import(name: str) -> ModuleType:
+    folder = ""
+    if name.endswith(".py") or os.sep in name:
+        folder, name = os.path.split(name.rstrip(os.sep).removesuffix(".py"))
+    sys.path.insert(0, os.path.abspath(folder))
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        raise ImportError(f"{name} cannot be imported: {type(error).__name__}: {error}") from error
+
+
+def _devices(_: argparse.Namespace) -> int:
+    for device in anyjit.devices():
+        notes = [
+            f"{device.compute_units} compute units",
+            device.language,
+            *["no float64"] * (not device.has_float64),
+        ]
+        print(f"{device.selector:<16}{device.name} [{', '.join(notes)}]")
+    return 0
+
+
+def _leaks(options: argparse.Namespace) -> int:
+    leaks = host_leaks(_import(options.module), options.follow_imports, options.generic)
+    print("\n".join(map(str, leaks)) or f"{options.module} has no leaks")
+    return 1 if leaks else 0
+
+
+def _build_image(options: argparse.Namespace) -> int:
+    module = _import(options.module)
+    _build.build_image(
+        module, options.output, options.target, options.cpu, lambda line: print(line, file=sys.stderr)
+    )
+    print(f"wrote {options.output} ({os.path.getsize(options.output):,} bytes)")
+    return 0
+
+
+def _cache(options: argparse.Namespace) -> int:
+    cache = _store.cache()
+    if options.action == "clear":
+        cache.clear()
+    sizes = cache.sizes()
+    print(f"{_store.cache_folder()}: {len(sizes)} files, {sum(sizes):,} bytes")
+    return 0

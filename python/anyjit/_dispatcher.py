@@ -1,0 +1,211 @@
+"""`njit`, and the slow path of a call: choosing what to compile, and finding or compiling it."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import threading
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import Any, Self, overload
+
+from anyjit import _core, _reports, _signatures, _source, _store, errors
+from anyjit._devices import DeviceContext
+from anyjit._options import Options
+from anyjit._world import World
+from anyjit.overlays import _tables
+from anyjit.types import Form, Signature
+
+_WARNINGS = {"Parallel": errors.ParallelWarning, "Narrowing": errors.NarrowingWarning}
+
+# The compiler and LLVM run on one thread at a time.
+compiling = threading.RLock()
+os.register_at_fork(after_in_child=compiling._at_fork_reinit)  # type: ignore[attr-defined]
+
+
+class Dispatcher(_core.Dispatcher):
+    """A compiled function. It keeps one program for each kind of arguments and each device."""
+
+    __name__: str
+    __qualname__: str
+
+    def __new__(cls, function: FunctionType, declared: list[Signature], options: Options) -> Self:
+        code = function.__code__
+        is_plain = not code.co_kwonlyargcount and not code.co_flags & (
+            inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+        )
+        return super().__new__(cls, code.co_argcount if is_plain else None, function.__defaults__ or ())
+
+    def __init__(self, function: FunctionType, declared: list[Signature], options: Options) -> None:
+        functools.update_wrapper(self, function)
+        self.py_func = function
+        self._declared, self._options, self._source = declared, options, _source.pin(function)
+        self._world = World()
+        self._programs: dict[object, tuple[int, _core.Program]] = {}
+        self._warned: set[object] = set()
+        for signature in declared:
+            if len(signature.args) != len(self._signature.parameters):
+                raise TypeError(f"the signature {signature} does not fit {self.__name__}{self._signature}")
+
+    def __repr__(self) -> str:
+        return f"<compiled function {self.__qualname__}>"
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+    def inspect(self, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
+        """The code for these arguments, without running it or needing the device.
+
+        The targets are "host", "spirv" and "opencl-c". The stages are "ir", "llvm" and "asm", which are
+        text, and "binary", which is bytes.
+        """
+        from anyjit._inspect import code_of
+
+        with compiling:
+            return code_of(self, self._forms(args, kwargs), target, stage)
+
+    @functools.cached_property
+    def _signature(self) -> Any:
+        return inspect.signature(self.py_func, follow_wrapped=False)
+
+    def _bind(self, args: tuple[object, ...], kwargs: dict[str, object] | None) -> list[object]:
+        try:
+            bound = self._signature.bind(*args, **kwargs or {})
+        except TypeError as error:
+            raise TypeError(f"{self.__qualname__}(): {error}") from None
+        bound.apply_defaults()
+        return list(bound.arguments.values())
+
+    def _forms(self, args: tuple[object, ...], kwargs: dict[str, object] | None) -> tuple[Form, ...]:
+        forms = _core.forms_of(self._world, self._bind(args, kwargs))
+        if self._declared:
+            choices = [[arg.form for arg in signature.args] for signature in self._declared]
+            best = _core.best_signature(self._world, choices, forms)
+            if best is None:
+                given = ", ".join(repr(_signatures.type_of(form, self._world.objects)) for form in forms)
+                known = "; ".join(map(repr, self._declared))
+                raise errors.TypingError(f"no signature of {self.__name__} takes ({given}). It has: {known}")
+            forms = tuple(map(_signatures.as_declared, forms, choices[best]))
+        for name, form in zip(self._signature.parameters, forms):
+            self._check_argument(name, form)
+        return forms
+
+    def _check_argument(self, name: str, form: Form) -> None:
+        match form:
+            case ("number", "uint64", True):
+                raise OverflowError(f"the argument `{name}` does not fit in a signed 64-bit int")
+            case ("object", number) if self._world.identify(self._world.objects[number])[2] == "instance":
+                raise errors.TypingError(
+                    f"{self.__name__}() cannot take a {type(self._world.objects[number]).__name__} for `{name}`\n"
+                    "help: pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
+                )
+            case (_, tuple(items), *_):
+                for item in items:
+                    self._check_argument(name, item)
+
+    def _specialise(
+        self,
+        args: tuple[object, ...],
+        kwargs: dict[str, object] | None,
+        context: DeviceContext | None,
+        overlapping: bool,
+    ) -> _core.Program:
+        with compiling:
+            forms = self._forms(args, kwargs)
+            program = self._program(forms, overlapping, context)
+            if self._declared:
+                # A signature promises writable arrays, which matters only for those that are written.
+                actual = _core.forms_of(self._world, self._bind(args, kwargs))
+                if any(written and not form[4] for written, form in zip(program.written, _arrays(actual))):
+                    program = self._program(
+                        tuple(map(_with_writability, forms, actual)), overlapping, context
+                    )
+        for kind, message, trace in program.notices(self._world):
+            if kind in _WARNINGS:
+                self._warn_once(_WARNINGS[kind], message, trace)
+        return program
+
+    def _job(self, forms: tuple[Form, ...], overlapping: bool, target: str, overlay: Any = None) -> _core.Job:
+        self._world.device_stack = _tables.stack_of(_tables.opencl, overlay)
+        return _core.Job(self._world, self, forms, overlapping, target)
+
+    def _program(
+        self, forms: tuple[Form, ...], overlapping: bool, context: DeviceContext | None
+    ) -> _core.Program:
+        place = context._place if context else None
+        key, generation = (forms, overlapping, place), _core.generation()
+        job = self._job(forms, overlapping, place[0].language if place else "host", place and place[1])
+        checked, program = self._programs.get(key, (None, None))
+        if program is None or not (checked == generation or program.is_current(job)):
+            try:
+                program = _store.obtain(self, job, self._options.cache, self._world)
+            except errors.TypingError:
+                # The user may mend a global and try again.
+                if not self._programs:
+                    self._world.snapshot.clear()
+                raise
+        self._programs[key] = (generation, program)
+        return program
+
+    def _fall_back(self, program: _core.Program, context: DeviceContext) -> None:
+        for kind, message, trace in program.notices(self._world):
+            if kind == "Offload" and context.strict:
+                raise errors.OffloadError(_reports.located(message, trace))
+            if kind == "Offload":
+                context.fallbacks += 1
+                self._warn_once(errors.OffloadWarning, message, trace)
+
+    def _warn_once(self, category: type[Warning], message: str, trace: _reports.Trace) -> None:
+        key = (category, _reports.place_of(trace))
+        if key not in self._warned:
+            _reports.warn(category, message, trace)
+            self._warned.add(key)
+
+
+def _arrays(forms: tuple[Form, ...]) -> list[Form]:
+    nested = ([form] if form[0] == "array" else _arrays(form[1]) if _is_group(form) else [] for form in forms)
+    return [form for arrays in nested for form in arrays]
+
+
+def _is_group(form: Form) -> bool:
+    return len(form) > 1 and isinstance(form[1], tuple)
+
+
+def _with_writability(form: Form, actual: Form) -> Form:
+    if _is_group(form):
+        return (form[0], tuple(map(_with_writability, form[1], actual[1])), *form[2:])
+    return (*form[:4], actual[4]) if form[0] == "array" else form
+
+
+@overload
+def njit(function: FunctionType, /, **options: Any) -> Dispatcher: ...
+@overload
+def njit(
+    signature: str | Signature | list[Any] | tuple[Any, ...] | None = None, /, **options: Any
+) -> Callable[[Callable[..., Any]], Dispatcher]: ...
+@overload
+def njit(function: Callable[..., Any], /, **options: Any) -> Dispatcher: ...
+def njit(function_or_signature: Any = None, /, **options: Any) -> Any:
+    """Compiles a function when it is first called with each kind of arguments.
+
+    It takes the function, or a signature or a list of them, and the options `parallel`, `fastmath`,
+    `boundscheck`, `cache`, `nogil`, `nopython` and `promotion`.
+    """
+    checked = Options(**options)
+    has_signature = isinstance(function_or_signature, str | Signature | list | tuple)
+    declared = _signatures.signatures_of(function_or_signature) if has_signature else []
+
+    def decorate(function: Callable[..., Any]) -> Dispatcher:
+        function = function.py_func if isinstance(function, Dispatcher) else function
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"njit compiles functions written in Python, and {function!r} is not one")
+        return Dispatcher(function, declared, checked)
+
+    return decorate if has_signature or function_or_signature is None else decorate(function_or_signature)
+
+
+jit = njit

@@ -1,0 +1,24 @@
+"""Shows a function's code at each stage."""
+
+from anyjit._devices import current_overlay
+from anyjit._dispatcher import Dispatcher
+from anyjit._store import toolchain_for
+from anyjit.types import Form
+
+TARGETS = ("host", "spirv", "opencl-c")
+_STAGES = ("ir", "llvm", "asm", "binary")
+
+
+def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: str) -> str | bytes:
+    if target not in TARGETS or stage not in _STAGES:
+        raise ValueError(f"the targets are {', '.join(TARGETS)}, and the stages are {', '.join(_STAGES)}")
+    passes, host, kernels = function._job(forms, False, target, current_overlay()).stages()
+    kernels = [text.replace("anyjit_kernel(", f"anyjit_kernel_{at}(") for at, text in enumerate(kernels)]
+    if stage == "ir":
+        return passes[-1][1]
+    if target == "opencl-c":
+        if stage == "llvm":
+            raise ValueError("OpenCL C does not go through LLVM")
+        return "\n".join(kernels).encode() if stage == "binary" else "\n".join(kernels)
+    toolchain = toolchain_for(function._world)
+    return toolchain.host_code(host, stage) if target == "host" else toolchain.spirv_code(kernels, stage)

@@ -1,0 +1,104 @@
+"""Turns LLVM text into code. This is the only module that uses llvmlite, and it imports nothing of anyjit.
+
+Run as a script, it is the helper process: it answers pickled requests on its standard streams.
+"""
+
+import functools
+import os
+import pickle
+import sys
+from typing import Any
+
+_SPIRV = "spirv64v1.2-unknown-unknown"
+
+
+@functools.cache
+def _binding() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    return llvm
+
+
+@functools.cache
+def _host_machine(cpu: str) -> Any:
+    llvm, features = _binding(), ""
+    if cpu == "native":
+        cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=cpu, features=features, opt=2, reloc="pic", codemodel="small")
+
+
+def _parse(text: str, machine: Any) -> Any:
+    module = _binding().parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')
+    module.verify()
+    return module
+
+
+def _emit(machine: Any, module: Any, stage: str) -> Any:
+    if stage == "llvm":
+        return str(module)
+    return machine.emit_assembly(module) if stage == "asm" else machine.emit_object(module)
+
+
+def host_code(text: str, cpu: str, stage: str) -> Any:
+    llvm, machine = _binding(), _host_machine(cpu)
+    module = _parse(f'target triple = "{machine.triple}"\n{text}', machine)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.loop_interleaving = tuning.loop_unrolling = True
+    tuning.slp_vectorization = False
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return _emit(machine, module, stage)
+
+
+def spirv_code(texts: list[str], stage: str) -> Any:
+    """One module with all these kernels. The back end miscompiles optimised code, so drivers get it plain."""
+    llvm = _binding()
+    machine = llvm.Target.from_triple(_SPIRV).create_target_machine(opt=0, codemodel="default")
+    module, *others = (_parse(text, machine) for text in texts or [f'target triple = "{_SPIRV}"'])
+    for other in others:
+        module.link_in(other)
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_dead_code_elimination_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=0)))
+    return _emit(machine, module, stage)
+
+
+def _answer(name: str, args: tuple[object, ...]) -> bytes:
+    """Runs one request in a process of its own.
+
+    The SPIR-V back end keeps block numbers from one module to the next, and then emits invalid code.
+    """
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            answer = (True, globals()[name](*args))
+        except Exception as error:
+            answer = (False, str(error))
+        with open(writer, "wb") as pipe:
+            pickle.dump(answer, pipe)
+        os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        pickled = pipe.read()
+    return pickled if os.waitpid(child, 0)[1] == 0 else pickle.dumps((False, None))
+
+
+def _serve() -> None:
+    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    # Nothing that LLVM prints may get among the answers.
+    os.dup2(2, 1)
+    sys.path[:] = pickle.load(requests)
+    _binding().initialize_all_targets()
+    _binding().initialize_all_asmprinters()
+    while requests.peek(1):  # type: ignore[union-attr]
+        answers.write(_answer(*pickle.load(requests)))
+        answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()

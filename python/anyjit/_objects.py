@@ -1,0 +1,138 @@
+"""What the compiler needs to know of Python's objects: their names, their kinds and their parts."""
+
+import importlib
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from anyjit import _core
+
+MISSING = object()
+
+_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
+# Their Python functions are compiled only through the library's entries.
+_FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
+_PUBLIC_MODULES = {"_operator": "operator", "numpy.random.mtrand": "numpy.random"}
+
+
+class Unbound:
+    """A method with `None` for its instance, or a property's getter with `...`."""
+
+    def __init__(self, function: object, blank: object) -> None:
+        self.parts = [function, blank]
+
+
+def name_of(thing: Any) -> str:
+    """The dotted name by which `resolve` finds a thing, if it has one, or else its class's name."""
+    if isinstance(thing, types.ModuleType):
+        return thing.__name__
+    if isinstance(thing, np.ufunc):
+        return f"numpy.{thing.__name__}" if getattr(np, thing.__name__, None) is thing else thing.__name__
+    if isinstance(thing, _DESCRIPTORS):
+        return f"{name_of(thing.__objclass__)}.{thing.__name__}"
+    if _is_numpy_random(thing):
+        return f"numpy.random.{thing.__name__}"
+    if not isinstance(getattr(thing, "__qualname__", None), str):
+        return name_of(type(thing))
+    module = getattr(thing, "__module__", None) or "builtins"
+    return f"{_PUBLIC_MODULES.get(module, module)}.{thing.__qualname__}"
+
+
+def resolve(name: str) -> object:
+    """The object with a dotted name, importing what it takes."""
+    first, *rest = name.split(".")
+    try:
+        found = sys.modules.get(first) or importlib.import_module(first)
+        for part in rest:
+            is_unloaded = isinstance(found, types.ModuleType) and not hasattr(found, part)
+            found = (
+                importlib.import_module(f"{found.__name__}.{part}") if is_unloaded else getattr(found, part)
+            )
+    except (ImportError, AttributeError):
+        return MISSING
+    return found
+
+
+def kind_of(thing: Any, name: str) -> tuple[str, object]:
+    if isinstance(thing, _core.Dispatcher):
+        return "function", None
+    if isinstance(thing, types.FunctionType):
+        if name.startswith("anyjit.lib.primitives."):
+            return "primitive", None
+        return "named" if _is_foreign(thing) else "function", None
+    if isinstance(thing, np.ufunc) and thing.signature is None:
+        return "ufunc", thing.nin
+    if isinstance(thing, types.GetSetDescriptorType):
+        return "property", None
+    if isinstance(thing, type) and issubclass(thing, BaseException):
+        return "exception", None
+    if isinstance(thing, type) and (fields := _fields_of(thing)) is not None:
+        return "record", (fields, issubclass(thing, tuple))
+    if name == "anyjit.overlays._externs.Extern" and not isinstance(thing, type):
+        return "extern", thing.description
+    return "named" if isinstance(thing, types.ModuleType) or hasattr(thing, "__name__") else "instance", None
+
+
+def _is_foreign(function: types.FunctionType) -> bool:
+    module = sys.modules.get(function.__globals__.get("__name__", ""))
+    package = getattr(module, "__name__", "").partition(".")[0]
+    if package in sys.stdlib_module_names:
+        # A user's own module may have the name of a standard one.
+        return function.__code__.co_filename.startswith((sys.base_prefix, "<frozen"))
+    return package in _FOREIGN_PACKAGES
+
+
+def _is_numpy_random(thing: object) -> bool:
+    legacy = sys.modules.get("numpy.random.mtrand")
+    return legacy is not None and getattr(thing, "__self__", None) is legacy._rand
+
+
+def _fields_of(cls: type) -> list[str] | None:
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return list(cls._fields)
+    if hasattr(cls, "__dataclass_fields__"):
+        import dataclasses
+
+        return [field.name for field in dataclasses.fields(cls)]
+    return None
+
+
+def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
+    """A record's class and fields, or no class and a bound method's function and instance."""
+    if (fields := _fields_of(type(value))) is not None:
+        return type(value), [getattr(value, field) for field in fields]
+    if isinstance(value, Unbound):
+        return None, value.parts
+    if isinstance(value, types.MethodType) and not _is_numpy_random(value):
+        return None, [value.__func__, value.__self__]
+    if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
+        return None, [getattr(np.ufunc, value.__name__), value.__self__]
+    return None
+
+
+def put_together(kind: str, detail: Any, items: list[Any]) -> object:
+    match kind:
+        case "instance" if hasattr(detail, "__dataclass_fields__"):
+            # Its fields already have their final values, so `__init__` must not run again.
+            record = object.__new__(detail)
+            for field, item in zip(_fields_of(detail) or [], items):
+                object.__setattr__(record, field, item)
+            return record
+        case "instance":
+            return detail(*items)
+        case "dict":
+            return dict(zip(detail, items))
+        case "slice":
+            return slice(*items)
+        case "range":
+            return range(*items)
+        case "field" if isinstance(items[0], tuple) and items[1] == "shape":
+            # NumPy's messages show shapes with no spaces.
+            return str(tuple(map(int, items[0]))).replace(" ", "")
+        case "field":
+            return format(
+                {"r": repr, "s": str, "a": ascii}[detail](items[0]) if detail else items[0], items[1]
+            )
+    return "".join(map(str, items))

@@ -1,0 +1,64 @@
+"""What compiled code says to the user: tracebacks, printed lines and warnings."""
+
+import linecache
+import sys
+import warnings
+from types import CodeType
+from typing import Any
+
+# Functions and lines within them, innermost first. A line counts from its function's first.
+Trace = list[tuple[Any, int]]
+
+_RAISE = compile("raise error", "", "exec")
+
+
+def code_of(function: Any) -> CodeType:
+    code: CodeType = getattr(function, "py_func", function).__code__
+    return code
+
+
+def place_of(trace: Trace) -> tuple[str, int]:
+    if not trace:
+        return "<anyjit>", 0
+    code = code_of(trace[0][0])
+    return code.co_filename, code.co_firstlineno + trace[0][1]
+
+
+def located(message: str, trace: Trace) -> str:
+    path, line = place_of(trace)
+    return f"{path}, line {line}: {message}\n    {linecache.getline(path, line).strip()}".rstrip()
+
+
+def warn(category: type[Warning], message: str, trace: Trace) -> None:
+    path, line = place_of(trace)
+    warnings.warn_explicit(f"{message} ({path}, line {line})", category, path, line)
+
+
+def with_trace(error: BaseException, trace: Trace) -> BaseException:
+    """Gives an exception the traceback that it would have had in Python."""
+    for function, line in trace:
+        code = code_of(function)
+        # A table that gives every instruction the first line and no columns, so that nothing is underlined.
+        lines = b"\xe8\x00" * (len(_RAISE.co_code) // 2)
+        where = _RAISE.replace(
+            co_filename=code.co_filename,
+            co_name=code.co_name,
+            co_firstlineno=code.co_firstlineno + line,
+            co_linetable=lines,
+        )
+        names = {"error": error}
+        try:
+            exec(where, names)
+        except BaseException:
+            # The traceback's first entry is this function's own.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        names.clear()
+    return error
+
+
+def print_line(parts: tuple[Any, ...]) -> None:
+    """One write, so that lines from different threads stay whole."""
+    separator, ending, *items = parts
+    if sys.stdout is not None:
+        line = (" " if separator is None else separator).join(map(str, items))
+        sys.stdout.write(line + ("\n" if ending is None else ending))

@@ -1,0 +1,101 @@
+"""Finding the text that a function was made from, even if its file has been edited since."""
+
+import linecache
+import os
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+
+from anyjit import _core
+from anyjit.errors import TypingError
+
+PACKAGE = os.path.dirname(__file__) + os.sep
+_STARTED = time.time()
+
+
+class Version:
+    """One text that a file has had."""
+
+    def __init__(self, path: str, lines: list[str]) -> None:
+        self.path, self.lines, self.text = path, lines, "".join(lines)
+        self.file = _core.SourceFile(path, self.text)
+        try:
+            self._is_doubtful = os.stat(path).st_mtime >= _STARTED and not path.startswith(PACKAGE)
+        except (OSError, ValueError):
+            self._is_doubtful = path == "<string>"
+        self._codes: set[object] | None = None
+
+    def made(self, code: CodeType) -> bool:
+        """Whether this is the code's source. Only a file that changed while Python ran needs a look."""
+        if self._is_doubtful and self._codes is None:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    module = compile(self.text, self.path, "exec", dont_inherit=True)
+                self._codes = set(map(_essence, each_code(module)))
+            except (SyntaxError, ValueError):
+                self._codes = set()
+        return self._codes is None or _essence(code) in self._codes
+
+
+_versions: dict[str, list[Version]] = {}
+
+
+def each_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from each_code(constant)
+
+
+def _essence(code: CodeType) -> object:
+    constants = (
+        _essence(item) if isinstance(item, CodeType) else (type(item), item) for item in code.co_consts
+    )
+    return code.co_name, code.co_firstlineno, code.co_code, code.co_names, tuple(constants)
+
+
+def pin(function: FunctionType) -> Version | None:
+    """Notes the text that the function's file has now."""
+    path = function.__code__.co_filename
+    linecache.checkcache(path)
+    lines = linecache.getlines(path, function.__globals__)
+    if not lines and hasattr(linecache, "_getlines_from_code"):
+        lines = linecache._getlines_from_code(function.__code__)
+    if not lines and path == "<string>" and sys.argv[:1] == ["-c"]:
+        lines = sys.orig_argv[-len(sys.argv)].splitlines(keepends=True)
+    if not lines:
+        return None
+    versions = _versions.setdefault(path, [])
+    if not versions or versions[-1].lines != lines:
+        versions.append(Version(path, lines))
+    return versions[-1]
+
+
+def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
+    code = function.__code__
+    if pinned is None or not pinned.made(code):
+        pin(function)
+        pinned = next((old for old in _versions.get(code.co_filename, []) if _is_its(old, code)), None)
+    if pinned is not None:
+        return pinned
+    if code.co_filename in _versions and code.co_filename != "<string>":
+        cause, remedy = f"{code.co_filename} has changed since it was imported", "import it again"
+    else:
+        cause, remedy = "Python has kept no source for it", "define it in a file or a notebook, not with exec"
+    raise TypingError(f"{function.__qualname__} cannot be compiled: {cause}\nhelp: {remedy}")
+
+
+def _is_its(version: Version, code: CodeType) -> bool:
+    # An older text is trusted unseen only while it is the only one.
+    version._is_doubtful |= len(_versions[version.path]) > 1 and version is not _versions[version.path][-1]
+    return version.made(code)
+
+
+def body_start(code: CodeType) -> tuple[int, int] | None:
+    """The line and column of some part of a lambda's body."""
+    for line, _, column, end_column in code.co_positions() if code.co_name == "<lambda>" else ():
+        if line is not None and column is not None and end_column:
+            return line, column
+    return None

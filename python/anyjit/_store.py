@@ -1,0 +1,84 @@
+"""Where programs come from: a loaded image, the cache, or the compiler."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from anyjit import _core, _reports, _source
+from anyjit.errors import ImageError, ImageWarning
+
+if TYPE_CHECKING:
+    from anyjit._toolchain import Toolchain
+    from anyjit._world import World
+
+_DEFAULT_CACHE_MB = 512
+
+_images: list[_core.Image] = []
+
+
+@functools.cache
+def release() -> bytes:
+    library = os.path.join(_source.PACKAGE, "lib")
+    files = [os.path.join(library, name) for name in sorted(os.listdir(library)) if name.endswith(".py")]
+    return _core.release_digest([*files, os.path.join(_source.PACKAGE, "_llvm.py")])
+
+
+def cache_folder() -> str:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.environ.get("ANYJIT_CACHE_DIR") or os.path.join(home, "anyjit")
+
+
+def cache() -> _core.Cache:
+    megabytes = os.environ.get("ANYJIT_CACHE_MB", "")
+    limit = min(int(megabytes), 1 << 40) if megabytes.isdecimal() else _DEFAULT_CACHE_MB
+    return _core.Cache(cache_folder(), limit << 20, release())
+
+
+def load_image(path: str | os.PathLike[str]) -> list[str]:
+    """Makes calls use the code in an image that `anyjit build` wrote. Gives the names of its functions."""
+    image = _core.Image(release(), os.fspath(path))
+    _images.insert(0, image)
+    return list(dict.fromkeys(image.functions()))
+
+
+def has_llvm() -> bool:
+    import importlib.util
+
+    try:
+        return sys.modules.get("llvmlite") is not None or importlib.util.find_spec("llvmlite") is not None
+    except (ImportError, ValueError):
+        return False
+
+
+def toolchain_for(world: World, cpu: str = "native") -> Toolchain:
+    if not has_llvm():
+        raise ImageError("compiling needs llvmlite, which is not installed")
+    from anyjit._toolchain import Toolchain
+
+    return Toolchain(world, cpu)
+
+
+def obtain(function: object, job: _core.Job, uses_cache: bool, world: World) -> _core.Program:
+    stale = None
+    for image in _images:
+        program, unfit = job.find_in_image(image)
+        if program is not None:
+            return program
+        stale = stale or unfit
+    name = world.identify(function)[1]
+    if stale is not None:
+        message = f"the image's entry for {name} does not fit {stale}"
+        if not has_llvm():
+            raise ImageError(f"{message}, and llvmlite is not installed; build the image again")
+        _reports.warn(ImageWarning, f"{message}, so it is compiled anew", [(function, 0)])
+    store = cache() if uses_cache else None
+    if store is not None and (program := job.find_in_cache(store)) is not None:
+        return program
+    if not has_llvm():
+        raise ImageError(
+            f"no loaded image has {name} for these arguments and this device, and llvmlite is not installed"
+        )
+    return job.compile(toolchain_for(world), store)

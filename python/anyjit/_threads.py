@@ -1,0 +1,40 @@
+"""Parallel loops, and how many threads run them."""
+
+import operator
+import os
+import threading
+import warnings
+
+from anyjit import _core
+
+
+def prange(*args: int) -> range:
+    """`range`, whose iterations may run at once in a function with `parallel=True`."""
+    return range(*args)
+
+
+def get_num_threads() -> int:
+    """How many threads the regions that this thread starts may use."""
+    return _core.thread_count()
+
+
+def set_num_threads(count: int) -> None:
+    """Sets how many threads the regions that this thread starts may use."""
+    if not 1 <= operator.index(count) <= _core.MAX_THREADS:
+        raise ValueError(f"the number of threads must be from 1 to {_core.MAX_THREADS}")
+    _core.set_thread_count(count)
+
+
+def _default_count() -> int:
+    text = os.environ.get("ANYJIT_NUM_THREADS", "").strip()
+    if text.isdecimal() and 1 <= int(text) <= _core.MAX_THREADS:
+        return int(text)
+    if text:
+        warnings.warn(
+            f"ANYJIT_NUM_THREADS={text} is ignored: it must be from 1 to {_core.MAX_THREADS}", stacklevel=1
+        )
+    return len(os.sched_getaffinity(0))
+
+
+_core.start_runtime(threading.main_thread().ident or 0, _default_count())
+os.register_at_fork(after_in_child=_core.after_fork)

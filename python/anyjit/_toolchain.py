@@ -1,0 +1,103 @@
+"""Runs LLVM: in this process for the host, and in a helper where a failure would end the process."""
+
+import atexit
+import contextlib
+import os
+import pickle
+import sys
+from typing import Any
+
+from anyjit import _llvm
+from anyjit.errors import AnyjitError, InternalError, OffloadError, TypingError
+
+
+class _Helper:
+    def __init__(self) -> None:
+        import subprocess
+        import tempfile
+
+        self.owner = os.getpid()
+        self.log = tempfile.TemporaryFile()
+        # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-S", _llvm.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.log,
+            start_new_session=True,
+        )
+        pickle.dump(sys.path, self.process.stdin)
+        atexit.register(self.stop)
+
+    def is_usable(self) -> bool:
+        return self.owner == os.getpid() and self.process.poll() is None
+
+    def call(self, name: str, args: tuple[object, ...]) -> Any:
+        try:
+            pickle.dump((name, args), self.process.stdin)
+            self.process.stdin.flush()
+            succeeded, answer = pickle.load(self.process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            succeeded, answer = False, None
+            self.process.kill()
+        except BaseException:
+            # Its answer would be taken for the next request's.
+            self.stop()
+            raise
+        if not succeeded:
+            self.log.seek(0)
+            answer = answer or self.log.read(2000).decode(errors="replace") or "LLVM's process ended"
+            self.stop()
+            raise RuntimeError(answer)
+        return answer
+
+    def stop(self) -> None:
+        if self.owner == os.getpid():
+            self.process.kill()
+            self.process.wait()
+            for stream in (self.process.stdin, self.process.stdout, self.log):
+                with contextlib.suppress(OSError):
+                    stream.close()
+
+
+_helper: _Helper | None = None
+
+
+def _in_helper(name: str, *args: object) -> Any:
+    global _helper
+    if _helper is None or not _helper.is_usable():
+        _helper = _Helper()
+    return _helper.call(name, args)
+
+
+class Toolchain:
+    def __init__(self, world: Any, cpu: str) -> None:
+        self._world, self._cpu = world, cpu
+
+    def host_object(self, text: str) -> bytes:
+        code: bytes = self.host_code(text, "binary")
+        return code
+
+    def host_code(self, text: str, stage: str) -> Any:
+        try:
+            if self._world.has_externs:
+                return _in_helper("host_code", text, self._cpu, stage)
+            return _llvm.host_code(text, self._cpu, stage)
+        except RuntimeError as error:
+            raise self._blame(error, InternalError) from None
+
+    def spirv(self, texts: list[str]) -> list[bytes]:
+        return [self.spirv_code([text], "binary") for text in texts]
+
+    def spirv_code(self, texts: list[str], stage: str) -> Any:
+        try:
+            return _in_helper("spirv_code", texts, stage)
+        except RuntimeError as error:
+            raise self._blame(error, OffloadError) from None
+
+    def _blame(self, error: RuntimeError, otherwise: type[AnyjitError]) -> AnyjitError:
+        if self._world.has_externs:
+            return TypingError(
+                f"LLVM refused the code: {error}\nhelp: check each extern's symbol and signature"
+            )
+        return otherwise(f"LLVM could not compile the code: {error}")

@@ -1,0 +1,11 @@
+"""The built-in back ends' tables. They use only what a user's back end can."""
+
+from anyjit.lib.philox import high_product
+from anyjit.overlays import extern, opencl
+
+_mul_hi = extern("_Z6mul_hijj", "uint32(uint32, uint32)")
+
+
+@opencl.device_override(high_product)
+def opencl_high_product(a, b):
+    return _mul_hi(a, b)

@@ -1,0 +1,117 @@
+"""Applying a function of numbers to whole arrays, as ufuncs do."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import can_cast_same_kind, is_array, kind, operand, shape_of
+from anyjit.lib.table import override
+
+
+def map_elements(function, *operands):
+    """`function` of the elements of broadcast operands. With no array among them, it gives a number."""
+    operands = tuple([operand(x) for x in operands])
+    arrays = [x for x in operands if is_array(x)]
+    if not arrays:
+        return function(*operands)
+    shape = p.broadcast_shapes(*[shape_of(x) for x in operands])
+    if (
+        all([p.layout(x) == "F" for x in arrays if x.ndim > 1])
+        and len(shape) > 1
+        and any([p.layout(x) == "F" and x.ndim == len(shape) for x in arrays])
+    ):
+        return p.generate(shape[::-1], lambda i: function(*[p.element(x, i[::-1]) for x in operands])).T
+    return p.generate(shape, lambda i: function(*[p.element(x, i) for x in operands]))
+
+
+def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_kind"):
+    """What the compiler calls for a ufunc, unless all that it is given are its inputs, as numbers."""
+    if not ufunc.nin <= len(args) <= ufunc.nin + ufunc.nout:
+        p.refuse(f"{ufunc} takes {ufunc.nin} inputs, but got {len(args)} arguments", "mend the call")
+    inputs = tuple([operand(x) for x in args[: ufunc.nin]])
+    outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
+    if casting not in ("same_kind", "unsafe"):
+        p.refuse(f"casting={casting} is not supported", 'use "same_kind" or "unsafe"')
+    if (
+        ufunc is np.power
+        and len(inputs) == 2
+        and dtype is None
+        and is_array(inputs[0])
+        and _is_half(inputs[1])
+        and kind(inputs[0]) == "f"
+    ):
+        # NumPy takes a square root here, which differs at -0.0 and -inf.
+        return apply_ufunc(np.sqrt, inputs[0], out=outs, where=where, casting=casting)
+
+    def output(at):
+        def element(*xs):
+            result = ufunc(*_prepared(ufunc, xs, dtype, casting))
+            return result[at] if ufunc.nout > 1 else result
+
+        target = outs[at] if at < len(outs) else None
+        if target is None:
+            return map_elements(element, *inputs)
+        return _into(target, ufunc, element, inputs, where, casting)
+
+    if ufunc.nout > 1 and any([target is not None for target in outs]):
+        inputs = tuple([x.copy() if is_array(x) else x for x in inputs])
+    return (output(0), output(1)) if ufunc.nout > 1 else output(0)
+
+
+def _is_half(exponent):
+    return p.is_constant(exponent) and exponent == 0.5
+
+
+def _prepared(ufunc, xs, dtype, casting):
+    """The elements as a scalar override should see them: Python's numbers take the arrays' float type."""
+    if ufunc is np.ldexp:
+        return xs if dtype is None else (p.cast(xs[0], p.as_dtype(dtype)), xs[1])
+    if dtype is not None and not (p.as_dtype(dtype).kind == "b" and kind(ufunc(*xs)) == "b"):
+        dtype = p.as_dtype(dtype)
+        for x in xs:
+            _check_cast(
+                p.result_type(x, dtype) if p.is_python(x) else x.dtype, dtype, ufunc, "input", casting
+            )
+        return [p.convert(x, dtype) for x in xs]
+    common = p.result_type(*xs)
+    return [p.cast(x, common) if p.is_python(x) and common.kind == "f" else x for x in xs]
+
+
+def _check_cast(source, target, ufunc, what, casting):
+    if casting != "unsafe" and not can_cast_same_kind(source, target):
+        p.refuse(
+            f"cannot cast the {what} of {ufunc} from {source} to {target} with the rule 'same_kind'",
+            "convert with astype, or assign the result to a new array",
+        )
+
+
+def _into(out, ufunc, element, inputs, where, casting):
+    if not is_array(out):
+        p.refuse(f"`out` must be an array, not {p.describe(out)}", "pass an array")
+    p.check_writable(out, "output array is read-only")
+    mask = operand(where)
+    operands = inputs + ((mask,) if is_array(mask) else ())
+    shape = p.broadcast_shapes(*[shape_of(x) for x in operands], out.shape)
+    if shape != out.shape:
+        raise ValueError(
+            f"non-broadcastable output operand with shape {out.shape:shape} "
+            f"doesn't match the broadcast shape {shape:shape}"
+        )
+    result = map_elements(element, *inputs)
+    _check_cast(p.result_type(result), out.dtype, ufunc, "output", casting)
+    p.assign(out, lambda i: p.cast(p.element(result, i), out.dtype) if p.element(mask, i) else p.read(out, i))
+    return out
+
+
+def choose_elements(condition, x, y):
+    """`np.where` with all three arguments."""
+    x, y = operand(x), operand(y)
+    dtype = p.result_type(x, y)
+    chosen = map_elements(lambda c, a, b: p.select(c, p.cast(a, dtype), p.cast(b, dtype)), condition, x, y)
+    return np.asarray(chosen)
+
+
+@override(np.where)
+def where(condition, x=None, y=None, /):
+    if x is None and y is None:
+        return np.nonzero(condition)
+    return choose_elements(condition, x, y)

@@ -1,0 +1,151 @@
+"""What most functions do to their arguments: making arrays of them, and checking dtypes, shapes and axes."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+
+BOOL = np.dtype(np.bool_)
+INT64 = np.dtype(np.int64)
+UINT64 = np.dtype(np.uint64)
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+COMPLEX64 = np.dtype(np.complex64)
+COMPLEX128 = np.dtype(np.complex128)
+
+NUMBERS = (int, float, complex, np.generic)
+
+
+def is_array(x):
+    return isinstance(x, np.ndarray)
+
+
+def is_number(x):
+    return isinstance(x, NUMBERS)
+
+
+def kind(x):
+    """The `dtype.kind` of a number, an array or a dtype."""
+    return p.result_type(x).kind
+
+
+def operand(x):
+    """A number, or an array with at least one axis."""
+    if is_number(x):
+        return x
+    x = np.asarray(x)
+    return p.read(x, ()) if x.ndim == 0 else x
+
+
+def shape_of(x):
+    return x.shape if is_array(x) else ()
+
+
+def common(a, b):
+    """Two numbers as NumPy scalars of the type of their sum."""
+    dtype = p.result_type(a, b)
+    return p.convert(a, dtype), p.convert(b, dtype)
+
+
+def inexact_type(*operands):
+    """The dtype in which NumPy computes a function such as `sqrt` of these."""
+    dtype = p.result_type(*operands)
+    if dtype.kind in "fc":
+        return dtype
+    if dtype.itemsize == 1:
+        p.refuse(
+            f"NumPy would compute this of {dtype} in float16", "convert the operand with astype(np.float32)"
+        )
+    return FLOAT32 if dtype.itemsize == 2 else FLOAT64
+
+
+def inexact(x):
+    return p.cast(x, inexact_type(x))
+
+
+def real_type(dtype):
+    """The dtype of a complex dtype's parts, or else the dtype itself."""
+    return p.cast(0, dtype).real.dtype
+
+
+def real_only(*operands):
+    if p.result_type(*operands).kind == "c":
+        p.refuse("this function does not take complex numbers", "use the real part, or abs()")
+
+
+def lowest(dtype):
+    if dtype.kind == "c":
+        return p.make_complex(lowest(real_type(dtype)), -np.inf)
+    return p.cast(
+        -np.inf if dtype.kind == "f" else -1 << (8 * dtype.itemsize - 1) if dtype.kind == "i" else 0, dtype
+    )
+
+
+def highest(dtype):
+    return -lowest(dtype) if dtype.kind in "fc" else ~lowest(dtype)
+
+
+def can_cast_same_kind(source, target):
+    return "buifc".index(source.kind) <= "buifc".index(target.kind)
+
+
+def as_shape(shape):
+    """A tuple of extents, from one or from a sequence of them."""
+    return tuple([p.index(extent) for extent in ((shape,) if is_number(shape) else shape)])
+
+
+def new_shape(shape):
+    shape = as_shape(shape)
+    for extent in shape:
+        if extent < 0:
+            raise ValueError("negative dimensions are not allowed")
+    return shape
+
+
+def size_of(shape):
+    size = 1
+    for extent in shape:
+        size *= extent
+    return size
+
+
+def axes_of(ndim):
+    return tuple(range(ndim))
+
+
+def normal_axis(axis, ndim):
+    """An axis counted from the front, with NumPy's error if there is no such axis."""
+    axis = p.index(axis)
+    if (axis < -ndim) | (axis >= ndim):
+        raise np.exceptions.AxisError(axis, ndim)
+    return p.select(axis < 0, axis + ndim, axis)
+
+
+def normal_axes(axes, ndim):
+    """A tuple of different constant axes, from one, several, or `None` for all."""
+    if axes is None:
+        return axes_of(ndim)
+    axes = tuple([p.known(normal_axis(axis, ndim)) for axis in as_shape(axes)])
+    for at, axis in enumerate(axes):
+        if axis in axes[:at]:
+            raise ValueError("duplicate value in 'axis'")
+    return axes
+
+
+def with_axis(axis, ndim, compute):
+    """`compute(axis)` for a constant axis. One that is known only at run time gets a branch for each."""
+    axis = normal_axis(axis, ndim)
+    for candidate in axes_of(ndim - 1):
+        if axis == candidate:
+            return compute(candidate)
+    return compute(ndim - 1)
+
+
+def with_axes(axes, ndim, compute):
+    """`compute(axes)` for a constant tuple, from one axis, several, or `None` for all."""
+    if is_number(axes):
+        return with_axis(axes, ndim, lambda axis: compute((axis,)))
+    return compute(normal_axes(axes, ndim))
+
+
+def replaced(items, at, item):
+    return items[:at] + (item,) + items[at + 1 :]

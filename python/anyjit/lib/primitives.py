@@ -1,0 +1,251 @@
+"""The operations that the compiler itself implements. The rest of the library is built on these.
+
+Arguments go by position. None of them checks what NumPy would, unless it says so. A *shape* or an *index*
+is a tuple of integers, and an index is in range.
+"""
+
+# Types.
+
+
+def as_dtype(spec):
+    """The dtype that a class, a string or a dtype names. An unsupported one is refused."""
+
+
+def result_type(*operands):
+    """`np.result_type` of numbers, arrays and dtypes. Python's numbers are weak."""
+
+
+def is_python(value):
+    """Whether this is one of Python's own numbers."""
+
+
+def is_constant(value):
+    """Whether this is a real number that is known at compile time."""
+
+
+def is_under(dtype, cls):
+    """Whether a dtype is one of a NumPy scalar class, such as `np.floating`."""
+
+
+def is_instance(value, classes):
+    """`isinstance`."""
+
+
+def class_of(value):
+    """`type`."""
+
+
+def describe(value):
+    """A value's type in words, for a refusal."""
+
+
+# Numbers.
+
+
+def cast(x, dtype):
+    """Converts to a NumPy scalar as `astype` does."""
+
+
+def convert(x, dtype):
+    """Converts an operand to a NumPy scalar. A Python number that does not fit raises."""
+
+
+def stored(x, dtype):
+    """Converts as storing into an array does, with its checks."""
+
+
+def to_python(x):
+    """The Python number of the same kind. Large `uint64` values wrap."""
+
+
+def bitcast(x, dtype):
+    """The same bits as another real type of the same size."""
+
+
+def make_complex(real, imag):
+    """A NumPy complex number with the width of the float `real`."""
+
+
+def unary(name, x):
+    """One of abs, sqrt, floor, ceil, trunc, rint, leading_zeros and count_ones, in the type of `x`."""
+
+
+def binary(name, x, y):
+    """One of these, in the type of `x`, to which `y` is cast.
+
+    div and rem truncate, and take an integer divisor of 0 as 1. shl and shr take their count modulo the
+    width. min and max propagate NaN. sum and product may be re-associated. There is also copysign.
+    """
+
+
+def fma(x, y, z):
+    """`x * y + z` with one rounding."""
+
+
+def select(condition, x, y):
+    """One of two numbers, without a branch, in the type of their sum."""
+
+
+def libm(name, rare, usual, *operands):
+    """If `rare`, the platform's function of this name, which C and OpenCL must both have; else `usual`."""
+
+
+# Arrays.
+
+
+def alloc(shape, dtype):
+    """A C-contiguous array that is not initialised."""
+
+
+def generate(shape, element):
+    """The array of `element(index)`, which must not write. It fuses into what reads it, and may be a region."""
+
+
+def assign(target, element):
+    """Stores `element(index)` all over the target, as if each were computed first. It may be a region."""
+
+
+def reduce(shape, identity, step, combine, ordered):
+    """Folds `step(total, index)` over a shape. A total is a number, or a tuple of them.
+
+    It may be a region: runs start from the identity and are joined by `combine(earlier, later)`, which must
+    be commutative unless `ordered` is set.
+    """
+
+
+def each(shape, step):
+    """Calls `step(index)` for every index. No call may touch what another writes. It may be a region."""
+
+
+def read(array, index):
+    """One element."""
+
+
+def write(array, index, value):
+    """Casts and stores one element."""
+
+
+def element(operand, index):
+    """The element of an array that is broadcast to the index's shape, or a number itself."""
+
+
+def checked_index(index, extent, axis):
+    """An index wrapped from the end, with NumPy's `IndexError` unless the user has opted out."""
+
+
+def broadcast_shapes(*shapes):
+    """The common shape, with NumPy's `ValueError` if there is none."""
+
+
+def permute(array, order):
+    """The view whose axis `k` is the array's axis `order[k]`. The order is a constant."""
+
+
+def restride(array, offset, shape, strides, dtype):
+    """Any window on an array's memory, or with no strides a C-contiguous one. An array seen so is not fused.
+
+    Strides count the parts of `dtype`, so a dense complex axis has stride 2, and so does the offset.
+    """
+
+
+def strides(array):
+    """Its strides, in the units of `restride`."""
+
+
+def layout(array):
+    """What is known at compile time: "C", "F", or "A" for any strides."""
+
+
+def check_writable(array, message):
+    """Raises `ValueError(message)` if the array is read-only."""
+
+
+def read_only(array):
+    """The same array, refusing writes."""
+
+
+# The language.
+
+
+def refuse(cause, remedy):
+    """Stops the compile with a `TypingError` at the user's line. F-strings show constants, or else types."""
+
+
+def known(number):
+    """The integer, which is refused unless it is a constant."""
+
+
+def index(number):
+    """An integer as a Python `int`. Anything else is refused."""
+
+
+def truth(value):
+    """`bool`."""
+
+
+def length(value):
+    """The length of a tuple, list, dict, string, range or sequence."""
+
+
+def keys(mapping):
+    """A dict's keys, as a tuple."""
+
+
+def attribute(value, name):
+    """`getattr` with a constant name."""
+
+
+def iterable(value):
+    """What a `for` loop goes over: a tuple or list, a range, or a sequence."""
+
+
+def sequence(count, item):
+    """The items `item(0)`, `item(1)` and so on, made as a loop asks for them. The library may index it."""
+
+
+def make_range(*bounds):
+    """`range`."""
+
+
+def make_prange(*bounds):
+    """`prange`."""
+
+
+def make_slice(*bounds):
+    """`slice`."""
+
+
+def make_tuple(items):
+    """The items of an iterable whose length is a constant."""
+
+
+def make_list(items):
+    """The same, as a list."""
+
+
+def make_text(value):
+    """`str`, for printing or raising."""
+
+
+def print_line(*items):
+    """`print`, which also takes its keywords."""
+
+
+def in_region():
+    """Whether this code is in a parallel region."""
+
+
+def is_fastmath():
+    """Whether the user's function has `fastmath`."""
+
+
+def option(name):
+    """A registered option's value."""
+
+
+def draw():
+    """In a `prange` loop, the key, the iteration and the count of its next random draw."""
+
+
+def service(name, *integers):
+    """Calls the host's runtime: random_bits, random_seed, random_spare or thread_count."""

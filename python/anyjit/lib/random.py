@@ -1,0 +1,186 @@
+"""`np.random`: NumPy's legacy stream in serial code, and Philox in a region."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import (
+    FLOAT64,
+    INT64,
+    UINT64,
+    highest,
+    is_array,
+    is_number,
+    lowest,
+    new_shape,
+    operand,
+    shape_of,
+    size_of,
+)
+from anyjit.lib.philox import philox
+from anyjit.lib.table import override
+
+EXACT_ARITHMETIC = True
+
+_UINT32 = np.dtype(np.uint32)
+
+
+def _halves(word):
+    return p.cast(word, _UINT32), p.cast(word >> 32, _UINT32)
+
+
+def _next_words(count):
+    """One or two words of 32 bits, as uint64. In a region, they are one draw."""
+    if not p.in_region():
+        return tuple([p.cast(p.service("random_bits"), UINT64) for _ in range(count)])
+    key, iteration, draw = p.draw()
+    return tuple(
+        [p.cast(word, UINT64) for word in philox(_halves(iteration) + _halves(draw), _halves(key))[:count]]
+    )
+
+
+def next_double():
+    high, low = _next_words(2)
+    return p.cast(p.cast((high >> 5 << 26) | (low >> 6), INT64), FLOAT64) / 9007199254740992.0
+
+
+def next_bounded(most):
+    """A uint64 from 0 to `most`, by drawing under a mask until one fits."""
+    if most == 0:
+        return most
+    mask = p.binary("shr", ~p.cast(0, UINT64), p.unary("leading_zeros", most))
+    while True:
+        if most <= 0xFFFFFFFF:
+            value = _next_words(1)[0] & mask
+        else:
+            high, low = _next_words(2)
+            value = ((high << 32) | low) & mask
+        if value <= most:
+            return value
+
+
+def _swap_spare(value):
+    return p.bitcast(
+        p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64)), INT64), FLOAT64
+    )
+
+
+def next_normal():
+    """Marsaglia's polar method. The serial stream keeps its second variate for the next draw."""
+    if not p.in_region():
+        spare = _swap_spare(np.nan)
+        if spare == spare:
+            return spare
+    while True:
+        x, y = 2.0 * next_double() - 1.0, 2.0 * next_double() - 1.0
+        square = x * x + y * y
+        if 0.0 < square < 1.0:
+            break
+    factor = np.sqrt(-2.0 * p.libm("log", not p.in_region(), np.log(square), square) / square)
+    if not p.in_region():
+        _swap_spare(factor * x)
+    return factor * y
+
+
+def sample(draw, size, *parameters, dtype=FLOAT64):
+    """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
+    parameters = [operand(each) for each in parameters]
+    if size is None and not any([is_array(each) for each in parameters]):
+        return p.to_python(draw(*parameters))
+    shapes = [shape_of(each) for each in parameters]
+    shape = p.broadcast_shapes(*shapes) if size is None else new_shape(size)
+    if p.broadcast_shapes(shape, *shapes) != shape:
+        raise ValueError(f"Output size {shape} is not compatible with broadcast dimensions of inputs")
+    result = p.alloc(shape, dtype)
+
+    def fill(index):
+        if len(index) == len(shape):
+            p.write(result, index, draw(*[p.element(each, index) for each in parameters]))
+        else:
+            for at in range(shape[len(index)]):
+                fill(index + (at,))
+
+    fill(())
+    return result
+
+
+@override(np.random.seed)
+def seed(seed):
+    if p.in_region():
+        p.refuse("np.random.seed cannot be called in a parallel region", "seed once, before the loop")
+    if not 0 <= p.index(seed) <= 0xFFFFFFFF:
+        raise ValueError("Seed must be between 0 and 2**32 - 1")
+    p.service("random_seed", seed)
+
+
+@override(np.random.random, np.random.random_sample, np.random.ranf, np.random.sample)
+def random(size=None):
+    return sample(next_double, size)
+
+
+@override(np.random.rand)
+def rand(*shape):
+    return sample(next_double, shape or None)
+
+
+@override(np.random.uniform)
+def uniform(low=0.0, high=1.0, size=None):
+    width = np.subtract(high, low, dtype=np.float64)
+    if not np.all(np.isfinite(width)):
+        raise OverflowError("Range exceeds valid bounds")
+    return sample(lambda low, width: low + width * next_double(), size, low, width)
+
+
+@override(np.random.standard_normal)
+def standard_normal(size=None):
+    return sample(next_normal, size)
+
+
+@override(np.random.randn)
+def randn(*shape):
+    return sample(next_normal, shape or None)
+
+
+@override(np.random.normal)
+def normal(loc=0.0, scale=1.0, size=None):
+    if np.any(np.signbit(scale) & ~np.isnan(scale)):
+        raise ValueError("scale < 0")
+    return sample(lambda loc, scale: loc + scale * next_normal(), size, loc, scale)
+
+
+@override(np.random.randint)
+def randint(low, high=None, size=None, dtype=int):
+    element = p.as_dtype(dtype)
+    if (
+        element.kind not in "iu"
+        or element.itemsize < 4
+        or not is_number(low)
+        or not (high is None or is_number(high))
+    ):
+        p.refuse(
+            "randint takes single bounds and a 32-bit or 64-bit integer dtype",
+            "convert the result with astype",
+        )
+    message = "high <= 0" if high is None else "low >= high"
+    low, high = (0, int(low)) if high is None else (int(low), int(high))
+    if size is None or size_of(new_shape(size)) > 0:
+        if low < lowest(element):
+            raise ValueError(f"low is out of bounds for {element.name}")
+        if high - 1 > highest(element):
+            raise ValueError(f"high is out of bounds for {element.name}")
+        if low >= high:
+            raise ValueError(message)
+    most = p.cast(high - 1 - low, UINT64)
+    value = sample(lambda: p.cast(next_bounded(most) + p.cast(low, UINT64), element), size, dtype=element)
+    return p.cast(value, element) if size is None and dtype is not int else value
+
+
+@override(np.random.shuffle)
+def shuffle(x):
+    if not is_array(x):
+        p.refuse(f"shuffle takes an array, not {p.describe(x)}", "convert it with np.array")
+    p.check_writable(x, "array is read-only")
+    for at in range(len(x) - 1, 0, -1):
+        other = p.index(next_bounded(p.cast(at, UINT64)))
+        held = x[other].copy()
+        x[other] = x[at]
+        x[at] = held

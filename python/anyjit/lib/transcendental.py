@@ -1,0 +1,58 @@
+"""The ufuncs from `sqrt` to `arctanh`, for numbers. Each picks a real or a complex method."""
+
+import numpy as np
+
+from anyjit.lib import complexes, elementary
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import inexact, inexact_type, kind, real_only
+from anyjit.lib.table import override
+
+
+def platform(name):
+    """A function of the platform's maths library. It is exact to a few ULP, but is not vectorised."""
+    return lambda x, *rest: p.libm(name, True, x, x, *rest)
+
+
+def _define(ufunc, real, complex_=None):
+    @override(ufunc)
+    def apply(x):
+        if complex_ is None:
+            real_only(x)
+        return complex_(inexact(x)) if kind(x) == "c" else real(inexact(x))
+
+
+def _define_binary(ufunc, real):
+    @override(ufunc)
+    def apply(a, b):
+        real_only(a, b)
+        dtype = inexact_type(a, b)
+        return real(p.cast(a, dtype), p.cast(b, dtype))
+
+
+_define(np.sqrt, lambda x: p.unary("sqrt", x), complexes.sqrt)
+_define(np.exp, elementary.exp, complexes.exp)
+_define(np.exp2, elementary.exp2)
+_define(np.log, elementary.log, complexes.log)
+_define(np.log2, elementary.log2)
+_define(np.log10, elementary.log10)
+_define(np.sin, elementary.sin)
+_define(np.cos, elementary.cos)
+_define(np.tanh, elementary.tanh)
+_define(np.cbrt, platform("cbrt"))
+_define(np.expm1, platform("expm1"))
+_define(np.log1p, platform("log1p"))
+_define(np.tan, platform("tan"))
+_define(np.arcsin, platform("asin"))
+_define(np.arccos, platform("acos"))
+_define(np.arctan, platform("atan"))
+_define(np.sinh, platform("sinh"))
+_define(np.cosh, platform("cosh"))
+_define(np.arcsinh, platform("asinh"))
+_define(np.arccosh, platform("acosh"))
+_define(np.arctanh, platform("atanh"))
+_define(np.deg2rad, lambda x: x * (np.pi / 180))
+_define(np.radians, lambda x: x * (np.pi / 180))
+_define(np.rad2deg, lambda x: x * (180 / np.pi))
+_define(np.degrees, lambda x: x * (180 / np.pi))
+_define_binary(np.arctan2, platform("atan2"))
+_define_binary(np.hypot, elementary.hypot)

@@ -1,0 +1,39 @@
+"""Method tables, which give calls their meaning on each device, and the checks that go with them."""
+
+from anyjit._options import option, register_option
+from anyjit.errors import DeviceOnlyError
+from anyjit.overlays._checks import Shadowed, audit, check_consistent
+from anyjit.overlays._externs import extern
+from anyjit.overlays._leaks import Leak, host_leaks
+from anyjit.overlays._tables import (
+    MethodTable,
+    amdgpu,
+    base,
+    cuda,
+    device_function,
+    device_override,
+    gpu,
+    host,
+    opencl,
+)
+
+__all__ = [
+    "DeviceOnlyError",
+    "Leak",
+    "MethodTable",
+    "Shadowed",
+    "amdgpu",
+    "audit",
+    "base",
+    "check_consistent",
+    "cuda",
+    "device_function",
+    "device_override",
+    "extern",
+    "gpu",
+    "host",
+    "host_leaks",
+    "opencl",
+    "option",
+    "register_option",
+]

@@ -1,0 +1,150 @@
+"""Types and signatures, spelled as in Numba: `float64(float64[:, ::1], int64)`, or that as a string."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+__all__ = [
+    "b1", "bool_", "boolean", "byte", "c8", "c16", "complex64", "complex128", "double", "f4", "f8", "float32",
+    "float64", "i1", "i2", "i4", "i8", "int8", "int16", "int32", "int64", "int_", "intc", "intp", "none",
+    "u1", "u2", "u4", "u8", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "void",
+]  # fmt: skip
+
+# The compiler's description of a value: a tag, and then what that kind of value needs.
+Form = tuple[Any, ...]
+
+
+class Type:
+    """Calling a type on other types makes the signature that returns it."""
+
+    def __init__(self, name: str, form: Form) -> None:
+        self.name = name
+        self.form = form
+
+    def __call__(self, *args: Type) -> Signature:
+        return Signature(self, args)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Type) and self.form == other.form
+
+    def __hash__(self) -> int:
+        return hash(self.form)
+
+
+class Number(Type):
+    """A scalar type. It equals its NumPy dtype and class, and indexing it with slices makes an array type."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, ("number", name, False))
+        self.dtype = np.dtype(name)
+        self.bitwidth = 8 * self.dtype.itemsize
+
+    def __getitem__(self, axes: slice | tuple[slice, ...]) -> Array:
+        axes = axes if isinstance(axes, tuple) else (axes,)
+        if not all(axis in (slice(None), slice(None, None, 1)) for axis in axes):
+            raise TypeError("each axis of an array type is `:`, or `::1` for the contiguous one")
+        dense = [at for at, axis in enumerate(axes) if axis.step == 1]
+        if dense not in ([], [0], [len(axes) - 1]):
+            raise TypeError("only the first or the last axis of an array type can be `::1`")
+        return Array(self, len(axes), "A" if not dense else "C" if dense == [len(axes) - 1] else "F")
+
+    def __eq__(self, other: object) -> bool:
+        is_numpy = isinstance(other, np.dtype) or (isinstance(other, type) and issubclass(other, np.generic))
+        return bool(self.dtype == other) if is_numpy else super().__eq__(other)
+
+    __hash__ = Type.__hash__
+
+
+class Boolean(Number):
+    pass
+
+
+class Integer(Number):
+    @property
+    def signed(self) -> bool:
+        return self.dtype.kind == "i"
+
+
+class Float(Number):
+    pass
+
+
+class Complex(Number):
+    pass
+
+
+class Array(Type):
+    """An array type. The layout is "C", "F", or "A" for any strides."""
+
+    def __init__(self, dtype: Number, ndim: int, layout: str, readonly: bool = False) -> None:
+        if not isinstance(dtype, Number) or layout not in ("C", "F", "A") or not 0 <= ndim <= 64:
+            raise TypeError('an array type takes a number type, a rank, and "C", "F" or "A"')
+        layout = "C" if ndim == 0 or (ndim, layout) == (1, "F") else layout
+        name = f"{'readonly ' * readonly}array({dtype}, {ndim}d, {layout})"
+        super().__init__(name, ("array", dtype.name, ndim, layout, not readonly))
+        self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
+
+
+class Tuple(Type):
+    def __init__(self, types: tuple[Type, ...] | list[Type]) -> None:
+        self.types = tuple(types)
+        super().__init__(f"Tuple({self.types})", ("tuple", tuple(item.form for item in self.types)))
+
+    def __len__(self) -> int:
+        return len(self.types)
+
+
+class UniTuple(Tuple):
+    def __init__(self, dtype: Type, count: int) -> None:
+        if not 0 <= count <= 1000:
+            raise TypeError("a tuple type has at most 1000 items")
+        super().__init__((dtype,) * count)
+        self.dtype, self.count = dtype, count
+
+
+class Literal(Type):
+    """The type of a value that is wholly known at compile time, such as a string or a function."""
+
+    def __init__(self, value: object, form: Form) -> None:
+        super().__init__(f"Literal({value!r})", form)
+        self.literal_value = value
+
+
+class Signature:
+    """With no return type, the result is whatever the function gives."""
+
+    def __init__(self, return_type: Type | None, args: tuple[Type, ...]) -> None:
+        for arg in args:
+            if not isinstance(arg, Type):
+                raise TypeError(f"{arg!r} is not a type")
+        self.return_type, self.args = return_type, tuple(args)
+
+    def __repr__(self) -> str:
+        return f"{self.return_type or ''}({', '.join(map(repr, self.args))})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Signature) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.return_type, self.args))
+
+
+none = void = Type("none", ("none",))
+boolean = bool_ = b1 = Boolean("bool")
+int8 = i1 = Integer("int8")
+int16 = i2 = Integer("int16")
+int32 = i4 = intc = Integer("int32")
+int64 = i8 = intp = int_ = Integer("int64")
+uint8 = u1 = byte = Integer("uint8")
+uint16 = u2 = Integer("uint16")
+uint32 = u4 = uintc = Integer("uint32")
+uint64 = u8 = uintp = uint = Integer("uint64")
+float32 = f4 = Float("float32")
+float64 = f8 = double = Float("float64")
+complex64 = c8 = Complex("complex64")
+complex128 = c16 = Complex("complex128")
