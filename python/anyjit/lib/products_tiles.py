@@ -1,0 +1,100 @@
+"""The inner loops of a product of matrices."""
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import kind
+from anyjit.overlays import gpu
+
+# A tile of the result stays in the first cache, and a slab of the right operand in the second.
+_TILE_ROWS = 32
+_TILE_COLUMNS = 256
+_SLAB_DEPTH = 128
+# Each pass along a row handles this many rows and terms, so that a load feeds several multiplications.
+_GROUP = (0, 1, 2, 3)
+
+
+def multiply_add(x, y, total):
+    if kind(x) == "c":
+        real = p.fma(-x.imag, y.imag, p.fma(x.real, y.real, total.real))
+        return p.make_complex(real, p.fma(x.imag, y.real, p.fma(x.real, y.imag, total.imag)))
+    return p.fma(x, y, total) if kind(x) == "f" else total + x * y
+
+
+def _entry(matrices, batch, row, column, dtype):
+    """Only the axes of the batch are broadcast."""
+    own = batch[len(batch) + 2 - matrices.ndim :]
+    own = tuple([p.select(extent == 1, 0, at) for at, extent in zip(own, matrices.shape)])
+    return p.cast(p.read(matrices, own + (row, column)), dtype)
+
+
+def _result_shape(a, b):
+    return p.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + (a.shape[-2], b.shape[-1])
+
+
+def _count_of(extent, size):
+    return p.binary("div", extent + size - 1, size)
+
+
+def dense_copy(a, dtype):
+    """A C-contiguous copy that is really made, where `astype` might be fused into its readers."""
+    copy = p.alloc(a.shape, dtype)
+    p.assign(copy, lambda i: p.cast(p.read(a, i), dtype))
+    return copy
+
+
+def multiply_matrices(a, b, dtype):
+    """`a @ b` for two axes or more on each side. Every element adds its terms in order."""
+    result = p.alloc(_result_shape(a, b), dtype)
+    height, depth, width = a.shape[-2], a.shape[-1], b.shape[-1]
+    is_one_row = p.is_constant(height) and height == 1
+    if p.layout(b) != "C" and not is_one_row:
+        b = dense_copy(b, dtype)
+    group = _GROUP[:2] if dtype.kind == "c" else _GROUP
+
+    def tile(index):
+        batch, top, left = index[:-2], index[-2] * _TILE_ROWS, index[-1] * _TILE_COLUMNS
+        bottom, columns = min(top + _TILE_ROWS, height), range(left, min(left + _TILE_COLUMNS, width))
+
+        def accumulate(row, rows, term, terms):
+            factors = [[_entry(a, batch, row + r, term + t, dtype) for t in terms] for r in rows]
+            for column in columns:
+                values = [_entry(b, batch, term + t, column, dtype) for t in terms]
+                for r in rows:
+                    total = p.read(result, batch + (row + r, column))
+                    for t in terms:
+                        total = multiply_add(factors[r][t], values[t], total)
+                    p.write(result, batch + (row + r, column), total)
+
+        for row in range(top, bottom):
+            for column in columns:
+                p.write(result, batch + (row, column), 0)
+        grouped_depth = depth - p.binary("rem", depth, len(group))
+        grouped_bottom = top if is_one_row else bottom - p.binary("rem", bottom, len(group))
+        for start in range(0, grouped_depth, _SLAB_DEPTH):
+            slab = range(start, min(start + _SLAB_DEPTH, grouped_depth), len(group))
+            if not is_one_row:
+                for row in range(top, grouped_bottom, len(group)):
+                    for term in slab:
+                        accumulate(row, group, term, group)
+            for row in range(grouped_bottom, bottom):
+                for term in slab:
+                    accumulate(row, (0,), term, group)
+        for row in range(top, bottom):
+            for term in range(grouped_depth, depth):
+                accumulate(row, (0,), term, (0,))
+
+    p.each(result.shape[:-2] + (_count_of(height, _TILE_ROWS), _count_of(width, _TILE_COLUMNS)), tile)
+    return result
+
+
+@gpu.device_override(multiply_matrices)
+def multiply_by_elements(a, b, dtype):
+    """A device wants a work-item for each element, with neighbours reading neighbouring memory."""
+
+    def element(index):
+        total = p.cast(0, dtype)
+        for term in range(a.shape[-1]):
+            left = _entry(a, index[:-2], index[-2], term, dtype)
+            total = multiply_add(left, _entry(b, index[:-2], term, index[-1], dtype), total)
+        return total
+
+    return p.generate(_result_shape(a, b), element)
