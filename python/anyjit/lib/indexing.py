@@ -7,6 +7,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, axes_of, is_array, is_number, kind, operand, shape_of, size_of
+from anyjit.lib.ranges import grid_of
 from anyjit.lib.table import override
 from anyjit.lib.traversal import compacted, count_set, is_set, visit, walk
 
@@ -156,6 +157,8 @@ def _require_array(a, what):
 
 @override(operator.getitem)
 def get_items(a, index):
+    if a is np.mgrid or a is np.ogrid:
+        return grid_of(index, a is np.ogrid)
     _require_array(a, "cannot be indexed like this")
     selection = _select(a, index)
     view, mask = selection.view, _only_mask(selection)
@@ -168,7 +171,7 @@ def get_items(a, index):
     result = p.generate(
         _result_shape(selection, shape), lambda at: p.read(view, _locate(selection, indices, len(shape), at))
     )
-    has_ellipsis = isinstance(index, tuple) and any([part is ... for part in index])
+    has_ellipsis = isinstance(index, tuple) and any(part is ... for part in index)
     return result if has_ellipsis else operand(result)
 
 

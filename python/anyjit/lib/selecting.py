@@ -19,7 +19,7 @@ from anyjit.lib.operands import (
     replaced,
 )
 from anyjit.lib.reductions import delivered
-from anyjit.lib.shaping import along_axis, as_vector
+from anyjit.lib.shaping import along_axis, as_vector, on_axis
 from anyjit.lib.table import override
 from anyjit.lib.traversal import compacted, unravelled
 
@@ -82,16 +82,12 @@ def take(a, indices, axis=None, out=None, mode="raise"):
     return delivered(operand(along_axis(a, axis, taken)), out)
 
 
-def _along_line(values, axis, ndim):
-    return values[replaced((None,) * ndim, axis, slice(None))]
-
-
 def _subscript_along(a, indices, axis):
     if kind(indices) not in "iu":
         raise IndexError("`indices` must be an integer array")
     if indices.ndim != a.ndim:
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    lines = [_along_line(np.arange(extent), at, a.ndim) for at, extent in enumerate(a.shape)]
+    lines = [on_axis(np.arange(extent), at, a.ndim) for at, extent in enumerate(a.shape)]
     return replaced(tuple(lines), axis, indices)
 
 
@@ -111,7 +107,7 @@ def open_mesh(*args):
         items = index_array(items)
         if items.ndim != 1:
             raise ValueError("Cross index must be 1 dimensional")
-        return _along_line(flatnonzero(items) if kind(items) == "b" else items, axis, len(args))
+        return on_axis(flatnonzero(items) if kind(items) == "b" else items, axis, len(args))
 
     return tuple([line(items, axis) for axis, items in enumerate(args)])
 
@@ -213,8 +209,13 @@ def flat_items(items: FlatIterator, /):
 
 
 @override(np.asarray)
-def flat_array(items: FlatIterator, /):
-    return items.base.ravel()
+def flat_as_array(items: FlatIterator, /, dtype=None):
+    return np.asarray(items.base.ravel(), dtype)
+
+
+@override(np.array)
+def flat_copy(items: FlatIterator, /, dtype=None):
+    return np.array(items.base.ravel(), dtype)
 
 
 @override(operator.getitem)

@@ -25,6 +25,11 @@ def sliced(a, axis, part):
     return a[(slice(None),) * axis + (part,)]
 
 
+def on_axis(line, axis, ndim):
+    """A vector as a view of this rank, lying along one axis."""
+    return line[replaced((None,) * ndim, axis, slice(None))]
+
+
 def is_known(number, value):
     return p.is_constant(number) and number == value
 
@@ -123,7 +128,7 @@ def _reshaped(a, shape, copy):
     long_axes = [axis for axis in axes_of(len(shape)) if not is_known(shape[axis], 1)]
     if a.ndim == 1 and len(long_axes) == 1:
         # A plain view, unlike a new window on the memory, can be fused.
-        return a[replaced((None,) * len(shape), long_axes[0], slice(None))]
+        return on_axis(a, long_axes[0], len(shape))
     if p.layout(a) == "C":
         return _dense(a, shape)
     fits, strides = _strides_for(a, shape)
@@ -221,7 +226,7 @@ def squeeze(a, axis=None):
 
     if axis is not None:
         return with_axes(axis, a.ndim, without)
-    if not all([p.is_constant(extent) for extent in a.shape]):
+    if not all(p.is_constant(extent) for extent in a.shape):
         p.refuse("the rank that squeeze gives here depends on the array's shape", "pass `axis`")
     return without([at for at in axes_of(a.ndim) if a.shape[at] == 1])
 

@@ -1,0 +1,121 @@
+"""Medians, quantiles and percentiles."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import axes_of, kind, operand, shape_of, size_of, with_axes
+from anyjit.lib.reductions import delivered, mean_type
+from anyjit.lib.sorting import count_leading, sorted_lines
+from anyjit.lib.table import override
+
+
+def _from_ranks(a, axis, out, keepdims, skips_nans, leading, pick):
+    """For each part of an array along the axes, `pick(ranked, count, index)` for each index of `leading`.
+
+    `ranked(k)` is the part's element at place `k` in order. A NaN that is not skipped stands for them all.
+    """
+
+    def over(axes):
+        kept = tuple([each for each in axes_of(a.ndim) if each not in axes])
+        moved = p.permute(a, kept + tuple(axes))
+        outer, length = moved.shape[: len(kept)], size_of(moved.shape[len(kept) :])
+        lines = sorted_lines(moved.reshape(outer + (length,)))
+
+        def element(at):
+            def item(place):
+                return p.read(lines, at[len(leading) :] + (place,))
+
+            count = length if kind(a) not in "fc" else count_leading(length, lambda k: ~np.isnan(item(k)))
+            is_spoiled = (count < length) & (not skips_nans)
+            return pick(
+                lambda place: item(p.select(is_spoiled, length - 1, place)), count, at[: len(leading)]
+            )
+
+        result = p.generate(leading + outer, element)
+        if not keepdims:
+            return operand(result)
+        return result[(...,) + tuple([None if each in axes else slice(None) for each in axes_of(a.ndim)])]
+
+    return delivered(with_axes(axis, a.ndim, over), out)
+
+
+def _define_median(function, skips_nans):
+    @override(function)
+    def median(a, axis=None, out=None, overwrite_input=False, keepdims=False):
+        a = np.asarray(a)
+        dtype = mean_type(a, None)
+
+        def middle(ranked, count, _):
+            if count == 0:
+                return p.cast(0, dtype) / 0
+            low, high = p.cast(ranked((count - 1) >> 1), dtype), p.cast(ranked(count >> 1), dtype)
+            return low if count & 1 else (low + high) / 2
+
+        return _from_ranks(a, axis, out, keepdims, skips_nans, (), middle)
+
+
+_define_median(np.median, False)
+_define_median(np.nanmedian, True)
+
+
+def _between(low, high, fraction):
+    """Measures from the nearer end, so that both ends are exact."""
+    gap = high - low
+    return p.select(fraction >= 0.5, high - gap * (1 - fraction), low + gap * fraction)
+
+
+def _quantile_of(ranked, count, q, method):
+    place = (count - 1) * q
+    if method == "linear" and kind(q) != "f":
+        return ranked(int(place))
+    below, above = (
+        p.index(p.cast(np.floor(place), np.dtype(int))),
+        p.index(p.cast(np.ceil(place), np.dtype(int))),
+    )
+    above = min(above, count - 1)
+    below = min(below, above)
+    fraction = place - below
+    if method == "linear":
+        return _between(ranked(below), ranked(min(below + 1, count - 1)), fraction)
+    if method == "midpoint":
+        return _between(ranked(below), ranked(above), 0.5 + 0 * fraction)
+    is_above = method == "higher" or (method == "nearest" and np.rint(place) > below)
+    return ranked(p.select(is_above, above, below))
+
+
+def _define_quantile(function, whole, skips_nans):
+    @override(function)
+    def quantile(a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False):
+        a, q = np.asarray(a), operand(q) if whole == 1 else operand(q) / whole
+        if method not in ("linear", "lower", "higher", "nearest", "midpoint"):
+            p.refuse(
+                f"the method {method} is not supported", "use linear, lower, higher, nearest or midpoint"
+            )
+        if kind(a) == "c":
+            raise TypeError("a must be an array of real numbers")
+        if not np.all((q >= 0) & (q <= 1)):
+            raise ValueError(
+                f"{'Quantiles' if whole == 1 else 'Percentiles'} must be in the range [0, {whole}]"
+            )
+        if a.size == 0 and not skips_nans and 0 in _reduced_extents(a, axis):
+            raise IndexError("index -1 is out of bounds for axis 0 with size 0")
+
+        def pick(ranked, count, at):
+            def item(place):
+                return ranked(place) if count > 0 else p.cast(np.nan, a.dtype)
+
+            return _quantile_of(item, max(count, 1), p.element(q, at), method)
+
+        if a.size == 0 and skips_nans and kind(a) != "f":
+            raise ValueError("compiled code has no quantile of an empty array of integers")
+        return _from_ranks(a, axis, out, keepdims, skips_nans, shape_of(q), pick)
+
+
+def _reduced_extents(a, axis):
+    return with_axes(axis, a.ndim, lambda axes: tuple([a.shape[at] for at in axes]))
+
+
+_define_quantile(np.quantile, 1, False)
+_define_quantile(np.nanquantile, 1, True)
+_define_quantile(np.percentile, 100, False)
+_define_quantile(np.nanpercentile, 100, True)
