@@ -19,7 +19,7 @@ def _constants(x):
     return SINGLE if x.dtype == FLOAT32 else DOUBLE
 
 
-def _to_bits(x):
+def to_bits(x):
     return p.bitcast(x, _INT32 if x.dtype == FLOAT32 else INT64)
 
 
@@ -46,7 +46,7 @@ def _nearest_multiple(x, factor):
     """`x * factor` rounded to a whole number, as a float and as an integer. Adding `rounder` does both."""
     rounder = p.cast(_constants(x).rounder, x.dtype)
     shifted = p.fma(x, factor, rounder)
-    return shifted - rounder, _to_bits(shifted) - _to_bits(rounder)
+    return shifted - rounder, to_bits(shifted) - to_bits(rounder)
 
 
 def _clamped(x, low, high):
@@ -63,6 +63,25 @@ def _scaled(x, exponent):
     """`x * 2**exponent`, in two steps so that the result can be subnormal or overflow."""
     half = p.binary("shr", exponent, 1)
     return x * _power_of_two(half, x) * _power_of_two(exponent - half, x)
+
+
+def split_exponent(x):
+    """`frexp`."""
+    c = _constants(x)
+    is_subnormal, is_usual = abs(x) < c.smallest_normal, (x != 0) & (abs(x) < np.inf)
+    normal = p.select(is_subnormal, x * 18446744073709551616.0, x)
+    exponent = p.binary("shr", to_bits(abs(normal)), c.fraction_bits) - (c.bias - 1)
+    fraction = p.bitcast(to_bits(normal) - p.binary("shl", exponent, c.fraction_bits), x.dtype)
+    exponent = p.cast(p.select(is_subnormal, exponent - 64, exponent), _INT32)
+    return p.select(is_usual, fraction, x), p.select(is_usual, exponent, 0)
+
+
+def with_exponent(x, exponent):
+    """`ldexp`, for an int64 exponent."""
+    limit = _constants(x).bias + 64
+    fraction, own = split_exponent(x)
+    total = _clamped(_clamped(exponent, -4 * limit, 4 * limit) + own, -limit, limit)
+    return _scaled(fraction, p.cast(total, to_bits(x).dtype))
 
 
 def _exp_parts(x):
@@ -101,8 +120,8 @@ def _log_parts(x):
     """`(f, k)` such that a positive finite `x` is `(1 + f) * 2**k`, with `1 + f` within a factor √2 of 1."""
     c = _constants(x)
     is_subnormal = x < c.smallest_normal
-    bits = _to_bits(p.select(is_subnormal, x * 18446744073709551616.0, x))
-    exponent = p.binary("shr", bits - _to_bits(p.cast(0.7071067811865476, x.dtype)), c.fraction_bits)
+    bits = to_bits(p.select(is_subnormal, x * 18446744073709551616.0, x))
+    exponent = p.binary("shr", bits - to_bits(p.cast(0.7071067811865476, x.dtype)), c.fraction_bits)
     fraction = p.bitcast(bits - p.binary("shl", exponent, c.fraction_bits), x.dtype)
     return fraction - 1, p.cast(p.cast(exponent, _INT32), x.dtype) - p.select(
         is_subnormal, p.cast(64, x.dtype), 0

@@ -23,6 +23,15 @@ def map_elements(function, *operands):
     return p.generate(shape, lambda i: function(*[p.element(x, i) for x in operands]))
 
 
+def in_c_order(shape, step, index=()):
+    """Calls `step(index)` for every index, one after another."""
+    if len(index) == len(shape):
+        step(index)
+    else:
+        for at in range(shape[len(index)]):
+            in_c_order(shape, step, index + (at,))
+
+
 def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_kind"):
     """What the compiler calls for a ufunc, unless all that it is given are its inputs, as numbers."""
     if not ufunc.nin <= len(args) <= ufunc.nin + ufunc.nout:
@@ -31,20 +40,23 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
     if casting not in ("same_kind", "unsafe"):
         p.refuse(f"casting={casting} is not supported", 'use "same_kind" or "unsafe"')
-    if (
-        ufunc is np.power
-        and len(inputs) == 2
-        and dtype is None
-        and is_array(inputs[0])
-        and _is_half(inputs[1])
-        and kind(inputs[0]) == "f"
-    ):
-        # NumPy takes a square root here, which differs at -0.0 and -inf.
-        return apply_ufunc(np.sqrt, inputs[0], out=outs, where=where, casting=casting)
+    # For a single exponent of 0.5 NumPy takes a square root, which differs at -0.0 and -inf.
+    takes_root = (
+        ufunc is np.power and is_array(inputs[0]) and kind(inputs[0]) == "f" and _may_be_half(inputs[1])
+    )
+    if takes_root and p.is_python(inputs[1]) and p.is_constant(inputs[1]):
+        return apply_ufunc(np.sqrt, inputs[0], out=outs, where=where, dtype=dtype, casting=casting)
 
     def output(at):
         def element(*xs):
             result = ufunc(*_prepared(ufunc, xs, dtype, casting))
+            if dtype is not None and p.result_type(result[0] if ufunc.nout > 1 else result) != p.as_dtype(
+                dtype
+            ):
+                p.refuse(f"{ufunc} has no loop that gives {p.as_dtype(dtype)}", "convert with astype")
+            if takes_root:
+                edge = p.cast(p.select(xs[0] == 0, xs[0], np.nan), result.dtype)
+                result = p.select((xs[1] == 0.5) & ((xs[0] == 0) | (xs[0] == -np.inf)), edge, result)
             return result[at] if ufunc.nout > 1 else result
 
         target = outs[at] if at < len(outs) else None
@@ -57,8 +69,10 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     return (output(0), output(1)) if ufunc.nout > 1 else output(0)
 
 
-def _is_half(exponent):
-    return p.is_constant(exponent) and exponent == 0.5
+def _may_be_half(exponent):
+    return (
+        not is_array(exponent) and kind(exponent) == "f" and (not p.is_constant(exponent) or exponent == 0.5)
+    )
 
 
 def _prepared(ufunc, xs, dtype, casting):
@@ -89,6 +103,8 @@ def _into(out, ufunc, element, inputs, where, casting):
         p.refuse(f"`out` must be an array, not {p.describe(out)}", "pass an array")
     p.check_writable(out, "output array is read-only")
     mask = operand(where)
+    if is_array(mask) and kind(mask) != "b":
+        p.refuse(f"`where` must hold booleans, not {mask.dtype}", "compare it with 0")
     operands = inputs + ((mask,) if is_array(mask) else ())
     shape = p.broadcast_shapes(*[shape_of(x) for x in operands], out.shape)
     if shape != out.shape:

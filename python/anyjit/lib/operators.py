@@ -4,9 +4,13 @@ import operator
 
 import numpy as np
 
+from anyjit.lib import complexes
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, is_array, is_number, kind
+from anyjit.lib.operands import FLOAT64, INT64, common, is_array, is_number, kind
 from anyjit.lib.table import override
+
+# Integers up to this are floats too.
+_MOST_EXACT = 2**53
 
 
 def _are_python(a, b):
@@ -38,7 +42,24 @@ def _divide(a, b):
     if b == 0:
         what = "" if dtype.kind == "i" else "float " if dtype.kind == "f" else "complex "
         raise ZeroDivisionError(f"{what}division by zero")
-    return np.true_divide(a, b)
+    if dtype.kind == "c":
+        return complexes.python_divide(*common(a, b))
+    if dtype.kind == "f" or _is_exact(a) & _is_exact(b):
+        return np.true_divide(a, b)
+    # Python rounds only the quotient, so what converting the integers lost is put back.
+    (x, x_lost), (y, y_lost) = _as_float(a), _as_float(b)
+    quotient = x / y
+    return np.copysign(quotient + (p.fma(-quotient, y, x) + (x_lost - quotient * y_lost)) / y, quotient)
+
+
+def _is_exact(integer):
+    return (-_MOST_EXACT <= integer) & (integer <= _MOST_EXACT)
+
+
+def _as_float(integer):
+    """The nearest float64, and what it lacks."""
+    nearest, low = p.cast(integer, FLOAT64), integer & 0xFFFFFFFF
+    return nearest, (p.cast(integer - low, FLOAT64) - nearest) + p.cast(low, FLOAT64)
 
 
 def _floor_divide(a, b):
@@ -65,7 +86,10 @@ def _power(a, b):
     if dtype.kind == "c":
         if (a == 0) & ((b.real < 0) | (b.imag != 0)):
             raise ZeroDivisionError("0.0 to a negative or complex power")
-        return np.power(a, b)
+        result = np.power(a, b)
+        if np.isinf(result):
+            raise OverflowError("complex exponentiation")
+        return result
     x, y = p.cast(a, FLOAT64), p.cast(b, FLOAT64)
     if (y < 0) & (y != -np.inf) & (x == 0):
         raise ZeroDivisionError("0.0 cannot be raised to a negative power")
@@ -106,6 +130,18 @@ _define(operator.or_, operator.ior, np.bitwise_or)
 _define(operator.xor, operator.ixor, np.bitwise_xor)
 
 
+def _is_small_constant(x):
+    return p.is_constant(x) and np.fabs(p.cast(x, FLOAT64)) < _MOST_EXACT
+
+
+def _told_apart(a, b):
+    """Two floats that compare as an int and a float do in Python, which is exactly."""
+    if kind(a) == "f":
+        return _told_apart(b, a)[::-1]
+    nearest, lost = _as_float(a)
+    return p.select(nearest == b, lost, nearest), p.select(nearest == b, 0.0, b)
+
+
 def _define_comparison(function, ufunc, is_order):
     @override(function)
     def compare(a, b):
@@ -118,6 +154,8 @@ def _define_comparison(function, ufunc, is_order):
             return ufunc(a, b)
         if p.result_type(a, b).kind == "c" and is_order:
             p.refuse("complex numbers have no order", "compare their abs(), or their real parts")
+        if kind(a) + kind(b) in ("if", "fi") and not (_is_small_constant(a) or _is_small_constant(b)):
+            return p.to_python(ufunc(*_told_apart(a, b)))
         return p.to_python(ufunc(a, b))
 
 
@@ -138,7 +176,16 @@ def _define_unary(ufunc, *functions):
 _define_unary(np.negative, operator.neg)
 _define_unary(np.positive, operator.pos)
 _define_unary(np.invert, operator.invert)
-_define_unary(np.absolute, operator.abs, abs)
+
+
+@override(operator.abs, abs)
+def absolute(x):
+    if not p.is_python(x):
+        return np.absolute(x)
+    size = np.absolute(_counted(x))
+    if kind(x) == "c" and np.isinf(size) & np.isfinite(x):
+        raise OverflowError("absolute value too large")
+    return p.to_python(size)
 
 
 @override(operator.truth)

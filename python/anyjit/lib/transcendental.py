@@ -4,8 +4,9 @@ import numpy as np
 
 from anyjit.lib import complexes, elementary
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import inexact, inexact_type, kind, real_only
+from anyjit.lib.operands import inexact, kind, real_only
 from anyjit.lib.table import override
+from anyjit.lib.ufuncs import floats
 
 
 def platform(name):
@@ -24,32 +25,30 @@ def _define(ufunc, real, complex_=None):
 def _define_binary(ufunc, real):
     @override(ufunc)
     def apply(a, b):
-        real_only(a, b)
-        dtype = inexact_type(a, b)
-        return real(p.cast(a, dtype), p.cast(b, dtype))
+        return real(*floats(a, b))
 
 
 _define(np.sqrt, lambda x: p.unary("sqrt", x), complexes.sqrt)
 _define(np.exp, elementary.exp, complexes.exp)
-_define(np.exp2, elementary.exp2)
+_define(np.exp2, elementary.exp2, complexes.exp2)
 _define(np.log, elementary.log, complexes.log)
-_define(np.log2, elementary.log2)
-_define(np.log10, elementary.log10)
-_define(np.sin, elementary.sin)
-_define(np.cos, elementary.cos)
-_define(np.tanh, elementary.tanh)
+_define(np.log2, elementary.log2, complexes.log2)
+_define(np.log10, elementary.log10, complexes.log10)
+_define(np.sin, elementary.sin, complexes.sin)
+_define(np.cos, elementary.cos, complexes.cos)
+_define(np.tanh, elementary.tanh, complexes.tanh)
 _define(np.cbrt, platform("cbrt"))
-_define(np.expm1, platform("expm1"))
-_define(np.log1p, platform("log1p"))
-_define(np.tan, platform("tan"))
-_define(np.arcsin, platform("asin"))
-_define(np.arccos, platform("acos"))
-_define(np.arctan, platform("atan"))
-_define(np.sinh, platform("sinh"))
-_define(np.cosh, platform("cosh"))
-_define(np.arcsinh, platform("asinh"))
-_define(np.arccosh, platform("acosh"))
-_define(np.arctanh, platform("atanh"))
+_define(np.expm1, platform("expm1"), complexes.expm1)
+_define(np.log1p, platform("log1p"), complexes.log1p)
+_define(np.tan, platform("tan"), complexes.tan)
+_define(np.arcsin, platform("asin"), complexes.arcsin)
+_define(np.arccos, platform("acos"), complexes.arccos)
+_define(np.arctan, platform("atan"), complexes.arctan)
+_define(np.sinh, platform("sinh"), complexes.sinh)
+_define(np.cosh, platform("cosh"), complexes.cosh)
+_define(np.arcsinh, platform("asinh"), complexes.arcsinh)
+_define(np.arccosh, platform("acosh"), complexes.arccosh)
+_define(np.arctanh, platform("atanh"), complexes.arctanh)
 _define(np.deg2rad, lambda x: x * (np.pi / 180))
 _define(np.radians, lambda x: x * (np.pi / 180))
 _define(np.rad2deg, lambda x: x * (180 / np.pi))

@@ -29,6 +29,16 @@ def _whole(a, b):
     return a, b
 
 
+def floats(a, b):
+    """Operands for a function that has loops only for floats: the first that holds each of them."""
+    real_only(a, b)
+    if kind(a) in "biu" and kind(b) in "biu" and not p.is_python(a) and not p.is_python(b):
+        dtype = inexact_type(a if a.dtype.itemsize > b.dtype.itemsize else b)
+    else:
+        dtype = inexact_type(a, b)
+    return p.cast(a, dtype), p.cast(b, dtype)
+
+
 @override(np.add)
 def add(a, b):
     a, b = common(a, b)
@@ -185,6 +195,8 @@ def square(x):
 @override(np.reciprocal)
 def reciprocal(x):
     x = _counted(x, x)[0]
+    if kind(x) == "c":
+        return complexes.python_divide(p.cast(1, x.dtype), x)
     return p.cast(divide(1, x), x.dtype)
 
 
@@ -208,8 +220,7 @@ def rint(x):
 
 @override(np.copysign)
 def copysign(a, b):
-    real_only(a, b)
-    return p.binary("copysign", p.cast(a, inexact_type(a, b)), b)
+    return p.binary("copysign", *floats(a, b))
 
 
 def _define_extreme(ufunc, ignoring_nan, name, beats):
@@ -284,25 +295,17 @@ def isnan(x):
 @override(np.isinf)
 def isinf(x):
     x = _strong(x)
-    return (
-        isinf(x.real) | isinf(x.imag)
-        if kind(x) == "c"
-        else p.unary("abs", x) == np.inf
-        if kind(x) == "f"
-        else np.False_
-    )
+    if kind(x) == "c":
+        return isinf(x.real) | isinf(x.imag)
+    return p.unary("abs", x) == np.inf if kind(x) == "f" else np.False_
 
 
 @override(np.isfinite)
 def isfinite(x):
     x = _strong(x)
-    return (
-        isfinite(x.real) & isfinite(x.imag)
-        if kind(x) == "c"
-        else p.unary("abs", x) < np.inf
-        if kind(x) == "f"
-        else np.True_
-    )
+    if kind(x) == "c":
+        return isfinite(x.real) & isfinite(x.imag)
+    return p.unary("abs", x) < np.inf if kind(x) == "f" else np.True_
 
 
 @override(np.signbit)
