@@ -1,0 +1,148 @@
+"""`np.einsum`, whose subscripts are read at compile time."""
+
+import string
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.creation import dtype_or
+from anyjit.lib.products import array_or_number
+from anyjit.lib.products_tiles import multiply_matrices
+from anyjit.lib.reductions import add_up, delivered
+from anyjit.lib.table import override
+
+# In the order in which an implicit output has them.
+_LETTERS = tuple(sorted(string.ascii_letters))
+# The labels of the axes under an ellipsis, counted from the last.
+_UNNAMED = tuple([f"#{at}" for at in range(64)])
+
+
+def _split(symbols, separator):
+    cuts = [-1] + [at for at, symbol in enumerate(symbols) if symbol == separator] + [len(symbols)]
+    return [symbols[start + 1 : stop] for start, stop in zip(cuts, cuts[1:])]
+
+
+def _named(term):
+    return tuple([symbol for symbol in term if symbol != "."])
+
+
+def _labels(term, unnamed):
+    """A label for each axis, where an ellipsis stands for `unnamed` of them."""
+    for symbol in _named(term):
+        if symbol not in _LETTERS:
+            p.refuse(f"einsum's subscripts must be letters, not {symbol}", "mend the subscripts")
+    if "." not in term:
+        return term
+    start = term.index(".")
+    if term[start : start + 3] != (".", ".", ".") or "." in term[start + 3 :]:
+        p.refuse("einsum's subscripts have a '.' that is not part of one ellipsis", "mend the subscripts")
+    return term[:start] + _UNNAMED[:unnamed][::-1] + term[start + 3 :]
+
+
+def _distinct(labels):
+    return tuple([label for at, label in enumerate(labels) if label not in labels[:at]])
+
+
+def _parsed(subscripts, arrays):
+    """The labels of each operand's axes, and of the result's."""
+    sides = _split(tuple([symbol for symbol in subscripts if symbol != " "]), ">")
+    if len(sides) > 2 or (len(sides) == 2 and sides[0][-1:] != ("-",)):
+        p.refuse("einsum's subscripts have a '>' that is not part of one '->'", "mend the subscripts")
+    terms = _split(sides[0][:-1] if len(sides) == 2 else sides[0], ",")
+    if len(terms) != len(arrays):
+        p.refuse(f"einsum has subscripts for {len(terms)} operands, but got {len(arrays)}", "mend the call")
+    spare = [a.ndim - len(_named(term)) for term, a in zip(terms, arrays)]
+    for at, term in enumerate(terms):
+        if spare[at] < 0 or (spare[at] > 0 and "." not in term):
+            p.refuse(
+                f"einsum's subscripts do not fit the {arrays[at].ndim} axes of operand {at}", "mend them"
+            )
+    inputs = [_labels(term, count) for term, count in zip(terms, spare)]
+    used = _joined(inputs)
+    if len(sides) == 1:
+        once = [
+            letter for letter in _LETTERS if letter in used and letter not in used[used.index(letter) + 1 :]
+        ]
+        return inputs, _UNNAMED[: max(spare)][::-1] + tuple(once)
+    output = _labels(sides[1], max(spare))
+    if _distinct(output) != output or any([label not in used for label in output]):
+        p.refuse(
+            "each of einsum's output subscripts must appear once, and in an input", "mend the subscripts"
+        )
+    if max(spare) > 0 and "." not in sides[1]:
+        p.refuse("einsum's output needs an ellipsis for the axes that have no subscript", "add '...' to it")
+    return inputs, output
+
+
+def _joined(groups):
+    return groups[0] + _joined(groups[1:]) if groups else ()
+
+
+def _diagonal(a, labels, operand):
+    """The view with one axis for each different label."""
+    kept = _distinct(labels)
+    if len(kept) == len(labels):
+        return a
+    for label, extent in zip(labels, a.shape):
+        first = a.shape[labels.index(label)]
+        if extent != first:
+            raise ValueError(
+                f"dimensions in operand {operand} for collapsing index '{label}' "
+                f"don't match ({first} != {extent})"
+            )
+    strides = [sum([step for step, own in zip(p.strides(a), labels) if own == label]) for label in kept]
+    return p.restride(a, 0, tuple([a.shape[labels.index(label)] for label in kept]), tuple(strides), a.dtype)
+
+
+def _arranged(a, labels, wanted):
+    """The view with the wanted labels' axes. Those that it lacks have length 1."""
+    moved = p.permute(a, tuple([labels.index(label) for label in wanted if label in labels]))
+    return moved[tuple([slice(None) if label in labels else None for label in wanted]) + (...,)]
+
+
+def _is_matrix_product(inputs, output, summed):
+    if len(inputs) != 2 or len(summed) != 1 or len(output) < 2:
+        return False
+    left, right = inputs
+    return summed[0] in left and summed[0] in right and output[-2] not in right and output[-1] not in left
+
+
+@override(np.einsum)
+def einsum(subscripts, *operands, out=None, dtype=None, optimize=False):
+    if not isinstance(subscripts, str):
+        p.refuse("einsum takes its subscripts as a constant string", 'write them like "ij,jk->ik"')
+    arrays = [np.asarray(each) for each in operands]
+    inputs, output = _parsed(subscripts, arrays)
+    arrays = [_diagonal(a, inputs[at], at) for at, a in enumerate(arrays)]
+    inputs = [_distinct(labels) for labels in inputs]
+    summed = tuple([label for label in _distinct(_joined(inputs)) if label not in output])
+    if len(arrays) == 1 and not summed and out is None:
+        return _arranged(arrays[0], inputs[0], output)[()]
+    common = p.result_type(*arrays)
+    dtype = dtype_or(dtype, common if out is None else p.result_type(common, out))
+    if not _holds(dtype, common) or not (out is None or _holds(out.dtype, dtype)):
+        p.refuse("einsum casts only with the rule 'safe'", "convert with astype")
+    views = [_arranged(a, labels, output + summed) for a, labels in zip(arrays, inputs)]
+    shape = p.broadcast_shapes(*[view.shape for view in views])
+    outer, inner = shape[: len(output)], shape[len(output) :]
+    if _is_matrix_product(inputs, output, summed):
+        left = _arranged(arrays[0], inputs[0], output[:-1] + summed)
+        right = _arranged(arrays[1], inputs[1], output[:-2] + summed + output[-1:])
+        left = np.broadcast_to(left, left.shape[:-1] + inner)
+        right = np.broadcast_to(right, right.shape[:-2] + inner + right.shape[-1:])
+        return delivered(multiply_matrices(left, right, dtype), out)
+
+    def term(index):
+        product = p.cast(p.element(views[0], index), dtype)
+        for view in views[1:]:
+            product = product * p.cast(p.element(view, index), dtype)
+        return product
+
+    def element(index):
+        return add_up(inner, lambda rest: term(index + rest), dtype) if inner else term(index)
+
+    return delivered(array_or_number(outer, element), out)
+
+
+def _holds(target, source):
+    return p.result_type(target, source) == target

@@ -1,0 +1,135 @@
+import anyjit
+import numpy as np
+import pytest
+from oracle import assert_same, check, compare
+
+DTYPES = [np.float64, np.complex64]
+CLOSE = {"ulps": 500, "scale": 1}
+
+
+def compiled(function, **options):
+    return anyjit.njit(function, cache=False, **options)
+
+
+def noise(*shape, dtype=np.float64):
+    generator = np.random.default_rng(shape)
+    values = generator.standard_normal(shape)
+    return (values + 1j * generator.standard_normal(shape) if np.dtype(dtype).kind == "c" else values).astype(
+        dtype
+    )
+
+
+def adjoint(a):
+    return a.conj().mT
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_systems_and_determinants(dtype):
+    function = compiled(
+        lambda a, b: (np.linalg.solve(a, b), np.linalg.inv(a.T), np.linalg.det(a), np.linalg.slogdet(a))
+    )
+    for size in (0, 1, 2, 9):
+        compare(function, noise(size, size, dtype=dtype), noise(size, dtype=np.float32), **CLOSE)
+    assert isinstance(
+        compare(function, np.ones((3, 3), dtype), np.ones(3, np.float32)), np.linalg.LinAlgError
+    )
+    assert isinstance(
+        compare(function, np.ones((3, 2), dtype), np.ones(3, np.float32)), np.linalg.LinAlgError
+    )
+    assert isinstance(compare(function, np.ones((3, 3), dtype), np.ones(2, np.float32)), ValueError)
+
+
+def test_stacks_of_systems(mode):
+    a, b = noise(2, 1, 4, 4), (10 * noise(3, 4, 2)).astype(np.int32)
+    check(lambda a, b: (np.linalg.solve(a, b), np.linalg.det(a)), a, b, ulps=500, scale=10, **mode)
+
+
+def test_determinants_of_singular_and_integer_matrices():
+    a = np.array([[[1, 2], [2, 4]], [[0, 0], [0, 0]], [[0, 1], [1, 0]], [[1, 2], [3, 4]]])
+    check(lambda a: (np.linalg.det(a), np.linalg.slogdet(a).sign, np.linalg.slogdet(a)[1]), a, ulps=4)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_cholesky_reads_one_triangle(dtype):
+    function = compiled(lambda a: (np.linalg.cholesky(a), np.linalg.cholesky(a, upper=True)))
+    a = noise(2, 6, 6, dtype=dtype)
+    compare(function, a + 12 * np.eye(6, dtype=dtype), **CLOSE)
+    assert isinstance(compare(function, a), np.linalg.LinAlgError)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_qr_has_numpys_signs(dtype):
+    function = compiled(lambda a: (np.linalg.qr(a), np.linalg.qr(a, "complete"), np.linalg.qr(a, mode="r")))
+    for shape in [(5, 3), (3, 5), (4, 4), (1, 1), (0, 2), (2, 0)]:
+        compare(function, noise(*shape, dtype=dtype), **CLOSE)
+    compare(function, np.eye(3, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_eigensystems(dtype):
+    function = compiled(lambda a: (np.linalg.eigh(a), np.linalg.eigvalsh(a, "U")))
+    special = [
+        np.eye(4),
+        np.ones((6, 6)),
+        np.zeros((3, 3)),
+        np.eye(8, k=1) + np.eye(8, k=-1),
+        noise(5, 5) * 1e-30,
+    ]
+    for a in [noise(n, n, dtype=dtype) for n in (0, 1, 2, 3, 30)] + [a.astype(dtype) for a in special]:
+        (values, vectors), upper = function(a)
+        close = {"ulps": 200, "scale": abs(a).max(initial=0)}
+        assert_same((values, upper), (np.linalg.eigvalsh(a), np.linalg.eigvalsh(a, "U")), **close)
+        assert_same(np.tril(vectors * values @ adjoint(vectors), -1), np.tril(a, -1), **close)
+        assert_same(adjoint(vectors) @ vectors, np.eye(len(a), dtype=dtype), **CLOSE)
+    assert isinstance(compare(function, np.full((3, 3), np.nan, dtype)), np.linalg.LinAlgError)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_singular_values(dtype):
+    function = compiled(lambda a, is_full: np.linalg.svd(a, is_full))
+    special = [np.ones((5, 4)), np.zeros((2, 3)), np.arange(144).reshape(12, 12), noise(4, 3) * 1e30]
+    shapes = [(6, 3), (3, 6), (25, 25), (1, 1), (0, 2)]
+    for a in [noise(*shape, dtype=dtype) for shape in shapes] + [a.astype(dtype) for a in special]:
+        for is_full in (False, True):
+            found, expected = function(a, is_full), np.linalg.svd(a, is_full)
+            assert [(x.shape, x.dtype) for x in found] == [(x.shape, x.dtype) for x in expected]
+            (u, s, vh), close = found, {"ulps": 200, "scale": abs(a).max(initial=0)}
+            assert_same((found.S, u[:, : len(s)] * s @ vh[: len(s)]), (expected.S, a), **close)
+            for gram in (adjoint(u) @ u, vh @ adjoint(vh)):
+                assert_same(gram, np.eye(len(gram), dtype=dtype), **CLOSE)
+    assert isinstance(compare(function, np.full((3, 3), np.nan, dtype), True), np.linalg.LinAlgError)
+
+
+@pytest.mark.parametrize(("dtype", "sides"), [(np.float64, ()), (np.complex128, (2,))])
+def test_least_squares(dtype, sides):
+    function = compiled(lambda a, b: np.linalg.lstsq(a, b, rcond=None))
+    for a in (noise(8, 3, dtype=dtype), noise(3, 8, dtype=dtype), np.ones((5, 2), dtype)):
+        compare(function, a, noise(len(a), *sides), **CLOSE)
+    assert isinstance(compare(function, noise(3, 2, dtype=dtype), noise(4, *sides)), np.linalg.LinAlgError)
+
+
+def test_pseudo_inverse_rank_and_power():
+    a = noise(2, 4, 3, dtype=np.complex128)
+    check(lambda a, b: (np.linalg.pinv(a), np.linalg.matrix_rank(b)), a, np.arange(9).reshape(3, 3), **CLOSE)
+    power = compiled(lambda a, n: np.linalg.matrix_power(a, n))
+    for n in (-2, 0, 1, 5):
+        compare(power, noise(3, 3), n, **CLOSE)
+
+
+def test_vector_norms(mode):
+    def norms(a, z):
+        orders = [np.linalg.norm(a[0], order) for order in (None, 0, 1, 3, -1, np.inf, -np.inf)]
+        return orders, np.linalg.norm(z), np.linalg.norm(z, axis=1, keepdims=True), np.linalg.norm(a[:0])
+
+    check(norms, np.arange(1, 13).reshape(3, 4), noise(2, 3, 4, dtype=np.complex64), ulps=8, **mode)
+
+
+def test_matrix_norms_and_errors():
+    def norms(a):
+        orders = [np.linalg.norm(a[0], order) for order in ("fro", "nuc", 1, -1, 2, np.inf)]
+        return orders, np.linalg.norm(a, 1, (2, 0), True)
+
+    check(norms, noise(2, 3, 4, dtype=np.float32), ulps=8)
+    assert isinstance(check(lambda a: np.linalg.norm(a, 3), noise(2, 2)), ValueError)
+    assert isinstance(check(lambda a: np.linalg.norm(a, "fro"), noise(2)), ValueError)
+    assert isinstance(check(lambda a: np.linalg.inv(a), noise(2)), np.linalg.LinAlgError)
