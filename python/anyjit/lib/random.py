@@ -3,7 +3,9 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.elementwise import in_c_order
 from anyjit.lib.operands import (
+    FLOAT32,
     FLOAT64,
     INT64,
     UINT64,
@@ -58,6 +60,28 @@ def next_bounded(most):
             return value
 
 
+# The serial stream needs the bits that NumPy gets from the platform's maths library.
+
+
+def log(x):
+    return p.libm("log", not p.in_region(), np.log(x), x)
+
+
+def exp(x):
+    return p.libm("exp", not p.in_region(), np.exp(x), x)
+
+
+def power(x, y):
+    return p.libm("pow", not p.in_region(), np.power(x, y), x, y)
+
+
+def check_not_negative(values, name):
+    """NaN passes, and -0.0 does not."""
+    values = np.asarray(values, FLOAT64)
+    if np.any(np.signbit(values) & ~np.isnan(values)):
+        raise ValueError(f"{name} < 0")
+
+
 def _swap_spare(value):
     return p.bitcast(
         p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64)), INT64), FLOAT64
@@ -75,7 +99,7 @@ def next_normal():
         square = x * x + y * y
         if 0.0 < square < 1.0:
             break
-    factor = np.sqrt(-2.0 * p.libm("log", not p.in_region(), np.log(square), square) / square)
+    factor = np.sqrt(-2.0 * log(square) / square)
     if not p.in_region():
         _swap_spare(factor * x)
     return factor * y
@@ -84,22 +108,18 @@ def next_normal():
 def sample(draw, size, *parameters, dtype=FLOAT64):
     """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
     parameters = [operand(each) for each in parameters]
+
+    def draw_for(index):
+        return draw(*[p.cast(p.element(each, index), FLOAT64) for each in parameters])
+
     if size is None and not any([is_array(each) for each in parameters]):
-        return p.to_python(draw(*parameters))
+        return p.to_python(draw_for(()))
     shapes = [shape_of(each) for each in parameters]
     shape = p.broadcast_shapes(*shapes) if size is None else new_shape(size)
     if p.broadcast_shapes(shape, *shapes) != shape:
         raise ValueError(f"Output size {shape} is not compatible with broadcast dimensions of inputs")
     result = p.alloc(shape, dtype)
-
-    def fill(index):
-        if len(index) == len(shape):
-            p.write(result, index, draw(*[p.element(each, index) for each in parameters]))
-        else:
-            for at in range(shape[len(index)]):
-                fill(index + (at,))
-
-    fill(())
+    in_c_order(shape, lambda index: p.write(result, index, draw_for(index)))
     return result
 
 
@@ -142,8 +162,7 @@ def randn(*shape):
 
 @override(np.random.normal)
 def normal(loc=0.0, scale=1.0, size=None):
-    if np.any(np.signbit(scale) & ~np.isnan(scale)):
-        raise ValueError("scale < 0")
+    check_not_negative(scale, "scale")
     return sample(lambda loc, scale: loc + scale * next_normal(), size, loc, scale)
 
 
@@ -184,3 +203,75 @@ def shuffle(x):
         held = x[other].copy()
         x[other] = x[at]
         x[at] = held
+
+
+@override(np.random.permutation)
+def permutation(x):
+    result = np.arange(p.index(x)) if is_number(x) else np.array(x)
+    if result.ndim == 0:
+        raise IndexError("x must be an integer or at least 1-dimensional")
+    shuffle(result)
+    return result
+
+
+def _checked_weights(weights, count):
+    given = np.asarray(weights)
+    weights = np.array(given, FLOAT64)
+    if weights.ndim != 1:
+        raise ValueError("'p' must be 1-dimensional")
+    if weights.size != count:
+        raise ValueError("'a' and 'p' must have same size")
+    total = np.sum(weights)
+    if np.isnan(total):
+        raise ValueError("probabilities contain NaN")
+    if np.any(weights < 0):
+        raise ValueError("probabilities are not non-negative")
+    if abs(total - 1) > (2**-11.5 if given.dtype == FLOAT32 else 2.0**-26):
+        raise ValueError("probabilities do not sum to 1")
+    return weights
+
+
+def _weighted_positions(weights, count):
+    bounds = np.cumsum(weights)
+    return np.searchsorted(bounds / bounds[-1], sample(next_double, count), side="right")
+
+
+def _different_weighted_positions(weights, count):
+    """Each round draws as many as are still missing, and keeps the first of each."""
+    if np.sum(weights > 0) < count:
+        raise ValueError("Fewer non-zero entries in p than size")
+    found, filled = p.alloc((count,), INT64), 0
+    while filled < count:
+        for position in _weighted_positions(weights, count - filled):
+            if weights[position] > 0:
+                weights[position], found[filled] = 0, position
+                filled += 1
+    return found
+
+
+@override(np.random.choice)
+def choice(a, size=None, replace=True, p=None):
+    return _choice(operand(a), size, replace, p)
+
+
+def _choice(a, size, replace, weights):
+    if is_array(a) and a.ndim > 1:
+        raise ValueError("a must be 1-dimensional")
+    population = len(a) if is_array(a) else p.index(a)
+    shape = () if size is None else new_shape(size)
+    count = size_of(shape)
+    if population <= 0 and count != 0:
+        rule = "'a' cannot be empty" if is_array(a) else "a must be greater than 0"
+        raise ValueError(f"{rule} unless no samples are taken")
+    weights = None if weights is None else _checked_weights(weights, population)
+    if not replace and count > population:
+        raise ValueError("Cannot take a larger sample than population when 'replace=False'")
+    if weights is None:
+        positions = randint(0, population, count) if replace else permutation(population)[:count]
+    elif replace:
+        positions = _weighted_positions(weights, count)
+    else:
+        positions = _different_weighted_positions(weights, count)
+    if size is None:
+        return a[positions[0]] if is_array(a) else int(positions[0])
+    return np.reshape(a[positions] if is_array(a) else positions, shape)
