@@ -70,6 +70,15 @@ def test_indexing_in_a_parallel_loop(mode):
     check(rows, sample((50, 4)), ROWS, np.zeros(50), **mode)
 
 
+@pytest.mark.parametrize("value", [300, np.int64(300), float("nan")])
+def test_only_pythons_numbers_must_fit(value):
+    def store(a, value):
+        a[a > 0] = value
+        a[[0, 1]] = value
+
+    check(store, sample(6, "i1"), value)
+
+
 def test_errors_store_nothing():
     @anyjit.njit(cache=False)
     def attempt(a, i, j, mask, values, case):

@@ -28,9 +28,9 @@ def test_take_and_put(layout, dtype):
 @pytest.mark.parametrize(("layout", "dtype"), CASES)
 def test_flat_and_item(layout, dtype):
     def use(a):
-        total = a[0, 0]
+        total = np.complex128(0)
         for at, x in enumerate(a.flat):
-            total += x * at
+            total += complex(x) * at
         a.flat[5] = 9
         a.flat[::5] = [1, 2]
         a.flat[[1, -1]] += 1

@@ -93,6 +93,15 @@ def test_every_mode(mode):
     check(summarise, sample((4, 300)), sample(300, "u1"), **mode)
 
 
+def test_inside_a_parallel_loop():
+    def by_rows(a, out):
+        for at in anyjit.prange(len(a)):
+            row = a[at]
+            out[at] = np.histogram(row, 4)[0][1] + np.median(row) + np.unique(row[row > 0]).sum()
+
+    check(by_rows, sample((200, 30)), np.zeros(200), parallel=True)
+
+
 @pytest.mark.parametrize(
     "function",
     [

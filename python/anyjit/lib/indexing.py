@@ -177,7 +177,10 @@ def get_items(a, index):
 
 def _as_value(value, dtype):
     """A number or a new array. The compiler drops the copy where the value cannot overlap the target."""
-    return p.stored(value, dtype) if is_number(value) else operand(np.array(value, dtype))
+    if not is_number(value):
+        return operand(np.array(value, dtype))
+    # Unlike a basic subscript, this checks only Python's numbers.
+    return p.stored(value, dtype) if p.is_python(value) else p.cast(value, dtype)
 
 
 def _fitted(value, shape):

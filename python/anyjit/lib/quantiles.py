@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import axes_of, kind, operand, shape_of, size_of, with_axes
+from anyjit.lib.operands import INT64, axes_of, kind, operand, shape_of, size_of, with_axes
 from anyjit.lib.reductions import delivered, mean_type
 from anyjit.lib.sorting import count_leading, sorted_lines
 from anyjit.lib.table import override
@@ -68,17 +68,15 @@ def _quantile_of(ranked, count, q, method):
     place = (count - 1) * q
     if method == "linear" and kind(q) != "f":
         return ranked(int(place))
-    below, above = (
-        p.index(p.cast(np.floor(place), np.dtype(int))),
-        p.index(p.cast(np.ceil(place), np.dtype(int))),
-    )
-    above = min(above, count - 1)
-    below = min(below, above)
+    # A float32 `q` can round the place up past the end.
+    above = min(p.index(p.cast(np.ceil(place), INT64)), count - 1)
+    below = min(p.index(p.cast(np.floor(place), INT64)), above)
     fraction = place - below
     if method == "linear":
         return _between(ranked(below), ranked(min(below + 1, count - 1)), fraction)
     if method == "midpoint":
-        return _between(ranked(below), ranked(above), 0.5 + 0 * fraction)
+        half = 0.5 if p.is_python(q) or kind(q) != "f" else p.cast(0.5, q.dtype)
+        return _between(ranked(below), ranked(above), half)
     is_above = method == "higher" or (method == "nearest" and np.rint(place) > below)
     return ranked(p.select(is_above, above, below))
 
