@@ -133,3 +133,8 @@ def test_matrix_norms_and_errors():
     assert isinstance(check(lambda a: np.linalg.norm(a, 3), noise(2, 2)), ValueError)
     assert isinstance(check(lambda a: np.linalg.norm(a, "fro"), noise(2)), ValueError)
     assert isinstance(check(lambda a: np.linalg.inv(a), noise(2)), np.linalg.LinAlgError)
+
+
+def test_the_textbook_singular_matrix_has_no_inverse():
+    with pytest.raises(np.linalg.LinAlgError, match="Singular matrix"):
+        compiled(lambda a: np.linalg.inv(a))(np.arange(1, 10).reshape(3, 3))

@@ -19,7 +19,7 @@ _UNNAMED = tuple([f"#{at}" for at in range(64)])
 
 def _split(symbols, separator):
     cuts = [-1] + [at for at, symbol in enumerate(symbols) if symbol == separator] + [len(symbols)]
-    return [symbols[start + 1 : stop] for start, stop in zip(cuts, cuts[1:])]
+    return [symbols[cuts[at] + 1 : cuts[at + 1]] for at in range(len(cuts) - 1)]
 
 
 def _named(term):
@@ -65,7 +65,7 @@ def _parsed(subscripts, arrays):
         ]
         return inputs, _UNNAMED[: max(spare)][::-1] + tuple(once)
     output = _labels(sides[1], max(spare))
-    if _distinct(output) != output or any([label not in used for label in output]):
+    if _distinct(output) != output or any(label not in used for label in output):
         p.refuse(
             "each of einsum's output subscripts must appear once, and in an input", "mend the subscripts"
         )

@@ -15,9 +15,9 @@ def map_elements(function, *operands):
         return function(*operands)
     shape = p.broadcast_shapes(*[shape_of(x) for x in operands])
     if (
-        all([p.layout(x) == "F" for x in arrays if x.ndim > 1])
+        all(p.layout(x) == "F" for x in arrays if x.ndim > 1)
         and len(shape) > 1
-        and any([p.layout(x) == "F" and x.ndim == len(shape) for x in arrays])
+        and any(p.layout(x) == "F" and x.ndim == len(shape) for x in arrays)
     ):
         return p.generate(shape[::-1], lambda i: function(*[p.element(x, i[::-1]) for x in operands])).T
     return p.generate(shape, lambda i: function(*[p.element(x, i) for x in operands]))
@@ -64,7 +64,7 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
             return map_elements(element, *inputs)
         return _into(target, ufunc, element, inputs, where, casting)
 
-    if ufunc.nout > 1 and any([target is not None for target in outs]):
+    if ufunc.nout > 1 and any(target is not None for target in outs):
         inputs = tuple([x.copy() if is_array(x) else x for x in inputs])
     return (output(0), output(1)) if ufunc.nout > 1 else output(0)
 

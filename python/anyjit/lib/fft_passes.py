@@ -95,7 +95,7 @@ def _transform_row(work, row, roots):
 
 
 def spectra(batch, length, signal):
-    """Transforms `signal(index, position)` for each index of a batch, and returns a like function of the result."""
+    """Transforms `signal(index, position)` for each index of a batch, into a like function."""
     is_direct, rows, size = _has_small_factors(length), size_of(batch), length
     if not is_direct:
         size = 1

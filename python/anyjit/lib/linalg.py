@@ -12,20 +12,28 @@ from anyjit.lib.table import override
 
 
 def _eliminate(a, b=None):
-    """Makes `a` upper triangular by row operations, which `b` gets too. It returns their determinant."""
-    sign = 1
+    """Makes `a` upper triangular by row operations, which `b` gets too. It returns their determinant.
+
+    Whether a singular matrix gives a pivot of exactly 0 depends on rounding. To agree with NumPy on small
+    ones, an element's changes are summed before they are applied, and a factor comes from a reciprocal.
+    """
+    sign, changes = 1, p.alloc(a.shape, a.dtype)
+    in_c_order(a.shape, lambda i: p.write(changes, i, 0))
     for step in range(len(a)):
         pivot = step
-        for row in range(step + 1, len(a)):
+        for row in range(step, len(a)):
+            a[row, step] += changes[row, step]
             pivot = row if _weight(a[row, step]) > _weight(a[pivot, step]) else pivot
         if pivot != step:
             sign = -sign
-            rows.swap(a[step], a[pivot])
-            if b is not None:
-                rows.swap(b[step], b[pivot])
+            for table in (a, changes) if b is None else (a, changes, b):
+                rows.swap(table[step], table[pivot])
+        for column in range(step + 1, len(a)):
+            a[step, column] += changes[step, column]
+        inverse = 1 / a[step, step]
         for row in range(step + 1, len(a) if a[step, step] != 0 else 0):
-            factor = a[row, step] / a[step, step]
-            rows.subtract_multiple(a[row], factor, a[step], step + 1)
+            factor = a[row, step] * inverse if np.isfinite(inverse) else a[row, step] / a[step, step]
+            rows.subtract_multiple(changes[row], factor, a[step], step + 1)
             if b is not None:
                 rows.subtract_multiple(b[row], factor, b[step])
     return sign

@@ -115,7 +115,7 @@ def sort_rows(keys, comes_before, *tables):
 
 
 def make_reflector(x, start):
-    """Finds `H = I - weight * v * v^H` such that `H^H` takes `x[start:]` to a real multiple of its first axis.
+    """Finds `H = I - weight * v * v^H` whose adjoint takes `x[start:]` to a real multiple of its first axis.
 
     The multiple replaces `x[start]`, where `v` is 1, and the rest of `v` follows it. It has LAPACK's sign.
     """

@@ -23,9 +23,16 @@ def _counted(x):
     return p.to_python(p.cast(x, INT64)) if kind(x) == "b" else x
 
 
+def _squares_booleans(a, b):
+    """NumPy turns `array ** 2` into `np.square`, which for booleans gives int8 and not int64."""
+    return is_array(a) and kind(a) == "b" and isinstance(b, int) and p.is_constant(b) and b == 2
+
+
 def _define(function, in_place, ufunc, python=None):
     @override(function)
     def binary(a, b):
+        if ufunc is np.power and _squares_booleans(a, b):
+            return np.square(a)
         if not _are_python(a, b):
             return ufunc(a, b)
         return p.to_python(ufunc(a, b) if python is None else python(_counted(a), _counted(b)))

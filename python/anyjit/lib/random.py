@@ -112,7 +112,7 @@ def sample(draw, size, *parameters, dtype=FLOAT64):
     def draw_for(index):
         return draw(*[p.cast(p.element(each, index), FLOAT64) for each in parameters])
 
-    if size is None and not any([is_array(each) for each in parameters]):
+    if size is None and not any(is_array(each) for each in parameters):
         return p.to_python(draw_for(()))
     shapes = [shape_of(each) for each in parameters]
     shape = p.broadcast_shapes(*shapes) if size is None else new_shape(size)

@@ -1,4 +1,4 @@
-"""The other distributions of `np.random`. Each uses the method, and so the draws, of NumPy's legacy stream."""
+"""More distributions of `np.random`. Each uses the method, and so the draws, of NumPy's legacy stream."""
 
 import math
 

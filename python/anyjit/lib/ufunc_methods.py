@@ -26,7 +26,7 @@ _IDENTITIES = (
 
 
 def _is_among(ufunc, ufuncs):
-    return any([ufunc is each for each in ufuncs])
+    return any(ufunc is each for each in ufuncs)
 
 
 def _check_binary(ufunc, method):
@@ -169,7 +169,7 @@ def _are_integers(index):
 
 def _coordinates(a, indices):
     """Integer arrays that index the leading axes of `a` and pick the same elements as `indices`."""
-    if len(indices) <= a.ndim and all([_are_integers(index) for index in indices]):
+    if len(indices) <= a.ndim and all(_are_integers(index) for index in indices):
         return [np.array(index) for index in indices]
     return [np.asarray(_positions_along(a, axis)[indices]) for axis in axes_of(a.ndim)]
 

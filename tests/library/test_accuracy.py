@@ -1,0 +1,125 @@
+"""The library's own elementary functions against mpmath. `pytest -s` shows the worst errors."""
+
+import functools
+import math
+
+import anyjit
+import mpmath
+import numpy as np
+import pytest
+from anyjit.lib import elementary
+
+COUNT = 1500
+UNARY = ("exp", "exp2", "log", "log2", "log10", "sin", "cos", "tanh", "erf")
+NAMES = (*UNARY, "power", "hypot")
+EXACT = {"exp2": lambda x: 2**x, "log2": lambda x: mpmath.log(x, 2)}
+
+
+@anyjit.njit(parallel=True, cache=False)
+def evaluate(x, y):
+    """Row `k` of the operands goes to function `k`. No ufunc reaches the float32 `erf`."""
+    out = np.empty_like(x)
+    for i in anyjit.prange(x.shape[1]):
+        for k, f in enumerate((np.exp, np.exp2, np.log, np.log2, np.log10, np.sin, np.cos, np.tanh)):
+            out[k, i] = f(x[k, i])
+        out[8, i] = elementary.erf(x[8, i])
+        out[9, i], out[10, i] = np.power(x[9, i], y[9, i]), np.hypot(x[10, i], y[10, i])
+    return out
+
+
+@pytest.fixture(params=["host", "opencl"])
+def target(request):
+    if request.param == "opencl":
+        request.getfixturevalue("opencl")
+    return request.param
+
+
+def operands(name, dtype, generator):
+    info = np.finfo(dtype)
+    least, most = info.minexp - info.nmant, info.maxexp - 0.01
+
+    def between(*ranges):
+        return np.concatenate([generator.uniform(*each, COUNT // len(ranges)) for each in ranges])
+
+    signs = generator.choice([-1, 1], COUNT)
+    if name in ("exp", "exp2"):
+        return between((least, most), (-3, 3)) * (math.log(2) if name == "exp" else 1), signs
+    if name.startswith("log"):
+        return 2 ** between((least, most), (-1, 1), (-0.01, 0.01)), signs
+    if name in ("sin", "cos"):
+        x = 2 ** between((-3, 3), (-30, 16), (0, 45), (0, most))
+        x[::5] = np.rint(x[::5] / np.pi * 2) * (np.pi / 2)
+        return signs * x, signs
+    if name in ("tanh", "erf"):
+        return signs * 2 ** between((-30, 0), (-1.5, 0.5), (0, 5)), signs
+    if name == "power":
+        x = (2 ** between((least, most), (-1, 1), (-0.01, 0.01))).astype(dtype)
+        return x, generator.uniform(least, most, COUNT) / np.log2(x.astype(float))
+    x = 2 ** between((least, most - 4), (-1, 1))
+    return signs * x, x * 2 ** generator.uniform(-3, 3, COUNT)
+
+
+@functools.cache
+def cases(dtype):
+    generator = np.random.default_rng(1)
+    with np.errstate(divide="ignore"):
+        x, y = np.nan_to_num(np.array([operands(name, dtype, generator) for name in NAMES], dtype)).swapaxes(
+            0, 1
+        )
+    with mpmath.workprec(100):
+        exact = [
+            [
+                (EXACT.get(name) or getattr(mpmath, name))(
+                    *map(mpmath.mpf, pair[: 1 if name in UNARY else 2])
+                )
+                for pair in zip(x[k].tolist(), y[k].tolist())
+            ]
+            for k, name in enumerate(NAMES)
+        ]
+    return x.copy(), y.copy(), exact
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_errors_are_within_two_ulps(dtype, target):
+    x, y, exact = cases(dtype)
+    worst = {}
+    for name, found, wanted in zip(NAMES, evaluate(x, y), exact):
+        ulps = np.spacing(abs(np.array(wanted, float).astype(dtype))).tolist()
+        errors = [float(abs(a - b) / ulp) for a, b, ulp in zip(found.tolist(), wanted, ulps)]
+        worst[name] = round(float(np.max(errors)), 2)
+    print(target, dtype.__name__, worst)
+    assert all(error <= 2 for error in worst.values()), worst
+
+
+def by_name(x, y, dtype):
+    x, y = [np.tile(np.asarray(each, dtype).ravel(), (len(NAMES), 1)) for each in np.broadcast_arrays(x, y)]
+    return x[0], y[0], dict(zip(NAMES, evaluate(x, y)))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_special_values(dtype, target):
+    info = np.finfo(dtype)
+    sizes = np.array([0, info.smallest_subnormal, 0.5, 1, 2, 3, 2000, info.max, np.inf, np.nan], dtype)
+    values = np.concatenate([sizes, -sizes])
+    x, y, results = by_name(values[:, None], values, dtype)
+    for name, found in results.items():
+        function = np.vectorize(math.erf, [dtype]) if name == "erf" else getattr(np, name)
+        with np.errstate(all="ignore"):
+            wanted = function(x) if name in UNARY else function(x, y)
+        np.testing.assert_allclose(found, wanted, rtol=4 * info.eps, atol=0, err_msg=name)
+        np.testing.assert_array_equal(np.signbit(found[wanted == 0]), np.signbit(wanted[wanted == 0]), name)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_small_whole_results_are_exact(dtype, target):
+    limit = 2 ** np.finfo(dtype).nmant
+    powers = [(base, k, base**k) for base in range(-99, 100) for k in range(53) if abs(base**k) < limit]
+    roots = [(n**2, 0.5, n) for n in range(999)] + [(n**4, 0.75, n**3) for n in range(50)]
+    x, y, wanted = np.array(powers + roots).T
+    np.testing.assert_array_equal(by_name(x, y, dtype)[2]["power"], wanted)
+    k = np.arange(-120, 120)
+    np.testing.assert_array_equal(by_name(k, 0, dtype)[2]["exp2"], np.ldexp(1.0, k))
+    np.testing.assert_array_equal(by_name(np.ldexp(1.0, k), 0, dtype)[2]["log2"], k)
+    np.testing.assert_array_equal(by_name(10 ** np.arange(11), 0, dtype)[2]["log10"], np.arange(11))
+    m, n = np.mgrid[1:40, 1:40].reshape(2, -1)
+    np.testing.assert_array_equal(by_name(m * m - n * n, 2 * m * n, dtype)[2]["hypot"], m * m + n * n)
