@@ -81,7 +81,11 @@ impl<T: Target> Writer<'_, T> {
             Unary::Neg if dtype.is_float() => return format!("fneg {}", self.typed(a)),
             Unary::Neg => return format!("sub {} 0, {}", self.ty(a), self.name(a)),
             Unary::Not => {
-                return format!("xor {}, {}", self.typed(a), if dtype == DType::Bool { "true" } else { "-1" });
+                return format!(
+                    "xor {}, {}",
+                    self.typed(a),
+                    if dtype == DType::Bool { "true" } else { "-1" }
+                );
             }
             Unary::Abs if dtype.is_float() => ("fabs", None),
             Unary::Abs => ("abs", keeps),

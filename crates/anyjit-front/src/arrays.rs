@@ -27,6 +27,10 @@ impl<'a> Evaluator<'a> {
                 self.grid(shape, identity, step, Some(combine), GridInfo { ordered, ..GridInfo::default() })?
             }
             ("each", [shape, step]) => self.grid(shape, &Val::None, step, None, GridInfo::default())?,
+            ("spread", [shape, step]) => {
+                let info = GridInfo { place: Place::Threads, ..GridInfo::default() };
+                self.grid(shape, &Val::None, step, None, info)?
+            }
             ("read", [Val::Array(array), indices]) => {
                 let indices = self.indices(indices)?;
                 Val::Number(self.read(array.value, &indices))
@@ -78,6 +82,7 @@ impl<'a> Evaluator<'a> {
             ("check_writable", [Val::Array(array), Val::Str(message)]) => {
                 self.check_writable(*array, message).map(|()| Val::None)?
             }
+            ("is_writable", [Val::Array(array)]) => Val::bool(array.writable),
             ("read_only", [Val::Array(array)]) => {
                 Val::Array(Array { writable: self.b.bool(false), ..*array })
             }
@@ -166,6 +171,8 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Val<'a>> {
         let parallel = self.options().parallel;
         let place = self.place(if combine.is_some() { parallel.reductions } else { parallel.expressions });
+        let is_free = place == Place::Serial && self.place(true) != Place::Serial;
+        let place = if is_free { info.place } else { place };
         let (shape, start) = (self.indices(shape)?, [self.path(vec![identity.clone()])]);
         let [running, left, right, total] = [(); 4].map(|()| self.join(&start, None));
         let indices = self.b.grid_indices(&shape);

@@ -184,11 +184,11 @@ impl<'a> Evaluator<'a> {
             Syntax::Def(def) => self.run(&def.body).map(|()| Val::None),
             Syntax::Lambda(lambda) => self.eval_maybe(&lambda.body),
         };
-        let exit = exit_of(outcome.and_then(|result| self.leave_with(result)))?.expect("a return leaves");
+        let exit = exit_of(outcome.and_then(|result| self.leave_with(result)));
         let returns = std::mem::take(&mut self.frame_mut().returns);
         self.pop_frame();
         self.b.loc = loc;
-        Ok((exit, returns))
+        Ok((exit?.expect("a return leaves"), returns))
     }
 
     /// Returns from the current frame.

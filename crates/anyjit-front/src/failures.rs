@@ -17,6 +17,7 @@ use crate::{Form, Group, Object, ObjectKind, Question, Report};
 #[derive(Default)]
 pub(crate) struct Reports {
     pub list: Vec<Report>,
+    pub harmless: Vec<Site>,
     numbers: FxHashMap<(Form, Loc), Site>,
 }
 
@@ -74,6 +75,11 @@ impl<'a> Evaluator<'a> {
             return self
                 .refuse("an exception cannot hold an array", "put its shape or an element in the message");
         }
+        let is_arithmetic =
+            ["builtins.ZeroDivisionError", "builtins.OverflowError"].contains(&&*exception.class_name());
+        if is_arithmetic && self.frame().function.definition.library {
+            self.reports.harmless.push(site);
+        }
         let holds = if always_fails { self.b.bool(false) } else { holds };
         self.b.effect(Op::Check(site), &[&[holds], &payload[..]].concat());
         if always_fails { Err(Stop::Left(Exit::Unreachable)) } else { Ok(()) }
@@ -90,7 +96,7 @@ impl<'a> Evaluator<'a> {
             );
         };
         crate::specialise::forget_layouts(&mut form);
-        let Reports { list, numbers } = &mut self.reports;
+        let Reports { list, numbers, .. } = &mut self.reports;
         let site = numbers.entry((form.clone(), self.b.loc)).or_insert_with(|| {
             list.push(Report { form, trace: self.locations.trace(self.b.loc) });
             Site(list.len() as u32 - 1)

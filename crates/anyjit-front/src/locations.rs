@@ -15,6 +15,7 @@ pub struct Location {
 }
 
 /// It outlives one run of the front end, so that a later run can be told what to do at a place.
+/// Places are numbered from 1, and `Loc(0)` is none of the user's.
 #[derive(Default)]
 pub struct Locations {
     places: Vec<(Location, Option<Loc>)>,
@@ -31,13 +32,15 @@ impl Locations {
     ) -> Loc {
         *self.numbers.entry((function.id, range, caller)).or_insert_with(|| {
             self.places.push((Location { function: function.clone(), line: line() }, caller));
-            Loc(self.places.len() as u32 - 1)
+            Loc(self.places.len() as u32)
         })
     }
 
     /// The place and the calls that led to it, innermost first.
     pub fn trace(&self, loc: Loc) -> Vec<Location> {
-        let caller = |(_, caller): &&(Location, Option<Loc>)| self.places.get(caller.as_ref()?.index());
-        std::iter::successors(self.places.get(loc.index()), caller).map(|place| place.0.clone()).collect()
+        let place = |loc: Loc| self.places.get(loc.index().checked_sub(1)?);
+        std::iter::successors(place(loc), |(_, caller)| place((*caller)?))
+            .map(|place| place.0.clone())
+            .collect()
     }
 }

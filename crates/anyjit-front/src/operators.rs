@@ -181,6 +181,9 @@ impl<'a> Evaluator<'a> {
                 if swaps { self.compare_numbers(native, y, x)? } else { self.compare_numbers(native, x, y)? };
             return Ok(Val::Number(Number::real(DType::Bool, x.python && y.python, holds)));
         }
+        if a.is_library_record() || b.is_library_record() {
+            return self.refuse_operands(op.as_str(), a, b);
+        }
         let has_array = [a, b].iter().any(|val| matches!(val, Val::Array(_)));
         match native {
             _ if has_array || is_numeric(a) && is_numeric(b) => {

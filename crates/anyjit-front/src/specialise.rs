@@ -114,7 +114,7 @@ pub fn specialise(
     functions.extend(recursion.functions);
     let hidden = hidden.into_iter().map(|(object, _)| object).collect();
     Ok(Specialised {
-        module: Module { functions },
+        module: Module { functions, harmless: reports.harmless },
         result,
         hidden,
         reports: reports.list,

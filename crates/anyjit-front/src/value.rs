@@ -106,6 +106,12 @@ impl<'a> Val<'a> {
         }
     }
 
+    /// Whether it is the library's stand-in for something of NumPy's, such as `a.flat`.
+    pub fn is_library_record(&self) -> bool {
+        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with("anyjit.lib."))
+            && self.items().is_none()
+    }
+
     pub fn as_const(&self, b: &Builder) -> Option<Const> {
         match self {
             Self::Number(Number { real, imag: None, .. }) => b.as_const(*real),
@@ -181,6 +187,7 @@ impl<'a> Val<'a> {
                 Form::Array { ty: b.ty(array.value).array(), writable: b.as_int(array.writable) != Some(0) }
             }
             Self::Group(Group::Method | Group::Sequence, _) => return None,
+            _ if self.is_library_record() => return None,
             Self::Group(group, items) => {
                 Form::Group(group.clone(), items.iter().map(|item| item.form(b)).collect::<Option<_>>()?)
             }

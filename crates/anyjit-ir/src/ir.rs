@@ -48,6 +48,8 @@ pub const MAX_PAYLOAD: usize = 62;
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub functions: Vec<Function>,
+    /// The checks that guard no memory, so that what follows one is safe to compute even if it fails.
+    pub harmless: Vec<Site>,
 }
 
 #[derive(Clone, Debug, Default)]

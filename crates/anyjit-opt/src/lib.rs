@@ -2,6 +2,7 @@
 
 mod analysis;
 mod carry;
+mod defer;
 mod expand;
 mod fetch;
 mod flatten;
@@ -17,6 +18,7 @@ mod prune;
 mod reuse;
 mod rewrite;
 mod schedule;
+mod settle;
 mod signal;
 mod straighten;
 mod version;
@@ -67,6 +69,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("offload", Pass::Objecting(offload::offload)),
     ("fetch", Pass::Whole(fetch::fetch)),
     ("schedule", Pass::Each(schedule::schedule)),
+    ("defer", Pass::Whole(defer::defer)),
     ("reuse", Pass::Each(reuse::reuse)),
     ("prune", Pass::Each(prune::prune)),
     ("poll", Pass::Each(poll::poll)),
@@ -111,6 +114,7 @@ pub fn written_arrays(function: &Function) -> Vec<bool> {
 }
 
 fn simplify(function: &mut Function) {
+    settle::settle(function);
     prune::prune(function);
     fold::fold(function);
     prune::prune(function);

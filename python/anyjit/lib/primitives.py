@@ -117,6 +117,10 @@ def each(shape, step):
     """Calls `step(index)` for every index. No call may touch what another writes. It may be a region."""
 
 
+def spread(shape, step):
+    """`each`, which uses threads even in a function without `parallel`, as matrix products do."""
+
+
 def read(array, index):
     """One element."""
 
@@ -158,6 +162,10 @@ def layout(array):
 
 def check_writable(array, message):
     """Raises `ValueError(message)` if the array is read-only."""
+
+
+def is_writable(array):
+    """`array.flags.writeable`."""
 
 
 def read_only(array):

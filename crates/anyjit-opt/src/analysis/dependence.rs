@@ -53,7 +53,7 @@ pub fn analyse<'f>(
         ..Default::default()
     };
     let mut accesses = Vec::new();
-    analysis.collect(&parallel.blocks[0], false, &mut accesses);
+    analysis.collect(&parallel.blocks[0], &[], &mut accesses);
     let mut bases: Vec<Value> = accesses.iter().map(|access| access.base).collect();
     bases.sort_unstable();
     bases.dedup();
@@ -95,12 +95,14 @@ struct Analysis<'n, 'd, 'f> {
 }
 
 impl<'f> Analysis<'_, '_, 'f> {
-    fn collect(&self, block: &'f Block, is_conditional: bool, accesses: &mut Vec<Access<'f>>) {
+    /// `others` are the arms that are not taken on the way to this block.
+    fn collect(&self, block: &'f Block, others: &[&'f Block], accesses: &mut Vec<Access<'f>>) {
         let (nest, definitions) = (self.nest, self.nest.definitions);
         for stmt in &block.stmts {
-            stmt.blocks
-                .iter()
-                .for_each(|inner| self.collect(inner, is_conditional || stmt.op == Op::If, accesses));
+            for (at, inner) in stmt.blocks.iter().enumerate() {
+                let other = (stmt.op == Op::If).then(|| &stmt.blocks[1 - at]);
+                self.collect(inner, &[others, other.as_slice()].concat(), accesses);
+            }
             if !matches!(stmt.op, Op::Read | Op::Write) {
                 continue;
             }
@@ -119,6 +121,9 @@ impl<'f> Analysis<'_, '_, 'f> {
                         .collect()
                 });
             }
+            let has_twin =
+                |arm: &&Block| arm.any(&|other| other.op == stmt.op && other.args[0] == stmt.args[0]);
+            let is_conditional = !others.iter().all(has_twin);
             accesses.push(Access { stmt, base, indices, block, is_conditional });
         }
     }

@@ -100,7 +100,32 @@ impl<'d, 'f> Nest<'d, 'f> {
 
     /// Bounds with no atom that varies. Each of them holds.
     pub fn bounds(&self, value: Polynomial, side: Side) -> Vec<Bound> {
-        self.bounds_keeping(value, side, None)
+        let settle =
+            |bound: Bound| Some(Bound { unwrapped: self.at_their_extremes(bound.unwrapped)?, ..bound });
+        self.bounds_keeping(value, side, None).into_iter().filter_map(settle).collect()
+    }
+
+    /// Invariant polynomials whose terms are as large as those of these ever get.
+    fn at_their_extremes(&self, mut pending: Vec<Polynomial>) -> Option<Vec<Polynomial>> {
+        let mut found = Vec::new();
+        while let Some(polynomial) = pending.pop() {
+            let Some(atom) = polynomial.atoms().filter(|&atom| self.varies(atom)).max() else {
+                found.extend((!found.contains(&polynomial)).then_some(polynomial));
+                continue;
+            };
+            let extremes = match (self.ranges.get(&atom), self.definitions.operation(atom)) {
+                (Some(&(start, stop)), _) => start.into_iter().chain([stop]).collect(),
+                (_, Some((Op::Binary(Binary::Min | Binary::Max, _), operands))) => operands.to_vec(),
+                (_, Some((Op::Index(Some(_)) | Op::Stretch, &[_, extent]))) => vec![extent],
+                _ => return None,
+            };
+            let (slope, rest) = polynomial.split(atom).filter(|_| found.len() + pending.len() < 64)?;
+            pending.push(rest);
+            for extreme in extremes {
+                pending.push(slope.times(&self.exact(extreme))?);
+            }
+        }
+        Some(found)
     }
 
     pub fn span(&self, value: &Polynomial) -> Option<Span> {
@@ -207,7 +232,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             bound.unwrapped.iter().chain(&bound.rising).chain([&bound.value]).flat_map(Polynomial::terms)
         {
             let bits =
-                (59 - (coefficient.unsigned_abs() * 2 - 1).ilog2().min(59)) / atoms.len().max(1) as u32;
+                (58 - (coefficient.unsigned_abs() * 2 - 1).ilog2().min(58)) / atoms.len().max(1) as u32;
             for atom in self.get_all(atoms) {
                 let lowest = self.b.int(-(1 << bits));
                 let (above, below) = (

@@ -1,0 +1,22 @@
+"""Running Python in another process."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+
+def python(*args, cwd=None, **environment):
+    command = [sys.executable, *(textwrap.dedent(str(arg)) for arg in args)]
+    environment = (
+        os.environ
+        | {"PYTHONDONTWRITEBYTECODE": "1"}
+        | {key: str(value) for key, value in environment.items()}
+    )
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=300)
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text))

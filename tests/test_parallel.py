@@ -1,0 +1,278 @@
+"""`prange` gives the serial answer, on threads and on devices."""
+
+import math
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from oracle import check, compare
+
+import anyjit
+from anyjit import ParallelWarning, njit, prange
+
+RANDOM = np.random.default_rng(3)
+WHOLE = RANDOM.integers(-50, 50, 100_000)
+# Whole numbers, so that sums are exact in any order.
+REAL = WHOLE.astype(float)
+WITH_NAN = np.where(np.isin(np.arange(REAL.size), [7, 61_000]), np.nan, REAL)
+
+
+def run(region, function, *args, **options):
+    result = check(function, *args, parallel=True, **options)
+    assert region.kernel_launches > 0 or region.device.backend == "host"
+    return result
+
+
+def test_any_step_and_the_last_values(region):
+    def fill(a, start, stop, step):
+        i = square = found = -1
+        for i in prange(start, stop, step):
+            square = i * i
+            a[i] = square
+            if i % 7 == 3:
+                found = i
+        return i, square, found
+
+    compiled = njit(fill, parallel=True)
+    for bounds in [(0, 50_000, 1), (49_999, -1, -3), (5, 5, 1), (-10, 0, 2), (4, 9, 1)]:
+        compare(compiled, np.zeros(50_000), *bounds)
+
+
+def test_reductions_are_found_from_data_flow(region):
+    def reduce(a):
+        total, product, bits, mask, low, high, count, wave = 10, 1.0, 0, -1, 99, -99, 0, 0j
+        for i in prange(a.size):
+            if a[i] > 0:
+                total = total - a[i] + 2
+            else:
+                total += 1
+            product *= -1.0 if a[i] == 7 else 1.0
+            bits ^= a[i]
+            mask &= a[i] | 3
+            low, high = min(low, a[i]), max(a[i], high)
+            for _ in range(a[i] % 3):
+                count += 1
+            wave += complex(a[i], 1)
+        return int(total), product, int(bits), int(mask), int(low), int(high), count, wave
+
+    run(region, reduce, WHOLE)
+
+
+def test_flags(region):
+    def flags(a):
+        any_large, all_small, seen = False, True, False
+        for i in prange(a.size):
+            any_large = any_large or a[i] > 48
+            all_small = all_small and a[i] < 60
+            if a[i] == 1000:
+                seen = True
+        return bool(any_large), bool(all_small), seen
+
+    run(region, flags, WHOLE)
+
+
+@pytest.mark.parametrize(
+    "a", [REAL, WITH_NAN, WITH_NAN[:61_001], REAL[:0]], ids=["plain", "nan", "last", "empty"]
+)
+def test_compare_then_assign(region, a):
+    def best(a):
+        high, first, low, last, kept, lost = -np.inf, -1, 60.0, -1, 0.0, 0.0
+        for i in prange(a.size):
+            if a[i] > high:
+                high, first = a[i], i
+            if i % 2 == 0 and a[i] <= low:
+                last = i
+                low = a[i]
+            kept, lost = max(kept, a[i]), min(a[i], lost)
+        return float(high), first, float(low), last, float(kept), float(lost)
+
+    check(best, a, parallel=True)
+
+
+def test_reductions_on_whole_arrays(region):
+    def columns(m, total):
+        top = np.full(1, -np.inf)
+        for r in prange(m.shape[0]):
+            total += m[r]
+            top = np.maximum(top, m[r])
+        return top
+
+    run(region, columns, REAL.reshape(-1, 4), np.ones(4))
+
+
+def test_updates_through_computed_indices(region):
+    def histogram(where, weights):
+        counts, peaks = np.zeros((100, 2)), np.full(100, -99.0)
+        for i in prange(where.size):
+            counts[where[i], 0] += weights[i]
+            counts[where[i], 1] -= 1
+            peaks[where[i]] = max(peaks[where[i]], weights[i])
+        return counts, peaks
+
+    run(region, histogram, WHOLE, REAL[::-1])
+    run(region, histogram, WHOLE[:5], REAL)
+
+
+def test_rows_blocks_and_scratch_are_private(region):
+    def work(m, flat, width):
+        for i in prange(m.shape[0]):
+            scratch = np.zeros(m.shape[1])
+            row = m[i]
+            scratch[1:] = row[:-1]
+            row += scratch * scratch.max()
+            flat[i * width : (i + 1) * width] += i
+            for j in range(width):
+                flat[i * width + j] *= 2
+
+    run(region, work, REAL.reshape(-1, 10), np.ones(30_000), 3)
+
+
+def test_a_pivot_row_is_tested_on_entry(region):
+    def eliminate(m, k, first):
+        for i in prange(first, m.shape[0]):
+            m[i, 1:] -= m[k, 1:] * 2
+
+    compiled = njit(eliminate, parallel=True)
+    for k, first in [(3, 4), (300, 0)]:
+        compare(compiled, REAL.reshape(-1, 100), k, first)
+
+
+def test_overlapping_arguments_are_tested_on_entry(region):
+    def copy(out, a):
+        for i in prange(out.size):
+            out[i] = a[i] + 1
+
+    compiled = njit(copy, parallel=True)
+    compare(compiled, REAL[1:], REAL[:-1])
+    compare(compiled, REAL[:50_000], REAL[50_000:])
+
+
+def running_total(a):
+    for i in prange(1, a.size):
+        a[i] += a[i - 1]
+
+
+def recurrence(a):
+    x = 0.0
+    for i in prange(a.size):
+        x = x * 0.5 + a[i]
+    return x
+
+
+def observed_total(a):
+    total = 0.0
+    for i in prange(a.size):
+        total += a[i]
+        a[i] = total
+
+
+def first_match(a):
+    for i in prange(a.size):
+        if a[i] == 49:
+            return i
+    return -1
+
+
+def shared_scratch(a):
+    scratch = np.empty(2)
+    for i in prange(a.size):
+        scratch[0] = a[i]
+        a[i] = scratch[0] * 2
+
+
+def reversal(a):
+    for i in prange(a.size):
+        a[i] = a[a.size - 1 - i]
+
+
+def counted_slots(a):
+    used = np.zeros(100, np.int64)
+    for i in prange(a.size):
+        slot = int(a[i])
+        used[slot] = used[slot] * 2 + 1
+    return used
+
+
+@pytest.mark.parametrize(
+    "function",
+    [running_total, recurrence, observed_total, first_match, shared_scratch, reversal, counted_slots],
+)
+def test_a_dependence_makes_the_loop_serial_with_a_warning(function):
+    with pytest.warns(ParallelWarning, match=r"test_parallel.py, line \d+") as caught:
+        check(function, REAL[:500] if function is counted_slots else REAL, parallel=True)
+    assert len(caught) == 1 and 0 < caught[0].lineno - function.__code__.co_firstlineno < 6
+
+
+def test_a_reduction_has_the_same_bits_on_any_thread_count():
+    @njit(parallel=True)
+    def totals(a):
+        total = 0.0
+        for i in prange(a.size):
+            total += math.sin(a[i])
+        return total, (a * a).sum()
+
+    a, before, results = RANDOM.random(1_000_003), anyjit.get_num_threads(), set()
+    for count in (1, 2, 3, 8, before):
+        anyjit.set_num_threads(count)
+        assert anyjit.get_num_threads() == count
+        results.add(totals(a))
+    assert len(results) == 1
+    with pytest.raises(ValueError, match="number of threads"):
+        anyjit.set_num_threads(0)
+
+
+def test_options_belong_to_the_function_where_the_code_is_written():
+    def helper(a):
+        return a + 1
+
+    serial, parallel = njit(helper), njit(helper, parallel=True)
+
+    def spawns(function, **options):
+        return njit(function, **options).inspect(REAL, stage="ir").count("spawn")
+
+    assert spawns(lambda a: helper(a), parallel=True) == spawns(lambda a: parallel(a)) == 1
+    assert spawns(lambda a: serial(a), parallel=True) == spawns(helper, parallel={"numpy": False}) == 0
+
+
+def test_unknown_options_are_errors():
+    with pytest.raises(ValueError, match=r"no key 'fuson'.*fusion"):
+        njit(parallel={"fuson": True})
+    with pytest.raises(ValueError, match="device_context"):
+        njit(parallel={"offload": True})
+    with pytest.raises(TypeError, match="no option 'paralel'"):
+        njit(paralel=True)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_ctrl_c_interrupts(parallel):
+    @njit(parallel=parallel)
+    def forever(n):
+        total = 0.0
+        for i in prange(n):
+            total += math.sqrt(i)
+        return total
+
+    forever(1)
+    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        forever(2**62)
+        time.sleep(60)
+    assert forever(2) == 1
+
+
+def test_many_callers_and_a_forked_child():
+    total, results = njit(lambda a: (a * 2).sum(), parallel=True), []
+    threads = [
+        threading.Thread(target=lambda: results.extend(total(REAL) for _ in range(50))) for _ in range(6)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == [2 * REAL.sum()] * 300
+    if (child := os.fork()) == 0:
+        os._exit(int(total(REAL) != results[0]))
+    assert os.waitpid(child, 0)[1] == 0

@@ -1,0 +1,12 @@
+import pytest
+from conftest import device_taking
+from random_programs import try_program
+
+import anyjit
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("where", ["serial", "threads", "opencl"])
+def test_a_random_program_agrees_with_python(seed, where):
+    with anyjit.device_context(device_taking("spirv" if where == "opencl" else "host")):
+        try_program(seed, parallel=where != "serial")
