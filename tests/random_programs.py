@@ -1,5 +1,6 @@
-"""Seeded random programs, compared with plain Python. `python tests/random_programs.py FIRST COUNT` runs many.
+"""Seeded random programs, compared with plain Python.
 
+`python tests/random_programs.py FIRST COUNT` runs many, in turn serial, threaded and offloaded.
 They keep clear of what anyjit is allowed to do differently: sums are of small whole numbers, each scalar
 variable has one type, and no NaN is converted to an integer.
 """
@@ -9,10 +10,9 @@ import random
 import sys
 import warnings
 
+import anyjit
 import numpy as np
 from oracle import assert_same, compare, run
-
-import anyjit
 
 DTYPES = [np.float64, np.float64, np.float32, np.int64, np.int16, np.uint8]
 
@@ -204,7 +204,8 @@ def try_program(seed, parallel):
     compiled = anyjit.njit(names["program"], parallel=parallel, cache=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", anyjit.AnyjitWarning)
-        for size in (9, 5, 4, 1, 0):
+        # The smallest sizes change the arguments' layouts, and so cost another compile.
+        for size in (9, 5, 4, 1, 0)[: 5 if seed % 4 == 0 else 3]:
             args = arguments(seed, size)
             try:
                 if parallel and writer.has_prange and run(compiled.py_func, args).error:

@@ -6,11 +6,10 @@ import re
 
 import numpy as np
 import pytest
+from anyjit import njit
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import check, compare
-
-from anyjit import njit
 
 DTYPES = [np.dtype(code) for code in "?bhilBHILfdFD"]
 
@@ -48,7 +47,8 @@ def test_bad_indices_raise_as_in_numpy():
         compare(get, layouts()[0], i, j)
         compare(put, layouts()[2], i, j)
     check(lambda a: a[0, 0, 0], layouts()[0])
-    assert isinstance(pytest.raises(IndexError, get, layouts()[0], np.uint64(2**64 - 1), 0).value, IndexError)
+    with pytest.raises(IndexError):
+        get(layouts()[0], np.uint64(2**64 - 1), 0)
 
 
 def store(a, i, j):
@@ -202,6 +202,16 @@ def test_arrays_carried_through_loops_and_branches(mode):
     compiled = njit(relax, **mode)
     for first, steps in [(0, 0), (0, 5), (900, 5)]:
         compare(compiled, np.array([first, 1.0, 4, 9, 16, 25]), steps)
+
+
+def test_a_loop_may_change_the_layout_of_an_array_that_it_carries():
+    def flip(a, n):
+        b = a * 2
+        for _ in range(n):
+            b = a[::-1]
+        return b
+
+    check(flip, np.arange(4.0), 2)
 
 
 def test_long_sums_keep_their_accuracy(mode):

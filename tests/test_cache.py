@@ -6,9 +6,8 @@ import sys
 
 import numpy as np
 import pytest
-from processes import python, write
-
 from anyjit import njit
+from processes import python, write
 
 FILES = {
     "helpers.py": """

@@ -5,15 +5,14 @@ import shutil
 import subprocess
 import threading
 
+import anyjit
 import numpy as np
 import pytest
+from anyjit import device_context, njit, prange
 from conftest import device_taking, require
 from oracle import assert_same, check, compare
 from processes import python
 from programs import PROGRAMS
-
-import anyjit
-from anyjit import device_context, njit, prange
 
 double = njit(lambda a: a * 2, parallel=True)
 

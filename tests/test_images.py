@@ -4,11 +4,10 @@ import os
 import sys
 from pathlib import Path
 
+import anyjit
 import pytest
 from conftest import device_taking
 from processes import python, write
-
-import anyjit
 
 KERNELS = """
     from anyjit import njit, prange

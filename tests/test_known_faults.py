@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from oracle import check
-
 from anyjit import prange
+from oracle import check
 
 MATRIX = np.arange(24.0).reshape(8, 3) % 7
 WITH_NAN = np.array([2.0, 5.0, np.nan, 1.0, 7.0, 3.0])

@@ -5,12 +5,11 @@ import math
 import traceback
 from typing import NamedTuple
 
+import anyjit
 import numpy as np
 import pytest
-from oracle import check, compare
-
-import anyjit
 from anyjit import njit
+from oracle import check, compare
 
 SCALE = 3
 TABLE = np.array([5.0, 7.0, 11.0])
@@ -344,3 +343,97 @@ def test_narrowing_is_warned_of_once():
     with pytest.warns(anyjit.NarrowingWarning, match="float32"):
         compiled = njit(narrow_total)(a.astype(np.float32))
     assert njit(narrow_total, promotion="numba")(a) == 300
+
+
+def test_lists_grow_and_shrink():
+    def primes(limit):
+        found, pairs = [], [(0, 0.5)]
+        for n in range(2, limit):
+            if all(n % prime for prime in found):
+                found.append(n)
+                pairs += [(n, n / 2)]
+        squares = [n * n for n in found if n % 4 == 1]
+        stack, total = list(found), 0
+        while stack:
+            total = 2 * total + stack.pop()
+        counts = [0] * limit
+        for n in found:
+            counts[n // 2] += 1
+        counts.insert(1, 9)
+        found.reverse()
+        return (
+            found[1:],
+            pairs,
+            squares + found,
+            total,
+            counts,
+            7 in found,
+            sorted(found),
+            np.array(pairs),
+            len(found),
+        )
+
+    each(primes, 0, 3, 60)
+
+
+def test_a_list_of_a_constant_length_holds_anything():
+    def layers(a, i):
+        parts = [a]
+        for scale in (2, 3):
+            parts.append(parts[-1] * scale)
+        parts[1] += 1
+        return parts[i], parts.pop(0), len(parts)
+
+    each(layers, (np.ones(2), 1), (np.ones(2), 3))
+
+
+def renamed(n):
+    first = [1]
+    second = first
+    first.append(n)
+    return second
+
+
+def renamed_an_iteration_earlier(n):
+    items, kept = [0], [0]
+    for i in range(n):
+        items.append(i)
+        if i == 0:
+            kept = items
+    return kept
+
+
+def returned_by_a_helper(n):
+    items = [1]
+    other = (lambda a, b: a if n else b)(items, [2])
+    items[0] = 5
+    return other
+
+
+def changed_by_a_helper(n):
+    items = [1]
+    (lambda own: own.append(n))(items)
+    return items
+
+
+def changed_while_looped_over(n):
+    items = [n]
+    for item in items:
+        if item > 0:
+            items.append(item - 1)
+    return items
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        renamed,
+        renamed_an_iteration_earlier,
+        returned_by_a_helper,
+        changed_by_a_helper,
+        changed_while_looped_over,
+    ],
+)
+def test_changing_a_list_that_has_another_holder_is_refused(function):
+    with pytest.raises(anyjit.TypingError, match="list"):
+        njit(function)(3)

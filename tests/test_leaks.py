@@ -4,12 +4,11 @@ import importlib
 import itertools
 import sys
 
+import anyjit
 import numpy as np
 import pytest
-from processes import python, write
-
-import anyjit
 from anyjit.overlays import extern, host_leaks
+from processes import python, write
 
 HEADER = """
 import math

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from anyjit import TypingError, njit
 
 SNAPSHOT = Path(__file__).parent / "data" / "messages.txt"
@@ -128,7 +127,7 @@ def test_common_mistakes():
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
-        (object(), "cannot take a object"),
+        (object(), "value of type object"),
         (np.ma.ones(2), "subclass MaskedArray"),
         (np.ones(2, ">f8"), "dtype >f8"),
         (np.ones(2, np.float16), "dtype float16"),

@@ -5,14 +5,13 @@ import inspect
 import math
 import operator
 
+import anyjit
 import numpy as np
 import numpy.typing as npt
 import pytest
-from conftest import device_taking
-
-import anyjit
 from anyjit import DeviceOnlyError, device_context, njit, overlays, prange, types
 from anyjit.overlays import MethodTable, audit, check_consistent, device_function, device_override, extern
+from conftest import device_taking
 
 
 @pytest.fixture

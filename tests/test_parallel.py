@@ -6,12 +6,11 @@ import signal
 import threading
 import time
 
+import anyjit
 import numpy as np
 import pytest
-from oracle import check, compare
-
-import anyjit
 from anyjit import ParallelWarning, njit, prange
+from oracle import check, compare
 
 RANDOM = np.random.default_rng(3)
 WHOLE = RANDOM.integers(-50, 50, 100_000)
@@ -128,6 +127,34 @@ def test_rows_blocks_and_scratch_are_private(region):
                 flat[i * width + j] *= 2
 
     run(region, work, REAL.reshape(-1, 10), np.ones(30_000), 3)
+
+
+def test_totals_keep_their_order_when_outer_iterations_run_side_by_side(region):
+    def pull(x, m):
+        out = np.empty(x.size)
+        for i in prange(x.size):
+            total, scale = 0.0, x[i] * 0.1
+            for j in range(m.shape[0]):
+                total = total * scale + m[j, i] / (x[j] - x[i] + 0.5)
+            out[i] = total + scale
+        return out, m.max(axis=0, initial=-1), (m > 0.5).sum(axis=0)
+
+    for rows, columns in [(0, 5), (40, 40), (300, 1000)]:
+        run(region, pull, RANDOM.random(columns), RANDOM.random((rows, columns)))
+
+
+def test_pythons_arithmetic_raises_in_a_loop_that_is_vectorised():
+    @njit(parallel=True)
+    def invert(a, out):
+        for i in prange(a.size):
+            out[i] = 1 / math.sqrt(a[i])
+
+    a, out = np.ones(1000), np.zeros(1000)
+    assert "sqrtpd" in invert.inspect(a, out)
+    a[777] = 0
+    with pytest.raises(ZeroDivisionError):
+        invert(a, out)
+    assert out[777] == 0
 
 
 def test_a_pivot_row_is_tested_on_entry(region):

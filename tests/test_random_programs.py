@@ -1,8 +1,7 @@
+import anyjit
 import pytest
 from conftest import device_taking
 from random_programs import try_program
-
-import anyjit
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,9 +1,8 @@
 """Signatures, as Numba spells them."""
 
+import anyjit
 import numpy as np
 import pytest
-
-import anyjit
 from anyjit import TypingError, float32, float64, int32, int64, njit, types, void
 
 

@@ -2,11 +2,10 @@
 
 import os
 
+import anyjit
 import numpy as np
 import pytest
 import quickmath
-
-import anyjit
 from anyjit.overlays import audit, host_leaks
 
 

@@ -15,7 +15,8 @@ from anyjit.errors import DeviceNotFoundError
 from anyjit.overlays._tables import MethodTable
 
 _WHAT_TO_INSTALL = (
-    'For a GPU, install its vendor\'s OpenCL driver. For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`. '
+    "For a GPU, install its vendor's OpenCL driver. "
+    'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`. '
     "There are no cuda, level_zero or hip drivers in this release; `opencl` reaches the same hardware."
 )
 

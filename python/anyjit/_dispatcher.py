@@ -99,8 +99,9 @@ class Dispatcher(_core.Dispatcher):
             case ("number", "uint64", True):
                 raise OverflowError(f"the argument `{name}` does not fit in a signed 64-bit int")
             case ("object", number) if self._world.identify(self._world.objects[number])[2] == "instance":
+                given = type(self._world.objects[number]).__name__
                 raise errors.TypingError(
-                    f"{self.__name__}() cannot take a {type(self._world.objects[number]).__name__} for `{name}`\n"
+                    f"{self.__name__}() cannot take a value of type {given} for `{name}`\n"
                     "help: pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
                 )
             case (_, tuple(items), *_):

@@ -1,5 +1,7 @@
 """Shows a function's code at each stage."""
 
+from typing import Any
+
 from anyjit._devices import current_overlay
 from anyjit._dispatcher import Dispatcher
 from anyjit._store import toolchain_for
@@ -9,7 +11,7 @@ TARGETS = ("host", "spirv", "opencl-c")
 _STAGES = ("ir", "llvm", "asm", "binary")
 
 
-def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: str) -> str | bytes:
+def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: str) -> Any:
     if target not in TARGETS or stage not in _STAGES:
         raise ValueError(f"the targets are {', '.join(TARGETS)}, and the stages are {', '.join(_STAGES)}")
     passes, host, kernels = function._job(forms, False, target, current_overlay()).stages()
@@ -21,4 +23,6 @@ def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: s
             raise ValueError("OpenCL C does not go through LLVM")
         return "\n".join(kernels).encode() if stage == "binary" else "\n".join(kernels)
     toolchain = toolchain_for(function._world)
-    return toolchain.host_code(host, stage) if target == "host" else toolchain.spirv_code(kernels, stage)
+    if target == "host":
+        return toolchain.host_code(host, stage)
+    return toolchain.spirv_code(kernels, stage)

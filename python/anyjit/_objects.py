@@ -9,7 +9,7 @@ import numpy as np
 
 from anyjit import _core
 
-MISSING = object()
+MISSING: object = object()
 
 _DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
 # Their Python functions are compiled only through the library's entries.
@@ -29,7 +29,8 @@ def name_of(thing: Any) -> str:
     if isinstance(thing, types.ModuleType):
         return thing.__name__
     if isinstance(thing, np.ufunc):
-        return f"numpy.{thing.__name__}" if getattr(np, thing.__name__, None) is thing else thing.__name__
+        name = thing.__name__
+        return f"numpy.{name}" if getattr(np, name, None) is thing else name
     if isinstance(thing, _DESCRIPTORS):
         return f"{name_of(thing.__objclass__)}.{thing.__name__}"
     if _is_numpy_random(thing):
@@ -112,6 +113,12 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     return None
 
 
+def _listed(count: int, storage: Any, sample: Any) -> list[object]:
+    if isinstance(sample, tuple):
+        return list(zip(*(_listed(count, *pair) for pair in zip(storage, sample))))
+    return list(storage[:count] if isinstance(sample, np.generic) else storage[:count].tolist())
+
+
 def put_together(kind: str, detail: Any, items: list[Any]) -> object:
     match kind:
         case "instance" if hasattr(detail, "__dataclass_fields__"):
@@ -124,6 +131,8 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
             return detail(*items)
         case "dict":
             return dict(zip(detail, items))
+        case "vector":
+            return _listed(*items)
         case "slice":
             return slice(*items)
         case "range":

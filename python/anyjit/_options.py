@@ -70,7 +70,7 @@ def register_option(name: str, default: object) -> None:
 
 
 def option(name: str) -> object:
-    """In compiled code, the function's value of a registered option, as a constant. In Python, its default."""
+    """In compiled code, the function's value of the option, as a constant. In Python, its default."""
     if name not in registered:
         raise ValueError(f"there is no option {name!r}; add it with register_option")
     return registered[name]

@@ -26,16 +26,19 @@ class _Helper:
             stderr=self.log,
             start_new_session=True,
         )
-        pickle.dump(sys.path, self.process.stdin)
+        self._send(sys.path)
         atexit.register(self.stop)
 
     def is_usable(self) -> bool:
         return self.owner == os.getpid() and self.process.poll() is None
 
+    def _send(self, message: object) -> None:
+        pickle.dump(message, self.process.stdin)
+        self.process.stdin.flush()
+
     def call(self, name: str, args: tuple[object, ...]) -> Any:
         try:
-            pickle.dump((name, args), self.process.stdin)
-            self.process.stdin.flush()
+            self._send((name, args))
             succeeded, answer = pickle.load(self.process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             succeeded, answer = False, None

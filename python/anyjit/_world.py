@@ -108,7 +108,8 @@ class World:
         if library:
             from anyjit.lib import load
 
-            load(self._known[id(callee)][1])
+            _, name, kind, _ = self._known[id(callee)]
+            load(name, needs_entry=kind in ("named", "ufunc", "property"))
         callees = [callee, callee.py_func] if isinstance(callee, _core.Dispatcher) else [callee]  # type: ignore[attr-defined]
         stack = self.device_stack if device else _tables.HOST_STACK
         return [

@@ -71,8 +71,8 @@ impl OpenCl {
     /// # Safety
     /// The device must be one of this library's.
     unsafe fn new(api: &'static Api, device: Handle, platform: &str) -> Self {
-        // SAFETY: the query is given a buffer of the size that it is told.
         let info = |what| {
+            // SAFETY: the query is given a buffer of the size that it is told.
             Info::of(|size, into, total| unsafe { (api.get_device_info)(device, what, size, into, total) })
         };
         let kind = match info(api::DEVICE_TYPE).number() {
@@ -252,10 +252,9 @@ impl Driver for OpenCl {
                 Argument::Scalar(word, bytes) => (word, bytes),
             };
             // SAFETY: OpenCL copies at most the word's eight bytes before it returns.
-            check(
-                unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, (&raw const word).cast()) },
-                "passing an argument",
-            )?;
+            let status =
+                unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, (&raw const word).cast()) };
+            check(status, "passing an argument")?;
         }
         let whole = [0, 1, 2].map(|dimension| sizes[dimension].next_multiple_of(group[dimension]));
         // SAFETY: the kernel has all its arguments, and skips the work-items beyond `sizes`.

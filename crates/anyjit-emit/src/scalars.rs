@@ -108,7 +108,8 @@ impl<T: Target> Writer<'_, T> {
             Binary::Div => "fdiv",
             Binary::Rem => return T::libm(self, "fmod", self.dtype(a), &[self.typed(a), self.typed(b)]),
             Binary::CopySign => return self.intrinsic("copysign", &[a, b], None),
-            Binary::Min | Binary::Max if T::IS_HOST => {
+            // LLVM vectorises only this form of a reduction. The other breaks ties as NumPy does.
+            Binary::Min | Binary::Max if T::IS_HOST && math != Math::Strict => {
                 let call =
                     self.intrinsic(if op == Binary::Min { "minimum" } else { "maximum" }, &[a, b], None);
                 return call.replacen("call", "call nsz", 1);

@@ -10,8 +10,7 @@ use crate::value::Val;
 
 impl<'a> Evaluator<'a> {
     pub fn if_statement(&mut self, stmt: &'a StmtIf) -> Outcome<()> {
-        let code = self.frame().code.clone();
-        self.if_chain(&stmt.test, &stmt.body, &stmt.elif_else_clauses, &code.liveness.at(stmt).after)
+        self.if_chain(&stmt.test, &stmt.body, &stmt.elif_else_clauses, &self.changed_by(stmt).after)
     }
 
     fn if_chain(
@@ -50,11 +49,12 @@ impl<'a> Evaluator<'a> {
         let before = self.decided_or_vars(condition);
         let mut vals = self.fork(condition, &mut |this, truth| {
             let val = arm(this, truth)?;
+            before.as_ref().inspect(|_| this.note_holder(&val, None));
             let mut pairs = before.iter().flatten().zip(&this.frame().vars);
             if pairs.any(|(old, new)| !old.same(new) && !matches!(new, Val::Conflict(_))) {
                 return this.refuse(
-                    "`:=` is not supported where it may be skipped",
-                    "assign in a statement of its own",
+                    "this changes a variable, in an operand that may be skipped",
+                    "do that in a statement of its own",
                 );
             }
             Ok(vec![val])
@@ -196,6 +196,7 @@ impl<'a> Evaluator<'a> {
                 let truth = self.call_named("operator.truth", Arguments::of([val.clone()]))?;
                 return self.truth(&truth);
             }
+            Val::Group(Group::Vector, parts) => return self.truth(&parts[0]),
             Val::None => false,
             Val::Str(text) => !text.is_empty(),
             Val::Group(Group::Dict(_), items) => !items.is_empty(),

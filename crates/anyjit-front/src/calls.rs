@@ -149,6 +149,9 @@ impl<'a> Evaluator<'a> {
         mut vars: Vec<Val<'a>>,
     ) -> Outcome<()> {
         let declared = if parent.is_none() { self.apply_signatures(function, &mut vars)? } else { None };
+        if code.syntax.is_some() && !function.definition.library {
+            vars = vars.iter().map(|val| self.lend(val)).collect();
+        }
         vars.resize(code.slots.len(), Val::Unbound);
         let caller = match code.syntax {
             Some(_) => (!self.stack.is_empty()).then_some(self.b.loc),

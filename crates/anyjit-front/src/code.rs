@@ -4,6 +4,7 @@ use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Comprehension, ExceptHandler, Expr, Parameters, Stmt};
 use rustc_hash::FxHashMap;
 
+use crate::lists::CHANGES;
 use crate::liveness::Liveness;
 use crate::source::Syntax;
 
@@ -37,6 +38,8 @@ impl<'a> Code<'a> {
     pub fn of_comprehension(generators: &'a [Comprehension]) -> Self {
         let mut code = Self { syntax: None, slots: FxHashMap::default(), liveness: Liveness::default() };
         let mut names = Names::default();
+        // The first slot, which has no name, holds the list so far.
+        names.stored.push("");
         generators.iter().for_each(|generator| names.visit_expr(&generator.target));
         code.declare(&names);
         code
@@ -62,6 +65,8 @@ impl<'a> Code<'a> {
 pub(crate) struct Names<'a> {
     pub loaded: Vec<&'a str>,
     pub stored: Vec<&'a str>,
+    /// Used in a way that would change them, were they lists.
+    pub touched: Vec<&'a str>,
     /// Read by an inner function, which may run at any later time.
     pub captured: Vec<&'a str>,
     /// Declared `global` or `nonlocal`.
@@ -99,6 +104,12 @@ impl<'a> Visitor<'a> for Names<'a> {
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {
+        let touched = match expr {
+            Expr::Subscript(item) if item.ctx.is_store() => item.value.as_name_expr(),
+            Expr::Attribute(method) if CHANGES.contains(&method.attr.as_str()) => method.value.as_name_expr(),
+            _ => None,
+        };
+        self.touched.extend(touched.map(|name| name.id.as_str()));
         match expr {
             Expr::Name(name) if name.ctx.is_load() => self.loaded.push(name.id.as_str()),
             Expr::Name(name) => self.stored.push(name.id.as_str()),

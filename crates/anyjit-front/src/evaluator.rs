@@ -98,6 +98,8 @@ pub(crate) struct Evaluator<'a> {
     pub handling: Vec<Val<'a>>,
     /// Loop-carried values that began as Python numbers and took a narrow type.
     pub narrowed: FxHashSet<Value>,
+    /// The lists that must not change, by address. Holding each keeps its address its own.
+    pub shared: FxHashMap<*const Val<'a>, Rc<[Val<'a>]>>,
     pub narrowing: BTreeMap<Loc, String>,
     pub recursion: Recursion,
     pub overrides: FxHashMap<(u32, bool), Rc<[Override]>>,
@@ -244,7 +246,9 @@ impl<'a> Evaluator<'a> {
             });
             hidden[known].1
         });
-        Ok(if constant.arrays.is_empty() { val } else { freeze(val) })
+        let val = if constant.arrays.is_empty() { val } else { freeze(val) };
+        self.share(&val);
+        Ok(val)
     }
 
     pub fn function(&mut self, object: &Object) -> Outcome<Rc<Function<'a>>> {

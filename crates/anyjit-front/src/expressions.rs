@@ -1,17 +1,14 @@
 //! Expressions: names, literals, displays and the syntax of calls.
 
-use std::rc::Rc;
-
 use anyjit_ir::{Const, DType};
 use ruff_python_ast::{
-    self as ast, Comprehension, Expr, FStringPart, InterpolatedStringElement, InterpolatedStringElements,
-    Operator, UnaryOp,
+    self as ast, Expr, FStringPart, InterpolatedStringElement, InterpolatedStringElements, Operator, UnaryOp,
 };
 use ruff_text_size::Ranged;
 
 use crate::binding::Arguments;
-use crate::code::Code;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::lists::CHANGES;
 use crate::source::Syntax;
 use crate::value::{Number, Val};
 use crate::{Group, Question, Text};
@@ -72,6 +69,14 @@ impl<'a> Evaluator<'a> {
                 self.get_item(&base, &index)
             }
             Expr::Call(call) => {
+                if let Expr::Attribute(method) = &*call.func
+                    && let Some(slot) =
+                        self.list_slot(&method.value).filter(|_| CHANGES.contains(&method.attr.as_str()))
+                {
+                    let arguments = self.arguments(&call.arguments)?;
+                    self.at(expr);
+                    return self.change_list(slot, &method.attr, arguments);
+                }
                 let (callee, arguments) = (self.eval(&call.func)?, self.arguments(&call.arguments)?);
                 self.at(expr);
                 self.call(&callee, arguments)
@@ -243,56 +248,6 @@ impl<'a> Evaluator<'a> {
             });
         }
         Ok(concatenate(pieces))
-    }
-
-    fn comprehension(
-        &mut self,
-        expr: &'a Expr,
-        item: &'a Expr,
-        generators: &'a [Comprehension],
-    ) -> Outcome<Val<'a>> {
-        let outermost = self.eval(&generators[0].iter)?;
-        let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
-        let code = self.inner_code.entry((function.object.id, expr.range()));
-        let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
-        self.push_frame(&function, &code, Some(self.frame_index()), options, Vec::new())?;
-        let mut items = Vec::new();
-        let outcome = self.comprehend(item, generators, outermost, &mut items);
-        self.pop_frame();
-        outcome.map(|()| Val::group(Group::List, items))
-    }
-
-    fn comprehend(
-        &mut self,
-        item: &'a Expr,
-        generators: &'a [Comprehension],
-        iterable: Val<'a>,
-        items: &mut Vec<Val<'a>>,
-    ) -> Outcome<()> {
-        let (generator, inner) = generators.split_first().expect("a comprehension has a `for`");
-        self.at(&generator.iter);
-        'next: for val in self.unroll(iterable, None)? {
-            self.assign(&generator.target, val)?;
-            for test in &generator.ifs {
-                let condition = self.condition(test)?;
-                match self.b.decide(condition) {
-                    Some(true) => {}
-                    Some(false) => continue 'next,
-                    None => {
-                        return self
-                            .refuse("this filter is not known at compile time", "fill an array in a loop");
-                    }
-                }
-            }
-            match inner.first() {
-                Some(next) => self
-                    .eval(&next.iter)
-                    .and_then(|iterable| self.comprehend(item, inner, iterable, items))?,
-                None => items.push(self.eval_maybe(item)?),
-            }
-            self.check_unrolled(items.len())?;
-        }
-        Ok(())
     }
 }
 

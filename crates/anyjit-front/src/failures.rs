@@ -223,8 +223,8 @@ impl<'a> Evaluator<'a> {
         orelse: &'a [Stmt],
         mut handle: impl FnMut(&mut Self, usize, Val<'a>) -> Outcome<()>,
     ) -> Outcome<()> {
-        let (opening, code, before) = (self.open(), self.frame().code.clone(), self.frame().vars.clone());
-        let slots = &code.liveness.at(stmt).within;
+        let (opening, before) = (self.open(), self.frame().vars.clone());
+        let slots = &self.changed_by(stmt).within;
         let (frame, loops) = (self.frame_index(), self.frame().loops.len());
         self.tries.push(Try { frame, loops, handlers, finally, caught: Vec::new() });
         let outcome = body(self);

@@ -33,8 +33,9 @@ pub enum Form {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Group {
     Tuple,
-    /// A list that is never changed.
     List,
+    /// A list whose length is not a constant: the length, the arrays with its numbers, and a sample item.
+    Vector,
     /// Keyword arguments, with these names.
     Dict(Arc<[Text]>),
     Slice,
@@ -102,7 +103,7 @@ impl Display for Form {
             Self::Number { dtype, .. } => write!(f, "np.{}", dtype.name()),
             Self::Array { ty, .. } => write!(f, "{}-d {} array", ty.rank, ty.dtype.name()),
             Self::Group(Group::Tuple, items) => write!(f, "tuple ({})", list(items, ", ")),
-            Self::Group(Group::List, _) => write!(f, "list"),
+            Self::Group(Group::List | Group::Vector, _) => write!(f, "list"),
             Self::Group(Group::Dict(_), _) => write!(f, "dict"),
             Self::Group(Group::Slice, _) => write!(f, "slice"),
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),

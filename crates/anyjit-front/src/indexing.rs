@@ -35,6 +35,9 @@ impl<'a> Evaluator<'a> {
             {
                 self.call(&parts[1], Arguments::of([index.clone()]))
             }
+            (Val::Group(Group::Vector, _), _) => {
+                self.call_named("anyjit.lib.lists.item_of", Arguments::of([base.clone(), index.clone()]))
+            }
             (Val::Str(text), _) => {
                 let letters: Vec<Val> = text.chars().map(|letter| Val::str(&letter.to_string())).collect();
                 let picked = self.item_of(&letters, index, "string")?;

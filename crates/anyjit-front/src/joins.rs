@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use anyjit_ir::{ArrayType, Block, DType, Exit, Layout, Mark, Op, Stmt, Type, Value};
 
+use crate::Group;
+use crate::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::promotion::{default_of, promote};
 use crate::value::{Array, Maybe, Number, Val};
@@ -127,7 +129,7 @@ impl<'a> Evaluator<'a> {
         joined
     }
 
-    fn unify(
+    pub fn unify(
         &mut self,
         vals: &[&Val<'a>],
         opening: Option<Opening>,
@@ -147,7 +149,31 @@ impl<'a> Evaluator<'a> {
                 return Ok(Val::Maybe(Rc::new(Maybe { present: flag, value, otherwise: absent })));
             }
         }
+        let unified = self.unify_present(vals, opening, fresh)?;
+        if vals.iter().any(|val| self.is_shared(val)) {
+            self.share(&unified);
+        }
+        Ok(unified)
+    }
+
+    fn unify_present(
+        &mut self,
+        vals: &[&Val<'a>],
+        opening: Option<Opening>,
+        fresh: &mut Vec<Value>,
+    ) -> Result<Val<'a>, Rc<(String, String)>> {
         let first = vals[0];
+        let is_vector =
+            |val: &&Val<'a>| matches!(val, Val::Group(Group::Vector, _)) || !self.can_meet(first, val);
+        if vals.iter().all(|val| val.as_list().is_some()) && vals.iter().any(is_vector) {
+            let conflict = || {
+                Rc::new((
+                    "a list of one length".into(),
+                    "one of another, of items that are not all numbers,".into(),
+                ))
+            };
+            return self.unify_lists(vals, fresh).ok_or_else(conflict);
+        }
         if let Some(other) = vals.iter().find(|other| !self.can_meet(first, other)) {
             return Err(Rc::new((self.describe(first), self.describe(other))));
         }
@@ -282,6 +308,15 @@ impl<'a> Evaluator<'a> {
                 let flag = val.and_then(|val| as_maybe(val, &maybe.otherwise)).map(|own| own.present);
                 passed.push(flag.unwrap_or_else(|| self.b.bool(inner.is_some())));
                 return self.pass(inner, &maybe.value, fresh, passed);
+            }
+            (Val::Group(Group::Vector, targets), Some(list)) => {
+                let vector = self.call_named(
+                    "anyjit.lib.lists.as_vector",
+                    Arguments::of([list.clone(), targets[2].clone()]),
+                )?;
+                let mut parts =
+                    vector.as_list().expect("the library gives a vector").iter().zip(&targets[..2]);
+                return parts.try_for_each(|(part, target)| self.pass(Some(part), target, fresh, passed));
             }
             (Val::Group(_, targets), _) => {
                 let items = if let Some(Val::Group(_, items)) = val { &items[..] } else { &[] };

@@ -18,6 +18,7 @@ mod failures;
 mod form;
 mod indexing;
 mod joins;
+mod lists;
 mod liveness;
 mod locations;
 mod loops;

@@ -11,9 +11,10 @@ use crate::code::Names;
 
 type Slots = BTreeSet<usize>;
 
-/// For each compound statement, by its position, the variables that it assigns and that are read later.
+/// For each compound statement, by its position, the variables that it assigns and that are read later,
+/// and those that it would change if they were lists.
 #[derive(Default)]
-pub(crate) struct Liveness(FxHashMap<TextSize, Changed>);
+pub(crate) struct Liveness(FxHashMap<TextSize, (Changed, Changed)>);
 
 #[derive(Default)]
 pub(crate) struct Changed {
@@ -31,7 +32,7 @@ impl Liveness {
         analysis.result
     }
 
-    pub fn at(&self, stmt: &impl Ranged) -> &Changed {
+    pub fn at(&self, stmt: &impl Ranged) -> &(Changed, Changed) {
         &self.0[&stmt.start()]
     }
 }
@@ -106,8 +107,12 @@ impl Analysis<'_> {
             Stmt::AnnAssign(assign) if assign.value.is_some() => return &(&after - &stored) | &loaded,
             _ => return &after | &loaded,
         };
-        let changed = |live: &Slots| (&(live | &self.always) & &stored).into_iter().collect();
-        self.result.0.insert(stmt.start(), Changed { after: changed(&after), within: changed(&within) });
+        let [assigned, touched] = [stored, self.slots_of(&names.touched)].map(|slots| {
+            let [after, within] =
+                [&after, &within].map(|live| (&(live | &self.always) & &slots).into_iter().collect());
+            Changed { after, within }
+        });
+        self.result.0.insert(stmt.start(), (assigned, touched));
         before
     }
 

@@ -1,10 +1,12 @@
 //! Loops. The types of the variables that a loop carries are found by running its body until they settle.
 
 use anyjit_ir::{Binary, Compare, DType, Exit, LoopInfo, Op, Place, Value};
+use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{Stmt, StmtFor, StmtWhile};
 
 use crate::Group;
 use crate::binding::Arguments;
+use crate::code::Names;
 use crate::evaluator::{Evaluator, Jumps, Outcome, Stop};
 use crate::joins::{Joined, Path};
 use crate::liveness::Changed;
@@ -14,6 +16,9 @@ use crate::value::{Number, Val};
 const MAX_ATTEMPTS: usize = 32;
 /// The most items that a loop or comprehension is unrolled over.
 pub(crate) const MAX_UNROLLED: usize = 1000;
+
+/// A comprehension over a longer range becomes a loop.
+const SHORT: i64 = 64;
 
 /// The iterations of a `for` loop: a counter's range, and how to get an item from the counter.
 struct Counted<'a> {
@@ -33,9 +38,21 @@ impl<'a> Evaluator<'a> {
     pub fn for_statement(&mut self, stmt: &'a StmtFor) -> Outcome<()> {
         let iterable = self.eval(&stmt.iter)?;
         self.at(&*stmt.iter);
-        let iterable = self.iterable(iterable)?;
-        let code = self.frame().code.clone();
-        let changed = code.liveness.at(stmt);
+        let (iterable, changed) = (self.iterable(iterable)?, &self.changed_by(stmt));
+        let mut names = Names::default();
+        names.visit_expr(&stmt.iter);
+        let looped_over = std::mem::take(&mut names.loaded);
+        names.visit_body(&stmt.body);
+        let frame = self.frame();
+        let is_list = |name: &&str| {
+            frame.code.slots.get(name).is_some_and(|&slot| frame.vars[slot].as_list().is_some())
+        };
+        if !iterable.is_instance("builtins.range")
+            && names.touched.iter().any(|name| looped_over.contains(name) && is_list(name))
+        {
+            return self
+                .refuse("this loop changes the list that it goes over", "loop over a range of its indices");
+        }
         let run_item = |this: &mut Self, item| {
             this.assign(&stmt.target, item)?;
             this.run(&stmt.body)
@@ -47,18 +64,40 @@ impl<'a> Evaluator<'a> {
                     .iter()
                     .try_for_each(|item| this.iteration(changed, |this| run_item(this, item.clone())));
             }
-            let counted = this.counted(&iterable)?;
-            let place = this.place(counted.parallel && this.options().parallel.loops);
-            this.repeat(changed, Some((counted.start, counted.stop)), place, &mut |this, counter| {
-                let item = this.item(&counted.item, counter.expect("a counted loop has a counter"))?;
-                run_item(this, item)
-            })
+            this.for_each(&iterable, changed, &mut |this, item| run_item(this, item))
         })
     }
 
+    /// Makes a loop over a range or a sequence.
+    pub fn for_each(
+        &mut self,
+        iterable: &Val<'a>,
+        changed: &Changed,
+        run_item: &mut dyn FnMut(&mut Self, Val<'a>) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let counted = self.counted(iterable)?;
+        let place = self.place(counted.parallel && self.options().parallel.loops);
+        self.repeat(changed, Some((counted.start, counted.stop)), place, &mut |this, counter| {
+            let item = this.item(&counted.item, counter.expect("a counted loop has a counter"))?;
+            run_item(this, item)
+        })
+    }
+
+    /// Whether a comprehension over this keeps each item apart, so that they need not be numbers.
+    pub fn is_unrolled(&mut self, iterable: &Val<'a>) -> Outcome<bool> {
+        if iterable.items().is_some() {
+            return Ok(true);
+        }
+        let Counted { start, stop, .. } = self.counted(iterable)?;
+        let length = self.b.sub(stop, start);
+        Ok(self
+            .b
+            .as_int(length)
+            .is_some_and(|length| length <= SHORT || self.frame().function.definition.library))
+    }
+
     pub fn while_statement(&mut self, stmt: &'a StmtWhile) -> Outcome<()> {
-        let code = self.frame().code.clone();
-        let changed = code.liveness.at(stmt);
+        let changed = &self.changed_by(stmt);
         self.with_breaks(changed, &stmt.orelse, |this| {
             let opening = this.open();
             let mut finished = Vec::new();
@@ -124,8 +163,8 @@ impl<'a> Evaluator<'a> {
     fn iteration(&mut self, changed: &Changed, run: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
         let opening = self.open();
         let outcome = run(self);
-        let mut paths =
-            std::mem::take(&mut self.frame_mut().loops.last_mut().expect("inside a loop").continues);
+        let jumps = self.frame_mut().loops.last_mut();
+        let mut paths = jumps.map(|jumps| std::mem::take(&mut jumps.continues)).unwrap_or_default();
         let exit = self.exit_or_path(outcome, &mut paths)?;
         self.meet_vars(opening, exit, &paths, &changed.within)
     }
@@ -147,6 +186,7 @@ impl<'a> Evaluator<'a> {
             self.frame_mut().vars = before.clone();
             self.set_vars(slots, head.vals.clone());
             self.note_narrowed(&seen[0].vals, &head.vals, place);
+            let was_shared: Vec<bool> = head.vals.iter().map(|val| self.is_shared(val)).collect();
             let mark = self.b.mark_loop();
             let counter = range.map(|(start, stop)| self.b.loop_index(start, stop));
             let outcome = self.within(place, |this| this.iteration(changed, |this| body(this, counter)));
@@ -155,7 +195,8 @@ impl<'a> Evaluator<'a> {
                 None => {
                     seen.push(self.path_with_vars().keep(slots));
                     let next = self.join(&seen, None);
-                    if !head.vals.iter().zip(&next.vals).all(|(old, new)| self.same_type(old, new)) {
+                    let is_same = head.vals.iter().zip(&next.vals).all(|(old, new)| self.same_type(old, new));
+                    if !is_same || !next.vals.iter().map(|val| self.is_shared(val)).eq(was_shared) {
                         self.b.take(mark);
                         self.forget_paths_since(first_hole);
                         head = next;
@@ -206,6 +247,9 @@ impl<'a> Evaluator<'a> {
     pub fn iterable(&mut self, val: Val<'a>) -> Outcome<Val<'a>> {
         match &val {
             Val::Group(Group::Range { .. } | Group::Sequence, _) => Ok(val),
+            Val::Group(Group::Vector, _) => {
+                self.call_named("anyjit.lib.lists.items_of", Arguments::of([val]))
+            }
             _ if val.items().is_some() => Ok(val),
             _ => self.call_named("builtins.iter", Arguments::of([val])),
         }

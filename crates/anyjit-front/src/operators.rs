@@ -51,6 +51,20 @@ impl<'a> Evaluator<'a> {
             return self.arithmetic(native, a, b);
         }
         match (op, &a, &b) {
+            (Operator::Add, Val::Group(Group::Vector, _), other)
+            | (Operator::Add, other, Val::Group(Group::Vector, _))
+                if other.as_list().is_some() =>
+            {
+                self.call_named("anyjit.lib.lists.joined", Arguments::of([a, b]))
+            }
+            (Operator::Mult, list, count @ Val::Number(_))
+            | (Operator::Mult, count @ Val::Number(_), list)
+                if list.as_list().is_some()
+                    && (list.items().is_none()
+                        || count.as_const(&self.b).is_none_or(|count| count.as_f64() > 64.0)) =>
+            {
+                self.call_named("anyjit.lib.lists.repeated", Arguments::of([list.clone(), count.clone()]))
+            }
             (Operator::Add, _, _) if is_text(&a) && is_text(&b) => Ok(concatenate(vec![a, b])),
             (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y))
                 if group == other =>
@@ -115,7 +129,9 @@ impl<'a> Evaluator<'a> {
                 &format!("operator.i{}", describe(op).0.trim_end_matches('_')),
                 Arguments::of([a, b]),
             ),
-            Val::Group(Group::List, _) => self.refuse("this list cannot be changed", "use an array"),
+            Val::Group(Group::List | Group::Vector, _) => {
+                self.refuse("this list cannot be changed", "use an array")
+            }
             _ => self.operate(op, a, b),
         }
     }
@@ -212,6 +228,9 @@ impl<'a> Evaluator<'a> {
             (Val::Number(_), Val::Number(_)) | (Val::Array(_), _) | (_, Val::Array(_)) => {
                 return self.compare(CmpOp::Eq, a, b).and_then(|equal| self.truth(&equal));
             }
+            (Val::Group(Group::Vector, _), _) | (_, Val::Group(Group::Vector, _)) => {
+                return self.refuse_operands("==", a, b);
+            }
             (Val::DType(dtype), other) | (other, Val::DType(dtype)) => self.as_dtype(other) == Some(*dtype),
             (Val::Group(group, x), Val::Group(other, y)) if !is_text(a) && !is_text(b) => {
                 let are_tuples = a.is_instance("builtins.tuple") && b.is_instance("builtins.tuple");
@@ -257,6 +276,11 @@ impl<'a> Evaluator<'a> {
                 return Ok(self.b.bool(names.contains(name)));
             }
             _ => {}
+        }
+        if let Val::Group(Group::Vector, _) = container {
+            let found = self
+                .call_named("anyjit.lib.lists.contains", Arguments::of([container.clone(), item.clone()]))?;
+            return self.truth(&found);
         }
         let Some(candidates) = container.items() else {
             let found =

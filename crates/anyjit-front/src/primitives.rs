@@ -173,7 +173,12 @@ impl<'a> Evaluator<'a> {
                 Val::group(Group::Slice, args.iter().cloned().chain([Val::None]).take(3))
             }
             ("make_tuple", [items]) => Val::tuple(self.unroll(items.clone(), None)?),
-            ("make_list", [items]) => Val::group(Group::List, self.unroll(items.clone(), None)?),
+            ("is_vector", [val]) => self.bool(matches!(val, Val::Group(Group::Vector, _))),
+            ("vector_parts", [Val::Group(Group::Vector, parts)]) => Val::Group(Group::Tuple, parts.clone()),
+            ("make_vector", [length, storage, sample]) => match self.zeroed(sample) {
+                Some(sample) => Val::group(Group::Vector, [length.clone(), storage.clone(), sample]),
+                None => return Ok(None),
+            },
             ("make_text", [val]) => Val::group(Group::Text, [val.clone()]),
             ("sequence", [_, _]) => Val::group(Group::Sequence, args.iter().cloned()),
             ("iterable", [items]) => self.iterable(items.clone())?,
@@ -181,7 +186,7 @@ impl<'a> Evaluator<'a> {
             ("known", [val]) => self.known_int(val).map(|number| self.int(number))?,
             ("index", [val]) => Val::int(self.index_value(val)?),
             ("length", [Val::Str(text)]) => self.int(text.chars().count() as i64),
-            ("length", [Val::Group(Group::Sequence, parts)]) => parts[0].clone(),
+            ("length", [Val::Group(Group::Sequence | Group::Vector, parts)]) => parts[0].clone(),
             ("length", [Val::Group(Group::Range { .. }, parts)]) => {
                 let [start, stop, step] = self.range_parts(parts)?;
                 Val::int(self.range_length(start, stop, step))
@@ -265,6 +270,8 @@ fn binary(name: &str) -> Option<(Binary, Math)> {
     let op = match name {
         "sum" => return Some((Binary::Add, Math::Reassociate)),
         "product" => return Some((Binary::Mul, Math::Reassociate)),
+        "least" => return Some((Binary::Min, Math::Reassociate)),
+        "greatest" => return Some((Binary::Max, Math::Reassociate)),
         "div" => Binary::Div,
         "rem" => Binary::Rem,
         "shl" => Binary::Shl,

@@ -94,8 +94,7 @@ impl<'a> Evaluator<'a> {
             self.narrowed = outer.1;
             let (body, result) = outcome?;
             if result == self.recursion.made[at].1 {
-                let types =
-                    b.types_of(body.exit.values()).into_iter().map(crate::specialise::strided).collect();
+                let types = b.types_of(body.exit.values()).into_iter().map(Type::with_any_layout).collect();
                 self.recursion.functions[at] = b.finish(Role::Callee, body, types);
                 return Ok(at);
             }

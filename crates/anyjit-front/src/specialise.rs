@@ -82,6 +82,7 @@ pub fn specialise(
         calls: 0,
         nesting: 0,
         sealed: false,
+        shared: Default::default(),
         overriding: 0,
         device_call: None,
         handling: Vec::new(),
@@ -146,7 +147,7 @@ impl<'a> Evaluator<'a> {
             let (mark, mut values) = (self.b.mark(), Vec::new());
             vals[0].flatten(&mut self.b, &mut values);
             let tag = forms.iter().position(|known| known.0 == form).unwrap_or_else(|| {
-                forms.push((form, self.b.types_of(&values).into_iter().map(strided).collect()));
+                forms.push((form, self.b.types_of(&values).into_iter().map(Type::with_any_layout).collect()));
                 forms.len() - 1
             });
             flattened.push((hole, tag, values, self.b.take(mark)));
@@ -216,13 +217,6 @@ impl<'a> Evaluator<'a> {
         }
         let cause = format!("the signature declares {declared}, but this is {}", self.describe(&val));
         self.refuse(cause, "change the signature, or leave it out")
-    }
-}
-
-pub(crate) fn strided(ty: Type) -> Type {
-    match ty {
-        Type::Array(array) => Type::Array(anyjit_ir::ArrayType { layout: Layout::Strided, ..array }),
-        other => other,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Statements, and assignment to each kind of target.
 
-use ruff_python_ast::{Expr, Stmt, StmtAssert, StmtAugAssign};
+use ruff_python_ast::{Expr, Operator, Stmt, StmtAssert, StmtAugAssign};
 
 use crate::Group;
 use crate::binding::Arguments;
@@ -83,6 +83,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn update(&mut self, stmt: &'a StmtAugAssign) -> Outcome<()> {
+        if let Some(slot) = self.list_slot(&stmt.target).filter(|_| stmt.op == Operator::Add) {
+            let more = self.eval(&stmt.value)?;
+            self.at(stmt);
+            return self.change_list(slot, "extend", Arguments::of([more])).map(drop);
+        }
         let place = match &*stmt.target {
             Expr::Subscript(item) => Some((self.eval(&item.value)?, self.eval(&item.slice)?)),
             _ => None,
@@ -98,7 +103,8 @@ impl<'a> Evaluator<'a> {
         let was_in_place = matches!(new, Val::Array(_)) && new.same(&old);
         match place {
             Some((base, index)) if was_in_place && self.selects_a_view(&base, &index) => Ok(()),
-            Some((base, index)) => self.set_item(&base, &index, new),
+            Some((base, _)) if was_in_place && base.as_list().is_some() => Ok(()),
+            Some((base, index)) => self.store_item(&stmt.target, &base, index, new),
             None if was_in_place && stmt.target.is_attribute_expr() => Ok(()),
             None => self.assign(&stmt.target, new),
         }
@@ -109,8 +115,16 @@ impl<'a> Evaluator<'a> {
             let cause = format!("compiled code cannot assign to `{name}`, which belongs to an outer scope");
             return self.refuse(cause, "return the new value, or keep it in an array");
         };
+        self.note_holder(&val, Some(slot));
         self.frame_mut().vars[slot] = val;
         Ok(())
+    }
+
+    fn store_item(&mut self, target: &Expr, base: &Val<'a>, index: Val<'a>, val: Val<'a>) -> Outcome<()> {
+        match target.as_subscript_expr().and_then(|item| self.list_slot(&item.value)) {
+            Some(slot) => self.change_list(slot, "store", Arguments::of([index, val])).map(drop),
+            None => self.set_item(base, &index, val),
+        }
     }
 
     pub fn assign(&mut self, target: &'a Expr, val: Val<'a>) -> Outcome<()> {
@@ -121,7 +135,7 @@ impl<'a> Evaluator<'a> {
             Expr::Subscript(item) => {
                 let (base, index) = (self.eval(&item.value)?, self.eval(&item.slice)?);
                 self.at(target);
-                self.unwrap(val).and_then(|val| self.set_item(&base, &index, val))
+                self.unwrap(val).and_then(|val| self.store_item(target, &base, index, val))
             }
             Expr::Attribute(attribute)
                 if attribute.attr.as_str() == "shape" && attribute.value.is_name_expr() =>

@@ -231,7 +231,7 @@ impl<'a> Val<'a> {
             Self::Ellipsis => return "types.EllipsisType".into(),
             Self::Str(_) | Self::Group(Group::Text, _) => "str",
             Self::Group(Group::Tuple, _) => "tuple",
-            Self::Group(Group::List, _) => "list",
+            Self::Group(Group::List | Group::Vector, _) => "list",
             Self::Group(Group::Dict(_), _) => "dict",
             Self::Group(Group::Slice, _) => "slice",
             Self::Group(Group::Range { .. }, _) => "range",

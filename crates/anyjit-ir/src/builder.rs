@@ -371,12 +371,15 @@ pub trait Structured: AsMut<Builder> + Sized {
     ) -> Values {
         let b = self.as_mut();
         let (loc, mark) = (b.loc, b.mark_loop());
-        let params = [vec![b.loop_index(start, stop)], b.fresh_like(carried)].concat();
+        // An iteration may yield an array of another layout than the first.
+        let types: Vec<Type> = carried.iter().map(|&value| b.ty(value).with_any_layout()).collect();
+        let mut params = vec![b.loop_index(start, stop)];
+        params.extend(types.iter().map(|&ty| b.fresh(ty)));
         let exit = body(self, params[0], &params[1..]);
         let b = self.as_mut();
         let block = b.block(mark, params, exit);
         b.loc = loc;
-        b.compound(Op::For(info), &[&[start, stop], carried].concat(), vec![block], &b.types_of(carried))
+        b.compound(Op::For(info), &[&[start, stop], carried].concat(), vec![block], &types)
     }
 
     /// Builds `arm(true)` and `arm(false)` under a condition, or just one of them when it is decided.

@@ -200,6 +200,13 @@ impl Type {
         }
     }
 
+    pub fn with_any_layout(self) -> Self {
+        match self {
+            Self::Array(array) => Self::Array(ArrayType { layout: Layout::Strided, ..array }),
+            other => other,
+        }
+    }
+
     pub fn array(self) -> ArrayType {
         match self {
             Self::Array(array) => array,

@@ -3,7 +3,7 @@
 //! A loop that launches nothing fetches whole arrays once, in front of it. Any other access fetches just
 //! its own element.
 
-use anyjit_ir::{Access, Function, Module, Op, Place, Role, Stmt, Value};
+use anyjit_ir::{Access, Function, Module, Op, Place, Stmt, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::alias::Aliases;
@@ -15,7 +15,7 @@ pub fn fetch(module: &mut Module) {
     let launches = |function: &Function| function.body.any(&|stmt| stmt.op.place() == Place::Device);
     let callees_launch = module.functions[1..].iter().any(launches);
     for function in &mut module.functions {
-        if !callees_launch && !(matches!(function.role, Role::Entry { .. }) && launches(function)) {
+        if !(callees_launch || launches(function)) {
             continue;
         }
         let definitions = Definitions::of(function);

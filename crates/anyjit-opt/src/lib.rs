@@ -10,6 +10,7 @@ mod fold;
 mod free;
 mod fuse;
 mod hoist;
+mod jam;
 mod offload;
 mod outline;
 mod parallelise;
@@ -69,6 +70,8 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("offload", Pass::Objecting(offload::offload)),
     ("fetch", Pass::Whole(fetch::fetch)),
     ("schedule", Pass::Each(schedule::schedule)),
+    ("prune", Pass::Each(prune::prune)),
+    ("jam", Pass::Each(jam::jam)),
     ("defer", Pass::Whole(defer::defer)),
     ("reuse", Pass::Each(reuse::reuse)),
     ("prune", Pass::Each(prune::prune)),

@@ -47,6 +47,9 @@ impl<'f> Pass<'f> for Poll {
             inner.blocks.iter().any(has_loop) && inner.op.repeats() || matches!(inner.op, Op::Region(_))
         });
         match stmt.op {
+            Op::For(_) if stmt.results.iter().any(|&result| r.old.ty(result).is_array()) => {
+                r.b.effect(Op::Poll, &[])
+            }
             Op::For(info) if !has_loop(body) && !info.cold && r.may_be_long(stmt) => {
                 return r.in_blocks(stmt, info);
             }

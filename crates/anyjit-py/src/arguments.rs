@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyjit_device::HostArray;
 use anyjit_ir::{ArrayType, Const, DType, Kind, Layout};
-use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API};
+use numpy::npyffi::{self, NPY_TYPES, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
@@ -16,6 +16,26 @@ use crate::error;
 /// Each item of a tuple or list is part of its type, so a long one would compile slowly and often.
 const MAX_ITEMS: usize = 1000;
 const MAX_DEPTH: u32 = 32;
+
+/// NumPy's number for each of `DType::ALL`.
+pub const TYPE_NUMBERS: [NPY_TYPES; 13] = {
+    use NPY_TYPES::*;
+    [
+        NPY_BOOL,
+        NPY_BYTE,
+        NPY_SHORT,
+        NPY_INT,
+        NPY_LONG,
+        NPY_UBYTE,
+        NPY_USHORT,
+        NPY_UINT,
+        NPY_ULONG,
+        NPY_FLOAT,
+        NPY_DOUBLE,
+        NPY_CFLOAT,
+        NPY_CDOUBLE,
+    ]
+};
 
 #[derive(Clone)]
 pub enum Leaf<'py> {
@@ -106,10 +126,17 @@ fn dtype_of(descr: &Bound<PyArrayDescr>) -> PyResult<DType> {
     )
 }
 
+#[inline(always)]
 fn array<'py>(object: &Bound<'py, PyUntypedArray>) -> PyResult<Layer<'py>> {
-    let dtype = dtype_of(&object.dtype())?;
-    // SAFETY: the object is a live array.
-    let flags = unsafe { (*npyffi::_PyArray_GET_ITEM_DATA(object.as_array_ptr())).flags };
+    // SAFETY: the object is a live array, and so has a live dtype.
+    let (flags, descr) = unsafe {
+        let fields = &*npyffi::_PyArray_GET_ITEM_DATA(object.as_array_ptr());
+        (fields.flags, &*npyffi::_PyDataType_GET_ITEM_DATA(fields.descr))
+    };
+    let usual = TYPE_NUMBERS
+        .iter()
+        .position(|&number| number as i32 == descr.type_num && descr.byteorder as u8 != b'>');
+    let dtype = usual.map_or_else(|| dtype_of(&object.dtype()), |at| Ok(DType::ALL[at]))?;
     if flags & npyffi::NPY_ARRAY_ALIGNED == 0 {
         return unsupported(object, "an array that is not aligned".into(), "pass a copy of it");
     }
@@ -161,22 +188,29 @@ fn numpy_scalar<'py>(value: &Bound<'py, PyAny>) -> PyResult<Layer<'py>> {
 }
 
 /// The usual kinds of argument are tried first.
+#[inline(always)]
 pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
-    let py = value.py();
-    // SAFETY: this only compares a live object's type with one of NumPy's.
-    let is_numpy = |class| unsafe {
-        pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), npyffi::get_type_object(py, class)) != 0
-    };
     if let Ok(float) = value.cast_exact::<PyFloat>() {
         return python_number(DType::F64, [float.value().to_bits(), 0]);
     }
     if value.is_exact_instance_of::<PyInt>() {
         return integer(value);
     }
+    if let Ok(object) = value.cast_exact::<PyUntypedArray>() {
+        return array(object);
+    }
+    peel_unusual(value, depth)
+}
+
+#[inline(never)]
+fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+    let py = value.py();
+    // SAFETY: this only compares a live object's type with one of NumPy's.
+    let is_numpy = |class| unsafe {
+        pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), npyffi::get_type_object(py, class)) != 0
+    };
     if let Ok(object) = value.cast::<PyUntypedArray>() {
-        // SAFETY: this only compares a live object's type.
-        let is_plain = unsafe { npyffi::PyArray_CheckExact(py, value.as_ptr()) != 0 };
-        if !is_plain && !value.get_type().is(py.import("numpy")?.getattr("memmap")?) {
+        if !value.get_type().is(py.import("numpy")?.getattr("memmap")?) {
             return unsupported(
                 value,
                 format!("the array subclass {}", value.get_type().name()?),
@@ -237,10 +271,10 @@ pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> 
     }
 }
 
-/// Bytes that are equal exactly when the values' forms are, and the leaves that fill those.
+/// Words that are equal exactly when the values' forms are, and the leaves that fill those.
 #[derive(Default)]
 pub struct Scan<'py> {
-    pub key: SmallVec<[u8; 64]>,
+    pub key: SmallVec<[u64; 12]>,
     pub leaves: Leaves<'py>,
 }
 
@@ -250,22 +284,26 @@ impl<'py> Scan<'py> {
             Layer::Leaf(leaf) => {
                 match &leaf {
                     Leaf::Number { dtype, python, .. } => {
-                        self.key.extend_from_slice(&[u8::from(*python), *dtype as u8])
+                        self.key.push(u64::from_le_bytes([u8::from(*python), *dtype as u8, 0, 0, 0, 0, 0, 0]))
                     }
                     Leaf::Array(Array { ty, writable, .. }) => {
-                        self.key.extend_from_slice(&[
+                        self.key.push(u64::from_le_bytes([
                             2 + u8::from(*writable),
                             ty.dtype as u8,
                             ty.rank,
                             ty.layout as u8,
-                        ]);
+                            0,
+                            0,
+                            0,
+                            0,
+                        ]));
                     }
                 }
                 self.leaves.push(leaf);
             }
             Layer::None => self.key.push(4),
             Layer::Ellipsis => self.key.push(5),
-            Layer::DType(dtype) => self.key.extend_from_slice(&[6, dtype as u8]),
+            Layer::DType(dtype) => self.add_word(6, dtype as usize),
             Layer::Str(text) => self.add_text(&text),
             // The function's world keeps each such object alive, so its address stays its own.
             Layer::Object => self.add_word(8, value.as_ptr() as usize),
@@ -282,12 +320,11 @@ impl<'py> Scan<'py> {
     }
 
     pub fn add_word(&mut self, tag: u8, word: usize) {
-        self.key.push(tag);
-        self.key.extend_from_slice(&word.to_le_bytes());
+        self.key.extend([tag.into(), word as u64]);
     }
 
     fn add_text(&mut self, text: &str) {
         self.add_word(7, text.len());
-        self.key.extend_from_slice(text.as_bytes());
+        self.key.extend(text.bytes().map(u64::from));
     }
 }

@@ -36,7 +36,7 @@ pub struct Dispatcher {
 #[derive(Default)]
 struct Slots {
     generation: u64,
-    programs: Vec<(Box<[u8]>, Py<Program>)>,
+    programs: Vec<(Box<[u64]>, Py<Program>)>,
 }
 
 #[pymethods]
@@ -70,13 +70,13 @@ impl Dispatcher {
         }
         let context = Context::current(py)?;
         context.iter().for_each(|context| scan.add_word(u8::MAX, context.get().key));
-        let find = |key: &[u8], overlapping: bool| match own.find(py, key) {
+        let find = |key: &[u64], overlapping: bool| match own.find(py, key) {
             Some(program) => Ok(program),
             None => own.specialise(this, key, (args, kwargs, &context, overlapping)),
         };
         let mut program = find(&scan.key, false)?;
         if program.get().is_aliased(&scan.leaves) {
-            scan.key.push(u8::MAX);
+            scan.key.push(u64::MAX);
             program = find(&scan.key, true)?;
         }
         if program.get().falls_back {
@@ -87,12 +87,12 @@ impl Dispatcher {
 }
 
 impl Dispatcher {
-    fn find(&self, py: Python, key: &[u8]) -> Option<Py<Program>> {
+    fn find(&self, py: Python, key: &[u64]) -> Option<Py<Program>> {
         let slots = lock(&self.slots);
         let found = slots
             .programs
             .iter()
-            .find(|(known, _)| **known == *key)
+            .find(|(known, _)| known.len() == key.len() && known.iter().zip(key).all(|(a, b)| a == b))
             .filter(|_| slots.generation == generation());
         found.map(|(_, program)| program.clone_ref(py))
     }
@@ -101,7 +101,7 @@ impl Dispatcher {
     fn specialise<'py>(
         &self,
         this: &Bound<'py, Self>,
-        key: &[u8],
+        key: &[u64],
         call: impl pyo3::call::PyCallArgs<'py>,
     ) -> PyResult<Py<Program>> {
         let generation = generation();

@@ -11,7 +11,7 @@ use anyjit_runtime::{Accelerator, Buffer, Call, Code, Embedder, Failure, Owned, 
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyRecursionError, PyValueError};
 use pyo3::prelude::*;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::arguments::{Array, Leaf, Scan};
 use crate::compiler::Job;
@@ -32,6 +32,7 @@ pub struct Program {
     /// What each leaf of the arguments is passed as.
     params: Vec<Form>,
     result_holes: Vec<Type>,
+    result_words: usize,
     hidden: Vec<Py<PyAny>>,
     pub falls_back: bool,
 }
@@ -104,6 +105,7 @@ impl Program {
             recorded,
             kernels: std::mem::take(&mut artefact.kernels).into_iter().map(kernel).collect(),
             params,
+            result_words: artefact.result.holes().into_iter().map(width).sum(),
             result_holes: artefact.result.holes(),
             hidden: artefact
                 .hidden
@@ -130,8 +132,8 @@ impl Program {
         })
     }
 
-    fn words(&self, leaves: &[Leaf]) -> PyResult<Words> {
-        let (mut words, mut arrays) = (Words::new(), 0);
+    fn fill_words(&self, leaves: &[Leaf], words: &mut Words) -> PyResult<()> {
+        let mut arrays = 0;
         for (at, leaf) in leaves.iter().enumerate() {
             match (leaf, self.params.get(at)) {
                 (&Leaf::Number { dtype, parts, .. }, Some(&Form::Number { dtype: wanted, .. }))
@@ -139,10 +141,13 @@ impl Program {
                 {
                     words.extend_from_slice(&convert(dtype, parts, wanted)?[..wanted.parts()]);
                 }
-                (Leaf::Number { dtype, parts, .. }, _) => words.extend_from_slice(&parts[..dtype.parts()]),
+                (Leaf::Number { dtype, parts, .. }, _) => {
+                    parts[..dtype.parts()].iter().for_each(|&part| words.push(part))
+                }
                 (Leaf::Array(array), param) => {
-                    words.extend([Buffer::of_argument(arrays).0 as u64, array.address() as u64]);
-                    words.extend(array.object.shape().iter().map(|&extent| extent as u64));
+                    words.push(Buffer::of_argument(arrays).0 as u64);
+                    words.push(array.address() as u64);
+                    array.object.shape().iter().for_each(|&extent| words.push(extent as u64));
                     if (if let Some(Form::Array { ty, .. }) = param { ty } else { &array.ty }).layout
                         == Layout::Strided
                     {
@@ -158,7 +163,7 @@ impl Program {
                 }
             }
         }
-        Ok(words)
+        Ok(())
     }
 
     /// The scan's leaves must be of arguments with the forms that this was chosen for.
@@ -170,22 +175,26 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = dispatcher.py();
         self.hidden.iter().try_for_each(|array| scan.add(array.bind(py), 0))?;
-        let (words, arrays): (_, SmallVec<[&Array; 8]>) =
-            (self.words(&scan.leaves)?, arrays_of(&scan.leaves).collect());
+        // Filled in place, because moving a buffer of this size shows in the time of a call.
+        let mut buffer = Words::new();
+        self.fill_words(&scan.leaves, &mut buffer)?;
+        let count = buffer.len();
+        (0..self.result_words).for_each(|_| buffer.push(0));
+        let (words, results) = buffer.split_at_mut(count);
         let caller = Caller { program: self, dispatcher: dispatcher.as_unbound(), error: Mutex::new(None) };
-        let mut results: Words = smallvec![0; self.result_holes.iter().map(|&hole| width(hole)).sum()];
+
         let outcome = match context
             .and_then(|context| Some((context, context.device()?)))
             .filter(|_| !self.kernels.is_empty())
         {
-            None if self.artefact.is_brief => self.execute(&caller, None, &words, &mut results),
-            None => py.detach(|| self.execute(&caller, None, &words, &mut results)),
+            None if self.artefact.is_brief => self.execute(&caller, None, words, results),
+            None => py.detach(|| self.execute(&caller, None, words, results)),
             Some((context, device)) => {
-                let on_host: Vec<HostArray> = arrays.iter().map(|array| array.on_host()).collect();
+                let on_host: Vec<HostArray> = arrays_of(&scan.leaves).map(Array::on_host).collect();
                 py.detach(|| {
                     // SAFETY: the scan holds the arrays, and compiled code passes only live buffers.
                     let mut session = unsafe { Session::new(device, &self.kernels, &on_host) }?;
-                    let outcome = self.execute(&caller, Some(&mut session), &words, &mut results);
+                    let outcome = self.execute(&caller, Some(&mut session), words, results);
                     let finished = session.finish();
                     context.count(session.counters);
                     outcome.and_then(|owners| finished.map(|()| owners))
@@ -194,7 +203,7 @@ impl Program {
         };
         match outcome {
             Ok(owners) => {
-                Assembler { dispatcher, words: &results, arguments: &arrays, owners: owners.into_iter() }
+                Assembler { dispatcher, words: results, arguments: &scan.leaves, owners: owners.into_iter() }
                     .value(&self.artefact.result)
             }
             Err(failure) => Err(caller.explain(py, failure).unwrap_or_else(|error| error)),
@@ -226,7 +235,7 @@ impl Program {
     }
 }
 
-fn arrays_of<'a, 'py>(leaves: &'a [Leaf<'py>]) -> impl Iterator<Item = &'a Array<'py>> {
+pub fn arrays_of<'a, 'py>(leaves: &'a [Leaf<'py>]) -> impl Iterator<Item = &'a Array<'py>> {
     leaves.iter().filter_map(|leaf| if let Leaf::Array(array) = leaf { Some(array) } else { None })
 }
 

@@ -4,12 +4,13 @@ use anyjit_front::{Form, Group};
 use anyjit_ir::{ArrayType, Const, DType, Kind, Type};
 use anyjit_runtime::{Buffer, Owned};
 use numpy::PyUntypedArrayMethods;
-use numpy::npyffi::{self, NPY_TYPES, NpyTypes, PY_ARRAY_API};
+use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyList, PyTuple};
 
-use crate::arguments::Array;
+use crate::arguments::{Leaf, TYPE_NUMBERS};
+use crate::program::arrays_of;
 
 /// Keeps an allocation alive for the arrays that use it.
 #[pyclass(frozen, module = "anyjit._core")]
@@ -19,7 +20,7 @@ pub struct Assembler<'a, 'py> {
     /// The function that was called. Its world has the objects that forms name.
     pub dispatcher: &'a Bound<'py, PyAny>,
     pub words: &'a [u64],
-    pub arguments: &'a [&'a Array<'py>],
+    pub arguments: &'a [Leaf<'py>],
     /// A reference for each array among the words. With none, arrays are only looked at for a moment.
     pub owners: std::vec::IntoIter<Option<Owned>>,
 }
@@ -30,24 +31,8 @@ pub fn width(ty: Type) -> usize {
 }
 
 fn descr(py: Python, dtype: DType) -> *mut npyffi::PyArray_Descr {
-    use NPY_TYPES::*;
-    let numbers = [
-        NPY_BOOL,
-        NPY_BYTE,
-        NPY_SHORT,
-        NPY_INT,
-        NPY_LONG,
-        NPY_UBYTE,
-        NPY_USHORT,
-        NPY_UINT,
-        NPY_ULONG,
-        NPY_FLOAT,
-        NPY_DOUBLE,
-        NPY_CFLOAT,
-        NPY_CDOUBLE,
-    ];
     // SAFETY: these are NumPy's built-in types, so this gives a new reference.
-    unsafe { PY_ARRAY_API.PyArray_DescrFromType(py, numbers[dtype as usize] as i32) }
+    unsafe { PY_ARRAY_API.PyArray_DescrFromType(py, TYPE_NUMBERS[dtype as usize] as i32) }
 }
 
 impl<'a, 'py> Assembler<'a, 'py> {
@@ -101,6 +86,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 ("dict", names.iter().map(|name| &**name).collect::<Vec<_>>().into_bound_py_any(py)?)
             }
             Group::Field(conversion) => ("field", conversion.into_bound_py_any(py)?),
+            Group::Vector => ("vector", py.None().into_bound(py)),
             Group::Slice => ("slice", py.None().into_bound(py)),
             Group::Range { .. } => ("range", py.None().into_bound(py)),
             _ => ("text", py.None().into_bound(py)),
@@ -110,8 +96,8 @@ impl<'a, 'py> Assembler<'a, 'py> {
 
     fn number(&mut self, dtype: DType, python: bool) -> PyResult<Bound<'py, PyAny>> {
         let (py, words) = (self.dispatcher.py(), self.take(dtype.parts()));
-        let [real, imag] = [0, dtype.parts() - 1]
-            .map(|part| Const::from_raw(dtype.part(), clean(words[part], dtype.part())));
+        let part = |at: usize| Const::from_raw(dtype.part(), clean(words[at], dtype.part()));
+        let (real, imag) = (part(0), part(words.len() - 1));
         match dtype.kind() {
             Kind::Bool if python => real.is_true().into_bound_py_any(py),
             Kind::Signed if python => (real.raw() as i64).into_bound_py_any(py),
@@ -120,6 +106,13 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Kind::Complex if python => {
                 Ok(PyComplex::from_doubles(py, real.as_f64(), imag.as_f64()).into_any())
             }
+            // SAFETY: a float64 scalar is a Python float, whose value may be set before anyone has seen it.
+            _ if dtype == DType::F64 => unsafe {
+                let class = npyffi::get_type_object(py, NpyTypes::PyDoubleArrType_Type);
+                let scalar = Bound::from_owned_ptr_or_err(py, pyo3::ffi::PyType_GenericAlloc(class, 0))?;
+                (*scalar.as_ptr().cast::<pyo3::ffi::PyFloatObject>()).ob_fval = real.as_f64();
+                Ok(scalar)
+            },
             _ => {
                 let mut bytes = if dtype == DType::C64 {
                     [real.raw() | imag.raw() << 32, 0]
@@ -150,7 +143,8 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let unit = ty.dtype.part().bytes() as isize;
         let mut strides: Vec<isize> =
             words[2 + ty.rank()..].iter().map(|&stride| (stride as isize).wrapping_mul(unit)).collect();
-        let base = match Buffer(words[0] as usize).argument().and_then(|at| self.arguments.get(at)) {
+        let base = match Buffer(words[0] as usize).argument().and_then(|at| arrays_of(self.arguments).nth(at))
+        {
             Some(argument) => {
                 let mut axes = argument
                     .object

@@ -46,10 +46,8 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
 
 unsafe extern "C" fn fail(call: &Call, site: u32, words: *const u64, count: usize) {
     // SAFETY: the emitter passes `count` words.
-    call.fail(Failure::Raised {
-        site,
-        payload: unsafe { std::slice::from_raw_parts(words, count) }.to_vec(),
-    });
+    let payload = unsafe { std::slice::from_raw_parts(words, count) }.to_vec();
+    call.fail(Failure::Raised { site, payload });
 }
 
 extern "C" fn fail_briefly(call: &Call, site: u32, first: u64, second: u64) {

@@ -1,10 +1,9 @@
-"""An example back end: OpenCL's fast, approximate maths, as a table that users can lay over any OpenCL device.
+"""An example back end: OpenCL's fast, approximate maths, as a table to lay over any OpenCL device.
 
 It uses nothing but `anyjit.overlays`.
 """
 
 import numpy as np
-
 from anyjit import njit, prange
 from anyjit.overlays import MethodTable, extern, opencl, option, register_option
 

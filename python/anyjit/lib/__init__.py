@@ -9,27 +9,24 @@ import functools
 import importlib
 import os
 
-# The modules for these packages are imported only when needed, since that imports the package too.
-_ON_DEMAND = {
-    "numpy.random.": ("random",),
-    "numpy.linalg.": ("linalg",),
-    "numpy.fft.": ("fft",),
-    "cmath.": ("cmath",),
-}
+
+def load(callee: str, needs_entry: bool) -> None:
+    """Fills the tables with the entries for the function of this name."""
+    if needs_entry and callee not in _index():
+        # Another release of NumPy may have it under another name.
+        load_all()
+    for module in _index().get(callee, ()):
+        importlib.import_module(f"{__name__}.{module}")
 
 
-def load(callee: str) -> None:
-    """Fills the tables with all that a call of this name may need. No name means everything."""
-    _load_group(None)
-    for prefix, modules in _ON_DEMAND.items():
-        if callee.startswith(prefix) or not callee:
-            _load_group(modules)
+def load_all() -> None:
+    for file in sorted(os.listdir(os.path.dirname(__file__))):
+        if file.endswith(".py") and not file.startswith("_"):
+            importlib.import_module(f"{__name__}.{file[:-3]}")
 
 
 @functools.cache
-def _load_group(prefixes: tuple[str, ...] | None) -> None:
-    on_demand = tuple(prefix for group in _ON_DEMAND.values() for prefix in group)
-    for file in sorted(os.listdir(os.path.dirname(__file__))):
-        is_wanted = file.startswith(prefixes) if prefixes else not file.startswith((*on_demand, "_"))
-        if is_wanted and file.endswith(".py"):
-            importlib.import_module(f"{__name__}.{file[:-3]}")
+def _index() -> dict[str, list[str]]:
+    """The modules that have entries for each name, so that a compile imports only what it uses."""
+    with open(os.path.join(os.path.dirname(__file__), "index.txt")) as file:
+        return {name: modules for name, *modules in map(str.split, file)}

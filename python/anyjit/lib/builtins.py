@@ -37,11 +37,6 @@ def make_tuple(items=(), /):
     return p.make_tuple(items)
 
 
-@override(list)
-def make_list(items=(), /):
-    return p.make_list(items)
-
-
 @override(str)
 def make_text(value="", /):
     return value if isinstance(value, str) else p.make_text(value)
@@ -84,7 +79,7 @@ def zipped(*iterables, strict=False):
         p.refuse(
             "zip(strict=True) is supported only for lengths known to be equal", "compare the lengths first"
         )
-    if all([_is_fixed(column) for column in columns]):
+    if all(_is_fixed(column) for column in columns):
         return tuple([tuple([column[at] for column in columns]) for at in range(count)])
     return p.sequence(count, lambda at: tuple([_item(column, at) for column in columns]))
 
@@ -160,6 +155,8 @@ _define_extreme(min, "min", lambda item, best: item < best)
 
 @override(divmod)
 def quotient_and_remainder(a, b, /):
+    if p.is_python(a) and p.is_python(b) and p.result_type(a, b).kind == "f" and b == 0:
+        raise ZeroDivisionError("float divmod()")
     return a // b, a % b
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.assignment import fitted
+from anyjit.lib.lists import as_array
 from anyjit.lib.operands import FLOAT64, is_array, is_number, new_shape
 from anyjit.lib.table import override
 
@@ -111,6 +112,8 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
         if copy is not None and not copy and needs_copy:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
         result = _converted(object, dtype, order) if copy or needs_copy else object
+    elif p.is_vector(object):
+        result = array(as_array(object, dtype), copy=None, order=order)
     else:
         result = _from_items(object, dtype_or(dtype, None) or _type_of_items(object) or FLOAT64)
         result = _converted(result, result.dtype, "F") if order == "F" else result

@@ -24,6 +24,10 @@ def to_bits(x):
 
 
 def _horner(x, coefficients):
+    """A long polynomial's small terms go in two chains, even and odd, which a processor runs side by side."""
+    if len(coefficients) > 9:
+        even, odd = _horner(x * x, coefficients[4::2]), _horner(x * x, coefficients[5::2])
+        coefficients = coefficients[:4] + (p.fma(odd, x, even),)
     total = p.cast(coefficients[-1], x.dtype)
     for coefficient in coefficients[-2::-1]:
         total = p.fma(total, x, coefficient)

@@ -74,7 +74,8 @@ def binary(name, x, y):
     """One of these, in the type of `x`, to which `y` is cast.
 
     div and rem truncate, and take an integer divisor of 0 as 1. shl and shr take their count modulo the
-    width. min and max propagate NaN. sum and product may be re-associated. There is also copysign.
+    width. min and max propagate NaN. sum, product, least and greatest may be
+    re-associated. There is also copysign.
     """
 
 
@@ -98,7 +99,7 @@ def alloc(shape, dtype):
 
 
 def generate(shape, element):
-    """The array of `element(index)`, which must not write. It fuses into what reads it, and may be a region."""
+    """The array of `element(index)`, which must not write. It fuses into its readers, and may be a region."""
 
 
 def assign(target, element):
@@ -227,8 +228,16 @@ def make_tuple(items):
     """The items of an iterable whose length is a constant."""
 
 
-def make_list(items):
-    """The same, as a list."""
+def is_vector(value):
+    """Whether this is a list whose length is not a constant."""
+
+
+def vector_parts(vector):
+    """Its length, its storage and a sample item. Storage is an array for each number in the sample."""
+
+
+def make_vector(length, storage, sample):
+    """The list with these parts."""
 
 
 def make_text(value):

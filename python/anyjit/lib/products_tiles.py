@@ -82,7 +82,7 @@ def multiply_matrices(a, b, dtype):
             for term in range(grouped_depth, depth):
                 accumulate(row, (0,), term, (0,))
 
-    p.each(result.shape[:-2] + (_count_of(height, _TILE_ROWS), _count_of(width, _TILE_COLUMNS)), tile)
+    p.spread(result.shape[:-2] + (_count_of(height, _TILE_ROWS), _count_of(width, _TILE_COLUMNS)), tile)
     return result
 
 

@@ -165,7 +165,9 @@ def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
 
 def _extreme(a, b, name):
     # The primitive, where it will do, so that the host can combine a device's partial results.
-    return p.binary(name, a, b) if kind(a) != "c" else np.maximum(a, b) if name == "max" else np.minimum(a, b)
+    if kind(a) != "c":
+        return p.binary("greatest" if name == "max" else "least", a, b)
+    return np.maximum(a, b) if name == "max" else np.minimum(a, b)
 
 
 def _define_extreme(functions, name, least):

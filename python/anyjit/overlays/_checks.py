@@ -26,9 +26,9 @@ def audit(table: MethodTable) -> list[Shadowed]:
 
     Replacing what `base` defines is the purpose of the other tables, so that is not listed.
     """
-    from anyjit.lib import load
+    from anyjit.lib import load_all
 
-    load("")
+    load_all()
     found, earlier = [], dict[int, list[Override]]()
     for each in stack_of(table):
         for key, entries in each._entries.items() if each is table or each is not base else ():

@@ -6,12 +6,12 @@ from anyjit.errors import DeviceOnlyError
 # What follows `llvm.` in the intrinsics that a host can compile. This is known without loading LLVM.
 _HOST_FAMILIES = frozenset(
     """
-    abs acos annotation arithmetic asin assume atan atan2 bitreverse bswap canonicalize ceil clmul convert copysign
-    cos cosh ctlz ctpop cttz debugtrap donothing exp exp10 exp2 expect experimental fabs floor fma fmuladd fptosi
-    fptoui fptrunc fshl fshr get is ldexp llrint llround log log10 log2 lrint lround maximum maximumnum maxnum
-    minimum minimumnum minnum nearbyint pow powi readcyclecounter readsteadycounter reset rint round roundeven
-    sadd scmp sdiv set sideeffect sin sinh smax smin smul sqrt sshl ssub tan tanh trap trunc uadd ubsantrap ucmp
-    udiv umax umin umul ushl usub vscale
+    abs acos annotation arithmetic asin assume atan atan2 bitreverse bswap canonicalize ceil clmul convert
+    copysign cos cosh ctlz ctpop cttz debugtrap donothing exp exp10 exp2 expect experimental fabs floor fma
+    fmuladd fptosi fptoui fptrunc fshl fshr get is ldexp llrint llround log log10 log2 lrint lround maximum
+    maximumnum maxnum minimum minimumnum minnum nearbyint pow powi readcyclecounter readsteadycounter reset
+    rint round roundeven sadd scmp sdiv set sideeffect sin sinh smax smin smul sqrt sshl ssub tan tanh trap
+    trunc uadd ubsantrap ucmp udiv umax umin umul ushl usub vscale
     aarch64 arm bpf hexagon loongarch mips ppc riscv s390 wasm x86
     """.split()
 )

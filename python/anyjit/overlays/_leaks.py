@@ -34,7 +34,7 @@ class Leak(_Fields):
 
 
 def host_leaks(module: ModuleType | str, follow_imports: bool = False, generic: bool = False) -> list[Leak]:
-    """A leak for each function that an image of the module would compile and that reaches a device-only symbol.
+    """A leak for each function that an image would compile and that reaches a device-only symbol.
 
     It stays inside the module's package unless `follow_imports` is set. With `generic`, functions that
     have no signature are followed too, by the names that they mention.

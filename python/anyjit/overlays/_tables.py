@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
 
-from anyjit import _core, _source
+from anyjit import _core, _objects, _source
 from anyjit.errors import DeviceOnlyError
 from anyjit.overlays._patterns import Coverage
 
@@ -31,11 +31,8 @@ class Override:
         self.accepts = self.coverage.for_compiler()
 
     def __repr__(self) -> str:
-        names = (
-            getattr(each, "__qualname__", None) or each.__name__
-            for each in (self.function, self.implementation)
-        )  # type: ignore[union-attr]
-        return "<override of {} by {} in {table}>".format(*names, table=self.table.name)
+        function, implementation = map(_objects.name_of, (self.function, self.implementation))
+        return f"<override of {function} by {implementation} in {self.table.name}>"
 
 
 class MethodTable:
@@ -144,7 +141,8 @@ def device_function(function: Any = None, *, table: MethodTable = gpu, generated
 
 
 def _stub_for(function: Any) -> Any:
-    message = f"{getattr(function, '__qualname__', function)} exists only on devices; call it in a region under device_context"
+    name = getattr(function, "__qualname__", function)
+    message = f"{name} exists only on devices; call it in a region under device_context"
 
     @functools.wraps(function, updated=())
     def stub(*args: object, **kwargs: object) -> object:

@@ -1,0 +1,38 @@
+"""Runs heat diffusion, option pricing and k-means on each device, and checks them against NumPy."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "benchmarks"))
+
+import anyjit
+from measure import agrees, timed
+from programs import PROGRAMS
+
+
+def best_of_three(function: Any, name: str) -> float:
+    return min(timed(function, PROGRAMS[name])[0] for _ in range(3))
+
+
+def main() -> int:
+    status, began = 0, time.perf_counter()
+    for name in ("heat diffusion", "option pricing", "k-means"):
+        program = PROGRAMS[name]
+        compiled, expected = anyjit.njit(program.function, parallel=True), timed(program.numpy, program)[1]
+        print(f"\n{name}\n  {'NumPy':<14}{1000 * best_of_three(program.numpy, name):8.1f} ms")
+        for device in anyjit.devices():
+            with anyjit.device_context(device, strict=True) as context:
+                first, result = timed(compiled, program)
+                kernels, best = context.kernel_launches, best_of_three(compiled, name)
+            verdict = "agrees with NumPy" if agrees(result, expected) else "DIFFERS FROM NUMPY"
+            status |= verdict.isupper()
+            notes = f"first call {first:.2f} s, {kernels} kernel launches, {verdict}"
+            print(f"  {device.selector:<14}{1000 * best:8.1f} ms  {notes}")
+    print("", *anyjit.devices(), f"done in {time.perf_counter() - began:.0f} s", sep="\n")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,208 @@
+"""Lists that change, and *vectors*: lists of numbers, or of tuples of them, whose length is not a constant.
+
+The compiler calls these by name. A function that changes a list gives the new list, and then its result.
+"""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import is_number
+from anyjit.lib.table import override
+
+
+def _map(function, tree, *others):
+    """Applies a function to each number or array in nested tuples."""
+    if not isinstance(tree, tuple):
+        return function(tree, *others)
+    return tuple([_map(function, *parts) for parts in zip(tree, *others)])
+
+
+def _wider(sample, item):
+    if is_number(sample) and is_number(item):
+        return p.select(True, sample, item)
+    if not (isinstance(sample, tuple) and isinstance(item, tuple)) or len(sample) != len(item):
+        p.refuse(
+            f"a list whose length varies cannot hold {p.describe(item)} here",
+            "keep to numbers, or to tuples of numbers of one length; for rows, fill an array",
+        )
+    return tuple([_wider(own, other) for own, other in zip(sample, item)])
+
+
+def _sample(items, *more):
+    """An item of a type that can stand for all of a list's, and for these too."""
+    samples = (p.vector_parts(items)[2:] if p.is_vector(items) else tuple(items)) + more
+    sample = samples[0]
+    for other in samples:
+        sample = _wider(sample, other)
+    return sample
+
+
+def _new_storage(capacity, sample):
+    return _map(lambda number: p.alloc((capacity,), p.result_type(number)), sample)
+
+
+def _read(storage, sample, at):
+    def number(column, like):
+        return p.to_python(p.read(column, (at,))) if p.is_python(like) else p.read(column, (at,))
+
+    return _map(number, storage, sample)
+
+
+def _write(storage, at, item):
+    _map(lambda column, number: p.write(column, (at,), p.convert(number, column.dtype)), storage, item)
+
+
+def as_vector(items, sample):
+    if p.is_vector(items):
+        count, storage, _ = p.vector_parts(items)
+        storage = _map(lambda column, like: np.asarray(column, p.result_type(like)), storage, sample)
+        return p.make_vector(count, storage, sample)
+    storage = _new_storage(max(len(items), 8), sample)
+    for at, item in enumerate(items):
+        _write(storage, at, item)
+    return p.make_vector(len(items), storage, sample)
+
+
+def vector_of(count, item, sample):
+    """A new vector of `item(0)`, `item(1)` and so on."""
+    storage = _new_storage(count, sample)
+    for at in range(count):
+        _write(storage, at, item(at))
+    return p.make_vector(count, storage, sample)
+
+
+def as_array(vector, dtype):
+    """`np.array` of a vector. An empty one has the dtype that its items would have had."""
+    count, storage, _ = p.vector_parts(vector)
+    if isinstance(storage, tuple):
+        return np.array(np.stack([column[:count] for column in storage], axis=1), dtype)
+    return np.array(storage[:count], dtype)
+
+
+def items_of(vector):
+    count, storage, sample = p.vector_parts(vector)
+    return p.sequence(count, lambda at: _read(storage, sample, at))
+
+
+def _position(index, count, message):
+    index = p.index(index)
+    if (index < -count) | (index >= count):
+        raise IndexError(message)
+    return p.select(index < 0, index + count, index)
+
+
+def item_of(vector, index):
+    count, storage, sample = p.vector_parts(vector)
+    if not isinstance(index, slice):
+        return _read(storage, sample, _position(index, count, "list index out of range"))
+    chosen = _map(lambda column: column[:count][index].copy(), storage)
+    return p.make_vector(len(_first(chosen)), chosen, sample)
+
+
+def _first(storage):
+    return _first(storage[0]) if isinstance(storage, tuple) else storage
+
+
+def contains(vector, wanted):
+    for item in vector:
+        if item == wanted:
+            return True
+    return False
+
+
+def repeated(items, count):
+    pattern = items_of(as_vector(items, _sample(items)))
+    return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
+
+
+def joined(first, second):
+    return extend(first[:], second)[0]
+
+
+def append(items, item):
+    if not p.is_vector(items):
+        return [*items, item], None
+    count, storage, sample = p.vector_parts(as_vector(items, _sample(items, item)))
+    if count == len(_first(storage)):
+        larger = _new_storage(2 * count + 8, sample)
+        for at in range(count):
+            _write(larger, at, _read(storage, sample, at))
+        storage = larger
+    _write(storage, count, item)
+    return p.make_vector(count + 1, storage, sample), None
+
+
+def extend(items, more):
+    for item in more:
+        items = append(items, item)[0]
+    return items, None
+
+
+def store(items, index, item):
+    if isinstance(index, slice):
+        p.refuse("assigning to a slice of a list is not supported", "assign the items one at a time")
+    at = _position(index, len(items), "list assignment index out of range")
+    if p.is_constant(at) and not p.is_vector(items):
+        return [*items[:at], item, *items[at + 1 :]], None
+    items = as_vector(items, _sample(items, item))
+    _write(p.vector_parts(items)[1], at, item)
+    return items, None
+
+
+def pop(items, index=-1):
+    if len(items) == 0:
+        raise IndexError("pop from empty list")
+    at = _position(index, len(items), "pop index out of range")
+    if p.is_constant(at) and not p.is_vector(items):
+        return items[:at] + items[at + 1 :], items[at]
+    count, storage, sample = p.vector_parts(as_vector(items, _sample(items)))
+    item = _read(storage, sample, at)
+    for later in range(at + 1, count):
+        _write(storage, later - 1, _read(storage, sample, later))
+    return p.make_vector(count - 1, storage, sample), item
+
+
+def insert(items, index, item):
+    at = p.index(index)
+    at = max(at + len(items), 0) if at < 0 else min(at, len(items))
+    if p.is_constant(at) and not p.is_vector(items):
+        return [*items[:at], item, *items[at:]], None
+    items = append(as_vector(items, _sample(items, item)), item)[0]
+    count, storage, sample = p.vector_parts(items)
+    for later in range(count - 1, at, -1):
+        _write(storage, later, _read(storage, sample, later - 1))
+    _write(storage, at, item)
+    return items, None
+
+
+def clear(items):
+    return [], None
+
+
+def reverse(items):
+    return items[::-1], None
+
+
+def sort(items, *, reverse=False):
+    if not p.is_vector(items) and len(items) == 0:
+        return items, None
+    if not is_number(_sample(items)) or isinstance(_sample(items), (complex, np.complexfloating)):
+        p.refuse("only a list of real numbers can be sorted", "sort an array of keys with np.argsort")
+    count, storage, sample = p.vector_parts(as_vector(items, _sample(items)))
+    if np.isnan(storage[:count]).any():
+        raise ValueError("compiled code cannot sort a list that holds NaN; use np.sort")
+    ordered = np.sort(storage[:count][::-1])[::-1].copy() if reverse else np.sort(storage[:count])
+    return p.make_vector(count, ordered, sample), None
+
+
+@override(list)
+def make_list(items=(), /):
+    return [item for item in items]  # noqa: C416
+
+
+@override(sorted)
+def in_order(items, /, *, reverse=False):
+    return sort(list(items), reverse=reverse)[0]
+
+
+override(list.copy)(make_list)

@@ -1,0 +1,58 @@
+"""Writes what is derived from the method tables: the library's index, and the table in docs/supported.md."""
+
+import collections
+import sys
+from pathlib import Path
+
+from anyjit import _objects, lib
+from anyjit.overlays import _tables
+
+ROOT = Path(__file__).parent.parent
+INDEX, PAGE = ROOT / "python/anyjit/lib/index.txt", ROOT / "docs/supported.md"
+MARK = "<!-- The table below is written by scripts/supported.py. -->\n"
+
+
+def registering_modules() -> dict[str, set[str]]:
+    """For each function's name, the library modules that add entries for it when they are imported."""
+    found, add = collections.defaultdict(set), _tables.MethodTable._add
+
+    def noting(table: _tables.MethodTable, entry: _tables.Override) -> None:
+        frame = sys._getframe()
+        while frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        found[_objects.name_of(entry.function)].add(frame.f_globals["__name__"].rpartition(".")[2])
+        add(table, entry)
+
+    _tables.MethodTable._add = noting
+    lib.load_all()
+    return dict(sorted(found.items()))
+
+
+def texts() -> dict[Path, str]:
+    modules, groups = registering_modules(), collections.defaultdict(list)
+    for dotted in modules:
+        owner, _, name = dotted.rpartition(".")
+        groups[owner.partition("._")[0]].append(f"`{name}`")
+    rows = [
+        f"| `{owner}` | {', '.join(names)} |\n" for owner, names in groups.items() if "anyjit" not in owner
+    ]
+    return {
+        INDEX: "".join(f"{name} {' '.join(sorted(each))}\n" for name, each in modules.items()),
+        PAGE: "".join(
+            [PAGE.read_text().partition(MARK)[0], MARK, "\n| In | Names |\n| --- | --- |\n", *rows]
+        ),
+    }
+
+
+def main() -> int:
+    """With --check it writes nothing, and exits 1 if a file is out of date."""
+    stale = {path: text for path, text in texts().items() if not path.exists() or path.read_text() != text}
+    for path, text in stale.items():
+        print(f"{path.name} was out of date; scripts/supported.py writes it")
+        if "--check" not in sys.argv:
+            path.write_text(text)
+    return int("--check" in sys.argv and bool(stale))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
