@@ -80,6 +80,23 @@ def compare(suite: str) -> None:
     )
 
 
+def compare_with_numpy(suite: str) -> None:
+    numpy, ours = (measure(suite, *args)["programs"] for args in (["numpy"], ["anyjit", "parallel"]))
+    ratios = {name: numpy[name]["best"] / each["best"] for name, each in ours.items() if "best" in each}
+    rows = [
+        [
+            name,
+            milliseconds(numpy[name]),
+            milliseconds(each),
+            f"{ratios.get(name, 0):.1f}",
+            milliseconds(each, "first"),
+        ]
+        for name, each in ours.items()
+    ]
+    table(["Milliseconds", "NumPy", "anyjit", "Times faster", "First call"], rows)
+    print(f"\nGeometric mean over {len(ratios)} programs: {statistics.geometric_mean(ratios.values()):.2f}.")
+
+
 def process_times(engine: str, parallel: bool) -> tuple[float, float]:
     """The least time that a whole process takes with an empty cache, and with a full one."""
     runs = []
@@ -115,13 +132,22 @@ def start_up() -> None:
     table(["Whole process, milliseconds", "Numba", "anyjit", "Times sooner"], rows)
 
 
+PARTS = {
+    "core": lambda: compare("core"),
+    "start-up": start_up,
+    "science": lambda: compare_with_numpy("science"),
+    # Numba compiles each of these programs four times, so it is left out unless asked for.
+    "science-numba": lambda: compare("science"),
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", default=["core", "start-up", "science"], help="core, start-up or science"
-    )
+    parser.add_argument("parts", nargs="*", default=list(PARTS)[:3], help=", ".join(PARTS))
     for part in parser.parse_args().parts:
-        start_up() if part == "start-up" else compare(part)
+        if part not in PARTS:
+            parser.error(f"the parts are {', '.join(PARTS)}")
+        PARTS[part]()
 
 
 if __name__ == "__main__":

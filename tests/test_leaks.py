@@ -76,13 +76,15 @@ def test_device_functions_and_overrides_are_no_leak(package):
         @device_function
         def guarded():
             return lane(-1, 0)
-        @device_override(math.sin)
+        def wave(x):
+            return math.sin(x)
+        @device_override(wave)
         def sine(x):
             return lane(-1, 0)
         @njit("void(float64[:])", parallel=True)
         def entry(a):
             for i in prange(a.size):
-                a[i] = math.sin(a[i]) + guarded()
+                a[i] = wave(a[i]) + guarded()
         """
     )
     assert host_leaks(made) == host_leaks(made, generic=True) == []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import sys
 from typing import TYPE_CHECKING
 
 from anyjit import _core, _reports, _source
@@ -45,12 +44,11 @@ def load_image(path: str | os.PathLike[str]) -> list[str]:
 
 
 def has_llvm() -> bool:
-    import importlib.util
-
     try:
-        return sys.modules.get("llvmlite") is not None or importlib.util.find_spec("llvmlite") is not None
-    except (ImportError, ValueError):
+        import llvmlite  # noqa: F401
+    except ImportError:
         return False
+    return True
 
 
 def toolchain_for(world: World, cpu: str = "native") -> Toolchain:

@@ -4,7 +4,7 @@
 //! such as for a division by zero, is only noted in the loop, and raises after it. An iteration that has
 //! failed stores nothing more.
 
-use anyjit_ir::{Binary, DType, Exit, LoopInfo, Module, Op, Place, Site, Stmt, Structured};
+use anyjit_ir::{Binary, DType, Exit, LoopInfo, Module, Op, Place, Site, Stmt, Structured, Value};
 
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
@@ -60,6 +60,15 @@ impl<'f> Rewriter<'f, Defer<'_>> {
             && matches!(body.exit, Exit::Yield(_))
     }
 
+    /// Writes the old element back if not, because a masked store is slow on many processors.
+    fn write_if(&mut self, condition: Value, write: &Stmt) {
+        let args = self.get_all(&write.args);
+        let (indices, element) = args[1..].split_at(self.b.ty(args[0]).array().rank());
+        let pairs = element.iter().zip(self.b.read(args[0], indices));
+        let element: Vec<Value> = pairs.map(|(&new, old)| self.b.select(condition, new, old)).collect();
+        self.b.write(args[0], indices, &element);
+    }
+
     /// The loop carries one more value, with a bit for each check that has failed.
     fn defer_checks(&mut self, each: &'f Stmt, info: LoopInfo) {
         let (body, mut args) = (&each.blocks[0], self.get_all(&each.args));
@@ -69,9 +78,6 @@ impl<'f> Rewriter<'f, Defer<'_>> {
             r.set_all(&body.params, &[&[index], carried].concat());
             let (mut failed, mut is_sound, mut bit) = (carried[carried.len() - 1], r.b.bool(true), 1);
             for stmt in &body.stmts {
-                let copy = |r: &mut Self| {
-                    r.statements(std::slice::from_ref(stmt)).err().unwrap_or(Exit::Yield(Vec::new()))
-                };
                 match stmt.op {
                     Op::Check(_) => {
                         let holds = r.get(stmt.args[0]);
@@ -80,14 +86,8 @@ impl<'f> Rewriter<'f, Defer<'_>> {
                         let noted = r.b.select(is_first, own, zero);
                         (failed, is_sound, bit) = (r.b.or(failed, noted), r.b.and(is_sound, holds), bit << 1);
                     }
-                    Op::Write => {
-                        _ = r.branch(
-                            is_sound,
-                            &[],
-                            |r, truth| if truth { copy(r) } else { Exit::Yield(Vec::new()) },
-                        )
-                    }
-                    _ => _ = copy(r),
+                    Op::Write => r.write_if(is_sound, stmt),
+                    _ => _ = r.copy(stmt),
                 }
             }
             Exit::Yield([r.get_all(body.exit.values()), vec![failed]].concat())

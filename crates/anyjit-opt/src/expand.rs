@@ -33,9 +33,10 @@ impl<'f> Pass<'f> for Expand<'_, 'f> {
                 r.set(stmt.results[0], array);
             }
             Op::Assign(_) => {
-                let (target, is_direct) = (r.get(stmt.args[0]), r.can_write_directly(stmt));
-                let is_rare =
-                    r.b.decide(is_direct).is_none() && !stmt.blocks[0].any(&|inner| inner.op.repeats());
+                let (target, (is_direct, is_likely)) = (r.get(stmt.args[0]), r.can_write_directly(stmt));
+                let is_rare = is_likely
+                    && r.b.decide(is_direct).is_none()
+                    && !stmt.blocks[0].any(&|inner| inner.op.repeats());
                 r.branch(is_direct, &[], |r, truth| {
                     if truth {
                         r.fill(target, info, element);
@@ -80,7 +81,8 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
 }
 
 impl<'f> Rewriter<'f, Expand<'_, 'f>> {
-    fn can_write_directly(&mut self, assign: &'f Stmt) -> Value {
+    /// The condition, and whether it is likely: it is if it asks only for other arrays or other rows.
+    fn can_write_directly(&mut self, assign: &'f Stmt) -> (Value, bool) {
         let (definitions, params) = (self.pass.definitions, &assign.blocks[0].params);
         let nest = Nest::of(definitions, assign);
         let view = definitions.operation(assign.args[0]).and_then(|(op, args)| ViewParts::of(op, args));
@@ -99,8 +101,11 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
         let mut reads = Vec::new();
         assign.walk(&mut |stmt| reads.extend((stmt.op == Op::Read).then_some(stmt)));
         reads.retain(|read| self.pass.aliases.may_overlap(definitions, read.args[0], base));
-        let mut is_safe = self.b.bool(true);
+        let (mut is_safe, mut is_likely) = (self.b.bool(true), true);
         for read in reads {
+            let axes = || written.iter().flatten().zip(read.args[1..].iter().map(|&index| nest.ideal(index)));
+            let is_other_row = axes().any(|(a, b)| *a != b && nest.is_invariant(a) && nest.is_invariant(&b));
+            is_likely &= read.args[0] != base || is_other_row || axes().all(|(a, b)| *a == b);
             let is_harmless = match &written {
                 Some(written) if read.args[0] == base => {
                     self.is_same_or_apart(&nest, assign, written, &read.args[1..])
@@ -114,7 +119,7 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
             };
             is_safe = self.b.and(is_safe, is_harmless);
         }
-        is_safe
+        (is_safe, is_likely)
     }
 
     fn is_same_or_apart(
