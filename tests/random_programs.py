@@ -1,6 +1,6 @@
 """Seeded random programs, compared with plain Python.
 
-`python tests/random_programs.py FIRST COUNT` runs many, in turn serial, threaded and offloaded.
+`python tests/random_programs.py FIRST COUNT` runs many, each serial, threaded or offloaded.
 They keep clear of what anyjit is allowed to do differently: sums are of small whole numbers, each scalar
 variable has one type, and no NaN is converted to an integer.
 """
@@ -217,10 +217,14 @@ def try_program(seed, parallel):
                 raise AssertionError(f"seed {seed}, size {size}:\n{text}\n{error}") from error
 
 
+# A driver takes several times as long to build a program's kernels as the host does.
+PLACES = [("host", False), ("host", True)] * 4 + [("opencl", True)]
+
+
 def main(first, count):
     failures = 0
     for seed in range(first, first + count):
-        place, parallel = [("host", False), ("host", True), ("opencl", True)][seed % 3]
+        place, parallel = PLACES[seed % len(PLACES)]
         with anyjit.device_context(place):
             try:
                 try_program(seed, parallel)

@@ -60,6 +60,16 @@ def test_reductions_are_found_from_data_flow(region):
     run(region, reduce, WHOLE)
 
 
+def test_a_complex_product(region):
+    def turn(a):
+        z = 2 + 1j
+        for i in prange(a.size):
+            z *= complex(a[i] % 2, 1 - a[i] % 2)
+        return z
+
+    run(region, turn, WHOLE)
+
+
 def test_flags(region):
     def flags(a):
         any_large, all_small, seen = False, True, False
@@ -93,11 +103,15 @@ def test_compare_then_assign(region, a):
 
 def test_reductions_on_whole_arrays(region):
     def columns(m, total):
-        top = np.full(1, -np.inf)
+        top, least, moments = np.full(1, -np.inf), np.zeros(4), np.ones(3)
         for r in prange(m.shape[0]):
             total += m[r]
             top = np.maximum(top, m[r])
-        return top
+            moments = moments + m[r, 0] * np.arange(3)
+            for c in range(m.shape[1]):
+                if m[r, c] < least[c]:
+                    least[c] = m[r, c]
+        return top, least, moments
 
     run(region, columns, REAL.reshape(-1, 4), np.ones(4))
 

@@ -1,5 +1,6 @@
 //! Makes `total = f(total, ...)` on a whole array, in a parallel loop, an update of one array in place.
-//! Later passes can then see it as a reduction.
+//! It also makes `if x > a[k]: a[k] = x` a write of one or the other. Later passes can then see both as
+//! reductions.
 
 use anyjit_ir::{Binary, Compare, Exit, Function, Op, Place, Stmt, Structured, Type, Value};
 
@@ -11,9 +12,12 @@ pub fn carry(function: &mut Function) {
     let carries_array = |stmt: &Stmt| {
         is_parallel_loop(stmt) && stmt.results.iter().any(|&result| function.ty(result).is_array())
     };
-    if function.body.any(&carries_array) {
+    if function.body.any(&|stmt| {
+        carries_array(stmt) || is_parallel_loop(stmt) && stmt.any(&|inner| lone_write(inner).is_some())
+    }) {
         let definitions = Definitions::of(function);
-        *function = rewrite(function, Carry { definitions: &definitions, updates: Vec::new() });
+        *function =
+            rewrite(function, Carry { definitions: &definitions, updates: Vec::new(), is_in_loop: false });
         crate::tidy(function);
     }
 }
@@ -22,7 +26,16 @@ fn is_parallel_loop(stmt: &Stmt) -> bool {
     matches!(stmt.op, Op::For(_)) && stmt.op.place() != Place::Serial
 }
 
+/// The write of an `if` that does nothing else.
+fn lone_write(stmt: &Stmt) -> Option<&Stmt> {
+    let [taken, other] = &stmt.blocks[..] else { return None };
+    let is_plain =
+        stmt.op == Op::If && stmt.results.is_empty() && other.stmts.is_empty() && !stmt.breaks_out();
+    taken.stmts.first().filter(|write| is_plain && taken.stmts.len() == 1 && write.op == Op::Write)
+}
+
 struct Carry<'d, 'f> {
+    is_in_loop: bool,
     definitions: &'d Definitions<'f>,
     /// Each old `Generate`, and the new array that it updates instead.
     updates: Vec<(Value, Value)>,
@@ -31,7 +44,17 @@ struct Carry<'d, 'f> {
 impl<'f> Pass<'f> for Carry<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if is_parallel_loop(stmt) && !stmt.breaks_out() {
-            return r.carry_in_place(stmt);
+            r.pass.is_in_loop = true;
+            let flow = r.carry_in_place(stmt);
+            r.pass.is_in_loop = false;
+            return flow;
+        }
+        if let Some(write) =
+            lone_write(stmt).filter(|write| r.pass.is_in_loop && r.tests_its_place(stmt.args[0], write))
+        {
+            let condition = r.get(stmt.args[0]);
+            r.write_if(condition, write);
+            return Ok(());
         }
         let Some(&(result, target)) = r.pass.updates.iter().find(|(result, _)| stmt.results.contains(result))
         else {
@@ -48,6 +71,14 @@ impl<'f> Pass<'f> for Carry<'_, 'f> {
 }
 
 impl<'f> Rewriter<'f, Carry<'_, 'f>> {
+    /// Whether a condition compares what a write stores with what it replaces.
+    fn tests_its_place(&self, condition: Value, write: &Stmt) -> bool {
+        let (definitions, (new, place)) =
+            (self.pass.definitions, write.args.split_last().expect("a write has an element"));
+        let is_old = |&value: &Value| definitions.operation(value) == Some((&Op::Read, place));
+        matches!(definitions.operation(condition), Some((Op::Compare(_), operands)) if operands.contains(new) && operands.iter().any(is_old))
+    }
+
     fn carry_in_place(&mut self, stmt: &'f Stmt) -> Flow {
         let (Op::For(info), body) = (&stmt.op, &stmt.blocks[0]) else {
             unreachable!("it is a parallel loop")
@@ -112,9 +143,27 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
             .count();
         let is_elementwise = count(maker, param) > 0 && count(stmt, param) == count(maker, param) + measures;
         (is_elementwise && count(stmt, next) == 1).then_some(())?;
+        let is_broadcast = |read: &Stmt| {
+            let mut axes = read.args[1..].iter().zip(&maker.blocks[0].params);
+            axes.all(|(&index, &own)| {
+                index == own
+                    || matches!(nest.definitions.operation(index), Some((Op::Stretch, &[i, _])) if i == own)
+            })
+        };
+        let same_rank = self.old.ty(param).array().rank() == maker.args.len();
+        (same_rank
+            && !maker.any(&|read| read.op == Op::Read && read.args[0] == param && !is_broadcast(read)))
+        .then_some(())?;
         let axes = maker.args.iter().enumerate();
         let extents = axes.map(|(axis, &extent)| self.first_extent(nest, extent, (param, axis), initial));
-        extents.map(|extent| extent.filter(|(_, has_own)| *has_own).map(|(extent, _)| extent)).collect()
+        // A constant other than 1 has absorbed the array's own extent.
+        let extents: Vec<(Value, bool)> = extents.collect::<Option<_>>()?;
+        extents
+            .into_iter()
+            .map(|(extent, has_own)| {
+                (has_own || self.b.as_int(extent).is_some_and(|n| n > 1)).then_some(extent)
+            })
+            .collect()
     }
 
     /// An extent in the first iteration, and whether the carried array's own is among those broadcast to it.

@@ -60,15 +60,6 @@ impl<'f> Rewriter<'f, Defer<'_>> {
             && matches!(body.exit, Exit::Yield(_))
     }
 
-    /// Writes the old element back if not, because a masked store is slow on many processors.
-    fn write_if(&mut self, condition: Value, write: &Stmt) {
-        let args = self.get_all(&write.args);
-        let (indices, element) = args[1..].split_at(self.b.ty(args[0]).array().rank());
-        let pairs = element.iter().zip(self.b.read(args[0], indices));
-        let element: Vec<Value> = pairs.map(|(&new, old)| self.b.select(condition, new, old)).collect();
-        self.b.write(args[0], indices, &element);
-    }
-
     /// The loop carries one more value, with a bit for each check that has failed.
     fn defer_checks(&mut self, each: &'f Stmt, info: LoopInfo) {
         let (body, mut args) = (&each.blocks[0], self.get_all(&each.args));
@@ -86,6 +77,7 @@ impl<'f> Rewriter<'f, Defer<'_>> {
                         let noted = r.b.select(is_first, own, zero);
                         (failed, is_sound, bit) = (r.b.or(failed, noted), r.b.and(is_sound, holds), bit << 1);
                     }
+                    // A masked store would be slow on many processors.
                     Op::Write => r.write_if(is_sound, stmt),
                     _ => _ = r.copy(stmt),
                 }
@@ -101,5 +93,16 @@ impl<'f> Rewriter<'f, Defer<'_>> {
                     .concat();
             self.b.effect(check.op.clone(), &args);
         }
+    }
+}
+
+impl<'f, P: Pass<'f>> Rewriter<'f, P> {
+    /// Copies a write so that, unless the condition holds, it stores the old element again.
+    pub fn write_if(&mut self, condition: Value, write: &Stmt) {
+        let args = self.get_all(&write.args);
+        let (indices, element) = args[1..].split_at(self.b.ty(args[0]).array().rank());
+        let pairs = element.iter().zip(self.b.read(args[0], indices));
+        let element: Vec<Value> = pairs.map(|(&new, old)| self.b.select(condition, new, old)).collect();
+        self.b.write(args[0], indices, &element);
     }
 }

@@ -204,6 +204,7 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let mut identities = Vec::new();
         for (at, &param) in stmt.blocks[0].params[1..].iter().enumerate() {
             let rule = self.pass.chains[at].rule;
+            let rule = if rule == Rule::Product(at) { Rule::Fold(Binary::Mul) } else { rule };
             identities.push(self.b.constant(identity(rule, self.old.ty(param).dtype())));
             identities.extend(vec![self.b.bool(false); if is_flagged(rule) { 2 } else { 0 }]);
         }
@@ -369,6 +370,13 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let combine = |at: usize| {
             let leader = if let Rule::Follows(leader) = rules[at] { leader } else { at };
             let takes = match (rules[leader], pairs[leader]) {
+                (Rule::Product(first), _) => {
+                    let [(x, a), (y, b)] =
+                        [first, first + 1].map(|part| (pairs[part].0[0], pairs[part].1[0]));
+                    let (op, a, b) = if at == first { (Binary::Sub, a, b) } else { (Binary::Add, b, a) };
+                    let (left, right) = (self.b.mul(x, a), self.b.mul(y, b));
+                    return vec![self.b.binary(op, left, right)];
+                }
                 (Rule::Last, (_, later)) => later[1],
                 (Rule::Best(test), (earlier, later)) => {
                     let (passes, is_first) =

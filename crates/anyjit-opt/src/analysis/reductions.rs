@@ -12,6 +12,8 @@ use super::definitions::{Definitions, Edge, edges};
 pub enum Rule {
     /// Folded with this operation.
     Fold(Binary),
+    /// One part of a complex product. The real part's position among the carried values is given.
+    Product(usize),
     /// Replaced by a candidate that passes a comparison with it.
     Best(Test),
     /// Replaced whenever the `Best` at this position among the carried values is.
@@ -42,6 +44,13 @@ pub struct Chain<'f> {
     /// The conditions under which it is replaced, and the statements that choose by them.
     replacements: Vec<(Value, bool)>,
     choosers: Vec<&'f Stmt>,
+}
+
+impl Chain<'_> {
+    fn new(rule: Rule, start: Value) -> Self {
+        let (rivals, replacements, choosers) = Default::default();
+        Self { rule, values: FxHashSet::from_iter([start]), rivals, replacements, choosers }
+    }
 }
 
 /// The uses of values inside a loop's body.
@@ -88,6 +97,11 @@ impl<'d, 'f> Flows<'d, 'f> {
     /// The chain of each carried value, or the position of one that iterations truly depend on.
     pub fn carried(&self, params: &[Value]) -> Result<Vec<Chain<'f>>, usize> {
         let chain = |(at, &param): (usize, &Value)| {
+            if let Some(first) =
+                [at, at.wrapping_sub(1)].into_iter().find(|&first| self.is_complex_product(params, first))
+            {
+                return Ok(Chain::new(Rule::Product(first), param));
+            }
             let is_scalar = !self.function.ty(param).is_array();
             let chain = self.chain(param, None).filter(|_| is_scalar).ok_or(at)?;
             let is_passed = |(to, value): (usize, &Value)| {
@@ -113,6 +127,33 @@ impl<'d, 'f> Flows<'d, 'f> {
         Ok(chains)
     }
 
+    /// Whether two carried values become `(x * a - y * b, x * b + y * a)`, and nothing else sees them.
+    fn is_complex_product(&self, params: &[Value], first: usize) -> bool {
+        let uses = |value: &Value| {
+            let passed = self.passed_on.iter().filter(|&other| other == value).count();
+            passed + self.users.get(value).map_or(0, Vec::len) + self.outgoing.get(value).map_or(0, Vec::len)
+        };
+        let operands = |value: Value, wanted: Binary| match self.definitions.operation(value) {
+            Some((&Op::Binary(op, _), &[a, b])) if op == wanted && uses(&value) == 1 => Some([a, b]),
+            _ => None,
+        };
+        let factor = |product: Value, of: Value| {
+            operands(product, Binary::Mul)
+                .and_then(|[a, b]| (a == of).then_some(b).or((b == of).then_some(a)))
+        };
+        let matches = || {
+            let (&[x, y], &[real, imag]) =
+                (params.get(first..)?.first_chunk()?, self.passed_on.get(first..)?.first_chunk()?);
+            let ([xa, yb], [left, right]) = (operands(real, Binary::Sub)?, operands(imag, Binary::Add)?);
+            let (a, b) = (factor(xa, x)?, factor(yb, y)?);
+            let is_crossed = |xb, ya| factor(xb, x) == Some(b) && factor(ya, y) == Some(a);
+            let is_apart =
+                [a, b].iter().all(|factor| ![x, y].contains(factor)) && uses(&x) == 2 && uses(&y) == 2;
+            Some(is_apart && (is_crossed(left, right) || is_crossed(right, left)))
+        };
+        matches() == Some(true)
+    }
+
     /// How one part of an element is updated between a read and a write, if nothing else sees it.
     pub fn update(&self, old: Value, new: Value, write: &'f Stmt) -> Option<Chain<'f>> {
         let chain = self.chain(old, Some(write))?;
@@ -129,13 +170,7 @@ impl<'d, 'f> Flows<'d, 'f> {
     }
 
     fn chain(&self, start: Value, sink: Option<&Stmt>) -> Option<Chain<'f>> {
-        let mut chain = Chain {
-            rule: Rule::Last,
-            values: FxHashSet::from_iter([start]),
-            rivals: FxHashMap::default(),
-            replacements: Vec::new(),
-            choosers: Vec::new(),
-        };
+        let mut chain = Chain::new(Rule::Last, start);
         let (mut pending, mut steps, mut tests) = (vec![start], Vec::new(), Vec::new());
         while let Some(value) = pending.pop() {
             let mut reached: Vec<Value> =
