@@ -166,6 +166,16 @@ def countdown(n):
     return 0 if n == 0 else 1 + countdown(n - 1)
 
 
+def doubling(a, times):
+    return a if times == 0 else doubling(np.concatenate((a, a + 1)), times - 1)
+
+
+def test_recursive_functions_share_arrays_with_kernels(opencl):
+    serial = njit(doubling)
+    check(lambda a: serial(a * 2, 3) * 3, np.arange(3.0), parallel=True)
+    check(lambda a: doubling(a * 2, 3)[5], np.arange(3.0), parallel=True)
+
+
 def stubborn(a):
     for i in prange(a.size):
         a[i] = countdown(i)

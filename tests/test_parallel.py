@@ -177,7 +177,7 @@ def test_a_pivot_row_is_tested_on_entry(region):
             m[i, 1:] -= m[k, 1:] * 2
 
     compiled = njit(eliminate, parallel=True)
-    for k, first in [(3, 4), (300, 0)]:
+    for k, first in [(3, 4), (300, 0), (-700, 4)]:
         compare(compiled, REAL.reshape(-1, 100), k, first)
 
 
@@ -229,6 +229,16 @@ def reversal(a):
         a[i] = a[a.size - 1 - i]
 
 
+def reversal_from_the_end(a):
+    for i in prange(a.size):
+        a[i] = a[-1 - i]
+
+
+def scaling_by_the_last(a):
+    for i in prange(a.size):
+        a[i] = a[i] - a[-1]
+
+
 def counted_slots(a):
     used = np.zeros(100, np.int64)
     for i in prange(a.size):
@@ -239,7 +249,17 @@ def counted_slots(a):
 
 @pytest.mark.parametrize(
     "function",
-    [running_total, recurrence, observed_total, first_match, shared_scratch, reversal, counted_slots],
+    [
+        running_total,
+        recurrence,
+        observed_total,
+        first_match,
+        shared_scratch,
+        reversal,
+        reversal_from_the_end,
+        scaling_by_the_last,
+        counted_slots,
+    ],
 )
 def test_a_dependence_makes_the_loop_serial_with_a_warning(function):
     with pytest.warns(ParallelWarning, match=r"test_parallel.py, line \d+") as caught:

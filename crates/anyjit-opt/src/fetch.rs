@@ -66,6 +66,20 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
                 r.b.effect(Op::Fetch(Access { reads: false, writes: true, replaces: true }), &[array]);
                 return Ok(());
             }
+            // A callee that launches nothing does not say what it writes.
+            Op::Call(_) if !r.pass.callees_launch => {
+                if !r.pass.is_current {
+                    r.fetch_all(stmt);
+                }
+                r.copy(stmt)?;
+                for &result in
+                    stmt.results.iter().filter(|&&result| r.pass.may_be_on_device(result)).collect::<Vec<_>>()
+                {
+                    let array = r.get(result);
+                    r.b.effect(Op::Fetch(Access { reads: true, writes: true, replaces: false }), &[array]);
+                }
+                return Ok(());
+            }
             _ if r.pass.is_current => {}
             Op::Region(_) => return r.copy_with_current(stmt),
             Op::Read | Op::Write if r.pass.may_be_on_device(stmt.args[0]) => {
@@ -74,9 +88,7 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
                 let element = r.b.view(args[0], &[], &axes);
                 r.b.effect(Op::Fetch(Access { reads: !writes, writes, replaces: writes }), &[element]);
             }
-            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Call(_)))
-                && !r.pass.launches(stmt) =>
-            {
+            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_))) && !r.pass.launches(stmt) => {
                 r.fetch_all(stmt);
                 return r.copy_with_current(stmt);
             }

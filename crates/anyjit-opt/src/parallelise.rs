@@ -223,10 +223,23 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                     let overlap = self.b.emit_one(Op::Overlap, &arrays, Type::BOOL);
                     self.b.not(overlap)
                 }
-                Condition::Apart(pairs) => pairs.iter().fold(self.b.bool(false), |any, (a, b)| {
-                    let apart = self.are_apart(a, b);
-                    self.b.or(any, apart)
-                }),
+                Condition::Apart(array, axes) => {
+                    axes.iter().fold(self.b.bool(false), |any, (axis, spans)| {
+                        let (array, mut apart) = (self.get(*array), self.are_apart(&spans[0], &spans[1]));
+                        for span in spans {
+                            let (zero, extent) = (self.b.int(0), self.b.dim(array, *axis));
+                            let (low, high) =
+                                (self.evaluate(&span.low.value), self.evaluate(&span.high.value));
+                            let (above, below) = (
+                                self.b.compare(Compare::Le, zero, low),
+                                self.b.compare(Compare::Lt, high, extent),
+                            );
+                            let is_in_range = self.b.and(above, below);
+                            apart = self.b.and(apart, is_in_range);
+                        }
+                        self.b.or(any, apart)
+                    })
+                }
             };
             all = self.b.and(all, holds);
         }

@@ -25,8 +25,8 @@ pub struct Independence {
 pub enum Condition {
     /// The two arrays do not overlap.
     Disjoint(Value, Value),
-    /// At least one of these pairs of spans is apart.
-    Apart(Vec<(Span, Span)>),
+    /// On at least one of these axes of the array, the two spans are in range and apart.
+    Apart(Value, Vec<(usize, [Span; 2])>),
 }
 
 /// A statement that makes iterations depend on each other, and how.
@@ -179,7 +179,7 @@ impl<'f> Analysis<'_, '_, 'f> {
         let is_affine =
             |index: &Polynomial| index.atoms().all(|atom| !nest.varies(atom) || nest.is_index(atom));
         let (mut spans, mut is_shifted, mut is_decided, mut moves) = (Vec::new(), false, true, false);
-        for pair in write.indices.iter().zip(&other.indices) {
+        for (axis, pair) in write.indices.iter().zip(&other.indices).enumerate() {
             let (Some(a), Some(b)) = pair else {
                 is_decided = false;
                 continue;
@@ -204,7 +204,7 @@ impl<'f> Analysis<'_, '_, 'f> {
                 (Some(_), _) => is_decided = false,
                 _ => match (nest.span(a), nest.span(b)) {
                     (Some(x), Some(y)) if self.is_rectangular(a) && self.is_rectangular(b) => {
-                        spans.extend((!x.surely_meets(&y)).then_some((x, y)));
+                        spans.extend((!x.surely_meets(&y)).then_some((axis, [x, y])));
                     }
                     _ => is_decided = false,
                 },
@@ -213,7 +213,7 @@ impl<'f> Analysis<'_, '_, 'f> {
         let is_read_back = other.stmt.op == Op::Read && same_element(write, other, flows);
         match () {
             _ if is_decided && !spans.is_empty() && !write.is_conditional && !other.is_conditional => {
-                result.conditions.push(Condition::Apart(spans));
+                result.conditions.push(Condition::Apart(write.base, spans));
             }
             _ if is_decided && spans.is_empty() && !moves => {
                 return clash("every iteration writes to the same elements");

@@ -74,7 +74,7 @@ impl<'d, 'f> Nest<'d, 'f> {
         self.expand(value, false, MAX_DEPTH)
     }
 
-    /// What an index is when nothing wraps from the end or is broadcast.
+    /// What an index is when nothing is broadcast, and only a sum of negative terms counts from the end.
     pub fn ideal(&self, value: Value) -> Polynomial {
         self.expand(value, true, MAX_DEPTH)
     }
@@ -92,7 +92,13 @@ impl<'d, 'f> Nest<'d, 'f> {
             (Op::Binary(Binary::Sub, _), &[a, b]) => Some(inner(a) - inner(b)),
             (Op::Binary(Binary::Mul, _), &[a, b]) => inner(a).times(&inner(b)),
             (Op::Unary(Unary::Neg), &[a]) => Some(Polynomial::default() - inner(a)),
-            (Op::Index(_) | Op::Stretch, &[i, _]) if ideal && self.varies(value) => Some(inner(i)),
+            (Op::Index(_), &[i, extent]) if ideal && self.varies(value) => {
+                let index = inner(i);
+                let is_from_end =
+                    index.looks_negative() && index.terms().all(|(_, coefficient)| coefficient < 0);
+                Some(if is_from_end { index + inner(extent) } else { index })
+            }
+            (Op::Stretch, &[i, _]) if ideal && self.varies(value) => Some(inner(i)),
             _ => None,
         });
         expanded.filter(Polynomial::is_small).unwrap_or_else(|| Polynomial::atom(value))
