@@ -79,6 +79,16 @@ def cases(dtype):
     return x.copy(), y.copy(), exact
 
 
+@pytest.mark.parametrize(("fastmath", "limit"), [(False, 2), (True, 4)])
+def test_constant_powers(fastmath, limit):
+    exponents = (-3, -1.5, -0.5, 1.5, 3, 4, 6, 7, 8)
+    x = np.random.default_rng(0).uniform(1, 4, 200_000)
+    powers = anyjit.njit(lambda a: [a**exponent for exponent in exponents], fastmath=fastmath)(x)
+    for found, exponent in zip(powers, exponents):
+        exact = x.astype(np.longdouble) ** exponent
+        assert np.max(abs(found - exact) / np.spacing(found)) < limit
+
+
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_errors_are_within_two_ulps(dtype, target):
     x, y, exact = cases(dtype)

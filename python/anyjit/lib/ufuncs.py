@@ -127,7 +127,7 @@ def multiplied_out(x, exponent):
 def _float_power(x, y):
     if not p.is_constant(y):
         return elementary.power(x, y)
-    most = 8 if p.is_fastmath() else 4
+    most = 6 if p.is_fastmath() else 4
     if y == p.unary("floor", y) and 0 <= y <= most:
         return multiplied_out(x, int(y))
     if y == -1 or (p.is_fastmath() and y in (-1.5, -2, -3)):
