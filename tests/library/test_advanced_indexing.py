@@ -7,7 +7,7 @@ from oracle import check, compare
 ROWS, COLUMNS = np.array([2, -1, 0, 2]), np.array([[1], [-3]], np.int8)
 
 
-@pytest.mark.parametrize(("layout", "dtype"), zip(LAYOUTS, ["f8", "i2", "c8"]))
+@pytest.mark.parametrize(("layout", "dtype"), list(zip(LAYOUTS, ["f8", "i2", "c8"])))
 def test_integer_arrays_read(layout, dtype):
     def read(a, i, j):
         together = a[i], a[:, i], a[i, j], a[..., j, i], a[1, i], a[None, i, 1:], a[[0, 1], [1, 2]], a[[]]

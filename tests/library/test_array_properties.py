@@ -4,7 +4,7 @@ from array_samples import LAYOUTS, sample
 from oracle import check
 
 
-@pytest.mark.parametrize(("layout", "dtype"), zip(LAYOUTS, ["c16", "i2", "c8"]))
+@pytest.mark.parametrize(("layout", "dtype"), list(zip(LAYOUTS, ["c16", "i2", "c8"])))
 def test_attributes(layout, dtype):
     def describe(a):
         return (

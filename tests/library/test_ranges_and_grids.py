@@ -47,7 +47,7 @@ def test_grids(mode):
     check(grids, 3, sample(4), sample(2, "i4"), **mode)
 
 
-@pytest.mark.parametrize(("layout", "dtype", "k"), zip(LAYOUTS, ["f8", "?", "c8"], [0, -1, 2]))
+@pytest.mark.parametrize(("layout", "dtype", "k"), list(zip(LAYOUTS, ["f8", "?", "c8"], [0, -1, 2])))
 def test_diagonals_and_triangles(layout, dtype, k):
     def parts(a, k):
         made = np.eye(3), np.eye(2, 4, k, a.dtype), np.identity(0, int), np.tri(3, 4, k), np.diag(a[0], k)

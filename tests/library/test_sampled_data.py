@@ -9,7 +9,7 @@ from oracle import check, compare
 ODD_VALUES = np.array([np.nan, np.inf, -np.inf, 0.125, 2.5, -1234.567, 1e-9])
 
 
-@pytest.mark.parametrize(("layout", "dtype"), zip(LAYOUTS, ["f4", "u1", "?"]))
+@pytest.mark.parametrize(("layout", "dtype"), list(zip(LAYOUTS, ["f4", "u1", "?"])))
 def test_diff(layout, dtype):
     def differences(a, n):
         return np.diff(a), np.diff(a, 2, 0), np.diff(a, n), np.diff(a, 9), np.diff(a, prepend=0, append=a)
@@ -24,7 +24,7 @@ def test_interp(mode):
     check(values, np.append(ODD_VALUES, [0, 1, 3]), np.array([0, 1, 1, 3]), sample(4, "f4"), ulps=2, **mode)
 
 
-@pytest.mark.parametrize(("how", "dtype"), zip(["full", "same", "valid"], ["i2", "c16", "f4"]))
+@pytest.mark.parametrize(("how", "dtype"), list(zip(["full", "same", "valid"], ["i2", "c16", "f4"])))
 def test_convolution(how, dtype):
     both = anyjit.njit(lambda a, v: (np.convolve(a, v, how), np.correlate(a, v, how)), cache=False)
     for n, m in itertools.product(range(6), range(1, 6)):

@@ -22,7 +22,7 @@ def test_reshape_is_a_view_exactly_when_numpys_is():
             compare(stamp, a, (first, second, -1), messages=False)
 
 
-@pytest.mark.parametrize(("layout", "dtype"), zip(LAYOUTS, ["f4", "c16", "u1"]))
+@pytest.mark.parametrize(("layout", "dtype"), list(zip(LAYOUTS, ["f4", "c16", "u1"])))
 def test_reshape_and_ravel(layout, dtype):
     def shapes(a):
         made = a.reshape(-1), a.reshape(4, 6, order="F"), np.reshape(a, (2, -1), "A"), a[0, 0].reshape(-1, 1)
