@@ -25,10 +25,8 @@ def option_prices(spot, strike, years, rate, volatility):
 
 
 def option_prices_numpy(spot, strike, years, rate, volatility):
-    try:
-        from scipy.special import erf
-    except ImportError:
-        erf = np.vectorize(math.erf)
+    from scipy.special import erf
+
     spread = volatility * np.sqrt(years)
     d1 = (np.log(spot / strike) + (rate + 0.5 * volatility**2) * years) / spread
     discounted = strike * np.exp(-rate * years)
