@@ -21,7 +21,8 @@ def fit(value, target):
     value = np.asarray(value)
     if target.dtype.kind != "f" and value.dtype.kind == "f":
         return (value > 0).astype(target.dtype)
-    return value.astype(target.dtype, copy=False)
+    # NumPy misses an overlap between two vectors with different strides, and reads what it has just stored.
+    return value.astype(target.dtype, copy=value.ndim == 1)
 
 
 def whole(value):

@@ -120,6 +120,16 @@ def test_overlap_within_one_matrix(mode):
         compare(compiled, np.arange(16.0).reshape(4, 4) ** 2, i, j)
 
 
+def test_a_column_is_read_whole_before_it_is_stored_in_a_row():
+    def copy(m):
+        m[3, :-2] = m[2:, 3]
+
+    m = np.arange(81).reshape(9, 9)
+    column = m[2:, 3].copy()
+    njit(copy)(m)
+    assert list(m[3, :-2]) == list(column)
+
+
 def test_arguments_that_overlap(mode):
     def shift(out, a):
         doubled = a * 2
