@@ -149,6 +149,10 @@ impl Target for Host<'_> {
                 let words = w.pass_words(args);
                 w.call_or_fail("anyjit_launch", &[&[format!("i64 {number}")], &words[..]].concat());
             }
+            Op::Routine(name, _) => {
+                let words = w.pass_words(args);
+                w.call_or_fail(&format!("anyjit_{name}"), &words);
+            }
             Op::Call(callee) => w.call_function(*callee, stmt),
             other => unreachable!("{other} is not a loop-level operation of the host"),
         }

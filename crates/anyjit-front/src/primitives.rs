@@ -1,6 +1,6 @@
 //! The operations that the library is built on. `anyjit/lib/primitives.py` documents each.
 
-use anyjit_ir::{Binary, Compare, DType, Math, Op, Service, Type, Unary, Value};
+use anyjit_ir::{Binary, Compare, DType, Math, Op, Place, Service, Type, Unary, Value};
 
 use crate::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
@@ -199,6 +199,19 @@ impl<'a> Evaluator<'a> {
             ("keys", [Val::Group(Group::Dict(names), _)]) => Val::tuple(names.iter().cloned().map(Val::Str)),
             ("attribute", [base, Val::Str(name)]) => self.attribute(base, name)?,
             ("in_region", []) => self.bool(self.region.is_some()),
+            ("in_kernel", []) => self.bool(self.on_device()),
+            ("may_thread", []) => self.bool(self.place(self.options().parallel.expressions) != Place::Serial),
+            ("routine", [Val::Str(name), outputs, operands @ ..]) => {
+                let (outputs, mut values) = (self.known_int(outputs)? as u8, Vec::new());
+                for operand in operands {
+                    match operand {
+                        Val::Array(array) => values.push(array.value),
+                        _ => values.extend(self.number(operand)?.parts()),
+                    }
+                }
+                self.b.effect(Op::Routine(name.clone(), outputs), &values);
+                Val::None
+            }
             ("is_fastmath", []) => self.bool(self.options().fastmath),
             ("option", [Val::Str(name)]) => self.option(name)?,
             ("draw", []) if self.recursion.is_active() => {

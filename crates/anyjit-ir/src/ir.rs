@@ -265,6 +265,8 @@ pub enum Op {
     /// An LLVM intrinsic or a device's built-in.
     Extern(Arc<str>),
     Call(FunctionId),
+    /// `(arrays and scalars..)`: one of the runtime's routines, which writes this many leading arrays.
+    Routine(Arc<str>, u8),
     Service(Service),
     /// `() -> (key, iteration, draw)`: the counter of the next random draw in a region.
     Draw,
@@ -359,7 +361,7 @@ impl Op {
     /// Whether it may change memory that existed before it. Nested blocks are not counted.
     pub fn writes(&self) -> bool {
         use Op::*;
-        matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_))
+        matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_) | Routine(..))
             || matches!(self, Spawn(_) | Launch(..) | Fetch(_))
     }
 
@@ -407,6 +409,15 @@ impl Exit {
 impl Stmt {
     pub fn new(op: Op, args: &[Value], results: &[Value], loc: Loc) -> Self {
         Self { op, args: args.into(), results: results.into(), blocks: Vec::new(), loc }
+    }
+
+    /// The arguments whose memory it may change. Some may be scalars.
+    pub fn written(&self) -> &[Value] {
+        match self.op {
+            Op::Routine(_, outputs) => &self.args[..outputs.into()],
+            _ if self.op.writes() => &self.args,
+            _ => &[],
+        }
     }
 
     /// Visits this statement and all those inside it, outermost first.

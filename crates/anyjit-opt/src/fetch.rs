@@ -88,7 +88,9 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
                 let element = r.b.view(args[0], &[], &axes);
                 r.b.effect(Op::Fetch(Access { reads: !writes, writes, replaces: writes }), &[element]);
             }
-            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_))) && !r.pass.launches(stmt) => {
+            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Routine(..)))
+                && !r.pass.launches(stmt) =>
+            {
                 r.fetch_all(stmt);
                 return r.copy_with_current(stmt);
             }
@@ -121,7 +123,7 @@ impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
                         && nest.varies(arg)
                         && self.pass.aliases.may_overlap(definitions, arg, array))
             };
-            let writes = stmt.any(&|inner| inner.op.writes() && inner.args.iter().any(reaches));
+            let writes = stmt.any(&|inner| inner.written().iter().any(reaches));
             let array = self.get(array);
             self.b.effect(Op::Fetch(Access { reads: true, writes, replaces: false }), &[array]);
         }

@@ -62,7 +62,7 @@ impl<'f> Pass<'f> for Flatten {
                 r.pass.arrays.insert(stmt.results[0], parts);
                 return Ok(());
             }
-            (Op::Call(_) | Op::Print(_), _) => {
+            (Op::Call(_) | Op::Print(_) | Op::Routine(..), _) => {
                 let args = r.whole_values(&stmt.args);
                 let results = r.b.emit(stmt.op.clone(), &args, &r.phi_types(&stmt.results));
                 r.bind_phis(&stmt.results, &results);

@@ -87,7 +87,7 @@ impl<'f> Survey<'f> {
             if !stmt.blocks.is_empty() {
                 self.compounds.insert(at, (stmt, self.count));
             }
-            let written = stmt.args.iter().filter(|&&arg| stmt.op.writes() && function.ty(arg).is_array());
+            let written = stmt.written().iter().filter(|&&arg| function.ty(arg).is_array());
             self.writes.extend(written.map(|&array| (self.count, array)));
         }
     }

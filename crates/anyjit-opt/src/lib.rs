@@ -109,9 +109,7 @@ pub fn lower(module: &mut Module, mut observe: impl FnMut(&str, &Module)) -> Res
 pub fn written_arrays(function: &Function) -> Vec<bool> {
     let aliases = analysis::alias::Aliases::of(&analysis::definitions::Definitions::of(function));
     let mut written = Vec::new();
-    function.body.walk(&mut |stmt| {
-        written.extend(stmt.args.iter().filter(|_| stmt.op.writes()).map(|&arg| aliases.class(arg)))
-    });
+    function.body.walk(&mut |stmt| written.extend(stmt.written().iter().map(|&arg| aliases.class(arg))));
     let arrays = function.body.params.iter().filter(|&&param| function.ty(param).is_array());
     arrays.map(|&param| written.contains(&aliases.class(param))).collect()
 }

@@ -86,7 +86,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         for stmt in stmts {
             let reason = match stmt.op {
                 Op::Call(_) => "it calls a recursive function",
-                Op::Service(_) => "it needs the host's runtime",
+                Op::Service(_) | Op::Routine(..) => "it needs the host's runtime",
                 Op::Print(_) if stmt.args.iter().any(|&arg| self.old.ty(arg).is_array()) => {
                     "it prints a whole array"
                 }

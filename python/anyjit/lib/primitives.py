@@ -252,6 +252,22 @@ def in_region():
     """Whether this code is in a parallel region."""
 
 
+def in_kernel():
+    """Whether this code is in a region on a device."""
+
+
+def may_thread():
+    """Whether an array expression here would be a region."""
+
+
+def routine(name, outputs, *operands):
+    """Calls the host runtime's routine of this name, which no kernel can do.
+
+    It writes the first `outputs` operands, which must be arrays that the caller has just made. An array is
+    passed as words: its buffer, its address, its extents and its strides. A complex number is two words.
+    """
+
+
 def is_fastmath():
     """Whether the user's function has `fastmath`."""
 

@@ -103,28 +103,36 @@ impl<'f> Analysis<'_, '_, 'f> {
                 let other = (stmt.op == Op::If).then(|| &stmt.blocks[1 - at]);
                 self.collect(inner, &[others, other.as_slice()].concat(), accesses);
             }
-            if !matches!(stmt.op, Op::Read | Op::Write) {
-                continue;
-            }
             let rank = |array: Value| definitions.function.ty(array).array().rank();
-            let mut base = stmt.args[0];
-            let mut indices: Vec<_> =
-                stmt.args[1..=rank(base)].iter().map(|&index| Some(nest.ideal(index))).collect();
-            while let Some((op @ (Op::Restride | Op::View(_)), args)) =
-                definitions.operation(base).filter(|_| nest.varies(base))
-            {
-                base = args[0];
-                indices = ViewParts::of(op, args).map_or(vec![None; rank(base)], |view| {
-                    view.axes
-                        .iter()
-                        .map(|axis| axis.walker.is_none().then(|| nest.ideal(axis.start)))
-                        .collect()
-                });
+            let used: Vec<(Value, Vec<Option<Polynomial>>)> = match stmt.op {
+                Op::Read | Op::Write => {
+                    let indices = stmt.args[1..=rank(stmt.args[0])].iter();
+                    vec![(stmt.args[0], indices.map(|&index| Some(nest.ideal(index))).collect())]
+                }
+                // What a routine writes is always new.
+                Op::Routine(_, outputs) => (stmt.args[outputs.into()..].iter())
+                    .filter(|&&arg| definitions.function.ty(arg).is_array())
+                    .map(|&array| (array, vec![None; rank(array)]))
+                    .collect(),
+                _ => continue,
+            };
+            for (mut base, mut indices) in used {
+                while let Some((op @ (Op::Restride | Op::View(_)), args)) =
+                    definitions.operation(base).filter(|_| nest.varies(base))
+                {
+                    base = args[0];
+                    indices = ViewParts::of(op, args).map_or(vec![None; rank(base)], |view| {
+                        view.axes
+                            .iter()
+                            .map(|axis| axis.walker.is_none().then(|| nest.ideal(axis.start)))
+                            .collect()
+                    });
+                }
+                let has_twin =
+                    |arm: &&Block| arm.any(&|other| other.op == stmt.op && other.args[0] == stmt.args[0]);
+                let is_conditional = !others.iter().all(has_twin);
+                accesses.push(Access { stmt, base, indices, block, is_conditional });
             }
-            let has_twin =
-                |arm: &&Block| arm.any(&|other| other.op == stmt.op && other.args[0] == stmt.args[0]);
-            let is_conditional = !others.iter().all(has_twin);
-            accesses.push(Access { stmt, base, indices, block, is_conditional });
         }
     }
 
@@ -178,6 +186,10 @@ impl<'f> Analysis<'_, '_, 'f> {
         let clash = |how| Err(Clash(write.stmt.loc, how));
         let is_affine =
             |index: &Polynomial| index.atoms().all(|atom| !nest.varies(atom) || nest.is_index(atom));
+        let mut known = write.indices.iter().chain(&other.indices).flatten();
+        if matches!(other.stmt.op, Op::Routine(..)) && known.all(is_affine) {
+            return clash("one iteration writes to an array that another multiplies, sorts or transforms");
+        }
         let (mut spans, mut is_shifted, mut is_decided, mut moves) = (Vec::new(), false, true, false);
         for (axis, pair) in write.indices.iter().zip(&other.indices).enumerate() {
             let (Some(a), Some(b)) = pair else {
