@@ -95,3 +95,69 @@ def test_flattening_and_tensor_products():
         return np.vdot(z, z.T), np.outer(a, z), np.trace(a, 1, 2, 0), tensors
 
     check(products, whole(2, 3, 4, dtype=np.int16), whole(4, 2, dtype=np.complex128))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+def test_blocks_and_strides(dtype):
+    compiled = anyjit.njit(lambda a, b: a @ b, cache=False)
+    shapes = [
+        (1, 40, 1),
+        (7, 3, 5),
+        (97, 97, 97),
+        (1030, 20, 300),
+        (13, 600, 530),
+        (9, 5000, 17),
+        (2, 9, 3000),
+    ]
+    for rows, depth, columns in shapes:
+        a, b = whole(2 * rows, depth, dtype=dtype), whole(2 * depth, columns, dtype=dtype)
+        for left in (a[::2], np.asfortranarray(a)[:rows], a[::-2, ::-1], np.broadcast_to(a[0, 0], a.shape)):
+            for right in (b[::2], np.asfortranarray(b)[:depth], b[::-2, ::-1]):
+                np.testing.assert_array_equal(compiled(left, right), left @ right)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex64])
+def test_a_matrix_times_its_own_transpose(dtype):
+    compiled = anyjit.njit(lambda a: (a @ a.T, a[:, :90].T @ a[:, :90], a[:-1] @ a.T), cache=False)
+    for shape in [(5, 4), (50, 70), (301, 40), (20, 4500), (1100, 17)]:
+        compare(compiled, whole(*shape, dtype=dtype))
+
+
+def test_stacks():
+    compiled = anyjit.njit(lambda a, b: (a @ b, a[:, ::2] @ b[0], a[:, :, :1] @ b[:1], b @ b), cache=False)
+    for count, rows, depth in [(3, 1, 1), (5, 3, 4), (3, 50, 60), (700, 2, 2), (0, 2, 2)]:
+        compare(compiled, whole(2, count, rows, depth), whole(1, depth, depth))
+    compare(anyjit.njit(lambda a: a @ a, cache=False), whole(5, 70, 70))
+
+
+def test_every_thread_count_gives_the_same_bits():
+    compiled, before = anyjit.njit(lambda a, b: (a @ b, a @ a.T), cache=False), anyjit.get_num_threads()
+    generator = np.random.default_rng(0)
+    for rows, depth, columns in [(150, 300, 333), (20, 9000, 30), (700, 20, 9)]:
+        a, b, results = generator.random((rows, depth)), generator.random((depth, columns)), []
+        try:
+            for count in (1, 2, 7):
+                anyjit.set_num_threads(count)
+                results.append([product.tobytes() for product in compiled(a, b)])
+        finally:
+            anyjit.set_num_threads(before)
+        assert results[0] == results[1] == results[2]
+
+
+def test_products_in_a_region(mode):
+    def squares(a):
+        result = np.empty_like(a)
+        for at in anyjit.prange(len(a)):
+            turn = np.array([[0.0, 1.0], [-1.0, 0.0]])
+            result[at] = a[at] @ (a[at] + 1) + (turn @ turn)[0, 0]
+        return result
+
+    check(squares, whole(6, 5, 5), **mode)
+
+
+def test_contractions_that_are_matrix_products(mode):
+    def contractions(a, b, m):
+        chain = np.einsum("ij,kj,kl->li", m, m, m), np.einsum("bij,bjk->kbi", a, b)
+        return np.einsum("bij,bjk->ik", a, b), np.tensordot(a, b, ([0, 2], [0, 1])), np.dot(a, b), chain
+
+    check(contractions, whole(2, 3, 4), whole(2, 4, 5), whole(3, 4), **mode)

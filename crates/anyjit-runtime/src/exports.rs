@@ -5,7 +5,7 @@
 use std::cell::OnceCell;
 
 use crate::random::{STREAM, Stream};
-use crate::{Accelerator, Buffer, Call, Failure, lock, pool};
+use crate::{Accelerator, Buffer, Call, Failure, lock, pool, routines};
 
 /// What is left of the stack for the runtime and the embedder, once recursion is stopped.
 const STACK_RESERVE: usize = 256 << 10;
@@ -17,7 +17,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         ($($function:ident),*) => {
             match symbol.strip_prefix("anyjit_")? {
                 $(stringify!($function) => Some($function as *const () as usize),)*
-                _ => None,
+                name => routines::address_of(name),
             }
         };
     }

@@ -1,4 +1,4 @@
-//! What compiled code needs while it runs: a loader, memory, threads and random numbers.
+//! What compiled code needs while it runs: a loader, memory, threads, random numbers and array routines.
 //!
 //! Nothing here knows of the compiler. [`Code::load`] maps an object, and [`Call::run`] runs it once.
 
@@ -9,6 +9,7 @@ mod loader;
 mod memory;
 mod pool;
 mod random;
+mod routines;
 
 pub use attention::set_main_thread;
 pub use call::{Accelerator, Call, Embedder, Failure};

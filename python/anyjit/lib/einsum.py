@@ -6,8 +6,9 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.creation import dtype_or
+from anyjit.lib.operands import axes_of
 from anyjit.lib.products import array_or_number
-from anyjit.lib.products_tiles import multiply_matrices
+from anyjit.lib.products_matrices import multiply_groups
 from anyjit.lib.reductions import add_up, delivered
 from anyjit.lib.table import override
 
@@ -100,11 +101,59 @@ def _arranged(a, labels, wanted):
     return moved[tuple([slice(None) if label in labels else None for label in wanted]) + (...,)]
 
 
-def _is_matrix_product(inputs, output, summed):
-    if len(inputs) != 2 or len(summed) != 1 or len(output) < 2:
-        return False
-    left, right = inputs
-    return summed[0] in left and summed[0] in right and output[-2] not in right and output[-1] not in left
+def _own(labels, others, kept):
+    return tuple([label for label in kept if label in labels and label not in others])
+
+
+def _is_matrix_product(left, right, kept):
+    """Whether each side has an axis of its own that is kept, and all that is summed is on both sides."""
+    summed = [label for label in left + right if label not in kept]
+    is_shared = len(summed) > 0 and all([label in left and label in right for label in summed])
+    return is_shared and len(_own(left, right, kept)) > 0 and len(_own(right, left, kept)) > 0
+
+
+def _multiplied(a, b, left, right, kept, dtype):
+    """The product, and the labels of its axes."""
+    batch = tuple([label for label in kept if label in left and label in right])
+    rows, columns = _own(left, right, kept), _own(right, left, kept)
+    summed = tuple([label for label in left if label not in kept])
+    a, b, count = (
+        _arranged(a, left, batch + rows + summed),
+        _arranged(b, right, batch + columns + summed),
+        len(summed),
+    )
+    terms = p.broadcast_shapes(a.shape[-count:], b.shape[-count:])
+    a, b = np.broadcast_to(a, a.shape[:-count] + terms), np.broadcast_to(b, b.shape[:-count] + terms)
+    return multiply_groups(a, b, len(batch), count, dtype), batch + rows + columns
+
+
+def _contract(arrays, inputs, output, dtype):
+    """Takes out the pairs of operands that are matrix products, and sums what is left in one nest."""
+    for second in axes_of(len(arrays)):
+        for first in axes_of(second):
+            others = [at for at in axes_of(len(arrays)) if at not in (first, second)]
+            rest, left, right = [inputs[at] for at in others], inputs[first], inputs[second]
+            kept = _distinct(output + _joined(rest))
+            if _is_matrix_product(left, right, kept):
+                product, labels = _multiplied(arrays[first], arrays[second], left, right, kept, dtype)
+                if not others:
+                    return product if labels == output else _arranged(product, labels, output).copy()
+                return _contract([product] + [arrays[at] for at in others], [labels] + rest, output, dtype)
+    summed = tuple([label for label in _distinct(_joined(inputs)) if label not in output])
+    views = [_arranged(a, labels, output + summed) for a, labels in zip(arrays, inputs)]
+    shape = p.broadcast_shapes(*[view.shape for view in views])
+    outer, inner = shape[: len(output)], shape[len(output) :]
+
+    def term(index):
+        product = p.cast(p.element(views[0], index), dtype)
+        for view in views[1:]:
+            product = product * p.cast(p.element(view, index), dtype)
+        return product
+
+    def element(index):
+        return add_up(inner, lambda rest: term(index + rest), dtype) if inner else term(index)
+
+    return array_or_number(outer, element)
 
 
 @override(np.einsum)
@@ -122,26 +171,7 @@ def einsum(subscripts, *operands, out=None, dtype=None, optimize=False):
     dtype = dtype_or(dtype, common if out is None else p.result_type(common, out))
     if not _holds(dtype, common) or not (out is None or _holds(out.dtype, dtype)):
         p.refuse("einsum casts only with the rule 'safe'", "convert with astype")
-    views = [_arranged(a, labels, output + summed) for a, labels in zip(arrays, inputs)]
-    shape = p.broadcast_shapes(*[view.shape for view in views])
-    outer, inner = shape[: len(output)], shape[len(output) :]
-    if _is_matrix_product(inputs, output, summed):
-        left = _arranged(arrays[0], inputs[0], output[:-1] + summed)
-        right = _arranged(arrays[1], inputs[1], output[:-2] + summed + output[-1:])
-        left = np.broadcast_to(left, left.shape[:-1] + inner)
-        right = np.broadcast_to(right, right.shape[:-2] + inner + right.shape[-1:])
-        return delivered(multiply_matrices(left, right, dtype), out)
-
-    def term(index):
-        product = p.cast(p.element(views[0], index), dtype)
-        for view in views[1:]:
-            product = product * p.cast(p.element(view, index), dtype)
-        return product
-
-    def element(index):
-        return add_up(inner, lambda rest: term(index + rest), dtype) if inner else term(index)
-
-    return delivered(array_or_number(outer, element), out)
+    return delivered(_contract(arrays, inputs, output, dtype), out)
 
 
 def _holds(target, source):

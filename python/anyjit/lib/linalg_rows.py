@@ -7,7 +7,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, axes_of, kind
-from anyjit.lib.products_tiles import dense_copy
+from anyjit.lib.products_matrices import dense_copy
 from anyjit.lib.reductions import plus
 
 EPSILON = 2.0**-52

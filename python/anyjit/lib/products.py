@@ -13,8 +13,8 @@ from anyjit.lib.operands import (
     normal_axes,
     normal_axis,
 )
-from anyjit.lib.products_tiles import multiply_matrices
-from anyjit.lib.reductions import add_up, delivered, total_type
+from anyjit.lib.products_matrices import multiply_add, multiply_groups, multiply_matrices, swapped
+from anyjit.lib.reductions import add_up, delivered, plus, total_type
 from anyjit.lib.table import override
 
 _SIGNATURE = "(n?,k),(k,m?)->(n?,m?)"
@@ -31,28 +31,30 @@ def array_or_number(shape, element):
 def contracted(a, b, count, dtype):
     """Sums products over the last `count` axes of both. The other axes of `a` come before those of `b`."""
     split = a.ndim - count
-    return array_or_number(
-        a.shape[:split] + b.shape[: b.ndim - count],
-        lambda i: sum_of_products(
-            a.shape[split:], lambda k: p.read(a, i[:split] + k), lambda k: p.read(b, i[split:] + k), dtype
-        ),
-    )
+    if count > 0 and split > 0 and b.ndim > count:
+        return multiply_groups(a, b, 0, count, dtype)
+    outer, inner = a.shape[:split] + b.shape[: b.ndim - count], a.shape[split:]
+    if not outer:
+        return sum_of_products(inner, lambda k: p.read(a, k), lambda k: p.read(b, k), dtype)
 
+    def element(i):
+        def step(total, k):
+            left, right = p.read(a, i[:split] + k), p.read(b, i[split:] + k)
+            return multiply_add(p.cast(left, dtype), p.cast(right, dtype), total)
 
-def _swapped(a):
-    return p.permute(a, axes_of(a.ndim - 2) + (a.ndim - 1, a.ndim - 2))
+        if not inner:
+            return p.cast(p.read(a, i[:split]), dtype) * p.cast(p.read(b, i[split:]), dtype)
+        return p.reduce(inner, p.cast(0, dtype), step, plus, False)
+
+    return p.generate(outer, element)
 
 
 def _product(a, b, dtype):
-    """`a @ b` for shapes that fit. Where a vector is involved, the matrix is read in its own order."""
+    """`a @ b` for shapes that fit. With a vector it is plain loops, which fuse and cost nothing to start."""
     if b.ndim == 1:
-        if a.ndim == 2 and p.layout(a) == "F":
-            return _product(b, a.T, dtype)
         return contracted(a, b, 1, dtype)
     if a.ndim == 1:
-        if p.layout(b) == "F":
-            return contracted(_swapped(b), a, 1, dtype)
-        return multiply_matrices(a[None, :], b, dtype)[..., 0, :]
+        return contracted(a, swapped(b), 1, dtype)
     return multiply_matrices(a, b, dtype)
 
 
@@ -123,7 +125,7 @@ def dot(a, b, out=None):
         result = a * b
     else:
         _check_aligned(a, b, max(b.ndim - 2, 0))
-        result = _product(a, b, dtype) if b.ndim <= 2 else contracted(a, _swapped(b), 1, dtype)
+        result = _product(a, b, dtype) if b.ndim <= 2 else contracted(a, swapped(b), 1, dtype)
     if out is not None:
         if out.dtype != dtype or out.ndim != np.asarray(result).ndim or not is_contiguous(out, "C"):
             raise ValueError(
@@ -138,7 +140,7 @@ def dot(a, b, out=None):
 @override(np.inner)
 def inner(a, b, /):
     b = np.asarray(b)
-    return dot(a, b if b.ndim < 2 or np.asarray(a).ndim == 0 else _swapped(b))
+    return dot(a, b if b.ndim < 2 or np.asarray(a).ndim == 0 else swapped(b))
 
 
 def _conjugate(x):

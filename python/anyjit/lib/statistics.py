@@ -201,7 +201,9 @@ def cov(m, y=None, rowvar=True, bias=False, ddof=None, *, dtype=None):
         raise ValueError("NumPy gives a scalar for a matrix of one variable; in compiled code pass a vector")
     freedom = max(rows.shape[1] - (int(not bias) if ddof is None else ddof), 0)
     centred = rows - np.mean(rows, 1, keepdims=True)
-    result = (np.dot(centred, centred.T.conj()) * np.true_divide(1, freedom)).astype(rows.dtype)
+    # The product of real data is seen to be symmetric only if both sides are the same memory.
+    adjoint = centred.T.conj() if kind(centred) == "c" else centred.T
+    result = (np.dot(centred, adjoint) * np.true_divide(1, freedom)).astype(rows.dtype)
     return result[0, 0, ...] if is_one_variable else result
 
 

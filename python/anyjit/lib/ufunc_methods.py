@@ -6,7 +6,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.creation import dtype_or
 from anyjit.lib.elementwise import in_c_order
 from anyjit.lib.operands import BOOL, axes_of, is_array, is_number, kind, replaced, size_of, with_axis
-from anyjit.lib.products_tiles import dense_copy
+from anyjit.lib.products_matrices import dense_copy
 from anyjit.lib.reductions import along, delivered, fold, total_type
 from anyjit.lib.table import override
 

@@ -1,9 +1,12 @@
-"""The inner loops of a product of matrices."""
+"""Products of matrices: the runtime's for floats, and loops for integers, small constant shapes and devices."""
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import kind
+from anyjit.lib import routines
+from anyjit.lib.operands import axes_of, kind, size_of
 from anyjit.overlays import gpu
 
+# With no more multiplications than this, a loop of constant length beats a call.
+_MOST_IN_LINE = 128
 # A tile of the result stays in the first cache, and a slab of the right operand in the second.
 _TILE_ROWS = 32
 _TILE_COLUMNS = 256
@@ -42,13 +45,53 @@ def dense_copy(a, dtype):
 
 
 def multiply_matrices(a, b, dtype):
-    """`a @ b` for two axes or more on each side. Every element adds its terms in order."""
+    """`a @ b` for two axes or more on each side."""
+    extents = a.shape[-2:] + b.shape[-1:]
+    if all([p.is_constant(extent) for extent in extents]) and size_of(extents) <= _MOST_IN_LINE:
+        return multiply_by_elements(a, b, dtype)
+    if dtype.kind not in "fc":
+        return _multiply_by_tiles(a, b, dtype)
+    result = p.alloc(_result_shape(a, b), dtype)
+    a, b = [_stacked(each, result.shape[:-2], dtype) for each in (a, b)]
+    routines.run("multiply", 1, not p.in_region(), result, a, b, routines.code_of(dtype))
+    return result
+
+
+def _stacked(a, batch, dtype):
+    """The matrices in this dtype, broadcast to a batch that is known to fit."""
+    a = a if a.dtype == dtype else dense_copy(a, dtype)
+    if not batch:
+        return a
+    steps = [p.select(extent == 1, 0, step) for extent, step in zip(a.shape[:-2], p.strides(a)[:-2])]
+    steps = (0,) * (len(batch) + 2 - a.ndim) + tuple(steps) + p.strides(a)[-2:]
+    return p.restride(a, 0, batch + a.shape[-2:], steps, dtype)
+
+
+def multiply_groups(a, b, batch, count, dtype):
+    """Sums products over the last `count` axes of both, as one product of matrices.
+
+    Their first `batch` axes are broadcast. In the result, the other axes of `a` come before those of `b`.
+    """
+    rows, columns, terms = a.shape[batch:-count], b.shape[batch:-count], size_of(a.shape[-count:])
+    left, right = _as_matrices(a, batch, rows, terms), _as_matrices(b, batch, columns, terms)
+    product = multiply_matrices(left, swapped(right), dtype)
+    shape = product.shape[:batch] + rows + columns
+    return product if len(rows) == 1 and len(columns) == 1 else product.reshape(shape)
+
+
+def _as_matrices(a, batch, rows, terms):
+    return a if a.ndim == batch + 2 else a.reshape(a.shape[:batch] + (size_of(rows), terms))
+
+
+def swapped(a):
+    return p.permute(a, axes_of(a.ndim - 2) + (a.ndim - 1, a.ndim - 2))
+
+
+def _multiply_by_tiles(a, b, dtype):
     result = p.alloc(_result_shape(a, b), dtype)
     height, depth, width = a.shape[-2], a.shape[-1], b.shape[-1]
-    is_one_row = p.is_constant(height) and height == 1
-    if p.layout(b) != "C" and not is_one_row:
+    if p.layout(b) != "C":
         b = dense_copy(b, dtype)
-    group = _GROUP[:2] if dtype.kind == "c" else _GROUP
 
     def tile(index):
         batch, top, left = index[:-2], index[-2] * _TILE_ROWS, index[-1] * _TILE_COLUMNS
@@ -67,17 +110,16 @@ def multiply_matrices(a, b, dtype):
         for row in range(top, bottom):
             for column in columns:
                 p.write(result, batch + (row, column), 0)
-        grouped_depth = depth - p.binary("rem", depth, len(group))
-        grouped_bottom = top if is_one_row else bottom - p.binary("rem", bottom, len(group))
+        grouped_depth = depth - p.binary("rem", depth, len(_GROUP))
+        grouped_bottom = bottom - p.binary("rem", bottom, len(_GROUP))
         for start in range(0, grouped_depth, _SLAB_DEPTH):
-            slab = range(start, min(start + _SLAB_DEPTH, grouped_depth), len(group))
-            if not is_one_row:
-                for row in range(top, grouped_bottom, len(group)):
-                    for term in slab:
-                        accumulate(row, group, term, group)
+            slab = range(start, min(start + _SLAB_DEPTH, grouped_depth), len(_GROUP))
+            for row in range(top, grouped_bottom, len(_GROUP)):
+                for term in slab:
+                    accumulate(row, _GROUP, term, _GROUP)
             for row in range(grouped_bottom, bottom):
                 for term in slab:
-                    accumulate(row, (0,), term, group)
+                    accumulate(row, (0,), term, _GROUP)
         for row in range(top, bottom):
             for term in range(grouped_depth, depth):
                 accumulate(row, (0,), term, (0,))
@@ -86,7 +128,6 @@ def multiply_matrices(a, b, dtype):
     return result
 
 
-@gpu.device_override(multiply_matrices)
 def multiply_by_elements(a, b, dtype):
     """A device wants a work-item for each element, with neighbours reading neighbouring memory."""
 
@@ -98,3 +139,6 @@ def multiply_by_elements(a, b, dtype):
         return total
 
     return p.generate(_result_shape(a, b), element)
+
+
+gpu.device_override(multiply_matrices)(multiply_by_elements)

@@ -1,0 +1,39 @@
+//! Whole-array operations that are compiled once, here, and not into each function that uses them.
+//!
+//! The library reaches them through `p.routine`, and has checked the shapes. Each gives the same bits for
+//! every thread count.
+
+mod operands;
+mod product;
+mod scratch;
+mod team;
+
+use crate::Call;
+use operands::Operands;
+use team::Team;
+
+/// The call has failed, and knows why.
+struct Halt;
+
+type Outcome<T = ()> = Result<T, Halt>;
+
+pub(crate) fn address_of(name: &str) -> Option<usize> {
+    macro_rules! among {
+        ($($module:ident::$routine:ident),*) => {
+            match name {
+                $(stringify!($routine) => {
+                    unsafe extern "C" fn entry<'a>(call: &'a Call<'a>, words: *const i64, count: usize) -> i32 {
+                        // SAFETY: the emitter passes `count` words, which are those that the routine lists.
+                        unsafe {
+                            let (operands, is_threaded) = Operands::new(std::slice::from_raw_parts(words, count));
+                            $module::$routine(Team::new(call, is_threaded), operands).is_err().into()
+                        }
+                    }
+                    Some(entry as *const () as usize)
+                })*
+                _ => None,
+            }
+        };
+    }
+    among!(product::multiply)
+}

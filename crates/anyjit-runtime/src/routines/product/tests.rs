@@ -1,0 +1,55 @@
+//! Python's tests reach only the fastest kernels of the processor. These reach the others.
+
+use super::*;
+use crate::{Call, Embedder};
+
+struct Quiet;
+
+impl Embedder for Quiet {
+    fn print(&self, _: u32, _: &[u64]) -> bool {
+        true
+    }
+
+    fn check_signals(&self) -> bool {
+        true
+    }
+}
+
+fn check<T: Real + From<i8> + PartialEq>(kernels: &'static kernels::Kernels<T>) {
+    let call = Call::new(&Quiet, None);
+    let edges = (1..=7).flat_map(|rows| (1..=66).map(move |columns| [rows, columns, 5]));
+    for shape @ [rows, columns, depth] in edges.chain([[101, 300, 9], [13, 35, 530]]) {
+        for (parts, is_transposed) in [(1, false), (1, true), (2, false), (2, true)] {
+            let numbers = |count, period| (0..count * parts).map(move |at| T::from((at % period) as i8 - 3));
+            let mut data: [Vec<T>; 3] = [(rows * columns, 3), (rows * depth, 7), (depth * columns, 11)]
+                .map(|(count, period)| numbers(count, period).collect());
+            let mut matrix = |at: usize, height: usize, width: usize| match is_transposed && at > 0 {
+                true => Matrix::new(data[at].as_mut_ptr(), parts as isize, (height * parts) as isize),
+                false => Matrix::new(data[at].as_mut_ptr(), (width * parts) as isize, parts as isize),
+            };
+            let all = [matrix(0, rows, columns), matrix(1, rows, depth), matrix(2, depth, columns)];
+            // SAFETY: the vectors hold these matrices, and outlive the loop.
+            unsafe {
+                let product = Product { kernels, ..Product::new(all, shape, parts) };
+                assert!(split::multiply(Team::new(&call, true), &product).is_ok());
+                let get = |at: usize, row, column| {
+                    let from = all[at].at(row, column);
+                    (*from, if parts == 2 { *from.add(1) } else { T::ZERO })
+                };
+                for (row, column) in (0..rows * columns).map(|at| (at / columns, at % columns)) {
+                    let wanted = (0..depth).fold((T::ZERO, T::ZERO), |(real, imag), term| {
+                        let ((a, b), (c, d)) = (get(1, row, term), get(2, term, column));
+                        (real + a * c + -b * d, imag + a * d + b * c)
+                    });
+                    assert!(get(0, row, column) == wanted, "{shape:?}, {parts} parts, at {row}, {column}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn every_set_of_kernels_handles_every_edge() {
+    f32::kernels().for_each(check);
+    f64::kernels().chain([kernels::widest_shape()]).for_each(check);
+}

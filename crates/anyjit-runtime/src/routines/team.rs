@@ -1,0 +1,51 @@
+//! The threads that a routine may use, and how it hears that it must stop.
+
+use std::ops::Range;
+
+use super::{Halt, Outcome};
+use crate::{Call, Failure, pool};
+
+#[derive(Clone, Copy)]
+pub struct Team<'a> {
+    call: &'a Call<'a>,
+    is_threaded: bool,
+}
+
+impl<'a> Team<'a> {
+    pub fn new(call: &'a Call<'a>, is_threaded: bool) -> Self {
+        Self { call, is_threaded }
+    }
+
+    pub fn alone(self) -> Self {
+        Self { is_threaded: false, ..self }
+    }
+
+    pub fn size(self) -> usize {
+        if self.is_threaded { pool::thread_count() } else { 1 }
+    }
+
+    /// Runs `body` over ranges that cover `count` items. Each takes about `work` simple operations.
+    pub fn share(
+        self,
+        count: usize,
+        work: usize,
+        body: &(dyn Fn(Range<usize>) -> Outcome + Sync),
+    ) -> Outcome {
+        if !self.is_threaded || count < 2 {
+            return body(0..count);
+        }
+        let piece = |start, stop| body(start as usize..stop as usize).is_ok();
+        pool::run(count as u64, count.saturating_mul(work) as u64, &piece, || _ = self.poll());
+        if self.call.has_failed() { Err(Halt) } else { Ok(()) }
+    }
+
+    /// Lets Ctrl-C in. A signal's handler may run here, and may itself call a routine.
+    pub fn poll(self) -> Outcome {
+        if self.call.poll() == 0 { Ok(()) } else { Err(Halt) }
+    }
+
+    pub fn out_of_memory(self, bytes: usize) -> Halt {
+        self.call.fail(Failure::OutOfMemory { bytes });
+        Halt
+    }
+}
