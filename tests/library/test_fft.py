@@ -48,3 +48,18 @@ def test_errors():
     assert isinstance(check(lambda z: np.fft.fft(z, norm="unit"), noise(4)), ValueError)
     assert isinstance(check(lambda z: np.fft.fft2(z), noise(4)), IndexError)
     assert isinstance(check(lambda n: np.fft.fftfreq(n), 0), ZeroDivisionError)
+
+
+@pytest.mark.parametrize("dtype", [np.complex128, np.complex64])
+def test_many_lines_along_each_axis(dtype, mode):
+    def transforms(z, axis):
+        return np.fft.ifft(z, axis=axis), np.fft.irfft(z, axis=axis), np.fft.fft(z.real, 30, axis)
+
+    function = anyjit.njit(transforms, cache=False, **mode)
+    for axis in (0, 1):
+        compare(function, noise(67, 90).astype(dtype), axis, ulps=32, scale=8)
+
+
+def test_a_length_beyond_memory():
+    with pytest.raises(MemoryError):
+        anyjit.njit(lambda z: np.fft.fft(z, 1 << 50), cache=False)(noise(4))

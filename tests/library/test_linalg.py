@@ -138,3 +138,29 @@ def test_matrix_norms_and_errors():
 def test_the_textbook_singular_matrix_has_no_inverse():
     with pytest.raises(np.linalg.LinAlgError, match="Singular matrix"):
         compiled(lambda a: np.linalg.inv(a))(np.arange(1, 10).reshape(3, 3))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_factorisations_in_blocks(dtype):
+    def factor(a, b, definite):
+        solutions = np.linalg.solve(a, b), np.linalg.solve(a, b[:, 0]), np.linalg.inv(a)
+        return solutions, np.linalg.slogdet(a), np.linalg.cholesky(definite)
+
+    compiled, generator = anyjit.njit(factor, cache=False), np.random.default_rng(0)
+    for size in (1, 8, 9, 17, 40, 203):
+        a = generator.normal(size=(3, size, size * (2 if dtype is np.complex128 else 1))).view(dtype)
+        definite = a @ a.conj().swapaxes(1, 2) + size * np.eye(size)
+        compare(compiled, a + size * np.eye(size)[::-1], a[0, :, :11].copy(), definite, ulps=400, scale=1)
+    assert isinstance(compare(compiled, a, a[0], definite - 300 * np.eye(size)), np.linalg.LinAlgError)
+    a[1, :, 150] = 0
+    assert isinstance(compare(compiled, a, a[0], definite), np.linalg.LinAlgError)
+
+
+def test_factorisations_in_a_region(mode):
+    def factor(a):
+        result = np.empty_like(a)
+        for at in anyjit.prange(len(a)):
+            result[at] = np.linalg.inv(a[at]) * np.linalg.det(a[at]) + np.linalg.cholesky(a[at])
+        return result
+
+    check(factor, np.random.default_rng(0).random((5, 3, 3)) + 3 * np.eye(3), ulps=64, scale=10, **mode)

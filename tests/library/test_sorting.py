@@ -42,3 +42,70 @@ def test_searching(a):
 def test_errors():
     assert isinstance(check(lambda a: np.sort(a, 1), sample(3)), np.exceptions.AxisError)
     assert isinstance(check(lambda a: np.digitize(a, [1, 3, 2]), sample(3)), ValueError)
+
+
+def patterns(length, dtype):
+    generator, kind = np.random.default_rng(length), np.dtype(dtype).kind
+    bits = np.frombuffer(generator.bytes(length * np.dtype(dtype).itemsize), dtype).copy()
+    few = generator.integers(0, 5, length)
+    yield from (
+        bits,
+        np.sort(bits)[::-1],
+        bits[few % length],
+        few.astype(dtype),
+        np.resize(bits[:64], length),
+    )
+    if kind in "fc":
+        yield np.array([0.0, -0.0, np.inf, -np.nan, -np.inf], dtype)[few]
+        # These differ only in their last bits, but for one that makes the range wide.
+        yield np.append(1 + few * np.finfo(dtype).eps, -1e30).astype(dtype)
+    else:
+        yield from (np.iinfo(dtype).max - few.astype(dtype), np.iinfo(dtype).min + few.astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u8", "i4", "u4", "i2", "u2", "i1", "c16"])
+def test_long_lines_sort_stably_to_the_bit(dtype):
+    both = anyjit.njit(lambda a: (np.sort(a), np.argsort(a)), cache=False)
+    for length in [*range(1, 300, 7), 4097, 40_001]:
+        for a in patterns(length, dtype):
+            values, order = both(a)
+            np.testing.assert_array_equal(order, np.argsort(a, stable=True))
+            assert values.tobytes() == a[order].tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["f8", "i4"])
+def test_quantiles_of_long_lines(dtype, mode):
+    a = np.random.default_rng(0).normal(0, 1e6, (3, 5000)).astype(dtype)
+    a[1] = with_nans(a[1]) if dtype == "f8" else a[1] % 7
+    check(
+        lambda a, q: (np.median(a, 1), np.nanquantile(a, q, 1), np.median(a[0])),
+        a,
+        np.array([1, 0.3, 0]),
+        **mode,
+    )
+
+
+def test_partitions():
+    def parts(a, k):
+        b = a.copy()
+        b.partition(k, axis=0)
+        return np.partition(a, [k, -3], 0), np.take_along_axis(a, np.argpartition(a, k, 0), 0), b
+
+    compiled, a = anyjit.njit(parts, cache=False), with_nans(np.random.default_rng(0).random((3000, 2)))
+    for k in (0, 700, 2500):
+        for found in compiled(a, k):
+            np.testing.assert_array_equal(found[k], np.sort(a, 0)[k])
+            np.testing.assert_array_equal(np.sort(found[:k], 0), np.sort(a, 0)[:k])
+            np.testing.assert_array_equal(np.sort(found[k:], 0), np.sort(a, 0)[k:])
+    for k in (3000, -3001):
+        assert isinstance(compare(compiled, a, k), ValueError)
+
+
+def test_sorts_in_a_region(mode):
+    def middles(a):
+        result = np.empty(len(a))
+        for at in anyjit.prange(len(a)):
+            result[at] = np.sort(a[at])[2] + np.argsort(a[at], kind="stable")[1] + np.median(a[at])
+        return result
+
+    check(middles, sample((9, 20)), **mode)

@@ -108,7 +108,7 @@ def _own(labels, others, kept):
 def _is_matrix_product(left, right, kept):
     """Whether each side has an axis of its own that is kept, and all that is summed is on both sides."""
     summed = [label for label in left + right if label not in kept]
-    is_shared = len(summed) > 0 and all([label in left and label in right for label in summed])
+    is_shared = len(summed) > 0 and all(label in left and label in right for label in summed)
     return is_shared and len(_own(left, right, kept)) > 0 and len(_own(right, left, kept)) > 0
 
 

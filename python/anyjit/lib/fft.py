@@ -3,11 +3,14 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib import routines
 from anyjit.lib.complexes import scaled
 from anyjit.lib.fft_passes import spectra
 from anyjit.lib.operands import COMPLEX128, FLOAT64, as_shape, axes_of, kind, real_type, replaced, with_axis
+from anyjit.lib.products_matrices import dense_copy
 from anyjit.lib.reductions import delivered
 from anyjit.lib.table import override
+from anyjit.overlays import gpu
 
 
 def _scale(norm, length, is_inverse):
@@ -23,40 +26,57 @@ def _check_axis(axis, ndim):
         raise IndexError("tuple index out of range")
 
 
+def _transformed(a, axis, length, shape, dtype, scale, is_inverse, real_side):
+    a = a if kind(a) in "fc" else dense_copy(a, FLOAT64)
+    result, order = p.alloc(shape, dtype), axes_of(axis) + axes_of(a.ndim)[axis + 1 :] + (axis,)
+    arrays = p.permute(result, order), p.permute(a, order), routines.code_of(dtype), routines.code_of(a.dtype)
+    routines.run(
+        "transform", 1, p.may_thread(), *arrays, length, int(is_inverse), int(real_side == "input"), scale
+    )
+    return result
+
+
+@gpu.device_override(_transformed)
+def _transformed_by_passes(a, axis, length, shape, dtype, scale, is_inverse, real_side):
+    given, half = a.shape[axis], (length >> 1) + 1
+
+    def signal(index, at):
+        is_mirrored = real_side == "output" and at >= half
+        at = length - at if is_mirrored else at
+        if at >= given:
+            return p.cast(0, COMPLEX128)
+        value = p.cast(p.read(a, index[:axis] + (at,) + index[axis:]), COMPLEX128)
+        if real_side == "output" and (at == 0 or 2 * at == length):
+            value = p.cast(value.real, COMPLEX128)
+        return np.conjugate(value) if is_mirrored != is_inverse else value
+
+    spectrum = spectra(a.shape[:axis] + a.shape[axis + 1 :], length, signal)
+
+    def element(index):
+        value = scaled(spectrum(index[:axis] + index[axis + 1 :], index[axis]), scale)
+        if real_side == "output":
+            return p.cast(value.real, dtype)
+        return p.cast(np.conjugate(value) if is_inverse else value, dtype)
+
+    return p.generate(shape, element)
+
+
 def _transform(a, n, axis, norm, out, is_inverse, real_side=None):
     """Where the "input" or the "output" is real, the other side holds only half of the frequencies."""
     a = np.asarray(a)
     _check_axis(axis, a.ndim)
     if real_side == "input" and kind(a) == "c":
         p.refuse("this transform takes real numbers", "use np.fft.fft, or the real part")
-    dtype = p.result_type(a, 1j)
+    dtype = real_type(p.result_type(a, 1j)) if real_side == "output" else p.result_type(a, 1j)
 
     def over(axis):
         given = a.shape[axis]
         length = p.index(n) if n is not None else 2 * (given - 1) if real_side == "output" else given
         if length < 1:
             raise ValueError(f"Invalid number of FFT data points ({length}) specified.")
-        scale, half = _scale(norm, length, is_inverse), (length >> 1) + 1
-
-        def signal(index, at):
-            is_mirrored = real_side == "output" and at >= half
-            at = length - at if is_mirrored else at
-            if at >= given:
-                return p.cast(0, COMPLEX128)
-            value = p.cast(p.read(a, index[:axis] + (at,) + index[axis:]), COMPLEX128)
-            if real_side == "output" and (at == 0 or 2 * at == length):
-                value = p.cast(value.real, COMPLEX128)
-            return np.conjugate(value) if is_mirrored != is_inverse else value
-
-        spectrum = spectra(a.shape[:axis] + a.shape[axis + 1 :], length, signal)
-
-        def element(index):
-            value = scaled(spectrum(index[:axis] + index[axis + 1 :], index[axis]), scale)
-            if real_side == "output":
-                return p.cast(value.real, real_type(dtype))
-            return p.cast(np.conjugate(value) if is_inverse else value, dtype)
-
-        return p.generate(replaced(a.shape, axis, half if real_side == "input" else length), element)
+        extent = (length >> 1) + 1 if real_side == "input" else length
+        shape, scale = replaced(a.shape, axis, extent), _scale(norm, length, is_inverse)
+        return _transformed(a, axis, length, shape, dtype, scale, is_inverse, real_side)
 
     result = with_axis(axis, a.ndim, over)
     if out is not None and out.shape != result.shape:

@@ -1,4 +1,4 @@
-"""The discrete Fourier transform of many rows: Stockham's passes, or Bluestein's method for awkward lengths.
+"""A device's Fourier transform of many rows: Stockham's passes, or Bluestein's method for awkward lengths.
 
 Rows are kept as `work[row, side, position]`. A pass reads one side and writes the other.
 """

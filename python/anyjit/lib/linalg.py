@@ -6,51 +6,19 @@ from numpy.linalg._linalg import QRResult, SlogdetResult
 from anyjit.lib import linalg_rows as rows
 from anyjit.lib import primitives as p
 from anyjit.lib.elementwise import in_c_order
+from anyjit.lib.linalg_factors import eliminate, factor_definite
 from anyjit.lib.linalg_rows import answer, answer_type, square_matrices, transposed, work_copy
 from anyjit.lib.operands import FLOAT64, real_type
 from anyjit.lib.table import override
 
 
-def _eliminate(a, b=None):
-    """Makes `a` upper triangular by row operations, which `b` gets too. It returns their determinant.
-
-    Whether a singular matrix gives a pivot of exactly 0 depends on rounding. To agree with NumPy on small
-    ones, an element's changes are summed before they are applied, and a factor comes from a reciprocal.
-    """
-    sign, changes = 1, p.alloc(a.shape, a.dtype)
-    in_c_order(a.shape, lambda i: p.write(changes, i, 0))
-    for step in range(len(a)):
-        pivot = step
-        for row in range(step, len(a)):
-            a[row, step] += changes[row, step]
-            pivot = row if _weight(a[row, step]) > _weight(a[pivot, step]) else pivot
-        if pivot != step:
-            sign = -sign
-            for table in (a, changes) if b is None else (a, changes, b):
-                rows.swap(table[step], table[pivot])
-        for column in range(step + 1, len(a)):
-            a[step, column] += changes[step, column]
-        inverse = 1 / a[step, step]
-        for row in range(step + 1, len(a) if a[step, step] != 0 else 0):
-            factor = a[row, step] * inverse if np.isfinite(inverse) else a[row, step] / a[step, step]
-            rows.subtract_multiple(changes[row], factor, a[step], step + 1)
-            if b is not None:
-                rows.subtract_multiple(b[row], factor, b[step])
-    return sign
-
-
-def _weight(x):
-    return abs(x.real) + abs(x.imag)
-
-
 def _solve_in_place(a, b):
-    _eliminate(a, b)
-    for step in range(len(a) - 1, -1, -1):
-        if a[step, step] == 0:
+    def check(index):
+        if p.read(a, index + index[-1:]) == 0:
             raise np.linalg.LinAlgError("Singular matrix")
-        for later in range(step + 1, len(a)):
-            rows.subtract_multiple(b[step], a[step, later], b[later])
-        rows.divide(b[step], a[step, step])
+
+    eliminate(a, b)
+    in_c_order(a.shape[:-1], check)
 
 
 @override(np.linalg.solve)
@@ -68,7 +36,7 @@ def solve(a, b):
     batch = p.broadcast_shapes(a.shape[:-2], sides.shape[:-2])
     left = work_copy(np.broadcast_to(a, batch + a.shape[-2:]), b)
     right = work_copy(np.broadcast_to(sides, batch + sides.shape[-2:]), a)
-    in_c_order(batch, lambda i: _solve_in_place(left[i], right[i]))
+    _solve_in_place(left, right)
     return answer(right[..., 0] if b.ndim == 1 else right, answer_type(a, b))
 
 
@@ -77,17 +45,18 @@ def inv(a):
     a = square_matrices(a)
     work = work_copy(a)
     inverse = rows.identities(a.shape, work.dtype)
-    in_c_order(a.shape[:-2], lambda i: _solve_in_place(work[i], inverse[i]))
+    _solve_in_place(work, inverse)
     return answer(inverse, answer_type(a))
 
 
 def _signs_and_logarithms(a):
     work = work_copy(a)
+    swaps = eliminate(work, p.alloc(a.shape[:-1] + (0,), work.dtype))
     signs, logarithms = p.alloc(a.shape[:-2], work.dtype), p.alloc(a.shape[:-2], FLOAT64)
 
     def measure(index):
         matrix = work[index]
-        sign, logarithm = p.cast(_eliminate(matrix), work.dtype), np.float64(0)
+        sign, logarithm = p.cast(p.read(swaps, index), work.dtype), np.float64(0)
         for step in range(len(matrix)):
             sign *= np.sign(matrix[step, step]) if matrix[step, step] == matrix[step, step] else 1
             logarithm += np.log(abs(matrix[step, step]))
@@ -112,23 +81,11 @@ def det(a):
     return answer(signs * np.exp(logarithms), answer_type(a))
 
 
-def _cholesky_in_place(a):
-    for row in range(len(a)):
-        for column in range(row):
-            known = rows.inner(a[column, :column], a[row])
-            a[row, column] = (a[row, column] - known) / a[column, column].real
-            a[column, row] = 0
-        rest = a[row, row].real - rows.inner(a[row, :row], a[row]).real
-        if rest <= 0:
-            raise np.linalg.LinAlgError("Matrix is not positive definite")
-        a[row, row] = np.sqrt(rest)
-
-
 @override(np.linalg.cholesky)
 def cholesky(a, /, *, upper=False):
     a = square_matrices(a)
     work = work_copy(transposed(a) if upper else a)
-    in_c_order(a.shape[:-2], lambda i: _cholesky_in_place(work[i]))
+    factor_definite(work)
     return answer(transposed(work) if upper else work, answer_type(a))
 
 

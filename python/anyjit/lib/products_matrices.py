@@ -1,4 +1,4 @@
-"""Products of matrices: the runtime's for floats, and loops for integers, small constant shapes and devices."""
+"""Products of matrices: the runtime's for floats, and loops for integers, tiny shapes and devices."""
 
 from anyjit.lib import primitives as p
 from anyjit.lib import routines
@@ -47,7 +47,7 @@ def dense_copy(a, dtype):
 def multiply_matrices(a, b, dtype):
     """`a @ b` for two axes or more on each side."""
     extents = a.shape[-2:] + b.shape[-1:]
-    if all([p.is_constant(extent) for extent in extents]) and size_of(extents) <= _MOST_IN_LINE:
+    if all(p.is_constant(extent) for extent in extents) and size_of(extents) <= _MOST_IN_LINE:
         return multiply_by_elements(a, b, dtype)
     if dtype.kind not in "fc":
         return _multiply_by_tiles(a, b, dtype)

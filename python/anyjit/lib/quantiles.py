@@ -3,23 +3,30 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import INT64, axes_of, kind, operand, shape_of, size_of, with_axes
+from anyjit.lib.operands import FLOAT64, INT64, axes_of, kind, operand, shape_of, size_of, with_axes
 from anyjit.lib.reductions import delivered, mean_type
-from anyjit.lib.sorting import count_leading, sorted_lines
+from anyjit.lib.shaping import as_vector
+from anyjit.lib.sorting import count_leading
+from anyjit.lib.sorting_lines import partitioned_lines
 from anyjit.lib.table import override
 
 
-def _from_ranks(a, axis, out, keepdims, skips_nans, leading, pick):
-    """For each part of an array along the axes, `pick(ranked, count, index)` for each index of `leading`.
+def _from_ranks(a, axis, out, keepdims, skips_nans, q, pick):
+    """For each part of an array along the axes, `pick(ranked, count, index)` for each index of `q`.
 
-    `ranked(k)` is the part's element at place `k` in order. A NaN that is not skipped stands for them all.
+    `ranked(k)` is the part's element at place `k` in order, for a place near that fraction of the way.
+    A NaN that is not skipped stands for them all.
     """
+    leading = shape_of(q)
+    fractions = as_vector(q) if leading else p.generate((1,), lambda _: p.cast(q, FLOAT64))
 
     def over(axes):
         kept = tuple([each for each in axes_of(a.ndim) if each not in axes])
         moved = p.permute(a, kept + tuple(axes))
         outer, length = moved.shape[: len(kept)], size_of(moved.shape[len(kept) :])
-        lines = sorted_lines(moved.reshape(outer + (length,)))
+        lines = partitioned_lines(
+            moved if len(axes) == 1 else moved.reshape(outer + (length,)), fractions, True
+        )
 
         def element(at):
             def item(place):
@@ -51,7 +58,7 @@ def _define_median(function, skips_nans):
             low, high = p.cast(ranked((count - 1) >> 1), dtype), p.cast(ranked(count >> 1), dtype)
             return low if count & 1 else (low + high) / 2
 
-        return _from_ranks(a, axis, out, keepdims, skips_nans, (), middle)
+        return _from_ranks(a, axis, out, keepdims, skips_nans, 0.5, middle)
 
 
 _define_median(np.median, False)
@@ -106,7 +113,7 @@ def _define_quantile(function, whole, skips_nans):
 
         if a.size == 0 and skips_nans and kind(a) != "f":
             raise ValueError("compiled code has no quantile of an empty array of integers")
-        return _from_ranks(a, axis, out, keepdims, skips_nans, shape_of(q), pick)
+        return _from_ranks(a, axis, out, keepdims, skips_nans, q, pick)
 
 
 def _reduced_extents(a, axis):

@@ -3,86 +3,11 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import INT64, is_array, kind, operand
+from anyjit.lib.operands import INT64, is_array, kind, operand, with_axis
+from anyjit.lib.products_matrices import dense_copy
 from anyjit.lib.shaping import along_axis, as_vector
+from anyjit.lib.sorting_lines import in_order, order_of_lines, partitioned_lines, precedes, sorted_lines
 from anyjit.lib.table import override
-
-# Runs of this length are sorted by insertion, and then merged.
-_RUN = 8
-
-
-def precedes(a, b):
-    """NumPy's sorting order, in which NaN is last."""
-    if kind(a) != "c":
-        return (a < b) | (np.isnan(b) & ~np.isnan(a))
-    first, second = [2 * np.isnan(z.real) + np.isnan(z.imag) for z in (a, b)]
-    by_value = (a.real < b.real) | (~(a.real > b.real) & (a.imag < b.imag))
-    return (first < second) | ((first == second) & by_value)
-
-
-def _sort_runs(columns, line, length):
-    """The first column holds the keys, and the others move with it."""
-    for start in range(0, length, _RUN):
-        for last in range(start + 1, min(start + _RUN, length)):
-            held, at = [p.read(column, line + (last,)) for column in columns], last
-            while at > start and precedes(held[0], p.read(columns[0], line + (at - 1,))):
-                for column in columns:
-                    p.write(column, line + (at,), p.read(column, line + (at - 1,)))
-                at -= 1
-            for column, value in zip(columns, held):
-                p.write(column, line + (at,), value)
-
-
-def _merge_runs(sources, targets, line, length, width):
-    """Merges each pair of sorted runs, with no branch on the keys."""
-
-    def move(source_at, target_at):
-        for source, target in zip(sources, targets):
-            p.write(target, line + (target_at,), p.read(source, line + (source_at,)))
-
-    for start in range(0, length, 2 * width):
-        middle, end = min(start + width, length), min(start + 2 * width, length)
-        left, right = start, middle
-        while (left < middle) & (right < end):
-            takes_right = precedes(p.read(sources[0], line + (right,)), p.read(sources[0], line + (left,)))
-            move(p.select(takes_right, right, left), left + right - middle)
-            left, right = left + 1 - int(takes_right), right + int(takes_right)
-        for at in range(left, middle):
-            move(at, at + end - middle)
-        for at in range(right, end):
-            move(at, at)
-
-
-def _sort_lines(columns):
-    """A stable merge sort along the last axis, in place."""
-    shape = columns[0].shape
-    spares, length = [p.alloc(shape, column.dtype) for column in columns], shape[-1]
-
-    def sort_line(line):
-        _sort_runs(columns, line, length)
-        width = _RUN
-        while width < length:
-            _merge_runs(columns, spares, line, length, width)
-            _merge_runs(spares, columns, line, length, 2 * width)
-            width *= 4
-
-    if len(shape) == 1:
-        sort_line(())
-    else:
-        p.each(shape[:-1], sort_line)
-
-
-def sorted_lines(a):
-    """A copy that is sorted along its last axis."""
-    keys = a.copy()
-    _sort_lines((keys,))
-    return keys
-
-
-def _sorted_with_order(a):
-    keys, order = a.copy(), p.generate(a.shape, lambda at: p.cast(at[-1], INT64))
-    _sort_lines((keys, order))
-    return keys, order
 
 
 def _by_lines(a, axis, algorithm, compute):
@@ -110,7 +35,47 @@ def sort_in_place(a, axis=-1, kind=None, *, stable=None):
 
 @override(np.argsort, np.ndarray.argsort)
 def argsort(a, axis=-1, kind=None, *, stable=None):
-    return _by_lines(a, axis, kind, lambda lines: _sorted_with_order(lines)[1])
+    return _by_lines(a, axis, kind, order_of_lines)
+
+
+def _places(kth, a, axis, algorithm):
+    """The places that a partition is asked for, as a vector."""
+    if algorithm != "introselect":
+        p.refuse(f"there is no partition kind {algorithm}", "leave it out")
+    kth = np.asarray(kth)
+    if kind(kth) == "b":
+        raise ValueError("Booleans unacceptable as partition index")
+    if kind(kth) not in "iu":
+        raise TypeError("Partition index must be integer")
+    if kth.ndim > 1:
+        raise ValueError("object too deep for desired array")
+    length = a.size if axis is None or a.ndim == 0 else with_axis(axis, a.ndim, lambda at: a.shape[at])
+    places = np.asarray(as_vector(kth), INT64)
+    places = np.where(places < 0, places + length, places)
+    for place in places:
+        if a.size > 0 and not 0 <= place < length:
+            raise ValueError(f"kth(={place}) out of bounds ({length})")
+    return places
+
+
+@override(np.partition)
+def partition(a, kth, axis=-1, kind="introselect"):
+    if axis is not None and np.ndim(a) == 0:
+        raise np.exceptions.AxisError(axis, 0)
+    places = _places(kth, np.asarray(a), axis, kind)
+    return _by_lines(a, axis, None, lambda lines: partitioned_lines(lines, places, False))
+
+
+@override(np.ndarray.partition)
+def partition_in_place(a, kth, axis=-1, kind="introselect"):
+    p.check_writable(a, "partition array is read-only")
+    a[...] = partition(a, kth, p.index(axis), kind)
+
+
+@override(np.argpartition, np.ndarray.argpartition)
+def argpartition(a, kth, axis=-1, kind="introselect"):
+    _places(kth, np.asarray(a), axis, kind)
+    return argsort(a, axis)
 
 
 def count_leading(length, holds):
@@ -166,7 +131,8 @@ def digitize(x, bins, right=False):
 def unique(ar, return_index=False, return_inverse=False, return_counts=False, *, equal_nan=True):
     a = np.asarray(ar)
     if return_index or return_inverse:
-        keys, order = _sorted_with_order(as_vector(a))
+        order = order_of_lines(as_vector(a))
+        keys = dense_copy(in_order(as_vector(a), order), a.dtype)
     else:
         keys = sorted_lines(as_vector(a))
 

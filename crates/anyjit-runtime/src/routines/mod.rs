@@ -3,9 +3,12 @@
 //! The library reaches them through `p.routine`, and has checked the shapes. Each gives the same bits for
 //! every thread count.
 
+mod factors;
+mod fourier;
 mod operands;
 mod product;
 mod scratch;
+mod sort;
 mod team;
 
 use crate::Call;
@@ -35,5 +38,13 @@ pub(crate) fn address_of(name: &str) -> Option<usize> {
             }
         };
     }
-    among!(product::multiply)
+    among!(
+        product::multiply,
+        sort::sort,
+        sort::select,
+        sort::argsort,
+        fourier::transform,
+        factors::eliminate,
+        factors::cholesky
+    )
 }

@@ -49,3 +49,24 @@ impl<'a> Team<'a> {
         Halt
     }
 }
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    struct Quiet;
+
+    impl crate::Embedder for Quiet {
+        fn print(&self, _: u32, _: &[u64]) -> bool {
+            true
+        }
+
+        fn check_signals(&self) -> bool {
+            true
+        }
+    }
+
+    pub fn with_team(work: impl FnOnce(Team) -> Outcome) {
+        assert!(work(Team::new(&Call::new(&Quiet, None), true)).is_ok());
+    }
+}

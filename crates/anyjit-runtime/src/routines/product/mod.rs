@@ -12,6 +12,7 @@ mod split;
 mod tests;
 
 pub use matrix::{Matrix, Product, Real};
+pub use split::multiply as multiply_one;
 
 use kernels::{TILE_ROWS, Tile};
 

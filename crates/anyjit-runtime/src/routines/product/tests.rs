@@ -1,22 +1,9 @@
 //! Python's tests reach only the fastest kernels of the processor. These reach the others.
 
 use super::*;
-use crate::{Call, Embedder};
-
-struct Quiet;
-
-impl Embedder for Quiet {
-    fn print(&self, _: u32, _: &[u64]) -> bool {
-        true
-    }
-
-    fn check_signals(&self) -> bool {
-        true
-    }
-}
+use crate::routines::team::tests::with_team;
 
 fn check<T: Real + From<i8> + PartialEq>(kernels: &'static kernels::Kernels<T>) {
-    let call = Call::new(&Quiet, None);
     let edges = (1..=7).flat_map(|rows| (1..=66).map(move |columns| [rows, columns, 5]));
     for shape @ [rows, columns, depth] in edges.chain([[101, 300, 9], [13, 35, 530]]) {
         for (parts, is_transposed) in [(1, false), (1, true), (2, false), (2, true)] {
@@ -31,7 +18,7 @@ fn check<T: Real + From<i8> + PartialEq>(kernels: &'static kernels::Kernels<T>) 
             // SAFETY: the vectors hold these matrices, and outlive the loop.
             unsafe {
                 let product = Product { kernels, ..Product::new(all, shape, parts) };
-                assert!(split::multiply(Team::new(&call, true), &product).is_ok());
+                with_team(|team| split::multiply(team, &product));
                 let get = |at: usize, row, column| {
                     let from = all[at].at(row, column);
                     (*from, if parts == 2 { *from.add(1) } else { T::ZERO })

@@ -1,0 +1,199 @@
+//! Blocks of a dense matrix, and the triangular solve that both factorisations use.
+
+use std::ops::{Add, Div, Mul, Range, Sub};
+
+use rustfft::num_complex::Complex64;
+
+use crate::routines::operands::Array;
+use crate::routines::product::{Matrix, Product, multiply_one};
+use crate::routines::{Outcome, Team};
+
+/// A block with no more rows or columns than this is not halved.
+pub const LEAF: usize = 8;
+
+pub trait Number:
+    Copy
+    + Default
+    + PartialEq
+    + From<f64>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<f64, Output = Self>
+{
+    const PARTS: usize = size_of::<Self>() / size_of::<f64>();
+
+    fn real(self) -> f64;
+    fn conjugate(self) -> Self;
+    /// What pivots are chosen by.
+    fn weight(self) -> f64;
+    fn over(self, divisor: Self) -> Self;
+
+    /// Divides many numbers by this one: by its reciprocal, unless that overflows.
+    #[inline(always)]
+    fn divide(self, numbers: &mut [Self]) {
+        match Self::from(1.0).over(self) {
+            inverse if inverse.weight().is_finite() => numbers.iter_mut().for_each(|x| *x = *x * inverse),
+            _ => numbers.iter_mut().for_each(|x| *x = x.over(self)),
+        }
+    }
+}
+
+impl Number for f64 {
+    fn real(self) -> f64 {
+        self
+    }
+
+    fn conjugate(self) -> Self {
+        self
+    }
+
+    fn weight(self) -> f64 {
+        self.abs()
+    }
+
+    fn over(self, divisor: Self) -> Self {
+        self / divisor
+    }
+}
+
+impl Number for Complex64 {
+    fn real(self) -> f64 {
+        self.re
+    }
+
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+
+    fn weight(self) -> f64 {
+        self.l1_norm()
+    }
+
+    /// Smith's method, which squares nothing.
+    fn over(self, divisor: Self) -> Self {
+        let is_flat = divisor.re.abs() >= divisor.im.abs();
+        let turn = if is_flat {
+            Self::new(1.0, -divisor.im / divisor.re)
+        } else {
+            Self::new(divisor.re / divisor.im, -1.0)
+        };
+        self * turn / (divisor * turn).re
+    }
+}
+
+/// A block whose rows are dense. Whoever makes one vouches that only its copies and parts use that memory.
+#[derive(Clone, Copy)]
+pub struct Dense<T> {
+    start: *mut T,
+    pitch: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl<T: Number> Dense<T> {
+    /// # Safety
+    /// The array must be a dense stack of `T`s with this matrix, which nothing else uses meanwhile.
+    pub unsafe fn of(array: Array, position: usize) -> Self {
+        let (rows, columns) = (array.axis(2).0, array.axis(1).0);
+        Self { start: array.stack(2).at::<f64>(position).cast(), pitch: columns, rows, columns }
+    }
+
+    pub fn part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows && columns.end <= self.columns);
+        let start = self.start.wrapping_add(rows.start * self.pitch + columns.start);
+        Self { start, pitch: self.pitch, rows: rows.len(), columns: columns.len() }
+    }
+
+    pub fn band(self, rows: Range<usize>) -> Self {
+        self.part(rows, 0..self.columns)
+    }
+
+    /// # Safety
+    /// Nothing else may use the row while the slice is in use.
+    #[inline(always)]
+    pub unsafe fn row<'a>(self, row: usize) -> &'a mut [T] {
+        assert!(row < self.rows);
+        // SAFETY: the block has this row.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(row * self.pitch), self.columns) }
+    }
+
+    #[inline(always)]
+    pub fn get(self, row: usize, column: usize) -> T {
+        // SAFETY: the slice is gone at once.
+        unsafe { self.row(row)[column] }
+    }
+
+    #[inline(always)]
+    pub fn set(self, row: usize, column: usize, value: T) {
+        // SAFETY: the slice is gone at once.
+        unsafe { self.row(row)[column] = value }
+    }
+
+    pub fn matrix(self) -> Matrix<f64> {
+        Matrix::new(self.start.cast(), (self.pitch * T::PARTS) as isize, T::PARTS as isize)
+    }
+
+    /// The product that takes `left @ right` from this block.
+    pub fn less(self, left: Matrix<f64>, right: Matrix<f64>, depth: usize) -> Product<f64> {
+        let product = Product::new([self.matrix(), left, right], [self.rows, self.columns, depth], T::PARTS);
+        Product { scale: -1.0, adds: true, ..product }
+    }
+}
+
+/// Where to cut an extent, so that the first part is whole leaves.
+pub fn half(extent: usize) -> usize {
+    (extent / 2).next_multiple_of(LEAF)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Triangle {
+    /// With ones on its diagonal, whatever is stored there.
+    Lower,
+    Upper,
+}
+
+/// Replaces the sides by the solutions for one triangle of a square.
+///
+/// # Safety
+/// The blocks must have equally many rows, and not overlap.
+pub unsafe fn substitute<T: Number>(
+    team: Team,
+    triangle: Triangle,
+    square: Dense<T>,
+    sides: Dense<T>,
+) -> Outcome {
+    let (size, is_lower) = (square.rows, triangle == Triangle::Lower);
+    // SAFETY: the rows and the bands that are used together are different ones.
+    unsafe {
+        if size > LEAF {
+            let (top, bottom) = (0..half(size), half(size)..size);
+            let (first, second) = if is_lower { (top, bottom) } else { (bottom, top) };
+            let (known, rest) = (sides.band(first.clone()), sides.band(second.clone()));
+            substitute(team, triangle, square.part(first.clone(), first.clone()), known)?;
+            multiply_one(
+                team,
+                &rest.less(square.part(second.clone(), first).matrix(), known.matrix(), known.rows),
+            )?;
+            return substitute(team, triangle, square.part(second.clone(), second), rest);
+        }
+        for step in 0..size {
+            let (row, known) = if is_lower { (step, 0..step) } else { (size - 1 - step, size - step..size) };
+            let target = sides.row(row);
+            known.for_each(|other| subtract_multiple(target, square.get(row, other), sides.row(other)));
+            if !is_lower {
+                let divisor = square.get(row, row);
+                match target.len() {
+                    0..=LEAF => target.iter_mut().for_each(|x| *x = x.over(divisor)),
+                    _ => divisor.divide(target),
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn subtract_multiple<T: Number>(target: &mut [T], factor: T, source: &[T]) {
+    target.iter_mut().zip(source).for_each(|(x, &y)| *x = *x - factor * y);
+}
