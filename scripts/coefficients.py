@@ -67,9 +67,13 @@ def constants(bits: int) -> dict[str, object]:
         "ln2": split(mp.log(2), bits, 2),
         "log2_e": split(1 / mp.log(2), bits, 2),
         "log10_e": split(1 / mp.log(10), bits, 2),
+        "log10_2": split(mp.log10(2), bits, 2),
         "two_thirds": split(mp.mpf(2) / 3, bits, 2),
         "exp": polynomial(lambda r: (mp.exp(r) - 1 - r) / r**2, lambda r: r**2, -0.3467, 0.3467, 5, 10),
-        "log": polynomial(of_square(lambda s: 2 * (mp.atanh(s) - s) / s**3), lambda z: z, 0, 0.0295, 3, 7),
+        "expm1": polynomial(lambda r: (mp.exp(r) - 1 - r) / r**2, abs, -0.3467, 0.3467, 6, 11),
+        "log": fit(lambda f: (mp.log1p(f) - f) / f**2, abs, -0.293, 0.4143, 9, bits)
+        if bits == 24
+        else fit(of_square(lambda s: 2 * (mp.atanh(s) - s) / s**3), lambda z: z, 0, 0.0295, 7, bits),
         "wide_log": polynomial(
             of_square(lambda s: 2 * (mp.atanh(s) - s - s**3 / 3) / s**5), lambda z: z**2, 0, 0.0295, 1, 8
         ),
@@ -77,6 +81,10 @@ def constants(bits: int) -> dict[str, object]:
         "cos": polynomial(
             of_square(lambda r: (mp.cos(r) - 1 + r**2 / 2) / r**4), lambda z: z**2, 0, 0.63, 3, 6
         ),
+        "tan": polynomial(of_square(lambda r: (mp.tan(r) - r) / r**3), lambda z: z, 0, 0.63, 7, 15),
+        "atan": polynomial(of_square(lambda t: (mp.atan(t) - t) / t**3), lambda z: z, 0, 0.25, 5, 12),
+        "asin": polynomial(of_square(lambda t: (mp.asin(t) - t) / t**3), lambda z: z, 0, 0.25, 6, 13),
+        "cbrt": polynomial(mp.cbrt, lambda m: 1 / mp.cbrt(m), 0.25, 2, 3, 6),
         "tanh": polynomial(of_square(lambda x: (mp.tanh(x) - x) / x**3), lambda z: z, 0, 0.391, 5, 11),
         "erf_near": polynomial(of_square(lambda x: mp.erf(x) / x - 1), lambda z: 1, 0, 1, 7, 12),
         "erf_far": polynomial(
@@ -94,6 +102,10 @@ def main() -> None:
     ]
     for name, values in (("SINGLE", single), ("DOUBLE", double)):
         lines.append(f"{name} = Constants({', '.join(f'{key}={value!r}' for key, value in values.items())})")
+    # A power of singles is computed in doubles, but needs only about 35 of their bits.
+    log2 = fit(of_square(lambda s: 2 * mp.atanh(s) / s / mp.log(2)), lambda z: 1, 0, 0.0295, 5, 53)
+    exp2 = fit(lambda r: (2**r - 1) / r, abs, -0.5, 0.5, 6, 53)
+    lines += [f"SHORT_LOG2 = {log2!r}", f"SHORT_EXP2 = {exp2!r}"]
     OUTPUT.write_text("\n".join(lines) + "\n")
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", OUTPUT], check=True)
 

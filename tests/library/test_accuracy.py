@@ -10,21 +10,29 @@ import pytest
 from anyjit.lib import elementary
 
 COUNT = 1500
-UNARY = ("exp", "exp2", "log", "log2", "log10", "sin", "cos", "tanh", "erf")
-NAMES = (*UNARY, "power", "hypot")
-EXACT = {"exp2": lambda x: 2**x, "log2": lambda x: mpmath.log(x, 2)}
+UNARY = ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf")
+UNARY += tuple(arc + name + h for arc in ("", "arc") for h in ("", "h") for name in ("sin", "cos", "tan"))
+NAMES = (*UNARY, "power", "hypot", "arctan2")
+# No ufunc reaches the float32 `erf`.
+FUNCTIONS = tuple(elementary.erf if name == "erf" else getattr(np, name) for name in NAMES)
+UNARY_COUNT = len(UNARY)
+EXACT = {
+    "exp2": lambda x: 2**x,
+    "log2": lambda x: mpmath.log(x, 2),
+    "cbrt": lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x)),
+}
 
 
-@anyjit.njit(parallel=True, cache=False)
-def evaluate(x, y):
-    """Row `k` of the operands goes to function `k`. No ufunc reaches the float32 `erf`."""
+def apply_all(x, y):
+    """Row `k` of the operands goes to function `k`."""
     out = np.empty_like(x)
     for i in anyjit.prange(x.shape[1]):
-        for k, f in enumerate((np.exp, np.exp2, np.log, np.log2, np.log10, np.sin, np.cos, np.tanh)):
-            out[k, i] = f(x[k, i])
-        out[8, i] = elementary.erf(x[8, i])
-        out[9, i], out[10, i] = np.power(x[9, i], y[9, i]), np.hypot(x[10, i], y[10, i])
+        for k, f in enumerate(FUNCTIONS):
+            out[k, i] = f(x[k, i]) if k < UNARY_COUNT else f(x[k, i], y[k, i])
     return out
+
+
+evaluate = anyjit.njit(apply_all, parallel=True, cache=False)
 
 
 @pytest.fixture(params=["host", "opencl"])
@@ -44,9 +52,21 @@ def operands(name, dtype, generator):
     signs = generator.choice([-1, 1], COUNT)
     if name in ("exp", "exp2"):
         return between((least, most), (-3, 3)) * (math.log(2) if name == "exp" else 1), signs
+    if name in ("expm1", "sinh", "cosh"):
+        return signs * np.minimum(2 ** between((-70, 0), (-3, 2), (0, 10)), most * math.log(2)), signs
+    if name == "log1p":
+        x = 2 ** between((-70, 0), (-3, 1), (0, most))
+        return np.where(x < 0.999, signs * x, x), signs
+    if name in ("arcsin", "arccos", "arctanh"):
+        x = 2 ** between((-20, -0.001), (-2, -0.001))
+        return signs * np.where(np.arange(COUNT) % 3, x, 1 - x), signs
+    if name in ("arctan", "arcsinh", "cbrt"):
+        return signs * 2 ** between((least, most), (-30, 30), (-3, 2)), signs
+    if name == "arccosh":
+        return 1 + 2 ** between((0, most), (-20, 0), (-6, 2)), signs
     if name.startswith("log"):
         return 2 ** between((least, most), (-1, 1), (-0.01, 0.01)), signs
-    if name in ("sin", "cos"):
+    if name in ("sin", "cos", "tan"):
         x = 2 ** between((-3, 3), (-30, 16), (0, 45), (0, most))
         x[::5] = np.rint(x[::5] / np.pi * 2) * (np.pi / 2)
         return signs * x, signs
@@ -56,7 +76,7 @@ def operands(name, dtype, generator):
         x = (2 ** between((least, most), (-1, 1), (-0.01, 0.01))).astype(dtype)
         return x, generator.uniform(least, most, COUNT) / np.log2(x.astype(float))
     x = 2 ** between((least, most - 4), (-1, 1))
-    return signs * x, x * 2 ** generator.uniform(-3, 3, COUNT)
+    return signs * x, generator.permutation(signs) * x * 2 ** generator.uniform(-3, 3, COUNT)
 
 
 @functools.cache
@@ -69,7 +89,7 @@ def cases(dtype):
     with mpmath.workprec(100):
         exact = [
             [
-                (EXACT.get(name) or getattr(mpmath, name))(
+                (EXACT.get(name) or getattr(mpmath, name.replace("arc", "a")))(
                     *map(mpmath.mpf, pair[: 1 if name in UNARY else 2])
                 )
                 for pair in zip(x[k].tolist(), y[k].tolist())
@@ -89,16 +109,28 @@ def test_constant_powers(fastmath, limit):
         assert np.max(abs(found - exact) / np.spacing(found)) < limit
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_errors_are_within_two_ulps(dtype, target):
+def worst_errors(compiled, dtype):
     x, y, exact = cases(dtype)
     worst = {}
-    for name, found, wanted in zip(NAMES, evaluate(x, y), exact):
+    for name, found, wanted in zip(NAMES, compiled(x, y), exact):
         ulps = np.spacing(abs(np.array(wanted, float).astype(dtype))).tolist()
         errors = [float(abs(a - b) / ulp) for a, b, ulp in zip(found.tolist(), wanted, ulps)]
         worst[name] = round(float(np.max(errors)), 2)
+    return worst
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_errors_are_within_two_ulps(dtype, target):
+    worst = worst_errors(evaluate, dtype)
     print(target, dtype.__name__, worst)
     assert all(error <= 2 for error in worst.values()), worst
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_errors_with_fastmath_are_within_four_ulps(dtype):
+    worst = worst_errors(anyjit.njit(apply_all, fastmath=True, cache=False), dtype)
+    print("fastmath", dtype.__name__, worst)
+    assert all(error <= 4 for error in worst.values()), worst
 
 
 def by_name(x, y, dtype):
@@ -130,6 +162,8 @@ def test_small_whole_results_are_exact(dtype, target):
     k = np.arange(-120, 120)
     np.testing.assert_array_equal(by_name(k, 0, dtype)[2]["exp2"], np.ldexp(1.0, k))
     np.testing.assert_array_equal(by_name(np.ldexp(1.0, k), 0, dtype)[2]["log2"], k)
-    np.testing.assert_array_equal(by_name(10 ** np.arange(11), 0, dtype)[2]["log10"], np.arange(11))
+    tens = np.arange(11 if dtype is np.float32 else 23)
+    np.testing.assert_array_equal(by_name([float(10**n) for n in tens.tolist()], 0, dtype)[2]["log10"], tens)
+    np.testing.assert_array_equal(by_name(k**3, 0, dtype)[2]["cbrt"], k)
     m, n = np.mgrid[1:40, 1:40].reshape(2, -1)
     np.testing.assert_array_equal(by_name(m * m - n * n, 2 * m * n, dtype)[2]["hypot"], m * m + n * n)

@@ -8,7 +8,6 @@ from anyjit.lib import elementary
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only
 from anyjit.lib.table import override
-from anyjit.lib.transcendental import platform
 
 EXACT_ARITHMETIC = True
 
@@ -25,6 +24,11 @@ def real(x):
         )
     real_only(x)
     return p.cast(operand(x), FLOAT64)
+
+
+def _platform(name):
+    """A function of the platform's maths library. It is exact to a few ULP, but is not vectorised."""
+    return lambda x: p.libm(name, True, x, x)
 
 
 def _define(function, implementation):
@@ -47,9 +51,9 @@ for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
     _define(getattr(math, _name), getattr(np, _name))
     _define(getattr(math, f"a{_name}"), getattr(np, f"arc{_name}"))
 _define(math.erf, elementary.erf)
-_define(math.erfc, platform("erfc"))
-_define(math.gamma, platform("tgamma"))
-_define(math.lgamma, platform("lgamma"))
+_define(math.erfc, _platform("erfc"))
+_define(math.gamma, _platform("tgamma"))
+_define(math.lgamma, _platform("lgamma"))
 _define_binary(math.pow, np.power)
 _define_binary(math.atan2, np.arctan2)
 _define_binary(math.copysign, np.copysign)

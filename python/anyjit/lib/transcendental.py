@@ -3,15 +3,12 @@
 import numpy as np
 
 from anyjit.lib import complexes, elementary
+from anyjit.lib import elementary_angles as angles
+from anyjit.lib import elementary_hyperbolic as hyperbolic
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import inexact, kind, real_only
 from anyjit.lib.table import override
 from anyjit.lib.ufuncs import floats
-
-
-def platform(name):
-    """A function of the platform's maths library. It is exact to a few ULP, but is not vectorised."""
-    return lambda x, *rest: p.libm(name, True, x, x, *rest)
 
 
 def _define(ufunc, real, complex_=None):
@@ -34,24 +31,24 @@ _define(np.exp2, elementary.exp2, complexes.exp2)
 _define(np.log, elementary.log, complexes.log)
 _define(np.log2, elementary.log2, complexes.log2)
 _define(np.log10, elementary.log10, complexes.log10)
-_define(np.sin, elementary.sin, complexes.sin)
-_define(np.cos, elementary.cos, complexes.cos)
-_define(np.tanh, elementary.tanh, complexes.tanh)
-_define(np.cbrt, platform("cbrt"))
-_define(np.expm1, platform("expm1"), complexes.expm1)
-_define(np.log1p, platform("log1p"), complexes.log1p)
-_define(np.tan, platform("tan"), complexes.tan)
-_define(np.arcsin, platform("asin"), complexes.arcsin)
-_define(np.arccos, platform("acos"), complexes.arccos)
-_define(np.arctan, platform("atan"), complexes.arctan)
-_define(np.sinh, platform("sinh"), complexes.sinh)
-_define(np.cosh, platform("cosh"), complexes.cosh)
-_define(np.arcsinh, platform("asinh"), complexes.arcsinh)
-_define(np.arccosh, platform("acosh"), complexes.arccosh)
-_define(np.arctanh, platform("atanh"), complexes.arctanh)
+_define(np.sin, angles.sin, complexes.sin)
+_define(np.cos, angles.cos, complexes.cos)
+_define(np.tanh, hyperbolic.tanh, complexes.tanh)
+_define(np.cbrt, elementary.cbrt)
+_define(np.expm1, hyperbolic.expm1, complexes.expm1)
+_define(np.log1p, hyperbolic.log1p, complexes.log1p)
+_define(np.tan, angles.tan, complexes.tan)
+_define(np.arcsin, angles.arcsin, complexes.arcsin)
+_define(np.arccos, angles.arccos, complexes.arccos)
+_define(np.arctan, angles.arctan, complexes.arctan)
+_define(np.sinh, hyperbolic.sinh, complexes.sinh)
+_define(np.cosh, hyperbolic.cosh, complexes.cosh)
+_define(np.arcsinh, hyperbolic.arcsinh, complexes.arcsinh)
+_define(np.arccosh, hyperbolic.arccosh, complexes.arccosh)
+_define(np.arctanh, hyperbolic.arctanh, complexes.arctanh)
 _define(np.deg2rad, lambda x: x * (np.pi / 180))
 _define(np.radians, lambda x: x * (np.pi / 180))
 _define(np.rad2deg, lambda x: x * (180 / np.pi))
 _define(np.degrees, lambda x: x * (180 / np.pi))
-_define_binary(np.arctan2, platform("atan2"))
+_define_binary(np.arctan2, angles.arctan2)
 _define_binary(np.hypot, elementary.hypot)
