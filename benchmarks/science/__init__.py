@@ -2,10 +2,10 @@
 
 from programs import Program
 
-from science import algebra, discrete, learning, physics, signals, stencils
+from science import algebra, basics, discrete, learning, physics, signals, stencils
 
 SCIENCE: dict[str, Program] = {
     name: Program(function, function, arguments)
-    for module in (stencils, algebra, learning, physics, signals, discrete)
+    for module in (basics, stencils, algebra, learning, physics, signals, discrete)
     for name, (function, arguments) in module.CASES.items()
 }

@@ -1,0 +1,1 @@
+"""Measures the suite and reports on it. `run.py` is the way in."""
