@@ -33,6 +33,10 @@ class Benchmark:
     make: Callable[..., tuple[Any, ...]]
     extents: dict[str, tuple[Any, ...]]
 
+    @property
+    def timed_sizes(self) -> list[str]:
+        return [size for size in self.extents if size != "tiny"]
+
     def arguments(self, size: str) -> tuple[Any, ...]:
         return self.make(np.random.default_rng(7), *self.extents[size])
 
@@ -96,20 +100,20 @@ _ROWS: list[tuple[Any, ...]] = [
 
     ("LU", lambda r, n: (r.normal(size=(n, n)),), (13,), (200,), (900,)),
     ("Cholesky", lambda r, n: (algebra.positive_definite(r, n),), (13,), (250,), (2050,)),
-    ("Gram-Schmidt", lambda r, m, n: (r.normal(size=(m, n)),), (17, 9), (400, 120), (4000, 250)),
-    ("sparse product", algebra.sparse, (30,), (3500,), (260_000,)),
+    ("Gram-Schmidt", lambda r, m, n: (r.normal(size=(m, n)),), (17, 9), (400, 120), (3000, 200)),
+    ("sparse product", algebra.sparse, (30,), (3500,), (110_000, 100)),
     ("conjugate gradients", lambda r, n: (algebra.positive_definite(r, n), r.random(n)),
         (20,), (350,), (3500,)),
     ("PageRank", lambda r, n, edges: (*r.integers(0, n, (2, edges)), n),
         (30, 70), (8000, 40_000), (250_000, 4_000_000)),
     ("correlation", lambda r, n, m: (r.random((n, m)),), (30, 7), (600, 100), (12_000, 700)),
 
-    ("convolutional network", network, (3,), (100,), (4000,)),
+    ("convolutional network", network, (3,), (100,), (3000,)),
     ("perceptron training", perceptron, (30, 2), (700, 15), (200_000, 1)),
     ("attention", lambda r, n, length: (*learning.singles(r, (n, length, 64), (64, 192)), 4),
-        (2, 9), (8, 64), (256, 128)),
+        (2, 9), (8, 64), (160, 128)),
     ("logistic regression", lambda r, n, steps: (r.normal(size=(n, 30)), r.random(n) < 0.5, steps),
-        (90, 2), (2000, 10), (270_000, 4)),
+        (90, 2), (2000, 10), (270_000, 2)),
 
     ("Mandelbrot set", as_given, (21, 16, 30), (200, 150, 40), (1500, 1200, 30)),
     ("star cluster", lambda r, n, steps: (*r.normal(size=(2, n, 3)), r.random(n), steps, 0.001),
@@ -125,9 +129,9 @@ _ROWS: list[tuple[Any, ...]] = [
     ("corner detection", lambda r, n: (r.integers(0, 256, (n, n, 4), np.uint8),), (17,), (160,), (1600,)),
     ("light curve", light_curve, (60, 9), (1000, 120), (400_000, 20)),
 
-    ("sequence alignment", lambda r, n: tuple(r.integers(0, 4, (2, n), np.uint8)), (15,), (130,), (700,)),
+    ("sequence alignment", lambda r, n: tuple(r.integers(0, 4, (2, n), np.uint8)), (15,), (120,), (700,)),
     ("shortest paths", lambda r, n: (r.uniform(-4, 1, (n, n)),), (14,), (200,), (750,)),
-    ("Viterbi", markov_model, (7, 20), (48, 1000), (256, 3000)),
+    ("Viterbi", markov_model, (7, 20), (48, 1000), (256, 2000)),
     ("game of life", lambda r, n, generations: (r.random((n, n), np.float32) < 0.3, generations),
         (14, 3), (500, 40), (5700, 4)),
     ("prime gaps", as_given, (500,), (1_000_000,), (64_000_000,)),

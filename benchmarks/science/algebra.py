@@ -137,8 +137,8 @@ def positive_definite(rng, n):
     return a + a.T + 1.2 * np.sqrt(n) * np.eye(n)
 
 
-def sparse(rng, n):
-    starts = np.concatenate(([0], np.cumsum(rng.integers(0, 40, n)))).astype(np.int32)
+def sparse(rng, n, widest=40):
+    starts = np.concatenate(([0], np.cumsum(rng.integers(0, widest, n)))).astype(np.int32)
     return (starts, rng.integers(0, n, starts[-1], dtype=np.int32), rng.random(starts[-1])), rng.random(n)
 
 

@@ -1,0 +1,159 @@
+"""Prints the saved figures as the tables that docs/performance.md shows."""
+
+from suite import LOOP_PROGRAMS, SIZES, SUITE, Benchmark
+
+from harness.comparison import NUMBA, NUMBA_LOOPS, PEERS, Case, cases
+from harness.markdown import heading, megabytes, milliseconds, number, table
+from harness.results import Results
+from harness.scaling import LENGTHS
+from harness.targets import print_targets
+
+# From the extents: the operations, or the bytes moved if each statement passes once over its arrays.
+KNOWN_WORK = {
+    "scaled sum": ("bytes", lambda n: 24 * n),
+    "matrix and vector": ("bytes", lambda n, rounds: 2 * rounds * 8 * n**2),
+    "Jacobi stencil": ("bytes", lambda n, steps: 2 * steps * 16 * (n - 2) ** 3),
+    "acoustic wave": ("bytes", lambda n, steps: steps * 16 * (n - 2) ** 3),
+    "matrix product": ("flops", lambda n: 2 * n**3),
+}
+
+
+def numba_cells(case: Case, forms: tuple[str, ...]) -> list[str]:
+    """The best time, and the form that gave it."""
+    form = case.fastest(forms)
+    if "seconds" not in case[form]:
+        return [milliseconds(case[form]), ""]
+    words = form.split("-")[1:] + (["no `fastmath`"] if case[form].get("strict") else [])
+    return [milliseconds(case[form]), ", ".join(words)]
+
+
+def numpy_source(suite: list[Case]) -> None:
+    heading("NumPy source")
+    print("\nIn milliseconds. Data is arguments and results; a peak is the most memory that a call adds.")
+    for size in SIZES:
+        peaks = {"NumPy's peak, MB": "numpy", "anyjit's": "anyjit"} if size == "large" else {}
+        header = ["Data, MB", "NumPy", "Numba's best", "Its form", "JAX", "anyjit", "Over the best", *peaks]
+        rows = (
+            [
+                case.name,
+                megabytes(case["numpy"], "bytes"),
+                milliseconds(case["numpy"]),
+                *numba_cells(case, NUMBA),
+                milliseconds(case["jax"]),
+                milliseconds(case["anyjit"]),
+                number(case.speed("anyjit", PEERS)),
+                *(megabytes(case[form], "peak") for form in peaks.values()),
+            ]
+            for case in suite
+            if case.size == size
+        )
+        table([size.capitalize(), *header], rows)
+
+
+def loop_source(every: list[Case]) -> None:
+    heading("Loop source")
+    forms = ("anyjit-loops", "anyjit-loops-fastmath")
+    rows = (
+        [
+            case.name,
+            "" if case.name in LOOP_PROGRAMS else case.size,
+            *numba_cells(case, NUMBA_LOOPS),
+            *(milliseconds(case[form]) for form in forms),
+            *(number(case.speed(form, NUMBA_LOOPS)) for form in forms),
+        ]
+        for case in every
+        if case["anyjit-loops"]
+    )
+    ours = ["anyjit", "With `fastmath`", "Over Numba", "With `fastmath`"]
+    table(["Milliseconds", "Size", "Numba's best", "Its form", *ours], rows)
+
+
+def first_calls(every: list[Case]) -> None:
+    heading("First calls")
+    print(
+        "\nBoth have `parallel=True` and no cache; Numba also has `fastmath`. Neither's start-up is counted."
+    )
+    forms = ("numba-source-parallel", "anyjit", "numba-loops-parallel", "anyjit-loops")
+    rows = (
+        [case.name, *(milliseconds(case[form], "first") for form in forms)]
+        for case in every
+        if case.size != "large"
+    )
+    table(["Milliseconds", "NumPy source: Numba", "anyjit", "Loops: Numba", "anyjit"], rows)
+
+
+def numba_failures(every: list[Case]) -> None:
+    """Those that the tables hide behind a form that worked. Refusals are among the first calls."""
+    rows = [
+        [case.name, case.size, form, case[form]["problem"]]
+        for case in every
+        for form in NUMBA
+        if case[form].get("problem", "refused") != "refused"
+    ]
+    if rows:
+        heading("Numba's forms that gave no time")
+        table(["Program", "Size", "Form", "Why"], rows)
+
+
+def print_programs(results: Results, programs: list[Benchmark]) -> None:
+    every = cases(results, programs)
+    numpy_source([case for case in every if case.name in SUITE])
+    loop_source(every)
+    first_calls(every)
+    numba_failures(every)
+    print_targets(every)
+
+
+def print_roofline(results: Results, programs: list[Benchmark], size: str) -> None:
+    heading("Share of the machine")
+    measured = [results.get("machine", engine) for engine in ("numpy", "numba", "anyjit")]
+    peaks = {unit: max(each.get(unit, 0) for each in measured) for unit in ("bytes", "flops")}
+    print(
+        f"\nThe best threaded copy, triad or update moves {peaks['bytes'] / 1e9:.1f} GB/s, and OpenBLAS "
+        f"multiplies large float64 matrices at {peaks['flops'] / 1e9:.1f} GFLOP/s."
+    )
+    rows = []
+    for program in programs:
+        seconds = results.of("anyjit", program.name, "large").get("seconds")
+        unit, work = KNOWN_WORK.get(program.name, (None, None))
+        if seconds and peaks.get(unit):
+            rate = work(*program.extents[size]) / seconds
+            shown = f"{rate / 1e9:.1f} {'GB/s' if unit == 'bytes' else 'GFLOP/s'}"
+            rows.append([program.name, shown, f"{rate / peaks[unit]:.0%}"])
+    table(["Large", "anyjit", "Share"], rows)
+
+
+def print_scaling(results: Results) -> None:
+    heading("Compile time and length")
+    figures = results.get("scaling", "anyjit")
+    if "seconds" not in figures:
+        print(f"\nNo figures: {figures.get('problem', 'not measured')}.")
+        return
+    short, long = (figures["seconds"][str(length)] for length in LENGTHS)
+    print(
+        f"\n{LENGTHS[0]} array statements compile in {number(1000 * short)} ms and {LENGTHS[1]} in "
+        f"{number(1000 * long)} ms: {long / short:.1f} times as long for {LENGTHS[1] // LENGTHS[0]} times as many."
+    )
+
+
+def print_start_up(results: Results) -> None:
+    heading("Starting and calling")
+    theirs, ours = results.get("start-up", "numba"), results.get("start-up", "anyjit")
+    if "call" not in theirs or "call" not in ours:
+        print(f"\nNo figures: {theirs.get('problem') or ours.get('problem', 'not measured')}.")
+        return
+    calls = f"Numba {1e9 * theirs['call']:.0f} ns, anyjit {1e9 * ours['call']:.0f} ns"
+    print(f"\nA call with one array and one scalar: {calls}.")
+    rows = (
+        [state, number(1000 * seconds), number(1000 * own), f"{seconds / own:.1f}"]
+        for (state, seconds), own in zip(theirs["processes"].items(), ours["processes"].values())
+    )
+    table(["Whole process, milliseconds", "Numba", "anyjit", "Times sooner"], rows)
+
+
+def print_provenance(results: Results) -> None:
+    runs = sorted(results.runs_read)
+    if len(runs) > 1:
+        print(f"\n**These figures are not from one run**, but from {len(runs)} since {runs[0]}.")
+    elif runs:
+        print(f"\nAll figures are from one run, begun {runs[0]}.")

@@ -1,0 +1,41 @@
+"""The benchmark's loop ports compute what their NumPy sources do."""
+
+import numpy as np
+import pytest
+from anyjit import njit
+from harness.checking import agrees
+from suite import SUITE
+
+# These do arithmetic on narrow integers, as code written for Numba does, and their values fit.
+NARROW = pytest.mark.filterwarnings("ignore::anyjit.NarrowingWarning")
+MARKS = {
+    "Ising model": NARROW,
+    "sequence alignment": NARROW,
+    "game of life": NARROW,
+    # anyjit does not see that the chunks' ranges of rows are apart, and runs the loop serially.
+    "matrix and vector": pytest.mark.filterwarnings("ignore::anyjit.ParallelWarning"),
+}
+PORTED = [pytest.param(name, marks=MARKS.get(name, ())) for name, each in SUITE.items() if each.loops]
+
+
+@pytest.mark.parametrize("name", PORTED)
+def test_loop_ports_match_their_sources(name):
+    program = SUITE[name]
+    ours, theirs = program.arguments("tiny"), program.arguments("tiny")
+    assert agrees(njit(program.loops, parallel=True)(*ours), program.function(*theirs))
+    assert agrees(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        (np.array([1.0, 2.001]), 3),
+        (np.array([1.0, np.nan]), 3),
+        (np.array([[1.0, 2.0]]), 3),
+        (np.float32([1.0, 2.0]), 3),
+        (np.array([1.0, 2.0]), 4),
+        (np.array([1.0, 2.0]),),
+    ],
+)
+def test_wrong_results_are_noticed(wrong):
+    assert not agrees(wrong, (np.array([1.0, 2.0]), 3))
