@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from anyjit import TypingError
 from suite import EVERY_PROGRAM, Benchmark, Function
 
 from harness import engines, memory
@@ -81,7 +82,8 @@ class Bench:
         try:
             seconds, result = timed(function, arguments)
         except Exception as error:
-            refused = type(error).__module__.startswith(("numba", "anyjit"))
+            # Numba's refusals are of many types, so the sign of one is that nothing was compiled.
+            refused = isinstance(error, TypingError) or not getattr(function, "signatures", True)
             detail = f"{type(error).__name__}: {error}"[:400]
             return {"problem": "refused" if refused else "failed", "detail": detail}
         figures = {"first": seconds, "peak": memory.peak() - resident}

@@ -132,7 +132,8 @@ def print_scaling(results: Results) -> None:
     short, long = (figures["seconds"][str(length)] for length in LENGTHS)
     print(
         f"\n{LENGTHS[0]} array statements compile in {number(1000 * short)} ms and {LENGTHS[1]} in "
-        f"{number(1000 * long)} ms: {long / short:.1f} times as long for {LENGTHS[1] // LENGTHS[0]} times as many."
+        f"{number(1000 * long)} ms: {long / short:.1f} times as long. The target is at most "
+        f"{LENGTHS[1] // LENGTHS[0]}."
     )
 
 
