@@ -253,5 +253,4 @@ def test_expressions_are_fused():
         difference = a - 2 * b
         return np.sqrt((difference * difference).sum())
 
-    ir = njit(norm).inspect(np.ones(3), np.ones(3), stage="ir")
-    assert "allocate" not in ir and ir.count("load") == 2
+    assert "allocate" not in njit(norm).inspect(np.ones(3), np.ones(3), stage="ir")

@@ -24,5 +24,7 @@ def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: s
         return "\n".join(kernels).encode() if stage == "binary" else "\n".join(kernels)
     toolchain = toolchain_for(function._world)
     if target == "host":
-        return toolchain.host_code(host, stage)
+        # The hot functions come first, and are what "binary" gives.
+        codes = [toolchain.host_code(text, is_hot, stage) for text, is_hot in zip(host, (True, False)) if text]
+        return codes[0] if stage == "binary" else "\n".join(codes)
     return toolchain.spirv_code(kernels, stage)

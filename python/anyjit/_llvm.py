@@ -23,12 +23,13 @@ def _binding() -> Any:
 
 
 @functools.cache
-def _host_machine(cpu: str) -> Any:
+def _host_machine(cpu: str, optimises: bool) -> Any:
     llvm, features = _binding(), ""
     if cpu == "native":
         cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu=cpu, features=features, opt=2, reloc="pic", codemodel="small")
+    level = 2 if optimises else 0
+    return target.create_target_machine(cpu, features, level, reloc="pic", codemodel="small")
 
 
 def _parse(text: str, machine: Any) -> Any:
@@ -43,14 +44,16 @@ def _emit(machine: Any, module: Any, stage: str) -> Any:
     return machine.emit_assembly(module) if stage == "asm" else machine.emit_object(module)
 
 
-def host_code(text: str, cpu: str, stage: str) -> Any:
-    llvm, machine = _binding(), _host_machine(cpu)
+def host_code(text: str, cpu: str, optimises: bool, stage: str) -> Any:
+    """The loops are already vectorised and their loads hoisted, so LLVM's own pipeline would only cost time."""
+    llvm, machine = _binding(), _host_machine(cpu, optimises)
     module = _parse(f'target triple = "{machine.triple}"\n{text}', machine)
-    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_vectorization = tuning.loop_interleaving = tuning.loop_unrolling = True
-    tuning.slp_vectorization = False
-    builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    if optimises:
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     return _emit(machine, module, stage)
 
 

@@ -77,15 +77,15 @@ class Toolchain:
     def __init__(self, world: Any, cpu: str) -> None:
         self._world, self._cpu = world, cpu
 
-    def host_object(self, text: str) -> bytes:
-        code: bytes = self.host_code(text, "binary")
+    def host_object(self, text: str, optimises: bool) -> bytes:
+        code: bytes = self.host_code(text, optimises, "binary")
         return code
 
-    def host_code(self, text: str, stage: str) -> Any:
+    def host_code(self, text: str, optimises: bool, stage: str) -> Any:
         try:
             if self._world.has_externs:
-                return _in_helper("host_code", text, self._cpu, stage)
-            return _llvm.host_code(text, self._cpu, stage)
+                return _in_helper("host_code", text, self._cpu, optimises, stage)
+            return _llvm.host_code(text, self._cpu, optimises, stage)
         except RuntimeError as error:
             raise self._blame(error, InternalError) from None
 

@@ -4,6 +4,7 @@
 //! there. Values cross to and from the runtime in *words*: eight bytes each, with the value at the low end.
 //!
 //! - The entry is `anyjit_entry(call, arguments, results)`.
+//! - A nest is called as the entry is.
 //! - A task is `(call, arguments, start, stop)`.
 //! - A callee is `(call, stack limit, results, arguments..)`, with its arguments in registers.
 
@@ -14,15 +15,30 @@ use crate::llvm::{Shared, Target, Writer, compute, line, scalar_type};
 
 /// The size of an allocation's header, after which its elements begin.
 const HEADER_BYTES: u32 = 64;
+const ATTRIBUTES: &str =
+    "attributes #0 = { nounwind \"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\" }\n";
 const LIKELY: &str = r#"!prof !{!"branch_weights", i32 100000, i32 1}"#;
 
-pub fn host_module(module: Verified) -> String {
-    let (module, mut shared, mut text) = (module.module(), Shared::default(), String::new());
-    for (id, function) in module.functions.iter().enumerate().filter(|(_, function)| !is_kernel(function)) {
-        text += &define(module, id, function, &mut shared);
-    }
-    text += "attributes #0 = { nounwind noinline \"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\" }\n";
-    shared.finish(text)
+/// The LLVM text of the functions that are worth optimising, and of the rest. Either may be empty.
+#[derive(Debug)]
+pub struct HostModules {
+    pub hot: String,
+    pub cold: String,
+}
+
+pub fn host_modules(module: Verified) -> HostModules {
+    let module = module.module();
+    let [hot, cold] = [false, true].map(|is_cold| {
+        let (mut shared, mut text, mut others) = (Shared::default(), String::new(), String::new());
+        for (id, function) in module.functions.iter().enumerate().filter(|(_, each)| !is_kernel(each)) {
+            match function.is_cold == is_cold {
+                true => text += &define(module, id, function, &mut shared),
+                false => others += &format!("declare hidden i32 @f{id}(...)\n"),
+            }
+        }
+        if text.is_empty() { text } else { shared.finish(text + &others + ATTRIBUTES) }
+    });
+    HostModules { hot, cold }
 }
 
 struct Host<'m> {
@@ -44,14 +60,18 @@ fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) 
         Role::Task => {
             w.load_words("%arguments", &params[2..]);
             format!(
-                "internal i32 @f{id}(ptr %call, ptr %arguments, {}, {})",
+                "hidden i32 @f{id}(ptr %call, ptr %arguments, {}, {})",
                 w.typed(params[0]),
                 w.typed(params[1])
             )
         }
+        Role::Nest => {
+            w.load_words("%arguments", params);
+            format!("hidden i32 @f{id}(ptr %call, ptr %arguments, ptr %results)")
+        }
         _ => {
             let params: String = params.iter().map(|&param| format!(", {}", w.typed(param))).collect();
-            format!("internal i32 @f{id}(ptr %call, ptr %limit, ptr %results{params})")
+            format!("hidden i32 @f{id}(ptr %call, ptr %limit, ptr %results{params})")
         }
     };
     w.prologue();
@@ -135,10 +155,10 @@ impl Target for Host<'_> {
                 w.call_or_fail("anyjit_fetch", &[&typed(w, args)[..], &flags].concat());
             }
             Op::Spawn(task) => {
-                let words = w.pass_words(&args[2..]);
+                let words = w.pass_words(&args[3..]);
                 w.call_or_fail(
                     "anyjit_spawn",
-                    &[&[format!("ptr @f{}", task.0), words[0].clone()], &typed(w, &args[..2])[..]].concat(),
+                    &[&[format!("ptr @f{}", task.0), words[0].clone()], &typed(w, &args[..3])[..]].concat(),
                 );
             }
             Op::Launch(kernel, _) => {
@@ -181,10 +201,14 @@ impl Writer<'_, Host<'_>> {
         if self.function.role == Role::Callee {
             let has_room = self.temporary("icmp ugt ptr %words, %limit");
             self.go_on_if(&has_room, "deep");
-        } else if self.function.body.any(&|stmt| matches!(stmt.op, Op::Call(_))) {
+        } else if self.function.body.any(&|stmt| matches!(stmt.op, Op::Call(id) if !self.is_nest(id))) {
             let call = self.call_runtime("ptr", "anyjit_stack_limit", &[]);
             line!(self, "%limit = {call}");
         }
+    }
+
+    fn is_nest(&self, id: FunctionId) -> bool {
+        self.target.module.functions[id.index()].role == Role::Nest
     }
 
     fn epilogue(&mut self) {
@@ -249,8 +273,14 @@ impl Writer<'_, Host<'_>> {
 
     fn call_function(&mut self, callee: FunctionId, stmt: &Stmt) {
         self.target.words = self.target.words.max(stmt.results.len());
-        let args: String = stmt.args.iter().map(|&arg| format!(", {}", self.typed(arg))).collect();
-        self.go_on_after(&format!("call i32 @f{}(ptr %call, ptr %limit, ptr %words{args})", callee.0));
+        let args = if self.is_nest(callee) {
+            format!("{}, ptr %words", self.pass_words(&stmt.args)[0])
+        } else {
+            stmt.args
+                .iter()
+                .fold("ptr %limit, ptr %words".to_string(), |all, &arg| format!("{all}, {}", self.typed(arg)))
+        };
+        self.go_on_after(&format!("call i32 @f{}(ptr %call, {args})", callee.0));
         self.load_words("%words", &stmt.results);
     }
 

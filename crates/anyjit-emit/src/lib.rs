@@ -2,13 +2,14 @@
 
 mod host;
 mod llvm;
+mod memory;
 mod opencl_c;
 mod scalars;
 mod spirv;
 
 use anyjit_ir::{Function, Role, Verified};
 
-pub use host::host_module;
+pub use host::{HostModules, host_modules};
 
 /// The name of the function in each kernel's module.
 pub const KERNEL_NAME: &str = "anyjit_kernel";

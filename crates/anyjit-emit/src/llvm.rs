@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyjit_ir::{Block, Const, DType, Exit, Function, Label, LoopInfo, Op, PointerType, Stmt, Type, Value};
+use anyjit_ir::{Block, Const, DType, Exit, Function, Label, Op, PointerType, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Adds a line to the function being written.
@@ -25,7 +25,7 @@ pub(crate) use {compute, line};
 
 pub trait Target: Sized {
     const GLOBAL_POINTER: &str;
-    /// Whether LLVM's whole optimiser and all its intrinsics are there to be used.
+    /// Whether all of LLVM's instructions and flags are there to be used.
     const IS_HOST: bool;
 
     /// Writes a statement that means something different on each target.
@@ -39,29 +39,11 @@ pub trait Target: Sized {
 #[derive(Default)]
 pub struct Shared {
     declarations: BTreeSet<String>,
-    metadata: Vec<String>,
-    alias_tags: FxHashMap<u32, usize>,
 }
 
 impl Shared {
-    /// Adds a metadata node, in which `SELF` stands for its own number.
-    fn node(&mut self, text: &str) -> usize {
-        self.metadata.push(text.replace("SELF", &format!("!{}", self.metadata.len())));
-        self.metadata.len() - 1
-    }
-
-    fn alias_tag(&mut self, class: u32) -> usize {
-        if !self.alias_tags.contains_key(&class) {
-            let ty = self.node(&format!("!{{!\"class {class}\", !{{!\"anyjit\"}}, i64 0}}"));
-            let tag = self.node(&format!("!{{!{ty}, !{ty}, i64 0}}"));
-            self.alias_tags.insert(class, tag);
-        }
-        self.alias_tags[&class]
-    }
-
     pub fn finish(self, mut text: String) -> String {
         text.extend(self.declarations.iter().map(|declaration| format!("{declaration}\n")));
-        text.extend(self.metadata.iter().enumerate().map(|(number, node)| format!("!{number} = {node}\n")));
         text
     }
 }
@@ -80,8 +62,6 @@ pub struct Writer<'a, T> {
     pub here: String,
     names: u32,
     scopes: FxHashMap<Label, (String, Vec<Arrival>)>,
-    /// The access group of the innermost loop, if its iterations are independent.
-    group: Option<usize>,
 }
 
 pub fn scalar_type(dtype: DType) -> &'static str {
@@ -122,7 +102,7 @@ pub fn symbol(name: &str) -> String {
 impl<'a, T: Target> Writer<'a, T> {
     pub fn new(function: &'a Function, shared: &'a mut Shared, target: T) -> Self {
         let (slots, text, scopes) = Default::default();
-        Self { function, shared, target, slots, text, here: "start".into(), names: 0, scopes, group: None }
+        Self { function, shared, target, slots, text, here: "start".into(), names: 0, scopes }
     }
 
     pub fn finish(self, header: &str) -> String {
@@ -161,11 +141,24 @@ impl<'a, T: Target> Writer<'a, T> {
         self.function.ty(value).dtype()
     }
 
-    pub fn ty(&self, value: Value) -> &'static str {
+    pub fn ty(&self, value: Value) -> String {
         match self.function.ty(value) {
-            Type::Scalar(dtype) => scalar_type(dtype),
-            Type::Pointer(PointerType { private: false, .. }) => T::GLOBAL_POINTER,
-            _ => "ptr",
+            Type::Scalar(dtype) | Type::Vector(dtype, _) => self.shaped(value, scalar_type(dtype)),
+            Type::Pointer(PointerType { private: false, .. }) => T::GLOBAL_POINTER.into(),
+            _ => "ptr".into(),
+        }
+    }
+
+    /// This scalar type, or a vector of it if `like` is one.
+    pub fn shaped(&self, like: Value, scalar: &str) -> String {
+        self.function.ty(like).lanes().map_or(scalar.into(), |lanes| format!("<{lanes} x {scalar}>"))
+    }
+
+    /// A literal in the type of `like`.
+    pub fn number(&self, like: Value, literal: impl std::fmt::Display) -> String {
+        match self.function.ty(like) {
+            Type::Vector(dtype, _) => format!("splat ({} {literal})", scalar_type(dtype)),
+            _ => literal.to_string(),
         }
     }
 
@@ -240,32 +233,18 @@ impl<'a, T: Target> Writer<'a, T> {
                 arrivals.extend(last);
                 self.join(&end, &stmt.results, &arrivals);
             }
-            Op::Loop => self.repeat(stmt, None),
-            Op::For(info) => self.repeat(stmt, Some(*info)),
-            Op::Load => {
-                let (place, dtype) = (self.place(args[0], args[1]), self.dtype(args[0]));
-                let mut load = format!("load {}, {place}", memory_type(dtype));
-                if dtype == DType::Bool {
-                    load = format!("icmp ne i8 {}, 0", self.temporary(&load));
-                }
-                line!(self, "{} = {load}", self.name(stmt.results[0]));
-            }
-            Op::Store => {
-                let (place, value) = (self.place(args[0], args[1]), self.for_memory(args[2]));
-                line!(self, "store {value}, {place}");
-            }
+            Op::Loop | Op::For(_) => self.repeat(stmt),
+            Op::Load => self.load(stmt),
+            Op::Store => self.store(stmt),
             Op::Slot(count) => {
                 let (slot, element) = (stmt.results[0], memory_type(self.dtype(stmt.results[0])));
                 let ty = if *count == 1 { element.into() } else { format!("[{count} x {element}]") };
-                self.slots += &format!("  {} = alloca {ty}, align 16\n", self.name(slot));
+                self.slots += &format!("  {} = alloca {ty}, align 64\n", self.name(slot));
             }
             Op::Extern(name) => {
                 let operands: Vec<String> = args.iter().map(|&arg| self.typed(arg)).collect();
-                let call = self.call(
-                    stmt.results.first().map_or("void", |&result| self.ty(result)),
-                    name,
-                    &operands,
-                );
+                let result = stmt.results.first().map_or("void".into(), |&result| self.ty(result));
+                let call = self.call(&result, name, &operands);
                 self.define(stmt, &call);
             }
             _ => match self.scalar(stmt) {
@@ -282,46 +261,12 @@ impl<'a, T: Target> Writer<'a, T> {
         }
     }
 
-    /// A typed value, with a boolean widened to a byte.
-    pub fn for_memory(&mut self, value: Value) -> String {
-        match self.function.ty(value) {
-            Type::BOOL => format!("i8 {}", compute!(self, "zext {} to i8", self.typed(value))),
-            _ => self.typed(value),
-        }
-    }
-
-    pub fn element_address(&mut self, pointer: Value, index: Value) -> String {
-        let element = memory_type(self.dtype(pointer));
-        let address = compute!(
-            self,
-            "getelementptr inbounds {element}, {}, {}",
-            self.typed(pointer),
-            self.typed(index)
-        );
-        format!("{} {address}", self.ty(pointer))
-    }
-
-    /// The end of a load or a store: its address, its alignment and what is known of it.
-    fn place(&mut self, pointer: Value, index: Value) -> String {
-        let Type::Pointer(ty) = self.function.ty(pointer) else {
-            unreachable!("the verifier has seen a pointer")
-        };
-        let mut place = format!("{}, align {}", self.element_address(pointer, index), ty.element.bytes());
-        if T::IS_HOST && ty.class != 0 {
-            place += &format!(", !tbaa !{}", self.shared.alias_tag(ty.class));
-        }
-        if let Some(group) = self.group.filter(|_| !ty.private) {
-            place += &format!(", !llvm.access.group !{group}");
-        }
-        place
-    }
-
-    /// Writes a `For` with its test at the bottom, or without `info` a `Loop`.
-    fn repeat(&mut self, stmt: &Stmt, info: Option<LoopInfo>) {
+    /// Writes a `Loop`, or a `For` with its test at the bottom.
+    fn repeat(&mut self, stmt: &Stmt) {
         let (body, before) = (&stmt.blocks[0], self.here.clone());
         let [head, latch, end, next] = ["loop", "again", "done", "%next"].map(|prefix| self.fresh(prefix));
         let (mut initial, mut again) = (self.names(&stmt.args), self.names(body.exit.values()));
-        let stop = info.map(|_| initial.remove(1));
+        let stop = (stmt.op != Op::Loop).then(|| initial.remove(1));
         if let Some(stop) = &stop {
             let runs = compute!(self, "icmp slt i64 {}, {stop}", initial[0]);
             line!(self, "br i1 {runs}, label %{head}, label %{end}");
@@ -332,37 +277,19 @@ impl<'a, T: Target> Writer<'a, T> {
         let mut arrivals = vec![(before, initial)];
         arrivals.extend(matches!(body.exit, Exit::Yield(_)).then(|| (latch.clone(), again)));
         self.join(&head, &body.params, &arrivals);
-        let is_leaf = !body.any(&|inner| inner.op.repeats());
-        let is_independent = T::IS_HOST && is_leaf && info.is_some_and(|info| info.independent && !info.cold);
-        self.group = is_independent.then(|| self.shared.node("distinct !{}"));
         if self.block_then(body, &latch).is_some() {
             self.begin(&latch);
-            let hints = self.loop_hints(info.unwrap_or_default());
+
             if let Some(stop) = &stop {
                 line!(self, "{next} = add nsw i64 {}, 1", self.name(body.params[0]));
                 let goes_on = compute!(self, "icmp slt i64 {next}, {stop}");
-                line!(self, "br i1 {goes_on}, label %{head}, label %{end}{hints}");
+                line!(self, "br i1 {goes_on}, label %{head}, label %{end}");
             } else {
-                line!(self, "br label %{head}{hints}");
+                line!(self, "br label %{head}");
             }
         }
-        self.group = None;
+
         arrivals.iter_mut().for_each(|(_, values)| drop(values.drain(..usize::from(stop.is_some()))));
         self.join(&end, &stmt.results, &arrivals);
     }
-
-    fn loop_hints(&mut self, info: LoopInfo) -> String {
-        let hints = match self.group {
-            _ if !T::IS_HOST => return String::new(),
-            _ if info.cold => r#"!{!"llvm.loop.isvectorized", i32 1}, !{!"llvm.loop.unroll.disable"}"#.into(),
-            Some(group) => {
-                format!(r#"!{{!"llvm.loop.parallel_accesses", !{group}}}, {NO_RUNTIME_UNROLLING}"#)
-            }
-            None => NO_RUNTIME_UNROLLING.into(),
-        };
-        format!(", !llvm.loop !{}", self.shared.node(&format!("distinct !{{SELF, {hints}}}")))
-    }
 }
-
-/// It multiplies the code to compile, and the vectoriser interleaves hot loops anyway.
-const NO_RUNTIME_UNROLLING: &str = r#"!{!"llvm.loop.unroll.runtime.disable"}"#;

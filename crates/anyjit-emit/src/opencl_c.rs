@@ -197,7 +197,7 @@ impl<'f> Writer<'f> {
             (Op::Libm(name), [rare, usual, operands @ ..]) => {
                 format!("{rare} ? {name}({}) : {usual}", operands.join(", "))
             }
-            (Op::Step, [extent]) => format!("{extent} != 1"),
+
             (Op::Index(None), [index, extent]) => format!("{index} < 0 ? {index} + {extent} : {index}"),
             (Op::Offset, [pointer, count]) => format!("({}){pointer} + {count}", self.ty(stmt.results[0])),
             (Op::Load, [pointer, index]) => {

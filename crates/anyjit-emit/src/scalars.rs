@@ -1,6 +1,6 @@
 //! The pure operations, as LLVM instructions.
 
-use anyjit_ir::{Binary, Compare, DType, Math, Op, Stmt, Unary, Value};
+use anyjit_ir::{Binary, Compare, DType, Math, Op, Stmt, Type, Unary, Value};
 
 use crate::llvm::{Target, Writer, compute, line, memory_type, scalar_type};
 
@@ -28,18 +28,6 @@ impl<T: Target> Writer<'_, T> {
                     self.typed(count)
                 )
             }
-            (Op::Step, &[extent]) => {
-                let step = format!("zext i1 {} to i64", compute!(self, "icmp ne {}, 1", self.typed(extent)));
-                // LLVM makes a vector loop for a stride of 1 only when it knows nothing of the stride.
-                if T::IS_HOST {
-                    format!(
-                        "call i64 asm \"\", \"=r,0\"(i64 {}) nounwind memory(none)",
-                        self.temporary(&step)
-                    )
-                } else {
-                    step
-                }
-            }
             (Op::Index(None), &[index, extent]) => self.wrap(index, extent),
             (Op::Libm(name), &[rare, usual, ref operands @ ..]) => {
                 let (before, [slow, end]) =
@@ -53,8 +41,47 @@ impl<T: Target> Writer<'_, T> {
                 self.begin(&end);
                 format!("phi {} [{}, %{before}], [{exact}, %{slow}]", self.ty(usual), self.name(usual))
             }
+            (Op::Pack, args) => self.pack(args, result),
+            (Op::Lane(lane), &[vector]) => format!("extractelement {}, i32 {lane}", self.typed(vector)),
+            (Op::Shuffle(lanes), &[a, b]) => {
+                let lanes: Vec<String> = lanes.iter().map(|lane| format!("i32 {lane}")).collect();
+                format!(
+                    "shufflevector {}, {}, {} <{}>",
+                    self.typed(a),
+                    self.typed(b),
+                    self.shaped(result, "i32"),
+                    lanes.join(", ")
+                )
+            }
+            (Op::Any, &[mask]) => {
+                let lanes = self.function.ty(mask).lanes()?;
+                format!("icmp ne i{lanes} {}, 0", compute!(self, "bitcast {} to i{lanes}", self.typed(mask)))
+            }
             _ => return None,
         })
+    }
+
+    fn pack(&mut self, scalars: &[Value], vector: Value) -> String {
+        let (ty, mut packed) = (self.ty(vector), "poison".to_string());
+        if scalars.iter().all(|&scalar| self.function.constant(scalar).is_some()) {
+            let lanes: Vec<String> = scalars.iter().map(|&scalar| self.typed(scalar)).collect();
+            let lanes = if let [all] = &lanes[..] {
+                format!("splat ({all})")
+            } else {
+                format!("<{}>", lanes.join(", "))
+            };
+            return format!("bitcast {ty} {lanes} to {ty}");
+        }
+        for (lane, &scalar) in scalars.iter().enumerate() {
+            packed = compute!(self, "insertelement {ty} {packed}, {}, i32 {lane}", self.typed(scalar));
+        }
+        match scalars {
+            [_] => format!(
+                "shufflevector {ty} {packed}, {ty} poison, {} zeroinitializer",
+                self.shaped(vector, "i32")
+            ),
+            _ => format!("bitcast {ty} {packed} to {ty}"),
+        }
     }
 
     pub fn wrap(&mut self, index: Value, extent: Value) -> String {
@@ -65,26 +92,22 @@ impl<T: Target> Writer<'_, T> {
     }
 
     fn intrinsic(&mut self, name: &str, args: &[Value], flag: Option<&str>) -> String {
-        let dtype = self.dtype(args[0]);
+        let (ty, name) = (self.ty(args[0]), format!("llvm.{name}.{}", mangled(self.function.ty(args[0]))));
         let args: Vec<String> =
             args.iter().map(|&arg| self.typed(arg)).chain(flag.map(String::from)).collect();
-        self.call(
-            scalar_type(dtype),
-            &format!("llvm.{name}.{}{}", if dtype.is_float() { 'f' } else { 'i' }, dtype.bits()),
-            &args,
-        )
+        self.call(&ty, &name, &args)
     }
 
     fn unary(&mut self, op: Unary, a: Value) -> String {
         let (dtype, keeps) = (self.dtype(a), Some("i1 false"));
         let (name, flag) = match op {
             Unary::Neg if dtype.is_float() => return format!("fneg {}", self.typed(a)),
-            Unary::Neg => return format!("sub {} 0, {}", self.ty(a), self.name(a)),
+            Unary::Neg => return format!("sub {} {}, {}", self.ty(a), self.number(a, 0), self.name(a)),
             Unary::Not => {
                 return format!(
                     "xor {}, {}",
                     self.typed(a),
-                    if dtype == DType::Bool { "true" } else { "-1" }
+                    self.number(a, if dtype == DType::Bool { "true" } else { "-1" })
                 );
             }
             Unary::Abs if dtype.is_float() => ("fabs", None),
@@ -108,12 +131,6 @@ impl<T: Target> Writer<'_, T> {
             Binary::Div => "fdiv",
             Binary::Rem => return T::libm(self, "fmod", self.dtype(a), &[self.typed(a), self.typed(b)]),
             Binary::CopySign => return self.intrinsic("copysign", &[a, b], None),
-            // LLVM vectorises only this form of a reduction. The other breaks ties as NumPy does.
-            Binary::Min | Binary::Max if T::IS_HOST && math != Math::Strict => {
-                let call =
-                    self.intrinsic(if op == Binary::Min { "minimum" } else { "maximum" }, &[a, b], None);
-                return call.replacen("call", "call nsz", 1);
-            }
             _ => {
                 let wins = compute!(
                     self,
@@ -123,9 +140,10 @@ impl<T: Target> Writer<'_, T> {
                     self.name(b)
                 );
                 let is_nan = compute!(self, "fcmp uno {}, {}", self.typed(a), self.name(a));
+                let truth = self.shaped(a, "i1");
                 return format!(
-                    "select i1 {}, {}, {}",
-                    compute!(self, "or i1 {wins}, {is_nan}"),
+                    "select {truth} {}, {}, {}",
+                    compute!(self, "or {truth} {wins}, {is_nan}"),
                     self.typed(a),
                     self.typed(b)
                 );
@@ -133,7 +151,6 @@ impl<T: Target> Writer<'_, T> {
         };
         // `fastmath` never assumes that there is no NaN, so tests for one keep working.
         let flags = match math {
-            Math::Reassociate if T::IS_HOST => " reassoc",
             Math::Fast if T::IS_HOST => " reassoc contract arcp nsz afn",
             _ => "",
         };
@@ -156,7 +173,7 @@ impl<T: Target> Writer<'_, T> {
             Binary::Max => return self.intrinsic(&format!("{sign}max"), &[a, b], None),
             Binary::Div | Binary::Rem => return self.divide(op, a, b),
             Binary::Shl | Binary::Shr => {
-                right = compute!(self, "and {ty} {right}, {}", dtype.bits() - 1);
+                right = compute!(self, "and {ty} {right}, {}", self.number(a, dtype.bits() - 1));
                 if op == Binary::Shl { "shl" } else { ["lshr", "ashr"][usize::from(dtype.is_signed())] }
             }
             Binary::Xor | Binary::CopySign => "xor",
@@ -176,25 +193,30 @@ impl<T: Target> Writer<'_, T> {
         if self.function.int(b).is_some_and(|divisor| !matches!(divisor, 0 | -1)) {
             return format!("{instruction}, {divisor}");
         }
-        let shifted = compute!(self, "add {ty} {divisor}, {}", u8::from(is_signed));
-        let traps = compute!(self, "icmp ule {ty} {shifted}, {}", u8::from(is_signed));
-        let instruction =
-            format!("{instruction}, {}", compute!(self, "select i1 {traps}, {ty} 1, {ty} {divisor}"));
+        let (truth, [zero, one, minus_one]) = (self.shaped(a, "i1"), [0, 1, -1].map(|n| self.number(a, n)));
+        let bias = if is_signed { &one } else { &zero };
+        let shifted = compute!(self, "add {ty} {divisor}, {bias}");
+        let traps = compute!(self, "icmp ule {ty} {shifted}, {bias}");
+        let safe = compute!(self, "select {truth} {traps}, {ty} {one}, {ty} {divisor}");
         if op == Binary::Rem || !is_signed {
-            return instruction;
+            return format!("{instruction}, {safe}");
         }
-        let (quotient, negates) =
-            (self.temporary(&instruction), compute!(self, "icmp eq {ty} {divisor}, -1"));
-        format!("select i1 {negates}, {ty} {}, {ty} {quotient}", compute!(self, "sub {ty} 0, {quotient}"))
+        let quotient = compute!(self, "{instruction}, {safe}");
+        let negates = compute!(self, "icmp eq {ty} {divisor}, {minus_one}");
+        format!(
+            "select {truth} {negates}, {ty} {}, {ty} {quotient}",
+            compute!(self, "sub {ty} {zero}, {quotient}")
+        )
     }
 
     fn compare(&mut self, op: Compare, a: Value, b: Value) -> String {
         let (dtype, at) = (self.dtype(a), op as usize);
         if dtype == DType::Bool && matches!(op, Compare::Lt | Compare::Le) {
-            let is_false = compute!(self, "xor {}, true", self.typed(a));
+            let is_false = compute!(self, "xor {}, {}", self.typed(a), self.number(a, true));
             return format!(
-                "{} i1 {is_false}, {}",
+                "{} {} {is_false}, {}",
                 if op == Compare::Lt { "and" } else { "or" },
+                self.ty(a),
                 self.name(b)
             );
         }
@@ -215,26 +237,28 @@ impl<T: Target> Writer<'_, T> {
             _ if to.bits() > from.bits() => ["zext", "sext"][usize::from(from.is_signed())],
             _ => ["bitcast", "trunc"][usize::from(to.bits() < from.bits())],
         };
-        format!("{name} {value} to {}", scalar_type(to))
+        format!("{name} {value} to {}", self.shaped(a, scalar_type(to)))
     }
 
     /// Goes through a wider signed type, so that small overflows wrap as they do in NumPy.
     fn float_to_integer(&mut self, a: Value, to: DType) -> String {
-        let (value, wide) =
-            (self.typed(a), if to.limits().within(DType::I32.limits()) { "i32" } else { "i64" });
+        let wide = self.shaped(a, if to.limits().within(DType::I32.limits()) { "i32" } else { "i64" });
+        let (value, narrow) = (self.typed(a), self.shaped(a, scalar_type(to)));
         let mut whole = compute!(self, "fptosi {value} to {wide}");
         if to == DType::U64 {
-            let (is_negative, unsigned) =
-                (compute!(self, "fcmp olt {value}, 0.0"), compute!(self, "fptoui {value} to i64"));
-            whole = compute!(self, "select i1 {is_negative}, i64 {whole}, i64 {unsigned}");
+            let is_negative = compute!(self, "fcmp olt {value}, {}", self.number(a, "0.0"));
+            let (unsigned, truth) = (compute!(self, "fptoui {value} to {wide}"), self.shaped(a, "i1"));
+            whole = compute!(self, "select {truth} {is_negative}, {wide} {whole}, {wide} {unsigned}");
         }
         if T::IS_HOST {
             whole = compute!(self, "freeze {wide} {whole}");
         }
-        format!(
-            "{} {wide} {whole} to {}",
-            if scalar_type(to) == wide { "bitcast" } else { "trunc" },
-            scalar_type(to)
-        )
+        format!("{} {wide} {whole} to {narrow}", if narrow == wide { "bitcast" } else { "trunc" })
     }
+}
+
+/// A type as it appears in an intrinsic's name.
+pub fn mangled(ty: Type) -> String {
+    let lanes = ty.lanes().map_or(String::new(), |lanes| format!("v{lanes}"));
+    format!("{lanes}{}{}", if ty.dtype().is_float() { 'f' } else { 'i' }, ty.dtype().bits())
 }

@@ -17,7 +17,7 @@ use crate::{Form, Group, Object, ObjectKind, Question, Report};
 #[derive(Default)]
 pub(crate) struct Reports {
     pub list: Vec<Report>,
-    pub harmless: Vec<Site>,
+
     numbers: FxHashMap<(Form, Loc), Site>,
 }
 
@@ -74,11 +74,6 @@ impl<'a> Evaluator<'a> {
         if payload.iter().any(|&value| self.b.ty(value).is_array()) {
             return self
                 .refuse("an exception cannot hold an array", "put its shape or an element in the message");
-        }
-        let is_arithmetic =
-            ["builtins.ZeroDivisionError", "builtins.OverflowError"].contains(&&*exception.class_name());
-        if is_arithmetic && self.frame().function.definition.library {
-            self.reports.harmless.push(site);
         }
         let holds = if always_fails { self.b.bool(false) } else { holds };
         self.b.effect(Op::Check(site), &[&[holds], &payload[..]].concat());

@@ -115,7 +115,7 @@ pub fn specialise(
     functions.extend(recursion.functions);
     let hidden = hidden.into_iter().map(|(object, _)| object).collect();
     Ok(Specialised {
-        module: Module { functions, harmless: reports.harmless },
+        module: Module { functions },
         result,
         hidden,
         reports: reports.list,

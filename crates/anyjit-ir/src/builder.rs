@@ -50,7 +50,7 @@ pub struct Mark {
 
 impl Builder {
     pub fn finish(self, role: Role, body: Block, results: Vec<Type>) -> Function {
-        Function { role, values: self.values, body, results }
+        Function { role, values: self.values, body, results, is_cold: false }
     }
 
     pub fn value_count(&self) -> usize {
@@ -249,7 +249,8 @@ impl Builder {
         if let Some(results) = self.simplify_array_op(&op, args, types) {
             return results;
         }
-        if let Some(value) = types.first().and_then(|&ty| self.simplify(&op, args, ty)) {
+        let scalar = types.first().filter(|ty| ty.lanes().is_none());
+        if let Some(value) = scalar.and_then(|&ty| self.simplify(&op, args, ty)) {
             return smallvec![value];
         }
         if let Op::Check(_) = op {
@@ -262,13 +263,22 @@ impl Builder {
         if let Some(results) = key.as_ref().and_then(|key| self.known.get(key)) {
             return results.clone();
         }
-        let range = types.first().and_then(|ty| self.result_range(&op, args, ty.dtype()));
+        let is_store = op == Op::Store && args.len() == 3 && self.ty(args[2]).lanes().is_none();
+        let range = scalar.and_then(|ty| self.result_range(&op, args, ty.dtype()));
         let results = self.compound(op, args, Vec::new(), types);
         if let Some(range) = range {
             self.facts[results[0].index()].range = range;
         }
         if let Some(key) = key {
             self.remember(key, results.clone());
+        }
+        if is_store {
+            // Until the next write, a load of the element gives what was stored.
+            let (place, ty) = (args[..2].into(), self.ty(args[2]));
+            self.remember(
+                Key::Computed { op: Op::Load, args: place, ty, epoch: self.epoch },
+                args[2..].into(),
+            );
         }
         results
     }
@@ -332,7 +342,7 @@ impl Builder {
     }
 
     pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
-        self.emit_one(Op::Compare(op), &[a, b], Type::BOOL)
+        self.emit_one(Op::Compare(op), &[a, b], self.ty(a).with_dtype(DType::Bool))
     }
 
     pub fn compare_with(&mut self, op: Compare, a: Value, b: i64) -> Value {
@@ -346,6 +356,28 @@ impl Builder {
 
     pub fn cast(&mut self, value: Value, to: DType) -> Value {
         self.emit_one(Op::Cast, &[value], Type::Scalar(to))
+    }
+
+    pub fn splat(&mut self, scalar: Value, lanes: u8) -> Value {
+        self.emit_one(Op::Pack, &[scalar], Type::Vector(self.dtype(scalar), lanes))
+    }
+
+    pub fn pack(&mut self, scalars: &[Value]) -> Value {
+        self.emit_one(Op::Pack, scalars, Type::Vector(self.dtype(scalars[0]), scalars.len() as u8))
+    }
+
+    pub fn lane(&mut self, vector: Value, lane: u8) -> Value {
+        self.emit_one(Op::Lane(lane), &[vector], Type::Scalar(self.dtype(vector)))
+    }
+
+    pub fn shuffle(&mut self, a: Value, b: Value, lanes: impl IntoIterator<Item = u8>) -> Value {
+        let lanes: std::sync::Arc<[u8]> = lanes.into_iter().collect();
+        let ty = Type::Vector(self.dtype(a), lanes.len() as u8);
+        self.emit_one(Op::Shuffle(lanes), &[a, b], ty)
+    }
+
+    pub fn any(&mut self, mask: Value) -> Value {
+        self.emit_one(Op::Any, &[mask], Type::BOOL)
     }
 
     pub fn types_of(&self, values: &[Value]) -> Vec<Type> {
@@ -380,6 +412,42 @@ pub trait Structured: AsMut<Builder> + Sized {
         let block = b.block(mark, params, exit);
         b.loc = loc;
         b.compound(Op::For(info), &[&[start, stop], carried].concat(), vec![block], &types)
+    }
+
+    /// A scope, whose body may break to the label that it is given.
+    fn scope(&mut self, types: &[Type], body: impl FnOnce(&mut Self, Label) -> Exit) -> Values {
+        let b = self.as_mut();
+        let (loc, label, mark) = (b.loc, b.label(), b.mark());
+        let exit = body(self, label);
+        let b = self.as_mut();
+        let block = b.block(mark, Vec::new(), exit);
+        b.loc = loc;
+        b.compound(Op::Scope(label), &[], vec![block], types)
+    }
+
+    /// Repeats `body` until it breaks to its label, with values of these types.
+    fn repeat(
+        &mut self,
+        carried: &[Value],
+        types: &[Type],
+        body: impl FnOnce(&mut Self, Label, &[Value]) -> Vec<Value>,
+    ) -> Values {
+        self.scope(types, |this, label| {
+            let b = this.as_mut();
+            let (loc, mark, params) = (b.loc, b.mark_loop(), b.fresh_like(carried));
+            let next = body(this, label, &params);
+            let b = this.as_mut();
+            let block = b.block(mark, params, Exit::Yield(next));
+            b.loc = loc;
+            b.compound(Op::Loop, carried, vec![block], &[]);
+            Exit::Unreachable
+        })
+    }
+
+    fn break_if(&mut self, condition: Value, label: Label, values: &[Value]) {
+        self.branch(condition, &[], |_, truth| {
+            if truth { Exit::Break(label, values.to_vec()) } else { Exit::Yield(Vec::new()) }
+        });
     }
 
     /// Builds `arm(true)` and `arm(false)` under a condition, or just one of them when it is decided.

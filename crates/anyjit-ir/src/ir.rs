@@ -48,8 +48,6 @@ pub const MAX_PAYLOAD: usize = 62;
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub functions: Vec<Function>,
-    /// The checks that guard no memory, so that what follows one is safe to compute even if it fails.
-    pub harmless: Vec<Site>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,6 +57,8 @@ pub struct Function {
     /// Its parameters are the function's, and it yields the function's results.
     pub body: Block,
     pub results: Vec<Type>,
+    /// Its own code takes no time to speak of, so it is compiled as quickly as can be.
+    pub is_cold: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +68,8 @@ pub enum Role {
     /// The target of `Call`.
     #[default]
     Callee,
+    /// The target of `Call` that is a loop nest from its caller, so that it can be optimised alone.
+    Nest,
     /// The target of `Spawn`; its first two parameters are a range of iterations.
     Task,
     /// The target of `Launch`.
@@ -135,8 +137,20 @@ pub struct LoopInfo {
     pub place: Place,
     /// No iteration touches memory that another writes.
     pub independent: bool,
-    /// Rarely run, so not worth optimising.
-    pub cold: bool,
+    /// Its carried values are totals whose terms may be taken in any order.
+    pub reorders: bool,
+    pub heat: Heat,
+}
+
+/// How much effort a loop's code deserves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Heat {
+    #[default]
+    Hot,
+    /// A general version, which a correct program may need. It is compiled as it stands.
+    Cool,
+    /// It is brief or hardly ever runs, so it is compiled as quickly as can be.
+    Cold,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -149,7 +163,7 @@ pub struct GridInfo {
     pub coarse: bool,
     /// The body is the user's, who may have promised independence that does not hold.
     pub promised: bool,
-    pub cold: bool,
+    pub heat: Heat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -290,7 +304,8 @@ pub enum Op {
 
     /// A scheduled grid, which becomes a function of its own.
     ///
-    /// On threads: `(iterations, work) { start, stop -> }`. On a device: `(three extents) { -> }`.
+    /// On threads: `(iterations, work, grain) { start, stop -> }`, where ranges had best be multiples of the
+    /// grain. On a device: `(three extents) { -> }`.
     Region(Place),
 
     // Arrays.
@@ -332,21 +347,32 @@ pub enum Op {
     Allocate(DType),
     /// `(pointer) -> int64`
     Address,
-    /// `(n)`: 0 if `n` is 1, and otherwise 1. A vectoriser should bet on 1.
-    Step,
+    /// `(n) -> n`, for a stride that is worth testing for 1 in front of a loop.
+    LikelyOne,
     /// `(pointer, count) -> pointer`
     Offset,
-    /// `(pointer, index)`
+    /// `(pointer, index)` or `(pointer, index, condition)`. Where the condition fails, the result is any
+    /// number. A vector is of neighbouring elements, unless the index is a vector too.
     Load,
-    /// `(pointer, index, value)`
+    /// `(pointer, index, value)`, or for a vector `(pointer, index, value, condition)`, on the terms of `Load`.
     Store,
-    /// `(iterations, work, arguments..)`: runs a task over ranges that cover the iterations.
+    /// `(iterations, work, grain, arguments..)`: runs a task over ranges that cover the iterations.
     Spawn(FunctionId),
     /// `(three extents, then four values for each pointer, as for Bind, then the scalars)`
     Launch(FunctionId, Arc<[Access]>),
     /// In a kernel: the work-item's index in this dimension.
     WorkItem(u8),
     Atomic(Atomic),
+
+    // Vectors, on the host. The scalar operations from `Unary` to `Fma` apply to them lane by lane.
+    /// `(scalar)` for every lane, or `(a scalar for each lane)`
+    Pack,
+    /// `(vector) -> scalar`
+    Lane(u8),
+    /// `(a, b)`: these lanes of the two vectors laid end to end.
+    Shuffle(Arc<[u8]>),
+    /// `(vector of booleans) -> boolean`
+    Any,
 }
 
 impl Op {
@@ -355,7 +381,11 @@ impl Op {
         use Op::*;
         matches!(self, Unary(_) | Binary(..) | Compare(_) | Select | Cast | Bitcast | Fma | Libm(_))
             || matches!(self, Broadcast | Stretch | Index(None) | WorkItem(_))
-            || matches!(self, Dim(_) | Stride(_) | Address | Overlap | Step | View(_) | Restride | Offset)
+            || matches!(
+                self,
+                Dim(_) | Stride(_) | Address | Overlap | LikelyOne | View(_) | Restride | Offset
+            )
+            || matches!(self, Pack | Lane(_) | Shuffle(_) | Any)
     }
 
     /// Whether it may change memory that existed before it. Nested blocks are not counted.
@@ -376,6 +406,13 @@ impl Op {
     /// Whether its first block may run more than once.
     pub fn repeats(&self) -> bool {
         matches!(self, Op::Loop | Op::For(_) | Op::Grid(_) | Op::Generate(_) | Op::Assign(_))
+    }
+
+    pub fn heat(&self) -> Heat {
+        match self {
+            Op::For(LoopInfo { heat, .. }) | Op::Grid(GridInfo { heat, .. }) => *heat,
+            _ => Heat::Hot,
+        }
     }
 
     pub fn place(&self) -> Place {
@@ -460,6 +497,11 @@ impl Stmt {
         extents.iter().map(|&extent| (None, extent)).collect()
     }
 
+    /// Whether it may end in a failure, or in a break to a scope outside.
+    pub fn may_leave(&self) -> bool {
+        self.any(&|stmt| matches!(stmt.op, Op::Check(_) | Op::Index(Some(_)))) || self.breaks_out()
+    }
+
     /// Whether a block inside breaks to a scope outside.
     pub fn breaks_out(&self) -> bool {
         let mut labels = Vec::new();
@@ -482,6 +524,17 @@ impl Block {
 
     pub fn any(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
         self.stmts.iter().any(|stmt| stmt.any(test))
+    }
+
+    /// How many statements it has, at any depth.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.walk(&mut |_| size += 1);
+        size
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.any(&|stmt| stmt.op.repeats())
     }
 
     /// Visits this block and all those inside it, outermost first.

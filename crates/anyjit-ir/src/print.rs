@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Block, Const, DType, Exit, Function, Module, Op, Type, Value};
+use crate::{Block, Const, DType, Exit, Function, Heat, Module, Op, Type, Value};
 
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -11,6 +11,7 @@ impl Display for Type {
             Type::Array(array) => write!(f, "{}[{}d, {:?}]", array.dtype.name(), array.rank, array.layout),
             Type::Pointer(pointer) => write!(f, "*{}@{}", pointer.element.name(), pointer.class),
             Type::Buffer => write!(f, "buffer"),
+            Type::Vector(dtype, lanes) => write!(f, "{}x{lanes}", dtype.name()),
         }
     }
 }
@@ -38,14 +39,11 @@ impl Display for Op {
             Op::Index(site) => if site.is_some() { "index" } else { "wrap" }.into(),
             Op::Scope(label) => format!("scope ^{}", label.0),
             Op::For(info) => {
-                format!(
-                    "for.{:?}{}",
-                    info.place,
-                    flags(&[(info.independent, "independent"), (info.cold, "cold")])
-                )
+                let flags = flags(&[(info.independent, "independent"), (info.reorders, "reorders")]);
+                format!("for.{:?}{flags}", info.place)
             }
             Op::Grid(info) => {
-                format!("grid.{:?}{}", info.place, flags(&[(info.ordered, "ordered"), (info.cold, "cold")]))
+                format!("grid.{:?}{}", info.place, flags(&[(info.ordered, "ordered")]))
             }
             Op::Launch(kernel, _) => format!("launch @{}", kernel.0),
             Op::Spawn(task) => format!("spawn @{}", task.0),
@@ -54,7 +52,8 @@ impl Display for Op {
             Op::Extern(symbol) => return write!(f, "extern {symbol:?}"),
             other => format!("{other:?}"),
         };
-        f.write_str(&text.to_lowercase())
+        let heat = flags(&[(self.heat() == Heat::Cool, "cool"), (self.heat() == Heat::Cold, "cold")]);
+        write!(f, "{}{heat}", text.to_lowercase())
     }
 }
 
@@ -67,6 +66,7 @@ impl Display for Module {
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "{}", format!("{:?}", self.role).to_lowercase())?;
+        f.write_str(if self.is_cold { " cold" } else { "" })?;
         self.write_block(f, &self.body, 1)?;
         writeln!(f)
     }

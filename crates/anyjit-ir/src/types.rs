@@ -180,6 +180,8 @@ pub enum Type {
     Pointer(PointerType),
     /// Loop level only: the counted owner of some memory.
     Buffer,
+    /// Loop level only: this many lanes.
+    Vector(DType, u8),
 }
 
 impl Type {
@@ -193,11 +195,20 @@ impl Type {
     /// The type of a scalar, or of the elements behind an array or pointer.
     pub fn dtype(self) -> DType {
         match self {
-            Self::Scalar(dtype) => dtype,
+            Self::Scalar(dtype) | Self::Vector(dtype, _) => dtype,
             Self::Array(array) => array.dtype,
             Self::Pointer(pointer) => pointer.element,
             Self::Buffer => DType::U8,
         }
+    }
+
+    pub fn lanes(self) -> Option<u8> {
+        if let Self::Vector(_, lanes) = self { Some(lanes) } else { None }
+    }
+
+    /// A scalar of another type, or a vector of as many.
+    pub fn with_dtype(self, dtype: DType) -> Self {
+        self.lanes().map_or(Self::Scalar(dtype), |lanes| Self::Vector(dtype, lanes))
     }
 
     pub fn with_any_layout(self) -> Self {

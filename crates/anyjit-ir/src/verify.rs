@@ -9,7 +9,7 @@
 
 use std::fmt;
 
-use crate::{Block, Exit, Function, Label, Module, Op, Stmt, Type, Value};
+use crate::{Block, DType, Exit, Function, Label, Module, Op, Stmt, Type, Value};
 
 /// A module that has passed [`verify`]. Back ends take this, so the check cannot be skipped.
 #[derive(Clone, Copy)]
@@ -133,12 +133,18 @@ impl Verifier<'_> {
             Op::Binary(..) => self.expect(args, &[ty(stmt.results[0]); 2]),
             Op::Fma => self.expect(args, &[ty(stmt.results[0]); 3]),
             Op::Compare(_) => self.expect(args, &[ty(args[0]); 2]),
-            Op::Select => self.expect(args, &[Type::BOOL, ty(stmt.results[0]), ty(stmt.results[0])]),
+            Op::Select => {
+                let chosen = ty(stmt.results[0]);
+                self.expect(args, &[chosen.with_dtype(DType::Bool), chosen, chosen])
+            }
             Op::Broadcast | Op::Stretch | Op::Index(_) => self.expect(args, &[Type::INDEX; 2]),
             Op::Check(_) => self.expect(&args[..1], &[Type::BOOL]),
             Op::Read => self.expect(&args[1..], &indices(args[0])),
             Op::Write => self.expect(&args[1..], &[indices(args[0]), element(args[0])].concat()),
-            Op::Store => self.expect(&args[1..], &[Type::INDEX, Type::Scalar(ty(args[0]).dtype())]),
+            Op::Store => self.expect(
+                &args[1..3],
+                &[ty(args[1]).with_dtype(DType::I64), ty(args[2]).with_dtype(ty(args[0]).dtype())],
+            ),
             Op::If => {
                 self.expect(args, &[Type::BOOL])?;
                 stmt.blocks.iter().try_for_each(|block| self.block(block, &self.types(&stmt.results)))

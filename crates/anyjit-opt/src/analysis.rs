@@ -1,5 +1,6 @@
 //! What the passes can find out about a function. Nothing here changes it.
 
+pub mod addresses;
 pub mod alias;
 pub mod cost;
 pub mod definitions;

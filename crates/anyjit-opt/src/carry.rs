@@ -71,6 +71,15 @@ impl<'f> Pass<'f> for Carry<'_, 'f> {
 }
 
 impl<'f> Rewriter<'f, Carry<'_, 'f>> {
+    /// Copies a write so that, unless the condition holds, it stores the old element again.
+    fn write_if(&mut self, condition: Value, write: &Stmt) {
+        let args = self.get_all(&write.args);
+        let (indices, element) = args[1..].split_at(self.b.ty(args[0]).array().rank());
+        let pairs = element.iter().zip(self.b.read(args[0], indices));
+        let element: Vec<Value> = pairs.map(|(&new, old)| self.b.select(condition, new, old)).collect();
+        self.b.write(args[0], indices, &element);
+    }
+
     /// Whether a condition compares what a write stores with what it replaces.
     fn tests_its_place(&self, condition: Value, write: &Stmt) -> bool {
         let (definitions, (new, place)) =

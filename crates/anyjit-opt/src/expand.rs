@@ -3,22 +3,25 @@
 //! An assignment writes straight to its target when each element that it reads there is either the one
 //! about to be written or none that is. Otherwise it goes through a temporary.
 
-use anyjit_ir::{Compare, Exit, Function, GridInfo, Layout, Op, Stmt, Structured, Value, ViewParts};
+use anyjit_ir::{Compare, Exit, Function, GridInfo, Heat, Layout, Op, Stmt, Structured, Value, ViewParts};
 
+use crate::Context;
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
 use crate::analysis::polynomial::Polynomial;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn expand(function: &mut Function) {
+pub fn expand(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
-    *function = rewrite(function, Expand { aliases: Aliases::of(&definitions), definitions: &definitions });
+    *function =
+        rewrite(function, Expand { aliases: Aliases::of(&definitions), definitions: &definitions, context });
 }
 
 struct Expand<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases,
+    context: &'d mut Context,
 }
 
 impl<'f> Pass<'f> for Expand<'_, 'f> {
@@ -37,11 +40,25 @@ impl<'f> Pass<'f> for Expand<'_, 'f> {
                 let is_rare = is_likely
                     && r.b.decide(is_direct).is_none()
                     && !stmt.blocks[0].any(&|inner| inner.op.repeats());
+                match r.b.decide(is_direct) {
+                    Some(true) => {}
+                    Some(false) => r.pass.context.remark(
+                        stmt.loc,
+                        "goes through a temporary array, since it reads what it overwrites".into(),
+                    ),
+                    None => r
+                        .pass
+                        .context
+                        .remark(stmt.loc, "goes through a temporary array if its two sides overlap".into()),
+                }
                 r.branch(is_direct, &[], |r, truth| {
                     if truth {
                         r.fill(target, info, element);
                     } else {
-                        let (shape, info) = (r.b.shape(target), GridInfo { cold: is_rare, ..info });
+                        let (shape, info) = (
+                            r.b.shape(target),
+                            GridInfo { heat: if is_rare { Heat::Cold } else { Heat::Hot }, ..info },
+                        );
                         let temporary = r.b.alloc(r.b.dtype(target), &shape);
                         r.fill(temporary, info, element);
                         r.fill(target, info, |r, indices| Exit::Yield(r.b.read(temporary, indices).to_vec()));

@@ -4,7 +4,8 @@
 //! that it is contiguous travels without strides.
 
 use anyjit_ir::{
-    ArrayType, Binary, Compare, Exit, Function, Layout, Op, PointerType, Stmt, Type, Value, Values, ViewParts,
+    ArrayType, Binary, Block, Compare, DType, Exit, Function, Layout, Op, PointerType, Stmt, Type, Value,
+    Values, ViewParts,
 };
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -15,10 +16,15 @@ use crate::rewrite::{Flow, Pass, Rewriter};
 
 pub fn flatten(function: &mut Function) {
     let old = &*function;
-    let mut r = Rewriter::new(
-        old,
-        Flatten { aliases: Aliases::of(&Definitions::of(old)), arrays: FxHashMap::default() },
-    );
+    let (definitions, mut depths) = (Definitions::of(old), vec![0; old.values.len()]);
+    note_depths(&old.body, 0, &mut depths);
+    let pass = Flatten {
+        aliases: Aliases::of(&definitions),
+        definitions: &definitions,
+        depths,
+        arrays: FxHashMap::default(),
+    };
+    let mut r = Rewriter::new(old, pass);
     let mark = r.b.mark();
     let params = r.new_phis(&old.body.params);
     let exit = r.statements(&old.body.stmts).err().unwrap_or_else(|| match &old.body.exit {
@@ -30,8 +36,19 @@ pub fn flatten(function: &mut Function) {
     *function = r.b.finish(old.role.clone(), body, results);
 }
 
-struct Flatten {
+fn note_depths(block: &Block, depth: u32, depths: &mut [u32]) {
+    block.params.iter().for_each(|param| depths[param.index()] = depth);
+    for stmt in &block.stmts {
+        stmt.results.iter().for_each(|result| depths[result.index()] = depth);
+        stmt.blocks.iter().for_each(|inner| note_depths(inner, depth + u32::from(stmt.op.repeats()), depths));
+    }
+}
+
+struct Flatten<'d, 'f> {
+    definitions: &'d Definitions<'f>,
     aliases: Aliases,
+    /// How many loops are around each old value.
+    depths: Vec<u32>,
     arrays: FxHashMap<Value, Parts>,
 }
 
@@ -53,7 +70,7 @@ fn split(ty: Type, class: u32) -> Vec<Type> {
     .concat()
 }
 
-impl<'f> Pass<'f> for Flatten {
+impl<'f> Pass<'f> for Flatten<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let array = stmt.args.first().and_then(|arg| r.pass.arrays.get(arg)).cloned();
         let results = match (&stmt.op, array) {
@@ -75,7 +92,9 @@ impl<'f> Pass<'f> for Flatten {
             }
             (Op::Stretch, _) => {
                 let (i, n) = (r.get(stmt.args[0]), r.get(stmt.args[1]));
-                let step = r.b.emit_one(Op::Step, &[n], Type::INDEX);
+                let moves = r.b.compare_with(Compare::Ne, n, 1);
+                let step = r.b.cast(moves, DType::I64);
+                let step = r.b.emit_one(Op::LikelyOne, &[step], Type::INDEX);
                 smallvec![r.b.mul(i, step)]
             }
             (_, Some(array)) if stmt.blocks.is_empty() => r.use_array(stmt, &array),
@@ -98,15 +117,25 @@ impl<'f> Pass<'f> for Flatten {
     fn bind_phi(r: &mut Rewriter<'f, Self>, phi: Value, parts: &[Value]) {
         let Type::Array(ty) = r.old.ty(phi) else { return r.set(phi, parts[0]) };
         let (shape, strides) = parts[2..].split_at(ty.rank());
-        let strides =
+        let mut strides =
             if ty.layout == Layout::Strided { strides.to_vec() } else { r.b.dense_strides(ty, shape) };
+        // A vector that is passed in as strided really is so, but a part of a matrix may well have dense rows.
+        let is_argument = ty.rank == 1
+            && matches!(r.old.role, anyjit_ir::Role::Entry { .. })
+            && r.old.body.params.contains(&phi);
+        if let Some(last) = strides
+            .last_mut()
+            .filter(|_| ty.layout == Layout::Strided && !ty.dtype.is_complex() && !is_argument)
+        {
+            *last = r.b.emit_one(Op::LikelyOne, &[*last], Type::INDEX);
+        }
         r.pass
             .arrays
             .insert(phi, Parts { buffer: parts[0], pointer: parts[1], shape: shape.to_vec(), strides });
     }
 }
 
-impl<'f> Rewriter<'f, Flatten> {
+impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
     /// Values with each array as all its parts, strides included.
     fn whole_values(&mut self, values: &[Value]) -> Vec<Value> {
         let whole = |&value: &Value| match self.pass.arrays.get(&value) {
@@ -197,15 +226,20 @@ impl<'f> Rewriter<'f, Flatten> {
     }
 
     fn access(&mut self, stmt: &Stmt, array: &Parts) -> Values {
-        let args = self.get_all(&stmt.args[1..]);
-        let (indices, element) = args.split_at(array.shape.len());
-        let mut offsets: Vec<(Value, Value)> =
-            indices.iter().zip(&array.strides).map(|(&i, &stride)| (i, self.b.mul(i, stride))).collect();
-        // Older indices belong to outer loops, where their part of the address can then be worked out.
-        offsets.sort_by_key(|&(index, _)| (self.b.as_const(index).is_none(), index));
-        let last = offsets.pop().map_or_else(|| self.b.int(0), |(_, offset)| offset);
-        let pointer = offsets.iter().fold(array.pointer, |pointer, &(_, offset)| {
-            self.b.emit_one(Op::Offset, &[pointer, offset], self.b.ty(pointer))
+        let (indices, element) = stmt.args[1..].split_at(array.shape.len());
+        let (element, mut terms) = (self.get_all(element), Vec::new());
+        indices
+            .iter()
+            .zip(&array.strides)
+            .for_each(|(&index, &stride)| self.add_terms(index, stride, &mut terms));
+        // Each loop works out its own part of the address, and the innermost leaves one index for all its accesses.
+        terms.sort_by_key(|&(depth, _)| depth);
+        let (small, mut terms): (Vec<_>, Vec<_>) =
+            terms.into_iter().map(|(_, term)| term).partition(|&term| self.b.as_const(term).is_some());
+        let last = terms.pop().unwrap_or_else(|| self.b.int(0));
+        let last = small.into_iter().fold(last, |sum, term| self.b.add(sum, term));
+        let pointer = terms.into_iter().fold(array.pointer, |pointer, term| {
+            self.b.emit_one(Op::Offset, &[pointer, term], self.b.ty(pointer))
         });
         let mut results = Values::new();
         for part in 0..element.len().max(stmt.results.len()) {
@@ -220,6 +254,23 @@ impl<'f> Rewriter<'f, Flatten> {
             }
         }
         results
+    }
+
+    /// Lists an old index times a stride as a sum of terms, each with the depth of its loop.
+    fn add_terms(&mut self, index: Value, stride: Value, terms: &mut Vec<(u32, Value)>) {
+        let depth = |value: Value| self.pass.depths[value.index()];
+        let is_dense = self.b.as_const(stride).is_some();
+        match self.pass.definitions.operation(index) {
+            Some((Op::Binary(Binary::Add, _), &[a, b]))
+                if depth(a) != depth(b) && (is_dense || self.old.constant(b).is_none()) =>
+            {
+                [a, b].into_iter().for_each(|part| self.add_terms(part, stride, terms));
+            }
+            _ => {
+                let (depth, index) = (depth(index), self.get(index));
+                terms.push((depth, self.b.mul(index, stride)));
+            }
+        }
     }
 
     /// The addresses of an array's first byte and of the byte after its last. They are equal if it is empty.

@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, Hash};
 use anyjit_ir::{Block, Exit, Function, Op, Place, Stmt, Value, Values};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use crate::Context;
 use crate::analysis::alias::Aliases;
 use crate::analysis::cost::weight;
 use crate::analysis::definitions::Definitions;
@@ -21,11 +22,14 @@ const FEW_PLACES: usize = 4;
 /// Fusing is recursive, so a chain of producers is cut at this length.
 const MAX_CHAIN: u32 = 200;
 
-pub fn fuse(function: &mut Function) {
+pub fn fuse(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
     let mut survey = Survey::default();
     survey.block(&function.body, function, &mut Vec::new());
     let fused = survey.choose(&definitions);
+    for producer in survey.generates.iter().filter(|each| fused.contains_key(&each.stmt.results[0])) {
+        context.remark(producer.stmt.loc, "fused: computed where it is read, with no array".into());
+    }
     if !fused.is_empty() {
         *function = rewrite(function, Fuse { fused, computed: FxHashMap::default() });
     }

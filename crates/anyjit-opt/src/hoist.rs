@@ -1,9 +1,9 @@
-//! Moves each pure statement out of as many loops as its arguments allow.
+//! Moves each pure statement out of as many loops as its arguments allow, but never out of a region.
 
-use anyjit_ir::{Block, Function, Stmt};
+use anyjit_ir::{Block, Function, Op, Stmt};
 
 pub fn hoist(function: &mut Function) {
-    let mut hoister = Hoister { depths: vec![0; function.values.len()], before_loops: Vec::new() };
+    let mut hoister = Hoister { depths: vec![0; function.values.len()], before_loops: Vec::new(), floor: 0 };
     hoister.block(&mut function.body);
 }
 
@@ -12,6 +12,8 @@ struct Hoister {
     depths: Vec<usize>,
     /// What goes in front of each enclosing loop.
     before_loops: Vec<Vec<Stmt>>,
+    /// How many loops are around the region that this is in.
+    floor: usize,
 }
 
 impl Hoister {
@@ -20,14 +22,17 @@ impl Hoister {
         block.params.iter().for_each(|param| self.depths[param.index()] = here);
         for mut stmt in std::mem::take(&mut block.stmts) {
             let needed = stmt.args.iter().map(|arg| self.depths[arg.index()]).max().unwrap_or(0);
-            let depth = if stmt.op.is_pure() { needed } else { here };
+            let depth = if stmt.op.is_pure() { needed.max(self.floor) } else { here };
             stmt.results.iter().for_each(|result| self.depths[result.index()] = depth);
             if depth < here {
                 self.before_loops[depth].push(stmt);
                 continue;
             }
             self.before_loops.extend(stmt.op.repeats().then(Vec::new));
+            let outer = self.floor;
+            self.floor = if matches!(stmt.op, Op::Region(_)) { here } else { outer };
             stmt.blocks.iter_mut().for_each(|inner| self.block(inner));
+            self.floor = outer;
             block.stmts.extend(self.before_loops.drain(here..).flatten());
             block.stmts.push(stmt);
         }

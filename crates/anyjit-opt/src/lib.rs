@@ -2,7 +2,7 @@
 
 mod analysis;
 mod carry;
-mod defer;
+
 mod expand;
 mod fetch;
 mod flatten;
@@ -11,17 +11,23 @@ mod free;
 mod fuse;
 mod hoist;
 mod jam;
+mod merge;
 mod offload;
 mod outline;
 mod parallelise;
 mod poll;
+mod promote;
 mod prune;
 mod reuse;
+mod review;
 mod rewrite;
 mod schedule;
 mod settle;
 mod signal;
+mod space;
 mod straighten;
+mod unroll;
+mod vectorise;
 mod version;
 
 use anyjit_ir::{Function, Loc, Module, VerifyError, verify};
@@ -50,59 +56,89 @@ pub enum Stopped {
     Broken(&'static str, VerifyError),
 }
 
+/// Something that a pass did or could not do, for `explain`.
+#[derive(Debug)]
+pub struct Remark {
+    pub loc: Loc,
+    pub text: String,
+}
+
+/// What a pass may know of the machine, and what it may say.
+struct Context {
+    vector_bytes: u32,
+    objections: Vec<Objection>,
+    remarks: Vec<Remark>,
+}
+
+impl Context {
+    fn remark(&mut self, loc: Loc, text: String) {
+        self.remarks.push(Remark { loc, text });
+    }
+}
+
 enum Pass {
     Each(fn(&mut Function)),
-    Objecting(fn(&mut Function, &mut Vec<Objection>)),
+    Speaking(fn(&mut Function, &mut Context)),
     Whole(fn(&mut Module)),
 }
 
 const PIPELINE: &[(&str, Pass)] = &[
     ("straighten", Pass::Each(straighten::straighten)),
     ("simplify", Pass::Each(simplify)),
-    ("fuse", Pass::Each(fuse::fuse)),
+    ("fuse", Pass::Speaking(fuse::fuse)),
     ("tidy", Pass::Each(tidy)),
     ("carry", Pass::Each(carry::carry)),
-    ("expand", Pass::Each(expand::expand)),
+    ("merge", Pass::Speaking(merge_and_fuse)),
+    ("expand", Pass::Speaking(expand::expand)),
     ("tidy", Pass::Each(tidy)),
-    ("parallelise", Pass::Objecting(parallelise::parallelise)),
-    ("version", Pass::Each(version::version)),
+    ("parallelise", Pass::Speaking(parallelise::parallelise)),
+    ("version", Pass::Speaking(version::version)),
     ("tidy", Pass::Each(tidy)),
-    ("offload", Pass::Objecting(offload::offload)),
+    ("review", Pass::Speaking(review::review)),
+    ("offload", Pass::Speaking(offload::offload)),
     ("fetch", Pass::Whole(fetch::fetch)),
+    ("jam", Pass::Speaking(jam::jam)),
     ("schedule", Pass::Each(schedule::schedule)),
-    ("prune", Pass::Each(prune::prune)),
-    ("jam", Pass::Each(jam::jam)),
-    ("defer", Pass::Whole(defer::defer)),
+    ("unroll", Pass::Each(unroll::unroll)),
+    ("tidy", Pass::Each(tidy)),
     ("reuse", Pass::Each(reuse::reuse)),
-    ("prune", Pass::Each(prune::prune)),
     ("poll", Pass::Each(poll::poll)),
+    ("tidy", Pass::Each(tidy)),
     ("free", Pass::Each(free::free)),
     ("flatten", Pass::Each(flatten::flatten)),
+    ("tidy", Pass::Each(tidy)),
+    ("promote", Pass::Each(promote::promote)),
+    ("tidy", Pass::Each(tidy)),
+    ("vectorise", Pass::Speaking(vectorise::vectorise)),
     ("prune", Pass::Each(prune::prune)),
     ("outline", Pass::Whole(outline::outline)),
     ("signal", Pass::Each(signal::signal)),
     ("tidy", Pass::Each(tidy)),
 ];
 
-/// Runs the pipeline, showing `observe` the module after each pass.
-pub fn lower(module: &mut Module, mut observe: impl FnMut(&str, &Module)) -> Result<(), Stopped> {
+/// Runs the pipeline for a host with vectors of this size, showing `observe` the module after each pass.
+pub fn lower(
+    module: &mut Module,
+    vector_bytes: u32,
+    mut observe: impl FnMut(&str, &Module),
+) -> Result<Vec<Remark>, Stopped> {
     verify(module).map_err(|error| Stopped::Broken("specialise", error))?;
+    let mut context = Context { vector_bytes, objections: Vec::new(), remarks: Vec::new() };
     for (name, pass) in PIPELINE {
-        let mut objections = Vec::new();
         match pass {
             Pass::Each(run) => module.functions.iter_mut().for_each(run),
-            Pass::Objecting(run) => {
-                module.functions.iter_mut().for_each(|function| run(function, &mut objections))
+            Pass::Speaking(run) => {
+                module.functions.iter_mut().for_each(|function| run(function, &mut context))
             }
             Pass::Whole(run) => run(module),
         }
-        if !objections.is_empty() {
-            return Err(Stopped::Objections(objections));
+        if !context.objections.is_empty() {
+            return Err(Stopped::Objections(context.objections));
         }
         observe(name, module);
         verify(module).map_err(|error| Stopped::Broken(name, error))?;
     }
-    Ok(())
+    Ok(context.remarks)
 }
 
 /// For each array parameter of an array-level function, whether it may be written.
@@ -119,6 +155,15 @@ fn simplify(function: &mut Function) {
     prune::prune(function);
     fold::fold(function);
     prune::prune(function);
+}
+
+/// An array that two members of a group read now has only one reader.
+fn merge_and_fuse(function: &mut Function, context: &mut Context) {
+    if merge::merge(function, context) {
+        tidy(function);
+        fuse::fuse(function, context);
+        tidy(function);
+    }
 }
 
 fn tidy(function: &mut Function) {

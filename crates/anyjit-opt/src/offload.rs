@@ -15,15 +15,15 @@ use crate::analysis::definitions::{Definitions, edges};
 use crate::analysis::nest::{Nest, Side};
 use crate::analysis::polynomial::Polynomial;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
-use crate::{Objection, Remedy};
+use crate::{Context, Objection, Remedy};
 
-pub fn offload(function: &mut Function, objections: &mut Vec<Objection>) {
+pub fn offload(function: &mut Function, context: &mut Context) {
     if function.body.any(&|stmt| stmt.op.place() == Place::Device) {
         let definitions = Definitions::of(function);
         let pass = Offload {
             aliases: Aliases::of(&definitions),
             definitions: &definitions,
-            objections,
+            objections: &mut context.objections,
             scratch: FxHashMap::default(),
         };
         *function = rewrite(function, pass);
@@ -150,7 +150,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
             let totals = r.for_loop(LoopInfo::default(), (zero, trips), identities, |r, trip, totals| {
                 let distance = r.b.mul(trip, step);
                 let index = r.b.add(first, distance);
-                r.grid_rest(grid, vec![index], totals)
+                r.grid_rest(grid, vec![index], totals, &|_, indices| (zero, extents[indices.len()]))
             });
             partials.iter().zip(totals).for_each(|(&partial, total)| r.b.write(partial, &[worker], &[total]));
             Exit::Yield(Vec::new())

@@ -17,13 +17,13 @@ use crate::analysis::dependence::{Clash, Condition, Independence, analyse};
 use crate::analysis::nest::Nest;
 use crate::analysis::reductions::{Chain, Flows, Rule, Test};
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
-use crate::{Objection, Remedy};
+use crate::{Context, Objection, Remedy};
 
 /// The most copies of an updated array, and the work that each element of a copy must be worth.
 const MAX_COPIES: i64 = 64;
 const WORK_PER_COPIED_ELEMENT: i64 = 32;
 
-pub fn parallelise(function: &mut Function, objections: &mut Vec<Objection>) {
+pub fn parallelise(function: &mut Function, context: &mut Context) {
     if !function.body.any(&is_prange) {
         return;
     }
@@ -31,7 +31,7 @@ pub fn parallelise(function: &mut Function, objections: &mut Vec<Objection>) {
     let pass = Parallelise {
         aliases: Aliases::of(&definitions),
         definitions: &definitions,
-        objections,
+        objections: &mut context.objections,
         chains: Vec::new(),
         updates: FxHashSet::default(),
         flags: FxHashMap::default(),

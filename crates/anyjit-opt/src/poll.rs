@@ -2,7 +2,8 @@
 //! long is cut into blocks with a poll between them, so that it can still be vectorised.
 
 use anyjit_ir::{
-    Binary, Compare, Exit, Function, Interval, LoopInfo, Op, Place, Role, Stmt, Structured, Value,
+    Binary, Block, Compare, Exit, Function, Heat, Interval, LoopInfo, Op, Place, Role, Stmt, Structured,
+    Value,
 };
 
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
@@ -15,18 +16,21 @@ pub fn poll(function: &mut Function) {
         let loc = function.body.stmts.first().map(|stmt| stmt.loc).unwrap_or_default();
         function.body.stmts.insert(0, Stmt::new(Op::Poll, &[], &[], loc));
     }
-    function.body.each_block_mut(&mut |block| {
-        // A poll was put in front of each loop that needs one, and belongs inside it.
-        for at in (1..block.stmts.len()).rev() {
-            if block.stmts[at - 1].op == Op::Poll
-                && block.stmts[at].op.repeats()
-                && block.stmts[at - 1].loc == block.stmts[at].loc
-            {
-                let poll = block.stmts.remove(at - 1);
-                block.stmts[at - 1].blocks[0].stmts.insert(0, poll);
-            }
+    move_inside(&mut function.body);
+}
+
+/// A poll was put in front of each loop that needs one, and belongs inside it.
+fn move_inside(block: &mut Block) {
+    block.stmts.iter_mut().flat_map(|stmt| &mut stmt.blocks).for_each(move_inside);
+    for at in (1..block.stmts.len()).rev() {
+        if block.stmts[at - 1].op == Op::Poll
+            && block.stmts[at].op.repeats()
+            && block.stmts[at - 1].loc == block.stmts[at].loc
+        {
+            let poll = block.stmts.remove(at - 1);
+            block.stmts[at - 1].blocks[0].stmts.insert(0, poll);
         }
-    });
+    }
 }
 
 struct Poll {
@@ -40,9 +44,8 @@ impl<'f> Pass<'f> for Poll {
             return r.copy(stmt);
         }
         let (depth, body) = (r.pass.depth, &stmt.blocks[0]);
-        let has_loop = |block: &anyjit_ir::Block| {
-            block.any(&|inner| inner.op.repeats() || matches!(inner.op, Op::Region(_)))
-        };
+        let has_loop =
+            |block: &Block| block.any(&|inner| inner.op.repeats() || matches!(inner.op, Op::Region(_)));
         let is_deep = body.any(&|inner| {
             inner.blocks.iter().any(has_loop) && inner.op.repeats() || matches!(inner.op, Op::Region(_))
         });
@@ -50,7 +53,7 @@ impl<'f> Pass<'f> for Poll {
             Op::For(_) if stmt.results.iter().any(|&result| r.old.ty(result).is_array()) => {
                 r.b.effect(Op::Poll, &[])
             }
-            Op::For(info) if !has_loop(body) && !info.cold && r.may_be_long(stmt) => {
+            Op::For(info) if !has_loop(body) && info.heat != Heat::Cold && r.may_be_long(stmt) => {
                 return r.in_blocks(stmt, info);
             }
             Op::For(_) if !(is_deep || depth == 0 && has_loop(body)) => {}

@@ -16,6 +16,7 @@ pub struct Rewriter<'f, P> {
     pub pass: P,
     map: Vec<Option<Value>>,
     scopes: FxHashMap<Label, Target<'f>>,
+    is_verbatim: bool,
 }
 
 struct Target<'f> {
@@ -60,7 +61,7 @@ pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {
     let params = r.new_phis(&old.body.params);
     let exit = r.inline(&old.body, None);
     let body = r.b.block(mark, params, exit);
-    r.b.finish(old.role.clone(), body, old.results.clone())
+    Function { is_cold: old.is_cold, ..r.b.finish(old.role.clone(), body, old.results.clone()) }
 }
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
@@ -71,6 +72,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             pass,
             map: vec![None; old.values.len()],
             scopes: FxHashMap::default(),
+            is_verbatim: false,
         }
     }
 
@@ -118,14 +120,20 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     pub fn statements(&mut self, stmts: &'f [Stmt]) -> Flow {
         stmts.iter().try_for_each(|stmt| {
             self.b.loc = stmt.loc;
-            P::stmt(self, stmt)
+            if self.is_verbatim { self.copy(stmt) } else { P::stmt(self, stmt) }
         })
     }
 
     /// Copies a block into the current one, and gives its exit. It yields to `phis`, if to any.
     pub fn inline(&mut self, block: &'f Block, phis: Option<&[Value]>) -> Exit {
         let loc = self.b.loc;
-        let exit = self.statements(&block.stmts).err().unwrap_or_else(|| match &block.exit {
+        let exit = self.statements(&block.stmts).err().unwrap_or_else(|| self.exit_of(block, phis));
+        self.b.loc = loc;
+        exit
+    }
+
+    pub fn exit_of(&mut self, block: &Block, phis: Option<&[Value]>) -> Exit {
+        match &block.exit {
             Exit::Yield(values) => Exit::Yield(self.phi_inputs(values, phis.unwrap_or(values))),
             Exit::Break(label, values) => {
                 let target = self.scopes.get_mut(label).expect("a break has a scope");
@@ -134,9 +142,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
                 Exit::Break(label, self.phi_inputs(values, results))
             }
             other => other.clone(),
-        });
-        self.b.loc = loc;
-        exit
+        }
     }
 
     /// Takes the exit of inlined code as the end of a statement.
@@ -148,6 +154,14 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
 
     pub fn copy(&mut self, stmt: &'f Stmt) -> Flow {
         self.copy_as(stmt, stmt.op.clone())
+    }
+
+    /// Copies a statement, and keeps the pass out of its blocks.
+    pub fn copy_verbatim(&mut self, stmt: &'f Stmt) -> Flow {
+        let outer = std::mem::replace(&mut self.is_verbatim, true);
+        let flow = self.copy(stmt);
+        self.is_verbatim = outer;
+        flow
     }
 
     /// Copies a statement with another operation of the same shape.

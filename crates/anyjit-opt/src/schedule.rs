@@ -4,54 +4,49 @@
 //! and the slots are combined in order, so the result does not depend on how many threads there are.
 
 use anyjit_ir::{
-    ArrayType, Binary, Exit, Function, GridInfo, LoopInfo, Math, Op, Place, Stmt, Structured, Type, Value,
-    Values,
+    ArrayType, Binary, Block, Compare, Exit, Function, GridInfo, Heat, LoopInfo, Math, Op, Place, Stmt,
+    Structured, Type, Value, Values,
 };
 
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+use crate::space::Space;
 
 const MAX_RUNS: i64 = 512;
 const WORK_PER_RUN: i64 = 16384;
 /// A long serial sum is done in blocks of this many elements, which keeps its rounding error down.
 const SUM_BLOCK: i64 = 8192;
+/// The most statements in a loop's grids for them to get a second copy, in line.
+const MAX_IN_LINE: usize = 64;
 
 pub fn schedule(function: &mut Function) {
     let definitions = Definitions::of(function);
-    *function = rewrite(function, Schedule { definitions: &definitions, depth: 0 });
+    *function = rewrite(function, Schedule { definitions: &definitions, depth: 0, is_in_brief_loop: false });
 }
 
 struct Schedule<'d, 'f> {
     definitions: &'d Definitions<'f>,
     /// How many grids are around here.
     depth: u32,
+    is_in_brief_loop: bool,
 }
 
 impl<'f> Pass<'f> for Schedule<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
+        if matches!(stmt.op, Op::For(_) | Op::Loop) {
+            let outer = std::mem::replace(&mut r.pass.is_in_brief_loop, may_be_brief(&stmt.blocks[0]));
+            let flow = r.copy(stmt);
+            r.pass.is_in_brief_loop = outer;
+            return flow;
+        }
         let Op::Grid(info) = stmt.op else { return r.copy(stmt) };
-        let args = r.get_all(&stmt.args);
-        let (extents, identities) = args.split_at(info.rank.into());
-        let (zero, one) = (r.b.int(0), r.b.int(1));
-        let count = extents.first().copied().unwrap_or(one);
+        let identities = r.get_all(&stmt.args[info.rank.into()..]);
+        let space = r.space_of(r.pass.definitions, stmt);
         r.pass.depth += 1;
         let totals = match info.place {
-            Place::Threads if count != one => r.on_threads(stmt, count, identities),
-            _ if r.pass.depth == 1
-                && info.rank == 1
-                && r.b.range(count).high > SUM_BLOCK.into()
-                && is_float_sum(r.old, stmt) =>
-            {
-                let length = r.b.int(SUM_BLOCK);
-                let blocks = r.b.div_ceil(count, length);
-                r.for_loop(LoopInfo::default(), (zero, blocks), identities, |r, block, totals| {
-                    let range = r.run_bounds(block, length, count);
-                    let own = r.grid_loops(stmt, range, identities);
-                    r.apply(&stmt.blocks[1], &[totals, &own].concat())
-                })
-            }
-            _ => r.grid_loops(stmt, (zero, count), identities),
+            Place::Threads if r.b.as_int(space.count) != Some(1) => r.on_threads(&space, info, &identities),
+            _ => r.serially(&space, &identities),
         };
         r.pass.depth -= 1;
         r.set_all(&stmt.results, &totals);
@@ -59,7 +54,19 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
     }
 }
 
-fn is_float_sum(function: &Function, grid: &Stmt) -> bool {
+/// Whether an iteration's regions are all small operations on vectors, which may take only nanoseconds.
+fn may_be_brief(body: &Block) -> bool {
+    let mut size = 0;
+    body.walk(&mut |stmt| {
+        if let Op::Grid(GridInfo { place: Place::Threads, heat: Heat::Hot, rank, .. }) = stmt.op {
+            size +=
+                if rank > 1 || stmt.blocks[0].has_loop() { MAX_IN_LINE + 1 } else { stmt.blocks[0].size() };
+        }
+    });
+    size <= MAX_IN_LINE
+}
+
+pub fn is_float_sum(function: &Function, grid: &Stmt) -> bool {
     let adds_floats = |stmt: &Stmt| {
         matches!(stmt.op, Op::Binary(Binary::Add, Math::Reassociate | Math::Fast))
             && function.ty(stmt.results[0]).dtype().is_float()
@@ -68,46 +75,94 @@ fn is_float_sum(function: &Function, grid: &Stmt) -> bool {
 }
 
 impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
-    fn on_threads(&mut self, grid: &'f Stmt, count: Value, identities: &[Value]) -> Values {
-        let work = self.work_of_loop(&Nest::of(self.pass.definitions, grid), grid);
-        if identities.is_empty() {
-            self.region(count, work, |r, range| drop(r.grid_loops(grid, range, &[])));
-            return Values::new();
+    fn serially(&mut self, space: &Space<'f>, identities: &[Value]) -> Values {
+        let (zero, count) = (self.b.int(0), space.count);
+        if !(self.pass.depth == 1
+            && space.may_be_flat()
+            && self.b.range(count).high > SUM_BLOCK.into()
+            && is_float_sum(self.old, space.grid))
+        {
+            return self.walk_space(space, (zero, count), identities);
         }
+        let length = self.b.int(SUM_BLOCK);
+        let blocks = self.b.div_ceil(count, length);
+        self.for_loop(
+            LoopInfo { heat: space.grid.op.heat(), ..LoopInfo::default() },
+            (zero, blocks),
+            identities,
+            |r, block, totals| {
+                let range = r.run_bounds(block, length, count);
+                let own = r.walk_space(space, range, identities);
+                r.apply(&space.grid.blocks[1], &[totals, &own].concat())
+            },
+        )
+    }
+
+    fn on_threads(&mut self, space: &Space<'f>, info: GridInfo, identities: &[Value]) -> Values {
+        let work = self.work_of_loop(&Nest::of(self.pass.definitions, space.grid), space.grid);
+        let mut is_little = self.b.compare_with(Compare::Lt, work, 2 * WORK_PER_RUN);
+        if !(self.pass.is_in_brief_loop && info.heat == Heat::Hot) {
+            let is_surely_little = self.b.decide(is_little) == Some(true);
+            is_little = self.b.bool(is_surely_little);
+        }
+        self.branch(is_little, &self.b.types_of(identities), |r, truth| {
+            let zero = r.b.int(0);
+            Exit::Yield(match identities {
+                _ if truth => r.walk_space(space, (zero, space.count), identities).to_vec(),
+                [] => {
+                    r.region(space.count, work, |r, range| drop(r.walk_space(space, range, &[])));
+                    Vec::new()
+                }
+                _ => r.in_runs(space, work, identities).to_vec(),
+            })
+        })
+    }
+
+    fn in_runs(&mut self, space: &Space<'f>, work: Value, identities: &[Value]) -> Values {
         let b = &mut self.b;
         let runs = b.binary_with(Binary::Div, work, WORK_PER_RUN);
         let runs = b.binary_with(Binary::Min, runs, MAX_RUNS);
         let runs = b.binary_with(Binary::Max, runs, 1);
-        let count = b.binary_with(Binary::Max, count, 0);
-        let mut length = b.div_ceil(count, runs);
-        if !grid.blocks[0].any(&|stmt| stmt.op.repeats()) && grid.index_ranges().len() == 1 {
-            // Whole vectors, so that only the last run has a remainder.
-            length = b.binary_with(Binary::Add, length, 63);
-            length = b.binary_with(Binary::And, length, -64);
-        }
+        let count = b.binary_with(Binary::Max, space.count, 0);
+        // Whole vectors, so that only the last run has a remainder, if that leaves runs enough.
+        let (length, is_long, is_very_long) = (
+            b.div_ceil(count, runs),
+            b.compare_with(Compare::Lt, count, 256),
+            b.compare_with(Compare::Lt, count, 4096),
+        );
+        let [none, some, many] = [0, 7, 63].map(|slack| b.int(slack));
+        let slack = b.select(is_very_long, some, many);
+        let slack = b.select(is_long, none, slack);
+        let (padded, kept) = (b.add(length, slack), b.not(slack));
+        let length = b.and(padded, kept);
         let runs = b.div_ceil(count, length);
         let slot = |&identity: &Value| {
             b.emit_one(Op::Slot(MAX_RUNS as u32), &[], Type::Array(ArrayType::dense(b.dtype(identity), 1)))
         };
         let slots: Vec<Value> = identities.iter().map(slot).collect();
         self.region(runs, work, |r, range| {
-            r.for_loop(LoopInfo::default(), range, &[], |r, run, _| {
-                let range = r.run_bounds(run, length, count);
-                let totals = r.grid_loops(grid, range, identities);
-                slots.iter().zip(totals).for_each(|(&slot, total)| r.b.write(slot, &[run], &[total]));
-                Exit::Yield(Vec::new())
-            });
+            r.for_loop(
+                LoopInfo { heat: space.grid.op.heat().max(Heat::Cool), ..LoopInfo::default() },
+                range,
+                &[],
+                |r, run, _| {
+                    let range = r.run_bounds(run, length, count);
+                    let totals = r.walk_space(space, range, identities);
+                    slots.iter().zip(totals).for_each(|(&slot, total)| r.b.write(slot, &[run], &[total]));
+                    Exit::Yield(Vec::new())
+                },
+            );
         });
-        self.combine_runs(grid, runs, &slots, identities)
+        self.combine_runs(space.grid, runs, &slots, identities)
     }
 
     fn region(&mut self, iterations: Value, work: Value, body: impl FnOnce(&mut Self, (Value, Value))) {
-        let (loc, mark) = (self.b.loc, self.b.mark_loop());
+        let (loc, mark, grain) = (self.b.loc, self.b.mark_loop(), self.b.int(1));
         let range = (self.b.fresh(Type::INDEX), self.b.fresh(Type::INDEX));
         body(self, range);
         let block = self.b.block(mark, vec![range.0, range.1], Exit::Yield(Vec::new()));
         self.b.loc = loc;
-        self.b.compound(Op::Region(Place::Threads), &[iterations, work], vec![block], &[]);
+        self.b.compound(Op::Region(Place::Threads), &[iterations, work, grain], vec![block], &[]);
     }
 }
 
@@ -129,7 +184,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     ) -> Values {
         let zero = self.b.int(0);
         self.for_loop(
-            LoopInfo { cold: true, ..LoopInfo::default() },
+            LoopInfo { heat: Heat::Cold, ..LoopInfo::default() },
             (zero, runs),
             identities,
             |r, run, totals| {
@@ -138,37 +193,4 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             },
         )
     }
-
-    /// Loops over a grid, with this range for its first axis.
-    pub fn grid_loops(&mut self, grid: &'f Stmt, range: (Value, Value), totals: &[Value]) -> Values {
-        self.for_loop(loop_info(grid), range, totals, |r, index, totals| {
-            r.grid_rest(grid, vec![index], totals)
-        })
-    }
-
-    /// Loops over the axes of a grid that come after these indices.
-    pub fn grid_rest(&mut self, grid: &'f Stmt, mut indices: Vec<Value>, totals: &[Value]) -> Exit {
-        let rank = grid.index_ranges().len();
-        let Some(&extent) = grid.args[..rank].get(indices.len()) else {
-            indices.truncate(rank);
-            return self.apply(&grid.blocks[0], &[&indices, totals].concat());
-        };
-        // Each row of a sum starts afresh, which keeps its rounding error down.
-        let is_afresh = is_float_sum(self.old, grid);
-        let start = if is_afresh { self.get_all(&grid.args[rank..]) } else { totals.to_vec() };
-        let range = (self.b.int(0), self.get(extent));
-        let own = self.for_loop(loop_info(grid), range, &start, |r, index, totals| {
-            r.grid_rest(grid, [&indices[..], &[index]].concat(), totals)
-        });
-        if is_afresh {
-            self.apply(&grid.blocks[1], &[totals, &own].concat())
-        } else {
-            Exit::Yield(own.to_vec())
-        }
-    }
-}
-
-fn loop_info(grid: &Stmt) -> LoopInfo {
-    let Op::Grid(GridInfo { promised, cold, .. }) = grid.op else { unreachable!("it is a grid") };
-    LoopInfo { place: Place::Serial, independent: !promised, cold }
 }

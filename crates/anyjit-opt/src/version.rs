@@ -2,19 +2,20 @@
 //! index's whole range at once, and a general version for when the guard fails.
 
 use anyjit_ir::{
-    Block, Compare, Exit, Function, GridInfo, LoopInfo, Op, Place, Stmt, Structured, Type, Value,
+    Block, Compare, Exit, Function, GridInfo, Heat, LoopInfo, Op, Place, Stmt, Structured, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
+use crate::Context;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::{Bound, Nest, Side};
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn version(function: &mut Function) {
+pub fn version(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
     *function = rewrite(
         function,
-        Version { definitions: &definitions, settled: FxHashMap::default(), is_cold: false },
+        Version { definitions: &definitions, settled: FxHashMap::default(), is_general: false, context },
     );
 }
 
@@ -22,7 +23,8 @@ struct Version<'d, 'f> {
     definitions: &'d Definitions<'f>,
     /// The checks that the guards around here cover, and whether each one's index may be negative.
     settled: FxHashMap<*const Stmt, bool>,
-    is_cold: bool,
+    is_general: bool,
+    context: &'d mut Context,
 }
 
 /// A check that a guard could cover.
@@ -41,13 +43,13 @@ impl<'f> Pass<'f> for Version<'_, 'f> {
                 Ok(())
             }
             (Op::Check(_), Some(_)) => Ok(()),
-            (&Op::For(info), _) if r.pass.is_cold => {
-                r.copy_as(stmt, Op::For(LoopInfo { cold: true, ..info }))
+            (&Op::For(info), _) if r.pass.is_general => {
+                r.copy_as(stmt, Op::For(LoopInfo { heat: info.heat.max(Heat::Cool), ..info }))
             }
-            (&Op::Grid(info), _) if r.pass.is_cold => {
-                r.copy_as(stmt, Op::Grid(GridInfo { cold: true, ..info }))
+            (&Op::Grid(info), _) if r.pass.is_general => {
+                r.copy_as(stmt, Op::Grid(GridInfo { heat: info.heat.max(Heat::Cool), ..info }))
             }
-            (Op::For(_) | Op::Grid(GridInfo { cold: false, .. }), _) => r.version_nest(stmt),
+            (Op::For(_) | Op::Grid(GridInfo { heat: Heat::Hot, .. }), _) => r.version_nest(stmt),
             _ => r.copy(stmt),
         }
     }
@@ -85,16 +87,17 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
     }
 
     fn two_versions(&mut self, stmt: &'f Stmt, guard: Value, guarded: Vec<(*const Stmt, bool)>) -> Flow {
+        self.pass.context.remark(stmt.loc, "checks are made once, in front of the loop".into());
         let results = self.branch(guard, &self.phi_types(&stmt.results), |r, is_fast| {
             let flow = if is_fast {
                 r.pass.settled.extend(guarded.iter().copied());
                 r.copy(stmt)
             } else {
                 guarded.iter().for_each(|(check, _)| _ = r.pass.settled.remove(check));
-                r.pass.is_cold = true;
+                r.pass.is_general = true;
                 Version::stmt(r, stmt)
             };
-            r.pass.is_cold = false;
+            r.pass.is_general = false;
             flow.err().unwrap_or_else(|| Exit::Yield(r.get_all(&stmt.results)))
         });
         self.set_all(&stmt.results, &results);

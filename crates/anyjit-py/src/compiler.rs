@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyjit::{Artefact, Error, KernelTarget, Lookup, Recorded, Recorder, Toolchain};
+use anyjit::{Artefact, Cpu, Error, KernelTarget, Lookup, Recorded, Recorder, Toolchain};
 use anyjit_front::Request;
 use pyo3::prelude::*;
 
@@ -40,7 +40,7 @@ impl Job {
 
     fn compile(&self, toolchain: Bound<PyAny>, cache: Option<&Cache>) -> PyResult<Program> {
         let mut world = self.world(toolchain.py());
-        let (artefact, recorded) = self.build(toolchain)?;
+        let (artefact, recorded) = self.build(toolchain, Cpu::this())?;
         cache
             .zip(recorded.as_ref())
             .inspect(|(cache, recorded)| cache.0.store(&mut world, &self.job, recorded));
@@ -66,17 +66,27 @@ impl Job {
         })
     }
 
-    /// The IR after each pass, the host's LLVM text, and the text of each kernel.
+    /// The IR after each pass, the host's hot and cold LLVM text, and the text of each kernel.
     #[allow(clippy::type_complexity)]
-    fn stages(&self, py: Python) -> PyResult<(Vec<(String, String)>, String, Vec<String>)> {
+    fn stages(&self, py: Python) -> PyResult<(Vec<(String, String)>, [String; 2], Vec<String>)> {
         self.guarded(py, |world| {
             let mut passes = Vec::new();
-            let lowered = anyjit::lower(world, &self.job.request, |pass, module| {
-                passes.truncate(if pass == "specialise" { 0 } else { usize::MAX });
-                passes.push((pass.to_string(), module.to_string()));
-            })?;
-            Ok((passes, lowered.host_llvm()?, lowered.kernel_texts(self.job.kernels)?))
+            let lowered =
+                anyjit::lower(world, &self.job.request, Cpu::this().vector_bytes(), |pass, module| {
+                    passes.truncate(if pass == "specialise" { 0 } else { usize::MAX });
+                    passes.push((pass.to_string(), module.to_string()));
+                })?;
+            let host = lowered.host_llvm()?;
+            Ok((passes, [host.hot, host.cold], lowered.kernel_texts(self.job.kernels)?))
         })
+    }
+
+    /// What the passes say of the source.
+    fn remarks<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Trace<'py>, String)>> {
+        let vector_bytes = Cpu::this().vector_bytes();
+        let lowered =
+            self.guarded(py, |world| anyjit::lower(world, &self.job.request, vector_bytes, |_, _| {}))?;
+        lowered.remarks().into_iter().map(|(trace, text)| Ok((self.world(py).trace(&trace)?, text))).collect()
     }
 
     fn leaks<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Trace<'py>)>> {
@@ -90,8 +100,8 @@ impl Job {
         PyWorld::new(self.world.bind(py).clone())
     }
 
-    pub fn build(&self, toolchain: Bound<PyAny>) -> PyResult<(Artefact, Option<Recorded>)> {
-        let (py, mut toolchain) = (toolchain.py(), PyToolchain { toolchain, error: None });
+    pub fn build(&self, toolchain: Bound<PyAny>, cpu: Cpu) -> PyResult<(Artefact, Option<Recorded>)> {
+        let (py, mut toolchain) = (toolchain.py(), PyToolchain { toolchain, cpu, error: None });
         let outcome = self.guarded(py, |world| {
             let mut recorder = Recorder::new(world, &self.job);
             let artefact = anyjit::compile(&mut recorder, &self.job, &mut toolchain)?;
@@ -141,13 +151,20 @@ impl Job {
 
 struct PyToolchain<'py> {
     toolchain: Bound<'py, PyAny>,
+    cpu: Cpu,
     error: Option<PyErr>,
 }
 
 impl Toolchain for PyToolchain<'_> {
-    fn host_object(&mut self, module: &str) -> Result<Vec<u8>, String> {
-        let outcome =
-            self.toolchain.call_method1("host_object", (module,)).and_then(|object| object.extract());
+    fn vector_bytes(&self) -> u32 {
+        self.cpu.vector_bytes()
+    }
+
+    fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String> {
+        let outcome = self
+            .toolchain
+            .call_method1("host_object", (module, optimises))
+            .and_then(|object| object.extract());
         outcome.map_err(|error| self.error.insert(error).to_string())
     }
 

@@ -56,6 +56,21 @@ impl Program {
             .collect()
     }
 
+    /// Each function's address and size, and its place in the source unless it is the entry.
+    #[allow(clippy::type_complexity)]
+    fn symbols<'py>(
+        &self,
+        world: Bound<'py, PyAny>,
+    ) -> PyResult<Vec<(usize, usize, Vec<(Bound<'py, PyAny>, u32)>)>> {
+        let world = PyWorld::new(world);
+        let describe = |(name, addresses): (&String, &std::ops::Range<usize>)| {
+            let origin = self.artefact.origins.iter().find(|(id, _)| *name == format!("f{id}"));
+            let origin = origin.map(|(_, location)| location.clone());
+            Ok((addresses.start, addresses.len(), world.trace(origin.as_slice())?))
+        };
+        self.code.functions.iter().map(describe).collect()
+    }
+
     /// Whether the world still gives the answers that this was compiled from.
     fn is_current(&self, py: Python, job: &Job) -> PyResult<bool> {
         let mut world = job.world(py);
@@ -81,7 +96,7 @@ impl Program {
         mut artefact: Artefact,
         recorded: Option<Recorded>,
     ) -> PyResult<Self> {
-        let code = Code::load(&std::mem::take(&mut artefact.object))
+        let code = Code::load(&std::mem::take(&mut artefact.objects))
             .map_err(|why| error(world.py(), "InternalError", why.to_string()))?;
         let kernel = |kernel: anyjit::KernelArtefact| Kernel {
             code: kernel.code,

@@ -78,7 +78,7 @@ impl Image {
                 ),
             )
         };
-        let (artefact, recorded) = job.build(toolchain)?;
+        let (artefact, recorded) = job.build(toolchain, cpu)?;
         self.image.entries.push(ImageEntry::new(&job.job, &recorded.ok_or_else(cannot)?, self.release, cpu));
         Ok(artefact.written[..artefact.written.len() - artefact.hidden.len()].to_vec())
     }

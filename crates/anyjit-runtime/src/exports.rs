@@ -129,6 +129,7 @@ unsafe extern "C" fn spawn(
     arguments: *const u64,
     iterations: i64,
     work: i64,
+    grain: u64,
 ) -> i32 {
     if iterations <= 0 {
         return 0;
@@ -137,7 +138,7 @@ unsafe extern "C" fn spawn(
     // SAFETY: the task was compiled for these arguments, which stay on the caller's stack meanwhile.
     let body =
         |start, stop| call.poll() == 0 && unsafe { task(call, arguments as *const u64, start, stop) } == 0;
-    pool::run(iterations as u64, work as u64, &body, || _ = call.poll());
+    pool::run_in_grains(iterations as u64, work as u64, grain, &body, || _ = call.poll());
     call.has_failed().into()
 }
 

@@ -1,13 +1,15 @@
-//! Maps a position-independent x86-64 ELF object into memory, so that running code needs no LLVM.
+//! Maps position-independent x86-64 ELF objects into memory, so that running code needs no LLVM.
 //!
 //! The sections are laid end to end, followed by a *stub* for each symbol that is reached indirectly: a
 //! jump through the address that comes after it. Nothing is writable once it is loaded.
 
 use std::collections::HashMap;
 use std::ffi::CString;
+use std::ops::Range;
 
 use object::{
-    Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionKind, elf,
+    Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex,
+    SectionKind, SymbolKind, elf,
 };
 
 use crate::{Call, exports};
@@ -42,58 +44,69 @@ pub struct Code {
     base: usize,
     length: usize,
     entry: usize,
+    /// The addresses of each function that the objects define.
+    pub functions: HashMap<String, Range<usize>>,
 }
 
-impl Code {
-    pub fn load(bytes: &[u8]) -> Result<Self, LoadError> {
-        let file = object::File::parse(bytes)?;
+/// An object, and where its sections and its stubs lie in the image.
+struct Placed<'b> {
+    file: object::File<'b>,
+    starts: HashMap<SectionIndex, usize>,
+    first_stub: usize,
+}
+
+impl<'b> Placed<'b> {
+    fn at_end_of(image: &mut Vec<u8>, bytes: &'b [u8]) -> Result<Self, LoadError> {
+        use SectionKind::{Data, ReadOnlyData, ReadOnlyString, Text};
+        let (file, mut starts) = (object::File::parse(bytes)?, HashMap::new());
         if file.architecture() != Architecture::X86_64 || !cfg!(target_arch = "x86_64") {
             return Err(malformed("only x86-64 code can be loaded"));
         }
-        let (mut image, mut starts) = (Vec::new(), HashMap::new());
-        let is_loaded = |kind| {
-            matches!(
-                kind,
-                SectionKind::Text
-                    | SectionKind::Data
-                    | SectionKind::ReadOnlyData
-                    | SectionKind::ReadOnlyString
-            )
-        };
-        for section in file.sections().filter(|section| is_loaded(section.kind())) {
-            image.resize(image.len().next_multiple_of(section.align().clamp(1, MAX_ALIGNMENT) as usize), 0);
-            starts.insert(section.index(), image.len());
-            image.extend(section.data()?);
+        for section in file.sections() {
+            if matches!(section.kind(), Text | Data | ReadOnlyData | ReadOnlyString) {
+                image.resize(
+                    image.len().next_multiple_of(section.align().clamp(1, MAX_ALIGNMENT) as usize),
+                    0,
+                );
+                starts.insert(section.index(), image.len());
+                image.extend(section.data()?);
+            }
         }
         let first_stub = image.len().next_multiple_of(STUB_BYTES);
         image.resize(first_stub + STUB_BYTES * (file.symbols().count() + 1), 0);
-        let mut code = Self::reserve(image.len())?;
-        let locate =
-            |symbol: &object::Symbol| match symbol.section_index().and_then(|section| starts.get(&section)) {
-                Some(start) => Ok((code.base + start).wrapping_add(symbol.address() as usize)),
-                None => resolve(symbol.name()?),
-            };
-        for section in file.sections().filter(|section| starts.contains_key(&section.index())) {
+        Ok(Self { file, starts, first_stub })
+    }
+
+    /// Where a symbol is, if this object defines it.
+    fn address(&self, symbol: &object::Symbol, base: usize) -> Option<usize> {
+        Some((base + self.starts.get(&symbol.section_index()?)?).wrapping_add(symbol.address() as usize))
+    }
+
+    fn relocate(&self, image: &mut [u8], code: &Code) -> Result<(), LoadError> {
+        for section in self.file.sections().filter(|section| self.starts.contains_key(&section.index())) {
             for (offset, relocation) in section.relocations() {
                 let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
                     (relocation.target(), relocation.flags())
                 else {
                     return Err(malformed("a relocation has no symbol"));
                 };
-                let symbol = file.symbol_by_index(index)?;
-                let (target, stub) = (locate(&symbol)?, first_stub + STUB_BYTES * index.0);
-                patch(&mut image, stub, &[JUMP, target.to_le_bytes()].concat())?;
-                let at = starts[&section.index()].wrapping_add(offset as usize);
+                let symbol = self.file.symbol_by_index(index)?;
+                let name = symbol.name()?;
+                let own = self.address(&symbol, code.base).or_else(|| Some(code.functions.get(name)?.start));
+                let (target, stub) =
+                    (own.map_or_else(|| resolve(name), Ok)?, self.first_stub + STUB_BYTES * index.0);
+                patch(image, stub, &[JUMP, target.to_le_bytes()].concat())?;
+                let at = self.starts[&section.index()].wrapping_add(offset as usize);
                 let target = match r_type {
                     elf::R_X86_64_64 => {
                         patch(
-                            &mut image,
+                            image,
                             at,
                             &target.wrapping_add_signed(relocation.addend() as isize).to_le_bytes(),
                         )?;
                         continue;
                     }
-                    elf::R_X86_64_PLT32 if symbol.is_undefined() => code.base + stub,
+                    elf::R_X86_64_PLT32 if own.is_none() => code.base + stub,
                     elf::R_X86_64_PLT32 | elf::R_X86_64_PC32 => target,
                     elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
                         code.base + stub + JUMP.len()
@@ -102,14 +115,31 @@ impl Code {
                 };
                 let distance = (target.wrapping_sub(code.base.wrapping_add(at)) as i64)
                     .wrapping_add(relocation.addend());
-                patch(
-                    &mut image,
-                    at,
-                    &i32::try_from(distance).map_err(|_| malformed("a jump is too far"))?.to_le_bytes(),
-                )?;
+                let distance = i32::try_from(distance).map_err(|_| malformed("a jump is too far"))?;
+                patch(image, at, &distance.to_le_bytes())?;
             }
         }
-        code.entry = locate(&file.symbol_by_name(ENTRY).ok_or_else(|| malformed("it has no entry"))?)?;
+        Ok(())
+    }
+}
+
+impl Code {
+    /// Loads objects that may call each other's functions.
+    pub fn load(objects: &[Vec<u8>]) -> Result<Self, LoadError> {
+        let mut image = Vec::new();
+        let objects = objects.iter().map(|bytes| Placed::at_end_of(&mut image, bytes));
+        let objects = objects.collect::<Result<Vec<_>, _>>()?;
+        let mut code = Self::reserve(image.len())?;
+        for object in &objects {
+            for symbol in object.file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+                if let Some(start) = object.address(&symbol, code.base) {
+                    code.functions
+                        .insert(symbol.name()?.into(), start..start.wrapping_add(symbol.size() as usize));
+                }
+            }
+        }
+        objects.iter().try_for_each(|object| object.relocate(&mut image, &code))?;
+        code.entry = code.functions.get(ENTRY).ok_or_else(|| malformed("it has no entry"))?.start;
         code.fill(&image)?;
         Ok(code)
     }
@@ -120,7 +150,7 @@ impl Code {
         // SAFETY: this asks for new pages, wherever the system likes.
         match unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) } {
             libc::MAP_FAILED => Err(LoadError::Mapping(std::io::Error::last_os_error())),
-            base => Ok(Self { base: base as usize, length, entry: 0 }),
+            base => Ok(Self { base: base as usize, length, entry: 0, functions: HashMap::new() }),
         }
     }
 

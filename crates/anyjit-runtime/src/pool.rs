@@ -85,10 +85,15 @@ struct Crew {
 
 /// Runs `body` over ranges that cover the iterations. `waiting` is called while others finish.
 pub(crate) fn run(iterations: u64, work: u64, body: Body, waiting: impl Fn()) {
+    run_in_grains(iterations, work, 1, body, waiting);
+}
+
+/// `run`, where a range that is not a multiple of `grain` is slow.
+pub(crate) fn run_in_grains(iterations: u64, work: u64, grain: u64, body: Body, waiting: impl Fn()) {
     let wanted = if work < 2 * WORK_PER_THREAD {
         1
     } else {
-        (thread_count() as u64).min(iterations).min(work / WORK_PER_THREAD)
+        (thread_count() as u64).min(iterations.div_ceil(grain)).min(work / WORK_PER_THREAD)
     };
     let Some((pool, mut crew)) =
         (wanted > 1).then(pool).and_then(|pool| Some((pool, pool.crew.try_lock().ok()?)))
@@ -100,7 +105,7 @@ pub(crate) fn run(iterations: u64, work: u64, body: Body, waiting: impl Fn()) {
     let pieces = (work / WORK_PER_PIECE / wanted).clamp(1, PIECES_PER_THREAD) * threads as u64;
     let piece_length = iterations.div_ceil(pieces);
     // Long pieces are whole cache lines and whole vectors.
-    let piece_length = if piece_length > 1024 { piece_length.next_multiple_of(64) } else { piece_length };
+    let piece_length = piece_length.next_multiple_of(if piece_length > 1024 { grain.max(64) } else { grain });
     let taken = &crew.taken[..threads];
     taken.iter().for_each(|count| count.0.store(0, Relaxed));
     let job = Job {

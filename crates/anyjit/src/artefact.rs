@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Artefact {
-    pub object: Vec<u8>,
+    pub objects: Vec<Vec<u8>>,
+    /// The numbers of the functions that are loops, and where in the source each is.
+    pub origins: Vec<(usize, Location)>,
     pub kernels: Vec<KernelArtefact>,
     pub result: Form,
     /// The arrays that follow the arguments.
@@ -55,6 +57,7 @@ impl Artefact {
             .iter_mut()
             .map(|report| &mut report.trace)
             .chain(self.notices.iter_mut().map(|notice| &mut notice.trace));
-        traces.flatten().for_each(|location| visit(&mut location.function));
+        let origins = self.origins.iter_mut().map(|(_, location)| location);
+        traces.flatten().chain(origins).for_each(|location| visit(&mut location.function));
     }
 }

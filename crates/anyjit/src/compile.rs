@@ -1,8 +1,9 @@
 //! Drives the front end, the passes and the emitters.
 
-use anyjit_front::{Leak, Locations, Placement, Refusal, Request, Specialised, World, specialise};
+use anyjit_emit::HostModules;
+use anyjit_front::{Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise};
 use anyjit_ir::{Access, Function, Module, Op, Role, Type, Verified, verify};
-use anyjit_opt::{Objection, Remedy, Stopped};
+use anyjit_opt::{Objection, Remark, Remedy, Stopped};
 use serde::Serialize;
 
 use crate::{Artefact, KernelArtefact, Notice, NoticeKind};
@@ -22,7 +23,9 @@ pub enum KernelTarget {
 
 /// Turns LLVM text into binaries. An error is LLVM's own message.
 pub trait Toolchain {
-    fn host_object(&mut self, module: &str) -> Result<Vec<u8>, String>;
+    /// The size of the host's vector registers.
+    fn vector_bytes(&self) -> u32;
+    fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String>;
     fn spirv(&mut self, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String>;
 }
 
@@ -44,6 +47,8 @@ pub struct Lowered {
     specialised: Specialised,
     written: Vec<bool>,
     notices: Vec<Notice>,
+    remarks: Vec<Remark>,
+    locations: Locations,
 }
 
 impl Lowered {
@@ -51,8 +56,17 @@ impl Lowered {
         verify(&self.specialised.module).map_err(|error| Error::Bug(error.to_string()))
     }
 
-    pub fn host_llvm(&self) -> Result<String, Error> {
-        self.module().map(anyjit_emit::host_module)
+    pub fn host_llvm(&self) -> Result<HostModules, Error> {
+        self.module().map(anyjit_emit::host_modules)
+    }
+
+    /// What the passes have to say of each place in the source, and the calls that led to it.
+    pub fn remarks(&self) -> Vec<(Vec<Location>, String)> {
+        let remarks =
+            self.remarks.iter().map(|remark| (self.locations.trace(remark.loc), remark.text.clone()));
+        remarks
+            .chain(self.notices.iter().map(|notice| (notice.trace.clone(), notice.message.clone())))
+            .collect()
     }
 
     /// The text of each kernel: LLVM for SPIR-V, or OpenCL C.
@@ -67,15 +81,28 @@ impl Lowered {
 }
 
 pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) -> Result<Artefact, Error> {
-    let lowered = lower(world, &job.request, |_, _| {})?;
+    let lowered = lower(world, &job.request, toolchain.vector_bytes(), |_, _| {})?;
     let texts = lowered.kernel_texts(job.kernels)?;
     let codes = match job.kernels {
         KernelTarget::Spirv if !texts.is_empty() => toolchain.spirv(texts).map_err(Error::Toolchain)?,
         _ => texts.into_iter().map(String::into_bytes).collect(),
     };
-    let object = toolchain.host_object(&lowered.host_llvm()?).map_err(Error::Toolchain)?;
-    let Lowered { specialised: Specialised { module, result, hidden, reports, .. }, written, notices } =
-        lowered;
+    let HostModules { hot, cold } = lowered.host_llvm()?;
+    let texts = [(hot, true), (cold, false)].into_iter().filter(|(text, _)| !text.is_empty());
+    let objects = texts.map(|(text, optimises)| toolchain.host_object(&text, optimises));
+    let objects = objects.collect::<Result<_, _>>().map_err(Error::Toolchain)?;
+    let Lowered {
+        specialised: Specialised { module, result, hidden, reports, .. },
+        written,
+        notices,
+        locations,
+        ..
+    } = lowered;
+    let origin = |(id, function): (usize, &Function)| {
+        let last = function.body.stmts.last()?;
+        Some((id, locations.trace(last.loc).into_iter().next()?))
+    };
+    let origins = module.functions.iter().enumerate().skip(1).filter_map(origin).collect();
     let kernels = module
         .functions
         .iter()
@@ -85,14 +112,16 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         .zip(codes)
         .map(|((id, kernel), code)| describe_kernel(kernel, &accesses_of(&module, id), code))
         .collect();
-    let is_brief = module.functions.len() == 1 && module.count(|op| op.repeats()) == 0;
-    Ok(Artefact { object, kernels, result, hidden, written, reports, notices, is_brief })
+    let is_brief =
+        module.functions.len() == 1 && module.count(|op| op.repeats() || matches!(op, Op::Routine(..))) == 0;
+    Ok(Artefact { objects, origins, kernels, result, hidden, written, reports, notices, is_brief })
 }
 
 /// Specialises and optimises. When a pass objects to where a region runs, it starts again with that changed.
 pub fn lower(
     world: &mut dyn World,
     request: &Request,
+    vector_bytes: u32,
     mut observe: impl FnMut(&str, &Module),
 ) -> Result<Lowered, Error> {
     let (mut placement, mut locations, mut notices) =
@@ -101,15 +130,15 @@ pub fn lower(
         let mut specialised = specialise(world, request, &placement, &mut locations)?;
         observe("specialise", &specialised.module);
         let written = anyjit_opt::written_arrays(&specialised.module.functions[0]);
-        let objections = match anyjit_opt::lower(&mut specialised.module, &mut observe) {
-            Ok(()) => {
+        let objections = match anyjit_opt::lower(&mut specialised.module, vector_bytes, &mut observe) {
+            Ok(remarks) => {
                 let narrowing = std::mem::take(&mut specialised.narrowing).into_iter();
                 notices.extend(narrowing.map(|(loc, message)| Notice {
                     kind: NoticeKind::Narrowing,
                     message,
                     trace: locations.trace(loc),
                 }));
-                return Ok(Lowered { specialised, written, notices });
+                return Ok(Lowered { specialised, written, notices, remarks, locations });
             }
             Err(Stopped::Objections(objections)) => objections,
             Err(Stopped::Broken(pass, error)) => {

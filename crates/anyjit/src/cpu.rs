@@ -33,6 +33,15 @@ impl Cpu {
         level.or((name == "native").then(Self::this))
     }
 
+    /// The size of its vector registers.
+    pub fn vector_bytes(self) -> u32 {
+        match if let Self::Level(level) = self { level } else { level() } {
+            4 => 64,
+            3 => 32,
+            _ => 16,
+        }
+    }
+
     pub fn is_here(self) -> bool {
         match self {
             Self::Level(needed) => needed <= level(),

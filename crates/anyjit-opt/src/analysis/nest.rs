@@ -79,6 +79,12 @@ impl<'d, 'f> Nest<'d, 'f> {
         self.expand(value, true, MAX_DEPTH)
     }
 
+    /// Whether an index is a sum of negative terms.
+    pub fn counts_from_end(&self, index: Value) -> bool {
+        let index = self.exact(index);
+        index.looks_negative() && index.terms().all(|(_, coefficient)| coefficient < 0)
+    }
+
     fn expand(&self, value: Value, ideal: bool, depth: u32) -> Polynomial {
         let function = self.definitions.function;
         if let Some(number) = function.int(value) {
@@ -93,10 +99,7 @@ impl<'d, 'f> Nest<'d, 'f> {
             (Op::Binary(Binary::Mul, _), &[a, b]) => inner(a).times(&inner(b)),
             (Op::Unary(Unary::Neg), &[a]) => Some(Polynomial::default() - inner(a)),
             (Op::Index(_), &[i, extent]) if ideal && self.varies(value) => {
-                let index = inner(i);
-                let is_from_end =
-                    index.looks_negative() && index.terms().all(|(_, coefficient)| coefficient < 0);
-                Some(if is_from_end { index + inner(extent) } else { index })
+                Some(if self.counts_from_end(i) { inner(i) + inner(extent) } else { inner(i) })
             }
             (Op::Stretch, &[i, _]) if ideal && self.varies(value) => Some(inner(i)),
             _ => None,

@@ -77,6 +77,13 @@ impl Polynomial {
         Some((slope, rest))
     }
 
+    /// What it is when each of these atoms is 1.
+    pub fn with_ones(&self, ones: &[Value]) -> Self {
+        self.terms().fold(Self::default(), |sum, (monomial, coefficient)| {
+            sum.plus(monomial.iter().copied().filter(|atom| !ones.contains(atom)).collect(), coefficient)
+        })
+    }
+
     /// Whether it would be negative if every atom were some ordinary size.
     pub fn looks_negative(&self) -> bool {
         self.terms().map(|(atoms, coefficient)| coefficient * 1000i128.pow(atoms.len() as u32)).sum::<i128>()

@@ -1,0 +1,91 @@
+//! Loads and stores, as LLVM instructions.
+
+use anyjit_ir::{DType, Stmt, Type, Value};
+
+use crate::llvm::{Target, Writer, compute, line, memory_type};
+use crate::scalars::mangled;
+
+impl<T: Target> Writer<'_, T> {
+    pub fn load(&mut self, stmt: &Stmt) {
+        let (args, result) = (&stmt.args[..], stmt.results[0]);
+        let (mut address, dtype) = (self.element_address(args[0], args[1]), self.dtype(result));
+        let ty = self.shaped(result, memory_type(dtype));
+        let mut load = match self.masked(stmt, result, args.get(2), ["load", "gather"]) {
+            Some((name, mask)) => {
+                let alignment = format!("i32 {}", dtype.bytes());
+                self.call(&ty, &name, &[address, alignment, mask, format!("{ty} zeroinitializer")])
+            }
+            None => {
+                if let Some(&condition) = args.get(2) {
+                    // Any readable address will do, and saves a branch.
+                    address = format!(
+                        "ptr {}",
+                        compute!(self, "select {}, {address}, ptr %call", self.typed(condition))
+                    );
+                }
+                format!("load {ty}, {address}, align {}", dtype.bytes())
+            }
+        };
+        if dtype == DType::Bool {
+            load = format!("icmp ne {ty} {}, zeroinitializer", self.temporary(&load));
+        }
+        self.define(stmt, &load);
+    }
+
+    pub fn store(&mut self, stmt: &Stmt) {
+        let (args, bytes) = (&stmt.args[..], self.dtype(stmt.args[0]).bytes());
+        let (address, value) = (self.element_address(args[0], args[1]), self.for_memory(args[2]));
+        match self.masked(stmt, args[2], args.get(3), ["store", "scatter"]) {
+            Some((name, mask)) => {
+                let call = self.call("void", &name, &[value, address, format!("i32 {bytes}"), mask]);
+                self.push(&call);
+            }
+            None => line!(self, "store {value}, {address}, align {bytes}"),
+        }
+    }
+
+    /// The intrinsic and its mask, for a vector's access that has a condition or an index for each lane.
+    fn masked(
+        &mut self,
+        stmt: &Stmt,
+        vector: Value,
+        condition: Option<&Value>,
+        names: [&str; 2],
+    ) -> Option<(String, String)> {
+        let (lanes, is_scattered) =
+            (self.function.ty(vector).lanes()?, self.function.ty(stmt.args[1]).lanes().is_some());
+        let mask = match condition {
+            Some(&condition) => self.typed(condition),
+            None if is_scattered => {
+                format!("<{lanes} x i1> {}", compute!(self, "freeze <{lanes} x i1> splat (i1 true)"))
+            }
+            None => return None,
+        };
+        let dtype = if self.dtype(vector) == DType::Bool { DType::U8 } else { self.dtype(vector) };
+        let pointers = if is_scattered { format!("v{lanes}") } else { String::new() };
+        let name = names[usize::from(is_scattered)];
+        Some((format!("llvm.masked.{name}.{}.{pointers}p0", mangled(Type::Vector(dtype, lanes))), mask))
+    }
+
+    /// A typed value, with a boolean widened to a byte.
+    pub fn for_memory(&mut self, value: Value) -> String {
+        if self.function.ty(value) != self.function.ty(value).with_dtype(DType::Bool) {
+            return self.typed(value);
+        }
+        let bytes = self.shaped(value, "i8");
+        format!("{bytes} {}", compute!(self, "zext {} to {bytes}", self.typed(value)))
+    }
+
+    pub fn element_address(&mut self, pointer: Value, index: Value) -> String {
+        // A vector's first lane may be masked off, and so lie outside the array.
+        let (element, inbounds) =
+            (memory_type(self.dtype(pointer)), if T::IS_HOST { "" } else { " inbounds" });
+        let address = compute!(
+            self,
+            "getelementptr{inbounds} {element}, {}, {}",
+            self.typed(pointer),
+            self.typed(index)
+        );
+        format!("{} {address}", self.shaped(index, &self.ty(pointer)))
+    }
+}

@@ -1,0 +1,39 @@
+//! Where the loads and stores of the loop level go.
+
+use anyjit_ir::{Function, Op, Stmt, Type, Value};
+
+use super::nest::Nest;
+use super::polynomial::Polynomial;
+
+/// A pointer that is no `Offset`, and a count of elements from it.
+#[derive(Clone, PartialEq)]
+pub struct Address {
+    pub root: Value,
+    pub offset: Polynomial,
+}
+
+impl Address {
+    pub fn of(nest: &Nest, access: &Stmt, expand: impl Fn(Value) -> Polynomial) -> Self {
+        let (function, mut address) =
+            (nest.definitions.function, Self { root: access.args[0], offset: expand(access.args[1]) });
+        while let Some((Op::Offset, &[pointer, count])) = nest.definitions.operation(address.root)
+            && function.ty(pointer).dtype() == function.ty(address.root).dtype()
+        {
+            address = Self { root: pointer, offset: address.offset + expand(count) };
+        }
+        address
+    }
+
+    pub fn distance_from(&self, other: &Self) -> Option<Polynomial> {
+        (self.root == other.root).then(|| self.offset.clone() - other.offset.clone())
+    }
+}
+
+pub fn class_of(function: &Function, access: &Stmt) -> u32 {
+    if let Type::Pointer(pointer) = function.ty(access.args[0]) { pointer.class } else { 0 }
+}
+
+pub fn may_alias(function: &Function, a: &Stmt, b: &Stmt) -> bool {
+    let (a, b) = (class_of(function, a), class_of(function, b));
+    a == b || a == 0 || b == 0
+}

@@ -1,0 +1,325 @@
+//! Whether one loop can run across lanes, and how.
+
+use anyjit_ir::{Block, Exit, Op, Stmt, Type, Value};
+
+use super::accesses::{Packing, find_packings};
+use super::hazards::{Hazard, find_hazards};
+use super::price;
+use super::shapes::{Shape, Shapes};
+use super::totals::{self, RareArms, Total, depends_on, sources};
+use crate::analysis::addresses::{class_of, may_alias};
+use crate::analysis::definitions::Definitions;
+use crate::analysis::nest::Nest;
+
+const MAX_STEPS: usize = 2000;
+/// A body of up to this many statements is worth a second, narrower loop, and one of this price is heavy.
+const SMALL: usize = 24;
+const HEAVY: f32 = 40.0;
+const MAX_LANES: u32 = 64;
+/// Where each lane has an instruction of its own for some access, more would only make more code.
+const MAX_PIECEMEAL_LANES: u32 = 8;
+
+pub struct Plan<'d, 'f> {
+    pub each: &'f Stmt,
+    pub nest: Nest<'d, 'f>,
+    /// The statements in the loop, in order and at any depth, but for those in rare arms.
+    pub steps: Vec<Step<'f>>,
+    pub totals: Vec<Total>,
+    pub rare: RareArms,
+    pub shapes: Shapes,
+    pub hazards: Vec<Hazard>,
+    pub packings: Vec<Packing<'f>>,
+    /// The first step that comes after a store, and so cannot bail out.
+    pub bails_before: usize,
+    /// The stores wait for the end of the iteration.
+    pub defers_stores: bool,
+    pub may_bail: bool,
+    /// The inner loops that must be short for the plan to be used, if it is only for that case.
+    pub short: Vec<&'f Stmt>,
+    /// The size of the widest element that it computes with.
+    pub widest: u32,
+    pub lanes: u8,
+    pub narrow_lanes: Option<u8>,
+    pub tail: Tail,
+}
+
+#[derive(Clone, Copy)]
+pub struct Step<'f> {
+    pub stmt: &'f Stmt,
+    pub parent: Option<usize>,
+    /// The outermost inner loop around it.
+    pub inner_loop: Option<usize>,
+}
+
+/// How the iterations that fill no whole vector are done.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tail {
+    Scalar,
+    /// The last vector steps back, since doing an iteration twice changes nothing.
+    Overlapping,
+    /// Every vector has a mask.
+    Masked,
+}
+
+impl<'d, 'f> Plan<'d, 'f> {
+    pub fn of(
+        definitions: &'d Definitions<'f>,
+        each: &'f Stmt,
+        vector_bytes: u32,
+    ) -> Result<Self, &'static str> {
+        let body = &each.blocks[0];
+        if each.breaks_out() || !matches!(body.exit, Exit::Yield(_)) {
+            return Err("an iteration may leave the loop");
+        }
+        if body.size() > MAX_STEPS {
+            return Err("its body is too long");
+        }
+        let (nest, mut rare) = (Nest::of(definitions, each), RareArms::default());
+        let totals = totals::classify(&nest, each, &mut rare)?;
+        let mut plan = Self {
+            each,
+            nest,
+            steps: Vec::new(),
+            totals,
+            rare,
+            shapes: Shapes::default(),
+            hazards: Vec::new(),
+            packings: Vec::new(),
+            bails_before: usize::MAX,
+            defers_stores: false,
+            may_bail: false,
+            short: Vec::new(),
+            widest: 1,
+            lanes: 1,
+            narrow_lanes: None,
+            tail: Tail::Scalar,
+        };
+        plan.list_steps(body, None, None)?;
+        plan.place_stores();
+        plan.find_shapes();
+        plan.check_steps()?;
+        plan.choose_lanes(vector_bytes);
+        plan.hazards = find_hazards(&plan)?;
+        plan.may_bail |= plan.hazards.iter().any(Hazard::is_tested_inside);
+        plan.packings = find_packings(&plan);
+        Ok(plan)
+    }
+
+    pub fn rare_arm(&self, stmt: &Stmt) -> Option<usize> {
+        self.rare.get(&std::ptr::from_ref(stmt)).copied()
+    }
+
+    /// The carried value that this one equals, as long as no rare arm is taken.
+    pub fn kept_as(&self, value: Value) -> Option<Value> {
+        let keeps = |total: &Total| matches!(total, Total::Kept(equals) if equals.contains(&value));
+        self.totals.iter().position(keeps).map(|at| self.each.blocks[0].params[1 + at])
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &Step<'f>> {
+        self.steps.iter().filter(|step| matches!(step.stmt.op, Op::Load | Op::Store))
+    }
+
+    pub fn stores(&self) -> impl Iterator<Item = &Step<'f>> {
+        self.steps.iter().filter(|step| step.stmt.op == Op::Store)
+    }
+
+    pub fn may_alias(&self, a: &Step, b: &Step) -> bool {
+        may_alias(self.nest.definitions.function, a.stmt, b.stmt)
+    }
+
+    /// The compound statements around a step, innermost first.
+    pub fn around(&self, step: &Step) -> impl Iterator<Item = &'f Stmt> {
+        std::iter::successors(step.parent, |&at| self.steps[at].parent).map(|at| self.steps[at].stmt)
+    }
+
+    /// Whether lanes may part ways in this statement.
+    pub fn diverges(&self, stmt: &Stmt) -> bool {
+        let is_masked = stmt.op == Op::If && self.rare_arm(stmt).is_none() && self.is_varying(stmt.args[0]);
+        is_masked || matches!(stmt.op, Op::Scope(_))
+    }
+
+    pub fn reorders_floats(&self) -> bool {
+        let is_float = |&result: &Value| self.nest.definitions.function.ty(result).dtype().is_float();
+        self.totals
+            .iter()
+            .zip(&self.each.results)
+            .any(|(total, result)| matches!(total, Total::Folded(_)) && is_float(result))
+    }
+
+    pub fn describe(&self) -> String {
+        let across = if self.each.blocks[0].has_loop() { " across its inner loops" } else { "" };
+        let rare = if self.rare.is_empty() { "" } else { "; an iteration that finds a new best runs alone" };
+        format!("vectorised{across}, {} lanes{rare}", self.lanes)
+    }
+
+    fn list_steps(
+        &mut self,
+        block: &'f Block,
+        parent: Option<usize>,
+        inner_loop: Option<usize>,
+    ) -> Result<(), &'static str> {
+        for stmt in &block.stmts {
+            let at = self.steps.len();
+            self.steps.push(Step { stmt, parent, inner_loop });
+            match stmt.op {
+                Op::If if self.raises_its_own_bar(stmt) => drop(self.rare.insert(stmt, 0)),
+                Op::If | Op::Scope(_) | Op::For(_) | Op::Loop | Op::Load | Op::Store => {}
+                Op::Check(_) | Op::Index(_) | Op::Poll => {}
+                Op::Allocate(_) | Op::Slot(_) | Op::Retain | Op::Release => return Err("it makes an array"),
+                Op::Print(_) => return Err("it prints"),
+                _ if stmt.op.is_pure() => {}
+                _ => return Err("it calls a function"),
+            }
+            for (arm, inner) in stmt.blocks.iter().enumerate() {
+                if self.rare_arm(stmt) != Some(arm) {
+                    self.list_steps(inner, Some(at), inner_loop.or(stmt.op.repeats().then_some(at)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a branch compares with one fixed element that it then overwrites, as for a list of the best.
+    fn raises_its_own_bar(&self, branch: &Stmt) -> bool {
+        let (nest, function) = (&self.nest, self.nest.definitions.function);
+        let is_bar = |value: Value| {
+            nest.definitions.maker(value).is_some_and(|load| {
+                load.op == Op::Load
+                    && !load.args.iter().any(|&arg| nest.varies(arg))
+                    && branch.blocks[0].any(&|store| {
+                        store.op == Op::Store && class_of(function, store) == class_of(function, load)
+                    })
+            })
+        };
+        let is_order = matches!(
+            nest.definitions.operation(branch.args[0]),
+            Some((Op::Compare(anyjit_ir::Compare::Lt), _))
+        );
+        is_order && self.rare_arm(branch).is_none() && depends_on(nest, branch.args[0], &is_bar)
+    }
+
+    /// Stores may wait for the end, past any chance to bail out, if nothing after them could see them.
+    fn place_stores(&mut self) {
+        let is_seen = |at: usize| {
+            self.steps[at..]
+                .iter()
+                .any(|later| later.stmt.op == Op::Load && self.may_alias(&self.steps[at], later))
+        };
+        let stores: Vec<usize> =
+            (0..self.steps.len()).filter(|&at| self.steps[at].stmt.op == Op::Store).collect();
+        if stores.iter().any(|&at| self.steps[at].parent.is_some() || is_seen(at)) {
+            self.bails_before = self.steps[stores[0]].inner_loop.unwrap_or(stores[0]);
+        }
+    }
+
+    fn check_steps(&mut self) -> Result<(), &'static str> {
+        let (function, mut has_stored) = (self.nest.definitions.function, false);
+        for (at, &Step { stmt, .. }) in self.steps.iter().enumerate() {
+            let phis = stmt.blocks.iter().flat_map(|block| &block.params).chain(&stmt.results);
+            let is_lost = |&value: &Value| {
+                !matches!(function.ty(value), Type::Scalar(_))
+                    && (self.is_varying(value) || !stmt.blocks.is_empty())
+            };
+            match stmt.op {
+                Op::For(_) if stmt.args[..2].iter().any(|&end| *self.shape(end) != Shape::Same) => {
+                    return Err("an inner loop's length differs from one iteration to the next");
+                }
+                Op::Store if self.address_shape(stmt) == Shape::Same => {
+                    return Err("every iteration stores to one element");
+                }
+                Op::Offset if function.ty(stmt.args[0]).dtype() == function.ty(stmt.results[0]).dtype() => {}
+                Op::Offset if *self.shape(stmt.results[0]) != Shape::Same => {
+                    return Err("it views an array as another type");
+                }
+                Op::Address if *self.shape(stmt.args[0]) != Shape::Same => return Err("it compares views"),
+                _ if phis.clone().any(is_lost) => return Err("it chooses between arrays"),
+                _ => {}
+            }
+            let is_guess = stmt.results.first().is_some_and(|result| self.shapes.guesses.contains(result));
+            if is_guess
+                || self.rare_arm(stmt).is_some()
+                || matches!(stmt.op, Op::Check(_) | Op::Index(Some(_)))
+            {
+                (at < self.bails_before).then_some(()).ok_or("a check comes after a store")?;
+                (self.may_bail, self.defers_stores) = (true, self.defers_stores || has_stored);
+            }
+            has_stored |= stmt.op == Op::Store;
+        }
+        // The later lanes may see a kept value that is out of date, so it must not lead them astray.
+        let moving = self.accesses().filter(|step| self.address_shape(step.stmt) != Shape::Same);
+        let addressing = sources(&self.nest, moving.flat_map(|step| step.stmt.args[..2].to_vec()).collect());
+        let mut carried = self.totals.iter().zip(&self.each.blocks[0].params[1..]);
+        if carried.any(|(total, param)| matches!(total, Total::Kept(_)) && addressing.contains(param)) {
+            return Err("where it reads depends on the iteration before");
+        }
+        Ok(())
+    }
+
+    fn choose_lanes(&mut self, vector_bytes: u32) {
+        let (function, body) = (self.nest.definitions.function, &self.each.blocks[0]);
+        let data = self.steps.iter().filter_map(|step| match step.stmt.op {
+            Op::Store => Some(step.stmt.args[2]),
+            Op::Load => Some(step.stmt.results[0]).filter(|&loaded| self.is_varying(loaded)),
+            _ => step
+                .stmt
+                .results
+                .first()
+                .copied()
+                .filter(|&result| self.is_varying(result) && function.ty(result).dtype().is_float()),
+        });
+        let folded = body.params[1..].iter().copied().filter(|&param| self.is_varying(param));
+        self.widest = data.chain(folded).map(|value| function.ty(value).dtype().bytes()).max().unwrap_or(8);
+        let (one_register, is_leaf) = (vector_bytes / self.widest, !body.has_loop());
+        let is_heavy = price::of_scalar_body(function, body) >= HEAVY;
+        let is_dense = |step: &Step| {
+            let can_mask = vector_bytes == 64
+                || vector_bytes == 32 && function.ty(step.stmt.args[0]).dtype().bytes() >= 4;
+            let stride = self.address_shape(step.stmt).step();
+            stride == Some(0) || stride == Some(1) && can_mask
+        };
+        let folds = self.totals.iter().filter(|total| matches!(total, Total::Folded(_))).count();
+        let is_repeatable = self.totals.is_empty()
+            && self.stores().all(|store| {
+                let is_read =
+                    self.accesses().any(|load| load.stmt.op == Op::Load && self.may_alias(store, load));
+                !is_read && self.address_shape(store.stmt) != Shape::Varying
+            });
+        self.tail = match () {
+            _ if is_heavy && is_leaf && folds == self.totals.len() && self.accesses().all(is_dense) => {
+                Tail::Masked
+            }
+            _ if is_repeatable => Tail::Overlapping,
+            _ => Tail::Scalar,
+        };
+        // Several registers of work hide each other's latency, which matters most along a total.
+        let is_small = is_leaf && self.steps.len() <= SMALL && self.tail == Tail::Scalar;
+        let registers = match () {
+            _ if is_small && folds > 0 => 128 / vector_bytes,
+            _ if is_heavy || !is_leaf => 2,
+            _ if self.widest < 4 => 1,
+            _ => 64 / vector_bytes.max(32),
+        };
+        let is_piecemeal =
+            self.accesses().any(|step| !matches!(self.address_shape(step.stmt).step(), Some(-1..=2)));
+        self.lanes =
+            (one_register * registers).min(if is_piecemeal { MAX_PIECEMEAL_LANES } else { MAX_LANES }) as u8;
+        self.narrow_lanes =
+            (is_small && self.lanes >= if self.reorders_floats() { 16 } else { 32 } && !self.may_bail)
+                .then_some(self.lanes / 4);
+    }
+
+    /// Keeps the plan for when its inner loops, which have plans of their own, are too short for theirs.
+    pub fn limit_to_short_loops(&mut self, is_planned: impl Fn(&Stmt) -> bool) -> bool {
+        let function = self.nest.definitions.function;
+        self.short = self.steps.iter().map(|step| step.stmt).filter(|stmt| stmt.op.repeats()).collect();
+        let may_be_short = |inner: &&Stmt| {
+            let is_fixed = |&end: &Value| !self.nest.varies(end);
+            is_planned(inner) && inner.args[..2].iter().all(is_fixed) && function.int(inner.args[1]).is_none()
+        };
+        self.short.len() == 1
+            && self.short.iter().all(may_be_short)
+            && self.stores().all(|store| store.inner_loop.is_none())
+            && self.accesses().all(|step| self.address_shape(step.stmt) != Shape::Varying)
+            && self.rare.is_empty()
+    }
+}

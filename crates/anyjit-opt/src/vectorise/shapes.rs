@@ -1,0 +1,201 @@
+//! How each value in a loop differs from lane to lane.
+
+use anyjit_ir::{Binary, Compare, Exit, Op, Stmt, Type, Unary, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::plan::{Plan, Step};
+use super::totals::{Total, sources};
+use crate::analysis::polynomial::Polynomial;
+
+/// A constant divisor below this changes the quotient too often to bet that it stays.
+const MIN_STEADY_DIVISOR: i64 = 64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    Same,
+    /// An `int64` or a pointer that grows by this stride from each lane to the next.
+    Linear(Polynomial),
+    Varying,
+}
+
+#[derive(Default)]
+pub struct Shapes {
+    known: FxHashMap<Value, Shape>,
+    /// The strides that are taken to be 1. The guard tests them.
+    pub bets: Vec<Value>,
+    /// The results whose shape holds only if a test of the first and last lanes passes. Otherwise the loop
+    /// bails out. This is how a wrapped, clamped or shifted index keeps to plain vector loads.
+    pub guesses: FxHashSet<Value>,
+}
+
+impl Shape {
+    fn of_stride(stride: Polynomial) -> Self {
+        if stride.as_constant() == Some(0) { Self::Same } else { Self::Linear(stride) }
+    }
+
+    pub fn stride(&self) -> Option<Polynomial> {
+        match self {
+            Self::Same => Some(Polynomial::default()),
+            Self::Linear(stride) => Some(stride.clone()),
+            Self::Varying => None,
+        }
+    }
+
+    /// The stride, if it is a small constant.
+    pub fn step(&self) -> Option<i64> {
+        self.stride()?.as_constant().filter(|step| step.abs() < 1 << 20).map(|step| step as i64)
+    }
+
+    fn combine(&self, other: &Self, op: impl Fn(Polynomial, Polynomial) -> Polynomial) -> Self {
+        self.stride().zip(other.stride()).map_or(Self::Varying, |(a, b)| Self::of_stride(op(a, b)))
+    }
+}
+
+impl<'f> Plan<'_, 'f> {
+    pub fn shape(&self, value: Value) -> &Shape {
+        self.shapes.known.get(&value).unwrap_or(&Shape::Same)
+    }
+
+    pub fn is_varying(&self, value: Value) -> bool {
+        *self.shape(value) == Shape::Varying
+    }
+
+    /// The shape of the address of a load or a store.
+    pub fn address_shape(&self, access: &Stmt) -> Shape {
+        self.shape(access.args[0]).combine(self.shape(access.args[1]), |a, b| a + b)
+    }
+
+    /// Starts from the best shapes, and makes them worse until they agree.
+    pub(super) fn find_shapes(&mut self) {
+        let params = &self.each.blocks[0].params;
+        self.shapes.known.insert(params[0], Shape::Linear(Polynomial::constant(1)));
+        let mut fixed = FxHashSet::default();
+        for (&param, total) in params[1..].iter().zip(&self.totals) {
+            let shape = match total {
+                Total::Counter(step) => Shape::Linear(step.clone()),
+                Total::Kept(equals) => {
+                    fixed.extend(equals.iter().copied());
+                    self.shapes.known.extend(equals.iter().map(|&equal| (equal, Shape::Same)));
+                    Shape::Same
+                }
+                _ => Shape::Varying,
+            };
+            self.shapes.known.insert(param, shape);
+        }
+        let steering = |step: &Step| match step.stmt.op {
+            Op::Load | Op::Store => step.stmt.args[..2].to_vec(),
+            Op::If => step.stmt.args.to_vec(),
+            _ => Vec::new(),
+        };
+        let steering = sources(&self.nest, self.steps.iter().flat_map(steering).collect());
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for at in 0..self.steps.len() {
+                for (value, shape) in
+                    self.shapes_made_by(at, &steering).into_iter().filter(|(value, _)| !fixed.contains(value))
+                {
+                    let old = self.shapes.known.get(&value);
+                    let shape = if old.is_none_or(|old| *old == shape) { shape } else { Shape::Varying };
+                    has_changed |= old != Some(&shape);
+                    self.shapes.known.insert(value, shape);
+                }
+            }
+        }
+        let known = &self.shapes.known;
+        self.shapes.guesses.retain(|guess| known.get(guess) != Some(&Shape::Varying));
+    }
+
+    fn found(&self, value: Value) -> Option<Shape> {
+        if self.nest.varies(value) { self.shapes.known.get(&value).cloned() } else { Some(Shape::Same) }
+    }
+
+    /// A phi is listed once for each of its inputs whose shape is known so far.
+    fn shapes_made_by(&mut self, at: usize, steering: &FxHashSet<Value>) -> Vec<(Value, Shape)> {
+        let (stmt, rare) = (self.steps[at].stmt, self.rare_arm(self.steps[at].stmt));
+        let all = |shape: Shape| stmt.results.iter().map(|&result| (result, shape.clone())).collect();
+        let flow = |phis: &[Value], inputs: &[Value]| -> Vec<(Value, Shape)> {
+            phis.iter().zip(inputs).filter_map(|(&phi, &input)| Some((phi, self.found(input)?))).collect()
+        };
+        let yields = |arm: usize| match &stmt.blocks[arm].exit {
+            Exit::Yield(values) if rare != Some(arm) => &values[..],
+            _ => &[],
+        };
+        match stmt.op {
+            Op::Scope(_) => all(Shape::Varying),
+            Op::If if rare.is_none() && self.is_varying(stmt.args[0]) => all(Shape::Varying),
+            Op::If => [0, 1].map(|arm| flow(&stmt.results, yields(arm))).concat(),
+            Op::For(_) | Op::Loop => {
+                let (indices, carried) = stmt.blocks[0].params.split_at(stmt.index_ranges().len());
+                let initial = &stmt.args[stmt.args.len() - carried.len()..];
+                let indices = indices.iter().map(|&index| (index, Shape::Same)).collect();
+                [indices, flow(carried, initial), flow(carried, yields(0)), flow(&stmt.results, carried)]
+                    .concat()
+            }
+            _ => match stmt.args.iter().map(|&arg| self.found(arg)).collect::<Option<Vec<Shape>>>() {
+                Some(args) if !stmt.results.is_empty() => {
+                    let steers = steering.contains(&stmt.results[0]);
+                    all(self.guess(at, &args, steers).unwrap_or_else(|| self.plain_shape(stmt, &args)))
+                }
+                _ => Vec::new(),
+            },
+        }
+    }
+
+    fn plain_shape(&mut self, stmt: &Stmt, args: &[Shape]) -> Shape {
+        use Shape::{Linear, Same, Varying};
+        match (&stmt.op, args) {
+            (Op::Index(_), _) => Varying,
+            _ if args.iter().all(|arg| *arg == Same) => Same,
+            (Op::Binary(Binary::Add, _) | Op::Offset, [a, b]) => a.combine(b, |a, b| a + b),
+            (Op::Binary(Binary::Sub, _), [a, b]) => a.combine(b, |a, b| a - b),
+            (Op::Unary(Unary::Neg), [a]) => Same.combine(a, |zero, a| zero - a),
+            (Op::Binary(Binary::Mul, _), [Linear(stride), Same]) => self.scaled(stride, stmt.args[1]),
+            (Op::Binary(Binary::Mul, _), [Same, Linear(stride)]) => self.scaled(stride, stmt.args[0]),
+            (Op::Select, [Same, a, b]) if a == b => a.clone(),
+            _ => Varying,
+        }
+    }
+
+    fn scaled(&mut self, stride: &Polynomial, factor: Value) -> Shape {
+        let Some(product) = stride.times(&self.nest.exact(factor)) else { return Shape::Varying };
+        let is_likely_one = |atom: Value| {
+            !self.nest.varies(atom)
+                && matches!(self.nest.definitions.operation(atom), Some((Op::LikelyOne, _)))
+        };
+        if !product.atoms().all(is_likely_one) {
+            return Shape::of_stride(product);
+        }
+        for atom in product.atoms() {
+            self.shapes.bets.extend((!self.shapes.bets.contains(&atom)).then_some(atom));
+        }
+        Shape::of_stride(product.with_ones(&self.shapes.bets))
+    }
+
+    fn guess(&mut self, at: usize, args: &[Shape], steers: bool) -> Option<Shape> {
+        use Shape::{Linear, Same};
+        let (stmt, function) = (self.steps[at].stmt, self.nest.definitions.function);
+        (at < self.bails_before && function.ty(*stmt.args.first()?) == Type::INDEX).then_some(())?;
+        let moving = usize::from(args[0] == Same && args.len() > 1);
+        // Against a fixed bound, the outcome changes at only a few places in the whole loop.
+        let is_steady =
+            || steers && !self.nest.varies(stmt.args[1 - moving]) && args[moving].step().is_some();
+        let is_wide = || function.int(stmt.args[1]).is_none_or(|divisor| divisor >= MIN_STEADY_DIVISOR);
+        let shape = match (&stmt.op, args) {
+            (Op::Index(_), [index, Same]) if index.step().is_some() => index.clone(),
+            (
+                Op::Compare(Compare::Lt | Compare::Le | Compare::Eq | Compare::Ne),
+                [Linear(_), Same] | [Same, Linear(_)],
+            ) if is_steady() => Same,
+            (Op::Binary(Binary::Min | Binary::Max, _), [Linear(_), Same] | [Same, Linear(_)])
+                if is_steady() =>
+            {
+                args[moving].clone()
+            }
+            (Op::Binary(Binary::Rem, _), [Linear(_), Same]) if is_steady() && is_wide() => args[0].clone(),
+            (Op::Binary(Binary::Div, _), [Linear(_), Same]) if is_steady() && is_wide() => Same,
+            _ => return None,
+        };
+        self.shapes.guesses.insert(stmt.results[0]);
+        Some(shape)
+    }
+}
