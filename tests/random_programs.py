@@ -206,7 +206,7 @@ def try_program(seed, parallel):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", anyjit.AnyjitWarning)
         # The smallest sizes change the arguments' layouts, and so cost another compile.
-        for size in (9, 5, 4, 1, 0)[: 5 if seed % 4 == 0 else 3]:
+        for size in (9, 5, 4, 43, 1, 0)[: 6 if seed % 4 == 0 else 4]:
             args = arguments(seed, size)
             try:
                 if parallel and writer.has_prange and run(compiled.py_func, args).error:

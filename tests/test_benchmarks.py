@@ -12,8 +12,6 @@ MARKS = {
     "Ising model": NARROW,
     "sequence alignment": NARROW,
     "game of life": NARROW,
-    # anyjit does not see that the chunks' ranges of rows are apart, and runs the loop serially.
-    "matrix and vector": pytest.mark.filterwarnings("ignore::anyjit.ParallelWarning"),
 }
 PORTED = [pytest.param(name, marks=MARKS.get(name, ())) for name, each in SUITE.items() if each.loops]
 

@@ -78,6 +78,9 @@ class Bench:
         self, program: Benchmark, size: str, function: Function, arguments: tuple[Any, ...]
     ) -> Figures:
         """Checks the result, and measures the memory that it took."""
+        if size == "large" and type(function).__module__.startswith("anyjit"):
+            # It keeps freed blocks for up to half a second, and reusing one would not count.
+            time.sleep(0.55)
         resident = memory.reset_peak()
         try:
             seconds, result = timed(function, arguments)

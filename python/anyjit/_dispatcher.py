@@ -8,14 +8,17 @@ import os
 import threading
 from collections.abc import Callable
 from types import FunctionType, MethodType
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
-from anyjit import _core, _reports, _signatures, _source, _store, errors
-from anyjit._devices import DeviceContext
+from anyjit import _core, _profiling, _reports, _signatures, _source, _store, errors
+from anyjit._devices import DeviceContext, current
 from anyjit._options import Options
 from anyjit._world import World
 from anyjit.overlays import _tables
 from anyjit.types import Form, Signature
+
+if TYPE_CHECKING:
+    from anyjit._explain import Explanation
 
 _WARNINGS = {"Parallel": errors.ParallelWarning, "Narrowing": errors.NarrowingWarning}
 
@@ -67,6 +70,20 @@ class Dispatcher(_core.Dispatcher):
 
         with compiling:
             return code_of(self, self._forms(args, kwargs), target, stage)
+
+    def explain(self, *args: object, **kwargs: object) -> Explanation:
+        """Says for each line what is fused, vectorised, threaded or offloaded, and which checks remain.
+
+        It is for these arguments and the current device context, and runs nothing.
+        """
+        from anyjit._explain import Explanation
+
+        place = context._place if (context := current()) else None
+        with compiling:
+            target = place[0].language if place else "host"
+            return Explanation(
+                self._job(self._forms(args, kwargs), False, target, place and place[1]).remarks()
+            )
 
     @functools.cached_property
     def _signature(self) -> Any:
@@ -149,6 +166,8 @@ class Dispatcher(_core.Dispatcher):
                 if not self._programs:
                     self._world.snapshot.clear()
                 raise
+            if _profiling.is_wanted():
+                _profiling.announce(program, self)
         self._programs[key] = (generation, program)
         return program
 

@@ -24,7 +24,9 @@ def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: s
         return "\n".join(kernels).encode() if stage == "binary" else "\n".join(kernels)
     toolchain = toolchain_for(function._world)
     if target == "host":
-        # The hot functions come first, and are what "binary" gives.
-        codes = [toolchain.host_code(text, is_hot, stage) for text, is_hot in zip(host, (True, False)) if text]
-        return codes[0] if stage == "binary" else "\n".join(codes)
+        if stage == "binary":
+            # One object has all the functions, though a call would not optimise the cold ones.
+            return toolchain.host_code([text for text in host if text], True, stage)
+        parts = zip(host, (True, False))
+        return "\n".join(toolchain.host_code([text], is_hot, stage) for text, is_hot in parts if text)
     return toolchain.spirv_code(kernels, stage)

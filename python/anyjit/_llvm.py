@@ -32,8 +32,11 @@ def _host_machine(cpu: str, optimises: bool) -> Any:
     return target.create_target_machine(cpu, features, level, reloc="pic", codemodel="small")
 
 
-def _parse(text: str, machine: Any) -> Any:
-    module = _binding().parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')
+def _parse_all(texts: list[str], machine: Any) -> Any:
+    layout = f'target datalayout = "{machine.target_data}"\n'
+    module, *others = (_binding().parse_assembly(layout + text) for text in texts)
+    for other in others:
+        module.link_in(other)
     module.verify()
     return module
 
@@ -44,10 +47,10 @@ def _emit(machine: Any, module: Any, stage: str) -> Any:
     return machine.emit_assembly(module) if stage == "asm" else machine.emit_object(module)
 
 
-def host_code(text: str, cpu: str, optimises: bool, stage: str) -> Any:
+def host_code(texts: list[str], cpu: str, optimises: bool, stage: str) -> Any:
     """The loops are already vectorised and their loads hoisted, so LLVM's own pipeline would only cost time."""
     llvm, machine = _binding(), _host_machine(cpu, optimises)
-    module = _parse(f'target triple = "{machine.triple}"\n{text}', machine)
+    module = _parse_all([f'target triple = "{machine.triple}"\n{text}' for text in texts], machine)
     if optimises:
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
@@ -61,9 +64,7 @@ def spirv_code(texts: list[str], stage: str) -> Any:
     """One module with all these kernels. The back end miscompiles optimised code, so drivers get it plain."""
     llvm = _binding()
     machine = llvm.Target.from_triple(_SPIRV).create_target_machine(opt=0, codemodel="default")
-    module, *others = (_parse(text, machine) for text in texts or [f'target triple = "{_SPIRV}"'])
-    for other in others:
-        module.link_in(other)
+    module = _parse_all(texts or [f'target triple = "{_SPIRV}"'], machine)
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_dead_code_elimination_pass()

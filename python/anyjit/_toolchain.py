@@ -78,14 +78,14 @@ class Toolchain:
         self._world, self._cpu = world, cpu
 
     def host_object(self, text: str, optimises: bool) -> bytes:
-        code: bytes = self.host_code(text, optimises, "binary")
+        code: bytes = self.host_code([text], optimises, "binary")
         return code
 
-    def host_code(self, text: str, optimises: bool, stage: str) -> Any:
+    def host_code(self, texts: list[str], optimises: bool, stage: str) -> Any:
         try:
             if self._world.has_externs:
-                return _in_helper("host_code", text, self._cpu, optimises, stage)
-            return _llvm.host_code(text, self._cpu, optimises, stage)
+                return _in_helper("host_code", texts, self._cpu, optimises, stage)
+            return _llvm.host_code(texts, self._cpu, optimises, stage)
         except RuntimeError as error:
             raise self._blame(error, InternalError) from None
 

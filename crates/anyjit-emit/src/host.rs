@@ -12,6 +12,7 @@ use anyjit_ir::{Access, DType, Function, FunctionId, Module, Op, Role, Site, Stm
 
 use crate::is_kernel;
 use crate::llvm::{Shared, Target, Writer, compute, line, scalar_type};
+use crate::stack::Stack;
 
 /// The size of an allocation's header, after which its elements begin.
 const HEADER_BYTES: u32 = 64;
@@ -47,10 +48,15 @@ struct Host<'m> {
     words: usize,
     /// The failures that share one block: each one's origin, site and two words.
     failures: Vec<[String; 4]>,
+    stack: Stack,
 }
 
 fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) -> String {
-    let mut w = Writer::new(function, shared, Host { module, words: 2, failures: Vec::new() });
+    let mut w = Writer::new(
+        function,
+        shared,
+        Host { module, words: 2, failures: Vec::new(), stack: Stack::of(function) },
+    );
     let params = &function.body.params[..];
     let header = match function.role {
         Role::Entry { .. } => {
@@ -178,6 +184,13 @@ impl Target for Host<'_> {
         }
     }
 
+    fn slot(w: &mut Writer<Self>, slot: Value, count: u32) {
+        match w.target.stack.offsets.get(&slot) {
+            Some(offset) => line!(w, "{} = getelementptr i8, ptr %stack, i64 {offset}", w.name(slot)),
+            None => w.alloca(slot, count),
+        }
+    }
+
     fn libm(w: &mut Writer<Self>, name: &str, dtype: DType, operands: &[String]) -> String {
         let call = w.call(
             scalar_type(dtype),
@@ -213,6 +226,9 @@ impl Writer<'_, Host<'_>> {
 
     fn epilogue(&mut self) {
         self.slots += &format!("  %words = alloca [{} x i64]\n", self.target.words);
+        if self.target.stack.bytes > 0 {
+            self.slots += &format!("  %stack = alloca [{} x i8], align 64\n", self.target.stack.bytes);
+        }
         if self.function.role == Role::Callee {
             self.begin("deep");
             let call = self.call_runtime("void", "anyjit_too_deep", &[]);

@@ -6,6 +6,7 @@ mod memory;
 mod opencl_c;
 mod scalars;
 mod spirv;
+mod stack;
 
 use anyjit_ir::{Function, Role, Verified};
 

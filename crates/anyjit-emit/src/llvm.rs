@@ -31,6 +31,10 @@ pub trait Target: Sized {
     /// Writes a statement that means something different on each target.
     fn stmt(w: &mut Writer<Self>, stmt: &Stmt);
 
+    fn slot(w: &mut Writer<Self>, slot: Value, count: u32) {
+        w.alloca(slot, count);
+    }
+
     /// Calls a function of the platform's maths library.
     fn libm(w: &mut Writer<Self>, name: &str, dtype: DType, operands: &[String]) -> String;
 }
@@ -236,11 +240,7 @@ impl<'a, T: Target> Writer<'a, T> {
             Op::Loop | Op::For(_) => self.repeat(stmt),
             Op::Load => self.load(stmt),
             Op::Store => self.store(stmt),
-            Op::Slot(count) => {
-                let (slot, element) = (stmt.results[0], memory_type(self.dtype(stmt.results[0])));
-                let ty = if *count == 1 { element.into() } else { format!("[{count} x {element}]") };
-                self.slots += &format!("  {} = alloca {ty}, align 64\n", self.name(slot));
-            }
+            &Op::Slot(count) => T::slot(self, stmt.results[0], count),
             Op::Extern(name) => {
                 let operands: Vec<String> = args.iter().map(|&arg| self.typed(arg)).collect();
                 let result = stmt.results.first().map_or("void".into(), |&result| self.ty(result));
@@ -252,6 +252,12 @@ impl<'a, T: Target> Writer<'a, T> {
                 None => T::stmt(self, stmt),
             },
         }
+    }
+
+    pub fn alloca(&mut self, slot: Value, count: u32) {
+        let element = memory_type(self.dtype(slot));
+        let ty = if count == 1 { element.into() } else { format!("[{count} x {element}]") };
+        self.slots += &format!("  {} = alloca {ty}, align 16\n", self.name(slot));
     }
 
     pub fn define(&mut self, stmt: &Stmt, instruction: &str) {

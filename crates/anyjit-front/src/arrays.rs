@@ -20,7 +20,14 @@ impl<'a> Evaluator<'a> {
                 let value = self.b.alloc(*dtype, &shape);
                 self.new_array(value)
             }
-            ("generate", [shape, element]) => self.generate_array(shape, element)?,
+            ("generate", [shape, element]) => {
+                self.generate_array(shape, element, self.place(self.options().parallel.expressions))?
+            }
+            ("generate_spread", [shape, element]) => self.generate_array(
+                shape,
+                element,
+                self.place_or_threads(self.options().parallel.expressions),
+            )?,
             ("assign", [Val::Array(target), element]) => self.assign_array(target.value, element)?,
             ("reduce", [shape, identity, step, combine, ordered]) => {
                 let ordered = self.known_int(ordered)? != 0;
@@ -135,8 +142,13 @@ impl<'a> Evaluator<'a> {
         Ok(Val::ints(&result))
     }
 
-    fn generate_array(&mut self, shape: &Val<'a>, element: &Val<'a>) -> Outcome<Val<'a>> {
-        let (shape, place) = (self.indices(shape)?, self.place(self.options().parallel.expressions));
+    /// Where a product runs, which uses threads even when no region is wanted.
+    fn place_or_threads(&self, wanted: bool) -> Place {
+        if !wanted && self.place(true) != Place::Serial { Place::Threads } else { self.place(wanted) }
+    }
+
+    fn generate_array(&mut self, shape: &Val<'a>, element: &Val<'a>, place: Place) -> Outcome<Val<'a>> {
+        let shape = self.indices(shape)?;
         let (indices, mut dtype) = (self.b.grid_indices(&shape), None);
         let block = self.sealed_block(place, indices.clone(), |this| {
             let number =
@@ -170,9 +182,9 @@ impl<'a> Evaluator<'a> {
         info: GridInfo,
     ) -> Outcome<Val<'a>> {
         let parallel = self.options().parallel;
-        let place = self.place(if combine.is_some() { parallel.reductions } else { parallel.expressions });
-        let is_free = place == Place::Serial && self.place(true) != Place::Serial;
-        let place = if is_free { info.place } else { place };
+        let wanted = if combine.is_some() { parallel.reductions } else { parallel.expressions };
+        let place =
+            if info.place == Place::Threads { self.place_or_threads(wanted) } else { self.place(wanted) };
         let (shape, start) = (self.indices(shape)?, [self.path(vec![identity.clone()])]);
         let [running, left, right, total] = [(); 4].map(|()| self.join(&start, None));
         let indices = self.b.grid_indices(&shape);

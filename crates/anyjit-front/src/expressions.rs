@@ -77,6 +77,9 @@ impl<'a> Evaluator<'a> {
                     self.at(expr);
                     return self.change_list(slot, &method.attr, arguments);
                 }
+                if let Some(total) = self.reduce_under_mask(call)? {
+                    return Ok(total);
+                }
                 let (callee, arguments) = (self.eval(&call.func)?, self.arguments(&call.arguments)?);
                 self.at(expr);
                 self.call(&callee, arguments)

@@ -22,6 +22,7 @@ mod lists;
 mod liveness;
 mod locations;
 mod loops;
+mod masks;
 mod operators;
 mod primitives;
 mod promotion;

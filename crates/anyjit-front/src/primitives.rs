@@ -200,6 +200,7 @@ impl<'a> Evaluator<'a> {
             ("attribute", [base, Val::Str(name)]) => self.attribute(base, name)?,
             ("in_region", []) => self.bool(self.region.is_some()),
             ("in_kernel", []) => self.bool(self.on_device()),
+            ("offloads", []) => self.bool(self.place(self.options().parallel.expressions) == Place::Device),
             ("may_thread", []) => self.bool(self.place(self.options().parallel.expressions) != Place::Serial),
             ("routine", [Val::Str(name), outputs, operands @ ..]) => {
                 let (outputs, mut values) = (self.known_int(outputs)? as u8, Vec::new());

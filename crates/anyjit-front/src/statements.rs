@@ -19,12 +19,22 @@ impl<'a> Evaluator<'a> {
             Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) => return Ok(()),
             Stmt::Expr(line) => return self.eval_maybe(&line.value).map(drop),
             Stmt::Assign(assign) => {
+                if let [target] = &assign.targets[..]
+                    && self.store_under_mask(target, None, &assign.value)?
+                {
+                    return Ok(());
+                }
                 let val = self.eval_maybe(&assign.value)?;
                 return assign.targets.iter().try_for_each(|target| self.assign(target, val.clone()));
             }
             Stmt::AnnAssign(assign) => {
                 let Some(value) = &assign.value else { return Ok(()) };
                 return self.eval_maybe(value).and_then(|val| self.assign(&assign.target, val));
+            }
+            Stmt::AugAssign(update)
+                if self.store_under_mask(&update.target, Some(update.op), &update.value)? =>
+            {
+                return Ok(());
             }
             Stmt::AugAssign(update) => return self.update(update),
             Stmt::Return(leave) => {

@@ -195,6 +195,14 @@ impl Builder {
         self.as_const(value).map(Const::is_true)
     }
 
+    /// Whether a branch around here has found that `a < b`.
+    pub(crate) fn is_known_below(&self, a: Value, b: Value) -> bool {
+        let outcome = |op, args: &[Value]| {
+            self.decide(self.known.get(&self.key(&Op::Compare(op), args, Some(Type::BOOL))?)?[0])
+        };
+        outcome(Compare::Lt, &[a, b]) == Some(true) || outcome(Compare::Le, &[b, a]) == Some(false)
+    }
+
     fn remember(&mut self, key: Key, results: Values) {
         if !self.known.contains_key(&key) {
             self.trail.push(key.clone());

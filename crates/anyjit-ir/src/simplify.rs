@@ -212,7 +212,9 @@ impl Builder {
 
     fn simplify_index(&mut self, i: Value, n: Value, checked: bool) -> Option<Value> {
         let (index, shortest) = (self.range(i), self.range(n).low);
-        if index.low >= 0 && (!checked || index.high < shortest || self.stop_of(i) == Some(n)) {
+        if index.low >= 0
+            && (!checked || index.high < shortest || self.stop_of(i) == Some(n) || self.is_known_below(i, n))
+        {
             return Some(i);
         }
         (index.high < 0 && (!checked || index.low >= -shortest)).then(|| self.add(i, n))

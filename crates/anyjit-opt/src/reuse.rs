@@ -1,18 +1,21 @@
 //! Takes allocation out of loops. An array that lives within one iteration and always has one shape is
 //! made once, in front of the loop; in a region, that is once for each share of the iterations.
 
-use anyjit_ir::{Binary, Compare, Function, LoopInfo, Op, Stmt, Value};
+use anyjit_ir::{Binary, Compare, Function, Interval, LoopInfo, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::{Definitions, edges};
 use crate::analysis::nest::Nest;
-use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+use crate::rewrite::{Flow, Pass, Rewriter, ranges_in, rewrite};
 
 /// An array with a constant shape of at most this many bytes goes on the stack.
 const MAX_SLOT_BYTES: i64 = 512;
 
 pub fn reuse(function: &mut Function) {
+    if !function.body.any(&|stmt| stmt.op == Op::Alloc) {
+        return;
+    }
     let definitions = Definitions::of(function);
     let aliases = Aliases::of(&definitions);
     let mut passed: Vec<Value> = edges(&function.body.stmts).iter().map(|edge| edge.input).collect();
@@ -25,8 +28,17 @@ pub fn reuse(function: &mut Function) {
         )
     });
     let escaping = passed.into_iter().map(|value| aliases.class(value)).collect();
-    *function =
-        rewrite(function, Reuse { definitions: &definitions, aliases, escaping, made: FxHashMap::default() });
+    *function = rewrite(
+        function,
+        Reuse {
+            definitions: &definitions,
+            aliases,
+            escaping,
+            made: FxHashMap::default(),
+            roomy: FxHashSet::default(),
+            ranges: ranges_in(function),
+        },
+    );
 }
 
 struct Reuse<'d, 'f> {
@@ -34,6 +46,9 @@ struct Reuse<'d, 'f> {
     aliases: Aliases,
     escaping: FxHashSet<u32>,
     made: FxHashMap<Value, Value>,
+    /// The vectors that were made early at the greatest length that they can have.
+    roomy: FxHashSet<Value>,
+    ranges: Vec<Interval>,
 }
 
 impl<'f> Pass<'f> for Reuse<'_, 'f> {
@@ -43,6 +58,12 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
                 let Some(array) = r.pass.made.get(&stmt.results[0]).copied().or_else(|| r.slot_for(stmt))
                 else {
                     return r.copy(stmt);
+                };
+                let shape = r.get_all(&stmt.args);
+                let array = if r.pass.roomy.contains(&stmt.results[0]) {
+                    r.window(array, stmt, &shape)
+                } else {
+                    array
                 };
                 r.set(stmt.results[0], array);
                 Ok(())
@@ -79,9 +100,28 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
         let (size, ty, shape) =
             (self.slot_size(alloc)?, self.old.ty(alloc.results[0]), self.get_all(&alloc.args));
         let flat = anyjit_ir::Type::Array(anyjit_ir::ArrayType::dense(ty.dtype(), 1));
-        let window = [self.b.emit_one(Op::Slot(size), &[], flat), self.b.int(0)];
-        let args = [&window[..], &shape, &self.b.dense_strides(ty.array(), &shape)].concat();
-        Some(self.b.emit_one(Op::Restride, &args, ty))
+        let slot = self.b.emit_one(Op::Slot(size), &[], flat);
+        Some(self.window(slot, alloc, &shape))
+    }
+
+    /// The start of some memory, as the array that an allocation makes.
+    fn window(&mut self, memory: Value, alloc: &Stmt, shape: &[Value]) -> Value {
+        let ty = self.old.ty(alloc.results[0]);
+        let args = [&[memory, self.b.int(0)], shape, &self.b.dense_strides(ty.array(), shape)].concat();
+        self.b.emit_one(Op::Restride, &args, ty)
+    }
+
+    /// An extent from outside a loop that a length cannot exceed, as that of a slice cannot.
+    fn ceiling(&self, nest: &Nest, length: Value, depth: u32) -> Option<Vec<Value>> {
+        let (inner, function) = (|value| self.ceiling(nest, value, depth.checked_sub(1)?), self.old);
+        match self.pass.definitions.operation(length)? {
+            (Op::Dim(_), _) if !nest.varies(length) => Some(vec![length]),
+            (Op::Binary(Binary::Min, _), &[a, b]) => inner(a).or_else(|| inner(b)),
+            (Op::Binary(Binary::Max, _), &[a, zero]) if function.int(zero) == Some(0) => inner(a),
+            (Op::Binary(Binary::Sub, _), &[a, b]) if self.pass.ranges[b.index()].low >= 0 => inner(a),
+            (Op::Broadcast, &[a, b]) => Some([inner(a)?, inner(b)?].concat()),
+            _ => None,
+        }
     }
 
     /// Makes the arrays of a loop and of the loops directly in it.
@@ -106,6 +146,19 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
                     let shape: Vec<Value> = stmt.args.iter().map(clamp).collect();
                     let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), &shape);
                     self.pass.made.insert(stmt.results[0], array);
+                }
+                Op::Alloc
+                    if self.stays(stmt)
+                        && stmt.args.len() == 1
+                        && nest.varies(stmt.args[0])
+                        && !self.pass.made.contains_key(&stmt.results[0]) =>
+                {
+                    let Some(extents) = self.ceiling(nest, stmt.args[0], 12) else { continue };
+                    let longest =
+                        self.get_all(&extents).into_iter().reduce(|a, b| self.b.binary(Binary::Max, a, b));
+                    let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), longest.as_slice());
+                    self.pass.made.insert(stmt.results[0], array);
+                    self.pass.roomy.insert(stmt.results[0]);
                 }
                 _ => {}
             }

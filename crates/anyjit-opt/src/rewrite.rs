@@ -3,7 +3,10 @@
 //! Values of the function being read are *old*, and those being built are *new*. A statement may be
 //! copied many times. In a finished copy, each value is numbered after those that it is made from.
 
-use anyjit_ir::{Block, Builder, Exit, Function, Label, Op, Stmt, Type, Value, Values, ViewParts};
+use anyjit_ir::{
+    Block, Builder, Const, Exit, Function, Interval, Label, Op, Stmt, Type, Value, ValueData, Values,
+    ViewParts,
+};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -62,6 +65,19 @@ pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {
     let exit = r.inline(&old.body, None);
     let body = r.b.block(mark, params, exit);
     Function { is_cold: old.is_cold, ..r.b.finish(old.role.clone(), body, old.results.clone()) }
+}
+
+/// What a builder knows of each value's range.
+pub fn ranges_in(function: &Function) -> Vec<Interval> {
+    let mut r = Rewriter::new(function, ());
+    r.new_phis(&function.body.params);
+    r.inline(&function.body, None);
+    let range = |(old, new): (&ValueData, &Option<Value>)| match (old.constant.and_then(Const::as_int), new) {
+        (Some(number), _) => Interval { low: number, high: number },
+        (_, Some(new)) => r.b.range(*new),
+        _ => old.ty.dtype().limits(),
+    };
+    function.values.iter().zip(&r.map).map(range).collect()
 }
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {

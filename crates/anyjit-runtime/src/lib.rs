@@ -10,6 +10,7 @@ mod memory;
 mod pool;
 mod random;
 mod routines;
+mod spare;
 
 pub use attention::set_main_thread;
 pub use call::{Accelerator, Call, Embedder, Failure};
@@ -25,5 +26,6 @@ pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 /// To be called in the child of a `fork`, which has none of its parent's threads.
 pub fn after_fork() {
     pool::forget_workers();
+    spare::after_fork();
     attention::forget_ticker();
 }

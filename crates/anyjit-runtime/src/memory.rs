@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// From this size, a freed block is kept for the rest of the call: fresh pages cost more than the work.
-const LARGE: usize = 1 << 17;
-const MAX_SPARE: usize = 8;
+use crate::spare;
+
 /// NumPy asks for huge pages from this size.
 const HUGE: usize = 1 << 22;
 const PAGE: usize = 4096;
@@ -86,27 +85,22 @@ impl Drop for Owned {
 /// The buffer must be an allocation that nothing will use again.
 unsafe fn free(buffer: Buffer) {
     // SAFETY: the header is still there, and its block came from `malloc`.
-    unsafe { libc::free((*(buffer.0 as *const Header)).block) }
+    unsafe {
+        match *(buffer.0 as *const Header) {
+            Header { block, bytes: bytes @ spare::LARGE.., .. } => spare::give(block, bytes),
+            Header { block, .. } => libc::free(block),
+        }
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Heap {
     live: Vec<Buffer>,
-    spare: Vec<(usize, Buffer)>,
 }
 
 impl Heap {
     pub fn allocate(&mut self, bytes: usize) -> Option<Buffer> {
-        let buffer = match self.spare.iter().rposition(|&(size, _)| size == bytes) {
-            Some(at) => self.spare.remove(at).1,
-            None => {
-                // Spare blocks must never raise the peak.
-                if bytes >= LARGE {
-                    self.free_spare();
-                }
-                new_block(bytes)?
-            }
-        };
+        let buffer = new_block(bytes)?;
         // SAFETY: the buffer has a header, and nothing else has it yet.
         let header = unsafe { &mut *(buffer.0 as *mut Header) };
         (header.count, header.position) = (AtomicUsize::new(1), Some(self.live.len()));
@@ -120,10 +114,7 @@ impl Heap {
         // SAFETY: the buffer is live until it is freed here.
         unsafe {
             self.unlist(buffer);
-            match (*(buffer.0 as *const Header)).bytes {
-                bytes @ LARGE.. if self.spare.len() < MAX_SPARE => self.spare.push((bytes, buffer)),
-                _ => free(buffer),
-            }
+            free(buffer);
         }
     }
 
@@ -148,16 +139,10 @@ impl Heap {
             }
         }
     }
-
-    fn free_spare(&mut self) {
-        // SAFETY: nothing refers to a spare block.
-        self.spare.drain(..).for_each(|(_, buffer)| unsafe { free(buffer) });
-    }
 }
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.free_spare();
         // SAFETY: the call has ended, and what is still listed was not kept.
         self.live.drain(..).for_each(|buffer| unsafe { free(buffer) });
     }
@@ -165,12 +150,16 @@ impl Drop for Heap {
 
 fn new_block(bytes: usize) -> Option<Buffer> {
     // Aligning by hand keeps small blocks on `malloc`'s fast path.
+    let (size, used) = (
+        bytes.checked_add(2 * size_of::<Header>())?,
+        (bytes >= spare::LARGE).then(|| spare::take(bytes)).flatten(),
+    );
     // SAFETY: `malloc` takes any size.
-    let block = NonNull::new(unsafe { libc::malloc(bytes.checked_add(2 * size_of::<Header>())?) })?.as_ptr();
+    let block = NonNull::new(used.unwrap_or_else(|| unsafe { libc::malloc(size) }))?.as_ptr();
     let address = (block as usize).next_multiple_of(align_of::<Header>());
     // SAFETY: the block has room for an aligned header and the elements, and the advice covers only it.
     unsafe {
-        if bytes >= HUGE {
+        if bytes >= HUGE && used.is_none() {
             libc::madvise(
                 address.next_multiple_of(PAGE) as *mut libc::c_void,
                 bytes - PAGE,
@@ -187,16 +176,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_large_block_is_used_again_and_a_kept_one_outlives_the_heap() {
+    fn a_kept_block_outlives_the_heap() {
         let mut heap = Heap::default();
-        let [first, small] = [LARGE, 8].map(|bytes| heap.allocate(bytes).unwrap());
+        let [first, small] = [spare::LARGE, 8].map(|bytes| heap.allocate(bytes).unwrap());
         // SAFETY: both buffers are this heap's, and each reference is given up once.
         let kept = unsafe {
             assert!(first.release());
             heap.free(first);
             heap.keep(small).unwrap()
         };
-        assert_eq!(heap.allocate(LARGE), Some(first));
+
         drop(heap);
         // SAFETY: `kept` holds a reference.
         assert_eq!(unsafe { kept.0.addresses() }.unwrap().len(), 8);

@@ -8,8 +8,9 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, axes_of, is_array, is_number, kind, operand, shape_of, size_of
 from anyjit.lib.ranges import grid_of
+from anyjit.lib.scans import compacted, through_chosen
 from anyjit.lib.table import override
-from anyjit.lib.traversal import compacted, count_set, is_set, visit, walk
+from anyjit.lib.traversal import is_set, visit
 
 # An array or integer of a subscript, the first axis of the indexed array that it applies to, and the
 # axes of the view that it applies to.
@@ -41,7 +42,7 @@ def _axes_used(part):
     return 0 if part is None or part is ... else part.ndim if is_array(part) and kind(part) == "b" else 1
 
 
-def _check_mask(mask, a, axis):
+def check_mask(mask, a, axis):
     for at, extent in enumerate(mask.shape):
         if (extent != a.shape[axis + at]) & (extent != 0):
             raise IndexError(
@@ -64,7 +65,7 @@ def _select(a, index):
             basic, axis = basic + (part,), axis + (0 if part is None else width)
         else:
             if kind(part) == "b":
-                _check_mask(part, a, axis)
+                check_mask(part, a, axis)
             taken = _axes_used(part)
             # A mask with no axes picks from a new axis of length one.
             width, basic = max(taken, 1), basic + ((slice(None),) * taken or (None,))
@@ -219,20 +220,20 @@ def _store_in_turn(target, mask, values):
             "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input, "
             f"input has {values.ndim} dimensions"
         )
-    count = count_set(mask)
-    if (len(values) != count) & (len(values) != 1):
-        raise ValueError(
-            f"NumPy boolean array indexing assignment cannot assign {len(values)} input values "
-            f"to the {count} output values where the mask is true"
-        )
 
-    def step(taken, at):
-        if is_set(mask, at):
-            p.write(target, at, p.read(values, (min(taken, len(values) - 1),)))
-            taken += 1
-        return taken
+    def step(number, at, is_chosen):
+        if is_chosen:
+            p.write(target, at, p.read(values, (min(number, len(values) - 1),)))
 
-    walk(mask.shape, 0, step)
+    def prepare(count):
+        if (len(values) != count) & (len(values) != 1):
+            raise ValueError(
+                f"NumPy boolean array indexing assignment cannot assign {len(values)} input values "
+                f"to the {count} output values where the mask is true"
+            )
+        return None, step
+
+    through_chosen(mask, prepare)
 
 
 def _store_masked(selection, mask, value):

@@ -102,6 +102,10 @@ def generate(shape, element):
     """The array of `element(index)`, which must not write. It fuses into its readers, and may be a region."""
 
 
+def generate_spread(shape, element):
+    """`generate`, which uses threads even in a function without `parallel`, as matrix products do."""
+
+
 def assign(target, element):
     """Stores `element(index)` all over the target, as if each were computed first. It may be a region."""
 
@@ -254,6 +258,10 @@ def in_region():
 
 def in_kernel():
     """Whether this code is in a region on a device."""
+
+
+def offloads():
+    """Whether an array expression here would be a kernel."""
 
 
 def may_thread():

@@ -46,7 +46,7 @@ def contracted(a, b, count, dtype):
             return p.cast(p.read(a, i[:split]), dtype) * p.cast(p.read(b, i[split:]), dtype)
         return p.reduce(inner, p.cast(0, dtype), step, plus, False)
 
-    return p.generate(outer, element)
+    return p.generate_spread(outer, element)
 
 
 def _product(a, b, dtype):

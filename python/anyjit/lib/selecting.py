@@ -19,9 +19,10 @@ from anyjit.lib.operands import (
     replaced,
 )
 from anyjit.lib.reductions import delivered
+from anyjit.lib.scans import compacted
 from anyjit.lib.shaping import along_axis, as_vector, on_axis
 from anyjit.lib.table import override
-from anyjit.lib.traversal import compacted, unravelled
+from anyjit.lib.traversal import unravelled
 
 
 def _coordinate(axis):

@@ -34,18 +34,3 @@ def is_set(mask, index):
 
 def count_set(mask):
     return p.index(np.sum(mask != 0))
-
-
-def compacted(mask, dtype, *items):
-    """For each function, the vector of `item(index)` where the mask is not zero."""
-    count = count_set(mask)
-    # Storing every item and advancing only past the chosen ones needs no branch, but one spare place.
-    vectors = [p.alloc((count + 1,), dtype) for _ in items]
-
-    def step(at, index):
-        for vector, item in zip(vectors, items):
-            p.write(vector, (at,), item(index))
-        return min(at + int(is_set(mask, index)), count)
-
-    walk(mask.shape, 0, step)
-    return tuple([vector[:count] for vector in vectors])

@@ -8,6 +8,7 @@ from anyjit.lib.elementwise import in_c_order
 from anyjit.lib.operands import BOOL, axes_of, is_array, is_number, kind, replaced, size_of, with_axis
 from anyjit.lib.products_matrices import dense_copy
 from anyjit.lib.reductions import along, delivered, fold, total_type
+from anyjit.lib.scans import scan
 from anyjit.lib.table import override
 
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
@@ -124,10 +125,15 @@ def accumulate(ufunc, array, axis=0, dtype=None, out=None):
                 total = value if step == 0 else ufunc(total, value)
                 p.write(result, here, total)
 
-        if a.ndim == 1:
-            run(())
-        else:
+        if a.ndim > 1:
             p.each(a.shape[:axis] + a.shape[axis + 1 :], run)
+        elif not p.offloads():
+            run(())
+        elif ufunc is np.add and (result.dtype.kind in "iu" or p.is_fastmath()):
+            scan(result, lambda at: p.cast(p.read(a, (at,)), result.dtype), p.cast(0, result.dtype), np.add)
+        else:
+            # Running totals of floats must round as NumPy's do, so one work-item takes them in order.
+            p.each((1,), lambda _: run(()))
 
     with_axis(axis, a.ndim, over)
     return delivered(result, out)

@@ -68,11 +68,20 @@ def divide(a, b):
     return p.binary("div", p.cast(a, dtype), p.cast(b, dtype))
 
 
+def _truncated_remainder(a, b):
+    """For floats, a fused multiply-add leaves the exact remainder if the quotient was right."""
+    if kind(a) != "f":
+        return p.binary("rem", a, b)
+    size, divisor = p.unary("abs", a), p.unary("abs", b)
+    rest = p.fma(-p.unary("trunc", p.binary("div", size, divisor)), divisor, size)
+    return p.libm("fmod", ~((rest >= 0) & (rest < divisor)), p.binary("copysign", rest, a), a, b)
+
+
 @override(np.divmod)
 def quotient_and_remainder(a, b):
     real_only(a, b)
     a, b = _counted(a, b)
-    rest = p.binary("rem", a, b)
+    rest = _truncated_remainder(a, b)
     is_off = (rest != 0) & ((rest < 0) != (b < 0))
     if kind(a) != "f":
         return p.select(b == 0, 0, p.binary("div", a, b) - is_off), p.select(is_off, rest + b, rest)
@@ -96,7 +105,7 @@ def remainder(a, b):
 @override(np.fmod)
 def fmod(a, b):
     real_only(a, b)
-    return p.binary("rem", *_counted(a, b))
+    return _truncated_remainder(*_counted(a, b))
 
 
 @override(np.power)

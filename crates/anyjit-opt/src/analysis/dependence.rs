@@ -222,6 +222,12 @@ impl<'f> Analysis<'_, '_, 'f> {
                 },
             }
         }
+        // Where each iteration loops over a range of its own, as over a chunk, the user has placed the ranges.
+        let is_in_own_range = write
+            .indices
+            .iter()
+            .flatten()
+            .any(|index| is_affine(index) && index.atoms().any(|atom| nest.has_computed_range(atom)));
         let is_read_back = other.stmt.op == Op::Read && same_element(write, other, flows);
         match () {
             _ if is_decided && !spans.is_empty() && !write.is_conditional && !other.is_conditional => {
@@ -237,6 +243,7 @@ impl<'f> Analysis<'_, '_, 'f> {
                 return clash("one iteration writes an element that another uses");
             }
             _ if is_read_back
+                && !is_in_own_range
                 && other.stmt.results[0]
                     < write.stmt.args[write.stmt.args.len() - 1].max(write.stmt.args[1]) =>
             {

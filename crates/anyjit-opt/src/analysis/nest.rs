@@ -70,6 +70,13 @@ impl<'d, 'f> Nest<'d, 'f> {
         !self.varies(value) || self.ranges.get(&value).is_some_and(is_fixed)
     }
 
+    /// Whether a value is the index of a loop whose start is read or computed, and so is no sum of indices.
+    pub fn has_computed_range(&self, value: Value) -> bool {
+        let is_computed =
+            |start: Value| self.exact(start).atoms().any(|atom| self.varies(atom) && !self.is_index(atom));
+        self.ranges.get(&value).is_some_and(|(start, _)| start.is_some_and(is_computed))
+    }
+
     pub fn exact(&self, value: Value) -> Polynomial {
         self.expand(value, false, MAX_DEPTH)
     }

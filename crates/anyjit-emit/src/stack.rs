@@ -1,0 +1,53 @@
+//! Where the host's large slots lie. Those that are never in use together share space, so that a long function
+//! does not need a deep stack.
+
+use anyjit_ir::{Block, Function, Op, Stmt, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// A smaller slot stays by itself, where LLVM may turn it into registers.
+const MIN_SHARED_BYTES: u32 = 1024;
+
+#[derive(Default)]
+pub struct Stack {
+    pub offsets: FxHashMap<Value, u32>,
+    pub bytes: u32,
+}
+
+impl Stack {
+    pub fn of(function: &Function) -> Self {
+        let mut stack = Self::default();
+        stack.place(function, &function.body, 0);
+        stack
+    }
+
+    fn place(&mut self, function: &Function, block: &Block, floor: u32) {
+        // The position of the last use of each slot that is in use, and where the slot ends.
+        let mut live: Vec<(usize, u32)> = Vec::new();
+        for (at, stmt) in block.stmts.iter().enumerate() {
+            live.retain(|&(last, _)| last >= at);
+            let top = live.last().map_or(floor, |&(_, end)| end);
+            stmt.blocks.iter().for_each(|inner| self.place(function, inner, top));
+            let Op::Slot(count) = stmt.op else { continue };
+            let (slot, bytes) = (stmt.results[0], count * function.ty(stmt.results[0]).dtype().bytes());
+            if bytes >= MIN_SHARED_BYTES {
+                let end = top + bytes.next_multiple_of(64);
+                live.push((at + last_use(function, &block.stmts[at..], slot), end));
+                self.offsets.insert(slot, top);
+                self.bytes = self.bytes.max(end);
+            }
+        }
+    }
+}
+
+fn last_use(function: &Function, stmts: &[Stmt], slot: Value) -> usize {
+    let (mut pointers, mut last) = (vec![slot], 0);
+    for (at, stmt) in stmts.iter().enumerate() {
+        stmt.each_use(&mut |value| last = if pointers.contains(&value) { at } else { last });
+        pointers.extend(
+            stmt.results
+                .iter()
+                .filter(|&&result| last == at && matches!(function.ty(result), Type::Pointer(_))),
+        );
+    }
+    last
+}

@@ -1,0 +1,119 @@
+"""Work that goes through an array in order, cut into blocks so that it can be a region all the same.
+
+One pass finds each block's total, a short one turns those into where each block starts, and a last one
+does the work.
+"""
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import INT64, size_of
+from anyjit.lib.traversal import is_set, unravelled
+
+
+def _blocks(count):
+    """How many blocks there are, and their length. A device wants many short ones."""
+    least, most = (32, 8192) if p.offloads() else (16384, 64) if p.may_thread() else (count, 1)
+    length = max(p.binary("div", count + most - 1, most), least, 1)
+    return p.binary("div", count + length - 1, length), length
+
+
+def _starts(blocks, identity, total_of, combine):
+    """For each block, and then for the end, the total of the blocks before it."""
+    totals = p.alloc((blocks + 1,), identity.dtype)
+    p.each((blocks,), lambda block: p.write(totals, block, total_of(block[0])))
+
+    def run(_):
+        running = identity
+        for block in range(blocks):
+            own = p.read(totals, (block,))
+            p.write(totals, (block,), running)
+            running = combine(running, own)
+        p.write(totals, (blocks,), running)
+
+    p.each((1,), run)
+    return totals
+
+
+def _rows(shape, start, stop, state, take):
+    """Folds `take(state, row, first column, end column)` over the rows that some positions in C order lie in."""
+    if len(shape) == 1:
+        return take(state, (), start, stop)
+    width = shape[-1]
+    for row in range(p.binary("div", start, width), p.binary("div", stop + width - 1, width)):
+        before = row * width
+        state = take(state, unravelled(row, shape[:-1]), max(start - before, 0), min(stop - before, width))
+    return state
+
+
+def _count_row(mask):
+    def take(count, row, first, end):
+        def step(total, at):
+            return total + is_set(mask, row + (first + at[0],))
+
+        return count + p.reduce((end - first,), p.cast(0, INT64), step, lambda a, b: a + b, False)
+
+    return take
+
+
+def through_chosen(mask, prepare):
+    """Numbers the places where a mask is not zero, in C order.
+
+    `prepare(count)` gives a result and a function, which is then called as `step(number, index, is_chosen)`.
+    At a place that is not chosen, the number is that of a later place in the same block which is.
+    """
+    size = size_of(mask.shape)
+    blocks, length = _blocks(size)
+
+    def through(block, state, take):
+        return _rows(mask.shape, block * length, min(block * length + length, size), state, take)
+
+    zero = p.cast(0, INT64)
+    starts = _starts(blocks, zero, lambda block: through(block, zero, _count_row(mask)), lambda a, b: a + b)
+    result, step = prepare(p.index(p.read(starts, (blocks,))))
+
+    def run(block):
+        limit = p.read(starts, (block[0] + 1,))
+
+        def take(number, row, first, end):
+            for column in range(first, end):
+                if number >= limit:
+                    break
+                is_chosen = is_set(mask, row + (column,))
+                step(number, row + (column,), is_chosen)
+                number += is_chosen
+            return number
+
+        through(block[0], p.read(starts, block), take)
+
+    p.each((blocks,), run)
+    return result
+
+
+def compacted(mask, dtype, *items):
+    """For each function, the vector of `item(index)` where the mask is not zero."""
+
+    def prepare(count):
+        vectors = tuple([p.alloc((count,), dtype) for _ in items])
+
+        # Storing every item, to be overwritten unless it is chosen, needs no branch.
+        def step(number, index, _):
+            for vector, item in zip(vectors, items):
+                p.write(vector, (number,), item(index))
+
+        return vectors, step
+
+    return through_chosen(mask, prepare)
+
+
+def scan(result, element, identity, combine):
+    """Fills a vector with running totals, for an operation whose terms may be grouped in any way."""
+    blocks, length = _blocks(len(result))
+
+    def run(block, total, stores):
+        for at in range(block * length, min(block * length + length, len(result))):
+            total = combine(total, element(at))
+            if stores:
+                p.write(result, (at,), total)
+        return total
+
+    starts = _starts(blocks, identity, lambda block: run(block, identity, False), combine)
+    p.each((blocks,), lambda block: run(block[0], p.read(starts, block), True))
