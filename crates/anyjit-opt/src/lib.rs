@@ -11,6 +11,7 @@ mod free;
 mod fuse;
 mod hoist;
 mod jam;
+mod lift;
 mod merge;
 mod offload;
 mod outline;
@@ -88,6 +89,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("fuse", Pass::Speaking(fuse::fuse)),
     ("tidy", Pass::Each(tidy)),
     ("carry", Pass::Each(carry::carry)),
+    ("lift", Pass::Each(lift::lift)),
     ("merge", Pass::Speaking(merge_and_fuse)),
     ("expand", Pass::Speaking(expand::expand)),
     ("tidy", Pass::Each(tidy)),

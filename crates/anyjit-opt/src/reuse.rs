@@ -114,6 +114,9 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
     /// An extent from outside a loop that a length cannot exceed, as that of a slice cannot.
     fn ceiling(&self, nest: &Nest, length: Value, depth: u32) -> Option<Vec<Value>> {
         let (inner, function) = (|value| self.ceiling(nest, value, depth.checked_sub(1)?), self.old);
+        if let Some(stop) = nest.stop_of(length) {
+            return inner(stop);
+        }
         match self.pass.definitions.operation(length)? {
             (Op::Dim(_), _) if !nest.varies(length) => Some(vec![length]),
             (Op::Binary(Binary::Min, _), &[a, b]) => inner(a).or_else(|| inner(b)),

@@ -1,4 +1,4 @@
-//! Changes nothing. It remarks on where each grid will run, and on the checks that are left in loops.
+//! Changes nothing. It remarks on where each grid will run, and on the checks that are left in inner loops.
 
 use anyjit_ir::{Block, Function, Heat, Op, Place};
 
@@ -23,6 +23,8 @@ fn block(body: &Block, is_in_loop: bool, context: &mut Context) {
         if !text.is_empty() {
             context.remark(stmt.loc, text.into());
         }
-        stmt.blocks.iter().for_each(|inner| block(inner, is_in_loop || stmt.op.repeats(), context));
+        stmt.blocks.iter().for_each(|inner| {
+            block(inner, if stmt.op.repeats() { !inner.has_loop() } else { is_in_loop }, context)
+        });
     }
 }

@@ -22,20 +22,24 @@ const MAX_IN_LINE: usize = 64;
 
 pub fn schedule(function: &mut Function) {
     let definitions = Definitions::of(function);
-    *function = rewrite(function, Schedule { definitions: &definitions, depth: 0, is_in_brief_loop: false });
+    *function = rewrite(function, Schedule { definitions: &definitions, depth: 0, is_in_brief_loop: None });
 }
 
 struct Schedule<'d, 'f> {
     definitions: &'d Definitions<'f>,
     /// How many grids are around here.
     depth: u32,
-    is_in_brief_loop: bool,
+    /// None outside any loop.
+    is_in_brief_loop: Option<bool>,
 }
 
 impl<'f> Pass<'f> for Schedule<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if matches!(stmt.op, Op::For(_) | Op::Loop) {
-            let outer = std::mem::replace(&mut r.pass.is_in_brief_loop, may_be_brief(&stmt.blocks[0]));
+            let outer = r
+                .pass
+                .is_in_brief_loop
+                .replace(may_be_brief(&stmt.blocks[0], r.pass.is_in_brief_loop.is_some()));
             let flow = r.copy(stmt);
             r.pass.is_in_brief_loop = outer;
             return flow;
@@ -54,13 +58,17 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
     }
 }
 
-/// Whether an iteration's regions are all small operations on vectors, which may take only nanoseconds.
-fn may_be_brief(body: &Block) -> bool {
+/// Whether an iteration's regions are all small, and are on vectors or deep in loops, so that they may take only
+/// nanoseconds.
+fn may_be_brief(body: &Block, is_nested: bool) -> bool {
     let mut size = 0;
     body.walk(&mut |stmt| {
         if let Op::Grid(GridInfo { place: Place::Threads, heat: Heat::Hot, rank, .. }) = stmt.op {
-            size +=
-                if rank > 1 || stmt.blocks[0].has_loop() { MAX_IN_LINE + 1 } else { stmt.blocks[0].size() };
+            size += if rank + u8::from(stmt.blocks[0].has_loop()) > 1 + u8::from(is_nested) {
+                MAX_IN_LINE + 1
+            } else {
+                stmt.blocks[0].size()
+            };
         }
     });
     size <= MAX_IN_LINE
@@ -101,7 +109,7 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
     fn on_threads(&mut self, space: &Space<'f>, info: GridInfo, identities: &[Value]) -> Values {
         let work = self.work_of_loop(&Nest::of(self.pass.definitions, space.grid), space.grid);
         let mut is_little = self.b.compare_with(Compare::Lt, work, 2 * WORK_PER_RUN);
-        if !(self.pass.is_in_brief_loop && info.heat == Heat::Hot) {
+        if !(self.pass.is_in_brief_loop == Some(true) && info.heat == Heat::Hot) {
             let is_surely_little = self.b.decide(is_little) == Some(true);
             is_little = self.b.bool(is_surely_little);
         }

@@ -35,7 +35,7 @@ type Key = *const Stmt;
 
 pub fn vectorise(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
-    let mut chooser = Chooser { definitions: &definitions, context, plans: FxHashMap::default() };
+    let mut chooser = Chooser { definitions: &definitions, context, plans: FxHashMap::default(), depth: 0 };
     chooser.block(&function.body);
     let plans = chooser.plans;
     *function = rewrite(function, Vectorise { plans: &plans, stays_scalar: false });
@@ -45,6 +45,8 @@ struct Chooser<'c, 'd, 'f> {
     definitions: &'d Definitions<'f>,
     context: &'c mut Context,
     plans: FxHashMap<Key, Plan<'d, 'f>>,
+    /// How many hot loops are around here.
+    depth: u32,
 }
 
 impl<'f> Chooser<'_, '_, 'f> {
@@ -62,8 +64,10 @@ impl<'f> Chooser<'_, '_, 'f> {
     fn each(&mut self, each: &'f Stmt) -> f32 {
         let (function, body) = (self.definitions.function, &each.blocks[0]);
         let first_remark = self.context.remarks.len();
+        self.depth += 1;
         let within = price::of_loop(function, each, self.block(body));
-        let mut plan = match Plan::of(self.definitions, each, self.context.vector_bytes) {
+        self.depth -= 1;
+        let mut plan = match Plan::of(self.definitions, each, self.context.vector_bytes, self.depth) {
             Ok(plan) => plan,
             Err(why) => {
                 if !body.has_loop() {
@@ -144,8 +148,13 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
         }
         let (start, types) = (progress[0], self.b.types_of(&progress[1..]));
         let totals = self.repeat(&progress, &types, |r, done, progress| {
-            let progress = r.vector_loops(plan, guard, progress, stop);
-            // What stops a vector at the very start is most often an edge, one element wide.
+            // What stops a vector at either end is most often an edge, one element wide.
+            let has_edge = plan.tail != Tail::Scalar && plan.has_edges();
+            let (inner_stop, inner_start) =
+                (r.b.binary_with(Binary::Sub, stop, has_edge.into()), progress[0]);
+            let is_inside = r.b.compare(Compare::Lt, inner_start, stop);
+            let may_start = if has_edge { r.b.and(guard, is_inside) } else { guard };
+            let progress = r.vector_loops(plan, may_start, progress, inner_stop);
             let (is_start, one, lanes) =
                 (r.b.compare(Compare::Eq, progress[0], start), r.b.int(1), r.b.int(plan.lanes.into()));
             let (steps, resumes) =
@@ -253,7 +262,10 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
         let reached = self.repeat(&initial, &types, |r, out, params| {
             let (at, is_full) = (params[0], r.b.compare(Compare::Le, params[0], last_start));
             let mask = (plan.tail == Tail::Masked).then(|| (r.lanes_before(plan, at, stop, lanes), is_full));
+            let (strides, one) = (r.get_all(&plan.shapes.bets), r.b.int(1));
+            plan.shapes.bets.iter().for_each(|&bet| r.set(bet, one));
             let totals = Widener::new(r, plan, lanes, out, params).iteration(mask);
+            r.set_all(&plan.shapes.bets, &strides);
             let next = r.b.binary_with(Binary::Add, at, lanes.into());
             let (is_done, end) = match plan.tail {
                 Tail::Scalar => (r.b.compare(Compare::Lt, last_start, next), next),

@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit import prange
 from anyjit.lib import primitives as p
-from anyjit.lib.indexing import index_array
+from anyjit.lib.indexing import extremes, index_array
 from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only
 from anyjit.lib.reductions import running_type
 from anyjit.lib.shaping import as_vector
@@ -17,8 +17,9 @@ def _tally(count, length, bin_of, weights, dtype):
     totals = np.zeros(count, dtype)
     for at in prange(length):
         place = bin_of(at)
-        if place >= 0:
-            totals[place] += 1 if weights is None else p.cast(p.read(weights, (at,)), dtype)
+        if (place >= 0) & (place < count):
+            weight = 1 if weights is None else p.cast(p.read(weights, (at,)), dtype)
+            p.write(totals, (place,), p.read(totals, (place,)) + weight)
     return totals
 
 
@@ -32,14 +33,15 @@ def bincount(x, /, weights=None, minlength=0):
     if minlength < 0:
         raise ValueError("'minlength' must not be negative")
     x = np.asarray(x, INT64)
-    if np.any(x < 0):
+    least, greatest = extremes(x)
+    if least < 0:
         raise ValueError("'list' argument must have no negative elements")
     if weights is not None:
         weights = np.asarray(weights)
         real_only(weights)
         if weights.shape != x.shape:
             raise ValueError("The weights and list don't have the same length.")
-    count = max(int(np.max(x, initial=-1)) + 1, p.index(minlength))
+    count = max(int(greatest) + 1, p.index(minlength))
     return _tally(count, len(x), lambda at: p.read(x, (at,)), weights, INT64 if weights is None else FLOAT64)
 
 
@@ -83,14 +85,14 @@ def _bin_of(value, edges, are_equal):
     def edge(at):
         return p.read(edges, (at,))
 
-    if last < 0 or not ((value >= edge(0)) & (value <= edge(last + 1))):
-        return -1
     if not are_equal:
-        return count_leading(last, lambda at: edge(at + 1) <= value)
-    estimate = (value - edge(0)) / (edge(last + 1) - edge(0)) * (last + 1)
+        is_inside = last >= 0 and (value >= edge(0)) & (value <= edge(last + 1))
+        return count_leading(last, lambda at: edge(at + 1) <= value) if is_inside else -1
+    estimate = (value - edge(0)) * ((last + 1) / (edge(last + 1) - edge(0)))
     place = max(min(p.index(p.cast(estimate, INT64)), last), 0)
     # Rounding can put the estimate one bin out, and the edges decide.
-    return place - int(value < edge(place)) + int((value >= edge(place + 1)) & (place < last))
+    place += int((value >= edge(place + 1)) & (place < last)) - int(value < edge(place))
+    return p.select((value >= edge(0)) & (value <= edge(last + 1)), place, -1)
 
 
 @override(np.histogram)

@@ -115,10 +115,26 @@ def common_shape(indices):
     return p.broadcast_shapes(*shapes)
 
 
+def extremes(index):
+    """Bounds on some indices, which are 0 and -1 for none. They need no extent, so a loop finds them once."""
+
+    def widen(bounds, other):
+        return p.binary("least", bounds[0], other[0]), p.binary("greatest", bounds[1], other[1])
+
+    start = p.cast(0, INT64), p.cast(-1, INT64)
+    return p.reduce(
+        index.shape,
+        start,
+        lambda bounds, at: widen(bounds, (p.cast(p.read(index, at), INT64),) * 2),
+        widen,
+        False,
+    )
+
+
 def check_bounds(index, extent, axis, is_used=True):
     """Checks all of an index array before it is used, so that what uses it cannot fail halfway."""
-    signed = index.astype(INT64)
-    if np.any((signed < -extent) | (signed >= extent)) & is_used:
+    least, greatest = extremes(index)
+    if ((least < -extent) | (greatest >= extent)) & is_used:
 
         def check(at):
             p.checked_index(p.cast(p.read(index, at), INT64), extent, axis)

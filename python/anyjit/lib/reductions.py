@@ -193,11 +193,14 @@ _define_extreme((np.max, np.amax, np.ndarray.max), "max", lowest)
 _define_extreme((np.min, np.amin, np.ndarray.min), "min", highest)
 
 
-def _define_position(functions, name, least, beats):
+def _define_position(functions, name, least, beats, holds):
     def better(earlier, later):
         """The first NaN wins, and otherwise the first of the best."""
         (best, at), (value, position) = earlier, later
-        wins = beats(value, best) | (np.isnan(value) & ~np.isnan(best))
+        if kind(value) == "f":
+            wins = ~holds(best, value) & (best == best)
+        else:
+            wins = beats(value, best) | (np.isnan(value) & ~np.isnan(best))
         return p.select(wins, value, best), p.select(wins, position, at)
 
     @override(*functions)
@@ -223,8 +226,8 @@ def flat_index(index, shape):
     return position
 
 
-_define_position((np.argmax, np.ndarray.argmax), "argmax", lowest, lambda value, best: value > best)
-_define_position((np.argmin, np.ndarray.argmin), "argmin", highest, lambda value, best: value < best)
+_define_position((np.argmax, np.ndarray.argmax), "argmax", lowest, np.greater, np.greater_equal)
+_define_position((np.argmin, np.ndarray.argmin), "argmin", highest, np.less, np.less_equal)
 
 
 @override(np.any, np.ndarray.any)

@@ -58,6 +58,11 @@ impl<'d, 'f> Nest<'d, 'f> {
         !polynomial.atoms().any(|atom| self.varies(atom))
     }
 
+    /// What a loop's index stays below.
+    pub fn stop_of(&self, index: Value) -> Option<Value> {
+        Some(self.ranges.get(&index)?.1)
+    }
+
     pub fn is_index(&self, value: Value) -> bool {
         self.ranges.contains_key(&value)
     }

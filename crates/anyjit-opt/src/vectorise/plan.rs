@@ -66,6 +66,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         definitions: &'d Definitions<'f>,
         each: &'f Stmt,
         vector_bytes: u32,
+        depth: u32,
     ) -> Result<Self, &'static str> {
         let body = &each.blocks[0];
         if each.breaks_out() || !matches!(body.exit, Exit::Yield(_)) {
@@ -98,7 +99,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         plan.place_stores();
         plan.find_shapes();
         plan.check_steps()?;
-        plan.choose_lanes(vector_bytes);
+        plan.choose_lanes(vector_bytes, depth);
         plan.hazards = find_hazards(&plan)?;
         plan.may_bail |= plan.hazards.iter().any(Hazard::is_tested_inside);
         plan.packings = find_packings(&plan);
@@ -144,6 +145,14 @@ impl<'d, 'f> Plan<'d, 'f> {
             .iter()
             .zip(&self.each.results)
             .any(|(total, result)| matches!(total, Total::Folded(_)) && is_float(result))
+    }
+
+    /// Whether some index wraps, is clamped or is tested, as at the edges of a stencil.
+    pub fn has_edges(&self) -> bool {
+        self.shapes
+            .guesses
+            .iter()
+            .any(|&guess| !matches!(self.nest.definitions.operation(guess), Some((Op::Index(Some(_)), _))))
     }
 
     pub fn describe(&self) -> String {
@@ -255,7 +264,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         Ok(())
     }
 
-    fn choose_lanes(&mut self, vector_bytes: u32) {
+    fn choose_lanes(&mut self, vector_bytes: u32, depth: u32) {
         let (function, body) = (self.nest.definitions.function, &self.each.blocks[0]);
         let data = self.steps.iter().filter_map(|step| match step.stmt.op {
             Op::Store => Some(step.stmt.args[2]),
@@ -296,7 +305,8 @@ impl<'d, 'f> Plan<'d, 'f> {
         let registers = match () {
             _ if is_small && folds > 0 => 128 / vector_bytes,
             _ if is_heavy || !is_leaf => 2,
-            _ if self.widest < 4 => 1,
+            // The deeper a loop lies, the shorter it tends to be.
+            _ if self.widest < 4 || depth >= 3 => 1,
             _ => 64 / vector_bytes.max(32),
         };
         let is_piecemeal =
@@ -320,6 +330,7 @@ impl<'d, 'f> Plan<'d, 'f> {
             && self.short.iter().all(may_be_short)
             && self.stores().all(|store| store.inner_loop.is_none())
             && self.accesses().all(|step| self.address_shape(step.stmt) != Shape::Varying)
+            && self.totals.is_empty()
             && self.rare.is_empty()
     }
 }

@@ -105,7 +105,7 @@ fn of_vector_step(plan: &Plan, step: &Step, vector_bytes: u32) -> f32 {
                 (Some(1), _) => registers(bytes),
                 (Some(-1 | 2), false) => 3.0 * registers(bytes),
                 (_, false) if shape != Shape::Varying => {
-                    lanes * if stmt.op == Op::Store { 3.0 } else { 1.75 }
+                    lanes * if stmt.op == Op::Store { 5.0 } else { 1.75 }
                 }
                 (_, false) => 5.0 * lanes,
                 (_, true) => 8.0 * lanes,
