@@ -1,6 +1,9 @@
 """A JIT compiler for Python and NumPy: one function, on every core or on a GPU."""
 
-from anyjit import overlays, types
+import importlib
+from typing import TYPE_CHECKING
+
+from anyjit import config, overlays, types
 from anyjit._devices import Device, DeviceContext, device_context, devices
 from anyjit._dispatcher import Dispatcher, jit, njit
 from anyjit._store import load_image
@@ -10,22 +13,75 @@ from anyjit.errors import __all__ as _errors
 from anyjit.types import *  # noqa: F403
 from anyjit.types import __all__ as _types
 
+if TYPE_CHECKING:
+    from anyjit import extending
+    from anyjit._guvectorize import guvectorize
+    from anyjit._stencil import stencil
+    from anyjit._typeof import from_dtype, typeof
+    from anyjit._vectorize import vectorize
+    from anyjit.compat import as_numba
+    from anyjit.compat.everyday import literally, parallel_chunksize, pndindex, threading_layer
+    from anyjit.compat.refused import jitclass, objmode
+
 __version__ = "0.1.0"
+
+# Where each name is that is imported at its first use, which keeps `import anyjit` quick.
+_LAZY = {
+    "as_numba": "compat",
+    "from_dtype": "_typeof",
+    "guvectorize": "_guvectorize",
+    "jitclass": "compat.refused",
+    "literally": "compat.everyday",
+    "objmode": "compat.refused",
+    "parallel_chunksize": "compat.everyday",
+    "pndindex": "compat.everyday",
+    "stencil": "_stencil",
+    "threading_layer": "compat.everyday",
+    "typeof": "_typeof",
+    "vectorize": "_vectorize",
+}
 
 __all__ = [
     "Device",
     "DeviceContext",
     "Dispatcher",
+    "as_numba",
+    "config",
     "device_context",
     "devices",
+    "extending",
+    "from_dtype",
     "get_num_threads",
+    "guvectorize",
     "jit",
+    "jitclass",
+    "literally",
     "load_image",
     "njit",
+    "objmode",
     "overlays",
+    "parallel_chunksize",
+    "pndindex",
     "prange",
     "set_num_threads",
+    "stencil",
+    "threading_layer",
+    "typeof",
     "types",
+    "vectorize",
 ]
 __all__ += _errors
 __all__ += _types
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _LAZY:
+            globals()[name] = getattr(importlib.import_module(f"anyjit.{_LAZY[name]}"), name)
+            return globals()[name]
+        if name in ("extending", "typed"):
+            return importlib.import_module(f"anyjit.{name}")
+        if name in ("core", "cuda", "experimental", "np"):
+            return importlib.import_module("anyjit.compat.layout").module(f"numba.{name}")
+        raise AttributeError(f"module 'anyjit' has no attribute {name!r}")

@@ -12,6 +12,12 @@ from anyjit.overlays import host_leaks
 
 
 def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # What follows `run` is the program's own, and so are its errors.
+    if arguments[:1] == ["run"] and arguments[1:2] not in ([], ["-h"], ["--help"]):
+        from anyjit.compat.runner import run
+
+        return run(arguments[1:])
     options = _parser().parse_args(arguments)
     try:
         status: int = options.run(options)
@@ -50,6 +56,13 @@ def _parser() -> argparse.ArgumentParser:
     cache = commands.add_parser("cache", help="show the cache, or clear it")
     cache.add_argument("action", nargs="?", choices=["info", "clear"], default="info")
     cache.set_defaults(run=_cache)
+
+    run = commands.add_parser(
+        "run",
+        help="run a program with `import numba` answered by anyjit",
+        usage="anyjit run (SCRIPT | -m MODULE) [ARGUMENT ...]",
+    )
+    run.add_argument("script", metavar="SCRIPT", help="a .py file, or -m and a module's name")
     return parser
 
 

@@ -6,19 +6,28 @@ import functools
 import inspect
 import os
 import threading
+import typing
 from collections.abc import Callable
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
-from anyjit import _core, _profiling, _reports, _signatures, _source, _store, errors
+from anyjit import _core, _profiling, _reports, _signatures, _source, _store, config, errors
 from anyjit._devices import DeviceContext, current
+from anyjit._introspection import Introspection
 from anyjit._options import Options
 from anyjit._world import World
 from anyjit.overlays import _tables
 from anyjit.types import Form, Signature
 
 if TYPE_CHECKING:
+    from typing_extensions import ParamSpec, TypeVar
+
     from anyjit._explain import Explanation
+
+    P = ParamSpec("P", default=...)
+    R = TypeVar("R", default=Any)
+else:
+    P, R = typing.ParamSpec("P"), typing.TypeVar("R")
 
 _WARNINGS = {"Parallel": errors.ParallelWarning, "Narrowing": errors.NarrowingWarning}
 
@@ -27,23 +36,28 @@ compiling = threading.RLock()
 os.register_at_fork(after_in_child=compiling._at_fork_reinit)  # type: ignore[attr-defined]
 
 
-class Dispatcher(_core.Dispatcher):
+class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
     """A compiled function. It keeps one program for each kind of arguments and each device."""
 
     __name__: str
     __qualname__: str
 
-    def __new__(cls, function: FunctionType, declared: list[Signature], options: Options) -> Self:
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    def __new__(cls, function: FunctionType, declared: list[Signature], options: dict[str, Any]) -> Self:
         code = function.__code__
         is_plain = not code.co_kwonlyargcount and not code.co_flags & (
             inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
         )
         return super().__new__(cls, code.co_argcount if is_plain else None, function.__defaults__ or ())
 
-    def __init__(self, function: FunctionType, declared: list[Signature], options: Options) -> None:
+    def __init__(self, function: FunctionType, declared: list[Signature], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
         self.py_func = function
-        self._declared, self._options, self._source = declared, options, _source.pin(function)
+        self._declared, self._options, self._source = declared, Options(**options), _source.pin(function)
+        self.targetoptions = {"nopython": True, **options}
         self._world = World()
         self._programs: dict[object, tuple[int, _core.Program]] = {}
         self._warned: set[object] = set()
@@ -57,8 +71,19 @@ class Dispatcher(_core.Dispatcher):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
-    def __reduce__(self) -> str:
-        return self.__qualname__
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from anyjit._pickling import reduce_dispatcher
+
+        return reduce_dispatcher(self)
+
+    def recompile(self) -> None:
+        """Makes the next calls read the globals, and `targetoptions`, again."""
+        with compiling:
+            self._options = Options(**self.targetoptions)
+            self._world.snapshot.clear()
+            self._programs.clear()
+            vars(self).pop("_pickle_key", None)
+            _core.invalidate()
 
     def inspect(self, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
         """The code for these arguments, without running it or needing the device.
@@ -116,10 +141,12 @@ class Dispatcher(_core.Dispatcher):
             case ("number", "uint64", True):
                 raise OverflowError(f"the argument `{name}` does not fit in a signed 64-bit int")
             case ("object", number) if self._world.identify(self._world.objects[number])[2] == "instance":
-                given = type(self._world.objects[number]).__name__
+                given = type(self._world.objects[number])
+                remedy = "pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
+                remedy = "pass its values, from .to_numpy()" if hasattr(given, "to_numpy") else remedy
                 raise errors.TypingError(
-                    f"{self.__name__}() cannot take a value of type {given} for `{name}`\n"
-                    "help: pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
+                    f"{self.__name__}() cannot take a value of type {given.__name__} for `{name}`\n"
+                    f"help: {remedy}"
                 )
             case (_, tuple(items), *_):
                 for item in items:
@@ -202,30 +229,33 @@ def _with_writability(form: Form, actual: Form) -> Form:
 
 
 @overload
-def njit(function: FunctionType, /, **options: Any) -> Dispatcher: ...
-@overload
 def njit(
     signature: str | Signature | list[Any] | tuple[Any, ...] | None = None, /, **options: Any
-) -> Callable[[Callable[..., Any]], Dispatcher]: ...
+) -> Callable[[Callable[P, R]], Dispatcher[P, R]]: ...
 @overload
-def njit(function: Callable[..., Any], /, **options: Any) -> Dispatcher: ...
+def njit(function: Callable[P, R], /, **options: Any) -> Dispatcher[P, R]: ...
 def njit(function_or_signature: Any = None, /, **options: Any) -> Any:
     """Compiles a function when it is first called with each kind of arguments.
 
     It takes the function, or a signature or a list of them, and the options `parallel`, `fastmath`,
-    `boundscheck`, `cache`, `nogil`, `nopython` and `promotion`.
+    `boundscheck`, `cache`, `promotion`, `error_model`, `locals`, `inline`, `nogil` and `nopython`.
     """
-    checked = Options(**options)
-    has_signature = isinstance(function_or_signature, str | Signature | list | tuple)
-    declared = _signatures.signatures_of(function_or_signature) if has_signature else []
+    given = options.pop("signature_or_function", function_or_signature)
+    Options(**options)
+    has_signature = isinstance(given, str | Signature | list | tuple)
+    declared = _signatures.signatures_of(given) if has_signature else []
 
-    def decorate(function: Callable[..., Any]) -> Dispatcher:
-        function = function.py_func if isinstance(function, Dispatcher) else function
-        if not isinstance(function, FunctionType):
-            raise TypeError(f"njit compiles functions written in Python, and {function!r} is not one")
-        return Dispatcher(function, declared, checked)
+    def decorate(function: Callable[..., Any]) -> Any:
+        return function if config.DISABLE_JIT else Dispatcher(plain_function(function), declared, options)
 
-    return decorate if has_signature or function_or_signature is None else decorate(function_or_signature)
+    return decorate if has_signature or given is None else decorate(given)
+
+
+def plain_function(function: object) -> FunctionType:
+    function = function.py_func if isinstance(function, Dispatcher) else function
+    if not isinstance(function, FunctionType):
+        raise TypeError(f"anyjit compiles functions written in Python, and {function!r} is not one")
+    return function
 
 
 jit = njit

@@ -63,7 +63,8 @@ def kind_of(thing: Any, name: str) -> tuple[str, object]:
         if name.startswith("anyjit.lib.primitives."):
             return "primitive", None
         return "named" if _is_foreign(thing) else "function", None
-    if isinstance(thing, np.ufunc) and thing.signature is None:
+    is_ufunc = isinstance(thing, np.ufunc) or type(thing).__module__ == "anyjit._vectorize"
+    if is_ufunc and thing.signature is None:
         return "ufunc", thing.nin
     if isinstance(thing, types.GetSetDescriptorType):
         return "property", None

@@ -1,8 +1,9 @@
 """A function's options, checked when it is decorated."""
 
 from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
 
-from anyjit import _core
+from anyjit import _core, _signatures, config, types
 
 # Numba's keys. Those with no field below name work that is always done, or that does not arise.
 _NUMBA_KEYS = (
@@ -17,6 +18,19 @@ _NUMBA_KEYS = (
 )
 _NO_OFFLOAD = "no option asks for offload; call the function inside `with device_context(...)`"
 
+_FASTMATH_FLAGS = frozenset(["afn", "arcp", "contract", "ninf", "nnan", "nsz", "reassoc"])
+# Numba's switches for its own machinery. None of them changes what a function computes.
+_WITHOUT_EFFECT = frozenset(
+    """
+    debug forceinline looplift no_cfunc_wrapper no_cpython_wrapper no_rewrites _dbg_extend_lifetimes
+    _dbg_optnone _nrt
+    """.split()
+)
+_REFUSED = {
+    "forceobj": "there is no object mode; remove the decorator, and compile the function's inner loops",
+    "pipeline_class": "Numba's compiler pipeline does not exist here; use `extending.overload`",
+}
+
 registered: dict[str, object] = {}
 
 
@@ -30,25 +44,61 @@ class Options:
         nogil: bool = True,
         nopython: bool = True,
         promotion: str = "numpy",
+        error_model: str = "python",
+        inline: object = "never",
+        locals: Mapping[str, object] | None = None,
         **unknown: object,
     ) -> None:
+        for name, remedy in _REFUSED.items():
+            if unknown.pop(name, None):
+                raise TypeError(f"the option `{name}` is not supported: {remedy}")
+        unknown = {name: value for name, value in unknown.items() if name not in _WITHOUT_EFFECT}
         if "offload" in unknown or "target" in unknown:
             raise TypeError(_NO_OFFLOAD)
         if unknown:
-            known = "parallel, fastmath, boundscheck, cache, nogil, nopython and promotion"
+            known = (
+                "parallel, fastmath, boundscheck, cache, promotion, error_model, locals, inline, nogil "
+                "and nopython"
+            )
             raise TypeError(f"there is no option {min(unknown)!r}; the options are {known}")
         if promotion not in ("numpy", "numba"):
             raise ValueError(f'promotion is "numpy" or "numba", not {promotion!r}')
+        if error_model not in ("python", "numpy"):
+            raise ValueError(f'error_model is "python" or "numpy", not {error_model!r}')
+        if inline not in ("never", "always", True, False) and not callable(inline):
+            raise ValueError(f'inline is "never", "always" or a function, not {inline!r}')
+        boundscheck = boundscheck if config.BOUNDSCHECK is None else bool(config.BOUNDSCHECK)
         keys = _checked(parallel) if isinstance(parallel, Mapping) else dict.fromkeys(_NUMBA_KEYS, parallel)
         self.loops = bool(keys.get("prange", True))
         self.expressions = bool(keys.get("numpy", True))
         self.reductions = bool(keys.get("reduction", True))
         self.assignments = bool(keys.get("setitem", True) and keys.get("inplace_binop", True))
         self.registered = {key: keys[key] for key in sorted(keys) if key in registered}
-        self.fastmath = bool(fastmath)
+        self.fastmath_flags = _fastmath_flags(fastmath)
+        self.fastmath = bool(self.fastmath_flags)
+        self.error_model = error_model
+        self.locals = {name: _local_type(name, given) for name, given in (locals or {}).items()}
         self.boundscheck = boundscheck is None or bool(boundscheck)
         self.widens = promotion == "numba"
         self.cache = bool(cache)
+
+
+def _fastmath_flags(given: object) -> frozenset[str]:
+    if isinstance(given, Mapping):
+        given = {flag for flag, is_set in given.items() if is_set}
+    if not isinstance(given, AbstractSet | list | tuple):
+        return _FASTMATH_FLAGS if given else frozenset()
+    if unknown := set(given) - _FASTMATH_FLAGS - {"fast"}:
+        known = ", ".join(sorted(_FASTMATH_FLAGS))
+        raise ValueError(f"`fastmath` has no flag {min(map(repr, unknown))}; the flags are fast, {known}")
+    return _FASTMATH_FLAGS if "fast" in given else frozenset(given)
+
+
+def _local_type(name: str, given: object) -> types.Type:
+    found = _signatures.parse(given) if isinstance(given, str) else given
+    if not isinstance(found, types.Type):
+        raise TypeError(f"`locals` gives {name} the type {given!r}, which is not one such as anyjit.float32")
+    return found
 
 
 def _checked(keys: Mapping[str, object]) -> Mapping[str, object]:

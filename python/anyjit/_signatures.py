@@ -5,11 +5,16 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from anyjit import types
 from anyjit.types import Form, Signature, Type
 
-_NAMES: dict[str, Any] = {name: getattr(types, name) for name in types.__all__}
-_NAMES |= {"bool": types.boolean, "Array": types.Array, "Tuple": types.Tuple, "UniTuple": types.UniTuple}
+_NAMES: dict[str, Any] = {
+    name: value
+    for name, value in vars(types).items()
+    if isinstance(value, Type) or (isinstance(value, type) and issubclass(value, Type))
+} | {"bool": types.boolean}
 
 # The dtypes that Python's own numbers have.
 _PYTHON_DTYPES = ("bool", "int64", "float64", "complex128")
@@ -18,7 +23,16 @@ _MAX_MIXED_SCALARS = 2
 
 
 def signatures_of(given: object) -> list[Signature]:
-    return [signature_of(one) for one in (given if isinstance(given, list) else [given])]
+    """One signature or a list of them. An optional parameter makes two, with and without `None`."""
+    return [
+        Signature(signature.return_type, args)
+        for signature in map(signature_of, given if isinstance(given, list) else [given])
+        for args in itertools.product(*map(_alternatives, signature.args))
+    ]
+
+
+def _alternatives(declared: Type) -> list[Type]:
+    return [declared.type, types.none] if isinstance(declared, types.Optional) else [declared]
 
 
 def signature_of(given: object) -> Signature:
@@ -46,7 +60,7 @@ def _read(node: ast.expr | None) -> Any:
             return None
         case ast.Constant(value):
             return value
-        case ast.Name(name) | ast.Attribute(ast.Name("types"), name):
+        case ast.Name(name) | ast.Attribute(ast.Name("types" | "numba" | "nb"), name):
             if name not in _NAMES:
                 raise TypeError(f"there is no type {name}")
             return _NAMES[name]
@@ -74,11 +88,18 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
         case ("none",):
             return types.none
         case ("str", value):
-            return types.Literal(value, form)
+            return types.StringLiteral(value, form)
         case ("dtype", dtype):
-            return types.Literal(_NAMES[dtype].dtype, form)
+            return types.DType(_NAMES[dtype])
         case ("object", number_in_world):
-            return types.Literal(objects[number_in_world], form)
+            thing = objects[number_in_world]
+            if isinstance(thing, type) and issubclass(thing, np.generic) and thing.__name__ in _NAMES:
+                found = types.DType(_NAMES[thing.__name__], form)
+                found.literal_value = thing
+                return found
+            return types.Literal(thing, form)
+        case ("list", items):
+            return types.List(type_of(items[0], objects) if items else None)
     return Type(form[0], form)
 
 
@@ -92,7 +113,7 @@ def as_declared(form: Form, declared: Form) -> Form:
             return ("array", dtype, ndim, layout, writable)
         case (_, items, *_), ("tuple", declared_items):
             return (form[0], tuple(map(as_declared, items, declared_items)), *form[2:])
-    return declared
+    return form if declared == types.OPEN else declared
 
 
 def variants(signature: Signature) -> list[tuple[Form, ...]]:

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 import warnings
+import weakref
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
@@ -40,6 +41,8 @@ class Version:
 
 
 _versions: dict[str, list[Version]] = {}
+# The text that came with each function that was unpickled.
+carried: weakref.WeakKeyDictionary[FunctionType, Version] = weakref.WeakKeyDictionary()
 
 
 def each_code(code: CodeType) -> Iterator[CodeType]:
@@ -75,6 +78,8 @@ def pin(function: FunctionType) -> Version | None:
 
 def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
     code = function.__code__
+    if function in carried:
+        return carried[function]
     if pinned is None or not pinned.made(code):
         pin(function)
         pinned = next((old for old in _versions.get(code.co_filename, []) if _is_its(old, code)), None)

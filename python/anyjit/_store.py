@@ -6,7 +6,7 @@ import functools
 import os
 from typing import TYPE_CHECKING
 
-from anyjit import _core, _reports, _source
+from anyjit import _core, _reports, _source, config
 from anyjit.errors import ImageError, ImageWarning
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def release() -> bytes:
 
 def cache_folder() -> str:
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    home = config.CACHE_DIR or home
     return os.environ.get("ANYJIT_CACHE_DIR") or os.path.join(home, "anyjit")
 
 

@@ -3,9 +3,8 @@
 import operator
 import os
 import threading
-import warnings
 
-from anyjit import _core
+from anyjit import _core, config
 
 
 def prange(*args: int) -> range:
@@ -25,16 +24,5 @@ def set_num_threads(count: int) -> None:
     _core.set_thread_count(count)
 
 
-def _default_count() -> int:
-    text = os.environ.get("ANYJIT_NUM_THREADS", "").strip()
-    if text.isdecimal() and 1 <= int(text) <= _core.MAX_THREADS:
-        return int(text)
-    if text:
-        warnings.warn(
-            f"ANYJIT_NUM_THREADS={text} is ignored: it must be from 1 to {_core.MAX_THREADS}", stacklevel=1
-        )
-    return len(os.sched_getaffinity(0))
-
-
-_core.start_runtime(threading.main_thread().ident or 0, _default_count())
+_core.start_runtime(threading.main_thread().ident or 0, config.NUMBA_NUM_THREADS)
 os.register_at_fork(after_in_child=_core.after_fork)

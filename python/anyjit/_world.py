@@ -13,7 +13,7 @@ import numpy as np
 from anyjit import _core, _objects, _options, _signatures, _source
 from anyjit.errors import TypingError
 from anyjit.overlays import _tables
-from anyjit.types import Form
+from anyjit.types import Form, Number
 
 
 class World:
@@ -30,6 +30,7 @@ class World:
         self._generated: dict[object, object] = {}
 
     def identify(self, thing: object) -> tuple[int, str, str, object]:
+        thing = thing.dtype.type if isinstance(thing, Number) else thing
         if id(thing) not in self._known:
             name = _objects.name_of(thing)
             kind, detail = _objects.kind_of(thing, name)
@@ -57,7 +58,7 @@ class World:
 
     def member(self, number: int, name: str) -> object:
         cls = self.objects[number]
-        found = inspect.getattr_static(cls, name, self.MISSING)
+        found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
         if isinstance(found, property):
             return _objects.Unbound(found.fget, ...)
         if isinstance(found, staticmethod | classmethod) or not callable(found):

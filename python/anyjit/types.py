@@ -7,13 +7,61 @@ from typing import Any
 import numpy as np
 
 __all__ = [
-    "b1", "bool_", "boolean", "byte", "c8", "c16", "complex64", "complex128", "double", "f4", "f8", "float32",
-    "float64", "i1", "i2", "i4", "i8", "int8", "int16", "int32", "int64", "int_", "intc", "intp", "none",
-    "u1", "u2", "u4", "u8", "uint", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "void",
+    "b1",
+    "bool_",
+    "boolean",
+    "byte",
+    "c8",
+    "c16",
+    "char",
+    "complex64",
+    "complex128",
+    "double",
+    "f4",
+    "f8",
+    "float32",
+    "float64",
+    "float_",
+    "i1",
+    "i2",
+    "i4",
+    "i8",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "int_",
+    "intc",
+    "intp",
+    "long_",
+    "longlong",
+    "none",
+    "optional",
+    "short",
+    "size_t",
+    "ssize_t",
+    "u1",
+    "u2",
+    "u4",
+    "u8",
+    "uchar",
+    "uint",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "uintc",
+    "uintp",
+    "ulong",
+    "ulonglong",
+    "ushort",
+    "void",
 ]  # fmt: skip
 
 # The compiler's description of a value: a tag, and then what that kind of value needs.
 Form = tuple[Any, ...]
+# In a signature, this form takes any value as it is.
+OPEN: Form = ("ellipsis",)
 
 
 class Type:
@@ -23,26 +71,37 @@ class Type:
         self.name = name
         self.form = form
 
-    def __call__(self, *args: Type) -> Signature:
+    def __call__(self, *args: Any) -> Any:
         return Signature(self, args)
 
     def __repr__(self) -> str:
         return self.name
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Type) and self.form == other.form
+        return isinstance(other, Type) and self.form == other.form and self._detail == other._detail
+
+    @property
+    def _detail(self) -> str | None:
+        return self.name if self.form == OPEN else None
 
     def __hash__(self) -> int:
         return hash(self.form)
 
 
 class Number(Type):
-    """A scalar type. It equals its NumPy dtype and class, and indexing it with slices makes an array type."""
+    """A scalar type. It equals its NumPy dtype and class, and calling it on a number converts that.
+
+    Indexing it with slices makes an array type.
+    """
 
     def __init__(self, name: str) -> None:
         super().__init__(name, ("number", name, False))
         self.dtype = np.dtype(name)
         self.bitwidth = 8 * self.dtype.itemsize
+
+    def __call__(self, *args: Any) -> Any:
+        is_value = len(args) == 1 and isinstance(args[0], int | float | complex | np.generic | np.ndarray)
+        return self.dtype.type(args[0]) if is_value else Signature(self, args)
 
     def __getitem__(self, axes: slice | tuple[slice, ...]) -> Array:
         axes = axes if isinstance(axes, tuple) else (axes,)
@@ -69,25 +128,43 @@ class Integer(Number):
     def signed(self) -> bool:
         return self.dtype.kind == "i"
 
+    @property
+    def minval(self) -> int:
+        return int(np.iinfo(self.dtype).min)
+
+    @property
+    def maxval(self) -> int:
+        return int(np.iinfo(self.dtype).max)
+
 
 class Float(Number):
     pass
 
 
 class Complex(Number):
-    pass
+    @property
+    def underlying_float(self) -> Float:
+        return Float(f"float{self.bitwidth // 2}")
 
 
 class Array(Type):
     """An array type. The layout is "C", "F", or "A" for any strides."""
 
-    def __init__(self, dtype: Number, ndim: int, layout: str, readonly: bool = False) -> None:
+    def __init__(
+        self, dtype: Number, ndim: int, layout: str, readonly: bool = False, aligned: bool = True
+    ) -> None:
         if not isinstance(dtype, Number) or layout not in ("C", "F", "A") or not 0 <= ndim <= 64:
             raise TypeError('an array type takes a number type, a rank, and "C", "F" or "A"')
         layout = "C" if ndim == 0 or (ndim, layout) == (1, "F") else layout
         name = f"{'readonly ' * readonly}array({dtype}, {ndim}d, {layout})"
         super().__init__(name, ("array", dtype.name, ndim, layout, not readonly))
         self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
+        self.is_c_contig, self.is_f_contig = layout == "C", layout == "F" or (layout == "C" and ndim < 2)
+        self.is_contig = layout != "A"
+
+    def copy(self, **changes: Any) -> Array:
+        own: dict[str, Any] = {"dtype": self.dtype, "ndim": self.ndim, "layout": self.layout}
+        return Array(**{**own, "readonly": not self.mutable, **changes})
 
 
 class Tuple(Type):
@@ -97,6 +174,9 @@ class Tuple(Type):
 
     def __len__(self) -> int:
         return len(self.types)
+
+    def __getitem__(self, at: int) -> Type:
+        return self.types[at]
 
 
 class UniTuple(Tuple):
@@ -115,6 +195,82 @@ class Literal(Type):
         self.literal_value = value
 
 
+class NoneType(Type):
+    pass
+
+
+class UnicodeType(Type):
+    pass
+
+
+class StringLiteral(Literal, UnicodeType):
+    pass
+
+
+class IntegerLiteral(Literal, Integer):
+    """Overloads test for this. They are given plain integer types, so nothing has it."""
+
+
+class DType(Literal):
+    """The type of a dtype, or of a scalar class that is used as one."""
+
+    def __init__(self, dtype: Number, form: Form | None = None) -> None:
+        super().__init__(dtype.dtype, form or ("dtype", dtype.name))
+        self.dtype = self.instance_type = dtype
+
+
+class Optional(Type):
+    """In a signature, a type or `None`."""
+
+    def __init__(self, type: Type) -> None:
+        super().__init__(f"optional({type})", OPEN)
+        self.type = type
+
+
+class Omitted(Type):
+    """In a signature, a parameter that is left to its default."""
+
+    def __init__(self, value: object) -> None:
+        super().__init__(f"omitted(default={value!r})", OPEN)
+        self.value = value
+
+
+class List(Type):
+    def __init__(self, dtype: Type | None, reflected: bool = False) -> None:
+        super().__init__(f"{type(self).__name__}({dtype})", OPEN)
+        self.dtype = self.item_type = dtype
+
+
+class ListType(List):
+    pass
+
+
+class Set(Type):
+    def __init__(self, dtype: Type, reflected: bool = False) -> None:
+        super().__init__(f"Set({dtype})", OPEN)
+        self.dtype = dtype
+
+
+class DictType(Type):
+    def __init__(self, key_type: Type, value_type: Type) -> None:
+        super().__init__(f"DictType({key_type}, {value_type})", OPEN)
+        self.key_type, self.value_type = key_type, value_type
+
+
+class FunctionType(Type):
+    def __init__(self, signature: Signature) -> None:
+        super().__init__(f"FunctionType({signature})", OPEN)
+        self.signature = signature
+
+
+class CPointer(Type):
+    """A pointer parameter of a `cfunc`."""
+
+    def __init__(self, dtype: Type) -> None:
+        super().__init__(f"{dtype}*", OPEN)
+        self.dtype = dtype
+
+
 class Signature:
     """With no return type, the result is whatever the function gives."""
 
@@ -123,6 +279,9 @@ class Signature:
             if not isinstance(arg, Type):
                 raise TypeError(f"{arg!r} is not a type")
         self.return_type, self.args = return_type, tuple(args)
+
+    def as_type(self) -> FunctionType:
+        return FunctionType(self)
 
     def __repr__(self) -> str:
         return f"{self.return_type or ''}({', '.join(map(repr, self.args))})"
@@ -134,17 +293,30 @@ class Signature:
         return hash((self.return_type, self.args))
 
 
-none = void = Type("none", ("none",))
+BaseTuple = BaseAnonymousTuple = Tuple
+NumberClass = DTypeSpec = DType
+optional = Optional
+
+none = void = NoneType("none", ("none",))
+string = unicode_type = UnicodeType("unicode_type", OPEN)
+voidptr = CPointer(void)
 boolean = bool_ = b1 = Boolean("bool")
-int8 = i1 = Integer("int8")
-int16 = i2 = Integer("int16")
+int8 = i1 = char = Integer("int8")
+int16 = i2 = short = Integer("int16")
 int32 = i4 = intc = Integer("int32")
-int64 = i8 = intp = int_ = Integer("int64")
-uint8 = u1 = byte = Integer("uint8")
-uint16 = u2 = Integer("uint16")
+int64 = i8 = intp = int_ = long_ = longlong = ssize_t = Integer("int64")
+uint8 = u1 = byte = uchar = Integer("uint8")
+uint16 = u2 = ushort = Integer("uint16")
 uint32 = u4 = uintc = Integer("uint32")
-uint64 = u8 = uintp = uint = Integer("uint64")
-float32 = f4 = Float("float32")
+uint64 = u8 = uintp = uint = ulong = ulonglong = size_t = Integer("uint64")
+float32 = f4 = float_ = Float("float32")
 float64 = f8 = double = Float("float64")
 complex64 = c8 = Complex("complex64")
 complex128 = c16 = Complex("complex128")
+
+signed_domain = frozenset([int8, int16, int32, int64])
+unsigned_domain = frozenset([uint8, uint16, uint32, uint64])
+integer_domain = signed_domain | unsigned_domain
+real_domain = frozenset([float32, float64])
+complex_domain = frozenset([complex64, complex128])
+number_domain = integer_domain | real_domain | complex_domain

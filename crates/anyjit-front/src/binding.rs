@@ -140,6 +140,8 @@ fn distance(actual: &[Form], declared: &[Form]) -> Option<u32> {
             ((from.dtype, from.rank) == (to.dtype, to.rank)).then_some(u32::from(from.layout != to.layout))
         }
         (Form::Group(_, from), Form::Group(_, to)) => distance(from, to),
+        // A signature declares `...` for a type that it leaves open.
+        (_, Form::Ellipsis) => Some(0),
         (from, to) => (from == to).then_some(0),
     };
     (actual.len() == declared.len()).then(|| actual.iter().zip(declared).map(one).sum())?

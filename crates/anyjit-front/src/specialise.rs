@@ -193,7 +193,7 @@ impl<'a> Evaluator<'a> {
     /// Converts a value to the type that a signature declares, as a call of that type would.
     pub(crate) fn coerce(&mut self, val: Val<'a>, declared: &Form) -> Outcome<Val<'a>> {
         match (&val, declared) {
-            (Val::None, Form::None) => return Ok(val),
+            (Val::None, Form::None) | (_, Form::Ellipsis) => return Ok(val),
             (Val::Number(number), &Form::Number { dtype, .. }) if number.dtype == dtype => return Ok(val),
             (Val::Number(number), &Form::Number { dtype, .. })
                 if dtype.is_complex() || number.imag.is_none() =>

@@ -61,6 +61,9 @@ impl<'a> Evaluator<'a> {
             }
             Stmt::Delete(_) => ("`del` of an item", "build the value without it"),
             Stmt::Import(_) | Stmt::ImportFrom(_) => ("`import`", "import at the top of the module"),
+            Stmt::With(with) if with.items.iter().any(|item| is_object_mode(&item.context_expr)) => {
+                ("`objmode`", "return to Python for that part, or call a C function through ctypes")
+            }
             Stmt::With(_) => ("`with`", "put the `with` around the call"),
             Stmt::ClassDef(_) => ("`class`", "define the class outside the function"),
             Stmt::Match(_) => ("`match`", "use `if` and `elif`"),
@@ -196,5 +199,14 @@ impl<'a> Evaluator<'a> {
         self.check_unpacked(count, targets.len())?;
         let inner = |target: &'a Expr| target.as_starred_expr().map_or(target, |starred| &starred.value);
         targets.iter().zip(items).try_for_each(|(target, item)| self.assign(inner(target), item))
+    }
+}
+
+fn is_object_mode(context: &Expr) -> bool {
+    match context {
+        Expr::Call(call) => is_object_mode(&call.func),
+        Expr::Attribute(attribute) => attribute.attr.as_str() == "objmode",
+        Expr::Name(name) => name.id == "objmode",
+        _ => false,
     }
 }

@@ -8,11 +8,14 @@ is not touched by `fastmath`.
 import functools
 import importlib
 import os
+import sys
 
 
 def load(callee: str, needs_entry: bool) -> None:
     """Fills the tables with the entries for the function of this name."""
-    if needs_entry and callee not in _index():
+    package, dot, _ = callee.partition(".")
+    may_be_ours = not dot or package == "numpy" or package in sys.stdlib_module_names
+    if needs_entry and may_be_ours and callee not in _index():
         # Another release of NumPy may have it under another name.
         load_all()
     for module in _index().get(callee, ()):

@@ -77,7 +77,7 @@ def _may_be_half(exponent):
 
 def _prepared(ufunc, xs, dtype, casting):
     """The elements as a scalar override should see them: Python's numbers take the arrays' float type."""
-    if ufunc is np.ldexp:
+    if ufunc is np.ldexp or (dtype is None and ufunc.__class__ is not np.ufunc):
         return xs if dtype is None else (p.cast(xs[0], p.as_dtype(dtype)), xs[1])
     if dtype is not None and not (p.as_dtype(dtype).kind == "b" and kind(ufunc(*xs)) == "b"):
         dtype = p.as_dtype(dtype)

@@ -62,6 +62,10 @@ def _identity_of(ufunc):
     return None
 
 
+def _is_reorderable(ufunc):
+    return _is_among(ufunc, (np.fmax, np.fmin)) if ufunc.__class__ is np.ufunc else ufunc._is_reorderable
+
+
 def _unravelled(position, shape):
     if len(shape) <= 1:
         return (position,) * len(shape)
@@ -93,7 +97,7 @@ def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=N
         return total if initial is None else ufunc(p.convert(initial, dtype), total)
 
     def in_order(shape, element):
-        if len(shape) > 1 and not _is_among(ufunc, (np.fmax, np.fmin)):
+        if len(shape) > 1 and not _is_reorderable(ufunc):
             raise ValueError(
                 f"reduction operation '{ufunc.__name__}' is not reorderable, "
                 "so at most one axis may be specified"

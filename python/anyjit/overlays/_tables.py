@@ -91,6 +91,8 @@ def stack_of(table: MethodTable | None, overlay: MethodTable | None = None) -> t
 
 
 HOST_STACK = stack_of(host)
+# The methods and properties that `extending` has given to classes, for compiled code alone.
+added_members: dict[tuple[type, str], object] = {}
 
 
 def device_override(

@@ -1,0 +1,70 @@
+"""What ufuncs and stencils share: a kernel that the user wrote, which the library applies to arrays."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from anyjit._dispatcher import Dispatcher, plain_function
+from anyjit.overlays import base
+
+
+class Compilable:
+    """It can be called from Python and from compiled code, and both run a function of its library module."""
+
+    __name__: str
+    __qualname__: str
+    __call__: Callable[..., Any]
+    _LIBRARY: str
+
+    def __init__(self, kernel: Dispatcher, *specification: object) -> None:
+        functools.update_wrapper(self, kernel.py_func)
+        self.py_func, self._kernel, self._specification = kernel.py_func, kernel, specification
+        self._drivers: dict[tuple[str, bool], Dispatcher] = {}
+        base.device_override(self, generated=True)(_Entry(self))
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from anyjit._pickling import is_importable
+
+        if is_importable(self):
+            return self.__qualname__
+        return _rebuild, (type(self), self._kernel, self._specification)
+
+    def _library(self) -> Any:
+        return importlib.import_module(f"anyjit.lib.{self._LIBRARY}")
+
+    def _driver(self, name: str, parallel: bool) -> Dispatcher:
+        """The library's function of this name, as a root."""
+        if (name, parallel) not in self._drivers:
+            options = {"parallel": parallel, "cache": self._kernel._options.cache}
+            self._drivers[name, parallel] = Dispatcher(getattr(self._library(), name), [], options)
+        return self._drivers[name, parallel]
+
+
+class _Entry:
+    """The generator in the method table, which puts off importing the library."""
+
+    def __init__(self, owner: Compilable) -> None:
+        self._owner = owner
+
+    @functools.cached_property
+    def _implementation(self) -> object:
+        return self._owner._library().entry_for(self._owner)
+
+    def __call__(self, *args: object, **kwargs: object) -> object:
+        return self._implementation
+
+
+def _rebuild(cls: type[Compilable], kernel: Any, specification: tuple[object, ...]) -> Compilable:
+    # The kernel is the same object each time that it is unpickled, so this keeps what has been compiled.
+    if "_owner" not in vars(kernel):
+        kernel._owner = cls(kernel, *specification)
+    owner: Compilable = kernel._owner
+    return owner
+
+
+def kernel_of(function: object, options: dict[str, Any]) -> Dispatcher:
+    own = function.targetoptions if isinstance(function, Dispatcher) else {}
+    return Dispatcher(plain_function(function), [], own | options)

@@ -1,0 +1,150 @@
+"""`stencil`: a function of an element's neighbours, applied all over an array."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any, overload
+
+import numpy as np
+
+from anyjit import _source
+from anyjit._compilable import Compilable, kernel_of
+from anyjit._dispatcher import Dispatcher
+from anyjit._options import Options
+from anyjit._world import look_up
+
+# The least and the greatest offset on each axis.
+Neighborhood = tuple[tuple[int, int], ...]
+
+_ARITHMETIC: dict[type, Any] = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
+
+
+class Stencil(Compilable):
+    """What `stencil` makes. It takes the kernel's arguments and `out`, in Python and in compiled code."""
+
+    _LIBRARY = "stencils"
+
+    def __init__(
+        self,
+        kernel: Dispatcher,
+        neighborhood: Neighborhood | None,
+        cval: object,
+        standard: tuple[str, ...],
+        parallel: bool,
+    ) -> None:
+        super().__init__(kernel, neighborhood, cval, standard, parallel)
+        names = list(kernel._signature.parameters)
+        if not names or names[0] in standard or not set(standard) <= set(names):
+            raise ValueError("standard_indexing names parameters of the stencil, and never the first")
+        self._given, self._cval, self._parallel = neighborhood, cval, parallel
+        self._is_relative = tuple(name not in standard for name in names)
+
+    def __repr__(self) -> str:
+        return f"<stencil {self.__qualname__}>"
+
+    def __call__(self, *args: Any, out: Any = None) -> Any:
+        if len(args) != len(self._is_relative):
+            raise TypeError(
+                f"{self.__name__}() takes {len(self._is_relative)} arguments, but got {len(args)}"
+            )
+        return self._driver("apply", self._parallel)(self, args, out)
+
+    @property
+    def neighborhood(self) -> Neighborhood:
+        """As it was given, or else as the kernel's constant indices show."""
+        if self._given is None:
+            names = {
+                name
+                for name, is_relative in zip(self._kernel._signature.parameters, self._is_relative)
+                if is_relative
+            }
+            indices = list(_indices(self.py_func, self._kernel._source, names))
+            if len(set(map(len, indices))) != 1:
+                raise ValueError(
+                    f"{self.__name__} must index its arrays, each time with one offset for each axis"
+                )
+            self._given = tuple((min(offsets), max(offsets)) for offsets in zip(*indices))
+        return self._given
+
+
+def _indices(function: FunctionType, pinned: Any, arrays: set[str]) -> Iterator[tuple[int, ...]]:
+    code = function.__code__
+    # Each instruction's span lies in this function, which tells apart lambdas that share a line.
+    spans = set(code.co_positions())
+    nodes = list(ast.walk(ast.parse(_source.source_of(function, pinned).text)))
+    own = [
+        node
+        for node in nodes
+        if isinstance(node, ast.Subscript | ast.Name)
+        and (node.lineno, node.end_lineno, node.col_offset, node.end_col_offset) in spans
+    ]
+    stores = [node for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    once = {node for node in stores if sum(other.id == node.id for other in stores) == 1}
+    constants = {
+        target.id: node.value
+        for node in nodes
+        if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name) and target in once
+    }
+
+    def offset(node: ast.expr | None) -> Any:
+        match node:
+            case ast.Constant(int(value)):
+                return value
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, inner):
+                return -offset(inner) if isinstance(sign, ast.USub) else offset(inner)
+            case ast.BinOp(left, how, right) if type(how) in _ARITHMETIC:
+                return _ARITHMETIC[type(how)](offset(left), offset(right))
+            case ast.Name(name) if name in constants:
+                return offset(constants[name])
+            case ast.Name(name) if name not in code.co_varnames:
+                if isinstance(found := look_up(function, name), int | np.integer):
+                    return int(found)
+        raise ValueError(
+            f"an index in the stencil {function.__name__} is not a constant, so it needs `neighborhood`"
+        )
+
+    for node in own:
+        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name) and node.value.id in arrays:
+            parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+            yield tuple(offset(part.lower if isinstance(part, ast.Slice) else part) for part in parts)
+            yield tuple(
+                offset(part.upper) - 1 if isinstance(part, ast.Slice) else offset(part) for part in parts
+            )
+
+
+def _checked(neighborhood: Any) -> Neighborhood:
+    try:
+        pairs = tuple((operator.index(low), operator.index(high)) for low, high in neighborhood)
+    except (TypeError, ValueError):
+        pairs = ()
+    if not pairs or any(low > high for low, high in pairs):
+        raise ValueError(f"neighborhood is a (least, greatest) offset for each axis, not {neighborhood!r}")
+    return pairs
+
+
+@overload
+def stencil(mode: str = "constant", /, **options: Any) -> Callable[[Callable[..., Any]], Stencil]: ...
+@overload
+def stencil(function: Callable[..., Any], /, **options: Any) -> Stencil: ...
+def stencil(given: Any = "constant", /, **options: Any) -> Any:
+    """Makes a function of arrays from a kernel whose indices are offsets from the current element.
+
+    The border, where the kernel would reach outside, holds `cval`. `neighborhood` gives the offsets' range
+    where they are not constants, and `standard_indexing` names the arrays that are indexed as usual.
+    """
+    given = options.pop("func_or_mode", given)
+    if isinstance(given, str) and given != "constant":
+        raise ValueError(f'the only mode of a stencil is "constant", not {given!r}')
+    neighborhood, cval = options.pop("neighborhood", None), options.pop("cval", None)
+    neighborhood = None if neighborhood is None else _checked(neighborhood)
+    standard, parallel = options.pop("standard_indexing", ()), bool(options.pop("parallel", False))
+    standard = (standard,) if isinstance(standard, str) else tuple(standard)
+    Options(**options)
+
+    def decorate(function: Callable[..., Any]) -> Stencil:
+        return Stencil(kernel_of(function, options), neighborhood, cval, standard, parallel)
+
+    return decorate if isinstance(given, str) else decorate(given)

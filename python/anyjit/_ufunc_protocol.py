@@ -1,0 +1,133 @@
+"""NumPy's rules for calling any ufunc: outputs, overrides by other array types, and choosing a loop."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from anyjit._compilable import Compilable
+
+# The dtypes of the inputs and then of the outputs.
+Loop = tuple[np.dtype[Any], ...]
+
+PYTHON_NUMBERS = (bool, int, float, complex)
+_TARGETS = ("cpu", "parallel")
+
+
+def is_parallel(options: dict[str, Any]) -> bool:
+    """Takes `target` and `parallel` out of a decorator's options."""
+    target = options.pop("target", "cpu")
+    if target not in _TARGETS:
+        raise ValueError(
+            f'target is "cpu" or "parallel", not {target!r}; to offload, use "parallel" inside device_context'
+        )
+    return bool(options.pop("parallel", False)) or target == "parallel"
+
+
+def operand(value: Any) -> Any:
+    """A number, or an array of the plain class that compiled code can read."""
+    if type(value) in PYTHON_NUMBERS or isinstance(value, np.generic) or hasattr(value, "to_host"):
+        return value
+    array = np.asarray(value)
+    if array.dtype.isnative and array.flags.aligned:
+        return array
+    return array.astype(array.dtype.newbyteorder("="))
+
+
+class AnyUfunc(Compilable):
+    nin: int
+    nout: int
+    signature: str | None = None
+    identity: object = None
+    _loops: tuple[Loop, ...]
+
+    def __repr__(self) -> str:
+        return f"<ufunc {self.__name__!r}>"
+
+    @property
+    def nargs(self) -> int:
+        return self.nin + self.nout
+
+    @property
+    def types(self) -> list[str]:
+        """The declared loops, as NumPy spells them."""
+        codes = ["".join(dtype.char for dtype in loop) for loop in self._loops]
+        return [f"{code[: self.nin]}->{code[self.nin :]}" for code in codes]
+
+    @property
+    def ntypes(self) -> int:
+        return len(self._loops)
+
+    def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """The inputs. Any outputs go into `kwargs`, as a whole tuple."""
+        if not self.nin <= len(args) <= self.nargs:
+            raise TypeError(
+                f"{self.__name__}() takes from {self.nin} to {self.nargs} positional arguments "
+                f"but {len(args)} were given"
+            )
+        if len(args) > self.nin:
+            if "out" in kwargs:
+                raise TypeError("cannot specify 'out' as both a positional and keyword argument")
+            kwargs["out"] = args[self.nin :] + (None,) * (self.nargs - len(args))
+        self._gather_outputs(kwargs)
+        return args[: self.nin]
+
+    def _gather_outputs(self, kwargs: dict[str, Any]) -> None:
+        out = kwargs.pop("out", None)
+        outs = out if isinstance(out, tuple) else (out,)
+        if out is not None and len(outs) != self.nout:
+            raise ValueError("The 'out' tuple must have exactly one entry per ufunc output")
+        if any(each is not None for each in outs):
+            kwargs["out"] = outs
+
+    def _overridden(self, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """What the operands' own `__array_ufunc__` gives, or `NotImplemented` if none has one."""
+        takers: list[Any] = []
+        for value in (*inputs, *kwargs.get("out", ()), kwargs.get("where")):
+            hook = getattr(type(value), "__array_ufunc__", np.ndarray.__array_ufunc__)
+            if hook is None:
+                raise TypeError(f"operand {type(value).__name__!r} does not support ufuncs")
+            if hook is not np.ndarray.__array_ufunc__ and type(value) not in map(type, takers):
+                # A subclass goes before its base.
+                bases = [at for at, other in enumerate(takers) if isinstance(value, type(other))]
+                takers.insert(bases[0] if bases else len(takers), value)
+        for value in takers:
+            result = value.__array_ufunc__(self, method, *inputs, **kwargs)
+            if result is not NotImplemented:
+                return result
+        if takers:
+            names = ", ".join(type(value).__name__ for value in takers)
+            raise TypeError(f"operand type(s) all returned NotImplemented from __array_ufunc__: {names}")
+        return NotImplemented
+
+    def _loop_giving(self, dtype: Any, inputs: list[Any], casting: Any) -> Loop:
+        """The loop that `dtype=` asks for: one that the inputs fit, or else that `casting` lets them."""
+        given = [np.result_type(x) if type(x) in PYTHON_NUMBERS else x.dtype for x in inputs]
+        for rule in ("safe", casting):
+            for loop in self._loops:
+                fits = all(np.can_cast(own, wanted, rule) for own, wanted in zip(given, loop))
+                if fits and all(each == dtype for each in loop[self.nin :]):
+                    return loop
+        raise TypeError(
+            f"No loop matching the specified signature and casting was found for ufunc {self.__name__}"
+        )
+
+    def _check_keywords(self, unknown: dict[str, Any], casting: str, order: str) -> None:
+        if unknown:
+            raise TypeError(f"{self.__name__}() got an unexpected keyword argument {min(unknown)!r}")
+        if casting not in ("no", "equiv", "safe", "same_kind", "unsafe") or order not in ("C", "F", "A", "K"):
+            raise ValueError(f"{self.__name__}() cannot take casting={casting!r} with order={order!r}")
+
+    def _check_output(self, dtype: np.dtype[Any], out: Any, casting: Any) -> None:
+        if not np.can_cast(dtype, out.dtype, casting):
+            raise TypeError(
+                f"Cannot cast ufunc {self.__name__!r} output from {dtype!r} to {out.dtype!r} "
+                f"with casting rule {casting!r}"
+            )
+
+
+def plain_output(out: Any) -> Any:
+    if not isinstance(out, np.ndarray) and not hasattr(out, "to_host"):
+        raise TypeError("return arrays must be of ArrayType")
+    return np.asarray(out) if isinstance(out, np.ndarray) else out

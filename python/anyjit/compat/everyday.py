@@ -1,0 +1,51 @@
+"""Numba's small helpers."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from anyjit import _threads, config
+
+T = TypeVar("T")
+
+
+def literally(value: T) -> T:
+    """The value. Constants always reach a callee as constants."""
+    return value
+
+
+def pndindex(*shape: Any) -> Any:
+    """`np.ndindex`."""
+    return np.ndindex(*shape)
+
+
+def threading_layer() -> str:
+    """The name of Numba's layer that, like anyjit's pool, is safe under `fork` and on many threads."""
+    return "tbb"
+
+
+def set_num_threads(count: int) -> None:
+    """As in Numba, no more than `config.NUMBA_NUM_THREADS`, since programs size their arrays by that."""
+    if not 1 <= count <= config.NUMBA_NUM_THREADS:
+        raise ValueError(f"The number of threads must be between 1 and {config.NUMBA_NUM_THREADS}")
+    _threads.set_num_threads(count)
+
+
+def get_parallel_chunksize() -> int:
+    """Always 0, for "chosen by the scheduler"."""
+    return 0
+
+
+def set_parallel_chunksize(size: int) -> int:
+    """A hint that is not taken: chunks depend only on the loop, which makes reductions repeatable."""
+    if size < 0:
+        raise ValueError("chunksize must be greater than or equal to zero")
+    return 0
+
+
+@contextlib.contextmanager
+def parallel_chunksize(size: int) -> Iterator[None]:
+    set_parallel_chunksize(size)
+    yield

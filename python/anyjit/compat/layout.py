@@ -1,0 +1,226 @@
+"""Numba's modules, and what stands for each of their members."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import anyjit
+from anyjit import errors
+from anyjit.compat import everyday, refused
+
+# The release whose interface this follows. Packages compare it with the least that they need.
+VERSION = (0, 61, 2)
+
+# Every member of these modules, and of any under them, refuses at use.
+_LOW_LEVEL = tuple(
+    f"numba.{name}"
+    for name in """
+    core.base core.boxing core.callconv core.cgutils core.codegen core.compiler core.compiler_machinery
+    core.cpu core.datamodel core.imputils core.ir core.ir_utils core.lowering core.pythonapi core.runtime
+    core.typeconv core.typing.arraydecl core.typing.templates core.unsafe core.untyped_passes cpython
+    np.arrayobj np.arraymath np.linalg np.random np.unsafe parfors pycc
+    """.split()
+)
+
+_WARNINGS = "NumbaDeprecationWarning NumbaExperimentalFeatureWarning NumbaPendingDeprecationWarning"
+_ERRORS = """
+    ForceLiteralArg LoweringError NumbaNotImplementedError NumbaTypeError NumbaValueError RequireLiteralValue
+    TypingError UnsupportedError
+    """
+
+
+def _anyjit(path: str) -> Any:
+    module, _, name = f"anyjit.{path}".rpartition(".")
+    return getattr(importlib.import_module(module), name)
+
+
+def _under_numba_rules(name: str, **defaults: object) -> Callable[..., Any]:
+    decorator = getattr(anyjit, name)
+
+    @functools.wraps(decorator)
+    def with_defaults(*args: Any, **options: Any) -> Any:
+        return decorator(*args, **{"promotion": "numba", **defaults, **options})
+
+    with_defaults.__module__, with_defaults.__qualname__ = "numba", name
+    return with_defaults
+
+
+@functools.cache
+def _errors() -> dict[str, object]:
+    own = [*_WARNINGS.split(), "NumbaTypeSafetyWarning"]
+    return {
+        **{name: type(name, (errors.AnyjitWarning,), {"__module__": "numba.core.errors"}) for name in own},
+        **dict.fromkeys(_ERRORS.split(), errors.TypingError),
+        "InternalError": errors.InternalError,
+        "NumbaError": errors.AnyjitError,
+        "NumbaWarning": errors.AnyjitWarning,
+        "NumbaPerformanceWarning": errors.ParallelWarning,
+    }
+
+
+@functools.cache
+def _decorators() -> dict[str, object]:
+    return {
+        **{name: _under_numba_rules(name) for name in ("jit", "njit", "stencil")},
+        **{name: _under_numba_rules(name, error_model="numpy") for name in ("vectorize", "guvectorize")},
+    }
+
+
+def _top() -> dict[str, object]:
+    return {
+        **_errors(),
+        **_decorators(),
+        "__version__": ".".join(map(str, VERSION)),
+        "version_info": _Version(VERSION),
+        "set_num_threads": everyday.set_num_threads,
+        "get_parallel_chunksize": everyday.get_parallel_chunksize,
+        "set_parallel_chunksize": everyday.set_parallel_chunksize,
+        "generated_jit": refused.generated_jit,
+        "deferred_type": refused.jitclass,
+        "__all__": [name for name in anyjit.__all__ if name != "as_numba"],
+    }
+
+
+class _Version(tuple[int, ...]):
+    major, minor, patch = VERSION
+    short, full = VERSION[:2], VERSION
+
+
+def _extending() -> dict[str, object]:
+    from anyjit import extending
+
+    def with_options(options: dict[str, Any]) -> dict[str, Any]:
+        # With no options of its own an implementation takes its caller's, and so the promotion too.
+        return {"promotion": "numba", **options} if options.keys() - {"cache"} else options
+
+    def overload(function: object, jit_options: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return extending.overload(function, with_options(jit_options or {}), *args, **kwargs)
+
+    def register_jitable(*function: Any, **options: Any) -> Any:
+        return extending.register_jitable(*function, **with_options(options))
+
+    return {"overload": overload, "register_jitable": register_jitable}
+
+
+def _cuda() -> dict[str, object]:
+    return {
+        "is_available": lambda: False,
+        "detect": lambda: False,
+        "is_cuda_array": lambda value: False,
+        "list_devices": list,
+        "gpus": [],
+        "CudaSupportError": errors.DeviceNotFoundError,
+    }
+
+
+def _ufuncs() -> dict[str, object]:
+    classes = {"DUFunc": _anyjit("_vectorize.Ufunc"), "GUFunc": _anyjit("_guvectorize.GeneralisedUfunc")}
+    return {**_top(), **classes}
+
+
+def _dispatchers() -> dict[str, object]:
+    return dict.fromkeys(["Dispatcher", "CPUDispatcher"], anyjit.Dispatcher)
+
+
+def _typing() -> dict[str, object]:
+    signature = anyjit.types.Signature
+    return {"Signature": signature, "signature": lambda result, *args: signature(result, args)}
+
+
+def _numpy_support() -> dict[str, object]:
+    def is_nonelike(given: object) -> bool:
+        return given is None or isinstance(given, anyjit.types.NoneType | anyjit.types.Omitted)
+
+    return {"is_nonelike": is_nonelike}
+
+
+# For each module, the anyjit module that it passes names on to, and the members that it has beside those.
+_MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
+    "numba": ("anyjit", _top),
+    "numba.core": (None, dict),
+    "numba.core.decorators": (None, _decorators),
+    "numba.core.dispatcher": (None, _dispatchers),
+    "numba.core.errors": (None, _errors),
+    "numba.core.extending": ("anyjit.extending", _extending),
+    "numba.core.registry": (None, _dispatchers),
+    "numba.core.types": ("anyjit.types", dict),
+    "numba.core.typing": (None, _typing),
+    "numba.core.typing.typeof": ("anyjit._typeof", lambda: {"typeof_impl": refused.low_level("typeof_impl")}),
+    "numba.cuda": (None, _cuda),
+    "numba.experimental": (None, lambda: {"jitclass": refused.jitclass, "structref": refused.structref}),
+    "numba.extending": ("anyjit.extending", _extending),
+    "numba.misc": (None, dict),
+    "numba.misc.special": ("anyjit", dict),
+    "numba.np": (None, dict),
+    "numba.np.numpy_support": ("anyjit._typeof", _numpy_support),
+    "numba.typed": ("anyjit.typed", dict),
+    "numba.typed.typeddict": ("anyjit.typed", dict),
+    "numba.typed.typedlist": ("anyjit.typed", dict),
+    "numba.types": ("anyjit.types", dict),
+    **{
+        f"numba.core.types.{part}": ("anyjit.types", dict)
+        for part in ("abstract", "containers", "misc", "npytypes", "scalars")
+    },
+    **{
+        f"numba.np.ufunc{part}": ("anyjit", _ufuncs)
+        for part in ("", ".decorators", ".dufunc", ".gufunc", ".parallel")
+    },
+}
+# These are anyjit's own, so that assigning to a setting reaches it.
+_SETTINGS = ("numba.config", "numba.core.config")
+# Packages name these types in `isinstance` and in their own extensions. No value here has one.
+_ABSENT_TYPES = frozenset(
+    """
+    Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime NPTimedelta
+    NamedTuple NamedUniTuple NumPyRandomGeneratorType Opaque Record Sequence SimpleIteratorType SliceType
+    StructRef UnicodeCharSeq
+    """.split()
+)
+
+
+def _is_under(name: str, packages: tuple[str, ...]) -> bool:
+    return f"{name}.".startswith(tuple(f"{package}." for package in packages))
+
+
+def has(name: str) -> bool:
+    return name in _MODULES or name in _SETTINGS or _is_under(name, (*_LOW_LEVEL, "numba.cuda"))
+
+
+@functools.cache
+def _absent_type(name: str) -> type:
+    def remember(self: Any, *args: object, **kwargs: object) -> None:
+        anyjit.types.Type.__init__(self, str(kwargs.get("name", name)), anyjit.types.OPEN)
+
+    return type(name, (anyjit.types.Type,), {"__init__": remember})
+
+
+def _member(owner: str, name: str) -> object:
+    source, _ = _MODULES.get(owner, (None, dict))
+    if f"{owner}.{name}" in _MODULES or f"{owner}.{name}" in (*_SETTINGS, *_LOW_LEVEL):
+        return module(f"{owner}.{name}")
+    if not name.startswith("__"):
+        if source is not None and hasattr(found := importlib.import_module(source), name):
+            return getattr(found, name)
+        if source == "anyjit.types" and name in _ABSENT_TYPES:
+            return _absent_type(name)
+        if _is_under(owner, ("numba.cuda",)):
+            return refused.cuda_member(name)
+        if _is_under(owner, _LOW_LEVEL):
+            return refused.low_level(f"{owner}.{name}")
+    raise AttributeError(f"{owner} has no attribute {name!r} under anyjit; see its docs/numba.md")
+
+
+@functools.cache
+def module(name: str) -> ModuleType:
+    if name in _SETTINGS:
+        return anyjit.config
+    made = ModuleType(name, "anyjit, standing in for this module of Numba.")
+    source, members = _MODULES.get(name, (None, dict))
+    if source == "anyjit.types":
+        vars(made)["__all__"] = [name for name in vars(anyjit.types) if not name.startswith("_")]
+    vars(made).update(members(), __getattr__=functools.partial(_member, name), __path__=[])
+    return made

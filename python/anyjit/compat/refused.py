@@ -1,0 +1,86 @@
+"""The parts of Numba that are left out. They can be imported, so that a package loads, and refuse at use."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from anyjit.errors import TypingError
+from anyjit.overlays import base
+
+LOW_LEVEL_NAMES = frozenset(
+    """
+    NativeValue as_numba_type box intrinsic lower_builtin lower_cast lower_getattr lower_getattr_generic
+    lower_setattr lower_setattr_generic make_attribute_wrapper models overload_classmethod reflect
+    register_model type_callable typeof_impl unbox
+    """.split()
+)
+_LOW_LEVEL = "use `extending.overload`, or `anyjit.overlays.extern` for an LLVM intrinsic"
+_JITCLASS = "use a dataclass or a named tuple, whose methods compile, with arrays for the state that changes"
+_OBJMODE = "return to Python for that part, or call a C function through ctypes"
+_CUDA = "use `parallel=True` inside anyjit.device_context, or anyjit.kernel"
+
+
+class Refused:
+    """A thing that was made with a missing feature. Any use of it is an error that names the feature."""
+
+    def __init__(self, feature: str, remedy: str) -> None:
+        self._feature, self._remedy = feature, remedy
+        base.device_override(self, generated=True)(self.refuse)
+
+    def __repr__(self) -> str:
+        return f"<{self._feature}, which anyjit does not have>"
+
+    def refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypingError(f"{self._feature} is not supported by anyjit\nhelp: {self._remedy}")
+
+    __call__ = __getitem__ = __enter__ = __exit__ = refuse
+
+    def __getattr__(self, name: str) -> Refused:
+        if name.startswith("_") or name == "py_func":
+            raise AttributeError(name)
+        return self
+
+
+class Declaration(Refused):
+    """What packages call, decorate with and derive from while they are imported.
+
+    Once it has been given a function or a class, what it gives can no longer be called.
+    """
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return _Definition(self._feature, self._remedy) if _is_definition(args) else self
+
+    def __mro_entries__(self, bases: object) -> tuple[type, ...]:
+        return (_Base,)
+
+
+class _Definition(Refused):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # In `@lower_builtin(f)`, the function was an argument, and the definition is still to come.
+        if _is_definition(args):
+            return self
+        self.refuse()
+
+
+def _is_definition(args: tuple[object, ...]) -> bool:
+    return bool(args) and callable(args[0]) and hasattr(args[0], "__qualname__")
+
+
+class _Base:
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        """Takes whatever the missing base class would have."""
+
+
+def low_level(name: str) -> Declaration:
+    return Declaration(f"{name}, a part of Numba's LLVM-level extension API,", _LOW_LEVEL)
+
+
+def cuda_member(name: str) -> Refused:
+    is_declaration = name in ("jit", "reduce", "declare_device")
+    return (Declaration if is_declaration else Refused)(f"numba.cuda.{name}", _CUDA)
+
+
+jitclass = Declaration("jitclass", _JITCLASS)
+structref = Declaration("structref", _JITCLASS)
+objmode = Refused("objmode", _OBJMODE)
+generated_jit = Declaration("generated_jit", "use `extending.overload`")

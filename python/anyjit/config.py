@@ -1,0 +1,40 @@
+"""Settings, under Numba's names. Each is read from `ANYJIT_<NAME>`, or else `NUMBA_<NAME>`, at import."""
+
+import os
+import warnings
+
+from anyjit import _core
+
+
+def _text(name: str) -> tuple[str, str]:
+    variables = [f"{prefix}_{name}" for prefix in ("ANYJIT", "NUMBA")]
+    given = [(variable, os.environ.get(variable, "").strip()) for variable in variables]
+    return next((pair for pair in given if pair[1]), given[0])
+
+
+def _number(name: str, least: int, most: int) -> int | None:
+    variable, text = _text(name)
+    if text.isdecimal() and least <= int(text) <= most:
+        return int(text)
+    if text:
+        warnings.warn(f"{variable}={text} is ignored: it must be from {least} to {most}", stacklevel=1)
+    return None
+
+
+# While this is set, `njit` returns the plain function.
+DISABLE_JIT: int = _number("DISABLE_JIT", 0, 1) or 0
+# When it is not None, it overrides `boundscheck` in the functions that are decorated from then on.
+BOUNDSCHECK: int | None = _number("BOUNDSCHECK", 0, 1)
+# The cache goes in a folder under this one, unless ANYJIT_CACHE_DIR says where.
+CACHE_DIR: str = os.environ.get("NUMBA_CACHE_DIR", "")
+
+NUMBA_DEFAULT_NUM_THREADS: int = len(os.sched_getaffinity(0))
+# How many threads each thread's regions start with. Use `set_num_threads` to change that.
+NUMBA_NUM_THREADS: int = _number("NUM_THREADS", 1, _core.MAX_THREADS) or NUMBA_DEFAULT_NUM_THREADS
+
+# Programs read and set these. There is one thread pool and no CUDA simulator, so they change nothing.
+THREADING_LAYER: str = "default"
+THREADING_LAYER_PRIORITY: list[str] = []
+ENABLE_CUDASIM: int = 0
+IS_32BITS: bool = False
+MACHINE_BITS: int = 64

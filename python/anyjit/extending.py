@@ -1,0 +1,136 @@
+"""Numba's high-level extension API. Each of these makes an entry in the `base` method table."""
+
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from anyjit import _core, _source, types
+from anyjit._dispatcher import Dispatcher, plain_function
+from anyjit._options import Options
+from anyjit.compat.refused import LOW_LEVEL_NAMES, low_level
+from anyjit.errors import TypingError
+from anyjit.overlays import _tables
+
+__all__ = ["is_jitted", "overload", "overload_attribute", "overload_method", "register_jitable"]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# NumPy's scalars have the members of its arrays in compiled code.
+_CLASSES: dict[type, tuple[type, ...]] = {
+    types.Array: (np.ndarray,),
+    types.Boolean: (np.ndarray, bool),
+    types.Integer: (np.ndarray, int),
+    types.Float: (np.ndarray, float),
+    types.Complex: (np.ndarray, complex),
+    types.Tuple: (tuple,),
+    types.List: (list,),
+    types.UnicodeType: (str,),
+}
+
+
+class _Chooser:
+    """Asks the user's function for an implementation, and gives that its options."""
+
+    def __init__(
+        self, choose: Callable[..., Any], options: Mapping[str, Any], receiver: type = object
+    ) -> None:
+        Options(**options)
+        self._choose, self._receiver = choose, receiver
+        # Only a function's root is cached, so this alone is no reason to drop the caller's options.
+        self._options = {name: value for name, value in options.items() if name != "cache"}
+
+    def __call__(self, *args: types.Type, **kwargs: types.Type) -> object:
+        if args and not isinstance(args[0], self._receiver):
+            return None
+        found = self._choose(*args, **kwargs)
+        if isinstance(found, FunctionType):
+            _source.pin(found)
+            return Dispatcher(found, [], self._options) if self._options else found
+        return found
+
+
+def overload(
+    function: object,
+    jit_options: Mapping[str, Any] | None = None,
+    strict: bool = True,
+    inline: object = "never",
+    prefer_literal: bool = False,
+    target: str = "cpu",
+) -> Callable[[F], F]:
+    """Gives calls of `function` a meaning in compiled code.
+
+    The decorated function gets the arguments' types, and returns an implementation, or `None` to pass.
+    """
+
+    def decorate(choose: F) -> F:
+        if target in ("cpu", "generic"):
+            _tables.base.device_override(function, generated=True)(_Chooser(choose, jit_options or {}))
+        return choose
+
+    return decorate
+
+
+def overload_method(receiver: type, name: str, **options: Any) -> Callable[[F], F]:
+    """`overload`, for a method of the values whose type is an instance of `receiver`."""
+    return _overload_member(receiver, name, options, lambda function: function)
+
+
+def overload_attribute(receiver: type, name: str, **options: Any) -> Callable[[F], F]:
+    """`overload`, for an attribute of the values whose type is an instance of `receiver`."""
+    return _overload_member(receiver, name, options, property)
+
+
+def _overload_member(
+    receiver: Any, name: str, options: dict[str, Any], as_member: Callable[[Any], object]
+) -> Callable[[F], F]:
+    receiver = receiver if isinstance(receiver, type) else type(receiver)
+    classes = {
+        cls
+        for known, each in _CLASSES.items()
+        if issubclass(receiver, known) or issubclass(known, receiver)
+        for cls in each
+    }
+
+    def decorate(choose: F) -> F:
+        for cls in classes:
+            member = getattr(cls, name, None)
+            member = member or _tables.added_members.setdefault((cls, name), as_member(_Member(cls, name)))
+            chooser = _Chooser(choose, options.get("jit_options") or {}, receiver)
+            _tables.base.device_override(getattr(member, "fget", member), generated=True)(chooser)
+        return choose
+
+    return decorate
+
+
+class _Member:
+    """The key in the table of a member that its class does not have in Python."""
+
+    def __init__(self, cls: type, name: str) -> None:
+        self.__name__, self.__qualname__ = name, f"{cls.__name__}.{name}"
+
+    def __call__(self, *args: object) -> None:
+        raise TypingError(f"{self.__qualname__} exists only in compiled code")
+
+
+def register_jitable(function: Any = None, /, **options: Any) -> Any:
+    """Leaves a function as it is for Python, and compiles its calls with these options, or the caller's."""
+
+    def decorate(function: Any) -> Any:
+        plain = plain_function(function)
+        _source.pin(plain)
+        overload(function, options)(lambda *args, **kwargs: plain)
+        return function
+
+    return decorate if function is None else decorate(function)
+
+
+def is_jitted(function: object) -> bool:
+    return isinstance(function, _core.Dispatcher)
+
+
+def __getattr__(name: str) -> Any:
+    if name in LOW_LEVEL_NAMES:
+        return low_level(f"numba.extending.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,114 @@
+"""Jupyter, pandas, xarray, Dask's arrays and type checkers."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import anyjit
+import dask.array
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from anyjit import TypingError, guvectorize, njit, vectorize
+from jupyter_client.manager import KernelManager
+from processes import write
+
+FRAME = pd.DataFrame({"a": [3.0, 4.0, 5.0], "b": [4, 3, 12]}, index=list("xyz"))
+
+
+@vectorize
+def length(a, b):
+    return np.sqrt(a * a + b * b)
+
+
+@guvectorize(["(f8[:], f8[:])"], "(n)->()")
+def spread(a, out):
+    out[0] = a.max() - a.min()
+
+
+@njit
+def total(a):
+    return a.sum()
+
+
+def test_pandas():
+    assert (total(FRAME["a"].values), total(FRAME.to_numpy())) == (12, 31)
+    pd.testing.assert_series_equal(length(FRAME["a"], FRAME["b"][::-1]), np.hypot(FRAME["a"], FRAME["b"][::-1]))
+    pd.testing.assert_frame_equal(length(FRAME, 0), FRAME.astype(float))
+    pd.testing.assert_frame_equal(FRAME.rolling(2).apply(total, raw=True), FRAME.rolling(2).sum())
+    with pytest.raises(TypingError, match=r"type Series(.|\n)*to_numpy"):
+        total(FRAME["a"])
+
+
+def test_xarray_and_dask_arrays():
+    field = xr.DataArray(FRAME.to_numpy(), dims=("row", "column"))
+    assert total(field.values) == 31
+    xr.testing.assert_allclose(length(field, field[0]), np.hypot(field, field[0]))
+    expected = field.max("row") - field.min("row")
+    xr.testing.assert_equal(xr.apply_ufunc(spread, field, input_core_dims=[["row"]]), expected)
+    chunked = dask.array.from_array(field.values.T, chunks=(1, 3))
+    np.testing.assert_array_equal(spread(length(chunked, 0)).compute(), expected)
+
+
+@pytest.fixture
+def cell(tmp_path):
+    """Runs a cell in a real kernel, and gives the content of its result or its error."""
+    manager = KernelManager(transport="ipc", ip=str(tmp_path / "k"), connection_file=str(tmp_path / "k.json"))
+    manager.kernel_spec.argv[0] = sys.executable
+    manager.start_kernel(cwd=tmp_path)
+    client = manager.client()
+    client.start_channels()
+
+    def run(code):
+        messages = []
+        client.execute_interactive(code, output_hook=messages.append, timeout=120)
+        shown = [each["content"] for each in messages if each["msg_type"] in ("execute_result", "error")]
+        return shown[0].get("data", shown[0]) if shown else None
+
+    try:
+        client.wait_for_ready(120)
+        yield run
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+
+
+def test_a_notebook(cell):
+    assert cell("import numpy as np, anyjit, pickle\ndef helper(x):\n    return x + 1") is None
+    define = "%env UNUSED=1\n@anyjit.njit\ndef f(a):\n    return helper(a).sum() * {}  # <script>alert(1)</script>"
+    cell(define.format(1))
+    assert cell("old = f; int(f(np.ones(3)))")["text/plain"] == "6"
+
+    cell("def helper(x):\n    return x + 2")
+    cell(define.format(10))
+    assert cell("int(f(np.ones(3))), int(old(np.ones(3, int)))")["text/plain"] == "(90, 6)"
+    assert cell("b'helper(a).sum() * 10' in pickle.dumps(f)")["text/plain"] == "True"
+
+    page = cell("f.explain(np.ones(3))")["text/html"]
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+    assert "x + 2" in cell("f(None)")["evalue"]
+
+
+def test_a_type_checker_sees_the_signature(tmp_path):
+    program = """
+        from anyjit import njit
+
+        @njit
+        def bare(x: float) -> int: return int(x)
+
+        @njit("f8(f8)", parallel=True)
+        def called(x: float) -> float: return x
+
+        reveal_type(bare(1.0))
+        called("text")
+    """
+    write(tmp_path, {"program.py": program})
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "--cache-dir=/dev/null", "program.py"]
+    environment = {"MYPYPATH": str(Path(anyjit.__file__).parent.parent)}
+    environment = {} if "site-packages" in anyjit.__file__ else environment
+    said = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+    assert 'Revealed type is "int"' in said.replace("builtins.", "")
+    assert 'incompatible type "str"; expected "float"' in said
+    assert "Found 1 error" in said
