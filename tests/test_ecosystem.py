@@ -34,7 +34,9 @@ def total(a):
 
 def test_pandas():
     assert (total(FRAME["a"].values), total(FRAME.to_numpy())) == (12, 31)
-    pd.testing.assert_series_equal(length(FRAME["a"], FRAME["b"][::-1]), np.hypot(FRAME["a"], FRAME["b"][::-1]))
+    pd.testing.assert_series_equal(
+        length(FRAME["a"], FRAME["b"][::-1]), np.hypot(FRAME["a"], FRAME["b"][::-1])
+    )
     pd.testing.assert_frame_equal(length(FRAME, 0), FRAME.astype(float))
     pd.testing.assert_frame_equal(FRAME.rolling(2).apply(total, raw=True), FRAME.rolling(2).sum())
     with pytest.raises(TypingError, match=r"type Series(.|\n)*to_numpy"):
@@ -76,7 +78,7 @@ def cell(tmp_path):
 
 def test_a_notebook(cell):
     assert cell("import numpy as np, anyjit, pickle\ndef helper(x):\n    return x + 1") is None
-    define = "%env UNUSED=1\n@anyjit.njit\ndef f(a):\n    return helper(a).sum() * {}  # <script>alert(1)</script>"
+    define = "%pwd\n@anyjit.njit\ndef f(a):\n    return helper(a).sum() * {}  # <script>alert(1)</script>"
     cell(define.format(1))
     assert cell("old = f; int(f(np.ones(3)))")["text/plain"] == "6"
 

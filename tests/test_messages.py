@@ -131,7 +131,7 @@ def test_common_mistakes():
         (np.ma.ones(2), "subclass MaskedArray"),
         (np.ones(2, ">f8"), "dtype >f8"),
         (np.ones(2, np.float16), "dtype float16"),
-        (np.zeros(17, np.uint8)[1:].view(np.float64), "not aligned"),
+        (np.zeros(2, "u1,f8")["f1"], "not aligned"),
         (list(range(5000)), "over 1000 items"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

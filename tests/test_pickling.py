@@ -58,7 +58,7 @@ RECEIVER = """
 
     f, weigh, slope = pickle.load(open("sent", "rb"))
     f = pickle.loads(pickle.dumps(f))
-    print(*f(np.full(4, 2.0)), weigh(np.ones(3)), slope(WEIGHTS := np.arange(3) ** 2), f.targetoptions["parallel"])
+    print(*f(np.full(4, 2.0)), weigh(np.ones(3)), slope(np.arange(3) ** 2), f.targetoptions["parallel"])
     f(np.ones(2))
 """
 
@@ -122,3 +122,17 @@ def test_the_dask_example_runs_on_each_workers_device(opencl):
     workers = [line.split() for line in done.stdout.splitlines() if line.startswith("process")]
     assert len({words[1] for words in workers}) == 2
     assert all(opencl.device.selector in words and int(words[-2]) > 0 for words in workers)
+
+
+def test_arrays_from_the_middle_of_a_message_are_taken():
+    @njit
+    def double(pair):
+        pair[0][1:] *= 2
+        return pair[0], pair[0][::2], pair[1].sum()
+
+    a = np.zeros(33, np.uint8)[1:].view(np.float64)[::-1]
+    a[:] = 1
+    same, view, total = double((a, a))
+    assert (same is a, total, a.tolist()) == (True, 7, [1, 2, 2, 2])
+    view[:] = 0
+    assert a.tolist() == [0, 2, 0, 2]

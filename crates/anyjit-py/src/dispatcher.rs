@@ -58,15 +58,18 @@ impl Dispatcher {
             .and_then(|arity| arity.checked_sub(args.len()))
             .filter(|_| kwargs.is_none_or(|kwargs| kwargs.is_empty()));
         let mut scan = Scan::default();
-        match left_out.and_then(|count| own.defaults.len().checked_sub(count)) {
-            Some(first) => {
-                args.iter_borrowed().try_for_each(|value| scan.add(&value, 0))?;
-                own.defaults[first..].iter().try_for_each(|value| scan.add(value.bind(py), 0))?;
-            }
+        let scanned = match left_out.and_then(|count| own.defaults.len().checked_sub(count)) {
+            Some(first) => args.iter_borrowed().try_for_each(|value| scan.add(&value, 0)).and_then(|()| {
+                own.defaults[first..].iter().try_for_each(|value| scan.add(value.bind(py), 0))
+            }),
             None => this
                 .call_method1("_bind", (args, kwargs))?
                 .try_iter()?
-                .try_for_each(|value| scan.add(&value?, 0))?,
+                .try_for_each(|value| scan.add(&value?, 0)),
+        };
+        if let Err(refusal) = scanned {
+            let retry = py.import("anyjit._unaligned")?;
+            return retry.call_method1("call_on_copies", (this, args, kwargs, refusal));
         }
         let context = Context::current(py)?;
         context.iter().for_each(|context| scan.add_word(u8::MAX, context.get().key));

@@ -1,0 +1,85 @@
+"""Calling with arrays that are not aligned, such as those that Dask makes from the bytes of a message."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+
+class _Twin:
+    """An aligned copy of all the bytes that an array spans, so that it has the same strides."""
+
+    def __init__(self, original: np.ndarray[Any, Any]) -> None:
+        low, high = np.lib.array_utils.byte_bounds(original)
+        self.original = original
+        self._memory = np.empty(high - low, np.uint8)
+        self.array = np.ndarray(
+            original.shape, original.dtype, self._memory, original.ctypes.data - low, original.strides
+        )
+        self.array[...] = original
+        self.array.flags.writeable = original.flags.writeable
+
+    def store_back(self) -> None:
+        if self.original.flags.writeable and self.array.tobytes() != self.original.tobytes():
+            self.original[...] = self.array
+
+    def restored(self, result: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+        """For a view of the copy, the same view of the original."""
+        if result is self.array:
+            return self.original
+        if not np.may_share_memory(result, self._memory):
+            return result
+        address = self.original.ctypes.data + result.ctypes.data - self.array.ctypes.data
+        layout = {**result.__array_interface__, "data": (address, not result.flags.writeable)}
+        return np.asarray(_Window(self.original, layout))
+
+
+class _Window:
+    def __init__(self, owner: object, layout: dict[str, Any]) -> None:
+        self.owner, self.__array_interface__ = owner, layout
+
+
+def call_on_copies(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None, refusal: Exception
+) -> Any:
+    """Makes a call whose arguments were refused, if copying those that are not aligned can stand for it."""
+    kwargs = kwargs or {}
+    arrays = {id(each): each for each in _arrays_in((*args, *kwargs.values()))}
+    unaligned = [each for each in arrays.values() if not each.flags.aligned]
+    if not unaligned or not all(_can_be_copied(each, list(arrays.values())) for each in unaligned):
+        raise refusal
+    twins = {id(each): _Twin(each) for each in unaligned}
+
+    def aligned(array: Any) -> Any:
+        return twins[id(array)].array if id(array) in twins else array
+
+    def restored(array: Any) -> Any:
+        for twin in twins.values():
+            array = twin.restored(array)
+        return array
+
+    try:
+        keywords = {name: _mapped(value, aligned) for name, value in kwargs.items()}
+        return _mapped(function(*_mapped(args, aligned), **keywords), restored)
+    finally:
+        for twin in twins.values():
+            twin.store_back()
+
+
+def _can_be_copied(array: np.ndarray[Any, Any], others: list[Any]) -> bool:
+    is_shared = any(other is not array and np.may_share_memory(other, array) for other in others)
+    return not is_shared and all(stride % array.dtype.alignment == 0 for stride in array.strides)
+
+
+def _arrays_in(value: object) -> Iterator[np.ndarray[Any, Any]]:
+    if isinstance(value, np.ndarray) and type(value) in (np.ndarray, np.memmap):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _arrays_in(item)
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, tuple):
+        return getattr(type(value), "_make", tuple)(_mapped(item, change) for item in value)
+    return change(value) if type(value) in (np.ndarray, np.memmap) else value
