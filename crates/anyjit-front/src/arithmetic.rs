@@ -12,7 +12,12 @@ const EXACT_IN_FLOAT: Interval = Interval { low: -(1 << 53), high: 1 << 53 };
 impl<'a> Evaluator<'a> {
     pub fn math(&self) -> Math {
         let frame = self.frame();
-        if frame.options.fastmath && !frame.function.definition.exact { Math::Fast } else { Math::Strict }
+        match () {
+            _ if frame.function.definition.exact => Math::Strict,
+            _ if frame.options.fastmath => Math::Fast,
+            _ if frame.options.reassociates => Math::Reassociate,
+            _ => Math::Strict,
+        }
     }
 
     /// `+`, `-`, `*`, `&`, `|` or `^`.
@@ -46,7 +51,7 @@ impl<'a> Evaluator<'a> {
 
     /// Warns where NumPy's narrow arithmetic is likely to surprise someone used to Numba's wide kind.
     fn note_narrowing(&mut self, dtype: DType, operands: [Value; 2]) {
-        if self.frame().function.definition.library {
+        if self.frame().function.definition.library || self.options().widens {
             return;
         }
         let name = dtype.name();

@@ -170,6 +170,11 @@ impl<'a> Evaluator<'a> {
             returns: Vec::new(),
             loops: Vec::new(),
         });
+        for parameter in code.parameters().into_iter().flatten() {
+            let name = parameter.name().as_str();
+            let slot = code.slots[name];
+            self.frame_mut().vars[slot] = self.as_declared_local(name, self.frame().vars[slot].clone())?;
+        }
         Ok(())
     }
 

@@ -243,7 +243,8 @@ impl<'a> Evaluator<'a> {
         opening: Option<Opening>,
         fresh: &mut Vec<Value>,
     ) -> Number {
-        let types = numbers.iter().map(|number| (number.dtype, number.python));
+        let is_strong = self.follows_numba() && numbers.iter().any(|number| !number.python);
+        let types = numbers.iter().map(|number| (number.dtype, number.python && !is_strong));
         let (mut dtype, python) = types.reduce(promote).expect("a join has a path");
         for number in numbers.iter().filter(|number| number.python) {
             if !self.constant_fits(*number, dtype) {

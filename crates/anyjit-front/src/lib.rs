@@ -12,6 +12,7 @@ mod branches;
 mod calls;
 mod code;
 mod conversion;
+mod dialect;
 mod evaluator;
 mod expressions;
 mod failures;

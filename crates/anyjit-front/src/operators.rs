@@ -1,6 +1,6 @@
 //! Operators. Those on real numbers, tuples and strings are built in; the rest are `operator`'s calls.
 
-use anyjit_ir::{Binary, Compare, DType, Kind, Unary, Value};
+use anyjit_ir::{Binary, Compare, DType, Unary, Value};
 use ruff_python_ast::{CmpOp, Expr, Operator, UnaryOp};
 
 use crate::Group;
@@ -42,7 +42,13 @@ fn is_numeric(val: &Val) -> bool {
 
 impl<'a> Evaluator<'a> {
     pub fn operate(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
-        let (a, b) = self.widened(op, a, b);
+        match self.operate_in_dialect(op, &a, &b)? {
+            Some(result) => Ok(result),
+            None => self.operate_plainly(op, a, b),
+        }
+    }
+
+    pub fn operate_plainly(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
         let (name, native) = describe(op);
         let name = format!("operator.{name}");
         if let (Some(native), Some(a), Some(b)) = (native, real(&a), real(&b))
@@ -94,30 +100,6 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The operands as Numba would take them, if the function asks for that.
-    fn widened(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> (Val<'a>, Val<'a>) {
-        let applies = self.options().widens && !self.frame().function.definition.library;
-        let (Val::Number(x), Val::Number(y), true) = (&a, &b, applies) else { return (a, b) };
-        let is_logical = x.dtype == DType::Bool
-            && y.dtype == DType::Bool
-            && matches!(op, Operator::BitAnd | Operator::BitOr | Operator::BitXor);
-        let is_whole = |number: &Number| number.dtype.kind() <= Kind::Signed;
-        let dtype = match () {
-            _ if x.python && y.python || is_logical || op == Operator::Pow && is_whole(y) && !is_whole(x) => {
-                return (a, b);
-            }
-            _ if !is_whole(x) || !is_whole(y) => promote((x.dtype, false), (y.dtype, false)).0,
-            _ if x.dtype.kind() == Kind::Unsigned
-                && (y.dtype.kind() == Kind::Unsigned
-                    || matches!(op, Operator::LShift | Operator::RShift)) =>
-            {
-                DType::U64
-            }
-            _ => DType::I64,
-        };
-        (Val::Number(self.cast(*x, dtype)), Val::Number(self.cast(*y, dtype)))
-    }
-
     fn refuse_operands<T>(&self, op: &str, a: &Val<'a>, b: &Val<'a>) -> Outcome<T> {
         let cause = format!("`{op}` is not supported between {} and {}", self.describe(a), self.describe(b));
         self.refuse(cause, if is_text(a) { "build text with an f-string" } else { "use numbers or arrays" })
@@ -125,6 +107,10 @@ impl<'a> Evaluator<'a> {
 
     pub fn operate_in_place(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
         match a {
+            Val::Array(_) if self.follows_numba() && op != Operator::MatMult => {
+                let result = self.operate(op, a.clone(), b)?;
+                self.call_named("anyjit.lib.operators.overwrite", Arguments::of([a, result]))
+            }
             Val::Array(_) => self.call_named(
                 &format!("operator.i{}", describe(op).0.trim_end_matches('_')),
                 Arguments::of([a, b]),
@@ -137,6 +123,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn operate_on_one(&mut self, op: UnaryOp, a: Val<'a>) -> Outcome<Val<'a>> {
+        let a = self.widened_operand(a);
         let (name, native) = match op {
             UnaryOp::USub => ("operator.neg", Some(Unary::Neg)),
             UnaryOp::Invert => ("operator.invert", Some(Unary::Not)),
@@ -190,9 +177,12 @@ impl<'a> Evaluator<'a> {
             CmpOp::Gt => ("operator.gt", Compare::Lt, true),
             CmpOp::GtE => ("operator.ge", Compare::Le, true),
         };
-        if let (Some(x), Some(y)) = (real(a), real(b))
+        if let (Some(mut x), Some(mut y)) = (real(a), real(b))
             && !self.is_overridden(name)?
         {
+            if self.follows_numba() && x.python != y.python {
+                (x.python, y.python) = (false, false);
+            }
             let holds =
                 if swaps { self.compare_numbers(native, y, x)? } else { self.compare_numbers(native, x, y)? };
             return Ok(Val::Number(Number::real(DType::Bool, x.python && y.python, holds)));

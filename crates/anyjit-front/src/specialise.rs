@@ -131,6 +131,7 @@ impl<'a> Evaluator<'a> {
         let options = function.definition.options.clone().unwrap_or_default();
         let mark = self.b.mark();
         let (params, vals) = self.parameters(&self.request.arguments);
+        let gives_python_numbers = options.widens;
         self.push_frame(&function, &function.code, None, options, vals)?;
         let (exit, mut returns) = self.run_frame()?;
         let mut inner = self.b.block(mark, Vec::new(), exit);
@@ -138,13 +139,17 @@ impl<'a> Evaluator<'a> {
         // Each `return` keeps its own type, which is what Python would give the caller.
         let mut forms: Vec<(Form, Vec<Type>)> = Vec::new();
         let mut flattened = Vec::new();
-        for Path { hole, vals } in returns.drain(..) {
+        for Path { hole, mut vals } in returns.drain(..) {
+            let mark = self.b.mark();
+            if gives_python_numbers {
+                vals[0] = self.with_python_numbers(&vals[0]);
+            }
             let Some(mut form) = vals[0].form(&self.b) else {
                 let cause = format!("a compiled function cannot return this {}", self.describe(&vals[0]));
                 return self.refuse(cause, "return numbers, arrays or tuples of them");
             };
             forget_layouts(&mut form);
-            let (mark, mut values) = (self.b.mark(), Vec::new());
+            let mut values = Vec::new();
             vals[0].flatten(&mut self.b, &mut values);
             let tag = forms.iter().position(|known| known.0 == form).unwrap_or_else(|| {
                 forms.push((form, self.b.types_of(&values).into_iter().map(Type::with_any_layout).collect()));

@@ -128,6 +128,7 @@ impl<'a> Evaluator<'a> {
             let cause = format!("compiled code cannot assign to `{name}`, which belongs to an outer scope");
             return self.refuse(cause, "return the new value, or keep it in an array");
         };
+        let val = self.as_declared_local(name, val)?;
         self.note_holder(&val, Some(slot));
         self.frame_mut().vars[slot] = val;
         Ok(())

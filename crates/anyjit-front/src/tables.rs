@@ -35,6 +35,17 @@ impl<'a> Evaluator<'a> {
                 *val = self.unwrap(val.clone())?;
             }
         }
+        if self.follows_numba() {
+            self.type_arguments(&callee.name, &mut arguments.positional);
+            if let ObjectKind::Ufunc { inputs: 2 } = callee.kind
+                && callee.name.starts_with("numpy.")
+                && &*callee.name != "numpy.ldexp"
+                && let [_, _] = arguments.positional[..]
+                && arguments.keywords.is_empty()
+            {
+                self.type_ufunc_operands(&mut arguments.positional, &*callee.name == "numpy.power")?;
+            }
+        }
         if let ObjectKind::Ufunc { inputs } = callee.kind {
             let Arguments { positional, keywords } = &arguments;
             let is_scalar = positional.iter().all(|val| matches!(val, Val::Number(_)));

@@ -119,6 +119,12 @@ pub struct Definition {
 pub struct Options {
     pub parallel: Parallel,
     pub fastmath: bool,
+    /// Sums and products may be re-associated, even without the rest of `fastmath`.
+    pub reassociates: bool,
+    /// Dividing Python's numbers by zero gives what NumPy's give.
+    pub numpy_errors: bool,
+    /// The types of the variables that have been given one.
+    pub locals: Vec<(Text, Form)>,
     pub boundscheck: bool,
     /// Scalar arithmetic is 64 bits wide, as in Numba.
     pub widens: bool,

@@ -11,6 +11,9 @@ use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+/// What `fastmath` does, by LLVM's names.
+const FREEDOMS: [&str; 5] = ["reassoc", "contract", "arcp", "nsz", "afn"];
+
 /// A file's text, which is parsed once however many functions are in it.
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct SourceFile(Arc<front::SourceFile>);
@@ -181,9 +184,20 @@ impl<'py> PyWorld<'py> {
             assignments: flag("assignments")?,
         };
         let registered = self.constants(&field(options, "registered")?)?;
+        let freedoms = options.getattr("fastmath_flags")?;
+        let allows = |name: &str| -> PyResult<bool> {
+            Ok(flag("fastmath")? && freedoms.is_empty()? || freedoms.contains("fast")? || freedoms.contains(name)?)
+        };
+        let allowed = FREEDOMS.into_iter().map(allows).collect::<PyResult<Vec<_>>>()?;
+        let local = |(name, ty): (Bound<'py, PyAny>, Bound<'py, PyAny>)| {
+            Ok((name.extract::<String>()?.into(), self.form_from_python(&ty.getattr("form")?)?))
+        };
         Ok(Arc::new(Options {
             parallel,
-            fastmath: flag("fastmath")?,
+            fastmath: !allowed.contains(&false),
+            reassociates: allows("reassoc")?,
+            numpy_errors: field::<String>(options, "error_model")? == "numpy",
+            locals: field::<Bound<PyDict>>(options, "locals")?.iter().map(local).collect::<PyResult<_>>()?,
             boundscheck: flag("boundscheck")?,
             widens: flag("widens")?,
             registered,

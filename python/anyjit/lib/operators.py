@@ -110,6 +110,24 @@ def _power(a, b):
     return result
 
 
+def whole_power(base, exponent):
+    """Numba's `int ** int`, which truncates the result of a negative exponent."""
+    if exponent >= 0:
+        return np.power(base, exponent)
+    if base == 0:
+        raise ZeroDivisionError("0 cannot be raised to a negative power")
+    return p.select(np.absolute(base) == 1, np.power(base, exponent & 1), 0)
+
+
+def overwrite(target, result):
+    """Numba's `target += x` and its kin, which cast the result whatever its kind."""
+    p.check_writable(target, "output array is read-only")
+    if p.broadcast_shapes(result.shape, target.shape) != target.shape:
+        raise ValueError(f"cannot store a result of shape {result.shape} in an array of shape {target.shape}")
+    p.assign(target, lambda i: p.element(result, i))
+    return target
+
+
 def _shift(ufunc):
     def shift(a, count):
         if count < 0:
