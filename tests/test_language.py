@@ -434,6 +434,5 @@ def changed_while_looped_over(n):
         changed_while_looped_over,
     ],
 )
-def test_changing_a_list_that_has_another_holder_is_refused(function):
-    with pytest.raises(anyjit.TypingError, match="list"):
-        njit(function)(3)
+def test_a_change_to_a_list_reaches_its_other_holders(function):
+    check(function, 3)

@@ -91,16 +91,16 @@ def with_statement(a):
         return 1 / a
 
 
-def a_set(a):
-    return {a[0], a[1]}
+def a_set_of_arrays(a):
+    return {a, a + 1}
 
 
-def generator(a):
-    yield a[0]
+def sending_to_a_generator(a):
+    a[0] = yield a[0]
 
 
 def missing_argument(a):
-    return a_set()
+    return a_set_of_arrays()
 
 
 def in_a_helper(a):
@@ -132,7 +132,7 @@ def test_common_mistakes():
         (np.ones(2, ">f8"), "dtype >f8"),
         (np.ones(2, np.float16), "dtype float16"),
         (np.zeros(2, "u1,f8")["f1"], "not aligned"),
-        (list(range(5000)), "over 1000 items"),
+        (tuple(range(5000)), "over 1000 items"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -7,7 +7,7 @@ from anyjit import config, overlays, types
 from anyjit._devices import Device, DeviceContext, device_context, devices
 from anyjit._dispatcher import Dispatcher, jit, njit
 from anyjit._store import load_image
-from anyjit._threads import get_num_threads, prange, set_num_threads
+from anyjit._threads import get_num_threads, get_thread_id, prange, set_num_threads
 from anyjit.errors import *  # noqa: F403
 from anyjit.errors import __all__ as _errors
 from anyjit.types import *  # noqa: F403
@@ -15,6 +15,7 @@ from anyjit.types import __all__ as _types
 
 if TYPE_CHECKING:
     from anyjit import extending
+    from anyjit._generators import literal_unroll
     from anyjit._guvectorize import guvectorize
     from anyjit._stencil import stencil
     from anyjit._typeof import from_dtype, typeof
@@ -31,6 +32,7 @@ _LAZY = {
     "from_dtype": "_typeof",
     "guvectorize": "_guvectorize",
     "jitclass": "compat.refused",
+    "literal_unroll": "_generators",
     "literally": "compat.everyday",
     "objmode": "compat.refused",
     "parallel_chunksize": "compat.everyday",
@@ -52,9 +54,11 @@ __all__ = [
     "extending",
     "from_dtype",
     "get_num_threads",
+    "get_thread_id",
     "guvectorize",
     "jit",
     "jitclass",
+    "literal_unroll",
     "literally",
     "load_image",
     "njit",

@@ -122,8 +122,10 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         bound.apply_defaults()
         return list(bound.arguments.values())
 
-    def _forms(self, args: tuple[object, ...], kwargs: dict[str, object] | None) -> tuple[Form, ...]:
-        forms = _core.forms_of(self._world, self._bind(args, kwargs))
+    def _forms(
+        self, args: tuple[object, ...], kwargs: dict[str, object] | None, lists: int = 0
+    ) -> tuple[Form, ...]:
+        forms = _core.forms_of(self._world, self._bind(args, kwargs), lists)
         if self._declared:
             choices = [[arg.form for arg in signature.args] for signature in self._declared]
             best = _core.best_signature(self._world, choices, forms)
@@ -158,13 +160,14 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         kwargs: dict[str, object] | None,
         context: DeviceContext | None,
         overlapping: bool,
+        lists: int,
     ) -> _core.Program:
         with compiling:
-            forms = self._forms(args, kwargs)
+            forms = self._forms(args, kwargs, lists)
             program = self._program(forms, overlapping, context)
             if self._declared:
                 # A signature promises writable arrays, which matters only for those that are written.
-                actual = _core.forms_of(self._world, self._bind(args, kwargs))
+                actual = _core.forms_of(self._world, self._bind(args, kwargs), lists)
                 if any(written and not form[4] for written, form in zip(program.written, _arrays(actual))):
                     program = self._program(
                         tuple(map(_with_writability, forms, actual)), overlapping, context

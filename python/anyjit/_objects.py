@@ -120,6 +120,30 @@ def _listed(count: int, storage: Any, sample: Any) -> list[object]:
     return list(storage[:count] if isinstance(sample, np.generic) else storage[:count].tolist())
 
 
+def make_container(kind: str, detail: Any, items: list[Any]) -> object:
+    """The detail is a generator's function and state, or else the form of the items if it was declared."""
+    from anyjit import _generators, typed
+
+    if kind == "generator":
+        return _generators.suspended(detail[0], detail[1], items)
+    if kind == "set":
+        return {key for (key,) in items}
+    if not detail:
+        return items if kind == "list" else dict(items)
+    made = typed.List(items) if kind == "list" else typed.Dict(items)
+    made._item_form = detail[0]
+    return made
+
+
+def refill(container: Any, items: list[Any]) -> None:
+    """Gives an argument the items that a call has left in it."""
+    if isinstance(container, list):
+        container[:] = items
+    else:
+        container.clear()
+        container.update(items if isinstance(container, dict) else [key for (key,) in items])
+
+
 def put_together(kind: str, detail: Any, items: list[Any]) -> object:
     match kind:
         case "instance" if hasattr(detail, "__dataclass_fields__"):

@@ -98,6 +98,15 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
                 found.literal_value = thing
                 return found
             return types.Literal(thing, form)
+        case ("symbol",):
+            return types.unicode_type
+        case ("container", "dict", item, _):
+            key, value = (type_of(part, objects) for part in item[1]) if item else (types.none, types.none)
+            return types.DictType(key, value)
+        case ("container", "set", item, _):
+            return types.Set(type_of(item[1][0], objects) if item else types.none)
+        case ("container", "list", item, is_declared):
+            return (types.ListType if is_declared else types.List)(item and type_of(item, objects))
         case ("list", items):
             return types.List(type_of(items[0], objects) if items else None)
     return Type(form[0], form)

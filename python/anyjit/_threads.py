@@ -17,6 +17,11 @@ def get_num_threads() -> int:
     return _core.thread_count()
 
 
+def get_thread_id() -> int:
+    """Which of a region's threads this is, from 0 up to `get_num_threads()`. Elsewhere it is 0."""
+    return 0
+
+
 def set_num_threads(count: int) -> None:
     """Sets how many threads the regions that this thread starts may use."""
     if not 1 <= operator.index(count) <= _core.MAX_THREADS:

@@ -81,6 +81,30 @@ class Type:
         return isinstance(other, Type) and self.form == other.form and self._detail == other._detail
 
     @property
+    def item_form(self) -> Form:
+        """The form of a container's items of this type. Numbers are Python's own where they can be."""
+
+        def of(declared: Any) -> Form:
+            match declared:
+                case Number():
+                    return (*declared.form[:2], declared.name in ("bool", "int64", "float64", "complex128"))
+                case Array():
+                    return declared.form
+                case UnicodeType():
+                    return ("symbol",)
+                case Tuple():
+                    return ("tuple", tuple(map(of, declared.types)))
+                case List():
+                    return ("container", "list", of(declared.dtype), True)
+                case Set():
+                    return ("container", "set", of(Tuple([declared.dtype])), True)
+                case DictType():
+                    return ("container", "dict", of(Tuple([declared.key_type, declared.value_type])), True)
+            raise TypeError(f"a container cannot be declared to hold {declared}")
+
+        return of(self)
+
+    @property
     def _detail(self) -> str | None:
         return self.name if self.form == OPEN else None
 

@@ -15,7 +15,7 @@ use crate::llvm::{Shared, Target, Writer, compute, line, scalar_type};
 use crate::stack::Stack;
 
 /// The size of an allocation's header, after which its elements begin.
-const HEADER_BYTES: u32 = 64;
+pub(crate) const HEADER_BYTES: u32 = 64;
 const ATTRIBUTES: &str =
     "attributes #0 = { nounwind \"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\" }\n";
 const LIKELY: &str = r#"!prof !{!"branch_weights", i32 100000, i32 1}"#;
@@ -42,7 +42,7 @@ pub fn host_modules(module: Verified) -> HostModules {
     HostModules { hot, cold }
 }
 
-struct Host<'m> {
+pub(crate) struct Host<'m> {
     module: &'m Module,
     /// The most words that any one statement passes.
     words: usize,
@@ -179,6 +179,9 @@ impl Target for Host<'_> {
                 let words = w.pass_words(args);
                 w.call_or_fail(&format!("anyjit_{name}"), &words);
             }
+            &Op::Container(op) => w.container(op, stmt),
+            Op::Foreign => w.foreign_call(stmt),
+            Op::Borrow => w.borrow(stmt),
             Op::Call(callee) => w.call_function(*callee, stmt),
             other => unreachable!("{other} is not a loop-level operation of the host"),
         }
@@ -249,7 +252,7 @@ impl Writer<'_, Host<'_>> {
         self.push("ret i32 1");
     }
 
-    fn go_on_if(&mut self, holds: &str, otherwise: &str) {
+    pub fn go_on_if(&mut self, holds: &str, otherwise: &str) {
         let next = self.fresh("ok");
         line!(self, "br i1 {holds}, label %{next}, label %{otherwise}, {LIKELY}");
         self.begin(&next);
@@ -272,7 +275,7 @@ impl Writer<'_, Host<'_>> {
         self.begin(&next);
     }
 
-    fn call_runtime(&mut self, result: &str, name: &str, args: &[String]) -> String {
+    pub fn call_runtime(&mut self, result: &str, name: &str, args: &[String]) -> String {
         self.call(result, name, &[&["ptr %call".into()], args].concat())
     }
 
@@ -301,7 +304,7 @@ impl Writer<'_, Host<'_>> {
     }
 
     /// Stores values in the function's own words, and gives their address and count as arguments.
-    fn pass_words(&mut self, values: &[Value]) -> [String; 2] {
+    pub fn pass_words(&mut self, values: &[Value]) -> [String; 2] {
         self.target.words = self.target.words.max(values.len());
         self.store_words("%words", values);
         ["ptr %words".into(), format!("i64 {}", values.len())]

@@ -1,5 +1,6 @@
 //! Loop-level IR to text: LLVM for the host and for SPIR-V, and OpenCL C.
 
+mod containers;
 mod host;
 mod llvm;
 mod memory;

@@ -13,7 +13,10 @@ impl<'a> Evaluator<'a> {
             Val::Object(object) => self.look_up(Question::Attribute(object.clone(), name.into()))?,
             _ => match self.own_attribute(base, name)? {
                 Some(val) => Some(val),
-                None => self.class_attribute(base, name)?,
+                None => match self.class_attribute(base, name)? {
+                    None if base.is_record() => Some(self.get_item(base, &Val::str(name))?),
+                    found => found,
+                },
             },
         };
         let missing =

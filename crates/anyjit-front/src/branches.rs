@@ -197,6 +197,14 @@ impl<'a> Evaluator<'a> {
                 return self.truth(&truth);
             }
             Val::Group(Group::Vector, parts) => return self.truth(&parts[0]),
+            Val::Group(Group::Symbol, _) => {
+                let differs = self.compare(ruff_python_ast::CmpOp::NotEq, val, &Val::str(""))?;
+                return self.truth(&differs);
+            }
+            _ if val.is_collection() => {
+                let length = self.call_named("builtins.len", Arguments::of([val.clone()]))?;
+                return self.truth(&length);
+            }
             Val::None => false,
             Val::Str(text) => !text.is_empty(),
             Val::Group(Group::Dict(_), items) => !items.is_empty(),

@@ -13,7 +13,7 @@ use crate::joins::Path;
 use crate::loops::exit_of;
 use crate::source::Syntax;
 use crate::value::{Closure, Number, Val};
-use crate::{Extern, Group, Leak, Object, ObjectKind, Options, Text};
+use crate::{Extern, Form, Group, Leak, Object, ObjectKind, Options, Text};
 
 /// Bounds the compiler's memory and time when calls multiply.
 const MAX_VALUES: usize = 2_000_000;
@@ -30,6 +30,11 @@ impl<'a> Evaluator<'a> {
             Val::Object(object) => self.call_object(object, arguments),
             Val::Closure(closure) => self.call_closure(closure, arguments),
             Val::Group(Group::Method, parts) => self.call(&parts[0], arguments.with_first(parts[1].clone())),
+            Val::Group(Group::Instance(_), _)
+                if let Some(method) = self.class_attribute(callee, "__call__")? =>
+            {
+                self.call(&method, arguments)
+            }
             other => self.refuse(format!("{} cannot be called", self.describe(other)), "call a function"),
         }
     }
@@ -102,6 +107,9 @@ impl<'a> Evaluator<'a> {
 
     pub fn call_function(&mut self, function: &Rc<Function<'a>>, vals: Vec<Val<'a>>) -> Outcome<Val<'a>> {
         let options = function.definition.options.clone().unwrap_or_else(|| self.frame().options.clone());
+        if !function.code.yields.is_empty() {
+            return self.start_generator(function, vals);
+        }
         if function.definition.library {
             return self.inline(function, &function.code, None, options, vals);
         }
@@ -152,7 +160,24 @@ impl<'a> Evaluator<'a> {
         if code.syntax.is_some() && !function.definition.library {
             vars = vars.iter().map(|val| self.lend(val)).collect();
         }
-        vars.resize(code.slots.len(), Val::Unbound);
+        self.enter(function, code, parent, options, vars, declared);
+        for (slot, parameter) in code.parameters().into_iter().flatten().enumerate() {
+            self.frame_mut().vars[slot] =
+                self.as_declared_local(parameter.name(), self.frame().vars[slot].clone())?;
+        }
+        Ok(())
+    }
+
+    pub fn enter(
+        &mut self,
+        function: &Rc<Function<'a>>,
+        code: &Rc<Code<'a>>,
+        parent: Option<usize>,
+        options: Arc<Options>,
+        mut vars: Vec<Val<'a>>,
+        declared: Option<&'a Form>,
+    ) {
+        vars.resize(code.variables(), Val::Unbound);
         let caller = match code.syntax {
             Some(_) => (!self.stack.is_empty()).then_some(self.b.loc),
             None => self.frame().caller,
@@ -169,13 +194,8 @@ impl<'a> Evaluator<'a> {
             declared,
             returns: Vec::new(),
             loops: Vec::new(),
+            generator: None,
         });
-        for parameter in code.parameters().into_iter().flatten() {
-            let name = parameter.name().as_str();
-            let slot = code.slots[name];
-            self.frame_mut().vars[slot] = self.as_declared_local(name, self.frame().vars[slot].clone())?;
-        }
-        Ok(())
     }
 
     /// Leaves the current frame, and drops it unless a closure may still read it.
@@ -189,6 +209,9 @@ impl<'a> Evaluator<'a> {
         let (loc, syntax) = (self.b.loc, self.frame().code.syntax.expect("a function has syntax"));
         self.at(&syntax.header());
         let outcome = match syntax {
+            _ if let Some((_, resumed)) = self.frame().generator => {
+                self.run_generator(resumed).map(|()| Val::None)
+            }
             Syntax::Def(def) => self.run(&def.body).map(|()| Val::None),
             Syntax::Lambda(lambda) => self.eval_maybe(&lambda.body),
         };

@@ -2,24 +2,29 @@
 
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Comprehension, ExceptHandler, Expr, Parameters, Stmt};
+use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
 use crate::lists::CHANGES;
 use crate::liveness::Liveness;
 use crate::source::Syntax;
 
+#[derive(Default)]
 pub(crate) struct Code<'a> {
     /// A comprehension's scope has none.
     pub syntax: Option<Syntax<'a>>,
     /// The slot of each local variable. Parameters come first, in order.
     pub slots: FxHashMap<&'a str, usize>,
     pub liveness: Liveness,
+    /// The statements that yield.
+    pub yields: Vec<TextRange>,
+    /// The loops that a generator can stop in. Each has two variables, after those with names.
+    cursors: Vec<TextRange>,
 }
 
 impl<'a> Code<'a> {
     pub fn of_function(syntax: Syntax<'a>) -> Self {
-        let mut code =
-            Self { syntax: Some(syntax), slots: FxHashMap::default(), liveness: Liveness::default() };
+        let mut code = Self { syntax: Some(syntax), ..Self::default() };
         let mut names = Names::default();
         names
             .stored
@@ -32,11 +37,40 @@ impl<'a> Code<'a> {
         if let Syntax::Def(def) = syntax {
             code.liveness = Liveness::of(&def.body, &code.slots, &names.captured);
         }
+        code.cursors = names.loops;
+        code.cursors.retain(|range| names.yields.iter().any(|&point| range.contains_range(point)));
+        code.yields = names.yields;
         code
     }
 
+    pub fn variables(&self) -> usize {
+        self.slots.len() + 2 * self.cursors.len()
+    }
+
+    /// The first of a loop's two variables, if a generator can stop in it.
+    pub fn cursor_of(&self, stmt: &Stmt) -> Option<usize> {
+        let is_own = |range: &TextRange| range.start() == stmt.start();
+        self.cursors.iter().position(is_own).map(|at| self.slots.len() + 2 * at)
+    }
+
+    /// The variables that a generator keeps at its start, which is point 0, or at a `yield`.
+    pub fn kept_at(&self, point: usize) -> Vec<usize> {
+        let Some(range) = point.checked_sub(1).map(|at| self.yields[at]) else {
+            return (0..self.parameters().map_or(0, Parameters::len)).collect();
+        };
+        let around = (0..2 * self.cursors.len()).filter(|at| self.cursors[at / 2].contains_range(range));
+        self.liveness
+            .at(&range)
+            .0
+            .after
+            .iter()
+            .copied()
+            .chain(around.map(|at| self.slots.len() + at))
+            .collect()
+    }
+
     pub fn of_comprehension(generators: &'a [Comprehension]) -> Self {
-        let mut code = Self { syntax: None, slots: FxHashMap::default(), liveness: Liveness::default() };
+        let mut code = Self::default();
         let mut names = Names::default();
         // The first slot, which has no name, holds the list so far.
         names.stored.push("");
@@ -69,6 +103,9 @@ pub(crate) struct Names<'a> {
     pub touched: Vec<&'a str>,
     /// Read by an inner function, which may run at any later time.
     pub captured: Vec<&'a str>,
+    /// The statements that yield, and the `for` loops and the `yield from` statements.
+    pub yields: Vec<TextRange>,
+    loops: Vec<TextRange>,
     /// Declared `global` or `nonlocal`.
     outer: Vec<&'a str>,
 }
@@ -92,6 +129,13 @@ impl<'a> Visitor<'a> for Names<'a> {
             Stmt::FunctionDef(def) => {
                 self.stored.push(def.name.as_str());
                 return self.capture(Some(&def.parameters), |inner| inner.visit_body(&def.body));
+            }
+            Stmt::Expr(line) if matches!(*line.value, Expr::Yield(_) | Expr::YieldFrom(_)) => {
+                self.yields.push(stmt.range());
+                self.loops.extend(line.value.is_yield_from_expr().then_some(stmt.range()));
+            }
+            Stmt::For(each) => {
+                self.loops.extend(each.body.last().map(|last| TextRange::new(stmt.start(), last.end())))
             }
             Stmt::Global(global) => self.outer.extend(global.names.iter().map(|name| name.as_str())),
             Stmt::Nonlocal(nonlocal) => self.outer.extend(nonlocal.names.iter().map(|name| name.as_str())),

@@ -7,9 +7,9 @@ use ruff_python_ast::{CmpOp, Operator};
 
 use crate::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
-use crate::promotion::{default_of, promote};
+use crate::promotion::promote;
 use crate::value::{Number, Val};
-use crate::{Form, Group};
+use crate::{ContainerKind, Form, Group, Items};
 
 fn is_whole(dtype: DType) -> bool {
     dtype.kind() <= Kind::Signed
@@ -25,6 +25,19 @@ fn scalar_type(op: Operator, a: DType, b: DType) -> DType {
         _ if op == Operator::Div => DType::F64,
         _ if a.kind() == Kind::Unsigned && (b.kind() == Kind::Unsigned || is_shift) => DType::U64,
         _ => DType::I64,
+    }
+}
+
+/// Numba hands Python its own scalars, whatever their type was.
+pub(crate) fn give_python_numbers(form: &mut Form) {
+    match form {
+        Form::Number { python, .. } => *python = true,
+        Form::Group(Group::Container(ContainerKind::Generator, _), _) => {}
+        Form::Group(Group::Container(_, Items::Known { form, declared: false }), _) => {
+            give_python_numbers(form)
+        }
+        Form::Group(_, parts) | Form::Choice(parts) => parts.iter_mut().for_each(give_python_numbers),
+        _ => {}
     }
 }
 
@@ -84,7 +97,9 @@ impl<'a> Evaluator<'a> {
             Val::Array(array) => Some(self.b.dtype(array.value)),
             _ => None,
         };
-        let Some(dtypes) = operands.iter().map(dtype_of).collect::<Option<Vec<_>>>() else { return Ok(false) };
+        let Some(dtypes) = operands.iter().map(dtype_of).collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
         if !operands.iter().any(|val| matches!(val, Val::Array(_))) {
             return Ok(false);
         }
@@ -131,20 +146,6 @@ impl<'a> Evaluator<'a> {
                 }
                 _ => {}
             }
-        }
-    }
-
-    /// A result as Numba hands it to Python, where every scalar is one of Python's own.
-    pub fn with_python_numbers(&mut self, val: &Val<'a>) -> Val<'a> {
-        match val {
-            &Val::Number(number) => {
-                let dtype = if number.dtype == DType::U64 { DType::U64 } else { default_of(number.dtype) };
-                Val::Number(Number { python: true, ..self.cast(number, dtype) })
-            }
-            Val::Group(group @ (Group::Tuple | Group::List | Group::Instance(_)), items) => {
-                Val::group(group.clone(), items.iter().map(|item| self.with_python_numbers(item)))
-            }
-            other => other.clone(),
         }
     }
 

@@ -10,7 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
 use crate::code::Code;
+use crate::containers::Container;
 use crate::failures::{Reports, Try};
+use crate::inference::{Inference, Origin};
 use crate::joins::Path;
 use crate::recursion::Recursion;
 use crate::source::Syntax;
@@ -31,6 +33,8 @@ pub(crate) enum Stop {
 }
 
 pub(crate) type Outcome<T> = Result<T, Stop>;
+
+type Made<'a> = (Rc<[Val<'a>]>, Vec<Origin>);
 
 /// A Python function whose source has been found.
 pub(crate) struct Function<'a> {
@@ -55,6 +59,8 @@ pub(crate) struct Frame<'a> {
     pub declared: Option<&'a Form>,
     pub returns: Vec<Path<'a>>,
     pub loops: Vec<Jumps<'a>>,
+    /// The generator that it is running, and the `yield` that it goes on from.
+    pub generator: Option<(Container, Option<TextRange>)>,
 }
 
 /// The `break` and `continue` statements met so far in a loop, each with all the frame's variables.
@@ -100,6 +106,9 @@ pub(crate) struct Evaluator<'a> {
     pub narrowed: FxHashSet<Value>,
     /// The lists that must not change, by address. Holding each keeps its address its own.
     pub shared: FxHashMap<*const Val<'a>, Rc<[Val<'a>]>>,
+    /// Where plain lists and dicts were made, by address as above.
+    pub origins: FxHashMap<*const Val<'a>, Made<'a>>,
+    pub inference: &'a mut Inference,
     pub narrowing: BTreeMap<Loc, String>,
     pub recursion: Recursion,
     pub overrides: FxHashMap<(u32, bool), Rc<[Override]>>,

@@ -22,7 +22,7 @@ impl<'a> Evaluator<'a> {
     /// Evaluates where a value that is `None` on some paths may stay so.
     pub fn eval_maybe(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
         self.at(expr);
-        self.nested(|this| this.expression(expr))
+        self.nested(|this| this.expression(expr)).and_then(|val| self.note_origin(expr, val))
     }
 
     /// The value inside one that may be `None`, for a use that needs it.
@@ -113,14 +113,21 @@ impl<'a> Evaluator<'a> {
                 self.assign(&named.target, val.clone()).map(|()| val)
             }
             Expr::Lambda(lambda) => self.make_closure(Syntax::Lambda(lambda)),
-            Expr::ListComp(list) => self.comprehension(expr, &list.elt, &list.generators),
-            Expr::Generator(items) => self.comprehension(expr, &items.elt, &items.generators),
-            Expr::Yield(_) | Expr::YieldFrom(_) => {
-                self.refuse("generators are not supported", "fill an array and return it")
+            Expr::ListComp(list) => self.comprehension(expr, &[&list.elt], &list.generators),
+            Expr::Generator(items) => self.comprehension(expr, &[&items.elt], &items.generators),
+            Expr::SetComp(set) => self.comprehension(expr, &[&set.elt], &set.generators),
+            Expr::DictComp(dict) if let Some(key) = &dict.key => {
+                self.comprehension(expr, &[key, &dict.value], &dict.generators)
             }
-            Expr::Set(_) | Expr::SetComp(_) | Expr::DictComp(_) => {
-                self.refuse("sets and computed dictionaries are not supported", "use a tuple or an array")
+            Expr::Set(set) => {
+                let items = Val::tuple(self.eval_items(&set.elts)?);
+                self.at(expr);
+                self.call_named("builtins.set", Arguments::of([items]))
             }
+            Expr::Yield(_) | Expr::YieldFrom(_) => self.refuse(
+                "`yield` must be a statement of its own",
+                "nothing can be sent to a compiled generator",
+            ),
             _ => self.refuse(
                 "this expression is not supported in compiled code",
                 "compute it outside the function",
@@ -198,16 +205,23 @@ impl<'a> Evaluator<'a> {
     }
 
     fn dict(&mut self, dict: &'a ast::ExprDict) -> Outcome<Val<'a>> {
-        let (mut names, mut vals): (Vec<Text>, Vec<Val>) = Default::default();
+        let (mut names, mut keys, mut vals): (Vec<Text>, Vec<Val>, Vec<Val>) = Default::default();
         for item in &dict.items {
-            match item.key.as_ref().map(|key| self.eval(key)).transpose()? {
-                Some(Val::Str(name)) if !names.contains(&name) => names.push(name),
-                _ => {
-                    return self
-                        .refuse("a dictionary's keys must be different constant strings", "use an array");
-                }
+            let Some(key) = &item.key else {
+                return self.refuse("`**` is not supported in a dictionary", "copy it, and call update");
+            };
+            keys.push(self.eval_maybe(key)?);
+            if let Some(Val::Str(name)) =
+                keys.last().filter(|key| !names.iter().any(|name| key.same(&Val::str(name))))
+            {
+                names.push(name.clone());
             }
             vals.push(self.eval_maybe(&item.value)?);
+        }
+        if names.len() < keys.len() || keys.is_empty() && !self.frame().function.definition.library {
+            let pairs = Val::tuple(keys.into_iter().zip(vals).map(|pair| Val::tuple([pair.0, pair.1])));
+            self.at(dict);
+            return self.call_named("builtins.dict", Arguments::of([pairs]));
         }
         Ok(Val::group(Group::Dict(names.into()), vals))
     }

@@ -22,7 +22,7 @@ pub(crate) struct Reports {
 }
 
 pub(crate) struct Try<'a> {
-    frame: usize,
+    pub frame: usize,
     /// How many loops of its frame are around it.
     loops: usize,
     /// The classes that each handler takes. No classes means all.

@@ -1,9 +1,10 @@
 //! Forms: how a Python value is split into numbers and arrays, and put together again.
 
 use std::fmt::{self, Display, Formatter};
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
-use anyjit_ir::{ArrayType, DType, Kind, Type};
+use anyjit_ir::{ArrayType, DType, HANDLE, Kind, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::{Object, Text};
@@ -50,11 +51,81 @@ pub enum Group {
     Field(Option<char>),
     /// A function and its first argument.
     Method,
-    /// A length, and a function from an index to an item.
+    /// A length, and a function from an index to an item. One whose end is found only by going through it
+    /// has a third part: a function from a count of the items so far to the next, in a tuple, or to `None`.
     Sequence,
+    /// A handle on something in the runtime's memory, which all that hold it see change.
+    Container(ContainerKind, Items),
+    /// A string that is known only at run time, as its [`symbol`].
+    Symbol,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ContainerKind {
+    List,
+    /// Each item is a key and a value.
+    Dict,
+    /// Each item is a tuple of a key alone.
+    Set,
+    /// Its "item" has the function, and then for each place where it can stop the variables that it keeps.
+    Generator,
+}
+
+/// The type of a container's items.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Items {
+    /// Inside the front end: the number of a type that is still being inferred.
+    Inferred(u32),
+    /// A declared type never widens.
+    Known { form: Box<Form>, declared: bool },
+}
+
+/// The number that stands for a string at run time.
+pub fn symbol(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(text.as_bytes());
+    hasher.finish()
+}
+
+impl ContainerKind {
+    pub const ALL: [Self; 4] = [Self::List, Self::Dict, Self::Set, Self::Generator];
+
+    pub fn name(self) -> &'static str {
+        ["list", "dict", "set", "generator"][self as usize]
+    }
 }
 
 impl Form {
+    /// The form of the items of a container that has never held one.
+    pub const UNKNOWN: Self = Self::Choice(Vec::new());
+
+    pub fn container(kind: ContainerKind, items: Items) -> Self {
+        Self::Group(Group::Container(kind, items), vec![Self::Array { ty: HANDLE, writable: true }])
+    }
+
+    pub fn symbol() -> Self {
+        Self::Group(Group::Symbol, vec![Self::Number { dtype: DType::U64, python: false }])
+    }
+
+    /// The form of a container's items, outside the front end.
+    pub fn item(&self) -> Option<&Self> {
+        if let Self::Group(Group::Container(_, Items::Known { form, .. }), _) = self {
+            Some(form)
+        } else {
+            None
+        }
+    }
+
+    /// Whether it or a part of it passes a test. A container's parts are those of its items.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match (self.item(), self) {
+                (Some(item), _) => item.any(test),
+                (_, Self::Group(_, items) | Self::Choice(items)) => items.iter().any(|item| item.any(test)),
+                _ => false,
+            }
+    }
+
     /// The types of the IR values that fill it.
     pub fn holes(&self) -> Vec<Type> {
         match self {
@@ -71,6 +142,7 @@ impl Form {
     pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         match self {
             Self::Object(object) | Self::Group(Group::Instance(object), _) => visit(object),
+            Self::Group(Group::Container(_, Items::Known { form, .. }), _) => form.each_object(visit),
             _ => {}
         }
         if let Self::Group(_, items) | Self::Choice(items) = self {
@@ -94,7 +166,7 @@ impl Display for Form {
         match self {
             Self::None => write!(f, "None"),
             Self::Ellipsis => write!(f, "..."),
-            Self::Str(_) | Self::Group(Group::Text | Group::Field(_), _) => write!(f, "str"),
+            Self::Str(_) | Self::Group(Group::Text | Group::Field(_) | Group::Symbol, _) => write!(f, "str"),
             Self::DType(dtype) => write!(f, "dtype({})", dtype.name()),
             Self::Object(object) | Self::Group(Group::Instance(object), _) => {
                 f.write_str(&object.display_name())
@@ -105,6 +177,7 @@ impl Display for Form {
             Self::Group(Group::Tuple, items) => write!(f, "tuple ({})", list(items, ", ")),
             Self::Group(Group::List | Group::Vector, _) => write!(f, "list"),
             Self::Group(Group::Dict(_), _) => write!(f, "dict"),
+            Self::Group(Group::Container(kind, _), _) => f.write_str(kind.name()),
             Self::Group(Group::Slice, _) => write!(f, "slice"),
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),
             Self::Group(Group::Method, _) => write!(f, "method"),

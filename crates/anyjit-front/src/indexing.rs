@@ -22,6 +22,18 @@ impl<'a> Evaluator<'a> {
                     Selection::View(value) => Val::Array(Array { value, ..*array }),
                 })
             }
+            _ if base.as_container().is_some() => self.in_library("item_of", [base.clone(), index.clone()]),
+            (Val::Group(Group::Dict(_), _), Val::Group(Group::Symbol, _)) => {
+                self.in_library("item_of", [base.clone(), index.clone()])
+            }
+            (Val::Object(class), Val::Group(Group::Slice | Group::Tuple, _))
+                if self.as_dtype(base).is_some() =>
+            {
+                self.call_named(
+                    "anyjit.lib.typed.array_type",
+                    Arguments::of([Val::Object(class.clone()), index.clone()]),
+                )
+            }
             (Val::Group(Group::Dict(names), vals), Val::Str(name)) => {
                 match names.iter().position(|key| key == name) {
                     Some(at) => Ok(vals[at].clone()),
@@ -45,6 +57,13 @@ impl<'a> Evaluator<'a> {
                     .items()
                     .map_or(picked.clone(), |letters| crate::expressions::concatenate(letters.to_vec())))
             }
+            (Val::Group(Group::List, _), Val::Group(Group::Slice, bounds))
+                if bounds
+                    .iter()
+                    .any(|bound| !bound.same(&Val::None) && bound.as_const(&self.b).is_none()) =>
+            {
+                self.in_library("sliced", [base.clone(), index.clone()])
+            }
             (Val::Group(Group::List, items), Val::Group(Group::Slice, _)) => {
                 let picked = self.item_of(items, index, "list")?;
                 Ok(Val::Group(Group::List, picked.items().expect("a slice gives a tuple").clone()))
@@ -57,6 +76,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn set_item(&mut self, base: &Val<'a>, index: &Val<'a>, val: Val<'a>) -> Outcome<()> {
+        if base.as_container().is_some() || base.as_unboxed().is_some() {
+            return self.in_library("store_item", [base.clone(), index.clone(), val]).map(drop);
+        }
         let (Val::Array(array), true) = (base, self.selects_a_view(base, index)) else {
             return self
                 .call_named("operator.setitem", Arguments::of([base.clone(), index.clone(), val]))

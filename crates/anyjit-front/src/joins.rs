@@ -149,7 +149,14 @@ impl<'a> Evaluator<'a> {
                 return Ok(Val::Maybe(Rc::new(Maybe { present: flag, value, otherwise: absent })));
             }
         }
-        let unified = self.unify_present(vals, opening, fresh)?;
+        let regrouped = self.common_group(vals);
+        let regrouped: Option<Vec<&Val>> = regrouped.as_ref().map(|vals| vals.iter().collect());
+        let unified = self.unify_present(regrouped.as_deref().unwrap_or(vals), opening, fresh);
+        if unified.is_err() && vals.iter().all(|val| val.as_unboxed().is_some()) {
+            vals.iter().for_each(|val| _ = self.ask_for_box(val));
+        }
+        let unified = unified?;
+        self.merge_origins(&unified, vals);
         if vals.iter().any(|val| self.is_shared(val)) {
             self.share(&unified);
         }
@@ -318,6 +325,10 @@ impl<'a> Evaluator<'a> {
                 let mut parts =
                     vector.as_list().expect("the library gives a vector").iter().zip(&targets[..2]);
                 return parts.try_for_each(|(part, target)| self.pass(Some(part), target, fresh, passed));
+            }
+            (Val::Group(Group::Symbol, _), Some(Val::Str(text))) => {
+                let symbol = self.symbol_of(text);
+                return self.pass(Some(&symbol), target, fresh, passed);
             }
             (Val::Group(_, targets), _) => {
                 let items = if let Some(Val::Group(_, items)) = val { &items[..] } else { &[] };

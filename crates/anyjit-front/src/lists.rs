@@ -1,7 +1,7 @@
 //! Lists that change.
 //!
 //! A list is a value, and changing one through a variable assigns that variable a new value. That is the
-//! same as Python only while nothing else holds the list, so one that may be *shared* cannot be changed.
+//! same as Python only while nothing else holds the list, so one that may be *shared* must be a container.
 //! Where paths bring lists of different lengths together, they become a *vector*: a length, arrays that
 //! hold the numbers, and a sample item that gives their types. `anyjit/lib/lists.py` does the rest.
 
@@ -11,12 +11,12 @@ use anyjit_ir::{ArrayType, Type, Value};
 use ruff_python_ast::{Comprehension, Expr};
 use ruff_text_size::Ranged;
 
-use crate::Group;
 use crate::binding::Arguments;
 use crate::code::Code;
-use crate::evaluator::{Evaluator, Outcome};
+use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::liveness::Changed;
 use crate::value::{Array, Number, Val};
+use crate::{ContainerKind, Group};
 
 /// The methods that change a list.
 pub(crate) const CHANGES: [&str; 7] = ["append", "clear", "extend", "insert", "pop", "reverse", "sort"];
@@ -55,6 +55,7 @@ impl<'a> Evaluator<'a> {
             other => other.clone(),
         };
         self.share(&lent);
+        self.set_origins(&lent, self.origins_of(val));
         lent
     }
 
@@ -88,14 +89,17 @@ impl<'a> Evaluator<'a> {
     /// Calls one of the library's functions that give a changed list and a result.
     pub fn change_list(&mut self, slot: usize, how: &str, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
         let list = self.frame().vars[slot].clone();
-        if self.is_shared(&list) {
-            let cause =
-                "this list cannot be changed, because it is an argument, a global or has another name";
-            return self.refuse(cause, "change a copy, made with list(...), or use an array");
-        }
         arguments.all().filter(|_| how != "extend").for_each(|val| self.note_holder(val, None));
-        let pair = self.call_named(&format!("anyjit.lib.lists.{how}"), arguments.with_first(list))?;
+        if self.is_shared(&list) {
+            return self.refuse_unboxed(&list);
+        }
+
+        let pair = self.call_named(&format!("anyjit.lib.lists.{how}"), arguments.with_first(list.clone()));
+        // A container can do all that a vector cannot.
+        let pair =
+            pair.inspect_err(|stop| _ = matches!(stop, Stop::Refused(_)) && self.ask_for_box(&list))?;
         let pair = pair.items().expect("the library gives a list and a result");
+        self.set_origins(&pair[0], self.origins_of(&list));
         self.frame_mut().vars[slot] = pair[0].clone();
         Ok(pair[1].clone())
     }
@@ -161,20 +165,24 @@ impl<'a> Evaluator<'a> {
     pub fn comprehension(
         &mut self,
         expr: &'a Expr,
-        item: &'a Expr,
+        item: &[&'a Expr],
         generators: &'a [Comprehension],
     ) -> Outcome<Val<'a>> {
         let outermost = self.eval(&generators[0].iter)?;
+        let origin = self.origin_at(expr.range());
+        let start = match expr {
+            Expr::SetComp(_) => self.empty_container(ContainerKind::Set, expr.range()),
+            Expr::DictComp(_) => self.empty_container(ContainerKind::Dict, expr.range()),
+            _ if self.inference.boxed.contains(&origin) => {
+                self.empty_container(ContainerKind::List, expr.range())
+            }
+            _ => Val::group(Group::List, []),
+        };
+        self.set_origins(&start, Some(vec![origin]));
         let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
         let code = self.inner_code.entry((function.object.id, expr.range()));
         let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
-        self.push_frame(
-            &function,
-            &code,
-            Some(self.frame_index()),
-            options,
-            vec![Val::group(Group::List, [])],
-        )?;
+        self.push_frame(&function, &code, Some(self.frame_index()), options, vec![start])?;
         let outcome = self.comprehend(item, generators, outermost).map(|()| self.frame().vars[0].clone());
         self.pop_frame();
         self.settled(outcome?, "this list")
@@ -183,7 +191,7 @@ impl<'a> Evaluator<'a> {
     /// Adds to the list in the frame's first slot.
     fn comprehend(
         &mut self,
-        item: &'a Expr,
+        item: &[&'a Expr],
         generators: &'a [Comprehension],
         iterable: Val<'a>,
     ) -> Outcome<()> {
@@ -193,13 +201,14 @@ impl<'a> Evaluator<'a> {
             this.filtered(item, &generators[0].ifs, &generators[1..])
         };
         let iterable = self.iterable(iterable)?;
-        match self.is_unrolled(&iterable)? {
+        let is_boxed = self.frame().vars[0].as_container().is_some() && iterable.items().is_none();
+        match !is_boxed && self.is_unrolled(&iterable)? {
             true => self.unroll(iterable, None)?.into_iter().try_for_each(|val| step(self, val)),
             false => self.for_each(&iterable, &Changed { after: vec![0], within: vec![0] }, &mut step),
         }
     }
 
-    fn filtered(&mut self, item: &'a Expr, tests: &'a [Expr], inner: &'a [Comprehension]) -> Outcome<()> {
+    fn filtered(&mut self, item: &[&'a Expr], tests: &'a [Expr], inner: &'a [Comprehension]) -> Outcome<()> {
         if let Some((test, rest)) = tests.split_first() {
             let condition = self.condition(test)?;
             let mut arm = |this: &mut Self, truth: bool| {
@@ -211,12 +220,19 @@ impl<'a> Evaluator<'a> {
         if let Some(next) = inner.first() {
             return self.eval(&next.iter).and_then(|iterable| self.comprehend(item, inner, iterable));
         }
-        let val = self.eval_maybe(item)?;
-        let Val::Group(Group::List, items) = self.settled(self.frame().vars[0].clone(), "this list")? else {
+        let mut vals = item.iter().map(|part| self.eval_maybe(part)).collect::<Outcome<Vec<_>>>()?;
+        let list = self.settled(self.frame().vars[0].clone(), "this list")?;
+        if list.as_container().is_some() {
+            return self.in_library("collect", [list].into_iter().chain(vals)).map(drop);
+        }
+        let val = vals.remove(0);
+        let Val::Group(Group::List, items) = &list else {
             return self.change_list(0, "append", Arguments::of([val])).map(drop);
         };
         self.check_unrolled(items.len() + 1)?;
-        self.frame_mut().vars[0] = Val::group(Group::List, items.iter().cloned().chain([val]));
+        let longer = Val::group(Group::List, items.iter().cloned().chain([val]));
+        self.set_origins(&longer, self.origins_of(&list));
+        self.frame_mut().vars[0] = longer;
         Ok(())
     }
 }

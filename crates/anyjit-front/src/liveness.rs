@@ -105,6 +105,12 @@ impl Analysis<'_> {
             Stmt::Return(_) | Stmt::Raise(_) => return loaded,
             Stmt::Assign(_) | Stmt::FunctionDef(_) => return &(&after - &stored) | &loaded,
             Stmt::AnnAssign(assign) if assign.value.is_some() => return &(&after - &stored) | &loaded,
+            Stmt::Expr(_) if !names.yields.is_empty() => {
+                let kept =
+                    Changed { after: (&after | &self.always).into_iter().collect(), within: Vec::new() };
+                self.result.0.insert(stmt.start(), (kept, Changed::default()));
+                return &after | &loaded;
+            }
             _ => return &after | &loaded,
         };
         let [assigned, touched] = [stored, self.slots_of(&names.touched)].map(|slots| {

@@ -4,10 +4,13 @@ use anyjit_ir::{Binary, Compare, DType, Exit, LoopInfo, Op, Place, Value};
 use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{Stmt, StmtFor, StmtWhile};
 
+use ruff_text_size::TextRange;
+
 use crate::Group;
 use crate::binding::Arguments;
 use crate::code::Names;
 use crate::evaluator::{Evaluator, Jumps, Outcome, Stop};
+use crate::generators::DEFERRED;
 use crate::joins::{Joined, Path};
 use crate::liveness::Changed;
 use crate::value::{Number, Val};
@@ -50,8 +53,9 @@ impl<'a> Evaluator<'a> {
         if !iterable.is_instance("builtins.range")
             && names.touched.iter().any(|name| looped_over.contains(name) && is_list(name))
         {
-            return self
-                .refuse("this loop changes the list that it goes over", "loop over a range of its indices");
+            let touched = names.touched.iter().filter(|name| looped_over.contains(name) && is_list(name));
+            let list = touched.map(|name| frame.vars[frame.code.slots[name]].clone()).next();
+            return self.refuse_unboxed(&list.expect("one was just found"));
         }
         let run_item = |this: &mut Self, item| {
             this.assign(&stmt.target, item)?;
@@ -75,6 +79,9 @@ impl<'a> Evaluator<'a> {
         changed: &Changed,
         run_item: &mut dyn FnMut(&mut Self, Val<'a>) -> Outcome<()>,
     ) -> Outcome<()> {
+        if let Some(step) = step_of(iterable) {
+            return self.for_each_step(step, changed, run_item);
+        }
         let counted = self.counted(iterable)?;
         let place = self.place(counted.parallel && self.options().parallel.loops);
         self.repeat(changed, Some((counted.start, counted.stop)), place, &mut |this, counter| {
@@ -83,10 +90,35 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    /// Makes a loop over a sequence whose end is found only by going through it.
+    fn for_each_step(
+        &mut self,
+        step: &Val<'a>,
+        changed: &Changed,
+        run_item: &mut dyn FnMut(&mut Self, Val<'a>) -> Outcome<()>,
+    ) -> Outcome<()> {
+        // The count is carried in a variable of its own, beyond the others.
+        let (count, zero) = (self.frame().vars.len(), self.int(0));
+        self.frame_mut().vars.push(zero);
+        let within =
+            Changed { after: changed.after.clone(), within: [&changed.within[..], &[count]].concat() };
+        let mut test = |this: &mut Self| this.call(step, Arguments::of([this.frame().vars[count].clone()]));
+        let outcome = self.repeat_while(&within, &mut test, &mut |this, item| {
+            let next = this.index_value(&this.frame().vars[count].clone())?;
+            this.frame_mut().vars[count] = Val::int(this.b.binary_with(Binary::Add, next, 1));
+            run_item(this, item.items().expect("a step gives a tuple")[0].clone())
+        });
+        self.frame_mut().vars.truncate(count);
+        outcome
+    }
+
     /// Whether a comprehension over this keeps each item apart, so that they need not be numbers.
     pub fn is_unrolled(&mut self, iterable: &Val<'a>) -> Outcome<bool> {
         if iterable.items().is_some() {
             return Ok(true);
+        }
+        if step_of(iterable).is_some() {
+            return Ok(false);
         }
         let Counted { start, stop, .. } = self.counted(iterable)?;
         let length = self.b.sub(stop, start);
@@ -96,31 +128,47 @@ impl<'a> Evaluator<'a> {
             .is_some_and(|length| length <= SHORT || self.frame().function.definition.library))
     }
 
-    pub fn while_statement(&mut self, stmt: &'a StmtWhile) -> Outcome<()> {
+    /// With `resumed`, a generator first finishes the iteration in which it stopped there.
+    pub fn while_statement(&mut self, stmt: &'a StmtWhile, resumed: Option<TextRange>) -> Outcome<()> {
         let changed = &self.changed_by(stmt);
         self.with_breaks(changed, &stmt.orelse, |this| {
-            let opening = this.open();
-            let mut finished = Vec::new();
-            let outcome = this.repeat(changed, None, Place::Serial, &mut |this, _| {
-                finished.clear();
-                let condition = this.condition(&stmt.test)?;
-                let mut arm = |this: &mut Self, truth: bool| {
-                    if truth {
-                        return Ok(Vec::new());
-                    }
-                    finished.push(this.path_with_vars());
-                    Err(Stop::Left(finished[0].exit()))
-                };
-                this.fork(condition, &mut arm)?;
-                this.run(&stmt.body)
-            });
-            let exit = exit_of(outcome)?.unwrap_or(Exit::Unreachable);
-            // The test may bind names, so all that is needed later passes through here.
-            let mut slots = [&changed.within[..], &changed.after].concat();
-            slots.sort_unstable();
-            slots.dedup();
-            this.meet_vars(opening, exit, &finished, &slots)
+            if let Some(point) = resumed {
+                this.iteration(changed, |this| this.run_after(&stmt.body, point))?;
+            }
+            let mut test = |this: &mut Self| this.condition(&stmt.test).map(Val::bool);
+            this.repeat_while(changed, &mut test, &mut |this, _| this.run(&stmt.body))
         })
+    }
+
+    /// Runs `body` on what `test` gives, for as long as that is true.
+    pub fn repeat_while(
+        &mut self,
+        changed: &Changed,
+        test: &mut dyn FnMut(&mut Self) -> Outcome<Val<'a>>,
+        body: &mut dyn FnMut(&mut Self, Val<'a>) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let opening = self.open();
+        let mut finished = Vec::new();
+        let outcome = self.repeat(changed, None, Place::Serial, &mut |this, _| {
+            finished.clear();
+            let tested = test(this)?;
+            let condition = this.truth(&tested)?;
+            let mut arm = |this: &mut Self, truth: bool| {
+                if truth {
+                    return Ok(Vec::new());
+                }
+                finished.push(this.path_with_vars());
+                Err(Stop::Left(finished[0].exit()))
+            };
+            this.fork(condition, &mut arm)?;
+            body(this, if let Val::Maybe(maybe) = &tested { maybe.value.clone() } else { tested })
+        });
+        let exit = exit_of(outcome)?.unwrap_or(Exit::Unreachable);
+        // The test may bind names, so all that is needed later passes through here.
+        let mut slots = [&changed.within[..], &changed.after].concat();
+        slots.sort_unstable();
+        slots.dedup();
+        self.meet_vars(opening, exit, &finished, &slots)
     }
 
     pub fn meet_vars(
@@ -136,7 +184,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Runs a loop and its `else`, and joins their end with the loop's `break` statements.
-    fn with_breaks(
+    pub fn with_breaks(
         &mut self,
         changed: &Changed,
         orelse: &'a [Stmt],
@@ -160,7 +208,11 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Runs a loop's body once, and joins its end with its `continue` statements.
-    fn iteration(&mut self, changed: &Changed, run: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
+    pub fn iteration(
+        &mut self,
+        changed: &Changed,
+        run: impl FnOnce(&mut Self) -> Outcome<()>,
+    ) -> Outcome<()> {
         let opening = self.open();
         let outcome = run(self);
         let jumps = self.frame_mut().loops.last_mut();
@@ -186,7 +238,7 @@ impl<'a> Evaluator<'a> {
             self.frame_mut().vars = before.clone();
             self.set_vars(slots, head.vals.clone());
             self.note_narrowed(&seen[0].vals, &head.vals, place);
-            let was_shared: Vec<bool> = head.vals.iter().map(|val| self.is_shared(val)).collect();
+            let was_shared: Vec<_> = head.vals.iter().map(|val| self.holders_of(val)).collect();
             let mark = self.b.mark_loop();
             let counter = range.map(|(start, stop)| self.b.loop_index(start, stop));
             let outcome = self.within(place, |this| this.iteration(changed, |this| body(this, counter)));
@@ -196,7 +248,7 @@ impl<'a> Evaluator<'a> {
                     seen.push(self.path_with_vars().keep(slots));
                     let next = self.join(&seen, None);
                     let is_same = head.vals.iter().zip(&next.vals).all(|(old, new)| self.same_type(old, new));
-                    if !is_same || !next.vals.iter().map(|val| self.is_shared(val)).eq(was_shared) {
+                    if !is_same || !next.vals.iter().map(|val| self.holders_of(val)).eq(was_shared) {
                         self.b.take(mark);
                         self.forget_paths_since(first_hole);
                         head = next;
@@ -221,6 +273,11 @@ impl<'a> Evaluator<'a> {
             return Ok(());
         }
         self.refuse("the types in this loop never settle", "give each variable one type before the loop")
+    }
+
+    /// What a loop must settle of a list besides its type: whether it is shared, and how many places make it.
+    fn holders_of(&self, val: &Val<'a>) -> (bool, Option<usize>) {
+        (self.is_shared(val), self.origins_of(val).map(|origins| origins.len()))
     }
 
     fn note_narrowed(&mut self, initial: &[Val<'a>], carried: &[Val<'a>], place: Place) {
@@ -251,13 +308,21 @@ impl<'a> Evaluator<'a> {
                 self.call_named("anyjit.lib.lists.items_of", Arguments::of([val]))
             }
             _ if val.items().is_some() => Ok(val),
-            _ => self.call_named("builtins.iter", Arguments::of([val])),
+            Val::Group(Group::Instance(class), parts) if &*class.name == DEFERRED => {
+                let arguments = Arguments::of(self.unroll(parts[1].clone(), None)?);
+                self.call(&parts[0], arguments)
+            }
+            Val::Maybe(_) => self.unwrap(val).and_then(|val| self.iterable(val)),
+            _ => self.call_named("anyjit.lib.iterators.iterate", Arguments::of([val])),
         }
     }
 
     fn counted(&mut self, iterable: &Val<'a>) -> Outcome<Counted<'a>> {
         let zero = self.b.int(0);
         match iterable {
+            Val::Group(Group::Sequence, parts) if parts[0].same(&Val::None) => {
+                self.refuse("the number of items in a generator is not known", "make a list of them first")
+            }
             Val::Group(Group::Sequence, parts) => Ok(Counted {
                 start: zero,
                 stop: self.index_value(&parts[0])?,
@@ -374,6 +439,11 @@ impl<'a> Evaluator<'a> {
             &[Val::int(length)],
         )
     }
+}
+
+/// The function that gives a sequence's items one after another, if it has one.
+pub(crate) fn step_of<'v, 'a>(iterable: &'v Val<'a>) -> Option<&'v Val<'a>> {
+    if let Val::Group(Group::Sequence, parts) = iterable { parts.get(2) } else { None }
 }
 
 /// The exit by which code left, or none if it reached its end.

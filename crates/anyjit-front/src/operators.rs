@@ -1,6 +1,6 @@
 //! Operators. Those on real numbers, tuples and strings are built in; the rest are `operator`'s calls.
 
-use anyjit_ir::{Binary, Compare, DType, Unary, Value};
+use anyjit_ir::{Binary, Compare, ContainerOp, DType, Unary, Value};
 use ruff_python_ast::{CmpOp, Expr, Operator, UnaryOp};
 
 use crate::Group;
@@ -36,6 +36,10 @@ fn is_text(val: &Val) -> bool {
     matches!(val, Val::Str(_) | Val::Group(Group::Text, _))
 }
 
+fn is_sized_at_run_time(val: &Val) -> bool {
+    matches!(val, Val::Group(Group::Vector, _)) || val.is_collection()
+}
+
 fn is_numeric(val: &Val) -> bool {
     matches!(val, Val::Number(_) | Val::Array(_))
 }
@@ -57,6 +61,11 @@ impl<'a> Evaluator<'a> {
             return self.arithmetic(native, a, b);
         }
         match (op, &a, &b) {
+            _ if [&a, &b].iter().any(|val| val.as_container().is_some())
+                && ![&a, &b].iter().any(|val| matches!(val, Val::Array(_))) =>
+            {
+                self.in_library("operate", [Val::str(op.as_str()), a, b])
+            }
             (Operator::Add, Val::Group(Group::Vector, _), other)
             | (Operator::Add, other, Val::Group(Group::Vector, _))
                 if other.as_list().is_some() =>
@@ -115,8 +124,8 @@ impl<'a> Evaluator<'a> {
                 &format!("operator.i{}", describe(op).0.trim_end_matches('_')),
                 Arguments::of([a, b]),
             ),
-            Val::Group(Group::List | Group::Vector, _) => {
-                self.refuse("this list cannot be changed", "use an array")
+            _ if a.as_unboxed().is_some() || a.as_container().is_some() => {
+                self.in_library("update", [Val::str(op.as_str()), a.clone(), b]).map(|_| a)
             }
             _ => self.operate(op, a, b),
         }
@@ -199,6 +208,9 @@ impl<'a> Evaluator<'a> {
             Compare::Ne => self.equal(a, b).map(|equal| Val::bool(self.b.not(equal))),
             _ => match (self.unwrap(a.clone())?, self.unwrap(b.clone())?) {
                 (a, b) if is_numeric(&a) && is_numeric(&b) => self.compare(op, &a, &b),
+                (a, b) if is_sized_at_run_time(&a) || is_sized_at_run_time(&b) => {
+                    self.in_library("compare", [Val::str(op.as_str()), a, b])
+                }
                 (a, b) if a.items().is_some() && a.class_name() == b.class_name() => {
                     self.call_named(name, Arguments::of([a, b]))
                 }
@@ -218,9 +230,15 @@ impl<'a> Evaluator<'a> {
             (Val::Number(_), Val::Number(_)) | (Val::Array(_), _) | (_, Val::Array(_)) => {
                 return self.compare(CmpOp::Eq, a, b).and_then(|equal| self.truth(&equal));
             }
-            (Val::Group(Group::Vector, _), _) | (_, Val::Group(Group::Vector, _)) => {
-                return self.refuse_operands("==", a, b);
+            _ if is_sized_at_run_time(a) || is_sized_at_run_time(b) => {
+                let equal = self.in_library("compare", [Val::str("=="), a.clone(), b.clone()])?;
+                return self.truth(&equal);
             }
+            (Val::Group(Group::Symbol, _), Val::Str(text)) => {
+                let symbol = self.symbol_of(text);
+                return self.equal(a, &symbol);
+            }
+            (Val::Str(_), Val::Group(Group::Symbol, _)) => return self.equal(b, a),
             (Val::DType(dtype), other) | (other, Val::DType(dtype)) => self.as_dtype(other) == Some(*dtype),
             (Val::Group(group, x), Val::Group(other, y)) if !is_text(a) && !is_text(b) => {
                 let are_tuples = a.is_instance("builtins.tuple") && b.is_instance("builtins.tuple");
@@ -248,6 +266,13 @@ impl<'a> Evaluator<'a> {
             {
                 return Ok(self.b.compare(Compare::Eq, x.real, y.real));
             }
+            _ if let (Some(x), Some(y)) = (a.as_container(), b.as_container()) => {
+                let [x, y] = [x, y].map(|own| self.method(own.handle, ContainerOp::Ask("identity"), &[]));
+                return Ok(self.b.compare(Compare::Eq, x, y));
+            }
+            _ if a.as_unboxed().is_some() && a.class_name() == b.class_name() && self.ask_for_box(a) => {
+                return self.refuse_unboxed(b);
+            }
             (Val::Number(_) | Val::Array(_) | Val::Group(..), _)
                 if a.class_name() == b.class_name() && !a.same(b) =>
             {
@@ -267,9 +292,10 @@ impl<'a> Evaluator<'a> {
             }
             _ => {}
         }
-        if let Val::Group(Group::Vector, _) = container {
-            let found = self
-                .call_named("anyjit.lib.lists.contains", Arguments::of([container.clone(), item.clone()]))?;
+        if is_sized_at_run_time(container)
+            || matches!(container, Val::Group(Group::Container(..) | Group::Dict(_) | Group::Sequence, _))
+        {
+            let found = self.in_library("contains", [container.clone(), item.clone()])?;
             return self.truth(&found);
         }
         let Some(candidates) = container.items() else {

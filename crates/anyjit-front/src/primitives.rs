@@ -15,9 +15,15 @@ impl<'a> Evaluator<'a> {
             return self.print(arguments);
         }
         let args = &arguments.positional[..];
-        for topic in
-            [Self::type_primitive, Self::scalar_primitive, Self::array_primitive, Self::language_primitive]
-        {
+        for topic in [
+            Self::type_primitive,
+            Self::scalar_primitive,
+            Self::array_primitive,
+            Self::language_primitive,
+            Self::container_primitive,
+            Self::generator_primitive,
+            Self::foreign_primitive,
+        ] {
             if let Some(result) = topic(self, name, args)?.filter(|_| arguments.keywords.is_empty()) {
                 return Ok(result);
             }
@@ -180,13 +186,15 @@ impl<'a> Evaluator<'a> {
                 None => return Ok(None),
             },
             ("make_text", [val]) => Val::group(Group::Text, [val.clone()]),
-            ("sequence", [_, _]) => Val::group(Group::Sequence, args.iter().cloned()),
+            ("step_of", [val]) => crate::loops::step_of(val).cloned().unwrap_or(Val::None),
+            ("sequence", [_, _] | [_, _, _]) => Val::group(Group::Sequence, args.iter().cloned()),
             ("iterable", [items]) => self.iterable(items.clone())?,
             ("truth", [val]) => Val::bool(self.truth(val)?),
             ("known", [val]) => self.known_int(val).map(|number| self.int(number))?,
             ("index", [val]) => Val::int(self.index_value(val)?),
             ("length", [Val::Str(text)]) => self.int(text.chars().count() as i64),
             ("length", [Val::Group(Group::Sequence | Group::Vector, parts)]) => parts[0].clone(),
+
             ("length", [Val::Group(Group::Range { .. }, parts)]) => {
                 let [start, stop, step] = self.range_parts(parts)?;
                 Val::int(self.range_length(start, stop, step))
@@ -303,6 +311,7 @@ fn service(name: &str) -> Option<Service> {
         "random_bits" => Service::RandomBits,
         "random_seed" => Service::RandomSeed,
         "random_spare" => Service::RandomSpare,
+        "thread_id" => Service::ThreadId,
         "thread_count" => Service::ThreadCount,
         _ => return None,
     })

@@ -12,6 +12,7 @@ use crate::value::Val;
 use crate::{Form, Options};
 
 const MAX_ATTEMPTS: usize = 16;
+const MAX_LIST_DEPTH: usize = 1;
 
 #[derive(Clone, PartialEq)]
 struct Key {
@@ -50,6 +51,14 @@ impl<'a> Evaluator<'a> {
         };
         arguments.iter_mut().for_each(forget_layouts);
         let call = (function.object.id, arguments);
+        // Lists that grow or shrink with the depth would be inlined for ever.
+        if self.recursion.inlining.iter().filter(|outer| outer.0 == call.0).count() >= MAX_LIST_DEPTH {
+            vals.iter().for_each(|val| _ = self.ask_for_box(val));
+            if self.inference.is_stale && vals.iter().any(|val| self.origins_of(val).is_some()) {
+                return self
+                    .refuse("this recursion needs lists that are containers", "use anyjit.typed.List");
+            }
+        }
         if !self.recursion.inlining.contains(&call) {
             self.recursion.inlining.push(call);
             let result = self.inline(function, &function.code, None, options, vals);
@@ -117,6 +126,9 @@ impl<'a> Evaluator<'a> {
             return self.refuse("a recursive function cannot return a function", "return numbers or arrays");
         };
         forget_layouts(&mut form);
+        if result.as_unboxed().is_some() && self.ask_for_box(&result) {
+            return self.refuse_unboxed(&result);
+        }
         let mut values = Vec::new();
         result.flatten(&mut self.b, &mut values);
         Ok((self.b.block(mark, params, Exit::Yield(values)), Some(form)))

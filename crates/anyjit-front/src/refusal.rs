@@ -21,6 +21,13 @@ impl Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
+impl Refusal {
+    /// One with no place in the source.
+    pub(crate) fn plain(cause: &str, help: &str) -> Self {
+        Self(format!("{cause}\nhelp: {help}"))
+    }
+}
+
 impl Evaluator<'_> {
     /// Refuses the innermost piece of the user's code that is being evaluated.
     pub(crate) fn refuse<T>(&self, cause: impl AsRef<str>, help: impl AsRef<str>) -> Outcome<T> {
@@ -31,7 +38,7 @@ impl Evaluator<'_> {
         let frames = self.stack.iter().rev().map(|&frame| &self.frames[frame]);
         let mut frames =
             frames.filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some());
-        let Some(innermost) = frames.next() else { return Refusal(format!("{cause}\nhelp: {help}")) };
+        let Some(innermost) = frames.next() else { return Refusal::plain(cause, help) };
         let file = &innermost.function.definition.source.file;
         let span = first_line(&file.text, innermost.at);
         let snippet =

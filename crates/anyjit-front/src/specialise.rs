@@ -9,9 +9,14 @@ use typed_arena::Arena;
 
 use crate::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome, Stop};
+use crate::generators::DEFERRED;
+use crate::inference::{Inference, Origin};
 use crate::joins::{Path, fill_holes};
 use crate::value::Val;
-use crate::{Form, Location, Locations, Object, Refusal, Text, World};
+use crate::{Form, Group, Location, Locations, Object, Refusal, Text, World};
+
+/// Each attempt boxes a list or widens a type.
+const MAX_ATTEMPTS: usize = 200;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Request {
@@ -36,6 +41,10 @@ pub struct Placement {
 pub struct Specialised {
     pub module: Module,
     pub result: Form,
+    /// The containers among the arguments, with the types that their items turned out to need.
+    pub containers: Vec<Form>,
+    /// The strings that may be known only at run time.
+    pub strings: Vec<Text>,
     /// The arrays that follow the arguments.
     pub hidden: Vec<Object>,
     /// What each `Site` raises or prints.
@@ -68,6 +77,37 @@ pub fn specialise(
     placement: &Placement,
     locations: &mut Locations,
 ) -> Result<Specialised, Refusal> {
+    let mut inference = Inference::default();
+    for _ in 0..MAX_ATTEMPTS {
+        inference.begin_attempt();
+        let outcome = attempt(world, request, placement, locations, &mut inference);
+        if !inference.is_stale {
+            return outcome;
+        }
+    }
+    Err(Refusal::plain(
+        "the types of the items in this function's containers never settle",
+        "declare them, with anyjit.typed",
+    ))
+}
+
+fn containers_in(form: &Form, found: &mut Vec<Form>) {
+    match form {
+        Form::Group(Group::Container(..), _) => found.push(form.clone()),
+        Form::Group(_, items) => items.iter().for_each(|item| containers_in(item, found)),
+        _ => {}
+    }
+}
+
+fn attempt(
+    world: &mut dyn World,
+    request: &Request,
+    placement: &Placement,
+    locations: &mut Locations,
+    inference: &mut Inference,
+) -> Result<Specialised, Refusal> {
+    let take_in = |(at, form)| inference.take_in(form, Origin::of(at));
+    let arguments: Vec<Form> = request.arguments.iter().enumerate().map(take_in).collect();
     let definitions = Arena::new();
     let mut evaluator = Evaluator {
         world,
@@ -83,6 +123,8 @@ pub fn specialise(
         nesting: 0,
         sealed: false,
         shared: Default::default(),
+        origins: Default::default(),
+        inference,
         overriding: 0,
         device_call: None,
         handling: Vec::new(),
@@ -101,15 +143,28 @@ pub fn specialise(
         inner_code: Default::default(),
         imports: Default::default(),
     };
-    let (mut body, result, types) = match evaluator.entry() {
+    let (mut body, mut result, types) = match evaluator.entry(&arguments) {
         Ok(entry) => entry,
         Err(Stop::Refused(refusal)) => return Err(refusal),
         Err(Stop::Left(_)) => unreachable!("the entry catches every exit"),
     };
-    let Evaluator { b, hidden, recursion, reports, pinned, leaks, narrowing, .. } = evaluator;
+    let root =
+        evaluator.functions.get(&request.function.id).and_then(|root| root.definition.options.as_ref());
+    let follows_numba = root.is_some_and(|options| options.widens);
+    let Evaluator { b, hidden, recursion, mut reports, pinned, leaks, narrowing, inference, .. } = evaluator;
+    let mut containers = Vec::new();
+    arguments.iter().for_each(|form| containers_in(form, &mut containers));
+    let reported = reports.list.iter_mut().map(|report| &mut report.form);
+    reported.chain(&mut containers).chain([&mut result]).for_each(|form| inference.resolve(form));
+    if follows_numba {
+        crate::dialect::give_python_numbers(&mut result);
+    }
+    // The arrays in containers are not tested for overlap.
+    let overlapping = request.overlapping
+        || containers.iter().any(|form| form.any(&|part| matches!(part, Form::Array { .. })));
     let argument_count = body.params.len();
     body.params.extend(hidden.iter().map(|(_, param)| param));
-    let shares = |param: usize| request.overlapping && param < argument_count;
+    let shares = |param: usize| overlapping && param < argument_count;
     let sharing = (0..body.params.len()).map(|param| if shares(param) { 0 } else { param as u32 }).collect();
     let mut functions = vec![b.finish(Role::Entry { sharing }, body, types)];
     functions.extend(recursion.functions);
@@ -117,6 +172,8 @@ pub fn specialise(
     Ok(Specialised {
         module: Module { functions },
         result,
+        containers,
+        strings: inference.strings.clone(),
         hidden,
         reports: reports.list,
         pinned,
@@ -126,30 +183,31 @@ pub fn specialise(
 }
 
 impl<'a> Evaluator<'a> {
-    fn entry(&mut self) -> Outcome<(Block, Form, Vec<Type>)> {
+    fn entry(&mut self, arguments: &[Form]) -> Outcome<(Block, Form, Vec<Type>)> {
         let function = self.function(&self.request.function)?;
         let options = function.definition.options.clone().unwrap_or_default();
         let mark = self.b.mark();
-        let (params, vals) = self.parameters(&self.request.arguments);
-        let gives_python_numbers = options.widens;
+        let (params, vals) = self.parameters(arguments);
+
         self.push_frame(&function, &function.code, None, options, vals)?;
-        let (exit, mut returns) = self.run_frame()?;
+        let (exit, mut returns) =
+            if function.code.yields.is_empty() { self.run_frame()? } else { self.return_generator()? };
         let mut inner = self.b.block(mark, Vec::new(), exit);
 
         // Each `return` keeps its own type, which is what Python would give the caller.
         let mut forms: Vec<(Form, Vec<Type>)> = Vec::new();
         let mut flattened = Vec::new();
-        for Path { hole, mut vals } in returns.drain(..) {
-            let mark = self.b.mark();
-            if gives_python_numbers {
-                vals[0] = self.with_python_numbers(&vals[0]);
-            }
-            let Some(mut form) = vals[0].form(&self.b) else {
+        let is_resumed = function.definition.library;
+        for Path { hole, vals } in returns.drain(..) {
+            let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == DEFERRED);
+
+            let Some(mut form) = vals[0].form(&self.b).filter(|form| is_resumed || !form.any(&is_view))
+            else {
                 let cause = format!("a compiled function cannot return this {}", self.describe(&vals[0]));
                 return self.refuse(cause, "return numbers, arrays or tuples of them");
             };
             forget_layouts(&mut form);
-            let mut values = Vec::new();
+            let (mark, mut values) = (self.b.mark(), Vec::new());
             vals[0].flatten(&mut self.b, &mut values);
             let tag = forms.iter().position(|known| known.0 == form).unwrap_or_else(|| {
                 forms.push((form, self.b.types_of(&values).into_iter().map(Type::with_any_layout).collect()));
@@ -182,6 +240,16 @@ impl<'a> Evaluator<'a> {
         let body = self.b.block(mark, params, Exit::Yield(results.to_vec()));
         let mut forms: Vec<Form> = forms.into_iter().map(|form| form.0).collect();
         Ok((body, if is_choice { Form::Choice(forms) } else { forms.pop().unwrap_or(Form::None) }, types))
+    }
+
+    /// Like `run_frame`, for a generator function that Python calls.
+    fn return_generator(&mut self) -> Outcome<(Exit, Vec<Path<'a>>)> {
+        let (function, mut vals) = (self.frame().function.clone(), self.frame().vars.clone());
+        vals.truncate(function.code.kept_at(0).len());
+        let generator = self.start_generator(&function, vals)?;
+        self.pop_frame();
+        let path = self.path(vec![generator]);
+        Ok((path.exit(), vec![path]))
     }
 
     /// New parameters, and the values of these forms that they make up.
@@ -228,6 +296,7 @@ impl<'a> Evaluator<'a> {
 pub(crate) fn forget_layouts(form: &mut Form) {
     match form {
         Form::Array { ty, .. } => ty.layout = Layout::Strided,
+        Form::Group(Group::Container(..), _) => {}
         Form::Group(_, items) | Form::Choice(items) => items.iter_mut().for_each(forget_layouts),
         _ => {}
     }

@@ -17,6 +17,11 @@ impl<'a> Evaluator<'a> {
         self.at(stmt);
         let (what, help) = match stmt {
             Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) => return Ok(()),
+            _ if self.frame().code.cursor_of(stmt).is_some() => return self.yielding_loop(stmt, None),
+            Stmt::Expr(line) if let Expr::Yield(item) = &*line.value => {
+                let item = item.value.as_ref().map_or(Ok(Val::None), |item| self.eval_maybe(item))?;
+                return self.yield_value(stmt, item);
+            }
             Stmt::Expr(line) => return self.eval_maybe(&line.value).map(drop),
             Stmt::Assign(assign) => {
                 if let [target] = &assign.targets[..]
@@ -39,11 +44,11 @@ impl<'a> Evaluator<'a> {
             Stmt::AugAssign(update) => return self.update(update),
             Stmt::Return(leave) => {
                 let result = leave.value.as_ref().map_or(Ok(Val::None), |value| self.eval_maybe(value))?;
-                return self.leave_with(result);
+                return self.leave_with(if self.frame().generator.is_some() { Val::None } else { result });
             }
             Stmt::If(branch) => return self.if_statement(branch),
             Stmt::For(each) => return self.for_statement(each),
-            Stmt::While(repeat) => return self.while_statement(repeat),
+            Stmt::While(repeat) => return self.while_statement(repeat, None),
             Stmt::Break(_) | Stmt::Continue(_) => return self.jump(stmt.is_break_stmt()),
             Stmt::Raise(raise) => return self.raise(raise.exc.as_deref()),
             Stmt::Assert(assert) => return self.assert(assert),
@@ -53,13 +58,11 @@ impl<'a> Evaluator<'a> {
                     .make_closure(Syntax::Def(def))
                     .and_then(|closure| self.store(&def.name, closure));
             }
-            Stmt::Delete(delete) if delete.targets.iter().all(Expr::is_name_expr) => {
-                return delete.targets.iter().try_for_each(|target| self.assign(target, Val::Unbound));
-            }
+            Stmt::Delete(delete) => return delete.targets.iter().try_for_each(|target| self.delete(target)),
             Stmt::FunctionDef(_) => {
                 ("a decorated inner function", "define it outside, or drop the decorator")
             }
-            Stmt::Delete(_) => ("`del` of an item", "build the value without it"),
+
             Stmt::Import(_) | Stmt::ImportFrom(_) => ("`import`", "import at the top of the module"),
             Stmt::With(with) if with.items.iter().any(|item| is_object_mode(&item.context_expr)) => {
                 ("`objmode`", "return to Python for that part, or call a C function through ctypes")
@@ -70,6 +73,18 @@ impl<'a> Evaluator<'a> {
             _ => ("this statement", "move it outside the function"),
         };
         self.refuse(format!("{what} is not supported in compiled code"), help)
+    }
+
+    fn delete(&mut self, target: &'a Expr) -> Outcome<()> {
+        match target {
+            Expr::Name(name) => self.store(&name.id, Val::Unbound),
+            Expr::Subscript(item) => {
+                let place = [self.eval(&item.value)?, self.eval(&item.slice)?];
+                self.at(target);
+                self.in_library("delete_item", place).map(drop)
+            }
+            _ => self.refuse("`del` takes a variable or an item", "delete each on its own"),
+        }
     }
 
     fn jump(&mut self, is_break: bool) -> Outcome<()> {
@@ -113,10 +128,14 @@ impl<'a> Evaluator<'a> {
         let operand = self.eval(&stmt.value)?;
         self.at(stmt);
         let new = self.operate_in_place(stmt.op, old.clone(), operand)?;
-        let was_in_place = matches!(new, Val::Array(_)) && new.same(&old);
+        let was_in_place = (matches!(new, Val::Array(_)) || new.as_container().is_some()) && new.same(&old);
         match place {
             Some((base, index)) if was_in_place && self.selects_a_view(&base, &index) => Ok(()),
-            Some((base, _)) if was_in_place && base.as_list().is_some() => Ok(()),
+            Some((base, _))
+                if was_in_place && (base.as_unboxed().is_some() || base.as_container().is_some()) =>
+            {
+                Ok(())
+            }
             Some((base, index)) => self.store_item(&stmt.target, &base, index, new),
             None if was_in_place && stmt.target.is_attribute_expr() => Ok(()),
             None => self.assign(&stmt.target, new),
@@ -149,7 +168,8 @@ impl<'a> Evaluator<'a> {
             Expr::Subscript(item) => {
                 let (base, index) = (self.eval(&item.value)?, self.eval(&item.slice)?);
                 self.at(target);
-                self.unwrap(val).and_then(|val| self.store_item(target, &base, index, val))
+                let val = if base.as_container().is_some() { val } else { self.unwrap(val)? };
+                self.store_item(target, &base, index, val)
             }
             Expr::Attribute(attribute)
                 if attribute.attr.as_str() == "shape" && attribute.value.is_name_expr() =>
@@ -157,6 +177,13 @@ impl<'a> Evaluator<'a> {
                 let array = self.eval(&attribute.value)?;
                 self.at(target);
                 self.reshape_variables(array, val)
+            }
+            Expr::Attribute(attribute)
+                if let base = self.eval(&attribute.value)?
+                    && base.is_record() =>
+            {
+                self.at(target);
+                self.set_item(&base, &Val::str(&attribute.attr), val)
             }
             _ => {
                 self.at(target);

@@ -27,7 +27,10 @@ pub(crate) struct DeviceCall {
 impl<'a> Evaluator<'a> {
     pub fn call_through_tables(&mut self, callee: &Object, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
         if callee.kind != ObjectKind::Function
-            && !matches!(&*callee.name, "builtins.print" | "builtins.isinstance")
+            && !matches!(&*callee.name, "builtins.print" | "builtins.isinstance" | "builtins.next")
+            && !["builtins.list.", "builtins.dict.", "builtins.set."]
+                .iter()
+                .any(|class| callee.name.starts_with(class))
         {
             let all =
                 arguments.positional.iter_mut().chain(arguments.keywords.iter_mut().map(|(_, val)| val));

@@ -6,7 +6,7 @@ use anyjit_ir::{Builder, Const, DType, Kind, Type, Value};
 
 use crate::code::Code;
 use crate::form::python_type_name;
-use crate::{Form, Group, Object, ObjectKind, Text};
+use crate::{ContainerKind, Form, Group, Object, ObjectKind, Text};
 
 #[derive(Clone)]
 pub(crate) enum Val<'a> {
@@ -229,7 +229,11 @@ impl<'a> Val<'a> {
             Self::Group(Group::Instance(class), _) => return class.name.to_string(),
             Self::None => return "types.NoneType".into(),
             Self::Ellipsis => return "types.EllipsisType".into(),
-            Self::Str(_) | Self::Group(Group::Text, _) => "str",
+            Self::Str(_) | Self::Group(Group::Text | Group::Symbol, _) => "str",
+            Self::Group(Group::Container(ContainerKind::Generator, _), _) => {
+                return "types.GeneratorType".into();
+            }
+            Self::Group(Group::Container(kind, _), _) => kind.name(),
             Self::Group(Group::Tuple, _) => "tuple",
             Self::Group(Group::List | Group::Vector, _) => "list",
             Self::Group(Group::Dict(_), _) => "dict",
@@ -244,6 +248,9 @@ impl<'a> Val<'a> {
     pub fn is_instance(&self, class: &str) -> bool {
         let class = match class {
             "builtins.NoneType" => "types.NoneType",
+            "builtins.generator" => "types.GeneratorType",
+            "anyjit.typed.List" => "builtins.list",
+            "anyjit.typed.Dict" => "builtins.dict",
             "builtins.ellipsis" => "types.EllipsisType",
             other => other,
         };

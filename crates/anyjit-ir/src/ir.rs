@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Const, DType, Type};
+use crate::{Const, ContainerOp, DType, Type};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident),*) => {$(
@@ -243,6 +243,8 @@ pub enum Service {
     RandomRegion,
     /// `() -> count`
     ThreadCount,
+    /// `() -> number`: which of a region's threads this is.
+    ThreadId,
     /// `(iterations) -> count`: the work-items that keep the device busy.
     DeviceWorkers,
     /// `() -> 0 or 1`: whether neighbouring work-items should take neighbouring iterations.
@@ -282,6 +284,11 @@ pub enum Op {
     /// `(arrays and scalars..)`: one of the runtime's routines, which writes this many leading arrays.
     Routine(Arc<str>, u8),
     Service(Service),
+    Container(ContainerOp),
+    /// `(address, numbers and arrays..)`: calls a C function, which gets a pointer for each array.
+    Foreign,
+    /// `(address, shape..) -> array`: memory that something outside the program owns.
+    Borrow,
     /// `() -> (key, iteration, draw)`: the counter of the next random draw in a region.
     Draw,
     /// Fails if the call has been interrupted.
@@ -392,7 +399,7 @@ impl Op {
     pub fn writes(&self) -> bool {
         use Op::*;
         matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_) | Routine(..))
-            || matches!(self, Spawn(_) | Launch(..) | Fetch(_))
+            || matches!(self, Spawn(_) | Launch(..) | Fetch(_) | Foreign)
     }
 
     /// Whether it must run even when its results are unused. Nested blocks are not counted.
@@ -400,7 +407,7 @@ impl Op {
         use Op::*;
         self.writes()
             || matches!(self, Check(_) | Index(Some(_)) | Print(_) | Service(_) | Draw | Poll)
-            || matches!(self, Extern(_) | Loop | Retain | Release)
+            || matches!(self, Extern(_) | Loop | Retain | Release | Container(_) | Borrow)
     }
 
     /// Whether its first block may run more than once.

@@ -5,6 +5,7 @@
 
 mod builder;
 mod constant;
+mod containers;
 pub mod ir;
 pub mod kernel_state;
 mod print;
@@ -15,6 +16,7 @@ mod views;
 
 pub use builder::{Builder, Mark, Structured};
 pub use constant::Const;
+pub use containers::{ContainerOp, HANDLE, ItemLayout};
 pub use ir::*;
 pub use types::*;
 pub use verify::{Verified, VerifyError, verify};

@@ -48,6 +48,7 @@ impl Display for Op {
             Op::Launch(kernel, _) => format!("launch @{}", kernel.0),
             Op::Spawn(task) => format!("spawn @{}", task.0),
             Op::Routine(name, _) => format!("routine {name}"),
+            Op::Container(op) => format!("container.{op:?}"),
             Op::Call(callee) => format!("call @{}", callee.0),
             Op::Extern(symbol) => return write!(f, "extern {symbol:?}"),
             other => format!("{other:?}"),

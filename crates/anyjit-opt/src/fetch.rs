@@ -42,9 +42,11 @@ struct Fetch<'d, 'f> {
 
 impl Fetch<'_, '_> {
     fn may_be_on_device(&self, value: Value) -> bool {
+        let is_handle = matches!(self.definitions.operation(value), Some((Op::Container(_), [])));
         let is_slot = matches!(self.definitions.operation(value), Some((Op::Slot(_), _)));
         self.definitions.function.ty(value).is_array()
             && !is_slot
+            && !is_handle
             && (self.callees_launch || self.bound.contains(&self.aliases.class(value)))
     }
 
@@ -64,6 +66,15 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
                 r.copy(stmt)?;
                 let array = r.get(stmt.results[0]);
                 r.b.effect(Op::Fetch(Access { reads: false, writes: true, replaces: true }), &[array]);
+                return Ok(());
+            }
+            // A loop cannot fetch in advance an array that it takes out of a container.
+            Op::Container(_) if r.pass.is_current => {
+                r.copy(stmt)?;
+                if let Some(&result) = stmt.results.iter().find(|&&result| r.pass.may_be_on_device(result)) {
+                    let array = r.get(result);
+                    r.b.effect(Op::Fetch(Access { reads: true, writes: true, replaces: false }), &[array]);
+                }
                 return Ok(());
             }
             // A callee that launches nothing does not say what it writes.
@@ -88,7 +99,7 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
                 let element = r.b.view(args[0], &[], &axes);
                 r.b.effect(Op::Fetch(Access { reads: !writes, writes, replaces: writes }), &[element]);
             }
-            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Routine(..)))
+            _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Routine(..) | Op::Foreign))
                 && !r.pass.launches(stmt) =>
             {
                 r.fetch_all(stmt);

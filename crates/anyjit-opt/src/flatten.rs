@@ -14,6 +14,8 @@ use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::rewrite::{Flow, Pass, Rewriter};
 
+mod outside;
+
 pub fn flatten(function: &mut Function) {
     let old = &*function;
     let (definitions, mut depths) = (Definitions::of(old), vec![0; old.values.len()]);
@@ -83,6 +85,10 @@ impl<'f> Pass<'f> for Flatten<'_, 'f> {
                 let args = r.whole_values(&stmt.args);
                 let results = r.b.emit(stmt.op.clone(), &args, &r.phi_types(&stmt.results));
                 r.bind_phis(&stmt.results, &results);
+                return Ok(());
+            }
+            (Op::Container(_) | Op::Foreign | Op::Borrow, _) => {
+                r.reach_outside(stmt);
                 return Ok(());
             }
             (Op::Broadcast, _) => {

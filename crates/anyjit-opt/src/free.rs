@@ -40,7 +40,8 @@ impl Counter {
     fn allocated_in(&self, block: &Block) -> FxHashSet<u32> {
         let mut classes = FxHashSet::default();
         block.walk(&mut |stmt| {
-            let made = stmt.results.iter().filter(|_| matches!(stmt.op, Op::Alloc | Op::Call(_)));
+            let made =
+                stmt.results.iter().filter(|_| matches!(stmt.op, Op::Alloc | Op::Call(_) | Op::Container(_)));
             classes.extend(made.filter_map(|result| self.arrays.get(result)).map(|known| known.1));
         });
         classes

@@ -84,8 +84,15 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
             edges(&grid.blocks[0].stmts).into_iter().filter(|edge| edge.owner.op.repeats()).collect();
         let mut scratch = Vec::new();
         for stmt in stmts {
+            let is_borrowed = |&arg: &Value| {
+                let definitions = self.pass.definitions;
+                matches!(definitions.operation(definitions.root(arg)), Some((Op::Borrow, _)))
+            };
             let reason = match stmt.op {
+                _ if stmt.args.iter().any(is_borrowed) => "it uses an array that was made from a pointer",
                 Op::Call(_) => "it calls a recursive function",
+                Op::Container(_) => "it uses a list, dict, set or generator that lives on the host",
+                Op::Foreign | Op::Borrow => "it uses a C function or pointer",
                 Op::Service(_) | Op::Routine(..) => "it needs the host's runtime",
                 Op::Print(_) if stmt.args.iter().any(|&arg| self.old.ty(arg).is_array()) => {
                     "it prints a whole array"

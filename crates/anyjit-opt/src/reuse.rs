@@ -21,11 +21,9 @@ pub fn reuse(function: &mut Function) {
     let mut passed: Vec<Value> = edges(&function.body.stmts).iter().map(|edge| edge.input).collect();
     passed.extend(function.body.exit.values());
     function.body.walk(&mut |stmt| {
-        passed.extend(
-            stmt.args
-                .iter()
-                .filter(|_| matches!(stmt.op, Op::Call(_) | Op::Bind(_) | Op::Fetch(_) | Op::Print(_))),
-        )
+        passed.extend(stmt.args.iter().filter(|_| {
+            matches!(stmt.op, Op::Call(_) | Op::Container(_) | Op::Bind(_) | Op::Fetch(_) | Op::Print(_))
+        }))
     });
     let escaping = passed.into_iter().map(|value| aliases.class(value)).collect();
     *function = rewrite(

@@ -1,5 +1,6 @@
 //! Takes Python values apart into what decides their type, and the numbers and arrays that fill it.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use anyjit_device::HostArray;
@@ -11,11 +12,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyList, PyRange, PySlice, PyString, PyTuple};
 use smallvec::SmallVec;
 
+use crate::collections::{self, Described, Lists};
 use crate::error;
 
 /// Each item of a tuple or list is part of its type, so a long one would compile slowly and often.
 const MAX_ITEMS: usize = 1000;
-const MAX_DEPTH: u32 = 32;
+pub const MAX_DEPTH: u32 = 32;
 
 /// NumPy's number for each of `DType::ALL`.
 pub const TYPE_NUMBERS: [NPY_TYPES; 13] = {
@@ -41,6 +43,7 @@ pub const TYPE_NUMBERS: [NPY_TYPES; 13] = {
 pub enum Leaf<'py> {
     Number { dtype: DType, python: bool, parts: [u64; 2] },
     Array(Array<'py>),
+    Container(Bound<'py, PyAny>),
 }
 
 #[derive(Clone)]
@@ -60,6 +63,7 @@ pub enum Layer<'py> {
     Str(String),
     DType(DType),
     Group(Shape<'py>, Vec<Bound<'py, PyAny>>),
+    Container(Box<Described<'py>>),
     Object,
 }
 
@@ -189,7 +193,7 @@ fn numpy_scalar<'py>(value: &Bound<'py, PyAny>) -> PyResult<Layer<'py>> {
 
 /// The usual kinds of argument are tried first.
 #[inline(always)]
-pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyResult<Layer<'py>> {
     if let Ok(float) = value.cast_exact::<PyFloat>() {
         return python_number(DType::F64, [float.value().to_bits(), 0]);
     }
@@ -199,11 +203,11 @@ pub fn peel<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> 
     if let Ok(object) = value.cast_exact::<PyUntypedArray>() {
         return array(object);
     }
-    peel_unusual(value, depth)
+    peel_unusual(value, depth, lists)
 }
 
 #[inline(never)]
-fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyResult<Layer<'py>> {
     let py = value.py();
     // SAFETY: this only compares a live object's type with one of NumPy's.
     let is_numpy = |class| unsafe {
@@ -247,6 +251,9 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'p
         }
         _ if value.is(py.Ellipsis()) => Ok(Layer::Ellipsis),
         _ if value.is_instance_of::<PyArrayDescr>() => dtype_of(value.cast()?).map(Layer::DType),
+        _ if let Some(described) = collections::describe(value, depth, lists)? => {
+            Ok(Layer::Container(described.into()))
+        }
         _ if value.is_exact_instance_of::<PyList>() => items(Shape::List, value.extract()?),
         _ if value.is_instance_of::<PySlice>() => {
             items(Shape::Slice, attributes(&["start", "stop", "step"])?)
@@ -256,8 +263,15 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'p
         }
         _ if value.is_exact_instance_of::<PyDict>() => match value.cast::<PyDict>()?.keys().extract() {
             Ok(names) => items(Shape::Dict(names), value.cast::<PyDict>()?.values().extract()?),
-            Err(_) => unsupported(value, "a dict whose keys are not strings".into(), "use an array"),
+            Err(_) => {
+                unsupported(value, "a dict whose keys or values differ in type".into(), "give each one type")
+            }
         },
+        _ if collections::kind_of(value).is_some() => unsupported(
+            value,
+            format!("a {} whose items differ in type", value.get_type().name()?),
+            "give them one type",
+        ),
         _ => match py
             .import("anyjit._objects")?
             .call_method1("take_apart", (value,))?
@@ -276,13 +290,37 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'p
 pub struct Scan<'py> {
     pub key: SmallVec<[u64; 12]>,
     pub leaves: Leaves<'py>,
+    pub lists: Lists,
+    /// Whether there is another way to pass the same values.
+    pub has_lists: bool,
+}
+
+/// Hashing into a scan appends to its key.
+impl Hasher for Scan<'_> {
+    fn write(&mut self, bytes: &[u8]) {
+        self.key.extend(
+            bytes.chunks(8).map(|chunk| chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))),
+        );
+    }
+
+    fn finish(&self) -> u64 {
+        self.key.len() as u64
+    }
 }
 
 impl<'py> Scan<'py> {
     pub fn add(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<()> {
-        match peel(value, depth)? {
+        match peel(value, depth, self.lists)? {
+            Layer::Container(described) => {
+                self.add_word(20, described.objects.len());
+                described.form.hash(self);
+                described.objects.iter().for_each(|object| self.add_word(8, object.as_ptr() as usize));
+                self.leaves.push(Leaf::Container(value.clone()));
+                self.has_lists = true;
+            }
             Layer::Leaf(leaf) => {
                 match &leaf {
+                    Leaf::Container(_) => {}
                     Leaf::Number { dtype, python, .. } => {
                         self.key.push(u64::from_le_bytes([u8::from(*python), *dtype as u8, 0, 0, 0, 0, 0, 0]))
                     }
@@ -309,6 +347,7 @@ impl<'py> Scan<'py> {
             Layer::Object => self.add_word(8, value.as_ptr() as usize),
             Layer::Group(shape, items) => {
                 self.add_word(9, items.len());
+                self.has_lists |= matches!(shape, Shape::List | Shape::Dict(_));
                 match shape {
                     Shape::Dict(names) => names.iter().for_each(|name| self.add_text(name)),
                     _ => self.add_word(10, value.get_type().as_ptr() as usize),

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::arguments::Scan;
+use crate::collections::Lists;
 use crate::devices::Context;
 use crate::program::Program;
 
@@ -37,6 +38,8 @@ pub struct Dispatcher {
 struct Slots {
     generation: u64,
     programs: Vec<(Box<[u64]>, Py<Program>)>,
+    /// The keys that were refused, for calls that compiled with their lists passed in another way.
+    detours: Vec<Box<[u64]>>,
 }
 
 #[pymethods]
@@ -52,12 +55,36 @@ impl Dispatcher {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        Self::call(this, args, kwargs, Lists::default(), &mut Vec::new())
+    }
+}
+
+/// The ways of passing lists that one call has tried, by their keys.
+type Refusals = Vec<(Box<[u64]>, PyErr)>;
+
+/// The first refusal that is not only about how a list was passed.
+fn clearest(py: Python, refusals: &Refusals) -> PyErr {
+    let errors = || refusals.iter().map(|(_, error)| error);
+    let chosen =
+        errors().find(|error| !error.to_string().contains(anyjit_front::UNBOXED)).or(errors().next());
+    chosen.expect("the last way to pass lists is always tried").clone_ref(py)
+}
+
+impl Dispatcher {
+    fn call<'py>(
+        this: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+        lists: Lists,
+        refusals: &mut Refusals,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let (py, own) = (this.py(), this.get());
         let left_out = own
             .arity
             .and_then(|arity| arity.checked_sub(args.len()))
             .filter(|_| kwargs.is_none_or(|kwargs| kwargs.is_empty()));
         let mut scan = Scan::default();
+        scan.lists = lists;
         let scanned = match left_out.and_then(|count| own.defaults.len().checked_sub(count)) {
             Some(first) => args.iter_borrowed().try_for_each(|value| scan.add(&value, 0)).and_then(|()| {
                 own.defaults[first..].iter().try_for_each(|value| scan.add(value.bind(py), 0))
@@ -75,8 +102,15 @@ impl Dispatcher {
         context.iter().for_each(|context| scan.add_word(u8::MAX, context.get().key));
         let find = |key: &[u64], overlapping: bool| match own.find(py, key) {
             Some(program) => Ok(program),
-            None => own.specialise(this, key, (args, kwargs, &context, overlapping)),
+            None => own.specialise(this, key, (args, kwargs, &context, overlapping, lists as usize)),
         };
+        if scan.has_lists && own.is_detoured(&scan.key, lists, refusals, || find(&scan.key, false), py)? {
+            let Some(&next) = Lists::ALL.get(lists as usize + 1) else { return Err(clearest(py, refusals)) };
+            return match Self::call(this, args, kwargs, next, refusals) {
+                Err(_) if !refusals.is_empty() => Err(clearest(py, refusals)),
+                outcome => outcome,
+            };
+        }
         let mut program = find(&scan.key, false)?;
         if program.get().is_aliased(&scan.leaves) {
             scan.key.push(u64::MAX);
@@ -87,9 +121,32 @@ impl Dispatcher {
         }
         program.get().run(this, &mut scan, context.as_ref().map(Bound::get))
     }
-}
 
-impl Dispatcher {
+    /// Whether the lists must be passed in another way than this. If not, the earlier ways are remembered.
+    #[cold]
+    fn is_detoured(
+        &self,
+        key: &[u64],
+        lists: Lists,
+        refusals: &mut Refusals,
+        compile: impl FnOnce() -> PyResult<Py<Program>>,
+        py: Python,
+    ) -> PyResult<bool> {
+        let is_known =
+            lists != Lists::Unrolled && lock(&self.slots).detours.iter().any(|known| **known == *key);
+        if is_known || refusals.iter().any(|(known, _)| **known == *key) {
+            return Ok(true);
+        }
+        match compile() {
+            Ok(_) => lock(&self.slots).detours.extend(refusals.drain(..).map(|(key, _)| key)),
+            Err(error) if error.is_instance(py, &py.import("anyjit.errors")?.getattr("TypingError")?) => {
+                refusals.push((key.into(), error));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(!refusals.is_empty())
+    }
+
     fn find(&self, py: Python, key: &[u64]) -> Option<Py<Program>> {
         let slots = lock(&self.slots);
         let found = slots

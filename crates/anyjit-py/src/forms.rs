@@ -1,6 +1,6 @@
 //! Forms of Python values, and forms as the nested tuples that the Python half of the package handles.
 
-use anyjit_front::{Constant, Form, Group};
+use anyjit_front::{Constant, ContainerKind, Form, Group, Items};
 use anyjit_ir::{ArrayType, DType, Layout};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::arguments::{Layer, Leaf, Leaves, Shape, peel};
+use crate::collections::Lists;
 use crate::world::PyWorld;
 
 const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
@@ -19,26 +20,46 @@ const GROUPS: [(&str, Group); 5] = [
     ("method", Group::Method),
 ];
 
+/// `lists` is a position in `Lists::ALL`.
 #[pyfunction]
+#[pyo3(signature = (world, values, lists = 0))]
 pub fn forms_of<'py>(
     world: Bound<'py, PyAny>,
     values: Vec<Bound<'py, PyAny>>,
+    lists: usize,
 ) -> PyResult<Bound<'py, PyAny>> {
     let world = PyWorld::new(world);
     let forms = values
         .iter()
-        .map(|value| world.form_of(value, &mut Leaves::new(), 0))
+        .map(|value| world.form_of(value, &mut Leaves::new(), 0, Lists::ALL[lists % Lists::ALL.len()]))
         .collect::<PyResult<Vec<_>>>()?;
     world.forms_to_python(&forms)
 }
 
 impl<'py> PyWorld<'py> {
-    fn form_of(&self, value: &Bound<'py, PyAny>, leaves: &mut Leaves<'py>, depth: u32) -> PyResult<Form> {
-        Ok(match peel(value, depth)? {
+    fn form_of(
+        &self,
+        value: &Bound<'py, PyAny>,
+        leaves: &mut Leaves<'py>,
+        depth: u32,
+        lists: Lists,
+    ) -> PyResult<Form> {
+        Ok(match peel(value, depth, lists)? {
+            Layer::Container(mut described) => {
+                let objects = described
+                    .objects
+                    .iter()
+                    .map(|object| self.identify(object))
+                    .collect::<PyResult<Vec<_>>>()?;
+                described.form.each_object(&mut |object| *object = objects[object.id as usize].clone());
+                leaves.push(Leaf::Container(value.clone()));
+                described.form
+            }
             Layer::Leaf(leaf) => {
                 leaves.push(leaf.clone());
                 match leaf {
                     Leaf::Number { dtype, python, .. } => Form::Number { dtype, python },
+                    Leaf::Container(_) => unreachable!("a container is a layer of its own"),
                     Leaf::Array(array) => Form::Array { ty: array.ty, writable: array.writable },
                 }
             }
@@ -61,7 +82,7 @@ impl<'py> PyWorld<'py> {
                     group,
                     items
                         .iter()
-                        .map(|item| self.form_of(item, leaves, depth + 1))
+                        .map(|item| self.form_of(item, leaves, depth + 1, lists))
                         .collect::<PyResult<_>>()?,
                 )
             }
@@ -70,11 +91,25 @@ impl<'py> PyWorld<'py> {
 
     pub fn constant(&self, value: &Bound<'py, PyAny>) -> PyResult<Constant> {
         let mut leaves = Leaves::new();
-        let mut constant =
-            Constant { form: self.form_of(value, &mut leaves, 0)?, bits: Vec::new(), arrays: Vec::new() };
+        let mut constant = Constant {
+            form: self.form_of(value, &mut leaves, 0, Lists::Unrolled)?,
+            bits: Vec::new(),
+            arrays: Vec::new(),
+        };
         for leaf in leaves {
             match leaf {
                 Leaf::Number { dtype, parts, .. } => constant.bits.extend(&parts[..dtype.parts()]),
+                Leaf::Container(value) => {
+                    let cause = format!(
+                        "a global or default {} is not supported in compiled code",
+                        value.get_type().name()?
+                    );
+                    return Err(crate::error(
+                        self.py(),
+                        "TypingError",
+                        format!("{cause}\nhelp: pass it as an argument"),
+                    ));
+                }
                 Leaf::Array(array) => constant.arrays.push(self.identify(&array.object)?),
             }
         }
@@ -92,6 +127,15 @@ impl<'py> PyWorld<'py> {
             Form::Number { dtype, python } => ("number", dtype.name(), python).into_bound_py_any(py),
             Form::Array { ty, writable } => {
                 ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable)
+                    .into_bound_py_any(py)
+            }
+            Form::Group(Group::Symbol, _) => ("symbol",).into_bound_py_any(py),
+            Form::Group(Group::Container(kind, items), _) => {
+                let item = form.item().filter(|item| **item != Form::UNKNOWN);
+                let item = item
+                    .map(|item| self.forms_to_python(std::slice::from_ref(item))?.get_item(0))
+                    .transpose()?;
+                ("container", kind.name(), item, matches!(items, Items::Known { declared: true, .. }))
                     .into_bound_py_any(py)
             }
             Form::Group(Group::Instance(class), items) => {
@@ -133,6 +177,17 @@ impl<'py> PyWorld<'py> {
                 let layout = LAYOUTS.iter().find(|known| known.0 == name).ok_or_else(bad)?.1;
                 let ty = ArrayType { dtype: dtype()?, rank: form.get_item(2)?.extract()?, layout };
                 return Ok(Form::Array { ty, writable: form.get_item(4)?.extract()? });
+            }
+            "symbol" => return Ok(Form::symbol()),
+            "choice" => return self.forms_from_python(&form.get_item(1)?).map(Form::Choice),
+            "container" => {
+                let (name, item) = (text(1)?, form.get_item(2)?);
+                let kind = ContainerKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(bad)?;
+                let item = if item.is_none() { Form::UNKNOWN } else { self.form_from_python(&item)? };
+                return Ok(Form::container(
+                    kind,
+                    Items::Known { form: item.into(), declared: form.get_item(3)?.extract()? },
+                ));
             }
             "instance" => Group::Instance(object(2)?),
             "dict" => {

@@ -1,9 +1,11 @@
 //! `anyjit._core`: the only crate that sees Python. `python/anyjit/_core.pyi` describes it.
 
 mod arguments;
+mod collections;
 mod compiler;
 mod devices;
 mod dispatcher;
+mod exchange;
 mod forms;
 mod program;
 mod results;

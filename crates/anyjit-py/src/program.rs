@@ -4,10 +4,10 @@ use std::sync::{Mutex, OnceLock};
 
 use anyjit::{Artefact, Recorded};
 use anyjit_device::{Binding, HostArray, Kernel, Session, StateLayout};
-use anyjit_front::Form;
+use anyjit_front::{Form, Group, symbol};
 use anyjit_ir::kernel_state::{FIRST_PRINTED_WORD, PRINT_CAPACITY};
 use anyjit_ir::{Const, DType, Layout, Type};
-use anyjit_runtime::{Accelerator, Buffer, Call, Code, Embedder, Failure, Owned, lock};
+use anyjit_runtime::{Accelerator, Buffer, Call, Code, Embedder, Failure, Heap, Owned, lock};
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyRecursionError, PyValueError};
 use pyo3::prelude::*;
@@ -17,6 +17,7 @@ use crate::arguments::{Array, Leaf, Scan};
 use crate::compiler::Job;
 use crate::devices::Context;
 use crate::error;
+use crate::exchange::{Exchange, Strings};
 use crate::results::{Assembler, width};
 use crate::world::PyWorld;
 
@@ -34,6 +35,9 @@ pub struct Program {
     result_holes: Vec<Type>,
     result_words: usize,
     hidden: Vec<Py<PyAny>>,
+    strings: Strings,
+    /// Whether it takes or gives containers.
+    exchanges: bool,
     pub falls_back: bool,
 }
 
@@ -83,6 +87,7 @@ fn leaves_of(forms: &[Form], leaves: &mut Vec<Form>) {
     for form in forms {
         match form {
             Form::Number { .. } | Form::Array { .. } => leaves.push(form.clone()),
+            Form::Group(Group::Container(..), _) => leaves.push(form.clone()),
             Form::Group(_, items) => leaves_of(items, leaves),
             _ => {}
         }
@@ -115,8 +120,16 @@ impl Program {
         };
         let mut params = Vec::new();
         leaves_of(&job.request.arguments, &mut params);
+        // A container's handle is an array only to the compiler.
+        let mut handles = params
+            .iter()
+            .filter(|form| !matches!(form, Form::Number { .. }))
+            .map(|form| form.item().is_some());
+        artefact.written.retain(|_| handles.next() != Some(true));
         Ok(Self {
             code,
+            strings: artefact.strings.iter().map(|text| (symbol(text), text.clone())).collect(),
+            exchanges: !artefact.containers.is_empty() || artefact.result.any(&|form| form.item().is_some()),
             recorded,
             kernels: std::mem::take(&mut artefact.kernels).into_iter().map(kernel).collect(),
             params,
@@ -147,7 +160,8 @@ impl Program {
         })
     }
 
-    fn fill_words(&self, leaves: &[Leaf], words: &mut Words) -> PyResult<()> {
+    fn fill_words(&self, leaves: &[Leaf], containers: &[Buffer], words: &mut Words) -> PyResult<()> {
+        let mut containers = containers.iter();
         let mut arrays = 0;
         for (at, leaf) in leaves.iter().enumerate() {
             match (leaf, self.params.get(at)) {
@@ -158,6 +172,9 @@ impl Program {
                 }
                 (Leaf::Number { dtype, parts, .. }, _) => {
                     parts[..dtype.parts()].iter().for_each(|&part| words.push(part))
+                }
+                (Leaf::Container(_), _) => {
+                    words.extend(containers.next().into_iter().flat_map(|buffer| [buffer.0 as u64; 2]))
                 }
                 (Leaf::Array(array), param) => {
                     words.push(Buffer::of_argument(arrays).0 as u64);
@@ -190,13 +207,30 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = dispatcher.py();
         self.hidden.iter().try_for_each(|array| scan.add(array.bind(py), 0))?;
+        let mut exchange = self.exchanges.then(|| self.take_in(&scan.leaves)).transpose()?;
         // Filled in place, because moving a buffer of this size shows in the time of a call.
         let mut buffer = Words::new();
-        self.fill_words(&scan.leaves, &mut buffer)?;
+        self.fill_words(
+            &scan.leaves,
+            exchange.as_ref().map_or(&[], |(_, containers)| containers),
+            &mut buffer,
+        )?;
         let count = buffer.len();
         (0..self.result_words).for_each(|_| buffer.push(0));
         let (words, results) = buffer.split_at_mut(count);
-        let caller = Caller { program: self, dispatcher: dispatcher.as_unbound(), error: Mutex::new(None) };
+        let mut caller = Caller {
+            program: self,
+            dispatcher: dispatcher.as_unbound(),
+            error: Mutex::new(None),
+            heap: None,
+            strings: Strings::new(),
+        };
+        if let Some((exchange, _)) = &mut exchange {
+            let inner = exchange.arrays[arrays_of(&scan.leaves).count()..].iter().cloned();
+            scan.leaves.extend(inner.map(Leaf::Array));
+            (caller.heap, caller.strings) =
+                (Some(Mutex::new(exchange.heap.take())), std::mem::take(&mut exchange.strings));
+        }
 
         let outcome = match context
             .and_then(|context| Some((context, context.device()?)))
@@ -216,13 +250,33 @@ impl Program {
                 })
             }
         };
+        let exchange = exchange.as_ref().map(|(exchange, _)| &**exchange);
+        let mut assembler =
+            Assembler { words: results, arguments: &scan.leaves, exchange, ..caller.assembler(py) };
+        if let Some((exchange, heap)) = exchange.zip(caller.heap.as_ref()) {
+            exchange.heap.replace(std::mem::take(&mut lock(heap)));
+            assembler.write_back(exchange)?;
+        }
         match outcome {
             Ok(owners) => {
-                Assembler { dispatcher, words: results, arguments: &scan.leaves, owners: owners.into_iter() }
-                    .value(&self.artefact.result)
+                assembler.owners = owners.into_iter();
+                assembler.value(&self.artefact.result)
             }
             Err(failure) => Err(caller.explain(py, failure).unwrap_or_else(|error| error)),
         }
+    }
+
+    /// Copies the containers among the arguments, and gives their buffers.
+    #[cold]
+    fn take_in<'py>(&self, leaves: &[Leaf<'py>]) -> PyResult<(Box<Exchange<'py>>, Vec<Buffer>)> {
+        let mut exchange = Box::<Exchange>::default();
+        exchange.arrays.extend(arrays_of(leaves).cloned());
+        let values = leaves
+            .iter()
+            .filter_map(|leaf| if let Leaf::Container(value) = leaf { Some(value) } else { None });
+        let buffers =
+            values.zip(&self.artefact.containers).map(|(value, form)| exchange.take_in(value, form));
+        buffers.collect::<PyResult<_>>().map(|buffers| (exchange, buffers))
     }
 
     /// Runs the code, and gives a reference for each array among the results.
@@ -234,8 +288,16 @@ impl Program {
         results: &mut [u64],
     ) -> Result<Vec<Option<Owned>>, Failure> {
         let mut call = Call::new(caller, session.map(|session| session as &mut dyn Accelerator));
+        caller.heap.iter().for_each(|heap| call.swap_heap(&mut lock(heap)));
         // SAFETY: the words were made from this program's own forms, of arrays that the caller holds.
-        unsafe { call.run(&self.code, words, results) }?;
+        let outcome = unsafe { call.run(&self.code, words, results) };
+        if let Some(heap) = &caller.heap {
+            let mut heap = lock(heap);
+            call.swap_heap(&mut heap);
+            let fetched = heap.buffers().iter().try_for_each(|&buffer| call.fetch(buffer));
+            return outcome.and(fetched).map(|()| Vec::new());
+        }
+        outcome?;
         let (mut owners, mut at) = (Vec::new(), 0);
         for &hole in &self.result_holes {
             if hole.is_array() {
@@ -255,7 +317,7 @@ pub fn arrays_of<'a, 'py>(leaves: &'a [Leaf<'py>]) -> impl Iterator<Item = &'a A
 }
 
 /// Converts a number to the type that a signature declares.
-fn convert(from: DType, parts: [u64; 2], to: DType) -> PyResult<[u64; 2]> {
+pub fn convert(from: DType, parts: [u64; 2], to: DType) -> PyResult<[u64; 2]> {
     let parts = parts.map(|part| Const::from_raw(from.part(), part));
     let whole =
         parts[0].as_int().or_else(|| parts[0].as_f64().is_finite().then(|| parts[0].as_f64() as i128));
@@ -274,6 +336,9 @@ struct Caller<'a> {
     dispatcher: &'a Py<PyAny>,
     /// What Python raised while compiled code was running.
     error: Mutex<Option<PyErr>>,
+    /// For a call with containers, the heap that outlasts it.
+    heap: Option<Mutex<Heap>>,
+    strings: Strings,
 }
 
 impl Caller<'_> {
@@ -284,13 +349,18 @@ impl Caller<'_> {
             .reports
             .get(site as usize)
             .ok_or_else(|| error(py, "DeviceError", "the device's report is garbled"))?;
+        Assembler { words: payload, ..self.assembler(py) }.value(&report.form)
+    }
+
+    fn assembler<'py>(&self, py: Python<'py>) -> Assembler<'_, 'py> {
         Assembler {
             dispatcher: self.dispatcher.bind(py),
-            words: payload,
+            words: &[],
             arguments: &[],
             owners: Vec::new().into_iter(),
+            exchange: None,
+            strings: [&self.program.strings, &self.strings],
         }
-        .value(&report.form)
     }
 
     fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {

@@ -1,7 +1,7 @@
 //! Puts Python values together from a form and the words that compiled code gave for its holes.
 
 use anyjit_front::{Form, Group};
-use anyjit_ir::{ArrayType, Const, DType, Kind, Type};
+use anyjit_ir::{ArrayType, Const, DType, HANDLE, Kind, Type};
 use anyjit_runtime::{Buffer, Owned};
 use numpy::PyUntypedArrayMethods;
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API};
@@ -10,11 +10,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyList, PyTuple};
 
 use crate::arguments::{Leaf, TYPE_NUMBERS};
+use crate::exchange::{Exchange, Strings};
 use crate::program::arrays_of;
 
 /// Keeps an allocation alive for the arrays that use it.
 #[pyclass(frozen, module = "anyjit._core")]
-struct Allocation(#[expect(dead_code, reason = "it is held to be dropped")] Owned);
+pub struct Allocation(#[expect(dead_code, reason = "it is held to be dropped")] pub Owned);
 
 pub struct Assembler<'a, 'py> {
     /// The function that was called. Its world has the objects that forms name.
@@ -23,6 +24,10 @@ pub struct Assembler<'a, 'py> {
     pub arguments: &'a [Leaf<'py>],
     /// A reference for each array among the words. With none, arrays are only looked at for a moment.
     pub owners: std::vec::IntoIter<Option<Owned>>,
+    /// For a call with containers, what has its arrays in place of the two fields above.
+    pub exchange: Option<&'a Exchange<'py>>,
+    /// The program's own strings, and those among the arguments.
+    pub strings: [&'a Strings; 2],
 }
 
 /// How many words a hole of this type takes.
@@ -36,6 +41,10 @@ fn descr(py: Python, dtype: DType) -> *mut npyffi::PyArray_Descr {
 }
 
 impl<'a, 'py> Assembler<'a, 'py> {
+    pub fn with_words<'w>(&'w self, words: &'w [u64]) -> Assembler<'w, 'py> {
+        Assembler { words, owners: Vec::new().into_iter(), ..*self }
+    }
+
     fn take(&mut self, count: usize) -> &'a [u64] {
         self.words.split_off(..count).expect("compiled code fills every hole")
     }
@@ -55,6 +64,18 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Form::Object(object) => self.object(object.id),
             &Form::Number { dtype, python } => self.number(dtype, python),
             &Form::Array { ty, writable } => self.array(ty, writable),
+            Form::Group(Group::Container(..), _) => {
+                let buffer = Buffer(self.take(width(Type::Array(HANDLE)))[0] as usize);
+                self.container(buffer, form)
+            }
+            Form::Group(Group::Symbol, _) => {
+                let symbol = self.take(1)[0];
+                self.strings
+                    .iter()
+                    .find_map(|strings| strings.get(&symbol))
+                    .map_or("", |text| text)
+                    .into_bound_py_any(py)
+            }
             Form::Group(group, items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
                 self.group(group, items)
@@ -143,8 +164,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let unit = ty.dtype.part().bytes() as isize;
         let mut strides: Vec<isize> =
             words[2 + ty.rank()..].iter().map(|&stride| (stride as isize).wrapping_mul(unit)).collect();
-        let base = match Buffer(words[0] as usize).argument().and_then(|at| arrays_of(self.arguments).nth(at))
-        {
+        let buffer = Buffer(words[0] as usize);
+        let argument =
+            |at| self.exchange.map_or_else(|| arrays_of(self.arguments).nth(at), |own| own.arrays.get(at));
+        let base = match buffer.argument().and_then(argument) {
             Some(argument) => {
                 let mut axes = argument
                     .object
@@ -163,6 +186,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 }
                 Some(argument.object.clone().into_any())
             }
+            None if let Some(exchange) = self.exchange => exchange.owner_of(py, buffer)?,
             None => owner.map(|owner| Allocation(owner).into_bound_py_any(py)).transpose()?,
         };
         let flags = if writable { npyffi::NPY_ARRAY_WRITEABLE } else { 0 };

@@ -186,7 +186,9 @@ impl<'py> PyWorld<'py> {
         let registered = self.constants(&field(options, "registered")?)?;
         let freedoms = options.getattr("fastmath_flags")?;
         let allows = |name: &str| -> PyResult<bool> {
-            Ok(flag("fastmath")? && freedoms.is_empty()? || freedoms.contains("fast")? || freedoms.contains(name)?)
+            Ok(flag("fastmath")? && freedoms.is_empty()?
+                || freedoms.contains("fast")?
+                || freedoms.contains(name)?)
         };
         let allowed = FREEDOMS.into_iter().map(allows).collect::<PyResult<Vec<_>>>()?;
         let local = |(name, ty): (Bound<'py, PyAny>, Bound<'py, PyAny>)| {

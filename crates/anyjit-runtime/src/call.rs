@@ -102,6 +102,11 @@ impl<'a> Call<'a> {
         unsafe { lock(&self.heap).keep(buffer) }
     }
 
+    /// Gives the call a heap that holds its arguments, or takes back all that it has allocated.
+    pub fn swap_heap(&mut self, heap: &mut Heap) {
+        std::mem::swap(&mut *lock(&self.heap), heap);
+    }
+
     /// Brings all of a buffer that the code returned back from the device.
     pub fn fetch(&self, buffer: Buffer) -> Result<(), Failure> {
         self.device.as_ref().map_or(Ok(()), |device| lock(device).fetch(buffer, 0..usize::MAX, false, false))

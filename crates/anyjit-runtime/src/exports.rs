@@ -5,7 +5,7 @@
 use std::cell::OnceCell;
 
 use crate::random::{STREAM, Stream};
-use crate::{Accelerator, Buffer, Call, Failure, lock, pool, routines};
+use crate::{Accelerator, Buffer, Call, Failure, lock, methods, pool, routines};
 
 /// What is left of the stack for the runtime and the embedder, once recursion is stopped.
 const STACK_RESERVE: usize = 256 << 10;
@@ -17,7 +17,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         ($($function:ident),*) => {
             match symbol.strip_prefix("anyjit_")? {
                 $(stringify!($function) => Some($function as *const () as usize),)*
-                name => routines::address_of(name),
+                name => name.strip_prefix("container_").map_or_else(|| routines::address_of(name), methods::address_of),
             }
         };
     }
@@ -39,6 +39,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         random_spare,
         random_region,
         thread_count,
+        thread_id,
         device_workers,
         device_interleaves
     )
@@ -113,10 +114,13 @@ unsafe extern "C" fn retain(_: &Call, buffer: Buffer) {
     unsafe { buffer.retain() }
 }
 
-unsafe extern "C" fn release(call: &Call, buffer: Buffer) {
+pub(crate) unsafe extern "C" fn release(call: &Call, buffer: Buffer) {
     // SAFETY: compiled code gives up a reference that it owns, to a buffer of this call's.
     unsafe {
         if buffer.release() {
+            if buffer.is_container() {
+                (*buffer.container()).clear(|held| release(call, held));
+            }
             call.device.iter().for_each(|device| lock(device).forget(buffer));
             lock(&call.heap).free(buffer);
         }
@@ -179,6 +183,10 @@ extern "C" fn random_region(_: &Call, _: u64, _: u64) -> u64 {
 
 extern "C" fn thread_count(_: &Call, _: u64, _: u64) -> u64 {
     pool::thread_count() as u64
+}
+
+extern "C" fn thread_id(_: &Call, _: u64, _: u64) -> u64 {
+    pool::thread_id() as u64
 }
 
 extern "C" fn device_workers(call: &Call, iterations: u64, _: u64) -> u64 {

@@ -4,9 +4,11 @@
 
 mod attention;
 mod call;
+mod container;
 mod exports;
 mod loader;
 mod memory;
+mod methods;
 mod pool;
 mod random;
 mod routines;
@@ -14,8 +16,9 @@ mod spare;
 
 pub use attention::set_main_thread;
 pub use call::{Accelerator, Call, Embedder, Failure};
+pub use container::Container;
 pub use loader::{Code, LoadError};
-pub use memory::{Buffer, Owned};
+pub use memory::{Buffer, Heap, Owned};
 pub use pool::{MAX_THREADS, set_default_thread_count, set_thread_count, thread_count};
 
 /// Locks a mutex whose contents stay sound whatever happened to an earlier holder.

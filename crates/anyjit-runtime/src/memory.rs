@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::spare;
+use crate::{Container, spare};
 
 /// NumPy asks for huge pages from this size.
 const HUGE: usize = 1 << 22;
@@ -19,6 +19,7 @@ struct Header {
     block: *mut libc::c_void,
     /// Its position in its call's list, until it is kept.
     position: Option<usize>,
+    is_container: bool,
 }
 
 /// The owner of an array's memory: an allocation's address, or an odd number for an argument.
@@ -39,6 +40,18 @@ impl Buffer {
         NonNull::new(if self.argument().is_some() { null_mut() } else { self.0 as *mut Header })
     }
 
+    /// # Safety
+    /// The buffer must be live.
+    pub(crate) unsafe fn is_container(self) -> bool {
+        // SAFETY: a live buffer has its header.
+        self.header().is_some_and(|header| unsafe { header.as_ref() }.is_container)
+    }
+
+    /// Where the container is, for a buffer that is one.
+    pub fn container(self) -> *mut Container {
+        (self.0 + size_of::<Header>()) as *mut Container
+    }
+
     /// The addresses of an allocation's elements.
     ///
     /// # Safety
@@ -51,7 +64,7 @@ impl Buffer {
 
     /// # Safety
     /// The buffer must be live.
-    pub(crate) unsafe fn retain(self) {
+    pub unsafe fn retain(self) {
         // SAFETY: a live buffer has its header.
         self.header().map(|header| unsafe { header.as_ref() }.count.fetch_add(1, Ordering::Relaxed));
     }
@@ -86,6 +99,9 @@ impl Drop for Owned {
 unsafe fn free(buffer: Buffer) {
     // SAFETY: the header is still there, and its block came from `malloc`.
     unsafe {
+        if buffer.is_container() {
+            buffer.container().drop_in_place();
+        }
         match *(buffer.0 as *const Header) {
             Header { block, bytes: bytes @ spare::LARGE.., .. } => spare::give(block, bytes),
             Header { block, .. } => libc::free(block),
@@ -93,8 +109,9 @@ unsafe fn free(buffer: Buffer) {
     }
 }
 
+/// The allocations of one call. What is still here when it is dropped is freed, whatever its count.
 #[derive(Default)]
-pub(crate) struct Heap {
+pub struct Heap {
     live: Vec<Buffer>,
 }
 
@@ -106,6 +123,32 @@ impl Heap {
         (header.count, header.position) = (AtomicUsize::new(1), Some(self.live.len()));
         self.live.push(buffer);
         Some(buffer)
+    }
+
+    pub fn new_container(&mut self) -> Option<Buffer> {
+        let buffer = self.allocate(size_of::<Container>())?;
+        // SAFETY: the buffer is new, and has room for a container.
+        unsafe {
+            buffer.container().write(Container::default());
+            (*(buffer.0 as *mut Header)).is_container = true;
+        }
+        Some(buffer)
+    }
+
+    pub fn buffers(&self) -> &[Buffer] {
+        &self.live
+    }
+
+    /// Takes an array's buffer out of the heap of a call that has ended, as its only owner.
+    ///
+    /// # Safety
+    /// The buffer must be one of this heap's or an argument, and be taken once.
+    pub unsafe fn adopt(&mut self, buffer: Buffer) -> Option<Owned> {
+        // SAFETY: it is live, and the references that compiled code left will never be released.
+        unsafe {
+            buffer.header()?.as_ref().count.store(1, Ordering::Relaxed);
+            self.keep(buffer)
+        }
     }
 
     /// # Safety
@@ -166,7 +209,13 @@ fn new_block(bytes: usize) -> Option<Buffer> {
                 libc::MADV_HUGEPAGE,
             );
         }
-        (address as *mut Header).write(Header { count: AtomicUsize::new(1), bytes, block, position: None });
+        (address as *mut Header).write(Header {
+            count: AtomicUsize::new(1),
+            bytes,
+            block,
+            position: None,
+            is_container: false,
+        });
     }
     Some(Buffer(address))
 }

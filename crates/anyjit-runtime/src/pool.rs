@@ -26,6 +26,7 @@ static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
 
 thread_local! {
     static THREADS: Cell<Option<usize>> = const { Cell::new(None) };
+    static SHARE: Cell<usize> = const { Cell::new(0) };
 }
 
 pub fn set_default_thread_count(count: usize) {
@@ -39,6 +40,11 @@ pub fn set_thread_count(count: usize) {
 
 pub fn thread_count() -> usize {
     THREADS.get().unwrap_or_else(|| DEFAULT_THREADS.load(Relaxed))
+}
+
+/// Which of a region's threads this is. The one that started the region is 0.
+pub(crate) fn thread_id() -> usize {
+    SHARE.get()
 }
 
 pub(crate) fn forget_workers() {
@@ -158,6 +164,7 @@ impl Crew {
 
 impl Pool {
     fn serve(&self, share: usize, sleeps: &AtomicBool) {
+        SHARE.set(share);
         let (notice, mut seen, mut was_needed) = (&self.notice.0, 0, true);
         loop {
             let is_new = || notice.serial.load(SeqCst) != seen;

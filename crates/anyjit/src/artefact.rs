@@ -10,6 +10,10 @@ pub struct Artefact {
     pub origins: Vec<(usize, Location)>,
     pub kernels: Vec<KernelArtefact>,
     pub result: Form,
+    /// The containers among the arguments, with the types that their items turned out to need.
+    pub containers: Vec<Form>,
+    /// The strings that may be known only at run time.
+    pub strings: Vec<anyjit_front::Text>,
     /// The arrays that follow the arguments.
     pub hidden: Vec<Object>,
     /// For each array argument, whether it may be written.
@@ -50,6 +54,7 @@ pub enum NoticeKind {
 impl Artefact {
     pub(crate) fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         self.result.each_object(visit);
+        self.containers.iter_mut().for_each(|form| form.each_object(visit));
         self.hidden.iter_mut().for_each(&mut *visit);
         self.reports.iter_mut().for_each(|report| report.form.each_object(visit));
         let traces = self

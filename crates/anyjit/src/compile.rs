@@ -92,7 +92,7 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
     let objects = texts.map(|(text, optimises)| toolchain.host_object(&text, optimises));
     let objects = objects.collect::<Result<_, _>>().map_err(Error::Toolchain)?;
     let Lowered {
-        specialised: Specialised { module, result, hidden, reports, .. },
+        specialised: Specialised { module, result, containers, strings, hidden, reports, .. },
         written,
         notices,
         locations,
@@ -112,9 +112,21 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         .zip(codes)
         .map(|((id, kernel), code)| describe_kernel(kernel, &accesses_of(&module, id), code))
         .collect();
-    let is_brief =
-        module.functions.len() == 1 && module.count(|op| op.repeats() || matches!(op, Op::Routine(..))) == 0;
-    Ok(Artefact { objects, origins, kernels, result, hidden, written, reports, notices, is_brief })
+    let is_brief = module.functions.len() == 1
+        && module.count(|op| op.repeats() || matches!(op, Op::Routine(..) | Op::Foreign)) == 0;
+    Ok(Artefact {
+        objects,
+        origins,
+        kernels,
+        result,
+        containers,
+        strings,
+        hidden,
+        written,
+        reports,
+        notices,
+        is_brief,
+    })
 }
 
 /// Specialises and optimises. When a pass objects to where a region runs, it starts again with that changed.

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from anyjit import get_num_threads, prange
+from anyjit import get_num_threads, get_thread_id, prange
+from anyjit._generators import Deferred
 from anyjit.lib import primitives as p
+from anyjit.lib.iterators import is_fixed, item_at
 from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, is_array, is_number, kind
 from anyjit.lib.table import override
 from anyjit.overlays import option
@@ -23,13 +25,23 @@ def thread_count():
     return p.service("thread_count")
 
 
+@override(get_thread_id)
+def thread_id():
+    return p.service("thread_id")
+
+
 @override(len)
 def length(x, /):
     if is_array(x) and x.ndim == 0:
         raise TypeError("len() of unsized object")
     if is_number(x) or x is None:
         p.refuse(f"{p.describe(x)} has no len()", "pass an array or a tuple")
-    return x.shape[0] if is_array(x) else p.length(x)
+    if is_array(x) or p.is_record(x):
+        return x.shape[0]
+    count = p.length(p.iterable(x) if isinstance(x, Deferred) else x)
+    if count is None:
+        p.refuse("the number of items in a generator is not known", "make a list of them first")
+    return count
 
 
 @override(tuple)
@@ -40,64 +52,6 @@ def make_tuple(items=(), /):
 @override(str)
 def make_text(value="", /):
     return value if isinstance(value, str) else p.make_text(value)
-
-
-@override(iter)
-def iterate(x, /):
-    if isinstance(x, dict):
-        return p.keys(x)
-    if isinstance(x, str):
-        return tuple([x[at] for at in range(len(x))])
-    if not is_array(x):
-        p.refuse(f"cannot iterate over {p.describe(x)}", "loop over a range, a tuple or an array")
-    if x.ndim == 0:
-        raise TypeError("iteration over a 0-d array")
-    return p.sequence(x.shape[0], lambda at: x[at])
-
-
-def _is_fixed(items):
-    return isinstance(items, (tuple, list))
-
-
-def _item(items, at):
-    return items.start + at * items.step if isinstance(items, range) else items[at]
-
-
-@override(enumerate)
-def numbered(iterable, start=0):
-    items = p.iterable(iterable)
-    if _is_fixed(items):
-        return tuple([(start + at, items[at]) for at in range(len(items))])
-    return p.sequence(len(items), lambda at: (p.index(start) + at, _item(items, at)))
-
-
-@override(zip)
-def zipped(*iterables, strict=False):
-    columns = [p.iterable(iterable) for iterable in iterables]
-    count = min([len(column) for column in columns]) if columns else 0
-    if strict and max([len(column) for column in columns]) != count:
-        p.refuse(
-            "zip(strict=True) is supported only for lengths known to be equal", "compare the lengths first"
-        )
-    if all(_is_fixed(column) for column in columns):
-        return tuple([tuple([column[at] for column in columns]) for at in range(count)])
-    return p.sequence(count, lambda at: tuple([_item(column, at) for column in columns]))
-
-
-@override(reversed)
-def backwards(iterable, /):
-    items = p.iterable(iterable)
-    if _is_fixed(items):
-        return items[::-1]
-    return p.sequence(len(items), lambda at: _item(items, len(items) - 1 - at))
-
-
-@override(map)
-def mapped(function, *iterables):
-    rows = zip(*iterables)
-    if _is_fixed(rows):
-        return tuple([function(*row) for row in rows])
-    return p.sequence(len(rows), lambda at: function(*rows[at]))
 
 
 @override(sum)
@@ -137,13 +91,15 @@ def _define_extreme(function, name, beats):
     @override(function)
     def extreme(first, /, *others, key=None, default=...):
         items = (first, *others) if others else p.iterable(first)
+        if p.length(items) is None:
+            items = p.iterable(list(items))
         if len(items) == 0:
             if default is ...:
                 raise ValueError(f"{name}() arg is an empty sequence")
             return default
-        best = _item(items, 0)
+        best = item_at(items, 0)
         for item in (
-            items[1:] if _is_fixed(items) else p.sequence(len(items) - 1, lambda at: _item(items, at + 1))
+            items[1:] if is_fixed(items) else p.sequence(len(items) - 1, lambda at: item_at(items, at + 1))
         ):
             best = better(best, item, key)
         return best

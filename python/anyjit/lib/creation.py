@@ -112,7 +112,7 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
         if copy is not None and not copy and needs_copy:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
         result = _converted(object, dtype, order) if copy or needs_copy else object
-    elif p.is_vector(object):
+    elif p.is_vector(object) or (p.is_container(object) and isinstance(object, list)):
         result = array(as_array(object, dtype), copy=None, order=order)
     else:
         result = _from_items(object, dtype_or(dtype, None) or _type_of_items(object) or FLOAT64)
@@ -130,6 +130,8 @@ def _type_of_items(items):
         return p.result_type(items)
     if isinstance(items, range):
         return p.result_type(0)
+    if p.is_vector(items) or (p.is_container(items) and isinstance(items, list)):
+        p.refuse("the rows of this list have lengths that vary", "make an array of each row first")
     if not isinstance(items, (tuple, list)):
         p.refuse(
             f"an array cannot be made from {p.describe(items)}", "use numbers, or lists or tuples of them"

@@ -5,6 +5,7 @@ The compiler calls these by name. A function that changes a list gives the new l
 
 import numpy as np
 
+from anyjit.lib import containers
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_number
 from anyjit.lib.table import override
@@ -71,8 +72,28 @@ def vector_of(count, item, sample):
     return p.make_vector(count, storage, sample)
 
 
+def _stacked(items, dtype):
+    """`np.array` of a list that is a container."""
+    if not p.is_typed(items):
+        return np.empty(0, dtype)
+    first = np.asarray(items[0] if len(items) else p.sample_of(items), dtype)
+    result = p.alloc((len(items), *first.shape), first.dtype)
+    for at in range(len(items)):
+        row = p.item_at(items, at)
+        if not is_number(row):
+            row = np.asarray(row, dtype)
+            if row.shape != first.shape:
+                raise ValueError(
+                    "setting an array element with a sequence. The requested array has an inhomogeneous shape"
+                )
+        result[at] = row
+    return result
+
+
 def as_array(vector, dtype):
     """`np.array` of a vector. An empty one has the dtype that its items would have had."""
+    if p.is_container(vector):
+        return _stacked(vector, dtype)
     count, storage, _ = p.vector_parts(vector)
     if isinstance(storage, tuple):
         return np.array(np.stack([column[:count] for column in storage], axis=1), dtype)
@@ -103,14 +124,20 @@ def _first(storage):
     return _first(storage[0]) if isinstance(storage, tuple) else storage
 
 
-def contains(vector, wanted):
-    for item in vector:
-        if item == wanted:
-            return True
-    return False
+def _is_numeric(item):
+    if isinstance(item, tuple) and type(item) is tuple:
+        return len(item) > 0 and all(_is_numeric(part) for part in item)
+    return is_number(item)
+
+
+def holds_numbers(items):
+    """Whether a plain list can be a vector."""
+    return p.is_vector(items) or (len(items) > 0 and all(_is_numeric(item) for item in items))
 
 
 def repeated(items, count):
+    if not holds_numbers(items):
+        return containers.repeated(items, count)
     pattern = items_of(as_vector(items, _sample(items)))
     return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
 
@@ -183,10 +210,16 @@ def reverse(items):
     return items[::-1], None
 
 
+def _holds_reals(items):
+    if p.is_container(items) or not holds_numbers(items):
+        return False
+    return is_number(_sample(items)) and not isinstance(_sample(items), (complex, np.complexfloating))
+
+
 def sort(items, *, reverse=False):
     if not p.is_vector(items) and len(items) == 0:
         return items, None
-    if not is_number(_sample(items)) or isinstance(_sample(items), (complex, np.complexfloating)):
+    if not _holds_reals(items):
         p.refuse("only a list of real numbers can be sorted", "sort an array of keys with np.argsort")
     count, storage, sample = p.vector_parts(as_vector(items, _sample(items)))
     if np.isnan(storage[:count]).any():
@@ -201,8 +234,13 @@ def make_list(items=(), /):
 
 
 @override(sorted)
-def in_order(items, /, *, reverse=False):
-    return sort(list(items), reverse=reverse)[0]
+def in_order(items, /, *, key=None, reverse=False):
+    items = list(items)
+    if key is None and _holds_reals(items):
+        return sort(items, reverse=reverse)[0]
+    items = containers.new_list(items)
+    items.sort(key=key, reverse=reverse)
+    return items
 
 
 override(list.copy)(make_list)

@@ -212,8 +212,16 @@ def iterable(value):
     """What a `for` loop goes over: a tuple or list, a range, or a sequence."""
 
 
-def sequence(count, item):
-    """The items `item(0)`, `item(1)` and so on, made as a loop asks for them. The library may index it."""
+def sequence(count, item, step=None):
+    """The items `item(0)`, `item(1)` and so on, made as a loop asks for them. The library may index it.
+
+    With `step`, a loop calls `step(0)`, `step(1)` and so on instead, for each item in a tuple and then `None`.
+    The other two may then be `None`.
+    """
+
+
+def step_of(items):
+    """A sequence's `step`, or `None`."""
 
 
 def make_range(*bounds):
@@ -290,3 +298,77 @@ def draw():
 
 def service(name, *integers):
     """Calls the host's runtime: random_bits, random_seed, random_spare or thread_count."""
+
+
+# Containers. A position must hold an item.
+
+
+def new_container(kind, *sample):
+    """An empty "list", "dict" or "set". Its items have the sample's type, or else the one that they need."""
+
+
+def is_container(value):
+    """Whether this is a list, dict, set or generator in the runtime's memory."""
+
+
+def boxed(value):
+    """A container. For a plain list or dict, the function is specialised again with it made as one."""
+
+
+def is_typed(container):
+    """Whether anything is ever stored in it."""
+
+
+def sample_of(container):
+    """Zeros and empty things, of the type of its items."""
+
+
+def item_at(container, position):
+    """One item."""
+
+
+def store_at(container, position, item):
+    """Replaces one of a list's items."""
+
+
+def insert_at(container, position, item):
+    """Adds an item to a list. The position may be its length."""
+
+
+def put(container, item):
+    """Adds an item to a dict or a set, or replaces the one that has its key."""
+
+
+def find(container, key):
+    """The position of a key, or -1."""
+
+
+def method(container, name, *integers):
+    """Calls the runtime: position, last_position, state, identity, remove, clear or discard."""
+
+
+def advance(generator):
+    """Its next item in a tuple, or `None`."""
+
+
+def revive(stopped):
+    """The generator that one of Python's `Generator` objects describes."""
+
+
+def any_layout(array):
+    """The same array, with nothing known of its strides."""
+
+
+def is_record(value):
+    """Whether this is a structured array or one of its records."""
+
+
+# C.
+
+
+def call_address(address, result, *operands):
+    """Calls a C function whose result has this dtype, or is `None`. An array is passed as its address."""
+
+
+def borrow(address, shape, dtype):
+    """The C-contiguous array at an address."""

@@ -1,6 +1,6 @@
 //! Which arrays may share memory. Arrays that can flow to one place are put in one *class*.
 
-use anyjit_ir::{Op, Role, Value};
+use anyjit_ir::{HANDLE, Op, Role, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::definitions::{Definitions, edges};
@@ -22,9 +22,26 @@ impl Aliases {
         for edge in edges(&function.body.stmts).iter().filter(|edge| is_array(&&edge.phi)) {
             aliases.unite(edge.input, edge.phi);
         }
+        let mut borrowed = None;
         function.body.walk(&mut |stmt| match stmt.op {
             Op::View(_) | Op::Restride | Op::Bind(_) => aliases.unite(stmt.args[0], stmt.results[0]),
+            // A container and all that it holds are of one class.
+            Op::Container(_) => {
+                let mut arrays = stmt.args.iter().chain(&stmt.results).filter(is_array);
+                let first = arrays.next();
+                arrays.for_each(|&other| aliases.unite(*first.unwrap_or(&other), other));
+            }
+            // Any argument's address may have been handed to this call, or be borrowed twice.
+            Op::Borrow => {
+                let borrowed = *borrowed.get_or_insert(stmt.results[0]);
+                let others = function.body.params.iter().chain(&stmt.results).filter(is_array);
+                others.for_each(|&other| aliases.unite(borrowed, other));
+            }
             Op::Call(_) => {
+                if let Some(&handle) = stmt.args.iter().find(|&&arg| function.ty(arg) == Type::Array(HANDLE))
+                {
+                    stmt.args.iter().filter(is_array).for_each(|&other| aliases.unite(handle, other));
+                }
                 for &result in stmt.results.iter().filter(is_array) {
                     stmt.args
                         .iter()

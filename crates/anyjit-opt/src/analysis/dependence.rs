@@ -5,7 +5,7 @@
 //! each access: a proven clash makes the loop serial, one that depends on sizes is tested on entry, and
 //! one that depends on data is the user's promise.
 
-use anyjit_ir::{Block, Loc, Op, Stmt, Value, ViewParts};
+use anyjit_ir::{Block, ContainerOp, HANDLE, Loc, Op, Stmt, Type, Value, ViewParts};
 use rustc_hash::FxHashSet;
 
 use super::alias::Aliases;
@@ -49,9 +49,12 @@ pub fn analyse<'f>(
 ) -> Result<Independence, Clash> {
     let analysis = Analysis { nest, index: parallel.blocks[0].params[0] };
     let mut result = Independence {
-        is_promised: parallel.any(&|stmt| matches!(stmt.op, Op::Call(_))),
+        is_promised: parallel.any(&|stmt| matches!(stmt.op, Op::Call(_) | Op::Foreign)),
         ..Default::default()
     };
+    if let Some(change) = analysis.change_to_shared_container(aliases, parallel) {
+        return Err(Clash(change, "it changes a list, dict, set or generator from outside the loop"));
+    }
     let mut accesses = Vec::new();
     analysis.collect(&parallel.blocks[0], &[], &mut accesses);
     let mut bases: Vec<Value> = accesses.iter().map(|access| access.base).collect();
@@ -134,6 +137,23 @@ impl<'f> Analysis<'_, '_, 'f> {
                 accesses.push(Access { stmt, base, indices, block, is_conditional });
             }
         }
+    }
+
+    fn change_to_shared_container(&self, aliases: &Aliases, parallel: &Stmt) -> Option<Loc> {
+        let mut found = None;
+        parallel.walk(&mut |stmt| {
+            let changed = match stmt.op {
+                Op::Container(ContainerOp::Set | ContainerOp::Change(_)) => &stmt.args[..1],
+                Op::Call(_) => &stmt.args[..],
+                _ => &[],
+            };
+            let is_shared = |&arg: &Value| {
+                self.nest.definitions.function.ty(arg) == Type::Array(HANDLE)
+                    && (!self.nest.varies(arg) || self.may_be_shared(arg, aliases, parallel))
+            };
+            found = found.or(changed.iter().any(is_shared).then_some(stmt.loc));
+        });
+        found
     }
 
     /// Whether an array that is defined in the loop may be one from outside it.

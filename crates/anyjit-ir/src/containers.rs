@@ -1,0 +1,45 @@
+//! The operations on lists, dicts, sets and generators, which the host's runtime keeps.
+//!
+//! A container is named by a *handle*: an array of type [`HANDLE`], so that it is counted like any other.
+//! It holds items of one size, in words. An item has the buffers of its arrays first, and then its numbers
+//! and each array's address, extents and strides. A dict's or a set's key is the first of those.
+
+use crate::{ArrayType, DType, Layout, Type};
+
+pub const HANDLE: ArrayType = ArrayType { dtype: DType::U64, rank: 0, layout: Layout::C };
+
+/// All are ordered effects. At the loop level a handle is its buffer, and an array is moved word by word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ContainerOp {
+    /// `() -> handle`
+    New,
+    /// `(handle) -> int64`: how many items it has.
+    Length,
+    /// `(handle, word) -> int64`, or `(handle, word, the buffer's word) -> array`
+    Get,
+    /// `(handle, word, int64)`, or `(handle, word, the buffer's word, array)`
+    Set,
+    /// `(handle, int64..) -> int64`: one of the runtime's methods, which `anyjit_runtime` documents.
+    Ask(&'static str),
+    /// Like `Ask`, for a method that changes the container.
+    Change(&'static str),
+}
+
+/// How an item is laid out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ItemLayout {
+    pub buffers: usize,
+    pub words: usize,
+}
+
+impl ItemLayout {
+    pub fn of(parts: &[Type]) -> Self {
+        let buffers = parts.iter().filter(|part| part.is_array()).count();
+        Self { buffers, words: buffers + parts.iter().map(|&part| Self::words_of(part)).sum::<usize>() }
+    }
+
+    /// How many words a part takes, besides its buffer.
+    pub fn words_of(part: Type) -> usize {
+        if let Type::Array(array) = part { 1 + 2 * array.rank() } else { 1 }
+    }
+}

@@ -1,0 +1,47 @@
+//! Splits the arrays that go into and come out of containers and C functions.
+
+use anyjit_ir::{Binary, ContainerOp, Op, Stmt, Type, Value};
+
+use super::Flatten;
+use crate::rewrite::{Pass, Rewriter};
+
+const GET: Op = Op::Container(ContainerOp::Get);
+const SET: Op = Op::Container(ContainerOp::Set);
+
+impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
+    pub(super) fn reach_outside(&mut self, stmt: &Stmt) {
+        let part = |&arg: &Value| match self.pass.arrays.get(&arg) {
+            Some(parts) if stmt.op == Op::Foreign => parts.pointer,
+            Some(parts) => parts.buffer,
+            None => self.get(arg),
+        };
+        let (args, types): (Vec<Value>, _) =
+            (stmt.args.iter().map(part).collect(), self.phi_types(&stmt.results));
+        let results = match (&stmt.op, &args[..]) {
+            (&GET, &[handle, first, buffer]) => {
+                let mut parts = vec![self.b.emit_one(GET, &[handle, buffer], Type::Buffer)];
+                self.b.effect(Op::Retain, &parts);
+                for (at, &ty) in types[1..].iter().enumerate() {
+                    let word = self.b.binary_with(Binary::Add, first, at as i64);
+                    parts.push(self.b.emit_one(GET, &[handle, word], ty));
+                }
+                parts
+            }
+            (&SET, &[handle, first, buffer, new]) => {
+                let old = self.b.emit_one(GET, &[handle, buffer], Type::Buffer);
+                self.b.effect(Op::Retain, &[new]);
+                self.b.effect(SET, &[handle, buffer, new]);
+                for (at, &part) in self.whole_values(&stmt.args[3..])[1..].iter().enumerate() {
+                    let word = self.b.binary_with(Binary::Add, first, at as i64);
+                    self.b.effect(SET, &[handle, word, part]);
+                }
+                return self.b.effect(Op::Release, &[old]);
+            }
+            (Op::Borrow, [address, shape @ ..]) => {
+                [&self.b.emit(Op::Borrow, &[*address], &types[..2])[..], shape].concat()
+            }
+            (op, _) => self.b.emit(op.clone(), &args, &types).to_vec(),
+        };
+        stmt.results.iter().for_each(|&result| Flatten::bind_phi(self, result, &results));
+    }
+}

@@ -1,0 +1,171 @@
+//! Whether a Python list, dict or set is passed as a container, and the form of its items if so.
+
+use anyjit_front::{ContainerKind, Form, Group, Items, Object, ObjectKind};
+use anyjit_ir::{ArrayType, DType, Layout};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFrozenSet, PyList, PySet, PyTuple};
+
+use crate::arguments::{Layer, Leaf, MAX_DEPTH, Shape, peel};
+use crate::world::PyWorld;
+
+/// A flat list up to this long is first tried item by item, which lets loops over it be unrolled.
+const SHORT: usize = 8;
+
+/// The ways to pass lists and dicts, in the order in which they are tried.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Lists {
+    #[default]
+    ShortOnesUnrolled,
+    Boxed,
+    Unrolled,
+}
+
+impl Lists {
+    pub const ALL: [Self; 3] = [Self::ShortOnesUnrolled, Self::Boxed, Self::Unrolled];
+}
+
+/// A container's form, in which each object's number is its position in `objects`.
+pub struct Described<'py> {
+    pub form: Form,
+    pub objects: Vec<Bound<'py, PyAny>>,
+}
+
+/// The kind of a list, dict or set, and whether it is one of `anyjit.typed`'s.
+pub fn kind_of(value: &Bound<PyAny>) -> Option<(ContainerKind, bool)> {
+    let (kind, is_plain) = match () {
+        _ if value.is_instance_of::<PyList>() => {
+            (ContainerKind::List, value.is_exact_instance_of::<PyList>())
+        }
+        _ if value.is_instance_of::<PyDict>() => {
+            (ContainerKind::Dict, value.is_exact_instance_of::<PyDict>())
+        }
+        _ => (
+            ContainerKind::Set,
+            value.is_exact_instance_of::<PySet>() || value.is_exact_instance_of::<PyFrozenSet>(),
+        ),
+    };
+    let is_typed = || kind != ContainerKind::Set && value.hasattr("_item_form").unwrap_or(false);
+    (is_plain || is_typed()).then_some((kind, !is_plain))
+}
+
+/// Its items as compiled code sees them.
+pub fn items_of<'py>(value: &Bound<'py, PyAny>, kind: ContainerKind) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let tuple = |parts: &[Bound<'py, PyAny>]| PyTuple::new(value.py(), parts).map(Bound::into_any);
+    match kind {
+        ContainerKind::List => Ok(value.cast::<PyList>()?.iter().collect()),
+        ContainerKind::Dict => {
+            value.cast::<PyDict>()?.iter().map(|(key, item)| tuple(&[key, item])).collect()
+        }
+        _ => value.try_iter()?.map(|key| tuple(&[key?])).collect(),
+    }
+}
+
+/// Its form as a container, unless it is to be passed item by item.
+pub fn describe<'py>(
+    value: &Bound<'py, PyAny>,
+    depth: u32,
+    lists: Lists,
+) -> PyResult<Option<Described<'py>>> {
+    let Some((kind, is_typed)) = kind_of(value).filter(|_| depth < MAX_DEPTH) else { return Ok(None) };
+    let known = |form, declared| Form::container(kind, Items::Known { form: Box::new(form), declared });
+    if let Some(form) =
+        is_typed.then(|| value.getattr("_item_form")).transpose()?.filter(|form| !form.is_none())
+    {
+        let form = PyWorld::new(value.py().None().into_bound(value.py())).form_from_python(&form)?;
+        return Ok(Some(Described { form: known(form, true), objects: Vec::new() }));
+    }
+    let (mut item, mut objects) = (Form::UNKNOWN, Vec::new());
+    for each in items_of(value, kind)? {
+        let Some(merged) = form_of(&each, depth + 1, &mut objects)?.and_then(|form| merge(item, form)) else {
+            return Ok(None);
+        };
+        item = merged;
+    }
+    let has_names = matches!(&item, Form::Group(_, pair) if pair.first() == Some(&Form::symbol()))
+        || item == Form::UNKNOWN;
+    let can_unroll = !is_typed && (kind == ContainerKind::List || kind == ContainerKind::Dict && has_names);
+    let is_nested = item.any(&|part| part.item().is_some());
+    let is_unrolled = match lists {
+        Lists::ShortOnesUnrolled => value.len()? <= SHORT && !is_nested,
+        Lists::Boxed => false,
+        Lists::Unrolled => true,
+    };
+    Ok((!(can_unroll && is_unrolled)).then(|| Described { form: known(item, false), objects }))
+}
+
+fn numbered<'py>(object: Bound<'py, PyAny>, objects: &mut Vec<Bound<'py, PyAny>>) -> Object {
+    let at = objects.iter().position(|known| known.is(&object)).unwrap_or_else(|| {
+        objects.push(object);
+        objects.len() - 1
+    });
+    Object { id: at as u32, name: "".into(), kind: ObjectKind::Instance }
+}
+
+/// An item's form, if a container can hold it.
+fn form_of<'py>(
+    value: &Bound<'py, PyAny>,
+    depth: u32,
+    objects: &mut Vec<Bound<'py, PyAny>>,
+) -> PyResult<Option<Form>> {
+    Ok(Some(match peel(value, depth, Lists::Boxed)? {
+        Layer::Leaf(Leaf::Number { dtype: DType::U64, python: true, .. }) => return Ok(None),
+        Layer::Leaf(Leaf::Number { dtype, python, .. }) => Form::Number { dtype, python },
+        Layer::Leaf(Leaf::Array(array)) => Form::Array { ty: array.ty, writable: array.writable },
+        Layer::None => Form::None,
+        Layer::Str(_) => Form::symbol(),
+        Layer::Container(described) => {
+            let Described { mut form, objects: inner } = *described;
+            form.each_object(&mut |object| *object = numbered(inner[object.id as usize].clone(), objects));
+            form
+        }
+        Layer::Group(shape, items) => {
+            let group = match shape {
+                Shape::Tuple => Group::Tuple,
+                Shape::Instance(class) => Group::Instance(numbered(class, objects)),
+                _ => return Ok(None),
+            };
+            let forms = items
+                .iter()
+                .map(|item| form_of(item, depth + 1, objects))
+                .collect::<PyResult<Option<_>>>()?;
+            return Ok(forms.map(|forms| Form::Group(group, forms)));
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// A form that stands for both without changing any value.
+fn merge(a: Form, b: Form) -> Option<Form> {
+    Some(match (a, b) {
+        (a, b) if a == b || b == Form::UNKNOWN => a,
+        (a, b) if a == Form::UNKNOWN => b,
+        (Form::Choice(x), Form::Choice(y)) => {
+            Form::Choice(vec![Form::None, merge(x[1].clone(), y[1].clone())?])
+        }
+        (Form::Choice(forms), Form::None) | (Form::None, Form::Choice(forms)) => Form::Choice(forms),
+        (Form::None, other) | (other, Form::None) => Form::Choice(vec![Form::None, other]),
+        (Form::Choice(mut forms), other) | (other, Form::Choice(mut forms)) => {
+            Form::Choice(vec![Form::None, merge(forms.pop()?, other)?])
+        }
+        (Form::Number { dtype, .. }, Form::Number { dtype: other, .. }) if dtype == other => {
+            Form::Number { dtype, python: false }
+        }
+        (Form::Array { ty: x, writable }, Form::Array { ty: y, writable: is_other_writable })
+            if (x.dtype, x.rank) == (y.dtype, y.rank) =>
+        {
+            let layout = if x == y { x.layout } else { Layout::Strided };
+            Form::Array { ty: ArrayType { layout, ..x }, writable: writable && is_other_writable }
+        }
+        (
+            Form::Group(Group::Container(kind, Items::Known { form: x, declared }), _),
+            Form::Group(Group::Container(other, Items::Known { form: y, declared: is_other_declared }), _),
+        ) if kind == other => Form::container(
+            kind,
+            Items::Known { form: Box::new(merge(*x, *y)?), declared: declared && is_other_declared },
+        ),
+        (Form::Group(group, x), Form::Group(other, y)) if group == other && x.len() == y.len() => {
+            Form::Group(group, x.into_iter().zip(y).map(|(x, y)| merge(x, y)).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    })
+}

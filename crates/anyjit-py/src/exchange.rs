@@ -1,0 +1,257 @@
+//! Copies Python's lists, dicts and sets into containers for one call, and back if the call changed them.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+
+use anyjit_front::{ContainerKind, Form, Group, Items, Text, symbol};
+use anyjit_ir::{ItemLayout, Layout, Type};
+use anyjit_runtime::{Buffer, Container, Heap};
+use numpy::PyUntypedArrayMethods;
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyMemoryError, PyTypeError};
+use pyo3::prelude::*;
+
+use crate::arguments::{Array, Layer, Leaf, peel};
+use crate::collections::{Lists, items_of, kind_of};
+use crate::error;
+use crate::program::convert;
+use crate::results::{Allocation, Assembler};
+use crate::world::PyWorld;
+
+/// The strings that symbols stand for.
+pub type Strings = BTreeMap<u64, Text>;
+
+#[derive(Default)]
+pub struct Exchange<'py> {
+    pub heap: RefCell<Heap>,
+    /// Every array that was passed in, in the order of their buffers' numbers.
+    pub arrays: Vec<Array<'py>>,
+    pub strings: Strings,
+    /// The Python object for each container and each array's allocation that has one.
+    objects: RefCell<HashMap<Buffer, Bound<'py, PyAny>>>,
+    /// What was passed in, by the address of its Python object.
+    originals: HashMap<usize, Original>,
+}
+
+struct Original {
+    buffer: Buffer,
+    form: Form,
+    length: usize,
+    words: Vec<u64>,
+}
+
+/// An item on its way in.
+#[derive(Default)]
+struct Words {
+    buffers: Vec<u64>,
+    rest: Vec<u64>,
+}
+
+fn parts_of(form: &Form) -> (ContainerKind, &Form, bool) {
+    match form {
+        Form::Group(Group::Container(kind, Items::Known { form, declared }), _) => (*kind, form, *declared),
+        _ => unreachable!("only containers have items"),
+    }
+}
+
+fn out_of_memory() -> PyErr {
+    PyMemoryError::new_err("there is no room to copy an argument")
+}
+
+impl<'py> Exchange<'py> {
+    /// A reference to the container for a value. One that is passed twice is one container.
+    pub fn take_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Buffer> {
+        let address = value.as_ptr() as usize;
+        if !self.originals.contains_key(&address) {
+            let original = self.copy_in(value, form)?;
+            self.objects.get_mut().insert(original.buffer, value.clone());
+            self.originals.insert(address, original);
+        }
+        let original = &self.originals[&address];
+        if original.form != *form {
+            let message =
+                format!("one {form} is passed twice, and is given items of two types\nhelp: pass a copy");
+            return Err(error(value.py(), "TypingError", message));
+        }
+        // SAFETY: the exchange keeps the first reference, so the container is live.
+        unsafe { original.buffer.retain() };
+        Ok(original.buffer)
+    }
+
+    fn copy_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Original> {
+        let (kind, item, _) = parts_of(form);
+        let (layout, mut container) = (ItemLayout::of(&item.holes()), Container::default());
+        container.lay_out(layout.words, layout.buffers);
+        let key = if let (Form::Group(_, fields), true) = (item, kind != ContainerKind::List) {
+            fields[0].holes()
+        } else {
+            Vec::new()
+        };
+        let mut words = Words::default();
+        for each in items_of(value, kind)? {
+            self.fill(&each, item, &mut words)?;
+            for (word, hole) in words.rest.iter_mut().zip(&key) {
+                let is_negative_zero = hole.dtype().is_float() && *word == 1 << (hole.dtype().bits() - 1);
+                *word = if is_negative_zero { 0 } else { *word };
+            }
+            let end = container.len();
+            let position = match kind {
+                ContainerKind::List => container.insert(end, 1).map(|()| end),
+                _ => container.claim(&words.rest[..key.len()]),
+            };
+            let slots = container.item_mut(position.map_err(|_| out_of_memory())?);
+            slots
+                .iter_mut()
+                .zip(words.buffers.drain(..).chain(words.rest.drain(..)))
+                .for_each(|(slot, word)| *slot = word);
+        }
+        let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
+        let original = Original {
+            buffer,
+            form: form.clone(),
+            length: container.len(),
+            words: container.words().to_vec(),
+        };
+        // SAFETY: the buffer is a new container, which nothing else has.
+        unsafe { *buffer.container() = container };
+        Ok(original)
+    }
+
+    fn fill(&mut self, value: &Bound<'py, PyAny>, form: &Form, words: &mut Words) -> PyResult<()> {
+        let misfit = || {
+            Err(PyTypeError::new_err(format!(
+                "a container of {form} cannot hold this {}",
+                value.get_type().name()?
+            )))
+        };
+        match form {
+            Form::Group(Group::Container(kind, _), _) => {
+                if kind_of(value).is_none_or(|own| own.0 != *kind) {
+                    return misfit();
+                }
+                let buffer = self.take_in(value, form)?.0 as u64;
+                words.buffers.push(buffer);
+                words.rest.push(buffer);
+                return Ok(());
+            }
+            Form::Choice(forms) if !forms.is_empty() => {
+                words.rest.push((!value.is_none()).into());
+                if !value.is_none() {
+                    return self.fill(value, &forms[1], words);
+                }
+                let layout = ItemLayout::of(&forms[1].holes());
+                words.buffers.extend(vec![0; layout.buffers]);
+                words.rest.extend(vec![0; layout.words - layout.buffers]);
+                return Ok(());
+            }
+            _ => {}
+        }
+        match (peel(value, 0, Lists::Boxed)?, form) {
+            (Layer::Leaf(Leaf::Number { dtype, parts, .. }), &Form::Number { dtype: wanted, .. })
+                if wanted.is_complex() || !dtype.is_complex() =>
+            {
+                words.rest.extend(
+                    &if dtype == wanted { parts } else { convert(dtype, parts, wanted)? }[..wanted.parts()],
+                );
+            }
+            (Layer::Leaf(Leaf::Array(array)), &Form::Array { ty, writable })
+                if (array.ty.dtype, array.ty.rank) == (ty.dtype, ty.rank)
+                    && [array.ty.layout, Layout::Strided].contains(&ty.layout)
+                    && (array.writable || !writable) =>
+            {
+                let unit = ty.dtype.part().bytes().ilog2();
+                words.buffers.push(Buffer::of_argument(self.arrays.len()).0 as u64);
+                words.rest.push(array.address() as u64);
+                words.rest.extend(array.object.shape().iter().map(|&extent| extent as u64));
+                words.rest.extend(array.object.strides().iter().map(|stride| (stride >> unit) as u64));
+                self.arrays.push(array);
+            }
+            (Layer::Str(text), Form::Group(Group::Symbol, _)) => {
+                words.rest.push(symbol(&text));
+                self.strings.entry(symbol(&text)).or_insert_with(|| text.into());
+            }
+            (Layer::Group(_, items), Form::Group(Group::Tuple | Group::Instance(_), forms))
+                if items.len() == forms.len() =>
+            {
+                items.iter().zip(forms).try_for_each(|(item, form)| self.fill(item, form, words))?;
+            }
+            (Layer::None, Form::None) => {}
+            _ => return misfit(),
+        }
+        Ok(())
+    }
+
+    /// What keeps an array's memory alive once the call has ended.
+    pub fn owner_of(&self, py: Python<'py>, buffer: Buffer) -> PyResult<Option<Bound<'py, PyAny>>> {
+        if let Some(owner) = self.objects.borrow().get(&buffer) {
+            return Ok(Some(owner.clone()));
+        }
+        // SAFETY: the call has ended, its heap is this one, and the map shows that this is the first time.
+        let Some(owned) = (unsafe { self.heap.borrow_mut().adopt(buffer) }) else { return Ok(None) };
+        let owner = Allocation(owned).into_bound_py_any(py)?;
+        self.objects.borrow_mut().insert(buffer, owner.clone());
+        Ok(Some(owner))
+    }
+}
+
+impl<'py> Assembler<'_, 'py> {
+    /// Brings the arguments that the call changed up to date.
+    pub fn write_back(&self, exchange: &Exchange<'py>) -> PyResult<()> {
+        for Original { buffer, form, length, words } in exchange.originals.values() {
+            // SAFETY: the exchange has a reference to it, and the call has ended.
+            let container = unsafe { &*buffer.container() };
+            if (container.len(), container.words()) != (*length, words) {
+                let items = self.items(container, parts_of(form).1)?;
+                let object = exchange.objects.borrow()[buffer].clone();
+                object.py().import("anyjit._objects")?.call_method1("refill", (object, items))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The Python value of the container in a buffer that compiled code gave.
+    pub fn container(&self, buffer: Buffer, form: &Form) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(known) =
+            self.exchange.and_then(|exchange| exchange.objects.borrow().get(&buffer).cloned())
+        {
+            return Ok(known);
+        }
+        // SAFETY: what gave the buffer has a reference to it, and is not running meanwhile.
+        let (container, (kind, item, is_declared)) = (unsafe { &*buffer.container() }, parts_of(form));
+        let py = self.dispatcher.py();
+        let (detail, items) = match item {
+            Form::Group(_, points) if kind == ContainerKind::Generator => {
+                let function = self.with_words(&[]).value(&points[0])?;
+                let kept = self.items(container, &points[container.state as usize])?;
+                ((function, container.state).into_bound_py_any(py)?, kept)
+            }
+            _ => {
+                let declared = PyWorld::new(py.None().into_bound(py))
+                    .forms_to_python(&[item.clone()][..is_declared.into()])?;
+                (declared, self.items(container, item)?)
+            }
+        };
+        let made =
+            py.import("anyjit._objects")?.call_method1("make_container", (kind.name(), detail, items))?;
+        self.exchange.inspect(|exchange| _ = exchange.objects.borrow_mut().insert(buffer, made.clone()));
+        Ok(made)
+    }
+
+    fn items(&self, container: &Container, form: &Form) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let (holes, mut words) = (form.holes(), Vec::new());
+        let layout = ItemLayout::of(&holes);
+        let item = |ordinal| {
+            let (mut buffers, mut rest) =
+                container.item(container.position(ordinal)).split_at(layout.buffers);
+            words.clear();
+            for &hole in &holes {
+                words.extend(
+                    buffers.split_off(..usize::from(matches!(hole, Type::Array(_)))).unwrap_or_default(),
+                );
+                words.extend(rest.split_off(..ItemLayout::words_of(hole)).unwrap_or_default());
+            }
+            self.with_words(&words).value(form)
+        };
+        (0..container.len()).map(item).collect()
+    }
+}

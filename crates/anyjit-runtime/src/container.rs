@@ -1,0 +1,229 @@
+//! The memory of lists, dicts, sets and generators. The compiler knows what the words of an item mean.
+//!
+//! A dict or a set keeps its items in the order of their insertion, and finds them through a hash table.
+//! Removing one leaves a gap, so an item's *position* may be beyond the count of those before it.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::{Buffer, Failure};
+
+/// The table's marks. Any other entry is a position.
+const FREE: usize = usize::MAX;
+const VACATED: usize = usize::MAX - 1;
+
+/// Compiled code reads the first two fields.
+#[repr(C)]
+#[derive(Default)]
+pub struct Container {
+    length: usize,
+    address: usize,
+    words: Vec<u64>,
+    /// The words in an item, how many of them are buffers, and how many after those are the key.
+    width: usize,
+    buffers: usize,
+    key: usize,
+    /// For each position in a dict or a set, whether it holds an item.
+    is_live: Vec<bool>,
+    table: Vec<usize>,
+    /// How many entries of the table are not free.
+    used: usize,
+    /// The live positions, once someone has asked for them while there are gaps.
+    order: OnceLock<Vec<usize>>,
+    /// For a dict or a set, a count of changes to its keys. For a generator, where it has stopped.
+    pub state: u64,
+}
+
+fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<(), Failure> {
+    let bytes = vector.len().saturating_add(more).saturating_mul(size_of::<T>());
+    vector.try_reserve(more).map_err(|_| Failure::OutOfMemory { bytes })
+}
+
+impl Container {
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    /// Says how its items are laid out. That may change only while it is empty.
+    #[inline]
+    pub fn lay_out(&mut self, width: usize, buffers: usize) {
+        (self.width, self.buffers) = (width, buffers);
+    }
+
+    pub fn item(&self, position: usize) -> &[u64] {
+        &self.words[position * self.width..][..self.width]
+    }
+
+    pub fn item_mut(&mut self, position: usize) -> &mut [u64] {
+        &mut self.words[position * self.width..][..self.width]
+    }
+
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
+    /// The position of the item that has this many before it.
+    pub fn position(&self, ordinal: usize) -> usize {
+        if self.is_live.len() <= self.length {
+            return ordinal;
+        }
+        self.order.get_or_init(|| (0..self.is_live.len()).filter(|&at| self.is_live[at]).collect())[ordinal]
+    }
+
+    /// The position of a dict's or a set's last item, which it must have.
+    pub fn last_position(&self) -> usize {
+        self.is_live.len() - 1
+    }
+
+    /// Opens this many items of zeros in a list.
+    #[inline]
+    pub fn insert(&mut self, at: usize, count: usize) -> Result<(), Failure> {
+        let (end, more) = (self.words.len(), count.saturating_mul(self.width));
+        reserve(&mut self.words, more)?;
+        self.words.resize(end + more, 0);
+        if at < self.length {
+            self.words[at * self.width..].rotate_right(more);
+        }
+        (self.length, self.address) = (self.length + count, self.words.as_mut_ptr() as usize);
+        Ok(())
+    }
+
+    /// Takes items out of a list, and hands over their references.
+    #[inline]
+    pub fn remove(&mut self, items: Range<usize>, release: impl FnMut(Buffer)) {
+        self.release_items(items.clone(), release);
+        self.words.drain(items.start * self.width..items.end * self.width);
+        self.length -= items.len();
+    }
+
+    pub fn clear(&mut self, release: impl FnMut(Buffer)) {
+        self.release_items(0..self.length.max(self.is_live.len()), release);
+        self.words.clear();
+        self.is_live.clear();
+        self.table.clear();
+        (self.length, self.used) = (0, 0);
+        self.note_change();
+    }
+
+    fn release_items(&mut self, items: Range<usize>, mut release: impl FnMut(Buffer)) {
+        let buffers = self.buffers;
+        for position in items.filter(|_| buffers > 0) {
+            let held = self.item_mut(position)[..buffers].iter_mut();
+            held.for_each(|word| release(Buffer(std::mem::take(word) as usize)));
+        }
+    }
+
+    fn note_change(&mut self) {
+        self.state += 1;
+        self.order.take();
+    }
+
+    fn key_at(&self, position: usize) -> &[u64] {
+        &self.item(position)[self.buffers..][..self.key]
+    }
+
+    /// The table's entry for a key, or else the one where it would go.
+    #[inline]
+    fn probe(&self, key: &[u64]) -> Result<usize, usize> {
+        let mix = |hash: u64, word: &u64| {
+            let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+            (product >> 64) as u64 ^ product as u64
+        };
+        let (mut entry, mut vacated) = (key.iter().fold(0x243f_6a88_85a3_08d3, mix) as usize, None);
+        loop {
+            entry &= self.table.len() - 1;
+            match self.table[entry] {
+                FREE => return Err(vacated.unwrap_or(entry)),
+                VACATED => vacated = vacated.or(Some(entry)),
+                position if self.key_at(position).iter().zip(key).all(|(a, b)| a == b) => return Ok(entry),
+                _ => {}
+            }
+            entry += 1;
+        }
+    }
+
+    #[inline]
+    pub fn find(&self, key: &[u64]) -> Option<usize> {
+        if self.is_empty() { None } else { self.probe(key).ok().map(|entry| self.table[entry]) }
+    }
+
+    /// The position of the item with this key. A new one has zeros for its value.
+    pub fn claim(&mut self, key: &[u64]) -> Result<usize, Failure> {
+        self.key = key.len();
+        if 2 * self.used.max(self.is_live.len()) >= self.table.len() {
+            self.rebuild()?;
+        }
+        let entry = match self.probe(key) {
+            Ok(entry) => return Ok(self.table[entry]),
+            Err(entry) => entry,
+        };
+        let (position, buffers) = (self.is_live.len(), self.buffers);
+        reserve(&mut self.is_live, 1)?;
+        self.insert(self.length, 1)?;
+        self.is_live.push(true);
+        self.item_mut(position)[buffers..][..key.len()].copy_from_slice(key);
+        self.used += usize::from(std::mem::replace(&mut self.table[entry], position) == FREE);
+        self.note_change();
+        Ok(position)
+    }
+
+    /// Takes the item at a live position out of a dict or a set.
+    pub fn discard(&mut self, position: usize, release: impl FnMut(Buffer)) {
+        if let Ok(entry) = self.probe(self.key_at(position)) {
+            self.table[entry] = VACATED;
+        }
+        self.release_items(position..position + 1, release);
+        (self.is_live[position], self.length) = (false, self.length - 1);
+        while self.is_live.pop_if(|is_live| !*is_live).is_some() {}
+        self.words.truncate(self.is_live.len() * self.width);
+        self.note_change();
+    }
+
+    /// Closes the gaps, and makes a table with room to grow.
+    #[cold]
+    fn rebuild(&mut self) -> Result<(), Failure> {
+        let (size, width, mut table) = ((3 * self.length + 8).next_power_of_two(), self.width, Vec::new());
+        reserve(&mut table, size)?;
+        table.resize(size, FREE);
+        for (to, from) in (0..self.is_live.len()).filter(|&at| self.is_live[at]).enumerate() {
+            self.words.copy_within(from * width..(from + 1) * width, to * width);
+        }
+        self.words.truncate(self.length * width);
+        self.is_live.retain(|&is_live| is_live);
+        (self.table, self.used) = (table, self.length);
+        self.order.take();
+        for position in 0..self.length {
+            let (Ok(entry) | Err(entry)) = self.probe(self.key_at(position));
+            self.table[entry] = position;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_keep_their_order_through_removals_and_growth() {
+        let (mut set, mut expected) = (Container::default(), Vec::new());
+        set.lay_out(1, 0);
+        for key in (0..5000u64).map(|step| step * step % 331) {
+            match set.find(&[key]) {
+                Some(position) => {
+                    set.discard(position, drop);
+                    expected.retain(|&other| other != key);
+                }
+                None => {
+                    set.claim(&[key]).unwrap();
+                    expected.push(key);
+                }
+            }
+            assert_eq!((0..set.len()).map(|at| set.item(set.position(at))[0]).collect::<Vec<_>>(), expected);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+"""Compiled generators, as Python sees them."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, Self
+
+from anyjit.lib import primitives as p
+
+_FINISHED = ""
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Generator:
+    """A generator function, where it has stopped, and the variables that it needs to go on.
+
+    The point is a string, so that each is a type of its own to the call that resumes there.
+    """
+
+    function: Any
+    point: str
+    kept: tuple[Any, ...]
+
+    def __repr__(self) -> str:
+        return f"<compiled generator {self.function.__qualname__}>"
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        if self.point == _FINISHED:
+            raise StopIteration
+        # An exception finishes a generator.
+        current = Generator(self.function, self.point, self.kept)
+        self.close()
+        found, after = _compiled_resume()(current)
+        self.point, self.kept = after.point, after.kept
+        if found is None:
+            raise StopIteration
+        return found[0]
+
+    def close(self) -> None:
+        self.point, self.kept = _FINISHED, ()
+
+
+@dataclasses.dataclass
+class Deferred:
+    """Something to loop over that is made afresh for each loop, such as a dict's keys."""
+
+    function: Any
+    args: tuple[Any, ...]
+
+
+def suspended(function: Any, state: int, items: list[tuple[Any, ...]]) -> Generator:
+    """The generator that the runtime describes so. Its state is 0 once it has finished."""
+    return Generator(function, str(state - 1), items[0]) if state else Generator(function, _FINISHED, ())
+
+
+def _resume(stopped: Any) -> Any:
+    generator = p.revive(stopped)
+    return p.advance(generator), generator
+
+
+@functools.cache
+def _compiled_resume() -> Callable[[Generator], Any]:
+    from anyjit._dispatcher import njit
+
+    return njit(_resume)
+
+
+def literal_unroll(container: Any) -> Any:
+    """Its argument. Loops over tuples are always unrolled, so their items may differ in type."""
+    return container

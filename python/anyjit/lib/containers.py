@@ -1,0 +1,261 @@
+"""Lists, dicts and sets that live in the runtime's memory, and so can be shared, nested and changed.
+
+The compiler calls these by name, for the syntax of subscripts and operators. The methods are in
+`list_methods.py`, `dicts.py` and `sets.py`. A dict's item is a key and a value, and a set's a tuple of a key.
+"""
+
+from anyjit._generators import Deferred
+from anyjit.lib import primitives as p
+
+
+def new_list(items=()):
+    made = p.new_container("list")
+    for item in items:
+        p.insert_at(made, len(made), item)
+    return made
+
+
+def box(plain):
+    """A container with the items of a plain list or dict."""
+    return dict(plain) if isinstance(plain, dict) else new_list(plain)
+
+
+def collect(target, *item):
+    """Adds one of a comprehension's items."""
+    if isinstance(target, list):
+        p.insert_at(target, len(target), item[0])
+    else:
+        p.put(target, item)
+
+
+def position_in(items, index, message):
+    index, count = p.index(index), len(items)
+    if (index < -count) | (index >= count):
+        raise IndexError(message)
+    return p.select(index < 0, index + count, index)
+
+
+def _chosen(items, index):
+    """The range of the positions that a slice picks."""
+    count, step = len(items), 1 if index.step is None else p.index(index.step)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    low = p.select(step < 0, -1, 0)
+
+    def bound(given, default):
+        if given is None:
+            return default
+        return min(max(p.index(given) + p.select(given < 0, count, 0), low), count + low)
+
+    first, last = p.select(step < 0, count - 1, 0), p.select(step < 0, -1, count)
+    return range(bound(index.start, first), bound(index.stop, last), step)
+
+
+def sliced(items, index):
+    return [items[at] for at in _chosen(items, index)]
+
+
+def found(table, key):
+    """The position of a key that must be there."""
+    at = p.find(table, key)
+    if at < 0:
+        raise KeyError(key)
+    return at
+
+
+def _require(items, classes, action):
+    if not isinstance(items, classes):
+        p.refuse(f"{p.describe(items)} does not support {action}", "use a list or a dict")
+
+
+def item_of(items, index):
+    _require(items, (list, dict), "subscripts")
+    if not p.is_container(items):
+        for key in items:
+            if key == index:
+                return items[key]
+        raise KeyError(index)
+    if isinstance(items, dict):
+        return p.item_at(items, found(items, index))[1]
+    if not isinstance(index, slice):
+        return p.item_at(items, position_in(items, index, "list index out of range"))
+    made = new_list()
+    for at in _chosen(items, index):
+        p.insert_at(made, len(made), p.item_at(items, at))
+    return made
+
+
+def store_item(items, index, value):
+    _require(items, (list, dict), "item assignment")
+    items = p.boxed(items)
+    if isinstance(items, dict):
+        p.put(items, (index, value))
+    elif isinstance(index, slice):
+        _store_slice(items, index, new_list(value))
+    else:
+        p.store_at(items, position_in(items, index, "list assignment index out of range"), value)
+
+
+def _store_slice(items, index, values):
+    places = _chosen(items, index)
+    if places.step == 1:
+        after = item_of(items, slice(max(places.start, places.stop), None))
+        p.method(items, "remove", places.start, len(items))
+        items.extend(values)
+        items.extend(after)
+        return
+    if len(values) != len(places):
+        raise ValueError(
+            f"attempt to assign sequence of size {len(values)} to extended slice of size {len(places)}"
+        )
+    for at in range(len(places)):
+        p.store_at(items, places.start + at * places.step, p.item_at(values, at))
+
+
+def delete_item(items, index):
+    _require(items, (list, dict), "item deletion")
+    items = p.boxed(items)
+    if isinstance(items, dict):
+        p.method(items, "discard", found(items, index))
+    elif isinstance(index, slice):
+        places, kept = _chosen(items, index), 0
+        for at in range(len(items)):
+            if at not in places:
+                p.store_at(items, kept, p.item_at(items, at))
+                kept += 1
+        p.method(items, "remove", kept, len(items))
+    else:
+        at = position_in(items, index, "list assignment index out of range")
+        p.method(items, "remove", at, at + 1)
+
+
+def contains(items, wanted):
+    if isinstance(items, Deferred) and items.function is keys_of:
+        return wanted in items.args[0]
+    if p.is_container(items) and isinstance(items, (dict, set)):
+        return p.find(items, wanted) >= 0
+    for item in items:
+        if item == wanted:
+            return True
+    return False
+
+
+def _entries(table, part):
+    """A sequence of `part(item)` for the items of a dict or a set, which must keep its keys meanwhile."""
+    state, count = p.method(table, "state"), len(table)
+
+    def check():
+        if p.method(table, "state") != state:
+            if isinstance(table, set):
+                raise RuntimeError("Set changed size during iteration")
+            if len(table) == count:
+                raise RuntimeError("dictionary keys changed during iteration")
+            raise RuntimeError("dictionary changed size during iteration")
+
+    def item(at):
+        check()
+        return part(p.item_at(table, p.method(table, "position", at)))
+
+    def step(at):
+        check()
+        return (part(p.item_at(table, p.method(table, "position", at))),) if at < count else None
+
+    return p.sequence(count, item, step)
+
+
+def keys_of(table):
+    return _entries(table, lambda item: item[0]) if p.is_container(table) else p.keys(table)
+
+
+def values_of(table):
+    if p.is_container(table):
+        return _entries(table, lambda item: item[1])
+    return tuple([table[key] for key in table])
+
+
+def pairs_of(table):
+    if p.is_container(table):
+        return _entries(table, lambda item: item)
+    return tuple([(key, table[key]) for key in table])
+
+
+def items_of(items):
+    """What a loop over a container goes through. One over a list sees the items that are added meanwhile."""
+    if isinstance(items, (dict, set)):
+        return keys_of(items)
+    if not isinstance(items, list):
+        return p.sequence(None, None, lambda _: p.advance(items))
+    return p.sequence(
+        len(items), lambda at: items[at], lambda at: (p.item_at(items, at),) if at < len(items) else None
+    )
+
+
+def _refuse_operands(symbol, a, b):
+    p.refuse(
+        f"`{symbol}` is not supported between {p.describe(a)} and {p.describe(b)}", "convert one of them"
+    )
+
+
+def _are(cls, a, b):
+    return isinstance(a, cls) and isinstance(b, cls)
+
+
+def repeated(items, count):
+    made = new_list()
+    for _ in range(count if len(items) else 0):
+        made.extend(items)
+    return made
+
+
+def operate(symbol, a, b):
+    if symbol == "*" and (isinstance(a, list) or isinstance(b, list)):
+        return repeated(a, b) if isinstance(a, list) else repeated(b, a)
+    if symbol == "&" and _are(set, a, b):
+        return a.intersection(b)
+    made = new_list(a) if isinstance(a, list) else dict(a) if isinstance(a, dict) else set(a)
+    if type(a) is not type(b):
+        _refuse_operands(symbol, a, b)
+    update(symbol, made, b)
+    return made
+
+
+def update(symbol, a, b):
+    a = p.boxed(a)
+    if isinstance(a, list) and symbol == "+":
+        a.extend(b)
+    elif isinstance(a, list) and symbol == "*":
+        a[:] = repeated(a, b)
+    elif symbol == "|" and (isinstance(a, dict) or _are(set, a, b)):
+        a.update(b)
+    elif _are(set, a, b) and symbol == "&":
+        a.intersection_update(b)
+    elif _are(set, a, b) and symbol == "-":
+        a.difference_update(b)
+    elif _are(set, a, b) and symbol == "^":
+        a.symmetric_difference_update(b)
+    else:
+        _refuse_operands(symbol, a, b)
+
+
+def _holds(symbol, a, b):
+    if symbol == "==":
+        return a == b
+    return a < b if symbol == "<" else a <= b if symbol == "<=" else a > b if symbol == ">" else a >= b
+
+
+def compare(symbol, a, b):
+    if _are(list, a, b):
+        for at in range(min(len(a), len(b))):
+            if a[at] != b[at]:
+                return symbol != "==" and bool(_holds(symbol, a[at], b[at]))
+        return _holds(symbol, len(a), len(b))
+    if _are(set, a, b):
+        return _holds(symbol, len(a), len(b)) and (b.issubset(a) if symbol in (">", ">=") else a.issubset(b))
+    if symbol != "==" or isinstance(a, Deferred) or isinstance(b, Deferred):
+        _refuse_operands(symbol, a, b)
+    if not _are(dict, a, b) or len(a) != len(b):
+        return False
+    for key in a:
+        if key not in b or a[key] != b[key]:
+            return False
+    return True

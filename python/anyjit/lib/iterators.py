@@ -1,0 +1,141 @@
+"""What loops go over, and the built-in functions that make or consume such things."""
+
+from types import GeneratorType
+
+from anyjit import literal_unroll
+from anyjit.lib import primitives as p
+from anyjit.lib.containers import items_of
+from anyjit.lib.operands import is_array
+from anyjit.lib.table import override
+
+
+def iterate(x):
+    """What the compiler calls for a value that is not already a tuple, a range or a sequence."""
+    if p.is_container(x):
+        return items_of(x)
+    if isinstance(x, dict):
+        return p.keys(x)
+    if isinstance(x, str):
+        return tuple([x[at] for at in range(len(x))])
+    if not is_array(x):
+        return _iterate_other(x)
+    if x.ndim == 0:
+        raise TypeError("iteration over a 0-d array")
+    return p.sequence(x.shape[0], lambda at: x[at])
+
+
+def _iterate_other(x):
+    if not p.is_record(x):
+        p.refuse(f"cannot iterate over {p.describe(x)}", "loop over a range, a tuple or an array")
+    return p.sequence(len(x), lambda at: x[at])
+
+
+def is_fixed(items):
+    return isinstance(items, (tuple, list))
+
+
+def is_stepped(items):
+    return p.step_of(items) is not None
+
+
+def item_at(items, at):
+    return items.start + at * items.step if isinstance(items, range) else items[at]
+
+
+def step(source, at):
+    """The item that follows `at` others, in a tuple, or `None` if there is none."""
+    items = p.iterable(source)
+    if is_stepped(items):
+        return p.step_of(items)(at)
+    return (item_at(items, at),) if len(items) > 0 and at < len(items) else None
+
+
+def _count(columns):
+    counts = [p.length(column) for column in columns]
+    return None if any([count is None for count in counts]) else min(counts)  # noqa: C419
+
+
+def _row(columns, at, row=()):
+    if len(row) == len(columns):
+        return row
+    found = step(columns[len(row)], at)
+    return None if found is None else _row(columns, at, (*row, found[0]))
+
+
+def _rows(columns, function):
+    """The sequence of `function(at, items)`, with an item from each column."""
+
+    def item(at):
+        return function(at, tuple([item_at(column, at) for column in columns]))
+
+    def next_item(at):
+        row = _row(columns, at)
+        return None if row is None else (function(at, tuple(row)),)
+
+    if all(is_fixed(column) for column in columns):
+        return tuple([item(at) for at in range(_count(columns))])
+    if any(is_stepped(column) for column in columns):
+        return p.sequence(_count(columns), item, next_item)
+    return p.sequence(_count(columns), item)
+
+
+@override(enumerate)
+def numbered(iterable, start=0):
+    return _rows([p.iterable(iterable)], lambda at, row: (p.index(start) + at, row[0]))
+
+
+@override(zip)
+def zipped(*iterables, strict=False):
+    columns = [p.iterable(iterable) for iterable in iterables]
+    if strict and columns and max([len(column) for column in columns]) != _count(columns):
+        p.refuse(
+            "zip(strict=True) is supported only for lengths known to be equal", "compare the lengths first"
+        )
+    return _rows(columns, lambda _, row: row) if columns else ()
+
+
+@override(map)
+def mapped(function, *iterables):
+    return _rows([p.iterable(iterable) for iterable in iterables], lambda _, row: function(*row))
+
+
+@override(filter)
+def filtered(function, iterable, /):
+    return [item for item in iterable if (item if function is None else function(item))]
+
+
+@override(reversed)
+def backwards(iterable, /):
+    items = p.iterable(iterable)
+    if is_fixed(items):
+        return items[::-1]
+    return p.sequence(len(items), lambda at: item_at(items, len(items) - 1 - at))
+
+
+def _one_by_one(items):
+    yield from items
+
+
+@override(iter)
+def iterator(items, /):
+    return items if isinstance(items, GeneratorType) else _one_by_one(items)
+
+
+@override(next)
+def following(items, default=..., /):
+    if not isinstance(items, GeneratorType):
+        p.refuse(
+            f"next() takes a generator or the result of iter(), not {p.describe(items)}",
+            "call iter() on it first; a generator expression is a list here",
+        )
+    found = p.advance(items)
+    if found is None:
+        if default is ...:
+            raise StopIteration
+        return default
+    return found[0]
+
+
+@override(literal_unroll)
+def unrolled(container):
+    return container
