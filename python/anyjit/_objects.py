@@ -14,7 +14,7 @@ MISSING: object = object()
 _DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
 # Their Python functions are compiled only through the library's entries.
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
-_PUBLIC_MODULES = {"_operator": "operator", "numpy.random.mtrand": "numpy.random"}
+_PUBLIC_MODULES = {"_operator": "operator", "_functools": "functools", "numpy.random.mtrand": "numpy.random"}
 
 
 class Unbound:
@@ -33,8 +33,8 @@ def name_of(thing: Any) -> str:
         return f"numpy.{name}" if getattr(np, name, None) is thing else name
     if isinstance(thing, _DESCRIPTORS):
         return f"{name_of(thing.__objclass__)}.{thing.__name__}"
-    if _is_numpy_random(thing):
-        return f"numpy.random.{thing.__name__}"
+    if module := _module_of_generator(thing):
+        return f"{module}.{thing.__name__}"
     if not isinstance(getattr(thing, "__qualname__", None), str):
         return name_of(type(thing))
     module = getattr(thing, "__module__", None) or "builtins"
@@ -86,9 +86,12 @@ def _is_foreign(function: types.FunctionType) -> bool:
     return package in _FOREIGN_PACKAGES
 
 
-def _is_numpy_random(thing: object) -> bool:
-    legacy = sys.modules.get("numpy.random.mtrand")
-    return legacy is not None and getattr(thing, "__self__", None) is legacy._rand
+def _module_of_generator(thing: object) -> str | None:
+    """Where this is a function of `random` or `np.random`, each of which is a hidden generator's method."""
+    for module, generator in (("numpy.random.mtrand", "_rand"), ("random", "_inst")):
+        if getattr(thing, "__self__", None) is getattr(sys.modules.get(module), generator, MISSING):
+            return _PUBLIC_MODULES.get(module, module)
+    return None
 
 
 def _fields_of(cls: type) -> list[str] | None:
@@ -107,7 +110,7 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         return type(value), [getattr(value, field) for field in fields]
     if isinstance(value, Unbound):
         return None, value.parts
-    if isinstance(value, types.MethodType) and not _is_numpy_random(value):
+    if isinstance(value, types.MethodType) and not _module_of_generator(value):
         return None, [value.__func__, value.__self__]
     if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
         return None, [getattr(np.ufunc, value.__name__), value.__self__]

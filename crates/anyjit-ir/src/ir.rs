@@ -233,11 +233,11 @@ pub struct Access {
 /// A service of the host's runtime. Arguments and results are `int64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
-    /// `() -> bits`: 32 bits of the serial random stream.
+    /// `(stream) -> bits`: 32 bits of a serial random stream, which is NumPy's for 0 and Python's for 1.
     RandomBits,
-    /// `(seed)`
+    /// `(seed, stream)`
     RandomSeed,
-    /// `(bits, keep) -> old bits`: swaps the normal variate kept between draws; NaN stands for none.
+    /// `(bits, stream) -> old bits`: swaps the normal variate kept between draws; NaN stands for none.
     RandomSpare,
     /// `() -> key`: the seed in the low half, and a count of the regions that drew in the high half.
     RandomRegion,

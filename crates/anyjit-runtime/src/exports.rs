@@ -4,7 +4,7 @@
 
 use std::cell::OnceCell;
 
-use crate::random::{STREAM, Stream};
+use crate::random::{self, STREAM, Stream};
 use crate::{Accelerator, Buffer, Call, Failure, lock, methods, pool, routines};
 
 /// What is left of the stack for the runtime and the embedder, once recursion is stopped.
@@ -164,17 +164,17 @@ extern "C" fn fetch(call: &Call, buffer: Buffer, low: usize, high: usize, writes
     on_device(call, |device| device.fetch(buffer, low..high, writes != 0, replaces != 0))
 }
 
-extern "C" fn random_bits(_: &Call, _: u64, _: u64) -> u64 {
-    STREAM.with_borrow_mut(Stream::bits).into()
+extern "C" fn random_bits(_: &Call, which: u64, _: u64) -> u64 {
+    random::stream(which).with_borrow_mut(Stream::bits).into()
 }
 
-extern "C" fn random_seed(_: &Call, seed: u64, _: u64) -> u64 {
-    STREAM.set(Stream::seeded(seed as u32));
+extern "C" fn random_seed(_: &Call, seed: u64, which: u64) -> u64 {
+    random::seed(which, seed);
     0
 }
 
-extern "C" fn random_spare(_: &Call, bits: u64, _: u64) -> u64 {
-    STREAM.with_borrow_mut(|stream| std::mem::replace(&mut stream.spare, bits))
+extern "C" fn random_spare(_: &Call, bits: u64, which: u64) -> u64 {
+    random::stream(which).with_borrow_mut(|stream| std::mem::replace(&mut stream.spare, bits))
 }
 
 extern "C" fn random_region(_: &Call, _: u64, _: u64) -> u64 {

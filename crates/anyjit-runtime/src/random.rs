@@ -1,7 +1,8 @@
-//! Each thread's serial random stream: MT19937, seeded as NumPy's legacy generator is.
+//! Each thread's serial random streams: MT19937, seeded as NumPy's legacy generator and as `random` are.
 
 use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
+use std::thread::LocalKey;
 
 const WORDS: usize = 624;
 const SHIFT: usize = 397;
@@ -17,9 +18,42 @@ pub(crate) struct Stream {
 
 thread_local! {
     pub(crate) static STREAM: RefCell<Stream> = RefCell::new(Stream::seeded(RandomState::new().hash_one(0) as u32));
+    static PYTHONS: RefCell<Stream> = RefCell::new(Stream::keyed(RandomState::new().hash_one(1)));
+}
+
+/// NumPy's stream for 0, and otherwise that of Python's `random`.
+pub(crate) fn stream(which: u64) -> &'static LocalKey<RefCell<Stream>> {
+    if which == 0 { &STREAM } else { &PYTHONS }
+}
+
+pub(crate) fn seed(which: u64, seed: u64) {
+    stream(which).set(if which == 0 { Stream::seeded(seed as u32) } else { Stream::keyed(seed) });
+    // Regions have one key for both modules, from whichever was seeded last.
+    STREAM.with_borrow_mut(|stream| (stream.seed, stream.regions) = ((seed ^ seed >> 32) as u32, 0));
 }
 
 impl Stream {
+    /// The reference generator's seeding by an array, here of the number's one or two words.
+    fn keyed(number: u64) -> Self {
+        let key = [number as u32, (number >> 32) as u32];
+        let key = &key[..1 + usize::from(key[1] != 0)];
+        let mut stream = Self::seeded(19_650_218);
+        let (words, mut at) = (&mut stream.words, 1);
+        for round in 0..2 * WORDS - 1 {
+            let (spread, part) = (words[at - 1] ^ (words[at - 1] >> 30), round % key.len());
+            words[at] = match round < WORDS {
+                true => (words[at] ^ spread.wrapping_mul(1_664_525)).wrapping_add(key[part]).wrapping_add(part as u32),
+                false => (words[at] ^ spread.wrapping_mul(1_566_083_941)).wrapping_sub(at as u32),
+            };
+            at += 1;
+            if at == WORDS {
+                (words[0], at) = (words[WORDS - 1], 1);
+            }
+        }
+        words[0] = 0x8000_0000;
+        stream
+    }
+
     pub fn seeded(seed: u32) -> Self {
         let mut words = [seed; WORDS];
         for at in 1..WORDS {

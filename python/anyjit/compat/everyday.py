@@ -22,8 +22,8 @@ def pndindex(*shape: Any) -> Any:
 
 
 def threading_layer() -> str:
-    """The name of Numba's layer that, like anyjit's pool, is safe under `fork` and on many threads."""
-    return "tbb"
+    """There is one pool, which is safe under `fork` and with callers on many threads."""
+    return "anyjit"
 
 
 def set_num_threads(count: int) -> None:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 import anyjit
 from anyjit import errors
 from anyjit.compat import everyday, refused
@@ -19,7 +21,7 @@ VERSION = (0, 61, 2)
 _LOW_LEVEL = tuple(
     f"numba.{name}"
     for name in """
-    core.base core.boxing core.callconv core.cgutils core.codegen core.compiler core.compiler_machinery
+    core.base core.boxing core.caching core.callconv core.cgutils core.codegen core.compiler core.compiler_machinery
     core.cpu core.datamodel core.imputils core.ir core.ir_utils core.lowering core.pythonapi core.runtime
     core.typeconv core.typing.arraydecl core.typing.templates core.unsafe core.untyped_passes cpython
     np.arrayobj np.arraymath np.linalg np.random np.unsafe parfors pycc
@@ -80,6 +82,7 @@ def _top() -> dict[str, object]:
         "get_parallel_chunksize": everyday.get_parallel_chunksize,
         "set_parallel_chunksize": everyday.set_parallel_chunksize,
         "generated_jit": refused.generated_jit,
+        "errors": module("numba.core.errors"),
         "deferred_type": refused.jitclass,
         "__all__": [name for name in anyjit.__all__ if name != "as_numba"],
     }
@@ -135,7 +138,7 @@ def _numpy_support() -> dict[str, object]:
     def is_nonelike(given: object) -> bool:
         return given is None or isinstance(given, anyjit.types.NoneType | anyjit.types.Omitted)
 
-    return {"is_nonelike": is_nonelike}
+    return {"is_nonelike": is_nonelike, "numpy_version": tuple(map(int, np.__version__.split(".")[:2]))}
 
 
 # For each module, the anyjit module that it passes names on to, and the members that it has beside those.
@@ -175,7 +178,7 @@ _SETTINGS = ("numba.config", "numba.core.config")
 # Packages name these types in `isinstance` and in their own extensions. No value here has one.
 _ABSENT_TYPES = frozenset(
     """
-    Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime NPTimedelta
+    ArrayCTypes Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime NPTimedelta
     NamedTuple NamedUniTuple NumPyRandomGeneratorType Opaque Record Sequence SimpleIteratorType SliceType
     StructRef UnicodeCharSeq
     """.split()

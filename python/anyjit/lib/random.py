@@ -30,18 +30,18 @@ def _halves(word):
     return p.cast(word, _UINT32), p.cast(word >> 32, _UINT32)
 
 
-def _next_words(count):
+def next_words(count, stream=0):
     """One or two words of 32 bits, as uint64. In a region, they are one draw."""
     if not p.in_region():
-        return tuple([p.cast(p.service("random_bits"), UINT64) for _ in range(count)])
+        return tuple([p.cast(p.service("random_bits", stream), UINT64) for _ in range(count)])
     key, iteration, draw = p.draw()
     return tuple(
         [p.cast(word, UINT64) for word in philox(_halves(iteration) + _halves(draw), _halves(key))[:count]]
     )
 
 
-def next_double():
-    high, low = _next_words(2)
+def next_double(stream=0):
+    high, low = next_words(2, stream)
     return p.cast(p.cast((high >> 5 << 26) | (low >> 6), INT64), FLOAT64) / 9007199254740992.0
 
 
@@ -52,9 +52,9 @@ def next_bounded(most):
     mask = p.binary("shr", ~p.cast(0, UINT64), p.unary("leading_zeros", most))
     while True:
         if most <= 0xFFFFFFFF:
-            value = _next_words(1)[0] & mask
+            value = next_words(1)[0] & mask
         else:
-            high, low = _next_words(2)
+            high, low = next_words(2)
             value = ((high << 32) | low) & mask
         if value <= most:
             return value
@@ -82,16 +82,16 @@ def check_not_negative(values, name):
         raise ValueError(f"{name} < 0")
 
 
-def _swap_spare(value):
+def swap_spare(value, stream=0):
     return p.bitcast(
-        p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64)), INT64), FLOAT64
+        p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64), stream), INT64), FLOAT64
     )
 
 
 def next_normal():
     """Marsaglia's polar method. The serial stream keeps its second variate for the next draw."""
     if not p.in_region():
-        spare = _swap_spare(np.nan)
+        spare = swap_spare(np.nan)
         if spare == spare:
             return spare
     while True:
@@ -101,7 +101,7 @@ def next_normal():
             break
     factor = np.sqrt(-2.0 * log(square) / square)
     if not p.in_region():
-        _swap_spare(factor * x)
+        swap_spare(factor * x)
     return factor * y
 
 
@@ -129,7 +129,7 @@ def seed(seed):
         p.refuse("np.random.seed cannot be called in a parallel region", "seed once, before the loop")
     if not 0 <= p.index(seed) <= 0xFFFFFFFF:
         raise ValueError("Seed must be between 0 and 2**32 - 1")
-    p.service("random_seed", seed)
+    p.service("random_seed", seed, 0)
 
 
 @override(np.random.random, np.random.random_sample, np.random.ranf, np.random.sample)

@@ -14,12 +14,12 @@ EXACT_ARITHMETIC = True
 _LARGEST_POISSON_MEAN = 9.223372006484771e18
 
 
-def _check_positive(values, name):
+def check_positive(values, name):
     if np.any(np.asarray(values) <= 0):
         raise ValueError(f"{name} <= 0")
 
 
-def _next_exponential():
+def next_exponential():
     return -log(1.0 - next_double())
 
 
@@ -30,9 +30,9 @@ def _next_above_zero():
             return value
 
 
-def _next_gamma(shape):
+def next_gamma(shape):
     if shape == 1:
-        return _next_exponential()
+        return next_exponential()
     if shape == 0 or shape != shape:
         return shape
     return _next_small_gamma(shape) if shape < 1 else _next_large_gamma(shape)
@@ -40,7 +40,7 @@ def _next_gamma(shape):
 
 def _next_small_gamma(shape):
     while True:
-        uniform, bound = next_double(), _next_exponential()
+        uniform, bound = next_double(), next_exponential()
         if uniform > 1 - shape:
             tail = -log((1 - uniform) / shape)
             uniform, bound = 1 - shape + shape * tail, bound + tail
@@ -67,8 +67,8 @@ def _next_large_gamma(shape):
 def _next_beta(a, b):
     """Jöhnk (1964) for small parameters."""
     if not (a <= 1 and b <= 1):
-        first = _next_gamma(a)
-        return first / (first + _next_gamma(b))
+        first = next_gamma(a)
+        return first / (first + next_gamma(b))
     while True:
         u, v = next_double(), next_double()
         x, y = power(u, 1 / a), power(v, 1 / b)
@@ -80,7 +80,7 @@ def _next_beta(a, b):
             return exp(x - log(exp(x) + exp(y)))
 
 
-def _next_poisson(mean):
+def next_poisson(mean):
     """Hörmann's transformed rejection (1993) for a large mean."""
     if mean < 10:
         count, limit, product = 0, exp(-mean), next_double() if mean > 0 else np.float64(0)
@@ -101,7 +101,7 @@ def _next_poisson(mean):
                 return int(k)
 
 
-def _next_binomial(trials, chance):
+def next_binomial(trials, chance):
     rare = p.select(chance <= 0.5, chance, 1 - chance)
     count = (
         _binomial_by_inversion(trials, rare) if trials * rare <= 30 else _binomial_by_rejection(trials, rare)
@@ -174,13 +174,13 @@ def _stirling_term(x):
 
 @override(np.random.standard_exponential)
 def standard_exponential(size=None):
-    return sample(_next_exponential, size)
+    return sample(next_exponential, size)
 
 
 @override(np.random.exponential)
 def exponential(scale=1.0, size=None):
     check_not_negative(scale, "scale")
-    return sample(lambda scale: scale * _next_exponential(), size, scale)
+    return sample(lambda scale: scale * next_exponential(), size, scale)
 
 
 @override(np.random.lognormal)
@@ -192,26 +192,26 @@ def lognormal(mean=0.0, sigma=1.0, size=None):
 @override(np.random.standard_gamma)
 def standard_gamma(shape, size=None):
     check_not_negative(shape, "shape")
-    return sample(_next_gamma, size, shape)
+    return sample(next_gamma, size, shape)
 
 
 @override(np.random.gamma)
 def gamma(shape, scale=1.0, size=None):
     check_not_negative(shape, "shape")
     check_not_negative(scale, "scale")
-    return sample(lambda shape, scale: scale * _next_gamma(shape), size, shape, scale)
+    return sample(lambda shape, scale: scale * next_gamma(shape), size, shape, scale)
 
 
 @override(np.random.chisquare)
 def chisquare(df, size=None):
-    _check_positive(df, "df")
-    return sample(lambda df: 2 * _next_gamma(df / 2), size, df)
+    check_positive(df, "df")
+    return sample(lambda df: 2 * next_gamma(df / 2), size, df)
 
 
 @override(np.random.standard_t)
 def standard_t(df, size=None):
-    _check_positive(df, "df")
-    return sample(lambda df: np.sqrt(df / 2) * next_normal() / np.sqrt(_next_gamma(df / 2)), size, df)
+    check_positive(df, "df")
+    return sample(lambda df: np.sqrt(df / 2) * next_normal() / np.sqrt(next_gamma(df / 2)), size, df)
 
 
 @override(np.random.standard_cauchy)
@@ -221,21 +221,21 @@ def standard_cauchy(size=None):
 
 @override(np.random.beta)
 def beta(a, b, size=None):
-    _check_positive(a, "a")
-    _check_positive(b, "b")
+    check_positive(a, "a")
+    check_positive(b, "b")
     return sample(_next_beta, size, a, b)
 
 
 @override(np.random.weibull)
 def weibull(a, size=None):
     check_not_negative(a, "a")
-    return sample(lambda a: a if a == 0 else power(_next_exponential(), 1 / a), size, a)
+    return sample(lambda a: a if a == 0 else power(next_exponential(), 1 / a), size, a)
 
 
 @override(np.random.pareto)
 def pareto(a, size=None):
-    _check_positive(a, "a")
-    return sample(lambda a: exp(_next_exponential() / a) - 1, size, a)
+    check_positive(a, "a")
+    return sample(lambda a: exp(next_exponential() / a) - 1, size, a)
 
 
 @override(np.random.rayleigh)
@@ -273,7 +273,7 @@ def poisson(lam=1.0, size=None):
         raise ValueError("lam < 0 or lam is NaN" if is_number(lam) else "lam < 0 or lam contains NaNs")
     if is_number(lam) and lam > _LARGEST_POISSON_MEAN:
         raise ValueError("lam value too large")
-    return sample(_next_poisson, size, lam, dtype=INT64)
+    return sample(next_poisson, size, lam, dtype=INT64)
 
 
 @override(np.random.binomial)
@@ -288,4 +288,4 @@ def _binomial(trials, chance, size):
         state = "is NaN" if is_number(trials) and is_number(chance) else "contains NaNs"
         raise ValueError(f"p < 0, p > 1 or p {state}")
     check_not_negative(trials, "n")
-    return sample(_next_binomial, size, trials, chance, dtype=INT64)
+    return sample(next_binomial, size, trials, chance, dtype=INT64)

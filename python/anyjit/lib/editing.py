@@ -1,0 +1,161 @@
+"""Arrays made from others by leaving out, putting in or rearranging elements, and operations on sets."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import INT64, is_number, kind, new_shape, replaced, size_of, with_axis
+from anyjit.lib.table import override
+
+
+def _along(arr, axis, edit):
+    a = np.asarray(arr)
+    return edit(a.ravel(), 0) if axis is None else with_axis(axis, a.ndim, lambda axis: edit(a, axis))
+
+
+@override(np.delete)
+def delete(arr, obj, axis=None):
+    def edit(a, axis):
+        keeps = np.ones(a.shape[axis], np.bool_)
+        keeps[obj if isinstance(obj, slice) or is_number(obj) else np.asarray(obj)] = False
+        return np.compress(keeps, a, axis)
+
+    return _along(arr, axis, edit)
+
+
+@override(np.insert)
+def insert(arr, obj, values, axis=None):
+    def edit(a, axis):
+        extent, before = a.shape[axis], (slice(None),) * axis
+        places = np.arange(extent)[obj] if isinstance(obj, slice) else np.array(obj).ravel()
+        if kind(places) not in "iu":
+            p.refuse("np.insert takes integer positions", "use np.flatnonzero of a mask")
+        new = np.array(values, a.dtype)
+        new = new[(None,) * (a.ndim - new.ndim) + (...,)]
+        new = np.moveaxis(new, 0, axis) if is_number(obj) else new
+        for place in places:
+            if not -extent <= place <= extent:
+                raise IndexError(f"index {place} is out of bounds for axis {axis} with size {extent}")
+        places = np.where(places < 0, places + extent, places).astype(INT64)
+        if len(places) == 1:
+            places = np.full(new.shape[axis], places[0])
+        places[np.argsort(places)] += np.arange(len(places))
+        result = p.alloc(replaced(a.shape, axis, extent + len(places)), a.dtype)
+        is_old = np.ones(result.shape[axis], np.bool_)
+        is_old[places] = False
+        result[before + (places,)] = new
+        result[before + (is_old,)] = a
+        return result
+
+    return _along(arr, axis, edit)
+
+
+@override(np.resize)
+def resize(a, shape):
+    flat, shape = np.ravel(a), new_shape(shape)
+    if len(flat) == 0:
+        return np.zeros(shape, flat.dtype)
+    return flat[np.arange(size_of(shape)) % len(flat)].reshape(shape)
+
+
+@override(np.rot90)
+def rot90(m, k=1, axes=(0, 1)):
+    a, (first, second) = np.asarray(m), axes
+    if k % 4 == 0:
+        return a[...]
+    if k % 4 == 2:
+        return np.flip(np.flip(a, first), second)
+    return np.swapaxes(np.flip(a, second if k % 4 == 1 else first), first, second)
+
+
+@override(np.trim_zeros)
+def trim_zeros(filt, trim="fb"):
+    if np.ndim(filt) != 1 or trim.lower() not in ("fb", "bf", "f", "b"):
+        p.refuse('np.trim_zeros takes one axis, and "f", "b" or "fb"', "trim with a slice")
+    start, stop = 0, len(filt)
+    while trim.lower() != "b" and start < stop and filt[start] == 0:
+        start += 1
+    while trim.lower() != "f" and start < stop and filt[stop - 1] == 0:
+        stop -= 1
+    return filt[start:stop]
+
+
+@override(np.extract)
+def extract(condition, arr):
+    return np.ravel(arr)[np.flatnonzero(condition)]
+
+
+@override(np.select)
+def select(condlist, choicelist, default=0):
+    conditions, choices = tuple(condlist), tuple(choicelist)
+    if len(conditions) != len(choices):
+        raise ValueError("list of cases must be same length as list of conditions")
+    if not conditions:
+        raise ValueError("select with an empty condition list is not possible")
+    result = p.convert(default, p.result_type(*choices, default)) if is_number(default) else default
+    for condition, choice in zip(conditions[::-1], choices[::-1]):
+        if kind(condition) != "b":
+            p.refuse("np.select takes conditions that hold booleans", "compare with 0")
+        result = np.where(condition, choice, result)
+    return result
+
+
+@override(np.diagflat)
+def diagflat(v, k=0):
+    return np.diag(np.ravel(v), k)
+
+
+def _matrix_shape(arr):
+    if arr.ndim != 2:
+        raise ValueError("input array must be 2-d")
+    return arr.shape
+
+
+@override(np.tril_indices_from)
+def tril_indices_from(arr, k=0):
+    rows, columns = _matrix_shape(arr)
+    return np.tril_indices(rows, k, columns)
+
+
+@override(np.triu_indices_from)
+def triu_indices_from(arr, k=0):
+    rows, columns = _matrix_shape(arr)
+    return np.triu_indices(rows, k, columns)
+
+
+@override(np.asarray_chkfinite)
+def asarray_chkfinite(a, dtype=None):
+    a = np.asarray(a, dtype)
+    if not np.all(np.isfinite(a)):
+        raise ValueError("array must not contain infs or NaNs")
+    return a
+
+
+def _merged(first, second, assume_unique):
+    parts = [np.ravel(each) if assume_unique else np.unique(each) for each in (first, second)]
+    return np.sort(np.concatenate(parts))
+
+
+@override(np.union1d)
+def union1d(ar1, ar2):
+    return np.unique(np.concatenate((np.ravel(ar1), np.ravel(ar2))))
+
+
+@override(np.intersect1d)
+def intersect1d(ar1, ar2, assume_unique=False):
+    both = _merged(ar1, ar2, assume_unique)
+    return both[:-1][both[1:] == both[:-1]]
+
+
+@override(np.setxor1d)
+def setxor1d(ar1, ar2, assume_unique=False):
+    both = _merged(ar1, ar2, assume_unique)
+    is_alone = np.ones(len(both), np.bool_)
+    is_alone[1:] &= both[1:] != both[:-1]
+    is_alone[:-1] &= both[1:] != both[:-1]
+    return both[is_alone]
+
+
+@override(np.setdiff1d)
+def setdiff1d(ar1, ar2, assume_unique=False):
+    own = np.ravel(ar1) if assume_unique else np.unique(ar1)
+    return own[np.isin(own, ar2, invert=True)]

@@ -1,0 +1,84 @@
+"""Views that see an array's memory with other strides, or as another type."""
+
+import numpy as np
+from numpy.lib import stride_tricks
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import as_shape, is_array, new_shape, normal_axis, real_type, replaced
+from anyjit.lib.table import override
+
+
+@override(np.ndarray.view)
+def view(a, dtype=None):
+    dtype = a.dtype if dtype is None else p.as_dtype(dtype)
+    if "b" in (dtype.kind, a.dtype.kind) and a.dtype.kind != "b":
+        p.refuse("numbers cannot be viewed as booleans in compiled code", "compare them with 0")
+    old, new = a.dtype.itemsize, dtype.itemsize
+    if not is_array(a):
+        if old != new or "c" in (dtype.kind, a.dtype.kind):
+            p.refuse(f"a scalar of {a.dtype} cannot be viewed as {dtype}", "use a real type of its size")
+        return p.cast(a, dtype) if a.dtype.kind == "b" else p.bitcast(a, dtype)
+    shape, strides = a.shape, a.strides
+    if old != new:
+        if a.ndim == 0:
+            raise ValueError(
+                "Changing the dtype of a 0d array is only supported if the itemsize is unchanged"
+            )
+        if strides[-1] != old and shape[-1] != 1 and a.size != 0:
+            raise ValueError("To change to a dtype of a different size, the last axis must be contiguous")
+        if shape[-1] * old % new:
+            raise ValueError(
+                "When changing to a larger dtype, its size must be a divisor of the total size in bytes "
+                "of the last axis of the array."
+            )
+        shape, strides = shape[:-1] + (shape[-1] * old // new,), strides[:-1] + (new,)
+    return p.restride(a, 0, shape, None if p.layout(a) == "C" else _in_parts(strides, dtype), dtype)
+
+
+def _in_parts(strides, dtype):
+    for stride in strides:
+        if stride % real_type(dtype).itemsize:
+            raise ValueError("compiled code needs strides that are whole numbers of elements")
+    return tuple([stride // real_type(dtype).itemsize for stride in strides])
+
+
+@override(stride_tricks.as_strided)
+def as_strided(x, shape=None, strides=None, subok=False, writeable=True):
+    a = np.asarray(x)
+    shape = a.shape if shape is None else new_shape(shape)
+    if strides is None:
+        p.refuse("as_strided needs `strides` in compiled code", "pass them, or use reshape")
+    if len(strides) != len(shape):
+        raise ValueError("mismatch in length of strides and shape")
+    window = p.restride(a, 0, shape, _in_parts(as_shape(strides), a.dtype), a.dtype)
+    return window if writeable else p.read_only(window)
+
+
+@override(stride_tricks.sliding_window_view)
+def sliding_window_view(x, window_shape, axis=None, *, subok=False, writeable=False):
+    a, widths = np.asarray(x), as_shape(window_shape)
+    axes = (
+        tuple(range(a.ndim)) if axis is None else [p.known(normal_axis(at, a.ndim)) for at in as_shape(axis)]
+    )
+    if len(axes) != len(widths):
+        raise ValueError("Must provide matching length window_shape and axis")
+    shape, strides = a.shape, p.strides(a)
+    for at, width in zip(axes, widths):
+        if width < 0:
+            raise ValueError("`window_shape` cannot contain negative values")
+        if width > shape[at]:
+            raise ValueError("window shape cannot be larger than input array shape")
+        shape, strides = replaced(shape, at, shape[at] - width + 1), strides + (strides[at],)
+    window = p.restride(a, 0, shape + widths, strides, a.dtype)
+    return window if writeable else p.read_only(window)
+
+
+@override(np.broadcast_shapes)
+def broadcast_shapes(*shapes):
+    return p.broadcast_shapes((), *[new_shape(shape) for shape in shapes])
+
+
+@override(np.broadcast_arrays)
+def broadcast_arrays(*args, subok=False):
+    shape = p.broadcast_shapes((), *[np.shape(each) for each in args])
+    return tuple([np.broadcast_to(each, shape) for each in args])
