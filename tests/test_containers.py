@@ -96,7 +96,7 @@ def counts(n):
         seen[key] = seen.get(key, 0) + 1
         if i % 5 == 0:
             del seen[key]
-    rows = [(key, value) for key, value in seen.items()]
+    rows = [(value, key) for key, value in seen.items()]
     return rows, list(seen.values()), (9, 9) in seen, seen.pop((9, 9), -1), seen.popitem(), len(seen.keys())
 
 

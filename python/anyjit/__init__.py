@@ -15,6 +15,7 @@ from anyjit.types import __all__ as _types
 
 if TYPE_CHECKING:
     from anyjit import extending
+    from anyjit._foreign import carray, farray
     from anyjit._generators import literal_unroll
     from anyjit._guvectorize import guvectorize
     from anyjit._stencil import stencil
@@ -29,6 +30,8 @@ __version__ = "0.1.0"
 # Where each name is that is imported at its first use, which keeps `import anyjit` quick.
 _LAZY = {
     "as_numba": "compat",
+    "carray": "_foreign",
+    "farray": "_foreign",
     "from_dtype": "_typeof",
     "guvectorize": "_guvectorize",
     "jitclass": "compat.refused",
@@ -48,10 +51,12 @@ __all__ = [
     "DeviceContext",
     "Dispatcher",
     "as_numba",
+    "carray",
     "config",
     "device_context",
     "devices",
     "extending",
+    "farray",
     "from_dtype",
     "get_num_threads",
     "get_thread_id",

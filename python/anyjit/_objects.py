@@ -108,6 +108,14 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     """A record's class and fields, or no class and a bound method's function and instance."""
     if (fields := _fields_of(type(value))) is not None:
         return type(value), [getattr(value, field) for field in fields]
+    if isinstance(value, np.ndarray | np.void | np.dtype) and getattr(value, "dtype", value).names:
+        from anyjit import _records
+
+        return _records.take_apart(value)
+    if is_c_function(value):
+        from anyjit import _foreign
+
+        return _foreign.take_apart(value)
     if isinstance(value, Unbound):
         return None, value.parts
     if isinstance(value, types.MethodType) and not _module_of_generator(value):
@@ -115,6 +123,10 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
         return None, [getattr(np.ufunc, value.__name__), value.__self__]
     return None
+
+
+def is_c_function(value: object) -> bool:
+    return "_ctypes" in sys.modules and isinstance(value, sys.modules["_ctypes"].CFuncPtr)
 
 
 def _listed(count: int, storage: Any, sample: Any) -> list[object]:
@@ -149,6 +161,8 @@ def refill(container: Any, items: list[Any]) -> None:
 
 def put_together(kind: str, detail: Any, items: list[Any]) -> object:
     match kind:
+        case "instance" if detail.__module__ == "anyjit._records":
+            return sys.modules[detail.__module__].put_together(detail, items)
         case "instance" if hasattr(detail, "__dataclass_fields__"):
             # Its fields already have their final values, so `__init__` must not run again.
             record = object.__new__(detail)

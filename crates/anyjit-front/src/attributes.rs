@@ -13,10 +13,10 @@ impl<'a> Evaluator<'a> {
             Val::Object(object) => self.look_up(Question::Attribute(object.clone(), name.into()))?,
             _ => match self.own_attribute(base, name)? {
                 Some(val) => Some(val),
-                None => match self.class_attribute(base, name)? {
-                    None if base.is_record() => Some(self.get_item(base, &Val::str(name))?),
-                    found => found,
-                },
+                None if base.is_record() => {
+                    Some(self.on_records("attribute_of", [base.clone(), Val::str(name)])?)
+                }
+                None => self.class_attribute(base, name)?,
             },
         };
         let missing =
@@ -66,6 +66,11 @@ impl<'a> Evaluator<'a> {
             },
             _ => return Ok(None),
         }))
+    }
+
+    /// Calls one of the functions in the library that give structured arrays their meaning.
+    pub fn on_records(&mut self, name: &str, args: impl IntoIterator<Item = Val<'a>>) -> Outcome<Val<'a>> {
+        self.call_named(&format!("anyjit.lib.records.{name}"), Arguments::of(args))
     }
 
     pub fn class_of(&mut self, val: &Val<'a>) -> Outcome<Object> {

@@ -22,6 +22,7 @@ impl<'a> Evaluator<'a> {
                     Selection::View(value) => Val::Array(Array { value, ..*array }),
                 })
             }
+            _ if base.is_record() => self.on_records("item_of", [base.clone(), index.clone()]),
             _ if base.as_container().is_some() => self.in_library("item_of", [base.clone(), index.clone()]),
             (Val::Group(Group::Dict(_), _), Val::Group(Group::Symbol, _)) => {
                 self.in_library("item_of", [base.clone(), index.clone()])
@@ -76,6 +77,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn set_item(&mut self, base: &Val<'a>, index: &Val<'a>, val: Val<'a>) -> Outcome<()> {
+        if base.is_record() {
+            return self.on_records("store_item", [base.clone(), index.clone(), val]).map(drop);
+        }
         if base.as_container().is_some() || base.as_unboxed().is_some() {
             return self.in_library("store_item", [base.clone(), index.clone(), val]).map(drop);
         }

@@ -80,6 +80,7 @@ impl<'a> Evaluator<'a> {
             {
                 self.call_named("anyjit.lib.lists.repeated", Arguments::of([list.clone(), count.clone()]))
             }
+            _ if a.is_record() || b.is_record() => self.call_named(&name, Arguments::of([a, b])),
             (Operator::Add, _, _) if is_text(&a) && is_text(&b) => Ok(concatenate(vec![a, b])),
             (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y))
                 if group == other =>
@@ -199,7 +200,7 @@ impl<'a> Evaluator<'a> {
         if a.is_library_record() || b.is_library_record() {
             return self.refuse_operands(op.as_str(), a, b);
         }
-        let has_array = [a, b].iter().any(|val| matches!(val, Val::Array(_)));
+        let has_array = [a, b].iter().any(|val| matches!(val, Val::Array(_)) || val.is_record());
         match native {
             _ if has_array || is_numeric(a) && is_numeric(b) => {
                 self.call_named(name, Arguments::of([a.clone(), b.clone()]))

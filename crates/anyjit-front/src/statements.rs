@@ -117,6 +117,12 @@ impl<'a> Evaluator<'a> {
             return self.change_list(slot, "extend", Arguments::of([more])).map(drop);
         }
         let place = match &*stmt.target {
+            Expr::Attribute(field)
+                if let base = self.eval(&field.value)?
+                    && base.is_record() =>
+            {
+                Some((base, Val::str(&field.attr)))
+            }
             Expr::Subscript(item) => Some((self.eval(&item.value)?, self.eval(&item.slice)?)),
             _ => None,
         };
@@ -125,6 +131,10 @@ impl<'a> Evaluator<'a> {
             Some((base, index)) => self.get_item(base, index)?,
             None => self.eval(&stmt.target)?,
         };
+        if old.is_record() && place.is_none() {
+            let cause = "a field that is not aligned cannot be updated through a variable";
+            return self.refuse(cause, "make the dtype with align=True");
+        }
         let operand = self.eval(&stmt.value)?;
         self.at(stmt);
         let new = self.operate_in_place(stmt.op, old.clone(), operand)?;

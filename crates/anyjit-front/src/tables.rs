@@ -38,6 +38,12 @@ impl<'a> Evaluator<'a> {
                 *val = self.unwrap(val.clone())?;
             }
         }
+        if ["numpy.", "operator."].iter().any(|module| callee.name.starts_with(module))
+            && arguments.all().any(Val::is_record)
+        {
+            return self
+                .call_named("anyjit.lib.records.apply", arguments.with_first(Val::Object(callee.clone())));
+        }
         if self.follows_numba() {
             self.type_arguments(&callee.name, &mut arguments.positional);
             if let ObjectKind::Ufunc { inputs: 2 } = callee.kind

@@ -140,6 +140,9 @@ fn array<'py>(object: &Bound<'py, PyUntypedArray>) -> PyResult<Layer<'py>> {
     let usual = TYPE_NUMBERS
         .iter()
         .position(|&number| number as i32 == descr.type_num && descr.byteorder as u8 != b'>');
+    if usual.is_none() && object.dtype().has_fields() {
+        return taken_apart(object, 0);
+    }
     let dtype = usual.map_or_else(|| dtype_of(&object.dtype()), |at| Ok(DType::ALL[at]))?;
     if flags & npyffi::NPY_ARRAY_ALIGNED == 0 {
         return unsupported(object, "an array that is not aligned".into(), "pass a copy of it");
@@ -213,6 +216,15 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyR
     let is_numpy = |class| unsafe {
         pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), npyffi::get_type_object(py, class)) != 0
     };
+    let dtype = match value.cast::<PyArrayDescr>() {
+        Ok(dtype) => Some(dtype.clone()),
+        _ if is_numpy(NpyTypes::PyVoidArrType_Type) => Some(value.getattr("dtype")?.cast_into()?),
+        _ => value.cast::<PyUntypedArray>().ok().map(|array| array.dtype()),
+    };
+    let is_masked = || value.hasattr("_mask").unwrap_or(false);
+    if dtype.is_some_and(|dtype| dtype.has_fields()) && !is_masked() {
+        return taken_apart(value, depth);
+    }
     if let Ok(object) = value.cast::<PyUntypedArray>() {
         if !value.get_type().is(py.import("numpy")?.getattr("memmap")?) {
             return unsupported(
@@ -223,14 +235,7 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyR
         }
         return array(object);
     }
-    let items = |shape, items: Vec<Bound<'py, PyAny>>| match items.len() <= MAX_ITEMS && depth < MAX_DEPTH {
-        true => Ok(Layer::Group(shape, items)),
-        false => unsupported(
-            value,
-            format!("a {} of over {MAX_ITEMS} items or {MAX_DEPTH} levels", value.get_type().name()?),
-            "use an array",
-        ),
-    };
+    let items = |shape, items| group(value, depth, shape, items);
     let attributes =
         |names: &[&str]| names.iter().map(|name| value.getattr(name)).collect::<PyResult<Vec<_>>>();
     match () {
@@ -272,17 +277,31 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyR
             format!("a {} whose items differ in type", value.get_type().name()?),
             "give them one type",
         ),
-        _ => match py
-            .import("anyjit._objects")?
-            .call_method1("take_apart", (value,))?
-            .extract::<Option<(Bound<PyAny>, _)>>()?
-        {
-            Some((class, parts)) => {
-                items(if class.is_none() { Shape::Method } else { Shape::Instance(class) }, parts)
-            }
-            None => Ok(Layer::Object),
-        },
+        _ => taken_apart(value, depth),
     }
+}
+
+/// A record, a method or anything else that the Python half of the package knows the parts of.
+#[cold]
+fn taken_apart<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+    let found = value.py().import("anyjit._objects")?.call_method1("take_apart", (value,))?;
+    let Some((class, parts)) = found.extract::<Option<(Bound<PyAny>, _)>>()? else {
+        return Ok(Layer::Object);
+    };
+    group(value, depth, if class.is_none() { Shape::Method } else { Shape::Instance(class) }, parts)
+}
+
+fn group<'py>(
+    value: &Bound<'py, PyAny>,
+    depth: u32,
+    shape: Shape<'py>,
+    items: Vec<Bound<'py, PyAny>>,
+) -> PyResult<Layer<'py>> {
+    if items.len() <= MAX_ITEMS && depth < MAX_DEPTH {
+        return Ok(Layer::Group(shape, items));
+    }
+    let what = format!("a {} of over {MAX_ITEMS} items or {MAX_DEPTH} levels", value.get_type().name()?);
+    unsupported(value, what, "use an array, or a list whose items have one type")
 }
 
 /// Words that are equal exactly when the values' forms are, and the leaves that fill those.

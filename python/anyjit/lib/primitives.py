@@ -215,8 +215,8 @@ def iterable(value):
 def sequence(count, item, step=None):
     """The items `item(0)`, `item(1)` and so on, made as a loop asks for them. The library may index it.
 
-    With `step`, a loop calls `step(0)`, `step(1)` and so on instead, for each item in a tuple and then `None`.
-    The other two may then be `None`.
+    With `step`, a loop calls `step(0)`, `step(1)` and so on instead. That gives each item in a tuple, and
+    then `None`. The other two may then be `None`.
     """
 
 

@@ -1,0 +1,87 @@
+"""Structured arrays, as the compiler takes them: their bytes, and a class that says where each field is."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from anyjit.errors import TypingError
+
+
+@dataclasses.dataclass
+class Records:
+    """A structured array or one record. The last axis of the bytes runs along a record."""
+
+    raw_bytes: np.ndarray[Any, Any]
+    raw_layout: Any
+
+
+@dataclasses.dataclass
+class RecordType:
+    """A structured dtype."""
+
+    raw_layout: Any
+
+
+@functools.cache
+def layout_of(dtype: np.dtype[Any], is_aligned: bool) -> type:
+    """What compiled code reads of a dtype, as constants. One with no fields is a column of numbers."""
+    if dtype.hasobject:
+        raise TypingError(
+            f"the dtype {dtype} is not supported in compiled code\nhelp: it must hold no objects"
+        )
+    fields = {}
+    for name, (own, offset, *_) in (dtype.fields or {}).items():
+        base = own.base
+        fits = is_aligned and offset % base.alignment == 0 and dtype.itemsize % base.alignment == 0
+        if base.names or (base.kind in "biufc" and base.isnative and base.char not in "egG"):
+            fields[name] = (offset, layout_of(base, fits), own.shape)
+    members = {
+        "original": staticmethod(lambda: dtype),
+        "names": dtype.names,
+        "fields": fields,
+        "itemsize": dtype.itemsize,
+        "is_aligned": is_aligned,
+        "number": None if dtype.names else dtype,
+    }
+    return type(f"{dtype}{'' if is_aligned else ', not aligned'}", (), members)
+
+
+def take_apart(value: Any) -> tuple[type, list[object]]:
+    if isinstance(value, np.dtype):
+        return RecordType, [layout_of(value, True)]
+    if isinstance(value, np.void):
+        value = np.frombuffer(value.data, value.dtype).reshape(()) if value.base is None else _view_of(value)
+    array = np.asarray(value)
+    raw = array[..., None].view(np.uint8)
+    steps = (array.ctypes.data, *array.strides)
+    alignment = _alignment(array.dtype)
+    is_aligned = all(step % alignment == 0 for step in steps) or array.dtype.itemsize % alignment != 0
+    return Records, [raw, layout_of(array.dtype, is_aligned and array.ctypes.data % alignment == 0)]
+
+
+def _view_of(record: Any) -> np.ndarray[Any, Any]:
+    """A record that is part of an array, as an array with no axes that shares its memory."""
+    return np.asarray(_Window(record))
+
+
+class _Window:
+    def __init__(self, record: Any) -> None:
+        self.record, self.__array_interface__ = record, record.__array_interface__
+
+
+def _alignment(dtype: np.dtype[Any]) -> int:
+    return max(
+        (_alignment(field[0].base) for field in (dtype.fields or {}).values()), default=dtype.alignment
+    )
+
+
+def put_together(cls: type, parts: list[Any]) -> object:
+    dtype = parts[-1].original()
+    if cls is RecordType:
+        return dtype
+    array = parts[0].view(dtype)[..., 0]
+    return array if array.ndim else array[()]
