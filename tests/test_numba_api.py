@@ -168,3 +168,14 @@ def test_what_is_left_out_is_refused_by_name_at_use():
 
 def test_every_module_of_the_layout_can_be_made():
     assert [layout.module(name).__name__ for name in layout._MODULES] == list(layout._MODULES)
+
+
+def test_a_subclass_is_a_plain_array_only_under_numbas_rules():
+    class Labelled(np.ndarray):
+        pass
+
+    a = np.arange(3).view(Labelled)
+    assert_same(njit(lambda a: a + 1, promotion="numba")(a), np.arange(1, 4))
+    for function, argument in [(njit(lambda a: a), a), (njit(lambda a: a, promotion="numba"), np.ma.ones(1))]:
+        with pytest.raises(TypingError, match="array subclass"):
+            function(argument)

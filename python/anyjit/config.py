@@ -32,7 +32,16 @@ NUMBA_DEFAULT_NUM_THREADS: int = len(os.sched_getaffinity(0))
 # How many threads each thread's regions start with. Use `set_num_threads` to change that.
 NUMBA_NUM_THREADS: int = _number("NUM_THREADS", 1, _core.MAX_THREADS) or NUMBA_DEFAULT_NUM_THREADS
 
-# Programs read and set these. There is one thread pool and no CUDA simulator, so they change nothing.
+# Programs read and set these. They belong to Numba's own machinery, and change nothing here.
+CPU_FEATURES: str | None = None
+CPU_NAME: str | None = None
+CUDA_LOW_OCCUPANCY_WARNINGS: int = 0
+DEBUG: int = 0
+DISABLE_CUDA: int = 1
+DISABLE_INTEL_SVML: int = 1
+DISABLE_PERFORMANCE_WARNINGS: int = 0
+OPT: int = 3
+USING_SVML: bool = False
 THREADING_LAYER: str = "default"
 THREADING_LAYER_PRIORITY: list[str] = []
 ENABLE_CUDASIM: int = 0

@@ -95,8 +95,8 @@ impl Dispatcher {
                 .try_for_each(|value| scan.add(&value?, 0)),
         };
         if let Err(refusal) = scanned {
-            let retry = py.import("anyjit._unaligned")?;
-            return retry.call_method1("call_on_copies", (this, args, kwargs, refusal));
+            let retry = py.import("anyjit._adapting")?;
+            return retry.call_method1("call_adapted", (this, args, kwargs, refusal));
         }
         let context = Context::current(py)?;
         context.iter().for_each(|context| scan.add_word(u8::MAX, context.get().key));

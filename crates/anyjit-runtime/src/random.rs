@@ -42,7 +42,9 @@ impl Stream {
         for round in 0..2 * WORDS - 1 {
             let (spread, part) = (words[at - 1] ^ (words[at - 1] >> 30), round % key.len());
             words[at] = match round < WORDS {
-                true => (words[at] ^ spread.wrapping_mul(1_664_525)).wrapping_add(key[part]).wrapping_add(part as u32),
+                true => (words[at] ^ spread.wrapping_mul(1_664_525))
+                    .wrapping_add(key[part])
+                    .wrapping_add(part as u32),
                 false => (words[at] ^ spread.wrapping_mul(1_566_083_941)).wrapping_sub(at as u32),
             };
             at += 1;

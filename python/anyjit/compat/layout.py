@@ -21,10 +21,10 @@ VERSION = (0, 61, 2)
 _LOW_LEVEL = tuple(
     f"numba.{name}"
     for name in """
-    core.base core.boxing core.caching core.callconv core.cgutils core.codegen core.compiler core.compiler_machinery
-    core.cpu core.datamodel core.imputils core.ir core.ir_utils core.lowering core.pythonapi core.runtime
-    core.typeconv core.typing.arraydecl core.typing.templates core.unsafe core.untyped_passes cpython
-    np.arrayobj np.arraymath np.linalg np.random np.unsafe parfors pycc
+    core.base core.boxing core.caching core.callconv core.cgutils core.codegen core.compiler
+    core.compiler_machinery core.cpu core.datamodel core.imputils core.ir core.ir_utils core.lowering
+    core.pythonapi core.runtime core.typeconv core.typing.arraydecl core.typing.templates core.unsafe
+    core.untyped_passes cpython np.arrayobj np.arraymath np.linalg np.random np.unsafe parfors pycc
     """.split()
 )
 
@@ -178,9 +178,9 @@ _SETTINGS = ("numba.config", "numba.core.config")
 # Packages name these types in `isinstance` and in their own extensions. No value here has one.
 _ABSENT_TYPES = frozenset(
     """
-    ArrayCTypes Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime NPTimedelta
-    NamedTuple NamedUniTuple NumPyRandomGeneratorType Opaque Record Sequence SimpleIteratorType SliceType
-    StructRef UnicodeCharSeq
+    ArrayCTypes Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime
+    NPTimedelta NamedTuple NamedUniTuple NumPyRandomGeneratorType Opaque Record Sequence SimpleIteratorType
+    SliceType StructRef UnicodeCharSeq
     """.split()
 )
 

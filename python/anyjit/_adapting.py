@@ -1,4 +1,7 @@
-"""Calling with arrays that are not aligned, such as those that Dask makes from the bytes of a message."""
+"""Calling with arrays that compiled code cannot take as they are.
+
+Dask makes arrays that are not aligned from the bytes of a message, and code for Numba passes subclasses.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -39,11 +42,14 @@ class _Window:
         self.owner, self.__array_interface__ = owner, layout
 
 
-def call_on_copies(
+def call_adapted(
     function: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None, refusal: Exception
 ) -> Any:
-    """Makes a call whose arguments were refused, if copying those that are not aligned can stand for it."""
+    """Makes a call whose arguments were refused, if other arrays can stand for them."""
     kwargs = kwargs or {}
+    if function._options.widens and any(map(_is_subclass, _arrays_in((*args, *kwargs.values())))):
+        keywords = {name: _mapped(value, _without_class) for name, value in kwargs.items()}
+        return function(*_mapped(args, _without_class), **keywords)
     arrays = {id(each): each for each in _arrays_in((*args, *kwargs.values()))}
     unaligned = [each for each in arrays.values() if not each.flags.aligned]
     if not unaligned or not all(_can_be_copied(each, list(arrays.values())) for each in unaligned):
@@ -66,13 +72,24 @@ def call_on_copies(
             twin.store_back()
 
 
+def _is_subclass(array: object) -> bool:
+    """Numba takes any subclass as a plain array, but for a masked one."""
+    return type(array) is not np.ndarray and not isinstance(array, np.ma.MaskedArray)
+
+
+def _without_class(array: Any) -> Any:
+    return np.asarray(array) if _is_subclass(array) else array
+
+
 def _can_be_copied(array: np.ndarray[Any, Any], others: list[Any]) -> bool:
+    if type(array) not in (np.ndarray, np.memmap):
+        return False
     is_shared = any(other is not array and np.may_share_memory(other, array) for other in others)
     return not is_shared and all(stride % array.dtype.alignment == 0 for stride in array.strides)
 
 
 def _arrays_in(value: object) -> Iterator[np.ndarray[Any, Any]]:
-    if isinstance(value, np.ndarray) and type(value) in (np.ndarray, np.memmap):
+    if isinstance(value, np.ndarray):
         yield value
     elif isinstance(value, tuple):
         for item in value:
@@ -82,4 +99,4 @@ def _arrays_in(value: object) -> Iterator[np.ndarray[Any, Any]]:
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(_mapped(item, change) for item in value)
-    return change(value) if type(value) in (np.ndarray, np.memmap) else value
+    return change(value) if isinstance(value, np.ndarray) else value
