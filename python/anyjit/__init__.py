@@ -15,6 +15,7 @@ from anyjit.types import __all__ as _types
 
 if TYPE_CHECKING:
     from anyjit import extending
+    from anyjit._cfunc import cfunc
     from anyjit._foreign import carray, farray
     from anyjit._generators import literal_unroll
     from anyjit._guvectorize import guvectorize
@@ -32,6 +33,7 @@ _LAZY = {
     "as_numba": "compat",
     "carray": "_foreign",
     "farray": "_foreign",
+    "cfunc": "_cfunc",
     "from_dtype": "_typeof",
     "guvectorize": "_guvectorize",
     "jitclass": "compat.refused",
@@ -52,6 +54,7 @@ __all__ = [
     "Dispatcher",
     "as_numba",
     "carray",
+    "cfunc",
     "config",
     "device_context",
     "devices",

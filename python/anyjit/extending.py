@@ -1,5 +1,7 @@
 """Numba's high-level extension API. Each of these makes an entry in the `base` method table."""
 
+import ctypes
+import importlib
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, TypeVar
@@ -13,7 +15,14 @@ from anyjit.compat.refused import LOW_LEVEL_NAMES, low_level
 from anyjit.errors import TypingError
 from anyjit.overlays import _tables
 
-__all__ = ["is_jitted", "overload", "overload_attribute", "overload_method", "register_jitable"]
+__all__ = [
+    "get_cython_function_address",
+    "is_jitted",
+    "overload",
+    "overload_attribute",
+    "overload_method",
+    "register_jitable",
+]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -124,6 +133,16 @@ def register_jitable(function: Any = None, /, **options: Any) -> Any:
         return function
 
     return decorate if function is None else decorate(function)
+
+
+def get_cython_function_address(module_name: str, function_name: str) -> int:
+    """The address of a function that a Cython module exports, for `ctypes` to call."""
+    capsule = getattr(importlib.import_module(module_name), "__pyx_capi__", {}).get(function_name)
+    if capsule is None:
+        raise ValueError(f"No function {function_name!r} found in __pyx_capi__ of {module_name!r}")
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return int(prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name_of(capsule)))
 
 
 def is_jitted(function: object) -> bool:

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod collections;
+mod callback;
 mod compiler;
 mod devices;
 mod dispatcher;
@@ -27,6 +28,7 @@ mod _core {
 
     #[pymodule_export]
     use super::{
+        callback::Callback,
         compiler::{Job, best_signature},
         devices::{Context, Driver, choose_device, current_context, find_devices, selects_host},
         dispatcher::{Dispatcher, generation, invalidate},

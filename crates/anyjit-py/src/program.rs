@@ -266,6 +266,34 @@ impl Program {
         }
     }
 
+    /// How many words its arguments take, which must all be `uint64`, and the words that follow them.
+    pub fn fixed_words(&self, py: Python) -> PyResult<(usize, Vec<u64>)> {
+        let is_word = |form: &Form| matches!(form, Form::Number { dtype: DType::U64, .. });
+        if self.exchanges || self.result_words > 1 || !self.params.iter().all(is_word) {
+            return Err(error(py, "TypingError", "C cannot call a function that shares containers"));
+        }
+        let (mut scan, mut words) = (Scan::default(), Words::new());
+        let blank = Leaf::Number { dtype: DType::U64, python: false, parts: [0; 2] };
+        scan.leaves.resize(self.params.len(), blank);
+        self.hidden.iter().try_for_each(|array| scan.add(array.bind(py), 0))?;
+        self.fill_words(&scan.leaves, &[], &mut words)?;
+        Ok((self.params.len(), words[self.params.len()..].to_vec()))
+    }
+
+    /// Runs a program that `fixed_words` accepts. Python is entered only to print or to report a failure.
+    pub fn run_on_words(
+        &self,
+        dispatcher: &Py<PyAny>,
+        words: &[u64],
+        report: impl FnOnce(Python, PyErr),
+    ) -> Option<u64> {
+        let (error, mut result) = (Mutex::new(None), [0]);
+        let caller = Caller { program: self, dispatcher, error, heap: None, strings: Strings::new() };
+        let Err(failure) = self.execute(&caller, None, words, &mut result) else { return Some(result[0]) };
+        Python::try_attach(|py| report(py, caller.explain(py, failure).unwrap_or_else(|error| error)));
+        None
+    }
+
     /// Copies the containers among the arguments, and gives their buffers.
     #[cold]
     fn take_in<'py>(&self, leaves: &[Leaf<'py>]) -> PyResult<(Box<Exchange<'py>>, Vec<Buffer>)> {

@@ -67,7 +67,7 @@ def _errors() -> dict[str, object]:
 @functools.cache
 def _decorators() -> dict[str, object]:
     return {
-        **{name: _under_numba_rules(name) for name in ("jit", "njit", "stencil")},
+        **{name: _under_numba_rules(name) for name in ("cfunc", "jit", "njit", "stencil")},
         **{name: _under_numba_rules(name, error_model="numpy") for name in ("vectorize", "guvectorize")},
     }
 
@@ -145,6 +145,7 @@ def _numpy_support() -> dict[str, object]:
 _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba": ("anyjit", _top),
     "numba.core": (None, dict),
+    "numba.core.ccallback": (None, lambda: {"CFunc": _anyjit("_cfunc.CFunc")}),
     "numba.core.decorators": (None, _decorators),
     "numba.core.dispatcher": (None, _dispatchers),
     "numba.core.errors": (None, _errors),
@@ -159,6 +160,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.misc": (None, dict),
     "numba.misc.special": ("anyjit", dict),
     "numba.np": (None, dict),
+    "numba.np.linalg": (None, lambda: {"_LAPACK": _anyjit("compat.lapack.Lapack")}),
     "numba.np.numpy_support": ("anyjit._typeof", _numpy_support),
     "numba.typed": ("anyjit.typed", dict),
     "numba.typed.typeddict": ("anyjit.typed", dict),
