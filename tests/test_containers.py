@@ -58,6 +58,11 @@ def of_arrays(n):
     return parts, parts.pop(), np.array([part[:1] * 2 for part in parts])
 
 
+def joined_arrays(n):
+    ragged, rows = [np.arange(i) for i in range(n)], [np.full(2, i) for i in range(n)]
+    return np.concatenate(ragged), np.hstack(ragged), np.stack(rows, axis=1), np.vstack(rows)
+
+
 def every_method(n):
     items = []
     push_twice(items, n)
@@ -192,7 +197,7 @@ def caught_key(n):
     [
         *(two_names, grown_while_looped_over, nested, of_arrays, every_method, sorts, counts, groups),
         *(float_keys, set_algebra, heaps, recursive, optional_items, chosen_string),
-        *(missing_key, empty_pop, resized_dict, caught_key),
+        *(joined_arrays, missing_key, empty_pop, resized_dict, caught_key),
     ],
 )
 def test_a_container_behaves_as_in_python(function):
@@ -240,7 +245,7 @@ def test_long_lists_share_one_program():
 
 
 def test_a_long_list_is_unrolled_if_it_must_be():
-    check(lambda arrays: np.concatenate(arrays), [np.arange(3.0)] * 12)
+    check(lambda arrays: tuple(arrays), [np.arange(3.0)] * 12)
 
 
 VECTOR = types.float64[:]

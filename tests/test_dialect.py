@@ -72,6 +72,15 @@ def test_pythons_numbers_are_not_weak_and_results_are_pythons():
     assert (type(x), power, count) == (float, -1, 3)
 
 
+def test_a_number_that_does_not_fit_is_cast():
+    @njit(promotion="numba", cache=False)
+    def store(out, big):
+        out[0], out[1] = big, np.nan
+        return out[0], np.uint8(big)
+
+    assert store(np.zeros(2, np.int8), 300) == (44, 44)
+
+
 def divide(a, b):
     return a / b, a // b, a % b
 
@@ -98,10 +107,7 @@ def test_locals_fix_the_types_of_variables():
 
 
 @pytest.mark.parametrize(
-    (
-        "flags",
-        "contracts ",
-    ),
+    ("flags", "contracts"),
     [
         (True, True),
         ({"nsz", "arcp", "contract", "afn", "reassoc"}, True),

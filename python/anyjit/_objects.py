@@ -1,5 +1,6 @@
 """What the compiler needs to know of Python's objects: their names, their kinds and their parts."""
 
+import functools
 import importlib
 import sys
 import types
@@ -14,6 +15,7 @@ MISSING: object = object()
 _DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
 # Their Python functions are compiled only through the library's entries.
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
+_module = functools.cache(importlib.import_module)
 _PUBLIC_MODULES = {"_operator": "operator", "_functools": "functools", "numpy.random.mtrand": "numpy.random"}
 
 
@@ -94,6 +96,15 @@ def _module_of_generator(thing: object) -> str | None:
     return None
 
 
+def default_of(cls: Any, field: str) -> object:
+    """The default of a named tuple's or a dataclass's field, unless a factory makes it."""
+    if issubclass(cls, tuple):
+        return cls._field_defaults.get(field, MISSING)  # type: ignore[attr-defined]
+    default = cls.__dataclass_fields__[field].default
+    return MISSING if default is sys.modules["dataclasses"].MISSING else default
+
+
+@functools.lru_cache(256)
 def _fields_of(cls: type) -> list[str] | None:
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return list(cls._fields)
@@ -137,15 +148,13 @@ def _listed(count: int, storage: Any, sample: Any) -> list[object]:
 
 def make_container(kind: str, detail: Any, items: list[Any]) -> object:
     """The detail is a generator's function and state, or else the form of the items if it was declared."""
-    from anyjit import _generators, typed
-
     if kind == "generator":
-        return _generators.suspended(detail[0], detail[1], items)
+        return _module("anyjit._generators").suspended(detail[0], detail[1], items)
     if kind == "set":
         return {key for (key,) in items}
     if not detail:
         return items if kind == "list" else dict(items)
-    made = typed.List(items) if kind == "list" else typed.Dict(items)
+    made = getattr(_module("anyjit.typed"), kind.title())(items)
     made._item_form = detail[0]
     return made
 

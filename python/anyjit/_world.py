@@ -46,6 +46,8 @@ class World:
 
     def attribute(self, number: int, name: str) -> object:
         owner = self.objects[number]
+        if name.startswith("default of "):
+            return self._once(owner, name, lambda: _objects.default_of(owner, name.split()[-1]))
         return self._once(owner, f".{name}", lambda: getattr(owner, name, self.MISSING))
 
     def _once(self, owner: object, name: str, read: Callable[[], object]) -> object:

@@ -9,7 +9,16 @@ use crate::{Group, Object, ObjectKind, Question};
 
 impl<'a> Evaluator<'a> {
     pub fn attribute(&mut self, base: &Val<'a>, name: &str) -> Outcome<Val<'a>> {
-        let found = match base {
+        self.with_each(base, &mut |this, base| {
+            let missing = |this: &Self| {
+                this.refuse(format!("{} has no attribute `{name}`", this.describe(&base)), SEE_THE_LIST)
+            };
+            this.find_attribute(&base, name)?.map_or_else(|| missing(this), Ok)
+        })
+    }
+
+    pub fn find_attribute(&mut self, base: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
+        Ok(match base {
             Val::Object(object) => self.look_up(Question::Attribute(object.clone(), name.into()))?,
             _ => match self.own_attribute(base, name)? {
                 Some(val) => Some(val),
@@ -18,10 +27,7 @@ impl<'a> Evaluator<'a> {
                 }
                 None => self.class_attribute(base, name)?,
             },
-        };
-        let missing =
-            || self.refuse(format!("{} has no attribute `{name}`", self.describe(base)), SEE_THE_LIST);
-        found.map_or_else(missing, Ok)
+        })
     }
 
     fn own_attribute(&mut self, base: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
@@ -59,6 +65,10 @@ impl<'a> Evaluator<'a> {
                     .map(|at| parts[at].clone()));
             }
             (Val::Group(Group::Instance(class), items), _) => match &class.kind {
+                ObjectKind::RecordClass { is_tuple: true, .. } if name == "_replace" => {
+                    let method = Val::Object(self.import("anyjit.lib.objects.replaced")?);
+                    Val::group(Group::Method, [method, base.clone()])
+                }
                 ObjectKind::RecordClass { fields, .. } => {
                     return Ok(fields.iter().position(|field| &**field == name).map(|at| items[at].clone()));
                 }

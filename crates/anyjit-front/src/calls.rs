@@ -13,11 +13,14 @@ use crate::joins::Path;
 use crate::loops::exit_of;
 use crate::source::Syntax;
 use crate::value::{Closure, Number, Val};
-use crate::{Extern, Form, Group, Leak, Object, ObjectKind, Options, Text};
+use crate::{Extern, Form, Group, Leak, Object, ObjectKind, Options, Question, Text};
 
 /// Bounds the compiler's memory and time when calls multiply.
 const MAX_VALUES: usize = 2_000_000;
 const MAX_CALLS: u32 = 2_000_000;
+
+/// With a field's name, this is the attribute that the world answers with the field's default.
+const DEFAULT_OF: &str = "default of ";
 
 impl<'a> Evaluator<'a> {
     pub fn call_named(&mut self, name: &str, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
@@ -28,6 +31,9 @@ impl<'a> Evaluator<'a> {
     pub fn call(&mut self, callee: &Val<'a>, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
         match callee {
             Val::Object(object) => self.call_object(object, arguments),
+            _ if callee.is_one_of() => {
+                self.with_each(callee, &mut |this, callee| this.call(&callee, arguments.clone()))
+            }
             Val::Closure(closure) => self.call_closure(closure, arguments),
             Val::Group(Group::Method, parts) => self.call(&parts[0], arguments.with_first(parts[1].clone())),
             Val::Group(Group::Instance(_), _)
@@ -72,9 +78,14 @@ impl<'a> Evaluator<'a> {
         mut arguments: Arguments<'a>,
     ) -> Outcome<Val<'a>> {
         let mut vals = std::mem::take(&mut arguments.positional);
-        let named: Vec<Val> =
-            fields.iter().skip(vals.len()).map_while(|field| arguments.take_keyword(field)).collect();
-        vals.extend(named);
+        for field in fields.iter().skip(vals.len()) {
+            match arguments.take_keyword(field) {
+                Some(val) => vals.push(val),
+                None => vals.extend(
+                    self.look_up(Question::Attribute(class.clone(), format!("{DEFAULT_OF}{field}").into()))?,
+                ),
+            }
+        }
         if vals.len() != fields.len() || !arguments.keywords.is_empty() {
             let cause = format!("{} takes the fields {}", class.display_name(), fields.join(", "));
             return self.refuse(cause, "give each field once");
@@ -212,7 +223,7 @@ impl<'a> Evaluator<'a> {
             _ if let Some((_, resumed)) = self.frame().generator => {
                 self.run_generator(resumed).map(|()| Val::None)
             }
-            Syntax::Def(def) => self.run(&def.body).map(|()| Val::None),
+            Syntax::Def(def) => self.make_cells().and_then(|()| self.run(&def.body)).map(|()| Val::None),
             Syntax::Lambda(lambda) => self.eval_maybe(&lambda.body),
         };
         let exit = exit_of(outcome.and_then(|result| self.leave_with(result)));

@@ -16,6 +16,8 @@ pub(crate) struct Code<'a> {
     /// The slot of each local variable. Parameters come first, in order.
     pub slots: FxHashMap<&'a str, usize>,
     pub liveness: Liveness,
+    /// The variables that an inner function assigns to.
+    pub cells: Vec<usize>,
     /// The statements that yield.
     pub yields: Vec<TextRange>,
     /// The loops that a generator can stop in. Each has two variables, after those with names.
@@ -37,6 +39,9 @@ impl<'a> Code<'a> {
         if let Syntax::Def(def) = syntax {
             code.liveness = Liveness::of(&def.body, &code.slots, &names.captured);
         }
+        code.cells = names.nonlocal.iter().filter_map(|name| code.slots.get(name).copied()).collect();
+        code.cells.sort_unstable();
+        code.cells.dedup();
         code.cursors = names.loops;
         code.cursors.retain(|range| names.yields.iter().any(|&point| range.contains_range(point)));
         code.yields = names.yields;
@@ -108,6 +113,8 @@ pub(crate) struct Names<'a> {
     loops: Vec<TextRange>,
     /// Declared `global` or `nonlocal`.
     outer: Vec<&'a str>,
+    /// Declared `nonlocal`, here or in an inner function.
+    nonlocal: Vec<&'a str>,
 }
 
 impl<'a> Names<'a> {
@@ -119,7 +126,9 @@ impl<'a> Names<'a> {
             parameter.default().inspect(|default| self.visit_expr(default));
         }
         let is_free = |name: &&&str| !inner.stored.contains(name) || inner.outer.contains(name);
-        self.captured.extend(inner.loaded.iter().chain(&inner.captured).filter(is_free));
+        self.captured
+            .extend(inner.loaded.iter().chain(&inner.captured).chain(&inner.nonlocal).filter(is_free));
+        self.nonlocal.extend(inner.nonlocal.iter().filter(is_free));
     }
 }
 
@@ -138,7 +147,10 @@ impl<'a> Visitor<'a> for Names<'a> {
                 self.loops.extend(each.body.last().map(|last| TextRange::new(stmt.start(), last.end())))
             }
             Stmt::Global(global) => self.outer.extend(global.names.iter().map(|name| name.as_str())),
-            Stmt::Nonlocal(nonlocal) => self.outer.extend(nonlocal.names.iter().map(|name| name.as_str())),
+            Stmt::Nonlocal(nonlocal) => {
+                self.outer.extend(nonlocal.names.iter().map(|name| name.as_str()));
+                self.nonlocal.extend(nonlocal.names.iter().map(|name| name.as_str()));
+            }
             Stmt::AugAssign(update) => {
                 self.loaded.extend(update.target.as_name_expr().map(|name| name.id.as_str()))
             }

@@ -396,7 +396,9 @@ impl<'a> Evaluator<'a> {
                 |val: &&Val<'a>| if let Val::Str(text) = val { self.symbol_of(text) } else { (*val).clone() };
             return (!is_uniform).then(|| vals.iter().map(symbol).collect());
         }
-        let first = vals.iter().find_map(|val| val.as_container())?;
+        let Some(first) = vals.iter().find_map(|val| val.as_container()) else {
+            return self.as_alternatives(vals);
+        };
         vals.iter().for_each(|val| _ = self.ask_for_box(val));
         let all = vals.iter().map(|val| val.as_container().filter(|own| own.kind == first.kind));
         let all =

@@ -70,7 +70,8 @@ impl<'a> Evaluator<'a> {
             return self
                 .refuse(format!("a complex number cannot become {}", to.name()), "take its .real, or abs()");
         }
-        if !to.is_integer() {
+        // Numba converts as C does.
+        if !to.is_integer() || !self.stack.is_empty() && self.options().widens {
             return Ok(self.cast(number, to));
         }
         if number.dtype.part().is_float() {

@@ -136,6 +136,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
+        if let Some(cell) = self.cell_of(name) {
+            return self.in_library("read_cell", [cell, Val::str(name)]);
+        }
         let mut frames = std::iter::successors(Some(self.frame()), |frame| Some(&self.frames[frame.parent?]));
         let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone()))
         else {

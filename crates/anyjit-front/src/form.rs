@@ -58,6 +58,8 @@ pub enum Group {
     Container(ContainerKind, Items),
     /// A string that is known only at run time, as its [`symbol`].
     Symbol,
+    /// The tag of one of these objects.
+    OneOf(Arc<[(u32, Object)]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -143,6 +145,9 @@ impl Form {
         match self {
             Self::Object(object) | Self::Group(Group::Instance(object), _) => visit(object),
             Self::Group(Group::Container(_, Items::Known { form, .. }), _) => form.each_object(visit),
+            Self::Group(Group::OneOf(objects), _) => {
+                Arc::make_mut(objects).iter_mut().for_each(|(_, object)| visit(object))
+            }
             _ => {}
         }
         if let Self::Group(_, items) | Self::Choice(items) = self {
@@ -178,6 +183,9 @@ impl Display for Form {
             Self::Group(Group::List | Group::Vector, _) => write!(f, "list"),
             Self::Group(Group::Dict(_), _) => write!(f, "dict"),
             Self::Group(Group::Container(kind, _), _) => f.write_str(kind.name()),
+            Self::Group(Group::OneOf(objects), _) => f.write_str(
+                &objects.iter().map(|(_, object)| object.display_name()).collect::<Vec<_>>().join(" or "),
+            ),
             Self::Group(Group::Slice, _) => write!(f, "slice"),
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),
             Self::Group(Group::Method, _) => write!(f, "method"),

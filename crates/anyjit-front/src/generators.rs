@@ -288,7 +288,7 @@ impl<'a> Evaluator<'a> {
         };
         match resumed {
             Some(point) => self.run_after(&def.body, point),
-            None => self.run(&def.body),
+            None => self.make_cells().and_then(|()| self.run(&def.body)),
         }
     }
 }

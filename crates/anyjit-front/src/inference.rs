@@ -29,6 +29,8 @@ pub(crate) struct Inference {
     /// The places whose lists and dicts must be containers, and not plain values.
     pub boxed: FxHashSet<Origin>,
     pub strings: Vec<Text>,
+    /// The objects that may be chosen at run time, in the order of their tags.
+    pub objects: Vec<u32>,
     /// Whether the current attempt rests on something that has since changed.
     pub is_stale: bool,
 }

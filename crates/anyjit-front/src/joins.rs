@@ -326,6 +326,11 @@ impl<'a> Evaluator<'a> {
                     vector.as_list().expect("the library gives a vector").iter().zip(&targets[..2]);
                 return parts.try_for_each(|(part, target)| self.pass(Some(part), target, fresh, passed));
             }
+            (Val::Group(Group::OneOf(_), tag), Some(Val::Object(object))) => {
+                let own = self.tag_of(object);
+                let own = self.int(own.into());
+                return self.pass(Some(&own), &tag[0], fresh, passed);
+            }
             (Val::Group(Group::Symbol, _), Some(Val::Str(text))) => {
                 let symbol = self.symbol_of(text);
                 return self.pass(Some(&symbol), target, fresh, passed);

@@ -4,12 +4,14 @@
 //! mostly are not. What can be decided is decided, calls are inlined, and the rest becomes IR. All
 //! that it knows of Python comes from the answers of a [`World`].
 
+mod alternatives;
 mod arithmetic;
 mod arrays;
 mod attributes;
 mod binding;
 mod branches;
 mod calls;
+mod cells;
 mod code;
 mod containers;
 mod conversion;

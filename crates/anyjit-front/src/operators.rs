@@ -40,6 +40,14 @@ fn is_sized_at_run_time(val: &Val) -> bool {
     matches!(val, Val::Group(Group::Vector, _)) || val.is_collection()
 }
 
+fn is_union(val: &Val) -> bool {
+    match val {
+        Val::Object(class) => class.kind != crate::ObjectKind::Instance,
+        Val::Group(Group::Tuple, parts) => parts.len() == 2 && parts.iter().all(is_union),
+        _ => val.same(&Val::None),
+    }
+}
+
 fn is_numeric(val: &Val) -> bool {
     matches!(val, Val::Number(_) | Val::Array(_))
 }
@@ -81,6 +89,8 @@ impl<'a> Evaluator<'a> {
                 self.call_named("anyjit.lib.lists.repeated", Arguments::of([list.clone(), count.clone()]))
             }
             _ if a.is_record() || b.is_record() => self.call_named(&name, Arguments::of([a, b])),
+            // A union of classes is used as a tuple of them is.
+            (Operator::BitOr, _, _) if is_union(&a) && is_union(&b) => Ok(Val::tuple([a, b])),
             (Operator::Add, _, _) if is_text(&a) && is_text(&b) => Ok(concatenate(vec![a, b])),
             (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y))
                 if group == other =>
@@ -221,6 +231,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn equal(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
+        if a.is_one_of() || b.is_one_of() {
+            return self.for_each_pair(a, b, Self::equal);
+        }
         let truth = match (a, b) {
             (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe)) => {
                 let arm = |this: &mut Self, present| {
@@ -257,7 +270,22 @@ impl<'a> Evaluator<'a> {
         Ok(self.b.bool(truth))
     }
 
+    fn for_each_pair(
+        &mut self,
+        a: &Val<'a>,
+        b: &Val<'a>,
+        test: fn(&mut Self, &Val<'a>, &Val<'a>) -> Outcome<Value>,
+    ) -> Outcome<Value> {
+        let holds = self.with_each(a, &mut |this, a| {
+            this.with_each(b, &mut |this, b| test(this, &a, &b).map(Val::bool))
+        })?;
+        self.truth(&holds)
+    }
+
     fn identical(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
+        if a.is_one_of() || b.is_one_of() {
+            return self.for_each_pair(a, b, Self::identical);
+        }
         let truth = match (a, b) {
             (Val::Maybe(maybe), Val::None) | (Val::None, Val::Maybe(maybe)) => {
                 return Ok(self.b.not(maybe.present));

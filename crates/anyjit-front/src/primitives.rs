@@ -81,6 +81,12 @@ impl<'a> Evaluator<'a> {
 
     fn is_instance(&mut self, val: &Val<'a>, classes: &Val<'a>) -> Outcome<Value> {
         match (val, classes) {
+            _ if val.is_one_of() => {
+                let found =
+                    self.with_each(val, &mut |this, val| this.is_instance(&val, classes).map(Val::bool))?;
+                self.truth(&found)
+            }
+            (_, Val::None) => Ok(self.b.bool(val.same(&Val::None))),
             (Val::Maybe(maybe), _) => {
                 let (present, absent) =
                     (self.is_instance(&maybe.value, classes)?, self.is_instance(&Val::None, classes)?);
@@ -206,6 +212,23 @@ impl<'a> Evaluator<'a> {
             }
             ("keys", [Val::Group(Group::Dict(names), _)]) => Val::tuple(names.iter().cloned().map(Val::Str)),
             ("attribute", [base, Val::Str(name)]) => self.attribute(base, name)?,
+            ("attribute" | "has_attribute", [base, Val::Str(wanted), default @ ..]) => {
+                self.with_each(base, &mut |this, base| {
+                    // The class is asked first, so that a property that is not supported is still seen.
+                    let is_member = !matches!(base, Val::Object(_)) && {
+                        let class = this.class_of(&base)?;
+                        this.look_up(Question::Member(class, wanted.clone()))?.is_some()
+                    };
+                    let is_there = is_member
+                        || (matches!(base, Val::Object(_) | Val::Group(..))
+                            && this.find_attribute(&base, wanted)?.is_some());
+                    match default {
+                        [_] if is_there => this.attribute(&base, wanted),
+                        [default] => Ok(default.clone()),
+                        _ => Ok(this.bool(is_there)),
+                    }
+                })?
+            }
             ("in_region", []) => self.bool(self.region.is_some()),
             ("in_kernel", []) => self.bool(self.on_device()),
             ("offloads", []) => self.bool(self.place(self.options().parallel.expressions) == Place::Device),

@@ -153,6 +153,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn store(&mut self, name: &str, val: Val<'a>) -> Outcome<()> {
+        if let Some(cell) = self.cell_of(name) {
+            return self.store_in_cell(cell, val);
+        }
         let Some(&slot) = self.frame().code.slots.get(name) else {
             let cause = format!("compiled code cannot assign to `{name}`, which belongs to an outer scope");
             return self.refuse(cause, "return the new value, or keep it in an array");

@@ -284,7 +284,7 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyR
 /// A record, a method or anything else that the Python half of the package knows the parts of.
 #[cold]
 fn taken_apart<'py>(value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
-    let found = value.py().import("anyjit._objects")?.call_method1("take_apart", (value,))?;
+    let found = crate::objects_module(value.py())?.call_method1("take_apart", (value,))?;
     let Some((class, parts)) = found.extract::<Option<(Bound<PyAny>, _)>>()? else {
         return Ok(Layer::Object);
     };

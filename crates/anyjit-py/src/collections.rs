@@ -75,11 +75,18 @@ pub fn describe<'py>(
         return Ok(Some(Described { form: known(form, true), objects: Vec::new() }));
     }
     let (mut item, mut objects) = (Form::UNKNOWN, Vec::new());
+    let mut number_class = std::ptr::null_mut();
     for each in items_of(value, kind)? {
+        if each.get_type_ptr() == number_class {
+            continue;
+        }
         let Some(merged) = form_of(&each, depth + 1, &mut objects)?.and_then(|form| merge(item, form)) else {
             return Ok(None);
         };
         item = merged;
+        if matches!(item, Form::Number { .. }) {
+            number_class = each.get_type_ptr();
+        }
     }
     let has_names = matches!(&item, Form::Group(_, pair) if pair.first() == Some(&Form::symbol()))
         || item == Form::UNKNOWN;

@@ -203,7 +203,7 @@ impl<'py> Assembler<'_, 'py> {
             if (container.len(), container.words()) != (*length, words) {
                 let items = self.items(container, parts_of(form).1)?;
                 let object = exchange.objects.borrow()[buffer].clone();
-                object.py().import("anyjit._objects")?.call_method1("refill", (object, items))?;
+                crate::objects_module(object.py())?.call_method1("refill", (object, items))?;
             }
         }
         Ok(())
@@ -231,8 +231,7 @@ impl<'py> Assembler<'_, 'py> {
                 (declared, self.items(container, item)?)
             }
         };
-        let made =
-            py.import("anyjit._objects")?.call_method1("make_container", (kind.name(), detail, items))?;
+        let made = crate::objects_module(py)?.call_method1("make_container", (kind.name(), detail, items))?;
         self.exchange.inspect(|exchange| _ = exchange.objects.borrow_mut().insert(buffer, made.clone()));
         Ok(made)
     }

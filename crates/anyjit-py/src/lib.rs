@@ -22,6 +22,13 @@ fn error(py: Python, class: &str, message: impl Into<String>) -> PyErr {
     instance.map_or_else(|failure| failure, PyErr::from_value)
 }
 
+fn objects_module(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static MODULE: pyo3::sync::PyOnceLock<Py<PyModule>> = pyo3::sync::PyOnceLock::new();
+    MODULE
+        .get_or_try_init(py, || py.import("anyjit._objects").map(Bound::unbind))
+        .map(|module| module.bind(py))
+}
+
 #[pymodule(gil_used = true)]
 mod _core {
     use pyo3::prelude::*;

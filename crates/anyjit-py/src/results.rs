@@ -68,6 +68,12 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 let buffer = Buffer(self.take(width(Type::Array(HANDLE)))[0] as usize);
                 self.container(buffer, form)
             }
+            Form::Group(Group::OneOf(objects), _) => {
+                let tag = self.take(1)[0];
+                self.object(
+                    objects.iter().find(|(own, _)| u64::from(*own) == tag).unwrap_or(&objects[0]).1.id,
+                )
+            }
             Form::Group(Group::Symbol, _) => {
                 let symbol = self.take(1)[0];
                 self.strings
@@ -112,7 +118,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Group::Range { .. } => ("range", py.None().into_bound(py)),
             _ => ("text", py.None().into_bound(py)),
         };
-        py.import("anyjit._objects")?.call_method1("put_together", (maker, detail, items))
+        crate::objects_module(py)?.call_method1("put_together", (maker, detail, items))
     }
 
     fn number(&mut self, dtype: DType, python: bool) -> PyResult<Bound<'py, PyAny>> {

@@ -28,6 +28,22 @@ def collect(target, *item):
         p.put(target, item)
 
 
+def fill_cell(cell, items):
+    """Binds a variable that an inner function assigns to, or with no item unbinds it."""
+    if items and len(cell):
+        p.store_at(cell, 0, items[0])
+    elif items:
+        p.insert_at(cell, 0, items[0])
+    else:
+        p.method(cell, "clear")
+
+
+def read_cell(cell, name):
+    if len(cell) == 0:
+        raise UnboundLocalError(f"cannot access variable '{name}' where it is not associated with a value")
+    return p.item_at(cell, 0)
+
+
 def position_in(items, index, message):
     index, count = p.index(index), len(items)
     if (index < -count) | (index >= count):

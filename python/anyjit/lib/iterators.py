@@ -3,6 +3,7 @@
 from types import GeneratorType
 
 from anyjit import literal_unroll
+from anyjit._generators import Deferred
 from anyjit.lib import primitives as p
 from anyjit.lib.containers import items_of
 from anyjit.lib.operands import is_array
@@ -25,9 +26,7 @@ def iterate(x):
 
 
 def _iterate_other(x):
-    if not p.is_record(x):
-        p.refuse(f"cannot iterate over {p.describe(x)}", "loop over a range, a tuple or an array")
-    return p.sequence(len(x), lambda at: x[at])
+    return p.sequence(len(x), lambda at: x[at]) if p.is_record(x) else iter(x)
 
 
 def is_fixed(items):
@@ -118,7 +117,11 @@ def _one_by_one(items):
 
 @override(iter)
 def iterator(items, /):
-    return items if isinstance(items, GeneratorType) else _one_by_one(items)
+    if isinstance(items, GeneratorType):
+        return items
+    if not (isinstance(items, (tuple, list, dict, set, str, range, Deferred)) or is_array(items)):
+        p.refuse(f"cannot iterate over {p.describe(items)}", "loop over a range, a tuple or an array")
+    return _one_by_one(items)
 
 
 @override(next)

@@ -77,12 +77,32 @@ def _joined_rows(a, axis, dtype):
     return with_axis(axis, a.ndim - 1, lambda at: _merged(np.moveaxis(a, 0, at).astype(dtype, "C"), at))
 
 
+def _joined_list(arrays, axis):
+    """The arrays in a list whose length varies, one after another along a constant axis."""
+    first, extent = np.asarray(arrays[0]), 0
+    for a in arrays:
+        _check_matching([first, np.asarray(a)], axis)
+        extent += np.shape(a)[axis]
+    result, start = p.alloc((*first.shape[:axis], extent, *first.shape[axis + 1 :]), first.dtype), 0
+    for a in arrays:
+        stop = start + np.shape(a)[axis]
+        result[(slice(None),) * axis + (slice(start, stop),)] = a
+        start = stop
+    return result
+
+
 @override(np.concatenate)
 def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
     if len(arrays) == 0:
         raise ValueError("need at least one array to concatenate")
     if is_array(arrays):
         return delivered(_joined_rows(arrays, axis, _joined_type((arrays,), dtype, out)), out)
+    if p.is_container(arrays):
+        first = np.asarray(arrays[0])
+        if first.ndim == 0:
+            raise ValueError("zero-dimensional arrays cannot be concatenated")
+        whole = with_axis(axis, first.ndim, lambda at: _joined_list(arrays, at))
+        return delivered(np.asarray(whole, _joined_type((first,), dtype, out)), out)
     dtype = _joined_type([a if is_number(a) else np.asarray(a) for a in arrays], dtype, out)
     arrays = [as_vector(a) if axis is None else np.asarray(a) for a in arrays]
     if arrays[0].ndim == 0:
@@ -106,6 +126,8 @@ def _each_made(arrays, reshape, stacked_index):
 def stack(arrays, axis=0, out=None, *, dtype=None):
     if len(arrays) == 0:
         raise ValueError("need at least one array to stack")
+    if p.is_container(arrays):
+        arrays = np.array(arrays)
     if is_array(arrays):
         return delivered(np.moveaxis(arrays, 0, axis).astype(_joined_type((arrays,), dtype, out)), out)
     arrays = [np.asarray(a) for a in arrays]

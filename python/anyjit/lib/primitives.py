@@ -204,8 +204,12 @@ def keys(mapping):
     """A dict's keys, as a tuple."""
 
 
-def attribute(value, name):
+def attribute(value, name, *default):
     """`getattr` with a constant name."""
+
+
+def has_attribute(value, name):
+    """`hasattr` with a constant name."""
 
 
 def iterable(value):
