@@ -95,3 +95,23 @@ def test_pytest_runs_under_it_with_rewritten_asserts(tmp_path):
     write(tmp_path, {"test_it.py": test})
     done = python("-m", "anyjit", "run", "-m", "pytest", cwd=tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
     assert done.returncode == 0, done.stdout
+
+
+def test_generated_functions_compile(tmp_path):
+    program = """
+        import ast, numba
+
+        def made(source):
+            names = {}
+            exec(source, names)
+            return numba.njit(names["f"])
+
+        tree = ast.parse("\\n\\ndef f(x):\\n    return x - 1")
+        tree.body[0].body[0].value.op = ast.Mult()
+        functions = [made(f"def f(x):\\n    return x + {n}") for n in (1, 2)]
+        functions += [made("f = lambda x: -x"), made(compile(tree, "<tree>", "exec"))]
+        print(*[f(10) for f in functions])
+    """
+    write(tmp_path, {"program.py": program})
+    done = python("-m", "anyjit", "run", "program.py", cwd=tmp_path)
+    assert done.stdout == "11 12 -10 10\n", done.stderr

@@ -117,6 +117,18 @@ def test_an_overloads_error_is_the_refusal():
         njit(lambda: strict(1))()
 
 
+def test_an_overload_that_raises_or_has_other_parameters_passes_to_the_next():
+    def pick(*args):
+        raise NotImplementedError
+
+    def refuse(x):
+        raise TypingError("not this one")
+
+    for choose in (lambda x: lambda x: 1, lambda x, y: lambda x, y: 2, refuse):
+        extending.overload(pick)(choose)
+    assert njit(lambda: (pick(0), pick(0, 0)))() == (1, 2)
+
+
 def test_an_overload_of_another_packages_ufunc_applies_to_elements():
     from scipy.special import gammaln
 

@@ -6,8 +6,9 @@ import sys
 import time
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
+from typing import Any
 
 from anyjit import _core
 from anyjit.errors import TypingError
@@ -19,29 +20,27 @@ _STARTED = time.time()
 class Version:
     """One text that a file has had."""
 
-    def __init__(self, path: str, lines: list[str]) -> None:
+    def __init__(self, path: str, lines: list[str], is_trusted: bool = False) -> None:
         self.path, self.lines, self.text = path, lines, "".join(lines)
         self.file = _core.SourceFile(path, self.text)
         try:
             self._is_doubtful = os.stat(path).st_mtime >= _STARTED and not path.startswith(PACKAGE)
         except (OSError, ValueError):
             self._is_doubtful = path == "<string>"
+        self._is_doubtful &= not is_trusted
         self._codes: set[object] | None = None
 
     def made(self, code: CodeType) -> bool:
         """Whether this is the code's source. Only a file that changed while Python ran needs a look."""
         if self._is_doubtful and self._codes is None:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    module = compile(self.text, self.path, "exec", dont_inherit=True)
-                self._codes = set(map(_essence, each_code(module)))
-            except (SyntaxError, ValueError):
-                self._codes = set()
+            self._codes = _essences(self.text)
         return self._codes is None or _essence(code) in self._codes
 
 
 _versions: dict[str, list[Version]] = {}
-# The text that came with each function that was unpickled.
+# Where else to look for a function that has no file.
+finders: list[Callable[[CodeType], Version | None]] = []
+# The text that came with each function that was unpickled, or that a finder found.
 carried: weakref.WeakKeyDictionary[FunctionType, Version] = weakref.WeakKeyDictionary()
 
 
@@ -57,6 +56,19 @@ def _essence(code: CodeType) -> object:
         _essence(item) if isinstance(item, CodeType) else (type(item), item) for item in code.co_consts
     )
     return code.co_name, code.co_firstlineno, code.co_code, code.co_names, tuple(constants)
+
+
+def _essences(source: Any) -> set[object]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return set(map(_essence, each_code(compile(source, __file__, "exec", dont_inherit=True))))
+    except (SyntaxError, ValueError, TypeError):
+        return set()
+
+
+def compiles_to(source: object, code: CodeType) -> bool:
+    """Whether a text or a syntax tree has this code in it."""
+    return _essence(code) in _essences(source)
 
 
 def pin(function: FunctionType) -> Version | None:
@@ -85,6 +97,9 @@ def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
         pinned = next((old for old in _versions.get(code.co_filename, []) if _is_its(old, code)), None)
     if pinned is not None:
         return pinned
+    for find in finders:
+        if (found := find(code)) is not None:
+            return carried.setdefault(function, found)
     if code.co_filename in _versions and code.co_filename != "<string>":
         cause, remedy = f"{code.co_filename} has changed since it was imported", "import it again"
     else:

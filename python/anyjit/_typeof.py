@@ -33,6 +33,8 @@ def from_dtype(dtype: Any) -> types.Type:
 
 def as_dtype(element: Any) -> np.dtype[Any]:
     """The dtype of an array of this type."""
+    if isinstance(element, np.dtype):
+        return element
     if not isinstance(element, types.Number | types.DType):
         raise TypingError(f"{element} is not the type of an array's elements")
     return np.dtype(element.dtype)

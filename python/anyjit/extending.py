@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import inspect
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, TypeVar
@@ -43,21 +44,35 @@ class _Chooser:
     """Asks the user's function for an implementation, and gives that its options."""
 
     def __init__(
-        self, choose: Callable[..., Any], options: Mapping[str, Any], receiver: type = object
+        self, function: object, choose: Callable[..., Any], options: Mapping[str, Any], receiver: type = object
     ) -> None:
         Options(**options)
-        self._choose, self._receiver = choose, receiver
+        self._function, self._choose, self._receiver = function, choose, receiver
         # Only a function's root is cached, so this alone is no reason to drop the caller's options.
         self._options = {name: value for name, value in options.items() if name != "cache"}
 
     def __call__(self, *args: types.Type, **kwargs: types.Type) -> object:
-        if args and not isinstance(args[0], self._receiver):
+        if (args and not isinstance(args[0], self._receiver)) or not _takes(self._choose, args, kwargs):
             return None
-        found = self._choose(*args, **kwargs)
+        try:
+            found = self._choose(*args, **kwargs)
+        except TypingError:
+            # That is how an overload may pass, so it is the refusal only if no other is left to try.
+            if _tables.base.overrides_of(self._function)[-1].implementation is self:
+                raise
+            return None
         if isinstance(found, FunctionType):
             _source.pin(found)
             return Dispatcher(found, [], self._options) if self._options else found
         return found
+
+
+def _takes(function: Callable[..., Any], args: tuple[object, ...], kwargs: Mapping[str, object]) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
 
 
 def overload(
@@ -75,7 +90,7 @@ def overload(
 
     def decorate(choose: F) -> F:
         if target in ("cpu", "generic"):
-            _tables.base.device_override(function, generated=True)(_Chooser(choose, jit_options or {}))
+            _tables.base.device_override(function, generated=True)(_Chooser(function, choose, jit_options or {}))
         return choose
 
     return decorate
@@ -106,8 +121,9 @@ def _overload_member(
         for cls in classes:
             member = getattr(cls, name, None)
             member = member or _tables.added_members.setdefault((cls, name), as_member(_Member(cls, name)))
-            chooser = _Chooser(choose, options.get("jit_options") or {}, receiver)
-            _tables.base.device_override(getattr(member, "fget", member), generated=True)(chooser)
+            member = getattr(member, "fget", member)
+            chooser = _Chooser(member, choose, options.get("jit_options") or {}, receiver)
+            _tables.base.device_override(member, generated=True)(chooser)
         return choose
 
     return decorate

@@ -1,8 +1,8 @@
 //! `anyjit._core`: the only crate that sees Python. `python/anyjit/_core.pyi` describes it.
 
 mod arguments;
-mod collections;
 mod callback;
+mod collections;
 mod compiler;
 mod devices;
 mod dispatcher;

@@ -38,10 +38,13 @@ def as_numba() -> ModuleType:
 
     Call it before anything imports Numba. It returns the module.
     """
+    from anyjit.compat import executed
+
     if _IMPORTER not in sys.meta_path:
         if sys.modules.get("numba") is not None:
             raise RuntimeError("Numba is already imported; call as_numba() first, or use `anyjit run`")
         sys.modules.pop("numba", None)
+        executed.start_noting()
         sys.meta_path.insert(0, _IMPORTER)
         # multiprocessing, joblib and Dask hand `sys.path` to the processes that they spawn.
         if SHIM_FOLDER not in sys.path:
