@@ -193,7 +193,7 @@ class Array(Type):
 
 class Tuple(Type):
     def __init__(self, types: tuple[Type, ...] | list[Type]) -> None:
-        self.types = tuple(types)
+        self.types, self.count = tuple(types), len(types)
         super().__init__(f"Tuple({self.types})", ("tuple", tuple(item.form for item in self.types)))
 
     def __len__(self) -> int:
@@ -208,7 +208,7 @@ class UniTuple(Tuple):
         if not 0 <= count <= 1000:
             raise TypeError("a tuple type has at most 1000 items")
         super().__init__((dtype,) * count)
-        self.dtype, self.count = dtype, count
+        self.dtype = dtype
 
 
 class Literal(Type):

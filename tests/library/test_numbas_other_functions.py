@@ -41,6 +41,7 @@ R = np.random
         lambda m: (np.broadcast_shapes(m.shape, 4, ()), np.broadcast_arrays(m, m[0], 1)),
         lambda m: [i + 10 * j for i, j in np.ndindex(m.shape)] + [i for (i,) in np.ndindex(2)],
         lambda m: [x * i for (i, _), x in np.ndenumerate(m.T)] + [x + 0 for x in np.nditer(m.T)],
+        lambda m: ([x * at for at, x in enumerate(m.T.flat)], sum(m.flat)),
         lambda m: (functools.reduce(lambda a, b: a - b, m[0]), functools.reduce(max, (1, 5), 3)),
     ],
 )
