@@ -1,5 +1,6 @@
 """Numba's options, types, dispatcher attributes and extension API, under anyjit's own name."""
 
+import collections
 import inspect
 import math
 
@@ -191,3 +192,43 @@ def test_a_subclass_is_a_plain_array_only_under_numbas_rules():
     for function, argument in [(njit(lambda a: a), a), (njit(lambda a: a, promotion="numba"), np.ma.ones(1))]:
         with pytest.raises(TypingError, match="array subclass"):
             function(argument)
+
+
+def test_disable_compile_and_diagnostics(capsys):
+    f = njit(lambda a: a + 1, parallel=True)
+    f(np.ones(3))
+    f.parallel_diagnostics(level=4)
+    assert "a + 1" in capsys.readouterr().out
+    f.disable_compile()
+    with pytest.raises(TypingError, match="no signature"):
+        f(np.ones(3, int))
+
+
+def test_helpers_in_compiled_code():
+    from anyjit.compat.everyday import to_fixed_tuple, tuple_setitem
+
+    @njit
+    def use(a, count):
+        anyjit.set_num_threads(count)
+        return (
+            anyjit.get_num_threads(),
+            np.zeros(1, typeof(a[0])),
+            tuple_setitem(to_fixed_tuple(a, 2), count, 7),
+        )
+
+    before = anyjit.get_num_threads()
+    try:
+        assert_same(use(np.arange(3), 1), (1, np.zeros(1, int), (np.int64(0), np.int64(7))))
+    finally:
+        anyjit.set_num_threads(before)
+
+
+def test_signatures_from_the_types_of_values():
+    Point = collections.namedtuple("Point", "x y")
+    values = (Point(1, 2.0), np.ones(2, "f8,i4"), anyjit.typed.List([3]))
+    f = njit(types.float64(*map(typeof, values)))(
+        lambda point, rows, items: point.y + rows["f1"][0] + items[0]
+    )
+    assert f(*values) == 6
+    assert typeof(values[0]).fields == ("x", "y")
+    assert typeof(values[2]) == types.ListType(types.int64)

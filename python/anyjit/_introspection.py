@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from typing import TYPE_CHECKING, Any
 
-from anyjit import _signatures
+from anyjit import _core, _signatures
 from anyjit.types import Form, Signature, Type
 
 if TYPE_CHECKING:
@@ -54,12 +54,31 @@ class Introspection:
         declared = _signatures.signature_of(signature)
         if len(declared.args) != len(self._signature.parameters):
             raise TypeError(f"the signature {declared} does not fit {self.__name__}{self._signature}")
+        if self._declared and declared not in self._declared:
+            self._declared = [*self._declared, declared]
+            _core.invalidate()
         with compiling:
             self._program(_signatures.variants(declared)[0], False, None)
         return self
 
     def enable_caching(self: Any) -> None:
         self.targetoptions["cache"] = self._options.cache = True
+
+    def disable_compile(self: Any, val: bool = True) -> None:
+        """Makes the signatures so far the only ones, as if they had been declared."""
+        if val and not self.signatures:
+            raise RuntimeError("compilation cannot be disabled before there is a signature")
+        self._declared = self.nopython_signatures if val else []
+        _core.invalidate()
+
+    def parallel_diagnostics(self: Any, signature: tuple[Type, ...] | None = None, level: int = 1) -> None:
+        """Prints what `explain` says, for one of `signatures` or for each."""
+        from anyjit._dispatcher import compiling
+        from anyjit._explain import Explanation
+
+        for args in self.signatures if signature is None else [signature]:
+            with compiling:
+                print(Explanation(self._job(self._forms_for(args), False, "host").remarks()))
 
     def inspect_llvm(self, signature: tuple[Type, ...] | None = None) -> Any:
         """The LLVM text for one of `signatures`, or a dict of it for each."""
@@ -80,6 +99,9 @@ class Introspection:
             for key in list(self._programs)
         }
 
+    def _forms_for(self, args: tuple[Type, ...]) -> tuple[Form, ...]:
+        return self._compiled().get(args) or tuple(arg.form for arg in args)
+
     def _code(self: Any, stage: str, args: tuple[Type, ...] | None) -> Any:
         from anyjit._dispatcher import compiling
         from anyjit._inspect import code_of
@@ -87,4 +109,4 @@ class Introspection:
         if args is None:
             return {each: self._code(stage, each) for each in self.signatures}
         with compiling:
-            return code_of(self, self._compiled().get(args) or tuple(arg.form for arg in args), "host", stage)
+            return code_of(self, self._forms_for(args), "host", stage)

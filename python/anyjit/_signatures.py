@@ -85,6 +85,8 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
         case ("tuple", items):
             parts = [type_of(item, objects) for item in items]
             return types.UniTuple(parts[0], len(parts)) if len(set(parts)) == 1 else types.Tuple(parts)
+        case ("instance", items, cls) if hasattr(objects[cls], "_fields"):
+            return types.NamedTuple([type_of(item, objects) for item in items], objects[cls])
         case ("none",):
             return types.none
         case ("str", value):

@@ -211,6 +211,29 @@ class UniTuple(Tuple):
         self.dtype = dtype
 
 
+class NamedTuple(Tuple):
+    def __init__(self, types: tuple[Type, ...] | list[Type], cls: Any) -> None:
+        super().__init__(types)
+        self.instance_class, self.fields = cls, tuple(cls._fields)
+
+
+class NamedUniTuple(NamedTuple):
+    def __init__(self, dtype: Type, count: int, cls: Any) -> None:
+        super().__init__((dtype,) * count, cls)
+        self.dtype = dtype
+
+
+class Record(Type):
+    """One element of a structured array. In a signature, it and its arrays take any value."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        super().__init__(f"Record({dtype})", OPEN)
+        self.dtype = dtype
+
+    def __getitem__(self, axes: slice | tuple[slice, ...]) -> Type:
+        return Type(f"array({self}, {len(axes) if isinstance(axes, tuple) else 1}d)", OPEN)
+
+
 class Literal(Type):
     """The type of a value that is wholly known at compile time, such as a string or a function."""
 
@@ -318,6 +341,7 @@ class Signature:
 
 
 BaseTuple = BaseAnonymousTuple = Tuple
+BaseNamedTuple = NamedTuple
 NumberClass = DTypeSpec = DType
 optional = Optional
 

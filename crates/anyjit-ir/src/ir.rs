@@ -241,7 +241,7 @@ pub enum Service {
     RandomSpare,
     /// `() -> key`: the seed in the low half, and a count of the regions that drew in the high half.
     RandomRegion,
-    /// `() -> count`
+    /// `(new) -> count`: it first sets the count, unless the new one is 0.
     ThreadCount,
     /// `() -> number`: which of a region's threads this is.
     ThreadId,

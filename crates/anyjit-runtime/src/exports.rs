@@ -181,7 +181,10 @@ extern "C" fn random_region(_: &Call, _: u64, _: u64) -> u64 {
     STREAM.with_borrow_mut(Stream::region_key)
 }
 
-extern "C" fn thread_count(_: &Call, _: u64, _: u64) -> u64 {
+extern "C" fn thread_count(_: &Call, new: u64, _: u64) -> u64 {
+    if new != 0 {
+        pool::set_thread_count(new as usize);
+    }
     pool::thread_count() as u64
 }
 

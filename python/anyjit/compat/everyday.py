@@ -49,3 +49,13 @@ def set_parallel_chunksize(size: int) -> int:
 def parallel_chunksize(size: int) -> Iterator[None]:
     set_parallel_chunksize(size)
     yield
+
+
+def tuple_setitem(items: tuple[Any, ...], at: int, value: object) -> tuple[Any, ...]:
+    """The tuple with one item replaced."""
+    return tuple([value if place == at else item for place, item in enumerate(items)])
+
+
+def to_fixed_tuple(array: Any, length: int) -> tuple[Any, ...]:
+    """An array's first items. The length is a constant."""
+    return tuple([array[at] for at in range(length)])

@@ -47,6 +47,10 @@ def _under_numba_rules(name: str, **defaults: object) -> Callable[..., Any]:
     def with_defaults(*args: Any, **options: Any) -> Any:
         return decorator(*args, **{"promotion": "numba", **defaults, **options})
 
+    inside = refused.Refused(
+        f"calling {name} in compiled code", "define the function outside, and call it here"
+    )
+    anyjit.overlays.base.device_override(with_defaults, generated=True)(inside.refuse)
     with_defaults.__module__, with_defaults.__qualname__ = "numba", name
     return with_defaults
 
@@ -154,6 +158,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.core.types": ("anyjit.types", dict),
     "numba.core.typing": (None, _typing),
     "numba.core.typing.typeof": ("anyjit._typeof", lambda: {"typeof_impl": refused.low_level("typeof_impl")}),
+    "numba.cpython.unsafe.tuple": (None, lambda: {"tuple_setitem": everyday.tuple_setitem}),
     "numba.cuda": (None, _cuda),
     "numba.experimental": (None, lambda: {"jitclass": refused.jitclass, "structref": refused.structref}),
     "numba.extending": ("anyjit.extending", _extending),
@@ -162,6 +167,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.np": (None, dict),
     "numba.np.linalg": (None, lambda: {"_LAPACK": _anyjit("compat.lapack.Lapack")}),
     "numba.np.numpy_support": ("anyjit._typeof", _numpy_support),
+    "numba.np.unsafe.ndarray": (None, lambda: {"to_fixed_tuple": everyday.to_fixed_tuple}),
     "numba.typed": ("anyjit.typed", dict),
     "numba.typed.typeddict": ("anyjit.typed", dict),
     "numba.typed.typedlist": ("anyjit.typed", dict),
@@ -181,8 +187,8 @@ _SETTINGS = ("numba.config", "numba.core.config")
 _ABSENT_TYPES = frozenset(
     """
     ArrayCTypes Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime
-    NPTimedelta NamedTuple NamedUniTuple NumPyRandomGeneratorType Opaque Record Sequence SimpleIteratorType
-    SliceType StructRef UnicodeCharSeq
+    NPTimedelta NumPyRandomGeneratorType Opaque Sequence SimpleIteratorType SliceType StructRef
+    UnicodeCharSeq
     """.split()
 )
 
