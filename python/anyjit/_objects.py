@@ -127,6 +127,10 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         from anyjit import _foreign
 
         return _foreign.take_apart(value)
+    if is_random_generator(value):
+        from anyjit.lib import random_generators
+
+        return random_generators.take_apart(value)  # type: ignore[no-any-return, no-untyped-call]
     if isinstance(value, Unbound):
         return None, value.parts
     if isinstance(value, types.MethodType) and not _module_of_generator(value):
@@ -134,6 +138,10 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
         return None, [getattr(np.ufunc, value.__name__), value.__self__]
     return None
+
+
+def is_random_generator(value: object) -> bool:
+    return "numpy.random" in sys.modules and type(value) is np.random.Generator
 
 
 def is_c_function(value: object) -> bool:

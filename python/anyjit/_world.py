@@ -147,8 +147,8 @@ def _frozen(value: Any) -> object:
         return type(value)(map(_frozen, value))
     elif type(value) is dict:
         return {key: _frozen(item) for key, item in value.items()}
-    elif _objects.is_c_function(value):
-        # It owns the code that it points to.
+    elif _objects.is_c_function(value) or _objects.is_random_generator(value):
+        # It owns what it points to.
         return value
     elif (parts := _objects.take_apart(value)) and parts[0] is not None:
         return _objects.put_together("instance", parts[0], list(map(_frozen, parts[1])))
