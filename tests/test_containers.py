@@ -44,6 +44,9 @@ def nested(n):
     same = [[0]] * n
     same[0].append(1)
     rows[1] += rows[0]
+    _, *rest = n, 1, 2
+    push_twice(rest, n)
+    same.append(rest)
     return rows, same, sum([edge.weight for row in rows for edge in row])
 
 
@@ -238,6 +241,16 @@ def test_arguments_keep_their_identity():
     assert_same((rows, arrays[2]), ([[2, 3], [1, 7]], np.array([10.0, 0.0])))
 
 
+def test_a_list_is_read_when_the_call_is_made():
+    first = njit(lambda items: items[0], cache=False)
+    items = [0.5] * 20
+    assert first(items) == 0.5
+    items[0] = 2.5
+    assert first(items) == 2.5
+    with pytest.raises(OverflowError):
+        first([1] * 20 + [2**63])
+
+
 def test_long_lists_share_one_program():
     total = njit(lambda items: sum(items), cache=False)
     assert [total(list(range(count))) for count in (20, 30, 5000)] == [190, 435, 12497500]
@@ -326,6 +339,30 @@ def test_a_region_may_read_any_container_and_change_its_own():
     check(distinct_per_row, np.arange(60_000).reshape(-1, 20) ** 2 % 17, {1, 2, 4, 9}, parallel=True)
     with pytest.warns(anyjit.ParallelWarning, match="changes a list, dict"):
         assert njit(collected, parallel=True, cache=False)(9) == collected(9)
+
+
+def through_a_device(arrays):
+    made = []
+    for a in arrays:
+        a += 1
+        made.append(a * 2)
+    total = 0.0
+    for a in made:
+        total += a[1]
+        a[0] = total
+    arrays.append(made[0] + made[-1])
+    return made, total
+
+
+def test_the_arrays_in_containers_come_back_from_a_device(opencl):
+    ours, theirs = ([np.arange(50.0) + i for i in range(10)] for _ in range(2))
+    assert_same((njit(through_a_device, parallel=True)(ours), ours), (through_a_device(theirs), theirs))
+    assert opencl.kernel_launches > 0
+
+
+def test_a_region_with_a_container_stays_on_the_host(opencl):
+    with pytest.raises(anyjit.OffloadError, match="lives on the host"):
+        njit(distinct_per_row, parallel=True)(np.ones((3, 2), np.int64), {1})
 
 
 def test_what_a_container_drops_is_freed():

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from anyjit.errors import TypingError
-from anyjit.lib import primitives as p
+from anyjit.lib import primitives
+
+# The primitives have no types, since only the compiler runs them.
+p: Any = primitives
 
 
 @dataclasses.dataclass

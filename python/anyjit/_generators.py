@@ -7,8 +7,10 @@ import functools
 from collections.abc import Callable
 from typing import Any, Self
 
-from anyjit.lib import primitives as p
+from anyjit.lib import primitives
 
+# The primitives have no types, since only the compiler runs them.
+p: Any = primitives
 _FINISHED = ""
 
 

@@ -99,7 +99,7 @@ def _module_of_generator(thing: object) -> str | None:
 def default_of(cls: Any, field: str) -> object:
     """The default of a named tuple's or a dataclass's field, unless a factory makes it."""
     if issubclass(cls, tuple):
-        return cls._field_defaults.get(field, MISSING)  # type: ignore[attr-defined]
+        return cls._field_defaults.get(field, MISSING)
     default = cls.__dataclass_fields__[field].default
     return MISSING if default is sys.modules["dataclasses"].MISSING else default
 
@@ -117,9 +117,10 @@ def _fields_of(cls: type) -> list[str] | None:
 
 def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     """A record's class and fields, or no class and a bound method's function and instance."""
-    if (fields := _fields_of(type(value))) is not None:
+    cls: Any = type(value)
+    if (fields := _fields_of(cls)) is not None:
         return type(value), [getattr(value, field) for field in fields]
-    if isinstance(value, np.ndarray | np.void | np.dtype) and getattr(value, "dtype", value).names:
+    if isinstance(value, np.ndarray | np.void | np.dtype) and np.result_type(value).names:
         from anyjit import _records
 
         return _records.take_apart(value)

@@ -29,7 +29,7 @@ def _converted(value: Any, form: Form | None) -> Any:
         return value
     if not isinstance(value, int | float | complex | np.number | np.bool_):
         raise TypeError(f"a container of {form[1]} cannot hold this {type(value).__name__}")
-    number = np.dtype(form[1]).type(value)
+    number = np.dtype(str(form[1])).type(value)
     return number.item() if form[2] else number
 
 

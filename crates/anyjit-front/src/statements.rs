@@ -234,7 +234,7 @@ impl<'a> Evaluator<'a> {
         let mut items = self.unroll(val, star.is_none().then_some(targets.len()))?;
         if let Some(star) = star.filter(|_| items.len() + 1 >= targets.len()) {
             let rest: Vec<Val> = items.drain(star..star + items.len() + 1 - targets.len()).collect();
-            items.insert(star, Val::group(Group::List, rest));
+            items.insert(star, self.note_origin(&targets[star], Val::group(Group::List, rest))?);
         }
         let count = self.b.int(items.len() as i64);
         self.check_unpacked(count, targets.len())?;
