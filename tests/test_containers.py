@@ -168,6 +168,13 @@ def chosen_string(n):
     return mode, mode == "fast", mode in ("a", "slow"), {"fast": 1, "slow": 2}[mode], f"{mode}!"
 
 
+def popped_in_a_test(n):
+    stack = list(range(n))
+    while stack and stack.pop() > 2:
+        pass
+    return stack
+
+
 def missing_key(n):
     return {1: 2}[n]
 
@@ -200,7 +207,7 @@ def caught_key(n):
     [
         *(two_names, grown_while_looped_over, nested, of_arrays, every_method, sorts, counts, groups),
         *(float_keys, set_algebra, heaps, recursive, optional_items, chosen_string),
-        *(joined_arrays, missing_key, empty_pop, resized_dict, caught_key),
+        *(joined_arrays, popped_in_a_test, missing_key, empty_pop, resized_dict, caught_key),
     ],
 )
 def test_a_container_behaves_as_in_python(function):
@@ -324,7 +331,9 @@ def test_what_a_container_cannot_do_is_refused(function, cause):
 def distinct_per_row(a, allowed):
     out = np.zeros(len(a), np.int64)
     for i in prange(len(a)):
-        out[i] = len({x for x in a[i] if x in allowed})
+        views = []
+        push_twice(views, a[i])
+        out[i] = len({x for x in views[1] if x in allowed})
     return out
 
 

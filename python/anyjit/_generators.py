@@ -37,7 +37,8 @@ class Generator:
         # An exception finishes a generator.
         current = Generator(self.function, self.point, self.kept)
         self.close()
-        found, after = _compiled_resume()(current)
+        options = getattr(self.function, "_options", None)
+        found, after = _compiled_resume("numba" if options and options.widens else "numpy")(current)
         self.point, self.kept = after.point, after.kept
         if found is None:
             raise StopIteration
@@ -66,10 +67,10 @@ def _resume(stopped: Any) -> Any:
 
 
 @functools.cache
-def _compiled_resume() -> Callable[[Generator], Any]:
+def _compiled_resume(promotion: str) -> Callable[[Generator], Any]:
     from anyjit._dispatcher import njit
 
-    return njit(_resume)
+    return njit(_resume, promotion=promotion)
 
 
 def literal_unroll(container: Any) -> Any:

@@ -51,7 +51,12 @@ impl<'a> Evaluator<'a> {
             let val = arm(this, truth)?;
             before.as_ref().inspect(|_| this.note_holder(&val, None));
             let mut pairs = before.iter().flatten().zip(&this.frame().vars);
-            if pairs.any(|(old, new)| !old.same(new) && !matches!(new, Val::Conflict(_))) {
+            if let Some((old, _)) =
+                pairs.find(|(old, new)| !old.same(new) && !matches!(new, Val::Conflict(_)))
+            {
+                if old.as_list().is_some() && !this.frame().function.definition.library {
+                    return this.refuse_unboxed(old);
+                }
                 return this.refuse(
                     "this changes a variable, in an operand that may be skipped",
                     "do that in a statement of its own",

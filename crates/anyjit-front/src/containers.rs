@@ -64,6 +64,10 @@ impl<'a> Evaluator<'a> {
             ("length", Some(container), [_]) if container.kind != ContainerKind::Generator => {
                 Val::int(self.length_of(container))
             }
+            ("length", None, [view]) if view.is_collection() => {
+                let items = self.iterable(view.clone())?;
+                self.call_named("builtins.len", Arguments::of([items]))?
+            }
             ("is_typed", Some(container), [_]) => {
                 let is_typed = self.inference.rely_on(container.items) != Form::UNKNOWN;
                 self.bool(is_typed)

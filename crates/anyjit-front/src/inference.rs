@@ -43,8 +43,14 @@ struct Variable {
     is_relied_on: bool,
 }
 
-/// Two forms that nothing can stand for both of.
-pub(crate) struct Mismatch(pub Form, pub Form);
+/// The names of two forms that nothing can stand for both of.
+pub(crate) struct Mismatch(pub String, pub String);
+
+impl Mismatch {
+    fn of(a: &Form, b: &Form) -> Self {
+        Self(a.to_string(), b.to_string())
+    }
+}
 
 impl Inference {
     pub fn begin_attempt(&mut self) {
@@ -93,7 +99,7 @@ impl Inference {
     /// Makes room for items of this form.
     pub fn admit(&mut self, number: u32, form: &Form) -> Result<(), Mismatch> {
         if self.reaches(form, self.leader(number)) {
-            return Err(Mismatch(self.variable(number).form.clone(), form.clone()));
+            return Err(Mismatch::of(&self.variable(number).form, form));
         }
         let old = self.variable(number).form.clone();
         let new = self.widen(&old, form)?;
@@ -126,7 +132,7 @@ impl Inference {
         let (own, form) = (self.variable(kept).form.clone(), self.variable(dropped).form.clone());
         let are_declared = self.variable(dropped).is_declared;
         if self.reaches(&own, dropped) || are_declared && own != form {
-            return Err(Mismatch(own, form));
+            return Err(Mismatch::of(&own, &form));
         }
         self.admit(kept, &form)?;
         self.variable(dropped).leader = kept;
@@ -182,7 +188,7 @@ impl Inference {
                     x.iter().zip(y).map(|(x, y)| self.widen(x, y)).collect::<Result<_, _>>()?,
                 )
             }
-            _ => return Err(Mismatch(a.clone(), b.clone())),
+            _ => return Err(Mismatch::of(a, b)),
         })
     }
 

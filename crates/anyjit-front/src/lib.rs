@@ -40,6 +40,7 @@ mod source;
 mod specialise;
 mod statements;
 mod tables;
+mod unrolling;
 mod value;
 mod world;
 

@@ -17,21 +17,19 @@ use crate::value::{Number, Val};
 
 /// Each attempt widens a type, and chains of variables that feed each other are short.
 const MAX_ATTEMPTS: usize = 32;
-/// The most items that a loop or comprehension is unrolled over.
-pub(crate) const MAX_UNROLLED: usize = 1000;
 
 /// A comprehension over a longer range becomes a loop.
 const SHORT: i64 = 64;
 
 /// The iterations of a `for` loop: a counter's range, and how to get an item from the counter.
-struct Counted<'a> {
-    start: Value,
-    stop: Value,
-    item: Item<'a>,
+pub(crate) struct Counted<'a> {
+    pub start: Value,
+    pub stop: Value,
+    pub item: Item<'a>,
     parallel: bool,
 }
 
-enum Item<'a> {
+pub(crate) enum Item<'a> {
     Counter,
     Stepped { start: Value, step: Value },
     Call(Val<'a>),
@@ -312,12 +310,13 @@ impl<'a> Evaluator<'a> {
                 let arguments = Arguments::of(self.unroll(parts[1].clone(), None)?);
                 self.call(&parts[0], arguments)
             }
+            Val::Group(Group::Container(..), _) => self.in_library("items_of", [val]),
             Val::Maybe(_) => self.unwrap(val).and_then(|val| self.iterable(val)),
             _ => self.call_named("anyjit.lib.iterators.iterate", Arguments::of([val])),
         }
     }
 
-    fn counted(&mut self, iterable: &Val<'a>) -> Outcome<Counted<'a>> {
+    pub fn counted(&mut self, iterable: &Val<'a>) -> Outcome<Counted<'a>> {
         let zero = self.b.int(0);
         match iterable {
             Val::Group(Group::Sequence, parts) if parts[0].same(&Val::None) => {
@@ -347,7 +346,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn item(&mut self, item: &Item<'a>, counter: Value) -> Outcome<Val<'a>> {
+    pub fn item(&mut self, item: &Item<'a>, counter: Value) -> Outcome<Val<'a>> {
         match item {
             Item::Counter => Ok(Val::int(counter)),
             &Item::Stepped { start, step } => {
@@ -381,63 +380,6 @@ impl<'a> Evaluator<'a> {
             (b.binary_with(Binary::Add, steps, 1), b.int(0), b.compare(Compare::Lt, low, high));
         let count = b.select(is_filled, count, zero);
         b.binary_with(Binary::Max, count, 0)
-    }
-
-    pub fn check_unrolled(&self, count: usize) -> Outcome<()> {
-        if count <= MAX_UNROLLED {
-            return Ok(());
-        }
-        self.refuse(
-            format!("this would be unrolled {count} times, and the limit is {MAX_UNROLLED}"),
-            "use an array",
-        )
-    }
-
-    /// The items of an iterable whose length is a constant, or is checked to equal `expected`.
-    pub fn unroll(&mut self, val: Val<'a>, expected: Option<usize>) -> Outcome<Vec<Val<'a>>> {
-        let iterable = self.iterable(val)?;
-        if let Some(items) = iterable.items() {
-            return Ok(items.to_vec());
-        }
-        let Counted { start, stop, item, .. } = self.counted(&iterable)?;
-        let length = self.b.sub(stop, start);
-        let count = match (self.b.as_int(length), expected) {
-            (Some(count), _) => count.max(0) as usize,
-            (None, Some(expected)) => {
-                self.check_unpacked(length, expected)?;
-                expected
-            }
-            (None, None) => {
-                return self.refuse(
-                    "the number of items here is not known at compile time",
-                    "fill an array in a loop",
-                );
-            }
-        };
-        self.check_unrolled(count)?;
-        let item_at = |at| {
-            let counter = self.b.binary_with(Binary::Add, start, at as i64);
-            self.item(&item, counter)
-        };
-        (0..count).map(item_at).collect()
-    }
-
-    pub fn check_unpacked(&mut self, length: Value, expected: usize) -> Outcome<()> {
-        let wanted = self.b.int(expected as i64);
-        let few_enough = self.b.compare(Compare::Le, length, wanted);
-        self.check(
-            few_enough,
-            "ValueError",
-            &format!("too many values to unpack (expected {expected})"),
-            &[],
-        )?;
-        let enough = self.b.compare(Compare::Le, wanted, length);
-        self.check(
-            enough,
-            "ValueError",
-            &format!("not enough values to unpack (expected {expected}, got {{}})"),
-            &[Val::int(length)],
-        )
     }
 }
 

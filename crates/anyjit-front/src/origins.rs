@@ -71,7 +71,10 @@ impl<'a> Evaluator<'a> {
     pub fn note_origin(&mut self, expr: &Expr, val: Val<'a>) -> Outcome<Val<'a>> {
         let makes = match expr {
             Expr::Subscript(item) => item.slice.is_slice_expr(),
-            _ => matches!(expr, Expr::List(_) | Expr::Dict(_) | Expr::Call(_) | Expr::BinOp(_) | Expr::Starred(_)),
+            _ => matches!(
+                expr,
+                Expr::List(_) | Expr::Dict(_) | Expr::Call(_) | Expr::BinOp(_) | Expr::Starred(_)
+            ),
         };
         let is_new =
             || val.as_unboxed().is_some() && !self.is_shared(&val) && self.origins_of(&val).is_none();

@@ -171,9 +171,12 @@ impl<'a> Evaluator<'a> {
     }
 
     fn generate(&mut self, generator: &Object, arguments: &Arguments<'a>) -> Outcome<Option<Object>> {
-        let Some(forms) = arguments.all().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>() else {
+        let Some(mut forms) = arguments.all().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>()
+        else {
             return Ok(None);
         };
+        arguments.all().filter_map(Val::as_container).for_each(|own| _ = self.inference.rely_on(own.items));
+        forms.iter_mut().for_each(|form| self.inference.resolve(form));
         let keywords = arguments.keywords.iter().map(|(name, _)| name.clone()).collect();
         match self.look_up(Question::Generate(generator.clone(), forms, keywords))? {
             Some(Val::Object(implementation)) => Ok(Some(implementation)),

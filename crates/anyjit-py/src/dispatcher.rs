@@ -83,8 +83,7 @@ impl Dispatcher {
             .arity
             .and_then(|arity| arity.checked_sub(args.len()))
             .filter(|_| kwargs.is_none_or(|kwargs| kwargs.is_empty()));
-        let mut scan = Scan::default();
-        scan.lists = lists;
+        let mut scan = Scan { lists, ..Scan::default() };
         let scanned = match left_out.and_then(|count| own.defaults.len().checked_sub(count)) {
             Some(first) => args.iter_borrowed().try_for_each(|value| scan.add(&value, 0)).and_then(|()| {
                 own.defaults[first..].iter().try_for_each(|value| scan.add(value.bind(py), 0))

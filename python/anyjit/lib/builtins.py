@@ -3,7 +3,6 @@
 import numpy as np
 
 from anyjit import get_num_threads, get_thread_id, prange
-from anyjit._generators import Deferred
 from anyjit.lib import primitives as p
 from anyjit.lib.iterators import is_fixed, item_at
 from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, is_array, is_number, kind
@@ -38,7 +37,7 @@ def length(x, /):
         p.refuse(f"{p.describe(x)} has no len()", "pass an array or a tuple")
     if is_array(x) or p.is_record(x):
         return x.shape[0]
-    count = p.length(p.iterable(x) if isinstance(x, Deferred) else x)
+    count = p.length(x)
     if count is None:
         p.refuse("the number of items in a generator is not known", "make a list of them first")
     return count

@@ -1,19 +1,12 @@
-"""What loops go over, and the built-in functions that make or consume such things."""
+"""What loops go over, and the built-in functions that make such things."""
 
-from types import GeneratorType
-
-from anyjit import literal_unroll
-from anyjit._generators import Deferred
 from anyjit.lib import primitives as p
-from anyjit.lib.containers import items_of
 from anyjit.lib.operands import is_array
 from anyjit.lib.table import override
 
 
 def iterate(x):
-    """What the compiler calls for a value that is not already a tuple, a range or a sequence."""
-    if p.is_container(x):
-        return items_of(x)
+    """What the compiler calls for a value that is not a tuple, a range, a sequence or a container."""
     if isinstance(x, dict):
         return p.keys(x)
     if isinstance(x, str):
@@ -109,36 +102,3 @@ def backwards(iterable, /):
     if is_fixed(items):
         return items[::-1]
     return p.sequence(len(items), lambda at: item_at(items, len(items) - 1 - at))
-
-
-def _one_by_one(items):
-    yield from items
-
-
-@override(iter)
-def iterator(items, /):
-    if isinstance(items, GeneratorType):
-        return items
-    if not (isinstance(items, (tuple, list, dict, set, str, range, Deferred)) or is_array(items)):
-        p.refuse(f"cannot iterate over {p.describe(items)}", "loop over a range, a tuple or an array")
-    return _one_by_one(items)
-
-
-@override(next)
-def following(items, default=..., /):
-    if not isinstance(items, GeneratorType):
-        p.refuse(
-            f"next() takes a generator or the result of iter(), not {p.describe(items)}",
-            "call iter() on it first; a generator expression is a list here",
-        )
-    found = p.advance(items)
-    if found is None:
-        if default is ...:
-            raise StopIteration
-        return default
-    return found[0]
-
-
-@override(literal_unroll)
-def unrolled(container):
-    return container

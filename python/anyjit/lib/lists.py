@@ -5,7 +5,6 @@ The compiler calls these by name. A function that changes a list gives the new l
 
 import numpy as np
 
-from anyjit.lib import containers
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_number
 from anyjit.lib.table import override
@@ -135,9 +134,15 @@ def holds_numbers(items):
     return p.is_vector(items) or (len(items) > 0 and all(_is_numeric(item) for item in items))
 
 
+def _boxed(items):
+    made = p.new_container("list")
+    made.extend(items)
+    return made
+
+
 def repeated(items, count):
     if not holds_numbers(items):
-        return containers.repeated(items, count)
+        return _boxed(items) * count
     pattern = items_of(as_vector(items, _sample(items)))
     return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
 
@@ -238,7 +243,7 @@ def in_order(items, /, *, key=None, reverse=False):
     items = list(items)
     if key is None and _holds_reals(items):
         return sort(items, reverse=reverse)[0]
-    items = containers.new_list(items)
+    items = _boxed(items)
     items.sort(key=key, reverse=reverse)
     return items
 

@@ -144,12 +144,20 @@ impl<'f> Analysis<'_, '_, 'f> {
         parallel.walk(&mut |stmt| {
             let changed = match stmt.op {
                 Op::Container(ContainerOp::Set | ContainerOp::Change(_)) => &stmt.args[..1],
+                // A callee may reach a shared container through one that is made here.
                 Op::Call(_) => &stmt.args[..],
                 _ => &[],
             };
+            let is_new = |arg| {
+                !matches!(stmt.op, Op::Call(_))
+                    && matches!(
+                        self.nest.definitions.operation(arg),
+                        Some((Op::Container(ContainerOp::New), _))
+                    )
+            };
             let is_shared = |&arg: &Value| {
                 self.nest.definitions.function.ty(arg) == Type::Array(HANDLE)
-                    && (!self.nest.varies(arg) || self.may_be_shared(arg, aliases, parallel))
+                    && (!self.nest.varies(arg) || !is_new(arg) && self.may_be_shared(arg, aliases, parallel))
             };
             found = found.or(changed.iter().any(is_shared).then_some(stmt.loc));
         });

@@ -1,0 +1,41 @@
+"""`iter` and `next`, which work on generators, and `literal_unroll`."""
+
+from types import GeneratorType
+
+from anyjit._generators import Deferred, literal_unroll
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import is_array
+from anyjit.lib.table import override
+
+
+def _one_by_one(items):
+    yield from items
+
+
+@override(iter)
+def iterator(items, /):
+    if isinstance(items, GeneratorType):
+        return items
+    if not (isinstance(items, (tuple, list, dict, set, str, range, Deferred)) or is_array(items)):
+        p.refuse(f"cannot iterate over {p.describe(items)}", "loop over a range, a tuple or an array")
+    return _one_by_one(items)
+
+
+@override(next)
+def following(items, default=..., /):
+    if not isinstance(items, GeneratorType):
+        p.refuse(
+            f"next() takes a generator or the result of iter(), not {p.describe(items)}",
+            "call iter() on it first; a generator expression is a list here",
+        )
+    found = p.advance(items)
+    if found is None:
+        if default is ...:
+            raise StopIteration
+        return default
+    return found[0]
+
+
+@override(literal_unroll)
+def unrolled(container):
+    return container
