@@ -76,7 +76,20 @@ def recover(n):
     return total, list(items)
 
 
-@pytest.mark.parametrize("function", [consume, exhaust, recover])
+def searches(n):
+    numbers, a = fibonacci(), np.arange(3)
+    found = any(x > n for x in numbers), next(numbers), all(a[i] < 2 for i in range(n)), any(x for x in ())
+    first = next((i, j) for i in range(n) for j in range(i) if i * j > 5)
+    return (
+        found,
+        first,
+        next((int(x) for x in a if x > n), -1),
+        sum(x + 1 for x in squares(n)),
+        list(filter(None, a)),
+    )
+
+
+@pytest.mark.parametrize("function", [consume, exhaust, recover, searches])
 def test_compiled_code_consumes_generators(function):
     check(function, 9)
 
@@ -106,6 +119,10 @@ def receives(n):
     n = yield n
 
 
+def drains(n):
+    return zip((x for x in fibonacci()), range(n))
+
+
 def guarded(n):
     try:
         yield n
@@ -114,7 +131,7 @@ def guarded(n):
 
 
 @pytest.mark.parametrize(
-    ("function", "cause"), [(receives, "statement of its own"), (guarded, "inside `try`")]
+    ("function", "cause"), [(receives, "statement of its own"), (guarded, "inside `try`"), (drains, "use up")]
 )
 def test_what_a_generator_cannot_do_is_refused(function, cause):
     with pytest.raises(anyjit.TypingError, match=cause):

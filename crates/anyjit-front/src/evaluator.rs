@@ -89,6 +89,8 @@ pub(crate) struct Evaluator<'a> {
     pub region: Option<(Place, Loc)>,
     /// Whether this is inside the block of an array operation.
     pub sealed: bool,
+    /// Whether the generator expression that is about to be evaluated goes to something that takes all of it.
+    pub is_consumed_whole: bool,
     /// How many overrides are running. What they reach, the host has its own way to do.
     pub overriding: u32,
     pub device_call: Option<DeviceCall>,

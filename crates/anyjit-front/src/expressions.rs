@@ -80,7 +80,11 @@ impl<'a> Evaluator<'a> {
                 if let Some(total) = self.reduce_under_mask(call)? {
                     return Ok(total);
                 }
-                let (callee, arguments) = (self.eval(&call.func)?, self.arguments(&call.arguments)?);
+                let callee = self.eval(&call.func)?;
+                if let Some(found) = self.search(&callee, call)? {
+                    return Ok(found);
+                }
+                let arguments = self.arguments(&call.arguments)?;
                 self.at(expr);
                 self.call(&callee, arguments)
             }

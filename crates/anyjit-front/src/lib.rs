@@ -36,6 +36,7 @@ mod primitives;
 mod promotion;
 mod recursion;
 mod refusal;
+mod searches;
 mod source;
 mod specialise;
 mod statements;

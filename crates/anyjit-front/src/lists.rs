@@ -168,7 +168,16 @@ impl<'a> Evaluator<'a> {
         item: &[&'a Expr],
         generators: &'a [Comprehension],
     ) -> Outcome<Val<'a>> {
+        let is_lazy = !std::mem::take(&mut self.is_consumed_whole) && expr.is_generator_expr();
         let outermost = self.eval(&generators[0].iter)?;
+        let is_endless = match &outermost {
+            Val::Group(Group::Sequence, parts) => parts[0].same(&Val::None),
+            other => other.as_container().is_some_and(|own| own.kind == ContainerKind::Generator),
+        };
+        if is_lazy && is_endless {
+            let cause = "this generator expression would use up a generator before its items are asked for";
+            return self.refuse(cause, "write a list comprehension, or a generator function");
+        }
         let origin = self.origin_at(expr.range());
         let start = match expr {
             Expr::SetComp(_) => self.empty_container(ContainerKind::Set, expr.range()),
@@ -179,17 +188,27 @@ impl<'a> Evaluator<'a> {
             _ => Val::group(Group::List, []),
         };
         self.set_origins(&start, Some(vec![origin]));
-        let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
-        let code = self.inner_code.entry((function.object.id, expr.range()));
-        let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
-        self.push_frame(&function, &code, Some(self.frame_index()), options, vec![start])?;
+        self.enter_comprehension(expr, generators, start)?;
         let outcome = self.comprehend(item, generators, outermost).map(|()| self.frame().vars[0].clone());
         self.pop_frame();
         self.settled(outcome?, "this list")
     }
 
+    /// Pushes a frame whose first slot has what is being filled, or the name of a search.
+    pub fn enter_comprehension(
+        &mut self,
+        expr: &Expr,
+        generators: &'a [Comprehension],
+        start: Val<'a>,
+    ) -> Outcome<()> {
+        let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
+        let code = self.inner_code.entry((function.object.id, expr.range()));
+        let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
+        self.push_frame(&function, &code, Some(self.frame_index()), options, vec![start])
+    }
+
     /// Adds to the list in the frame's first slot.
-    fn comprehend(
+    pub fn comprehend(
         &mut self,
         item: &[&'a Expr],
         generators: &'a [Comprehension],
@@ -226,6 +245,9 @@ impl<'a> Evaluator<'a> {
             return self.in_library("collect", [list].into_iter().chain(vals)).map(drop);
         }
         let val = vals.remove(0);
+        if let Val::Str(search) = &list {
+            return self.consider(search, val);
+        }
         let Val::Group(Group::List, items) = &list else {
             return self.change_list(0, "append", Arguments::of([val])).map(drop);
         };

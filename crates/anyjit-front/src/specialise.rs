@@ -122,6 +122,7 @@ fn attempt(
         calls: 0,
         nesting: 0,
         sealed: false,
+        is_consumed_whole: false,
         shared: Default::default(),
         origins: Default::default(),
         inference,

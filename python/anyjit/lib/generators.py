@@ -26,9 +26,13 @@ def following(items, default=..., /):
     if not isinstance(items, GeneratorType):
         p.refuse(
             f"next() takes a generator or the result of iter(), not {p.describe(items)}",
-            "call iter() on it first; a generator expression is a list here",
+            "call iter() on it first",
         )
-    found = p.advance(items)
+    return item_or_default(p.advance(items), default)
+
+
+def item_or_default(found, default=...):
+    """What `next` gives for an item in a tuple, or for `None`."""
     if found is None:
         if default is ...:
             raise StopIteration

@@ -93,7 +93,10 @@ def mapped(function, *iterables):
 
 @override(filter)
 def filtered(function, iterable, /):
-    return [item for item in iterable if (item if function is None else function(item))]
+    items = p.iterable(iterable)
+    if p.length(items) is None:
+        p.refuse("filter() would use up this generator at once", "write a list comprehension")
+    return [item for item in items if (item if function is None else function(item))]
 
 
 @override(reversed)
