@@ -25,7 +25,7 @@ def fibonacci():
 
 def windows(a):
     seen = {}
-    for at, (x, y) in enumerate(zip(a, a[1:]), 1):
+    for at, (x, y) in enumerate(zip(a[:-1], a[1:]), 1):  # noqa: RUF007
         if x > y:
             last = a[:at] * 2
             yield last, len(seen)

@@ -21,6 +21,14 @@ impl Writer<'_, Host<'_>> {
                     self.typed(stmt.results[0])
                 );
             }
+            ContainerOp::State | ContainerOp::SetState => {
+                let field =
+                    compute!(self, "getelementptr i8, {}, i64 {}", self.typed(args[0]), HEADER_BYTES + 16);
+                match args.get(1) {
+                    Some(&state) => line!(self, "store {}, ptr {field}", self.typed(state)),
+                    None => self.define(stmt, &format!("load i64, ptr {field}")),
+                }
+            }
             ContainerOp::Length => {
                 let field = compute!(self, "getelementptr i8, {}, i64 {HEADER_BYTES}", self.typed(args[0]));
                 self.define(stmt, &format!("load i64, ptr {field}"));

@@ -220,7 +220,8 @@ impl<'a> Evaluator<'a> {
         let (loc, syntax) = (self.b.loc, self.frame().code.syntax.expect("a function has syntax"));
         self.at(&syntax.header());
         let outcome = match syntax {
-            _ if let Some((_, resumed)) = self.frame().generator => {
+            _ if let Some(running) = &self.frame().generator => {
+                let resumed = running.point.checked_sub(1).map(|at| self.frame().code.yields[at]);
                 self.run_generator(resumed).map(|()| Val::None)
             }
             Syntax::Def(def) => self.make_cells().and_then(|()| self.run(&def.body)).map(|()| Val::None),

@@ -10,7 +10,7 @@ use crate::inference::Mismatch;
 use crate::value::{Array, Number, Val};
 use crate::{ContainerKind, Form, Group, Items, Text, symbol};
 
-const ASKS: [&str; 4] = ["position", "last_position", "state", "identity"];
+const ASKS: [&str; 3] = ["position", "last_position", "identity"];
 const CHANGES: [&str; 3] = ["remove", "clear", "discard"];
 
 #[derive(Clone, Copy)]
@@ -67,6 +67,9 @@ impl<'a> Evaluator<'a> {
             ("length", None, [view]) if view.is_collection() => {
                 let items = self.iterable(view.clone())?;
                 self.call_named("builtins.len", Arguments::of([items]))?
+            }
+            ("state_of", Some(container), [_]) => {
+                Val::int(self.method(container.handle, ContainerOp::State, &[]))
             }
             ("is_typed", Some(container), [_]) => {
                 let is_typed = self.inference.rely_on(container.items) != Form::UNKNOWN;
@@ -371,9 +374,17 @@ impl<'a> Evaluator<'a> {
         types.iter().map(place).collect()
     }
 
-    pub fn write_item(&mut self, handle: Value, position: Value, parts: &[Value]) {
-        for (mut args, &part) in self.places(handle, position, &self.b.types_of(parts)).into_iter().zip(parts)
-        {
+    fn write_item(&mut self, handle: Value, position: Value, parts: &[Value]) {
+        self.write_changes(handle, position, parts, &[]);
+    }
+
+    /// Stores the parts of an item that differ from those that it is known to have.
+    pub fn write_changes(&mut self, handle: Value, position: Value, parts: &[Value], old: &[Value]) {
+        let places = self.places(handle, position, &self.b.types_of(parts));
+        for (at, (mut args, &part)) in places.into_iter().zip(parts).enumerate() {
+            if old.get(at) == Some(&part) {
+                continue;
+            }
             args.push(if self.b.ty(part).is_array() { part } else { self.word_of(part) });
             self.b.effect(Op::Container(ContainerOp::Set), &args);
         }

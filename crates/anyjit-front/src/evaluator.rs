@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
 use crate::code::Code;
-use crate::containers::Container;
 use crate::failures::{Reports, Try};
+use crate::generators::Running;
 use crate::inference::{Inference, Origin};
 use crate::joins::Path;
 use crate::recursion::Recursion;
@@ -59,8 +59,7 @@ pub(crate) struct Frame<'a> {
     pub declared: Option<&'a Form>,
     pub returns: Vec<Path<'a>>,
     pub loops: Vec<Jumps<'a>>,
-    /// The generator that it is running, and the `yield` that it goes on from.
-    pub generator: Option<(Container, Option<TextRange>)>,
+    pub generator: Option<Rc<Running>>,
 }
 
 /// The `break` and `continue` statements met so far in a loop, each with all the frame's variables.

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use anyjit_ir::{Compare, ContainerOp, Value};
+use anyjit_ir::{Compare, ContainerOp, Op, Value};
 use ruff_python_ast::{Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -25,6 +25,14 @@ pub(crate) const DEFERRED: &str = "anyjit._generators.Deferred";
 
 /// The built-in iterators, which cannot themselves be kept.
 const ADAPTERS: [&str; 4] = ["builtins.enumerate", "builtins.zip", "builtins.reversed", "builtins.map"];
+
+/// A generator whose code is being evaluated: the point that it goes on from, and what it kept there.
+pub(crate) struct Running {
+    container: Container,
+    pub point: usize,
+    form: Form,
+    parts: Vec<Value>,
+}
 
 /// A variable with one mark for being unbound in place of another.
 fn remarked<'a>(val: &Val<'a>, old: &Val<'a>, new: &Val<'a>) -> Val<'a> {
@@ -111,9 +119,16 @@ impl<'a> Evaluator<'a> {
         self.stored_form(&kept).and_then(|form| self.admit_point(generator.items, function, point, form))?;
         let (form, mut parts) = (self.points_of(generator).swap_remove(point + 1), Vec::new());
         self.conform(&kept, &form, &mut parts, &mut None)?;
-        let state = self.b.int(point as i64 + 1);
-        let position = self.make_room(generator.handle, "suspend", &parts, &[state]);
-        self.write_item(generator.handle, position, &parts);
+        // Stopping again where it went on from, it has an item of the right layout already.
+        let running = self.frame().generator.clone();
+        let running = running
+            .filter(|own| own.container.handle == generator.handle && own.point == point && own.form == form);
+        if running.is_none() {
+            self.make_room(generator.handle, "suspend", &parts, &[]);
+        }
+        let (zero, state) = (self.b.int(0), self.b.int(point as i64 + 1));
+        self.write_changes(generator.handle, zero, &parts, running.as_ref().map_or(&[], |own| &own.parts));
+        self.b.effect(Op::Container(ContainerOp::SetState), &[generator.handle, state]);
         Ok(())
     }
 
@@ -136,7 +151,7 @@ impl<'a> Evaluator<'a> {
 
     /// The next item in a tuple, or `None`.
     fn advance(&mut self, generator: Container) -> Outcome<Val<'a>> {
-        let state = self.method(generator.handle, ContainerOp::Ask("state"), &[]);
+        let state = self.method(generator.handle, ContainerOp::State, &[]);
         self.resume_from(generator, state, 1)
     }
 
@@ -164,7 +179,10 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Val<'a>> {
         let (code, zero) = (&function.code, self.b.int(0));
         let kept = self.read_item(generator.handle, zero, form);
-        self.method(generator.handle, ContainerOp::Change("resume"), &[]);
+        // It counts as finished until it stops again.
+        self.b.effect(Op::Container(ContainerOp::SetState), &[generator.handle, zero]);
+        let mut parts = Vec::new();
+        kept.flatten(&mut self.b, &mut parts);
         let mut vars = vec![Val::Unbound; code.variables()];
         for (slot, val) in
             code.kept_at(point).into_iter().zip(kept.items().into_iter().flat_map(|items| items.iter()))
@@ -173,7 +191,8 @@ impl<'a> Evaluator<'a> {
         }
         let options = function.definition.options.clone().unwrap_or_else(|| self.frame().options.clone());
         self.enter(function, code, None, options, vars, None);
-        self.frame_mut().generator = Some((generator, point.checked_sub(1).map(|at| code.yields[at])));
+        self.frame_mut().generator =
+            Some(Rc::new(Running { container: generator, point, form: form.clone(), parts }));
         let opening = self.open();
         let (exit, returns) = self.run_frame()?;
         let result = self.meet(Opening { frames: opening.frames - 1, ..opening }, exit, returns)?.remove(0);
@@ -211,7 +230,7 @@ impl<'a> Evaluator<'a> {
     pub fn yield_value(&mut self, stmt: &Stmt, item: Val<'a>) -> Outcome<()> {
         self.at(stmt);
         let (frame, index) = (self.frame(), self.frame_index());
-        let Some((generator, _)) = frame.generator else {
+        let Some(generator) = frame.generator.as_ref().map(|running| running.container) else {
             return self.refuse("only a top-level function can be a generator", "define it outside");
         };
         if self.tries.iter().any(|attempt| attempt.frame == index) {

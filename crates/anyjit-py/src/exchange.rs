@@ -222,7 +222,10 @@ impl<'py> Assembler<'_, 'py> {
         let (detail, items) = match item {
             Form::Group(_, points) if kind == ContainerKind::Generator => {
                 let function = self.with_words(&[]).value(&points[0])?;
-                let kept = self.items(container, &points[container.state as usize])?;
+                let kept = match container.state as usize {
+                    0 => Vec::new(),
+                    state => self.items(container, &points[state])?,
+                };
                 ((function, container.state).into_bound_py_any(py)?, kept)
             }
             _ => {

@@ -12,12 +12,14 @@ use crate::{Buffer, Failure};
 const FREE: usize = usize::MAX;
 const VACATED: usize = usize::MAX - 1;
 
-/// Compiled code reads the first two fields.
+/// Compiled code uses the first three fields.
 #[repr(C)]
 #[derive(Default)]
 pub struct Container {
     length: usize,
     address: usize,
+    /// For a dict or a set, a count of changes to its keys. For a generator, where it has stopped.
+    pub state: u64,
     words: Vec<u64>,
     /// The words in an item, how many of them are buffers, and how many after those are the key.
     width: usize,
@@ -30,8 +32,6 @@ pub struct Container {
     used: usize,
     /// The live positions, once someone has asked for them while there are gaps.
     order: OnceLock<Vec<usize>>,
-    /// For a dict or a set, a count of changes to its keys. For a generator, where it has stopped.
-    pub state: u64,
 }
 
 fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<(), Failure> {

@@ -118,25 +118,14 @@ methods! {
         Ok(table.last_position())
     }
 
-    fn state(_, container: &Container, _) {
-        Ok(container.state as usize)
-    }
-
     fn identity(_, container: &Container, _) {
         Ok(std::ptr::from_ref(container) as usize)
     }
 
-    /// Gives an empty generator an item for its variables, and notes where it has stopped.
-    fn suspend(_, generator: &mut Container, &[width, buffers, point]) {
-        generator.lay_out(width, buffers);
-        generator.state = point as u64;
-        generator.insert(0, 1).map(|()| 0)
-    }
-
-    /// Empties a generator, which counts as finished until it is suspended again.
-    fn resume(call, generator: &mut Container, _) {
+    /// Replaces the item that has a generator's variables by one of another layout.
+    fn suspend(call, generator: &mut Container, &[width, buffers]) {
         generator.remove(0..generator.len(), releaser(call));
-        generator.state = 0;
-        Ok(0)
+        generator.lay_out(width, buffers);
+        generator.insert(0, 1).map(|()| 0)
     }
 }

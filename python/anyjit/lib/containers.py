@@ -158,10 +158,10 @@ def contains(items, wanted):
 
 def _entries(table, part):
     """A sequence of `part(item)` for the items of a dict or a set, which must keep its keys meanwhile."""
-    state, count = p.method(table, "state"), len(table)
+    state, count = p.state_of(table), len(table)
 
     def check():
-        if p.method(table, "state") != state:
+        if p.state_of(table) != state:
             if isinstance(table, set):
                 raise RuntimeError("Set changed size during iteration")
             if len(table) == count:

@@ -347,8 +347,12 @@ def find(container, key):
     """The position of a key, or -1."""
 
 
+def state_of(table):
+    """A number that changes whenever the keys of a dict or a set do."""
+
+
 def method(container, name, *integers):
-    """Calls the runtime: position, last_position, state, identity, remove, clear or discard."""
+    """Calls the runtime: position, last_position, identity, remove, clear or discard."""
 
 
 def advance(generator):

@@ -143,7 +143,9 @@ impl<'f> Analysis<'_, '_, 'f> {
         let mut found = None;
         parallel.walk(&mut |stmt| {
             let changed = match stmt.op {
-                Op::Container(ContainerOp::Set | ContainerOp::Change(_)) => &stmt.args[..1],
+                Op::Container(ContainerOp::Set | ContainerOp::SetState | ContainerOp::Change(_)) => {
+                    &stmt.args[..1]
+                }
                 // A callee may reach a shared container through one that is made here.
                 Op::Call(_) => &stmt.args[..],
                 _ => &[],
