@@ -68,6 +68,12 @@ def test_fields_are_attributes_too_and_a_record_is_a_view():
     assert (a.id[0], a.mass.tolist()) == (-1, [1.5, 2.5, 3.5, 4.5, 5.5, 6.5])
 
 
+def test_records_may_lie_at_any_distance():
+    outer = np.zeros(3, [("inner", [("id", "i4"), ("mass", "f8")]), ("flag", "u1")])
+    outer["inner"]["id"] = 1, 20, 300
+    assert njit(lambda a: a["id"].sum(), cache=False)(outer["inner"]) == 321
+
+
 def test_dtypes_with_other_offsets_do_not_share_cached_code():
     def read(a):
         return a[0]["x"]

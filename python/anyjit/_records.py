@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -58,9 +59,9 @@ def take_apart(value: Any) -> tuple[type, list[object]]:
     array = np.asarray(value)
     raw = array[..., None].view(np.uint8)
     steps = (array.ctypes.data, *array.strides)
-    alignment = _alignment(array.dtype)
-    is_aligned = all(step % alignment == 0 for step in steps) or array.dtype.itemsize % alignment != 0
-    return Records, [raw, layout_of(array.dtype, is_aligned and array.ctypes.data % alignment == 0)]
+    # A field whose alignment does not divide a record's size never counts as aligned.
+    alignment = math.gcd(_alignment(array.dtype), array.dtype.itemsize)
+    return Records, [raw, layout_of(array.dtype, all(step % alignment == 0 for step in steps))]
 
 
 def _view_of(record: Any) -> np.ndarray[Any, Any]:
