@@ -9,6 +9,25 @@ from typing import Any
 # Functions and lines within them, innermost first. A line counts from its function's first.
 Trace = list[tuple[Any, int]]
 
+# Python 3.14 has fewer messages for `ZeroDivisionError` than the library, which has those of 3.11.
+_NEWER_MESSAGES = {
+    **dict.fromkeys(
+        [
+            "complex division by zero",
+            "float division by zero",
+            "float divmod()",
+            "float floor division by zero",
+            "float modulo",
+            "integer division or modulo by zero",
+            "integer modulo by zero",
+        ],
+        "division by zero",
+    ),
+    "0.0 cannot be raised to a negative power": "zero to a negative power",
+    "0 cannot be raised to a negative power": "zero to a negative power",
+    "0.0 to a negative or complex power": "zero to a negative or complex power",
+}
+
 _RAISE = compile("raise error", "", "exec")
 
 
@@ -36,6 +55,8 @@ def warn(category: type[Warning], message: str, trace: Trace) -> None:
 
 def with_trace(error: BaseException, trace: Trace) -> BaseException:
     """Gives an exception the traceback that it would have had in Python."""
+    if sys.version_info >= (3, 14) and type(error) is ZeroDivisionError and str(error) in _NEWER_MESSAGES:
+        error.args = (_NEWER_MESSAGES[str(error)],)
     for function, line in trace:
         code = code_of(function)
         # A table that gives every instruction the first line and no columns, so that nothing is underlined.

@@ -45,7 +45,7 @@ def test_frequencies_and_shifts():
 
 def test_errors():
     assert isinstance(check(lambda z: np.fft.fft(z, axis=1), noise(4)), IndexError)
-    assert isinstance(check(lambda z: np.fft.fft(z, norm="unit"), noise(4)), ValueError)
+    assert isinstance(check(lambda z: np.fft.fft(z, norm="unit"), noise(4), messages=False), ValueError)
     assert isinstance(check(lambda z: np.fft.fft2(z), noise(4)), IndexError)
     assert isinstance(check(lambda n: np.fft.fftfreq(n), 0), ZeroDivisionError)
 

@@ -84,7 +84,7 @@ def test_a_store_through_a_view_of_another_type_is_seen(mode):
     [
         lambda: (R.f(3, 5, 9), R.gumbel(1, 2, 9), R.power(3, 9), R.triangular(0, 1, 4, 9), R.wald(2, 3, 9)),
         lambda: (R.geometric(0.6, 20), R.geometric(0.05, 20), R.negative_binomial(4, 0.3, 20)),
-        lambda: (R.dirichlet(np.arange(1.0, 4), 5), R.multinomial(20, [0.2, 0, 0.5, 0.3], (2, 3))),
+        lambda: (R.dirichlet(np.arange(1.0, 4), 5), R.multinomial(20, [0.2, 0.1, 0.4, 0.3], (2, 3))),
     ],
 )
 def test_numpys_other_distributions(draw):

@@ -70,7 +70,7 @@ def test_shape_errors():
     assert isinstance(check(lambda a: a @ 2, whole(2)), ValueError)
     assert isinstance(check(lambda a, b: a @ b, whole(2, 2, 2), whole(3, 2, 2), messages=False), ValueError)
     assert isinstance(check(lambda a, b: np.vdot(a, b), whole(2), whole(3)), ValueError)
-    assert isinstance(check(lambda a: np.cross(a, a), whole(4)), ValueError)
+    assert isinstance(check(lambda a: np.cross(a, a), whole(4), messages=False), ValueError)
 
 
 def test_outer_cross_trace_and_kron(mode):

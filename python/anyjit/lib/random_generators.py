@@ -1,4 +1,4 @@
-"""`np.random.Generator`. Compiled code calls NumPy's own C routines on its state, so the stream is NumPy's."""
+"""`np.random.Generator`. Compiled code calls NumPy's C routines on its state, so the stream is NumPy's."""
 
 import ctypes
 import dataclasses
