@@ -137,7 +137,8 @@ class Writer:
         self.add("x, y = np.float64(0), np.float64(2)")
         for _ in range(self.random.randint(1, 3)):
             self.statement()
-        loop = f"{'prange' if self.is_parallel else 'range'}({self.pick(['n', 'n', '1, n - 1', 'n - 1, -1, -1'])})"
+        bounds = self.pick(["n", "n", "1, n - 1", "n - 1, -1, -1"])
+        loop = f"{'prange' if self.is_parallel else 'range'}({bounds})"
         return "\n".join(
             [
                 "def program(a, b, c, z, m, w, places, n, d, width):",

@@ -14,11 +14,13 @@ from anyjit.types import *  # noqa: F403
 from anyjit.types import __all__ as _types
 
 if TYPE_CHECKING:
-    from anyjit import extending
     from anyjit._cfunc import cfunc
     from anyjit._foreign import carray, farray
+    from anyjit import extending, gpu
+    from anyjit._device_arrays import DeviceArray, from_dlpack, to_device
     from anyjit._generators import literal_unroll
     from anyjit._guvectorize import guvectorize
+    from anyjit._kernels import Kernel, kernel
     from anyjit._stencil import stencil
     from anyjit._typeof import from_dtype, typeof
     from anyjit._vectorize import vectorize
@@ -30,10 +32,15 @@ __version__ = "0.1.0"
 
 # Where each name is that is imported at its first use, which keeps `import anyjit` quick.
 _LAZY = {
+    "DeviceArray": "_device_arrays",
+    "Kernel": "_kernels",
     "as_numba": "compat",
     "carray": "_foreign",
     "farray": "_foreign",
     "cfunc": "_cfunc",
+    "from_dlpack": "_device_arrays",
+    "kernel": "_kernels",
+    "to_device": "_device_arrays",
     "from_dtype": "_typeof",
     "guvectorize": "_guvectorize",
     "jitclass": "compat.refused",
@@ -50,8 +57,10 @@ _LAZY = {
 
 __all__ = [
     "Device",
+    "DeviceArray",
     "DeviceContext",
     "Dispatcher",
+    "Kernel",
     "as_numba",
     "carray",
     "cfunc",
@@ -60,12 +69,15 @@ __all__ = [
     "devices",
     "extending",
     "farray",
+    "from_dlpack",
     "from_dtype",
     "get_num_threads",
     "get_thread_id",
+    "gpu",
     "guvectorize",
     "jit",
     "jitclass",
+    "kernel",
     "literal_unroll",
     "literally",
     "load_image",
@@ -78,6 +90,7 @@ __all__ = [
     "set_num_threads",
     "stencil",
     "threading_layer",
+    "to_device",
     "typeof",
     "types",
     "vectorize",
@@ -92,7 +105,7 @@ if not TYPE_CHECKING:
         if name in _LAZY:
             globals()[name] = getattr(importlib.import_module(f"anyjit.{_LAZY[name]}"), name)
             return globals()[name]
-        if name in ("extending", "typed"):
+        if name in ("extending", "gpu", "typed"):
             return importlib.import_module(f"anyjit.{name}")
         if name in ("core", "cuda", "experimental", "np"):
             return importlib.import_module("anyjit.compat.layout").module(f"numba.{name}")

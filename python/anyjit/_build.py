@@ -1,12 +1,13 @@
 """Building images."""
 
+import itertools
 import os
 from collections.abc import Callable
 from types import ModuleType
 
 from anyjit import _core, _signatures, _store
 from anyjit._dispatcher import compiling
-from anyjit._inspect import TARGETS
+from anyjit._targets import EXAMPLES, Target, is_name
 from anyjit.errors import ImageError
 from anyjit.overlays._leaks import compiled_functions, host_leaks
 
@@ -27,9 +28,9 @@ def build_image(
     targets = list(
         dict.fromkeys(["host", *(name for target in targets for name in _GROUPS.get(target, [target]))])
     )
-    if unknown := set(targets) - set(TARGETS):
+    if unknown := [target for target in targets if not is_name(target)]:
         raise ImageError(
-            f"there is no target {min(unknown)!r}; the targets are {', '.join([*TARGETS, *_GROUPS])}"
+            f"there is no target {min(unknown)!r}; the targets are such as {', '.join([*EXAMPLES, *_GROUPS])}"
         )
     if cpu not in CPUS:
         raise ImageError(f"there is no CPU {cpu!r}; the choices are {', '.join(CPUS)}")
@@ -49,8 +50,9 @@ def build_image(
         report(f"[{done}/{len(work)}] {function.__module__}.{function.__qualname__} {signature} for {target}")
         with compiling:
             toolchain = _store.toolchain_for(function._world, cpu)
-            for forms in _signatures.variants(signature):
-                written = image.add(function._job(forms, False, target), toolchain, cpu)
+            kinds = [Target(target)] + [Target(target).for_residents()] * (target != "host")
+            for forms, kind in itertools.product(_signatures.variants(signature), kinds):
+                written = image.add(function._job(forms, False, kind), toolchain, cpu)
                 if len(written) > 1 and any(written):
-                    image.add(function._job(forms, True, target), toolchain, cpu)
+                    image.add(function._job(forms, True, kind), toolchain, cpu)
     image.write(os.fspath(path))

@@ -5,30 +5,36 @@ from __future__ import annotations
 import functools
 import itertools
 import os
+import re
 import sys
 import threading
 from contextvars import Token
 from typing import Any, Self
 
 from anyjit import _core
+from anyjit._targets import Target
 from anyjit.errors import DeviceNotFoundError
 from anyjit.overlays._tables import MethodTable
 
 _WHAT_TO_INSTALL = (
-    "For a GPU, install its vendor's OpenCL driver. "
-    'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`. '
-    "There are no cuda, level_zero or hip drivers in this release; `opencl` reaches the same hardware."
+    "For an NVIDIA GPU, install its driver, and for another, its vendor's OpenCL driver. "
+    'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`.'
 )
+_NOT_BUILT = "The hip and level_zero drivers are not built yet; `opencl` reaches the same hardware."
 
 
 class Device:
     """The host, or a device that a driver offers. `selector` is a filter that picks exactly this one."""
 
+    # These are the host's.
+    backend, type, name, language = "host", "cpu", "this process", "host"
+    has_float64 = has_atomics64 = True
+    largest_group = largest_allocation = sys.maxsize
+    _ordinal = 0
+
     def __init__(self, driver: _core.Driver | None, earlier: list[Device]) -> None:
-        host = ("host", "cpu", "this process", "host", True, len(os.sched_getaffinity(0)))
-        self.backend, self.type, self.name, self.language, self.has_float64, self.compute_units = (
-            driver.describe() if driver else host
-        )
+        self.compute_units = len(os.sched_getaffinity(0))
+        vars(self).update(driver.describe() if driver else {})
         self.index = sum((other.backend, other.type) == (self.backend, self.type) for other in earlier)
         self.selector = f"{self.backend}:{self.type}:{self.index}"
         self._driver = driver
@@ -38,6 +44,29 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<Device {self}>"
+
+    def synchronize(self) -> None:
+        """Waits for the launches that calls with `DeviceArray`s have left running."""
+        if self._driver:
+            self._driver.wait(False)
+
+    def _require_driver(self) -> _core.Driver:
+        if self._driver is None:
+            raise ValueError("the host has no DeviceArrays; use the NumPy array itself")
+        return self._driver
+
+    def _target(self, overlay: MethodTable | None) -> Target:
+        has = {
+            "no float64": self.has_float64,
+            "no 64-bit atomics": self.has_atomics64,
+            "small groups": self.largest_group >= 256,
+        }
+        return Target(self.language, tuple(lack for lack in has if not has[lack]), overlay)
+
+    @functools.cached_property
+    def _own_context(self) -> DeviceContext:
+        """For the calls that come here by their arguments alone."""
+        return DeviceContext(self, False, None)
 
 
 _HOST = Device(None, [])
@@ -52,6 +81,13 @@ def devices() -> list[Device]:
 
 @functools.cache
 def _find() -> list[Device]:
+    found = [_HOST]
+    for driver in [*_core.find_cuda(), *_core.find_opencl(opencl_libraries(), False)]:
+        found.append(Device(driver, found))
+    return found
+
+
+def opencl_libraries() -> list[str]:
     # pip puts Intel's runtime in the environment's own `lib`, where no loader looks.
     roots = [
         sys.prefix,
@@ -59,13 +95,9 @@ def _find() -> list[Device]:
     ]
     bundled = [path for root in roots if os.path.exists(path := os.path.join(root, "lib", "libintelocl.so"))]
     listed = os.environ.get("ANYJIT_OPENCL_LIBRARIES")
-    libraries = (
+    return (
         [*bundled[:1], "libOpenCL.so.1"] if listed is None else list(filter(None, listed.split(os.pathsep)))
     )
-    found = [_HOST]
-    for driver in _core.find_devices(libraries):
-        found.append(Device(driver, found))
-    return found
 
 
 def select(selector: str | Device) -> Device:
@@ -77,7 +109,8 @@ def select(selector: str | Device) -> Device:
     position = _core.choose_device(selector, [device._driver for device in found if device._driver])
     if position is None:
         listing = "".join(f"\n  {device}" for device in found)
-        raise DeviceNotFoundError(f"no device matches {selector!r}. There are:{listing}\n{_WHAT_TO_INSTALL}")
+        remedy = _NOT_BUILT if re.search("hip|level_zero", selector.lower()) else _WHAT_TO_INSTALL
+        raise DeviceNotFoundError(f"no device matches {selector!r}. There are:{listing}\n{remedy}")
     return found[position]
 
 
@@ -92,13 +125,24 @@ class DeviceContext(_core.Context):
     counts, for each call, its regions that had to be left on the host.
     """
 
-    def __new__(cls, device: Device, strict: bool, overlay: MethodTable | None) -> Self:
-        return super().__new__(cls, _keys.setdefault((device, overlay), next(_next_key)), device._driver)
+    def __new__(
+        cls, device: Device, strict: bool, overlay: MethodTable | None, parent: Self | None = None
+    ) -> Self:
+        key = _keys.setdefault((device, overlay, parent is None), next(_next_key))
+        return super().__new__(cls, key, device._driver, parent)
 
-    def __init__(self, device: Device, strict: bool, overlay: MethodTable | None) -> None:
+    def __init__(
+        self, device: Device, strict: bool, overlay: MethodTable | None, parent: Self | None = None
+    ) -> None:
         self.device, self.strict, self.overlay, self.fallbacks = device, strict, overlay, 0
-        self._place = (device, overlay) if device._driver else None
+        self._target = device._target(overlay).for_residents() if parent else device._target(overlay)
+        self._parent = parent
         self._token: Token[Any] | None = None
+
+    @functools.cached_property
+    def _for_residents(self) -> DeviceContext:
+        """For the calls with arguments that are on the device, which are compiled otherwise."""
+        return DeviceContext(self.device, self.strict, self.overlay, self)
 
 
 class device_context:

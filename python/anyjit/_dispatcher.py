@@ -15,8 +15,8 @@ from anyjit import _core, _profiling, _reports, _signatures, _source, _store, co
 from anyjit._devices import DeviceContext, current
 from anyjit._introspection import Introspection
 from anyjit._options import Options
+from anyjit._targets import HOST, Target
 from anyjit._world import World
-from anyjit.overlays import _tables
 from anyjit.types import Form, Signature
 
 if TYPE_CHECKING:
@@ -88,8 +88,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
     def inspect(self, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
         """The code for these arguments, without running it or needing the device.
 
-        The targets are "host", "spirv" and "opencl-c". The stages are "ir", "llvm" and "asm", which are
-        text, and "binary", which is bytes.
+        The targets are "host", "spirv", "opencl-c", and such as "cuda:sm_90" and "amdgpu:gfx90a". The stages
+        are "ir", "llvm" and "asm", which are text, and "binary", which is bytes.
         """
         from anyjit._inspect import code_of
 
@@ -103,12 +103,9 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         """
         from anyjit._explain import Explanation
 
-        place = context._place if (context := current()) else None
+        target = context._target if (context := current()) else HOST
         with compiling:
-            target = place[0].language if place else "host"
-            return Explanation(
-                self._job(self._forms(args, kwargs), False, target, place and place[1]).remarks()
-            )
+            return Explanation(self._job(self._forms(args, kwargs), False, target).remarks())
 
     @functools.cached_property
     def _signature(self) -> Any:
@@ -177,16 +174,16 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                 self._warn_once(_WARNINGS[kind], message, trace)
         return program
 
-    def _job(self, forms: tuple[Form, ...], overlapping: bool, target: str, overlay: Any = None) -> _core.Job:
-        self._world.device_stack = _tables.stack_of(_tables.opencl, overlay)
-        return _core.Job(self._world, self, forms, overlapping, target)
+    def _job(self, forms: tuple[Form, ...], overlapping: bool, target: Target) -> _core.Job:
+        self._world.device_stack = target.stack
+        return _core.Job(self._world, self, forms, overlapping, target.name, target.remarks)
 
     def _program(
         self, forms: tuple[Form, ...], overlapping: bool, context: DeviceContext | None
     ) -> _core.Program:
-        place = context._place if context else None
-        key, generation = (forms, overlapping, place), _core.generation()
-        job = self._job(forms, overlapping, place[0].language if place else "host", place and place[1])
+        target, device = (context._target, context.device._driver) if context else (HOST, None)
+        key, generation = (forms, overlapping, target != HOST and (device, target)), _core.generation()
+        job = self._job(forms, overlapping, target)
         checked, program = self._programs.get(key, (None, None))
         if program is None or not (checked == generation or program.is_current(job)):
             try:
@@ -206,7 +203,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             if kind == "Offload" and context.strict:
                 raise errors.OffloadError(_reports.located(message, trace))
             if kind == "Offload":
-                context.fallbacks += 1
+                (context._parent or context).fallbacks += 1
                 self._warn_once(errors.OffloadWarning, message, trace)
 
     def _warn_once(self, category: type[Warning], message: str, trace: _reports.Trace) -> None:

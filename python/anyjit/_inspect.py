@@ -5,16 +5,18 @@ from typing import Any
 from anyjit._devices import current_overlay
 from anyjit._dispatcher import Dispatcher
 from anyjit._store import toolchain_for
+from anyjit._targets import EXAMPLES, Target, is_name
 from anyjit.types import Form
 
-TARGETS = ("host", "spirv", "opencl-c")
 _STAGES = ("ir", "llvm", "asm", "binary")
 
 
 def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: str) -> Any:
-    if target not in TARGETS or stage not in _STAGES:
-        raise ValueError(f"the targets are {', '.join(TARGETS)}, and the stages are {', '.join(_STAGES)}")
-    passes, host, kernels = function._job(forms, False, target, current_overlay()).stages()
+    if not is_name(target) or stage not in _STAGES:
+        raise ValueError(
+            f"the targets are such as {', '.join(EXAMPLES)}, and the stages are {', '.join(_STAGES)}"
+        )
+    passes, host, kernels = function._job(forms, False, Target(target, (), current_overlay())).stages()
     kernels = [text.replace("anyjit_kernel(", f"anyjit_kernel_{at}(") for at, text in enumerate(kernels)]
     if stage == "ir":
         return passes[-1][1]
@@ -29,4 +31,4 @@ def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: s
             return toolchain.host_code([text for text in host if text], True, stage)
         parts = zip(host, (True, False))
         return "\n".join(toolchain.host_code([text], is_hot, stage) for text, is_hot in parts if text)
-    return toolchain.spirv_code(kernels, stage)
+    return toolchain.device_code(target, kernels, stage)

@@ -9,7 +9,11 @@ import pickle
 import sys
 from typing import Any
 
-_SPIRV = "spirv64v1.2-unknown-unknown"
+_TRIPLES = {
+    "spirv": "spirv64v1.2-unknown-unknown",
+    "cuda": "nvptx64-nvidia-cuda",
+    "amdgpu": "amdgcn-amd-amdhsa",
+}
 
 
 @functools.cache
@@ -57,7 +61,7 @@ def _emit(machine: Any, module: Any, stage: str) -> Any:
 
 
 def host_code(texts: list[str], cpu: str, optimises: bool, stage: str) -> Any:
-    """The loops are already vectorised and their loads hoisted, so LLVM's own pipeline would only cost time."""
+    """Loops are already vectorised and their loads hoisted, so LLVM's own pipeline would only cost time."""
     llvm, machine = _binding(), _host_machine(cpu, optimises)
     module = _parse_all([f'target triple = "{machine.triple}"\n{text}' for text in texts], machine)
     if optimises:
@@ -69,15 +73,24 @@ def host_code(texts: list[str], cpu: str, optimises: bool, stage: str) -> Any:
     return _emit(machine, module, stage)
 
 
-def spirv_code(texts: list[str], stage: str) -> Any:
-    """One module with all these kernels. The back end miscompiles optimised code, so drivers get it plain."""
-    llvm = _binding()
-    machine = llvm.Target.from_triple(_SPIRV).create_target_machine(opt=0, codemodel="default")
-    module = _parse_all(texts or [f'target triple = "{_SPIRV}"'], machine)
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_dead_code_elimination_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=0)))
+def device_code(target: str, texts: list[str], stage: str) -> Any:
+    """One module with all these kernels."""
+    llvm, (backend, _, architecture) = _binding(), target.partition(":")
+    triple, level = _TRIPLES[backend], 0 if backend == "spirv" else 2
+    machine = llvm.Target.from_triple(triple).create_target_machine(
+        architecture, opt=level, codemodel="default"
+    )
+    module = _parse_all(texts or [f'target triple = "{triple}"'], machine)
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=level))
+    passes = builder.getModulePassManager() if level else llvm.create_new_module_pass_manager()
+    if not level:
+        # The SPIR-V back end miscompiles optimised code, so drivers get it plain.
+        passes.add_sroa_pass()
+        passes.add_dead_code_elimination_pass()
+    passes.run(module, builder)
+    if backend == "cuda" and stage == "binary":
+        # NVIDIA's driver takes PTX, which is text.
+        return machine.emit_assembly(module).encode()
     return _emit(machine, module, stage)
 
 

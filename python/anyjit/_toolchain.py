@@ -89,12 +89,12 @@ class Toolchain:
         except RuntimeError as error:
             raise self._blame(error, InternalError) from None
 
-    def spirv(self, texts: list[str]) -> list[bytes]:
-        return [self.spirv_code([text], "binary") for text in texts]
+    def kernels(self, target: str, texts: list[str]) -> list[bytes]:
+        return [self.device_code(target, [text], "binary") for text in texts]
 
-    def spirv_code(self, texts: list[str], stage: str) -> Any:
+    def device_code(self, target: str, texts: list[str], stage: str) -> Any:
         try:
-            return _in_helper("spirv_code", texts, stage)
+            return _in_helper("device_code", target, texts, stage)
         except RuntimeError as error:
             raise self._blame(error, OffloadError) from None
 

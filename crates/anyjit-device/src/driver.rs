@@ -2,11 +2,12 @@
 
 use std::any::Any;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyjit_runtime::{Failure, lock};
 
-/// The most memory that is kept for later calls.
-const MAX_POOLED_BYTES: usize = 256 << 20;
+/// The host waits after this many launches, so that Ctrl-C does not find a long queue.
+const MAX_QUEUED: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
@@ -51,16 +52,23 @@ impl DeviceKind {
 pub enum KernelLanguage {
     Spirv,
     OpenClC,
+    Ptx { architecture: u32 },
 }
 
 #[derive(Clone, Debug)]
 pub struct Description {
     pub backend: Backend,
     pub kind: DeviceKind,
+    /// Its number in its back end.
+    pub ordinal: i32,
     pub name: String,
     pub language: KernelLanguage,
     pub has_float64: bool,
+    pub has_atomics64: bool,
     pub compute_units: u32,
+    pub largest_group: usize,
+    pub largest_allocation: usize,
+    pub memory_bytes: usize,
 }
 
 /// A driver's name for some of its device's memory.
@@ -76,6 +84,57 @@ pub enum Argument {
     Scalar(u64, usize),
 }
 
+impl Argument {
+    /// Its bits, and how many bytes of them count.
+    pub fn word(&self) -> (u64, usize) {
+        match *self {
+            Self::Memory(memory) => (memory.handle as u64, size_of::<usize>()),
+            Self::Scalar(word, bytes) => (word, bytes),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub global: [usize; 3],
+    /// If the kernel has chosen its groups. Otherwise it skips any work-items beyond `global`.
+    pub local: Option<[usize; 3]>,
+}
+
+impl Sizes {
+    /// The shape of a work-group. Few shapes are chosen, because some drivers compile again for each.
+    pub fn group(self, device: &Description, limit: usize, preferred: usize) -> Result<[usize; 3], Failure> {
+        if let Some(local) = self.local {
+            let size = local.iter().product::<usize>();
+            let too_large = || {
+                Failure::Device(format!(
+                    "a work-group of {size} is too large: this device runs this kernel in groups of at most {limit}"
+                ))
+            };
+            return if size <= limit { Ok(local) } else { Err(too_large()) };
+        }
+        let (sizes, is_cpu) = (self.global, device.kind == DeviceKind::Cpu);
+        let mut room = 1 << limit.clamp(1, preferred).ilog2();
+        // A small launch still gets a group for each compute unit, but a GPU runs 32 work-items as quickly as one.
+        while room > if is_cpu { 1 } else { 32 }
+            && room * 2 * device.compute_units as usize > sizes.iter().product()
+        {
+            room /= if is_cpu { 4.min(room) } else { 2 };
+        }
+        let mut width = room;
+        while width > 1 && sizes[0].next_multiple_of(width) - sizes[0] > sizes[0] / if is_cpu { 8 } else { 2 }
+        {
+            width /= 2;
+        }
+        let height = (room / width).min(1 << sizes[1].ilog2()).min(if is_cpu { 4 } else { room });
+        Ok([
+            width,
+            height,
+            if is_cpu { 1 } else { (room / width / height).min(1 << sizes[2].ilog2()).min(64) },
+        ])
+    }
+}
+
 /// A kernel that a driver has built.
 pub type Built = Box<dyn Any + Send + Sync>;
 
@@ -87,44 +146,77 @@ pub trait Driver: Send + Sync {
     fn upload(&self, memory: Memory, offset: usize, from: &[u8]) -> Result<(), Failure>;
     fn download(&self, memory: Memory, offset: usize, into: &mut [u8]) -> Result<(), Failure>;
     fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure>;
-    /// Runs at least `sizes` work-items.
-    fn launch(&self, kernel: &Built, sizes: [usize; 3], arguments: &[Argument]) -> Result<(), Failure>;
+    fn launch(&self, kernel: &Built, sizes: Sizes, arguments: &[Argument]) -> Result<(), Failure>;
     fn wait(&self) -> Result<(), Failure>;
+
+    /// Waits for what other libraries have queued on the device.
+    fn wait_for_others(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// The whole of another library's allocation, if this device has one at the pointer.
+    fn allocation_at(&self, _pointer: usize) -> Option<Memory> {
+        None
+    }
 }
 
 pub struct Device {
-    pub(crate) driver: Box<dyn Driver>,
+    driver: Box<dyn Driver>,
     pool: Mutex<Vec<Memory>>,
-    /// Drivers do not survive a `fork`.
-    pub(crate) process: u32,
+    queued: AtomicU32,
+    process: u32,
 }
 
 impl Device {
     pub fn new(driver: Box<dyn Driver>) -> Self {
-        Self { driver, pool: Mutex::default(), process: std::process::id() }
+        Self { driver, pool: Mutex::default(), queued: AtomicU32::new(0), process: std::process::id() }
     }
 
     pub fn description(&self) -> &Description {
         self.driver.description()
     }
 
-    pub(crate) fn allocate(&self, bytes: usize) -> Result<Memory, Failure> {
-        let (bytes, mut pool) = (bytes.max(1).next_multiple_of(256), lock(&self.pool));
+    /// Drivers do not survive a `fork`.
+    pub fn driver(&self) -> Result<&dyn Driver, Failure> {
+        let forked = || {
+            Failure::Device(
+                "a device cannot be used after a fork; start the process with the \"spawn\" method".into(),
+            )
+        };
+        if self.process == std::process::id() { Ok(&*self.driver) } else { Err(forked()) }
+    }
+
+    pub fn allocate(&self, bytes: usize) -> Result<Memory, Failure> {
+        if bytes > self.description().largest_allocation {
+            return Err(Failure::OutOfMemory { bytes: 0 });
+        }
+        let (driver, bytes, mut pool) =
+            (self.driver()?, bytes.max(1).next_multiple_of(256), lock(&self.pool));
         if let Some(at) = pool.iter().rposition(|memory| memory.bytes == bytes) {
             return Ok(pool.remove(at));
         }
-        self.driver.allocate(bytes).or_else(|_| {
-            pool.drain(..).for_each(|memory| self.driver.free(memory));
-            self.driver.allocate(bytes)
+        driver.allocate(bytes).or_else(|_| {
+            pool.drain(..).for_each(|memory| driver.free(memory));
+            driver.allocate(bytes)
         })
     }
 
     /// Kernels that are still queued may use it, since any later use is queued behind them.
-    pub(crate) fn recycle(&self, memory: Memory) {
-        let mut pool = lock(&self.pool);
+    pub fn recycle(&self, memory: Memory) {
+        let Ok(driver) = self.driver() else { return };
+        let (about, mut pool) = (self.description(), lock(&self.pool));
+        let limit = if about.kind == DeviceKind::Cpu { 512 << 20 } else { about.memory_bytes / 8 };
         pool.push(memory);
-        while pool.len() > 64 || pool.iter().map(|memory| memory.bytes).sum::<usize>() > MAX_POOLED_BYTES {
-            self.driver.free(pool.remove(0));
+        while pool.len() > 64 || pool.iter().map(|memory| memory.bytes).sum::<usize>() > limit {
+            driver.free(pool.remove(0));
+        }
+    }
+
+    pub(crate) fn note_launch(&self) -> Result<(), Failure> {
+        if self.queued.fetch_add(1, Ordering::Relaxed) % MAX_QUEUED == MAX_QUEUED - 1 {
+            self.driver.wait()
+        } else {
+            Ok(())
         }
     }
 }

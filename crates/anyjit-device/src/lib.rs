@@ -1,5 +1,6 @@
 //! Devices: finding them, choosing one, and keeping arrays current on both sides during a call.
 
+mod cuda;
 mod driver;
 mod mirror;
 mod opencl;
@@ -7,8 +8,9 @@ mod ranges;
 mod selector;
 mod session;
 
-pub use driver::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
-pub use mirror::HostArray;
+pub use cuda::find as find_cuda;
+pub use driver::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage, Memory};
+pub use mirror::{HostArray, Resident};
 pub use opencl::find as find_opencl;
 pub use selector::{Selector, SelectorError};
 pub use session::{Binding, Counters, Kernel, Session, StateLayout};

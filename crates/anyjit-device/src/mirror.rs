@@ -19,6 +19,15 @@ pub struct HostArray {
     /// The extent and the stride in bytes of each axis.
     pub axes: Vec<(usize, isize)>,
     pub is_writable: bool,
+    pub resident: Option<Resident>,
+}
+
+/// Device memory that outlasts calls. It has a *shadow* on the host, which gives its elements addresses but
+/// holds them only while host code is using them, so most of its pages are never touched.
+#[derive(Clone)]
+pub struct Resident {
+    pub shadow: Range<usize>,
+    pub memory: Memory,
 }
 
 impl HostArray {
@@ -71,6 +80,7 @@ pub(crate) struct Mirror {
     newer_on_device: Ranges,
     /// The arguments whose elements may be written back, if some bytes of the span are not theirs.
     owners: Option<Vec<HostArray>>,
+    pub is_resident: bool,
 }
 
 impl Mirror {
@@ -82,11 +92,16 @@ impl Mirror {
             newer_on_host: Ranges::default(),
             newer_on_device: Ranges::default(),
             owners: None,
+            is_resident: false,
         }
     }
 
     pub fn of_arguments(span: Range<usize>, mut arrays: Vec<HostArray>) -> Self {
         let mut mirror = Self::blank(span.clone());
+        if let Some(resident) = &arrays[0].resident {
+            mirror.newer_on_device.insert(span);
+            return Self { memory: Some(resident.memory), is_resident: true, ..mirror };
+        }
         arrays.retain(|array| array.is_writable);
         mirror.owners = (!arrays.iter().any(|array| array.fills(&span))).then_some(arrays);
         mirror.newer_on_host.insert(span);
@@ -116,12 +131,18 @@ impl Mirror {
         };
         for stale in self.newer_on_host.remove(self.clip(range)).into_iter().filter(|_| !replaces) {
             // SAFETY: the range lies in the span, which is live host memory for the length of the call.
-            device.driver.upload(memory, self.offset(stale.start), unsafe {
+            device.driver()?.upload(memory, self.offset(stale.start), unsafe {
                 std::slice::from_raw_parts(stale.start as *const u8, stale.len())
             })?;
             counters.bytes_to_device += stale.len() as u64;
         }
         Ok(memory)
+    }
+
+    /// Makes all of it current on the device.
+    pub fn flush(&mut self, device: &Device, counters: &mut Counters) -> Result<Resident, Failure> {
+        self.bind(device, self.span.clone(), false, counters)
+            .map(|memory| Resident { shadow: self.span.clone(), memory })
     }
 
     pub fn written_on_device(&mut self, range: Range<usize>) {
@@ -148,7 +169,7 @@ impl Mirror {
             counters.bytes_from_device += stale.len() as u64;
             let Some(owners) = self.owners.as_ref().filter(|owners| !is_element || owners.is_empty()) else {
                 // SAFETY: the range is all elements of a writable array, which is live for the length of the call.
-                device.driver.download(memory, offset, unsafe {
+                device.driver()?.download(memory, offset, unsafe {
                     std::slice::from_raw_parts_mut(stale.start as *mut u8, stale.len())
                 })?;
                 continue;
@@ -156,7 +177,7 @@ impl Mirror {
             let mut staged = Vec::new();
             staged.try_reserve_exact(stale.len()).map_err(|_| Failure::OutOfMemory { bytes: stale.len() })?;
             staged.resize(stale.len(), 0);
-            device.driver.download(memory, offset, &mut staged)?;
+            device.driver()?.download(memory, offset, &mut staged)?;
             let mut copy = |run: Range<usize>| {
                 let run = run.start.max(stale.start)..run.end.min(stale.end);
                 if !run.is_empty() {

@@ -9,11 +9,13 @@ use std::sync::{Mutex, OnceLock};
 use anyjit_runtime::{Failure, lock};
 use api::{Api, Handle, Info, handles};
 
-use crate::driver::{Argument, Built, Memory};
+use crate::driver::{Argument, Built, Memory, Sizes};
 use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
 
 /// The devices of these libraries, each once. GPUs come first, and then those that take SPIR-V.
-pub fn find(libraries: &[PathBuf]) -> Vec<Device> {
+///
+/// With `as_gpus`, each is given work in the shape that suits a GPU, so that tests can run that on a CPU.
+pub fn find(libraries: &[PathBuf], as_gpus: bool) -> Vec<Device> {
     let (mut found, mut platforms) = (Vec::new(), Vec::new());
     for api in libraries.iter().filter_map(|path| Api::open(path)) {
         let known = platforms.clone();
@@ -34,6 +36,7 @@ pub fn find(libraries: &[PathBuf]) -> Vec<Device> {
             }
         }
     }
+    found.iter_mut().filter(|_| as_gpus).for_each(|driver| driver.description.kind = DeviceKind::Gpu);
     found.sort_by_key(|driver| {
         (driver.description.kind != DeviceKind::Gpu, driver.description.language != KernelLanguage::Spirv)
     });
@@ -92,6 +95,11 @@ impl OpenCl {
                 KernelLanguage::OpenClC
             },
             has_float64: info(api::DEVICE_DOUBLE_FP_CONFIG).number() != 0,
+            ordinal: 0,
+            has_atomics64: info(api::DEVICE_EXTENSIONS).text().contains("cl_khr_int64_base_atomics"),
+            largest_group: info(api::DEVICE_MAX_WORK_GROUP_SIZE).number() as usize,
+            largest_allocation: info(api::DEVICE_MAX_MEM_ALLOC_SIZE).number() as usize,
+            memory_bytes: info(api::DEVICE_GLOBAL_MEM_SIZE).number() as usize,
             compute_units: info(api::DEVICE_MAX_COMPUTE_UNITS).number() as u32,
         };
         let rounds_correctly =
@@ -117,21 +125,6 @@ impl OpenCl {
             .get_or_init(connect)
             .map_err(|status| Failure::Device(format!("OpenCL gave error {status} while opening the device")))
     }
-
-    /// The shape of a work-group. Few shapes are used, because some drivers compile again for each.
-    fn group_sizes(&self, sizes: [usize; 3], limit: usize) -> [usize; 3] {
-        let is_cpu = self.description.kind == DeviceKind::Cpu;
-        let mut room = 1 << limit.clamp(1, if is_cpu { 1024 } else { 256 }).ilog2();
-        // A small launch still gets a group for each compute unit.
-        while room > 1 && room * 2 * self.description.compute_units as usize > sizes.iter().product() {
-            room /= if is_cpu { 4.min(room) } else { 2 };
-        }
-        let mut width = room;
-        while width > 1 && sizes[0].next_multiple_of(width) - sizes[0] > sizes[0] / 8 {
-            width /= 2;
-        }
-        [width, (room / width).min(1 << sizes[1].ilog2()).min(if is_cpu { 4 } else { 256 }), 1]
-    }
 }
 
 impl Driver for OpenCl {
@@ -146,7 +139,7 @@ impl Driver for OpenCl {
             (self.api.create_buffer)(self.connection()?.0, api::MEM_READ_WRITE, bytes, 0, &mut status)
         };
         if matches!(status, api::INVALID_BUFFER_SIZE | api::MEM_OBJECT_ALLOCATION_FAILURE) {
-            return Err(Failure::OutOfMemory { bytes });
+            return Err(Failure::OutOfMemory { bytes: 0 });
         }
         check(status, "allocating").map(|()| Memory { handle, bytes })
     }
@@ -242,21 +235,19 @@ impl Driver for OpenCl {
         }
     }
 
-    fn launch(&self, built: &Built, sizes: [usize; 3], arguments: &[Argument]) -> Result<(), Failure> {
+    fn launch(&self, built: &Built, sizes: Sizes, arguments: &[Argument]) -> Result<(), Failure> {
         let built: &BuiltKernel = built.downcast_ref().expect("this driver built the kernel");
-        let (kernel, queue, group) =
-            (lock(&built.kernel), self.connection()?.1, self.group_sizes(sizes, built.group_limit));
+        let preferred = if self.description.kind == DeviceKind::Cpu { 1024 } else { 256 };
+        let group = sizes.group(&self.description, built.group_limit, preferred)?;
+        let (kernel, queue) = (lock(&built.kernel), self.connection()?.1);
         for (at, argument) in arguments.iter().enumerate() {
-            let (word, bytes) = match *argument {
-                Argument::Memory(memory) => (memory.handle as u64, size_of::<Handle>()),
-                Argument::Scalar(word, bytes) => (word, bytes),
-            };
+            let (word, bytes) = argument.word();
             // SAFETY: OpenCL copies at most the word's eight bytes before it returns.
             let status =
                 unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, (&raw const word).cast()) };
             check(status, "passing an argument")?;
         }
-        let whole = [0, 1, 2].map(|dimension| sizes[dimension].next_multiple_of(group[dimension]));
+        let whole = [0, 1, 2].map(|dimension| sizes.global[dimension].next_multiple_of(group[dimension]));
         // SAFETY: the kernel has all its arguments, and skips the work-items beyond `sizes`.
         check(
             unsafe { (self.api.enqueue_kernel)(queue, *kernel, 3, 0, &whole, &group, 0, 0, 0) },

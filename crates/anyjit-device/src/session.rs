@@ -6,12 +6,11 @@ use std::sync::OnceLock;
 use anyjit_runtime::{Accelerator, Buffer, Embedder, Failure};
 use rustc_hash::FxHashMap;
 
-use crate::driver::{Argument, Built, Memory};
-use crate::mirror::Mirror;
+use crate::driver::{Argument, Built, Memory, Sizes};
+use crate::mirror::{Mirror, Resident};
 use crate::{Device, DeviceKind, HostArray};
 
-/// The host waits after this many launches, so that Ctrl-C does not find a long queue.
-const MAX_QUEUED: u32 = 64;
+const MAX_SCRATCH_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Default)]
 pub struct Counters {
@@ -53,7 +52,7 @@ pub struct Session<'a> {
     /// Arguments that overlap share a mirror, which is filed under the first of them.
     leaders: Vec<Buffer>,
     mirrors: FxHashMap<Buffer, Mirror>,
-    queued: u32,
+
     pub counters: Counters,
 }
 
@@ -66,17 +65,16 @@ impl<'a> Session<'a> {
         kernels: &'a [Kernel],
         arrays: &[HostArray],
     ) -> Result<Self, Failure> {
-        if device.process != std::process::id() {
-            return Err(Failure::Device(
-                "a device cannot be used after a fork; start the process with the \"spawn\" method".into(),
-            ));
-        }
+        device.driver()?;
+        let span_of = |at: usize| {
+            arrays[at].resident.as_ref().map_or_else(|| arrays[at].span(), |resident| resident.shadow.clone())
+        };
         let mut order: Vec<usize> = (0..arrays.len()).collect();
-        order.sort_by_key(|&at| arrays[at].span().start);
+        order.sort_by_key(|&at| span_of(at).start);
         let (mut groups, mut leaders) =
             (Vec::<(Buffer, Range<usize>, Vec<HostArray>)>::new(), vec![Buffer(0); arrays.len()]);
         for at in order {
-            let span = arrays[at].span();
+            let span = span_of(at);
             if groups.last().is_none_or(|group| group.1.end <= span.start) {
                 groups.push((Buffer::of_argument(at), span.clone(), Vec::new()));
             }
@@ -88,14 +86,33 @@ impl<'a> Session<'a> {
             .into_iter()
             .map(|(leader, span, members)| (leader, Mirror::of_arguments(span, members)))
             .collect();
-        Ok(Self { device, kernels, leaders, mirrors, queued: 0, counters: Counters::default() })
+        Ok(Self { device, kernels, leaders, mirrors, counters: Counters::default() })
     }
 
-    /// Brings the arguments up to date, and waits for the device.
+    /// Brings each argument up to date where it lives.
     pub fn finish(&mut self) -> Result<(), Failure> {
-        (0..self.leaders.len())
-            .try_for_each(|at| self.fetch(Buffer::of_argument(at), 0..usize::MAX, false, false))?;
-        if self.counters.kernel_launches > 0 { self.device.driver.wait() } else { Ok(()) }
+        let (device, mut outcome) = (self.device, Ok(()));
+        for at in 0..self.leaders.len() {
+            let (mirror, counters) = self.mirror(Buffer::of_argument(at));
+            let own = if mirror.is_resident {
+                mirror.flush(device, counters).map(drop)
+            } else {
+                mirror.fetch(device, 0..usize::MAX, false, counters)
+            };
+            outcome = outcome.and(own);
+        }
+        outcome
+    }
+
+    /// Leaves an allocation on the device, and hands its memory over. Gives none the second time.
+    pub fn export(&mut self, buffer: Buffer) -> Result<Option<Resident>, Failure> {
+        let (device, (mirror, counters)) = (self.device, self.mirror(buffer));
+        if mirror.is_resident || buffer.argument().is_some() {
+            return Ok(None);
+        }
+        let resident = mirror.flush(device, counters)?;
+        mirror.is_resident = true;
+        Ok(Some(resident))
     }
 
     fn mirror(&mut self, buffer: Buffer) -> (&mut Mirror, &mut Counters) {
@@ -113,7 +130,7 @@ impl<'a> Session<'a> {
         run: impl FnOnce() -> Result<(), Failure>,
         embedder: &dyn Embedder,
     ) -> Result<(), Failure> {
-        let (driver, mut flags) = (&self.device.driver, [0; 8]);
+        let (driver, mut flags) = (self.device.driver()?, [0; 8]);
         driver.upload(state[0], 0, &flags)?;
         run()?;
         driver.download(state[0], 0, &mut flags)?;
@@ -146,14 +163,14 @@ impl<'a> Session<'a> {
 impl Accelerator for Session<'_> {
     fn launch(&mut self, kernel: usize, words: &[u64], embedder: &dyn Embedder) -> Result<(), Failure> {
         let (device, kernel) = (self.device, &self.kernels[kernel]);
-        let (sizes, words) = words.split_first_chunk::<3>().expect("a launch begins with its sizes");
-        if sizes.iter().any(|&size| size as i64 <= 0) {
+        let (sizes, words) = words.split_first_chunk::<6>().expect("a launch begins with its sizes");
+        if sizes[..3].iter().any(|&size| size as i64 <= 0) {
             return Ok(());
         }
         let built = match kernel.built.get() {
             Some(built) => built,
             None => device
-                .driver
+                .driver()?
                 .build(&kernel.code, kernel.name)
                 .map(|built| kernel.built.get_or_init(|| built))?,
         };
@@ -177,9 +194,10 @@ impl Accelerator for Session<'_> {
         }
         arguments
             .extend(scalars.iter().zip(&kernel.scalars).map(|(&word, &bytes)| Argument::Scalar(word, bytes)));
-        let (sizes, mut has_run) = (sizes.map(|size| size as usize), false);
+        let [global, local] = [0, 3].map(|first| [0, 1, 2].map(|at| sizes[first + at] as usize));
+        let (sizes, mut has_run) = (Sizes { global, local: (local[0] > 0).then_some(local) }, false);
         let mut run = |arguments: &[Argument]| {
-            device.driver.launch(built, sizes, arguments).inspect(|()| has_run = true)
+            device.driver()?.launch(built, sizes, arguments).inspect(|()| has_run = true)
         };
         let outcome = match kernel.state {
             None => run(&arguments),
@@ -198,8 +216,7 @@ impl Accelerator for Session<'_> {
             self.mirror(Buffer(buffer)).0.written_on_device(low..high);
         }
         self.counters.kernel_launches += u64::from(has_run);
-        self.queued = (self.queued + 1) % MAX_QUEUED;
-        if self.queued == 0 { outcome.and_then(|()| device.driver.wait()) } else { outcome }
+        outcome.and_then(|()| device.note_launch())
     }
 
     fn fetch(
@@ -225,13 +242,15 @@ impl Accelerator for Session<'_> {
             .for_each(|memory| self.device.recycle(memory));
     }
 
-    fn workers(&self, iterations: u64) -> u64 {
-        let per_unit = if self.interleaves() { 256 } else { 32 };
-        iterations.clamp(1, u64::from(self.device.description().compute_units.max(1)) * per_unit)
+    fn workers(&self, iterations: u64, scratch_bytes: u64) -> u64 {
+        let about = self.device.description();
+        let per_unit = if about.kind == DeviceKind::Cpu { 32 } else { 1024 };
+        let room = (about.largest_allocation as u64 / 4).min(MAX_SCRATCH_BYTES) / scratch_bytes.max(1);
+        iterations.min(u64::from(about.compute_units) * per_unit).min(room).max(1)
     }
 
-    fn interleaves(&self) -> bool {
-        self.device.description().kind != DeviceKind::Cpu
+    fn lanes(&self) -> u64 {
+        if self.device.description().kind == DeviceKind::Cpu { 1 } else { 256 }
     }
 }
 
@@ -239,6 +258,7 @@ impl Drop for Session<'_> {
     fn drop(&mut self) {
         self.mirrors
             .values()
+            .filter(|mirror| !mirror.is_resident)
             .filter_map(|mirror| mirror.memory)
             .for_each(|memory| self.device.recycle(memory));
     }

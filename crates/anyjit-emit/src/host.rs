@@ -182,6 +182,10 @@ impl Target for Host<'_> {
             &Op::Container(op) => w.container(op, stmt),
             Op::Foreign => w.foreign_call(stmt),
             Op::Borrow => w.borrow(stmt),
+            &Op::Atomic(op) => {
+                let instruction = w.atomic(op, stmt, "");
+                w.define(stmt, &instruction);
+            }
             Op::Call(callee) => w.call_function(*callee, stmt),
             other => unreachable!("{other} is not a loop-level operation of the host"),
         }

@@ -1,9 +1,12 @@
-//! Loop-level IR to text: LLVM for the host and for SPIR-V, and OpenCL C.
+//! Loop-level IR to text: LLVM for the host, SPIR-V, CUDA and AMD, and OpenCL C.
 
+mod amdgpu;
 mod containers;
+mod gpu;
 mod host;
 mod llvm;
 mod memory;
+mod nvptx;
 mod opencl_c;
 mod scalars;
 mod spirv;
@@ -34,11 +37,21 @@ impl<'m> Kernel<'m> {
         self.0
     }
 
-    pub fn llvm_for_spirv(self) -> String {
-        spirv::module(self.0)
+    pub fn text(self, target: KernelTarget) -> String {
+        match target {
+            KernelTarget::Spirv => gpu::module(self.0, spirv::Spirv),
+            KernelTarget::OpenClC => opencl_c::source(self.0),
+            KernelTarget::Nvptx => gpu::module(self.0, nvptx::Nvptx),
+            KernelTarget::Amdgpu => gpu::module(self.0, amdgpu::Amdgpu),
+        }
     }
+}
 
-    pub fn opencl_c(self) -> String {
-        opencl_c::source(self.0)
-    }
+/// All but OpenCL C are LLVM text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KernelTarget {
+    Spirv,
+    OpenClC,
+    Nvptx,
+    Amdgpu,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyjit_ir::{Block, Const, DType, Exit, Function, Label, Op, PointerType, Stmt, Type, Value};
+use anyjit_ir::{Block, Const, DType, Exit, Function, Label, Op, PointerType, Space, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Adds a line to the function being written.
@@ -25,6 +25,9 @@ pub(crate) use {compute, line};
 
 pub trait Target: Sized {
     const GLOBAL_POINTER: &str;
+    const PRIVATE_POINTER: &str = "ptr";
+    /// For functions that are not intrinsics.
+    const CALL_CONVENTION: &str = "";
     /// Whether all of LLVM's instructions and flags are there to be used.
     const IS_HOST: bool;
 
@@ -148,7 +151,12 @@ impl<'a, T: Target> Writer<'a, T> {
     pub fn ty(&self, value: Value) -> String {
         match self.function.ty(value) {
             Type::Scalar(dtype) | Type::Vector(dtype, _) => self.shaped(value, scalar_type(dtype)),
-            Type::Pointer(PointerType { private: false, .. }) => T::GLOBAL_POINTER.into(),
+            Type::Pointer(PointerType { space, .. }) => match space {
+                Space::Global => T::GLOBAL_POINTER,
+                Space::Local => "ptr addrspace(3)",
+                Space::Private => T::PRIVATE_POINTER,
+            }
+            .into(),
             _ => "ptr".into(),
         }
     }
@@ -177,7 +185,7 @@ impl<'a, T: Target> Writer<'a, T> {
     /// Declares a function, and gives the instruction that calls it with these typed arguments.
     pub fn call(&mut self, result: &str, name: &str, args: &[String]) -> String {
         let types: Vec<&str> = args.iter().map(|arg| arg.rsplit_once(' ').map_or("", |(ty, _)| ty)).collect();
-        let convention = if T::IS_HOST || name.starts_with("llvm.") { "" } else { "spir_func " };
+        let convention = if name.starts_with("llvm.") { "" } else { T::CALL_CONVENTION };
         let callee = format!("{convention}{result} {}", symbol(name));
         self.declare(format!("declare {callee}({})", types.join(", ")));
         format!("call {callee}({})", args.join(", "))
@@ -257,7 +265,9 @@ impl<'a, T: Target> Writer<'a, T> {
     pub fn alloca(&mut self, slot: Value, count: u32) {
         let element = memory_type(self.dtype(slot));
         let ty = if count == 1 { element.into() } else { format!("[{count} x {element}]") };
-        self.slots += &format!("  {} = alloca {ty}, align 16\n", self.name(slot));
+        let space =
+            T::PRIVATE_POINTER.strip_prefix("ptr ").map_or(String::new(), |space| format!(", {space}"));
+        self.slots += &format!("  {} = alloca {ty}, align 16{space}\n", self.name(slot));
     }
 
     pub fn define(&mut self, stmt: &Stmt, instruction: &str) {

@@ -1,6 +1,6 @@
 //! Loads and stores, as LLVM instructions.
 
-use anyjit_ir::{DType, Stmt, Type, Value};
+use anyjit_ir::{Atomic, DType, Stmt, Type, Value};
 
 use crate::llvm::{Target, Writer, compute, line, memory_type};
 use crate::scalars::mangled;
@@ -42,6 +42,19 @@ impl<T: Target> Writer<'_, T> {
             }
             None => line!(self, "store {value}, {address}, align {bytes}"),
         }
+    }
+
+    /// The last instruction of an addition or a compare-and-swap.
+    pub fn atomic(&mut self, op: Atomic, stmt: &Stmt, scope: &str) -> String {
+        let (address, ty) = (self.element_address(stmt.args[0], stmt.args[1]), self.ty(stmt.results[0]));
+        let operands: Vec<String> = stmt.args[2..].iter().map(|&operand| self.typed(operand)).collect();
+        if op == Atomic::CompareExchange {
+            let outcome =
+                compute!(self, "cmpxchg {address}, {} {scope}monotonic monotonic", operands.join(", "));
+            return format!("extractvalue {{ {ty}, i1 }} {outcome}, 0");
+        }
+        let name = if self.dtype(stmt.results[0]).is_float() { "fadd" } else { "add" };
+        format!("atomicrmw {name} {address}, {} {scope}monotonic", operands[0])
     }
 
     /// The intrinsic and its mask, for a vector's access that has a condition or an index for each lane.

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use anyjit_ir::{Atomic, Binary, Block, Const, DType, Exit, Function, Label, Op, Stmt, Type, Unary, Value};
+use anyjit_ir::{
+    Atomic, Binary, Block, Const, DType, Exit, Function, Id, Label, Op, Space, Stmt, Type, Unary, Value,
+};
 use rustc_hash::FxHashMap;
 
 use crate::KERNEL_NAME;
@@ -22,9 +24,12 @@ pub fn source(kernel: &Function) -> String {
         }
     }
     w.block(&kernel.body, &[]);
-    let has_double = kernel.values.iter().any(|value| value.ty.dtype() == DType::F64);
-    let extension = if has_double { "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" } else { "" };
     let Writer { variables, text, .. } = w;
+    let is_used = |word: &str| [&params.concat(), &variables, &text].iter().any(|part| part.contains(word));
+    let needed =
+        [("double", "fp64"), ("atom_", "int64_base_atomics")].into_iter().filter(|(word, _)| is_used(word));
+    let extension: String =
+        needed.map(|(_, name)| format!("#pragma OPENCL EXTENSION cl_khr_{name} : enable\n")).collect();
     format!(
         "{extension}#pragma OPENCL FP_CONTRACT OFF\n\n__kernel void {KERNEL_NAME}({}) {{\n{variables}{text}}}\n",
         params.join(", ")
@@ -51,6 +56,22 @@ fn type_name(dtype: DType) -> &'static str {
         DType::F32 | DType::C64 => "float",
         DType::F64 | DType::C128 => "double",
     }
+}
+
+pub fn id_name(id: Id) -> &'static str {
+    match id {
+        Id::Global => "get_global_id",
+        Id::Local => "get_local_id",
+        Id::Group => "get_group_id",
+    }
+}
+
+pub fn atomic_name(op: Atomic, dtype: DType) -> String {
+    format!(
+        "{}_{}",
+        if dtype.bits() == 64 { "atom" } else { "atomic" },
+        if op == Atomic::CompareExchange { "cmpxchg" } else { "add" }
+    )
 }
 
 fn literal(constant: Const) -> String {
@@ -92,7 +113,11 @@ impl<'f> Writer<'f> {
         match self.kernel.ty(value) {
             Type::Pointer(pointer) => format!(
                 "{} {}*",
-                if pointer.private { "__private" } else { "__global" },
+                match pointer.space {
+                    Space::Global => "__global",
+                    Space::Local => "__local",
+                    Space::Private => "__private",
+                },
                 type_name(pointer.element)
             ),
             ty => type_name(ty.dtype()).into(),
@@ -162,9 +187,11 @@ impl<'f> Writer<'f> {
                 self.line("}".into());
                 self.pass(carried, &stmt.results);
             }
-            Op::Slot(count) => {
+            Op::Barrier => self.line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);".into()),
+            Op::Slot(count) | Op::Local(count) => {
+                let space = if matches!(stmt.op, Op::Local(_)) { "__local " } else { "" };
                 let (slot, element) = (stmt.results[0].0, type_name(self.kernel.ty(stmt.results[0]).dtype()));
-                let _ = writeln!(self.variables, "  {element} slot{slot}[{count}];");
+                let _ = writeln!(self.variables, "  {space}{element} slot{slot}[{count}];");
                 self.line(format!("v{slot} = slot{slot};"));
             }
             Op::Store => self.line(format!("{}[{}] = {};", args[0], args[1], args[2])),
@@ -203,13 +230,10 @@ impl<'f> Writer<'f> {
             (Op::Load, [pointer, index]) => {
                 format!("{pointer}[{index}]{}", if to == DType::Bool { " != 0" } else { "" })
             }
-            (Op::WorkItem(dimension), _) => format!("get_global_id({dimension})"),
+            (&Op::WorkItem(id, dimension), _) => format!("{}({dimension})", id_name(id)),
+            (Op::Blank, _) => "0".into(),
             (Op::Atomic(op), [pointer, index, operands @ ..]) => {
-                format!(
-                    "atomic_{}({pointer} + {index}, {})",
-                    if *op == Atomic::Add { "add" } else { "cmpxchg" },
-                    operands.join(", ")
-                )
+                format!("{}({pointer} + {index}, {})", atomic_name(*op, to), operands.join(", "))
             }
             (Op::Extern(symbol), _) => format!("{}({all})", built_in(symbol)),
             (other, _) => unreachable!("{other} is not an operation of a kernel"),

@@ -41,6 +41,12 @@ impl<T: Target> Writer<'_, T> {
                 self.begin(&end);
                 format!("phi {} [{}, %{before}], [{exact}, %{slow}]", self.ty(usual), self.name(usual))
             }
+            (Op::Blank, _) if matches!(self.function.ty(result), Type::Pointer(_)) => {
+                format!("inttoptr i64 0 to {}", self.ty(result))
+            }
+            (Op::Blank, _) => {
+                format!("select i1 true, {0} zeroinitializer, {0} zeroinitializer", self.ty(result))
+            }
             (Op::Pack, args) => self.pack(args, result),
             (Op::Lane(lane), &[vector]) => format!("extractelement {}, i32 {lane}", self.typed(vector)),
             (Op::Shuffle(lanes), &[a, b]) => {

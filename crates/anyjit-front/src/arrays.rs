@@ -105,13 +105,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn indices(&mut self, tuple: &Val<'a>) -> Outcome<Vec<Value>> {
+    pub fn indices(&mut self, tuple: &Val<'a>) -> Outcome<Vec<Value>> {
         let items = self.unroll(tuple.clone(), None)?;
         self.check_rank(items.len())?;
         items.iter().map(|item| self.index_value(item)).collect()
     }
 
-    fn new_array(&mut self, value: Value) -> Val<'a> {
+    pub fn new_array(&mut self, value: Value) -> Val<'a> {
         Val::Array(Array { value, writable: self.b.bool(true), frozen: false })
     }
 
@@ -212,7 +212,7 @@ impl<'a> Evaluator<'a> {
 
     /// The block of an array operation. What does not depend on its parameters goes before it, so a
     /// scalar operand is converted and checked once, as NumPy does.
-    fn sealed_block(
+    pub fn sealed_block(
         &mut self,
         place: Place,
         params: Vec<Value>,

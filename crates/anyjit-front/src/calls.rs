@@ -99,6 +99,10 @@ impl<'a> Evaluator<'a> {
             return self.refuse(format!("{symbol} takes {} arguments", params.len()), "match its signature");
         }
         let has_host_form = self.on_device() && self.overriding > 0;
+        if *device_only && self.request.traits.is_host {
+            let cause = format!("this kernel reaches {symbol}, which exists only on a device");
+            return self.refuse(cause, "launch it under device_context");
+        }
         if *device_only && !has_host_form && !self.needs_device() {
             if !self.request.find_leaks {
                 let cause = format!("host code reaches {symbol}, which exists only on a device");

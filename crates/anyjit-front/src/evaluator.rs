@@ -97,6 +97,10 @@ pub(crate) struct Evaluator<'a> {
     pub pinned: FxHashSet<Loc>,
     /// Global arrays, and the hidden parameters that hold them.
     pub hidden: Vec<(Object, Value)>,
+    /// In an explicit kernel, its ids and sizes.
+    pub work_item: Option<Vec<Value>>,
+    /// Where work on whole arrays has no form for the device.
+    pub stays_on_host: Vec<Loc>,
     pub holes: u32,
     pub leaks: Vec<Leak>,
     pub reports: Reports,

@@ -25,6 +25,7 @@ mod generators;
 mod indexing;
 mod inference;
 mod joins;
+mod kernels;
 mod lists;
 mod liveness;
 mod locations;

@@ -81,8 +81,13 @@ impl<'a> Evaluator<'a> {
             return self.for_each_step(step, changed, run_item);
         }
         let counted = self.counted(iterable)?;
-        let place = self.place(counted.parallel && self.options().parallel.loops);
-        self.repeat(changed, Some((counted.start, counted.stop)), place, &mut |this, counter| {
+        let is_prange = counted.parallel && self.options().parallel.loops;
+        let info = LoopInfo {
+            place: self.place(is_prange),
+            is_inner_prange: is_prange && self.on_device(),
+            ..LoopInfo::default()
+        };
+        self.repeat(changed, Some((counted.start, counted.stop)), info, &mut |this, counter| {
             let item = this.item(&counted.item, counter.expect("a counted loop has a counter"))?;
             run_item(this, item)
         })
@@ -147,7 +152,7 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<()> {
         let opening = self.open();
         let mut finished = Vec::new();
-        let outcome = self.repeat(changed, None, Place::Serial, &mut |this, _| {
+        let outcome = self.repeat(changed, None, LoopInfo::default(), &mut |this, _| {
             finished.clear();
             let tested = test(this)?;
             let condition = this.truth(&tested)?;
@@ -224,9 +229,10 @@ impl<'a> Evaluator<'a> {
         &mut self,
         changed: &Changed,
         range: Option<(Value, Value)>,
-        place: Place,
+        info: LoopInfo,
         body: &mut dyn FnMut(&mut Self, Option<Value>) -> Outcome<()>,
     ) -> Outcome<()> {
+        let place = info.place;
         let (slots, loc, first_hole) = (&changed.within[..], self.b.loc, self.holes);
         let before = self.frame().vars.clone();
         let mut seen = vec![self.path_with_vars().keep(slots)];
@@ -265,7 +271,7 @@ impl<'a> Evaluator<'a> {
                 return Err(Stop::Left(Exit::Unreachable));
             };
             let after: Joined = self.join(&[Path { hole: 0, vals: head.vals }], None);
-            let op = Op::For(LoopInfo { place, ..LoopInfo::default() });
+            let op = Op::For(info);
             self.finish_join(op, &[&[start, stop], &initial[..]].concat(), vec![block], &after);
             self.set_vars(slots, after.vals);
             return Ok(());

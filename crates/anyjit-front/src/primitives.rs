@@ -19,6 +19,7 @@ impl<'a> Evaluator<'a> {
             Self::type_primitive,
             Self::scalar_primitive,
             Self::array_primitive,
+            Self::kernel_primitive,
             Self::language_primitive,
             Self::container_primitive,
             Self::generator_primitive,
@@ -240,6 +241,9 @@ impl<'a> Evaluator<'a> {
                         Val::Array(array) => values.push(array.value),
                         _ => values.extend(self.number(operand)?.parts()),
                     }
+                }
+                if self.place(self.options().parallel.expressions) == Place::Device {
+                    self.stays_on_host.push(self.b.loc);
                 }
                 self.b.effect(Op::Routine(name.clone(), outputs), &values);
                 Val::None

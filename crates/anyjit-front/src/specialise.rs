@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyjit_ir::{Block, Exit, Layout, Loc, Module, Op, Role, Type, Value};
+use anyjit_ir::{Block, DeviceTraits, Exit, Layout, Loc, Module, Op, Role, Type, Value};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use typed_arena::Arena;
@@ -27,6 +27,9 @@ pub struct Request {
     pub overlapping: bool,
     /// Whether regions go to a device.
     pub device: bool,
+    pub traits: DeviceTraits,
+    /// The function is an explicit kernel, and its launch's extents and group sizes follow its arguments.
+    pub is_kernel: bool,
     /// Lists the device-only symbols that host code reaches, where otherwise the first is refused.
     pub find_leaks: bool,
 }
@@ -51,6 +54,7 @@ pub struct Specialised {
     pub reports: Vec<Report>,
     /// The device regions that must not run on the host.
     pub pinned: FxHashSet<Loc>,
+    pub stays_on_host: Vec<Loc>,
     pub leaks: Vec<Leak>,
     /// Where arithmetic is narrower than it would be in Numba, and what to say of it.
     pub narrowing: BTreeMap<Loc, String>,
@@ -135,6 +139,8 @@ fn attempt(
         region: None,
         pinned: Default::default(),
         hidden: Vec::new(),
+        work_item: None,
+        stays_on_host: Vec::new(),
         holes: 0,
         leaks: Vec::new(),
         reports: Default::default(),
@@ -152,7 +158,18 @@ fn attempt(
     let root =
         evaluator.functions.get(&request.function.id).and_then(|root| root.definition.options.as_ref());
     let follows_numba = root.is_some_and(|options| options.widens);
-    let Evaluator { b, hidden, recursion, mut reports, pinned, leaks, narrowing, inference, .. } = evaluator;
+    let Evaluator {
+        b,
+        hidden,
+        recursion,
+        mut reports,
+        pinned,
+        stays_on_host,
+        leaks,
+        narrowing,
+        inference,
+        ..
+    } = evaluator;
     let mut containers = Vec::new();
     arguments.iter().for_each(|form| containers_in(form, &mut containers));
     let reported = reports.list.iter_mut().map(|report| &mut report.form);
@@ -177,6 +194,7 @@ fn attempt(
         strings: inference.strings.clone(),
         hidden,
         reports: reports.list,
+        stays_on_host,
         pinned,
         leaks,
         narrowing,
@@ -185,10 +203,15 @@ fn attempt(
 
 impl<'a> Evaluator<'a> {
     fn entry(&mut self, arguments: &[Form]) -> Outcome<(Block, Form, Vec<Type>)> {
-        let function = self.function(&self.request.function)?;
+        let mut function = self.function(&self.request.function)?;
         let options = function.definition.options.clone().unwrap_or_default();
         let mark = self.b.mark();
-        let (params, vals) = self.parameters(arguments);
+        let (params, mut vals) = self.parameters(arguments);
+        if self.request.is_kernel {
+            let (sizes, own) = (vals.split_off(vals.len() - 2), Val::Object(self.request.function.clone()));
+            vals = [vec![own], sizes, vec![Val::tuple(vals)]].concat();
+            function = self.import("anyjit.lib.kernels.launch").and_then(|launch| self.function(&launch))?;
+        }
 
         self.push_frame(&function, &function.code, None, options, vals)?;
         let (exit, mut returns) =

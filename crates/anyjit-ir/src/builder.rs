@@ -116,6 +116,13 @@ impl Builder {
         extents.iter().map(|&extent| self.loop_index(zero, extent)).collect()
     }
 
+    /// A new block parameter that is known to be no more than an extent, and not negative.
+    pub fn extent_param(&mut self) -> Value {
+        let param = self.fresh(Type::INDEX);
+        self.facts[param.index()].range = Interval::EXTENT;
+        param
+    }
+
     pub fn label(&mut self) -> Label {
         self.labels += 1;
         Label(self.labels)

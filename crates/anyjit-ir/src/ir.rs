@@ -137,6 +137,8 @@ pub struct LoopInfo {
     pub place: Place,
     /// No iteration touches memory that another writes.
     pub independent: bool,
+    /// It is a `prange` in a region, and so serial, unless a device can use it after all.
+    pub is_inner_prange: bool,
     /// Its carried values are totals whose terms may be taken in any order.
     pub reorders: bool,
     pub heat: Heat,
@@ -213,12 +215,23 @@ pub enum Compare {
     Le,
 }
 
+/// Each gives the old element. After the place, which is as for `Read` or `Load`, come its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atomic {
-    /// `(pointer, index, amount) -> old`
-    Add,
-    /// `(pointer, index, expected, new) -> old`
+    /// `(operand)`
+    Combine(Binary),
+    /// `(new)`
+    Exchange,
+    /// `(expected, new)`, comparing bits.
     CompareExchange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Id {
+    Global,
+    /// Within the work-group.
+    Local,
+    Group,
 }
 
 /// What a statement does to an array's memory.
@@ -245,10 +258,10 @@ pub enum Service {
     ThreadCount,
     /// `() -> number`: which of a region's threads this is.
     ThreadId,
-    /// `(iterations) -> count`: the work-items that keep the device busy.
+    /// `(iterations, bytes of scratch for each) -> count`: the work-items that keep the device busy.
     DeviceWorkers,
-    /// `() -> 0 or 1`: whether neighbouring work-items should take neighbouring iterations.
-    DeviceInterleaves,
+    /// `() -> count`: how many neighbouring work-items should take neighbouring iterations.
+    DeviceLanes,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -312,8 +325,13 @@ pub enum Op {
     /// A scheduled grid, which becomes a function of its own.
     ///
     /// On threads: `(iterations, work, grain) { start, stop -> }`, where ranges had best be multiples of the
-    /// grain. On a device: `(three extents) { -> }`.
+    /// grain. On a device: `(three extents, three sizes of a group or else 0s) { -> }`.
     Region(Place),
+    /// An explicit kernel, whose extents are multiples of its group's sizes. Each of these comes in threes:
+    /// `(extents, sizes) { global ids, local ids, group ids, sizes -> }`.
+    Groups,
+    /// Waits for the whole work-group, and makes its stores visible.
+    Barrier,
 
     // Arrays.
     /// `(array)`
@@ -349,6 +367,10 @@ pub enum Op {
     /// `() -> array or pointer`: this many elements of the running function's own memory.
     Slot(u32),
 
+    /// `() -> array or pointer`: this many elements that a work-group shares.
+    Local(u32),
+    Atomic(Atomic),
+
     // Loop level.
     /// `(shape..) -> (buffer, pointer)`, for elements of this type.
     Allocate(DType),
@@ -365,11 +387,12 @@ pub enum Op {
     Store,
     /// `(iterations, work, grain, arguments..)`: runs a task over ranges that cover the iterations.
     Spawn(FunctionId),
-    /// `(three extents, then four values for each pointer, as for Bind, then the scalars)`
+    /// `(a region's six sizes, then four values for each pointer, as for Bind, then the scalars)`
     Launch(FunctionId, Arc<[Access]>),
-    /// In a kernel: the work-item's index in this dimension.
-    WorkItem(u8),
-    Atomic(Atomic),
+    /// In a kernel: an id in this dimension.
+    WorkItem(Id, u8),
+    /// `() -> any value`, which nothing will use.
+    Blank,
 
     // Vectors, on the host. The scalar operations from `Unary` to `Fma` apply to them lane by lane.
     /// `(scalar)` for every lane, or `(a scalar for each lane)`
@@ -387,7 +410,7 @@ impl Op {
     pub fn is_pure(&self) -> bool {
         use Op::*;
         matches!(self, Unary(_) | Binary(..) | Compare(_) | Select | Cast | Bitcast | Fma | Libm(_))
-            || matches!(self, Broadcast | Stretch | Index(None) | WorkItem(_))
+            || matches!(self, Broadcast | Stretch | Index(None) | WorkItem(..) | Blank)
             || matches!(
                 self,
                 Dim(_) | Stride(_) | Address | Overlap | LikelyOne | View(_) | Restride | Offset
@@ -399,7 +422,7 @@ impl Op {
     pub fn writes(&self) -> bool {
         use Op::*;
         matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_) | Routine(..))
-            || matches!(self, Spawn(_) | Launch(..) | Fetch(_) | Foreign)
+            || matches!(self, Spawn(_) | Launch(..) | Fetch(_) | Foreign | Barrier)
     }
 
     /// Whether it must run even when its results are unused. Nested blocks are not counted.
@@ -412,7 +435,7 @@ impl Op {
 
     /// Whether its first block may run more than once.
     pub fn repeats(&self) -> bool {
-        matches!(self, Op::Loop | Op::For(_) | Op::Grid(_) | Op::Generate(_) | Op::Assign(_))
+        matches!(self, Op::Loop | Op::For(_) | Op::Grid(_) | Op::Generate(_) | Op::Assign(_) | Op::Groups)
     }
 
     pub fn heat(&self) -> Heat {
@@ -429,6 +452,7 @@ impl Op {
             | Op::Generate(place)
             | Op::Region(place)
             | Op::Assign(place) => *place,
+            Op::Groups => Place::Device,
             _ => Place::Serial,
         }
     }

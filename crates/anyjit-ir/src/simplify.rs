@@ -227,7 +227,7 @@ impl Builder {
         }
         let hull = |a: Interval, b: Interval| Interval { low: a.low.min(b.low), high: a.high.max(b.high) };
         let range = match (op, args) {
-            (Op::Dim(_), _) => Interval::EXTENT,
+            (Op::Dim(_) | Op::WorkItem(..), _) => Interval::EXTENT,
             (Op::Index(_), _) => Interval { low: 0, high: Interval::EXTENT.high - 1 },
             (Op::Stretch, &[i, _]) => Interval { low: 0, high: self.range(i).high.max(0) },
             (Op::Select, &[_, a, b]) | (Op::Broadcast, &[a, b]) => hull(self.range(a), self.range(b)),

@@ -162,11 +162,21 @@ impl ArrayType {
     }
 }
 
+/// On a device, each has addresses of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Space {
+    #[default]
+    Global,
+    /// Of `Local`.
+    Local,
+    /// Of `Slot`.
+    Private,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PointerType {
     pub element: DType,
-    /// Whether it points into a `Slot`, which on a device is another address space.
-    pub private: bool,
+    pub space: Space,
     /// Pointers of two different classes never reach the same memory. Class 0 may reach any.
     pub class: u32,
 }

@@ -81,7 +81,7 @@ impl Verifier<'_> {
     fn expect(&self, values: &[Value], wanted: &[Type]) -> Checked {
         let fits = |(&value, wanted): (&Value, &Type)| match (self.function.ty(value), *wanted) {
             (Type::Array(a), Type::Array(b)) => (a.dtype, a.rank) == (b.dtype, b.rank),
-            (Type::Pointer(a), Type::Pointer(b)) => (a.element, a.private) == (b.element, b.private),
+            (Type::Pointer(a), Type::Pointer(b)) => (a.element, a.space) == (b.element, b.space),
             (a, b) => a == b,
         };
         if values.len() == wanted.len() && values.iter().zip(wanted).all(fits) {
@@ -177,7 +177,9 @@ impl Verifier<'_> {
                     None => self.expect(&stmt.results, &[]),
                 }
             }
-            Op::Region(_) => self.sealed_block(&stmt.blocks[0], &self.types(&stmt.blocks[0].params), &[]),
+            Op::Region(_) | Op::Groups => {
+                self.sealed_block(&stmt.blocks[0], &self.types(&stmt.blocks[0].params), &[])
+            }
             Op::Generate(_) => {
                 self.expect(args, &indices(stmt.results[0]))?;
                 self.sealed_block(&stmt.blocks[0], &indices(stmt.results[0]), &element(stmt.results[0]))

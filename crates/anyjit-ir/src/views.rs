@@ -182,7 +182,7 @@ impl Builder {
                     smallvec![self.dense_strides(ty, &shape)[usize::from(*axis)]]
                 })
             }
-            Op::Read | Op::Write => {
+            Op::Read | Op::Write | Op::Atomic(_) => {
                 let view = self.view_parts(args[0])?;
                 let (indices, element) = args[1..].split_at(view.shape.len());
                 let indices = self.through_view(&view.axes, indices);

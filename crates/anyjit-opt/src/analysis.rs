@@ -8,3 +8,4 @@ pub mod dependence;
 pub mod nest;
 pub mod polynomial;
 pub mod reductions;
+pub mod uniformity;

@@ -73,6 +73,15 @@ impl<'f> Pass<'f> for Expand<'_, 'f> {
 }
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
+    /// A grid with no totals.
+    pub fn plain_grid(&mut self, info: GridInfo, shape: &[Value], body: impl FnOnce(&mut Self, &[Value])) {
+        let (loc, mark, indices) = (self.b.loc, self.b.mark_loop(), self.b.grid_indices(shape));
+        body(self, &indices);
+        let block = self.b.block(mark, indices, Exit::Yield(Vec::new()));
+        self.b.loc = loc;
+        self.b.compound(Op::Grid(GridInfo { rank: shape.len() as u8, ..info }), shape, vec![block], &[]);
+    }
+
     /// Writes every element of an array, in the order of its memory.
     pub fn fill(&mut self, array: Value, info: GridInfo, element: impl FnOnce(&mut Self, &[Value]) -> Exit) {
         let (shape, view) = (self.b.shape(array), self.b.view_parts(array));

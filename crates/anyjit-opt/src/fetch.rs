@@ -1,21 +1,23 @@
 //! Brings the host's copy of an array up to date before host code uses it, if a device may have it too.
 //!
-//! A loop that launches nothing fetches whole arrays once, in front of it. Any other access fetches just
-//! its own element.
+//! A loop that launches nothing fetches once, in front of it, the rows that its indices can reach. Any other
+//! access fetches just its own element.
 
-use anyjit_ir::{Access, Function, Module, Op, Place, Stmt, Value};
+use anyjit_ir::{Access, Binary, Compare, Function, Layout, Module, Op, Place, Role, Stmt, Value, ViewAxis};
 use rustc_hash::FxHashSet;
 
+use crate::Context;
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn fetch(module: &mut Module) {
+pub fn fetch(module: &mut Module, context: &Context) {
     let launches = |function: &Function| function.body.any(&|stmt| stmt.op.place() == Place::Device);
     let callees_launch = module.functions[1..].iter().any(launches);
     for function in &mut module.functions {
-        if !(callees_launch || launches(function)) {
+        let holds_arguments = context.device.holds_arguments && matches!(function.role, Role::Entry { .. });
+        if !(callees_launch || holds_arguments || launches(function)) {
             continue;
         }
         let definitions = Definitions::of(function);
@@ -25,7 +27,14 @@ pub fn fetch(module: &mut Module) {
         });
         *function = rewrite(
             function,
-            Fetch { definitions: &definitions, aliases, bound, callees_launch, is_current: false },
+            Fetch {
+                definitions: &definitions,
+                aliases,
+                bound,
+                callees_launch,
+                holds_arguments,
+                is_current: false,
+            },
         );
     }
 }
@@ -36,6 +45,7 @@ struct Fetch<'d, 'f> {
     /// The classes of the arrays that go to the device.
     bound: FxHashSet<u32>,
     callees_launch: bool,
+    holds_arguments: bool,
     /// Whether the arrays from outside the current statement have been fetched.
     is_current: bool,
 }
@@ -47,7 +57,9 @@ impl Fetch<'_, '_> {
         self.definitions.function.ty(value).is_array()
             && !is_slot
             && !is_handle
-            && (self.callees_launch || self.bound.contains(&self.aliases.class(value)))
+            && (self.callees_launch
+                || self.holds_arguments
+                || self.bound.contains(&self.aliases.class(value)))
     }
 
     fn launches(&self, stmt: &Stmt) -> bool {
@@ -135,8 +147,53 @@ impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
                         && self.pass.aliases.may_overlap(definitions, arg, array))
             };
             let writes = stmt.any(&|inner| inner.written().iter().any(reaches));
-            let array = self.get(array);
-            self.b.effect(Op::Fetch(Access { reads: true, writes, replaces: false }), &[array]);
+            let part = self.part_used(&nest, stmt, array).unwrap_or_else(|| self.get(array));
+            self.b.effect(Op::Fetch(Access { reads: true, writes, replaces: false }), &[part]);
         }
+    }
+
+    /// A view that has all the elements of an array that a loop may touch, if only reads and writes use it.
+    fn part_used(&mut self, nest: &Nest<'_, 'f>, stmt: &'f Stmt, old: Value) -> Option<Value> {
+        let (ty, mut users) = (self.old.ty(old).array(), Vec::new());
+        stmt.walk(&mut |inner| users.extend(inner.args.contains(&old).then_some(inner)));
+        let mut uses = 0;
+        stmt.each_use(&mut |value| uses += usize::from(value == old));
+        (uses == users.len()
+            && ty.layout == Layout::C
+            && users.iter().all(|user| matches!(user.op, Op::Read | Op::Write)))
+        .then_some(())?;
+        let (array, zero, one) = (self.get(old), self.b.int(0), self.b.int(1));
+        let (mut shape, mut axes) = (self.b.shape(array), Vec::new());
+        for (axis, extent) in shape.iter_mut().enumerate() {
+            let (mut start, mut stop) = (*extent, zero);
+            for user in &users {
+                let (low, high) = self.reach(nest, user.args[1 + axis], *extent).unwrap_or((zero, *extent));
+                (start, stop) =
+                    (self.b.binary(Binary::Min, start, low), self.b.binary(Binary::Max, stop, high));
+            }
+            (start, stop) =
+                (self.b.binary(Binary::Max, start, zero), self.b.binary(Binary::Min, stop, *extent));
+            *extent = self.b.sub(stop, start);
+            axes.push(ViewAxis { start, step: one, walker: Some(axis as u8) });
+        }
+        Some(self.b.view(array, &shape, &axes))
+    }
+
+    /// The least that an index can be, and one more than the greatest.
+    fn reach(&mut self, nest: &Nest<'_, 'f>, index: Value, extent: Value) -> Option<(Value, Value)> {
+        // A checked index is itself, as long as it is never negative.
+        let unchecked = match nest.definitions.operation(index) {
+            Some((Op::Index(_), &[own, _])) if nest.varies(index) => own,
+            _ => index,
+        };
+        let span = nest.span(&nest.exact(unchecked))?;
+        let (low, high, zero) =
+            (self.evaluate(&span.low.value), self.evaluate(&span.high.value), self.b.int(0));
+        let tests = [self.holds(&span.low), self.holds(&span.high), self.b.compare(Compare::Le, zero, low)];
+        let (holds, stop) = (
+            tests.into_iter().reduce(|all, test| self.b.and(all, test))?,
+            self.b.binary_with(Binary::Add, high, 1),
+        );
+        Some((self.b.select(holds, low, zero), self.b.select(holds, stop, extent)))
     }
 }

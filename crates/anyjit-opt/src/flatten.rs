@@ -4,8 +4,8 @@
 //! that it is contiguous travels without strides.
 
 use anyjit_ir::{
-    ArrayType, Binary, Block, Compare, DType, Exit, Function, Layout, Op, PointerType, Stmt, Type, Value,
-    Values, ViewParts,
+    ArrayType, Binary, Block, Compare, DType, Exit, Function, Layout, Op, PointerType, Space, Stmt, Type,
+    Value, Values, ViewParts,
 };
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -20,12 +20,11 @@ pub fn flatten(function: &mut Function) {
     let old = &*function;
     let (definitions, mut depths) = (Definitions::of(old), vec![0; old.values.len()]);
     note_depths(&old.body, 0, &mut depths);
-    let pass = Flatten {
-        aliases: Aliases::of(&definitions),
-        definitions: &definitions,
-        depths,
-        arrays: FxHashMap::default(),
-    };
+    let (aliases, mut spaces) = (Aliases::of(&definitions), FxHashMap::default());
+    old.body.walk(&mut |stmt| {
+        spaces.extend(space_of(&stmt.op).map(|space| (aliases.class(stmt.results[0]), space)))
+    });
+    let pass = Flatten { aliases, spaces, definitions: &definitions, depths, arrays: FxHashMap::default() };
     let mut r = Rewriter::new(old, pass);
     let mark = r.b.mark();
     let params = r.new_phis(&old.body.params);
@@ -34,8 +33,16 @@ pub fn flatten(function: &mut Function) {
         other => other.clone(),
     });
     let body = r.b.block(mark, params, exit);
-    let results = old.results.iter().flat_map(|&ty| split(ty, 0)).collect();
+    let results = old.results.iter().flat_map(|&ty| split(ty, 0, Space::Global)).collect();
     *function = r.b.finish(old.role.clone(), body, results);
+}
+
+fn space_of(op: &Op) -> Option<Space> {
+    match op {
+        Op::Slot(_) => Some(Space::Private),
+        Op::Local(_) => Some(Space::Local),
+        _ => None,
+    }
 }
 
 fn note_depths(block: &Block, depth: u32, depths: &mut [u32]) {
@@ -51,6 +58,8 @@ struct Flatten<'d, 'f> {
     aliases: Aliases,
     /// How many loops are around each old value.
     depths: Vec<u32>,
+    /// For each class that is not in global memory.
+    spaces: FxHashMap<u32, Space>,
     arrays: FxHashMap<Value, Parts>,
 }
 
@@ -62,11 +71,11 @@ struct Parts {
     strides: Vec<Value>,
 }
 
-fn split(ty: Type, class: u32) -> Vec<Type> {
+fn split(ty: Type, class: u32, space: Space) -> Vec<Type> {
     let Type::Array(array) = ty else { return vec![ty] };
-    let pointer = Type::Pointer(PointerType { element: array.dtype.part(), private: false, class });
+    let pointer = Type::Pointer(PointerType { element: array.dtype.part(), space, class });
     [
-        vec![Type::Buffer, pointer],
+        vec![if space == Space::Global { Type::Buffer } else { pointer }, pointer],
         vec![Type::INDEX; array.rank() * if array.layout == Layout::Strided { 2 } else { 1 }],
     ]
     .concat()
@@ -76,7 +85,7 @@ impl<'f> Pass<'f> for Flatten<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let array = stmt.args.first().and_then(|arg| r.pass.arrays.get(arg)).cloned();
         let results = match (&stmt.op, array) {
-            (Op::Alloc | Op::Slot(_) | Op::View(_) | Op::Restride | Op::Bind(_), base) => {
+            (Op::Alloc | Op::Slot(_) | Op::Local(_) | Op::View(_) | Op::Restride | Op::Bind(_), base) => {
                 let parts = r.make_array(stmt, base);
                 r.pass.arrays.insert(stmt.results[0], parts);
                 return Ok(());
@@ -111,7 +120,8 @@ impl<'f> Pass<'f> for Flatten<'_, 'f> {
     }
 
     fn phi_types(r: &Rewriter<'f, Self>, phi: Value) -> Vec<Type> {
-        split(r.old.ty(phi), r.pass.aliases.class(phi) + 1)
+        let class = r.pass.aliases.class(phi);
+        split(r.old.ty(phi), class + 1, r.pass.spaces.get(&class).copied().unwrap_or_default())
     }
 
     fn phi_inputs(r: &mut Rewriter<'f, Self>, input: Value, phi: Value) -> Values {
@@ -155,17 +165,14 @@ impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
         let ty: ArrayType = self.old.ty(stmt.results[0]).array();
         let mut pointer_type = PointerType {
             element: ty.dtype.part(),
-            private: false,
+            space: space_of(&stmt.op).unwrap_or_default(),
             class: self.pass.aliases.class(stmt.results[0]) + 1,
         };
         let Some(base) = base else {
-            let (shape, made) = if let Op::Slot(size) = stmt.op {
-                pointer_type.private = true;
-                let pointer = self.b.emit_one(
-                    Op::Slot(size * ty.dtype.parts() as u32),
-                    &[],
-                    Type::Pointer(pointer_type),
-                );
+            let (shape, made) = if let Op::Slot(size) | Op::Local(size) = stmt.op {
+                let op = if pointer_type.space == Space::Local { Op::Local } else { Op::Slot };
+                let pointer =
+                    self.b.emit_one(op(size * ty.dtype.parts() as u32), &[], Type::Pointer(pointer_type));
                 (vec![self.b.int(size.into()); ty.rank()], [pointer; 2])
             } else {
                 let shape = self.get_all(&stmt.args);
@@ -180,8 +187,9 @@ impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
                 shape,
             };
         };
-        pointer_type.private =
-            matches!(self.b.ty(base.pointer), Type::Pointer(PointerType { private: true, .. }));
+        if let Type::Pointer(own) = self.b.ty(base.pointer) {
+            pointer_type.space = own.space;
+        }
         let args = [&[base.pointer], &self.get_all(&stmt.args[1..])[..]].concat();
         let (offset, shape, strides) = match (&stmt.op, ViewParts::of(&stmt.op, &args)) {
             (_, Some(view)) => {
@@ -213,7 +221,7 @@ impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
         match stmt.op {
             Op::Dim(axis) => return smallvec![array.shape[usize::from(axis)]],
             Op::Stride(axis) => return smallvec![array.strides[usize::from(axis)]],
-            Op::Read | Op::Write => return self.access(stmt, array),
+            Op::Read | Op::Write | Op::Atomic(_) => return self.access(stmt, array),
             Op::Overlap => {
                 let other = self.pass.arrays[&stmt.args[1]].clone();
                 let [a, b] = [(array, stmt.args[0]), (&other, stmt.args[1])]
@@ -247,6 +255,13 @@ impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
         let pointer = terms.into_iter().fold(array.pointer, |pointer, term| {
             self.b.emit_one(Op::Offset, &[pointer, term], self.b.ty(pointer))
         });
+        if let Op::Atomic(_) = stmt.op {
+            return self.b.emit(
+                stmt.op.clone(),
+                &[&[pointer, last], &element[..]].concat(),
+                &[self.old.ty(stmt.results[0])],
+            );
+        }
         let mut results = Values::new();
         for part in 0..element.len().max(stmt.results.len()) {
             let at = self.b.binary_with(Binary::Add, last, part as i64);

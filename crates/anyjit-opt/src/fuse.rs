@@ -51,6 +51,7 @@ struct Survey<'f> {
     generates: Vec<Position<'f>>,
     reads: FxHashMap<Value, Vec<Position<'f>>>,
     writes: Vec<(usize, Value)>,
+    barriers: Vec<usize>,
     used_otherwise: FxHashSet<Value>,
     count: usize,
 }
@@ -92,6 +93,7 @@ impl<'f> Survey<'f> {
                 self.compounds.insert(at, (stmt, self.count));
             }
             let written = stmt.written().iter().filter(|&&arg| function.ty(arg).is_array());
+            self.barriers.extend((stmt.op == Op::Barrier).then_some(self.count));
             self.writes.extend(written.map(|&array| (self.count, array)));
         }
     }
@@ -217,7 +219,11 @@ impl<'f> Survey<'f> {
                 .stmt
                 .any(&|stmt| stmt.op == Op::Read && aliases.may_overlap(definitions, stmt.args[0], array))
         };
-        stays_in_place && instance.chain < MAX_CHAIN && !writes.any(|&(_, array)| is_read(array))
+        let passes_barrier = self.barriers.iter().any(|at| (producer.at..end).contains(at));
+        stays_in_place
+            && !passes_barrier
+            && instance.chain < MAX_CHAIN
+            && !writes.any(|&(_, array)| is_read(array))
     }
 }
 

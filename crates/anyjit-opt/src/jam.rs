@@ -223,14 +223,6 @@ impl<'f> Rewriter<'f, Jam<'_, 'f>> {
         );
     }
 
-    fn plain_grid(&mut self, info: GridInfo, shape: &[Value], body: impl FnOnce(&mut Self, &[Value])) {
-        let (loc, mark, indices) = (self.b.loc, self.b.mark_loop(), self.b.grid_indices(shape));
-        body(self, &indices);
-        let block = self.b.block(mark, indices, Exit::Yield(Vec::new()));
-        self.b.loc = loc;
-        self.b.compound(Op::Grid(GridInfo { rank: shape.len() as u8, ..info }), shape, vec![block], &[]);
-    }
-
     fn in_strips(&mut self, plan: &Plan<'f>, shape: &[Value], bands: Option<&Bands>) {
         let (&columns, leading) = shape.split_last().expect("the grid has an axis");
         let mut width = self.b.int(STRIP);

@@ -1,7 +1,10 @@
 //! The passes, and the order in which they take array-level IR down to the loop level.
 
 mod analysis;
+mod atomics;
 mod carry;
+mod deepen;
+mod emulate;
 
 mod expand;
 mod fetch;
@@ -9,6 +12,7 @@ mod flatten;
 mod fold;
 mod free;
 mod fuse;
+mod groups;
 mod hoist;
 mod jam;
 mod lift;
@@ -27,11 +31,12 @@ mod settle;
 mod signal;
 mod space;
 mod straighten;
+mod tiling;
 mod unroll;
 mod vectorise;
 mod version;
 
-use anyjit_ir::{Function, Loc, Module, VerifyError, verify};
+use anyjit_ir::{DeviceTraits, Function, Loc, Module, VerifyError, verify};
 
 /// A region that cannot run where the front end put it. The function is to be specialised again.
 #[derive(Debug)]
@@ -48,6 +53,8 @@ pub struct Objection {
 pub enum Remedy {
     RunSerially,
     RunOnHost,
+    /// There is none: the program is wrong.
+    Refuse,
 }
 
 #[derive(Debug)]
@@ -67,6 +74,7 @@ pub struct Remark {
 /// What a pass may know of the machine, and what it may say.
 struct Context {
     vector_bytes: u32,
+    device: DeviceTraits,
     objections: Vec<Objection>,
     remarks: Vec<Remark>,
 }
@@ -80,7 +88,7 @@ impl Context {
 enum Pass {
     Each(fn(&mut Function)),
     Speaking(fn(&mut Function, &mut Context)),
-    Whole(fn(&mut Module)),
+    Whole(fn(&mut Module, &Context)),
 }
 
 const PIPELINE: &[(&str, Pass)] = &[
@@ -93,10 +101,13 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("merge", Pass::Speaking(merge_and_fuse)),
     ("expand", Pass::Speaking(expand::expand)),
     ("tidy", Pass::Each(tidy)),
+    ("groups", Pass::Speaking(groups::groups)),
+    ("emulate", Pass::Speaking(emulate::emulate)),
     ("parallelise", Pass::Speaking(parallelise::parallelise)),
     ("version", Pass::Speaking(version::version)),
     ("tidy", Pass::Each(tidy)),
     ("review", Pass::Speaking(review::review)),
+    ("deepen", Pass::Each(deepen::deepen)),
     ("offload", Pass::Speaking(offload::offload)),
     ("fetch", Pass::Whole(fetch::fetch)),
     ("jam", Pass::Speaking(jam::jam)),
@@ -109,11 +120,12 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("free", Pass::Each(free::free)),
     ("flatten", Pass::Each(flatten::flatten)),
     ("tidy", Pass::Each(tidy)),
+    ("atomics", Pass::Speaking(atomics::atomics)),
     ("promote", Pass::Each(promote::promote)),
     ("tidy", Pass::Each(tidy)),
     ("vectorise", Pass::Speaking(vectorise::vectorise)),
     ("prune", Pass::Each(prune::prune)),
-    ("outline", Pass::Whole(outline::outline)),
+    ("outline", Pass::Whole(|module, _| outline::outline(module))),
     ("signal", Pass::Each(signal::signal)),
     ("tidy", Pass::Each(tidy)),
 ];
@@ -122,17 +134,18 @@ const PIPELINE: &[(&str, Pass)] = &[
 pub fn lower(
     module: &mut Module,
     vector_bytes: u32,
+    device: DeviceTraits,
     mut observe: impl FnMut(&str, &Module),
 ) -> Result<Vec<Remark>, Stopped> {
     verify(module).map_err(|error| Stopped::Broken("specialise", error))?;
-    let mut context = Context { vector_bytes, objections: Vec::new(), remarks: Vec::new() };
+    let mut context = Context { vector_bytes, device, objections: Vec::new(), remarks: Vec::new() };
     for (name, pass) in PIPELINE {
         match pass {
             Pass::Each(run) => module.functions.iter_mut().for_each(run),
             Pass::Speaking(run) => {
                 module.functions.iter_mut().for_each(|function| run(function, &mut context))
             }
-            Pass::Whole(run) => run(module),
+            Pass::Whole(run) => run(module, &context),
         }
         if !context.objections.is_empty() {
             return Err(Stopped::Objections(context.objections));

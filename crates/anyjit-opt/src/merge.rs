@@ -236,7 +236,9 @@ impl<'f> Finder<'_, 'f> {
                     .iter()
                     .any(|read| self.aliases.may_overlap(self.definitions, read.args[0], array))
         };
-        between.iter().any(|other| other.any(&|inner| inner.written().iter().any(is_read)))
+        between
+            .iter()
+            .any(|other| other.any(&|inner| inner.op == Op::Barrier || inner.written().iter().any(is_read)))
     }
 
     /// If the group ends in an assignment, whether this member reads of its target only what is about to be stored.

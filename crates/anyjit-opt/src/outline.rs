@@ -174,9 +174,7 @@ impl Outliner {
         function.is_cold = function.role == Role::Task && !function.body.any(&is_warm_loop);
         // Nothing asks any more what may alias, and two regions that differ only in that can be one.
         for value in &mut function.values {
-            if let Type::Pointer(pointer) = &mut value.ty
-                && !pointer.private
-            {
+            if let Type::Pointer(pointer) = &mut value.ty {
                 pointer.class = 0;
             }
         }

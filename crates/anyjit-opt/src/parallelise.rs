@@ -5,8 +5,8 @@
 //! An array that is only updated gets a copy for each of a few runs, and the copies are folded into it.
 
 use anyjit_ir::{
-    Binary, Compare, Const, DType, Exit, Function, GridInfo, LoopInfo, Math, Op, Place, Service, Stmt,
-    Structured, Type, Value, Values,
+    Atomic, Binary, Compare, Const, DType, Exit, Function, GridInfo, LoopInfo, Math, Op, Place, Service,
+    Stmt, Structured, Type, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
@@ -21,6 +21,7 @@ use crate::{Context, Objection, Remedy};
 
 /// The most copies of an updated array, and the work that each element of a copy must be worth.
 const MAX_COPIES: i64 = 64;
+const MAX_DEVICE_COPIES: i64 = 4096;
 const WORK_PER_COPIED_ELEMENT: i64 = 32;
 
 pub fn parallelise(function: &mut Function, context: &mut Context) {
@@ -31,11 +32,13 @@ pub fn parallelise(function: &mut Function, context: &mut Context) {
     let pass = Parallelise {
         aliases: Aliases::of(&definitions),
         definitions: &definitions,
-        objections: &mut context.objections,
+        context,
         chains: Vec::new(),
         updates: FxHashSet::default(),
         flags: FxHashMap::default(),
         draws: None,
+        atomics: FxHashMap::default(),
+        is_on_device: false,
     };
     *function = rewrite(function, pass);
     crate::tidy(function);
@@ -48,13 +51,16 @@ fn is_prange(stmt: &Stmt) -> bool {
 struct Parallelise<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases,
-    objections: &'d mut Vec<Objection>,
+    context: &'d mut Context,
     /// The rest is about the loop being copied.
     chains: Vec<Chain<'f>>,
     updates: FxHashSet<Value>,
     flags: FxHashMap<Value, [Value; 2]>,
     /// The random key, the iteration, and the array that counts its draws.
     draws: Option<[Value; 3]>,
+    /// The reads and writes of the updates that are atomic.
+    atomics: FxHashMap<*const Stmt, Binary>,
+    is_on_device: bool,
 }
 
 impl<'f> Parallelise<'_, 'f> {
@@ -84,6 +90,14 @@ impl<'f> Pass<'f> for Parallelise<'_, 'f> {
                 let parts: Vec<Value> =
                     a.into_iter().zip(b).map(|(a, b)| r.b.select(condition, a, b)).collect();
                 Self::bind_phi(r, result, &parts);
+            }
+            (Op::Read | Op::Write, _) if r.pass.atomics.contains_key(&std::ptr::from_ref(stmt)) => {
+                r.update_atomically(stmt)
+            }
+            (&Op::For(info), None)
+                if info.is_inner_prange && r.pass.is_on_device && r.is_plainly_parallel(stmt) =>
+            {
+                return r.copy_as(stmt, Op::For(LoopInfo { independent: true, ..info }));
             }
             (Op::Draw, Some([key, iteration, counter])) => {
                 let draw = r.b.read(counter, &[])[0];
@@ -152,7 +166,7 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let (chains, mut independence) = match outcome {
             Ok(found) => found,
             Err(Clash(culprit, reason)) => {
-                self.pass.objections.push(Objection {
+                self.pass.context.objections.push(Objection {
                     remedy: Remedy::RunSerially,
                     locs: vec![stmt.loc],
                     culprit,
@@ -161,6 +175,19 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 return self.copy_as(stmt, Op::For(LoopInfo::default()));
             }
         };
+        self.pass.is_on_device = stmt.op.place() == Place::Device;
+        let is_atomic = |&(array, _): &(Value, Rule)| {
+            let dtype = self.old.ty(array).dtype();
+            !dtype.is_complex()
+                && (dtype.bytes() == 4 || dtype.bytes() == 8 && self.pass.context.device.atomics64)
+        };
+        // Copies for enough work-items would cost a device more than the work.
+        if self.pass.is_on_device
+            && independence.updated.iter().all(is_atomic)
+            && let Some(scatters) = independence.scatters.take()
+        {
+            (self.pass.atomics, independence.updated) = (scatters, Vec::new());
+        }
         let ordered = chains.iter().any(|chain| !matches!(chain.rule, Rule::Fold(_)));
         (self.pass.chains, self.pass.updates) = (chains, std::mem::take(&mut independence.updates));
         let plan = self.plan(
@@ -193,8 +220,30 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let initial = self.phi_inputs(&stmt.args[2..], carried);
         let results = self.combine(&initial, &totals);
         self.set_all(&stmt.results, &results.iter().map(|parts| parts[0]).collect::<Vec<_>>());
-        (self.pass.chains, self.pass.draws) = (Vec::new(), None);
+        (self.pass.chains, self.pass.draws, self.pass.is_on_device) = (Vec::new(), None, false);
+        self.pass.atomics.clear();
         Ok(())
+    }
+
+    /// The update starts from its identity, so what it would store is what it contributes.
+    fn update_atomically(&mut self, access: &Stmt) {
+        let (op, dtype) =
+            (self.pass.atomics[&std::ptr::from_ref(access)], self.old.ty(access.args[0]).dtype());
+        if let [old] = access.results[..] {
+            let start = self.b.constant(identity(Rule::Fold(op), dtype));
+            return self.set(old, start);
+        }
+        let args = self.get_all(&access.args);
+        self.b.emit(Op::Atomic(Atomic::Combine(op)), &args, &[Type::Scalar(dtype)]);
+    }
+
+    fn is_plainly_parallel(&self, each: &'f Stmt) -> bool {
+        let definitions = self.pass.definitions;
+        let analysis =
+            || analyse(&Nest::of(definitions, each), &self.pass.aliases, &Flows::of(definitions, each), each);
+        each.results.is_empty()
+            && !each.breaks_out()
+            && analysis().is_ok_and(|found| found.updated.is_empty() && found.conditions.is_empty())
     }
 
     fn plan(&mut self, stmt: &'f Stmt, info: GridInfo) -> Plan<'f> {
@@ -260,7 +309,11 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         );
         let copies = self.b.binary(Binary::Div, work, price);
         let copies = self.b.binary(Binary::Min, copies, plan.count);
-        let copies = self.b.binary_with(Binary::Min, copies, MAX_COPIES);
+        let copies = self.b.binary_with(
+            Binary::Min,
+            copies,
+            if self.pass.is_on_device { MAX_DEVICE_COPIES } else { MAX_COPIES },
+        );
         self.b.binary_with(Binary::Max, copies, 1)
     }
 

@@ -264,7 +264,12 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             params.push(self.b.loop_index(start, stop));
             self.set(index, params[params.len() - 1]);
         }
-        params.extend(self.new_phis(carried));
+        if op == Op::Groups {
+            params.extend(carried.iter().map(|_| self.b.extent_param()));
+            self.set_all(carried, &params);
+        } else {
+            params.extend(self.new_phis(carried));
+        }
         let exit = self.inline(body, carries.then_some(carried));
         let mut blocks = vec![self.b.block(mark, params, exit)];
         blocks.extend(stmt.blocks.get(1).map(|combine| self.copy_block(combine)));

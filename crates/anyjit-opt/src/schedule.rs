@@ -191,9 +191,19 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         identities: &[Value],
     ) -> Values {
         let zero = self.b.int(0);
+        self.combine_range(grid, (zero, runs), arrays, identities)
+    }
+
+    pub fn combine_range(
+        &mut self,
+        grid: &'f Stmt,
+        runs: (Value, Value),
+        arrays: &[Value],
+        identities: &[Value],
+    ) -> Values {
         self.for_loop(
             LoopInfo { heat: Heat::Cold, ..LoopInfo::default() },
-            (zero, runs),
+            runs,
             identities,
             |r, run, totals| {
                 let own: Vec<Value> = arrays.iter().map(|&array| r.b.read(array, &[run])[0]).collect();

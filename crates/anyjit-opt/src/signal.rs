@@ -3,13 +3,17 @@
 //! Two parameters are appended: the *flags* and the *words* of [`anyjit_ir::kernel_state`]. A work-item
 //! that fails tries once to swap its site into the flags; if it is the first, it stores its payload.
 //! Either way it then ends, so none waits. One that prints claims room for a whole line with one addition.
+//!
+//! In a kernel with barriers, ending would strand the others. There a work-item that fails tells its group and
+//! skips its statements, up to the next that the group takes together. At that the whole group ends.
 
 use anyjit_ir::kernel_state::{FAILURE_FLAG, FIRST_PRINTED_WORD, PRINT_CAPACITY, PRINTED_FLAG};
 use anyjit_ir::{
-    Atomic, Binary, Builder, Compare, Const, DType, Exit, Function, Label, Op, PointerType, Role, Site, Stmt,
-    Structured, Type, Value,
+    Atomic, Binary, Builder, Compare, Const, DType, Exit, Function, Label, Op, PointerType, Role, Site,
+    Space, Stmt, Structured, Type, Value,
 };
 
+use crate::analysis::uniformity::{has_barrier, is_shared};
 use crate::rewrite::{Flow, Pass, Rewriter};
 
 pub fn signal(function: &mut Function) {
@@ -23,9 +27,12 @@ pub fn signal(function: &mut Function) {
     let mark = r.b.mark();
     let mut params = r.new_phis(&old.body.params);
     let [flags, words] = [DType::U32, DType::I64]
-        .map(|element| r.b.fresh(Type::Pointer(PointerType { element, private: false, class: 0 })));
+        .map(|element| r.b.fresh(Type::Pointer(PointerType { element, space: Space::Global, class: 0 })));
     params.extend([flags, words]);
-    r.pass = Signal { flags, words, end: r.b.label() };
+    r.pass = Signal { flags, words, end: r.b.label(), ..Signal::default() };
+    if old.body.stmts.iter().any(has_barrier) {
+        r.start_group();
+    }
     let exit = r.inline(&old.body, None);
     let mut scope = r.b.block(mark, Vec::new(), exit);
     let end = r.pass.end;
@@ -44,11 +51,20 @@ struct Signal {
     flags: Value,
     words: Value,
     end: Label,
+    /// In a kernel with barriers: whether this work-item has failed, and whether any of its group has.
+    failed: Option<[Value; 2]>,
+    /// Whether one may have failed since the group last looked.
+    is_in_doubt: bool,
+    /// Inside a statement that a work-item takes alone: where a failure leaves it, and with what.
+    escape: Option<(Label, Vec<Value>)>,
 }
 
 impl<'f> Pass<'f> for Signal {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
+            _ if r.pass.failed.is_some() && r.pass.escape.is_none() && !stmt.op.is_pure() => {
+                return r.in_group(stmt);
+            }
             Op::Check(site) => {
                 let args = r.get_all(&stmt.args);
                 r.fail_unless(args[0], site, &args[1..]);
@@ -75,7 +91,68 @@ impl<'f> Pass<'f> for Signal {
     }
 }
 
-impl Rewriter<'_, Signal> {
+impl<'f> Rewriter<'f, Signal> {
+    fn start_group(&mut self) {
+        let (zero, clear) = (self.b.int(0), self.b.zero(DType::U32));
+        let failed = [(Op::Slot(1), Space::Private), (Op::Local(1), Space::Local)].map(|(op, space)| {
+            let flag =
+                self.b.emit_one(op, &[], Type::Pointer(PointerType { element: DType::U32, space, class: 0 }));
+            self.b.effect(Op::Store, &[flag, zero, clear]);
+            flag
+        });
+        self.b.effect(Op::Barrier, &[]);
+        self.pass.failed = Some(failed);
+    }
+
+    fn is_clear(&mut self, flag: Value) -> Value {
+        let zero = self.b.int(0);
+        let held = self.b.emit_one(Op::Load, &[flag, zero], Type::Scalar(DType::U32));
+        self.b.compare_with(Compare::Eq, held, 0)
+    }
+
+    fn in_group(&mut self, stmt: &'f Stmt) -> Flow {
+        let [own, shared] = self.pass.failed.expect("the kernel has barriers");
+        let may_fail = stmt.any(&|inner| matches!(inner.op, Op::Check(_) | Op::Index(Some(_))));
+        if is_shared(stmt) {
+            let was_in_doubt = std::mem::take(&mut self.pass.is_in_doubt);
+            if was_in_doubt {
+                self.b.effect(Op::Barrier, &[]);
+                let is_clear = self.is_clear(shared);
+                // Nobody may fail anew until all have looked.
+                self.b.effect(Op::Barrier, &[]);
+                let has_failed = self.b.not(is_clear);
+                self.break_if(has_failed, self.pass.end, &[]);
+            }
+            self.pass.is_in_doubt = may_fail && stmt.op.repeats();
+            let flow = if was_in_doubt && stmt.op == Op::Barrier { Ok(()) } else { self.copy(stmt) };
+            self.pass.is_in_doubt = may_fail;
+            return flow;
+        }
+        if !(may_fail || self.pass.is_in_doubt) || matches!(stmt.op, Op::Slot(_) | Op::Local(_)) {
+            return self.alone(stmt, None);
+        }
+        let types = self.phi_types(&stmt.results);
+        let blanks: Vec<Value> = types.iter().map(|&ty| self.b.emit_one(Op::Blank, &[], ty)).collect();
+        let runs = if self.pass.is_in_doubt { self.is_clear(own) } else { self.b.bool(true) };
+        let results = self.scope(&types, |r, escape| {
+            let skips = r.b.not(runs);
+            r.break_if(skips, escape, &blanks);
+            match r.alone(stmt, Some((escape, blanks.clone()))) {
+                Ok(()) => Exit::Yield(r.get_all(&stmt.results)),
+                Err(exit) => exit,
+            }
+        });
+        self.set_all(&stmt.results, &results);
+        self.pass.is_in_doubt = true;
+        Ok(())
+    }
+
+    fn alone(&mut self, stmt: &'f Stmt, escape: Option<(Label, Vec<Value>)>) -> Flow {
+        self.pass.escape = escape.or(Some((self.pass.end, Vec::new())));
+        let flow = Signal::stmt(self, stmt);
+        self.pass.escape = None;
+        flow
+    }
     fn atomic(&mut self, op: Atomic, flag: usize, operands: &[u32]) -> Value {
         let mut args = vec![self.pass.flags, self.b.int(flag as i64)];
         args.extend(operands.iter().map(|&operand| self.b.constant(Const::int(DType::U32, operand.into()))));
@@ -100,12 +177,15 @@ impl Rewriter<'_, Signal> {
             let earlier = r.atomic(Atomic::CompareExchange, FAILURE_FLAG, &[0, site.0 + 1]);
             let (is_first, zero) = (r.b.compare_with(Compare::Eq, earlier, 0), r.b.int(0));
             r.store_if(is_first, zero, payload);
-            Exit::Break(r.pass.end, Vec::new())
+            let one = r.b.constant(Const::int(DType::U32, 1));
+            r.pass.failed.into_iter().flatten().for_each(|flag| r.b.effect(Op::Store, &[flag, zero, one]));
+            let (label, values) = r.pass.escape.clone().unwrap_or((r.pass.end, Vec::new()));
+            Exit::Break(label, values)
         });
     }
 
     fn print(&mut self, line: &[Value]) {
-        let claimed = self.atomic(Atomic::Add, PRINTED_FLAG, &[line.len() as u32]);
+        let claimed = self.atomic(Atomic::Combine(Binary::Add), PRINTED_FLAG, &[line.len() as u32]);
         let claimed = self.b.cast(claimed, DType::I64);
         let fits = self.b.compare_with(Compare::Le, claimed, (PRINT_CAPACITY - line.len()) as i64);
         let first = self.b.binary_with(Binary::Add, claimed, FIRST_PRINTED_WORD as i64);

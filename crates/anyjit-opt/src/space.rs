@@ -87,21 +87,10 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let (rank, one) = (usize::from(info.rank), self.b.int(1));
         let mut space =
             Space { grid, extents: self.get_all(&grid.args[..rank]), count: one, cut: Cut::FirstAxis };
-        let flat = (0..rank.saturating_sub(1))
-            .find_map(|first| Some((first, conditions(definitions, grid, first)?)));
+
         let mut loops = rank;
-        if let Some((first, conditions)) = flat {
-            let mut is_flat = self.b.compare_with(Compare::Ne, space.extents[rank - 1], 1);
-            for (value, array_axis, axis) in conditions {
-                let value = self.get(value);
-                let extent = array_axis.map_or(value, |axis| self.b.dim(value, axis));
-                let is_full = self.b.compare(Compare::Eq, extent, space.extents[axis]);
-                is_flat = self.b.and(is_flat, is_full);
-            }
-            let size = self.b.product(&space.extents[first..]);
-            for (axis, extent) in space.extents.iter_mut().enumerate().skip(first) {
-                *extent = self.b.select(is_flat, if axis == rank - 1 { size } else { one }, *extent);
-            }
+        if let Some((first, is_flat)) = self.flatten_axes(definitions, grid, &mut space.extents) {
+            let size = space.extents[rank - 1];
             loops = first + 1;
             if first == 0 {
                 return Space {
@@ -119,6 +108,30 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             };
         }
         Space { count: space.extents.first().copied().unwrap_or(one), ..space }
+    }
+
+    /// Changes the extents where axes are flat. Gives the first of those that may be, and whether they are.
+    pub fn flatten_axes(
+        &mut self,
+        definitions: &Definitions,
+        grid: &Stmt,
+        extents: &mut [Value],
+    ) -> Option<(usize, Value)> {
+        let (last, one) = (extents.len().checked_sub(1)?, self.b.int(1));
+        let (first, conditions) =
+            (0..last).find_map(|first| Some((first, conditions(definitions, grid, first)?)))?;
+        let mut is_flat = self.b.compare_with(Compare::Ne, extents[last], 1);
+        for (value, array_axis, axis) in conditions {
+            let value = self.get(value);
+            let extent = array_axis.map_or(value, |axis| self.b.dim(value, axis));
+            let is_full = self.b.compare(Compare::Eq, extent, extents[axis]);
+            is_flat = self.b.and(is_flat, is_full);
+        }
+        let size = self.b.product(&extents[first..]);
+        for (axis, extent) in extents.iter_mut().enumerate().skip(first) {
+            *extent = self.b.select(is_flat, if axis == last { size } else { one }, *extent);
+        }
+        Some((first, is_flat))
     }
 
     pub fn walk_space(
@@ -156,7 +169,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     }
 
     /// Loops over the axes of a grid that come after these indices.
-    pub fn grid_rest(
+    fn grid_rest(
         &mut self,
         grid: &'f Stmt,
         mut indices: Vec<Value>,
@@ -185,5 +198,5 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
 
 fn loop_info(grid: &Stmt) -> LoopInfo {
     let Op::Grid(GridInfo { promised, heat, .. }) = grid.op else { unreachable!("it is a grid") };
-    LoopInfo { place: Place::Serial, independent: !promised, reorders: true, heat }
+    LoopInfo { place: Place::Serial, independent: !promised, reorders: true, heat, is_inner_prange: false }
 }

@@ -59,7 +59,7 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
     fn version_nest(&mut self, stmt: &'f Stmt) -> Flow {
         let body = &stmt.blocks[0];
         let has_checks = body.any(&|inner| matches!(inner.op, Op::Index(_) | Op::Check(_)));
-        if !has_checks || body.any(&|inner| inner.op.place() != Place::Serial) {
+        if !has_checks || body.any(&|inner| inner.op.place() != Place::Serial || inner.op == Op::Barrier) {
             return self.copy(stmt);
         }
         let (nest, mut candidates) = (Nest::of(self.pass.definitions, stmt), Vec::new());

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::collections::{self, Described, Lists};
 use crate::error;
+use crate::storage::ResidentArray;
 
 /// Each item of a tuple or list is part of its type, so a long one would compile slowly and often.
 const MAX_ITEMS: usize = 1000;
@@ -51,6 +52,8 @@ pub struct Array<'py> {
     pub object: Bound<'py, PyUntypedArray>,
     pub ty: ArrayType,
     pub writable: bool,
+    /// The array on a device, if the object is only its shadow.
+    pub resident: Option<Bound<'py, ResidentArray>>,
 }
 
 pub type Leaves<'py> = SmallVec<[Leaf<'py>; 8]>;
@@ -98,6 +101,7 @@ impl Array<'_> {
             element_bytes,
             axes: self.axes().collect(),
             is_writable: self.writable,
+            resident: self.resident.as_ref().map(|array| array.get().storage.get().resident.clone()),
         }
     }
 }
@@ -157,6 +161,7 @@ fn array<'py>(object: &Bound<'py, PyUntypedArray>) -> PyResult<Layer<'py>> {
         object: object.clone(),
         ty,
         writable: flags & npyffi::NPY_ARRAY_WRITEABLE != 0,
+        resident: None,
     })))
 }
 
@@ -216,6 +221,13 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyR
     let is_numpy = |class| unsafe {
         pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), npyffi::get_type_object(py, class)) != 0
     };
+    if let Ok(resident) = value.cast::<ResidentArray>() {
+        let mut layer = array(resident.get().shadow.bind(py))?;
+        if let Layer::Leaf(Leaf::Array(array)) = &mut layer {
+            array.resident = Some(resident.clone());
+        }
+        return Ok(layer);
+    }
     let dtype = match value.cast::<PyArrayDescr>() {
         Ok(dtype) => Some(dtype.clone()),
         _ if is_numpy(NpyTypes::PyVoidArrType_Type) => Some(value.getattr("dtype")?.cast_into()?),
@@ -277,6 +289,12 @@ fn peel_unusual<'py>(value: &Bound<'py, PyAny>, depth: u32, lists: Lists) -> PyR
             format!("a {} whose items differ in type", value.get_type().name()?),
             "give them one type",
         ),
+        _ if !value.is_callable()
+            && !value.is_instance_of::<PyModule>()
+            && value.hasattr("__cuda_array_interface__").unwrap_or(false) =>
+        {
+            peel_unusual(&py.import("anyjit._interchange")?.call_method1("adopt", (value,))?, depth, lists)
+        }
         _ => taken_apart(value, depth),
     }
 }

@@ -2,8 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyjit::{Artefact, Cpu, Error, KernelTarget, Lookup, Recorded, Recorder, Toolchain};
+use anyjit::{Artefact, Cpu, Error, Lookup, Recorded, Recorder, Toolchain};
 use anyjit_front::Request;
+use anyjit_ir::DeviceTraits;
 use pyo3::prelude::*;
 
 use crate::error;
@@ -21,7 +22,6 @@ pub struct Job {
 
 #[pymethods]
 impl Job {
-    /// The target is "host", "spirv" or "opencl-c".
     #[new]
     fn new(
         world: Bound<PyAny>,
@@ -29,13 +29,24 @@ impl Job {
         forms: Bound<PyAny>,
         overlapping: bool,
         target: &str,
+        remarks: Vec<String>,
     ) -> PyResult<Self> {
         let known = PyWorld::new(world.clone());
         let (function, arguments) = (known.identify(&function)?, known.forms_from_python(&forms)?);
+        let has = |word: &str| remarks.iter().any(|remark| remark == word);
+        let traits = DeviceTraits {
+            float64: !has("no float64"),
+            atomics64: !has("no 64-bit atomics"),
+            float_atomics: target.starts_with("cuda"),
+            large_groups: !has("small groups"),
+            libm: !target.contains(':'),
+            is_host: target == "host-kernel",
+            holds_arguments: has("resident"),
+        };
+        let (device, is_kernel) = (target != "host", has("kernel"));
         let request =
-            Request { function, arguments, overlapping, device: target != "host", find_leaks: false };
-        let kernels = if target == "opencl-c" { KernelTarget::OpenClC } else { KernelTarget::Spirv };
-        Ok(Self { job: anyjit::Job { request, kernels }, world: world.unbind() })
+            Request { function, arguments, overlapping, device, traits, is_kernel, find_leaks: false };
+        Ok(Self { job: anyjit::Job { request, target: target.into() }, world: world.unbind() })
     }
 
     fn compile(&self, toolchain: Bound<PyAny>, cache: Option<&Cache>) -> PyResult<Program> {
@@ -77,7 +88,7 @@ impl Job {
                     passes.push((pass.to_string(), module.to_string()));
                 })?;
             let host = lowered.host_llvm()?;
-            Ok((passes, [host.hot, host.cold], lowered.kernel_texts(self.job.kernels)?))
+            Ok((passes, [host.hot, host.cold], lowered.kernel_texts(self.job.kernel_target())?))
         })
     }
 
@@ -122,6 +133,13 @@ impl Job {
         match world.finish(outcome)? {
             Ok(result) => Ok(result),
             Err(Error::Refused(refusal)) => Err(error(py, "TypingError", refusal.to_string())),
+            Err(Error::Invalid(notice)) => {
+                let (cause, help) = notice.message.split_once('\n').unwrap_or((&notice.message, ""));
+                let message = py
+                    .import("anyjit._reports")?
+                    .call_method1("located", (cause, world.trace(&notice.trace)?))?;
+                Err(error(py, "TypingError", format!("{message}\n{help}")))
+            }
             Err(Error::Stranded(notice)) => {
                 let message = py
                     .import("anyjit._reports")?
@@ -168,8 +186,9 @@ impl Toolchain for PyToolchain<'_> {
         outcome.map_err(|error| self.error.insert(error).to_string())
     }
 
-    fn spirv(&mut self, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String> {
-        let outcome = self.toolchain.call_method1("spirv", (modules,)).and_then(|objects| objects.extract());
+    fn kernels(&mut self, target: &str, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String> {
+        let outcome =
+            self.toolchain.call_method1("kernels", (target, modules)).and_then(|objects| objects.extract());
         outcome.map_err(|error| self.error.insert(error).to_string())
     }
 }

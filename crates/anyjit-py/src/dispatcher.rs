@@ -10,7 +10,7 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::arguments::Scan;
 use crate::collections::Lists;
 use crate::devices::Context;
-use crate::program::Program;
+use crate::program::{Program, arrays_of, residents_of};
 
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
@@ -97,7 +97,14 @@ impl Dispatcher {
             let retry = py.import("anyjit._adapting")?;
             return retry.call_method1("call_adapted", (this, args, kwargs, refusal));
         }
-        let context = Context::current(py)?;
+        let context = match arrays_of(&scan.leaves).any(|array| array.resident.is_some()) {
+            true => Some(
+                py.import("anyjit._device_arrays")?
+                    .call_method1("context_for", (residents_of(&scan.leaves),))?
+                    .cast_into()?,
+            ),
+            false => Context::current(py)?,
+        };
         context.iter().for_each(|context| scan.add_word(u8::MAX, context.get().key));
         let find = |key: &[u64], overlapping: bool| match own.find(py, key) {
             Some(program) => Ok(program),

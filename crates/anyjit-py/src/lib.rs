@@ -10,6 +10,7 @@ mod exchange;
 mod forms;
 mod program;
 mod results;
+mod storage;
 mod store;
 mod world;
 
@@ -37,10 +38,11 @@ mod _core {
     use super::{
         callback::Callback,
         compiler::{Job, best_signature},
-        devices::{Context, Driver, choose_device, current_context, find_devices, selects_host},
+        devices::{Context, Driver, choose_device, current_context, find_cuda, find_opencl, selects_host},
         dispatcher::{Dispatcher, generation, invalidate},
         forms::forms_of,
         program::Program,
+        storage::{ResidentArray, Storage},
         store::{Cache, Image, release_digest},
         world::SourceFile,
     };

@@ -19,6 +19,7 @@ use crate::devices::Context;
 use crate::error;
 use crate::exchange::{Exchange, Strings};
 use crate::results::{Assembler, width};
+use crate::storage::{ResidentArray, Storage};
 use crate::world::PyWorld;
 
 type Words = SmallVec<[u64; 32]>;
@@ -232,24 +233,47 @@ impl Program {
                 (Some(Mutex::new(exchange.heap.take())), std::mem::take(&mut exchange.strings));
         }
 
+        let holds_arguments = context.is_some_and(|context| context.is_for_residents);
+        if exchange.is_some() && !residents_of(&scan.leaves).is_empty() {
+            return Err(error(
+                py,
+                "TypingError",
+                "a call cannot have both a DeviceArray and a list, dict or set that may change\nhelp: use tuples",
+            ));
+        }
+        let mut made = Vec::new();
         let outcome = match context
             .and_then(|context| Some((context, context.device()?)))
-            .filter(|_| !self.kernels.is_empty())
+            .filter(|_| holds_arguments || !self.kernels.is_empty())
         {
-            None if self.artefact.is_brief => self.execute(&caller, None, words, results),
-            None => py.detach(|| self.execute(&caller, None, words, results)),
+            None if self.artefact.is_brief => self.execute(&caller, None, words, results, true),
+            None => py.detach(|| self.execute(&caller, None, words, results, true)),
             Some((context, device)) => {
                 let on_host: Vec<HostArray> = arrays_of(&scan.leaves).map(Array::on_host).collect();
+                // Another library may use its arrays on a stream that is not ordered with this one.
+                let is_borrowed = |array: &&Bound<ResidentArray>| array.get().storage.get().is_borrowed;
+                let waits = !holds_arguments || residents_of(&scan.leaves).iter().any(is_borrowed);
                 py.detach(|| {
                     // SAFETY: the scan holds the arrays, and compiled code passes only live buffers.
                     let mut session = unsafe { Session::new(device, &self.kernels, &on_host) }?;
-                    let outcome = self.execute(&caller, Some(&mut session), words, results);
-                    let finished = session.finish();
+                    let outcome = self.execute(&caller, Some(&mut session), words, results, !holds_arguments);
+                    let mut finished = session.finish();
+                    for buffer in self.result_buffers(results).filter(|_| holds_arguments && outcome.is_ok())
+                    {
+                        finished = finished.and(session.export(buffer).map(|resident| made.extend(resident)));
+                    }
+                    if waits && session.counters.kernel_launches > 0 {
+                        finished = finished.and(device.driver()?.wait());
+                    }
                     context.count(session.counters);
                     outcome.and_then(|owners| finished.map(|()| owners))
                 })
             }
         };
+        let store = |resident| {
+            Some(Storage { driver: context?.driver.as_ref()?.clone_ref(py), resident, is_borrowed: false })
+        };
+        let made: Vec<Storage> = made.into_iter().filter_map(store).collect();
         let exchange = exchange.as_ref().map(|(exchange, _)| &**exchange);
         let mut assembler =
             Assembler { words: results, arguments: &scan.leaves, exchange, ..caller.assembler(py) };
@@ -260,7 +284,12 @@ impl Program {
         match outcome {
             Ok(owners) => {
                 assembler.owners = owners.into_iter();
-                assembler.value(&self.artefact.result)
+                let result = assembler.value(&self.artefact.result)?;
+                if !holds_arguments {
+                    return Ok(result);
+                }
+                py.import("anyjit._device_arrays")?
+                    .call_method1("wrap", (result, residents_of(&scan.leaves), made))
             }
             Err(failure) => Err(caller.explain(py, failure).unwrap_or_else(|error| error)),
         }
@@ -314,6 +343,7 @@ impl Program {
         session: Option<&mut Session>,
         words: &[u64],
         results: &mut [u64],
+        fetches: bool,
     ) -> Result<Vec<Option<Owned>>, Failure> {
         let mut call = Call::new(caller, session.map(|session| session as &mut dyn Accelerator));
         caller.heap.iter().for_each(|heap| call.swap_heap(&mut lock(heap)));
@@ -326,18 +356,28 @@ impl Program {
             return outcome.and(fetched).map(|()| Vec::new());
         }
         outcome?;
-        let (mut owners, mut at) = (Vec::new(), 0);
-        for &hole in &self.result_holes {
-            if hole.is_array() {
-                let buffer = Buffer(results[at] as usize);
-                // SAFETY: each returned array comes with one reference.
-                owners.push(unsafe { call.keep(buffer) });
+        let mut owners = Vec::new();
+        for buffer in self.result_buffers(results) {
+            // SAFETY: each returned array comes with one reference.
+            owners.push(unsafe { call.keep(buffer) });
+            if fetches {
                 call.fetch(buffer)?;
             }
-            at += width(hole);
         }
         Ok(owners)
     }
+
+    fn result_buffers(&self, results: &[u64]) -> impl Iterator<Item = Buffer> {
+        let starts = self
+            .result_holes
+            .iter()
+            .scan(0, |at, &hole| Some((hole, std::mem::replace(at, *at + width(hole)))));
+        starts.filter(|(hole, _)| hole.is_array()).map(|(_, at)| Buffer(results[at] as usize))
+    }
+}
+
+pub fn residents_of<'a, 'py>(leaves: &'a [Leaf<'py>]) -> Vec<&'a Bound<'py, ResidentArray>> {
+    arrays_of(leaves).filter_map(|array| array.resident.as_ref()).collect()
 }
 
 pub fn arrays_of<'a, 'py>(leaves: &'a [Leaf<'py>]) -> impl Iterator<Item = &'a Array<'py>> {

@@ -44,8 +44,9 @@ pub trait Accelerator: Send {
     /// The buffer is about to be freed.
     fn forget(&mut self, buffer: Buffer);
     /// How many work-items should share this many iterations.
-    fn workers(&self, iterations: u64) -> u64;
-    fn interleaves(&self) -> bool;
+    fn workers(&self, iterations: u64, scratch_bytes: u64) -> u64;
+    /// How many neighbouring work-items should take neighbouring iterations.
+    fn lanes(&self) -> u64;
 }
 
 #[repr(C)]

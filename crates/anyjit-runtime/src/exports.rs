@@ -41,7 +41,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         thread_count,
         thread_id,
         device_workers,
-        device_interleaves
+        device_lanes
     )
 }
 
@@ -192,10 +192,10 @@ extern "C" fn thread_id(_: &Call, _: u64, _: u64) -> u64 {
     pool::thread_id() as u64
 }
 
-extern "C" fn device_workers(call: &Call, iterations: u64, _: u64) -> u64 {
-    call.device.as_ref().map_or(1, |device| lock(device).workers(iterations))
+extern "C" fn device_workers(call: &Call, iterations: u64, scratch_bytes: u64) -> u64 {
+    call.device.as_ref().map_or(1, |device| lock(device).workers(iterations, scratch_bytes))
 }
 
-extern "C" fn device_interleaves(call: &Call, _: u64, _: u64) -> u64 {
-    call.device.as_ref().is_some_and(|device| lock(device).interleaves()).into()
+extern "C" fn device_lanes(call: &Call, _: u64, _: u64) -> u64 {
+    call.device.as_ref().map_or(1, |device| lock(device).lanes())
 }

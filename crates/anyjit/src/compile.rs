@@ -1,6 +1,6 @@
 //! Drives the front end, the passes and the emitters.
 
-use anyjit_emit::HostModules;
+use anyjit_emit::{HostModules, KernelTarget};
 use anyjit_front::{Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise};
 use anyjit_ir::{Access, Function, Module, Op, Role, Type, Verified, verify};
 use anyjit_opt::{Objection, Remark, Remedy, Stopped};
@@ -11,14 +11,20 @@ use crate::{Artefact, KernelArtefact, Notice, NoticeKind};
 #[derive(Clone, Debug, Serialize)]
 pub struct Job {
     pub request: Request,
-    /// What kernels are made for, if the request is for a device.
-    pub kernels: KernelTarget,
+    /// What kernels are made for, if the request is for a device: "spirv", "opencl-c", or "cuda:" or "amdgpu:"
+    /// and an architecture.
+    pub target: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub enum KernelTarget {
-    Spirv,
-    OpenClC,
+impl Job {
+    pub fn kernel_target(&self) -> KernelTarget {
+        match self.target.split(':').next() {
+            Some("opencl-c") => KernelTarget::OpenClC,
+            Some("cuda") => KernelTarget::Nvptx,
+            Some("amdgpu") => KernelTarget::Amdgpu,
+            _ => KernelTarget::Spirv,
+        }
+    }
 }
 
 /// Turns LLVM text into binaries. An error is LLVM's own message.
@@ -26,13 +32,16 @@ pub trait Toolchain {
     /// The size of the host's vector registers.
     fn vector_bytes(&self) -> u32;
     fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String>;
-    fn spirv(&mut self, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String>;
+    fn kernels(&mut self, target: &str, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String>;
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
+    /// A pass has found that the program cannot be right.
+    #[error("{}", .0.message)]
+    Invalid(Notice),
     /// A region has no host form, and cannot run on the device.
     #[error("{}", .0.message)]
     Stranded(Notice),
@@ -71,21 +80,16 @@ impl Lowered {
 
     /// The text of each kernel: LLVM for SPIR-V, or OpenCL C.
     pub fn kernel_texts(&self, target: KernelTarget) -> Result<Vec<String>, Error> {
-        let text = if target == KernelTarget::Spirv {
-            anyjit_emit::Kernel::llvm_for_spirv
-        } else {
-            anyjit_emit::Kernel::opencl_c
-        };
-        Ok(anyjit_emit::kernels(self.module()?).map(text).collect())
+        Ok(anyjit_emit::kernels(self.module()?).map(|kernel| kernel.text(target)).collect())
     }
 }
 
 pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) -> Result<Artefact, Error> {
     let lowered = lower(world, &job.request, toolchain.vector_bytes(), |_, _| {})?;
-    let texts = lowered.kernel_texts(job.kernels)?;
-    let codes = match job.kernels {
-        KernelTarget::Spirv if !texts.is_empty() => toolchain.spirv(texts).map_err(Error::Toolchain)?,
-        _ => texts.into_iter().map(String::into_bytes).collect(),
+    let texts = lowered.kernel_texts(job.kernel_target())?;
+    let codes = match job.kernel_target() == KernelTarget::OpenClC || texts.is_empty() {
+        true => texts.into_iter().map(String::into_bytes).collect(),
+        false => toolchain.kernels(&job.target, texts).map_err(Error::Toolchain)?,
     };
     let HostModules { hot, cold } = lowered.host_llvm()?;
     let texts = [(hot, true), (cold, false)].into_iter().filter(|(text, _)| !text.is_empty());
@@ -142,8 +146,18 @@ pub fn lower(
         let mut specialised = specialise(world, request, &placement, &mut locations)?;
         observe("specialise", &specialised.module);
         let written = anyjit_opt::written_arrays(&specialised.module.functions[0]);
-        let objections = match anyjit_opt::lower(&mut specialised.module, vector_bytes, &mut observe) {
+        let objections = match anyjit_opt::lower(
+            &mut specialised.module,
+            vector_bytes,
+            request.traits,
+            &mut observe,
+        ) {
             Ok(remarks) => {
+                for loc in std::mem::take(&mut specialised.stays_on_host) {
+                    let message = "this cannot run on the device: it is a sort or a factorisation, which only the host has".into();
+                    let notice = Notice { kind: NoticeKind::Offload, message, trace: locations.trace(loc) };
+                    notices.extend((!notices.contains(&notice)).then_some(notice));
+                }
                 let narrowing = std::mem::take(&mut specialised.narrowing).into_iter();
                 notices.extend(narrowing.map(|(loc, message)| Notice {
                     kind: NoticeKind::Narrowing,
@@ -160,6 +174,13 @@ pub fn lower(
         let before = placement.serial.len() + placement.host.len();
         for Objection { remedy, locs, culprit, reason } in objections {
             let (kind, what, places) = match remedy {
+                Remedy::Refuse => {
+                    return Err(Error::Invalid(Notice {
+                        kind: NoticeKind::Offload,
+                        message: reason,
+                        trace: locations.trace(culprit),
+                    }));
+                }
                 Remedy::RunSerially => {
                     (NoticeKind::Parallel, "this prange loop cannot run in parallel", &mut placement.serial)
                 }
@@ -183,7 +204,7 @@ pub fn lower(
 
 /// The device-only symbols that a function's host code reaches.
 pub fn find_leaks(world: &mut dyn World, request: &Request) -> Result<Vec<Leak>, Refusal> {
-    let request = Request { find_leaks: true, device: false, ..request.clone() };
+    let request = Request { find_leaks: true, device: false, is_kernel: false, ..request.clone() };
     specialise(world, &request, &Placement::default(), &mut Locations::default())
         .map(|specialised| specialised.leaks)
 }
@@ -215,6 +236,10 @@ fn describe_kernel(kernel: &Function, accesses: &[Access], code: Vec<u8>) -> Ker
         .collect();
     let scalars =
         types().filter(|ty| matches!(ty, Type::Scalar(_))).map(|ty| ty.dtype().bytes() as usize).collect();
-    let prints = kernel.body.any(&|stmt| stmt.op == Op::Atomic(anyjit_ir::Atomic::Add));
+    let claims_room = |stmt: &anyjit_ir::Stmt| {
+        matches!(stmt.op, Op::Atomic(anyjit_ir::Atomic::Combine(_)))
+            && kernel.body.params.iter().rev().nth(1) == stmt.args.first()
+    };
+    let prints = kernel.body.any(&claims_room);
     KernelArtefact { code, bindings, scalars, signals: kernel.role == Role::SignallingKernel, prints }
 }

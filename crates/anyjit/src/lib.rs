@@ -11,7 +11,7 @@ mod record;
 pub use anyjit_emit::KERNEL_NAME;
 pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind};
 pub use cache::Cache;
-pub use compile::{Error, Job, KernelTarget, Lowered, Toolchain, compile, find_leaks, lower};
+pub use compile::{Error, Job, Lowered, Toolchain, compile, find_leaks, lower};
 pub use container::ContainerError;
 pub use cpu::Cpu;
 pub use image::{Image, ImageEntry, Lookup};

@@ -11,6 +11,7 @@ from anyjit.lib.elementary_parts import (
     to_bits,
     wide_product,
 )
+from anyjit.lib.operands import unless_rare
 
 EXACT_ARITHMETIC = True
 
@@ -38,15 +39,27 @@ def _sine(x, quarter_turns):
     return _negated_if(p.select((quadrant & 1) == quarter_turns, sine, cosine), quadrant + quarter_turns, 1)
 
 
+def sin_nearby(x):
+    return p.select(x == 0, x, _sine(x, 0))
+
+
+def cos_nearby(x):
+    return _sine(x, 1)
+
+
 def sin(x):
-    return p.libm("sin", abs(x) > constants(x).sin_limit, p.select(x == 0, x, _sine(x, 0)), x)
+    return unless_rare("sin", abs(x) > constants(x).sin_limit, sin_nearby(x), x)
 
 
 def cos(x):
-    return p.libm("cos", abs(x) > constants(x).sin_limit, _sine(x, 1), x)
+    return unless_rare("cos", abs(x) > constants(x).sin_limit, cos_nearby(x), x)
 
 
 def tan(x):
+    return unless_rare("tan", abs(x) > constants(x).sin_limit, tan_nearby(x, 0), x)
+
+
+def tan_nearby(x, quarter_turns):
     """In the odd quadrants it is `-1 / tan(r)`, so both `r` and its tangent are kept wide."""
     c = constants(x)
     multiple, quadrant = nearest_multiple(x, c.two_over_pi, 0)
@@ -57,7 +70,7 @@ def tan(x):
     high, low = ordered_sum(r, p.fma(r * z, horner(z, c.tan), p.fma(low, z, low)))
     turned = -1 / high
     turned = p.fma(p.fma(turned, low, p.fma(turned, high, 1)), turned, turned)
-    return p.libm("tan", abs(x) > c.sin_limit, p.select(quadrant & 1, turned, p.select(x == 0, x, high)), x)
+    return p.select((quadrant + quarter_turns) & 1, turned, p.select(x == 0, x, high))
 
 
 def _angle(quarter_turns, t, z, coefficients):

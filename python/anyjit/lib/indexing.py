@@ -5,12 +5,14 @@ import operator
 
 import numpy as np
 
+from anyjit import prange
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, axes_of, is_array, is_number, kind, operand, shape_of, size_of
 from anyjit.lib.ranges import grid_of
+from anyjit.lib.reductions import flat_index
 from anyjit.lib.scans import compacted, through_chosen
 from anyjit.lib.table import override
-from anyjit.lib.traversal import is_set, visit
+from anyjit.lib.traversal import is_set, unravelled, visit
 
 # An array or integer of a subscript, the first axis of the indexed array that it applies to, and the
 # axes of the view that it applies to.
@@ -280,4 +282,27 @@ def set_items(a, index, value):
         p.write(view, _locate(selection, indices, len(shape), at), p.element(value, at))
 
     # Where an index repeats, the last value must win, unless all the values are one.
-    (visit if is_array(value) else p.each)(_result_shape(selection, shape), store)
+    if is_array(value) and p.offloads():
+        _store_last(selection, indices, shape, store)
+    else:
+        (visit if is_array(value) else p.each)(_result_shape(selection, shape), store)
+
+
+def _store_last(selection, indices, shape, store):
+    """Finds the last position that picks each place, so that the stores can then be made in any order."""
+    first, rank = selection.first, len(shape)
+    extents = selection.view.shape[first : first + selection.count]
+
+    def place(at):
+        return tuple([from_start(p.element(index, at), extent) for index, extent in zip(indices, extents)])
+
+    last = np.zeros(extents, INT64)
+    for position in prange(size_of(shape)):
+        own = place(unravelled(position, shape))
+        p.write(last, own, p.binary("max", p.read(last, own), position))
+
+    def store_if_last(at):
+        if p.read(last, place(at[first : first + rank])) == flat_index(at[first : first + rank], shape):
+            store(at)
+
+    p.each(_result_shape(selection, shape), store_if_last)

@@ -149,3 +149,8 @@ def with_axes(axes, ndim, compute):
 
 def replaced(items, at, item):
     return items[:at] + (item,) + items[at + 1 :]
+
+
+def unless_rare(name, rare, usual, *operands):
+    """`p.libm`, as a function that a back end with no maths library can override."""
+    return p.libm(name, rare, usual, *operands)

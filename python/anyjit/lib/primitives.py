@@ -380,3 +380,38 @@ def call_address(address, result, *operands):
 
 def borrow(address, shape, dtype):
     """The C-contiguous array at an address."""
+
+
+# Explicit kernels.
+
+
+def work_groups(extents, sizes, body):
+    """Calls `body()` on the device for each work-item, in groups of these sizes, which divide the extents."""
+
+
+def call_bound(function, values):
+    """Calls a function with one value for each of its parameters."""
+
+
+def work_item(name, dimension):
+    """global_id, local_id, group_id, global_size or local_size."""
+
+
+def barrier():
+    """Waits for the whole group, and makes its stores visible."""
+
+
+def local_array(count, dtype):
+    """A vector of constant length that the group shares."""
+
+
+def private_array(count, dtype):
+    """A vector of constant length in the work-item's own memory."""
+
+
+def atomic(name, array, index, *operands):
+    """add, min, max, and, or, xor, exchange or compare_exchange, on one element. Gives its old value."""
+
+
+def device_has(what):
+    """Whether a region here could use "float64", or "large groups" of 256. The host can."""

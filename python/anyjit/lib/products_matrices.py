@@ -1,9 +1,8 @@
-"""Products of matrices: the runtime's for floats, and loops for integers, tiny shapes and devices."""
+"""Products of matrices: the runtime's for floats, and loops for integers and tiny shapes."""
 
 from anyjit.lib import primitives as p
 from anyjit.lib import routines
 from anyjit.lib.operands import axes_of, kind, size_of
-from anyjit.overlays import gpu
 
 # With no more multiplications than this, a loop of constant length beats a call.
 _MOST_IN_LINE = 128
@@ -22,14 +21,14 @@ def multiply_add(x, y, total):
     return p.fma(x, y, total) if kind(x) == "f" else total + x * y
 
 
-def _entry(matrices, batch, row, column, dtype):
+def entry(matrices, batch, row, column, dtype):
     """Only the axes of the batch are broadcast."""
     own = batch[len(batch) + 2 - matrices.ndim :]
     own = tuple([p.select(extent == 1, 0, at) for at, extent in zip(own, matrices.shape)])
     return p.cast(p.read(matrices, own + (row, column)), dtype)
 
 
-def _result_shape(a, b):
+def result_shape(a, b):
     return p.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + (a.shape[-2], b.shape[-1])
 
 
@@ -51,7 +50,7 @@ def multiply_matrices(a, b, dtype):
         return multiply_by_elements(a, b, dtype)
     if dtype.kind not in "fc":
         return _multiply_by_tiles(a, b, dtype)
-    result = p.alloc(_result_shape(a, b), dtype)
+    result = p.alloc(result_shape(a, b), dtype)
     a, b = [_stacked(each, result.shape[:-2], dtype) for each in (a, b)]
     routines.run("multiply", 1, not p.in_region(), result, a, b, routines.code_of(dtype))
     return result
@@ -88,7 +87,7 @@ def swapped(a):
 
 
 def _multiply_by_tiles(a, b, dtype):
-    result = p.alloc(_result_shape(a, b), dtype)
+    result = p.alloc(result_shape(a, b), dtype)
     height, depth, width = a.shape[-2], a.shape[-1], b.shape[-1]
     if p.layout(b) != "C":
         b = dense_copy(b, dtype)
@@ -98,9 +97,9 @@ def _multiply_by_tiles(a, b, dtype):
         bottom, columns = min(top + _TILE_ROWS, height), range(left, min(left + _TILE_COLUMNS, width))
 
         def accumulate(row, rows, term, terms):
-            factors = [[_entry(a, batch, row + r, term + t, dtype) for t in terms] for r in rows]
+            factors = [[entry(a, batch, row + r, term + t, dtype) for t in terms] for r in rows]
             for column in columns:
-                values = [_entry(b, batch, term + t, column, dtype) for t in terms]
+                values = [entry(b, batch, term + t, column, dtype) for t in terms]
                 for r in rows:
                     total = p.read(result, batch + (row + r, column))
                     for t in terms:
@@ -129,16 +128,11 @@ def _multiply_by_tiles(a, b, dtype):
 
 
 def multiply_by_elements(a, b, dtype):
-    """A device wants a work-item for each element, with neighbours reading neighbouring memory."""
-
     def element(index):
         total = p.cast(0, dtype)
         for term in range(a.shape[-1]):
-            left = _entry(a, index[:-2], index[-2], term, dtype)
-            total = multiply_add(left, _entry(b, index[:-2], term, index[-1], dtype), total)
+            left = entry(a, index[:-2], index[-2], term, dtype)
+            total = multiply_add(left, entry(b, index[:-2], term, index[-1], dtype), total)
         return total
 
-    return p.generate(_result_shape(a, b), element)
-
-
-gpu.device_override(multiply_matrices)(multiply_by_elements)
+    return p.generate(result_shape(a, b), element)

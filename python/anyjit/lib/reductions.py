@@ -75,6 +75,8 @@ def times(a, b):
 
 def running_type(dtype):
     """What a sum is kept in. Adding singles as doubles is as accurate as adding them in pairs."""
+    if not p.device_has("float64"):
+        return dtype
     return FLOAT64 if dtype.kind == "f" else COMPLEX128 if dtype.kind == "c" else dtype
 
 

@@ -34,7 +34,7 @@ def _starts(blocks, identity, total_of, combine):
 
 
 def _rows(shape, start, stop, state, take):
-    """Folds `take(state, row, first column, end column)` over the rows that some positions in C order lie in."""
+    """Folds `take(state, row, first column, end column)` over some positions in C order."""
     if len(shape) == 1:
         return take(state, (), start, stop)
     width = shape[-1]

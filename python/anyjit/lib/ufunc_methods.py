@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from anyjit import prange
 from anyjit.lib import primitives as p
 from anyjit.lib.creation import dtype_or
 from anyjit.lib.elementwise import in_c_order
+from anyjit.lib.indexing import check_bounds
 from anyjit.lib.operands import BOOL, axes_of, is_array, is_number, kind, replaced, size_of, with_axis
 from anyjit.lib.products_matrices import dense_copy
 from anyjit.lib.reductions import along, delivered, fold, total_type
 from anyjit.lib.scans import scan
 from anyjit.lib.table import override
+from anyjit.lib.traversal import unravelled
 
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 _IDENTITIES = (
@@ -222,5 +225,12 @@ def at(ufunc, a, indices, b=None, /):
         p.write(a, here, ufunc(p.read(a, here), *[p.element(values, index) for values in operands]))
 
     # A bad index raises before anything is stored.
-    in_c_order(picked, place)
-    in_c_order(shape, update)
+    if p.offloads() and ufunc in (np.add, np.subtract, np.maximum, np.minimum) and a.dtype.kind in "iuf":
+        if size_of(picked) > 0:
+            for axis, each in enumerate(coordinates):
+                check_bounds(each, a.shape[axis], axis)
+        for position in prange(size_of(shape)):
+            update(unravelled(position, shape))
+    else:
+        in_c_order(picked, place)
+        in_c_order(shape, update)

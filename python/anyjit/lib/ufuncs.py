@@ -4,7 +4,17 @@ import numpy as np
 
 from anyjit.lib import complexes, elementary
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import BOOL, FLOAT64, INT64, common, inexact, inexact_type, kind, real_only
+from anyjit.lib.operands import (
+    BOOL,
+    FLOAT64,
+    INT64,
+    common,
+    inexact,
+    inexact_type,
+    kind,
+    real_only,
+    unless_rare,
+)
 from anyjit.lib.table import override
 
 _INT8 = np.dtype(np.int8)
@@ -74,7 +84,7 @@ def _truncated_remainder(a, b):
         return p.binary("rem", a, b)
     size, divisor = p.unary("abs", a), p.unary("abs", b)
     rest = p.fma(-p.unary("trunc", p.binary("div", size, divisor)), divisor, size)
-    return p.libm("fmod", ~((rest >= 0) & (rest < divisor)), p.binary("copysign", rest, a), a, b)
+    return unless_rare("fmod", ~((rest >= 0) & (rest < divisor)), p.binary("copysign", rest, a), a, b)
 
 
 @override(np.divmod)

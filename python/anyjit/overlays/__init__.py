@@ -14,6 +14,7 @@ from anyjit.overlays._tables import (
     device_override,
     gpu,
     host,
+    host_kernel,
     opencl,
 )
 
@@ -32,6 +33,7 @@ __all__ = [
     "extern",
     "gpu",
     "host",
+    "host_kernel",
     "host_leaks",
     "opencl",
     "option",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from anyjit import _core, _objects, _reports, _signatures, _source
+from anyjit import _core, _objects, _reports, _signatures, _source, _targets
 from anyjit._reports import Trace
 from anyjit.errors import TypingError
 from anyjit.overlays._externs import Extern
@@ -102,7 +102,7 @@ def _by_type(function: Dispatcher) -> Iterator[tuple[str, Trace]]:
     try:
         for signature in function._declared:
             for forms in _signatures.variants(signature):
-                yield from function._job(forms, False, "host").leaks()
+                yield from function._job(forms, False, _targets.HOST).leaks()
     except TypingError:
         yield from _by_name(function, set())
     finally:

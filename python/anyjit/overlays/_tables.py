@@ -81,7 +81,10 @@ opencl = MethodTable("opencl", gpu)
 cuda = MethodTable("cuda", gpu)
 amdgpu = MethodTable("amdgpu", gpu)
 
-_BUILT_IN = (base, host, gpu, opencl, cuda, amdgpu)
+# For an explicit kernel that runs on the host.
+host_kernel = MethodTable("host_kernel", gpu)
+
+_BUILT_IN = (base, host, gpu, opencl, cuda, amdgpu, host_kernel)
 
 
 def stack_of(table: MethodTable | None, overlay: MethodTable | None = None) -> tuple[MethodTable, ...]:

@@ -13,6 +13,7 @@ pub fn weight(op: &Op) -> u32 {
         Op::Binary(Binary::Div | Binary::Rem, _) | Op::Unary(Unary::Sqrt) | Op::Libm(_) | Op::Extern(_) => 8,
         Op::Alloc | Op::Service(_) | Op::Foreign => 100,
         Op::Container(_) => 10,
+        Op::Atomic(_) => 20,
         Op::Call(_) | Op::Print(_) | Op::Routine(..) => 10_000,
         Op::Stretch | Op::Dim(_) | Op::View(_) | Op::Bitcast | Op::Scope(_) => 0,
         _ => 1,

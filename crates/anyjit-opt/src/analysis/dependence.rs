@@ -5,8 +5,8 @@
 //! each access: a proven clash makes the loop serial, one that depends on sizes is tested on entry, and
 //! one that depends on data is the user's promise.
 
-use anyjit_ir::{Block, ContainerOp, HANDLE, Loc, Op, Stmt, Type, Value, ViewParts};
-use rustc_hash::FxHashSet;
+use anyjit_ir::{Binary, Block, ContainerOp, HANDLE, Loc, Op, Stmt, Type, Value, ViewParts};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::alias::Aliases;
 use super::nest::{Nest, Side, Span};
@@ -18,6 +18,9 @@ pub struct Independence {
     pub updated: Vec<(Value, Rule)>,
     /// The values on the way from a read of an updated array to its write.
     pub updates: FxHashSet<Value>,
+    /// The accesses of the updates and how each folds, if they could all be atomic without making a result vary
+    /// that should not. Floats may, where data picks the elements.
+    pub scatters: Option<FxHashMap<*const Stmt, Binary>>,
     pub conditions: Vec<Condition>,
     pub is_promised: bool,
 }
@@ -50,6 +53,7 @@ pub fn analyse<'f>(
     let analysis = Analysis { nest, index: parallel.blocks[0].params[0] };
     let mut result = Independence {
         is_promised: parallel.any(&|stmt| matches!(stmt.op, Op::Call(_) | Op::Foreign)),
+        scatters: Some(FxHashMap::default()),
         ..Default::default()
     };
     if let Some(change) = analysis.change_to_shared_container(aliases, parallel) {
@@ -81,6 +85,16 @@ pub fn analyse<'f>(
             continue;
         }
         if let Some((rule, values)) = update_rule(&own, flows) {
+            let is_picked =
+                |index: &Polynomial| index.atoms().any(|atom| nest.varies(atom) && !nest.is_index(atom));
+            let may_vary = !nest.definitions.function.ty(base).dtype().is_float()
+                || own.iter().all(|access| access.indices.iter().flatten().any(is_picked));
+            match (rule, &mut result.scatters) {
+                (Rule::Fold(op), Some(scatters)) if may_vary => {
+                    scatters.extend(own.iter().map(|access| (std::ptr::from_ref(access.stmt), op)))
+                }
+                (_, scatters) => *scatters = None,
+            }
             result.updated.push((base, rule));
             result.updates.extend(values);
             continue;

@@ -175,6 +175,7 @@ impl<'d, 'f> Plan<'d, 'f> {
                 Op::If | Op::Scope(_) | Op::For(_) | Op::Loop | Op::Load | Op::Store => {}
                 Op::Check(_) | Op::Index(_) | Op::Poll => {}
                 Op::Allocate(_) | Op::Slot(_) | Op::Retain | Op::Release => return Err("it makes an array"),
+                Op::Atomic(_) => return Err("it has an atomic operation"),
                 Op::Print(_) => return Err("it prints"),
                 _ if stmt.op.is_pure() => {}
                 _ => return Err("it calls a function"),

@@ -5,8 +5,8 @@
 //! lane is only reached while some lane is, since nothing else makes it safe.
 
 use anyjit_ir::{
-    Binary, Block, Builder, Compare, Const, DType, Exit, Label, LoopInfo, Op, PointerType, Stmt, Structured,
-    Type, Value,
+    Binary, Block, Builder, Compare, Const, DType, Exit, Label, LoopInfo, Op, PointerType, Space, Stmt,
+    Structured, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -268,7 +268,7 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
         self.r.b.emit_one(
             Op::Slot(count),
             &[],
-            Type::Pointer(PointerType { element, private: true, class: 0 }),
+            Type::Pointer(PointerType { element, space: Space::Private, class: 0 }),
         )
     }
 

@@ -1,0 +1,298 @@
+//! The CUDA driver. It needs only NVIDIA's `libcuda`.
+//!
+//! It uses each device's primary context, as CuPy and PyTorch do, so their pointers are valid here. That context
+//! is pushed around every command and popped again, which leaves any thread's own as it was. Commands go to the
+//! legacy default stream, which is ordered with every stream that has not opted out.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use anyjit_runtime::Failure;
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+
+use crate::driver::{Argument, Built, Memory, Sizes};
+use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
+
+/// LLVM has a target for each of these. The driver compiles PTX for any later one.
+const ARCHITECTURES: [u32; 8] = [50, 60, 70, 75, 80, 86, 89, 90];
+const MAX_GROUPS_IN_Y_AND_Z: usize = 65_535;
+const GROUP_SIZE: usize = 256;
+
+pub fn find() -> Vec<Device> {
+    let mut count = 0;
+    // SAFETY: the library is known to be there before anything calls it, and `count` is writable.
+    let is_ready = unsafe {
+        sys::is_culib_present()
+            && [sys::cuInit(0), sys::cuDeviceGetCount(&mut count)] == [CUresult::CUDA_SUCCESS; 2]
+    };
+    (0..count)
+        .filter(|_| is_ready)
+        .filter_map(Cuda::new)
+        .map(|driver| Device::new(Box::new(driver)))
+        .collect()
+}
+
+struct Cuda {
+    device: sys::CUdevice,
+    description: Description,
+    /// Retained on first use, since that takes time and memory. It is never released.
+    context: OnceLock<Result<usize, CUresult>>,
+    /// The error after which CUDA refuses everything for the rest of the process.
+    fatal: OnceLock<CUresult>,
+}
+
+struct BuiltKernel {
+    context: usize,
+    module: usize,
+    function: usize,
+    group_limit: usize,
+    process: u32,
+}
+
+fn is_fatal(status: CUresult) -> bool {
+    use CUresult::*;
+    matches!(
+        status,
+        CUDA_ERROR_ILLEGAL_ADDRESS
+            | CUDA_ERROR_LAUNCH_TIMEOUT
+            | CUDA_ERROR_ASSERT
+            | CUDA_ERROR_HARDWARE_STACK_ERROR
+            | CUDA_ERROR_ILLEGAL_INSTRUCTION
+            | CUDA_ERROR_MISALIGNED_ADDRESS
+            | CUDA_ERROR_INVALID_ADDRESS_SPACE
+            | CUDA_ERROR_INVALID_PC
+            | CUDA_ERROR_LAUNCH_FAILED
+    )
+}
+
+/// # Safety
+/// The context must be one that has been retained.
+unsafe fn within(context: usize, command: impl FnOnce() -> CUresult) -> CUresult {
+    // SAFETY: the caller vouches for the context, and it is popped only if it was pushed.
+    unsafe {
+        match sys::cuCtxPushCurrent_v2(context as sys::CUcontext) {
+            CUresult::CUDA_SUCCESS => (command(), sys::cuCtxPopCurrent_v2(&mut null_mut())).0,
+            failed => failed,
+        }
+    }
+}
+
+impl Cuda {
+    fn new(ordinal: i32) -> Option<Self> {
+        let (mut device, mut name, mut memory_bytes) = (0, [0u8; 256], 0);
+        // SAFETY: the driver is initialised, and the name's last byte stays 0.
+        let statuses = unsafe {
+            [
+                sys::cuDeviceGet(&mut device, ordinal),
+                sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device),
+                sys::cuDeviceTotalMem_v2(&mut memory_bytes, device),
+            ]
+        };
+        let attribute = |which| {
+            let mut value = 0;
+            // SAFETY: the value is writable, and stays 0 if the query fails.
+            unsafe { sys::cuDeviceGetAttribute(&mut value, which, device) };
+            value as u32
+        };
+        let capability = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+            + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+        let architecture = ARCHITECTURES
+            .into_iter()
+            .rfind(|&known| known <= capability)
+            .filter(|_| statuses == [CUresult::CUDA_SUCCESS; 3])?;
+        let description = Description {
+            backend: Backend::Cuda,
+            kind: DeviceKind::Gpu,
+            ordinal,
+            name: CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into(),
+            language: KernelLanguage::Ptx { architecture },
+            has_float64: true,
+            has_atomics64: true,
+            compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+            largest_group: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) as usize,
+            largest_allocation: memory_bytes,
+            memory_bytes,
+        };
+        Some(Self { device, description, context: OnceLock::new(), fatal: OnceLock::new() })
+    }
+
+    fn context(&self) -> Result<usize, CUresult> {
+        *self.context.get_or_init(|| {
+            let mut context = null_mut();
+            // SAFETY: the device is the driver's own, and `context` is writable.
+            match unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, self.device) } {
+                CUresult::CUDA_SUCCESS => Ok(context as usize),
+                failed => Err(failed),
+            }
+        })
+    }
+
+    fn run(&self, doing: &str, command: impl FnOnce() -> CUresult) -> Result<(), Failure> {
+        let context = self.fatal.get().map_or_else(|| self.context(), |&fatal| Err(fatal));
+        // SAFETY: the context has been retained.
+        match context.map_or_else(|failed| failed, |context| unsafe { within(context, command) }) {
+            CUresult::CUDA_SUCCESS => Ok(()),
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Failure::OutOfMemory { bytes: 0 }),
+            status if is_fatal(status) => Err(Failure::Device(format!(
+                "a kernel faulted with {:?}, and CUDA cannot be used again in this process",
+                self.fatal.get_or_init(|| status)
+            ))),
+            status => Err(Failure::Device(format!("CUDA gave {status:?} while {doing}"))),
+        }
+    }
+}
+
+impl Driver for Cuda {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Memory, Failure> {
+        let mut pointer = 0;
+        // SAFETY: the pointer is writable.
+        self.run("allocating", || unsafe { sys::cuMemAlloc_v2(&mut pointer, bytes) })?;
+        Ok(Memory { handle: pointer as usize, bytes })
+    }
+
+    fn free(&self, memory: Memory) {
+        // SAFETY: the memory is live, and the stream has finished with it by then.
+        let _ = self
+            .wait()
+            .and_then(|()| self.run("freeing", || unsafe { sys::cuMemFree_v2(memory.handle as u64) }));
+    }
+
+    fn upload(&self, memory: Memory, offset: usize, from: &[u8]) -> Result<(), Failure> {
+        // SAFETY: the driver has finished reading the slice when this returns.
+        self.run("copying", || unsafe {
+            sys::cuMemcpyHtoD_v2((memory.handle + offset) as u64, from.as_ptr().cast(), from.len())
+        })
+    }
+
+    fn download(&self, memory: Memory, offset: usize, into: &mut [u8]) -> Result<(), Failure> {
+        // SAFETY: the driver has finished writing the slice when this returns.
+        self.run("copying", || unsafe {
+            sys::cuMemcpyDtoH_v2(into.as_mut_ptr().cast(), (memory.handle + offset) as u64, into.len())
+        })
+    }
+
+    fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure> {
+        let [code, name] = [code, name.as_bytes()]
+            .map(|text| CString::new(text).map_err(|error| Failure::Device(error.to_string())));
+        let (code, name, mut log, mut module) = (code?, name?, vec![0u8; 4096], null_mut());
+        let mut options = [
+            sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+            sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        ];
+        let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
+        // SAFETY: the text ends in a zero, and the log has the room that the options say.
+        let loaded = self.run("building a kernel", || unsafe {
+            sys::cuModuleLoadDataEx(
+                &mut module,
+                code.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
+        });
+        loaded.map_err(|failure| match (failure, CStr::from_bytes_until_nul(&log)) {
+            (Failure::Device(message), Ok(log)) => {
+                Failure::Device(format!("{message}\n{}", log.to_string_lossy()))
+            }
+            (failure, _) => failure,
+        })?;
+        let mut built = BuiltKernel {
+            context: self.context().unwrap_or(0),
+            module: module as usize,
+            function: 0,
+            group_limit: 0,
+            process: std::process::id(),
+        };
+        let (mut function, mut limit, attribute) =
+            (null_mut(), 0, sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+        // SAFETY: the module is loaded, and the name ends in a zero.
+        self.run("finding a kernel", || unsafe {
+            sys::cuModuleGetFunction(&mut function, module, name.as_ptr())
+        })?;
+        // SAFETY: the function is the module's.
+        self.run("finding a kernel", || unsafe { sys::cuFuncGetAttribute(&mut limit, attribute, function) })?;
+        (built.function, built.group_limit) = (function as usize, limit as usize);
+        Ok(Box::new(built))
+    }
+
+    fn launch(&self, built: &Built, sizes: Sizes, arguments: &[Argument]) -> Result<(), Failure> {
+        let built: &BuiltKernel = built.downcast_ref().expect("this driver built the kernel");
+        let group = sizes.group(&self.description, built.group_limit, GROUP_SIZE)?;
+        let [x, y, z] = [0, 1, 2].map(|dimension| sizes.global[dimension].div_ceil(group[dimension]));
+        let x =
+            i32::try_from(x).map_err(|_| Failure::Device("a launch has too many work-groups".into()))? as u32;
+        // A narrow scalar is the low end of its word.
+        let mut words: Vec<u64> = arguments.iter().map(|argument| argument.word().0).chain([0, 0]).collect();
+        let firsts = |count: usize| {
+            (0..count)
+                .step_by(MAX_GROUPS_IN_Y_AND_Z)
+                .map(move |first| (first, (count - first).min(MAX_GROUPS_IN_Y_AND_Z) as u32))
+        };
+        for ((first_y, y), (first_z, z)) in firsts(z).flat_map(|z| firsts(y).map(move |y| (y, z))) {
+            words[arguments.len()..].copy_from_slice(&[first_y as u64, first_z as u64]);
+            let mut params: Vec<*mut c_void> =
+                words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
+            let [width, height, depth] = group.map(|size| size as u32);
+            // SAFETY: there is a word for each of the kernel's parameters, which the driver copies before it returns.
+            self.run("launching a kernel", || unsafe {
+                sys::cuLaunchKernel(
+                    built.function as sys::CUfunction,
+                    x,
+                    y,
+                    z,
+                    width,
+                    height,
+                    depth,
+                    0,
+                    null_mut(),
+                    params.as_mut_ptr(),
+                    null_mut(),
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    fn wait(&self) -> Result<(), Failure> {
+        // SAFETY: the null stream is the legacy default one.
+        self.run("running a kernel", || unsafe { sys::cuStreamSynchronize(null_mut()) })
+    }
+
+    fn wait_for_others(&self) -> Result<(), Failure> {
+        // SAFETY: it takes no argument, and the context is current.
+        self.run("waiting for another library", || unsafe { sys::cuCtxSynchronize() })
+    }
+
+    fn allocation_at(&self, pointer: usize) -> Option<Memory> {
+        let (mut ordinal, mut base, mut bytes) = (-1i32, 0, 0);
+        let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
+        // SAFETY: the attribute is an `int`, and the driver only looks the pointer up. This needs no context.
+        unsafe { sys::cuPointerGetAttribute((&raw mut ordinal).cast(), attribute, pointer as u64) };
+        (ordinal == self.description.ordinal).then_some(())?;
+        // SAFETY: both results are writable.
+        self.run("looking up a pointer", || unsafe {
+            sys::cuMemGetAddressRange_v2(&mut base, &mut bytes, pointer as u64)
+        })
+        .ok()?;
+        Some(Memory { handle: base as usize, bytes })
+    }
+}
+
+impl Drop for BuiltKernel {
+    fn drop(&mut self) {
+        if self.process == std::process::id() {
+            // SAFETY: this value owns the module, whose launches have finished by then.
+            unsafe {
+                within(self.context, || {
+                    (sys::cuStreamSynchronize(null_mut()), sys::cuModuleUnload(self.module as sys::CUmodule))
+                        .1
+                })
+            };
+        }
+    }
+}

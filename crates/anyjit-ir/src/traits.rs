@@ -1,0 +1,19 @@
+//! What a device can do, as far as that decides the code that it gets.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct DeviceTraits {
+    pub float64: bool,
+    pub atomics64: bool,
+    /// Whether it adds floats atomically in one instruction.
+    pub float_atomics: bool,
+    /// Whether a work-group can have 256 work-items.
+    pub large_groups: bool,
+    /// Whether its driver supplies the functions of `Libm`.
+    pub libm: bool,
+    /// It is the host, standing in for a device to run an explicit kernel.
+    pub is_host: bool,
+    /// Some arguments begin on the device, and the results must end there.
+    pub holds_arguments: bool,
+}

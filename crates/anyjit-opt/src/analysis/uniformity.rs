@@ -1,0 +1,81 @@
+//! Which values in an explicit kernel are the same for every work-item of a group.
+
+use anyjit_ir::{Block, Exit, Label, Op, Stmt, Value};
+use rustc_hash::FxHashSet;
+
+use super::definitions::edges;
+
+#[derive(Default)]
+pub struct Uniformity {
+    varying: FxHashSet<Value>,
+    /// The scopes that some work-items leave while others stay.
+    parted: FxHashSet<Label>,
+}
+
+pub fn has_barrier(stmt: &Stmt) -> bool {
+    stmt.any(&|inner| inner.op == Op::Barrier)
+}
+
+/// Whether the whole group takes this statement together, given that it so takes the block around it.
+pub fn is_shared(stmt: &Stmt) -> bool {
+    has_barrier(stmt) || stmt.breaks_out()
+}
+
+impl Uniformity {
+    pub fn of(groups: &Stmt) -> Self {
+        let (body, mut known) = (&groups.blocks[0], 0);
+        let mut found = Self { varying: body.params[..6].iter().copied().collect(), ..Self::default() };
+        let edges = edges(&body.stmts);
+        while std::mem::replace(&mut known, found.varying.len() + found.parted.len()) != known {
+            found.block(body, &mut Vec::new());
+            edges.iter().for_each(|edge| found.varying.extend(found.varies(edge.input).then_some(edge.phi)));
+        }
+        found
+    }
+
+    pub fn varies(&self, value: Value) -> bool {
+        self.varying.contains(&value)
+    }
+
+    pub fn is_parted(&self, label: Label) -> bool {
+        self.parted.contains(&label)
+    }
+
+    /// Whether work-items may go different ways at this statement.
+    pub fn splits(&self, stmt: &Stmt) -> bool {
+        let steering = match stmt.op {
+            Op::If => 1,
+            Op::For(_) => 2,
+            _ => stmt.index_ranges().len(),
+        };
+        stmt.args[..steering].iter().any(|&arg| self.varies(arg))
+    }
+
+    /// `open` lists the scopes around the block, and whether a split lies between each and here.
+    fn block(&mut self, block: &Block, open: &mut Vec<(Label, bool)>) {
+        for stmt in &block.stmts {
+            let is_own = matches!(
+                stmt.op,
+                Op::Alloc | Op::Slot(_) | Op::Atomic(_) | Op::Extern(_) | Op::Call(_) | Op::Draw
+            );
+            let varies = match stmt.op {
+                Op::Scope(label) => self.is_parted(label),
+                _ if stmt.blocks.is_empty() => is_own || stmt.args.iter().any(|&arg| self.varies(arg)),
+                _ => self.splits(stmt),
+            };
+            self.varying.extend(stmt.results.iter().filter(|_| varies));
+            let mut inner: Vec<_> =
+                open.iter().map(|&(label, is_split)| (label, is_split || varies)).collect();
+            inner.extend(if let Op::Scope(label) = stmt.op { Some((label, false)) } else { None });
+            for arm in &stmt.blocks {
+                self.varying.extend(arm.params.iter().filter(|_| varies));
+                self.block(arm, &mut inner);
+            }
+        }
+        if let Exit::Break(label, _) = block.exit
+            && open.contains(&(label, true))
+        {
+            self.parted.insert(label);
+        }
+    }
+}

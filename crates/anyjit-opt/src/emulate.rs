@@ -1,0 +1,282 @@
+//! Runs an explicit kernel's groups on the host's threads.
+//!
+//! One thread takes a whole group. Each *stretch* of statements between barriers becomes a loop over the
+//! group's work-items. A value that a later stretch needs is computed again there if it is pure, and otherwise
+//! waits in its *home*, an array with an element for each work-item. The control around barriers is the same
+//! for all of them, so the first work-item's values steer it.
+
+use anyjit_ir::{
+    ArrayType, Binary, Block, Exit, Function, GridInfo, Label, LoopInfo, Op, Place, Stmt, Structured, Type,
+    Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::definitions::Definitions;
+use crate::analysis::uniformity::{Uniformity, is_shared};
+use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+use crate::{Context, Objection, Remedy};
+
+pub fn emulate(function: &mut Function, context: &mut Context) {
+    if context.device.is_host && function.body.any(&|stmt| stmt.op == Op::Groups) {
+        let definitions = Definitions::of(function);
+        *function =
+            rewrite(function, Emulate { definitions: &definitions, context, group: Group::default() });
+    }
+}
+
+struct Emulate<'d, 'f> {
+    definitions: &'d Definitions<'f>,
+    context: &'d mut Context,
+    group: Group,
+}
+
+#[derive(Default)]
+struct Group {
+    uniformity: Uniformity,
+    params: Vec<Value>,
+    ids: Vec<Value>,
+    sizes: Vec<Value>,
+    homes: FxHashMap<Value, Value>,
+    /// The pure values of the kernel's stretches.
+    repeatable: FxHashSet<Value>,
+    scopes: FxHashMap<Label, (Label, Vec<Value>)>,
+}
+
+impl<'f> Pass<'f> for Emulate<'_, 'f> {
+    fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
+        match stmt.op {
+            Op::Groups => r.run_groups(stmt),
+            Op::Local(_) => {}
+            Op::Slot(_) if r.pass.group.homes.contains_key(&stmt.results[0]) => {}
+            _ => return r.copy(stmt),
+        }
+        Ok(())
+    }
+}
+
+impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
+    fn run_groups(&mut self, kernel: &'f Stmt) {
+        let (body, args) = (&kernel.blocks[0], self.get_all(&kernel.args));
+        let counts: Vec<Value> =
+            (0..3).rev().map(|at| self.b.binary(Binary::Div, args[at], args[3 + at])).collect();
+        let (mark, indices) = (self.b.mark_loop(), self.b.grid_indices(&counts));
+        let (ids, sizes) = (indices.iter().rev().copied().collect::<Vec<_>>(), args[3..].to_vec());
+        self.set_all(&body.params[6..], &[&ids[..], &sizes].concat());
+        self.pass.group = Group {
+            uniformity: Uniformity::of(kernel),
+            params: body.params.clone(),
+            ids,
+            sizes,
+            ..Group::default()
+        };
+        body.walk(&mut |stmt| {
+            if let Op::Local(count) = stmt.op {
+                let count = self.b.int(count.into());
+                let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), &[count]);
+                self.set(stmt.results[0], array);
+            }
+        });
+        self.make_homes(body);
+        let exit = self.shared_block(body, &[]);
+        let block = self.b.block(mark, indices, exit);
+        let info =
+            GridInfo { rank: 3, place: Place::Threads, promised: true, coarse: true, ..GridInfo::default() };
+        self.b.compound(Op::Grid(info), &counts, vec![block], &[]);
+    }
+
+    fn make_homes(&mut self, block: &'f Block) {
+        for stmt in &block.stmts {
+            if stmt.op.is_pure() {
+                self.pass.group.repeatable.insert(stmt.results[0]);
+            } else if is_shared(stmt) {
+                let carried =
+                    stmt.blocks.first().map_or(&[][..], |body| &body.params[stmt.index_ranges().len()..]);
+                for (at, &phi) in
+                    (if stmt.op.repeats() { carried } else { &stmt.results[..] }).iter().enumerate()
+                {
+                    if self.pass.group.uniformity.varies(phi) {
+                        let home = self.make_home(stmt, phi);
+                        self.pass.group.homes.extend(stmt.results.get(at).map(|&result| (result, home)));
+                    }
+                }
+                stmt.blocks.iter().for_each(|inner| self.make_homes(inner));
+            } else if !matches!(stmt.op, Op::Local(_)) {
+                for &result in stmt.results.iter().filter(|&&result| is_needed_later(block, stmt, result)) {
+                    self.make_home(stmt, result);
+                }
+            }
+        }
+    }
+
+    fn make_home(&mut self, stmt: &Stmt, value: Value) -> Value {
+        let mut shape = vec![self.b.product(&self.pass.group.sizes.clone())];
+        match stmt.op {
+            Op::Slot(count) => shape.push(self.b.int(count.into())),
+            _ if self.old.ty(value).is_array() => self.pass.context.objections.push(Objection {
+                remedy: Remedy::Refuse,
+                locs: Vec::new(),
+                culprit: stmt.loc,
+                reason: "an array that a work-item makes or chooses cannot last past a barrier\nhelp: use gpu.private_array".into(),
+            }),
+            _ => {}
+        }
+        let home = self.b.alloc(self.old.ty(value).dtype(), &shape);
+        self.pass.group.homes.insert(value, home);
+        home
+    }
+
+    /// Runs `body` for each work-item, with its position in the group.
+    fn each_item(&mut self, mut local: Vec<Value>, body: &mut dyn FnMut(&mut Self, Value) -> Exit) -> Exit {
+        let Some(&size) = self.pass.group.sizes.iter().rev().nth(local.len()) else {
+            local.reverse();
+            let item = self.enter_item(&local);
+            return body(self, item);
+        };
+        let zero = self.b.int(0);
+        self.for_loop(LoopInfo::default(), (zero, size), &[], |r, id, _| {
+            r.each_item([local, vec![id]].concat(), body)
+        });
+        Exit::Yield(Vec::new())
+    }
+
+    fn enter_item(&mut self, local: &[Value]) -> Value {
+        let mut item = self.b.int(0);
+        for at in (0..3).rev() {
+            let (size, group, [global, own]) = (
+                self.pass.group.sizes[at],
+                self.pass.group.ids[at],
+                [at, 3 + at].map(|at| self.pass.group.params[at]),
+            );
+            let (first, rows) = (self.b.mul(group, size), self.b.mul(item, size));
+            let id = self.b.add(first, local[at]);
+            self.set_all(&[global, own], &[id, local[at]]);
+            item = self.b.add(rows, local[at]);
+        }
+        item
+    }
+
+    /// Makes a value of an earlier stretch the current work-item's.
+    fn recall(&mut self, value: Value, item: Value, recalled: &mut FxHashSet<Value>) {
+        if !recalled.insert(value) {
+            return;
+        }
+        if let Some(&home) = self.pass.group.homes.get(&value) {
+            let own = match self.old.ty(value) {
+                Type::Array(ty) if self.b.ty(home) != Type::Array(ArrayType::dense(ty.dtype, 2)) => {
+                    let zero = self.b.int(0);
+                    self.b.alloc(ty.dtype, &vec![zero; ty.rank()])
+                }
+                Type::Array(_) => self.b.row(home, item),
+                _ => self.b.read(home, &[item])[0],
+            };
+            self.set(value, own);
+        } else if let Some(stmt) =
+            self.pass.definitions.maker(value).filter(|_| self.pass.group.repeatable.contains(&value))
+        {
+            stmt.args.iter().for_each(|&arg| self.recall(arg, item, recalled));
+            let _ = self.copy(stmt);
+        }
+    }
+
+    fn as_first_item(&mut self, values: &[Value]) -> Vec<Value> {
+        let (zero, mut recalled) = (self.b.int(0), FxHashSet::default());
+        self.enter_item(&[zero; 3]);
+        values.iter().for_each(|&value| self.recall(value, zero, &mut recalled));
+        self.get_all(values)
+    }
+
+    /// Sends the varying inputs to their phis' homes, and gives the others.
+    fn pass_on(&mut self, inputs: &[Value], phis: &[Value]) -> Vec<Value> {
+        let (varying, uniform): (Vec<_>, Vec<_>) =
+            inputs.iter().copied().zip(phis).partition(|(_, phi)| self.pass.group.homes.contains_key(phi));
+        let uniform = self.as_first_item(&uniform.iter().map(|pair| pair.0).collect::<Vec<_>>());
+        self.each_item(Vec::new(), &mut |r, item| {
+            let mut recalled = FxHashSet::default();
+            varying.iter().for_each(|&(input, _)| r.recall(input, item, &mut recalled));
+            varying.iter().for_each(|&(input, phi)| r.send_home(*phi, input, item));
+            Exit::Yield(Vec::new())
+        });
+        uniform
+    }
+
+    fn send_home(&mut self, owner: Value, value: Value, item: Value) {
+        if let Some(&home) = self.pass.group.homes.get(&owner).filter(|_| !self.old.ty(value).is_array()) {
+            let value = self.get(value);
+            self.b.write(home, &[item], &[value]);
+        }
+    }
+
+    fn uniform(&self, phis: &[Value]) -> Vec<Value> {
+        phis.iter().copied().filter(|phi| !self.pass.group.homes.contains_key(phi)).collect()
+    }
+
+    fn shared_block(&mut self, block: &'f Block, phis: &[Value]) -> Exit {
+        for stmts in block.stmts.chunk_by(|a, b| !is_shared(a) && !is_shared(b)) {
+            match stmts {
+                [stmt] if is_shared(stmt) => self.shared(stmt),
+                _ => drop(self.each_item(Vec::new(), &mut |r, item| r.stretch(stmts, item))),
+            }
+        }
+        match &block.exit {
+            Exit::Yield(values) => Exit::Yield(self.pass_on(values, phis)),
+            Exit::Break(label, values) => {
+                let (label, phis) = self.pass.group.scopes[label].clone();
+                Exit::Break(label, self.pass_on(values, &phis))
+            }
+            other => other.clone(),
+        }
+    }
+
+    fn stretch(&mut self, stmts: &'f [Stmt], item: Value) -> Exit {
+        let is_made_here = |stmt: &&Stmt| !matches!(stmt.op, Op::Slot(_));
+        let mut recalled =
+            stmts.iter().filter(is_made_here).flat_map(|stmt| stmt.results.iter().copied()).collect();
+        for stmt in stmts {
+            stmt.each_use(&mut |value| self.recall(value, item, &mut recalled));
+            if let Err(exit) = self.statements(std::slice::from_ref(stmt)) {
+                return exit;
+            }
+            stmt.results.iter().for_each(|&result| self.send_home(result, result, item));
+        }
+        Exit::Yield(Vec::new())
+    }
+
+    fn shared(&mut self, stmt: &'f Stmt) {
+        let Some(body) = stmt.blocks.first() else { return };
+        let (indices, carried) = body.params.split_at(stmt.index_ranges().len());
+        let (steering, initial) = stmt.args.split_at(stmt.args.len() - carried.len());
+        let (steering, initial, results) =
+            (self.as_first_item(steering), self.pass_on(initial, carried), self.uniform(&stmt.results));
+        let types = self.phi_types(&results);
+        let made = match stmt.op {
+            Op::If => self.branch(steering[0], &types, |r, truth| {
+                r.shared_block(&stmt.blocks[usize::from(!truth)], &stmt.results)
+            }),
+            Op::Scope(old) => self.scope(&types, |r, label| {
+                r.pass.group.scopes.insert(old, (label, stmt.results.to_vec()));
+                r.shared_block(body, &stmt.results)
+            }),
+            _ => {
+                let (mark, own) = (self.b.mark_loop(), [indices, &self.uniform(carried)].concat());
+                let (params, exit) = (self.new_phis(&own), self.shared_block(body, carried));
+                let block = self.b.block(mark, params, exit);
+                self.b.compound(stmt.op.clone(), &[steering, initial].concat(), vec![block], &types)
+            }
+        };
+        self.set_all(&results, &made);
+    }
+}
+
+/// Whether a value, or a pure one made from it, is used after the end of its stretch.
+fn is_needed_later(block: &Block, maker: &Stmt, value: Value) -> bool {
+    let rest = block.stmts.iter().skip_while(|stmt| !std::ptr::eq(*stmt, maker));
+    let (mut derived, mut is_later, mut is_needed) = (vec![value], false, false);
+    for stmt in rest {
+        is_later |= is_shared(stmt);
+        stmt.each_use(&mut |used| is_needed |= is_later && derived.contains(&used));
+        if stmt.op.is_pure() && stmt.args.iter().any(|arg| derived.contains(arg)) {
+            derived.push(stmt.results[0]);
+        }
+    }
+    is_needed || block.exit.values().iter().any(|used| derived.contains(used))
+}

@@ -1,0 +1,225 @@
+"""Arrays that stay on a device between calls.
+
+Each has a *shadow*: a NumPy array of the same shape and strides over host memory that is hardly ever touched.
+It does the arithmetic of slicing, and gives compiled host code somewhere to bring the elements that it uses.
+"""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from anyjit import _core, _devices, _interchange
+from anyjit._devices import Device
+from anyjit.errors import DeviceError
+
+Array = np.ndarray[Any, Any]
+
+
+class DeviceArray(_core.ResidentArray):
+    """An array on a device. As an argument it decides the device, and array results are then of this class."""
+
+    device: Device
+    # What keeps another library's memory alive.
+    _owner: object
+
+    def __new__(cls, *_: object) -> Self:
+        raise TypeError("a DeviceArray comes from to_device, from_dlpack or a compiled function")
+
+    @classmethod
+    def _of(cls, shadow: Array, storage: _core.Storage, device: Device, owner: object = None) -> Self:
+        array = super().__new__(cls, shadow, storage)
+        array.device, array._owner = device, owner
+        return array
+
+    def _view(self, shadow: Array) -> Self:
+        return self._of(shadow, self._storage, self.device, self._owner)
+
+    shape = property(lambda self: self._shadow.shape)
+    dtype = property(lambda self: self._shadow.dtype)
+    strides = property(lambda self: self._shadow.strides)
+    ndim = property(lambda self: self._shadow.ndim)
+    size = property(lambda self: self._shadow.size)
+    itemsize = property(lambda self: self._shadow.itemsize)
+    nbytes = property(lambda self: self._shadow.nbytes)
+    T = property(lambda self: self._view(self._shadow.T))
+
+    @property
+    def _offset(self) -> int:
+        """Of its first element in the storage, in bytes."""
+        return int(self._shadow.ctypes.data - self._storage.start) if self.size else 0
+
+    def __repr__(self) -> str:
+        return f"<DeviceArray of {self.dtype}, shape {self.shape}, on {self.device}>"
+
+    def __len__(self) -> int:
+        return len(self._shadow)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[at] for at in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self.to_host() if self.size == 1 else self._shadow)
+
+    def __reduce__(self) -> str:
+        raise TypeError("a DeviceArray cannot be pickled or copied so; use its to_host() or copy()")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a DeviceArray cannot be seen from the host without a copy")
+        return np.asarray(self.to_host(), dtype)
+
+    def __getitem__(self, index: Any) -> Any:
+        """A view for slices, and a NumPy scalar for one element."""
+        view = self._sliced(index)
+        is_element = view.ndim == 0 and ... not in (index if isinstance(index, tuple) else (index,))
+        return view.to_host()[()] if is_element else view
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        from anyjit._device_copies import store
+
+        store(self._sliced(index), value if isinstance(value, DeviceArray) else np.asarray(value, self.dtype))
+
+    def _sliced(self, index: Any) -> Self:
+        parts = index if isinstance(index, tuple) else (index,)
+        for part in parts:
+            is_basic = part is None or part is ... or isinstance(part, slice | int | np.integer)
+            if not is_basic or isinstance(part, bool):
+                raise IndexError(
+                    "a DeviceArray takes integers and slices; index it otherwise in a compiled function"
+                )
+        return self._view(self._shadow[parts if ... in parts else (*parts, ...)])
+
+    def reshape(self, *shape: Any) -> Self:
+        whole = self if self._shadow.flags.c_contiguous else self.copy()
+        return whole._view(whole._shadow.reshape(*shape))
+
+    def copy(self) -> Self:
+        """A C-contiguous copy on the same device."""
+        made = self._of(*_blank(self.shape, self.dtype, "C", self.device), self.device)
+        made[...] = self
+        return made
+
+    def to_host(self) -> Array:
+        """A NumPy copy. Only its own elements travel."""
+        flags = self._shadow.flags
+        if not (flags.c_contiguous or flags.f_contiguous):
+            return self.copy().to_host()
+        result = np.empty_like(self._shadow)
+        self._storage.download(self._offset, _bytes_of(result))
+        return result
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _interchange.dlpack_device(self.device)
+
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> Any:
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            if tuple(dl_device) != (_interchange.CPU, 0) or copy is False:
+                raise BufferError(f"this array is on {self.device}, and can go only to the host, by a copy")
+            return self.to_host().__dlpack__(max_version=max_version)
+        array = self.copy() if copy else self
+        if stream not in (-1, _interchange.LEGACY_STREAM):
+            self.device.synchronize()
+        return _interchange.to_capsule(array, max_version)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if self.device.backend != "cuda":
+            raise AttributeError("only an array on a CUDA device has __cuda_array_interface__")
+        return {
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "data": (
+                self._storage.handle + self._offset if self.size else 0,
+                not self._shadow.flags.writeable,
+            ),
+            "strides": None if self._shadow.flags.c_contiguous else self.strides,
+            "stream": _interchange.LEGACY_STREAM,
+            "version": 3,
+        }
+
+
+def _bytes_of(contiguous: Array) -> Array:
+    return contiguous.ravel("K").view(np.uint8)
+
+
+def untouched_memory(size: int) -> Array:
+    if size < 1 << 20:
+        return np.empty(size, np.uint8)
+    # A device may have more memory than the host would promise.
+    no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
+    return np.frombuffer(
+        mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve), np.uint8
+    )
+
+
+def _blank(shape: tuple[int, ...], dtype: Any, order: Any, device: Device) -> tuple[Array, _core.Storage]:
+    memory = untouched_memory(max(int(np.prod(shape)) * dtype.itemsize, 16))
+    storage = _core.Storage(device._require_driver(), memory.ctypes.data, memory.size, None)
+    return np.ndarray(shape, dtype, memory, order=order), storage
+
+
+def to_device(array: Any, selector: str | Device | None = None) -> DeviceArray:
+    """A copy of an array on a device: the selector's, or else the current context's, or else the first there is.
+
+    An array that is already there, such as CuPy's or PyTorch's, is not copied.
+    """
+    wanted = None if selector is None else _devices.select(selector)
+    if hasattr(array, "__cuda_array_interface__") and not isinstance(array, DeviceArray):
+        array = _interchange.adopt(array)
+    if isinstance(array, DeviceArray) and wanted in (None, array.device):
+        return array
+    context = _devices.current()
+    device = wanted or (context.device if context else _devices.select("gpu,accelerator,opencl"))
+    if isinstance(array, np.ma.MaskedArray) or (array := np.asarray(array)).dtype.kind not in "biufc":
+        raise TypeError("a device takes plain arrays of numbers")
+    order = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
+    array = np.asarray(array, array.dtype.newbyteorder("="), order=order)
+    made = DeviceArray._of(*_blank(array.shape, array.dtype, order, device), device)
+    made._storage.upload(0, _bytes_of(array))
+    return made
+
+
+def from_dlpack(array: Any) -> DeviceArray:
+    """Another library's array as a `DeviceArray`. One on a CUDA device is not copied."""
+    if isinstance(array, DeviceArray):
+        return array
+    kind, _ = array.__dlpack_device__()
+    if kind == _interchange.CPU:
+        return to_device(np.from_dlpack(array))
+    return _interchange.from_capsule_of(array)
+
+
+def context_for(arrays: list[DeviceArray]) -> _devices.DeviceContext:
+    """What a call with these arguments runs under."""
+    device = arrays[0].device
+    if other := next((array.device for array in arrays if array.device is not device), None):
+        raise DeviceError(f"the arguments are on two devices, {device} and {other}; move one with to_device")
+    context = _devices.current()
+    return (context if context and context.device is device else device._own_context)._for_residents
+
+
+def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage]) -> Any:
+    """A call's result, with a `DeviceArray` in place of each view of a shadow."""
+    if isinstance(result, tuple | list):
+        items = [wrap(item, arguments, made) for item in result]
+        return result._make(items) if hasattr(result, "_make") else type(result)(items)
+    if isinstance(result, dict):
+        return {key: wrap(item, arguments, made) for key, item in result.items()}
+    if hasattr(type(result), "__dataclass_fields__") and not isinstance(result, type):
+        for name in result.__dataclass_fields__:
+            object.__setattr__(result, name, wrap(getattr(result, name), arguments, made))
+    if not isinstance(result, np.ndarray):
+        return result
+    device = arguments[0].device
+    holds = lambda storage: result.size and 0 <= result.ctypes.data - storage.start < storage.bytes  # noqa: E731
+    for argument in sorted(arguments, key=lambda argument: argument._shadow is not result):
+        if argument._shadow is result or holds(argument._storage):
+            return argument if argument._shadow is result else argument._view(result)
+    storage = next(filter(holds, made), None)
+    return DeviceArray._of(result, storage, device) if storage else to_device(result, device)

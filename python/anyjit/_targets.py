@@ -1,0 +1,35 @@
+"""What code is compiled for."""
+
+import re
+from typing import NamedTuple
+
+from anyjit.overlays import _tables
+
+EXAMPLES = ("host", "spirv", "opencl-c", "cuda:sm_90", "amdgpu:gfx90a")
+_NAME = re.compile(r"host|spirv|opencl-c|cuda:sm_\d{2,3}a?|amdgpu:gfx\d{2,3}[0-9a-f]")
+_TABLES = {"cuda": _tables.cuda, "amdgpu": _tables.amdgpu, "host-kernel": _tables.host_kernel}
+
+
+class Target(NamedTuple):
+    name: str = "host"
+    # How the device or the call differs from the usual. `Job` in `_core.pyi` lists the words.
+    remarks: tuple[str, ...] = ()
+    overlay: _tables.MethodTable | None = None
+
+    @property
+    def stack(self) -> tuple[_tables.MethodTable, ...]:
+        return _tables.stack_of(_TABLES.get(self.name.partition(":")[0], _tables.opencl), self.overlay)
+
+    def for_residents(self) -> "Target":
+        return self._replace(remarks=(*self.remarks, "resident"))
+
+    def for_kernel(self) -> "Target":
+        name = "host-kernel" if self.name == "host" else self.name
+        return self._replace(name=name, remarks=(*self.remarks, "kernel"))
+
+
+HOST = Target()
+
+
+def is_name(name: object) -> bool:
+    return isinstance(name, str) and _NAME.fullmatch(name) is not None

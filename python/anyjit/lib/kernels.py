@@ -1,0 +1,30 @@
+"""What is behind `@kernel` and `anyjit.gpu`."""
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import as_shape, is_array, size_of
+
+
+def launch(function, extents, sizes, *args):
+    """What the compiler makes of a kernel."""
+
+    def run():
+        if p.call_bound(function, args) is not None:
+            p.refuse("a kernel cannot return a value", "store it in an array")
+
+    p.work_groups(extents, sizes, run)
+
+
+def shaped(make, shape, dtype):
+    shape, dtype = tuple([max(p.known(extent), 0) for extent in as_shape(shape)]), p.as_dtype(dtype)
+    return p.restride(make(size_of(shape), dtype), 0, shape, None, dtype)
+
+
+def atomic(name, array, index, *operands):
+    index = index if isinstance(index, tuple) else (index,)
+    if not is_array(array) or len(index) != array.ndim:
+        p.refuse("an atomic takes an array, and an index for each of its axes", "mend the call")
+    if name in ("and", "or", "xor") and array.dtype.kind == "f":
+        p.refuse(f"atomic_{name} takes integers", "use an integer array")
+    p.check_writable(array, "assignment destination is read-only")
+    checked = [p.checked_index(at, array.shape[axis], axis) for axis, at in enumerate(index)]
+    return p.atomic(name, array, tuple(checked), *operands)
