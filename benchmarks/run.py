@@ -12,7 +12,7 @@ from harness.settings import SETTINGS
 from suite import EVERY_PROGRAM, SUITE, Benchmark
 
 HERE = Path(__file__).parent
-PARTS = ("source", "loops", "roofline", "scaling", "start-up")
+PARTS = ("source", "loops", "roofline", "scaling", "start-up", "devices")
 ENGINES = ("numpy", "numba", "jax", "anyjit")
 
 
@@ -22,6 +22,7 @@ def parse_options() -> argparse.Namespace:
     add("parts", nargs="*", default=PARTS, help=f"any of {', '.join(PARTS)}; all by default")
     add("-k", "--only", action="append", metavar="TEXT", help="programs with this in their names; repeatable")
     add("--engine", action="append", choices=ENGINES, help="measure this one, and reuse the others' figures")
+    add("--device", default="gpu,opencl", metavar="SELECTOR", help="for the part `devices`")
     add("--report", action="store_true", help="measure nothing, and report the saved figures")
     add("--tiny", action="store_true", help="use the tests' sizes, to try the harness; saved apart")
     add("--results", type=Path, default=HERE / "results", metavar="FOLDER", help="where figures are saved")
@@ -60,6 +61,8 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
             results.put("machine", engine, figures_from("machine", engine, scale))
         if "scaling" in options.parts and engine == "anyjit":
             results.put("scaling", engine, figures_from("scaling", scale))
+        if "devices" in options.parts and engine == "anyjit":
+            results.put("devices", engine, figures_from("devices", options.device, scale))
         if "start-up" in options.parts and engine in ("numba", "anyjit"):
             results.put("start-up", engine, figures_from("start_up", engine, scale))
 
@@ -73,6 +76,8 @@ def show(options: argparse.Namespace, programs: list[Benchmark], results: Result
         report.print_scaling(results)
     if "start-up" in options.parts:
         report.print_start_up(results)
+    if "devices" in options.parts:
+        report.print_devices(results)
     report.print_provenance(results)
     whole = "source" in options.parts and not options.only and not options.tiny
     suite = cases(results, (program for program in programs if program.name in SUITE))

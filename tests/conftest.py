@@ -22,6 +22,12 @@ def require(found, what):
     return found
 
 
+def device_under_test():
+    """`ANYJIT_TEST_DEVICE` is a language, such as opencl-c, or a selector."""
+    wanted = os.environ.get("ANYJIT_TEST_DEVICE", "spirv")
+    return device_taking(wanted) if wanted in ("spirv", "opencl-c") else anyjit._devices.select(wanted)
+
+
 def device_taking(language):
     found = [device for device in anyjit.devices() if device.language == language]
     return require(found, f"an OpenCL runtime that takes {language}")[0]
@@ -35,8 +41,15 @@ def private_caches(tmp_path_factory):
 
 @pytest.fixture
 def opencl():
-    """A strict context on a device that takes SPIR-V."""
-    with anyjit.device_context(device_taking("spirv"), strict=True) as context:
+    """A strict context on the device under test."""
+    with anyjit.device_context(device_under_test(), strict=True) as context:
+        yield context
+
+
+@pytest.fixture(params=["spirv", "opencl-c"])
+def device(request):
+    """A strict context for each of OpenCL's languages."""
+    with anyjit.device_context(device_taking(request.param), strict=True) as context:
         yield context
 
 

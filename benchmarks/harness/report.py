@@ -152,6 +152,21 @@ def print_start_up(results: Results) -> None:
     table(["Whole process, milliseconds", "Numba", "anyjit", "Times sooner"], rows)
 
 
+def print_devices(results: Results) -> None:
+    figures = results.get("devices", "anyjit")
+    heading(f"On {figures.get('device', 'a device')}")
+    if "seconds" not in figures:
+        print(f"\nNo figures: {figures.get('problem', 'not measured')}.")
+        return
+    peers = sorted({engine for times in figures["seconds"].values() for engine in times} - {"anyjit"})
+    rows = []
+    for name, times in figures["seconds"].items():
+        best = min((times[peer] for peer in peers if peer in times), default=None)
+        cells = [number(times[engine] * 1000 if engine in times else None) for engine in ["anyjit", *peers]]
+        rows.append([name, *cells, number(best and times["anyjit"] / best)])
+    table(["Milliseconds", "anyjit", *peers, "Times as long as the best peer"], rows)
+
+
 def print_provenance(results: Results) -> None:
     runs = sorted(results.runs_read)
     if len(runs) > 1:

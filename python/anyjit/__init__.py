@@ -14,10 +14,10 @@ from anyjit.types import *  # noqa: F403
 from anyjit.types import __all__ as _types
 
 if TYPE_CHECKING:
-    from anyjit._cfunc import cfunc
-    from anyjit._foreign import carray, farray
     from anyjit import extending, gpu
+    from anyjit._cfunc import cfunc
     from anyjit._device_arrays import DeviceArray, from_dlpack, to_device
+    from anyjit._foreign import carray, farray
     from anyjit._generators import literal_unroll
     from anyjit._guvectorize import guvectorize
     from anyjit._kernels import Kernel, kernel

@@ -20,7 +20,7 @@ Array = np.ndarray[Any, Any]
 
 
 class DeviceArray(_core.ResidentArray):
-    """An array on a device. As an argument it decides the device, and array results are then of this class."""
+    """An array on a device. As an argument it decides the device, and array results then stay there too."""
 
     device: Device
     # What keeps another library's memory alive.
@@ -165,7 +165,7 @@ def _blank(shape: tuple[int, ...], dtype: Any, order: Any, device: Device) -> tu
 
 
 def to_device(array: Any, selector: str | Device | None = None) -> DeviceArray:
-    """A copy of an array on a device: the selector's, or else the current context's, or else the first there is.
+    """A copy of an array on a device: the selector's, or else the current context's, or else the first one.
 
     An array that is already there, such as CuPy's or PyTorch's, is not copied.
     """

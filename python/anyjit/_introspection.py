@@ -6,6 +6,7 @@ import inspect
 from typing import TYPE_CHECKING, Any
 
 from anyjit import _core, _signatures
+from anyjit._targets import HOST
 from anyjit.types import Form, Signature, Type
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ class Introspection:
 
         for args in self.signatures if signature is None else [signature]:
             with compiling:
-                print(Explanation(self._job(self._forms_for(args), False, "host").remarks()))
+                print(Explanation(self._job(self._forms_for(args), False, HOST).remarks()))
 
     def inspect_llvm(self, signature: tuple[Type, ...] | None = None) -> Any:
         """The LLVM text for one of `signatures`, or a dict of it for each."""

@@ -81,7 +81,7 @@ def _default_group(extents: Sizes) -> Sizes:
 
 
 def kernel(function: Any = None, /, **options: Any) -> Any:
-    """Makes a function a kernel, in which `anyjit.gpu` says which work-item is running. It takes `njit`'s options."""
+    """Makes a kernel, in which `anyjit.gpu` says which work-item is running. It takes `njit`'s options."""
     if function is None:
         return functools.partial(kernel, **options)
     function = function.py_func if isinstance(function, Dispatcher) else function

@@ -44,7 +44,11 @@ class _Chooser:
     """Asks the user's function for an implementation, and gives that its options."""
 
     def __init__(
-        self, function: object, choose: Callable[..., Any], options: Mapping[str, Any], receiver: type = object
+        self,
+        function: object,
+        choose: Callable[..., Any],
+        options: Mapping[str, Any],
+        receiver: type = object,
     ) -> None:
         Options(**options)
         self._function, self._choose, self._receiver = function, choose, receiver
@@ -90,7 +94,9 @@ def overload(
 
     def decorate(choose: F) -> F:
         if target in ("cpu", "generic"):
-            _tables.base.device_override(function, generated=True)(_Chooser(function, choose, jit_options or {}))
+            _tables.base.device_override(function, generated=True)(
+                _Chooser(function, choose, jit_options or {})
+            )
         return choose
 
     return decorate

@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::KERNEL_NAME;
 
+const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
+
 pub fn source(kernel: &Function) -> String {
     let mut w =
         Writer { kernel, variables: String::new(), text: String::new(), scopes: FxHashMap::default() };
@@ -142,6 +144,15 @@ impl<'f> Writer<'f> {
         }
     }
 
+    /// PoCL miscompiles branches that lie between a barrier and a place where paths meet, so one that has a
+    /// barrier ends with another.
+    fn joining_block(&mut self, block: &'f Block, phis: &[Value]) {
+        self.block(block, phis);
+        if matches!(block.exit, Exit::Yield(_)) && block.any(&|stmt| stmt.op == Op::Barrier) {
+            self.line(BARRIER.into());
+        }
+    }
+
     fn block(&mut self, block: &'f Block, phis: &[Value]) {
         block.stmts.iter().for_each(|stmt| self.stmt(stmt));
         match &block.exit {
@@ -163,13 +174,13 @@ impl<'f> Writer<'f> {
                     [format!("if ({}) {{", args[0]), "} else {".into()].into_iter().zip(&stmt.blocks)
                 {
                     self.line(opening);
-                    self.block(arm, &stmt.results);
+                    self.joining_block(arm, &stmt.results);
                 }
                 self.line("}".into());
             }
             Op::Scope(label) => {
                 self.scopes.insert(*label, &stmt.results);
-                self.block(&stmt.blocks[0], &stmt.results);
+                self.joining_block(&stmt.blocks[0], &stmt.results);
                 self.line(format!("leave{}:;", label.0));
             }
             Op::Loop | Op::For(_) => {
@@ -187,7 +198,7 @@ impl<'f> Writer<'f> {
                 self.line("}".into());
                 self.pass(carried, &stmt.results);
             }
-            Op::Barrier => self.line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);".into()),
+            Op::Barrier => self.line(BARRIER.into()),
             Op::Slot(count) | Op::Local(count) => {
                 let space = if matches!(stmt.op, Op::Local(_)) { "__local " } else { "" };
                 let (slot, element) = (stmt.results[0].0, type_name(self.kernel.ty(stmt.results[0]).dtype()));

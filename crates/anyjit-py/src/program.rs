@@ -318,7 +318,9 @@ impl Program {
     ) -> Option<u64> {
         let (error, mut result) = (Mutex::new(None), [0]);
         let caller = Caller { program: self, dispatcher, error, heap: None, strings: Strings::new() };
-        let Err(failure) = self.execute(&caller, None, words, &mut result) else { return Some(result[0]) };
+        let Err(failure) = self.execute(&caller, None, words, &mut result, true) else {
+            return Some(result[0]);
+        };
         Python::try_attach(|py| report(py, caller.explain(py, failure).unwrap_or_else(|error| error)));
         None
     }

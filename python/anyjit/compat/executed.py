@@ -28,7 +28,9 @@ def _note(event: str, args: tuple[Any, ...]) -> None:
     if event == "compile":
         source, path = args
         # An import compiles a file, which can be read again.
-        if isinstance(source, ast.Module | str | bytes) and not (str(path).endswith(".py") and os.path.exists(path)):
+        if isinstance(source, ast.Module | str | bytes) and not (
+            str(path).endswith(".py") and os.path.exists(path)
+        ):
             _compiled[source] = None
             if len(_compiled) > _MOST_KEPT:
                 _compiled.pop(next(iter(_compiled)), None)
@@ -50,7 +52,9 @@ def _find(code: CodeType) -> _source.Version | None:
 
 def _lines_of_tree(tree: ast.Module, code: CodeType) -> list[str] | None:
     """The function alone, written out at the line that its code gives."""
-    named = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) and node.name == code.co_name]
+    named = [
+        node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) and node.name == code.co_name
+    ]
     if len(named) != 1 or not _source.compiles_to(tree, code):
         return None
     return ["\n"] * (code.co_firstlineno - 1) + ast.unparse(named[0]).splitlines(keepends=True)

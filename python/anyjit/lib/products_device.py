@@ -14,7 +14,7 @@ from anyjit.lib.reductions import plus
 from anyjit.lib.traversal import unravelled
 from anyjit.overlays import gpu
 
-# A group of 16 by 16 work-items makes a tile of 64 by 64 elements, taking 16 terms at a time into local memory.
+# A group of 16 by 16 work-items makes a tile of 64 by 64, taking 16 terms at a time into local memory.
 _SIDE = 16
 _EACH = (0, 1, 2, 3)
 _TILE = _SIDE * len(_EACH)

@@ -4,9 +4,11 @@ One pass finds each block's total, a short one turns those into where each block
 does the work.
 """
 
+import numpy as np
+
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, size_of
-from anyjit.lib.traversal import is_set, unravelled
+from anyjit.lib.traversal import is_set, unravelled, visit
 
 
 def _blocks(count):
@@ -104,7 +106,7 @@ def compacted(mask, dtype, *items):
     return through_chosen(mask, prepare)
 
 
-def scan(result, element, identity, combine):
+def _scan_in_blocks(result, element, identity, combine):
     """Fills a vector with running totals, for an operation whose terms may be grouped in any way."""
     blocks, length = _blocks(len(result))
 
@@ -117,3 +119,42 @@ def scan(result, element, identity, combine):
 
     starts = _starts(blocks, identity, lambda block: run(block, identity, False), combine)
     p.each((blocks,), lambda block: run(block[0], p.read(starts, block), True))
+
+
+def running_totals(a, axis, dtype, combine):
+    result, length = p.alloc(a.shape, dtype), a.shape[axis]
+
+    def scan_line(others):
+        total = p.cast(0, dtype)
+        for at in range(length):
+            here = others[:axis] + (at,) + others[axis:]
+            value = p.cast(p.read(a, here), dtype)
+            total = combine(total, value) if at > 0 else value
+            p.write(result, here, total)
+
+    def extend(outer, at):
+        def step(inner):
+            value = p.cast(p.read(a, outer + (at,) + inner), dtype)
+            total = combine(p.read(result, outer + (at - 1,) + inner), value) if at > 0 else value
+            p.write(result, outer + (at,) + inner, total)
+
+        visit(a.shape[axis + 1 :], step)
+
+    def scan_rows(outer):
+        # Whole rows at a time, so that memory is read in order.
+        for at in range(length):
+            extend(outer, at)
+
+    scan = scan_line if axis == a.ndim - 1 else scan_rows
+    if not p.offloads() and axis == 0:
+        scan(())
+    elif not p.offloads():
+        p.each(a.shape[:axis], scan)
+    elif a.ndim > 1:
+        p.each(a.shape[:axis] + a.shape[axis + 1 :], scan_line)
+    elif combine is np.add and (dtype.kind in "iu" or p.is_fastmath()):
+        _scan_in_blocks(result, lambda at: p.cast(p.read(a, (at,)), dtype), p.cast(0, dtype), combine)
+    else:
+        # Running totals of floats must round as NumPy's do, so one work-item takes them in order.
+        p.each((1,), lambda _: scan_line(()))
+    return result

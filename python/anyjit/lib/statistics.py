@@ -6,40 +6,9 @@ from anyjit.lib import primitives as p
 from anyjit.lib.creation import dtype_or
 from anyjit.lib.operands import FLOAT64, as_shape, axes_of, is_array, kind, normal_axes, operand, real_type
 from anyjit.lib.reductions import along, delivered, fold, mean_type, total_type
+from anyjit.lib.scans import running_totals
 from anyjit.lib.shaping import along_axis, with_rank
 from anyjit.lib.table import override
-from anyjit.lib.traversal import visit
-
-
-def _scanned(a, axis, dtype, combine):
-    result, length = p.alloc(a.shape, dtype), a.shape[axis]
-
-    def scan_line(outer):
-        total = p.cast(0, dtype)
-        for at in range(length):
-            value = p.cast(p.read(a, outer + (at,)), dtype)
-            total = combine(total, value) if at > 0 else value
-            p.write(result, outer + (at,), total)
-
-    def extend(outer, at):
-        def step(inner):
-            value = p.cast(p.read(a, outer + (at,) + inner), dtype)
-            total = combine(p.read(result, outer + (at - 1,) + inner), value) if at > 0 else value
-            p.write(result, outer + (at,) + inner, total)
-
-        visit(a.shape[axis + 1 :], step)
-
-    def scan_rows(outer):
-        # Whole rows at a time, so that memory is read in order.
-        for at in range(length):
-            extend(outer, at)
-
-    scan = scan_line if axis == a.ndim - 1 else scan_rows
-    if axis == 0:
-        scan(())
-    else:
-        p.each(a.shape[:axis], scan)
-    return result
 
 
 def _without_nans(a, filler):
@@ -51,7 +20,7 @@ def _define_running(functions, ignoring_nan, combine, identity):
     @override(*functions)
     def running(a, axis=None, dtype=None, out=None):
         dtype = total_type(np.asarray(a), dtype, out)
-        return delivered(along_axis(a, axis, lambda a, axis: _scanned(a, axis, dtype, combine)), out)
+        return delivered(along_axis(a, axis, lambda a, axis: running_totals(a, axis, dtype, combine)), out)
 
     @override(ignoring_nan)
     def running_past_nans(a, axis=None, dtype=None, out=None):

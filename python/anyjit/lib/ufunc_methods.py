@@ -10,7 +10,7 @@ from anyjit.lib.indexing import check_bounds
 from anyjit.lib.operands import BOOL, axes_of, is_array, is_number, kind, replaced, size_of, with_axis
 from anyjit.lib.products_matrices import dense_copy
 from anyjit.lib.reductions import along, delivered, fold, total_type
-from anyjit.lib.scans import scan
+from anyjit.lib.scans import running_totals
 from anyjit.lib.table import override
 from anyjit.lib.traversal import unravelled
 
@@ -121,28 +121,8 @@ def accumulate(ufunc, array, axis=0, dtype=None, out=None):
     a = np.asarray(array)
     if a.ndim == 0:
         raise TypeError("cannot accumulate on a scalar")
-    result = p.alloc(a.shape, _running_type(ufunc, a, dtype, out))
-
-    def over(axis):
-        def run(index):
-            total = p.cast(0, result.dtype)
-            for step in range(a.shape[axis]):
-                here = index[:axis] + (step,) + index[axis:]
-                value = p.cast(p.read(a, here), result.dtype)
-                total = value if step == 0 else ufunc(total, value)
-                p.write(result, here, total)
-
-        if a.ndim > 1:
-            p.each(a.shape[:axis] + a.shape[axis + 1 :], run)
-        elif not p.offloads():
-            run(())
-        elif ufunc is np.add and (result.dtype.kind in "iu" or p.is_fastmath()):
-            scan(result, lambda at: p.cast(p.read(a, (at,)), result.dtype), p.cast(0, result.dtype), np.add)
-        else:
-            # Running totals of floats must round as NumPy's do, so one work-item takes them in order.
-            p.each((1,), lambda _: run(()))
-
-    with_axis(axis, a.ndim, over)
+    dtype = _running_type(ufunc, a, dtype, out)
+    result = with_axis(axis, a.ndim, lambda axis: running_totals(a, axis, dtype, ufunc))
     return delivered(result, out)
 
 
