@@ -155,3 +155,9 @@ def test_ufuncs_with_one_name_do_not_share_cached_code():
 def test_mistakes_are_named(make, message):
     with pytest.raises((TypeError, ValueError, anyjit.TypingError), match=message):
         make()
+
+
+def test_a_device_array_stays_on_its_device(opencl):
+    result = add(anyjit.to_device(MATRIX), 1.0)
+    assert isinstance(result, anyjit.DeviceArray)
+    assert_same(result.to_host(), MATRIX + 1)

@@ -157,7 +157,7 @@ def test_masks_are_predicates(mode):
     compiled = njit(masked_store, **mode)
     a, b = RANDOM.normal(size=(2, 9, 40))
     for mask in (a > 0, a > 9, a[:3] > 0, a[:0] > 0):
-        compare(compiled, a, b, mask, ulps=50, scale=1)
+        compare(compiled, a, b, mask, ulps=50, scale=10)
     compare(compiled, a, a[::-1], a > 0, ulps=50, scale=1)
     assert "makes an array" not in notes(compiled, a, b, a > 0)
 

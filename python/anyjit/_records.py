@@ -71,7 +71,9 @@ def _view_of(record: Any) -> np.ndarray[Any, Any]:
 
 class _Window:
     def __init__(self, record: Any) -> None:
-        self.record, self.__array_interface__ = record, record.__array_interface__
+        # From NumPy 2.5, a record's own interface always says that it is read-only.
+        data = (record.__array_interface__["data"][0], not record.flags.writeable)
+        self.record, self.__array_interface__ = record, {**record.__array_interface__, "data": data}
 
 
 def _alignment(dtype: np.dtype[Any]) -> int:
