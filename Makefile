@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(CURDIR)/$(BIN):$$PATH"
 
-.PHONY: demo test lint bench install
+.PHONY: demo test lint bench gpu-check gpu-kit install
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -12,6 +12,7 @@ demo: install
 test: install lint
 	$(ACTIVE) cargo test --workspace --quiet
 	$(BIN)/pytest -q -n auto
+	ANYJIT_TEST_DEVICE=opencl-c $(BIN)/pytest -q -n auto -m device
 
 lint: .venv/test
 	cargo fmt --all --check
@@ -24,6 +25,17 @@ lint: .venv/test
 bench: install .venv/bench
 	-$(BIN)/python -m compileall -qq -j 0 .venv/lib python benchmarks
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/run.py $(ARGS)
+
+gpu-check: install .venv/bench
+	scripts/gpu_check.sh $(DEVICE)
+
+# A folder to copy to a machine with this Python and no network or Rust, where scripts/gpu_check.sh then runs.
+gpu-kit: .venv/test
+	rm -rf dist/gpu-kit && mkdir -p dist/gpu-kit
+	git archive HEAD tests benchmarks examples docs README.md pyproject.toml scripts | tar -xC dist/gpu-kit
+	$(ACTIVE) maturin build --release --quiet --out dist/gpu-kit/wheels
+	$(BIN)/pip download --quiet --dest dist/gpu-kit/wheels --group test dist/gpu-kit/wheels/anyjit-*.whl \
+		matplotlib pyopencl
 
 install: .venv/test
 	$(ACTIVE) maturin develop --release --quiet --extras opencl-cpu

@@ -1,4 +1,5 @@
 import os
+import warnings
 
 import anyjit
 import pytest
@@ -46,13 +47,6 @@ def opencl():
         yield context
 
 
-@pytest.fixture(params=["spirv", "opencl-c"])
-def device(request):
-    """A strict context for each of OpenCL's languages."""
-    with anyjit.device_context(device_taking(request.param), strict=True) as context:
-        yield context
-
-
 @pytest.fixture(params=["serial", "threads", "opencl"])
 def mode(request):
     """Each way to run, as the options to compile with. For "opencl" the context is entered."""
@@ -61,9 +55,26 @@ def mode(request):
     return {"parallel": request.param != "serial"}
 
 
-@pytest.fixture(params=["threads", "opencl", "opencl-c"])
+@pytest.fixture
+def lenient_mode(mode):
+    """`mode`, for work such as sorting, part of which a device leaves to the host."""
+    context = anyjit._devices.current()
+    with anyjit.device_context(context.device if context else "host"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", anyjit.OffloadWarning)
+        yield mode
+
+
+@pytest.fixture(params=["threads", "opencl"])
 def region(request):
     """The context of each place where a region can run."""
-    language = {"threads": "host", "opencl": "spirv"}.get(request.param, request.param)
-    with anyjit.device_context(device_taking(language), strict=True) as context:
+    device = "host" if request.param == "threads" else device_under_test()
+    with anyjit.device_context(device, strict=True) as context:
         yield context
+
+
+def pytest_collection_modifyitems(items):
+    """Marks the tests that use the device under test, so that they can be run again on another."""
+    for item in items:
+        params = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "opencl" in [*item.fixturenames, *(param for param in params if isinstance(param, str))]:
+            item.add_marker("device")

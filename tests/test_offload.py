@@ -9,7 +9,7 @@ import anyjit
 import numpy as np
 import offloaded
 import pytest
-from conftest import device_taking, require
+from conftest import device_taking, device_under_test, require
 from harness.checking import agrees
 from oracle import check
 from suite import SUITE
@@ -18,8 +18,8 @@ gpu_shaped = functools.cache(offloaded.as_gpus)
 
 
 @pytest.mark.parametrize("name", offloaded.CASES)
-def test_the_library_offloads(device, name):
-    offloaded.run(name, device.device)
+def test_the_library_offloads(opencl, name):
+    offloaded.run(name, opencl.device)
 
 
 @pytest.mark.parametrize("name", offloaded.CASES)
@@ -38,11 +38,12 @@ def test_generated_kernels_have_no_races_or_stray_accesses(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::anyjit.NarrowingWarning", "ignore::anyjit.OffloadWarning")
+@pytest.mark.device
 def test_nine_in_ten_benchmark_programs_offload_whole():
     fell_back = []
     for name, program in SUITE.items():
         ours, theirs = program.arguments("tiny"), program.arguments("tiny")
-        with anyjit.device_context(device_taking("spirv")) as context:
+        with anyjit.device_context(device_under_test()) as context:
             result = anyjit.njit(program.function, parallel=True)(*ours)
         assert agrees((result, ours), (program.function(*theirs), theirs)), name
         fell_back += [name] * bool(context.fallbacks)

@@ -1,11 +1,11 @@
 import anyjit
 import pytest
-from conftest import device_taking
+from conftest import device_under_test
 from random_programs import try_program
 
 
 @pytest.mark.parametrize("seed", range(20))
 @pytest.mark.parametrize("where", ["serial", "threads", "opencl"])
 def test_a_random_program_agrees_with_python(seed, where):
-    with anyjit.device_context(device_taking("spirv" if where == "opencl" else "host")):
+    with anyjit.device_context(device_under_test() if where == "opencl" else "host"):
         try_program(seed, parallel=where != "serial")

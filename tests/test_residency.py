@@ -20,24 +20,24 @@ def scaled(a):
     return a * 2, a.sum()
 
 
-def test_a_hundred_steps_move_each_array_once(device):
+def test_a_hundred_steps_move_each_array_once(opencl):
     a = np.random.default_rng(0).random(5000)
     compare(smooth, a, np.zeros_like(a), 100, ulps=4)
-    assert device.kernel_launches == 200
-    assert max(device.bytes_to_device, device.bytes_from_device) <= 2 * a.nbytes
+    assert opencl.kernel_launches == 200
+    assert max(opencl.bytes_to_device, opencl.bytes_from_device) <= 2 * a.nbytes
 
 
-def test_a_hundred_steps_move_no_device_array(device):
+def test_a_hundred_steps_move_no_device_array(opencl):
     a, b = np.random.default_rng(0).random(5000), np.zeros(5000)
     on_a, on_b = to_device(a), to_device(b)
-    before = device.bytes_to_device
+    before = opencl.bytes_to_device
     smooth(on_a, on_b, 100)
-    assert (device.kernel_launches, device.bytes_to_device, device.bytes_from_device) == (200, before, 0)
+    assert (opencl.kernel_launches, opencl.bytes_to_device, opencl.bytes_from_device) == (200, before, 0)
     smooth.py_func(a, b, 100)
     np.testing.assert_array_equal(on_a.to_host(), a)
 
 
-def test_temporaries_never_visit_the_host(device):
+def test_temporaries_never_visit_the_host(opencl):
     @njit(parallel=True)
     def spread(a):
         running = np.cumsum(a - a.mean())
@@ -45,11 +45,11 @@ def test_temporaries_never_visit_the_host(device):
 
     a = np.random.default_rng(0).random(100_000)
     compare(spread, a, ulps=1e6)
-    assert device.bytes_to_device < a.nbytes * 1.05
-    assert device.bytes_from_device < a.nbytes * 0.05
+    assert opencl.bytes_to_device < a.nbytes * 1.05
+    assert opencl.bytes_from_device < a.nbytes * 0.05
 
 
-def test_the_host_moves_only_the_elements_it_touches(device):
+def test_the_host_moves_only_the_elements_it_touches(opencl):
     @njit(parallel=True)
     def poke(a):
         a += 1
@@ -58,12 +58,12 @@ def test_the_host_moves_only_the_elements_it_touches(device):
 
     a = to_device(np.zeros(100_000))
     poke(a)
-    assert device.bytes_to_device - a.nbytes <= 64
-    assert device.bytes_from_device <= 64
+    assert opencl.bytes_to_device - a.nbytes <= 64
+    assert opencl.bytes_from_device <= 64
     assert a.to_host()[6:10].tolist() == [2, 11, 2, 2]
 
 
-def test_nested_pranges_are_one_launch(device):
+def test_nested_pranges_are_one_launch(opencl):
     @njit(parallel=True)
     def table(out):
         for i in prange(out.shape[0]):
@@ -71,7 +71,7 @@ def test_nested_pranges_are_one_launch(device):
                 out[i, j] = 100 * i + j
 
     compare(table, np.zeros((3, 70)))
-    assert device.kernel_launches == 1
+    assert opencl.kernel_launches == 1
 
 
 def test_device_arrays_give_device_arrays_and_decide_the_device():
@@ -87,7 +87,7 @@ def test_device_arrays_give_device_arrays_and_decide_the_device():
 @pytest.mark.parametrize(
     "index", [np.s_[1:], np.s_[::-1, 1::2], np.s_[2], np.s_[..., 0], np.s_[1, 2], np.s_[:0]]
 )
-def test_slices_are_views(device, index):
+def test_slices_are_views(opencl, index):
     host = np.arange(20, dtype=np.int32).reshape(4, 5)
     there = to_device(host)
     np.testing.assert_array_equal(np.asarray(there[index]), host[index], strict=True)
@@ -95,7 +95,7 @@ def test_slices_are_views(device, index):
     np.testing.assert_array_equal(there.T.to_host(), host.T)
 
 
-def test_overlapping_views_of_a_device_array(device):
+def test_overlapping_views_of_a_device_array(opencl):
     @njit(parallel=True)
     def add(target, source):
         target += source
@@ -106,7 +106,7 @@ def test_overlapping_views_of_a_device_array(device):
     np.testing.assert_array_equal(there.to_host(), host)
 
 
-def test_serial_code_and_returned_views_see_the_devices_contents(device):
+def test_serial_code_and_returned_views_see_the_devices_contents(opencl):
     @njit
     def bump(a):
         for i in range(len(a)):
@@ -119,7 +119,7 @@ def test_serial_code_and_returned_views_see_the_devices_contents(device):
     assert there.to_host().tolist() == [1, 2, 9, 4, 5]
 
 
-def test_running_out_of_device_memory_loses_nothing(device):
+def test_running_out_of_device_memory_loses_nothing(opencl):
     @njit(parallel=True)
     def greedy(a, n):
         a += 1
@@ -130,7 +130,7 @@ def test_running_out_of_device_memory_loses_nothing(device):
 
     a = np.zeros(4)
     with pytest.raises(MemoryError):
-        greedy(a, device.device.largest_allocation + 4096)
+        greedy(a, opencl.device.largest_allocation + 4096)
     assert a.tolist() == [1] * 4
     assert greedy(a, 8) == 2
 

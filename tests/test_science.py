@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from anyjit import device_context, njit
-from conftest import device_taking
+from conftest import device_under_test
 from science import SCIENCE
 
 TINY = 0.03
@@ -36,10 +36,10 @@ def outcome(function, program):
 
 
 @pytest.mark.filterwarnings("ignore::anyjit.OffloadWarning")
-@pytest.mark.parametrize("language", ["host", "spirv"])
+@pytest.mark.parametrize("where", ["host", "opencl"])
 @pytest.mark.parametrize("name", SCIENCE)
-def test_programs_run_unchanged(name, language):
+def test_programs_run_unchanged(name, where):
     program = SCIENCE[name]
-    with device_context(device_taking(language)):
+    with device_context(device_under_test() if where == "opencl" else "host"):
         actual = outcome(njit(program.function, parallel=True), program)
     assert_close(actual, outcome(program.numpy, program))

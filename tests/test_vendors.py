@@ -9,8 +9,12 @@ import numpy as np
 import offloaded
 import pytest
 import test_kernels
-from anyjit import njit
+from anyjit import device_context, njit
+from anyjit.lib import far_ranges
+from anyjit.lib.operands import unless_rare
+from anyjit.overlays import MethodTable
 from conftest import require
+from oracle import check
 from suite import SUITE
 
 pytestmark = pytest.mark.filterwarnings("ignore::anyjit.AnyjitWarning")
@@ -62,3 +66,15 @@ def test_maths_needs_no_vendors_library(assemble, dtype):
         return angles + growth + curves + np.cbrt(a) + np.hypot(a, b) + a % b + a // b + np.rint(a)
 
     assert assemble(njit(everything, parallel=True), np.ones(4, dtype), np.ones(4, dtype)) > 0
+
+
+def test_far_angles_and_remainders_without_a_library(opencl):
+    table = MethodTable("no library")
+    table.device_override(unless_rare)(far_ranges.without_library)
+    random = np.random.default_rng(0)
+    a = random.normal(size=2000) * 10.0 ** random.integers(0, 300, 2000)
+    b = random.normal(size=2000) * 10.0 ** random.integers(-300, 300, 2000)
+    a[:4], b[3:6] = (np.inf, np.nan, 1e22, 0), (0, np.inf, 5e-324)
+    with device_context(opencl.device, strict=True, overlay=table):
+        check(lambda a: (np.sin(a), np.cos(a), np.tan(a)), a, parallel=True, ulps=2)
+        check(lambda a, b: np.fmod(a, b), a, b, parallel=True)

@@ -6,12 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from anyjit._devices import opencl_libraries
-
-# PyOpenCL's own loader must find the runtime that pip installed.
-os.environ.setdefault("OCL_ICD_FILENAMES", opencl_libraries()[0])
-
 import pyopencl as cl
+from anyjit._devices import opencl_libraries
 
 Launch = tuple[Any, ...]
 
@@ -35,11 +31,16 @@ def _variants(name: str, buffers: list[Any], shape: tuple[int, ...], parts: Any)
 
 def ports(device_name: str, name: str, arrays: list[np.ndarray]) -> Iterator[tuple[Callable, Callable]]:
     """For each variant, a function that runs it to its end, and one that fetches its answer."""
+    if "Intel(R) OpenCL" in device_name and os.path.isabs(bundled := opencl_libraries()[0]):
+        # PyOpenCL's own loader would not find the runtime that pip installed.
+        os.environ["OCL_ICD_VENDORS"] = bundled
     found = [each for platform in cl.get_platforms() for each in platform.get_devices()]
-    for device in [each for each in found if each.name.strip() == device_name.strip()][:1]:
+    for device in [each for each in found if f"{each.name.strip()} ({each.platform.name})" == device_name][
+        :1
+    ]:
         context = cl.Context([device])
         queue, flags = cl.CommandQueue(context), cl.mem_flags.COPY_HOST_PTR
-        program = cl.Program(context, Path(__file__).with_name("kernels.cl").read_text()).build()
+        program = cl.Program(context, Path(__file__).with_name("kernels.cl").read_text()).build("-w")
         kernels = {kernel.function_name: kernel for kernel in program.all_kernels()}
         buffers = [cl.Buffer(context, flags, hostbuf=array) for array in arrays]
         for launches in _variants(name, buffers, arrays[0].shape, cl.Buffer(context, 0, 4096)):

@@ -1,4 +1,4 @@
-"""The NumPy source, which anyjit and CuPy both take unchanged. Each stores its answer in its last argument."""
+"""The NumPy source, which anyjit and CuPy both take. Each stores its answer in its last argument."""
 
 import numpy as np
 

@@ -39,9 +39,9 @@ def test_systems_and_determinants(dtype):
     assert isinstance(compare(function, np.ones((3, 3), dtype), np.ones(2, np.float32)), ValueError)
 
 
-def test_stacks_of_systems(mode):
+def test_stacks_of_systems(lenient_mode):
     a, b = noise(2, 1, 4, 4), (10 * noise(3, 4, 2)).astype(np.int32)
-    check(lambda a, b: (np.linalg.solve(a, b), np.linalg.det(a)), a, b, ulps=500, scale=10, **mode)
+    check(lambda a, b: (np.linalg.solve(a, b), np.linalg.det(a)), a, b, ulps=500, scale=10, **lenient_mode)
 
 
 def test_determinants_of_singular_and_integer_matrices():

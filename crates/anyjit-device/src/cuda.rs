@@ -109,6 +109,7 @@ impl Cuda {
             language: KernelLanguage::Ptx { architecture },
             has_float64: true,
             has_atomics64: true,
+            vector_lanes: 1,
             compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
             largest_group: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) as usize,
             largest_allocation: memory_bytes,

@@ -66,6 +66,8 @@ pub struct Description {
     pub has_float64: bool,
     pub has_atomics64: bool,
     pub compute_units: u32,
+    /// How many float32 values one instruction of a work-item takes.
+    pub vector_lanes: u32,
     pub largest_group: usize,
     pub largest_allocation: usize,
     pub memory_bytes: usize,

@@ -101,6 +101,7 @@ impl OpenCl {
             largest_allocation: info(api::DEVICE_MAX_MEM_ALLOC_SIZE).number() as usize,
             memory_bytes: info(api::DEVICE_GLOBAL_MEM_SIZE).number() as usize,
             compute_units: info(api::DEVICE_MAX_COMPUTE_UNITS).number() as u32,
+            vector_lanes: info(api::DEVICE_NATIVE_VECTOR_WIDTH_FLOAT).number() as u32,
         };
         let rounds_correctly =
             info(api::DEVICE_SINGLE_FP_CONFIG).number() & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::driver::{Argument, Built, Memory, Sizes};
 use crate::mirror::{Mirror, Resident};
-use crate::{Device, DeviceKind, HostArray};
+use crate::{Description, Device, DeviceKind, HostArray, KernelLanguage};
 
 const MAX_SCRATCH_BYTES: u64 = 256 << 20;
 
@@ -244,13 +244,20 @@ impl Accelerator for Session<'_> {
 
     fn workers(&self, iterations: u64, scratch_bytes: u64) -> u64 {
         let about = self.device.description();
-        let per_unit = if about.kind == DeviceKind::Cpu { 32 } else { 1024 };
+        let per_unit = if about.kind == DeviceKind::Cpu { 32 * self.lanes() } else { 1024 };
         let room = (about.largest_allocation as u64 / 4).min(MAX_SCRATCH_BYTES) / scratch_bytes.max(1);
         iterations.min(u64::from(about.compute_units) * per_unit).min(room).max(1)
     }
 
     fn lanes(&self) -> u64 {
-        if self.device.description().kind == DeviceKind::Cpu { 1 } else { 256 }
+        match self.device.description() {
+            // Intel's runtime runs a group's work-items as vector lanes, even through loops. PoCL does not.
+            Description { kind: DeviceKind::Cpu, language: KernelLanguage::Spirv, vector_lanes, .. } => {
+                (*vector_lanes).max(1).into()
+            }
+            Description { kind: DeviceKind::Cpu, .. } => 1,
+            _ => 256,
+        }
     }
 }
 

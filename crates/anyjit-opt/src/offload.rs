@@ -26,6 +26,7 @@ pub fn offload(function: &mut Function, context: &mut Context) {
             definitions: &definitions,
             context,
             scratch: FxHashMap::default(),
+            unstretched: Vec::new(),
         };
         *function = rewrite(function, pass);
     }
@@ -37,6 +38,8 @@ struct Offload<'d, 'f> {
     context: &'d mut Context,
     /// For each old allocation in the current kernel, the worker's row of its scratch array, unless it is private.
     scratch: FxHashMap<Value, Option<Value>>,
+    /// The results of `Stretch`es that are known here to be their own indices.
+    unstretched: Vec<Value>,
 }
 
 /// The most elements of an array that a work-item keeps in its own memory.
@@ -81,6 +84,10 @@ impl<'f> Pass<'f> for Offload<'_, 'f> {
                     return r.copy(stmt);
                 }
             },
+            Op::Stretch if r.pass.unstretched.contains(&stmt.results[0]) => {
+                let index = r.get(stmt.args[0]);
+                r.set(stmt.results[0], index);
+            }
             Op::Alloc if r.pass.scratch.contains_key(&stmt.results[0]) => {
                 let (ty, shape) = (r.old.ty(stmt.results[0]), r.get_all(&stmt.args));
                 let slot = |r: &mut Rewriter<'f, Self>| {
@@ -215,7 +222,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
                 let row = r.b.row(rows, worker);
                 r.pass.scratch.insert(array, Some(row));
             }
-            let totals = r.walk_tile(grid, &tiling, ids, identities);
+            let totals = r.walk_tile(grid, &tiling, ids, identities, |r, args| r.iteration(grid, args));
             partials.iter().zip(totals).for_each(|(&partial, total)| r.b.write(partial, &[worker], &[total]));
             Exit::Yield(Vec::new())
         });
@@ -269,8 +276,35 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         self.kernel(Some(grid), &sizes, &[], |r, ids, _| {
             let mut indices = unravel(&mut r.b, ids[2], outer);
             indices.extend(ids[..inner.len()].iter().rev());
-            r.apply(&grid.blocks[0], &indices)
+            r.iteration(grid, &indices)
         });
+    }
+
+    /// A CPU's driver makes vectors of neighbouring work-items only if it can see that their elements are
+    /// neighbours too, so a short body gets a version in which nothing is broadcast along the last axis.
+    fn iteration(&mut self, grid: &'f Stmt, args: &[Value]) -> Exit {
+        let (body, nest) = (&grid.blocks[0], Nest::of(self.pass.definitions, grid));
+        let mut along: Vec<Value> =
+            body.params[..grid.index_ranges().len()].last().into_iter().copied().collect();
+        let mut is_plain = self.b.bool(true);
+        for stmt in body.stmts.iter().filter(|stmt| stmt.op == Op::Stretch && !body.has_loop()) {
+            if along.contains(&stmt.args[0]) && !nest.varies(stmt.args[1]) {
+                let extent = self.get(stmt.args[1]);
+                let is_long = self.b.compare_with(Compare::Ne, extent, 1);
+                is_plain = self.b.and(is_plain, is_long);
+                along.push(stmt.results[0]);
+            }
+        }
+        if along.len() < 2 {
+            return self.apply(body, args);
+        }
+        let types = self.phi_types(&grid.results);
+        let totals = self.branch(is_plain, &types, |r, truth| {
+            r.pass.unstretched = if truth { along[1..].to_vec() } else { Vec::new() };
+            r.apply(body, args)
+        });
+        self.pass.unstretched.clear();
+        Exit::Yield(totals.to_vec())
     }
 
     /// A region with the grid's arrays, and new ones of its `own`, bound to the device. With three sizes

@@ -148,21 +148,27 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
                     let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), &shape);
                     self.pass.made.insert(stmt.results[0], array);
                 }
-                Op::Alloc
-                    if self.stays(stmt)
-                        && stmt.args.len() == 1
-                        && nest.varies(stmt.args[0])
-                        && !self.pass.made.contains_key(&stmt.results[0]) =>
-                {
-                    let Some(extents) = self.ceiling(nest, stmt.args[0], 12) else { continue };
-                    let longest =
-                        self.get_all(&extents).into_iter().reduce(|a, b| self.b.binary(Binary::Max, a, b));
-                    let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), longest.as_slice());
-                    self.pass.made.insert(stmt.results[0], array);
-                    self.pass.roomy.insert(stmt.results[0]);
+                Op::If => {
+                    let arms = stmt.blocks.iter().flat_map(|arm| &arm.stmts);
+                    arms.for_each(|inner| self.make_roomy(nest, inner));
                 }
-                _ => {}
+                _ => self.make_roomy(nest, stmt),
             }
+        }
+    }
+
+    /// Memory that is never touched costs next to nothing, so this is done even for a branch's vector.
+    fn make_roomy(&mut self, nest: &Nest, stmt: &Stmt) {
+        if let (Op::Alloc, &[length]) = (&stmt.op, &stmt.args[..])
+            && self.stays(stmt)
+            && nest.varies(length)
+            && !self.pass.made.contains_key(&stmt.results[0])
+            && let Some(extents) = self.ceiling(nest, length, 12)
+        {
+            let longest = self.get_all(&extents).into_iter().reduce(|a, b| self.b.binary(Binary::Max, a, b));
+            let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), longest.as_slice());
+            self.pass.made.insert(stmt.results[0], array);
+            self.pass.roomy.insert(stmt.results[0]);
         }
     }
 }

@@ -20,6 +20,8 @@ pub struct Tiling {
     height: Value,
     /// How many columns each lane takes in a row.
     turns: Value,
+    /// How many of those are within the row for every lane of every tile.
+    whole_turns: Value,
 }
 
 /// The index of the element at a position in C order.
@@ -65,13 +67,20 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let down = b.binary_with(Binary::Max, down, one);
         let across = b.binary(Binary::Div, tiles, down);
         let width = b.div_ceil(columns, across);
+        let turns = b.div_ceil(width, lanes);
+        let others = b.binary_with(Binary::Sub, across, one);
+        let taken = b.product(&[others, turns, lanes]);
+        let left = b.sub(columns, taken);
+        let whole_turns = b.binary(Binary::Div, left, lanes);
+        let whole_turns = b.binary_with(Binary::Max, whole_turns, 0);
         Tiling {
             sizes: [lanes, across, down],
             leading,
             rows,
             columns,
             height: b.div_ceil(rows, down),
-            turns: b.div_ceil(width, lanes),
+            turns,
+            whole_turns,
         }
     }
 
@@ -81,34 +90,39 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         tiling: &Tiling,
         [lane, across, down]: [Value; 3],
         identities: &[Value],
+        iteration: impl Fn(&mut Self, &[Value]) -> Exit,
     ) -> Values {
         let (rows, lanes, zero) =
             (self.run_bounds(down, tiling.height, tiling.rows), tiling.sizes[0], self.b.int(0));
-        let first = self.b.product(&[across, tiling.turns, lanes]);
-        let first = self.b.add(first, lane);
+        let start = self.b.product(&[across, tiling.turns, lanes]);
+        let first = self.b.add(start, lane);
         let (is_afresh, types) = (is_float_sum(self.old, grid), self.b.types_of(identities));
+        // Turns that every lane takes need no test, and run as a vector on a CPU. That is worth a second copy
+        // of a short body.
+        let is_short = !grid.blocks[0].has_loop();
+        let whole = if is_short { tiling.whole_turns } else { zero };
         self.for_loop(LoopInfo::default(), rows, identities, |r, row, before| {
-            let mut indices = unravel(&mut r.b, row, &tiling.leading);
-            // Every lane takes the same turns, which lets a CPU's driver run them as a vector.
-            let own = r.for_loop(
-                LoopInfo::default(),
-                (zero, tiling.turns),
-                if is_afresh { identities } else { before },
-                |r, turn, totals| {
-                    let distance = r.b.mul(turn, lanes);
-                    let column = r.b.add(first, distance);
-                    let is_inside = r.b.compare(Compare::Lt, column, tiling.columns);
-                    indices.extend((!grid.index_ranges().is_empty()).then_some(column));
-                    let step = |r: &mut Self, truth| {
-                        if truth {
-                            r.apply(&grid.blocks[0], &[&indices, totals].concat())
-                        } else {
-                            Exit::Yield(totals.to_vec())
-                        }
-                    };
-                    Exit::Yield(r.branch(is_inside, &types, step).to_vec())
-                },
-            );
+            let leading = unravel(&mut r.b, row, &tiling.leading);
+            let column_and_args = |r: &mut Self, turn, totals: &[Value]| {
+                let distance = r.b.mul(turn, lanes);
+                let column = r.b.add(first, distance);
+                (column, [&leading, &[column][..grid.index_ranges().len().min(1)], totals].concat())
+            };
+            let mut own = Values::from(if is_afresh { identities } else { before });
+            if is_short {
+                own = r.for_loop(LoopInfo::default(), (zero, whole), &own, |r, turn, totals| {
+                    let (_, args) = column_and_args(r, turn, totals);
+                    iteration(r, &args)
+                });
+            }
+            let own = r.for_loop(LoopInfo::default(), (whole, tiling.turns), &own, |r, turn, totals| {
+                let (column, args) = column_and_args(r, turn, totals);
+                let is_inside = r.b.compare(Compare::Lt, column, tiling.columns);
+                let step = |r: &mut Self, truth| {
+                    if truth { r.apply(&grid.blocks[0], &args) } else { Exit::Yield(totals.to_vec()) }
+                };
+                Exit::Yield(r.branch(is_inside, &types, step).to_vec())
+            });
             if is_afresh {
                 r.apply(&grid.blocks[1], &[before, &own].concat())
             } else {

@@ -11,6 +11,7 @@ pub type Handle = usize;
 pub const PLATFORM_NAME: u32 = 0x0902;
 pub const DEVICE_TYPE: u32 = 0x1000;
 pub const DEVICE_MAX_COMPUTE_UNITS: u32 = 0x1002;
+pub const DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: u32 = 0x103A;
 pub const DEVICE_MAX_WORK_GROUP_SIZE: u32 = 0x1004;
 pub const DEVICE_ADDRESS_BITS: u32 = 0x100d;
 pub const DEVICE_MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
