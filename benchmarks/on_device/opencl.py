@@ -35,9 +35,8 @@ def ports(device_name: str, name: str, arrays: list[np.ndarray]) -> Iterator[tup
         # PyOpenCL's own loader would not find the runtime that pip installed.
         os.environ["OCL_ICD_VENDORS"] = bundled
     found = [each for platform in cl.get_platforms() for each in platform.get_devices()]
-    for device in [each for each in found if f"{each.name.strip()} ({each.platform.name})" == device_name][
-        :1
-    ]:
+    named = [each for each in found if f"{each.name.strip()} ({each.platform.name})" == device_name]
+    for device in named[:1]:
         context = cl.Context([device])
         queue, flags = cl.CommandQueue(context), cl.mem_flags.COPY_HOST_PTR
         program = cl.Program(context, Path(__file__).with_name("kernels.cl").read_text()).build("-w")

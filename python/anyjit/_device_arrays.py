@@ -108,7 +108,7 @@ class DeviceArray(_core.ResidentArray):
         flags = self._shadow.flags
         if not (flags.c_contiguous or flags.f_contiguous):
             return self.copy().to_host()
-        result = np.empty_like(self._shadow)
+        result: Array = np.empty_like(self._shadow)
         self._storage.download(self._offset, _bytes_of(result))
         return result
 
@@ -178,7 +178,7 @@ def to_device(array: Any, selector: str | Device | None = None) -> DeviceArray:
     device = wanted or (context.device if context else _devices.select("gpu,accelerator,opencl"))
     if isinstance(array, np.ma.MaskedArray) or (array := np.asarray(array)).dtype.kind not in "biufc":
         raise TypeError("a device takes plain arrays of numbers")
-    order = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
+    order: Any = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
     array = np.asarray(array, array.dtype.newbyteorder("="), order=order)
     made = DeviceArray._of(*_blank(array.shape, array.dtype, order, device), device)
     made._storage.upload(0, _bytes_of(array))
@@ -217,7 +217,10 @@ def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage]) -
     if not isinstance(result, np.ndarray):
         return result
     device = arguments[0].device
-    holds = lambda storage: result.size and 0 <= result.ctypes.data - storage.start < storage.bytes  # noqa: E731
+
+    def holds(storage: _core.Storage) -> bool:
+        return result.size > 0 and 0 <= result.ctypes.data - storage.start < storage.bytes
+
     for argument in sorted(arguments, key=lambda argument: argument._shadow is not result):
         if argument._shadow is result or holds(argument._storage):
             return argument if argument._shadow is result else argument._view(result)
