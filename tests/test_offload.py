@@ -38,7 +38,6 @@ def test_generated_kernels_have_no_races_or_stray_accesses(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::anyjit.NarrowingWarning", "ignore::anyjit.OffloadWarning")
-@pytest.mark.device
 def test_nine_in_ten_benchmark_programs_offload_whole():
     fell_back = []
     for name, program in SUITE.items():

@@ -1,4 +1,4 @@
-"""The rare ranges of some functions, for the back ends that have no maths library to leave them to."""
+"""The rare ranges of some functions, for back ends with no maths library that is exact enough."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.elementary import split_exponent, with_exponent
 from anyjit.lib.elementary_angles import cos_nearby, sin_nearby, tan_nearby
 from anyjit.lib.operands import FLOAT64, INT64, unless_rare
-from anyjit.overlays import amdgpu, cuda
+from anyjit.overlays import amdgpu, cuda, opencl
 
 EXACT_ARITHMETIC = True
 
@@ -87,3 +87,11 @@ def without_library(name, rare, usual, *operands):
 
 for table in (cuda, amdgpu):
     table.device_override(unless_rare)(without_library)
+
+
+@opencl.device_override(unless_rare)
+def without_loose_angles(name, rare, usual, *operands):
+    """OpenCL allows its own 4 ULP or more."""
+    if name in ("sin", "cos", "tan") and p.device_has("float64"):
+        return without_library(name, rare, usual, *operands)
+    return p.libm(name, rare, usual, *operands)

@@ -52,7 +52,7 @@ impl Uniformity {
     }
 
     /// `open` lists the scopes around the block, and whether a split lies between each and here.
-    fn block(&mut self, block: &Block, open: &mut Vec<(Label, bool)>) {
+    fn block(&mut self, block: &Block, open: &mut [(Label, bool)]) {
         for stmt in &block.stmts {
             let is_own = matches!(
                 stmt.op,
