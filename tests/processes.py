@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
+from pathlib import Path
 
 
 def python(*args, cwd=None, **environment):
@@ -20,3 +22,12 @@ def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(textwrap.dedent(text))
+
+
+def printed_by(script, **environment):
+    """What a script prints. It must end well, with nothing on its error stream."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder), {"script.py": script})
+        done = python("-W", "ignore::DeprecationWarning", "script.py", cwd=folder, **environment)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
+    return done.stdout.strip()

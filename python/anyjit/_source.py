@@ -1,11 +1,15 @@
 """Finding the text that a function was made from, even if its file has been edited since."""
 
+import contextlib
+import io
+import itertools
 import linecache
 import os
 import sys
 import time
 import warnings
 import weakref
+import zipimport
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
@@ -14,7 +18,18 @@ from anyjit import _core
 from anyjit.errors import TypingError
 
 PACKAGE = os.path.dirname(__file__) + os.sep
-_STARTED = time.time()
+
+
+def _start_of_process() -> float:
+    try:
+        with open("/proc/self/stat", "rb") as file:
+            ticks = int(file.read().rpartition(b")")[2].split()[19])
+    except OSError:
+        return time.time()
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
+
+
+_STARTED = _start_of_process()
 
 
 class Version:
@@ -24,7 +39,8 @@ class Version:
         self.path, self.lines, self.text = path, lines, "".join(lines)
         self.file = _core.SourceFile(path, self.text)
         try:
-            self._is_doubtful = os.stat(path).st_mtime >= _STARTED and not path.startswith(PACKAGE)
+            # A copy may keep the time of its original's last edit, but not of its own last change.
+            self._is_doubtful = os.stat(path).st_ctime >= _STARTED and not path.startswith(PACKAGE)
         except (OSError, ValueError):
             self._is_doubtful = path == "<string>"
         self._is_doubtful &= not is_trusted
@@ -71,15 +87,39 @@ def compiles_to(source: object, code: CodeType) -> bool:
     return _essence(code) in _essences(source)
 
 
-def pin(function: FunctionType) -> Version | None:
-    """Notes the text that the function's file has now."""
-    path = function.__code__.co_filename
+def _lines_of(function: FunctionType) -> list[str]:
+    path, loader = function.__code__.co_filename, function.__globals__.get("__loader__")
+    if isinstance(loader, zipimport.zipimporter) and path.startswith(loader.archive):
+        # Its `get_source` heeds neither coding lines nor other systems' line ends.
+        with contextlib.suppress(OSError, ImportError, EOFError, SyntaxError, ValueError):
+            from importlib.util import decode_source
+
+            return _split(decode_source(loader.get_data(path)))
+        return []
     linecache.checkcache(path)
     lines = linecache.getlines(path, function.__globals__)
     if not lines and hasattr(linecache, "_getlines_from_code"):
         lines = linecache._getlines_from_code(function.__code__)
-    if not lines and path == "<string>" and sys.argv[:1] == ["-c"]:
-        lines = sys.orig_argv[-len(sys.argv)].splitlines(keepends=True)
+    return _command() if not lines and path == "<string>" else lines
+
+
+def _command() -> list[str]:
+    """The program that follows `python -c`, which may be joined to the option."""
+    for word, following in itertools.pairwise([*sys.orig_argv[1:], ""]):
+        flags, found, program = word.partition("c")
+        if found and flags.startswith("-") and not set(flags[1:]) & set("-WX"):
+            return _split(program or following)
+    return []
+
+
+def _split(text: str) -> list[str]:
+    """Unlike `splitlines`, this breaks only where Python's parser does."""
+    return io.StringIO(text, newline=None).readlines()
+
+
+def pin(function: FunctionType) -> Version | None:
+    """Notes the text that the function's file has now."""
+    path, lines = function.__code__.co_filename, _lines_of(function)
     if not lines:
         return None
     versions = _versions.setdefault(path, [])
@@ -100,8 +140,9 @@ def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
     for find in finders:
         if (found := find(code)) is not None:
             return carried.setdefault(function, found)
-    if code.co_filename in _versions and code.co_filename != "<string>":
-        cause, remedy = f"{code.co_filename} has changed since it was imported", "import it again"
+    path = code.co_filename
+    if (path in _versions and path != "<string>") or (path.endswith(".py") and os.path.isfile(path)):
+        cause, remedy = f"{path} has changed since it was imported", "import it again"
     else:
         cause, remedy = "Python has kept no source for it", "define it in a file or a notebook, not with exec"
     raise TypingError(f"{function.__qualname__} cannot be compiled: {cause}\nhelp: {remedy}")

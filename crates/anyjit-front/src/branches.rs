@@ -26,7 +26,7 @@ impl<'a> Evaluator<'a> {
                 (true, _) => this.run(body)?,
                 (false, []) => {}
                 (false, [clause, rest @ ..]) => match &clause.test {
-                    Some(test) => this.if_chain(test, &clause.body, rest, changed)?,
+                    Some(test) => this.nested(|this| this.if_chain(test, &clause.body, rest, changed))?,
                     None => this.run(&clause.body)?,
                 },
             }
@@ -141,7 +141,7 @@ impl<'a> Evaluator<'a> {
         match expr {
             Expr::BoolOp(chain) => self.chain_condition(chain.op, &chain.values),
             Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
-                let inner = self.condition(&unary.operand)?;
+                let inner = self.nested(|this| this.condition(&unary.operand))?;
                 Ok(self.b.not(inner))
             }
             _ => {
@@ -157,7 +157,9 @@ impl<'a> Evaluator<'a> {
         if operands.len() == 1 {
             return Ok(first);
         }
-        self.short_circuit(first, op == BoolOp::And, |this| this.chain_condition(op, &operands[1..]))
+        self.short_circuit(first, op == BoolOp::And, |this| {
+            this.nested(|this| this.chain_condition(op, &operands[1..]))
+        })
     }
 
     /// `first and rest()` or `first or rest()`, on booleans.
@@ -182,7 +184,7 @@ impl<'a> Evaluator<'a> {
         self.choose(condition, |this, truth| match (truth, op) {
             (true, BoolOp::Or) => this.unwrap(first.clone()),
             (false, BoolOp::And) => Ok(first.clone()),
-            _ => this.boolean_chain(op, &operands[1..]),
+            _ => this.nested(|this| this.boolean_chain(op, &operands[1..])),
         })
     }
 

@@ -15,10 +15,6 @@ use crate::source::Syntax;
 use crate::value::{Closure, Number, Val};
 use crate::{Extern, Form, Group, Leak, Object, ObjectKind, Options, Question, Text};
 
-/// Bounds the compiler's memory and time when calls multiply.
-const MAX_VALUES: usize = 2_000_000;
-const MAX_CALLS: u32 = 2_000_000;
-
 /// With a field's name, this is the attribute that the world answers with the field's default.
 const DEFAULT_OF: &str = "default of ";
 
@@ -148,13 +144,6 @@ impl<'a> Evaluator<'a> {
         options: Arc<Options>,
         vals: Vec<Val<'a>>,
     ) -> Outcome<Val<'a>> {
-        self.calls += 1;
-        if self.calls > MAX_CALLS || self.b.value_count() > MAX_VALUES {
-            return self.refuse(
-                "the function is too large once its calls are expanded",
-                "call it in parts from Python",
-            );
-        }
         self.push_frame(function, code, parent, options, vals)?;
         let opening = self.open();
         let opening = crate::joins::Opening { frames: opening.frames - 1, ..opening };

@@ -23,8 +23,6 @@ use crate::{
     Refusal, Request, World,
 };
 
-const MAX_NESTING: u32 = 600;
-
 /// Why evaluation did not reach the next statement.
 pub(crate) enum Stop {
     /// Control left, and the current block ends with this exit.
@@ -81,7 +79,6 @@ pub(crate) struct Evaluator<'a> {
     pub stack: Vec<usize>,
     /// Frames from here on are read by no closure.
     pub captured_frames: usize,
-    pub calls: u32,
     /// How deep evaluation is nested, which bounds the compiler's own stack.
     pub nesting: u32,
     /// The outermost region around the current code.
@@ -188,17 +185,6 @@ impl<'a> Evaluator<'a> {
         }
         let result = evaluate(self);
         self.region = outer;
-        result
-    }
-
-    pub fn nested<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        if self.nesting == MAX_NESTING {
-            let cause = format!("calls and expressions nest more than {MAX_NESTING} deep here");
-            return self.refuse(cause, "split the expression; only a top-level function can call itself");
-        }
-        self.nesting += 1;
-        let result = evaluate(self);
-        self.nesting -= 1;
         result
     }
 

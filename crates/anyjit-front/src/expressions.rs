@@ -22,7 +22,11 @@ impl<'a> Evaluator<'a> {
     /// Evaluates where a value that is `None` on some paths may stay so.
     pub fn eval_maybe(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
         self.at(expr);
-        self.nested(|this| this.expression(expr)).and_then(|val| self.note_origin(expr, val))
+        let val = self.nested(|this| this.expression(expr))?;
+        if !expr.is_name_expr() {
+            self.check_size(&val)?;
+        }
+        self.note_origin(expr, val)
     }
 
     /// The value inside one that may be `None`, for a use that needs it.

@@ -33,6 +33,8 @@ pub(crate) struct Inference {
     pub objects: Vec<u32>,
     /// Whether the current attempt rests on something that has since changed.
     pub is_stale: bool,
+    /// How much work all the attempts have taken.
+    pub steps: u32,
 }
 
 struct Variable {

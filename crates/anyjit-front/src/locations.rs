@@ -36,6 +36,10 @@ impl Locations {
         })
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.places.len()
+    }
+
     /// The place and the calls that led to it, innermost first.
     pub fn trace(&self, loc: Loc) -> Vec<Location> {
         let place = |loc: Loc| self.places.get(loc.index().checked_sub(1)?);

@@ -177,7 +177,7 @@ impl<'a> Evaluator<'a> {
         }
         let holds = self.truth(&result)?;
         self.choose(holds, |this, truth| match truth {
-            true => this.compare_chain(whole, right.clone(), &ops[1..], &rest[1..]),
+            true => this.nested(|this| this.compare_chain(whole, right.clone(), &ops[1..], &rest[1..])),
             false => Ok(result.clone()),
         })
     }

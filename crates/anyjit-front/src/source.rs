@@ -7,7 +7,7 @@ use ruff_python_ast::{Expr, ExprLambda, ModModule, Stmt, StmtFunctionDef};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use serde::{Serialize, Serializer};
 
-use crate::Text;
+use crate::{Text, mangling};
 
 #[derive(Debug)]
 pub struct SourceFile {
@@ -55,7 +55,11 @@ impl SourceFile {
     }
 
     fn syntax(&self) -> Result<&ModModule, &String> {
-        let parse = || ruff_python_parser::parse_module(&self.text).map(|parsed| parsed.into_syntax());
+        let parse = || {
+            let mut module = ruff_python_parser::parse_module(&self.text)?.into_syntax();
+            mangling::mangle(&mut module.body);
+            Ok::<_, ruff_python_parser::ParseError>(module)
+        };
         self.syntax.get_or_init(|| parse().map_err(|error| error.to_string())).as_ref()
     }
 }
@@ -106,7 +110,7 @@ impl<'a> Visitor<'a> for Finder<'a> {
         }
         match stmt {
             Stmt::FunctionDef(def)
-                if def.name.as_str() == &**name && *first_line <= file.line_of(def.name.start()) =>
+                if mangling::binds(&def.name, name) && *first_line <= file.line_of(def.name.start()) =>
             {
                 self.found = Some(Syntax::Def(def));
             }

@@ -123,7 +123,6 @@ fn attempt(
         frames: Vec::new(),
         stack: Vec::new(),
         captured_frames: 0,
-        calls: 0,
         nesting: 0,
         sealed: false,
         is_consumed_whole: false,
@@ -186,9 +185,11 @@ fn attempt(
     let sharing = (0..body.params.len()).map(|param| if shares(param) { 0 } else { param as u32 }).collect();
     let mut functions = vec![b.finish(Role::Entry { sharing }, body, types)];
     functions.extend(recursion.functions);
+    let module = Module { functions };
+    crate::limits::check_module(&module)?;
     let hidden = hidden.into_iter().map(|(object, _)| object).collect();
     Ok(Specialised {
-        module: Module { functions },
+        module,
         result,
         containers,
         strings: inference.strings.clone(),

@@ -6,20 +6,7 @@ use crate::evaluator::{Evaluator, Outcome};
 use crate::loops::Counted;
 use crate::value::Val;
 
-/// The most items that a loop or comprehension is unrolled over.
-const MAX_UNROLLED: usize = 1000;
-
 impl<'a> Evaluator<'a> {
-    pub fn check_unrolled(&self, count: usize) -> Outcome<()> {
-        if count <= MAX_UNROLLED {
-            return Ok(());
-        }
-        self.refuse(
-            format!("this would be unrolled {count} times, and the limit is {MAX_UNROLLED}"),
-            "use an array",
-        )
-    }
-
     /// The items of an iterable whose length is a constant, or is checked to equal `expected`.
     pub fn unroll(&mut self, val: Val<'a>, expected: Option<usize>) -> Outcome<Vec<Val<'a>>> {
         let iterable = self.iterable(val)?;
