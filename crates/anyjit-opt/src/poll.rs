@@ -9,6 +9,8 @@ use anyjit_ir::{
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 const BLOCK: i64 = 1 << 20;
+/// Inside a loop that polls, one that goes round no more often than this need not.
+const FEW: i128 = 64;
 
 pub fn poll(function: &mut Function) {
     *function = rewrite(function, Poll { depth: 0, is_on_device: false });
@@ -56,7 +58,7 @@ impl<'f> Pass<'f> for Poll {
             Op::For(info) if !has_loop(body) && info.heat != Heat::Cold && r.may_be_long(stmt) => {
                 return r.in_blocks(stmt, info);
             }
-            Op::For(_) if !(is_deep || depth == 0 && has_loop(body)) => {}
+            Op::For(_) if !(is_deep || has_loop(body) && (depth == 0 || r.most_trips(stmt) > FEW)) => {}
             Op::Region(place) => r.pass.is_on_device = place == Place::Device,
             _ => r.b.effect(Op::Poll, &[]),
         }
@@ -68,13 +70,25 @@ impl<'f> Pass<'f> for Poll {
 }
 
 impl<'f> Rewriter<'f, Poll> {
+    fn most_trips(&mut self, each: &Stmt) -> i128 {
+        let (start, stop) = (self.get(each.args[0]), self.get(each.args[1]));
+        self.b.range(stop).high - self.b.range(start).low
+    }
+
     /// Loops that sweep memory end soon enough.
     fn may_be_long(&mut self, each: &Stmt) -> bool {
-        let (start, stop) = (self.get(each.args[0]), self.get(each.args[1]));
-        let trips = self.b.range(stop).high - self.b.range(start).low;
-        let index = each.blocks[0].params[0];
-        let sweeps = each.any(&|stmt| {
-            matches!(stmt.op, Op::Read | Op::Write) && (self.pass.depth > 0 || stmt.args.contains(&index))
+        let (trips, stop) = (self.most_trips(each), self.get(each.args[1]));
+        let (mut moving, mut sweeps) = (vec![each.blocks[0].params[0]], false);
+        each.blocks[0].walk(&mut |stmt| match stmt.op {
+            _ if !stmt.args.iter().any(|arg| moving.contains(arg)) => {}
+            Op::Read | Op::Write => {
+                let indices = &stmt.args[..stmt.args.len() - usize::from(stmt.op == Op::Write)];
+                sweeps |= indices.iter().any(|index| moving.contains(index));
+            }
+            Op::Binary(Binary::Add | Binary::Sub | Binary::Mul, _) | Op::Index(_) => {
+                moving.extend(&stmt.results)
+            }
+            _ => {}
         });
         !sweeps
             && !matches!(each.op, Op::For(LoopInfo { independent: true, .. }) if each.any(&|stmt| stmt.op == Op::Write))
