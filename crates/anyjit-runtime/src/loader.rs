@@ -133,8 +133,11 @@ impl Code {
         for object in &objects {
             for symbol in object.file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
                 if let Some(start) = object.address(&symbol, code.base) {
-                    code.functions
-                        .insert(symbol.name()?.into(), start..start.wrapping_add(symbol.size() as usize));
+                    let addresses = start..start.saturating_add(symbol.size() as usize);
+                    if start < code.base || addresses.end > code.base + object.first_stub {
+                        return Err(malformed("a function is outside the object"));
+                    }
+                    code.functions.insert(symbol.name()?.into(), addresses);
                 }
             }
         }

@@ -5,6 +5,8 @@ mod cache;
 mod compile;
 mod container;
 mod cpu;
+#[cfg(test)]
+mod fuzz;
 mod image;
 mod record;
 

@@ -49,6 +49,16 @@ impl Numbering {
         });
     }
 
+    /// Puts live objects in the place of numbered ones, unless one of the numbers is unknown.
+    fn restore(&self, each_object: impl FnOnce(&mut dyn FnMut(&mut Object))) -> Option<()> {
+        let mut is_sound = true;
+        each_object(&mut |object| match self.objects.get(object.id as usize) {
+            Some(live) => *object = live.clone(),
+            None => is_sound = false,
+        });
+        is_sound.then_some(())
+    }
+
     fn digest(&mut self, answer: &Answer) -> Digest {
         let mut answer = answer.clone();
         answer.each_object(&mut |object| self.number(object));
@@ -144,19 +154,14 @@ impl World for Recorder<'_> {
 impl Recorded {
     /// The artefact in this world's objects, if the world still gives the same answers.
     pub fn replay(&self, world: &mut dyn World, job: &Job) -> Option<Artefact> {
-        let (mut numbering, mut is_sound) = (Numbering::of(job).0, true);
-        let mut restore =
-            |numbering: &Numbering, object: &mut Object| match numbering.objects.get(object.id as usize) {
-                Some(live) => *object = live.clone(),
-                None => is_sound = false,
-            };
+        let mut numbering = Numbering::of(job).0;
         for (question, expected) in &self.log {
             let mut question = question.clone();
-            question.each_object(&mut |object| restore(&numbering, object));
+            numbering.restore(|mut visit| question.each_object(&mut visit))?;
             (numbering.digest(&world.ask(&question)) == *expected).then_some(())?;
         }
         let mut artefact = self.artefact.clone();
-        artefact.each_object(&mut |object| restore(&numbering, object));
-        is_sound.then_some(artefact)
+        numbering.restore(|mut visit| artefact.each_object(&mut visit))?;
+        Some(artefact)
     }
 }
