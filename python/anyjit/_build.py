@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import ModuleType
 
 from anyjit import _core, _signatures, _store
-from anyjit._dispatcher import compiling
+from anyjit._compiling import compiling
 from anyjit._targets import EXAMPLES, Target, is_name
 from anyjit.errors import ImageError
 from anyjit.overlays._leaks import compiled_functions, host_leaks

@@ -11,7 +11,8 @@ import numpy as np
 
 from anyjit import _core, _signatures, types
 from anyjit._compilable import Compilable
-from anyjit._dispatcher import Dispatcher, compiling, plain_function
+from anyjit._compiling import exclusive
+from anyjit._dispatcher import Dispatcher, plain_function
 from anyjit._options import Options
 
 _NAN_BITS = {"float32": 0x7FC00000, "float64": 0x7FF8 << 48}
@@ -39,10 +40,10 @@ class CFunc(Compilable):
         return (self.ctypes if has_pointers else self._kernel)(*args)
 
     @property
+    @exclusive
     def address(self) -> int:
         """Where the machine code starts. The first use of this compiles it."""
-        with compiling:
-            return self._loaded[0]
+        return self._loaded[0]
 
     @property
     def ctypes(self) -> Any:

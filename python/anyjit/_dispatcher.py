@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import inspect
-import os
-import threading
 import typing
 from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
 from anyjit import _core, _profiling, _reports, _signatures, _source, _store, config, errors
+from anyjit._compiling import compiling, exclusive
 from anyjit._devices import DeviceContext, current
 from anyjit._introspection import Introspection
 from anyjit._options import Options
@@ -31,9 +30,8 @@ else:
 
 _WARNINGS = {"Parallel": errors.ParallelWarning, "Narrowing": errors.NarrowingWarning}
 
-# The compiler and LLVM run on one thread at a time.
-compiling = threading.RLock()
-os.register_at_fork(after_in_child=compiling._at_fork_reinit)  # type: ignore[attr-defined]
+# Past this, a value that is a constant to the compiler is being varied as if it were data.
+_MAX_PROGRAMS = 1000
 
 
 class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
@@ -85,6 +83,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             vars(self).pop("_pickle_key", None)
             _core.invalidate()
 
+    @exclusive
     def inspect(self, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
         """The code for these arguments, without running it or needing the device.
 
@@ -93,9 +92,9 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         """
         from anyjit._inspect import code_of
 
-        with compiling:
-            return code_of(self, self._forms(args, kwargs), target, stage)
+        return code_of(self, self._forms(args, kwargs), target, stage)
 
+    @exclusive
     def explain(self, *args: object, **kwargs: object) -> Explanation:
         """Says for each line what is fused, vectorised, threaded or offloaded, and which checks remain.
 
@@ -104,8 +103,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         from anyjit._explain import Explanation
 
         target = context._target if (context := current()) else HOST
-        with compiling:
-            return Explanation(self._job(self._forms(args, kwargs), False, target).remarks())
+        return Explanation(self._job(self._forms(args, kwargs), False, target).remarks())
 
     @functools.cached_property
     def _signature(self) -> Any:
@@ -122,7 +120,10 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
     def _forms(
         self, args: tuple[object, ...], kwargs: dict[str, object] | None, lists: int = 0
     ) -> tuple[Form, ...]:
-        forms = _core.forms_of(self._world, self._bind(args, kwargs), lists)
+        with self._world.forgetting_on_failure():
+            return self._accepted(_core.forms_of(self._world, self._bind(args, kwargs), lists))
+
+    def _accepted(self, forms: tuple[Form, ...]) -> tuple[Form, ...]:
         if self._declared:
             choices = [[arg.form for arg in signature.args] for signature in self._declared]
             best = _core.best_signature(self._world, choices, forms)
@@ -151,6 +152,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                 for item in items:
                     self._check_argument(name, item)
 
+    @exclusive
     def _specialise(
         self,
         args: tuple[object, ...],
@@ -159,16 +161,13 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         overlapping: bool,
         lists: int,
     ) -> _core.Program:
-        with compiling:
-            forms = self._forms(args, kwargs, lists)
-            program = self._program(forms, overlapping, context)
-            if self._declared:
-                # A signature promises writable arrays, which matters only for those that are written.
-                actual = _core.forms_of(self._world, self._bind(args, kwargs), lists)
-                if any(written and not form[4] for written, form in zip(program.written, _arrays(actual))):
-                    program = self._program(
-                        tuple(map(_with_writability, forms, actual)), overlapping, context
-                    )
+        forms = self._forms(args, kwargs, lists)
+        program = self._program(forms, overlapping, context)
+        if self._declared:
+            # A signature promises writable arrays, which matters only for those that are written.
+            actual = _core.forms_of(self._world, self._bind(args, kwargs), lists)
+            if any(written and not form[4] for written, form in zip(program.written, _arrays(actual))):
+                program = self._program(tuple(map(_with_writability, forms, actual)), overlapping, context)
         for kind, message, trace in program.notices(self._world):
             if kind in _WARNINGS:
                 self._warn_once(_WARNINGS[kind], message, trace)
@@ -185,6 +184,11 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         key, generation = (forms, overlapping, target != HOST and (device, target)), _core.generation()
         job = self._job(forms, overlapping, target)
         checked, program = self._programs.get(key, (None, None))
+        if program is None and len(self._programs) >= _MAX_PROGRAMS:
+            raise errors.TypingError(
+                f"{self.__name__}() has been compiled for {_MAX_PROGRAMS} kinds of arguments, the limit\n"
+                "help: each new string, function or length of tuple is a kind; pass numbers or arrays"
+            )
         if program is None or not (checked == generation or program.is_current(job)):
             try:
                 program = _store.obtain(self, job, self._options.cache, self._world)

@@ -6,6 +6,7 @@ import inspect
 from typing import TYPE_CHECKING, Any
 
 from anyjit import _core, _signatures
+from anyjit._compiling import exclusive
 from anyjit._targets import HOST
 from anyjit.types import Form, Signature, Type
 
@@ -48,18 +49,16 @@ class Introspection:
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(self.py_func)
 
+    @exclusive
     def compile(self: Any, signature: object) -> Any:
         """Compiles for a signature's arguments now, without running anything."""
-        from anyjit._dispatcher import compiling
-
         declared = _signatures.signature_of(signature)
         if len(declared.args) != len(self._signature.parameters):
             raise TypeError(f"the signature {declared} does not fit {self.__name__}{self._signature}")
         if self._declared and declared not in self._declared:
             self._declared = [*self._declared, declared]
             _core.invalidate()
-        with compiling:
-            self._program(_signatures.variants(declared)[0], False, None)
+        self._program(_signatures.variants(declared)[0], False, None)
         return self
 
     def enable_caching(self: Any) -> None:
@@ -72,14 +71,13 @@ class Introspection:
         self._declared = self.nopython_signatures if val else []
         _core.invalidate()
 
+    @exclusive
     def parallel_diagnostics(self: Any, signature: tuple[Type, ...] | None = None, level: int = 1) -> None:
         """Prints what `explain` says, for one of `signatures` or for each."""
-        from anyjit._dispatcher import compiling
         from anyjit._explain import Explanation
 
         for args in self.signatures if signature is None else [signature]:
-            with compiling:
-                print(Explanation(self._job(self._forms_for(args), False, HOST).remarks()))
+            print(Explanation(self._job(self._forms_for(args), False, HOST).remarks()))
 
     def inspect_llvm(self, signature: tuple[Type, ...] | None = None) -> Any:
         """The LLVM text for one of `signatures`, or a dict of it for each."""
@@ -103,11 +101,10 @@ class Introspection:
     def _forms_for(self, args: tuple[Type, ...]) -> tuple[Form, ...]:
         return self._compiled().get(args) or tuple(arg.form for arg in args)
 
+    @exclusive
     def _code(self: Any, stage: str, args: tuple[Type, ...] | None) -> Any:
-        from anyjit._dispatcher import compiling
         from anyjit._inspect import code_of
 
         if args is None:
             return {each: self._code(stage, each) for each in self.signatures}
-        with compiling:
-            return code_of(self, self._forms_for(args), "host", stage)
+        return code_of(self, self._forms_for(args), "host", stage)

@@ -60,16 +60,22 @@ def _emit(machine: Any, module: Any, stage: str) -> Any:
     return machine.emit_assembly(module) if stage == "asm" else machine.emit_object(module)
 
 
+@functools.cache
+def _host_passes() -> Any:
+    """There is only one, because llvmlite never frees a pass manager."""
+    passes = _binding().create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    return passes
+
+
 def host_code(texts: list[str], cpu: str, optimises: bool, stage: str) -> Any:
     """Loops are already vectorised and their loads hoisted, so LLVM's own pipeline would only cost time."""
     llvm, machine = _binding(), _host_machine(cpu, optimises)
     module = _parse_all([f'target triple = "{machine.triple}"\n{text}' for text in texts], machine)
     if optimises:
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+        _host_passes().run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     return _emit(machine, module, stage)
 
 

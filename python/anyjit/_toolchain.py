@@ -8,7 +8,12 @@ import sys
 from typing import Any
 
 from anyjit import _llvm
+from anyjit._compiling import compiling
 from anyjit.errors import AnyjitError, InternalError, OffloadError, TypingError
+
+
+class _Killed(RuntimeError):
+    """The helper itself ended. LLVM runs in its children, so the request is not to blame."""
 
 
 class _Helper:
@@ -26,8 +31,7 @@ class _Helper:
             stderr=self.log,
             start_new_session=True,
         )
-        self._send(sys.path)
-        atexit.register(self.stop)
+        self._has_started = False
 
     def is_usable(self) -> bool:
         return self.owner == os.getpid() and self.process.poll() is None
@@ -38,21 +42,28 @@ class _Helper:
 
     def call(self, name: str, args: tuple[object, ...]) -> Any:
         try:
+            if not self._has_started:
+                self._send(sys.path)
+                self._has_started = True
             self._send((name, args))
             succeeded, answer = pickle.load(self.process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            succeeded, answer = False, None
-            self.process.kill()
+            said = self._said()
+            self.stop()
+            raise _Killed(f"the compile helper ended with status {self.process.returncode}. {said}") from None
         except BaseException:
             # Its answer would be taken for the next request's.
             self.stop()
             raise
         if not succeeded:
-            self.log.seek(0)
-            answer = answer or self.log.read(2000).decode(errors="replace") or "LLVM's process ended"
+            answer = answer or self._said() or "LLVM's process ended"
             self.stop()
             raise RuntimeError(answer)
         return answer
+
+    def _said(self) -> str:
+        self.log.seek(0)
+        return self.log.read(2000).decode(errors="replace")
 
     def stop(self) -> None:
         if self.owner == os.getpid():
@@ -67,10 +78,24 @@ _helper: _Helper | None = None
 
 
 def _in_helper(name: str, *args: object) -> Any:
+    with contextlib.suppress(_Killed):
+        return _running_helper().call(name, args)
+    return _running_helper().call(name, args)
+
+
+def _running_helper() -> _Helper:
     global _helper
     if _helper is None or not _helper.is_usable():
+        _stop_helper()
         _helper = _Helper()
-    return _helper.call(name, args)
+    return _helper
+
+
+@atexit.register
+def _stop_helper() -> None:
+    with compiling:
+        if _helper is not None:
+            _helper.stop()
 
 
 class Toolchain:
@@ -99,7 +124,7 @@ class Toolchain:
             raise self._blame(error, OffloadError) from None
 
     def _blame(self, error: RuntimeError, otherwise: type[AnyjitError]) -> AnyjitError:
-        if self._world.has_externs:
+        if self._world.has_externs and not isinstance(error, _Killed):
             return TypingError(
                 f"LLVM refused the code: {error}\nhelp: check each extern's symbol and signature"
             )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -38,6 +39,17 @@ class World:
             self._known[id(thing)] = (len(self.objects), name, kind, detail)
             self.objects.append(thing)
         return self._known[id(thing)]
+
+    @contextlib.contextmanager
+    def forgetting_on_failure(self) -> Iterator[None]:
+        """Keeps arguments that are refused from being held for the function's life."""
+        count = len(self.objects)
+        try:
+            yield
+        except Exception:
+            while len(self.objects) > count:
+                del self._known[id(self.objects.pop())]
+            raise
 
     def global_value(self, number: int, name: str) -> object:
         owner = self.objects[number]

@@ -94,6 +94,26 @@ impl Array<'_> {
         HostArray::span_of(self.address(), self.ty.dtype.bytes() as usize, self.axes())
     }
 
+    /// Refuses a writable array unless each axis steps over all that the finer ones span.
+    pub fn check_distinct(&self) -> PyResult<()> {
+        if self.ty.layout != Layout::Strided || !self.writable {
+            return Ok(());
+        }
+        let mut axes: SmallVec<[_; 4]> = self.axes().filter(|&(extent, _)| extent != 1).collect();
+        axes.sort_unstable_by_key(|(_, stride)| stride.unsigned_abs());
+        let span = axes.iter().try_fold(self.ty.dtype.bytes() as usize, |span, &(extent, stride)| {
+            (stride.unsigned_abs() >= span).then(|| span + extent.saturating_sub(1) * stride.unsigned_abs())
+        });
+        match span {
+            Some(_) => Ok(()),
+            None => unsupported(
+                &self.object,
+                "writing to an array whose own elements may overlap".into(),
+                "pass a copy of it",
+            ),
+        }
+    }
+
     pub fn on_host(&self) -> HostArray {
         let element_bytes = self.ty.dtype.bytes() as usize;
         HostArray {

@@ -55,7 +55,12 @@ impl Dispatcher {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        crate::threads::hang_at_shutdown();
         Self::call(this, args, kwargs, Lists::default(), &mut Vec::new())
+    }
+
+    fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
+        self.defaults.iter().try_for_each(|default| visit.call(default))
     }
 }
 
@@ -122,6 +127,7 @@ impl Dispatcher {
             scan.key.push(u64::MAX);
             program = find(&scan.key, true)?;
         }
+        program.get().check_written(&scan.leaves)?;
         if program.get().falls_back {
             this.call_method1("_fall_back", (&program, &context))?;
         }

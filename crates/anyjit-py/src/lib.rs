@@ -12,6 +12,7 @@ mod program;
 mod results;
 mod storage;
 mod store;
+mod threads;
 mod world;
 
 use pyo3::prelude::*;
@@ -44,6 +45,7 @@ mod _core {
         program::Program,
         storage::{ResidentArray, Storage},
         store::{Cache, Image, release_digest},
+        threads::{has_stack_to_compile, on_large_stack},
         world::SourceFile,
     };
 

@@ -161,6 +161,12 @@ impl Program {
         })
     }
 
+    /// The passes take different indices of an array that they write to be different places.
+    pub fn check_written(&self, leaves: &[Leaf]) -> PyResult<()> {
+        let mut arrays = arrays_of(leaves).zip(&self.artefact.written);
+        arrays.try_for_each(|(array, &is_written)| if is_written { array.check_distinct() } else { Ok(()) })
+    }
+
     fn fill_words(&self, leaves: &[Leaf], containers: &[Buffer], words: &mut Words) -> PyResult<()> {
         let mut containers = containers.iter();
         let mut arrays = 0;
@@ -321,6 +327,7 @@ impl Program {
         let Err(failure) = self.execute(&caller, None, words, &mut result, true) else {
             return Some(result[0]);
         };
+        crate::threads::hang_at_shutdown();
         Python::try_attach(|py| report(py, caller.explain(py, failure).unwrap_or_else(|error| error)));
         None
     }
@@ -434,6 +441,7 @@ impl Caller<'_> {
     }
 
     fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
+        crate::threads::hang_at_shutdown();
         Python::try_attach(action).is_some_and(|outcome| {
             outcome.map_err(|error| _ = lock(&self.error).get_or_insert(error)).is_ok()
         })

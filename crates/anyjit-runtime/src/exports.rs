@@ -2,13 +2,8 @@
 //!
 //! They are sound because the emitter passes what they say: `count` readable words, and live buffers.
 
-use std::cell::OnceCell;
-
 use crate::random::{self, STREAM, Stream};
-use crate::{Accelerator, Buffer, Call, Failure, lock, methods, pool, routines};
-
-/// What is left of the stack for the runtime and the embedder, once recursion is stopped.
-const STACK_RESERVE: usize = 256 << 10;
+use crate::{Accelerator, Buffer, Call, Failure, lock, methods, pool, routines, stack};
 
 type Task = unsafe extern "C" fn(&Call, *const u64, u64, u64) -> i32;
 
@@ -60,25 +55,7 @@ extern "C" fn too_deep(call: &Call) {
 }
 
 extern "C" fn stack_limit(_: &Call) -> usize {
-    thread_local! {
-        static LIMIT: OnceCell<usize> = const { OnceCell::new() };
-    }
-    LIMIT.with(|limit| {
-        *limit.get_or_init(|| {
-            let (mut attributes, mut lowest, mut size) =
-                (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-            // SAFETY: the attributes are read and destroyed only after they have been filled.
-            unsafe {
-                if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-                    libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
-                    libc::pthread_attr_destroy(attributes.as_mut_ptr());
-                }
-            }
-            // An unlimited stack would otherwise take all the memory there is.
-            (lowest as usize + STACK_RESERVE.min(size / 2))
-                .max((&raw const size as usize).saturating_sub(1 << 30))
-        })
-    })
+    stack::limit()
 }
 
 extern "C" fn poll(call: &Call) -> i32 {

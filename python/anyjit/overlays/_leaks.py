@@ -39,7 +39,7 @@ def host_leaks(module: ModuleType | str, follow_imports: bool = False, generic: 
     It stays inside the module's package unless `follow_imports` is set. With `generic`, functions that
     have no signature are followed too, by the names that they mention.
     """
-    from anyjit._dispatcher import compiling
+    from anyjit._compiling import compiling
 
     module = importlib.import_module(module) if isinstance(module, str) else module
     package = None if follow_imports else _package_of(module.__name__)
