@@ -3,8 +3,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(CURDIR)/$(BIN):$$PATH"
+# Valgrind has no room for long runs of vector instructions.
+VALGRIND := valgrind -q --error-exitcode=1 --fair-sched=yes --vex-guest-max-insns=15 \
+	--suppressions=$(CURDIR)/tests/data/valgrind.supp
 
-.PHONY: demo test lint bench gpu-check gpu-kit install
+.PHONY: demo test lint bench gpu-check gpu-kit memcheck install
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -20,6 +23,12 @@ lint: .venv/test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# The runtime's unsafe code under valgrind, which must be installed: its own tests, and then compiled code.
+# CPython itself computes with unset memory, so that is not reported in the second run.
+memcheck: install
+	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(VALGRIND)" cargo test -p anyjit-runtime --release --quiet
+	$(BIN)/python tests/memcheck.py $(VALGRIND) --undef-value-errors=no
 
 # The peers run at their best: with OpenBLAS free to pick its kernels, and with their bytecode on disk.
 bench: install .venv/bench

@@ -150,8 +150,8 @@ def test_many_processes_fill_one_cache(project, tmp_path):
         "env": os.environ | {"ANYJIT_CACHE_DIR": str(project.cache)},
         "stdout": subprocess.PIPE,
     }
-    children = [subprocess.Popen([sys.executable, "main.py"], **options) for _ in range(6)]
-    assert [child.communicate()[0].split()[0] for child in children] == [b"19.0"] * 6
+    children = [subprocess.Popen([sys.executable, "main.py"], **options) for _ in range(8)]
+    assert [child.communicate()[0].split()[0] for child in children] == [b"19.0"] * 8
     assert project.run() == (19, "hit") and project.file().suffix == ".anyjit"
 
 

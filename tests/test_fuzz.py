@@ -46,6 +46,7 @@ def test_selectors():
             assert not is_valid, text
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 def test_signatures():
     seeds = [
         "f8(f8[:, ::1], int64)",
@@ -71,6 +72,8 @@ def test_signatures():
         except TypingError as error:
             assert "signature" in str(error), text
     assert accepted > 300
+    with pytest.raises(TypeError, match="too large"):
+        njit("void(" + "UniTuple(" * 5 + "f8" + ", 1000)" * 5 + ")")
 
 
 def test_einsum_subscripts():

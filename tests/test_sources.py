@@ -85,7 +85,7 @@ def test_a_module_however_it_is_saved(way, is_zipped, tmp_path, monkeypatch):
 
 def test_lambdas_that_share_a_line():
     # fmt: off
-    functions = [lambda: 1, lambda: 2, lambda x=1: x + 2, lambda x=(lambda: 9)(): -x, (lambda: lambda: 5)()]
+    functions = [lambda: 1, lambda: 2, lambda x=1: x + 2, lambda x=lambda: 9: -x(), (lambda: lambda: 5)()]
     functions += [lambda: None, lambda: (), lambda *a: a, lambda: (
         7), lambda: (lambda: 8)() + 1, lambda f=lambda: 3: f() * 2, lambda: "a" if 0 else 6, lambda: 0 or 4]
     # fmt: on

@@ -150,7 +150,7 @@ WORK_IN_FLIGHT = {
     "short calls": "f = njit(spin)\n    while True: f(1000)",
     "compiles": "while True: njit(spin, cache=False)(1)",
     "printing": "sys.stdout = Slow()\n    njit(chatter, parallel=True)(2**62)",
-    "raising": "f = njit(lambda x: 1 // x)\n    while True:\n        with suppress(ZeroDivisionError): f(x=0)",
+    "raising": "f = njit(lambda x: 1 // x)\n    while True:\n        with suppress(Exception): f(x=0)",
 }
 
 

@@ -10,11 +10,16 @@ import numpy as np
 from anyjit import types
 from anyjit.types import Form, Signature, Type
 
+# These are made from names and forms, which a signature's text has no way to give.
+_INTERNAL = (types.Number, types.NoneType, types.UnicodeType, types.Literal)
 _NAMES: dict[str, Any] = {
     name: value
     for name, value in vars(types).items()
-    if isinstance(value, Type) or (isinstance(value, type) and issubclass(value, Type))
+    if isinstance(value, Type)
+    or (isinstance(value, type) and issubclass(value, Type) and not issubclass(value, _INTERNAL))
+    if value is not Type
 } | {"bool": types.boolean}
+_NAMES |= dict.fromkeys(["DType", "DTypeSpec", "NumberClass"], lambda dtype: types.DType(dtype))
 
 # The dtypes that Python's own numbers have.
 _PYTHON_DTYPES = ("bool", "int64", "float64", "complex128")
@@ -50,7 +55,7 @@ def parse(text: str) -> object:
     """A type, a signature or a tuple of types. The text is read as data and never run."""
     try:
         return _read(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, TypeError, ValueError, AttributeError, RecursionError, MemoryError) as error:
+    except Exception as error:
         raise TypeError(f"{text!r} is not a signature or a type: {error}") from None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -177,8 +178,9 @@ class Array(Type):
     def __init__(
         self, dtype: Number, ndim: int, layout: str, readonly: bool = False, aligned: bool = True
     ) -> None:
-        if not isinstance(dtype, Number) or layout not in ("C", "F", "A") or not 0 <= ndim <= 64:
+        if not isinstance(dtype, Number) or layout not in ("C", "F", "A") or ndim not in range(65):
             raise TypeError('an array type takes a number type, a rank, and "C", "F" or "A"')
+        ndim = operator.index(ndim)
         layout = "C" if ndim == 0 or (ndim, layout) == (1, "F") else layout
         name = f"{'readonly ' * readonly}array({dtype}, {ndim}d, {layout})"
         super().__init__(name, ("array", dtype.name, ndim, layout, not readonly))
@@ -194,6 +196,9 @@ class Array(Type):
 class Tuple(Type):
     def __init__(self, types: tuple[Type, ...] | list[Type]) -> None:
         self.types, self.count = tuple(types), len(types)
+        # Tuples of tuples multiply, and so do their names.
+        if sum(len(item.name) for item in self.types) > 10_000_000:
+            raise TypeError("the tuple type is too large")
         super().__init__(f"Tuple({self.types})", ("tuple", tuple(item.form for item in self.types)))
 
     def __len__(self) -> int:
@@ -262,6 +267,8 @@ class DType(Literal):
     """The type of a dtype, or of a scalar class that is used as one."""
 
     def __init__(self, dtype: Number, form: Form | None = None) -> None:
+        if not isinstance(dtype, Number):
+            raise TypeError(f"{dtype!r} is not a number type")
         super().__init__(dtype.dtype, form or ("dtype", dtype.name))
         self.dtype = self.instance_type = dtype
 

@@ -8,7 +8,7 @@ use crate::value::Val;
 
 const MAX_NESTING: u32 = 600;
 /// Expressions and blocks evaluated, over all attempts.
-const MAX_STEPS: u32 = 5_000_000;
+const MAX_STEPS: u32 = 3_000_000;
 /// Values of the IR, and expressions of the user's with each chain of calls that reaches them.
 const MAX_KEPT: usize = 500_000;
 /// The most items that a loop or comprehension is unrolled over.
