@@ -26,7 +26,8 @@ def _start_of_process() -> float:
             ticks = int(file.read().rpartition(b")")[2].split()[19])
     except OSError:
         return time.time()
-    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
+    # This rounds up, and Python imports nothing of the user's within its first tick.
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + (ticks + 1) / os.sysconf("SC_CLK_TCK")
 
 
 _STARTED = _start_of_process()
