@@ -13,7 +13,25 @@ SLOW = 0.8
 MEMORY_SLACK = 2**21
 
 # Why anyjit trails the best peer, by program.
-CAUSES: dict[str, str] = {}
+CAUSES = {
+    "matrix and vector": "The port reads the matrix once for both products.",
+    "adaptive filter": "Several sweeps of a short vector whose length is known only at run time.",
+    "driven cavity": "Temporaries are copied back, where the port swaps buffers.",
+    "shallow water": "`np.roll` wraps each index, where the port has ghost cells and one sweep.",
+    "reaction and diffusion": "`np.pad` copies the field at each step.",
+    "vertical mixing": "Each `[..., k]` is a strided sweep, where the port finishes a column at a time.",
+    "Burgers' equation": "Four temporaries a step, where the port has two buffers.",
+    "Gram-Schmidt": "The port fuses each column's product and update.",
+    "sparse product": "The source's loop over rows is a `range`, so it has one thread.",
+    "convolutional network": "Layers are stored whole, where the port fuses them.",
+    "Mandelbrot set": "Every step sweeps the whole grid, where the port stops at each point's escape.",
+    "star cluster": "The pairwise arrays are stored, where the port keeps one pair in registers.",
+    "radial profile": "Each histogram is a sweep of its own.",
+    "particles in cells": "Two `bincount`s and a remainder for each particle, which the port avoids.",
+    "FFT by reshapes": "The source computes its twiddles, and stacks a new array, at each level.",
+    "corner detection": "Blurred images are stored whole, where the port fuses stages.",
+    "game of life": "`np.pad` copies the board at each step.",
+}
 
 
 def mean_row(
