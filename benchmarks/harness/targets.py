@@ -21,7 +21,7 @@ CAUSES = {
     "reaction and diffusion": "`np.pad` copies the field at each step.",
     "vertical mixing": "Each `[..., k]` is a strided sweep, where the port finishes a column at a time.",
     "Burgers' equation": "Four temporaries a step, where the port has two buffers.",
-    "Gram-Schmidt": "The port fuses each column's product and update.",
+    "Gram-Schmidt": "The source works down columns, and the port on the transpose.",
     "sparse product": "The source's loop over rows is a `range`, so it has one thread.",
     "convolutional network": "Layers are stored whole, where the port fuses them.",
     "Mandelbrot set": "Every step sweeps the whole grid, where the port stops at each point's escape.",
