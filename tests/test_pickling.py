@@ -136,3 +136,17 @@ def test_arrays_from_the_middle_of_a_message_are_taken():
     assert (same is a, total, a.tolist()) == (True, 7, [1, 2, 2, 2])
     view[:] = 0
     assert a.tolist() == [0, 2, 0, 2]
+
+
+def test_pickling_outlasts_a_parse_in_the_middle_of_its_own(tmp_path):
+    (tmp_path / "main.py").write_text(
+        "import ast, gc, pickle, anyjit\n"
+        "double = anyjit.njit(lambda x: 2 * x)\n"
+        "pickle.dumps(anyjit.njit(lambda: 0))\n"
+        "left = list(range(200))\n"
+        "gc.callbacks.append(lambda *_: left and left.pop() and ast.parse('1'))\n"
+        "gc.set_threshold(1)\n"
+        "print(pickle.loads(pickle.dumps(double))(4))\n"
+    )
+    done = python("main.py", cwd=tmp_path)
+    assert (done.stdout, done.stderr) == ("8\n", "")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import collections
 import dis
 import importlib
@@ -15,7 +14,7 @@ import weakref
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from anyjit import _source
+from anyjit import _source, _syntax
 from anyjit._dispatcher import Dispatcher
 from anyjit._world import World, look_up
 
@@ -115,7 +114,7 @@ def _submodules(name: str, attributes: set[str]) -> list[str]:
 
 def _own_lines(version: _source.Version, line: int) -> list[str]:
     """The top-level statement that holds this line, in its place, and nothing else of the file."""
-    for statement in ast.parse(version.text).body:
+    for statement in _syntax.parse(version.text).body:
         first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
         if first <= line <= (statement.end_lineno or first):
             return ["\n"] * (first - 1) + version.lines[first - 1 : statement.end_lineno]

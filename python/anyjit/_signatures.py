@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from anyjit import types
+from anyjit import _syntax, types
 from anyjit.types import Form, Signature, Type
 
 # These are made from names and forms, which a signature's text has no way to give.
@@ -54,7 +54,7 @@ def signature_of(given: object) -> Signature:
 def parse(text: str) -> object:
     """A type, a signature or a tuple of types. The text is read as data and never run."""
     try:
-        return _read(ast.parse(text.strip(), mode="eval").body)
+        return _read(_syntax.parse(text.strip(), mode="eval").body)
     except Exception as error:
         raise TypeError(f"{text!r} is not a signature or a type: {error}") from None
 

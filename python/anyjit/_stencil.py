@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit import _source
+from anyjit import _source, _syntax
 from anyjit._compilable import Compilable, kernel_of
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
@@ -74,7 +74,7 @@ def _indices(function: FunctionType, pinned: Any, arrays: set[str]) -> Iterator[
     code = function.__code__
     # Each instruction's span lies in this function, which tells apart lambdas that share a line.
     spans = set(code.co_positions())
-    nodes = list(ast.walk(ast.parse(_source.source_of(function, pinned).text)))
+    nodes = list(ast.walk(_syntax.parse(_source.source_of(function, pinned).text)))
     own = [
         node
         for node in nodes
