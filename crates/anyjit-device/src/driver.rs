@@ -3,11 +3,13 @@
 use std::any::Any;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use anyjit_runtime::{Failure, lock};
 
-/// The host waits after this many launches, so that Ctrl-C does not find a long queue.
+/// The host waits now and then, so that Ctrl-C finds a queue of at most about this many launches or this long.
 const MAX_QUEUED: u32 = 64;
+const MAX_WAIT: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
@@ -166,12 +168,20 @@ pub struct Device {
     driver: Box<dyn Driver>,
     pool: Mutex<Vec<Memory>>,
     queued: AtomicU32,
+    /// How many launches may be queued, going by the last wait.
+    allowed: AtomicU32,
     process: u32,
 }
 
 impl Device {
     pub fn new(driver: Box<dyn Driver>) -> Self {
-        Self { driver, pool: Mutex::default(), queued: AtomicU32::new(0), process: std::process::id() }
+        Self {
+            driver,
+            pool: Mutex::default(),
+            queued: AtomicU32::new(0),
+            allowed: AtomicU32::new(1),
+            process: std::process::id(),
+        }
     }
 
     pub fn description(&self) -> &Description {
@@ -214,11 +224,17 @@ impl Device {
         }
     }
 
-    pub(crate) fn note_launch(&self) -> Result<(), Failure> {
-        if self.queued.fetch_add(1, Ordering::Relaxed) % MAX_QUEUED == MAX_QUEUED - 1 {
-            self.driver.wait()
-        } else {
-            Ok(())
+    /// Nothing is known of how long a new kernel takes, so the queue starts short again.
+    pub(crate) fn note_launch(&self, is_new: bool) -> Result<(), Failure> {
+        let allowed = if is_new { 1 } else { self.allowed.load(Ordering::Relaxed) };
+        if self.queued.fetch_add(1, Ordering::Relaxed) + 1 < allowed {
+            return Ok(());
         }
+        let began = Instant::now();
+        self.driver.wait()?;
+        let fitting = f64::from(allowed) * MAX_WAIT.div_duration_f64(began.elapsed());
+        self.allowed.store((fitting as u32).clamp(1, MAX_QUEUED.min(4 * allowed)), Ordering::Relaxed);
+        self.queued.store(0, Ordering::Relaxed);
+        Ok(())
     }
 }

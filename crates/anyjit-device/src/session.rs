@@ -167,6 +167,7 @@ impl Accelerator for Session<'_> {
         if sizes[..3].iter().any(|&size| size as i64 <= 0) {
             return Ok(());
         }
+        let is_new = kernel.built.get().is_none();
         let built = match kernel.built.get() {
             Some(built) => built,
             None => device
@@ -216,7 +217,7 @@ impl Accelerator for Session<'_> {
             self.mirror(Buffer(buffer)).0.written_on_device(low..high);
         }
         self.counters.kernel_launches += u64::from(has_run);
-        outcome.and_then(|()| device.note_launch())
+        outcome.and_then(|()| device.note_launch(is_new))
     }
 
     fn fetch(
