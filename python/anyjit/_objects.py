@@ -131,7 +131,7 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     if is_random_generator(value):
         from anyjit.lib import random_generators
 
-        return random_generators.take_apart(value)  # type: ignore[no-any-return, no-untyped-call]
+        return random_generators.take_apart(value)  # type: ignore[no-any-return]
     if isinstance(value, Unbound):
         return None, value.parts
     if isinstance(value, types.MethodType) and not _module_of_generator(value):
