@@ -8,20 +8,27 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parent.parent / "benchmarks"))
 
 import anyjit
-from measure import agrees, timed
-from programs import PROGRAMS
+from harness.checking import agrees
+from suite import LOOP_PROGRAMS, Benchmark
+
+
+def timed(function: Any, program: Benchmark) -> tuple[float, Any]:
+    arguments = program.arguments(program.timed_sizes[0])
+    began = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - began, result
 
 
 def best_of_three(function: Any, name: str) -> float:
-    return min(timed(function, PROGRAMS[name])[0] for _ in range(3))
+    return min(timed(function, LOOP_PROGRAMS[name])[0] for _ in range(3))
 
 
 def main() -> int:
     status, began = 0, time.perf_counter()
     for name in ("heat diffusion", "option pricing", "k-means"):
-        program = PROGRAMS[name]
-        compiled, expected = anyjit.njit(program.function, parallel=True), timed(program.numpy, program)[1]
-        print(f"\n{name}\n  {'NumPy':<14}{1000 * best_of_three(program.numpy, name):8.1f} ms")
+        program = LOOP_PROGRAMS[name]
+        compiled, expected = anyjit.njit(program.loops, parallel=True), timed(program.function, program)[1]
+        print(f"\n{name}\n  {'NumPy':<14}{1000 * best_of_three(program.function, name):8.1f} ms")
         for device in anyjit.devices():
             with anyjit.device_context(device, strict=True) as context:
                 first, result = timed(compiled, program)

@@ -20,6 +20,12 @@ def test_a_pages_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def test_the_demo_runs():
+    done = python(ROOT / "examples" / "demo.py")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("agrees with NumPy") >= 3
+
+
 def test_the_index_and_the_table_of_functions_are_current():
     done = python(ROOT / "scripts" / "supported.py", "--check")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -120,10 +120,6 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
     return result[(None,) * (ndmin - result.ndim) + (...,)]
 
 
-def _first_item(items):
-    return items.start if isinstance(items, range) else items[0]
-
-
 def _type_of_items(items):
     """The dtype of a nested sequence, or `None` if it holds no number."""
     if is_number(items) or is_array(items):
