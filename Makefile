@@ -28,7 +28,7 @@ lint: .venv/test
 # CPython itself computes with unset memory, so that is not reported in the second run.
 memcheck: install
 	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(VALGRIND)" cargo test -p anyjit-runtime --release --quiet
-	$(BIN)/python tests/memcheck.py $(VALGRIND) --undef-value-errors=no
+	$(BIN)/python tests/support/memcheck.py $(VALGRIND) --undef-value-errors=no
 
 # The peers run at their best: with OpenBLAS free to pick its kernels, and with their bytecode on disk.
 bench: install .venv/bench

@@ -1,4 +1,4 @@
-"""Writes python/anyjit/lib/coefficients.py: the constants and polynomials of the elementary functions.
+"""Writes the constants and polynomials of the elementary functions, in lib/elementary/coefficients.py.
 
 Each polynomial is a weighted least-squares fit at Chebyshev points, which comes close to the minimax one.
 Its coefficients are rounded one at a time, and the rest are fitted again to make up for it.
@@ -13,7 +13,7 @@ import mpmath as mp
 
 mp.mp.dps = 80
 Real = Callable[[mp.mpf], mp.mpf]
-OUTPUT = Path(__file__).parent.parent / "python/anyjit/lib/coefficients.py"
+OUTPUT = Path(__file__).parent.parent / "python/anyjit/lib/elementary/coefficients.py"
 
 
 def rounded(value: mp.mpf, bits: int) -> float:

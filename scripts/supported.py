@@ -4,7 +4,8 @@ import collections
 import sys
 from pathlib import Path
 
-from anyjit import _objects, lib
+from anyjit import lib
+from anyjit._compiler import _objects
 from anyjit.overlays import _tables
 
 ROOT = Path(__file__).parent.parent
@@ -20,7 +21,7 @@ def registering_modules() -> dict[str, set[str]]:
         frame = sys._getframe()
         while frame.f_code.co_name != "<module>":
             frame = frame.f_back
-        found[_objects.name_of(entry.function)].add(frame.f_globals["__name__"].rpartition(".")[2])
+        found[_objects.name_of(entry.function)].add(frame.f_globals["__name__"].removeprefix("anyjit.lib."))
         add(table, entry)
 
     _tables.MethodTable._add = noting

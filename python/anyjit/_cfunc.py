@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from anyjit import _core, _signatures, types
+from anyjit import _core, types
 from anyjit._compilable import Compilable
-from anyjit._compiling import exclusive
+from anyjit._compiler import _signatures
+from anyjit._compiler._lock import exclusive
 from anyjit._dispatcher import Dispatcher, plain_function
 from anyjit._options import Options
 
@@ -54,7 +55,7 @@ class CFunc(Compilable):
 
     @functools.cached_property
     def _loaded(self) -> tuple[int, object, object]:
-        from anyjit import _llvm
+        from anyjit._compiler import _llvm
 
         driver = self._driver("enter", False)
         words = tuple(np.zeros(len(self._parameters), np.uint64))

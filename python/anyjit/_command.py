@@ -7,7 +7,8 @@ import sys
 from types import ModuleType
 
 import anyjit
-from anyjit import _build, _store
+from anyjit import _store
+from anyjit._compiler import _images
 from anyjit.overlays import host_leaks
 
 
@@ -49,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
         "--target", action="extend", nargs="+", default=[], help="spirv, opencl-c, or opencl for both"
     )
     build.add_argument(
-        "--cpu", default=_build.DEFAULT_CPU, help=f"{', '.join(_build.CPUS)} (default: %(default)s)"
+        "--cpu", default=_images.DEFAULT_CPU, help=f"{', '.join(_images.CPUS)} (default: %(default)s)"
     )
     build.set_defaults(run=_build_image)
 
@@ -96,7 +97,7 @@ def _leaks(options: argparse.Namespace) -> int:
 
 def _build_image(options: argparse.Namespace) -> int:
     module = _import(options.module)
-    _build.build_image(
+    _images.build_image(
         module, options.output, options.target, options.cpu, lambda line: print(line, file=sys.stderr)
     )
     print(f"wrote {options.output} ({os.path.getsize(options.output):,} bytes)")

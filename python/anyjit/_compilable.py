@@ -33,7 +33,7 @@ class Compilable:
         return _rebuild, (type(self), self._kernel, self._specification)
 
     def _library(self) -> Any:
-        return importlib.import_module(f"anyjit.lib.{self._LIBRARY}")
+        return importlib.import_module(f"anyjit.lib.api.{self._LIBRARY}")
 
     def _driver(self, name: str, parallel: bool) -> Dispatcher:
         """The library's function of this name, as a root."""

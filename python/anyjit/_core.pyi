@@ -2,9 +2,9 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
 
-from anyjit._reports import Trace
-from anyjit._toolchain import Toolchain
-from anyjit._world import World
+from anyjit._compiler._reports import Trace
+from anyjit._compiler._toolchain import Toolchain
+from anyjit._compiler._world import World
 from anyjit.types import Form
 
 MAX_THREADS: int

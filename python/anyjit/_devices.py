@@ -12,7 +12,7 @@ from contextvars import Token
 from typing import Any, Self
 
 from anyjit import _core
-from anyjit._targets import Target
+from anyjit._compiler._targets import Target
 from anyjit.errors import DeviceNotFoundError
 from anyjit.overlays._tables import MethodTable
 

@@ -9,13 +9,14 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
-from anyjit import _core, _profiling, _reports, _signatures, _source, _store, config, errors
-from anyjit._compiling import compiling, exclusive
+from anyjit import _core, _store, config, errors
+from anyjit._compiler import _profiling, _reports, _signatures, _source
+from anyjit._compiler._lock import compiling, exclusive
+from anyjit._compiler._targets import HOST, Target
+from anyjit._compiler._world import World
 from anyjit._devices import DeviceContext, current
 from anyjit._introspection import Introspection
 from anyjit._options import Options
-from anyjit._targets import HOST, Target
-from anyjit._world import World
 from anyjit.types import Form, Signature
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         The targets are "host", "spirv", "opencl-c", and such as "cuda:sm_90" and "amdgpu:gfx90a". The stages
         are "ir", "llvm" and "asm", which are text, and "binary", which is bytes.
         """
-        from anyjit._inspect import code_of
+        from anyjit._compiler._stages import code_of
 
         return code_of(self, self._forms(args, kwargs), target, stage)
 

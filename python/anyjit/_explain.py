@@ -3,7 +3,7 @@
 import html
 import linecache
 
-from anyjit._reports import Trace, place_of
+from anyjit._compiler._reports import Trace, place_of
 
 Place = tuple[str, int]
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from anyjit import _signatures, types
+from anyjit import types
 from anyjit._compilable import kernel_of
+from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
 from anyjit._ufunc_protocol import AnyUfunc, is_parallel, operand, plain_output

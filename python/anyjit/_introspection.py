@@ -5,13 +5,14 @@ from __future__ import annotations
 import inspect
 from typing import TYPE_CHECKING, Any
 
-from anyjit import _core, _signatures
-from anyjit._compiling import exclusive
-from anyjit._targets import HOST
+from anyjit import _core
+from anyjit._compiler import _signatures
+from anyjit._compiler._lock import exclusive
+from anyjit._compiler._targets import HOST
 from anyjit.types import Form, Signature, Type
 
 if TYPE_CHECKING:
-    from anyjit._world import World
+    from anyjit._compiler._world import World
 
 
 class Introspection:
@@ -103,7 +104,7 @@ class Introspection:
 
     @exclusive
     def _code(self: Any, stage: str, args: tuple[Type, ...] | None) -> Any:
-        from anyjit._inspect import code_of
+        from anyjit._compiler._stages import code_of
 
         if args is None:
             return {each: self._code(stage, each) for each in self.signatures}

@@ -9,8 +9,8 @@ from types import FunctionType
 from typing import Any, NoReturn
 
 from anyjit import _core
+from anyjit._compiler._targets import Target
 from anyjit._dispatcher import Dispatcher
-from anyjit._targets import Target
 from anyjit.types import Form
 
 Sizes = tuple[int, ...]

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
 
-from anyjit import _core, _signatures, config, types
+from anyjit import _core, config, types
+from anyjit._compiler import _signatures
 
 # Numba's keys. Those with no field below name work that is always done, or that does not arise.
 _NUMBA_KEYS = (

@@ -14,9 +14,9 @@ import weakref
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from anyjit import _source, _syntax
+from anyjit._compiler import _source, _syntax
+from anyjit._compiler._world import World, look_up
 from anyjit._dispatcher import Dispatcher
-from anyjit._world import World, look_up
 
 # A worker is sent the same function with each task, and must not compile it each time.
 _by_key: weakref.WeakValueDictionary[str, Dispatcher] = weakref.WeakValueDictionary()

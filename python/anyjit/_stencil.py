@@ -10,11 +10,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit import _source, _syntax
 from anyjit._compilable import Compilable, kernel_of
+from anyjit._compiler import _source, _syntax
+from anyjit._compiler._world import look_up
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
-from anyjit._world import look_up
 
 # The least and the greatest offset on each axis.
 Neighborhood = tuple[tuple[int, int], ...]

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from anyjit import _core, _reports, _source, config
+from anyjit import _core, config
+from anyjit._compiler import _reports, _source
 from anyjit.errors import ImageError, ImageWarning
 
 if TYPE_CHECKING:
-    from anyjit._toolchain import Toolchain
-    from anyjit._world import World
+    from anyjit._compiler._toolchain import Toolchain
+    from anyjit._compiler._world import World
 
 _DEFAULT_CACHE_MB = 512
 
@@ -20,9 +22,18 @@ _images: list[_core.Image] = []
 
 @functools.cache
 def release() -> bytes:
+    """A hash of the compiler and its library. Code from any other release is never run."""
     library = os.path.join(_source.PACKAGE, "lib")
-    files = [os.path.join(library, name) for name in sorted(os.listdir(library)) if name.endswith(".py")]
-    return _core.release_digest([*files, os.path.join(_source.PACKAGE, "_llvm.py")])
+    llvm = os.path.join(_source.PACKAGE, "_compiler", "_llvm.py")
+    return _core.release_digest([*sorted(_modules_in(library)), llvm])
+
+
+def _modules_in(folder: str) -> Iterator[str]:
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            yield entry.path
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _modules_in(entry.path)
 
 
 def cache_folder() -> str:
@@ -55,7 +66,7 @@ def has_llvm() -> bool:
 def toolchain_for(world: World, cpu: str = "native") -> Toolchain:
     if not has_llvm():
         raise ImageError("compiling needs llvmlite, which is not installed")
-    from anyjit._toolchain import Toolchain
+    from anyjit._compiler._toolchain import Toolchain
 
     return Toolchain(world, cpu)
 

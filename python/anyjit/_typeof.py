@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from anyjit import _core, _signatures, typed, types
-from anyjit._world import World
+from anyjit import _core, typed, types
+from anyjit._compiler import _signatures
+from anyjit._compiler._world import World
 from anyjit.errors import TypingError
 
 

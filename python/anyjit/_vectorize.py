@@ -8,8 +8,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit import _devices, _signatures, types
+from anyjit import _devices, types
 from anyjit._compilable import kernel_of
+from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
 from anyjit._ufunc_protocol import PYTHON_NUMBERS, AnyUfunc, Loop, is_parallel, operand, plain_output

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from anyjit import _core, _source, types
+from anyjit import _core, types
+from anyjit._compiler import _source
 from anyjit._dispatcher import Dispatcher, plain_function
 from anyjit._options import Options
 from anyjit.compat.refused import LOW_LEVEL_NAMES, low_level

@@ -6,8 +6,8 @@ index for each of its axes. They give the element's old value.
 
 from typing import Any
 
-from anyjit.lib import kernels as _lib
 from anyjit.lib import primitives as _p
+from anyjit.lib.api import kernels as _lib
 from anyjit.overlays import device_function as _device_function
 
 

@@ -1,5 +1,5 @@
 ; The source of loader.o, which has each kind of section and relocation that the loader handles:
-;   anyjit._llvm.host_code([text], "x86-64", True, "binary")
+;   anyjit._compiler._llvm.host_code([text], "x86-64", True, "binary")
 
 @table = internal constant [2 x ptr] [ptr @half, ptr @cbrt]
 

@@ -7,14 +7,14 @@ import anyjit
 import mpmath
 import numpy as np
 import pytest
-from anyjit.lib import elementary
+from anyjit.lib.elementary import exponentials
 
 COUNT = 1500
 UNARY = ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf")
 UNARY += tuple(arc + name + h for arc in ("", "arc") for h in ("", "h") for name in ("sin", "cos", "tan"))
 NAMES = (*UNARY, "power", "hypot", "arctan2")
 # No ufunc reaches the float32 `erf`.
-FUNCTIONS = tuple(elementary.erf if name == "erf" else getattr(np, name) for name in NAMES)
+FUNCTIONS = tuple(exponentials.erf if name == "erf" else getattr(np, name) for name in NAMES)
 UNARY_COUNT = len(UNARY)
 EXACT = {
     "exp2": lambda x: 2**x,

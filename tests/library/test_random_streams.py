@@ -1,7 +1,7 @@
 import anyjit
 import numpy as np
 import pytest
-from anyjit.lib.philox import philox
+from anyjit.lib.random.philox import philox
 from oracle import check
 
 # The "philox4x32 10" lines of Random123's tests/kat_vectors: counter, key and output.

@@ -66,7 +66,7 @@ impl<'a> Evaluator<'a> {
             }
             (Val::Group(Group::Instance(class), items), _) => match &class.kind {
                 ObjectKind::RecordClass { is_tuple: true, .. } if name == "_replace" => {
-                    let method = Val::Object(self.import("anyjit.lib.objects.replaced")?);
+                    let method = Val::Object(self.import("anyjit.lib.python.objects.replaced")?);
                     Val::group(Group::Method, [method, base.clone()])
                 }
                 ObjectKind::RecordClass { fields, .. } => {
@@ -80,7 +80,7 @@ impl<'a> Evaluator<'a> {
 
     /// Calls one of the functions in the library that give structured arrays their meaning.
     pub fn on_records(&mut self, name: &str, args: impl IntoIterator<Item = Val<'a>>) -> Outcome<Val<'a>> {
-        self.call_named(&format!("anyjit.lib.records.{name}"), Arguments::of(args))
+        self.call_named(&format!("anyjit.lib.arrays.records.{name}"), Arguments::of(args))
     }
 
     pub fn class_of(&mut self, val: &Val<'a>) -> Outcome<Object> {

@@ -1,4 +1,4 @@
-//! Containers: moving items in and out of them. `anyjit/lib/containers.py` gives them Python's methods.
+//! Containers: moving items in and out of them. `anyjit/lib/python/containers.py` gives them Python's methods.
 
 use anyjit_ir::{
     Binary, Compare, Const, ContainerOp, DType, Exit, HANDLE, ItemLayout, Layout, Op, Type, Value,
@@ -36,7 +36,7 @@ impl Val<'_> {
 
     /// Whether it is a structured array or one of its records.
     pub fn is_record(&self) -> bool {
-        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with("anyjit._records."))
+        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with("anyjit._compiler._records."))
     }
 
     pub fn is_string(&self) -> bool {
@@ -137,7 +137,7 @@ impl<'a> Evaluator<'a> {
 
     /// Calls one of the functions in the library that give containers their meaning.
     pub fn in_library(&mut self, name: &str, args: impl IntoIterator<Item = Val<'a>>) -> Outcome<Val<'a>> {
-        self.call_named(&format!("anyjit.lib.containers.{name}"), Arguments::of(args))
+        self.call_named(&format!("anyjit.lib.python.containers.{name}"), Arguments::of(args))
     }
 
     pub fn new_container(&mut self, kind: ContainerKind, items: u32) -> Val<'a> {

@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
         let (x, y) = (Val::Number(self.cast(x, dtype)), Val::Number(self.cast(y, dtype)));
         let result = match op {
             Operator::Pow if widens && dtype == DType::I64 => {
-                self.call_named("anyjit.lib.operators.whole_power", Arguments::of([x, y]))?
+                self.call_named("anyjit.lib.python.operators.whole_power", Arguments::of([x, y]))?
             }
             _ => self.operate_plainly(op, x, y)?,
         };

@@ -262,7 +262,7 @@ impl<'a> Evaluator<'a> {
         let mut test = |this: &mut Self| {
             let vars = &this.frame().vars;
             let arguments = Arguments::of([vars[source].clone(), vars[count].clone()]);
-            this.call_named("anyjit.lib.iterators.step", arguments)
+            this.call_named("anyjit.lib.python.iterators.step", arguments)
         };
         let mut body = |this: &mut Self, item: Val<'a>| {
             let next = this.index_value(&this.frame().vars[count].clone())?;

@@ -31,7 +31,7 @@ impl<'a> Evaluator<'a> {
                 if self.as_dtype(base).is_some() =>
             {
                 self.call_named(
-                    "anyjit.lib.typed.array_type",
+                    "anyjit.lib.api.typed.array_type",
                     Arguments::of([Val::Object(class.clone()), index.clone()]),
                 )
             }
@@ -48,9 +48,8 @@ impl<'a> Evaluator<'a> {
             {
                 self.call(&parts[1], Arguments::of([index.clone()]))
             }
-            (Val::Group(Group::Vector, _), _) => {
-                self.call_named("anyjit.lib.lists.item_of", Arguments::of([base.clone(), index.clone()]))
-            }
+            (Val::Group(Group::Vector, _), _) => self
+                .call_named("anyjit.lib.python.lists.item_of", Arguments::of([base.clone(), index.clone()])),
             (Val::Str(text), _) => {
                 let letters: Vec<Val> = text.chars().map(|letter| Val::str(&letter.to_string())).collect();
                 let picked = self.item_of(&letters, index, "string")?;
@@ -94,7 +93,7 @@ impl<'a> Evaluator<'a> {
                 let number = match val {
                     Val::Number(number) => number,
                     _ => self
-                        .call_named("anyjit.lib.assignment.only_element", Arguments::of([val]))
+                        .call_named("anyjit.lib.arrays.assignment.only_element", Arguments::of([val]))
                         .and_then(|val| self.number(&val))?,
                 };
                 let element = self.stored(number, self.b.dtype(array.value))?;
@@ -103,7 +102,7 @@ impl<'a> Evaluator<'a> {
             }
             Selection::View(value) => {
                 let target = Val::Array(Array { value, ..*array });
-                self.call_named("anyjit.lib.assignment.store", Arguments::of([target, val])).map(drop)
+                self.call_named("anyjit.lib.arrays.assignment.store", Arguments::of([target, val])).map(drop)
             }
         }
     }

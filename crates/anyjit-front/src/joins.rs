@@ -319,7 +319,7 @@ impl<'a> Evaluator<'a> {
             }
             (Val::Group(Group::Vector, targets), Some(list)) => {
                 let vector = self.call_named(
-                    "anyjit.lib.lists.as_vector",
+                    "anyjit.lib.python.lists.as_vector",
                     Arguments::of([list.clone(), targets[2].clone()]),
                 )?;
                 let mut parts =

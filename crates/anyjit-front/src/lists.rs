@@ -3,7 +3,7 @@
 //! A list is a value, and changing one through a variable assigns that variable a new value. That is the
 //! same as Python only while nothing else holds the list, so one that may be *shared* must be a container.
 //! Where paths bring lists of different lengths together, they become a *vector*: a length, arrays that
-//! hold the numbers, and a sample item that gives their types. `anyjit/lib/lists.py` does the rest.
+//! hold the numbers, and a sample item that gives their types. `anyjit/lib/python/lists.py` does the rest.
 
 use std::rc::Rc;
 
@@ -94,7 +94,8 @@ impl<'a> Evaluator<'a> {
             return self.refuse_unboxed(&list);
         }
 
-        let pair = self.call_named(&format!("anyjit.lib.lists.{how}"), arguments.with_first(list.clone()));
+        let pair =
+            self.call_named(&format!("anyjit.lib.python.lists.{how}"), arguments.with_first(list.clone()));
         // A container can do all that a vector cannot.
         let pair =
             pair.inspect_err(|stop| _ = matches!(stop, Stop::Refused(_)) && self.ask_for_box(&list))?;

@@ -309,7 +309,7 @@ impl<'a> Evaluator<'a> {
         match &val {
             Val::Group(Group::Range { .. } | Group::Sequence, _) => Ok(val),
             Val::Group(Group::Vector, _) => {
-                self.call_named("anyjit.lib.lists.items_of", Arguments::of([val]))
+                self.call_named("anyjit.lib.python.lists.items_of", Arguments::of([val]))
             }
             _ if val.items().is_some() => Ok(val),
             Val::Group(Group::Instance(class), parts) if &*class.name == DEFERRED => {
@@ -318,7 +318,7 @@ impl<'a> Evaluator<'a> {
             }
             Val::Group(Group::Container(..), _) => self.in_library("items_of", [val]),
             Val::Maybe(_) => self.unwrap(val).and_then(|val| self.iterable(val)),
-            _ => self.call_named("anyjit.lib.iterators.iterate", Arguments::of([val])),
+            _ => self.call_named("anyjit.lib.python.iterators.iterate", Arguments::of([val])),
         }
     }
 

@@ -73,7 +73,7 @@ impl<'a> Evaluator<'a> {
         let keeps_type = matches!((&array, &result), (Val::Array(a), Val::Array(b)) if self.b.dtype(a.value) == self.b.dtype(b.value));
         if keeps_type {
             self.at(target);
-            self.call_named("anyjit.lib.predicates.store", Arguments::of([array, mask, result]))?;
+            self.call_named("anyjit.lib.arrays.predicates.store", Arguments::of([array, mask, result]))?;
         }
         Ok(keeps_type)
     }
@@ -100,7 +100,7 @@ impl<'a> Evaluator<'a> {
         }
         let values = self.unmasked(operand, &mask)?;
         self.at(call);
-        self.call_named(&format!("anyjit.lib.predicates.{name}_where"), Arguments::of([values, mask]))
+        self.call_named(&format!("anyjit.lib.arrays.predicates.{name}_where"), Arguments::of([values, mask]))
             .map(Some)
     }
 
@@ -151,7 +151,7 @@ impl<'a> Evaluator<'a> {
             Expr::Subscript(item) => {
                 let array = self.eval(&item.value)?;
                 self.at(expr);
-                self.call_named("anyjit.lib.predicates.whole", Arguments::of([array, mask.clone()]))
+                self.call_named("anyjit.lib.arrays.predicates.whole", Arguments::of([array, mask.clone()]))
             }
             Expr::BinOp(each) => {
                 let (left, right) = (self.unmasked(&each.left, mask)?, self.unmasked(&each.right, mask)?);

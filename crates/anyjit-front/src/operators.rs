@@ -78,7 +78,7 @@ impl<'a> Evaluator<'a> {
             | (Operator::Add, other, Val::Group(Group::Vector, _))
                 if other.as_list().is_some() =>
             {
-                self.call_named("anyjit.lib.lists.joined", Arguments::of([a, b]))
+                self.call_named("anyjit.lib.python.lists.joined", Arguments::of([a, b]))
             }
             (Operator::Mult, list, count @ Val::Number(_))
             | (Operator::Mult, count @ Val::Number(_), list)
@@ -86,7 +86,10 @@ impl<'a> Evaluator<'a> {
                     && (list.items().is_none()
                         || count.as_const(&self.b).is_none_or(|count| count.as_f64() > 64.0)) =>
             {
-                self.call_named("anyjit.lib.lists.repeated", Arguments::of([list.clone(), count.clone()]))
+                self.call_named(
+                    "anyjit.lib.python.lists.repeated",
+                    Arguments::of([list.clone(), count.clone()]),
+                )
             }
             _ if a.is_record() || b.is_record() => self.call_named(&name, Arguments::of([a, b])),
             // A union of classes is used as a tuple of them is.
@@ -129,7 +132,7 @@ impl<'a> Evaluator<'a> {
         match a {
             Val::Array(_) if self.follows_numba() && op != Operator::MatMult => {
                 let result = self.operate(op, a.clone(), b)?;
-                self.call_named("anyjit.lib.operators.overwrite", Arguments::of([a, result]))
+                self.call_named("anyjit.lib.python.operators.overwrite", Arguments::of([a, result]))
             }
             Val::Array(_) => self.call_named(
                 &format!("operator.i{}", describe(op).0.trim_end_matches('_')),

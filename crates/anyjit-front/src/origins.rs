@@ -84,7 +84,7 @@ impl<'a> Evaluator<'a> {
         let origin = self.origin_at(expr.range());
         if self.inference.boxed.contains(&origin) {
             self.at(expr);
-            return self.call_named("anyjit.lib.containers.box", Arguments::of([val]));
+            return self.call_named("anyjit.lib.python.containers.box", Arguments::of([val]));
         }
         self.set_origins(&val, Some(vec![origin]));
         Ok(val)

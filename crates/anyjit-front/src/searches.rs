@@ -46,7 +46,7 @@ impl<'a> Evaluator<'a> {
         let found = self.settled(found, "the item")?;
         if name == "next" {
             let arguments = Arguments::of([found].into_iter().chain(default));
-            return self.call_named("anyjit.lib.generators.item_or_default", arguments).map(Some);
+            return self.call_named("anyjit.lib.python.generators.item_or_default", arguments).map(Some);
         }
         let is_found = self.truth(&found)?;
         Ok(Some(Val::bool(if name == "any" { is_found } else { self.b.not(is_found) })))

@@ -211,7 +211,8 @@ impl<'a> Evaluator<'a> {
         if self.request.is_kernel {
             let (sizes, own) = (vals.split_off(vals.len() - 2), Val::Object(self.request.function.clone()));
             vals = [vec![own], sizes, vec![Val::tuple(vals)]].concat();
-            function = self.import("anyjit.lib.kernels.launch").and_then(|launch| self.function(&launch))?;
+            function =
+                self.import("anyjit.lib.api.kernels.launch").and_then(|launch| self.function(&launch))?;
         }
 
         self.push_frame(&function, &function.code, None, options, vals)?;

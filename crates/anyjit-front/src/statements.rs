@@ -219,7 +219,7 @@ impl<'a> Evaluator<'a> {
             return self.refuse(cause, "write `a = a.reshape(...)`");
         }
         let reshaped =
-            self.call_named("anyjit.lib.shaping.with_shape", Arguments::of([array.clone(), shape]))?;
+            self.call_named("anyjit.lib.arrays.shaping.with_shape", Arguments::of([array.clone(), shape]))?;
         self.frame_mut()
             .vars
             .iter_mut()

@@ -41,8 +41,10 @@ impl<'a> Evaluator<'a> {
         if ["numpy.", "operator."].iter().any(|module| callee.name.starts_with(module))
             && arguments.all().any(Val::is_record)
         {
-            return self
-                .call_named("anyjit.lib.records.apply", arguments.with_first(Val::Object(callee.clone())));
+            return self.call_named(
+                "anyjit.lib.arrays.records.apply",
+                arguments.with_first(Val::Object(callee.clone())),
+            );
         }
         if self.follows_numba() {
             self.type_arguments(&callee.name, &mut arguments.positional);
@@ -60,7 +62,7 @@ impl<'a> Evaluator<'a> {
             let is_scalar = positional.iter().all(|val| matches!(val, Val::Number(_)));
             if !is_scalar || !keywords.is_empty() || positional.len() != usize::from(inputs) {
                 let arguments = arguments.with_first(Val::Object(callee.clone()));
-                return self.call_named("anyjit.lib.elementwise.apply_ufunc", arguments);
+                return self.call_named("anyjit.lib.arrays.elementwise.apply_ufunc", arguments);
             }
         }
         let on_device = self.on_device() || (self.region.is_none() && self.device_call.is_some());

@@ -136,13 +136,13 @@ impl Job {
             Err(Error::Invalid(notice)) => {
                 let (cause, help) = notice.message.split_once('\n').unwrap_or((&notice.message, ""));
                 let message = py
-                    .import("anyjit._reports")?
+                    .import("anyjit._compiler._reports")?
                     .call_method1("located", (cause, world.trace(&notice.trace)?))?;
                 Err(error(py, "TypingError", format!("{message}\n{help}")))
             }
             Err(Error::Stranded(notice)) => {
                 let message = py
-                    .import("anyjit._reports")?
+                    .import("anyjit._compiler._reports")?
                     .call_method1("located", (&notice.message, world.trace(&notice.trace)?))?;
                 Err(error(
                     py,

@@ -27,7 +27,7 @@ fn error(py: Python, class: &str, message: impl Into<String>) -> PyErr {
 fn objects_module(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
     static MODULE: pyo3::sync::PyOnceLock<Py<PyModule>> = pyo3::sync::PyOnceLock::new();
     MODULE
-        .get_or_try_init(py, || py.import("anyjit._objects").map(Bound::unbind))
+        .get_or_try_init(py, || py.import("anyjit._compiler._objects").map(Bound::unbind))
         .map(|module| module.bind(py))
 }
 

@@ -456,7 +456,7 @@ impl Caller<'_> {
                 );
                 let trace = world.trace(&self.program.artefact.reports[site as usize].trace)?;
                 PyErr::from_value(
-                    py.import("anyjit._reports")?.call_method1("with_trace", (exception, trace))?,
+                    py.import("anyjit._compiler._reports")?.call_method1("with_trace", (exception, trace))?,
                 )
             }
             Failure::OutOfMemory { bytes: 0 } => PyMemoryError::new_err("the device is out of memory"),
@@ -478,7 +478,7 @@ impl Caller<'_> {
 impl Embedder for Caller<'_> {
     fn print(&self, site: u32, payload: &[u64]) -> bool {
         self.attempt(|py| {
-            py.import("anyjit._reports")?
+            py.import("anyjit._compiler._reports")?
                 .call_method1("print_line", (self.report(py, site, payload)?,))
                 .map(drop)
         })

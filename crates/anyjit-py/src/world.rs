@@ -1,4 +1,4 @@
-//! Puts the front end's questions to `anyjit._world.World`, and converts the answers.
+//! Puts the front end's questions to `anyjit._compiler._world.World`, and converts the answers.
 
 use std::sync::Arc;
 

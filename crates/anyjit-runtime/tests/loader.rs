@@ -1,6 +1,6 @@
 //! The loader runs a sound object, and is not harmed by damaged ones.
 
-#[path = "../../../tests/mutations.rs"]
+#[path = "../../../tests/support/mutations.rs"]
 mod mutations;
 
 use anyjit_runtime::{Call, Code, Embedder};

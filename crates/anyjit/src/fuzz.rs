@@ -1,6 +1,6 @@
 //! Damage that the checksum does not catch, because it was done before the file was written.
 
-#[path = "../../../tests/mutations.rs"]
+#[path = "../../../tests/support/mutations.rs"]
 mod mutations;
 
 use anyjit_front::{Answer, Form, Group, Location, Object, ObjectKind, Question, Report, Request, World};

@@ -10,7 +10,7 @@ import sys
 from types import CodeType
 from typing import Any
 
-from anyjit import _source
+from anyjit._compiler import _source
 
 _MOST_KEPT = 4096
 

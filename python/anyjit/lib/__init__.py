@@ -23,9 +23,12 @@ def load(callee: str, needs_entry: bool) -> None:
 
 
 def load_all() -> None:
-    for file in sorted(os.listdir(os.path.dirname(__file__))):
-        if file.endswith(".py") and not file.startswith("_"):
-            importlib.import_module(f"{__name__}.{file[:-3]}")
+    root = os.path.dirname(__file__)
+    for folder, _, files in sorted(os.walk(root)):
+        package = __name__ + folder.removeprefix(root).replace(os.sep, ".")
+        for file in sorted(files):
+            if file.endswith(".py") and not file.startswith("_"):
+                importlib.import_module(f"{package}.{file.removesuffix('.py')}")
 
 
 @functools.cache

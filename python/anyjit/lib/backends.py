@@ -1,6 +1,6 @@
 """The built-in back ends' tables. They use only what a user's back end can."""
 
-from anyjit.lib.philox import high_product
+from anyjit.lib.random.philox import high_product
 from anyjit.overlays import cuda, extern, opencl
 
 _mul_hi = extern("_Z6mul_hijj", "uint32(uint32, uint32)")

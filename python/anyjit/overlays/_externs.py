@@ -1,6 +1,7 @@
 """LLVM intrinsics and devices' built-ins, by name."""
 
-from anyjit import _signatures, types
+from anyjit import types
+from anyjit._compiler import _signatures
 from anyjit.errors import DeviceOnlyError
 
 # What follows `llvm.` in the intrinsics that a host can compile. This is known without loading LLVM.

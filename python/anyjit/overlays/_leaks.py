@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from anyjit import _core, _objects, _reports, _signatures, _source, _targets
-from anyjit._reports import Trace
+from anyjit import _core
+from anyjit._compiler import _objects, _reports, _signatures, _source, _targets
+from anyjit._compiler._reports import Trace
 from anyjit.errors import TypingError
 from anyjit.overlays._externs import Extern
 from anyjit.overlays._tables import HOST_STACK
@@ -39,7 +40,7 @@ def host_leaks(module: ModuleType | str, follow_imports: bool = False, generic: 
     It stays inside the module's package unless `follow_imports` is set. With `generic`, functions that
     have no signature are followed too, by the names that they mention.
     """
-    from anyjit._compiling import compiling
+    from anyjit._compiler._lock import compiling
 
     module = importlib.import_module(module) if isinstance(module, str) else module
     package = None if follow_imports else _package_of(module.__name__)
@@ -131,7 +132,7 @@ def _mentions(function: FunctionType) -> Iterator[tuple[object, int]]:
     """The values of the dotted names and the defaults that a function mentions, each with its line."""
     import dis
 
-    from anyjit._world import look_up
+    from anyjit._compiler._world import look_up
 
     yield from (
         (value, 0) for value in [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit import _objects, _signatures, types
+from anyjit import types
+from anyjit._compiler import _objects, _signatures
 
 _PYTHON_CLASSES = {"bool": bool, "int64": int, "float64": float, "complex128": complex}
 _NUMBER_CLASSES = [np.dtype(code).type for code in "?bhilBHILfdFD"]

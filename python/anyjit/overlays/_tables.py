@@ -7,7 +7,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
 
-from anyjit import _core, _objects, _source
+from anyjit import _core
+from anyjit._compiler import _objects, _source
 from anyjit.errors import DeviceOnlyError
 from anyjit.overlays._patterns import Coverage
 

@@ -1,0 +1,207 @@
+"""What the compiler needs to know of Python's objects: their names, their kinds and their parts."""
+
+import functools
+import importlib
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from anyjit import _core
+
+MISSING: object = object()
+
+_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
+# Their Python functions are compiled only through the library's entries.
+_FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
+_module = functools.cache(importlib.import_module)
+_PUBLIC_MODULES = {"_operator": "operator", "_functools": "functools", "numpy.random.mtrand": "numpy.random"}
+
+
+class Unbound:
+    """A method with `None` for its instance, or a property's getter with `...`."""
+
+    def __init__(self, function: object, blank: object) -> None:
+        self.parts = [function, blank]
+
+
+def name_of(thing: Any) -> str:
+    """The dotted name by which `resolve` finds a thing, if it has one, or else its class's name."""
+    if isinstance(thing, types.ModuleType):
+        return thing.__name__
+    if isinstance(thing, np.ufunc):
+        name = thing.__name__
+        return f"numpy.{name}" if getattr(np, name, None) is thing else name
+    if isinstance(thing, _DESCRIPTORS):
+        return f"{name_of(thing.__objclass__)}.{thing.__name__}"
+    if module := _module_of_generator(thing):
+        return f"{module}.{thing.__name__}"
+    if not isinstance(getattr(thing, "__qualname__", None), str):
+        return name_of(type(thing))
+    module = getattr(thing, "__module__", None) or "builtins"
+    return f"{_PUBLIC_MODULES.get(module, module)}.{thing.__qualname__}"
+
+
+def resolve(name: str) -> object:
+    """The object with a dotted name, importing what it takes."""
+    first, *rest = name.split(".")
+    try:
+        found = sys.modules.get(first) or importlib.import_module(first)
+        for part in rest:
+            is_unloaded = isinstance(found, types.ModuleType) and not hasattr(found, part)
+            found = (
+                importlib.import_module(f"{found.__name__}.{part}") if is_unloaded else getattr(found, part)
+            )
+    except (ImportError, AttributeError):
+        return MISSING
+    return found
+
+
+def kind_of(thing: Any, name: str) -> tuple[str, object]:
+    if isinstance(thing, _core.Dispatcher):
+        return "function", None
+    if isinstance(thing, types.FunctionType):
+        if name.startswith("anyjit.lib.primitives."):
+            return "primitive", None
+        return "named" if _is_foreign(thing) else "function", None
+    is_ufunc = isinstance(thing, np.ufunc) or type(thing).__module__ == "anyjit._vectorize"
+    if is_ufunc and thing.signature is None:
+        return "ufunc", thing.nin
+    if isinstance(thing, types.GetSetDescriptorType):
+        return "property", None
+    if isinstance(thing, type) and issubclass(thing, BaseException):
+        return "exception", None
+    if isinstance(thing, type) and (fields := _fields_of(thing)) is not None:
+        return "record", (fields, issubclass(thing, tuple))
+    if name == "anyjit.overlays._externs.Extern" and not isinstance(thing, type):
+        return "extern", thing.description
+    return "named" if isinstance(thing, types.ModuleType) or hasattr(thing, "__name__") else "instance", None
+
+
+def _is_foreign(function: types.FunctionType) -> bool:
+    module = sys.modules.get(function.__globals__.get("__name__", ""))
+    package = getattr(module, "__name__", "").partition(".")[0]
+    if package in sys.stdlib_module_names:
+        # A user's own module may have the name of a standard one.
+        return function.__code__.co_filename.startswith((sys.base_prefix, "<frozen"))
+    return package in _FOREIGN_PACKAGES
+
+
+def _module_of_generator(thing: object) -> str | None:
+    """Where this is a function of `random` or `np.random`, each of which is a hidden generator's method."""
+    for module, generator in (("numpy.random.mtrand", "_rand"), ("random", "_inst")):
+        if getattr(thing, "__self__", None) is getattr(sys.modules.get(module), generator, MISSING):
+            return _PUBLIC_MODULES.get(module, module)
+    return None
+
+
+def default_of(cls: Any, field: str) -> object:
+    """The default of a named tuple's or a dataclass's field, unless a factory makes it."""
+    if issubclass(cls, tuple):
+        return cls._field_defaults.get(field, MISSING)
+    default = cls.__dataclass_fields__[field].default
+    return MISSING if default is sys.modules["dataclasses"].MISSING else default
+
+
+@functools.lru_cache(256)
+def _fields_of(cls: type) -> list[str] | None:
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return list(cls._fields)
+    if hasattr(cls, "__dataclass_fields__"):
+        import dataclasses
+
+        return [field.name for field in dataclasses.fields(cls)]
+    return None
+
+
+def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
+    """A record's class and fields, or no class and a bound method's function and instance."""
+    cls: Any = type(value)
+    if (fields := _fields_of(cls)) is not None:
+        return type(value), [getattr(value, field) for field in fields]
+    if isinstance(value, np.ndarray | np.void | np.dtype) and np.result_type(value).names:
+        from anyjit._compiler import _records
+
+        return _records.take_apart(value)
+    if is_c_function(value):
+        from anyjit import _foreign
+
+        return _foreign.take_apart(value)
+    if is_random_generator(value):
+        from anyjit.lib.random import generator
+
+        return generator.take_apart(value)  # type: ignore[no-any-return]
+    if isinstance(value, Unbound):
+        return None, value.parts
+    if isinstance(value, types.MethodType) and not _module_of_generator(value):
+        return None, [value.__func__, value.__self__]
+    if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
+        return None, [getattr(np.ufunc, value.__name__), value.__self__]
+    return None
+
+
+def is_random_generator(value: object) -> bool:
+    return "numpy.random" in sys.modules and type(value) is np.random.Generator
+
+
+def is_c_function(value: object) -> bool:
+    return "_ctypes" in sys.modules and isinstance(value, sys.modules["_ctypes"].CFuncPtr)
+
+
+def _listed(count: int, storage: Any, sample: Any) -> list[object]:
+    if isinstance(sample, tuple):
+        return list(zip(*(_listed(count, *pair) for pair in zip(storage, sample))))
+    return list(storage[:count] if isinstance(sample, np.generic) else storage[:count].tolist())
+
+
+def make_container(kind: str, detail: Any, items: list[Any]) -> object:
+    """The detail is a generator's function and state, or else the form of the items if it was declared."""
+    if kind == "generator":
+        return _module("anyjit._generators").suspended(detail[0], detail[1], items)
+    if kind == "set":
+        return {key for (key,) in items}
+    if not detail:
+        return items if kind == "list" else dict(items)
+    made = getattr(_module("anyjit.typed"), kind.title())(items)
+    made._item_form = detail[0]
+    return made
+
+
+def refill(container: Any, items: list[Any]) -> None:
+    """Gives an argument the items that a call has left in it."""
+    if isinstance(container, list):
+        container[:] = items
+    else:
+        container.clear()
+        container.update(items if isinstance(container, dict) else [key for (key,) in items])
+
+
+def put_together(kind: str, detail: Any, items: list[Any]) -> object:
+    match kind:
+        case "instance" if detail.__module__ == "anyjit._compiler._records":
+            return sys.modules[detail.__module__].put_together(detail, items)
+        case "instance" if hasattr(detail, "__dataclass_fields__"):
+            # Its fields already have their final values, so `__init__` must not run again.
+            record = object.__new__(detail)
+            for field, item in zip(_fields_of(detail) or [], items):
+                object.__setattr__(record, field, item)
+            return record
+        case "instance":
+            return detail(*items)
+        case "dict":
+            return dict(zip(detail, items))
+        case "vector":
+            return _listed(*items)
+        case "slice":
+            return slice(*items)
+        case "range":
+            return range(*items)
+        case "field" if isinstance(items[0], tuple) and items[1] == "shape":
+            # NumPy's messages show shapes with no spaces.
+            return str(tuple(map(int, items[0]))).replace(" ", "")
+        case "field":
+            return format(
+                {"r": repr, "s": str, "a": ascii}[detail](items[0]) if detail else items[0], items[1]
+            )
+    return "".join(map(str, items))

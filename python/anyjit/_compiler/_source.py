@@ -1,0 +1,163 @@
+"""Finding the text that a function was made from, even if its file has been edited since."""
+
+import contextlib
+import io
+import itertools
+import linecache
+import os
+import sys
+import time
+import warnings
+import weakref
+import zipimport
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+from anyjit import _core
+from anyjit.errors import TypingError
+
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def _start_of_process() -> float:
+    try:
+        with open("/proc/self/stat", "rb") as file:
+            ticks = int(file.read().rpartition(b")")[2].split()[19])
+    except OSError:
+        return time.time()
+    # This rounds up, and Python imports nothing of the user's within its first tick.
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + (ticks + 1) / os.sysconf("SC_CLK_TCK")
+
+
+_STARTED = _start_of_process()
+
+
+class Version:
+    """One text that a file has had."""
+
+    def __init__(self, path: str, lines: list[str], is_trusted: bool = False) -> None:
+        self.path, self.lines, self.text = path, lines, "".join(lines)
+        self.file = _core.SourceFile(path, self.text)
+        try:
+            # A copy may keep the time of its original's last edit, but not of its own last change.
+            self._is_doubtful = os.stat(path).st_ctime >= _STARTED and not path.startswith(PACKAGE)
+        except (OSError, ValueError):
+            self._is_doubtful = path == "<string>"
+        self._is_doubtful &= not is_trusted
+        self._codes: set[object] | None = None
+
+    def made(self, code: CodeType) -> bool:
+        """Whether this is the code's source. Only a file that changed while Python ran needs a look."""
+        if self._is_doubtful and self._codes is None:
+            self._codes = _essences(self.text)
+        return self._codes is None or _essence(code) in self._codes
+
+
+_versions: dict[str, list[Version]] = {}
+# Where else to look for a function that has no file.
+finders: list[Callable[[CodeType], Version | None]] = []
+# The text that came with each function that was unpickled, or that a finder found.
+carried: weakref.WeakKeyDictionary[FunctionType, Version] = weakref.WeakKeyDictionary()
+
+
+def each_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from each_code(constant)
+
+
+def _essence(code: CodeType) -> object:
+    constants = (
+        _essence(item) if isinstance(item, CodeType) else (type(item), item) for item in code.co_consts
+    )
+    return code.co_name, code.co_firstlineno, code.co_code, code.co_names, tuple(constants)
+
+
+def _essences(source: Any) -> set[object]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return set(map(_essence, each_code(compile(source, __file__, "exec", dont_inherit=True))))
+    except (SyntaxError, ValueError, TypeError):
+        return set()
+
+
+def compiles_to(source: object, code: CodeType) -> bool:
+    """Whether a text or a syntax tree has this code in it."""
+    return _essence(code) in _essences(source)
+
+
+def _lines_of(function: FunctionType) -> list[str]:
+    path, loader = function.__code__.co_filename, function.__globals__.get("__loader__")
+    if isinstance(loader, zipimport.zipimporter) and path.startswith(loader.archive):
+        # Its `get_source` heeds neither coding lines nor other systems' line ends.
+        with contextlib.suppress(OSError, ImportError, EOFError, SyntaxError, ValueError):
+            from importlib.util import decode_source
+
+            return _split(decode_source(loader.get_data(path)))
+        return []
+    linecache.checkcache(path)
+    lines = linecache.getlines(path, function.__globals__)
+    if not lines and hasattr(linecache, "_getlines_from_code"):
+        lines = linecache._getlines_from_code(function.__code__)
+    return _command() if not lines and path == "<string>" else lines
+
+
+def _command() -> list[str]:
+    """The program that follows `python -c`, which may be joined to the option."""
+    for word, following in itertools.pairwise([*sys.orig_argv[1:], ""]):
+        flags, found, program = word.partition("c")
+        if found and flags.startswith("-") and not set(flags[1:]) & set("-WX"):
+            return _split(program or following)
+    return []
+
+
+def _split(text: str) -> list[str]:
+    """Unlike `splitlines`, this breaks only where Python's parser does."""
+    return io.StringIO(text, newline=None).readlines()
+
+
+def pin(function: FunctionType) -> Version | None:
+    """Notes the text that the function's file has now."""
+    path, lines = function.__code__.co_filename, _lines_of(function)
+    if not lines:
+        return None
+    versions = _versions.setdefault(path, [])
+    if not versions or versions[-1].lines != lines:
+        versions.append(Version(path, lines))
+    return versions[-1]
+
+
+def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
+    code = function.__code__
+    if function in carried:
+        return carried[function]
+    if pinned is None or not pinned.made(code):
+        pin(function)
+        pinned = next((old for old in _versions.get(code.co_filename, []) if _is_its(old, code)), None)
+    if pinned is not None:
+        return pinned
+    for find in finders:
+        if (found := find(code)) is not None:
+            return carried.setdefault(function, found)
+    path = code.co_filename
+    if (path in _versions and path != "<string>") or (path.endswith(".py") and os.path.isfile(path)):
+        cause, remedy = f"{path} has changed since it was imported", "import it again"
+    else:
+        cause, remedy = "Python has kept no source for it", "define it in a file or a notebook, not with exec"
+    raise TypingError(f"{function.__qualname__} cannot be compiled: {cause}\nhelp: {remedy}")
+
+
+def _is_its(version: Version, code: CodeType) -> bool:
+    # An older text is trusted unseen only while it is the only one.
+    version._is_doubtful |= len(_versions[version.path]) > 1 and version is not _versions[version.path][-1]
+    return version.made(code)
+
+
+def body_start(code: CodeType) -> tuple[int, int] | None:
+    """The line and column of some part of a lambda's body."""
+    for line, _, column, end_column in code.co_positions() if code.co_name == "<lambda>" else ():
+        if line is not None and column is not None and end_column:
+            return line, column
+    return None

@@ -1,0 +1,131 @@
+"""Runs LLVM: in this process for the host, and in a helper where a failure would end the process."""
+
+import atexit
+import contextlib
+import os
+import pickle
+import sys
+from typing import Any
+
+from anyjit._compiler import _llvm
+from anyjit._compiler._lock import compiling
+from anyjit.errors import AnyjitError, InternalError, OffloadError, TypingError
+
+
+class _Killed(RuntimeError):
+    """The helper itself ended. LLVM runs in its children, so the request is not to blame."""
+
+
+class _Helper:
+    def __init__(self) -> None:
+        import subprocess
+        import tempfile
+
+        self.owner = os.getpid()
+        self.log = tempfile.TemporaryFile()
+        # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-S", _llvm.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.log,
+            start_new_session=True,
+        )
+        self._has_started = False
+
+    def is_usable(self) -> bool:
+        return self.owner == os.getpid() and self.process.poll() is None
+
+    def _send(self, message: object) -> None:
+        pickle.dump(message, self.process.stdin)
+        self.process.stdin.flush()
+
+    def call(self, name: str, args: tuple[object, ...]) -> Any:
+        try:
+            if not self._has_started:
+                self._send(sys.path)
+                self._has_started = True
+            self._send((name, args))
+            succeeded, answer = pickle.load(self.process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            said = self._said()
+            self.stop()
+            raise _Killed(f"the compile helper ended with status {self.process.returncode}. {said}") from None
+        except BaseException:
+            # Its answer would be taken for the next request's.
+            self.stop()
+            raise
+        if not succeeded:
+            answer = answer or self._said() or "LLVM's process ended"
+            self.stop()
+            raise RuntimeError(answer)
+        return answer
+
+    def _said(self) -> str:
+        self.log.seek(0)
+        return self.log.read(2000).decode(errors="replace")
+
+    def stop(self) -> None:
+        if self.owner == os.getpid():
+            self.process.kill()
+            self.process.wait()
+            for stream in (self.process.stdin, self.process.stdout, self.log):
+                with contextlib.suppress(OSError):
+                    stream.close()
+
+
+_helper: _Helper | None = None
+
+
+def _in_helper(name: str, *args: object) -> Any:
+    with contextlib.suppress(_Killed):
+        return _running_helper().call(name, args)
+    return _running_helper().call(name, args)
+
+
+def _running_helper() -> _Helper:
+    global _helper
+    if _helper is None or not _helper.is_usable():
+        _stop_helper()
+        _helper = _Helper()
+    return _helper
+
+
+@atexit.register
+def _stop_helper() -> None:
+    with compiling:
+        if _helper is not None:
+            _helper.stop()
+
+
+class Toolchain:
+    def __init__(self, world: Any, cpu: str) -> None:
+        self._world, self._cpu = world, cpu
+
+    def host_object(self, text: str, optimises: bool) -> bytes:
+        code: bytes = self.host_code([text], optimises, "binary")
+        return code
+
+    def host_code(self, texts: list[str], optimises: bool, stage: str) -> Any:
+        try:
+            if self._world.has_externs:
+                return _in_helper("host_code", texts, self._cpu, optimises, stage)
+            return _llvm.host_code(texts, self._cpu, optimises, stage)
+        except RuntimeError as error:
+            raise self._blame(error, InternalError) from None
+
+    def kernels(self, target: str, texts: list[str]) -> list[bytes]:
+        return [self.device_code(target, [text], "binary") for text in texts]
+
+    def device_code(self, target: str, texts: list[str], stage: str) -> Any:
+        try:
+            return _in_helper("device_code", target, texts, stage)
+        except RuntimeError as error:
+            raise self._blame(error, OffloadError) from None
+
+    def _blame(self, error: RuntimeError, otherwise: type[AnyjitError]) -> AnyjitError:
+        if self._world.has_externs and not isinstance(error, _Killed):
+            return TypingError(
+                f"LLVM refused the code: {error}\nhelp: check each extern's symbol and signature"
+            )
+        return otherwise(f"LLVM could not compile the code: {error}")

@@ -1,0 +1,168 @@
+"""Answers the compiler's questions about the running program."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from anyjit import _core, _options
+from anyjit._compiler import _objects, _signatures, _source
+from anyjit.errors import TypingError
+from anyjit.overlays import _tables
+from anyjit.types import Form, Number
+
+
+class World:
+    """One compiled function's view. It numbers objects, and remembers each value that it has read."""
+
+    MISSING = _objects.MISSING
+
+    def __init__(self) -> None:
+        self.objects: list[Any] = []
+        self.snapshot: dict[tuple[int, str], tuple[object, object]] = {}
+        self.device_stack = _tables.stack_of(_tables.opencl)
+        self.has_externs = False
+        self._known: dict[int, tuple[int, str, str, object]] = {}
+        self._generated: dict[object, object] = {}
+
+    def identify(self, thing: object) -> tuple[int, str, str, object]:
+        thing = thing.dtype.type if isinstance(thing, Number) else thing
+        if id(thing) not in self._known:
+            name = _objects.name_of(thing)
+            kind, detail = _objects.kind_of(thing, name)
+            self.has_externs |= kind == "extern"
+            self._known[id(thing)] = (len(self.objects), name, kind, detail)
+            self.objects.append(thing)
+        return self._known[id(thing)]
+
+    @contextlib.contextmanager
+    def forgetting_on_failure(self) -> Iterator[None]:
+        """Keeps arguments that are refused from being held for the function's life."""
+        count = len(self.objects)
+        try:
+            yield
+        except Exception:
+            while len(self.objects) > count:
+                del self._known[id(self.objects.pop())]
+            raise
+
+    def global_value(self, number: int, name: str) -> object:
+        owner = self.objects[number]
+        world = owner._world if isinstance(owner, _core.Dispatcher) else self
+        return world._once(owner, name, lambda: look_up(getattr(owner, "py_func", owner), name))
+
+    def attribute(self, number: int, name: str) -> object:
+        owner = self.objects[number]
+        if name.startswith("default of "):
+            return self._once(owner, name, lambda: _objects.default_of(owner, name.split()[-1]))
+        return self._once(owner, f".{name}", lambda: getattr(owner, name, self.MISSING))
+
+    def _once(self, owner: object, name: str, read: Callable[[], object]) -> object:
+        if (id(owner), name) not in self.snapshot:
+            value = read()
+            if value is self.MISSING:
+                return value
+            self.snapshot[id(owner), name] = (owner, _frozen(value))
+        return self.snapshot[id(owner), name][1]
+
+    def member(self, number: int, name: str) -> object:
+        cls = self.objects[number]
+        found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
+        if isinstance(found, property):
+            return _objects.Unbound(found.fget, ...)
+        if isinstance(found, staticmethod | classmethod) or not callable(found):
+            return found if found is self.MISSING else self.attribute(number, name)
+        return _objects.Unbound(found, None)
+
+    def imported(self, name: str) -> object:
+        return _objects.resolve(name)
+
+    def option_default(self, name: str) -> object:
+        return _options.registered.get(name, self.MISSING)
+
+    def generate(self, number: int, forms: tuple[Form, ...], names: list[str]) -> object:
+        key = (number, forms, tuple(names))
+        if key not in self._generated:
+            types = [_signatures.type_of(form, self.objects) for form in forms]
+            positional = len(types) - len(names)
+            self._generated[key] = self.objects[number](
+                *types[:positional], **dict(zip(names, types[positional:]))
+            )
+        return self._generated[key]
+
+    def definition(self, number: int) -> SimpleNamespace:
+        owner = self.objects[number]
+        decorated: Any = owner if isinstance(owner, _core.Dispatcher) else None
+        function: FunctionType = owner.py_func if decorated else owner
+        code, values = function.__code__, function.__defaults__ or ()
+        defaults = dict(zip(code.co_varnames[code.co_argcount - len(values) : code.co_argcount], values))
+        signatures = decorated._declared if decorated else []
+        return SimpleNamespace(
+            file=_source.source_of(function, decorated._source if decorated else None).file,
+            name=code.co_name,
+            first_line=code.co_firstlineno,
+            body_start=_source.body_start(code),
+            defaults=defaults | (function.__kwdefaults__ or {}),
+            options=decorated._options if decorated else None,
+            signatures=[
+                ([arg.form for arg in each.args], None if each.return_type is None else each.return_type.form)
+                for each in signatures
+            ],
+            library=code.co_filename.startswith(_source.PACKAGE),
+            exact=function.__globals__.get("EXACT_ARITHMETIC") is True
+            and code.co_filename.startswith(_source.PACKAGE),
+        )
+
+    def overrides(self, number: int, device: bool, library: bool) -> list[tuple[int, _tables.Override]]:
+        callee = self.objects[number]
+        if library:
+            from anyjit.lib import load
+
+            _, name, kind, _ = self._known[id(callee)]
+            load(name, needs_entry=kind in ("named", "ufunc", "property"))
+        callees = [callee, callee.py_func] if isinstance(callee, _core.Dispatcher) else [callee]  # type: ignore[attr-defined]
+        stack = self.device_stack if device else _tables.HOST_STACK
+        return [
+            (depth, entry)
+            for depth, table in enumerate(stack)
+            for each in callees
+            for entry in table.overrides_of(each)
+            if entry.is_library == library
+        ]
+
+    def explain(self, error: Exception) -> str:
+        return str(error) if isinstance(error, TypingError) else f"{type(error).__name__}: {error}"
+
+
+def look_up(function: FunctionType, name: str) -> object:
+    """A name that is not local, as the function would see it now."""
+    if name in function.__code__.co_freevars and function.__closure__:
+        try:
+            return function.__closure__[function.__code__.co_freevars.index(name)].cell_contents
+        except ValueError:
+            return World.MISSING
+    builtins: dict[str, object] = getattr(function, "__builtins__", None) or vars(sys.modules["builtins"])
+    return function.__globals__.get(name, builtins.get(name, World.MISSING))
+
+
+def _frozen(value: Any) -> object:
+    """A copy that later changes to the value do not reach."""
+    if type(value) is np.ndarray:
+        value = value.copy(order="K")
+        value.flags.writeable = False
+    elif type(value) in (tuple, list):
+        return type(value)(map(_frozen, value))
+    elif type(value) is dict:
+        return {key: _frozen(item) for key, item in value.items()}
+    elif _objects.is_c_function(value) or _objects.is_random_generator(value):
+        # It owns what it points to.
+        return value
+    elif (parts := _objects.take_apart(value)) and parts[0] is not None:
+        return _objects.put_together("instance", parts[0], list(map(_frozen, parts[1])))
+    return value

@@ -1,0 +1,201 @@
+"""Making arrays: empty, filled, copied, or from nested sequences."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.assignment import fitted
+from anyjit.lib.operands import FLOAT64, is_array, is_number, new_shape
+from anyjit.lib.python.lists import as_array
+from anyjit.lib.table import override
+
+
+def _is_fortran(order, like=None):
+    if order not in ("C", "F", "A", "K", None):
+        p.refuse(f"there is no order {order}", 'use "C", "F", "A" or "K"')
+    return order == "F" or (order != "C" and is_array(like) and p.layout(like) == "F")
+
+
+def made(shape, element, is_fortran):
+    """`p.generate`, in either order."""
+    return p.generate(shape[::-1], lambda i: element(i[::-1])).T if is_fortran else p.generate(shape, element)
+
+
+def dtype_or(dtype, default):
+    return default if dtype is None else p.as_dtype(dtype)
+
+
+@override(np.empty, np.ndarray)
+def empty(shape, dtype=None, order="C"):
+    shape, dtype = new_shape(shape), dtype_or(dtype, FLOAT64)
+    return p.alloc(shape[::-1], dtype).T if _is_fortran(order) else p.alloc(shape, dtype)
+
+
+@override(np.full)
+def full(shape, fill_value, dtype=None, order="C"):
+    shape = new_shape(shape)
+    value = fill_value if is_number(fill_value) else np.asarray(fill_value)
+    dtype = dtype_or(dtype, p.result_type(value))
+    if is_number(value):
+        # Unlike an assignment, this checks only Python's integers.
+        value = p.convert(value, dtype) if isinstance(value, int) else p.cast(value, dtype)
+    value = fitted(value, shape, dtype)
+    return made(shape, lambda i: p.cast(p.element(value, i), dtype), _is_fortran(order))
+
+
+@override(np.zeros)
+def zeros(shape, dtype=None, order="C"):
+    return full(shape, 0, dtype_or(dtype, FLOAT64), order)
+
+
+@override(np.ones)
+def ones(shape, dtype=None, order="C"):
+    return full(shape, 1, dtype_or(dtype, FLOAT64), order)
+
+
+def _like(a, dtype, order, shape):
+    a = np.asarray(a)
+    shape = a.shape if shape is None else new_shape(shape)
+    return (
+        shape,
+        dtype_or(dtype, a.dtype),
+        "F" if _is_fortran(order, a if len(shape) == a.ndim else None) else "C",
+    )
+
+
+@override(np.empty_like)
+def empty_like(prototype, dtype=None, order="K", subok=True, shape=None):
+    return empty(*_like(prototype, dtype, order, shape))
+
+
+@override(np.full_like)
+def full_like(a, fill_value, dtype=None, order="K", subok=True, shape=None):
+    shape, dtype, order = _like(a, dtype, order, shape)
+    return full(shape, fill_value, dtype, order)
+
+
+@override(np.zeros_like)
+def zeros_like(a, dtype=None, order="K", subok=True, shape=None):
+    return full_like(a, 0, dtype, order, subok, shape)
+
+
+@override(np.ones_like)
+def ones_like(a, dtype=None, order="K", subok=True, shape=None):
+    return full_like(a, 1, dtype, order, subok, shape)
+
+
+def _converted(a, dtype, order):
+    return made(a.shape, lambda i: p.cast(p.read(a, i), dtype), _is_fortran(order, a))
+
+
+def is_contiguous(a, order):
+    """`a.flags.c_contiguous` or `f_contiguous`. It is a constant where the layout is known."""
+    if order == "F":
+        return is_contiguous(a.T, "C")
+    if p.layout(a) == "C":
+        return True
+    is_dense, expected = True, 2 if a.dtype.kind == "c" else 1
+    for extent, stride in reversed(zip(a.shape, p.strides(a))):
+        is_dense &= (extent == 1) | (stride == expected)
+        expected *= extent
+    return is_dense | (a.size == 0)
+
+
+def _needs_copy(a, dtype, order):
+    return dtype != a.dtype or (order in ("C", "F") and not is_contiguous(a, order))
+
+
+@override(np.array)
+def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
+    if is_array(object):
+        dtype = dtype_or(dtype, object.dtype)
+        needs_copy = _needs_copy(object, dtype, order)
+        if copy is not None and not copy and needs_copy:
+            raise ValueError("Unable to avoid copy while creating an array as requested.")
+        result = _converted(object, dtype, order) if copy or needs_copy else object
+    elif p.is_vector(object) or (p.is_container(object) and isinstance(object, list)):
+        result = array(as_array(object, dtype), copy=None, order=order)
+    else:
+        result = _from_items(object, dtype_or(dtype, None) or _type_of_items(object) or FLOAT64)
+        result = _converted(result, result.dtype, "F") if order == "F" else result
+    return result[(None,) * (ndmin - result.ndim) + (...,)]
+
+
+def _type_of_items(items):
+    """The dtype of a nested sequence, or `None` if it holds no number."""
+    if is_number(items) or is_array(items):
+        return p.result_type(items)
+    if isinstance(items, range):
+        return p.result_type(0)
+    if p.is_vector(items) or (p.is_container(items) and isinstance(items, list)):
+        p.refuse("the rows of this list have lengths that vary", "make an array of each row first")
+    if not isinstance(items, (tuple, list)):
+        p.refuse(
+            f"an array cannot be made from {p.describe(items)}", "use numbers, or lists or tuples of them"
+        )
+    dtypes = [dtype for dtype in [_type_of_items(item) for item in items] if dtype is not None]
+    return p.result_type(*dtypes) if dtypes else None
+
+
+def _shape_of_items(items):
+    if is_number(items) or is_array(items):
+        return items.shape if is_array(items) else ()
+    if isinstance(items, range):
+        return (len(items),)
+    shapes = [_shape_of_items(item) for item in items]
+    for shape in shapes:
+        if shape != shapes[0]:
+            raise ValueError(
+                "setting an array element with a sequence. The requested array has an inhomogeneous shape"
+            )
+    return (len(items),) + (shapes[0] if shapes else ())
+
+
+def _from_items(items, dtype):
+    if is_number(items):
+        value = p.convert(items, dtype)
+        return p.generate((), lambda i: value)
+    result = p.alloc(_shape_of_items(items), dtype)
+    _fill_with_items(result, (), items)
+    return result
+
+
+def _fill_with_items(target, index, items):
+    if is_number(items):
+        p.write(target, index, p.stored(items, target.dtype))
+    elif is_array(items):
+        target[index + (...,)] = items
+    else:
+        for at, item in enumerate(items):
+            _fill_with_items(target, index + (at,), item)
+
+
+@override(np.asarray, np.asanyarray)
+def asarray(a, dtype=None, order=None, *, copy=None):
+    return array(a, dtype, copy=copy, order=order)
+
+
+@override(np.ascontiguousarray)
+def ascontiguousarray(a, dtype=None):
+    return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+@override(np.asfortranarray)
+def asfortranarray(a, dtype=None):
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+@override(np.copy)
+def copy(a, order="K", subok=False):
+    return array(a, order=order)
+
+
+@override(np.ndarray.copy)
+def copy_method(a, order="C"):
+    return array(a, order=order) if is_array(a) else a
+
+
+@override(np.ndarray.astype, np.astype)
+def astype(a, dtype, order="K", casting="unsafe", subok=True, copy=True):
+    if casting != "unsafe":
+        p.refuse("astype takes no argument `casting` in compiled code", "leave it out")
+    return array(a, dtype, copy=copy or None, order=order) if is_array(a) else p.cast(a, p.as_dtype(dtype))

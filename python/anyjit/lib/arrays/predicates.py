@@ -1,0 +1,55 @@
+"""What the compiler calls where a mask can be a predicate, so that no elements are gathered."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.indexing import check_mask
+from anyjit.lib.arrays.reductions import mean_type
+from anyjit.lib.operands import highest, lowest, size_of
+from anyjit.lib.traversal import count_set, visit
+
+
+def whole(a, mask):
+    check_mask(mask, a, 0)
+    return p.generate(mask.shape, lambda at: p.read(a, at))
+
+
+def store(target, mask, values):
+    check_mask(mask, target, 0)
+    p.check_writable(target, "assignment destination is read-only")
+    if p.in_region():
+        # Another iteration may own the elements that are not chosen.
+        mask, values = mask.copy(), values.copy()
+        visit(mask.shape, lambda at: p.write(target, at, p.read(values, at)) if p.read(mask, at) else None)
+    elif size_of(mask.shape) > 0:
+        p.assign(target, lambda at: p.read(values, at) if p.read(mask, at) else p.read(target, at))
+
+
+def _filled(values, mask, filler):
+    return p.generate(mask.shape, lambda at: p.select(p.read(mask, at), p.read(values, at), filler))
+
+
+def sum_where(values, mask):
+    return np.sum(_filled(values, mask, p.cast(0, values.dtype)))
+
+
+def mean_where(values, mask):
+    dtype = mean_type(values, None)
+    return p.cast(
+        np.sum(_filled(values, mask, p.cast(0, values.dtype)), dtype=dtype) / count_set(mask), dtype
+    )
+
+
+def _check_any(mask, name):
+    if not np.any(mask):
+        raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
+
+
+def max_where(values, mask):
+    _check_any(mask, "maximum")
+    return np.max(_filled(values, mask, lowest(values.dtype)))
+
+
+def min_where(values, mask):
+    _check_any(mask, "minimum")
+    return np.min(_filled(values, mask, highest(values.dtype)))

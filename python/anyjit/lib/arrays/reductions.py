@@ -1,0 +1,244 @@
+"""Reductions of an array, whole or along axes."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.creation import dtype_or
+from anyjit.lib.operands import (
+    BOOL,
+    COMPLEX128,
+    FLOAT64,
+    INT64,
+    UINT64,
+    axes_of,
+    highest,
+    kind,
+    lowest,
+    real_type,
+    size_of,
+    with_axes,
+)
+from anyjit.lib.table import override
+
+
+def along(a, axis, keepdims, out, reduce_part):
+    """Applies `reduce_part(shape, element)` to each part of an array that lies along the axes.
+
+    `element(index)` reads the part.
+    """
+
+    def over(axes):
+        kept = tuple([each for each in axes_of(a.ndim) if each not in axes])
+        moved = p.permute(a, kept + tuple([each for each in axes_of(a.ndim) if each in axes]))
+        outer, inner = moved.shape[: len(kept)], moved.shape[len(kept) :]
+        if not kept and not keepdims:
+            return reduce_part(inner, lambda index: p.read(moved, index))
+        if not kept:
+            total = reduce_part(inner, lambda index: p.read(moved, index))
+            return p.generate((1,) * a.ndim, lambda index: total)
+        result = p.generate(outer, lambda first: reduce_part(inner, lambda rest: p.read(moved, first + rest)))
+        if not keepdims:
+            return result
+        return result[tuple([None if each in axes else slice(None) for each in axes_of(a.ndim)])]
+
+    return delivered(with_axes(axis, a.ndim, over), out)
+
+
+def delivered(result, out):
+    """The result, or `out` with the result stored in it."""
+    if out is None:
+        return result
+    if out.shape != np.asarray(result).shape:
+        raise ValueError("output parameter for reduction operation has the wrong shape")
+    p.check_writable(out, "output array is read-only")
+    p.assign(out, lambda index: p.element(result, index))
+    return out
+
+
+def fold(shape, element, identity, combine):
+    """Combines all the elements, in any order, in the identity's type."""
+    return p.reduce(
+        shape, identity, lambda total, i: combine(total, p.cast(element(i), identity.dtype)), combine, False
+    )
+
+
+def plus(a, b):
+    """An addition that may be re-associated."""
+    if kind(a) == "c":
+        return p.make_complex(plus(a.real, b.real), plus(a.imag, b.imag))
+    return a | b if kind(a) == "b" else p.binary("sum", a, b)
+
+
+def times(a, b):
+    return a * b if kind(a) in "bc" else p.binary("product", a, b)
+
+
+def running_type(dtype):
+    """What a sum is kept in. Adding singles as doubles is as accurate as adding them in pairs."""
+    if not p.device_has("float64"):
+        return dtype
+    return FLOAT64 if dtype.kind == "f" else COMPLEX128 if dtype.kind == "c" else dtype
+
+
+def add_up(shape, element, dtype):
+    return p.cast(
+        fold(shape, lambda i: p.cast(element(i), dtype), p.cast(0, running_type(dtype)), plus), dtype
+    )
+
+
+def total_type(a, dtype, out=None):
+    """NumPy sums and multiplies small integers as 64-bit ones."""
+    default = INT64 if a.dtype.kind in "bi" else UINT64 if a.dtype.kind == "u" else a.dtype
+    return dtype_or(dtype, default if out is None else p.result_type(a, out))
+
+
+def _masked(a, where, filler):
+    return a if where is True else np.where(np.broadcast_to(where, a.shape), a, filler)
+
+
+@override(np.sum, np.ndarray.sum)
+def total(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    a = np.asarray(a)
+    dtype = total_type(a, dtype, out)
+
+    def part(shape, element):
+        value = add_up(shape, element, dtype)
+        return value if initial is None else p.convert(initial, dtype) + value
+
+    return along(_masked(a, where, p.cast(0, a.dtype)), axis, keepdims, out, part)
+
+
+@override(np.prod, np.ndarray.prod)
+def product(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    a = np.asarray(a)
+    dtype = total_type(a, dtype, out)
+
+    def part(shape, element):
+        value = fold(shape, element, p.cast(1, dtype), times)
+        return value if initial is None else p.convert(initial, dtype) * value
+
+    return along(_masked(a, where, p.cast(1, a.dtype)), axis, keepdims, out, part)
+
+
+def mean_type(a, dtype):
+    return dtype_or(dtype, a.dtype if a.dtype.kind in "fc" else FLOAT64)
+
+
+def _average(shape, element, dtype, count):
+    return p.cast(add_up(shape, element, dtype) / count, dtype)
+
+
+@override(np.mean, np.ndarray.mean)
+def mean(a, axis=None, dtype=None, out=None, keepdims=False):
+    a = np.asarray(a)
+    dtype = mean_type(a, dtype)
+    return along(
+        a, axis, keepdims, out, lambda shape, element: _average(shape, element, dtype, size_of(shape))
+    )
+
+
+def _variance(a, dtype, ddof):
+    dtype = mean_type(a, dtype)
+
+    def part(shape, element):
+        centre = _average(shape, element, dtype, size_of(shape))
+
+        def square(index):
+            distance = element(index) - centre
+            return distance.real**2 + distance.imag**2 if kind(distance) == "c" else distance**2
+
+        return _average(shape, square, real_type(dtype), max(size_of(shape) - ddof, 0))
+
+    return part
+
+
+@override(np.var, np.ndarray.var)
+def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+    a = np.asarray(a)
+    return along(a, axis, keepdims, out, _variance(a, dtype, ddof))
+
+
+@override(np.std, np.ndarray.std)
+def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+    a = np.asarray(a)
+    variance = _variance(a, dtype, ddof)
+    return along(a, axis, keepdims, out, lambda shape, element: np.sqrt(variance(shape, element)))
+
+
+def _extreme(a, b, name):
+    # The primitive, where it will do, so that the host can combine a device's partial results.
+    if kind(a) != "c":
+        return p.binary("greatest" if name == "max" else "least", a, b)
+    return np.maximum(a, b) if name == "max" else np.minimum(a, b)
+
+
+def _define_extreme(functions, name, least):
+    @override(*functions)
+    def extreme(a, axis=None, out=None, keepdims=False, initial=None, where=True):
+        a = np.asarray(a)
+        if where is not True and initial is None:
+            raise ValueError(
+                f"reduction operation '{name}imum' does not have an identity, "
+                "so to use a where mask one has to specify 'initial'"
+            )
+
+        def part(shape, element):
+            if initial is None and size_of(shape) == 0:
+                raise ValueError(f"zero-size array to reduction operation {name}imum which has no identity")
+            value = fold(shape, element, least(a.dtype), lambda x, y: _extreme(x, y, name))
+            return value if initial is None else _extreme(p.convert(initial, a.dtype), value, name)
+
+        return along(_masked(a, where, least(a.dtype)), axis, keepdims, out, part)
+
+
+_define_extreme((np.max, np.amax, np.ndarray.max), "max", lowest)
+_define_extreme((np.min, np.amin, np.ndarray.min), "min", highest)
+
+
+def _define_position(functions, name, least, beats, holds):
+    def better(earlier, later):
+        """The first NaN wins, and otherwise the first of the best."""
+        (best, at), (value, position) = earlier, later
+        if kind(value) == "f":
+            wins = ~holds(best, value) & (best == best)
+        else:
+            wins = beats(value, best) | (np.isnan(value) & ~np.isnan(best))
+        return p.select(wins, value, best), p.select(wins, position, at)
+
+    @override(*functions)
+    def position_of_extreme(a, axis=None, out=None, *, keepdims=False):
+        a = np.asarray(a)
+
+        def part(shape, element):
+            if size_of(shape) == 0:
+                raise ValueError(f"attempt to get {name} of an empty sequence")
+
+            def step(total, index):
+                return better(total, (element(index), p.cast(flat_index(index, shape), INT64)))
+
+            return p.reduce(shape, (least(a.dtype), p.cast(0, INT64)), step, better, True)[1]
+
+        return along(a, axis, keepdims, out, part)
+
+
+def flat_index(index, shape):
+    position = 0
+    for at, extent in zip(index, shape):
+        position = position * extent + at
+    return position
+
+
+_define_position((np.argmax, np.ndarray.argmax), "argmax", lowest, np.greater, np.greater_equal)
+_define_position((np.argmin, np.ndarray.argmin), "argmin", highest, np.less, np.less_equal)
+
+
+@override(np.any, np.ndarray.any)
+def is_any(a, axis=None, out=None, keepdims=False, *, where=True):
+    a = _masked(np.asarray(a), where, False)
+    return along(a, axis, keepdims, out, lambda shape, element: fold(shape, element, p.cast(0, BOOL), plus))
+
+
+@override(np.all, np.ndarray.all)
+def are_all(a, axis=None, out=None, keepdims=False, *, where=True):
+    a = _masked(np.asarray(a), where, True)
+    return along(a, axis, keepdims, out, lambda shape, element: fold(shape, element, p.cast(1, BOOL), times))

@@ -1,0 +1,251 @@
+"""The functions that find, take and put elements by position, and `flat`."""
+
+import dataclasses
+import operator
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.assignment import fitted
+from anyjit.lib.arrays.indexing import check_bounds, from_start, index_array, store_where
+from anyjit.lib.arrays.reductions import delivered
+from anyjit.lib.arrays.scans import compacted
+from anyjit.lib.arrays.shaping import along_axis, as_vector, on_axis
+from anyjit.lib.operands import (
+    INT64,
+    axes_of,
+    can_cast_same_kind,
+    is_array,
+    is_number,
+    kind,
+    operand,
+    replaced,
+)
+from anyjit.lib.table import override
+from anyjit.lib.traversal import unravelled
+
+
+def _coordinate(axis):
+    return lambda index: index[axis]
+
+
+@override(np.nonzero, np.ndarray.nonzero)
+def nonzero(a):
+    a = np.asarray(a)
+    if a.ndim == 0:
+        raise ValueError("Calling nonzero on 0d arrays is not allowed. Use np.atleast_1d(scalar).nonzero()")
+    return compacted(a, INT64, *[_coordinate(axis) for axis in axes_of(a.ndim)])
+
+
+@override(np.flatnonzero)
+def flatnonzero(a):
+    return nonzero(as_vector(a))[0]
+
+
+@override(np.argwhere)
+def argwhere(a):
+    a = np.asarray(a)
+    return np.stack(nonzero(a), axis=1) if a.ndim else np.empty((int(a != 0), 0), INT64)
+
+
+def _positions(indices, extent, axis, mode):
+    """Indices as an array of positions from the start of an axis."""
+    indices = index_array(indices)
+    if kind(indices) not in "biu":
+        p.refuse(f"indices must be integers, not {indices.dtype}", "convert them with astype(np.int64)")
+    if mode not in ("raise", "wrap", "clip"):
+        p.refuse(f"there is no mode {mode}", 'use "raise", "wrap" or "clip"')
+    if mode == "raise":
+        check_bounds(indices, extent, axis)
+
+    def position(at):
+        index = p.cast(p.read(indices, at), INT64)
+        if mode == "raise":
+            return from_start(index, extent)
+        return index % extent if mode == "wrap" else max(min(index, extent - 1), 0)
+
+    return p.generate(indices.shape, position)
+
+
+@override(np.take, np.ndarray.take)
+def take(a, indices, axis=None, out=None, mode="raise"):
+    indices = index_array(indices)
+
+    def taken(a, axis):
+        if (a.shape[axis] == 0) & (indices.size > 0):
+            raise IndexError("cannot do a non-empty take from an empty axes.")
+        positions, end = _positions(indices, a.shape[axis], axis, mode), axis + indices.ndim
+        return p.generate(
+            a.shape[:axis] + indices.shape + a.shape[axis + 1 :],
+            lambda at: p.read(a, at[:axis] + (p.read(positions, at[axis:end]),) + at[end:]),
+        )
+
+    return delivered(operand(along_axis(a, axis, taken)), out)
+
+
+def _subscript_along(a, indices, axis):
+    if kind(indices) not in "iu":
+        raise IndexError("`indices` must be an integer array")
+    if indices.ndim != a.ndim:
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    lines = [on_axis(np.arange(extent), at, a.ndim) for at, extent in enumerate(a.shape)]
+    return replaced(tuple(lines), axis, indices)
+
+
+@override(np.take_along_axis)
+def take_along_axis(arr, indices, axis=-1):
+    return along_axis(arr, axis, lambda a, axis: a[_subscript_along(a, indices, axis)])
+
+
+@override(np.compress)
+def compress(condition, a, axis=None):
+    return take(a, flatnonzero(condition), axis)
+
+
+@override(np.ix_)
+def open_mesh(*args):
+    def line(items, axis):
+        items = index_array(items)
+        if items.ndim != 1:
+            raise ValueError("Cross index must be 1 dimensional")
+        return on_axis(flatnonzero(items) if kind(items) == "b" else items, axis, len(args))
+
+    return tuple([line(items, axis) for axis, items in enumerate(args)])
+
+
+def _store_cycling(a, positions, values):
+    """Stores values, repeated as often as needed, at positions in C order."""
+    positions, values = as_vector(positions), as_vector(np.array(values, a.dtype))
+    if len(values) > 0:
+        for at in range(len(positions)):
+            value = p.read(values, (p.binary("rem", at, len(values)),))
+            p.write(a, unravelled(p.index(p.read(positions, (at,))), a.shape), value)
+
+
+@override(np.put, np.ndarray.put)
+def put(a, ind, v, mode="raise"):
+    p.check_writable(a, "put: output array is read-only")
+    ind = index_array(ind)
+    if (a.size == 0) & (ind.size > 0):
+        raise IndexError("cannot replace elements of an empty array")
+    if np.size(v) > 0:
+        _store_cycling(a, _positions(ind, a.size, 0, mode), v)
+
+
+@override(np.copyto)
+def copyto(dst, src, casting="same_kind", where=True):
+    if casting not in ("same_kind", "unsafe"):
+        p.refuse(f"casting={casting} is not supported", 'use "same_kind" or "unsafe"')
+    source = p.result_type(src, dst) if p.is_python(src) else np.asarray(src).dtype
+    if casting == "same_kind" and not can_cast_same_kind(source, dst.dtype):
+        p.refuse(f"cannot cast from {source} to {dst.dtype} with the rule 'same_kind'", "convert with astype")
+    if kind(operand(where)) != "b":
+        p.refuse("`where` must be boolean", "compare it with zero")
+    p.check_writable(dst, "assignment destination is read-only")
+    value = fitted(np.asarray(p.convert(src, source) if p.is_python(src) else src), dst.shape, dst.dtype)
+    if where is True:
+        dst[...] = value
+    else:
+        mask = fitted(np.array(where), dst.shape, dst.dtype)
+        store_where(dst, lambda at: p.element(mask, at), value.copy())
+
+
+@override(np.unravel_index)
+def unravel_index(indices, shape):
+    indices, shape = operand(indices), (shape,) if is_number(shape) else tuple(shape)
+    size = np.prod(shape)
+    if kind(indices) not in "iu":
+        raise TypeError("only int indices permitted")
+    if np.any((indices < 0) | (indices >= size)):
+        raise ValueError(f"an index is out of bounds for array with size {size}")
+    signed = np.asarray(indices, INT64)
+
+    def coordinates(axis):
+        return p.generate(signed.shape, lambda at: unravelled(p.read(signed, at), shape)[axis])
+
+    return tuple([operand(coordinates(axis)) for axis in axes_of(len(shape))])
+
+
+@dataclasses.dataclass(frozen=True)
+class FlatIterator:
+    """What `a.flat` is."""
+
+    base: np.ndarray
+
+
+@override(np.ndarray.flat)
+def flat(a):
+    return FlatIterator(np.asarray(a))
+
+
+def _flat_item(a, position):
+    if p.layout(a) == "C":
+        return p.read(as_vector(a), (position,))
+    return p.read(a, unravelled(position, a.shape))
+
+
+def _flat_position(a, index):
+    index = p.index(index)
+    if (index < -a.size) | (index >= a.size):
+        raise IndexError(f"index {index} is out of bounds for size {a.size}")
+    return from_start(index, a.size)
+
+
+def _flat_positions(a, index):
+    if isinstance(index, slice) or index is ...:
+        return np.arange(a.size)[index]
+    if isinstance(index, tuple) or (is_array(index) and kind(index) == "b" and index.ndim != 1):
+        p.refuse("`flat` takes one integer, slice, integer array or one-dimensional mask", "use reshape(-1)")
+    return np.arange(a.size)[index]
+
+
+@override(len)
+def flat_length(items: FlatIterator, /):
+    return items.base.size
+
+
+@override(iter)
+def flat_items(items: FlatIterator, /):
+    return p.sequence(items.base.size, lambda position: _flat_item(items.base, position))
+
+
+@override(np.asarray)
+def flat_as_array(items: FlatIterator, /, dtype=None):
+    return np.asarray(items.base.ravel(), dtype)
+
+
+@override(np.array)
+def flat_copy(items: FlatIterator, /, dtype=None):
+    return np.array(items.base.ravel(), dtype)
+
+
+@override(operator.getitem)
+def get_flat(items: FlatIterator, index):
+    a = items.base
+    if is_number(index):
+        return _flat_item(a, _flat_position(a, index))
+    positions = np.asarray(_flat_positions(a, index))
+    return operand(p.generate(positions.shape, lambda at: _flat_item(a, p.index(p.read(positions, at)))))
+
+
+@override(operator.setitem)
+def set_flat(items: FlatIterator, index, value):
+    a = items.base
+    p.check_writable(a, "underlying array is read-only")
+    if is_number(index):
+        a[unravelled(_flat_position(a, index), a.shape)] = value
+    else:
+        _store_cycling(a, _flat_positions(a, index), value)
+
+
+@override(np.ndarray.item)
+def item(a, *args):
+    a = np.asarray(a)
+    index = args[0] if len(args) == 1 and isinstance(args[0], tuple) else args
+    if not index and a.size != 1:
+        raise ValueError("can only convert an array of size 1 to a Python scalar")
+    if len(index) <= 1:
+        return p.to_python(_flat_item(a, _flat_position(a, index[0] if index else 0)))
+    if len(index) != a.ndim:
+        raise ValueError("incorrect number of indices for array")
+    return p.to_python(a[index])

@@ -1,0 +1,216 @@
+"""The methods of ufuncs: `outer`, `reduce`, `accumulate`, `reduceat` and `at`."""
+
+import numpy as np
+
+from anyjit import prange
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.creation import dtype_or
+from anyjit.lib.arrays.elementwise import in_c_order
+from anyjit.lib.arrays.indexing import check_bounds
+from anyjit.lib.arrays.reductions import along, delivered, fold, total_type
+from anyjit.lib.arrays.scans import running_totals
+from anyjit.lib.linalg.matrix_products import dense_copy
+from anyjit.lib.operands import BOOL, axes_of, is_array, is_number, kind, replaced, size_of, with_axis
+from anyjit.lib.table import override
+from anyjit.lib.traversal import unravelled
+
+_LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
+_IDENTITIES = (
+    (np.logical_and, 1),
+    (np.logical_or, 0),
+    (np.logical_xor, 0),
+    (np.bitwise_and, -1),
+    (np.bitwise_or, 0),
+    (np.bitwise_xor, 0),
+    (np.gcd, 0),
+    (np.hypot, 0),
+    (np.logaddexp, -np.inf),
+    (np.logaddexp2, -np.inf),
+)
+
+
+def _is_among(ufunc, ufuncs):
+    return any(ufunc is each for each in ufuncs)
+
+
+def _check_binary(ufunc, method):
+    if ufunc.nin != 2:
+        raise ValueError(f"{method} only supported for binary functions")
+
+
+@override(np.ufunc.outer)
+def outer(ufunc, a, b, /, *, out=None, where=True, dtype=None):
+    _check_binary(ufunc, "outer product")
+    a, b = np.asarray(a), np.asarray(b)
+    return ufunc(a[(...,) + (None,) * b.ndim], b, out=out, where=where, dtype=dtype)
+
+
+def _running_type(ufunc, a, dtype, out):
+    """The type in which a ufunc can take its own result again."""
+    if _is_among(ufunc, _LOGICAL) and dtype is None:
+        return BOOL
+    if _is_among(ufunc, (np.add, np.multiply)):
+        return total_type(a, dtype, out)
+    one = p.cast(1, dtype_or(dtype, a.dtype if out is None else p.result_type(a, out)))
+    found = p.result_type(ufunc(one, one))
+    if found != one.dtype and (dtype is not None or found.kind == "b"):
+        p.refuse(f"{ufunc} cannot be repeated in {one.dtype}, as it gives {found}", "convert with astype")
+    return found
+
+
+def _identity_of(ufunc):
+    for candidate, identity in _IDENTITIES:
+        if ufunc is candidate:
+            return identity
+    return None
+
+
+def _is_reorderable(ufunc):
+    return _is_among(ufunc, (np.fmax, np.fmin)) if ufunc.__class__ is np.ufunc else ufunc._is_reorderable
+
+
+def _unravelled(position, shape):
+    if len(shape) <= 1:
+        return (position,) * len(shape)
+    return _unravelled(p.binary("div", position, shape[-1]), shape[:-1]) + (
+        p.binary("rem", position, shape[-1]),
+    )
+
+
+@override(np.ufunc.reduce)
+def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    _check_binary(ufunc, "reduce")
+    a = np.asarray(array)
+    axis = None if a.ndim == 0 else axis
+    if ufunc is np.add or ufunc is np.multiply:
+        return (np.sum if ufunc is np.add else np.prod)(a, axis, dtype, out, keepdims, initial, where)
+    dtype, identity = _running_type(ufunc, a, dtype, out), _identity_of(ufunc)
+    if ufunc is np.maximum or ufunc is np.minimum:
+        extreme = np.max if ufunc is np.maximum else np.min
+        return extreme(np.asarray(a, dtype), axis, out, keepdims, initial, where)
+    if where is not True:
+        if identity is None:
+            p.refuse(
+                f"{ufunc}.reduce takes no argument `where` in compiled code", "select the elements first"
+            )
+        a = np.where(np.broadcast_to(where, a.shape), np.asarray(a, dtype), p.cast(identity, dtype))
+
+    def in_any_order(shape, element):
+        total = fold(shape, element, p.cast(identity, dtype), lambda x, y: ufunc(x, y))
+        return total if initial is None else ufunc(p.convert(initial, dtype), total)
+
+    def in_order(shape, element):
+        if len(shape) > 1 and not _is_reorderable(ufunc):
+            raise ValueError(
+                f"reduction operation '{ufunc.__name__}' is not reorderable, "
+                "so at most one axis may be specified"
+            )
+        if initial is None and size_of(shape) == 0:
+            raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
+        total = p.cast(element((0,) * len(shape)), dtype) if initial is None else p.convert(initial, dtype)
+        for position in range(1 if initial is None else 0, size_of(shape)):
+            total = ufunc(total, p.cast(element(_unravelled(position, shape)), dtype))
+        return total
+
+    return along(a, axis, keepdims, out, in_order if identity is None else in_any_order)
+
+
+@override(np.ufunc.accumulate)
+def accumulate(ufunc, array, axis=0, dtype=None, out=None):
+    _check_binary(ufunc, "accumulate")
+    a = np.asarray(array)
+    if a.ndim == 0:
+        raise TypeError("cannot accumulate on a scalar")
+    dtype = _running_type(ufunc, a, dtype, out)
+    result = with_axis(axis, a.ndim, lambda axis: running_totals(a, axis, dtype, ufunc))
+    return delivered(result, out)
+
+
+@override(np.ufunc.reduceat)
+def reduceat(ufunc, array, indices, axis=0, dtype=None, out=None):
+    _check_binary(ufunc, "reduceat")
+    a, starts = np.asarray(array), np.asarray(indices)
+    if starts.ndim != 1 or kind(starts) not in "iu":
+        p.refuse("reduceat takes a one-dimensional array of integers", "convert the indices with astype")
+    dtype = _running_type(ufunc, a, dtype, out)
+
+    def over(axis):
+        extent = a.shape[axis]
+        for start in starts:
+            if not 0 <= start < extent:
+                raise IndexError(f"index {start} out-of-bounds in {ufunc.__name__}.reduceat [0, {extent})")
+
+        def element(index):
+            at = index[axis]
+            start = p.index(p.read(starts, (at,)))
+            stop = p.index(p.read(starts, (at + 1,))) if at + 1 < len(starts) else extent
+            total = p.cast(p.read(a, replaced(index, axis, start)), dtype)
+            for step in range(start + 1, stop):
+                total = ufunc(total, p.cast(p.read(a, replaced(index, axis, step)), dtype))
+            return total
+
+        return p.generate(replaced(a.shape, axis, len(starts)), element)
+
+    return delivered(with_axis(axis, a.ndim, over), out)
+
+
+def _are_integers(index):
+    return (is_number(index) or is_array(index) or isinstance(index, list)) and kind(
+        np.asarray(index)
+    ) in "iu"
+
+
+def _coordinates(a, indices):
+    """Integer arrays that index the leading axes of `a` and pick the same elements as `indices`."""
+    if len(indices) <= a.ndim and all(_are_integers(index) for index in indices):
+        return [np.array(index) for index in indices]
+    return [np.asarray(_positions_along(a, axis)[indices]) for axis in axes_of(a.ndim)]
+
+
+def _positions_along(a, axis):
+    return p.generate(a.shape, lambda index: np.int64(index[axis]))
+
+
+@override(np.ufunc.at)
+def at(ufunc, a, indices, b=None, /):
+    if not is_array(a):
+        raise TypeError("first operand must be array")
+    if (b is None) != (ufunc.nin == 1):
+        raise ValueError(
+            "second operand needed for ufunc" if b is None else "second operand provided when ufunc is unary"
+        )
+    p.check_writable(a, "output array is read-only")
+    coordinates = _coordinates(a, indices if isinstance(indices, tuple) else (indices,))
+    picked = p.broadcast_shapes(*[each.shape for each in coordinates])
+    shape = picked + a.shape[len(coordinates) :]
+    # The values are those from before any update, even if they are a view of `a`.
+    operands = [] if b is None else [dense_copy(np.asarray(b), np.asarray(b).dtype)]
+    for values in operands:
+        fits = values.ndim <= len(shape)
+        for extent, wanted in zip(values.shape[::-1], shape[::-1]):
+            fits &= (extent == wanted) | (extent == 1)
+        if not fits:
+            raise ValueError("array is not broadcastable to correct shape")
+
+    def place(index):
+        return tuple(
+            [
+                p.checked_index(p.index(p.element(each, index)), a.shape[axis], axis)
+                for axis, each in enumerate(coordinates)
+            ]
+        )
+
+    def update(index):
+        here = place(index[: len(picked)]) + index[len(picked) :]
+        p.write(a, here, ufunc(p.read(a, here), *[p.element(values, index) for values in operands]))
+
+    # A bad index raises before anything is stored.
+    if p.offloads() and ufunc in (np.add, np.subtract, np.maximum, np.minimum) and a.dtype.kind in "iuf":
+        if size_of(picked) > 0:
+            for axis, each in enumerate(coordinates):
+                check_bounds(each, a.shape[axis], axis)
+        for position in prange(size_of(shape)):
+            update(unravelled(position, shape))
+    else:
+        in_c_order(picked, place)
+        in_c_order(shape, update)

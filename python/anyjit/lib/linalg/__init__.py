@@ -1,0 +1,1 @@
+"""Products, `np.einsum` and `np.linalg`."""

@@ -1,0 +1,80 @@
+"""Products of matrices on a device."""
+
+from anyjit.lib import primitives as p
+from anyjit.lib.api.kernels import shaped
+from anyjit.lib.arrays.reductions import plus
+from anyjit.lib.linalg.matrix_products import (
+    entry,
+    multiply_add,
+    multiply_by_elements,
+    multiply_matrices,
+    result_shape,
+)
+from anyjit.lib.operands import size_of
+from anyjit.lib.traversal import unravelled
+from anyjit.overlays import gpu
+
+# A group of 16 by 16 work-items makes a tile of 64 by 64, taking 16 terms at a time into local memory.
+_SIDE = 16
+_EACH = (0, 1, 2, 3)
+_TILE = _SIDE * len(_EACH)
+
+
+@gpu.device_override(multiply_matrices)
+def multiply_on_device(a, b, dtype):
+    shape, depth = result_shape(a, b), a.shape[-1]
+    if not p.offloads() or (p.is_constant(depth) and depth < _SIDE):
+        return multiply_by_elements(a, b, dtype)
+    result = p.alloc(shape, dtype)
+    # A long sum with few results needs its terms shared out instead.
+    is_wide = (min(shape[-2:]) >= _TILE // 2) & (depth >= _SIDE) & (depth <= size_of(shape))
+    if dtype.itemsize <= 8 and p.device_has("large groups") and is_wide:
+        _by_tiles(result, a, b)
+    else:
+        p.assign(result, lambda index: _element(a, b, index, dtype))
+    return result
+
+
+def _element(a, b, index, dtype):
+    def step(total, term):
+        left = entry(a, index[:-2], index[-2], term[0], dtype)
+        return multiply_add(left, entry(b, index[:-2], term[0], index[-1], dtype), total)
+
+    return p.reduce(a.shape[-1:], p.cast(0, dtype), step, plus, False)
+
+
+def _by_tiles(result, a, b):
+    (height, width), depth, dtype = result.shape[-2:], a.shape[-1], result.dtype
+
+    def group():
+        x, y = p.work_item("local_id", 0), p.work_item("local_id", 1)
+        left, top = p.work_item("group_id", 0) * _TILE, p.work_item("group_id", 1) * _TILE
+        batch = unravelled(p.work_item("group_id", 2), result.shape[:-2])
+        rows, columns = (
+            shaped(p.local_array, (_TILE, _SIDE), dtype),
+            shaped(p.local_array, (_SIDE, _TILE), dtype),
+        )
+
+        def padded(matrices, row, column):
+            is_inside = (row < matrices.shape[-2]) & (column < matrices.shape[-1])
+            return entry(matrices, batch, row, column, dtype) if is_inside else p.cast(0, dtype)
+
+        totals = (p.cast(0, dtype),) * len(_EACH) ** 2
+        for first in range(0, depth, _SIDE):
+            for each in _EACH:
+                p.write(rows, (y + each * _SIDE, x), padded(a, top + y + each * _SIDE, first + x))
+                p.write(columns, (y, x + each * _SIDE), padded(b, first + y, left + x + each * _SIDE))
+            p.barrier()
+            for term in range(_SIDE):
+                down = [p.read(rows, (y + each * _SIDE, term)) for each in _EACH]
+                across = [p.read(columns, (term, x + each * _SIDE)) for each in _EACH]
+                pairs = [(u, v) for u in down for v in across]
+                totals = tuple([multiply_add(u, v, total) for (u, v), total in zip(pairs, totals)])
+            p.barrier()
+        places = [(top + y + down * _SIDE, left + x + across * _SIDE) for down in _EACH for across in _EACH]
+        for (row, column), total in zip(places, totals):
+            if (row < height) & (column < width):
+                p.write(result, batch + (row, column), total)
+
+    counts = [p.binary("div", extent + _TILE - 1, _TILE) * _SIDE for extent in (width, height)]
+    p.work_groups((counts[0], counts[1], size_of(result.shape[:-2])), (_SIDE, _SIDE, 1), group)

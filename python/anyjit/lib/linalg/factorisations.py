@@ -1,0 +1,128 @@
+"""The factorisations of `np.linalg` that take a fixed number of steps: LU, Cholesky and QR."""
+
+import numpy as np
+from numpy.linalg._linalg import QRResult, SlogdetResult
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.elementwise import in_c_order
+from anyjit.lib.linalg import rows
+from anyjit.lib.linalg.in_place import eliminate, factor_definite
+from anyjit.lib.linalg.rows import answer, answer_type, square_matrices, transposed, work_copy
+from anyjit.lib.operands import FLOAT64, real_type
+from anyjit.lib.table import override
+
+
+def _solve_in_place(a, b):
+    def check(index):
+        if p.read(a, index + index[-1:]) == 0:
+            raise np.linalg.LinAlgError("Singular matrix")
+
+    eliminate(a, b)
+    in_c_order(a.shape[:-1], check)
+
+
+@override(np.linalg.solve)
+def solve(a, b):
+    a, b = square_matrices(a), np.asarray(b)
+    if b.ndim == 0:
+        p.refuse("solve takes a vector or matrices on the right, not a number", "pass an array")
+    sides = b[:, None] if b.ndim == 1 else b
+    if sides.shape[-2] != a.shape[-1]:
+        name, signature = ("solve1", "(m,m),(m)->(m)") if b.ndim == 1 else ("solve", "(m,m),(m,n)->(m,n)")
+        raise ValueError(
+            f"{name}: Input operand 1 has a mismatch in its core dimension 0, "
+            f"with gufunc signature {signature} (size {sides.shape[-2]} is different from {a.shape[-1]})"
+        )
+    batch = p.broadcast_shapes(a.shape[:-2], sides.shape[:-2])
+    left = work_copy(np.broadcast_to(a, batch + a.shape[-2:]), b)
+    right = work_copy(np.broadcast_to(sides, batch + sides.shape[-2:]), a)
+    _solve_in_place(left, right)
+    return answer(right[..., 0] if b.ndim == 1 else right, answer_type(a, b))
+
+
+@override(np.linalg.inv)
+def inv(a):
+    a = square_matrices(a)
+    work = work_copy(a)
+    inverse = rows.identities(a.shape, work.dtype)
+    _solve_in_place(work, inverse)
+    return answer(inverse, answer_type(a))
+
+
+def _signs_and_logarithms(a):
+    work = work_copy(a)
+    swaps = eliminate(work, p.alloc(a.shape[:-1] + (0,), work.dtype))
+    signs, logarithms = p.alloc(a.shape[:-2], work.dtype), p.alloc(a.shape[:-2], FLOAT64)
+
+    def measure(index):
+        matrix = work[index]
+        sign, logarithm = p.cast(p.read(swaps, index), work.dtype), np.float64(0)
+        for step in range(len(matrix)):
+            sign *= np.sign(matrix[step, step]) if matrix[step, step] == matrix[step, step] else 1
+            logarithm += np.log(abs(matrix[step, step]))
+        p.write(signs, index, p.select(sign == 0, 0, sign))
+        p.write(logarithms, index, p.select(sign == 0, -np.inf, logarithm))
+
+    in_c_order(a.shape[:-2], measure)
+    return signs, logarithms
+
+
+@override(np.linalg.slogdet)
+def slogdet(a):
+    a = square_matrices(a)
+    signs, logarithms = _signs_and_logarithms(a)
+    return SlogdetResult(answer(signs, answer_type(a)), answer(logarithms, real_type(answer_type(a))))
+
+
+@override(np.linalg.det)
+def det(a):
+    a = square_matrices(a)
+    signs, logarithms = _signs_and_logarithms(a)
+    return answer(signs * np.exp(logarithms), answer_type(a))
+
+
+@override(np.linalg.cholesky)
+def cholesky(a, /, *, upper=False):
+    a = square_matrices(a)
+    work = work_copy(transposed(a) if upper else a)
+    factor_definite(work)
+    return answer(transposed(work) if upper else work, answer_type(a))
+
+
+@override(np.linalg.qr)
+def qr(a, mode="reduced"):
+    if mode not in ("reduced", "complete", "r"):
+        p.refuse(f"qr has no mode {mode} in compiled code", 'use "reduced", "complete" or "r"')
+    a = rows.matrices(a)
+    batch, height, dtype = a.shape[:-2], a.shape[-2], answer_type(a)
+    kept = height if mode == "complete" else min(a.shape[-2:])
+    columns = work_copy(transposed(a))
+    basis = rows.identities(batch + (0 if mode == "r" else kept, height), columns.dtype)
+    in_c_order(batch, lambda i: rows.apply_reflectors(basis[i], columns[i], rows.triangulate(columns[i])))
+    r = p.generate(
+        batch + (kept, a.shape[-1]),
+        lambda i: p.cast(p.select(i[-2] <= i[-1], p.read(transposed(columns), i), 0), dtype),
+    )
+    return r if mode == "r" else QRResult(answer(transposed(basis), dtype), r)
+
+
+@override(np.linalg.matrix_power)
+def matrix_power(a, n):
+    a, n = square_matrices(a), p.index(n)
+    if n < 0:
+        if a.dtype.kind not in "fc" and not p.is_constant(n):
+            raise ValueError(
+                "compiled code takes a negative power of an integer matrix only if it is a constant"
+            )
+        if a.dtype.kind in "fc" or p.is_constant(n):
+            a = inv(a)
+    if n == 1:
+        return a
+    result, is_identity, square, n = rows.identities(a.shape, a.dtype), True, a.copy(), abs(n)
+    while n > 0:
+        if n & 1:
+            result, is_identity = square if is_identity else result @ square, False
+        n >>= 1
+        if n > 0:
+            square = square @ square
+    return result

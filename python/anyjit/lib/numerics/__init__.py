@@ -1,0 +1,1 @@
+"""NumPy's statistics, calculus and signal processing."""

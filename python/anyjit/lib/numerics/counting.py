@@ -1,0 +1,116 @@
+"""Counting values into bins."""
+
+import numpy as np
+
+from anyjit import prange
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.indexing import extremes, index_array
+from anyjit.lib.arrays.reductions import running_type
+from anyjit.lib.arrays.shaping import as_vector
+from anyjit.lib.arrays.sorting import count_leading
+from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only
+from anyjit.lib.table import override
+
+
+def _tally(count, length, bin_of, weights, dtype):
+    """Adds up the weights of `length` items by `bin_of(position)`, which is negative for none."""
+    totals = np.zeros(count, dtype)
+    for at in prange(length):
+        place = bin_of(at)
+        if (place >= 0) & (place < count):
+            weight = 1 if weights is None else p.cast(p.read(weights, (at,)), dtype)
+            p.write(totals, (place,), p.read(totals, (place,)) + weight)
+    return totals
+
+
+@override(np.bincount)
+def bincount(x, /, weights=None, minlength=0):
+    x = index_array(x)
+    if kind(x) not in "biu":
+        p.refuse(f"bincount counts integers, not {x.dtype}", "convert with astype(np.int64)")
+    if x.ndim != 1:
+        raise ValueError(f"object {'too deep' if x.ndim else 'of too small depth'} for desired array")
+    if minlength < 0:
+        raise ValueError("'minlength' must not be negative")
+    x = np.asarray(x, INT64)
+    least, greatest = extremes(x)
+    if least < 0:
+        raise ValueError("'list' argument must have no negative elements")
+    if weights is not None:
+        weights = np.asarray(weights)
+        real_only(weights)
+        if weights.shape != x.shape:
+            raise ValueError("The weights and list don't have the same length.")
+    count = max(int(greatest) + 1, p.index(minlength))
+    return _tally(count, len(x), lambda at: p.read(x, (at,)), weights, INT64 if weights is None else FLOAT64)
+
+
+def _spaced_edges(first, last, count, a, origin):
+    if not (np.isfinite(first) & np.isfinite(last)):
+        raise ValueError(f"{origin} range of [{first}, {last}] is not finite")
+    dtype, margin = p.result_type(first, last, a, 1.0), p.select(first == last, 0.5, 0.0)
+    return np.linspace(first - margin, last + margin, count + 1, dtype=dtype)
+
+
+def _equal_edges(a, count, limits):
+    if count < 1:
+        raise ValueError("`bins` must be positive, when an integer")
+    if limits is not None:
+        first, last = limits
+        if first > last:
+            raise ValueError("max must be larger than min in range parameter.")
+        edges = _spaced_edges(first, last, count, a, "supplied")
+    elif a.size == 0:
+        edges = _spaced_edges(0, 1, count, a, "autodetected")
+    else:
+        edges = _spaced_edges(a.min(), a.max(), count, a, "autodetected")
+    if np.any(edges[:-1] >= edges[1:]):
+        raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
+    return edges
+
+
+def _given_edges(bins):
+    edges = np.asarray(bins)
+    if edges.ndim != 1:
+        raise ValueError("`bins` must be 1d, when an array")
+    if np.any(edges[:-1] > edges[1:]):
+        raise ValueError("`bins` must increase monotonically, when an array")
+    return edges
+
+
+def _bin_of(value, edges, are_equal):
+    """Each bin holds its lower edge, and the last holds both."""
+    last = len(edges) - 2
+
+    def edge(at):
+        return p.read(edges, (at,))
+
+    if not are_equal:
+        is_inside = last >= 0 and (value >= edge(0)) & (value <= edge(last + 1))
+        return count_leading(last, lambda at: edge(at + 1) <= value) if is_inside else -1
+    estimate = (value - edge(0)) * ((last + 1) / (edge(last + 1) - edge(0)))
+    place = max(min(p.index(p.cast(estimate, INT64)), last), 0)
+    # Rounding can put the estimate one bin out, and the edges decide.
+    place += int((value >= edge(place + 1)) & (place < last)) - int(value < edge(place))
+    return p.select((value >= edge(0)) & (value <= edge(last + 1)), place, -1)
+
+
+@override(np.histogram)
+def histogram(a, bins=10, range=None, density=None, weights=None):
+    if isinstance(bins, str):
+        p.refuse("`bins` cannot name an estimator in compiled code", "pass a count, or the edges")
+    a, bins = np.asarray(a), operand(bins)
+    real_only(a)
+    if weights is not None and np.shape(weights) != a.shape:
+        raise ValueError("weights should have the same shape as a.")
+    values, weights = as_vector(a), weights if weights is None else as_vector(weights)
+    edges = _equal_edges(values, p.index(bins), range) if is_number(bins) else _given_edges(bins)
+    dtype = INT64 if weights is None else weights.dtype
+    totals = _tally(
+        max(len(edges) - 1, 0),
+        len(values),
+        lambda at: _bin_of(p.read(values, (at,)), edges, is_number(bins)),
+        weights,
+        running_type(dtype),
+    ).astype(dtype)
+    return (totals / np.diff(edges).astype(FLOAT64) / totals.sum() if density else totals), edges

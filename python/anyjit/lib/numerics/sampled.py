@@ -1,0 +1,119 @@
+"""Functions of sampled data: differences, interpolation and convolution."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.elementwise import map_elements
+from anyjit.lib.arrays.reductions import add_up
+from anyjit.lib.arrays.shaping import sliced, with_rank
+from anyjit.lib.arrays.sorting import count_leading
+from anyjit.lib.operands import COMPLEX128, FLOAT64, is_array, kind, operand, real_only, replaced, with_axis
+from anyjit.lib.table import override
+
+
+@override(np.diff)
+def diff(a, n=1, axis=-1, prepend=None, append=None):
+    a = np.asarray(a)
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
+    if n == 0:
+        return a
+    if a.ndim == 0:
+        raise ValueError("diff requires input that is at least one dimensional")
+
+    def along(axis):
+        def as_end(end):
+            return operand(end) if is_array(operand(end)) else np.full(replaced(a.shape, axis, 1), end)
+
+        parts = [as_end(part) for part in (prepend, a, append) if part is not None]
+        result = np.concatenate(parts, axis) if len(parts) > 1 else a
+        for _ in tuple(range(n)) if p.is_constant(n) and n <= 2 else range(n):
+            later, earlier = sliced(result, axis, slice(1, None)), sliced(result, axis, slice(-1))
+            result = later != earlier if kind(result) == "b" else later - earlier
+        return result
+
+    return with_axis(axis, a.ndim, along)
+
+
+def _on_line(x, x0, x1, y0, y1):
+    if kind(y0) == "c":
+        return p.make_complex(_on_line(x, x0, x1, y0.real, y1.real), _on_line(x, x0, x1, y0.imag, y1.imag))
+    slope = (y1 - y0) / (x1 - x0)
+    y = slope * (x - x0) + y0
+    # An infinite end gives NaN from one side, but may not from the other.
+    y = p.select(np.isnan(y), slope * (x - x1) + y1, y)
+    return p.select(np.isnan(y) & (y0 == y1), y0, y)
+
+
+@override(np.interp)
+def interp(x, xp, fp, left=None, right=None):
+    x, xp, fp = operand(x), np.asarray(xp), np.asarray(fp)
+    real_only(x, xp)
+    if xp.ndim != 1 or fp.ndim != 1:
+        raise ValueError("object too deep for desired array")
+    if len(xp) != len(fp):
+        raise ValueError("fp and xp are not of the same length.")
+    if len(xp) == 0 and np.size(x) > 0:
+        raise ValueError("array of sample points is empty")
+    dtype, last = COMPLEX128 if kind(fp) == "c" else FLOAT64, len(xp) - 1
+
+    def knot(at):
+        return p.cast(p.read(xp, (at,)), FLOAT64)
+
+    def height(at):
+        return p.cast(p.read(fp, (at,)), dtype)
+
+    def value(point):
+        point = p.cast(point, FLOAT64)
+        if point < knot(0):
+            return height(0) if left is None else p.cast(left, dtype)
+        if point > knot(last):
+            return height(last) if right is None else p.cast(right, dtype)
+        if np.isnan(point) & (last > 0):
+            return p.cast(point, dtype)
+        at = count_leading(last, lambda at: knot(at + 1) <= point)
+        if (at == last) | (knot(at) == point):
+            return height(at)
+        return _on_line(point, knot(at), knot(at + 1), height(at), height(at + 1))
+
+    return map_elements(value, x)
+
+
+def _convolved(a, v, mode, centres_late):
+    """Part of the full convolution. With an even overlap, the middle part has two possible starts."""
+    if mode not in ("full", "same", "valid"):
+        raise ValueError(f"mode must be one of 'valid', 'same', or 'full' (got '{mode}')")
+    dtype, short, long = p.result_type(a, v), min(len(a), len(v)), max(len(a), len(v))
+    start = 0 if mode == "full" else short - 1 if mode == "valid" else (short - 1 + int(centres_late)) >> 1
+    length = long + short - 1 if mode == "full" else long - short + 1 if mode == "valid" else long
+
+    def element(at):
+        place = at[0] + start
+        first = max(place - len(v) + 1, 0)
+
+        def term(k):
+            x, y = p.read(a, (first + k[0],)), p.read(v, (place - first - k[0],))
+            return p.cast(x, dtype) * p.cast(y, dtype)
+
+        return add_up((min(place + 1, len(a)) - first,), term, dtype)
+
+    return p.generate((length,), element)
+
+
+def _signal(a, name):
+    if a.ndim != 1:
+        raise ValueError(f"object {'too deep' if a.ndim else 'of too small depth'} for desired array")
+    if len(a) == 0:
+        raise ValueError(f"{name} cannot be empty")
+    return a
+
+
+@override(np.convolve)
+def convolve(a, v, mode="full"):
+    return _convolved(_signal(with_rank(a, 1), "a"), _signal(with_rank(v, 1), "v"), mode, False)
+
+
+@override(np.correlate)
+def correlate(a, v, mode="valid"):
+    a, v = _signal(np.asarray(a), "first array argument"), _signal(np.asarray(v), "second array argument")
+    return _convolved(a, v[::-1].conj(), mode, len(a) < len(v))

@@ -1,0 +1,221 @@
+"""Python's built-in functions, and the scalar classes as conversions."""
+
+import numpy as np
+
+from anyjit import get_num_threads, get_thread_id, prange
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, is_array, is_number, kind
+from anyjit.lib.python.iterators import is_fixed, item_at
+from anyjit.lib.table import override
+from anyjit.overlays import option
+
+override(range)(p.make_range)
+override(prange)(p.make_prange)
+override(slice)(p.make_slice)
+override(isinstance)(p.is_instance)
+override(type)(p.class_of)
+override(print)(p.print_line)
+override(getattr)(p.attribute)
+override(option)(p.option)
+
+
+@override(get_num_threads)
+def thread_count():
+    return p.service("thread_count")
+
+
+@override(get_thread_id)
+def thread_id():
+    return p.service("thread_id")
+
+
+@override(len)
+def length(x, /):
+    if is_array(x) and x.ndim == 0:
+        raise TypeError("len() of unsized object")
+    if is_number(x) or x is None:
+        p.refuse(f"{p.describe(x)} has no len()", "pass an array or a tuple")
+    if is_array(x) or p.is_record(x):
+        return x.shape[0]
+    count = p.length(x)
+    if count is None:
+        p.refuse("the number of items in a generator is not known", "make a list of them first")
+    return count
+
+
+@override(tuple)
+def make_tuple(items=(), /):
+    return p.make_tuple(items)
+
+
+@override(str)
+def make_text(value="", /):
+    return value if isinstance(value, str) else p.make_text(value)
+
+
+@override(sum)
+def total(iterable, /, start=0):
+    for item in iterable:
+        start = start + item
+    return start
+
+
+@override(any)
+def is_any(iterable, /):
+    for item in iterable:
+        if item:
+            return True
+    return False
+
+
+@override(all)
+def are_all(iterable, /):
+    for item in iterable:
+        if not item:
+            return False
+    return True
+
+
+def _define_extreme(function, name, beats):
+    def better(best, item, key):
+        if key is not None:
+            return item if beats(key(item), key(best)) else best
+        if is_number(best) and is_number(item) and kind(best) == kind(item) == "i":
+            dtype = p.result_type(best, item)
+            if dtype == INT64:
+                extreme = p.binary(name, p.cast(best, dtype), item)
+                return p.to_python(extreme) if p.is_python(best) and p.is_python(item) else extreme
+        return item if beats(item, best) else best
+
+    @override(function)
+    def extreme(first, /, *others, key=None, default=...):
+        items = (first, *others) if others else p.iterable(first)
+        if p.length(items) is None:
+            items = p.iterable(list(items))
+        if len(items) == 0:
+            if default is ...:
+                raise ValueError(f"{name}() arg is an empty sequence")
+            return default
+        best = item_at(items, 0)
+        for item in (
+            items[1:] if is_fixed(items) else p.sequence(len(items) - 1, lambda at: item_at(items, at + 1))
+        ):
+            best = better(best, item, key)
+        return best
+
+
+_define_extreme(max, "max", lambda item, best: item > best)
+_define_extreme(min, "min", lambda item, best: item < best)
+
+
+@override(divmod)
+def quotient_and_remainder(a, b, /):
+    if p.is_python(a) and p.is_python(b) and p.result_type(a, b).kind == "f" and b == 0:
+        raise ZeroDivisionError("float divmod()")
+    return a // b, a % b
+
+
+@override(pow)
+def power(base, exp):
+    return base**exp
+
+
+@override(round)
+def rounded(number, ndigits=None):
+    if is_array(number) or kind(number) == "c":
+        p.refuse(f"round() does not take {p.describe(number)}", "use np.round")
+    if ndigits is None:
+        return int(np.rint(number)) if kind(number) == "f" else int(number)
+    if not p.is_python(number):
+        return np.round(number, ndigits)
+    if kind(number) != "f" and ndigits >= 0:
+        return int(number)
+    if kind(number) != "f" or not 0 <= ndigits <= 22:
+        raise ValueError("compiled code rounds a Python number only to 0 to 22 digits; use np.round")
+    # Python rounds the exact product, so what the multiplication lost decides a tie.
+    scale = np.power(10.0, ndigits)
+    scaled = number * scale
+    lost, nearest = p.fma(number, scale, -scaled), np.rint(scaled)
+    if abs(scaled - nearest) == 0.5 and lost != 0:
+        nearest = np.copysign(scaled + np.copysign(0.5, lost), number)
+    return float(nearest / scale) if abs(scaled) < 4503599627370496.0 else number
+
+
+def _scalar(x, what):
+    if is_array(x) and x.ndim > 0:
+        raise TypeError("only 0-dimensional arrays can be converted to Python scalars")
+    if not is_array(x) and not is_number(x):
+        p.refuse(f"{what}() does not take {p.describe(x)} in compiled code", "pass a number")
+    return p.read(x, ()) if is_array(x) else x
+
+
+@override(bool)
+def to_bool(x=False, /):
+    return p.truth(x)
+
+
+@override(int)
+def to_int(x=0, /):
+    x = _scalar(x, "int")
+    return p.to_python(p.stored(x, INT64) if kind(x) in "bfc" else x)
+
+
+@override(float)
+def to_float(x=0.0, /):
+    if isinstance(x, str) and x.lower() in ("nan", "inf", "+inf", "-inf", "infinity", "-infinity"):
+        return np.nan if x.lower() == "nan" else -np.inf if x[0] == "-" else np.inf
+    return p.to_python(p.convert(_scalar(x, "float"), FLOAT64))
+
+
+@override(complex)
+def to_complex(real=0.0, imag=None):
+    real = p.cast(_scalar(real, "complex"), COMPLEX128)
+    if imag is None:
+        return p.to_python(real)
+    imag = _scalar(imag, "complex")
+    if kind(imag) == "c":
+        return p.to_python(p.make_complex(real.real - imag.imag, real.imag + imag.real))
+    return p.to_python(
+        p.make_complex(real.real, p.select(real.imag == 0, p.cast(imag, FLOAT64), real.imag + imag))
+    )
+
+
+def _define_conversion(cls):
+    dtype = np.dtype(cls)
+
+    @override(cls)
+    def convert(x=0, /):
+        return p.convert(x, dtype) if is_number(x) else np.array(x, dtype)[()]
+
+
+for _code in "?bhilqBHILQfdFD":
+    _define_conversion(np.dtype(_code).type)
+
+
+@override(np.dtype)
+def to_dtype(spec, /):
+    return p.as_dtype(spec)
+
+
+@override(str.lower)
+def lower(text, /):
+    lowered = ""
+    for letter in text:
+        lowered += _LOWER[letter] if letter in _LOWER else letter
+    return lowered
+
+
+_LOWER = {letter: letter.lower() for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"}
+
+
+@override(str.index, tuple.index, list.index)
+def position(items, wanted, /):
+    for at, item in enumerate(items):
+        if item == wanted:
+            return at
+    raise ValueError("the item is not in the sequence")
+
+
+@override(complex.conjugate, float.conjugate, int.conjugate)
+def conjugate(x, /):
+    return p.to_python(np.conjugate(x))

@@ -1,0 +1,179 @@
+"""The methods of lists that are containers, and `heapq`."""
+
+import heapq
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.python.containers import new_list, position_in
+from anyjit.lib.table import override
+
+
+@override(list.append)
+def append(items, item, /):
+    p.insert_at(p.boxed(items), len(items), item)
+
+
+@override(list.extend)
+def extend(items, more, /):
+    items = p.boxed(items)
+    if p.is_container(more) and isinstance(more, list):
+        # They may be one list.
+        for at in range(len(more)):
+            p.insert_at(items, len(items), p.item_at(more, at))
+    else:
+        for item in more:
+            p.insert_at(items, len(items), item)
+
+
+@override(list.insert)
+def insert(items, index, item, /):
+    at = p.index(index)
+    p.insert_at(p.boxed(items), max(at + len(items), 0) if at < 0 else min(at, len(items)), item)
+
+
+@override(list.pop)
+def pop(items, index=-1, /):
+    items = p.boxed(items)
+    if len(items) == 0:
+        raise IndexError("pop from empty list")
+    at = position_in(items, index, "pop index out of range")
+    item = p.item_at(items, at)
+    p.method(items, "remove", at, at + 1)
+    return item
+
+
+@override(list.remove)
+def remove(items, wanted, /):
+    items = p.boxed(items)
+    for at in range(len(items)):
+        if p.item_at(items, at) == wanted:
+            p.method(items, "remove", at, at + 1)
+            return
+    raise ValueError("list.remove(x): x not in list")
+
+
+@override(list.clear, dict.clear, set.clear)
+def clear(items, /):
+    p.method(p.boxed(items), "clear")
+
+
+@override(list.count, tuple.count)
+def count(items, wanted, /):
+    total = 0
+    for item in items:
+        total += 1 if item == wanted else 0
+    return total
+
+
+@override(list.reverse)
+def reverse(items, /):
+    items = p.boxed(items)
+    for low in range(len(items) // 2):
+        high, item = len(items) - 1 - low, p.item_at(items, low)
+        p.store_at(items, low, p.item_at(items, high))
+        p.store_at(items, high, item)
+
+
+def _stable_order(keys, descending):
+    """The positions of the keys once sorted, by merging runs that double in length."""
+    count = len(keys)
+    order, merged, width = np.arange(count), np.empty(count, np.int64), 1
+    while width < count:
+        for start in range(0, count, 2 * width):
+            middle, stop = min(start + width, count), min(start + 2 * width, count)
+            left, right = start, middle
+            for at in range(start, stop):
+                takes_right = left == middle
+                if left < middle and right < stop:
+                    a, b = p.read(order, (left,)), p.read(order, (right,))
+                    a, b = p.select(descending, a, b), p.select(descending, b, a)
+                    takes_right = bool(p.item_at(keys, a) < p.item_at(keys, b))
+                p.write(merged, (at,), p.read(order, (p.select(takes_right, right, left),)))
+                left, right = left + (not takes_right), right + takes_right
+        order, merged, width = merged, order, 2 * width
+    return order
+
+
+@override(list.sort)
+def sort(items, /, *, key=None, reverse=False):
+    items = p.boxed(items)
+    before = new_list(items)
+    keys = before if key is None else new_list(map(key, before))
+    if len(items) != len(before):
+        raise ValueError("list modified during sort")
+    for at, source in enumerate(_stable_order(keys, bool(reverse))):
+        p.store_at(items, at, p.item_at(before, source))
+
+
+def _heap(heap):
+    if not isinstance(heap, list):
+        p.refuse(f"a heap must be a list, not {p.describe(heap)}", "make one with list(...)")
+    return p.boxed(heap)
+
+
+def _rise(heap, top, at, item):
+    """Stores an item at a position, or as far above it as it belongs."""
+    while at > top:
+        parent = p.item_at(heap, (at - 1) >> 1)
+        if not item < parent:
+            break
+        p.store_at(heap, at, parent)
+        at = (at - 1) >> 1
+    p.store_at(heap, at, item)
+
+
+def _sink(heap, top, item):
+    """Replaces the item at the top of a subtree. The gap goes down to a leaf first, as in CPython."""
+    at, count = top, len(heap)
+    while 2 * at + 1 < count:
+        child = 2 * at + 1
+        if child + 1 < count and not p.item_at(heap, child) < p.item_at(heap, child + 1):
+            child += 1
+        p.store_at(heap, at, p.item_at(heap, child))
+        at = child
+    _rise(heap, top, at, item)
+
+
+@override(heapq.heappush)
+def push(heap, item, /):
+    append(_heap(heap), item)
+    _rise(heap, 0, len(heap) - 1, p.item_at(heap, len(heap) - 1))
+
+
+@override(heapq.heapreplace)
+def replace_least(heap, item, /):
+    if len(_heap(heap)) == 0:
+        raise IndexError("index out of range")
+    least = p.item_at(heap, 0)
+    _sink(heap, 0, item)
+    return least
+
+
+@override(heapq.heappop)
+def pop_least(heap, /):
+    if len(_heap(heap)) == 0:
+        raise IndexError("index out of range")
+    last = pop(heap)
+    return replace_least(heap, last) if len(heap) else last
+
+
+@override(heapq.heappushpop)
+def push_and_pop(heap, item, /):
+    return replace_least(heap, item) if len(_heap(heap)) and p.item_at(heap, 0) < item else item
+
+
+@override(heapq.heapify)
+def make_heap(heap, /):
+    for top in range(len(_heap(heap)) // 2 - 1, -1, -1):
+        _sink(heap, top, p.item_at(heap, top))
+
+
+@override(heapq.nsmallest)
+def smallest(n, iterable, key=None):
+    return sorted(new_list(iterable), key=key)[: max(n, 0)]
+
+
+@override(heapq.nlargest)
+def largest(n, iterable, key=None):
+    return sorted(new_list(iterable), key=key, reverse=True)[: max(n, 0)]

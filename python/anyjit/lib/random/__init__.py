@@ -1,0 +1,1 @@
+"""`np.random` and Python's `random`."""

@@ -1,0 +1,145 @@
+"""Distributions of `np.random` that are made from others, with the draws of NumPy's legacy stream."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.elementwise import in_c_order
+from anyjit.lib.operands import FLOAT64, INT64, new_shape
+from anyjit.lib.random.distributions import (
+    check_positive,
+    next_binomial,
+    next_exponential,
+    next_gamma,
+    next_poisson,
+)
+from anyjit.lib.random.legacy import check_not_negative, exp, log, next_double, next_normal, power, sample
+from anyjit.lib.table import override
+
+EXACT_ARITHMETIC = True
+
+
+def _check_chance(chance):
+    if not np.all((np.asarray(chance) > 0) & (np.asarray(chance) <= 1)):
+        raise ValueError("p <= 0, p > 1 or p contains NaNs")
+
+
+@override(np.random.f)
+def f(dfnum, dfden, size=None):
+    check_positive(dfnum, "dfnum")
+    check_positive(dfden, "dfden")
+    return sample(lambda m, n: 2 * next_gamma(m / 2) * n / (2 * next_gamma(n / 2) * m), size, dfnum, dfden)
+
+
+@override(np.random.gumbel)
+def gumbel(loc=0.0, scale=1.0, size=None):
+    def draw(loc, scale):
+        while True:
+            rest = 1.0 - next_double()
+            if rest < 1:
+                return loc - scale * log(-log(rest))
+
+    check_not_negative(scale, "scale")
+    return sample(draw, size, loc, scale)
+
+
+@override(np.random.power)
+def power_law(a, size=None):
+    check_positive(a, "a")
+    return sample(lambda a: power(1 - exp(-next_exponential()), 1 / a), size, a)
+
+
+@override(np.random.triangular)
+def triangular(left, mode, right, size=None):
+    def draw(left, mode, right):
+        base, drawn = right - left, next_double()
+        if drawn <= (mode - left) / base:
+            return left + np.sqrt(drawn * ((mode - left) * base))
+        return right - np.sqrt((1 - drawn) * ((right - mode) * base))
+
+    if np.any(np.greater(left, mode)):
+        raise ValueError("left > mode")
+    if np.any(np.greater(mode, right)):
+        raise ValueError("mode > right")
+    if np.any(np.equal(left, right)):
+        raise ValueError("left == right")
+    return sample(draw, size, left, mode, right)
+
+
+@override(np.random.wald)
+def wald(mean, scale, size=None):
+    def draw(mean, scale):
+        normal = next_normal()
+        square = mean * normal * normal
+        root = mean + mean / (2 * scale) * (square - np.sqrt(4 * scale * square + square * square))
+        return root if next_double() <= mean / (mean + root) else mean * mean / root
+
+    check_positive(mean, "mean")
+    check_positive(scale, "scale")
+    return sample(draw, size, mean, scale)
+
+
+def _next_geometric(chance):
+    drawn = next_double()
+    if chance < 1 / 3:
+        return p.cast(np.ceil(np.log1p(-drawn) / log(1 - chance)), INT64)
+    count, mass, total = p.cast(1, INT64), chance, chance
+    while drawn > total:
+        mass *= 1 - chance
+        count, total = count + 1, total + mass
+    return count
+
+
+@override(np.random.geometric)
+def geometric(p, size=None):
+    _check_chance(p)
+    return sample(_next_geometric, size, p, dtype=INT64)
+
+
+@override(np.random.negative_binomial)
+def negative_binomial(n, p, size=None):
+    check_positive(n, "n")
+    _check_chance(p)
+    return sample(lambda n, p: next_poisson((1 - p) / p * next_gamma(n)), size, n, p, dtype=INT64)
+
+
+def _vectors(parameters, size, dtype, fill):
+    if parameters.ndim != 1:
+        p.refuse("this distribution takes a one-dimensional array", "call it for each row")
+    result = np.zeros((() if size is None else new_shape(size)) + parameters.shape, dtype)
+    in_c_order(result.shape[:-1], lambda index: fill(result[index + (...,)]))
+    return result
+
+
+@override(np.random.dirichlet)
+def dirichlet(alpha, size=None):
+    def fill(vector):
+        total = 0.0
+        for at in range(len(vector)):
+            vector[at] = next_gamma(shapes[at])
+            total += vector[at]
+        for at in range(len(vector)):
+            vector[at] *= 1 / total
+
+    shapes = np.asarray(alpha, FLOAT64)
+    check_positive(shapes, "alpha")
+    return _vectors(shapes, size, FLOAT64, fill)
+
+
+@override(np.random.multinomial)
+def multinomial(n, pvals, size=None):
+    def fill(counts):
+        left, mass = p.index(n), np.float64(1)
+        for at in range(len(counts) - 1):
+            if left > 0:
+                chance = chances[at] / mass
+                counts[at] = next_binomial(np.float64(left), chance) if chance > 0 else 0
+                left, mass = left - int(counts[at]), mass - chances[at]
+        counts[-1:] = left
+
+    chances = np.asarray(pvals, FLOAT64)
+    if not np.all((chances >= 0) & (chances <= 1)):
+        raise ValueError("pvals < 0, pvals > 1 or pvals contains NaNs")
+    if np.sum(chances[:-1]) > 1 + 1e-12:
+        raise ValueError("sum(pvals[:-1]) > 1.0")
+    check_not_negative(n, "n")
+    return _vectors(chances, size, INT64, fill)

@@ -1,0 +1,277 @@
+"""`np.random`: NumPy's legacy stream in serial code, and Philox in a region."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.elementwise import in_c_order
+from anyjit.lib.operands import (
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    UINT64,
+    highest,
+    is_array,
+    is_number,
+    lowest,
+    new_shape,
+    operand,
+    shape_of,
+    size_of,
+)
+from anyjit.lib.random.philox import philox
+from anyjit.lib.table import override
+
+EXACT_ARITHMETIC = True
+
+_UINT32 = np.dtype(np.uint32)
+
+
+def _halves(word):
+    return p.cast(word, _UINT32), p.cast(word >> 32, _UINT32)
+
+
+def next_words(count, stream=0):
+    """One or two words of 32 bits, as uint64. In a region, they are one draw."""
+    if not p.in_region():
+        return tuple([p.cast(p.service("random_bits", stream), UINT64) for _ in range(count)])
+    key, iteration, draw = p.draw()
+    return tuple(
+        [p.cast(word, UINT64) for word in philox(_halves(iteration) + _halves(draw), _halves(key))[:count]]
+    )
+
+
+def next_double(stream=0):
+    high, low = next_words(2, stream)
+    return p.cast(p.cast((high >> 5 << 26) | (low >> 6), INT64), FLOAT64) / 9007199254740992.0
+
+
+def next_bounded(most):
+    """A uint64 from 0 to `most`, by drawing under a mask until one fits."""
+    if most == 0:
+        return most
+    mask = p.binary("shr", ~p.cast(0, UINT64), p.unary("leading_zeros", most))
+    while True:
+        if most <= 0xFFFFFFFF:
+            value = next_words(1)[0] & mask
+        else:
+            high, low = next_words(2)
+            value = ((high << 32) | low) & mask
+        if value <= most:
+            return value
+
+
+# The serial stream needs the bits that NumPy gets from the platform's maths library.
+
+
+def log(x):
+    return p.libm("log", not p.in_region(), np.log(x), x)
+
+
+def exp(x):
+    return p.libm("exp", not p.in_region(), np.exp(x), x)
+
+
+def power(x, y):
+    return p.libm("pow", not p.in_region(), np.power(x, y), x, y)
+
+
+def check_not_negative(values, name):
+    """NaN passes, and -0.0 does not."""
+    values = np.asarray(values, FLOAT64)
+    if np.any(np.signbit(values) & ~np.isnan(values)):
+        raise ValueError(f"{name} < 0")
+
+
+def swap_spare(value, stream=0):
+    return p.bitcast(
+        p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64), stream), INT64), FLOAT64
+    )
+
+
+def next_normal():
+    """Marsaglia's polar method. The serial stream keeps its second variate for the next draw."""
+    if not p.in_region():
+        spare = swap_spare(np.nan)
+        if spare == spare:
+            return spare
+    while True:
+        x, y = 2.0 * next_double() - 1.0, 2.0 * next_double() - 1.0
+        square = x * x + y * y
+        if 0.0 < square < 1.0:
+            break
+    factor = np.sqrt(-2.0 * log(square) / square)
+    if not p.in_region():
+        swap_spare(factor * x)
+    return factor * y
+
+
+def sample(draw, size, *parameters, dtype=FLOAT64):
+    """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
+    parameters = [operand(each) for each in parameters]
+
+    def draw_for(index):
+        return draw(*[p.cast(p.element(each, index), FLOAT64) for each in parameters])
+
+    if size is None and not any(is_array(each) for each in parameters):
+        return p.to_python(draw_for(()))
+    shapes = [shape_of(each) for each in parameters]
+    shape = p.broadcast_shapes(*shapes) if size is None else new_shape(size)
+    if p.broadcast_shapes(shape, *shapes) != shape:
+        raise ValueError(f"Output size {shape} is not compatible with broadcast dimensions of inputs")
+    result = p.alloc(shape, dtype)
+    in_c_order(shape, lambda index: p.write(result, index, draw_for(index)))
+    return result
+
+
+@override(np.random.seed)
+def seed(seed):
+    if p.in_region():
+        p.refuse("np.random.seed cannot be called in a parallel region", "seed once, before the loop")
+    if not 0 <= p.index(seed) <= 0xFFFFFFFF:
+        raise ValueError("Seed must be between 0 and 2**32 - 1")
+    p.service("random_seed", seed, 0)
+
+
+@override(np.random.random, np.random.random_sample, np.random.ranf, np.random.sample)
+def random(size=None):
+    return sample(next_double, size)
+
+
+@override(np.random.rand)
+def rand(*shape):
+    return sample(next_double, shape or None)
+
+
+@override(np.random.uniform)
+def uniform(low=0.0, high=1.0, size=None):
+    width = np.subtract(high, low, dtype=np.float64)
+    if not np.all(np.isfinite(width)):
+        raise OverflowError("Range exceeds valid bounds")
+    return sample(lambda low, width: low + width * next_double(), size, low, width)
+
+
+@override(np.random.standard_normal)
+def standard_normal(size=None):
+    return sample(next_normal, size)
+
+
+@override(np.random.randn)
+def randn(*shape):
+    return sample(next_normal, shape or None)
+
+
+@override(np.random.normal)
+def normal(loc=0.0, scale=1.0, size=None):
+    check_not_negative(scale, "scale")
+    return sample(lambda loc, scale: loc + scale * next_normal(), size, loc, scale)
+
+
+@override(np.random.randint)
+def randint(low, high=None, size=None, dtype=int):
+    element = p.as_dtype(dtype)
+    if (
+        element.kind not in "iu"
+        or element.itemsize < 4
+        or not is_number(low)
+        or not (high is None or is_number(high))
+    ):
+        p.refuse(
+            "randint takes single bounds and a 32-bit or 64-bit integer dtype",
+            "convert the result with astype",
+        )
+    message = "high <= 0" if high is None else "low >= high"
+    low, high = (0, int(low)) if high is None else (int(low), int(high))
+    if size is None or size_of(new_shape(size)) > 0:
+        if low < lowest(element):
+            raise ValueError(f"low is out of bounds for {element.name}")
+        if high - 1 > highest(element):
+            raise ValueError(f"high is out of bounds for {element.name}")
+        if low >= high:
+            raise ValueError(message)
+    most = p.cast(high - 1 - low, UINT64)
+    value = sample(lambda: p.cast(next_bounded(most) + p.cast(low, UINT64), element), size, dtype=element)
+    return p.cast(value, element) if size is None and dtype is not int else value
+
+
+@override(np.random.shuffle)
+def shuffle(x):
+    if not is_array(x):
+        p.refuse(f"shuffle takes an array, not {p.describe(x)}", "convert it with np.array")
+    p.check_writable(x, "array is read-only")
+    for at in range(len(x) - 1, 0, -1):
+        other = p.index(next_bounded(p.cast(at, UINT64)))
+        held = x[other].copy()
+        x[other] = x[at]
+        x[at] = held
+
+
+@override(np.random.permutation)
+def permutation(x):
+    result = np.arange(p.index(x)) if is_number(x) else np.array(x)
+    if result.ndim == 0:
+        raise IndexError("x must be an integer or at least 1-dimensional")
+    shuffle(result)
+    return result
+
+
+def _checked_weights(weights, count):
+    given = np.asarray(weights)
+    weights = np.array(given, FLOAT64)
+    if weights.ndim != 1:
+        raise ValueError("'p' must be 1-dimensional")
+    if weights.size != count:
+        raise ValueError("'a' and 'p' must have same size")
+    total = np.sum(weights)
+    if np.isnan(total):
+        raise ValueError("probabilities contain NaN")
+    if np.any(weights < 0):
+        raise ValueError("probabilities are not non-negative")
+    if abs(total - 1) > (2**-11.5 if given.dtype == FLOAT32 else 2.0**-26):
+        raise ValueError("probabilities do not sum to 1")
+    return weights
+
+
+def _weighted_positions(weights, count):
+    bounds = np.cumsum(weights)
+    return np.searchsorted(bounds / bounds[-1], sample(next_double, count), side="right")
+
+
+def _different_weighted_positions(weights, count):
+    """Each round draws as many as are still missing, and keeps the first of each."""
+    if np.sum(weights > 0) < count:
+        raise ValueError("Fewer non-zero entries in p than size")
+    found, filled = p.alloc((count,), INT64), 0
+    while filled < count:
+        for position in _weighted_positions(weights, count - filled):
+            if weights[position] > 0:
+                weights[position], found[filled] = 0, position
+                filled += 1
+    return found
+
+
+@override(np.random.choice)
+def choice(a, size=None, replace=True, p=None):
+    return _choice(operand(a), size, replace, p)
+
+
+def _choice(a, size, replace, weights):
+    if is_array(a) and a.ndim > 1:
+        raise ValueError("a must be 1-dimensional")
+    population = len(a) if is_array(a) else p.index(a)
+    shape = () if size is None else new_shape(size)
+    count = size_of(shape)
+    if population <= 0 and count != 0:
+        rule = "'a' cannot be empty" if is_array(a) else "a must be greater than 0"
+        raise ValueError(f"{rule} unless no samples are taken")
+    weights = None if weights is None else _checked_weights(weights, population)
+    if not replace and count > population:
+        raise ValueError("Cannot take a larger sample than population when 'replace=False'")
+    if weights is None:
+        positions = randint(0, population, count) if replace else permutation(population)[:count]
+    elif replace:
+        positions = _weighted_positions(weights, count)
+    else:
+        positions = _different_weighted_positions(weights, count)
+    if size is None:
+        return a[positions[0]] if is_array(a) else int(positions[0])
+    return np.reshape(a[positions] if is_array(a) else positions, shape)

@@ -1,0 +1,192 @@
+"""Python's `random`: CPython's stream in serial code, and Philox in a region."""
+
+import math
+import random
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import UINT64, is_array
+from anyjit.lib.random import legacy as streams
+from anyjit.lib.table import override
+
+EXACT_ARITHMETIC = True
+
+_PYTHONS = 1
+
+
+def _log(x):
+    return float(streams.log(np.float64(x)))
+
+
+def _exp(x):
+    return float(streams.exp(np.float64(x)))
+
+
+def _power(x, y):
+    return float(streams.power(np.float64(x), np.float64(y)))
+
+
+@override(random.seed)
+def seed(a):
+    if p.in_region():
+        p.refuse("random.seed cannot be called in a parallel region", "seed once, before the loop")
+    p.service("random_seed", abs(p.index(a)), _PYTHONS)
+
+
+@override(random.random)
+def unit():
+    return float(streams.next_double(_PYTHONS))
+
+
+def _bits(count):
+    if count <= 32:
+        return int(streams.next_words(1, _PYTHONS)[0] >> p.cast(32 - count, UINT64))
+    low, high = streams.next_words(2, _PYTHONS)
+    return p.to_python(low | high >> p.cast(64 - count, UINT64) << 32)
+
+
+@override(random.getrandbits)
+def getrandbits(k, /):
+    if k < 0:
+        raise ValueError("number of bits must be non-negative")
+    if k > 64:
+        raise OverflowError("a Python int must fit in 64 bits")
+    return _bits(p.index(k)) if k else 0
+
+
+def _below(limit):
+    count = 64 - int(p.unary("leading_zeros", p.cast(limit, UINT64)))
+    while True:
+        value = _bits(count)
+        if value < limit:
+            return value
+
+
+@override(random.randrange)
+def randrange(start, stop=None, step=1):
+    choices = range(start) if stop is None else range(start, stop, step)
+    if len(choices) == 0:
+        raise ValueError("empty range for randrange()")
+    return choices.start + choices.step * _below(len(choices))
+
+
+@override(random.randint)
+def randint(a, b):
+    return randrange(p.index(a), p.index(b) + 1)
+
+
+@override(random.choice)
+def choice(seq):
+    if len(seq) == 0:
+        raise IndexError("Cannot choose from an empty sequence")
+    return seq[_below(len(seq))]
+
+
+@override(random.shuffle)
+def shuffle(x):
+    if is_array(x) and x.ndim != 1:
+        p.refuse("random.shuffle would repeat the rows of this array", "use np.random.shuffle")
+    for at in range(len(x) - 1, 0, -1):
+        other = _below(at + 1)
+        x[at], x[other] = x[other], x[at]
+
+
+@override(random.uniform)
+def uniform(a, b):
+    return a + (b - a) * unit()
+
+
+@override(random.triangular)
+def triangular(low=0.0, high=1.0, mode=None):
+    drawn = unit()
+    if mode is not None and high == low:
+        return low
+    peak = 0.5 if mode is None else (mode - low) / (high - low)
+    if drawn > peak:
+        return high + (low - high) * math.sqrt((1.0 - drawn) * (1.0 - peak))
+    return low + (high - low) * math.sqrt(drawn * peak)
+
+
+@override(random.gauss)
+def gauss(mu=0.0, sigma=1.0):
+    """Box and Muller's method. The serial stream keeps its second variate for the next draw."""
+    if not p.in_region():
+        spare = float(streams.swap_spare(np.nan, _PYTHONS))
+        if spare == spare:
+            return mu + spare * sigma
+    angle = unit() * math.tau
+    radius = math.sqrt(-2.0 * _log(1.0 - unit()))
+    if not p.in_region():
+        streams.swap_spare(math.sin(angle) * radius, _PYTHONS)
+    return mu + math.cos(angle) * radius * sigma
+
+
+_RATIO_BOUND = 4 * math.exp(-0.5) / math.sqrt(2.0)
+
+
+@override(random.normalvariate)
+def normalvariate(mu=0.0, sigma=1.0):
+    """Kinderman and Monahan's ratio of uniforms (1977)."""
+    while True:
+        across, height = unit() - 0.5, 1.0 - unit()
+        ratio = _RATIO_BOUND * across / height
+        if ratio * ratio / 4.0 <= -_log(height):
+            return mu + ratio * sigma
+
+
+@override(random.lognormvariate)
+def lognormvariate(mu, sigma):
+    return _exp(normalvariate(mu, sigma))
+
+
+@override(random.expovariate)
+def expovariate(lambd=1.0):
+    return -_log(1.0 - unit()) / lambd
+
+
+@override(random.paretovariate)
+def paretovariate(alpha):
+    return _power(1.0 - unit(), -1.0 / alpha)
+
+
+@override(random.weibullvariate)
+def weibullvariate(alpha, beta):
+    return alpha * _power(expovariate(), 1.0 / beta)
+
+
+def _large_gamma(shape):
+    """Cheng (1977)."""
+    spread = math.sqrt(2.0 * shape - 1.0)
+    while True:
+        first = unit()
+        if 1e-7 < first < 0.9999999:
+            logit = _log(first / (1.0 - first)) / spread
+            value, height = shape * _exp(logit), first * first * (1.0 - unit())
+            level = shape - _log(4.0) + (shape + spread) * logit - value
+            if level + (1.0 + _log(4.5)) - 4.5 * height >= 0.0 or level >= _log(height):
+                return value
+
+
+def _small_gamma(shape):
+    """Ahrens and Dieter's GS (1974)."""
+    area = (math.e + shape) / math.e
+    while True:
+        place = area * unit()
+        value = _power(place, 1.0 / shape) if place <= 1.0 else -_log((area - place) / shape)
+        if unit() <= (_exp(-value) if place <= 1.0 else _power(value, shape - 1.0)):
+            return value
+
+
+@override(random.gammavariate)
+def gammavariate(alpha, beta):
+    if alpha <= 0 or beta <= 0:
+        raise ValueError("gammavariate: alpha and beta must be > 0.0")
+    shape = float(alpha)
+    return (_large_gamma(shape) if shape > 1 else expovariate() if shape == 1 else _small_gamma(shape)) * beta
+
+
+@override(random.betavariate)
+def betavariate(alpha, beta):
+    first = gammavariate(alpha, 1.0)
+    return first / (first + gammavariate(beta, 1.0)) if first else 0.0

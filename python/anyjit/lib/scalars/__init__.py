@@ -1,0 +1,1 @@
+"""Functions of single numbers: the ufuncs, `math` and `cmath`."""
