@@ -3,6 +3,10 @@
 These functions never run as Python. Each is specialised where it is called, so tests of types, ranks and
 other constants cost nothing, and loops over tuples are unrolled. A module that sets `EXACT_ARITHMETIC`
 is not touched by `fastmath`.
+
+Start with `primitives.py`, which everything imports as `p`, and then `operands.py`. Each subpackage holds one
+subject. A compile imports only the modules that `index.txt` gives for the functions that it calls, so a
+subpackage's `__init__.py` imports nothing.
 """
 
 import functools

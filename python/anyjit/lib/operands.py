@@ -5,7 +5,11 @@ import numpy as np
 from anyjit.lib import primitives as p
 
 BOOL = np.dtype(np.bool_)
+INT8 = np.dtype(np.int8)
+INT32 = np.dtype(np.int32)
 INT64 = np.dtype(np.int64)
+UINT8 = np.dtype(np.uint8)
+UINT32 = np.dtype(np.uint32)
 UINT64 = np.dtype(np.uint64)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
@@ -39,10 +43,25 @@ def shape_of(x):
     return x.shape if is_array(x) else ()
 
 
+def as_numpy(number):
+    """A Python number as the NumPy scalar of its kind, which is no longer weak in promotion."""
+    return p.cast(number, p.result_type(number))
+
+
+def dtype_or(dtype, default):
+    return default if dtype is None else p.as_dtype(dtype)
+
+
 def common(a, b):
     """Two numbers as NumPy scalars of the type of their sum."""
     dtype = p.result_type(a, b)
     return p.convert(a, dtype), p.convert(b, dtype)
+
+
+def without_booleans(a, b):
+    """Operands for a function that has no loop for booleans."""
+    a, b = common(a, b)
+    return (p.cast(a, INT8), p.cast(b, INT8)) if kind(a) == "b" else (a, b)
 
 
 def inexact_type(*operands):
@@ -61,6 +80,16 @@ def inexact(x):
     return p.cast(x, inexact_type(x))
 
 
+def as_floats(a, b):
+    """Operands for a function that has loops only for floats: the first that holds each of them."""
+    real_only(a, b)
+    if kind(a) in "biu" and kind(b) in "biu" and not p.is_python(a) and not p.is_python(b):
+        dtype = inexact_type(a if a.dtype.itemsize > b.dtype.itemsize else b)
+    else:
+        dtype = inexact_type(a, b)
+    return p.cast(a, dtype), p.cast(b, dtype)
+
+
 def real_type(dtype):
     """The dtype of a complex dtype's parts, or else the dtype itself."""
     return p.cast(0, dtype).real.dtype
@@ -69,6 +98,16 @@ def real_type(dtype):
 def real_only(*operands):
     if p.result_type(*operands).kind == "c":
         p.refuse("this function does not take complex numbers", "use the real part, or abs()")
+
+
+def integers_only(x):
+    if kind(x) not in "iu":
+        p.refuse(f"this takes integers, not {x.dtype}", "convert with astype or int()")
+
+
+def conjugated(x):
+    """Unlike `np.conjugate`, it leaves real numbers and booleans as they are."""
+    return np.conjugate(x) if kind(x) == "c" else x
 
 
 def lowest(dtype):
@@ -105,6 +144,25 @@ def size_of(shape):
     for extent in shape:
         size *= extent
     return size
+
+
+def broadcasts_to(extents, shape):
+    """Whether an array with these extents can fill the shape. Any axes that it has too many must be 1."""
+    fits = True
+    for extent, wanted in zip(extents[::-1], shape[::-1] + (1,) * (len(extents) - len(shape))):
+        fits &= (extent == wanted) | (extent == 1)
+    return fits
+
+
+def check_one_axis(a):
+    if a.ndim != 1:
+        raise ValueError(f"object {'too deep' if a.ndim else 'of too small depth'} for desired array")
+
+
+def from_start(position, extent):
+    """A checked index, counted from the start."""
+    position = p.index(p.cast(position, INT64))
+    return p.select(position < 0, position + extent, position)
 
 
 def axes_of(ndim):
@@ -146,10 +204,32 @@ def with_axes(axes, ndim, compute):
     return compute(normal_axes(axes, ndim))
 
 
+def moved_last(a, axes):
+    """The view that has these constant axes last, in this order."""
+    return p.permute(a, tuple([each for each in axes_of(a.ndim) if each not in axes]) + axes)
+
+
+def transposed(a):
+    """Each matrix of a stack, transposed."""
+    return p.permute(a, axes_of(a.ndim - 2) + (a.ndim - 1, a.ndim - 2))
+
+
 def replaced(items, at, item):
+    """A tuple with another item at one place."""
     return items[:at] + (item,) + items[at + 1 :]
 
 
 def unless_rare(name, rare, usual, *operands):
     """`p.libm`, as a function that a back end with no maths library can override."""
     return p.libm(name, rare, usual, *operands)
+
+
+def delivered(result, out):
+    """The result, or `out` with the result stored in it."""
+    if out is None:
+        return result
+    if out.shape != np.asarray(result).shape:
+        raise ValueError("output parameter for reduction operation has the wrong shape")
+    p.check_writable(out, "output array is read-only")
+    p.assign(out, lambda index: p.element(result, index))
+    return out

@@ -1,22 +1,23 @@
-"""Going through an index space in C order, for the work that cannot be a region."""
-
-import numpy as np
+"""Positions in C order, and plain loops over a shape for the work that cannot be a region."""
 
 from anyjit.lib import primitives as p
 
 
-def walk(shape, state, step, outer=()):
-    """Folds `step(state, index)` over a shape with plain loops."""
-    if len(outer) == len(shape):
-        return step(state, outer)
-    for at in range(shape[len(outer)]):
-        state = walk(shape, state, step, outer + (at,))
-    return state
+def in_c_order(shape, step, index=()):
+    """Calls `step(index)` for every index, one after another."""
+    if len(index) == len(shape):
+        step(index)
+    else:
+        for at in range(shape[len(index)]):
+            in_c_order(shape, step, index + (at,))
 
 
-def visit(shape, step):
-    """Calls `step(index)` for each index in turn."""
-    walk(shape, None, lambda _, index: step(index))
+def flat_index(index, shape):
+    """The position in C order of the element at an index."""
+    position = 0
+    for at, extent in zip(index, shape):
+        position = position * extent + at
+    return position
 
 
 def unravelled(position, shape):
@@ -30,7 +31,3 @@ def unravelled(position, shape):
 
 def is_set(mask, index):
     return p.read(mask, index) != 0
-
-
-def count_set(mask):
-    return p.index(np.sum(mask != 0))

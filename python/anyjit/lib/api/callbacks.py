@@ -1,12 +1,8 @@
 """The root of a `cfunc`, which takes and gives the bits of C's values."""
 
-import numpy as np
-
 from anyjit._foreign import Pointer
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import UINT64
-
-_UINT32 = np.dtype(np.uint32)
+from anyjit.lib.operands import UINT32, UINT64
 
 
 def entry_for(cfunc):
@@ -24,7 +20,7 @@ def enter(cfunc, words):
 
 
 def _bits_of(dtype):
-    return _UINT32 if dtype.itemsize == 4 else UINT64
+    return UINT32 if dtype.itemsize == 4 else UINT64
 
 
 def _value(word, described):

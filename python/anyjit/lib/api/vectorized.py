@@ -4,7 +4,7 @@ from anyjit._vectorize import Ufunc
 from anyjit.lib import primitives as p
 from anyjit.lib.api.loop_choice import loop_for
 from anyjit.lib.arrays import ufunc_methods
-from anyjit.lib.operands import is_number
+from anyjit.lib.operands import as_numpy, is_number
 from anyjit.lib.table import override
 
 
@@ -14,19 +14,19 @@ def entry_for(ufunc):
 
 def element(ufunc, numbers):
     if not ufunc._loops:
-        return _as_numpy(ufunc, ufunc._kernel(*numbers))
+        return _checked_result(ufunc, ufunc._kernel(*numbers))
     loop = ufunc._loops[0] if ufunc._is_forced else loop_for(ufunc, ufunc._loops, numbers)
-    result = _as_numpy(ufunc, ufunc._kernel(*[p.convert(x, dtype) for x, dtype in zip(numbers, loop)]))
+    result = _checked_result(ufunc, ufunc._kernel(*[p.convert(x, dtype) for x, dtype in zip(numbers, loop)]))
     return p.cast(result, loop[-1]) if len(loop) > len(numbers) else result
 
 
-def _as_numpy(ufunc, result):
+def _checked_result(ufunc, result):
     if not is_number(result):
         p.refuse(
             f"{ufunc.__name__} must return a number, not {p.describe(result)}",
             "for several results or for arrays, use guvectorize",
         )
-    return p.cast(result, p.result_type(result))
+    return as_numpy(result)
 
 
 def apply(ufunc, inputs):

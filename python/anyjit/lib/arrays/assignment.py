@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import is_number
+from anyjit.lib.operands import broadcasts_to, is_number
 from anyjit.lib.table import override
 
 
@@ -18,15 +18,11 @@ def fitted(value, shape, dtype):
     if is_number(value):
         return p.stored(value, dtype)
     value = value if isinstance(value, np.ndarray) else np.array(value, dtype)
-    extra = max(value.ndim - len(shape), 0)
-    fits = True
-    for extent, wanted in zip(value.shape[::-1], shape[::-1] + (1,) * extra):
-        fits &= (extent == wanted) | (extent == 1)
-    if not fits:
+    if not broadcasts_to(value.shape, shape):
         raise ValueError(
             f"could not broadcast input array from shape {value.shape:shape} into shape {shape:shape}"
         )
-    return value[(0,) * extra + (...,)]
+    return value[(0,) * (value.ndim - len(shape)) + (...,)]
 
 
 def only_element(value):

@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.assignment import fitted
-from anyjit.lib.operands import FLOAT64, is_array, is_number, new_shape
+from anyjit.lib.operands import FLOAT64, dtype_or, is_array, is_number, new_shape
 from anyjit.lib.python.lists import as_array
 from anyjit.lib.table import override
 
@@ -18,10 +18,6 @@ def _is_fortran(order, like=None):
 def made(shape, element, is_fortran):
     """`p.generate`, in either order."""
     return p.generate(shape[::-1], lambda i: element(i[::-1])).T if is_fortran else p.generate(shape, element)
-
-
-def dtype_or(dtype, default):
-    return default if dtype is None else p.as_dtype(dtype)
 
 
 @override(np.empty, np.ndarray)
@@ -85,6 +81,13 @@ def ones_like(a, dtype=None, order="K", subok=True, shape=None):
 
 def _converted(a, dtype, order):
     return made(a.shape, lambda i: p.cast(p.read(a, i), dtype), _is_fortran(order, a))
+
+
+def dense_copy(a, dtype):
+    """A C-contiguous copy that is really made, where `astype` might be fused into its readers."""
+    copy = p.alloc(a.shape, dtype)
+    p.assign(copy, lambda i: p.cast(p.read(a, i), dtype))
+    return copy
 
 
 def is_contiguous(a, order):
@@ -199,3 +202,11 @@ def astype(a, dtype, order="K", casting="unsafe", subok=True, copy=True):
     if casting != "unsafe":
         p.refuse("astype takes no argument `casting` in compiled code", "leave it out")
     return array(a, dtype, copy=copy or None, order=order) if is_array(a) else p.cast(a, p.as_dtype(dtype))
+
+
+@override(np.asarray_chkfinite)
+def asarray_chkfinite(a, dtype=None):
+    a = np.asarray(a, dtype)
+    if not np.all(np.isfinite(a)):
+        raise ValueError("array must not contain infs or NaNs")
+    return a

@@ -1,4 +1,4 @@
-"""Arrays made from others by leaving out, putting in or rearranging elements, and operations on sets."""
+"""Arrays made from others by leaving out, putting in or picking elements."""
 
 import numpy as np
 
@@ -57,16 +57,6 @@ def resize(a, shape):
     return flat[np.arange(size_of(shape)) % len(flat)].reshape(shape)
 
 
-@override(np.rot90)
-def rot90(m, k=1, axes=(0, 1)):
-    a, (first, second) = np.asarray(m), axes
-    if k % 4 == 0:
-        return a[...]
-    if k % 4 == 2:
-        return np.flip(np.flip(a, first), second)
-    return np.swapaxes(np.flip(a, second if k % 4 == 1 else first), first, second)
-
-
 @override(np.trim_zeros)
 def trim_zeros(filt, trim="fb"):
     if np.ndim(filt) != 1 or trim.lower() not in ("fb", "bf", "f", "b"):
@@ -97,65 +87,3 @@ def select(condlist, choicelist, default=0):
             p.refuse("np.select takes conditions that hold booleans", "compare with 0")
         result = np.where(condition, choice, result)
     return result
-
-
-@override(np.diagflat)
-def diagflat(v, k=0):
-    return np.diag(np.ravel(v), k)
-
-
-def _matrix_shape(arr):
-    if arr.ndim != 2:
-        raise ValueError("input array must be 2-d")
-    return arr.shape
-
-
-@override(np.tril_indices_from)
-def tril_indices_from(arr, k=0):
-    rows, columns = _matrix_shape(arr)
-    return np.tril_indices(rows, k, columns)
-
-
-@override(np.triu_indices_from)
-def triu_indices_from(arr, k=0):
-    rows, columns = _matrix_shape(arr)
-    return np.triu_indices(rows, k, columns)
-
-
-@override(np.asarray_chkfinite)
-def asarray_chkfinite(a, dtype=None):
-    a = np.asarray(a, dtype)
-    if not np.all(np.isfinite(a)):
-        raise ValueError("array must not contain infs or NaNs")
-    return a
-
-
-def _merged(first, second, assume_unique):
-    parts = [np.ravel(each) if assume_unique else np.unique(each) for each in (first, second)]
-    return np.sort(np.concatenate(parts))
-
-
-@override(np.union1d)
-def union1d(ar1, ar2):
-    return np.unique(np.concatenate((np.ravel(ar1), np.ravel(ar2))))
-
-
-@override(np.intersect1d)
-def intersect1d(ar1, ar2, assume_unique=False):
-    both = _merged(ar1, ar2, assume_unique)
-    return both[:-1][both[1:] == both[:-1]]
-
-
-@override(np.setxor1d)
-def setxor1d(ar1, ar2, assume_unique=False):
-    both = _merged(ar1, ar2, assume_unique)
-    is_alone = np.ones(len(both), np.bool_)
-    is_alone[1:] &= both[1:] != both[:-1]
-    is_alone[:-1] &= both[1:] != both[:-1]
-    return both[is_alone]
-
-
-@override(np.setdiff1d)
-def setdiff1d(ar1, ar2, assume_unique=False):
-    own = np.ravel(ar1) if assume_unique else np.unique(ar1)
-    return own[np.isin(own, ar2, invert=True)]

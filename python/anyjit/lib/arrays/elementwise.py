@@ -23,15 +23,6 @@ def map_elements(function, *operands):
     return p.generate(shape, lambda i: function(*[p.element(x, i) for x in operands]))
 
 
-def in_c_order(shape, step, index=()):
-    """Calls `step(index)` for every index, one after another."""
-    if len(index) == len(shape):
-        step(index)
-    else:
-        for at in range(shape[len(index)]):
-            in_c_order(shape, step, index + (at,))
-
-
 def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_kind"):
     """What the compiler calls for a ufunc, unless all that it is given are its inputs, as numbers."""
     if not ufunc.nin <= len(args) <= ufunc.nin + ufunc.nout:
@@ -50,9 +41,8 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     def output(at):
         def element(*xs):
             result = ufunc(*_prepared(ufunc, xs, dtype, casting))
-            if dtype is not None and p.result_type(result[0] if ufunc.nout > 1 else result) != p.as_dtype(
-                dtype
-            ):
+            first = result[0] if ufunc.nout > 1 else result
+            if dtype is not None and p.result_type(first) != p.as_dtype(dtype):
                 p.refuse(f"{ufunc} has no loop that gives {p.as_dtype(dtype)}", "convert with astype")
             if takes_root:
                 edge = p.cast(p.select(xs[0] == 0, xs[0], np.nan), result.dtype)
@@ -118,16 +108,11 @@ def _into(out, ufunc, element, inputs, where, casting):
     return out
 
 
-def choose_elements(condition, x, y):
-    """`np.where` with all three arguments."""
-    x, y = operand(x), operand(y)
-    dtype = p.result_type(x, y)
-    chosen = map_elements(lambda c, a, b: p.select(c, p.cast(a, dtype), p.cast(b, dtype)), condition, x, y)
-    return np.asarray(chosen)
-
-
 @override(np.where)
 def where(condition, x=None, y=None, /):
     if x is None and y is None:
         return np.nonzero(condition)
-    return choose_elements(condition, x, y)
+    x, y = operand(x), operand(y)
+    dtype = p.result_type(x, y)
+    chosen = map_elements(lambda c, a, b: p.select(c, p.cast(a, dtype), p.cast(b, dtype)), condition, x, y)
+    return np.asarray(chosen)

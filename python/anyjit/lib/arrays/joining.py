@@ -3,14 +3,15 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import dtype_or
-from anyjit.lib.arrays.reductions import delivered
 from anyjit.lib.arrays.shaping import along_axis, as_vector, sliced, with_depth, with_rank
 from anyjit.lib.operands import (
     INT64,
+    as_numpy,
     as_shape,
     axes_of,
     can_cast_same_kind,
+    delivered,
+    dtype_or,
     is_array,
     is_number,
     kind,
@@ -290,7 +291,7 @@ def pad(array, pad_width, mode="constant", *, constant_values=None):
         before, after = sliced(band, axis, slice(part.start)), sliced(band, axis, slice(part.stop, None))
         for border, start, value in zip((before, after), (-part.start, a.shape[axis]), values[axis]):
             if mode == "constant":
-                border[...] = p.cast(value, p.result_type(value))
+                border[...] = as_numpy(value)
             else:
                 _fill_border(border, sliced(band, axis, part), axis, start, mode)
     return result

@@ -3,10 +3,10 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.indexing import check_mask
 from anyjit.lib.arrays.reductions import mean_type
+from anyjit.lib.arrays.subscripts import check_mask
 from anyjit.lib.operands import highest, lowest, size_of
-from anyjit.lib.traversal import count_set, visit
+from anyjit.lib.traversal import in_c_order
 
 
 def whole(a, mask):
@@ -20,7 +20,9 @@ def store(target, mask, values):
     if p.in_region():
         # Another iteration may own the elements that are not chosen.
         mask, values = mask.copy(), values.copy()
-        visit(mask.shape, lambda at: p.write(target, at, p.read(values, at)) if p.read(mask, at) else None)
+        in_c_order(
+            mask.shape, lambda at: p.write(target, at, p.read(values, at)) if p.read(mask, at) else None
+        )
     elif size_of(mask.shape) > 0:
         p.assign(target, lambda at: p.read(values, at) if p.read(mask, at) else p.read(target, at))
 
@@ -35,9 +37,8 @@ def sum_where(values, mask):
 
 def mean_where(values, mask):
     dtype = mean_type(values, None)
-    return p.cast(
-        np.sum(_filled(values, mask, p.cast(0, values.dtype)), dtype=dtype) / count_set(mask), dtype
-    )
+    total = np.sum(_filled(values, mask, p.cast(0, values.dtype)), dtype=dtype)
+    return p.cast(total / p.index(np.sum(mask != 0)), dtype)
 
 
 def _check_any(mask, name):

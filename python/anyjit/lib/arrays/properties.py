@@ -7,7 +7,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import is_contiguous
-from anyjit.lib.operands import is_array, is_number, kind, normal_axes, real_type, size_of
+from anyjit.lib.operands import conjugated, is_array, is_number, kind, normal_axes, real_type, size_of
 from anyjit.lib.table import override
 
 
@@ -33,7 +33,7 @@ def imag(val):
 
 @override(np.ndarray.conj, np.ndarray.conjugate)
 def conjugate(a):
-    return np.conjugate(a) if kind(a) == "c" else a
+    return conjugated(a)
 
 
 @override(np.ndarray.itemsize)

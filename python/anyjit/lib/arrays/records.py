@@ -10,9 +10,7 @@ import numpy as np
 
 from anyjit._compiler._records import Records, RecordType
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import is_array, is_number, new_shape
-
-_BYTE = np.dtype(np.uint8)
+from anyjit.lib.operands import UINT8, is_array, is_number, new_shape
 
 
 def _shape(records):
@@ -38,7 +36,7 @@ def _value(raw, layout, inner=()):
             p.service("thread_count")
         return _numbers(raw, layout.number, inner)
     strides = (*p.strides(raw)[:-1], *_dense(inner, layout.itemsize), 1)
-    return Records(p.restride(raw, 0, (*raw.shape[:-1], *inner, layout.itemsize), strides, _BYTE), layout)
+    return Records(p.restride(raw, 0, (*raw.shape[:-1], *inner, layout.itemsize), strides, UINT8), layout)
 
 
 def _place(records, index):
@@ -97,7 +95,7 @@ def _store(target, value):
 
 
 def _bytes_of(array):
-    return p.restride(array, 0, (*array.shape, array.itemsize), None, _BYTE)
+    return p.restride(array, 0, (*array.shape, array.itemsize), None, UINT8)
 
 
 def _copy(records):
@@ -139,13 +137,10 @@ def _is_structured(value):
     return isinstance(value, RecordType) or (isinstance(value, Records) and value.raw_layout.number is None)
 
 
-def _made(shape, like):
-    layout = like.raw_layout
-    return Records(np.zeros((*new_shape(shape), layout.itemsize), _BYTE), layout)
-
-
-def _make(shape, dtype):
-    return _made(shape, dtype)
+def _zeros(shape, dtype):
+    """The dtype may also be records of it."""
+    layout = dtype.raw_layout
+    return Records(np.zeros((*new_shape(shape), layout.itemsize), UINT8), layout)
 
 
 def apply(function, /, *args, **named):
@@ -155,10 +150,10 @@ def apply(function, /, *args, **named):
             p.refuse("`out` cannot be a field that is not aligned", "make the dtype with align=True")
         return function(*[plain(each) for each in args], **named)
     if function in (np.zeros, np.empty):
-        return _make(*args, **named)
+        return _zeros(*args, **named)
     if len(args) == 1 and not named:
         if function in (np.zeros_like, np.empty_like):
-            return _made(_shape(args[0]), args[0])
+            return _zeros(_shape(args[0]), args[0])
         if function in (np.copy, np.array, np.asarray):
             return args[0] if function is np.asarray else _copy(args[0])
     _unsupported("this operator" if function is operator.eq else f"{function}")

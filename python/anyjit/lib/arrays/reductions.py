@@ -3,7 +3,6 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import dtype_or
 from anyjit.lib.operands import (
     BOOL,
     COMPLEX128,
@@ -11,6 +10,8 @@ from anyjit.lib.operands import (
     INT64,
     UINT64,
     axes_of,
+    delivered,
+    dtype_or,
     highest,
     kind,
     lowest,
@@ -19,6 +20,7 @@ from anyjit.lib.operands import (
     with_axes,
 )
 from anyjit.lib.table import override
+from anyjit.lib.traversal import flat_index
 
 
 def along(a, axis, keepdims, out, reduce_part):
@@ -42,17 +44,6 @@ def along(a, axis, keepdims, out, reduce_part):
         return result[tuple([None if each in axes else slice(None) for each in axes_of(a.ndim)])]
 
     return delivered(with_axes(axis, a.ndim, over), out)
-
-
-def delivered(result, out):
-    """The result, or `out` with the result stored in it."""
-    if out is None:
-        return result
-    if out.shape != np.asarray(result).shape:
-        raise ValueError("output parameter for reduction operation has the wrong shape")
-    p.check_writable(out, "output array is read-only")
-    p.assign(out, lambda index: p.element(result, index))
-    return out
 
 
 def fold(shape, element, identity, combine):
@@ -219,13 +210,6 @@ def _define_position(functions, name, least, beats, holds):
             return p.reduce(shape, (least(a.dtype), p.cast(0, INT64)), step, better, True)[1]
 
         return along(a, axis, keepdims, out, part)
-
-
-def flat_index(index, shape):
-    position = 0
-    for at, extent in zip(index, shape):
-        position = position * extent + at
-    return position
 
 
 _define_position((np.argmax, np.ndarray.argmax), "argmax", lowest, np.greater, np.greater_equal)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib import stride_tricks
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.shaping import with_rank
 from anyjit.lib.operands import as_shape, is_array, new_shape, normal_axis, real_type, replaced
 from anyjit.lib.table import override
 
@@ -82,3 +83,16 @@ def broadcast_shapes(*shapes):
 def broadcast_arrays(*args, subok=False):
     shape = p.broadcast_shapes((), *[np.shape(each) for each in args])
     return tuple([np.broadcast_to(each, shape) for each in args])
+
+
+@override(np.broadcast_to)
+def broadcast_to(array, shape, subok=False):
+    a, shape = np.asarray(array), new_shape(shape)
+    if a.ndim > len(shape):
+        raise ValueError("input operand has more dimensions than allowed by the axis remapping")
+    a = with_rank(a, len(shape))
+    for extent, wanted in zip(a.shape, shape):
+        if (extent != wanted) & (extent != 1):
+            raise ValueError(f"could not broadcast an array of shape {a.shape:shape} to shape {shape:shape}")
+    strides = [p.select(extent == 1, 0, stride) for extent, stride in zip(a.shape, p.strides(a))]
+    return p.read_only(p.restride(a, 0, shape, tuple(strides), a.dtype))

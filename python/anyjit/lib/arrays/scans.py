@@ -4,21 +4,19 @@ One pass finds each block's total, a short one turns those into where each block
 does the work.
 """
 
-import numpy as np
-
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, size_of
-from anyjit.lib.traversal import is_set, unravelled, visit
+from anyjit.lib.traversal import is_set, unravelled
 
 
-def _blocks(count):
+def blocks_for(count):
     """How many blocks there are, and their length. A device wants many short ones."""
     least, most = (32, 8192) if p.offloads() else (16384, 64) if p.may_thread() else (count, 1)
     length = max(p.binary("div", count + most - 1, most), least, 1)
     return p.binary("div", count + length - 1, length), length
 
 
-def _starts(blocks, identity, total_of, combine):
+def block_starts(blocks, identity, total_of, combine):
     """For each block, and then for the end, the total of the blocks before it."""
     totals = p.alloc((blocks + 1,), identity.dtype)
     p.each((blocks,), lambda block: p.write(totals, block, total_of(block[0])))
@@ -63,13 +61,15 @@ def through_chosen(mask, prepare):
     At a place that is not chosen, the number is that of a later place in the same block which is.
     """
     size = size_of(mask.shape)
-    blocks, length = _blocks(size)
+    blocks, length = blocks_for(size)
 
     def through(block, state, take):
         return _rows(mask.shape, block * length, min(block * length + length, size), state, take)
 
     zero = p.cast(0, INT64)
-    starts = _starts(blocks, zero, lambda block: through(block, zero, _count_row(mask)), lambda a, b: a + b)
+    starts = block_starts(
+        blocks, zero, lambda block: through(block, zero, _count_row(mask)), lambda a, b: a + b
+    )
     result, step = prepare(p.index(p.read(starts, (blocks,))))
 
     def run(block):
@@ -104,57 +104,3 @@ def compacted(mask, dtype, *items):
         return vectors, step
 
     return through_chosen(mask, prepare)
-
-
-def _scan_in_blocks(result, element, identity, combine):
-    """Fills a vector with running totals, for an operation whose terms may be grouped in any way."""
-    blocks, length = _blocks(len(result))
-
-    def run(block, total, stores):
-        for at in range(block * length, min(block * length + length, len(result))):
-            total = combine(total, element(at))
-            if stores:
-                p.write(result, (at,), total)
-        return total
-
-    starts = _starts(blocks, identity, lambda block: run(block, identity, False), combine)
-    p.each((blocks,), lambda block: run(block[0], p.read(starts, block), True))
-
-
-def running_totals(a, axis, dtype, combine):
-    result, length = p.alloc(a.shape, dtype), a.shape[axis]
-
-    def scan_line(others):
-        total = p.cast(0, dtype)
-        for at in range(length):
-            here = others[:axis] + (at,) + others[axis:]
-            value = p.cast(p.read(a, here), dtype)
-            total = combine(total, value) if at > 0 else value
-            p.write(result, here, total)
-
-    def extend(outer, at):
-        def step(inner):
-            value = p.cast(p.read(a, outer + (at,) + inner), dtype)
-            total = combine(p.read(result, outer + (at - 1,) + inner), value) if at > 0 else value
-            p.write(result, outer + (at,) + inner, total)
-
-        visit(a.shape[axis + 1 :], step)
-
-    def scan_rows(outer):
-        # Whole rows at a time, so that memory is read in order.
-        for at in range(length):
-            extend(outer, at)
-
-    scan = scan_line if axis == a.ndim - 1 else scan_rows
-    if not p.offloads() and axis == 0:
-        scan(())
-    elif not p.offloads():
-        p.each(a.shape[:axis], scan)
-    elif a.ndim > 1:
-        p.each(a.shape[:axis] + a.shape[axis + 1 :], scan_line)
-    elif combine is np.add and (dtype.kind in "iu" or p.is_fastmath()):
-        _scan_in_blocks(result, lambda at: p.cast(p.read(a, (at,)), dtype), p.cast(0, dtype), combine)
-    else:
-        # Running totals of floats must round as NumPy's do, so one work-item takes them in order.
-        p.each((1,), lambda _: scan_line(()))
-    return result

@@ -1,21 +1,20 @@
-"""The functions that find, take and put elements by position, and `flat`."""
-
-import dataclasses
-import operator
+"""The functions that find, take and put elements by position."""
 
 import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.assignment import fitted
-from anyjit.lib.arrays.indexing import check_bounds, from_start, index_array, store_where
-from anyjit.lib.arrays.reductions import delivered
+from anyjit.lib.arrays.flat import store_cycling
+from anyjit.lib.arrays.indexing import store_where
 from anyjit.lib.arrays.scans import compacted
 from anyjit.lib.arrays.shaping import along_axis, as_vector, on_axis
+from anyjit.lib.arrays.subscripts import check_bounds, index_array
 from anyjit.lib.operands import (
     INT64,
     axes_of,
     can_cast_same_kind,
-    is_array,
+    delivered,
+    from_start,
     is_number,
     kind,
     operand,
@@ -113,15 +112,6 @@ def open_mesh(*args):
     return tuple([line(items, axis) for axis, items in enumerate(args)])
 
 
-def _store_cycling(a, positions, values):
-    """Stores values, repeated as often as needed, at positions in C order."""
-    positions, values = as_vector(positions), as_vector(np.array(values, a.dtype))
-    if len(values) > 0:
-        for at in range(len(positions)):
-            value = p.read(values, (p.binary("rem", at, len(values)),))
-            p.write(a, unravelled(p.index(p.read(positions, (at,))), a.shape), value)
-
-
 @override(np.put, np.ndarray.put)
 def put(a, ind, v, mode="raise"):
     p.check_writable(a, "put: output array is read-only")
@@ -129,7 +119,7 @@ def put(a, ind, v, mode="raise"):
     if (a.size == 0) & (ind.size > 0):
         raise IndexError("cannot replace elements of an empty array")
     if np.size(v) > 0:
-        _store_cycling(a, _positions(ind, a.size, 0, mode), v)
+        store_cycling(a, _positions(ind, a.size, 0, mode), v)
 
 
 @override(np.copyto)
@@ -164,88 +154,3 @@ def unravel_index(indices, shape):
         return p.generate(signed.shape, lambda at: unravelled(p.read(signed, at), shape)[axis])
 
     return tuple([operand(coordinates(axis)) for axis in axes_of(len(shape))])
-
-
-@dataclasses.dataclass(frozen=True)
-class FlatIterator:
-    """What `a.flat` is."""
-
-    base: np.ndarray
-
-
-@override(np.ndarray.flat)
-def flat(a):
-    return FlatIterator(np.asarray(a))
-
-
-def _flat_item(a, position):
-    if p.layout(a) == "C":
-        return p.read(as_vector(a), (position,))
-    return p.read(a, unravelled(position, a.shape))
-
-
-def _flat_position(a, index):
-    index = p.index(index)
-    if (index < -a.size) | (index >= a.size):
-        raise IndexError(f"index {index} is out of bounds for size {a.size}")
-    return from_start(index, a.size)
-
-
-def _flat_positions(a, index):
-    if isinstance(index, slice) or index is ...:
-        return np.arange(a.size)[index]
-    if isinstance(index, tuple) or (is_array(index) and kind(index) == "b" and index.ndim != 1):
-        p.refuse("`flat` takes one integer, slice, integer array or one-dimensional mask", "use reshape(-1)")
-    return np.arange(a.size)[index]
-
-
-@override(len)
-def flat_length(items: FlatIterator, /):
-    return items.base.size
-
-
-@override(iter)
-def flat_items(items: FlatIterator, /):
-    return p.sequence(items.base.size, lambda position: _flat_item(items.base, position))
-
-
-@override(np.asarray)
-def flat_as_array(items: FlatIterator, /, dtype=None):
-    return np.asarray(items.base.ravel(), dtype)
-
-
-@override(np.array)
-def flat_copy(items: FlatIterator, /, dtype=None):
-    return np.array(items.base.ravel(), dtype)
-
-
-@override(operator.getitem)
-def get_flat(items: FlatIterator, index):
-    a = items.base
-    if is_number(index):
-        return _flat_item(a, _flat_position(a, index))
-    positions = np.asarray(_flat_positions(a, index))
-    return operand(p.generate(positions.shape, lambda at: _flat_item(a, p.index(p.read(positions, at)))))
-
-
-@override(operator.setitem)
-def set_flat(items: FlatIterator, index, value):
-    a = items.base
-    p.check_writable(a, "underlying array is read-only")
-    if is_number(index):
-        a[unravelled(_flat_position(a, index), a.shape)] = value
-    else:
-        _store_cycling(a, _flat_positions(a, index), value)
-
-
-@override(np.ndarray.item)
-def item(a, *args):
-    a = np.asarray(a)
-    index = args[0] if len(args) == 1 and isinstance(args[0], tuple) else args
-    if not index and a.size != 1:
-        raise ValueError("can only convert an array of size 1 to a Python scalar")
-    if len(index) <= 1:
-        return p.to_python(_flat_item(a, _flat_position(a, index[0] if index else 0)))
-    if len(index) != a.ndim:
-        raise ValueError("incorrect number of indices for array")
-    return p.to_python(a[index])

@@ -1,4 +1,4 @@
-"""Views of an array with its axes in another order or its elements in another shape."""
+"""`reshape` and `ravel`, and the changes of shape that the rest of the library uses."""
 
 import numpy as np
 
@@ -7,14 +7,9 @@ from anyjit.lib.arrays.creation import is_contiguous
 from anyjit.lib.operands import (
     as_shape,
     axes_of,
-    is_array,
-    is_number,
-    new_shape,
-    normal_axes,
     normal_axis,
     replaced,
     size_of,
-    with_axes,
     with_axis,
 )
 from anyjit.lib.table import override
@@ -32,51 +27,6 @@ def on_axis(line, axis, ndim):
 
 def is_known(number, value):
     return p.is_constant(number) and number == value
-
-
-@override(np.transpose)
-def transpose(a, axes=None):
-    a = np.asarray(a)
-    if axes is None:
-        return p.permute(a, axes_of(a.ndim)[::-1])
-    if len(axes) != a.ndim:
-        raise ValueError("axes don't match array")
-    return p.permute(a, normal_axes(axes, a.ndim))
-
-
-@override(np.ndarray.transpose, np.ndarray.T)
-def transpose_method(a, *axes):
-    if not is_array(a):
-        return a
-    return transpose(a, axes[0] if len(axes) == 1 and not is_number(axes[0]) else axes or None)
-
-
-@override(np.swapaxes, np.ndarray.swapaxes)
-def swapaxes(a, axis1, axis2):
-    a = np.asarray(a)
-
-    def swapped(first, second):
-        return p.permute(a, replaced(replaced(axes_of(a.ndim), first, second), second, first))
-
-    return with_axis(axis1, a.ndim, lambda first: with_axis(axis2, a.ndim, lambda last: swapped(first, last)))
-
-
-@override(np.moveaxis)
-def moveaxis(a, source, destination):
-    a = np.asarray(a)
-
-    def moved(sources, places):
-        if len(sources) != len(places):
-            raise ValueError("`source` and `destination` arguments must have the same number of elements")
-        order = tuple([axis for axis in axes_of(a.ndim) if axis not in sources])
-        for place in axes_of(a.ndim):
-            if place in places:
-                order = order[:place] + (sources[places.index(place)],) + order[place:]
-        return p.permute(a, order)
-
-    return with_axes(
-        source, a.ndim, lambda sources: with_axes(destination, a.ndim, lambda places: moved(sources, places))
-    )
 
 
 def _resolved(shape, size):
@@ -203,34 +153,6 @@ def along_axis(a, axis, compute):
     return with_axis(axis, a.ndim, lambda known: compute(a, known))
 
 
-@override(np.expand_dims)
-def expand_dims(a, axis):
-    a = np.asarray(a)
-    ndim = a.ndim + len(as_shape(axis))
-    return with_axes(
-        axis, ndim, lambda axes: a[tuple([None if at in axes else slice(None) for at in axes_of(ndim)])]
-    )
-
-
-@override(np.squeeze, np.ndarray.squeeze)
-def squeeze(a, axis=None):
-    if isinstance(a, np.generic):
-        return a
-    a = np.asarray(a)
-
-    def without(axes):
-        for at in axes:
-            if a.shape[at] != 1:
-                raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-        return a[tuple([0 if at in axes else slice(None) for at in axes_of(a.ndim)]) + (...,)]
-
-    if axis is not None:
-        return with_axes(axis, a.ndim, without)
-    if not all(p.is_constant(extent) for extent in a.shape):
-        p.refuse("the rank that squeeze gives here depends on the array's shape", "pass `axis`")
-    return without([at for at in axes_of(a.ndim) if a.shape[at] == 1])
-
-
 def with_rank(a, ndim):
     """The array with enough new axes in front to have at least this many."""
     a = np.asarray(a)
@@ -240,75 +162,3 @@ def with_rank(a, ndim):
 def with_depth(a):
     a = with_rank(a, 2)
     return a[:, :, None] if a.ndim == 2 else a
-
-
-def _one_or_all(results):
-    return results[0] if len(results) == 1 else tuple(results)
-
-
-@override(np.atleast_1d)
-def atleast_1d(*arys):
-    return _one_or_all([with_rank(a, 1) for a in arys])
-
-
-@override(np.atleast_2d)
-def atleast_2d(*arys):
-    return _one_or_all([with_rank(a, 2) for a in arys])
-
-
-@override(np.atleast_3d)
-def atleast_3d(*arys):
-    return _one_or_all([with_depth(a) for a in arys])
-
-
-@override(np.broadcast_to)
-def broadcast_to(array, shape, subok=False):
-    a, shape = np.asarray(array), new_shape(shape)
-    if a.ndim > len(shape):
-        raise ValueError("input operand has more dimensions than allowed by the axis remapping")
-    a = with_rank(a, len(shape))
-    for extent, wanted in zip(a.shape, shape):
-        if (extent != wanted) & (extent != 1):
-            raise ValueError(f"could not broadcast an array of shape {a.shape:shape} to shape {shape:shape}")
-    strides = [p.select(extent == 1, 0, stride) for extent, stride in zip(a.shape, p.strides(a))]
-    return p.read_only(p.restride(a, 0, shape, tuple(strides), a.dtype))
-
-
-@override(np.flip)
-def flip(m, axis=None):
-    m = np.asarray(m)
-    return with_axes(
-        axis,
-        m.ndim,
-        lambda axes: m[tuple([slice(None, None, -1 if at in axes else 1) for at in axes_of(m.ndim)])],
-    )
-
-
-def _flipped(m, axis):
-    m = np.asarray(m)
-    if m.ndim <= axis:
-        raise ValueError(f"Input must be >= {axis + 1}-d.")
-    return flip(m, axis)
-
-
-@override(np.flipud)
-def flipud(m):
-    return _flipped(m, 0)
-
-
-@override(np.fliplr)
-def fliplr(m):
-    return _flipped(m, 1)
-
-
-@override(np.diagonal, np.ndarray.diagonal)
-def diagonal(a, offset=0, axis1=0, axis2=1):
-    a = np.asarray(a)
-    if a.ndim < 2:
-        raise ValueError("diag requires an array of at least two dimensions")
-    if normal_axis(axis1, a.ndim) == normal_axis(axis2, a.ndim):
-        raise ValueError("axis1 and axis2 cannot be the same")
-    corner = moveaxis(a, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
-    shape, strides = corner.shape, p.strides(corner)
-    shape, strides = shape[:-2] + (min(shape[-2:]),), strides[:-2] + (strides[-2] + strides[-1],)
-    return p.read_only(p.restride(corner, 0, shape, strides, a.dtype))

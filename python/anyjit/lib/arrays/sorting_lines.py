@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib import routines
-from anyjit.lib.linalg.matrix_products import dense_copy
+from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.operands import FLOAT64, INT64, kind
 from anyjit.overlays import gpu
 

@@ -4,15 +4,25 @@ import numpy as np
 
 from anyjit import prange
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import dtype_or
-from anyjit.lib.arrays.elementwise import in_c_order
-from anyjit.lib.arrays.indexing import check_bounds
-from anyjit.lib.arrays.reductions import along, delivered, fold, total_type
-from anyjit.lib.arrays.scans import running_totals
-from anyjit.lib.linalg.matrix_products import dense_copy
-from anyjit.lib.operands import BOOL, axes_of, is_array, is_number, kind, replaced, size_of, with_axis
+from anyjit.lib.arrays.creation import dense_copy
+from anyjit.lib.arrays.reductions import along, fold, total_type
+from anyjit.lib.arrays.running import running_totals
+from anyjit.lib.arrays.subscripts import check_bounds
+from anyjit.lib.operands import (
+    BOOL,
+    axes_of,
+    broadcasts_to,
+    delivered,
+    dtype_or,
+    is_array,
+    is_number,
+    kind,
+    replaced,
+    size_of,
+    with_axis,
+)
 from anyjit.lib.table import override
-from anyjit.lib.traversal import unravelled
+from anyjit.lib.traversal import in_c_order, unravelled
 
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 _IDENTITIES = (
@@ -69,14 +79,6 @@ def _is_reorderable(ufunc):
     return _is_among(ufunc, (np.fmax, np.fmin)) if ufunc.__class__ is np.ufunc else ufunc._is_reorderable
 
 
-def _unravelled(position, shape):
-    if len(shape) <= 1:
-        return (position,) * len(shape)
-    return _unravelled(p.binary("div", position, shape[-1]), shape[:-1]) + (
-        p.binary("rem", position, shape[-1]),
-    )
-
-
 @override(np.ufunc.reduce)
 def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=None, where=True):
     _check_binary(ufunc, "reduce")
@@ -109,7 +111,7 @@ def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=N
             raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
         total = p.cast(element((0,) * len(shape)), dtype) if initial is None else p.convert(initial, dtype)
         for position in range(1 if initial is None else 0, size_of(shape)):
-            total = ufunc(total, p.cast(element(_unravelled(position, shape)), dtype))
+            total = ufunc(total, p.cast(element(unravelled(position, shape)), dtype))
         return total
 
     return along(a, axis, keepdims, out, in_order if identity is None else in_any_order)
@@ -155,9 +157,8 @@ def reduceat(ufunc, array, indices, axis=0, dtype=None, out=None):
 
 
 def _are_integers(index):
-    return (is_number(index) or is_array(index) or isinstance(index, list)) and kind(
-        np.asarray(index)
-    ) in "iu"
+    is_array_like = is_number(index) or is_array(index) or isinstance(index, list)
+    return is_array_like and kind(np.asarray(index)) in "iu"
 
 
 def _coordinates(a, indices):
@@ -186,10 +187,7 @@ def at(ufunc, a, indices, b=None, /):
     # The values are those from before any update, even if they are a view of `a`.
     operands = [] if b is None else [dense_copy(np.asarray(b), np.asarray(b).dtype)]
     for values in operands:
-        fits = values.ndim <= len(shape)
-        for extent, wanted in zip(values.shape[::-1], shape[::-1]):
-            fits &= (extent == wanted) | (extent == 1)
-        if not fits:
+        if values.ndim > len(shape) or not broadcasts_to(values.shape, shape):
             raise ValueError("array is not broadcastable to correct shape")
 
     def place(index):

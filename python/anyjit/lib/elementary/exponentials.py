@@ -8,7 +8,6 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary.coefficients import DOUBLE, SHORT_EXP2, SHORT_LOG2, SINGLE
 from anyjit.lib.elementary.parts import (
-    INT32,
     clamped,
     constants,
     horner,
@@ -20,16 +19,19 @@ from anyjit.lib.elementary.parts import (
     to_bits,
     wide_product,
 )
-from anyjit.lib.operands import FLOAT32, FLOAT64
+from anyjit.lib.operands import FLOAT32, FLOAT64, INT32
 
 EXACT_ARITHMETIC = True
+
+# It makes any subnormal number a normal one.
+_SUBNORMAL_SCALE = 2.0**64
 
 
 def split_exponent(x):
     """`frexp`."""
     c = constants(x)
     is_subnormal, is_usual = abs(x) < c.smallest_normal, (x != 0) & (abs(x) < np.inf)
-    normal = p.select(is_subnormal, x * 18446744073709551616.0, x)
+    normal = p.select(is_subnormal, x * _SUBNORMAL_SCALE, x)
     exponent = p.binary("shr", to_bits(abs(normal)), c.fraction_bits) - (c.bias - 1)
     fraction = p.bitcast(to_bits(normal) - p.binary("shl", exponent, c.fraction_bits), x.dtype)
     exponent = p.cast(p.select(is_subnormal, exponent - 64, exponent), INT32)
@@ -87,7 +89,7 @@ def normal_log_parts(x):
 
 def _log_parts(x):
     is_subnormal = x < constants(x).smallest_normal
-    f, k = normal_log_parts(p.select(is_subnormal, x * 18446744073709551616.0, x))
+    f, k = normal_log_parts(p.select(is_subnormal, x * _SUBNORMAL_SCALE, x))
     return f, k - p.select(is_subnormal, p.cast(64, x.dtype), 0)
 
 

@@ -4,16 +4,11 @@ A *wide* number is a pair whose exact sum holds about twice the digits. A *biase
 whose low bits hold the exponent plus twice the format's bias; its high bits may be anything.
 """
 
-import numpy as np
-
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary.coefficients import DOUBLE, SINGLE
-from anyjit.lib.operands import FLOAT32, INT64, UINT64
+from anyjit.lib.operands import FLOAT32, INT32, INT64, UINT32, UINT64
 
 EXACT_ARITHMETIC = True
-
-INT32 = np.dtype(np.int32)
-_UINT32 = np.dtype(np.uint32)
 
 
 def constants(x):
@@ -27,7 +22,7 @@ def to_bits(x):
 def shifted_right(bits, count):
     """With zeros coming in, since AVX2 cannot bring in the sign of 64 bits."""
     return p.bitcast(
-        p.binary("shr", p.bitcast(bits, _UINT32 if bits.dtype == INT32 else UINT64), count), bits.dtype
+        p.binary("shr", p.bitcast(bits, UINT32 if bits.dtype == INT32 else UINT64), count), bits.dtype
     )
 
 

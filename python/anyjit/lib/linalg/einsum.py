@@ -5,11 +5,10 @@ import string
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import dtype_or
-from anyjit.lib.arrays.reductions import add_up, delivered
+from anyjit.lib.arrays.reductions import add_up
 from anyjit.lib.linalg.matrix_products import multiply_groups
 from anyjit.lib.linalg.products import array_or_number
-from anyjit.lib.operands import axes_of
+from anyjit.lib.operands import axes_of, delivered, dtype_or
 from anyjit.lib.table import override
 
 # In the order in which an implicit output has them.

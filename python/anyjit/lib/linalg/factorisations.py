@@ -4,12 +4,12 @@ import numpy as np
 from numpy.linalg._linalg import QRResult, SlogdetResult
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.elementwise import in_c_order
 from anyjit.lib.linalg import rows
 from anyjit.lib.linalg.in_place import eliminate, factor_definite
-from anyjit.lib.linalg.rows import answer, answer_type, square_matrices, transposed, work_copy
-from anyjit.lib.operands import FLOAT64, real_type
+from anyjit.lib.linalg.rows import answer, answer_type, square_matrices, work_copy
+from anyjit.lib.operands import FLOAT64, real_type, transposed
 from anyjit.lib.table import override
+from anyjit.lib.traversal import in_c_order
 
 
 def _solve_in_place(a, b):

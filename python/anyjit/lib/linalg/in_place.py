@@ -4,9 +4,9 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib import routines
-from anyjit.lib.arrays.elementwise import in_c_order
 from anyjit.lib.linalg import rows
 from anyjit.lib.operands import INT64
+from anyjit.lib.traversal import in_c_order
 
 
 def eliminate(a, b):

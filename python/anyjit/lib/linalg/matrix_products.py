@@ -2,7 +2,8 @@
 
 from anyjit.lib import primitives as p
 from anyjit.lib import routines
-from anyjit.lib.operands import axes_of, kind, size_of
+from anyjit.lib.arrays.creation import dense_copy
+from anyjit.lib.operands import kind, size_of, transposed
 
 # With no more multiplications than this, a loop of constant length beats a call.
 _MOST_IN_LINE = 128
@@ -36,13 +37,6 @@ def _count_of(extent, size):
     return p.binary("div", extent + size - 1, size)
 
 
-def dense_copy(a, dtype):
-    """A C-contiguous copy that is really made, where `astype` might be fused into its readers."""
-    copy = p.alloc(a.shape, dtype)
-    p.assign(copy, lambda i: p.cast(p.read(a, i), dtype))
-    return copy
-
-
 def multiply_matrices(a, b, dtype):
     """`a @ b` for two axes or more on each side."""
     extents = a.shape[-2:] + b.shape[-1:]
@@ -73,17 +67,13 @@ def multiply_groups(a, b, batch, count, dtype):
     """
     rows, columns, terms = a.shape[batch:-count], b.shape[batch:-count], size_of(a.shape[-count:])
     left, right = _as_matrices(a, batch, rows, terms), _as_matrices(b, batch, columns, terms)
-    product = multiply_matrices(left, swapped(right), dtype)
+    product = multiply_matrices(left, transposed(right), dtype)
     shape = product.shape[:batch] + rows + columns
     return product if len(rows) == 1 and len(columns) == 1 else product.reshape(shape)
 
 
 def _as_matrices(a, batch, rows, terms):
     return a if a.ndim == batch + 2 else a.reshape(a.shape[:batch] + (size_of(rows), terms))
-
-
-def swapped(a):
-    return p.permute(a, axes_of(a.ndim - 2) + (a.ndim - 1, a.ndim - 2))
 
 
 def _multiply_by_tiles(a, b, dtype):

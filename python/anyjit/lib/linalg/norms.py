@@ -4,7 +4,16 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.linalg.spectra import svdvals
-from anyjit.lib.operands import FLOAT64, as_shape, axes_of, is_number, kind, normal_axes, real_type
+from anyjit.lib.operands import (
+    FLOAT64,
+    as_shape,
+    axes_of,
+    is_number,
+    kind,
+    moved_last,
+    normal_axes,
+    real_type,
+)
 from anyjit.lib.table import override
 
 
@@ -60,7 +69,7 @@ def norm(x, ord=None, axis=None, keepdims=False):
     axes = normal_axes(axes[0], x.ndim) + normal_axes(axes[1], x.ndim)
     if axes[0] == axes[1]:
         raise ValueError("Duplicate axes given.")
-    result = _matrix_norm(p.permute(x, tuple([k for k in axes_of(x.ndim) if k not in axes]) + axes), ord)
+    result = _matrix_norm(moved_last(x, axes), ord)
     if not keepdims:
         return result
     return np.asarray(result)[tuple([None if k in axes else slice(None) for k in axes_of(x.ndim)])]

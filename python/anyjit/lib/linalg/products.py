@@ -5,15 +5,21 @@ import operator
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import dtype_or, is_contiguous
-from anyjit.lib.arrays.reductions import add_up, delivered, plus, total_type
-from anyjit.lib.linalg.matrix_products import multiply_add, multiply_groups, multiply_matrices, swapped
+from anyjit.lib.arrays.creation import is_contiguous
+from anyjit.lib.arrays.reductions import add_up, plus, total_type
+from anyjit.lib.arrays.shaping import as_vector
+from anyjit.lib.linalg.matrix_products import multiply_add, multiply_groups, multiply_matrices
 from anyjit.lib.operands import (
     axes_of,
     can_cast_same_kind,
+    conjugated,
+    delivered,
+    dtype_or,
     is_number,
+    moved_last,
     normal_axes,
     normal_axis,
+    transposed,
 )
 from anyjit.lib.table import override
 
@@ -54,7 +60,7 @@ def _product(a, b, dtype):
     if b.ndim == 1:
         return contracted(a, b, 1, dtype)
     if a.ndim == 1:
-        return contracted(a, swapped(b), 1, dtype)
+        return contracted(a, transposed(b), 1, dtype)
     return multiply_matrices(a, b, dtype)
 
 
@@ -125,7 +131,7 @@ def dot(a, b, out=None):
         result = a * b
     else:
         _check_aligned(a, b, max(b.ndim - 2, 0))
-        result = _product(a, b, dtype) if b.ndim <= 2 else contracted(a, swapped(b), 1, dtype)
+        result = _product(a, b, dtype) if b.ndim <= 2 else contracted(a, transposed(b), 1, dtype)
     if out is not None:
         if out.dtype != dtype or out.ndim != np.asarray(result).ndim or not is_contiguous(out, "C"):
             raise ValueError(
@@ -140,24 +146,15 @@ def dot(a, b, out=None):
 @override(np.inner)
 def inner(a, b, /):
     b = np.asarray(b)
-    return dot(a, b if b.ndim < 2 or np.asarray(a).ndim == 0 else swapped(b))
-
-
-def _conjugate(x):
-    return np.conjugate(x) if x.dtype.kind == "c" else x
-
-
-def _flat(a):
-    a = np.asarray(a)
-    return a if a.ndim == 1 else np.ravel(a)
+    return dot(a, b if b.ndim < 2 or np.asarray(a).ndim == 0 else transposed(b))
 
 
 @override(np.vdot)
 def vdot(a, b, /):
-    a, b = _flat(a), _flat(b)
+    a, b = as_vector(a), as_vector(b)
     if a.size != b.size:
         raise ValueError(f"cannot reshape array of size {b.size} into shape ({a.size},)")
-    return contracted(_conjugate(a), b, 1, p.result_type(a, b))
+    return contracted(conjugated(a), b, 1, p.result_type(a, b))
 
 
 @override(np.vecdot)
@@ -172,7 +169,7 @@ def vecdot(a, b, /):
         p.broadcast_shapes(a.shape[:-1], b.shape[:-1]),
         lambda i: sum_of_products(
             a.shape[-1:],
-            lambda k: _conjugate(p.element(a, i + k)),
+            lambda k: conjugated(p.element(a, i + k)),
             lambda k: p.element(b, i + k),
             p.result_type(a, b),
         ),
@@ -181,11 +178,7 @@ def vecdot(a, b, /):
 
 @override(np.outer)
 def outer(a, b, out=None):
-    return np.multiply(_flat(a)[:, None], _flat(b)[None, :], out=out)
-
-
-def _moved_last(a, axes):
-    return p.permute(a, tuple([each for each in axes_of(a.ndim) if each not in axes]) + axes)
+    return np.multiply(as_vector(a)[:, None], as_vector(b)[None, :], out=out)
 
 
 @override(np.tensordot)
@@ -194,7 +187,7 @@ def tensordot(a, b, axes=2):
     if is_number(axes):
         axes = tuple(range(-p.known(axes), 0)), axes_of(axes)
     left, right = normal_axes(axes[0], a.ndim), normal_axes(axes[1], b.ndim)
-    a, b, count = _moved_last(a, left), _moved_last(b, right), len(left)
+    a, b, count = moved_last(a, left), moved_last(b, right), len(left)
     if count != len(right) or a.shape[a.ndim - count :] != b.shape[b.ndim - count :]:
         raise ValueError("shape-mismatch for sum")
     if count == 1 and b.ndim == 2:
@@ -224,7 +217,7 @@ def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
     a, b = np.asarray(a), np.asarray(b)
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError("At least one array has zero dimension")
-    a, b = _moved_last(a, normal_axes(axisa, a.ndim)), _moved_last(b, normal_axes(axisb, b.ndim))
+    a, b = moved_last(a, normal_axes(axisa, a.ndim)), moved_last(b, normal_axes(axisb, b.ndim))
     if not (2 <= a.shape[-1] <= 3 and 2 <= b.shape[-1] <= 3):
         raise ValueError("incompatible dimensions for cross product\n(dimension must be 2 or 3)")
     # The rank of the result would depend on a length.
@@ -253,7 +246,7 @@ def trace(a, offset=0, axis1=0, axis2=1, dtype=None, out=None):
     axes = normal_axes(axis1, a.ndim) + normal_axes(axis2, a.ndim)
     if axes[0] == axes[1]:
         raise ValueError("axis1 and axis2 cannot be the same")
-    a, dtype = _moved_last(a, axes), total_type(a, dtype, out)
+    a, dtype = moved_last(a, axes), total_type(a, dtype, out)
     row, column = max(-p.index(offset), 0), max(p.index(offset), 0)
     count = max(min(a.shape[-2] - row, a.shape[-1] - column), 0)
 

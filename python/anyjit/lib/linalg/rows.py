@@ -6,9 +6,9 @@ As in NumPy, all the work is done in double precision.
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.arrays.reductions import plus
-from anyjit.lib.linalg.matrix_products import dense_copy
-from anyjit.lib.operands import FLOAT64, axes_of, kind
+from anyjit.lib.operands import FLOAT64, conjugated, kind
 
 EPSILON = 2.0**-52
 
@@ -40,14 +40,6 @@ def work_copy(a, *others):
 def answer(work, dtype):
     """A C-contiguous array of this type, or a number if there is no axis."""
     return np.asarray(work, dtype, order="C")[()]
-
-
-def transposed(a):
-    return p.permute(a, axes_of(a.ndim - 2) + (a.ndim - 1, a.ndim - 2))
-
-
-def conjugated(x):
-    return np.conjugate(x) if kind(x) == "c" else x
 
 
 def identities(shape, dtype):

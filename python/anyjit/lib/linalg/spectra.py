@@ -7,11 +7,11 @@ import numpy as np
 from numpy.linalg._linalg import EighResult, SVDResult
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.elementwise import in_c_order
 from anyjit.lib.linalg import rows
-from anyjit.lib.linalg.rows import EPSILON, answer, answer_type, conjugated, transposed, work_copy
-from anyjit.lib.operands import FLOAT32, FLOAT64, real_type
+from anyjit.lib.linalg.rows import EPSILON, answer, answer_type, work_copy
+from anyjit.lib.operands import FLOAT32, FLOAT64, conjugated, real_type, transposed
 from anyjit.lib.table import override
+from anyjit.lib.traversal import in_c_order
 
 _MOST_SWEEPS = 60
 # Beside a largest element of about 1, a squared norm below this is as good as 0.
@@ -238,3 +238,10 @@ def matrix_rank(A, tol=None):
     epsilon = 2.0**-23 if s.dtype == FLOAT32 else EPSILON
     limit = s[..., :1] * (max(a.shape[-2:]) * epsilon) if tol is None else np.asarray(tol)[..., None]
     return np.sum(s > limit, axis=-1)
+
+
+@override(np.linalg.cond)
+def cond(x):
+    values = svdvals(x)
+    ratio = values[..., 0] / values[..., -1]
+    return np.where(values[..., 0] == 0, np.inf, ratio)[()]

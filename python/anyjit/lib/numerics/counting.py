@@ -4,11 +4,11 @@ import numpy as np
 
 from anyjit import prange
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.indexing import extremes, index_array
 from anyjit.lib.arrays.reductions import running_type
+from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
-from anyjit.lib.arrays.sorting import count_leading
-from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only
+from anyjit.lib.arrays.subscripts import extremes, index_array
+from anyjit.lib.operands import FLOAT64, INT64, check_one_axis, is_number, kind, operand, real_only
 from anyjit.lib.table import override
 
 
@@ -28,8 +28,7 @@ def bincount(x, /, weights=None, minlength=0):
     x = index_array(x)
     if kind(x) not in "biu":
         p.refuse(f"bincount counts integers, not {x.dtype}", "convert with astype(np.int64)")
-    if x.ndim != 1:
-        raise ValueError(f"object {'too deep' if x.ndim else 'of too small depth'} for desired array")
+    check_one_axis(x)
     if minlength < 0:
         raise ValueError("'minlength' must not be negative")
     x = np.asarray(x, INT64)

@@ -4,10 +4,19 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib import routines
-from anyjit.lib.arrays.reductions import delivered
-from anyjit.lib.linalg.matrix_products import dense_copy
+from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.numerics.fft_passes import spectra
-from anyjit.lib.operands import COMPLEX128, FLOAT64, as_shape, axes_of, kind, real_type, replaced, with_axis
+from anyjit.lib.operands import (
+    COMPLEX128,
+    FLOAT64,
+    as_shape,
+    axes_of,
+    delivered,
+    kind,
+    real_type,
+    replaced,
+    with_axis,
+)
 from anyjit.lib.scalars.complexes import scaled
 from anyjit.lib.table import override
 from anyjit.overlays import gpu

@@ -6,8 +6,8 @@ Rows are kept as `work[row, side, position]`. A pass reads one side and writes t
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.reductions import flat_index
 from anyjit.lib.operands import COMPLEX128, size_of
+from anyjit.lib.traversal import flat_index
 
 # A pass costs its radix for each element, so beyond this a padded convolution is cheaper.
 _LARGEST_RADIX = 23

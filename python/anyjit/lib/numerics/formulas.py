@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
-from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only, with_axis
+from anyjit.lib.operands import INT64, kind, operand, real_only
 from anyjit.lib.table import override
 
 
@@ -46,46 +46,6 @@ def sinc(x):
     return map_elements(element, np.asarray(x))
 
 
-@override(np.ediff1d)
-def ediff1d(ary, to_end=None, to_begin=None):
-    a = np.ravel(ary)
-    ends = [np.empty(0, a.dtype) if each is None else np.ravel(each) for each in (to_begin, to_end)]
-    return np.concatenate((ends[0], a[1:] - a[:-1], ends[1]), dtype=a.dtype)
-
-
-@override(np.unwrap)
-def unwrap(phases, discont=None, axis=-1, *, period=2 * np.pi):
-    a = np.asarray(phases)
-    if p.result_type(a, period).kind != "f":
-        p.refuse("np.unwrap takes a float period or array", "pass the period as a float")
-
-    def along(axis):
-        steps = np.diff(a, axis=axis)
-        wrapped = np.mod(steps + period / 2, period) - period / 2
-        wrapped = np.where((wrapped == -period / 2) & (steps > 0), period / 2, wrapped)
-        jumps = np.where(np.abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
-        result = a.astype(jumps.dtype)
-        result[(slice(None),) * axis + (slice(1, None),)] += np.cumsum(jumps, axis)
-        return result
-
-    return with_axis(axis, a.ndim, along)
-
-
-@override(np.geomspace)
-def geomspace(start, stop, num=50, endpoint=True):
-    if not is_number(start) or not is_number(stop):
-        p.refuse("np.geomspace takes two numbers in compiled code", "use np.logspace")
-    real_only(start, stop)
-    if start == 0 or stop == 0:
-        raise ValueError("Geometric sequence cannot include zero")
-    sign = np.sign(np.float64(start))
-    points = np.logspace(np.log10(start / sign), np.log10(stop / sign), num, endpoint) * sign
-    points[:1] = start
-    if endpoint and num > 1:
-        points[-1] = stop
-    return points
-
-
 @override(np.vander)
 def vander(x, N=None, increasing=False):
     x = np.asarray(x)
@@ -109,30 +69,3 @@ def polyval(coefficients, x):
         return total
 
     return map_elements(element, np.asarray(x))
-
-
-def _bessel_i0(x):
-    """The power series, whose terms are all positive."""
-    total, term, order = p.cast(1, FLOAT64), p.cast(1, FLOAT64), 0
-    while term > total * 1e-17:
-        order += 1
-        term *= x * x / (4 * order * order)
-        total += term
-    return total
-
-
-@override(np.kaiser)
-def kaiser(M, beta):
-    middle, peak = np.float64(M - 1) / 2, _bessel_i0(beta)
-
-    def height(index):
-        return _bessel_i0(beta * np.sqrt(1 - ((index[0] - middle) / middle) ** 2)) / peak
-
-    return p.generate((max(p.index(M), 0),), lambda index: p.select(M == 1, 1.0, height(index)))
-
-
-@override(np.linalg.cond)
-def cond(x):
-    values = np.linalg.svdvals(x)
-    ratio = values[..., 0] / values[..., -1]
-    return np.where(values[..., 0] == 0, np.inf, ratio)[()]

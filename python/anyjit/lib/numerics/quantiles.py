@@ -3,11 +3,21 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.reductions import delivered, mean_type
+from anyjit.lib.arrays.reductions import mean_type
+from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
-from anyjit.lib.arrays.sorting import count_leading
 from anyjit.lib.arrays.sorting_lines import partitioned_lines
-from anyjit.lib.operands import FLOAT64, INT64, axes_of, kind, operand, shape_of, size_of, with_axes
+from anyjit.lib.operands import (
+    FLOAT64,
+    INT64,
+    axes_of,
+    delivered,
+    kind,
+    operand,
+    shape_of,
+    size_of,
+    with_axes,
+)
 from anyjit.lib.table import override
 
 

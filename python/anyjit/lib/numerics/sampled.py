@@ -5,9 +5,19 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
 from anyjit.lib.arrays.reductions import add_up
+from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import sliced, with_rank
-from anyjit.lib.arrays.sorting import count_leading
-from anyjit.lib.operands import COMPLEX128, FLOAT64, is_array, kind, operand, real_only, replaced, with_axis
+from anyjit.lib.operands import (
+    COMPLEX128,
+    FLOAT64,
+    check_one_axis,
+    is_array,
+    kind,
+    operand,
+    real_only,
+    replaced,
+    with_axis,
+)
 from anyjit.lib.table import override
 
 
@@ -101,8 +111,7 @@ def _convolved(a, v, mode, centres_late):
 
 
 def _signal(a, name):
-    if a.ndim != 1:
-        raise ValueError(f"object {'too deep' if a.ndim else 'of too small depth'} for desired array")
+    check_one_axis(a)
     if len(a) == 0:
         raise ValueError(f"{name} cannot be empty")
     return a
@@ -117,3 +126,28 @@ def convolve(a, v, mode="full"):
 def correlate(a, v, mode="valid"):
     a, v = _signal(np.asarray(a), "first array argument"), _signal(np.asarray(v), "second array argument")
     return _convolved(a, v[::-1].conj(), mode, len(a) < len(v))
+
+
+@override(np.ediff1d)
+def ediff1d(ary, to_end=None, to_begin=None):
+    a = np.ravel(ary)
+    ends = [np.empty(0, a.dtype) if each is None else np.ravel(each) for each in (to_begin, to_end)]
+    return np.concatenate((ends[0], a[1:] - a[:-1], ends[1]), dtype=a.dtype)
+
+
+@override(np.unwrap)
+def unwrap(phases, discont=None, axis=-1, *, period=2 * np.pi):
+    a = np.asarray(phases)
+    if p.result_type(a, period).kind != "f":
+        p.refuse("np.unwrap takes a float period or array", "pass the period as a float")
+
+    def along(axis):
+        steps = np.diff(a, axis=axis)
+        wrapped = np.mod(steps + period / 2, period) - period / 2
+        wrapped = np.where((wrapped == -period / 2) & (steps > 0), period / 2, wrapped)
+        jumps = np.where(np.abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
+        result = a.astype(jumps.dtype)
+        result[(slice(None),) * axis + (slice(1, None),)] += np.cumsum(jumps, axis)
+        return result
+
+    return with_axis(axis, a.ndim, along)

@@ -4,14 +4,23 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
-from anyjit.lib.arrays.reductions import delivered
-from anyjit.lib.operands import FLOAT64, highest, is_array, kind, lowest, operand, real_type
+from anyjit.lib.operands import (
+    FLOAT64,
+    as_numpy,
+    delivered,
+    highest,
+    is_array,
+    kind,
+    lowest,
+    operand,
+    real_type,
+)
 from anyjit.lib.table import override
 
 
-def _strong(x):
+def _numpy_operand(x):
     x = operand(x)
-    return p.cast(x, p.result_type(x)) if p.is_python(x) else x
+    return as_numpy(x) if p.is_python(x) else x
 
 
 def _reachable(limit, a, end, is_beyond):
@@ -30,7 +39,7 @@ def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
 
 @override(np.ndarray.clip)
 def clip_method(a, min=None, max=None, out=None):
-    a = _strong(a)
+    a = _numpy_operand(a)
     low, high = _reachable(min, a, lowest, np.less), _reachable(max, a, highest, np.greater)
     if high is None:
         return np.positive(a, out=out) if low is None else np.maximum(a, low, out=out)
@@ -50,7 +59,7 @@ def _power_of_ten(exponent):
 
 @override(np.round, np.around, np.ndarray.round)
 def around(a, decimals=0, out=None):
-    a, decimals = _strong(a), p.index(decimals)
+    a, decimals = _numpy_operand(a), p.index(decimals)
     if kind(a) == "b":
         p.refuse("NumPy would round booleans in float16", "convert them with astype")
     scale = _power_of_ten(abs(decimals))
@@ -92,7 +101,7 @@ def array_equal(a1, a2, equal_nan=False):
 
 @override(np.nan_to_num)
 def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
-    x = _strong(x) if copy or not is_array(x) else x
+    x = _numpy_operand(x) if copy or not is_array(x) else x
     if kind(x) not in "fc":
         return operand(x.copy() if copy else x)
     limits = np.finfo(x.dtype)

@@ -1,5 +1,7 @@
 """Python's built-in functions, and the scalar classes as conversions."""
 
+import functools
+
 import numpy as np
 
 from anyjit import get_num_threads, get_thread_id, prange
@@ -58,6 +60,16 @@ def total(iterable, /, start=0):
     for item in iterable:
         start = start + item
     return start
+
+
+@override(functools.reduce)
+def reduce(function, items, /, *initial):
+    if not initial and len(items) == 0:
+        raise TypeError("reduce() of empty iterable with no initial value")
+    total = initial[0] if initial else items[0]
+    for item in items if initial else items[1:]:
+        total = function(total, item)
+    return total
 
 
 @override(any)

@@ -3,24 +3,23 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.elementwise import in_c_order
 from anyjit.lib.operands import FLOAT64, INT64, new_shape
-from anyjit.lib.random.distributions import (
+from anyjit.lib.random.distributions import next_binomial, next_exponential, next_gamma, next_poisson
+from anyjit.lib.random.streams import (
+    check_chance,
+    check_not_negative,
     check_positive,
-    next_binomial,
-    next_exponential,
-    next_gamma,
-    next_poisson,
+    exp,
+    log,
+    next_double,
+    next_normal,
+    power,
+    sample,
 )
-from anyjit.lib.random.legacy import check_not_negative, exp, log, next_double, next_normal, power, sample
 from anyjit.lib.table import override
+from anyjit.lib.traversal import in_c_order
 
 EXACT_ARITHMETIC = True
-
-
-def _check_chance(chance):
-    if not np.all((np.asarray(chance) > 0) & (np.asarray(chance) <= 1)):
-        raise ValueError("p <= 0, p > 1 or p contains NaNs")
 
 
 @override(np.random.f)
@@ -91,14 +90,14 @@ def _next_geometric(chance):
 
 @override(np.random.geometric)
 def geometric(p, size=None):
-    _check_chance(p)
+    check_chance(p)
     return sample(_next_geometric, size, p, dtype=INT64)
 
 
 @override(np.random.negative_binomial)
 def negative_binomial(n, p, size=None):
     check_positive(n, "n")
-    _check_chance(p)
+    check_chance(p)
     return sample(lambda n, p: next_poisson((1 - p) / p * next_gamma(n)), size, n, p, dtype=INT64)
 
 

@@ -6,17 +6,20 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, INT64, is_number, kind
-from anyjit.lib.random.legacy import check_not_negative, exp, log, next_double, next_normal, power, sample
+from anyjit.lib.random.streams import (
+    LARGEST_POISSON_MEAN,
+    check_not_negative,
+    check_positive,
+    exp,
+    log,
+    next_double,
+    next_normal,
+    power,
+    sample,
+)
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
-
-_LARGEST_POISSON_MEAN = 9.223372006484771e18
-
-
-def check_positive(values, name):
-    if np.any(np.asarray(values) <= 0):
-        raise ValueError(f"{name} <= 0")
 
 
 def next_exponential():
@@ -267,11 +270,11 @@ def logistic(loc=0.0, scale=1.0, size=None):
 @override(np.random.poisson)
 def poisson(lam=1.0, size=None):
     means = np.asarray(lam, FLOAT64)
-    if not is_number(lam) and not np.all(means <= _LARGEST_POISSON_MEAN):
+    if not is_number(lam) and not np.all(means <= LARGEST_POISSON_MEAN):
         raise ValueError("lam value too large")
     if not np.all(means >= 0):
         raise ValueError("lam < 0 or lam is NaN" if is_number(lam) else "lam < 0 or lam contains NaNs")
-    if is_number(lam) and lam > _LARGEST_POISSON_MEAN:
+    if is_number(lam) and lam > LARGEST_POISSON_MEAN:
         raise ValueError("lam value too large")
     return sample(next_poisson, size, lam, dtype=INT64)
 

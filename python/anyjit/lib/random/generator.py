@@ -8,8 +8,13 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, INT64, UINT64, is_array, is_number, new_shape
-from anyjit.lib.random.distributions import check_positive
-from anyjit.lib.random.legacy import check_not_negative, sample
+from anyjit.lib.random.streams import (
+    LARGEST_POISSON_MEAN,
+    check_chance,
+    check_not_negative,
+    check_positive,
+    sample,
+)
 
 _ROUTINES = tuple(
     """
@@ -19,7 +24,6 @@ _ROUTINES = tuple(
     """.split()
 )
 _PLACES = {name: at for at, name in enumerate(_ROUTINES)}
-_LARGEST_POISSON_MEAN = 9.223372006484771e18
 
 
 @functools.cache
@@ -126,13 +130,12 @@ class Generator:
     def poisson(self, lam=1.0, size=None):
         if not np.all(np.greater_equal(lam, 0)):
             raise ValueError("lam < 0 or lam is NaN")
-        if np.any(np.greater(lam, _LARGEST_POISSON_MEAN)):
+        if np.any(np.greater(lam, LARGEST_POISSON_MEAN)):
             raise ValueError("lam value too large")
         return self._sample("poisson", size, lam, dtype=INT64)
 
     def geometric(self, p, size=None):
-        if not np.all(np.greater(p, 0) & np.less_equal(p, 1)):
-            raise ValueError("p <= 0, p > 1 or p contains NaNs")
+        check_chance(p)
         return self._sample("geometric", size, p, dtype=INT64)
 
     def integers(self, low, high=None, size=None, dtype=INT64, endpoint=False):

@@ -7,12 +7,13 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import UINT64, is_array
-from anyjit.lib.random import legacy as streams
+from anyjit.lib.random import streams
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
-_PYTHONS = 1
+# Which of the serial streams this module draws from.
+_STREAM = 1
 
 
 def _log(x):
@@ -31,18 +32,18 @@ def _power(x, y):
 def seed(a):
     if p.in_region():
         p.refuse("random.seed cannot be called in a parallel region", "seed once, before the loop")
-    p.service("random_seed", abs(p.index(a)), _PYTHONS)
+    p.service("random_seed", abs(p.index(a)), _STREAM)
 
 
 @override(random.random)
 def unit():
-    return float(streams.next_double(_PYTHONS))
+    return float(streams.next_double(_STREAM))
 
 
 def _bits(count):
     if count <= 32:
-        return int(streams.next_words(1, _PYTHONS)[0] >> p.cast(32 - count, UINT64))
-    low, high = streams.next_words(2, _PYTHONS)
+        return int(streams.next_words(1, _STREAM)[0] >> p.cast(32 - count, UINT64))
+    low, high = streams.next_words(2, _STREAM)
     return p.to_python(low | high >> p.cast(64 - count, UINT64) << 32)
 
 
@@ -112,13 +113,13 @@ def triangular(low=0.0, high=1.0, mode=None):
 def gauss(mu=0.0, sigma=1.0):
     """Box and Muller's method. The serial stream keeps its second variate for the next draw."""
     if not p.in_region():
-        spare = float(streams.swap_spare(np.nan, _PYTHONS))
+        spare = float(streams.swap_spare(np.nan, _STREAM))
         if spare == spare:
             return mu + spare * sigma
     angle = unit() * math.tau
     radius = math.sqrt(-2.0 * _log(1.0 - unit()))
     if not p.in_region():
-        streams.swap_spare(math.sin(angle) * radius, _PYTHONS)
+        streams.swap_spare(math.sin(angle) * radius, _STREAM)
     return mu + math.cos(angle) * radius * sigma
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary import exponentials
-from anyjit.lib.operands import INT64, inexact, inexact_type, kind, real_only
-from anyjit.lib.scalars.arithmetic import floats
+from anyjit.lib.elementary.parts import to_bits
+from anyjit.lib.operands import INT64, as_floats, inexact, inexact_type, kind, real_only
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -35,13 +35,13 @@ def modf(x):
 
 def _stepped(x, is_outward):
     """The neighbour of a float that is further from zero, or nearer."""
-    bits = exponentials.to_bits(x)
+    bits = to_bits(x)
     return p.bitcast(p.select(is_outward, bits + 1, bits - 1), x.dtype)
 
 
 @override(np.nextafter)
 def nextafter(x, target):
-    x, target = floats(x, target)
+    x, target = as_floats(x, target)
     start = p.select(x == 0, np.copysign(x, target), x)
     moved = p.select(x == target, target, _stepped(start, (x == 0) | ((x < target) == (x > 0))))
     return p.select(np.isnan(x) | np.isnan(target), x + target, moved)
@@ -57,14 +57,14 @@ def spacing(x):
 
 @override(np.heaviside)
 def heaviside(x, at_zero):
-    x, at_zero = floats(x, at_zero)
+    x, at_zero = as_floats(x, at_zero)
     return p.select(x == 0, at_zero, p.select(x > 0, 1, p.select(x < 0, 0, x)))
 
 
 def _define_sum_of_powers(ufunc, power, log_of_e):
     @override(ufunc)
     def log_of_sum(a, b):
-        a, b = floats(a, b)
+        a, b = as_floats(a, b)
         # Equal infinities have no difference.
         gap = p.select(a == b, 0, abs(a - b))
         return np.maximum(a, b) + np.log1p(power(-gap)) * log_of_e

@@ -4,9 +4,8 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary import angles, exponentials, hyperbolic
-from anyjit.lib.operands import inexact, kind, real_only
+from anyjit.lib.operands import as_floats, inexact, kind, real_only
 from anyjit.lib.scalars import complexes
-from anyjit.lib.scalars.arithmetic import floats
 from anyjit.lib.table import override
 
 
@@ -21,7 +20,7 @@ def _define(ufunc, real, complex_=None):
 def _define_binary(ufunc, real):
     @override(ufunc)
     def apply(a, b):
-        return real(*floats(a, b))
+        return real(*as_floats(a, b))
 
 
 _define(np.sqrt, lambda x: p.unary("sqrt", x), complexes.sqrt)

@@ -1,6 +1,4 @@
-"""Going over an array's indices or elements in a loop, and folding any iterable."""
-
-import functools
+"""NumPy's ways to loop over an array's indices or elements."""
 
 import numpy as np
 
@@ -37,13 +35,3 @@ def nditer(op):
     if p.layout(a) == "A" and a.ndim == 1:
         a = a[:: -1 if p.strides(a)[0] < 0 else 1]
     return p.sequence(a.size, lambda at: p.read_only(a[_index_at(at, a.shape) + (...,)]))
-
-
-@override(functools.reduce)
-def reduce(function, items, /, *initial):
-    if not initial and len(items) == 0:
-        raise TypeError("reduce() of empty iterable with no initial value")
-    total = initial[0] if initial else items[0]
-    for item in items if initial else items[1:]:
-        total = function(total, item)
-    return total

@@ -1,9 +1,8 @@
-"""`np.random`: NumPy's legacy stream in serial code, and Philox in a region."""
+"""Seeding `np.random`, its uniform and normal draws, and shuffles and choices."""
 
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.elementwise import in_c_order
 from anyjit.lib.operands import (
     FLOAT32,
     FLOAT64,
@@ -15,112 +14,12 @@ from anyjit.lib.operands import (
     lowest,
     new_shape,
     operand,
-    shape_of,
     size_of,
 )
-from anyjit.lib.random.philox import philox
+from anyjit.lib.random.streams import check_not_negative, next_bounded, next_double, next_normal, sample
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
-
-_UINT32 = np.dtype(np.uint32)
-
-
-def _halves(word):
-    return p.cast(word, _UINT32), p.cast(word >> 32, _UINT32)
-
-
-def next_words(count, stream=0):
-    """One or two words of 32 bits, as uint64. In a region, they are one draw."""
-    if not p.in_region():
-        return tuple([p.cast(p.service("random_bits", stream), UINT64) for _ in range(count)])
-    key, iteration, draw = p.draw()
-    return tuple(
-        [p.cast(word, UINT64) for word in philox(_halves(iteration) + _halves(draw), _halves(key))[:count]]
-    )
-
-
-def next_double(stream=0):
-    high, low = next_words(2, stream)
-    return p.cast(p.cast((high >> 5 << 26) | (low >> 6), INT64), FLOAT64) / 9007199254740992.0
-
-
-def next_bounded(most):
-    """A uint64 from 0 to `most`, by drawing under a mask until one fits."""
-    if most == 0:
-        return most
-    mask = p.binary("shr", ~p.cast(0, UINT64), p.unary("leading_zeros", most))
-    while True:
-        if most <= 0xFFFFFFFF:
-            value = next_words(1)[0] & mask
-        else:
-            high, low = next_words(2)
-            value = ((high << 32) | low) & mask
-        if value <= most:
-            return value
-
-
-# The serial stream needs the bits that NumPy gets from the platform's maths library.
-
-
-def log(x):
-    return p.libm("log", not p.in_region(), np.log(x), x)
-
-
-def exp(x):
-    return p.libm("exp", not p.in_region(), np.exp(x), x)
-
-
-def power(x, y):
-    return p.libm("pow", not p.in_region(), np.power(x, y), x, y)
-
-
-def check_not_negative(values, name):
-    """NaN passes, and -0.0 does not."""
-    values = np.asarray(values, FLOAT64)
-    if np.any(np.signbit(values) & ~np.isnan(values)):
-        raise ValueError(f"{name} < 0")
-
-
-def swap_spare(value, stream=0):
-    return p.bitcast(
-        p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64), stream), INT64), FLOAT64
-    )
-
-
-def next_normal():
-    """Marsaglia's polar method. The serial stream keeps its second variate for the next draw."""
-    if not p.in_region():
-        spare = swap_spare(np.nan)
-        if spare == spare:
-            return spare
-    while True:
-        x, y = 2.0 * next_double() - 1.0, 2.0 * next_double() - 1.0
-        square = x * x + y * y
-        if 0.0 < square < 1.0:
-            break
-    factor = np.sqrt(-2.0 * log(square) / square)
-    if not p.in_region():
-        swap_spare(factor * x)
-    return factor * y
-
-
-def sample(draw, size, *parameters, dtype=FLOAT64):
-    """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
-    parameters = [operand(each) for each in parameters]
-
-    def draw_for(index):
-        return draw(*[p.cast(p.element(each, index), FLOAT64) for each in parameters])
-
-    if size is None and not any(is_array(each) for each in parameters):
-        return p.to_python(draw_for(()))
-    shapes = [shape_of(each) for each in parameters]
-    shape = p.broadcast_shapes(*shapes) if size is None else new_shape(size)
-    if p.broadcast_shapes(shape, *shapes) != shape:
-        raise ValueError(f"Output size {shape} is not compatible with broadcast dimensions of inputs")
-    result = p.alloc(shape, dtype)
-    in_c_order(shape, lambda index: p.write(result, index, draw_for(index)))
-    return result
 
 
 @override(np.random.seed)

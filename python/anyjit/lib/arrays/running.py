@@ -1,0 +1,76 @@
+"""Running totals and products."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.reductions import total_type
+from anyjit.lib.arrays.scans import block_starts, blocks_for
+from anyjit.lib.arrays.shaping import along_axis
+from anyjit.lib.operands import delivered
+from anyjit.lib.table import override
+from anyjit.lib.traversal import in_c_order
+
+
+def _scan_in_blocks(result, element, identity, combine):
+    """Fills a vector with running totals, for an operation whose terms may be grouped in any way."""
+    blocks, length = blocks_for(len(result))
+
+    def run(block, total, stores):
+        for at in range(block * length, min(block * length + length, len(result))):
+            total = combine(total, element(at))
+            if stores:
+                p.write(result, (at,), total)
+        return total
+
+    starts = block_starts(blocks, identity, lambda block: run(block, identity, False), combine)
+    p.each((blocks,), lambda block: run(block[0], p.read(starts, block), True))
+
+
+def running_totals(a, axis, dtype, combine):
+    result, length = p.alloc(a.shape, dtype), a.shape[axis]
+
+    def scan_line(others):
+        total = p.cast(0, dtype)
+        for at in range(length):
+            here = others[:axis] + (at,) + others[axis:]
+            value = p.cast(p.read(a, here), dtype)
+            total = combine(total, value) if at > 0 else value
+            p.write(result, here, total)
+
+    def extend(outer, at):
+        def step(inner):
+            value = p.cast(p.read(a, outer + (at,) + inner), dtype)
+            total = combine(p.read(result, outer + (at - 1,) + inner), value) if at > 0 else value
+            p.write(result, outer + (at,) + inner, total)
+
+        in_c_order(a.shape[axis + 1 :], step)
+
+    def scan_rows(outer):
+        # Whole rows at a time, so that memory is read in order.
+        for at in range(length):
+            extend(outer, at)
+
+    scan = scan_line if axis == a.ndim - 1 else scan_rows
+    if not p.offloads() and axis == 0:
+        scan(())
+    elif not p.offloads():
+        p.each(a.shape[:axis], scan)
+    elif a.ndim > 1:
+        p.each(a.shape[:axis] + a.shape[axis + 1 :], scan_line)
+    elif combine is np.add and (dtype.kind in "iu" or p.is_fastmath()):
+        _scan_in_blocks(result, lambda at: p.cast(p.read(a, (at,)), dtype), p.cast(0, dtype), combine)
+    else:
+        # Running totals of floats must round as NumPy's do, so one work-item takes them in order.
+        p.each((1,), lambda _: scan_line(()))
+    return result
+
+
+def _define_running(functions, combine):
+    @override(*functions)
+    def running(a, axis=None, dtype=None, out=None):
+        dtype = total_type(np.asarray(a), dtype, out)
+        return delivered(along_axis(a, axis, lambda a, axis: running_totals(a, axis, dtype, combine)), out)
+
+
+_define_running((np.cumsum, np.ndarray.cumsum), np.add)
+_define_running((np.cumprod, np.ndarray.cumprod), np.multiply)

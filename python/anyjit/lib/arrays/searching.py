@@ -1,0 +1,56 @@
+"""Binary search in sorted arrays."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.arrays.sorting_lines import precedes
+from anyjit.lib.operands import INT64, check_one_axis, is_array, kind, operand
+from anyjit.lib.table import override
+
+
+def count_leading(length, holds):
+    """How many positions satisfy `holds`, given that they all come before those that do not."""
+    low, high = 0, length
+    while low < high:
+        middle = (low + high) >> 1
+        is_before = holds(middle)
+        low, high = p.select(is_before, middle + 1, low), p.select(is_before, high, middle)
+    return low
+
+
+@override(np.searchsorted, np.ndarray.searchsorted)
+def searchsorted(a, v, side="left", sorter=None):
+    a, v = np.asarray(a), operand(v)
+    check_one_axis(a)
+    if side not in ("left", "right"):
+        raise ValueError(f"search side must be 'left' or 'right' (got '{side}')")
+    if sorter is not None:
+        sorter = np.asarray(sorter)
+        if sorter.shape != a.shape:
+            raise ValueError("sorter.size must equal a.size")
+        if np.any((sorter < 0) | (sorter >= len(a))):
+            raise ValueError("Sorter index out of range.")
+        a = a[sorter]
+    dtype = p.result_type(a, p.result_type(v))
+
+    def place(value):
+        def is_before(at):
+            item, wanted = p.cast(p.read(a, (at,)), dtype), p.cast(value, dtype)
+            return precedes(item, wanted) if side == "left" else ~precedes(wanted, item)
+
+        return p.cast(count_leading(len(a), is_before), INT64)
+
+    return p.generate(v.shape, lambda at: place(p.read(v, at))) if is_array(v) else place(v)
+
+
+@override(np.digitize)
+def digitize(x, bins, right=False):
+    bins = np.asarray(bins)
+    if kind(operand(x)) == "c":
+        raise TypeError("x may not be complex")
+    is_rising = not np.any(bins[1:] < bins[:-1])
+    if not is_rising and np.any(bins[1:] > bins[:-1]):
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    edges = bins[:: 1 if is_rising else -1]
+    places = searchsorted(edges, x, "left") if right else searchsorted(edges, x, "right")
+    return places if is_rising else len(bins) - places
