@@ -134,7 +134,7 @@ impl Cuda {
         // SAFETY: the context has been retained.
         match context.map_or_else(|failed| failed, |context| unsafe { within(context, command) }) {
             CUresult::CUDA_SUCCESS => Ok(()),
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Failure::OutOfMemory { bytes: 0 }),
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Failure::OutOfDeviceMemory),
             status if is_fatal(status) => Err(Failure::Device(format!(
                 "a kernel faulted with {:?}, and CUDA cannot be used again in this process",
                 self.fatal.get_or_init(|| status)

@@ -200,7 +200,7 @@ impl Device {
 
     pub fn allocate(&self, bytes: usize) -> Result<Memory, Failure> {
         if bytes > self.description().largest_allocation {
-            return Err(Failure::OutOfMemory { bytes: 0 });
+            return Err(Failure::OutOfDeviceMemory);
         }
         let (driver, bytes, mut pool) =
             (self.driver()?, bytes.max(1).next_multiple_of(256), lock(&self.pool));

@@ -63,9 +63,7 @@ struct BuiltKernel {
 fn check(status: i32, doing: &str) -> Result<(), Failure> {
     match status {
         0 => Ok(()),
-        api::MEM_OBJECT_ALLOCATION_FAILURE | api::OUT_OF_HOST_MEMORY => {
-            Err(Failure::OutOfMemory { bytes: 0 })
-        }
+        api::MEM_OBJECT_ALLOCATION_FAILURE | api::OUT_OF_HOST_MEMORY => Err(Failure::OutOfDeviceMemory),
         _ => Err(Failure::Device(format!("OpenCL gave error {status} while {doing}"))),
     }
 }
@@ -140,7 +138,7 @@ impl Driver for OpenCl {
             (self.api.create_buffer)(self.connection()?.0, api::MEM_READ_WRITE, bytes, 0, &mut status)
         };
         if matches!(status, api::INVALID_BUFFER_SIZE | api::MEM_OBJECT_ALLOCATION_FAILURE) {
-            return Err(Failure::OutOfMemory { bytes: 0 });
+            return Err(Failure::OutOfDeviceMemory);
         }
         check(status, "allocating").map(|()| Memory { handle, bytes })
     }

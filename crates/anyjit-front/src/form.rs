@@ -89,6 +89,11 @@ pub fn symbol(text: &str) -> u64 {
     hasher.finish()
 }
 
+/// Why two strings with one symbol are refused. Every string that compiled code can hold is checked.
+pub fn same_symbol(first: &str, second: &str) -> String {
+    format!("compiled code cannot tell {first:?} from {second:?}, which have the same hash")
+}
+
 impl ContainerKind {
     pub const ALL: [Self; 4] = [Self::List, Self::Dict, Self::Set, Self::Generator];
 
@@ -107,6 +112,10 @@ impl Form {
 
     pub fn symbol() -> Self {
         Self::Group(Group::Symbol, vec![Self::Number { dtype: DType::U64, python: false }])
+    }
+
+    pub fn is_container(&self) -> bool {
+        matches!(self, Self::Group(Group::Container(..), _))
     }
 
     /// The form of a container's items, outside the front end.

@@ -49,7 +49,7 @@ mod value;
 mod world;
 
 pub use binding::best_signature;
-pub use form::{ContainerKind, Form, Group, Items, symbol};
+pub use form::{ContainerKind, Form, Group, Items, same_symbol, symbol};
 pub use locations::{Location, Locations};
 pub use origins::UNBOXED;
 pub use refusal::Refusal;

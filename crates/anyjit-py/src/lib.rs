@@ -1,35 +1,15 @@
 //! `anyjit._core`: the only crate that sees Python. `python/anyjit/_core.pyi` describes it.
+//!
+//! Start at [`call`], which every call goes through. It turns to [`compile`] only for new types.
 
-mod arguments;
-mod callback;
-mod collections;
-mod compiler;
-mod devices;
-mod dispatcher;
-mod exchange;
-mod forms;
-mod program;
-mod results;
-mod storage;
-mod store;
-mod threads;
-mod world;
+mod call;
+mod compile;
+mod device;
+mod package;
+mod shutdown;
+mod values;
 
 use pyo3::prelude::*;
-
-/// An instance of one of the classes in `anyjit.errors`.
-fn error(py: Python, class: &str, message: impl Into<String>) -> PyErr {
-    let instance =
-        py.import("anyjit.errors").and_then(|errors| errors.call_method1(class, (message.into(),)));
-    instance.map_or_else(|failure| failure, PyErr::from_value)
-}
-
-fn objects_module(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
-    static MODULE: pyo3::sync::PyOnceLock<Py<PyModule>> = pyo3::sync::PyOnceLock::new();
-    MODULE
-        .get_or_try_init(py, || py.import("anyjit._compiler._objects").map(Bound::unbind))
-        .map(|module| module.bind(py))
-}
 
 #[pymodule(gil_used = true)]
 mod _core {
@@ -37,16 +17,17 @@ mod _core {
 
     #[pymodule_export]
     use super::{
-        callback::Callback,
-        compiler::{Job, best_signature},
-        devices::{Context, Driver, choose_device, current_context, find_cuda, find_opencl, selects_host},
-        dispatcher::{Dispatcher, generation, invalidate},
-        forms::forms_of,
-        program::Program,
-        storage::{ResidentArray, Storage},
-        store::{Cache, Image, release_digest},
-        threads::{has_stack_to_compile, on_large_stack},
-        world::SourceFile,
+        call::callback::Callback,
+        call::dispatcher::{Dispatcher, generation, invalidate},
+        call::program::Program,
+        compile::forms::{best_signature, forms_of},
+        compile::job::Job,
+        compile::stack::{has_stack_to_compile, on_large_stack},
+        compile::store::{Cache, Image, release_digest},
+        compile::world::SourceFile,
+        device::context::{Context, current_context},
+        device::drivers::{Driver, choose_device, find_cuda, find_opencl, selects_host},
+        device::storage::{ResidentArray, Storage},
     };
 
     #[pymodule_export]

@@ -17,6 +17,7 @@ pub enum Failure {
     OutOfMemory {
         bytes: usize,
     },
+    OutOfDeviceMemory,
     /// An array's size does not fit in an address.
     TooBig,
     TooDeep,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Artefact {
+    /// The host's code, as relocatable objects.
     pub objects: Vec<Vec<u8>>,
     /// The numbers of the functions that are loops, and where in the source each is.
     pub origins: Vec<(usize, Location)>,
@@ -27,12 +28,21 @@ pub struct Artefact {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KernelArtefact {
     pub code: Vec<u8>,
-    /// For each pointer: its element's size, whether it is written, and whether it is replaced whole.
-    pub bindings: Vec<(usize, bool, bool)>,
+    pub pointers: Vec<PointerUse>,
     /// The size of each scalar.
     pub scalars: Vec<usize>,
+    /// Whether it can fail or print.
     pub signals: bool,
     pub prints: bool,
+}
+
+/// What a kernel does with one of its pointers.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct PointerUse {
+    pub element_bytes: usize,
+    pub writes: bool,
+    /// It writes all that it is given, and reads none of it first.
+    pub replaces: bool,
 }
 
 /// Something that the user should be warned of.

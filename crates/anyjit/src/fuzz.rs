@@ -32,7 +32,7 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
         is_kernel: false,
         find_leaks: false,
     };
-    let job = Job { request, target: "host".into() };
+    let job = Job { request, target: crate::Target::Host };
     let place = Location { function: function.clone(), line: 3 };
     let artefact = Artefact {
         objects: vec![vec![1, 2, 3]],

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyjit_front::World;
 use serde::{Deserialize, Serialize};
 
-use crate::{Artefact, ContainerError, Cpu, Digest, Job, Recorded, container};
+use crate::{Artefact, Cpu, Digest, Job, ReadError, Recorded, envelope};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Image {
@@ -40,12 +40,12 @@ impl ImageEntry {
 }
 
 impl Image {
-    pub fn read(path: &Path) -> Result<Self, ContainerError> {
-        postcard::from_bytes(&container::read(path)?).map_err(|_| ContainerError::Damaged)
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        postcard::from_bytes(&envelope::read(path)?).map_err(|_| ReadError::Damaged)
     }
 
     pub fn write(&self, path: &Path, mode: u32) -> std::io::Result<()> {
-        container::write(path, &postcard::to_stdvec(self).expect("plain data can be serialised"), mode)
+        envelope::write(path, &postcard::to_stdvec(self).expect("plain data can be serialised"), mode)
     }
 
     pub fn find(&self, world: &mut dyn World, job: &Job, release: Digest) -> Lookup {

@@ -1,23 +1,30 @@
 //! One job in, one artefact out; and the cache and images, which keep artefacts for later.
+//!
+//! [`compile`] is the way in. Through a [`Recorder`], it also gives what an [`Image`] or the [`Cache`] stores.
 
 mod artefact;
 mod cache;
 mod compile;
-mod container;
 mod cpu;
+mod envelope;
 #[cfg(test)]
 mod fuzz;
 mod image;
+mod kernels;
+mod lower;
 mod record;
+mod target;
 
 pub use anyjit_emit::KERNEL_NAME;
-pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind};
+pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind, PointerUse};
 pub use cache::Cache;
-pub use compile::{Error, Job, Lowered, Toolchain, compile, find_leaks, lower};
-pub use container::ContainerError;
+pub use compile::{Error, Job, Toolchain, compile};
 pub use cpu::Cpu;
+pub use envelope::ReadError;
 pub use image::{Image, ImageEntry, Lookup};
+pub use lower::{Lowered, find_leaks, lower};
 pub use record::{Digest, Recorded, Recorder};
+pub use target::Target;
 
 /// Names this build of the Rust code.
 pub const BUILD_HASH: &str = env!("ANYJIT_BUILD_HASH");

@@ -1,4 +1,4 @@
-//! Puts the front end's questions to `anyjit._compiler._world.World`, and converts the answers.
+//! Puts the front end's questions to the package's `World`, and converts the answers.
 
 use std::sync::Arc;
 
@@ -25,6 +25,9 @@ impl SourceFile {
         Self(Arc::new(front::SourceFile::new(path, text)))
     }
 }
+
+/// The function and the line of each call that led somewhere, innermost first.
+pub type Trace<'py> = Vec<(Bound<'py, PyAny>, u32)>;
 
 pub struct PyWorld<'py> {
     world: Bound<'py, PyAny>,
@@ -63,6 +66,11 @@ impl<'py> PyWorld<'py> {
         Self { world, interruption: None }
     }
 
+    /// One for converting forms that name no object.
+    pub fn without_objects(py: Python<'py>) -> Self {
+        Self::new(py.None().into_bound(py))
+    }
+
     pub fn py(&self) -> Python<'py> {
         self.world.py()
     }
@@ -76,7 +84,7 @@ impl<'py> PyWorld<'py> {
         self.world.getattr("objects")?.get_item(id)
     }
 
-    pub fn trace(&self, trace: &[Location]) -> PyResult<Vec<(Bound<'py, PyAny>, u32)>> {
+    pub fn trace(&self, trace: &[Location]) -> PyResult<Trace<'py>> {
         trace.iter().map(|location| Ok((self.object(location.function.id)?, location.line))).collect()
     }
 

@@ -5,8 +5,8 @@ use anyjit_ir::{ArrayType, DType, Layout};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFrozenSet, PyList, PySet, PyTuple};
 
-use crate::arguments::{Layer, Leaf, MAX_DEPTH, Shape, peel};
-use crate::world::PyWorld;
+use super::layers::{Layer, MAX_DEPTH, Peeler, Shape};
+use crate::compile::world::PyWorld;
 
 /// A flat list up to this long is first tried item by item, which lets loops over it be unrolled.
 const SHORT: usize = 8;
@@ -24,25 +24,23 @@ impl Lists {
     pub const ALL: [Self; 3] = [Self::ShortOnesUnrolled, Self::Boxed, Self::Unrolled];
 }
 
-/// A container's form, in which each object's number is its position in `objects`.
+/// A container's form, in which each class's number is its position in `classes`.
 pub struct Described<'py> {
     pub form: Form,
-    pub objects: Vec<Bound<'py, PyAny>>,
+    pub classes: Vec<Bound<'py, PyAny>>,
 }
 
 /// The kind of a list, dict or set, and whether it is one of `anyjit.typed`'s.
 pub fn kind_of(value: &Bound<PyAny>) -> Option<(ContainerKind, bool)> {
-    let (kind, is_plain) = match () {
-        _ if value.is_instance_of::<PyList>() => {
-            (ContainerKind::List, value.is_exact_instance_of::<PyList>())
-        }
-        _ if value.is_instance_of::<PyDict>() => {
-            (ContainerKind::Dict, value.is_exact_instance_of::<PyDict>())
-        }
-        _ => (
+    let (kind, is_plain) = if value.is_instance_of::<PyList>() {
+        (ContainerKind::List, value.is_exact_instance_of::<PyList>())
+    } else if value.is_instance_of::<PyDict>() {
+        (ContainerKind::Dict, value.is_exact_instance_of::<PyDict>())
+    } else {
+        (
             ContainerKind::Set,
             value.is_exact_instance_of::<PySet>() || value.is_exact_instance_of::<PyFrozenSet>(),
-        ),
+        )
     };
     let is_typed = || kind != ContainerKind::Set && value.hasattr("_item_form").unwrap_or(false);
     (is_plain || is_typed()).then_some((kind, !is_plain))
@@ -71,16 +69,19 @@ pub fn describe<'py>(
     if let Some(form) =
         is_typed.then(|| value.getattr("_item_form")).transpose()?.filter(|form| !form.is_none())
     {
-        let form = PyWorld::new(value.py().None().into_bound(value.py())).form_from_python(&form)?;
-        return Ok(Some(Described { form: known(form, true), objects: Vec::new() }));
+        let form = PyWorld::without_objects(value.py()).form_from_python(&form)?;
+        return Ok(Some(Described { form: known(form, true), classes: Vec::new() }));
     }
-    let (mut item, mut objects) = (Form::UNKNOWN, Vec::new());
+    // Lists that hold each other many times over take long to go through.
+    value.py().check_signals()?;
+    let (mut item, mut classes) = (Form::UNKNOWN, Vec::new());
     let mut number_class = std::ptr::null_mut();
     for each in items_of(value, kind)? {
         if each.get_type_ptr() == number_class {
             continue;
         }
-        let Some(merged) = form_of(&each, depth + 1, &mut objects)?.and_then(|form| merge(item, form)) else {
+        let form = form_of(&each, &mut Peeler::new(Lists::Boxed), depth + 1, &mut classes)?;
+        let Some(merged) = form.and_then(|form| merge(item, form)) else {
             return Ok(None);
         };
         item = merged;
@@ -97,13 +98,13 @@ pub fn describe<'py>(
         Lists::Boxed => false,
         Lists::Unrolled => true,
     };
-    Ok((!(can_unroll && is_unrolled)).then(|| Described { form: known(item, false), objects }))
+    Ok((!(can_unroll && is_unrolled)).then(|| Described { form: known(item, false), classes }))
 }
 
-fn numbered<'py>(object: Bound<'py, PyAny>, objects: &mut Vec<Bound<'py, PyAny>>) -> Object {
-    let at = objects.iter().position(|known| known.is(&object)).unwrap_or_else(|| {
-        objects.push(object);
-        objects.len() - 1
+fn numbered<'py>(object: Bound<'py, PyAny>, classes: &mut Vec<Bound<'py, PyAny>>) -> Object {
+    let at = classes.iter().position(|known| known.is(&object)).unwrap_or_else(|| {
+        classes.push(object);
+        classes.len() - 1
     });
     Object { id: at as u32, name: "".into(), kind: ObjectKind::Instance }
 }
@@ -111,29 +112,30 @@ fn numbered<'py>(object: Bound<'py, PyAny>, objects: &mut Vec<Bound<'py, PyAny>>
 /// An item's form, if a container can hold it.
 fn form_of<'py>(
     value: &Bound<'py, PyAny>,
+    peeler: &mut Peeler,
     depth: u32,
-    objects: &mut Vec<Bound<'py, PyAny>>,
+    classes: &mut Vec<Bound<'py, PyAny>>,
 ) -> PyResult<Option<Form>> {
-    Ok(Some(match peel(value, depth, Lists::Boxed)? {
-        Layer::Leaf(Leaf::Number { dtype: DType::U64, python: true, .. }) => return Ok(None),
-        Layer::Leaf(Leaf::Number { dtype, python, .. }) => Form::Number { dtype, python },
-        Layer::Leaf(Leaf::Array(array)) => Form::Array { ty: array.ty, writable: array.writable },
+    Ok(Some(match peeler.peel(value, depth)? {
+        Layer::Number(number) if number.python && number.dtype == DType::U64 => return Ok(None),
+        Layer::Number(number) => Form::Number { dtype: number.dtype, python: number.python },
+        Layer::Array(array) => Form::Array { ty: array.ty, writable: array.writable },
         Layer::None => Form::None,
         Layer::Str(_) => Form::symbol(),
         Layer::Container(described) => {
-            let Described { mut form, objects: inner } = *described;
-            form.each_object(&mut |object| *object = numbered(inner[object.id as usize].clone(), objects));
+            let Described { mut form, classes: inner } = *described;
+            form.each_object(&mut |object| *object = numbered(inner[object.id as usize].clone(), classes));
             form
         }
         Layer::Group(shape, items) => {
             let group = match shape {
                 Shape::Tuple => Group::Tuple,
-                Shape::Instance(class) => Group::Instance(numbered(class, objects)),
+                Shape::Instance(class) => Group::Instance(numbered(class, classes)),
                 _ => return Ok(None),
             };
             let forms = items
                 .iter()
-                .map(|item| form_of(item, depth + 1, objects))
+                .map(|item| form_of(item, peeler, depth + 1, classes))
                 .collect::<PyResult<Option<_>>>()?;
             return Ok(forms.map(|forms| Form::Group(group, forms)));
         }

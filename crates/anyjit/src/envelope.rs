@@ -10,7 +10,7 @@ const MAGIC: &[u8; 8] = b"\x89anyjit\n";
 const VERSION: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
-pub enum ContainerError {
+pub enum ReadError {
     #[error("it is not an anyjit image")]
     Foreign,
     #[error("it has format version {0}, and this release reads up to {VERSION}")]
@@ -21,15 +21,15 @@ pub enum ContainerError {
     Io(#[from] std::io::Error),
 }
 
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ContainerError> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
     let bytes = std::fs::read(path)?;
-    let rest = bytes.strip_prefix(MAGIC).ok_or(ContainerError::Foreign)?;
-    let (version, rest) = rest.split_first_chunk().ok_or(ContainerError::Damaged)?;
-    let (checksum, contents) = rest.split_first_chunk::<32>().ok_or(ContainerError::Damaged)?;
+    let rest = bytes.strip_prefix(MAGIC).ok_or(ReadError::Foreign)?;
+    let (version, rest) = rest.split_first_chunk().ok_or(ReadError::Damaged)?;
+    let (checksum, contents) = rest.split_first_chunk::<32>().ok_or(ReadError::Damaged)?;
     match u32::from_le_bytes(*version) {
-        _ if checksum_of(version, contents) != *checksum => Err(ContainerError::Damaged),
+        _ if checksum_of(version, contents) != *checksum => Err(ReadError::Damaged),
         VERSION => Ok(contents.to_vec()),
-        other => Err(ContainerError::Newer(other)),
+        other => Err(ReadError::Newer(other)),
     }
 }
 

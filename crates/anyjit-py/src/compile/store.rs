@@ -6,8 +6,8 @@ use anyjit::{Cpu, Digest, ImageEntry};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::compiler::Job;
-use crate::error;
+use super::job::Job;
+use crate::package::error;
 
 /// Names this release: the Rust code, and these files of the library.
 #[pyfunction]

@@ -2,17 +2,20 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyjit::{Artefact, Cpu, Error, Lookup, Recorded, Recorder, Toolchain};
+use anyjit::{Artefact, Cpu, Error, Lookup, Recorded, Recorder, Target};
 use anyjit_front::Request;
 use anyjit_ir::DeviceTraits;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::error;
-use crate::program::Program;
-use crate::store::{Cache, Image};
-use crate::world::PyWorld;
+use super::errors::exception;
+use super::store::{Cache, Image};
+use super::toolchain::PyToolchain;
+use super::world::{PyWorld, Trace};
+use crate::call::program::Program;
 
-type Trace<'py> = Vec<(Bound<'py, PyAny>, u32)>;
+/// The IR after each pass, the host's hot and cold LLVM text, and the text of each kernel.
+type Stages = (Vec<(String, String)>, [String; 2], Vec<String>);
 
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Job {
@@ -33,20 +36,19 @@ impl Job {
     ) -> PyResult<Self> {
         let known = PyWorld::new(world.clone());
         let (function, arguments) = (known.identify(&function)?, known.forms_from_python(&forms)?);
+        let target: Target = target.parse().map_err(PyValueError::new_err)?;
         let has = |word: &str| remarks.iter().any(|remark| remark == word);
         let traits = DeviceTraits {
             float64: !has("no float64"),
             atomics64: !has("no 64-bit atomics"),
-            float_atomics: target.starts_with("cuda"),
             large_groups: !has("small groups"),
-            libm: !target.contains(':'),
-            is_host: target == "host-kernel",
             holds_arguments: has("resident"),
+            ..target.traits()
         };
-        let (device, is_kernel) = (target != "host", has("kernel"));
+        let (device, is_kernel) = (target != Target::Host, has("kernel"));
         let request =
             Request { function, arguments, overlapping, device, traits, is_kernel, find_leaks: false };
-        Ok(Self { job: anyjit::Job { request, target: target.into() }, world: world.unbind() })
+        Ok(Self { job: anyjit::Job { request, target }, world: world.unbind() })
     }
 
     fn compile(&self, toolchain: Bound<PyAny>, cache: Option<&Cache>) -> PyResult<Program> {
@@ -77,9 +79,7 @@ impl Job {
         })
     }
 
-    /// The IR after each pass, the host's hot and cold LLVM text, and the text of each kernel.
-    #[allow(clippy::type_complexity)]
-    fn stages(&self, py: Python) -> PyResult<(Vec<(String, String)>, [String; 2], Vec<String>)> {
+    fn stages(&self, py: Python) -> PyResult<Stages> {
         self.guarded(py, |world| {
             let mut passes = Vec::new();
             let lowered =
@@ -88,7 +88,7 @@ impl Job {
                     passes.push((pass.to_string(), module.to_string()));
                 })?;
             let host = lowered.host_llvm()?;
-            Ok((passes, [host.hot, host.cold], lowered.kernel_texts(self.job.kernel_target())?))
+            Ok((passes, [host.hot, host.cold], lowered.kernel_texts(&self.job.target)?))
         })
     }
 
@@ -130,77 +130,6 @@ impl Job {
                 panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Error::Bug(text.unwrap_or("the compiler stopped").into()))
         });
-        match world.finish(outcome)? {
-            Ok(result) => Ok(result),
-            Err(Error::Refused(refusal)) => Err(error(py, "TypingError", refusal.to_string())),
-            Err(Error::Invalid(notice)) => {
-                let (cause, help) = notice.message.split_once('\n').unwrap_or((&notice.message, ""));
-                let message = py
-                    .import("anyjit._compiler._reports")?
-                    .call_method1("located", (cause, world.trace(&notice.trace)?))?;
-                Err(error(py, "TypingError", format!("{message}\n{help}")))
-            }
-            Err(Error::Stranded(notice)) => {
-                let message = py
-                    .import("anyjit._compiler._reports")?
-                    .call_method1("located", (&notice.message, world.trace(&notice.trace)?))?;
-                Err(error(
-                    py,
-                    "OffloadError",
-                    format!("{message}\nIt reaches device-only code, so it cannot run on the host either."),
-                ))
-            }
-            Err(Error::Toolchain(what) | Error::Bug(what)) => {
-                let Request { function, arguments, .. } = &self.job.request;
-                let types: Vec<String> = arguments.iter().map(ToString::to_string).collect();
-                let call =
-                    format!("{}({}), build {:.12}", function.name, types.join(", "), anyjit::BUILD_HASH);
-                Err(error(
-                    py,
-                    "InternalError",
-                    format!(
-                        "This is a bug in anyjit. Please report it with the function's source.\n{call}: {what}"
-                    ),
-                ))
-            }
-        }
+        world.finish(outcome)?.map_err(|error| exception(&world, &self.job.request, error))
     }
-}
-
-struct PyToolchain<'py> {
-    toolchain: Bound<'py, PyAny>,
-    cpu: Cpu,
-    error: Option<PyErr>,
-}
-
-impl Toolchain for PyToolchain<'_> {
-    fn vector_bytes(&self) -> u32 {
-        self.cpu.vector_bytes()
-    }
-
-    fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String> {
-        let outcome = self
-            .toolchain
-            .call_method1("host_object", (module, optimises))
-            .and_then(|object| object.extract());
-        outcome.map_err(|error| self.error.insert(error).to_string())
-    }
-
-    fn kernels(&mut self, target: &str, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String> {
-        let outcome =
-            self.toolchain.call_method1("kernels", (target, modules)).and_then(|objects| objects.extract());
-        outcome.map_err(|error| self.error.insert(error).to_string())
-    }
-}
-
-#[pyfunction]
-pub fn best_signature<'py>(
-    world: Bound<'py, PyAny>,
-    signatures: Vec<Bound<'py, PyAny>>,
-    forms: Bound<'py, PyAny>,
-) -> PyResult<Option<usize>> {
-    let world = PyWorld::new(world);
-    let signatures =
-        signatures.iter().map(|params| world.forms_from_python(params)).collect::<PyResult<Vec<_>>>()?;
-    Ok(anyjit_front::best_signature(signatures.iter().map(Vec::as_slice), &world.forms_from_python(&forms)?))
 }

@@ -5,7 +5,9 @@ use numpy::{PyArray1, PyArrayMethods, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::devices::{Context, Driver, device_error};
+use super::context::Context;
+use super::drivers::Driver;
+use crate::call::plain_exception;
 
 #[pyclass(frozen, weakref, module = "anyjit._core")]
 pub struct Storage {
@@ -31,7 +33,7 @@ impl Storage {
         let borrowed = handle.map(|handle| Ok(Memory { handle, bytes }));
         let memory = borrowed
             .unwrap_or_else(|| py.detach(|| driver.get().0.allocate(bytes)))
-            .map_err(|failure| device_error(py, failure))?;
+            .map_err(|failure| plain_exception(py, failure))?;
         Ok(Self {
             driver,
             resident: Resident { shadow: start..start + bytes, memory },
@@ -71,6 +73,10 @@ impl Storage {
 }
 
 impl Storage {
+    pub fn owning(driver: Py<Driver>, resident: Resident) -> Self {
+        Self { driver, resident, is_borrowed: false }
+    }
+
     /// Makes a copy of so many bytes up or down, and counts it if the current context is of this device.
     fn copy(
         &self,
@@ -85,7 +91,7 @@ impl Storage {
         if offset.saturating_add(up + down) > self.bytes() {
             return Err(PyValueError::new_err("the copy goes beyond the device's memory"));
         }
-        py.detach(copy).map_err(|failure| device_error(py, failure))?;
+        py.detach(copy).map_err(|failure| plain_exception(py, failure))?;
         if let Some(context) = Context::current(py)?.filter(|context| context.get().is_of(&self.driver)) {
             context.get().count(anyjit_device::Counters {
                 kernel_launches: 0,

@@ -7,9 +7,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::arguments::{Layer, Leaf, Leaves, Shape, peel};
-use crate::collections::Lists;
-use crate::world::PyWorld;
+use super::world::PyWorld;
+use crate::package::unsupported;
+use crate::values::collections::Lists;
+use crate::values::layers::{Layer, Leaf, Peeler, Shape};
 
 const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
 const GROUPS: [(&str, Group); 5] = [
@@ -28,10 +29,10 @@ pub fn forms_of<'py>(
     values: Vec<Bound<'py, PyAny>>,
     lists: usize,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let world = PyWorld::new(world);
+    let (world, mut peeler) = (PyWorld::new(world), Peeler::new(Lists::ALL[lists % Lists::ALL.len()]));
     let forms = values
         .iter()
-        .map(|value| world.form_of(value, &mut Leaves::new(), 0, Lists::ALL[lists % Lists::ALL.len()]))
+        .map(|value| world.form_of(value, &mut peeler, 0, &mut Vec::new()))
         .collect::<PyResult<Vec<_>>>()?;
     world.forms_to_python(&forms)
 }
@@ -40,14 +41,14 @@ impl<'py> PyWorld<'py> {
     fn form_of(
         &self,
         value: &Bound<'py, PyAny>,
-        leaves: &mut Leaves<'py>,
+        peeler: &mut Peeler,
         depth: u32,
-        lists: Lists,
+        leaves: &mut Vec<Leaf<'py>>,
     ) -> PyResult<Form> {
-        Ok(match peel(value, depth, lists)? {
+        Ok(match peeler.peel(value, depth)? {
             Layer::Container(mut described) => {
                 let objects = described
-                    .objects
+                    .classes
                     .iter()
                     .map(|object| self.identify(object))
                     .collect::<PyResult<Vec<_>>>()?;
@@ -55,13 +56,13 @@ impl<'py> PyWorld<'py> {
                 leaves.push(Leaf::Container(value.clone()));
                 described.form
             }
-            Layer::Leaf(leaf) => {
-                leaves.push(leaf.clone());
-                match leaf {
-                    Leaf::Number { dtype, python, .. } => Form::Number { dtype, python },
-                    Leaf::Container(_) => unreachable!("a container is a layer of its own"),
-                    Leaf::Array(array) => Form::Array { ty: array.ty, writable: array.writable },
-                }
+            Layer::Number(number) => {
+                leaves.push(Leaf::Number(number));
+                Form::Number { dtype: number.dtype, python: number.python }
+            }
+            Layer::Array(array) => {
+                leaves.push(Leaf::Array(array.clone()));
+                Form::Array { ty: array.ty, writable: array.writable }
             }
             Layer::None => Form::None,
             Layer::Ellipsis => Form::Ellipsis,
@@ -82,7 +83,7 @@ impl<'py> PyWorld<'py> {
                     group,
                     items
                         .iter()
-                        .map(|item| self.form_of(item, leaves, depth + 1, lists))
+                        .map(|item| self.form_of(item, peeler, depth + 1, leaves))
                         .collect::<PyResult<_>>()?,
                 )
             }
@@ -90,25 +91,18 @@ impl<'py> PyWorld<'py> {
     }
 
     pub fn constant(&self, value: &Bound<'py, PyAny>) -> PyResult<Constant> {
-        let mut leaves = Leaves::new();
+        let mut leaves = Vec::new();
         let mut constant = Constant {
-            form: self.form_of(value, &mut leaves, 0, Lists::Unrolled)?,
+            form: self.form_of(value, &mut Peeler::new(Lists::Unrolled), 0, &mut leaves)?,
             bits: Vec::new(),
             arrays: Vec::new(),
         };
         for leaf in leaves {
             match leaf {
-                Leaf::Number { dtype, parts, .. } => constant.bits.extend(&parts[..dtype.parts()]),
+                Leaf::Number(number) => constant.bits.extend(number.words()),
                 Leaf::Container(value) => {
-                    let cause = format!(
-                        "a global or default {} is not supported in compiled code",
-                        value.get_type().name()?
-                    );
-                    return Err(crate::error(
-                        self.py(),
-                        "TypingError",
-                        format!("{cause}\nhelp: pass it as an argument"),
-                    ));
+                    let what = format!("a global or default {}", value.get_type().name()?);
+                    return unsupported(self.py(), &what, "pass it as an argument");
                 }
                 Leaf::Array(array) => constant.arrays.push(self.identify(&array.object)?),
             }
@@ -197,4 +191,16 @@ impl<'py> PyWorld<'py> {
         };
         Ok(Form::Group(group, self.forms_from_python(&form.get_item(1)?)?))
     }
+}
+
+#[pyfunction]
+pub fn best_signature<'py>(
+    world: Bound<'py, PyAny>,
+    signatures: Vec<Bound<'py, PyAny>>,
+    forms: Bound<'py, PyAny>,
+) -> PyResult<Option<usize>> {
+    let world = PyWorld::new(world);
+    let signatures =
+        signatures.iter().map(|params| world.forms_from_python(params)).collect::<PyResult<Vec<_>>>()?;
+    Ok(anyjit_front::best_signature(signatures.iter().map(Vec::as_slice), &world.forms_from_python(&forms)?))
 }

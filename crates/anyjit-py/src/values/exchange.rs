@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
-use anyjit_front::{ContainerKind, Form, Group, Items, Text, symbol};
+use anyjit_front::{ContainerKind, Form, Group, Items, Text, same_symbol, symbol};
 use anyjit_ir::{ItemLayout, Layout, Type};
 use anyjit_runtime::{Buffer, Container, Heap};
 use numpy::PyUntypedArrayMethods;
@@ -11,21 +11,21 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
 
-use crate::arguments::{Array, Layer, Leaf, peel};
-use crate::collections::{Lists, items_of, kind_of};
-use crate::error;
-use crate::program::convert;
-use crate::results::{Allocation, Assembler};
-use crate::world::PyWorld;
+use super::arrays::Array;
+use super::collections::{Lists, items_of, kind_of};
+use super::layers::{Layer, Peeler};
+use super::results::{Allocation, Assembler};
+use crate::compile::world::PyWorld;
+use crate::package::{OBJECTS, refusal};
 
 /// The strings that symbols stand for.
 pub type Strings = BTreeMap<u64, Text>;
 
-#[derive(Default)]
 pub struct Exchange<'py> {
     pub heap: RefCell<Heap>,
     /// Every array that was passed in, in the order of their buffers' numbers.
     pub arrays: Vec<Array<'py>>,
+    /// The program's own strings, and those among the arguments.
     pub strings: Strings,
     /// The Python object for each container and each array's allocation that has one.
     objects: RefCell<HashMap<Buffer, Bound<'py, PyAny>>>,
@@ -59,6 +59,12 @@ fn out_of_memory() -> PyErr {
 }
 
 impl<'py> Exchange<'py> {
+    /// It begins with the arrays that are passed outside any container.
+    pub fn new(arrays: Vec<Array<'py>>, strings: Strings) -> Self {
+        let (heap, objects, originals) = Default::default();
+        Self { heap, arrays, strings, objects, originals }
+    }
+
     /// A reference to the container for a value. One that is passed twice is one container.
     pub fn take_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Buffer> {
         let address = value.as_ptr() as usize;
@@ -69,9 +75,8 @@ impl<'py> Exchange<'py> {
         }
         let original = &self.originals[&address];
         if original.form != *form {
-            let message =
-                format!("one {form} is passed twice, and is given items of two types\nhelp: pass a copy");
-            return Err(error(value.py(), "TypingError", message));
+            let cause = format!("one {form} is passed twice, and is given items of two types");
+            return Err(refusal(value.py(), &cause, "pass a copy"));
         }
         // SAFETY: the exchange keeps the first reference, so the container is live.
         unsafe { original.buffer.retain() };
@@ -146,29 +151,30 @@ impl<'py> Exchange<'py> {
             }
             _ => {}
         }
-        match (peel(value, 0, Lists::Boxed)?, form) {
-            (Layer::Leaf(Leaf::Number { dtype, parts, .. }), &Form::Number { dtype: wanted, .. })
-                if wanted.is_complex() || !dtype.is_complex() =>
+        match (Peeler::new(Lists::Boxed).peel(value, 0)?, form) {
+            (Layer::Number(number), &Form::Number { dtype, .. })
+                if dtype.is_complex() || !number.dtype.is_complex() =>
             {
-                words.rest.extend(
-                    &if dtype == wanted { parts } else { convert(dtype, parts, wanted)? }[..wanted.parts()],
-                );
+                words.rest.extend(number.convert(dtype)?.words());
             }
-            (Layer::Leaf(Leaf::Array(array)), &Form::Array { ty, writable })
+            (Layer::Array(array), &Form::Array { ty, writable })
                 if (array.ty.dtype, array.ty.rank) == (ty.dtype, ty.rank)
                     && [array.ty.layout, Layout::Strided].contains(&ty.layout)
                     && (array.writable || !writable) =>
             {
-                let unit = ty.dtype.part().bytes().ilog2();
                 words.buffers.push(Buffer::of_argument(self.arrays.len()).0 as u64);
                 words.rest.push(array.address() as u64);
                 words.rest.extend(array.object.shape().iter().map(|&extent| extent as u64));
-                words.rest.extend(array.object.strides().iter().map(|stride| (stride >> unit) as u64));
+                words.rest.extend(array.strides_in_parts());
                 self.arrays.push(array);
             }
             (Layer::Str(text), Form::Group(Group::Symbol, _)) => {
-                words.rest.push(symbol(&text));
-                self.strings.entry(symbol(&text)).or_insert_with(|| text.into());
+                let own = symbol(&text);
+                let known = self.strings.entry(own).or_insert_with(|| text.as_str().into());
+                if **known != text {
+                    return Err(refusal(value.py(), &same_symbol(known, &text), "change one of them"));
+                }
+                words.rest.push(own);
             }
             (Layer::Group(_, items), Form::Group(Group::Tuple | Group::Instance(_), forms))
                 if items.len() == forms.len() =>
@@ -203,7 +209,7 @@ impl<'py> Assembler<'_, 'py> {
             if (container.len(), container.words()) != (*length, words) {
                 let items = self.items(container, parts_of(form).1)?;
                 let object = exchange.objects.borrow()[buffer].clone();
-                crate::objects_module(object.py())?.call_method1("refill", (object, items))?;
+                OBJECTS.call(self.function.py(), "refill", (object, items))?;
             }
         }
         Ok(())
@@ -218,7 +224,7 @@ impl<'py> Assembler<'_, 'py> {
         }
         // SAFETY: what gave the buffer has a reference to it, and is not running meanwhile.
         let (container, (kind, item, is_declared)) = (unsafe { &*buffer.container() }, parts_of(form));
-        let py = self.dispatcher.py();
+        let py = self.function.py();
         let (detail, items) = match item {
             Form::Group(_, points) if kind == ContainerKind::Generator => {
                 let function = self.with_words(&[]).value(&points[0])?;
@@ -229,12 +235,12 @@ impl<'py> Assembler<'_, 'py> {
                 ((function, container.state).into_bound_py_any(py)?, kept)
             }
             _ => {
-                let declared = PyWorld::new(py.None().into_bound(py))
-                    .forms_to_python(&[item.clone()][..is_declared.into()])?;
+                let declared =
+                    PyWorld::without_objects(py).forms_to_python(&[item.clone()][..is_declared.into()])?;
                 (declared, self.items(container, item)?)
             }
         };
-        let made = crate::objects_module(py)?.call_method1("make_container", (kind.name(), detail, items))?;
+        let made = OBJECTS.call(py, "make_container", (kind.name(), detail, items))?;
         self.exchange.inspect(|exchange| _ = exchange.objects.borrow_mut().insert(buffer, made.clone()));
         Ok(made)
     }

@@ -1,0 +1,15 @@
+//! One call, from Python's arguments to Python's result.
+//!
+//! [`dispatcher`] scans the arguments and finds the [`program`] for them. [`run`] packs them into
+//! [`words`], runs the code on the host or with a device, and assembles the result. Meanwhile the
+//! [`caller`] prints and looks for signals for it. [`callback`] is the way in from C.
+
+pub mod callback;
+mod caller;
+mod detours;
+pub mod dispatcher;
+pub mod program;
+mod run;
+mod words;
+
+pub use caller::plain_exception;

@@ -1,0 +1,73 @@
+//! Running a program for a caller in C, which may be on any thread and need not hold the GIL.
+
+use anyjit_front::Form;
+use anyjit_ir::DType;
+use anyjit_runtime::Call;
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::prelude::*;
+use smallvec::SmallVec;
+
+use super::caller::Caller;
+use super::program::Program;
+use super::words::Words;
+use crate::package::error;
+use crate::values::collections::Lists;
+use crate::values::layers::Leaf;
+use crate::values::numbers::Number;
+use crate::values::scan::Scan;
+
+/// A program that takes some `uint64`s and returns one.
+#[pyclass(frozen, module = "anyjit._core")]
+pub struct Callback {
+    program: Py<Program>,
+    function: Py<PyAny>,
+    /// The words of the global arrays, which follow the arguments.
+    hidden: Vec<u64>,
+    /// What C gets when the program raises.
+    on_failure: u64,
+}
+
+#[pymethods]
+impl Callback {
+    #[new]
+    fn new(program: Bound<Program>, function: Py<PyAny>, on_failure: u64) -> PyResult<Self> {
+        let (py, own) = (program.py(), program.get());
+        let is_word = |form: &Form| matches!(form, Form::Number { dtype: DType::U64, .. });
+        if own.has_containers || own.result.words > 1 || !own.params.iter().all(is_word) {
+            return Err(error(py, "TypingError", "C cannot call a function that shares containers"));
+        }
+        let (mut scan, mut words) = (Scan::new(Lists::default()), Words::default());
+        own.params.iter().for_each(|_| scan.add_leaf(Leaf::Number(Number::python(DType::U64, 0))));
+        scan.add_all(py, &own.hidden)?;
+        words.pack(scan.leaves(), &own.params, &[], &own.result)?;
+        let hidden = words.split().0[own.params.len()..].to_vec();
+        Ok(Self { program: program.clone().unbind(), function, hidden, on_failure })
+    }
+
+    /// The address of `enter`, and its first argument. They are valid while this object lives.
+    fn addresses(&self) -> (usize, usize) {
+        (enter as *const () as usize, std::ptr::from_ref(self) as usize)
+    }
+}
+
+/// Python is entered only to print or to report a failure.
+unsafe extern "C" fn enter(callback: &Callback, arguments: *const u64) -> u64 {
+    let (program, mut result) = (callback.program.get(), [0]);
+    // SAFETY: the caller is the thunk that was made for this program, and passes a word for each parameter.
+    let arguments = unsafe { std::slice::from_raw_parts(arguments, program.params.len()) };
+    let words: SmallVec<[u64; 16]> = arguments.iter().chain(&callback.hidden).copied().collect();
+    let caller = Caller::new(program, &callback.function);
+    // SAFETY: `Callback::new` has checked that these words and one result are all that the program has.
+    let Err(failure) = (unsafe { Call::new(&caller, None).run(&program.code, &words, &mut result) }) else {
+        return result[0];
+    };
+    crate::shutdown::hang_at_shutdown();
+    Python::try_attach(|py| match caller.exception(py, failure) {
+        // SAFETY: this only sets a flag, so that Python raises it once C has returned.
+        error if error.is_instance_of::<PyKeyboardInterrupt>(py) => unsafe {
+            pyo3::ffi::PyErr_SetInterrupt()
+        },
+        error => error.write_unraisable(py, Some(callback.function.bind(py))),
+    });
+    callback.on_failure
+}

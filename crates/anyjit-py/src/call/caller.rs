@@ -1,0 +1,106 @@
+//! Python's side of a running program: it prints, looks for signals, and turns a failure into an exception.
+
+use std::sync::OnceLock;
+
+use anyjit_runtime::{Embedder, Failure};
+use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyValueError};
+use pyo3::prelude::*;
+
+use super::program::Program;
+use crate::compile::world::PyWorld;
+use crate::package::{REPORTS, error};
+use crate::values::exchange::Strings;
+use crate::values::results::Assembler;
+
+pub struct Caller<'a> {
+    program: &'a Program,
+    function: &'a Py<PyAny>,
+    strings: &'a Strings,
+    /// The first thing that Python raised while compiled code was running.
+    raised: OnceLock<Box<PyErr>>,
+}
+
+impl<'a> Caller<'a> {
+    pub fn new(program: &'a Program, function: &'a Py<PyAny>) -> Self {
+        Self { program, function, strings: &program.strings, raised: OnceLock::new() }
+    }
+
+    /// For a call whose arguments bring more strings than the program has.
+    pub fn with_strings(self, strings: &'a Strings) -> Self {
+        Self { strings, ..self }
+    }
+
+    /// One with no words yet.
+    pub fn assembler<'py>(&self, py: Python<'py>) -> Assembler<'_, 'py> {
+        Assembler {
+            function: self.function.bind(py),
+            words: &[],
+            arguments: &[],
+            owners: Vec::new().into_iter(),
+            exchange: None,
+            strings: self.strings,
+        }
+    }
+
+    #[cold]
+    pub fn exception(&self, py: Python, failure: Failure) -> PyErr {
+        match failure {
+            Failure::Raised { site, payload } => {
+                self.raised_at(py, site, &payload).map_or_else(|error| error, PyErr::from_value)
+            }
+            Failure::Stopped => match self.raised.get() {
+                Some(raised) => raised.clone_ref(py),
+                None => error(py, "DeviceError", "the call was stopped"),
+            },
+            other => plain_exception(py, other),
+        }
+    }
+
+    fn raised_at<'py>(&self, py: Python<'py>, site: u32, payload: &[u64]) -> PyResult<Bound<'py, PyAny>> {
+        let exception = self.report(py, site, payload)?;
+        let world = PyWorld::new(self.function.bind(py).getattr("_world")?);
+        let trace = world.trace(&self.program.artefact.reports[site as usize].trace)?;
+        REPORTS.call(py, "with_trace", (exception, trace))
+    }
+
+    /// What a site raises or prints.
+    fn report<'py>(&self, py: Python<'py>, site: u32, payload: &[u64]) -> PyResult<Bound<'py, PyAny>> {
+        let Some(report) = self.program.artefact.reports.get(site as usize) else {
+            return Err(error(py, "DeviceError", "the device's report is garbled"));
+        };
+        Assembler { words: payload, ..self.assembler(py) }.value(&report.form)
+    }
+
+    /// Enters Python from compiled code, and says whether that went well.
+    fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
+        crate::shutdown::hang_at_shutdown();
+        let keep = |error| _ = self.raised.set(Box::new(error));
+        Python::try_attach(|py| action(py).map_err(keep).is_ok()).unwrap_or(false)
+    }
+}
+
+impl Embedder for Caller<'_> {
+    fn print(&self, site: u32, payload: &[u64]) -> bool {
+        self.attempt(|py| REPORTS.call(py, "print_line", (self.report(py, site, payload)?,)).map(drop))
+    }
+
+    fn check_signals(&self) -> bool {
+        self.attempt(|py| py.check_signals())
+    }
+}
+
+/// The exception for a failure that needs no program to explain it.
+pub fn plain_exception(py: Python, failure: Failure) -> PyErr {
+    match failure {
+        Failure::OutOfMemory { bytes } => {
+            PyMemoryError::new_err(format!("Unable to allocate {bytes} bytes for an array"))
+        }
+        Failure::OutOfDeviceMemory => PyMemoryError::new_err("the device is out of memory"),
+        Failure::TooBig => PyValueError::new_err(
+            "array is too big; `arr.size * arr.dtype.itemsize` is larger than the maximum possible size.",
+        ),
+        Failure::TooDeep => PyRecursionError::new_err("maximum recursion depth exceeded"),
+        Failure::Device(message) => error(py, "DeviceError", message),
+        Failure::Raised { .. } | Failure::Stopped => error(py, "InternalError", "a failure has no program"),
+    }
+}

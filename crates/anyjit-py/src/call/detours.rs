@@ -1,0 +1,59 @@
+//! Finding a way to pass a call's lists and dicts that the function compiles with.
+//!
+//! The ways in [`Lists::ALL`] are tried in order. One that was refused where a later one compiled is a
+//! *detour*, and is not compiled again.
+
+use std::sync::Mutex;
+
+use anyjit_runtime::lock;
+use pyo3::prelude::*;
+
+use super::dispatcher::{Call, MaybeContext};
+use crate::package::is_refusal;
+use crate::values::collections::Lists;
+use crate::values::scan::Scan;
+
+/// The keys of a function's detours.
+#[derive(Default)]
+pub struct Detours(Mutex<Vec<Box<[u64]>>>);
+
+impl<'py> Call<'_, 'py> {
+    /// Takes the scan for the first way, and gives the first that compiles.
+    pub fn choose_lists(&self, first: Scan<'py>, context: &MaybeContext<'py>) -> PyResult<Scan<'py>> {
+        let (py, detours) = (self.function.py(), &self.function.get().detours.0);
+        let (mut first, mut refused, mut errors) = (Some(first), Vec::<Box<[u64]>>::new(), Vec::new());
+        for lists in Lists::ALL {
+            let scan = match first.take().map_or_else(|| self.scan_again(lists), Ok) {
+                Ok(scan) => scan,
+                Err(error) if is_refusal(py, &error)? => {
+                    errors.push(error);
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            let is_among = |keys: &[Box<[u64]>]| keys.iter().any(|key| **key == *scan.key());
+            if is_among(&refused) || lists != Lists::Unrolled && is_among(&lock(detours)) {
+                continue;
+            }
+            match self.program(&scan, context) {
+                Ok(_) => {
+                    lock(detours).extend(refused);
+                    return Ok(scan);
+                }
+                Err(error) if is_refusal(py, &error)? => errors.push(error),
+                Err(error) => return Err(error),
+            }
+            refused.push(scan.key().into());
+        }
+        // The clearest refusal is one that is not only about how a list was passed.
+        let clearest = errors.iter().position(|error| !error.to_string().contains(anyjit_front::UNBOXED));
+        Err(errors.swap_remove(clearest.unwrap_or(0)))
+    }
+
+    fn scan_again(&self, lists: Lists) -> PyResult<Scan<'py>> {
+        let mut scan = Scan::new(lists);
+        self.scan(&mut scan)?;
+        self.context(&mut scan)?;
+        Ok(scan)
+    }
+}

@@ -1,0 +1,177 @@
+//! The fast path of a call: from the arguments' types to a program, with no Python code in between.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyjit_runtime::lock;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use super::detours::Detours;
+use super::program::Program;
+use crate::device::context::Context;
+use crate::package::{ADAPTING, DEVICE_ARRAYS};
+use crate::values::collections::Lists;
+use crate::values::scan::{Scan, Tag};
+
+static GENERATION: AtomicU64 = AtomicU64::new(0);
+
+/// Changes whenever something happens that compiled code may depend on.
+#[pyfunction]
+pub fn generation() -> u64 {
+    GENERATION.load(Ordering::Relaxed)
+}
+
+#[pyfunction]
+pub fn invalidate() {
+    GENERATION.fetch_add(1, Ordering::Relaxed);
+}
+
+/// The base of a compiled function. Its subclass has `_bind`, `_specialise`, `_fall_back` and `_world`.
+#[pyclass(frozen, subclass, module = "anyjit._core")]
+pub struct Dispatcher {
+    /// How many arguments a call that needs no binding has, and the last ones' defaults.
+    arity: Option<usize>,
+    defaults: Vec<Py<PyAny>>,
+    programs: Mutex<Programs>,
+    pub(super) detours: Detours,
+}
+
+/// The program for each scan's key, as of one generation.
+#[derive(Default)]
+struct Programs {
+    generation: u64,
+    by_key: Vec<(Box<[u64]>, Py<Program>)>,
+}
+
+#[pymethods]
+impl Dispatcher {
+    #[new]
+    fn new(arity: Option<usize>, defaults: Vec<Py<PyAny>>) -> Self {
+        Self { arity, defaults, programs: Mutex::default(), detours: Detours::default() }
+    }
+
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(
+        function: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        crate::shutdown::hang_at_shutdown();
+        let (call, mut scan) = (Call { function, args, kwargs }, Scan::new(Lists::default()));
+        if let Err(refusal) = call.scan(&mut scan) {
+            return ADAPTING.call(function.py(), "call_adapted", (function, args, kwargs, refusal));
+        }
+        let context = call.context(&mut scan)?;
+        if scan.has_lists {
+            scan = call.choose_lists(scan, &context)?;
+        }
+        let program = call.checked_program(&mut scan, &context)?;
+        program.get().run(function, &mut scan, context.as_ref().map(Bound::get))
+    }
+
+    fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
+        self.defaults.iter().try_for_each(|default| visit.call(default))
+    }
+}
+
+pub(super) type MaybeContext<'py> = Option<Bound<'py, Context>>;
+
+/// A call, as Python made it.
+pub(super) struct Call<'a, 'py> {
+    pub function: &'a Bound<'py, Dispatcher>,
+    args: &'a Bound<'py, PyTuple>,
+    kwargs: Option<&'a Bound<'py, PyDict>>,
+}
+
+impl<'py> Call<'_, 'py> {
+    /// Adds the value of each parameter to an empty scan.
+    #[inline(always)]
+    pub fn scan(&self, scan: &mut Scan<'py>) -> PyResult<()> {
+        let Some(defaults) = self.defaults_if_plain() else { return self.scan_bound(scan) };
+        for value in self.args.iter_borrowed() {
+            scan.add(&value)?;
+        }
+        scan.add_all(self.function.py(), defaults)
+    }
+
+    /// The defaults that complete the arguments, if those are all positional and need no binding.
+    #[inline(always)]
+    fn defaults_if_plain(&self) -> Option<&[Py<PyAny>]> {
+        let own = self.function.get();
+        let left_out = own.arity?.checked_sub(self.args.len())?;
+        let first = own.defaults.len().checked_sub(left_out)?;
+        self.kwargs.is_none_or(|kwargs| kwargs.is_empty()).then(|| &own.defaults[first..])
+    }
+
+    #[cold]
+    fn scan_bound(&self, scan: &mut Scan<'py>) -> PyResult<()> {
+        let values: Vec<Py<PyAny>> =
+            self.function.call_method1("_bind", (self.args, self.kwargs))?.extract()?;
+        scan.add_all(self.function.py(), &values)
+    }
+
+    /// Finds the device, and adds it to the key. An argument that is on one decides over any context.
+    #[inline(always)]
+    pub fn context(&self, scan: &mut Scan<'py>) -> PyResult<MaybeContext<'py>> {
+        let py = self.function.py();
+        let context = match scan.has_residents {
+            true => Some(DEVICE_ARRAYS.call(py, "context_for", (scan.residents(),))?.cast_into()?),
+            false => Context::current(py)?,
+        };
+        if let Some(context) = &context {
+            scan.add_word(Tag::Context, context.get().key);
+        }
+        Ok(context)
+    }
+
+    /// The program for the scan, once the arguments are known to meet what it assumes.
+    #[inline(always)]
+    fn checked_program(
+        &self,
+        scan: &mut Scan<'py>,
+        context: &MaybeContext<'py>,
+    ) -> PyResult<Bound<'py, Program>> {
+        let mut program = self.program(scan, context)?;
+        if program.get().writes_arguments {
+            if program.get().is_aliased(scan) {
+                scan.note_overlap();
+                program = self.program(scan, context)?;
+            }
+            program.get().check_written(scan)?;
+        }
+        if program.get().falls_back {
+            self.function.call_method1("_fall_back", (&program, context))?;
+        }
+        Ok(program)
+    }
+
+    #[inline(always)]
+    pub fn program(&self, scan: &Scan, context: &MaybeContext<'py>) -> PyResult<Bound<'py, Program>> {
+        self.known_program(scan.key()).map_or_else(|| self.specialise(scan, context), Ok)
+    }
+
+    #[inline(always)]
+    fn known_program(&self, key: &[u64]) -> Option<Bound<'py, Program>> {
+        let programs = lock(&self.function.get().programs);
+        // Keys are a few words, for which this is quicker than `memcmp`.
+        let is_own = |known: &[u64]| known.len() == key.len() && known.iter().zip(key).all(|(a, b)| a == b);
+        let (_, program) = programs.by_key.iter().find(|(known, _)| is_own(known))?;
+        (programs.generation == generation()).then(|| program.bind(self.function.py()).clone())
+    }
+
+    #[cold]
+    fn specialise(&self, scan: &Scan, context: &MaybeContext<'py>) -> PyResult<Bound<'py, Program>> {
+        let generation = generation();
+        let request = (self.args, self.kwargs, context, scan.overlaps, scan.lists() as usize);
+        let program = self.function.call_method1("_specialise", request)?.cast_into::<Program>()?;
+        let mut programs = lock(&self.function.get().programs);
+        let is_stale = std::mem::replace(&mut programs.generation, generation) != generation;
+        let stale = is_stale.then(|| std::mem::take(&mut programs.by_key));
+        programs.by_key.push((scan.key().into(), program.clone().unbind()));
+        // Dropping a program can run Python code, which may call this function.
+        drop(programs);
+        drop(stale);
+        Ok(program)
+    }
+}

@@ -1,0 +1,203 @@
+//! Running a program on Python's values: on the host or with a device, and with containers or without.
+
+use anyjit_device::{Device, HostArray, Resident, Session};
+use anyjit_runtime::{Accelerator, Call, Failure, Heap, Owned};
+use pyo3::prelude::*;
+
+use super::caller::Caller;
+use super::program::Program;
+use super::words::Words;
+use crate::device::context::Context;
+use crate::device::drivers::Driver;
+use crate::device::storage::Storage;
+use crate::package::{DEVICE_ARRAYS, refusal};
+use crate::values::arrays::Array;
+use crate::values::exchange::Exchange;
+use crate::values::layers::Leaf;
+use crate::values::results::Assembler;
+use crate::values::scan::Scan;
+
+/// A reference for each array among the results, unless it is an argument.
+type Owners = Vec<Option<Owned>>;
+
+/// Where the arrays that a run makes must be when it ends.
+enum Keep<'h> {
+    OnHost,
+    OnDevice,
+    /// On the host, in this heap, which also has the containers among the arguments.
+    InHeap(&'h mut Heap),
+}
+
+impl Program {
+    /// The scan must be of arguments with the forms that this was chosen for.
+    #[inline(always)]
+    pub(super) fn run<'py>(
+        &self,
+        function: &Bound<'py, PyAny>,
+        scan: &mut Scan<'py>,
+        context: Option<&Context>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = function.py();
+        scan.add_all(py, &self.hidden)?;
+        if self.has_containers {
+            return self.run_with_containers(function, scan, context);
+        }
+        let (caller, mut words) = (Caller::new(self, function.as_unbound()), Words::default());
+        words.pack(scan.leaves(), &self.params, &[], &self.result)?;
+        if let Some(context @ Context { is_for_residents: true, driver: Some(driver), .. }) = context {
+            return self.run_on_residents(&caller, scan, context, driver.bind(py), &mut words);
+        }
+        let outcome = self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
+        self.assemble(py, &caller, scan, &words, outcome)
+    }
+
+    /// Some arguments are on the device, so the arrays among the results stay there too.
+    fn run_on_residents<'py>(
+        &self,
+        caller: &Caller,
+        scan: &Scan<'py>,
+        context: &Context,
+        driver: &Bound<'py, Driver>,
+        words: &mut Words,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = driver.py();
+        let (device, arrays, mut made) = (&driver.get().0, host_arrays(scan), Vec::<Resident>::new());
+        // Another library may use its arrays on a stream that is not ordered with this one.
+        let waits = scan.residents().iter().any(|array| array.get().storage.get().is_borrowed);
+        let outcome = py.detach(|| {
+            self.in_session(context, device, &arrays, waits, |session| {
+                let owners = self.execute(caller, Some(session), words, Keep::OnDevice)?;
+                for buffer in self.result.buffers(words.results()) {
+                    made.extend(session.export(buffer)?);
+                }
+                Ok(owners)
+            })
+        });
+        let made: Vec<Storage> =
+            made.into_iter().map(|resident| Storage::owning(driver.clone().unbind(), resident)).collect();
+        let shadows = self.assemble(py, caller, scan, words, outcome)?;
+        DEVICE_ARRAYS.call(py, "wrap", (shadows, scan.residents(), made))
+    }
+
+    /// Copies the containers in, and copies back those that changed, even if the call failed.
+    fn run_with_containers<'py>(
+        &self,
+        function: &Bound<'py, PyAny>,
+        scan: &mut Scan<'py>,
+        context: Option<&Context>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, direct) = (function.py(), scan.arrays().count());
+        let mut exchange = Exchange::new(scan.arrays().cloned().collect(), self.strings.clone());
+        let containers = scan.leaves().iter().filter_map(Leaf::as_container).zip(&self.artefact.containers);
+        let buffers: Vec<_> =
+            containers.map(|(value, form)| exchange.take_in(value, form)).collect::<PyResult<_>>()?;
+        let mut words = Words::default();
+        words.pack(scan.leaves(), &self.params, &buffers, &self.result)?;
+        exchange.arrays[direct..].iter().for_each(|held| scan.add_leaf(Leaf::Array(held.clone())));
+        if !scan.residents().is_empty() {
+            let cause = "a call cannot have both a DeviceArray and a list, dict or set that may change";
+            return Err(refusal(py, cause, "use tuples"));
+        }
+        let caller = Caller::new(self, function.as_unbound()).with_strings(&exchange.strings);
+        let keep = Keep::InHeap(exchange.heap.get_mut());
+        let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
+        let mut assembler =
+            Assembler { words: words.results(), exchange: Some(&exchange), ..caller.assembler(py) };
+        assembler.write_back(&exchange)?;
+        outcome.map_err(|failure| caller.exception(py, failure))?;
+        assembler.value(&self.artefact.result)
+    }
+
+    /// Runs the code with the context's device, if it has any use for one.
+    #[inline(always)]
+    fn execute_in(
+        &self,
+        py: Python,
+        context: Option<&Context>,
+        caller: &Caller,
+        scan: &Scan,
+        words: &mut Words,
+        keep: Keep,
+    ) -> Result<Owners, Failure> {
+        let device = context.filter(|_| !self.kernels.is_empty()).and_then(Context::device);
+        match context.zip(device) {
+            None if self.artefact.is_brief => self.execute(caller, None, words, keep),
+            None => py.detach(|| self.execute(caller, None, words, keep)),
+            Some((context, device)) => {
+                let arrays = host_arrays(scan);
+                let execute = |session: &mut Session| self.execute(caller, Some(session), words, keep);
+                py.detach(|| self.in_session(context, device, &arrays, true, execute))
+            }
+        }
+    }
+
+    /// Does some work with a device, and then brings the arguments up to date, even if the work failed.
+    fn in_session(
+        &self,
+        context: &Context,
+        device: &Device,
+        arrays: &[HostArray],
+        waits: bool,
+        work: impl FnOnce(&mut Session) -> Result<Owners, Failure>,
+    ) -> Result<Owners, Failure> {
+        // SAFETY: the call's scan holds the arrays, and compiled code passes only live buffers.
+        let mut session = unsafe { Session::new(device, &self.kernels, arrays) }?;
+        let outcome = work(&mut session);
+        let mut finished = session.finish();
+        if waits && session.counters.kernel_launches > 0 {
+            finished = finished.and(device.driver()?.wait());
+        }
+        context.count(session.counters);
+        outcome.and_then(|owners| finished.map(|()| owners))
+    }
+
+    #[inline(always)]
+    fn execute(
+        &self,
+        caller: &Caller,
+        session: Option<&mut Session>,
+        words: &mut Words,
+        mut keep: Keep,
+    ) -> Result<Owners, Failure> {
+        let mut call = Call::new(caller, session.map(|session| session as &mut dyn Accelerator));
+        let (arguments, results) = words.split();
+        if let Keep::InHeap(heap) = &mut keep {
+            call.swap_heap(heap);
+        }
+        // SAFETY: the words were packed for this program's own forms, from arrays that the caller holds.
+        let outcome = unsafe { call.run(&self.code, arguments, results) };
+        if let Keep::InHeap(heap) = keep {
+            call.swap_heap(heap);
+            let fetched = heap.buffers().iter().try_for_each(|&buffer| call.fetch(buffer));
+            return outcome.and(fetched).map(|()| Owners::new());
+        }
+        outcome?;
+        let mut owners = Owners::new();
+        for buffer in self.result.buffers(results) {
+            // SAFETY: each returned array comes with one reference.
+            owners.push(unsafe { call.keep(buffer) });
+            if matches!(keep, Keep::OnHost) {
+                call.fetch(buffer)?;
+            }
+        }
+        Ok(owners)
+    }
+
+    #[inline(always)]
+    fn assemble<'py>(
+        &self,
+        py: Python<'py>,
+        caller: &Caller,
+        scan: &Scan<'py>,
+        words: &Words,
+        outcome: Result<Owners, Failure>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let owners = outcome.map_err(|failure| caller.exception(py, failure))?.into_iter();
+        Assembler { words: words.results(), arguments: scan.leaves(), owners, ..caller.assembler(py) }
+            .value(&self.artefact.result)
+    }
+}
+
+fn host_arrays(scan: &Scan) -> Vec<HostArray> {
+    scan.arrays().map(Array::on_host).collect()
+}

@@ -1,0 +1,83 @@
+//! The base of `device_context`: which device calls use, and the count of what they did with it.
+
+use std::sync::{Arc, Mutex};
+
+use anyjit_device::{Counters, Device};
+use anyjit_runtime::lock;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+use super::drivers::Driver;
+
+static CURRENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+
+/// The context variable that holds the innermost `Context`, or `None`.
+#[pyfunction]
+pub fn current_context(py: Python<'_>) -> PyResult<&Py<PyAny>> {
+    CURRENT.get_or_try_init(py, || {
+        Ok(py.import("contextvars")?.call_method1("ContextVar", ("anyjit.device_context",))?.unbind())
+    })
+}
+
+#[pyclass(frozen, subclass, module = "anyjit._core")]
+pub struct Context {
+    /// Contexts with the same key run the same programs.
+    pub key: usize,
+    pub driver: Option<Py<Driver>>,
+    counters: Arc<Mutex<Counters>>,
+    /// It is for the calls with arguments that are on the device.
+    pub is_for_residents: bool,
+}
+
+#[pymethods]
+impl Context {
+    /// With a parent, it is that one's context for residents, and shares its counters.
+    #[new]
+    fn new(key: usize, driver: Option<Py<Driver>>, parent: Option<&Self>) -> Self {
+        let counters = parent.map_or_else(Arc::default, |parent| parent.counters.clone());
+        Self { key, driver, counters, is_for_residents: parent.is_some() }
+    }
+
+    #[getter]
+    fn kernel_launches(&self) -> u64 {
+        lock(&self.counters).kernel_launches
+    }
+
+    #[getter]
+    fn bytes_to_device(&self) -> u64 {
+        lock(&self.counters).bytes_to_device
+    }
+
+    #[getter]
+    fn bytes_from_device(&self) -> u64 {
+        lock(&self.counters).bytes_from_device
+    }
+}
+
+impl Context {
+    pub fn current(py: Python<'_>) -> PyResult<Option<Bound<'_, Self>>> {
+        let Some(variable) = CURRENT.get(py) else { return Ok(None) };
+        let mut value = std::ptr::null_mut();
+        // SAFETY: the object is a context variable, and the call leaves a new reference or null.
+        let value = unsafe {
+            pyo3::ffi::PyContextVar_Get(variable.as_ptr(), std::ptr::null_mut(), &mut value);
+            Bound::from_owned_ptr_or_opt(py, value)
+        };
+        Ok(value.filter(|value| !value.is_none()).map(Bound::cast_into).transpose()?)
+    }
+
+    pub fn is_of(&self, driver: &Py<Driver>) -> bool {
+        self.driver.as_ref().is_some_and(|own| own.is(driver))
+    }
+
+    pub fn device(&self) -> Option<&Device> {
+        self.driver.as_ref().map(|driver| &driver.get().0)
+    }
+
+    pub fn count(&self, more: Counters) {
+        let mut counters = lock(&self.counters);
+        counters.kernel_launches += more.kernel_launches;
+        counters.bytes_to_device += more.bytes_to_device;
+        counters.bytes_from_device += more.bytes_from_device;
+    }
+}

@@ -1,0 +1,58 @@
+//! The modules of the package's Python half that this crate calls. Each is imported when first needed.
+
+use pyo3::call::PyCallArgs;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+pub static ADAPTING: Module = Module::new("anyjit._adapting");
+pub static DEVICE_ARRAYS: Module = Module::new("anyjit._device_arrays");
+pub static INTERCHANGE: Module = Module::new("anyjit._interchange");
+pub static OBJECTS: Module = Module::new("anyjit._compiler._objects");
+pub static REPORTS: Module = Module::new("anyjit._compiler._reports");
+static ERRORS: Module = Module::new("anyjit.errors");
+
+pub struct Module {
+    name: &'static str,
+    imported: PyOnceLock<Py<PyModule>>,
+}
+
+impl Module {
+    const fn new(name: &'static str) -> Self {
+        Self { name, imported: PyOnceLock::new() }
+    }
+
+    fn get<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        // No lock is held over the import, which may call a compiled function that comes back here.
+        if self.imported.get(py).is_none() {
+            let _ = self.imported.set(py, py.import(self.name)?.unbind());
+        }
+        self.imported.get(py).expect("it is set by now").bind(py).getattr(name)
+    }
+
+    pub fn call<'py>(
+        &self,
+        py: Python<'py>,
+        function: &str,
+        args: impl PyCallArgs<'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.get(py, function)?.call1(args)
+    }
+}
+
+/// An instance of one of the classes in `anyjit.errors`.
+pub fn error(py: Python, class: &str, message: impl Into<String>) -> PyErr {
+    ERRORS.call(py, class, (message.into(),)).map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// A `TypingError` that has no place in the source.
+pub fn refusal(py: Python, cause: &str, help: &str) -> PyErr {
+    error(py, "TypingError", format!("{cause}\nhelp: {help}"))
+}
+
+pub fn unsupported<T>(py: Python, what: &str, help: &str) -> PyResult<T> {
+    Err(refusal(py, &format!("{what} is not supported in compiled code"), help))
+}
+
+pub fn is_refusal(py: Python, error: &PyErr) -> PyResult<bool> {
+    Ok(error.is_instance(py, &ERRORS.get(py, "TypingError")?))
+}

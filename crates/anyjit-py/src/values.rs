@@ -1,0 +1,12 @@
+//! Python's values, taken apart for compiled code and put together from what it gives.
+//!
+//! A value is a tree. Its *leaves* are the numbers, arrays and containers that are passed at run time, and
+//! all the rest of it is its *form*, which the code is compiled for.
+
+pub mod arrays;
+pub mod collections;
+pub mod exchange;
+pub mod layers;
+pub mod numbers;
+pub mod results;
+pub mod scan;

@@ -1,0 +1,169 @@
+//! Arrays, from NumPy's objects to words and back.
+
+use std::ops::Range;
+
+use anyjit_device::HostArray;
+use anyjit_ir::{ArrayType, DType, Layout};
+use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API};
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use smallvec::SmallVec;
+
+use super::numbers::{dtype_of, to_descr, usual_dtype};
+use crate::device::storage::ResidentArray;
+use crate::package::unsupported;
+
+/// An argument, or a global, that compiled code can use as it is.
+#[derive(Clone)]
+pub struct Array<'py> {
+    pub object: Bound<'py, PyUntypedArray>,
+    pub ty: ArrayType,
+    pub writable: bool,
+    /// The array on a device, if the object is only its shadow.
+    pub resident: Option<Bound<'py, ResidentArray>>,
+}
+
+impl<'py> Array<'py> {
+    pub fn new(object: &Bound<'py, PyUntypedArray>) -> PyResult<Self> {
+        match Self::if_aligned(object, dtype_of(&object.dtype())?) {
+            Some(array) => Ok(array),
+            None => unsupported(object.py(), "an array that is not aligned", "pass a copy of it"),
+        }
+    }
+
+    /// A quick `new`, which gives none for some arrays that are fine.
+    #[inline(always)]
+    pub fn if_usual(object: &Bound<'py, PyUntypedArray>) -> Option<Self> {
+        // SAFETY: the object is a live array, and so has a live dtype.
+        let descr = unsafe { &*npyffi::_PyDataType_GET_ITEM_DATA(fields_of(object).descr) };
+        Self::if_aligned(object, usual_dtype(descr.type_num).filter(|_| descr.byteorder as u8 != b'>')?)
+    }
+
+    #[inline(always)]
+    fn if_aligned(object: &Bound<'py, PyUntypedArray>, dtype: DType) -> Option<Self> {
+        let is = |flag| fields_of(object).flags & flag != 0;
+        let layout = match (is(npyffi::NPY_ARRAY_C_CONTIGUOUS), is(npyffi::NPY_ARRAY_F_CONTIGUOUS)) {
+            (true, _) => Layout::C,
+            (_, true) => Layout::F,
+            _ => Layout::Strided,
+        };
+        is(npyffi::NPY_ARRAY_ALIGNED).then(|| Self {
+            object: object.clone(),
+            ty: ArrayType { dtype, rank: object.ndim() as u8, layout },
+            writable: is(npyffi::NPY_ARRAY_WRITEABLE),
+            resident: None,
+        })
+    }
+
+    pub fn address(&self) -> usize {
+        fields_of(&self.object).data as usize
+    }
+
+    /// Compiled code counts in the parts of complex numbers, since those may be aligned only to a part.
+    pub fn strides_in_parts(&self) -> impl Iterator<Item = u64> {
+        let unit = self.ty.dtype.part().bytes().ilog2();
+        self.object.strides().iter().map(move |stride| (stride >> unit) as u64)
+    }
+
+    fn axes(&self) -> impl Iterator<Item = (usize, isize)> {
+        self.object.shape().iter().copied().zip(self.object.strides().iter().copied())
+    }
+
+    pub fn span(&self) -> Range<usize> {
+        HostArray::span_of(self.address(), self.ty.dtype.bytes() as usize, self.axes())
+    }
+
+    /// Refuses a writable array unless each axis steps over all that the finer ones span.
+    pub fn check_distinct(&self) -> PyResult<()> {
+        if self.ty.layout != Layout::Strided || !self.writable {
+            return Ok(());
+        }
+        let mut axes: SmallVec<[_; 4]> = self.axes().filter(|&(extent, _)| extent != 1).collect();
+        axes.sort_unstable_by_key(|(_, stride)| stride.unsigned_abs());
+        let span = axes.iter().try_fold(self.ty.dtype.bytes() as usize, |span, &(extent, stride)| {
+            (stride.unsigned_abs() >= span).then(|| span + extent.saturating_sub(1) * stride.unsigned_abs())
+        });
+        let what = "writing to an array whose own elements may overlap";
+        if span.is_some() { Ok(()) } else { unsupported(self.object.py(), what, "pass a copy of it") }
+    }
+
+    pub fn on_host(&self) -> HostArray {
+        HostArray {
+            address: self.address(),
+            element_bytes: self.ty.dtype.bytes() as usize,
+            axes: self.axes().collect(),
+            is_writable: self.writable,
+            resident: self.resident.as_ref().map(|array| array.get().storage.get().resident.clone()),
+        }
+    }
+}
+
+#[inline(always)]
+fn fields_of<'a>(object: &'a Bound<PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+    // SAFETY: the object is a live array for as long as it is borrowed.
+    unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(object.as_array_ptr()) }
+}
+
+/// An array that compiled code gave, in NumPy's terms.
+pub struct View {
+    dtype: DType,
+    address: usize,
+    shape: SmallVec<[isize; 4]>,
+    strides: SmallVec<[isize; 4]>,
+    pub writable: bool,
+}
+
+impl View {
+    /// The words are those after the buffer.
+    pub fn from_words(ty: ArrayType, writable: bool, words: &[u64]) -> Self {
+        let ((shape, strides), unit) = (words[1..].split_at(ty.rank()), ty.dtype.part().bytes() as isize);
+        Self {
+            dtype: ty.dtype,
+            address: words[0] as usize,
+            shape: shape.iter().map(|&extent| extent as isize).collect(),
+            strides: strides.iter().map(|&stride| (stride as isize).wrapping_mul(unit)).collect(),
+            writable,
+        }
+    }
+
+    /// Whether nothing tells it from this array.
+    pub fn is_all_of(&self, array: &Array) -> bool {
+        let is_empty = self.shape.contains(&0);
+        let mut axes = array.axes().zip(self.shape.iter().zip(&self.strides));
+        (self.address, self.dtype, self.shape.len(), self.writable)
+            == (array.address(), array.ty.dtype, array.ty.rank(), array.writable)
+            && axes.all(|((extent, stride), (&own_extent, &own_stride))| {
+                extent == own_extent as usize && (stride == own_stride || extent <= 1 || is_empty)
+            })
+    }
+
+    /// # Safety
+    /// `base` must keep the memory alive. With none, the memory must outlive every use of the array.
+    pub unsafe fn into_array<'py>(
+        mut self,
+        py: Python<'py>,
+        base: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let descr = to_descr(py, self.dtype)?;
+        // SAFETY: the caller vouches for the memory. Both calls take over the references that they are given.
+        unsafe {
+            let made = PY_ARRAY_API.PyArray_NewFromDescr(
+                py,
+                npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+                descr.into_ptr().cast(),
+                self.shape.len() as i32,
+                self.shape.as_mut_ptr(),
+                self.strides.as_mut_ptr(),
+                self.address as *mut std::ffi::c_void,
+                if self.writable { npyffi::NPY_ARRAY_WRITEABLE } else { 0 },
+                std::ptr::null_mut(),
+            );
+            let array = Bound::from_owned_ptr_or_err(py, made)?;
+            match base.map_or(0, |base| PY_ARRAY_API.PyArray_SetBaseObject(py, made.cast(), base.into_ptr()))
+            {
+                0 => Ok(array),
+                _ => Err(PyErr::fetch(py)),
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Telling what kind of value a Python object is, one layer at a time.
+
+use anyjit_ir::DType;
+use numpy::npyffi::NpyTypes;
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyList, PyRange, PySlice, PyString, PyTuple};
+
+use super::arrays::Array;
+use super::collections::{self, Described, Lists};
+use super::numbers::{Number, dtype_of, is_numpy};
+use crate::device::storage::ResidentArray;
+use crate::package::{INTERCHANGE, OBJECTS, unsupported};
+
+/// Each item of a tuple or list is part of its type, so a long one would compile slowly and often.
+const MAX_ITEMS: usize = 1000;
+pub const MAX_DEPTH: u32 = 32;
+/// Items at all levels. A few tuples that hold each other twice stand for billions.
+const MAX_PARTS: u32 = 100_000;
+
+/// The outermost layer of a value.
+pub enum Layer<'py> {
+    Number(Number),
+    Array(Array<'py>),
+    Container(Box<Described<'py>>),
+    None,
+    Ellipsis,
+    Str(String),
+    DType(DType),
+    Group(Shape<'py>, Vec<Bound<'py, PyAny>>),
+    /// Anything else, which is known by its identity.
+    Object,
+}
+
+/// The kinds of value whose items are passed one by one.
+pub enum Shape<'py> {
+    Tuple,
+    List,
+    Slice,
+    Range,
+    Method,
+    Dict(Vec<String>),
+    /// A named tuple, a dataclass or a record, of this class.
+    Instance(Bound<'py, PyAny>),
+}
+
+/// A part of a value that is passed at run time.
+pub enum Leaf<'py> {
+    Number(Number),
+    Array(Array<'py>),
+    Container(Bound<'py, PyAny>),
+}
+
+impl<'py> Leaf<'py> {
+    /// The leaf for the usual kinds of argument. This is a short cut: [`Peeler::peel`] takes them too.
+    #[inline(always)]
+    pub fn if_usual(value: &Bound<'py, PyAny>) -> Option<Self> {
+        if let Ok(float) = value.cast_exact::<PyFloat>() {
+            return Some(Self::Number(Number::python(DType::F64, float.value().to_bits())));
+        }
+        if value.is_exact_instance_of::<PyInt>() {
+            return Some(Self::Number(Number::python(DType::I64, value.extract::<i64>().ok()? as u64)));
+        }
+        Array::if_usual(value.cast_exact().ok()?).map(Self::Array)
+    }
+
+    pub fn as_array(&self) -> Option<&Array<'py>> {
+        if let Self::Array(array) = self { Some(array) } else { None }
+    }
+
+    pub fn as_container(&self) -> Option<&Bound<'py, PyAny>> {
+        if let Self::Container(value) = self { Some(value) } else { None }
+    }
+}
+
+/// Takes the layers off some values, and holds them together to the limits.
+pub struct Peeler {
+    pub lists: Lists,
+    parts: u32,
+}
+
+impl Peeler {
+    pub fn new(lists: Lists) -> Self {
+        Self { lists, parts: 0 }
+    }
+
+    /// `depth` counts the layers around the value.
+    pub fn peel<'py>(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+        let layer = match Leaf::if_usual(value) {
+            Some(Leaf::Number(number)) => Layer::Number(number),
+            Some(Leaf::Array(array)) => Layer::Array(array),
+            _ => self.unusual(value, depth)?,
+        };
+        let Layer::Group(_, items) = &layer else { return Ok(layer) };
+        self.parts = self.parts.saturating_add(items.len().try_into().unwrap_or(u32::MAX));
+        let limit = if items.len() > MAX_ITEMS || depth >= MAX_DEPTH {
+            format!("{MAX_ITEMS} items or {MAX_DEPTH} levels")
+        } else if self.parts > MAX_PARTS {
+            format!("{MAX_PARTS} items at all its levels")
+        } else {
+            return Ok(layer);
+        };
+        let what = format!("a {} of over {limit}", value.get_type().name()?);
+        unsupported(value.py(), &what, "use an array, or a list whose items have one type")
+    }
+
+    fn unusual<'py>(&self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+        if let Some(layer) = plain_layer(value)? {
+            return Ok(layer);
+        }
+        if let Some(layer) = numpy_layer(value)? {
+            return Ok(layer);
+        }
+        if let Some(layer) = subclass_layer(value)? {
+            return Ok(layer);
+        }
+        if collections::kind_of(value).is_some() {
+            let described = collections::describe(value, depth, self.lists)?;
+            return described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())));
+        }
+        let is_instance = !value.is_callable() && !value.is_instance_of::<PyModule>();
+        if is_instance && value.hasattr("__cuda_array_interface__").unwrap_or(false) {
+            return self.unusual(&INTERCHANGE.call(value.py(), "adopt", (value,))?, depth);
+        }
+        taken_apart(value)
+    }
+}
+
+/// For the built-in classes that need no choice, and are not also NumPy's.
+fn plain_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
+    let bounds =
+        || ["start", "stop", "step"].into_iter().map(|name| value.getattr(name)).collect::<PyResult<_>>();
+    Ok(Some(if value.is_none() {
+        Layer::None
+    } else if let Ok(truth) = value.cast_exact::<PyBool>() {
+        Layer::Number(Number::python(DType::Bool, truth.is_true().into()))
+    } else if value.is_exact_instance_of::<PyTuple>() {
+        Layer::Group(Shape::Tuple, value.extract()?)
+    } else if value.is_instance_of::<PyString>() {
+        Layer::Str(value.extract()?)
+    } else if value.is(value.py().Ellipsis()) {
+        Layer::Ellipsis
+    } else if value.is_instance_of::<PySlice>() {
+        Layer::Group(Shape::Slice, bounds()?)
+    } else if value.is_instance_of::<PyRange>() {
+        Layer::Group(Shape::Range, bounds()?)
+    } else {
+        return Ok(None);
+    }))
+}
+
+/// For arrays, NumPy's scalars and dtypes, structured or not.
+fn numpy_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
+    let py = value.py();
+    if let Ok(resident) = value.cast::<ResidentArray>() {
+        let shadow = Array::new(resident.get().shadow.bind(py))?;
+        return Ok(Some(Layer::Array(Array { resident: Some(resident.clone()), ..shadow })));
+    }
+    let (array, descr) = (value.cast::<PyUntypedArray>().ok(), value.cast::<PyArrayDescr>().ok());
+    let dtype = match is_numpy(value, NpyTypes::PyVoidArrType_Type) {
+        true => Some(value.getattr("dtype")?.cast_into()?),
+        false => array.map(|array| array.dtype()).or(descr.cloned()),
+    };
+    let is_masked = || value.hasattr("_mask").unwrap_or(false);
+    if dtype.is_some_and(|dtype| dtype.has_fields()) && !is_masked() {
+        return taken_apart(value).map(Some);
+    }
+    if let Some(array) = array {
+        let class = value.get_type();
+        if !value.is_exact_instance_of::<PyUntypedArray>()
+            && !class.is(py.import("numpy")?.getattr("memmap")?)
+        {
+            return unsupported(
+                py,
+                &format!("the array subclass {}", class.name()?),
+                "pass np.asarray(...) of it",
+            );
+        }
+        return Ok(Some(Layer::Array(Array::new(array)?)));
+    }
+    match descr {
+        Some(descr) => Ok(Some(Layer::DType(dtype_of(descr)?))),
+        None => Ok(Number::of_numpy_scalar(value)?.map(Layer::Number)),
+    }
+}
+
+/// For Python's numbers and their subclasses, which some of NumPy's scalars are too.
+fn subclass_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
+    let number = if value.is_instance_of::<PyInt>() {
+        Some(Number::of_int(value)?)
+    } else if value.is_instance_of::<PyFloat>() {
+        Some(Number::python(DType::F64, value.extract::<f64>()?.to_bits()))
+    } else {
+        value.cast::<PyComplex>().ok().map(Number::of_complex)
+    };
+    Ok(number.map(Layer::Number))
+}
+
+/// A list, dict or set that is not passed as a container.
+fn unrolled<'py>(value: &Bound<'py, PyAny>) -> PyResult<Layer<'py>> {
+    if value.is_exact_instance_of::<PyList>() {
+        return Ok(Layer::Group(Shape::List, value.extract()?));
+    }
+    let Ok(dict) = value.cast_exact::<PyDict>() else {
+        let what = format!("a {} whose items differ in type", value.get_type().name()?);
+        return unsupported(value.py(), &what, "give them one type");
+    };
+    match dict.keys().extract() {
+        Ok(names) => Ok(Layer::Group(Shape::Dict(names), dict.values().extract()?)),
+        Err(_) => unsupported(value.py(), "a dict whose keys or values differ in type", "give each one type"),
+    }
+}
+
+/// A record, a method or anything else that the Python half of the package knows the parts of.
+fn taken_apart<'py>(value: &Bound<'py, PyAny>) -> PyResult<Layer<'py>> {
+    let found: Option<(Bound<PyAny>, _)> = OBJECTS.call(value.py(), "take_apart", (value,))?.extract()?;
+    Ok(found.map_or(Layer::Object, |(class, parts)| {
+        Layer::Group(if class.is_none() { Shape::Method } else { Shape::Instance(class) }, parts)
+    }))
+}

@@ -1,0 +1,145 @@
+//! Puts Python values together from a form and the words that compiled code gave for its holes.
+
+use anyjit_front::{Form, Group};
+use anyjit_ir::{ArrayType, HANDLE, Type};
+use anyjit_runtime::{Buffer, Owned};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+
+use super::arrays::View;
+use super::exchange::{Exchange, Strings};
+use super::layers::Leaf;
+use super::numbers::{to_descr, to_scalar};
+use crate::package::OBJECTS;
+
+/// Keeps an allocation alive for the arrays that use it.
+#[pyclass(frozen, module = "anyjit._core")]
+pub struct Allocation(#[expect(dead_code, reason = "it is held to be dropped")] pub Owned);
+
+pub struct Assembler<'a, 'py> {
+    /// The function that was called. Its world has the objects that forms name.
+    pub function: &'a Bound<'py, PyAny>,
+    pub words: &'a [u64],
+    pub arguments: &'a [Leaf<'py>],
+    /// A reference for each array among the words. With none, arrays are only looked at for a moment.
+    pub owners: std::vec::IntoIter<Option<Owned>>,
+    /// For a call with containers, what has its arrays in place of the two fields above.
+    pub exchange: Option<&'a Exchange<'py>>,
+    pub strings: &'a Strings,
+}
+
+/// How many words a hole of this type takes.
+pub fn width(ty: Type) -> usize {
+    if let Type::Array(array) = ty { 2 + 2 * array.rank() } else { 1 }
+}
+
+impl<'a, 'py> Assembler<'a, 'py> {
+    pub fn with_words<'w>(&'w self, words: &'w [u64]) -> Assembler<'w, 'py> {
+        Assembler { words, owners: Vec::new().into_iter(), ..*self }
+    }
+
+    fn take(&mut self, count: usize) -> &'a [u64] {
+        self.words.split_off(..count).expect("compiled code fills every hole")
+    }
+
+    fn object(&self, id: u32) -> PyResult<Bound<'py, PyAny>> {
+        self.function.getattr("_world")?.getattr("objects")?.get_item(id)
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self, form: &Form) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.function.py();
+        match *form {
+            Form::None => Ok(py.None().into_bound(py)),
+            Form::Number { dtype, python } => to_scalar(py, dtype, python, self.take(dtype.parts())),
+            Form::Array { ty, writable } => self.array(ty, writable),
+            _ => self.rarer_value(form),
+        }
+    }
+
+    fn rarer_value(&mut self, form: &Form) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.function.py();
+        match form {
+            Form::None | Form::Number { .. } | Form::Array { .. } => self.value(form),
+            Form::Ellipsis => Ok(py.Ellipsis().into_bound(py)),
+            Form::Str(text) => (&**text).into_bound_py_any(py),
+            Form::DType(dtype) => to_descr(py, *dtype),
+            Form::Object(object) => self.object(object.id),
+
+            Form::Group(Group::Container(..), _) => {
+                let buffer = Buffer(self.take(width(Type::Array(HANDLE)))[0] as usize);
+                self.container(buffer, form)
+            }
+            Form::Group(Group::OneOf(objects), _) => {
+                let tag = self.take(1)[0];
+                self.object(
+                    objects.iter().find(|(own, _)| u64::from(*own) == tag).unwrap_or(&objects[0]).1.id,
+                )
+            }
+            Form::Group(Group::Symbol, _) => {
+                let symbol = self.take(1)[0];
+                self.strings.get(&symbol).map_or("", |text| text).into_bound_py_any(py)
+            }
+            Form::Group(group, items) => {
+                let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
+                self.group(group, items)
+            }
+            Form::Choice(forms) => {
+                let (chosen, mut value) = (self.take(1)[0] as usize, None);
+                for (at, form) in forms.iter().enumerate() {
+                    if at == chosen {
+                        value = Some(self.value(form)?);
+                        continue;
+                    }
+                    for hole in form.holes() {
+                        self.take(width(hole));
+                        drop(hole.is_array().then(|| self.owners.next()));
+                    }
+                }
+                Ok(value.expect("the tag picks one of the forms"))
+            }
+        }
+    }
+
+    fn group(&self, group: &Group, items: Vec<Bound<'py, PyAny>>) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.function.py();
+        let (maker, detail) = match group {
+            Group::Tuple => return PyTuple::new(py, items).map(Bound::into_any),
+            Group::List => return PyList::new(py, items).map(Bound::into_any),
+            Group::Instance(class) => ("instance", self.object(class.id)?),
+            Group::Dict(names) => {
+                ("dict", names.iter().map(|name| &**name).collect::<Vec<_>>().into_bound_py_any(py)?)
+            }
+            Group::Field(conversion) => ("field", conversion.into_bound_py_any(py)?),
+            Group::Vector => ("vector", py.None().into_bound(py)),
+            Group::Slice => ("slice", py.None().into_bound(py)),
+            Group::Range { .. } => ("range", py.None().into_bound(py)),
+            _ => ("text", py.None().into_bound(py)),
+        };
+        OBJECTS.call(py, "put_together", (maker, detail, items))
+    }
+
+    fn array(&mut self, ty: ArrayType, writable: bool) -> PyResult<Bound<'py, PyAny>> {
+        let (py, words) = (self.function.py(), self.take(width(Type::Array(ty))));
+        let (buffer, owner) = (Buffer(words[0] as usize), self.owners.next().flatten());
+        let mut view = View::from_words(ty, writable, &words[1..]);
+        let argument = |at| match self.exchange {
+            Some(exchange) => exchange.arrays.get(at),
+            None => self.arguments.iter().filter_map(Leaf::as_array).nth(at),
+        };
+        let base = match buffer.argument().and_then(argument) {
+            Some(argument) => {
+                view.writable &= argument.writable;
+                if view.is_all_of(argument) {
+                    return Ok(argument.object.clone().into_any());
+                }
+                Some(argument.object.clone().into_any())
+            }
+            None if let Some(exchange) = self.exchange => exchange.owner_of(py, buffer)?,
+            None => owner.map(|owner| Allocation(owner).into_bound_py_any(py)).transpose()?,
+        };
+        // SAFETY: the base owns the buffer. There is none only while compiled code waits for a line to be printed.
+        unsafe { view.into_array(py, base) }
+    }
+}

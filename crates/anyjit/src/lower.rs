@@ -1,0 +1,130 @@
+//! Source to loop IR: the front end and then the passes, again and again until no pass objects.
+
+use anyjit_emit::HostModules;
+use anyjit_front::{Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise};
+use anyjit_ir::{Loc, Module, Verified, verify};
+use anyjit_opt::{Objection, Remark, Remedy, Stopped};
+
+use crate::{Error, Notice, NoticeKind, Target};
+
+const HOST_ONLY: &str =
+    "this cannot run on the device: it is a sort or a factorisation, which only the host has";
+
+/// A function at the loop level.
+pub struct Lowered {
+    pub(crate) specialised: Specialised,
+    pub(crate) written: Vec<bool>,
+    pub(crate) notices: Vec<Notice>,
+    pub(crate) locations: Locations,
+    remarks: Vec<Remark>,
+}
+
+/// `observe` sees the module after the front end, as "specialise", and after each pass, by its name.
+pub fn lower(
+    world: &mut dyn World,
+    request: &Request,
+    vector_bytes: u32,
+    mut observe: impl FnMut(&str, &Module),
+) -> Result<Lowered, Error> {
+    let mut findings = Findings::default();
+    loop {
+        let mut specialised = specialise(world, request, &findings.placement, &mut findings.locations)?;
+        observe("specialise", &specialised.module);
+        let written = anyjit_opt::written_arrays(&specialised.module.functions[0]);
+        match anyjit_opt::lower(&mut specialised.module, vector_bytes, request.traits, &mut observe) {
+            Ok(remarks) => {
+                findings.take_warnings(&specialised);
+                let Findings { notices, locations, .. } = findings;
+                return Ok(Lowered { specialised, written, notices, locations, remarks });
+            }
+            Err(Stopped::Objections(objections)) => findings.heed(objections, &specialised)?,
+            Err(Stopped::Broken(pass, error)) => {
+                return Err(Error::Bug(format!("after the pass `{pass}`, {error}")));
+            }
+        }
+    }
+}
+
+/// The device-only symbols that a function's host code reaches.
+pub fn find_leaks(world: &mut dyn World, request: &Request) -> Result<Vec<Leak>, Refusal> {
+    let request = Request { find_leaks: true, device: false, is_kernel: false, ..request.clone() };
+    specialise(world, &request, &Placement::default(), &mut Locations::default())
+        .map(|specialised| specialised.leaks)
+}
+
+impl Lowered {
+    fn module(&self) -> Result<Verified<'_>, Error> {
+        verify(&self.specialised.module).map_err(|error| Error::Bug(error.to_string()))
+    }
+
+    pub fn host_llvm(&self) -> Result<HostModules, Error> {
+        self.module().map(anyjit_emit::host_modules)
+    }
+
+    /// The text of each kernel, which is OpenCL C for that target and LLVM for the others.
+    pub fn kernel_texts(&self, target: &Target) -> Result<Vec<String>, Error> {
+        let Some(emitter) = target.emitter() else { return Ok(Vec::new()) };
+        Ok(anyjit_emit::kernels(self.module()?).map(|kernel| kernel.text(emitter)).collect())
+    }
+
+    /// What the passes have to say of each place in the source, and the calls that led to it.
+    pub fn remarks(&self) -> Vec<(Vec<Location>, String)> {
+        let remarks =
+            self.remarks.iter().map(|remark| (self.locations.trace(remark.loc), remark.text.clone()));
+        remarks
+            .chain(self.notices.iter().map(|notice| (notice.trace.clone(), notice.message.clone())))
+            .collect()
+    }
+}
+
+/// What lasts from one attempt to the next.
+#[derive(Default)]
+struct Findings {
+    placement: Placement,
+    locations: Locations,
+    notices: Vec<Notice>,
+}
+
+impl Findings {
+    /// Moves the regions that were objected to, for the next attempt.
+    fn heed(&mut self, objections: Vec<Objection>, specialised: &Specialised) -> Result<(), Error> {
+        let mut has_moved = false;
+        for Objection { remedy, locs, culprit, reason } in objections {
+            let (kind, what) = match remedy {
+                Remedy::Refuse => {
+                    return Err(Error::Invalid(self.notice(NoticeKind::Offload, reason, culprit)));
+                }
+                Remedy::RunSerially => (NoticeKind::Parallel, "this prange loop cannot run in parallel"),
+                Remedy::RunOnHost => (NoticeKind::Offload, "this region cannot run on the device"),
+            };
+            let notice = self.notice(kind, format!("{what}: {reason}"), culprit);
+            if locs.iter().any(|loc| specialised.pinned.contains(loc)) {
+                return Err(Error::Stranded(notice));
+            }
+            let Placement { serial, host } = &mut self.placement;
+            let moved = if kind == NoticeKind::Parallel { serial } else { host };
+            locs.into_iter().for_each(|loc| has_moved |= moved.insert(loc));
+            self.add(notice);
+        }
+        if has_moved { Ok(()) } else { Err(Error::Bug("a region was objected to twice".into())) }
+    }
+
+    fn take_warnings(&mut self, specialised: &Specialised) {
+        for &loc in &specialised.stays_on_host {
+            self.add(self.notice(NoticeKind::Offload, HOST_ONLY.into(), loc));
+        }
+        for (&loc, message) in &specialised.narrowing {
+            self.add(self.notice(NoticeKind::Narrowing, message.clone(), loc));
+        }
+    }
+
+    fn notice(&self, kind: NoticeKind, message: String, loc: Loc) -> Notice {
+        Notice { kind, message, trace: self.locations.trace(loc) }
+    }
+
+    fn add(&mut self, notice: Notice) {
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+}
