@@ -16,6 +16,7 @@ FLOAT64 = np.dtype(np.float64)
 COMPLEX128 = np.dtype(np.complex128)
 
 NUMBERS = (int, float, complex, np.generic)
+_KIND_RANKS = {"b": 0, "u": 1, "i": 2, "f": 3, "c": 4}
 
 
 def is_array(x):
@@ -123,7 +124,18 @@ def highest(dtype):
 
 
 def can_cast_same_kind(source, target):
-    return "buifc".index(source.kind) <= "buifc".index(target.kind)
+    return _KIND_RANKS[source.kind] <= _KIND_RANKS[target.kind]
+
+
+def check_same_kind(source, target):
+    if not can_cast_same_kind(source, target):
+        p.refuse(f"cannot cast from {source} to {target} with the rule 'same_kind'", "convert with astype")
+
+
+def check_result_holds(dtype, out):
+    """NumPy's `take` and `argmax` work in a copy of `out` in the result's dtype, which must be a safe one."""
+    if p.result_type(dtype, out) != dtype:
+        p.refuse(f"`out` cannot be of {out.dtype} for a result of {dtype}", f"pass an array of {dtype}")
 
 
 def as_shape(shape):
@@ -172,7 +184,8 @@ def axes_of(ndim):
 def normal_axis(axis, ndim):
     """An axis counted from the front, with NumPy's error if there is no such axis."""
     axis = p.index(axis)
-    if (axis < -ndim) | (axis >= ndim):
+    # With no axes, the compiler must see that nothing follows.
+    if ndim == 0 or (axis < -ndim) | (axis >= ndim):
         raise np.exceptions.AxisError(axis, ndim)
     return p.select(axis < 0, axis + ndim, axis)
 
@@ -186,6 +199,15 @@ def normal_axes(axes, ndim):
         if axis in axes[:at]:
             raise ValueError("duplicate value in 'axis'")
     return axes
+
+
+def axis_unless_scalar(axis, ndim):
+    """Some of NumPy's functions take an axis of 0 or -1 for a 0-d array, and mean all of it."""
+    if ndim > 0 or not is_number(axis):
+        return axis
+    if not -1 <= p.index(axis) <= 0:
+        raise np.exceptions.AxisError(axis, 0)
+    return None
 
 
 def with_axis(axis, ndim, compute):

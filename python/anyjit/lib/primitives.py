@@ -169,10 +169,6 @@ def check_writable(array, message):
     """Raises `ValueError(message)` if the array is read-only."""
 
 
-def is_writable(array):
-    """`array.flags.writeable`."""
-
-
 def read_only(array):
     """The same array, refusing writes."""
 

@@ -7,6 +7,7 @@ from anyjit.lib.arrays.shaping import with_depth, with_rank
 from anyjit.lib.operands import (
     as_shape,
     axes_of,
+    axis_unless_scalar,
     is_array,
     is_number,
     normal_axes,
@@ -76,6 +77,7 @@ def squeeze(a, axis=None):
     if isinstance(a, np.generic):
         return a
     a = np.asarray(a)
+    axis = axis_unless_scalar(axis, a.ndim)
 
     def without(axes):
         for at in axes:
@@ -139,6 +141,10 @@ def fliplr(m):
 @override(np.rot90)
 def rot90(m, k=1, axes=(0, 1)):
     a, (first, second) = np.asarray(m), axes
+    if first == second or abs(first - second) == a.ndim:
+        raise ValueError("Axes must be different.")
+    if not (-a.ndim <= first < a.ndim and -a.ndim <= second < a.ndim):
+        raise ValueError(f"Axes=({first}, {second}) out of range for array of ndim={a.ndim}.")
     if k % 4 == 0:
         return a[...]
     if k % 4 == 2:

@@ -15,15 +15,27 @@ def _is_fortran(order, like=None):
     return order == "F" or (order != "C" and is_array(like) and p.layout(like) == "F")
 
 
+def is_fortran_anew(order):
+    """For an array that is made from no other, whose order there is thus none to keep."""
+    if order in ("A", "K"):
+        raise ValueError("only 'C' or 'F' order is permitted")
+    return _is_fortran(order)
+
+
 def made(shape, element, is_fortran):
     """`p.generate`, in either order."""
     return p.generate(shape[::-1], lambda i: element(i[::-1])).T if is_fortran else p.generate(shape, element)
 
 
-@override(np.empty, np.ndarray)
+@override(np.empty)
 def empty(shape, dtype=None, order="C"):
     shape, dtype = new_shape(shape), dtype_or(dtype, FLOAT64)
-    return p.alloc(shape[::-1], dtype).T if _is_fortran(order) else p.alloc(shape, dtype)
+    return p.alloc(shape[::-1], dtype).T if is_fortran_anew(order) else p.alloc(shape, dtype)
+
+
+@override(np.ndarray)
+def new_array(shape, dtype=None, *, order="C"):
+    return empty(shape, dtype, order)
 
 
 @override(np.full)
@@ -35,7 +47,7 @@ def full(shape, fill_value, dtype=None, order="C"):
         # Unlike an assignment, this checks only Python's integers.
         value = p.convert(value, dtype) if isinstance(value, int) else p.cast(value, dtype)
     value = fitted(value, shape, dtype)
-    return made(shape, lambda i: p.cast(p.element(value, i), dtype), _is_fortran(order))
+    return made(shape, lambda i: p.cast(p.element(value, i), dtype), is_fortran_anew(order))
 
 
 @override(np.zeros)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import INT64, is_number, kind, new_shape, replaced, size_of, with_axis
+from anyjit.lib.arrays.subscripts import index_array
+from anyjit.lib.operands import INT64, is_array, is_number, kind, new_shape, replaced, size_of, with_axis
 from anyjit.lib.table import override
 
 
@@ -15,8 +16,13 @@ def _along(arr, axis, edit):
 @override(np.delete)
 def delete(arr, obj, axis=None):
     def edit(a, axis):
-        keeps = np.ones(a.shape[axis], np.bool_)
-        keeps[obj if isinstance(obj, slice) or is_number(obj) else np.asarray(obj)] = False
+        keeps, places = np.ones(a.shape[axis], np.bool_), obj if isinstance(obj, slice) else index_array(obj)
+        if is_array(places) and kind(places) == "b" and places.shape != keeps.shape:
+            raise ValueError(
+                "boolean array argument obj to delete must be one dimensional "
+                f"and match the axis length of {len(keeps)}"
+            )
+        keeps[places] = False
         return np.compress(keeps, a, axis)
 
     return _along(arr, axis, edit)
@@ -26,12 +32,15 @@ def delete(arr, obj, axis=None):
 def insert(arr, obj, values, axis=None):
     def edit(a, axis):
         extent, before = a.shape[axis], (slice(None),) * axis
-        places = np.arange(extent)[obj] if isinstance(obj, slice) else np.array(obj).ravel()
+        given = np.arange(extent)[obj] if isinstance(obj, slice) else index_array(obj)
+        if given.ndim > 1:
+            raise ValueError("index array argument obj to insert must be one dimensional or scalar")
+        places = given.ravel()
         if kind(places) not in "iu":
             p.refuse("np.insert takes integer positions", "use np.flatnonzero of a mask")
         new = np.array(values, a.dtype)
         new = new[(None,) * (a.ndim - new.ndim) + (...,)]
-        new = np.moveaxis(new, 0, axis) if is_number(obj) else new
+        new = np.moveaxis(new, 0, axis) if given.ndim == 0 else new
         for place in places:
             if not -extent <= place <= extent:
                 raise IndexError(f"index {place} is out of bounds for axis {axis} with size {extent}")
@@ -81,7 +90,7 @@ def select(condlist, choicelist, default=0):
         raise ValueError("list of cases must be same length as list of conditions")
     if not conditions:
         raise ValueError("select with an empty condition list is not possible")
-    result = p.convert(default, p.result_type(*choices, default)) if is_number(default) else default
+    result = p.cast(default, p.result_type(*choices, default)) if is_number(default) else default
     for condition, choice in zip(conditions[::-1], choices[::-1]):
         if kind(condition) != "b":
             p.refuse("np.select takes conditions that hold booleans", "compare with 0")

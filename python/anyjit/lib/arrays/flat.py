@@ -33,6 +33,8 @@ def _flat_item(a, position):
 
 
 def _flat_position(a, index):
+    if kind(index) == "b":
+        p.refuse("a position among an array's elements cannot be a boolean", "convert it with int()")
     index = p.index(index)
     if (index < -a.size) | (index >= a.size):
         raise IndexError(f"index {index} is out of bounds for size {a.size}")

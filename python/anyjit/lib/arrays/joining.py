@@ -9,7 +9,7 @@ from anyjit.lib.operands import (
     as_numpy,
     as_shape,
     axes_of,
-    can_cast_same_kind,
+    check_same_kind,
     delivered,
     dtype_or,
     is_array,
@@ -29,8 +29,7 @@ def _joined_type(sources, dtype, out):
         p.refuse("only one of `out` and `dtype` may be given", "leave one out")
     common = p.result_type(*sources)
     dtype = dtype_or(dtype, common) if out is None else out.dtype
-    if not can_cast_same_kind(common, dtype):
-        p.refuse(f"cannot cast from {common} to {dtype} with the rule 'same_kind'", "convert with astype")
+    check_same_kind(common, dtype)
     return dtype
 
 

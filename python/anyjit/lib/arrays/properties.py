@@ -7,7 +7,16 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import is_contiguous
-from anyjit.lib.operands import conjugated, is_array, is_number, kind, normal_axes, real_type, size_of
+from anyjit.lib.operands import (
+    conjugated,
+    is_array,
+    is_number,
+    kind,
+    normal_axes,
+    normal_axis,
+    real_type,
+    size_of,
+)
 from anyjit.lib.table import override
 
 
@@ -57,12 +66,13 @@ class Flags:
     f_contiguous: bool
     contiguous: bool
     fortran: bool
+    forc: bool
 
 
 @override(np.ndarray.flags)
 def flags(a):
     by_rows, by_columns = is_contiguous(np.asarray(a), "C"), is_contiguous(np.asarray(a), "F")
-    return Flags(by_rows, by_columns, by_rows, by_columns)
+    return Flags(by_rows, by_columns, by_rows, by_columns, by_rows | by_columns)
 
 
 @override(operator.getitem)
@@ -83,9 +93,9 @@ def ndim(a):
 @override(np.size)
 def size(a, axis=None):
     extents = shape(a)
-    return (
-        extents[axis] if is_number(axis) else size_of([extents[at] for at in normal_axes(axis, len(extents))])
-    )
+    if is_number(axis):
+        return extents[normal_axis(axis, len(extents))]
+    return size_of([extents[at] for at in normal_axes(axis, len(extents))])
 
 
 @override(np.isscalar)

@@ -10,9 +10,13 @@ from anyjit.lib.operands import (
     INT64,
     UINT64,
     axes_of,
+    axis_unless_scalar,
+    check_result_holds,
     delivered,
     dtype_or,
     highest,
+    is_array,
+    is_number,
     kind,
     lowest,
     real_type,
@@ -33,7 +37,7 @@ def along(a, axis, keepdims, out, reduce_part):
         kept = tuple([each for each in axes_of(a.ndim) if each not in axes])
         moved = p.permute(a, kept + tuple([each for each in axes_of(a.ndim) if each in axes]))
         outer, inner = moved.shape[: len(kept)], moved.shape[len(kept) :]
-        if not kept and not keepdims:
+        if not kept and not (keepdims and a.ndim > 0):
             return reduce_part(inner, lambda index: p.read(moved, index))
         if not kept:
             total = reduce_part(inner, lambda index: p.read(moved, index))
@@ -43,7 +47,7 @@ def along(a, axis, keepdims, out, reduce_part):
             return result
         return result[tuple([None if each in axes else slice(None) for each in axes_of(a.ndim)])]
 
-    return delivered(with_axes(axis, a.ndim, over), out)
+    return delivered(with_axes(axis_unless_scalar(axis, a.ndim), a.ndim, over), out)
 
 
 def fold(shape, element, identity, combine):
@@ -83,8 +87,12 @@ def total_type(a, dtype, out=None):
     return dtype_or(dtype, default if out is None else p.result_type(a, out))
 
 
-def _masked(a, where, filler):
-    return a if where is True else np.where(np.broadcast_to(where, a.shape), a, filler)
+def masked(a, where, filler):
+    if where is True:
+        return a
+    if is_array(where) and kind(where) != "b":
+        p.refuse(f"`where` must hold booleans, not {where.dtype}", "compare it with 0")
+    return np.where(np.broadcast_to(where, a.shape), a, filler)
 
 
 @override(np.sum, np.ndarray.sum)
@@ -96,7 +104,7 @@ def total(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, wher
         value = add_up(shape, element, dtype)
         return value if initial is None else p.convert(initial, dtype) + value
 
-    return along(_masked(a, where, p.cast(0, a.dtype)), axis, keepdims, out, part)
+    return along(masked(a, where, p.cast(0, a.dtype)), axis, keepdims, out, part)
 
 
 @override(np.prod, np.ndarray.prod)
@@ -108,28 +116,37 @@ def product(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, wh
         value = fold(shape, element, p.cast(1, dtype), times)
         return value if initial is None else p.convert(initial, dtype) * value
 
-    return along(_masked(a, where, p.cast(1, a.dtype)), axis, keepdims, out, part)
+    return along(masked(a, where, p.cast(1, a.dtype)), axis, keepdims, out, part)
 
 
-def mean_type(a, dtype):
-    return dtype_or(dtype, a.dtype if a.dtype.kind in "fc" else FLOAT64)
+def mean_type(a, dtype, out=None):
+    return total_type(a, dtype, out) if a.dtype.kind in "fc" else dtype_or(dtype, FLOAT64)
 
 
 def _average(shape, element, dtype, count):
     return p.cast(add_up(shape, element, dtype) / count, dtype)
 
 
+def _along_counted(a, axis, keepdims, out, reduce_part):
+    """`along`, for the means. They look up the axis's length, so a 0-d array has no axis for them."""
+    if a.ndim == 0 and is_number(axis):
+        raise np.exceptions.AxisError(axis, 0)
+    return along(a, axis, keepdims, out, reduce_part)
+
+
 @override(np.mean, np.ndarray.mean)
 def mean(a, axis=None, dtype=None, out=None, keepdims=False):
     a = np.asarray(a)
-    dtype = mean_type(a, dtype)
-    return along(
+    dtype = mean_type(a, dtype, out)
+    return _along_counted(
         a, axis, keepdims, out, lambda shape, element: _average(shape, element, dtype, size_of(shape))
     )
 
 
-def _variance(a, dtype, ddof):
-    dtype = mean_type(a, dtype)
+def _variance(a, dtype, out, ddof):
+    dtype, total_dtype = mean_type(a, dtype), real_type(mean_type(a, dtype, out))
+    if dtype.kind not in "fc" or (out is not None and kind(out) not in "fc"):
+        p.refuse("a variance cannot be computed in integers", "convert the result with astype")
 
     def part(shape, element):
         centre = _average(shape, element, dtype, size_of(shape))
@@ -138,7 +155,7 @@ def _variance(a, dtype, ddof):
             distance = element(index) - centre
             return distance.real**2 + distance.imag**2 if kind(distance) == "c" else distance**2
 
-        return _average(shape, square, real_type(dtype), max(size_of(shape) - ddof, 0))
+        return _average(shape, square, total_dtype, max(size_of(shape) - ddof, 0))
 
     return part
 
@@ -146,14 +163,14 @@ def _variance(a, dtype, ddof):
 @override(np.var, np.ndarray.var)
 def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     a = np.asarray(a)
-    return along(a, axis, keepdims, out, _variance(a, dtype, ddof))
+    return _along_counted(a, axis, keepdims, out, _variance(a, dtype, out, ddof))
 
 
 @override(np.std, np.ndarray.std)
 def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     a = np.asarray(a)
-    variance = _variance(a, dtype, ddof)
-    return along(a, axis, keepdims, out, lambda shape, element: np.sqrt(variance(shape, element)))
+    variance = _variance(a, dtype, out, ddof)
+    return _along_counted(a, axis, keepdims, out, lambda shape, element: np.sqrt(variance(shape, element)))
 
 
 def _extreme(a, b, name):
@@ -179,7 +196,7 @@ def _define_extreme(functions, name, least):
             value = fold(shape, element, least(a.dtype), lambda x, y: _extreme(x, y, name))
             return value if initial is None else _extreme(p.convert(initial, a.dtype), value, name)
 
-        return along(_masked(a, where, least(a.dtype)), axis, keepdims, out, part)
+        return along(masked(a, where, least(a.dtype)), axis, keepdims, out, part)
 
 
 _define_extreme((np.max, np.amax, np.ndarray.max), "max", lowest)
@@ -199,6 +216,8 @@ def _define_position(functions, name, least, beats, holds):
     @override(*functions)
     def position_of_extreme(a, axis=None, out=None, *, keepdims=False):
         a = np.asarray(a)
+        if out is not None:
+            check_result_holds(INT64, out)
 
         def part(shape, element):
             if size_of(shape) == 0:
@@ -218,11 +237,11 @@ _define_position((np.argmin, np.ndarray.argmin), "argmin", highest, np.less, np.
 
 @override(np.any, np.ndarray.any)
 def is_any(a, axis=None, out=None, keepdims=False, *, where=True):
-    a = _masked(np.asarray(a), where, False)
+    a = masked(np.asarray(a), where, False)
     return along(a, axis, keepdims, out, lambda shape, element: fold(shape, element, p.cast(0, BOOL), plus))
 
 
 @override(np.all, np.ndarray.all)
 def are_all(a, axis=None, out=None, keepdims=False, *, where=True):
-    a = _masked(np.asarray(a), where, True)
+    a = masked(np.asarray(a), where, True)
     return along(a, axis, keepdims, out, lambda shape, element: fold(shape, element, p.cast(1, BOOL), times))

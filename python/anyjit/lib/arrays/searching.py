@@ -43,13 +43,21 @@ def searchsorted(a, v, side="left", sorter=None):
     return p.generate(v.shape, lambda at: place(p.read(v, at))) if is_array(v) else place(v)
 
 
+def _starts_rising(bins):
+    for edge in bins:
+        if edge != bins[0]:
+            return bool(bins[0] < edge)
+    return True
+
+
 @override(np.digitize)
 def digitize(x, bins, right=False):
     bins = np.asarray(bins)
     if kind(operand(x)) == "c":
         raise TypeError("x may not be complex")
-    is_rising = not np.any(bins[1:] < bins[:-1])
-    if not is_rising and np.any(bins[1:] > bins[:-1]):
+    check_one_axis(bins)
+    is_rising = _starts_rising(bins)
+    if np.any(bins[1:] < bins[:-1]) if is_rising else np.any(bins[1:] > bins[:-1]):
         raise ValueError("bins must be monotonically increasing or decreasing")
     edges = bins[:: 1 if is_rising else -1]
     places = searchsorted(edges, x, "left") if right else searchsorted(edges, x, "right")

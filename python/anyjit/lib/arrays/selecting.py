@@ -12,7 +12,8 @@ from anyjit.lib.arrays.subscripts import check_bounds, index_array
 from anyjit.lib.operands import (
     INT64,
     axes_of,
-    can_cast_same_kind,
+    check_result_holds,
+    check_same_kind,
     delivered,
     from_start,
     is_number,
@@ -69,6 +70,8 @@ def _positions(indices, extent, axis, mode):
 @override(np.take, np.ndarray.take)
 def take(a, indices, axis=None, out=None, mode="raise"):
     indices = index_array(indices)
+    if out is not None:
+        check_result_holds(np.asarray(a).dtype, out)
 
     def taken(a, axis):
         if (a.shape[axis] == 0) & (indices.size > 0):
@@ -98,6 +101,8 @@ def take_along_axis(arr, indices, axis=-1):
 
 @override(np.compress)
 def compress(condition, a, axis=None):
+    if np.ndim(condition) != 1:
+        raise ValueError("condition must be a 1-d array")
     return take(a, flatnonzero(condition), axis)
 
 
@@ -127,8 +132,8 @@ def copyto(dst, src, casting="same_kind", where=True):
     if casting not in ("same_kind", "unsafe"):
         p.refuse(f"casting={casting} is not supported", 'use "same_kind" or "unsafe"')
     source = p.result_type(src, dst) if p.is_python(src) else np.asarray(src).dtype
-    if casting == "same_kind" and not can_cast_same_kind(source, dst.dtype):
-        p.refuse(f"cannot cast from {source} to {dst.dtype} with the rule 'same_kind'", "convert with astype")
+    if casting == "same_kind":
+        check_same_kind(source, dst.dtype)
     if kind(operand(where)) != "b":
         p.refuse("`where` must be boolean", "compare it with zero")
     p.check_writable(dst, "assignment destination is read-only")

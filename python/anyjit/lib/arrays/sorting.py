@@ -13,10 +13,17 @@ from anyjit.lib.operands import INT64, kind, with_axis
 from anyjit.lib.table import override
 
 
-def _by_lines(a, axis, algorithm, compute):
+def _check_kind(algorithm, stable):
+    """Every sort is stable, which is one of the orders that any kind may give."""
+    if algorithm is not None and stable is not None:
+        raise ValueError(
+            "`kind` and keyword parameters can't be provided at the same time. Use only one of them."
+        )
     if algorithm not in (None, "quicksort", "mergesort", "heapsort", "stable"):
         p.refuse(f"there is no sort kind {algorithm}", 'leave it out, or use "stable"')
 
+
+def _by_lines(a, axis, compute):
     def along(a, axis):
         return np.ascontiguousarray(np.moveaxis(compute(np.moveaxis(a, axis, -1)), -1, axis))
 
@@ -27,18 +34,20 @@ def _by_lines(a, axis, algorithm, compute):
 def sort(a, axis=-1, kind=None, *, stable=None):
     if axis is not None and np.ndim(a) == 0:
         raise np.exceptions.AxisError(axis, 0)
-    return _by_lines(a, axis, kind, sorted_lines)
+    _check_kind(kind, stable)
+    return _by_lines(a, axis, sorted_lines)
 
 
 @override(np.ndarray.sort)
 def sort_in_place(a, axis=-1, kind=None, *, stable=None):
     p.check_writable(a, "sort array is read-only")
-    a[...] = sort(a, p.index(axis), kind)
+    a[...] = sort(a, p.index(axis), kind, stable=stable)
 
 
 @override(np.argsort, np.ndarray.argsort)
 def argsort(a, axis=-1, kind=None, *, stable=None):
-    return _by_lines(a, axis, kind, order_of_lines)
+    _check_kind(kind, stable)
+    return _by_lines(a, axis, order_of_lines)
 
 
 def _places(kth, a, axis, algorithm):
@@ -66,7 +75,7 @@ def partition(a, kth, axis=-1, kind="introselect"):
     if axis is not None and np.ndim(a) == 0:
         raise np.exceptions.AxisError(axis, 0)
     places = _places(kth, np.asarray(a), axis, kind)
-    return _by_lines(a, axis, None, lambda lines: partitioned_lines(lines, places, False))
+    return _by_lines(a, axis, lambda lines: partitioned_lines(lines, places, False))
 
 
 @override(np.ndarray.partition)

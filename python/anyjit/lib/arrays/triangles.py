@@ -3,14 +3,14 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import made
+from anyjit.lib.arrays.creation import is_fortran_anew, made
 from anyjit.lib.operands import FLOAT64, dtype_or, new_shape, normal_axis
 from anyjit.lib.table import override
 
 
 def _pattern(rows, columns, dtype, order, is_one):
     shape, dtype = new_shape((rows, rows if columns is None else columns)), dtype_or(dtype, FLOAT64)
-    return made(shape, lambda at: p.cast(is_one(at[1] - at[0]), dtype), order == "F")
+    return made(shape, lambda at: p.cast(is_one(at[1] - at[0]), dtype), is_fortran_anew(order))
 
 
 @override(np.eye)
@@ -25,7 +25,9 @@ def identity(n, dtype=None):
 
 @override(np.tri)
 def tri(N, M=None, k=0, dtype=None):
-    return _pattern(max(N, 0), M if M is None else max(M, 0), dtype, "C", lambda diagonal: diagonal <= k)
+    return _pattern(
+        max(N, 0), M if M is None else max(M, 0), dtype, "C", lambda diagonal: diagonal <= p.index(k)
+    )
 
 
 @override(np.diag)
@@ -53,12 +55,12 @@ def _triangle(m, is_kept):
 
 @override(np.triu)
 def triu(m, k=0):
-    return _triangle(m, lambda diagonal: diagonal >= k)
+    return _triangle(m, lambda diagonal: diagonal >= p.index(k))
 
 
 @override(np.tril)
 def tril(m, k=0):
-    return _triangle(m, lambda diagonal: diagonal <= k)
+    return _triangle(m, lambda diagonal: diagonal <= p.index(k))
 
 
 @override(np.triu_indices)

@@ -5,7 +5,7 @@ import numpy as np
 from anyjit import prange
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import dense_copy
-from anyjit.lib.arrays.reductions import along, fold, total_type
+from anyjit.lib.arrays.reductions import along, fold, masked, total_type
 from anyjit.lib.arrays.running import running_totals
 from anyjit.lib.arrays.subscripts import check_bounds
 from anyjit.lib.operands import (
@@ -83,7 +83,6 @@ def _is_reorderable(ufunc):
 def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=None, where=True):
     _check_binary(ufunc, "reduce")
     a = np.asarray(array)
-    axis = None if a.ndim == 0 else axis
     if ufunc is np.add or ufunc is np.multiply:
         return (np.sum if ufunc is np.add else np.prod)(a, axis, dtype, out, keepdims, initial, where)
     dtype, identity = _running_type(ufunc, a, dtype, out), _identity_of(ufunc)
@@ -95,7 +94,7 @@ def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=N
             p.refuse(
                 f"{ufunc}.reduce takes no argument `where` in compiled code", "select the elements first"
             )
-        a = np.where(np.broadcast_to(where, a.shape), np.asarray(a, dtype), p.cast(identity, dtype))
+        a = masked(np.asarray(a, dtype), where, p.cast(identity, dtype))
 
     def in_any_order(shape, element):
         total = fold(shape, element, p.cast(identity, dtype), lambda x, y: ufunc(x, y))

@@ -72,21 +72,25 @@ def _check_cast(source, target, what):
         )
 
 
-@override(np.matmul)
-def matmul(a, b, /, out=None, *, dtype=None):
-    a, b = np.asarray(a), np.asarray(b)
+def _check_cores(name, signature, a, b, axis):
+    """The last axis of `a` is summed with this axis of `b`."""
     for at, each in enumerate((a, b)):
         if each.ndim == 0:
             raise ValueError(
-                f"matmul: Input operand {at} does not have enough dimensions "
-                f"(has 0, gufunc core with signature {_SIGNATURE} requires 1)"
+                f"{name}: Input operand {at} does not have enough dimensions "
+                f"(has 0, gufunc core with signature {signature} requires 1)"
             )
-    depth = b.shape[max(b.ndim - 2, 0)]
-    if a.shape[-1] != depth:
+    if a.shape[-1] != b.shape[axis]:
         raise ValueError(
-            "matmul: Input operand 1 has a mismatch in its core dimension 0, "
-            f"with gufunc signature {_SIGNATURE} (size {depth} is different from {a.shape[-1]})"
+            f"{name}: Input operand 1 has a mismatch in its core dimension 0, "
+            f"with gufunc signature {signature} (size {b.shape[axis]} is different from {a.shape[-1]})"
         )
+
+
+@override(np.matmul)
+def matmul(a, b, /, out=None, *, dtype=None):
+    a, b = np.asarray(a), np.asarray(b)
+    _check_cores("matmul", _SIGNATURE, a, b, max(b.ndim - 2, 0))
     dtype = dtype_or(dtype, p.result_type(a, b))
     _check_cast(p.result_type(a, b), dtype, "input")
     result = _product(a, b, dtype)
@@ -160,11 +164,7 @@ def vdot(a, b, /):
 @override(np.vecdot)
 def vecdot(a, b, /):
     a, b = np.asarray(a), np.asarray(b)
-    if a.shape[-1] != b.shape[-1]:
-        raise ValueError(
-            "vecdot: Input operand 1 has a mismatch in its core dimension 0, "
-            f"with gufunc signature (n),(n)->() (size {b.shape[-1]} is different from {a.shape[-1]})"
-        )
+    _check_cores("vecdot", "(n),(n)->()", a, b, -1)
     return array_or_number(
         p.broadcast_shapes(a.shape[:-1], b.shape[:-1]),
         lambda i: sum_of_products(

@@ -242,6 +242,8 @@ def matrix_rank(A, tol=None):
 
 @override(np.linalg.cond)
 def cond(x):
+    if 0 in np.shape(x)[-2:]:
+        raise np.linalg.LinAlgError("cond is not defined on empty arrays")
     values = svdvals(x)
     ratio = values[..., 0] / values[..., -1]
     return np.where(values[..., 0] == 0, np.inf, ratio)[()]

@@ -66,9 +66,11 @@ _define_position(np.nanargmax, np.argmax, -np.inf)
 _define_position(np.nanargmin, np.argmin, np.inf)
 
 
-def _require_inexact(dtype):
+def _require_inexact(dtype, out):
     if dtype is not None and p.as_dtype(dtype).kind not in "fc":
         raise TypeError("If a is inexact, then dtype must be inexact")
+    if out is not None and kind(out) not in "fc":
+        raise TypeError("If a is inexact, then out must be inexact")
 
 
 @override(np.nanmean)
@@ -76,7 +78,7 @@ def nanmean(a, axis=None, dtype=None, out=None, keepdims=False):
     a = np.asarray(a)
     if kind(a) not in "fc":
         return np.mean(a, axis, dtype, out, keepdims)
-    _require_inexact(dtype)
+    _require_inexact(dtype, out)
     total = nansum(a, axis, dtype, None, keepdims)
     return delivered((total / np.sum(~np.isnan(a), axis, keepdims=keepdims)).astype(total.dtype), out)
 
@@ -86,6 +88,7 @@ def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
     a = np.asarray(a)
     if kind(a) not in "fc":
         return np.var(a, axis, dtype, out, ddof, keepdims)
+    _require_inexact(dtype, out)
     distances = np.where(np.isnan(a), 0, a - nanmean(a, axis, dtype, None, True)).astype(a.dtype)
     total = np.sum(np.real(distances * distances.conj()), axis, dtype, None, keepdims)
     freedom = np.sum(~np.isnan(a), axis, keepdims=keepdims) - ddof
@@ -94,4 +97,5 @@ def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
 
 @override(np.nanstd)
 def nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+    _require_inexact(None, out)
     return delivered(np.sqrt(nanvar(a, axis, dtype, None, ddof, keepdims)), out)

@@ -11,6 +11,7 @@ from anyjit.lib.operands import (
     FLOAT64,
     INT64,
     axes_of,
+    check_same_kind,
     delivered,
     kind,
     operand,
@@ -106,6 +107,8 @@ def _define_quantile(function, whole, skips_nans):
             p.refuse(
                 f"the method {method} is not supported", "use linear, lower, higher, nearest or midpoint"
             )
+        if out is not None and method in ("linear", "midpoint") and kind(q) == "f":
+            check_same_kind(FLOAT64, out.dtype)
         if kind(a) == "c":
             raise TypeError("a must be an array of real numbers")
         if not np.all((q >= 0) & (q <= 1)):

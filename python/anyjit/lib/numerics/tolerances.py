@@ -7,6 +7,7 @@ from anyjit.lib.arrays.elementwise import map_elements
 from anyjit.lib.operands import (
     FLOAT64,
     as_numpy,
+    check_same_kind,
     delivered,
     highest,
     is_array,
@@ -62,6 +63,8 @@ def around(a, decimals=0, out=None):
     a, decimals = _numpy_operand(a), p.index(decimals)
     if kind(a) == "b":
         p.refuse("NumPy would round booleans in float16", "convert them with astype")
+    if out is not None:
+        check_same_kind(a.dtype, out.dtype)
     scale = _power_of_ten(abs(decimals))
 
     def rounded(x):

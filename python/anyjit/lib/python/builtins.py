@@ -140,17 +140,33 @@ def rounded(number, ndigits=None):
         return int(np.rint(number)) if kind(number) == "f" else int(number)
     if not p.is_python(number):
         return np.round(number, ndigits)
-    if kind(number) != "f" and ndigits >= 0:
-        return int(number)
-    if kind(number) != "f" or not 0 <= ndigits <= 22:
-        raise ValueError("compiled code rounds a Python number only to 0 to 22 digits; use np.round")
-    # Python rounds the exact product, so what the multiplication lost decides a tie.
-    scale = np.power(10.0, ndigits)
-    scaled = number * scale
-    lost, nearest = p.fma(number, scale, -scaled), np.rint(scaled)
+    if kind(number) == "f":
+        return _rounded_float(number, p.index(ndigits))
+    return int(number) if ndigits >= 0 else _rounded_integer(int(number), -p.index(ndigits))
+
+
+def _rounded_integer(number, zeros):
+    if zeros > 18:
+        raise ValueError("compiled code rounds an int to at most 18 places left of the point")
+    unit = 10**zeros
+    count, rest = divmod(number, unit)
+    return (count + (2 * rest + (count & 1) > unit)) * unit
+
+
+def _rounded_float(number, ndigits):
+    # Greater powers of ten are not exact.
+    if not -22 <= ndigits <= 22:
+        raise ValueError("compiled code rounds a float only to -22 to 22 digits; use np.round")
+    # Python rounds the exact number, so what scaling it lost decides a tie.
+    scale = np.power(10.0, abs(ndigits))
+    scaled = number * scale if ndigits >= 0 else number / scale
+    lost = p.fma(number, scale, -scaled) if ndigits >= 0 else p.fma(-scaled, scale, number)
+    nearest = np.rint(scaled)
     if abs(scaled - nearest) == 0.5 and lost != 0:
         nearest = np.copysign(scaled + np.copysign(0.5, lost), number)
-    return float(nearest / scale) if abs(scaled) < 4503599627370496.0 else number
+    if not abs(scaled) < 2.0**53:
+        return number
+    return float(nearest / scale if ndigits >= 0 else nearest * scale)
 
 
 def _scalar(x, what):
@@ -209,18 +225,7 @@ def to_dtype(spec, /):
     return p.as_dtype(spec)
 
 
-@override(str.lower)
-def lower(text, /):
-    lowered = ""
-    for letter in text:
-        lowered += _LOWER[letter] if letter in _LOWER else letter
-    return lowered
-
-
-_LOWER = {letter: letter.lower() for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"}
-
-
-@override(str.index, tuple.index, list.index)
+@override(tuple.index, list.index)
 def position(items, wanted, /):
     for at, item in enumerate(items):
         if item == wanted:
