@@ -1,8 +1,11 @@
+"""The fixtures that run a test in each place. The other helpers are in `support`, which is on the path."""
+
 import os
 import warnings
 
 import anyjit
 import pytest
+from hardware import device_under_test
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -14,24 +17,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-def require(found, what):
-    """Skips a test that needs something which is missing. In CI that is a failure."""
-    if not found:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
-    return found
-
-
-def device_under_test():
-    """`ANYJIT_TEST_DEVICE` is a language, such as opencl-c, or a selector."""
-    wanted = os.environ.get("ANYJIT_TEST_DEVICE", "spirv")
-    return device_taking(wanted) if wanted in ("spirv", "opencl-c") else anyjit._devices.select(wanted)
-
-
-def device_taking(language):
-    found = [device for device in anyjit.devices() if device.language == language]
-    return require(found, f"an OpenCL runtime that takes {language}")[0]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -57,9 +57,9 @@ class CFunc(Compilable):
     def _loaded(self) -> tuple[int, object, object]:
         from anyjit._compiler import _llvm
 
-        driver = self._driver("enter", False)
+        driver = self._driver("enter")
         words = tuple(np.zeros(len(self._parameters), np.uint64))
-        program = driver._specialise((self, words), None, None, False, 0)
+        program = driver._specialise((self, words), None, context=None, overlapping=False, lists=0)
         on_failure = _NAN_BITS.get(getattr(self._result, "name", ""), 0)
         callback = _core.Callback(program, driver, on_failure)
         return *_llvm.load(_thunk(self._parameters, self._result, *callback.addresses()), _THUNK), callback

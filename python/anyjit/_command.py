@@ -47,7 +47,11 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("module", help="a module's name, or a .py file")
     build.add_argument("-o", "--output", required=True, metavar="FILE")
     build.add_argument(
-        "--target", action="extend", nargs="+", default=[], help="spirv, opencl-c, or opencl for both"
+        "--target",
+        action="extend",
+        nargs="+",
+        default=[],
+        help="spirv, opencl-c, opencl for both, or such as cuda:sm_90",
     )
     build.add_argument(
         "--cpu", default=_images.DEFAULT_CPU, help=f"{', '.join(_images.CPUS)} (default: %(default)s)"

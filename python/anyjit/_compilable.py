@@ -12,7 +12,11 @@ from anyjit.overlays import base
 
 
 class Compilable:
-    """It can be called from Python and from compiled code, and both run a function of its library module."""
+    """It can be called from Python and from compiled code, and both run a function of its library module.
+
+    That module is `lib/api/<_LIBRARY>.py`, whose `entry_for(self)` gives a call its meaning in compiled code.
+    The *specification* is the rest of the constructor's arguments, which a pickle keeps.
+    """
 
     __name__: str
     __qualname__: str
@@ -35,7 +39,7 @@ class Compilable:
     def _library(self) -> Any:
         return importlib.import_module(f"anyjit.lib.api.{self._LIBRARY}")
 
-    def _driver(self, name: str, parallel: bool) -> Dispatcher:
+    def _driver(self, name: str, parallel: bool = False) -> Dispatcher:
         """The library's function of this name, as a root."""
         if (name, parallel) not in self._drivers:
             options = {"parallel": parallel, "cache": self._kernel._options.cache}

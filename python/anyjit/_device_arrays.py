@@ -6,14 +6,16 @@ It does the arithmetic of slicing, and gives compiled host code somewhere to bri
 
 from __future__ import annotations
 
+import functools
 import mmap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from anyjit import _core, _devices, _interchange
 from anyjit._devices import Device
+from anyjit._dispatcher import njit
 from anyjit.errors import DeviceError
 
 Array = np.ndarray[Any, Any]
@@ -79,9 +81,8 @@ class DeviceArray(_core.ResidentArray):
         return view.to_host()[()] if is_element else view
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        from anyjit._device_copies import store
-
-        store(self._sliced(index), value if isinstance(value, DeviceArray) else np.asarray(value, self.dtype))
+        value = value if isinstance(value, DeviceArray) else np.asarray(value, self.dtype)
+        _compiled_store()(self._sliced(index), value)
 
     def _sliced(self, index: Any) -> Self:
         parts = index if isinstance(index, tuple) else (index,)
@@ -144,6 +145,15 @@ class DeviceArray(_core.ResidentArray):
         }
 
 
+def _store(target: Any, value: Any) -> None:
+    target[...] = value
+
+
+@functools.cache
+def _compiled_store() -> Callable[[Any, Any], None]:
+    return njit(_store, parallel=True)
+
+
 def _bytes_of(contiguous: Array) -> Array:
     return contiguous.ravel("K").view(np.uint8)
 
@@ -175,7 +185,7 @@ def to_device(array: Any, selector: str | Device | None = None) -> DeviceArray:
     if isinstance(array, DeviceArray) and wanted in (None, array.device):
         return array
     context = _devices.current()
-    device = wanted or (context.device if context else _devices.select("gpu,accelerator,opencl"))
+    device = wanted or (context.device if context else _devices.select(_devices.ANY_DEVICE))
     if isinstance(array, np.ma.MaskedArray) or (array := np.asarray(array)).dtype.kind not in "biufc":
         raise TypeError("a device takes plain arrays of numbers")
     order: Any = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"

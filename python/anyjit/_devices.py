@@ -20,13 +20,15 @@ _WHAT_TO_INSTALL = (
     "For an NVIDIA GPU, install its driver, and for another, its vendor's OpenCL driver. "
     'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`.'
 )
+# For work that must be on some device, and is given none.
+ANY_DEVICE = "gpu,accelerator,opencl"
 _NOT_BUILT = "The hip and level_zero drivers are not built yet; `opencl` reaches the same hardware."
 
 
 class Device:
     """The host, or a device that a driver offers. `selector` is a filter that picks exactly this one."""
 
-    # These are the host's.
+    # These are the host's. A driver's description replaces them.
     backend, type, name, language = "host", "cpu", "this process", "host"
     has_float64 = has_atomics64 = True
     largest_group = largest_allocation = sys.maxsize
@@ -48,7 +50,7 @@ class Device:
     def synchronize(self) -> None:
         """Waits for the launches that calls with `DeviceArray`s have left running."""
         if self._driver:
-            self._driver.wait(False)
+            self._driver.wait(for_others=False)
 
     def _require_driver(self) -> _core.Driver:
         if self._driver is None:
@@ -82,7 +84,7 @@ def devices() -> list[Device]:
 @functools.cache
 def _find() -> list[Device]:
     found = [_HOST]
-    for driver in [*_core.find_cuda(), *_core.find_opencl(opencl_libraries(), False)]:
+    for driver in [*_core.find_cuda(), *_core.find_opencl(opencl_libraries(), as_gpus=False)]:
         found.append(Device(driver, found))
     return found
 
@@ -114,6 +116,7 @@ def select(selector: str | Device) -> Device:
     return found[position]
 
 
+# The number under which a dispatcher keeps its programs for each device, overlay and kind of arguments.
 _keys: dict[object, int] = {}
 _next_key = itertools.count()
 

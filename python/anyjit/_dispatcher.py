@@ -36,7 +36,11 @@ _MAX_PROGRAMS = 1000
 
 
 class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
-    """A compiled function. It keeps one program for each kind of arguments and each device."""
+    """A compiled function. It keeps one program for each kind of arguments and each device.
+
+    The Rust base class makes the calls. It comes here only on a miss, to `_specialise`, and when a program
+    has left regions on the host, to `_fall_back`.
+    """
 
     __name__: str
     __qualname__: str
@@ -58,6 +62,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         self._declared, self._options, self._source = declared, Options(**options), _source.pin(function)
         self.targetoptions = {"nopython": True, **options}
         self._world = World()
+        # Each with the `_core.generation()` at which it was last known to be current.
         self._programs: dict[object, tuple[int, _core.Program]] = {}
         self._warned: set[object] = set()
         for signature in declared:
@@ -104,7 +109,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         from anyjit._explain import Explanation
 
         target = context._target if (context := current()) else HOST
-        return Explanation(self._job(self._forms(args, kwargs), False, target).remarks())
+        return Explanation(self._job(self._forms(args, kwargs), target).remarks())
 
     @functools.cached_property
     def _signature(self) -> Any:
@@ -125,6 +130,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             return self._accepted(_core.forms_of(self._world, self._bind(args, kwargs), lists))
 
     def _accepted(self, forms: tuple[Form, ...]) -> tuple[Form, ...]:
+        """The forms to compile for, which are a signature's if there are any. Other arguments are refused."""
         if self._declared:
             choices = [[arg.form for arg in signature.args] for signature in self._declared]
             best = _core.best_signature(self._world, choices, forms)
@@ -141,7 +147,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         match form:
             case ("number", "uint64", True):
                 raise OverflowError(f"the argument `{name}` does not fit in a signed 64-bit int")
-            case ("object", number) if self._world.identify(self._world.objects[number])[2] == "instance":
+            case ("object", number) if self._world.identify(self._world.objects[number]).kind == "instance":
                 given = type(self._world.objects[number])
                 remedy = "pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
                 remedy = "pass its values, from .to_numpy()" if hasattr(given, "to_numpy") else remedy
@@ -162,19 +168,22 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         overlapping: bool,
         lists: int,
     ) -> _core.Program:
+        """The program for a call. `lists` numbers the way to pass lists: unrolled or as containers."""
         forms = self._forms(args, kwargs, lists)
         program = self._program(forms, overlapping, context)
         if self._declared:
             # A signature promises writable arrays, which matters only for those that are written.
             actual = _core.forms_of(self._world, self._bind(args, kwargs), lists)
-            if any(written and not form[4] for written, form in zip(program.written, _arrays(actual))):
-                program = self._program(tuple(map(_with_writability, forms, actual)), overlapping, context)
+            arrays = zip(program.written, _signatures.writability(actual))
+            if any(written and not writable for written, writable in arrays):
+                forms = tuple(map(_signatures.with_writability, forms, actual))
+                program = self._program(forms, overlapping, context)
         for kind, message, trace in program.notices(self._world):
             if kind in _WARNINGS:
                 self._warn_once(_WARNINGS[kind], message, trace)
         return program
 
-    def _job(self, forms: tuple[Form, ...], overlapping: bool, target: Target) -> _core.Job:
+    def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
         self._world.device_stack = target.stack
         return _core.Job(self._world, self, forms, overlapping, target.name, target.remarks)
 
@@ -183,7 +192,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
     ) -> _core.Program:
         target, device = (context._target, context.device._driver) if context else (HOST, None)
         key, generation = (forms, overlapping, target != HOST and (device, target)), _core.generation()
-        job = self._job(forms, overlapping, target)
+        job = self._job(forms, target, overlapping)
         checked, program = self._programs.get(key, (None, None))
         if program is None and len(self._programs) >= _MAX_PROGRAMS:
             raise errors.TypingError(
@@ -216,21 +225,6 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         if key not in self._warned:
             _reports.warn(category, message, trace)
             self._warned.add(key)
-
-
-def _arrays(forms: tuple[Form, ...]) -> list[Form]:
-    nested = ([form] if form[0] == "array" else _arrays(form[1]) if _is_group(form) else [] for form in forms)
-    return [form for arrays in nested for form in arrays]
-
-
-def _is_group(form: Form) -> bool:
-    return len(form) > 1 and isinstance(form[1], tuple)
-
-
-def _with_writability(form: Form, actual: Form) -> Form:
-    if _is_group(form):
-        return (form[0], tuple(map(_with_writability, form[1], actual[1])), *form[2:])
-    return (*form[:4], actual[4]) if form[0] == "array" else form
 
 
 @overload

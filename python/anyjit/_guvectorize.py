@@ -14,7 +14,7 @@ from anyjit._compilable import kernel_of
 from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
-from anyjit._ufunc_protocol import AnyUfunc, is_parallel, operand, plain_output
+from anyjit._ufunc_protocol import AnyUfunc, Keywords, is_parallel, operand, plain_output
 
 # The names of each operand's core dimensions.
 Cores = tuple[tuple[str, ...], ...]
@@ -27,6 +27,7 @@ class GeneralisedUfunc(AnyUfunc):
     """What `guvectorize` makes. It is called as NumPy's are, from Python and from compiled code."""
 
     _LIBRARY = "generalised"
+    _OWN_KEYWORDS = ("axes", "axis", "keepdims")
 
     def __init__(
         self,
@@ -68,26 +69,15 @@ class GeneralisedUfunc(AnyUfunc):
     def _apply(self) -> Dispatcher:
         return self._driver("apply", self._parallel)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        inputs = self._split(args, kwargs)
-        result = self._overridden("__call__", inputs, kwargs)
-        return self._call(inputs, **kwargs) if result is NotImplemented else result
-
     def _call(
         self,
         inputs: tuple[Any, ...],
-        out: tuple[Any, ...] | None = None,
+        keywords: Keywords,
         axes: list[Any] | None = None,
         axis: int | None = None,
         keepdims: bool = False,
-        dtype: Any = None,
-        casting: Any = "same_kind",
-        order: Any = "K",
-        subok: bool = True,
-        **unknown: Any,
     ) -> Any:
-        self._check_keywords(unknown, casting, order)
-        given = out or (None,) * self.nout
+        given, dtype, casting = keywords.out or (None,) * self.nout, keywords.dtype, keywords.casting
         operands: list[Any] = [
             *map(operand, inputs),
             *(None if each is None else plain_output(each) for each in given),

@@ -19,7 +19,9 @@ from anyjit.errors import DeviceError
 if TYPE_CHECKING:
     from anyjit._device_arrays import Array, DeviceArray
 
+# DLPack's kinds of device.
 CPU, CUDA, OPENCL, CUDA_MANAGED = 1, 2, 4, 13
+# Both protocols' number for CUDA's default stream.
 LEGACY_STREAM = 1
 
 # Views of one allocation share one shadow, so that their overlap is seen. Each lasts as long as its storage.
@@ -41,10 +43,14 @@ class _Tensor(ctypes.Structure):
     )
 
 
+def pointer_in(capsule: object) -> int:
+    return int(_pointer_of(capsule, _name_of(capsule)))
+
+
 def _tensor_in(capsule: object) -> _Tensor:
-    name = _name_of(capsule)
     # A versioned one has its version, context, deleter and flags first.
-    return _Tensor.from_address(_pointer_of(capsule, name) + (32 if name == b"dltensor_versioned" else 0))
+    header = 32 if _name_of(capsule) == b"dltensor_versioned" else 0
+    return _Tensor.from_address(pointer_in(capsule) + header)
 
 
 def dlpack_device(device: _devices.Device) -> tuple[int, int]:
@@ -87,7 +93,7 @@ def adopt(array: Any) -> DeviceArray:
         array,
     )
     if about.get("stream") not in (None, LEGACY_STREAM):
-        made.device._require_driver().wait(True)
+        made.device._require_driver().wait(for_others=True)
     return made
 
 
@@ -103,14 +109,13 @@ def _borrow(
             break
     else:
         raise DeviceError("the array's memory is on no CUDA device that anyjit has found")
+    start, size = found
     if (storage := _storages.get(found)) is None:
-        memory = untouched_memory(found[1])
-        storage = _storages[found] = _core.Storage(
-            device._require_driver(), memory.ctypes.data, found[1], found[0]
-        )
+        memory = untouched_memory(size)
+        storage = _storages[found] = _core.Storage(device._require_driver(), memory.ctypes.data, size, start)
         _shadows[storage] = memory
     try:
-        shadow = np.ndarray(shape, dtype, _shadows[storage], pointer - found[0], strides)
+        shadow = np.ndarray(shape, dtype, _shadows[storage], pointer - start, strides)
     except (TypeError, ValueError):
         raise DeviceError("the array does not lie within one allocation on the device") from None
     shadow.flags.writeable = is_writable

@@ -59,7 +59,7 @@ class Introspection:
         if self._declared and declared not in self._declared:
             self._declared = [*self._declared, declared]
             _core.invalidate()
-        self._program(_signatures.variants(declared)[0], False, None)
+        self._program(_signatures.variants(declared)[0], overlapping=False, context=None)
         return self
 
     def enable_caching(self: Any) -> None:
@@ -78,7 +78,7 @@ class Introspection:
         from anyjit._explain import Explanation
 
         for args in self.signatures if signature is None else [signature]:
-            print(Explanation(self._job(self._forms_for(args), False, HOST).remarks()))
+            print(Explanation(self._job(self._forms_for(args), HOST).remarks()))
 
     def inspect_llvm(self, signature: tuple[Type, ...] | None = None) -> Any:
         """The LLVM text for one of `signatures`, or a dict of it for each."""

@@ -39,8 +39,8 @@ class Kernel(Dispatcher[..., None]):
         launch: Any = args[0] if is_launch else _Launch(((1, 1, 1),))
         return [*super()._bind(args[is_launch:], kwargs), launch.extents, launch.group]
 
-    def _job(self, forms: tuple[Form, ...], overlapping: bool, target: Target) -> _core.Job:
-        return super()._job(forms, overlapping, target.for_kernel())
+    def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
+        return super()._job(forms, target.for_kernel(), overlapping)
 
 
 class _Launch:

@@ -32,10 +32,17 @@ _REFUSED = {
     "pipeline_class": "Numba's compiler pipeline does not exist here; use `extending.overload`",
 }
 
+# The keys that back ends have added to `parallel`, with their defaults.
 registered: dict[str, object] = {}
 
 
 class Options:
+    """Making one checks the options, so a decorator does that at once, to fail where it is written.
+
+    The compiler reads the attributes. `loops`, `expressions`, `reductions` and `assignments` say which
+    of those become regions, and `widens` is `promotion="numba"`.
+    """
+
     def __init__(
         self,
         parallel: bool | Mapping[str, object] = False,

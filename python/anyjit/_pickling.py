@@ -41,7 +41,7 @@ def reduce_dispatcher(dispatcher: Dispatcher) -> str | tuple[Any, ...]:
     _by_key[key] = dispatcher
     function, packer = dispatcher.py_func, _Packer(dispatcher._world)
     shell = packer.shell(function, dispatcher._source)
-    arguments = (key, shell, dispatcher._declared, dispatcher.targetoptions)
+    arguments = (key, shell, dispatcher._declared, dispatcher.targetoptions, type(dispatcher))
     # What it reads comes as state, after the object exists, because that may include the function itself.
     return _make_dispatcher, arguments, (packer.reads(function, dispatcher),), None, None, _fill_dispatcher
 
@@ -150,10 +150,12 @@ def _fill_function(function: FunctionType, state: tuple[dict[str, object]]) -> N
             function.__globals__[name] = value
 
 
-def _make_dispatcher(key: str, shell: tuple[Any, ...], declared: Any, options: Any) -> Dispatcher:
+def _make_dispatcher(
+    key: str, shell: tuple[Any, ...], declared: Any, options: Any, cls: type[Dispatcher] = Dispatcher
+) -> Dispatcher:
     dispatcher = _by_key.get(key)
     if dispatcher is None or vars(dispatcher).get("_pickle_key") != key:
-        dispatcher = Dispatcher(_make_function(*shell), declared, options)
+        dispatcher = cls(_make_function(*shell), declared, options)
         vars(dispatcher).update(_pickle_key=key, _is_empty=True)
         _by_key[key] = dispatcher
         _recent.append(dispatcher)

@@ -72,13 +72,14 @@ def toolchain_for(world: World, cpu: str = "native") -> Toolchain:
 
 
 def obtain(function: object, job: _core.Job, uses_cache: bool, world: World) -> _core.Program:
+    """The job's program, from the first of the three that has it."""
     stale = None
     for image in _images:
         program, unfit = job.find_in_image(image)
         if program is not None:
             return program
         stale = stale or unfit
-    name = world.identify(function)[1]
+    name = world.identify(function).name
     if stale is not None:
         message = f"the image's entry for {name} does not fit {stale}"
         if not has_llvm():

@@ -19,7 +19,7 @@ def typeof(value: object) -> types.Type:
         return record[(slice(None),) * value.ndim] if isinstance(value, np.ndarray) else record
     world = World()
     (form,) = _core.forms_of(world, [value])
-    if form[0] == "object" and world.identify(value)[2] == "instance":
+    if form[0] == "object" and world.identify(value).kind == "instance":
         raise TypingError(f"compiled code has no type for a value of the class {type(value).__name__}")
     found = _signatures.type_of(form, world.objects)
     if isinstance(found, types.List) and isinstance(value, typed.List):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ Loop = tuple[np.dtype[Any], ...]
 
 PYTHON_NUMBERS = (bool, int, float, complex)
 _TARGETS = ("cpu", "parallel")
+_CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 
 def is_parallel(options: dict[str, Any]) -> bool:
@@ -35,12 +37,27 @@ def operand(value: Any) -> Any:
     return array.astype(array.dtype.newbyteorder("="))
 
 
+class Keywords(NamedTuple):
+    """The keywords that every ufunc takes. `out` has an entry for each output."""
+
+    out: tuple[Any, ...] | None = None
+    dtype: Any = None
+    casting: Any = "same_kind"
+    order: Any = "K"
+    subok: bool = True
+
+
 class AnyUfunc(Compilable):
+    """What `vectorize` and `guvectorize` make. A call from Python is checked here, and ends in `_call`."""
+
     nin: int
     nout: int
     signature: str | None = None
     identity: object = None
     _loops: tuple[Loop, ...]
+    # It takes the inputs, the `Keywords`, and those of `_OWN_KEYWORDS` that were given.
+    _call: Callable[..., Any]
+    _OWN_KEYWORDS: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
@@ -58,6 +75,20 @@ class AnyUfunc(Compilable):
     @property
     def ntypes(self) -> int:
         return len(self._loops)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        inputs = self._split(args, kwargs)
+        result = self._overridden("__call__", inputs, kwargs)
+        if result is not NotImplemented:
+            return result
+        common = Keywords(**{name: kwargs.pop(name) for name in Keywords._fields if name in kwargs})
+        if unknown := kwargs.keys() - self._OWN_KEYWORDS:
+            raise TypeError(f"{self.__name__}() got an unexpected keyword argument {min(unknown)!r}")
+        if common.casting not in _CASTINGS or common.order not in ("C", "F", "A", "K"):
+            raise ValueError(
+                f"{self.__name__}() cannot take casting={common.casting!r} with order={common.order!r}"
+            )
+        return self._call(inputs, common, **kwargs)
 
     def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         """The inputs. Any outputs go into `kwargs`, as a whole tuple."""
@@ -112,12 +143,6 @@ class AnyUfunc(Compilable):
         raise TypeError(
             f"No loop matching the specified signature and casting was found for ufunc {self.__name__}"
         )
-
-    def _check_keywords(self, unknown: dict[str, Any], casting: str, order: str) -> None:
-        if unknown:
-            raise TypeError(f"{self.__name__}() got an unexpected keyword argument {min(unknown)!r}")
-        if casting not in ("no", "equiv", "safe", "same_kind", "unsafe") or order not in ("C", "F", "A", "K"):
-            raise ValueError(f"{self.__name__}() cannot take casting={casting!r} with order={order!r}")
 
     def _check_output(self, dtype: np.dtype[Any], out: Any, casting: Any) -> None:
         if not np.can_cast(dtype, out.dtype, casting):

@@ -13,7 +13,15 @@ from anyjit._compilable import kernel_of
 from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
-from anyjit._ufunc_protocol import PYTHON_NUMBERS, AnyUfunc, Loop, is_parallel, operand, plain_output
+from anyjit._ufunc_protocol import (
+    PYTHON_NUMBERS,
+    AnyUfunc,
+    Keywords,
+    Loop,
+    is_parallel,
+    operand,
+    plain_output,
+)
 
 _PLAIN = frozenset([np.ndarray, *PYTHON_NUMBERS])
 
@@ -22,6 +30,7 @@ class Ufunc(AnyUfunc):
     """What `vectorize` makes. It is called as NumPy's ufuncs are, from Python and from compiled code."""
 
     _LIBRARY = "vectorized"
+    _OWN_KEYWORDS = ("where",)
     nout = 1
 
     def __init__(
@@ -42,22 +51,10 @@ class Ufunc(AnyUfunc):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not kwargs and len(args) == self.nin and _PLAIN.issuperset(map(type, args)):
             return self._run("apply", tuple(map(operand, args)))
-        inputs = self._split(args, kwargs)
-        result = self._overridden("__call__", inputs, kwargs)
-        return self._call(inputs, **kwargs) if result is NotImplemented else result
+        return super().__call__(*args, **kwargs)
 
-    def _call(
-        self,
-        inputs: tuple[Any, ...],
-        out: tuple[Any] | None = None,
-        where: Any = True,
-        dtype: Any = None,
-        casting: Any = "same_kind",
-        order: Any = "K",
-        subok: bool = True,
-        **unknown: Any,
-    ) -> Any:
-        self._check_keywords(unknown, casting, order)
+    def _call(self, inputs: tuple[Any, ...], keywords: Keywords, where: Any = True) -> Any:
+        out, dtype, casting, order, subok = keywords
         ufunc, operands = self, [operand(x) for x in inputs]
         if dtype is not None:
             loop = self._loop_giving(dtype, operands, casting) if self._loops else None
@@ -69,13 +66,14 @@ class Ufunc(AnyUfunc):
         where = where if isinstance(where, bool) else operand(where)
         if out is None or casting != "unsafe":
             empty = [x if type(x) in PYTHON_NUMBERS else np.empty(0, x.dtype) for x in operands]
-            natural = ufunc._driver("apply", False)(ufunc, tuple(empty)).dtype
+            natural = ufunc._driver("apply")(ufunc, tuple(empty)).dtype
             out = out or (np.empty(np.broadcast_shapes(*map(np.shape, [*operands, where])), natural),)
             self._check_output(natural, plain_output(out[0]), casting)
         ufunc._run("apply_into", tuple(operands), plain_output(out[0]), where)
         return out[0]
 
     def _forced_to(self, loop: Loop) -> Ufunc:
+        """A twin that casts any inputs to this one loop, as `dtype=` asks."""
         if loop not in self._forced:
             self._forced[loop] = Ufunc(self._kernel, (loop,), self.identity, self._parallel, is_forced=True)
         return self._forced[loop]
@@ -102,6 +100,7 @@ class Ufunc(AnyUfunc):
         self._method("at", (a, indices) if b is None else (a, indices, b), {})
 
     def _method(self, name: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Offers a method's call to the operands' own classes, and then makes it: `reduce` by `_reduce`."""
         if self.nin != 2 and name != "at":
             raise ValueError(f"{name} only supported for binary functions")
         self._gather_outputs(kwargs)
@@ -152,7 +151,7 @@ class Ufunc(AnyUfunc):
     def _at(self, a: Any, indices: Any, b: Any = None) -> None:
         parts = indices if isinstance(indices, tuple) else (indices,)
         index = tuple(np.asarray(part) if isinstance(part, list) else part for part in parts)
-        self._driver("at", False)(self, plain_output(a), index, None if b is None else operand(b))
+        self._driver("at")(self, plain_output(a), index, None if b is None else operand(b))
 
 
 def _working_type(dtype: Any, out: tuple[Any] | None) -> np.dtype[Any] | None:

@@ -1,6 +1,5 @@
 """Numba's high-level extension API. Each of these makes an entry in the `base` method table."""
 
-import ctypes
 import importlib
 import inspect
 from collections.abc import Callable, Mapping
@@ -160,12 +159,12 @@ def register_jitable(function: Any = None, /, **options: Any) -> Any:
 
 def get_cython_function_address(module_name: str, function_name: str) -> int:
     """The address of a function that a Cython module exports, for `ctypes` to call."""
+    from anyjit._interchange import pointer_in
+
     capsule = getattr(importlib.import_module(module_name), "__pyx_capi__", {}).get(function_name)
     if capsule is None:
         raise ValueError(f"No function {function_name!r} found in __pyx_capi__ of {module_name!r}")
-    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    return int(prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name_of(capsule)))
+    return pointer_in(capsule)
 
 
 def is_jitted(function: object) -> bool:

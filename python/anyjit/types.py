@@ -57,12 +57,18 @@ __all__ = [
     "ulonglong",
     "ushort",
     "void",
-]  # fmt: skip
+]
 
-# The compiler's description of a value: a tag, and then what that kind of value needs.
+# The compiler's description of a value: a tag, and then what that kind of value needs. `forms.rs` makes them.
+#   ("number", dtype, is one of Python's own)          ("none",), ("ellipsis",), ("dtype", name)
+#   ("array", dtype, rank, layout, is writable)        ("str", text), or ("symbol",) if chosen at run time
+#   ("tuple", items), and so for other plain groups    ("object", its number in the World)
+#   ("instance", fields, its class's number)           ("container", kind, item or None, is declared)
 Form = tuple[Any, ...]
 # In a signature, this form takes any value as it is.
 OPEN: Form = ("ellipsis",)
+# The dtypes that Python's own numbers have.
+_PYTHON_DTYPES = ("bool", "int64", "float64", "complex128")
 
 
 class Type:
@@ -88,7 +94,7 @@ class Type:
         def of(declared: Any) -> Form:
             match declared:
                 case Number():
-                    return (*declared.form[:2], declared.name in ("bool", "int64", "float64", "complex128"))
+                    return (*declared.form[:2], declared.name in _PYTHON_DTYPES)
                 case Array():
                     return declared.form
                 case UnicodeType():
@@ -107,6 +113,7 @@ class Type:
 
     @property
     def _detail(self) -> str | None:
+        """What tells apart the types that share the open form."""
         return self.name if self.form == OPEN else None
 
     def __hash__(self) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import anyjit
 import pytest
-from conftest import device_taking
+from hardware import device_taking
 from processes import python, write
 
 KERNELS = """

@@ -7,7 +7,7 @@ from pathlib import Path
 import cloudpickle
 import numpy as np
 import pytest
-from anyjit import njit
+from anyjit import gpu, kernel, njit
 from processes import python, write
 
 SENDER = """
@@ -150,3 +150,19 @@ def test_pickling_outlasts_a_parse_in_the_middle_of_its_own(tmp_path):
     )
     done = python("main.py", cwd=tmp_path)
     assert (done.stdout, done.stderr) == ("8\n", "")
+
+
+def test_a_kernel_is_still_one_when_it_arrives(tmp_path):
+    @kernel
+    def number(a):
+        a[gpu.global_id(0)] = gpu.global_id(0)
+
+    (tmp_path / "kernel.pickle").write_bytes(pickle.dumps(number))
+    script = """
+        import pathlib, pickle, numpy
+        a = numpy.zeros(3)
+        pickle.loads(pathlib.Path("kernel.pickle").read_bytes())[3](a)
+        print(a)
+    """
+    done = python("-c", script, cwd=tmp_path)
+    assert done.stdout == "[0. 1. 2.]\n", done.stderr

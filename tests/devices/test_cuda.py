@@ -8,7 +8,7 @@ from pathlib import Path
 import anyjit
 import numpy as np
 import pytest
-from conftest import require
+from hardware import require
 from processes import python
 
 PRELUDE = """

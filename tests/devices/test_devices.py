@@ -9,7 +9,7 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import device_context, njit, prange
-from conftest import device_taking, require
+from hardware import device_taking, require
 from oracle import assert_same, check, compare
 from processes import python
 from programs import PROGRAMS

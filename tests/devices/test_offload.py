@@ -9,7 +9,7 @@ import anyjit
 import numpy as np
 import offloaded
 import pytest
-from conftest import device_taking, device_under_test, require
+from hardware import device_taking, device_under_test, require
 from harness.checking import agrees
 from oracle import check
 from suite import SUITE

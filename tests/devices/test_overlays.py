@@ -11,7 +11,7 @@ import numpy.typing as npt
 import pytest
 from anyjit import DeviceOnlyError, device_context, njit, overlays, prange, types
 from anyjit.overlays import MethodTable, audit, check_consistent, device_function, device_override, extern
-from conftest import device_taking
+from hardware import device_taking
 
 
 @pytest.fixture

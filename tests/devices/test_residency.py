@@ -4,7 +4,7 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import DeviceArray, device_context, njit, prange, to_device
-from conftest import device_taking
+from hardware import device_taking
 from oracle import compare
 
 

@@ -13,7 +13,7 @@ from anyjit import device_context, njit
 from anyjit.lib.elementary import far_ranges
 from anyjit.lib.operands import unless_rare
 from anyjit.overlays import MethodTable
-from conftest import require
+from hardware import require
 from oracle import check
 from suite import SUITE
 

@@ -1,6 +1,8 @@
+"""A few of the seeded programs that `support/random_programs.py` writes."""
+
 import anyjit
 import pytest
-from conftest import device_under_test
+from hardware import device_under_test
 from random_programs import try_program
 
 

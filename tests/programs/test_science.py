@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from anyjit import device_context, njit
-from conftest import device_under_test
+from hardware import device_under_test
 from science import SCIENCE
 
 TINY = 0.03

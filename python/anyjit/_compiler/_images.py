@@ -53,7 +53,7 @@ def build_image(
             toolchain = _store.toolchain_for(function._world, cpu)
             kinds = [Target(target)] + [Target(target).for_residents()] * (target != "host")
             for forms, kind in itertools.product(_signatures.variants(signature), kinds):
-                written = image.add(function._job(forms, False, kind), toolchain, cpu)
+                written = image.add(function._job(forms, kind), toolchain, cpu)
                 if len(written) > 1 and any(written):
-                    image.add(function._job(forms, True, kind), toolchain, cpu)
+                    image.add(function._job(forms, kind, overlapping=True), toolchain, cpu)
     image.write(os.fspath(path))

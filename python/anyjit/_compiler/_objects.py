@@ -59,6 +59,7 @@ def resolve(name: str) -> object:
 
 
 def kind_of(thing: Any, name: str) -> tuple[str, object]:
+    """Its `ObjectKind`, and what that needs. A "function" is compiled from source, and a "named" is not."""
     if isinstance(thing, _core.Dispatcher):
         return "function", None
     if isinstance(thing, types.FunctionType):
@@ -150,6 +151,7 @@ def is_c_function(value: object) -> bool:
 
 
 def _listed(count: int, storage: Any, sample: Any) -> list[object]:
+    """A vector's items. `lib/python/lists.py` describes its parts."""
     if isinstance(sample, tuple):
         return list(zip(*(_listed(count, *pair) for pair in zip(storage, sample))))
     return list(storage[:count] if isinstance(sample, np.generic) else storage[:count].tolist())
@@ -178,6 +180,7 @@ def refill(container: Any, items: list[Any]) -> None:
 
 
 def put_together(kind: str, detail: Any, items: list[Any]) -> object:
+    """The object for a group of values that compiled code has returned, raised or printed."""
     match kind:
         case "instance" if detail.__module__ == "anyjit._compiler._records":
             return sys.modules[detail.__module__].put_together(detail, items)

@@ -2,14 +2,14 @@
 
 import ast
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from anyjit import types
 from anyjit._compiler import _syntax
-from anyjit.types import Form, Signature, Type
+from anyjit.types import _PYTHON_DTYPES, Form, Signature, Type
 
 # These are made from names and forms, which a signature's text has no way to give.
 _INTERNAL = (types.Number, types.NoneType, types.UnicodeType, types.Literal)
@@ -22,8 +22,6 @@ _NAMES: dict[str, Any] = {
 } | {"bool": types.boolean}
 _NAMES |= dict.fromkeys(["DType", "DTypeSpec", "NumberClass"], lambda dtype: types.DType(dtype))
 
-# The dtypes that Python's own numbers have.
-_PYTHON_DTYPES = ("bool", "int64", "float64", "complex128")
 # Past this many scalars, an image does not hold every mix of Python's and NumPy's.
 _MAX_MIXED_SCALARS = 2
 
@@ -131,6 +129,26 @@ def as_declared(form: Form, declared: Form) -> Form:
         case (_, items, *_), ("tuple", declared_items):
             return (form[0], tuple(map(as_declared, items, declared_items)), *form[2:])
     return form if declared == types.OPEN else declared
+
+
+def writability(forms: Sequence[Form]) -> Iterator[bool]:
+    """Whether each array among these forms is writable, in order."""
+    for form in forms:
+        match form:
+            case ("array", *_, writable):
+                yield writable
+            case (_, tuple(items), *_):
+                yield from writability(items)
+
+
+def with_writability(form: Form, actual: Form) -> Form:
+    """A declared form, whose arrays are writable only where the actual ones are."""
+    match form:
+        case ("array", *_):
+            return (*form[:-1], actual[-1])
+        case (tag, tuple(items), *rest):
+            return (tag, tuple(map(with_writability, items, actual[1])), *rest)
+    return form
 
 
 def variants(signature: Signature) -> list[tuple[Form, ...]]:

@@ -34,7 +34,7 @@ _STARTED = _start_of_process()
 
 
 class Version:
-    """One text that a file has had."""
+    """One text that a file has had. It is *doubtful* if the file has changed since Python started."""
 
     def __init__(self, path: str, lines: list[str], is_trusted: bool = False) -> None:
         self.path, self.lines, self.text = path, lines, "".join(lines)
@@ -69,6 +69,7 @@ def each_code(code: CodeType) -> Iterator[CodeType]:
 
 
 def _essence(code: CodeType) -> object:
+    """What two compiles of one text have in common."""
     constants = (
         _essence(item) if isinstance(item, CodeType) else (type(item), item) for item in code.co_consts
     )
@@ -130,6 +131,7 @@ def pin(function: FunctionType) -> Version | None:
 
 
 def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
+    """The text that the function was made from. `pinned` is what `pin` gave when it was decorated."""
     code = function.__code__
     if function in carried:
         return carried[function]

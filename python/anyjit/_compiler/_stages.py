@@ -16,7 +16,7 @@ def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: s
         raise ValueError(
             f"the targets are such as {', '.join(EXAMPLES)}, and the stages are {', '.join(_STAGES)}"
         )
-    passes, host, kernels = function._job(forms, False, Target(target, (), current_overlay())).stages()
+    passes, host, kernels = function._job(forms, Target(target, (), current_overlay())).stages()
     kernels = [text.replace("anyjit_kernel(", f"anyjit_kernel_{at}(") for at, text in enumerate(kernels)]
     if stage == "ir":
         return passes[-1][1]

@@ -11,6 +11,8 @@ _TABLES = {"cuda": _tables.cuda, "amdgpu": _tables.amdgpu, "host-kernel": _table
 
 
 class Target(NamedTuple):
+    """All that a program's code depends on of a device, and so what it is compiled and cached for."""
+
     name: str = "host"
     # How the device or the call differs from the usual. `Job` in `_core.pyi` lists the words.
     remarks: tuple[str, ...] = ()

@@ -17,6 +17,8 @@ class _Killed(RuntimeError):
 
 
 class _Helper:
+    """The process that runs `_llvm.py` as a script. A forked child starts its own."""
+
     def __init__(self) -> None:
         import subprocess
         import tempfile
@@ -99,6 +101,8 @@ def _stop_helper() -> None:
 
 
 class Toolchain:
+    """What `_core` calls to turn LLVM text into code. A *stage* is "llvm", "asm" or "binary"."""
+
     def __init__(self, world: Any, cpu: str) -> None:
         self._world, self._cpu = world, cpu
 

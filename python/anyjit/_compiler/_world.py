@@ -7,7 +7,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,26 +18,40 @@ from anyjit.overlays import _tables
 from anyjit.types import Form, Number
 
 
+class Identity(NamedTuple):
+    """What the compiler knows an object by. `_objects.kind_of` gives the last two."""
+
+    number: int
+    name: str
+    kind: str
+    detail: object
+
+
 class World:
-    """One compiled function's view. It numbers objects, and remembers each value that it has read."""
+    """One compiled function's view. It numbers objects, and remembers each value that it has read.
+
+    `world.rs` in anyjit-py calls a method here for each `Question`, with objects given by their numbers.
+    `MISSING` is the answer for what does not exist.
+    """
 
     MISSING = _objects.MISSING
 
     def __init__(self) -> None:
         self.objects: list[Any] = []
+        # By the owner's id and the name. The owner is kept with the value, so that its id stays its own.
         self.snapshot: dict[tuple[int, str], tuple[object, object]] = {}
         self.device_stack = _tables.stack_of(_tables.opencl)
         self.has_externs = False
-        self._known: dict[int, tuple[int, str, str, object]] = {}
+        self._known: dict[int, Identity] = {}
         self._generated: dict[object, object] = {}
 
-    def identify(self, thing: object) -> tuple[int, str, str, object]:
+    def identify(self, thing: object) -> Identity:
         thing = thing.dtype.type if isinstance(thing, Number) else thing
         if id(thing) not in self._known:
             name = _objects.name_of(thing)
             kind, detail = _objects.kind_of(thing, name)
             self.has_externs |= kind == "extern"
-            self._known[id(thing)] = (len(self.objects), name, kind, detail)
+            self._known[id(thing)] = Identity(len(self.objects), name, kind, detail)
             self.objects.append(thing)
         return self._known[id(thing)]
 
@@ -72,6 +86,7 @@ class World:
         return self.snapshot[id(owner), name][1]
 
     def member(self, number: int, name: str) -> object:
+        """A class's attribute, as an instance would find it."""
         cls = self.objects[number]
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
         if isinstance(found, property):
@@ -87,6 +102,7 @@ class World:
         return _options.registered.get(name, self.MISSING)
 
     def generate(self, number: int, forms: tuple[Form, ...], names: list[str]) -> object:
+        """What a `generated` override gives for these arguments. The last of them are keywords."""
         key = (number, forms, tuple(names))
         if key not in self._generated:
             types = [_signatures.type_of(form, self.objects) for form in forms]
@@ -103,6 +119,7 @@ class World:
         code, values = function.__code__, function.__defaults__ or ()
         defaults = dict(zip(code.co_varnames[code.co_argcount - len(values) : code.co_argcount], values))
         signatures = decorated._declared if decorated else []
+        is_library = code.co_filename.startswith(_source.PACKAGE)
         return SimpleNamespace(
             file=_source.source_of(function, decorated._source if decorated else None).file,
             name=code.co_name,
@@ -114,18 +131,18 @@ class World:
                 ([arg.form for arg in each.args], None if each.return_type is None else each.return_type.form)
                 for each in signatures
             ],
-            library=code.co_filename.startswith(_source.PACKAGE),
-            exact=function.__globals__.get("EXACT_ARITHMETIC") is True
-            and code.co_filename.startswith(_source.PACKAGE),
+            library=is_library,
+            exact=is_library and function.__globals__.get("EXACT_ARITHMETIC") is True,
         )
 
     def overrides(self, number: int, device: bool, library: bool) -> list[tuple[int, _tables.Override]]:
+        """The library's entries for a callee, or else the user's, each with its table's depth."""
         callee = self.objects[number]
         if library:
             from anyjit.lib import load
 
-            _, name, kind, _ = self._known[id(callee)]
-            load(name, needs_entry=kind in ("named", "ufunc", "property"))
+            known = self._known[id(callee)]
+            load(known.name, needs_entry=known.kind in ("named", "ufunc", "property"))
         callees = [callee, callee.py_func] if isinstance(callee, _core.Dispatcher) else [callee]  # type: ignore[attr-defined]
         stack = self.device_stack if device else _tables.HOST_STACK
         return [

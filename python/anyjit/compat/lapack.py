@@ -11,6 +11,11 @@ from anyjit.extending import get_cython_function_address
 _PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 
 
+def _boxed(number: int) -> Any:
+    """Fortran takes each number by its address."""
+    return np.full(1, number, np.intc).ctypes
+
+
 class Lapack:
     """As in Numba, the routine is SciPy's."""
 
@@ -20,9 +25,8 @@ class Lapack:
         routine = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 8)(address)
 
         def gesv(kind: int, n: int, count: int, a: Any, a_step: int, pivots: Any, b: Any, b_step: int) -> Any:
-            boxes = [np.full(1, number, np.intc) for number in (n, count, a_step, b_step, 0)]
-            places = [box.ctypes for box in boxes]
-            routine(places[0], places[1], a, places[2], pivots, b, places[3], places[4])
-            return boxes[4][0]
+            status = np.zeros(1, np.intc)
+            routine(_boxed(n), _boxed(count), a, _boxed(a_step), pivots, b, _boxed(b_step), status.ctypes)
+            return status[0]
 
         return gesv

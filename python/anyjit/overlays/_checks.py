@@ -55,9 +55,7 @@ def check_consistent(function: Callable[..., Any], *args: object) -> None:
     has_arrays = any(isinstance(arg, np.ndarray) for arg in args)
     runner = njit(_in_regions if has_arrays else _in_one_kernel, parallel=True, cache=False)
     context = _devices.current()
-    device = (
-        context.device if context and context.device._driver else _devices.select("gpu,accelerator,opencl")
-    )
+    device = context.device if context and context.device._driver else _devices.select(_devices.ANY_DEVICE)
     outcomes = []
     for place in (
         device_context("host"),

@@ -103,7 +103,7 @@ def _by_type(function: Dispatcher) -> Iterator[tuple[str, Trace]]:
     try:
         for signature in function._declared:
             for forms in _signatures.variants(signature):
-                yield from function._job(forms, False, _targets.HOST).leaks()
+                yield from function._job(forms, _targets.HOST).leaks()
     except TypingError:
         yield from _by_name(function, set())
     finally:
