@@ -19,6 +19,9 @@ NUMBERS = (int, float, complex, np.generic)
 _KIND_RANKS = {"b": 0, "u": 1, "i": 2, "f": 3, "c": 4}
 
 
+# Numbers and dtypes.
+
+
 def is_array(x):
     return isinstance(x, np.ndarray)
 
@@ -123,6 +126,14 @@ def highest(dtype):
     return -lowest(dtype) if dtype.kind in "fc" else ~lowest(dtype)
 
 
+def unless_rare(name, rare, usual, *operands):
+    """`p.libm`, as a function that a back end with no maths library can override."""
+    return p.libm(name, rare, usual, *operands)
+
+
+# Casts and outputs.
+
+
 def can_cast_same_kind(source, target):
     return _KIND_RANKS[source.kind] <= _KIND_RANKS[target.kind]
 
@@ -136,6 +147,20 @@ def check_result_holds(dtype, out):
     """NumPy's `take` and `argmax` work in a copy of `out` in the result's dtype, which must be a safe one."""
     if p.result_type(dtype, out) != dtype:
         p.refuse(f"`out` cannot be of {out.dtype} for a result of {dtype}", f"pass an array of {dtype}")
+
+
+def delivered(result, out):
+    """The result, or `out` with the result stored in it."""
+    if out is None:
+        return result
+    if out.shape != np.asarray(result).shape:
+        raise ValueError("output parameter for reduction operation has the wrong shape")
+    p.check_writable(out, "output array is read-only")
+    p.assign(out, lambda index: p.element(result, index))
+    return out
+
+
+# Shapes and positions.
 
 
 def as_shape(shape):
@@ -175,6 +200,9 @@ def from_start(position, extent):
     """A checked index, counted from the start."""
     position = p.index(p.cast(position, INT64))
     return p.select(position < 0, position + extent, position)
+
+
+# Axes. A view needs them as constants.
 
 
 def axes_of(ndim):
@@ -239,19 +267,3 @@ def transposed(a):
 def replaced(items, at, item):
     """A tuple with another item at one place."""
     return items[:at] + (item,) + items[at + 1 :]
-
-
-def unless_rare(name, rare, usual, *operands):
-    """`p.libm`, as a function that a back end with no maths library can override."""
-    return p.libm(name, rare, usual, *operands)
-
-
-def delivered(result, out):
-    """The result, or `out` with the result stored in it."""
-    if out is None:
-        return result
-    if out.shape != np.asarray(result).shape:
-        raise ValueError("output parameter for reduction operation has the wrong shape")
-    p.check_writable(out, "output array is read-only")
-    p.assign(out, lambda index: p.element(result, index))
-    return out

@@ -26,32 +26,16 @@ def apply(ufunc, inputs, outs, casting):
     operands, cores = inputs + outs, ufunc._cores
     loop = loop_for(ufunc, ufunc._loops, inputs) if ufunc._loops else _own_loop(ufunc, operands)
     given = [at for at in range(len(operands)) if operands[at] is not None]
-    for at in given:
-        if len(shape_of(operands[at])) < len(cores[at]):
-            raise ValueError(
-                f"{ufunc.__name__}: operand {at} has too few dimensions for the layout {ufunc.signature}"
-            )
+    _check_ranks(ufunc, operands, given)
     outer = p.broadcast_shapes(*[_outer_shape(operands[at], cores[at]) for at in given])
-
-    def extent(name):
-        for at in given:
-            if name in cores[at]:
-                return operands[at].shape[cores[at].index(name) - len(cores[at])]
-        raise ValueError(f"{ufunc.__name__}: the core dimension {name} is in no input, so pass the output")
-
-    for at in given:
-        for axis, name in enumerate(cores[at]):
-            own = operands[at].shape[axis - len(cores[at])]
-            if own != extent(name):
-                raise ValueError(
-                    f"{ufunc.__name__}: operand {at} has a mismatch in its core dimension {axis}, with "
-                    f"gufunc signature {ufunc.signature} (size {own} is different from {extent(name)})"
-                )
+    _check_core_extents(ufunc, operands, given)
 
     def prepared(at):
         x = operands[at]
         if x is None:
-            return p.alloc(outer + tuple([extent(name) for name in cores[at]]), loop[at])
+            return p.alloc(
+                outer + tuple([_extent(ufunc, operands, given, name) for name in cores[at]]), loop[at]
+            )
         if at >= len(inputs):
             _check_output(ufunc, x, cores[at], outer, loop[at], casting)
         if is_number(x):
@@ -72,6 +56,35 @@ def apply(ufunc, inputs, outs, casting):
         if is_written and is_array(operands[at]) and operands[at].dtype != loop[at]:
             operands[at][...] = work[at]
     return tuple([_result(out, made) for out, made in zip(outs, work[len(inputs) :])])
+
+
+def _check_ranks(ufunc, operands, given):
+    for at in given:
+        if len(shape_of(operands[at])) < len(ufunc._cores[at]):
+            raise ValueError(
+                f"{ufunc.__name__}: operand {at} has too few dimensions for the layout {ufunc.signature}"
+            )
+
+
+def _extent(ufunc, operands, given, name):
+    """A core dimension's length, in the first of the given operands that has it."""
+    for at in given:
+        core = ufunc._cores[at]
+        if name in core:
+            return operands[at].shape[core.index(name) - len(core)]
+    raise ValueError(f"{ufunc.__name__}: the core dimension {name} is in no input, so pass the output")
+
+
+def _check_core_extents(ufunc, operands, given):
+    for at in given:
+        core = ufunc._cores[at]
+        for axis, name in enumerate(core):
+            own, expected = operands[at].shape[axis - len(core)], _extent(ufunc, operands, given, name)
+            if own != expected:
+                raise ValueError(
+                    f"{ufunc.__name__}: operand {at} has a mismatch in its core dimension {axis}, with "
+                    f"gufunc signature {ufunc.signature} (size {own} is different from {expected})"
+                )
 
 
 def _own_loop(ufunc, operands):

@@ -66,6 +66,7 @@ def power(x, y):
 
 
 def swap_spare(value, stream=0):
+    """Keeps a normal variate for the next draw, and gives the one that was kept. NaN is none."""
     return p.bitcast(
         p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64), stream), INT64), FLOAT64
     )
