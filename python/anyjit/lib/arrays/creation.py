@@ -5,7 +5,6 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.assignment import fitted
 from anyjit.lib.operands import FLOAT64, dtype_or, is_array, is_number, new_shape
-from anyjit.lib.python.lists import as_array
 from anyjit.lib.table import override
 
 
@@ -128,7 +127,7 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
             raise ValueError("Unable to avoid copy while creating an array as requested.")
         result = _converted(object, dtype, order) if copy or needs_copy else object
     elif p.is_vector(object) or (p.is_container(object) and isinstance(object, list)):
-        result = array(as_array(object, dtype), copy=None, order=order)
+        result = array(_from_list(object, dtype), copy=None, order=order)
     else:
         result = _from_items(object, dtype_or(dtype, None) or _type_of_items(object) or FLOAT64)
         result = _converted(result, result.dtype, "F") if order == "F" else result
@@ -222,3 +221,31 @@ def asarray_chkfinite(a, dtype=None):
     if not np.all(np.isfinite(a)):
         raise ValueError("array must not contain infs or NaNs")
     return a
+
+
+def _from_container(items, dtype):
+    """`np.array` of a list that is a container."""
+    if not p.is_typed(items):
+        return np.empty(0, dtype)
+    first = np.asarray(items[0] if len(items) else p.sample_of(items), dtype)
+    result = p.alloc((len(items), *first.shape), first.dtype)
+    for at in range(len(items)):
+        row = p.item_at(items, at)
+        if not is_number(row):
+            row = np.asarray(row, dtype)
+            if row.shape != first.shape:
+                raise ValueError(
+                    "setting an array element with a sequence. The requested array has an inhomogeneous shape"
+                )
+        result[at] = row
+    return result
+
+
+def _from_list(vector, dtype):
+    """`np.array` of a vector. An empty one has the dtype that its items would have had."""
+    if p.is_container(vector):
+        return _from_container(vector, dtype)
+    count, storage, _ = p.vector_parts(vector)
+    if isinstance(storage, tuple):
+        return np.array(np.stack([column[:count] for column in storage], axis=1), dtype)
+    return np.array(storage[:count], dtype)

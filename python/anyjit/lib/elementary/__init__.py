@@ -1,1 +1,1 @@
-"""The algorithms for `exp`, `log`, `sin` and their kin, which `scalars` puts in the tables."""
+"""`exp`, `log`, `sin` and their kin. Each module has the algorithms for floats, and ends with the ufuncs."""

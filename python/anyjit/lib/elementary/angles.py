@@ -5,13 +5,16 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary.parts import (
     constants,
+    define_ufunc,
     horner,
     nearest_multiple,
     ordered_sum,
     to_bits,
     wide_product,
 )
-from anyjit.lib.operands import unless_rare
+from anyjit.lib.operands import as_floats, unless_rare
+from anyjit.lib.scalars import complexes
+from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
@@ -121,3 +124,16 @@ def arccos(x):
     is_near, t, z = _arcsine_parts(x)
     turns, t = p.select(is_near, 1, p.select(x < 0, p.cast(2, x.dtype), 0)), np.copysign(t, x)
     return _angle(turns, p.select(is_near, -t, t), z, constants(x).asin)
+
+
+@override(np.arctan2)
+def arctan2_of_numbers(a, b):
+    return arctan2(*as_floats(a, b))
+
+
+define_ufunc(np.sin, sin, complexes.sin)
+define_ufunc(np.cos, cos, complexes.cos)
+define_ufunc(np.tan, tan, complexes.tan)
+define_ufunc(np.arcsin, arcsin, complexes.arcsin)
+define_ufunc(np.arccos, arccos, complexes.arccos)
+define_ufunc(np.arctan, arctan, complexes.arctan)

@@ -10,6 +10,7 @@ from anyjit.lib.elementary.coefficients import DOUBLE, SHORT_EXP2, SHORT_LOG2, S
 from anyjit.lib.elementary.parts import (
     clamped,
     constants,
+    define_ufunc,
     horner,
     nearest_multiple,
     ordered_sum,
@@ -19,7 +20,9 @@ from anyjit.lib.elementary.parts import (
     to_bits,
     wide_product,
 )
-from anyjit.lib.operands import FLOAT32, FLOAT64, INT32
+from anyjit.lib.operands import FLOAT32, FLOAT64, INT32, as_floats
+from anyjit.lib.scalars import complexes
+from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
@@ -212,3 +215,16 @@ def hypot(x, y):
     up = p.select(large > c.hypot_limit, step, p.select(large < 1 / c.hypot_limit, 1 / step, one))
     large, small = large * down, small * down
     return p.select((x == np.inf) | (y == np.inf), np.inf, np.sqrt(p.fma(large, large, small * small)) * up)
+
+
+@override(np.hypot)
+def hypot_of_numbers(a, b):
+    return hypot(*as_floats(a, b))
+
+
+define_ufunc(np.exp, exp, complexes.exp)
+define_ufunc(np.exp2, exp2, complexes.exp2)
+define_ufunc(np.log, log, complexes.log)
+define_ufunc(np.log2, log2, complexes.log2)
+define_ufunc(np.log10, log10, complexes.log10)
+define_ufunc(np.cbrt, cbrt)

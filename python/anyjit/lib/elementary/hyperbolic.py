@@ -7,11 +7,13 @@ from anyjit.lib.elementary.exponentials import log_from_parts, moderate_exp, nor
 from anyjit.lib.elementary.parts import (
     clamped,
     constants,
+    define_ufunc,
     horner,
     nearest_multiple,
     ordered_sum,
     power_of_two,
 )
+from anyjit.lib.scalars import complexes
 
 EXACT_ARITHMETIC = True
 
@@ -111,3 +113,13 @@ def arctanh(x):
     high = 2 * size * inverse
     low = p.fma(-high, gap_low, p.fma(-high, gap, 2 * size)) * inverse
     return np.copysign(0.5 * _log_of_one_plus(high, low), x)
+
+
+define_ufunc(np.tanh, tanh, complexes.tanh)
+define_ufunc(np.expm1, expm1, complexes.expm1)
+define_ufunc(np.log1p, log1p, complexes.log1p)
+define_ufunc(np.sinh, sinh, complexes.sinh)
+define_ufunc(np.cosh, cosh, complexes.cosh)
+define_ufunc(np.arcsinh, arcsinh, complexes.arcsinh)
+define_ufunc(np.arccosh, arccosh, complexes.arccosh)
+define_ufunc(np.arctanh, arctanh, complexes.arctanh)

@@ -6,7 +6,8 @@ whose low bits hold the exponent plus twice the format's bias; its high bits may
 
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary.coefficients import DOUBLE, SINGLE
-from anyjit.lib.operands import FLOAT32, INT32, INT64, UINT32, UINT64
+from anyjit.lib.operands import FLOAT32, INT32, INT64, UINT32, UINT64, inexact, kind, real_only
+from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
@@ -78,3 +79,13 @@ def scaled(x, exponent):
     """`x` times 2 to a biased exponent, in two steps so that the result can be subnormal or overflow."""
     half = shifted_right(exponent, 1)
     return x * _from_field(half, x) * _from_field(exponent - half, x)
+
+
+def define_ufunc(ufunc, real, complex_=None):
+    """Makes a ufunc of one number from a function of NumPy's floats, and one of its complex numbers."""
+
+    @override(ufunc)
+    def apply(x):
+        if complex_ is None:
+            real_only(x)
+        return complex_(inexact(x)) if kind(x) == "c" else real(inexact(x))

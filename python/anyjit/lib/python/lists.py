@@ -71,34 +71,6 @@ def vector_of(count, item, sample):
     return p.make_vector(count, storage, sample)
 
 
-def _stacked(items, dtype):
-    """`np.array` of a list that is a container."""
-    if not p.is_typed(items):
-        return np.empty(0, dtype)
-    first = np.asarray(items[0] if len(items) else p.sample_of(items), dtype)
-    result = p.alloc((len(items), *first.shape), first.dtype)
-    for at in range(len(items)):
-        row = p.item_at(items, at)
-        if not is_number(row):
-            row = np.asarray(row, dtype)
-            if row.shape != first.shape:
-                raise ValueError(
-                    "setting an array element with a sequence. The requested array has an inhomogeneous shape"
-                )
-        result[at] = row
-    return result
-
-
-def as_array(vector, dtype):
-    """`np.array` of a vector. An empty one has the dtype that its items would have had."""
-    if p.is_container(vector):
-        return _stacked(vector, dtype)
-    count, storage, _ = p.vector_parts(vector)
-    if isinstance(storage, tuple):
-        return np.array(np.stack([column[:count] for column in storage], axis=1), dtype)
-    return np.array(storage[:count], dtype)
-
-
 def items_of(vector):
     count, storage, sample = p.vector_parts(vector)
     return p.sequence(count, lambda at: _read(storage, sample, at))

@@ -1,1 +1,1 @@
-"""Functions of single numbers: the ufuncs, `math` and `cmath`."""
+"""Functions of single numbers: `math`, `cmath`, and the ufuncs that are not in `elementary`."""

@@ -133,6 +133,23 @@ def square(x):
     return multiply(*without_booleans(x, x))
 
 
+@override(np.sqrt)
+def sqrt(x):
+    return complexes.sqrt(inexact(x)) if kind(x) == "c" else p.unary("sqrt", inexact(x))
+
+
+@override(np.deg2rad, np.radians)
+def radians(x):
+    real_only(x)
+    return inexact(x) * (np.pi / 180)
+
+
+@override(np.rad2deg, np.degrees)
+def degrees(x):
+    real_only(x)
+    return inexact(x) * (180 / np.pi)
+
+
 @override(np.reciprocal)
 def reciprocal(x):
     x = without_booleans(x, x)[0]
