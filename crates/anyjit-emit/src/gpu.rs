@@ -1,34 +1,19 @@
 //! What the LLVM targets for devices share. A [`Gpu`] adds ids, a barrier and atomics.
 
+mod amdgpu;
+mod nvptx;
+mod spirv;
+
 use anyjit_ir::{Atomic, DType, Function, Id, Op, Stmt, Type, Value};
 
 use crate::KERNEL_NAME;
 use crate::llvm::{Shared, Target, Writer, compute, line, memory_type};
 
-pub trait Gpu: Sized {
-    const TRIPLE: &str;
-    const KERNEL_CONVENTION: &str;
-    const CALL_CONVENTION: &str = "";
-    const PRIVATE_POINTER: &str = "ptr";
-    /// The parameters that the driver adds after the kernel's own.
-    const EXTRA_PARAMS: &[&str] = &[];
-    /// The scope in which atomics must be atomic.
-    const ATOMIC_SCOPE: &str = "";
+pub use self::amdgpu::Amdgpu;
+pub use self::nvptx::Nvptx;
+pub use self::spirv::Spirv;
 
-    /// The last instruction of an `int64` id.
-    fn id(w: &mut Writer<Self>, id: Id, dimension: u8) -> String;
-    fn barrier(w: &mut Writer<Self>);
-
-    /// The last instruction of an addition or a compare-and-swap.
-    fn atomic(w: &mut Writer<Self>, op: Atomic, stmt: &Stmt) -> String {
-        w.atomic(op, stmt, Self::ATOMIC_SCOPE)
-    }
-
-    fn libm(_: &mut Writer<Self>, name: &str, _: DType, _: &[String]) -> String {
-        unreachable!("this device has no {name}, so the region should not have been offloaded")
-    }
-}
-
+/// The LLVM module of one kernel.
 pub fn module<G: Gpu>(kernel: &Function, target: G) -> String {
     let (mut shared, mut params) = (Shared::default(), Vec::new());
     let mut w = Writer::new(kernel, &mut shared, target);
@@ -57,6 +42,31 @@ pub fn module<G: Gpu>(kernel: &Function, target: G) -> String {
     let text =
         w.finish(&format!("{} void @{KERNEL_NAME}({}) convergent", G::KERNEL_CONVENTION, params.join(", ")));
     shared.finish(format!("target triple = \"{}\"\n\n{text}", G::TRIPLE))
+}
+
+/// A kind of device. The hooks that have defaults suit most.
+pub trait Gpu: Sized {
+    const TRIPLE: &str;
+    const KERNEL_CONVENTION: &str;
+    const CALL_CONVENTION: &str = "";
+    const PRIVATE_POINTER: &str = "ptr";
+    /// The parameters that the driver adds after the kernel's own.
+    const EXTRA_PARAMS: &[&str] = &[];
+    /// The scope in which atomics must be atomic.
+    const ATOMIC_SCOPE: &str = "";
+
+    /// The last instruction of an `int64` id.
+    fn id(w: &mut Writer<Self>, id: Id, dimension: u8) -> String;
+    fn barrier(w: &mut Writer<Self>);
+
+    /// The last instruction of an addition or a compare-and-swap.
+    fn atomic(w: &mut Writer<Self>, op: Atomic, stmt: &Stmt) -> String {
+        w.atomic(op, stmt, Self::ATOMIC_SCOPE)
+    }
+
+    fn libm(_: &mut Writer<Self>, name: &str, _: DType, _: &[String]) -> String {
+        unreachable!("this device has no {name}, so the region should not have been offloaded")
+    }
 }
 
 impl<G: Gpu> Target for G {

@@ -1,16 +1,13 @@
 //! Loop-level IR to text: LLVM for the host, SPIR-V, CUDA and AMD, and OpenCL C.
+//!
+//! `llvm.rs` has what all LLVM targets share. `host.rs` adds the host's part, and `gpu.rs` the part that devices
+//! share, so that each file under `gpu/` is little more than ids and a barrier. `opencl_c.rs` stands alone.
+//! Everything starts from a [`Verified`] module.
 
-mod amdgpu;
-mod containers;
 mod gpu;
 mod host;
 mod llvm;
-mod memory;
-mod nvptx;
 mod opencl_c;
-mod scalars;
-mod spirv;
-mod stack;
 
 use anyjit_ir::{Function, Role, Verified};
 
@@ -39,10 +36,10 @@ impl<'m> Kernel<'m> {
 
     pub fn text(self, target: KernelTarget) -> String {
         match target {
-            KernelTarget::Spirv => gpu::module(self.0, spirv::Spirv),
+            KernelTarget::Spirv => gpu::module(self.0, gpu::Spirv),
             KernelTarget::OpenClC => opencl_c::source(self.0),
-            KernelTarget::Nvptx => gpu::module(self.0, nvptx::Nvptx),
-            KernelTarget::Amdgpu => gpu::module(self.0, amdgpu::Amdgpu),
+            KernelTarget::Nvptx => gpu::module(self.0, gpu::Nvptx),
+            KernelTarget::Amdgpu => gpu::module(self.0, gpu::Amdgpu),
         }
     }
 }

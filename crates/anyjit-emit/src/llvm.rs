@@ -1,9 +1,19 @@
-//! What all LLVM targets share: values, control flow and memory. A [`Target`] adds the rest.
+//! What all LLVM targets share: names, types and calls here, and the statements under `llvm/`.
+//! A [`Target`] adds the rest.
+//!
+//! A method that gives an *instruction* has written all that comes before it, and leaves the caller to name its
+//! result. A *typed* operand is a type and a name, as in `i64 %v3`.
+
+mod control;
+mod memory;
+mod pure;
 
 use std::collections::BTreeSet;
 
-use anyjit_ir::{Block, Const, DType, Exit, Function, Label, Op, PointerType, Space, Stmt, Type, Value};
+use anyjit_ir::{Const, DType, Function, Label, Op, PointerType, Space, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
+
+use self::control::OpenScope;
 
 /// Adds a line to the function being written.
 macro_rules! line {
@@ -23,6 +33,7 @@ macro_rules! compute {
 
 pub(crate) use {compute, line};
 
+/// What differs between the host and the devices.
 pub trait Target: Sized {
     const GLOBAL_POINTER: &str;
     const PRIVATE_POINTER: &str = "ptr";
@@ -55,20 +66,19 @@ impl Shared {
     }
 }
 
-/// The block that a path comes from, and the values that it brings.
-type Arrival = (String, Vec<String>);
-
+/// Writes one function.
 pub struct Writer<'a, T> {
     pub function: &'a Function,
-    pub shared: &'a mut Shared,
+    shared: &'a mut Shared,
     pub target: T,
     /// Stack slots, which belong in the first block.
     pub slots: String,
-    pub text: String,
+    text: String,
     /// The label of the block being written.
     pub here: String,
+    /// How many fresh names have been made.
     names: u32,
-    scopes: FxHashMap<Label, (String, Vec<Arrival>)>,
+    scopes: FxHashMap<Label, OpenScope>,
 }
 
 pub fn scalar_type(dtype: DType) -> &'static str {
@@ -83,6 +93,7 @@ pub fn scalar_type(dtype: DType) -> &'static str {
     }
 }
 
+/// A boolean is a byte in memory.
 pub fn memory_type(dtype: DType) -> &'static str {
     if dtype == DType::Bool { "i8" } else { scalar_type(dtype) }
 }
@@ -120,17 +131,20 @@ impl<'a, T: Target> Writer<'a, T> {
         self.text.extend(["  ", line, "\n"]);
     }
 
+    /// A name that the function does not have yet.
     pub fn fresh(&mut self, prefix: &str) -> String {
         self.names += 1;
         format!("{prefix}{}", self.names)
     }
 
+    /// Adds an instruction, and gives the name of its result.
     pub fn temporary(&mut self, instruction: &str) -> String {
         let name = self.fresh("%t");
         line!(self, "{name} = {instruction}");
         name
     }
 
+    /// Starts a basic block.
     pub fn begin(&mut self, label: &str) {
         self.text.extend([label, ":\n"]);
         self.here = label.into();
@@ -191,61 +205,13 @@ impl<'a, T: Target> Writer<'a, T> {
         format!("call {callee}({})", args.join(", "))
     }
 
-    /// Writes a block, and gives its arrival if it yields.
-    pub fn block(&mut self, block: &Block) -> Option<Arrival> {
-        block.stmts.iter().for_each(|stmt| self.stmt(stmt));
-        let arrival = (self.here.clone(), self.names(block.exit.values()));
-        match &block.exit {
-            Exit::Yield(_) => return Some(arrival),
-            Exit::Break(label, _) => {
-                let (end, arrivals) = self.scopes.get_mut(label).expect("the verifier has seen the scope");
-                arrivals.push(arrival);
-                let end = end.clone();
-                line!(self, "br label %{end}");
-            }
-            _ => self.push("unreachable"),
-        }
-        None
-    }
-
-    fn block_then(&mut self, block: &Block, next: &str) -> Option<Arrival> {
-        self.block(block).inspect(|_| line!(self, "br label %{next}"))
-    }
-
-    fn join(&mut self, label: &str, phis: &[Value], arrivals: &[Arrival]) {
-        self.begin(label);
-        for (at, &phi) in phis.iter().enumerate() {
-            let inputs: Vec<String> =
-                arrivals.iter().map(|(from, values)| format!("[{}, %{from}]", values[at])).collect();
-            match inputs.is_empty() {
-                true => line!(self, "{} = freeze {} undef", self.name(phi), self.ty(phi)),
-                false => line!(self, "{} = phi {} {}", self.name(phi), self.ty(phi), inputs.join(", ")),
-            }
-        }
-    }
-
     fn stmt(&mut self, stmt: &Stmt) {
         let args = &stmt.args[..];
         match &stmt.op {
-            Op::If => {
-                let labels = ["then", "else", "join"].map(|prefix| self.fresh(prefix));
-                line!(self, "br {}, label %{}, label %{}", self.typed(args[0]), labels[0], labels[1]);
-                let mut arrivals = Vec::new();
-                for (label, arm) in labels.iter().zip(&stmt.blocks) {
-                    self.begin(label);
-                    arrivals.extend(self.block_then(arm, &labels[2]));
-                }
-                self.join(&labels[2], &stmt.results, &arrivals);
-            }
-            Op::Scope(label) => {
-                let end = self.fresh("leave");
-                self.scopes.insert(*label, (end.clone(), Vec::new()));
-                let last = self.block_then(&stmt.blocks[0], &end);
-                let (_, mut arrivals) = self.scopes.remove(label).expect("it was just added");
-                arrivals.extend(last);
-                self.join(&end, &stmt.results, &arrivals);
-            }
-            Op::Loop | Op::For(_) => self.repeat(stmt),
+            Op::If => self.branch(stmt),
+            &Op::Scope(label) => self.scope(stmt, label),
+            Op::Loop => self.endless_loop(stmt),
+            Op::For(_) => self.counted_loop(stmt),
             Op::Load => self.load(stmt),
             Op::Store => self.store(stmt),
             &Op::Slot(count) => T::slot(self, stmt.results[0], count),
@@ -255,7 +221,7 @@ impl<'a, T: Target> Writer<'a, T> {
                 let call = self.call(&result, name, &operands);
                 self.define(stmt, &call);
             }
-            _ => match self.scalar(stmt) {
+            _ => match self.pure(stmt) {
                 Some(instruction) => self.define(stmt, &instruction),
                 None => T::stmt(self, stmt),
             },
@@ -270,42 +236,11 @@ impl<'a, T: Target> Writer<'a, T> {
         self.slots += &format!("  {} = alloca {ty}, align 16{space}\n", self.name(slot));
     }
 
+    /// Adds the instruction that gives a statement's first result, if it has one.
     pub fn define(&mut self, stmt: &Stmt, instruction: &str) {
         match stmt.results.first() {
             Some(&result) => line!(self, "{} = {instruction}", self.name(result)),
             None => self.push(instruction),
         }
-    }
-
-    /// Writes a `Loop`, or a `For` with its test at the bottom.
-    fn repeat(&mut self, stmt: &Stmt) {
-        let (body, before) = (&stmt.blocks[0], self.here.clone());
-        let [head, latch, end, next] = ["loop", "again", "done", "%next"].map(|prefix| self.fresh(prefix));
-        let (mut initial, mut again) = (self.names(&stmt.args), self.names(body.exit.values()));
-        let stop = (stmt.op != Op::Loop).then(|| initial.remove(1));
-        if let Some(stop) = &stop {
-            let runs = compute!(self, "icmp slt i64 {}, {stop}", initial[0]);
-            line!(self, "br i1 {runs}, label %{head}, label %{end}");
-            again.insert(0, next.clone());
-        } else {
-            line!(self, "br label %{head}");
-        }
-        let mut arrivals = vec![(before, initial)];
-        arrivals.extend(matches!(body.exit, Exit::Yield(_)).then(|| (latch.clone(), again)));
-        self.join(&head, &body.params, &arrivals);
-        if self.block_then(body, &latch).is_some() {
-            self.begin(&latch);
-
-            if let Some(stop) = &stop {
-                line!(self, "{next} = add nsw i64 {}, 1", self.name(body.params[0]));
-                let goes_on = compute!(self, "icmp slt i64 {next}, {stop}");
-                line!(self, "br i1 {goes_on}, label %{head}, label %{end}");
-            } else {
-                line!(self, "br label %{head}");
-            }
-        }
-
-        arrivals.iter_mut().for_each(|(_, values)| drop(values.drain(..usize::from(stop.is_some()))));
-        self.join(&end, &stmt.results, &arrivals);
     }
 }

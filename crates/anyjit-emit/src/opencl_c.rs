@@ -1,10 +1,10 @@
 //! The OpenCL C target, for drivers that take no SPIR-V. Every value is a variable of the kernel.
 
+mod expressions;
+
 use std::fmt::Write;
 
-use anyjit_ir::{
-    Atomic, Binary, Block, Const, DType, Exit, Function, Id, Label, Op, Space, Stmt, Type, Unary, Value,
-};
+use anyjit_ir::{Atomic, Block, Const, DType, Exit, Function, Id, Label, Op, Space, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::KERNEL_NAME;
@@ -40,8 +40,10 @@ pub fn source(kernel: &Function) -> String {
 
 struct Writer<'f> {
     kernel: &'f Function,
+    /// The declarations, which all come first so that no `goto` passes one.
     variables: String,
     text: String,
+    /// The results of each scope.
     scopes: FxHashMap<Label, &'f [Value]>,
 }
 
@@ -82,24 +84,6 @@ fn literal(constant: Const) -> String {
         DType::F64 => format!("as_double({:#x}ul)", constant.raw()),
         dtype => format!("(({}){:#x}ul)", type_name(dtype), constant.raw()),
     }
-}
-
-/// The built-in behind a mangled name or an LLVM intrinsic's. Only a name can come out.
-fn built_in(symbol: &str) -> String {
-    let demangled = symbol.strip_prefix("_Z").and_then(|rest| {
-        let name = rest.trim_start_matches(|letter: char| letter.is_ascii_digit());
-        name.get(..rest[..rest.len() - name.len()].parse().ok()?)
-    });
-    let name = match demangled.or_else(|| symbol.strip_prefix("llvm.")?.split('.').next()).unwrap_or(symbol) {
-        "ctpop" => "popcount",
-        "minnum" => "fmin",
-        "maxnum" => "fmax",
-        "smin" | "umin" => "min",
-        "smax" | "umax" => "max",
-        "fmuladd" => "fma",
-        name => name,
-    };
-    name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect()
 }
 
 impl<'f> Writer<'f> {
@@ -180,28 +164,26 @@ impl<'f> Writer<'f> {
             }
             Op::Scope(label) => {
                 self.scopes.insert(*label, &stmt.results);
-                self.joining_block(&stmt.blocks[0], &stmt.results);
+                self.joining_block(stmt.body(), &stmt.results);
                 self.line(format!("leave{}:;", label.0));
             }
             Op::Loop | Op::For(_) => {
-                let (body, counts) = (&stmt.blocks[0], stmt.op != Op::Loop);
-                let carried = &body.params[usize::from(counts)..];
-                self.declare(&body.params);
-                self.pass(&stmt.args[2 * usize::from(counts)..], carried);
-                self.line(match counts {
-                    true => {
-                        format!("for (v{0} = {1}; v{0} < {2}; v{0}++) {{", body.params[0].0, args[0], args[1])
-                    }
-                    false => "for (;;) {".into(),
+                let carried = stmt.carried();
+                self.declare(&stmt.body().params);
+                self.pass(stmt.initial(), carried);
+                self.line(match stmt.indices() {
+                    [index] => format!("for (v{0} = {1}; v{0} < {2}; v{0}++) {{", index.0, args[0], args[1]),
+                    _ => "for (;;) {".into(),
                 });
-                self.block(body, carried);
+                self.block(stmt.body(), carried);
                 self.line("}".into());
                 self.pass(carried, &stmt.results);
             }
             Op::Barrier => self.line(BARRIER.into()),
             Op::Slot(count) | Op::Local(count) => {
                 let space = if matches!(stmt.op, Op::Local(_)) { "__local " } else { "" };
-                let (slot, element) = (stmt.results[0].0, type_name(self.kernel.ty(stmt.results[0]).dtype()));
+                let slot = stmt.results[0].0;
+                let element = type_name(self.kernel.ty(stmt.results[0]).dtype());
                 let _ = writeln!(self.variables, "  {space}{element} slot{slot}[{count}];");
                 self.line(format!("v{slot} = slot{slot};"));
             }
@@ -216,86 +198,4 @@ impl<'f> Writer<'f> {
             }
         }
     }
-
-    fn expression(&self, stmt: &Stmt, args: &[String]) -> String {
-        let dtype = |value: Option<&Value>| value.map_or(DType::I64, |&value| self.kernel.ty(value).dtype());
-        let (from, to, all) = (dtype(stmt.args.first()), dtype(stmt.results.first()), args.join(", "));
-        match (&stmt.op, args) {
-            (&Op::Unary(op), [a]) => unary(op, from, a),
-            (&Op::Binary(op, _), [a, b]) => binary(op, from, a, b),
-            (&Op::Compare(op), [a, b]) => format!("{a} {} {b}", ["==", "!=", "<", "<="][op as usize]),
-            (Op::Select, [condition, a, b]) => format!("{condition} ? {a} : {b}"),
-            (Op::Cast, [a]) if from.is_float() && to == DType::U64 => {
-                format!("{a} < 0 ? (ulong)(long){a} : (ulong){a}")
-            }
-            (Op::Cast, [a]) if from.is_float() && !to.is_float() => format!("(long){a}"),
-            (Op::Cast | Op::Address, [a]) => a.clone(),
-            (Op::Bitcast, [a]) => format!("as_{}({a})", type_name(to)),
-            (Op::Fma, _) => format!("fma({all})"),
-            (Op::Libm(name), [rare, usual, operands @ ..]) => {
-                format!("{rare} ? {name}({}) : {usual}", operands.join(", "))
-            }
-
-            (Op::Index(None), [index, extent]) => format!("{index} < 0 ? {index} + {extent} : {index}"),
-            (Op::Offset, [pointer, count]) => format!("({}){pointer} + {count}", self.ty(stmt.results[0])),
-            (Op::Load, [pointer, index]) => {
-                format!("{pointer}[{index}]{}", if to == DType::Bool { " != 0" } else { "" })
-            }
-            (&Op::WorkItem(id, dimension), _) => format!("{}({dimension})", id_name(id)),
-            (Op::Blank, _) => "0".into(),
-            (Op::Atomic(op), [pointer, index, operands @ ..]) => {
-                format!("{}({pointer} + {index}, {})", atomic_name(*op, to), operands.join(", "))
-            }
-            (Op::Extern(symbol), _) => format!("{}({all})", built_in(symbol)),
-            (other, _) => unreachable!("{other} is not an operation of a kernel"),
-        }
-    }
-}
-
-/// The type in which an integer's arithmetic wraps, where C would leave overflow undefined.
-fn wrapping(dtype: DType) -> &'static str {
-    if dtype.bits() == 64 { "(ulong)" } else { "(uint)" }
-}
-
-fn unary(op: Unary, dtype: DType, a: &str) -> String {
-    let function = match op {
-        Unary::Neg if dtype.is_float() => "-",
-        Unary::Neg => return format!("-{}{a}", wrapping(dtype)),
-        Unary::Not => ["~", "!"][usize::from(dtype == DType::Bool)],
-        Unary::Abs => ["abs", "fabs"][usize::from(dtype.is_float())],
-        Unary::Sqrt => "sqrt",
-        Unary::Floor => "floor",
-        Unary::Ceil => "ceil",
-        Unary::Trunc => "trunc",
-        Unary::Rint => "rint",
-        Unary::LeadingZeros => "clz",
-        Unary::CountOnes => "popcount",
-    };
-    format!("{function}({a})")
-}
-
-fn binary(op: Binary, dtype: DType, a: &str, b: &str) -> String {
-    let (is_float, cast) = (dtype.is_float(), if dtype.is_float() { "" } else { wrapping(dtype) });
-    let traps = if dtype.is_signed() { format!("{b} == 0 || {b} == -1") } else { format!("{b} == 0") };
-    let symbol = match op {
-        Binary::Add => "+",
-        Binary::Sub => "-",
-        Binary::Mul => "*",
-        Binary::And => "&",
-        Binary::Or => "|",
-        Binary::Xor => "^",
-        Binary::Div if is_float => "/",
-        Binary::Rem if is_float => return format!("fmod({a}, {b})"),
-        Binary::Div if dtype.is_signed() => {
-            return format!("{b} == -1 ? ({})-{cast}{a} : {a} / ({traps} ? 1 : {b})", type_name(dtype));
-        }
-        Binary::Div => return format!("{a} / ({traps} ? 1 : {b})"),
-        Binary::Rem => return format!("{a} % ({traps} ? 1 : {b})"),
-        Binary::Shl => return format!("{cast}{a} << ({b} & {})", dtype.bits() - 1),
-        Binary::Shr => return format!("{a} >> ({b} & {})", dtype.bits() - 1),
-        Binary::Min => return format!("{a} < {b} || {a} != {a} ? {a} : {b}"),
-        Binary::Max => return format!("{a} > {b} || {a} != {a} ? {a} : {b}"),
-        Binary::CopySign => return format!("copysign({a}, {b})"),
-    };
-    format!("{cast}{a} {symbol} {cast}{b}")
 }

@@ -1,12 +1,25 @@
 //! Makes IR. Each operation is folded, simplified and shared with an equal one as it is added.
+//!
+//! So a builder gives values and not statements: `add(x, 0)` is just `x`, and adds nothing. To that end it keeps
+//! *facts* about each value, such as an integer's range, and what is *known* on the path to here: the operations
+//! that have been computed, and the conditions that must hold. Nothing that it simplifies can change a result.
+
+mod arrays;
+mod ranges;
+mod scalars;
+mod simplify;
+mod structured;
 
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use crate::{
-    Binary, Block, Compare, Const, DType, Exit, Function, Interval, Label, Loc, LoopInfo, Math, Op, Role,
-    Site, Stmt, Type, Unary, Value, ValueData, Values,
+    Binary, Block, Compare, Const, DType, Exit, Function, Interval, Label, Loc, Op, Role, Site, Stmt, Type,
+    Unary, Value, ValueData, Values,
 };
+
+pub use self::arrays::{ViewAxis, ViewParts};
+pub use self::structured::Structured;
 
 /// Statements are added to one list; [`Builder::take`] cuts off its tail to make a nested block.
 #[derive(Default)]
@@ -25,6 +38,7 @@ pub struct Builder {
     pub loc: Loc,
 }
 
+/// What holds of a value wherever it is visible.
 struct Facts {
     range: Interval,
     /// How a pure operation or an allocation made the value.
@@ -35,6 +49,7 @@ struct Facts {
     has_ended: bool,
 }
 
+/// Something that may be known on a path.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Computed { op: Op, args: Values, ty: Type, epoch: u32 },
@@ -73,6 +88,7 @@ impl Builder {
         self.as_const(value)?.as_i64()
     }
 
+    /// An interval that holds an integer.
     pub fn range(&self, value: Value) -> Interval {
         self.facts[value.index()].range
     }
@@ -82,11 +98,12 @@ impl Builder {
         !self.facts[result.index()].has_ended
     }
 
+    /// The operation and the arguments that made a value, if it is pure or makes an array.
     pub fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
         self.facts[value.index()].definition.as_ref().map(|(op, args)| (op, &args[..]))
     }
 
-    pub(crate) fn stop_of(&self, index: Value) -> Option<Value> {
+    fn stop_of(&self, index: Value) -> Option<Value> {
         self.facts[index.index()].stop
     }
 
@@ -111,6 +128,7 @@ impl Builder {
         index
     }
 
+    /// New block parameters that each run from 0 to an extent.
     pub fn grid_indices(&mut self, extents: &[Value]) -> Vec<Value> {
         let zero = self.int(0);
         extents.iter().map(|&extent| self.loop_index(zero, extent)).collect()
@@ -176,6 +194,7 @@ impl Builder {
         stmts
     }
 
+    /// Makes a block of the statements added since `mark`.
     pub fn block(&mut self, mark: Mark, params: Vec<Value>, exit: Exit) -> Block {
         Block { params, stmts: self.take(mark), exit }
     }
@@ -197,13 +216,14 @@ impl Builder {
         }
     }
 
+    /// What a condition is here, if that is known.
     pub fn decide(&self, condition: Value) -> Option<bool> {
         let value = self.known.get(&Key::Truth(condition)).map_or(condition, |known| known[0]);
         self.as_const(value).map(Const::is_true)
     }
 
     /// Whether a branch around here has found that `a < b`.
-    pub(crate) fn is_known_below(&self, a: Value, b: Value) -> bool {
+    fn is_known_below(&self, a: Value, b: Value) -> bool {
         let outcome = |op, args: &[Value]| {
             self.decide(self.known.get(&self.key(&Op::Compare(op), args, Some(Type::BOOL))?)?[0])
         };
@@ -217,6 +237,7 @@ impl Builder {
         }
     }
 
+    /// The key under which an operation is shared with an equal one, if it may be.
     fn key(&self, op: &Op, args: &[Value], ty: Option<Type>) -> Option<Key> {
         let (op, epoch) = match op {
             Op::Read | Op::Load => (op.clone(), self.epoch),
@@ -302,194 +323,12 @@ impl Builder {
         self.emit(op, args, &[ty])[0]
     }
 
+    /// Adds a statement that has no results.
     pub fn effect(&mut self, op: Op, args: &[Value]) {
         self.emit(op, args, &[]);
-    }
-
-    pub fn unary(&mut self, op: Unary, a: Value) -> Value {
-        self.emit_one(Op::Unary(op), &[a], self.ty(a))
-    }
-
-    pub fn not(&mut self, a: Value) -> Value {
-        self.unary(Unary::Not, a)
-    }
-
-    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        self.emit_one(Op::Binary(op, Math::Strict), &[a, b], self.ty(a))
-    }
-
-    /// A binary operation whose right operand is a constant of the left one's type.
-    pub fn binary_with(&mut self, op: Binary, a: Value, b: i64) -> Value {
-        let b = self.constant(Const::int(self.dtype(a), b.into()));
-        self.binary(op, a, b)
-    }
-
-    pub fn add(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Binary::Add, a, b)
-    }
-
-    pub fn sub(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Binary::Sub, a, b)
-    }
-
-    pub fn mul(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Binary::Mul, a, b)
-    }
-
-    pub fn and(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Binary::And, a, b)
-    }
-
-    pub fn or(&mut self, a: Value, b: Value) -> Value {
-        self.binary(Binary::Or, a, b)
-    }
-
-    pub fn product(&mut self, factors: &[Value]) -> Value {
-        let one = self.int(1);
-        factors.iter().fold(one, |product, &factor| self.mul(product, factor))
-    }
-
-    /// `a / b` rounded up, for `a >= 0` and `b > 0`.
-    pub fn div_ceil(&mut self, a: Value, b: Value) -> Value {
-        let bias = self.binary_with(Binary::Add, b, -1);
-        let biased = self.add(a, bias);
-        self.binary(Binary::Div, biased, b)
-    }
-
-    pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
-        self.emit_one(Op::Compare(op), &[a, b], self.ty(a).with_dtype(DType::Bool))
-    }
-
-    pub fn compare_with(&mut self, op: Compare, a: Value, b: i64) -> Value {
-        let b = self.constant(Const::int(self.dtype(a), b.into()));
-        self.compare(op, a, b)
-    }
-
-    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.emit_one(Op::Select, &[condition, if_true, if_false], self.ty(if_true))
-    }
-
-    pub fn cast(&mut self, value: Value, to: DType) -> Value {
-        self.emit_one(Op::Cast, &[value], Type::Scalar(to))
-    }
-
-    pub fn splat(&mut self, scalar: Value, lanes: u8) -> Value {
-        self.emit_one(Op::Pack, &[scalar], Type::Vector(self.dtype(scalar), lanes))
-    }
-
-    pub fn pack(&mut self, scalars: &[Value]) -> Value {
-        self.emit_one(Op::Pack, scalars, Type::Vector(self.dtype(scalars[0]), scalars.len() as u8))
-    }
-
-    pub fn lane(&mut self, vector: Value, lane: u8) -> Value {
-        self.emit_one(Op::Lane(lane), &[vector], Type::Scalar(self.dtype(vector)))
-    }
-
-    pub fn shuffle(&mut self, a: Value, b: Value, lanes: impl IntoIterator<Item = u8>) -> Value {
-        let lanes: std::sync::Arc<[u8]> = lanes.into_iter().collect();
-        let ty = Type::Vector(self.dtype(a), lanes.len() as u8);
-        self.emit_one(Op::Shuffle(lanes), &[a, b], ty)
-    }
-
-    pub fn any(&mut self, mask: Value) -> Value {
-        self.emit_one(Op::Any, &[mask], Type::BOOL)
     }
 
     pub fn types_of(&self, values: &[Value]) -> Vec<Type> {
         values.iter().map(|&value| self.ty(value)).collect()
     }
 }
-
-impl AsMut<Builder> for Builder {
-    fn as_mut(&mut self) -> &mut Builder {
-        self
-    }
-}
-
-/// Structured statements whose blocks come from closures, for anything that holds a builder.
-pub trait Structured: AsMut<Builder> + Sized {
-    /// `for i in start..stop`, carrying values from one iteration to the next.
-    fn for_loop(
-        &mut self,
-        info: LoopInfo,
-        (start, stop): (Value, Value),
-        carried: &[Value],
-        body: impl FnOnce(&mut Self, Value, &[Value]) -> Exit,
-    ) -> Values {
-        let b = self.as_mut();
-        let (loc, mark) = (b.loc, b.mark_loop());
-        // An iteration may yield an array of another layout than the first.
-        let types: Vec<Type> = carried.iter().map(|&value| b.ty(value).with_any_layout()).collect();
-        let mut params = vec![b.loop_index(start, stop)];
-        params.extend(types.iter().map(|&ty| b.fresh(ty)));
-        let exit = body(self, params[0], &params[1..]);
-        let b = self.as_mut();
-        let block = b.block(mark, params, exit);
-        b.loc = loc;
-        b.compound(Op::For(info), &[&[start, stop], carried].concat(), vec![block], &types)
-    }
-
-    /// A scope, whose body may break to the label that it is given.
-    fn scope(&mut self, types: &[Type], body: impl FnOnce(&mut Self, Label) -> Exit) -> Values {
-        let b = self.as_mut();
-        let (loc, label, mark) = (b.loc, b.label(), b.mark());
-        let exit = body(self, label);
-        let b = self.as_mut();
-        let block = b.block(mark, Vec::new(), exit);
-        b.loc = loc;
-        b.compound(Op::Scope(label), &[], vec![block], types)
-    }
-
-    /// Repeats `body` until it breaks to its label, with values of these types.
-    fn repeat(
-        &mut self,
-        carried: &[Value],
-        types: &[Type],
-        body: impl FnOnce(&mut Self, Label, &[Value]) -> Vec<Value>,
-    ) -> Values {
-        self.scope(types, |this, label| {
-            let b = this.as_mut();
-            let (loc, mark, params) = (b.loc, b.mark_loop(), b.fresh_like(carried));
-            let next = body(this, label, &params);
-            let b = this.as_mut();
-            let block = b.block(mark, params, Exit::Yield(next));
-            b.loc = loc;
-            b.compound(Op::Loop, carried, vec![block], &[]);
-            Exit::Unreachable
-        })
-    }
-
-    fn break_if(&mut self, condition: Value, label: Label, values: &[Value]) {
-        self.branch(condition, &[], |_, truth| {
-            if truth { Exit::Break(label, values.to_vec()) } else { Exit::Yield(Vec::new()) }
-        });
-    }
-
-    /// Builds `arm(true)` and `arm(false)` under a condition, or just one of them when it is decided.
-    fn branch(
-        &mut self,
-        condition: Value,
-        types: &[Type],
-        mut arm: impl FnMut(&mut Self, bool) -> Exit,
-    ) -> Values {
-        let b = self.as_mut();
-        let (loc, decided) = (b.loc, b.decide(condition));
-        let mut blocks = Vec::new();
-        for truth in [true, false] {
-            if decided == Some(!truth) {
-                blocks.push(Block::default());
-                continue;
-            }
-            let mark = self.as_mut().mark();
-            self.as_mut().assume(condition, truth);
-            match arm(self, truth) {
-                Exit::Yield(values) if decided.is_some() => return values.into(),
-                exit => blocks.push(self.as_mut().block(mark, Vec::new(), exit)),
-            }
-        }
-        self.as_mut().loc = loc;
-        self.as_mut().compound(Op::If, &[condition], blocks, types)
-    }
-}
-
-impl<T: AsMut<Builder>> Structured for T {}

@@ -155,8 +155,9 @@ fn float_binary(op: Binary, a: f64, b: f64) -> Option<f64> {
         Binary::Div => a / b,
         Binary::Rem => a % b,
         Binary::Min | Binary::Max if a.is_nan() || b.is_nan() => f64::NAN,
-        Binary::Min => [b, a][usize::from(a < b)],
-        Binary::Max => [b, a][usize::from(a > b)],
+        Binary::Min if a < b => a,
+        Binary::Max if a > b => a,
+        Binary::Min | Binary::Max => b,
         Binary::CopySign => a.copysign(b),
         _ => return None,
     })

@@ -4,7 +4,9 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct DeviceTraits {
+    /// Whether it computes in double precision.
     pub float64: bool,
+    /// Whether it has atomics on 64-bit elements.
     pub atomics64: bool,
     /// Whether it adds floats atomically in one instruction.
     pub float_atomics: bool,

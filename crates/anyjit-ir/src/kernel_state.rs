@@ -4,6 +4,7 @@
 pub const FAILURE_FLAG: usize = 0;
 /// How many words have been claimed for printing. Each line is its site, its length and its payload.
 pub const PRINTED_FLAG: usize = 1;
+/// The words before this one are for a failure's payload.
 pub const FIRST_PRINTED_WORD: usize = 64;
 /// The words that one launch may print.
 pub const PRINT_CAPACITY: usize = 1 << 22;

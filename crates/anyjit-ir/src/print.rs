@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Block, Const, DType, Exit, Function, Heat, Module, Op, Type, Value};
+use crate::{Block, Const, DType, Exit, Function, Heat, Math, Module, Op, Type, Value};
 
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -33,7 +33,7 @@ impl Display for Op {
         };
         let text = match self {
             Op::Unary(op) => format!("{op:?}"),
-            Op::Binary(op, crate::Math::Strict) => format!("{op:?}"),
+            Op::Binary(op, Math::Strict) => format!("{op:?}"),
             Op::Binary(op, math) => format!("{op:?}.{math:?}"),
             Op::Compare(op) => format!("{op:?}"),
             Op::Index(site) => if site.is_some() { "index" } else { "wrap" }.into(),

@@ -20,6 +20,7 @@ pub enum DType {
     C128,
 }
 
+/// NumPy's kinds of number, in the order that they promote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Bool,
@@ -160,9 +161,15 @@ impl ArrayType {
     pub fn rank(self) -> usize {
         self.rank.into()
     }
+
+    /// The axis along which neighbours are likeliest to be neighbours in memory. Rank 0 has none.
+    pub fn fastest_axis(self) -> Option<usize> {
+        let last = self.rank().checked_sub(1)?;
+        Some(if self.layout == Layout::F { 0 } else { last })
+    }
 }
 
-/// On a device, each has addresses of its own.
+/// A kind of memory. On a device, each has addresses of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Space {
     #[default]
@@ -181,6 +188,7 @@ pub struct PointerType {
     pub class: u32,
 }
 
+/// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Scalar(DType),
@@ -197,6 +205,11 @@ pub enum Type {
 impl Type {
     pub const BOOL: Self = Self::Scalar(DType::Bool);
     pub const INDEX: Self = Self::Scalar(DType::I64);
+
+    /// A pointer that may reach any memory of its space.
+    pub fn pointer(element: DType, space: Space) -> Self {
+        Self::Pointer(PointerType { element, space, class: 0 })
+    }
 
     pub fn is_array(self) -> bool {
         matches!(self, Self::Array(_))
@@ -228,6 +241,7 @@ impl Type {
         }
     }
 
+    /// The type of a value that must be an array.
     pub fn array(self) -> ArrayType {
         match self {
             Self::Array(array) => array,

@@ -2,7 +2,8 @@
 //!
 //! - Each value is defined once, and used only where it is visible.
 //! - A block's exit carries the types that its target takes. Arrays may differ in layout.
-//! - A break goes to an enclosing scope, and never leaves a grid or an array operation.
+//! - A statement has as many blocks as its operation takes.
+//! - A break goes to an enclosing scope, and never leaves a grid, a region or an array operation.
 //! - The operands of a scalar operation have one type, and conditions are booleans.
 //! - Accesses give an `int64` index for each axis, and elements of the array's type.
 //! - No exit is pending.
@@ -10,27 +11,6 @@
 use std::fmt;
 
 use crate::{Block, DType, Exit, Function, Label, Module, Op, Stmt, Type, Value};
-
-/// A module that has passed [`verify`]. Back ends take this, so the check cannot be skipped.
-#[derive(Clone, Copy)]
-pub struct Verified<'a>(&'a Module);
-
-impl<'a> Verified<'a> {
-    pub fn module(self) -> &'a Module {
-        self.0
-    }
-}
-
-#[derive(Debug)]
-pub struct VerifyError(String);
-
-impl fmt::Display for VerifyError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for VerifyError {}
 
 pub fn verify(module: &Module) -> Result<Verified<'_>, VerifyError> {
     for (id, function) in module.functions.iter().enumerate() {
@@ -43,6 +23,28 @@ pub fn verify(module: &Module) -> Result<Verified<'_>, VerifyError> {
     Ok(Verified(module))
 }
 
+/// A module that has passed [`verify`]. Back ends take this, so the check cannot be skipped.
+#[derive(Clone, Copy)]
+pub struct Verified<'a>(&'a Module);
+
+impl<'a> Verified<'a> {
+    pub fn module(self) -> &'a Module {
+        self.0
+    }
+}
+
+/// A broken invariant, which is always a bug in the compiler. It names the statements around the fault.
+#[derive(Debug)]
+pub struct VerifyError(String);
+
+impl fmt::Display for VerifyError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for VerifyError {}
+
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Undefined,
@@ -53,6 +55,7 @@ enum State {
 struct Verifier<'a> {
     function: &'a Function,
     states: Vec<State>,
+    /// The scopes that a break may go to from here, and the types of their results.
     scopes: Vec<(Label, Vec<Type>)>,
 }
 
@@ -114,6 +117,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
+    /// A block that no break may leave.
     fn sealed_block(&mut self, block: &Block, params: &[Type], yields: &[Type]) -> Checked {
         self.expect(&block.params, params)?;
         let outer = std::mem::take(&mut self.scopes);
@@ -128,6 +132,9 @@ impl Verifier<'_> {
         let element = |array: Value| vec![Type::Scalar(ty(array).dtype().part()); ty(array).dtype().parts()];
         let indices = |array: Value| vec![Type::INDEX; ty(array).array().rank()];
         let args = &stmt.args[..];
+        if stmt.blocks.len() != block_count(stmt) {
+            return Err(format!("expected {} blocks, found {}", block_count(stmt), stmt.blocks.len()));
+        }
         match &stmt.op {
             Op::Unary(_) => self.expect(args, &[ty(stmt.results[0])]),
             Op::Binary(..) => self.expect(args, &[ty(stmt.results[0]); 2]),
@@ -172,10 +179,9 @@ impl Verifier<'_> {
                 let params = [vec![Type::INDEX; grid.rank.into()], totals.clone()].concat();
                 self.expect(args, &params)?;
                 self.sealed_block(&stmt.blocks[0], &params, &totals)?;
-                match stmt.blocks.get(1) {
-                    Some(combine) => self.sealed_block(combine, &totals.repeat(2), &totals),
-                    None => self.expect(&stmt.results, &[]),
-                }
+                stmt.blocks
+                    .get(1)
+                    .map_or(Ok(()), |combiner| self.sealed_block(combiner, &totals.repeat(2), &totals))
             }
             Op::Region(_) | Op::Groups => {
                 self.sealed_block(&stmt.blocks[0], &self.types(&stmt.blocks[0].params), &[])
@@ -190,5 +196,15 @@ impl Verifier<'_> {
             }
             _ => Ok(()),
         }
+    }
+}
+
+fn block_count(stmt: &Stmt) -> usize {
+    match stmt.op {
+        Op::If => 2,
+        // A reduction of something with no parts, such as an empty tuple, may keep its combiner.
+        Op::Grid(_) if !stmt.results.is_empty() || stmt.blocks.len() == 2 => 2,
+        Op::Scope(_) | Op::Region(_) => 1,
+        _ => usize::from(stmt.op.repeats()),
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod alias;
+pub mod bounds;
 pub mod cost;
 pub mod definitions;
 pub mod dependence;
@@ -9,3 +10,8 @@ pub mod nest;
 pub mod polynomial;
 pub mod reductions;
 pub mod uniformity;
+
+/// With `?`, gives up on a search unless a condition holds.
+pub fn require(holds: bool) -> Option<()> {
+    holds.then_some(())
+}

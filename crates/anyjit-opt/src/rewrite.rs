@@ -1,40 +1,43 @@
 //! Copying a function through a new builder, with a pass deciding what each statement becomes.
 //!
+//! A pass implements [`Pass`] and calls [`rewrite`]. For each statement it either calls [`Rewriter::copy`],
+//! which comes back to the pass for the statements inside, or builds something else and says with
+//! [`Rewriter::set`] what stands for the results. It adds its own methods to `Rewriter<Self>`; those that
+//! several passes need are in the files under `rewrite/`.
+//!
 //! Values of the function being read are *old*, and those being built are *new*. A statement may be
 //! copied many times. In a finished copy, each value is numbered after those that it is made from.
+
+mod flat_axes;
+mod grids;
+mod guards;
+mod work;
 
 use anyjit_ir::{
     Block, Builder, Const, Exit, Function, Interval, Label, Op, Stmt, Type, Value, ValueData, Values,
     ViewParts,
 };
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
-/// An error is the exit that ends the current block early.
-pub type Flow = Result<(), Exit>;
-
-pub struct Rewriter<'f, P> {
-    pub old: &'f Function,
-    pub b: Builder,
-    pub pass: P,
-    map: Vec<Option<Value>>,
-    scopes: FxHashMap<Label, Target<'f>>,
-    is_verbatim: bool,
+pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {
+    let mut r = Rewriter::new(old, pass);
+    let mark = r.b.mark();
+    let params = r.new_phis(&old.body.params);
+    let exit = r.inline(&old.body, None);
+    let body = r.b.block(mark, params, exit);
+    Function { is_cold: old.is_cold, ..r.b.finish(old.role.clone(), body, old.results.clone()) }
 }
 
-struct Target<'f> {
-    label: Label,
-    results: &'f [Value],
-    is_used: bool,
-}
-
-/// A *phi* is a value that control flow chooses: a block's parameter or a compound statement's result.
-/// By default one old phi is one new one, but a pass may split it.
+/// Every hook has a default that changes nothing. A pass that splits one old phi into several new ones, as
+/// an array into its pointer and extents, replaces the last three together.
 pub trait Pass<'f>: Sized {
+    /// Builds what a statement becomes.
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         r.copy(stmt)
     }
 
+    /// The types of the new phis for an old one.
     fn phi_types(r: &Rewriter<'f, Self>, phi: Value) -> Vec<Type> {
         vec![r.old.ty(phi)]
     }
@@ -44,9 +47,32 @@ pub trait Pass<'f>: Sized {
         smallvec![r.get(input)]
     }
 
+    /// Records the new phis for an old one.
     fn bind_phi(r: &mut Rewriter<'f, Self>, phi: Value, parts: &[Value]) {
         r.set(phi, parts[0]);
     }
+}
+
+/// An error is the exit that ends the current block early.
+pub type Flow = Result<(), Exit>;
+
+pub struct Rewriter<'f, P> {
+    pub old: &'f Function,
+    pub b: Builder,
+    pub pass: P,
+    /// The new value that stands for each old one, from its latest copy.
+    map: Vec<Option<Value>>,
+    /// By their old labels.
+    scopes: FxHashMap<Label, Target<'f>>,
+    /// Whether the pass is being kept out of what is copied.
+    is_verbatim: bool,
+}
+
+/// A scope that is being copied. If no break to it is, it vanishes.
+struct Target<'f> {
+    label: Label,
+    results: &'f [Value],
+    is_used: bool,
 }
 
 impl<P> AsMut<Builder> for Rewriter<'_, P> {
@@ -57,15 +83,6 @@ impl<P> AsMut<Builder> for Rewriter<'_, P> {
 
 /// The pass that changes nothing itself.
 impl Pass<'_> for () {}
-
-pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {
-    let mut r = Rewriter::new(old, pass);
-    let mark = r.b.mark();
-    let params = r.new_phis(&old.body.params);
-    let exit = r.inline(&old.body, None);
-    let body = r.b.block(mark, params, exit);
-    Function { is_cold: old.is_cold, ..r.b.finish(old.role.clone(), body, old.results.clone()) }
-}
 
 /// What a builder knows of each value's range.
 pub fn ranges_in(function: &Function) -> Vec<Interval> {
@@ -92,6 +109,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         }
     }
 
+    /// The new value that stands for an old one.
     pub fn get(&mut self, old: Value) -> Value {
         match self.old.constant(old) {
             Some(constant) => self.b.constant(constant),
@@ -105,6 +123,12 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
 
     pub fn set(&mut self, old: Value, new: Value) {
         self.map[old.index()] = Some(new);
+    }
+
+    /// Lets a statement's result be one of its arguments, with no code.
+    pub fn forward(&mut self, stmt: &Stmt, arg: usize) {
+        let new = self.get(stmt.args[arg]);
+        self.set(stmt.results[0], new);
     }
 
     pub fn set_all(&mut self, old: &[Value], new: &[Value]) {
@@ -127,17 +151,24 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         }
     }
 
+    /// Makes new parameters for old ones, and binds them.
     pub fn new_phis(&mut self, phis: &[Value]) -> Vec<Value> {
         let parts: Vec<Value> = self.phi_types(phis).into_iter().map(|ty| self.b.fresh(ty)).collect();
         self.bind_phis(phis, &parts);
         parts
     }
 
+    /// Gives each statement to the pass.
     pub fn statements(&mut self, stmts: &'f [Stmt]) -> Flow {
         stmts.iter().try_for_each(|stmt| {
             self.b.loc = stmt.loc;
             if self.is_verbatim { self.copy(stmt) } else { P::stmt(self, stmt) }
         })
+    }
+
+    /// Gives one statement to the pass.
+    pub fn statement(&mut self, stmt: &'f Stmt) -> Flow {
+        self.statements(std::slice::from_ref(stmt))
     }
 
     /// Copies a block into the current one, and gives its exit. It yields to `phis`, if to any.
@@ -148,6 +179,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         exit
     }
 
+    /// The new form of a block's exit, once its statements have been copied.
     pub fn exit_of(&mut self, block: &Block, phis: Option<&[Value]>) -> Exit {
         match &block.exit {
             Exit::Yield(values) => Exit::Yield(self.phi_inputs(values, phis.unwrap_or(values))),
@@ -193,7 +225,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let results = match ViewParts::of(&op, &args) {
             Some(view) => smallvec![self.b.view(view.base, &view.shape, &view.axes)],
             None => {
-                let types: smallvec::SmallVec<[Type; 2]> =
+                let types: SmallVec<[Type; 2]> =
                     stmt.results.iter().map(|&result| self.old.ty(result)).collect();
                 self.b.emit(op, &args, &types)
             }
@@ -205,22 +237,24 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     fn copy_if(&mut self, stmt: &'f Stmt) -> Flow {
         let condition = self.get(stmt.args[0]);
         if let Some(truth) = self.b.decide(condition) {
-            let exit = self.inline(&stmt.blocks[usize::from(!truth)], Some(&stmt.results));
+            let exit = self.inline(stmt.arm(truth), Some(&stmt.results));
             return self.finish_inline(stmt, exit);
         }
         let arms = self.arms(stmt, condition);
         self.finish_if(stmt, condition, arms)
     }
 
+    /// Copies the blocks of an `If`, each with what it may assume of the new condition.
     pub fn arms(&mut self, stmt: &'f Stmt, condition: Value) -> [Block; 2] {
         [true, false].map(|truth| {
             let mark = self.b.mark();
             self.b.assume(condition, truth);
-            let exit = self.inline(&stmt.blocks[usize::from(!truth)], Some(&stmt.results));
+            let exit = self.inline(stmt.arm(truth), Some(&stmt.results));
             self.b.block(mark, Vec::new(), exit)
         })
     }
 
+    /// Adds an `If` with these arms.
     pub fn finish_if(&mut self, stmt: &Stmt, condition: Value, arms: [Block; 2]) -> Flow {
         let goes_on = [0, 1].map(|arm| matches!(arms[arm].exit, Exit::Yield(_)));
         let results = self.b.compound(Op::If, &[condition], arms.into(), &self.phi_types(&stmt.results));
@@ -236,7 +270,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     fn copy_scope(&mut self, stmt: &'f Stmt, old: Label) -> Flow {
         let (label, mark) = (self.b.label(), self.b.mark());
         self.scopes.insert(old, Target { label, results: &stmt.results, is_used: false });
-        let exit = self.inline(&stmt.blocks[0], Some(&stmt.results));
+        let exit = self.inline(stmt.body(), Some(&stmt.results));
         if !self.scopes[&old].is_used {
             return self.finish_inline(stmt, exit);
         }
@@ -246,13 +280,12 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         Ok(())
     }
 
+    /// Copies any statement with a body but a scope. Its indices keep their ranges.
     fn copy_loop(&mut self, stmt: &'f Stmt, op: Op) -> Flow {
-        let body = &stmt.blocks[0];
+        let body = stmt.body();
         let ranges = stmt.index_ranges();
         let (indices, carried) = body.params.split_at(ranges.len());
-        let carries = matches!(op, Op::For(_) | Op::Grid(_) | Op::Loop);
-        let (fixed, initial) = stmt.args.split_at(stmt.args.len() - if carries { carried.len() } else { 0 });
-        let args = [self.get_all(fixed), self.phi_inputs(initial, carried)].concat();
+        let args = [self.get_all(stmt.controls()), self.phi_inputs(stmt.initial(), carried)].concat();
         let mark = self.b.mark_loop();
         let mut params = Vec::new();
         for (&index, (start, stop)) in indices.iter().zip(ranges) {
@@ -270,7 +303,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         } else {
             params.extend(self.new_phis(carried));
         }
-        let exit = self.inline(body, carries.then_some(carried));
+        let exit = self.inline(body, op.carries().then_some(carried));
         let mut blocks = vec![self.b.block(mark, params, exit)];
         blocks.extend(stmt.blocks.get(1).map(|combine| self.copy_block(combine)));
         let never_ends = op == Op::Loop;
@@ -279,6 +312,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         if never_ends { Err(Exit::Unreachable) } else { Ok(()) }
     }
 
+    /// Copies a block with parameters of its own.
     pub fn copy_block(&mut self, block: &'f Block) -> Block {
         let mark = self.b.mark();
         let params = self.new_phis(&block.params);

@@ -2,7 +2,7 @@
 
 use anyjit_ir::Id;
 
-use crate::gpu::Gpu;
+use super::Gpu;
 use crate::llvm::{Writer, compute};
 
 /// Where a dispatch packet has the group's three 16-bit sizes.

@@ -2,7 +2,7 @@
 
 use anyjit_ir::{Atomic, DType, Id, Space, Stmt, Type};
 
-use crate::gpu::Gpu;
+use super::Gpu;
 use crate::llvm::{Writer, scalar_type};
 use crate::opencl_c::{atomic_name, id_name};
 
@@ -30,8 +30,8 @@ impl Gpu for Spirv {
     }
 
     fn atomic(w: &mut Writer<Self>, op: Atomic, stmt: &Stmt) -> String {
-        let (dtype, mut args) =
-            (w.dtype(stmt.results[0]), vec![w.element_address(stmt.args[0], stmt.args[1])]);
+        let dtype = w.dtype(stmt.results[0]);
+        let mut args = vec![w.element_address(stmt.args[0], stmt.args[1])];
         args.extend(stmt.args[2..].iter().map(|&arg| w.typed(arg)));
         let is_local =
             matches!(w.function.ty(stmt.args[0]), Type::Pointer(pointer) if pointer.space == Space::Local);

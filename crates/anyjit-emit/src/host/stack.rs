@@ -28,7 +28,8 @@ impl Stack {
             let top = live.last().map_or(floor, |&(_, end)| end);
             stmt.blocks.iter().for_each(|inner| self.place(function, inner, top));
             let Op::Slot(count) = stmt.op else { continue };
-            let (slot, bytes) = (stmt.results[0], count * function.ty(stmt.results[0]).dtype().bytes());
+            let slot = stmt.results[0];
+            let bytes = count * function.ty(stmt.results[0]).dtype().bytes();
             if bytes >= MIN_SHARED_BYTES {
                 let end = top + bytes.next_multiple_of(64);
                 live.push((at + last_use(function, &block.stmts[at..], slot), end));

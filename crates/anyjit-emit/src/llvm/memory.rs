@@ -2,13 +2,14 @@
 
 use anyjit_ir::{Atomic, DType, Stmt, Type, Value};
 
-use crate::llvm::{Target, Writer, compute, line, memory_type};
-use crate::scalars::mangled;
+use super::pure::mangled;
+use super::{Target, Writer, compute, line, memory_type};
 
 impl<T: Target> Writer<'_, T> {
     pub fn load(&mut self, stmt: &Stmt) {
         let (args, result) = (&stmt.args[..], stmt.results[0]);
-        let (mut address, dtype) = (self.element_address(args[0], args[1]), self.dtype(result));
+        let mut address = self.element_address(args[0], args[1]);
+        let dtype = self.dtype(result);
         let ty = self.shaped(result, memory_type(dtype));
         let mut load = match self.masked(stmt, result, args.get(2), ["load", "gather"]) {
             Some((name, mask)) => {
@@ -34,7 +35,8 @@ impl<T: Target> Writer<'_, T> {
 
     pub fn store(&mut self, stmt: &Stmt) {
         let (args, bytes) = (&stmt.args[..], self.dtype(stmt.args[0]).bytes());
-        let (address, value) = (self.element_address(args[0], args[1]), self.for_memory(args[2]));
+        let address = self.element_address(args[0], args[1]);
+        let value = self.for_memory(args[2]);
         match self.masked(stmt, args[2], args.get(3), ["store", "scatter"]) {
             Some((name, mask)) => {
                 let call = self.call("void", &name, &[value, address, format!("i32 {bytes}"), mask]);
@@ -46,7 +48,8 @@ impl<T: Target> Writer<'_, T> {
 
     /// The last instruction of an addition or a compare-and-swap.
     pub fn atomic(&mut self, op: Atomic, stmt: &Stmt, scope: &str) -> String {
-        let (address, ty) = (self.element_address(stmt.args[0], stmt.args[1]), self.ty(stmt.results[0]));
+        let address = self.element_address(stmt.args[0], stmt.args[1]);
+        let ty = self.ty(stmt.results[0]);
         let operands: Vec<String> = stmt.args[2..].iter().map(|&operand| self.typed(operand)).collect();
         if op == Atomic::CompareExchange {
             let outcome =
@@ -65,8 +68,8 @@ impl<T: Target> Writer<'_, T> {
         condition: Option<&Value>,
         names: [&str; 2],
     ) -> Option<(String, String)> {
-        let (lanes, is_scattered) =
-            (self.function.ty(vector).lanes()?, self.function.ty(stmt.args[1]).lanes().is_some());
+        let lanes = self.function.ty(vector).lanes()?;
+        let is_scattered = self.function.ty(stmt.args[1]).lanes().is_some();
         let mask = match condition {
             Some(&condition) => self.typed(condition),
             None if is_scattered => {
@@ -91,8 +94,8 @@ impl<T: Target> Writer<'_, T> {
 
     pub fn element_address(&mut self, pointer: Value, index: Value) -> String {
         // A vector's first lane may be masked off, and so lie outside the array.
-        let (element, inbounds) =
-            (memory_type(self.dtype(pointer)), if T::IS_HOST { "" } else { " inbounds" });
+        let element = memory_type(self.dtype(pointer));
+        let inbounds = if T::IS_HOST { "" } else { " inbounds" };
         let address = compute!(
             self,
             "getelementptr{inbounds} {element}, {}, {}",

@@ -1,12 +1,12 @@
 //! The pure operations, as LLVM instructions.
 
-use anyjit_ir::{Binary, Compare, DType, Math, Op, Stmt, Type, Unary, Value};
+use anyjit_ir::{Binary, Compare, DType, Kind, Math, Op, Stmt, Type, Unary, Value};
 
-use crate::llvm::{Target, Writer, compute, line, memory_type, scalar_type};
+use super::{Target, Writer, compute, line, memory_type, scalar_type};
 
 impl<T: Target> Writer<'_, T> {
     /// The last instruction of a pure statement. Any that it needs first are written.
-    pub fn scalar(&mut self, stmt: &Stmt) -> Option<String> {
+    pub(super) fn pure(&mut self, stmt: &Stmt) -> Option<String> {
         let result = *stmt.results.first()?;
         Some(match (&stmt.op, &stmt.args[..]) {
             (&Op::Unary(op), &[a]) => self.unary(op, a),
@@ -29,18 +29,7 @@ impl<T: Target> Writer<'_, T> {
                 )
             }
             (Op::Index(None), &[index, extent]) => self.wrap(index, extent),
-            (Op::Libm(name), &[rare, usual, ref operands @ ..]) => {
-                let (before, [slow, end]) =
-                    (self.here.clone(), ["rare", "usual"].map(|prefix| self.fresh(prefix)));
-                line!(self, "br {}, label %{slow}, label %{end}", self.typed(rare));
-                self.begin(&slow);
-                let operands: Vec<String> = operands.iter().map(|&operand| self.typed(operand)).collect();
-                let call = T::libm(self, name, self.dtype(usual), &operands);
-                let exact = self.temporary(&call);
-                line!(self, "br label %{end}");
-                self.begin(&end);
-                format!("phi {} [{}, %{before}], [{exact}, %{slow}]", self.ty(usual), self.name(usual))
-            }
+            (Op::Libm(name), &[rare, usual, ref operands @ ..]) => self.libm(name, rare, usual, operands),
             (Op::Blank, _) if matches!(self.function.ty(result), Type::Pointer(_)) => {
                 format!("inttoptr i64 0 to {}", self.ty(result))
             }
@@ -67,8 +56,22 @@ impl<T: Target> Writer<'_, T> {
         })
     }
 
+    fn libm(&mut self, name: &str, rare: Value, usual: Value, operands: &[Value]) -> String {
+        let before = self.here.clone();
+        let [slow, end] = ["rare", "usual"].map(|prefix| self.fresh(prefix));
+        line!(self, "br {}, label %{slow}, label %{end}", self.typed(rare));
+        self.begin(&slow);
+        let operands: Vec<String> = operands.iter().map(|&operand| self.typed(operand)).collect();
+        let call = T::libm(self, name, self.dtype(usual), &operands);
+        let exact = self.temporary(&call);
+        line!(self, "br label %{end}");
+        self.begin(&end);
+        format!("phi {} [{}, %{before}], [{exact}, %{slow}]", self.ty(usual), self.name(usual))
+    }
+
     fn pack(&mut self, scalars: &[Value], vector: Value) -> String {
-        let (ty, mut packed) = (self.ty(vector), "poison".to_string());
+        let ty = self.ty(vector);
+        let mut packed = "poison".to_string();
         if scalars.iter().all(|&scalar| self.function.constant(scalar).is_some()) {
             let lanes: Vec<String> = scalars.iter().map(|&scalar| self.typed(scalar)).collect();
             let lanes = if let [all] = &lanes[..] {
@@ -90,22 +93,26 @@ impl<T: Target> Writer<'_, T> {
         }
     }
 
+    /// The instruction that counts a negative index from the end.
     pub fn wrap(&mut self, index: Value, extent: Value) -> String {
         let index = self.typed(index);
-        let (is_negative, from_end) =
-            (compute!(self, "icmp slt {index}, 0"), compute!(self, "add {index}, {}", self.name(extent)));
+        let is_negative = compute!(self, "icmp slt {index}, 0");
+        let from_end = compute!(self, "add {index}, {}", self.name(extent));
         format!("select i1 {is_negative}, i64 {from_end}, {index}")
     }
 
     fn intrinsic(&mut self, name: &str, args: &[Value], flag: Option<&str>) -> String {
-        let (ty, name) = (self.ty(args[0]), format!("llvm.{name}.{}", mangled(self.function.ty(args[0]))));
+        let ty = self.ty(args[0]);
+        let name = format!("llvm.{name}.{}", mangled(self.function.ty(args[0])));
         let args: Vec<String> =
             args.iter().map(|&arg| self.typed(arg)).chain(flag.map(String::from)).collect();
         self.call(&ty, &name, &args)
     }
 
     fn unary(&mut self, op: Unary, a: Value) -> String {
-        let (dtype, keeps) = (self.dtype(a), Some("i1 false"));
+        let dtype = self.dtype(a);
+        // Without this flag, the least integer or 0 would give poison.
+        let no_poison = Some("i1 false");
         let (name, flag) = match op {
             Unary::Neg if dtype.is_float() => return format!("fneg {}", self.typed(a)),
             Unary::Neg => return format!("sub {} {}, {}", self.ty(a), self.number(a, 0), self.name(a)),
@@ -117,13 +124,13 @@ impl<T: Target> Writer<'_, T> {
                 );
             }
             Unary::Abs if dtype.is_float() => ("fabs", None),
-            Unary::Abs => ("abs", keeps),
+            Unary::Abs => ("abs", no_poison),
             Unary::Sqrt => ("sqrt", None),
             Unary::Floor => ("floor", None),
             Unary::Ceil => ("ceil", None),
             Unary::Trunc => ("trunc", None),
             Unary::Rint => ("rint", None),
-            Unary::LeadingZeros => ("ctlz", keeps),
+            Unary::LeadingZeros => ("ctlz", no_poison),
             Unary::CountOnes => ("ctpop", None),
         };
         self.intrinsic(name, &[a], flag)
@@ -164,7 +171,9 @@ impl<T: Target> Writer<'_, T> {
     }
 
     fn integer_binary(&mut self, op: Binary, a: Value, b: Value) -> String {
-        let (dtype, ty, mut right) = (self.dtype(a), self.ty(a), self.name(b));
+        let dtype = self.dtype(a);
+        let ty = self.ty(a);
+        let mut right = self.name(b);
         let sign = if dtype.is_signed() { 's' } else { 'u' };
         let name = match op {
             Binary::Add => "add",
@@ -172,24 +181,30 @@ impl<T: Target> Writer<'_, T> {
             Binary::Mul => "mul",
             Binary::And => "and",
             Binary::Or => "or",
-            Binary::Min | Binary::Max if dtype == DType::Bool => {
-                ["or", "and"][usize::from(op == Binary::Min)]
-            }
+            Binary::Min if dtype == DType::Bool => "and",
+            Binary::Max if dtype == DType::Bool => "or",
             Binary::Min => return self.intrinsic(&format!("{sign}min"), &[a, b], None),
             Binary::Max => return self.intrinsic(&format!("{sign}max"), &[a, b], None),
             Binary::Div | Binary::Rem => return self.divide(op, a, b),
             Binary::Shl | Binary::Shr => {
                 right = compute!(self, "and {ty} {right}, {}", self.number(a, dtype.bits() - 1));
-                if op == Binary::Shl { "shl" } else { ["lshr", "ashr"][usize::from(dtype.is_signed())] }
+                match op {
+                    Binary::Shl => "shl",
+                    _ if dtype.is_signed() => "ashr",
+                    _ => "lshr",
+                }
             }
-            Binary::Xor | Binary::CopySign => "xor",
+            Binary::Xor => "xor",
+            Binary::CopySign => unreachable!("only floats have a sign to copy"),
         };
         format!("{name} {}, {right}", self.typed(a))
     }
 
     /// Processors trap on a divisor of 0, and on the least integer over -1.
     fn divide(&mut self, op: Binary, a: Value, b: Value) -> String {
-        let (is_signed, ty, divisor) = (self.dtype(a).is_signed(), self.ty(a), self.name(b));
+        let is_signed = self.dtype(a).is_signed();
+        let ty = self.ty(a);
+        let divisor = self.name(b);
         let instruction = format!(
             "{}{} {}",
             if is_signed { 's' } else { 'u' },
@@ -199,7 +214,8 @@ impl<T: Target> Writer<'_, T> {
         if self.function.int(b).is_some_and(|divisor| !matches!(divisor, 0 | -1)) {
             return format!("{instruction}, {divisor}");
         }
-        let (truth, [zero, one, minus_one]) = (self.shaped(a, "i1"), [0, 1, -1].map(|n| self.number(a, n)));
+        let truth = self.shaped(a, "i1");
+        let [zero, one, minus_one] = [0, 1, -1].map(|n| self.number(a, n));
         let bias = if is_signed { &one } else { &zero };
         let shifted = compute!(self, "add {ty} {divisor}, {bias}");
         let traps = compute!(self, "icmp ule {ty} {shifted}, {bias}");
@@ -216,7 +232,7 @@ impl<T: Target> Writer<'_, T> {
     }
 
     fn compare(&mut self, op: Compare, a: Value, b: Value) -> String {
-        let (dtype, at) = (self.dtype(a), op as usize);
+        let dtype = self.dtype(a);
         if dtype == DType::Bool && matches!(op, Compare::Lt | Compare::Le) {
             let is_false = compute!(self, "xor {}, {}", self.typed(a), self.number(a, true));
             return format!(
@@ -226,10 +242,16 @@ impl<T: Target> Writer<'_, T> {
                 self.name(b)
             );
         }
-        let predicate = match () {
-            _ if dtype.is_float() => ["fcmp oeq", "fcmp une", "fcmp olt", "fcmp ole"][at],
-            _ if dtype.is_signed() => ["icmp eq", "icmp ne", "icmp slt", "icmp sle"][at],
-            _ => ["icmp eq", "icmp ne", "icmp ult", "icmp ule"][at],
+        let [float, signed, unsigned] = match op {
+            Compare::Eq => ["fcmp oeq", "icmp eq", "icmp eq"],
+            Compare::Ne => ["fcmp une", "icmp ne", "icmp ne"],
+            Compare::Lt => ["fcmp olt", "icmp slt", "icmp ult"],
+            Compare::Le => ["fcmp ole", "icmp sle", "icmp ule"],
+        };
+        let predicate = match dtype.kind() {
+            Kind::Float => float,
+            Kind::Signed => signed,
+            _ => unsigned,
         };
         format!("{predicate} {}, {}", self.typed(a), self.name(b))
     }
@@ -238,10 +260,14 @@ impl<T: Target> Writer<'_, T> {
         let (from, value) = (self.dtype(a), self.typed(a));
         let name = match (from.is_float(), to.is_float()) {
             (true, false) => return self.float_to_integer(a, to),
-            (true, true) => ["fptrunc", "fpext"][usize::from(to == DType::F64)],
-            (false, true) => ["uitofp", "sitofp"][usize::from(from.is_signed())],
-            _ if to.bits() > from.bits() => ["zext", "sext"][usize::from(from.is_signed())],
-            _ => ["bitcast", "trunc"][usize::from(to.bits() < from.bits())],
+            (true, true) if to == DType::F64 => "fpext",
+            (true, true) => "fptrunc",
+            (false, true) if from.is_signed() => "sitofp",
+            (false, true) => "uitofp",
+            _ if to.bits() < from.bits() => "trunc",
+            _ if to.bits() == from.bits() => "bitcast",
+            _ if from.is_signed() => "sext",
+            _ => "zext",
         };
         format!("{name} {value} to {}", self.shaped(a, scalar_type(to)))
     }
@@ -253,7 +279,8 @@ impl<T: Target> Writer<'_, T> {
         let mut whole = compute!(self, "fptosi {value} to {wide}");
         if to == DType::U64 {
             let is_negative = compute!(self, "fcmp olt {value}, {}", self.number(a, "0.0"));
-            let (unsigned, truth) = (compute!(self, "fptoui {value} to {wide}"), self.shaped(a, "i1"));
+            let unsigned = compute!(self, "fptoui {value} to {wide}");
+            let truth = self.shaped(a, "i1");
             whole = compute!(self, "select {truth} {is_negative}, {wide} {whole}, {wide} {unsigned}");
         }
         if T::IS_HOST {

@@ -9,6 +9,7 @@ use crate::{ArrayType, Builder, DType, Layout, Op, Type, Value, Values};
 pub struct ViewAxis {
     pub start: Value,
     pub step: Value,
+    /// The axis of the view that walks along it. With none, the view stays at `start`.
     pub walker: Option<u8>,
 }
 
@@ -59,6 +60,24 @@ impl Builder {
         self.emit_one(Op::Alloc, shape, Type::Array(ArrayType::dense(dtype, shape.len())))
     }
 
+    /// A vector in the running function's own memory.
+    pub fn slot(&mut self, dtype: DType, length: u32) -> Value {
+        self.emit_one(Op::Slot(length), &[], Type::Array(ArrayType::dense(dtype, 1)))
+    }
+
+    /// The start of an array's memory, as a contiguous array of this type and shape.
+    pub fn window(&mut self, memory: Value, ty: ArrayType, shape: &[Value]) -> Value {
+        let args = [&[memory, self.int(0)], shape, &self.dense_strides(ty, shape)].concat();
+        self.emit_one(Op::Restride, &args, Type::Array(ty))
+    }
+
+    /// Whether two arrays lie in spans of memory that do not meet.
+    pub fn are_disjoint(&mut self, a: Value, b: Value) -> Value {
+        let overlap = self.emit_one(Op::Overlap, &[a, b], Type::BOOL);
+        self.not(overlap)
+    }
+
+    /// The parts of an element.
     pub fn read(&mut self, array: Value, indices: &[Value]) -> Values {
         let dtype = self.dtype(array);
         let parts = [Type::Scalar(dtype.part()); 2];
@@ -69,10 +88,12 @@ impl Builder {
         self.effect(Op::Write, &[&[array], indices, element].concat());
     }
 
+    /// An axis of the base that the view holds at one index.
     pub fn fixed_axis(&mut self, start: Value) -> ViewAxis {
         ViewAxis { start, step: self.int(0), walker: None }
     }
 
+    /// An axis of the base that this axis of the view walks from its start, one element at a time.
     pub fn whole_axis(&mut self, walker: usize) -> ViewAxis {
         ViewAxis { start: self.int(0), step: self.int(1), walker: Some(walker as u8) }
     }
@@ -100,6 +121,7 @@ impl Builder {
         ViewParts::of(op, args)
     }
 
+    /// A view with this shape, given how it moves along each axis of `base`, which may be a view itself.
     pub fn view(&mut self, base: Value, shape: &[Value], axes: &[ViewAxis]) -> Value {
         let (op, args, ty) = self.compose_view(base, shape, axes);
         self.emit_one(op, &args, ty)
@@ -123,6 +145,7 @@ impl Builder {
         (Op::View(axes.iter().map(|axis| axis.walker).collect()), args, Type::Array(ty))
     }
 
+    /// A view is contiguous if it walks the base's fastest axes in order, and all but the last of them in full.
     fn view_layout(&mut self, base: Value, shape: &[Value], axes: &[ViewAxis]) -> Layout {
         let is_long = |b: &Self, axis: usize| b.as_int(shape[axis]) != Some(1);
         let long: Vec<usize> = (0..shape.len()).filter(|&axis| is_long(self, axis)).collect();
@@ -166,7 +189,8 @@ impl Builder {
         axes.iter().map(locate).collect()
     }
 
-    pub(crate) fn simplify_array_op(&mut self, op: &Op, args: &[Value], types: &[Type]) -> Option<Values> {
+    /// Answers questions about shapes where they are known, and sends accesses through views to their bases.
+    pub(super) fn simplify_array_op(&mut self, op: &Op, args: &[Value], types: &[Type]) -> Option<Values> {
         match op {
             Op::Dim(axis) => match self.definition(args[0])? {
                 (Op::Alloc | Op::Generate(_), shape) | (Op::View(_), [_, shape @ ..]) => {

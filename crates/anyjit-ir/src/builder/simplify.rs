@@ -1,4 +1,4 @@
-//! Algebra on scalar operations, and the intervals of integers that it draws on.
+//! Algebra on scalar operations. Every rule is exact, so floats have hardly any.
 
 use smallvec::SmallVec;
 
@@ -7,7 +7,7 @@ use crate::{Binary, Builder, Compare, Const, DType, Interval, Math, Op, Type, Un
 
 impl Builder {
     /// A simpler value that equals this operation's result, if there is one.
-    pub(crate) fn simplify(&mut self, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
+    pub(super) fn simplify(&mut self, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
         let constants: Option<SmallVec<[Const; 3]>> = args.iter().map(|&arg| self.as_const(arg)).collect();
         if let Some(constant) = constants.and_then(|args| evaluate(op, &args, ty.dtype())) {
             return Some(self.constant(constant));
@@ -90,8 +90,8 @@ impl Builder {
         }
         let right = self.as_const(b).and_then(Const::as_int);
         let all_ones = if dtype.is_signed() { -1 } else { dtype.limits().high };
-        let (x, y) = (self.range(a), self.range(b));
-        let ((a_base, a_offset), (b_base, b_offset)) = (self.split_offset(a), self.split_offset(b));
+        let (a_base, a_offset) = self.split_offset(a);
+        let (b_base, b_offset) = self.split_offset(b);
         Some(match (op, right) {
             (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div, Some(1)) => a,
             (Mul | And, Some(0)) => b,
@@ -111,25 +111,32 @@ impl Builder {
                 (Op::Binary(Add, _), &[kept, taken] | &[taken, kept]) if taken == b => kept,
                 _ => return None,
             },
-            (Min | Max, _) if x.high <= y.low => [b, a][usize::from(op == Min)],
-            (Min | Max, _) if y.high <= x.low => [a, b][usize::from(op == Min)],
-            (Min | Max, _) if a_offset <= 1 && self.stop_of(a_base) == Some(b) => {
-                [b, a][usize::from(op == Min)]
-            }
-            (Min | Max, _) if b_offset <= 1 && self.stop_of(b_base) == Some(a) => {
-                [a, b][usize::from(op == Min)]
-            }
-            (Min | Max, _) => {
-                let difference = self.exact_difference(a, b)?;
-                if (difference < 0) == (op == Min) { a } else { b }
-            }
+            (Min, _) => self.in_order(a, b)?.0,
+            (Max, _) => self.in_order(a, b)?.1,
             _ => return None,
         })
     }
 
+    /// The lesser of two integers and then the greater, if that is known.
+    fn in_order(&self, a: Value, b: Value) -> Option<(Value, Value)> {
+        let is_index_below = |value: Value, stop: Value| {
+            let (base, offset) = self.split_offset(value);
+            offset <= 1 && self.stop_of(base) == Some(stop)
+        };
+        let is_a_first = match () {
+            _ if self.range(a).high <= self.range(b).low => true,
+            _ if self.range(b).high <= self.range(a).low => false,
+            _ if is_index_below(a, b) => true,
+            _ if is_index_below(b, a) => false,
+            _ => self.exact_difference(a, b)? < 0,
+        };
+        Some(if is_a_first { (a, b) } else { (b, a) })
+    }
+
     /// `a - b` when both are one value plus constants, and neither sum wraps.
     fn exact_difference(&self, a: Value, b: Value) -> Option<i128> {
-        let ((base, a_offset), (other, b_offset)) = (self.split_offset(a), self.split_offset(b));
+        let (base, a_offset) = self.split_offset(a);
+        let (other, b_offset) = self.split_offset(b);
         let Interval { low, high } = self.range(base);
         let limits = self.dtype(a).limits();
         let fits = |offset: i128| Interval { low: low + offset, high: high + offset }.within(limits);
@@ -219,44 +226,4 @@ impl Builder {
         }
         (index.high < 0 && (!checked || index.low >= -shortest)).then(|| self.add(i, n))
     }
-
-    /// An interval that holds an integer result, when one narrower than its type is known.
-    pub(crate) fn result_range(&self, op: &Op, args: &[Value], dtype: DType) -> Option<Interval> {
-        if !dtype.is_integer() {
-            return None;
-        }
-        let hull = |a: Interval, b: Interval| Interval { low: a.low.min(b.low), high: a.high.max(b.high) };
-        let range = match (op, args) {
-            (Op::Dim(_) | Op::WorkItem(..), _) => Interval::EXTENT,
-            (Op::Index(_), _) => Interval { low: 0, high: Interval::EXTENT.high - 1 },
-            (Op::Stretch, &[i, _]) => Interval { low: 0, high: self.range(i).high.max(0) },
-            (Op::Select, &[_, a, b]) | (Op::Broadcast, &[a, b]) => hull(self.range(a), self.range(b)),
-            (Op::Cast, &[a]) => self.range(a),
-            (&Op::Binary(op, _), &[a, b]) => binary_range(op, self.range(a), self.range(b))?,
-            _ => return None,
-        };
-        range.within(dtype.limits()).then_some(range)
-    }
-}
-
-fn binary_range(op: Binary, x: Interval, y: Interval) -> Option<Interval> {
-    let (low, high) = match op {
-        Binary::Add => (x.low + y.low, x.high + y.high),
-        Binary::Sub => (x.low - y.high, x.high - y.low),
-        Binary::Mul => {
-            let corners = [(x.low, y.low), (x.low, y.high), (x.high, y.low), (x.high, y.high)];
-            let products = corners.map(|(a, b)| a.saturating_mul(b));
-            (products.into_iter().min()?, products.into_iter().max()?)
-        }
-        Binary::Min => (x.low.min(y.low), x.high.min(y.high)),
-        Binary::Max => (x.low.max(y.low), x.high.max(y.high)),
-        Binary::Div if x.low >= 0 && y.low >= 0 => (0, x.high / y.low.max(1)),
-        Binary::Rem if x.low >= 0 && y.low >= 0 => (0, x.high.min(y.high.max(1) - 1)),
-        Binary::Shr if x.low >= 0 && y.low >= 0 && y.high < 8 => (0, x.high >> y.low),
-        Binary::Shr if x.low >= 0 => (0, x.high),
-        Binary::And if y.low >= 0 => (0, y.high),
-        Binary::And if x.low >= 0 => (0, x.high),
-        _ => return None,
-    };
-    Some(Interval { low, high })
 }

@@ -6,6 +6,7 @@
 
 use crate::{ArrayType, DType, Layout, Type};
 
+/// The type of a handle.
 pub const HANDLE: ArrayType = ArrayType { dtype: DType::U64, rank: 0, layout: Layout::C };
 
 /// All are ordered effects. At the loop level a handle is its buffer, and an array is moved word by word.

@@ -13,9 +13,10 @@ pub struct Address {
 }
 
 impl Address {
+    /// `expand` says how to read an index as a polynomial.
     pub fn of(nest: &Nest, access: &Stmt, expand: impl Fn(Value) -> Polynomial) -> Self {
-        let (function, mut address) =
-            (nest.definitions.function, Self { root: access.args[0], offset: expand(access.args[1]) });
+        let function = nest.definitions.function;
+        let mut address = Self { root: access.args[0], offset: expand(access.args[1]) };
         while let Some((Op::Offset, &[pointer, count])) = nest.definitions.operation(address.root)
             && function.ty(pointer).dtype() == function.ty(address.root).dtype()
         {
@@ -29,10 +30,12 @@ impl Address {
     }
 }
 
+/// The alias class of a load's or a store's pointer.
 pub fn class_of(function: &Function, access: &Stmt) -> u32 {
     if let Type::Pointer(pointer) = function.ty(access.args[0]) { pointer.class } else { 0 }
 }
 
+/// Whether two loads or stores may reach the same memory.
 pub fn may_alias(function: &Function, a: &Stmt, b: &Stmt) -> bool {
     let (a, b) = (class_of(function, a), class_of(function, b));
     a == b || a == 0 || b == 0

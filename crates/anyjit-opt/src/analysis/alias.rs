@@ -1,77 +1,95 @@
-//! Which arrays may share memory. Arrays that can flow to one place are put in one *class*.
+//! Which arrays may share memory.
+//!
+//! Arrays that can flow to one place are put in one *class*: a view and its base, a phi and its inputs, a container
+//! and its items. Arrays of two classes never overlap. Within a class, a newly made array still overlaps no older one.
 
-use anyjit_ir::{HANDLE, Op, Role, Type, Value};
+use anyjit_ir::{Function, HANDLE, Op, Role, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::definitions::{Definitions, edges};
 
-pub struct Aliases {
-    classes: Vec<u32>,
+pub struct Aliases<'d> {
+    definitions: &'d Definitions<'d>,
+    /// A union-find forest over the values, in which a class is its lowest member.
+    parents: Vec<u32>,
 }
 
-impl Aliases {
-    pub fn of(definitions: &Definitions) -> Self {
+impl<'d> Aliases<'d> {
+    pub fn of(definitions: &'d Definitions<'d>) -> Self {
         let function = definitions.function;
-        let is_array = |value: &&Value| function.ty(**value).is_array();
-        let mut aliases = Self { classes: (0..function.values.len() as u32).collect() };
+        let mut aliases = Self { definitions, parents: (0..function.values.len() as u32).collect() };
         let mut groups = FxHashMap::default();
-        for (at, &param) in function.body.params.iter().enumerate().filter(|(_, param)| is_array(param)) {
-            let group = if let Role::Entry { sharing } = &function.role { sharing[at] } else { 0 };
-            aliases.unite(param, *groups.entry(group).or_insert(param));
-        }
-        for edge in edges(&function.body.stmts).iter().filter(|edge| is_array(&&edge.phi)) {
-            aliases.unite(edge.input, edge.phi);
-        }
-        let mut borrowed = None;
-        function.body.walk(&mut |stmt| match stmt.op {
-            Op::View(_) | Op::Restride | Op::Bind(_) => aliases.unite(stmt.args[0], stmt.results[0]),
-            // A container and all that it holds are of one class.
-            Op::Container(_) => {
-                let mut arrays = stmt.args.iter().chain(&stmt.results).filter(is_array);
-                let first = arrays.next();
-                arrays.for_each(|&other| aliases.unite(*first.unwrap_or(&other), other));
+        for (at, &param) in function.body.params.iter().enumerate() {
+            if function.ty(param).is_array() {
+                let group = if let Role::Entry { sharing } = &function.role { sharing[at] } else { 0 };
+                aliases.unite([param, *groups.entry(group).or_insert(param)]);
             }
-            // Any argument's address may have been handed to this call, or be borrowed twice.
-            Op::Borrow => {
-                let borrowed = *borrowed.get_or_insert(stmt.results[0]);
-                let others = function.body.params.iter().chain(&stmt.results).filter(is_array);
-                others.for_each(|&other| aliases.unite(borrowed, other));
-            }
-            Op::Call(_) => {
-                if let Some(&handle) = stmt.args.iter().find(|&&arg| function.ty(arg) == Type::Array(HANDLE))
+        }
+        for edge in edges(&function.body.stmts) {
+            aliases.unite([edge.input, edge.phi]);
+        }
+        let mut first_borrowed = None;
+        function.body.walk(&mut |stmt| {
+            let operands = stmt.args.iter().chain(&stmt.results).copied();
+            match stmt.op {
+                Op::View(_) | Op::Restride | Op::Bind(_) => aliases.unite([stmt.args[0], stmt.results[0]]),
+                Op::Container(_) => aliases.unite(operands),
+                // Any argument's address may have been handed to this call, or be borrowed twice.
+                Op::Borrow => {
+                    let borrowed = [*first_borrowed.get_or_insert(stmt.results[0]), stmt.results[0]];
+                    aliases.unite(function.body.params.iter().copied().chain(borrowed));
+                }
+                // A callee may return any argument, or put it in a container that it is given.
+                Op::Call(_)
+                    if stmt.results.iter().any(|&result| function.ty(result).is_array())
+                        || stmt.args.iter().any(|&arg| function.ty(arg) == Type::Array(HANDLE)) =>
                 {
-                    stmt.args.iter().filter(is_array).for_each(|&other| aliases.unite(handle, other));
+                    aliases.unite(operands)
                 }
-                for &result in stmt.results.iter().filter(is_array) {
-                    stmt.args
-                        .iter()
-                        .chain(&stmt.results)
-                        .filter(is_array)
-                        .for_each(|&other| aliases.unite(result, other));
-                }
+                _ => {}
             }
-            _ => {}
         });
         aliases
     }
 
     pub fn class(&self, array: Value) -> u32 {
         let mut class = array.0;
-        while self.classes[class as usize] != class {
-            class = self.classes[class as usize];
+        while self.parents[class as usize] != class {
+            class = self.parents[class as usize];
         }
         class
     }
 
-    fn unite(&mut self, a: Value, b: Value) {
-        let (a, b) = (self.class(a), self.class(b));
-        self.classes[a.max(b) as usize] = a.min(b);
-    }
-
     /// For two arrays that are in use at once. It relies on values being numbered in order.
-    pub fn may_overlap(&self, definitions: &Definitions, a: Value, b: Value) -> bool {
-        let (a, b) = (definitions.root(a), definitions.root(b));
-        let is_new = matches!(definitions.operation(a.max(b)), Some((Op::Alloc | Op::Generate(_), _)));
+    pub fn may_overlap(&self, a: Value, b: Value) -> bool {
+        let (a, b) = (self.definitions.root(a), self.definitions.root(b));
+        let is_new = matches!(self.definitions.operation(a.max(b)), Some((Op::Alloc | Op::Generate(_), _)));
         a == b || (self.class(a) == self.class(b) && !is_new)
     }
+
+    /// Whether a statement, or any inside it, may change an array.
+    pub fn may_write(&self, stmt: &Stmt, array: Value) -> bool {
+        stmt.any(&|inner| inner.written().iter().any(|&target| self.may_overlap(target, array)))
+    }
+
+    /// Puts the arrays among these values in one class.
+    fn unite(&mut self, values: impl IntoIterator<Item = Value>) {
+        let function = self.definitions.function;
+        let mut arrays = values.into_iter().filter(|&value| function.ty(value).is_array());
+        let Some(first) = arrays.next() else { return };
+        for other in arrays {
+            let (a, b) = (self.class(first), self.class(other));
+            self.parents[a.max(b) as usize] = a.min(b);
+        }
+    }
+}
+
+/// For each array parameter of an array-level function, whether it may be written.
+pub fn written_arrays(function: &Function) -> Vec<bool> {
+    let definitions = Definitions::of(function);
+    let aliases = Aliases::of(&definitions);
+    let mut written = Vec::new();
+    function.body.walk(&mut |stmt| written.extend(stmt.written().iter().map(|&arg| aliases.class(arg))));
+    let arrays = function.body.params.iter().filter(|&&param| function.ty(param).is_array());
+    arrays.map(|&param| written.contains(&aliases.class(param))).collect()
 }

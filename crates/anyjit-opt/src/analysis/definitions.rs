@@ -1,6 +1,6 @@
 //! Where values come from: the statement that makes each, and what flows into each phi.
 
-use anyjit_ir::{Exit, Function, Op, Stmt, Value};
+use anyjit_ir::{Binary, Exit, Function, Op, Stmt, Value};
 use rustc_hash::FxHashMap;
 
 pub struct Definitions<'f> {
@@ -25,12 +25,28 @@ impl<'f> Definitions<'f> {
         Self { function, makers }
     }
 
+    /// The statement that has this result. Parameters and constants have none.
     pub fn maker(&self, value: Value) -> Option<&'f Stmt> {
         self.makers[value.index()]
     }
 
+    /// The maker's operation and arguments, to match on.
     pub fn operation(&self, value: Value) -> Option<(&'f Op, &'f [Value])> {
         self.maker(value).map(|stmt| (&stmt.op, &stmt.args[..]))
+    }
+
+    /// Whether `extent` is plainly the extent of this axis of an array.
+    pub fn is_extent_of(&self, extent: Value, array: Value, axis: usize) -> bool {
+        match self.operation(array) {
+            Some((Op::Alloc | Op::Generate(_), shape)) => shape[axis] == extent,
+            _ => self.operation(extent) == Some((&Op::Dim(axis as u8), &[array])),
+        }
+    }
+
+    /// The `x` of a value that is `max(x, 0)`, as the length of a slice is.
+    pub fn unclamped(&self, value: Value) -> Option<Value> {
+        let (Op::Binary(Binary::Max, _), &[length, zero]) = self.operation(value)? else { return None };
+        (self.function.int(zero) == Some(0)).then_some(length)
     }
 
     /// The array that a view borrows from, which is no view itself.
@@ -53,11 +69,7 @@ pub fn edges(stmts: &[Stmt]) -> Vec<Edge<'_>> {
             if let Op::Scope(label) = stmt.op {
                 scopes.insert(label, stmt);
             }
-            let carried = match stmt.op {
-                Op::For(_) | Op::Grid(_) | Op::Loop => &stmt.blocks[0].params[stmt.index_ranges().len()..],
-                _ => &[],
-            };
-            let initial = &stmt.args[stmt.args.len() - carried.len()..];
+            let (carried, initial) = (stmt.carried(), stmt.initial());
             connect(initial, carried, stmt);
             connect(initial, &stmt.results, stmt);
             for block in &stmt.blocks {

@@ -1,16 +1,19 @@
 //! Polynomials over `int64` values, with exact coefficients. The values in them are their *atoms*.
 
 use std::collections::BTreeMap;
-use std::ops::{Add, Sub};
+use std::ops::{Add, Neg, Sub};
 
-use anyjit_ir::{Binary, Const, DType, Value};
+use anyjit_ir::Value;
 use smallvec::{SmallVec, smallvec};
 
-use crate::rewrite::{Pass, Rewriter};
-
+// Beyond these a polynomial is of no use as a bound, and its arithmetic could overflow.
 const MAX_DEGREE: usize = 3;
 const MAX_TERMS: usize = 12;
+const MAX_COEFFICIENT: i128 = 1 << 40;
+/// What an atom is taken to be where a sign has to be guessed.
+const ORDINARY_SIZE: i128 = 1000;
 
+/// A product of atoms, sorted.
 pub type Monomial = SmallVec<[Value; 2]>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,7 +50,7 @@ impl Polynomial {
 
     pub fn is_small(&self) -> bool {
         self.0.len() <= MAX_TERMS
-            && self.terms().all(|(atoms, factor)| atoms.len() <= MAX_DEGREE && factor.abs() < 1 << 40)
+            && self.terms().all(|(atoms, factor)| atoms.len() <= MAX_DEGREE && factor.abs() < MAX_COEFFICIENT)
     }
 
     /// The product, unless it is too large to be of use.
@@ -86,7 +89,9 @@ impl Polynomial {
 
     /// Whether it would be negative if every atom were some ordinary size.
     pub fn looks_negative(&self) -> bool {
-        self.terms().map(|(atoms, coefficient)| coefficient * 1000i128.pow(atoms.len() as u32)).sum::<i128>()
+        self.terms()
+            .map(|(atoms, coefficient)| coefficient * ORDINARY_SIZE.pow(atoms.len() as u32))
+            .sum::<i128>()
             < 0
     }
 }
@@ -107,16 +112,10 @@ impl Sub for Polynomial {
     }
 }
 
-impl<'f, P: Pass<'f>> Rewriter<'f, P> {
-    /// Computes a polynomial whose atoms have been copied.
-    pub fn evaluate(&mut self, polynomial: &Polynomial) -> Value {
-        let mut sum = self.b.int(0);
-        for (monomial, coefficient) in polynomial.terms() {
-            let mut factors = self.get_all(monomial);
-            factors.push(self.b.constant(Const::int(DType::I64, coefficient.abs())));
-            let term = self.b.product(&factors);
-            sum = self.b.binary(if coefficient < 0 { Binary::Sub } else { Binary::Add }, sum, term);
-        }
-        sum
+impl Neg for Polynomial {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self::default() - self
     }
 }

@@ -1,14 +1,24 @@
 //! Finds, from data flow, how a parallel loop's iterations pass a value on.
 //!
 //! The *chain* of a value is all that is computed from it. If the chain is only ever updated in one
-//! associative way, and nothing else looks at it, then runs of iterations can be done apart and combined.
+//! associative way, its *rule*, and nothing else looks at it, then runs of iterations can be done apart and combined.
+//!
+//! In `if x > best: best, where = x, i`, the *candidate* `x` is compared with its *rival* `best`, and the branch
+//! is a *chooser*. The rule of `best` is [`Rule::Best`], and `where` *follows* it.
 
-use anyjit_ir::{Binary, Compare, Function, Op, Stmt, Type, Unary, Value};
+mod chains;
+
+use anyjit_ir::{Binary, Compare, Const, DType, Function, Math, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definitions::{Definitions, Edge, edges};
+use super::require;
 
-#[derive(Clone, Copy, PartialEq)]
+/// How many operations deep two values are compared.
+const MAX_DEPTH: u32 = 16;
+
+/// How each iteration updates a value.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
     /// Folded with this operation.
     Fold(Binary),
@@ -22,7 +32,8 @@ pub enum Rule {
     Last,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The comparison that a candidate must pass.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Test {
     pub compare: Compare,
     pub is_candidate_first: bool,
@@ -30,8 +41,27 @@ pub struct Test {
     pub taken_if: bool,
 }
 
+impl Rule {
+    /// The value that a run starts from, which changes nothing that it is combined with.
+    pub fn identity(self, dtype: DType) -> Const {
+        let (lowest, highest) = match dtype.is_float() {
+            true => (Const::float(dtype, f64::NEG_INFINITY), Const::float(dtype, f64::INFINITY)),
+            false => (Const::int(dtype, dtype.limits().low), Const::int(dtype, dtype.limits().high)),
+        };
+        match self {
+            Rule::Fold(Binary::Add) => Const::float(dtype, -0.0),
+            Rule::Fold(Binary::Mul) => Const::int(dtype, 1),
+            Rule::Fold(Binary::And) => Const::int(dtype, -1),
+            Rule::Fold(Binary::Max) => lowest,
+            Rule::Best(test) if test.takes_greater() => lowest,
+            Rule::Fold(Binary::Min) | Rule::Best(_) => highest,
+            _ => Const::int(dtype, 0),
+        }
+    }
+}
+
 impl Test {
-    pub fn takes_greater(self) -> bool {
+    fn takes_greater(self) -> bool {
         self.is_candidate_first != self.taken_if
     }
 }
@@ -57,18 +87,23 @@ impl Chain<'_> {
 pub struct Flows<'d, 'f> {
     definitions: &'d Definitions<'f>,
     function: &'f Function,
+    /// The statements that look at each value, and do not merely hand it to a phi.
     users: FxHashMap<Value, Vec<&'f Stmt>>,
+    /// The edges by their inputs and by their phis. A `Select` counts as a phi here.
     outgoing: FxHashMap<Value, Vec<Edge<'f>>>,
     incoming: FxHashMap<Value, Vec<Edge<'f>>>,
+    /// The roots of the arrays that the loop writes.
     written: Vec<Value>,
+    /// What the body yields to the next iteration.
     passed_on: &'f [Value],
 }
 
 impl<'d, 'f> Flows<'d, 'f> {
     pub fn of(definitions: &'d Definitions<'f>, parallel: &'f Stmt) -> Self {
-        let (body, function) = (&parallel.blocks[0], definitions.function);
+        let (body, function) = (parallel.body(), definitions.function);
         let [mut outgoing, mut incoming]: [FxHashMap<Value, Vec<Edge>>; 2] = Default::default();
-        let (mut users, mut written) = (FxHashMap::<Value, Vec<&Stmt>>::default(), Vec::new());
+        let mut users = FxHashMap::<Value, Vec<&Stmt>>::default();
+        let mut written = Vec::new();
         let mut all = edges(&body.stmts);
         body.walk(&mut |stmt| {
             let looked_at = match stmt.op {
@@ -94,37 +129,38 @@ impl<'d, 'f> Flows<'d, 'f> {
         Self { definitions, function, users, outgoing, incoming, written, passed_on: body.exit.values() }
     }
 
-    /// The chain of each carried value, or the position of one that iterations truly depend on.
-    pub fn carried(&self, params: &[Value]) -> Result<Vec<Chain<'f>>, usize> {
-        let chain = |(at, &param): (usize, &Value)| {
-            if let Some(first) =
-                [at, at.wrapping_sub(1)].into_iter().find(|&first| self.is_complex_product(params, first))
-            {
-                return Ok(Chain::new(Rule::Product(first), param));
-            }
-            let is_scalar = !self.function.ty(param).is_array();
-            let chain = self.chain(param, None).filter(|_| is_scalar).ok_or(at)?;
-            let is_passed = |(to, value): (usize, &Value)| {
-                chain.values.contains(value) == (to == at) || (to == at && chain.rule == Rule::Last)
-            };
-            self.passed_on.iter().enumerate().all(is_passed).then_some(chain).ok_or(at)
-        };
-        let mut chains = params.iter().enumerate().map(chain).collect::<Result<Vec<_>, _>>()?;
+    /// The chain of each carried value, unless iterations truly depend on one.
+    pub fn carried(&self, params: &[Value]) -> Option<Vec<Chain<'f>>> {
+        let mut chains: Vec<Chain> =
+            (0..params.len()).map(|at| self.carried_chain(params, at)).collect::<Option<_>>()?;
+        // Whatever else a chooser decides must be a value that follows its leader.
         for leader in 0..chains.len() {
             for &result in chains[leader].choosers.clone().into_iter().flat_map(|stmt| &stmt.results) {
-                let owner = chains.iter().position(|chain| chain.values.contains(&result)).ok_or(leader)?;
-                let is_free =
-                    matches!(chains[owner].rule, Rule::Last) || chains[owner].rule == Rule::Follows(leader);
-                match chains[leader].rule {
-                    _ if owner == leader => {}
-                    Rule::Best(_) if is_free && chains[owner].replacements == chains[leader].replacements => {
-                        chains[owner].rule = Rule::Follows(leader);
-                    }
-                    _ => return Err(leader),
+                let owner = chains.iter().position(|chain| chain.values.contains(&result))?;
+                if owner != leader {
+                    require(matches!(chains[leader].rule, Rule::Best(_)))?;
+                    require([Rule::Last, Rule::Follows(leader)].contains(&chains[owner].rule))?;
+                    require(chains[owner].replacements == chains[leader].replacements)?;
+                    chains[owner].rule = Rule::Follows(leader);
                 }
             }
         }
-        Ok(chains)
+        Some(chains)
+    }
+
+    fn carried_chain(&self, params: &[Value], at: usize) -> Option<Chain<'f>> {
+        let param = params[at];
+        let mut real_parts = [Some(at), at.checked_sub(1)].into_iter().flatten();
+        if let Some(first) = real_parts.find(|&first| self.is_complex_product(params, first)) {
+            return Some(Chain::new(Rule::Product(first), param));
+        }
+        require(!self.function.ty(param).is_array())?;
+        let chain = self.chain(param, None)?;
+        // It must reach its own place in the next iteration, and no other.
+        let is_passed = |(to, value): (usize, &Value)| {
+            chain.values.contains(value) == (to == at) || (to == at && chain.rule == Rule::Last)
+        };
+        self.passed_on.iter().enumerate().all(is_passed).then_some(chain)
     }
 
     /// Whether two carried values become `(x * a - y * b, x * b + y * a)`, and nothing else sees them.
@@ -142,9 +178,10 @@ impl<'d, 'f> Flows<'d, 'f> {
                 .and_then(|[a, b]| (a == of).then_some(b).or((b == of).then_some(a)))
         };
         let matches = || {
-            let (&[x, y], &[real, imag]) =
-                (params.get(first..)?.first_chunk()?, self.passed_on.get(first..)?.first_chunk()?);
-            let ([xa, yb], [left, right]) = (operands(real, Binary::Sub)?, operands(imag, Binary::Add)?);
+            let &[x, y] = params.get(first..)?.first_chunk()?;
+            let &[real, imag] = self.passed_on.get(first..)?.first_chunk()?;
+            let [xa, yb] = operands(real, Binary::Sub)?;
+            let [left, right] = operands(imag, Binary::Add)?;
             let (a, b) = (factor(xa, x)?, factor(yb, y)?);
             let is_crossed = |xb, ya| factor(xb, x) == Some(b) && factor(ya, y) == Some(a);
             let is_apart =
@@ -169,151 +206,16 @@ impl<'d, 'f> Flows<'d, 'f> {
             .then_some(chain)
     }
 
-    fn chain(&self, start: Value, sink: Option<&Stmt>) -> Option<Chain<'f>> {
-        let mut chain = Chain::new(Rule::Last, start);
-        let (mut pending, mut steps, mut tests) = (vec![start], Vec::new(), Vec::new());
-        while let Some(value) = pending.pop() {
-            let mut reached: Vec<Value> =
-                self.outgoing.get(&value).into_iter().flatten().map(|edge| edge.phi).collect();
-            for &user in self.users.get(&value).into_iter().flatten() {
-                match user.op {
-                    Op::Binary(..) | Op::If if !user.results.is_empty() => {
-                        steps.push(user);
-                        reached.push(user.results[0]);
-                    }
-                    Op::Compare(_) => tests.push((user, value)),
-                    _ if sink.is_some_and(|sink| std::ptr::eq(sink, user)) => {}
-                    _ => return None,
-                }
-            }
-            pending.extend(reached.into_iter().filter(|&next| chain.values.insert(next)));
-        }
-        let mut rules: Vec<Rule> =
-            steps.iter().map(|step| self.fold_of(step, &chain).map(Rule::Fold)).collect::<Option<_>>()?;
-        let is_step = |stmt: &Stmt| steps.iter().any(|step| std::ptr::eq(*step, stmt));
-        let phis = chain.values.iter().filter_map(|value| self.incoming.get(value)).flatten();
-        let mut replaced: Vec<Edge> = phis
-            .filter(|edge| !chain.values.contains(&edge.input) && !is_step(edge.owner))
-            .copied()
-            .collect();
-        chain.replacements = replaced.iter().map(|edge| self.condition_of(edge)).collect();
-        chain.replacements.sort_unstable();
-        for (test, rival) in tests {
-            rules.extend(self.best_of(test, rival, &mut chain, &mut replaced)?.into_iter().map(Rule::Best));
-        }
-        if let Some(&rule) = rules.first() {
-            (replaced.is_empty() && rules.iter().all(|other| *other == rule)).then_some(())?;
-            chain.rule = rule;
-        }
-        Some(chain)
-    }
-
-    /// The operation that combines runs of this step.
-    fn fold_of(&self, step: &Stmt, chain: &Chain) -> Option<Binary> {
-        let is_own = |value: &Value| chain.values.contains(value);
-        let Op::Binary(op, _) = step.op else {
-            // `found or test()`, and `ok and test()`.
-            let is_harmless = step.results.len() == 1
-                && is_harmless(step)
-                && self.function.ty(step.results[0]) == Type::BOOL;
-            let keeps = |arm: usize| {
-                let kept = step.blocks[arm].exit.values().first();
-                kept.is_some_and(|&kept| {
-                    kept == step.args[0] || self.function.int(kept) == Some(1 - arm as i64)
-                })
-            };
-            return [Binary::Or, Binary::And]
-                .into_iter()
-                .enumerate()
-                .find(|&(arm, _)| is_harmless && keeps(arm))
-                .map(|found| found.1);
-        };
-        let is_float = self.function.ty(step.results[0]).dtype().is_float();
-        match (op, is_own(&step.args[0]), is_own(&step.args[1])) {
-            (_, true, true) => None,
-            (Binary::Sub, true, _) => Some(Binary::Add),
-            (Binary::Div, true, _) if is_float => Some(Binary::Mul),
-            (
-                Binary::Add
-                | Binary::Mul
-                | Binary::And
-                | Binary::Or
-                | Binary::Xor
-                | Binary::Min
-                | Binary::Max,
-                ..,
-            ) => Some(op),
-            _ => None,
-        }
-    }
-
-    /// The condition and arm by which an input reaches its phi. Other edges get the phi itself.
-    fn condition_of(&self, edge: &Edge) -> (Value, bool) {
-        let owner = edge.owner;
-        match owner.op {
-            Op::Select => (owner.args[0], owner.args[1] == edge.input),
-            Op::If => {
-                let at = owner.results.iter().position(|&result| result == edge.phi);
-                (owner.args[0], at.and_then(|at| owner.blocks[0].exit.values().get(at)) == Some(&edge.input))
-            }
-            _ => (edge.phi, true),
-        }
-    }
-
-    /// Follows a comparison to the choices that it makes, and takes their candidates out of `replaced`.
-    fn best_of(
-        &self,
-        test: &Stmt,
-        rival: Value,
-        chain: &mut Chain<'f>,
-        replaced: &mut Vec<Edge>,
-    ) -> Option<Vec<Test>> {
-        let Op::Compare(compare @ (Compare::Lt | Compare::Le)) = test.op else { return None };
-        let is_candidate_first = test.args[1] == rival;
-        let candidate = test.args[usize::from(!is_candidate_first)];
-        // A condition, what the comparison gives when it is true, and whether it is only one of several terms.
-        let (mut conditions, mut found) = (vec![(test.results[0], true, false)], Vec::new());
-        while let Some((condition, means, is_term)) = conditions.pop() {
-            (!self.passed_on.contains(&condition) && !chain.values.contains(&candidate)).then_some(())?;
-            for edge in self.outgoing.get(&condition).into_iter().flatten() {
-                let is_false =
-                    |other: &Edge| other.input == condition || self.function.int(other.input) == Some(0);
-                (edge.owner.op == Op::If && self.incoming[&edge.phi].iter().all(is_false)).then_some(())?;
-                conditions.push((edge.phi, means, true));
-            }
-            for &user in self.users.get(&condition).into_iter().flatten() {
-                match user.op {
-                    Op::Unary(Unary::Not) if !is_term => conditions.push((user.results[0], !means, false)),
-                    Op::Binary(Binary::And, _) => conditions.push((user.results[0], means, true)),
-                    Op::Select | Op::If if is_harmless(user) => chain.choosers.push(user),
-                    _ => return None,
-                }
-                for edge in replaced.extract_if(.., |edge| std::ptr::eq(edge.owner, user)) {
-                    let (_, arm) = self.condition_of(&edge);
-                    let keeps_rival = self.incoming[&edge.phi].iter().any(|other| other.input == rival);
-                    (keeps_rival && (arm || !is_term) && self.are_equal(edge.input, candidate, 16))
-                        .then_some(())?;
-                    chain.rivals.insert(edge.phi, rival);
-                    found.push(Test { compare, is_candidate_first, taken_if: means == arm });
-                }
-            }
-        }
-        let choices = chain
-            .choosers
-            .iter()
-            .flat_map(|stmt| &stmt.results)
-            .filter(|result| chain.values.contains(result));
-        (!found.is_empty() && choices.into_iter().all(|result| chain.rivals.contains_key(result)))
-            .then_some(found)
-    }
-
     /// Whether two values are computed in the same way, from memory that the loop leaves alone.
-    pub fn are_equal(&self, a: Value, b: Value, depth: u32) -> bool {
-        let (Some(x), Some(y), true) =
-            (self.definitions.maker(a), self.definitions.maker(b), a != b && depth > 0)
-        else {
+    pub fn are_equal(&self, a: Value, b: Value) -> bool {
+        self.are_equal_within(a, b, MAX_DEPTH)
+    }
+
+    fn are_equal_within(&self, a: Value, b: Value, depth: u32) -> bool {
+        if a == b || depth == 0 {
             return a == b;
-        };
+        }
+        let (Some(x), Some(y)) = (self.definitions.maker(a), self.definitions.maker(b)) else { return false };
         let is_alike = match (&x.op, &y.op) {
             (Op::Index(_), Op::Index(_)) => true,
             (Op::Read, Op::Read) => !self.written.contains(&self.definitions.root(x.args[0])),
@@ -323,11 +225,15 @@ impl<'d, 'f> Flows<'d, 'f> {
             && self.function.ty(a) == self.function.ty(b)
             && x.results.iter().position(|&own| own == a) == y.results.iter().position(|&own| own == b)
             && x.args.len() == y.args.len()
-            && x.args.iter().zip(&y.args).all(|(&a, &b)| self.are_equal(a, b, depth - 1))
+            && x.args.iter().zip(&y.args).all(|(&a, &b)| self.are_equal_within(a, b, depth - 1))
     }
 }
 
-/// Whether running a choice's other arm would leave no trace.
-fn is_harmless(chooser: &Stmt) -> bool {
-    !chooser.breaks_out() && !chooser.any(&|stmt| stmt.op.has_effect() && !matches!(stmt.op, Op::Index(_)))
+/// Whether a grid adds up floats, whose rounding error grows with the length of a run.
+pub fn is_float_sum(function: &Function, grid: &Stmt) -> bool {
+    let adds_floats = |stmt: &Stmt| {
+        matches!(stmt.op, Op::Binary(Binary::Add, Math::Reassociate | Math::Fast))
+            && function.ty(stmt.results[0]).dtype().is_float()
+    };
+    grid.blocks.get(1).is_some_and(|combine| combine.any(&adds_floats))
 }

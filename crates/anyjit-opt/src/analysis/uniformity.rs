@@ -1,4 +1,7 @@
 //! Which values in an explicit kernel are the same for every work-item of a group.
+//!
+//! Such a value is *uniform*, and any other *varies*. A statement *splits* the group if a value that varies
+//! steers it. A scope is *parted* if a break to it lies under a split.
 
 use anyjit_ir::{Block, Exit, Label, Op, Stmt, Value};
 use rustc_hash::FxHashSet;
@@ -12,19 +15,12 @@ pub struct Uniformity {
     parted: FxHashSet<Label>,
 }
 
-pub fn has_barrier(stmt: &Stmt) -> bool {
-    stmt.any(&|inner| inner.op == Op::Barrier)
-}
-
-/// Whether the whole group takes this statement together, given that it so takes the block around it.
-pub fn is_shared(stmt: &Stmt) -> bool {
-    has_barrier(stmt) || stmt.breaks_out()
-}
-
 impl Uniformity {
     pub fn of(groups: &Stmt) -> Self {
-        let (body, mut known) = (&groups.blocks[0], 0);
-        let mut found = Self { varying: body.params[..6].iter().copied().collect(), ..Self::default() };
+        let (body, ids) = (groups.body(), groups.group_params());
+        let mut found =
+            Self { varying: ids.global.into_iter().chain(ids.local).collect(), ..Self::default() };
+        let mut known = 0;
         let edges = edges(&body.stmts);
         while std::mem::replace(&mut known, found.varying.len() + found.parted.len()) != known {
             found.block(body, &mut Vec::new());
@@ -46,7 +42,7 @@ impl Uniformity {
         let steering = match stmt.op {
             Op::If => 1,
             Op::For(_) => 2,
-            _ => stmt.index_ranges().len(),
+            _ => stmt.rank(),
         };
         stmt.args[..steering].iter().any(|&arg| self.varies(arg))
     }
@@ -78,4 +74,13 @@ impl Uniformity {
             self.parted.insert(label);
         }
     }
+}
+
+pub fn has_barrier(stmt: &Stmt) -> bool {
+    stmt.any(&|inner| inner.op == Op::Barrier)
+}
+
+/// Whether the whole group takes this statement together, given that it so takes the block around it.
+pub fn is_shared(stmt: &Stmt) -> bool {
+    has_barrier(stmt) || stmt.breaks_out()
 }

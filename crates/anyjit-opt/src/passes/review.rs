@@ -2,29 +2,32 @@
 
 use anyjit_ir::{Block, Function, Heat, Op, Place};
 
-use crate::Context;
+use crate::context::Context;
 
 pub fn review(function: &mut Function, context: &mut Context) {
     block(&function.body, false, context);
 }
 
-fn block(body: &Block, is_in_loop: bool, context: &mut Context) {
+fn block(body: &Block, is_innermost: bool, context: &mut Context) {
     for stmt in body.stmts.iter().filter(|stmt| stmt.op.heat() == Heat::Hot) {
-        let text = match (&stmt.op, stmt.op.place()) {
-            (_, Place::Threads) => "threaded, when there is work enough",
-            (_, Place::Device) => "offloaded",
-            (Op::Index(Some(_)), _) if is_in_loop => {
-                "a bounds check remains: the index's range is not known in front of the loop"
-            }
-            (Op::Alloc, _) => "makes an array",
-            (Op::Routine(..), _) => "calls a routine of the runtime",
-            _ => "",
-        };
-        if !text.is_empty() {
-            context.remark(stmt.loc, text.into());
+        if let Some(text) = remark_on(&stmt.op, is_innermost) {
+            context.remark(stmt.loc, text);
         }
-        stmt.blocks.iter().for_each(|inner| {
-            block(inner, if stmt.op.repeats() { !inner.has_loop() } else { is_in_loop }, context)
-        });
+        for inner in &stmt.blocks {
+            block(inner, if stmt.op.repeats() { !inner.has_loop() } else { is_innermost }, context);
+        }
     }
+}
+
+fn remark_on(op: &Op, is_in_innermost_loop: bool) -> Option<&'static str> {
+    Some(match (op, op.place()) {
+        (_, Place::Threads) => "threaded, when there is work enough",
+        (_, Place::Device) => "offloaded",
+        (Op::Index(Some(_)), _) if is_in_innermost_loop => {
+            "a bounds check remains: the index's range is not known in front of the loop"
+        }
+        (Op::Alloc, _) => "makes an array",
+        (Op::Routine(..), _) => "calls a routine of the runtime",
+        _ => return None,
+    })
 }

@@ -8,11 +8,12 @@ use rustc_hash::FxHashSet;
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
+use crate::analysis::uniformity::has_barrier;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 pub fn lift(function: &mut Function) {
     let holds_reduction =
-        |stmt: &Stmt| matches!(stmt.op, Op::For(_) | Op::Loop) && stmt.blocks[0].any(&is_reduction);
+        |stmt: &Stmt| matches!(stmt.op, Op::For(_) | Op::Loop) && stmt.body().any(&Stmt::is_reduction);
     if function.body.any(&holds_reduction) {
         let definitions = Definitions::of(function);
         *function = rewrite(
@@ -26,24 +27,21 @@ pub fn lift(function: &mut Function) {
     }
 }
 
-fn is_reduction(stmt: &Stmt) -> bool {
-    matches!(stmt.op, Op::Grid(_)) && !stmt.results.is_empty()
-}
-
 struct Lift<'d, 'f> {
     definitions: &'d Definitions<'f>,
-    aliases: Aliases,
+    aliases: Aliases<'d>,
+    /// The totals that have been computed in front of their loops.
     lifted: FxHashSet<Value>,
 }
 
 impl<'f> Pass<'f> for Lift<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
-        if is_reduction(stmt) && r.pass.lifted.contains(&stmt.results[0]) {
+        if stmt.is_reduction() && r.pass.lifted.contains(&stmt.results[0]) {
             return Ok(());
         }
         if matches!(stmt.op, Op::For(_) | Op::Loop) && stmt.op.place() == Place::Serial {
             let nest = Nest::of(r.pass.definitions, stmt);
-            let inner = stmt.blocks[0].stmts.iter().filter(|inner| is_reduction(inner));
+            let inner = stmt.body().stmts.iter().filter(|inner| inner.is_reduction());
             r.lift_from(stmt, &inner.filter(|inner| r.pass.can_lift(&nest, stmt, inner)).collect::<Vec<_>>());
         }
         r.copy(stmt)
@@ -51,8 +49,8 @@ impl<'f> Pass<'f> for Lift<'_, 'f> {
 }
 
 impl<'f> Rewriter<'f, Lift<'_, 'f>> {
-    fn lift_from(&mut self, each: &Stmt, reductions: &[&'f Stmt]) {
-        let bounds = self.get_all(&each.args[..2 * each.index_ranges().len()]);
+    fn lift_from(&mut self, the_loop: &Stmt, reductions: &[&'f Stmt]) {
+        let bounds = self.get_all(the_loop.controls());
         let runs = if let [start, stop] = bounds[..] {
             self.b.compare(Compare::Lt, start, stop)
         } else {
@@ -65,7 +63,7 @@ impl<'f> Rewriter<'f, Lift<'_, 'f>> {
                     results.iter().map(|&result| r.b.zero(r.old.ty(result).dtype())).collect(),
                 );
             }
-            reductions.iter().for_each(|&stmt| _ = r.statements(std::slice::from_ref(stmt)));
+            reductions.iter().for_each(|&stmt| _ = r.statement(stmt));
             Exit::Yield(r.get_all(&results))
         });
         self.set_all(&results, &totals);
@@ -74,33 +72,21 @@ impl<'f> Rewriter<'f, Lift<'_, 'f>> {
 }
 
 impl Lift<'_, '_> {
-    fn can_lift(&self, nest: &Nest, each: &Stmt, reduction: &Stmt) -> bool {
-        let (definitions, own, mut is_fixed) =
-            (self.definitions, Nest::of(self.definitions, reduction), true);
-        reduction.each_use(&mut |value| is_fixed &= own.varies(value) || !nest.varies(value));
-        let is_written = |array: Value| {
-            let overlaps = |&other: &Value| {
-                definitions.function.ty(other).is_array()
-                    && self.aliases.may_overlap(definitions, array, other)
-            };
-            each.any(&|stmt| stmt.written().iter().any(overlaps) || stmt.op.writes() && stmt.args.is_empty())
-        };
+    fn can_lift(&self, nest: &Nest, the_loop: &Stmt, reduction: &Stmt) -> bool {
+        let own = reduction.inner_values();
+        let mut is_fixed = true;
+        reduction.each_use(&mut |value| is_fixed &= own.contains(&value) || !nest.varies(value));
         let is_whole = |read: &Stmt| {
             read.args[1..].iter().enumerate().all(|(axis, index)| {
-                let Some(at) = reduction.blocks[0].params.iter().position(|param| param == index) else {
-                    return false;
-                };
-                match (definitions.operation(read.args[0]), reduction.args[at]) {
-                    (Some((Op::Alloc | Op::Generate(_), shape)), extent) => shape[axis] == extent,
-                    (_, extent) => {
-                        definitions.operation(extent) == Some((&Op::Dim(axis as u8), &read.args[..1]))
-                    }
-                }
+                let at = reduction.indices().iter().position(|param| param == index);
+                at.is_some_and(|at| {
+                    self.definitions.is_extent_of(reduction.extents()[at], read.args[0], axis)
+                })
             })
         };
+        let is_written = |array: Value| has_barrier(the_loop) || self.aliases.may_write(the_loop, array);
         is_fixed
-            && !reduction.any(&|stmt| {
-                stmt.op.has_effect() || stmt.op == Op::Read && (!is_whole(stmt) || is_written(stmt.args[0]))
-            })
+            && !reduction.any(&|stmt| stmt.op.has_effect())
+            && reduction.reads().iter().all(|read| is_whole(read) && !is_written(read.args[0]))
     }
 }

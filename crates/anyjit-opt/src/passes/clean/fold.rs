@@ -1,6 +1,6 @@
 //! Copies a function, so that the builder folds it again, and turns small branches into selects.
 
-use anyjit_ir::{Block, Exit, Function, Op, Stmt, Value};
+use anyjit_ir::{Block, Exit, Function, Op, Stmt, Type, Value};
 
 use crate::analysis::cost::weight;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
@@ -24,8 +24,7 @@ impl<'f> Pass<'f> for Fold {
             return r.copy(stmt);
         }
         let arms = r.arms(stmt, condition);
-        let is_scalar =
-            stmt.results.iter().all(|&result| matches!(r.old.ty(result), anyjit_ir::Type::Scalar(_)));
+        let is_scalar = stmt.results.iter().all(|&result| matches!(r.old.ty(result), Type::Scalar(_)));
         if !is_scalar || !arms.iter().all(is_small) {
             return r.finish_if(stmt, condition, arms);
         }

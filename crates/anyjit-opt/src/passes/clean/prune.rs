@@ -1,4 +1,7 @@
 //! Removes statements and phis that nothing needs.
+//!
+//! It marks what is *live*, backwards from the effects and the results until nothing changes, and sweeps away the
+//! rest. So a carried value that feeds only itself goes too.
 
 use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Value};
 use rustc_hash::FxHashMap;
@@ -27,14 +30,14 @@ impl Marks {
             || stmt.breaks_out()
     }
 
-    /// Which of the values that a statement's blocks yield are live, and how many of its arguments they start from.
-    fn live_phis(&self, stmt: &Stmt) -> (Vec<bool>, usize) {
+    /// Which of the values that a statement's blocks yield are live.
+    fn live_phis(&self, stmt: &Stmt) -> Vec<bool> {
         let is_live = |value: &Value| self.live[value.index()];
         match stmt.op {
-            Op::If | Op::Scope(_) => (stmt.results.iter().map(is_live).collect(), 0),
-            Op::For(_) | Op::Grid(_) | Op::Loop => {
-                let carried = &stmt.blocks[0].params[stmt.index_ranges().len()..];
-                let combined = stmt.blocks.get(1).map_or(&[][..], |combine| &combine.params);
+            Op::If | Op::Scope(_) => stmt.results.iter().map(is_live).collect(),
+            _ if stmt.op.carries() => {
+                let carried = stmt.carried();
+                let combined = stmt.blocks.get(1).map_or(&[][..], |combiner| &combiner.params);
                 let copies = |at: usize| {
                     [
                         carried.get(at),
@@ -43,12 +46,9 @@ impl Marks {
                         combined.get(carried.len() + at),
                     ]
                 };
-                (
-                    (0..carried.len()).map(|at| copies(at).into_iter().flatten().any(is_live)).collect(),
-                    carried.len(),
-                )
+                (0..carried.len()).map(|at| copies(at).into_iter().flatten().any(is_live)).collect()
             }
-            _ => (vec![true; stmt.blocks.first().map_or(0, |block| block.exit.values().len())], 0),
+            _ => vec![true; stmt.blocks.first().map_or(0, |block| block.exit.values().len())],
         }
     }
 
@@ -56,28 +56,29 @@ impl Marks {
         self.changed |= !std::mem::replace(&mut self.live[value.index()], true);
     }
 
+    fn mark_wanted(&mut self, values: &[Value], wanted: &[bool]) {
+        values.iter().zip(wanted).filter(|(_, wanted)| **wanted).for_each(|(&value, _)| self.mark(value));
+    }
+
+    /// Which of an exit's values are live where it goes.
     fn wanted_by(&self, exit: &Exit, yields: &[bool]) -> Vec<bool> {
         if let Exit::Break(label, _) = exit { self.scopes[label].clone() } else { yields.to_vec() }
     }
 
     fn mark_block(&mut self, block: &Block, yields: &[bool]) {
         let wanted = self.wanted_by(&block.exit, yields);
-        block.exit.values().iter().zip(wanted).filter(|pair| pair.1).for_each(|(&value, _)| self.mark(value));
+        self.mark_wanted(block.exit.values(), &wanted);
         for stmt in block.stmts.iter().rev() {
             if !self.is_needed(stmt) {
                 continue;
             }
-            let (phis, carried) = self.live_phis(stmt);
+            let phis = self.live_phis(stmt);
             if let Op::Scope(label) = stmt.op {
                 self.scopes.insert(label, phis.clone());
             }
             stmt.blocks.iter().for_each(|inner| self.mark_block(inner, &phis));
-            let fixed = stmt.args.len() - carried;
-            stmt.args
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| *at < fixed || phis[at - fixed])
-                .for_each(|(_, &arg)| self.mark(arg));
+            stmt.controls().iter().for_each(|&arg| self.mark(arg));
+            self.mark_wanted(stmt.initial(), &phis);
         }
     }
 
@@ -88,12 +89,13 @@ impl Marks {
         }
         block.stmts.retain(|stmt| self.is_needed(stmt));
         for stmt in block.stmts.iter_mut().filter(|stmt| !stmt.blocks.is_empty()) {
-            let (phis, carried) = self.live_phis(stmt);
+            let phis = self.live_phis(stmt);
+            let carries = !stmt.carried().is_empty();
             if matches!(stmt.op, Op::If | Op::Scope(_) | Op::For(_) | Op::Grid(_)) {
                 stmt.results = keep_last(&stmt.results, &phis).into();
             }
             stmt.blocks.iter_mut().for_each(|inner| self.sweep_block(inner, &phis));
-            if carried > 0 {
+            if carries {
                 stmt.args = keep_last(&stmt.args, &phis).into();
                 for (at, inner) in stmt.blocks.iter_mut().enumerate() {
                     inner.params = keep_last(&inner.params, &phis.repeat(at + 1));

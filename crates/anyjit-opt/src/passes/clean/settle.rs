@@ -15,11 +15,11 @@ pub fn settle(function: &mut Function) {
         if !matches!(stmt.op, Op::For(_) | Op::Loop | Op::Scope(_) | Op::If) {
             return;
         }
-        let phis: Vec<Value> = stmt.blocks[0].params.iter().chain(&stmt.results).copied().collect();
-        let mut inside = FxHashSet::default();
-        if phis.iter().any(|phi| inputs.contains_key(phi)) {
-            stmt.each_inner_value(&mut |value| _ = inside.insert(value));
+        let phis: Vec<Value> = stmt.body().params.iter().chain(&stmt.results).copied().collect();
+        if !phis.iter().any(|phi| inputs.contains_key(phi)) {
+            return;
         }
+        let inside = stmt.inner_values();
         for phi in phis {
             // A value from inside the statement would be out of sight where the phi is used.
             if let Some(source) = only_source(phi, &inputs, &inside).filter(|source| !inside.contains(source))

@@ -2,7 +2,7 @@
 //!
 //! `scope { if c { break a }; rest; break b }` becomes `scope { if c { a } else { rest; b } }`.
 
-use anyjit_ir::{Block, Exit, Function, Label, Op, Type, Value};
+use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Type, Value};
 
 /// Each exit that is straightened nests the rest one deeper.
 const MAX_DEPTH: usize = 64;
@@ -29,9 +29,8 @@ fn tail(block: &mut Block, label: Label, types: &[Type], function: &mut Function
     if leaves(block) {
         block.exit = Exit::Yield(block.exit.values().to_vec());
     }
-    let is_fork = |stmt: &anyjit_ir::Stmt| {
-        stmt.op == Op::If && stmt.results.is_empty() && stmt.blocks.iter().any(leaves)
-    };
+    let is_fork =
+        |stmt: &Stmt| stmt.op == Op::If && stmt.results.is_empty() && stmt.blocks.iter().any(leaves);
     let Some(at) = block.stmts.iter().position(is_fork).filter(|_| depth < MAX_DEPTH) else { return };
     let mut rest = block.stmts.split_off(at + 1);
     let results: Vec<Value> = types.iter().map(|&ty| function.new_value(ty)).collect();

@@ -6,10 +6,11 @@
 use anyjit_ir::{Access, Binary, Compare, Function, Layout, Module, Op, Place, Role, Stmt, Value, ViewAxis};
 use rustc_hash::FxHashSet;
 
-use crate::Context;
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
+use crate::analysis::require;
+use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 pub fn fetch(module: &mut Module, context: &Context) {
@@ -21,7 +22,8 @@ pub fn fetch(module: &mut Module, context: &Context) {
             continue;
         }
         let definitions = Definitions::of(function);
-        let (aliases, mut bound) = (Aliases::of(&definitions), FxHashSet::default());
+        let aliases = Aliases::of(&definitions);
+        let mut bound = FxHashSet::default();
         function.body.walk(&mut |stmt| {
             bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.args[0])))
         });
@@ -41,10 +43,12 @@ pub fn fetch(module: &mut Module, context: &Context) {
 
 struct Fetch<'d, 'f> {
     definitions: &'d Definitions<'f>,
-    aliases: Aliases,
+    aliases: Aliases<'d>,
     /// The classes of the arrays that go to the device.
     bound: FxHashSet<u32>,
+    /// Whether any function but the entry uses the device. Any array may then be there.
     callees_launch: bool,
+    /// Whether the arguments may begin on the device.
     holds_arguments: bool,
     /// Whether the arrays from outside the current statement have been fetched.
     is_current: bool,
@@ -71,37 +75,17 @@ impl Fetch<'_, '_> {
 
 impl<'f> Pass<'f> for Fetch<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
-        let writes = stmt.op.writes();
         match stmt.op {
             // The device has never seen it, so all of it must count as written here.
-            Op::Alloc if r.pass.is_current && r.pass.may_be_on_device(stmt.results[0]) => {
-                r.copy(stmt)?;
-                let array = r.get(stmt.results[0]);
-                r.b.effect(Op::Fetch(Access { reads: false, writes: true, replaces: true }), &[array]);
-                return Ok(());
-            }
+            Op::Alloc if r.pass.is_current => return r.copy_and_fetch(stmt, Access::REPLACES),
             // A loop cannot fetch in advance an array that it takes out of a container.
-            Op::Container(_) if r.pass.is_current => {
-                r.copy(stmt)?;
-                if let Some(&result) = stmt.results.iter().find(|&&result| r.pass.may_be_on_device(result)) {
-                    let array = r.get(result);
-                    r.b.effect(Op::Fetch(Access { reads: true, writes: true, replaces: false }), &[array]);
-                }
-                return Ok(());
-            }
+            Op::Container(_) if r.pass.is_current => return r.copy_and_fetch(stmt, Access::UPDATES),
             // A callee that launches nothing does not say what it writes.
             Op::Call(_) if !r.pass.callees_launch => {
                 if !r.pass.is_current {
                     r.fetch_all(stmt);
                 }
-                r.copy(stmt)?;
-                for &result in
-                    stmt.results.iter().filter(|&&result| r.pass.may_be_on_device(result)).collect::<Vec<_>>()
-                {
-                    let array = r.get(result);
-                    r.b.effect(Op::Fetch(Access { reads: true, writes: true, replaces: false }), &[array]);
-                }
-                return Ok(());
+                return r.copy_and_fetch(stmt, Access::UPDATES);
             }
             _ if r.pass.is_current => {}
             Op::Region(_) => return r.copy_with_current(stmt),
@@ -109,7 +93,8 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
                 let args = r.get_all(&stmt.args[..=r.old.ty(stmt.args[0]).array().rank()]);
                 let axes: Vec<_> = args[1..].iter().map(|&index| r.b.fixed_axis(index)).collect();
                 let element = r.b.view(args[0], &[], &axes);
-                r.b.effect(Op::Fetch(Access { reads: !writes, writes, replaces: writes }), &[element]);
+                let access = if stmt.op == Op::Write { Access::REPLACES } else { Access::READS };
+                r.b.effect(Op::Fetch(access), &[element]);
             }
             _ if (stmt.op.repeats() || matches!(stmt.op, Op::Print(_) | Op::Routine(..) | Op::Foreign))
                 && !r.pass.launches(stmt) =>
@@ -131,48 +116,49 @@ impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
         flow
     }
 
+    /// Copies a statement, and fetches the arrays that it gives.
+    fn copy_and_fetch(&mut self, stmt: &'f Stmt, access: Access) -> Flow {
+        self.copy(stmt)?;
+        for &result in &stmt.results {
+            if self.pass.may_be_on_device(result) {
+                let array = self.get(result);
+                self.b.effect(Op::Fetch(access), &[array]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches, in front of a statement, what it may use of the arrays from outside it.
     fn fetch_all(&mut self, stmt: &'f Stmt) {
-        let (definitions, mut arrays) = (self.pass.definitions, Vec::new());
-        let nest = Nest::of(definitions, stmt);
-        stmt.each_use(&mut |value| {
-            arrays.extend((self.pass.may_be_on_device(value) && !nest.varies(value)).then_some(value))
-        });
-        arrays.sort_unstable();
-        arrays.dedup();
+        let nest = Nest::of(self.pass.definitions, stmt);
+        let mut arrays = nest.outer_arrays(stmt);
+        arrays.retain(|&array| self.pass.may_be_on_device(array));
         for array in arrays {
-            let reaches = |&arg: &Value| {
-                arg == array
-                    || (self.old.ty(arg).is_array()
-                        && nest.varies(arg)
-                        && self.pass.aliases.may_overlap(definitions, arg, array))
-            };
+            let reaches =
+                |&arg: &Value| arg == array || nest.varies(arg) && self.pass.aliases.may_overlap(arg, array);
             let writes = stmt.any(&|inner| inner.written().iter().any(reaches));
             let part = self.part_used(&nest, stmt, array).unwrap_or_else(|| self.get(array));
-            self.b.effect(Op::Fetch(Access { reads: true, writes, replaces: false }), &[part]);
+            self.b.effect(Op::Fetch(if writes { Access::UPDATES } else { Access::READS }), &[part]);
         }
     }
 
     /// A view that has all the elements of an array that a loop may touch, if only reads and writes use it.
     fn part_used(&mut self, nest: &Nest<'_, 'f>, stmt: &'f Stmt, old: Value) -> Option<Value> {
-        let (ty, mut users) = (self.old.ty(old).array(), Vec::new());
-        stmt.walk(&mut |inner| users.extend(inner.args.contains(&old).then_some(inner)));
-        let mut uses = 0;
-        stmt.each_use(&mut |value| uses += usize::from(value == old));
-        (uses == users.len()
-            && ty.layout == Layout::C
-            && users.iter().all(|user| matches!(user.op, Op::Read | Op::Write)))
-        .then_some(())?;
+        let users = stmt.find_all(|inner| inner.args.contains(&old));
+        require(
+            stmt.count_uses(old) == users.len()
+                && users.iter().all(|user| matches!(user.op, Op::Read | Op::Write)),
+        )?;
+        require(self.old.ty(old).array().layout == Layout::C)?;
         let (array, zero, one) = (self.get(old), self.b.int(0), self.b.int(1));
         let (mut shape, mut axes) = (self.b.shape(array), Vec::new());
         for (axis, extent) in shape.iter_mut().enumerate() {
             let (mut start, mut stop) = (*extent, zero);
             for user in &users {
                 let (low, high) = self.reach(nest, user.args[1 + axis], *extent).unwrap_or((zero, *extent));
-                (start, stop) =
-                    (self.b.binary(Binary::Min, start, low), self.b.binary(Binary::Max, stop, high));
+                (start, stop) = (self.b.min(start, low), self.b.max(stop, high));
             }
-            (start, stop) =
-                (self.b.binary(Binary::Max, start, zero), self.b.binary(Binary::Min, stop, *extent));
+            (start, stop) = (self.b.max(start, zero), self.b.min(stop, *extent));
             *extent = self.b.sub(stop, start);
             axes.push(ViewAxis { start, step: one, walker: Some(axis as u8) });
         }
@@ -187,13 +173,12 @@ impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
             _ => index,
         };
         let span = nest.span(&nest.exact(unchecked))?;
-        let (low, high, zero) =
-            (self.evaluate(&span.low.value), self.evaluate(&span.high.value), self.b.int(0));
+        let low = self.evaluate(&span.low.value);
+        let high = self.evaluate(&span.high.value);
+        let zero = self.b.int(0);
         let tests = [self.holds(&span.low), self.holds(&span.high), self.b.compare(Compare::Le, zero, low)];
-        let (holds, stop) = (
-            tests.into_iter().reduce(|all, test| self.b.and(all, test))?,
-            self.b.binary_with(Binary::Add, high, 1),
-        );
+        let holds = self.b.all_of(tests);
+        let stop = self.b.binary_with(Binary::Add, high, 1);
         Some((self.b.select(holds, low, zero), self.b.select(holds, stop, extent)))
     }
 }

@@ -9,8 +9,8 @@
 
 use anyjit_ir::kernel_state::{FAILURE_FLAG, FIRST_PRINTED_WORD, PRINT_CAPACITY, PRINTED_FLAG};
 use anyjit_ir::{
-    Atomic, Binary, Builder, Compare, Const, DType, Exit, Function, Label, Op, PointerType, Role, Site,
-    Space, Stmt, Structured, Type, Value,
+    Atomic, Binary, Builder, Compare, Const, DType, Exit, Function, Label, Op, Role, Site, Space, Stmt,
+    Structured, Type, Value,
 };
 
 use crate::analysis::uniformity::{has_barrier, is_shared};
@@ -18,7 +18,7 @@ use crate::rewrite::{Flow, Pass, Rewriter};
 
 pub fn signal(function: &mut Function) {
     if function.role != Role::Kernel
-        || !function.body.any(&|stmt| matches!(stmt.op, Op::Check(_) | Op::Index(Some(_)) | Op::Print(_)))
+        || !function.body.any(&|stmt| stmt.op.is_check() || matches!(stmt.op, Op::Print(_)))
     {
         return;
     }
@@ -26,8 +26,8 @@ pub fn signal(function: &mut Function) {
     let mut r = Rewriter::new(old, Signal::default());
     let mark = r.b.mark();
     let mut params = r.new_phis(&old.body.params);
-    let [flags, words] = [DType::U32, DType::I64]
-        .map(|element| r.b.fresh(Type::Pointer(PointerType { element, space: Space::Global, class: 0 })));
+    let [flags, words] =
+        [DType::U32, DType::I64].map(|element| r.b.fresh(Type::pointer(element, Space::Global)));
     params.extend([flags, words]);
     r.pass = Signal { flags, words, end: r.b.label(), ..Signal::default() };
     if old.body.stmts.iter().any(has_barrier) {
@@ -50,6 +50,7 @@ pub fn signal(function: &mut Function) {
 struct Signal {
     flags: Value,
     words: Value,
+    /// The scope around the whole kernel.
     end: Label,
     /// In a kernel with barriers: whether this work-item has failed, and whether any of its group has.
     failed: Option<[Value; 2]>,
@@ -71,8 +72,8 @@ impl<'f> Pass<'f> for Signal {
             }
             Op::Index(Some(site)) => {
                 let args = r.get_all(&stmt.args);
-                let (is_negative, from_end) =
-                    (r.b.compare_with(Compare::Lt, args[0], 0), r.b.add(args[0], args[1]));
+                let is_negative = r.b.compare_with(Compare::Lt, args[0], 0);
+                let from_end = r.b.add(args[0], args[1]);
                 let index = r.b.select(is_negative, from_end, args[0]);
                 let [unsigned, extent] = [index, args[1]].map(|value| r.b.cast(value, DType::U64));
                 let is_inside = r.b.compare(Compare::Lt, unsigned, extent);
@@ -92,11 +93,11 @@ impl<'f> Pass<'f> for Signal {
 }
 
 impl<'f> Rewriter<'f, Signal> {
+    /// Makes and clears the two flags of a kernel with barriers.
     fn start_group(&mut self) {
         let (zero, clear) = (self.b.int(0), self.b.zero(DType::U32));
         let failed = [(Op::Slot(1), Space::Private), (Op::Local(1), Space::Local)].map(|(op, space)| {
-            let flag =
-                self.b.emit_one(op, &[], Type::Pointer(PointerType { element: DType::U32, space, class: 0 }));
+            let flag = self.b.emit_one(op, &[], Type::pointer(DType::U32, space));
             self.b.effect(Op::Store, &[flag, zero, clear]);
             flag
         });
@@ -110,9 +111,10 @@ impl<'f> Rewriter<'f, Signal> {
         self.b.compare_with(Compare::Eq, held, 0)
     }
 
+    /// Copies a statement of a block that the group takes together.
     fn in_group(&mut self, stmt: &'f Stmt) -> Flow {
         let [own, shared] = self.pass.failed.expect("the kernel has barriers");
-        let may_fail = stmt.any(&|inner| matches!(inner.op, Op::Check(_) | Op::Index(Some(_))));
+        let may_fail = stmt.has_check();
         if is_shared(stmt) {
             let was_in_doubt = std::mem::take(&mut self.pass.is_in_doubt);
             if was_in_doubt {
@@ -147,25 +149,28 @@ impl<'f> Rewriter<'f, Signal> {
         Ok(())
     }
 
+    /// Copies a statement that a work-item takes alone. With no escape it cannot fail.
     fn alone(&mut self, stmt: &'f Stmt, escape: Option<(Label, Vec<Value>)>) -> Flow {
         self.pass.escape = escape.or(Some((self.pass.end, Vec::new())));
         let flow = Signal::stmt(self, stmt);
         self.pass.escape = None;
         flow
     }
+
     fn atomic(&mut self, op: Atomic, flag: usize, operands: &[u32]) -> Value {
         let mut args = vec![self.pass.flags, self.b.int(flag as i64)];
         args.extend(operands.iter().map(|&operand| self.b.constant(Const::int(DType::U32, operand.into()))));
         self.b.emit_one(Op::Atomic(op), &args, Type::Scalar(DType::U32))
     }
 
+    /// Stores values in the words from `first` on.
     fn store_if(&mut self, condition: Value, first: Value, values: &[Value]) {
-        self.branch(condition, &[], |r, truth| {
-            for (at, &value) in values.iter().enumerate().filter(|_| truth) {
-                let (at, word) = (r.b.binary_with(Binary::Add, first, at as i64), word(&mut r.b, value));
+        self.when(condition, |r| {
+            for (offset, &value) in values.iter().enumerate() {
+                let at = r.b.binary_with(Binary::Add, first, offset as i64);
+                let word = word(&mut r.b, value);
                 r.b.effect(Op::Store, &[r.pass.words, at, word]);
             }
-            Exit::Yield(Vec::new())
         });
     }
 
@@ -175,7 +180,8 @@ impl<'f> Rewriter<'f, Signal> {
                 return Exit::Yield(Vec::new());
             }
             let earlier = r.atomic(Atomic::CompareExchange, FAILURE_FLAG, &[0, site.0 + 1]);
-            let (is_first, zero) = (r.b.compare_with(Compare::Eq, earlier, 0), r.b.int(0));
+            let is_first = r.b.compare_with(Compare::Eq, earlier, 0);
+            let zero = r.b.int(0);
             r.store_if(is_first, zero, payload);
             let one = r.b.constant(Const::int(DType::U32, 1));
             r.pass.failed.into_iter().flatten().for_each(|flag| r.b.effect(Op::Store, &[flag, zero, one]));
@@ -196,8 +202,8 @@ impl<'f> Rewriter<'f, Signal> {
 /// A scalar's bits, as they would be in memory, in the low end of a word.
 fn word(b: &mut Builder, value: Value) -> Value {
     let bits = match b.dtype(value) {
-        DType::F32 => b.emit_one(Op::Bitcast, &[value], Type::Scalar(DType::U32)),
-        DType::F64 => b.emit_one(Op::Bitcast, &[value], Type::INDEX),
+        DType::F32 => b.bitcast(value, DType::U32),
+        DType::F64 => b.bitcast(value, DType::I64),
         _ => value,
     };
     b.cast(bits, DType::I64)

@@ -1,17 +1,20 @@
 //! Keeps elements in registers across a loop's iterations.
 //!
 //! A load that never changes moves in front of the loop. One that gets what the iteration before stored, as in
-//! `a[i] = a[i - 1] + x` or `total[k] += x`, becomes a carried value; if nothing else could see that store,
-//! it moves after the loop. The moved loads have a condition, since the loop may not run at all.
+//! `a[i] = a[i - 1] + x` or `total[k] += x`, is a *relay*, and becomes a carried value; if nothing else could see that
+//! store, it moves after the loop. The moved loads have a condition, since the loop may not run at all.
+//!
+//! Under `fastmath`, a division by what never changes becomes a product, so that the inverse can move out too.
 
 use anyjit_ir::{
-    Binary, Compare, Const, Exit, Function, Heat, LoopInfo, Math, Op, Place, Stmt, Structured, Value,
+    Binary, Compare, Const, Exit, Function, Heat, LoopInfo, Math, Op, Place, Stmt, Structured, Type, Value,
 };
 use rustc_hash::FxHashSet;
 
 use crate::analysis::addresses::{Address, may_alias};
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
+use crate::analysis::require;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 /// More would not fit in registers.
@@ -31,7 +34,26 @@ struct Relay<'f> {
     load: &'f Stmt,
     store: &'f Stmt,
     address: Address,
+    /// Whether the store moves after the loop.
     stores_once: bool,
+}
+
+/// What leaves one loop.
+struct Promoted<'n, 'f> {
+    nest: &'n Nest<'n, 'f>,
+    /// The results of the statements that have moved in front of it.
+    moved: FxHashSet<Value>,
+    relays: Vec<Relay<'f>>,
+}
+
+impl Promoted<'_, '_> {
+    fn is_gone(&self, stmt: &Stmt) -> bool {
+        stmt.results.first().is_some_and(|result| self.moved.contains(result))
+            || self
+                .relays
+                .iter()
+                .any(|relay| stmt.is(relay.load) || relay.stores_once && stmt.is(relay.store))
+    }
 }
 
 impl<'f> Pass<'f> for Promote<'_, 'f> {
@@ -42,9 +64,7 @@ impl<'f> Pass<'f> for Promote<'_, 'f> {
         match stmt.op {
             Op::Region(Place::Device) => return r.copy_verbatim(stmt),
             Op::For(info) if info.heat != Heat::Cold && !stmt.any(&is_opaque) => r.promote_in(stmt, info),
-            Op::Binary(Binary::Div, Math::Fast)
-                if r.old.ty(stmt.args[0]).dtype().is_float() && r.old.constant(stmt.args[1]).is_some() =>
-            {
+            _ if is_fast_division(r.old, stmt) && r.old.constant(stmt.args[1]).is_some() => {
                 r.multiply_by_inverse(stmt)
             }
             _ => return r.copy(stmt),
@@ -54,99 +74,108 @@ impl<'f> Pass<'f> for Promote<'_, 'f> {
 }
 
 impl<'f> Rewriter<'f, Promote<'_, 'f>> {
-    fn promote_in(&mut self, each: &'f Stmt, info: LoopInfo) {
-        let (nest, body, args) =
-            (Nest::of(self.pass.definitions, each), &each.blocks[0], self.get_all(&each.args));
-        let runs = self.b.compare(Compare::Lt, args[0], args[1]);
+    fn promote_in(&mut self, the_loop: &'f Stmt, info: LoopInfo) {
+        let nest = Nest::of(self.pass.definitions, the_loop);
+        let args = self.get_all(&the_loop.args);
+        let (range, initial) = ((args[0], args[1]), &args[2..]);
+        let runs = self.b.compare(Compare::Lt, range.0, range.1);
         // A check may be all that makes a load safe.
-        let unchecked =
-            &body.stmts[..body.stmts.iter().position(Stmt::may_leave).unwrap_or(body.stmts.len())];
-        let (mut moved, mut loads) = (FxHashSet::default(), 0);
-        for stmt in unchecked.iter().filter(|stmt| stmt.op.is_pure() || stmt.op == Op::Load) {
-            let is_stored = || each.any(&|store| store.op == Op::Store && may_alias(self.old, store, stmt));
-            if !stmt.args.iter().all(|arg| !nest.varies(*arg) || moved.contains(arg))
-                || stmt.op == Op::Load && (loads == MAX_MOVED_LOADS || is_stored())
-            {
-                continue;
-            }
-            if stmt.op == Op::Load {
-                let place = self.get_all(&stmt.args);
-                let element = self.load_if(runs, place[0], place[1]);
-                self.set(stmt.results[0], element);
-                loads += 1;
-            } else {
-                let _ = self.copy(stmt);
-            }
-            moved.insert(stmt.results[0]);
-        }
-        let relays: Vec<Relay> =
-            (0..unchecked.len()).filter_map(|at| relay(&nest, each, at)).take(MAX_MOVED_LOADS).collect();
-        self.set(body.params[0], args[0]);
-        let places: Vec<[Value; 2]> = relays
-            .iter()
-            .map(|relay| [self.get(relay.address.root), self.evaluate(&relay.address.offset)])
-            .collect();
-        let initial: Vec<Value> =
-            places.iter().map(|&[root, offset]| self.load_if(runs, root, offset)).collect();
+        let stmts = &the_loop.body().stmts;
+        let unchecked = &stmts[..stmts.iter().position(Stmt::may_leave).unwrap_or(stmts.len())];
+        let moved = self.move_invariants(&nest, the_loop, unchecked, runs);
+        let relays =
+            (0..unchecked.len()).filter_map(|at| relay(&nest, the_loop, at)).take(MAX_MOVED_LOADS).collect();
+        let promoted = Promoted { nest: &nest, moved, relays };
+        let relays = &promoted.relays;
+
+        // Each relay starts from what the first iteration would load.
+        self.set_all(the_loop.indices(), &[range.0]);
+        let place = |relay: &Relay| (self.get(relay.address.root), self.evaluate(&relay.address.offset));
+        let places: Vec<(Value, Value)> = relays.iter().map(place).collect();
+        let first: Vec<Value> =
+            places.iter().map(|&(root, offset)| self.load_if(runs, root, offset)).collect();
         let info = LoopInfo { reorders: info.reorders && relays.is_empty(), ..info };
-        let results =
-            self.for_loop(info, (args[0], args[1]), &[&args[2..], &initial].concat(), |r, index, carried| {
-                r.set_all(&body.params, &[&[index], carried].concat());
-                relays
-                    .iter()
-                    .zip(&carried[args.len() - 2..])
-                    .for_each(|(relay, &held)| r.set(relay.load.results[0], held));
-                let is_gone = |stmt: &Stmt| {
-                    stmt.results.first().is_some_and(|result| moved.contains(result))
-                        || relays.iter().any(|relay| {
-                            std::ptr::eq(relay.load, stmt)
-                                || relay.stores_once && std::ptr::eq(relay.store, stmt)
-                        })
-                };
-                for stmt in body.stmts.iter().filter(|stmt| !is_gone(stmt)) {
-                    let is_fixed = |divisor: Value| !nest.varies(divisor) || moved.contains(&divisor);
-                    if stmt.op == Op::Binary(Binary::Div, Math::Fast)
-                        && r.old.ty(stmt.args[0]).dtype().is_float()
-                        && is_fixed(stmt.args[1])
-                    {
-                        r.multiply_by_inverse(stmt);
-                    } else if let Err(exit) = r.statements(std::slice::from_ref(stmt)) {
-                        return exit;
-                    }
-                }
-                match r.exit_of(body, None) {
-                    Exit::Yield(values) => Exit::Yield(
-                        values
-                            .into_iter()
-                            .chain(relays.iter().map(|relay| r.get(relay.store.args[2])))
-                            .collect(),
-                    ),
-                    exit => exit,
-                }
-            });
-        self.set_all(&each.results, &results);
+        let results = self.for_loop(info, range, &[initial, &first].concat(), |r, index, carried| {
+            r.promoted_body(the_loop, &promoted, index, carried)
+        });
+        self.set_all(&the_loop.results, &results);
         if relays.iter().any(|relay| relay.stores_once) {
-            self.branch(runs, &[], |r, truth| {
-                for ((relay, place), &last) in relays.iter().zip(&places).zip(&results[each.results.len()..])
+            self.when(runs, |r| {
+                for ((relay, &(root, offset)), &last) in
+                    relays.iter().zip(&places).zip(&results[initial.len()..])
                 {
-                    if truth && relay.stores_once {
-                        r.b.effect(Op::Store, &[place[0], place[1], last]);
+                    if relay.stores_once {
+                        r.b.effect(Op::Store, &[root, offset, last]);
                     }
                 }
-                Exit::Yield(Vec::new())
             });
         }
     }
 
+    /// Copies the loads among these statements that never change, and what is computed from them alone.
+    fn move_invariants(
+        &mut self,
+        nest: &Nest,
+        the_loop: &Stmt,
+        stmts: &'f [Stmt],
+        runs: Value,
+    ) -> FxHashSet<Value> {
+        let (mut moved, mut loads) = (FxHashSet::default(), 0);
+        for stmt in stmts {
+            let is_stored =
+                || the_loop.any(&|store| store.op == Op::Store && may_alias(self.old, store, stmt));
+            match stmt.op {
+                _ if stmt.args.iter().any(|arg| nest.varies(*arg) && !moved.contains(arg)) => continue,
+                Op::Load if loads < MAX_MOVED_LOADS && !is_stored() => {
+                    let place = self.get_all(&stmt.args);
+                    let element = self.load_if(runs, place[0], place[1]);
+                    self.set(stmt.results[0], element);
+                    loads += 1;
+                }
+                _ if stmt.op.is_pure() => _ = self.copy(stmt),
+                _ => continue,
+            }
+            moved.insert(stmt.results[0]);
+        }
+        moved
+    }
+
+    /// After the loop's own carried values come those of the relays.
+    fn promoted_body(
+        &mut self,
+        the_loop: &'f Stmt,
+        promoted: &Promoted,
+        index: Value,
+        carried: &[Value],
+    ) -> Exit {
+        let (own, relayed) = carried.split_at(the_loop.carried().len());
+        self.set_all(&the_loop.body().params, &[&[index], own].concat());
+        promoted.relays.iter().zip(relayed).for_each(|(relay, &held)| self.set(relay.load.results[0], held));
+        let is_fixed = |value: Value| !promoted.nest.varies(value) || promoted.moved.contains(&value);
+        for stmt in the_loop.body().stmts.iter().filter(|stmt| !promoted.is_gone(stmt)) {
+            if is_fast_division(self.old, stmt) && is_fixed(stmt.args[1]) {
+                self.multiply_by_inverse(stmt);
+            } else if let Err(exit) = self.statement(stmt) {
+                return exit;
+            }
+        }
+        let mut exit = self.exit_of(the_loop.body(), None);
+        if let Exit::Yield(next) = &mut exit {
+            next.extend(promoted.relays.iter().map(|relay| self.get(relay.store.args[2])));
+        }
+        exit
+    }
+
     fn load_if(&mut self, condition: Value, pointer: Value, index: Value) -> Value {
-        let (args, ty) = ([pointer, index, condition], anyjit_ir::Type::Scalar(self.b.dtype(pointer)));
+        let args = [pointer, index, condition];
+        let ty = Type::Scalar(self.b.dtype(pointer));
         let is_sure = self.b.decide(condition) == Some(true);
         self.b.emit_one(Op::Load, &args[..if is_sure { 2 } else { 3 }], ty)
     }
 
-    /// `fastmath` allows this, and the inverse can then leave the loop.
     fn multiply_by_inverse(&mut self, division: &Stmt) {
-        let (args, ty) = (self.get_all(&division.args), self.old.ty(division.args[0]));
+        let args = self.get_all(&division.args);
+        let ty = self.old.ty(division.args[0]);
         let one = self.b.constant(Const::float(ty.dtype(), 1.0));
         let inverse = self.b.binary(Binary::Div, one, args[1]);
         let product = self.b.emit_one(Op::Binary(Binary::Mul, Math::Fast), &[args[0], inverse], ty);
@@ -154,36 +183,38 @@ impl<'f> Rewriter<'f, Promote<'_, 'f>> {
     }
 }
 
-fn relay<'f>(nest: &Nest, each: &'f Stmt, at: usize) -> Option<Relay<'f>> {
-    let (function, body, index) = (nest.definitions.function, &each.blocks[0], each.blocks[0].params[0]);
-    let load =
-        Some(&body.stmts[at]).filter(|load| load.op == Op::Load && matches!(body.exit, Exit::Yield(_)))?;
+fn is_fast_division(function: &Function, stmt: &Stmt) -> bool {
+    stmt.op == Op::Binary(Binary::Div, Math::Fast) && function.ty(stmt.args[0]).dtype().is_float()
+}
+
+/// The relay whose load is at this position in a loop's body, if there is one.
+fn relay<'f>(nest: &Nest, the_loop: &'f Stmt, at: usize) -> Option<Relay<'f>> {
+    let body = the_loop.body();
+    let load = &body.stmts[at];
+    require(load.op == Op::Load && matches!(body.exit, Exit::Yield(_)))?;
     let address_of = |access: &Stmt| Address::of(nest, access, |value| nest.exact(value));
-    let (address, mut others) = (address_of(load), Vec::new());
-    let (stride, rest) = address.offset.split(index)?;
-    (!nest.varies(address.root) && nest.is_invariant(&stride) && nest.is_invariant(&rest)).then_some(())?;
-    let is_next = |store: &&Stmt| {
-        store.op == Op::Store && address_of(store).distance_from(&address).as_ref() == Some(&stride)
-    };
+    let address = address_of(load);
+    let distance_of = |access: &Stmt| address_of(access).distance_from(&address);
+    let (stride, rest) = address.offset.split(the_loop.indices()[0])?;
+    require(!nest.varies(address.root) && nest.is_invariant(&stride) && nest.is_invariant(&rest))?;
+    let is_next = |store: &&Stmt| store.op == Op::Store && distance_of(store).as_ref() == Some(&stride);
     let store = body.stmts[at..].iter().find(is_next)?;
-    each.walk(&mut |other| {
-        let is_own = std::ptr::eq(other, load) || std::ptr::eq(other, store);
-        others.extend(
-            (matches!(other.op, Op::Load | Op::Store) && !is_own && may_alias(function, other, load))
-                .then_some(other),
-        );
-    });
+
     let stays = stride.as_constant() == Some(0);
-    others.retain(|other| {
-        !(stays
-            && address_of(other)
-                .distance_from(&address)
+    let is_elsewhere = |other: &Stmt| {
+        stays
+            && distance_of(other)
                 .and_then(|distance| distance.as_constant())
-                .is_some_and(|distance| distance != 0))
+                .is_some_and(|distance| distance != 0)
+    };
+    let others = the_loop.find_all(|other| {
+        matches!(other.op, Op::Load | Op::Store)
+            && !(other.is(load) || other.is(store))
+            && may_alias(nest.definitions.function, other, load)
+            && !is_elsewhere(other)
     });
-    let stores_once = stays
-        && others.is_empty()
-        && !each.may_leave()
-        && !each.any(&|stmt| matches!(stmt.op, Op::Poll | Op::Print(_)));
-    others.iter().all(|other| other.op == Op::Load).then_some(Relay { load, store, address, stores_once })
+    require(others.iter().all(|other| other.op == Op::Load))?;
+    let may_stop = the_loop.may_leave() || the_loop.any(&|stmt| matches!(stmt.op, Op::Poll | Op::Print(_)));
+    let stores_once = stays && others.is_empty() && !may_stop;
+    Some(Relay { load, store, address, stores_once })
 }

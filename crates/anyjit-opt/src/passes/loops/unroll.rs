@@ -3,12 +3,14 @@
 
 use anyjit_ir::{Exit, Function, Heat, Op, Stmt};
 
+use crate::analysis::require;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
+/// The most iterations, and the most statements that they may come to.
 const MAX_TRIPS: i64 = 4;
+const MAX_SIZE: usize = 160;
 /// A longer loop is unrolled only if its body is tiny.
 const MAX_TRIPS_IF_TINY: i64 = 9;
-const MAX_SIZE: usize = 160;
 const MAX_SIZE_IF_LONGER: usize = 64;
 
 pub fn unroll(function: &mut Function) {
@@ -17,8 +19,9 @@ pub fn unroll(function: &mut Function) {
     }
 }
 
+/// How many iterations a loop has, if it is to be unrolled.
 fn trips(function: &Function, stmt: &Stmt) -> Option<i64> {
-    (matches!(stmt.op, Op::For(_)) && stmt.op.heat() == Heat::Hot).then_some(())?;
+    require(matches!(stmt.op, Op::For(_)) && stmt.op.heat() == Heat::Hot)?;
     let trips = function
         .int(stmt.args[1])?
         .checked_sub(function.int(stmt.args[0])?)
@@ -49,7 +52,7 @@ impl<'f> Pass<'f> for Unroll {
         let mut carried = r.get_all(&stmt.args[2..]);
         for index in start..start + trips {
             carried.insert(0, r.b.int(index));
-            match r.apply(&stmt.blocks[0], &carried) {
+            match r.apply(stmt.body(), &carried) {
                 Exit::Yield(next) => carried = next,
                 exit => return Err(exit),
             }

@@ -1,15 +1,25 @@
 //! Takes checks out of loops. A nest gets a fast version without them, behind one guard that tests each
 //! index's whole range at once, and a general version for when the guard fails.
+//!
+//! ```text
+//! for i in range(n):                 if 0 <= k and n - 1 + k < len(a):  for i in range(n): a[i + k] = 0
+//!     a[checked(i + k)] = 0    =>    else:                              the loop as it was
+//! ```
 
 use anyjit_ir::{
-    Block, Compare, Exit, Function, GridInfo, Heat, LoopInfo, Op, Place, Stmt, Structured, Type, Value,
+    Block, Compare, Exit, Function, GridInfo, Heat, LoopInfo, Op, Place, Stmt, StmtId, Structured, Value,
 };
 use rustc_hash::FxHashMap;
 
-use crate::Context;
+use crate::analysis::bounds::{Bound, Side};
 use crate::analysis::definitions::Definitions;
-use crate::analysis::nest::{Bound, Nest, Side};
+use crate::analysis::nest::Nest;
+use crate::analysis::require;
+use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+
+/// How many operations deep a condition is searched for a loop's index.
+const MAX_DEPTH: u32 = 8;
 
 pub fn version(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
@@ -21,10 +31,19 @@ pub fn version(function: &mut Function, context: &mut Context) {
 
 struct Version<'d, 'f> {
     definitions: &'d Definitions<'f>,
-    /// The checks that the guards around here cover, and whether each one's index may be negative.
-    settled: FxHashMap<*const Stmt, bool>,
+    /// The checks that the guards around here cover.
+    settled: FxHashMap<StmtId, Left>,
+    /// Whether this is inside a general version, which gets no versions of its own.
     is_general: bool,
     context: &'d mut Context,
+}
+
+/// What is left of a check that cannot fail.
+#[derive(Clone, Copy)]
+enum Left {
+    Nothing,
+    /// Its index may be negative, and so must still count from the end.
+    Wrap,
 }
 
 /// A check that a guard could cover.
@@ -35,11 +54,10 @@ struct Candidate<'f> {
 
 impl<'f> Pass<'f> for Version<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
-        match (&stmt.op, r.pass.settled.get(&std::ptr::from_ref(stmt))) {
-            (Op::Index(_), Some(true)) => r.copy_as(stmt, Op::Index(None)),
-            (Op::Index(_), Some(false)) => {
-                let index = r.get(stmt.args[0]);
-                r.set(stmt.results[0], index);
+        match (&stmt.op, r.pass.settled.get(&stmt.id())) {
+            (Op::Index(_), Some(Left::Wrap)) => r.copy_as(stmt, Op::Index(None)),
+            (Op::Index(_), Some(Left::Nothing)) => {
+                r.forward(stmt, 0);
                 Ok(())
             }
             (Op::Check(_), Some(_)) => Ok(()),
@@ -57,24 +75,27 @@ impl<'f> Pass<'f> for Version<'_, 'f> {
 
 impl<'f> Rewriter<'f, Version<'_, 'f>> {
     fn version_nest(&mut self, stmt: &'f Stmt) -> Flow {
-        let body = &stmt.blocks[0];
+        let body = stmt.body();
         let has_checks = body.any(&|inner| matches!(inner.op, Op::Index(_) | Op::Check(_)));
         if !has_checks || body.any(&|inner| inner.op.place() != Place::Serial || inner.op == Op::Barrier) {
             return self.copy(stmt);
         }
-        let (nest, mut candidates) = (Nest::of(self.pass.definitions, stmt), Vec::new());
-        collect(&nest, body, !body.any(&|inner| inner.op.repeats()), &mut candidates);
-        candidates.retain(|candidate| !self.pass.settled.contains_key(&std::ptr::from_ref(candidate.stmt)));
-        let (mut guard, mut guarded, mut proven, mut is_worth_it) =
-            (self.b.bool(true), Vec::new(), Vec::new(), false);
+        let nest = Nest::of(self.pass.definitions, stmt);
+        let mut candidates = Vec::new();
+        collect(&nest, body, !body.has_loop(), &mut candidates);
+        candidates.retain(|candidate| !self.pass.settled.contains_key(&candidate.stmt.id()));
+        let mut guard = self.b.bool(true);
+        let mut guarded = Vec::new();
+        let mut proven = Vec::new();
+        let mut is_worth_it = false;
         for Candidate { stmt: check, is_in_innermost_loop } in candidates {
-            let Some((holds, wraps)) = self.guard_of(&nest, check) else { continue };
+            let Some((holds, left)) = self.guard_of(&nest, check) else { continue };
             match self.b.decide(holds) {
-                Some(true) => proven.push((std::ptr::from_ref(check), wraps)),
+                Some(true) => proven.push((check.id(), left)),
                 Some(false) => {}
                 None => {
                     guard = self.b.and(guard, holds);
-                    guarded.push((std::ptr::from_ref(check), wraps));
+                    guarded.push((check.id(), left));
                     is_worth_it |= is_in_innermost_loop;
                 }
             }
@@ -86,8 +107,8 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
         flow
     }
 
-    fn two_versions(&mut self, stmt: &'f Stmt, guard: Value, guarded: Vec<(*const Stmt, bool)>) -> Flow {
-        self.pass.context.remark(stmt.loc, "checks are made once, in front of the loop".into());
+    fn two_versions(&mut self, stmt: &'f Stmt, guard: Value, guarded: Vec<(StmtId, Left)>) -> Flow {
+        self.pass.context.remark(stmt.loc, "checks are made once, in front of the loop");
         let results = self.branch(guard, &self.phi_types(&stmt.results), |r, is_fast| {
             let flow = if is_fast {
                 r.pass.settled.extend(guarded.iter().copied());
@@ -104,21 +125,23 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
         Ok(())
     }
 
-    /// A condition in front of the nest under which a check never fails, and whether its index may be negative.
-    fn guard_of(&mut self, nest: &Nest<'_, 'f>, check: &Stmt) -> Option<(Value, bool)> {
+    /// A condition in front of the nest under which a check never fails, and what is then left of it.
+    fn guard_of(&mut self, nest: &Nest<'_, 'f>, check: &Stmt) -> Option<(Value, Left)> {
         let Op::Index(site) = check.op else {
-            return (!nest.varies(check.args[0])).then(|| (self.get(check.args[0]), false));
+            return (!nest.varies(check.args[0])).then(|| (self.get(check.args[0]), Left::Nothing));
         };
         let (index, extent) = (nest.exact(check.args[0]), check.args[1]);
         let lows = nest.bounds(index.clone(), Side::Lower);
         let wraps = lows.iter().all(|low| low.value.looks_negative());
         let zero = self.b.int(0);
         if site.is_none() {
-            return (!wraps)
-                .then(|| (self.any_holds(&lows, |r, low| r.compare_to(zero, Compare::Le, low)), false));
+            return (!wraps).then(|| {
+                (self.any_holds(&lows, |r, low| r.compare_to(zero, Compare::Le, low)), Left::Nothing)
+            });
         }
-        let (highs, exact_extent) = (nest.bounds(index, Side::Upper), nest.exact(extent));
-        (!nest.varies(extent)).then_some(())?;
+        let highs = nest.bounds(index, Side::Upper);
+        let exact_extent = nest.exact(extent);
+        require(!nest.varies(extent))?;
         let extent = self.get(extent);
         let lowest = if wraps { self.b.sub(zero, extent) } else { zero };
         let above = self.any_holds(&lows, |r, low| r.compare_to(lowest, Compare::Le, low));
@@ -127,11 +150,11 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
                 Some(excess) => r.b.bool(excess < 0),
                 None => {
                     let high = r.evaluate(&high.value);
-                    r.b.emit_one(Op::Compare(Compare::Lt), &[high, extent], Type::BOOL)
+                    r.b.compare(Compare::Lt, high, extent)
                 }
             }
         });
-        Some((self.b.and(above, below), wraps))
+        Some((self.b.and(above, below), if wraps { Left::Wrap } else { Left::Nothing }))
     }
 
     fn compare_to(&mut self, value: Value, op: Compare, bound: &Bound) -> Value {
@@ -139,6 +162,7 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
         self.b.compare(op, value, bound)
     }
 
+    /// Whether some bound passes a test, and its own conditions hold.
     fn any_holds(&mut self, bounds: &[Bound], test: impl Fn(&mut Self, &Bound) -> Value) -> Value {
         bounds.iter().fold(self.b.bool(false), |any, bound| {
             let (passes, holds) = (test(self, bound), self.holds(bound));
@@ -156,14 +180,14 @@ fn collect<'f>(nest: &Nest, block: &'f Block, is_innermost: bool, candidates: &m
             Op::Index(_) | Op::Check(_) => {
                 candidates.push(Candidate { stmt, is_in_innermost_loop: is_innermost })
             }
-            Op::If if tests_an_index(nest, stmt.args[0], 8) => {
+            Op::If if tests_an_index(nest, stmt.args[0], MAX_DEPTH) => {
                 if stmt.breaks_out() {
                     return;
                 }
             }
             _ => {
-                let is_leaf = |inner: &Block| !inner.any(&|stmt| stmt.op.repeats());
-                let is_innermost = |inner| if stmt.op.repeats() { is_leaf(inner) } else { is_innermost };
+                let is_innermost =
+                    |inner: &Block| if stmt.op.repeats() { !inner.has_loop() } else { is_innermost };
                 stmt.blocks.iter().for_each(|inner| collect(nest, inner, is_innermost(inner), candidates));
             }
         }

@@ -5,20 +5,21 @@ use anyjit_ir::{
     Atomic, Binary, Compare, DType, Function, Kind, Op, PointerType, Stmt, Structured, Type, Value,
 };
 
-use crate::Context;
+use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn atomics(function: &mut Function, context: &mut Context) {
+pub fn legalise(function: &mut Function, context: &mut Context) {
     if function.body.any(&|stmt| matches!(stmt.op, Op::Atomic(_))) {
-        *function = rewrite(function, Atomics { adds_floats: context.device.float_atomics });
+        *function = rewrite(function, Legalise { adds_floats: context.device.float_atomics });
     }
 }
 
-struct Atomics {
+struct Legalise {
+    /// Whether the target has float addition.
     adds_floats: bool,
 }
 
-impl<'f> Pass<'f> for Atomics {
+impl<'f> Pass<'f> for Legalise {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let Op::Atomic(op) = stmt.op else { return r.copy(stmt) };
         let (args, ty) = (r.get_all(&stmt.args), r.old.ty(stmt.results[0]));

@@ -2,17 +2,17 @@
 //!
 //! What is left around the regions is mostly tests of shapes, which is long but takes no time. LLVM compiles it
 //! ten times sooner without optimising, so the loops that do matter there move out too, as *nests*.
+//!
+//! A loop is *busy* if its own code is worth optimising, and a statement is *coarse* if it starts regions. An entry
+//! is a *skeleton* if it is better off cold, without its nests.
 
-use anyjit_ir::{Block, Exit, Function, FunctionId, Heat, Module, Op, Place, Role, Stmt, Type, Value};
+mod nests;
+
+use anyjit_ir::{Block, Exit, Function, FunctionId, Module, Op, Place, Role, Stmt, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::nests::{is_nest, is_skeleton, is_warm_loop, neighbours};
 use crate::rewrite::Rewriter;
-
-/// Code of up to this many statements is optimised along with any loops near it.
-const SHORT: usize = 80;
-/// A loop of loops of regions may run very often, and is optimised up to this size.
-const MAX_BUSY_NEST: usize = 200;
-const MAX_GAP: usize = 12;
 
 pub fn outline(module: &mut Module) {
     let mut outliner =
@@ -29,90 +29,16 @@ pub fn outline(module: &mut Module) {
     module.functions.extend(outliner.made);
 }
 
-/// Whether a statement starts regions, other than as the second choice to doing them in line.
-fn is_coarse(stmt: &Stmt) -> bool {
-    match (&stmt.op, &stmt.blocks[..]) {
-        (Op::Spawn(_) | Op::Launch(..), _) => true,
-        (Op::If, [first, _]) if !first.stmts.iter().any(is_coarse) && first.any(&is_warm_loop) => false,
-        _ => stmt.blocks.iter().flat_map(|block| &block.stmts).any(is_coarse),
-    }
-}
-
-fn is_warm_loop(stmt: &Stmt) -> bool {
-    stmt.op.repeats() && stmt.op.heat() != Heat::Cold
-}
-
-/// Whether a loop's own code is worth optimising.
-fn is_busy(stmt: &Stmt) -> bool {
-    let is_deep = || {
-        stmt.blocks[0].size() <= MAX_BUSY_NEST
-            && stmt.blocks[0].any(&|inner| inner.op.repeats() && is_coarse(inner))
-    };
-    is_warm_loop(stmt) && (!is_coarse(stmt) || is_deep())
-}
-
-fn is_skeleton(body: &Block) -> bool {
-    fn idle_size(block: &Block) -> usize {
-        block
-            .stmts
-            .iter()
-            .filter(|stmt| !is_busy(stmt))
-            .map(|stmt| 1 + stmt.blocks.iter().map(idle_size).sum::<usize>())
-            .sum()
-    }
-    let is_long = idle_size(body) > SHORT;
-    let calls_out = body.any(&|stmt| matches!(stmt.op, Op::Spawn(_) | Op::Launch(..) | Op::Routine(..)));
-    if body.any(&is_busy) {
-        is_long && !body.any(&|stmt| stmt.op == Op::Loop && is_busy(stmt) && !is_whole(body, stmt))
-    } else {
-        calls_out
-    }
-}
-
-/// Whether a busy loop is inside some statement that can become a nest.
-fn is_whole(block: &Block, each: &Stmt) -> bool {
-    let holds = |stmt: &&Stmt| stmt.any(&|inner| std::ptr::eq(inner, each));
-    block
-        .stmts
-        .iter()
-        .find(holds)
-        .is_some_and(|stmt| is_nest(stmt) || stmt.blocks.iter().any(|inner| is_whole(inner, each)))
-}
-
-fn is_nest(stmt: &Stmt) -> bool {
-    let has_busy_loop = matches!(stmt.op, Op::Scope(_) | Op::If) && !is_coarse(stmt) && stmt.any(&is_busy);
-    (is_busy(stmt)
-        || has_busy_loop
-        || matches!(stmt.op, Op::Scope(_)) && stmt.blocks[0].stmts.iter().any(is_busy))
-        && !stmt.breaks_out()
-}
-
-/// How many statements, from the nest that is first, to put in one function. Each function costs LLVM time.
-fn neighbours(stmts: &[Stmt]) -> usize {
-    let (mut count, mut gap) = (1, 0);
-    for (at, stmt) in stmts.iter().enumerate().take(MAX_BUSY_NEST) {
-        if is_nest(stmt) {
-            (count, gap) = (at + 1, 0);
-            continue;
-        }
-        gap += 1;
-        if gap > MAX_GAP
-            || !stmt.blocks.is_empty()
-            || matches!(stmt.op, Op::Slot(_) | Op::Spawn(_) | Op::Launch(..))
-        {
-            break;
-        }
-    }
-    count
-}
-
 struct Outliner {
+    /// The id of the first new function.
     first: usize,
     made: Vec<Function>,
+    /// By their fingerprints.
     known: FxHashMap<String, FunctionId>,
 }
 
 impl Outliner {
+    /// A launch takes over the arguments of the `Bind`s in front of it.
     fn regions(&mut self, block: &mut Block, function: &Function) {
         let binds = block.stmts.extract_if(.., |stmt| matches!(stmt.op, Op::Bind(_)));
         let binds: FxHashMap<Value, Stmt> = binds.map(|bind| (bind.results[0], bind)).collect();
@@ -163,6 +89,7 @@ impl Outliner {
     /// Gives the function, and the values from outside that it takes after the block's own parameters.
     fn function(&mut self, body: Block, outer: &Function, role: Role) -> (FunctionId, Vec<Value>) {
         let mut captured = captured(&body, outer);
+        // A launch passes its pointers first.
         captured.sort_by_key(|&value| !matches!(outer.ty(value), Type::Pointer(_)));
         let mut r = Rewriter::new(outer, ());
         let mark = r.b.mark();
@@ -178,7 +105,7 @@ impl Outliner {
                 pointer.class = 0;
             }
         }
-        let id = *self.known.entry(format!("{:?}", Unplaced(&function))).or_insert_with(|| {
+        let id = *self.known.entry(fingerprint(&function)).or_insert_with(|| {
             self.made.push(function);
             FunctionId((self.first + self.made.len() - 1) as u32)
         });
@@ -188,7 +115,8 @@ impl Outliner {
 
 /// The values from outside that a block uses, in the order of their first use.
 fn captured(block: &Block, function: &Function) -> Vec<Value> {
-    let (mut seen, mut values) = (FxHashSet::from_iter(block.params.iter().copied()), Vec::new());
+    let mut seen = FxHashSet::from_iter(block.params.iter().copied());
+    let mut values = Vec::new();
     for stmt in &block.stmts {
         stmt.each_inner_value(&mut |value| _ = seen.insert(value));
         stmt.each_use(&mut |value| {
@@ -199,14 +127,13 @@ fn captured(block: &Block, function: &Function) -> Vec<Value> {
     values
 }
 
-/// All that decides a function's code, which leaves out where in the source it came from.
-struct Unplaced<'f>(&'f Function);
-
-impl std::fmt::Debug for Unplaced<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let mut sites = Vec::new();
-        self.0.body.walk(&mut |stmt| sites.extend(if let Op::Index(site) = stmt.op { site } else { None }));
-        let constants: Vec<_> = self.0.values.iter().filter_map(|value| value.constant).collect();
-        write!(f, "{}{sites:?}{constants:?}", self.0)
-    }
+/// All that decides a function's code, which leaves out where in the source it came from. That is its text, and
+/// what the text does not show.
+fn fingerprint(function: &Function) -> String {
+    let mut ops = Vec::new();
+    function
+        .body
+        .walk(&mut |stmt| ops.extend(matches!(stmt.op, Op::Index(_) | Op::Launch(..)).then_some(&stmt.op)));
+    let constants: Vec<_> = function.values.iter().filter_map(|value| value.constant).collect();
+    format!("{function}{ops:?}{constants:?}")
 }

@@ -1,5 +1,8 @@
 //! Takes allocation out of loops. An array that lives within one iteration and always has one shape is
 //! made once, in front of the loop; in a region, that is once for each share of the iterations.
+//!
+//! A small one with a constant shape goes on the stack. A vector whose length varies, but cannot pass the extent of
+//! some other array, is made once at that length, and is called *roomy*.
 
 use anyjit_ir::{Binary, Compare, Function, Interval, LoopInfo, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,37 +15,44 @@ use crate::rewrite::{Flow, Pass, Rewriter, ranges_in, rewrite};
 /// An array with a constant shape of at most this many bytes goes on the stack.
 const MAX_SLOT_BYTES: i64 = 512;
 
+/// How many operations deep a length is searched for its ceiling.
+const MAX_DEPTH: u32 = 12;
+
 pub fn reuse(function: &mut Function) {
     if !function.body.any(&|stmt| stmt.op == Op::Alloc) {
         return;
     }
     let definitions = Definitions::of(function);
     let aliases = Aliases::of(&definitions);
-    let mut passed: Vec<Value> = edges(&function.body.stmts).iter().map(|edge| edge.input).collect();
-    passed.extend(function.body.exit.values());
+    let pass = Reuse {
+        definitions: &definitions,
+        escaping: handed_on(function).into_iter().map(|value| aliases.class(value)).collect(),
+        aliases,
+        made: FxHashMap::default(),
+        roomy: FxHashSet::default(),
+        ranges: ranges_in(function),
+    };
+    *function = rewrite(function, pass);
+}
+
+/// The values that go to a phi, or to something that may keep them or needs their buffers.
+fn handed_on(function: &Function) -> Vec<Value> {
+    let mut values: Vec<Value> = edges(&function.body.stmts).iter().map(|edge| edge.input).collect();
+    values.extend(function.body.exit.values());
     function.body.walk(&mut |stmt| {
-        passed.extend(stmt.args.iter().filter(|_| {
-            matches!(stmt.op, Op::Call(_) | Op::Container(_) | Op::Bind(_) | Op::Fetch(_) | Op::Print(_))
-        }))
+        if let Op::Call(_) | Op::Container(_) | Op::Bind(_) | Op::Fetch(_) | Op::Print(_) = stmt.op {
+            values.extend(&stmt.args);
+        }
     });
-    let escaping = passed.into_iter().map(|value| aliases.class(value)).collect();
-    *function = rewrite(
-        function,
-        Reuse {
-            definitions: &definitions,
-            aliases,
-            escaping,
-            made: FxHashMap::default(),
-            roomy: FxHashSet::default(),
-            ranges: ranges_in(function),
-        },
-    );
+    values
 }
 
 struct Reuse<'d, 'f> {
     definitions: &'d Definitions<'f>,
-    aliases: Aliases,
+    aliases: Aliases<'d>,
+    /// The classes of the arrays that may outlive the block that makes them.
     escaping: FxHashSet<u32>,
+    /// For each old allocation, the array that was made early in its place.
     made: FxHashMap<Value, Value>,
     /// The vectors that were made early at the greatest length that they can have.
     roomy: FxHashSet<Value>,
@@ -59,7 +69,7 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
                 };
                 let shape = r.get_all(&stmt.args);
                 let array = if r.pass.roomy.contains(&stmt.results[0]) {
-                    r.window(array, stmt, &shape)
+                    r.b.window(array, r.old.ty(stmt.results[0]).array(), &shape)
                 } else {
                     array
                 };
@@ -67,9 +77,11 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
                 Ok(())
             }
             Op::For(info) if stmt.any(&|inner| inner.op == Op::Alloc) => {
-                let (nest, range) = (Nest::of(r.pass.definitions, stmt), r.get_all(&stmt.args[..2]));
+                let nest = Nest::of(r.pass.definitions, stmt);
+                let range = r.get_all(&stmt.args[..2]);
                 let runs = r.b.compare(Compare::Lt, range[0], range[1]);
                 r.make_early(&nest, stmt, runs);
+                // Its iterations may now share an array.
                 r.copy_as(stmt, Op::For(LoopInfo { independent: false, ..info }))
             }
             _ => r.copy(stmt),
@@ -95,30 +107,24 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
     }
 
     fn slot_for(&mut self, alloc: &Stmt) -> Option<Value> {
-        let (size, ty, shape) =
-            (self.slot_size(alloc)?, self.old.ty(alloc.results[0]), self.get_all(&alloc.args));
-        let flat = anyjit_ir::Type::Array(anyjit_ir::ArrayType::dense(ty.dtype(), 1));
-        let slot = self.b.emit_one(Op::Slot(size), &[], flat);
-        Some(self.window(slot, alloc, &shape))
+        let size = self.slot_size(alloc)?;
+        let ty = self.old.ty(alloc.results[0]).array();
+        let shape = self.get_all(&alloc.args);
+        let slot = self.b.slot(ty.dtype, size);
+        Some(self.b.window(slot, ty, &shape))
     }
 
-    /// The start of some memory, as the array that an allocation makes.
-    fn window(&mut self, memory: Value, alloc: &Stmt, shape: &[Value]) -> Value {
-        let ty = self.old.ty(alloc.results[0]);
-        let args = [&[memory, self.b.int(0)], shape, &self.b.dense_strides(ty.array(), shape)].concat();
-        self.b.emit_one(Op::Restride, &args, ty)
-    }
-
-    /// An extent from outside a loop that a length cannot exceed, as that of a slice cannot.
+    /// Extents from outside a loop, whose largest a length cannot exceed, as that of a slice cannot.
     fn ceiling(&self, nest: &Nest, length: Value, depth: u32) -> Option<Vec<Value>> {
-        let (inner, function) = (|value| self.ceiling(nest, value, depth.checked_sub(1)?), self.old);
-        if let Some(stop) = nest.stop_of(length) {
-            return inner(stop);
+        let inner = |value| self.ceiling(nest, value, depth.checked_sub(1)?);
+        if let Some(larger) =
+            nest.range_of(length).map(|(_, stop)| stop).or(nest.definitions.unclamped(length))
+        {
+            return inner(larger);
         }
         match self.pass.definitions.operation(length)? {
             (Op::Dim(_), _) if !nest.varies(length) => Some(vec![length]),
             (Op::Binary(Binary::Min, _), &[a, b]) => inner(a).or_else(|| inner(b)),
-            (Op::Binary(Binary::Max, _), &[a, zero]) if function.int(zero) == Some(0) => inner(a),
             (Op::Binary(Binary::Sub, _), &[a, b]) if self.pass.ranges[b.index()].low >= 0 => inner(a),
             (Op::Broadcast, &[a, b]) => Some([inner(a)?, inner(b)?].concat()),
             _ => None,
@@ -126,14 +132,13 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
     }
 
     /// Makes the arrays of a loop and of the loops directly in it.
-    fn make_early(&mut self, nest: &Nest, each: &'f Stmt, runs: Value) {
-        for stmt in &each.blocks[0].stmts {
-            let is_fixed = |args: &[Value]| !args.iter().any(|&arg| nest.varies(arg));
+    fn make_early(&mut self, nest: &Nest, the_loop: &'f Stmt, runs: Value) {
+        for stmt in &the_loop.body().stmts {
             match stmt.op {
                 Op::For(_) => self.make_early(nest, stmt, runs),
                 Op::Alloc
                     if self.stays(stmt)
-                        && is_fixed(&stmt.args)
+                        && nest.are_fixed(&stmt.args)
                         && self.slot_size(stmt).is_none()
                         && !self.pass.made.contains_key(&stmt.results[0]) =>
                 {
@@ -141,7 +146,7 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
                     let zero = self.b.int(0);
                     let clamp = |&extent: &Value| {
                         let extent = self.get(extent);
-                        let extent = self.b.binary(Binary::Max, extent, zero);
+                        let extent = self.b.max(extent, zero);
                         self.b.select(runs, extent, zero)
                     };
                     let shape: Vec<Value> = stmt.args.iter().map(clamp).collect();
@@ -163,9 +168,9 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
             && self.stays(stmt)
             && nest.varies(length)
             && !self.pass.made.contains_key(&stmt.results[0])
-            && let Some(extents) = self.ceiling(nest, length, 12)
+            && let Some(extents) = self.ceiling(nest, length, MAX_DEPTH)
         {
-            let longest = self.get_all(&extents).into_iter().reduce(|a, b| self.b.binary(Binary::Max, a, b));
+            let longest = self.get_all(&extents).into_iter().reduce(|a, b| self.b.max(a, b));
             let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), longest.as_slice());
             self.pass.made.insert(stmt.results[0], array);
             self.pass.roomy.insert(stmt.results[0]);

@@ -1,29 +1,32 @@
-//! Makes `total = f(total, ...)` on a whole array, in a parallel loop, an update of one array in place.
-//! It also makes `if x > a[k]: a[k] = x` a write of one or the other. Later passes can then see both as
-//! reductions.
+//! Restates two kinds of update in a `prange` loop so that `parallelise` can see them as reductions.
+//!
+//! A whole array that is made anew from its old self becomes one array that is updated in place. A store that
+//! depends on a comparison with the old element always happens.
+//!
+//! ```text
+//! for i in prange(n):                          total = total.copy()
+//!     total = maximum(total, m[i])     =>      for i in prange(n): total[:] = maximum(total, m[i])
+//!
+//! if x > a[k]: a[k] = x                =>      a[k] = x if x > a[k] else a[k]
+//! ```
 
-use anyjit_ir::{Binary, Compare, Exit, Function, Op, Place, Stmt, Structured, Type, Value};
+use anyjit_ir::{ArrayType, Compare, Exit, Function, Op, Place, Stmt, Structured, Type, Value};
 
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
+use crate::analysis::require;
+use crate::passes::clean::tidy;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 pub fn carry(function: &mut Function) {
-    let carries_array = |stmt: &Stmt| {
-        is_parallel_loop(stmt) && stmt.results.iter().any(|&result| function.ty(result).is_array())
-    };
-    if function.body.any(&|stmt| {
-        carries_array(stmt) || is_parallel_loop(stmt) && stmt.any(&|inner| lone_write(inner).is_some())
-    }) {
+    let carries_array = |stmt: &Stmt| stmt.results.iter().any(|&result| function.ty(result).is_array());
+    let has_lone_write = |stmt: &Stmt| stmt.any(&|inner| lone_write(inner).is_some());
+    if function.body.any(&|stmt| stmt.op.is_prange() && (carries_array(stmt) || has_lone_write(stmt))) {
         let definitions = Definitions::of(function);
         *function =
             rewrite(function, Carry { definitions: &definitions, updates: Vec::new(), is_in_loop: false });
-        crate::tidy(function);
+        tidy(function);
     }
-}
-
-fn is_parallel_loop(stmt: &Stmt) -> bool {
-    matches!(stmt.op, Op::For(_)) && stmt.op.place() != Place::Serial
 }
 
 /// The write of an `if` that does nothing else.
@@ -43,7 +46,7 @@ struct Carry<'d, 'f> {
 
 impl<'f> Pass<'f> for Carry<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
-        if is_parallel_loop(stmt) && !stmt.breaks_out() {
+        if stmt.op.is_prange() && !stmt.breaks_out() {
             r.pass.is_in_loop = true;
             let flow = r.carry_in_place(stmt);
             r.pass.is_in_loop = false;
@@ -62,7 +65,7 @@ impl<'f> Pass<'f> for Carry<'_, 'f> {
         };
         let shape = r.b.shape(target);
         let (mark, indices) = (r.b.mark_loop(), r.b.grid_indices(&shape));
-        let exit = r.apply(&stmt.blocks[0], &indices);
+        let exit = r.apply(stmt.body(), &indices);
         let block = r.b.block(mark, indices, exit);
         r.b.compound(Op::Assign(Place::Serial), &[&[target], &shape[..]].concat(), vec![block], &[]);
         r.set(result, target);
@@ -82,32 +85,32 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
 
     /// Whether a condition compares what a write stores with what it replaces.
     fn tests_its_place(&self, condition: Value, write: &Stmt) -> bool {
-        let (definitions, (new, place)) =
-            (self.pass.definitions, write.args.split_last().expect("a write has an element"));
+        let definitions = self.pass.definitions;
+        let (new, place) = write.args.split_last().expect("a write has an element");
+        let Some((Op::Compare(_), operands)) = definitions.operation(condition) else { return false };
         let is_old = |&value: &Value| definitions.operation(value) == Some((&Op::Read, place));
-        matches!(definitions.operation(condition), Some((Op::Compare(_), operands)) if operands.contains(new) && operands.iter().any(is_old))
+        operands.contains(new) && operands.iter().any(is_old)
     }
 
     fn carry_in_place(&mut self, stmt: &'f Stmt) -> Flow {
-        let (Op::For(info), body) = (&stmt.op, &stmt.blocks[0]) else {
-            unreachable!("it is a parallel loop")
-        };
-        let (nest, range) =
-            (Nest::of(self.pass.definitions, stmt), (self.get(stmt.args[0]), self.get(stmt.args[1])));
+        let (Op::For(info), body) = (&stmt.op, stmt.body()) else { unreachable!("it is a parallel loop") };
+        let nest = Nest::of(self.pass.definitions, stmt);
+        let range = (self.get(stmt.args[0]), self.get(stmt.args[1]));
         let runs = self.b.compare(Compare::Lt, range.0, range.1);
+        // The positions of the values that are still carried.
         let mut kept = Vec::new();
         for (at, &param) in body.params[1..].iter().enumerate() {
             let initial = self.get(stmt.args[2 + at]);
-            let next = body.exit.values().get(at).copied();
-            let Some((next, shape)) =
-                next.and_then(|next| Some((next, self.final_shape(&nest, stmt, param, next, initial)?)))
+            let maker = remaker(&nest, stmt, at);
+            let Some((maker, shape)) =
+                maker.and_then(|maker| Some((maker, self.final_shape(&nest, maker, param, initial)?)))
             else {
                 kept.push(at);
                 continue;
             };
             let total = self.broadcast_copy(initial, &shape, runs, info.place);
             self.set(param, total);
-            self.pass.updates.push((next, total));
+            self.pass.updates.push((maker.results[0], total));
             let result = self.branch(runs, &[self.old.ty(param)], |_, truth| {
                 Exit::Yield(vec![if truth { total } else { initial }])
             });
@@ -127,52 +130,14 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
         Ok(())
     }
 
-    /// The shape after one iteration, if each makes the next array from this one alone and uses neither otherwise.
-    fn final_shape(
-        &mut self,
-        nest: &Nest<'_, 'f>,
-        stmt: &Stmt,
-        param: Value,
-        next: Value,
-        initial: Value,
-    ) -> Option<Vec<Value>> {
-        let maker = nest
-            .definitions
-            .maker(next)
-            .filter(|maker| matches!(maker.op, Op::Generate(_)) && nest.varies(next))?;
-        let count = |stmt: &Stmt, wanted: Value| {
-            let mut uses = 0;
-            stmt.each_use(&mut |value| uses += usize::from(value == wanted));
-            uses
+    /// The shape after one iteration, if it is known in front of the loop. Later iterations keep it.
+    fn final_shape(&mut self, nest: &Nest, maker: &Stmt, param: Value, initial: Value) -> Option<Vec<Value>> {
+        let axis_extent = |(axis, &extent): (usize, &Value)| {
+            let (extent, has_own) = self.first_extent(nest, extent, (param, axis), initial)?;
+            // A constant other than 1 has absorbed the array's own extent.
+            (has_own || self.b.as_int(extent).is_some_and(|n| n > 1)).then_some(extent)
         };
-        let measures = stmt.blocks[0]
-            .stmts
-            .iter()
-            .filter(|inner| matches!(inner.op, Op::Dim(_)) && inner.args[0] == param)
-            .count();
-        let is_elementwise = count(maker, param) > 0 && count(stmt, param) == count(maker, param) + measures;
-        (is_elementwise && count(stmt, next) == 1).then_some(())?;
-        let is_broadcast = |read: &Stmt| {
-            let mut axes = read.args[1..].iter().zip(&maker.blocks[0].params);
-            axes.all(|(&index, &own)| {
-                index == own
-                    || matches!(nest.definitions.operation(index), Some((Op::Stretch, &[i, _])) if i == own)
-            })
-        };
-        let same_rank = self.old.ty(param).array().rank() == maker.args.len();
-        (same_rank
-            && !maker.any(&|read| read.op == Op::Read && read.args[0] == param && !is_broadcast(read)))
-        .then_some(())?;
-        let axes = maker.args.iter().enumerate();
-        let extents = axes.map(|(axis, &extent)| self.first_extent(nest, extent, (param, axis), initial));
-        // A constant other than 1 has absorbed the array's own extent.
-        let extents: Vec<(Value, bool)> = extents.collect::<Option<_>>()?;
-        extents
-            .into_iter()
-            .map(|(extent, has_own)| {
-                (has_own || self.b.as_int(extent).is_some_and(|n| n > 1)).then_some(extent)
-            })
-            .collect()
+        maker.extents().iter().enumerate().map(axis_extent).collect()
     }
 
     /// An extent in the first iteration, and whether the carried array's own is among those broadcast to it.
@@ -189,32 +154,49 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
                 Some((self.b.dim(initial, own.1), true))
             }
             Some((Op::Broadcast, &[a, b])) => {
-                let (a, b) =
-                    (self.first_extent(nest, a, own, initial)?, self.first_extent(nest, b, own, initial)?);
+                let a = self.first_extent(nest, a, own, initial)?;
+                let b = self.first_extent(nest, b, own, initial)?;
                 Some((self.b.emit_one(Op::Broadcast, &[a.0, b.0], Type::INDEX), a.1 || b.1))
             }
             _ => None,
         }
     }
 
+    /// A copy of an array, whose axes of length 1 have grown to these extents if the loop runs.
     fn broadcast_copy(&mut self, array: Value, grown: &[Value], runs: Value, place: Place) -> Value {
-        let (b, own) = (&mut self.b, &mut Vec::new());
-        own.extend(b.shape(array));
+        let b = &mut self.b;
+        let own = b.shape(array);
         let extent = |(&own, &grown): (&Value, &Value)| {
             let is_one = b.compare_with(Compare::Eq, own, 1);
-            let grows = b.binary(Binary::And, runs, is_one);
+            let grows = b.and(runs, is_one);
             b.select(grows, grown, own)
         };
         let shape: Vec<Value> = own.iter().zip(grown).map(extent).collect();
         let (mark, indices) = (b.mark_loop(), b.grid_indices(&shape));
-        let stretched: Vec<Value> = indices
-            .iter()
-            .zip(own)
-            .map(|(&i, &mut n)| b.emit_one(Op::Stretch, &[i, n], Type::INDEX))
-            .collect();
+        let stretched: Vec<Value> = indices.iter().zip(own).map(|(&i, n)| b.stretch(i, n)).collect();
         let exit = Exit::Yield(b.read(array, &stretched).to_vec());
-        let (block, ty) =
-            (b.block(mark, indices, exit), anyjit_ir::ArrayType::dense(b.dtype(array), shape.len()));
-        b.compound(Op::Generate(place), &shape, vec![block], &[Type::Array(ty)])[0]
+        let block = b.block(mark, indices, exit);
+        let ty = Type::Array(ArrayType::dense(b.dtype(array), shape.len()));
+        b.compound(Op::Generate(place), &shape, vec![block], &[ty])[0]
     }
+}
+
+/// The `Generate` that makes a loop's carried array anew, element by element, if nothing else uses old or new.
+fn remaker<'f>(nest: &Nest<'_, 'f>, the_loop: &Stmt, at: usize) -> Option<&'f Stmt> {
+    let definitions = nest.definitions;
+    let old = the_loop.carried()[at];
+    let &new = the_loop.body().exit.values().get(at)?;
+    let maker =
+        definitions.maker(new).filter(|maker| matches!(maker.op, Op::Generate(_)) && nest.varies(new))?;
+    let is_measure = |inner: &&Stmt| matches!(inner.op, Op::Dim(_)) && inner.args[0] == old;
+    let reads = maker.count_uses(old);
+    let measures = the_loop.body().stmts.iter().filter(is_measure).count();
+    require(reads > 0 && the_loop.count_uses(old) == reads + measures && the_loop.count_uses(new) == 1)?;
+    require(definitions.function.ty(old).array().rank() == maker.rank())?;
+    let is_own = |(&index, &own): (&Value, &Value)| {
+        index == own || matches!(definitions.operation(index), Some((Op::Stretch, &[i, _])) if i == own)
+    };
+    let is_elementwise =
+        |read: &&Stmt| read.args[0] != old || read.args[1..].iter().zip(maker.indices()).all(is_own);
+    maker.reads().iter().all(is_elementwise).then_some(maker)
 }

@@ -4,17 +4,26 @@
 //! group's work-items. A value that a later stretch needs is computed again there if it is pure, and otherwise
 //! waits in its *home*, an array with an element for each work-item. The control around barriers is the same
 //! for all of them, so the first work-item's values steer it.
+//!
+//! ```text
+//! x = a[id]                  for id in group: home[id] = a[id]
+//! barrier()          =>
+//! a[n - id] = x              for id in group: a[n - id] = home[id]
+//! ```
 
 use anyjit_ir::{
-    ArrayType, Binary, Block, Exit, Function, GridInfo, Label, LoopInfo, Op, Place, Stmt, Structured, Type,
-    Value,
+    ArrayType, Binary, Block, Exit, Function, GridInfo, GroupParams, Label, LoopInfo, Op, Place, Stmt,
+    Structured, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::definitions::Definitions;
 use crate::analysis::uniformity::{Uniformity, is_shared};
+use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
-use crate::{Context, Objection, Remedy};
+
+const ARRAY_PAST_BARRIER: &str =
+    "an array that a work-item makes or chooses cannot last past a barrier\nhelp: use gpu.private_array";
 
 pub fn emulate(function: &mut Function, context: &mut Context) {
     if context.device.is_host && function.body.any(&|stmt| stmt.op == Op::Groups) {
@@ -30,15 +39,20 @@ struct Emulate<'d, 'f> {
     group: Group,
 }
 
+/// The kernel that is being copied.
 #[derive(Default)]
 struct Group {
     uniformity: Uniformity,
-    params: Vec<Value>,
-    ids: Vec<Value>,
-    sizes: Vec<Value>,
+    /// Old values.
+    params: GroupParams,
+    /// The new values of the group's own ids, and of its sizes.
+    ids: [Value; 3],
+    sizes: [Value; 3],
+    /// The new array for each old value that has one.
     homes: FxHashMap<Value, Value>,
     /// The pure values of the kernel's stretches.
     repeatable: FxHashSet<Value>,
+    /// For each old scope that the group takes together, its new label and its old results.
     scopes: FxHashMap<Label, (Label, Vec<Value>)>,
 }
 
@@ -56,19 +70,25 @@ impl<'f> Pass<'f> for Emulate<'_, 'f> {
 
 impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
     fn run_groups(&mut self, kernel: &'f Stmt) {
-        let (body, args) = (&kernel.blocks[0], self.get_all(&kernel.args));
-        let counts: Vec<Value> =
-            (0..3).rev().map(|at| self.b.binary(Binary::Div, args[at], args[3 + at])).collect();
-        let (mark, indices) = (self.b.mark_loop(), self.b.grid_indices(&counts));
-        let (ids, sizes) = (indices.iter().rev().copied().collect::<Vec<_>>(), args[3..].to_vec());
-        self.set_all(&body.params[6..], &[&ids[..], &sizes].concat());
-        self.pass.group = Group {
-            uniformity: Uniformity::of(kernel),
-            params: body.params.clone(),
-            ids,
-            sizes,
-            ..Group::default()
-        };
+        let args = self.get_all(&kernel.args);
+        let sizes = [args[3], args[4], args[5]];
+        // The first dimension varies fastest, so it is the grid's last axis.
+        let counts = [2, 1, 0].map(|at| self.b.binary(Binary::Div, args[at], sizes[at]));
+        let info = GridInfo { place: Place::Threads, promised: true, coarse: true, ..GridInfo::default() };
+        self.plain_grid(info, &counts, |r, indices| {
+            let params = kernel.group_params();
+            let ids = [2, 1, 0].map(|axis| indices[axis]);
+            r.set_all(&params.group, &ids);
+            r.set_all(&params.sizes, &sizes);
+            r.pass.group =
+                Group { uniformity: Uniformity::of(kernel), params, ids, sizes, ..Group::default() };
+            r.make_local_arrays(kernel.body());
+            r.make_homes(kernel.body());
+            r.shared_block(kernel.body(), &[])
+        });
+    }
+
+    fn make_local_arrays(&mut self, body: &Block) {
         body.walk(&mut |stmt| {
             if let Op::Local(count) = stmt.op {
                 let count = self.b.int(count.into());
@@ -76,12 +96,6 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
                 self.set(stmt.results[0], array);
             }
         });
-        self.make_homes(body);
-        let exit = self.shared_block(body, &[]);
-        let block = self.b.block(mark, indices, exit);
-        let info =
-            GridInfo { rank: 3, place: Place::Threads, promised: true, coarse: true, ..GridInfo::default() };
-        self.b.compound(Op::Grid(info), &counts, vec![block], &[]);
     }
 
     fn make_homes(&mut self, block: &'f Block) {
@@ -89,11 +103,8 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
             if stmt.op.is_pure() {
                 self.pass.group.repeatable.insert(stmt.results[0]);
             } else if is_shared(stmt) {
-                let carried =
-                    stmt.blocks.first().map_or(&[][..], |body| &body.params[stmt.index_ranges().len()..]);
-                for (at, &phi) in
-                    (if stmt.op.repeats() { carried } else { &stmt.results[..] }).iter().enumerate()
-                {
+                let phis = if stmt.op.repeats() { stmt.carried() } else { &stmt.results[..] };
+                for (at, &phi) in phis.iter().enumerate() {
                     if self.pass.group.uniformity.varies(phi) {
                         let home = self.make_home(stmt, phi);
                         self.pass.group.homes.extend(stmt.results.get(at).map(|&result| (result, home)));
@@ -109,15 +120,10 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
     }
 
     fn make_home(&mut self, stmt: &Stmt, value: Value) -> Value {
-        let mut shape = vec![self.b.product(&self.pass.group.sizes.clone())];
+        let mut shape = vec![self.b.product(&self.pass.group.sizes)];
         match stmt.op {
             Op::Slot(count) => shape.push(self.b.int(count.into())),
-            _ if self.old.ty(value).is_array() => self.pass.context.objections.push(Objection {
-                remedy: Remedy::Refuse,
-                locs: Vec::new(),
-                culprit: stmt.loc,
-                reason: "an array that a work-item makes or chooses cannot last past a barrier\nhelp: use gpu.private_array".into(),
-            }),
+            _ if self.old.ty(value).is_array() => self.pass.context.refuse(stmt.loc, ARRAY_PAST_BARRIER),
             _ => {}
         }
         let home = self.b.alloc(self.old.ty(value).dtype(), &shape);
@@ -125,7 +131,7 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         home
     }
 
-    /// Runs `body` for each work-item, with its position in the group.
+    /// Runs `body` for each work-item, with its position in the group. `local` has the ids of the loops so far.
     fn each_item(&mut self, mut local: Vec<Value>, body: &mut dyn FnMut(&mut Self, Value) -> Exit) -> Exit {
         let Some(&size) = self.pass.group.sizes.iter().rev().nth(local.len()) else {
             local.reverse();
@@ -139,18 +145,17 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         Exit::Yield(Vec::new())
     }
 
+    /// Makes the work-item with these local ids the current one, and gives its position in the group.
     fn enter_item(&mut self, local: &[Value]) -> Value {
+        let Group { params, ids, sizes, .. } = self.pass.group;
         let mut item = self.b.int(0);
         for at in (0..3).rev() {
-            let (size, group, [global, own]) = (
-                self.pass.group.sizes[at],
-                self.pass.group.ids[at],
-                [at, 3 + at].map(|at| self.pass.group.params[at]),
-            );
-            let (first, rows) = (self.b.mul(group, size), self.b.mul(item, size));
-            let id = self.b.add(first, local[at]);
-            self.set_all(&[global, own], &[id, local[at]]);
-            item = self.b.add(rows, local[at]);
+            let first = self.b.mul(ids[at], sizes[at]);
+            let before = self.b.mul(item, sizes[at]);
+            let global = self.b.add(first, local[at]);
+            self.set(params.global[at], global);
+            self.set(params.local[at], local[at]);
+            item = self.b.add(before, local[at]);
         }
         item
     }
@@ -162,6 +167,7 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         }
         if let Some(&home) = self.pass.group.homes.get(&value) {
             let own = match self.old.ty(value) {
+                // It has been refused, and needs only a stand-in of its type.
                 Type::Array(ty) if self.b.ty(home) != Type::Array(ArrayType::dense(ty.dtype, 2)) => {
                     let zero = self.b.int(0);
                     self.b.alloc(ty.dtype, &vec![zero; ty.rank()])
@@ -178,8 +184,10 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         }
     }
 
+    /// The new values of some that are the same for the whole group.
     fn as_first_item(&mut self, values: &[Value]) -> Vec<Value> {
-        let (zero, mut recalled) = (self.b.int(0), FxHashSet::default());
+        let zero = self.b.int(0);
+        let mut recalled = FxHashSet::default();
         self.enter_item(&[zero; 3]);
         values.iter().for_each(|&value| self.recall(value, zero, &mut recalled));
         self.get_all(values)
@@ -199,6 +207,7 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         uniform
     }
 
+    /// Stores a work-item's value in the home of `owner`, if that has one.
     fn send_home(&mut self, owner: Value, value: Value, item: Value) {
         if let Some(&home) = self.pass.group.homes.get(&owner).filter(|_| !self.old.ty(value).is_array()) {
             let value = self.get(value);
@@ -206,10 +215,12 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         }
     }
 
+    /// The phis that have no homes, and so stay phis.
     fn uniform(&self, phis: &[Value]) -> Vec<Value> {
         phis.iter().copied().filter(|phi| !self.pass.group.homes.contains_key(phi)).collect()
     }
 
+    /// Copies a block that the group takes together.
     fn shared_block(&mut self, block: &'f Block, phis: &[Value]) -> Exit {
         for stmts in block.stmts.chunk_by(|a, b| !is_shared(a) && !is_shared(b)) {
             match stmts {
@@ -227,13 +238,14 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         }
     }
 
+    /// Copies a stretch for one work-item.
     fn stretch(&mut self, stmts: &'f [Stmt], item: Value) -> Exit {
         let is_made_here = |stmt: &&Stmt| !matches!(stmt.op, Op::Slot(_));
         let mut recalled =
             stmts.iter().filter(is_made_here).flat_map(|stmt| stmt.results.iter().copied()).collect();
         for stmt in stmts {
             stmt.each_use(&mut |value| self.recall(value, item, &mut recalled));
-            if let Err(exit) = self.statements(std::slice::from_ref(stmt)) {
+            if let Err(exit) = self.statement(stmt) {
                 return exit;
             }
             stmt.results.iter().for_each(|&result| self.send_home(result, result, item));
@@ -241,24 +253,27 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         Exit::Yield(Vec::new())
     }
 
+    /// Copies a statement that the group takes together. A barrier is no more than the end of a stretch.
     fn shared(&mut self, stmt: &'f Stmt) {
         let Some(body) = stmt.blocks.first() else { return };
-        let (indices, carried) = body.params.split_at(stmt.index_ranges().len());
-        let (steering, initial) = stmt.args.split_at(stmt.args.len() - carried.len());
-        let (steering, initial, results) =
-            (self.as_first_item(steering), self.pass_on(initial, carried), self.uniform(&stmt.results));
+        let (indices, carried) = (stmt.indices(), stmt.carried());
+        let steering = self.as_first_item(stmt.controls());
+        let initial = self.pass_on(stmt.initial(), carried);
+        let results = self.uniform(&stmt.results);
         let types = self.phi_types(&results);
         let made = match stmt.op {
-            Op::If => self.branch(steering[0], &types, |r, truth| {
-                r.shared_block(&stmt.blocks[usize::from(!truth)], &stmt.results)
-            }),
+            Op::If => {
+                self.branch(steering[0], &types, |r, truth| r.shared_block(stmt.arm(truth), &stmt.results))
+            }
             Op::Scope(old) => self.scope(&types, |r, label| {
                 r.pass.group.scopes.insert(old, (label, stmt.results.to_vec()));
                 r.shared_block(body, &stmt.results)
             }),
             _ => {
-                let (mark, own) = (self.b.mark_loop(), [indices, &self.uniform(carried)].concat());
-                let (params, exit) = (self.new_phis(&own), self.shared_block(body, carried));
+                let mark = self.b.mark_loop();
+                let own = [indices, &self.uniform(carried)].concat();
+                let params = self.new_phis(&own);
+                let exit = self.shared_block(body, carried);
                 let block = self.b.block(mark, params, exit);
                 self.b.compound(stmt.op.clone(), &[steering, initial].concat(), vec![block], &types)
             }
@@ -269,8 +284,10 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
 
 /// Whether a value, or a pure one made from it, is used after the end of its stretch.
 fn is_needed_later(block: &Block, maker: &Stmt, value: Value) -> bool {
-    let rest = block.stmts.iter().skip_while(|stmt| !std::ptr::eq(*stmt, maker));
-    let (mut derived, mut is_later, mut is_needed) = (vec![value], false, false);
+    let rest = block.stmts.iter().skip_while(|stmt| !stmt.is(maker));
+    let mut derived = vec![value];
+    let mut is_later = false;
+    let mut is_needed = false;
     for stmt in rest {
         is_later |= is_shared(stmt);
         stmt.each_use(&mut |used| is_needed |= is_later && derived.contains(&used));

@@ -1,18 +1,12 @@
 //! A grid's index space as one count of iterations that can be cut anywhere, and the loops over a range of it.
-//!
-//! Trailing axes are *flat* if every array that they index has them side by side in memory, at full length.
-//! That is known only at run time, and needs no second version: the last index then runs on past its extent,
-//! and the other flat ones stay at 0.
 
-use anyjit_ir::{
-    Binary, Compare, Exit, GridInfo, Layout, LoopInfo, Op, Place, Stmt, Structured, Value, Values,
-};
+use anyjit_ir::{Binary, Exit, GridInfo, LoopInfo, Op, Place, Stmt, Structured, Value, Values};
 
 use crate::analysis::definitions::Definitions;
+use crate::analysis::reductions::is_float_sum;
 use crate::rewrite::{Pass, Rewriter};
-use crate::schedule::is_float_sum;
 
-pub struct Space<'f> {
+pub struct IndexSpace<'f> {
     pub grid: &'f Stmt,
     pub count: Value,
     extents: Vec<Value>,
@@ -29,120 +23,43 @@ enum Cut {
     Flat(Value),
 }
 
-impl Space<'_> {
+impl IndexSpace<'_> {
     pub fn may_be_flat(&self) -> bool {
         self.extents.len() == 1 || matches!(self.cut, Cut::Flat(_))
     }
 }
 
-/// The extents that must equal the grid's for its axes from `first` on to be flat: for each, the array and its
-/// axis or else the extent itself, and the grid's axis.
-fn conditions(
-    definitions: &Definitions,
-    grid: &Stmt,
-    first: usize,
-) -> Option<Vec<(Value, Option<usize>, usize)>> {
-    let (body, rank) = (&grid.blocks[0], grid.index_ranges().len());
-    let mut inside = rustc_hash::FxHashSet::default();
-    grid.each_inner_value(&mut |value| _ = inside.insert(value));
-    let axis_of = |mut index: Value| {
-        while let Some((Op::Stretch, &[inner, _])) = definitions.operation(index) {
-            index = inner;
-        }
-        body.params[..rank].iter().position(|&param| param == index).filter(|&axis| axis >= first)
-    };
-    let (mut found, mut is_flat) =
-        (Vec::new(), !body.exit.values().iter().any(|&value| axis_of(value).is_some()));
-    body.walk(&mut |stmt| {
-        let used: Vec<(usize, usize)> =
-            stmt.args.iter().enumerate().filter_map(|(at, &arg)| Some((at, axis_of(arg)?))).collect();
-        is_flat &=
-            !stmt.blocks.iter().flat_map(|block| block.exit.values()).any(|&value| axis_of(value).is_some());
-        match (&stmt.op, &used[..]) {
-            (_, []) => {}
-            (Op::Stretch, &[(0, axis)]) if !inside.contains(&stmt.args[1]) => {
-                found.push((stmt.args[1], None, axis))
-            }
-            (Op::Read | Op::Write, &[(start, _), ..]) if !inside.contains(&stmt.args[0]) => {
-                let ty = definitions.function.ty(stmt.args[0]).array();
-                let axes: Vec<usize> = if ty.layout == Layout::F {
-                    (first..rank).rev().collect()
-                } else {
-                    (first..rank).collect()
-                };
-                is_flat &= ty.layout != Layout::Strided
-                    && used.iter().copied().eq((start..).zip(axes))
-                    && start + used.len() <= 1 + ty.rank();
-                found.extend(used.iter().map(|&(at, axis)| (stmt.args[0], Some(at - 1), axis)));
-            }
-            _ => is_flat = false,
-        }
-    });
-    is_flat.then_some(found)
-}
-
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
-    pub fn space_of(&mut self, definitions: &Definitions, grid: &'f Stmt) -> Space<'f> {
+    pub(super) fn space_of(&mut self, definitions: &Definitions, grid: &'f Stmt) -> IndexSpace<'f> {
         let Op::Grid(info) = grid.op else { unreachable!("it is a grid") };
-        let (rank, one) = (usize::from(info.rank), self.b.int(1));
-        let mut space =
-            Space { grid, extents: self.get_all(&grid.args[..rank]), count: one, cut: Cut::FirstAxis };
-
-        let mut loops = rank;
-        if let Some((first, is_flat)) = self.flatten_axes(definitions, grid, &mut space.extents) {
-            let size = space.extents[rank - 1];
-            loops = first + 1;
-            if first == 0 {
-                return Space {
-                    count: self.b.select(is_flat, size, space.extents[0]),
-                    cut: Cut::Flat(is_flat),
-                    ..space
-                };
+        let one = self.b.int(1);
+        let mut extents = self.get_all(grid.extents());
+        let flat = self.flatten_axes(definitions, grid, &mut extents);
+        let loops = flat.map_or(extents.len(), |(first, _)| first + 1);
+        let (count, cut) = match flat {
+            Some((0, is_flat)) => {
+                (self.b.select(is_flat, extents[extents.len() - 1], extents[0]), Cut::Flat(is_flat))
             }
-        }
-        if info.place == Place::Threads && (loops > 2 || loops == 2 && info.coarse) {
-            return Space {
-                count: self.b.mul(space.extents[0], space.extents[1]),
-                cut: Cut::TwoAxes,
-                ..space
-            };
-        }
-        Space { count: space.extents.first().copied().unwrap_or(one), ..space }
+            _ if info.place == Place::Threads && (loops > 2 || loops == 2 && info.coarse) => {
+                (self.b.mul(extents[0], extents[1]), Cut::TwoAxes)
+            }
+            _ => (extents.first().copied().unwrap_or(one), Cut::FirstAxis),
+        };
+        IndexSpace { grid, count, extents, cut }
     }
 
-    /// Changes the extents where axes are flat. Gives the first of those that may be, and whether they are.
-    pub fn flatten_axes(
+    /// The loops over a range of the space's count. It gives the totals.
+    pub(super) fn walk_space(
         &mut self,
-        definitions: &Definitions,
-        grid: &Stmt,
-        extents: &mut [Value],
-    ) -> Option<(usize, Value)> {
-        let (last, one) = (extents.len().checked_sub(1)?, self.b.int(1));
-        let (first, conditions) =
-            (0..last).find_map(|first| Some((first, conditions(definitions, grid, first)?)))?;
-        let mut is_flat = self.b.compare_with(Compare::Ne, extents[last], 1);
-        for (value, array_axis, axis) in conditions {
-            let value = self.get(value);
-            let extent = array_axis.map_or(value, |axis| self.b.dim(value, axis));
-            let is_full = self.b.compare(Compare::Eq, extent, extents[axis]);
-            is_flat = self.b.and(is_flat, is_full);
-        }
-        let size = self.b.product(&extents[first..]);
-        for (axis, extent) in extents.iter_mut().enumerate().skip(first) {
-            *extent = self.b.select(is_flat, if axis == last { size } else { one }, *extent);
-        }
-        Some((first, is_flat))
-    }
-
-    pub fn walk_space(
-        &mut self,
-        space: &Space<'f>,
+        space: &IndexSpace<'f>,
         (start, stop): (Value, Value),
         totals: &[Value],
     ) -> Values {
-        let (zero, last) = (self.b.int(0), space.extents.len().saturating_sub(1));
+        let zero = self.b.int(0);
+        let last = space.extents.len().saturating_sub(1);
         let range_after = |r: &mut Self, indices: &[Value]| {
-            let (b, whole) = (&mut r.b, space.extents.get(indices.len()).map(|&extent| (zero, extent)));
+            let b = &mut r.b;
+            let whole = space.extents.get(indices.len()).map(|&extent| (zero, extent));
             match (space.cut, indices, whole) {
                 (Cut::FirstAxis, [], _) => (start, stop),
                 (Cut::TwoAxes, [], _) => {
@@ -151,7 +68,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
                 (Cut::TwoAxes, &[row], Some((_, extent))) => {
                     let before = b.mul(row, extent);
                     let (from, to) = (b.sub(start, before), b.sub(stop, before));
-                    (b.binary(Binary::Max, from, zero), b.binary(Binary::Min, to, extent))
+                    (b.max(from, zero), b.min(to, extent))
                 }
                 (Cut::Flat(is_flat), [], Some(whole)) => {
                     (b.select(is_flat, whole.0, start), b.select(is_flat, whole.1, stop))
@@ -176,23 +93,19 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         totals: &[Value],
         range_after: &impl Fn(&mut Self, &[Value]) -> (Value, Value),
     ) -> Exit {
-        let rank = grid.index_ranges().len();
+        let rank = grid.rank();
         if indices.len() >= rank {
             indices.truncate(rank);
-            return self.apply(&grid.blocks[0], &[&indices, totals].concat());
+            return self.apply(grid.body(), &[&indices, totals].concat());
         }
         // Each row of a sum starts afresh, which keeps its rounding error down.
         let is_afresh = is_float_sum(self.old, grid);
-        let start = if is_afresh { self.get_all(&grid.args[rank..]) } else { totals.to_vec() };
+        let start = if is_afresh { self.get_all(grid.initial()) } else { totals.to_vec() };
         let range = range_after(self, &indices);
         let own = self.for_loop(loop_info(grid), range, &start, |r, index, totals| {
             r.grid_rest(grid, [&indices[..], &[index]].concat(), totals, range_after)
         });
-        if is_afresh {
-            self.apply(&grid.blocks[1], &[totals, &own].concat())
-        } else {
-            Exit::Yield(own.to_vec())
-        }
+        if is_afresh { self.join(grid, totals, &own) } else { Exit::Yield(own.to_vec()) }
     }
 }
 

@@ -21,6 +21,7 @@ pub struct Hazard {
     is_mutual: bool,
 }
 
+/// An access's address, how many elements it moves in each iteration, and an element's size.
 #[derive(PartialEq)]
 struct Walk {
     address: Address,
@@ -36,9 +37,10 @@ impl Hazard {
     }
 }
 
+/// An error is a dependence that is sure, or that cannot be tested.
 pub fn find_hazards(plan: &Plan) -> Result<Vec<Hazard>, &'static str> {
     let mut hazards = Vec::new();
-    if matches!(plan.each.op, Op::For(info) if info.independent) {
+    if matches!(plan.the_loop.op, Op::For(info) if info.independent) {
         return Ok(hazards);
     }
     let accesses: Vec<&Step> = plan.accesses().collect();
@@ -64,7 +66,7 @@ pub fn find_hazards(plan: &Plan) -> Result<Vec<Hazard>, &'static str> {
 
 /// An access whose address depends on nothing in the loop but its index.
 fn walk(plan: &Plan, step: &Step) -> Option<Walk> {
-    let (nest, index) = (&plan.nest, plan.each.blocks[0].params[0]);
+    let (nest, index) = (&plan.nest, plan.the_loop.indices()[0]);
     let mut address = Address::of(nest, step.stmt, |value| nest.ideal(value));
     address.offset = address.offset.with_ones(&plan.shapes.bets);
     let (stride, rest) = address.offset.split(index)?;
@@ -73,6 +75,7 @@ fn walk(plan: &Plan, step: &Step) -> Option<Walk> {
     (is_fixed && plan.address_shape(step.stmt).stride().is_some()).then_some(Walk { address, stride, bytes })
 }
 
+/// None if only a test at run time can tell.
 fn is_surely_safe(hazard: &Hazard, lanes: u8) -> Option<bool> {
     let [a, b] = &hazard.walks;
     let stride = a.stride.as_constant().filter(|_| !hazard.is_tested_inside())?;
@@ -84,24 +87,26 @@ fn is_surely_safe(hazard: &Hazard, lanes: u8) -> Option<bool> {
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     /// The tests in front of the loop.
     pub(super) fn are_hazards_absent(&mut self, plan: &Plan) -> Value {
-        let (start, mut is_safe) = (self.get(plan.each.args[0]), self.b.bool(true));
-        self.set(plan.each.blocks[0].params[0], start);
+        let start = self.get(plan.the_loop.args[0]);
+        let mut is_safe = self.b.bool(true);
+        self.set(plan.the_loop.indices()[0], start);
         for hazard in plan.hazards.iter().filter(|hazard| !hazard.is_tested_inside()) {
             let [(first, stride), (second, _)] = [0, 1].map(|at| self.bytes_of(&hazard.walks[at]));
             let (b, size) = (&mut self.b, hazard.walks[0].bytes);
-            let (forward, backward, falls) =
-                (b.sub(second, first), b.sub(first, second), b.compare_with(Compare::Lt, stride, 0));
+            let forward = b.sub(second, first);
+            let backward = b.sub(first, second);
+            let falls = b.compare_with(Compare::Lt, stride, 0);
             let ahead = if hazard.is_mutual {
                 b.unary(Unary::Abs, forward)
             } else {
                 b.select(falls, backward, forward)
             };
             let stride = b.unary(Unary::Abs, stride);
-            let (window, reach) =
-                (b.binary_with(Binary::Mul, stride, plan.lanes.into()), b.binary_with(Binary::Max, ahead, 0));
+            let window = b.binary_with(Binary::Mul, stride, plan.lanes.into());
+            let reach = b.at_least(ahead, 0);
             let reach = b.binary_with(Binary::Add, reach, size);
-            let (is_behind, is_beyond) =
-                (b.compare(Compare::Le, reach, stride), b.compare(Compare::Lt, window, ahead));
+            let is_behind = b.compare(Compare::Le, reach, stride);
+            let is_beyond = b.compare(Compare::Lt, window, ahead);
             let is_apart = b.or(is_behind, is_beyond);
             is_safe = b.and(is_safe, is_apart);
         }
@@ -119,8 +124,8 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
                 let forth = self.b.binary_with(Binary::Add, forth, hazard.walks[at].bytes);
                 (self.b.add(first, back), self.b.add(first, forth))
             });
-            let (starts_early, ends_late) =
-                (self.b.compare(Compare::Lt, a.0, b.1), self.b.compare(Compare::Lt, b.0, a.1));
+            let starts_early = self.b.compare(Compare::Lt, a.0, b.1);
+            let ends_late = self.b.compare(Compare::Lt, b.0, a.1);
             let overlap = self.b.and(starts_early, ends_late);
             meets = self.b.or(meets, overlap);
         }

@@ -1,26 +1,25 @@
 //! Whether one loop can run across lanes, and how.
+//!
+//! A *rare arm* is one that the vector loop never takes, such as that which finds a new best: it bails out if any
+//! lane would.
 
-use anyjit_ir::{Block, Exit, Op, Stmt, Type, Value};
+use anyjit_ir::{Block, Compare, Exit, Op, Stmt, Type, Value};
 
-use super::accesses::{Packing, find_packings};
 use super::hazards::{Hazard, find_hazards};
-use super::price;
+use super::lanes::Tail;
+use super::packing::{Packing, find_packings};
 use super::shapes::{Shape, Shapes};
-use super::totals::{self, RareArms, Total, depends_on, sources};
+use super::totals::{RareArms, Total, classify_totals, depends_on, sources};
 use crate::analysis::addresses::{class_of, may_alias};
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
 
+/// The most statements in a loop.
 const MAX_STEPS: usize = 2000;
-/// A body of up to this many statements is worth a second, narrower loop, and one of this price is heavy.
-const SMALL: usize = 24;
-const HEAVY: f32 = 40.0;
-const MAX_LANES: u32 = 64;
-/// Where each lane has an instruction of its own for some access, more would only make more code.
-const MAX_PIECEMEAL_LANES: u32 = 8;
 
 pub struct Plan<'d, 'f> {
-    pub each: &'f Stmt,
+    /// The `For` that it is for.
+    pub the_loop: &'f Stmt,
     pub nest: Nest<'d, 'f>,
     /// The statements in the loop, in order and at any depth, but for those in rare arms.
     pub steps: Vec<Step<'f>>,
@@ -33,16 +32,19 @@ pub struct Plan<'d, 'f> {
     pub bails_before: usize,
     /// The stores wait for the end of the iteration.
     pub defers_stores: bool,
+    /// Whether anything in it can bail out.
     pub may_bail: bool,
     /// The inner loops that must be short for the plan to be used, if it is only for that case.
     pub short: Vec<&'f Stmt>,
     /// The size of the widest element that it computes with.
     pub widest: u32,
     pub lanes: u8,
+    /// The lanes of a second vector loop, for what the first leaves.
     pub narrow_lanes: Option<u8>,
     pub tail: Tail,
 }
 
+/// A statement in the loop. Other steps are named by their positions.
 #[derive(Clone, Copy)]
 pub struct Step<'f> {
     pub stmt: &'f Stmt,
@@ -51,34 +53,26 @@ pub struct Step<'f> {
     pub inner_loop: Option<usize>,
 }
 
-/// How the iterations that fill no whole vector are done.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Tail {
-    Scalar,
-    /// The last vector steps back, since doing an iteration twice changes nothing.
-    Overlapping,
-    /// Every vector has a mask.
-    Masked,
-}
-
 impl<'d, 'f> Plan<'d, 'f> {
+    /// An error says why not, for `explain`. `depth` is how many hot loops are around this one.
     pub fn of(
         definitions: &'d Definitions<'f>,
-        each: &'f Stmt,
+        the_loop: &'f Stmt,
         vector_bytes: u32,
         depth: u32,
     ) -> Result<Self, &'static str> {
-        let body = &each.blocks[0];
-        if each.breaks_out() || !matches!(body.exit, Exit::Yield(_)) {
+        let body = the_loop.body();
+        if the_loop.breaks_out() || !matches!(body.exit, Exit::Yield(_)) {
             return Err("an iteration may leave the loop");
         }
         if body.size() > MAX_STEPS {
             return Err("its body is too long");
         }
-        let (nest, mut rare) = (Nest::of(definitions, each), RareArms::default());
-        let totals = totals::classify(&nest, each, &mut rare)?;
+        let nest = Nest::of(definitions, the_loop);
+        let mut rare = RareArms::default();
+        let totals = classify_totals(&nest, the_loop, &mut rare)?;
         let mut plan = Self {
-            each,
+            the_loop,
             nest,
             steps: Vec::new(),
             totals,
@@ -106,14 +100,15 @@ impl<'d, 'f> Plan<'d, 'f> {
         Ok(plan)
     }
 
+    /// The position of a branch's or a select's rare arm, where 0 is the arm for true.
     pub fn rare_arm(&self, stmt: &Stmt) -> Option<usize> {
-        self.rare.get(&std::ptr::from_ref(stmt)).copied()
+        self.rare.get(&stmt.id()).copied()
     }
 
     /// The carried value that this one equals, as long as no rare arm is taken.
     pub fn kept_as(&self, value: Value) -> Option<Value> {
         let keeps = |total: &Total| matches!(total, Total::Kept(equals) if equals.contains(&value));
-        self.totals.iter().position(keeps).map(|at| self.each.blocks[0].params[1 + at])
+        self.totals.iter().position(keeps).map(|at| self.the_loop.body().params[1 + at])
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = &Step<'f>> {
@@ -143,8 +138,8 @@ impl<'d, 'f> Plan<'d, 'f> {
         let is_float = |&result: &Value| self.nest.definitions.function.ty(result).dtype().is_float();
         self.totals
             .iter()
-            .zip(&self.each.results)
-            .any(|(total, result)| matches!(total, Total::Folded(_)) && is_float(result))
+            .zip(&self.the_loop.results)
+            .any(|(total, result)| total.is_folded() && is_float(result))
     }
 
     /// Whether some index wraps, is clamped or is tested, as at the edges of a stencil.
@@ -156,11 +151,12 @@ impl<'d, 'f> Plan<'d, 'f> {
     }
 
     pub fn describe(&self) -> String {
-        let across = if self.each.blocks[0].has_loop() { " across its inner loops" } else { "" };
+        let across = if self.the_loop.body().has_loop() { " across its inner loops" } else { "" };
         let rare = if self.rare.is_empty() { "" } else { "; an iteration that finds a new best runs alone" };
         format!("vectorised{across}, {} lanes{rare}", self.lanes)
     }
 
+    /// Refuses the operations that have no vector form.
     fn list_steps(
         &mut self,
         block: &'f Block,
@@ -171,7 +167,7 @@ impl<'d, 'f> Plan<'d, 'f> {
             let at = self.steps.len();
             self.steps.push(Step { stmt, parent, inner_loop });
             match stmt.op {
-                Op::If if self.raises_its_own_bar(stmt) => drop(self.rare.insert(stmt, 0)),
+                Op::If if self.raises_its_own_bar(stmt) => drop(self.rare.insert(stmt.id(), 0)),
                 Op::If | Op::Scope(_) | Op::For(_) | Op::Loop | Op::Load | Op::Store => {}
                 Op::Check(_) | Op::Index(_) | Op::Poll => {}
                 Op::Allocate(_) | Op::Slot(_) | Op::Retain | Op::Release => return Err("it makes an array"),
@@ -195,16 +191,14 @@ impl<'d, 'f> Plan<'d, 'f> {
         let is_bar = |value: Value| {
             nest.definitions.maker(value).is_some_and(|load| {
                 load.op == Op::Load
-                    && !load.args.iter().any(|&arg| nest.varies(arg))
-                    && branch.blocks[0].any(&|store| {
+                    && nest.are_fixed(&load.args)
+                    && branch.arm(true).any(&|store| {
                         store.op == Op::Store && class_of(function, store) == class_of(function, load)
                     })
             })
         };
-        let is_order = matches!(
-            nest.definitions.operation(branch.args[0]),
-            Some((Op::Compare(anyjit_ir::Compare::Lt), _))
-        );
+        let is_order =
+            matches!(nest.definitions.operation(branch.args[0]), Some((Op::Compare(Compare::Lt), _)));
         is_order && self.rare_arm(branch).is_none() && depends_on(nest, branch.args[0], &is_bar)
     }
 
@@ -222,8 +216,10 @@ impl<'d, 'f> Plan<'d, 'f> {
         }
     }
 
+    /// Refuses what vectors cannot do, and notes where they may bail out.
     fn check_steps(&mut self) -> Result<(), &'static str> {
-        let (function, mut has_stored) = (self.nest.definitions.function, false);
+        let function = self.nest.definitions.function;
+        let mut has_stored = false;
         for (at, &Step { stmt, .. }) in self.steps.iter().enumerate() {
             let phis = stmt.blocks.iter().flat_map(|block| &block.params).chain(&stmt.results);
             let is_lost = |&value: &Value| {
@@ -246,77 +242,23 @@ impl<'d, 'f> Plan<'d, 'f> {
                 _ => {}
             }
             let is_guess = stmt.results.first().is_some_and(|result| self.shapes.guesses.contains(result));
-            if is_guess
-                || self.rare_arm(stmt).is_some()
-                || matches!(stmt.op, Op::Check(_) | Op::Index(Some(_)))
-            {
-                (at < self.bails_before).then_some(()).ok_or("a check comes after a store")?;
-                (self.may_bail, self.defers_stores) = (true, self.defers_stores || has_stored);
+            if is_guess || self.rare_arm(stmt).is_some() || stmt.op.is_check() {
+                if at >= self.bails_before {
+                    return Err("a check comes after a store");
+                }
+                self.may_bail = true;
+                self.defers_stores |= has_stored;
             }
             has_stored |= stmt.op == Op::Store;
         }
         // The later lanes may see a kept value that is out of date, so it must not lead them astray.
         let moving = self.accesses().filter(|step| self.address_shape(step.stmt) != Shape::Same);
         let addressing = sources(&self.nest, moving.flat_map(|step| step.stmt.args[..2].to_vec()).collect());
-        let mut carried = self.totals.iter().zip(&self.each.blocks[0].params[1..]);
+        let mut carried = self.totals.iter().zip(self.the_loop.carried());
         if carried.any(|(total, param)| matches!(total, Total::Kept(_)) && addressing.contains(param)) {
             return Err("where it reads depends on the iteration before");
         }
         Ok(())
-    }
-
-    fn choose_lanes(&mut self, vector_bytes: u32, depth: u32) {
-        let (function, body) = (self.nest.definitions.function, &self.each.blocks[0]);
-        let data = self.steps.iter().filter_map(|step| match step.stmt.op {
-            Op::Store => Some(step.stmt.args[2]),
-            Op::Load => Some(step.stmt.results[0]).filter(|&loaded| self.is_varying(loaded)),
-            _ => step
-                .stmt
-                .results
-                .first()
-                .copied()
-                .filter(|&result| self.is_varying(result) && function.ty(result).dtype().is_float()),
-        });
-        let folded = body.params[1..].iter().copied().filter(|&param| self.is_varying(param));
-        self.widest = data.chain(folded).map(|value| function.ty(value).dtype().bytes()).max().unwrap_or(8);
-        let (one_register, is_leaf) = (vector_bytes / self.widest, !body.has_loop());
-        let is_heavy = price::of_scalar_body(function, body) >= HEAVY;
-        let is_dense = |step: &Step| {
-            let can_mask = vector_bytes == 64
-                || vector_bytes == 32 && function.ty(step.stmt.args[0]).dtype().bytes() >= 4;
-            let stride = self.address_shape(step.stmt).step();
-            stride == Some(0) || stride == Some(1) && can_mask
-        };
-        let folds = self.totals.iter().filter(|total| matches!(total, Total::Folded(_))).count();
-        let is_repeatable = self.totals.is_empty()
-            && self.stores().all(|store| {
-                let is_read =
-                    self.accesses().any(|load| load.stmt.op == Op::Load && self.may_alias(store, load));
-                !is_read && self.address_shape(store.stmt) != Shape::Varying
-            });
-        self.tail = match () {
-            _ if is_heavy && is_leaf && folds == self.totals.len() && self.accesses().all(is_dense) => {
-                Tail::Masked
-            }
-            _ if is_repeatable => Tail::Overlapping,
-            _ => Tail::Scalar,
-        };
-        // Several registers of work hide each other's latency, which matters most along a total.
-        let is_small = is_leaf && self.steps.len() <= SMALL && self.tail == Tail::Scalar;
-        let registers = match () {
-            _ if is_small && folds > 0 => 128 / vector_bytes,
-            _ if is_heavy || !is_leaf => 2,
-            // The deeper a loop lies, the shorter it tends to be.
-            _ if self.widest < 4 || depth >= 3 => 1,
-            _ => 64 / vector_bytes.max(32),
-        };
-        let is_piecemeal =
-            self.accesses().any(|step| !matches!(self.address_shape(step.stmt).step(), Some(-1..=2)));
-        self.lanes =
-            (one_register * registers).min(if is_piecemeal { MAX_PIECEMEAL_LANES } else { MAX_LANES }) as u8;
-        self.narrow_lanes =
-            (is_small && self.lanes >= if self.reorders_floats() { 16 } else { 32 } && !self.may_bail)
-                .then_some(self.lanes / 4);
     }
 
     /// Keeps the plan for when its inner loops, which have plans of their own, are too short for theirs.
@@ -324,8 +266,9 @@ impl<'d, 'f> Plan<'d, 'f> {
         let function = self.nest.definitions.function;
         self.short = self.steps.iter().map(|step| step.stmt).filter(|stmt| stmt.op.repeats()).collect();
         let may_be_short = |inner: &&Stmt| {
-            let is_fixed = |&end: &Value| !self.nest.varies(end);
-            is_planned(inner) && inner.args[..2].iter().all(is_fixed) && function.int(inner.args[1]).is_none()
+            is_planned(inner)
+                && self.nest.are_fixed(inner.controls())
+                && function.int(inner.args[1]).is_none()
         };
         self.short.len() == 1
             && self.short.iter().all(may_be_short)

@@ -2,16 +2,26 @@
 
 use anyjit_ir::{Binary, Block, DType, Function, Op, Stmt, Unary};
 
+use super::lanes::{AVX512_BYTES, can_mask};
 use super::plan::{Plan, Step};
 use super::shapes::Shape;
 
 /// A plan is taken if it costs less than this share of the best that the loops inside it can do.
 pub const WORTH_IT: f32 = 0.85;
+/// What is taken for a loop's length when it is no constant.
 const UNKNOWN_TRIPS: f32 = 32.0;
 /// What an iteration takes at least, if it must wait for a float from the one before.
 const FLOAT_LATENCY: f32 = 10.0;
+/// What a branch costs that could go either way.
 const MISPREDICTION: f32 = 8.0;
+/// How much of a branch's two arms is taken to run.
+const ARM_SHARE: f32 = 0.6;
+/// The guard and the tail of a vector loop.
 const LOOP_START: f32 = 16.0;
+/// How many iterations of a loop with rare arms are taken to be done again one by one.
+const REPLAYED_SHARE: f32 = 0.3;
+/// Lanes that have left a `while` loop wait for the others, which makes it this much longer.
+const STRAGGLING: f32 = 1.5;
 
 fn trips(function: &Function, stmt: &Stmt) -> f32 {
     let known =
@@ -50,43 +60,50 @@ pub fn of_block<'f>(
         Op::For(_) | Op::Loop | Op::Region(_) => of_inner(stmt),
         Op::If => {
             let arms: f32 = stmt.blocks.iter().map(|arm| of_block(function, arm, of_inner)).sum();
-            0.6 * arms + if stmt.breaks_out() { 1.0 } else { MISPREDICTION }
+            ARM_SHARE * arms + if stmt.breaks_out() { 1.0 } else { MISPREDICTION }
         }
-        Op::Scope(_) => of_block(function, &stmt.blocks[0], of_inner),
+        Op::Scope(_) => of_block(function, stmt.body(), of_inner),
         _ => of_operation(function, stmt),
     };
     block.stmts.iter().map(&mut price).sum()
 }
 
+/// The whole loop, one iteration at a time, given the price of its body.
 pub fn of_loop(function: &Function, stmt: &Stmt, body: f32) -> f32 {
-    let waits = stmt.blocks[0].params.iter().any(|&param| function.ty(param).dtype().is_float());
+    let waits = stmt.body().params.iter().any(|&param| function.ty(param).dtype().is_float());
     trips(function, stmt) * (body + 1.0).max(if waits { FLOAT_LATENCY } else { 0.0 })
 }
 
 pub fn of_scalar_body(function: &Function, body: &Block) -> f32 {
-    of_block(function, body, &mut |inner| {
-        of_loop(function, inner, of_scalar_body(function, &inner.blocks[0]))
-    })
+    of_block(function, body, &mut |inner| of_loop(function, inner, of_scalar_body(function, inner.body())))
 }
 
+/// The whole loop, across lanes.
 pub fn of_plan(plan: &Plan, vector_bytes: u32) -> f32 {
     let function = plan.nest.definitions.function;
     let of_step = |step: &Step| {
-        // Lanes that have left a `while` loop wait for the others.
-        let repeats = |stmt: &Stmt| trips(function, stmt) * if stmt.op == Op::Loop { 1.5 } else { 1.0 };
+        let repeats =
+            |stmt: &Stmt| trips(function, stmt) * if stmt.op == Op::Loop { STRAGGLING } else { 1.0 };
         let count: f32 = plan.around(step).filter(|stmt| stmt.op.repeats()).map(repeats).product();
         count * of_vector_step(plan, step, vector_bytes)
     };
     let vector: f32 = 2.0 + plan.steps.iter().map(of_step).sum::<f32>();
-    let replays =
-        if plan.rare.is_empty() { 0.0 } else { 0.3 * of_scalar_body(function, &plan.each.blocks[0]) };
-    let trips = trips(function, plan.each);
+    let replays = if plan.rare.is_empty() {
+        0.0
+    } else {
+        REPLAYED_SHARE * of_scalar_body(function, plan.the_loop.body())
+    };
+    let trips = trips(function, plan.the_loop);
     LOOP_START + trips * replays + (trips / f32::from(plan.lanes)).max(1.0) * vector
 }
 
+/// One statement, for one vector.
 fn of_vector_step(plan: &Plan, step: &Step, vector_bytes: u32) -> f32 {
-    let (function, stmt, lanes) = (plan.nest.definitions.function, step.stmt, f32::from(plan.lanes));
-    let (plain, has_avx512) = (of_operation(function, stmt), vector_bytes == 64);
+    let function = plan.nest.definitions.function;
+    let stmt = step.stmt;
+    let lanes = f32::from(plan.lanes);
+    let plain = of_operation(function, stmt);
+    let has_avx512 = vector_bytes == AVX512_BYTES;
     let dtypes = || stmt.args.iter().chain(&stmt.results).map(|&value| function.ty(value).dtype());
     let registers = |bytes: u32| (lanes * bytes as f32 / vector_bytes as f32).max(1.0);
     let wide = registers(dtypes().map(DType::bytes).max().unwrap_or(1));
@@ -96,11 +113,11 @@ fn of_vector_step(plan: &Plan, step: &Step, vector_bytes: u32) -> f32 {
             let bytes = function.ty(stmt.args[0]).dtype().bytes();
             let is_masked = plan.around(step).any(|outer| plan.diverges(outer));
             let shape = plan.address_shape(stmt);
-            let is_packed = plan.packings.iter().any(|packing| std::ptr::eq(packing.load, stmt));
+            let is_packed = plan.packings.iter().any(|packing| packing.load.is(stmt));
             match (shape.step(), is_masked) {
                 (Some(0), _) => 1.0,
                 _ if is_packed => registers(bytes),
-                (Some(1), true) if !has_avx512 && (bytes < 4 || vector_bytes < 32) => 4.0 * lanes,
+                (Some(1), true) if !can_mask(vector_bytes, bytes) => 4.0 * lanes,
                 (Some(1), true) if stmt.op == Op::Store => 6.0 * registers(bytes),
                 (Some(1), _) => registers(bytes),
                 (Some(-1 | 2), false) => 3.0 * registers(bytes),

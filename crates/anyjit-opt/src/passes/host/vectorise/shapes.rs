@@ -1,20 +1,23 @@
 //! How each value in a loop differs from lane to lane.
 
-use anyjit_ir::{Binary, Compare, Exit, Op, Stmt, Type, Unary, Value};
+use anyjit_ir::{Binary, Exit, Op, Stmt, Type, Unary, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::{Plan, Step};
 use super::totals::{Total, sources};
 use crate::analysis::polynomial::Polynomial;
+use crate::analysis::require;
 
 /// A constant divisor below this changes the quotient too often to bet that it stays.
 const MIN_STEADY_DIVISOR: i64 = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
+    /// Every lane has one value.
     Same,
     /// An `int64` or a pointer that grows by this stride from each lane to the next.
     Linear(Polynomial),
+    /// Nothing is known, so it needs a vector.
     Varying,
 }
 
@@ -67,7 +70,7 @@ impl<'f> Plan<'_, 'f> {
 
     /// Starts from the best shapes, and makes them worse until they agree.
     pub(super) fn find_shapes(&mut self) {
-        let params = &self.each.blocks[0].params;
+        let params = &self.the_loop.body().params;
         self.shapes.known.insert(params[0], Shape::Linear(Polynomial::constant(1)));
         let mut fixed = FxHashSet::default();
         for (&param, total) in params[1..].iter().zip(&self.totals) {
@@ -105,13 +108,15 @@ impl<'f> Plan<'_, 'f> {
         self.shapes.guesses.retain(|guess| known.get(guess) != Some(&Shape::Varying));
     }
 
+    /// The shape so far, if there is one yet.
     fn found(&self, value: Value) -> Option<Shape> {
         if self.nest.varies(value) { self.shapes.known.get(&value).cloned() } else { Some(Shape::Same) }
     }
 
     /// A phi is listed once for each of its inputs whose shape is known so far.
     fn shapes_made_by(&mut self, at: usize, steering: &FxHashSet<Value>) -> Vec<(Value, Shape)> {
-        let (stmt, rare) = (self.steps[at].stmt, self.rare_arm(self.steps[at].stmt));
+        let stmt = self.steps[at].stmt;
+        let rare = self.rare_arm(self.steps[at].stmt);
         let all = |shape: Shape| stmt.results.iter().map(|&result| (result, shape.clone())).collect();
         let flow = |phis: &[Value], inputs: &[Value]| -> Vec<(Value, Shape)> {
             phis.iter().zip(inputs).filter_map(|(&phi, &input)| Some((phi, self.found(input)?))).collect()
@@ -125,9 +130,8 @@ impl<'f> Plan<'_, 'f> {
             Op::If if rare.is_none() && self.is_varying(stmt.args[0]) => all(Shape::Varying),
             Op::If => [0, 1].map(|arm| flow(&stmt.results, yields(arm))).concat(),
             Op::For(_) | Op::Loop => {
-                let (indices, carried) = stmt.blocks[0].params.split_at(stmt.index_ranges().len());
-                let initial = &stmt.args[stmt.args.len() - carried.len()..];
-                let indices = indices.iter().map(|&index| (index, Shape::Same)).collect();
+                let (carried, initial) = (stmt.carried(), stmt.initial());
+                let indices = stmt.indices().iter().map(|&index| (index, Shape::Same)).collect();
                 [indices, flow(carried, initial), flow(carried, yields(0)), flow(&stmt.results, carried)]
                     .concat()
             }
@@ -156,6 +160,7 @@ impl<'f> Plan<'_, 'f> {
         }
     }
 
+    /// The shape of a linear value times one that is the same in every lane. It bets on strides that are likely 1.
     fn scaled(&mut self, stride: &Polynomial, factor: Value) -> Shape {
         let Some(product) = stride.times(&self.nest.exact(factor)) else { return Shape::Varying };
         let is_likely_one = |atom: Value| {
@@ -171,10 +176,13 @@ impl<'f> Plan<'_, 'f> {
         Shape::of_stride(product.with_ones(&self.shapes.bets))
     }
 
+    /// A better shape than is sure, for a step that can still bail out. `steers` says whether an address or a
+    /// branch depends on it.
     fn guess(&mut self, at: usize, args: &[Shape], steers: bool) -> Option<Shape> {
         use Shape::{Linear, Same};
-        let (stmt, function) = (self.steps[at].stmt, self.nest.definitions.function);
-        (at < self.bails_before && function.ty(*stmt.args.first()?) == Type::INDEX).then_some(())?;
+        let stmt = self.steps[at].stmt;
+        let function = self.nest.definitions.function;
+        require(at < self.bails_before && function.ty(*stmt.args.first()?) == Type::INDEX)?;
         let moving = usize::from(args[0] == Same && args.len() > 1);
         // Against a fixed bound, the outcome changes at only a few places in the whole loop.
         let is_steady =
@@ -182,10 +190,7 @@ impl<'f> Plan<'_, 'f> {
         let is_wide = || function.int(stmt.args[1]).is_none_or(|divisor| divisor >= MIN_STEADY_DIVISOR);
         let shape = match (&stmt.op, args) {
             (Op::Index(_), [index, Same]) if index.step().is_some() => index.clone(),
-            (
-                Op::Compare(Compare::Lt | Compare::Le | Compare::Eq | Compare::Ne),
-                [Linear(_), Same] | [Same, Linear(_)],
-            ) if is_steady() => Same,
+            (Op::Compare(_), [Linear(_), Same] | [Same, Linear(_)]) if is_steady() => Same,
             (Op::Binary(Binary::Min | Binary::Max, _), [Linear(_), Same] | [Same, Linear(_)])
                 if is_steady() =>
             {

@@ -1,9 +1,8 @@
 //! What the lanes can do with each value that a loop carries.
 
-use anyjit_ir::{Binary, Builder, Const, Exit, Math, Op, Stmt, Type, Value};
+use anyjit_ir::{Binary, Builder, Const, Exit, Math, Op, Stmt, StmtId, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Key;
 use crate::analysis::definitions::edges;
 use crate::analysis::nest::Nest;
 use crate::analysis::polynomial::Polynomial;
@@ -21,33 +20,38 @@ pub enum Total {
 }
 
 /// For each `If` or `Select` that has one, its rare arm.
-pub type RareArms = FxHashMap<Key, usize>;
+pub type RareArms = FxHashMap<StmtId, usize>;
 
-pub fn classify(nest: &Nest, each: &Stmt, rare: &mut RareArms) -> Result<Vec<Total>, &'static str> {
-    let (body, function) = (&each.blocks[0], nest.definitions.function);
+/// One for each carried value. It adds the rare arms that they rely on.
+pub fn classify_totals(
+    nest: &Nest,
+    the_loop: &Stmt,
+    rare: &mut RareArms,
+) -> Result<Vec<Total>, &'static str> {
+    let (body, function) = (the_loop.body(), nest.definitions.function);
     let classify = |(at, (&param, &next)): (usize, (&Value, &Value))| {
         let step = nest.exact(next) - Polynomial::atom(param);
         let (mut is_used, mut found) = (false, Keeping::default());
-        each.each_use(&mut |value| is_used |= value == param);
+        the_loop.each_use(&mut |value| is_used |= value == param);
         match function.ty(param) {
             Type::Scalar(_) if !is_used => Ok(Total::Last),
             Type::INDEX if step.as_constant() != Some(0) && nest.is_invariant(&step) => {
                 Ok(Total::Counter(step))
             }
-            _ if found.keeps(nest, each, next, param) => {
+            _ if found.keeps(nest, the_loop, next, param) => {
                 rare.extend(found.arms);
                 Ok(Total::Kept(found.equals))
             }
-            _ => folding(nest, each, at).map(Total::Folded),
+            _ => folding(nest, the_loop, at).map(Total::Folded),
         }
     };
     body.params[1..].iter().zip(body.exit.values()).enumerate().map(classify).collect()
 }
 
 /// The one operation that joins terms to a carried value, if nothing else looks at it.
-fn folding(nest: &Nest, each: &Stmt, position: usize) -> Result<Binary, &'static str> {
+fn folding(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'static str> {
     const DEPENDS: &str = "each iteration needs the result of the one before";
-    let (body, function) = (&each.blocks[0], nest.definitions.function);
+    let (body, function) = (the_loop.body(), nest.definitions.function);
     let (edges, param) = (edges(&body.stmts), body.params[1 + position]);
     let (mut chain, mut known) = (FxHashSet::from_iter([param]), 0);
     while std::mem::replace(&mut known, chain.len()) != known {
@@ -76,7 +80,7 @@ fn folding(nest: &Nest, each: &Stmt, position: usize) -> Result<Binary, &'static
     is_sound &=
         body.exit.values().iter().enumerate().all(|(at, next)| chain.contains(next) == (at == position));
     let op = *ops.first().filter(|first| is_sound && ops.iter().all(|op| op == *first)).ok_or(DEPENDS)?;
-    let may_reorder = matches!(each.op, Op::For(info) if info.reorders);
+    let may_reorder = matches!(the_loop.op, Op::For(info) if info.reorders);
     match op {
         Binary::Sub | Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr | Binary::CopySign => {
             Err(DEPENDS)
@@ -91,12 +95,12 @@ fn folding(nest: &Nest, each: &Stmt, position: usize) -> Result<Binary, &'static
 #[derive(Default)]
 struct Keeping {
     equals: Vec<Value>,
-    arms: Vec<(Key, usize)>,
+    arms: Vec<(StmtId, usize)>,
 }
 
 impl Keeping {
     /// Whether `value` is `param` unless a test of some carried value, as for a new best, says otherwise.
-    fn keeps(&mut self, nest: &Nest, each: &Stmt, value: Value, param: Value) -> bool {
+    fn keeps(&mut self, nest: &Nest, the_loop: &Stmt, value: Value, param: Value) -> bool {
         let Some(stmt) = nest.definitions.maker(value).filter(|_| nest.varies(value)) else {
             return value == param;
         };
@@ -110,12 +114,13 @@ impl Keeping {
             _ => return false,
         };
         let before = (self.equals.len(), self.arms.len());
-        let kept = inputs.map(|input| input.is_none_or(|input| self.keeps(nest, each, input, param)));
-        let tests_total =
-            || depends_on(nest, stmt.args[0], &|value| each.blocks[0].params[1..].contains(&value));
+        let kept = inputs.map(|input| input.is_none_or(|input| self.keeps(nest, the_loop, input, param)));
+        let tests_total = || depends_on(nest, stmt.args[0], &|value| the_loop.carried().contains(&value));
         match kept {
             [true, true] => {}
-            [first, second] if first != second && tests_total() => self.arms.push((stmt, usize::from(first))),
+            [first, second] if first != second && tests_total() => {
+                self.arms.push((stmt.id(), usize::from(first)))
+            }
             _ => {
                 self.equals.truncate(before.0);
                 self.arms.truncate(before.1);
@@ -146,6 +151,9 @@ pub fn depends_on(nest: &Nest, value: Value, test: &impl Fn(Value) -> bool) -> b
 }
 
 impl Total {
+    pub fn is_folded(&self) -> bool {
+        matches!(self, Self::Folded(_))
+    }
     /// What the vector loop carries in place of this value.
     pub fn spread(&self, b: &mut Builder, value: Value, lanes: u8) -> Value {
         let dtype = b.dtype(value);

@@ -3,7 +3,7 @@
 use anyjit_ir::{Binary, ContainerOp, Op, Stmt, Type, Value};
 
 use super::Flatten;
-use crate::rewrite::{Pass, Rewriter};
+use crate::rewrite::Rewriter;
 
 const GET: Op = Op::Container(ContainerOp::Get);
 const SET: Op = Op::Container(ContainerOp::Set);
@@ -42,6 +42,6 @@ impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
             }
             (op, _) => self.b.emit(op.clone(), &args, &types).to_vec(),
         };
-        stmt.results.iter().for_each(|&result| Flatten::bind_phi(self, result, &results));
+        self.bind_phis(&stmt.results, &results);
     }
 }

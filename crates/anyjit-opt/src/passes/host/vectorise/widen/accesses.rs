@@ -1,92 +1,21 @@
 //! Loads and stores for a vector of iterations, by the stride between the lanes' addresses.
 
-use anyjit_ir::{Binary, Exit, LoopInfo, Op, Stmt, Structured, Type, Value};
+use anyjit_ir::{Binary, Op, Stmt, Structured, Type, Value};
 
-use super::plan::{Plan, Step};
-use super::shapes::Shape;
-use super::widen::Widener;
-use crate::analysis::addresses::Address;
+use super::Widener;
 use crate::analysis::polynomial::Polynomial;
+use crate::passes::host::vectorise::shapes::Shape;
 use crate::rewrite::Pass;
 
-pub const MAX_PACKED_STEPS: i64 = 512;
-const MAX_PACKINGS: usize = 2;
-
-/// A strided load that one inner loop repeats unchanged, while a loop inside that one walks it along.
-/// Its vectors are gathered once, side by side, in front of the two.
-pub struct Packing<'f> {
-    pub load: &'f Stmt,
-    pub reusing: &'f Stmt,
-    pub walking: &'f Stmt,
-    address: Address,
-}
-
-pub fn find_packings<'f>(plan: &Plan<'_, 'f>) -> Vec<Packing<'f>> {
-    let nest = &plan.nest;
-    // A check may be all that makes a load safe.
-    let unchecked = plan.steps.iter().take_while(|step| !matches!(step.stmt.op, Op::Check(_) | Op::Index(_)));
-    let packing = |step: &Step<'f>| {
-        let (load, around) = (step.stmt, plan.around(step).collect::<Vec<_>>());
-        let (&[walking, reusing], Op::Load, 2) = (&around[..], &load.op, load.args.len()) else {
-            return None;
-        };
-        let is_fixed = |each: &Stmt| {
-            matches!(each.op, Op::For(_)) && !each.args[..2].iter().any(|&end| nest.varies(end))
-        };
-        let shape = plan.address_shape(load);
-        (is_fixed(walking)
-            && is_fixed(reusing)
-            && shape != Shape::Varying
-            && !matches!(shape.step(), Some(0 | 1)))
-        .then_some(())?;
-        let (address, indices) = (
-            Address::of(nest, load, |value| nest.exact(value)),
-            [plan.each, walking].map(|each| each.blocks[0].params[0]),
-        );
-        let stride = shape.stride()?;
-        let is_known = address
-            .offset
-            .atoms()
-            .chain(stride.atoms())
-            .chain([address.root])
-            .all(|atom| !nest.varies(atom) || indices.contains(&atom));
-        (is_known && !plan.stores().any(|store| plan.may_alias(store, step))).then_some(Packing {
-            load,
-            reusing,
-            walking,
-            address,
-        })
-    };
-    unchecked.filter_map(packing).take(MAX_PACKINGS).collect()
+/// A store of every second element, which waits for the one that fills its gaps, as for complex numbers.
+#[derive(Clone, Copy)]
+pub struct HalfStore {
+    pointer: Value,
+    index: Value,
+    value: Value,
 }
 
 impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
-    /// Gathers the vectors that this loop would gather over and over.
-    pub fn pack_for(&mut self, reusing: &Stmt) {
-        let plan = self.plan;
-        for packing in plan.packings.iter().filter(|packing| std::ptr::eq(packing.reusing, reusing)) {
-            let (walking, result) = (packing.walking, packing.load.results[0]);
-            let slot =
-                self.slot(self.r.old.ty(result).dtype(), MAX_PACKED_STEPS as u32 * u32::from(self.lanes));
-            let range = (self.r.get(walking.args[0]), self.r.get(walking.args[1]));
-            self.for_loop(LoopInfo::default(), range, &[], |w, step, _| {
-                w.r.set(walking.blocks[0].params[0], step);
-                let (root, offset) = (w.r.get(packing.address.root), w.r.evaluate(&packing.address.offset));
-                let vector = w.load_from(root, offset, &plan.address_shape(packing.load), None);
-                let at = w.packed_position(walking);
-                w.r.b.effect(Op::Store, &[slot, at, vector]);
-                Exit::Yield(Vec::new())
-            });
-            self.packed.insert(result, slot);
-        }
-    }
-
-    fn packed_position(&mut self, walking: &Stmt) -> Value {
-        let (step, start) = (self.r.get(walking.blocks[0].params[0]), self.r.get(walking.args[0]));
-        let steps = self.r.b.sub(step, start);
-        self.r.b.binary_with(Binary::Mul, steps, self.lanes.into())
-    }
-
     /// An `Offset` whose lanes go their own ways.
     pub fn varying_pointer(&mut self, stmt: &Stmt) -> Value {
         let (pointer, offsets) = self.scattered(stmt);
@@ -96,7 +25,9 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
 
     /// A pointer, and each lane's index from it, for an access or an `Offset`.
     fn scattered(&mut self, stmt: &Stmt) -> (Value, Value) {
-        let (pointer, indices, zero) = (self.r.get(stmt.args[0]), self.wide(stmt.args[1]), self.r.b.int(0));
+        let pointer = self.r.get(stmt.args[0]);
+        let indices = self.wide(stmt.args[1]);
+        let zero = self.r.b.int(0);
         let own = match self.plan.shape(stmt.args[0]) {
             Shape::Same => return (pointer, indices),
             Shape::Varying => self.offsets[&stmt.args[0]],
@@ -117,7 +48,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
 
     pub fn load(&mut self, stmt: &Stmt) -> Value {
         let ty = self.r.old.ty(stmt.results[0]);
-        if let Some(packing) = self.plan.packings.iter().find(|packing| std::ptr::eq(packing.load, stmt)) {
+        if let Some(packing) = self.plan.packings.iter().find(|packing| packing.load.is(stmt)) {
             let args = [self.packed[&stmt.results[0]], self.packed_position(packing.walking)];
             return self.r.b.emit_one(Op::Load, &args, Type::Vector(ty.dtype(), self.lanes));
         }
@@ -126,7 +57,8 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
             return self.r.b.emit_one(Op::Load, &args, ty);
         }
         let (pointer, index, shape) = self.place(stmt);
-        let (outer, mut condition) = (self.mask, stmt.args.get(2).copied());
+        let outer = self.mask;
+        let mut condition = stmt.args.get(2).copied();
         if let Some(own) = condition.take_if(|own| self.plan.is_varying(*own) || shape.step() == Some(1)) {
             let own = self.wide(own);
             self.mask = Some(self.running(own));
@@ -138,7 +70,13 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
     }
 
     /// The condition is for all the lanes.
-    fn load_from(&mut self, pointer: Value, index: Value, shape: &Shape, condition: Option<Value>) -> Value {
+    pub fn load_from(
+        &mut self,
+        pointer: Value,
+        index: Value,
+        shape: &Shape,
+        condition: Option<Value>,
+    ) -> Value {
         let (lanes, dtype) = (self.lanes, self.r.b.dtype(pointer));
         let vector = |w: &mut Self, index: Value, shift: i64, mask: Option<Value>| {
             let index = if shift == 0 { index } else { w.r.b.binary_with(Binary::Add, index, shift) };
@@ -168,8 +106,8 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
             }
             _ => {
                 let own = condition.map(|condition| self.r.b.splat(condition, lanes));
-                let (mask, indices) =
-                    (own.map(|own| self.running(own)).or(self.mask), self.spread(index, shape));
+                let mask = own.map(|own| self.running(own)).or(self.mask);
+                let indices = self.spread(index, shape);
                 vector(self, indices, 0, mask)
             }
         }
@@ -177,7 +115,8 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
 
     /// The lanes differ in their pointers, which are often invariant where the index is not.
     fn lane_pointers(&mut self, pointer: Value, shape: &Shape) -> Vec<Value> {
-        let (stride, b) = (self.r.evaluate(&shape.stride().unwrap_or_default()), &mut self.r.b);
+        let stride = self.r.evaluate(&shape.stride().unwrap_or_default());
+        let b = &mut self.r.b;
         let place = |lane: u8| {
             let distance = b.binary_with(Binary::Mul, stride, lane.into());
             b.emit_one(Op::Offset, &[pointer, distance], b.ty(pointer))
@@ -186,33 +125,33 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
     }
 
     pub fn store(&mut self, stmt: &Stmt) {
-        let ((pointer, index, shape), value) = (self.place(stmt), self.wide(stmt.args[2]));
+        let (pointer, index, shape) = self.place(stmt);
+        let value = self.wide(stmt.args[2]);
         let (lanes, b) = (self.lanes, &mut self.r.b);
-        if let (Some([other_pointer, other_index, other]), Some(2), None) =
-            (self.half, shape.step(), self.mask)
-            && other_pointer == pointer
-            && b.binary_with(Binary::Add, other_index, 1) == index
+        if let (Some(half), Some(2), None) = (self.half, shape.step(), self.mask)
+            && half.pointer == pointer
+            && b.binary_with(Binary::Add, half.index, 1) == index
         {
-            let both = b.shuffle(other, value, (0..lanes).flat_map(|lane| [lane, lanes + lane]));
+            let both = b.shuffle(half.value, value, (0..lanes).flat_map(|lane| [lane, lanes + lane]));
             self.half = None;
-            return b.effect(Op::Store, &[pointer, other_index, both]);
+            return b.effect(Op::Store, &[pointer, half.index, both]);
         }
         self.finish_stores();
         match (shape.step(), self.mask, self.tail) {
-            (Some(2), None, _) => self.half = Some([pointer, index, value]),
+            (Some(2), None, _) => self.half = Some(HalfStore { pointer, index, value }),
             // A masked store is slow on many processors, even with every lane on.
-            (Some(1), Some(mask), Some((tail, is_full))) if mask == tail => {
-                self.branch(is_full, &[], |w, truth| {
-                    w.r.b.effect(Op::Store, &[pointer, index, value, mask][..if truth { 3 } else { 4 }]);
-                    Exit::Yield(Vec::new())
-                });
-            }
+            (Some(1), Some(mask), Some(tail)) if mask == tail.mask => self.either(
+                tail.is_full,
+                |w| w.r.b.effect(Op::Store, &[pointer, index, value]),
+                |w| w.r.b.effect(Op::Store, &[pointer, index, value, mask]),
+            ),
             _ => self.store_to(pointer, index, &shape, value),
         }
     }
 
+    /// Makes the store that is waiting, if one is.
     pub fn finish_stores(&mut self) {
-        if let Some([pointer, index, value]) = self.half.take() {
+        if let Some(HalfStore { pointer, index, value }) = self.half.take() {
             let shape = Shape::Linear(Polynomial::constant(2));
             self.store_to(pointer, index, &shape, value);
         }

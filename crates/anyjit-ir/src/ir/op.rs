@@ -1,0 +1,391 @@
+//! Each operation, declared once, and what the passes may assume of it.
+//!
+//! A signature reads `(arguments) -> results { block parameters -> what the block yields }`.
+
+use std::sync::Arc;
+
+use crate::{ContainerOp, DType, FunctionId, Label, Site};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // Scalars. All are pure.
+    /// `(a)`
+    Unary(Unary),
+    /// `(a, b)`, of one type.
+    Binary(Binary, Math),
+    /// `(a, b) -> boolean`
+    Compare(Compare),
+    /// `(condition, if true, if false)`
+    Select,
+    /// Converts to the result's type as C does. A float that does not fit gives an unspecified integer.
+    Cast,
+    /// The same bits, as the result's type.
+    Bitcast,
+    /// `(a, b, c)`: `a * b + c` with one rounding.
+    Fma,
+    /// `(rare, usual, operands..)`: if `rare`, the platform's maths function of this name, else `usual`.
+    Libm(Arc<str>),
+    /// `(n, m)`: the extent that two compatible extents broadcast to.
+    Broadcast,
+    /// `(i, n)`: the index of a broadcast axis, so 0 if `n` is 1, and otherwise `i`.
+    Stretch,
+
+    // Ordered effects.
+    /// `(holds, payload..)`: fails unless `holds`.
+    Check(Site),
+    /// `(i, n) -> i`, wrapped if negative. With a site, it fails when that is outside `0..n`.
+    Index(Option<Site>),
+    /// `(payload..)`
+    Print(Site),
+    /// An LLVM intrinsic or a device's built-in.
+    Extern(Arc<str>),
+    /// `(arguments..) -> results`. The front end inlines every call but those that recur.
+    Call(FunctionId),
+    /// `(arrays and scalars..)`: one of the runtime's routines, which writes this many leading arrays.
+    Routine(Arc<str>, u8),
+    /// A small request to the host's runtime.
+    Service(Service),
+    /// An operation on a list, dict, set or generator.
+    Container(ContainerOp),
+    /// `(address, numbers and arrays..)`: calls a C function, which gets a pointer for each array.
+    Foreign,
+    /// `(address, shape..) -> array`: memory that something outside the program owns.
+    Borrow,
+    /// `() -> (key, iteration, draw)`: the counter of the next random draw in a region.
+    Draw,
+    /// Fails if the call has been interrupted.
+    Poll,
+
+    // Control.
+    /// `(condition) -> results { -> results } { -> results }`
+    If,
+    /// `() -> results { -> results }`
+    Scope(Label),
+    /// `(carried..) { carried.. -> carried.. }`: repeats until the block breaks out.
+    Loop,
+    /// `(start, stop, carried..) -> carried { i, carried.. -> carried.. }`
+    For(LoopInfo),
+    /// `(extents.., identities..) -> totals { indices.., totals.. -> totals.. } { a.., b.. -> totals.. }`
+    ///
+    /// Independent iterations over an index space, whose carried values are called *totals*.
+    /// They may be split into *runs* that each start from the identities, and the second block, the
+    /// *combiner*, joins the totals of two runs. With no totals there is no combiner.
+    Grid(GridInfo),
+
+    /// A scheduled grid, which becomes a function of its own.
+    ///
+    /// On threads: `(iterations, work, grain) { start, stop -> }`, where ranges had best be multiples of the
+    /// grain. On a device: `(three extents, three sizes of a group or else 0s) { -> }`.
+    Region(Place),
+    /// An explicit kernel, whose extents are multiples of its group's sizes. Each of these comes in threes:
+    /// `(extents, sizes) { global ids, local ids, group ids, sizes -> }`.
+    Groups,
+    /// Waits for the whole work-group, and makes its stores visible.
+    Barrier,
+
+    // Arrays.
+    /// `(array)`: the extent of this axis.
+    Dim(u8),
+    /// `(array)`: the stride of this axis.
+    Stride(u8),
+    /// `(array, array)`: whether the spans of memory that they lie in meet.
+    Overlap,
+    /// `(base, shape.., (start, step) for each axis of the base)`. For each axis of the base this lists
+    /// the axis of the view that walks along it. A base is never itself a `View`.
+    View(Arc<[Option<u8>]>),
+    /// `(base, offset, shape.., strides..)`: any other window on the base's memory.
+    Restride,
+    /// `(shape..) -> array`, uninitialised.
+    Alloc,
+    /// `(array, indices..) -> element`. The indices are in range, and the array is never a `View`.
+    Read,
+    /// `(array, indices.., element)`, on the terms of `Read`.
+    Write,
+    /// `(shape..) -> array { indices.. -> element }`
+    Generate(Place),
+    /// `(target, shape..) { indices.. -> element }`, as if every element were computed before any store.
+    Assign(Place),
+    /// `(array or buffer)`: adds a reference.
+    Retain,
+    /// `(array or buffer)`: drops a reference, and frees the memory with the last.
+    Release,
+    /// `(array)`: brings the host's copy up to date. Loop level: `(buffer, low address, high address)`.
+    Fetch(Access),
+    /// `(array) -> array`: the same array, for a region on the device.
+    /// Loop level: `(pointer, buffer, low address, high address) -> pointer`.
+    Bind(Access),
+    /// `() -> array or pointer`: this many elements of the running function's own memory.
+    Slot(u32),
+    /// `() -> array or pointer`: this many elements that a work-group shares.
+    Local(u32),
+    /// `(place.., operands..) -> element`: an update that no other worker can interrupt.
+    Atomic(Atomic),
+
+    // Loop level.
+    /// `(shape..) -> (buffer, pointer)`, for elements of this type.
+    Allocate(DType),
+    /// `(pointer) -> int64`
+    Address,
+    /// `(n) -> n`, for a stride that is worth testing for 1 in front of a loop.
+    LikelyOne,
+    /// `(pointer, count) -> pointer`
+    Offset,
+    /// `(pointer, index)` or `(pointer, index, condition)`. Where the condition fails, the result is any
+    /// number. A vector is of neighbouring elements, unless the index is a vector too.
+    Load,
+    /// `(pointer, index, value)`, or for a vector `(pointer, index, value, condition)`, on the terms of `Load`.
+    Store,
+    /// `(iterations, work, grain, arguments..)`: runs a task over ranges that cover the iterations.
+    Spawn(FunctionId),
+    /// `(a region's six sizes, then four values for each pointer, as for Bind, then the scalars)`
+    Launch(FunctionId, Arc<[Access]>),
+    /// In a kernel: an id in this dimension.
+    WorkItem(Id, u8),
+    /// `() -> any value`, which nothing will use.
+    Blank,
+
+    // Vectors, on the host. The scalar operations from `Unary` to `Fma` apply to them lane by lane.
+    /// `(scalar)` for every lane, or `(a scalar for each lane)`
+    Pack,
+    /// `(vector) -> scalar`
+    Lane(u8),
+    /// `(a, b)`: these lanes of the two vectors laid end to end.
+    Shuffle(Arc<[u8]>),
+    /// `(vector of booleans) -> boolean`
+    Any,
+}
+
+impl Op {
+    /// Whether its results depend on its arguments alone, so that it may run anywhere they are visible.
+    pub fn is_pure(&self) -> bool {
+        use Op::*;
+        matches!(self, Unary(_) | Binary(..) | Compare(_) | Select | Cast | Bitcast | Fma | Libm(_))
+            || matches!(self, Broadcast | Stretch | Index(None) | WorkItem(..) | Blank)
+            || matches!(
+                self,
+                Dim(_) | Stride(_) | Address | Overlap | LikelyOne | View(_) | Restride | Offset
+            )
+            || matches!(self, Pack | Lane(_) | Shuffle(_) | Any)
+    }
+
+    /// Whether it may change memory that existed before it. Nested blocks are not counted.
+    pub fn writes(&self) -> bool {
+        use Op::*;
+        matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_) | Routine(..))
+            || matches!(self, Spawn(_) | Launch(..) | Fetch(_) | Foreign | Barrier)
+    }
+
+    /// Whether it must run even when its results are unused. Nested blocks are not counted.
+    pub fn has_effect(&self) -> bool {
+        use Op::*;
+        self.writes()
+            || self.is_check()
+            || matches!(self, Print(_) | Service(_) | Draw | Poll)
+            || matches!(self, Extern(_) | Loop | Retain | Release | Container(_) | Borrow)
+    }
+
+    /// Whether it is a check that the program asked for. Allocations and calls can fail too.
+    pub fn is_check(&self) -> bool {
+        matches!(self, Op::Check(_) | Op::Index(Some(_)))
+    }
+
+    /// Whether it is a `prange` loop that has not been analysed yet.
+    pub fn is_prange(&self) -> bool {
+        matches!(self, Op::For(info) if info.place != Place::Serial)
+    }
+
+    /// Whether its last arguments are the first values of what its body carries.
+    pub fn carries(&self) -> bool {
+        matches!(self, Op::Loop | Op::For(_) | Op::Grid(_))
+    }
+
+    /// Whether its first block may run more than once.
+    pub fn repeats(&self) -> bool {
+        matches!(self, Op::Loop | Op::For(_) | Op::Grid(_) | Op::Generate(_) | Op::Assign(_) | Op::Groups)
+    }
+
+    /// What is not a counted loop is hot.
+    pub fn heat(&self) -> Heat {
+        match self {
+            Op::For(LoopInfo { heat, .. }) | Op::Grid(GridInfo { heat, .. }) => *heat,
+            _ => Heat::Hot,
+        }
+    }
+
+    /// Where its iterations run.
+    pub fn place(&self) -> Place {
+        match self {
+            Op::For(LoopInfo { place, .. })
+            | Op::Grid(GridInfo { place, .. })
+            | Op::Generate(place)
+            | Op::Region(place)
+            | Op::Assign(place) => *place,
+            Op::Groups => Place::Device,
+            _ => Place::Serial,
+        }
+    }
+}
+
+/// Where the iterations of a loop or an array operation run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Place {
+    #[default]
+    Serial,
+    Threads,
+    Device,
+}
+
+/// How far a float operation may stray from IEEE 754.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Math {
+    #[default]
+    Strict,
+    /// It is a step of a reduction, whose terms may be taken in any order.
+    Reassociate,
+    /// The user asked for `fastmath`.
+    Fast,
+}
+
+/// What is known of a `For`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct LoopInfo {
+    /// Other than `Serial`, this is a `prange` that has not been analysed yet.
+    pub place: Place,
+    /// No iteration touches memory that another writes.
+    pub independent: bool,
+    /// It is a `prange` in a region, and so serial, unless a device can use it after all.
+    pub is_inner_prange: bool,
+    /// Its carried values are totals whose terms may be taken in any order.
+    pub reorders: bool,
+    pub heat: Heat,
+}
+
+/// How much effort a loop's code deserves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Heat {
+    #[default]
+    Hot,
+    /// A general version, which a correct program may need. It is compiled as it stands.
+    Cool,
+    /// It is brief or hardly ever runs, so it is compiled as quickly as can be.
+    Cold,
+}
+
+/// What is known of a `Grid`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct GridInfo {
+    /// How many axes its index space has.
+    pub rank: u8,
+    pub place: Place,
+    /// The combining block is not commutative: its first half must come from earlier iterations.
+    pub ordered: bool,
+    /// Each iteration is already a whole worker's share.
+    pub coarse: bool,
+    /// The body is the user's, who may have promised independence that does not hold.
+    pub promised: bool,
+    pub heat: Heat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Neg,
+    /// Bitwise, which for a boolean is logical.
+    Not,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Trunc,
+    /// To the nearest whole number, ties to even.
+    Rint,
+    LeadingZeros,
+    CountOnes,
+}
+
+/// Integers wrap. Every operation is defined for all operands, so any may be moved or speculated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    /// For integers this truncates, and a divisor of 0 counts as 1.
+    Div,
+    /// The remainder of `Div`; for floats, C's `fmod`.
+    Rem,
+    And,
+    Or,
+    Xor,
+    /// Shifts take their count modulo the width.
+    Shl,
+    Shr,
+    /// NaN if either operand is.
+    Min,
+    Max,
+    /// For floats only.
+    CopySign,
+}
+
+/// With a NaN operand only `Ne` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compare {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+}
+
+/// Each gives the old element. After the place, which is as for `Read` or `Load`, come its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    /// `(operand)`
+    Combine(Binary),
+    /// `(new)`
+    Exchange,
+    /// `(expected, new)`, comparing bits.
+    CompareExchange,
+}
+
+/// Which of a work-item's numbers is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Id {
+    Global,
+    /// Within the work-group.
+    Local,
+    Group,
+}
+
+/// What a statement does to an array's memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub reads: bool,
+    pub writes: bool,
+    /// It writes every element and reads none first, so the old contents are not needed.
+    pub replaces: bool,
+}
+
+impl Access {
+    pub const READS: Self = Self { reads: true, writes: false, replaces: false };
+    pub const UPDATES: Self = Self { reads: true, writes: true, replaces: false };
+    pub const REPLACES: Self = Self { reads: false, writes: true, replaces: true };
+}
+
+/// A service of the host's runtime. Arguments and results are `int64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Service {
+    /// `(stream) -> bits`: 32 bits of a serial random stream, which is NumPy's for 0 and Python's for 1.
+    RandomBits,
+    /// `(seed, stream)`
+    RandomSeed,
+    /// `(bits, stream) -> old bits`: swaps the normal variate kept between draws; NaN stands for none.
+    RandomSpare,
+    /// `() -> key`: the seed in the low half, and a count of the regions that drew in the high half.
+    RandomRegion,
+    /// `(new) -> count`: it first sets the count, unless the new one is 0.
+    ThreadCount,
+    /// `() -> number`: which of a region's threads this is.
+    ThreadId,
+    /// `(iterations, bytes of scratch for each) -> count`: the work-items that keep the device busy.
+    DeviceWorkers,
+    /// `() -> count`: how many neighbouring work-items should take neighbouring iterations.
+    DeviceLanes,
+}

@@ -1,0 +1,141 @@
+//! Traces one chain, and finds its rule.
+
+use anyjit_ir::{Binary, Compare, Op, Stmt, Type, Unary, Value};
+
+use super::{Chain, Flows, Rule, Test};
+use crate::analysis::definitions::Edge;
+use crate::analysis::require;
+
+impl<'f> Flows<'_, 'f> {
+    /// The chain that begins at `start`, if it has a rule. Of the statements that are no steps, only `sink` may use it.
+    pub(super) fn chain(&self, start: Value, sink: Option<&Stmt>) -> Option<Chain<'f>> {
+        let mut chain = Chain::new(Rule::Last, start);
+        let mut pending = vec![start];
+        let mut steps = Vec::new();
+        let mut tests = Vec::new();
+        while let Some(value) = pending.pop() {
+            let mut reached: Vec<Value> =
+                self.outgoing.get(&value).into_iter().flatten().map(|edge| edge.phi).collect();
+            for &user in self.users.get(&value).into_iter().flatten() {
+                match user.op {
+                    Op::Binary(..) | Op::If if !user.results.is_empty() => {
+                        steps.push(user);
+                        reached.push(user.results[0]);
+                    }
+                    Op::Compare(_) => tests.push((user, value)),
+                    _ if sink.is_some_and(|sink| sink.is(user)) => {}
+                    _ => return None,
+                }
+            }
+            pending.extend(reached.into_iter().filter(|&next| chain.values.insert(next)));
+        }
+        let mut rules: Vec<Rule> =
+            steps.iter().map(|step| self.fold_of(step, &chain).map(Rule::Fold)).collect::<Option<_>>()?;
+        let is_step = |stmt: &Stmt| steps.iter().any(|step| step.is(stmt));
+        let phis = chain.values.iter().filter_map(|value| self.incoming.get(value)).flatten();
+        let mut replaced: Vec<Edge> = phis
+            .filter(|edge| !chain.values.contains(&edge.input) && !is_step(edge.owner))
+            .copied()
+            .collect();
+        chain.replacements = replaced.iter().map(|edge| self.condition_of(edge)).collect();
+        chain.replacements.sort_unstable();
+        for (test, rival) in tests {
+            rules.extend(self.best_of(test, rival, &mut chain, &mut replaced)?.into_iter().map(Rule::Best));
+        }
+        if let Some(&rule) = rules.first() {
+            require(replaced.is_empty() && rules.iter().all(|other| *other == rule))?;
+            chain.rule = rule;
+        }
+        Some(chain)
+    }
+
+    /// The operation that combines runs of this step.
+    fn fold_of(&self, step: &Stmt, chain: &Chain) -> Option<Binary> {
+        use Binary::{Add, And, Div, Max, Min, Mul, Or, Sub, Xor};
+        let Op::Binary(op, _) = step.op else { return self.short_circuit_of(step) };
+        let is_float = self.function.ty(step.results[0]).dtype().is_float();
+        match (op, [0, 1].map(|side| chain.values.contains(&step.args[side]))) {
+            (_, [true, true]) => None,
+            (Sub, [true, _]) => Some(Add),
+            (Div, [true, _]) if is_float => Some(Mul),
+            (Add | Mul | And | Or | Xor | Min | Max, _) => Some(op),
+            _ => None,
+        }
+    }
+
+    /// The operation of a branch that is `found or test()`, or `ok and test()`.
+    fn short_circuit_of(&self, branch: &Stmt) -> Option<Binary> {
+        require(matches!(branch.results[..], [result] if self.function.ty(result) == Type::BOOL))?;
+        require(is_harmless(branch))?;
+        let keeps = |truth: bool| {
+            let kept = branch.arm(truth).exit.values().first();
+            kept.is_some_and(|&kept| kept == branch.args[0] || self.function.int(kept) == Some(truth.into()))
+        };
+        if keeps(true) { Some(Binary::Or) } else { keeps(false).then_some(Binary::And) }
+    }
+
+    /// The condition and arm by which an input reaches its phi. Other edges get the phi itself.
+    fn condition_of(&self, edge: &Edge) -> (Value, bool) {
+        let owner = edge.owner;
+        match owner.op {
+            Op::Select => (owner.args[0], owner.args[1] == edge.input),
+            Op::If => {
+                let at = owner.results.iter().position(|&result| result == edge.phi);
+                (owner.args[0], at.and_then(|at| owner.arm(true).exit.values().get(at)) == Some(&edge.input))
+            }
+            _ => (edge.phi, true),
+        }
+    }
+
+    /// Follows a comparison to the choices that it makes, and takes their candidates out of `replaced`.
+    fn best_of(
+        &self,
+        test: &Stmt,
+        rival: Value,
+        chain: &mut Chain<'f>,
+        replaced: &mut Vec<Edge>,
+    ) -> Option<Vec<Test>> {
+        let Op::Compare(compare @ (Compare::Lt | Compare::Le)) = test.op else { return None };
+        let is_candidate_first = test.args[1] == rival;
+        let candidate = test.args[usize::from(!is_candidate_first)];
+        // A condition, what the comparison gives when it is true, and whether it is only one of several terms.
+        let mut conditions = vec![(test.results[0], true, false)];
+        let mut found = Vec::new();
+        while let Some((condition, means, is_term)) = conditions.pop() {
+            require(!self.passed_on.contains(&condition) && !chain.values.contains(&candidate))?;
+            for edge in self.outgoing.get(&condition).into_iter().flatten() {
+                let is_false =
+                    |other: &Edge| other.input == condition || self.function.int(other.input) == Some(0);
+                require(edge.owner.op == Op::If && self.incoming[&edge.phi].iter().all(is_false))?;
+                conditions.push((edge.phi, means, true));
+            }
+            for &user in self.users.get(&condition).into_iter().flatten() {
+                match user.op {
+                    Op::Unary(Unary::Not) if !is_term => conditions.push((user.results[0], !means, false)),
+                    Op::Binary(Binary::And, _) => conditions.push((user.results[0], means, true)),
+                    Op::Select | Op::If if is_harmless(user) => chain.choosers.push(user),
+                    _ => return None,
+                }
+                for edge in replaced.extract_if(.., |edge| edge.owner.is(user)) {
+                    let (_, arm) = self.condition_of(&edge);
+                    let keeps_rival = self.incoming[&edge.phi].iter().any(|other| other.input == rival);
+                    require(keeps_rival && (arm || !is_term) && self.are_equal(edge.input, candidate))?;
+                    chain.rivals.insert(edge.phi, rival);
+                    found.push(Test { compare, is_candidate_first, taken_if: means == arm });
+                }
+            }
+        }
+        let choices = chain
+            .choosers
+            .iter()
+            .flat_map(|stmt| &stmt.results)
+            .filter(|result| chain.values.contains(result));
+        (!found.is_empty() && choices.into_iter().all(|result| chain.rivals.contains_key(result)))
+            .then_some(found)
+    }
+}
+
+/// Whether running a choice's other arm would leave no trace.
+fn is_harmless(chooser: &Stmt) -> bool {
+    !chooser.breaks_out() && !chooser.any(&|stmt| stmt.op.has_effect() && !matches!(stmt.op, Op::Index(_)))
+}

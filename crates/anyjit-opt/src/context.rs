@@ -1,0 +1,58 @@
+//! What a pass may know of the machine, and what it may say of the program.
+
+use anyjit_ir::{DeviceTraits, Loc};
+
+pub struct Context {
+    /// The size of the host's vector registers.
+    pub vector_bytes: u32,
+    pub device: DeviceTraits,
+    pub objections: Vec<Objection>,
+    pub remarks: Vec<Remark>,
+}
+
+impl Context {
+    pub fn new(vector_bytes: u32, device: DeviceTraits) -> Self {
+        Self { vector_bytes, device, objections: Vec::new(), remarks: Vec::new() }
+    }
+
+    pub fn remark(&mut self, loc: Loc, text: impl Into<String>) {
+        self.remarks.push(Remark { loc, text: text.into() });
+    }
+
+    /// The pipeline stops after a pass that has objected, so that pass need only leave valid code.
+    pub fn object(&mut self, remedy: Remedy, locs: Vec<Loc>, culprit: Loc, reason: &str) {
+        self.objections.push(Objection { remedy, locs, culprit, reason: reason.into() });
+    }
+
+    /// Objects that the program is wrong, or is not supported anywhere.
+    pub fn refuse(&mut self, culprit: Loc, reason: &str) {
+        self.object(Remedy::Refuse, Vec::new(), culprit, reason);
+    }
+}
+
+/// A region that cannot run where the front end put it. The function is to be specialised again.
+#[derive(Debug)]
+pub struct Objection {
+    pub remedy: Remedy,
+    /// The region, and then the places of what was fused into it.
+    pub locs: Vec<Loc>,
+    /// The statement that is to blame.
+    pub culprit: Loc,
+    pub reason: String,
+}
+
+/// What is to change when the function is specialised again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    RunSerially,
+    RunOnHost,
+    /// There is none: the program is wrong.
+    Refuse,
+}
+
+/// Something that a pass did or could not do, for `explain`.
+#[derive(Debug)]
+pub struct Remark {
+    pub loc: Loc,
+    pub text: String,
+}

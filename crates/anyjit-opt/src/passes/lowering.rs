@@ -1,0 +1,9 @@
+//! Passes that take away what the emitters do not have: arrays, most atomics, and regions.
+
+mod flatten;
+mod legalise;
+mod outline;
+
+pub use self::flatten::flatten;
+pub use self::legalise::legalise;
+pub use self::outline::outline;

@@ -1,0 +1,143 @@
+//! What a run of iterations carries for each of the loop's values, and how two runs are joined.
+//!
+//! A value that is folded needs only itself. One that is replaced, as a best or a last value is, has two flags
+//! beside it. Among the new values, a total is its value and then its flags.
+
+use anyjit_ir::{Binary, Compare, Stmt, Value};
+
+use super::Parallelise;
+use crate::analysis::reductions::{Rule, Test};
+use crate::rewrite::Rewriter;
+
+#[derive(Clone, Copy)]
+pub struct Flags {
+    /// Whether this run has replaced the value.
+    pub set: Value,
+    /// Whether a NaN has replaced it, so that what came before this run is lost.
+    pub reset: Value,
+}
+
+#[derive(Clone, Copy)]
+pub struct Total {
+    pub value: Value,
+    flags: Option<Flags>,
+}
+
+pub fn is_flagged(rule: Rule) -> bool {
+    matches!(rule, Rule::Last | Rule::Best(_))
+}
+
+impl Total {
+    pub fn parts(self) -> impl Iterator<Item = Value> {
+        [self.value].into_iter().chain(self.flags.into_iter().flat_map(|flags| [flags.set, flags.reset]))
+    }
+
+    fn flags(self) -> Flags {
+        self.flags.expect("its rule has flags")
+    }
+}
+
+impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
+    /// The parts of the totals that each run starts from.
+    pub(super) fn identities(&mut self, stmt: &Stmt) -> Vec<Value> {
+        let mut parts = Vec::new();
+        for (at, (chain, &param)) in self.pass.current.chains.iter().zip(stmt.carried()).enumerate() {
+            // A complex product starts from 1 + 0j.
+            let rule = if chain.rule == Rule::Product(at) { Rule::Fold(Binary::Mul) } else { chain.rule };
+            parts.push(self.b.constant(rule.identity(self.old.ty(param).dtype())));
+            parts.extend(vec![self.b.bool(false); if is_flagged(rule) { 2 } else { 0 }]);
+        }
+        parts
+    }
+
+    /// The flags that go with an input to a phi, if the phi has any.
+    pub(super) fn flags_on_edge(&mut self, input: Value, phi: Value) -> Option<Flags> {
+        let value = self.get(input);
+        let current = &self.pass.current;
+        let chain = current.flagged_chain(phi)?;
+        Some(match (chain.rule, chain.rivals.get(&phi)) {
+            _ if chain.values.contains(&input) => current.flags[&input],
+            // A candidate that is taken when a comparison fails may be NaN.
+            (Rule::Best(Test { taken_if: false, .. }), Some(rival)) => {
+                let is_nan = self.b.compare(Compare::Ne, value, value);
+                Flags { set: self.b.bool(true), reset: self.b.or(current.flags[rival].reset, is_nan) }
+            }
+            _ => Flags { set: self.b.bool(true), reset: self.b.bool(false) },
+        })
+    }
+
+    pub(super) fn select_with_flags(&mut self, select: &Stmt) {
+        let condition = self.get(select.args[0]);
+        let [a, b] = [1, 2].map(|arm| self.phi_inputs(&[select.args[arm]], &select.results));
+        let parts: Vec<Value> = a.into_iter().zip(b).map(|(a, b)| self.b.select(condition, a, b)).collect();
+        self.bind_phis(&select.results, &parts);
+    }
+
+    /// The totals of an earlier run and a later one together, from the parts of each.
+    pub(super) fn combine(&mut self, earlier: &[Value], later: &[Value]) -> Vec<Total> {
+        let rules: Vec<Rule> = self.pass.current.chains.iter().map(|chain| chain.rule).collect();
+        let earlier = totals_from(&rules, earlier);
+        let later = totals_from(&rules, later);
+        let combine = |at: usize| {
+            let (a, b) = (earlier[at], later[at]);
+            let leader = if let Rule::Follows(leader) = rules[at] { leader } else { at };
+            let value = match rules[leader] {
+                Rule::Product(real) => {
+                    let [x, y] = [earlier[real].value, earlier[real + 1].value];
+                    let [p, q] = [later[real].value, later[real + 1].value];
+                    let (op, p, q) = if at == real { (Binary::Sub, p, q) } else { (Binary::Add, q, p) };
+                    let (left, right) = (self.b.mul(x, p), self.b.mul(y, q));
+                    self.b.binary(op, left, right)
+                }
+                Rule::Last => self.b.select(later[leader].flags().set, b.value, a.value),
+                Rule::Best(test) => {
+                    let wins = self.is_later_best(test, earlier[leader], later[leader]);
+                    self.b.select(wins, b.value, a.value)
+                }
+                rule => self.combine_plainly(rule, a.value, b.value),
+            };
+            let either = |(a, b): (Flags, Flags)| Flags {
+                set: self.b.or(a.set, b.set),
+                reset: self.b.or(a.reset, b.reset),
+            };
+            Total { value, flags: a.flags.zip(b.flags).map(either) }
+        };
+        (0..rules.len()).map(combine).collect()
+    }
+
+    fn is_later_best(&mut self, test: Test, earlier: Total, later: Total) -> Value {
+        let passes = self.passes(test, earlier.value, later.value);
+        let is_first = self.b.not(earlier.flags().set);
+        let is_free = self.b.or(is_first, later.flags().reset);
+        let wins = self.b.or(passes, is_free);
+        self.b.and(later.flags().set, wins)
+    }
+
+    /// Joins two values by a rule that needs no flags and no other value.
+    pub(super) fn combine_plainly(&mut self, rule: Rule, a: Value, b: Value) -> Value {
+        match rule {
+            Rule::Fold(op) => self.b.binary(op, a, b),
+            Rule::Best(test) => {
+                let takes = self.passes(test, a, b);
+                self.b.select(takes, b, a)
+            }
+            _ => unreachable!("an array is only folded or compared"),
+        }
+    }
+
+    fn passes(&mut self, test: Test, rival: Value, candidate: Value) -> Value {
+        let (a, b) = if test.is_candidate_first { (candidate, rival) } else { (rival, candidate) };
+        let holds = self.b.compare(test.compare, a, b);
+        if test.taken_if { holds } else { self.b.not(holds) }
+    }
+}
+
+fn totals_from(rules: &[Rule], parts: &[Value]) -> Vec<Total> {
+    let mut parts = parts.iter().copied();
+    let mut next = || parts.next().expect("each rule has its parts");
+    let total = |&rule: &Rule| Total {
+        value: next(),
+        flags: is_flagged(rule).then(|| Flags { set: next(), reset: next() }),
+    };
+    rules.iter().map(total).collect()
+}

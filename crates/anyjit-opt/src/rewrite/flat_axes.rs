@@ -1,0 +1,86 @@
+//! Runs a grid's trailing axes as one long axis, where the arrays allow.
+//!
+//! Trailing axes are *flat* if every array that they index has them side by side in memory, at full length.
+//! That is known only at run time, and needs no second version: the last index then runs on past its extent,
+//! and the other flat ones stay at 0.
+
+use anyjit_ir::{Block, Compare, Layout, Op, Stmt, Value};
+
+use super::{Pass, Rewriter};
+use crate::analysis::definitions::Definitions;
+use crate::analysis::require;
+
+impl<'f, P: Pass<'f>> Rewriter<'f, P> {
+    /// Changes the extents where axes are flat. Gives the first of those that may be, and whether they are.
+    pub fn flatten_axes(
+        &mut self,
+        definitions: &Definitions,
+        grid: &Stmt,
+        extents: &mut [Value],
+    ) -> Option<(usize, Value)> {
+        let (last, one) = (extents.len().checked_sub(1)?, self.b.int(1));
+        let (first, conditions) =
+            (0..last).find_map(|first| Some((first, conditions(definitions, grid, first)?)))?;
+        let mut is_flat = self.b.compare_with(Compare::Ne, extents[last], 1);
+        for (extent, axis) in conditions {
+            let extent = match extent {
+                Extent::Given(extent) => self.get(extent),
+                Extent::Of { array, axis } => {
+                    let array = self.get(array);
+                    self.b.dim(array, axis)
+                }
+            };
+            let is_full = self.b.compare(Compare::Eq, extent, extents[axis]);
+            is_flat = self.b.and(is_flat, is_full);
+        }
+        let size = self.b.product(&extents[first..]);
+        for (axis, extent) in extents.iter_mut().enumerate().skip(first) {
+            *extent = self.b.select(is_flat, if axis == last { size } else { one }, *extent);
+        }
+        Some((first, is_flat))
+    }
+}
+
+enum Extent {
+    Given(Value),
+    Of { array: Value, axis: usize },
+}
+
+/// What must equal the extent of which of a grid's axes, for those from `first` on to be flat. There is no such
+/// list if their indices do anything but pick elements, all together and in order.
+fn conditions(definitions: &Definitions, grid: &Stmt, first: usize) -> Option<Vec<(Extent, usize)>> {
+    let inside = grid.inner_values();
+    let axis_of = |mut index: Value| {
+        while let Some((Op::Stretch, &[inner, _])) = definitions.operation(index) {
+            index = inner;
+        }
+        grid.indices().iter().position(|&param| param == index).filter(|&axis| axis >= first)
+    };
+    let hands_on_index = |block: &Block| block.exit.values().iter().any(|&value| axis_of(value).is_some());
+    require(!grid.any(&|stmt| stmt.blocks.iter().any(hands_on_index)))?;
+    let mut found = Vec::new();
+    for stmt in grid.find_all(|stmt| stmt.args.iter().any(|&arg| axis_of(arg).is_some())) {
+        // The position among the arguments, and the grid's axis.
+        let used: Vec<(usize, usize)> =
+            stmt.args.iter().enumerate().filter_map(|(at, &arg)| Some((at, axis_of(arg)?))).collect();
+        match (&stmt.op, &used[..]) {
+            (Op::Stretch, &[(0, axis)]) if !inside.contains(&stmt.args[1]) => {
+                found.push((Extent::Given(stmt.args[1]), axis))
+            }
+            (Op::Read | Op::Write, &[(start, _), ..]) if !inside.contains(&stmt.args[0]) => {
+                let array = stmt.args[0];
+                let ty = definitions.function.ty(stmt.args[0]).array();
+                let mut axes: Vec<usize> = (first..grid.rank()).collect();
+                match ty.layout {
+                    Layout::C => {}
+                    Layout::F => axes.reverse(),
+                    Layout::Strided => return None,
+                }
+                require(used.iter().copied().eq((start..).zip(axes)) && start + used.len() <= 1 + ty.rank())?;
+                found.extend(used.iter().map(|&(at, axis)| (Extent::Of { array, axis: at - 1 }, axis)));
+            }
+            _ => return None,
+        }
+    }
+    Some(found)
+}

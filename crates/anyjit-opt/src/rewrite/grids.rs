@@ -1,0 +1,107 @@
+//! Building grids, and cutting their iterations into runs.
+
+use anyjit_ir::{Exit, GridInfo, Heat, Layout, LoopInfo, Op, Stmt, Structured, Value, Values};
+
+use super::{Pass, Rewriter};
+
+impl<'f, P: Pass<'f>> Rewriter<'f, P> {
+    /// A grid whose `body` takes its indices and its totals. `combine` joins the totals of an earlier run and a
+    /// later one, and is not used if there are none.
+    pub fn grid(
+        &mut self,
+        info: GridInfo,
+        extents: &[Value],
+        identities: &[Value],
+        body: impl FnOnce(&mut Self, &[Value], &[Value]) -> Exit,
+        combine: impl FnOnce(&mut Self, &[Value], &[Value]) -> Exit,
+    ) -> Values {
+        let (loc, mark) = (self.b.loc, self.b.mark_loop());
+        let indices = self.b.grid_indices(extents);
+        let totals = self.b.fresh_like(identities);
+        let exit = body(self, &indices, &totals);
+        let mut blocks = vec![self.b.block(mark, [indices, totals].concat(), exit)];
+        if !identities.is_empty() {
+            let earlier = self.b.fresh_like(identities);
+            let later = self.b.fresh_like(identities);
+            let exit = combine(self, &earlier, &later);
+            blocks.push(self.b.block(mark, [earlier, later].concat(), exit));
+        }
+        self.b.loc = loc;
+        let op = Op::Grid(GridInfo { rank: extents.len() as u8, ..info });
+        self.b.compound(op, &[extents, identities].concat(), blocks, &self.b.types_of(identities))
+    }
+
+    /// A grid with no totals.
+    pub fn plain_grid(
+        &mut self,
+        info: GridInfo,
+        extents: &[Value],
+        body: impl FnOnce(&mut Self, &[Value]) -> Exit,
+    ) {
+        self.grid(info, extents, &[], |r, indices, _| body(r, indices), |_, _, _| Exit::Unreachable);
+    }
+
+    /// Writes every element of an array, in the order of its memory.
+    pub fn fill(&mut self, array: Value, info: GridInfo, element: impl FnOnce(&mut Self, &[Value]) -> Exit) {
+        let (shape, view) = (self.b.shape(array), self.b.view_parts(array));
+        let mut order: Vec<usize> = (0..shape.len()).collect();
+        if let Some(view) = &view {
+            order.sort_by_key(|&axis| view.axes.iter().position(|base| base.walker == Some(axis as u8)));
+        }
+        if self.b.ty(view.map_or(array, |view| view.base)).array().layout == Layout::F {
+            order.reverse();
+        }
+        order.retain(|&axis| self.b.as_int(shape[axis]) != Some(1));
+        let extents: Vec<Value> = order.iter().map(|&axis| shape[axis]).collect();
+        self.plain_grid(info, &extents, |r, params| {
+            let mut indices = vec![r.b.int(0); shape.len()];
+            order.iter().zip(params).for_each(|(&axis, &param)| indices[axis] = param);
+            let mut exit = element(r, &indices);
+            if let Exit::Yield(element) = &mut exit {
+                r.b.write(array, &indices, &std::mem::take(element));
+            }
+            exit
+        });
+    }
+
+    /// The iterations of one of the runs of this length that cover `0..count`.
+    pub fn run_bounds(&mut self, run: Value, length: Value, count: Value) -> (Value, Value) {
+        let start = self.b.mul(run, length);
+        let stop = self.b.add(start, length);
+        (start, self.b.min(stop, count))
+    }
+
+    /// Joins the totals of two runs as an old reduction does.
+    pub fn join(&mut self, reduction: &'f Stmt, earlier: &[Value], later: &[Value]) -> Exit {
+        self.apply(reduction.combiner(), &[earlier, later].concat())
+    }
+
+    /// Joins, in order, the totals that some runs have left in arrays, one for each total. `place` gives the
+    /// indices of a run's elements there.
+    pub fn join_runs(
+        &mut self,
+        reduction: &'f Stmt,
+        heat: Heat,
+        runs: (Value, Value),
+        arrays: &[Value],
+        place: impl FnOnce(Value) -> Vec<Value>,
+    ) -> Values {
+        let identities = self.get_all(reduction.initial());
+        self.for_loop(LoopInfo { heat, ..LoopInfo::default() }, runs, &identities, |r, run, totals| {
+            let indices = place(run);
+            let own: Vec<Value> = arrays.iter().map(|&array| r.b.read(array, &indices)[0]).collect();
+            r.join(reduction, totals, &own)
+        })
+    }
+
+    /// [`Self::join_runs`] for the first few elements of vectors, which takes no time to speak of.
+    pub fn join_few_runs(&mut self, reduction: &'f Stmt, count: Value, vectors: &[Value]) -> Values {
+        let zero = self.b.int(0);
+        self.join_runs(reduction, Heat::Cold, (zero, count), vectors, |run| vec![run])
+    }
+
+    /// Leaves a run's totals for [`Self::join_runs`].
+    pub fn leave_totals(&mut self, arrays: &[Value], indices: &[Value], totals: &[Value]) {
+        arrays.iter().zip(totals).for_each(|(&array, &total)| self.b.write(array, indices, &[total]));
+    }
+}

@@ -1,0 +1,63 @@
+//! Computes, in front of a loop nest, what the analyses have worked out in symbols.
+
+use anyjit_ir::{Binary, Compare, Const, DType, Value};
+
+use super::{Pass, Rewriter};
+use crate::analysis::bounds::{Bound, Span};
+use crate::analysis::polynomial::Polynomial;
+
+/// A few dozen terms of this many bits add up without wrapping.
+const TERM_BITS: u32 = 58;
+
+impl<'f, P: Pass<'f>> Rewriter<'f, P> {
+    /// Computes a polynomial whose atoms have been copied.
+    pub fn evaluate(&mut self, polynomial: &Polynomial) -> Value {
+        let mut sum = self.b.int(0);
+        for (monomial, coefficient) in polynomial.terms() {
+            let mut factors = self.get_all(monomial);
+            factors.push(self.b.constant(Const::int(DType::I64, coefficient.abs())));
+            let term = self.b.product(&factors);
+            sum = self.b.binary(if coefficient < 0 { Binary::Sub } else { Binary::Add }, sum, term);
+        }
+        sum
+    }
+
+    /// Whether a bound's conditions hold.
+    pub fn holds(&mut self, bound: &Bound) -> Value {
+        let mut holds = self.b.bool(true);
+        for slope in &bound.rising {
+            let (zero, slope) = (self.b.int(0), self.evaluate(slope));
+            let rises = self.b.compare(Compare::Le, zero, slope);
+            holds = self.b.and(holds, rises);
+        }
+        // With every term this small, no sum of them wraps.
+        for (atoms, coefficient) in
+            bound.unwrapped.iter().chain(&bound.rising).chain([&bound.value]).flat_map(Polynomial::terms)
+        {
+            let taken = (coefficient.unsigned_abs() * 2 - 1).ilog2();
+            let bits = TERM_BITS.saturating_sub(taken) / atoms.len().max(1) as u32;
+            for atom in self.get_all(atoms) {
+                let lowest = self.b.int(-(1 << bits));
+                let above = self.b.compare(Compare::Le, lowest, atom);
+                let below = self.b.compare_with(Compare::Le, atom, 1 << bits);
+                let is_small = self.b.and(above, below);
+                holds = self.b.and(holds, is_small);
+            }
+        }
+        holds
+    }
+
+    /// Whether two spans have no index in common.
+    pub fn are_apart(&mut self, a: &Span, b: &Span) -> Value {
+        let [before, after] = [(a, b), (b, a)].map(|(first, second)| {
+            let end = self.evaluate(&first.high.value);
+            let start = self.evaluate(&second.low.value);
+            let is_before = self.b.compare(Compare::Lt, end, start);
+            let end_holds = self.holds(&first.high);
+            let start_holds = self.holds(&second.low);
+            let both_hold = self.b.and(end_holds, start_holds);
+            self.b.and(is_before, both_hold)
+        });
+        self.b.or(before, after)
+    }
+}
