@@ -1,30 +1,33 @@
-//! Calls. A callee's body is evaluated in place, in a frame of its own.
+//! Calls: what each kind of callee does.
+//!
+//! Most calls get their meaning from the method [`tables`], and are then inlined in one of the [`frames`].
+
+pub(crate) mod binding;
+pub(crate) mod frames;
+pub(crate) mod recursion;
+pub(crate) mod signatures;
+pub(crate) mod tables;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use anyjit_ir::{Exit, Op, Type};
-use ruff_text_size::TextRange;
+use anyjit_ir::{Op, Type};
 
-use crate::binding::Arguments;
-use crate::code::Code;
-use crate::evaluator::{Evaluator, Frame, Function, Outcome, Stop};
-use crate::joins::Path;
-use crate::loops::exit_of;
-use crate::source::Syntax;
+use crate::calls::binding::Arguments;
+use crate::evaluator::{Evaluator, Frame, Function, Outcome};
 use crate::value::{Closure, Number, Val};
-use crate::{Extern, Form, Group, Leak, Object, ObjectKind, Options, Question, Text};
+use crate::{Extern, Group, Leak, Object, ObjectKind, Question, Text};
 
 /// With a field's name, this is the attribute that the world answers with the field's default.
 const DEFAULT_OF: &str = "default of ";
 
 impl<'a> Evaluator<'a> {
-    pub fn call_named(&mut self, name: &str, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+    pub fn call_named(&mut self, name: &str, arguments: impl Into<Arguments<'a>>) -> Outcome<Val<'a>> {
         let object = self.import(name)?;
-        self.call_object(&object, arguments)
+        self.call_object(&object, arguments.into())
     }
 
-    pub fn call(&mut self, callee: &Val<'a>, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+    pub fn call(&mut self, callee: &Val<'a>, arguments: impl Into<Arguments<'a>>) -> Outcome<Val<'a>> {
+        let arguments = arguments.into();
         match callee {
             Val::Object(object) => self.call_object(object, arguments),
             _ if callee.is_one_of() => {
@@ -134,122 +137,5 @@ impl<'a> Evaluator<'a> {
         let vals = vals.or_else(|why| self.refuse(format!("this function {why}"), "mend the call"))?;
         let Frame { function, options, .. } = &self.frames[closure.frame];
         self.inline(&function.clone(), &closure.code, Some(closure.frame), options.clone(), vals)
-    }
-
-    pub fn inline(
-        &mut self,
-        function: &Rc<Function<'a>>,
-        code: &Rc<Code<'a>>,
-        parent: Option<usize>,
-        options: Arc<Options>,
-        vals: Vec<Val<'a>>,
-    ) -> Outcome<Val<'a>> {
-        self.push_frame(function, code, parent, options, vals)?;
-        let opening = self.open();
-        let opening = crate::joins::Opening { frames: opening.frames - 1, ..opening };
-        let (exit, returns) = self.run_frame()?;
-        let result = self.meet(opening, exit, returns)?.remove(0);
-        self.settled(result, "the result")
-    }
-
-    pub fn push_frame(
-        &mut self,
-        function: &Rc<Function<'a>>,
-        code: &Rc<Code<'a>>,
-        parent: Option<usize>,
-        options: Arc<Options>,
-        mut vars: Vec<Val<'a>>,
-    ) -> Outcome<()> {
-        let declared = if parent.is_none() { self.apply_signatures(function, &mut vars)? } else { None };
-        if code.syntax.is_some() && !function.definition.library {
-            vars = vars.iter().map(|val| self.lend(val)).collect();
-        }
-        self.enter(function, code, parent, options, vars, declared);
-        for (slot, parameter) in code.parameters().into_iter().flatten().enumerate() {
-            self.frame_mut().vars[slot] =
-                self.as_declared_local(parameter.name(), self.frame().vars[slot].clone())?;
-        }
-        Ok(())
-    }
-
-    pub fn enter(
-        &mut self,
-        function: &Rc<Function<'a>>,
-        code: &Rc<Code<'a>>,
-        parent: Option<usize>,
-        options: Arc<Options>,
-        mut vars: Vec<Val<'a>>,
-        declared: Option<&'a Form>,
-    ) {
-        vars.resize(code.variables(), Val::Unbound);
-        let caller = match code.syntax {
-            Some(_) => (!self.stack.is_empty()).then_some(self.b.loc),
-            None => self.frame().caller,
-        };
-        self.stack.push(self.frames.len());
-        self.frames.push(Frame {
-            function: function.clone(),
-            code: code.clone(),
-            parent,
-            options,
-            vars,
-            at: code.syntax.map_or(TextRange::default(), Syntax::header),
-            caller,
-            declared,
-            returns: Vec::new(),
-            loops: Vec::new(),
-            generator: None,
-        });
-    }
-
-    /// Leaves the current frame, and drops it unless a closure may still read it.
-    pub fn pop_frame(&mut self) {
-        let index = self.stack.pop().expect("a frame was pushed");
-        self.frames.truncate(index.max(self.captured_frames));
-    }
-
-    /// Runs the current frame's function and leaves the frame. Gives its exit and its `return` paths.
-    pub fn run_frame(&mut self) -> Outcome<(Exit, Vec<Path<'a>>)> {
-        let (loc, syntax) = (self.b.loc, self.frame().code.syntax.expect("a function has syntax"));
-        self.at(&syntax.header());
-        let outcome = match syntax {
-            _ if let Some(running) = &self.frame().generator => {
-                let resumed = running.point.checked_sub(1).map(|at| self.frame().code.yields[at]);
-                self.run_generator(resumed).map(|()| Val::None)
-            }
-            Syntax::Def(def) => self.make_cells().and_then(|()| self.run(&def.body)).map(|()| Val::None),
-            Syntax::Lambda(lambda) => self.eval_maybe(&lambda.body),
-        };
-        let exit = exit_of(outcome.and_then(|result| self.leave_with(result)));
-        let returns = std::mem::take(&mut self.frame_mut().returns);
-        self.pop_frame();
-        self.b.loc = loc;
-        Ok((exit?.expect("a return leaves"), returns))
-    }
-
-    /// Returns from the current frame.
-    pub fn leave_with(&mut self, mut result: Val<'a>) -> Outcome<()> {
-        if let Some(declared) = self.frame().declared {
-            result = self.unwrap(result).and_then(|result| self.coerce(result, declared))?;
-        }
-        self.run_finally_blocks(0)?;
-        let path = self.path(vec![result]);
-        let exit = path.exit();
-        self.frame_mut().returns.push(path);
-        Err(Stop::Left(exit))
-    }
-
-    pub fn make_closure(&mut self, syntax: Syntax<'a>) -> Outcome<Val<'a>> {
-        let key = (self.frame().function.object.id, syntax.range());
-        let code = self.inner_code.entry(key).or_insert_with(|| Rc::new(Code::of_function(syntax))).clone();
-        let mut defaults = Vec::new();
-        for parameter in code.parameters().into_iter().flatten() {
-            if let Some(default) = parameter.default() {
-                defaults.push((parameter.name().as_str(), self.eval_maybe(default)?));
-            }
-        }
-        let frame = self.frame_index();
-        self.captured_frames = self.captured_frames.max(frame + 1);
-        Ok(Val::Closure(Rc::new(Closure { code, frame, defaults })))
     }
 }

@@ -9,14 +9,15 @@ use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
-use crate::code::Code;
-use crate::failures::{Reports, Try};
-use crate::generators::Running;
-use crate::inference::{Inference, Origin};
-use crate::joins::Path;
-use crate::recursion::Recursion;
-use crate::source::Syntax;
-use crate::tables::DeviceCall;
+use crate::calls::recursion::Recursion;
+use crate::calls::tables::DeviceCall;
+use crate::collections::generators::Running;
+use crate::collections::inference::{Inference, Origin};
+use crate::flow::joins::Path;
+use crate::language::failures::Try;
+use crate::language::reports::Reports;
+use crate::syntax::code::Code;
+use crate::syntax::source::Syntax;
 use crate::value::Val;
 use crate::{
     Answer, Constant, Definition, Form, Leak, Locations, Object, Options, Override, Placement, Question,

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
-use anyjit_ir::{ArrayType, DType, HANDLE, Kind, Type};
+use anyjit_ir::{ArrayType, DType, HANDLE, Kind, Layout, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::{Object, Text};
@@ -147,6 +147,16 @@ impl Form {
                 [Type::INDEX].into_iter().chain(forms.iter().flat_map(Self::holes)).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    /// Lets its arrays have any strides, as they do in results and between functions.
+    pub(crate) fn forget_layouts(&mut self) {
+        match self {
+            Self::Array { ty, .. } => ty.layout = Layout::Strided,
+            Self::Group(Group::Container(..), _) => {}
+            Self::Group(_, items) | Self::Choice(items) => items.iter_mut().for_each(Self::forget_layouts),
+            _ => {}
         }
     }
 

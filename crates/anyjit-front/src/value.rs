@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use anyjit_ir::{Builder, Const, DType, Kind, Type, Value};
 
-use crate::code::Code;
 use crate::form::python_type_name;
+use crate::syntax::code::Code;
 use crate::{ContainerKind, Form, Group, Object, ObjectKind, Text};
 
 #[derive(Clone)]
@@ -108,7 +108,7 @@ impl<'a> Val<'a> {
 
     /// Whether it is the library's stand-in for something of NumPy's, such as `a.flat`.
     pub fn is_library_record(&self) -> bool {
-        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with("anyjit.lib."))
+        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with(crate::LIBRARY))
             && self.items().is_none()
     }
 

@@ -5,7 +5,7 @@
 //! changes only with the release, and is not logged. The exception is whether the user has overridden a
 //! function that the library calls; that function gets a number by being imported by name.
 
-use anyjit_front::{Answer, Object, Question, World};
+use anyjit_front::{Answer, LIBRARY, Object, Question, World};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -119,7 +119,7 @@ impl<'w> Recorder<'w> {
         let is_wanted = match &*question {
             Question::Import(_) | Question::Overrides { library: true, .. } => false,
             Question::Overrides { callee, .. } => {
-                is_numbered(self, callee) || !callee.name.starts_with("anyjit.lib.")
+                is_numbered(self, callee) || !callee.name.starts_with(LIBRARY)
             }
             Question::Global(object, _) | Question::Attribute(object, _) | Question::Member(object, _) => {
                 is_numbered(self, object)

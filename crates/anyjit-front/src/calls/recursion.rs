@@ -1,0 +1,135 @@
+//! Recursion. A call is inlined unless its function is already running on the same types; then it
+//! becomes a function of its own, whose result type grows from *never* until it settles.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyjit_ir::{self as ir, Builder, Exit, FunctionId, Op, Place, Role, Type};
+
+use crate::evaluator::{Evaluator, Function, Outcome, Stop};
+use crate::value::Val;
+use crate::{Form, Options};
+
+const MAX_ATTEMPTS: usize = 16;
+const MAX_LIST_DEPTH: usize = 1;
+
+#[derive(Clone, PartialEq)]
+struct Key {
+    function: u32,
+    arguments: Vec<Form>,
+    options: Arc<Options>,
+    region: Option<Place>,
+}
+
+#[derive(Default)]
+pub(crate) struct Recursion {
+    /// The module's functions after the entry.
+    pub functions: Vec<ir::Function>,
+    /// For each of those, what it was made for and its result. With no result it never returns.
+    made: Vec<(Key, Option<Form>)>,
+    inlining: Vec<(u32, Vec<Form>)>,
+    depth: u32,
+}
+
+impl Recursion {
+    pub fn is_active(&self) -> bool {
+        self.depth > 0
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn call_maybe_recursive(
+        &mut self,
+        function: &Rc<Function<'a>>,
+        options: Arc<Options>,
+        vals: Vec<Val<'a>>,
+    ) -> Outcome<Val<'a>> {
+        let Some(mut arguments) = vals.iter().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>()
+        else {
+            return self.inline(function, &function.code, None, options, vals);
+        };
+        arguments.iter_mut().for_each(Form::forget_layouts);
+        let call = (function.object.id, arguments);
+        // Lists that grow or shrink with the depth would be inlined for ever.
+        if self.recursion.inlining.iter().filter(|outer| outer.0 == call.0).count() >= MAX_LIST_DEPTH {
+            vals.iter().for_each(|val| _ = self.ask_for_box(val));
+            if self.inference.is_stale && vals.iter().any(|val| self.origins_of(val).is_some()) {
+                return self
+                    .refuse("this recursion needs lists that are containers", "use anyjit.typed.List");
+            }
+        }
+        if !self.recursion.inlining.contains(&call) {
+            self.recursion.inlining.push(call);
+            let result = self.inline(function, &function.code, None, options, vals);
+            self.recursion.inlining.pop();
+            return result;
+        }
+        if !self.tries.is_empty() {
+            return self.refuse(
+                "a recursive call is not supported inside `try`",
+                "catch the error outside the function",
+            );
+        }
+        let key =
+            Key { function: call.0, arguments: call.1, options, region: self.region.map(|region| region.0) };
+        let at = match self.recursion.made.iter().position(|made| made.0 == key) {
+            Some(at) => at,
+            None => self.make_callee(function, key)?,
+        };
+        let mut values = Vec::new();
+        vals.iter().for_each(|val| val.flatten(&mut self.b, &mut values));
+        let form = self.recursion.made[at].1.clone();
+        let types: Vec<Type> = form.iter().flat_map(Form::holes).collect();
+        let mut results = self.b.emit(Op::Call(FunctionId(at as u32 + 1)), &values, &types).into_iter();
+        let form = form.ok_or(Stop::Left(Exit::Unreachable))?;
+        Ok(Val::from_form(&form, &mut self.b, &mut |_, _| {
+            results.next().expect("the call has these results")
+        }))
+    }
+
+    fn make_callee(&mut self, function: &Rc<Function<'a>>, key: Key) -> Outcome<usize> {
+        let at = self.recursion.made.len();
+        self.recursion.made.push((key.clone(), None));
+        self.recursion.functions.push(ir::Function::default());
+        for _ in 0..MAX_ATTEMPTS {
+            let mut b = Builder::default();
+            b.loc = self.b.loc;
+            let outer = (std::mem::replace(&mut self.b, b), std::mem::take(&mut self.narrowed));
+            self.recursion.depth += 1;
+            let outcome = self.callee_body(function, &key);
+            self.recursion.depth -= 1;
+            let b = std::mem::replace(&mut self.b, outer.0);
+            self.narrowed = outer.1;
+            let (body, result) = outcome?;
+            if result == self.recursion.made[at].1 {
+                let types = b.types_of(body.exit.values()).into_iter().map(Type::with_any_layout).collect();
+                self.recursion.functions[at] = b.finish(Role::Callee, body, types);
+                return Ok(at);
+            }
+            self.recursion.made.truncate(at + 1);
+            self.recursion.functions.truncate(at + 1);
+            self.recursion.made[at].1 = result;
+        }
+        self.refuse("the result type of this recursion never settles", "return one type on every path")
+    }
+
+    fn callee_body(&mut self, function: &Rc<Function<'a>>, key: &Key) -> Outcome<(ir::Block, Option<Form>)> {
+        let mark = self.b.mark();
+        let (params, vals) = self.parameters(&key.arguments);
+        let result = match self.inline(function, &function.code, None, key.options.clone(), vals) {
+            Ok(result) => result,
+            Err(Stop::Left(exit)) => return Ok((self.b.block(mark, params, exit), None)),
+            Err(refused) => return Err(refused),
+        };
+        let Some(mut form) = result.form(&self.b) else {
+            return self.refuse("a recursive function cannot return a function", "return numbers or arrays");
+        };
+        form.forget_layouts();
+        if result.as_unboxed().is_some() && self.ask_for_box(&result) {
+            return self.refuse_unboxed(&result);
+        }
+        let mut values = Vec::new();
+        result.flatten(&mut self.b, &mut values);
+        Ok((self.b.block(mark, params, Exit::Yield(values)), Some(form)))
+    }
+}

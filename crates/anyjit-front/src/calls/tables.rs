@@ -1,0 +1,250 @@
+//! Giving a call its meaning, from the stack of method tables.
+
+use std::rc::Rc;
+
+use anyjit_ir::{Exit, LoopInfo, Op, Place};
+
+use crate::calls::binding::Arguments;
+use crate::evaluator::{Evaluator, Function, Outcome, SEE_THE_LIST};
+use crate::value::Val;
+use crate::{Answer, Form, Object, ObjectKind, Override, Pattern, Question, library};
+
+/// An override that covers a call, with the arguments as it takes them.
+enum Resolved<'a> {
+    Function(Rc<Function<'a>>, Vec<Val<'a>>),
+    Other(Object),
+}
+
+/// Serial code inside a device's override of a call on arrays.
+#[derive(Clone, Copy)]
+pub(crate) struct DeviceCall {
+    /// Its regions have no host form.
+    pub pinned: bool,
+    /// It reached device-only code outside any region, so all of it must be a kernel.
+    needs_kernel: bool,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn call_through_tables(&mut self, callee: &Object, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+        if callee.kind != ObjectKind::Function
+            && !matches!(&*callee.name, "builtins.print" | "builtins.isinstance" | "builtins.next")
+            && !["builtins.list.", "builtins.dict.", "builtins.set."]
+                .iter()
+                .any(|class| callee.name.starts_with(class))
+        {
+            let all =
+                arguments.positional.iter_mut().chain(arguments.keywords.iter_mut().map(|(_, val)| val));
+            for val in all {
+                *val = self.unwrap(val.clone())?;
+            }
+        }
+        if ["numpy.", "operator."].iter().any(|module| callee.name.starts_with(module))
+            && arguments.all().any(Val::is_record)
+        {
+            return self.call_library(
+                library::RECORDS,
+                "apply",
+                arguments.with_first(Val::Object(callee.clone())),
+            );
+        }
+        if self.follows_numba() {
+            self.type_arguments(&callee.name, &mut arguments.positional);
+            if let ObjectKind::Ufunc { inputs: 2 } = callee.kind
+                && callee.name.starts_with("numpy.")
+                && &*callee.name != "numpy.ldexp"
+                && let [_, _] = arguments.positional[..]
+                && arguments.keywords.is_empty()
+            {
+                self.type_ufunc_operands(&mut arguments.positional, &*callee.name == "numpy.power")?;
+            }
+        }
+        if let ObjectKind::Ufunc { inputs } = callee.kind {
+            let Arguments { positional, keywords } = &arguments;
+            let is_scalar = positional.iter().all(|val| matches!(val, Val::Number(_)));
+            if !is_scalar || !keywords.is_empty() || positional.len() != usize::from(inputs) {
+                let arguments = arguments.with_first(Val::Object(callee.clone()));
+                return self.call_library(library::ELEMENTWISE, "apply_ufunc", arguments);
+            }
+        }
+        let on_device = self.on_device() || (self.region.is_none() && self.device_call.is_some());
+        let mut mismatch = None;
+        if !on_device && self.would_form_region(&arguments) {
+            let on_host = self.entries(callee, false)?;
+            let mut entries = self.entries(callee, true)?.to_vec();
+            entries
+                .retain(|entry| on_host.iter().all(|shared| shared.implementation != entry.implementation));
+            if let Some((entry, resolved)) = self.first_covering(&entries, &arguments, &mut mismatch)? {
+                return self.call_on_device(entry.consistent, &resolved, &arguments);
+            }
+        }
+        let entries = self.entries(callee, on_device)?;
+        if let Some((entry, resolved)) = self.first_covering(&entries, &arguments, &mut mismatch)? {
+            if !entry.consistent {
+                self.needs_device();
+            }
+            self.overriding += 1;
+            let result = self.call_resolved(&resolved, &arguments);
+            self.overriding -= 1;
+            return result;
+        }
+        let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
+        if let Some(result) = self.call_plainly(callee, arguments)? {
+            return Ok(result);
+        }
+        let name = callee.display_name();
+        let cause = match mismatch {
+            Some(why) => format!("{name} {why}"),
+            None if !entries.is_empty() => format!("{name} is not supported for ({})", types.join(", ")),
+            None if callee.kind == ObjectKind::Instance => {
+                format!("an instance of {name} cannot be called here")
+            }
+            None => format!("{name} is not supported in compiled code"),
+        };
+        self.refuse(cause, SEE_THE_LIST)
+    }
+
+    /// Notes that the current code has no host form, and says whether it is on a device.
+    pub fn needs_device(&mut self) -> bool {
+        match (self.region, &mut self.device_call) {
+            (Some((Place::Device, loc)), _) => drop(self.pinned.insert(loc)),
+            (None, Some(call)) => call.needs_kernel = true,
+            _ => return false,
+        }
+        true
+    }
+
+    /// Whether the user's own code must look this function up, rather than use its built-in meaning.
+    pub fn is_overridden(&mut self, name: &str) -> Outcome<bool> {
+        if self.is_in_library() {
+            return Ok(false);
+        }
+        let callee = self.import(name)?;
+        Ok(!self.ask_overrides(&callee, self.on_device(), false)?.is_empty())
+    }
+
+    fn would_form_region(&self, arguments: &Arguments<'a>) -> bool {
+        let parallel = self.options().parallel;
+        self.place(parallel.expressions || parallel.reductions) == Place::Device
+            && arguments.all().any(|val| matches!(val, Val::Array(_)))
+    }
+
+    fn ask_overrides(&mut self, callee: &Object, device: bool, library: bool) -> Outcome<Vec<Override>> {
+        match self.ask(Question::Overrides { callee: callee.clone(), device, library })? {
+            Answer::Overrides(entries) => Ok(entries.to_vec()),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// The callee's overrides from the top of the stack down. In one table, the user's come first.
+    fn entries(&mut self, callee: &Object, device: bool) -> Outcome<Rc<[Override]>> {
+        if let Some(entries) = self.overrides.get(&(callee.id, device)) {
+            return Ok(entries.clone());
+        }
+        let mut entries = self.ask_overrides(callee, device, false)?;
+        entries.extend(self.ask_overrides(callee, device, true)?);
+        entries.sort_by_key(|entry| entry.depth);
+        Ok(self.overrides.entry((callee.id, device)).or_insert(entries.into()).clone())
+    }
+
+    fn first_covering<'e>(
+        &mut self,
+        entries: &'e [Override],
+        arguments: &Arguments<'a>,
+        mismatch: &mut Option<String>,
+    ) -> Outcome<Option<(&'e Override, Resolved<'a>)>> {
+        for entry in entries {
+            let mut implementation = entry.implementation.clone();
+            if entry.generated {
+                let Some(generated) = self.generate(&implementation, arguments)? else { continue };
+                implementation = generated;
+            }
+            if implementation.kind != ObjectKind::Function {
+                return Ok(Some((entry, Resolved::Other(implementation))));
+            }
+            let function = self.function(&implementation)?;
+            match self.bind(&function, arguments.clone())? {
+                Ok(vals) if self.accepts(entry, &function, &vals) => {
+                    return Ok(Some((entry, Resolved::Function(function, vals))));
+                }
+                Ok(_) => {}
+                Err(why) => *mismatch = Some(why),
+            }
+        }
+        Ok(None)
+    }
+
+    fn generate(&mut self, generator: &Object, arguments: &Arguments<'a>) -> Outcome<Option<Object>> {
+        let Some(mut forms) = arguments.all().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>()
+        else {
+            return Ok(None);
+        };
+        arguments.all().filter_map(Val::as_container).for_each(|own| _ = self.inference.rely_on(own.items));
+        forms.iter_mut().for_each(|form| self.inference.resolve(form));
+        let keywords = arguments.keywords.iter().map(|(name, _)| name.clone()).collect();
+        match self.look_up(Question::Generate(generator.clone(), forms, keywords))? {
+            Some(Val::Object(implementation)) => Ok(Some(implementation)),
+            None | Some(Val::None) => Ok(None),
+            Some(other) => {
+                let cause =
+                    format!("the generator {} returned {}", generator.display_name(), self.describe(&other));
+                self.refuse(cause, "return a function, or None to pass")
+            }
+        }
+    }
+
+    fn accepts(&self, entry: &Override, function: &Function<'a>, vals: &[Val<'a>]) -> bool {
+        let matches = |val: &Val, pattern: &Pattern| match (pattern, val) {
+            (Pattern::Class(class), _) => val.is_instance(class),
+            (Pattern::Array { dtype, rank }, Val::Array(array)) => {
+                let ty = self.b.ty(array.value).array();
+                dtype.is_none_or(|dtype| dtype == ty.dtype) && rank.is_none_or(|rank| rank == ty.rank)
+            }
+            _ => false,
+        };
+        entry.accepts.iter().all(|(name, patterns)| {
+            let val = function.code.slots.get(&**name).and_then(|&slot| vals.get(slot));
+            val.is_none_or(|val| patterns.iter().any(|pattern| matches(val, pattern)))
+        })
+    }
+
+    fn call_resolved(&mut self, resolved: &Resolved<'a>, arguments: &Arguments<'a>) -> Outcome<Val<'a>> {
+        match resolved {
+            Resolved::Function(function, vals) => self.call_function(function, vals.clone()),
+            Resolved::Other(object) => self.call_object(object, arguments.clone()),
+        }
+    }
+
+    /// Calls a device's override from serial code. Its regions become kernels. If its serial part needs
+    /// the device too, the whole of it becomes a kernel of one work-item.
+    fn call_on_device(
+        &mut self,
+        consistent: bool,
+        resolved: &Resolved<'a>,
+        arguments: &Arguments<'a>,
+    ) -> Outcome<Val<'a>> {
+        let (opening, holes) = (self.open(), self.holes);
+        self.device_call = Some(DeviceCall { pinned: !consistent, needs_kernel: false });
+        let outcome = self.call_resolved(resolved, arguments);
+        if !self.device_call.take().is_some_and(|call| call.needs_kernel) {
+            return outcome;
+        }
+        let result = self.path(vec![outcome?]);
+        let joined = self.join(&[result], None);
+        self.b.take(opening.mark);
+        self.forget_paths_since(holes);
+        let (zero, one, mark) = (self.b.int(0), self.b.int(1), self.b.mark_loop());
+        let params = [vec![self.b.loop_index(zero, one)], self.b.fresh_like(&joined.fresh)].concat();
+        let result = self.within(Place::Device, |this| this.call_resolved(resolved, arguments))?;
+        let exit = Exit::Yield(self.pass_all(&[result], &joined)?);
+        let block = self.b.block(mark, params, exit);
+        let mut args = vec![zero, one];
+        args.extend(joined.fresh.iter().map(|&value| self.placeholder(self.b.ty(value))));
+        self.finish_join(
+            Op::For(LoopInfo { place: Place::Device, ..LoopInfo::default() }),
+            &args,
+            vec![block],
+            &joined,
+        );
+        Ok(joined.vals[0].clone())
+    }
+}

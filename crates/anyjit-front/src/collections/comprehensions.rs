@@ -1,0 +1,113 @@
+//! Comprehensions. Each is evaluated in a frame of its own, whose first slot has what is being filled.
+
+use std::rc::Rc;
+
+use ruff_python_ast::{Comprehension, Expr};
+use ruff_text_size::Ranged;
+
+use crate::calls::binding::Arguments;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::syntax::code::Code;
+use crate::syntax::liveness::Changed;
+use crate::value::Val;
+use crate::{ContainerKind, Group, library};
+
+impl<'a> Evaluator<'a> {
+    pub fn comprehension(
+        &mut self,
+        expr: &'a Expr,
+        item: &[&'a Expr],
+        generators: &'a [Comprehension],
+    ) -> Outcome<Val<'a>> {
+        let is_lazy = !std::mem::take(&mut self.is_consumed_whole) && expr.is_generator_expr();
+        let outermost = self.eval(&generators[0].iter)?;
+        let is_endless = match &outermost {
+            Val::Group(Group::Sequence, parts) => parts[0].same(&Val::None),
+            other => other.as_container().is_some_and(|own| own.kind == ContainerKind::Generator),
+        };
+        if is_lazy && is_endless {
+            let cause = "this generator expression would use up a generator before its items are asked for";
+            return self.refuse(cause, "write a list comprehension, or a generator function");
+        }
+        let origin = self.origin_at(expr.range());
+        let start = match expr {
+            Expr::SetComp(_) => self.empty_container(ContainerKind::Set, expr.range()),
+            Expr::DictComp(_) => self.empty_container(ContainerKind::Dict, expr.range()),
+            _ if self.inference.boxed.contains(&origin) => {
+                self.empty_container(ContainerKind::List, expr.range())
+            }
+            _ => Val::group(Group::List, []),
+        };
+        self.set_origins(&start, Some(vec![origin]));
+        self.enter_comprehension(expr, generators, start)?;
+        let outcome = self.comprehend(item, generators, outermost).map(|()| self.frame().vars[0].clone());
+        self.pop_frame();
+        self.settled(outcome?, "this list")
+    }
+
+    /// Pushes a frame whose first slot has what is being filled, or the name of a search.
+    pub fn enter_comprehension(
+        &mut self,
+        expr: &Expr,
+        generators: &'a [Comprehension],
+        start: Val<'a>,
+    ) -> Outcome<()> {
+        let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
+        let code = self.inner_code.entry((function.object.id, expr.range()));
+        let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
+        self.push_frame(&function, &code, Some(self.frame_index()), options, vec![start])
+    }
+
+    /// Adds to the list in the frame's first slot.
+    pub fn comprehend(
+        &mut self,
+        item: &[&'a Expr],
+        generators: &'a [Comprehension],
+        iterable: Val<'a>,
+    ) -> Outcome<()> {
+        self.at(&generators[0].iter);
+        let mut step = |this: &mut Self, val| {
+            this.assign(&generators[0].target, val)?;
+            this.filtered(item, &generators[0].ifs, &generators[1..])
+        };
+        let iterable = self.iterable(iterable)?;
+        let is_boxed = self.frame().vars[0].as_container().is_some() && iterable.items().is_none();
+        match !is_boxed && self.is_unrolled(&iterable)? {
+            true => self.unroll(iterable, None)?.into_iter().try_for_each(|val| step(self, val)),
+            false => self.for_each(&iterable, &Changed { after: vec![0], within: vec![0] }, &mut step),
+        }
+    }
+
+    fn filtered(&mut self, item: &[&'a Expr], tests: &'a [Expr], inner: &'a [Comprehension]) -> Outcome<()> {
+        if let Some((test, rest)) = tests.split_first() {
+            let condition = self.condition(test)?;
+            let mut arm = |this: &mut Self, truth: bool| {
+                if truth { this.filtered(item, rest, inner) } else { Ok(()) }
+                    .map(|()| vec![this.frame().vars[0].clone()])
+            };
+            return self.fork(condition, &mut arm).map(|vals| self.set_vars(&[0], vals));
+        }
+        if let Some(next) = inner.first() {
+            return self.eval(&next.iter).and_then(|iterable| self.comprehend(item, inner, iterable));
+        }
+        let mut vals = item.iter().map(|part| self.eval_maybe(part)).collect::<Outcome<Vec<_>>>()?;
+        let list = self.settled(self.frame().vars[0].clone(), "this list")?;
+        if list.as_container().is_some() {
+            return self
+                .call_library(library::CONTAINERS, "collect", Arguments::of([list].into_iter().chain(vals)))
+                .map(drop);
+        }
+        let val = vals.remove(0);
+        if let Val::Str(search) = &list {
+            return self.consider(search, val);
+        }
+        let Val::Group(Group::List, items) = &list else {
+            return self.change_list(0, "append", [val].into()).map(drop);
+        };
+        self.check_unrolled(items.len() + 1)?;
+        let longer = Val::group(Group::List, items.iter().cloned().chain([val]));
+        self.set_origins(&longer, self.origins_of(&list));
+        self.frame_mut().vars[0] = longer;
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! Finding the types of containers' items.
+//!
+//! Each place that makes a container has a *variable* for that type, which widens as items are stored. If
+//! it does so after code that relied on it was made, the whole function is specialised again.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use anyjit_ir::{ArrayType, DType, Layout};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::numbers::promotion::promote;
+use crate::{Form, Group, Items, Text};
+
+/// A place in the source, together with the calls that led to it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Origin(u64);
+
+impl Origin {
+    pub fn of(identity: impl Hash) -> Self {
+        Self(BuildHasherDefault::<DefaultHasher>::new().hash_one(identity))
+    }
+}
+
+/// What earlier attempts at a function have found out.
+#[derive(Default)]
+pub(crate) struct Inference {
+    variables: Vec<Variable>,
+    numbers: FxHashMap<Origin, u32>,
+    /// The places whose lists and dicts must be containers, and not plain values.
+    pub boxed: FxHashSet<Origin>,
+    pub strings: Vec<Text>,
+    /// The objects that may be chosen at run time, in the order of their tags.
+    pub objects: Vec<u32>,
+    /// Whether the current attempt rests on something that has since changed.
+    pub is_stale: bool,
+    /// How much work all the attempts have taken.
+    pub steps: u32,
+}
+
+struct Variable {
+    /// The variable that it has been united with, or itself.
+    leader: u32,
+    form: Form,
+    is_declared: bool,
+    is_relied_on: bool,
+}
+
+/// The names of two forms that nothing can stand for both of.
+pub(crate) struct Mismatch(pub String, pub String);
+
+impl Mismatch {
+    fn of(a: &Form, b: &Form) -> Self {
+        Self(a.to_string(), b.to_string())
+    }
+}
+
+impl Inference {
+    pub fn begin_attempt(&mut self) {
+        self.is_stale = false;
+        self.variables.iter_mut().for_each(|variable| variable.is_relied_on = false);
+    }
+
+    pub fn variable_at(&mut self, origin: Origin) -> u32 {
+        let next = self.variables.len() as u32;
+        let number = *self.numbers.entry(origin).or_insert(next);
+        if number == next {
+            let variable =
+                Variable { leader: next, form: Form::UNKNOWN, is_declared: false, is_relied_on: false };
+            self.variables.push(variable);
+        }
+        self.leader(number)
+    }
+
+    /// The variable of all the containers that are declared to have these items.
+    pub fn declared(&mut self, form: Form) -> u32 {
+        let number = self.variable_at(Origin::of(&form));
+        let variable = &mut self.variables[number as usize];
+        (variable.form, variable.is_declared) = (form, true);
+        number
+    }
+
+    fn leader(&self, mut number: u32) -> u32 {
+        while self.variables[number as usize].leader != number {
+            number = self.variables[number as usize].leader;
+        }
+        number
+    }
+
+    fn variable(&mut self, number: u32) -> &mut Variable {
+        let leader = self.leader(number);
+        &mut self.variables[leader as usize]
+    }
+
+    /// The items' form so far, for code that depends on it.
+    pub fn rely_on(&mut self, number: u32) -> Form {
+        let variable = self.variable(number);
+        variable.is_relied_on = true;
+        variable.form.clone()
+    }
+
+    /// Makes room for items of this form.
+    pub fn admit(&mut self, number: u32, form: &Form) -> Result<(), Mismatch> {
+        if self.reaches(form, self.leader(number)) {
+            return Err(Mismatch::of(&self.variable(number).form, form));
+        }
+        let old = self.variable(number).form.clone();
+        let new = self.widen(&old, form)?;
+        let variable = self.variable(number);
+        if !variable.is_declared && new != old {
+            variable.form = new;
+            self.is_stale |= self.variable(number).is_relied_on;
+        }
+        Ok(())
+    }
+
+    /// Whether a form has containers of this variable in it, at any depth.
+    fn reaches(&self, form: &Form, leader: u32) -> bool {
+        form.any(&|part| match *part {
+            Form::Group(Group::Container(_, Items::Inferred(other)), _) => {
+                let other = self.leader(other);
+                other == leader || self.reaches(&self.variables[other as usize].form, leader)
+            }
+            _ => false,
+        })
+    }
+
+    /// Gives two variables one type, and returns the one that stands for both.
+    pub fn unite(&mut self, a: u32, b: u32) -> Result<u32, Mismatch> {
+        let (a, b) = (self.leader(a), self.leader(b));
+        if a == b {
+            return Ok(a);
+        }
+        let (kept, dropped) = if self.variable(b).is_declared { (b, a) } else { (a, b) };
+        let (own, form) = (self.variable(kept).form.clone(), self.variable(dropped).form.clone());
+        let are_declared = self.variable(dropped).is_declared;
+        if self.reaches(&own, dropped) || are_declared && own != form {
+            return Err(Mismatch::of(&own, &form));
+        }
+        self.admit(kept, &form)?;
+        self.variable(dropped).leader = kept;
+        self.is_stale = true;
+        Ok(kept)
+    }
+
+    /// The narrowest form that values of both of these fit.
+    fn widen(&mut self, a: &Form, b: &Form) -> Result<Form, Mismatch> {
+        if let Some(known) = [(a, b), (b, a)].into_iter().find(|pair| *pair.0 == Form::UNKNOWN || a == b) {
+            return Ok(known.1.clone());
+        }
+        // A generator keeps an unbound variable as an ellipsis.
+        for absent in [Form::Ellipsis, Form::None] {
+            let present = |form: &Form| match form {
+                Form::Choice(forms) if forms[0] == absent => Some(forms[1].clone()),
+                _ => (*form == absent).then_some(Form::UNKNOWN),
+            };
+            if present(a).or(present(b)).is_some() {
+                let [a, b] = [a, b].map(|form| present(form).unwrap_or_else(|| form.clone()));
+                return Ok(Form::Choice(vec![absent, self.widen(&a, &b)?]));
+            }
+        }
+        let is_string = |form: &Form| matches!(form, Form::Str(_) | Form::Group(Group::Symbol, _));
+        Ok(match (a, b) {
+            (
+                &Form::Number { dtype: x, python: is_x_python },
+                &Form::Number { dtype: y, python: is_y_python },
+            ) => {
+                let python = is_x_python && is_y_python;
+                let is_count = |dtype, python| python && dtype == DType::I64;
+                let dtype = match (x, y) {
+                    (DType::U64, _) if is_count(y, is_y_python) => x,
+                    (_, DType::U64) if is_count(x, is_x_python) => y,
+                    _ => promote((x, python), (y, python)).0,
+                };
+                Form::Number { dtype, python }
+            }
+            (&Form::Array { ty: x, writable }, &Form::Array { ty: y, writable: is_other_writable })
+                if (x.dtype, x.rank) == (y.dtype, y.rank) =>
+            {
+                let layout = if x == y { x.layout } else { Layout::Strided };
+                Form::Array { ty: ArrayType { layout, ..x }, writable: writable && is_other_writable }
+            }
+            _ if is_string(a) && is_string(b) => Form::symbol(),
+            (
+                &Form::Group(Group::Container(kind, Items::Inferred(x)), _),
+                &Form::Group(Group::Container(other, Items::Inferred(y)), _),
+            ) if kind == other => self.unite(x, y).map(|_| a.clone())?,
+            (Form::Group(group, x), Form::Group(other, y)) if group == other && x.len() == y.len() => {
+                Form::Group(
+                    group.clone(),
+                    x.iter().zip(y).map(|(x, y)| self.widen(x, y)).collect::<Result<_, _>>()?,
+                )
+            }
+            _ => return Err(Mismatch::of(a, b)),
+        })
+    }
+
+    /// Gives a variable to each container in a form from outside. `origin` tells it from all others.
+    pub fn take_in(&mut self, form: &Form, origin: Origin) -> Form {
+        let mut parts = |forms: &[Form]| {
+            forms.iter().enumerate().map(|(at, form)| self.take_in(form, Origin::of((origin, at)))).collect()
+        };
+        match form {
+            Form::Group(Group::Container(kind, Items::Known { form, declared }), _) => {
+                let item = self.take_in(form, Origin::of(origin));
+                let number = if *declared { self.declared(item.clone()) } else { self.variable_at(origin) };
+                if self.variable(number).form == Form::UNKNOWN {
+                    self.variable(number).form = item;
+                }
+                Form::container(*kind, Items::Inferred(number))
+            }
+            Form::Group(group, items) => Form::Group(group.clone(), parts(items)),
+            Form::Choice(forms) => Form::Choice(parts(forms)),
+            other => other.clone(),
+        }
+    }
+
+    /// Replaces each variable in a form by what it has come to.
+    pub fn resolve(&self, form: &mut Form) {
+        match form {
+            Form::Group(Group::Container(_, items), _) => {
+                let Items::Inferred(number) = *items else { return };
+                let variable = &self.variables[self.leader(number) as usize];
+                let mut form = Box::new(variable.form.clone());
+                self.resolve(&mut form);
+                *items = Items::Known { form, declared: variable.is_declared };
+            }
+            Form::Group(_, parts) | Form::Choice(parts) => {
+                parts.iter_mut().for_each(|part| self.resolve(part))
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Where each plain list or dict was made. One that is used as only a container can be is made as a
+//! container there, in the next attempt.
+
+use std::rc::Rc;
+
+use ruff_python_ast::Expr;
+use ruff_text_size::{Ranged, TextRange};
+
+use crate::collections::inference::Origin;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::value::Val;
+use crate::{Group, library};
+
+/// What is said of a list or a dict that would have to be a container.
+pub const UNBOXED: &str = "cannot be changed or stored";
+
+impl<'a> Val<'a> {
+    /// The parts of a list or a dict that is a plain value.
+    pub fn as_unboxed(&self) -> Option<&Rc<[Self]>> {
+        if let Self::Group(Group::List | Group::Vector | Group::Dict(_), items) = self {
+            Some(items)
+        } else {
+            None
+        }
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// Names a place in the current frame. All the depths of a recursion share one name.
+    pub fn origin_at(&self, range: TextRange) -> Origin {
+        let mut chain: Vec<(u32, Option<TextRange>, TextRange)> = Vec::new();
+        for frame in self.stack.iter().map(|&frame| &self.frames[frame]) {
+            let (function, code) = (frame.function.object.id, frame.code.syntax.map(|syntax| syntax.range()));
+            if code.is_some() && !frame.function.definition.library {
+                chain.truncate(
+                    chain.iter().position(|link| (link.0, link.1) == (function, code)).unwrap_or(usize::MAX),
+                );
+            }
+            chain.extend(code.map(|_| (function, code, frame.at)));
+        }
+        chain.last_mut().into_iter().for_each(|link| link.2 = range);
+        Origin::of(chain)
+    }
+
+    pub fn origins_of(&self, val: &Val<'a>) -> Option<Vec<Origin>> {
+        self.origins.get(&val.as_unboxed()?.as_ptr()).map(|known| known.1.clone())
+    }
+
+    pub fn set_origins(&mut self, val: &Val<'a>, origins: Option<Vec<Origin>>) {
+        let Some(parts) = val.as_unboxed() else { return };
+        match origins {
+            Some(origins) => drop(self.origins.insert(parts.as_ptr(), (parts.clone(), origins))),
+            None => drop(self.origins.remove(&parts.as_ptr())),
+        }
+    }
+
+    /// Notes that a value stands for any of these.
+    pub fn merge_origins(&mut self, merged: &Val<'a>, vals: &[&Val<'a>]) {
+        if merged.as_unboxed().is_some() {
+            let all = vals.iter().map(|val| self.origins_of(val)).collect::<Option<Vec<_>>>();
+            let mut origins = Vec::new();
+            for origin in all.iter().flatten().flatten() {
+                origins.extend((!origins.contains(origin)).then_some(*origin));
+            }
+            self.set_origins(merged, all.map(|_| origins));
+        }
+    }
+
+    /// The value of an expression, as a container if it is a new list or dict that must be one.
+    pub fn note_origin(&mut self, expr: &Expr, val: Val<'a>) -> Outcome<Val<'a>> {
+        let makes = match expr {
+            Expr::Subscript(item) => item.slice.is_slice_expr(),
+            _ => matches!(
+                expr,
+                Expr::List(_) | Expr::Dict(_) | Expr::Call(_) | Expr::BinOp(_) | Expr::Starred(_)
+            ),
+        };
+        let is_new =
+            || val.as_unboxed().is_some() && !self.is_shared(&val) && self.origins_of(&val).is_none();
+        if !makes || self.is_in_library() || !is_new() {
+            return Ok(val);
+        }
+        let origin = self.origin_at(expr.range());
+        if self.inference.boxed.contains(&origin) {
+            self.at(expr);
+            return self.call_library(library::CONTAINERS, "box", [val]);
+        }
+        self.set_origins(&val, Some(vec![origin]));
+        Ok(val)
+    }
+
+    /// Has the next attempt make this as a container, and says whether it can.
+    pub fn ask_for_box(&mut self, val: &Val<'a>) -> bool {
+        let origins = self.origins_of(val);
+        for &origin in origins.iter().flatten() {
+            self.inference.is_stale |= self.inference.boxed.insert(origin);
+        }
+        origins.is_some()
+    }
+
+    /// Ends an attempt in which a plain list or dict would have to be a container.
+    pub fn refuse_unboxed<T>(&mut self, val: &Val<'a>) -> Outcome<T> {
+        self.ask_for_box(val);
+        let name = self.describe(val);
+        self.refuse(
+            format!("this {name} {UNBOXED}, because it is a global or its items differ in type"),
+            format!("use a copy, made with {name}(...), or pass it as an argument with items of one type"),
+        )
+    }
+}

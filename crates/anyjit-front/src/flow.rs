@@ -1,0 +1,8 @@
+//! Control flow: branches, loops, and the places where paths meet again.
+
+pub(crate) mod alternatives;
+pub(crate) mod branches;
+pub(crate) mod iterables;
+pub(crate) mod joins;
+pub(crate) mod loops;
+pub(crate) mod unification;

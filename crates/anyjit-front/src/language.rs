@@ -1,0 +1,13 @@
+//! What each statement and expression does, but for those that branch, loop or call.
+
+pub(crate) mod assignment;
+pub(crate) mod attributes;
+pub(crate) mod comparisons;
+pub(crate) mod expressions;
+pub(crate) mod failures;
+pub(crate) mod indexing;
+pub(crate) mod masks;
+pub(crate) mod operators;
+pub(crate) mod reports;
+pub(crate) mod statements;
+pub(crate) mod strings;

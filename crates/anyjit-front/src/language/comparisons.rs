@@ -1,0 +1,193 @@
+//! `==`, `<`, `is`, `in` and their kin.
+
+use anyjit_ir::{Compare, ContainerOp, DType, Value};
+use ruff_python_ast::{CmpOp, Expr};
+
+use super::operators::{is_numeric, is_text, real};
+use crate::evaluator::{Evaluator, Outcome};
+use crate::value::{Number, Val};
+use crate::{Group, library};
+
+impl<'a> Evaluator<'a> {
+    pub fn compare_chain(
+        &mut self,
+        whole: &Expr,
+        left: Val<'a>,
+        ops: &'a [CmpOp],
+        rest: &'a [Expr],
+    ) -> Outcome<Val<'a>> {
+        let right = self.eval_maybe(&rest[0])?;
+        self.at(whole);
+        let result = self.compare(ops[0], &left, &right)?;
+        if ops.len() == 1 {
+            return Ok(result);
+        }
+        let holds = self.truth(&result)?;
+        self.choose(holds, |this, truth| match truth {
+            true => this.nested(|this| this.compare_chain(whole, right.clone(), &ops[1..], &rest[1..])),
+            false => Ok(result.clone()),
+        })
+    }
+
+    pub fn compare(&mut self, op: CmpOp, a: &Val<'a>, b: &Val<'a>) -> Outcome<Val<'a>> {
+        let (name, native, swaps) = match op {
+            CmpOp::Is => return self.identical(a, b).map(Val::bool),
+            CmpOp::In => return self.contains(b, a).map(Val::bool),
+            CmpOp::IsNot | CmpOp::NotIn => {
+                let holds = self.compare(op.negate(), a, b).and_then(|holds| self.truth(&holds))?;
+                return Ok(Val::bool(self.b.not(holds)));
+            }
+            CmpOp::Eq => ("operator.eq", Compare::Eq, false),
+            CmpOp::NotEq => ("operator.ne", Compare::Ne, false),
+            CmpOp::Lt => ("operator.lt", Compare::Lt, false),
+            CmpOp::LtE => ("operator.le", Compare::Le, false),
+            CmpOp::Gt => ("operator.gt", Compare::Lt, true),
+            CmpOp::GtE => ("operator.ge", Compare::Le, true),
+        };
+        if let (Some(mut x), Some(mut y)) = (real(a), real(b))
+            && !self.is_overridden(name)?
+        {
+            if self.follows_numba() && x.python != y.python {
+                (x.python, y.python) = (false, false);
+            }
+            let holds =
+                if swaps { self.compare_numbers(native, y, x)? } else { self.compare_numbers(native, x, y)? };
+            return Ok(Val::Number(Number::real(DType::Bool, x.python && y.python, holds)));
+        }
+        if a.is_library_record() || b.is_library_record() {
+            return self.refuse_operands(op.as_str(), a, b);
+        }
+        let has_array = [a, b].iter().any(|val| matches!(val, Val::Array(_)) || val.is_record());
+        match native {
+            _ if has_array || is_numeric(a) && is_numeric(b) => self.call_named(name, [a.clone(), b.clone()]),
+            Compare::Eq => self.equal(a, b).map(Val::bool),
+            Compare::Ne => self.equal(a, b).map(|equal| Val::bool(self.b.not(equal))),
+            _ => match (self.unwrap(a.clone())?, self.unwrap(b.clone())?) {
+                (a, b) if is_numeric(&a) && is_numeric(&b) => self.compare(op, &a, &b),
+                (a, b) if is_sized_at_run_time(&a) || is_sized_at_run_time(&b) => {
+                    self.call_library(library::CONTAINERS, "compare", [Val::str(op.as_str()), a, b])
+                }
+                (a, b) if a.items().is_some() && a.class_name() == b.class_name() => {
+                    self.call_named(name, [a, b])
+                }
+                (a, b) => self.refuse_operands(op.as_str(), &a, &b),
+            },
+        }
+    }
+
+    fn equal(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
+        if a.is_one_of() || b.is_one_of() {
+            return self.for_each_pair(a, b, Self::equal);
+        }
+        let truth = match (a, b) {
+            (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe)) => {
+                let arm = |this: &mut Self, present| {
+                    this.equal(if present { &maybe.value } else { &Val::None }, other).map(Val::bool)
+                };
+                return self.choose(maybe.present, arm).and_then(|equal| self.truth(&equal));
+            }
+            (Val::Number(_), Val::Number(_)) | (Val::Array(_), _) | (_, Val::Array(_)) => {
+                return self.compare(CmpOp::Eq, a, b).and_then(|equal| self.truth(&equal));
+            }
+            _ if is_sized_at_run_time(a) || is_sized_at_run_time(b) => {
+                let equal = self.call_library(
+                    library::CONTAINERS,
+                    "compare",
+                    [Val::str("=="), a.clone(), b.clone()],
+                )?;
+                return self.truth(&equal);
+            }
+            (Val::Group(Group::Symbol, _), Val::Str(text)) => {
+                let symbol = self.symbol_of(text);
+                return self.equal(a, &symbol);
+            }
+            (Val::Str(_), Val::Group(Group::Symbol, _)) => return self.equal(b, a),
+            (Val::DType(dtype), other) | (other, Val::DType(dtype)) => self.as_dtype(other) == Some(*dtype),
+            (Val::Group(group, x), Val::Group(other, y)) if !is_text(a) && !is_text(b) => {
+                let are_tuples = a.is_instance("builtins.tuple") && b.is_instance("builtins.tuple");
+                let mut equal = self.b.bool((group == other || are_tuples) && x.len() == y.len());
+                for (x, y) in x.iter().zip(y.iter()) {
+                    equal = self.short_circuit(equal, true, |this| this.equal(x, y))?;
+                }
+                return Ok(equal);
+            }
+            (Val::Group(Group::Text, _), _) | (_, Val::Group(Group::Text, _)) => {
+                return self.refuse_operands("==", a, b);
+            }
+            _ => a.same(b),
+        };
+        Ok(self.b.bool(truth))
+    }
+
+    fn for_each_pair(
+        &mut self,
+        a: &Val<'a>,
+        b: &Val<'a>,
+        test: fn(&mut Self, &Val<'a>, &Val<'a>) -> Outcome<Value>,
+    ) -> Outcome<Value> {
+        let holds = self.with_each(a, &mut |this, a| {
+            this.with_each(b, &mut |this, b| test(this, &a, &b).map(Val::bool))
+        })?;
+        self.truth(&holds)
+    }
+
+    fn identical(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
+        if a.is_one_of() || b.is_one_of() {
+            return self.for_each_pair(a, b, Self::identical);
+        }
+        let truth = match (a, b) {
+            (Val::Maybe(maybe), Val::None) | (Val::None, Val::Maybe(maybe)) => {
+                return Ok(self.b.not(maybe.present));
+            }
+            (Val::Number(x), Val::Number(y))
+                if x.dtype == DType::Bool && (x.dtype, x.python) == (y.dtype, y.python) =>
+            {
+                return Ok(self.b.compare(Compare::Eq, x.real, y.real));
+            }
+            _ if let (Some(x), Some(y)) = (a.as_container(), b.as_container()) => {
+                let [x, y] = [x, y].map(|own| self.method(own.handle, ContainerOp::Ask("identity"), &[]));
+                return Ok(self.b.compare(Compare::Eq, x, y));
+            }
+            _ if a.as_unboxed().is_some() && a.class_name() == b.class_name() && self.ask_for_box(a) => {
+                return self.refuse_unboxed(b);
+            }
+            (Val::Number(_) | Val::Array(_) | Val::Group(..), _)
+                if a.class_name() == b.class_name() && !a.same(b) =>
+            {
+                return self.refuse_operands("is", a, b);
+            }
+            (Val::Maybe(_), _) | (_, Val::Maybe(_)) => return self.refuse_operands("is", a, b),
+            _ => a.same(b),
+        };
+        Ok(self.b.bool(truth))
+    }
+
+    fn contains(&mut self, container: &Val<'a>, item: &Val<'a>) -> Outcome<Value> {
+        match (container, item) {
+            (Val::Str(text), Val::Str(part)) => return Ok(self.b.bool(text.contains(&**part))),
+            (Val::Group(Group::Dict(names), _), Val::Str(name)) => {
+                return Ok(self.b.bool(names.contains(name)));
+            }
+            _ => {}
+        }
+        if is_sized_at_run_time(container)
+            || matches!(container, Val::Group(Group::Container(..) | Group::Dict(_) | Group::Sequence, _))
+        {
+            let found =
+                self.call_library(library::CONTAINERS, "contains", [container.clone(), item.clone()])?;
+            return self.truth(&found);
+        }
+        let Some(candidates) = container.items() else {
+            let found = self.call_named("operator.contains", [container.clone(), item.clone()])?;
+            return self.truth(&found);
+        };
+        let none = self.b.bool(false);
+        candidates
+            .iter()
+            .try_fold(none, |found, other| self.short_circuit(found, false, |this| this.equal(other, item)))
+    }
+}
+
+fn is_sized_at_run_time(val: &Val) -> bool {
+    matches!(val, Val::Group(Group::Vector, _)) || val.is_collection()
+}

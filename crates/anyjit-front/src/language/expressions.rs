@@ -1,0 +1,256 @@
+//! Expressions: names, literals, displays and the syntax of calls.
+
+use anyjit_ir::{Const, DType};
+use ruff_python_ast::{self as ast, Expr, Operator, UnaryOp};
+
+use crate::calls::binding::Arguments;
+use crate::collections::lists::CHANGES;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::syntax::source::Syntax;
+use crate::value::{Number, Val};
+use crate::{Group, Question, Text, library};
+
+impl<'a> Evaluator<'a> {
+    pub fn eval(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        let val = self.eval_maybe(expr)?;
+        self.unwrap(val)
+    }
+
+    /// Evaluates where a value that is `None` on some paths may stay so.
+    pub fn eval_maybe(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        self.at(expr);
+        let val = self.nested(|this| this.expression(expr))?;
+        if !expr.is_name_expr() {
+            self.check_size(&val)?;
+        }
+        self.note_origin(expr, val)
+    }
+
+    /// The value inside one that may be `None`, for a use that needs it.
+    pub fn unwrap(&mut self, val: Val<'a>) -> Outcome<Val<'a>> {
+        let Val::Maybe(maybe) = val else { return Ok(val) };
+        if self.b.decide(maybe.present) == Some(false) {
+            return Ok(Val::None);
+        }
+        let message = format!("expected {}, but the value is None", self.describe(&maybe.value));
+        self.check(maybe.present, "TypeError", &message, &[])?;
+        Ok(maybe.value.clone())
+    }
+
+    fn expression(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        if let Some(number) = literal_integer(expr) {
+            return self.integer_literal(number);
+        }
+        match expr {
+            Expr::Name(name) => self.load(&name.id),
+            Expr::NoneLiteral(_) => Ok(Val::None),
+            Expr::EllipsisLiteral(_) => Ok(Val::Ellipsis),
+            Expr::BooleanLiteral(truth) => Ok(self.bool(truth.value)),
+            Expr::NumberLiteral(number) => self.number_literal(&number.value),
+            Expr::StringLiteral(text) => Ok(Val::str(text.value.to_str())),
+            Expr::FString(text) => self.f_string(&text.value),
+            Expr::Tuple(tuple) => Ok(Val::tuple(self.eval_items(&tuple.elts)?)),
+            Expr::List(list) => Ok(Val::group(Group::List, self.eval_items(&list.elts)?)),
+            Expr::Dict(dict) => self.dict(dict),
+            Expr::Slice(slice) => {
+                let part =
+                    |part: &'a Option<Box<Expr>>| part.as_ref().map_or(Ok(Val::None), |part| self.eval(part));
+                let parts: Outcome<Vec<Val>> =
+                    [&slice.lower, &slice.upper, &slice.step].into_iter().map(part).collect();
+                Ok(Val::group(Group::Slice, parts?))
+            }
+            Expr::Attribute(attribute) => {
+                let base = self.eval(&attribute.value)?;
+                self.at(expr);
+                self.attribute(&base, &attribute.attr)
+            }
+            Expr::Subscript(item) => {
+                let (base, index) = (self.eval(&item.value)?, self.eval(&item.slice)?);
+                self.at(expr);
+                self.get_item(&base, &index)
+            }
+            Expr::Call(call) => {
+                if let Expr::Attribute(method) = &*call.func
+                    && let Some(slot) =
+                        self.list_slot(&method.value).filter(|_| CHANGES.contains(&method.attr.as_str()))
+                {
+                    let arguments = self.arguments(&call.arguments)?;
+                    self.at(expr);
+                    return self.change_list(slot, &method.attr, arguments);
+                }
+                if let Some(total) = self.reduce_under_mask(call)? {
+                    return Ok(total);
+                }
+                let callee = self.eval(&call.func)?;
+                if let Some(found) = self.search(&callee, call)? {
+                    return Ok(found);
+                }
+                let arguments = self.arguments(&call.arguments)?;
+                self.at(expr);
+                self.call(&callee, arguments)
+            }
+            Expr::BinOp(binary) => {
+                let (left, right) = (self.eval(&binary.left)?, self.eval(&binary.right)?);
+                self.at(expr);
+                self.operate(binary.op, left, right)
+            }
+            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => self.condition(expr).map(Val::bool),
+            Expr::UnaryOp(unary) => {
+                let operand = self.eval(&unary.operand)?;
+                self.at(expr);
+                self.operate_on_one(unary.op, operand)
+            }
+            Expr::BoolOp(chain) => self.boolean_chain(chain.op, &chain.values),
+            Expr::Compare(chain) => {
+                let left = self.eval_maybe(&chain.left)?;
+                self.compare_chain(expr, left, &chain.ops, &chain.comparators)
+            }
+            Expr::If(choice) => {
+                let condition = self.condition(&choice.test)?;
+                self.choose(condition, |this, truth| {
+                    let val = this.eval_maybe(if truth { &choice.body } else { &choice.orelse });
+                    this.at(expr);
+                    val
+                })
+            }
+            Expr::Named(named) => {
+                let val = self.eval_maybe(&named.value)?;
+                self.assign(&named.target, val.clone()).map(|()| val)
+            }
+            Expr::Lambda(lambda) => self.make_closure(Syntax::Lambda(lambda)),
+            Expr::ListComp(list) => self.comprehension(expr, &[&list.elt], &list.generators),
+            Expr::Generator(items) => self.comprehension(expr, &[&items.elt], &items.generators),
+            Expr::SetComp(set) => self.comprehension(expr, &[&set.elt], &set.generators),
+            Expr::DictComp(dict) if let Some(key) = &dict.key => {
+                self.comprehension(expr, &[key, &dict.value], &dict.generators)
+            }
+            Expr::Set(set) => {
+                let items = Val::tuple(self.eval_items(&set.elts)?);
+                self.at(expr);
+                self.call_named("builtins.set", [items])
+            }
+            Expr::Yield(_) | Expr::YieldFrom(_) => self.refuse(
+                "`yield` must be a statement of its own",
+                "nothing can be sent to a compiled generator",
+            ),
+            _ => self.refuse(
+                "this expression is not supported in compiled code",
+                "compute it outside the function",
+            ),
+        }
+    }
+
+    fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
+        if let Some(cell) = self.cell_of(name) {
+            return self.call_library(library::CONTAINERS, "read_cell", [cell, Val::str(name)]);
+        }
+        let mut frames = std::iter::successors(Some(self.frame()), |frame| Some(&self.frames[frame.parent?]));
+        let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone()))
+        else {
+            let global = self.look_up(Question::Global(self.frame().function.object.clone(), name.into()))?;
+            return global.map_or_else(
+                || self.refuse(format!("`{name}` is not defined"), "define or import it first"),
+                Ok,
+            );
+        };
+        let (is_bound, val) = match val {
+            Val::Unbound => (self.b.bool(false), val),
+            Val::Maybe(maybe) if maybe.otherwise.same(&Val::Unbound) => (maybe.present, maybe.value.clone()),
+            Val::Conflict(_) => return self.settled(val, &format!("`{name}`")),
+            _ => return Ok(val),
+        };
+        let message =
+            format!("cannot access local variable '{name}' where it is not associated with a value");
+        self.check(is_bound, "UnboundLocalError", &message, &[]).map(|()| val)
+    }
+
+    fn integer_literal(&mut self, number: i128) -> Outcome<Val<'a>> {
+        let Some(dtype) = [DType::I64, DType::U64].into_iter().find(|dtype| dtype.limits().contains(number))
+        else {
+            return self.refuse("this integer does not fit in 64 bits", "write it as a float");
+        };
+        Ok(Val::Number(Number::real(dtype, true, self.b.constant(Const::int(dtype, number)))))
+    }
+
+    fn number_literal(&mut self, number: &ast::Number) -> Outcome<Val<'a>> {
+        let (dtype, parts) = match *number {
+            ast::Number::Int(_) => return self.integer_literal(i128::MAX),
+            ast::Number::Float(real) => (DType::F64, vec![real]),
+            ast::Number::Complex { real, imag } => (DType::C128, vec![real, imag]),
+        };
+        let parts: Vec<_> =
+            parts.into_iter().map(|part| self.b.constant(Const::float(DType::F64, part))).collect();
+        Ok(Val::Number(Number::from_parts(dtype, true, &parts)))
+    }
+
+    fn eval_items(&mut self, exprs: &'a [Expr]) -> Outcome<Vec<Val<'a>>> {
+        let mut items = Vec::new();
+        for expr in exprs {
+            match expr {
+                Expr::Starred(starred) => {
+                    items.extend(self.eval(&starred.value).and_then(|val| self.unroll(val, None))?)
+                }
+                _ => items.push(self.eval_maybe(expr)?),
+            }
+        }
+        Ok(items)
+    }
+
+    fn arguments(&mut self, syntax: &'a ast::Arguments) -> Outcome<Arguments<'a>> {
+        let mut arguments = Arguments::of(self.eval_items(&syntax.args)?);
+        for keyword in &syntax.keywords {
+            match (&keyword.arg, self.eval_maybe(&keyword.value)?) {
+                (Some(name), val) => arguments.keywords.push((name.as_str().into(), val)),
+                (None, Val::Group(Group::Dict(names), vals)) => {
+                    arguments.keywords.extend(names.iter().cloned().zip(vals.iter().cloned()));
+                }
+                (None, _) => {
+                    return self.refuse("`**` takes a dictionary with constant keys", "pass each by name");
+                }
+            }
+        }
+        Ok(arguments)
+    }
+
+    fn dict(&mut self, dict: &'a ast::ExprDict) -> Outcome<Val<'a>> {
+        let (mut names, mut keys, mut vals): (Vec<Text>, Vec<Val>, Vec<Val>) = Default::default();
+        for item in &dict.items {
+            let Some(key) = &item.key else {
+                return self.refuse("`**` is not supported in a dictionary", "copy it, and call update");
+            };
+            keys.push(self.eval_maybe(key)?);
+            if let Some(Val::Str(name)) =
+                keys.last().filter(|key| !names.iter().any(|name| key.same(&Val::str(name))))
+            {
+                names.push(name.clone());
+            }
+            vals.push(self.eval_maybe(&item.value)?);
+        }
+        if names.len() < keys.len() || keys.is_empty() && !self.is_in_library() {
+            let pairs = Val::tuple(keys.into_iter().zip(vals).map(|pair| Val::tuple([pair.0, pair.1])));
+            self.at(dict);
+            return self.call_named("builtins.dict", [pairs]);
+        }
+        Ok(Val::group(Group::Dict(names.into()), vals))
+    }
+}
+
+/// Arithmetic on integer literals alone, done exactly, so that `2**64 - 1` does not wrap on the way.
+fn literal_integer(expr: &Expr) -> Option<i128> {
+    match expr {
+        Expr::NumberLiteral(literal) => Some(literal.value.as_int()?.as_u64()?.into()),
+        Expr::UnaryOp(unary) if unary.op == UnaryOp::USub => literal_integer(&unary.operand)?.checked_neg(),
+        Expr::BinOp(binary) => {
+            let (b, a) = (literal_integer(&binary.right)?, literal_integer(&binary.left)?);
+            match binary.op {
+                Operator::Add => a.checked_add(b),
+                Operator::Sub => a.checked_sub(b),
+                Operator::Mult => a.checked_mul(b),
+                Operator::Pow => Some(a.saturating_pow(b.try_into().ok()?)),
+                Operator::LShift => Some(a.saturating_mul(2i128.saturating_pow(b.try_into().ok()?))),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}

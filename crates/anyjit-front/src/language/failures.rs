@@ -1,0 +1,214 @@
+//! Raising and catching.
+//!
+//! A failure that no `try` catches is a `Check` with a site. One that is caught is plain control flow,
+//! since the handlers around each failure are known here.
+
+use anyjit_ir::{Exit, Op, Value};
+use ruff_python_ast::visitor::{self, Visitor};
+use ruff_python_ast::{ExceptHandler, ExceptHandlerExceptHandler as Clause, Expr, Stmt, StmtTry};
+
+use crate::evaluator::{Evaluator, Outcome, Stop};
+use crate::flow::joins::Path;
+use crate::value::Val;
+use crate::{Group, Object, ObjectKind, Question};
+
+pub(crate) struct Try<'a> {
+    pub frame: usize,
+    /// How many loops of its frame are around it.
+    loops: usize,
+    /// The classes that each handler takes. No classes means all.
+    handlers: Vec<Vec<Object>>,
+    finally: &'a [Stmt],
+    /// A handler, and a path with the frame's variables and then the exception.
+    pub caught: Vec<(usize, Path<'a>)>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// A built-in exception, with each `{}` in the message standing for a value.
+    pub fn exception(&mut self, class: &str, message: &str, payload: &[Val<'a>]) -> Outcome<Val<'a>> {
+        let class = self.import(&format!("builtins.{class}"))?;
+        let mut payload = payload.iter().cloned();
+        let pieces = message.split("{}").flat_map(|text| [Val::str(text)].into_iter().chain(payload.next()));
+        Ok(Val::group(Group::Instance(class), [Val::group(Group::Text, pieces)]))
+    }
+
+    pub fn check(&mut self, holds: Value, class: &str, message: &str, payload: &[Val<'a>]) -> Outcome<()> {
+        if self.b.decide(holds) == Some(true) {
+            return Ok(());
+        }
+        let exception = self.exception(class, message, payload)?;
+        self.fail_unless(holds, exception)
+    }
+
+    pub fn fail<T>(&mut self, exception: Val<'a>) -> Outcome<T> {
+        let never = self.b.bool(false);
+        self.fail_unless(never, exception)?;
+        unreachable!("a check of false leaves")
+    }
+
+    pub fn fail_unless(&mut self, holds: Value, exception: Val<'a>) -> Outcome<()> {
+        if let Some((attempt, handler)) = self.catcher(&exception)? {
+            let mut arm = |this: &mut Self, truth: bool| {
+                if truth {
+                    return Ok(Vec::new());
+                }
+                let vars = &this.frames[this.tries[attempt].frame].vars;
+                let path = this.path([&vars[..], std::slice::from_ref(&exception)].concat());
+                let exit = path.exit();
+                this.tries[attempt].caught.push((handler, path));
+                Err(Stop::Left(exit))
+            };
+            return self.fork(holds, &mut arm).map(drop);
+        }
+        let always_fails = self.b.decide(holds) == Some(false);
+        let (site, payload) = self.site(&exception)?;
+        if payload.iter().any(|&value| self.b.ty(value).is_array()) {
+            return self
+                .refuse("an exception cannot hold an array", "put its shape or an element in the message");
+        }
+        let holds = if always_fails { self.b.bool(false) } else { holds };
+        self.b.effect(Op::Check(site), &[&[holds], &payload[..]].concat());
+        if always_fails { Err(Stop::Left(Exit::Unreachable)) } else { Ok(()) }
+    }
+
+    /// The innermost `try` that this exception stops at, and its handler. One past the last is `finally`.
+    pub fn catcher(&mut self, exception: &Val<'a>) -> Outcome<Option<(usize, usize)>> {
+        let (Val::Group(Group::Instance(class), _), false) = (exception, self.tries.is_empty()) else {
+            return Ok(None);
+        };
+        let ancestors = self.look_up(Question::Attribute(class.clone(), "__mro__".into()))?;
+        let ancestors = ancestors.as_ref().and_then(Val::items).map_or(&[][..], |items| items);
+        let is_ancestor = |class: &Object| {
+            ancestors.iter().any(|val| matches!(val, Val::Object(own) if own.id == class.id))
+        };
+        Ok(self.tries.iter().enumerate().rev().find_map(|(at, attempt)| {
+            let handler = attempt
+                .handlers
+                .iter()
+                .position(|classes| classes.is_empty() || classes.iter().any(is_ancestor));
+            Some((at, handler.or((!attempt.finally.is_empty()).then_some(attempt.handlers.len()))?))
+        }))
+    }
+
+    pub fn raise(&mut self, exception: Option<&'a Expr>) -> Outcome<()> {
+        let at = self.frame().at;
+        let exception = match exception {
+            Some(expr) => self.eval(expr)?,
+            None => self.handling.last().cloned().unwrap_or(Val::None),
+        };
+        self.at(&at);
+        match exception {
+            Val::Object(class) if class.kind == ObjectKind::ExceptionClass => {
+                self.fail(Val::group(Group::Instance(class), []))
+            }
+            Val::Group(Group::Instance(ref class), _) if class.kind == ObjectKind::ExceptionClass => {
+                self.fail(exception)
+            }
+            other => self.refuse(
+                format!("cannot raise {}", self.describe(&other)),
+                "raise an exception class or instance",
+            ),
+        }
+    }
+
+    /// Runs the `finally` blocks that a jump passes, which is those inside this many of the frame's loops.
+    pub fn run_finally_blocks(&mut self, loops: usize) -> Outcome<()> {
+        let frame = self.frame_index();
+        let Some(attempt) = self.tries.pop_if(|attempt| attempt.frame == frame && attempt.loops >= loops)
+        else {
+            return Ok(());
+        };
+        let outcome = self.run(attempt.finally).and_then(|()| self.run_finally_blocks(loops));
+        self.tries.push(attempt);
+        outcome
+    }
+
+    pub fn try_statement(&mut self, stmt: &'a StmtTry) -> Outcome<()> {
+        if stmt.is_star {
+            return self.refuse("`except*` is not supported", "use a plain `except`");
+        }
+        if stmt.finalbody.is_empty() {
+            return self.try_except(stmt);
+        }
+        let reraise =
+            |this: &mut Self, _, exception| this.run(&stmt.finalbody).and_then(|()| this.fail(exception));
+        self.protect(stmt, Vec::new(), &stmt.finalbody, |this| this.try_except(stmt), &[], reraise)?;
+        self.run(&stmt.finalbody)
+    }
+
+    fn try_except(&mut self, stmt: &'a StmtTry) -> Outcome<()> {
+        let clauses: Vec<&Clause> =
+            stmt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| clause).collect();
+        let handlers = clauses.iter().map(|clause| self.handled_classes(clause)).collect::<Outcome<_>>()?;
+        let handle = |this: &mut Self, handler: usize, exception: Val<'a>| {
+            let clause = clauses[handler];
+            clause.name.iter().try_for_each(|name| this.store(name, exception.clone()))?;
+            this.handling.push(exception);
+            let outcome = this.run(&clause.body);
+            this.handling.pop();
+            outcome
+        };
+        self.protect(stmt, handlers, &[], |this| this.run(&stmt.body), &stmt.orelse, handle)
+    }
+
+    fn handled_classes(&mut self, clause: &'a Clause) -> Outcome<Vec<Object>> {
+        let Some(expr) = &clause.type_ else { return Ok(Vec::new()) };
+        let val = self.eval(expr)?;
+        let class = |val: &Val| match val {
+            Val::Object(class) if class.kind == ObjectKind::ExceptionClass => Ok(class.clone()),
+            _ => self.refuse("`except` takes exception classes", "name a class, or a tuple of them"),
+        };
+        val.items().map_or(std::slice::from_ref(&val), |items| items).iter().map(class).collect()
+    }
+
+    /// Runs `body` and then `orelse`, with `handle` for what the body raises, and joins their ends.
+    fn protect(
+        &mut self,
+        stmt: &'a StmtTry,
+        handlers: Vec<Vec<Object>>,
+        finally: &'a [Stmt],
+        body: impl FnOnce(&mut Self) -> Outcome<()>,
+        orelse: &'a [Stmt],
+        mut handle: impl FnMut(&mut Self, usize, Val<'a>) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let (opening, before) = (self.open(), self.frame().vars.clone());
+        let slots = &self.changed_by(stmt).within;
+        let (frame, loops) = (self.frame_index(), self.frame().loops.len());
+        self.tries.push(Try { frame, loops, handlers, finally, caught: Vec::new() });
+        let outcome = body(self);
+        let mut caught = self.tries.pop().expect("the try was pushed").caught;
+        let outcome = outcome.and_then(|()| self.run(orelse));
+        let mut finished = Vec::new();
+        let mut exit = self.exit_or_path(outcome, &mut finished)?;
+        while let Some((handler, first)) = caught.first().cloned() {
+            // A handler that looks at the exception is evaluated once for each form of it.
+            let looks = !finally.is_empty() || looks_at_exception(&stmt.handlers[handler]);
+            let form = |path: &Path<'a>| path.vals.last().filter(|_| looks).and_then(|val| val.form(&self.b));
+            let group =
+                caught.extract_if(.., |(other, path)| *other == handler && form(path) == form(&first));
+            let kept = [&slots[..], &[before.len()][..usize::from(looks)]].concat();
+            let paths = group.map(|(_, path)| path.keep(&kept)).collect();
+            let mut vals = self.meet(opening, exit, paths)?;
+            let exception = vals.split_off(slots.len()).pop().unwrap_or(Val::None);
+            self.frame_mut().vars = before.clone();
+            self.set_vars(slots, vals);
+            let outcome = handle(self, handler, exception);
+            exit = self.exit_or_path(outcome, &mut finished)?;
+        }
+        self.meet_vars(opening, exit, &finished, slots)
+    }
+}
+
+fn looks_at_exception(handler: &ExceptHandler) -> bool {
+    struct Finder(bool);
+    impl Visitor<'_> for Finder {
+        fn visit_stmt(&mut self, stmt: &Stmt) {
+            self.0 |= matches!(stmt, Stmt::Raise(raise) if raise.exc.is_none());
+            visitor::walk_stmt(self, stmt);
+        }
+    }
+    let ExceptHandler::ExceptHandler(clause) = handler;
+    let mut finder = Finder(clause.name.is_some());
+    finder.visit_body(&clause.body);
+    finder.0
+}

@@ -1,0 +1,177 @@
+//! Masks as predicates. In `a[m] = f(b[m], c[m])` and `f(b[m]).sum()`, where `f` works element by element, the
+//! chosen elements are never gathered: `f` is applied to the whole arrays, and is used only where `m` is set.
+
+use anyjit_ir::DType;
+use ruff_python_ast::{Expr, ExprCall, Operator, UnaryOp};
+
+use crate::calls::binding::Arguments;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::value::Val;
+use crate::{ObjectKind, library};
+
+const REDUCTIONS: [&str; 4] = ["sum", "mean", "max", "min"];
+
+/// The parts of an expression whose types decide whether it works element by element.
+#[derive(Default)]
+struct Parts<'a> {
+    mask: Option<&'a Expr>,
+    arrays: Vec<&'a Expr>,
+    numbers: Vec<&'a Expr>,
+    callees: Vec<&'a ExprCall>,
+}
+
+fn is_dotted_name(expr: &Expr) -> bool {
+    expr.is_name_expr() || expr.as_attribute_expr().is_some_and(|each| is_dotted_name(&each.value))
+}
+
+impl<'a> Parts<'a> {
+    fn add(&mut self, expr: &'a Expr) -> Option<()> {
+        match expr {
+            Expr::Subscript(item) if item.value.is_name_expr() => {
+                let name = |mask: &'a Expr| mask.as_name_expr().map(|name| &name.id);
+                (name(&item.slice)? == name(self.mask.get_or_insert(&item.slice))?)
+                    .then(|| self.arrays.push(&item.value))
+            }
+            // An integer's power can fail, which it must not do for an element that is not chosen.
+            Expr::BinOp(each) if each.op == Operator::Pow && !each.right.is_number_literal_expr() => None,
+            Expr::BinOp(each) if each.op != Operator::MatMult => {
+                self.add(&each.left).and_then(|()| self.add(&each.right))
+            }
+            Expr::UnaryOp(each) if each.op != UnaryOp::Not => self.add(&each.operand),
+            Expr::Call(call) if call.arguments.keywords.is_empty() && is_dotted_name(&call.func) => {
+                self.callees.push(call);
+                call.arguments.args.iter().try_for_each(|arg| self.add(arg))
+            }
+            _ => (expr.is_number_literal_expr() || is_dotted_name(expr)).then(|| self.numbers.push(expr)),
+        }
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// Does `target = value` or `target op= value`, if it is of the kind. Says whether it was.
+    pub fn store_under_mask(
+        &mut self,
+        target: &'a Expr,
+        op: Option<Operator>,
+        value: &'a Expr,
+    ) -> Outcome<bool> {
+        let (mut parts, Expr::Subscript(item)) = (Parts::default(), target) else { return Ok(false) };
+        let is_plain = parts.add(target).and_then(|()| parts.add(value)).is_some()
+            && !matches!(op, Some(Operator::Pow | Operator::MatMult));
+        let Some(mask) = self.mask_of(&parts, is_plain && (op.is_some() || parts.arrays.len() > 1))? else {
+            return Ok(false);
+        };
+        let array = self.eval(&item.value)?;
+        let result = match op {
+            None => self.unmasked(value, &mask)?,
+            Some(op) => {
+                let (old, operand) = (self.unmasked(target, &mask)?, self.unmasked(value, &mask)?);
+                self.operate(op, old, operand)?
+            }
+        };
+        // An update that changes the type has NumPy's casting rules to meet.
+        let keeps_type = matches!((&array, &result), (Val::Array(a), Val::Array(b)) if self.b.dtype(a.value) == self.b.dtype(b.value));
+        if keeps_type {
+            self.at(target);
+            self.call_library(library::PREDICATES, "store", [array, mask, result])?;
+        }
+        Ok(keeps_type)
+    }
+
+    /// The result of a call such as `a[m].sum()` or `np.sum(a[m])`, if it is of the kind.
+    pub fn reduce_under_mask(&mut self, call: &'a ExprCall) -> Outcome<Option<Val<'a>>> {
+        let Some(callee) =
+            call.func.as_attribute_expr().filter(|callee| REDUCTIONS.contains(&callee.attr.as_str()))
+        else {
+            return Ok(None);
+        };
+        let (name, mut parts) = (callee.attr.as_str(), Parts::default());
+        let (operand, function) = match (&*call.arguments.args, &*call.arguments.keywords) {
+            ([], []) => (&*callee.value, format!("numpy.ndarray.{name}")),
+            ([operand], []) if is_dotted_name(&callee.value) => (operand, format!("numpy.{name}")),
+            _ => return Ok(None),
+        };
+        let is_plain = parts.add(operand).is_some();
+        let Some(mask) = self.mask_of(&parts, is_plain)? else { return Ok(None) };
+        let is_numpys = call.arguments.args.is_empty()
+            || self.eval(&call.func)?.same(&Val::Object(self.import(&function)?));
+        if !is_numpys || self.is_overridden(&function)? {
+            return Ok(None);
+        }
+        let values = self.unmasked(operand, &mask)?;
+        self.at(call);
+        self.call_library(library::PREDICATES, &format!("{name}_where"), [values, mask]).map(Some)
+    }
+
+    /// The mask, if it picks single elements and nothing else in the expression is an array.
+    fn mask_of(&mut self, parts: &Parts<'a>, is_plain: bool) -> Outcome<Option<Val<'a>>> {
+        let Some(mask) = parts.mask.filter(|_| is_plain).map(|mask| self.eval_maybe(mask)).transpose()?
+        else {
+            return Ok(None);
+        };
+        let ty_of = |this: &Self, val: &Val| {
+            if let Val::Array(array) = val { Some(this.b.ty(array.value).array()) } else { None }
+        };
+        let Some(ty) = ty_of(self, &mask).filter(|ty| ty.dtype == DType::Bool && ty.rank > 0) else {
+            return Ok(None);
+        };
+        let mut fits = true;
+        for array in &parts.arrays {
+            fits = fits
+                && self
+                    .eval_maybe(array)
+                    .map(|array| ty_of(self, &array).is_some_and(|own| own.rank == ty.rank))?;
+        }
+        for number in &parts.numbers {
+            fits = fits && matches!(self.eval_maybe(number)?, Val::Number(_));
+        }
+        for call in &parts.callees {
+            fits = fits
+                && match self.eval(&call.func)? {
+                    Val::Object(callee) => match callee.kind {
+                        ObjectKind::Ufunc { inputs } => {
+                            usize::from(inputs) == call.arguments.args.len()
+                                && callee.name.starts_with("numpy.")
+                                && !["power", "modf", "frexp", "divmod", "mat", "vec"]
+                                    .iter()
+                                    .any(|part| callee.name.contains(part))
+                        }
+                        _ => &*callee.name == "builtins.abs",
+                    },
+                    _ => false,
+                };
+        }
+        Ok(fits.then_some(mask))
+    }
+
+    /// An expression that [`Parts::add`] took, with each masked array whole.
+    fn unmasked(&mut self, expr: &'a Expr, mask: &Val<'a>) -> Outcome<Val<'a>> {
+        match expr {
+            Expr::Subscript(item) => {
+                let array = self.eval(&item.value)?;
+                self.at(expr);
+                self.call_library(library::PREDICATES, "whole", [array, mask.clone()])
+            }
+            Expr::BinOp(each) => {
+                let (left, right) = (self.unmasked(&each.left, mask)?, self.unmasked(&each.right, mask)?);
+                self.at(expr);
+                self.operate(each.op, left, right)
+            }
+            Expr::UnaryOp(each) => {
+                self.unmasked(&each.operand, mask).and_then(|operand| self.operate_on_one(each.op, operand))
+            }
+            Expr::Call(call) => {
+                let args = call
+                    .arguments
+                    .args
+                    .iter()
+                    .map(|arg| self.unmasked(arg, mask))
+                    .collect::<Outcome<Vec<_>>>()?;
+                let callee = self.eval(&call.func)?;
+                self.at(expr);
+                self.call(&callee, Arguments::of(args))
+            }
+            _ => self.eval(expr),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Arithmetic operators. Those on real numbers, tuples and strings are built in; the rest are `operator`'s calls.
+
+use anyjit_ir::{Binary, DType, Unary};
+use ruff_python_ast::{Operator, UnaryOp};
+
+use crate::evaluator::{Evaluator, Outcome};
+use crate::language::strings::concatenate;
+use crate::numbers::promotion::promote;
+use crate::value::{Number, Val};
+use crate::{Group, library};
+
+fn describe(op: Operator) -> (&'static str, Option<Binary>) {
+    match op {
+        Operator::Add => ("add", Some(Binary::Add)),
+        Operator::Sub => ("sub", Some(Binary::Sub)),
+        Operator::Mult => ("mul", Some(Binary::Mul)),
+        Operator::BitAnd => ("and_", Some(Binary::And)),
+        Operator::BitOr => ("or_", Some(Binary::Or)),
+        Operator::BitXor => ("xor", Some(Binary::Xor)),
+        Operator::MatMult => ("matmul", None),
+        Operator::Div => ("truediv", None),
+        Operator::FloorDiv => ("floordiv", None),
+        Operator::Mod => ("mod", None),
+        Operator::Pow => ("pow", None),
+        Operator::LShift => ("lshift", None),
+        Operator::RShift => ("rshift", None),
+    }
+}
+
+pub(super) fn real(val: &Val) -> Option<Number> {
+    if let Val::Number(number @ Number { imag: None, .. }) = val { Some(*number) } else { None }
+}
+
+pub(super) fn is_text(val: &Val) -> bool {
+    matches!(val, Val::Str(_) | Val::Group(Group::Text, _))
+}
+
+fn is_union(val: &Val) -> bool {
+    match val {
+        Val::Object(class) => class.kind != crate::ObjectKind::Instance,
+        Val::Group(Group::Tuple, parts) => parts.len() == 2 && parts.iter().all(is_union),
+        _ => val.same(&Val::None),
+    }
+}
+
+pub(super) fn is_numeric(val: &Val) -> bool {
+    matches!(val, Val::Number(_) | Val::Array(_))
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn operate(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        match self.operate_in_dialect(op, &a, &b)? {
+            Some(result) => Ok(result),
+            None => self.operate_plainly(op, a, b),
+        }
+    }
+
+    pub fn operate_plainly(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        let (name, native) = describe(op);
+        let name = format!("operator.{name}");
+        if let (Some(native), Some(a), Some(b)) = (native, real(&a), real(&b))
+            && !self.is_overridden(&name)?
+        {
+            return self.arithmetic(native, a, b);
+        }
+        match (op, &a, &b) {
+            _ if [&a, &b].iter().any(|val| val.as_container().is_some())
+                && ![&a, &b].iter().any(|val| matches!(val, Val::Array(_))) =>
+            {
+                self.call_library(library::CONTAINERS, "operate", [Val::str(op.as_str()), a, b])
+            }
+            (Operator::Add, Val::Group(Group::Vector, _), other)
+            | (Operator::Add, other, Val::Group(Group::Vector, _))
+                if other.as_list().is_some() =>
+            {
+                self.call_library(library::LISTS, "joined", [a, b])
+            }
+            (Operator::Mult, list, count @ Val::Number(_))
+            | (Operator::Mult, count @ Val::Number(_), list)
+                if list.as_list().is_some()
+                    && (list.items().is_none()
+                        || count.as_const(&self.b).is_none_or(|count| count.as_f64() > 64.0)) =>
+            {
+                self.call_library(library::LISTS, "repeated", [list.clone(), count.clone()])
+            }
+            _ if a.is_record() || b.is_record() => self.call_named(&name, [a, b]),
+            // A union of classes is used as a tuple of them is.
+            (Operator::BitOr, _, _) if is_union(&a) && is_union(&b) => Ok(Val::tuple([a, b])),
+            (Operator::Add, _, _) if is_text(&a) && is_text(&b) => Ok(concatenate(vec![a, b])),
+            (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y))
+                if group == other =>
+            {
+                Ok(Val::group(group.clone(), x.iter().chain(y.iter()).cloned()))
+            }
+            (
+                Operator::Mult,
+                Val::Group(group @ (Group::Tuple | Group::List), items),
+                count @ Val::Number(_),
+            )
+            | (
+                Operator::Mult,
+                count @ Val::Number(_),
+                Val::Group(group @ (Group::Tuple | Group::List), items),
+            ) => {
+                let count = self.known_int(count)?.max(0) as usize;
+                self.check_unrolled(count.saturating_mul(items.len()))?;
+                Ok(Val::group(group.clone(), items.iter().cycle().take(count * items.len()).cloned()))
+            }
+            _ if is_numeric(&a) && is_numeric(&b)
+                || [&a, &b].iter().any(|val| matches!(val, Val::Array(_))) =>
+            {
+                self.call_named(&name, [a, b])
+            }
+            _ => self.refuse_operands(op.as_str(), &a, &b),
+        }
+    }
+
+    pub fn refuse_operands<T>(&self, op: &str, a: &Val<'a>, b: &Val<'a>) -> Outcome<T> {
+        let cause = format!("`{op}` is not supported between {} and {}", self.describe(a), self.describe(b));
+        self.refuse(cause, if is_text(a) { "build text with an f-string" } else { "use numbers or arrays" })
+    }
+
+    pub fn operate_in_place(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        match a {
+            Val::Array(_) if self.follows_numba() && op != Operator::MatMult => {
+                let result = self.operate(op, a.clone(), b)?;
+                self.call_library(library::OPERATORS, "overwrite", [a, result])
+            }
+            Val::Array(_) => {
+                self.call_named(&format!("operator.i{}", describe(op).0.trim_end_matches('_')), [a, b])
+            }
+            _ if a.as_unboxed().is_some() || a.as_container().is_some() => self
+                .call_library(library::CONTAINERS, "update", [Val::str(op.as_str()), a.clone(), b])
+                .map(|_| a),
+            _ => self.operate(op, a, b),
+        }
+    }
+
+    pub fn operate_on_one(&mut self, op: UnaryOp, a: Val<'a>) -> Outcome<Val<'a>> {
+        let a = self.widened_operand(a);
+        let (name, native) = match op {
+            UnaryOp::USub => ("operator.neg", Some(Unary::Neg)),
+            UnaryOp::Invert => ("operator.invert", Some(Unary::Not)),
+            _ => ("operator.pos", None),
+        };
+        match (native, real(&a)) {
+            (Some(Unary::Not), Some(number)) if number.dtype.is_float() => {}
+            (Some(Unary::Neg), Some(Number { dtype: DType::Bool, python: false, .. })) => {}
+            (Some(native), Some(Number { dtype, python, real, .. })) if !self.is_overridden(name)? => {
+                let dtype = if python { promote((dtype, true), (DType::I64, true)).0 } else { dtype };
+                let operand = self.b.cast(real, dtype);
+                return Ok(Val::Number(Number::real(dtype, python, self.b.unary(native, operand))));
+            }
+            _ => {}
+        }
+        self.call_named(name, [a])
+    }
+}

@@ -1,0 +1,56 @@
+//! Reports: what is printed or raised. The text stays here, and compiled code gives only a *site* and some numbers.
+
+use anyjit_ir::{Loc, MAX_PAYLOAD, Op, Site, Value};
+use rustc_hash::FxHashMap;
+
+use crate::calls::binding::Arguments;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::value::Val;
+use crate::{Form, Report};
+
+#[derive(Default)]
+pub(crate) struct Reports {
+    pub list: Vec<Report>,
+
+    numbers: FxHashMap<(Form, Loc), Site>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// The site that reports this value from here, and the values that fill its holes.
+    pub fn site(&mut self, val: &Val<'a>) -> Outcome<(Site, Vec<Value>)> {
+        let mut payload = Vec::new();
+        val.flatten(&mut self.b, &mut payload);
+        let Some(mut form) = val.form(&self.b).filter(|_| payload.len() <= MAX_PAYLOAD) else {
+            return self.refuse(
+                format!("a message holds at most {MAX_PAYLOAD} numbers, and no function"),
+                "shorten it",
+            );
+        };
+        form.forget_layouts();
+        let Reports { list, numbers, .. } = &mut self.reports;
+        let site = numbers.entry((form.clone(), self.b.loc)).or_insert_with(|| {
+            list.push(Report { form, trace: self.locations.trace(self.b.loc) });
+            Site(list.len() as u32 - 1)
+        });
+        Ok((*site, payload))
+    }
+
+    /// The exception that a check with this site and payload raises.
+    pub fn exception_at(&mut self, site: Site, payload: &[Value]) -> Val<'a> {
+        let (form, mut payload) = (&self.reports.list[site.index()].form, payload.iter());
+        Val::from_form(form, &mut self.b, &mut |_, _| *payload.next().expect("the payload fills the form"))
+    }
+
+    pub fn print(&mut self, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+        let mut items = vec![arguments.take_keyword("sep"), arguments.take_keyword("end")];
+        arguments.take_keyword("flush");
+        if let Some((name, _)) = arguments.keywords.first() {
+            return self.refuse(format!("print takes no argument `{name}` in compiled code"), "leave it out");
+        }
+        items.extend(arguments.positional.into_iter().map(Some));
+        let (site, payload) =
+            self.site(&Val::tuple(items.into_iter().map(|item| item.unwrap_or(Val::None))))?;
+        self.b.effect(Op::Print(site), &payload);
+        Ok(Val::None)
+    }
+}

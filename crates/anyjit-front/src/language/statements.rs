@@ -1,0 +1,108 @@
+//! Statements.
+
+use ruff_python_ast::{Expr, Stmt, StmtAssert};
+
+use crate::Group;
+use crate::evaluator::{Evaluator, Outcome, Stop};
+use crate::syntax::source::Syntax;
+use crate::value::Val;
+
+impl<'a> Evaluator<'a> {
+    pub fn run(&mut self, body: &'a [Stmt]) -> Outcome<()> {
+        self.nested(|this| body.iter().try_for_each(|stmt| this.statement(stmt)))
+    }
+
+    fn statement(&mut self, stmt: &'a Stmt) -> Outcome<()> {
+        self.at(stmt);
+        let (what, help) = match stmt {
+            Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) => return Ok(()),
+            _ if self.frame().code.cursor_of(stmt).is_some() => return self.yielding_loop(stmt, None),
+            Stmt::Expr(line) if let Expr::Yield(item) = &*line.value => {
+                let item = item.value.as_ref().map_or(Ok(Val::None), |item| self.eval_maybe(item))?;
+                return self.yield_value(stmt, item);
+            }
+            Stmt::Expr(line) => return self.eval_maybe(&line.value).map(drop),
+            Stmt::Assign(assign) => {
+                if let [target] = &assign.targets[..]
+                    && self.store_under_mask(target, None, &assign.value)?
+                {
+                    return Ok(());
+                }
+                let val = self.eval_maybe(&assign.value)?;
+                return assign.targets.iter().try_for_each(|target| self.assign(target, val.clone()));
+            }
+            Stmt::AnnAssign(assign) => {
+                let Some(value) = &assign.value else { return Ok(()) };
+                return self.eval_maybe(value).and_then(|val| self.assign(&assign.target, val));
+            }
+            Stmt::AugAssign(update)
+                if self.store_under_mask(&update.target, Some(update.op), &update.value)? =>
+            {
+                return Ok(());
+            }
+            Stmt::AugAssign(update) => return self.update(update),
+            Stmt::Return(leave) => {
+                let result = leave.value.as_ref().map_or(Ok(Val::None), |value| self.eval_maybe(value))?;
+                return self.leave_with(if self.frame().generator.is_some() { Val::None } else { result });
+            }
+            Stmt::If(branch) => return self.if_statement(branch),
+            Stmt::For(each) => return self.for_statement(each),
+            Stmt::While(repeat) => return self.while_statement(repeat, None),
+            Stmt::Break(_) | Stmt::Continue(_) => return self.jump(stmt.is_break_stmt()),
+            Stmt::Raise(raise) => return self.raise(raise.exc.as_deref()),
+            Stmt::Assert(assert) => return self.assert(assert),
+            Stmt::Try(attempt) => return self.try_statement(attempt),
+            Stmt::FunctionDef(def) if def.decorator_list.is_empty() && !def.is_async => {
+                return self
+                    .make_closure(Syntax::Def(def))
+                    .and_then(|closure| self.store(&def.name, closure));
+            }
+            Stmt::Delete(delete) => return delete.targets.iter().try_for_each(|target| self.delete(target)),
+            Stmt::FunctionDef(_) => {
+                ("a decorated inner function", "define it outside, or drop the decorator")
+            }
+
+            Stmt::Import(_) | Stmt::ImportFrom(_) => ("`import`", "import at the top of the module"),
+            Stmt::With(with) if with.items.iter().any(|item| is_object_mode(&item.context_expr)) => {
+                ("`objmode`", "return to Python for that part, or call a C function through ctypes")
+            }
+            Stmt::With(_) => ("`with`", "put the `with` around the call"),
+            Stmt::ClassDef(_) => ("`class`", "define the class outside the function"),
+            Stmt::Match(_) => ("`match`", "use `if` and `elif`"),
+            _ => ("this statement", "move it outside the function"),
+        };
+        self.refuse(format!("{what} is not supported in compiled code"), help)
+    }
+
+    fn jump(&mut self, is_break: bool) -> Outcome<()> {
+        self.run_finally_blocks(self.frame().loops.len())?;
+        let path = self.path_with_vars();
+        let exit = path.exit();
+        let jumps = self.frame_mut().loops.last_mut().expect("Python allows a jump only in a loop");
+        if is_break { &mut jumps.breaks } else { &mut jumps.continues }.push(path);
+        Err(Stop::Left(exit))
+    }
+
+    fn assert(&mut self, stmt: &'a StmtAssert) -> Outcome<()> {
+        let holds = self.condition(&stmt.test)?;
+        let mut arm = |this: &mut Self, truth: bool| {
+            if truth {
+                return Ok(Vec::new());
+            }
+            let message = stmt.msg.as_ref().map(|message| this.eval(message)).transpose()?;
+            this.at(stmt);
+            let class = this.import("builtins.AssertionError")?;
+            this.fail(Val::group(Group::Instance(class), message))
+        };
+        self.fork(holds, &mut arm).map(drop)
+    }
+}
+
+fn is_object_mode(context: &Expr) -> bool {
+    match context {
+        Expr::Call(call) => is_object_mode(&call.func),
+        Expr::Attribute(attribute) => attribute.attr.as_str() == "objmode",
+        Expr::Name(name) => name.id == "objmode",
+        _ => false,
+    }
+}

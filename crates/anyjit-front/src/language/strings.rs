@@ -1,0 +1,60 @@
+//! F-strings. One with a value that is not a constant stays in pieces, which Python formats when it is shown.
+
+use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement, InterpolatedStringElements};
+use ruff_text_size::Ranged;
+
+use crate::Group;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::value::Val;
+
+impl<'a> Evaluator<'a> {
+    pub fn f_string(&mut self, text: &'a ast::FStringValue) -> Outcome<Val<'a>> {
+        let mut pieces = Vec::new();
+        for part in text {
+            pieces.push(match part {
+                FStringPart::Literal(literal) => Val::str(&literal.value),
+                FStringPart::FString(inner) => self.interpolate(&inner.elements)?,
+            });
+        }
+        Ok(concatenate(pieces))
+    }
+
+    fn interpolate(&mut self, elements: &'a InterpolatedStringElements) -> Outcome<Val<'a>> {
+        let mut pieces = Vec::new();
+        for element in elements {
+            let field = match element {
+                InterpolatedStringElement::Literal(literal) => {
+                    pieces.push(Val::str(&literal.value));
+                    continue;
+                }
+                InterpolatedStringElement::Interpolation(field) => field,
+            };
+            let mut conversion = field.conversion.to_char();
+            if field.debug_text.is_some() {
+                let source = &self.frame().function.definition.source.file.text[field.range()];
+                let after = (field.expression.end() - field.start()).to_usize();
+                let tail = source[after..].trim_start_matches([' ', ')', '=']).len();
+                pieces.push(Val::str(&source[1..source.len() - tail]));
+                conversion = conversion.or(field.format_spec.is_none().then_some('r'));
+            }
+            let val = self.eval_maybe(&field.expression)?;
+            pieces.push(match (&field.format_spec, &val) {
+                (None, Val::Str(_)) if conversion.is_none() => val,
+                (None, _) => Val::group(Group::Field(conversion), [val, Val::str("")]),
+                (Some(spec), _) => {
+                    Val::group(Group::Field(conversion), [val, self.interpolate(&spec.elements)?])
+                }
+            });
+        }
+        Ok(concatenate(pieces))
+    }
+}
+
+/// Joins pieces of text, into one constant if they all are.
+pub(crate) fn concatenate(pieces: Vec<Val<'_>>) -> Val<'_> {
+    let constant = |piece: &Val| if let Val::Str(text) = piece { Some(text.to_string()) } else { None };
+    match pieces.iter().map(constant).collect::<Option<String>>() {
+        Some(text) => Val::str(&text),
+        None => Val::group(Group::Text, pieces),
+    }
+}

@@ -1,0 +1,56 @@
+//! Where the front end calls into the library, which is Python in the `anyjit.lib` package.
+//!
+//! Syntax that has no meaning built in here gets it from one of these modules.
+
+use crate::calls::binding::Arguments;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::value::Val;
+
+/// What the names of the library's objects start with.
+pub const LIBRARY: &str = "anyjit.lib.";
+
+#[derive(Clone, Copy)]
+pub(crate) struct Module(&'static str);
+
+pub(crate) const KERNELS: Module = Module("api.kernels");
+pub(crate) const TYPED: Module = Module("api.typed");
+pub(crate) const ASSIGNMENT: Module = Module("arrays.assignment");
+pub(crate) const ELEMENTWISE: Module = Module("arrays.elementwise");
+pub(crate) const PREDICATES: Module = Module("arrays.predicates");
+pub(crate) const RECORDS: Module = Module("arrays.records");
+pub(crate) const SHAPING: Module = Module("arrays.shaping");
+pub(crate) const CONTAINERS: Module = Module("python.containers");
+pub(crate) const GENERATORS: Module = Module("python.generators");
+pub(crate) const ITERATORS: Module = Module("python.iterators");
+pub(crate) const LISTS: Module = Module("python.lists");
+pub(crate) const OBJECTS: Module = Module("python.objects");
+pub(crate) const OPERATORS: Module = Module("python.operators");
+
+/// The class that a generator has in Python.
+pub(crate) const SUSPENDED: &str = "anyjit._generators.Generator";
+/// The class of a call that is made afresh each time that its items are needed, such as a dict's view.
+pub(crate) const DEFERRED: &str = "anyjit._generators.Deferred";
+/// What the names of the classes of structured arrays and dtypes start with.
+pub(crate) const RECORD_CLASSES: &str = "anyjit._compiler._records.";
+
+impl Module {
+    pub fn name_of(self, function: &str) -> String {
+        format!("{LIBRARY}{}.{function}", self.0)
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn call_library(
+        &mut self,
+        module: Module,
+        function: &str,
+        arguments: impl Into<Arguments<'a>>,
+    ) -> Outcome<Val<'a>> {
+        self.call_named(&module.name_of(function), arguments)
+    }
+
+    /// Whether the code that is being evaluated is the library's, and not the user's.
+    pub fn is_in_library(&self) -> bool {
+        self.frame().function.definition.library
+    }
+}

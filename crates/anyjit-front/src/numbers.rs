@@ -1,0 +1,6 @@
+//! Numbers: NumPy's promotion, Numba's where it is asked for, conversions and the built-in operators.
+
+pub(crate) mod arithmetic;
+pub(crate) mod conversion;
+pub(crate) mod dialect;
+pub(crate) mod promotion;

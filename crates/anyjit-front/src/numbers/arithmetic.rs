@@ -1,0 +1,133 @@
+//! The operators on real numbers that the library itself is written with.
+
+use anyjit_ir::{Binary, Compare, Const, DType, Interval, Math, Op, Type, Value};
+
+use crate::evaluator::{Evaluator, Outcome};
+use crate::numbers::promotion::promote;
+use crate::value::{Number, Val};
+
+/// Every integer in here is a `float64`.
+const EXACT_IN_FLOAT: Interval = Interval { low: -(1 << 53), high: 1 << 53 };
+
+impl<'a> Evaluator<'a> {
+    pub fn math(&self) -> Math {
+        let frame = self.frame();
+        match () {
+            _ if frame.function.definition.exact => Math::Strict,
+            _ if frame.options.fastmath => Math::Fast,
+            _ if frame.options.reassociates => Math::Reassociate,
+            _ => Math::Strict,
+        }
+    }
+
+    /// `+`, `-`, `*`, `&`, `|` or `^`.
+    pub fn arithmetic(&mut self, mut op: Binary, a: Number, b: Number) -> Outcome<Val<'a>> {
+        let (mut dtype, python) = promote((a.dtype, a.python), (b.dtype, b.python));
+        let is_bitwise = matches!(op, Binary::And | Binary::Or | Binary::Xor);
+        match (op, dtype) {
+            _ if is_bitwise && dtype.is_float() => {
+                let [a, b] = [a, b].map(|number| self.describe(&Val::Number(number)));
+                return self.refuse(
+                    format!("bitwise operators do not take {a} and {b}"),
+                    "put comparisons in parentheses",
+                );
+            }
+            (_, DType::Bool) if python && !is_bitwise => dtype = DType::I64,
+            (Binary::Add, DType::Bool) => op = Binary::Or,
+            (Binary::Mul, DType::Bool) => op = Binary::And,
+            (Binary::Sub, DType::Bool) => {
+                return self.refuse("NumPy's booleans cannot be subtracted", "use ^");
+            }
+            _ if !is_bitwise => self.note_narrowing(dtype, [a.real, b.real]),
+            _ => {}
+        }
+        let (a, b) = match python {
+            true => (self.cast(a, dtype), self.cast(b, dtype)),
+            false => (self.adapt(a, dtype)?, self.adapt(b, dtype)?),
+        };
+        let result = self.b.emit_one(Op::Binary(op, self.math()), &[a.real, b.real], Type::Scalar(dtype));
+        Ok(Val::Number(Number::real(dtype, python, result)))
+    }
+
+    /// Warns where NumPy's narrow arithmetic is likely to surprise someone used to Numba's wide kind.
+    fn note_narrowing(&mut self, dtype: DType, operands: [Value; 2]) {
+        if self.is_in_library() || self.options().widens {
+            return;
+        }
+        let name = dtype.name();
+        let what = match () {
+            _ if operands.iter().any(|operand| self.narrowed.contains(operand)) => {
+                format!("this accumulator starts as a Python number but becomes {name}")
+            }
+            _ if dtype.is_integer() && dtype.bits() < 32 => {
+                format!("this arithmetic is done in {name}, and wraps")
+            }
+            _ => return,
+        };
+        let wide = if dtype.is_integer() { "int64" } else { "float64" };
+        let message = format!(
+            "{what}, as in NumPy 2. Convert an operand with np.{wide}(), or pass promotion=\"numba\""
+        );
+        self.narrowing.entry(self.b.loc).or_insert(message);
+    }
+
+    /// Compares two real numbers. Integers compare exactly, whatever their types.
+    pub fn compare_numbers(&mut self, op: Compare, a: Number, b: Number) -> Outcome<Value> {
+        let (dtype, python) = promote((a.dtype, a.python), (b.dtype, b.python));
+        if a.dtype.is_float() != b.dtype.is_float() && python {
+            return Ok(self.compare_int_with_float(op, a.real, b.real));
+        }
+        if a.dtype.is_float() || b.dtype.is_float() {
+            let (a, b) = (self.b.cast(a.real, dtype), self.b.cast(b.real, dtype));
+            return Ok(self.b.compare(op, a, b));
+        }
+        let holds_both =
+            |dtype: &DType| [a, b].iter().all(|number| self.b.range(number.real).within(dtype.limits()));
+        if let Some(dtype) =
+            [dtype, DType::I64, DType::U64].iter().filter(|dtype| !dtype.is_float()).find(|d| holds_both(d))
+        {
+            let (a, b) = (self.b.cast(a.real, *dtype), self.b.cast(b.real, *dtype));
+            return Ok(self.compare_in_users_code(op, a, b));
+        }
+        let is_signed_first = a.dtype.is_signed();
+        let is_negative = self.b.compare_with(Compare::Lt, if is_signed_first { a.real } else { b.real }, 0);
+        let (a, b) = (self.b.cast(a.real, DType::U64), self.b.cast(b.real, DType::U64));
+        let (if_negative, otherwise) =
+            (self.b.bool(holds_when_unequal(op, is_signed_first)), self.b.compare(op, a, b));
+        Ok(self.b.select(is_negative, if_negative, otherwise))
+    }
+
+    /// The leak check looks at branches that no input can take, so it proves nothing from ranges.
+    fn compare_in_users_code(&mut self, op: Compare, a: Value, b: Value) -> Value {
+        let is_constant = self.b.as_const(a).is_some() && self.b.as_const(b).is_some();
+        if self.request.find_leaks && !is_constant && !self.is_in_library() {
+            return self.b.compound(Op::Compare(op), &[a, b], Vec::new(), &[Type::BOOL])[0];
+        }
+        self.b.compare(op, a, b)
+    }
+
+    /// Python compares the exact values, where NumPy would round the integer first.
+    fn compare_int_with_float(&mut self, op: Compare, a: Value, b: Value) -> Value {
+        let is_int_first = !self.b.dtype(a).is_float();
+        let (int, float) = if is_int_first { (a, b) } else { (b, a) };
+        let (x, y) = (self.b.cast(a, DType::F64), self.b.cast(b, DType::F64));
+        let rounded = self.b.compare(op, x, y);
+        let is_small = self.b.as_const(float).is_some_and(|constant| constant.as_f64().abs() < 2f64.powi(53));
+        if is_small || self.b.range(int).within(EXACT_IN_FLOAT) {
+            return rounded;
+        }
+        let dtype = self.b.dtype(int);
+        let beyond = self.b.constant(Const::float(DType::F64, dtype.limits().high as f64));
+        let (is_tie, is_beyond) =
+            (self.b.compare(Compare::Eq, x, y), self.b.compare(Compare::Le, beyond, float));
+        let (a, b) = (self.b.cast(a, dtype), self.b.cast(b, dtype));
+        let (if_beyond, exact) =
+            (self.b.bool(holds_when_unequal(op, is_int_first)), self.b.compare(op, a, b));
+        let on_tie = self.b.select(is_beyond, if_beyond, exact);
+        self.b.select(is_tie, on_tie, rounded)
+    }
+}
+
+fn holds_when_unequal(op: Compare, is_first_less: bool) -> bool {
+    op == Compare::Ne || (op != Compare::Eq && is_first_less)
+}

@@ -1,0 +1,70 @@
+//! The primitives that ask where code runs and with which options, and that call the runtime.
+
+use anyjit_ir::{Op, Place, Service, Type};
+
+use crate::Question;
+use crate::evaluator::{Evaluator, Outcome};
+use crate::value::Val;
+
+impl<'a> Evaluator<'a> {
+    pub fn surroundings_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
+        Ok(Some(match (name, args) {
+            ("in_region", []) => self.bool(self.region.is_some()),
+            ("in_kernel", []) => self.bool(self.on_device()),
+            ("offloads", []) => self.bool(self.place(self.options().parallel.expressions) == Place::Device),
+            ("may_thread", []) => self.bool(self.place(self.options().parallel.expressions) != Place::Serial),
+            ("routine", [Val::Str(name), outputs, operands @ ..]) => {
+                let (outputs, mut values) = (self.known_int(outputs)? as u8, Vec::new());
+                for operand in operands {
+                    match operand {
+                        Val::Array(array) => values.push(array.value),
+                        _ => values.extend(self.number(operand)?.parts()),
+                    }
+                }
+                if self.place(self.options().parallel.expressions) == Place::Device {
+                    self.stays_on_host.push(self.b.loc);
+                }
+                self.b.effect(Op::Routine(name.clone(), outputs), &values);
+                Val::None
+            }
+            ("is_fastmath", []) => self.bool(self.options().fastmath),
+            ("option", [Val::Str(name)]) => self.option(name)?,
+            ("draw", []) if self.recursion.is_active() => {
+                return self.refuse(
+                    "a recursive function cannot draw random numbers in a region",
+                    "draw them first",
+                );
+            }
+            ("draw", []) => Val::ints(&self.b.emit(Op::Draw, &[], &[Type::INDEX; 3])),
+            ("service", [Val::Str(name), operands @ ..]) => {
+                let Some(service) = service(name) else { return Ok(None) };
+                let values = operands.iter().map(|val| self.index_value(val)).collect::<Outcome<Vec<_>>>()?;
+                Val::int(self.b.emit_one(Op::Service(service), &values, Type::INDEX))
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn option(&mut self, name: &crate::Text) -> Outcome<Val<'a>> {
+        let options = self.frame().options.clone();
+        if let Some((_, constant)) = options.registered.iter().find(|(key, _)| key == name) {
+            return self.constant(constant);
+        }
+        let default = self.look_up(Question::OptionDefault(name.clone()))?;
+        default.map_or_else(
+            || self.refuse(format!("there is no option {name:?}"), "add it with register_option"),
+            Ok,
+        )
+    }
+}
+
+fn service(name: &str) -> Option<Service> {
+    Some(match name {
+        "random_bits" => Service::RandomBits,
+        "random_seed" => Service::RandomSeed,
+        "random_spare" => Service::RandomSpare,
+        "thread_id" => Service::ThreadId,
+        "thread_count" => Service::ThreadCount,
+        _ => return None,
+    })
+}

@@ -1,0 +1,6 @@
+//! What is known from the source alone, before anything is evaluated.
+
+pub(crate) mod code;
+pub(crate) mod liveness;
+pub(crate) mod mangling;
+pub(crate) mod source;
