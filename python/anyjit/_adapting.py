@@ -3,10 +3,12 @@
 Dask makes arrays that are not aligned from the bytes of a message, and code for Numba passes subclasses.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from anyjit import _core
 
 
 class _Twin:
@@ -47,10 +49,10 @@ def call_adapted(
 ) -> Any:
     """Makes a call whose arguments were refused, if other arrays can stand for them."""
     kwargs = kwargs or {}
-    if function._options.widens and any(map(_is_subclass, _arrays_in((*args, *kwargs.values())))):
+    arrays = {id(each): each for each in _arrays_in((*args, *kwargs.values()))}
+    if function._options.widens and any(map(_is_subclass, arrays.values())):
         keywords = {name: _mapped(value, _without_class) for name, value in kwargs.items()}
         return function(*_mapped(args, _without_class), **keywords)
-    arrays = {id(each): each for each in _arrays_in((*args, *kwargs.values()))}
     unaligned = [each for each in arrays.values() if not each.flags.aligned]
     if not unaligned or not all(_can_be_copied(each, list(arrays.values())) for each in unaligned):
         raise refusal
@@ -88,12 +90,14 @@ def _can_be_copied(array: np.ndarray[Any, Any], others: list[Any]) -> bool:
     return not is_shared and all(stride % array.dtype.alignment == 0 for stride in array.strides)
 
 
-def _arrays_in(value: object) -> Iterator[np.ndarray[Any, Any]]:
-    if isinstance(value, np.ndarray):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _arrays_in(item)
+def _arrays_in(arguments: tuple[object, ...]) -> list[np.ndarray[Any, Any]]:
+    """The arrays at all levels of tuples, or none if those are too large to be passed at all."""
+    parts = list(arguments)
+    for part in parts:
+        parts += part if isinstance(part, tuple) else ()
+        if len(parts) > len(arguments) + _core.MAX_PARTS:
+            return []
+    return [part for part in parts if isinstance(part, np.ndarray)]
 
 
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:

@@ -8,6 +8,7 @@ from anyjit._compiler._world import World
 from anyjit.types import Form
 
 MAX_THREADS: int
+MAX_PARTS: int
 
 def start_runtime(main_thread: int, threads: int) -> None: ...
 def has_stack_to_compile() -> bool: ...

@@ -436,3 +436,25 @@ def changed_while_looped_over(n):
 )
 def test_a_change_to_a_list_reaches_its_other_holders(function):
     check(function, 3)
+
+
+def deletes(is_bound):
+    if is_bound:
+        name = 1
+    del name
+
+
+def forgets_the_exception(fails):
+    error = None
+    try:
+        if fails:
+            raise ValueError
+    except ValueError as error:  # noqa: F841
+        pass
+    return error
+
+
+@pytest.mark.parametrize("function", [deletes, forgets_the_exception])
+@pytest.mark.parametrize("flag", [False, True])
+def test_names_are_unbound_as_in_python(function, flag):
+    check(function, flag)

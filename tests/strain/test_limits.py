@@ -127,3 +127,19 @@ def test_specialisations(monkeypatch):
     assert length("aa") == 2
     length.recompile()
     assert length("another") == 7
+
+
+def test_an_argument_that_holds_its_parts_many_times_over_is_refused():
+    shared = (1.0,)
+    for _ in range(30):
+        shared = (shared, shared)
+    first = njit(lambda value: len(value))
+    reads = njit(lambda: len(shared))
+    for attempt in (
+        lambda: first(shared),
+        lambda: first([shared] * 20),
+        lambda: first.explain(shared),
+        reads,
+    ):
+        with pytest.raises(TypingError, match="at all its levels"):
+            attempt()

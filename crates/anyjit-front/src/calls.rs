@@ -17,9 +17,6 @@ use crate::evaluator::{Evaluator, Frame, Function, Outcome};
 use crate::value::{Closure, Number, Val};
 use crate::{Extern, Group, Leak, Object, ObjectKind, Question, Text};
 
-/// With a field's name, this is the attribute that the world answers with the field's default.
-const DEFAULT_OF: &str = "default of ";
-
 impl<'a> Evaluator<'a> {
     pub fn call_named(&mut self, name: &str, arguments: impl Into<Arguments<'a>>) -> Outcome<Val<'a>> {
         let object = self.import(name)?;
@@ -76,20 +73,21 @@ impl<'a> Evaluator<'a> {
         fields: &[Text],
         mut arguments: Arguments<'a>,
     ) -> Outcome<Val<'a>> {
+        self.check_plain(class, &["__new__", "__init__", "__setattr__"])?;
         let mut vals = std::mem::take(&mut arguments.positional);
         for field in fields.iter().skip(vals.len()) {
             match arguments.take_keyword(field) {
                 Some(val) => vals.push(val),
-                None => vals.extend(
-                    self.look_up(Question::Attribute(class.clone(), format!("{DEFAULT_OF}{field}").into()))?,
-                ),
+                None => vals.extend(self.look_up(Question::FieldDefault(class.clone(), field.clone()))?),
             }
         }
         if vals.len() != fields.len() || !arguments.keywords.is_empty() {
             let cause = format!("{} takes the fields {}", class.display_name(), fields.join(", "));
             return self.refuse(cause, "give each field once");
         }
-        Ok(Val::group(Group::Instance(class.clone()), vals))
+        let record = Val::group(Group::Instance(class.clone()), vals);
+        self.call_special("__post_init__", [&record])?;
+        Ok(record)
     }
 
     fn call_extern(&mut self, callee: &Extern, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
@@ -107,7 +105,7 @@ impl<'a> Evaluator<'a> {
                 let cause = format!("host code reaches {symbol}, which exists only on a device");
                 return self.refuse(cause, "mark the function that calls it with @device_function");
             }
-            self.leaks.push(Leak { symbol: symbol.clone(), trace: self.locations.trace(self.b.loc) });
+            self.found.leaks.push(Leak { symbol: symbol.clone(), trace: self.locations.trace(self.b.loc) });
         }
         let mut values = Vec::new();
         for (val, &dtype) in arguments.positional.iter().zip(params) {

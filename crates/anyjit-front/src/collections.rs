@@ -10,6 +10,7 @@ pub(crate) mod containers;
 pub(crate) mod generators;
 pub(crate) mod inference;
 pub(crate) mod items;
+pub(crate) mod iterators;
 pub(crate) mod lists;
 pub(crate) mod origins;
 pub(crate) mod searches;

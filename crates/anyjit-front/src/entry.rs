@@ -1,17 +1,37 @@
 //! The function that Python calls: its parameters, and a result that keeps the type of each `return`.
 
-use anyjit_ir::{Block, Exit, Op, Type, Value};
+use anyjit_ir::{Block, Exit, Label, Op, Stmt, Type, Value};
 
 use crate::evaluator::{Evaluator, Outcome};
 use crate::flow::joins::{Path, fill_holes};
 use crate::value::Val;
 use crate::{Form, Group, library};
 
+pub(crate) struct Entry {
+    pub body: Block,
+    pub result: Form,
+    /// Those of the values that the body yields.
+    pub types: Vec<Type>,
+    pub follows_numba: bool,
+}
+
+/// One `return`: the hole that it left, and the values of its form with the code that makes them.
+struct Return {
+    hole: u32,
+    /// The position of its form among those of all the returns.
+    tag: usize,
+    values: Vec<Value>,
+    stmts: Vec<Stmt>,
+}
+
+/// A form that is returned, and the types of its holes.
+type Returned = (Form, Vec<Type>);
+
 impl<'a> Evaluator<'a> {
-    pub fn entry(&mut self, arguments: &[Form]) -> Outcome<(Block, Form, Vec<Type>)> {
+    pub fn entry(&mut self, arguments: &[Form]) -> Outcome<Entry> {
         let mut function = self.function(&self.request.function)?;
         let options = function.definition.options.clone().unwrap_or_default();
-        let mark = self.b.mark();
+        let (mark, follows_numba) = (self.b.mark(), options.widens);
         let (params, mut vals) = self.parameters(arguments);
         if self.request.is_kernel {
             let (sizes, own) = (vals.split_off(vals.len() - 2), Val::Object(self.request.function.clone()));
@@ -21,56 +41,67 @@ impl<'a> Evaluator<'a> {
         }
 
         self.push_frame(&function, &function.code, None, options, vals)?;
-        let (exit, mut returns) =
+        let (exit, paths) =
             if function.code.yields.is_empty() { self.run_frame()? } else { self.return_generator()? };
         let mut inner = self.b.block(mark, Vec::new(), exit);
 
-        // Each `return` keeps its own type, which is what Python would give the caller.
-        let mut forms: Vec<(Form, Vec<Type>)> = Vec::new();
-        let mut flattened = Vec::new();
-        let is_resumed = function.definition.library;
-        for Path { hole, vals } in returns.drain(..) {
-            let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
-
-            let Some(mut form) = vals[0].form(&self.b).filter(|form| is_resumed || !form.any(&is_view))
-            else {
-                let cause = format!("a compiled function cannot return this {}", self.describe(&vals[0]));
-                return self.refuse(cause, "return numbers, arrays or tuples of them");
-            };
-            form.forget_layouts();
-            let (mark, mut values) = (self.b.mark(), Vec::new());
-            vals[0].flatten(&mut self.b, &mut values);
-            let tag = forms.iter().position(|known| known.0 == form).unwrap_or_else(|| {
-                forms.push((form, self.b.types_of(&values).into_iter().map(Type::with_any_layout).collect()));
-                forms.len() - 1
-            });
-            flattened.push((hole, tag, values, self.b.take(mark)));
-        }
-        let is_choice = forms.len() > 1;
-        let types: Vec<Type> = is_choice
-            .then_some(Type::INDEX)
+        let mut returned = Vec::new();
+        let returns = paths
             .into_iter()
-            .chain(forms.iter().flat_map(|form| form.1.clone()))
-            .collect();
-        let label = self.b.label();
-        let mut fillings = Vec::new();
-        for (hole, tag, own, mut stmts) in flattened {
-            let mark = self.b.mark();
-            let mut values = if is_choice { vec![self.b.int(tag as i64)] } else { Vec::new() };
-            for (other, (_, types)) in forms.iter().enumerate() {
-                match other == tag {
-                    true => values.extend(&own),
-                    false => values.extend(types.iter().map(|&ty| self.placeholder(ty))),
-                }
-            }
-            stmts.extend(self.b.take(mark));
-            fillings.push((hole, stmts, Exit::Break(label, values)));
-        }
+            .map(|path| self.flatten_return(path, function.definition.library, &mut returned));
+        let (returns, label) = (returns.collect::<Outcome<Vec<_>>>()?, self.b.label());
+        let fillings = returns.into_iter().map(|each| self.fill_return(each, &returned, label)).collect();
         fill_holes(&mut inner, fillings);
+
+        let (mut forms, types): (Vec<Form>, Vec<Vec<Type>>) = returned.into_iter().unzip();
+        let is_choice = forms.len() > 1;
+        let types: Vec<Type> = is_choice.then_some(Type::INDEX).into_iter().chain(types.concat()).collect();
         let results = self.b.compound(Op::Scope(label), &[], vec![inner], &types);
         let body = self.b.block(mark, params, Exit::Yield(results.to_vec()));
-        let mut forms: Vec<Form> = forms.into_iter().map(|form| form.0).collect();
-        Ok((body, if is_choice { Form::Choice(forms) } else { forms.pop().unwrap_or(Form::None) }, types))
+        let result = if is_choice { Form::Choice(forms) } else { forms.pop().unwrap_or(Form::None) };
+        Ok(Entry { body, result, types, follows_numba })
+    }
+
+    /// Only the library may hand Python a dict's view, which it does for a generator that keeps one.
+    fn flatten_return(
+        &mut self,
+        path: Path<'a>,
+        is_library: bool,
+        returned: &mut Vec<Returned>,
+    ) -> Outcome<Return> {
+        let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
+        let val = &path.vals[0];
+        let Some(mut form) = val.form(&self.b).filter(|form| is_library || !form.any(&is_view)) else {
+            let cause = format!("a compiled function cannot return this {}", self.describe(val));
+            return self.refuse(cause, "return numbers, arrays or tuples of them");
+        };
+        form.forget_layouts();
+        let (mark, mut values) = (self.b.mark(), Vec::new());
+        val.flatten(&mut self.b, &mut values);
+        let tag = returned.iter().position(|(known, _)| *known == form).unwrap_or_else(|| {
+            returned.push((form, self.b.types_of(&values).into_iter().map(Type::with_any_layout).collect()));
+            returned.len() - 1
+        });
+        Ok(Return { hole: path.hole, tag, values, stmts: self.b.take(mark) })
+    }
+
+    /// Leaves with a tag if there are several forms, and then the values of each, of which only its own are real.
+    fn fill_return(
+        &mut self,
+        mut own: Return,
+        returned: &[Returned],
+        label: Label,
+    ) -> (u32, Vec<Stmt>, Exit) {
+        let mark = self.b.mark();
+        let mut values = if returned.len() > 1 { vec![self.b.int(own.tag as i64)] } else { Vec::new() };
+        for (tag, (_, types)) in returned.iter().enumerate() {
+            match tag == own.tag {
+                true => values.extend(&own.values),
+                false => values.extend(types.iter().map(|&ty| self.placeholder(ty))),
+            }
+        }
+        own.stmts.extend(self.b.take(mark));
+        (own.hole, own.stmts, Exit::Break(label, values))
     }
 
     /// Like `run_frame`, for a generator function that Python calls.

@@ -1,10 +1,10 @@
-//! The evaluator's state, and its view of the world. Other files add its rules, one topic each.
+//! The evaluator's state. Other files add its rules, one topic each.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyjit_ir::{Builder, Const, Exit, Loc, Place, Type, Value};
+use anyjit_ir::{Builder, Exit, Loc, Place, Type, Value};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
@@ -13,15 +13,14 @@ use crate::calls::recursion::Recursion;
 use crate::calls::tables::DeviceCall;
 use crate::collections::generators::Running;
 use crate::collections::inference::{Inference, Origin};
+use crate::collections::iterators::Iterators;
 use crate::flow::joins::Path;
 use crate::language::failures::Try;
 use crate::language::reports::Reports;
 use crate::syntax::code::Code;
-use crate::syntax::source::Syntax;
 use crate::value::Val;
 use crate::{
-    Answer, Constant, Definition, Form, Leak, Locations, Object, Options, Override, Placement, Question,
-    Refusal, Request, World,
+    Definition, Form, Leak, Locations, Object, Options, Override, Placement, Refusal, Request, World,
 };
 
 /// Why evaluation did not reach the next statement.
@@ -32,8 +31,6 @@ pub(crate) enum Stop {
 }
 
 pub(crate) type Outcome<T> = Result<T, Stop>;
-
-type Made<'a> = (Rc<[Val<'a>]>, Vec<Origin>);
 
 /// A Python function whose source has been found.
 pub(crate) struct Function<'a> {
@@ -69,12 +66,22 @@ pub(crate) struct Jumps<'a> {
 }
 
 pub(crate) struct Evaluator<'a> {
+    // What the attempt is given.
     pub world: &'a mut dyn World,
     pub request: &'a Request,
     pub placement: &'a Placement,
     pub locations: &'a mut Locations,
+    pub inference: &'a mut Inference,
     pub definitions: &'a Arena<Arc<Definition>>,
+
+    // What it makes.
     pub b: Builder,
+    pub found: Findings,
+    pub recursion: Recursion,
+    /// How many paths have ended in a hole.
+    pub holes: u32,
+
+    // Where it is.
     /// Every frame so far, since a closure may outlive its own. `stack` lists the active ones.
     pub frames: Vec<Frame<'a>>,
     pub stack: Vec<usize>,
@@ -91,33 +98,55 @@ pub(crate) struct Evaluator<'a> {
     /// How many overrides are running. What they reach, the host has its own way to do.
     pub overriding: u32,
     pub device_call: Option<DeviceCall>,
-    /// The device regions that have no host form.
-    pub pinned: FxHashSet<Loc>,
-    /// Global arrays, and the hidden parameters that hold them.
-    pub hidden: Vec<(Object, Value)>,
     /// In an explicit kernel, its ids and sizes.
     pub work_item: Option<Vec<Value>>,
-    /// Where work on whole arrays has no form for the device.
-    pub stays_on_host: Vec<Loc>,
-    pub holes: u32,
-    pub leaks: Vec<Leak>,
-    pub reports: Reports,
     pub tries: Vec<Try<'a>>,
     /// The exceptions whose handlers are running.
     pub handling: Vec<Val<'a>>,
+
+    // What it remembers.
+    pub known: Known<'a>,
+    pub identities: Identities<'a>,
+    pub iterators: Iterators<'a>,
     /// Loop-carried values that began as Python numbers and took a narrow type.
     pub narrowed: FxHashSet<Value>,
-    /// The lists that must not change, by address. Holding each keeps its address its own.
-    pub shared: FxHashMap<*const Val<'a>, Rc<[Val<'a>]>>,
-    /// Where plain lists and dicts were made, by address as above.
-    pub origins: FxHashMap<*const Val<'a>, Made<'a>>,
-    pub inference: &'a mut Inference,
+}
+
+/// What goes into [`Specialised`](crate::Specialised) beside the code.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// Global arrays, and the hidden parameters that hold them.
+    pub hidden: Vec<(Object, Value)>,
+    pub reports: Reports,
+    /// The device regions that have no host form.
+    pub pinned: FxHashSet<Loc>,
+    /// Where work on whole arrays has no form for the device.
+    pub stays_on_host: Vec<Loc>,
+    pub leaks: Vec<Leak>,
     pub narrowing: BTreeMap<Loc, String>,
-    pub recursion: Recursion,
+}
+
+/// What has been asked of the world or read from the syntax already. Objects are filed by their ids.
+#[derive(Default)]
+pub(crate) struct Known<'a> {
+    /// By callee, and by whether the stack is the device's.
     pub overrides: FxHashMap<(u32, bool), Rc<[Override]>>,
-    pub functions: FxHashMap<u32, Rc<Function<'a>>>,
     pub inner_code: FxHashMap<(u32, TextRange), Rc<Code<'a>>>,
+    pub functions: FxHashMap<u32, Rc<Function<'a>>>,
     pub imports: FxHashMap<String, Object>,
+}
+
+/// The address of a group's items, which tells one list from an equal one. Whatever files something under an
+/// identity also holds the items, so that the address stays their own.
+pub(crate) type Identity<'a> = *const Val<'a>;
+
+/// What is known of particular plain lists and dicts.
+#[derive(Default)]
+pub(crate) struct Identities<'a> {
+    /// Those that must not change.
+    pub shared: FxHashMap<Identity<'a>, Rc<[Val<'a>]>>,
+    /// Where each was made.
+    pub origins: FxHashMap<Identity<'a>, (Rc<[Val<'a>]>, Vec<Origin>)>,
 }
 
 impl AsMut<Builder> for Evaluator<'_> {
@@ -127,6 +156,44 @@ impl AsMut<Builder> for Evaluator<'_> {
 }
 
 impl<'a> Evaluator<'a> {
+    pub fn new(
+        world: &'a mut dyn World,
+        request: &'a Request,
+        placement: &'a Placement,
+        locations: &'a mut Locations,
+        inference: &'a mut Inference,
+        definitions: &'a Arena<Arc<Definition>>,
+    ) -> Self {
+        Self {
+            world,
+            request,
+            placement,
+            locations,
+            inference,
+            definitions,
+            b: Builder::default(),
+            found: Findings::default(),
+            recursion: Recursion::default(),
+            holes: 0,
+            frames: Vec::new(),
+            stack: Vec::new(),
+            captured_frames: 0,
+            nesting: 0,
+            region: None,
+            sealed: false,
+            is_consumed_whole: false,
+            overriding: 0,
+            device_call: None,
+            work_item: None,
+            tries: Vec::new(),
+            handling: Vec::new(),
+            known: Known::default(),
+            identities: Identities::default(),
+            iterators: Iterators::default(),
+            narrowed: FxHashSet::default(),
+        }
+    }
+
     pub fn frame_index(&self) -> usize {
         *self.stack.last().expect("code is evaluated in a frame")
     }
@@ -201,96 +268,10 @@ impl<'a> Evaluator<'a> {
         val.describe(&self.b)
     }
 
-    pub fn ask(&mut self, question: Question) -> Outcome<Answer> {
-        match self.world.ask(&question) {
-            Answer::Failed(cause) => {
-                let (cause, help) = cause.split_once("\nhelp: ").unwrap_or((&cause, "mend that error first"));
-                self.refuse(cause, help)
-            }
-            answer => Ok(answer),
-        }
-    }
-
-    /// Asks for a value, which may be missing.
-    pub fn look_up(&mut self, question: Question) -> Outcome<Option<Val<'a>>> {
-        match self.ask(question)? {
-            Answer::Constant(constant) => self.constant(&constant).map(Some),
-            _ => Ok(None),
-        }
-    }
-
-    pub fn import(&mut self, name: &str) -> Outcome<Object> {
-        if let Some(object) = self.imports.get(name) {
-            return Ok(object.clone());
-        }
-        let Some(Val::Object(object)) = self.look_up(Question::Import(name.into()))? else {
-            return self.refuse(format!("{name} cannot be imported"), "check the installation");
-        };
-        self.imports.insert(name.into(), object.clone());
-        Ok(object)
-    }
-
-    pub fn constant(&mut self, constant: &Constant) -> Outcome<Val<'a>> {
-        if !constant.arrays.is_empty() && self.recursion.is_active() {
-            return self
-                .refuse("a recursive function cannot read a global array", "pass the array as an argument");
-        }
-        let (mut bits, mut arrays, hidden) = (constant.bits.iter(), constant.arrays.iter(), &mut self.hidden);
-        let val = Val::from_form(&constant.form, &mut self.b, &mut |b, ty| {
-            if !ty.is_array() {
-                return b.constant(Const::from_raw(ty.dtype(), *bits.next().expect("each number has bits")));
-            }
-            let array = arrays.next().expect("each array has an object");
-            let known = hidden.iter().position(|(object, _)| object.id == array.id).unwrap_or_else(|| {
-                hidden.push((array.clone(), b.fresh(ty)));
-                hidden.len() - 1
-            });
-            hidden[known].1
-        });
-        let val = if constant.arrays.is_empty() { val } else { freeze(val) };
-        self.share(&val);
-        Ok(val)
-    }
-
-    pub fn function(&mut self, object: &Object) -> Outcome<Rc<Function<'a>>> {
-        if let Some(function) = self.functions.get(&object.id) {
-            return Ok(function.clone());
-        }
-        let name = object.display_name();
-        let Answer::Definition(definition) = self.ask(Question::Definition(object.clone()))? else {
-            return self.refuse(format!("{name} is not supported in compiled code"), SEE_THE_LIST);
-        };
-        let definition: &'a Definition = self.definitions.alloc(definition);
-        let syntax = definition.source.locate().or_else(|why| {
-            self.refuse(format!("the source of {name} cannot be found: {why}"), "import its module again")
-        })?;
-        if matches!(syntax, Syntax::Def(def) if def.is_async) {
-            return self.refuse(
-                format!("{name} is a coroutine"),
-                "compile a plain function, and call it from there",
-            );
-        }
-        let code = Rc::new(Code::of_function(syntax));
-        let function = Rc::new(Function { object: object.clone(), definition, code });
-        self.functions.insert(object.id, function.clone());
-        Ok(function)
-    }
-
     /// A value that stands in where nothing will read it.
     pub fn placeholder(&mut self, ty: Type) -> Value {
         let Type::Array(array) = ty else { return self.b.zero(ty.dtype()) };
         let zero = self.b.int(0);
         self.b.alloc(array.dtype, &vec![zero; array.rank()])
-    }
-}
-
-pub(crate) const SEE_THE_LIST: &str =
-    "docs/supported.md lists what is; compute this outside the function and pass the result in";
-
-fn freeze(val: Val<'_>) -> Val<'_> {
-    match val {
-        Val::Array(array) => Val::Array(crate::value::Array { frozen: true, ..array }),
-        Val::Group(group, items) => Val::group(group, items.iter().cloned().map(freeze)),
-        other => other,
     }
 }

@@ -9,5 +9,6 @@ pub(crate) mod indexing;
 pub(crate) mod masks;
 pub(crate) mod operators;
 pub(crate) mod reports;
+pub(crate) mod special;
 pub(crate) mod statements;
 pub(crate) mod strings;

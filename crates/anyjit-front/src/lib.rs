@@ -18,6 +18,7 @@ mod limits;
 mod locations;
 mod numbers;
 mod primitives;
+mod questions;
 mod refusal;
 mod specialise;
 mod syntax;
@@ -25,6 +26,7 @@ mod value;
 mod world;
 
 pub use calls::signatures::best_signature;
+pub use collections::items::NAN_KEY;
 pub use collections::origins::UNBOXED;
 pub use form::{ContainerKind, Form, Group, Items, same_symbol, symbol};
 pub use library::LIBRARY;

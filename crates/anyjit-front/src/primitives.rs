@@ -40,7 +40,7 @@ impl<'a> Evaluator<'a> {
         let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
         self.refuse(
             format!("this call is not supported for ({})", types.join(", ")),
-            crate::evaluator::SEE_THE_LIST,
+            crate::refusal::SEE_THE_LIST,
         )
     }
 

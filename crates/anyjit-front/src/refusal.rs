@@ -10,6 +10,9 @@ use crate::evaluator::{Evaluator, Outcome, Stop};
 /// The most callers that a message lists.
 const MAX_CHAIN: usize = 6;
 
+pub(crate) const SEE_THE_LIST: &str =
+    "docs/supported.md lists what is; compute this outside the function and pass the result in";
+
 #[derive(Debug)]
 pub struct Refusal(String);
 

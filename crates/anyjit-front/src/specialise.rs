@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use anyjit_ir::{DeviceTraits, Loc, Module, Role};
+use anyjit_ir::{DeviceTraits, Loc, Module, Role, Value};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use typed_arena::Arena;
 
 use crate::collections::inference::{Inference, Origin};
-use crate::evaluator::{Evaluator, Stop};
-use crate::{Form, Group, Location, Locations, Object, Refusal, Text, World};
+use crate::entry::Entry;
+use crate::evaluator::{Evaluator, Findings, Stop};
+use crate::limits::check_module;
+use crate::numbers::dialect::give_python_numbers;
+use crate::{Form, Group, Location, Locations, Object, Refusal, Text, World, same_symbol, symbol};
 
 /// Each attempt boxes a list or widens a type.
 const MAX_ATTEMPTS: usize = 200;
@@ -91,14 +94,7 @@ pub fn specialise(
     ))
 }
 
-fn containers_in(form: &Form, found: &mut Vec<Form>) {
-    match form {
-        Form::Group(Group::Container(..), _) => found.push(form.clone()),
-        Form::Group(_, items) => items.iter().for_each(|item| containers_in(item, found)),
-        _ => {}
-    }
-}
-
+/// Runs the evaluator once, with what earlier attempts have inferred.
 fn attempt(
     world: &mut dyn World,
     request: &Request,
@@ -109,86 +105,40 @@ fn attempt(
     let take_in = |(at, form)| inference.take_in(form, Origin::of(at));
     let arguments: Vec<Form> = request.arguments.iter().enumerate().map(take_in).collect();
     let definitions = Arena::new();
-    let mut evaluator = Evaluator {
-        world,
-        request,
-        placement,
-        locations,
-        definitions: &definitions,
-        b: Default::default(),
-        frames: Vec::new(),
-        stack: Vec::new(),
-        captured_frames: 0,
-        nesting: 0,
-        sealed: false,
-        is_consumed_whole: false,
-        shared: Default::default(),
-        origins: Default::default(),
-        inference,
-        overriding: 0,
-        device_call: None,
-        handling: Vec::new(),
-        narrowed: Default::default(),
-        narrowing: Default::default(),
-        overrides: Default::default(),
-        region: None,
-        pinned: Default::default(),
-        hidden: Vec::new(),
-        work_item: None,
-        stays_on_host: Vec::new(),
-        holes: 0,
-        leaks: Vec::new(),
-        reports: Default::default(),
-        tries: Vec::new(),
-        recursion: Default::default(),
-        functions: Default::default(),
-        inner_code: Default::default(),
-        imports: Default::default(),
-    };
-    let (mut body, mut result, types) = match evaluator.entry(&arguments) {
+    let mut evaluator = Evaluator::new(world, request, placement, locations, inference, &definitions);
+    let Entry { mut body, mut result, types, follows_numba } = match evaluator.entry(&arguments) {
         Ok(entry) => entry,
         Err(Stop::Refused(refusal)) => return Err(refusal),
         Err(Stop::Left(_)) => unreachable!("the entry catches every exit"),
     };
-    let root =
-        evaluator.functions.get(&request.function.id).and_then(|root| root.definition.options.as_ref());
-    let follows_numba = root.is_some_and(|options| options.widens);
-    let Evaluator {
-        b,
-        hidden,
-        recursion,
-        mut reports,
-        pinned,
-        stays_on_host,
-        leaks,
-        narrowing,
-        inference,
-        ..
-    } = evaluator;
+    let Evaluator { b, found, recursion, inference, .. } = evaluator;
+    let Findings { hidden, mut reports, pinned, stays_on_host, leaks, narrowing } = found;
+
     let mut containers = Vec::new();
     arguments.iter().for_each(|form| containers_in(form, &mut containers));
     let reported = reports.list.iter_mut().map(|report| &mut report.form);
     reported.chain(&mut containers).chain([&mut result]).for_each(|form| inference.resolve(form));
     if follows_numba {
-        crate::numbers::dialect::give_python_numbers(&mut result);
+        give_python_numbers(&mut result);
     }
+
     // The arrays in containers are not tested for overlap.
-    let overlapping = request.overlapping
-        || containers.iter().any(|form| form.any(&|part| matches!(part, Form::Array { .. })));
-    let argument_count = body.params.len();
-    body.params.extend(hidden.iter().map(|(_, param)| param));
-    let shares = |param: usize| overlapping && param < argument_count;
-    let sharing = (0..body.params.len()).map(|param| if shares(param) { 0 } else { param as u32 }).collect();
-    let mut functions = vec![b.finish(Role::Entry { sharing }, body, types)];
-    functions.extend(recursion.functions);
-    let module = Module { functions };
-    crate::limits::check_module(&module)?;
-    let hidden = hidden.into_iter().map(|(object, _)| object).collect();
+    let has_array = |form: &Form| form.any(&|part| matches!(part, Form::Array { .. }));
+    let overlapping =
+        if request.overlapping || containers.iter().any(has_array) { body.params.len() } else { 0 };
+    let (hidden, hidden_params): (Vec<Object>, Vec<Value>) = hidden.into_iter().unzip();
+    body.params.extend(hidden_params);
+    let sharing = (0..body.params.len()).map(|at| if at < overlapping { 0 } else { at as u32 }).collect();
+    let entry = b.finish(Role::Entry { sharing }, body, types);
+    let module = Module { functions: [entry].into_iter().chain(recursion.functions).collect() };
+    let strings = inference.strings.clone();
+    check_module(&module)?;
+    check_symbols(&strings)?;
     Ok(Specialised {
         module,
         result,
         containers,
-        strings: inference.strings.clone(),
+        strings,
         hidden,
         reports: reports.list,
         stays_on_host,
@@ -196,4 +146,20 @@ fn attempt(
         leaks,
         narrowing,
     })
+}
+
+fn containers_in(form: &Form, found: &mut Vec<Form>) {
+    match form {
+        Form::Group(Group::Container(..), _) => found.push(form.clone()),
+        Form::Group(_, items) => items.iter().for_each(|item| containers_in(item, found)),
+        _ => {}
+    }
+}
+
+fn check_symbols(strings: &[Text]) -> Result<(), Refusal> {
+    let mut seen = BTreeMap::new();
+    match strings.iter().find_map(|text| Some((seen.insert(symbol(text), text)?, text))) {
+        Some((first, second)) => Err(Refusal::plain(&same_symbol(first, second), "change one of them")),
+        None => Ok(()),
+    }
 }

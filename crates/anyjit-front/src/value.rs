@@ -112,6 +112,11 @@ impl<'a> Val<'a> {
             && self.items().is_none()
     }
 
+    /// Whether its class may have special methods.
+    pub fn is_user_record(&self) -> bool {
+        matches!(self, Self::Group(Group::Instance(_), _)) && !self.is_library_record()
+    }
+
     pub fn as_const(&self, b: &Builder) -> Option<Const> {
         match self {
             Self::Number(Number { real, imag: None, .. }) => b.as_const(*real),

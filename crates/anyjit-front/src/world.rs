@@ -66,6 +66,11 @@ pub enum Question {
     /// What the instances of a class get from it. A method comes with `None` for its instance, and a
     /// property's getter with `...`.
     Member(Object, Text),
+    /// A method such as `__eq__`, if the user wrote it for this class. It is `...` if the class differs from a
+    /// plain record there in some other way.
+    SpecialMethod(Object, Text),
+    /// The default of a named tuple's or a dataclass's field.
+    FieldDefault(Object, Text),
     /// The object with this dotted name.
     Import(Text),
     Definition(Object),
@@ -173,6 +178,8 @@ impl Question {
             Self::Global(object, _)
             | Self::Attribute(object, _)
             | Self::Member(object, _)
+            | Self::SpecialMethod(object, _)
+            | Self::FieldDefault(object, _)
             | Self::Definition(object) => visit(object),
             Self::Overrides { callee, .. } => visit(callee),
             Self::Generate(generator, forms, _) => {

@@ -33,6 +33,9 @@ mod _core {
     #[pymodule_export]
     const MAX_THREADS: usize = anyjit_runtime::MAX_THREADS;
 
+    #[pymodule_export]
+    const MAX_PARTS: u32 = super::values::layers::MAX_PARTS;
+
     #[pyfunction]
     fn start_runtime(main_thread: usize, threads: usize) {
         anyjit_runtime::set_main_thread(main_thread);

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 pub static ADAPTING: Module = Module::new("anyjit._adapting");
+pub static CLASSES: Module = Module::new("anyjit._compiler._classes");
 pub static DEVICE_ARRAYS: Module = Module::new("anyjit._device_arrays");
 pub static INTERCHANGE: Module = Module::new("anyjit._interchange");
 pub static OBJECTS: Module = Module::new("anyjit._compiler._objects");

@@ -121,9 +121,11 @@ impl<'w> Recorder<'w> {
             Question::Overrides { callee, .. } => {
                 is_numbered(self, callee) || !callee.name.starts_with(LIBRARY)
             }
-            Question::Global(object, _) | Question::Attribute(object, _) | Question::Member(object, _) => {
-                is_numbered(self, object)
-            }
+            Question::Global(object, _)
+            | Question::Attribute(object, _)
+            | Question::Member(object, _)
+            | Question::SpecialMethod(object, _)
+            | Question::FieldDefault(object, _) => is_numbered(self, object),
             Question::Definition(object) | Question::Generate(object, ..) => is_numbered(self, object),
             Question::OptionDefault(_) => true,
         };

@@ -191,7 +191,7 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
                 object.__setattr__(record, field, item)
             return record
         case "instance":
-            return detail(*items)
+            return tuple.__new__(detail, items) if issubclass(detail, tuple) else detail(*items)
         case "dict":
             return dict(zip(detail, items))
         case "vector":

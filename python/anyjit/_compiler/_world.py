@@ -73,9 +73,16 @@ class World:
 
     def attribute(self, number: int, name: str) -> object:
         owner = self.objects[number]
-        if name.startswith("default of "):
-            return self._once(owner, name, lambda: _objects.default_of(owner, name.split()[-1]))
         return self._once(owner, f".{name}", lambda: getattr(owner, name, self.MISSING))
+
+    def field_default(self, number: int, name: str) -> object:
+        cls = self.objects[number]
+        return self._once(cls, f"default of {name}", lambda: _objects.default_of(cls, name))
+
+    def special_method(self, number: int, name: str) -> object:
+        from anyjit._compiler._classes import special_method
+
+        return special_method(self.objects[number], name)
 
     def _once(self, owner: object, name: str, read: Callable[[], object]) -> object:
         if (id(owner), name) not in self.snapshot:
@@ -168,18 +175,28 @@ def look_up(function: FunctionType, name: str) -> object:
     return function.__globals__.get(name, builtins.get(name, World.MISSING))
 
 
-def _frozen(value: Any) -> object:
-    """A copy that later changes to the value do not reach."""
-    if type(value) is np.ndarray:
-        value = value.copy(order="K")
-        value.flags.writeable = False
-    elif type(value) in (tuple, list):
-        return type(value)(map(_frozen, value))
-    elif type(value) is dict:
-        return {key: _frozen(item) for key, item in value.items()}
-    elif _objects.is_c_function(value) or _objects.is_random_generator(value):
-        # It owns what it points to.
+def _frozen(whole: object) -> object:
+    """A copy that later changes to the value do not reach. A part that it holds twice is copied once."""
+    copies: dict[int, tuple[object, object]] = {}
+
+    def copy_once(value: object) -> object:
+        if id(value) not in copies:
+            copies[id(value)] = (value, copy(value))
+        return copies[id(value)][1]
+
+    def copy(value: Any) -> object:
+        if type(value) is np.ndarray:
+            value = value.copy(order="K")
+            value.flags.writeable = False
+        elif type(value) in (tuple, list):
+            return type(value)(map(copy_once, value))
+        elif type(value) is dict:
+            return {key: copy_once(item) for key, item in value.items()}
+        elif _objects.is_c_function(value) or _objects.is_random_generator(value):
+            # It owns what it points to.
+            return value
+        elif (parts := _objects.take_apart(value)) and parts[0] is not None:
+            return _objects.put_together("instance", parts[0], list(map(copy_once, parts[1])))
         return value
-    elif (parts := _objects.take_apart(value)) and parts[0] is not None:
-        return _objects.put_together("instance", parts[0], list(map(_frozen, parts[1])))
-    return value
+
+    return copy(whole)

@@ -7,12 +7,15 @@ use anyjit_ir::Exit;
 use ruff_text_size::TextRange;
 
 use crate::evaluator::{Evaluator, Frame, Function, Outcome, Stop};
-use crate::flow::joins::Path;
+use crate::flow::joins::{Opening, Path};
 use crate::flow::loops::exit_of;
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::value::{Closure, Val};
 use crate::{Form, Options};
+
+/// The exit of a frame's code, and its `return` paths.
+pub(crate) type Left<'a> = (Exit, Vec<Path<'a>>);
 
 impl<'a> Evaluator<'a> {
     pub fn inline(
@@ -24,13 +27,18 @@ impl<'a> Evaluator<'a> {
         vals: Vec<Val<'a>>,
     ) -> Outcome<Val<'a>> {
         self.push_frame(function, code, parent, options, vals)?;
-        let opening = self.open();
-        let opening = crate::flow::joins::Opening { frames: opening.frames - 1, ..opening };
-        let (exit, returns) = self.run_frame()?;
-        let result = self.meet(opening, exit, returns)?.remove(0);
+        let result = self.result_of(Self::run_frame)?;
         self.settled(result, "the result")
     }
 
+    /// What the frame that was just pushed returns, on all its paths. `run` must leave it.
+    pub fn result_of(&mut self, run: impl FnOnce(&mut Self) -> Outcome<Left<'a>>) -> Outcome<Val<'a>> {
+        let opening = Opening { frames: self.frames.len() - 1, ..self.open() };
+        let (exit, returns) = run(self)?;
+        Ok(self.meet(opening, exit, returns)?.remove(0))
+    }
+
+    /// Enters a function, with its arguments converted to what it declares.
     pub fn push_frame(
         &mut self,
         function: &Rc<Function<'a>>,
@@ -51,6 +59,7 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
+    /// Pushes a frame whose first variables are these.
     pub fn enter(
         &mut self,
         function: &Rc<Function<'a>>,
@@ -87,8 +96,8 @@ impl<'a> Evaluator<'a> {
         self.frames.truncate(index.max(self.captured_frames));
     }
 
-    /// Runs the current frame's function and leaves the frame. Gives its exit and its `return` paths.
-    pub fn run_frame(&mut self) -> Outcome<(Exit, Vec<Path<'a>>)> {
+    /// Runs the current frame's function and leaves the frame.
+    pub fn run_frame(&mut self) -> Outcome<Left<'a>> {
         let (loc, syntax) = (self.b.loc, self.frame().code.syntax.expect("a function has syntax"));
         self.at(&syntax.header());
         let outcome = match syntax {
@@ -99,10 +108,16 @@ impl<'a> Evaluator<'a> {
             Syntax::Def(def) => self.make_cells().and_then(|()| self.run(&def.body)).map(|()| Val::None),
             Syntax::Lambda(lambda) => self.eval_maybe(&lambda.body),
         };
+        let left = self.leave_frame(outcome);
+        self.b.loc = loc;
+        left
+    }
+
+    /// Pops the current frame, whose code has had this outcome.
+    pub fn leave_frame(&mut self, outcome: Outcome<Val<'a>>) -> Outcome<Left<'a>> {
         let exit = exit_of(outcome.and_then(|result| self.leave_with(result)));
         let returns = std::mem::take(&mut self.frame_mut().returns);
         self.pop_frame();
-        self.b.loc = loc;
         Ok((exit?.expect("a return leaves"), returns))
     }
 
@@ -120,7 +135,8 @@ impl<'a> Evaluator<'a> {
 
     pub fn make_closure(&mut self, syntax: Syntax<'a>) -> Outcome<Val<'a>> {
         let key = (self.frame().function.object.id, syntax.range());
-        let code = self.inner_code.entry(key).or_insert_with(|| Rc::new(Code::of_function(syntax))).clone();
+        let code =
+            self.known.inner_code.entry(key).or_insert_with(|| Rc::new(Code::of_function(syntax))).clone();
         let mut defaults = Vec::new();
         for parameter in code.parameters().into_iter().flatten() {
             if let Some(default) = parameter.default() {

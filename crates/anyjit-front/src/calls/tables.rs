@@ -5,7 +5,8 @@ use std::rc::Rc;
 use anyjit_ir::{Exit, LoopInfo, Op, Place};
 
 use crate::calls::binding::Arguments;
-use crate::evaluator::{Evaluator, Function, Outcome, SEE_THE_LIST};
+use crate::evaluator::{Evaluator, Function, Outcome};
+use crate::refusal::SEE_THE_LIST;
 use crate::value::Val;
 use crate::{Answer, Form, Object, ObjectKind, Override, Pattern, Question, library};
 
@@ -106,7 +107,7 @@ impl<'a> Evaluator<'a> {
     /// Notes that the current code has no host form, and says whether it is on a device.
     pub fn needs_device(&mut self) -> bool {
         match (self.region, &mut self.device_call) {
-            (Some((Place::Device, loc)), _) => drop(self.pinned.insert(loc)),
+            (Some((Place::Device, loc)), _) => drop(self.found.pinned.insert(loc)),
             (None, Some(call)) => call.needs_kernel = true,
             _ => return false,
         }
@@ -137,13 +138,13 @@ impl<'a> Evaluator<'a> {
 
     /// The callee's overrides from the top of the stack down. In one table, the user's come first.
     fn entries(&mut self, callee: &Object, device: bool) -> Outcome<Rc<[Override]>> {
-        if let Some(entries) = self.overrides.get(&(callee.id, device)) {
+        if let Some(entries) = self.known.overrides.get(&(callee.id, device)) {
             return Ok(entries.clone());
         }
         let mut entries = self.ask_overrides(callee, device, false)?;
         entries.extend(self.ask_overrides(callee, device, true)?);
         entries.sort_by_key(|entry| entry.depth);
-        Ok(self.overrides.entry((callee.id, device)).or_insert(entries.into()).clone())
+        Ok(self.known.overrides.entry((callee.id, device)).or_insert(entries.into()).clone())
     }
 
     fn first_covering<'e>(

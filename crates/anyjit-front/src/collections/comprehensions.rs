@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use ruff_python_ast::{Comprehension, Expr};
-use ruff_text_size::Ranged;
+use ruff_text_size::{Ranged, TextRange};
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
@@ -39,21 +39,25 @@ impl<'a> Evaluator<'a> {
             _ => Val::group(Group::List, []),
         };
         self.set_origins(&start, Some(vec![origin]));
-        self.enter_comprehension(expr, generators, start)?;
+        self.enter_comprehension(expr.range(), generators, start)?;
         let outcome = self.comprehend(item, generators, outermost).map(|()| self.frame().vars[0].clone());
         self.pop_frame();
-        self.settled(outcome?, "this list")
+        let list = self.settled(outcome?, "this list")?;
+        if is_lazy {
+            self.note_iterator(&list, true);
+        }
+        Ok(list)
     }
 
     /// Pushes a frame whose first slot has what is being filled, or the name of a search.
     pub fn enter_comprehension(
         &mut self,
-        expr: &Expr,
+        range: TextRange,
         generators: &'a [Comprehension],
         start: Val<'a>,
     ) -> Outcome<()> {
         let (function, options) = (self.frame().function.clone(), self.frame().options.clone());
-        let code = self.inner_code.entry((function.object.id, expr.range()));
+        let code = self.known.inner_code.entry((function.object.id, range));
         let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
         self.push_frame(&function, &code, Some(self.frame_index()), options, vec![start])
     }
@@ -78,7 +82,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn filtered(&mut self, item: &[&'a Expr], tests: &'a [Expr], inner: &'a [Comprehension]) -> Outcome<()> {
+    /// Adds the item if the tests hold, once for each turn of the inner loops.
+    pub fn filtered(
+        &mut self,
+        item: &[&'a Expr],
+        tests: &'a [Expr],
+        inner: &'a [Comprehension],
+    ) -> Outcome<()> {
         if let Some((test, rest)) = tests.split_first() {
             let condition = self.condition(test)?;
             let mut arm = |this: &mut Self, truth: bool| {

@@ -9,18 +9,15 @@ use anyjit_ir::{Compare, ContainerOp, Op, Value};
 use ruff_python_ast::{Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
+use super::iterators::ADAPTERS;
 use crate::calls::binding::Arguments;
 use crate::collections::containers::Container;
 use crate::collections::inference::{Mismatch, Origin};
 use crate::evaluator::{Evaluator, Function, Outcome};
-use crate::flow::joins::Opening;
 use crate::syntax::liveness::Changed;
 use crate::syntax::source::Syntax;
 use crate::value::{Maybe, Val};
 use crate::{ContainerKind, Form, Group, library};
-
-/// The built-in iterators, which cannot themselves be kept.
-const ADAPTERS: [&str; 4] = ["builtins.enumerate", "builtins.zip", "builtins.reversed", "builtins.map"];
 
 /// A generator whose code is being evaluated: the point that it goes on from, and what it kept there.
 pub(crate) struct Running {
@@ -189,9 +186,7 @@ impl<'a> Evaluator<'a> {
         self.enter(function, code, None, options, vars, None);
         self.frame_mut().generator =
             Some(Rc::new(Running { container: generator, point, form: form.clone(), parts }));
-        let opening = self.open();
-        let (exit, returns) = self.run_frame()?;
-        let result = self.meet(Opening { frames: opening.frames - 1, ..opening }, exit, returns)?.remove(0);
+        let result = self.result_of(Self::run_frame)?;
         self.settled(result, "the item")
     }
 
@@ -251,6 +246,7 @@ impl<'a> Evaluator<'a> {
             let delegated = || Some(&stmt.as_expr_stmt()?.value.as_yield_from_expr()?.value);
             let expr = each.map(|each| &each.iter).or_else(delegated).expect("it is one of the two");
             let vals = vec![self.keepable(expr)?, self.int(0)];
+            self.check_lazy(&vals[0])?;
             self.set_vars(&[source, count], vals);
         }
         let mut changed = each.map_or_else(Changed::default, |each| self.changed_by(each));

@@ -8,6 +8,8 @@ use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
 use crate::{Form, Group};
 
+pub const NAN_KEY: &str = "NaN cannot be a key, or a member of a set, in compiled code";
+
 impl<'a> Evaluator<'a> {
     /// The form of something that is to be kept in a container.
     pub fn stored_form(&mut self, val: &Val<'a>) -> Outcome<Form> {
@@ -156,6 +158,7 @@ impl<'a> Evaluator<'a> {
             return self
                 .refuse(format!("{} cannot be a key", fields[0]), "use numbers, strings or tuples of them");
         }
+        self.check_plain_key(&fields[0])?;
         let word = |part: &mut Value| {
             if self.b.dtype(*part).is_float() {
                 *part = self.b.binary_with(Binary::Add, *part, 0);
@@ -163,6 +166,17 @@ impl<'a> Evaluator<'a> {
             self.word_of(*part)
         };
         Ok(parts[..holes.len()].iter_mut().map(word).collect())
+    }
+
+    /// Python tells NaN keys apart by their identity, which numbers do not have here.
+    pub fn check_not_nan(&mut self, key: &[Value]) -> Outcome<()> {
+        for &part in key {
+            if self.b.dtype(part).is_float() {
+                let is_number = self.b.compare(Compare::Eq, part, part);
+                self.check(is_number, "ValueError", NAN_KEY, &[])?;
+            }
+        }
+        Ok(())
     }
 
     pub fn find(&mut self, container: Container, key: &Val<'a>) -> Outcome<Value> {

@@ -40,11 +40,11 @@ impl<'a> Val<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn is_shared(&self, val: &Val<'a>) -> bool {
-        val.as_list().is_some_and(|list| self.shared.contains_key(&list.as_ptr()))
+        val.as_list().is_some_and(|list| self.identities.shared.contains_key(&list.as_ptr()))
     }
 
     pub fn share(&mut self, val: &Val<'a>) {
-        val.each_list(&mut |list| _ = self.shared.insert(list.as_ptr(), list.clone()));
+        val.each_list(&mut |list| _ = self.identities.shared.insert(list.as_ptr(), list.clone()));
     }
 
     /// A callee's view of an argument, whose lists it may not change.
@@ -55,6 +55,7 @@ impl<'a> Evaluator<'a> {
         };
         self.share(&lent);
         self.set_origins(&lent, self.origins_of(val));
+        self.inherit_iterator(&lent, &[val]);
         lent
     }
 
@@ -66,7 +67,7 @@ impl<'a> Evaluator<'a> {
             return;
         }
         // A list that is shared already may be any of those that were lent out.
-        let may_be_any = own.iter().any(|list| self.shared.contains_key(list));
+        let may_be_any = own.iter().any(|list| self.identities.shared.contains_key(list));
         let frames = std::iter::successors(Some(self.frame()), |frame| Some(&self.frames[frame.parent?]));
         let others = frames.flat_map(|frame| &frame.vars).enumerate().filter(|(at, _)| Some(*at) != slot);
         let mut held = Vec::new();
@@ -75,7 +76,7 @@ impl<'a> Evaluator<'a> {
                 held.extend((may_be_any || own.contains(&list.as_ptr())).then(|| list.clone()))
             });
         }
-        self.shared.extend(held.into_iter().map(|list| (list.as_ptr(), list)));
+        self.identities.shared.extend(held.into_iter().map(|list| (list.as_ptr(), list)));
     }
 
     /// The slot of the local variable that an expression names, if that holds a list.

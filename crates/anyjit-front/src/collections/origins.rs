@@ -43,14 +43,14 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn origins_of(&self, val: &Val<'a>) -> Option<Vec<Origin>> {
-        self.origins.get(&val.as_unboxed()?.as_ptr()).map(|known| known.1.clone())
+        self.identities.origins.get(&val.as_unboxed()?.as_ptr()).map(|known| known.1.clone())
     }
 
     pub fn set_origins(&mut self, val: &Val<'a>, origins: Option<Vec<Origin>>) {
         let Some(parts) = val.as_unboxed() else { return };
         match origins {
-            Some(origins) => drop(self.origins.insert(parts.as_ptr(), (parts.clone(), origins))),
-            None => drop(self.origins.remove(&parts.as_ptr())),
+            Some(origins) => drop(self.identities.origins.insert(parts.as_ptr(), (parts.clone(), origins))),
+            None => drop(self.identities.origins.remove(&parts.as_ptr())),
         }
     }
 
@@ -83,7 +83,9 @@ impl<'a> Evaluator<'a> {
         let origin = self.origin_at(expr.range());
         if self.inference.boxed.contains(&origin) {
             self.at(expr);
-            return self.call_library(library::CONTAINERS, "box", [val]);
+            let boxed = self.call_library(library::CONTAINERS, "box", [val.clone()])?;
+            self.inherit_iterator(&boxed, &[&val]);
+            return Ok(boxed);
         }
         self.set_origins(&val, Some(vec![origin]));
         Ok(val)

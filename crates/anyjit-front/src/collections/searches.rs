@@ -3,12 +3,10 @@
 //! `any`, `all` and `next` stop at the item that decides them. Elsewhere a generator expression is evaluated
 //! whole, as a list is, which would take too much from a generator unless its consumer takes everything.
 
-use ruff_python_ast::{Expr, ExprCall};
+use ruff_python_ast::{Expr, ExprCall, ExprGenerator};
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
-use crate::flow::joins::Opening;
-use crate::flow::loops::exit_of;
 use crate::library;
 use crate::value::Val;
 
@@ -18,8 +16,7 @@ const WHOLE: [&str; 8] = ["dict", "list", "max", "min", "set", "sorted", "sum", 
 impl<'a> Evaluator<'a> {
     /// The result of a call, if it searches a generator expression.
     pub fn search(&mut self, callee: &Val<'a>, call: &'a ExprCall) -> Outcome<Option<Val<'a>>> {
-        let (Val::Object(callee), [expr @ Expr::Generator(items), rest @ ..]) =
-            (callee, &*call.arguments.args)
+        let (Val::Object(callee), [Expr::Generator(items), rest @ ..]) = (callee, &*call.arguments.args)
         else {
             return Ok(None);
         };
@@ -31,14 +28,8 @@ impl<'a> Evaluator<'a> {
         }
         let outermost = self.eval(&items.generators[0].iter)?;
         let default = rest.iter().map(|default| self.eval_maybe(default)).collect::<Outcome<Vec<_>>>()?;
-        self.enter_comprehension(expr, &items.generators, Val::str(name))?;
-        let opening = self.open();
-        let outcome = self.comprehend(&[&items.elt], &items.generators, outermost);
-        let exit = exit_of(outcome.and_then(|()| self.leave_with(Val::None)));
-        let returns = std::mem::take(&mut self.frame_mut().returns);
-        self.pop_frame();
-        let opening = Opening { frames: opening.frames - 1, ..opening };
-        let found = self.meet(opening, exit?.expect("a search leaves"), returns)?.remove(0);
+        let comprehend = |this: &mut Self| this.comprehend(&[&items.elt], &items.generators, outermost);
+        let found = self.in_search(name, items, comprehend)?;
         self.at(call);
         let found = self.settled(found, "the item")?;
         if name == "next" {
@@ -47,6 +38,20 @@ impl<'a> Evaluator<'a> {
         }
         let is_found = self.truth(&found)?;
         Ok(Some(Val::bool(if name == "any" { is_found } else { self.b.not(is_found) })))
+    }
+
+    /// Runs part of a generator expression in its frame. Gives the item that decides the search, in a tuple, or `None`.
+    pub fn in_search(
+        &mut self,
+        search: &str,
+        items: &'a ExprGenerator,
+        run: impl FnOnce(&mut Self) -> Outcome<()>,
+    ) -> Outcome<Val<'a>> {
+        self.enter_comprehension(items.range, &items.generators, Val::str(search))?;
+        self.result_of(|this| {
+            let outcome = run(this);
+            this.leave_frame(outcome.map(|()| Val::None))
+        })
     }
 
     /// Ends the search that the current frame is for, if this item decides it.

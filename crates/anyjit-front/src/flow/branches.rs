@@ -211,6 +211,8 @@ impl<'a> Evaluator<'a> {
                 let length = self.call_named("builtins.len", [val.clone()])?;
                 return self.truth(&length);
             }
+            _ if let Some(truth) = self.call_special("__bool__", [val])? => return self.truth(&truth),
+            _ if let Some(length) = self.call_special("__len__", [val])? => return self.truth(&length),
             Val::None => false,
             Val::Str(text) => !text.is_empty(),
             Val::Group(Group::Dict(_), items) => !items.is_empty(),

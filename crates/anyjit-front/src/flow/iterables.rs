@@ -30,6 +30,9 @@ impl<'a> Evaluator<'a> {
         match &val {
             Val::Group(Group::Range { .. } | Group::Sequence, _) => Ok(val),
             Val::Group(Group::Vector, _) => self.call_library(library::LISTS, "items_of", [val]),
+            _ if let Some(own) = self.call_special("__iter__", [&val])? => {
+                self.nested(|this| this.iterable(own))
+            }
             _ if val.items().is_some() => Ok(val),
             Val::Group(Group::Instance(class), parts) if &*class.name == library::DEFERRED => {
                 let arguments = Arguments::of(self.unroll(parts[1].clone(), None)?);

@@ -7,7 +7,7 @@ use ruff_text_size::TextRange;
 
 use super::iterables::step_of;
 use crate::evaluator::{Evaluator, Jumps, Outcome, Stop};
-use crate::flow::joins::{Joined, Path};
+use crate::flow::joins::{Joined, Opening, Path};
 use crate::syntax::code::Names;
 use crate::syntax::liveness::Changed;
 use crate::value::Val;
@@ -15,27 +15,21 @@ use crate::value::Val;
 /// Each attempt widens a type, and chains of variables that feed each other are short.
 const MAX_ATTEMPTS: usize = 32;
 
+pub(crate) enum Jump {
+    Break,
+    Continue,
+}
+
 impl<'a> Evaluator<'a> {
     pub fn for_statement(&mut self, stmt: &'a StmtFor) -> Outcome<()> {
-        let iterable = self.eval(&stmt.iter)?;
-        self.at(&*stmt.iter);
+        let (iterable, sieve) = self.loop_source(&stmt.iter)?;
         let (iterable, changed) = (self.iterable(iterable)?, &self.changed_by(stmt));
-        let mut names = Names::default();
-        names.visit_expr(&stmt.iter);
-        let looped_over = std::mem::take(&mut names.loaded);
-        names.visit_body(&stmt.body);
-        let frame = self.frame();
-        let is_list = |name: &&str| {
-            frame.code.slots.get(name).is_some_and(|&slot| frame.vars[slot].as_list().is_some())
-        };
-        if !iterable.is_instance("builtins.range")
-            && names.touched.iter().any(|name| looped_over.contains(name) && is_list(name))
+        if let Some(list) = self.list_changed_under(stmt).filter(|_| !iterable.is_instance("builtins.range"))
         {
-            let touched = names.touched.iter().filter(|name| looped_over.contains(name) && is_list(name));
-            let list = touched.map(|name| frame.vars[frame.code.slots[name]].clone()).next();
-            return self.refuse_unboxed(&list.expect("one was just found"));
+            return self.refuse_unboxed(&list);
         }
         let run_item = |this: &mut Self, item| {
+            let item = this.sift(&sieve, item)?;
             this.assign(&stmt.target, item)?;
             this.run(&stmt.body)
         };
@@ -48,6 +42,28 @@ impl<'a> Evaluator<'a> {
             }
             this.for_each(&iterable, changed, &mut |this, item| run_item(this, item))
         })
+    }
+
+    /// A plain list that a loop both goes over and changes.
+    fn list_changed_under(&self, stmt: &StmtFor) -> Option<Val<'a>> {
+        let (mut header, mut body, frame) = (Names::default(), Names::default(), self.frame());
+        header.visit_expr(&stmt.iter);
+        body.visit_body(&stmt.body);
+        let names = header.touched.iter().chain(&body.touched).filter(|name| header.loaded.contains(name));
+        let mut vals = names.filter_map(|name| Some(&frame.vars[*frame.code.slots.get(name)?]));
+        vals.find(|val| val.as_list().is_some()).cloned()
+    }
+
+    pub fn jump(&mut self, jump: Jump) -> Outcome<()> {
+        self.run_finally_blocks(self.frame().loops.len())?;
+        let path = self.path_with_vars();
+        let exit = path.exit();
+        let jumps = self.frame_mut().loops.last_mut().expect("Python allows a jump only in a loop");
+        match jump {
+            Jump::Break => jumps.breaks.push(path),
+            Jump::Continue => jumps.continues.push(path),
+        }
+        Err(Stop::Left(exit))
     }
 
     /// Makes a loop over a range or a sequence.
@@ -140,7 +156,7 @@ impl<'a> Evaluator<'a> {
 
     pub fn meet_vars(
         &mut self,
-        opening: crate::flow::joins::Opening,
+        opening: Opening,
         exit: Exit,
         paths: &[Path<'a>],
         slots: &[usize],
@@ -181,7 +197,9 @@ impl<'a> Evaluator<'a> {
         run: impl FnOnce(&mut Self) -> Outcome<()>,
     ) -> Outcome<()> {
         let opening = self.open();
+        self.iterators.loops += 1;
         let outcome = run(self);
+        self.iterators.loops -= 1;
         let jumps = self.frame_mut().loops.last_mut();
         let mut paths = jumps.map(|jumps| std::mem::take(&mut jumps.continues)).unwrap_or_default();
         let exit = self.exit_or_path(outcome, &mut paths)?;

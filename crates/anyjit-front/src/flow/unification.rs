@@ -39,6 +39,7 @@ impl<'a> Evaluator<'a> {
         }
         let unified = unified?;
         self.merge_origins(&unified, vals);
+        self.inherit_iterator(&unified, vals);
         if vals.iter().any(|val| self.is_shared(val)) {
             self.share(&unified);
         }

@@ -52,6 +52,7 @@ impl<'a> Evaluator<'a> {
         };
         let val = self.as_declared_local(name, val)?;
         self.note_holder(&val, Some(slot));
+        self.inherit_iterator(&val, &[&val]);
         self.frame_mut().vars[slot] = val;
         Ok(())
     }
@@ -140,7 +141,15 @@ impl<'a> Evaluator<'a> {
 
     pub fn delete(&mut self, target: &'a Expr) -> Outcome<()> {
         match target {
-            Expr::Name(name) => self.store(&name.id, Val::Unbound),
+            Expr::Name(name) => {
+                let frame = self.frame();
+                let old = frame.code.slots.get(name.id.as_str()).map(|&slot| &frame.vars[slot]);
+                // Its type does not matter, but it must be bound.
+                if !matches!(old, Some(Val::Conflict(_))) {
+                    self.load(&name.id)?;
+                }
+                self.store(&name.id, Val::Unbound)
+            }
             Expr::Subscript(item) => {
                 let place = [self.eval(&item.value)?, self.eval(&item.slice)?];
                 self.at(target);

@@ -2,7 +2,8 @@
 
 use anyjit_ir::{DType, Kind};
 
-use crate::evaluator::{Evaluator, Outcome, SEE_THE_LIST};
+use crate::evaluator::{Evaluator, Outcome};
+use crate::refusal::SEE_THE_LIST;
 use crate::value::{Number, Val};
 use crate::{Group, Object, ObjectKind, Question, library};
 
@@ -73,7 +74,11 @@ impl<'a> Evaluator<'a> {
                 ObjectKind::RecordClass { fields, .. } => {
                     return Ok(fields.iter().position(|field| &**field == name).map(|at| items[at].clone()));
                 }
-                _ => return Ok((name == "args").then(|| Val::Group(Group::Tuple, items.clone()))),
+                _ if name == "args" => {
+                    self.check_plain(class, &["__init__"])?;
+                    Val::Group(Group::Tuple, items.clone())
+                }
+                _ => return Ok(None),
             },
             _ => return Ok(None),
         }))

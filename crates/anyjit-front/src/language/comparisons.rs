@@ -54,6 +54,9 @@ impl<'a> Evaluator<'a> {
                 if swaps { self.compare_numbers(native, y, x)? } else { self.compare_numbers(native, x, y)? };
             return Ok(Val::Number(Number::real(DType::Bool, x.python && y.python, holds)));
         }
+        if let Some(result) = self.compare_specially(op, a, b)? {
+            return Ok(result);
+        }
         if a.is_library_record() || b.is_library_record() {
             return self.refuse_operands(op.as_str(), a, b);
         }
@@ -75,7 +78,30 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    fn compare_specially(&mut self, op: CmpOp, a: &Val<'a>, b: &Val<'a>) -> Outcome<Option<Val<'a>>> {
+        let (name, reflected) = match op {
+            CmpOp::Lt => ("__lt__", "__gt__"),
+            CmpOp::LtE => ("__le__", "__ge__"),
+            CmpOp::Gt => ("__gt__", "__lt__"),
+            CmpOp::GtE => ("__ge__", "__le__"),
+            CmpOp::NotEq => ("__ne__", "__ne__"),
+            _ => ("__eq__", "__eq__"),
+        };
+        let (Val::Group(Group::Instance(class), _), Some(_), Some(_)) = (a, a.items(), b.items()) else {
+            return self.operate_specially(name, reflected, a, b);
+        };
+        // A named tuple inherits each comparison that it does not define, so none is reflected or derived.
+        let result = self.call_special(name, [a, b])?;
+        if result.is_none() && op == CmpOp::NotEq {
+            self.check_plain(class, &["__eq__"])?;
+        }
+        Ok(result)
+    }
+
     fn equal(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
+        if let Some(equal) = self.compare_specially(CmpOp::Eq, a, b)? {
+            return self.truth(&equal);
+        }
         if a.is_one_of() || b.is_one_of() {
             return self.for_each_pair(a, b, Self::equal);
         }
@@ -164,6 +190,9 @@ impl<'a> Evaluator<'a> {
 
     fn contains(&mut self, container: &Val<'a>, item: &Val<'a>) -> Outcome<Value> {
         match (container, item) {
+            _ if let Some(found) = self.call_special("__contains__", [container, item])? => {
+                return self.truth(&found);
+            }
             (Val::Str(text), Val::Str(part)) => return Ok(self.b.bool(text.contains(&**part))),
             (Val::Group(Group::Dict(names), _), Val::Str(name)) => {
                 return Ok(self.b.bool(names.contains(name)));

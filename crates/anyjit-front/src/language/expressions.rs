@@ -23,6 +23,9 @@ impl<'a> Evaluator<'a> {
         if !expr.is_name_expr() {
             self.check_size(&val)?;
         }
+        if matches!(expr, Expr::Name(_) | Expr::Attribute(_) | Expr::Subscript(_)) {
+            self.use_iterator(&val)?;
+        }
         self.note_origin(expr, val)
     }
 
@@ -69,26 +72,7 @@ impl<'a> Evaluator<'a> {
                 self.at(expr);
                 self.get_item(&base, &index)
             }
-            Expr::Call(call) => {
-                if let Expr::Attribute(method) = &*call.func
-                    && let Some(slot) =
-                        self.list_slot(&method.value).filter(|_| CHANGES.contains(&method.attr.as_str()))
-                {
-                    let arguments = self.arguments(&call.arguments)?;
-                    self.at(expr);
-                    return self.change_list(slot, &method.attr, arguments);
-                }
-                if let Some(total) = self.reduce_under_mask(call)? {
-                    return Ok(total);
-                }
-                let callee = self.eval(&call.func)?;
-                if let Some(found) = self.search(&callee, call)? {
-                    return Ok(found);
-                }
-                let arguments = self.arguments(&call.arguments)?;
-                self.at(expr);
-                self.call(&callee, arguments)
-            }
+            Expr::Call(call) => self.call_expression(call),
             Expr::BinOp(binary) => {
                 let (left, right) = (self.eval(&binary.left)?, self.eval(&binary.right)?);
                 self.at(expr);
@@ -140,7 +124,31 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
+    fn call_expression(&mut self, call: &'a ast::ExprCall) -> Outcome<Val<'a>> {
+        if let Expr::Attribute(method) = &*call.func
+            && let Some(slot) =
+                self.list_slot(&method.value).filter(|_| CHANGES.contains(&method.attr.as_str()))
+        {
+            let arguments = self.arguments(&call.arguments)?;
+            self.at(call);
+            return self.change_list(slot, &method.attr, arguments);
+        }
+        if let Some(total) = self.reduce_under_mask(call)? {
+            return Ok(total);
+        }
+        let callee = self.eval(&call.func)?;
+        if let Some(found) = self.search(&callee, call)? {
+            return Ok(found);
+        }
+        let arguments = self.arguments(&call.arguments)?;
+        self.at(call);
+        let takes_eager = arguments.all().any(|val| self.iterators.is_eager(val));
+        let result = self.call(&callee, arguments)?;
+        self.note_call(&callee, takes_eager, &result);
+        Ok(result)
+    }
+
+    pub fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
         if let Some(cell) = self.cell_of(name) {
             return self.call_library(library::CONTAINERS, "read_cell", [cell, Val::str(name)]);
         }

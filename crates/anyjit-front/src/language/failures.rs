@@ -146,7 +146,8 @@ impl<'a> Evaluator<'a> {
             this.handling.push(exception);
             let outcome = this.run(&clause.body);
             this.handling.pop();
-            outcome
+            outcome?;
+            clause.name.iter().try_for_each(|name| this.store(name, Val::Unbound))
         };
         self.protect(stmt, handlers, &[], |this| this.run(&stmt.body), &stmt.orelse, handle)
     }

@@ -21,6 +21,7 @@ impl<'a> Evaluator<'a> {
                     Selection::View(value) => Val::Array(Array { value, ..*array }),
                 })
             }
+            _ if let Some(item) = self.call_special("__getitem__", [base, index])? => Ok(item),
             _ if base.is_record() => {
                 self.call_library(library::RECORDS, "item_of", [base.clone(), index.clone()])
             }
@@ -75,6 +76,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn set_item(&mut self, base: &Val<'a>, index: &Val<'a>, val: Val<'a>) -> Outcome<()> {
+        if self.call_special("__setitem__", [base, index, &val])?.is_some() {
+            return Ok(());
+        }
         if base.is_record() {
             return self
                 .call_library(library::RECORDS, "store_item", [base.clone(), index.clone(), val])

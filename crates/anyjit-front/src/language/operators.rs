@@ -57,6 +57,14 @@ impl<'a> Evaluator<'a> {
 
     pub fn operate_plainly(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
         let (name, native) = describe(op);
+        if a.is_user_record() || b.is_user_record() {
+            let name = name.trim_end_matches('_');
+            if let Some(result) =
+                self.operate_specially(&format!("__{name}__"), &format!("__r{name}__"), &a, &b)?
+            {
+                return Ok(result);
+            }
+        }
         let name = format!("operator.{name}");
         if let (Some(native), Some(a), Some(b)) = (native, real(&a), real(&b))
             && !self.is_overridden(&name)?
@@ -121,17 +129,21 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn operate_in_place(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        let name = describe(op).0.trim_end_matches('_');
         match a {
             Val::Array(_) if self.follows_numba() && op != Operator::MatMult => {
                 let result = self.operate(op, a.clone(), b)?;
                 self.call_library(library::OPERATORS, "overwrite", [a, result])
             }
-            Val::Array(_) => {
-                self.call_named(&format!("operator.i{}", describe(op).0.trim_end_matches('_')), [a, b])
-            }
+            Val::Array(_) => self.call_named(&format!("operator.i{name}"), [a, b]),
             _ if a.as_unboxed().is_some() || a.as_container().is_some() => self
                 .call_library(library::CONTAINERS, "update", [Val::str(op.as_str()), a.clone(), b])
                 .map(|_| a),
+            _ if a.is_user_record()
+                && let Some(result) = self.call_special(&format!("__i{name}__"), [&a, &b])? =>
+            {
+                Ok(result)
+            }
             _ => self.operate(op, a, b),
         }
     }
@@ -143,6 +155,11 @@ impl<'a> Evaluator<'a> {
             UnaryOp::Invert => ("operator.invert", Some(Unary::Not)),
             _ => ("operator.pos", None),
         };
+        if a.is_user_record()
+            && let Some(result) = self.call_special(&format!("__{}__", &name["operator.".len()..]), [&a])?
+        {
+            return Ok(result);
+        }
         match (native, real(&a)) {
             (Some(Unary::Not), Some(number)) if number.dtype.is_float() => {}
             (Some(Unary::Neg), Some(Number { dtype: DType::Bool, python: false, .. })) => {}

@@ -27,7 +27,7 @@ impl<'a> Evaluator<'a> {
             );
         };
         form.forget_layouts();
-        let Reports { list, numbers, .. } = &mut self.reports;
+        let Reports { list, numbers, .. } = &mut self.found.reports;
         let site = numbers.entry((form.clone(), self.b.loc)).or_insert_with(|| {
             list.push(Report { form, trace: self.locations.trace(self.b.loc) });
             Site(list.len() as u32 - 1)
@@ -37,7 +37,7 @@ impl<'a> Evaluator<'a> {
 
     /// The exception that a check with this site and payload raises.
     pub fn exception_at(&mut self, site: Site, payload: &[Value]) -> Val<'a> {
-        let (form, mut payload) = (&self.reports.list[site.index()].form, payload.iter());
+        let (form, mut payload) = (&self.found.reports.list[site.index()].form, payload.iter());
         Val::from_form(form, &mut self.b, &mut |_, _| *payload.next().expect("the payload fills the form"))
     }
 

@@ -3,7 +3,8 @@
 use ruff_python_ast::{Expr, Stmt, StmtAssert};
 
 use crate::Group;
-use crate::evaluator::{Evaluator, Outcome, Stop};
+use crate::evaluator::{Evaluator, Outcome};
+use crate::flow::loops::Jump;
 use crate::syntax::source::Syntax;
 use crate::value::Val;
 
@@ -14,6 +15,8 @@ impl<'a> Evaluator<'a> {
 
     fn statement(&mut self, stmt: &'a Stmt) -> Outcome<()> {
         self.at(stmt);
+        let is_docstring = stmt.as_expr_stmt().is_some_and(|line| line.value.is_string_literal_expr());
+        self.iterators.statements += u32::from(!self.is_in_library() && !is_docstring);
         let (what, help) = match stmt {
             Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) => return Ok(()),
             _ if self.frame().code.cursor_of(stmt).is_some() => return self.yielding_loop(stmt, None),
@@ -48,7 +51,8 @@ impl<'a> Evaluator<'a> {
             Stmt::If(branch) => return self.if_statement(branch),
             Stmt::For(each) => return self.for_statement(each),
             Stmt::While(repeat) => return self.while_statement(repeat, None),
-            Stmt::Break(_) | Stmt::Continue(_) => return self.jump(stmt.is_break_stmt()),
+            Stmt::Break(_) => return self.jump(Jump::Break),
+            Stmt::Continue(_) => return self.jump(Jump::Continue),
             Stmt::Raise(raise) => return self.raise(raise.exc.as_deref()),
             Stmt::Assert(assert) => return self.assert(assert),
             Stmt::Try(attempt) => return self.try_statement(attempt),
@@ -72,15 +76,6 @@ impl<'a> Evaluator<'a> {
             _ => ("this statement", "move it outside the function"),
         };
         self.refuse(format!("{what} is not supported in compiled code"), help)
-    }
-
-    fn jump(&mut self, is_break: bool) -> Outcome<()> {
-        self.run_finally_blocks(self.frame().loops.len())?;
-        let path = self.path_with_vars();
-        let exit = path.exit();
-        let jumps = self.frame_mut().loops.last_mut().expect("Python allows a jump only in a loop");
-        if is_break { &mut jumps.breaks } else { &mut jumps.continues }.push(path);
-        Err(Stop::Left(exit))
     }
 
     fn assert(&mut self, stmt: &'a StmtAssert) -> Outcome<()> {

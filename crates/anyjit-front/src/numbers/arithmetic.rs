@@ -68,7 +68,7 @@ impl<'a> Evaluator<'a> {
         let message = format!(
             "{what}, as in NumPy 2. Convert an operand with np.{wide}(), or pass promotion=\"numba\""
         );
-        self.narrowing.entry(self.b.loc).or_insert(message);
+        self.found.narrowing.entry(self.b.loc).or_insert(message);
     }
 
     /// Compares two real numbers. Integers compare exactly, whatever their types.

@@ -87,7 +87,7 @@ impl<'a> Evaluator<'a> {
             ("check_writable", [Val::Array(array), Val::Str(message)]) => {
                 self.check_writable(*array, message).map(|()| Val::None)?
             }
-            ("is_writable", [Val::Array(array)]) => Val::bool(array.writable),
+
             ("read_only", [Val::Array(array)]) => {
                 Val::Array(Array { writable: self.b.bool(false), ..*array })
             }

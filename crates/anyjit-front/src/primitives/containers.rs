@@ -73,6 +73,7 @@ impl<'a> Evaluator<'a> {
             ("put", Some(container), [_, item]) => {
                 let (form, mut parts) = self.admit(container, item)?;
                 let key = self.key_of(&form, &mut parts)?;
+                self.check_not_nan(&parts[..key.len()])?;
                 let position = self.make_room(container.handle, "claim", &parts, &key);
                 self.write_item(container.handle, position, &parts);
                 Val::None

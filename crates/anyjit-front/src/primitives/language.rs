@@ -31,6 +31,9 @@ impl<'a> Evaluator<'a> {
             ("truth", [val]) => Val::bool(self.truth(val)?),
             ("known", [val]) => self.known_int(val).map(|number| self.int(number))?,
             ("index", [val]) => Val::int(self.index_value(val)?),
+            ("length", [val]) if let Some(length) = self.call_special("__len__", [val])? => {
+                Val::int(self.index_value(&length)?)
+            }
             ("length", [Val::Str(text)]) => self.int(text.chars().count() as i64),
             ("length", [Val::Group(Group::Sequence | Group::Vector, parts)]) => parts[0].clone(),
 

@@ -22,7 +22,7 @@ impl<'a> Evaluator<'a> {
                     }
                 }
                 if self.place(self.options().parallel.expressions) == Place::Device {
-                    self.stays_on_host.push(self.b.loc);
+                    self.found.stays_on_host.push(self.b.loc);
                 }
                 self.b.effect(Op::Routine(name.clone(), outputs), &values);
                 Val::None

@@ -168,7 +168,10 @@ impl<'a> Visitor<'a> for Names<'a> {
         self.touched.extend(touched.map(|name| name.id.as_str()));
         match expr {
             Expr::Name(name) if name.ctx.is_load() => self.loaded.push(name.id.as_str()),
-            Expr::Name(name) => self.stored.push(name.id.as_str()),
+            Expr::Name(name) => {
+                self.stored.push(name.id.as_str());
+                self.loaded.extend(name.ctx.is_del().then_some(name.id.as_str()));
+            }
             Expr::Lambda(lambda) => {
                 self.capture(lambda.parameters.as_deref(), |inner| inner.visit_expr(&lambda.body))
             }

@@ -80,11 +80,14 @@ impl Analysis<'_> {
                 (&(&taken | &otherwise) | &self.names(&branch.test).0, Slots::new())
             }
             Stmt::For(each) => {
-                let head = self.repeat(&each.target, &each.body, &each.orelse, &after);
+                // A generator expression reads its variables anew for each item.
+                let each_turn =
+                    if each.iter.is_generator_expr() { self.names(&each.iter).0 } else { Slots::new() };
+                let head = self.repeat(&each.target, &each.body, &each.orelse, &after, &each_turn);
                 (&head | &self.names(&each.iter).0, head)
             }
             Stmt::While(repeat) => {
-                let head = self.repeat(&repeat.test, &repeat.body, &repeat.orelse, &after);
+                let head = self.repeat(&repeat.test, &repeat.body, &repeat.orelse, &after, &Slots::new());
                 (head.clone(), head)
             }
             Stmt::Try(attempt) => {
@@ -123,9 +126,16 @@ impl Analysis<'_> {
     }
 
     /// What is live at the head of a loop whose header is a `for` target or a `while` test.
-    fn repeat(&mut self, header: &Expr, body: &[Stmt], orelse: &[Stmt], after: &Slots) -> Slots {
+    fn repeat(
+        &mut self,
+        header: &Expr,
+        body: &[Stmt],
+        orelse: &[Stmt],
+        after: &Slots,
+        each_turn: &Slots,
+    ) -> Slots {
         let (loaded, stored) = self.names(header);
-        let mut head = &self.body(orelse, after.clone()) | &loaded;
+        let mut head = &self.body(orelse, after.clone()) | &(&loaded | each_turn);
         loop {
             self.jumps.push((after.clone(), head.clone()));
             let entry = &self.body(body, head.clone()) - &stored;

@@ -122,6 +122,8 @@ impl<'py> PyWorld<'py> {
             Question::Global(function, name) => world.call_method1("global_value", (function.id, &**name)),
             Question::Attribute(object, name) => world.call_method1("attribute", (object.id, &**name)),
             Question::Member(class, name) => world.call_method1("member", (class.id, &**name)),
+            Question::SpecialMethod(class, name) => world.call_method1("special_method", (class.id, &**name)),
+            Question::FieldDefault(class, name) => world.call_method1("field_default", (class.id, &**name)),
             Question::Import(name) => world.call_method1("imported", (&**name,)),
             Question::OptionDefault(name) => world.call_method1("option_default", (&**name,)),
             Question::Generate(generator, forms, names) => {

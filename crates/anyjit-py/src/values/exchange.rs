@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
-use anyjit_front::{ContainerKind, Form, Group, Items, Text, same_symbol, symbol};
-use anyjit_ir::{ItemLayout, Layout, Type};
+use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, Text, same_symbol, symbol};
+use anyjit_ir::{Const, DType, ItemLayout, Layout, Type};
 use anyjit_runtime::{Buffer, Container, Heap};
 use numpy::PyUntypedArrayMethods;
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyMemoryError, PyTypeError};
+use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use super::arrays::Array;
@@ -54,6 +54,15 @@ fn parts_of(form: &Form) -> (ContainerKind, &Form, bool) {
     }
 }
 
+/// A part of a key, in which -0.0 becomes 0.0.
+fn as_key(word: u64, dtype: DType) -> PyResult<u64> {
+    match dtype.is_float().then(|| Const::from_raw(dtype, word).as_f64()) {
+        Some(0.0) => Ok(0),
+        Some(number) if number.is_nan() => Err(PyValueError::new_err(NAN_KEY)),
+        _ => Ok(word),
+    }
+}
+
 fn out_of_memory() -> PyErr {
     PyMemoryError::new_err("there is no room to copy an argument")
 }
@@ -96,8 +105,7 @@ impl<'py> Exchange<'py> {
         for each in items_of(value, kind)? {
             self.fill(&each, item, &mut words)?;
             for (word, hole) in words.rest.iter_mut().zip(&key) {
-                let is_negative_zero = hole.dtype().is_float() && *word == 1 << (hole.dtype().bits() - 1);
-                *word = if is_negative_zero { 0 } else { *word };
+                *word = as_key(*word, hole.dtype())?;
             }
             let end = container.len();
             let position = match kind {

@@ -10,13 +10,13 @@ use super::arrays::Array;
 use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
 use crate::device::storage::ResidentArray;
-use crate::package::{INTERCHANGE, OBJECTS, unsupported};
+use crate::package::{CLASSES, INTERCHANGE, OBJECTS, unsupported};
 
 /// Each item of a tuple or list is part of its type, so a long one would compile slowly and often.
 const MAX_ITEMS: usize = 1000;
 pub const MAX_DEPTH: u32 = 32;
 /// Items at all levels. A few tuples that hold each other twice stand for billions.
-const MAX_PARTS: u32 = 100_000;
+pub const MAX_PARTS: u32 = 100_000;
 
 /// The outermost layer of a value.
 pub enum Layer<'py> {
@@ -193,6 +193,10 @@ fn subclass_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>
     } else {
         value.cast::<PyComplex>().ok().map(Number::of_complex)
     };
+    let is_exact = value.is_exact_instance_of::<PyInt>() || value.is_exact_instance_of::<PyComplex>();
+    if number.is_some() && !is_exact {
+        CLASSES.call(value.py(), "check_plain_number", (value.get_type(),))?;
+    }
     Ok(number.map(Layer::Number))
 }
 

@@ -1,0 +1,161 @@
+//! Python's built-in iterators, which are not quite that here.
+//!
+//! `zip` and its kin give a tuple or a sequence, which has no position and would start again for a second loop.
+//! `filter` and a generator expression are *eager*: they give a list, with every item already computed. So a
+//! second use is refused, and so is the use of an eager one once anything could have changed its items.
+
+use std::rc::Rc;
+
+use ruff_python_ast::{Expr, ExprGenerator};
+use rustc_hash::FxHashMap;
+
+use crate::evaluator::{Evaluator, Identity, Outcome};
+use crate::flow::loops::Jump;
+use crate::value::Val;
+use crate::{Object, ObjectKind};
+
+/// The built-in iterators that compute each item when it is asked for.
+pub(super) const ADAPTERS: [&str; 4] =
+    ["builtins.enumerate", "builtins.zip", "builtins.reversed", "builtins.map"];
+const FILTER: &str = "builtins.filter";
+
+#[derive(Default)]
+pub(crate) struct Iterators<'a> {
+    made: FxHashMap<Identity<'a>, Made<'a>>,
+    /// How many loops are around the current code, and how many of the user's statements have begun.
+    pub loops: u32,
+    pub statements: u32,
+}
+
+#[derive(Clone)]
+struct Made<'a> {
+    _parts: Rc<[Val<'a>]>,
+    is_eager: bool,
+    is_used: bool,
+    /// The two counts when it was made.
+    loops: u32,
+    statements: u32,
+}
+
+/// What a `for` loop does to each item of its source, in place of an eager iterator.
+pub(crate) enum Sieve<'a> {
+    None,
+    Filter(Val<'a>),
+    Expression(&'a ExprGenerator),
+}
+
+impl<'a> Iterators<'a> {
+    fn get(&self, val: &Val<'a>) -> Option<&Made<'a>> {
+        self.made.get(&parts_of(val)?.as_ptr())
+    }
+
+    pub fn is_eager(&self, val: &Val<'a>) -> bool {
+        self.get(val).is_some_and(|made| made.is_eager)
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn note_iterator(&mut self, val: &Val<'a>, is_eager: bool) {
+        let Some(parts) = parts_of(val).filter(|_| !self.is_in_library()) else { return };
+        let Iterators { made, loops, statements } = &mut self.iterators;
+        let own =
+            Made { _parts: parts.clone(), is_eager, is_used: false, loops: *loops, statements: *statements };
+        made.insert(parts.as_ptr(), own);
+    }
+
+    /// Notes what a call of something built in gave. `takes_eager` is whether an argument was an eager iterator.
+    pub fn note_call(&mut self, callee: &Val<'a>, takes_eager: bool, result: &Val<'a>) {
+        let Val::Object(Object { name, kind: ObjectKind::Named, .. }) = callee else { return };
+        if &**name == FILTER || ADAPTERS.contains(&&**name) || takes_eager && &**name == "builtins.iter" {
+            self.note_iterator(result, takes_eager || &**name == FILTER);
+        } else if let Some(parts) = parts_of(result).filter(|_| !self.is_in_library()) {
+            // `list` and its kin may hand back the very items that they were given.
+            self.iterators.made.remove(&parts.as_ptr());
+        }
+    }
+
+    /// Notes that a value stands for any of these. Passing an iterator on in this way is no use of it.
+    pub fn inherit_iterator(&mut self, heir: &Val<'a>, vals: &[&Val<'a>]) {
+        let made = vals.iter().find_map(|val| self.iterators.get(val)).cloned();
+        if let Some((parts, made)) = parts_of(heir).zip(made) {
+            self.iterators
+                .made
+                .insert(parts.as_ptr(), Made { _parts: parts.clone(), is_used: false, ..made });
+        }
+    }
+
+    /// Called for each value that the code reads from a variable, a field or an item.
+    pub fn use_iterator(&mut self, val: &Val<'a>) -> Outcome<()> {
+        let Some(parts) = parts_of(val).filter(|_| !self.is_in_library()) else { return Ok(()) };
+        let Iterators { made, loops, statements } = &mut self.iterators;
+        let Some(own) = made.get_mut(&parts.as_ptr()) else { return Ok(()) };
+        let is_late = own.is_eager && *statements > own.statements + 1;
+        if std::mem::replace(&mut own.is_used, true) || *loops > own.loops {
+            let cause =
+                "this iterator may be used more than once, and compiled code does not keep its position";
+            return self.refuse(cause, "make it again for each use, or make a list of it");
+        }
+        if is_late { self.check_lazy(val) } else { Ok(()) }
+    }
+
+    /// Refuses an eager iterator, for a use between whose items other code runs.
+    pub fn check_lazy(&self, val: &Val<'a>) -> Outcome<()> {
+        if !self.iterators.is_eager(val) || self.is_in_library() {
+            return Ok(());
+        }
+        self.refuse(
+            "compiled code would compute these items sooner than Python does",
+            "make a list of them, or loop directly over a generator expression with one `for`",
+        )
+    }
+
+    /// What a `for` loop goes over, and what it must then do to each item.
+    pub fn loop_source(&mut self, expr: &'a Expr) -> Outcome<(Val<'a>, Sieve<'a>)> {
+        let (source, sieve) = match expr {
+            Expr::Generator(items) if let [only] = &items.generators[..] => {
+                (&only.iter, Sieve::Expression(items))
+            }
+            Expr::Call(call)
+                if let ([test, source], []) = (&*call.arguments.args, &*call.arguments.keywords)
+                    && call.func.as_name_expr().is_some_and(|name| name.id == "filter")
+                    && !test.is_starred_expr()
+                    && !source.is_starred_expr()
+                    && matches!(self.eval(&call.func)?, Val::Object(callee) if &*callee.name == FILTER) =>
+            {
+                (source, Sieve::Filter(self.eval(test)?))
+            }
+            _ => (expr, Sieve::None),
+        };
+        let source = self.eval(source)?;
+        self.at(expr);
+        self.check_lazy(&source).map(|()| (source, sieve))
+    }
+
+    /// The item that a loop's body gets. If there is none, this goes on to the next turn.
+    pub fn sift(&mut self, sieve: &Sieve<'a>, item: Val<'a>) -> Outcome<Val<'a>> {
+        let (is_kept, item) = match sieve {
+            Sieve::None => return Ok(item),
+            Sieve::Filter(Val::None) => (item.clone(), item),
+            Sieve::Filter(test) => (self.call(test, [item.clone()])?, item),
+            Sieve::Expression(items) => {
+                let clause = &items.generators[0];
+                let found = self.in_search("next", items, |this| {
+                    this.assign(&clause.target, item)?;
+                    this.filtered(&[&items.elt], &clause.ifs, &[])
+                })?;
+                let found = self.settled(found, "the item")?;
+                let present = if let Val::Maybe(maybe) = &found { &maybe.value } else { &found };
+                (found.clone(), present.items().map_or(Val::None, |only| only[0].clone()))
+            }
+        };
+        let is_kept = self.truth(&is_kept)?;
+        self.fork(is_kept, &mut |this, truth| {
+            if truth { Ok(()) } else { this.jump(Jump::Continue) }.map(|()| Vec::new())
+        })?;
+        Ok(item)
+    }
+}
+
+fn parts_of<'v, 'a>(val: &'v Val<'a>) -> Option<&'v Rc<[Val<'a>]>> {
+    if let Val::Group(_, parts) = val { Some(parts) } else { None }
+}
