@@ -307,6 +307,31 @@ def test_unknown_options_are_errors():
         njit(paralel=True)
 
 
+def adds_at_a_step(a, w, step):
+    for i in prange(w.size):
+        a[i * step] += w[i]
+
+
+def adds_to_rows_at_a_step(a, w, step):
+    rows = a.reshape(-1, 2)
+    for i in prange(w.size):
+        for j in range(2):
+            rows[i * step, j] += w[i]
+
+
+def mixes_beside_a_fixed_element(a, w, step):
+    rows = a.reshape(-1, 2)
+    for i in prange(w.size):
+        rows[i * step, 0] = (rows[i * step, 0] * 3 + w[i] + rows[-1, 1]) % 1009
+
+
+@pytest.mark.parametrize("step", [0, 1])
+@pytest.mark.parametrize("function", [adds_at_a_step, adds_to_rows_at_a_step, mixes_beside_a_fixed_element])
+def test_a_step_that_turns_out_to_be_zero_loses_no_update(region, function, step):
+    weights = np.tile(WHOLE, 4)
+    check(function, np.zeros(2 * weights.size, int), weights, step, parallel=True)
+
+
 @pytest.mark.parametrize("parallel", [False, True])
 def test_ctrl_c_interrupts(parallel):
     @njit(parallel=parallel)

@@ -82,12 +82,21 @@ pub enum Condition {
     Disjoint(Value, Value),
     /// On at least one of these axes of the array, the two spans are in range and apart.
     Apart(Value, Vec<(usize, [Span; 2])>),
+    /// The step of an index, such as `k` in `a[i * k]`, is not 0.
+    Moves(Polynomial),
 }
 
 /// What makes iterations depend on each other.
 pub struct Clash {
     pub culprit: Loc,
     pub reason: &'static str,
+}
+
+struct Separation {
+    /// How far each iteration's stretch is from the last one's.
+    step: Polynomial,
+    /// Whether the step may turn out to be 0, with every iteration on the same elements.
+    may_stand_still: bool,
 }
 
 struct Analysis<'a, 'f> {
@@ -102,7 +111,14 @@ struct Analysis<'a, 'f> {
 impl<'f> Analysis<'_, 'f> {
     /// Takes all the accesses of one array from outside the loop, of which some write.
     fn classify(&self, accesses: &[&Access<'f>], found: &mut Independence) -> Result<(), Clash> {
-        if (0..accesses[0].indices.len()).any(|axis| self.separates(accesses, axis)) {
+        let separations: Vec<Separation> =
+            (0..accesses[0].indices.len()).filter_map(|axis| self.separation(accesses, axis)).collect();
+        if let Some(first) = separations.first() {
+            // Stores that race are the user's to avoid, but an update must never be lost.
+            let is_read = accesses.iter().any(|access| !access.is_write());
+            if is_read && separations.iter().all(|separation| separation.may_stand_still) {
+                found.conditions.push(Condition::Moves(first.step.clone()));
+            }
             return Ok(());
         }
         if let Some((rule, values)) = update_rule(accesses, self.flows) {
@@ -160,33 +176,30 @@ impl<'f> Analysis<'_, 'f> {
         self.nest.outer_arrays(self.parallel).into_iter().any(|outer| self.aliases.may_overlap(array, outer))
     }
 
-    /// Whether each iteration keeps to a stretch of this axis that no other touches.
-    fn separates(&self, accesses: &[&Access], axis: usize) -> bool {
+    /// How each iteration keeps to a stretch of this axis that no other touches, if it does.
+    fn separation(&self, accesses: &[&Access], axis: usize) -> Option<Separation> {
         let mut step: Option<Polynomial> = None;
-        let mut offsets = [Vec::new(), Vec::new()];
-        for access in accesses {
-            for (side, offsets) in [Side::Lower, Side::Upper].into_iter().zip(&mut offsets) {
-                let bounds = access.indices[axis]
-                    .iter()
-                    .flat_map(|index| self.nest.bounds_keeping(index.clone(), side, Some(self.index)));
-                let mut lines = bounds.filter_map(|bound| bound.value.split(self.index));
-                let Some((slope, offset)) = lines.find(|(slope, _)| slope.as_constant() != Some(0)) else {
-                    return false;
-                };
-                if *step.get_or_insert_with(|| slope.clone()) != slope {
-                    return false;
-                }
-                offsets.push(offset);
-            }
-        }
-        let Some(step) = step else { return false };
-        let stride = if step.looks_negative() { -step } else { step };
-        offsets[0].iter().all(|low| {
-            offsets[1].iter().map(|high| high.clone() - low.clone()).all(|width| {
-                width.as_constant() == Some(0)
-                    || (stride.clone() - width).as_constant().is_some_and(|room| room > 0)
-            })
-        })
+        // Each access reaches from `step * index + low` to `step * index + high`.
+        let mut offset = |access: &Access, side: Side| {
+            let bounds = self.nest.bounds_keeping(access.indices[axis].clone()?, side, Some(self.index));
+            let mut lines = bounds.into_iter().filter_map(|bound| bound.value.split(self.index));
+            let (slope, offset) = lines.find(|(slope, _)| slope.as_constant() != Some(0))?;
+            (*step.get_or_insert_with(|| slope.clone()) == slope).then_some(offset)
+        };
+        let reach = |access: &&Access| Some((offset(access, Side::Lower)?, offset(access, Side::Upper)?));
+        let reaches: Vec<(Polynomial, Polynomial)> = accesses.iter().map(reach).collect::<Option<_>>()?;
+        let step = step?;
+        let stride = if step.looks_negative() { -step.clone() } else { step.clone() };
+        let fits = |width: Polynomial| {
+            width.as_constant() == Some(0)
+                || (stride.clone() - width).as_constant().is_some_and(|room| room > 0)
+        };
+        require(
+            reaches.iter().all(|(low, _)| reaches.iter().all(|(_, high)| fits(high.clone() - low.clone()))),
+        )?;
+        // A range that fits in a step of 0 is empty, but a single element is not.
+        let may_stand_still = step.as_constant().is_none() && reaches.iter().any(|(low, high)| low == high);
+        Some(Separation { step, may_stand_still })
     }
 }
 

@@ -19,6 +19,8 @@ pub enum Verdict {
 enum Axis {
     /// No two iterations have an index in common.
     Apart,
+    /// They are apart unless this step is 0.
+    ApartIfMoving(Polynomial),
     /// One iteration has the index that another has, a fixed number of iterations away.
     Shifted,
     /// Some iterations have an index in common.
@@ -37,16 +39,21 @@ impl Analysis<'_, '_> {
                 "one iteration writes to an array that another multiplies, sorts or transforms",
             );
         }
-        let mut spans = Vec::new();
+        let (mut spans, mut step) = (Vec::new(), None);
         let (mut is_shifted, mut is_decided) = (false, true);
         for (axis, (a, b)) in write.indices.iter().zip(&other.indices).enumerate() {
             match a.as_ref().zip(b.as_ref()).map_or(Axis::Undecided, |(a, b)| self.compare(a, b)) {
                 Axis::Apart => return Verdict::Apart,
+                Axis::ApartIfMoving(_) if other.is_write() => return Verdict::Apart,
+                Axis::ApartIfMoving(own) => step = Some(own),
                 Axis::Shifted => is_shifted = true,
                 Axis::Meets => {}
                 Axis::Spans(both) => spans.push((axis, *both)),
                 Axis::Undecided => is_decided = false,
             }
+        }
+        if let Some(step) = step {
+            return Verdict::ApartIf(Condition::Moves(step));
         }
         let is_certain = !write.is_conditional && !other.is_conditional;
         let moves =
@@ -86,9 +93,9 @@ impl Analysis<'_, '_> {
             Some(0) if is_single && distance != 0 => Axis::Apart,
             Some(0) if self.is_rectangular(a) => Axis::Meets,
             Some(0) => Axis::Undecided,
-            _ if is_single && distance == 0 => Axis::Apart,
-            Some(slope) if is_single && distance % slope != 0 => Axis::Apart,
+            Some(slope) if is_single && (distance == 0 || distance % slope != 0) => Axis::Apart,
             Some(slope) if is_single || slope.abs() == 1 => Axis::Shifted,
+            None if is_single && distance == 0 && nest.is_invariant(&slope) => Axis::ApartIfMoving(slope),
             _ => Axis::Undecided,
         }
     }

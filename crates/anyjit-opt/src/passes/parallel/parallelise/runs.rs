@@ -83,6 +83,10 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 let (a, b) = (self.get(a.min(b)), self.get(a.max(b)));
                 self.b.are_disjoint(a, b)
             }
+            Condition::Moves(step) => {
+                let step = self.evaluate(step);
+                self.b.compare_with(Compare::Ne, step, 0)
+            }
             Condition::Apart(array, axes) => axes.iter().fold(self.b.bool(false), |any, (axis, spans)| {
                 let array = self.get(*array);
                 let mut holds = self.are_apart(&spans[0], &spans[1]);
