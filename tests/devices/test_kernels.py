@@ -104,6 +104,25 @@ def test_private_arrays_outlast_a_barrier(region):
     np.testing.assert_array_equal(a, np.arange(96).reshape(32, 3)[::-1, ::-1])
 
 
+def test_a_private_array_outlasts_the_branch_that_made_it(region):
+    @kernel
+    def choose(out, at):
+        i = gpu.global_id(0)
+        if i % 2:
+            chosen = gpu.private_array(200, np.int64)
+            chosen[at] = 1
+        else:
+            chosen = gpu.private_array(200, np.int64)
+            chosen[at] = 2
+        later = gpu.private_array(200, np.int64)
+        later[at] = 10
+        out[i] = chosen[at] + later[at]
+
+    out = np.zeros(4, np.int64)
+    choose[4](out, 5)
+    assert out.tolist() == [12, 11, 12, 11]
+
+
 def test_atomics_in_local_and_global_memory(region):
     bins, counts = np.random.default_rng(0).integers(0, 16, 6400), np.zeros(16, np.int32)
     histogram[6400, 64](bins, counts)

@@ -1,7 +1,7 @@
 //! Where the host's large slots lie. Those that are never in use together share space, so that a long function
 //! does not need a deep stack.
 
-use anyjit_ir::{Block, Function, Op, Stmt, Type, Value};
+use anyjit_ir::{Block, Exit, Function, Op, Space, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// A smaller slot stays by itself, where LLVM may turn it into registers.
@@ -30,7 +30,7 @@ impl Stack {
             let Op::Slot(count) = stmt.op else { continue };
             let slot = stmt.results[0];
             let bytes = count * function.ty(stmt.results[0]).dtype().bytes();
-            if bytes >= MIN_SHARED_BYTES {
+            if bytes >= MIN_SHARED_BYTES && !hands_out_slot(function, block) {
                 let end = top + bytes.next_multiple_of(64);
                 live.push((at + last_use(function, &block.stmts[at..], slot), end));
                 self.offsets.insert(slot, top);
@@ -40,6 +40,15 @@ impl Stack {
     }
 }
 
+/// Whether a pointer to some slot may leave a block, and so be in use after it.
+fn hands_out_slot(function: &Function, block: &Block) -> bool {
+    let is_slot = |&value: &Value| matches!(function.ty(value), Type::Pointer(pointer) if pointer.space == Space::Private);
+    let breaks_with_slot =
+        |inner: &Block| matches!(&inner.exit, Exit::Break(_, values) if values.iter().any(is_slot));
+    block.exit.values().iter().any(is_slot) || block.any(&|stmt| stmt.blocks.iter().any(breaks_with_slot))
+}
+
+/// The position of the last of these statements that uses a slot, or a pointer made from it.
 fn last_use(function: &Function, stmts: &[Stmt], slot: Value) -> usize {
     let (mut pointers, mut last) = (vec![slot], 0);
     for (at, stmt) in stmts.iter().enumerate() {
