@@ -199,6 +199,29 @@ def test_scratch_whose_length_varies_is_made_once():
     assert "allocate" not in ir[ir.index("for.") :]
 
 
+@pytest.mark.parametrize("size", [2, 10**15])
+@pytest.mark.parametrize("way_out", ["empty loop", "break", "continue", "raise", "division"])
+def test_scratch_that_is_never_reached_is_never_made(way_out, size):
+    def fills(way_out, size):
+        total, is_huge = np.float64(0), size > 1000
+        for i in range(3):
+            if way_out == "break" and is_huge:
+                break
+            if way_out == "continue" and is_huge:
+                continue
+            if way_out == "raise" and is_huge:
+                raise ValueError("too large")
+            if way_out == "division" and is_huge:
+                total += 1 // (size % 10)
+            for j in range(0 if way_out == "empty loop" and is_huge else size):
+                scratch = np.empty(size)
+                scratch[0], scratch[1] = i, j
+                total += scratch[j % 2]
+        return total
+
+    check(fills, way_out, size)
+
+
 def test_explain_says_what_happened_to_each_line_and_escapes_it():
     @njit(parallel=True)
     def mixed(a, places):

@@ -4,7 +4,7 @@
 //! A small one with a constant shape goes on the stack. A vector whose length varies, but cannot pass the extent of
 //! some other array, is made once at that length, and is called *roomy*.
 
-use anyjit_ir::{Binary, Compare, Function, Interval, LoopInfo, Op, Stmt, Value};
+use anyjit_ir::{Binary, Compare, Exit, Function, Interval, LoopInfo, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::Aliases;
@@ -14,7 +14,6 @@ use crate::rewrite::{Flow, Pass, Rewriter, ranges_in, rewrite};
 
 /// An array with a constant shape of at most this many bytes goes on the stack.
 const MAX_SLOT_BYTES: i64 = 512;
-
 /// How many operations deep a length is searched for its ceiling.
 const MAX_DEPTH: u32 = 12;
 
@@ -29,7 +28,6 @@ pub fn reuse(function: &mut Function) {
         escaping: handed_on(function).into_iter().map(|value| aliases.class(value)).collect(),
         aliases,
         made: FxHashMap::default(),
-        roomy: FxHashSet::default(),
         ranges: ranges_in(function),
     };
     *function = rewrite(function, pass);
@@ -52,10 +50,8 @@ struct Reuse<'d, 'f> {
     aliases: Aliases<'d>,
     /// The classes of the arrays that may outlive the block that makes them.
     escaping: FxHashSet<u32>,
-    /// For each old allocation, the array that was made early in its place.
+    /// For each old allocation, the memory that was made early for it.
     made: FxHashMap<Value, Value>,
-    /// The vectors that were made early at the greatest length that they can have.
-    roomy: FxHashSet<Value>,
     ranges: Vec<Interval>,
 }
 
@@ -63,24 +59,21 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Alloc => {
-                let Some(array) = r.pass.made.get(&stmt.results[0]).copied().or_else(|| r.slot_for(stmt))
-                else {
-                    return r.copy(stmt);
+                let ty = r.old.ty(stmt.results[0]).array();
+                let memory = match (r.pass.made.get(&stmt.results[0]), r.slot_size(stmt)) {
+                    (Some(&early), _) => early,
+                    (_, Some(size)) => r.b.slot(ty.dtype, size),
+                    _ => return r.copy(stmt),
                 };
                 let shape = r.get_all(&stmt.args);
-                let array = if r.pass.roomy.contains(&stmt.results[0]) {
-                    r.b.window(array, r.old.ty(stmt.results[0]).array(), &shape)
-                } else {
-                    array
-                };
+                let array = r.b.window(memory, ty, &shape);
                 r.set(stmt.results[0], array);
                 Ok(())
             }
             Op::For(info) if stmt.any(&|inner| inner.op == Op::Alloc) => {
                 let nest = Nest::of(r.pass.definitions, stmt);
-                let range = r.get_all(&stmt.args[..2]);
-                let runs = r.b.compare(Compare::Lt, range[0], range[1]);
-                r.make_early(&nest, stmt, runs);
+                let always = r.b.bool(true);
+                r.make_early(&nest, stmt, always);
                 // Its iterations may now share an array.
                 r.copy_as(stmt, Op::For(LoopInfo { independent: false, ..info }))
             }
@@ -106,14 +99,6 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
         .then_some(size as u32)
     }
 
-    fn slot_for(&mut self, alloc: &Stmt) -> Option<Value> {
-        let size = self.slot_size(alloc)?;
-        let ty = self.old.ty(alloc.results[0]).array();
-        let shape = self.get_all(&alloc.args);
-        let slot = self.b.slot(ty.dtype, size);
-        Some(self.b.window(slot, ty, &shape))
-    }
-
     /// Extents from outside a loop, whose largest a length cannot exceed, as that of a slice cannot.
     fn ceiling(&self, nest: &Nest, length: Value, depth: u32) -> Option<Vec<Value>> {
         let inner = |value| self.ceiling(nest, value, depth.checked_sub(1)?);
@@ -132,34 +117,68 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
     }
 
     /// Makes the arrays of a loop and of the loops directly in it.
-    fn make_early(&mut self, nest: &Nest, the_loop: &'f Stmt, runs: Value) {
+    ///
+    /// An allocation that is never reached may be too large to make, so it gets no elements unless `reached`
+    /// holds. That is all that can be told of the way to it in front of the nest.
+    fn make_early(&mut self, nest: &Nest, the_loop: &'f Stmt, mut reached: Value) {
+        if nest.are_fixed(the_loop.controls()) {
+            let (start, stop) = (self.get(the_loop.args[0]), self.get(the_loop.args[1]));
+            let runs = self.b.compare(Compare::Lt, start, stop);
+            reached = self.b.and(reached, runs);
+        }
         for stmt in &the_loop.body().stmts {
             match stmt.op {
-                Op::For(_) => self.make_early(nest, stmt, runs),
-                Op::Alloc
-                    if self.stays(stmt)
-                        && nest.are_fixed(&stmt.args)
-                        && self.slot_size(stmt).is_none()
-                        && !self.pass.made.contains_key(&stmt.results[0]) =>
-                {
-                    // The loop checks the extents itself, and only if it runs.
-                    let zero = self.b.int(0);
-                    let clamp = |&extent: &Value| {
-                        let extent = self.get(extent);
-                        let extent = self.b.max(extent, zero);
-                        self.b.select(runs, extent, zero)
-                    };
-                    let shape: Vec<Value> = stmt.args.iter().map(clamp).collect();
-                    let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), &shape);
-                    self.pass.made.insert(stmt.results[0], array);
-                }
+                Op::For(_) => self.make_early(nest, stmt, reached),
+                Op::Alloc if nest.are_fixed(&stmt.args) => self.make_fixed(stmt, reached),
                 Op::If => {
                     let arms = stmt.blocks.iter().flat_map(|arm| &arm.stmts);
                     arms.for_each(|inner| self.make_roomy(nest, inner));
                 }
                 _ => self.make_roomy(nest, stmt),
             }
+            let goes_on = self.may_get_past(nest, stmt);
+            reached = self.b.and(reached, goes_on);
         }
+    }
+
+    /// A condition from outside the nest, without which control never gets past this statement.
+    fn may_get_past(&mut self, nest: &Nest, stmt: &Stmt) -> Value {
+        match stmt.op {
+            Op::Check(_) if !nest.varies(stmt.args[0]) => self.get(stmt.args[0]),
+            Op::If => {
+                let [if_true, if_false] = [true, false].map(|truth| {
+                    let arm = stmt.arm(truth);
+                    let mut conditions = vec![self.b.bool(matches!(arm.exit, Exit::Yield(_)))];
+                    conditions.extend(arm.stmts.iter().map(|inner| self.may_get_past(nest, inner)));
+                    self.b.all_of(conditions)
+                });
+                if nest.varies(stmt.args[0]) {
+                    return self.b.or(if_true, if_false);
+                }
+                let condition = self.get(stmt.args[0]);
+                self.b.select(condition, if_true, if_false)
+            }
+            _ => self.b.bool(true),
+        }
+    }
+
+    fn make_fixed(&mut self, alloc: &Stmt, reached: Value) {
+        if !self.stays(alloc)
+            || self.slot_size(alloc).is_some()
+            || self.pass.made.contains_key(&alloc.results[0])
+        {
+            return;
+        }
+        // The loop checks the extents itself.
+        let zero = self.b.int(0);
+        let clamp = |&extent: &Value| {
+            let extent = self.get(extent);
+            let extent = self.b.max(extent, zero);
+            self.b.select(reached, extent, zero)
+        };
+        let shape: Vec<Value> = alloc.args.iter().map(clamp).collect();
+        let array = self.b.alloc(self.old.ty(alloc.results[0]).dtype(), &shape);
+        self.pass.made.insert(alloc.results[0], array);
     }
 
     /// Memory that is never touched costs next to nothing, so this is done even for a branch's vector.
@@ -173,7 +192,6 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
             let longest = self.get_all(&extents).into_iter().reduce(|a, b| self.b.max(a, b));
             let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), longest.as_slice());
             self.pass.made.insert(stmt.results[0], array);
-            self.pass.roomy.insert(stmt.results[0]);
         }
     }
 }
