@@ -9,6 +9,8 @@ mod ranges;
 mod scalars;
 mod simplify;
 mod structured;
+#[cfg(test)]
+mod tests;
 
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;

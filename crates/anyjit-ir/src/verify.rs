@@ -208,3 +208,6 @@ fn block_count(stmt: &Stmt) -> usize {
         _ => usize::from(stmt.op.repeats()),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -9,6 +9,8 @@ pub mod dependence;
 pub mod nest;
 pub mod polynomial;
 pub mod reductions;
+#[cfg(test)]
+mod tests;
 pub mod uniformity;
 
 /// With `?`, gives up on a search unless a condition holds.
