@@ -153,7 +153,8 @@ impl Target for Host<'_> {
 }
 
 impl Writer<'_, Host<'_>> {
-    /// `%attention` is the flag that a poll reads, and `%limit` the address that a callee's frame must stay above.
+    /// `%attention` is the flag that a poll reads, and `%limit` the address that a callee's frame must stay
+    /// above.
     fn prologue(&mut self) {
         self.push("%attention = load ptr, ptr %call");
         if self.function.role == Role::Callee {

@@ -1,8 +1,8 @@
 //! Loop-level IR to text: LLVM for the host, SPIR-V, CUDA and AMD, and OpenCL C.
 //!
-//! `llvm.rs` has what all LLVM targets share. `host.rs` adds the host's part, and `gpu.rs` the part that devices
-//! share, so that each file under `gpu/` is little more than ids and a barrier. `opencl_c.rs` stands alone.
-//! Everything starts from a [`Verified`] module.
+//! `llvm.rs` has what all LLVM targets share. `host.rs` adds the host's part, and `gpu.rs` the part that
+//! devices share, so that each file under `gpu/` is little more than ids and a barrier. `opencl_c.rs` stands
+//! alone. Everything starts from a [`Verified`] module.
 
 mod gpu;
 mod host;

@@ -1,8 +1,8 @@
 //! What all LLVM targets share: names, types and calls here, and the statements under `llvm/`.
 //! A [`Target`] adds the rest.
 //!
-//! A method that gives an *instruction* has written all that comes before it, and leaves the caller to name its
-//! result. A *typed* operand is a type and a name, as in `i64 %v3`.
+//! A method that gives an *instruction* has written all that comes before it, and leaves the caller to name
+//! its result. A *typed* operand is a type and a name, as in `i64 %v3`.
 
 mod control;
 mod memory;

@@ -1,8 +1,9 @@
 //! Makes IR. Each operation is folded, simplified and shared with an equal one as it is added.
 //!
-//! So a builder gives values and not statements: `add(x, 0)` is just `x`, and adds nothing. To that end it keeps
-//! *facts* about each value, such as an integer's range, and what is *known* on the path to here: the operations
-//! that have been computed, and the conditions that must hold. Nothing that it simplifies can change a result.
+//! So a builder gives values and not statements: `add(x, 0)` is just `x`, and adds nothing. To that end it
+//! keeps *facts* about each value, such as an integer's range, and what is *known* on the path to here: the
+//! operations that have been computed, and the conditions that must hold. Nothing that it simplifies can
+//! change a result.
 
 mod arrays;
 mod ranges;

@@ -1,8 +1,8 @@
 //! What the IR is. Read this module as its specification: structure here, then the operations in `ir/op.rs`.
 //!
 //! A [`Module`] is a list of [`Function`]s, and a function is a tree of [`Block`]s. A block has parameters,
-//! [`Stmt`]s and an [`Exit`]. A statement applies an [`Op`] to arguments, defines results, and may own blocks.
-//! This is the sum of a vector, as the printer shows it:
+//! [`Stmt`]s and an [`Exit`]. A statement applies an [`Op`] to arguments, defines results, and may own
+//! blocks. This is the sum of a vector, as the printer shows it:
 //!
 //! ```text
 //! @0 = callee { |v0: float64[1d, C]|

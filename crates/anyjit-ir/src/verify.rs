@@ -127,14 +127,18 @@ impl Verifier<'_> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Checked {
-        let function = self.function;
-        let ty = |value: Value| function.ty(value);
-        let element = |array: Value| vec![Type::Scalar(ty(array).dtype().part()); ty(array).dtype().parts()];
-        let indices = |array: Value| vec![Type::INDEX; ty(array).array().rank()];
-        let args = &stmt.args[..];
-        if stmt.blocks.len() != block_count(stmt) {
-            return Err(format!("expected {} blocks, found {}", block_count(stmt), stmt.blocks.len()));
+        match block_count(stmt) {
+            count if count != stmt.blocks.len() => {
+                Err(format!("expected {count} blocks, found {}", stmt.blocks.len()))
+            }
+            0 => self.simple(stmt),
+            _ => self.compound(stmt),
         }
+    }
+
+    fn simple(&self, stmt: &Stmt) -> Checked {
+        let ty = |value: Value| self.function.ty(value);
+        let args = &stmt.args[..];
         match &stmt.op {
             Op::Unary(_) => self.expect(args, &[ty(stmt.results[0])]),
             Op::Binary(..) => self.expect(args, &[ty(stmt.results[0]); 2]),
@@ -146,12 +150,19 @@ impl Verifier<'_> {
             }
             Op::Broadcast | Op::Stretch | Op::Index(_) => self.expect(args, &[Type::INDEX; 2]),
             Op::Check(_) => self.expect(&args[..1], &[Type::BOOL]),
-            Op::Read => self.expect(&args[1..], &indices(args[0])),
-            Op::Write => self.expect(&args[1..], &[indices(args[0]), element(args[0])].concat()),
+            Op::Read => self.expect(&args[1..], &self.indices(args[0])),
+            Op::Write => self.expect(&args[1..], &[self.indices(args[0]), self.element(args[0])].concat()),
             Op::Store => self.expect(
                 &args[1..3],
                 &[ty(args[1]).with_dtype(DType::I64), ty(args[2]).with_dtype(ty(args[0]).dtype())],
             ),
+            _ => Ok(()),
+        }
+    }
+
+    fn compound(&mut self, stmt: &Stmt) -> Checked {
+        let args = &stmt.args[..];
+        match &stmt.op {
             Op::If => {
                 self.expect(args, &[Type::BOOL])?;
                 stmt.blocks.iter().try_for_each(|block| self.block(block, &self.types(&stmt.results)))
@@ -159,43 +170,54 @@ impl Verifier<'_> {
             Op::Scope(label) => {
                 let results = self.types(&stmt.results);
                 self.scopes.push((*label, results.clone()));
-                self.block(&stmt.blocks[0], &results)?;
+                self.block(stmt.body(), &results)?;
                 self.scopes.pop();
                 Ok(())
             }
             Op::Loop => {
-                let carried = self.types(&stmt.blocks[0].params);
+                let carried = self.types(&stmt.body().params);
                 self.expect(args, &carried)?;
-                self.block(&stmt.blocks[0], &carried)
+                self.block(stmt.body(), &carried)
             }
             Op::For(_) => {
                 let carried = self.types(&stmt.results);
                 self.expect(args, &[&[Type::INDEX; 2], &carried[..]].concat())?;
-                self.expect(&stmt.blocks[0].params, &[&[Type::INDEX], &carried[..]].concat())?;
-                self.block(&stmt.blocks[0], &carried)
+                self.expect(&stmt.body().params, &[&[Type::INDEX], &carried[..]].concat())?;
+                self.block(stmt.body(), &carried)
             }
             Op::Grid(grid) => {
                 let totals = self.types(&stmt.results);
                 let params = [vec![Type::INDEX; grid.rank.into()], totals.clone()].concat();
                 self.expect(args, &params)?;
-                self.sealed_block(&stmt.blocks[0], &params, &totals)?;
+                self.sealed_block(stmt.body(), &params, &totals)?;
                 stmt.blocks
                     .get(1)
                     .map_or(Ok(()), |combiner| self.sealed_block(combiner, &totals.repeat(2), &totals))
             }
             Op::Region(_) | Op::Groups => {
-                self.sealed_block(&stmt.blocks[0], &self.types(&stmt.blocks[0].params), &[])
+                self.sealed_block(stmt.body(), &self.types(&stmt.body().params), &[])
             }
             Op::Generate(_) => {
-                self.expect(args, &indices(stmt.results[0]))?;
-                self.sealed_block(&stmt.blocks[0], &indices(stmt.results[0]), &element(stmt.results[0]))
+                self.expect(args, &self.indices(stmt.results[0]))?;
+                self.sealed_block(stmt.body(), &self.indices(stmt.results[0]), &self.element(stmt.results[0]))
             }
             Op::Assign(_) => {
-                self.expect(&args[1..], &indices(args[0]))?;
-                self.sealed_block(&stmt.blocks[0], &indices(args[0]), &element(args[0]))
+                self.expect(&args[1..], &self.indices(args[0]))?;
+                self.sealed_block(stmt.body(), &self.indices(args[0]), &self.element(args[0]))
             }
-            _ => Ok(()),
+            other => unreachable!("{other} has no blocks"),
         }
+    }
+
+    /// The types of the indices of an array's element.
+    fn indices(&self, array: Value) -> Vec<Type> {
+        vec![Type::INDEX; self.function.ty(array).array().rank()]
+    }
+
+    /// The types of the parts of an array's element.
+    fn element(&self, array: Value) -> Vec<Type> {
+        let dtype = self.function.ty(array).dtype();
+        vec![Type::Scalar(dtype.part()); dtype.parts()]
     }
 }
 

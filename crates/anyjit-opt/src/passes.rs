@@ -1,4 +1,5 @@
-//! The passes, by subject. Each is a file named as a verb, which opens with its terms and then its entry point.
+//! The passes, by subject. Each is a file named as a verb, which opens with its terms and then its entry
+//! point.
 //!
 //! The sketches in them are Python, loosely, with `grid` for a loop whose iterations are independent.
 

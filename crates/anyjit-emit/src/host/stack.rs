@@ -1,7 +1,7 @@
-//! Where the host's large slots lie. Those that are never in use together share space, so that a long function
-//! does not need a deep stack.
+//! Where the host's large slots lie. Those that are never in use together share space, so that a long
+//! function does not need a deep stack.
 
-use anyjit_ir::{Block, Exit, Function, Op, Space, Stmt, Type, Value};
+use anyjit_ir::{Block, Exit, Function, Op, PointerType, Space, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// A smaller slot stays by itself, where LLVM may turn it into registers.
@@ -29,7 +29,7 @@ impl Stack {
             stmt.blocks.iter().for_each(|inner| self.place(function, inner, top));
             let Op::Slot(count) = stmt.op else { continue };
             let slot = stmt.results[0];
-            let bytes = count * function.ty(stmt.results[0]).dtype().bytes();
+            let bytes = count * function.ty(slot).dtype().bytes();
             if bytes >= MIN_SHARED_BYTES && !hands_out_slot(function, block) {
                 let end = top + bytes.next_multiple_of(64);
                 live.push((at + last_use(function, &block.stmts[at..], slot), end));
@@ -42,7 +42,9 @@ impl Stack {
 
 /// Whether a pointer to some slot may leave a block, and so be in use after it.
 fn hands_out_slot(function: &Function, block: &Block) -> bool {
-    let is_slot = |&value: &Value| matches!(function.ty(value), Type::Pointer(pointer) if pointer.space == Space::Private);
+    let is_slot = |&value: &Value| {
+        matches!(function.ty(value), Type::Pointer(PointerType { space: Space::Private, .. }))
+    };
     let breaks_with_slot =
         |inner: &Block| matches!(&inner.exit, Exit::Break(_, values) if values.iter().any(is_slot));
     block.exit.values().iter().any(is_slot) || block.any(&|stmt| stmt.blocks.iter().any(breaks_with_slot))

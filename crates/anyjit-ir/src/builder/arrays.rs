@@ -145,7 +145,8 @@ impl Builder {
         (Op::View(axes.iter().map(|axis| axis.walker).collect()), args, Type::Array(ty))
     }
 
-    /// A view is contiguous if it walks the base's fastest axes in order, and all but the last of them in full.
+    /// A view is contiguous if it walks the base's fastest axes in order, and all but the last of them in
+    /// full.
     fn view_layout(&mut self, base: Value, shape: &[Value], axes: &[ViewAxis]) -> Layout {
         let is_long = |b: &Self, axis: usize| b.as_int(shape[axis]) != Some(1);
         let long: Vec<usize> = (0..shape.len()).filter(|&axis| is_long(self, axis)).collect();

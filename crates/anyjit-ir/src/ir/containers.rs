@@ -16,7 +16,8 @@ pub enum ContainerOp {
     New,
     /// `(handle) -> int64`: how many items it has.
     Length,
-    /// `(handle) -> int64`: a count of the changes to a dict's or a set's keys, or where a generator has stopped.
+    /// `(handle) -> int64`: a count of the changes to a dict's or a set's keys, or where a generator has
+    /// stopped.
     State,
     /// `(handle, int64)`
     SetState,

@@ -133,7 +133,8 @@ pub enum Op {
     /// `(pointer, index)` or `(pointer, index, condition)`. Where the condition fails, the result is any
     /// number. A vector is of neighbouring elements, unless the index is a vector too.
     Load,
-    /// `(pointer, index, value)`, or for a vector `(pointer, index, value, condition)`, on the terms of `Load`.
+    /// `(pointer, index, value)`, or for a vector `(pointer, index, value, condition)`, on the terms of
+    /// `Load`.
     Store,
     /// `(iterations, work, grain, arguments..)`: runs a task over ranges that cover the iterations.
     Spawn(FunctionId),

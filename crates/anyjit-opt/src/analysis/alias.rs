@@ -1,7 +1,8 @@
 //! Which arrays may share memory.
 //!
-//! Arrays that can flow to one place are put in one *class*: a view and its base, a phi and its inputs, a container
-//! and its items. Arrays of two classes never overlap. Within a class, a newly made array still overlaps no older one.
+//! Arrays that can flow to one place are put in one *class*: a view and its base, a phi and its inputs, a
+//! container and its items. Arrays of two classes never overlap. Within a class, a newly made array still
+//! overlaps no older one.
 
 use anyjit_ir::{Function, HANDLE, Op, Role, Stmt, Type, Value};
 use rustc_hash::FxHashMap;

@@ -1,7 +1,8 @@
 //! What bounds an integer stays within over a whole loop nest, in terms of values from outside it.
 //!
 //! Each atom that varies is replaced in turn by its limit on the side that matters. So with `i` in `0..n`,
-//! `k * i + 3` is at most `k * (n - 1) + 3`, on condition that `k` is not negative and that nothing wraps around.
+//! `k * i + 3` is at most `k * (n - 1) + 3`, on condition that `k` is not negative and that nothing wraps
+//! around.
 
 use anyjit_ir::{Binary, Compare, Op, Value};
 

@@ -68,8 +68,8 @@ pub struct Independence {
     pub updated: Vec<(Value, Rule)>,
     /// The values on the way from a read of an updated array to its write.
     pub updates: FxHashSet<Value>,
-    /// The accesses of the updates and how each folds, if they could all be atomic without making a result vary
-    /// that should not. Floats may, where data picks the elements.
+    /// The accesses of the updates and how each folds, if they could all be atomic without making a result
+    /// vary that should not. Floats may, where data picks the elements.
     pub scatters: Option<FxHashMap<StmtId, Binary>>,
     /// What is to be tested in front of the loop.
     pub conditions: Vec<Condition>,

@@ -1,6 +1,7 @@
 //! A loop nest seen from outside: which values vary in it, and its indices as polynomials.
 //!
-//! A value *varies* if it is defined inside the nest, and is otherwise *invariant*, and so at hand in front of it.
+//! A value *varies* if it is defined inside the nest, and is otherwise *invariant*, and so at hand in front
+//! of it.
 
 use anyjit_ir::{Binary, Op, Stmt, Type, Unary, Value};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,10 +1,11 @@
 //! Finds, from data flow, how a parallel loop's iterations pass a value on.
 //!
 //! The *chain* of a value is all that is computed from it. If the chain is only ever updated in one
-//! associative way, its *rule*, and nothing else looks at it, then runs of iterations can be done apart and combined.
+//! associative way, its *rule*, and nothing else looks at it, then runs of iterations can be done apart and
+//! combined.
 //!
-//! In `if x > best: best, where = x, i`, the *candidate* `x` is compared with its *rival* `best`, and the branch
-//! is a *chooser*. The rule of `best` is [`Rule::Best`], and `where` *follows* it.
+//! In `if x > best: best, where = x, i`, the *candidate* `x` is compared with its *rival* `best`, and the
+//! branch is a *chooser*. The rule of `best` is [`Rule::Best`], and `where` *follows* it.
 
 mod chains;
 

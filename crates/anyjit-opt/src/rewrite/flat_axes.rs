@@ -46,8 +46,8 @@ enum Extent {
     Of { array: Value, axis: usize },
 }
 
-/// What must equal the extent of which of a grid's axes, for those from `first` on to be flat. There is no such
-/// list if their indices do anything but pick elements, all together and in order.
+/// What must equal the extent of which of a grid's axes, for those from `first` on to be flat. There is no
+/// such list if their indices do anything but pick elements, all together and in order.
 fn conditions(definitions: &Definitions, grid: &Stmt, first: usize) -> Option<Vec<(Extent, usize)>> {
     let inside = grid.inner_values();
     let axis_of = |mut index: Value| {

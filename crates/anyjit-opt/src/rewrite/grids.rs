@@ -5,8 +5,8 @@ use anyjit_ir::{Exit, GridInfo, Heat, Layout, LoopInfo, Op, Stmt, Structured, Va
 use super::{Pass, Rewriter};
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
-    /// A grid whose `body` takes its indices and its totals. `combine` joins the totals of an earlier run and a
-    /// later one, and is not used if there are none.
+    /// A grid whose `body` takes its indices and its totals. `combine` joins the totals of an earlier run and
+    /// a later one, and is not used if there are none.
     pub fn grid(
         &mut self,
         info: GridInfo,

@@ -6,8 +6,18 @@ use super::{Chain, Flows, Rule, Test};
 use crate::analysis::definitions::Edge;
 use crate::analysis::require;
 
+/// A condition that is made from a comparison.
+struct Derived {
+    condition: Value,
+    /// What the comparison gives when the condition is true.
+    means: bool,
+    /// Whether the comparison is only one of several terms that must all hold.
+    is_term: bool,
+}
+
 impl<'f> Flows<'_, 'f> {
-    /// The chain that begins at `start`, if it has a rule. Of the statements that are no steps, only `sink` may use it.
+    /// The chain that begins at `start`, if it has a rule. Of the statements that are no steps, only `sink`
+    /// may use it.
     pub(super) fn chain(&self, start: Value, sink: Option<&Stmt>) -> Option<Chain<'f>> {
         let mut chain = Chain::new(Rule::Last, start);
         let mut pending = vec![start];
@@ -33,6 +43,7 @@ impl<'f> Flows<'_, 'f> {
             steps.iter().map(|step| self.fold_of(step, &chain).map(Rule::Fold)).collect::<Option<_>>()?;
         let is_step = |stmt: &Stmt| steps.iter().any(|step| step.is(stmt));
         let phis = chain.values.iter().filter_map(|value| self.incoming.get(value)).flatten();
+        // The edges that bring a value from outside the chain, each of which must turn out to be a candidate.
         let mut replaced: Vec<Edge> = phis
             .filter(|edge| !chain.values.contains(&edge.input) && !is_step(edge.owner))
             .copied()
@@ -98,21 +109,25 @@ impl<'f> Flows<'_, 'f> {
         let Op::Compare(compare @ (Compare::Lt | Compare::Le)) = test.op else { return None };
         let is_candidate_first = test.args[1] == rival;
         let candidate = test.args[usize::from(!is_candidate_first)];
-        // A condition, what the comparison gives when it is true, and whether it is only one of several terms.
-        let mut conditions = vec![(test.results[0], true, false)];
+        let mut conditions = vec![Derived { condition: test.results[0], means: true, is_term: false }];
         let mut found = Vec::new();
-        while let Some((condition, means, is_term)) = conditions.pop() {
+        while let Some(Derived { condition, means, is_term }) = conditions.pop() {
             require(!self.passed_on.contains(&condition) && !chain.values.contains(&candidate))?;
+            // `test and more`, where `more` is only computed if the test holds.
             for edge in self.outgoing.get(&condition).into_iter().flatten() {
                 let is_false =
                     |other: &Edge| other.input == condition || self.function.int(other.input) == Some(0);
                 require(edge.owner.op == Op::If && self.incoming[&edge.phi].iter().all(is_false))?;
-                conditions.push((edge.phi, means, true));
+                conditions.push(Derived { condition: edge.phi, means, is_term: true });
             }
             for &user in self.users.get(&condition).into_iter().flatten() {
                 match user.op {
-                    Op::Unary(Unary::Not) if !is_term => conditions.push((user.results[0], !means, false)),
-                    Op::Binary(Binary::And, _) => conditions.push((user.results[0], means, true)),
+                    Op::Unary(Unary::Not) if !is_term => {
+                        conditions.push(Derived { condition: user.results[0], means: !means, is_term })
+                    }
+                    Op::Binary(Binary::And, _) => {
+                        conditions.push(Derived { condition: user.results[0], means, is_term: true })
+                    }
                     Op::Select | Op::If if is_harmless(user) => chain.choosers.push(user),
                     _ => return None,
                 }

@@ -104,7 +104,8 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
         direct
     }
 
-    /// Whether a read of the target's base is of the element about to be written, or on some axis misses them all.
+    /// Whether a read of the target's base is of the element about to be written, or on some axis misses them
+    /// all.
     fn is_same_or_apart(
         &mut self,
         nest: &Nest<'_, 'f>,
@@ -155,7 +156,8 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
     }
 }
 
-/// The base of an assignment's target, and the index that is written on each of its axes, unless one is too complex.
+/// The base of an assignment's target, and the index that is written on each of its axes, unless one is too
+/// complex.
 fn written_indices(nest: &Nest, assign: &Stmt) -> (Value, Option<Vec<Polynomial>>) {
     let own: Vec<Polynomial> = assign.indices().iter().map(|&index| Polynomial::atom(index)).collect();
     let view = nest.definitions.operation(assign.args[0]).and_then(|(op, args)| ViewParts::of(op, args));

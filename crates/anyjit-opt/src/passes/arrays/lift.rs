@@ -16,14 +16,12 @@ pub fn lift(function: &mut Function) {
         |stmt: &Stmt| matches!(stmt.op, Op::For(_) | Op::Loop) && stmt.body().any(&Stmt::is_reduction);
     if function.body.any(&holds_reduction) {
         let definitions = Definitions::of(function);
-        *function = rewrite(
-            function,
-            Lift {
-                aliases: Aliases::of(&definitions),
-                definitions: &definitions,
-                lifted: FxHashSet::default(),
-            },
-        );
+        let pass = Lift {
+            aliases: Aliases::of(&definitions),
+            definitions: &definitions,
+            lifted: FxHashSet::default(),
+        };
+        *function = rewrite(function, pass);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Makes one sweep of memory out of several array statements, which `fuse` cannot do when an array has
 //! more than one reader.
 //!
-//! A *group* shares its leading axes, and runs where its last *member* stood. In a group of elements those are
-//! all the axes. In a group of rows one is left, and some member reduces along it, as in a softmax. A member
-//! that nothing outside the group uses is never stored whole: it is a scalar, or one row.
+//! A *group* shares its leading axes, and runs where its last *member* stood. In a group of elements those
+//! are all the axes. In a group of rows one is left, and some member reduces along it, as in a softmax. A
+//! member that nothing outside the group uses is never stored whole: it is a scalar, or one row.
 //!
 //! ```text
 //! t = generate(n, lambda i: exp(a[i]))          for i in grid(n):

@@ -1,7 +1,7 @@
 //! Removes statements and phis that nothing needs.
 //!
-//! It marks what is *live*, backwards from the effects and the results until nothing changes, and sweeps away the
-//! rest. So a carried value that feeds only itself goes too.
+//! It marks what is *live*, backwards from the effects and the results until nothing changes, and sweeps away
+//! the rest. So a carried value that feeds only itself goes too.
 
 use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Value};
 use rustc_hash::FxHashMap;

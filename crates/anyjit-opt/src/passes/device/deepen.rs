@@ -1,8 +1,8 @@
 //! Gives a device more work-items, with neighbours on neighbouring memory.
 //!
-//! A grid whose body is just a loop of independent iterations takes that loop as its last axes. In one whose body
-//! reduces, each total is split into *parts* that a first kernel finds and a second joins. Along a row the parts
-//! take the elements in turn, and otherwise each takes a band.
+//! A grid whose body is just a loop of independent iterations takes that loop as its last axes. In one whose
+//! body reduces, each total is split into *parts* that a first kernel finds and a second joins. Along a row
+//! the parts take the elements in turn, and otherwise each takes a band.
 //!
 //! ```text
 //! for i in grid(n):                  for i, p in grid(n, parts): t[i, p] = sum(m[i, p::parts])

@@ -27,17 +27,15 @@ pub fn fetch(module: &mut Module, context: &Context) {
         function.body.walk(&mut |stmt| {
             bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.args[0])))
         });
-        *function = rewrite(
-            function,
-            Fetch {
-                definitions: &definitions,
-                aliases,
-                bound,
-                callees_launch,
-                holds_arguments,
-                is_current: false,
-            },
-        );
+        let pass = Fetch {
+            definitions: &definitions,
+            aliases,
+            bound,
+            callees_launch,
+            holds_arguments,
+            is_current: false,
+        };
+        *function = rewrite(function, pass);
     }
 }
 

@@ -1,8 +1,8 @@
 //! Turns grids on a device into regions of work-items, or objects that they cannot run there.
 //!
-//! A plain grid gets a work-item for each element. One with totals or with arrays of its own gets a bounded number
-//! of *workers*, which share it as `offload/tiling.rs` says. Each worker has a row of each *scratch* array, and leaves
-//! its totals to be combined in order.
+//! A plain grid gets a work-item for each element. One with totals or with arrays of its own gets a bounded
+//! number of *workers*, which share it as `offload/tiling.rs` says. Each worker has a row of each *scratch*
+//! array, and leaves its totals to be combined in order.
 
 mod captures;
 mod needs;

@@ -4,8 +4,8 @@
 //! that fails tries once to swap its site into the flags; if it is the first, it stores its payload.
 //! Either way it then ends, so none waits. One that prints claims room for a whole line with one addition.
 //!
-//! In a kernel with barriers, ending would strand the others. There a work-item that fails tells its group and
-//! skips its statements, up to the next that the group takes together. At that the whole group ends.
+//! In a kernel with barriers, ending would strand the others. There a work-item that fails tells its group
+//! and skips its statements, up to the next that the group takes together. At that the whole group ends.
 
 use anyjit_ir::kernel_state::{FAILURE_FLAG, FIRST_PRINTED_WORD, PRINT_CAPACITY, PRINTED_FLAG};
 use anyjit_ir::{
@@ -52,12 +52,21 @@ struct Signal {
     words: Value,
     /// The scope around the whole kernel.
     end: Label,
-    /// In a kernel with barriers: whether this work-item has failed, and whether any of its group has.
-    failed: Option<[Value; 2]>,
+    /// Only in a kernel with barriers.
+    failed: Option<Failed>,
     /// Whether one may have failed since the group last looked.
     is_in_doubt: bool,
     /// Inside a statement that a work-item takes alone: where a failure leaves it, and with what.
     escape: Option<(Label, Vec<Value>)>,
+}
+
+/// Pointers to two flags.
+#[derive(Clone, Copy)]
+struct Failed {
+    /// Whether this work-item has failed.
+    own: Value,
+    /// Whether any of its group has.
+    shared: Value,
 }
 
 impl<'f> Pass<'f> for Signal {
@@ -96,13 +105,14 @@ impl<'f> Rewriter<'f, Signal> {
     /// Makes and clears the two flags of a kernel with barriers.
     fn start_group(&mut self) {
         let (zero, clear) = (self.b.int(0), self.b.zero(DType::U32));
-        let failed = [(Op::Slot(1), Space::Private), (Op::Local(1), Space::Local)].map(|(op, space)| {
-            let flag = self.b.emit_one(op, &[], Type::pointer(DType::U32, space));
-            self.b.effect(Op::Store, &[flag, zero, clear]);
-            flag
-        });
+        let [own, shared] =
+            [(Op::Slot(1), Space::Private), (Op::Local(1), Space::Local)].map(|(op, space)| {
+                let flag = self.b.emit_one(op, &[], Type::pointer(DType::U32, space));
+                self.b.effect(Op::Store, &[flag, zero, clear]);
+                flag
+            });
         self.b.effect(Op::Barrier, &[]);
-        self.pass.failed = Some(failed);
+        self.pass.failed = Some(Failed { own, shared });
     }
 
     fn is_clear(&mut self, flag: Value) -> Value {
@@ -113,7 +123,7 @@ impl<'f> Rewriter<'f, Signal> {
 
     /// Copies a statement of a block that the group takes together.
     fn in_group(&mut self, stmt: &'f Stmt) -> Flow {
-        let [own, shared] = self.pass.failed.expect("the kernel has barriers");
+        let Failed { own, shared } = self.pass.failed.expect("the kernel has barriers");
         let may_fail = stmt.has_check();
         if is_shared(stmt) {
             let was_in_doubt = std::mem::take(&mut self.pass.is_in_doubt);
@@ -184,7 +194,9 @@ impl<'f> Rewriter<'f, Signal> {
             let zero = r.b.int(0);
             r.store_if(is_first, zero, payload);
             let one = r.b.constant(Const::int(DType::U32, 1));
-            r.pass.failed.into_iter().flatten().for_each(|flag| r.b.effect(Op::Store, &[flag, zero, one]));
+            if let Some(Failed { own, shared }) = r.pass.failed {
+                [own, shared].into_iter().for_each(|flag| r.b.effect(Op::Store, &[flag, zero, one]));
+            }
             let (label, values) = r.pass.escape.clone().unwrap_or((r.pass.end, Vec::new()));
             Exit::Break(label, values)
         });

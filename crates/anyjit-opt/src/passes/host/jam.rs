@@ -28,7 +28,8 @@ const STRIP: i64 = 1024;
 const MIN_STRIP: i64 = 64;
 /// A strip is a whole number of vectors of this many lanes.
 const LANES: i64 = 16;
-/// A step of up to this many statements is done for several rows at once, so that totals are moved less often.
+/// A step of up to this many statements is done for several rows at once, so that totals are moved less
+/// often.
 const SMALL: usize = 12;
 const ROWS_AT_ONCE: i64 = 4;
 const MAX_BANDS: i64 = 64;

@@ -60,8 +60,8 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
     }
 }
 
-/// Whether an iteration's regions are all small, and are on vectors or deep in loops, so that they may take only
-/// nanoseconds.
+/// Whether an iteration's regions are all small, and are on vectors or deep in loops, so that they may take
+/// only nanoseconds.
 fn may_be_brief(body: &Block, is_nested: bool) -> bool {
     let mut size = 0;
     body.walk(&mut |stmt| {
@@ -94,7 +94,8 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
         })
     }
 
-    /// In a brief loop, little work gets a copy in line, since even a region that wakes no thread costs a call.
+    /// In a brief loop, little work gets a copy in line, since even a region that wakes no thread costs a
+    /// call.
     fn on_threads(&mut self, space: &IndexSpace<'f>, info: GridInfo, identities: &[Value]) -> Values {
         let work = self.work_of_loop(&Nest::of(self.pass.definitions, space.grid), space.grid);
         let mut is_little = self.b.compare_with(Compare::Lt, work, 2 * WORK_PER_RUN);

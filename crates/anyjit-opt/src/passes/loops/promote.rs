@@ -1,10 +1,12 @@
 //! Keeps elements in registers across a loop's iterations.
 //!
-//! A load that never changes moves in front of the loop. One that gets what the iteration before stored, as in
-//! `a[i] = a[i - 1] + x` or `total[k] += x`, is a *relay*, and becomes a carried value; if nothing else could see that
-//! store, it moves after the loop. The moved loads have a condition, since the loop may not run at all.
+//! A load that never changes moves in front of the loop. One that gets what the iteration before stored, as
+//! in `a[i] = a[i - 1] + x` or `total[k] += x`, is a *relay*, and becomes a carried value; if nothing else
+//! could see that store, it moves after the loop. The moved loads have a condition, since the loop may not
+//! run at all.
 //!
-//! Under `fastmath`, a division by what never changes becomes a product, so that the inverse can move out too.
+//! Under `fastmath`, a division by what never changes becomes a product, so that the inverse can move out
+//! too.
 
 use anyjit_ir::{
     Binary, Compare, Const, Exit, Function, Heat, LoopInfo, Math, Op, Place, Stmt, Structured, Type, Value,

@@ -23,10 +23,9 @@ const MAX_DEPTH: u32 = 8;
 
 pub fn version(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
-    *function = rewrite(
-        function,
-        Version { definitions: &definitions, settled: FxHashMap::default(), is_general: false, context },
-    );
+    let pass =
+        Version { definitions: &definitions, settled: FxHashMap::default(), is_general: false, context };
+    *function = rewrite(function, pass);
 }
 
 struct Version<'d, 'f> {

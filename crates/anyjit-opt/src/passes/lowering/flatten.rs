@@ -149,7 +149,8 @@ impl<'f> Pass<'f> for Flatten<'_, 'f> {
         let (shape, strides) = parts[2..].split_at(ty.rank());
         let mut strides =
             if ty.layout == Layout::Strided { strides.to_vec() } else { r.b.dense_strides(ty, shape) };
-        // A vector that is passed in as strided really is so, but a part of a matrix may well have dense rows.
+        // A vector that is passed in as strided really is so, but a part of a matrix may well have dense
+        // rows.
         let is_argument =
             ty.rank == 1 && matches!(r.old.role, Role::Entry { .. }) && r.old.body.params.contains(&phi);
         if let Some(last) = strides

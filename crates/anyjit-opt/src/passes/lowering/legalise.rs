@@ -2,7 +2,7 @@
 //! on some devices float addition. The others become loops that try again until their swap succeeds.
 
 use anyjit_ir::{
-    Atomic, Binary, Compare, DType, Function, Kind, Op, PointerType, Stmt, Structured, Type, Value,
+    Atomic, Binary, Builder, Compare, DType, Function, Kind, Op, PointerType, Stmt, Structured, Type, Value,
 };
 
 use crate::context::Context;
@@ -22,42 +22,48 @@ struct Legalise {
 impl<'f> Pass<'f> for Legalise {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let Op::Atomic(op) = stmt.op else { return r.copy(stmt) };
-        let (args, ty) = (r.get_all(&stmt.args), r.old.ty(stmt.results[0]));
-        let Type::Pointer(pointer) = r.b.ty(args[0]) else { unreachable!("the loop level has pointers") };
-        if op == Atomic::Combine(Binary::Add) && ty.dtype().is_float() && r.pass.adds_floats {
+        let dtype = r.old.ty(stmt.results[0]).dtype();
+        let adds = op == Atomic::Combine(Binary::Add);
+        if adds && dtype.is_float() && r.pass.adds_floats {
             return r.copy(stmt);
         }
-        let element = DType::of(Kind::Unsigned, ty.dtype().bytes()).expect("each width has an integer");
-        let (bits, zero) = (Type::Scalar(element), r.b.int(0));
-        let place = [
-            r.b.emit_one(Op::Offset, &[args[0], zero], Type::Pointer(PointerType { element, ..pointer })),
-            args[1],
-        ];
-        let operands: Vec<Value> =
-            args[2..].iter().map(|&operand| r.b.emit_one(Op::Bitcast, &[operand], bits)).collect();
-        let old = if op == Atomic::CompareExchange
-            || op == Atomic::Combine(Binary::Add) && !ty.dtype().is_float()
-        {
-            r.b.emit_one(stmt.op.clone(), &[&place[..], &operands].concat(), bits)
+        // All the rest is done on the element's bits.
+        let bits = DType::of(Kind::Unsigned, dtype.bytes()).expect("each width has an integer");
+        let args = r.get_all(&stmt.args);
+        let Type::Pointer(pointer) = r.b.ty(args[0]) else { unreachable!("the loop level has pointers") };
+        let zero = r.b.int(0);
+        let pointer = r.b.emit_one(
+            Op::Offset,
+            &[args[0], zero],
+            Type::Pointer(PointerType { element: bits, ..pointer }),
+        );
+        let place = [pointer, args[1]];
+        let operands: Vec<Value> = args[2..].iter().map(|&operand| r.b.bitcast(operand, bits)).collect();
+        let old = if op == Atomic::CompareExchange || adds && !dtype.is_float() {
+            r.b.emit_one(stmt.op.clone(), &[&place[..], &operands].concat(), Type::Scalar(bits))
         } else {
-            // A plain load would race, so the first try only learns what is there, unless that is 0.
-            let guess = r.b.zero(element);
-            r.repeat(&[guess], &[bits], |r, done, expected| {
-                let old = r.b.emit_one(Op::Bitcast, expected, ty);
-                let new = if let Atomic::Combine(op) = op { r.b.binary(op, old, args[2]) } else { args[2] };
-                let new = r.b.emit_one(Op::Bitcast, &[new], bits);
-                let found = r.b.emit_one(
-                    Op::Atomic(Atomic::CompareExchange),
-                    &[place[0], place[1], expected[0], new],
-                    bits,
-                );
-                let has_swapped = r.b.compare(Compare::Eq, found, expected[0]);
-                r.break_if(has_swapped, done, &[found]);
-                vec![found]
-            })[0]
+            swap_until_done(&mut r.b, op, place, args[2])
         };
-        let old = r.b.emit_one(Op::Bitcast, &[old], ty);
+        let old = r.b.bitcast(old, dtype);
         r.set(stmt.results[0], old);
         Ok(())
     }
+}
+
+/// Gives the bits of the old element.
+fn swap_until_done(b: &mut Builder, op: Atomic, [pointer, index]: [Value; 2], operand: Value) -> Value {
+    let (bits, dtype) = (b.dtype(pointer), b.dtype(operand));
+    // A plain load would race, so the first try only learns what is there, unless that is 0.
+    let guess = b.zero(bits);
+    b.repeat(&[guess], &[Type::Scalar(bits)], |b, done, carried| {
+        let expected = carried[0];
+        let old = b.bitcast(expected, dtype);
+        let new = if let Atomic::Combine(op) = op { b.binary(op, old, operand) } else { operand };
+        let new = b.bitcast(new, bits);
+        let swap = Op::Atomic(Atomic::CompareExchange);
+        let found = b.emit_one(swap, &[pointer, index, expected, new], Type::Scalar(bits));
+        let has_swapped = b.compare(Compare::Eq, found, expected);
+        b.break_if(has_swapped, done, &[found]);
+        vec![found]
+    })[0]
 }

@@ -1,10 +1,10 @@
 //! Moves each region into a function of its own. Equal regions share one.
 //!
-//! What is left around the regions is mostly tests of shapes, which is long but takes no time. LLVM compiles it
-//! ten times sooner without optimising, so the loops that do matter there move out too, as *nests*.
+//! What is left around the regions is mostly tests of shapes, which is long but takes no time. LLVM compiles
+//! it ten times sooner without optimising, so the loops that do matter there move out too, as *nests*.
 //!
-//! A loop is *busy* if its own code is worth optimising, and a statement is *coarse* if it starts regions. An entry
-//! is a *skeleton* if it is better off cold, without its nests.
+//! A loop is *busy* if its own code is worth optimising, and a statement is *coarse* if it starts regions. An
+//! entry is a *skeleton* if it is better off cold, without its nests.
 
 mod nests;
 
@@ -66,8 +66,8 @@ impl Outliner {
         while let Some(stmt) = block.stmts.get_mut(at) {
             if is_nest(stmt) {
                 let (loc, count) = (stmt.loc, neighbours(&block.stmts[at..]));
-                let (stmts, mut later): (Vec<Stmt>, _) =
-                    (block.stmts.drain(at..at + count).collect(), FxHashSet::default());
+                let stmts: Vec<Stmt> = block.stmts.drain(at..at + count).collect();
+                let mut later = FxHashSet::default();
                 block.stmts[at..].iter().for_each(|user| user.each_use(&mut |value| _ = later.insert(value)));
                 later.extend(block.exit.values());
                 let results: Vec<Value> = stmts
@@ -127,8 +127,8 @@ fn captured(block: &Block, function: &Function) -> Vec<Value> {
     values
 }
 
-/// All that decides a function's code, which leaves out where in the source it came from. That is its text, and
-/// what the text does not show.
+/// All that decides a function's code, which leaves out where in the source it came from. That is its text,
+/// and what the text does not show.
 fn fingerprint(function: &Function) -> String {
     let mut ops = Vec::new();
     function

@@ -53,7 +53,8 @@ impl Counter {
             let is_dead = |owner: &mut Value| last_uses.get(owner).is_none_or(|&last| last < at);
             block.stmts.extend(self.live.extract_if(outer.., is_dead).map(release));
             if stmt.op.repeats() {
-                // A loop takes its own references to what it carries, so the first arrays need not outlast it.
+                // A loop takes its own references to what it carries, so the first arrays need not outlast
+                // it.
                 let inside = self.last_uses(stmt.body());
                 let is_handed_over =
                     |owner: &mut Value| last_uses.get(owner) == Some(&at) && !inside.contains_key(owner);
@@ -97,7 +98,8 @@ impl Counter {
         }
     }
 
-    /// For each root that a block uses, the position of the last statement that does. The exit comes after all.
+    /// For each root that a block uses, the position of the last statement that does. The exit comes after
+    /// all.
     fn last_uses(&self, block: &Block) -> FxHashMap<Value, usize> {
         let mut last_uses = FxHashMap::default();
         let mut note =

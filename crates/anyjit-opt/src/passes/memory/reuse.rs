@@ -1,8 +1,8 @@
 //! Takes allocation out of loops. An array that lives within one iteration and always has one shape is
 //! made once, in front of the loop; in a region, that is once for each share of the iterations.
 //!
-//! A small one with a constant shape goes on the stack. A vector whose length varies, but cannot pass the extent of
-//! some other array, is made once at that length, and is called *roomy*.
+//! A small one with a constant shape goes on the stack. A vector whose length varies, but cannot pass the
+//! extent of some other array, is made once at that length, and is called *roomy*.
 
 use anyjit_ir::{Binary, Compare, Exit, Function, Interval, LoopInfo, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,7 +1,7 @@
 //! Admits an explicit kernel only if every work-item of a group reaches each of its barriers.
 //!
-//! A barrier under control that varies within a group is *stranded*, and is refused. An early `return` strands no
-//! barrier that comes before it, so each scope's tail is first set apart.
+//! A barrier under control that varies within a group is *stranded*, and is refused. An early `return`
+//! strands no barrier that comes before it, so each scope's tail is first set apart.
 
 use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Value};
 

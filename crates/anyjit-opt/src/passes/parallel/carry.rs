@@ -181,7 +181,8 @@ impl<'f> Rewriter<'f, Carry<'_, 'f>> {
     }
 }
 
-/// The `Generate` that makes a loop's carried array anew, element by element, if nothing else uses old or new.
+/// The `Generate` that makes a loop's carried array anew, element by element, if nothing else uses old or
+/// new.
 fn remaker<'f>(nest: &Nest<'_, 'f>, the_loop: &Stmt, at: usize) -> Option<&'f Stmt> {
     let definitions = nest.definitions;
     let old = the_loop.carried()[at];

@@ -1,9 +1,9 @@
 //! Runs an explicit kernel's groups on the host's threads.
 //!
 //! One thread takes a whole group. Each *stretch* of statements between barriers becomes a loop over the
-//! group's work-items. A value that a later stretch needs is computed again there if it is pure, and otherwise
-//! waits in its *home*, an array with an element for each work-item. The control around barriers is the same
-//! for all of them, so the first work-item's values steer it.
+//! group's work-items. A value that a later stretch needs is computed again there if it is pure, and
+//! otherwise waits in its *home*, an array with an element for each work-item. The control around barriers is
+//! the same for all of them, so the first work-item's values steer it.
 //!
 //! ```text
 //! x = a[id]                  for id in group: home[id] = a[id]
@@ -131,7 +131,8 @@ impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
         home
     }
 
-    /// Runs `body` for each work-item, with its position in the group. `local` has the ids of the loops so far.
+    /// Runs `body` for each work-item, with its position in the group. `local` has the ids of the loops so
+    /// far.
     fn each_item(&mut self, mut local: Vec<Value>, body: &mut dyn FnMut(&mut Self, Value) -> Exit) -> Exit {
         let Some(&size) = self.pass.group.sizes.iter().rev().nth(local.len()) else {
             local.reverse();

@@ -1,8 +1,9 @@
 //! Turns each `prange` loop into a grid, or objects that its iterations depend on each other.
 //!
 //! `analysis/reductions.rs` says how each carried value can be a total, and `analysis/dependence.rs` what the
-//! arrays need. An array that is only updated gets a copy for each of a few runs, and the copies are folded into
-//! it; on a device it gets atomics if it can. Where a test on entry fails, one worker does all the iterations in order.
+//! arrays need. An array that is only updated gets a copy for each of a few runs, and the copies are folded
+//! into it; on a device it gets atomics if it can. Where a test on entry fails, one worker does all the
+//! iterations in order.
 
 mod runs;
 mod totals;
@@ -29,10 +30,8 @@ pub fn parallelise(function: &mut Function, context: &mut Context) {
     }
     let definitions = Definitions::of(function);
     let aliases = Aliases::of(&definitions);
-    *function = rewrite(
-        function,
-        Parallelise { definitions: &definitions, aliases, context, current: Current::default() },
-    );
+    let pass = Parallelise { definitions: &definitions, aliases, context, current: Current::default() };
+    *function = rewrite(function, pass);
     tidy(function);
 }
 
@@ -176,8 +175,8 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 .is_ok_and(|(_, found)| is_plain(found))
     }
 
-    /// Copies for enough work-items would cost a device more than the work, so there all the updates are atomic
-    /// if they can be. No array then needs copies.
+    /// Copies for enough work-items would cost a device more than the work, so there all the updates are
+    /// atomic if they can be. No array then needs copies.
     fn take_atomics(&self, place: Place, independence: &mut Independence) -> FxHashMap<StmtId, Binary> {
         let has_atomics = |&(array, _): &(Value, Rule)| {
             let dtype = self.old.ty(array).dtype();

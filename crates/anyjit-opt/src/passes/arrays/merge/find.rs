@@ -232,7 +232,8 @@ impl<'f> Finder<'_, 'f> {
         between.iter().any(|other| has_barrier(other) || changes(other))
     }
 
-    /// If the group ends in an assignment, whether this member reads of its target only what is about to be stored.
+    /// If the group ends in an assignment, whether this member reads of its target only what is about to be
+    /// stored.
     fn is_clear_of_target(&self, stmt: &Stmt, last: &Stmt, shared: usize) -> bool {
         let is_harmless = |read: &&Stmt| {
             !self.aliases.may_overlap(read.args[0], last.args[0])

@@ -16,7 +16,8 @@ pub struct Plan<'f> {
     pub info: GridInfo,
     /// The positions of the reductions in the outer body.
     pub inner: Vec<usize>,
-    /// What is computed from memory or in floats, up to the last reduction. The rest is computed again at need.
+    /// What is computed from memory or in floats, up to the last reduction. The rest is computed again at
+    /// need.
     pub costly: FxHashSet<Value>,
     /// Those of them that are needed after a later reduction has begun, and so have slots.
     pub kept: Vec<Value>,

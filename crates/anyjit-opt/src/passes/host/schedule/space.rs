@@ -1,4 +1,5 @@
-//! A grid's index space as one count of iterations that can be cut anywhere, and the loops over a range of it.
+//! A grid's index space as one count of iterations that can be cut anywhere, and the loops over a range of
+//! it.
 
 use anyjit_ir::{Binary, Exit, GridInfo, LoopInfo, Op, Place, Stmt, Structured, Value, Values};
 

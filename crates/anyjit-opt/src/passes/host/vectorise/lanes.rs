@@ -63,7 +63,8 @@ impl Plan<'_, '_> {
         self.narrow_lanes = (is_small && is_wide && !self.may_bail).then_some(self.lanes / 4);
     }
 
-    /// The size of the widest of the data: what is loaded, stored or carried, and floats. Indices do not count.
+    /// The size of the widest of the data: what is loaded, stored or carried, and floats. Indices do not
+    /// count.
     fn widest_element(&self) -> u32 {
         let dtype = |value: Value| self.nest.definitions.function.ty(value).dtype();
         let data = self.steps.iter().filter_map(|&Step { stmt, .. }| match stmt.op {

@@ -1,4 +1,5 @@
-//! The loops that stand for a planned one: the guard, the vector loops, and the scalar loop that backs them up.
+//! The loops that stand for a planned one: the guard, the vector loops, and the scalar loop that backs them
+//! up.
 
 use anyjit_ir::{Binary, Compare, DType, Exit, Kind, Op, Stmt, Structured, Value};
 
@@ -168,6 +169,7 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
             let is_full = r.b.compare(Compare::Le, params[0], last_start);
             let tail = (plan.tail == Tail::Masked)
                 .then(|| TailMask { mask: r.lanes_before(plan, at, stop, lanes), is_full });
+            // The guard has found that these strides are 1.
             let (strides, one) = (r.get_all(&plan.shapes.bets), r.b.int(1));
             plan.shapes.bets.iter().for_each(|&bet| r.set(bet, one));
             let totals = Widener::new(r, plan, lanes, out, params).iteration(tail);

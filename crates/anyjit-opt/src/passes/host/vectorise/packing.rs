@@ -1,4 +1,5 @@
-//! Gathers once the strided vectors that an inner loop would gather over and over, as for a table of distances.
+//! Gathers once the strided vectors that an inner loop would gather over and over, as for a table of
+//! distances.
 
 use anyjit_ir::{Binary, LoopInfo, Op, Stmt, Structured, Value};
 

@@ -1,7 +1,7 @@
 //! Whether one loop can run across lanes, and how.
 //!
-//! A *rare arm* is one that the vector loop never takes, such as that which finds a new best: it bails out if any
-//! lane would.
+//! A *rare arm* is one that the vector loop never takes, such as that which finds a new best: it bails out if
+//! any lane would.
 
 use anyjit_ir::{Block, Compare, Exit, Op, Stmt, Type, Value};
 

@@ -160,7 +160,8 @@ impl<'f> Plan<'_, 'f> {
         }
     }
 
-    /// The shape of a linear value times one that is the same in every lane. It bets on strides that are likely 1.
+    /// The shape of a linear value times one that is the same in every lane. It bets on strides that are
+    /// likely 1.
     fn scaled(&mut self, stride: &Polynomial, factor: Value) -> Shape {
         let Some(product) = stride.times(&self.nest.exact(factor)) else { return Shape::Varying };
         let is_likely_one = |atom: Value| {

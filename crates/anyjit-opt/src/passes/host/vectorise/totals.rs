@@ -92,6 +92,7 @@ fn folding(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'st
     }
 }
 
+/// What a search for a kept value has found: the values that equal it, and the rare arms on the way.
 #[derive(Default)]
 struct Keeping {
     equals: Vec<Value>,
@@ -154,6 +155,7 @@ impl Total {
     pub fn is_folded(&self) -> bool {
         matches!(self, Self::Folded(_))
     }
+
     /// What the vector loop carries in place of this value.
     pub fn spread(&self, b: &mut Builder, value: Value, lanes: u8) -> Value {
         let dtype = b.dtype(value);

@@ -10,40 +10,36 @@ impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
     pub(super) fn access(&mut self, stmt: &Stmt, array: &Parts) -> Values {
         let (indices, element) = stmt.args[1..].split_at(array.shape.len());
         let element = self.get_all(element);
-        let mut terms = Vec::new();
-        indices
-            .iter()
-            .zip(&array.strides)
-            .for_each(|(&index, &stride)| self.add_terms(index, stride, &mut terms));
-        // Each loop works out its own part of the address, and the innermost leaves one index for all its accesses.
-        terms.sort_by_key(|&(depth, _)| depth);
-        let (small, mut terms): (Vec<_>, Vec<_>) =
-            terms.into_iter().map(|(_, term)| term).partition(|&term| self.b.as_const(term).is_some());
-        let last = terms.pop().unwrap_or_else(|| self.b.int(0));
-        let last = small.into_iter().fold(last, |sum, term| self.b.add(sum, term));
-        let pointer = terms.into_iter().fold(array.pointer, |pointer, term| {
-            self.b.emit_one(Op::Offset, &[pointer, term], self.b.ty(pointer))
-        });
+        let (pointer, index) = self.place_of(array, indices);
+        let ty = Type::Scalar(self.b.dtype(pointer));
         if let Op::Atomic(_) = stmt.op {
-            return self.b.emit(
-                stmt.op.clone(),
-                &[&[pointer, last], &element[..]].concat(),
-                &[self.old.ty(stmt.results[0])],
-            );
+            return self.b.emit(stmt.op.clone(), &[&[pointer, index], &element[..]].concat(), &[ty]);
         }
         let mut results = Values::new();
         for part in 0..element.len().max(stmt.results.len()) {
-            let at = self.b.binary_with(Binary::Add, last, part as i64);
+            let at = self.b.binary_with(Binary::Add, index, part as i64);
             match element.get(part) {
                 Some(&value) => self.b.effect(Op::Store, &[pointer, at, value]),
-                None => results.push(self.b.emit_one(
-                    Op::Load,
-                    &[pointer, at],
-                    Type::Scalar(self.b.dtype(pointer)),
-                )),
+                None => results.push(self.b.emit_one(Op::Load, &[pointer, at], ty)),
             }
         }
         results
+    }
+
+    /// A pointer and an index for the element at these old indices. Each loop works out its own part of the
+    /// address, and the innermost leaves one index for all its accesses.
+    fn place_of(&mut self, array: &Parts, indices: &[Value]) -> (Value, Value) {
+        let mut terms = Vec::new();
+        for (&index, &stride) in indices.iter().zip(&array.strides) {
+            self.add_terms(index, stride, &mut terms);
+        }
+        terms.sort_by_key(|&(depth, _)| depth);
+        let (constants, mut terms): (Vec<_>, Vec<_>) =
+            terms.into_iter().map(|(_, term)| term).partition(|&term| self.b.as_const(term).is_some());
+        let innermost = terms.pop().unwrap_or_else(|| self.b.int(0));
+        let index = constants.into_iter().fold(innermost, |sum, term| self.b.add(sum, term));
+        let offset = |pointer, term| self.b.emit_one(Op::Offset, &[pointer, term], self.b.ty(pointer));
+        (terms.into_iter().fold(array.pointer, offset), index)
     }
 
     /// Lists an old index times a stride as a sum of terms, each with the depth of its loop.

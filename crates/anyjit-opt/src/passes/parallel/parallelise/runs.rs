@@ -1,5 +1,5 @@
-//! The ways to run a loop's iterations: each by itself, in a few runs with copies of the updated arrays, or all in
-//! order on one worker.
+//! The ways to run a loop's iterations: each by itself, in a few runs with copies of the updated arrays, or
+//! all in order on one worker.
 
 use anyjit_ir::{
     ArrayType, Binary, Compare, DType, Exit, GridInfo, LoopInfo, Op, Place, Service, Stmt, Structured, Type,

@@ -1,7 +1,7 @@
 //! What a run of iterations carries for each of the loop's values, and how two runs are joined.
 //!
-//! A value that is folded needs only itself. One that is replaced, as a best or a last value is, has two flags
-//! beside it. Among the new values, a total is its value and then its flags.
+//! A value that is folded needs only itself. One that is replaced, as a best or a last value is, has two
+//! flags beside it. Among the new values, a total is its value and then its flags.
 
 use anyjit_ir::{Binary, Compare, Stmt, Value};
 

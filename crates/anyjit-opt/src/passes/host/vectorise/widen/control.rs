@@ -1,7 +1,8 @@
 //! Branches, scopes and inner loops, for a vector of iterations.
 //!
-//! A branch whose condition is the same in every lane stays *real*. In any other, both arms run under masks. A
-//! break turns its lanes off until they *arrive* at the end of their scope, and a loop goes on while any lane does.
+//! A branch whose condition is the same in every lane stays *real*. In any other, both arms run under masks.
+//! A break turns its lanes off until they *arrive* at the end of their scope, and a loop goes on while any
+//! lane does.
 
 use anyjit_ir::{Block, Exit, Label, LoopInfo, Op, Stmt, Structured, Type, Value};
 

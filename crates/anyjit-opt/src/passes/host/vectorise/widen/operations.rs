@@ -73,8 +73,8 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
         self.r.b.emit_one(Op::Load, &[slots[0], zero], ty)
     }
 
-    /// The first lane's result, after a test that the other lanes follow it. One operand moves with the lanes,
-    /// and the other is a bound that they must all stay on one side of.
+    /// The first lane's result, after a test that the other lanes follow it. One operand moves with the
+    /// lanes, and the other is a bound that they must all stay on one side of.
     pub(super) fn guessed(&mut self, stmt: &Stmt) -> Value {
         let (plan, args) = (self.plan, self.r.get_all(&stmt.args));
         let moving =
