@@ -332,6 +332,40 @@ def test_a_step_that_turns_out_to_be_zero_loses_no_update(region, function, step
     check(function, np.zeros(2 * weights.size, int), weights, step, parallel=True)
 
 
+def mixes_elements(a, start, stop):
+    for i in prange(start, stop):
+        a[i, 0] = a[i, 0] * 3 + i
+
+
+def mixes_rows_backwards(a, start, stop):
+    for i in prange(stop - 1, start - 1, -1):
+        a[i] = a[i] * 3 + i
+
+
+def mixes_beside_the_other_column(a, start, stop):
+    for i in prange(stop - start):
+        a[start + i, 0] = a[start + i, 0] * 3 + a[-1, 1] + i
+
+
+@pytest.mark.parametrize(("start", "stop"), [(-50_000, 50_000), (-25_000, 25_000), (-50_000, 0)])
+@pytest.mark.parametrize("function", [mixes_elements, mixes_rows_backwards, mixes_beside_the_other_column])
+def test_indices_that_meet_from_the_two_ends_lose_no_update(region, function, start, stop):
+    check(function, WHOLE.reshape(-1, 2), start, stop, parallel=True)
+
+
+def test_a_periodic_stencil_needs_no_serial_version():
+    def count_stores(back):
+        @njit(parallel=True)
+        def step(u):
+            for i in prange(u.shape[1]):
+                u[1, i] += u[0, i - back]
+
+        compare(step, WHOLE.reshape(2, -1))
+        return step.inspect(WHOLE.reshape(2, -1), stage="ir").count("store")
+
+    assert count_stores(1) == count_stores(0)
+
+
 @pytest.mark.parametrize("parallel", [False, True])
 def test_ctrl_c_interrupts(parallel):
     @njit(parallel=parallel)

@@ -7,6 +7,7 @@
 
 mod accesses;
 mod pairs;
+mod wrapping;
 
 use anyjit_ir::{Binary, ContainerOp, HANDLE, Loc, Op, Stmt, StmtId, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,6 +20,8 @@ use super::nest::Nest;
 use super::polynomial::Polynomial;
 use super::reductions::{Flows, Rule};
 use super::require;
+
+pub use self::wrapping::Ends;
 
 pub fn analyse<'f>(
     nest: &Nest<'_, 'f>,
@@ -84,6 +87,8 @@ pub enum Condition {
     Apart(Value, Vec<(usize, [Span; 2])>),
     /// The step of an index, such as `k` in `a[i * k]`, is not 0.
     Moves(Polynomial),
+    /// On at least one of these axes of the array, no negative index names an element that another index does.
+    Unfolded(Value, Vec<Ends>),
 }
 
 /// What makes iterations depend on each other.
@@ -119,6 +124,7 @@ impl<'f> Analysis<'_, 'f> {
             if is_read && separations.iter().all(|separation| separation.may_stand_still) {
                 found.conditions.push(Condition::Moves(first.step.clone()));
             }
+            found.conditions.extend(self.unfolded(accesses));
             return Ok(());
         }
         if let Some((rule, values)) = update_rule(accesses, self.flows) {
@@ -127,6 +133,7 @@ impl<'f> Analysis<'_, 'f> {
             found.updates.extend(values);
             return Ok(());
         }
+        found.conditions.extend(self.unfolded(accesses));
         for write in accesses.iter().filter(|access| access.is_write()) {
             for other in accesses {
                 match self.set_against(write, other) {

@@ -77,6 +77,7 @@ fn check_dependence(body: impl FnOnce(&mut Builder, Names), expected: &str) {
             Some(Condition::Disjoint(..)) => "if disjoint",
             Some(Condition::Apart(..)) => "if apart",
             Some(Condition::Moves(_)) => "if it moves",
+            Some(Condition::Unfolded(..)) => "if unfolded",
             None if !found.updated.is_empty() => "updated",
             None if found.is_promised => "promised",
             None => "private",
@@ -178,6 +179,19 @@ fn a_step_that_may_be_zero_is_tested_unless_a_loop_fills_it() {
     };
     check_dependence(first_of_row, "if it moves");
     check_dependence(whole_row, "private");
+}
+
+#[test]
+fn an_index_that_may_be_negative_is_tested_for_meeting_another() {
+    let shifted = |shift: i64| {
+        move |b: &mut Builder, v: Names| {
+            let (written, extent) = (b.binary_with(Binary::Add, v.i, shift), b.dim(v.a, 0));
+            let at = b.emit_one(Op::Index(Some(Site(0))), &[written, extent], Type::INDEX);
+            increment(b, v.a, at);
+        }
+    };
+    check_dependence(shifted(-1), "if unfolded");
+    check_dependence(shifted(1), "private");
 }
 
 #[test]

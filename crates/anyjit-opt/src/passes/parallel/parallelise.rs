@@ -17,7 +17,7 @@ use smallvec::smallvec;
 use self::totals::{Flags, is_flagged};
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
-use crate::analysis::dependence::{Clash, Independence, analyse};
+use crate::analysis::dependence::{Clash, Condition, Independence, analyse};
 use crate::analysis::nest::Nest;
 use crate::analysis::reductions::{Chain, Flows, Rule};
 use crate::context::{Context, Remedy};
@@ -166,9 +166,12 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         Ok((chains, analyse(nest, &self.pass.aliases, &flows, stmt)?))
     }
 
-    /// Whether a loop's iterations are independent with no totals, copies or tests.
+    /// Whether an inner loop's iterations are independent with no totals, copies or tests.
     fn is_plainly_parallel(&self, stmt: &'f Stmt) -> bool {
-        let is_plain = |found: Independence| found.updated.is_empty() && found.conditions.is_empty();
+        // Nothing can be tested in front of it, so that its indices do not fold is the user's promise.
+        let is_promise = |condition: &Condition| matches!(condition, Condition::Unfolded(..));
+        let is_plain =
+            |found: Independence| found.updated.is_empty() && found.conditions.iter().all(is_promise);
         stmt.results.is_empty()
             && self
                 .examine(&Nest::of(self.pass.definitions, stmt), stmt)

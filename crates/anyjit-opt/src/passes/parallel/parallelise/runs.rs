@@ -9,7 +9,7 @@ use anyjit_ir::{
 use super::totals::Total;
 use super::{Draws, Parallelise};
 use crate::analysis::bounds::Span;
-use crate::analysis::dependence::{Condition, Independence};
+use crate::analysis::dependence::{Condition, Ends, Independence};
 use crate::analysis::nest::Nest;
 use crate::analysis::reductions::Rule;
 use crate::rewrite::Rewriter;
@@ -83,6 +83,10 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 let (a, b) = (self.get(a.min(b)), self.get(a.max(b)));
                 self.b.are_disjoint(a, b)
             }
+            Condition::Unfolded(array, axes) => axes.iter().fold(self.b.bool(false), |any, ends| {
+                let holds = self.is_unfolded(*array, ends);
+                self.b.or(any, holds)
+            }),
             Condition::Moves(step) => {
                 let step = self.evaluate(step);
                 self.b.compare_with(Compare::Ne, step, 0)
@@ -97,6 +101,24 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 self.b.or(any, holds)
             }),
         }
+    }
+
+    /// Whether each negative index, counted from the end, comes after all the others.
+    fn is_unfolded(&mut self, array: Value, ends: &Ends) -> Value {
+        let array = self.get(array);
+        let (zero, extent) = (self.b.int(0), self.b.dim(array, ends.axis));
+        let highs: Vec<Value> = ends.highs.iter().map(|high| self.evaluate(high)).collect();
+        let mut conditions = Vec::new();
+        for low in &ends.lows {
+            let low = self.evaluate(low);
+            let is_plain = self.b.compare(Compare::Le, zero, low);
+            let wrapped = self.b.add(low, extent);
+            for &high in &highs {
+                let is_after = self.b.compare(Compare::Lt, high, wrapped);
+                conditions.push(self.b.or(is_plain, is_after));
+            }
+        }
+        self.b.all_of(conditions)
     }
 
     /// Whether no index of a span is negative or too large.
