@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from anyjit._compiler._reports import Trace
 from anyjit._compiler._toolchain import Toolchain
@@ -59,9 +59,12 @@ class Context:
     @property
     def bytes_from_device(self) -> int: ...
 
+# How many may be given by position, and each one's keyword and default, if it has them.
+Parameters: TypeAlias = tuple[int, Sequence[tuple[str | None, Sequence[object]]]]
+
 class Dispatcher:
     _world: World
-    def __new__(cls, arity: int | None, defaults: Sequence[object]) -> Self: ...
+    def __new__(cls, parameters: Parameters | None) -> Self: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 class Program:

@@ -50,11 +50,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
     def __new__(cls, function: FunctionType, declared: list[Signature], options: dict[str, Any]) -> Self:
-        code = function.__code__
-        is_plain = not code.co_kwonlyargcount and not code.co_flags & (
-            inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
-        )
-        return super().__new__(cls, code.co_argcount if is_plain else None, function.__defaults__ or ())
+        return super().__new__(cls, _plain_parameters(function))
 
     def __init__(self, function: FunctionType, declared: list[Signature], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
@@ -225,6 +221,18 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         if key not in self._warned:
             _reports.warn(category, message, trace)
             self._warned.add(key)
+
+
+def _plain_parameters(function: FunctionType) -> _core.Parameters | None:
+    code, values = function.__code__, function.__defaults__ or ()
+    if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+        return None
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    defaults = dict(zip(reversed(names[: code.co_argcount]), reversed(values))) | (function.__kwdefaults__ or {})
+    return code.co_argcount, [
+        (None if at < code.co_posonlyargcount else name, [defaults[name]] if name in defaults else [])
+        for at, name in enumerate(names)
+    ]
 
 
 @overload

@@ -23,7 +23,7 @@ class Kernel(Dispatcher[..., None]):
     """Launched as `k[global_size](...)` or `k[global_size, local_size](...)`."""
 
     def __new__(cls, function: FunctionType, *_: object) -> Any:
-        return _core.Dispatcher.__new__(cls, None, ())
+        return _core.Dispatcher.__new__(cls, None)
 
     def __repr__(self) -> str:
         return f"<kernel {self.__qualname__}>"

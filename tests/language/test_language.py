@@ -458,3 +458,26 @@ def forgets_the_exception(fails):
 @pytest.mark.parametrize("flag", [False, True])
 def test_names_are_unbound_as_in_python(function, flag):
     check(function, flag)
+
+
+def every_kind_of_parameter(a, b=2, /, c=3, *, d, e=5):
+    return a, b, c, d, e
+
+
+@pytest.mark.parametrize(
+    ("args", "kwargs"),
+    [
+        ((1,), {"d": 4}),
+        ((1, 7), {"e": 9, "d": 4.5, "c": 8}),
+        ((1, 7, 8), {"d": 4}),
+        ((1,), {}),
+        ((), {"a": 1, "d": 4}),
+        ((1,), {"b": 1, "d": 4}),
+        ((1, 2, 3), {"c": 3, "d": 4}),
+        ((1, 2, 3, 4), {}),
+        ((1, 2, 3, 4, 5), {}),
+        ((1,), {"d": 4, "f": 6}),
+    ],
+)
+def test_python_passes_arguments_by_position_and_by_name(args, kwargs):
+    check(every_kind_of_parameter, *args, kwargs=kwargs, messages=False)

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::detours::Detours;
+use super::parameters::Parameters;
 use super::program::Program;
 use crate::device::context::Context;
 use crate::package::{ADAPTING, DEVICE_ARRAYS};
@@ -30,9 +31,8 @@ pub fn invalidate() {
 /// The base of a compiled function. Its subclass has `_bind`, `_specialise`, `_fall_back` and `_world`.
 #[pyclass(frozen, subclass, module = "anyjit._core")]
 pub struct Dispatcher {
-    /// How many arguments a call that needs no binding has, and the last ones' defaults.
-    arity: Option<usize>,
-    defaults: Vec<Py<PyAny>>,
+    /// With none, every call goes to `_bind`.
+    parameters: Option<Parameters>,
     programs: Mutex<Programs>,
     pub(super) detours: Detours,
 }
@@ -47,8 +47,8 @@ struct Programs {
 #[pymethods]
 impl Dispatcher {
     #[new]
-    fn new(arity: Option<usize>, defaults: Vec<Py<PyAny>>) -> Self {
-        Self { arity, defaults, programs: Mutex::default(), detours: Detours::default() }
+    fn new(parameters: Option<Parameters>) -> Self {
+        Self { parameters, programs: Mutex::default(), detours: Detours::default() }
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -71,7 +71,7 @@ impl Dispatcher {
     }
 
     fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
-        self.defaults.iter().try_for_each(|default| visit.call(default))
+        self.parameters.iter().flat_map(Parameters::defaults).try_for_each(|default| visit.call(default))
     }
 }
 
@@ -88,24 +88,21 @@ impl<'py> Call<'_, 'py> {
     /// Adds the value of each parameter to an empty scan.
     #[inline(always)]
     pub fn scan(&self, scan: &mut Scan<'py>) -> PyResult<()> {
-        let Some(defaults) = self.defaults_if_plain() else { return self.scan_bound(scan) };
+        let parameters = self.function.get().parameters.as_ref();
+        if !parameters.is_some_and(|own| own.are_all_given(self.args, self.kwargs)) {
+            return self.bind_and_scan(parameters, scan);
+        }
         for value in self.args.iter_borrowed() {
             scan.add(&value)?;
         }
-        scan.add_all(self.function.py(), defaults)
+        Ok(())
     }
 
-    /// The defaults that complete the arguments, if those are all positional and need no binding.
-    #[inline(always)]
-    fn defaults_if_plain(&self) -> Option<&[Py<PyAny>]> {
-        let own = self.function.get();
-        let left_out = own.arity?.checked_sub(self.args.len())?;
-        let first = own.defaults.len().checked_sub(left_out)?;
-        self.kwargs.is_none_or(|kwargs| kwargs.is_empty()).then(|| &own.defaults[first..])
-    }
-
-    #[cold]
-    fn scan_bound(&self, scan: &mut Scan<'py>) -> PyResult<()> {
+    fn bind_and_scan(&self, parameters: Option<&Parameters>, scan: &mut Scan<'py>) -> PyResult<()> {
+        if let Some(rest) = parameters.and_then(|own| own.complete(self.args, self.kwargs)) {
+            return self.args.iter().chain(rest).try_for_each(|value| scan.add(&value));
+        }
+        // Python binds the rarer signatures, and words the error for a call that does not fit.
         let values: Vec<Py<PyAny>> =
             self.function.call_method1("_bind", (self.args, self.kwargs))?.extract()?;
         scan.add_all(self.function.py(), &values)

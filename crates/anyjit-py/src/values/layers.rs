@@ -134,8 +134,8 @@ fn plain_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
         Layer::None
     } else if let Ok(truth) = value.cast_exact::<PyBool>() {
         Layer::Number(Number::python(DType::Bool, truth.is_true().into()))
-    } else if value.is_exact_instance_of::<PyTuple>() {
-        Layer::Group(Shape::Tuple, value.extract()?)
+    } else if let Ok(tuple) = value.cast_exact::<PyTuple>() {
+        Layer::Group(Shape::Tuple, tuple.iter().collect())
     } else if value.is_instance_of::<PyString>() {
         Layer::Str(value.extract()?)
     } else if value.is(value.py().Ellipsis()) {
