@@ -241,3 +241,26 @@ def test_draws_in_a_region_are_the_same_everywhere(region):
     assert_same(actual, expected)
     assert np.unique(actual).size == actual.size and abs(actual.mean()) < 0.01
     assert not np.isin(draws(6, 100), actual).any()
+
+
+def test_a_region_that_runs_in_slices_runs_each_iteration_once(region):
+    """Each loop may be long, for all that the compiler can tell."""
+
+    @njit(parallel=True)
+    def visit(line, table, most):
+        total = 0
+        for i in prange(len(line)):
+            for step in range(most):
+                line[i] += i
+                if step == i % 3:
+                    break
+        for i in prange(len(table)):
+            for j in prange(table.shape[1]):
+                for step in range(most):
+                    if step == j % 3:
+                        break
+                    table[i, j] += 1
+                    total += i
+        return total
+
+    compare(visit, np.zeros(10_007), np.zeros((37, 301)), 10**7)

@@ -111,3 +111,47 @@ def test_between_launches_and_the_arrays_come_back(region):
     count_up(a, 1)
     assert seconds_to_interrupt(lambda: count_up(a, 2**40)) < PATIENCE
     assert a.min() > 1 and a.max() - a.min() <= (region.device.language == "host")
+
+
+def row_totals(a, n):
+    for i in prange(n):
+        total = 0.0
+        for j in range(n):
+            total += math.sqrt(i * j + total)
+        a[i] = total
+
+
+def pairs(a, n):
+    total = 0.0
+    for i in prange(n):
+        for j in range(n):
+            total += math.sqrt(a[i] * a[j] + i)
+    return total
+
+
+def series(a, n):
+    total = 0.0
+    for i in prange(n * n):
+        total += math.sqrt(i)
+    return total
+
+
+@pytest.mark.parametrize("function", [row_totals, pairs, series])
+def test_within_one_long_region(function, region):
+    compiled, a = njit(function, parallel=True), np.ones(500_000)
+    before = compiled(a.copy(), 3)
+    # A driver may build the kernel again for the shape of a long launch, which is not what is timed.
+    seconds_to_interrupt(lambda: compiled(a.copy(), len(a)))
+    assert seconds_to_interrupt(lambda: compiled(a.copy(), len(a))) < PATIENCE
+    assert compiled(a.copy(), 3) == before
+
+
+def test_an_array_that_was_being_replaced_keeps_no_rubbish(region):
+    @njit(parallel=True)
+    def replace(a):
+        a[:] = np.sqrt(np.arange(len(a))[:, None] + np.arange(len(a))).sum(axis=1)
+
+    replace(np.zeros(3))
+    a = np.full(500_000, 7.0)
+    seconds_to_interrupt(lambda: replace(a))
+    assert ((a == 7) | (a > len(a))).all()

@@ -11,13 +11,14 @@ use std::sync::OnceLock;
 use anyjit_runtime::Failure;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
-use crate::driver::{Argument, Built, Memory, Sizes};
+use crate::driver::{Argument, Built, Memory};
+use crate::launch::Groups;
 use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
 
 /// LLVM has a target for each of these. The driver compiles PTX for any later one.
 const ARCHITECTURES: [u32; 8] = [50, 60, 70, 75, 80, 86, 89, 90];
-const MAX_GROUPS_IN_Y_AND_Z: usize = 65_535;
-const GROUP_SIZE: usize = 256;
+/// In one launch, along each dimension.
+const MAX_GROUPS: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
 
 pub fn find() -> Vec<Device> {
     let mut count = 0;
@@ -46,7 +47,6 @@ struct BuiltKernel {
     context: usize,
     module: usize,
     function: usize,
-    group_limit: usize,
     process: u32,
 }
 
@@ -206,7 +206,6 @@ impl Driver for Cuda {
             context: self.context().unwrap_or(0),
             module: module as usize,
             function: 0,
-            group_limit: 0,
             process: std::process::id(),
         };
         let (mut function, mut limit, attribute) =
@@ -217,32 +216,25 @@ impl Driver for Cuda {
         })?;
         // SAFETY: the function is the module's.
         self.run("finding a kernel", || unsafe { sys::cuFuncGetAttribute(&mut limit, attribute, function) })?;
-        (built.function, built.group_limit) = (function as usize, limit as usize);
-        Ok(Box::new(built))
+        built.function = function as usize;
+        Ok(Built { own: Box::new(built), group_limit: limit as usize })
     }
 
-    fn launch(&self, built: &Built, sizes: Sizes, arguments: &[Argument]) -> Result<(), Failure> {
-        let built: &BuiltKernel = built.downcast_ref().expect("this driver built the kernel");
-        let group = sizes.group(&self.description, built.group_limit, GROUP_SIZE)?;
-        let [x, y, z] = [0, 1, 2].map(|dimension| sizes.global[dimension].div_ceil(group[dimension]));
-        let x =
-            i32::try_from(x).map_err(|_| Failure::Device("a launch has too many work-groups".into()))? as u32;
-        // A narrow scalar is the low end of its word.
-        let mut words: Vec<u64> = arguments.iter().map(|argument| argument.word().0).chain([0, 0]).collect();
-        let firsts = |count: usize| {
-            (0..count)
-                .step_by(MAX_GROUPS_IN_Y_AND_Z)
-                .map(move |first| (first, (count - first).min(MAX_GROUPS_IN_Y_AND_Z) as u32))
-        };
-        for ((first_y, y), (first_z, z)) in firsts(z).flat_map(|z| firsts(y).map(move |y| (y, z))) {
-            words[arguments.len()..].copy_from_slice(&[first_y as u64, first_z as u64]);
+    fn launch(&self, built: &Built, groups: Groups, arguments: &[Argument]) -> Result<(), Failure> {
+        let built: &BuiltKernel = built.own.downcast_ref().expect("this driver built the kernel");
+        let (function, [width, height, depth]) =
+            (built.function as sys::CUfunction, groups.size.map(|size| size as u32));
+        for part in parts_of(groups) {
+            // A narrow scalar is the low end of its word. The kernel adds the last three to its group's number.
+            let own = arguments.iter().map(|argument| argument.word().0);
+            let mut words: Vec<u64> = own.chain(part.first.map(|first| first as u64)).collect();
             let mut params: Vec<*mut c_void> =
                 words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
-            let [width, height, depth] = group.map(|size| size as u32);
+            let ([x, y, z], params) = (part.count.map(|count| count as u32), params.as_mut_ptr());
             // SAFETY: there is a word for each of the kernel's parameters, which the driver copies before it returns.
             self.run("launching a kernel", || unsafe {
                 sys::cuLaunchKernel(
-                    built.function as sys::CUfunction,
+                    function,
                     x,
                     y,
                     z,
@@ -251,7 +243,7 @@ impl Driver for Cuda {
                     depth,
                     0,
                     null_mut(),
-                    params.as_mut_ptr(),
+                    params,
                     null_mut(),
                 )
             })?;
@@ -282,6 +274,19 @@ impl Driver for Cuda {
         .ok()?;
         Some(Memory { handle: base as usize, bytes })
     }
+}
+
+/// Cuts a block of groups into those that one launch can take.
+fn parts_of(whole: Groups) -> Vec<Groups> {
+    let cut = |whole: Groups, at: usize| {
+        (0..whole.count[at]).step_by(MAX_GROUPS[at]).map(move |skipped| {
+            let mut part = whole;
+            part.first[at] += skipped;
+            part.count[at] = MAX_GROUPS[at].min(whole.count[at] - skipped);
+            part
+        })
+    };
+    cut(whole, 2).flat_map(|part| cut(part, 1)).flat_map(|part| cut(part, 0)).collect()
 }
 
 impl Drop for BuiltKernel {

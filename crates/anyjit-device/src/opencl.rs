@@ -9,7 +9,8 @@ use std::sync::{Mutex, OnceLock};
 use anyjit_runtime::{Failure, lock};
 use api::{Api, Handle, Info, handles};
 
-use crate::driver::{Argument, Built, Memory, Sizes};
+use crate::driver::{Argument, Built, Memory};
+use crate::launch::Groups;
 use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
 
 /// The devices of these libraries, each once. GPUs come first, and then those that take SPIR-V.
@@ -56,7 +57,6 @@ struct BuiltKernel {
     api: &'static Api,
     /// Its arguments are state, so one thread at a time may launch it.
     kernel: Mutex<Handle>,
-    group_limit: usize,
     process: u32,
 }
 
@@ -149,45 +149,17 @@ impl Driver for OpenCl {
     }
 
     fn upload(&self, memory: Memory, offset: usize, from: &[u8]) -> Result<(), Failure> {
-        let queue = self.connection()?.1;
+        let (queue, copy) = (self.connection()?.1, self.api.enqueue_write_buffer);
         // SAFETY: the copy is blocking, so the slice outlives it.
-        check(
-            unsafe {
-                (self.api.enqueue_write_buffer)(
-                    queue,
-                    memory.handle,
-                    1,
-                    offset,
-                    from.len(),
-                    from.as_ptr(),
-                    0,
-                    0,
-                    0,
-                )
-            },
-            "copying",
-        )
+        let status = unsafe { copy(queue, memory.handle, 1, offset, from.len(), from.as_ptr(), 0, 0, 0) };
+        check(status, "copying")
     }
 
     fn download(&self, memory: Memory, offset: usize, into: &mut [u8]) -> Result<(), Failure> {
-        let queue = self.connection()?.1;
+        let (queue, copy) = (self.connection()?.1, self.api.enqueue_read_buffer);
         // SAFETY: the copy is blocking, so the slice outlives it.
-        check(
-            unsafe {
-                (self.api.enqueue_read_buffer)(
-                    queue,
-                    memory.handle,
-                    1,
-                    offset,
-                    into.len(),
-                    into.as_mut_ptr(),
-                    0,
-                    0,
-                    0,
-                )
-            },
-            "copying",
-        )
+        let status = unsafe { copy(queue, memory.handle, 1, offset, into.len(), into.as_mut_ptr(), 0, 0, 0) };
+        check(status, "copying")
     }
 
     fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure> {
@@ -225,19 +197,13 @@ impl Driver for OpenCl {
                     total,
                 )
             });
-            Ok(Box::new(BuiltKernel {
-                api,
-                kernel: Mutex::new(kernel),
-                group_limit: limit.number() as usize,
-                process: std::process::id(),
-            }))
+            let own = Box::new(BuiltKernel { api, kernel: Mutex::new(kernel), process: std::process::id() });
+            Ok(Built { own, group_limit: limit.number() as usize })
         }
     }
 
-    fn launch(&self, built: &Built, sizes: Sizes, arguments: &[Argument]) -> Result<(), Failure> {
-        let built: &BuiltKernel = built.downcast_ref().expect("this driver built the kernel");
-        let preferred = if self.description.kind == DeviceKind::Cpu { 1024 } else { 256 };
-        let group = sizes.group(&self.description, built.group_limit, preferred)?;
+    fn launch(&self, built: &Built, groups: Groups, arguments: &[Argument]) -> Result<(), Failure> {
+        let built: &BuiltKernel = built.own.downcast_ref().expect("this driver built the kernel");
         let (kernel, queue) = (lock(&built.kernel), self.connection()?.1);
         for (at, argument) in arguments.iter().enumerate() {
             let (word, bytes) = argument.word();
@@ -246,12 +212,12 @@ impl Driver for OpenCl {
                 unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, (&raw const word).cast()) };
             check(status, "passing an argument")?;
         }
-        let whole = [0, 1, 2].map(|dimension| sizes.global[dimension].next_multiple_of(group[dimension]));
-        // SAFETY: the kernel has all its arguments, and skips the work-items beyond `sizes`.
-        check(
-            unsafe { (self.api.enqueue_kernel)(queue, *kernel, 3, 0, &whole, &group, 0, 0, 0) },
-            "launching a kernel",
-        )
+        let [offset, items] =
+            [groups.first, groups.count].map(|own| [0, 1, 2].map(|at| own[at] * groups.size[at]));
+        // SAFETY: the kernel has all its arguments, and skips the work-items beyond its own sizes.
+        let status =
+            unsafe { (self.api.enqueue_kernel)(queue, *kernel, 3, &offset, &items, &groups.size, 0, 0, 0) };
+        check(status, "launching a kernel")
     }
 
     fn wait(&self) -> Result<(), Failure> {

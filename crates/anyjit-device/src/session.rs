@@ -2,15 +2,20 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use anyjit_runtime::{Accelerator, Buffer, Embedder, Failure};
 use rustc_hash::FxHashMap;
 
-use crate::driver::{Argument, Built, Memory, Sizes};
+use crate::driver::{Argument, Built};
+use crate::launch::{Sizes, Slices, slices_for};
 use crate::mirror::{Mirror, Resident};
+use crate::signals::{State, StateLayout};
 use crate::{Description, Device, DeviceKind, HostArray, KernelLanguage};
 
 const MAX_SCRATCH_BYTES: u64 = 256 << 20;
+/// Each worker leaves totals, which take memory too.
+const MAX_WORKERS: u64 = 1 << 22;
 
 #[derive(Clone, Copy, Default)]
 pub struct Counters {
@@ -38,12 +43,12 @@ pub struct Binding {
     pub replaces: bool,
 }
 
-/// A kernel's state is two `uint32` flags, for the failing site plus one and for the count of words
-/// printed, and then words: a failure's payload, and printed lines as site, length and payload.
-#[derive(Clone, Copy)]
-pub struct StateLayout {
-    pub first_printed_word: usize,
-    pub print_capacity: usize,
+/// One of a launch's pointers.
+struct Pointer {
+    address: usize,
+    buffer: Buffer,
+    /// The addresses that the kernel may reach through it.
+    reach: Range<usize>,
 }
 
 pub struct Session<'a> {
@@ -52,7 +57,6 @@ pub struct Session<'a> {
     /// Arguments that overlap share a mirror, which is filed under the first of them.
     leaders: Vec<Buffer>,
     mirrors: FxHashMap<Buffer, Mirror>,
-
     pub counters: Counters,
 }
 
@@ -122,102 +126,92 @@ impl<'a> Session<'a> {
         (self.mirrors.entry(buffer).or_insert_with(blank), &mut self.counters)
     }
 
-    /// Runs a kernel that may fail or print, and passes on what it reports.
-    fn run_and_listen(
+    /// Makes what a pointer reaches current on the device, and gives the buffer and offset that stand for it.
+    fn bind(&mut self, pointer: Pointer, binding: &Binding) -> Result<[Argument; 2], Failure> {
+        let (device, (mirror, counters)) = (self.device, self.mirror(pointer.buffer));
+        let offset = mirror.offset(pointer.address) as isize / binding.element_bytes as isize;
+        let memory = mirror.bind(device, pointer.reach, binding.replaces, counters)?;
+        Ok([Argument::Memory(memory), Argument::Scalar(offset as u64, 8)])
+    }
+
+    /// Runs the slices that follow a launch's first, and looks for Ctrl-C before each.
+    fn run_rest(
         &self,
-        layout: StateLayout,
-        state: [Memory; 2],
-        run: impl FnOnce() -> Result<(), Failure>,
+        built: &Built,
+        mut slices: Slices,
+        arguments: &[Argument],
         embedder: &dyn Embedder,
     ) -> Result<(), Failure> {
-        let (driver, mut flags) = (self.device.driver()?, [0; 8]);
-        driver.upload(state[0], 0, &flags)?;
-        run()?;
-        driver.download(state[0], 0, &mut flags)?;
-        let (failure, printed) =
-            (u64::from_le_bytes(flags) as u32, (u64::from_le_bytes(flags) >> 32) as usize);
-        if printed > layout.print_capacity {
-            return Err(Failure::Device(format!(
-                "one region printed more than the {} MB that it has room for",
-                (layout.print_capacity * 8) >> 20
-            )));
-        }
-        if failure == 0 && printed == 0 {
-            return Ok(());
-        }
-        let mut bytes = vec![0; 8 * (layout.first_printed_word + printed)];
-        driver.download(state[1], 0, &mut bytes)?;
-        let mut payload: Vec<u64> =
-            bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
-        let lines = payload.split_off(layout.first_printed_word);
-        let mut lines = &lines[..];
-        while let Some(&[site, length]) = lines.split_off(..2) {
-            if !lines.split_off(..length as usize).is_some_and(|line| embedder.print(site as u32, line)) {
+        let driver = self.device.driver()?;
+        while !slices.are_done() {
+            let began = Instant::now();
+            driver.wait()?;
+            slices.note_time(began.elapsed());
+            if !embedder.check_signals() {
                 return Err(Failure::Stopped);
             }
+            driver.launch(built, slices.next(), arguments)?;
         }
-        failure.checked_sub(1).map_or(Ok(()), |site| Err(Failure::Raised { site, payload }))
+        Ok(())
+    }
+}
+
+impl Kernel {
+    fn built(&self, device: &Device) -> Result<&Built, Failure> {
+        match self.built.get() {
+            Some(built) => Ok(built),
+            None => {
+                device.driver()?.build(&self.code, self.name).map(|built| self.built.get_or_init(|| built))
+            }
+        }
+    }
+
+    /// Takes apart the words of a launch. With no work-items there are no sizes.
+    fn read<'w>(
+        &self,
+        words: &'w [u64],
+    ) -> (Option<Sizes>, impl Iterator<Item = Pointer> + Clone, &'w [u64]) {
+        let ([x, y, z, local @ .., work], words) =
+            words.split_first_chunk::<7>().expect("a launch begins with its sizes");
+        let (global, local) = ([x, y, z].map(|&size| size as usize), local.map(|size| size as usize));
+        let sizes = Sizes { global, local: (local[0] > 0).then_some(local), work: *work };
+        let (pointers, scalars) = words.split_at(4 * self.bindings.len());
+        let pointers = pointers.as_chunks::<4>().0.iter().map(|words| {
+            let [address, buffer, low, high] = words.map(|word| word as usize);
+            Pointer { address, buffer: Buffer(buffer), reach: low..high }
+        });
+        (global.iter().all(|&size| size as isize > 0).then_some(sizes), pointers, scalars)
     }
 }
 
 impl Accelerator for Session<'_> {
     fn launch(&mut self, kernel: usize, words: &[u64], embedder: &dyn Embedder) -> Result<(), Failure> {
         let (device, kernel) = (self.device, &self.kernels[kernel]);
-        let (sizes, words) = words.split_first_chunk::<6>().expect("a launch begins with its sizes");
-        if sizes[..3].iter().any(|&size| size as i64 <= 0) {
-            return Ok(());
-        }
-        let is_new = kernel.built.get().is_none();
-        let built = match kernel.built.get() {
-            Some(built) => built,
-            None => device
-                .driver()?
-                .build(&kernel.code, kernel.name)
-                .map(|built| kernel.built.get_or_init(|| built))?,
-        };
-        let (pointers, scalars) = words.split_at(4 * kernel.bindings.len());
-        let pointers = || {
-            pointers
-                .as_chunks::<4>()
-                .0
-                .iter()
-                .map(|words| words.map(|word| word as usize))
-                .zip(&kernel.bindings)
-        };
+        let (Some(sizes), pointers, scalars) = kernel.read(words) else { return Ok(()) };
+        let (is_new, built) = (kernel.built.get().is_none(), kernel.built(device)?);
+        let mut slices = Slices::of(sizes, device.description(), built.group_limit)?;
+
         let mut arguments = Vec::new();
-        for ([address, buffer, low, high], binding) in pointers() {
-            let (mirror, counters) = self.mirror(Buffer(buffer));
-            let offset = mirror.offset(address) as isize / binding.element_bytes as isize;
-            arguments.extend([
-                Argument::Memory(mirror.bind(device, low..high, binding.replaces, counters)?),
-                Argument::Scalar(offset as u64, 8),
-            ]);
+        for (pointer, binding) in pointers.clone().zip(&kernel.bindings) {
+            arguments.extend(self.bind(pointer, binding)?);
         }
         arguments
             .extend(scalars.iter().zip(&kernel.scalars).map(|(&word, &bytes)| Argument::Scalar(word, bytes)));
-        let [global, local] = [0, 3].map(|first| [0, 1, 2].map(|at| sizes[first + at] as usize));
-        let (sizes, mut has_run) = (Sizes { global, local: (local[0] > 0).then_some(local) }, false);
-        let mut run = |arguments: &[Argument]| {
-            device.driver()?.launch(built, sizes, arguments).inspect(|()| has_run = true)
-        };
-        let outcome = match kernel.state {
-            None => run(&arguments),
-            Some(layout) => {
-                let words = device.allocate(8 * (layout.first_printed_word + layout.print_capacity))?;
-                let state = [device.allocate(8).inspect_err(|_| device.recycle(words))?, words];
-                arguments.extend(
-                    state.into_iter().flat_map(|memory| [Argument::Memory(memory), Argument::Scalar(0, 8)]),
-                );
-                let outcome = self.run_and_listen(layout, state, || run(&arguments), embedder);
-                state.into_iter().for_each(|memory| device.recycle(memory));
-                outcome
+        let state = kernel.state.map(|layout| State::new(device, layout)).transpose()?;
+        arguments.extend(state.iter().flat_map(State::arguments));
+
+        device.driver()?.launch(built, slices.next(), &arguments)?;
+        self.counters.kernel_launches += 1;
+        let outcome = self.run_rest(built, slices, &arguments, embedder);
+        for (pointer, binding) in pointers.zip(&kernel.bindings) {
+            // What was to be replaced was not uploaded, so it is worth nothing until all of it has been.
+            if binding.writes && (outcome.is_ok() || !binding.replaces) {
+                self.mirror(pointer.buffer).0.written_on_device(pointer.reach);
             }
-        };
-        for ([_, buffer, low, high], _) in pointers().filter(|(_, binding)| binding.writes && has_run) {
-            self.mirror(Buffer(buffer)).0.written_on_device(low..high);
         }
-        self.counters.kernel_launches += u64::from(has_run);
-        outcome.and_then(|()| device.note_launch(is_new))
+        outcome?;
+        state.iter().try_for_each(|state| state.listen(embedder))?;
+        device.note_launch(is_new)
     }
 
     fn fetch(
@@ -243,11 +237,13 @@ impl Accelerator for Session<'_> {
             .for_each(|memory| self.device.recycle(memory));
     }
 
-    fn workers(&self, iterations: u64, scratch_bytes: u64) -> u64 {
+    fn workers(&self, iterations: u64, scratch_bytes: u64, work: u64) -> u64 {
         let about = self.device.description();
         let per_unit = if about.kind == DeviceKind::Cpu { 32 * self.lanes() } else { 1024 };
         let room = (about.largest_allocation as u64 / 4).min(MAX_SCRATCH_BYTES) / scratch_bytes.max(1);
-        iterations.min(u64::from(about.compute_units) * per_unit).min(room).max(1)
+        // A long region gets enough to fill the device in each of its slices.
+        let wanted = (u64::from(about.compute_units) * per_unit).saturating_mul(slices_for(work, about));
+        iterations.min(wanted).min(MAX_WORKERS).min(room).max(1)
     }
 
     fn lanes(&self) -> u64 {

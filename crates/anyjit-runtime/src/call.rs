@@ -44,8 +44,8 @@ pub trait Accelerator: Send {
     ) -> Result<(), Failure>;
     /// The buffer is about to be freed.
     fn forget(&mut self, buffer: Buffer);
-    /// How many work-items should share this many iterations.
-    fn workers(&self, iterations: u64, scratch_bytes: u64) -> u64;
+    /// How many work-items should share this many iterations, if each needs this much memory of its own.
+    fn workers(&self, iterations: u64, scratch_bytes: u64, work: u64) -> u64;
     /// How many neighbouring work-items should take neighbouring iterations.
     fn lanes(&self) -> u64;
 }

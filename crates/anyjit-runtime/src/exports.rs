@@ -3,7 +3,7 @@
 //! They are sound because the emitter passes what they say: `count` readable words, and live buffers.
 
 use crate::random::{self, STREAM, Stream};
-use crate::{Accelerator, Buffer, Call, Failure, lock, methods, pool, routines, stack};
+use crate::{Accelerator, Buffer, Call, Failure, container_methods, lock, pool, routines, stack};
 
 type Task = unsafe extern "C" fn(&Call, *const u64, u64, u64) -> i32;
 
@@ -12,7 +12,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         ($($function:ident),*) => {
             match symbol.strip_prefix("anyjit_")? {
                 $(stringify!($function) => Some($function as *const () as usize),)*
-                name => name.strip_prefix("container_").map_or_else(|| routines::address_of(name), methods::address_of),
+                name => name.strip_prefix("container_").map_or_else(|| routines::address_of(name), container_methods::address_of),
             }
         };
     }
@@ -169,8 +169,8 @@ extern "C" fn thread_id(_: &Call, _: u64, _: u64) -> u64 {
     pool::thread_id() as u64
 }
 
-extern "C" fn device_workers(call: &Call, iterations: u64, scratch_bytes: u64) -> u64 {
-    call.device.as_ref().map_or(1, |device| lock(device).workers(iterations, scratch_bytes))
+extern "C" fn device_workers(call: &Call, iterations: u64, scratch_bytes: u64, work: u64) -> u64 {
+    call.device.as_ref().map_or(1, |device| lock(device).workers(iterations, scratch_bytes, work))
 }
 
 extern "C" fn device_lanes(call: &Call, _: u64, _: u64) -> u64 {

@@ -5,10 +5,10 @@
 mod attention;
 mod call;
 mod container;
+mod container_methods;
 mod exports;
 mod loader;
 mod memory;
-mod methods;
 mod pool;
 mod random;
 mod routines;

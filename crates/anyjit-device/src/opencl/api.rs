@@ -73,7 +73,7 @@ api! {
     get_kernel_work_group_info = "clGetKernelWorkGroupInfo" (Handle, Handle, u32, usize, *mut u8, &mut usize) -> i32;
     release_kernel = "clReleaseKernel" (Handle) -> i32;
     set_kernel_arg = "clSetKernelArg" (Handle, u32, usize, *const c_void) -> i32;
-    enqueue_kernel = "clEnqueueNDRangeKernel" (Handle, Handle, u32, Handle, &[usize; 3], &[usize; 3], u32, Handle, Handle) -> i32;
+    enqueue_kernel = "clEnqueueNDRangeKernel" (Handle, Handle, u32, &[usize; 3], &[usize; 3], &[usize; 3], u32, Handle, Handle) -> i32;
     finish = "clFinish" (Handle) -> i32;
 }
 

@@ -10,17 +10,15 @@ pub struct Nvptx;
 impl Gpu for Nvptx {
     const TRIPLE: &'static str = "nvptx64-nvidia-cuda";
     const KERNEL_CONVENTION: &'static str = "ptx_kernel";
-    /// A launch has at most 65,535 groups along y and z, so the driver may need several.
-    const EXTRA_PARAMS: &'static [&'static str] = &["i64 %first.y", "i64 %first.z"];
+    /// The number of the first group, since a launch may be one part of a region.
+    const EXTRA_PARAMS: &'static [&'static str] = &["i64 %first.x", "i64 %first.y", "i64 %first.z"];
     const ATOMIC_SCOPE: &'static str = "syncscope(\"device\") ";
 
     fn id(w: &mut Writer<Self>, id: Id, dimension: u8) -> String {
         let axis = ["x", "y", "z"][usize::from(dimension)];
-        let [local, mut group, size] = ["tid", "ctaid", "ntid"]
+        let [local, group, size] = ["tid", "ctaid", "ntid"]
             .map(|name| w.register(&format!("llvm.nvvm.read.ptx.sreg.{name}.{axis}")));
-        if dimension > 0 {
-            group = compute!(w, "add i64 {group}, %first.{axis}");
-        }
+        let group = compute!(w, "add i64 {group}, %first.{axis}");
         w.id_from(id, [local, group, size])
     }
 

@@ -51,7 +51,9 @@ impl Writer<'_, Host<'_>> {
 
     /// Every service takes two words, and one that is not given is 0.
     pub(super) fn service(&mut self, stmt: &Stmt, service: Service) {
-        let operands = [0, 1].map(|at| stmt.args.get(at).map_or("i64 0".into(), |&arg| self.typed(arg)));
+        // The runtime's functions take at least two.
+        let operand = |at| stmt.args.get(at).map_or("i64 0".into(), |&arg| self.typed(arg));
+        let operands: Vec<String> = (0..stmt.args.len().max(2)).map(operand).collect();
         let call = self.call_runtime("i64", symbol_of(service), &operands);
         self.define(stmt, &call);
     }

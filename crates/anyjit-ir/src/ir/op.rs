@@ -75,7 +75,7 @@ pub enum Op {
     /// A scheduled grid, which becomes a function of its own.
     ///
     /// On threads: `(iterations, work, grain) { start, stop -> }`, where ranges had best be multiples of the
-    /// grain. On a device: `(three extents, three sizes of a group or else 0s) { -> }`.
+    /// grain. On a device: `(three extents, three sizes of a group or else 0s, work) { -> }`.
     Region(Place),
     /// An explicit kernel, whose extents are multiples of its group's sizes. Each of these comes in threes:
     /// `(extents, sizes) { global ids, local ids, group ids, sizes -> }`.
@@ -138,7 +138,7 @@ pub enum Op {
     Store,
     /// `(iterations, work, grain, arguments..)`: runs a task over ranges that cover the iterations.
     Spawn(FunctionId),
-    /// `(a region's six sizes, then four values for each pointer, as for Bind, then the scalars)`
+    /// `(a region's sizes and work, then four values for each pointer, as for Bind, then the scalars)`
     Launch(FunctionId, Arc<[Access]>),
     /// In a kernel: an id in this dimension.
     WorkItem(Id, u8),
@@ -385,7 +385,7 @@ pub enum Service {
     ThreadCount,
     /// `() -> number`: which of a region's threads this is.
     ThreadId,
-    /// `(iterations, bytes of scratch for each) -> count`: the work-items that keep the device busy.
+    /// `(iterations, bytes of scratch for each, work) -> count`: the work-items that keep the device busy.
     DeviceWorkers,
     /// `() -> count`: how many neighbouring work-items should take neighbouring iterations.
     DeviceLanes,

@@ -178,8 +178,8 @@ impl<'f> Rewriter<'f, Deepen<'_, 'f>> {
         let depth = self.get(split.inner.extents()[split.axis()]);
         let b = &mut self.b;
         let size = b.product(&shape);
-        let (iterations, scratch) = (b.int(i64::MAX), b.int(0));
-        let workers = b.service(Service::DeviceWorkers, &[iterations, scratch]);
+        let (iterations, nothing) = (b.int(i64::MAX), b.int(0));
+        let workers = b.service(Service::DeviceWorkers, &[iterations, nothing, nothing]);
         let mut parts = b.binary(Binary::Div, workers, size);
         if split.in_turn {
             let lanes = b.service(Service::DeviceLanes, &[]);

@@ -62,8 +62,8 @@ enum Memory {
 /// The work-items of a region.
 #[derive(Clone, Copy)]
 enum Items {
-    /// At least this many in each dimension, in groups that the driver chooses.
-    AtLeast([Value; 3]),
+    /// At least this many in each dimension, in groups that the driver chooses, and about how much work they do.
+    AtLeast([Value; 3], Value),
     /// The arguments of `Groups`.
     Grouped([Value; 6]),
 }
@@ -129,7 +129,8 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         let (outer, inner) = extents.split_at(extents.len().saturating_sub(2));
         let mut sizes = [self.b.int(1), self.b.int(1), self.b.product(outer)];
         sizes.iter_mut().zip(inner.iter().rev()).for_each(|(size, &extent)| *size = extent);
-        self.kernel(Some(grid), Items::AtLeast(sizes), &[], |r, ids, _| {
+        let work = self.work_of(grid);
+        self.kernel(Some(grid), Items::AtLeast(sizes, work), &[], |r, ids, _| {
             let mut indices = unravel(&mut r.b, ids[2], outer);
             indices.extend(ids[..inner.len()].iter().rev());
             r.iteration(grid, &indices)
@@ -139,7 +140,8 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
     fn launch_workers(&mut self, grid: &'f Stmt, scratch: &[(Value, Vec<Polynomial>)]) {
         let identities = self.get_all(grid.initial());
         let (shapes, bytes) = self.measure(scratch);
-        let tiling = self.tile(self.pass.definitions, grid, bytes);
+        let work = self.work_of(grid);
+        let tiling = self.tile(self.pass.definitions, grid, bytes, work);
         let workers = self.b.product(&tiling.sizes);
         let partials = self.vectors_for(&identities, workers);
         let mut own: Vec<(Value, Access)> = partials.iter().map(|&array| (array, Access::REPLACES)).collect();
@@ -147,7 +149,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
             let rows = self.b.alloc(self.old.ty(array).dtype(), &[vec![workers], shape].concat());
             own.push((rows, Access::REPLACES));
         }
-        self.kernel(Some(grid), Items::AtLeast(tiling.sizes), &own, |r, ids, own| {
+        self.kernel(Some(grid), Items::AtLeast(tiling.sizes, work), &own, |r, ids, own| {
             let (partials, rows) = own.split_at(partials.len());
             let worker = tiling.worker(&mut r.b, ids);
             for (&(array, _), &rows) in scratch.iter().zip(rows) {
@@ -162,6 +164,10 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
             let totals = self.gather_totals(grid, workers, &partials, &identities);
             self.set_all(&grid.results, &totals);
         }
+    }
+
+    fn work_of(&mut self, grid: &'f Stmt) -> Value {
+        self.work_of_loop(&Nest::of(self.pass.definitions, grid), grid)
     }
 
     /// The largest shape of each scratch array, and the bytes that one worker needs for them all.
@@ -200,7 +206,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
             let mut arrays: Vec<_> = partials.iter().map(|&array| (array, Access::READS)).collect();
             arrays.extend(fewer.iter().map(|&array| (array, Access::REPLACES)));
             let length = r.b.div_ceil(workers, few);
-            r.kernel(None, Items::AtLeast([few, one, one]), &arrays, |r, [run, ..], arrays| {
+            r.kernel(None, Items::AtLeast([few, one, one], workers), &arrays, |r, [run, ..], arrays| {
                 let (from, to) = arrays.split_at(partials.len());
                 let range = r.run_bounds(run, length, workers);
                 let totals = r.join_runs(grid, Heat::Cold, range, from, |worker| vec![worker]);
@@ -259,8 +265,8 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         let mut is_inside = self.b.bool(true);
         let mut ids = [zero; 3];
         let args = match items {
-            Items::Grouped(args) => args,
-            Items::AtLeast(sizes) => {
+            Items::Grouped(args) => [&args[..], &[zero]].concat(),
+            Items::AtLeast(sizes, work) => {
                 for (dimension, size) in sizes.into_iter().enumerate() {
                     if dimension == 0 || self.b.as_int(size) != Some(1) {
                         // The driver rounds the sizes up to whole groups.
@@ -270,7 +276,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
                         is_inside = self.b.and(is_inside, is_within);
                     }
                 }
-                [sizes[0], sizes[1], sizes[2], zero, zero, zero]
+                [&sizes[..], &[zero, zero, zero, work]].concat()
             }
         };
         let mut body = Some(body);

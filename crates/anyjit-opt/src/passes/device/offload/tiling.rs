@@ -38,7 +38,13 @@ impl Tiling {
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     /// Works out on the host how the workers will share a grid, if each needs this much scratch.
-    pub(super) fn tile(&mut self, definitions: &Definitions, grid: &Stmt, scratch_bytes: Value) -> Tiling {
+    pub(super) fn tile(
+        &mut self,
+        definitions: &Definitions,
+        grid: &Stmt,
+        scratch_bytes: Value,
+        work: Value,
+    ) -> Tiling {
         let mut leading = self.get_all(grid.extents());
         self.flatten_axes(definitions, grid, &mut leading);
         let b = &mut self.b;
@@ -46,7 +52,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let rows = b.product(&leading);
         let columns = b.at_least(columns, 0);
         let count = b.mul(rows, columns);
-        let workers = b.service(Service::DeviceWorkers, &[count, scratch_bytes]);
+        let workers = b.service(Service::DeviceWorkers, &[count, scratch_bytes, work]);
         let lanes = match grid.op {
             Op::Grid(GridInfo { ordered: true, .. }) => b.int(1),
             _ => b.service(Service::DeviceLanes, &[]),

@@ -1,0 +1,92 @@
+//! A device: a driver, with a pool of its memory and a bound on its queue.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Instant;
+
+use anyjit_runtime::{Failure, lock};
+
+use crate::launch::MAX_WAIT;
+use crate::{Description, DeviceKind, Driver, Memory};
+
+/// The host waits now and then, so that Ctrl-C finds at most about this many launches queued.
+const MAX_QUEUED: u32 = 64;
+const MAX_POOLED: usize = 64;
+/// A CPU's device takes the host's memory, so it may pool less than its usual share.
+const MAX_POOLED_BYTES_ON_CPU: usize = 512 << 20;
+
+pub struct Device {
+    driver: Box<dyn Driver>,
+    pool: Mutex<Vec<Memory>>,
+    queued: AtomicU32,
+    /// How many launches may be queued, going by the last wait.
+    allowed: AtomicU32,
+    process: u32,
+}
+
+impl Device {
+    pub fn new(driver: Box<dyn Driver>) -> Self {
+        Self {
+            driver,
+            pool: Mutex::default(),
+            queued: AtomicU32::new(0),
+            allowed: AtomicU32::new(1),
+            process: std::process::id(),
+        }
+    }
+
+    pub fn description(&self) -> &Description {
+        self.driver.description()
+    }
+
+    /// Drivers do not survive a `fork`.
+    pub fn driver(&self) -> Result<&dyn Driver, Failure> {
+        let forked = || {
+            Failure::Device(
+                "a device cannot be used after a fork; start the process with the \"spawn\" method".into(),
+            )
+        };
+        if self.process == std::process::id() { Ok(&*self.driver) } else { Err(forked()) }
+    }
+
+    pub fn allocate(&self, bytes: usize) -> Result<Memory, Failure> {
+        if bytes > self.description().largest_allocation {
+            return Err(Failure::OutOfDeviceMemory);
+        }
+        let (driver, bytes, mut pool) =
+            (self.driver()?, bytes.max(1).next_multiple_of(256), lock(&self.pool));
+        if let Some(at) = pool.iter().rposition(|memory| memory.bytes == bytes) {
+            return Ok(pool.remove(at));
+        }
+        driver.allocate(bytes).or_else(|_| {
+            pool.drain(..).for_each(|memory| driver.free(memory));
+            driver.allocate(bytes)
+        })
+    }
+
+    /// Kernels that are still queued may use it, since any later use is queued behind them.
+    pub fn recycle(&self, memory: Memory) {
+        let Ok(driver) = self.driver() else { return };
+        let (about, mut pool) = (self.description(), lock(&self.pool));
+        let limit =
+            if about.kind == DeviceKind::Cpu { MAX_POOLED_BYTES_ON_CPU } else { about.memory_bytes / 8 };
+        pool.push(memory);
+        while pool.len() > MAX_POOLED || pool.iter().map(|memory| memory.bytes).sum::<usize>() > limit {
+            driver.free(pool.remove(0));
+        }
+    }
+
+    /// Nothing is known of how long a new kernel takes, so the queue starts short again.
+    pub(crate) fn note_launch(&self, is_new: bool) -> Result<(), Failure> {
+        let allowed = if is_new { 1 } else { self.allowed.load(Ordering::Relaxed) };
+        if self.queued.fetch_add(1, Ordering::Relaxed) + 1 < allowed {
+            return Ok(());
+        }
+        let began = Instant::now();
+        self.driver.wait()?;
+        let fitting = f64::from(allowed) * MAX_WAIT.div_duration_f64(began.elapsed());
+        self.allowed.store((fitting as u32).clamp(1, MAX_QUEUED.min(4 * allowed)), Ordering::Relaxed);
+        self.queued.store(0, Ordering::Relaxed);
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+//! The shape of a launch: the size of its work-groups, and the slices that a long one is cut into.
+//!
+//! A kernel cannot be stopped, so one that may be long runs a *slice* of its groups at a time. That lets Ctrl-C
+//! in, and keeps clear of the watchdog of a GPU that drives a display.
+
+use std::time::Duration;
+
+use anyjit_runtime::Failure;
+
+use crate::{Description, DeviceKind};
+
+/// How long the host means to go without a look for Ctrl-C.
+pub(crate) const MAX_WAIT: Duration = Duration::from_millis(50);
+
+/// What compiled code asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes {
+    pub global: [usize; 3],
+    /// If the kernel has chosen its groups. Otherwise it skips any work-items beyond `global`.
+    pub local: Option<[usize; 3]>,
+    /// A guess, in simple operations.
+    pub work: u64,
+}
+
+/// What a driver runs: a block of whole work-groups.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Groups {
+    /// The work-items in each group.
+    pub size: [usize; 3],
+    /// The number of the first group. Unless it is 0, the kernel reads only global ids.
+    pub first: [usize; 3],
+    pub count: [usize; 3],
+}
+
+/// The slices of a launch, which follow each other along one dimension.
+pub(crate) struct Slices {
+    /// The groups that have not run yet.
+    rest: Groups,
+    dimension: usize,
+    /// How many groups along that the next slice has, and how few still fill the device.
+    length: usize,
+    shortest: usize,
+}
+
+impl Slices {
+    /// `limit` is the most work-items that a group of this kernel can have.
+    pub fn of(sizes: Sizes, device: &Description, limit: usize) -> Result<Self, Failure> {
+        let Sizes { global, local, work } = sizes;
+        let dimension = (0..3).max_by_key(|&dimension| global[dimension]).unwrap_or_default();
+        let mut first_slice = global;
+        let size = match local {
+            Some(local) => checked(local, limit)?,
+            None => {
+                first_slice[dimension] = global[dimension].div_ceil(slices_for(work, device) as usize);
+                group_size(first_slice, device, limit)
+            }
+        };
+        let count = [0, 1, 2].map(|dimension| global[dimension].div_ceil(size[dimension]));
+        let across: usize = (0..3).filter(|&other| other != dimension).map(|other| count[other]).product();
+        let per_unit = if device.kind == DeviceKind::Cpu { 1 } else { 8 };
+        let shortest = (device.compute_units as usize * per_unit).div_ceil(across).max(1);
+        let length = first_slice[dimension].div_ceil(size[dimension]).max(shortest);
+        Ok(Self { rest: Groups { size, first: [0; 3], count }, dimension, length, shortest })
+    }
+
+    pub fn next(&mut self) -> Groups {
+        let (mut slice, along) = (self.rest, self.dimension);
+        slice.count[along] = self.length.min(self.rest.count[along]);
+        self.rest.first[along] += slice.count[along];
+        self.rest.count[along] -= slice.count[along];
+        slice
+    }
+
+    pub fn are_done(&self) -> bool {
+        self.rest.count[self.dimension] == 0
+    }
+
+    /// Sizes the next slice by how long the last one took, since the guess at the work can be far out.
+    pub fn note_time(&mut self, taken: Duration) {
+        let fitting = self.length as f64 * MAX_WAIT.div_duration_f64(taken).min(8.0);
+        self.length = (fitting as usize).max(self.shortest);
+    }
+}
+
+/// How many slices this much work would be, on a slow device of this kind and size.
+pub(crate) fn slices_for(work: u64, device: &Description) -> u64 {
+    let per_unit: u64 = if device.kind == DeviceKind::Cpu { 100_000_000 } else { 2_000_000_000 };
+    work.div_ceil(per_unit * u64::from(device.compute_units.max(1))).max(1)
+}
+
+fn checked(local: [usize; 3], limit: usize) -> Result<[usize; 3], Failure> {
+    match local.iter().product::<usize>() {
+        size if size <= limit => Ok(local),
+        size => Err(Failure::Device(format!(
+            "a work-group of {size} is too large: this device runs this kernel in groups of at most {limit}"
+        ))),
+    }
+}
+
+/// Few shapes are chosen, because some drivers compile again for each.
+fn group_size(sizes: [usize; 3], device: &Description, limit: usize) -> [usize; 3] {
+    let is_cpu = device.kind == DeviceKind::Cpu;
+    // A GPU runs 32 work-items as quickly as one.
+    let (most, fewest) = if is_cpu { (1024, 1) } else { (256, 32) };
+    let mut room = 1 << limit.clamp(1, most).ilog2();
+    // A small launch still gets a group for each compute unit.
+    while room > fewest && room * 2 * device.compute_units as usize > sizes.iter().product() {
+        room /= if is_cpu { 4.min(room) } else { 2 };
+    }
+    let (mut width, most_idle) = (room, sizes[0] / if is_cpu { 8 } else { 2 });
+    while width > 1 && sizes[0].next_multiple_of(width) - sizes[0] > most_idle {
+        width /= 2;
+    }
+    let height = (room / width).min(1 << sizes[1].ilog2()).min(if is_cpu { 4 } else { room });
+    let depth = if is_cpu { 1 } else { (room / width / height).min(1 << sizes[2].ilog2()).min(64) };
+    [width, height, depth]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Backend, KernelLanguage};
+
+    /// The slices of a launch in which each takes this long.
+    fn slices(kind: DeviceKind, sizes: Sizes, taken: Duration) -> Vec<Groups> {
+        let device = Description {
+            backend: Backend::OpenCl,
+            kind,
+            ordinal: 0,
+            name: String::new(),
+            language: KernelLanguage::Spirv,
+            has_float64: true,
+            has_atomics64: true,
+            compute_units: 4,
+            vector_lanes: 8,
+            largest_group: 1024,
+            largest_allocation: 0,
+            memory_bytes: 0,
+        };
+        let (mut slices, mut all) = (Slices::of(sizes, &device, 1024).unwrap(), Vec::new());
+        while !slices.are_done() {
+            all.push(slices.next());
+            slices.note_time(taken);
+        }
+        all
+    }
+
+    #[test]
+    fn slices_cover_each_work_item_once() {
+        for kind in [DeviceKind::Cpu, DeviceKind::Gpu] {
+            for global in [[100_003, 1, 1], [8, 70_001, 1], [30, 20, 5000], [1, 1, 1]] {
+                for taken in [Duration::ZERO, MAX_WAIT, 9 * MAX_WAIT] {
+                    let all = slices(kind, Sizes { global, local: None, work: 1 << 42 }, taken);
+                    let along = (0..3).max_by_key(|&dimension| global[dimension]).unwrap();
+                    assert!(
+                        all.windows(2)
+                            .all(|pair| pair[0].first[along] + pair[0].count[along] == pair[1].first[along])
+                    );
+                    let Groups { size, first, count } = all[all.len() - 1];
+                    assert_eq!(all[0].first, [0; 3]);
+                    assert!((0..3).all(|at| first[at] + count[at] == global[at].div_ceil(size[at])));
+                    assert_eq!(all.len() == 1, global == [1, 1, 1]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn short_work_and_explicit_groups_are_one_slice() {
+        for (local, work) in [(None, 1_000_000), (Some([64, 1, 1]), u64::MAX)] {
+            assert_eq!(
+                slices(DeviceKind::Cpu, Sizes { global: [1 << 20, 1, 1], local, work }, MAX_WAIT).len(),
+                1
+            );
+        }
+    }
+}
