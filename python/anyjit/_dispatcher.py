@@ -228,9 +228,8 @@ def _plain_parameters(function: FunctionType) -> _core.Parameters | None:
     if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         return None
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    defaults = dict(zip(reversed(names[: code.co_argcount]), reversed(values))) | (
-        function.__kwdefaults__ or {}
-    )
+    defaults = dict(zip(reversed(names[: code.co_argcount]), reversed(values)))
+    defaults |= function.__kwdefaults__ or {}
     return code.co_argcount, [
         (None if at < code.co_posonlyargcount else name, [defaults[name]] if name in defaults else [])
         for at, name in enumerate(names)

@@ -155,3 +155,17 @@ def test_an_array_that_was_being_replaced_keeps_no_rubbish(region):
     a = np.full(500_000, 7.0)
     seconds_to_interrupt(lambda: replace(a))
     assert ((a == 7) | (a > len(a))).all()
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_in_one_costly_sweep(parallel):
+    @njit(parallel=parallel)
+    def total_of_gammas(a):
+        total = 0.0
+        for i in prange(len(a)):
+            total += math.gamma(a[i] + i % 5)
+        return total
+
+    a = np.broadcast_to(1.5, 2**30)
+    total_of_gammas(a[:3])
+    assert seconds_to_interrupt(lambda: total_of_gammas(a)) < PATIENCE

@@ -17,6 +17,8 @@ pub const MAX_THREADS: usize = 1024;
 const WORK_PER_THREAD: u64 = 24_000;
 const WORK_PER_PIECE: u64 = 100_000;
 const PIECES_PER_THREAD: u64 = 32;
+/// Ctrl-C is seen between pieces, so a very long job has more of them.
+const MAX_WORK_PER_PIECE: u64 = 20_000_000;
 /// How long a worker waits for the next job before it sleeps.
 const SPIN: Duration = Duration::from_micros(200);
 const STACK_BYTES: usize = 8 << 20;
@@ -108,7 +110,8 @@ pub(crate) fn run_in_grains(iterations: u64, work: u64, grain: u64, body: Body, 
         return;
     };
     let threads = crew.grow(pool, wanted as usize);
-    let pieces = (work / WORK_PER_PIECE / wanted).clamp(1, PIECES_PER_THREAD) * threads as u64;
+    let each = (work / WORK_PER_PIECE / wanted).clamp(1, PIECES_PER_THREAD);
+    let pieces = each.max(work / MAX_WORK_PER_PIECE / wanted) * threads as u64;
     let piece_length = iterations.div_ceil(pieces);
     // Long pieces are whole cache lines and whole vectors.
     let piece_length = piece_length.next_multiple_of(if piece_length > 1024 { grain.max(64) } else { grain });

@@ -5,15 +5,18 @@ use anyjit_ir::{
     Binary, Block, Compare, Exit, Function, Heat, Interval, LoopInfo, Op, Place, Role, Stmt, Structured,
 };
 
+use crate::analysis::cost::weight;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 /// How many iterations of an innermost loop run between polls.
 const BLOCK: i64 = 1 << 20;
 /// Inside a loop that polls, one that goes round no more often than this need not.
 const FEW: i128 = 64;
+/// A body of this weight takes much longer than the memory that it sweeps.
+const COSTLY: u32 = 32;
 
 pub fn poll(function: &mut Function) {
-    *function = rewrite(function, Poll { depth: 0 });
+    *function = rewrite(function, Poll { depth: 0, in_region: false });
     if function.role == Role::Callee {
         let loc = function.body.stmts.first().map(|stmt| stmt.loc).unwrap_or_default();
         function.body.stmts.insert(0, Stmt::new(Op::Poll, &[], &[], loc));
@@ -38,12 +41,20 @@ fn move_inside(block: &mut Block) {
 struct Poll {
     /// How many loops are around here.
     depth: u32,
+    /// The pool polls between the pieces of a region.
+    in_region: bool,
 }
 
 impl<'f> Pass<'f> for Poll {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Region(Place::Device) => return r.copy_verbatim(stmt),
+            Op::Region(_) => {
+                r.pass.in_region = true;
+                let flow = r.copy(stmt);
+                r.pass.in_region = false;
+                return flow;
+            }
             _ if !stmt.op.repeats() => return r.copy(stmt),
             // An iteration that makes a new array may take any time.
             Op::For(_) if stmt.results.iter().any(|&result| r.old.ty(result).is_array()) => {
@@ -82,12 +93,14 @@ impl<'f> Rewriter<'f, Poll> {
         self.b.range(stop).high - self.b.range(start).low
     }
 
-    /// Loops that sweep memory end soon enough, and so do those that count up to the size of some array.
+    /// Loops that sweep memory end soon enough, and so do those that count up to the size of some array, unless
+    /// each step is costly. Blocks would slow a short inner loop, so that counts only for one that stands alone.
     fn may_be_long(&mut self, the_loop: &Stmt) -> bool {
         let trips = self.most_trips(the_loop);
         let stop = self.get(the_loop.args[1]);
         let is_size = trips <= 2 * Interval::EXTENT.high && self.b.as_const(stop).is_none();
-        trips > BLOCK.into() && !is_size && !sweeps_memory(the_loop)
+        let is_alone = self.pass.depth == 0 && !self.pass.in_region;
+        trips > BLOCK.into() && (is_alone && is_costly(the_loop) || !is_size && !sweeps_memory(the_loop))
     }
 
     fn in_blocks(&mut self, the_loop: &'f Stmt, info: LoopInfo) -> Flow {
@@ -112,6 +125,12 @@ impl<'f> Rewriter<'f, Poll> {
         self.set_all(&the_loop.results, &results);
         Ok(())
     }
+}
+
+fn is_costly(the_loop: &Stmt) -> bool {
+    let mut total = 0;
+    the_loop.body().walk(&mut |stmt| total += weight(&stmt.op));
+    total >= COSTLY || the_loop.any(&|stmt| matches!(stmt.op, Op::Libm(_) | Op::Extern(_)))
 }
 
 /// Whether each iteration of a loop goes on to another element.
