@@ -6,6 +6,7 @@ ACTIVE := VIRTUAL_ENV="$(CURDIR)/.venv" PATH="$(CURDIR)/$(BIN):$$PATH"
 # Valgrind has no room for long runs of vector instructions.
 VALGRIND := valgrind -q --error-exitcode=1 --fair-sched=yes --vex-guest-max-insns=15 \
 	--suppressions=$(CURDIR)/tests/data/valgrind.supp
+LEAKS := --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite
 
 .PHONY: demo test lint bench gpu-check gpu-kit memcheck install
 
@@ -27,7 +28,7 @@ lint: .venv/test
 # The runtime's unsafe code under valgrind, which must be installed: its own tests, and then compiled code.
 # CPython itself computes with unset memory, so that is not reported in the second run.
 memcheck: install
-	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(VALGRIND)" cargo test -p anyjit-runtime --release --quiet
+	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(VALGRIND) $(LEAKS)" cargo test -p anyjit-runtime --release --quiet
 	$(BIN)/python tests/support/memcheck.py $(VALGRIND) --undef-value-errors=no
 
 # The peers run at their best: with OpenBLAS free to pick its kernels, and with their bytecode on disk.
