@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import inspect
 import typing
@@ -145,6 +146,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                 raise OverflowError(f"the argument `{name}` does not fit in a signed 64-bit int")
             case ("object", number) if self._world.identify(self._world.objects[number]).kind == "instance":
                 given = type(self._world.objects[number])
+                if issubclass(given, enum.Enum):
+                    return
                 remedy = "pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
                 remedy = "pass its values, from .to_numpy()" if hasattr(given, "to_numpy") else remedy
                 raise errors.TypingError(

@@ -15,6 +15,7 @@ from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
 from anyjit._ufunc_protocol import AnyUfunc, Keywords, is_parallel, operand, plain_output
+from anyjit.errors import TypingError
 
 # The names of each operand's core dimensions.
 Cores = tuple[tuple[str, ...], ...]
@@ -77,6 +78,11 @@ class GeneralisedUfunc(AnyUfunc):
         axis: int | None = None,
         keepdims: bool = False,
     ) -> Any:
+        if any(hasattr(x, "_mask") for x in inputs):
+            raise TypingError(
+                f"{self.__name__}() cannot take a masked array, since it would not see the mask\n"
+                "help: pass its .filled(...) or its .data"
+            )
         given, dtype, casting = keywords.out or (None,) * self.nout, keywords.dtype, keywords.casting
         operands: list[Any] = [
             *map(operand, inputs),

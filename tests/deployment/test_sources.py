@@ -155,6 +155,18 @@ def test_a_file_edited_after_import_is_never_misread(edit, keeps_time, tmp_path,
         njit(module.f)(1)
 
 
+@pytest.mark.parametrize(
+    "edit", [b"def f(x):\n    return x + 2", b"\n" * 99 + b"def f(x):\n    return 0", None]
+)
+def test_a_replaced_archive_is_never_misread(edit, tmp_path, monkeypatch):
+    module = import_saved(b"def f(x):\n    return x + 1", tmp_path, True, monkeypatch)
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        if edit:
+            archive.writestr(f"{module.__name__}.py", edit)
+    with pytest.raises(TypingError, match="has changed since it was imported"):
+        njit(module.f)(1)
+
+
 def test_a_file_edited_before_anyjit_is_imported():
     script = """
         import sys, time

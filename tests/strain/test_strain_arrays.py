@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 import pytest
-from anyjit import TypingError, njit, prange
+from anyjit import TypingError, guvectorize, njit, prange
 from oracle import assert_same, check, compare
 
 
@@ -166,3 +166,12 @@ def test_the_least_integer_and_huge_shifts_on_scalars():
                 else:
                     assert apply(function, a, b) == wrapped
     assert njit(lambda: (least // -1, least % -1, 1 << 2**62, -1 >> 2**62))() == (least, 0, 0, -1)
+
+
+def test_a_generalised_ufunc_refuses_to_drop_a_mask():
+    @guvectorize(["void(f8[:], f8[:])"], "(n)->()")
+    def total(x, out):
+        out[0] = x.sum()
+
+    with pytest.raises(TypingError, match="masked array"):
+        total(np.ma.array([1.0, 2.0], mask=[False, True]))

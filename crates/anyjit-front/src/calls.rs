@@ -26,6 +26,9 @@ impl<'a> Evaluator<'a> {
     pub fn call(&mut self, callee: &Val<'a>, arguments: impl Into<Arguments<'a>>) -> Outcome<Val<'a>> {
         let arguments = arguments.into();
         match callee {
+            Val::Object(object) if let Some(result) = self.call_as_operator(object, &arguments)? => {
+                Ok(result)
+            }
             Val::Object(object) => self.call_object(object, arguments),
             _ if callee.is_one_of() => {
                 self.with_each(callee, &mut |this, callee| this.call(&callee, arguments.clone()))
@@ -59,9 +62,13 @@ impl<'a> Evaluator<'a> {
                 self.call_function(&function, vals)?
             }
             ObjectKind::Extern(symbol) => self.call_extern(symbol, arguments)?,
-            ObjectKind::ExceptionClass if arguments.keywords.is_empty() => {
-                Val::group(Group::Instance(object.clone()), arguments.positional)
+            ObjectKind::ExceptionClass if !arguments.keywords.is_empty() => {
+                return self.refuse(
+                    format!("{} takes no keywords in compiled code", name()),
+                    "pass its arguments in order",
+                );
             }
+            ObjectKind::ExceptionClass => Val::group(Group::Instance(object.clone()), arguments.positional),
             ObjectKind::RecordClass { fields, .. } => self.make_record(object, fields, arguments)?,
             _ => return Ok(None),
         }))
@@ -73,7 +80,7 @@ impl<'a> Evaluator<'a> {
         fields: &[Text],
         mut arguments: Arguments<'a>,
     ) -> Outcome<Val<'a>> {
-        self.check_plain(class, &["__new__", "__init__", "__setattr__"])?;
+        self.check_plain(class, &["__new__", "__init__", "__setattr__", "__getattribute__"])?;
         let mut vals = std::mem::take(&mut arguments.positional);
         for field in fields.iter().skip(vals.len()) {
             match arguments.take_keyword(field) {

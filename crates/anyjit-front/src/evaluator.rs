@@ -53,6 +53,8 @@ pub(crate) struct Frame<'a> {
     pub caller: Option<Loc>,
     /// The result's type, if a signature gives it.
     pub declared: Option<&'a Form>,
+    /// What the current statement has evaluated and not yet used, as far as it may hold a list.
+    pub operands: Vec<Val<'a>>,
     pub returns: Vec<Path<'a>>,
     pub loops: Vec<Jumps<'a>>,
     pub generator: Option<Rc<Running>>,

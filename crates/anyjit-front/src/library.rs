@@ -33,6 +33,21 @@ pub(crate) const DEFERRED: &str = "anyjit._generators.Deferred";
 /// What the names of the classes of structured arrays and dtypes start with.
 pub(crate) const RECORD_CLASSES: &str = "anyjit._compiler._records.";
 
+/// What users call the thing that one of the library's classes stands in for.
+pub(crate) fn public_name(class: &str) -> Option<&'static str> {
+    Some(match class.strip_prefix("anyjit.")? {
+        "lib.arrays.properties.Flags" => "ndarray.flags",
+        "lib.arrays.flat.FlatIterator" => "ndarray.flat",
+        "lib.random.generator.Generator" => "np.random.Generator",
+        "lib.api.stencils.Window" => "stencil argument",
+        "_compiler._records.Records" => "structured array",
+        "_compiler._records.RecordType" => "structured dtype",
+        "_generators.Deferred" => "dict view",
+        "_generators.Generator" => "generator",
+        _ => return None,
+    })
+}
+
 impl Module {
     pub fn name_of(self, function: &str) -> String {
         format!("{LIBRARY}{}.{function}", self.0)

@@ -166,6 +166,9 @@ pub enum Pattern {
 impl Object {
     /// The name as users write it.
     pub fn display_name(&self) -> String {
+        if let Some(name) = crate::library::public_name(&self.name) {
+            return name.into();
+        }
         let name = self.name.strip_prefix("builtins.").unwrap_or(&self.name);
         name.strip_prefix("numpy.")
             .map_or(name.replace("_operator.", "operator."), |rest| format!("np.{rest}"))

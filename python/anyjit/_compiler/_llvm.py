@@ -74,9 +74,12 @@ def host_code(texts: list[str], cpu: str, optimises: bool, stage: str) -> Any:
     """Loops are already vectorised and their loads hoisted, so LLVM's own pipeline would only cost time."""
     llvm, machine = _binding(), _host_machine(cpu, optimises)
     module = _parse_all([f'target triple = "{machine.triple}"\n{text}' for text in texts], machine)
+    # These are closed here because a Ctrl-C that came while a finaliser freed them would be lost.
     if optimises:
-        _host_passes().run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return _emit(machine, module, stage)
+        with llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
+            _host_passes().run(module, builder)
+    with module:
+        return _emit(machine, module, stage)
 
 
 def device_code(target: str, texts: list[str], stage: str) -> Any:

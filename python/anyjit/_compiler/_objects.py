@@ -142,6 +142,13 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     return None
 
 
+def is_computed(member: object) -> bool:
+    """Whether Python code runs when an instance's attribute is read from this member of its class."""
+    return isinstance(member, property) or isinstance(
+        getattr(type(member), "__get__", None), types.FunctionType
+    )
+
+
 def is_random_generator(value: object) -> bool:
     return "numpy.random" in sys.modules and type(value) is np.random.Generator
 
@@ -184,7 +191,7 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
     match kind:
         case "instance" if detail.__module__ == "anyjit._compiler._records":
             return sys.modules[detail.__module__].put_together(detail, items)
-        case "instance" if hasattr(detail, "__dataclass_fields__"):
+        case "instance" if hasattr(detail, "__dataclass_fields__") and not issubclass(detail, BaseException):
             # Its fields already have their final values, so `__init__` must not run again.
             record = object.__new__(detail)
             for field, item in zip(_fields_of(detail) or [], items):

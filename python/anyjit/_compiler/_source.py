@@ -33,6 +33,14 @@ def _start_of_process() -> float:
 _STARTED = _start_of_process()
 
 
+def _status(path: str) -> os.stat_result:
+    """That of a file, or of the archive that it is in."""
+    try:
+        return os.stat(path)
+    except NotADirectoryError:
+        return _status(os.path.dirname(path))
+
+
 class Version:
     """One text that a file has had. It is *doubtful* if the file has changed since Python started."""
 
@@ -41,7 +49,7 @@ class Version:
         self.file = _core.SourceFile(path, self.text)
         try:
             # A copy may keep the time of its original's last edit, but not of its own last change.
-            self._is_doubtful = os.stat(path).st_ctime >= _STARTED and not path.startswith(PACKAGE)
+            self._is_doubtful = _status(path).st_ctime >= _STARTED and not path.startswith(PACKAGE)
         except (OSError, ValueError):
             self._is_doubtful = path == "<string>"
         self._is_doubtful &= not is_trusted
@@ -93,7 +101,8 @@ def _lines_of(function: FunctionType) -> list[str]:
     path, loader = function.__code__.co_filename, function.__globals__.get("__loader__")
     if isinstance(loader, zipimport.zipimporter) and path.startswith(loader.archive):
         # Its `get_source` heeds neither coding lines nor other systems' line ends.
-        with contextlib.suppress(OSError, ImportError, EOFError, SyntaxError, ValueError):
+        # An archive that has been replaced is read at the old offsets, which can fail in any way.
+        with contextlib.suppress(Exception):
             from importlib.util import decode_source
 
             return _split(decode_source(loader.get_data(path)))
@@ -144,11 +153,18 @@ def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
         if (found := find(code)) is not None:
             return carried.setdefault(function, found)
     path = code.co_filename
-    if (path in _versions and path != "<string>") or (path.endswith(".py") and os.path.isfile(path)):
+    if (path in _versions and path != "<string>") or (path.endswith(".py") and _has_changed(path)):
         cause, remedy = f"{path} has changed since it was imported", "import it again"
     else:
         cause, remedy = "Python has kept no source for it", "define it in a file or a notebook, not with exec"
     raise TypingError(f"{function.__qualname__} cannot be compiled: {cause}\nhelp: {remedy}")
+
+
+def _has_changed(path: str) -> bool:
+    try:
+        return os.path.isfile(path) or _status(path).st_ctime >= _STARTED
+    except OSError:
+        return False
 
 
 def _is_its(version: Version, code: CodeType) -> bool:

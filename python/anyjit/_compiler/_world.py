@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -98,7 +99,15 @@ class World:
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
         if isinstance(found, property):
             return _objects.Unbound(found.fget, ...)
-        if isinstance(found, staticmethod | classmethod) or not callable(found):
+        if isinstance(found, functools.cached_property):
+            return _objects.Unbound(found.func, ...)
+        if _objects.is_computed(found) and not callable(found):
+            raise TypingError(
+                f"{cls.__name__}.{name} is a {type(found).__name__}, which compiled code cannot follow\n"
+                "help: make it a property or a method"
+            )
+        binds = hasattr(type(found), "__get__") or (cls, name) in _tables.added_members
+        if isinstance(found, staticmethod | classmethod) or not (callable(found) and binds):
             return found if found is self.MISSING else self.attribute(number, name)
         return _objects.Unbound(found, None)
 

@@ -84,6 +84,7 @@ impl<'a> Evaluator<'a> {
             at: code.syntax.map_or(TextRange::default(), Syntax::header),
             caller,
             declared,
+            operands: Vec::new(),
             returns: Vec::new(),
             loops: Vec::new(),
             generator: None,
@@ -125,6 +126,9 @@ impl<'a> Evaluator<'a> {
     pub fn leave_with(&mut self, mut result: Val<'a>) -> Outcome<()> {
         if let Some(declared) = self.frame().declared {
             result = self.unwrap(result).and_then(|result| self.coerce(result, declared))?;
+        }
+        if self.has_finally() {
+            self.share(&result);
         }
         self.run_finally_blocks(0)?;
         let path = self.path(vec![result]);

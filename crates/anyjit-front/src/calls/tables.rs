@@ -25,10 +25,29 @@ pub(crate) struct DeviceCall {
     needs_kernel: bool,
 }
 
+/// The built-in functions that take a value which is `None` on some paths as it is.
+const TAKE_NONE: [&str; 10] = [
+    "builtins.bool",
+    "builtins.getattr",
+    "builtins.hasattr",
+    "builtins.isinstance",
+    "builtins.next",
+    "builtins.print",
+    "builtins.str",
+    "builtins.type",
+    "operator.is_",
+    "operator.is_not",
+];
+
 impl<'a> Evaluator<'a> {
     pub fn call_through_tables(&mut self, callee: &Object, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
-        if callee.kind != ObjectKind::Function
-            && !matches!(&*callee.name, "builtins.print" | "builtins.isinstance" | "builtins.next")
+        if let Some(result) = self.call_through_method(callee, &arguments)? {
+            return Ok(result);
+        }
+        if !matches!(
+            callee.kind,
+            ObjectKind::Function | ObjectKind::ExceptionClass | ObjectKind::RecordClass { .. }
+        ) && !TAKE_NONE.contains(&&*callee.name)
             && !["builtins.list.", "builtins.dict.", "builtins.set."]
                 .iter()
                 .any(|class| callee.name.starts_with(class))

@@ -44,7 +44,7 @@ impl<'a> Evaluator<'a> {
         self.pop_frame();
         let list = self.settled(outcome?, "this list")?;
         if is_lazy {
-            self.note_iterator(&list, true);
+            self.note_iterator(&list, true, Vec::new());
         }
         Ok(list)
     }

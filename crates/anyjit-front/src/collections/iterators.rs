@@ -9,6 +9,8 @@ use std::rc::Rc;
 use ruff_python_ast::{Expr, ExprGenerator};
 use rustc_hash::FxHashMap;
 
+use crate::calls::binding::Arguments;
+use crate::collections::inference::Origin;
 use crate::evaluator::{Evaluator, Identity, Outcome};
 use crate::flow::loops::Jump;
 use crate::value::Val;
@@ -18,10 +20,26 @@ use crate::{Object, ObjectKind};
 pub(super) const ADAPTERS: [&str; 4] =
     ["builtins.enumerate", "builtins.zip", "builtins.reversed", "builtins.map"];
 const FILTER: &str = "builtins.filter";
+const MAP: &str = "builtins.map";
+/// The functions that would see the tuple or the list that stands for an iterator.
+const INSPECTORS: [&str; 8] = [
+    "builtins.bool",
+    "builtins.isinstance",
+    "builtins.len",
+    "builtins.print",
+    "builtins.str",
+    "builtins.type",
+    "numpy.array",
+    "numpy.asarray",
+];
 
 #[derive(Default)]
 pub(crate) struct Iterators<'a> {
     made: FxHashMap<Identity<'a>, Made<'a>>,
+    /// Those that have been used, in order.
+    uses: Vec<Identity<'a>>,
+    /// The count of statements when each plain list was last changed.
+    changes: FxHashMap<Origin, u32>,
     /// How many loops are around the current code, and how many of the user's statements have begun.
     pub loops: u32,
     pub statements: u32,
@@ -30,6 +48,8 @@ pub(crate) struct Iterators<'a> {
 #[derive(Clone)]
 struct Made<'a> {
     _parts: Rc<[Val<'a>]>,
+    /// The plain lists whose items it took when it was made.
+    lists: Vec<Val<'a>>,
     is_eager: bool,
     is_used: bool,
     /// The two counts when it was made.
@@ -41,6 +61,7 @@ struct Made<'a> {
 pub(crate) enum Sieve<'a> {
     None,
     Filter(Val<'a>),
+    Map(Val<'a>),
     Expression(&'a ExprGenerator),
 }
 
@@ -49,28 +70,84 @@ impl<'a> Iterators<'a> {
         self.made.get(&parts_of(val)?.as_ptr())
     }
 
-    pub fn is_eager(&self, val: &Val<'a>) -> bool {
+    pub fn has(&self, val: &Val<'a>) -> bool {
+        self.get(val).is_some()
+    }
+
+    fn is_eager(&self, val: &Val<'a>) -> bool {
         self.get(val).is_some_and(|made| made.is_eager)
+    }
+
+    pub fn use_count(&self) -> usize {
+        self.uses.len()
+    }
+
+    /// Takes back the uses after the first `count`, for a path that does not follow them.
+    pub fn take_uses(&mut self, count: usize) -> Vec<Identity<'a>> {
+        let taken = self.uses.split_off(count);
+        self.mark(&taken, false);
+        taken
+    }
+
+    pub fn restore_uses(&mut self, taken: Vec<Identity<'a>>) {
+        self.mark(&taken, true);
+        self.uses.extend(taken);
+    }
+
+    fn mark(&mut self, iterators: &[Identity<'a>], is_used: bool) {
+        for own in iterators {
+            self.made.entry(*own).and_modify(|made| made.is_used = is_used);
+        }
     }
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn note_iterator(&mut self, val: &Val<'a>, is_eager: bool) {
+    pub fn note_iterator(&mut self, val: &Val<'a>, is_eager: bool, lists: Vec<Val<'a>>) {
         let Some(parts) = parts_of(val).filter(|_| !self.is_in_library()) else { return };
-        let Iterators { made, loops, statements } = &mut self.iterators;
-        let own =
-            Made { _parts: parts.clone(), is_eager, is_used: false, loops: *loops, statements: *statements };
+        let Iterators { made, loops, statements, .. } = &mut self.iterators;
+        let own = Made {
+            _parts: parts.clone(),
+            lists,
+            is_eager,
+            is_used: false,
+            loops: *loops,
+            statements: *statements,
+        };
         made.insert(parts.as_ptr(), own);
     }
 
-    /// Notes what a call of something built in gave. `takes_eager` is whether an argument was an eager iterator.
-    pub fn note_call(&mut self, callee: &Val<'a>, takes_eager: bool, result: &Val<'a>) {
-        let Val::Object(Object { name, kind: ObjectKind::Named, .. }) = callee else { return };
-        if &**name == FILTER || ADAPTERS.contains(&&**name) || takes_eager && &**name == "builtins.iter" {
-            self.note_iterator(result, takes_eager || &**name == FILTER);
-        } else if let Some(parts) = parts_of(result).filter(|_| !self.is_in_library()) {
+    /// Makes a call that is written in the source, and notes the iterator that it gives, if it does.
+    pub fn call_and_note(&mut self, callee: &Val<'a>, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+        let name = match callee {
+            Val::Object(Object { name, kind: ObjectKind::Named, .. }) if !self.is_in_library() => &**name,
+            _ => return self.call(callee, arguments),
+        };
+        let given = arguments.positional.clone();
+        if INSPECTORS.contains(&name) && given.iter().any(|val| self.iterators.has(val)) {
+            let cause = format!("{} does not take an iterator in compiled code", self.describe(callee));
+            return self.refuse(cause, "make a list of its items");
+        }
+        let takes_eager = given.iter().any(|val| self.iterators.is_eager(val));
+        let result = self.call(callee, arguments)?;
+        if name == FILTER || ADAPTERS.contains(&name) || takes_eager && name == "builtins.iter" {
+            // `map` over a tuple is unrolled. That shows only if the function is the user's.
+            let is_unrolled = name == MAP && result.items().is_some() && !is_built_in(&given[0]);
+            let lists = given.iter().flat_map(|val| match self.iterators.get(val) {
+                Some(made) => made.lists.clone(),
+                None => Vec::from_iter(val.as_list().map(|_| val.clone())),
+            });
+            self.note_iterator(&result, takes_eager || name == FILTER || is_unrolled, lists.collect());
+        } else if let Some(parts) = parts_of(&result) {
             // `list` and its kin may hand back the very items that they were given.
             self.iterators.made.remove(&parts.as_ptr());
+        }
+        Ok(result)
+    }
+
+    /// Notes that a plain list changes, which the iterators that took its items do not see.
+    pub fn note_change(&mut self, list: &Val<'a>) {
+        for origin in self.origins_of(list).into_iter().flatten() {
+            self.iterators.changes.insert(origin, self.iterators.statements);
         }
     }
 
@@ -87,13 +164,22 @@ impl<'a> Evaluator<'a> {
     /// Called for each value that the code reads from a variable, a field or an item.
     pub fn use_iterator(&mut self, val: &Val<'a>) -> Outcome<()> {
         let Some(parts) = parts_of(val).filter(|_| !self.is_in_library()) else { return Ok(()) };
-        let Iterators { made, loops, statements } = &mut self.iterators;
+        let Iterators { made, uses, loops, statements, .. } = &mut self.iterators;
         let Some(own) = made.get_mut(&parts.as_ptr()) else { return Ok(()) };
         let is_late = own.is_eager && *statements > own.statements + 1;
         if std::mem::replace(&mut own.is_used, true) || *loops > own.loops {
             let cause =
                 "this iterator may be used more than once, and compiled code does not keep its position";
             return self.refuse(cause, "make it again for each use, or make a list of it");
+        }
+        uses.push(parts.as_ptr());
+        let (lists, since) = (own.lists.clone(), own.statements);
+        for list in lists {
+            let is_changed =
+                |origin: &Origin| self.iterators.changes.get(origin).is_some_and(|&at| at > since);
+            if self.origins_of(&list).iter().flatten().any(is_changed) {
+                return self.refuse_unboxed(&list);
+            }
         }
         if is_late { self.check_lazy(val) } else { Ok(()) }
     }
@@ -116,13 +202,18 @@ impl<'a> Evaluator<'a> {
                 (&only.iter, Sieve::Expression(items))
             }
             Expr::Call(call)
-                if let ([test, source], []) = (&*call.arguments.args, &*call.arguments.keywords)
-                    && call.func.as_name_expr().is_some_and(|name| name.id == "filter")
-                    && !test.is_starred_expr()
+                if let ([function, source], []) = (&*call.arguments.args, &*call.arguments.keywords)
+                    && call
+                        .func
+                        .as_name_expr()
+                        .is_some_and(|name| matches!(name.id.as_str(), "filter" | "map"))
+                    && !function.is_starred_expr()
                     && !source.is_starred_expr()
-                    && matches!(self.eval(&call.func)?, Val::Object(callee) if &*callee.name == FILTER) =>
+                    && let Val::Object(callee) = self.eval(&call.func)?
+                    && matches!(&*callee.name, FILTER | MAP) =>
             {
-                (source, Sieve::Filter(self.eval(test)?))
+                let function = self.eval(function)?;
+                (source, if &*callee.name == MAP { Sieve::Map(function) } else { Sieve::Filter(function) })
             }
             _ => (expr, Sieve::None),
         };
@@ -135,6 +226,7 @@ impl<'a> Evaluator<'a> {
     pub fn sift(&mut self, sieve: &Sieve<'a>, item: Val<'a>) -> Outcome<Val<'a>> {
         let (is_kept, item) = match sieve {
             Sieve::None => return Ok(item),
+            Sieve::Map(function) => return self.call(function, [item]),
             Sieve::Filter(Val::None) => (item.clone(), item),
             Sieve::Filter(test) => (self.call(test, [item.clone()])?, item),
             Sieve::Expression(items) => {
@@ -158,4 +250,8 @@ impl<'a> Evaluator<'a> {
 
 fn parts_of<'v, 'a>(val: &'v Val<'a>) -> Option<&'v Rc<[Val<'a>]>> {
     if let Val::Group(_, parts) = val { Some(parts) } else { None }
+}
+
+fn is_built_in(function: &Val) -> bool {
+    matches!(function, Val::Object(own) if own.kind != ObjectKind::Function)
 }

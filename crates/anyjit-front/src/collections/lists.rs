@@ -79,6 +79,17 @@ impl<'a> Evaluator<'a> {
         self.identities.shared.extend(held.into_iter().map(|list| (list.as_ptr(), list)));
     }
 
+    /// A list that is about to change is shared if the statement holds it already, as in `a, a.pop()`.
+    pub fn share_if_operand(&mut self, slot: usize) {
+        let (list, mut is_held) = (self.frame().vars[slot].clone(), false);
+        for operand in &self.frame().operands {
+            operand.each_list(&mut |held| is_held |= list.as_list().is_some_and(|own| Rc::ptr_eq(own, held)));
+        }
+        if is_held {
+            self.share(&list);
+        }
+    }
+
     /// The slot of the local variable that an expression names, if that holds a list.
     pub fn list_slot(&self, expr: &Expr) -> Option<usize> {
         let frame = self.frame();
@@ -94,6 +105,7 @@ impl<'a> Evaluator<'a> {
             return self.refuse_unboxed(&list);
         }
 
+        self.note_change(&list);
         let pair = self.call_library(library::LISTS, how, arguments.with_first(list.clone()));
         // A container can do all that a vector cannot.
         let pair =

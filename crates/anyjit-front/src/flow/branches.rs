@@ -3,9 +3,10 @@
 use anyjit_ir::{Block, Compare, DType, Exit, Op, Value};
 use ruff_python_ast::{BoolOp, ElifElseClause, Expr, Stmt, StmtIf, UnaryOp};
 
-use crate::Group;
 use crate::evaluator::{Evaluator, Outcome, Stop};
+use crate::language::strings::is_never_empty;
 use crate::value::Val;
+use crate::{Group, ObjectKind};
 
 impl<'a> Evaluator<'a> {
     pub fn if_statement(&mut self, stmt: &'a StmtIf) -> Outcome<()> {
@@ -80,6 +81,7 @@ impl<'a> Evaluator<'a> {
             return arm(self, truth);
         }
         let (opening, before) = (self.open(), self.frame().vars.clone());
+        let uses = self.iterators.use_count();
         self.b.assume(condition, true);
         let first = match arm(self, true) {
             Ok(vals) => self.path(vals),
@@ -87,6 +89,10 @@ impl<'a> Evaluator<'a> {
                 let block = self.b.block(opening.mark, Vec::new(), exit);
                 self.frame_mut().vars = before;
                 self.leave_if(condition, true, block);
+                if self.frame().loops.is_empty() && self.frame().parent.is_none() && self.tries.is_empty() {
+                    // The arm has left the function, so nothing sees the iterators that it used.
+                    self.iterators.take_uses(uses);
+                }
                 return arm(self, false);
             }
             Err(refused) => return Err(refused),
@@ -94,7 +100,10 @@ impl<'a> Evaluator<'a> {
         let mut if_true = self.b.block(opening.mark, Vec::new(), first.exit());
         let after_first = std::mem::replace(&mut self.frame_mut().vars, before.clone());
         self.b.assume(condition, false);
-        let second = match arm(self, false) {
+        let used_by_first = self.iterators.take_uses(uses);
+        let second = arm(self, false);
+        self.iterators.restore_uses(used_by_first);
+        let second = match second {
             Ok(vals) => self.path(vals),
             Err(Stop::Left(exit)) => {
                 let block = self.b.block(opening.mark, Vec::new(), exit);
@@ -189,6 +198,7 @@ impl<'a> Evaluator<'a> {
 
     pub fn truth(&mut self, val: &Val<'a>) -> Outcome<Value> {
         let truth = match val {
+            _ if self.iterators.has(val) && !self.is_in_library() => true,
             Val::Number(number) => {
                 let real = self.b.cast(number.real, DType::Bool);
                 let Some(imag) = number.imag else { return Ok(real) };
@@ -213,6 +223,12 @@ impl<'a> Evaluator<'a> {
             }
             _ if let Some(truth) = self.call_special("__bool__", [val])? => return self.truth(&truth),
             _ if let Some(length) = self.call_special("__len__", [val])? => return self.truth(&length),
+            Val::Object(object) if object.kind == ObjectKind::Instance => {
+                self.check_plain(object, &["__bool__", "__len__"]).map(|()| true)?
+            }
+            Val::Group(Group::Text, _) if !is_never_empty(val) => {
+                return self.refuse("this text is formatted at run time, and may be empty", "test its parts");
+            }
             Val::None => false,
             Val::Str(text) => !text.is_empty(),
             Val::Group(Group::Dict(_), items) => !items.is_empty(),

@@ -15,7 +15,11 @@ impl<'a> Evaluator<'a> {
             Expr::Subscript(item) => {
                 let (base, index) = (self.eval(&item.value)?, self.eval(&item.slice)?);
                 self.at(target);
-                let val = if base.as_container().is_some() { val } else { self.unwrap(val)? };
+                let val = if base.as_container().is_some() || base.as_unboxed().is_some() {
+                    val
+                } else {
+                    self.unwrap(val)?
+                };
                 self.store_item(target, &base, index, val)
             }
             Expr::Attribute(attribute)
@@ -50,7 +54,10 @@ impl<'a> Evaluator<'a> {
             let cause = format!("compiled code cannot assign to `{name}`, which belongs to an outer scope");
             return self.refuse(cause, "return the new value, or keep it in an array");
         };
-        let val = self.as_declared_local(name, val)?;
+        let val = match val {
+            Val::Group(Group::Text, _) if !self.is_in_library() => self.lasting_text(val)?,
+            _ => self.as_declared_local(name, val)?,
+        };
         self.note_holder(&val, Some(slot));
         self.inherit_iterator(&val, &[&val]);
         self.frame_mut().vars[slot] = val;

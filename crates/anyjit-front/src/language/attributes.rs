@@ -74,11 +74,11 @@ impl<'a> Evaluator<'a> {
                 ObjectKind::RecordClass { fields, .. } => {
                     return Ok(fields.iter().position(|field| &**field == name).map(|at| items[at].clone()));
                 }
-                _ if name == "args" => {
-                    self.check_plain(class, &["__init__"])?;
-                    Val::Group(Group::Tuple, items.clone())
+                // An exception is made only when it leaves compiled code, so what its `__init__` sets is not known.
+                _ => {
+                    self.check_plain(class, &["__new__", "__init__"])?;
+                    return Ok((name == "args").then(|| Val::Group(Group::Tuple, items.clone())));
                 }
-                _ => return Ok(None),
             },
             _ => return Ok(None),
         }))

@@ -1,12 +1,14 @@
 //! `==`, `<`, `is`, `in` and their kin.
 
+use std::rc::Rc;
+
 use anyjit_ir::{Compare, ContainerOp, DType, Value};
 use ruff_python_ast::{CmpOp, Expr};
 
 use super::operators::{is_numeric, is_text, real};
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Number, Val};
-use crate::{Group, library};
+use crate::{Group, Object, ObjectKind, library};
 
 impl<'a> Evaluator<'a> {
     pub fn compare_chain(
@@ -105,6 +107,11 @@ impl<'a> Evaluator<'a> {
         if a.is_one_of() || b.is_one_of() {
             return self.for_each_pair(a, b, Self::equal);
         }
+        for val in [a, b] {
+            if let Val::Object(own @ Object { kind: ObjectKind::Instance, .. }) = val {
+                self.check_plain(own, &["__eq__", "__ne__"])?;
+            }
+        }
         let truth = match (a, b) {
             (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe)) => {
                 let arm = |this: &mut Self, present| {
@@ -115,7 +122,11 @@ impl<'a> Evaluator<'a> {
             (Val::Number(_), Val::Number(_)) | (Val::Array(_), _) | (_, Val::Array(_)) => {
                 return self.compare(CmpOp::Eq, a, b).and_then(|equal| self.truth(&equal));
             }
-            _ if is_sized_at_run_time(a) || is_sized_at_run_time(b) => {
+
+            (Val::Group(Group::Instance(class), _), _) if class.kind == ObjectKind::ExceptionClass => {
+                return self.identical(a, b);
+            }
+            _ if is_sized_at_run_time(a) || is_sized_at_run_time(b) || differ_in_spelling(a, b) => {
                 let equal = self.call_library(
                     library::CONTAINERS,
                     "compare",
@@ -182,6 +193,12 @@ impl<'a> Evaluator<'a> {
             {
                 return self.refuse_operands("is", a, b);
             }
+            // Two records with the same fields may still be two objects.
+            (Val::Group(Group::Instance(_), x), Val::Group(_, y))
+                if a.same(b) && !Rc::ptr_eq(x, y) && !self.is_in_library() =>
+            {
+                return self.refuse_operands("is", a, b);
+            }
             (Val::Maybe(_), _) | (_, Val::Maybe(_)) => return self.refuse_operands("is", a, b),
             _ => a.same(b),
         };
@@ -219,4 +236,13 @@ impl<'a> Evaluator<'a> {
 
 fn is_sized_at_run_time(val: &Val) -> bool {
     matches!(val, Val::Group(Group::Vector, _)) || val.is_collection()
+}
+
+/// Whether two values may be equal though their parts are not.
+fn differ_in_spelling(a: &Val, b: &Val) -> bool {
+    match (a, b) {
+        (Val::Group(Group::Dict(x), _), Val::Group(Group::Dict(y), _)) => x != y,
+        (Val::Group(Group::Range { .. }, _), Val::Group(Group::Range { .. }, _)) => true,
+        _ => false,
+    }
 }

@@ -1,11 +1,11 @@
 //! Expressions: names, literals, displays and the syntax of calls.
 
 use anyjit_ir::{Const, DType};
-use ruff_python_ast::{self as ast, Expr, Operator, UnaryOp};
+use ruff_python_ast::{self as ast, CmpOp, Expr, Operator, UnaryOp};
 
 use crate::calls::binding::Arguments;
 use crate::collections::lists::CHANGES;
-use crate::evaluator::{Evaluator, Outcome};
+use crate::evaluator::{Evaluator, Frame, Outcome};
 use crate::syntax::source::Syntax;
 use crate::value::{Number, Val};
 use crate::{Group, Question, Text, library};
@@ -19,6 +19,7 @@ impl<'a> Evaluator<'a> {
     /// Evaluates where a value that is `None` on some paths may stay so.
     pub fn eval_maybe(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
         self.at(expr);
+        let earlier = self.frame().operands.len();
         let val = self.nested(|this| this.expression(expr))?;
         if !expr.is_name_expr() {
             self.check_size(&val)?;
@@ -26,7 +27,13 @@ impl<'a> Evaluator<'a> {
         if matches!(expr, Expr::Name(_) | Expr::Attribute(_) | Expr::Subscript(_)) {
             self.use_iterator(&val)?;
         }
-        self.note_origin(expr, val)
+        let val = self.note_origin(expr, val)?;
+        if !self.is_in_library() {
+            let operands = &mut self.frame_mut().operands;
+            operands.truncate(earlier);
+            operands.extend(matches!(val, Val::Group(..) | Val::Maybe(_)).then(|| val.clone()));
+        }
+        Ok(val)
     }
 
     /// The value inside one that may be `None`, for a use that needs it.
@@ -56,16 +63,20 @@ impl<'a> Evaluator<'a> {
             Expr::List(list) => Ok(Val::group(Group::List, self.eval_items(&list.elts)?)),
             Expr::Dict(dict) => self.dict(dict),
             Expr::Slice(slice) => {
-                let part =
-                    |part: &'a Option<Box<Expr>>| part.as_ref().map_or(Ok(Val::None), |part| self.eval(part));
-                let parts: Outcome<Vec<Val>> =
-                    [&slice.lower, &slice.upper, &slice.step].into_iter().map(part).collect();
-                Ok(Val::group(Group::Slice, parts?))
+                let mut part = |part: &'a Option<Box<Expr>>| {
+                    part.as_ref().map_or(Ok(Val::None), |part| self.eval_maybe(part))
+                };
+                let parts = [part(&slice.lower)?, part(&slice.upper)?, part(&slice.step)?];
+                self.make_slice(parts)
             }
             Expr::Attribute(attribute) => {
-                let base = self.eval(&attribute.value)?;
+                let base = self.eval_maybe(&attribute.value)?;
                 self.at(expr);
-                self.attribute(&base, &attribute.attr)
+                if let Val::Maybe(maybe) = &base {
+                    let message = format!("'NoneType' object has no attribute '{}'", attribute.attr);
+                    self.check(maybe.present, "AttributeError", &message, &[])?;
+                }
+                self.unwrap(base).and_then(|base| self.attribute(&base, &attribute.attr))
             }
             Expr::Subscript(item) => {
                 let (base, index) = (self.eval(&item.value)?, self.eval(&item.slice)?);
@@ -86,7 +97,15 @@ impl<'a> Evaluator<'a> {
             }
             Expr::BoolOp(chain) => self.boolean_chain(chain.op, &chain.values),
             Expr::Compare(chain) => {
-                let left = self.eval_maybe(&chain.left)?;
+                let left = match (&*chain.left, &*chain.comparators) {
+                    // This is no use of an iterator.
+                    (Expr::Name(name), [Expr::NoneLiteral(_)])
+                        if matches!(chain.ops[0], CmpOp::Is | CmpOp::IsNot) =>
+                    {
+                        self.load(&name.id)?
+                    }
+                    _ => self.eval_maybe(&chain.left)?,
+                };
                 self.compare_chain(expr, left, &chain.ops, &chain.comparators)
             }
             Expr::If(choice) => {
@@ -124,11 +143,21 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// A part that is `None` on some paths becomes the number that means the same.
+    fn make_slice(&mut self, parts: [Val<'a>; 3]) -> Outcome<Val<'a>> {
+        if !parts.iter().any(|part| matches!(part, Val::Maybe(_))) {
+            return Ok(Val::group(Group::Slice, parts));
+        }
+        let parts = self.call_library(library::OBJECTS, "slice_parts", parts)?;
+        Ok(Val::group(Group::Slice, self.unroll(parts, None)?))
+    }
+
     fn call_expression(&mut self, call: &'a ast::ExprCall) -> Outcome<Val<'a>> {
         if let Expr::Attribute(method) = &*call.func
             && let Some(slot) =
                 self.list_slot(&method.value).filter(|_| CHANGES.contains(&method.attr.as_str()))
         {
+            self.share_if_operand(slot);
             let arguments = self.arguments(&call.arguments)?;
             self.at(call);
             return self.change_list(slot, &method.attr, arguments);
@@ -142,17 +171,17 @@ impl<'a> Evaluator<'a> {
         }
         let arguments = self.arguments(&call.arguments)?;
         self.at(call);
-        let takes_eager = arguments.all().any(|val| self.iterators.is_eager(val));
-        let result = self.call(&callee, arguments)?;
-        self.note_call(&callee, takes_eager, &result);
-        Ok(result)
+        self.call_and_note(&callee, arguments)
     }
 
     pub fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
         if let Some(cell) = self.cell_of(name) {
             return self.call_library(library::CONTAINERS, "read_cell", [cell, Val::str(name)]);
         }
-        let mut frames = std::iter::successors(Some(self.frame()), |frame| Some(&self.frames[frame.parent?]));
+        let outer = |frame: &&Frame<'a>| {
+            Some(&self.frames[frame.parent.filter(|_| !frame.code.globals.contains(&name))?])
+        };
+        let mut frames = std::iter::successors(Some(self.frame()), outer);
         let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone()))
         else {
             let global = self.look_up(Question::Global(self.frame().function.object.clone(), name.into()))?;
@@ -196,7 +225,9 @@ impl<'a> Evaluator<'a> {
         for expr in exprs {
             match expr {
                 Expr::Starred(starred) => {
-                    items.extend(self.eval(&starred.value).and_then(|val| self.unroll(val, None))?)
+                    let more = self.eval(&starred.value).and_then(|val| self.unroll(val, None))?;
+                    more.iter().try_for_each(|val| self.use_iterator(val))?;
+                    items.extend(more);
                 }
                 _ => items.push(self.eval_maybe(expr)?),
             }
@@ -217,7 +248,13 @@ impl<'a> Evaluator<'a> {
                 }
             }
         }
-        Ok(arguments)
+        let names = &arguments.keywords;
+        match names.iter().enumerate().find(|(at, own)| names[..*at].iter().any(|other| other.0 == own.0)) {
+            Some((_, (name, _))) => {
+                self.refuse(format!("this call has two values for `{name}`"), "mend the call")
+            }
+            None => Ok(arguments),
+        }
     }
 
     fn dict(&mut self, dict: &'a ast::ExprDict) -> Outcome<Val<'a>> {

@@ -5,10 +5,11 @@
 
 use anyjit_ir::{Exit, Op, Value};
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{ExceptHandler, ExceptHandlerExceptHandler as Clause, Expr, Stmt, StmtTry};
+use ruff_python_ast::{ExceptHandler, ExceptHandlerExceptHandler as Clause, Stmt, StmtRaise, StmtTry};
 
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::flow::joins::Path;
+use crate::syntax::code::Names;
 use crate::value::Val;
 use crate::{Group, Object, ObjectKind, Question};
 
@@ -16,7 +17,7 @@ pub(crate) struct Try<'a> {
     pub frame: usize,
     /// How many loops of its frame are around it.
     loops: usize,
-    /// The classes that each handler takes. No classes means all.
+    /// The classes that each handler takes.
     handlers: Vec<Vec<Object>>,
     finally: &'a [Stmt],
     /// A handler, and a path with the frame's variables and then the exception.
@@ -47,7 +48,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn fail_unless(&mut self, holds: Value, exception: Val<'a>) -> Outcome<()> {
-        if let Some((attempt, handler)) = self.catcher(&exception)? {
+        let catcher = self.catcher(&exception)?;
+        if self.stops_a_generator(&exception, catcher.map(|(attempt, _)| self.tries[attempt].frame)) {
+            return self.check(holds, "RuntimeError", "generator raised StopIteration", &[]);
+        }
+        if let Some((attempt, handler)) = catcher {
             let mut arm = |this: &mut Self, truth: bool| {
                 if truth {
                     return Ok(Vec::new());
@@ -63,39 +68,52 @@ impl<'a> Evaluator<'a> {
         let always_fails = self.b.decide(holds) == Some(false);
         let (site, payload) = self.site(&exception)?;
         if payload.iter().any(|&value| self.b.ty(value).is_array()) {
-            return self
-                .refuse("an exception cannot hold an array", "put its shape or an element in the message");
+            return self.refuse(
+                "an exception cannot hold an array or a container",
+                "put its size or an element in the message",
+            );
         }
         let holds = if always_fails { self.b.bool(false) } else { holds };
         self.b.effect(Op::Check(site), &[&[holds], &payload[..]].concat());
         if always_fails { Err(Stop::Left(Exit::Unreachable)) } else { Ok(()) }
     }
 
+    /// Whether this is a `StopIteration` that would leave a generator, on its way to the frame that catches it.
+    fn stops_a_generator(&self, exception: &Val<'a>, catching: Option<usize>) -> bool {
+        let mut passed = self.stack.iter().rev().take_while(|&&frame| Some(frame) != catching);
+        exception.is_instance("builtins.StopIteration")
+            && passed.any(|&frame| self.frames[frame].generator.is_some())
+    }
+
     /// The innermost `try` that this exception stops at, and its handler. One past the last is `finally`.
     pub fn catcher(&mut self, exception: &Val<'a>) -> Outcome<Option<(usize, usize)>> {
-        let (Val::Group(Group::Instance(class), _), false) = (exception, self.tries.is_empty()) else {
+        let (Val::Group(Group::Instance(class), args), false) = (exception, self.tries.is_empty()) else {
             return Ok(None);
         };
+        if &*class.name == "builtins.OSError" && args.len() > 1 {
+            return self.refuse(
+                "inside `try`, the class of this OSError depends on its number",
+                "raise the subclass",
+            );
+        }
         let ancestors = self.look_up(Question::Attribute(class.clone(), "__mro__".into()))?;
         let ancestors = ancestors.as_ref().and_then(Val::items).map_or(&[][..], |items| items);
         let is_ancestor = |class: &Object| {
             ancestors.iter().any(|val| matches!(val, Val::Object(own) if own.id == class.id))
         };
         Ok(self.tries.iter().enumerate().rev().find_map(|(at, attempt)| {
-            let handler = attempt
-                .handlers
-                .iter()
-                .position(|classes| classes.is_empty() || classes.iter().any(is_ancestor));
+            let handler = attempt.handlers.iter().position(|classes| classes.iter().any(is_ancestor));
             Some((at, handler.or((!attempt.finally.is_empty()).then_some(attempt.handlers.len()))?))
         }))
     }
 
-    pub fn raise(&mut self, exception: Option<&'a Expr>) -> Outcome<()> {
+    pub fn raise(&mut self, stmt: &'a StmtRaise) -> Outcome<()> {
         let at = self.frame().at;
-        let exception = match exception {
+        let exception = match &stmt.exc {
             Some(expr) => self.eval(expr)?,
             None => self.handling.last().cloned().unwrap_or(Val::None),
         };
+        stmt.cause.as_ref().map(|cause| self.eval_maybe(cause)).transpose()?;
         self.at(&at);
         match exception {
             Val::Object(class) if class.kind == ObjectKind::ExceptionClass => {
@@ -109,6 +127,10 @@ impl<'a> Evaluator<'a> {
                 "raise an exception class or instance",
             ),
         }
+    }
+
+    pub fn has_finally(&self) -> bool {
+        self.tries.iter().any(|attempt| attempt.frame == self.frame_index() && !attempt.finally.is_empty())
     }
 
     /// Runs the `finally` blocks that a jump passes, which is those inside this many of the frame's loops.
@@ -130,8 +152,9 @@ impl<'a> Evaluator<'a> {
         if stmt.finalbody.is_empty() {
             return self.try_except(stmt);
         }
-        let reraise =
-            |this: &mut Self, _, exception| this.run(&stmt.finalbody).and_then(|()| this.fail(exception));
+        let reraise = |this: &mut Self, _, exception: Val<'a>| {
+            this.run_handling(&stmt.finalbody, exception.clone()).and_then(|()| this.fail(exception))
+        };
         self.protect(stmt, Vec::new(), &stmt.finalbody, |this| this.try_except(stmt), &[], reraise)?;
         self.run(&stmt.finalbody)
     }
@@ -139,21 +162,36 @@ impl<'a> Evaluator<'a> {
     fn try_except(&mut self, stmt: &'a StmtTry) -> Outcome<()> {
         let clauses: Vec<&Clause> =
             stmt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| clause).collect();
+        let (mut named, mut body) = (Names::default(), Names::default());
+        clauses.iter().flat_map(|clause| &clause.type_).for_each(|classes| named.visit_expr(classes));
+        if named.loaded.iter().any(|name| self.frame().code.slots.contains_key(name)) {
+            body.visit_body(&stmt.body);
+        }
+        if let Some(name) = named.loaded.iter().find(|name| body.stored.contains(name)) {
+            return self.refuse(
+                format!("`except` reads `{name}`, which its `try` assigns"),
+                "assign it before the `try`",
+            );
+        }
         let handlers = clauses.iter().map(|clause| self.handled_classes(clause)).collect::<Outcome<_>>()?;
         let handle = |this: &mut Self, handler: usize, exception: Val<'a>| {
             let clause = clauses[handler];
             clause.name.iter().try_for_each(|name| this.store(name, exception.clone()))?;
-            this.handling.push(exception);
-            let outcome = this.run(&clause.body);
-            this.handling.pop();
-            outcome?;
+            this.run_handling(&clause.body, exception)?;
             clause.name.iter().try_for_each(|name| this.store(name, Val::Unbound))
         };
         self.protect(stmt, handlers, &[], |this| this.run(&stmt.body), &stmt.orelse, handle)
     }
 
+    fn run_handling(&mut self, body: &'a [Stmt], exception: Val<'a>) -> Outcome<()> {
+        self.handling.push(exception);
+        let outcome = self.run(body);
+        self.handling.pop();
+        outcome
+    }
+
     fn handled_classes(&mut self, clause: &'a Clause) -> Outcome<Vec<Object>> {
-        let Some(expr) = &clause.type_ else { return Ok(Vec::new()) };
+        let Some(expr) = &clause.type_ else { return Ok(vec![self.import("builtins.BaseException")?]) };
         let val = self.eval(expr)?;
         let class = |val: &Val| match val {
             Val::Object(class) if class.kind == ObjectKind::ExceptionClass => Ok(class.clone()),

@@ -1,13 +1,27 @@
 //! Arithmetic operators. Those on real numbers, tuples and strings are built in; the rest are `operator`'s calls.
 
 use anyjit_ir::{Binary, DType, Unary};
-use ruff_python_ast::{Operator, UnaryOp};
+use ruff_python_ast::{CmpOp, Operator, UnaryOp};
 
+use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::language::strings::concatenate;
 use crate::numbers::promotion::promote;
 use crate::value::{Number, Val};
-use crate::{Group, library};
+use crate::{Group, Object, library};
+
+const OPERATORS: [Operator; 13] = {
+    use Operator::*;
+    [Add, Sub, Mult, BitAnd, BitOr, BitXor, MatMult, Div, FloorDiv, Mod, Pow, LShift, RShift]
+};
+const COMPARISONS: [(&str, CmpOp); 6] = [
+    ("eq", CmpOp::Eq),
+    ("ne", CmpOp::NotEq),
+    ("lt", CmpOp::Lt),
+    ("le", CmpOp::LtE),
+    ("gt", CmpOp::Gt),
+    ("ge", CmpOp::GtE),
+];
 
 fn describe(op: Operator) -> (&'static str, Option<Binary>) {
     match op {
@@ -121,6 +135,36 @@ impl<'a> Evaluator<'a> {
             }
             _ => self.refuse_operands(op.as_str(), &a, &b),
         }
+    }
+
+    /// A call of `operator.add` or its kin with a tuple, a record or anything else that is not NumPy's. The library's
+    /// entries are for numbers and arrays, so this is the syntax that the function stands for.
+    pub fn call_as_operator(
+        &mut self,
+        callee: &Object,
+        arguments: &Arguments<'a>,
+    ) -> Outcome<Option<Val<'a>>> {
+        let (Some(name), [a, b]) = (callee.name.strip_prefix("operator."), &arguments.positional[..]) else {
+            return Ok(None);
+        };
+        let is_plain =
+            is_numeric(a) && is_numeric(b) || [a, b].iter().any(|val| matches!(val, Val::Array(_)));
+        if is_plain || !arguments.keywords.is_empty() || self.is_overridden(&callee.name)? {
+            return Ok(None);
+        }
+        if let Some(&(_, op)) = COMPARISONS.iter().find(|(own, _)| *own == name) {
+            return self.compare(op, a, b).map(Some);
+        }
+        for op in OPERATORS {
+            let own = describe(op).0;
+            let is_in_place = name.strip_prefix('i') == Some(own.trim_end_matches('_'));
+            if is_in_place || name == own {
+                let (a, b) = (self.unwrap(a.clone())?, self.unwrap(b.clone())?);
+                return if is_in_place { self.operate_in_place(op, a, b) } else { self.operate(op, a, b) }
+                    .map(Some);
+            }
+        }
+        Ok(None)
     }
 
     pub fn refuse_operands<T>(&self, op: &str, a: &Val<'a>, b: &Val<'a>) -> Outcome<T> {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
-use crate::{Form, Report};
+use crate::{Form, Group, Report, library};
 
 #[derive(Default)]
 pub(crate) struct Reports {
@@ -26,6 +26,9 @@ impl<'a> Evaluator<'a> {
                 "shorten it",
             );
         };
+        if form.any(&|part| matches!(part, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED)) {
+            return self.refuse("a dict's view cannot be printed or raised", "make a list of it");
+        }
         form.forget_layouts();
         let Reports { list, numbers, .. } = &mut self.found.reports;
         let site = numbers.entry((form.clone(), self.b.loc)).or_insert_with(|| {

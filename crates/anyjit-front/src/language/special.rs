@@ -7,6 +7,10 @@ use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Number, Val};
 use crate::{Form, Group, Object, Question};
 
+/// The functions of one argument that call the special method with their name.
+const UNARY: [&str; 10] =
+    ["abs", "complex", "float", "index", "int", "invert", "neg", "pos", "reversed", "round"];
+
 impl<'a> Evaluator<'a> {
     /// Calls the first argument's own method of this name, if it has one.
     pub fn call_special<const N: usize>(
@@ -40,6 +44,24 @@ impl<'a> Evaluator<'a> {
             Val::Array(_) => Ok(None),
             Val::Number(Number { python: false, .. }) if b.items().is_some() => Ok(None),
             _ => self.call_special(reflected, [b, a]),
+        }
+    }
+
+    /// A call such as `abs(x)` that goes to a special method. The library would take a named tuple for an array.
+    pub fn call_through_method(
+        &mut self,
+        callee: &Object,
+        arguments: &Arguments<'a>,
+    ) -> Outcome<Option<Val<'a>>> {
+        let args = &arguments.positional[..];
+        if !args.iter().any(Val::is_user_record) || !arguments.keywords.is_empty() {
+            return Ok(None);
+        }
+        let Some(("builtins" | "operator", name)) = callee.name.split_once('.') else { return Ok(None) };
+        match args {
+            [x] if UNARY.contains(&name) => self.call_special(&format!("__{name}__"), [x]),
+            [a, b] if name == "divmod" => self.operate_specially("__divmod__", "__rdivmod__", a, b),
+            _ => Ok(None),
         }
     }
 

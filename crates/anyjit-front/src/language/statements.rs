@@ -15,6 +15,7 @@ impl<'a> Evaluator<'a> {
 
     fn statement(&mut self, stmt: &'a Stmt) -> Outcome<()> {
         self.at(stmt);
+        self.frame_mut().operands.clear();
         let is_docstring = stmt.as_expr_stmt().is_some_and(|line| line.value.is_string_literal_expr());
         self.iterators.statements += u32::from(!self.is_in_library() && !is_docstring);
         let (what, help) = match stmt {
@@ -53,7 +54,7 @@ impl<'a> Evaluator<'a> {
             Stmt::While(repeat) => return self.while_statement(repeat, None),
             Stmt::Break(_) => return self.jump(Jump::Break),
             Stmt::Continue(_) => return self.jump(Jump::Continue),
-            Stmt::Raise(raise) => return self.raise(raise.exc.as_deref()),
+            Stmt::Raise(raise) => return self.raise(raise),
             Stmt::Assert(assert) => return self.assert(assert),
             Stmt::Try(attempt) => return self.try_statement(attempt),
             Stmt::FunctionDef(def) if def.decorator_list.is_empty() && !def.is_async => {
@@ -79,12 +80,18 @@ impl<'a> Evaluator<'a> {
     }
 
     fn assert(&mut self, stmt: &'a StmtAssert) -> Outcome<()> {
+        // `python -O` leaves assertions out.
+        if !self.is_in_library()
+            && self.load("__debug__")?.as_const(&self.b).is_some_and(|on| on.as_f64() == 0.0)
+        {
+            return Ok(());
+        }
         let holds = self.condition(&stmt.test)?;
         let mut arm = |this: &mut Self, truth: bool| {
             if truth {
                 return Ok(Vec::new());
             }
-            let message = stmt.msg.as_ref().map(|message| this.eval(message)).transpose()?;
+            let message = stmt.msg.as_ref().map(|message| this.eval_maybe(message)).transpose()?;
             this.at(stmt);
             let class = this.import("builtins.AssertionError")?;
             this.fail(Val::group(Group::Instance(class), message))

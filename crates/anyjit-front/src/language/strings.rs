@@ -3,9 +3,9 @@
 use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement, InterpolatedStringElements};
 use ruff_text_size::Ranged;
 
-use crate::Group;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
+use crate::{Group, library};
 
 impl<'a> Evaluator<'a> {
     pub fn f_string(&mut self, text: &'a ast::FStringValue) -> Outcome<Val<'a>> {
@@ -17,6 +17,18 @@ impl<'a> Evaluator<'a> {
             });
         }
         Ok(concatenate(pieces))
+    }
+
+    /// Text to keep in a variable. It is formatted later, so it gets copies of what could change meanwhile.
+    pub fn lasting_text(&mut self, val: Val<'a>) -> Outcome<Val<'a>> {
+        match val {
+            _ if !can_change(&val) => Ok(val),
+            Val::Group(group @ (Group::Text | Group::Field(_)), pieces) => {
+                let pieces = pieces.iter().map(|piece| self.lasting_text(piece.clone()));
+                Ok(Val::group(group, pieces.collect::<Outcome<Vec<_>>>()?))
+            }
+            _ => self.call_library(library::OBJECTS, "copy_to_show", [val]),
+        }
     }
 
     fn interpolate(&mut self, elements: &'a InterpolatedStringElements) -> Outcome<Val<'a>> {
@@ -56,5 +68,24 @@ pub(crate) fn concatenate(pieces: Vec<Val<'_>>) -> Val<'_> {
     match pieces.iter().map(constant).collect::<Option<String>>() {
         Some(text) => Val::str(&text),
         None => Val::group(Group::Text, pieces),
+    }
+}
+
+/// Whether a piece of text has some letters, whatever its values turn out to be.
+pub(crate) fn is_never_empty(piece: &Val) -> bool {
+    match piece {
+        Val::Str(text) => !text.is_empty(),
+        Val::Group(Group::Text, pieces) => pieces.iter().any(is_never_empty),
+        Val::Group(Group::Field(_), parts) => matches!(parts[0], Val::Number(_)),
+        _ => matches!(piece, Val::Number(_)),
+    }
+}
+
+fn can_change(val: &Val) -> bool {
+    match val {
+        Val::Array(_) | Val::Group(Group::List | Group::Dict(_), _) => true,
+        Val::Group(_, parts) => parts.iter().any(can_change),
+        Val::Maybe(maybe) => can_change(&maybe.value),
+        _ => false,
     }
 }

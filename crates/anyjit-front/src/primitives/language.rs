@@ -47,7 +47,18 @@ impl<'a> Evaluator<'a> {
                 self.int(items.len() as i64)
             }
             ("keys", [Val::Group(Group::Dict(names), _)]) => Val::tuple(names.iter().cloned().map(Val::Str)),
-            ("attribute", [base, Val::Str(name)]) => self.attribute(base, name)?,
+            ("attribute" | "has_attribute", [Val::Maybe(maybe), rest @ ..])
+                if name == "has_attribute" || rest.len() > 1 =>
+            {
+                self.choose(maybe.present, |this, present| {
+                    let base = if present { maybe.value.clone() } else { Val::None };
+                    let found = this.language_primitive(name, &[&[base], rest].concat())?;
+                    found.map_or_else(|| this.refuse("the name must be a constant", "write a literal"), Ok)
+                })?
+            }
+            ("attribute", [base, Val::Str(name)]) => {
+                self.unwrap(base.clone()).and_then(|base| self.attribute(&base, name))?
+            }
             ("attribute" | "has_attribute", [base, Val::Str(wanted), default @ ..]) => {
                 self.with_each(base, &mut |this, base| {
                     // The class is asked first, so that a property that is not supported is still seen.
@@ -58,6 +69,9 @@ impl<'a> Evaluator<'a> {
                     let is_there = is_member
                         || (matches!(base, Val::Object(_) | Val::Group(..))
                             && this.find_attribute(&base, wanted)?.is_some());
+                    if let (Val::Group(Group::Instance(class), _), false) = (&base, is_there) {
+                        this.check_plain(class, &["__getattr__"])?;
+                    }
                     match default {
                         [_] if is_there => this.attribute(&base, wanted),
                         [default] => Ok(default.clone()),

@@ -2,10 +2,15 @@
 
 use anyjit_ir::Value;
 
-use crate::Group;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::numbers::promotion::promote;
 use crate::value::{Number, Val, dtype_is_under};
+use crate::{Group, Question};
+
+/// The modules whose classes `Val::is_instance` knows, or that are in the ancestors of all their instances.
+const KNOWN_BY_NAME: [&str; 6] =
+    ["builtins.", "numpy.", "numbers.", "anyjit.", "types.NoneType", "types.EllipsisType"];
+const IS_SUBCLASS: &str = "anyjit._compiler._classes.is_subclass";
 
 impl<'a> Evaluator<'a> {
     pub fn type_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
@@ -38,10 +43,21 @@ impl<'a> Evaluator<'a> {
                 self.bool(dtype_is_under(*dtype, &class.name))
             }
             ("is_instance", [val, classes]) => Val::bool(self.is_instance(val, classes)?),
-            ("class_of", [val]) => Val::Object(self.class_of(val)?),
+            ("class_of", [val]) => self.type_of(val)?,
             ("describe", [val]) => Val::str(&self.describe(val)),
             _ => return Ok(None),
         }))
+    }
+
+    fn type_of(&mut self, val: &Val<'a>) -> Outcome<Val<'a>> {
+        match val {
+            Val::Maybe(maybe) => self.choose(maybe.present, |this, present| {
+                this.type_of(if present { &maybe.value } else { &Val::None })
+            }),
+            Val::Object(_) | Val::Group(Group::OneOf(_), _) => self.attribute(val, "__class__"),
+            Val::Closure(_) => self.import("types.FunctionType").map(Val::Object),
+            _ => self.class_of(val).map(Val::Object),
+        }
     }
 
     fn is_instance(&mut self, val: &Val<'a>, classes: &Val<'a>) -> Outcome<Value> {
@@ -63,13 +79,17 @@ impl<'a> Evaluator<'a> {
                     .iter()
                     .try_fold(none, |any, class| self.is_instance(val, class).map(|is| self.b.or(any, is)))
             }
+            // An abstract class or a union has its own idea of its instances, so Python is asked.
+            (_, Val::Object(class)) if !KNOWN_BY_NAME.iter().any(|module| class.name.starts_with(module)) => {
+                let (test, own) = (self.import(IS_SUBCLASS)?, self.type_of(val)?);
+                let forms = [&own, classes].iter().filter_map(|class| class.form(&self.b)).collect();
+                let answer = self.look_up(Question::Generate(test, forms, Vec::new()))?;
+                self.truth(&answer.unwrap_or(Val::None))
+            }
             (Val::Object(_) | Val::Group(Group::Instance(_), _), Val::Object(class))
                 if !val.is_instance(&class.name) =>
             {
-                let own = match val {
-                    Val::Object(_) => self.attribute(val, "__class__")?,
-                    _ => Val::Object(self.class_of(val)?),
-                };
+                let own = self.type_of(val)?;
                 let ancestors = self.attribute(&own, "__mro__")?;
                 Ok(self.b.bool(
                     ancestors.items().is_some_and(|all| all.iter().any(|ancestor| ancestor.same(classes))),

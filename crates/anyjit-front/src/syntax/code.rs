@@ -18,6 +18,8 @@ pub(crate) struct Code<'a> {
     pub liveness: Liveness,
     /// The variables that an inner function assigns to.
     pub cells: Vec<usize>,
+    /// The names that are declared `global`.
+    pub globals: Vec<&'a str>,
     /// The statements that yield.
     pub yields: Vec<TextRange>,
     /// The loops that a generator can stop in. Each has two variables, after those with names.
@@ -42,6 +44,7 @@ impl<'a> Code<'a> {
         code.cells = names.nonlocal.iter().filter_map(|name| code.slots.get(name).copied()).collect();
         code.cells.sort_unstable();
         code.cells.dedup();
+        code.globals = names.outer.iter().filter(|name| !names.nonlocal.contains(name)).copied().collect();
         code.cursors = names.loops;
         code.cursors.retain(|range| names.yields.iter().any(|&point| range.contains_range(point)));
         code.yields = names.yields;

@@ -265,6 +265,9 @@ def compare(symbol, a, b):
             if a[at] != b[at]:
                 return symbol != "==" and bool(_holds(symbol, a[at], b[at]))
         return _holds(symbol, len(a), len(b))
+    if _are(range, a, b) and symbol == "==":
+        count = len(a)
+        return count == len(b) and (count == 0 or (a.start == b.start and (count == 1 or a.step == b.step)))
     if _are(set, a, b):
         return _holds(symbol, len(a), len(b)) and (b.issubset(a) if symbol in (">", ">=") else a.issubset(b))
     if symbol != "==" or isinstance(a, Deferred) or isinstance(b, Deferred):

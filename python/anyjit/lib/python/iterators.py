@@ -76,13 +76,24 @@ def numbered(iterable, start=0):
     return _rows([p.iterable(iterable)], lambda at, row: (p.index(start) + at, row[0]))
 
 
+def _check_lengths(columns):
+    """Raises what a strict `zip` does, but before its first row."""
+    if _count(columns) is None:
+        p.refuse("zip(strict=True) needs lengths, and a generator has none", "make a list of it")
+    first, least = len(columns[0]), _count(columns)
+    for at, column in enumerate(columns):
+        others = " 1" if at == 1 else f"s 1-{at}"
+        if len(column) == least < first:
+            raise ValueError(f"zip() argument {at + 1} is shorter than argument{others}")
+        if len(column) > least == first:
+            raise ValueError(f"zip() argument {at + 1} is longer than argument{others}")
+
+
 @override(zip)
 def zipped(*iterables, strict=False):
     columns = [p.iterable(iterable) for iterable in iterables]
-    if strict and columns and max([len(column) for column in columns]) != _count(columns):
-        p.refuse(
-            "zip(strict=True) is supported only for lengths known to be equal", "compare the lengths first"
-        )
+    if strict and len(columns) > 1:
+        _check_lengths(tuple(columns))
     return _rows(columns, lambda _, row: row) if columns else ()
 
 

@@ -7,7 +7,11 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_number
+from anyjit.lib.python.containers import new_list, position_in
 from anyjit.lib.table import override
+
+# More would not fit in any memory, and their count might wrap.
+_MOST_ITEMS = 1 << 58
 
 
 def _map(function, tree, *others):
@@ -76,17 +80,10 @@ def items_of(vector):
     return p.sequence(count, lambda at: _read(storage, sample, at))
 
 
-def _position(index, count, message):
-    index = p.index(index)
-    if (index < -count) | (index >= count):
-        raise IndexError(message)
-    return p.select(index < 0, index + count, index)
-
-
 def item_of(vector, index):
     count, storage, sample = p.vector_parts(vector)
     if not isinstance(index, slice):
-        return _read(storage, sample, _position(index, count, "list index out of range"))
+        return _read(storage, sample, position_in(vector, index, "list index out of range"))
     chosen = _map(lambda column: column[:count][index].copy(), storage)
     return p.make_vector(len(_first(chosen)), chosen, sample)
 
@@ -106,15 +103,11 @@ def holds_numbers(items):
     return p.is_vector(items) or (len(items) > 0 and all(_is_numeric(item) for item in items))
 
 
-def _boxed(items):
-    made = p.new_container("list")
-    made.extend(items)
-    return made
-
-
 def repeated(items, count):
     if not holds_numbers(items):
-        return _boxed(items) * count
+        return new_list(items) * count
+    if count > _MOST_ITEMS // max(len(items), 1):
+        raise MemoryError
     pattern = items_of(as_vector(items, _sample(items)))
     return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
 
@@ -145,7 +138,7 @@ def extend(items, more):
 def store(items, index, item):
     if isinstance(index, slice):
         p.refuse("assigning to a slice of a list is not supported", "assign the items one at a time")
-    at = _position(index, len(items), "list assignment index out of range")
+    at = position_in(items, index, "list assignment index out of range")
     if p.is_constant(at) and not p.is_vector(items):
         return [*items[:at], item, *items[at + 1 :]], None
     items = as_vector(items, _sample(items, item))
@@ -156,7 +149,7 @@ def store(items, index, item):
 def pop(items, index=-1):
     if len(items) == 0:
         raise IndexError("pop from empty list")
-    at = _position(index, len(items), "pop index out of range")
+    at = position_in(items, index, "pop index out of range")
     if p.is_constant(at) and not p.is_vector(items):
         return items[:at] + items[at + 1 :], items[at]
     count, storage, sample = p.vector_parts(as_vector(items, _sample(items)))
@@ -215,7 +208,7 @@ def in_order(items, /, *, key=None, reverse=False):
     items = list(items)
     if key is None and _holds_reals(items):
         return sort(items, reverse=reverse)[0]
-    items = _boxed(items)
+    items = new_list(items)
     items.sort(key=key, reverse=reverse)
     return items
 
