@@ -144,7 +144,9 @@ impl<'a> Evaluator<'a> {
         let mut defaults = Vec::new();
         for parameter in code.parameters().into_iter().flatten() {
             if let Some(default) = parameter.default() {
-                defaults.push((parameter.name().as_str(), self.eval_maybe(default)?));
+                let val = self.eval_maybe(default)?;
+                self.note_holder(&val, None);
+                defaults.push((parameter.name().as_str(), val));
             }
         }
         let frame = self.frame_index();

@@ -78,6 +78,10 @@ impl<'a> Iterators<'a> {
         self.get(val).is_some_and(|made| made.is_eager)
     }
 
+    pub fn lists_under(&self, val: &Val<'a>) -> Vec<Val<'a>> {
+        self.get(val).map_or(Vec::new(), |made| made.lists.clone())
+    }
+
     pub fn use_count(&self) -> usize {
         self.uses.len()
     }

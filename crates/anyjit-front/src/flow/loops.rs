@@ -1,5 +1,7 @@
 //! Loops. The types of the variables that a loop carries are found by running its body until they settle.
 
+use std::rc::Rc;
+
 use anyjit_ir::{Binary, Exit, LoopInfo, Op, Place, Value};
 use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{Stmt, StmtFor, StmtWhile};
@@ -23,8 +25,10 @@ pub(crate) enum Jump {
 impl<'a> Evaluator<'a> {
     pub fn for_statement(&mut self, stmt: &'a StmtFor) -> Outcome<()> {
         let (iterable, sieve) = self.loop_source(&stmt.iter)?;
+        let lists = self.iterators.lists_under(&iterable);
         let (iterable, changed) = (self.iterable(iterable)?, &self.changed_by(stmt));
-        if let Some(list) = self.list_changed_under(stmt).filter(|_| !iterable.is_instance("builtins.range"))
+        if let Some(list) =
+            self.list_changed_under(stmt, &lists).filter(|_| !iterable.is_instance("builtins.range"))
         {
             return self.refuse_unboxed(&list);
         }
@@ -44,14 +48,17 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// A plain list that a loop both goes over and changes.
-    fn list_changed_under(&self, stmt: &StmtFor) -> Option<Val<'a>> {
+    /// A plain list that a loop both goes over and changes. Its iterator has taken the items of `taken`.
+    fn list_changed_under(&self, stmt: &StmtFor, taken: &[Val<'a>]) -> Option<Val<'a>> {
         let (mut header, mut body, frame) = (Names::default(), Names::default(), self.frame());
         header.visit_expr(&stmt.iter);
         body.visit_body(&stmt.body);
-        let names = header.touched.iter().chain(&body.touched).filter(|name| header.loaded.contains(name));
-        let mut vals = names.filter_map(|name| Some(&frame.vars[*frame.code.slots.get(name)?]));
-        vals.find(|val| val.as_list().is_some()).cloned()
+        header.touched.iter().chain(&body.touched).chain(&body.updated).find_map(|name| {
+            let val = &frame.vars[*frame.code.slots.get(name)?];
+            let list = val.as_list()?;
+            let is_taken = taken.iter().filter_map(Val::as_list).any(|own| Rc::ptr_eq(own, list));
+            (is_taken || header.loaded.contains(name)).then(|| val.clone())
+        })
     }
 
     pub fn jump(&mut self, jump: Jump) -> Outcome<()> {

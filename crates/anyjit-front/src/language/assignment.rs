@@ -74,6 +74,10 @@ impl<'a> Evaluator<'a> {
     fn unpack(&mut self, targets: &'a [Expr], val: Val<'a>) -> Outcome<()> {
         let star = targets.iter().position(Expr::is_starred_expr);
         let val = self.unwrap(val)?;
+        if targets.iter().any(Expr::is_subscript_expr) && val.as_list().is_none() {
+            // One target may change a list that a later one gets.
+            self.note_holder(&val, None);
+        }
         let mut items = self.unroll(val, star.is_none().then_some(targets.len()))?;
         if let Some(star) = star.filter(|_| items.len() + 1 >= targets.len()) {
             let rest: Vec<Val> = items.drain(star..star + items.len() + 1 - targets.len()).collect();

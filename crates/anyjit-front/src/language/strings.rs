@@ -23,7 +23,10 @@ impl<'a> Evaluator<'a> {
     pub fn lasting_text(&mut self, val: Val<'a>) -> Outcome<Val<'a>> {
         match val {
             _ if !can_change(&val) => Ok(val),
-            Val::Group(group @ (Group::Text | Group::Field(_)), pieces) => {
+            Val::Group(
+                group @ (Group::Text | Group::Field(_) | Group::Tuple | Group::List | Group::Dict(_)),
+                pieces,
+            ) => {
                 let pieces = pieces.iter().map(|piece| self.lasting_text(piece.clone()));
                 Ok(Val::group(group, pieces.collect::<Outcome<Vec<_>>>()?))
             }

@@ -86,7 +86,7 @@ impl<'a> Evaluator<'a> {
                 let answer = self.look_up(Question::Generate(test, forms, Vec::new()))?;
                 self.truth(&answer.unwrap_or(Val::None))
             }
-            (Val::Object(_) | Val::Group(Group::Instance(_), _), Val::Object(class))
+            (Val::Object(_) | Val::Closure(_) | Val::Group(Group::Instance(_), _), Val::Object(class))
                 if !val.is_instance(&class.name) =>
             {
                 let own = self.type_of(val)?;

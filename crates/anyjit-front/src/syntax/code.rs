@@ -109,6 +109,8 @@ pub(crate) struct Names<'a> {
     pub stored: Vec<&'a str>,
     /// Used in a way that would change them, were they lists.
     pub touched: Vec<&'a str>,
+    /// The targets of `+=` and its kin, which change a list too.
+    pub updated: Vec<&'a str>,
     /// Read by an inner function, which may run at any later time.
     pub captured: Vec<&'a str>,
     /// The statements that yield, and the `for` loops and the `yield from` statements.
@@ -155,7 +157,9 @@ impl<'a> Visitor<'a> for Names<'a> {
                 self.nonlocal.extend(nonlocal.names.iter().map(|name| name.as_str()));
             }
             Stmt::AugAssign(update) => {
-                self.loaded.extend(update.target.as_name_expr().map(|name| name.id.as_str()))
+                let name = update.target.as_name_expr().map(|name| name.id.as_str());
+                self.loaded.extend(name);
+                self.updated.extend(name);
             }
             _ => {}
         }

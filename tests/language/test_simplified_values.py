@@ -53,6 +53,31 @@ def a_list_changes_under_an_iterator(n):
 
 
 @agrees
+def a_list_changes_under_a_loop_over_an_iterator(n):
+    a, b, total = [1, 2], [1, 2], 0
+    pairs = enumerate(a)
+    for _, x in pairs:
+        a[1] = n
+        total += x
+    for x in b:
+        if len(b) < 4:
+            b += [x]
+    return total, b
+
+
+@agrees
+def a_list_changes_after_it_is_taken(n):
+    a, b = [1, 2], [1]
+
+    def count(items=b):
+        return len(items)
+
+    a[0], same = n, a
+    b.append(n)
+    return same, count()
+
+
+@agrees
 def a_loop_over_map_is_lazy(n):
     a = np.arange(1, 3)
     for x in map(lambda at: a[at], (0, 1)):  # noqa: C417
@@ -109,7 +134,7 @@ def an_iterator_is_no_tuple(n):
 @agrees
 def text_shows_what_was_there(n):
     a, items, table = np.zeros(2), [[1], [2]], {1: 2}
-    text, other = f"{a} {items} {(table, n)}", str(a)
+    text, other = f"{a} {items} {(table, n, a.dtype)}", str(a)
     a[0] = table[1] = n
     items[0].append(n)
     return text, other, bool(f"{n}")
