@@ -257,3 +257,17 @@ def test_perf_gets_names(tmp_path):
     write(tmp_path, {"script.py": script})
     names = python(tmp_path / "script.py", ANYJIT_PERF_MAP=1).stdout
     assert "anyjit::double::entry" in names and "anyjit::double::double:" in names
+
+
+def test_a_loops_temporaries_take_turns_in_memory():
+    def layers(x, narrow, wide, steps):
+        total = 0.0
+        for step in range(steps):
+            total += ((x + step) @ narrow).max()
+            total += ((x - step) @ wide @ wide.T).min()
+        return total
+
+    rng = np.random.default_rng(0)
+    arguments = rng.random((9, 5)), rng.random((5, 2)), rng.random((5, 40)), 3
+    check(layers, *arguments, ulps=100)
+    assert njit(layers).inspect(*arguments, stage="ir").count("allocate") == 2

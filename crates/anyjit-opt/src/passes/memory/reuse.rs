@@ -1,10 +1,11 @@
 //! Takes allocation out of loops. An array that lives within one iteration and always has one shape is
 //! made once, in front of the loop; in a region, that is once for each share of the iterations.
 //!
+//! Those of one loop that are never in use together take turns in one *room*, as large as the largest of them.
 //! A small one with a constant shape goes on the stack. A vector whose length varies, but cannot pass the
 //! extent of some other array, is made once at that length, and is called *roomy*.
 
-use anyjit_ir::{Binary, Compare, Exit, Function, Interval, LoopInfo, Op, Stmt, Value};
+use anyjit_ir::{Binary, Compare, Const, DType, Exit, Function, Interval, LoopInfo, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::Aliases;
@@ -53,6 +54,15 @@ struct Reuse<'d, 'f> {
     /// For each old allocation, the memory that was made early for it.
     made: FxHashMap<Value, Value>,
     ranges: Vec<Interval>,
+}
+
+/// Memory for some of a loop's arrays.
+struct Room {
+    dtype: DType,
+    shape: Vec<Value>,
+    /// The old allocations, and the position in the loop's body of the last statement that uses one.
+    tenants: Vec<Value>,
+    until: usize,
 }
 
 impl<'f> Pass<'f> for Reuse<'_, 'f> {
@@ -126,10 +136,11 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
             let runs = self.b.compare(Compare::Lt, start, stop);
             reached = self.b.and(reached, runs);
         }
-        for stmt in &the_loop.body().stmts {
+        let (stmts, mut rooms) = (&the_loop.body().stmts, Vec::new());
+        for (at, stmt) in stmts.iter().enumerate() {
             match stmt.op {
                 Op::For(_) => self.make_early(nest, stmt, reached),
-                Op::Alloc if nest.are_fixed(&stmt.args) => self.make_fixed(stmt, reached),
+                Op::Alloc if nest.are_fixed(&stmt.args) => self.find_room(stmts, at, reached, &mut rooms),
                 Op::If => {
                     let arms = stmt.blocks.iter().flat_map(|arm| &arm.stmts);
                     arms.for_each(|inner| self.make_roomy(nest, inner));
@@ -138,6 +149,10 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
             }
             let goes_on = self.may_get_past(nest, stmt);
             reached = self.b.and(reached, goes_on);
+        }
+        for Room { dtype, shape, tenants, .. } in rooms {
+            let memory = self.b.alloc(dtype, &shape);
+            self.pass.made.extend(tenants.into_iter().map(|tenant| (tenant, memory)));
         }
     }
 
@@ -162,7 +177,9 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
         }
     }
 
-    fn make_fixed(&mut self, alloc: &Stmt, reached: Value) {
+    /// Gives the allocation at this position of a loop's body a room that is free by then, or a new one.
+    fn find_room(&mut self, body: &[Stmt], at: usize, reached: Value, rooms: &mut Vec<Room>) {
+        let alloc = &body[at];
         if !self.stays(alloc)
             || self.slot_size(alloc).is_some()
             || self.pass.made.contains_key(&alloc.results[0])
@@ -177,8 +194,36 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
             self.b.select(reached, extent, zero)
         };
         let shape: Vec<Value> = alloc.args.iter().map(clamp).collect();
-        let array = self.b.alloc(self.old.ty(alloc.results[0]).dtype(), &shape);
-        self.pass.made.insert(alloc.results[0], array);
+        let (array, dtype) = (alloc.results[0], self.old.ty(alloc.results[0]).dtype());
+        let until = body.iter().rposition(|stmt| self.uses(stmt, array)).unwrap_or(at);
+        let free = rooms
+            .iter_mut()
+            .filter(|room| room.until < at && (room.dtype, room.shape.len()) == (dtype, shape.len()));
+        let Some(room) = free.max_by_key(|room| room.shape == shape) else {
+            return rooms.push(Room { dtype, shape, tenants: vec![array], until });
+        };
+        (room.shape, room.until) = (self.larger(&room.shape, &shape), until);
+        room.tenants.push(array);
+    }
+
+    fn uses(&self, stmt: &Stmt, array: Value) -> bool {
+        let (aliases, mut is_used) = (&self.pass.aliases, false);
+        stmt.each_use(&mut |value| is_used |= aliases.class(value) == aliases.class(array));
+        is_used
+    }
+
+    /// The shape with more elements. They are counted in floats, which cannot wrap round to a small number.
+    fn larger(&mut self, first: &[Value], second: &[Value]) -> Vec<Value> {
+        let b = &mut self.b;
+        let [own, other] = [first, second].map(|shape| {
+            let one = b.constant(Const::float(DType::F64, 1.0));
+            shape.iter().fold(one, |size, &extent| {
+                let extent = b.cast(extent, DType::F64);
+                b.mul(size, extent)
+            })
+        });
+        let is_smaller = b.compare(Compare::Lt, own, other);
+        first.iter().zip(second).map(|(&own, &other)| b.select(is_smaller, other, own)).collect()
     }
 
     /// Memory that is never touched costs next to nothing, so this is done even for a branch's vector.
