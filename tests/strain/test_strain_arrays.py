@@ -175,3 +175,15 @@ def test_a_generalised_ufunc_refuses_to_drop_a_mask():
 
     with pytest.raises(TypingError, match="masked array"):
         total(np.ma.array([1.0, 2.0], mask=[False, True]))
+
+
+def test_an_array_in_a_container_is_not_written_if_its_elements_overlap():
+    def bump_each(arrays):
+        for a in arrays:
+            a += 1
+
+    arrays = [np.ones(2) for _ in range(10)] + [np.lib.stride_tricks.as_strided(np.ones(1), (4,), (0,))]
+    assert njit(lambda arrays: arrays[-1].sum())(arrays) == 4
+    with pytest.raises(TypingError, match="own elements may overlap"):
+        njit(bump_each)(arrays)
+    assert all((a == 1).all() for a in arrays)

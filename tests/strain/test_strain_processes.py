@@ -223,3 +223,44 @@ def test_runaway_recursion_on_other_threads(stack_bytes):
             assert pool.submit(work).result() == 600_000
     finally:
         threading.stack_size(usual)
+
+
+def test_a_child_that_is_forked_inside_a_region_does_not_wait_for_lost_threads():
+    script = """
+        import math, os, signal, sys, threading
+        from anyjit import njit, prange, set_num_threads
+
+        @njit(parallel=True)
+        def announce(n):
+            total = 0.0
+            for i in prange(n):
+                if i % (n // 2) == 0:
+                    print(i)
+                total += math.sqrt(i)
+            return total
+
+        parent, children, has_begun, has_forked = os.getpid(), [], threading.Event(), threading.Event()
+
+        class Forker:
+            def write(self, text):
+                # The worker is held in the middle of its piece until the fork is over.
+                if threading.current_thread() is not threading.main_thread():
+                    has_begun.set()
+                    has_forked.wait(20)
+                elif not has_forked.is_set():
+                    has_begun.wait(20)
+                    children.append(os.fork())
+                    signal.alarm(20)
+                    has_forked.set()
+
+        set_num_threads(2)
+        sys.stdout = Forker()
+        try:
+            announce(10**7)
+        except RuntimeError as error:
+            os._exit(7 if os.getpid() != parent and "fork" in str(error) else 1)
+        finally:
+            sys.stdout = sys.__stdout__
+        print(os.waitstatus_to_exitcode(os.waitpid(children[0], 0)[1]))
+    """
+    assert printed_by(script) == "7"

@@ -21,6 +21,8 @@ pub enum Failure {
     /// An array's size does not fit in an address.
     TooBig,
     TooDeep,
+    /// This is the child of a `fork`, which lost the threads that were at work on a region.
+    Forked,
     /// The embedder said to stop, and knows why.
     Stopped,
     Device(String),

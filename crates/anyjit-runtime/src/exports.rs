@@ -119,8 +119,8 @@ unsafe extern "C" fn spawn(
     // SAFETY: the task was compiled for these arguments, which stay on the caller's stack meanwhile.
     let body =
         |start, stop| call.poll() == 0 && unsafe { task(call, arguments as *const u64, start, stop) } == 0;
-    pool::run_in_grains(iterations as u64, work as u64, grain, &body, || _ = call.poll());
-    call.has_failed().into()
+    let outcome = pool::run_in_grains(iterations as u64, work as u64, grain, &body, || _ = call.poll());
+    outcome.map_or_else(|failure| call.fail(failure), |()| call.has_failed().into())
 }
 
 fn on_device(call: &Call, action: impl FnOnce(&mut dyn Accelerator) -> Result<(), Failure>) -> i32 {

@@ -12,6 +12,8 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::Failure;
+
 pub const MAX_THREADS: usize = 1024;
 /// Less work than this is done sooner than another thread could hear of it.
 const WORK_PER_THREAD: u64 = 24_000;
@@ -92,12 +94,18 @@ struct Crew {
 }
 
 /// Runs `body` over ranges that cover the iterations. `waiting` is called while others finish.
-pub(crate) fn run(iterations: u64, work: u64, body: Body, waiting: impl Fn()) {
-    run_in_grains(iterations, work, 1, body, waiting);
+pub(crate) fn run(iterations: u64, work: u64, body: Body, waiting: impl Fn()) -> Result<(), Failure> {
+    run_in_grains(iterations, work, 1, body, waiting)
 }
 
 /// `run`, where a range that is not a multiple of `grain` is slow.
-pub(crate) fn run_in_grains(iterations: u64, work: u64, grain: u64, body: Body, waiting: impl Fn()) {
+pub(crate) fn run_in_grains(
+    iterations: u64,
+    work: u64,
+    grain: u64,
+    body: Body,
+    waiting: impl Fn(),
+) -> Result<(), Failure> {
     let wanted = if work < 2 * WORK_PER_THREAD {
         1
     } else {
@@ -107,7 +115,7 @@ pub(crate) fn run_in_grains(iterations: u64, work: u64, grain: u64, body: Body, 
         (wanted > 1).then(pool).and_then(|pool| Some((pool, pool.crew.try_lock().ok()?)))
     else {
         body(0, iterations);
-        return;
+        return Ok(());
     };
     let threads = crew.grow(pool, wanted as usize);
     let each = (work / WORK_PER_PIECE / wanted).clamp(1, PIECES_PER_THREAD);
@@ -134,9 +142,13 @@ pub(crate) fn run_in_grains(iterations: u64, work: u64, grain: u64, body: Body, 
     job.take_pieces(0);
     pool.notice.0.job.store(std::ptr::null_mut(), SeqCst);
     while !spin_until(|| pool.inside.0.load(SeqCst) == 0) {
+        if !std::ptr::eq(pool, POOL.load(Acquire)) {
+            return Err(Failure::Forked);
+        }
         waiting();
         thread::yield_now();
     }
+    Ok(())
 }
 
 fn pool() -> &'static Pool {
@@ -239,7 +251,7 @@ mod tests {
                 let body = |start: u64, stop: u64| {
                     (start..stop).all(|at| counts[at as usize].fetch_add(1, Relaxed) == 0)
                 };
-                run(iterations, u64::MAX / 2, &body, || {});
+                run(iterations, u64::MAX / 2, &body, || {}).unwrap();
                 assert!(counts.iter().all(|count| count.load(Relaxed) == 1));
             }
         };

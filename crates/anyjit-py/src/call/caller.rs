@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use anyjit_runtime::{Embedder, Failure};
-use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 use super::program::Program;
@@ -100,6 +100,7 @@ pub fn plain_exception(py: Python, failure: Failure) -> PyErr {
             "array is too big; `arr.size * arr.dtype.itemsize` is larger than the maximum possible size.",
         ),
         Failure::TooDeep => PyRecursionError::new_err("maximum recursion depth exceeded"),
+        Failure::Forked => PyRuntimeError::new_err("a fork left this region without its other threads"),
         Failure::Device(message) => error(py, "DeviceError", message),
         Failure::Raised { .. } | Failure::Stopped => error(py, "InternalError", "a failure has no program"),
     }

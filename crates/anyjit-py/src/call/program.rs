@@ -35,6 +35,8 @@ pub struct Program {
     /// Whether it takes or gives containers.
     pub(super) has_containers: bool,
     pub(super) writes_arguments: bool,
+    /// Whether it may change a container that it is given, or an array in one.
+    pub(super) writes_containers: bool,
     /// Whether a region that was meant for the device runs on the host.
     pub(super) falls_back: bool,
 }
@@ -88,7 +90,8 @@ impl Program {
         leaves_of(&job.request.arguments, &mut params);
         // A container's handle is an array only to the compiler.
         let mut buffers = params.iter().filter(|form| !matches!(form, Form::Number { .. }));
-        artefact.written.retain(|_| !buffers.next().is_some_and(Form::is_container));
+        let is_handle = |_: &mut bool| buffers.next().is_some_and(Form::is_container);
+        let handles: Vec<bool> = artefact.written.extract_if(.., is_handle).collect();
         let hidden = artefact.hidden.iter().map(|array| world.object(array.id).map(Bound::unbind));
         Ok(Self {
             code,
@@ -100,6 +103,7 @@ impl Program {
             strings: artefact.strings.iter().map(|text| (symbol(text), text.clone())).collect(),
             has_containers: !artefact.containers.is_empty() || artefact.result.any(&Form::is_container),
             writes_arguments: artefact.written.contains(&true),
+            writes_containers: handles.contains(&true),
             falls_back: artefact.notices.iter().any(|notice| notice.kind == NoticeKind::Offload),
             artefact,
         })

@@ -93,7 +93,12 @@ impl Program {
             containers.map(|(value, form)| exchange.take_in(value, form)).collect::<PyResult<_>>()?;
         let mut words = Words::default();
         words.pack(scan.leaves(), &self.params, &buffers, &self.result)?;
-        exchange.arrays[direct..].iter().for_each(|held| scan.add_leaf(Leaf::Array(held.clone())));
+        for held in &exchange.arrays[direct..] {
+            if self.writes_containers {
+                held.check_distinct()?;
+            }
+            scan.add_leaf(Leaf::Array(held.clone()));
+        }
         if !scan.residents().is_empty() {
             let cause = "a call cannot have both a DeviceArray and a list, dict or set that may change";
             return Err(refusal(py, cause, "use tuples"));

@@ -35,7 +35,11 @@ impl<'a> Team<'a> {
             return body(0..count);
         }
         let piece = |start, stop| body(start as usize..stop as usize).is_ok();
-        pool::run(count as u64, count.saturating_mul(work) as u64, &piece, || _ = self.poll());
+        if let Err(failure) =
+            pool::run(count as u64, count.saturating_mul(work) as u64, &piece, || _ = self.poll())
+        {
+            self.call.fail(failure);
+        }
         if self.call.has_failed() { Err(Halt) } else { Ok(()) }
     }
 
