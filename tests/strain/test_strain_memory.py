@@ -174,10 +174,14 @@ def test_results_outlive_their_arguments_and_their_function():
         lambda n: np.bincount(np.array([n * 1000])),
         lambda n: [0] * (n * 1000),
         lambda n: np.ones(-n),
+        lambda n: np.pad(np.ones(4), (n - 1) * 32768 + 32767),
+        lambda n: np.tile(np.ones(4), (n * 16384, n * 16384)).shape,
+        lambda n: np.broadcast_to(np.ones(4), (n * 16384, 4)).size,
+        lambda n: np.ones(4).reshape(n * 16384 + 1, 4)[n, 0],
     ],
 )
 def test_an_impossible_allocation(function):
-    with pytest.raises((MemoryError, ValueError)) as expected:
+    with pytest.raises((MemoryError, ValueError)) as expected, np.errstate(over="ignore"):
         function(2**48)
     with pytest.raises(MemoryError if issubclass(expected.type, MemoryError) else ValueError):
         njit(function)(2**48)

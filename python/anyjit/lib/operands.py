@@ -176,6 +176,17 @@ def new_shape(shape):
     return shape
 
 
+def check_size(extents, dtype):
+    """For a shape that is worked out before any allocation can check it. In floats, its size cannot wrap."""
+    size = float(dtype.itemsize)
+    for extent in extents:
+        size *= max(float(extent), 1.0)
+    if size >= 2.0**63:
+        raise ValueError(
+            "array is too big; `arr.size * arr.dtype.itemsize` is larger than the maximum possible size."
+        )
+
+
 def size_of(shape):
     size = 1
     for extent in shape:

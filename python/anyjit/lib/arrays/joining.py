@@ -9,6 +9,7 @@ from anyjit.lib.operands import (
     as_shape,
     axes_of,
     check_same_kind,
+    check_size,
     delivered,
     dtype_or,
     is_array,
@@ -178,6 +179,7 @@ def _sources_of_repeats(counts, extent):
     counts = np.broadcast_to(counts, extent).astype(INT64)
     if np.any(counts < 0):
         raise ValueError("repeats may not contain negative values.")
+    check_size((np.sum(counts, dtype=np.float64),), INT64)
     sources, start = np.empty(np.sum(counts), INT64), 0
     for source in range(extent):
         for _ in range(counts[source]):
@@ -196,6 +198,7 @@ def repeat(a, repeats, axis=None):
         if is_array(repeats):
             return np.take(a, _sources_of_repeats(repeats, a.shape[axis]), axis)
         shape = new_shape(a.shape[: axis + 1] + (int(repeats),) + a.shape[axis + 1 :])
+        check_size(shape, a.dtype)
         return _merged(p.generate(shape, lambda at: p.read(a, at[: axis + 1] + at[axis + 2 :])), axis)
 
     return along_axis(a, axis, repeated)
@@ -206,6 +209,7 @@ def tile(A, reps):
     reps = new_shape(reps)
     a = with_rank(A, len(reps))
     pairs = tuple(zip((1,) * (a.ndim - len(reps)) + reps, a.shape))
+    check_size(reps + a.shape, a.dtype)
     tiles = p.generate(tuple([extent for pair in pairs for extent in pair]), lambda at: p.read(a, at[1::2]))
     return p.restride(tiles, 0, tuple([count * extent for count, extent in pairs]), None, a.dtype)
 

@@ -4,7 +4,16 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.shaping import sliced
-from anyjit.lib.operands import as_numpy, as_shape, axes_of, is_array, is_number, operand, replaced
+from anyjit.lib.operands import (
+    as_numpy,
+    as_shape,
+    axes_of,
+    check_size,
+    is_array,
+    is_number,
+    operand,
+    replaced,
+)
 from anyjit.lib.table import override
 
 
@@ -55,6 +64,7 @@ def pad(array, pad_width, mode="constant", *, constant_values=None):
             raise ValueError("index can't contain negative values")
         if mode != "constant" and a.shape[axis] == 0 and max(pair) > 0:
             raise ValueError(f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'")
+    check_size([float(pair[0]) + pair[1] for pair in widths], a.dtype)
     result = p.alloc(tuple([extent + sum(pair) for extent, pair in zip(a.shape, widths)]), a.dtype)
     inside = tuple([slice(pair[0], pair[0] + extent) for extent, pair in zip(a.shape, widths)])
     p.assign(result[inside + (...,)], lambda at: p.read(a, at))

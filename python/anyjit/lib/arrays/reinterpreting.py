@@ -5,7 +5,7 @@ from numpy.lib import stride_tricks
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.shaping import with_rank
-from anyjit.lib.operands import as_shape, is_array, new_shape, normal_axis, real_type, replaced
+from anyjit.lib.operands import as_shape, check_size, is_array, new_shape, normal_axis, real_type, replaced
 from anyjit.lib.table import override
 
 
@@ -90,6 +90,7 @@ def broadcast_to(array, shape, subok=False):
     a, shape = np.asarray(array), new_shape(shape)
     if a.ndim > len(shape):
         raise ValueError("input operand has more dimensions than allowed by the axis remapping")
+    check_size(shape, a.dtype)
     a = with_rank(a, len(shape))
     for extent, wanted in zip(a.shape, shape):
         if (extent != wanted) & (extent != 1):

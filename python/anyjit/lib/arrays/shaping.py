@@ -7,6 +7,7 @@ from anyjit.lib.arrays.creation import is_contiguous
 from anyjit.lib.operands import (
     as_shape,
     axes_of,
+    check_size,
     normal_axis,
     replaced,
     size_of,
@@ -29,9 +30,10 @@ def is_known(number, value):
     return p.is_constant(number) and number == value
 
 
-def _resolved(shape, size):
+def _resolved(shape, a):
     """The shape with its negative extent worked out."""
-    shape = as_shape(shape)
+    shape, size = as_shape(shape), a.size
+    check_size(shape, a.dtype)
     unknown = sum([int(extent < 0) for extent in shape])
     if unknown > 1:
         raise ValueError("can only specify one unknown dimension")
@@ -98,7 +100,7 @@ def _reads_columns_first(a, order):
 @override(np.reshape)
 def reshape(a, /, shape, order="C", *, copy=None):
     a = np.asarray(a)
-    shape = _resolved(shape, a.size)
+    shape = _resolved(shape, a)
     if _reads_columns_first(a, order):
         return _reshaped(a.T, shape[::-1], copy).T
     return _reshaped(a, shape, copy)
@@ -111,7 +113,7 @@ def reshape_method(a, *shape, order="C", copy=None):
 
 def with_shape(a, shape):
     """What the compiler calls for `a.shape = shape`."""
-    shape = _resolved(shape, a.size)
+    shape = _resolved(shape, a)
     if p.layout(a) != "C" and not _strides_for(a, shape)[0]:
         raise AttributeError(
             "Incompatible shape for in-place modification. "
