@@ -3,6 +3,7 @@
 //! A kernel cannot be stopped, so one that may be long runs a *slice* of its groups at a time. That lets Ctrl-C
 //! in, and keeps clear of the watchdog of a GPU that drives a display.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyjit_runtime::Failure;
@@ -30,6 +31,29 @@ pub struct Groups {
     /// The number of the first group. Unless it is 0, the kernel reads only global ids.
     pub first: [usize; 3],
     pub count: [usize; 3],
+}
+
+/// How many times quicker than the guess a kernel has proved, so that it is not sliced again for nothing.
+pub struct Pace(AtomicU64);
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self(AtomicU64::new(1))
+    }
+}
+
+impl Pace {
+    /// Other arguments may make the guess right after all, so it is never wholly dropped.
+    const MOST: u64 = 16;
+
+    pub(crate) fn correct(&self, sizes: Sizes) -> Sizes {
+        Sizes { work: sizes.work / self.0.load(Ordering::Relaxed), ..sizes }
+    }
+
+    pub(crate) fn note_first_slice(&self, taken: Duration) {
+        let fitting = self.0.load(Ordering::Relaxed) as f64 * MAX_WAIT.div_duration_f64(taken);
+        self.0.store((fitting as u64).clamp(1, Self::MOST), Ordering::Relaxed);
+    }
 }
 
 /// The slices of a launch, which follow each other along one dimension.

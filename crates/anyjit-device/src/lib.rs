@@ -16,6 +16,7 @@ mod signals;
 pub use cuda::find as find_cuda;
 pub use device::Device;
 pub use driver::{Backend, Description, DeviceKind, Driver, KernelLanguage, Memory};
+pub use launch::Pace;
 pub use mirror::{HostArray, Resident};
 pub use opencl::find as find_opencl;
 pub use selector::{Selector, SelectorError};

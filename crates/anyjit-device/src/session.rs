@@ -8,7 +8,7 @@ use anyjit_runtime::{Accelerator, Buffer, Embedder, Failure};
 use rustc_hash::FxHashMap;
 
 use crate::driver::{Argument, Built};
-use crate::launch::{Sizes, Slices, slices_for};
+use crate::launch::{Pace, Sizes, Slices, slices_for};
 use crate::mirror::{Mirror, Resident};
 use crate::signals::{State, StateLayout};
 use crate::{Description, Device, DeviceKind, HostArray, KernelLanguage};
@@ -34,6 +34,7 @@ pub struct Kernel {
     /// If it can fail or print.
     pub state: Option<StateLayout>,
     pub built: OnceLock<Built>,
+    pub pace: Pace,
 }
 
 /// What a kernel does with one of its pointers.
@@ -137,16 +138,18 @@ impl<'a> Session<'a> {
     /// Runs the slices that follow a launch's first, and looks for Ctrl-C before each.
     fn run_rest(
         &self,
-        built: &Built,
+        kernel: &Kernel,
         mut slices: Slices,
         arguments: &[Argument],
         embedder: &dyn Embedder,
     ) -> Result<(), Failure> {
-        let driver = self.device.driver()?;
+        let (driver, built) = (self.device.driver()?, kernel.built(self.device)?);
+        let mut pace = Some(&kernel.pace);
         while !slices.are_done() {
             let began = Instant::now();
             driver.wait()?;
             slices.note_time(began.elapsed());
+            pace.take().inspect(|pace| pace.note_first_slice(began.elapsed()));
             if !embedder.check_signals() {
                 return Err(Failure::Stopped);
             }
@@ -189,7 +192,7 @@ impl Accelerator for Session<'_> {
         let (device, kernel) = (self.device, &self.kernels[kernel]);
         let (Some(sizes), pointers, scalars) = kernel.read(words) else { return Ok(()) };
         let (is_new, built) = (kernel.built.get().is_none(), kernel.built(device)?);
-        let mut slices = Slices::of(sizes, device.description(), built.group_limit)?;
+        let mut slices = Slices::of(kernel.pace.correct(sizes), device.description(), built.group_limit)?;
 
         let mut arguments = Vec::new();
         for (pointer, binding) in pointers.clone().zip(&kernel.bindings) {
@@ -202,7 +205,7 @@ impl Accelerator for Session<'_> {
 
         device.driver()?.launch(built, slices.next(), &arguments)?;
         self.counters.kernel_launches += 1;
-        let outcome = self.run_rest(built, slices, &arguments, embedder);
+        let outcome = self.run_rest(kernel, slices, &arguments, embedder);
         for (pointer, binding) in pointers.zip(&kernel.bindings) {
             // What was to be replaced was not uploaded, so it is worth nothing until all of it has been.
             if binding.writes && (outcome.is_ok() || !binding.replaces) {

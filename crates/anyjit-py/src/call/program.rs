@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyjit::{Artefact, KernelArtefact, Notice, NoticeKind, PointerUse, Recorded};
-use anyjit_device::{Binding, Kernel, StateLayout};
+use anyjit_device::{Binding, Kernel, Pace, StateLayout};
 use anyjit_front::{Form, Group, symbol};
 use anyjit_ir::kernel_state::{FIRST_PRINTED_WORD, PRINT_CAPACITY};
 use anyjit_runtime::Code;
@@ -156,5 +156,6 @@ fn unbuilt_kernel(kernel: KernelArtefact) -> Kernel {
         scalars: kernel.scalars,
         state: kernel.signals.then_some(state),
         built: OnceLock::new(),
+        pace: Pace::default(),
     }
 }

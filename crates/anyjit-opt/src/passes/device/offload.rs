@@ -129,7 +129,8 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         let (outer, inner) = extents.split_at(extents.len().saturating_sub(2));
         let mut sizes = [self.b.int(1), self.b.int(1), self.b.product(outer)];
         sizes.iter_mut().zip(inner.iter().rev()).for_each(|(size, &extent)| *size = extent);
-        let work = self.work_of(grid);
+        // With no loop and no totals it is one sweep of memory, which is never long.
+        let work = if grid.body().has_loop() { self.work_of(grid) } else { self.b.int(0) };
         self.kernel(Some(grid), Items::AtLeast(sizes, work), &[], |r, ids, _| {
             let mut indices = unravel(&mut r.b, ids[2], outer);
             indices.extend(ids[..inner.len()].iter().rev());
