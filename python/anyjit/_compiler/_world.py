@@ -7,7 +7,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from types import FunctionType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,10 @@ class Identity(NamedTuple):
     name: str
     kind: str
     detail: object
+
+
+# What nearly all globals are.
+_UNCHANGING = (FunctionType, ModuleType, type, int, float, str, np.ufunc)
 
 
 class World:
@@ -90,7 +94,7 @@ class World:
             value = read()
             if value is self.MISSING:
                 return value
-            self.snapshot[id(owner), name] = (owner, _frozen(value))
+            self.snapshot[id(owner), name] = (owner, _frozen(value, {}))
         return self.snapshot[id(owner), name][1]
 
     def member(self, number: int, name: str) -> object:
@@ -184,28 +188,26 @@ def look_up(function: FunctionType, name: str) -> object:
     return function.__globals__.get(name, builtins.get(name, World.MISSING))
 
 
-def _frozen(whole: object) -> object:
+def _frozen(value: Any, copies: dict[int, tuple[object, object]]) -> object:
     """A copy that later changes to the value do not reach. A part that it holds twice is copied once."""
-    copies: dict[int, tuple[object, object]] = {}
-
-    def copy_once(value: object) -> object:
-        if id(value) not in copies:
-            copies[id(value)] = (value, copy(value))
-        return copies[id(value)][1]
-
-    def copy(value: Any) -> object:
-        if type(value) is np.ndarray:
-            value = value.copy(order="K")
-            value.flags.writeable = False
-        elif type(value) in (tuple, list):
-            return type(value)(map(copy_once, value))
-        elif type(value) is dict:
-            return {key: copy_once(item) for key, item in value.items()}
-        elif _objects.is_c_function(value) or _objects.is_random_generator(value):
-            # It owns what it points to.
-            return value
-        elif (parts := _objects.take_apart(value)) and parts[0] is not None:
-            return _objects.put_together("instance", parts[0], list(map(copy_once, parts[1])))
+    if isinstance(value, _UNCHANGING):
         return value
+    if id(value) not in copies:
+        copies[id(value)] = (value, _copy(value, lambda part: _frozen(part, copies)))
+    return copies[id(value)][1]
 
-    return copy(whole)
+
+def _copy(value: Any, frozen: Callable[[object], object]) -> object:
+    if type(value) is np.ndarray:
+        value = value.copy(order="K")
+        value.flags.writeable = False
+    elif type(value) in (tuple, list):
+        return type(value)(map(frozen, value))
+    elif type(value) is dict:
+        return {key: frozen(item) for key, item in value.items()}
+    elif _objects.is_c_function(value) or _objects.is_random_generator(value):
+        # It owns what it points to.
+        return value
+    elif (parts := _objects.take_apart(value)) and parts[0] is not None:
+        return _objects.put_together("instance", parts[0], list(map(frozen, parts[1])))
+    return value

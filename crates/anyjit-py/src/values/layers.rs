@@ -4,11 +4,15 @@ use anyjit_ir::DType;
 use numpy::npyffi::NpyTypes;
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyComplex, PyDict, PyFloat, PyInt, PyList, PyRange, PySlice, PyString, PyTuple};
+use pyo3::types::{
+    PyBool, PyComplex, PyDict, PyFloat, PyFunction, PyInt, PyList, PyRange, PySlice, PyString, PyTuple,
+    PyType,
+};
 
 use super::arrays::Array;
 use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
+use crate::call::dispatcher::Dispatcher;
 use crate::device::storage::ResidentArray;
 use crate::package::{CLASSES, INTERCHANGE, OBJECTS, unsupported};
 
@@ -118,15 +122,14 @@ impl Peeler {
             let described = collections::describe(value, depth, self.lists)?;
             return described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())));
         }
-        let is_instance = !value.is_callable() && !value.is_instance_of::<PyModule>();
-        if is_instance && value.hasattr("__cuda_array_interface__").unwrap_or(false) {
+        if !value.is_callable() && value.hasattr("__cuda_array_interface__").unwrap_or(false) {
             return self.unusual(&INTERCHANGE.call(value.py(), "adopt", (value,))?, depth);
         }
         taken_apart(value)
     }
 }
 
-/// For the built-in classes that need no choice, and are not also NumPy's.
+/// For the classes that need no choice, and are not also NumPy's.
 fn plain_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
     let bounds =
         || ["start", "stop", "step"].into_iter().map(|name| value.getattr(name)).collect::<PyResult<_>>();
@@ -144,6 +147,12 @@ fn plain_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
         Layer::Group(Shape::Slice, bounds()?)
     } else if value.is_instance_of::<PyRange>() {
         Layer::Group(Shape::Range, bounds()?)
+    } else if value.is_instance_of::<PyFunction>()
+        || value.is_instance_of::<PyModule>()
+        || value.is_instance_of::<PyType>()
+        || value.is_instance_of::<Dispatcher>()
+    {
+        Layer::Object
     } else {
         return Ok(None);
     }))
