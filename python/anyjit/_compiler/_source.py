@@ -107,11 +107,14 @@ def _lines_of(function: FunctionType) -> list[str]:
 
             return _split(decode_source(loader.get_data(path)))
         return []
+    # From 3.13 `linecache` has the command too, but split at form feeds as well as at line ends.
+    if path == "<string>" and compiles_to("".join(command := _command()), function.__code__):
+        return command
     linecache.checkcache(path)
     lines = linecache.getlines(path, function.__globals__)
     if not lines and hasattr(linecache, "_getlines_from_code"):
         lines = linecache._getlines_from_code(function.__code__)
-    return _command() if not lines and path == "<string>" else lines
+    return lines
 
 
 def _command() -> list[str]:
