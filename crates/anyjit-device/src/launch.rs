@@ -190,6 +190,16 @@ mod tests {
     }
 
     #[test]
+    fn the_guess_follows_a_kernels_pace_within_bounds() {
+        let (pace, sizes) = (Pace::default(), Sizes { global: [1; 3], local: None, work: 1600 });
+        let steps = [(MAX_WAIT / 4, 400), (MAX_WAIT * 2, 800), (Duration::ZERO, 100), (MAX_WAIT * 99, 1600)];
+        for (taken, work) in steps {
+            pace.note_first_slice(taken);
+            assert_eq!(pace.correct(sizes).work, work);
+        }
+    }
+
+    #[test]
     fn short_work_and_explicit_groups_are_one_slice() {
         for (local, work) in [(None, 1_000_000), (Some([64, 1, 1]), u64::MAX)] {
             assert_eq!(
