@@ -11,6 +11,13 @@ import anyjit
 from harness.checking import agrees
 from suite import LOOP_PROGRAMS, Benchmark
 
+# A bare `@njit` is serial on the host, and the context alone sends it to a device.
+PROGRAMS: dict[str, dict[str, Any]] = {
+    "heat diffusion": {"parallel": True},
+    "option pricing": {},
+    "k-means": {"parallel": True},
+}
+
 
 def timed(function: Any, program: Benchmark) -> tuple[float, Any]:
     arguments = program.arguments(program.timed_sizes[0])
@@ -25,10 +32,13 @@ def best_of_three(function: Any, name: str) -> float:
 
 def main() -> int:
     status, began = 0, time.perf_counter()
-    for name in ("heat diffusion", "option pricing", "k-means"):
+    for name, options in PROGRAMS.items():
         program = LOOP_PROGRAMS[name]
-        compiled, expected = anyjit.njit(program.loops, parallel=True), timed(program.function, program)[1]
-        print(f"\n{name}\n  {'NumPy':<14}{1000 * best_of_three(program.function, name):8.1f} ms")
+        compiled = anyjit.njit(program.loops, **options)
+        expected = timed(program.function, program)[1]
+        decorator = "@njit(parallel=True)" if options else "@njit"
+        print(f"\n{name}, with {decorator}")
+        print(f"  {'NumPy':<14}{1000 * best_of_three(program.function, name):8.1f} ms")
         for device in anyjit.devices():
             with anyjit.device_context(device, strict=True) as context:
                 first, result = timed(compiled, program)

@@ -40,9 +40,11 @@ class Compilable:
         return importlib.import_module(f"anyjit.lib.api.{self._LIBRARY}")
 
     def _driver(self, name: str, parallel: bool = False) -> Dispatcher:
-        """The library's function of this name, as a root."""
+        """The library's function of this name, as a root. Unless it is `parallel`, it follows the context."""
         if (name, parallel) not in self._drivers:
-            options = {"parallel": parallel, "cache": self._kernel._options.cache}
+            options = {"cache": self._kernel._options.cache}
+            if parallel or self._kernel.targetoptions.get("parallel") is False:
+                options["parallel"] = parallel
             self._drivers[name, parallel] = Dispatcher(getattr(self._library(), name), [], options)
         return self._drivers[name, parallel]
 
@@ -67,6 +69,14 @@ def _rebuild(cls: type[Compilable], kernel: Any, specification: tuple[object, ..
         kernel._owner = cls(kernel, *specification)
     owner: Compilable = kernel._owner
     return owner
+
+
+def take_parallel(options: dict[str, Any]) -> bool:
+    """Takes `parallel=True` out of a decorator's options. `False` stays, since the kernel opts out too."""
+    parallel = options.pop("parallel", None)
+    if parallel is not None and not parallel:
+        options["parallel"] = False
+    return bool(parallel)
 
 
 def kernel_of(function: object, options: dict[str, Any]) -> Dispatcher:

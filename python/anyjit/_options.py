@@ -40,12 +40,12 @@ class Options:
     """Making one checks the options, so a decorator does that at once, to fail where it is written.
 
     The compiler reads the attributes. `loops`, `expressions`, `reductions` and `assignments` say which
-    of those become regions, and `widens` is `promotion="numba"`.
+    of those become regions, if the decorator `mentions_parallel`. `widens` is `promotion="numba"`.
     """
 
     def __init__(
         self,
-        parallel: bool | Mapping[str, object] = False,
+        parallel: bool | Mapping[str, object] | None = None,
         fastmath: object = False,
         boundscheck: bool | None = True,
         cache: bool = True,
@@ -77,6 +77,7 @@ class Options:
             raise ValueError(f'inline is "never", "always" or a function, not {inline!r}')
         boundscheck = boundscheck if config.BOUNDSCHECK is None else bool(config.BOUNDSCHECK)
         keys = _checked(parallel) if isinstance(parallel, Mapping) else dict.fromkeys(_NUMBA_KEYS, parallel)
+        self.mentions_parallel = parallel is not None
         self.loops = bool(keys.get("prange", True))
         self.expressions = bool(keys.get("numpy", True))
         self.reductions = bool(keys.get("reduction", True))

@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit._compilable import Compilable, kernel_of
+from anyjit._compilable import Compilable, kernel_of, take_parallel
 from anyjit._compiler import _source, _syntax
 from anyjit._compiler._world import look_up
 from anyjit._dispatcher import Dispatcher
@@ -140,7 +140,7 @@ def stencil(given: Any = "constant", /, **options: Any) -> Any:
         raise ValueError(f'the only mode of a stencil is "constant", not {given!r}')
     neighborhood, cval = options.pop("neighborhood", None), options.pop("cval", None)
     neighborhood = None if neighborhood is None else _checked(neighborhood)
-    standard, parallel = options.pop("standard_indexing", ()), bool(options.pop("parallel", False))
+    standard, parallel = options.pop("standard_indexing", ()), take_parallel(options)
     standard = (standard,) if isinstance(standard, str) else tuple(standard)
     Options(**options)
 

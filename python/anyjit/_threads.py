@@ -8,7 +8,7 @@ from anyjit import _core, config
 
 
 def prange(*args: int) -> range:
-    """`range`, whose iterations may run at once in a function with `parallel=True`."""
+    """`range`, whose iterations may run at once with `parallel=True`, or on a device."""
     return range(*args)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit._compilable import Compilable
+from anyjit._compilable import Compilable, take_parallel
 
 # The dtypes of the inputs and then of the outputs.
 Loop = tuple[np.dtype[Any], ...]
@@ -18,13 +18,11 @@ _CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 
 def is_parallel(options: dict[str, Any]) -> bool:
-    """Takes `target` and `parallel` out of a decorator's options."""
+    """Takes `target` and `parallel=True` out of a decorator's options."""
     target = options.pop("target", "cpu")
     if target not in _TARGETS:
-        raise ValueError(
-            f'target is "cpu" or "parallel", not {target!r}; to offload, use "parallel" inside device_context'
-        )
-    return bool(options.pop("parallel", False)) or target == "parallel"
+        raise ValueError(f'target is "cpu" or "parallel", not {target!r}; to offload, use device_context')
+    return take_parallel(options) or target == "parallel"
 
 
 def operand(value: Any) -> Any:

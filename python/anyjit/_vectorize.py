@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit import _devices, types
+from anyjit import types
 from anyjit._compilable import kernel_of
 from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
@@ -79,9 +79,7 @@ class Ufunc(AnyUfunc):
         return self._forced[loop]
 
     def _run(self, name: str, *args: object) -> Any:
-        context = _devices.current()
-        is_offloaded = context is not None and context.device.backend != "host"
-        return self._driver(name, self._parallel or is_offloaded)(self, *args)
+        return self._driver(name, self._parallel)(self, *args)
 
     def reduce(self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, **kwargs: Any) -> Any:
         """Folds along axes, from the first element to the last. It takes `keepdims` and `initial`."""

@@ -124,7 +124,7 @@ def test_a_call_on_arrays_is_looked_up_in_the_devices_stack(table):
         return a[0] * weight(6)
 
     assert (in_serial_code(np.sum, np.ones(3)), in_serial_code(np.prod, np.ones(3))) == (6, 7)
-    assert njit(lambda a: np.sum(a))(np.ones(3)) == 3
+    assert njit(lambda a: np.sum(a), parallel=False)(np.ones(3)) == 3
 
 
 def test_a_device_function_is_a_stub_on_the_host(table):

@@ -20,7 +20,8 @@ use crate::language::reports::Reports;
 use crate::syntax::code::Code;
 use crate::value::Val;
 use crate::{
-    Definition, Form, Leak, Locations, Object, Options, Override, Placement, Refusal, Request, World,
+    Definition, Form, Leak, Locations, Object, Options, Override, Parallel, Placement, Refusal, Request,
+    World,
 };
 
 /// Why evaluation did not reach the next statement.
@@ -211,6 +212,16 @@ impl<'a> Evaluator<'a> {
 
     pub fn options(&self) -> &Options {
         &self.frame().options
+    }
+
+    /// Which constructs of the current function become regions.
+    pub fn parallel(&self) -> Parallel {
+        let offloads = self.request.device && !self.request.is_kernel;
+        match self.options().parallel {
+            Some(parallel) => parallel,
+            None if offloads => Parallel::ALL,
+            None => Parallel::NONE,
+        }
     }
 
     pub fn on_device(&self) -> bool {

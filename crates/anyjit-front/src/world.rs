@@ -122,7 +122,8 @@ pub struct Definition {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Options {
-    pub parallel: Parallel,
+    /// `None` if the decorator does not say. The function then has regions only when compiled for a device.
+    pub parallel: Option<Parallel>,
     pub fastmath: bool,
     /// Sums and products may be re-associated, even without the rest of `fastmath`.
     pub reassociates: bool,
@@ -138,12 +139,17 @@ pub struct Options {
 }
 
 /// Which constructs become regions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Parallel {
     pub loops: bool,
     pub expressions: bool,
     pub reductions: bool,
     pub assignments: bool,
+}
+
+impl Parallel {
+    pub const ALL: Self = Self { loops: true, expressions: true, reductions: true, assignments: true };
+    pub const NONE: Self = Self { loops: false, expressions: false, reductions: false, assignments: false };
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -17,7 +17,7 @@ LOW_LEVEL_NAMES = frozenset(
 _LOW_LEVEL = "use `extending.overload`, or `anyjit.overlays.extern` for an LLVM intrinsic"
 _JITCLASS = "use a dataclass or a named tuple, whose methods compile, with arrays for the state that changes"
 _OBJMODE = "return to Python for that part, or call a C function through ctypes"
-_CUDA = "use `parallel=True` inside anyjit.device_context, or anyjit.kernel"
+_CUDA = "call an njit function inside anyjit.device_context, or anyjit.kernel"
 
 
 class Refused:

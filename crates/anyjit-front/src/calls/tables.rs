@@ -143,7 +143,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn would_form_region(&self, arguments: &Arguments<'a>) -> bool {
-        let parallel = self.options().parallel;
+        let parallel = self.parallel();
         self.place(parallel.expressions || parallel.reductions) == Place::Device
             && arguments.all().any(|val| matches!(val, Val::Array(_)))
     }

@@ -84,7 +84,7 @@ impl<'a> Evaluator<'a> {
             return self.for_each_step(step, changed, run_item);
         }
         let counted = self.counted(iterable)?;
-        let is_prange = counted.parallel && self.options().parallel.loops;
+        let is_prange = counted.parallel && self.parallel().loops;
         let info = LoopInfo {
             place: self.place(is_prange),
             is_inner_prange: is_prange && self.on_device(),

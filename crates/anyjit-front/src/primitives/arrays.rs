@@ -19,13 +19,11 @@ impl<'a> Evaluator<'a> {
                 self.new_array(value)
             }
             ("generate", [shape, element]) => {
-                self.generate_array(shape, element, self.place(self.options().parallel.expressions))?
+                self.generate_array(shape, element, self.place(self.parallel().expressions))?
             }
-            ("generate_spread", [shape, element]) => self.generate_array(
-                shape,
-                element,
-                self.place_or_threads(self.options().parallel.expressions),
-            )?,
+            ("generate_spread", [shape, element]) => {
+                self.generate_array(shape, element, self.place_or_threads(self.parallel().expressions))?
+            }
             ("assign", [Val::Array(target), element]) => self.assign_array(target.value, element)?,
             ("reduce", [shape, identity, step, combine, ordered]) => {
                 let ordered = self.known_int(ordered)? != 0;

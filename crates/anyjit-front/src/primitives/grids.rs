@@ -27,7 +27,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn assign_array(&mut self, target: Value, element: &Val<'a>) -> Outcome<Val<'a>> {
-        let (shape, place) = (self.b.shape(target), self.place(self.options().parallel.assignments));
+        let (shape, place) = (self.b.shape(target), self.place(self.parallel().assignments));
         let indices = self.b.grid_indices(&shape);
         let block = self.sealed_block(place, indices.clone(), |this| {
             let number = this.call(element, [Val::ints(&indices)]).and_then(|val| this.number(&val))?;
@@ -45,7 +45,7 @@ impl<'a> Evaluator<'a> {
         combine: Option<&Val<'a>>,
         info: GridInfo,
     ) -> Outcome<Val<'a>> {
-        let parallel = self.options().parallel;
+        let parallel = self.parallel();
         let wanted = if combine.is_some() { parallel.reductions } else { parallel.expressions };
         let place =
             if info.place == Place::Threads { self.place_or_threads(wanted) } else { self.place(wanted) };

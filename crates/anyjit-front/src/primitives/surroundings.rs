@@ -11,8 +11,8 @@ impl<'a> Evaluator<'a> {
         Ok(Some(match (name, args) {
             ("in_region", []) => self.bool(self.region.is_some()),
             ("in_kernel", []) => self.bool(self.on_device()),
-            ("offloads", []) => self.bool(self.place(self.options().parallel.expressions) == Place::Device),
-            ("may_thread", []) => self.bool(self.place(self.options().parallel.expressions) != Place::Serial),
+            ("offloads", []) => self.bool(self.place(self.parallel().expressions) == Place::Device),
+            ("may_thread", []) => self.bool(self.place(self.parallel().expressions) != Place::Serial),
             ("routine", [Val::Str(name), outputs, operands @ ..]) => {
                 let (outputs, mut values) = (self.known_int(outputs)? as u8, Vec::new());
                 for operand in operands {
@@ -21,7 +21,7 @@ impl<'a> Evaluator<'a> {
                         _ => values.extend(self.number(operand)?.parts()),
                     }
                 }
-                if self.place(self.options().parallel.expressions) == Place::Device {
+                if self.place(self.parallel().expressions) == Place::Device {
                     self.found.stays_on_host.push(self.b.loc);
                 }
                 self.b.effect(Op::Routine(name.clone(), outputs), &values);

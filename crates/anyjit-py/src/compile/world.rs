@@ -205,7 +205,7 @@ impl<'py> PyWorld<'py> {
             Ok((name.extract::<String>()?.into(), self.form_from_python(&ty.getattr("form")?)?))
         };
         Ok(Arc::new(Options {
-            parallel,
+            parallel: flag("mentions_parallel")?.then_some(parallel),
             fastmath: !allowed.contains(&false),
             reassociates: allows("reassoc")?,
             numpy_errors: field::<String>(options, "error_model")? == "numpy",
