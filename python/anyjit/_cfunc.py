@@ -37,8 +37,14 @@ class CFunc(Compilable):
         return f"<C function {self.__qualname__} {self.signature}>"
 
     def __call__(self, *args: Any) -> Any:
-        has_pointers = any(isinstance(each, tuple) for each in (*self._parameters, self._result))
-        return (self.ctypes if has_pointers else self._kernel)(*args)
+        if self._has_pointers:
+            return self.ctypes(*args)
+        found = self._call_override(self, args, {})
+        return found[0] if found else self._kernel(*args)
+
+    @property
+    def _has_pointers(self) -> bool:
+        return any(isinstance(each, tuple) for each in (*self._parameters, self._result))
 
     @property
     @exclusive

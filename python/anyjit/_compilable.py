@@ -7,11 +7,13 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from anyjit._dispatcher import Dispatcher, plain_function
-from anyjit.overlays import base
+from anyjit.overlays._tables import Override, SelfDefined, base, is_overridden
 
 
-class Compilable:
+class Compilable(SelfDefined):
     """It can be called from Python and from compiled code, and both run a function of its library module.
 
     That module is `lib/api/<_LIBRARY>.py`, whose `entry_for(self)` gives a call its meaning in compiled code.
@@ -22,12 +24,14 @@ class Compilable:
     __qualname__: str
     __call__: Callable[..., Any]
     _LIBRARY: str
+    # Whether calls from Python use threads.
+    _parallel = False
 
     def __init__(self, kernel: Dispatcher, *specification: object) -> None:
         functools.update_wrapper(self, kernel.py_func)
         self.py_func, self._kernel, self._specification = kernel.py_func, kernel, specification
         self._drivers: dict[tuple[str, bool], Dispatcher] = {}
-        base.device_override(self, generated=True)(_Entry(self))
+        self._entry = Override(base, self, _Entry(self), consistent=True, generated=True)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         from anyjit._pickling import is_importable
@@ -36,17 +40,28 @@ class Compilable:
             return self.__qualname__
         return _rebuild, (type(self), self._kernel, self._specification)
 
-    def _library(self) -> Any:
-        return importlib.import_module(f"anyjit.lib.api.{self._LIBRARY}")
+    def _library(self, module: str | None = None) -> Any:
+        return importlib.import_module(f"anyjit.lib.api.{module or self._LIBRARY}")
 
-    def _driver(self, name: str, parallel: bool = False) -> Dispatcher:
+    def _driver(self, name: str, parallel: bool = False, module: str | None = None) -> Dispatcher:
         """The library's function of this name, as a root. Unless it is `parallel`, it follows the context."""
         if (name, parallel) not in self._drivers:
             options = {"cache": self._kernel._options.cache}
             if parallel or self._kernel.targetoptions.get("parallel") is False:
                 options["parallel"] = parallel
-            self._drivers[name, parallel] = Dispatcher(getattr(self._library(), name), [], options)
+            driver = Dispatcher(getattr(self._library(module), name), [], options)
+            # Messages and images know it by the name that the user gave.
+            for attribute in ("__module__", "__name__", "__qualname__"):
+                setattr(driver, attribute, getattr(self, attribute))
+            self._drivers[name, parallel] = driver
         return self._drivers[name, parallel]
+
+    def _call_override(self, function: object, args: tuple[object, ...], kwargs: dict[str, object]) -> Any:
+        """In a tuple, what the user's override gives for a call from Python. If none covers it, `None`."""
+        if not is_overridden(function, self):
+            return None
+        args = tuple(np.asarray(arg) if isinstance(arg, list) else arg for arg in args)
+        return self._driver("call_override", self._parallel, "overrides")(function, args, kwargs or None)
 
 
 class _Entry:

@@ -183,7 +183,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         return program
 
     def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
-        self._world.device_stack = target.stack
+        self._world.host_stack, self._world.device_stack = target.host_stack, target.stack
         return _core.Job(self._world, self, forms, overlapping, target.name, target.remarks)
 
     def _program(

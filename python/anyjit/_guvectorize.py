@@ -51,6 +51,10 @@ class GeneralisedUfunc(AnyUfunc):
             for at in range(self.nargs)
         )
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        found = self._call_override(self, args, kwargs)
+        return found[0] if found else super().__call__(*args, **kwargs)
+
     def _loop_of(self, signature: types.Signature) -> tuple[np.dtype[Any], ...]:
         if signature.return_type not in (None, types.none):
             raise TypeError(f"a guvectorize function stores its results, so {signature} must return void")

@@ -46,6 +46,8 @@ class Stencil(Compilable):
         return f"<stencil {self.__qualname__}>"
 
     def __call__(self, *args: Any, out: Any = None) -> Any:
+        if found := self._call_override(self, args, {} if out is None else {"out": out}):
+            return found[0]
         if len(args) != len(self._is_relative):
             raise TypeError(
                 f"{self.__name__}() takes {len(self._is_relative)} arguments, but got {len(args)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, overload
@@ -22,8 +23,20 @@ from anyjit._ufunc_protocol import (
     operand,
     plain_output,
 )
+from anyjit.overlays._tables import is_overridden
 
 _PLAIN = frozenset([np.ndarray, *PYTHON_NUMBERS])
+
+
+def _overridable(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets the user's override of a ufunc's method take a call from Python."""
+
+    @functools.wraps(method)
+    def call(self: Ufunc, /, *args: Any, **kwargs: Any) -> Any:
+        found = self._call_override(call, (self, *args), kwargs)
+        return found[0] if found else method(self, *args, **kwargs)
+
+    return call
 
 
 class Ufunc(AnyUfunc):
@@ -49,6 +62,10 @@ class Ufunc(AnyUfunc):
         self._forced: dict[Loop, Ufunc] = {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # On arrays, an override is found for each element.
+        if is_overridden(self) and not kwargs and all(map(np.isscalar, args)):
+            if found := self._call_override(self, args, {}):
+                return found[0]
         if not kwargs and len(args) == self.nin and _PLAIN.issuperset(map(type, args)):
             return self._run("apply", tuple(map(operand, args)))
         return super().__call__(*args, **kwargs)
@@ -75,25 +92,33 @@ class Ufunc(AnyUfunc):
     def _forced_to(self, loop: Loop) -> Ufunc:
         """A twin that casts any inputs to this one loop, as `dtype=` asks."""
         if loop not in self._forced:
-            self._forced[loop] = Ufunc(self._kernel, (loop,), self.identity, self._parallel, is_forced=True)
+            twin = Ufunc(self._kernel, (loop,), self.identity, self._parallel, is_forced=True)
+            twin._origin = self
+            twin.__qualname__ += f"[{loop[-1]}]"
+            self._forced[loop] = twin
         return self._forced[loop]
 
     def _run(self, name: str, *args: object) -> Any:
         return self._driver(name, self._parallel)(self, *args)
 
+    @_overridable
     def reduce(self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, **kwargs: Any) -> Any:
         """Folds along axes, from the first element to the last. It takes `keepdims` and `initial`."""
         return self._method("reduce", (array,), {"axis": axis, "dtype": dtype, "out": out, **kwargs})
 
+    @_overridable
     def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
         return self._method("accumulate", (array,), {"axis": axis, "dtype": dtype, "out": out})
 
+    @_overridable
     def reduceat(self, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
         return self._method("reduceat", (array, indices), {"axis": axis, "dtype": dtype, "out": out})
 
+    @_overridable
     def outer(self, a: Any, b: Any, /, **kwargs: Any) -> Any:
         return self._method("outer", (a, b), kwargs)
 
+    @_overridable
     def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
         self._method("at", (a, indices) if b is None else (a, indices, b), {})
 

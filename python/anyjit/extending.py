@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from anyjit import _core, types
-from anyjit._compiler import _source
+from anyjit import _core, lib, types
+from anyjit._compiler import _objects, _source
 from anyjit._dispatcher import Dispatcher, plain_function
 from anyjit._options import Options
 from anyjit.compat.refused import LOW_LEVEL_NAMES, low_level
 from anyjit.errors import TypingError
 from anyjit.overlays import _tables
+from anyjit.overlays._overridable import key_of
 
 __all__ = [
     "get_cython_function_address",
@@ -62,13 +63,21 @@ class _Chooser:
             found = self._choose(*args, **kwargs)
         except TypingError:
             # That is how an overload may pass, so it is the refusal only if no other is left to try.
-            if _tables.base.overrides_of(self._function)[-1].implementation is self:
+            if self._is_last():
                 raise
             return None
         if isinstance(found, FunctionType):
             _source.pin(found)
             return Dispatcher(found, [], self._options) if self._options else found
         return found
+
+    def _is_last(self) -> bool:
+        key, _ = key_of(self._function)
+        lib.load(_objects.name_of(key), needs_entry=False)
+        entries = _tables.base.overrides_of(key)
+        # The library's entries are tried after all the user's, whenever they were added.
+        is_built_in = isinstance(key, np.ufunc) or any(entry.is_library for entry in entries)
+        return not is_built_in and entries[-1].implementation is self
 
 
 def _takes(function: Callable[..., Any], args: tuple[object, ...], kwargs: Mapping[str, object]) -> bool:
@@ -90,13 +99,14 @@ def overload(
     """Gives calls of `function` a meaning in compiled code.
 
     The decorated function gets the arguments' types, and returns an implementation, or `None` to pass.
+    Of several for one function, the first is asked first.
     """
+    if not callable(function) and not hasattr(function, "__get__"):
+        raise TypeError(f"{function!r} is not a function, so it cannot be overloaded")
 
     def decorate(choose: F) -> F:
         if target in ("cpu", "generic"):
-            _tables.base.device_override(function, generated=True)(
-                _Chooser(function, choose, jit_options or {})
-            )
+            _tables.add_overload(function, _Chooser(function, choose, jit_options or {}))
         return choose
 
     return decorate
@@ -129,7 +139,7 @@ def _overload_member(
             member = member or _tables.added_members.setdefault((cls, name), as_member(_Member(cls, name)))
             member = getattr(member, "fget", member)
             chooser = _Chooser(member, choose, options.get("jit_options") or {}, receiver)
-            _tables.base.device_override(member, generated=True)(chooser)
+            _tables.add_overload(member, chooser)
         return choose
 
     return decorate

@@ -3,7 +3,9 @@
 //! Most calls get their meaning from the method [`tables`], and are then inlined in one of the [`frames`].
 
 pub(crate) mod binding;
+pub(crate) mod coverage;
 pub(crate) mod frames;
+pub(crate) mod overrides;
 pub(crate) mod recursion;
 pub(crate) mod signatures;
 pub(crate) mod tables;
@@ -102,7 +104,7 @@ impl<'a> Evaluator<'a> {
         if arguments.positional.len() != params.len() || !arguments.keywords.is_empty() {
             return self.refuse(format!("{symbol} takes {} arguments", params.len()), "match its signature");
         }
-        let has_host_form = self.on_device() && self.overriding > 0;
+        let has_host_form = self.on_device() && self.overriding.iter().any(|own| own.has_host_form);
         if *device_only && self.request.traits.is_host {
             let cause = format!("this kernel reaches {symbol}, which exists only on a device");
             return self.refuse(cause, "launch it under device_context");

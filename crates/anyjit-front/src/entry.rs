@@ -2,6 +2,7 @@
 
 use anyjit_ir::{Block, Exit, Label, Op, Stmt, Type, Value};
 
+use crate::calls::frames::Left;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::flow::joins::{Path, fill_holes};
 use crate::value::Val;
@@ -41,8 +42,11 @@ impl<'a> Evaluator<'a> {
         }
 
         self.push_frame(&function, &function.code, None, options, vals)?;
-        let (exit, paths) =
-            if function.code.yields.is_empty() { self.run_frame()? } else { self.return_generator()? };
+        let (exit, paths) = match self.run_overridden_frame()? {
+            Some(left) => left,
+            None if function.code.yields.is_empty() => self.run_frame()?,
+            None => self.return_generator()?,
+        };
         let mut inner = self.b.block(mark, Vec::new(), exit);
 
         let mut returned = Vec::new();
@@ -102,6 +106,20 @@ impl<'a> Evaluator<'a> {
         }
         own.stmts.extend(self.b.take(mark));
         (own.hole, own.stmts, Exit::Break(label, values))
+    }
+
+    /// Like `run_frame`, if an override takes the place of the function.
+    fn run_overridden_frame(&mut self) -> Outcome<Option<Left<'a>>> {
+        let function = self.frame().function.clone();
+        let Some(syntax) = function.code.syntax.filter(|_| !function.definition.library) else {
+            return Ok(None);
+        };
+        let (loc, vals) = (self.b.loc, self.frame().vars.clone());
+        self.at(&syntax.header());
+        let outcome = self.override_entry(&function, &vals).transpose();
+        let left = outcome.map(|outcome| self.leave_frame(outcome)).transpose();
+        self.b.loc = loc;
+        left
     }
 
     /// Like `run_frame`, for a generator function that Python calls.

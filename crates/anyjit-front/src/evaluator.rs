@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
 use crate::calls::recursion::Recursion;
-use crate::calls::tables::DeviceCall;
+use crate::calls::tables::{Among, DeviceCall, Overriding};
 use crate::collections::generators::Running;
 use crate::collections::inference::{Inference, Origin};
 use crate::collections::iterators::Iterators;
@@ -59,6 +59,8 @@ pub(crate) struct Frame<'a> {
     pub returns: Vec<Path<'a>>,
     pub loops: Vec<Jumps<'a>>,
     pub generator: Option<Rc<Running>>,
+    /// Whether it is in a call that is written as one, and not in other syntax.
+    pub is_calling: bool,
 }
 
 /// The `break` and `continue` statements met so far in a loop, each with all the frame's variables.
@@ -98,8 +100,7 @@ pub(crate) struct Evaluator<'a> {
     pub sealed: bool,
     /// Whether the generator expression that is about to be evaluated goes to something that takes all of it.
     pub is_consumed_whole: bool,
-    /// How many overrides are running. What they reach, the host has its own way to do.
-    pub overriding: u32,
+    pub overriding: Vec<Overriding>,
     pub device_call: Option<DeviceCall>,
     /// In an explicit kernel, its ids and sizes.
     pub work_item: Option<Vec<Value>>,
@@ -132,8 +133,8 @@ pub(crate) struct Findings {
 /// What has been asked of the world or read from the syntax already. Objects are filed by their ids.
 #[derive(Default)]
 pub(crate) struct Known<'a> {
-    /// By callee, and by whether the stack is the device's.
-    pub overrides: FxHashMap<(u32, bool), Rc<[Override]>>,
+    /// By callee, by whether the stack is the device's, and by which entries were wanted.
+    pub overrides: FxHashMap<(u32, bool, Among), Rc<[Override]>>,
     pub inner_code: FxHashMap<(u32, TextRange), Rc<Code<'a>>>,
     pub functions: FxHashMap<u32, Rc<Function<'a>>>,
     pub imports: FxHashMap<String, Object>,
@@ -185,7 +186,7 @@ impl<'a> Evaluator<'a> {
             region: None,
             sealed: false,
             is_consumed_whole: false,
-            overriding: 0,
+            overriding: Vec::new(),
             device_call: None,
             work_item: None,
             tries: Vec::new(),

@@ -30,6 +30,8 @@ pub(crate) const OPERATORS: Module = Module("python.operators");
 pub(crate) const SUSPENDED: &str = "anyjit._generators.Generator";
 /// The class of a call that is made afresh each time that its items are needed, such as a dict's view.
 pub(crate) const DEFERRED: &str = "anyjit._generators.Deferred";
+/// The class of a C pointer, whose first field is its address.
+pub(crate) const POINTER: &str = "anyjit._foreign.Pointer";
 /// What the names of the classes of structured arrays and dtypes start with.
 pub(crate) const RECORD_CLASSES: &str = "anyjit._compiler._records.";
 

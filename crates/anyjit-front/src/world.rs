@@ -159,14 +159,34 @@ pub struct Override {
     pub depth: u32,
     pub consistent: bool,
     pub generated: bool,
-    /// The annotated parameters, and what each accepts.
-    pub accepts: Vec<(Text, Vec<Pattern>)>,
+    pub library: bool,
+    /// Whether it also takes the place of the callee when Python calls that.
+    pub covers_python: bool,
+    /// For an override of a bound method, the first argument. The implementation does not get it.
+    pub receiver: Option<Object>,
+    /// With no annotations there is none.
+    pub accepts: Option<Accepts>,
+}
+
+/// What one parameter takes. `None` is anything.
+pub type Patterns = Option<Vec<Pattern>>;
+
+/// The arguments that an override's annotations let in.
+#[derive(Clone, Debug, Serialize)]
+pub struct Accepts {
+    pub positional: Vec<Patterns>,
+    /// For each item of `*args`.
+    pub more_positional: Patterns,
+    pub keywords: Vec<(Text, Patterns)>,
+    /// For each value of `**kwargs`.
+    pub more_keywords: Patterns,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub enum Pattern {
     Class(Text),
     Array { dtype: Option<DType>, rank: Option<u8> },
+    Callable,
 }
 
 impl Object {
@@ -216,7 +236,10 @@ impl Answer {
                 defaults.iter_mut().chain(registered).for_each(|(_, constant)| in_constant(constant));
             }
             Self::Overrides(entries) => {
-                Arc::make_mut(entries).iter_mut().for_each(|entry| visit(&mut entry.implementation));
+                for entry in Arc::make_mut(entries) {
+                    visit(&mut entry.implementation);
+                    entry.receiver.iter_mut().for_each(&mut *visit);
+                }
             }
         }
     }

@@ -12,7 +12,7 @@ from anyjit import _core
 
 MISSING: object = object()
 
-_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
+DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
 # Their Python functions are compiled only through the library's entries.
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
 _module = functools.cache(importlib.import_module)
@@ -33,9 +33,9 @@ def name_of(thing: Any) -> str:
     if isinstance(thing, np.ufunc):
         name = thing.__name__
         return f"numpy.{name}" if getattr(np, name, None) is thing else name
-    if isinstance(thing, _DESCRIPTORS):
+    if isinstance(thing, DESCRIPTORS):
         return f"{name_of(thing.__objclass__)}.{thing.__name__}"
-    if module := _module_of_generator(thing):
+    if module := module_of_generator(thing):
         return f"{module}.{thing.__name__}"
     if not isinstance(getattr(thing, "__qualname__", None), str):
         return name_of(type(thing))
@@ -89,7 +89,7 @@ def _is_foreign(function: types.FunctionType) -> bool:
     return package in _FOREIGN_PACKAGES
 
 
-def _module_of_generator(thing: object) -> str | None:
+def module_of_generator(thing: object) -> str | None:
     """Where this is a function of `random` or `np.random`, each of which is a hidden generator's method."""
     for module, generator in (("numpy.random.mtrand", "_rand"), ("random", "_inst")):
         if getattr(thing, "__self__", None) is getattr(sys.modules.get(module), generator, MISSING):
@@ -135,11 +135,23 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         return generator.take_apart(value)  # type: ignore[no-any-return]
     if isinstance(value, Unbound):
         return None, value.parts
-    if isinstance(value, types.MethodType) and not _module_of_generator(value):
+    if isinstance(value, types.MethodType) and not module_of_generator(value):
         return None, [value.__func__, value.__self__]
     if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
         return None, [getattr(np.ufunc, value.__name__), value.__self__]
     return None
+
+
+def getter_of(member: object) -> object:
+    """The function behind a property, or `None` for any other member of a class."""
+    if isinstance(member, property):
+        return member.fget
+    return member.func if isinstance(member, functools.cached_property) else None
+
+
+def plain_of(function: Any) -> Any:
+    """A compiled function's plain one. A wrapper may have a copy of `py_func`, and is still itself."""
+    return function.py_func if isinstance(function, _core.Dispatcher) else function  # type: ignore[attr-defined]
 
 
 def is_computed(member: object) -> bool:

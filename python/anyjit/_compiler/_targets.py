@@ -22,6 +22,10 @@ class Target(NamedTuple):
     def stack(self) -> tuple[_tables.MethodTable, ...]:
         return _tables.stack_of(_TABLES.get(self.name.partition(":")[0], _tables.opencl), self.overlay)
 
+    @property
+    def host_stack(self) -> tuple[_tables.MethodTable, ...]:
+        return _tables.stack_of(_tables.host, self.overlay)
+
     def for_residents(self) -> "Target":
         return self._replace(remarks=(*self.remarks, "resident"))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -45,7 +44,7 @@ class World:
         self.objects: list[Any] = []
         # By the owner's id and the name. The owner is kept with the value, so that its id stays its own.
         self.snapshot: dict[tuple[int, str], tuple[object, object]] = {}
-        self.device_stack = _tables.stack_of(_tables.opencl)
+        self.host_stack, self.device_stack = _tables.HOST_STACK, _tables.stack_of(_tables.opencl)
         self.has_externs = False
         self._known: dict[int, Identity] = {}
         self._generated: dict[object, object] = {}
@@ -74,10 +73,13 @@ class World:
     def global_value(self, number: int, name: str) -> object:
         owner = self.objects[number]
         world = owner._world if isinstance(owner, _core.Dispatcher) else self
-        return world._once(owner, name, lambda: look_up(getattr(owner, "py_func", owner), name))
+        return world._once(owner, name, lambda: look_up(_objects.plain_of(owner), name))
 
     def attribute(self, number: int, name: str) -> object:
         owner = self.objects[number]
+        getter = _objects.getter_of(getattr(type(owner), name, None))
+        if getter is not None and _tables.is_overridden(getter):
+            return _objects.Unbound(getter, ...)
         return self._once(owner, f".{name}", lambda: getattr(owner, name, self.MISSING))
 
     def field_default(self, number: int, name: str) -> object:
@@ -101,10 +103,8 @@ class World:
         """A class's attribute, as an instance would find it."""
         cls = self.objects[number]
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
-        if isinstance(found, property):
-            return _objects.Unbound(found.fget, ...)
-        if isinstance(found, functools.cached_property):
-            return _objects.Unbound(found.func, ...)
+        if (getter := _objects.getter_of(found)) is not None:
+            return _objects.Unbound(getter, ...)
         if _objects.is_computed(found) and not callable(found):
             raise TypingError(
                 f"{cls.__name__}.{name} is a {type(found).__name__}, which compiled code cannot follow\n"
@@ -164,7 +164,7 @@ class World:
             known = self._known[id(callee)]
             load(known.name, needs_entry=known.kind in ("named", "ufunc", "property"))
         callees = [callee, callee.py_func] if isinstance(callee, _core.Dispatcher) else [callee]  # type: ignore[attr-defined]
-        stack = self.device_stack if device else _tables.HOST_STACK
+        stack = self.device_stack if device else self.host_stack
         return [
             (depth, entry)
             for depth, table in enumerate(stack)

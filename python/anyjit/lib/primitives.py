@@ -386,7 +386,11 @@ def work_groups(extents, sizes, body):
 
 
 def call_bound(function, values):
-    """Calls a function with one value for each of its parameters."""
+    """Calls a function as Python does, with one value for each of its parameters."""
+
+
+def call_override(function, args, keywords):
+    """In a tuple, the result of the user's override that covers this call from Python. With none, `None`."""
 
 
 def work_item(name, dimension):

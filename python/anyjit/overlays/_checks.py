@@ -8,7 +8,7 @@ import numpy as np
 
 from anyjit._threads import prange
 from anyjit.errors import ConsistencyError
-from anyjit.overlays._tables import MethodTable, Override, base, stack_of
+from anyjit.overlays._tables import MethodTable, Override, base, lineage
 
 # Both sides may be a few ULP from the truth, and may add in another order.
 _TOLERANCE_IN_ULP = 64
@@ -30,15 +30,11 @@ def audit(table: MethodTable) -> list[Shadowed]:
 
     load_all()
     found, earlier = [], dict[int, list[Override]]()
-    for each in stack_of(table):
+    for each in lineage(table):
         for key, entries in each._entries.items() if each is table or each is not base else ():
             for entry in entries:
                 rivals = earlier.setdefault(key, [])
-                winners = [
-                    rival
-                    for rival in rivals
-                    if not rival.generated and rival.coverage.includes(entry.coverage)
-                ]
+                winners = [rival for rival in rivals if not rival.generated and rival.includes(entry)]
                 found += [Shadowed(entry, winner) for winner in winners[:1]]
                 rivals.append(entry)
     return found

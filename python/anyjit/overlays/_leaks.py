@@ -117,7 +117,7 @@ def _by_name(function: Any, seen: set[int]) -> Iterator[tuple[str, Trace]]:
         overrides = [
             entry for table in HOST_STACK for entry in table.overrides_of(value) if not entry.is_library
         ]
-        is_replaced = any(not entry.accepts and not entry.generated for entry in overrides)
+        is_replaced = any(not entry.coverage.is_narrowed and not entry.generated for entry in overrides)
         for callee in [*(entry.implementation for entry in overrides), *[value] * (not is_replaced)]:
             if isinstance(callee, Extern) and callee.device_only:
                 yield callee.symbol, [(function, line)]

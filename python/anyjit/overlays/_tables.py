@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
@@ -10,26 +11,37 @@ from typing import Any, TypeVar
 from anyjit import _core
 from anyjit._compiler import _objects, _source
 from anyjit.errors import DeviceOnlyError
+from anyjit.overlays._overridable import check_overridable, key_of
 from anyjit.overlays._patterns import Coverage
 
 F = TypeVar("F")
 
 
 class Override:
-    """One entry of a table."""
+    """One entry of a table. For a bound method, `function` is its class's, and `receiver` is its instance.
+
+    One that `covers_python` takes the place of a compiled function in a call from Python too.
+    """
 
     def __init__(
         self, table: MethodTable, function: object, implementation: Any, consistent: bool, generated: bool
     ) -> None:
-        self.table, self.function, self.implementation = table, function, implementation
+        self.table, self.implementation = table, implementation
+        self.function, self.receiver = key_of(function)
         self.consistent, self.generated = bool(consistent), bool(generated)
-        plain = getattr(implementation, "py_func", implementation)
+        self.covers_python = False
+        plain = _objects.plain_of(implementation)
         is_python = isinstance(plain, FunctionType)
         self.is_library = is_python and plain.__code__.co_filename.startswith(_source.PACKAGE)
         if is_python and not self.is_library:
             _source.pin(plain)
         self.coverage = Coverage(plain if is_python and not generated else None)
-        self.accepts = self.coverage.for_compiler()
+
+    def includes(self, other: Override) -> bool:
+        """Whether its annotations and its receiver let in every call that the other's do."""
+        if self.receiver is other.receiver:
+            return self.coverage.includes(other.coverage)
+        return self.receiver is None and not self.coverage.is_narrowed
 
     def __repr__(self) -> str:
         function, implementation = map(_objects.name_of, (self.function, self.implementation))
@@ -60,19 +72,43 @@ class MethodTable:
 
     def overrides_of(self, function: object) -> list[Override]:
         """In the order that they are tried: the narrower first, and otherwise the later."""
-        return self._entries.get(id(function), [])
+        if not isinstance(function, SelfDefined):
+            return self._entries.get(id(function), [])
+        entries = self._entries.get(id(function._origin or function), [])
+        return [*entries, function._entry] if self is base else entries
 
-    def _add(self, new: Override) -> None:
-        entries = self.overrides_of(new.function)
-        narrower = [
-            old
-            for old in entries
-            if new.coverage.includes(old.coverage) and not old.coverage.includes(new.coverage)
-        ]
-        narrower = [] if new.generated else narrower
-        self._entries[id(new.function)] = [*narrower, new, *(old for old in entries if old not in narrower)]
+    def _add(self, new: Override, is_last: bool = False) -> None:
+        entries = self._entries.get(id(new.function), [])
+        if is_last:
+            before = entries
+        elif new.generated:
+            before = []
+        else:
+            before = [old for old in entries if new.includes(old) and not old.includes(new)]
+        self._entries[id(new.function)] = [*before, new, *(old for old in entries if old not in before)]
         if not new.is_library:
+            _users_entries.setdefault(id(new.function), weakref.WeakSet()).add(new)
             _core.invalidate()
+
+
+class SelfDefined:
+    """A callable that holds its own entry for `base`, so that no table keeps it alive."""
+
+    _entry: Override
+    # The callable whose overrides it shares, if it stands in for one.
+    _origin: SelfDefined | None = None
+
+
+# By the function's id, the user's entries in all the tables that still exist.
+_users_entries: dict[int, weakref.WeakSet[Override]] = {}
+
+
+def is_overridden(function: object, receiver: object = None) -> bool:
+    """Whether the user has an override in any table, of a function or of this receiver's method."""
+    entries = _users_entries.get(id(function))
+    return entries is not None and any(
+        entry.receiver is None or entry.receiver is receiver for entry in entries
+    )
 
 
 base = MethodTable("base")
@@ -88,10 +124,20 @@ host_kernel = MethodTable("host_kernel", gpu)
 _BUILT_IN = (base, host, gpu, opencl, cuda, amdgpu, host_kernel)
 
 
-def stack_of(table: MethodTable | None, overlay: MethodTable | None = None) -> tuple[MethodTable, ...]:
-    """A table and its ancestors, under the user's own tables among the overlay and its ancestors."""
-    own = [each for each in stack_of(overlay) if each not in _BUILT_IN] if overlay else []
-    return (*own, table, *stack_of(table.parent)) if table else ()
+def stack_of(table: MethodTable, overlay: MethodTable | None = None) -> tuple[MethodTable, ...]:
+    """A built-in table and its ancestors, under the user's own tables if the overlay descends from one.
+
+    An overlay with no built-in ancestor is for every device, as if it were under `gpu`.
+    """
+    stack = lineage(table)
+    own = [each for each in lineage(overlay) if each not in _BUILT_IN]
+    if own and (own[-1].parent or gpu) in stack:
+        return (*own, *stack)
+    return stack
+
+
+def lineage(table: MethodTable | None) -> tuple[MethodTable, ...]:
+    return (table, *lineage(table.parent)) if table else ()
 
 
 HOST_STACK = stack_of(host)
@@ -116,10 +162,19 @@ def device_override(
         inner = implementation.__func__ if isinstance(implementation, staticmethod) else implementation
         if not callable(inner):
             raise TypeError(f"{implementation!r} is not a function")
-        table._add(Override(table, function, inner, consistent, generated))
+        entry = Override(table, function, inner, consistent, generated)
+        if not entry.is_library:
+            check_overridable(function, entry.coverage)
+        entry.covers_python = True
+        table._add(entry)
         return implementation
 
     return decorate
+
+
+def add_overload(function: object, choose: Callable[..., object]) -> None:
+    """Adds a generator to `base` as Numba does: the earlier is tried first, and Python's calls pass it by."""
+    base._add(Override(base, function, choose, consistent=True, generated=True), is_last=True)
 
 
 def device_function(function: Any = None, *, table: MethodTable = gpu, generated: bool = False) -> Any:
@@ -132,18 +187,38 @@ def device_function(function: Any = None, *, table: MethodTable = gpu, generated
         return decorate
     if isinstance(function, staticmethod | classmethod):
         return type(function)(decorate(function.__func__))
+    if isinstance(function, property):
+        accessors = [each and decorate(each) for each in (function.fget, function.fset, function.fdel)]
+        return property(*accessors, doc=function.__doc__)
+    if isinstance(function, functools.cached_property):
+        # The stub never returns, so there is nothing to cache.
+        return property(decorate(function.func))
     if isinstance(function, type):
         for name, member in list(vars(function).items()):
-            is_nested = isinstance(member, type) and member.__qualname__ == f"{function.__qualname__}.{name}"
-            if is_nested or isinstance(member, FunctionType | _core.Dispatcher | staticmethod | classmethod):
-                setattr(function, name, decorate(member))
+            if _is_function(member, f"{function.__qualname__}.{name}"):
+                binds = isinstance(member, type) or hasattr(type(member), "__get__")
+                setattr(function, name, decorate(member if binds else staticmethod(member)))
         return function
+    if not isinstance(table, MethodTable):
+        raise TypeError(f"{table!r} is not a MethodTable")
     if not callable(function):
-        raise TypeError(f"{function!r} is not a function or a class")
-    # Decorating twice gives one function, on both tables.
-    stub = function if hasattr(function, "_device_implementation") else _stub_for(function)
-    device_override(stub, table, consistent=False, generated=generated)(stub._device_implementation)
+        raise TypeError(f"{function!r} is not a function, a property or a class")
+    # Decorating twice gives one function, on both tables. A stub's wrapper has a copy of its attributes.
+    stub = function if getattr(function, "_device_stub", None) is function else _stub_for(function)
+    table._add(Override(table, stub, stub._device_implementation, consistent=False, generated=generated))
     return stub
+
+
+def _is_function(member: object, qualified_name: str) -> bool:
+    """Whether a class's member runs code of the user's, or is a class that was defined in that one."""
+    if isinstance(member, type):
+        return member.__qualname__ == qualified_name
+    wrappers = (functools.partial, functools.partialmethod, functools.singledispatchmethod)
+    return (
+        isinstance(member, (FunctionType, property, functools.cached_property, *wrappers))
+        or isinstance(member, staticmethod | classmethod)
+        or isinstance(_objects.plain_of(getattr(member, "__wrapped__", None)), FunctionType)
+    )
 
 
 def _stub_for(function: Any) -> Any:
@@ -154,5 +229,5 @@ def _stub_for(function: Any) -> Any:
     def stub(*args: object, **kwargs: object) -> object:
         raise DeviceOnlyError(message)
 
-    vars(stub)["_device_implementation"] = function
+    vars(stub).update(_device_stub=stub, _device_implementation=function)
     return stub

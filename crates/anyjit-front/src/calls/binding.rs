@@ -82,6 +82,28 @@ impl<'a> Arguments<'a> {
         })
     }
 
+    /// A call that gives a function's parameters these values.
+    pub fn unbind(code: &Code<'a>, vals: &[Val<'a>]) -> Self {
+        let mut arguments = Self::default();
+        let Some(parameters) = code.parameters() else { return arguments };
+        let by_position = parameters.posonlyargs.len() + parameters.args.len();
+        for (at, (parameter, val)) in parameters.iter().zip(vals).enumerate() {
+            match (parameter, val) {
+                (AnyParameterRef::Variadic(_), Val::Group(Group::Dict(names), items)) => {
+                    arguments.keywords.extend(names.iter().cloned().zip(items.iter().cloned()));
+                }
+                (AnyParameterRef::Variadic(_), Val::Group(Group::Tuple, items)) => {
+                    arguments.positional.extend(items.iter().cloned());
+                }
+                // An empty `**kwargs` may have come as a container.
+                (AnyParameterRef::Variadic(_), _) => {}
+                _ if at < by_position => arguments.positional.push(val.clone()),
+                _ => arguments.keywords.push((parameter.name().as_str().into(), val.clone())),
+            }
+        }
+        arguments
+    }
+
     fn take_dict(&mut self) -> Val<'a> {
         let (names, vals): (Vec<Text>, Vec<Val>) = self.keywords.drain(..).unzip();
         Val::group(Group::Dict(names.into()), vals)

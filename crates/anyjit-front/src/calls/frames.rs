@@ -88,6 +88,7 @@ impl<'a> Evaluator<'a> {
             returns: Vec::new(),
             loops: Vec::new(),
             generator: None,
+            is_calling: false,
         });
     }
 

@@ -8,12 +8,29 @@ use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Function, Outcome};
 use crate::refusal::SEE_THE_LIST;
 use crate::value::Val;
-use crate::{Answer, Form, Object, ObjectKind, Override, Pattern, Question, library};
+use crate::{Answer, Form, Object, ObjectKind, Override, Question, library};
 
 /// An override that covers a call, with the arguments as it takes them.
 enum Resolved<'a> {
     Function(Rc<Function<'a>>, Vec<Val<'a>>),
-    Other(Object),
+    Other(Object, Arguments<'a>),
+}
+
+/// Which entries of the tables a look-up considers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Among {
+    All,
+    Users,
+    /// Those of the user's that replace a function when Python calls it.
+    FromPython,
+}
+
+/// An override that is running. The objects are given by their ids.
+pub(crate) struct Overriding {
+    pub callee: u32,
+    pub implementation: u32,
+    /// Whether the call is looked up again, in the host's tables, if its region cannot go to the device.
+    pub has_host_form: bool,
 }
 
 /// Serial code inside a device's override of a call on arrays.
@@ -41,6 +58,13 @@ const TAKE_NONE: [&str; 10] = [
 
 impl<'a> Evaluator<'a> {
     pub fn call_through_tables(&mut self, callee: &Object, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+        // A record has ways of its own to answer a call, and the user's override goes before them.
+        if !matches!(callee.kind, ObjectKind::Function | ObjectKind::Ufunc { .. })
+            && arguments.all().any(|val| val.is_user_record() || val.is_record())
+            && let Some(result) = self.call_users_override(callee, &arguments)?
+        {
+            return Ok(result);
+        }
         if let Some(result) = self.call_through_method(callee, &arguments)? {
             return Ok(result);
         }
@@ -86,27 +110,11 @@ impl<'a> Evaluator<'a> {
                 return self.call_library(library::ELEMENTWISE, "apply_ufunc", arguments);
             }
         }
-        let on_device = self.on_device() || (self.region.is_none() && self.device_call.is_some());
         let mut mismatch = None;
-        if !on_device && self.would_form_region(&arguments) {
-            let on_host = self.entries(callee, false)?;
-            let mut entries = self.entries(callee, true)?.to_vec();
-            entries
-                .retain(|entry| on_host.iter().all(|shared| shared.implementation != entry.implementation));
-            if let Some((entry, resolved)) = self.first_covering(&entries, &arguments, &mut mismatch)? {
-                return self.call_on_device(entry.consistent, &resolved, &arguments);
-            }
+        if let Some(result) = self.call_override(callee, &arguments, Among::All, &mut mismatch)? {
+            return Ok(result);
         }
-        let entries = self.entries(callee, on_device)?;
-        if let Some((entry, resolved)) = self.first_covering(&entries, &arguments, &mut mismatch)? {
-            if !entry.consistent {
-                self.needs_device();
-            }
-            self.overriding += 1;
-            let result = self.call_resolved(&resolved, &arguments);
-            self.overriding -= 1;
-            return result;
-        }
+        let entries = self.entries(callee, self.uses_device_tables(), Among::All)?;
         let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
         if let Some(result) = self.call_plainly(callee, arguments)? {
             return Ok(result);
@@ -133,19 +141,64 @@ impl<'a> Evaluator<'a> {
         true
     }
 
-    /// Whether the user's own code must look this function up, rather than use its built-in meaning.
-    pub fn is_overridden(&mut self, name: &str) -> Outcome<bool> {
-        if self.is_in_library() {
-            return Ok(false);
+    /// Runs the first override that covers a call, if any does. `mismatch` says why one could not take it.
+    pub fn call_override(
+        &mut self,
+        callee: &Object,
+        arguments: &Arguments<'a>,
+        among: Among,
+        mismatch: &mut Option<String>,
+    ) -> Outcome<Option<Val<'a>>> {
+        let on_device = self.uses_device_tables();
+        let may_offload = match among {
+            Among::FromPython => self.request.device,
+            _ => self.would_form_region() && arguments.all().any(|val| matches!(val, Val::Array(_))),
+        };
+        if !on_device && may_offload {
+            let on_host = self.entries(callee, false, among)?;
+            let mut entries = self.entries(callee, true, among)?.to_vec();
+            entries
+                .retain(|entry| on_host.iter().all(|shared| shared.implementation != entry.implementation));
+            if let Some((entry, resolved)) = self.first_covering(callee, &entries, arguments, mismatch)? {
+                let call = |this: &mut Self| this.call_on_device(entry.consistent, &resolved);
+                return self.run_override(callee, entry, false, call).map(Some);
+            }
         }
-        let callee = self.import(name)?;
-        Ok(!self.ask_overrides(&callee, self.on_device(), false)?.is_empty())
+        let entries = self.entries(callee, on_device, among)?;
+        let Some((entry, resolved)) = self.first_covering(callee, &entries, arguments, mismatch)? else {
+            return Ok(None);
+        };
+        if !entry.consistent {
+            self.needs_device();
+        }
+        self.run_override(callee, entry, true, |this| this.call_resolved(&resolved)).map(Some)
     }
 
-    fn would_form_region(&self, arguments: &Arguments<'a>) -> bool {
+    fn run_override(
+        &mut self,
+        callee: &Object,
+        entry: &Override,
+        has_host_form: bool,
+        call: impl FnOnce(&mut Self) -> Outcome<Val<'a>>,
+    ) -> Outcome<Val<'a>> {
+        self.overriding.push(Overriding {
+            callee: callee.id,
+            implementation: entry.implementation.id,
+            has_host_form,
+        });
+        let result = call(self);
+        self.overriding.pop();
+        result
+    }
+
+    pub fn uses_device_tables(&self) -> bool {
+        self.on_device() || (self.region.is_none() && self.device_call.is_some())
+    }
+
+    /// Whether work on whole arrays would go to a device from here.
+    pub fn would_form_region(&self) -> bool {
         let parallel = self.parallel();
         self.place(parallel.expressions || parallel.reductions) == Place::Device
-            && arguments.all().any(|val| matches!(val, Val::Array(_)))
     }
 
     fn ask_overrides(&mut self, callee: &Object, device: bool, library: bool) -> Outcome<Vec<Override>> {
@@ -156,37 +209,48 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The callee's overrides from the top of the stack down. In one table, the user's come first.
-    fn entries(&mut self, callee: &Object, device: bool) -> Outcome<Rc<[Override]>> {
-        if let Some(entries) = self.known.overrides.get(&(callee.id, device)) {
+    pub fn entries(&mut self, callee: &Object, device: bool, among: Among) -> Outcome<Rc<[Override]>> {
+        let key = (callee.id, device, among);
+        if let Some(entries) = self.known.overrides.get(&key) {
             return Ok(entries.clone());
         }
         let mut entries = self.ask_overrides(callee, device, false)?;
-        entries.extend(self.ask_overrides(callee, device, true)?);
+        match among {
+            Among::All => entries.extend(self.ask_overrides(callee, device, true)?),
+            Among::Users => {}
+            Among::FromPython => entries.retain(|entry| entry.covers_python),
+        }
         entries.sort_by_key(|entry| entry.depth);
-        Ok(self.known.overrides.entry((callee.id, device)).or_insert(entries.into()).clone())
+        Ok(self.known.overrides.entry(key).or_insert(entries.into()).clone())
     }
 
     fn first_covering<'e>(
         &mut self,
+        callee: &Object,
         entries: &'e [Override],
         arguments: &Arguments<'a>,
         mismatch: &mut Option<String>,
     ) -> Outcome<Option<(&'e Override, Resolved<'a>)>> {
         for entry in entries {
+            if self.is_own_syntax(callee, entry) {
+                continue;
+            }
+            let Some(arguments) = self.covered(entry, arguments) else { continue };
             let mut implementation = entry.implementation.clone();
             if entry.generated {
-                let Some(generated) = self.generate(&implementation, arguments)? else { continue };
+                let Some(generated) = self.generate(&implementation, &arguments)? else { continue };
                 implementation = generated;
             }
             if implementation.kind != ObjectKind::Function {
-                return Ok(Some((entry, Resolved::Other(implementation))));
+                // A built-in function that is given as its own override keeps the meaning that it had.
+                if implementation.id == callee.id {
+                    continue;
+                }
+                return Ok(Some((entry, Resolved::Other(implementation, arguments))));
             }
             let function = self.function(&implementation)?;
-            match self.bind(&function, arguments.clone())? {
-                Ok(vals) if self.accepts(entry, &function, &vals) => {
-                    return Ok(Some((entry, Resolved::Function(function, vals))));
-                }
-                Ok(_) => {}
+            match self.bind(&function, arguments)? {
+                Ok(vals) => return Ok(Some((entry, Resolved::Function(function, vals)))),
                 Err(why) => *mismatch = Some(why),
             }
         }
@@ -194,10 +258,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn generate(&mut self, generator: &Object, arguments: &Arguments<'a>) -> Outcome<Option<Object>> {
-        let Some(mut forms) = arguments.all().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>()
-        else {
-            return Ok(None);
-        };
+        // A closure has no form, so the generator sees a type that it knows nothing of.
+        let mut forms: Vec<Form> =
+            arguments.all().map(|val| val.form(&self.b).unwrap_or(Form::UNKNOWN)).collect();
         arguments.all().filter_map(Val::as_container).for_each(|own| _ = self.inference.rely_on(own.items));
         forms.iter_mut().for_each(|form| self.inference.resolve(form));
         let keywords = arguments.keywords.iter().map(|(name, _)| name.clone()).collect();
@@ -212,39 +275,22 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn accepts(&self, entry: &Override, function: &Function<'a>, vals: &[Val<'a>]) -> bool {
-        let matches = |val: &Val, pattern: &Pattern| match (pattern, val) {
-            (Pattern::Class(class), _) => val.is_instance(class),
-            (Pattern::Array { dtype, rank }, Val::Array(array)) => {
-                let ty = self.b.ty(array.value).array();
-                dtype.is_none_or(|dtype| dtype == ty.dtype) && rank.is_none_or(|rank| rank == ty.rank)
-            }
-            _ => false,
-        };
-        entry.accepts.iter().all(|(name, patterns)| {
-            let val = function.code.slots.get(&**name).and_then(|&slot| vals.get(slot));
-            val.is_none_or(|val| patterns.iter().any(|pattern| matches(val, pattern)))
-        })
-    }
-
-    fn call_resolved(&mut self, resolved: &Resolved<'a>, arguments: &Arguments<'a>) -> Outcome<Val<'a>> {
+    fn call_resolved(&mut self, resolved: &Resolved<'a>) -> Outcome<Val<'a>> {
         match resolved {
             Resolved::Function(function, vals) => self.call_function(function, vals.clone()),
-            Resolved::Other(object) => self.call_object(object, arguments.clone()),
+            // Such overrides may lead to each other in a ring, with no expression in between.
+            Resolved::Other(object, arguments) => {
+                self.nested(|this| this.call_object(object, arguments.clone()))
+            }
         }
     }
 
     /// Calls a device's override from serial code. Its regions become kernels. If its serial part needs
     /// the device too, the whole of it becomes a kernel of one work-item.
-    fn call_on_device(
-        &mut self,
-        consistent: bool,
-        resolved: &Resolved<'a>,
-        arguments: &Arguments<'a>,
-    ) -> Outcome<Val<'a>> {
+    fn call_on_device(&mut self, consistent: bool, resolved: &Resolved<'a>) -> Outcome<Val<'a>> {
         let (opening, holes) = (self.open(), self.holes);
         self.device_call = Some(DeviceCall { pinned: !consistent, needs_kernel: false });
-        let outcome = self.call_resolved(resolved, arguments);
+        let outcome = self.call_resolved(resolved);
         if !self.device_call.take().is_some_and(|call| call.needs_kernel) {
             return outcome;
         }
@@ -254,7 +300,7 @@ impl<'a> Evaluator<'a> {
         self.forget_paths_since(holes);
         let (zero, one, mark) = (self.b.int(0), self.b.int(1), self.b.mark_loop());
         let params = [vec![self.b.loop_index(zero, one)], self.b.fresh_like(&joined.fresh)].concat();
-        let result = self.within(Place::Device, |this| this.call_resolved(resolved, arguments))?;
+        let result = self.within(Place::Device, |this| this.call_resolved(resolved))?;
         let exit = Exit::Yield(self.pass_all(&[result], &joined)?);
         let block = self.b.block(mark, params, exit);
         let mut args = vec![zero, one];

@@ -214,7 +214,8 @@ impl<'a> Evaluator<'a> {
                     && !function.is_starred_expr()
                     && !source.is_starred_expr()
                     && let Val::Object(callee) = self.eval(&call.func)?
-                    && matches!(&*callee.name, FILTER | MAP) =>
+                    && matches!(&*callee.name, FILTER | MAP)
+                    && !self.is_overridden(&callee.name)? =>
             {
                 let function = self.eval(function)?;
                 (source, if &*callee.name == MAP { Sieve::Map(function) } else { Sieve::Filter(function) })

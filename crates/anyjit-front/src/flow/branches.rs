@@ -6,7 +6,7 @@ use ruff_python_ast::{BoolOp, ElifElseClause, Expr, Stmt, StmtIf, UnaryOp};
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::language::strings::is_never_empty;
 use crate::value::Val;
-use crate::{Group, ObjectKind};
+use crate::{Group, ObjectKind, library};
 
 impl<'a> Evaluator<'a> {
     pub fn if_statement(&mut self, stmt: &'a StmtIf) -> Outcome<()> {
@@ -148,7 +148,7 @@ impl<'a> Evaluator<'a> {
     pub fn condition(&mut self, expr: &'a Expr) -> Outcome<Value> {
         match expr {
             Expr::BoolOp(chain) => self.chain_condition(chain.op, &chain.values),
-            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
+            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not && !self.is_overridden("operator.not_")? => {
                 let inner = self.nested(|this| this.condition(&unary.operand))?;
                 Ok(self.b.not(inner))
             }
@@ -220,6 +220,9 @@ impl<'a> Evaluator<'a> {
             _ if val.is_collection() => {
                 let length = self.call_named("builtins.len", [val.clone()])?;
                 return self.truth(&length);
+            }
+            Val::Group(Group::Instance(class), parts) if &*class.name == library::POINTER => {
+                return self.truth(&parts[0]);
             }
             _ if let Some(truth) = self.call_special("__bool__", [val])? => return self.truth(&truth),
             _ if let Some(length) = self.call_special("__len__", [val])? => return self.truth(&length),

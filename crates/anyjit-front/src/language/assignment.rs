@@ -6,6 +6,8 @@ use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
 use crate::{Group, library};
 
+pub(super) const SETITEM: &str = "operator.setitem";
+
 impl<'a> Evaluator<'a> {
     pub fn assign(&mut self, target: &'a Expr, val: Val<'a>) -> Outcome<()> {
         match target {
@@ -65,6 +67,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn store_item(&mut self, target: &Expr, base: &Val<'a>, index: Val<'a>, val: Val<'a>) -> Outcome<()> {
+        if target.is_subscript_expr() && self.override_syntax(SETITEM, [base, &index, &val])?.is_some() {
+            return Ok(());
+        }
         match target.as_subscript_expr().and_then(|item| self.list_slot(&item.value)) {
             Some(slot) => self.change_list(slot, "store", [index, val].into()).map(drop),
             None => self.set_item(base, &index, val),
@@ -90,7 +95,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn update(&mut self, stmt: &'a StmtAugAssign) -> Outcome<()> {
-        if let Some(slot) = self.list_slot(&stmt.target).filter(|_| stmt.op == Operator::Add) {
+        if let Some(slot) = self.list_slot(&stmt.target).filter(|_| stmt.op == Operator::Add)
+            && !self.is_overridden("operator.iadd")?
+        {
             let more = self.eval(&stmt.value)?;
             self.at(stmt);
             return self.change_list(slot, "extend", [more].into()).map(drop);
@@ -107,6 +114,7 @@ impl<'a> Evaluator<'a> {
         };
         self.at(&*stmt.target);
         let old = match &place {
+            Some((base, index)) if stmt.target.is_subscript_expr() => self.subscript(base, index)?,
             Some((base, index)) => self.get_item(base, index)?,
             None => self.eval(&stmt.target)?,
         };
@@ -118,7 +126,11 @@ impl<'a> Evaluator<'a> {
         self.at(stmt);
         let new = self.operate_in_place(stmt.op, old.clone(), operand)?;
         let was_in_place = (matches!(new, Val::Array(_)) || new.as_container().is_some()) && new.same(&old);
+        // An override may give a copy where a view is usual, and is told of every store.
+        let must_store = stmt.target.is_subscript_expr()
+            && (self.is_overridden("operator.getitem")? || self.is_overridden(SETITEM)?);
         match place {
+            Some((base, index)) if must_store => self.store_item(&stmt.target, &base, index, new),
             Some((base, index)) if was_in_place && self.selects_a_view(&base, &index) => Ok(()),
             Some((base, _))
                 if was_in_place && (base.as_unboxed().is_some() || base.as_container().is_some()) =>
@@ -164,6 +176,9 @@ impl<'a> Evaluator<'a> {
             Expr::Subscript(item) => {
                 let place = [self.eval(&item.value)?, self.eval(&item.slice)?];
                 self.at(target);
+                if self.override_syntax("operator.delitem", [&place[0], &place[1]])?.is_some() {
+                    return Ok(());
+                }
                 self.call_library(library::CONTAINERS, "delete_item", place).map(drop)
             }
             _ => self.refuse("`del` takes a variable or an item", "delete each on its own"),

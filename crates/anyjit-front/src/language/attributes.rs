@@ -19,7 +19,13 @@ impl<'a> Evaluator<'a> {
 
     pub fn find_attribute(&mut self, base: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
         Ok(match base {
-            Val::Object(object) => self.look_up(Question::Attribute(object.clone(), name.into()))?,
+            Val::Object(object) => match self.look_up(Question::Attribute(object.clone(), name.into()))? {
+                // The world gives a property's getter in place of its value if that has an override.
+                Some(Val::Group(Group::Method, parts)) if parts[1].same(&Val::Ellipsis) => {
+                    Some(self.call(&parts[0], [base.clone()])?)
+                }
+                other => other,
+            },
             _ => match self.own_attribute(base, name)? {
                 Some(val) => Some(val),
                 None if base.is_record() => Some(self.call_library(

@@ -20,7 +20,10 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Val<'a>> {
         let right = self.eval_maybe(&rest[0])?;
         self.at(whole);
-        let result = self.compare(ops[0], &left, &right)?;
+        let result = match self.override_comparison(ops[0], &left, &right)? {
+            Some(result) => result,
+            None => self.compare(ops[0], &left, &right)?,
+        };
         if ops.len() == 1 {
             return Ok(result);
         }
@@ -31,23 +34,43 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    fn override_comparison(&mut self, op: CmpOp, a: &Val<'a>, b: &Val<'a>) -> Outcome<Option<Val<'a>>> {
+        let name = match op {
+            CmpOp::In => return self.override_syntax("operator.contains", [b, a]),
+            CmpOp::NotIn => {
+                let Some(found) = self.override_syntax("operator.contains", [b, a])? else { return Ok(None) };
+                let found = self.truth(&found)?;
+                return Ok(Some(Val::bool(self.b.not(found))));
+            }
+            CmpOp::Is => "operator.is_",
+            CmpOp::IsNot => "operator.is_not",
+            CmpOp::Eq => "operator.eq",
+            CmpOp::NotEq => "operator.ne",
+            CmpOp::Lt => "operator.lt",
+            CmpOp::LtE => "operator.le",
+            CmpOp::Gt => "operator.gt",
+            CmpOp::GtE => "operator.ge",
+        };
+        self.override_syntax(name, [a, b])
+    }
+
     pub fn compare(&mut self, op: CmpOp, a: &Val<'a>, b: &Val<'a>) -> Outcome<Val<'a>> {
-        let (name, native, swaps) = match op {
+        let (name, ufunc, native, swaps) = match op {
             CmpOp::Is => return self.identical(a, b).map(Val::bool),
             CmpOp::In => return self.contains(b, a).map(Val::bool),
             CmpOp::IsNot | CmpOp::NotIn => {
                 let holds = self.compare(op.negate(), a, b).and_then(|holds| self.truth(&holds))?;
                 return Ok(Val::bool(self.b.not(holds)));
             }
-            CmpOp::Eq => ("operator.eq", Compare::Eq, false),
-            CmpOp::NotEq => ("operator.ne", Compare::Ne, false),
-            CmpOp::Lt => ("operator.lt", Compare::Lt, false),
-            CmpOp::LtE => ("operator.le", Compare::Le, false),
-            CmpOp::Gt => ("operator.gt", Compare::Lt, true),
-            CmpOp::GtE => ("operator.ge", Compare::Le, true),
+            CmpOp::Eq => ("operator.eq", "numpy.equal", Compare::Eq, false),
+            CmpOp::NotEq => ("operator.ne", "numpy.not_equal", Compare::Ne, false),
+            CmpOp::Lt => ("operator.lt", "numpy.less", Compare::Lt, false),
+            CmpOp::LtE => ("operator.le", "numpy.less_equal", Compare::Le, false),
+            CmpOp::Gt => ("operator.gt", "numpy.greater", Compare::Lt, true),
+            CmpOp::GtE => ("operator.ge", "numpy.greater_equal", Compare::Le, true),
         };
         if let (Some(mut x), Some(mut y)) = (real(a), real(b))
-            && !self.is_overridden(name)?
+            && (x.python && y.python || !self.is_overridden(ufunc)?)
         {
             if self.follows_numba() && x.python != y.python {
                 (x.python, y.python) = (false, false);

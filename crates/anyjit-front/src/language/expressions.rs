@@ -81,7 +81,7 @@ impl<'a> Evaluator<'a> {
             Expr::Subscript(item) => {
                 let (base, index) = (self.eval(&item.value)?, self.eval(&item.slice)?);
                 self.at(expr);
-                self.get_item(&base, &index)
+                self.subscript(&base, &index)
             }
             Expr::Call(call) => self.call_expression(call),
             Expr::BinOp(binary) => {
@@ -89,7 +89,14 @@ impl<'a> Evaluator<'a> {
                 self.at(expr);
                 self.operate(binary.op, left, right)
             }
-            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => self.condition(expr).map(Val::bool),
+            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
+                if !self.is_overridden("operator.not_")? {
+                    return self.condition(expr).map(Val::bool);
+                }
+                let operand = self.eval_maybe(&unary.operand)?;
+                self.at(expr);
+                self.operate_on_one(unary.op, operand)
+            }
             Expr::UnaryOp(unary) => {
                 let operand = self.eval(&unary.operand)?;
                 self.at(expr);
@@ -156,6 +163,7 @@ impl<'a> Evaluator<'a> {
         if let Expr::Attribute(method) = &*call.func
             && let Some(slot) =
                 self.list_slot(&method.value).filter(|_| CHANGES.contains(&method.attr.as_str()))
+            && !self.is_overridden(&format!("builtins.list.{}", method.attr))?
         {
             self.share_if_operand(slot);
             let arguments = self.arguments(&call.arguments)?;
@@ -171,7 +179,11 @@ impl<'a> Evaluator<'a> {
         }
         let arguments = self.arguments(&call.arguments)?;
         self.at(call);
-        self.call_and_note(&callee, arguments)
+        let frame = self.frame_index();
+        self.frames[frame].is_calling = true;
+        let result = self.call_and_note(&callee, arguments);
+        self.frames[frame].is_calling = false;
+        result
     }
 
     pub fn load(&mut self, name: &str) -> Outcome<Val<'a>> {

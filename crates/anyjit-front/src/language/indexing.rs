@@ -13,6 +13,14 @@ enum Selection {
 }
 
 impl<'a> Evaluator<'a> {
+    /// `base[index]`, as it is written in the source.
+    pub fn subscript(&mut self, base: &Val<'a>, index: &Val<'a>) -> Outcome<Val<'a>> {
+        match self.override_syntax("operator.getitem", [base, index])? {
+            Some(item) => Ok(item),
+            None => self.get_item(base, index),
+        }
+    }
+
     pub fn get_item(&mut self, base: &Val<'a>, index: &Val<'a>) -> Outcome<Val<'a>> {
         match (base, index) {
             (Val::Array(array), _) if self.selects_a_view(base, index) => {

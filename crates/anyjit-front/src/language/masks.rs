@@ -4,6 +4,8 @@
 use anyjit_ir::DType;
 use ruff_python_ast::{Expr, ExprCall, Operator, UnaryOp};
 
+use super::assignment::SETITEM;
+use super::operators::{function_of, in_place_function_of, unary_function_of};
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
@@ -18,6 +20,8 @@ struct Parts<'a> {
     arrays: Vec<&'a Expr>,
     numbers: Vec<&'a Expr>,
     callees: Vec<&'a ExprCall>,
+    /// The functions that its syntax stands for. An override of one must get the chosen elements alone.
+    operators: Vec<String>,
 }
 
 fn is_dotted_name(expr: &Expr) -> bool {
@@ -35,9 +39,13 @@ impl<'a> Parts<'a> {
             // An integer's power can fail, which it must not do for an element that is not chosen.
             Expr::BinOp(each) if each.op == Operator::Pow && !each.right.is_number_literal_expr() => None,
             Expr::BinOp(each) if each.op != Operator::MatMult => {
+                self.operators.push(function_of(each.op));
                 self.add(&each.left).and_then(|()| self.add(&each.right))
             }
-            Expr::UnaryOp(each) if each.op != UnaryOp::Not => self.add(&each.operand),
+            Expr::UnaryOp(each) if each.op != UnaryOp::Not => {
+                self.operators.push(unary_function_of(each.op).into());
+                self.add(&each.operand)
+            }
             Expr::Call(call) if call.arguments.keywords.is_empty() && is_dotted_name(&call.func) => {
                 self.callees.push(call);
                 call.arguments.args.iter().try_for_each(|arg| self.add(arg))
@@ -58,6 +66,8 @@ impl<'a> Evaluator<'a> {
         let (mut parts, Expr::Subscript(item)) = (Parts::default(), target) else { return Ok(false) };
         let is_plain = parts.add(target).and_then(|()| parts.add(value)).is_some()
             && !matches!(op, Some(Operator::Pow | Operator::MatMult));
+        parts.operators.push(SETITEM.into());
+        parts.operators.extend(op.into_iter().flat_map(|op| [function_of(op), in_place_function_of(op)]));
         let Some(mask) = self.mask_of(&parts, is_plain && (op.is_some() || parts.arrays.len() > 1))? else {
             return Ok(false);
         };
@@ -115,7 +125,10 @@ impl<'a> Evaluator<'a> {
         let Some(ty) = ty_of(self, &mask).filter(|ty| ty.dtype == DType::Bool && ty.rank > 0) else {
             return Ok(None);
         };
-        let mut fits = true;
+        let mut fits = !self.is_overridden("operator.getitem")?;
+        for name in &parts.operators {
+            fits = fits && !self.is_overridden(name)?;
+        }
         for array in &parts.arrays {
             fits = fits
                 && self
@@ -136,7 +149,7 @@ impl<'a> Evaluator<'a> {
                                     .iter()
                                     .any(|part| callee.name.contains(part))
                         }
-                        _ => &*callee.name == "builtins.abs",
+                        _ => &*callee.name == "builtins.abs" && !self.is_overridden(&callee.name)?,
                     },
                     _ => false,
                 };

@@ -23,14 +23,15 @@ const COMPARISONS: [(&str, CmpOp); 6] = [
     ("ge", CmpOp::GtE),
 ];
 
-fn describe(op: Operator) -> (&'static str, Option<Binary>) {
+/// Its name in `operator`, and if it is built in for real numbers, its operation and its ufunc.
+fn describe(op: Operator) -> (&'static str, Option<(Binary, &'static str)>) {
     match op {
-        Operator::Add => ("add", Some(Binary::Add)),
-        Operator::Sub => ("sub", Some(Binary::Sub)),
-        Operator::Mult => ("mul", Some(Binary::Mul)),
-        Operator::BitAnd => ("and_", Some(Binary::And)),
-        Operator::BitOr => ("or_", Some(Binary::Or)),
-        Operator::BitXor => ("xor", Some(Binary::Xor)),
+        Operator::Add => ("add", Some((Binary::Add, "numpy.add"))),
+        Operator::Sub => ("sub", Some((Binary::Sub, "numpy.subtract"))),
+        Operator::Mult => ("mul", Some((Binary::Mul, "numpy.multiply"))),
+        Operator::BitAnd => ("and_", Some((Binary::And, "numpy.bitwise_and"))),
+        Operator::BitOr => ("or_", Some((Binary::Or, "numpy.bitwise_or"))),
+        Operator::BitXor => ("xor", Some((Binary::Xor, "numpy.bitwise_xor"))),
         Operator::MatMult => ("matmul", None),
         Operator::Div => ("truediv", None),
         Operator::FloorDiv => ("floordiv", None),
@@ -38,6 +39,24 @@ fn describe(op: Operator) -> (&'static str, Option<Binary>) {
         Operator::Pow => ("pow", None),
         Operator::LShift => ("lshift", None),
         Operator::RShift => ("rshift", None),
+    }
+}
+
+/// The function that an operator stands for.
+pub(super) fn function_of(op: Operator) -> String {
+    format!("operator.{}", describe(op).0)
+}
+
+pub(super) fn in_place_function_of(op: Operator) -> String {
+    format!("operator.i{}", describe(op).0.trim_end_matches('_'))
+}
+
+pub(super) fn unary_function_of(op: UnaryOp) -> &'static str {
+    match op {
+        UnaryOp::USub => "operator.neg",
+        UnaryOp::UAdd => "operator.pos",
+        UnaryOp::Invert => "operator.invert",
+        UnaryOp::Not => "operator.not_",
     }
 }
 
@@ -63,6 +82,15 @@ pub(super) fn is_numeric(val: &Val) -> bool {
 
 impl<'a> Evaluator<'a> {
     pub fn operate(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        if let Some(result) = self.override_syntax(&function_of(op), [&a, &b])? {
+            return Ok(result);
+        }
+        if op == Operator::MatMult
+            && is_numeric(&a)
+            && let Some(result) = self.override_syntax("numpy.matmul", [&a, &b])?
+        {
+            return Ok(result);
+        }
         match self.operate_in_dialect(op, &a, &b)? {
             Some(result) => Ok(result),
             None => self.operate_plainly(op, a, b),
@@ -79,9 +107,9 @@ impl<'a> Evaluator<'a> {
                 return Ok(result);
             }
         }
-        let name = format!("operator.{name}");
-        if let (Some(native), Some(a), Some(b)) = (native, real(&a), real(&b))
-            && !self.is_overridden(&name)?
+        let name = function_of(op);
+        if let (Some((native, ufunc)), Some(a), Some(b)) = (native, real(&a), real(&b))
+            && (a.python && b.python || !self.is_overridden(ufunc)?)
         {
             return self.arithmetic(native, a, b);
         }
@@ -149,8 +177,11 @@ impl<'a> Evaluator<'a> {
         };
         let is_plain =
             is_numeric(a) && is_numeric(b) || [a, b].iter().any(|val| matches!(val, Val::Array(_)));
-        if is_plain || !arguments.keywords.is_empty() || self.is_overridden(&callee.name)? {
+        if is_plain || !arguments.keywords.is_empty() {
             return Ok(None);
+        }
+        if let Some(result) = self.call_users_override(callee, arguments)? {
+            return Ok(Some(result));
         }
         if let Some(&(_, op)) = COMPARISONS.iter().find(|(own, _)| *own == name) {
             return self.compare(op, a, b).map(Some);
@@ -173,13 +204,17 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn operate_in_place(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        let function = in_place_function_of(op);
+        if let Some(result) = self.override_syntax(&function, [&a, &b])? {
+            return Ok(result);
+        }
         let name = describe(op).0.trim_end_matches('_');
         match a {
             Val::Array(_) if self.follows_numba() && op != Operator::MatMult => {
                 let result = self.operate(op, a.clone(), b)?;
                 self.call_library(library::OPERATORS, "overwrite", [a, result])
             }
-            Val::Array(_) => self.call_named(&format!("operator.i{name}"), [a, b]),
+            Val::Array(_) => self.call_named(&function, [a, b]),
             _ if a.as_unboxed().is_some() || a.as_container().is_some() => self
                 .call_library(library::CONTAINERS, "update", [Val::str(op.as_str()), a.clone(), b])
                 .map(|_| a),
@@ -193,11 +228,19 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn operate_on_one(&mut self, op: UnaryOp, a: Val<'a>) -> Outcome<Val<'a>> {
+        let name = unary_function_of(op);
+        if let Some(result) = self.override_syntax(name, [&a])? {
+            return Ok(result);
+        }
+        if op == UnaryOp::Not {
+            let truth = self.truth(&a)?;
+            return Ok(Val::bool(self.b.not(truth)));
+        }
         let a = self.widened_operand(a);
-        let (name, native) = match op {
-            UnaryOp::USub => ("operator.neg", Some(Unary::Neg)),
-            UnaryOp::Invert => ("operator.invert", Some(Unary::Not)),
-            _ => ("operator.pos", None),
+        let (native, ufunc) = match op {
+            UnaryOp::USub => (Some(Unary::Neg), "numpy.negative"),
+            UnaryOp::Invert => (Some(Unary::Not), "numpy.invert"),
+            _ => (None, "numpy.positive"),
         };
         if a.is_user_record()
             && let Some(result) = self.call_special(&format!("__{}__", &name["operator.".len()..]), [&a])?
@@ -207,7 +250,9 @@ impl<'a> Evaluator<'a> {
         match (native, real(&a)) {
             (Some(Unary::Not), Some(number)) if number.dtype.is_float() => {}
             (Some(Unary::Neg), Some(Number { dtype: DType::Bool, python: false, .. })) => {}
-            (Some(native), Some(Number { dtype, python, real, .. })) if !self.is_overridden(name)? => {
+            (Some(native), Some(Number { dtype, python, real, .. }))
+                if python || !self.is_overridden(ufunc)? =>
+            {
                 let dtype = if python { promote((dtype, true), (DType::I64, true)).0 } else { dtype };
                 let operand = self.b.cast(real, dtype);
                 return Ok(Val::Number(Number::real(dtype, python, self.b.unary(native, operand))));

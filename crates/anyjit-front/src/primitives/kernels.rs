@@ -16,7 +16,10 @@ impl<'a> Evaluator<'a> {
             ("work_groups", [extents, sizes, body]) => self.work_groups(extents, sizes, body)?,
             ("call_bound", [Val::Object(function), Val::Group(_, vals)]) => {
                 let function = self.function(function)?;
-                self.call_function(&function, vals.to_vec())?
+                match self.override_entry(&function, vals)? {
+                    Some(result) => result,
+                    None => self.call_function(&function, vals.to_vec())?,
+                }
             }
             ("work_item", [Val::Str(which), dimension]) => {
                 let (ids, dimension) = (self.work_item(which)?, self.known_int(dimension)?);

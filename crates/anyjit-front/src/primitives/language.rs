@@ -2,6 +2,8 @@
 
 use anyjit_ir::Compare;
 
+use crate::calls::binding::Arguments;
+use crate::calls::tables::Among;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
 use crate::{Group, Question};
@@ -24,6 +26,14 @@ impl<'a> Evaluator<'a> {
                 Some(sample) => Val::group(Group::Vector, [length.clone(), storage.clone(), sample]),
                 None => return Ok(None),
             },
+            ("call_override", [Val::Object(callee), Val::Group(_, args), keywords]) => {
+                let mut arguments = Arguments::of(args.iter().cloned());
+                if let Val::Group(Group::Dict(names), vals) = keywords {
+                    arguments.keywords.extend(names.iter().cloned().zip(vals.iter().cloned()));
+                }
+                let result = self.call_override(callee, &arguments, Among::FromPython, &mut None)?;
+                result.map_or(Val::None, |result| Val::tuple([result]))
+            }
             ("make_text", [val]) => Val::group(Group::Text, [val.clone()]),
             ("step_of", [val]) => crate::flow::iterables::step_of(val).cloned().unwrap_or(Val::None),
             ("sequence", [_, _] | [_, _, _]) => Val::group(Group::Sequence, args.iter().cloned()),

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyjit_front::{
-    self as front, Answer, Constant, Definition, Extern, Location, Object, ObjectKind, Options, Override,
-    Parallel, Pattern, Question, SourcePosition, Text, World,
+    self as front, Accepts, Answer, Constant, Definition, Extern, Location, Object, ObjectKind, Options,
+    Override, Parallel, Pattern, Patterns, Question, SourcePosition, Text, World,
 };
 use anyjit_ir::DType;
 use pyo3::exceptions::{PyException, PyValueError};
@@ -218,19 +218,41 @@ impl<'py> PyWorld<'py> {
 
     fn entry(&self, found: &Bound<'py, PyAny>) -> PyResult<Override> {
         let (depth, entry): (u32, Bound<PyAny>) = found.extract()?;
-        let pattern = |(class, element, rank): (String, Option<String>, Option<u8>)| match &*class {
-            "numpy.ndarray" => Ok(Pattern::Array { dtype: element.as_deref().map(dtype).transpose()?, rank }),
-            _ => Ok(Pattern::Class(class.into())),
-        };
-        let accepts = |(name, patterns): (String, Vec<_>)| {
-            Ok((name.into(), patterns.into_iter().map(pattern).collect::<PyResult<_>>()?))
-        };
+        let receiver = field::<Option<Bound<PyAny>>>(&entry, "receiver")?;
+        let described = entry.getattr("coverage")?.call_method0("for_compiler")?;
         Ok(Override {
             implementation: self.identify(&entry.getattr("implementation")?)?,
             depth,
             consistent: field(&entry, "consistent")?,
             generated: field(&entry, "generated")?,
-            accepts: field::<Vec<_>>(&entry, "accepts")?.into_iter().map(accepts).collect::<PyResult<_>>()?,
+            library: field(&entry, "is_library")?,
+            covers_python: field(&entry, "covers_python")?,
+            receiver: receiver.map(|receiver| self.identify(&receiver)).transpose()?,
+            accepts: if described.is_none() { None } else { Some(accepts(&described)?) },
         })
     }
+}
+
+/// Patterns as Python gives them: a class's name, and for an array its dtype and rank.
+type DescribedPatterns = Option<Vec<(String, Option<String>, Option<u8>)>>;
+
+fn accepts(described: &Bound<PyAny>) -> PyResult<Accepts> {
+    let positional: Vec<DescribedPatterns> = described.get_item(0)?.extract()?;
+    let keywords: Vec<(String, DescribedPatterns)> = described.get_item(2)?.extract()?;
+    let keyword = |(name, own): (String, DescribedPatterns)| Ok((name.into(), patterns(own)?));
+    Ok(Accepts {
+        positional: positional.into_iter().map(patterns).collect::<PyResult<_>>()?,
+        more_positional: patterns(described.get_item(1)?.extract()?)?,
+        keywords: keywords.into_iter().map(keyword).collect::<PyResult<_>>()?,
+        more_keywords: patterns(described.get_item(3)?.extract()?)?,
+    })
+}
+
+fn patterns(described: DescribedPatterns) -> PyResult<Patterns> {
+    let pattern = |(class, element, rank): (String, Option<String>, Option<u8>)| match &*class {
+        "numpy.ndarray" => Ok(Pattern::Array { dtype: element.as_deref().map(dtype).transpose()?, rank }),
+        "collections.abc.Callable" => Ok(Pattern::Callable),
+        _ => Ok(Pattern::Class(class.into())),
+    };
+    described.map(|each| each.into_iter().map(pattern).collect()).transpose()
 }

@@ -10,7 +10,7 @@ def entry_for(cfunc):
 
 
 def enter(cfunc, words):
-    result = cfunc._kernel(*[_value(word, described) for word, described in zip(words, cfunc._parameters)])
+    result = cfunc(*[_value(word, described) for word, described in zip(words, cfunc._parameters)])
     if cfunc._result is None:
         return p.cast(0, UINT64)
     if isinstance(cfunc._result, tuple):
