@@ -134,7 +134,7 @@ def log10(x):
     return with_log_edges(x, p.fma(k, c.log10_2[0], p.fma(k, c.log10_2[1], _log_times(f, c.log10_e))))
 
 
-def _wide_log(x):
+def wide_log(x):
     """The logarithm of a positive finite float64, to about 64 bits."""
     f, k = _log_parts(x)
     divisor, divisor_low = ordered_sum(np.float64(2), f)
@@ -155,6 +155,14 @@ def _wide_log(x):
     )
 
 
+def exp_of_wide(high, low):
+    """`exp` of a wide float64."""
+    limited = clamped(high, -DOUBLE.exp_limit, DOUBLE.exp_limit)
+    multiple, exponent = nearest_multiple(limited, DOUBLE.log2_e[0])
+    rest = p.fma(multiple, -DOUBLE.ln2[1], p.select(limited == high, low, 0))
+    return scaled(_exp_of_small(*ordered_sum(p.fma(multiple, -DOUBLE.ln2[0], limited), rest)), exponent)
+
+
 def _single_power(size, y):
     """In doubles, with polynomials that are just long enough for a single's digits."""
     f, k = normal_log_parts(p.cast(size, FLOAT64))
@@ -169,12 +177,9 @@ def power(x, y):
     if x.dtype == FLOAT32:
         usual = _single_power(size, y)
     else:
-        high, low = _wide_log(size)
+        high, low = wide_log(size)
         t, t_low = wide_product(high, y)
-        limited = clamped(t, -DOUBLE.exp_limit, DOUBLE.exp_limit)
-        multiple, exponent = nearest_multiple(limited, DOUBLE.log2_e[0])
-        rest = p.fma(multiple, -DOUBLE.ln2[1], p.select(limited == t, p.fma(low, y, t_low), 0))
-        usual = scaled(_exp_of_small(*ordered_sum(p.fma(multiple, -DOUBLE.ln2[0], limited), rest)), exponent)
+        usual = exp_of_wide(t, p.fma(low, y, t_low))
     extreme = p.select((size > 1) == (y > 0), p.cast(np.inf, x.dtype), 0)
     value = p.select((size == 0) | (size == np.inf), extreme, usual)
     value = p.select((x != x) | (y != y), x + y, p.select(size == 1, 1, value))

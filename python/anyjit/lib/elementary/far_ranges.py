@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.elementary import special
 from anyjit.lib.elementary.angles import cos_nearby, sin_nearby, tan_nearby
 from anyjit.lib.elementary.exponentials import split_exponent, with_exponent
 from anyjit.lib.operands import FLOAT64, INT64, unless_rare
@@ -74,6 +75,10 @@ def _remainder(a, b):
 
 
 def without_library(name, rare, usual, *operands):
+    if name == "erfc":
+        return special.erfc(*operands)
+    if name in ("tgamma", "lgamma"):
+        return (special.gamma if name == "tgamma" else special.lgamma)(*operands)
     if name not in ("sin", "cos", "tan", "fmod"):
         return p.libm(name, rare, usual, *operands)
     if not rare:

@@ -6,7 +6,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary import exponentials
-from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only
+from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only, unless_rare
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -28,7 +28,7 @@ def real(x):
 
 def _platform(name):
     """A function of the platform's maths library. It is exact to a few ULP, but is not vectorised."""
-    return lambda x: p.libm(name, True, x, x)
+    return lambda x: unless_rare(name, True, x, x)
 
 
 def _define(function, implementation):
