@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.compensated import compensated_sum
 from anyjit.lib.operands import (
     BOOL,
     COMPLEX128,
@@ -75,7 +76,16 @@ def running_type(dtype):
     return FLOAT64 if dtype.kind == "f" else COMPLEX128 if dtype.kind == "c" else dtype
 
 
+def _needs_compensation(dtype):
+    """On a device, where nothing is wider. Inside a kernel, doubles are added in blocks as on the host."""
+    if dtype.kind not in "fc" or running_type(dtype) != dtype:
+        return False
+    return p.offloads() or not p.device_has("float64")
+
+
 def add_up(shape, element, dtype):
+    if _needs_compensation(dtype):
+        return compensated_sum(shape, lambda i: p.cast(element(i), dtype), dtype)
     return p.cast(
         fold(shape, lambda i: p.cast(element(i), dtype), p.cast(0, running_type(dtype)), plus), dtype
     )
