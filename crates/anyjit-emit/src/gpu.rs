@@ -54,6 +54,7 @@ pub trait Gpu: Sized {
     const EXTRA_PARAMS: &[&str] = &[];
     /// The scope in which atomics must be atomic.
     const ATOMIC_SCOPE: &str = "";
+    const HAS_FREEZE: bool = true;
 
     /// The last instruction of an `int64` id.
     fn id(w: &mut Writer<Self>, id: Id, dimension: u8) -> String;
@@ -74,6 +75,7 @@ impl<G: Gpu> Target for G {
     const PRIVATE_POINTER: &'static str = <G as Gpu>::PRIVATE_POINTER;
     const CALL_CONVENTION: &'static str = <G as Gpu>::CALL_CONVENTION;
     const IS_HOST: bool = false;
+    const HAS_FREEZE: bool = <G as Gpu>::HAS_FREEZE;
 
     fn stmt(w: &mut Writer<Self>, stmt: &Stmt) {
         let instruction = match stmt.op {

@@ -41,6 +41,8 @@ pub trait Target: Sized {
     const CALL_CONVENTION: &str = "";
     /// Whether all of LLVM's instructions and flags are there to be used.
     const IS_HOST: bool;
+    /// Whether it has `freeze`, which keeps the optimiser from spreading poison.
+    const HAS_FREEZE: bool = true;
 
     /// Writes a statement that means something different on each target.
     fn stmt(w: &mut Writer<Self>, stmt: &Stmt);

@@ -70,7 +70,7 @@ pub fn id_name(id: Id) -> &'static str {
     }
 }
 
-pub fn atomic_name(op: Atomic, dtype: DType) -> String {
+fn atomic_name(op: Atomic, dtype: DType) -> String {
     format!(
         "{}_{}",
         if dtype.bits() == 64 { "atom" } else { "atomic" },

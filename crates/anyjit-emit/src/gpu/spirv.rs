@@ -4,10 +4,13 @@ use anyjit_ir::{Atomic, DType, Id, Space, Stmt, Type};
 
 use super::Gpu;
 use crate::llvm::{Writer, scalar_type};
-use crate::opencl_c::{atomic_name, id_name};
+use crate::opencl_c::id_name;
 
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`
 const FENCES: &str = "i32 3";
+const DEVICE_SCOPE: &str = "i32 1";
+const WORKGROUP_SCOPE: &str = "i32 2";
+const RELAXED: &str = "i32 0";
 
 pub struct Spirv;
 
@@ -19,6 +22,7 @@ impl Gpu for Spirv {
     const TRIPLE: &'static str = "spirv64v1.2-unknown-unknown";
     const KERNEL_CONVENTION: &'static str = "spir_kernel";
     const CALL_CONVENTION: &'static str = "spir_func ";
+    const HAS_FREEZE: bool = false;
 
     fn id(w: &mut Writer<Self>, id: Id, dimension: u8) -> String {
         w.call("i64", &mangled(id_name(id), "j"), &[format!("i32 {dimension}")])
@@ -29,18 +33,24 @@ impl Gpu for Spirv {
         w.push(&format!("{call} convergent"));
     }
 
+    /// LLVM gives OpenCL C's `atomic_add` and its kin the scope of a work-group, so this calls SPIR-V's own.
     fn atomic(w: &mut Writer<Self>, op: Atomic, stmt: &Stmt) -> String {
         let dtype = w.dtype(stmt.results[0]);
-        let mut args = vec![w.element_address(stmt.args[0], stmt.args[1])];
-        args.extend(stmt.args[2..].iter().map(|&arg| w.typed(arg)));
         let is_local =
             matches!(w.function.ty(stmt.args[0]), Type::Pointer(pointer) if pointer.space == Space::Local);
-        let types = format!(
-            "PU3AS{}V{}",
-            if is_local { 3 } else { 1 },
-            if dtype.bits() == 64 { "m" } else { "j" }.repeat(args.len())
-        );
-        w.call(scalar_type(dtype), &mangled(&atomic_name(op, dtype), &types), &args)
+        let (address_space, scope) = if is_local { (3, WORKGROUP_SCOPE) } else { (1, DEVICE_SCOPE) };
+        let element = if dtype.bits() == 64 { "m" } else { "j" };
+        let mut args = vec![w.element_address(stmt.args[0], stmt.args[1]), scope.into(), RELAXED.into()];
+        let (name, operand_types) = if op == Atomic::CompareExchange {
+            // It has an ordering for failure too, and takes the new value before the expected one.
+            args.extend([RELAXED.into(), w.typed(stmt.args[3]), w.typed(stmt.args[2])]);
+            ("__spirv_AtomicCompareExchange", format!("iii{element}{element}"))
+        } else {
+            args.push(w.typed(stmt.args[2]));
+            ("__spirv_AtomicIAdd", format!("ii{element}"))
+        };
+        let types = format!("PU3AS{address_space}{element}{operand_types}");
+        w.call(scalar_type(dtype), &mangled(name, &types), &args)
     }
 
     fn libm(w: &mut Writer<Self>, name: &str, dtype: DType, operands: &[String]) -> String {

@@ -283,7 +283,7 @@ impl<T: Target> Writer<'_, T> {
             let truth = self.shaped(a, "i1");
             whole = compute!(self, "select {truth} {is_negative}, {wide} {whole}, {wide} {unsigned}");
         }
-        if T::IS_HOST {
+        if T::HAS_FREEZE {
             whole = compute!(self, "freeze {wide} {whole}");
         }
         format!("{} {wide} {whole} to {narrow}", if narrow == wide { "bitcast" } else { "trunc" })
