@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 
 import anyjit
-from anyjit import _store
+from anyjit import _devices, _store
 from anyjit._compiler import _images
 from anyjit.overlays import host_leaks
 
@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("anyjit", description=anyjit.__doc__)
     parser.add_argument("--version", action="version", version=f"anyjit {anyjit.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("devices", help="list the devices").set_defaults(run=_devices)
+    commands.add_parser("devices", help="list the devices").set_defaults(run=_list_devices)
 
     leaks = commands.add_parser("leaks", help="find device-only code that the host would compile")
     leaks.add_argument("module", help="a module's name, or a .py file")
@@ -82,14 +82,17 @@ def _import(name: str) -> ModuleType:
         raise ImportError(f"{name} cannot be imported: {type(error).__name__}: {error}") from error
 
 
-def _devices(_: argparse.Namespace) -> int:
-    for device in anyjit.devices():
+def _list_devices(_: argparse.Namespace) -> int:
+    for device in _devices.started_devices():
         notes = [
             f"{device.compute_units} compute units",
             device.language,
             *["no float64"] * (not device.has_float64),
+            *["flushes float32 subnormals"] * (not device.has_subnormals32),
         ]
         print(f"{device.selector:<16}{device.name} [{', '.join(notes)}]")
+    for problem in _devices.problems():
+        print(problem, file=sys.stderr)
     return 0
 
 

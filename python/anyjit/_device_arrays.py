@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import mmap
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -16,9 +17,20 @@ import numpy as np
 from anyjit import _core, _devices, _interchange
 from anyjit._devices import Device
 from anyjit._dispatcher import njit
-from anyjit.errors import DeviceError
+from anyjit.errors import DeviceError, TypingError
 
 Array = np.ndarray[Any, Any]
+
+
+def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def method(self: DeviceArray, other: Any) -> Any:
+        if not isinstance(other, DeviceArray) and hasattr(other, "__cuda_array_interface__"):
+            other = to_device(other)
+        elif not isinstance(other, DeviceArray | int | float | complex):
+            other = np.asanyarray(other)
+        return _compiled(_compare)(compare, self, other)
+
+    return method
 
 
 class DeviceArray(_core.ResidentArray):
@@ -74,6 +86,23 @@ class DeviceArray(_core.ResidentArray):
             raise ValueError("a DeviceArray cannot be seen from the host without a copy")
         return np.asarray(self.to_host(), dtype)
 
+    def __array_function__(
+        self, function: Callable[..., Any], _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        from anyjit._device_functions import call
+
+        return call(function, args, kwargs)
+
+    __eq__ = _comparison(operator.eq)
+    __ne__ = _comparison(operator.ne)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+
+    def __contains__(self, value: object) -> bool:
+        return value in self.to_host()
+
     def __getitem__(self, index: Any) -> Any:
         """A view for slices, and a NumPy scalar for one element."""
         view = self._sliced(index)
@@ -82,7 +111,7 @@ class DeviceArray(_core.ResidentArray):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         value = value if isinstance(value, DeviceArray) else np.asarray(value, self.dtype)
-        _compiled_store()(self._sliced(index), value)
+        _compiled(_store)(self._sliced(index), value)
 
     def _sliced(self, index: Any) -> Self:
         parts = index if isinstance(index, tuple) else (index,)
@@ -94,9 +123,26 @@ class DeviceArray(_core.ResidentArray):
                 )
         return self._view(self._shadow[parts if ... in parts else (*parts, ...)])
 
-    def reshape(self, *shape: Any) -> Self:
-        whole = self if self._shadow.flags.c_contiguous else self.copy()
-        return whole._view(whole._shadow.reshape(*shape))
+    def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> Self:
+        """A view wherever NumPy would give one, and otherwise a copy on the device."""
+        if order == "A":
+            order = "F" if self._shadow.flags.fnc else "C"
+        if not copy and (view := _reshaped_view(self._shadow, shape, order)) is not None:
+            return self._view(view)
+        if copy is False:
+            raise ValueError("this DeviceArray cannot be given that shape without a copy")
+        whole = self.T.copy().T if order == "F" else self.copy()
+        return whole._view(whole._shadow.reshape(*shape, order=order))
+
+    def ravel(self, order: Any = "C") -> Self:
+        """A view if its elements are contiguous in that order, and otherwise a copy on the device."""
+        flags = self._shadow.flags
+        if order == "K":
+            axes = sorted(range(self.ndim), key=lambda axis: -abs(self.strides[axis]))
+            return self._view(self._shadow.transpose(axes)).ravel()
+        is_fortran = order == "F" or (order == "A" and flags.fnc)
+        is_contiguous = flags.f_contiguous if is_fortran else flags.c_contiguous
+        return self.reshape(-1, order=order, copy=not is_contiguous)
 
     def copy(self) -> Self:
         """A C-contiguous copy on the same device."""
@@ -113,6 +159,17 @@ class DeviceArray(_core.ResidentArray):
         self._storage.download(self._offset, _bytes_of(result))
         return result
 
+    def _read_only_twin(self) -> Array:
+        """A NumPy copy with the same strides, which compiled code and NumPy take as they would this."""
+        low, high = np.lib.array_utils.byte_bounds(self._shadow) if self.size else (self._storage.start,) * 2
+        memory = np.empty(high - low, np.uint8)
+        self._storage.download(low - self._storage.start, memory)
+        twin = np.ndarray(
+            self.shape, self.dtype, memory, self._offset + self._storage.start - low, self.strides
+        )
+        twin.flags.writeable = False
+        return twin
+
     def __dlpack_device__(self) -> tuple[int, int]:
         return _interchange.dlpack_device(self.device)
 
@@ -122,11 +179,11 @@ class DeviceArray(_core.ResidentArray):
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             if tuple(dl_device) != (_interchange.CPU, 0) or copy is False:
                 raise BufferError(f"this array is on {self.device}, and can go only to the host, by a copy")
-            return self.to_host().__dlpack__(max_version=max_version)
+            return _interchange.host_capsule(self.to_host(), max_version, is_copy=True)
         array = self.copy() if copy else self
         if stream not in (-1, _interchange.LEGACY_STREAM):
             self.device.synchronize()
-        return _interchange.to_capsule(array, max_version)
+        return _interchange.to_capsule(array, max_version, is_copy=bool(copy))
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -135,10 +192,7 @@ class DeviceArray(_core.ResidentArray):
         return {
             "shape": self.shape,
             "typestr": self.dtype.str,
-            "data": (
-                self._storage.handle + self._offset if self.size else 0,
-                not self._shadow.flags.writeable,
-            ),
+            "data": (_interchange.lend(self), not self._shadow.flags.writeable),
             "strides": None if self._shadow.flags.c_contiguous else self.strides,
             "stream": _interchange.LEGACY_STREAM,
             "version": 3,
@@ -149,9 +203,23 @@ def _store(target: Any, value: Any) -> None:
     target[...] = value
 
 
+def _compare(compare: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    return compare(left, right)
+
+
 @functools.cache
-def _compiled_store() -> Callable[[Any, Any], None]:
-    return njit(_store, parallel=True)
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return njit(function, parallel=True)
+
+
+def _reshaped_view(shadow: Array, shape: tuple[Any, ...], order: Any) -> Array | None:
+    # NumPy 2.0 has no such option, and so touches the whole shadow before we learn that it copied.
+    options: dict[str, Any] = {"copy": False} if np.lib.NumpyVersion(np.__version__) >= "2.1.0" else {}
+    try:
+        view = shadow.reshape(*shape, order=order, **options)
+    except ValueError:
+        return None
+    return view if view.ctypes.data == shadow.ctypes.data else None
 
 
 def _bytes_of(contiguous: Array) -> Array:
@@ -180,7 +248,7 @@ def to_device(array: Any, selector: str | Device | None = None) -> DeviceArray:
     An array that is already there, such as CuPy's or PyTorch's, is not copied.
     """
     wanted = None if selector is None else _devices.select(selector)
-    if hasattr(array, "__cuda_array_interface__") and not isinstance(array, DeviceArray):
+    if not isinstance(array, DeviceArray) and hasattr(array, "__cuda_array_interface__"):
         array = _interchange.adopt(array)
     if isinstance(array, DeviceArray) and wanted in (None, array.device):
         return array
@@ -200,7 +268,7 @@ def from_dlpack(array: Any) -> DeviceArray:
     if isinstance(array, DeviceArray):
         return array
     kind, _ = array.__dlpack_device__()
-    if kind == _interchange.CPU:
+    if kind in (_interchange.CPU, _interchange.CUDA_PINNED):
         return to_device(np.from_dlpack(array))
     return _interchange.from_capsule_of(array)
 
@@ -212,6 +280,29 @@ def context_for(arrays: list[DeviceArray]) -> _devices.DeviceContext:
         raise DeviceError(f"the arguments are on two devices, {device} and {other}; move one with to_device")
     context = _devices.current()
     return (context if context and context.device is device else device._own_context)._for_residents
+
+
+def as_captured(captured: list[Any], arguments: list[tuple[DeviceArray, bool]]) -> list[Any]:
+    """What to pass for a function's global arrays, given its `DeviceArray` arguments and which it writes.
+
+    A global does not decide the device. It is used in place if the arguments are there too, and else copied.
+    """
+
+    def passed(array: Any) -> Any:
+        if not isinstance(array, DeviceArray):
+            return array
+        if not arguments or arguments[0][0].device is not array.device:
+            return array._read_only_twin()
+        if any(
+            is_written and np.may_share_memory(each._shadow, array._shadow) for each, is_written in arguments
+        ):
+            raise TypingError(
+                "the function stores to an argument that overlaps a global DeviceArray that it reads\n"
+                "help: pass both as arguments"
+            )
+        return array
+
+    return list(map(passed, captured))
 
 
 def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage]) -> Any:

@@ -8,16 +8,17 @@ import os
 import re
 import sys
 import threading
-from contextvars import Token
+from contextvars import ContextVar, Token
 from typing import Any, Self
 
-from anyjit import _core
+from anyjit import _core, _drivers
 from anyjit._compiler._targets import Target
 from anyjit.errors import DeviceNotFoundError
 from anyjit.overlays._tables import MethodTable
 
-_WHAT_TO_INSTALL = (
-    "For an NVIDIA GPU, install its driver, and for another, its vendor's OpenCL driver. "
+_INSTALL_CUDA = "For an NVIDIA GPU, install its driver."
+_INSTALL_OPENCL = (
+    "Other GPUs need their vendor's OpenCL driver. "
     'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`.'
 )
 # For work that must be on some device, and is given none.
@@ -30,16 +31,17 @@ class Device:
 
     # These are the host's. A driver's description replaces them.
     backend, type, name, language = "host", "cpu", "this process", "host"
-    has_float64 = has_atomics64 = True
+    has_float64 = has_atomics64 = rounds_float32 = has_subnormals32 = True
     largest_group = largest_allocation = sys.maxsize
     _ordinal = 0
 
-    def __init__(self, driver: _core.Driver | None, earlier: list[Device]) -> None:
+    def __init__(self, driver: _core.Driver | _drivers.Description | None, earlier: list[Device]) -> None:
+        """With only a description, its driver is started when it is first needed."""
         self.compute_units = len(os.sched_getaffinity(0))
-        vars(self).update(driver.describe() if driver else {})
+        self._started = driver if isinstance(driver, _core.Driver) else None
+        vars(self).update(driver.describe() if isinstance(driver, _core.Driver) else driver or {})
         self.index = sum((other.backend, other.type) == (self.backend, self.type) for other in earlier)
         self.selector = f"{self.backend}:{self.type}:{self.index}"
-        self._driver = driver
 
     def __str__(self) -> str:
         return f"{self.selector} {self.name}"
@@ -49,8 +51,21 @@ class Device:
 
     def synchronize(self) -> None:
         """Waits for the launches that calls with `DeviceArray`s have left running."""
-        if self._driver:
-            self._driver.wait(for_others=False)
+        if self._started:
+            self._started.wait(for_others=False)
+
+    def free_unused_memory(self) -> None:
+        """Gives back the freed buffers that are kept for reuse, so that another library can have them."""
+        if self._started:
+            self._started.free_pool()
+
+    @property
+    def _driver(self) -> _core.Driver | None:
+        if self._started is None and self.backend != "host":
+            started_devices()
+            if self._started is None:
+                raise DeviceNotFoundError(f"{self} was listed, but its driver no longer offers it")
+        return self._started
 
     def _require_driver(self) -> _core.Driver:
         if self._driver is None:
@@ -61,6 +76,7 @@ class Device:
         has = {
             "no float64": self.has_float64,
             "no 64-bit atomics": self.has_atomics64,
+            "inexact float32 division": self.rounds_float32,
             "small groups": self.largest_group >= 256,
         }
         return Target(self.language, tuple(lack for lack in has if not has[lack]), overlay)
@@ -72,21 +88,50 @@ class Device:
 
 
 _HOST = Device(None, [])
-_finding = threading.Lock()
+
+
+class _Known:
+    """What has been found so far."""
+
+    lock = threading.Lock()
+    devices: tuple[Device, ...] = ()
+    problems: tuple[str, ...] = ()
+    are_started = False
+
+
+os.register_at_fork(after_in_child=lambda: setattr(_Known, "lock", threading.Lock()))
 
 
 def devices() -> list[Device]:
-    """The host, and then every device that was found."""
-    with _finding:
-        return list(_find())
+    """The host, and then every device that was found. It starts no driver, so forked workers still can."""
+    with _Known.lock:
+        if not _Known.devices:
+            found = [_HOST]
+            for description in _drivers.describe_elsewhere(opencl_libraries()):
+                found.append(Device(description, found))
+            _Known.devices = tuple(found)
+        return list(_Known.devices)
 
 
-@functools.cache
-def _find() -> list[Device]:
-    found = [_HOST]
-    for driver in [*_core.find_cuda(), *_core.find_opencl(opencl_libraries(), as_gpus=False)]:
-        found.append(Device(driver, found))
-    return found
+def started_devices() -> list[Device]:
+    """Like `devices`, for work on them. Those that were listed before stay the same objects."""
+    with _Known.lock:
+        if not _Known.are_started:
+            drivers, problems = _drivers.start(opencl_libraries())
+            listed = {str(device): device for device in _Known.devices}
+            found = [_HOST]
+            for driver in drivers:
+                device = Device(driver, found)
+                found.append(listed.get(str(device), device))
+                found[-1]._started = driver
+            _Known.devices, _Known.problems, _Known.are_started = tuple(found), tuple(problems), True
+        return list(_Known.devices)
+
+
+def problems() -> list[str]:
+    """Why each back end that is installed, but offers no device, does not."""
+    started_devices()
+    return list(_Known.problems)
 
 
 def opencl_libraries() -> list[str]:
@@ -107,13 +152,16 @@ def select(selector: str | Device) -> Device:
         return selector
     if _core.selects_host(selector):
         return _HOST
-    found = devices()
-    position = _core.choose_device(selector, [device._driver for device in found if device._driver])
-    if position is None:
-        listing = "".join(f"\n  {device}" for device in found)
-        remedy = _NOT_BUILT if re.search("hip|level_zero", selector.lower()) else _WHAT_TO_INSTALL
-        raise DeviceNotFoundError(f"no device matches {selector!r}. There are:{listing}\n{remedy}")
-    return found[position]
+    found = started_devices()
+    position = _core.choose_device(selector, [(device.backend, device.type) for device in found])
+    if position is not None:
+        return found[position]
+    if re.search("hip|level_zero", selector.lower()):
+        advice = [_NOT_BUILT]
+    else:
+        advice = [*(problems() or [_INSTALL_CUDA]), _INSTALL_OPENCL]
+    listing = [f"  {device}" for device in found]
+    raise DeviceNotFoundError("\n".join([f"no device matches {selector!r}. There are:", *listing, *advice]))
 
 
 # The number under which a dispatcher keeps its programs for each device, overlay and kind of arguments.
@@ -140,7 +188,8 @@ class DeviceContext(_core.Context):
         self.device, self.strict, self.overlay, self.fallbacks = device, strict, overlay, 0
         self._target = device._target(overlay).for_residents() if parent else device._target(overlay)
         self._parent = parent
-        self._token: Token[Any] | None = None
+        # While it is entered: what entered it, and a token that only the thread or task which did so can use.
+        self._entry: tuple[device_context, Token[Any]] | None = None
 
     @functools.cached_property
     def _for_residents(self) -> DeviceContext:
@@ -163,22 +212,48 @@ class device_context:
         if isinstance(selector, str):
             _core.selects_host(selector)
         self._arguments = selector, bool(strict), overlay
+        # Threads and tasks may share this object, so several can be entered at once.
+        self._entered: list[DeviceContext] = []
 
     def __enter__(self) -> DeviceContext:
         selector, strict, overlay = self._arguments
         context = DeviceContext(select(selector), strict, overlay)
-        # Kept with the context and not here, so that threads and tasks can share this object.
-        context._token = _core.current_context().set(context)
+        context._entry = self, _nest.set((*_nest.get(), context))
+        self._entered.append(context)
+        _core.current_context().set(context)
         return context
 
     def __exit__(self, *_: object) -> None:
-        variable = _core.current_context()
-        variable.reset(variable.get()._token)
+        """A generator may leave its context inside a later one, or on another thread."""
+        nest = _nest.get()
+        own = [each for each in nest if each._entry and each._entry[0] is self] or self._entered
+        context = own[-1]
+        self._entered.remove(context)
+        if context._entry:
+            try:
+                _nest.reset(context._entry[1])
+            except ValueError:
+                context._abandon()
+        context._entry = None
+        _set_nest(tuple(each for each in nest if each is not context))
+
+
+# The contexts that this thread or task is in, the innermost last.
+_nest: ContextVar[tuple[DeviceContext, ...]] = ContextVar("anyjit.device_contexts", default=())
+
+
+def _set_nest(nest: tuple[DeviceContext, ...]) -> DeviceContext | None:
+    """Makes these the current contexts, but for those left elsewhere, and gives the innermost."""
+    nest = tuple(context for context in nest if not context._is_abandoned)
+    innermost = nest[-1] if nest else None
+    _nest.set(nest)
+    _core.current_context().set(innermost)
+    return innermost
 
 
 def current() -> DeviceContext | None:
     context: DeviceContext | None = _core.current_context().get(None)
-    return context
+    return _set_nest(_nest.get()) if context and context._is_abandoned else context
 
 
 def current_overlay() -> MethodTable | None:

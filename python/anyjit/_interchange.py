@@ -20,12 +20,16 @@ if TYPE_CHECKING:
     from anyjit._device_arrays import Array, DeviceArray
 
 # DLPack's kinds of device.
-CPU, CUDA, OPENCL, CUDA_MANAGED = 1, 2, 4, 13
+CPU, CUDA, CUDA_PINNED, OPENCL, CUDA_MANAGED = 1, 2, 3, 4, 13
+# The flags of a versioned capsule.
+_READ_ONLY, _IS_COPIED = 1, 2
 # Both protocols' number for CUDA's default stream.
 LEGACY_STREAM = 1
 
-# Views of one allocation share one shadow, so that their overlap is seen. Each lasts as long as its storage.
-_storages: weakref.WeakValueDictionary[tuple[int, int], _core.Storage] = weakref.WeakValueDictionary()
+# The CUDA memory that has been lent or borrowed, by its address. All arrays over one allocation share one
+# shadow, so that their overlap is seen.
+_storages: weakref.WeakValueDictionary[int, _core.Storage] = weakref.WeakValueDictionary()
+# What keeps each one's shadow alive.
 _shadows: weakref.WeakKeyDictionary[_core.Storage, Array] = weakref.WeakKeyDictionary()
 
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
@@ -43,39 +47,88 @@ class _Tensor(ctypes.Structure):
     )
 
 
+class _VersionedTensor(ctypes.Structure):
+    _fields_ = (
+        ("version_context_and_deleter", ctypes.c_uint64 * 3),
+        ("flags", ctypes.c_uint64),
+        ("tensor", _Tensor),
+    )
+
+
 def pointer_in(capsule: object) -> int:
     return int(_pointer_of(capsule, _name_of(capsule)))
 
 
+def _versioned_in(capsule: object) -> _VersionedTensor | None:
+    is_versioned = _name_of(capsule) == b"dltensor_versioned"
+    return _VersionedTensor.from_address(pointer_in(capsule)) if is_versioned else None
+
+
 def _tensor_in(capsule: object) -> _Tensor:
-    # A versioned one has its version, context, deleter and flags first.
-    header = 32 if _name_of(capsule) == b"dltensor_versioned" else 0
-    return _Tensor.from_address(pointer_in(capsule) + header)
+    versioned = _versioned_in(capsule)
+    return versioned.tensor if versioned else _Tensor.from_address(pointer_in(capsule))
 
 
 def dlpack_device(device: _devices.Device) -> tuple[int, int]:
     return (CUDA if device.backend == "cuda" else OPENCL), device._ordinal
 
 
-def to_capsule(array: DeviceArray, max_version: Any) -> object:
-    holder = SimpleNamespace(__array_interface__=array._shadow.__array_interface__, array=array)
+def lend(array: DeviceArray) -> int:
+    """The address of a CUDA array's first element, for another library."""
+    if array._storage not in _shadows:
+        _shadows[array._storage] = array._shadow
+        _storages[array._storage.handle] = array._storage
+    return array._storage.handle + array._offset if array.size else 0
+
+
+def host_capsule(array: Array, max_version: Any, is_copy: bool) -> object:
     options = {} if max_version is None else {"max_version": max_version}
-    capsule = np.asarray(holder).__dlpack__(**options)
-    tensor, handle = _tensor_in(capsule), array._storage.handle
-    tensor.device[:] = dlpack_device(array.device)
-    is_pointer = array.device.backend == "cuda"
-    tensor.data, tensor.byte_offset = (handle + array._offset, 0) if is_pointer else (handle, array._offset)
+    capsule = array.__dlpack__(**options)
+    if is_copy and (versioned := _versioned_in(capsule)):
+        versioned.flags |= _IS_COPIED
     return capsule
+
+
+def to_capsule(array: DeviceArray, max_version: Any, is_copy: bool) -> object:
+    holder = SimpleNamespace(__array_interface__=array._shadow.__array_interface__, array=array)
+    capsule = host_capsule(np.asarray(holder), max_version, is_copy)
+    tensor = _tensor_in(capsule)
+    tensor.device[:] = dlpack_device(array.device)
+    if array.device.backend == "cuda":
+        tensor.data, tensor.byte_offset = lend(array), 0
+    else:
+        tensor.data, tensor.byte_offset = array._storage.handle, array._offset
+    return capsule
+
+
+class _AsHostArray:
+    """Shows NumPy a CUDA array's capsule as the host's, and notes whether the array may be written."""
+
+    def __init__(self, array: Any) -> None:
+        self.array, self.is_writable = array, False
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return CPU, 0
+
+    def __dlpack__(self, *, max_version: Any = None, **_: object) -> object:
+        # After a `TypeError`, NumPy asks again with no version, as the protocol says.
+        options = {} if max_version is None else {"max_version": max_version}
+        capsule = self.array.__dlpack__(stream=LEGACY_STREAM, **options)
+        _tensor_in(capsule).device[:] = CPU, 0
+        if versioned := _versioned_in(capsule):
+            self.is_writable = not versioned.flags & _READ_ONLY
+        elif about := getattr(self.array, "__cuda_array_interface__", None):
+            # An older capsule does not say, and JAX's arrays must never change.
+            self.is_writable = not about["data"][1]
+        return capsule
 
 
 def from_capsule_of(array: Any) -> DeviceArray:
     if array.__dlpack_device__()[0] not in (CUDA, CUDA_MANAGED):
         raise BufferError("only CUDA memory can be shared; copy this array through the host")
-    capsule = array.__dlpack__(stream=LEGACY_STREAM)
-    _tensor_in(capsule).device[:] = CPU, 0
-    source = SimpleNamespace(__dlpack__=lambda **_: capsule, __dlpack_device__=lambda: (CPU, 0))
+    source = _AsHostArray(array)
     owner = np.from_dlpack(source)
-    return _borrow(owner.ctypes.data, owner.shape, owner.strides, owner.dtype, True, owner)
+    return _borrow(owner.ctypes.data, owner.shape, owner.strides, owner.dtype, source.is_writable, owner)
 
 
 def adopt(array: Any) -> DeviceArray:
@@ -84,15 +137,14 @@ def adopt(array: Any) -> DeviceArray:
     if about.get("mask") is not None:
         raise TypeError("a masked array cannot be passed to a device")
     pointer, is_read_only = about["data"]
-    made = _borrow(
-        pointer,
-        tuple(about["shape"]),
-        about.get("strides"),
-        np.dtype(about["typestr"]),
-        not is_read_only,
-        array,
-    )
-    if about.get("stream") not in (None, LEGACY_STREAM):
+    shape, dtype = tuple(about["shape"]), np.dtype(about["typestr"])
+    made = _borrow(pointer, shape, about.get("strides"), dtype, not is_read_only, array)
+    if about.get("version", 0) >= 3:
+        is_ordered = about.get("stream") in (None, LEGACY_STREAM)
+    elif is_ordered := hasattr(array, "__dlpack__"):
+        # Older versions name no stream. This has the producer order ours after its own.
+        array.__dlpack__(stream=LEGACY_STREAM)
+    if not is_ordered:
         made.device._require_driver().wait(for_others=True)
     return made
 
@@ -100,23 +152,39 @@ def adopt(array: Any) -> DeviceArray:
 def _borrow(
     pointer: int, shape: tuple[int, ...], strides: Any, dtype: Any, is_writable: bool, owner: object
 ) -> DeviceArray:
-    from anyjit._device_arrays import DeviceArray, to_device, untouched_memory
+    from anyjit._device_arrays import DeviceArray, to_device
 
     if 0 in shape:
         return to_device(np.empty(shape, dtype), "cuda")
-    for device in _devices.devices():
+    device, storage = _storage_at(pointer)
+    layout = {
+        "version": 3,
+        "shape": shape,
+        "strides": strides and tuple(strides),
+        "typestr": dtype.str,
+        "data": (storage.start + pointer - storage.handle, not is_writable),
+    }
+    shadow = np.asarray(SimpleNamespace(__array_interface__=layout, memory=_shadows[storage]))
+    low, high = np.lib.array_utils.byte_bounds(shadow)
+    if low < storage.start or high > storage.start + storage.bytes:
+        raise DeviceError("the array does not lie within one allocation on the device")
+    storage.mark_lent()
+    return DeviceArray._of(shadow, storage, device, owner)
+
+
+def _storage_at(pointer: int) -> tuple[_devices.Device, _core.Storage]:
+    from anyjit._device_arrays import untouched_memory
+
+    for device in _devices.started_devices():
         if device.backend == "cuda" and (found := device._require_driver().allocation_at(pointer)):
             break
     else:
         raise DeviceError("the array's memory is on no CUDA device that anyjit has found")
     start, size = found
-    if (storage := _storages.get(found)) is None:
+    if (storage := _storages.get(start)) is None:
         memory = untouched_memory(size)
-        storage = _storages[found] = _core.Storage(device._require_driver(), memory.ctypes.data, size, start)
+        storage = _core.Storage(device._require_driver(), memory.ctypes.data, size, start)
         _shadows[storage] = memory
-    try:
-        shadow = np.ndarray(shape, dtype, _shadows[storage], pointer - start, strides)
-    except (TypeError, ValueError):
-        raise DeviceError("the array does not lie within one allocation on the device") from None
-    shadow.flags.writeable = is_writable
-    return DeviceArray._of(shadow, storage, device, owner)
+        # Another thread may have got here too.
+        storage = _storages.setdefault(start, storage)
+    return device, storage

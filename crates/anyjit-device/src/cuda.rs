@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use anyjit_runtime::Failure;
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUpointer_attribute as Pointer, CUresult};
 
 use crate::driver::{Argument, Built, Memory};
 use crate::launch::Groups;
@@ -19,26 +19,62 @@ use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
 const ARCHITECTURES: [u32; 8] = [50, 60, 70, 75, 80, 86, 89, 90];
 /// In one launch, along each dimension.
 const MAX_GROUPS: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
+/// These are the same on every card from compute capability 5.0 on.
+const MAX_GROUP_SIZES: [usize; 3] = [1024, 1024, 64];
+const STATIC_SHARED_BYTES: usize = 48 << 10;
+/// What is left of 4 KB beside the three words that a launch adds.
+const PARAMETER_BYTES: usize = 4096 - 24;
 
-pub fn find() -> Vec<Device> {
+/// The architectures whose PTX a card of this compute capability runs, the best first.
+pub fn ptx_architectures(capability: u32) -> impl Iterator<Item = u32> {
+    ARCHITECTURES.into_iter().rev().filter(move |&known| known <= capability)
+}
+
+/// The devices, or why a driver that is installed cannot give any.
+pub fn find() -> Result<Vec<Device>, String> {
+    // SAFETY: this only tries to load NVIDIA's library.
+    if !unsafe { sys::is_culib_present() } {
+        return Ok(Vec::new());
+    }
+    // SAFETY: the library is there.
+    let mut status = unsafe { sys::cuInit(0) };
     let mut count = 0;
-    // SAFETY: the library is known to be there before anything calls it, and `count` is writable.
-    let is_ready = unsafe {
-        sys::is_culib_present()
-            && [sys::cuInit(0), sys::cuDeviceGetCount(&mut count)] == [CUresult::CUDA_SUCCESS; 2]
-    };
-    (0..count)
-        .filter(|_| is_ready)
-        .filter_map(Cuda::new)
-        .map(|driver| Device::new(Box::new(driver)))
-        .collect()
+    if status == CUresult::CUDA_SUCCESS {
+        // SAFETY: the driver is initialised, and `count` is writable.
+        status = unsafe { sys::cuDeviceGetCount(&mut count) };
+    }
+    if status != CUresult::CUDA_SUCCESS {
+        return Err(format!("NVIDIA's driver is installed, but gave {status:?}. {}", advice_for(status)));
+    }
+    let found: Vec<Device> =
+        (0..count).filter_map(Cuda::new).map(|driver| Device::new(Box::new(driver))).collect();
+    if found.is_empty() && count > 0 {
+        return Err("NVIDIA's driver is installed, but no card has compute capability 5.0 or more.".into());
+    }
+    Ok(found)
+}
+
+fn advice_for(status: CUresult) -> &'static str {
+    match status {
+        CUresult::CUDA_ERROR_NO_DEVICE => {
+            "Check CUDA_VISIBLE_DEVICES, and that a container is given the GPU."
+        }
+        CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH | CUresult::CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE => {
+            "Its library and its kernel module have different versions; after an upgrade, reboot."
+        }
+        CUresult::CUDA_ERROR_STUB_LIBRARY => "Take the toolkit's `stubs` folder out of LD_LIBRARY_PATH.",
+        CUresult::CUDA_ERROR_NOT_INITIALIZED => {
+            "If the parent used CUDA before a fork, start this process with the \"spawn\" method."
+        }
+        _ => "`nvidia-smi` may say why.",
+    }
 }
 
 struct Cuda {
     device: sys::CUdevice,
     description: Description,
     /// Retained on first use, since that takes time and memory. It is never released.
-    context: OnceLock<Result<usize, CUresult>>,
+    context: OnceLock<usize>,
     /// The error after which CUDA refuses everything for the rest of the process.
     fatal: OnceLock<CUresult>,
 }
@@ -97,10 +133,8 @@ impl Cuda {
         };
         let capability = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-        let architecture = ARCHITECTURES
-            .into_iter()
-            .rfind(|&known| known <= capability)
-            .filter(|_| statuses == [CUresult::CUDA_SUCCESS; 3])?;
+        let architecture =
+            ptx_architectures(capability).next().filter(|_| statuses == [CUresult::CUDA_SUCCESS; 3])?;
         let description = Description {
             backend: Backend::Cuda,
             kind: DeviceKind::Gpu,
@@ -109,24 +143,31 @@ impl Cuda {
             language: KernelLanguage::Ptx { architecture },
             has_float64: true,
             has_atomics64: true,
+            rounds_float32: true,
+            has_subnormals32: true,
             vector_lanes: 1,
             compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
             largest_group: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) as usize,
+            largest_group_sizes: MAX_GROUP_SIZES,
+            local_memory_bytes: STATIC_SHARED_BYTES,
+            parameter_bytes: PARAMETER_BYTES,
             largest_allocation: memory_bytes,
             memory_bytes,
         };
         Some(Self { device, description, context: OnceLock::new(), fatal: OnceLock::new() })
     }
 
+    /// A failure is not kept, since another process may hold the card or its memory only for a while.
     fn context(&self) -> Result<usize, CUresult> {
-        *self.context.get_or_init(|| {
-            let mut context = null_mut();
-            // SAFETY: the device is the driver's own, and `context` is writable.
-            match unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, self.device) } {
-                CUresult::CUDA_SUCCESS => Ok(context as usize),
-                failed => Err(failed),
-            }
-        })
+        if let Some(&context) = self.context.get() {
+            return Ok(context);
+        }
+        let mut context = null_mut();
+        // SAFETY: the device is the driver's own, and `context` is writable.
+        match unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, self.device) } {
+            CUresult::CUDA_SUCCESS => Ok(*self.context.get_or_init(|| context as usize)),
+            failed => Err(failed),
+        }
     }
 
     fn run(&self, doing: &str, command: impl FnOnce() -> CUresult) -> Result<(), Failure> {
@@ -262,11 +303,18 @@ impl Driver for Cuda {
     }
 
     fn allocation_at(&self, pointer: usize) -> Option<Memory> {
-        let (mut ordinal, mut base, mut bytes) = (-1i32, 0, 0);
-        let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
-        // SAFETY: the attribute is an `int`, and the driver only looks the pointer up. This needs no context.
-        unsafe { sys::cuPointerGetAttribute((&raw mut ordinal).cast(), attribute, pointer as u64) };
-        (ordinal == self.description.ordinal).then_some(())?;
+        let ordinal = pointer_attribute(pointer, Pointer::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)?;
+        if ordinal as i32 != self.description.ordinal {
+            return None;
+        }
+        // PyTorch's expandable segments map many pieces into one reserved range, and a tensor may span several.
+        let start = pointer_attribute(pointer, Pointer::CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+        let bytes = pointer_attribute(pointer, Pointer::CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+        if let (Some(handle), Some(bytes @ 1..)) = (start, bytes) {
+            return Some(Memory { handle, bytes });
+        }
+        // Drivers before CUDA 10.2 have no such ranges.
+        let (mut base, mut bytes) = (0, 0);
         // SAFETY: both results are writable.
         self.run("looking up a pointer", || unsafe {
             sys::cuMemGetAddressRange_v2(&mut base, &mut bytes, pointer as u64)
@@ -274,6 +322,14 @@ impl Driver for Cuda {
         .ok()?;
         Some(Memory { handle: base as usize, bytes })
     }
+}
+
+/// For an attribute that is an integer. This needs no context.
+fn pointer_attribute(pointer: usize, attribute: Pointer) -> Option<usize> {
+    let mut value = 0usize;
+    // SAFETY: the value has room for any integer, and the driver only looks the pointer up.
+    let status = unsafe { sys::cuPointerGetAttribute((&raw mut value).cast(), attribute, pointer as u64) };
+    (status == CUresult::CUDA_SUCCESS).then_some(value)
 }
 
 /// Cuts a block of groups into those that one launch can take.

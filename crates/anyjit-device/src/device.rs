@@ -53,15 +53,47 @@ impl Device {
         if bytes > self.description().largest_allocation {
             return Err(Failure::OutOfDeviceMemory);
         }
-        let (driver, bytes, mut pool) =
-            (self.driver()?, bytes.max(1).next_multiple_of(256), lock(&self.pool));
+        self.driver()?;
+        let bytes = bytes.max(1).next_multiple_of(256);
+        let mut pool = lock(&self.pool);
         if let Some(at) = pool.iter().rposition(|memory| memory.bytes == bytes) {
             return Ok(pool.remove(at));
         }
-        driver.allocate(bytes).or_else(|_| {
-            pool.drain(..).for_each(|memory| driver.free(memory));
-            driver.allocate(bytes)
-        })
+        drop(pool);
+        self.retrying(|driver| driver.allocate(bytes))
+    }
+
+    pub fn upload(&self, memory: Memory, offset: usize, from: &[u8]) -> Result<(), Failure> {
+        self.retrying(|driver| driver.upload(memory, offset, from))
+    }
+
+    pub fn download(&self, memory: Memory, offset: usize, into: &mut [u8]) -> Result<(), Failure> {
+        self.retrying(|driver| driver.download(memory, offset, into))
+    }
+
+    /// Gives a command, and gives it again with the pool freed if memory ran out. Any command may need
+    /// memory, since OpenCL can put off an allocation until its first use.
+    pub(crate) fn retrying<T>(
+        &self,
+        mut command: impl FnMut(&dyn Driver) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let driver = self.driver()?;
+        match command(driver) {
+            Err(Failure::OutOfDeviceMemory) => {
+                self.free_pool()?;
+                command(driver)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Gives the pool's memory back to the driver.
+    pub fn free_pool(&self) -> Result<(), Failure> {
+        let driver = self.driver()?;
+        let pool = std::mem::take(&mut *lock(&self.pool));
+        pool.into_iter().for_each(|memory| driver.free(memory));
+        // OpenCL keeps a buffer until the commands that use it are done.
+        driver.wait()
     }
 
     /// Kernels that are still queued may use it, since any later use is queued behind them.

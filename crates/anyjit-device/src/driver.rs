@@ -62,10 +62,20 @@ pub struct Description {
     pub language: KernelLanguage,
     pub has_float64: bool,
     pub has_atomics64: bool,
+    /// Whether float32 division and square roots are correctly rounded.
+    pub rounds_float32: bool,
+    /// Whether float32 arithmetic keeps subnormal numbers.
+    pub has_subnormals32: bool,
     pub compute_units: u32,
     /// How many float32 values one instruction of a work-item takes.
     pub vector_lanes: u32,
     pub largest_group: usize,
+    /// The most work-items along each dimension of a group.
+    pub largest_group_sizes: [usize; 3],
+    /// What one group may share.
+    pub local_memory_bytes: usize,
+    /// What all of a kernel's parameters may take.
+    pub parameter_bytes: usize,
     pub largest_allocation: usize,
     pub memory_bytes: usize,
 }
@@ -113,12 +123,17 @@ pub trait Driver: Send + Sync {
     fn launch(&self, kernel: &Built, groups: Groups, arguments: &[Argument]) -> Result<(), Failure>;
     fn wait(&self) -> Result<(), Failure>;
 
+    /// Makes sure that the commands given so far will run, without waiting for them.
+    fn flush(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Waits for what other libraries have queued on the device.
     fn wait_for_others(&self) -> Result<(), Failure> {
         Ok(())
     }
 
-    /// The whole of another library's allocation, if this device has one at the pointer.
+    /// The whole of an allocation, or of a reserved range of addresses, if this device has one at the pointer.
     fn allocation_at(&self, _pointer: usize) -> Option<Memory> {
         None
     }

@@ -73,7 +73,7 @@ impl Slices {
         let dimension = (0..3).max_by_key(|&dimension| global[dimension]).unwrap_or_default();
         let mut first_slice = global;
         let size = match local {
-            Some(local) => checked(local, limit)?,
+            Some(local) => checked(local, device, limit)?,
             None => {
                 first_slice[dimension] = global[dimension].div_ceil(slices_for(work, device) as usize);
                 group_size(first_slice, device, limit)
@@ -112,13 +112,21 @@ pub(crate) fn slices_for(work: u64, device: &Description) -> u64 {
     work.div_ceil(per_unit * u64::from(device.compute_units.max(1))).max(1)
 }
 
-fn checked(local: [usize; 3], limit: usize) -> Result<[usize; 3], Failure> {
-    match local.iter().product::<usize>() {
-        size if size <= limit => Ok(local),
-        size => Err(Failure::Device(format!(
+fn checked(local: [usize; 3], device: &Description, limit: usize) -> Result<[usize; 3], Failure> {
+    let size = local.into_iter().fold(1, usize::saturating_mul);
+    if size > limit {
+        return Err(Failure::Device(format!(
             "a work-group of {size} is too large: this device runs this kernel in groups of at most {limit}"
-        ))),
+        )));
     }
+    for (dimension, (size, most)) in local.into_iter().zip(device.largest_group_sizes).enumerate() {
+        if size > most {
+            return Err(Failure::Device(format!(
+                "a local size of {size} is too large: this device takes at most {most} in dimension {dimension}"
+            )));
+        }
+    }
+    Ok(local)
 }
 
 /// Few shapes are chosen, because some drivers compile again for each.
@@ -136,8 +144,9 @@ fn group_size(sizes: [usize; 3], device: &Description, limit: usize) -> [usize; 
         width /= 2;
     }
     let height = (room / width).min(1 << sizes[1].ilog2()).min(if is_cpu { 4 } else { room });
-    let depth = if is_cpu { 1 } else { (room / width / height).min(1 << sizes[2].ilog2()).min(64) };
-    [width, height, depth]
+    let depth = if is_cpu { 1 } else { (room / width / height).min(1 << sizes[2].ilog2()) };
+    let chosen = [width, height, depth];
+    [0, 1, 2].map(|dimension| chosen[dimension].min(device.largest_group_sizes[dimension]))
 }
 
 #[cfg(test)]
@@ -155,9 +164,14 @@ mod tests {
             language: KernelLanguage::Spirv,
             has_float64: true,
             has_atomics64: true,
+            rounds_float32: true,
+            has_subnormals32: true,
             compute_units: 4,
             vector_lanes: 8,
             largest_group: 1024,
+            largest_group_sizes: [1024, 1024, 64],
+            local_memory_bytes: 0,
+            parameter_bytes: 0,
             largest_allocation: 0,
             memory_bytes: 0,
         };

@@ -5,20 +5,25 @@
 mod cuda;
 mod device;
 mod driver;
+mod host_array;
+mod kernel;
 mod launch;
 mod mirror;
 mod opencl;
 mod ranges;
+mod reentrant_lock;
 mod selector;
 mod session;
 mod signals;
+mod snapshot;
 
-pub use cuda::find as find_cuda;
+pub use cuda::{find as find_cuda, ptx_architectures};
 pub use device::Device;
 pub use driver::{Backend, Description, DeviceKind, Driver, KernelLanguage, Memory};
+pub use host_array::{HostArray, Resident};
+pub use kernel::{Binding, Kernel};
 pub use launch::Pace;
-pub use mirror::{HostArray, Resident};
 pub use opencl::find as find_opencl;
 pub use selector::{Selector, SelectorError};
-pub use session::{Binding, Counters, Kernel, Session};
+pub use session::{Counters, Session};
 pub use signals::StateLayout;

@@ -1,4 +1,7 @@
 //! A buffer's twin on the device, and which side has the newer bytes of each range.
+//!
+//! A range of a NumPy argument that is newer on the device is written back whole only if a kernel stored all
+//! of it. Otherwise its [`Snapshot`] is valid there, and only the elements that differ are written.
 
 use std::ops::Range;
 
@@ -6,71 +9,25 @@ use anyjit_runtime::Failure;
 
 use crate::driver::Memory;
 use crate::ranges::Ranges;
-use crate::{Counters, Device};
+use crate::snapshot::Snapshot;
+use crate::{Counters, Device, HostArray, Resident};
 
 /// No element is larger, so an offset from a multiple of this is a whole number of elements.
 const ALIGNMENT: usize = 16;
+/// How much is downloaded at a time, to be compared with a snapshot.
+const STAGED_BYTES: usize = 4 << 20;
+/// From this size on, a shadow may be more than the host has memory for.
+const HUGE: usize = 1 << 30;
 
-/// An array argument's place in the host's memory.
-#[derive(Clone)]
-pub struct HostArray {
-    pub address: usize,
-    pub element_bytes: usize,
-    /// The extent and the stride in bytes of each axis.
-    pub axes: Vec<(usize, isize)>,
-    pub is_writable: bool,
-    pub resident: Option<Resident>,
-}
-
-/// Device memory that outlasts calls. It has a *shadow* on the host, which gives its elements addresses but
-/// holds them only while host code is using them, so most of its pages are never touched.
-#[derive(Clone)]
-pub struct Resident {
-    pub shadow: Range<usize>,
-    pub memory: Memory,
-}
-
-impl HostArray {
-    pub fn span(&self) -> Range<usize> {
-        Self::span_of(self.address, self.element_bytes, self.axes.iter().copied())
-    }
-
-    pub fn span_of(
-        address: usize,
-        element_bytes: usize,
-        mut axes: impl Iterator<Item = (usize, isize)>,
-    ) -> Range<usize> {
-        let grow = |span: Range<usize>, (extent, stride): (usize, isize)| {
-            let reach = (extent.checked_sub(1)? as isize).wrapping_mul(stride);
-            Some(span.start.wrapping_add_signed(reach.min(0))..span.end.wrapping_add_signed(reach.max(0)))
-        };
-        axes.try_fold(address..address + element_bytes, grow).unwrap_or(address..address)
-    }
-
-    /// Visits runs of neighbouring elements.
-    fn each_run(&self, visit: &mut impl FnMut(Range<usize>)) {
-        fn walk(address: usize, run: usize, axes: &[(usize, usize)], visit: &mut impl FnMut(Range<usize>)) {
-            match axes {
-                [] => visit(address..address + run),
-                [(extent, stride), rest @ ..] if *stride == run => walk(address, run * extent, rest, visit),
-                [inner @ .., (extent, stride)] => {
-                    (0..*extent).for_each(|at| walk(address + at * stride, run, inner, visit))
-                }
-            }
-        }
-        let mut axes: Vec<_> =
-            self.axes.iter().map(|&(extent, stride)| (extent, stride.unsigned_abs())).collect();
-        axes.retain(|&(extent, _)| extent != 1);
-        axes.sort_by_key(|&(_, stride)| stride);
-        walk(self.span().start, self.element_bytes, &axes, visit);
-    }
-
-    fn fills(&self, span: &Range<usize>) -> bool {
-        let elements: usize = self.axes.iter().map(|axis| axis.0).product();
-        self.span() == *span
-            && elements * self.element_bytes == span.len()
-            && self.axes.iter().all(|axis| axis.1 != 0 || axis.0 == 1)
-    }
+/// What a launch does to the range that one of its pointers reaches.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stores {
+    Nothing,
+    /// Any of its elements, which have this size.
+    Some(usize),
+    All,
+    /// All, and it reads none first.
+    Replaces,
 }
 
 pub(crate) struct Mirror {
@@ -78,8 +35,10 @@ pub(crate) struct Mirror {
     pub memory: Option<Memory>,
     newer_on_host: Ranges,
     newer_on_device: Ranges,
-    /// The arguments whose elements may be written back, if some bytes of the span are not theirs.
-    owners: Option<Vec<HostArray>>,
+    /// Only for NumPy arguments, which others can see during the call.
+    snapshot: Option<Snapshot>,
+    /// Whether a later launch may need a snapshot of what an earlier one only reads.
+    snapshots_early: bool,
     pub is_resident: bool,
 }
 
@@ -91,20 +50,24 @@ impl Mirror {
             memory: None,
             newer_on_host: Ranges::default(),
             newer_on_device: Ranges::default(),
-            owners: None,
+            snapshot: None,
+            snapshots_early: false,
             is_resident: false,
         }
     }
 
-    pub fn of_arguments(span: Range<usize>, mut arrays: Vec<HostArray>) -> Self {
+    /// For arguments that overlap each other, in a program that may have kernels with partial stores.
+    pub fn of_arguments(span: Range<usize>, arrays: &[&HostArray], has_partial_stores: bool) -> Self {
         let mut mirror = Self::blank(span.clone());
         if let Some(resident) = &arrays[0].resident {
+            mirror.memory = Some(resident.memory);
+            mirror.is_resident = true;
             mirror.newer_on_device.insert(span);
-            return Self { memory: Some(resident.memory), is_resident: true, ..mirror };
+        } else {
+            mirror.snapshot = Some(Snapshot::new(span.clone()));
+            mirror.snapshots_early = has_partial_stores && arrays.iter().any(|array| array.is_written);
+            mirror.newer_on_host.insert(span);
         }
-        arrays.retain(|array| array.is_writable);
-        mirror.owners = (!arrays.iter().any(|array| array.fills(&span))).then_some(arrays);
-        mirror.newer_on_host.insert(span);
         mirror
     }
 
@@ -117,36 +80,96 @@ impl Mirror {
         range.start.max(self.span.start)..range.end.min(self.span.end)
     }
 
-    /// Makes a range current on the device.
+    /// Makes a range current on the device, for a launch that stores so.
     pub fn bind(
         &mut self,
         device: &Device,
         range: Range<usize>,
-        replaces: bool,
+        stores: Stores,
         counters: &mut Counters,
     ) -> Result<Memory, Failure> {
+        let range = self.clip(range);
         let memory = match self.memory {
             Some(memory) => memory,
             None => *self.memory.insert(device.allocate(self.offset(self.span.end))?),
         };
-        for stale in self.newer_on_host.remove(self.clip(range)).into_iter().filter(|_| !replaces) {
+        let takes_snapshot = match stores {
+            Stores::Replaces => {
+                self.newer_on_host.remove(range);
+                return Ok(memory);
+            }
+            Stores::All => false,
+            Stores::Nothing => self.snapshots_early,
+            Stores::Some(element_bytes) => {
+                self.require_snapshot(range.clone(), element_bytes);
+                true
+            }
+        };
+        for stale in self.newer_on_host.remove(range) {
+            let offset = self.offset(stale.start);
+            self.forget_snapshot(stale.clone());
             // SAFETY: the range lies in the span, which is live host memory for the length of the call.
-            device.driver()?.upload(memory, self.offset(stale.start), unsafe {
-                std::slice::from_raw_parts(stale.start as *const u8, stale.len())
-            })?;
-            counters.bytes_to_device += stale.len() as u64;
+            let bytes = unsafe {
+                match &mut self.snapshot {
+                    Some(snapshot) if takes_snapshot => snapshot.take(stale)?,
+                    _ => std::slice::from_raw_parts(stale.start as *const u8, stale.len()),
+                }
+            };
+            device.upload(memory, offset, bytes)?;
+            counters.bytes_to_device += bytes.len() as u64;
         }
         Ok(memory)
     }
 
-    /// Makes all of it current on the device.
-    pub fn flush(&mut self, device: &Device, counters: &mut Counters) -> Result<Resident, Failure> {
-        self.bind(device, self.span.clone(), false, counters)
-            .map(|memory| Resident { shadow: self.span.clone(), memory })
+    /// What went up with no snapshot must go again, since the host's copy may have changed meanwhile.
+    fn require_snapshot(&mut self, range: Range<usize>, element_bytes: usize) {
+        let Some(snapshot) = &mut self.snapshot else { return };
+        snapshot.element_bytes = snapshot.element_bytes.min(element_bytes);
+        for unknown in snapshot.valid.gaps(range) {
+            for unstored in self.newer_on_device.gaps(unknown) {
+                self.newer_on_host.insert(unstored);
+            }
+        }
     }
 
-    pub fn written_on_device(&mut self, range: Range<usize>) {
-        self.newer_on_device.insert(self.clip(range));
+    fn forget_snapshot(&mut self, range: Range<usize>) {
+        if let Some(snapshot) = &mut self.snapshot {
+            snapshot.valid.remove(range);
+        }
+    }
+
+    /// Makes all of it current on the device.
+    pub fn flush(&mut self, device: &Device, counters: &mut Counters) -> Result<Memory, Failure> {
+        self.bind(device, self.span.clone(), Stores::Nothing, counters)
+    }
+
+    /// Leaves an allocation's memory on the device for good.
+    pub fn export(&mut self, device: &Device, counters: &mut Counters) -> Result<Resident, Failure> {
+        let memory = self.flush(device, counters)?;
+        self.is_resident = true;
+        Ok(Resident::new(self.span.clone(), memory))
+    }
+
+    /// Brings an argument up to date where it lives, and takes it that others may then change it there.
+    pub fn hand_back(&mut self, device: &Device, counters: &mut Counters) -> Result<(), Failure> {
+        if self.is_resident {
+            self.flush(device, counters)?;
+            self.newer_on_device.insert(self.span.clone());
+        } else {
+            self.fetch(device, self.span.clone(), false, counters)?;
+            self.newer_on_host.insert(self.span.clone());
+        }
+        Ok(())
+    }
+
+    pub fn written_on_device(&mut self, range: Range<usize>, stores: Stores) {
+        let range = self.clip(range);
+        match stores {
+            Stores::Nothing => return,
+            Stores::Some(_) => {}
+            Stores::All | Stores::Replaces => self.forget_snapshot(range.clone()),
+        }
+        self.newer_on_device.insert(range);
     }
 
     pub fn written_on_host(&mut self, range: Range<usize>) {
@@ -161,38 +184,48 @@ impl Mirror {
         replaces: bool,
         counters: &mut Counters,
     ) -> Result<(), Failure> {
-        let is_element = range.len() <= ALIGNMENT / 2
-            && self.owners.iter().flatten().all(|array| array.element_bytes == range.len());
-        for stale in self.newer_on_device.remove(self.clip(range)).into_iter().filter(|_| !replaces) {
-            let (memory, offset) =
-                (self.memory.expect("only a bound mirror is written"), self.offset(stale.start));
+        let range = self.clip(range);
+        if range.len() >= HUGE && self.snapshot.is_none() {
+            check_host_has_room(range.len())?;
+        }
+        let stale = self.newer_on_device.remove(range);
+        let Some(memory) = self.memory.filter(|_| !replaces) else { return Ok(()) };
+        for stale in stale {
             counters.bytes_from_device += stale.len() as u64;
-            let Some(owners) = self.owners.as_ref().filter(|owners| !is_element || owners.is_empty()) else {
-                // SAFETY: the range is all elements of a writable array, which is live for the length of the call.
-                device.driver()?.download(memory, offset, unsafe {
-                    std::slice::from_raw_parts_mut(stale.start as *mut u8, stale.len())
-                })?;
-                continue;
+            let (all_stored, partly_stored) = match &self.snapshot {
+                Some(snapshot) => (snapshot.valid.gaps(stale.clone()), snapshot.valid.within(stale)),
+                None => (vec![stale], Vec::new()),
             };
-            let mut staged = Vec::new();
-            staged.try_reserve_exact(stale.len()).map_err(|_| Failure::OutOfMemory { bytes: stale.len() })?;
-            staged.resize(stale.len(), 0);
-            device.driver()?.download(memory, offset, &mut staged)?;
-            let mut copy = |run: Range<usize>| {
-                let run = run.start.max(stale.start)..run.end.min(stale.end);
-                if !run.is_empty() {
-                    // SAFETY: the run is elements of a writable argument, and lies in what was staged.
-                    unsafe {
-                        std::ptr::copy_nonoverlapping(
-                            staged[run.start - stale.start..].as_ptr(),
-                            run.start as *mut u8,
-                            run.len(),
-                        )
-                    };
-                }
-            };
-            owners.iter().for_each(|array| array.each_run(&mut copy));
+            for part in all_stored {
+                // SAFETY: the memory is the call's own, a shadow, or elements that compiled code has stored.
+                let into = unsafe { std::slice::from_raw_parts_mut(part.start as *mut u8, part.len()) };
+                device.download(memory, self.offset(part.start), into)?;
+            }
+            for part in partly_stored {
+                self.fetch_changes(device, memory, part)?;
+            }
         }
         Ok(())
     }
+
+    fn fetch_changes(&mut self, device: &Device, memory: Memory, range: Range<usize>) -> Result<(), Failure> {
+        let mut staged = vec![0; range.len().min(STAGED_BYTES)];
+        for start in range.clone().step_by(STAGED_BYTES) {
+            let staged = &mut staged[..STAGED_BYTES.min(range.end - start)];
+            device.download(memory, self.offset(start), staged)?;
+            if let Some(snapshot) = &mut self.snapshot {
+                // SAFETY: it is valid there, so an element differs only if compiled code has stored to it.
+                unsafe { snapshot.write_changes(start, staged) };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The system has promised no memory for a huge shadow, so touching it could end the process.
+fn check_host_has_room(bytes: usize) -> Result<(), Failure> {
+    let mut room = Vec::<u8>::new();
+    room.try_reserve_exact(bytes).map_err(|_| Failure::OutOfMemory { bytes })?;
+    std::hint::black_box(room);
+    Ok(())
 }

@@ -4,7 +4,7 @@ mod api;
 
 use std::ffi::CString;
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use anyjit_runtime::{Failure, lock};
 use api::{Api, Handle, Info, handles};
@@ -48,9 +48,8 @@ struct OpenCl {
     api: &'static Api,
     device: Handle,
     description: Description,
-    rounds_correctly: bool,
     /// A context and its queue, made on first use.
-    connection: OnceLock<Result<(Handle, Handle), i32>>,
+    connection: Mutex<Option<(Handle, Handle)>>,
 }
 
 struct BuiltKernel {
@@ -83,6 +82,8 @@ impl OpenCl {
         };
         let takes_spirv = info(api::DEVICE_IL_VERSION).text().contains("SPIR-V_1.2")
             && info(api::DEVICE_ADDRESS_BITS).number() == 64;
+        let float32 = info(api::DEVICE_SINGLE_FP_CONFIG).number();
+        let group_sizes = info(api::DEVICE_MAX_WORK_ITEM_SIZES);
         let description = Description {
             backend: Backend::OpenCl,
             kind,
@@ -96,33 +97,32 @@ impl OpenCl {
             ordinal: 0,
             has_atomics64: info(api::DEVICE_EXTENSIONS).text().contains("cl_khr_int64_base_atomics"),
             largest_group: info(api::DEVICE_MAX_WORK_GROUP_SIZE).number() as usize,
+            largest_group_sizes: [0, 1, 2].map(|dimension| group_sizes.size(dimension).unwrap_or(1)),
+            local_memory_bytes: info(api::DEVICE_LOCAL_MEM_SIZE).number() as usize,
+            parameter_bytes: info(api::DEVICE_MAX_PARAMETER_SIZE).number() as usize,
+            rounds_float32: float32 & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            has_subnormals32: float32 & api::FP_DENORM != 0,
             largest_allocation: info(api::DEVICE_MAX_MEM_ALLOC_SIZE).number() as usize,
             memory_bytes: info(api::DEVICE_GLOBAL_MEM_SIZE).number() as usize,
             compute_units: info(api::DEVICE_MAX_COMPUTE_UNITS).number() as u32,
             vector_lanes: info(api::DEVICE_NATIVE_VECTOR_WIDTH_FLOAT).number() as u32,
         };
-        let rounds_correctly =
-            info(api::DEVICE_SINGLE_FP_CONFIG).number() & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
-        Self { api, device, description, rounds_correctly, connection: OnceLock::new() }
+        Self { api, device, description, connection: Mutex::default() }
     }
 
     fn connection(&self) -> Result<(Handle, Handle), Failure> {
-        let connect = || {
-            let mut status = 0;
-            // SAFETY: the device is this library's, and the queue is made only in a context that was.
-            unsafe {
-                let context = (self.api.create_context)(0, 1, &self.device, 0, 0, &mut status);
-                let queue = if status == 0 {
-                    (self.api.create_command_queue)(context, self.device, 0, &mut status)
-                } else {
-                    0
-                };
-                if status == 0 { Ok((context, queue)) } else { Err(status) }
-            }
-        };
-        self.connection
-            .get_or_init(connect)
-            .map_err(|status| Failure::Device(format!("OpenCL gave error {status} while opening the device")))
+        let mut connection = lock(&self.connection);
+        if let Some(open) = *connection {
+            return Ok(open);
+        }
+        let mut status = 0;
+        // SAFETY: the device is this library's.
+        let context = unsafe { (self.api.create_context)(0, 1, &self.device, 0, 0, &mut status) };
+        check(status, "opening the device")?;
+        // SAFETY: the context has been made.
+        let queue = unsafe { (self.api.create_command_queue)(context, self.device, 0, &mut status) };
+        check(status, "opening the device")?;
+        Ok(*connection.insert((context, queue)))
     }
 }
 
@@ -165,8 +165,11 @@ impl Driver for OpenCl {
     fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure> {
         let (api, context, mut status) = (self.api, self.connection()?.0, 0);
         let name = CString::new(name).map_err(|error| Failure::Device(error.to_string()))?;
-        let options =
-            if self.rounds_correctly { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" };
+        let options = if self.description.rounds_float32 {
+            c"-w -cl-fp32-correctly-rounded-divide-sqrt"
+        } else {
+            c"-w"
+        };
         // SAFETY: each handle is used only after the call that made it succeeded, and the strings end in zeros.
         unsafe {
             let program = match api
@@ -218,6 +221,11 @@ impl Driver for OpenCl {
         let status =
             unsafe { (self.api.enqueue_kernel)(queue, *kernel, 3, &offset, &items, &groups.size, 0, 0, 0) };
         check(status, "launching a kernel")
+    }
+
+    fn flush(&self) -> Result<(), Failure> {
+        // SAFETY: the queue is live.
+        check(unsafe { (self.api.flush)(self.connection()?.1) }, "launching a kernel")
     }
 
     fn wait(&self) -> Result<(), Failure> {

@@ -1,35 +1,43 @@
-//! Sets of addresses, kept as ranges that neither overlap nor touch.
+//! Sets of addresses.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
+use rangemap::RangeSet;
+
+/// Unlike a `RangeSet`, it takes empty ranges.
 #[derive(Default)]
-pub struct Ranges(BTreeMap<usize, usize>);
+pub struct Ranges(RangeSet<usize>);
 
 impl Ranges {
     pub fn insert(&mut self, range: Range<usize>) {
-        if range.is_empty() {
-            return;
+        if !range.is_empty() {
+            self.0.insert(range);
         }
-        self.remove(range.clone());
-        let before = self.0.range(..range.start).next_back().filter(|(_, end)| **end == range.start);
-        let start = before.map_or(range.start, |(&start, _)| start);
-        let end = self.0.remove(&range.end).unwrap_or(range.end);
-        self.0.insert(start, end);
     }
 
     /// Takes a range out, and gives the parts of it that were in.
     pub fn remove(&mut self, range: Range<usize>) -> Vec<Range<usize>> {
-        let met =
-            self.0.range(..range.end).rev().take_while(|(_, end)| **end > range.start && !range.is_empty());
-        let met: Vec<Range<usize>> = met.map(|(&start, &end)| start..end).collect();
-        for whole in &met {
-            self.0.remove(&whole.start);
-            let kept = [whole.start..range.start, range.end..whole.end];
-            self.0
-                .extend(kept.into_iter().filter(|part| !part.is_empty()).map(|part| (part.start, part.end)));
+        let parts = self.within(range.clone());
+        if !parts.is_empty() {
+            self.0.remove(range);
         }
-        met.into_iter().map(|whole| whole.start.max(range.start)..whole.end.min(range.end)).collect()
+        parts
+    }
+
+    /// The parts of a range that are in.
+    pub fn within(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        if range.is_empty() {
+            return Vec::new();
+        }
+        self.0.overlapping(&range).map(|met| met.start.max(range.start)..met.end.min(range.end)).collect()
+    }
+
+    /// The parts of a range that are not in.
+    pub fn gaps(&self, range: Range<usize>) -> Vec<Range<usize>> {
+        if range.is_empty() {
+            return Vec::new();
+        }
+        self.0.gaps(&range).collect()
     }
 }
 
@@ -38,8 +46,9 @@ mod tests {
     #[test]
     fn ranges_merge_and_split() {
         let mut ranges = super::Ranges::default();
-        [0..4, 8..12, 4..8, 20..30].into_iter().for_each(|range| ranges.insert(range));
-        assert_eq!(ranges.remove(2..25), [20..25, 2..12]);
-        assert_eq!(ranges.remove(0..100), [25..30, 0..2]);
+        [0..4, 8..12, 4..8, 20..30, 50..50].into_iter().for_each(|range| ranges.insert(range));
+        assert_eq!(ranges.gaps(10..40), [12..20, 30..40]);
+        assert_eq!(ranges.remove(2..25), [2..12, 20..25]);
+        assert_eq!(ranges.remove(0..100), [0..2, 25..30]);
     }
 }

@@ -1,17 +1,19 @@
 //! One call's use of a device: its launches, and the copies that they and the host's code need.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyjit_runtime::{Accelerator, Buffer, Embedder, Failure};
 use rustc_hash::FxHashMap;
 
-use crate::driver::{Argument, Built};
-use crate::launch::{Pace, Sizes, Slices, slices_for};
-use crate::mirror::{Mirror, Resident};
-use crate::signals::{State, StateLayout};
-use crate::{Description, Device, DeviceKind, HostArray, KernelLanguage};
+use crate::driver::Argument;
+use crate::kernel::{Kernel, Launch, Pointer};
+use crate::launch::{Slices, slices_for};
+use crate::mirror::{Mirror, Stores};
+use crate::reentrant_lock::{Guard, ReentrantLock};
+use crate::signals::State;
+use crate::{Description, Device, DeviceKind, HostArray, KernelLanguage, Resident};
 
 const MAX_SCRATCH_BYTES: u64 = 256 << 20;
 /// Each worker leaves totals, which take memory too.
@@ -24,40 +26,15 @@ pub struct Counters {
     pub bytes_from_device: u64,
 }
 
-/// A kernel for one device. It is built when it is first launched.
-pub struct Kernel {
-    pub code: Vec<u8>,
-    pub name: &'static str,
-    pub bindings: Vec<Binding>,
-    /// The size of each scalar parameter.
-    pub scalars: Vec<usize>,
-    /// If it can fail or print.
-    pub state: Option<StateLayout>,
-    pub built: OnceLock<Built>,
-    pub pace: Pace,
-}
-
-/// What a kernel does with one of its pointers.
-pub struct Binding {
-    pub element_bytes: usize,
-    pub writes: bool,
-    pub replaces: bool,
-}
-
-/// One of a launch's pointers.
-struct Pointer {
-    address: usize,
-    buffer: Buffer,
-    /// The addresses that the kernel may reach through it.
-    reach: Range<usize>,
-}
-
 pub struct Session<'a> {
     device: &'a Device,
     kernels: &'a [Kernel],
     /// Arguments that overlap share a mirror, which is filed under the first of them.
     leaders: Vec<Buffer>,
     mirrors: FxHashMap<Buffer, Mirror>,
+    /// Those of the resident arguments, in the order of their addresses so that calls cannot deadlock.
+    locks: Vec<Arc<ReentrantLock>>,
+    guards: Option<Vec<Guard>>,
     pub counters: Counters,
 }
 
@@ -71,53 +48,39 @@ impl<'a> Session<'a> {
         arrays: &[HostArray],
     ) -> Result<Self, Failure> {
         device.driver()?;
-        let span_of = |at: usize| {
-            arrays[at].resident.as_ref().map_or_else(|| arrays[at].span(), |resident| resident.shadow.clone())
-        };
         let mut order: Vec<usize> = (0..arrays.len()).collect();
-        order.sort_by_key(|&at| span_of(at).start);
-        let (mut groups, mut leaders) =
-            (Vec::<(Buffer, Range<usize>, Vec<HostArray>)>::new(), vec![Buffer(0); arrays.len()]);
+        order.sort_by_key(|&at| arrays[at].mirrored().start);
+        let mut groups = Vec::<(Buffer, Range<usize>, Vec<&HostArray>)>::new();
+        let mut leaders = vec![Buffer(0); arrays.len()];
         for at in order {
-            let span = span_of(at);
+            let span = arrays[at].mirrored();
             if groups.last().is_none_or(|group| group.1.end <= span.start) {
                 groups.push((Buffer::of_argument(at), span.clone(), Vec::new()));
             }
             let (leader, whole, members) = groups.last_mut().expect("there is a group by now");
-            (leaders[at], whole.end) = (*leader, whole.end.max(span.end));
-            members.push(arrays[at].clone());
+            leaders[at] = *leader;
+            whole.end = whole.end.max(span.end);
+            members.push(&arrays[at]);
         }
-        let mirrors = groups
-            .into_iter()
-            .map(|(leader, span, members)| (leader, Mirror::of_arguments(span, members)))
-            .collect();
-        Ok(Self { device, kernels, leaders, mirrors, counters: Counters::default() })
-    }
-
-    /// Brings each argument up to date where it lives.
-    pub fn finish(&mut self) -> Result<(), Failure> {
-        let (device, mut outcome) = (self.device, Ok(()));
-        for at in 0..self.leaders.len() {
-            let (mirror, counters) = self.mirror(Buffer::of_argument(at));
-            let own = if mirror.is_resident {
-                mirror.flush(device, counters).map(drop)
-            } else {
-                mirror.fetch(device, 0..usize::MAX, false, counters)
-            };
-            outcome = outcome.and(own);
+        let has_partial_stores =
+            kernels.iter().flat_map(|kernel| &kernel.bindings).any(|binding| binding.writes_part);
+        let mut mirrors = FxHashMap::default();
+        let mut locks = Vec::new();
+        for (leader, span, members) in groups {
+            locks.extend(members[0].resident.as_ref().map(|resident| resident.lock.clone()));
+            mirrors.insert(leader, Mirror::of_arguments(span, &members, has_partial_stores));
         }
-        outcome
+        Ok(Self { device, kernels, leaders, mirrors, locks, guards: None, counters: Counters::default() })
     }
 
     /// Leaves an allocation on the device, and hands its memory over. Gives none the second time.
     pub fn export(&mut self, buffer: Buffer) -> Result<Option<Resident>, Failure> {
-        let (device, (mirror, counters)) = (self.device, self.mirror(buffer));
+        let device = self.device;
+        let (mirror, counters) = self.mirror(buffer);
         if mirror.is_resident || buffer.argument().is_some() {
             return Ok(None);
         }
-        let resident = mirror.flush(device, counters)?;
-        mirror.is_resident = true;
-        Ok(Some(resident))
+        mirror.export(device, counters).map(Some)
     }
 
     fn mirror(&mut self, buffer: Buffer) -> (&mut Mirror, &mut Counters) {
@@ -127,11 +90,29 @@ impl<'a> Session<'a> {
         (self.mirrors.entry(buffer).or_insert_with(blank), &mut self.counters)
     }
 
+    fn lock_residents(&mut self) {
+        if self.guards.is_none() {
+            self.guards = Some(self.locks.iter().filter_map(ReentrantLock::acquire).collect());
+        }
+    }
+
+    /// Hands back the arguments that live on the device, or else the others. It goes on after a failure.
+    fn hand_back(&mut self, residents: bool) -> Result<(), Failure> {
+        let mut outcome = Ok(());
+        for (buffer, mirror) in &mut self.mirrors {
+            if buffer.argument().is_some() && mirror.is_resident == residents {
+                outcome = outcome.and(mirror.hand_back(self.device, &mut self.counters));
+            }
+        }
+        outcome
+    }
+
     /// Makes what a pointer reaches current on the device, and gives the buffer and offset that stand for it.
-    fn bind(&mut self, pointer: Pointer, binding: &Binding) -> Result<[Argument; 2], Failure> {
-        let (device, (mirror, counters)) = (self.device, self.mirror(pointer.buffer));
-        let offset = mirror.offset(pointer.address) as isize / binding.element_bytes as isize;
-        let memory = mirror.bind(device, pointer.reach, binding.replaces, counters)?;
+    fn bind(&mut self, pointer: &Pointer) -> Result<[Argument; 2], Failure> {
+        let device = self.device;
+        let (mirror, counters) = self.mirror(pointer.buffer);
+        let offset = mirror.offset(pointer.address) as isize / pointer.element_bytes as isize;
+        let memory = mirror.bind(device, pointer.reach.clone(), pointer.stores, counters)?;
         Ok([Argument::Memory(memory), Argument::Scalar(offset as u64, 8)])
     }
 
@@ -159,61 +140,46 @@ impl<'a> Session<'a> {
     }
 }
 
-impl Kernel {
-    fn built(&self, device: &Device) -> Result<&Built, Failure> {
-        match self.built.get() {
-            Some(built) => Ok(built),
-            None => {
-                device.driver()?.build(&self.code, self.name).map(|built| self.built.get_or_init(|| built))
-            }
-        }
-    }
-
-    /// Takes apart the words of a launch. With no work-items there are no sizes.
-    fn read<'w>(
-        &self,
-        words: &'w [u64],
-    ) -> (Option<Sizes>, impl Iterator<Item = Pointer> + Clone, &'w [u64]) {
-        let ([x, y, z, local @ .., work], words) =
-            words.split_first_chunk::<7>().expect("a launch begins with its sizes");
-        let (global, local) = ([x, y, z].map(|&size| size as usize), local.map(|size| size as usize));
-        let sizes = Sizes { global, local: (local[0] > 0).then_some(local), work: *work };
-        let (pointers, scalars) = words.split_at(4 * self.bindings.len());
-        let pointers = pointers.as_chunks::<4>().0.iter().map(|words| {
-            let [address, buffer, low, high] = words.map(|word| word as usize);
-            Pointer { address, buffer: Buffer(buffer), reach: low..high }
-        });
-        (global.iter().all(|&size| size as isize > 0).then_some(sizes), pointers, scalars)
-    }
-}
-
 impl Accelerator for Session<'_> {
     fn launch(&mut self, kernel: usize, words: &[u64], embedder: &dyn Embedder) -> Result<(), Failure> {
         let (device, kernel) = (self.device, &self.kernels[kernel]);
-        let (Some(sizes), pointers, scalars) = kernel.read(words) else { return Ok(()) };
-        let (is_new, built) = (kernel.built.get().is_none(), kernel.built(device)?);
+        let Some(Launch { sizes, mut pointers, scalars }) = kernel.read(words) else { return Ok(()) };
+        let is_new = kernel.built.get().is_none();
+        let built = kernel.built(device)?;
         let mut slices = Slices::of(kernel.pace.correct(sizes), device.description(), built.group_limit)?;
+        let first = slices.next();
 
+        self.lock_residents();
         let mut arguments = Vec::new();
-        for (pointer, binding) in pointers.clone().zip(&kernel.bindings) {
-            arguments.extend(self.bind(pointer, binding)?);
+        for pointer in &mut pointers {
+            // Ctrl-C may come between two slices.
+            if pointer.stores == Stores::All && !slices.are_done() {
+                pointer.stores = Stores::Some(pointer.element_bytes);
+            }
+            arguments.extend(self.bind(pointer)?);
         }
         arguments
             .extend(scalars.iter().zip(&kernel.scalars).map(|(&word, &bytes)| Argument::Scalar(word, bytes)));
         let state = kernel.state.map(|layout| State::new(device, layout)).transpose()?;
         arguments.extend(state.iter().flat_map(State::arguments));
 
-        device.driver()?.launch(built, slices.next(), &arguments)?;
+        device.retrying(|driver| driver.launch(built, first, &arguments))?;
         self.counters.kernel_launches += 1;
         let outcome = self.run_rest(kernel, slices, &arguments, embedder);
-        for (pointer, binding) in pointers.zip(&kernel.bindings) {
+        for pointer in pointers {
             // What was to be replaced was not uploaded, so it is worth nothing until all of it has been.
-            if binding.writes && (outcome.is_ok() || !binding.replaces) {
-                self.mirror(pointer.buffer).0.written_on_device(pointer.reach);
+            if outcome.is_ok() || pointer.stores != Stores::Replaces {
+                self.mirror(pointer.buffer).0.written_on_device(pointer.reach, pointer.stores);
             }
         }
         outcome?;
-        state.iter().try_for_each(|state| state.listen(embedder))?;
+        if let Some(state) = state {
+            let report = state.read()?;
+            if report.has_lines() {
+                self.prepare_to_print(embedder)?;
+            }
+            report.deliver(embedder)?;
+        }
         device.note_launch(is_new)
     }
 
@@ -224,7 +190,14 @@ impl Accelerator for Session<'_> {
         writes: bool,
         replaces: bool,
     ) -> Result<(), Failure> {
-        let (device, (mirror, counters)) = (self.device, self.mirror(buffer));
+        // Memory behind a C pointer has no buffer, but may be any argument's.
+        if buffer == Buffer(0) {
+            let mut arguments = (0..self.leaders.len()).map(Buffer::of_argument);
+            return arguments.try_for_each(|argument| self.fetch(argument, range.clone(), writes, replaces));
+        }
+        self.lock_residents();
+        let device = self.device;
+        let (mirror, counters) = self.mirror(buffer);
         mirror.fetch(device, range.clone(), replaces, counters)?;
         if writes {
             mirror.written_on_host(range);
@@ -232,12 +205,21 @@ impl Accelerator for Session<'_> {
         Ok(())
     }
 
+    fn sync_arguments(&mut self) -> Result<(), Failure> {
+        let on_host = self.hand_back(false);
+        let on_device = self.hand_back(true);
+        self.guards = None;
+        on_host.and(on_device)
+    }
+
+    fn prepare_to_print(&mut self, embedder: &dyn Embedder) -> Result<(), Failure> {
+        if embedder.print_runs_user_code() { self.hand_back(false) } else { Ok(()) }
+    }
+
     fn forget(&mut self, buffer: Buffer) {
-        self.mirrors
-            .remove(&buffer)
-            .and_then(|mirror| mirror.memory)
-            .into_iter()
-            .for_each(|memory| self.device.recycle(memory));
+        if let Some(memory) = self.mirrors.remove(&buffer).and_then(|mirror| mirror.memory) {
+            self.device.recycle(memory);
+        }
     }
 
     fn workers(&self, iterations: u64, scratch_bytes: u64, work: u64) -> u64 {
@@ -258,6 +240,12 @@ impl Accelerator for Session<'_> {
             Description { kind: DeviceKind::Cpu, .. } => 1,
             _ => 256,
         }
+    }
+
+    fn group_limit(&self) -> u64 {
+        let grouped = self.kernels.iter().filter(|kernel| kernel.has_groups);
+        let limits = grouped.map(|kernel| kernel.built(self.device).map_or(0, |built| built.group_limit));
+        limits.fold(self.device.description().largest_group, usize::min) as u64
     }
 }
 

@@ -26,7 +26,7 @@ impl<'d> State<'d> {
         let words = device.allocate(8 * (layout.first_printed_word + layout.print_capacity))?;
         let flags = device.allocate(8).inspect_err(|_| device.recycle(words))?;
         let state = Self { device, layout, flags, words };
-        device.driver()?.upload(flags, 0, &[0; 8])?;
+        device.upload(flags, 0, &[0; 8])?;
         Ok(state)
     }
 
@@ -36,10 +36,11 @@ impl<'d> State<'d> {
         [Argument::Memory(self.flags), no_offset, Argument::Memory(self.words), no_offset]
     }
 
-    /// Waits for the kernel, prints its lines, and gives its failure if it had one.
-    pub fn listen(&self, embedder: &dyn Embedder) -> Result<(), Failure> {
-        let (driver, layout, mut flags) = (self.device.driver()?, self.layout, [0; 8]);
-        driver.download(self.flags, 0, &mut flags)?;
+    /// Waits for the kernel, and gives what it had to say.
+    pub fn read(&self) -> Result<Report, Failure> {
+        let layout = self.layout;
+        let mut flags = [0; 8];
+        self.device.download(self.flags, 0, &mut flags)?;
         let flags = u64::from_le_bytes(flags);
         let (failure, printed) = (flags as u32, (flags >> 32) as usize);
         if printed > layout.print_capacity {
@@ -49,20 +50,38 @@ impl<'d> State<'d> {
             )));
         }
         if failure == 0 && printed == 0 {
-            return Ok(());
+            return Ok(Report::default());
         }
         let mut bytes = vec![0; 8 * (layout.first_printed_word + printed)];
-        driver.download(self.words, 0, &mut bytes)?;
+        self.device.download(self.words, 0, &mut bytes)?;
         let mut payload: Vec<u64> =
             bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let lines = payload.split_off(layout.first_printed_word);
-        let mut lines = &lines[..];
+        Ok(Report { lines, failure: failure.checked_sub(1).map(|site| Failure::Raised { site, payload }) })
+    }
+}
+
+/// What one launch printed and raised.
+#[derive(Default)]
+pub(crate) struct Report {
+    lines: Vec<u64>,
+    failure: Option<Failure>,
+}
+
+impl Report {
+    pub fn has_lines(&self) -> bool {
+        !self.lines.is_empty()
+    }
+
+    /// Prints the lines, and gives the failure if there was one.
+    pub fn deliver(self, embedder: &dyn Embedder) -> Result<(), Failure> {
+        let mut lines = &self.lines[..];
         while let Some(&[site, length]) = lines.split_off(..2) {
             if !lines.split_off(..length as usize).is_some_and(|line| embedder.print(site as u32, line)) {
                 return Err(Failure::Stopped);
             }
         }
-        failure.checked_sub(1).map_or(Ok(()), |site| Err(Failure::Raised { site, payload }))
+        self.failure.map_or(Ok(()), Err)
     }
 }
 

@@ -13,7 +13,7 @@ mod containers;
 mod effects;
 mod stack;
 
-use anyjit_ir::{DType, Function, FunctionId, Module, Op, Role, Stmt, Value, Verified};
+use anyjit_ir::{DType, Function, FunctionId, Module, Op, Role, Stmt, Type, Value, Verified};
 
 use self::stack::Stack;
 use crate::is_kernel;
@@ -56,6 +56,8 @@ struct Host<'m> {
     /// The failures that share one block.
     failures: Vec<BriefFailure>,
     stack: Stack,
+    /// The alias classes of the pointers that go to kernels.
+    launched_classes: Vec<u32>,
 }
 
 /// A failed check whose payload fits in two words.
@@ -70,7 +72,13 @@ fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) 
     let mut w = Writer::new(
         function,
         shared,
-        Host { module, words: 2, failures: Vec::new(), stack: Stack::of(function) },
+        Host {
+            module,
+            words: 2,
+            failures: Vec::new(),
+            stack: Stack::of(function),
+            launched_classes: launched_classes(function),
+        },
     );
     let params = &function.body.params[..];
     let header = match function.role {
@@ -104,6 +112,20 @@ fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) 
     w.finish(&format!("{header} #0"))
 }
 
+fn launched_classes(function: &Function) -> Vec<u32> {
+    let mut classes = Vec::new();
+    function.body.walk(&mut |stmt| {
+        if let Op::Launch(..) = stmt.op {
+            for &arg in &stmt.args {
+                if let Type::Pointer(pointer) = function.ty(arg) {
+                    classes.push(pointer.class);
+                }
+            }
+        }
+    });
+    classes
+}
+
 impl Target for Host<'_> {
     const GLOBAL_POINTER: &'static str = "ptr";
     const IS_HOST: bool = true;
@@ -120,6 +142,7 @@ impl Target for Host<'_> {
             Op::Retain => w.count("anyjit_retain", args[0]),
             Op::Release => w.count("anyjit_release", args[0]),
             &Op::Fetch(access) => w.fetch(access, args),
+            Op::SyncArguments => w.call_or_fail("anyjit_sync_arguments", &[]),
             &Op::Spawn(task) => w.spawn(task, args),
             &Op::Launch(kernel, _) => w.launch(kernel, args),
             Op::Routine(name, _) => w.routine(name, args),

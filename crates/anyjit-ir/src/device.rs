@@ -6,6 +6,8 @@ use serde::Serialize;
 pub struct DeviceTraits {
     /// Whether it computes in double precision.
     pub float64: bool,
+    /// Whether its float32 division and square roots are correctly rounded.
+    pub rounds_float32: bool,
     /// Whether it has atomics on 64-bit elements.
     pub atomics64: bool,
     /// Whether it adds floats atomically in one instruction.

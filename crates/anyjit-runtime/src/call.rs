@@ -28,10 +28,12 @@ pub enum Failure {
     Device(String),
 }
 
-/// The program that made the call. Each method says whether to go on.
+/// The program that made the call. Its first two methods say whether to go on.
 pub trait Embedder: Sync {
     fn print(&self, site: u32, payload: &[u64]) -> bool;
     fn check_signals(&self) -> bool;
+    /// Whether printing may run code that looks at the call's arguments.
+    fn print_runs_user_code(&self) -> bool;
 }
 
 /// A device, for the length of one call. Ranges are of host addresses.
@@ -44,12 +46,18 @@ pub trait Accelerator: Send {
         writes: bool,
         replaces: bool,
     ) -> Result<(), Failure>;
+    /// Brings each argument up to date where it lives, for code outside the call to read and change.
+    fn sync_arguments(&mut self) -> Result<(), Failure>;
+    /// Does so for the arguments that live on the host, if printing may look at them.
+    fn prepare_to_print(&mut self, embedder: &dyn Embedder) -> Result<(), Failure>;
     /// The buffer is about to be freed.
     fn forget(&mut self, buffer: Buffer);
     /// How many work-items should share this many iterations, if each needs this much memory of its own.
     fn workers(&self, iterations: u64, scratch_bytes: u64, work: u64) -> u64;
     /// How many neighbouring work-items should take neighbouring iterations.
     fn lanes(&self) -> u64;
+    /// The largest group that each of the kernels that choose their groups can run in.
+    fn group_limit(&self) -> u64;
 }
 
 #[repr(C)]

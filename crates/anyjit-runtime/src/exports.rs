@@ -3,7 +3,7 @@
 //! They are sound because the emitter passes what they say: `count` readable words, and live buffers.
 
 use crate::random::{self, STREAM, Stream};
-use crate::{Accelerator, Buffer, Call, Failure, container_methods, lock, pool, routines, stack};
+use crate::{Accelerator, Buffer, Call, Failure, Heap, container_methods, lock, pool, routines, stack};
 
 type Task = unsafe extern "C" fn(&Call, *const u64, u64, u64) -> i32;
 
@@ -24,11 +24,13 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         poll,
         print,
         allocate,
+        allocate_shadow,
         retain,
         release,
         spawn,
         launch,
         fetch,
+        sync_arguments,
         random_bits,
         random_seed,
         random_spare,
@@ -36,7 +38,8 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         thread_count,
         thread_id,
         device_workers,
-        device_lanes
+        device_lanes,
+        device_group_limit
     )
 }
 
@@ -63,6 +66,9 @@ extern "C" fn poll(call: &Call) -> i32 {
 }
 
 unsafe extern "C" fn print(call: &Call, site: u32, words: *const u64, count: usize) -> i32 {
+    if call.device.is_some() && on_device(call, |device| device.prepare_to_print(call.embedder)) != 0 {
+        return 1;
+    }
     // SAFETY: the emitter passes `count` words.
     if call.embedder.print(site, unsafe { std::slice::from_raw_parts(words, count) }) {
         0
@@ -73,13 +79,38 @@ unsafe extern "C" fn print(call: &Call, site: u32, words: *const u64, count: usi
 
 unsafe extern "C" fn allocate(call: &Call, shape: *const i64, rank: usize, element_bytes: i64) -> Buffer {
     // SAFETY: the emitter passes `rank` extents.
-    let shape = unsafe { std::slice::from_raw_parts(shape, rank) };
+    allocate_with(Heap::allocate, call, unsafe { std::slice::from_raw_parts(shape, rank) }, element_bytes)
+}
+
+/// For an array that kernels use, and that the host may never touch.
+unsafe extern "C" fn allocate_shadow(
+    call: &Call,
+    shape: *const i64,
+    rank: usize,
+    element_bytes: i64,
+) -> Buffer {
+    // SAFETY: the emitter passes `rank` extents.
+    allocate_with(
+        Heap::allocate_shadow,
+        call,
+        unsafe { std::slice::from_raw_parts(shape, rank) },
+        element_bytes,
+    )
+}
+
+#[inline(always)]
+fn allocate_with(
+    allocate: impl FnOnce(&mut Heap, usize) -> Option<Buffer>,
+    call: &Call,
+    shape: &[i64],
+    element_bytes: i64,
+) -> Buffer {
     // As in NumPy, an empty axis does not excuse the others.
     let full = shape.iter().try_fold(element_bytes, |bytes, &extent| bytes.checked_mul(extent.max(1)));
     let bytes = full.map(|bytes| if shape.iter().any(|&extent| extent <= 0) { 0 } else { bytes as usize });
     let buffer = bytes
         .ok_or(Failure::TooBig)
-        .and_then(|bytes| lock(&call.heap).allocate(bytes).ok_or(Failure::OutOfMemory { bytes }));
+        .and_then(|bytes| allocate(&mut lock(&call.heap), bytes).ok_or(Failure::OutOfMemory { bytes }));
     buffer.unwrap_or_else(|failure| {
         call.fail(failure);
         Buffer(0)
@@ -141,6 +172,10 @@ extern "C" fn fetch(call: &Call, buffer: Buffer, low: usize, high: usize, writes
     on_device(call, |device| device.fetch(buffer, low..high, writes != 0, replaces != 0))
 }
 
+extern "C" fn sync_arguments(call: &Call) -> i32 {
+    on_device(call, |device| device.sync_arguments())
+}
+
 extern "C" fn random_bits(_: &Call, which: u64, _: u64) -> u64 {
     random::stream(which).with_borrow_mut(Stream::bits).into()
 }
@@ -175,4 +210,8 @@ extern "C" fn device_workers(call: &Call, iterations: u64, scratch_bytes: u64, w
 
 extern "C" fn device_lanes(call: &Call, _: u64, _: u64) -> u64 {
     call.device.as_ref().map_or(1, |device| lock(device).lanes())
+}
+
+extern "C" fn device_group_limit(call: &Call, _: u64, _: u64) -> u64 {
+    call.device.as_ref().map_or(0, |device| lock(device).group_limit())
 }

@@ -15,11 +15,25 @@ const PAGE: usize = 4096;
 struct Header {
     count: AtomicUsize,
     bytes: usize,
-    /// What `malloc` gave.
+    /// What `malloc` gave, or else `mmap`.
     block: *mut libc::c_void,
+    is_mapped: bool,
     /// Its position in its call's list, until it is kept.
     position: Option<usize>,
     is_container: bool,
+}
+
+impl Header {
+    fn new(block: *mut libc::c_void, bytes: usize) -> Self {
+        Self {
+            count: AtomicUsize::new(1),
+            bytes,
+            block,
+            is_mapped: false,
+            position: None,
+            is_container: false,
+        }
+    }
 }
 
 /// The owner of an array's memory: an allocation's address, or an odd number for an argument.
@@ -97,12 +111,15 @@ impl Drop for Owned {
 /// # Safety
 /// The buffer must be an allocation that nothing will use again.
 unsafe fn free(buffer: Buffer) {
-    // SAFETY: the header is still there, and its block came from `malloc`.
+    // SAFETY: the header is still there, and says where its block came from.
     unsafe {
         if buffer.is_container() {
             buffer.container().drop_in_place();
         }
         match *(buffer.0 as *const Header) {
+            Header { block, bytes, is_mapped: true, .. } => {
+                _ = libc::munmap(block, bytes + size_of::<Header>())
+            }
             Header { block, bytes: bytes @ spare::LARGE.., .. } => spare::give(block, bytes),
             Header { block, .. } => libc::free(block),
         }
@@ -117,12 +134,20 @@ pub struct Heap {
 
 impl Heap {
     pub fn allocate(&mut self, bytes: usize) -> Option<Buffer> {
-        let buffer = new_block(bytes)?;
+        new_block(bytes).map(|buffer| self.list(buffer))
+    }
+
+    /// Like `allocate`, but if the system will not promise so much memory, it takes only the addresses.
+    pub fn allocate_shadow(&mut self, bytes: usize) -> Option<Buffer> {
+        new_block(bytes).or_else(|| unreserved_block(bytes)).map(|buffer| self.list(buffer))
+    }
+
+    fn list(&mut self, buffer: Buffer) -> Buffer {
         // SAFETY: the buffer has a header, and nothing else has it yet.
         let header = unsafe { &mut *(buffer.0 as *mut Header) };
         (header.count, header.position) = (AtomicUsize::new(1), Some(self.live.len()));
         self.live.push(buffer);
-        Some(buffer)
+        buffer
     }
 
     pub fn new_container(&mut self) -> Option<Buffer> {
@@ -209,15 +234,22 @@ fn new_block(bytes: usize) -> Option<Buffer> {
                 libc::MADV_HUGEPAGE,
             );
         }
-        (address as *mut Header).write(Header {
-            count: AtomicUsize::new(1),
-            bytes,
-            block,
-            position: None,
-            is_container: false,
-        });
+        (address as *mut Header).write(Header::new(block, bytes));
     }
     Some(Buffer(address))
+}
+
+fn unreserved_block(bytes: usize) -> Option<Buffer> {
+    let size = bytes.checked_add(size_of::<Header>())?;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: a new anonymous mapping disturbs no other memory.
+    let block = unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    if block == libc::MAP_FAILED {
+        return None;
+    }
+    // SAFETY: the mapping begins at a page, and has room for the header.
+    unsafe { block.cast::<Header>().write(Header { is_mapped: true, ..Header::new(block, bytes) }) };
+    Some(Buffer(block as usize))
 }
 
 #[cfg(test)]

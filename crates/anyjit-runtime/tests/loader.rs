@@ -14,6 +14,10 @@ impl Embedder for Quiet {
         true
     }
 
+    fn print_runs_user_code(&self) -> bool {
+        false
+    }
+
     fn check_signals(&self) -> bool {
         true
     }

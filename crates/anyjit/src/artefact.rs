@@ -34,6 +34,11 @@ pub struct KernelArtefact {
     /// Whether it can fail or print.
     pub signals: bool,
     pub prints: bool,
+    /// Whether it chooses the size of its groups.
+    pub has_groups: bool,
+    /// The memory of each group, and of each work-item.
+    pub local_bytes: usize,
+    pub private_bytes: usize,
 }
 
 /// What a kernel does with one of its pointers.
@@ -41,6 +46,8 @@ pub struct KernelArtefact {
 pub struct PointerUse {
     pub element_bytes: usize,
     pub writes: bool,
+    /// Some launch may store to only a part of what it is given.
+    pub writes_part: bool,
     /// It writes all that it is given, and reads none of it first.
     pub replaces: bool,
 }

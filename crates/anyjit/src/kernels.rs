@@ -1,8 +1,14 @@
 //! What a driver must know of each kernel to launch it, read off the IR.
 
-use anyjit_ir::{Access, Atomic, Function, Module, Op, Role, Stmt, Type};
+use anyjit_ir::{Atomic, Const, Function, Module, Op, Role, Stmt, Type};
 
 use crate::{KernelArtefact, PointerUse};
+
+/// Where among a launch's arguments the sizes of a group begin, and its pointers.
+const FIRST_GROUP_SIZE: usize = 3;
+const FIRST_POINTER: usize = 7;
+/// The emitters align each local array to this.
+const LOCAL_ALIGNMENT: usize = 16;
 
 /// `codes` has the binary or the source of each of the module's kernels, in order.
 pub(crate) fn describe(module: &Module, codes: Vec<Vec<u8>>) -> Vec<KernelArtefact> {
@@ -10,24 +16,34 @@ pub(crate) fn describe(module: &Module, codes: Vec<Vec<u8>>) -> Vec<KernelArtefa
     let kernels = module.functions.iter().enumerate().filter(|(_, function)| is_kernel(function));
     kernels
         .zip(codes)
-        .map(|((id, kernel), code)| describe_one(kernel, &accesses_of(module, id), code))
+        .map(|((id, kernel), code)| describe_one(kernel, &launches_of(module, id), code))
         .collect()
 }
 
-fn describe_one(kernel: &Function, accesses: &[Access], code: Vec<u8>) -> KernelArtefact {
-    let types = || kernel.body.params.iter().map(|&param| kernel.ty(param));
+fn describe_one(kernel: &Function, launches: &[(&Function, &Stmt)], code: Vec<u8>) -> KernelArtefact {
     let bytes = |ty: Type| ty.dtype().bytes() as usize;
-    let pointer = |(ty, access): (Type, &Access)| PointerUse {
-        element_bytes: bytes(ty),
-        writes: access.writes,
-        replaces: access.replaces,
-    };
+    let scalars = kernel.body.params.iter().map(|&param| kernel.ty(param));
+    let mut local_bytes = 0;
+    let mut private_bytes = 0;
+    kernel.body.walk(&mut |stmt| match stmt.op {
+        Op::Local(count) => {
+            local_bytes +=
+                (count as usize * bytes(kernel.ty(stmt.results[0]))).next_multiple_of(LOCAL_ALIGNMENT)
+        }
+        Op::Slot(count) => private_bytes += count as usize * bytes(kernel.ty(stmt.results[0])),
+        _ => {}
+    });
     KernelArtefact {
         code,
-        pointers: types().zip(accesses).map(pointer).collect(),
-        scalars: types().filter(|ty| matches!(ty, Type::Scalar(_))).map(bytes).collect(),
+        pointers: pointer_uses(kernel, launches),
+        scalars: scalars.filter(|ty| matches!(ty, Type::Scalar(_))).map(bytes).collect(),
         signals: kernel.role == Role::SignallingKernel,
         prints: prints(kernel),
+        has_groups: launches
+            .iter()
+            .any(|(caller, launch)| caller.int(launch.args[FIRST_GROUP_SIZE]) != Some(0)),
+        local_bytes,
+        private_bytes,
     }
 }
 
@@ -39,21 +55,35 @@ fn prints(kernel: &Function) -> bool {
         .any(&|stmt: &Stmt| matches!(stmt.op, Op::Atomic(Atomic::Combine(_))) && stmt.args.first() == flags)
 }
 
-/// What any launch of a kernel may do with each of its pointers.
-fn accesses_of(module: &Module, kernel: usize) -> Vec<Access> {
-    let mut all: Option<Vec<Access>> = None;
+/// Each launch of a kernel, with the function that makes it.
+fn launches_of(module: &Module, kernel: usize) -> Vec<(&Function, &Stmt)> {
+    let mut launches = Vec::new();
     for function in &module.functions {
         function.body.walk(&mut |stmt| {
-            if let Op::Launch(id, accesses) = &stmt.op
-                && id.index() == kernel
-            {
-                for (any, own) in all.get_or_insert_with(|| accesses.to_vec()).iter_mut().zip(accesses.iter())
-                {
-                    any.writes |= own.writes;
-                    any.replaces &= own.replaces;
-                }
+            if matches!(stmt.op, Op::Launch(id, _) if id.index() == kernel) {
+                launches.push((function, stmt));
             }
         });
     }
-    all.unwrap_or_default()
+    launches
+}
+
+/// What any launch of a kernel may do with each of its pointers.
+fn pointer_uses(kernel: &Function, launches: &[(&Function, &Stmt)]) -> Vec<PointerUse> {
+    let mut uses: Vec<PointerUse> = Vec::new();
+    for (caller, launch) in launches {
+        let Op::Launch(_, accesses) = &launch.op else { continue };
+        let binds = launch.args[FIRST_POINTER..].as_chunks::<5>().0;
+        for (at, (access, &[.., stores_all])) in accesses.iter().zip(binds).enumerate() {
+            if at == uses.len() {
+                let element_bytes = kernel.ty(kernel.body.params[at]).dtype().bytes() as usize;
+                uses.push(PointerUse { element_bytes, writes: false, writes_part: false, replaces: true });
+            }
+            let is_surely_all = caller.constant(stores_all).and_then(Const::as_int) == Some(1);
+            uses[at].writes |= access.writes;
+            uses[at].writes_part |= access.writes && !is_surely_all;
+            uses[at].replaces &= access.replaces;
+        }
+    }
+    uses
 }

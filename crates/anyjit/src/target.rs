@@ -25,6 +25,7 @@ impl Target {
     pub fn traits(&self) -> DeviceTraits {
         DeviceTraits {
             float64: true,
+            rounds_float32: true,
             atomics64: true,
             float_atomics: matches!(self, Self::Cuda(_)),
             large_groups: true,
@@ -32,6 +33,12 @@ impl Target {
             is_host: *self == Self::HostKernel,
             holds_arguments: false,
         }
+    }
+
+    /// For one of NVIDIA's architectures, such as 90 for `sm_90` and `sm_90a`.
+    pub fn compute_capability(&self) -> Option<u32> {
+        let Self::Cuda(architecture) = self else { return None };
+        architecture.strip_prefix("sm_")?.trim_end_matches('a').parse().ok()
     }
 
     /// What writes its kernels, if it has any.

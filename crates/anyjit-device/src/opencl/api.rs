@@ -13,6 +13,9 @@ pub const DEVICE_TYPE: u32 = 0x1000;
 pub const DEVICE_MAX_COMPUTE_UNITS: u32 = 0x1002;
 pub const DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: u32 = 0x103A;
 pub const DEVICE_MAX_WORK_GROUP_SIZE: u32 = 0x1004;
+pub const DEVICE_MAX_WORK_ITEM_SIZES: u32 = 0x1005;
+pub const DEVICE_MAX_PARAMETER_SIZE: u32 = 0x1017;
+pub const DEVICE_LOCAL_MEM_SIZE: u32 = 0x1023;
 pub const DEVICE_ADDRESS_BITS: u32 = 0x100d;
 pub const DEVICE_MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
 pub const DEVICE_GLOBAL_MEM_SIZE: u32 = 0x101f;
@@ -26,6 +29,7 @@ pub const KERNEL_WORK_GROUP_SIZE: u32 = 0x11b0;
 pub const TYPE_CPU: u64 = 1 << 1;
 pub const TYPE_GPU: u64 = 1 << 2;
 pub const TYPE_ALL: u64 = 0xffff_ffff;
+pub const FP_DENORM: u64 = 1;
 pub const FP_CORRECTLY_ROUNDED_DIVIDE_SQRT: u64 = 1 << 7;
 pub const MEM_READ_WRITE: u64 = 1;
 pub const MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
@@ -74,6 +78,7 @@ api! {
     release_kernel = "clReleaseKernel" (Handle) -> i32;
     set_kernel_arg = "clSetKernelArg" (Handle, u32, usize, *const c_void) -> i32;
     enqueue_kernel = "clEnqueueNDRangeKernel" (Handle, Handle, u32, &[usize; 3], &[usize; 3], &[usize; 3], u32, Handle, Handle) -> i32;
+    flush = "clFlush" (Handle) -> i32;
     finish = "clFinish" (Handle) -> i32;
 }
 
@@ -90,6 +95,11 @@ impl Info {
 
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.0).trim_matches(['\0', ' ', '\n']).into()
+    }
+
+    /// An item of an array of `size_t`.
+    pub fn size(&self, at: usize) -> Option<usize> {
+        self.0.as_chunks().0.get(at).map(|&bytes| usize::from_ne_bytes(bytes))
     }
 
     pub fn number(&self) -> u64 {

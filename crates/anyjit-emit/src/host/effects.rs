@@ -1,6 +1,6 @@
 //! The statements that can fail, or that ask something of the runtime.
 
-use anyjit_ir::{Access, DType, FunctionId, Service, Site, Stmt, Value};
+use anyjit_ir::{Access, DType, FunctionId, PointerType, Service, Site, Stmt, Type, Value};
 
 use super::{BriefFailure, HEADER_BYTES, Host, LIKELY};
 use crate::is_kernel;
@@ -60,9 +60,11 @@ impl Writer<'_, Host<'_>> {
 
     pub(super) fn allocate(&mut self, stmt: &Stmt, dtype: DType) {
         let [shape, rank] = self.pass_words(&stmt.args);
+        let symbol =
+            if self.goes_to_device(stmt.results[1]) { "anyjit_allocate_shadow" } else { "anyjit_allocate" };
         let call = self.call_runtime(
             "noalias align 64 ptr",
-            "anyjit_allocate",
+            symbol,
             &[shape, rank, format!("i64 {}", dtype.bytes())],
         );
         self.define(stmt, &call);
@@ -74,6 +76,14 @@ impl Writer<'_, Host<'_>> {
             "{} = getelementptr inbounds i8, {buffer}, i64 {HEADER_BYTES}",
             self.name(stmt.results[1])
         );
+    }
+
+    /// Whether a launch takes a pointer of this one's alias class. The host then fetches all that it touches.
+    fn goes_to_device(&self, pointer: Value) -> bool {
+        let Type::Pointer(PointerType { class: class @ 1.., .. }) = self.function.ty(pointer) else {
+            return false;
+        };
+        self.target.launched_classes.contains(&class)
     }
 
     /// Adds or drops a reference.
@@ -119,5 +129,6 @@ fn symbol_of(service: Service) -> &'static str {
         Service::ThreadId => "anyjit_thread_id",
         Service::DeviceWorkers => "anyjit_device_workers",
         Service::DeviceLanes => "anyjit_device_lanes",
+        Service::DeviceGroupLimit => "anyjit_device_group_limit",
     }
 }

@@ -111,8 +111,11 @@ pub enum Op {
     Release,
     /// `(array)`: brings the host's copy up to date. Loop level: `(buffer, low address, high address)`.
     Fetch(Access),
-    /// `(array) -> array`: the same array, for a region on the device.
-    /// Loop level: `(pointer, buffer, low address, high address) -> pointer`.
+    /// `()`: brings the entry's arguments up to date where they live, for a C function to read and change.
+    SyncArguments,
+    /// `(array, stores all) -> array`: the same array, for a region on the device. The boolean says that the
+    /// region is sure to store every byte of the array's span.
+    /// Loop level: `(pointer, buffer, low address, high address, stores all) -> pointer`.
     Bind(Access),
     /// `() -> array or pointer`: this many elements of the running function's own memory.
     Slot(u32),
@@ -138,7 +141,7 @@ pub enum Op {
     Store,
     /// `(iterations, work, grain, arguments..)`: runs a task over ranges that cover the iterations.
     Spawn(FunctionId),
-    /// `(a region's sizes and work, then four values for each pointer, as for Bind, then the scalars)`
+    /// `(a region's sizes and work, then five values for each pointer, as for Bind, then the scalars)`
     Launch(FunctionId, Arc<[Access]>),
     /// In a kernel: an id in this dimension.
     WorkItem(Id, u8),
@@ -173,7 +176,7 @@ impl Op {
     pub fn writes(&self) -> bool {
         use Op::*;
         matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_) | Routine(..))
-            || matches!(self, Spawn(_) | Launch(..) | Fetch(_) | Foreign | Barrier)
+            || matches!(self, Spawn(_) | Launch(..) | Fetch(_) | SyncArguments | Foreign | Barrier)
     }
 
     /// Whether it must run even when its results are unused. Nested blocks are not counted.
@@ -389,4 +392,6 @@ pub enum Service {
     DeviceWorkers,
     /// `() -> count`: how many neighbouring work-items should take neighbouring iterations.
     DeviceLanes,
+    /// `() -> count`: the largest work-group that all of the program's kernels with groups can have.
+    DeviceGroupLimit,
 }

@@ -36,6 +36,9 @@ impl Callback {
         if own.has_containers || own.result.words > 1 || !own.params.iter().all(is_word) {
             return Err(error(py, "TypingError", "C cannot call a function that shares containers"));
         }
+        if own.captures_residents {
+            return Err(error(py, "TypingError", "C cannot call a function that reads a global DeviceArray"));
+        }
         let (mut scan, mut words) = (Scan::new(Lists::default()), Words::default());
         own.params.iter().for_each(|_| scan.add_leaf(Leaf::Number(Number::python(DType::U64, 0))));
         scan.add_all(py, &own.hidden)?;

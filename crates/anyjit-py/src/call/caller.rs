@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use anyjit_runtime::{Embedder, Failure};
 use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyCFunction;
 
 use super::program::Program;
 use crate::compile::world::PyWorld;
@@ -86,6 +87,16 @@ impl Embedder for Caller<'_> {
 
     fn check_signals(&self) -> bool {
         self.attempt(|py| py.check_signals())
+    }
+
+    fn print_runs_user_code(&self) -> bool {
+        let mut is_file = false;
+        self.attempt(|py| {
+            let write = py.import("sys")?.getattr("stdout")?.getattr_opt("write")?;
+            is_file = write.is_none_or(|write| write.is_instance_of::<PyCFunction>());
+            Ok(())
+        });
+        !is_file
     }
 }
 

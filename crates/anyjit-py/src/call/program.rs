@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::words::ResultLayout;
 use crate::compile::job::Job;
 use crate::compile::world::{PyWorld, Trace};
+use crate::device::storage::ResidentArray;
 use crate::package::error;
 use crate::values::arrays::Array;
 use crate::values::exchange::Strings;
@@ -31,6 +32,8 @@ pub struct Program {
     pub(super) result: ResultLayout,
     /// The global arrays, which follow the arguments.
     pub(super) hidden: Vec<Py<PyAny>>,
+    /// Whether any of those is a `DeviceArray`.
+    pub(super) captures_residents: bool,
     pub(super) strings: Strings,
     /// Whether it takes or gives containers.
     pub(super) has_containers: bool,
@@ -92,10 +95,12 @@ impl Program {
         let mut buffers = params.iter().filter(|form| !matches!(form, Form::Number { .. }));
         let is_handle = |_: &mut bool| buffers.next().is_some_and(Form::is_container);
         let handles: Vec<bool> = artefact.written.extract_if(.., is_handle).collect();
-        let hidden = artefact.hidden.iter().map(|array| world.object(array.id).map(Bound::unbind));
+        let hidden: Vec<_> =
+            artefact.hidden.iter().map(|array| world.object(array.id)).collect::<PyResult<_>>()?;
         Ok(Self {
             code,
-            hidden: hidden.collect::<PyResult<_>>()?,
+            captures_residents: hidden.iter().any(|array| array.is_instance_of::<ResidentArray>()),
+            hidden: hidden.into_iter().map(Bound::unbind).collect(),
             kernels: std::mem::take(&mut artefact.kernels).into_iter().map(unbuilt_kernel).collect(),
             recorded,
             params,
@@ -143,8 +148,12 @@ fn leaves_of(forms: &[Form], leaves: &mut Vec<Form>) {
 }
 
 fn unbuilt_kernel(kernel: KernelArtefact) -> Kernel {
-    let binding =
-        |PointerUse { element_bytes, writes, replaces }| Binding { element_bytes, writes, replaces };
+    let binding = |PointerUse { element_bytes, writes, writes_part, replaces }| Binding {
+        element_bytes,
+        writes,
+        writes_part,
+        replaces,
+    };
     let state = StateLayout {
         first_printed_word: FIRST_PRINTED_WORD,
         print_capacity: if kernel.prints { PRINT_CAPACITY } else { 0 },
@@ -155,6 +164,9 @@ fn unbuilt_kernel(kernel: KernelArtefact) -> Kernel {
         bindings: kernel.pointers.into_iter().map(binding).collect(),
         scalars: kernel.scalars,
         state: kernel.signals.then_some(state),
+        has_groups: kernel.has_groups,
+        local_bytes: kernel.local_bytes,
+        private_bytes: kernel.private_bytes,
         built: OnceLock::new(),
         pace: Pace::default(),
     }

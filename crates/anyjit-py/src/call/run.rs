@@ -11,7 +11,6 @@ use crate::device::context::Context;
 use crate::device::drivers::Driver;
 use crate::device::storage::Storage;
 use crate::package::{DEVICE_ARRAYS, refusal};
-use crate::values::arrays::Array;
 use crate::values::exchange::Exchange;
 use crate::values::layers::Leaf;
 use crate::values::results::Assembler;
@@ -38,7 +37,11 @@ impl Program {
         context: Option<&Context>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = function.py();
-        scan.add_all(py, &self.hidden)?;
+        if self.captures_residents {
+            self.add_captured_arrays(py, scan)?;
+        } else {
+            scan.add_all(py, &self.hidden)?;
+        }
         if self.has_containers {
             return self.run_with_containers(function, scan, context);
         }
@@ -51,6 +54,18 @@ impl Program {
         self.assemble(py, &caller, scan, &words, outcome)
     }
 
+    /// Adds the global arrays, of which some are on devices. Python says what stands for each in this call.
+    #[cold]
+    fn add_captured_arrays<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>) -> PyResult<()> {
+        let arguments = scan.arrays().zip(&self.artefact.written);
+        let residents: Vec<_> = arguments
+            .filter_map(|(array, &is_written)| Some((array.resident.clone()?, is_written)))
+            .collect();
+        let arrays: Vec<Py<PyAny>> =
+            DEVICE_ARRAYS.call(py, "as_captured", (&self.hidden, residents))?.extract()?;
+        scan.add_all(py, &arrays)
+    }
+
     /// Some arguments are on the device, so the arrays among the results stay there too.
     fn run_on_residents<'py>(
         &self,
@@ -61,9 +76,9 @@ impl Program {
         words: &mut Words,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = driver.py();
-        let (device, arrays, mut made) = (&driver.get().0, host_arrays(scan), Vec::<Resident>::new());
+        let (device, arrays, mut made) = (&driver.get().0, self.host_arrays(scan), Vec::<Resident>::new());
         // Another library may use its arrays on a stream that is not ordered with this one.
-        let waits = scan.residents().iter().any(|array| array.get().storage.get().is_borrowed);
+        let waits = scan.residents().iter().any(|array| array.get().storage.get().is_shared());
         let outcome = py.detach(|| {
             self.in_session(context, device, &arrays, waits, |session| {
                 let owners = self.execute(caller, Some(session), words, Keep::OnDevice)?;
@@ -129,7 +144,7 @@ impl Program {
             None if self.artefact.is_brief => self.execute(caller, None, words, keep),
             None => py.detach(|| self.execute(caller, None, words, keep)),
             Some((context, device)) => {
-                let arrays = host_arrays(scan);
+                let arrays = self.host_arrays(scan);
                 let execute = |session: &mut Session| self.execute(caller, Some(session), words, keep);
                 py.detach(|| self.in_session(context, device, &arrays, true, execute))
             }
@@ -148,9 +163,11 @@ impl Program {
         // SAFETY: the call's scan holds the arrays, and compiled code passes only live buffers.
         let mut session = unsafe { Session::new(device, &self.kernels, arrays) }?;
         let outcome = work(&mut session);
-        let mut finished = session.finish();
-        if waits && session.counters.kernel_launches > 0 {
-            finished = finished.and(device.driver()?.wait());
+        let mut finished = session.sync_arguments();
+        // CUDA's uploads may return before the bytes arrive.
+        if session.counters.kernel_launches + session.counters.bytes_to_device > 0 {
+            let driver = device.driver()?;
+            finished = finished.and(if waits { driver.wait() } else { driver.flush() });
         }
         context.count(session.counters);
         outcome.and_then(|owners| finished.map(|()| owners))
@@ -201,8 +218,10 @@ impl Program {
         Assembler { words: words.results(), arguments: scan.leaves(), owners, ..caller.assembler(py) }
             .value(&self.artefact.result)
     }
-}
 
-fn host_arrays(scan: &Scan) -> Vec<HostArray> {
-    scan.arrays().map(Array::on_host).collect()
+    fn host_arrays(&self, scan: &Scan) -> Vec<HostArray> {
+        // The arrays in containers come last.
+        let written = self.artefact.written.iter().chain(std::iter::repeat(&self.writes_containers));
+        scan.arrays().zip(written).map(|(array, &is_written)| array.on_host(is_written)).collect()
+    }
 }

@@ -9,6 +9,7 @@ use pyo3::types::PyTuple;
 
 use super::world::PyWorld;
 use crate::package::unsupported;
+use crate::values::arrays::Array;
 use crate::values::collections::Lists;
 use crate::values::layers::{Layer, Leaf, Peeler, Shape};
 
@@ -93,7 +94,7 @@ impl<'py> PyWorld<'py> {
     pub fn constant(&self, value: &Bound<'py, PyAny>) -> PyResult<Constant> {
         let mut leaves = Vec::new();
         let mut constant = Constant {
-            form: self.form_of(value, &mut Peeler::new(Lists::Unrolled), 0, &mut leaves)?,
+            form: self.form_of(value, &mut Peeler::for_constants(), 0, &mut leaves)?,
             bits: Vec::new(),
             arrays: Vec::new(),
         };
@@ -103,6 +104,9 @@ impl<'py> PyWorld<'py> {
                 Leaf::Container(value) => {
                     let what = format!("a global or default {}", value.get_type().name()?);
                     return unsupported(self.py(), &what, "pass it as an argument");
+                }
+                Leaf::Array(Array { resident: Some(resident), .. }) => {
+                    constant.arrays.push(self.identify(&resident)?)
                 }
                 Leaf::Array(array) => constant.arrays.push(self.identify(&array.object)?),
             }

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyjit::{Artefact, Cpu, Error, Lookup, Recorded, Recorder, Target};
+use anyjit_device::ptx_architectures;
 use anyjit_front::Request;
 use anyjit_ir::DeviceTraits;
 use pyo3::exceptions::PyValueError;
@@ -40,6 +41,7 @@ impl Job {
         let has = |word: &str| remarks.iter().any(|remark| remark == word);
         let traits = DeviceTraits {
             float64: !has("no float64"),
+            rounds_float32: !has("inexact float32 division"),
             atomics64: !has("no 64-bit atomics"),
             large_groups: !has("small groups"),
             holds_arguments: has("resident"),
@@ -71,12 +73,17 @@ impl Job {
     /// A program, or else what the image's entry does not fit, if it has one.
     fn find_in_image(&self, py: Python, image: &Image) -> PyResult<(Option<Program>, Option<&'static str>)> {
         let mut world = self.world(py);
-        let lookup = image.image.find(&mut world, &self.job, image.release);
-        Ok(match world.finish(lookup)? {
-            Lookup::Found(found) => (Some(Program::load(&world, &self.job, found.0, Some(found.1))?), None),
-            Lookup::Stale(why) => (None, Some(why)),
-            Lookup::Absent => (None, None),
-        })
+        for job in self.in_images(py).iter().map(|each| &each.job) {
+            let lookup = image.image.find(&mut world, job, image.release);
+            match world.finish(lookup)? {
+                Lookup::Found(found) => {
+                    return Ok((Some(Program::load(&world, job, found.0, Some(found.1))?), None));
+                }
+                Lookup::Stale(why) => return Ok((None, Some(why))),
+                Lookup::Absent => {}
+            }
+        }
+        Ok((None, None))
     }
 
     fn stages(&self, py: Python) -> PyResult<Stages> {
@@ -109,6 +116,21 @@ impl Job {
 impl Job {
     pub fn world<'py>(&self, py: Python<'py>) -> PyWorld<'py> {
         PyWorld::new(self.world.bind(py).clone())
+    }
+
+    /// The jobs whose entries in an image serve for this one, the best first. Each of NVIDIA's cards asks for
+    /// one of a few architectures, and runs the PTX of earlier ones too.
+    pub fn in_images(&self, py: Python) -> Vec<Self> {
+        let architectures = self.job.target.compute_capability().into_iter().flat_map(ptx_architectures);
+        let mut targets: Vec<Target> = architectures.map(|each| Target::Cuda(format!("sm_{each}"))).collect();
+        if targets.is_empty() {
+            targets.push(self.job.target.clone());
+        }
+        let with_target = |target| Self {
+            job: anyjit::Job { target, ..self.job.clone() },
+            world: self.world.clone_ref(py),
+        };
+        targets.into_iter().map(with_target).collect()
     }
 
     pub fn build(&self, toolchain: Bound<PyAny>, cpu: Cpu) -> PyResult<(Artefact, Option<Recorded>)> {

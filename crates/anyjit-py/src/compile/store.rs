@@ -68,6 +68,7 @@ impl Image {
             Cpu::from_name(cpu)
                 .ok_or_else(|| PyValueError::new_err(format!("{cpu:?} is not a known CPU")))?,
         );
+        let job = &job.in_images(py)[0];
         let cannot = || {
             error(
                 py,

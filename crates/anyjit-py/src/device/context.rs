@@ -1,5 +1,6 @@
 //! The base of `device_context`: which device calls use, and the count of what they did with it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyjit_device::{Counters, Device};
@@ -8,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use super::drivers::Driver;
+use crate::package::DEVICES;
 
 static CURRENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
@@ -27,6 +29,8 @@ pub struct Context {
     counters: Arc<Mutex<Counters>>,
     /// It is for the calls with arguments that are on the device.
     pub is_for_residents: bool,
+    /// It was left from another thread or task than the one that entered it, where it is still set.
+    is_abandoned: AtomicBool,
 }
 
 #[pymethods]
@@ -35,7 +39,22 @@ impl Context {
     #[new]
     fn new(key: usize, driver: Option<Py<Driver>>, parent: Option<&Self>) -> Self {
         let counters = parent.map_or_else(Arc::default, |parent| parent.counters.clone());
-        Self { key, driver, counters, is_for_residents: parent.is_some() }
+        Self {
+            key,
+            driver,
+            counters,
+            is_for_residents: parent.is_some(),
+            is_abandoned: AtomicBool::new(false),
+        }
+    }
+
+    fn _abandon(&self) {
+        self.is_abandoned.store(true, Ordering::Relaxed);
+    }
+
+    #[getter]
+    fn _is_abandoned(&self) -> bool {
+        self.is_abandoned.load(Ordering::Relaxed)
     }
 
     #[getter]
@@ -63,7 +82,12 @@ impl Context {
             pyo3::ffi::PyContextVar_Get(variable.as_ptr(), std::ptr::null_mut(), &mut value);
             Bound::from_owned_ptr_or_opt(py, value)
         };
-        Ok(value.filter(|value| !value.is_none()).map(Bound::cast_into).transpose()?)
+        let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(None) };
+        let context = value.cast_into::<Self>()?;
+        if context.get()._is_abandoned() {
+            return Ok(DEVICES.call(py, "current", ())?.cast_into().ok());
+        }
+        Ok(Some(context))
     }
 
     pub fn is_of(&self, driver: &Py<Driver>) -> bool {

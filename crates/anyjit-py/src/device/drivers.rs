@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::call::plain_exception;
+use crate::package::error;
 
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Driver(pub Device);
@@ -30,6 +31,8 @@ impl Driver {
         .into_py_dict(py)?;
         facts.set_item("has_float64", about.has_float64)?;
         facts.set_item("has_atomics64", about.has_atomics64)?;
+        facts.set_item("rounds_float32", about.rounds_float32)?;
+        facts.set_item("has_subnormals32", about.has_subnormals32)?;
         facts.set_item("compute_units", about.compute_units)?;
         facts.set_item("largest_group", about.largest_group)?;
         facts.set_item("largest_allocation", about.largest_allocation)?;
@@ -47,15 +50,21 @@ impl Driver {
         py.detach(wait).map_err(|failure| plain_exception(py, failure))
     }
 
+    fn free_pool(&self, py: Python) -> PyResult<()> {
+        py.detach(|| self.0.free_pool()).map_err(|failure| plain_exception(py, failure))
+    }
+
     /// The start and the size of another library's allocation.
     fn allocation_at(&self, pointer: usize) -> Option<(usize, usize)> {
         self.0.driver().ok()?.allocation_at(pointer).map(|memory| (memory.handle, memory.bytes))
     }
 }
 
+/// Raises `DeviceError` if a driver is installed and does not work.
 #[pyfunction]
-pub fn find_cuda(py: Python) -> Vec<Driver> {
-    py.detach(anyjit_device::find_cuda).into_iter().map(Driver).collect()
+pub fn find_cuda(py: Python) -> PyResult<Vec<Driver>> {
+    let found = py.detach(anyjit_device::find_cuda).map_err(|why| error(py, "DeviceError", why))?;
+    Ok(found.into_iter().map(Driver).collect())
 }
 
 #[pyfunction]
@@ -72,11 +81,15 @@ pub fn selects_host(selector: &str) -> PyResult<bool> {
     Ok(parse(selector)?.is_host())
 }
 
-/// The position of the chosen device, where the host is 0 and the drivers follow.
+/// The position of the chosen device, given the names of each one's back end and type.
 #[pyfunction]
-pub fn choose_device(selector: &str, drivers: Vec<Bound<Driver>>) -> PyResult<Option<usize>> {
-    let others =
-        drivers.iter().map(|driver| driver.get().0.description()).map(|about| (about.backend, about.kind));
-    Ok(parse(selector)?
-        .choose(&[(Backend::Host, DeviceKind::Cpu)].into_iter().chain(others).collect::<Vec<_>>()))
+pub fn choose_device(selector: &str, devices: Vec<(String, String)>) -> PyResult<Option<usize>> {
+    let known = |(backend, kind): &(String, String)| {
+        let (_, backend) = Backend::NAMES.into_iter().find(|(name, _)| name == backend)?;
+        let (_, kind) = DeviceKind::NAMES.into_iter().find(|(name, _)| name == kind)?;
+        Some((backend, kind))
+    };
+    let devices: Option<Vec<_>> = devices.iter().map(known).collect();
+    let devices = devices.ok_or_else(|| PyValueError::new_err("a device has an unknown back end or type"))?;
+    Ok(parse(selector)?.choose(&devices))
 }

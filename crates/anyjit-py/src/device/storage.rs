@@ -1,5 +1,7 @@
 //! Device memory that Python holds: what is behind a `DeviceArray`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyjit_device::{Memory, Resident};
 use numpy::{PyArray1, PyArrayMethods, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
@@ -14,8 +16,9 @@ pub struct Storage {
     pub driver: Py<Driver>,
     pub resident: Resident,
     /// Whether the memory is another library's.
-    #[pyo3(get)]
-    pub is_borrowed: bool,
+    is_borrowed: bool,
+    /// Whether it has come back from another library, which may go on using it.
+    is_lent: AtomicBool,
 }
 
 #[pymethods]
@@ -36,8 +39,9 @@ impl Storage {
             .map_err(|failure| plain_exception(py, failure))?;
         Ok(Self {
             driver,
-            resident: Resident { shadow: start..start + bytes, memory },
+            resident: Resident::new(start..start + bytes, memory),
             is_borrowed: handle.is_some(),
+            is_lent: AtomicBool::new(false),
         })
     }
 
@@ -57,24 +61,31 @@ impl Storage {
         self.resident.memory.handle
     }
 
+    fn mark_lent(&self) {
+        self.is_lent.store(true, Ordering::Relaxed);
+    }
+
     fn upload(&self, offset: usize, from: &Bound<PyArray1<u8>>) -> PyResult<()> {
         let (py, from) = (from.py(), from.try_readonly()?);
         let (from, device) = (from.as_slice()?, &self.driver.get().0);
-        self.copy(py, offset, [from.len(), 0], || device.driver()?.upload(self.resident.memory, offset, from))
+        self.copy(py, offset, [from.len(), 0], || device.upload(self.resident.memory, offset, from))
     }
 
     fn download(&self, offset: usize, into: &Bound<PyArray1<u8>>) -> PyResult<()> {
         let (py, mut into) = (into.py(), into.try_readwrite()?);
         let (into, device) = (into.as_slice_mut()?, &self.driver.get().0);
-        self.copy(py, offset, [0, into.len()], || {
-            device.driver()?.download(self.resident.memory, offset, into)
-        })
+        self.copy(py, offset, [0, into.len()], || device.download(self.resident.memory, offset, into))
     }
 }
 
 impl Storage {
     pub fn owning(driver: Py<Driver>, resident: Resident) -> Self {
-        Self { driver, resident, is_borrowed: false }
+        Self { driver, resident, is_borrowed: false, is_lent: AtomicBool::new(false) }
+    }
+
+    /// Whether another library may use it, on a stream that is not ordered with ours.
+    pub fn is_shared(&self) -> bool {
+        self.is_borrowed || self.is_lent.load(Ordering::Relaxed)
     }
 
     /// Makes a copy of so many bytes up or down, and counts it if the current context is of this device.

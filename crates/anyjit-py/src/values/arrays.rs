@@ -87,14 +87,9 @@ impl<'py> Array<'py> {
         if span.is_some() { Ok(()) } else { unsupported(self.object.py(), what, "pass a copy of it") }
     }
 
-    pub fn on_host(&self) -> HostArray {
-        HostArray {
-            address: self.address(),
-            element_bytes: self.ty.dtype.bytes() as usize,
-            axes: self.axes().collect(),
-            is_writable: self.writable,
-            resident: self.resident.as_ref().map(|array| array.get().storage.get().resident.clone()),
-        }
+    pub fn on_host(&self, is_written: bool) -> HostArray {
+        let resident = self.resident.as_ref().map(|array| array.get().storage.get().resident.clone());
+        HostArray { span: self.span(), is_written, resident }
     }
 }
 

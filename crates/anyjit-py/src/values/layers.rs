@@ -81,11 +81,17 @@ impl<'py> Leaf<'py> {
 pub struct Peeler {
     pub lists: Lists,
     parts: u32,
+    /// The values are read once, so no call would wait for the library that is still computing one.
+    is_for_constants: bool,
 }
 
 impl Peeler {
     pub fn new(lists: Lists) -> Self {
-        Self { lists, parts: 0 }
+        Self { lists, parts: 0, is_for_constants: false }
+    }
+
+    pub fn for_constants() -> Self {
+        Self { is_for_constants: true, ..Self::new(Lists::Unrolled) }
     }
 
     /// `depth` counts the layers around the value.
@@ -122,10 +128,23 @@ impl Peeler {
             let described = collections::describe(value, depth, self.lists)?;
             return described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())));
         }
-        if !value.is_callable() && value.hasattr("__cuda_array_interface__").unwrap_or(false) {
+        if !value.is_callable() && is_cuda_array(value)? {
+            if self.is_for_constants {
+                let what = "another library's device array as a global, closure variable or helper's default";
+                return unsupported(value.py(), what, "pass it as an argument, or wrap it with to_device");
+            }
             return self.unusual(&INTERCHANGE.call(value.py(), "adopt", (value,))?, depth);
         }
         taken_apart(value)
+    }
+}
+
+/// A class that has the protocol may raise to say why one of its arrays cannot be shared.
+fn is_cuda_array(value: &Bound<PyAny>) -> PyResult<bool> {
+    const NAME: &str = "__cuda_array_interface__";
+    match value.hasattr(NAME) {
+        Err(error) if value.get_type().hasattr(NAME)? => Err(error),
+        found => Ok(found.unwrap_or(false)),
     }
 }
 

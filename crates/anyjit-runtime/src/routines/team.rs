@@ -65,6 +65,10 @@ pub mod tests {
             true
         }
 
+        fn print_runs_user_code(&self) -> bool {
+            false
+        }
+
         fn check_signals(&self) -> bool {
             true
         }

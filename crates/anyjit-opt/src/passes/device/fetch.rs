@@ -1,7 +1,7 @@
 //! Brings the host's copy of an array up to date before host code uses it, if a device may have it too.
 //!
 //! A loop that launches nothing fetches once, in front of it, the rows that its indices can reach. Any other
-//! access fetches just its own element.
+//! access fetches just its own element. A C function may look at any argument, so all are synced before it.
 
 use anyjit_ir::{Access, Binary, Compare, Function, Layout, Module, Op, Place, Role, Stmt, Value, ViewAxis};
 use rustc_hash::FxHashSet;
@@ -16,6 +16,8 @@ use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 pub fn fetch(module: &mut Module, context: &Context) {
     let launches = |function: &Function| function.body.any(&|stmt| stmt.op.place() == Place::Device);
     let callees_launch = module.functions[1..].iter().any(launches);
+    let callees_call_c =
+        module.functions[1..].iter().any(|callee| callee.body.any(&|stmt| stmt.op == Op::Foreign));
     for function in &mut module.functions {
         let holds_arguments = context.device.holds_arguments && matches!(function.role, Role::Entry { .. });
         if !(callees_launch || holds_arguments || launches(function)) {
@@ -32,6 +34,7 @@ pub fn fetch(module: &mut Module, context: &Context) {
             aliases,
             bound,
             callees_launch,
+            callees_call_c,
             holds_arguments,
             is_current: false,
         };
@@ -46,6 +49,7 @@ struct Fetch<'d, 'f> {
     bound: FxHashSet<u32>,
     /// Whether any function but the entry uses the device. Any array may then be there.
     callees_launch: bool,
+    callees_call_c: bool,
     /// Whether the arguments may begin on the device.
     holds_arguments: bool,
     /// Whether the arrays from outside the current statement have been fetched.
@@ -64,7 +68,15 @@ impl Fetch<'_, '_> {
                 || self.bound.contains(&self.aliases.class(value)))
     }
 
+    fn calls_c(&self, stmt: &Stmt) -> bool {
+        stmt.any(&|inner| inner.op == Op::Foreign || (self.callees_call_c && matches!(inner.op, Op::Call(_))))
+    }
+
+    /// Whether the device may be used while a statement runs. A callback can use an argument that lives there.
     fn launches(&self, stmt: &Stmt) -> bool {
+        if self.holds_arguments && matches!(stmt.op, Op::For(_) | Op::Loop) && self.calls_c(stmt) {
+            return true;
+        }
         stmt.any(&|inner| {
             inner.op.place() == Place::Device || (self.callees_launch && matches!(inner.op, Op::Call(_)))
         })
@@ -128,6 +140,9 @@ impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
 
     /// Fetches, in front of a statement, what it may use of the arrays from outside it.
     fn fetch_all(&mut self, stmt: &'f Stmt) {
+        if self.pass.calls_c(stmt) {
+            self.b.effect(Op::SyncArguments, &[]);
+        }
         let nest = Nest::of(self.pass.definitions, stmt);
         let mut arrays = nest.outer_arrays(stmt);
         arrays.retain(|&array| self.pass.may_be_on_device(array));

@@ -5,6 +5,7 @@
 //! array, and leaves its totals to be combined in order.
 
 mod captures;
+mod coverage;
 mod needs;
 mod tiling;
 
@@ -256,11 +257,22 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
     ) {
         let captures = grid.map_or_else(Vec::new, |grid| self.pass.captures_of(grid));
         let on_host: Vec<Value> = captures.iter().map(|&(array, _)| self.get(array)).collect();
+        let mut bound = Vec::new();
         for (&(old, access), &array) in captures.iter().zip(&on_host) {
-            let bound = self.bind(array, access);
+            let stores_all = match grid {
+                Some(grid) if access.writes && !access.replaces => self.stores_all(grid, old),
+                _ => self.b.bool(access.replaces),
+            };
+            bound.push((old, self.bind(array, access, stores_all)));
+        }
+        for (old, bound) in bound {
             self.set(old, bound);
         }
-        let own: Vec<Value> = own.iter().map(|&(array, access)| self.bind(array, access)).collect();
+        let bind_own = |&(array, access): &(Value, Access)| {
+            let stores_all = self.b.bool(access.replaces);
+            self.bind(array, access, stores_all)
+        };
+        let own: Vec<Value> = own.iter().map(bind_own).collect();
         let (loc, mark) = (self.b.loc, self.b.mark_loop());
         let zero = self.b.int(0);
         let mut is_inside = self.b.bool(true);
@@ -290,7 +302,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         captures.iter().zip(on_host).for_each(|(&(old, _), array)| self.set(old, array));
     }
 
-    fn bind(&mut self, array: Value, access: Access) -> Value {
-        self.b.emit_one(Op::Bind(access), &[array], self.b.ty(array))
+    fn bind(&mut self, array: Value, access: Access, stores_all: Value) -> Value {
+        self.b.emit_one(Op::Bind(access), &[array, stores_all], self.b.ty(array))
     }
 }

@@ -178,7 +178,7 @@ impl<'f> Rewriter<'f, Signal> {
         self.when(condition, |r| {
             for (offset, &value) in values.iter().enumerate() {
                 let at = r.b.binary_with(Binary::Add, first, offset as i64);
-                let word = word(&mut r.b, value);
+                let word = to_word(&mut r.b, value);
                 r.b.effect(Op::Store, &[r.pass.words, at, word]);
             }
         });
@@ -212,7 +212,7 @@ impl<'f> Rewriter<'f, Signal> {
 }
 
 /// A scalar's bits, as they would be in memory, in the low end of a word.
-fn word(b: &mut Builder, value: Value) -> Value {
+pub(super) fn to_word(b: &mut Builder, value: Value) -> Value {
     let bits = match b.dtype(value) {
         DType::F32 => b.bitcast(value, DType::U32),
         DType::F64 => b.bitcast(value, DType::I64),

@@ -221,8 +221,11 @@ impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
             (Op::Restride, _) => (args[1], args[2..2 + rank].to_vec(), args[2 + rank..].to_vec()),
             _ => {
                 let [low, high] = self.span_of(&base, stmt.args[0]);
-                let pointer =
-                    self.b.emit_one(stmt.op.clone(), &[base.pointer, base.buffer, low, high], pointer_type);
+                let pointer = self.b.emit_one(
+                    stmt.op.clone(),
+                    &[base.pointer, base.buffer, low, high, args[1]],
+                    pointer_type,
+                );
                 return Parts { pointer, ..base };
             }
         };
