@@ -297,7 +297,7 @@ def draw():
 
 
 def service(name, *integers):
-    """Calls the host's runtime: random_bits, random_seed, random_spare or thread_count."""
+    """Calls the host's runtime: random_bits, random_seed, random_spare, thread_count or group_limit."""
 
 
 # Containers. A position must hold an item.

@@ -64,6 +64,7 @@ fn service(name: &str) -> Option<Service> {
         "random_seed" => Service::RandomSeed,
         "random_spare" => Service::RandomSpare,
         "thread_id" => Service::ThreadId,
+        "group_limit" => Service::DeviceGroupLimit,
         "thread_count" => Service::ThreadCount,
         _ => return None,
     })

@@ -28,7 +28,13 @@ def multiply_on_device(a, b, dtype):
     result = p.alloc(shape, dtype)
     # A long sum with few results needs its terms shared out instead.
     is_wide = (min(shape[-2:]) >= _TILE // 2) & (depth >= _SIDE) & (depth <= size_of(shape))
-    if dtype.itemsize <= 8 and p.device_has("large groups") and is_wide:
+    # A driver may allow this kernel smaller groups than the device's largest, which only its build shows.
+    if (
+        dtype.itemsize <= 8
+        and p.device_has("large groups")
+        and is_wide
+        and p.service("group_limit") >= _SIDE**2
+    ):
         _by_tiles(result, a, b)
     else:
         p.assign(result, lambda index: _element(a, b, index, dtype))
