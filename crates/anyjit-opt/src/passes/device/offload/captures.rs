@@ -28,7 +28,10 @@ impl Offload<'_, '_> {
         let ty = self.definitions.function.ty(array).array();
         let is_whole = |(axis, &extent): (usize, &Value)| self.definitions.is_extent_of(extent, array, axis);
         let is_own_write = |stmt: &Stmt| {
-            stmt.op == Op::Write && stmt.args[0] == array && stmt.args[1..].starts_with(grid.indices())
+            stmt.op == Op::Write
+                && stmt.args[0] == array
+                && stmt.args[1..].starts_with(grid.indices())
+                && !self.is_blend(stmt)
         };
         grid.op != Op::Groups
             && ty.rank() == grid.rank()

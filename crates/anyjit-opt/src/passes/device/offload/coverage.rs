@@ -2,12 +2,45 @@
 //!
 //! That is so if every iteration reaches a store whose indices are those of distinct loops, and each of those
 //! loops runs over the whole of its axis. The extents are compared on the host, in front of the launch.
+//!
+//! A masked assignment is a *blend*: it writes the old element back where the mask is false. That is no store.
 
 use anyjit_ir::{Block, Compare, Layout, Op, Stmt, Value};
 
 use super::Offload;
 use crate::analysis::nest::Nest;
 use crate::rewrite::Rewriter;
+
+impl Offload<'_, '_> {
+    /// Whether a `Write` may put back what its array held, directly or by way of a temporary.
+    pub(super) fn is_blend(&self, write: &Stmt) -> bool {
+        let target = write.args[0];
+        let element = write.args[write.args.len() - 1];
+        let Some((Op::Read, &[temporary, ..])) = self.definitions.operation(element) else {
+            return self.may_choose_element(element, target);
+        };
+        self.definitions.function.body.any(&|stmt| {
+            stmt.op == Op::Write
+                && stmt.args[0] == temporary
+                && self.may_choose_element(stmt.args[stmt.args.len() - 1], target)
+        })
+    }
+
+    /// Whether a value is a choice, of which one side is an element of this array.
+    fn may_choose_element(&self, value: Value, array: Value) -> bool {
+        let sides = match self.definitions.maker(value) {
+            Some(choice) if choice.op == Op::Select => choice.args[1..].to_vec(),
+            Some(choice) if choice.op == Op::If => {
+                choice.blocks.iter().flat_map(|arm| arm.exit.values()).copied().collect()
+            }
+            _ => return false,
+        };
+        sides.into_iter().any(|side| match self.definitions.operation(side) {
+            Some((Op::Read, &[source, ..])) => self.aliases.may_overlap(source, array),
+            _ => false,
+        })
+    }
+}
 
 impl<'f> Rewriter<'f, Offload<'_, 'f>> {
     /// The condition under which a grid stores every byte of an old array's span.
@@ -22,7 +55,9 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
     /// `loops` has the indices of the loops around the statement.
     fn stmt_covers(&mut self, nest: &Nest, stmt: &Stmt, array: Value, loops: &[Value]) -> Value {
         match stmt.op {
-            Op::Write if stmt.args[0] == array => self.write_covers(nest, stmt, loops),
+            Op::Write if stmt.args[0] == array && !self.pass.is_blend(stmt) => {
+                self.write_covers(nest, stmt, loops)
+            }
             Op::Scope(_) => self.block_covers(nest, stmt.body(), array, loops),
             Op::If => {
                 let arms = [true, false].map(|truth| self.block_covers(nest, stmt.arm(truth), array, loops));
