@@ -15,6 +15,8 @@ use crate::rewrite::{Flow, Pass, Rewriter, ranges_in, rewrite};
 
 /// An array with a constant shape of at most this many bytes goes on the stack.
 const MAX_SLOT_BYTES: i64 = 512;
+/// All those of a function take at most this, since a thread's stack may be small.
+const MAX_STACK_BYTES: i64 = 16 << 10;
 /// How many operations deep a length is searched for its ceiling.
 const MAX_DEPTH: u32 = 12;
 
@@ -24,13 +26,15 @@ pub fn reuse(function: &mut Function) {
     }
     let definitions = Definitions::of(function);
     let aliases = Aliases::of(&definitions);
-    let pass = Reuse {
+    let mut pass = Reuse {
         definitions: &definitions,
         escaping: handed_on(function).into_iter().map(|value| aliases.class(value)).collect(),
         aliases,
         made: FxHashMap::default(),
         ranges: ranges_in(function),
+        slots: FxHashMap::default(),
     };
+    pass.choose_slots();
     *function = rewrite(function, pass);
 }
 
@@ -54,6 +58,32 @@ struct Reuse<'d, 'f> {
     /// For each old allocation, the memory that was made early for it.
     made: FxHashMap<Value, Value>,
     ranges: Vec<Interval>,
+    /// The old allocations that go on the stack, and how many elements each has.
+    slots: FxHashMap<Value, u32>,
+}
+
+impl Reuse<'_, '_> {
+    fn stays(&self, alloc: &Stmt) -> bool {
+        !self.escaping.contains(&self.aliases.class(alloc.results[0]))
+    }
+
+    fn choose_slots(&mut self) {
+        let function = self.definitions.function;
+        let mut room = MAX_STACK_BYTES;
+        function.body.walk(&mut |stmt| {
+            if stmt.op != Op::Alloc || !self.stays(stmt) {
+                return;
+            }
+            let grow =
+                |size: i64, &extent: &Value| size.checked_mul(function.int(extent).filter(|&n| n > 0)?);
+            let Some(size) = stmt.args.iter().try_fold(1, grow) else { return };
+            let bytes = size.saturating_mul(function.ty(stmt.results[0]).dtype().bytes().into());
+            if bytes <= MAX_SLOT_BYTES.min(room) {
+                room -= bytes;
+                self.slots.insert(stmt.results[0], size as u32);
+            }
+        });
+    }
 }
 
 /// Memory for some of a loop's arrays.
@@ -93,20 +123,9 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
 }
 
 impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
-    fn stays(&self, alloc: &Stmt) -> bool {
-        !self.pass.escaping.contains(&self.pass.aliases.class(alloc.results[0]))
-    }
-
-    /// How many elements an allocation has, if it can go on the stack.
+    /// How many elements an allocation has, if it goes on the stack.
     fn slot_size(&self, alloc: &Stmt) -> Option<u32> {
-        let extents = alloc
-            .args
-            .iter()
-            .map(|&extent| self.old.int(extent).filter(|extent| (1..=MAX_SLOT_BYTES).contains(extent)));
-        let size = extents.into_iter().try_fold(1i64, |size, extent| size.checked_mul(extent?))?;
-        (self.stays(alloc)
-            && size <= MAX_SLOT_BYTES / i64::from(self.old.ty(alloc.results[0]).dtype().bytes()))
-        .then_some(size as u32)
+        self.pass.slots.get(&alloc.results[0]).copied()
     }
 
     /// Extents from outside a loop, whose largest a length cannot exceed, as that of a slice cannot.
@@ -180,7 +199,7 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
     /// Gives the allocation at this position of a loop's body a room that is free by then, or a new one.
     fn find_room(&mut self, body: &[Stmt], at: usize, reached: Value, rooms: &mut Vec<Room>) {
         let alloc = &body[at];
-        if !self.stays(alloc)
+        if !self.pass.stays(alloc)
             || self.slot_size(alloc).is_some()
             || self.pass.made.contains_key(&alloc.results[0])
         {
@@ -229,7 +248,7 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
     /// Memory that is never touched costs next to nothing, so this is done even for a branch's vector.
     fn make_roomy(&mut self, nest: &Nest, stmt: &Stmt) {
         if let (Op::Alloc, &[length]) = (&stmt.op, &stmt.args[..])
-            && self.stays(stmt)
+            && self.pass.stays(stmt)
             && nest.varies(length)
             && !self.pass.made.contains_key(&stmt.results[0])
             && let Some(extents) = self.ceiling(nest, length, MAX_DEPTH)
