@@ -27,6 +27,8 @@ from anyjit.lib.operands import (
 from anyjit.lib.table import override
 from anyjit.lib.traversal import flat_index
 
+_FEW_TERMS = 16
+
 
 def along(a, axis, keepdims, out, reduce_part):
     """Applies `reduce_part(shape, element)` to each part of an array that lies along the axes.
@@ -76,19 +78,25 @@ def running_type(dtype):
     return FLOAT64 if dtype.kind == "f" else COMPLEX128 if dtype.kind == "c" else dtype
 
 
-def _needs_compensation(dtype):
-    """On a device, where nothing is wider. Inside a kernel, doubles are added in blocks as on the host."""
-    if dtype.kind not in "fc" or running_type(dtype) != dtype:
-        return False
-    return p.offloads() or not p.device_has("float64")
+def _has_nothing_wider(dtype):
+    return dtype.kind in "fc" and running_type(dtype) == dtype
 
 
 def add_up(shape, element, dtype):
-    if _needs_compensation(dtype):
+    """The sum in a product. One that a work-item takes alone is plain, since those are the costly ones."""
+    if _has_nothing_wider(dtype) and p.offloads():
         return compensated_sum(shape, lambda i: p.cast(element(i), dtype), dtype)
     return p.cast(
         fold(shape, lambda i: p.cast(element(i), dtype), p.cast(0, running_type(dtype)), plus), dtype
     )
+
+
+def _sum(shape, element, dtype):
+    """As accurate as NumPy's pairwise sum, which itself adds a few terms in a row."""
+    size = size_of(shape)
+    if _has_nothing_wider(dtype) and p.in_kernel() and not (p.is_constant(size) and size <= _FEW_TERMS):
+        return compensated_sum(shape, lambda i: p.cast(element(i), dtype), dtype)
+    return add_up(shape, element, dtype)
 
 
 def total_type(a, dtype, out=None):
@@ -111,7 +119,7 @@ def total(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, wher
     dtype = total_type(a, dtype, out)
 
     def part(shape, element):
-        value = add_up(shape, element, dtype)
+        value = _sum(shape, element, dtype)
         return value if initial is None else p.convert(initial, dtype) + value
 
     return along(masked(a, where, p.cast(0, a.dtype)), axis, keepdims, out, part)
@@ -134,7 +142,7 @@ def mean_type(a, dtype, out=None):
 
 
 def _average(shape, element, dtype, count):
-    return p.cast(add_up(shape, element, dtype) / count, dtype)
+    return p.cast(_sum(shape, element, dtype) / count, dtype)
 
 
 def _along_counted(a, axis, keepdims, out, reduce_part):
