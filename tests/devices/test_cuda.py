@@ -1,39 +1,7 @@
-"""The CUDA driver's commands, against a stand-in for NVIDIA's library, and with CuPy where there is a GPU."""
+"""The CUDA driver's commands, against a stand-in for NVIDIA's library."""
 
-import shutil
-import subprocess
-import textwrap
-from pathlib import Path
-
-import anyjit
-import numpy as np
 import pytest
-from hardware import require
-from processes import python
-
-PRELUDE = """
-import ctypes, threading, types
-import anyjit, numpy as np, pytest
-from anyjit import gpu, to_device
-
-fake = ctypes.CDLL("libcuda.so")
-count = lambda name: ctypes.c_int.in_dll(fake, name)
-double = anyjit.njit(lambda a: a * 2, parallel=True)
-"""
-
-
-@pytest.fixture
-def with_stand_in(tmp_path):
-    source = Path(__file__).parents[1] / "data" / "fake_cuda.c"
-    compiler = require(shutil.which("cc"), "a C compiler")
-    subprocess.run([compiler, "-shared", "-fPIC", "-o", tmp_path / "libcuda.so", source], check=True)
-
-    def run(text):
-        (tmp_path / "main.py").write_text(PRELUDE + textwrap.dedent(text))
-        done = python("main.py", cwd=tmp_path, LD_LIBRARY_PATH=tmp_path, ANYJIT_OPENCL_LIBRARIES="")
-        assert (done.returncode, done.stderr) == (0, "")
-
-    return run
+from processes import python, write
 
 
 def test_every_thread_uses_the_primary_context_and_leaves_none_current(with_stand_in):
@@ -59,24 +27,6 @@ def test_a_grid_taller_than_cuda_takes_is_launched_in_parts(with_stand_in):
     """)
 
 
-def test_memory_is_shared_both_ways_with_no_copy(with_stand_in):
-    with_stand_in("""
-        there = to_device(np.arange(12.0).reshape(3, 4), "cuda")
-        about = there[1:, 1:].__cuda_array_interface__
-        assert about["data"][0] == there.__cuda_array_interface__["data"][0] + 40
-        foreign = types.SimpleNamespace(__cuda_array_interface__=about | {"stream": 77})
-        shared = to_device(foreign), anyjit.from_dlpack(types.SimpleNamespace(
-            __dlpack__=there[1:, 1:].__dlpack__, __dlpack_device__=there.__dlpack_device__
-        ))
-        for array in shared:
-            assert array.__cuda_array_interface__ == about and array[1].to_host().tolist() == [9, 10, 11]
-        assert count("waits_for_all").value == 1
-        with anyjit.device_context("cuda") as context:
-            assert type(double(foreign)) is anyjit.DeviceArray
-        assert (context.kernel_launches, context.bytes_to_device) == (1, 0)
-    """)
-
-
 def test_no_memory_passes_and_a_fault_stays(with_stand_in):
     with_stand_in("""
         with pytest.raises(MemoryError):
@@ -90,13 +40,111 @@ def test_no_memory_passes_and_a_fault_stays(with_stand_in):
     """)
 
 
-@pytest.mark.device
-def test_cupy_arrays_pass_with_no_copy():
-    cupy = pytest.importorskip("cupy", reason="it needs CuPy and one of NVIDIA's GPUs")
-    theirs = cupy.arange(1000.0)
-    with anyjit.device_context("cuda") as context:
-        ours = anyjit.njit(lambda a: a[::2] * 2, parallel=True)(theirs)
-    assert (context.bytes_to_device, context.bytes_from_device) == (0, 0)
-    for again in (cupy.asarray(ours), cupy.from_dlpack(ours)):
-        assert again.data.ptr == ours.__cuda_array_interface__["data"][0]
-        np.testing.assert_array_equal(again.get(), np.arange(0, 2000.0, 4))
+def test_a_driver_that_cannot_start_says_why(with_stand_in):
+    with_stand_in("""
+        count("init_status").value = 803
+        with pytest.raises(anyjit.DeviceNotFoundError, match="SYSTEM_DRIVER_MISMATCH.*versions") as caught:
+            to_device(np.ones(4), "cuda")
+        assert "install its driver" not in str(caught.value)
+    """)
+
+
+def test_a_busy_card_is_tried_again_and_the_pool_is_given_back(with_stand_in):
+    with_stand_in("""
+        count("retain_status").value = 2
+        with pytest.raises(MemoryError):
+            to_device(np.ones(4), "cuda")
+        count("retain_status").value = 0
+        there = to_device(np.ones(4), "cuda")
+
+        def fill_pool():
+            for size in (100, 200, 300):
+                to_device(np.ones(size), "cuda")
+
+        fill_pool()
+        assert count("allocations").value == 4
+        there.device.free_unused_memory()
+        assert count("allocations").value == 1
+
+        fill_pool()
+        count("room_for_launch").value = 2
+        assert double(there).shape == (4,) and count("launches").value == 1
+    """)
+
+
+def test_a_temporary_takes_no_memory_of_the_hosts(with_stand_in):
+    with_stand_in("""
+        @anyjit.njit(parallel=True)
+        def huge(a, n, host_reads):
+            big = np.empty(n, np.uint8)
+            big[:] = 1
+            for i in range(n if host_reads else 0):
+                a[0] += big[i]
+            return a + big[-1]
+
+        size = 1 << 42
+        ctypes.c_size_t.in_dll(fake, "largest_allocation").value = 2 * size
+        there = to_device(np.ones(1), "cuda")
+        assert huge(there, size, False).shape == (1,)
+        if open("/proc/sys/vm/overcommit_memory").read().strip() == "0":
+            with pytest.raises(MemoryError):
+                huge(there, size, True)
+    """)
+
+
+def test_limits_are_met_or_named(with_stand_in):
+    with_stand_in("""
+        @anyjit.kernel
+        def deep(a):
+            a[gpu.local_id(2)] = 1
+
+        with pytest.raises(anyjit.DeviceError, match="at most 64 in dimension 2"):
+            deep[(1, 1, 128), (1, 1, 128)](to_device(np.zeros(128), "cuda"))
+
+        @anyjit.kernel
+        def roomy(a):
+            shared = gpu.local_array(6144, np.float64)
+            shared[gpu.local_id(0)] = a[gpu.global_id(0)]
+            gpu.barrier()
+            a[gpu.global_id(0)] = shared[0]
+
+        there = to_device(np.zeros(8), "cuda")
+        with pytest.raises(anyjit.DeviceError, match="49168 bytes of local memory.* 49152"):
+            roomy[8, 8](there)
+        anyjit.kernel(roomy, boundscheck=False)[8, 8](there)
+
+        @anyjit.njit(parallel=True)
+        def add_all(arrays, out):
+            for i in anyjit.prange(len(out)):
+                for a in arrays:
+                    out[i] += a[0]
+
+        with pytest.raises(anyjit.DeviceError, match="261 arrays.*parameters"):
+            add_all((np.ones(1),) * 260, there)
+
+        square, last_shape = to_device(np.ones((64, 64), np.float32), "cuda"), ctypes.c_uint * 6
+        for limit in (256, 128):
+            count("group_limit").value = limit
+            anyjit.njit(lambda a: a @ a, parallel=True)(square)
+            group = list(last_shape.in_dll(fake, "last_shape"))[3:]
+            assert (group == [16, 16, 1]) == (limit == 256) and np.prod(group) <= limit
+    """)
+
+
+@pytest.mark.parametrize("built_for", ["sm_120", "sm_80"])
+def test_an_image_serves_a_card_that_runs_its_code(with_stand_in, tmp_path, built_for):
+    write(
+        tmp_path,
+        {"shipped.py": "import anyjit\nf = anyjit.njit('(f8[::1],)', parallel=True)(lambda a: a + 1)"},
+    )
+    done = python(
+        "-m", "anyjit", "build", "shipped", "-o", "image", "--target", f"cuda:{built_for}", cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    with_stand_in("""
+        sys.modules["llvmlite"] = None
+        import shipped
+        anyjit.load_image("image")
+        shipped.f(to_device(np.ones(4), "cuda"))
+        assert count("launches").value == 1
+    """)

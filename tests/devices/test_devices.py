@@ -11,7 +11,7 @@ import pytest
 from anyjit import device_context, njit, prange
 from hardware import device_taking, require
 from oracle import assert_same, check, compare
-from processes import python
+from processes import printed_by, python
 from programs import PROGRAMS
 
 double = njit(lambda a: a * 2, parallel=True)
@@ -99,6 +99,56 @@ def test_contexts_nest_and_belong_to_their_thread_or_task(opencl):
     assert asyncio.run(both()) == [1, 0]
     double(a)
     assert opencl.kernel_launches == 1
+
+
+def test_leaving_a_context_ends_that_one_and_no_other(opencl):
+    def batches():
+        with device_context(opencl.device) as context:
+            yield context
+
+    def launches(*contexts):
+        before = [context.kernel_launches for context in contexts]
+        double(np.ones(3))
+        return [context.kernel_launches - count for context, count in zip(contexts, before)]
+
+    source = batches()
+    suspended = next(source)
+    with device_context(opencl.device) as later:
+        source.close()
+        assert launches(opencl, suspended, later) == [0, 0, 1]
+    assert launches(opencl, suspended, later) == [1, 0, 0]
+
+    with device_context(opencl.device) as earlier:
+        source = batches()
+        suspended = next(source)
+    assert launches(opencl, earlier, suspended) == [0, 0, 1]
+    thread = threading.Thread(target=source.close)
+    thread.start()
+    thread.join()
+    assert launches(opencl, earlier, suspended) == [1, 0, 0]
+
+    shared = device_context(opencl.device)
+    with shared as outer:
+        with shared as inner:
+            assert launches(outer, inner) == [0, 1]
+        assert launches(outer, inner) == [1, 0]
+
+
+def test_listing_devices_leaves_them_to_forked_workers(opencl):
+    script = f"""
+        import multiprocessing
+        import anyjit, numpy as np
+
+        def work(selector):
+            with anyjit.device_context(selector or device) as context:
+                total = anyjit.njit(lambda a: a.sum(), parallel=True)(np.ones(7))
+            return float(total), context.device is device, context.kernel_launches > 0
+
+        (device,) = [each for each in anyjit.devices() if each.selector == {opencl.device.selector!r}]
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.map(work, [None, device.selector]), work(device.selector))
+    """
+    assert printed_by(script) == "[(7.0, True, True), (7.0, True, True)] (7.0, True, True)"
 
 
 def smooth(a, b, steps):

@@ -233,6 +233,9 @@ def test_externs(region):
     if region.device.backend == "host":
         with pytest.raises(anyjit.TypingError, match=r"(?s)get_work_dim.*@device_function"):
             in_kernel(lambda _: group(), 0)
+    elif region.device.backend == "cuda":
+        warp_size = extern("llvm.nvvm.read.ptx.sreg.warpsize", types.int32())
+        assert in_kernel(lambda _: warp_size(), 0) == 32
     else:
         assert in_kernel(lambda _: group(), 0) == 3
 

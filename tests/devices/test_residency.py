@@ -137,10 +137,11 @@ def test_running_out_of_device_memory_loses_nothing(opencl):
 
 def test_dlpack_reaches_the_host_by_a_copy(opencl):
     there = to_device(np.arange(5.0))
-    assert there.__dlpack_device__()[0] == 4
+    is_cuda = opencl.device.backend == "cuda"
+    assert there.__dlpack_device__()[0] == (2 if is_cuda else 4)
     assert np.from_dlpack(there, device="cpu").tolist() == [0, 1, 2, 3, 4]
     assert anyjit.from_dlpack(np.arange(3)).to_host().tolist() == [0, 1, 2]
-    assert not hasattr(there, "__cuda_array_interface__")
+    assert hasattr(there, "__cuda_array_interface__") == is_cuda
 
 
 def test_sorting_falls_back_with_its_reason():

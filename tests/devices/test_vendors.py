@@ -1,6 +1,7 @@
 """Code for NVIDIA's and AMD's GPUs, checked without one."""
 
 import importlib.util
+import math
 import re
 import subprocess
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import offloaded
 import pytest
 import test_kernels
-from anyjit import device_context, njit
+from anyjit import device_context, njit, prange
 from anyjit.lib.elementary import far_ranges
 from anyjit.lib.operands import unless_rare
 from anyjit.overlays import MethodTable
@@ -78,3 +79,34 @@ def test_far_angles_and_remainders_without_a_library(opencl):
     with device_context(opencl.device, strict=True, overlay=table):
         check(lambda a: (np.sin(a), np.cos(a), np.tan(a)), a, parallel=True, ulps=2)
         check(lambda a, b: np.fmod(a, b), a, b, parallel=True)
+
+
+def special_functions(a):
+    out = np.empty((3, len(a)))
+    for i in prange(len(a)):
+        out[0, i], out[1, i], out[2, i] = math.erfc(a[i]), math.gamma(a[i]), math.lgamma(a[i])
+    return out
+
+
+def test_special_functions_assemble(assemble):
+    assert assemble(njit(special_functions, parallel=True), np.ones(4)) > 0
+
+
+def test_special_functions_without_a_library(opencl):
+    mpmath = pytest.importorskip("mpmath")
+    table = MethodTable("no library")
+    table.device_override(unless_rare)(far_ranges.without_library)
+    random = np.random.default_rng(0)
+    a = np.hstack([random.uniform(-8, 8, 150), random.uniform(-170, 170, 150), [1e-300, -1e-300]])
+    edges = np.array([1, 2, 23, np.inf, np.nan])
+    with device_context(opencl.device, strict=True, overlay=table):
+        compiled = njit(special_functions, parallel=True)
+        actual, at_edges = compiled(a), compiled(edges)
+    with mpmath.workdps(40):
+        references = mpmath.erfc, mpmath.gamma, lambda x: mpmath.loggamma(x).real
+        expected = np.array([[float(reference(x)) for x in a] for reference in references])
+    # Near its roots, lgamma has an absolute error.
+    sizes = np.maximum(np.abs(expected), [[0], [0], [0.01]])
+    assert (np.abs(actual - expected) <= 2 * np.spacing(sizes)).all()
+    np.testing.assert_array_equal(at_edges[1], special_functions(edges)[1])
+    np.testing.assert_array_equal(at_edges[2, [0, 1, 3, 4]], [0, 0, np.inf, np.nan])
