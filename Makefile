@@ -8,6 +8,12 @@ VALGRIND := valgrind -q --error-exitcode=1 --fair-sched=yes --vex-guest-max-insn
 	--suppressions=$(CURDIR)/tests/data/valgrind.supp
 LEAKS := --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite
 
+KIT ?= dist/gpu-kit
+KIT_PYTHON ?= 3.12
+KIT_PROFILE ?= release
+INTO_KIT = $(BIN)/pip install --quiet --no-compile --only-binary=:all: --python-version $(KIT_PYTHON) \
+	--upgrade --target $(KIT)/site
+
 .PHONY: demo test lint bench gpu-check gpu-kit memcheck install
 
 demo: install
@@ -37,15 +43,19 @@ bench: install .venv/bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/run.py $(ARGS)
 
 gpu-check: install .venv/bench
-	scripts/gpu_check.sh $(DEVICE)
+	scripts/gpu_check.sh $(DEVICE) $(ARGS)
 
-# A folder to copy to a machine with this Python and no network or Rust, where scripts/gpu_check.sh then runs.
+# A folder to copy to a machine that has Python $(KIT_PYTHON), NumPy, llvmlite and pytest, but no network or Rust.
+# There scripts/gpu_check.sh runs with nothing installed. This machine needs no such Python.
 gpu-kit: .venv/test
-	rm -rf dist/gpu-kit && mkdir -p dist/gpu-kit
-	git archive HEAD tests benchmarks examples docs README.md pyproject.toml scripts | tar -xC dist/gpu-kit
-	$(ACTIVE) maturin build --release --quiet --out dist/gpu-kit/wheels
-	$(BIN)/pip download --quiet --dest dist/gpu-kit/wheels --group test dist/gpu-kit/wheels/anyjit-*.whl \
-		matplotlib pyopencl
+	rm -rf $(KIT) && mkdir -p $(KIT)
+	git archive HEAD tests benchmarks examples docs README.md pyproject.toml scripts | tar -xC $(KIT)
+	git describe --always --dirty > $(KIT)/REVISION
+	$(BIN)/maturin build --profile $(KIT_PROFILE) --strip --quiet --interpreter $(KIT_PYTHON) --out $(KIT)/wheel
+	$(INTO_KIT) hypothesis mpmath cloudpickle
+	$(INTO_KIT) --no-deps pytest-xdist execnet $(KIT)/wheel/*.whl
+	rm -r $(KIT)/wheel $(KIT)/site/bin
+	du -sh $(KIT)
 
 install: .venv/test
 	$(ACTIVE) maturin develop --release --quiet --extras opencl-cpu

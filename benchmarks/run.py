@@ -92,6 +92,8 @@ def main() -> None:
     if not options.report:
         measure(options, programs, Results(folder))
     show(options, programs, Results(folder))
+    if options.parts == ["devices"] and "problem" in Results(folder).get("devices", "anyjit"):
+        raise SystemExit(1)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def opencl_ports(device: anyjit.Device, name: str, arrays: list[np.ndarray]) -> 
     yield from opencl.ports(device.name, name, arrays)
 
 
-def checked(ports: Ports, expected: np.ndarray) -> list[Callable]:
+def checked(engine: str, ports: Ports, expected: np.ndarray) -> list[Callable]:
     runs = []
     try:
         for run, fetch in ports:
@@ -35,8 +35,11 @@ def checked(ports: Ports, expected: np.ndarray) -> list[Callable]:
             if not agrees(fetch(), expected):
                 raise SystemExit(f"{run.__qualname__} gave a wrong answer")
             runs.append(run)
-    except ImportError as missing:
-        print(f"skipped: {missing}", file=sys.stderr)
+    except Exception as error:
+        if engine == "anyjit":
+            raise
+        # A peer that is missing or broken should not cost the others' figures.
+        print(f"skipped {engine}: {type(error).__name__}: {error}", file=sys.stderr)
     return runs
 
 
@@ -46,7 +49,9 @@ def measure(device: anyjit.Device, name: str, scale: int) -> dict[str, float]:
     engines = {"anyjit": anyjit_ports(device, name, arrays), "OpenCL C": opencl_ports(device, name, arrays)}
     if device.backend == "cuda":
         engines |= {"CuPy": cuda.cupy_ports(name, arrays), "numba-cuda": cuda.numba_ports(name, arrays)}
-    runs = [(engine, run) for engine, ports in engines.items() for run in checked(ports, expected[-1])]
+    runs = [
+        (engine, run) for engine, ports in engines.items() for run in checked(engine, ports, expected[-1])
+    ]
     # In turns, so that a noisy spell falls on all alike.
     times = [(timed(run, ())[0], engine) for _ in range(6) for engine, run in runs for _ in range(3)]
     return {engine: seconds for seconds, engine in sorted(times, reverse=True)}

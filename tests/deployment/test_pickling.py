@@ -1,5 +1,6 @@
 """Compiled functions in other processes."""
 
+import importlib.util
 import pickle
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import cloudpickle
 import numpy as np
 import pytest
 from anyjit import gpu, kernel, njit
+from hardware import require
 from processes import python, write
 
 SENDER = """
@@ -117,6 +119,7 @@ def test_pools_of_processes(run):
 
 
 def test_the_dask_example_runs_on_each_workers_device(opencl):
+    require(importlib.util.find_spec("distributed"), "Dask")
     done = python(Path(__file__).parents[2] / "examples" / "cluster.py", opencl.device.selector)
     assert done.returncode == 0, done.stderr
     workers = [line.split() for line in done.stdout.splitlines() if line.startswith("process")]
