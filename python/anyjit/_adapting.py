@@ -45,14 +45,18 @@ class _Window:
 
 
 def call_adapted(
-    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None, refusal: Exception
+    function: Any,
+    call: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any] | None,
+    refusal: Exception,
 ) -> Any:
-    """Makes a call whose arguments were refused, if other arrays can stand for them."""
+    """Gives `call` other arrays in place of those that `function` refused, if any will do."""
     kwargs = kwargs or {}
     arrays = {id(each): each for each in _arrays_in((*args, *kwargs.values()))}
     if function._options.widens and any(map(_is_subclass, arrays.values())):
         keywords = {name: _mapped(value, _without_class) for name, value in kwargs.items()}
-        return function(*_mapped(args, _without_class), **keywords)
+        return call(*_mapped(args, _without_class), **keywords)
     unaligned = [each for each in arrays.values() if not each.flags.aligned]
     if not unaligned or not all(_can_be_copied(each, list(arrays.values())) for each in unaligned):
         raise refusal
@@ -68,7 +72,7 @@ def call_adapted(
 
     try:
         keywords = {name: _mapped(value, aligned) for name, value in kwargs.items()}
-        return _mapped(function(*_mapped(args, aligned), **keywords), restored)
+        return _mapped(call(*_mapped(args, aligned), **keywords), restored)
     finally:
         for twin in twins.values():
             twin.store_back()

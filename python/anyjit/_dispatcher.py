@@ -15,7 +15,7 @@ from anyjit._compiler import _profiling, _reports, _signatures, _source
 from anyjit._compiler._lock import compiling, exclusive
 from anyjit._compiler._targets import HOST, Target
 from anyjit._compiler._world import World
-from anyjit._devices import DeviceContext, current
+from anyjit._devices import DeviceContext
 from anyjit._introspection import Introspection
 from anyjit._options import Options
 from anyjit.types import Form, Signature
@@ -87,7 +87,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             _core.invalidate()
 
     @exclusive
-    def inspect(self, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
+    def inspect(self, /, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
         """The code for these arguments, without running it or needing the device.
 
         The targets are "host", "spirv", "opencl-c", and such as "cuda:sm_90" and "amdgpu:gfx90a". The stages
@@ -95,18 +95,39 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         """
         from anyjit._compiler._stages import code_of
 
-        return code_of(self, self._forms(args, kwargs), target, stage)
+        return self._as_called(lambda forms, _: code_of(self, forms, target, stage), *args, **kwargs)
 
     @exclusive
-    def explain(self, *args: object, **kwargs: object) -> Explanation:
+    def explain(self, /, *args: object, **kwargs: object) -> Explanation:
         """Says for each line what is fused, vectorised, threaded or offloaded, and which checks remain.
 
-        It is for these arguments and the current device context, and runs nothing.
+        It is for these arguments and the device that a call would use, and runs nothing.
         """
         from anyjit._explain import Explanation
 
-        target = context._target if (context := current()) else HOST
-        return Explanation(self._job(self._forms(args, kwargs), target).remarks())
+        remarks = self._as_called(lambda forms, target: self._job(forms, target).remarks(), *args, **kwargs)
+        return Explanation(remarks)
+
+    def _as_called(
+        self, look: Callable[[tuple[Form, ...], Target], Any], /, *args: object, **kwargs: object
+    ) -> Any:
+        """What `look` gives for the forms and the target that a call with these arguments would have."""
+        try:
+            context = self._context_of(args, kwargs)
+        except Exception as refusal:
+            from anyjit._adapting import call_adapted
+
+            return call_adapted(self, functools.partial(self._as_called, look), args, kwargs, refusal)
+        refusals, tried = [], set()
+        for lists in range(_core.LIST_WAYS):
+            try:
+                if (forms := self._forms(args, kwargs, lists)) not in tried:
+                    tried.add(forms)
+                    return look(forms, context._target if context else HOST)
+            except errors.TypingError as refusal:
+                refusals.append(refusal)
+        # The clearest refusal is one that is not only about how a list was passed.
+        raise min(refusals, key=lambda refusal: _core.UNBOXED in str(refusal))
 
     @functools.cached_property
     def _signature(self) -> Any:

@@ -36,6 +36,14 @@ mod _core {
     #[pymodule_export]
     const MAX_PARTS: u32 = super::values::layers::MAX_PARTS;
 
+    /// How many ways there are to pass a call's lists and dicts.
+    #[pymodule_export]
+    const LIST_WAYS: usize = super::values::collections::Lists::ALL.len();
+
+    /// What a refusal says if it is only about the way in which a list was passed.
+    #[pymodule_export]
+    const UNBOXED: &str = anyjit_front::UNBOXED;
+
     #[pyfunction]
     fn start_runtime(main_thread: usize, threads: usize) {
         anyjit_runtime::set_main_thread(main_thread);

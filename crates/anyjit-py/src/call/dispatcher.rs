@@ -60,7 +60,7 @@ impl Dispatcher {
         crate::shutdown::hang_at_shutdown();
         let (call, mut scan) = (Call { function, args, kwargs }, Scan::new(Lists::default()));
         if let Err(refusal) = call.scan(&mut scan) {
-            return ADAPTING.call(function.py(), "call_adapted", (function, args, kwargs, refusal));
+            return ADAPTING.call(function.py(), "call_adapted", (function, function, args, kwargs, refusal));
         }
         let context = call.context(&mut scan)?;
         if scan.has_lists {
@@ -68,6 +68,18 @@ impl Dispatcher {
         }
         let program = call.checked_program(&mut scan, &context)?;
         program.get().run(function, &mut scan, context.as_ref().map(Bound::get))
+    }
+
+    /// The context that a call would run under. It raises if the arguments cannot be passed as they are.
+    fn _context_of<'py>(
+        function: &Bound<'py, Self>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: &Bound<'py, PyDict>,
+    ) -> PyResult<MaybeContext<'py>> {
+        let call = Call { function, args, kwargs: Some(kwargs) };
+        let mut scan = Scan::new(Lists::default());
+        call.scan(&mut scan)?;
+        call.context(&mut scan)
     }
 
     fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
