@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterator
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any, overload
 
 import numpy as np
 
 from anyjit._compilable import Compilable, kernel_of, take_parallel
-from anyjit._compiler import _source, _syntax
+from anyjit._compiler import _lambdas, _source, _syntax
 from anyjit._compiler._world import look_up
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
@@ -72,18 +72,39 @@ class Stencil(Compilable):
         return self._given
 
 
+def _definition(code: CodeType, text: str) -> ast.AST:
+    start = _lambdas.body_start(code, text)
+    found: ast.AST = ast.Pass()
+    # Inner functions come later, so the innermost that fits wins.
+    for node in ast.walk(_syntax.parse(text)):
+        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+            if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
+                found = node
+        elif isinstance(node, ast.Lambda) and (code.co_name, code.co_firstlineno) == (
+            "<lambda>",
+            node.lineno,
+        ):
+            body = node.body
+            if start is None or (body.lineno, body.col_offset) <= start < (
+                body.end_lineno,
+                body.end_col_offset,
+            ):
+                found = node
+    return found
+
+
+def _own_nodes(parent: ast.AST) -> Iterator[ast.AST]:
+    """The nodes under a function, but not those of the functions in it."""
+    for node in ast.iter_child_nodes(parent):
+        if not isinstance(node, ast.FunctionDef | ast.Lambda):
+            yield node
+            yield from _own_nodes(node)
+
+
 def _indices(function: FunctionType, pinned: Any, arrays: set[str]) -> Iterator[tuple[int, ...]]:
     code = function.__code__
-    # Each instruction's span lies in this function, which tells apart lambdas that share a line.
-    spans = set(code.co_positions())
-    nodes = list(ast.walk(_syntax.parse(_source.source_of(function, pinned).text)))
-    own = [
-        node
-        for node in nodes
-        if isinstance(node, ast.Subscript | ast.Name)
-        and (node.lineno, node.end_lineno, node.col_offset, node.end_col_offset) in spans
-    ]
-    stores = [node for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    nodes = list(_own_nodes(_definition(code, _source.source_of(function, pinned).text)))
+    stores = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     once = {node for node in stores if sum(other.id == node.id for other in stores) == 1}
     constants = {
         target.id: node.value
@@ -108,7 +129,7 @@ def _indices(function: FunctionType, pinned: Any, arrays: set[str]) -> Iterator[
             f"an index in the stencil {function.__name__} is not a constant, so it needs `neighborhood`"
         )
 
-    for node in own:
+    for node in nodes:
         if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name) and node.value.id in arrays:
             parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             yield tuple(offset(part.lower if isinstance(part, ast.Slice) else part) for part in parts)

@@ -193,3 +193,16 @@ def test_a_reloaded_module_and_its_older_functions(tmp_path, monkeypatch):
     with open(module.__file__, "wb") as file:
         file.write(text + b"00")
     assert (importlib.reload(module).f(1), old(1)) == (101, 2)
+
+
+def test_lambdas_on_one_line_are_told_apart_without_columns():
+    script = """
+        import numpy as np
+        from anyjit import njit, stencil
+        row = [lambda x, y: x - y, lambda y, x: x - y, lambda x, y: 0.0, lambda x, y: -0.0]
+        nested = [lambda k: lambda x, y: x + k, lambda k: lambda x, y: x * k]
+        print(*(njit(f)(x=5, y=2) == f(x=5, y=2) and njit(f)(5, 2) for f in row + [g(4) for g in nested]))
+        left, right = stencil(lambda a: a[-1]), stencil(lambda a: a[2])
+        print(left.neighborhood, right(np.arange(4)))
+    """
+    assert printed_by(script, PYTHONNODEBUGRANGES=1) == "3 -3 0.0 -0.0 9 20\n((-1, -1),) [2 3 0 0]"

@@ -174,11 +174,3 @@ def _is_its(version: Version, code: CodeType) -> bool:
     # An older text is trusted unseen only while it is the only one.
     version._is_doubtful |= len(_versions[version.path]) > 1 and version is not _versions[version.path][-1]
     return version.made(code)
-
-
-def body_start(code: CodeType) -> tuple[int, int] | None:
-    """The line and column of some part of a lambda's body."""
-    for line, _, column, end_column in code.co_positions() if code.co_name == "<lambda>" else ():
-        if line is not None and column is not None and end_column:
-            return line, column
-    return None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyjit import _core, _options
-from anyjit._compiler import _objects, _signatures, _source
+from anyjit._compiler import _lambdas, _objects, _signatures, _source
 from anyjit.errors import TypingError
 from anyjit.overlays import _tables
 from anyjit.types import Form, Number
@@ -140,11 +140,12 @@ class World:
         defaults = dict(zip(code.co_varnames[code.co_argcount - len(values) : code.co_argcount], values))
         signatures = decorated._declared if decorated else []
         is_library = code.co_filename.startswith(_source.PACKAGE)
+        version = _source.source_of(function, decorated._source if decorated else None)
         return SimpleNamespace(
-            file=_source.source_of(function, decorated._source if decorated else None).file,
+            file=version.file,
             name=code.co_name,
             first_line=code.co_firstlineno,
-            body_start=_source.body_start(code),
+            body_start=_lambdas.body_start(code, version.text),
             defaults=defaults | (function.__kwdefaults__ or {}),
             options=decorated._options if decorated else None,
             signatures=[
