@@ -109,6 +109,7 @@ class GeneralisedUfunc(AnyUfunc):
             own if own is not None else _placed(result, place, core)
             for own, result, place, core in zip(given, results, places[self.nin :], self._cores[self.nin :])
         ]
+        results = [self._wrapped(result, inputs, keywords, at) for at, result in enumerate(results)]
         return None if not results else results[0] if self.nout == 1 else tuple(results)
 
     def _places(self, axes: list[Any] | None, axis: int | None, keepdims: bool) -> list[tuple[int, ...]]:

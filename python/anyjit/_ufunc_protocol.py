@@ -130,6 +130,20 @@ class AnyUfunc(Compilable):
             raise TypeError(f"operand type(s) all returned NotImplemented from __array_ufunc__: {names}")
         return NotImplemented
 
+    def _wrapped(self, result: Any, inputs: tuple[Any, ...], keywords: Keywords, position: int = 0) -> Any:
+        """An output, once an array subclass has had its say. That is where a masked array gets its mask.
+
+        It is the output's own class if that was given, or else that of the input with most priority.
+        """
+        outs = keywords.out or ()
+        is_given = bool(outs) and outs[position] is not None
+        owners = list(filter(is_subclass, [result] if is_given else inputs if keywords.subok else ()))
+        if not owners:
+            return result
+        owner = max(owners, key=lambda x: x.__array_priority__)
+        context = (self, (*inputs, *outs), position)
+        return owner.__array_wrap__(np.asanyarray(result), context, np.ndim(result) == 0 and not is_given)
+
     def _loop_giving(self, dtype: Any, inputs: list[Any], casting: Any) -> Loop:
         """The loop that `dtype=` asks for: one that the inputs fit, or else that `casting` lets them."""
         given = [np.result_type(x) if type(x) in PYTHON_NUMBERS else x.dtype for x in inputs]
@@ -148,6 +162,10 @@ class AnyUfunc(Compilable):
                 f"Cannot cast ufunc {self.__name__!r} output from {dtype!r} to {out.dtype!r} "
                 f"with casting rule {casting!r}"
             )
+
+
+def is_subclass(value: object) -> bool:
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray
 
 
 def plain_output(out: Any) -> Any:

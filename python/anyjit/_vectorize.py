@@ -20,6 +20,7 @@ from anyjit._ufunc_protocol import (
     Keywords,
     Loop,
     is_parallel,
+    is_subclass,
     operand,
     plain_output,
 )
@@ -71,7 +72,7 @@ class Ufunc(AnyUfunc):
         return super().__call__(*args, **kwargs)
 
     def _call(self, inputs: tuple[Any, ...], keywords: Keywords, where: Any = True) -> Any:
-        out, dtype, casting, order, subok = keywords
+        out, dtype, casting, order, _ = keywords
         ufunc, operands = self, [operand(x) for x in inputs]
         if dtype is not None:
             loop = self._loop_giving(dtype, operands, casting) if self._loops else None
@@ -79,7 +80,7 @@ class Ufunc(AnyUfunc):
         if out is None and where is True:
             result = ufunc._run("apply", tuple(operands))
             result = np.asarray(result, order=order) if isinstance(result, np.ndarray) else result
-            return _wrapped(self, result, inputs) if subok else result
+            return self._wrapped(result, inputs, keywords)
         where = where if isinstance(where, bool) else operand(where)
         if out is None or casting != "unsafe":
             empty = [x if type(x) in PYTHON_NUMBERS else np.empty(0, x.dtype) for x in operands]
@@ -87,7 +88,7 @@ class Ufunc(AnyUfunc):
             out = out or (np.empty(np.broadcast_shapes(*map(np.shape, [*operands, where])), natural),)
             self._check_output(natural, plain_output(out[0]), casting)
         ufunc._run("apply_into", tuple(operands), plain_output(out[0]), where)
-        return out[0]
+        return self._wrapped(out[0], inputs, keywords)
 
     def _forced_to(self, loop: Loop) -> Ufunc:
         """A twin that casts any inputs to this one loop, as `dtype=` asks."""
@@ -130,7 +131,12 @@ class Ufunc(AnyUfunc):
         if kwargs.get("dtype") is None:
             kwargs.pop("dtype", None)
         result = self._overridden(name, inputs, kwargs)
-        return getattr(self, f"_{name}")(*inputs, **kwargs) if result is NotImplemented else result
+        if result is not NotImplemented:
+            return result
+        result = getattr(self, f"_{name}")(*inputs, **kwargs)
+        if name in ("outer", "at") or "out" in kwargs or not is_subclass(inputs[0]):
+            return result
+        return inputs[0].__array_wrap__(np.asarray(result), None, np.ndim(result) == 0)
 
     def _reduce(
         self,
@@ -186,18 +192,8 @@ def _delivered(result: Any, out: tuple[Any] | None) -> Any:
         return result
     if out[0].shape != result.shape:
         raise ValueError("output parameter for reduction operation has the wrong shape")
-    out[0][...] = result
+    plain_output(out[0])[...] = result
     return out[0]
-
-
-def _wrapped(ufunc: Ufunc, result: Any, inputs: tuple[Any, ...]) -> Any:
-    """The result in the class of the input with the highest priority, such as a masked array."""
-    owners = [x for x in inputs if isinstance(x, np.ndarray) and type(x) is not np.ndarray]
-    if not owners:
-        return result
-    owner = max(owners, key=lambda x: x.__array_priority__)
-    context: Any = (ufunc, inputs, 0)
-    return owner.__array_wrap__(np.asarray(result), context, np.ndim(result) == 0)
 
 
 def _loop_of(signature: types.Signature, function: Any) -> tuple[Any, ...]:

@@ -161,3 +161,24 @@ def test_a_device_array_stays_on_its_device(opencl):
     result = add(anyjit.to_device(MATRIX), 1.0)
     assert isinstance(result, anyjit.DeviceArray)
     assert_same(result.to_host(), MATRIX + 1)
+
+
+def test_outputs_are_masked_as_numpy_masks_them():
+    own = vectorize(["f8(f8, f8)"])(lambda a, b: a + b)
+    masked = np.ma.array([1.0, 2.0, 3.0], mask=[0, 1, 0])
+
+    def outputs(add):
+        stale = np.ma.array(np.zeros(3), mask=[1, 0, 0])
+        updated = masked.copy()
+        return [
+            add(masked, 1.0, out=np.ma.zeros(3)),
+            add(np.ones(3), 1.0, stale.copy()),
+            add(updated, stale, out=updated),
+            add(masked, 1.0, out=np.zeros(3)),
+            add(masked, 1.0, out=stale.copy(), where=np.array([False, True, True])),
+            add.reduce(np.ones((2, 3)), out=stale.copy()),
+            add.accumulate(masked),
+        ]
+
+    for got, expected in zip(outputs(own), outputs(np.add), strict=True):
+        assert (type(got), got.tolist()) == (type(expected), expected.tolist())
