@@ -12,6 +12,7 @@ from anyjit.lib import primitives
 # The primitives have no types, since only the compiler runs them.
 p: Any = primitives
 _FINISHED = ""
+_RUNNING = "running"
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -32,20 +33,36 @@ class Generator:
         return self
 
     def __next__(self) -> Any:
-        if self.point == _FINISHED:
-            raise StopIteration
+        current = self._take()
         # An exception finishes a generator.
-        current = Generator(self.function, self.point, self.kept)
-        self.close()
-        options = getattr(self.function, "_options", None)
-        found, after = _compiled_resume("numba" if options and options.widens else "numpy")(current)
-        self.point, self.kept = after.point, after.kept
+        found, point, kept = None, _FINISHED, ()
+        try:
+            if current.point != _FINISHED:
+                found, after = resume_for(self.function)(current)
+                point, kept = after.point, after.kept
+        finally:
+            self._put(point, kept)
         if found is None:
             raise StopIteration
         return found[0]
 
     def close(self) -> None:
-        self.point, self.kept = _FINISHED, ()
+        self._take()
+        self._put(_FINISHED, ())
+
+    def _take(self) -> Generator:
+        """Takes its state. Until `_put`, callbacks and other threads find it running."""
+        claim = object()
+        # One step both tests and sets, so two threads cannot both get through.
+        if vars(self).setdefault("_claim", claim) is not claim:
+            raise ValueError("generator already executing")
+        current = Generator(self.function, self.point, self.kept)
+        self.point, self.kept = _RUNNING, ()
+        return current
+
+    def _put(self, point: str, kept: tuple[Any, ...]) -> None:
+        self.point, self.kept = point, kept
+        del vars(self)["_claim"]
 
 
 @dataclasses.dataclass
@@ -64,6 +81,12 @@ def suspended(function: Any, state: int, items: list[tuple[Any, ...]]) -> Genera
 def _resume(stopped: Any) -> Any:
     generator = p.revive(stopped)
     return p.advance(generator), generator
+
+
+def resume_for(function: object) -> Any:
+    """The compiled function that takes a step of this function's generators."""
+    options = getattr(function, "_options", None)
+    return _compiled_resume("numba" if options and options.widens else "numpy")
 
 
 @functools.cache

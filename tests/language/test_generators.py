@@ -1,5 +1,7 @@
 """Generators, in compiled code and from Python, against CPython."""
 
+import ctypes
+
 import anyjit
 import numpy as np
 import pytest
@@ -140,3 +142,26 @@ def test_what_a_generator_cannot_do_is_refused(function, cause):
 
 def test_literal_unroll_goes_over_mixed_items():
     check(lambda items: [np.sum(item) for item in literal_unroll(items)], (1, 2.5, np.ones(3)))
+
+
+def test_a_running_generator_is_busy_as_pythons_is():
+    def observed(decorate):
+        seen = []
+
+        @ctypes.CFUNCTYPE(None)
+        def meanwhile():
+            for action in (lambda: next(items), lambda: items.close()):
+                try:
+                    action()
+                except ValueError as error:
+                    seen.append(str(error))
+
+        def numbers():
+            yield 1
+            meanwhile()
+            yield 2
+
+        items = decorate(numbers)()
+        return list(items), seen
+
+    assert observed(njit) == observed(lambda plain: plain) == ([1, 2], ["generator already executing"] * 2)
