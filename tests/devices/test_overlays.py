@@ -298,3 +298,18 @@ def test_check_consistent(table):
     for argument in (1.0, np.ones(3)):
         with pytest.raises(anyjit.ConsistencyError, match="on the host, but"):
             check_consistent(np.exp, argument)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "signature", "args", "expected"),
+    [
+        ("llvm.powi.f64.i32", "float64(float64, int32)", (1.5, 3), 3.375),
+        ("llvm.powi.f32.i32", "float32(float32, int32)", (2.0, -2), 0.25),
+        ("llvm.exp10.f64", "float64(float64)", (2.0,), 100),
+        ("llvm.ldexp.f64.i32", "float64(float64, int32)", (3.0, 2), 12),
+        ("llvm.lround.i64.f64", "int64(float64)", (2.5,), 3),
+    ],
+)
+def test_an_intrinsic_that_becomes_a_library_call_runs_on_the_host(symbol, signature, args, expected):
+    intrinsic = extern(symbol, signature)
+    assert njit(lambda args: intrinsic(*args))(args) == expected

@@ -4,7 +4,7 @@
 //! jump through the address that comes after it. Nothing is writable once it is loaded.
 
 use std::collections::HashMap;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::ops::Range;
 
 use object::{
@@ -19,6 +19,8 @@ const ENTRY: &str = "anyjit_entry";
 const JUMP: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
 const STUB_BYTES: usize = 16;
 const MAX_ALIGNMENT: u64 = 4096;
+/// The maths library, which brings the C library, and the compiler's helpers, such as `__powidf2`.
+const LIBRARIES: [&CStr; 2] = [c"libm.so.6", c"libgcc_s.so.1"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -186,14 +188,15 @@ fn patch(image: &mut [u8], at: usize, bytes: &[u8]) -> Result<(), LoadError> {
         .ok_or_else(|| malformed("a relocation is outside the object"))
 }
 
-/// The runtime's own functions, and those of the C and maths libraries.
+/// The runtime's own functions, and those of the libraries that LLVM lowers intrinsics to.
 fn resolve(symbol: &str) -> Result<usize, LoadError> {
-    let in_libm = || {
+    let in_library = |library: &CStr| {
         let name = CString::new(symbol).ok()?;
         // SAFETY: both strings end in a zero, and the library is never closed.
-        let address =
-            unsafe { libc::dlsym(libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_NOW), name.as_ptr()) };
+        let address = unsafe { libc::dlsym(libc::dlopen(library.as_ptr(), libc::RTLD_NOW), name.as_ptr()) };
         (!address.is_null()).then_some(address as usize)
     };
-    exports::address_of(symbol).or_else(in_libm).ok_or_else(|| LoadError::Undefined(symbol.into()))
+    exports::address_of(symbol)
+        .or_else(|| LIBRARIES.into_iter().find_map(in_library))
+        .ok_or_else(|| LoadError::Undefined(symbol.into()))
 }
