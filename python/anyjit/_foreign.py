@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
+import gc
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,19 @@ class Pointer:
 
 
 @dataclasses.dataclass
+class ArrayParameter:
+    """What NumPy's `ndpointer` asks of an array. `None` asks nothing, and `flags` has NumPy's bits."""
+
+    dtype: Any
+    ndim: int | None
+    shape: tuple[int, ...] | None
+    flags: int
+    flag_names: str
+
+
+@dataclasses.dataclass
 class CFunction:
-    """A `ctypes` function. Each type is a dtype, or for a pointer a tuple of a dtype or `None`.
+    """A `ctypes` function. `_type_of` and `_parameter_of` give its types.
 
     The address is in an array, whose contents are never part of the code, so that the code can be cached.
     """
@@ -33,17 +45,20 @@ class CFunction:
     address: np.ndarray[Any, Any]
     parameters: tuple[Any, ...]
     result: Any
+    errcheck: Any
 
     def __call__(self, *args: Any) -> Any:
         if len(args) != len(self.parameters):
             p.refuse(f"this C function takes {len(self.parameters)} arguments", "match its argtypes")
         if self.address[0] == 0:
             raise ValueError("the C function is a null pointer")
-        operands = [_operand(arg, wanted) for arg, wanted in zip(args, self.parameters)]
-        if isinstance(self.result, tuple):
-            return Pointer(p.call_address(self.address[0], _ADDRESS, *operands), self.result[0])
-        result = p.call_address(self.address[0], self.result, *operands)
-        return None if result is None else p.to_python(result)
+        operands = [_operand(args[at], self.parameters[at], at + 1) for at in range(len(args))]
+        declared = _ADDRESS if isinstance(self.result, tuple) else self.result
+        result = _result(p.call_address(self.address[0], declared, *operands), self.result)
+        if self.errcheck is None:
+            return result
+        checked = self.errcheck(result, self, args)
+        return result if checked is args else checked
 
 
 @dataclasses.dataclass
@@ -61,38 +76,128 @@ class ArrayPointer:
 
 
 _ADDRESS = np.dtype(np.uint64)
+_NUMBERS = [np.ctypeslib.as_ctypes_type(code) for code in "?bBhHiIlLqQfd"]
+_C_CONTIGUOUS, _F_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x2, 0x100, 0x400
+_FLAGS = {
+    "C_CONTIGUOUS": _C_CONTIGUOUS,
+    "F_CONTIGUOUS": _F_CONTIGUOUS,
+    "ALIGNED": _ALIGNED,
+    "WRITEABLE": _WRITEABLE,
+}
+_OUTPUT = 2
 
 
-def _operand(arg: Any, wanted: Any) -> Any:
-    if not isinstance(wanted, tuple):
-        return p.cast(arg, wanted)
-    if isinstance(arg, (ArrayPointer, np.ndarray)):
-        array = arg.array if isinstance(arg, ArrayPointer) else arg
-        if wanted[0] is not None and wanted[0] != array.dtype:
-            p.refuse(f"this C function takes a pointer to {wanted[0]}, not to {array.dtype}", "use astype")
-        return array
-    return p.cast(0 if arg is None else arg.address if isinstance(arg, Pointer) else p.index(arg), _ADDRESS)
+def _operand(arg: Any, wanted: Any, position: int) -> Any:
+    """An argument as C takes it. Numba's rules convert what `ctypes` would reject."""
+    if isinstance(wanted, ArrayParameter):
+        return _checked_array(arg, wanted, position)
+    if isinstance(wanted, tuple):
+        return _pointer_operand(arg, wanted[0])
+    if wanted.kind == "b":
+        return p.cast(bool(arg), wanted)
+    kind = p.result_type(arg).kind
+    is_whole = kind in "iu" or (kind == "b" and p.is_python(arg))
+    if not p.follows_numba() and (kind == "c" or (wanted.kind != "f" and not is_whole)):
+        p.refuse(f"ctypes does not take {p.describe(arg)} for a {wanted}", "convert it first")
+    return p.cast(arg, wanted)
+
+
+def _pointer_operand(arg: Any, target: Any) -> Any:
+    if arg is None:
+        return p.cast(0, _ADDRESS)
+    if isinstance(arg, ArrayPointer):
+        _check_target(arg.array.dtype, target)
+        return arg.array
+    if isinstance(arg, Pointer):
+        _check_target(arg.dtype, target)
+        return p.cast(arg.address, _ADDRESS)
+    if isinstance(arg, np.ndarray):
+        if not p.follows_numba():
+            p.refuse(
+                "ctypes does not take an array for a pointer", "pass its .ctypes, or declare an ndpointer"
+            )
+        return _pointer_operand(ArrayPointer(arg), target)
+    if target is not None and not p.follows_numba():
+        p.refuse(f"ctypes does not take {p.describe(arg)} for a pointer to {target}", "declare c_void_p")
+    return p.cast(p.index(arg), _ADDRESS)
+
+
+def _check_target(given: Any, wanted: Any) -> None:
+    if given is not None and wanted is not None and given != wanted:
+        p.refuse(f"this C function takes a pointer to {wanted}, not to {given}", "use astype")
+
+
+def _checked_array(arg: Any, wanted: ArrayParameter, position: int) -> Any:
+    array = arg.array if isinstance(arg, ArrayPointer) else arg
+    if not isinstance(array, np.ndarray):
+        p.refuse(f"this C function takes an array, not {p.describe(arg)}", "match its argtypes")
+    _check_target(array.dtype, wanted.dtype)
+    if wanted.ndim is not None and array.ndim != wanted.ndim:
+        raise ctypes.ArgumentError(
+            f"argument {position}: TypeError: array must have {wanted.ndim} dimension(s)"
+        )
+    if wanted.shape is not None and array.shape != wanted.shape:
+        raise ctypes.ArgumentError(f"argument {position}: TypeError: array must have shape {wanted.shape}")
+    own = array.flags
+    flags = _ALIGNED + _C_CONTIGUOUS * own.c_contiguous + _F_CONTIGUOUS * own.f_contiguous
+    if wanted.flags & ~(flags + _WRITEABLE * p.is_writable(array)):
+        raise ctypes.ArgumentError(
+            f"argument {position}: TypeError: array must have flags {wanted.flag_names}"
+        )
+    return array
+
+
+def _result(word: Any, declared: Any) -> Any:
+    if declared is None:
+        return None
+    if not isinstance(declared, tuple):
+        return _as_python(word)
+    target, kind = declared
+    if kind == "void" and not p.follows_numba():
+        return None if word == 0 else _as_python(word)
+    return Pointer(word, target)
+
+
+def _as_python(number: Any) -> Any:
+    if number.dtype == _ADDRESS and not p.follows_numba() and p.to_python(number) < 0:
+        raise OverflowError("the C function's result does not fit in a signed 64-bit int")
+    return p.to_python(number)
+
+
+def _refusal(cause: str, remedy: str) -> TypingError:
+    return TypingError(f"a C function that {cause} is not supported in compiled code\nhelp: {remedy}")
 
 
 def _type_of(declared: Any) -> Any:
+    """For a pointer, the dtype that it points to if that is a number's, and "void" or "typed"."""
     if declared is ctypes.c_void_p:
-        return (None,)
-    if isinstance(declared, type) and issubclass(declared, ctypes._Pointer):
-        target: Any = declared._type_
-        return (_type_of(target) if _is_number(target) else None,)
-    if hasattr(declared, "_dtype_"):
-        # NumPy's `ndpointer`.
-        return (declared._dtype_,)
-    if not _is_number(declared):
-        raise TypingError(
-            f"a C function that takes or gives {declared} is not supported in compiled code\n"
-            "help: use numbers and pointers"
-        )
-    return np.dtype(np.dtype(declared).name)
+        return (None, "void")
+    if declared in _NUMBERS:
+        return np.dtype(np.dtype(declared).name)
+    # A subclass may convert its arguments in a way of its own, and comes back as itself.
+    if isinstance(declared, type) and declared.__bases__ == (ctypes._Pointer,):
+        target: Any = declared._type_  # type: ignore[attr-defined]
+        return (_type_of(target) if target in _NUMBERS else None, "typed")
+    raise _refusal(f"takes or gives {declared}", "use the numbers and pointers of ctypes itself")
 
 
-def _is_number(declared: Any) -> bool:
-    return getattr(declared, "_type_", None) in tuple("?bBhHiIlLqQfd")
+def _parameter_of(declared: Any) -> Any:
+    from_param = getattr(declared.from_param, "__func__", None)
+    if from_param is None or from_param is not np.ctypeslib.ndpointer().from_param.__func__:  # type: ignore[attr-defined]
+        return _type_of(declared)
+    flags = declared._flags_ or 0
+    if flags & ~sum(_FLAGS.values()):
+        raise _refusal("asks who owns an array's memory", "leave that flag out of its ndpointer")
+    names = [name for name, bit in _FLAGS.items() if flags & bit]
+    return ArrayParameter(declared._dtype_, declared._ndim_, declared._shape_, flags, str(names))
+
+
+def _has_outputs(function: Any) -> bool:
+    """Whether its `paramflags` mark an output. Only the collector is shown them."""
+    for held in gc.get_referents(function):
+        if isinstance(held, tuple) and any(isinstance(each, tuple) and each[0] & _OUTPUT for each in held):
+            return True
+    return False
 
 
 def take_apart(function: Any) -> tuple[type, list[object]]:
@@ -101,11 +206,17 @@ def take_apart(function: Any) -> tuple[type, list[object]]:
             "compiled code can call a C function only if it has argtypes and does not need the GIL\n"
             "help: set its argtypes and restype, and load it with CDLL"
         )
+    if function._flags_ & ctypes._FUNCFLAG_USE_ERRNO:  # type: ignore[attr-defined]
+        raise _refusal("saves errno", "load it without use_errno")
+    if _has_outputs(function):
+        raise _refusal(
+            "has outputs in its paramflags", "declare it without them, and pass an array's .ctypes"
+        )
     # One array for each function, so that the compiler knows it again.
     address = vars(function).setdefault("_anyjit_address", np.zeros(1, _ADDRESS))
     address[0] = ctypes.cast(function, ctypes.c_void_p).value or 0
     result = None if function.restype is None else _type_of(function.restype)
-    return CFunction, [address, tuple(map(_type_of, function.argtypes)), result]
+    return CFunction, [address, tuple(map(_parameter_of, function.argtypes)), result, function.errcheck]
 
 
 def _array_at(pointer: Any, shape: Any, dtype: Any, order: str) -> np.ndarray[Any, Any]:

@@ -226,3 +226,30 @@ def test_work_items_exist_only_in_kernels():
         gpu.global_id(0)
     with pytest.raises(anyjit.DeviceOnlyError):
         njit(lambda: gpu.global_id(0))()
+
+
+def test_a_work_item_draws_as_an_iteration_of_prange_does(region):
+    @kernel
+    def scatter(out):
+        at = gpu.global_id(0) + gpu.global_size(0) * gpu.global_id(1)
+        out[at, 0] = np.random.random()
+        gpu.barrier()
+        out[at, 1] = np.random.random() if at % 2 else np.random.randint(100)
+
+    @anyjit.njit(parallel=True)
+    def looped(out):
+        for at in anyjit.prange(len(out)):
+            out[at, 0] = np.random.random()
+            out[at, 1] = np.random.random() if at % 2 else np.random.randint(100)
+
+    def drawn(function, is_seeded=True):
+        if is_seeded:
+            seed()
+        function(out := np.zeros((24, 2)))
+        return out
+
+    seed = anyjit.njit(lambda: np.random.seed(3))
+    expected = drawn(looped)
+    for sizes in (24, (24, 4), ((6, 4), (3, 2))):
+        assert np.array_equal(drawn(scatter[sizes]), expected)
+    assert len({*expected[:, 0], *drawn(scatter[24], is_seeded=False)[:, 0]}) == 48

@@ -70,3 +70,100 @@ def test_a_pointer_becomes_an_array():
 def test_a_call_that_does_not_fit_is_refused(function, cause):
     with pytest.raises(anyjit.TypingError, match=cause):
         njit(function, cache=False)(np.zeros(1, np.int32))
+
+
+def outcome(function, *args):
+    try:
+        return function(*args)
+    except (ctypes.ArgumentError, OSError) as error:
+        return type(error), str(error)
+
+
+@pytest.mark.parametrize(
+    "requirements",
+    [{"flags": "C"}, {"flags": "F,W"}, {"ndim": 1}, {"shape": (2, 3)}, {"dtype": np.float64, "flags": "A"}],
+    ids=str,
+)
+def test_an_ndpointer_checks_its_array(requirements):
+    pointer = np.ctypeslib.ndpointer(**requirements)
+    compare = declared("memcmp", ctypes.c_int, pointer, pointer, ctypes.c_size_t)
+    frozen = np.ones((2, 3), order="F")
+    frozen.flags.writeable = False
+
+    def call(a):
+        return compare(a, a, 8)
+
+    compiled = njit(call, cache=False)
+    for a in (np.ones((2, 3)), np.ones((3, 2)).T, np.ones(6)[::2], frozen):
+        assert outcome(compiled, a) == outcome(call, a)
+
+
+def too_far(result, function, args):
+    if result > 100:
+        raise OSError(f"{args[0]} is too far")
+    return result
+
+
+@pytest.mark.parametrize("errcheck", [too_far, lambda result, _, args: args, lambda result, *_: result + 1])
+def test_errcheck_gets_the_result_and_the_arguments(errcheck):
+    distance = declared("labs", ctypes.c_long, ctypes.c_long)
+    distance.errcheck = errcheck
+    compiled = njit(lambda x: distance(x), cache=False)
+    for x in (-5, -500):
+        assert outcome(compiled, x) == outcome(distance, x)
+
+
+def test_a_variadic_function_gets_its_floats():
+    text = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
+    snprintf = declared("snprintf", ctypes.c_int, *text, ctypes.c_double, ctypes.c_int, ctypes.c_double)
+    out, pattern = np.zeros(32, np.uint8), np.frombuffer(b"%g %d %g\0", np.uint8)
+    call = njit(lambda out, pattern, x: snprintf(out.ctypes, 32, pattern.ctypes, x, 7, 2 * x), cache=False)
+    assert out[: call(out, pattern, 1.25)].tobytes() == b"1.25 7 2.5"
+
+
+def test_pointers_come_back_as_ctypes_gives_them():
+    find = declared("memchr", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t)
+    typed = declared("memchr", DOUBLES, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t)
+
+    def search(a, byte):
+        return find(a.ctypes, byte, 8), 1 if typed(a.ctypes, byte, 8) else 0
+
+    def through(a):
+        return carray(find(MEMSET(a.ctypes, 0, 1), 5, 8), 2, np.uint8)[1]
+
+    a = np.arange(8, dtype=np.uint8)
+    for byte in (3, 9):
+        assert njit(search, cache=False)(a, byte) == search(a, byte)
+    assert njit(through, cache=False)(a) == through(a) == 6
+
+
+def test_an_unsigned_result_does_not_wrap():
+    largest = ctypes.CFUNCTYPE(ctypes.c_uint64)(lambda: 2**64 - 1)
+    with pytest.raises(OverflowError):
+        njit(lambda: largest(), cache=False)()
+
+
+class Doubling(ctypes.c_long):
+    @classmethod
+    def from_param(cls, value):
+        return ctypes.c_long(2 * value)
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (declared("labs", ctypes.c_long, ctypes.c_long), 1.5),
+        (declared("fabs", ctypes.c_double, ctypes.c_double), 1j),
+        (declared("labs", ctypes.c_long, ctypes.c_void_p), np.ones(1)),
+        (declared("labs", ctypes.c_long, DOUBLES), 8),
+        (declared("labs", ctypes.c_long, Doubling), 1),
+        (declared("labs", Doubling, ctypes.c_long), 1),
+        (declared("labs", ctypes.c_long, ctypes.c_long.__ctype_be__), 1),
+        (declared("labs", np.ctypeslib.ndpointer(np.float64, shape=1), ctypes.c_long), 1),
+        (ctypes.CFUNCTYPE(ctypes.c_long, ctypes.c_long, use_errno=True)(("labs", LIBC)), 1),
+        (ctypes.CFUNCTYPE(ctypes.c_long, DOUBLES)(("labs", LIBC), ((3, "x"),)), None),
+    ],
+)
+def test_what_ctypes_would_do_otherwise_is_refused(function, argument):
+    with pytest.raises(anyjit.TypingError, match=r"ctypes does not take|a C function that"):
+        njit(lambda x: function(x), cache=False)(argument)

@@ -17,6 +17,7 @@ use crate::collections::iterators::Iterators;
 use crate::flow::joins::Path;
 use crate::language::failures::Try;
 use crate::language::reports::Reports;
+use crate::primitives::kernels::Draws;
 use crate::syntax::code::Code;
 use crate::value::Val;
 use crate::{
@@ -104,6 +105,7 @@ pub(crate) struct Evaluator<'a> {
     pub device_call: Option<DeviceCall>,
     /// In an explicit kernel, its ids and sizes.
     pub work_item: Option<Vec<Value>>,
+    pub draws: Option<Draws>,
     pub tries: Vec<Try<'a>>,
     /// The exceptions whose handlers are running.
     pub handling: Vec<Val<'a>>,
@@ -189,6 +191,7 @@ impl<'a> Evaluator<'a> {
             overriding: Vec::new(),
             device_call: None,
             work_item: None,
+            draws: None,
             tries: Vec::new(),
             handling: Vec::new(),
             known: Known::default(),

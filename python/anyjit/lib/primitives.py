@@ -165,6 +165,10 @@ def layout(array):
     """What is known at compile time: "C", "F", or "A" for any strides."""
 
 
+def is_writable(array):
+    """Whether a store to it is allowed."""
+
+
 def check_writable(array, message):
     """Raises `ValueError(message)` if the array is read-only."""
 
@@ -282,6 +286,10 @@ def routine(name, outputs, *operands):
     It writes the first `outputs` operands, which must be arrays that the caller has just made. An array is
     passed as words: its buffer, its address, its extents and its strides. A complex number is two words.
     """
+
+
+def follows_numba():
+    """Whether the function has `promotion="numba"`."""
 
 
 def is_fastmath():

@@ -41,9 +41,12 @@ impl Writer<'_, Host<'_>> {
             _ => self.typed(arg),
         };
         let operands = stmt.args[1..].iter().map(operand).collect::<Vec<_>>().join(", ");
+        // The callee may be variadic. Such a call is the same to any other, but that it also sets `al`.
         match stmt.results.first() {
-            Some(&result) => self.define(stmt, &format!("call {} {function}({operands})", self.ty(result))),
-            None => line!(self, "call void {function}({operands})"),
+            Some(&result) => {
+                self.define(stmt, &format!("call {} (...) {function}({operands})", self.ty(result)))
+            }
+            None => line!(self, "call void (...) {function}({operands})"),
         }
     }
 

@@ -82,6 +82,7 @@ impl<'a> Evaluator<'a> {
                 Layout::F => "F",
                 Layout::Strided => "A",
             }),
+            ("is_writable", [Val::Array(array)]) => Val::bool(array.writable),
             ("check_writable", [Val::Array(array), Val::Str(message)]) => {
                 self.check_writable(*array, message).map(|()| Val::None)?
             }

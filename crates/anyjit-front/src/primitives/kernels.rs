@@ -1,6 +1,6 @@
 //! The primitives of explicit kernels: work-groups, ids, barriers, their memory and atomics.
 
-use anyjit_ir::{ArrayType, Atomic, Binary, DType, Op, Place, Type, Value};
+use anyjit_ir::{ArrayType, Atomic, Binary, Block, DType, Op, Place, Service, Type, Value};
 
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Number, Val};
@@ -9,6 +9,16 @@ use crate::value::{Number, Val};
 const IDS: [&str; 5] = ["global_id", "local_id", "group_id", "local_size", "global_size"];
 /// The most bytes in one local or private array. No device has more of either.
 const MAX_BYTES: i64 = 48 << 10;
+
+/// Where a work-item's random numbers come from. It draws as an iteration of a `prange` loop does.
+#[derive(Clone, Copy)]
+pub(crate) struct Draws {
+    key: Value,
+    /// Its place in the whole launch.
+    iteration: Value,
+    /// A private array of one element, which counts its draws so far.
+    counter: Value,
+}
 
 impl<'a> Evaluator<'a> {
     pub fn kernel_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
@@ -88,22 +98,56 @@ impl<'a> Evaluator<'a> {
             args.extend(self.indices(given)?);
             args.resize(count, one);
         }
-        let (loc, params): (_, Vec<Value>) = (self.b.loc, (0..12).map(|_| self.b.extent_param()).collect());
+        let mut block = self.work_item_block(&args, body, None)?;
+        // Taking a key advances the serial generator, so only a kernel that is seen to draw gets one.
+        if block.any(&|stmt| stmt.op == Op::Draw) {
+            let key = self.b.service(Service::RandomRegion, &[]);
+            block = self.work_item_block(&args, body, Some(key))?;
+        }
+        self.b.compound(Op::Groups, &args, vec![block], &[]);
+        Ok(Val::None)
+    }
+
+    /// The code of one work-item. `args` are the launch's three extents, and then its group's.
+    fn work_item_block(&mut self, args: &[Value], body: &Val<'a>, key: Option<Value>) -> Outcome<Block> {
+        let (loc, one) = (self.b.loc, self.b.int(1));
+        let params: Vec<Value> = (0..12).map(|_| self.b.extent_param()).collect();
         // An id along a dimension that the launch does not have is 0.
         let known = |(at, &param): (usize, &Value)| {
             if args[at % 3] == one { self.b.int((at >= 9).into()) } else { param }
         };
-        let ids = params.iter().enumerate().map(known).chain(args[..3].iter().copied()).collect();
-        let outer = self.work_item.replace(ids);
+        let ids: Vec<Value> = params.iter().enumerate().map(known).chain(args[..3].iter().copied()).collect();
+        let outer = self.work_item.replace(ids.clone());
         let block = self.sealed_block(Place::Device, params, |this| {
             if this.request.is_kernel {
                 this.needs_device();
             }
+            this.draws = key.map(|key| this.start_draws(key, &ids[..3], &args[..3]));
             this.call(body, []).map(|_| Vec::new())
         });
-        (self.work_item, self.b.loc) = (outer, loc);
-        self.b.compound(Op::Groups, &args, vec![block?], &[]);
-        Ok(Val::None)
+        (self.work_item, self.draws, self.b.loc) = (outer, None, loc);
+        block
+    }
+
+    fn start_draws(&mut self, key: Value, global_ids: &[Value], extents: &[Value]) -> Draws {
+        let zero = self.b.int(0);
+        let mut iteration = zero;
+        for (&id, &extent) in global_ids.iter().zip(extents).rev() {
+            let before = self.b.mul(iteration, extent);
+            iteration = self.b.add(before, id);
+        }
+        let counter = self.b.emit_one(Op::Slot(1), &[], Type::Array(ArrayType::dense(DType::I64, 1)));
+        self.b.write(counter, &[zero], &[zero]);
+        Draws { key, iteration, counter }
+    }
+
+    /// The key, the iteration and the number of a work-item's next draw.
+    pub fn next_draw(&mut self, Draws { key, iteration, counter }: Draws) -> Val<'a> {
+        let zero = self.b.int(0);
+        let draw = self.b.read(counter, &[zero])[0];
+        let next = self.b.binary_with(Binary::Add, draw, 1);
+        self.b.write(counter, &[zero], &[next]);
+        Val::ints(&[key, iteration, draw])
     }
 }
 

@@ -28,6 +28,7 @@ impl<'a> Evaluator<'a> {
                 Val::None
             }
             ("is_fastmath", []) => self.bool(self.options().fastmath),
+            ("follows_numba", []) => self.bool(self.follows_numba()),
             ("option", [Val::Str(name)]) => self.option(name)?,
             ("draw", []) if self.recursion.is_active() => {
                 return self.refuse(
@@ -35,6 +36,7 @@ impl<'a> Evaluator<'a> {
                     "draw them first",
                 );
             }
+            ("draw", []) if let Some(draws) = self.draws => self.next_draw(draws),
             ("draw", []) => Val::ints(&self.b.emit(Op::Draw, &[], &[Type::INDEX; 3])),
             ("service", [Val::Str(name), operands @ ..]) => {
                 let Some(service) = service(name) else { return Ok(None) };

@@ -17,6 +17,8 @@ def pointer_to(array):
 
 @override(carray)
 def array_at(pointer, shape, dtype=None):
+    if pointer is None:
+        raise ValueError("the pointer is null")
     shape = new_shape(shape)
     if isinstance(pointer, ArrayPointer):
         array = pointer.array
