@@ -49,6 +49,9 @@ class Device:
     def __repr__(self) -> str:
         return f"<Device {self}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return select, (self.selector,)
+
     def synchronize(self) -> None:
         """Waits for the launches that calls with `DeviceArray`s have left running."""
         if self._started:

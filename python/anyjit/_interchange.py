@@ -110,7 +110,7 @@ class _AsHostArray:
     def __dlpack_device__(self) -> tuple[int, int]:
         return CPU, 0
 
-    def __dlpack__(self, *, max_version: Any = None, **_: object) -> object:
+    def __dlpack__(self, *, max_version: Any = None, **_: object) -> Any:
         # After a `TypeError`, NumPy asks again with no version, as the protocol says.
         options = {} if max_version is None else {"max_version": max_version}
         capsule = self.array.__dlpack__(stream=LEGACY_STREAM, **options)

@@ -146,7 +146,7 @@ def test_listing_devices_leaves_them_to_forked_workers(opencl):
 
         (device,) = [each for each in anyjit.devices() if each.selector == {opencl.device.selector!r}]
         with multiprocessing.get_context("fork").Pool(1) as pool:
-            print(pool.map(work, [None, device.selector]), work(device.selector))
+            print(pool.map(work, [None, device]), work(device.selector))
     """
     assert printed_by(script) == "[(7.0, True, True), (7.0, True, True)] (7.0, True, True)"
 

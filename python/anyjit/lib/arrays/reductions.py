@@ -94,7 +94,8 @@ def add_up(shape, element, dtype):
 def _sum(shape, element, dtype):
     """As accurate as NumPy's pairwise sum, which itself adds a few terms in a row."""
     size = size_of(shape)
-    if _has_nothing_wider(dtype) and p.in_kernel() and not (p.is_constant(size) and size <= _FEW_TERMS):
+    is_on_device = p.in_kernel() or not p.device_has("float64")
+    if _has_nothing_wider(dtype) and is_on_device and not (p.is_constant(size) and size <= _FEW_TERMS):
         return compensated_sum(shape, lambda i: p.cast(element(i), dtype), dtype)
     return add_up(shape, element, dtype)
 
