@@ -229,6 +229,12 @@ def in_a_host_loop(a, callback):
     a *= 2
 
 
+def across_an_expression(a, callback):
+    earlier = a + 1
+    callback()
+    a += 2 * earlier
+
+
 def in_a_recursive_function(a, callback):
     a += 1
     countdown(callback, 1)
@@ -236,7 +242,9 @@ def in_a_recursive_function(a, callback):
 
 
 @pytest.mark.parametrize("place", [np.asarray, to_device])
-@pytest.mark.parametrize("work", [between_launches, in_a_host_loop, in_a_recursive_function])
+@pytest.mark.parametrize(
+    "work", [between_launches, in_a_host_loop, across_an_expression, in_a_recursive_function]
+)
 def test_a_callback_sees_and_changes_the_arguments(opencl, work, place):
     def run(function, a):
         seen = []

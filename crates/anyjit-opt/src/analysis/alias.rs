@@ -70,7 +70,8 @@ impl<'d> Aliases<'d> {
 
     /// Whether a statement, or any inside it, may change an array.
     pub fn may_write(&self, stmt: &Stmt, array: Value) -> bool {
-        stmt.any(&|inner| inner.written().iter().any(|&target| self.may_overlap(target, array)))
+        let function = self.definitions.function;
+        stmt.any(&|inner| targets_of(function, inner).any(|target| self.may_overlap(target, array)))
     }
 
     /// Puts the arrays among these values in one class.
@@ -83,6 +84,14 @@ impl<'d> Aliases<'d> {
             self.parents[a.max(b) as usize] = a.min(b);
         }
     }
+}
+
+/// The arrays that a statement itself may change. A C function, which a callee may call too, can have its own
+/// way to any argument.
+pub fn targets_of<'f>(function: &'f Function, stmt: &'f Stmt) -> impl Iterator<Item = Value> + 'f {
+    let arguments =
+        if matches!(stmt.op, Op::Foreign | Op::Call(_)) { &function.body.params[..] } else { &[] };
+    stmt.written().iter().chain(arguments).copied().filter(|&value| function.ty(value).is_array())
 }
 
 /// For each array parameter of an array-level function, whether it may be written.

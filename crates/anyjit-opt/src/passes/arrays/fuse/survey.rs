@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use anyjit_ir::{Block, Function, Op, Place, Stmt, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::analysis::alias::Aliases;
+use crate::analysis::alias::{Aliases, targets_of};
 use crate::analysis::cost::weight;
 use crate::analysis::definitions::Definitions;
 
@@ -87,9 +87,8 @@ impl<'f> Survey<'f> {
             if !stmt.blocks.is_empty() {
                 self.compounds.insert(at, (stmt, self.count));
             }
-            let written = stmt.written().iter().filter(|&&arg| function.ty(arg).is_array());
             self.barriers.extend((stmt.op == Op::Barrier).then_some(self.count));
-            self.writes.extend(written.map(|&array| (self.count, array)));
+            self.writes.extend(targets_of(function, stmt).map(|array| (self.count, array)));
         }
     }
 
