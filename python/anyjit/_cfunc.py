@@ -17,7 +17,9 @@ from anyjit._dispatcher import Dispatcher, plain_function
 from anyjit._options import Options
 
 _NAN_BITS = {"float32": 0x7FC00000, "float64": 0x7FF8 << 48}
-_THUNK = "thunk"
+
+# Numba never frees a function's code, so programs written for it keep only the address.
+_kept: list[_core.Callback] = []
 
 
 class CFunc(Compilable):
@@ -50,7 +52,7 @@ class CFunc(Compilable):
     @exclusive
     def address(self) -> int:
         """Where the machine code starts. The first use of this compiles it."""
-        return self._loaded[0]
+        return self._callback.address()
 
     @property
     def ctypes(self) -> Any:
@@ -59,16 +61,20 @@ class CFunc(Compilable):
         vars(pointer)["_owner"] = self
         return pointer
 
-    @functools.cached_property
-    def _loaded(self) -> tuple[int, object, object]:
-        from anyjit._compiler import _llvm
+    def _entry_call(self) -> tuple[Dispatcher, tuple[object, ...]]:
+        """The function that C's calls run, and arguments of the kind that it gets."""
+        return self._driver("enter"), (self, tuple(np.zeros(len(self._parameters), np.uint64)))
 
-        driver = self._driver("enter")
-        words = tuple(np.zeros(len(self._parameters), np.uint64))
-        program = driver._specialise((self, words), None, context=None, overlapping=False, lists=0)
+    @functools.cached_property
+    def _callback(self) -> _core.Callback:
+        driver, args = self._entry_call()
+        program = driver._specialise(args, None, context=None, overlapping=False, lists=0)
+        are_floats = [not isinstance(each, tuple) and each.kind == "f" for each in self._parameters]
         on_failure = _NAN_BITS.get(getattr(self._result, "name", ""), 0)
-        callback = _core.Callback(program, driver, on_failure)
-        return *_llvm.load(_thunk(self._parameters, self._result, *callback.addresses()), _THUNK), callback
+        callback = _core.Callback(program, driver, are_floats, on_failure)
+        if self._kernel._options.widens:
+            _kept.append(callback)
+        return callback
 
 
 def _described(given: types.Type | None) -> Any:
@@ -85,36 +91,6 @@ def _c_type(described: Any) -> Any:
         return None if described is None else np.ctypeslib.as_ctypes_type(described)
     is_opaque = described[0] is None or described[0].kind == "c"
     return ctypes.c_void_p if is_opaque else ctypes.POINTER(_c_type(described[0]))
-
-
-def _llvm_types(described: Any) -> tuple[str, str]:
-    """Its own type, and the integer type of the same size."""
-    dtype = np.dtype(np.uint64) if isinstance(described, tuple) else described
-    bits = f"i{8 * dtype.itemsize}"
-    return {"float32": "float", "float64": "double"}.get(dtype.name, bits), bits
-
-
-def _thunk(parameters: tuple[Any, ...], result: Any, enter: int, callback: int) -> str:
-    """LLVM text that takes C's arguments, and passes their bits as words."""
-    lines = [f"%words = alloca i64, i32 {len(parameters) + 1}"]
-    for at, (own, bits) in enumerate(map(_llvm_types, parameters)):
-        lines += [
-            f"%bits{at} = bitcast {own} %arg{at} to {bits}",
-            f"%word{at} = {'bitcast' if bits == 'i64' else 'zext'} {bits} %bits{at} to i64",
-            f"%place{at} = getelementptr i64, ptr %words, i32 {at}",
-            f"store i64 %word{at}, ptr %place{at}",
-        ]
-    lines.append(f"%word = call i64 inttoptr (i64 {enter} to ptr)(i64 {callback}, ptr %words)")
-    own, bits = _llvm_types(np.dtype(np.uint64) if result is None else result)
-    # An integer goes back as the whole word, which is already extended as its type needs.
-    own, bits = ("i64", "i64") if own == bits else (own, bits)
-    lines += [
-        f"%bits = {'bitcast' if bits == 'i64' else 'trunc'} i64 %word to {bits}",
-        f"%result = bitcast {bits} %bits to {own}",
-        f"ret {own} %result",
-    ]
-    header = ", ".join(f"{_llvm_types(each)[0]} %arg{at}" for at, each in enumerate(parameters))
-    return "\n".join([f"define {own} @{_THUNK}({header}) {{", *lines, "}"])
 
 
 def cfunc(signature: str | types.Signature, **options: Any) -> Callable[[Callable[..., Any]], CFunc]:

@@ -1,15 +1,17 @@
 """The `anyjit` command."""
 
 import argparse
+import functools
 import importlib
 import os
+import pkgutil
 import sys
 from types import ModuleType
 
 import anyjit
 from anyjit import _devices, _store
 from anyjit._compiler import _images
-from anyjit.overlays import host_leaks
+from anyjit.overlays import MethodTable, host_leaks
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -41,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     leaks.add_argument(
         "--generic", action="store_true", help="also check functions with no signature, by name"
     )
+    leaks.add_argument("--overlay", metavar="TABLE", help="a method table for the host, as MODULE.NAME")
     leaks.set_defaults(run=_leaks)
 
     build = commands.add_parser("build", help="write an image of the functions that have signatures")
@@ -55,6 +58,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     build.add_argument(
         "--cpu", default=_images.DEFAULT_CPU, help=f"{', '.join(_images.CPUS)} (default: %(default)s)"
+    )
+    build.add_argument(
+        "--overlay",
+        action="append",
+        default=[],
+        metavar="TABLE",
+        help="also build for contexts with this method table, given as MODULE.NAME",
     )
     build.set_defaults(run=_build_image)
 
@@ -82,6 +92,19 @@ def _import(name: str) -> ModuleType:
         raise ImportError(f"{name} cannot be imported: {type(error).__name__}: {error}") from error
 
 
+def _table(name: str, module: ModuleType) -> MethodTable:
+    """The table with a dotted name, or with a plain name in the module itself."""
+    try:
+        found = vars(module)[name] if name in vars(module) else pkgutil.resolve_name(name)
+    except Exception as error:
+        raise ImportError(
+            f"the overlay {name} cannot be imported: {type(error).__name__}: {error}"
+        ) from error
+    if not isinstance(found, MethodTable):
+        raise ImportError(f"the overlay {name} is not a MethodTable")
+    return found
+
+
 def _list_devices(_: argparse.Namespace) -> int:
     for device in _devices.started_devices():
         notes = [
@@ -97,16 +120,18 @@ def _list_devices(_: argparse.Namespace) -> int:
 
 
 def _leaks(options: argparse.Namespace) -> int:
-    leaks = host_leaks(_import(options.module), options.follow_imports, options.generic)
+    module = _import(options.module)
+    overlay = _table(options.overlay, module) if options.overlay else None
+    leaks = host_leaks(module, options.follow_imports, options.generic, overlay)
     print("\n".join(map(str, leaks)) or f"{options.module} has no leaks")
     return 1 if leaks else 0
 
 
 def _build_image(options: argparse.Namespace) -> int:
     module = _import(options.module)
-    _images.build_image(
-        module, options.output, options.target, options.cpu, lambda line: print(line, file=sys.stderr)
-    )
+    overlays = [_table(name, module) for name in options.overlay]
+    report = functools.partial(print, file=sys.stderr)
+    _images.build_image(module, options.output, options.target, options.cpu, report, overlays)
     print(f"wrote {options.output} ({os.path.getsize(options.output):,} bytes)")
     return 0
 

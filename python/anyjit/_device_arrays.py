@@ -111,7 +111,7 @@ class DeviceArray(_core.ResidentArray):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         value = value if isinstance(value, DeviceArray) else np.asarray(value, self.dtype)
-        _compiled(_store)(self._sliced(index), value)
+        compiled_store()(self._sliced(index), value)
 
     def _sliced(self, index: Any) -> Self:
         parts = index if isinstance(index, tuple) else (index,)
@@ -210,6 +210,11 @@ def _compare(compare: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
 @functools.cache
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return njit(function, parallel=True)
+
+
+def compiled_store() -> Any:
+    """What copies and assigns to slices, which an image must hold too."""
+    return _compiled(_store)
 
 
 def _reshaped_view(shadow: Array, shape: tuple[Any, ...], order: Any) -> Array | None:

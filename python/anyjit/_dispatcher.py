@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import inspect
@@ -161,6 +162,10 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             self._check_argument(name, form)
         return forms
 
+    def _variants(self, signature: Signature) -> list[tuple[Form, ...]]:
+        """The forms that calls with this signature usually have."""
+        return _signatures.variants(signature)
+
     def _check_argument(self, name: str, form: Form) -> None:
         match form:
             case ("number", "uint64", True):
@@ -227,10 +232,22 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                 if not self._programs:
                     self._world.snapshot.clear()
                 raise
+            except errors.ImageError as absence:
+                program = self._strided_program(forms, overlapping, context, absence)
             if _profiling.is_wanted():
                 _profiling.announce(program, self)
         self._programs[key] = (generation, program)
         return program
+
+    def _strided_program(
+        self, forms: tuple[Form, ...], overlapping: bool, context: DeviceContext | None, absence: Exception
+    ) -> _core.Program:
+        """With no compiler, an image's code for arrays of any layout serves for contiguous ones."""
+        strided = tuple(map(_signatures.as_strided, forms))
+        if strided != forms:
+            with contextlib.suppress(errors.ImageError):
+                return self._program(strided, overlapping, context)
+        raise absence
 
     def _fall_back(self, program: _core.Program, context: DeviceContext) -> None:
         for kind, message, trace in program.notices(self._world):

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from anyjit import types
+from anyjit import _ufunc_loops, types
 from anyjit._compilable import kernel_of
 from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
 from anyjit._ufunc_protocol import AnyUfunc, Keywords, is_parallel, operand, plain_output
-from anyjit.errors import TypingError
+from anyjit.errors import ImageError, TypingError
 
 # The names of each operand's core dimensions.
 Cores = tuple[tuple[str, ...], ...]
@@ -102,15 +102,21 @@ class GeneralisedUfunc(AnyUfunc):
             loop = self._loop_giving(dtype, sources, casting)
             sources = [np.asarray(x, wanted) for x, wanted in zip(sources, loop)]
         sources = [x.copy() if _overlaps(x, targets) else x for x in sources]
-        results = self._apply(
-            self, tuple(sources), tuple(targets), "unsafe" if casting == "unsafe" else "same_kind"
-        )
+        results = self._run(tuple(sources), tuple(targets), "unsafe" if casting == "unsafe" else "same_kind")
         results = [
             own if own is not None else _placed(result, place, core)
             for own, result, place, core in zip(given, results, places[self.nin :], self._cores[self.nin :])
         ]
         results = [self._wrapped(result, inputs, keywords, at) for at, result in enumerate(results)]
         return None if not results else results[0] if self.nout == 1 else tuple(results)
+
+    def _run(self, inputs: tuple[Any, ...], outs: tuple[Any, ...], casting: str) -> Any:
+        try:
+            return self._apply(self, inputs, outs, casting)
+        except ImageError:
+            if not self._loops:
+                raise
+        return _ufunc_loops.apply_generalised(self, inputs, outs, casting)
 
     def _places(self, axes: list[Any] | None, axis: int | None, keepdims: bool) -> list[tuple[int, ...]]:
         """Where each operand has its core dimensions, or nothing where they are the last."""

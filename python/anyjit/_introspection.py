@@ -59,7 +59,7 @@ class Introspection:
         if self._declared and declared not in self._declared:
             self._declared = [*self._declared, declared]
             _core.invalidate()
-        self._program(_signatures.variants(declared)[0], overlapping=False, context=None)
+        self._program(self._variants(declared)[0], overlapping=False, context=None)
         return self
 
     def enable_caching(self: Any) -> None:
@@ -99,8 +99,9 @@ class Introspection:
             for key in list(self._programs)
         }
 
-    def _forms_for(self, args: tuple[Type, ...]) -> tuple[Form, ...]:
-        return self._compiled().get(args) or tuple(arg.form for arg in args)
+    def _forms_for(self: Any, args: tuple[Type, ...]) -> tuple[Form, ...]:
+        forms: tuple[Form, ...] = self._compiled().get(args) or self._variants(Signature(None, args))[0]
+        return forms
 
     @exclusive
     def _code(self: Any, stage: str, args: tuple[Type, ...] | None) -> Any:

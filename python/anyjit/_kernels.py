@@ -9,9 +9,10 @@ from types import FunctionType
 from typing import Any, NoReturn
 
 from anyjit import _core
+from anyjit._compiler import _signatures
 from anyjit._compiler._targets import Target
 from anyjit._dispatcher import Dispatcher
-from anyjit.types import Form
+from anyjit.types import Form, Signature, none
 
 Sizes = tuple[int, ...]
 
@@ -38,6 +39,13 @@ class Kernel(Dispatcher[..., None]):
         is_launch = bool(args) and isinstance(args[0], _Launch)
         launch: Any = args[0] if is_launch else _Launch(((1, 1, 1),))
         return [*super()._bind(args[is_launch:], kwargs), launch.extents, launch.group]
+
+    def _accepted(self, forms: tuple[Form, ...]) -> tuple[Form, ...]:
+        return (*super()._accepted(forms[:-2]), *forms[-2:])
+
+    def _variants(self, signature: Signature) -> list[tuple[Form, ...]]:
+        launches = [_core.forms_of(self._world, [(1,) * dimensions] * 2) for dimensions in (1, 2, 3)]
+        return [forms + launch for forms in super()._variants(signature) for launch in launches]
 
     def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
         return super()._job(forms, target.for_kernel(), overlapping)
@@ -80,11 +88,23 @@ def _default_group(extents: Sizes) -> Sizes:
     return tuple(group)
 
 
-def kernel(function: Any = None, /, **options: Any) -> Any:
-    """Makes a kernel, in which `anyjit.gpu` says which work-item is running. It takes `njit`'s options."""
-    if function is None:
-        return functools.partial(kernel, **options)
-    function = function.py_func if isinstance(function, Dispatcher) else function
-    if not isinstance(function, FunctionType):
-        raise TypeError(f"a kernel is a function written in Python, and {function!r} is not one")
-    return Kernel(function, [], options)
+def kernel(function_or_signature: Any = None, /, **options: Any) -> Any:
+    """Makes a kernel, in which `anyjit.gpu` says which work-item is running.
+
+    It takes `njit`'s signatures and options.
+    """
+    given = function_or_signature
+    has_signature = isinstance(given, str | Signature | list | tuple)
+    declared = _signatures.signatures_of(given) if has_signature else []
+    for signature in declared:
+        if signature.return_type not in (None, none):
+            raise TypeError(f"a kernel stores its results, so {signature} must return void")
+
+    def decorate(function: Any) -> Kernel:
+        own = function._declared if isinstance(function, Dispatcher) else []
+        function = function.py_func if isinstance(function, Dispatcher) else function
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"a kernel is a function written in Python, and {function!r} is not one")
+        return Kernel(function, declared or own, options)
+
+    return decorate if has_signature or given is None else decorate(given)

@@ -52,7 +52,7 @@ def load_image(path: str | os.PathLike[str]) -> list[str]:
     """Makes calls use the code in an image that `anyjit build` wrote. Gives the names of its functions."""
     image = _core.Image(release(), os.fspath(path))
     _images.insert(0, image)
-    return list(dict.fromkeys(image.functions()))
+    return [name for name in dict.fromkeys(image.functions()) if not name.startswith("anyjit.")]
 
 
 def has_llvm() -> bool:

@@ -9,7 +9,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit import types
+from anyjit import _ufunc_loops, types
 from anyjit._compilable import kernel_of
 from anyjit._compiler import _signatures
 from anyjit._dispatcher import Dispatcher
@@ -24,9 +24,14 @@ from anyjit._ufunc_protocol import (
     operand,
     plain_output,
 )
+from anyjit.errors import ImageError
 from anyjit.overlays._tables import is_overridden
 
 _PLAIN = frozenset([np.ndarray, *PYTHON_NUMBERS])
+_THROUGH_LOOPS: dict[str, Callable[..., Any]] = {
+    "apply": _ufunc_loops.apply,
+    "apply_into": _ufunc_loops.apply_into,
+}
 
 
 def _overridable(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -84,7 +89,7 @@ class Ufunc(AnyUfunc):
         where = where if isinstance(where, bool) else operand(where)
         if out is None or casting != "unsafe":
             empty = [x if type(x) in PYTHON_NUMBERS else np.empty(0, x.dtype) for x in operands]
-            natural = ufunc._driver("apply")(ufunc, tuple(empty)).dtype
+            natural = ufunc._run("apply", tuple(empty)).dtype
             out = out or (np.empty(np.broadcast_shapes(*map(np.shape, [*operands, where])), natural),)
             self._check_output(natural, plain_output(out[0]), casting)
         ufunc._run("apply_into", tuple(operands), plain_output(out[0]), where)
@@ -100,7 +105,16 @@ class Ufunc(AnyUfunc):
         return self._forced[loop]
 
     def _run(self, name: str, *args: object) -> Any:
-        return self._driver(name, self._parallel)(self, *args)
+        try:
+            return self._driver_for(name)(self, *args)
+        except ImageError:
+            if not self._loops or name not in _THROUGH_LOOPS:
+                raise
+        return _THROUGH_LOOPS[name](self, *args)
+
+    def _driver_for(self, name: str) -> Dispatcher:
+        # `at` updates in order, so it never uses threads.
+        return self._driver(name, self._parallel and name != "at")
 
     @_overridable
     def reduce(self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, **kwargs: Any) -> Any:
@@ -180,7 +194,7 @@ class Ufunc(AnyUfunc):
     def _at(self, a: Any, indices: Any, b: Any = None) -> None:
         parts = indices if isinstance(indices, tuple) else (indices,)
         index = tuple(np.asarray(part) if isinstance(part, list) else part for part in parts)
-        self._driver("at")(self, plain_output(a), index, None if b is None else operand(b))
+        self._run("at", plain_output(a), index, None if b is None else operand(b))
 
 
 def _working_type(dtype: Any, out: tuple[Any] | None) -> np.dtype[Any] | None:

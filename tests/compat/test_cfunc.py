@@ -83,3 +83,37 @@ def test_numbas_own_call_of_lapack_works():
 
     b = np.array([2.0, 9.0])
     assert (solve(np.diag(WEIGHTS), b), b.tolist(), solve(np.zeros((2, 2)), b)) == (0, [1, 3], 1)
+
+
+def test_arguments_past_the_registers_come_from_the_stack():
+    kinds = ["i1", "f4", "b1", "f8", "u2", "f8"] * 3 + ["f4", "i8"]
+    values = [
+        -3,
+        0.5,
+        True,
+        2.0,
+        65535,
+        -1.0,
+        4,
+        1.5,
+        False,
+        3.0,
+        7,
+        8.0,
+        -128,
+        2.5,
+        True,
+        5.0,
+        1,
+        6.0,
+        0.25,
+        -9,
+    ]
+
+    def weigh(a, b, c, d, e, f, g, h, i, j, k, m, n, o, p, q, r, s, t, u):
+        total = 0.0
+        for value in (a, b, c, d, e, f, g, h, i, j, k, m, n, o, p, q, r, s, t, u):
+            total = 2 * total + float(value)
+        return total
+
+    assert cfunc(f"f8({', '.join(kinds)})")(weigh).ctypes(*values) == weigh(*values)

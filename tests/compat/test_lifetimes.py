@@ -18,7 +18,7 @@ def copy_row(row, out):
         (lambda: anyjit.vectorize(lambda x: x + 1), lambda f: f(np.ones(2), dtype=np.float32)),
         (lambda: anyjit.guvectorize(["void(f8[:], f8[:])"], "(n)->(n)")(copy_row), lambda f: f(np.ones(2))),
         (lambda: anyjit.stencil(lambda a: a[1]), lambda f: f(np.ones(3))),
-        (lambda: anyjit.cfunc("f8(f8)")(lambda x: x), lambda f: f(1.0)),
+        (lambda: anyjit.cfunc("f8(f8)")(lambda x: x), lambda f: (f(1.0), f.ctypes(1.0))),
     ],
     ids=["vectorize", "guvectorize", "stencil", "cfunc"],
 )

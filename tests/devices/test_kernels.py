@@ -253,3 +253,17 @@ def test_a_work_item_draws_as_an_iteration_of_prange_does(region):
     for sizes in (24, (24, 4), ((6, 4), (3, 2))):
         assert np.array_equal(drawn(scatter[sizes]), expected)
     assert len({*expected[:, 0], *drawn(scatter[24], is_seeded=False)[:, 0]}) == 48
+
+
+def test_a_kernel_takes_signatures():
+    @kernel("void(float32[:], float32)")
+    def fill(a, x):
+        a[gpu.global_id()] = x.itemsize
+
+    a = np.zeros(2, np.float32)
+    fill.compile(fill.signatures[0])[2](a, 1)
+    assert a.tolist() == [4, 4]
+    with pytest.raises(anyjit.TypingError, match="no signature of fill"):
+        fill[2](np.zeros(2), 1)
+    with pytest.raises(TypeError, match="must return void"):
+        kernel("int64(int64)")

@@ -184,3 +184,140 @@ def test_the_built_in_back_ends_do_not_leak_and_a_planted_leak_is_found(monkeypa
     # The mistake that the check is for: a device's version lands where the host finds it.
     monkeypatch.setattr(philox, "high_product", backends.opencl_high_product)
     assert [leak.symbol for leak in probe()] == ["_Z6mul_hijj"]
+
+
+def test_each_kind_of_compiled_thing_is_checked(package):
+    made = package(
+        __init__="""
+        from anyjit import cfunc, guvectorize, kernel, stencil, types, vectorize
+        def items(n):
+            yield 0
+            yield lane(n, 0)
+        generator = njit("(int32,)")(items)
+        @njit("(int32,)")
+        def returns_one(n):
+            return n, items(n)
+        @vectorize(["i4(i4)", "f8(f8)"])
+        def ufunc(x):
+            return lane(0, 0) if isinstance(x, float) else x
+        @guvectorize(["void(i4[:], i4[:])"], "(n)->()")
+        def generalised(a, out):
+            out[0] = lane(a[0], 0)
+        @cfunc("i4(CPointer(i4))")
+        def callback(pointer):
+            return lane(pointer[0], 0)
+        @njit((types.ListType(types.int32),))
+        def listed(numbers):
+            return lane(numbers[0], 0)
+        @njit("(unicode_type,)")
+        def named(text):
+            return lane(0, 0)
+        @kernel("void(i4[:])")
+        def on_devices(a):
+            a[0] = lane(0, 0)
+        @stencil
+        def window(a):
+            return lane(a[0], 0)
+        """
+    )
+    expected = [
+        ["items", "lo"],
+        ["returns_one", "items", "lo"],
+        *([name, "lo"] for name in ("ufunc", "generalised", "callback", "listed", "named")),
+    ]
+    assert paths(host_leaks(made)) == expected
+    assert paths(host_leaks(made, generic=True)) == [*expected, ["window", "lo"]]
+
+
+def test_it_is_found_wherever_the_module_keeps_it(package):
+    other = package(
+        __init__="""
+        def plain():
+            return lane(0, 0)
+        @njit("()")
+        def theirs():
+            return lane(0, 0)
+        """
+    )
+    made = package(
+        __init__=f"""
+        import collections, functools
+        import numpy as np
+        from {other.__name__} import plain, theirs
+        def leaky(name):
+            def function():
+                return lane(0, 0)
+            function.__qualname__ = name
+            return njit("()")(function)
+        def wrap(inner):
+            return lambda default=leaky("default"): inner()
+        class Slotted:
+            __slots__ = ("held",)
+            attribute = [leaky("class")]
+            shown = property(leaky("property"))
+        instance = Slotted()
+        instance.held = leaky("slot")
+        nested = {{"key": [({{leaky("set")}}, collections.deque([leaky("deque")]))]}}
+        nested["cycle"] = nested
+        partial = functools.partial(print, leaky("partial"))
+        closure = wrap(leaky("closure"))
+        cached = functools.cache(leaky("cache"))
+        array = np.array([leaky("array")], object)
+        compiled_here = njit("()")(plain)
+        guarded = device_function(leaky("device function"))
+        device_override(math.erf)(leaky("override"))
+        """
+    )
+    found = {leak.function.rpartition(".")[2] for leak in host_leaks(made)}
+    assert found == set("default class property slot set deque partial closure cache array plain".split())
+
+
+def test_names_lead_through_ufuncs_records_and_containers(package):
+    made = package(
+        __init__="""
+        import dataclasses
+        from anyjit import vectorize
+        def helper(x):
+            return lane(0, 0)
+        @dataclasses.dataclass
+        class Vector:
+            x: int
+            def __neg__(self):
+                return helper(0)
+        @dataclasses.dataclass
+        class Holder:
+            x: int
+            @property
+            def size(self):
+                return helper(0)
+        TABLE = {"steps": (helper,)}
+        def make():
+            ufunc = vectorize(lambda x: helper(x))
+            return njit(lambda a: ufunc(a))
+        through_ufunc = make()
+        through_operator = njit(lambda: -Vector(1))
+        through_property = njit(lambda: Holder(1).size)
+        through_table = njit(lambda: TABLE["steps"][0](1))
+        sound = njit(lambda: Holder(1).x)
+        """
+    )
+    steps = [path[1:-2] for path in paths(host_leaks(made, generic=True))]
+    assert steps == [["<lambda>"], ["__neg__"], ["size"], []]
+
+
+def test_an_overlay_for_the_host_is_followed_and_no_global_is_fixed(package):
+    made = package(
+        __init__="""
+        from anyjit.overlays import MethodTable
+        table = MethodTable("table", host)
+        table.device_override(math.sin)(lambda x: lane(0, 0))
+        OFFSET = 1
+        helper = njit(lambda x: math.sin(x) + OFFSET)
+        @njit("(float64,)")
+        def entry(x):
+            return helper(x)
+        """
+    )
+    assert host_leaks(made) == [] and len(host_leaks(made, overlay=made.table)) == 1
+    made.OFFSET = 2
+    assert made.entry(0.0) == 2

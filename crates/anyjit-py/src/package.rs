@@ -55,6 +55,8 @@ pub fn unsupported<T>(py: Python, what: &str, help: &str) -> PyResult<T> {
     Err(refusal(py, &format!("{what} is not supported in compiled code"), help))
 }
 
+/// Whether the compiler refused a call, or no image has it and there is no compiler.
 pub fn is_refusal(py: Python, error: &PyErr) -> PyResult<bool> {
-    Ok(error.is_instance(py, &ERRORS.get(py, "TypingError")?))
+    let is_absent = error.is_instance(py, &ERRORS.get(py, "ImageError")?);
+    Ok(is_absent || error.is_instance(py, &ERRORS.get(py, "TypingError")?))
 }

@@ -14,6 +14,7 @@ mod random;
 mod routines;
 mod spare;
 mod stack;
+mod thunk;
 
 pub use attention::set_main_thread;
 pub use call::{Accelerator, Call, Embedder, Failure};
@@ -22,6 +23,7 @@ pub use loader::{Code, LoadError};
 pub use memory::{Buffer, Heap, Owned};
 pub use pool::{MAX_THREADS, set_default_thread_count, set_thread_count, thread_count};
 pub use stack::stack_room;
+pub use thunk::Thunk;
 
 /// Locks a mutex whose contents stay sound whatever happened to an earlier holder.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -149,6 +149,17 @@ impl Code {
         Ok(code)
     }
 
+    /// Maps machine code that needs no relocation.
+    pub(crate) fn of_text(text: &[u8]) -> Result<Self, LoadError> {
+        let mut code = Self::reserve(text.len())?;
+        code.fill(text)?;
+        Ok(code)
+    }
+
+    pub(crate) fn start(&self) -> usize {
+        self.base
+    }
+
     fn reserve(length: usize) -> Result<Self, LoadError> {
         let (protection, flags) =
             (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);

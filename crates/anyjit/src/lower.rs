@@ -1,7 +1,9 @@
 //! Source to loop IR: the front end and then the passes, again and again until no pass objects.
 
 use anyjit_emit::HostModules;
-use anyjit_front::{Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise};
+use anyjit_front::{
+    Form, Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise,
+};
 use anyjit_ir::{Loc, Module, Verified, verify};
 use anyjit_opt::{Objection, Remark, Remedy, Stopped};
 
@@ -45,11 +47,11 @@ pub fn lower(
     }
 }
 
-/// The device-only symbols that a function's host code reaches.
-pub fn find_leaks(world: &mut dyn World, request: &Request) -> Result<Vec<Leak>, Refusal> {
+/// The device-only symbols that a function's host code reaches, and the form of its result.
+pub fn find_leaks(world: &mut dyn World, request: &Request) -> Result<(Vec<Leak>, Form), Refusal> {
     let request = Request { find_leaks: true, device: false, is_kernel: false, ..request.clone() };
     specialise(world, &request, &Placement::default(), &mut Locations::default())
-        .map(|specialised| specialised.leaks)
+        .map(|specialised| (specialised.leaks, specialised.result))
 }
 
 impl Lowered {

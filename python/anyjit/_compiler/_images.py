@@ -1,16 +1,21 @@
 """Building images."""
 
+import functools
 import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 
-from anyjit import _core, _store
-from anyjit._compiler import _signatures
+from anyjit import _core, _device_arrays, _store
+from anyjit._compiler import _objects, _roots, _signatures
+from anyjit._compiler._discovery import Compiled, compiled_things
 from anyjit._compiler._lock import compiling
+from anyjit._compiler._roots import Root
 from anyjit._compiler._targets import EXAMPLES, Target, is_name
-from anyjit.errors import ImageError
-from anyjit.overlays._leaks import compiled_functions, host_leaks
+from anyjit._kernels import Kernel
+from anyjit.errors import ImageError, TypingError
+from anyjit.overlays import MethodTable, host_leaks
+from anyjit.types import Form
 
 DEFAULT_CPU = "x86-64-v3"
 CPUS = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "native")
@@ -24,8 +29,9 @@ def build_image(
     targets: list[str],
     cpu: str,
     report: Callable[[str], None],
+    overlays: Sequence[MethodTable] = (),
 ) -> None:
-    """Compiles each function that has a signature, for the host and for these targets."""
+    """Compiles all that has a signature, for the host and these targets, with each overlay and with none."""
     targets = list(
         dict.fromkeys(["host", *(name for target in targets for name in _GROUPS.get(target, [target]))])
     )
@@ -35,25 +41,105 @@ def build_image(
         )
     if cpu not in CPUS:
         raise ImageError(f"there is no CPU {cpu!r}; the choices are {', '.join(CPUS)}")
-    if leaks := host_leaks(module, follow_imports=True):
-        raise ImageError("\n".join(["device-only code would be compiled for the host:", *map(str, leaks)]))
-    functions = [function for function in compiled_functions(module) if function._declared]
-    if not functions:
-        raise ImageError(f"{module.__name__} has no njit function with a signature")
-    work = [
-        (function, each, target)
-        for function in functions
-        for each in function._declared
-        for target in targets
-    ]
-    image = _core.Image(_store.release(), None)
-    for done, (function, signature, target) in enumerate(work, 1):
-        report(f"[{done}/{len(work)}] {function.__module__}.{function.__qualname__} {signature} for {target}")
-        with compiling:
-            toolchain = _store.toolchain_for(function._world, cpu)
-            kinds = [Target(target)] + [Target(target).for_residents()] * (target != "host")
-            for forms, kind in itertools.product(_signatures.variants(signature), kinds):
-                written = image.add(function._job(forms, kind), toolchain, cpu)
-                if len(written) > 1 and any(written):
-                    image.add(function._job(forms, kind, overlapping=True), toolchain, cpu)
-    image.write(os.fspath(path))
+    for overlay in overlays:
+        if not any(_applies(overlay, Target(target), is_kernel=True) for target in targets):
+            raise ImageError(
+                f"the overlay {overlay.name} applies to none of {', '.join(targets)}; add a --target"
+            )
+    for each in overlays or [None]:
+        if leaks := host_leaks(module, follow_imports=True, overlay=each):
+            lines = ["device-only code would be compiled for the host:", *map(str, leaks)]
+            raise ImageError("\n".join(lines))
+    builder = _Builder(targets, cpu, overlays, report)
+    with compiling:
+        builder.add_all(compiled_things(module))
+    if not builder.image.functions():
+        raise ImageError(f"{module.__name__} has nothing with a signature that can be compiled ahead of time")
+    builder.image.write(os.fspath(path))
+
+
+def _applies(overlay: MethodTable, target: Target, is_kernel: bool) -> bool:
+    target = target._replace(overlay=overlay)
+    if is_kernel:
+        target = target.for_kernel()
+    return overlay in target.host_stack or (target.name != "host" and overlay in target.stack)
+
+
+class _Builder:
+    def __init__(
+        self, targets: list[str], cpu: str, overlays: Sequence[MethodTable], report: Callable[[str], None]
+    ) -> None:
+        self.image = _core.Image(_store.release(), None)
+        self._targets, self._cpu, self._overlays, self._report = targets, cpu, overlays, report
+        self._notes: set[str] = set()
+        # The dtype and the rank of each `DeviceArray` that the functions so far take or give.
+        self._residents: set[tuple[str, int]] = set()
+
+    def add_all(self, things: list[Compiled]) -> None:
+        work = []
+        for thing in things:
+            by_signature = _roots.roots_of(thing)
+            if not by_signature:
+                self._leave_out(thing, "it has no signature")
+            for signature, roots in by_signature.items():
+                if roots:
+                    work += [(thing, signature, roots, target) for target in self._targets]
+                else:
+                    self._leave_out(thing, f"the code for {signature} depends on more than those types")
+        for done, (thing, signature, roots, target) in enumerate(work, 1):
+            self._report(f"[{done}/{len(work)}] {_objects.name_of(thing)} {signature} for {target}")
+            self._add_signature(thing, roots, Target(target))
+        self._add_device_array_stores()
+
+    def _leave_out(self, thing: Compiled, reason: str) -> None:
+        note = f"left out: {_objects.name_of(thing)} (line {thing.py_func.__code__.co_firstlineno}): {reason}"
+        if note not in self._notes:
+            self._notes.add(note)
+            self._report(note)
+
+    def _add_signature(self, thing: Compiled, roots: list[Root], target: Target) -> None:
+        is_kernel = isinstance(thing, Kernel)
+        overlays = [overlay for overlay in self._overlays if _applies(overlay, target, is_kernel)]
+        # A kernel may be for devices alone, and any code may need its overlay.
+        may_be_absent = is_kernel and target.name == "host" and len(self._targets) > 1
+        for overlay in [*overlays, None]:
+            is_optional = may_be_absent or (overlay is None and bool(overlays))
+            add = functools.partial(self._add_root, thing, target._replace(overlay=overlay), is_optional)
+            try:
+                _roots.follow(roots, add)
+            except _roots.Unbounded as error:
+                self._leave_out(thing, f"some of its steps, since {error}")
+
+    def _add_root(self, thing: Compiled, target: Target, is_optional: bool, root: Root) -> Form | None:
+        if root.is_host_only and target != Target():
+            return None
+        try:
+            result = self._add(root, target)
+            arrays = _roots.arrays_in(("tuple", root.forms))
+            if arrays and target.name != "host":
+                self._add(root, target.for_residents())
+                self._residents |= arrays | _roots.arrays_in(result)
+        except TypingError as refusal:
+            if root.is_required and not is_optional:
+                raise
+            given = [repr(_signatures.type_of(form, root.function._world.objects)) for form in root.forms]
+            cause = str(refusal).partition("\n")[0]
+            self._leave_out(thing, f"a call with ({', '.join(given)}) for {target.name}, since {cause}")
+            return None
+        return result
+
+    def _add(self, root: Root, target: Target) -> Form:
+        toolchain = _store.toolchain_for(root.function._world, self._cpu)
+        written, result = self.image.add(root.function._job(root.forms, target), toolchain, self._cpu)
+        if len(written) > 1 and any(written):
+            self.image.add(root.function._job(root.forms, target, overlapping=True), toolchain, self._cpu)
+        return result
+
+    def _add_device_array_stores(self) -> None:
+        """A `DeviceArray`'s slices are copied and assigned to by a compiled function of our own."""
+        slices = {(dtype, rank) for dtype, highest in self._residents for rank in range(highest + 1)}
+        for (dtype, rank), name in itertools.product(sorted(slices), self._targets[1:]):
+            for source_rank in {0, rank}:
+                forms = (("array", dtype, each, "C", True) for each in (rank, source_rank))
+                root = Root(_device_arrays.compiled_store(), tuple(map(_signatures.as_strided, forms)))
+                self._add(root, Target(name).for_residents())

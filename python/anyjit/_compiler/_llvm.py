@@ -45,15 +45,6 @@ def _parse_all(texts: list[str], machine: Any) -> Any:
     return module
 
 
-def load(text: str, name: str) -> tuple[int, object]:
-    """The address of a function that is compiled into this process, and the owner of its memory."""
-    # The engine takes over its machine, so it needs one of its own.
-    machine = _binding().Target.from_triple(_binding().get_process_triple()).create_target_machine(opt=0)
-    engine = _binding().create_mcjit_compiler(_parse_all([text], machine), machine)
-    engine.finalize_object()
-    return engine.get_function_address(name), engine
-
-
 def _emit(machine: Any, module: Any, stage: str) -> Any:
     if stage == "llvm":
         return str(module)

@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -151,16 +151,65 @@ def with_writability(form: Form, actual: Form) -> Form:
     return form
 
 
+def as_strided(form: Form) -> Form:
+    """A form whose arrays may have any layout."""
+    match form:
+        case ("array", dtype, rank, _, writable) if rank:
+            return ("array", dtype, rank, "A", writable)
+        case (tag, tuple(items), *rest):
+            return (tag, tuple(map(as_strided, items)), *rest)
+    return form
+
+
 def variants(signature: Signature) -> list[tuple[Form, ...]]:
     """The forms that calls with this signature usually have, with Python's numbers first."""
-
-    def flavours(form: Form) -> list[Form]:
-        if form[0] == "tuple":
-            parts = [flavours(item) for item in form[1]]
-            return list(dict.fromkeys(("tuple", tuple(part[at] for part in parts)) for at in (0, -1)))
-        return [(*form[:2], True), form] if form[0] == "number" and form[1] in _PYTHON_DTYPES else [form]
-
-    options = [flavours(arg.form) for arg in signature.args]
+    options = list(map(_variants_of, signature.args))
     if sum(len(option) > 1 for option in options) <= _MAX_MIXED_SCALARS:
         return list(itertools.product(*options))
     return [tuple(option[at] for option in options) for at in (0, -1)]
+
+
+def _variants_of(declared: Type) -> list[Form]:
+    if not isinstance(declared, types.List | types.Set | types.DictType):
+        return _flavours(declared.form)
+    try:
+        typed = declared.item_form
+    except TypeError:
+        return [types.OPEN]
+    _, kind, item, _ = typed
+    numpys = ("container", kind, _changed(item, _as_numpy), False)
+    undeclared = [*container_variants(("container", kind, item, False)), *container_variants(numpys)]
+    return list(dict.fromkeys(undeclared if kind == "set" else [*undeclared, typed]))
+
+
+def _flavours(form: Form) -> list[Form]:
+    if form[0] == "tuple":
+        parts = [_flavours(item) for item in form[1]]
+        return list(dict.fromkeys(("tuple", tuple(part[at] for part in parts)) for at in (0, -1)))
+    return [(*form[:2], True), form] if form[0] == "number" and form[1] in _PYTHON_DTYPES else [form]
+
+
+def container_variants(form: Form) -> list[Form]:
+    """The forms that a container with such items usually has. Unless it is declared, its items decide."""
+    _, kind, item, is_declared = form
+    if is_declared or item is None:
+        return [form]
+    items = dict.fromkeys([item, _changed(item, _as_contiguous), None])
+    return [("container", kind, each, False) for each in items]
+
+
+def _changed(form: Form, change: Callable[[Form], Form]) -> Form:
+    match form:
+        case ("container", kind, tuple(item), _):
+            return ("container", kind, _changed(item, change), False)
+        case (tag, tuple(items), *rest):
+            return (tag, tuple(_changed(item, change) for item in items), *rest)
+    return change(form)
+
+
+def _as_numpy(form: Form) -> Form:
+    return (*form[:2], False) if form[0] == "number" else form
+
+
+def _as_contiguous(form: Form) -> Form:
+    return (*form[:3], "C", form[4]) if form[0] == "array" else form

@@ -46,6 +46,7 @@ class World:
         self.snapshot: dict[tuple[int, str], tuple[object, object]] = {}
         self.host_stack, self.device_stack = _tables.HOST_STACK, _tables.stack_of(_tables.opencl)
         self.has_externs = False
+        self._scratch: dict[tuple[int, str], tuple[object, object]] | None = None
         self._known: dict[int, Identity] = {}
         self._generated: dict[object, object] = {}
 
@@ -70,10 +71,19 @@ class World:
                 del self._known[id(self.objects.pop())]
             raise
 
+    @contextlib.contextmanager
+    def only_looking(self) -> Iterator[None]:
+        """Keeps a check, which is no compile, from fixing the values of any function's globals."""
+        self._scratch = {}
+        try:
+            yield
+        finally:
+            self._scratch = None
+
     def global_value(self, number: int, name: str) -> object:
         owner = self.objects[number]
         world = owner._world if isinstance(owner, _core.Dispatcher) else self
-        return world._once(owner, name, lambda: look_up(_objects.plain_of(owner), name))
+        return self._once(owner, name, lambda: look_up(_objects.plain_of(owner), name), world)
 
     def attribute(self, number: int, name: str) -> object:
         owner = self.objects[number]
@@ -91,13 +101,18 @@ class World:
 
         return special_method(self.objects[number], name)
 
-    def _once(self, owner: object, name: str, read: Callable[[], object]) -> object:
-        if (id(owner), name) not in self.snapshot:
+    def _once(
+        self, owner: object, name: str, read: Callable[[], object], keeper: World | None = None
+    ) -> object:
+        key, snapshot = (id(owner), name), (keeper or self).snapshot
+        if key not in snapshot and self._scratch is not None:
+            snapshot = self._scratch
+        if key not in snapshot:
             value = read()
             if value is self.MISSING:
                 return value
-            self.snapshot[id(owner), name] = (owner, _frozen(value, {}))
-        return self.snapshot[id(owner), name][1]
+            snapshot[key] = (owner, _frozen(value, {}))
+        return snapshot[key][1]
 
     def member(self, number: int, name: str) -> object:
         """A class's attribute, as an instance would find it."""

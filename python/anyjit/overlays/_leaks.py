@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Iterator
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from anyjit import _core
-from anyjit._compiler import _objects, _reports, _signatures, _source, _targets
+from anyjit._compiler import _objects, _reports
 from anyjit._compiler._reports import Trace
 from anyjit.errors import TypingError
 from anyjit.overlays._externs import Extern
-from anyjit.overlays._tables import HOST_STACK
+from anyjit.overlays._tables import MethodTable, SelfDefined, host, stack_of
 
 if TYPE_CHECKING:
-    from anyjit._dispatcher import Dispatcher
+    from anyjit._compiler._discovery import Compiled
+    from anyjit._compiler._roots import Root
+    from anyjit.types import Form
+
+# A symbol, and the calls that lead to it.
+Found = tuple[str, Trace]
 
 
 class _Fields(NamedTuple):
@@ -34,23 +38,35 @@ class Leak(_Fields):
         return f"{self.function} reaches {self.symbol} on the host: {' -> '.join(self.path)}{steps}"
 
 
-def host_leaks(module: ModuleType | str, follow_imports: bool = False, generic: bool = False) -> list[Leak]:
+def host_leaks(
+    module: ModuleType | str,
+    follow_imports: bool = False,
+    generic: bool = False,
+    overlay: MethodTable | None = None,
+) -> list[Leak]:
     """A leak for each function that an image would compile and that reaches a device-only symbol.
 
     It stays inside the module's package unless `follow_imports` is set. With `generic`, functions that
-    have no signature are followed too, by the names that they mention.
+    have no signature are followed too, by the names that they mention. An `overlay` is laid over the host.
     """
+    from anyjit._compiler._discovery import compiled_things
     from anyjit._compiler._lock import compiling
+    from anyjit._kernels import Kernel
 
+    if not isinstance(overlay, MethodTable | None):
+        raise TypeError(f"an overlay is a MethodTable, not {overlay!r}")
     module = importlib.import_module(module) if isinstance(module, str) else module
     package = None if follow_imports else _package_of(module.__name__)
     leaks = []
-    for function in compiled_functions(module):
+    for thing in compiled_things(module):
+        # A kernel is device code, even where the host stands in for a device.
+        if isinstance(thing, Kernel):
+            continue
         with compiling:
-            found = _by_type(function) if function._declared else _by_name(function, set()) if generic else ()
-            for symbol, trace in found:
-                if all(package in (None, _package_of(step.__module__)) for step, _ in trace):
-                    leaks.append(_leak(function, symbol, trace))
+            for symbol, trace in _reached(thing, generic, overlay):
+                others = [step for step, _ in trace if _objects.plain_of(step) is not thing.py_func]
+                if all(package in (None, _package_of(step.__module__)) for step in others):
+                    leaks.append(_leak(thing, symbol, trace))
                     break
     return leaks
 
@@ -59,106 +75,69 @@ def _package_of(module: str | None) -> str:
     return (module or "").partition(".")[0]
 
 
-def _leak(function: Dispatcher, symbol: str, trace: Trace) -> Leak:
+def _leak(thing: Compiled, symbol: str, trace: Trace) -> Leak:
     # An inner function or a comprehension is a step of its own, under the name of the function around it.
     steps = [step for at, (step, _) in enumerate(trace) if at == 0 or step is not trace[at - 1][0]]
-    leak = Leak(_objects.name_of(function), symbol, (*map(_objects.name_of, reversed(steps)), symbol))
+    name, path = _objects.name_of(thing), [*map(_objects.name_of, reversed(steps)), symbol]
+    # A generator that it returns is not called from it.
+    leak = Leak(name, symbol, tuple(path if path[0] == name else [name, *path]))
     leak.lines = tuple(_reports.located(f"in {step[0].__qualname__}", [step]) for step in reversed(trace))
     return leak
 
 
-def compiled_functions(module: ModuleType) -> list[Dispatcher]:
-    """The `njit` functions that are defined in a module and its submodules, and in their classes."""
-    found: dict[int, Any] = {}
-
-    def search(namespace: object) -> None:
-        for name, value in list(vars(namespace).items()):
-            value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
-            if isinstance(value, _core.Dispatcher | type) and id(value) not in found:
-                owner = value.__module__ or ""
-                # What another package's factory has made has no other home than this.
-                is_own = f"{owner}.".startswith(f"{module.__name__}.") or "<locals>" in value.__qualname__  # type: ignore[union-attr]
-                if is_own and not name.startswith("__"):
-                    found[id(value)] = value
-                    if isinstance(value, type):
-                        search(value)
-
-    for each in _modules(module):
-        search(each)
-    return [value for value in found.values() if not isinstance(value, type)]
-
-
-def _modules(module: ModuleType) -> Iterator[ModuleType]:
-    import pkgutil
-
-    yield module
-    for found in pkgutil.iter_modules(getattr(module, "__path__", [])):
-        if found.name != "__main__":
-            yield from _modules(importlib.import_module(f"{module.__name__}.{found.name}"))
-
-
-def _by_type(function: Dispatcher) -> Iterator[tuple[str, Trace]]:
+def _reached(thing: Compiled, generic: bool, overlay: MethodTable | None) -> list[Found]:
     """Specialises each signature as a build would. What cannot be specialised is followed by name."""
-    frozen = dict(function._world.snapshot)
-    try:
-        for signature in function._declared:
-            for forms in _signatures.variants(signature):
-                yield from function._job(forms, _targets.HOST).leaks()
-    except TypingError:
-        yield from _by_name(function, set())
-    finally:
-        # A check is no compile, so it must not fix the values of globals.
-        function._world.snapshot = frozen
+    from anyjit._compiler import _roots, _targets
+
+    found: list[Found] = []
+
+    def specialise(root: Root) -> Form | None:
+        try:
+            with root.function._world.only_looking():
+                leaks, result = root.function._job(root.forms, _targets.Target(overlay=overlay)).leaks()
+        except TypingError:
+            if root.is_required:
+                raise
+            return None
+        found.extend(leaks)
+        return result
+
+    signatures = list(_roots.roots_of(thing).values())
+    is_done = all(signatures) if signatures else not generic
+    for roots in signatures:
+        try:
+            _roots.follow(roots, specialise)
+        except (TypingError, _roots.Unbounded):
+            is_done = False
+    if not is_done:
+        found += _by_name(getattr(thing, "_kernel", thing), stack_of(host, overlay), set())
+    return found
 
 
-def _by_name(function: Any, seen: set[int]) -> Iterator[tuple[str, Trace]]:
+def _by_name(function: Any, stack: tuple[MethodTable, ...], seen: set[int]) -> Iterator[Found]:
+    from anyjit.overlays._mentions import mentions
+
     seen.add(id(function))
-    for value, line in _mentions(getattr(function, "py_func", function)):
-        overrides = [
-            entry for table in HOST_STACK for entry in table.overrides_of(value) if not entry.is_library
-        ]
-        is_replaced = any(not entry.coverage.is_narrowed and not entry.generated for entry in overrides)
-        for callee in [*(entry.implementation for entry in overrides), *[value] * (not is_replaced)]:
+    for value, line in mentions(_objects.plain_of(function)):
+        for callee in _meanings(value, stack):
             if isinstance(callee, Extern) and callee.device_only:
                 yield callee.symbol, [(function, line)]
-            elif (
-                id(callee) not in seen and _objects.kind_of(callee, _objects.name_of(callee))[0] == "function"
-            ):
-                for symbol, trace in _by_name(callee, seen):
+            elif id(callee) not in seen and _is_compiled_from_source(callee):
+                for symbol, trace in _by_name(callee, stack, seen):
                     yield symbol, [*trace, (function, line)]
 
 
-def _mentions(function: FunctionType) -> Iterator[tuple[object, int]]:
-    """The values of the dotted names and the defaults that a function mentions, each with its line."""
-    import dis
+def _meanings(value: Any, stack: tuple[MethodTable, ...]) -> list[object]:
+    """What a call of a value may run on the host."""
+    found = []
+    for table in stack:
+        for entry in table.overrides_of(value):
+            if not entry.is_library:
+                found.append(entry.implementation)
+                if not (entry.coverage.is_narrowed or entry.generated or entry.receiver is not None):
+                    return found
+    return [*found, value._kernel if isinstance(value, SelfDefined) else value]  # type: ignore[attr-defined]
 
-    from anyjit._compiler._world import look_up
 
-    yield from (
-        (value, 0) for value in [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    )
-    for code in _source.each_code(function.__code__):
-        value: object = None
-        for instruction in dis.get_instructions(code):
-            name = instruction.argval
-            if instruction.opname == "LOAD_GLOBAL" or (
-                instruction.opname == "LOAD_DEREF" and name in function.__code__.co_freevars
-            ):
-                value = look_up(function, name)
-            elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and value is not None:
-                value = getattr(value, name, None)
-            elif instruction.opname != "EXTENDED_ARG":
-                value = None
-            line = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
-            items = (
-                value
-                if isinstance(value, tuple | list)
-                else value.values()
-                if isinstance(value, dict)
-                else [value]
-            )
-            yield from (
-                (getattr(item, "__func__", item), line - function.__code__.co_firstlineno)
-                for item in items
-                if callable(item)
-            )
+def _is_compiled_from_source(callee: object) -> bool:
+    return _objects.kind_of(callee, _objects.name_of(callee))[0] == "function"

@@ -7,7 +7,7 @@ use anyjit::{Artefact, KernelArtefact, Notice, NoticeKind, PointerUse, Recorded}
 use anyjit_device::{Binding, Kernel, Pace, StateLayout};
 use anyjit_front::{Form, Group, symbol};
 use anyjit_ir::kernel_state::{FIRST_PRINTED_WORD, PRINT_CAPACITY};
-use anyjit_runtime::Code;
+use anyjit_runtime::{Code, LoadError};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
@@ -15,7 +15,7 @@ use super::words::ResultLayout;
 use crate::compile::job::Job;
 use crate::compile::world::{PyWorld, Trace};
 use crate::device::storage::ResidentArray;
-use crate::package::error;
+use crate::package::{error, refusal};
 use crate::values::arrays::Array;
 use crate::values::exchange::Strings;
 use crate::values::scan::Scan;
@@ -87,8 +87,11 @@ impl Program {
         mut artefact: Artefact,
         recorded: Option<Recorded>,
     ) -> PyResult<Self> {
-        let code = Code::load(&std::mem::take(&mut artefact.objects))
-            .map_err(|why| error(world.py(), "InternalError", why.to_string()))?;
+        let code = Code::load(&std::mem::take(&mut artefact.objects)).map_err(|why| match why {
+            // Only an extern can make LLVM call something that the host's libraries lack.
+            LoadError::Undefined(_) => refusal(world.py(), &why.to_string(), "check each extern's symbol"),
+            _ => error(world.py(), "InternalError", why.to_string()),
+        })?;
         let mut params = Vec::new();
         leaves_of(&job.request.arguments, &mut params);
         // A container's handle is an array only to the compiler.

@@ -18,6 +18,8 @@ use crate::call::program::Program;
 /// The IR after each pass, the host's hot and cold LLVM text, and the text of each kernel.
 type Stages = (Vec<(String, String)>, [String; 2], Vec<String>);
 
+type Leaks<'py> = Vec<(String, Trace<'py>)>;
+
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Job {
     pub job: anyjit::Job,
@@ -107,9 +109,12 @@ impl Job {
         lowered.remarks().into_iter().map(|(trace, text)| Ok((self.world(py).trace(&trace)?, text))).collect()
     }
 
-    fn leaks<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Trace<'py>)>> {
-        let leaks = self.guarded(py, |world| Ok(anyjit::find_leaks(world, &self.job.request)?))?;
-        leaks.iter().map(|leak| Ok((leak.symbol.to_string(), self.world(py).trace(&leak.trace)?))).collect()
+    /// Each device-only symbol that host code reaches, and the form of the result.
+    fn leaks<'py>(&self, py: Python<'py>) -> PyResult<(Leaks<'py>, Bound<'py, PyAny>)> {
+        let (leaks, result) = self.guarded(py, |world| Ok(anyjit::find_leaks(world, &self.job.request)?))?;
+        let world = self.world(py);
+        let leaks = leaks.iter().map(|leak| Ok((leak.symbol.to_string(), world.trace(&leak.trace)?)));
+        Ok((leaks.collect::<PyResult<_>>()?, world.forms_to_python(&[result])?.get_item(0)?))
     }
 }
 
@@ -126,8 +131,13 @@ impl Job {
         if targets.is_empty() {
             targets.push(self.job.target.clone());
         }
+        // OpenCL's devices may or may not round float32 division, and code that does so itself serves both.
+        let mut request = self.job.request.clone();
+        if matches!(self.job.target, Target::Spirv | Target::OpenClC) {
+            request.traits.rounds_float32 = false;
+        }
         let with_target = |target| Self {
-            job: anyjit::Job { target, ..self.job.clone() },
+            job: anyjit::Job { target, request: request.clone() },
             world: self.world.clone_ref(py),
         };
         targets.into_iter().map(with_target).collect()

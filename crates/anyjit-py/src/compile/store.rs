@@ -61,8 +61,13 @@ impl Image {
         self.image.entries.iter().map(|entry| &*entry.function).collect()
     }
 
-    /// Compiles a job into the image. For each array argument, gives whether it may be written.
-    fn add(&mut self, job: &Job, toolchain: Bound<PyAny>, cpu: &str) -> PyResult<Vec<bool>> {
+    /// Compiles a job into the image. Gives whether each array argument may be written, and the result's form.
+    fn add<'py>(
+        &mut self,
+        job: &Job,
+        toolchain: Bound<'py, PyAny>,
+        cpu: &str,
+    ) -> PyResult<(Vec<bool>, Bound<'py, PyAny>)> {
         let (py, cpu) = (
             toolchain.py(),
             Cpu::from_name(cpu)
@@ -81,7 +86,8 @@ impl Image {
         };
         let (artefact, recorded) = job.build(toolchain, cpu)?;
         self.image.entries.push(ImageEntry::new(&job.job, &recorded.ok_or_else(cannot)?, self.release, cpu));
-        Ok(artefact.written[..artefact.written.len() - artefact.hidden.len()].to_vec())
+        let written = artefact.written[..artefact.written.len() - artefact.hidden.len()].to_vec();
+        Ok((written, job.world(py).forms_to_python(&[artefact.result])?.get_item(0)?))
     }
 
     fn write(&self, path: PathBuf) -> PyResult<()> {

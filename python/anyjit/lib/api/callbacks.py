@@ -24,8 +24,11 @@ def _bits_of(dtype):
 
 
 def _value(word, described):
+    """Above a narrow argument's own bits, C may leave anything."""
     if isinstance(described, tuple):
         return Pointer(word, described[0])
+    if described.kind == "b":
+        return p.to_python(p.cast(word & 0xFF, described))
     if described.kind != "f":
         return p.to_python(p.cast(word, described)) if described != UINT64 else word
     return p.to_python(p.bitcast(p.cast(word, _bits_of(described)), described))
