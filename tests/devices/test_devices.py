@@ -1,6 +1,7 @@
 """Contexts, what moves between host and device, and the device runtime."""
 
 import asyncio
+import importlib.util
 import shutil
 import subprocess
 import threading
@@ -20,6 +21,8 @@ double = njit(lambda a: a * 2, parallel=True)
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_programs_give_numpys_answers(name, region):
     program = PROGRAMS[name]
+    if name == "option pricing":
+        require(importlib.util.find_spec("scipy"), "SciPy")
     actual = njit(program.function, parallel=True)(*program.fresh_arguments(0.03))
     assert_same(actual, program.numpy(*program.fresh_arguments(0.03)), ulps=256, scale=1)
     assert (region.kernel_launches > 0) == (region.device.backend != "host") and region.fallbacks == 0
