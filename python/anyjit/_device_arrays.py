@@ -17,7 +17,6 @@ import numpy as np
 from anyjit import _core, _devices, _interchange
 from anyjit._devices import Device
 from anyjit._dispatcher import njit
-from anyjit.errors import DeviceError, TypingError
 
 Array = np.ndarray[Any, Any]
 
@@ -276,59 +275,3 @@ def from_dlpack(array: Any) -> DeviceArray:
     if kind in (_interchange.CPU, _interchange.CUDA_PINNED):
         return to_device(np.from_dlpack(array))
     return _interchange.from_capsule_of(array)
-
-
-def context_for(arrays: list[DeviceArray]) -> _devices.DeviceContext:
-    """What a call with these arguments runs under."""
-    device = arrays[0].device
-    if other := next((array.device for array in arrays if array.device is not device), None):
-        raise DeviceError(f"the arguments are on two devices, {device} and {other}; move one with to_device")
-    context = _devices.current()
-    return (context if context and context.device is device else device._own_context)._for_residents
-
-
-def as_captured(captured: list[Any], arguments: list[tuple[DeviceArray, bool]]) -> list[Any]:
-    """What to pass for a function's global arrays, given its `DeviceArray` arguments and which it writes.
-
-    A global does not decide the device. It is used in place if the arguments are there too, and else copied.
-    """
-
-    def passed(array: Any) -> Any:
-        if not isinstance(array, DeviceArray):
-            return array
-        if not arguments or arguments[0][0].device is not array.device:
-            return array._read_only_twin()
-        if any(
-            is_written and np.may_share_memory(each._shadow, array._shadow) for each, is_written in arguments
-        ):
-            raise TypingError(
-                "the function stores to an argument that overlaps a global DeviceArray that it reads\n"
-                "help: pass both as arguments"
-            )
-        return array
-
-    return list(map(passed, captured))
-
-
-def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage]) -> Any:
-    """A call's result, with a `DeviceArray` in place of each view of a shadow."""
-    if isinstance(result, tuple | list):
-        items = [wrap(item, arguments, made) for item in result]
-        return result._make(items) if hasattr(result, "_make") else type(result)(items)
-    if isinstance(result, dict):
-        return {key: wrap(item, arguments, made) for key, item in result.items()}
-    if hasattr(type(result), "__dataclass_fields__") and not isinstance(result, type):
-        for name in result.__dataclass_fields__:
-            object.__setattr__(result, name, wrap(getattr(result, name), arguments, made))
-    if not isinstance(result, np.ndarray):
-        return result
-    device = arguments[0].device
-
-    def holds(storage: _core.Storage) -> bool:
-        return result.size > 0 and 0 <= result.ctypes.data - storage.start < storage.bytes
-
-    for argument in sorted(arguments, key=lambda argument: argument._shadow is not result):
-        if argument._shadow is result or holds(argument._storage):
-            return argument if argument._shadow is result else argument._view(result)
-    storage = next(filter(holds, made), None)
-    return DeviceArray._of(result, storage, device) if storage else to_device(result, device)

@@ -6,7 +6,7 @@ use pyo3::sync::PyOnceLock;
 
 pub static ADAPTING: Module = Module::new("anyjit._adapting");
 pub static CLASSES: Module = Module::new("anyjit._compiler._classes");
-pub static DEVICE_ARRAYS: Module = Module::new("anyjit._device_arrays");
+pub static DEVICE_CALLS: Module = Module::new("anyjit._device_calls");
 pub static DEVICES: Module = Module::new("anyjit._devices");
 pub static INTERCHANGE: Module = Module::new("anyjit._interchange");
 pub static OBJECTS: Module = Module::new("anyjit._compiler._objects");

@@ -11,7 +11,7 @@ use super::detours::Detours;
 use super::parameters::Parameters;
 use super::program::Program;
 use crate::device::context::Context;
-use crate::package::{ADAPTING, DEVICE_ARRAYS};
+use crate::package::{ADAPTING, DEVICE_CALLS};
 use crate::values::collections::Lists;
 use crate::values::scan::{Scan, Tag};
 
@@ -125,7 +125,7 @@ impl<'py> Call<'_, 'py> {
     pub fn context(&self, scan: &mut Scan<'py>) -> PyResult<MaybeContext<'py>> {
         let py = self.function.py();
         let context = match scan.has_residents {
-            true => Some(DEVICE_ARRAYS.call(py, "context_for", (scan.residents(),))?.cast_into()?),
+            true => Some(DEVICE_CALLS.call(py, "context_for", (scan.residents(),))?.cast_into()?),
             false => Context::current(py)?,
         };
         if let Some(context) = &context {

@@ -10,7 +10,7 @@ use super::words::Words;
 use crate::device::context::Context;
 use crate::device::drivers::Driver;
 use crate::device::storage::Storage;
-use crate::package::{DEVICE_ARRAYS, refusal};
+use crate::package::{DEVICE_CALLS, refusal};
 use crate::values::exchange::Exchange;
 use crate::values::layers::Leaf;
 use crate::values::results::Assembler;
@@ -62,7 +62,7 @@ impl Program {
             .filter_map(|(array, &is_written)| Some((array.resident.clone()?, is_written)))
             .collect();
         let arrays: Vec<Py<PyAny>> =
-            DEVICE_ARRAYS.call(py, "as_captured", (&self.hidden, residents))?.extract()?;
+            DEVICE_CALLS.call(py, "as_captured", (&self.hidden, residents))?.extract()?;
         scan.add_all(py, &arrays)
     }
 
@@ -91,7 +91,7 @@ impl Program {
         let made: Vec<Storage> =
             made.into_iter().map(|resident| Storage::owning(driver.clone().unbind(), resident)).collect();
         let shadows = self.assemble(py, caller, scan, words, outcome)?;
-        DEVICE_ARRAYS.call(py, "wrap", (shadows, scan.residents(), made))
+        DEVICE_CALLS.call(py, "wrap", (shadows, scan.residents(), made))
     }
 
     /// Copies the containers in, and copies back those that changed, even if the call failed.
