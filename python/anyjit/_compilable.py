@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from anyjit import _core, _devices
+from anyjit._compiler._targets import HOST
 from anyjit._dispatcher import Dispatcher, plain_function
 from anyjit.overlays._tables import Override, SelfDefined, base, is_overridden
 
@@ -60,6 +62,10 @@ class Compilable(SelfDefined):
         """In a tuple, what the user's override gives for a call from Python. If none covers it, `None`."""
         if not is_overridden(function, self):
             return None
+        # An argument that is on a device decides the tables, over any context.
+        is_resident = any(isinstance(arg, _core.ResidentArray) for arg in (*args, *kwargs.values()))
+        if not is_resident and not _has_override_here(function):
+            return None
         args = tuple(np.asarray(arg) if isinstance(arg, list) else arg for arg in args)
         return self._driver("call_override", self._parallel, "overrides")(function, args, kwargs or None)
 
@@ -84,6 +90,13 @@ def _rebuild(cls: type[Compilable], kernel: Any, specification: tuple[object, ..
         kernel._owner = cls(kernel, *specification)
     owner: Compilable = kernel._owner
     return owner
+
+
+def _has_override_here(function: object) -> bool:
+    context = _devices.current()
+    target = context._target if context else HOST
+    tables = target.host_stack if target.name == "host" else (*target.host_stack, *target.stack)
+    return any(entry.covers_python for table in tables for entry in table.overrides_of(function))
 
 
 def take_parallel(options: dict[str, Any]) -> bool:

@@ -100,7 +100,7 @@ def kernel(function_or_signature: Any = None, /, **options: Any) -> Any:
         if signature.return_type not in (None, none):
             raise TypeError(f"a kernel stores its results, so {signature} must return void")
 
-    def decorate(function: Any) -> Kernel:
+    def decorate(function: Any) -> Any:
         own = function._declared if isinstance(function, Dispatcher) else []
         function = function.py_func if isinstance(function, Dispatcher) else function
         if not isinstance(function, FunctionType):

@@ -78,7 +78,7 @@ def _definition(code: CodeType, text: str) -> ast.AST:
     # Inner functions come later, so the innermost that fits wins.
     for node in ast.walk(_syntax.parse(text)):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
+            if min([node.lineno, *(each.lineno for each in node.decorator_list)]) == code.co_firstlineno:
                 found = node
         elif isinstance(node, ast.Lambda) and (code.co_name, code.co_firstlineno) == (
             "<lambda>",

@@ -127,7 +127,7 @@ def _flattened(x: Any, dtype: np.dtype[Any], outer: Shape, core: Shape) -> Any:
     whole = np.asarray(x, dtype)
     if whole.shape != outer + core:
         whole = np.broadcast_to(whole, outer + core)
-    return np.require(whole, requirements="CW").reshape(math.prod(outer), *core)
+    return np.require(whole, requirements=["C", "W"]).reshape(math.prod(outer), *core)
 
 
 def _loop_for(ufunc: AnyUfunc, inputs: tuple[Any, ...]) -> Loop:

@@ -234,6 +234,7 @@ def test_it_is_found_wherever_the_module_keeps_it(package):
         __init__="""
         def plain():
             return lane(0, 0)
+        renamed = njit("()")(lambda: plain())
         @njit("()")
         def theirs():
             return lane(0, 0)
@@ -243,7 +244,7 @@ def test_it_is_found_wherever_the_module_keeps_it(package):
         __init__=f"""
         import collections, functools
         import numpy as np
-        from {other.__name__} import plain, theirs
+        from {other.__name__} import plain, renamed, theirs
         def leaky(name):
             def function():
                 return lane(0, 0)
@@ -268,7 +269,7 @@ def test_it_is_found_wherever_the_module_keeps_it(package):
         device_override(math.erf)(leaky("override"))
         """
     )
-    found = {leak.function.rpartition(".")[2] for leak in host_leaks(made)}
+    found = {leak.function.rpartition(".")[2] for leak in host_leaks(made, follow_imports=True)}
     assert found == set("default class property slot set deque partial closure cache array plain".split())
 
 

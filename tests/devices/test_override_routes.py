@@ -113,6 +113,11 @@ def add_in_place(x):
     return x
 
 
+def multiply_in_place(matrix):
+    matrix @= matrix
+    return matrix
+
+
 def first_mapped(a):
     for x in map(abs, (a[0],)):
         return x
@@ -130,6 +135,14 @@ ROUTES = {
     "ufunc of unary -": (np.negative, lambda a: -a[0]),
     "ufunc of >": (np.greater, lambda a: a[0] > 1),
     "ufunc of @": (np.matmul, lambda a: a @ a),
+    "ufunc of @=": (np.matmul, lambda a: multiply_in_place(np.eye(2))[0, 0]),
+    "ufunc of divmod": (np.divmod, lambda a: divmod(a[0], 2)),
+    "ufunc of a square root by **": (np.power, lambda a: (a**0.5)[0]),
+    "ufunc under reduce": (np.add, lambda a: np.add.reduce(a)),
+    "ufunc under an extreme's reduce": (np.maximum, lambda a: np.maximum.reduce(a)),
+    "ufunc under accumulate": (np.add, lambda a: np.add.accumulate(a)[1]),
+    "literals": (operator.mul, lambda a: 2 * 3 + 0),
+    "~ by its other name": (operator.inv, lambda a: ~a.size),
     "tuples +": (operator.add, lambda a: (1,) + a.shape),
     "record +": (operator.add, lambda a: Point(1.0) + 1),
     "record reflected": (operator.mul, lambda a: 2 * Point(1.0)),
@@ -159,11 +172,15 @@ ROUTES = {
 }
 
 
+WHOLE_ARRAYS = ("ufunc under accumulate", "ufunc of a square root by **")
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_an_override_applies(table, route):
     function, use = ROUTES[route]
     table.device_override(function, consistent=False)(lambda *args: MARK)
-    assert in_region(use) == MARK
+    # A device cannot make an array of unknown size inside a region.
+    assert (njit(use, cache=False)(VALUES) if route in WHOLE_ARRAYS else in_region(use)) == MARK
 
 
 def test_a_partial_and_a_wrapper_are_overridden_by_identity(on_host):
@@ -258,6 +275,8 @@ def test_the_override_of_a_bound_method_leaves_other_receivers_alone(on_host):
         Point.__init__,
         Pair.left,
         Pair._replace,
+        np.ufunc.nin,
+        anyjit.typed.List.append,
         operator.truth,
         np.random.Generator.normal,
         np.random.default_rng(0).normal,
@@ -378,6 +397,12 @@ def test_a_call_from_python_with_numbers_is_looked_up(table):
         table.device_override(function)(lambda x: x + 1)
     assert (compiled(1, 2, k=3), callback(1.0), ufunc(1.0)) == (6, 2, 2)
     assert ufunc(VALUES).tolist() == ufunc(VALUES, dtype=np.float32).tolist() == [4, 5]
+
+
+def test_an_override_for_devices_leaves_calls_on_the_host_as_they_were():
+    ufunc = anyjit.guvectorize(["void(f8[:], f8[:])"], "(n)->(n)")(copy_row)
+    overlays.device_override(ufunc)(lambda a: a)
+    assert isinstance(ufunc(np.ones(2).view(np.recarray)), np.recarray)
 
 
 def test_a_ufuncs_method_from_python_is_looked_up(table):

@@ -60,6 +60,10 @@ def _is_foreign(value: Any, package: str) -> bool:
     if _is_inside(value.__module__, package):
         return False
     home: object = sys.modules.get(value.__module__)
+    is_compiled = issubclass(type(value), Dispatcher | Compilable)
+    # It need not go by the name of the function that it was made from.
+    if is_compiled and any(each is value for each in getattr(home, "__dict__", {}).values()):
+        return True
     for part in value.__qualname__.split("."):
         home = getattr(home, "__dict__", {}).get(part)
     return getattr(home, "__func__", home) is value

@@ -46,7 +46,8 @@ def build_image(
             raise ImageError(
                 f"the overlay {overlay.name} applies to none of {', '.join(targets)}; add a --target"
             )
-    for each in overlays or [None]:
+    host_overlays: Sequence[MethodTable | None] = overlays or (None,)
+    for each in host_overlays:
         if leaks := host_leaks(module, follow_imports=True, overlay=each):
             lines = ["device-only code would be compiled for the host:", *map(str, leaks)]
             raise ImageError("\n".join(lines))

@@ -397,6 +397,10 @@ def call_bound(function, values):
     """Calls a function as Python does, with one value for each of its parameters."""
 
 
+def is_overridden(function, *args):
+    """Whether the user's override covers such a call, so that no shortcut may pass the function by."""
+
+
 def call_override(function, args, keywords):
     """In a tuple, the result of the user's override that covers this call from Python. With none, `None`."""
 

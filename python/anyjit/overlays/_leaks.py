@@ -14,6 +14,7 @@ from anyjit.overlays._externs import Extern
 from anyjit.overlays._tables import MethodTable, SelfDefined, host, stack_of
 
 if TYPE_CHECKING:
+    from anyjit import _core
     from anyjit._compiler._discovery import Compiled
     from anyjit._compiler._roots import Root
     from anyjit.types import Form
@@ -94,7 +95,8 @@ def _reached(thing: Compiled, generic: bool, overlay: MethodTable | None) -> lis
     def specialise(root: Root) -> Form | None:
         try:
             with root.function._world.only_looking():
-                leaks, result = root.function._job(root.forms, _targets.Target(overlay=overlay)).leaks()
+                job: _core.Job = root.function._job(root.forms, _targets.Target(overlay=overlay))
+                leaks, result = job.leaks()
         except TypingError:
             if root.is_required:
                 raise

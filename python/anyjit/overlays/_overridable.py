@@ -14,6 +14,7 @@ _VALUES = (int, float, complex, str, tuple, list, dict, set, range, slice, np.nd
 # The built-in classes whose members compiled code finds as Python does.
 _LOOKED_UP = (np.ndarray, np.ufunc, int, float, complex, str, tuple, list, dict, set)
 _PARTS_OF_TYPES = {
+    "numpy.ufunc": ("nin", "nout", "nargs", "ntypes", "types", "identity", "signature"),
     "numpy.ndarray": ("shape", "ndim", "dtype", "size"),
     **dict.fromkeys(["builtins.int", "builtins.float", "builtins.complex"], ("real", "imag")),
 }
@@ -52,6 +53,8 @@ def _obstacle(key: Any, receiver: object) -> tuple[str, str] | None:
     wrap = "call it from a Python function, and override that"
     if owner.endswith((".Generator", ".RandomState")) and owner.startswith("numpy.random"):
         return "compiled code has its own form of this class", wrap
+    if owner in ("anyjit.typed.List", "anyjit.typed.Dict") and not member.startswith("empty"):
+        return "compiled code holds a plain list or dict", "override the method of `list` or `dict`"
     if _is_value(receiver) or _is_bound_built_in(key):
         return "it is bound to one object", "override the method of its class"
     if isinstance(key, _objects.DESCRIPTORS):

@@ -137,7 +137,8 @@ def _classes(cls: type) -> list[type]:
         return [cls]
     found = [cls, *(own for own in _BUILT_IN_CLASSES if own is not cls and issubclass(own, cls))]
     if cls.__module__.partition(".")[0] not in (*sys.stdlib_module_names, "numpy"):
-        found += [each for subclass in type.__subclasses__(cls) for each in _classes(subclass)]
+        subclasses: list[type] = type.__subclasses__(cls)
+        found += [each for subclass in subclasses for each in _classes(subclass)]
     return found
 
 

@@ -188,8 +188,10 @@ def device_function(function: Any = None, *, table: MethodTable = gpu, generated
     if isinstance(function, staticmethod | classmethod):
         return type(function)(decorate(function.__func__))
     if isinstance(function, property):
-        accessors = [each and decorate(each) for each in (function.fget, function.fset, function.fdel)]
-        return property(*accessors, doc=function.__doc__)
+        getter, setter, deleter = (
+            each and decorate(each) for each in (function.fget, function.fset, function.fdel)
+        )
+        return property(getter, setter, deleter, function.__doc__)
     if isinstance(function, functools.cached_property):
         # The stub never returns, so there is nothing to cache.
         return property(decorate(function.func))
@@ -204,7 +206,7 @@ def device_function(function: Any = None, *, table: MethodTable = gpu, generated
     if not callable(function):
         raise TypeError(f"{function!r} is not a function, a property or a class")
     # Decorating twice gives one function, on both tables. A stub's wrapper has a copy of its attributes.
-    stub = function if getattr(function, "_device_stub", None) is function else _stub_for(function)
+    stub: Any = function if getattr(function, "_device_stub", None) is function else _stub_for(function)
     table._add(Override(table, stub, stub._device_implementation, consistent=False, generated=generated))
     return stub
 

@@ -174,6 +174,13 @@ impl<'a> Evaluator<'a> {
         self.run_override(callee, entry, true, |this| this.call_resolved(&resolved)).map(Some)
     }
 
+    /// Whether an override of the user's would take this call, here or in a region that starts here.
+    pub fn is_covered(&mut self, callee: &Object, arguments: &Arguments<'a>) -> Outcome<bool> {
+        let device = self.uses_device_tables() || self.would_form_region();
+        let entries = self.entries(callee, device, Among::Users)?;
+        Ok(self.first_covering(callee, &entries, arguments, &mut None)?.is_some())
+    }
+
     fn run_override(
         &mut self,
         callee: &Object,

@@ -3,6 +3,7 @@
 use anyjit_ir::{Const, DType};
 use ruff_python_ast::{self as ast, CmpOp, Expr, Operator, UnaryOp};
 
+use super::operators::{function_of, unary_function_of};
 use crate::calls::binding::Arguments;
 use crate::collections::lists::CHANGES;
 use crate::evaluator::{Evaluator, Frame, Outcome};
@@ -48,7 +49,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn expression(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
-        if let Some(number) = literal_integer(expr) {
+        if let Some(number) = literal_integer(expr)
+            && !self.has_overridden_operator(expr)?
+        {
             return self.integer_literal(number);
         }
         match expr {
@@ -148,6 +151,22 @@ impl<'a> Evaluator<'a> {
                 "compute it outside the function",
             ),
         }
+    }
+
+    /// Whether arithmetic on literals must not be folded.
+    fn has_overridden_operator(&mut self, expr: &Expr) -> Outcome<bool> {
+        Ok(match expr {
+            Expr::UnaryOp(unary) => {
+                self.is_overridden(unary_function_of(unary.op))?
+                    || self.has_overridden_operator(&unary.operand)?
+            }
+            Expr::BinOp(binary) => {
+                self.is_overridden(&function_of(binary.op))?
+                    || self.has_overridden_operator(&binary.left)?
+                    || self.has_overridden_operator(&binary.right)?
+            }
+            _ => false,
+        })
     }
 
     /// A part that is `None` on some paths becomes the number that means the same.

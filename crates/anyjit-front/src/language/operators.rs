@@ -232,6 +232,11 @@ impl<'a> Evaluator<'a> {
         if let Some(result) = self.override_syntax(name, [&a])? {
             return Ok(result);
         }
+        if op == UnaryOp::Invert
+            && let Some(result) = self.override_syntax("operator.inv", [&a])?
+        {
+            return Ok(result);
+        }
         if op == UnaryOp::Not {
             let truth = self.truth(&a)?;
             return Ok(Val::bool(self.b.not(truth)));

@@ -34,6 +34,10 @@ impl<'a> Evaluator<'a> {
                 let result = self.call_override(callee, &arguments, Among::FromPython, &mut None)?;
                 result.map_or(Val::None, |result| Val::tuple([result]))
             }
+            ("is_overridden", [Val::Object(callee), args @ ..]) => {
+                let is_covered = self.is_covered(callee, &Arguments::of(args.iter().cloned()))?;
+                self.bool(is_covered)
+            }
             ("make_text", [val]) => Val::group(Group::Text, [val.clone()]),
             ("step_of", [val]) => crate::flow::iterables::step_of(val).cloned().unwrap_or(Val::None),
             ("sequence", [_, _] | [_, _, _]) => Val::group(Group::Sequence, args.iter().cloned()),

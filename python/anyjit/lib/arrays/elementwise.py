@@ -32,9 +32,7 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     if casting not in ("same_kind", "unsafe"):
         p.refuse(f"casting={casting} is not supported", 'use "same_kind" or "unsafe"')
     # For a single exponent of 0.5 NumPy takes a square root, which differs at -0.0 and -inf.
-    takes_root = (
-        ufunc is np.power and is_array(inputs[0]) and kind(inputs[0]) == "f" and _may_be_half(inputs[1])
-    )
+    takes_root = ufunc is np.power and _takes_root(*inputs)
     if takes_root and p.is_python(inputs[1]) and p.is_constant(inputs[1]):
         return apply_ufunc(np.sqrt, inputs[0], out=outs, where=where, dtype=dtype, casting=casting)
 
@@ -57,6 +55,13 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     if ufunc.nout > 1 and any(target is not None for target in outs):
         inputs = tuple([x.copy() if is_array(x) else x for x in inputs])
     return (output(0), output(1)) if ufunc.nout > 1 else output(0)
+
+
+def _takes_root(base, exponent):
+    if not (is_array(base) and kind(base) == "f" and _may_be_half(exponent)):
+        return False
+    samples = _prepared(np.power, (p.cast(1, base.dtype), exponent), None, "unsafe")
+    return not p.is_overridden(np.power, *samples)
 
 
 def _may_be_half(exponent):

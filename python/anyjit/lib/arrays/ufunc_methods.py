@@ -25,7 +25,10 @@ from anyjit.lib.table import override
 from anyjit.lib.traversal import in_c_order, unravelled
 
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
+_EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 _IDENTITIES = (
+    (np.add, 0),
+    (np.multiply, 1),
     (np.logical_and, 1),
     (np.logical_or, 0),
     (np.logical_xor, 0),
@@ -76,17 +79,19 @@ def _identity_of(ufunc):
 
 
 def _is_reorderable(ufunc):
-    return _is_among(ufunc, (np.fmax, np.fmin)) if ufunc.__class__ is np.ufunc else ufunc._is_reorderable
+    return _is_among(ufunc, _EXTREMES) if ufunc.__class__ is np.ufunc else ufunc._is_reorderable
 
 
 @override(np.ufunc.reduce)
 def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=None, where=True):
     _check_binary(ufunc, "reduce")
     a = np.asarray(array)
-    if ufunc is np.add or ufunc is np.multiply:
+    one = p.cast(1, _running_type(ufunc, a, dtype, out))
+    has_shortcut = not p.is_overridden(ufunc, one, one)
+    if has_shortcut and (ufunc is np.add or ufunc is np.multiply):
         return (np.sum if ufunc is np.add else np.prod)(a, axis, dtype, out, keepdims, initial, where)
-    dtype, identity = _running_type(ufunc, a, dtype, out), _identity_of(ufunc)
-    if ufunc is np.maximum or ufunc is np.minimum:
+    dtype, identity = one.dtype, _identity_of(ufunc)
+    if has_shortcut and (ufunc is np.maximum or ufunc is np.minimum):
         extreme = np.max if ufunc is np.maximum else np.min
         return extreme(np.asarray(a, dtype), axis, out, keepdims, initial, where)
     if where is not True:

@@ -116,6 +116,9 @@ def matmul_in_place(a, b):
             "in-place matrix multiplication requires the first operand to have at least one "
             "and the second at least two dimensions."
         )
+    if p.is_overridden(np.matmul, a, b):
+        a[...] = np.matmul(a, b)
+        return a
     return matmul(a, b, a)
 
 

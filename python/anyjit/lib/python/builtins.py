@@ -124,6 +124,10 @@ _define_extreme(min, "min", lambda item, best: item < best)
 def quotient_and_remainder(a, b, /):
     if p.is_python(a) and p.is_python(b) and p.result_type(a, b).kind == "f" and b == 0:
         raise ZeroDivisionError("float divmod()")
+    are_numeric = (is_number(a) or is_array(a)) and (is_number(b) or is_array(b))
+    if are_numeric and not (p.is_python(a) and p.is_python(b)):
+        if p.is_overridden(np.divmod, *[p.cast(1, p.result_type(x)) for x in (a, b)]):
+            return np.divmod(a, b)
     return a // b, a % b
 
 
