@@ -246,6 +246,7 @@ impl Builder {
             Op::Read | Op::Load => (op.clone(), self.epoch),
             // A second check of the same index cannot fail, whatever its message.
             Op::Index(Some(_)) => (Op::Index(Some(Site(0))), 0),
+            Op::SizeIfFits(_) => (op.clone(), 0),
             _ if op.is_pure() => (op.clone(), 0),
             _ => return None,
         };

@@ -2,10 +2,10 @@
 //!
 //! A [`Module`] is a list of [`Function`]s, and a function is a tree of [`Block`]s. A block has parameters,
 //! [`Stmt`]s and an [`Exit`]. A statement applies an [`Op`] to arguments, defines results, and may own
-//! blocks. This is the sum of a vector, as the printer shows it:
+//! blocks. This is the sum of a vector, in [text form](crate::text):
 //!
 //! ```text
-//! @0 = callee { |v0: float64[1d, C]|
+//! @0 = callee -> float64 { |v0: float64[1d, C]|
 //!   v1: int64 = dim(0) v0
 //!   v8: float64 = for.serial 0, v1, 0.0 { |v4: int64, v5: float64|
 //!     v6: float64 = read v0, v4
@@ -46,7 +46,7 @@ use smallvec::SmallVec;
 
 use crate::{Const, Type};
 
-pub use self::containers::{ContainerOp, HANDLE, ItemLayout};
+pub use self::containers::{ContainerOp, HANDLE, ItemLayout, Method};
 pub use self::op::*;
 pub use self::queries::{GroupParams, StmtId};
 
@@ -75,6 +75,11 @@ ids! {
     Loc,
     /// Something to raise or print, with holes for values. The front end keeps the table.
     Site
+}
+
+impl Site {
+    /// On the host: an allocation has failed. It is in no table.
+    pub const NO_MEMORY: Self = Self(u32::MAX);
 }
 
 pub type Values = SmallVec<[Value; 4]>;

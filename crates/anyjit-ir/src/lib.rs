@@ -1,14 +1,14 @@
 //! The intermediate representation: structured SSA at an array level and a loop level.
 //!
 //! [`ir`] is the specification. A [`Builder`] makes code and simplifies it on the way, [`verify()`]
-//! checks it, and `Display` prints it. Nothing here knows of Python or of any target.
+//! checks it, and [`text`] prints and parses it. Nothing here knows of Python or of any target.
 
 mod builder;
 mod constant;
 mod device;
 pub mod ir;
 pub mod kernel_state;
-mod print;
+pub mod text;
 mod types;
 mod verify;
 
@@ -17,4 +17,4 @@ pub use constant::Const;
 pub use device::DeviceTraits;
 pub use ir::*;
 pub use types::*;
-pub use verify::{Verified, VerifyError, verify};
+pub use verify::{Problem, Verified, VerifyError, verify};

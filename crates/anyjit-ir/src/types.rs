@@ -1,6 +1,7 @@
 //! The types of IR values.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
 
 /// The type of a number. Complex types occur only as elements of arrays; a complex value is two parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -139,7 +140,7 @@ impl Interval {
 }
 
 /// What is known of an array's strides. A contiguous array of rank 0 or 1 is `C`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
 pub enum Layout {
     C,
     F,
@@ -170,7 +171,8 @@ impl ArrayType {
 }
 
 /// A kind of memory. On a device, each has addresses of its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Space {
     #[default]
     Global,

@@ -1,24 +1,29 @@
 //! Checks the invariants that every pass may rely on and must keep.
 //!
 //! - Each value is defined once, and used only where it is visible.
-//! - A block's exit carries the types that its target takes. Arrays may differ in layout.
-//! - A statement has as many blocks as its operation takes.
+//! - A statement has the arguments, results and blocks that its operation takes: see `verify/signatures.rs`.
+//! - A block's exit carries the types that its target takes. Arrays may differ in layout, and pointers in
+//!   class.
 //! - A break goes to an enclosing scope, and never leaves a grid, a region or an array operation.
-//! - The operands of a scalar operation have one type, and conditions are booleans.
-//! - Accesses give an `int64` index for each axis, and elements of the array's type.
 //! - No exit is pending.
 
-use std::fmt;
+mod operands;
+mod signatures;
+#[cfg(test)]
+mod tests;
 
-use crate::{Block, DType, Exit, Function, Label, Module, Op, Stmt, Type, Value};
+use self::operands::{Operands, Part, Types, Wanted};
+use self::signatures::{BlockSignature, check_signature};
+use crate::{Block, Exit, Function, FunctionId, Label, Module, Op, Role, Stmt, Type, Value};
 
 pub fn verify(module: &Module) -> Result<Verified<'_>, VerifyError> {
     for (id, function) in module.functions.iter().enumerate() {
         let states = vec![State::Undefined; function.values.len()];
-        let mut verifier = Verifier { function, states, scopes: Vec::new() };
-        verifier
-            .block(&function.body, &function.results)
-            .map_err(|problem| VerifyError(format!("in @{id}: {problem}")))?;
+        let mut verifier = Verifier { module, function, states, scopes: Vec::new(), path: Vec::new() };
+        if let Err(problem) = verifier.function() {
+            let path = verifier.path.into_iter().cloned().collect();
+            return Err(VerifyError { function: FunctionId(id as u32), path, problem });
+        }
     }
     Ok(Verified(module))
 }
@@ -33,17 +38,41 @@ impl<'a> Verified<'a> {
     }
 }
 
-/// A broken invariant, which is always a bug in the compiler. It names the statements around the fault.
-#[derive(Debug)]
-pub struct VerifyError(String);
-
-impl fmt::Display for VerifyError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
+/// A broken invariant, which is always a bug in the compiler.
+#[derive(Debug, thiserror::Error)]
+#[error("in @{}: {}{problem}", function.0, path.iter().map(|op| format!("{op} > ")).collect::<String>())]
+pub struct VerifyError {
+    pub function: FunctionId,
+    /// The statements around the fault, outermost first.
+    pub path: Vec<Op>,
+    pub problem: Problem,
 }
 
-impl std::error::Error for VerifyError {}
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("v{} is defined twice", .0.0)]
+    DefinedTwice(Value),
+    #[error("v{} is not visible", .0.0)]
+    NotVisible(Value),
+    #[error("{part} {position} should be {wanted}, and is {found}")]
+    WrongType { part: Part, position: usize, wanted: Wanted, found: Type },
+    #[error("{part} {position} should be {wanted}, and is missing")]
+    Missing { part: Part, position: usize, wanted: Wanted },
+    #[error("{part} {position} is one too many")]
+    Extra { part: Part, position: usize },
+    #[error("expected {wanted} blocks, found {found}")]
+    BlockCount { wanted: usize, found: usize },
+    #[error("its {0} is out of range")]
+    OutOfRange(&'static str),
+    #[error("@{} is not a function that it can run", .0.0)]
+    WrongTarget(FunctionId),
+    #[error("a break has no scope")]
+    NoScope,
+    #[error("an exit is pending")]
+    Pending,
+}
+
+type Checked<T = ()> = Result<T, Problem>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -53,183 +82,103 @@ enum State {
 }
 
 struct Verifier<'a> {
+    module: &'a Module,
     function: &'a Function,
     states: Vec<State>,
-    /// The scopes that a break may go to from here, and the types of their results.
-    scopes: Vec<(Label, Vec<Type>)>,
+    /// The scopes that a break may go to from here, and their results.
+    scopes: Vec<(Label, &'a [Value])>,
+    /// The statements around here. A fault leaves them in place.
+    path: Vec<&'a Op>,
 }
 
-type Checked = Result<(), String>;
-
-impl Verifier<'_> {
-    fn types(&self, values: &[Value]) -> Vec<Type> {
-        values.iter().map(|&value| self.function.ty(value)).collect()
-    }
-
-    fn define(&mut self, values: &[Value]) -> Checked {
-        for value in values {
-            if std::mem::replace(&mut self.states[value.index()], State::Visible) != State::Undefined {
-                return Err(format!("v{} is defined twice", value.0));
+impl<'a> Verifier<'a> {
+    fn function(&mut self) -> Checked {
+        let function = self.function;
+        let mut params = Operands::new(function, Part::Parameter, &function.body.params);
+        match &function.role {
+            // At the loop level, the pointers' classes have taken the place of `sharing`.
+            Role::Entry { sharing }
+                if function.body.params.iter().any(|&param| function.ty(param).is_array()) =>
+            {
+                params.several(sharing.len(), Wanted::Anything)?;
+                params.finish()?;
             }
+            Role::Task => params.indices(2)?,
+            Role::Entry { .. } | Role::Callee | Role::Nest | Role::Kernel | Role::SignallingKernel => {}
         }
-        Ok(())
+        self.block(&function.body, &function.results)
     }
 
-    fn visible(&self, values: &[Value]) -> Checked {
-        let hidden =
-            |v: &&Value| self.states[v.index()] != State::Visible && self.function.constant(**v).is_none();
-        values.iter().find(hidden).map_or(Ok(()), |value| Err(format!("v{} is not visible", value.0)))
-    }
-
-    fn expect(&self, values: &[Value], wanted: &[Type]) -> Checked {
-        let fits = |(&value, wanted): (&Value, &Type)| match (self.function.ty(value), *wanted) {
-            (Type::Array(a), Type::Array(b)) => (a.dtype, a.rank) == (b.dtype, b.rank),
-            (Type::Pointer(a), Type::Pointer(b)) => (a.element, a.space) == (b.element, b.space),
-            (a, b) => a == b,
-        };
-        if values.len() == wanted.len() && values.iter().zip(wanted).all(fits) {
-            return Ok(());
-        }
-        Err(format!("expected {wanted:?}, found {:?} ({values:?})", self.types(values)))
-    }
-
-    fn block(&mut self, block: &Block, yields: &[Type]) -> Checked {
+    fn block(&mut self, block: &'a Block, yields: &[Type]) -> Checked {
         self.define(&block.params)?;
         for stmt in &block.stmts {
-            self.visible(&stmt.args)
-                .and_then(|()| self.stmt(stmt))
-                .map_err(|problem| format!("{} > {problem}", stmt.op))?;
-            self.define(&stmt.results)?;
+            self.path.push(&stmt.op);
+            self.stmt(stmt)?;
+            self.path.pop();
         }
-        self.visible(block.exit.values())?;
-        match &block.exit {
-            Exit::Yield(values) => self.expect(values, yields)?,
-            Exit::Break(label, values) => {
-                let scope = self.scopes.iter().rfind(|scope| scope.0 == *label);
-                self.expect(values, &scope.ok_or("a break has no scope")?.1)?;
-            }
-            Exit::Unreachable => {}
-            Exit::Pending(_) => return Err("an exit is pending".into()),
-        }
+        self.exit(&block.exit, yields)?;
         for value in block.params.iter().chain(block.stmts.iter().flat_map(|stmt| &stmt.results)) {
             self.states[value.index()] = State::Ended;
         }
         Ok(())
     }
 
-    /// A block that no break may leave.
-    fn sealed_block(&mut self, block: &Block, params: &[Type], yields: &[Type]) -> Checked {
-        self.expect(&block.params, params)?;
-        let outer = std::mem::take(&mut self.scopes);
-        self.block(block, yields)?;
-        self.scopes = outer;
+    fn stmt(&mut self, stmt: &'a Stmt) -> Checked {
+        self.require_visible(&stmt.args)?;
+        let signatures = check_signature(self.module, self.function, stmt)?;
+        if signatures.len() != stmt.blocks.len() {
+            return Err(Problem::BlockCount { wanted: signatures.len(), found: stmt.blocks.len() });
+        }
+        for (block, BlockSignature { params, yields }) in stmt.blocks.iter().zip(&signatures) {
+            Operands::new(self.function, Part::Parameter, &block.params).match_all(params)?;
+            match stmt.op {
+                Op::If | Op::Loop | Op::For(_) => self.block(block, yields)?,
+                Op::Scope(label) => {
+                    self.scopes.push((label, &stmt.results));
+                    self.block(block, yields)?;
+                    self.scopes.pop();
+                }
+                _ => {
+                    let outer = std::mem::take(&mut self.scopes);
+                    self.block(block, yields)?;
+                    self.scopes = outer;
+                }
+            }
+        }
+        self.define(&stmt.results)
+    }
+
+    fn exit(&self, exit: &Exit, yields: &[Type]) -> Checked {
+        self.require_visible(exit.values())?;
+        let values = Operands::new(self.function, Part::ExitValue, exit.values());
+        match exit {
+            Exit::Yield(_) => values.match_all(yields),
+            Exit::Break(label, _) => {
+                let (_, results) =
+                    self.scopes.iter().rfind(|(own, _)| own == label).ok_or(Problem::NoScope)?;
+                values.match_all(&results.iter().map(|&result| self.function.ty(result)).collect::<Types>())
+            }
+            Exit::Unreachable => Ok(()),
+            Exit::Pending(_) => Err(Problem::Pending),
+        }
+    }
+
+    fn define(&mut self, values: &[Value]) -> Checked {
+        for &value in values {
+            if self.states[value.index()] != State::Undefined || self.function.constant(value).is_some() {
+                return Err(Problem::DefinedTwice(value));
+            }
+            self.states[value.index()] = State::Visible;
+        }
         Ok(())
     }
 
-    fn stmt(&mut self, stmt: &Stmt) -> Checked {
-        match block_count(stmt) {
-            count if count != stmt.blocks.len() => {
-                Err(format!("expected {count} blocks, found {}", stmt.blocks.len()))
+    fn require_visible(&self, values: &[Value]) -> Checked {
+        for &value in values {
+            if self.states[value.index()] != State::Visible && self.function.constant(value).is_none() {
+                return Err(Problem::NotVisible(value));
             }
-            0 => self.simple(stmt),
-            _ => self.compound(stmt),
         }
-    }
-
-    fn simple(&self, stmt: &Stmt) -> Checked {
-        let ty = |value: Value| self.function.ty(value);
-        let args = &stmt.args[..];
-        match &stmt.op {
-            Op::Unary(_) => self.expect(args, &[ty(stmt.results[0])]),
-            Op::Binary(..) => self.expect(args, &[ty(stmt.results[0]); 2]),
-            Op::Fma => self.expect(args, &[ty(stmt.results[0]); 3]),
-            Op::Compare(_) => self.expect(args, &[ty(args[0]); 2]),
-            Op::Select => {
-                let chosen = ty(stmt.results[0]);
-                self.expect(args, &[chosen.with_dtype(DType::Bool), chosen, chosen])
-            }
-            Op::Broadcast | Op::Stretch | Op::Index(_) => self.expect(args, &[Type::INDEX; 2]),
-            Op::Check(_) => self.expect(&args[..1], &[Type::BOOL]),
-            Op::Read => self.expect(&args[1..], &self.indices(args[0])),
-            Op::Write => self.expect(&args[1..], &[self.indices(args[0]), self.element(args[0])].concat()),
-            Op::Store => self.expect(
-                &args[1..3],
-                &[ty(args[1]).with_dtype(DType::I64), ty(args[2]).with_dtype(ty(args[0]).dtype())],
-            ),
-            _ => Ok(()),
-        }
-    }
-
-    fn compound(&mut self, stmt: &Stmt) -> Checked {
-        let args = &stmt.args[..];
-        match &stmt.op {
-            Op::If => {
-                self.expect(args, &[Type::BOOL])?;
-                stmt.blocks.iter().try_for_each(|block| self.block(block, &self.types(&stmt.results)))
-            }
-            Op::Scope(label) => {
-                let results = self.types(&stmt.results);
-                self.scopes.push((*label, results.clone()));
-                self.block(stmt.body(), &results)?;
-                self.scopes.pop();
-                Ok(())
-            }
-            Op::Loop => {
-                let carried = self.types(&stmt.body().params);
-                self.expect(args, &carried)?;
-                self.block(stmt.body(), &carried)
-            }
-            Op::For(_) => {
-                let carried = self.types(&stmt.results);
-                self.expect(args, &[&[Type::INDEX; 2], &carried[..]].concat())?;
-                self.expect(&stmt.body().params, &[&[Type::INDEX], &carried[..]].concat())?;
-                self.block(stmt.body(), &carried)
-            }
-            Op::Grid(grid) => {
-                let totals = self.types(&stmt.results);
-                let params = [vec![Type::INDEX; grid.rank.into()], totals.clone()].concat();
-                self.expect(args, &params)?;
-                self.sealed_block(stmt.body(), &params, &totals)?;
-                stmt.blocks
-                    .get(1)
-                    .map_or(Ok(()), |combiner| self.sealed_block(combiner, &totals.repeat(2), &totals))
-            }
-            Op::Region(_) | Op::Groups => {
-                self.sealed_block(stmt.body(), &self.types(&stmt.body().params), &[])
-            }
-            Op::Generate(_) => {
-                self.expect(args, &self.indices(stmt.results[0]))?;
-                self.sealed_block(stmt.body(), &self.indices(stmt.results[0]), &self.element(stmt.results[0]))
-            }
-            Op::Assign(_) => {
-                self.expect(&args[1..], &self.indices(args[0]))?;
-                self.sealed_block(stmt.body(), &self.indices(args[0]), &self.element(args[0]))
-            }
-            other => unreachable!("{other} has no blocks"),
-        }
-    }
-
-    /// The types of the indices of an array's element.
-    fn indices(&self, array: Value) -> Vec<Type> {
-        vec![Type::INDEX; self.function.ty(array).array().rank()]
-    }
-
-    /// The types of the parts of an array's element.
-    fn element(&self, array: Value) -> Vec<Type> {
-        let dtype = self.function.ty(array).dtype();
-        vec![Type::Scalar(dtype.part()); dtype.parts()]
+        Ok(())
     }
 }
-
-fn block_count(stmt: &Stmt) -> usize {
-    match stmt.op {
-        Op::If => 2,
-        // A reduction of something with no parts, such as an empty tuple, may keep its combiner.
-        Op::Grid(_) if !stmt.results.is_empty() || stmt.blocks.len() == 2 => 2,
-        Op::Scope(_) | Op::Region(_) => 1,
-        _ => usize::from(stmt.op.repeats()),
-    }
-}
-
-#[cfg(test)]
-mod tests;

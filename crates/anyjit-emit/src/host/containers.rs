@@ -48,11 +48,11 @@ impl Writer<'_, Host<'_>> {
                     None => self.define(stmt, &format!("load {}, ptr {word}", self.ty(stmt.results[0]))),
                 }
             }
-            ContainerOp::Ask(name) | ContainerOp::Change(name) => {
+            ContainerOp::Method(name) => {
                 let operands = [&[self.typed(args[0])], &self.pass_words(&args[1..])[..]].concat();
                 let call = self.call_runtime("i64", &format!("anyjit_container_{name}"), &operands);
                 self.define(stmt, &call);
-                if op == ContainerOp::Change(name) {
+                if op.changes() {
                     let succeeded = compute!(self, "icmp ne {}, {FAILED}", self.typed(stmt.results[0]));
                     self.go_on_if(&succeeded, "failed");
                 }

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use anyjit_ir::{Compare, ContainerOp, Op, Value};
+use anyjit_ir::{Compare, ContainerOp, Method, Op, Value};
 use ruff_python_ast::{Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -117,7 +117,7 @@ impl<'a> Evaluator<'a> {
         let running = running
             .filter(|own| own.container.handle == generator.handle && own.point == point && own.form == form);
         if running.is_none() {
-            self.make_room(generator.handle, "suspend", &parts, &[]);
+            self.make_room(generator.handle, Method::Suspend, &parts, &[]);
         }
         let (zero, state) = (self.b.int(0), self.b.int(point as i64 + 1));
         self.write_changes(generator.handle, zero, &parts, running.as_ref().map_or(&[], |own| &own.parts));

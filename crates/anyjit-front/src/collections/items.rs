@@ -1,6 +1,6 @@
 //! Moving items in and out of containers, as words in the runtime's layout.
 
-use anyjit_ir::{Binary, Compare, ContainerOp, DType, ItemLayout, Layout, Op, Type, Value};
+use anyjit_ir::{Binary, Compare, ContainerOp, DType, ItemLayout, Layout, Method, Op, Type, Value};
 
 use super::containers::Container;
 use crate::collections::inference::Mismatch;
@@ -185,7 +185,7 @@ impl<'a> Evaluator<'a> {
         let (mut parts, mut is_exact) = (Vec::new(), Some(self.b.bool(true)));
         self.conform(key, &fields[0], &mut parts, &mut is_exact)?;
         let words = self.key_of(&form, &mut parts)?;
-        let position = self.method(container.handle, ContainerOp::Ask("find"), &words);
+        let position = self.method(container.handle, ContainerOp::Method(Method::Find), &words);
         Ok(is_exact.map_or(position, |is_exact| self.b.select(is_exact, position, missing)))
     }
 
@@ -199,16 +199,10 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Calls a method that adds an item with these parts, and so must know their layout.
-    pub fn make_room(
-        &mut self,
-        handle: Value,
-        method: &'static str,
-        parts: &[Value],
-        operands: &[Value],
-    ) -> Value {
+    pub fn make_room(&mut self, handle: Value, method: Method, parts: &[Value], operands: &[Value]) -> Value {
         let layout = ItemLayout::of(&self.b.types_of(parts));
         let sizes = [layout.words, layout.buffers].map(|size| self.b.int(size as i64));
-        self.method(handle, ContainerOp::Change(method), &[&sizes, operands].concat())
+        self.method(handle, ContainerOp::Method(method), &[&sizes, operands].concat())
     }
 
     /// For each part of an item, the arguments that say where it is.

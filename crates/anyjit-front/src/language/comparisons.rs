@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyjit_ir::{Compare, ContainerOp, DType, Value};
+use anyjit_ir::{Compare, ContainerOp, DType, Method, Value};
 use ruff_python_ast::{CmpOp, Expr};
 
 use super::operators::{is_numeric, is_text, real};
@@ -205,7 +205,8 @@ impl<'a> Evaluator<'a> {
                 return Ok(self.b.compare(Compare::Eq, x.real, y.real));
             }
             _ if let (Some(x), Some(y)) = (a.as_container(), b.as_container()) => {
-                let [x, y] = [x, y].map(|own| self.method(own.handle, ContainerOp::Ask("identity"), &[]));
+                let [x, y] =
+                    [x, y].map(|own| self.method(own.handle, ContainerOp::Method(Method::Identity), &[]));
                 return Ok(self.b.compare(Compare::Eq, x, y));
             }
             _ if a.as_unboxed().is_some() && a.class_name() == b.class_name() && self.ask_for_box(a) => {

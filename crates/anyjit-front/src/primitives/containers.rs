@@ -1,14 +1,10 @@
 //! The primitives on containers, with which the library gives them Python's methods.
 
-use anyjit_ir::{ContainerOp, Exit, HANDLE, Op, Type};
+use anyjit_ir::{ContainerOp, Exit, HANDLE, Method, Op, Type};
 
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::value::{Array, Val};
 use crate::{ContainerKind, Form};
-
-const ASKS: [&str; 3] = ["position", "last_position", "identity"];
-
-const CHANGES: [&str; 3] = ["remove", "clear", "discard"];
 
 impl<'a> Evaluator<'a> {
     pub fn container_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
@@ -65,7 +61,7 @@ impl<'a> Evaluator<'a> {
             ("store_at" | "insert_at", Some(container), [_, position, item]) => {
                 let (position, (_, parts)) = (self.index_value(position)?, self.admit(container, item)?);
                 if name == "insert_at" {
-                    self.make_room(container.handle, "insert", &parts, &[position]);
+                    self.make_room(container.handle, Method::Insert, &parts, &[position]);
                 }
                 self.write_item(container.handle, position, &parts);
                 Val::None
@@ -74,18 +70,13 @@ impl<'a> Evaluator<'a> {
                 let (form, mut parts) = self.admit(container, item)?;
                 let key = self.key_of(&form, &mut parts)?;
                 self.check_not_nan(&parts[..key.len()])?;
-                let position = self.make_room(container.handle, "claim", &parts, &key);
+                let position = self.make_room(container.handle, Method::Claim, &parts, &key);
                 self.write_item(container.handle, position, &parts);
                 Val::None
             }
             ("find", Some(container), [_, key]) => Val::int(self.find(container, key)?),
             ("method", Some(container), [_, Val::Str(method), operands @ ..]) => {
-                let named = |names: &[&'static str]| names.iter().copied().find(|name| *name == &**method);
-                let Some(op) =
-                    named(&ASKS).map(ContainerOp::Ask).or(named(&CHANGES).map(ContainerOp::Change))
-                else {
-                    return Ok(None);
-                };
+                let Ok(op) = method.parse().map(ContainerOp::Method) else { return Ok(None) };
                 let operands =
                     operands.iter().map(|val| self.index_value(val)).collect::<Outcome<Vec<_>>>()?;
                 Val::int(self.method(container.handle, op, &operands))

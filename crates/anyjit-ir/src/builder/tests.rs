@@ -47,8 +47,8 @@ fn a_loops_index_needs_no_check_against_its_own_stop() {
         b.plain_loop(LoopInfo::default(), range, |b, index| checked(b, index, extent));
     };
     check(|b, _, n| index_loop(b, 0, n, n), "for.serial");
-    check(|b, _, n| index_loop(b, -1, n, n), "for.serial index");
-    check(|b, x, n| index_loop(b, 0, x, n), "for.serial index");
+    check(|b, _, n| index_loop(b, -1, n, n), "for.serial index(0)");
+    check(|b, x, n| index_loop(b, 0, x, n), "for.serial index(0)");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn what_a_branch_knows_ends_with_it() {
         b.when(is_less, |b| b.effect(Op::Check(Site(1)), &[is_less]));
         b.effect(Op::Check(Site(2)), &[is_less]);
     };
-    check(check_twice, "lt if check(site(2))");
+    check(check_twice, "lt if check(2)");
 }
 
 #[test]

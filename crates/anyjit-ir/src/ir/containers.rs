@@ -4,6 +4,8 @@
 //! It holds items of one size, in words. An item has the buffers of its arrays first, and then its numbers
 //! and each array's address, extents and strides. A dict's or a set's key is the first of those.
 
+use strum::{Display, EnumString};
+
 use crate::{ArrayType, DType, Layout, Type};
 
 /// The type of a handle.
@@ -25,10 +27,37 @@ pub enum ContainerOp {
     Get,
     /// `(handle, word, int64)`, or `(handle, word, the buffer's word, array)`
     Set,
-    /// `(handle, int64..) -> int64`: one of the runtime's methods, which `anyjit_runtime` documents.
-    Ask(&'static str),
-    /// Like `Ask`, for a method that changes the container.
-    Change(&'static str),
+    /// `(handle, int64..) -> int64`
+    Method(Method),
+}
+
+/// One of the runtime's methods, which `anyjit_runtime` documents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Method {
+    Find,
+    Position,
+    LastPosition,
+    Identity,
+    Insert,
+    Claim,
+    Suspend,
+    Remove,
+    Discard,
+    Clear,
+}
+
+impl ContainerOp {
+    /// Whether it may change the container that it is given.
+    pub fn changes(self) -> bool {
+        use Method::*;
+        match self {
+            Self::New | Self::Length | Self::State | Self::Get => false,
+            Self::Method(Find | Position | LastPosition | Identity) => false,
+            Self::SetState | Self::Set => true,
+            Self::Method(Insert | Claim | Suspend | Remove | Discard | Clear) => true,
+        }
+    }
 }
 
 /// How an item is laid out.

@@ -4,9 +4,17 @@
 
 use std::sync::Arc;
 
+use strum::{Display, EnumDiscriminants, EnumIter, EnumString};
+
 use crate::{ContainerOp, DType, FunctionId, Label, Site};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// An [`Opcode`] is one of these without its attributes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EnumDiscriminants)]
+#[strum_discriminants(
+    name(Opcode),
+    derive(Hash, Display, EnumIter, EnumString),
+    strum(serialize_all = "snake_case")
+)]
 pub enum Op {
     // Scalars. All are pure.
     /// `(a)`
@@ -97,6 +105,9 @@ pub enum Op {
     Restride,
     /// `(shape..) -> array`, uninitialised.
     Alloc,
+    /// `(shape..) -> int64`: how many elements an array of this type has, or a negative number if there is no memory
+    /// for it. That number is the payload of a check at [`Site::NO_MEMORY`].
+    SizeIfFits(DType),
     /// `(array, indices..) -> element`. The indices are in range, and the array is never a `View`.
     Read,
     /// `(array, indices.., element)`, on the terms of `Read`.
@@ -231,7 +242,8 @@ impl Op {
 }
 
 /// Where the iterations of a loop or an array operation run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Place {
     #[default]
     Serial,
@@ -240,7 +252,8 @@ pub enum Place {
 }
 
 /// How far a float operation may stray from IEEE 754.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Math {
     #[default]
     Strict,
@@ -265,7 +278,8 @@ pub struct LoopInfo {
 }
 
 /// How much effort a loop's code deserves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Heat {
     #[default]
     Hot,
@@ -290,7 +304,8 @@ pub struct GridInfo {
     pub heat: Heat,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Unary {
     Neg,
     /// Bitwise, which for a boolean is logical.
@@ -307,7 +322,8 @@ pub enum Unary {
 }
 
 /// Integers wrap. Every operation is defined for all operands, so any may be moved or speculated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Binary {
     Add,
     Sub,
@@ -330,7 +346,8 @@ pub enum Binary {
 }
 
 /// With a NaN operand only `Ne` holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Compare {
     Eq,
     Ne,
@@ -350,7 +367,8 @@ pub enum Atomic {
 }
 
 /// Which of a work-item's numbers is meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Id {
     Global,
     /// Within the work-group.
@@ -374,7 +392,8 @@ impl Access {
 }
 
 /// A service of the host's runtime. Arguments and results are `int64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Service {
     /// `(stream) -> bits`: 32 bits of a serial random stream, which is NumPy's for 0 and Python's for 1.
     RandomBits,

@@ -163,7 +163,7 @@ impl<'f> Analysis<'_, 'f> {
         let definitions = self.nest.definitions;
         let is_shared = |handle: Value| !self.nest.varies(handle) || self.may_be_shared(handle);
         match stmt.op {
-            Op::Container(ContainerOp::Set | ContainerOp::SetState | ContainerOp::Change(_)) => {
+            Op::Container(op) if op.changes() => {
                 let handle = stmt.args[0];
                 let is_new =
                     matches!(definitions.operation(handle), Some((Op::Container(ContainerOp::New), _)));

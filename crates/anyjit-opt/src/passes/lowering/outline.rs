@@ -8,6 +8,7 @@
 
 mod nests;
 
+use anyjit_ir::text::WithoutLocations;
 use anyjit_ir::{Block, Exit, Function, FunctionId, Module, Op, Place, Role, Stmt, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,7 +34,7 @@ struct Outliner {
     /// The id of the first new function.
     first: usize,
     made: Vec<Function>,
-    /// By their fingerprints.
+    /// By their text.
     known: FxHashMap<String, FunctionId>,
 }
 
@@ -105,7 +106,7 @@ impl Outliner {
                 pointer.class = 0;
             }
         }
-        let id = *self.known.entry(fingerprint(&function)).or_insert_with(|| {
+        let id = *self.known.entry(WithoutLocations(&function).to_string()).or_insert_with(|| {
             self.made.push(function);
             FunctionId((self.first + self.made.len() - 1) as u32)
         });
@@ -125,15 +126,4 @@ fn captured(block: &Block, function: &Function) -> Vec<Value> {
         seen.extend(&stmt.results);
     }
     values
-}
-
-/// All that decides a function's code, which leaves out where in the source it came from. That is its text,
-/// and what the text does not show.
-fn fingerprint(function: &Function) -> String {
-    let mut ops = Vec::new();
-    function
-        .body
-        .walk(&mut |stmt| ops.extend(matches!(stmt.op, Op::Index(_) | Op::Launch(..)).then_some(&stmt.op)));
-    let constants: Vec<_> = function.values.iter().filter_map(|value| value.constant).collect();
-    format!("{function}{ops:?}{constants:?}")
 }
