@@ -62,7 +62,7 @@ def test_qr_has_numpys_signs(dtype):
     function = compiled(lambda a: (np.linalg.qr(a), np.linalg.qr(a, "complete"), np.linalg.qr(a, mode="r")))
     for shape in [(5, 3), (3, 5), (4, 4), (1, 1), (0, 2), (2, 0)]:
         compare(function, noise(*shape, dtype=dtype), **CLOSE)
-    compare(function, np.eye(3, dtype=dtype))
+    compare(function, np.eye(3, dtype=dtype), ulps=1)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

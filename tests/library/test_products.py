@@ -120,7 +120,8 @@ def test_blocks_and_strides(dtype):
 def test_a_matrix_times_its_own_transpose(dtype):
     compiled = anyjit.njit(lambda a: (a @ a.T, a[:, :90].T @ a[:, :90], a[:-1] @ a.T), cache=False)
     for shape in [(5, 4), (50, 70), (301, 40), (20, 4500), (1100, 17)]:
-        compare(compiled, whole(*shape, dtype=dtype))
+        # The sign of a sum that is zero depends on the order of its terms.
+        compare(compiled, whole(*shape, dtype=dtype), ulps=1)
 
 
 def test_stacks():

@@ -34,7 +34,9 @@ def test_flat_and_item(layout, dtype):
         a.flat[5] = 9
         a.flat[::5] = [1, 2]
         a.flat[[1, -1]] += 1
-        return total, len(a.flat), a.flat[-2], a.flat[2:7], np.array(a.flat), a.item(5), a.item(1, 2)
+        # NumPy's `np.array(a.flat)` fails to copy a contiguous array.
+        items = np.array(a.flat).copy()
+        return total, len(a.flat), a.flat[-2], a.flat[2:7], items, a.item(5), a.item(1, 2)
 
     check(use, sample((3, 4), dtype, layout))
 

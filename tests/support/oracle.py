@@ -1,32 +1,82 @@
-"""Compares a compiled function with the same function under CPython and NumPy."""
+"""Compares a compiled function with the same function under CPython and NumPy.
 
+Each runs on its own copy of the arguments. They must agree on the result or the exception, on what was
+printed, on all that can be reached from the arguments afterwards, and on what is shared among all of those.
+"""
+
+import collections
 import contextlib
 import copy
 import dataclasses
 import io
+import itertools
+import types
 import warnings
 
 import anyjit
 import numpy as np
 
+MUTABLE = (list, dict, set, collections.deque)
 
-def clone(value, bases):
-    """A deep copy in which views keep their strides, and those that share memory still do."""
-    if type(value) in (tuple, list):
-        return type(value)(clone(item, bases) for item in value)
-    if not isinstance(value, np.ndarray):
-        return copy.deepcopy(value)
-    root = value
-    while isinstance(root.base, np.ndarray):
-        root = root.base
-    if value.size == 0 or not (root.flags.c_contiguous or root.flags.f_contiguous):
-        twin = value.copy(order="K")
+
+def parts(value):
+    """The objects directly inside a container or a record, each with a name, or None for anything else."""
+    if isinstance(value, dict):
+        return {f".items()[{at}]": item for at, item in enumerate(value.items())}
+    if isinstance(value, tuple | list | collections.deque):
+        return {f"[{at}]": item for at, item in enumerate(value)}
+    if isinstance(value, set | frozenset):
+        return {f"<item {at}>": item for at, item in enumerate(sorted(value, key=repr))}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {f".{field.name}": getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, types.SimpleNamespace) or is_plain_instance(value):
+        return {f".{name}": item for name, item in vars(value).items()}
+    return None
+
+
+def is_plain_instance(value):
+    return type(value).__base__ is object and hasattr(value, "__dict__") and not callable(value)
+
+
+def walk(value, path="", around=()):
+    """Each object that can be reached from a value, with the way to it."""
+    yield path, value
+    if id(value) not in around:
+        for name, item in (parts(value) or {}).items():
+            yield from walk(item, path + name, (*around, id(value)))
+
+
+def owner_of(array):
+    """The last array in a chain of views. `as_strided` puts an object of its own in the chain."""
+    owner = base = array
+    while (base := getattr(base, "base", None)) is not None:
+        if isinstance(base, np.ndarray):
+            owner = base
+    return owner
+
+
+def clone(value, memories):
+    """A deep copy in which views keep their strides, and those that share memory still do.
+
+    `memories` gets the copy of each array that owns memory.
+    """
+    twins = {}
+    for _, array in walk(value):
+        if type(array) in (np.ndarray, np.recarray) and not array.dtype.hasobject:
+            twins[id(array)] = clone_array(array, memories)
+    return copy.deepcopy(value, twins)
+
+
+def clone_array(array, memories):
+    owner = owner_of(array)
+    if array.size == 0 or not (owner.flags.c_contiguous or owner.flags.f_contiguous):
+        twin = array.copy(order="K")
     else:
-        memory = bases.setdefault(id(root), root.ravel(order="K").copy())
-        twin = np.ndarray(
-            value.shape, value.dtype, memory, value.ctypes.data - root.ctypes.data, value.strides
-        )
-    twin.flags.writeable = value.flags.writeable
+        if id(owner) not in memories:
+            memories[id(owner)] = owner.ravel(order="K").copy()
+        offset = array.ctypes.data - owner.ctypes.data
+        twin = type(array)(array.shape, array.dtype, memories[id(owner)], offset, array.strides)
+    twin.flags.writeable = array.flags.writeable
     return twin
 
 
@@ -36,12 +86,17 @@ class Outcome:
     error: Exception | None
     printed: str
     args: tuple
+    kwargs: dict
+    # All the memory behind the arguments' arrays, also what lies between and around a view's elements.
     memory: list
+    # The arguments' containers and arrays from before the call, which it may have moved or dropped.
+    passed: list
 
 
 def run(function, args, kwargs=None):
-    bases, result, error = {}, None, None
-    args = clone(args, bases)
+    memories, result, error = {}, None, None
+    args, kwargs = clone((args, kwargs or {}), memories)
+    passed = [item for _, item in walk((args, kwargs)) if isinstance(item, (*MUTABLE, np.ndarray))]
     with (
         contextlib.redirect_stdout(io.StringIO()) as printed,
         np.errstate(all="ignore"),
@@ -49,43 +104,98 @@ def run(function, args, kwargs=None):
     ):
         warnings.simplefilter("ignore", RuntimeWarning)
         try:
-            result = function(*args, **kwargs or {})
+            result = function(*args, **kwargs)
         except (anyjit.AnyjitError, anyjit.AnyjitWarning):
             raise
         except Exception as raised:
             error = raised
-    return Outcome(result, error, printed.getvalue(), args, list(bases.values()))
+    return Outcome(result, error, printed.getvalue(), args, kwargs, list(memories.values()), passed)
 
 
-def assert_same(actual, expected, ulps=0, scale=0):
-    """The same types, shapes and values. Floats may be `ulps` off, at their own size or else at `scale`."""
-    assert type(actual) is type(expected), f"{actual!r} is not of the type of {expected!r}"
-    if isinstance(expected, tuple | list):
-        assert len(actual) == len(expected)
-        for pair in zip(actual, expected):
-            assert_same(*pair, ulps, scale)
-    elif isinstance(expected, np.ndarray | np.generic | float | complex):
-        actual, expected = np.asarray(actual), np.asarray(expected)
-        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-        if ulps and expected.dtype.kind in "fc":
-            info = np.finfo(expected.dtype)
-            slack = ulps * (info.eps * scale + info.smallest_subnormal)
-            with np.errstate(all="ignore"):
-                np.testing.assert_allclose(actual, expected, rtol=ulps * info.eps, atol=slack)
+def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
+    """The same types, shapes and values, and with no `ulps` the same signs of zeros.
+
+    Floats may be `ulps` off, at their own size or else at `scale`.
+    """
+    for (name, own), (_, wanted) in zip(walk(actual, path), walk(expected, path)):
+        assert type(own) is type(wanted), f"{name} is {own!r}, which is not of the type of {wanted!r}"
+        if (inside := parts(wanted)) is not None:
+            assert parts(own).keys() == inside.keys(), f"{name} is {own!r} instead of {wanted!r}"
+        elif isinstance(wanted, np.ndarray | np.generic | float | complex):
+            assert_same_numbers(np.asarray(own), np.asarray(wanted), ulps, scale, name)
+        elif isinstance(wanted, np.random.Generator):
+            assert_same(own.bit_generator.state, wanted.bit_generator.state, path=f"the state of {name}")
+        elif isinstance(wanted, np.poly1d):
+            assert_same(own.coefficients, wanted.coefficients, ulps, scale, name)
         else:
-            np.testing.assert_array_equal(actual, expected)
+            assert own is wanted or own == wanted, f"{name} is {own!r} instead of {wanted!r}"
+
+
+def assert_same_numbers(actual, expected, ulps, scale, name):
+    kind, wanted_kind = (actual.dtype, actual.shape), (expected.dtype, expected.shape)
+    assert kind == wanted_kind, f"{name} has the type and shape {kind} instead of {wanted_kind}"
+    if expected.dtype.names:
+        for field in expected.dtype.names:
+            assert_same_numbers(actual[field], expected[field], ulps, scale, f"{name}[{field!r}]")
+    elif not expected.dtype.hasobject and actual.tobytes() == expected.tobytes():
+        return
+    elif expected.dtype.kind not in "fc":
+        np.testing.assert_array_equal(actual, expected, name)
+    elif ulps:
+        info = np.finfo(expected.dtype)
+        slack = ulps * (info.eps * scale + info.smallest_subnormal)
+        with np.errstate(all="ignore"):
+            np.testing.assert_allclose(actual, expected, rtol=ulps * info.eps, atol=slack, err_msg=name)
     else:
-        assert actual == expected
+        for own, wanted in (actual.real, expected.real), (actual.imag, expected.imag):
+            np.testing.assert_array_equal(own, wanted, name)
+            signs = [np.signbit(part) & (part == 0) for part in (own, wanted)]
+            np.testing.assert_array_equal(*signs, f"the signs of the zeros in {name}")
+
+
+def sharing_in(outcome):
+    """Which containers are one object, which arrays share memory, and where each view of an argument lies."""
+    facts = set()
+    named = [
+        *((f"what was passed [{at}]", item) for at, item in enumerate(outcome.passed)),
+        *walk(outcome.result, "result"),
+        *walk(outcome.args, "args"),
+        *walk(outcome.kwargs, "kwargs"),
+    ]
+    first_names, made = {}, []
+    for name, item in named:
+        if isinstance(item, MUTABLE) and first_names.setdefault(id(item), name) != name:
+            facts.add(f"{name} is {first_names[id(item)]}")
+        if not isinstance(item, np.ndarray) or item.size == 0:
+            continue
+        for at, memory in enumerate(outcome.memory):
+            if np.may_share_memory(item, memory):
+                offset = item.ctypes.data - memory.ctypes.data
+                steps = [stride for stride, extent in zip(item.strides, item.shape) if extent > 1]
+                facts.add(f"{name} is at {offset} in memory {at}, with the steps {steps}")
+                break
+        else:
+            made.append((name, item))
+    for (name, item), (other_name, other) in itertools.combinations(made, 2):
+        if np.shares_memory(item, other):
+            facts.add(f"{name} shares memory with {other_name}")
+    return facts
+
+
+def assert_same_outcome(actual, expected, ulps=0, scale=0, messages=True):
+    assert type(actual.error) is type(expected.error), f"{actual.error!r} instead of {expected.error!r}"
+    assert not messages or str(actual.error) == str(expected.error), f"{actual.error} / {expected.error}"
+    assert actual.printed == expected.printed, f"{actual.printed!r} instead of {expected.printed!r}"
+    for part in "result", "args", "kwargs", "memory", "passed":
+        assert_same(getattr(actual, part), getattr(expected, part), ulps, scale, part)
+    own, wanted = sharing_in(actual), sharing_in(expected)
+    assert own == wanted, f"only compiled: {sorted(own - wanted)}; only plain: {sorted(wanted - own)}"
 
 
 def compare(compiled, *args, ulps=0, scale=0, messages=True, kwargs=None):
-    """Checks the result or the exception, what was printed, and all the memory behind the arguments."""
+    """Checks a compiled function against its plain one, and gives its result or its exception."""
     expected, actual = run(compiled.py_func, args, kwargs), run(compiled, args, kwargs)
-    assert type(actual.error) is type(expected.error), f"{actual.error!r} instead of {expected.error!r}"
-    assert not messages or str(actual.error) == str(expected.error), f"{actual.error} / {expected.error}"
-    assert_same(actual.result, expected.result, ulps, scale)
-    assert actual.printed == expected.printed, f"{actual.printed!r} instead of {expected.printed!r}"
-    assert_same(actual.memory, expected.memory, ulps, scale)
+    assert_same_outcome(actual, expected, ulps, scale, messages)
     return actual.result if actual.error is None else actual.error
 
 
