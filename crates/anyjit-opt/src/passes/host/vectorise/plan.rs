@@ -258,6 +258,9 @@ impl<'d, 'f> Plan<'d, 'f> {
         if carried.any(|(total, param)| matches!(total, Total::Kept(_)) && addressing.contains(param)) {
             return Err("where it reads depends on the iteration before");
         }
+        if !self.rare.is_empty() && self.steps.iter().any(|step| step.stmt.op == Op::Loop) {
+            return Err("a `while` loop may depend on the iteration before");
+        }
         Ok(())
     }
 

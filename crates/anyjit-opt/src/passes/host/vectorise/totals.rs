@@ -28,24 +28,53 @@ pub fn classify_totals(
     the_loop: &Stmt,
     rare: &mut RareArms,
 ) -> Result<Vec<Total>, &'static str> {
-    let (body, function) = (the_loop.body(), nest.definitions.function);
-    let classify = |(at, (&param, &next)): (usize, (&Value, &Value))| {
+    let mut totals = vec![Total::Last; the_loop.carried().len()];
+    // A branch has only one rare arm, so a running best has the first choice: its own test is what is seldom true.
+    let mut order: Vec<usize> = (0..totals.len()).collect();
+    order.sort_by_key(|&at| !steers_itself(nest, the_loop, at));
+    for at in order {
+        totals[at] = classify(nest, the_loop, at, rare)?;
+    }
+    Ok(totals)
+}
+
+fn classify(nest: &Nest, the_loop: &Stmt, at: usize, rare: &mut RareArms) -> Result<Total, &'static str> {
+    let param = the_loop.carried()[at];
+    let next = the_loop.body().exit.values()[at];
+    let ty = nest.definitions.function.ty(param);
+    if matches!(ty, Type::Scalar(_)) && the_loop.count_uses(param) == 0 {
+        return Ok(Total::Last);
+    }
+    if ty == Type::INDEX {
         let step = nest.exact(next) - Polynomial::atom(param);
-        let (mut is_used, mut found) = (false, Keeping::default());
-        the_loop.each_use(&mut |value| is_used |= value == param);
-        match function.ty(param) {
-            Type::Scalar(_) if !is_used => Ok(Total::Last),
-            Type::INDEX if step.as_constant() != Some(0) && nest.is_invariant(&step) => {
-                Ok(Total::Counter(step))
-            }
-            _ if found.keeps(nest, the_loop, next, param) => {
-                rare.extend(found.arms);
-                Ok(Total::Kept(found.equals))
-            }
-            _ => folding(nest, the_loop, at).map(Total::Folded),
+        if step.as_constant() != Some(0) && nest.is_invariant(&step) {
+            return Ok(Total::Counter(step));
         }
+    }
+    let mut search = Keeping {
+        nest,
+        the_loop,
+        param,
+        equals: Vec::new(),
+        differs: FxHashSet::default(),
+        arms: Vec::new(),
+        rare,
     };
-    body.params[1..].iter().zip(body.exit.values()).enumerate().map(classify).collect()
+    if search.keeps(next) {
+        let Keeping { equals, arms, .. } = search;
+        rare.extend(arms);
+        return Ok(Total::Kept(equals));
+    }
+    folding(nest, the_loop, at).map(Total::Folded)
+}
+
+/// Whether a carried value decides a choice between the values that it may become.
+fn steers_itself(nest: &Nest, the_loop: &Stmt, at: usize) -> bool {
+    let param = the_loop.carried()[at];
+    let next = the_loop.body().exit.values()[at];
+    sources(nest, vec![next]).into_iter().filter_map(|value| nest.definitions.maker(value)).any(|choice| {
+        matches!(choice.op, Op::Select | Op::If) && depends_on(nest, choice.args[0], &|value| value == param)
+    })
 }
 
 /// The one operation that joins terms to a carried value, if nothing else looks at it.
@@ -92,44 +121,64 @@ fn folding(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'st
     }
 }
 
-/// What a search for a kept value has found: the values that equal it, and the rare arms on the way.
-#[derive(Default)]
-struct Keeping {
+/// A search for whether a carried value stays as it is, unless a test of some carried value says otherwise, as
+/// for a new best.
+struct Keeping<'a> {
+    nest: &'a Nest<'a, 'a>,
+    the_loop: &'a Stmt,
+    param: Value,
+    /// The values that equal it, and the rare arms on the way to them.
     equals: Vec<Value>,
     arms: Vec<(StmtId, usize)>,
+    /// The values that have been found not to.
+    differs: FxHashSet<Value>,
+    /// The rare arms that other carried values rely on.
+    rare: &'a RareArms,
 }
 
-impl Keeping {
-    /// Whether `value` is `param` unless a test of some carried value, as for a new best, says otherwise.
-    fn keeps(&mut self, nest: &Nest, the_loop: &Stmt, value: Value, param: Value) -> bool {
-        let Some(stmt) = nest.definitions.maker(value).filter(|_| nest.varies(value)) else {
-            return value == param;
-        };
-        let at = stmt.results.iter().position(|&result| result == value).unwrap_or(0);
-        let inputs = match stmt.op {
-            Op::Select => [1, 2].map(|arm| Some(stmt.args[arm])),
-            Op::If => [0, 1].map(|arm| match &stmt.blocks[arm].exit {
+impl Keeping<'_> {
+    fn keeps(&mut self, value: Value) -> bool {
+        if value == self.param || self.equals.contains(&value) {
+            return true;
+        }
+        if !self.nest.varies(value) || self.differs.contains(&value) {
+            return false;
+        }
+        let (equals, arms) = (self.equals.len(), self.arms.len());
+        if self.is_kept_by_its_choice(value) {
+            self.equals.push(value);
+            return true;
+        }
+        self.equals.truncate(equals);
+        self.arms.truncate(arms);
+        self.differs.insert(value);
+        false
+    }
+
+    fn is_kept_by_its_choice(&mut self, value: Value) -> bool {
+        let Some(choice) = self.nest.definitions.maker(value) else { return false };
+        let at = choice.results.iter().position(|&result| result == value).unwrap_or(0);
+        let inputs = match choice.op {
+            Op::Select => [1, 2].map(|arm| Some(choice.args[arm])),
+            Op::If => [0, 1].map(|arm| match &choice.blocks[arm].exit {
                 Exit::Yield(values) => Some(values[at]),
                 _ => None,
             }),
             _ => return false,
         };
-        let before = (self.equals.len(), self.arms.len());
-        let kept = inputs.map(|input| input.is_none_or(|input| self.keeps(nest, the_loop, input, param)));
-        let tests_total = || depends_on(nest, stmt.args[0], &|value| the_loop.carried().contains(&value));
-        match kept {
-            [true, true] => {}
-            [first, second] if first != second && tests_total() => {
-                self.arms.push((stmt.id(), usize::from(first)))
-            }
-            _ => {
-                self.equals.truncate(before.0);
-                self.arms.truncate(before.1);
-                return false;
-            }
+        let changing_arm = match inputs.map(|input| input.is_none_or(|input| self.keeps(input))) {
+            [true, true] => return true,
+            [false, false] => return false,
+            [false, true] => 0,
+            [true, false] => 1,
+        };
+        // The vector loop takes the arm that is not rare, so a value that changes there is not kept.
+        let other_arm = (choice.id(), 1 - changing_arm);
+        if self.rare.get(&choice.id()) == Some(&other_arm.1) || self.arms.contains(&other_arm) {
+            return false;
         }
-        self.equals.push(value);
-        true
+        self.arms.push((choice.id(), changing_arm));
+        depends_on(self.nest, choice.args[0], &|value| self.the_loop.carried().contains(&value))
     }
 }
 
