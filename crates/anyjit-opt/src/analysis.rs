@@ -6,6 +6,7 @@ pub mod bounds;
 pub mod cost;
 pub mod definitions;
 pub mod dependence;
+pub mod inequalities;
 pub mod nest;
 pub mod polynomial;
 pub mod reductions;

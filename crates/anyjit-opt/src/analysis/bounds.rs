@@ -146,7 +146,7 @@ impl Nest<'_, '_> {
     }
 
     /// Whether this is `x + n if x < 0 else x`.
-    fn is_wrap(&self, value: Value) -> bool {
+    pub fn is_wrap(&self, value: Value) -> bool {
         let definitions = self.definitions;
         let Some((Op::Select, &[condition, _, x])) = definitions.operation(value) else { return false };
         let Some((Op::Compare(Compare::Lt), &[tested, zero])) = definitions.operation(condition) else {

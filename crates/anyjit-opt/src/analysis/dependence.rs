@@ -1,27 +1,29 @@
-//! Whether a parallel loop's iterations get in each other's way in memory.
+//! Dependence analysis: whether a parallel loop's iterations get in each other's way in memory.
 //!
 //! Each array that the loop writes is *private* if an axis keeps the iterations apart, and *updated* if
 //! all that happens to its elements is one kind of reduction. For the others, each write is set against
-//! each access: a proven clash makes the loop serial, one that depends on sizes is tested on entry, and
+//! each access: a proven conflict makes the loop serial, one that depends on sizes is tested on entry, and
 //! one that depends on data is the user's promise.
 
 mod accesses;
 mod pairs;
-mod wrapping;
+mod relations;
+mod verdicts;
 
 use anyjit_ir::{Binary, ContainerOp, HANDLE, Loc, Op, Stmt, StmtId, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::accesses::{Access, accesses_in};
-use self::pairs::Verdict;
+use self::accesses::{Access, accesses_in, trace};
+use self::relations::{Relation, Relations};
+use self::verdicts::Verdict;
 use super::alias::Aliases;
-use super::bounds::{Side, Span};
+use super::definitions::edges;
 use super::nest::Nest;
 use super::polynomial::Polynomial;
 use super::reductions::{Flows, Rule};
 use super::require;
 
-pub use self::wrapping::Ends;
+pub use self::pairs::Conflict;
 
 pub fn analyse<'f>(
     nest: &Nest<'_, 'f>,
@@ -29,7 +31,16 @@ pub fn analyse<'f>(
     flows: &Flows<'_, 'f>,
     parallel: &'f Stmt,
 ) -> Result<Independence, Clash> {
-    let analysis = Analysis { nest, aliases, flows, parallel, index: parallel.indices()[0] };
+    let relations = Relations { nest, index: parallel.indices()[0] };
+    let mut trips = Vec::new();
+    parallel.walk(&mut |stmt| {
+        for (start, stop) in stmt.index_ranges() {
+            trips.push(
+                relations.trips(start.map_or_else(Polynomial::default, |start| nest.exact(start)), stop),
+            );
+        }
+    });
+    let analysis = Analysis { nest, aliases, flows, parallel, relations, trips };
     if let Some(change) = parallel.find_all(|stmt| analysis.changes_shared_container(stmt)).first() {
         let reason = "it changes a list, dict, set or generator from outside the loop";
         return Err(Clash { culprit: change.loc, reason });
@@ -39,24 +50,30 @@ pub fn analyse<'f>(
         scatters: Some(FxHashMap::default()),
         ..Default::default()
     };
-    let accesses = accesses_in(nest, parallel.body());
+    let mut accesses = Vec::new();
+    for access in accesses_in(nest, parallel.body()) {
+        if !nest.varies(access.base) {
+            accesses.push(access);
+        } else if !access.is_write() {
+            accesses.extend(analysis.through_choices(access));
+        } else if analysis.may_be_shared(access.base) {
+            let reason = "it writes to an array that is chosen inside the loop";
+            return Err(Clash { culprit: access.stmt.loc, reason });
+        }
+    }
     let mut bases: Vec<Value> = accesses.iter().map(|access| access.base).collect();
     bases.sort_unstable();
     bases.dedup();
     for &base in &bases {
         let own: Vec<&Access> = accesses.iter().filter(|access| access.base == base).collect();
-        let Some(write) = own.iter().find(|access| access.is_write()) else { continue };
-        if nest.varies(base) {
-            if analysis.may_be_shared(base) {
-                let reason = "it writes to an array that is chosen inside the loop";
-                return Err(Clash { culprit: write.stmt.loc, reason });
-            }
+        if !own.iter().any(|access| access.is_write()) {
             continue;
         }
         for &other in bases.iter().filter(|&&other| other != base && aliases.may_overlap(base, other)) {
-            match nest.varies(other) {
-                true => found.is_promised = true,
-                false => found.conditions.push(Condition::Disjoint(base, other)),
+            if nest.varies(other) {
+                found.may_read_written = true;
+            } else {
+                found.disjoint.push((base.min(other), base.max(other)));
             }
         }
         analysis.classify(&own, &mut found)?;
@@ -74,21 +91,38 @@ pub struct Independence {
     /// The accesses of the updates and how each folds, if they could all be atomic without making a result
     /// vary that should not. Floats may, where data picks the elements.
     pub scatters: Option<FxHashMap<StmtId, Binary>>,
-    /// What is to be tested in front of the loop.
-    pub conditions: Vec<Condition>,
+    /// To be tested in front of the loop: pairs of arrays that must not overlap, and what must not hold.
+    pub disjoint: Vec<(Value, Value)>,
+    pub conflicts: Vec<Conflict>,
+    /// Whether it reads an array that only an iteration can tell from one that it writes, such as a list's item.
+    pub may_read_written: bool,
     /// Whether anything rests on the user's word.
     pub is_promised: bool,
 }
 
-pub enum Condition {
-    /// The two arrays do not overlap.
-    Disjoint(Value, Value),
-    /// On at least one of these axes of the array, the two spans are in range and apart.
-    Apart(Value, Vec<(usize, [Span; 2])>),
-    /// The step of an index, such as `k` in `a[i * k]`, is not 0.
-    Moves(Polynomial),
-    /// On at least one of these axes of the array, no negative index names an element that another index does.
-    Unfolded(Value, Vec<Ends>),
+impl Independence {
+    /// Keeps only the conflicts that no other one covers.
+    pub fn add_conflicts(&mut self, conflicts: Vec<Conflict>) {
+        let covers = |wide: &Conflict, narrow: &Conflict| {
+            let follows = |own: &Polynomial| {
+                narrow.inequalities.iter().any(|other| own.excess_over(other).is_some_and(|slack| slack >= 0))
+            };
+            (narrow.is_rare || !wide.is_rare) && wide.inequalities.iter().all(follows)
+        };
+        for conflict in conflicts {
+            if !self.conflicts.iter().any(|known| covers(known, &conflict)) {
+                self.conflicts.retain(|known| !covers(&conflict, known));
+                self.conflicts.push(conflict);
+            }
+        }
+    }
+
+    /// Whether a test in front of the loop may fail in an ordinary program.
+    pub fn may_well_fail(&self) -> bool {
+        self.may_read_written
+            || !self.disjoint.is_empty()
+            || self.conflicts.iter().any(|conflict| !conflict.is_rare)
+    }
 }
 
 /// What makes iterations depend on each other.
@@ -97,34 +131,21 @@ pub struct Clash {
     pub reason: &'static str,
 }
 
-struct Separation {
-    /// How far each iteration's stretch is from the last one's.
-    step: Polynomial,
-    /// Whether the step may turn out to be 0, with every iteration on the same elements.
-    may_stand_still: bool,
-}
-
 struct Analysis<'a, 'f> {
     nest: &'a Nest<'a, 'f>,
     aliases: &'a Aliases<'a>,
     flows: &'a Flows<'a, 'f>,
     parallel: &'f Stmt,
-    /// The parallel loop's own index.
-    index: Value,
+    relations: Relations<'a, 'f>,
+    /// How often each loop runs, the parallel one first.
+    trips: Vec<Polynomial>,
 }
 
 impl<'f> Analysis<'_, 'f> {
     /// Takes all the accesses of one array from outside the loop, of which some write.
     fn classify(&self, accesses: &[&Access<'f>], found: &mut Independence) -> Result<(), Clash> {
-        let separations: Vec<Separation> =
-            (0..accesses[0].indices.len()).filter_map(|axis| self.separation(accesses, axis)).collect();
-        if let Some(first) = separations.first() {
-            // Stores that race are the user's to avoid, but an update must never be lost.
-            let is_read = accesses.iter().any(|access| !access.is_write());
-            if is_read && separations.iter().all(|separation| separation.may_stand_still) {
-                found.conditions.push(Condition::Moves(first.step.clone()));
-            }
-            found.conditions.extend(self.unfolded(accesses));
+        if let Some(conflicts) = self.apart_on_some_axis(accesses) {
+            found.add_conflicts(conflicts);
             return Ok(());
         }
         if let Some((rule, values)) = update_rule(accesses, self.flows) {
@@ -133,23 +154,56 @@ impl<'f> Analysis<'_, 'f> {
             found.updates.extend(values);
             return Ok(());
         }
-        found.conditions.extend(self.unfolded(accesses));
-        for write in accesses.iter().filter(|access| access.is_write()) {
-            for other in accesses {
+        let relations: Vec<Option<Relation>> =
+            accesses.iter().map(|access| self.relations.of_access(access)).collect();
+        let all: Vec<_> = accesses.iter().copied().zip(relations.iter().map(Option::as_ref)).collect();
+        for (at, &write) in all.iter().enumerate().filter(|(_, (access, _))| access.is_write()) {
+            // An earlier write has been set against this one already.
+            let earlier = all[..at].iter().filter(|(access, _)| !access.is_write());
+            for &other in earlier.chain(&all[at..]) {
                 match self.set_against(write, other) {
-                    Verdict::Apart => {}
-                    Verdict::ApartIf(condition) => found.conditions.push(condition),
+                    Verdict::Apart(conflicts) => found.add_conflicts(conflicts),
                     Verdict::Promised => found.is_promised = true,
-                    Verdict::Clash(reason) => return Err(Clash { culprit: write.stmt.loc, reason }),
+                    Verdict::Clash(reason) => return Err(Clash { culprit: write.0.stmt.loc, reason }),
                 }
             }
         }
         Ok(())
     }
 
+    /// A read of an array that the loop chooses, as a read of each array that it may be.
+    fn through_choices(&self, read: Access<'f>) -> Vec<Access<'f>> {
+        if let Some((Op::Alloc, _)) = self.nest.definitions.operation(read.base) {
+            return Vec::new();
+        }
+        let edges = edges(&self.parallel.body().stmts);
+        let (mut pending, mut seen, mut reads) = (vec![read], FxHashSet::default(), Vec::new());
+        while let Some(read) = pending.pop() {
+            if !seen.insert((read.base, read.subscripts.clone())) {
+                continue;
+            }
+            let inputs: Vec<Value> =
+                edges.iter().filter(|edge| edge.phi == read.base).map(|edge| edge.input).collect();
+            for &input in &inputs {
+                let (base, through_view) = trace(self.nest, input, None);
+                let subscripts = if base == input { read.subscripts.clone() } else { through_view };
+                pending.push(Access { base, subscripts, ..read.clone() });
+            }
+            if inputs.is_empty() {
+                reads.push(read);
+            }
+        }
+        reads
+    }
+
     fn note_scatters(&self, accesses: &[&Access], rule: Rule, found: &mut Independence) {
-        let is_picked =
-            |access: &&Access| access.indices.iter().flatten().any(|index| !self.nest.is_affine(index));
+        let is_picked = |access: &&Access| {
+            access
+                .subscripts
+                .iter()
+                .flatten()
+                .any(|&subscript| !self.nest.is_affine(&self.nest.ideal(subscript)))
+        };
         let is_float = self.nest.definitions.function.ty(accesses[0].base).dtype().is_float();
         match (rule, &mut found.scatters) {
             (Rule::Fold(op), Some(scatters)) if !is_float || accesses.iter().all(is_picked) => {
@@ -182,32 +236,6 @@ impl<'f> Analysis<'_, 'f> {
     fn may_be_shared(&self, array: Value) -> bool {
         self.nest.outer_arrays(self.parallel).into_iter().any(|outer| self.aliases.may_overlap(array, outer))
     }
-
-    /// How each iteration keeps to a stretch of this axis that no other touches, if it does.
-    fn separation(&self, accesses: &[&Access], axis: usize) -> Option<Separation> {
-        let mut step: Option<Polynomial> = None;
-        // Each access reaches from `step * index + low` to `step * index + high`.
-        let mut offset = |access: &Access, side: Side| {
-            let bounds = self.nest.bounds_keeping(access.indices[axis].clone()?, side, Some(self.index));
-            let mut lines = bounds.into_iter().filter_map(|bound| bound.value.split(self.index));
-            let (slope, offset) = lines.find(|(slope, _)| slope.as_constant() != Some(0))?;
-            (*step.get_or_insert_with(|| slope.clone()) == slope).then_some(offset)
-        };
-        let reach = |access: &&Access| Some((offset(access, Side::Lower)?, offset(access, Side::Upper)?));
-        let reaches: Vec<(Polynomial, Polynomial)> = accesses.iter().map(reach).collect::<Option<_>>()?;
-        let step = step?;
-        let stride = if step.looks_negative() { -step.clone() } else { step.clone() };
-        let fits = |width: Polynomial| {
-            width.as_constant() == Some(0)
-                || (stride.clone() - width).as_constant().is_some_and(|room| room > 0)
-        };
-        require(
-            reaches.iter().all(|(low, _)| reaches.iter().all(|(_, high)| fits(high.clone() - low.clone()))),
-        )?;
-        // A range that fits in a step of 0 is empty, but a single element is not.
-        let may_stand_still = step.as_constant().is_none() && reaches.iter().any(|(low, high)| low == high);
-        Some(Separation { step, may_stand_still })
-    }
 }
 
 /// The one way in which all the accesses update elements, if there is one.
@@ -217,7 +245,7 @@ fn update_rule<'f>(accesses: &[&Access<'f>], flows: &Flows<'_, 'f>) -> Option<(R
         let &[read, write] = pair else { return None };
         let is_pair = read.stmt.op == Op::Read && write.is_write() && std::ptr::eq(read.block, write.block);
         require(is_pair && read.is_of_same_element(write, flows))?;
-        for (&old, &new) in read.stmt.results.iter().zip(&write.stmt.args[1 + write.indices.len()..]) {
+        for (&old, &new) in read.stmt.results.iter().zip(&write.stmt.args[1 + write.subscripts.len()..]) {
             let chain = flows.update(old, new, write.stmt)?;
             rules.push(chain.rule);
             values.extend(chain.values);

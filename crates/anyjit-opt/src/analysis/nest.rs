@@ -72,14 +72,6 @@ impl<'d, 'f> Nest<'d, 'f> {
         self.ranges.contains_key(&value)
     }
 
-    /// Whether a value is invariant, or the index of a loop whose bounds are.
-    pub fn has_fixed_range(&self, value: Value) -> bool {
-        let is_fixed = |&(start, stop): &(Option<Value>, Value)| {
-            !start.into_iter().chain([stop]).any(|end| self.varies(end))
-        };
-        !self.varies(value) || self.ranges.get(&value).is_some_and(is_fixed)
-    }
-
     /// Whether a value is the index of a loop whose start is read or computed, and so is no sum of indices.
     pub fn has_computed_range(&self, value: Value) -> bool {
         let is_computed = |start: Value| !self.is_affine(&self.exact(start));

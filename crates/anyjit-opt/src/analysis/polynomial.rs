@@ -48,9 +48,82 @@ impl Polynomial {
         self.atoms().next().is_none().then(|| self.0.values().sum())
     }
 
+    pub fn mentions(&self, atom: Value) -> bool {
+        self.atoms().any(|own| own == atom)
+    }
+
+    pub fn coefficient(&self, monomial: &Monomial) -> i128 {
+        self.0.get(monomial).copied().unwrap_or(0)
+    }
+
+    pub fn constant_term(&self) -> i128 {
+        self.coefficient(&smallvec![])
+    }
+
+    /// The terms but for the constant one.
+    fn varying_terms(&self) -> impl Iterator<Item = (&Monomial, i128)> {
+        self.terms().filter(|(monomial, _)| !monomial.is_empty())
+    }
+
+    /// `self - other`, if that is a constant.
+    pub fn excess_over(&self, other: &Self) -> Option<i128> {
+        self.varying_terms().eq(other.varying_terms()).then(|| self.constant_term() - other.constant_term())
+    }
+
+    /// The greatest common divisor of the coefficients, but for the constant term. It is 0 for a constant.
+    pub fn common_factor(&self) -> i128 {
+        self.varying_terms().fold(0, |divisor, (_, coefficient)| num_integer::gcd(divisor, coefficient))
+    }
+
+    pub fn has_small_coefficients(&self) -> bool {
+        self.terms().all(|(_, coefficient)| coefficient.abs() < MAX_COEFFICIENT)
+    }
+
     pub fn is_small(&self) -> bool {
         self.0.len() <= MAX_TERMS
-            && self.terms().all(|(atoms, factor)| atoms.len() <= MAX_DEGREE && factor.abs() < MAX_COEFFICIENT)
+            && self.0.keys().all(|atoms| atoms.len() <= MAX_DEGREE)
+            && self.has_small_coefficients()
+    }
+
+    pub fn scaled(&self, factor: i128) -> Self {
+        self.with_coefficients(|coefficient| coefficient.saturating_mul(factor))
+    }
+
+    /// Divides each coefficient by a positive number, and rounds it down.
+    pub fn floor_divided(&self, divisor: i128) -> Self {
+        self.with_coefficients(|coefficient| coefficient.div_euclid(divisor))
+    }
+
+    fn with_coefficients(&self, change: impl Fn(i128) -> i128) -> Self {
+        let terms = self.terms().map(|(monomial, coefficient)| (monomial.clone(), change(coefficient)));
+        Self(terms.filter(|&(_, coefficient)| coefficient != 0).collect())
+    }
+
+    pub fn renamed(&self, rename: impl Fn(Value) -> Value) -> Self {
+        self.terms().fold(Self::default(), |sum, (monomial, coefficient)| {
+            let mut monomial: Monomial = monomial.iter().map(|&atom| rename(atom)).collect();
+            monomial.sort_unstable();
+            sum.plus(monomial, coefficient)
+        })
+    }
+
+    /// `(quotient, remainder)`, where no term of the remainder is a multiple of the divisor's highest one.
+    pub fn div_rem(&self, divisor: &Self) -> Option<(Self, Self)> {
+        let (leading, factor) = divisor.terms().max_by_key(|&(monomial, _)| (monomial.len(), monomial))?;
+        let divide = |(monomial, coefficient): (&Monomial, i128)| {
+            let mut rest = monomial.clone();
+            for atom in leading {
+                rest.remove(rest.iter().position(|own| own == atom)?);
+            }
+            (coefficient % factor == 0).then(|| Self::default().plus(rest, coefficient / factor))
+        };
+        let (mut quotient, mut remainder) = (Self::default(), self.clone());
+        for _ in 0..MAX_TERMS * MAX_DEGREE {
+            let Some(term) = remainder.terms().find_map(divide) else { return Some((quotient, remainder)) };
+            remainder = remainder - term.times(divisor)?;
+            quotient = quotient + term;
+        }
+        None
     }
 
     /// The product, unless it is too large to be of use.
@@ -87,12 +160,13 @@ impl Polynomial {
         })
     }
 
-    /// Whether it would be negative if every atom were some ordinary size.
+    /// What it would be if every atom were some ordinary size.
+    pub fn likely_value(&self) -> i128 {
+        self.terms().map(|(atoms, coefficient)| coefficient * ORDINARY_SIZE.pow(atoms.len() as u32)).sum()
+    }
+
     pub fn looks_negative(&self) -> bool {
-        self.terms()
-            .map(|(atoms, coefficient)| coefficient * ORDINARY_SIZE.pow(atoms.len() as u32))
-            .sum::<i128>()
-            < 0
+        self.likely_value() < 0
     }
 }
 

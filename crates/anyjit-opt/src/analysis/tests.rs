@@ -5,7 +5,7 @@ use anyjit_ir::*;
 use super::alias::Aliases;
 use super::bounds::Side;
 use super::definitions::Definitions;
-use super::dependence::{Condition, analyse};
+use super::dependence::analyse;
 use super::nest::Nest;
 use super::polynomial::Polynomial;
 use super::reductions::{Flows, Rule};
@@ -73,14 +73,18 @@ fn check_dependence(body: impl FnOnce(&mut Builder, Names), expected: &str) {
             Ok(found) => found,
             Err(clash) => return clash.reason,
         };
-        match found.conditions.first() {
-            Some(Condition::Disjoint(..)) => "if disjoint",
-            Some(Condition::Apart(..)) => "if apart",
-            Some(Condition::Moves(_)) => "if it moves",
-            Some(Condition::Unfolded(..)) => "if unfolded",
-            None if !found.updated.is_empty() => "updated",
-            None if found.is_promised => "promised",
-            None => "private",
+        if !found.disjoint.is_empty() {
+            "if disjoint"
+        } else if found.may_well_fail() {
+            "if apart"
+        } else if !found.conflicts.is_empty() {
+            "all but rarely"
+        } else if !found.updated.is_empty() {
+            "updated"
+        } else if found.is_promised {
+            "promised"
+        } else {
+            "private"
         }
     });
     assert_eq!(verdict, expected);
@@ -165,7 +169,7 @@ fn what_depends_on_sizes_is_tested_and_what_depends_on_data_is_promised() {
 }
 
 #[test]
-fn a_step_that_may_be_zero_is_tested_unless_a_loop_fills_it() {
+fn a_symbolic_step_is_tested() {
     let first_of_row = |b: &mut Builder, v: Names| {
         let start = b.mul(v.i, v.k);
         increment(b, v.a, start);
@@ -177,20 +181,20 @@ fn a_step_that_may_be_zero_is_tested_unless_a_loop_fills_it() {
             increment(b, v.a, at);
         });
     };
-    check_dependence(first_of_row, "if it moves");
-    check_dependence(whole_row, "private");
+    check_dependence(first_of_row, "all but rarely");
+    check_dependence(whole_row, "all but rarely");
 }
 
 #[test]
 fn an_index_that_may_be_negative_is_tested_for_meeting_another() {
     let shifted = |shift: i64| {
         move |b: &mut Builder, v: Names| {
-            let (written, extent) = (b.binary_with(Binary::Add, v.i, shift), b.dim(v.a, 0));
-            let at = b.emit_one(Op::Index(Some(Site(0))), &[written, extent], Type::INDEX);
+            let written = b.binary_with(Binary::Add, v.i, shift);
+            let at = b.emit_one(Op::Index(Some(Site(0))), &[written, v.k], Type::INDEX);
             increment(b, v.a, at);
         }
     };
-    check_dependence(shifted(-1), "if unfolded");
+    check_dependence(shifted(-1), "all but rarely");
     check_dependence(shifted(1), "private");
 }
 

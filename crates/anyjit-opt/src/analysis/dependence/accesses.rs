@@ -3,18 +3,26 @@
 use anyjit_ir::{Block, Op, Stmt, Value, ViewAxis, ViewParts};
 
 use crate::analysis::nest::Nest;
-use crate::analysis::polynomial::Polynomial;
 use crate::analysis::reductions::Flows;
 
+#[derive(Clone)]
 pub struct Access<'f> {
     /// A `Read`, a `Write`, or a `Routine` that reads the whole array.
     pub stmt: &'f Stmt,
     pub base: Value,
-    /// For each axis. There is none where a window inside the loop hides the index.
-    pub indices: Vec<Option<Polynomial>>,
+    /// The index on each axis. There is none where a window inside the loop hides it, or a routine reads all.
+    pub subscripts: Vec<Option<Value>>,
     pub block: &'f Block,
-    /// Whether it is under a branch whose other arm does not do the like.
-    pub is_conditional: bool,
+    /// The branches around it in the loop.
+    pub guards: Vec<Guard>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Guard {
+    pub condition: Value,
+    pub truth: bool,
+    /// Whether the other arm does the like to the same array, so that some such access always happens.
+    pub has_twin: bool,
 }
 
 /// In the order of the statements.
@@ -24,24 +32,33 @@ pub fn accesses_in<'f>(nest: &Nest<'_, 'f>, body: &'f Block) -> Vec<Access<'f>> 
     accesses
 }
 
-/// `others` are the arms that are not taken on the way to this block.
-fn collect<'f>(nest: &Nest<'_, 'f>, block: &'f Block, others: &[&'f Block], accesses: &mut Vec<Access<'f>>) {
+/// `branches` are the `If`s around this block, and the arm of each that leads here.
+fn collect<'f>(
+    nest: &Nest<'_, 'f>,
+    block: &'f Block,
+    branches: &[(&'f Stmt, bool)],
+    accesses: &mut Vec<Access<'f>>,
+) {
     let function = nest.definitions.function;
     for stmt in &block.stmts {
         for (at, inner) in stmt.blocks.iter().enumerate() {
-            let other = (stmt.op == Op::If).then(|| &stmt.blocks[1 - at]);
-            collect(nest, inner, &[others, other.as_slice()].concat(), accesses);
+            let own = (stmt.op == Op::If).then_some((stmt, at == 0));
+            collect(nest, inner, &[branches, own.as_slice()].concat(), accesses);
         }
         let mut add = |array: Value, indices: Option<&[Value]>| {
-            let has_twin =
-                |arm: &&Block| arm.any(&|other| other.op == stmt.op && other.args[0] == stmt.args[0]);
-            let (base, indices) = trace(nest, array, indices);
+            let is_twin = |other: &Stmt| other.op == stmt.op && other.args[0] == stmt.args[0];
+            let guard = |&(branch, truth): &(&Stmt, bool)| Guard {
+                condition: branch.args[0],
+                truth,
+                has_twin: branch.arm(!truth).any(&is_twin),
+            };
+            let (base, subscripts) = trace(nest, array, indices);
             accesses.push(Access {
                 stmt,
                 base,
-                indices,
+                subscripts,
                 block,
-                is_conditional: !others.iter().all(has_twin),
+                guards: branches.iter().map(guard).collect(),
             });
         };
         match stmt.op {
@@ -57,15 +74,14 @@ fn collect<'f>(nest: &Nest<'_, 'f>, block: &'f Block, others: &[&'f Block], acce
 }
 
 /// Looks through the views that are made in the loop. Of their indices, only those of fixed axes are kept.
-fn trace(nest: &Nest, array: Value, indices: Option<&[Value]>) -> (Value, Vec<Option<Polynomial>>) {
+pub fn trace(nest: &Nest, array: Value, indices: Option<&[Value]>) -> (Value, Vec<Option<Value>>) {
     let rank = |array: Value| nest.definitions.function.ty(array).array().rank();
     let mut base = array;
-    let mut known: Vec<_> =
-        (0..rank(array)).map(|axis| indices.map(|indices| nest.ideal(indices[axis]))).collect();
+    let mut known: Vec<_> = (0..rank(array)).map(|axis| indices.map(|indices| indices[axis])).collect();
     while nest.varies(base)
         && let Some((op @ (Op::Restride | Op::View(_)), args)) = nest.definitions.operation(base)
     {
-        let fixed_index = |axis: &ViewAxis| axis.walker.is_none().then(|| nest.ideal(axis.start));
+        let fixed_index = |axis: &ViewAxis| axis.walker.is_none().then_some(axis.start);
         base = args[0];
         known = match ViewParts::of(op, args) {
             Some(view) => view.axes.iter().map(fixed_index).collect(),
@@ -82,7 +98,7 @@ impl Access<'_> {
 
     /// Whether two accesses in one iteration are sure to be of one element.
     pub fn is_of_same_element(&self, other: &Access, flows: &Flows) -> bool {
-        let mut pairs = self.stmt.args.iter().zip(&other.stmt.args).take(1 + self.indices.len());
+        let mut pairs = self.stmt.args.iter().zip(&other.stmt.args).take(1 + self.subscripts.len());
         self.stmt.args[0] == self.base && pairs.all(|(&a, &b)| flows.are_equal(a, b))
     }
 }

@@ -1,124 +1,165 @@
-//! Whether one iteration's write can meet an access of the same array in another iteration.
+//! The dependence test: when two accesses can touch one element in different iterations.
+//!
+//! It equates the subscripts of two relations and eliminates the counters. What is left is a condition on the
+//! parameters. A subscript with a symbolic stride, such as `i * n + j`, is first *delinearised*: either the
+//! quotients and the remainders by `n` are equal, or the remainders are `n` or more apart.
 
-use anyjit_ir::Op;
+use anyjit_ir::Value;
 
-use super::accesses::Access;
-use super::{Analysis, Condition};
-use crate::analysis::bounds::Span;
+use super::relations::{Piece, Relation, Relations, below};
+use crate::analysis::inequalities::System;
 use crate::analysis::polynomial::Polynomial;
 
-pub enum Verdict {
-    Apart,
-    ApartIf(Condition),
-    /// It cannot be decided, so it is the user's promise.
-    Promised,
-    Clash(&'static str),
+/// A condition on the parameters under which two iterations may meet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conflict {
+    /// They are all at least 0.
+    pub inequalities: Vec<Polynomial>,
+    /// Whether it needs an index to wrap, or a stride to be 0 or negative.
+    pub is_rare: bool,
 }
 
-/// How the two indices of one axis compare.
-enum Axis {
-    /// No two iterations have an index in common.
-    Apart,
-    /// They are apart unless this step is 0.
-    ApartIfMoving(Polynomial),
-    /// One iteration has the index that another has, a fixed number of iterations away.
-    Shifted,
-    /// Some iterations have an index in common.
-    Meets,
-    /// Whether they have one depends on sizes.
-    Spans(Box<[Span; 2]>),
-    Undecided,
+#[derive(Default)]
+pub struct Conflicts {
+    pub found: Vec<Conflict>,
+    /// Whether some of them rest on a piece that is approximate.
+    pub is_approximate: bool,
+    /// Whether some of them left out an axis that could not be compared.
+    pub skips_axis: bool,
 }
 
-impl Analysis<'_, '_> {
-    pub(super) fn set_against(&self, write: &Access, other: &Access) -> Verdict {
-        let nest = self.nest;
-        let mut known = write.indices.iter().chain(&other.indices).flatten();
-        if matches!(other.stmt.op, Op::Routine(..)) && known.all(|index| nest.is_affine(index)) {
-            return Verdict::Clash(
-                "one iteration writes to an array that another multiplies, sorts or transforms",
-            );
-        }
-        let (mut spans, mut step) = (Vec::new(), None);
-        let (mut is_shifted, mut is_decided) = (false, true);
-        for (axis, (a, b)) in write.indices.iter().zip(&other.indices).enumerate() {
-            match a.as_ref().zip(b.as_ref()).map_or(Axis::Undecided, |(a, b)| self.compare(a, b)) {
-                Axis::Apart => return Verdict::Apart,
-                Axis::ApartIfMoving(_) if other.is_write() => return Verdict::Apart,
-                Axis::ApartIfMoving(own) => step = Some(own),
-                Axis::Shifted => is_shifted = true,
-                Axis::Meets => {}
-                Axis::Spans(both) => spans.push((axis, *both)),
-                Axis::Undecided => is_decided = false,
+/// One way for subscripts to be equal.
+#[derive(Clone, Default)]
+struct Case {
+    system: System,
+    is_rare: bool,
+}
+
+impl Case {
+    fn and(&self, other: &Self) -> Self {
+        let system = System {
+            equations: [&self.system.equations[..], &other.system.equations].concat(),
+            inequalities: [&self.system.inequalities[..], &other.system.inequalities].concat(),
+        };
+        Self { system, is_rare: self.is_rare || other.is_rare }
+    }
+}
+
+impl Relations<'_, '_> {
+    pub(super) fn conflicts(&self, first: &Relation, second: &Relation) -> Conflicts {
+        let mut conflicts = Conflicts::default();
+        let mut rising = [&first.rising[..], &second.rising].concat();
+        for a in &first.pieces {
+            for b in &second.pieces {
+                self.meet(a, &self.in_other_iteration(b), &mut rising, &mut conflicts);
             }
         }
-        if let Some(step) = step {
-            return Verdict::ApartIf(Condition::Moves(step));
+        for slope in rising {
+            let falls = below(slope, Polynomial::default());
+            conflicts.found.push(Conflict { inequalities: vec![falls], is_rare: true });
         }
-        let is_certain = !write.is_conditional && !other.is_conditional;
-        let moves =
-            |index: &Polynomial| index.atoms().any(|atom| atom == self.index) || !self.is_rectangular(index);
-        match (is_decided, spans.is_empty()) {
-            (true, false) if is_certain => Verdict::ApartIf(Condition::Apart(write.base, spans)),
-            (true, true) if !write.indices.iter().flatten().any(moves) => {
-                Verdict::Clash("every iteration writes to the same elements")
-            }
-            (true, true) if is_shifted || is_certain => {
-                Verdict::Clash("one iteration writes an element that another uses")
-            }
-            _ if self.is_read_first(write, other) && !self.is_in_own_range(write) => {
-                Verdict::Clash("it reads and then writes an element that another iteration may pick too")
-            }
-            _ => Verdict::Promised,
-        }
+        conflicts
     }
 
-    fn compare(&self, a: &Polynomial, b: &Polynomial) -> Axis {
-        let nest = self.nest;
-        let Some((slope, rest)) = a.split(self.index).filter(|_| nest.is_affine(a) && nest.is_affine(b))
-        else {
-            return Axis::Undecided;
+    /// The relation in the first two iterations of each inner loop, which are taken to run whatever its bounds.
+    pub(super) fn at_start_of_inner_loops(&self, relation: &Relation) -> Relation {
+        let mut start = relation.clone();
+        for piece in &mut start.pieces {
+            let atoms = piece.subscripts.iter().flatten().flat_map(Polynomial::atoms);
+            let inner = atoms.filter(|&atom| self.is_counter(atom) && atom != self.counter_of(self.index));
+            piece
+                .constraints
+                .extend(inner.map(|counter| Polynomial::constant(1) - Polynomial::atom(counter)));
+        }
+        start
+    }
+
+    /// The same piece, with counters of its own.
+    fn in_other_iteration(&self, piece: &Piece) -> Piece {
+        let mut other = piece.clone();
+        for polynomial in other.subscripts.iter_mut().flatten().chain(&mut other.constraints) {
+            *polynomial =
+                polynomial.renamed(|atom| if self.is_counter(atom) { self.counter_of(atom) } else { atom });
+        }
+        other
+    }
+
+    fn meet(&self, a: &Piece, b: &Piece, rising: &mut Vec<Polynomial>, conflicts: &mut Conflicts) {
+        let known = [&a.constraints[..], &b.constraints].concat();
+        let own = self.counter_of(self.index);
+        let [first, second] = [own, self.counter_of(own)].map(Polynomial::atom);
+        let orders = [below(first.clone(), second.clone()), below(second, first)];
+        let in_order = |order| Case {
+            system: System::of_inequalities([&known[..], &[order]].concat()),
+            is_rare: a.wraps || b.wraps,
         };
-        let Some(distance) = (a.clone() - b.clone()).as_constant() else {
-            return match (nest.span(a), nest.span(b)) {
-                (Some(x), Some(y)) if self.is_rectangular(a) && self.is_rectangular(b) => {
-                    if x.surely_meets(&y) { Axis::Meets } else { Axis::Spans(Box::new([x, y])) }
+        let mut cases = Vec::from(orders.map(in_order));
+        let mut skips_axis = false;
+        for (x, y) in a.subscripts.iter().zip(&b.subscripts) {
+            let difference = x.clone().zip(y.clone()).map(|(x, y)| x - y);
+            match difference.and_then(|difference| self.ways_to_be_zero(difference, &known, rising)) {
+                Some(ways) => {
+                    cases = cases.iter().flat_map(|case| ways.iter().map(|way| case.and(way))).collect()
                 }
-                _ => Axis::Undecided,
-            };
-        };
-        // With no inner loop's index in it, each iteration has just one place on this axis.
-        let is_single = nest.is_invariant(&rest);
-        match slope.as_constant() {
-            Some(0) if is_single && distance != 0 => Axis::Apart,
-            Some(0) if self.is_rectangular(a) => Axis::Meets,
-            Some(0) => Axis::Undecided,
-            Some(slope) if is_single && (distance == 0 || distance % slope != 0) => Axis::Apart,
-            Some(slope) if is_single || slope.abs() == 1 => Axis::Shifted,
-            None if is_single && distance == 0 && nest.is_invariant(&slope) => Axis::ApartIfMoving(slope),
-            _ => Axis::Undecided,
+                None => skips_axis = true,
+            }
+        }
+        for Case { system, is_rare } in cases {
+            let projected = system.project(|monomial| monomial.iter().any(|&atom| self.is_counter(atom)));
+            if let Some(inequalities) = projected
+                && System::of_inequalities(inequalities.clone()).is_feasible()
+            {
+                conflicts.found.push(Conflict { inequalities, is_rare });
+                conflicts.is_approximate |= a.is_approximate || b.is_approximate;
+                conflicts.skips_axis |= skips_axis;
+            }
         }
     }
 
-    /// Whether `other` reads the element before `write` stores to it. Values are numbered in order.
-    fn is_read_first(&self, write: &Access, other: &Access) -> bool {
-        let args = &write.stmt.args;
-        other.stmt.op == Op::Read
-            && write.is_of_same_element(other, self.flows)
-            && other.stmt.results[0] < args[args.len() - 1].max(args[1])
+    /// None if it cannot be put in linear terms.
+    fn ways_to_be_zero(
+        &self,
+        difference: Polynomial,
+        known: &[Polynomial],
+        rising: &mut Vec<Polynomial>,
+    ) -> Option<Vec<Case>> {
+        if self.nonlinear_counter(&difference).is_none() {
+            let system = System { equations: vec![difference], ..System::default() };
+            return Some(vec![Case { system, is_rare: false }]);
+        }
+        let stride = self.least_stride(&difference)?;
+        let (quotient, remainder) = difference.div_rem(&stride)?;
+        if self.nonlinear_counter(&remainder).is_some() {
+            return None;
+        }
+        let mut ways = self.ways_to_be_zero(quotient, known, rising)?;
+        for way in &mut ways {
+            way.system.equations.push(remainder.clone());
+        }
+        // However far apart the remainders are, the two ranges of elements must still meet.
+        let sides = [difference.clone(), -difference].map(|side| self.linearise(side, known, rising));
+        let is_rare = remainder.as_constant() == Some(0);
+        for distance in [remainder.clone(), -remainder] {
+            let mut inequalities = vec![distance.clone() - stride.clone(), distance + stride.clone()];
+            inequalities.extend(sides.iter().flatten().cloned());
+            ways.push(Case { system: System::of_inequalities(inequalities), is_rare });
+        }
+        Some(ways)
     }
 
-    /// Where each iteration loops over a range of its own, as over a chunk, the user has placed the ranges.
-    fn is_in_own_range(&self, access: &Access) -> bool {
-        let nest = self.nest;
-        let is_placed = |index: &Polynomial| {
-            nest.is_affine(index) && index.atoms().any(|atom| nest.has_computed_range(atom))
-        };
-        access.indices.iter().flatten().any(is_placed)
-    }
-
-    /// Whether the loops that an index follows have bounds that never change.
-    fn is_rectangular(&self, index: &Polynomial) -> bool {
-        index.atoms().all(|atom| self.nest.has_fixed_range(atom))
+    /// The smallest of the counters' symbolic slopes.
+    fn least_stride(&self, polynomial: &Polynomial) -> Option<Polynomial> {
+        let counters: Vec<Value> = polynomial.atoms().filter(|&atom| self.is_counter(atom)).collect();
+        let mut strides = Vec::new();
+        for counter in counters {
+            let (slope, _) = polynomial.split(counter)?;
+            if slope.atoms().any(|atom| self.is_counter(atom)) {
+                return None;
+            }
+            if slope.as_constant().is_none() {
+                strides.push(slope);
+            }
+        }
+        strides.into_iter().min_by_key(|stride| stride.likely_value().abs())
     }
 }

@@ -66,6 +66,12 @@ impl<'f> Pass<'f> for Version<'_, 'f> {
             (&Op::Grid(info), _) if r.pass.is_general => {
                 r.copy_as(stmt, Op::Grid(GridInfo { heat: info.heat.max(Heat::Cool), ..info }))
             }
+            (Op::Grid(GridInfo { heat: Heat::Cool, .. }), _) => {
+                r.pass.is_general = true;
+                let flow = r.copy(stmt);
+                r.pass.is_general = false;
+                flow
+            }
             (Op::For(_) | Op::Grid(GridInfo { heat: Heat::Hot, .. }), _) => r.version_nest(stmt),
             _ => r.copy(stmt),
         }

@@ -5,6 +5,7 @@
 //! into it; on a device it gets atomics if it can. Where a test on entry fails, one worker does all the
 //! iterations in order.
 
+mod copies;
 mod runs;
 mod totals;
 
@@ -17,7 +18,7 @@ use smallvec::smallvec;
 use self::totals::{Flags, is_flagged};
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
-use crate::analysis::dependence::{Clash, Condition, Independence, analyse};
+use crate::analysis::dependence::{Clash, Independence, analyse};
 use crate::analysis::nest::Nest;
 use crate::analysis::reductions::{Chain, Flows, Rule};
 use crate::context::{Context, Remedy};
@@ -45,7 +46,6 @@ struct Parallelise<'d, 'f> {
 /// The `prange` loop that is being copied. Outside any, it is empty.
 #[derive(Default)]
 struct Current<'f> {
-    place: Place,
     /// One for each carried value.
     chains: Vec<Chain<'f>>,
     /// The new flags of each old value in a chain that has them.
@@ -55,6 +55,8 @@ struct Current<'f> {
     /// The reads and writes of the updates that are atomic.
     atomics: FxHashMap<StmtId, Binary>,
     draws: Option<Draws>,
+    /// The inner `prange` loops whose iterations are independent too.
+    inner_grids: FxHashSet<StmtId>,
 }
 
 /// Where an iteration's random numbers come from.
@@ -90,9 +92,7 @@ impl<'f> Pass<'f> for Parallelise<'_, 'f> {
                 r.update_atomically(stmt)
             }
             // `deepen` can give these work-items of their own.
-            (&Op::For(info), None)
-                if info.is_inner_prange && current.place == Place::Device && r.is_plainly_parallel(stmt) =>
-            {
+            (&Op::For(info), None) if current.inner_grids.contains(&stmt.id()) => {
                 return r.copy_as(stmt, Op::For(LoopInfo { independent: true, ..info }));
             }
             (Op::Draw, Some(Draws { key, iteration, counter })) => {
@@ -144,7 +144,20 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let info = GridInfo { place, ordered, promised: independence.is_promised, ..GridInfo::default() };
         let atomics = self.take_atomics(place, &mut independence);
         let updates = std::mem::take(&mut independence.updates);
-        self.pass.current = Current { place, chains, updates, atomics, ..Current::default() };
+        let mut inner_grids = FxHashSet::default();
+        if place == Place::Device {
+            inner_grids = self.find_inner_grids(&nest, stmt, &mut independence);
+        }
+        self.pass.current = Current { chains, updates, atomics, inner_grids, ..Current::default() };
+        if independence.may_read_written {
+            self.pass
+                .context
+                .remark(stmt.loc, "runs in order: an array from a container may be one that it writes");
+        } else if independence.may_well_fail() {
+            self.pass
+                .context
+                .remark(stmt.loc, "runs in order if a test on entry finds that iterations may meet");
+        }
 
         let totals = self.all_iterations(&nest, stmt, info, &independence);
         let initial = self.phi_inputs(stmt.initial(), stmt.carried());
@@ -166,16 +179,29 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         Ok((chains, analyse(nest, &self.pass.aliases, &flows, stmt)?))
     }
 
-    /// Whether an inner loop's iterations are independent with no totals, copies or tests.
-    fn is_plainly_parallel(&self, stmt: &'f Stmt) -> bool {
-        // Nothing can be tested in front of it, so that its indices do not fold is the user's promise.
-        let is_promise = |condition: &Condition| matches!(condition, Condition::Unfolded(..));
-        let is_plain =
-            |found: Independence| found.updated.is_empty() && found.conditions.iter().all(is_promise);
-        stmt.results.is_empty()
-            && self
-                .examine(&Nest::of(self.pass.definitions, stmt), stmt)
-                .is_ok_and(|(_, found)| is_plain(found))
+    /// The inner `prange` loops that need no totals or copies. Nothing can be tested in front of them, so their
+    /// rare conflicts join those of the outer loop.
+    fn find_inner_grids(
+        &self,
+        nest: &Nest,
+        outer: &'f Stmt,
+        independence: &mut Independence,
+    ) -> FxHashSet<StmtId> {
+        let is_candidate =
+            |stmt: &Stmt| matches!(stmt.op, Op::For(info) if info.is_inner_prange) && stmt.results.is_empty();
+        let mut grids = FxHashSet::default();
+        for inner in outer.find_all(is_candidate) {
+            let Ok((_, own)) = self.examine(&Nest::of(self.pass.definitions, inner), inner) else { continue };
+            let mut inequalities = own.conflicts.iter().flat_map(|conflict| &conflict.inequalities);
+            if own.updated.is_empty()
+                && !own.may_well_fail()
+                && inequalities.all(|test| nest.is_invariant(test))
+            {
+                grids.insert(inner.id());
+                independence.add_conflicts(own.conflicts);
+            }
+        }
+        grids
     }
 
     /// Copies for enough work-items would cost a device more than the work, so there all the updates are

@@ -1,0 +1,176 @@
+//! What a loop should do about the conflicts between its accesses of one array.
+//!
+//! A conflict that needs only that the loop and the array be long enough is *proven*. One that depends on other
+//! sizes is tested on entry. One that depends on data is the user's promise.
+
+use anyjit_ir::{Op, Stmt, Value};
+
+use super::Analysis;
+use super::accesses::Access;
+use super::pairs::Conflict;
+use super::relations::Relation;
+use crate::analysis::polynomial::Polynomial;
+
+pub enum Verdict {
+    /// Unless one of these holds.
+    Apart(Vec<Conflict>),
+    Promised,
+    Clash(&'static str),
+}
+
+/// The distinct relations of some accesses on one axis, and whether each writes.
+type Subscripts = Vec<(Relation, bool)>;
+
+impl Analysis<'_, '_> {
+    /// Whether one axis keeps the iterations apart in all these accesses, but for the rare conflicts given.
+    pub(super) fn apart_on_some_axis(&self, accesses: &[&Access]) -> Option<Vec<Conflict>> {
+        let mut best: Option<Vec<Conflict>> = None;
+        for axis in 0..accesses[0].subscripts.len() {
+            match self.apart_on(accesses, axis) {
+                Some(conflicts) if conflicts.is_empty() => return Some(conflicts),
+                Some(conflicts) if best.is_none() => best = Some(conflicts),
+                _ => {}
+            }
+        }
+        best
+    }
+
+    fn apart_on(&self, accesses: &[&Access], axis: usize) -> Option<Vec<Conflict>> {
+        let subscripts = self.distinct_subscripts(accesses, axis)?;
+        let mut rare = Vec::new();
+        for (at, (first, writes)) in subscripts.iter().enumerate() {
+            for (second, _) in subscripts[at..].iter().filter(|(_, also_writes)| *writes || *also_writes) {
+                for conflict in self.relations.conflicts(first, second).found {
+                    let conflict = self.without_lengths(conflict, accesses[0].base);
+                    if !conflict.is_rare || conflict.inequalities.is_empty() {
+                        return None;
+                    }
+                    rare.push(conflict);
+                }
+            }
+        }
+        Some(rare)
+    }
+
+    fn distinct_subscripts(&self, accesses: &[&Access], axis: usize) -> Option<Subscripts> {
+        let mut values: Vec<_> =
+            accesses.iter().map(|access| (access.subscripts[axis], !access.is_write())).collect();
+        values.sort_unstable();
+        values.dedup_by_key(|(subscript, _)| *subscript);
+        let mut distinct = Subscripts::new();
+        for (subscript, only_reads) in values {
+            let relation = self.relations.of_subscript(subscript)?;
+            match distinct.iter_mut().find(|(other, _)| *other == relation) {
+                Some((_, writes)) => *writes |= !only_reads,
+                None => distinct.push((relation, !only_reads)),
+            }
+        }
+        Some(distinct)
+    }
+
+    /// Sets a write against an access of the same array, on all its axes together.
+    pub(super) fn set_against(
+        &self,
+        (write, written): (&Access, Option<&Relation>),
+        (other, used): (&Access, Option<&Relation>),
+    ) -> Verdict {
+        let (Some(written), Some(used)) = (written, used) else { return self.undecided(write, other) };
+        let conflicts = self.relations.conflicts(written, used);
+        let is_routine = matches!(other.stmt.op, Op::Routine(..));
+        let is_known = |relation: &Relation, access: &Access| {
+            relation.pieces.iter().all(|piece| {
+                piece.subscripts.iter().flatten().count() == access.subscripts.iter().flatten().count()
+            })
+        };
+        // A routine reads every element along the axes that it has no subscript for.
+        let skips_only_whole_axes = is_routine
+            && !write.subscripts.contains(&None)
+            && is_known(written, write)
+            && is_known(used, other);
+        if conflicts.skips_axis && !skips_only_whole_axes {
+            return self.undecided(write, other);
+        }
+        let is_proven = |conflict: &Conflict| conflict.inequalities.is_empty();
+        let shorten = |found: Vec<Conflict>| -> Vec<Conflict> {
+            found.into_iter().map(|conflict| self.without_lengths(conflict, write.base)).collect()
+        };
+        if conflicts.is_approximate {
+            let [written, used] =
+                [written, used].map(|relation| self.relations.at_start_of_inner_loops(relation));
+            if !shorten(self.relations.conflicts(&written, &used).found).iter().any(is_proven) {
+                return self.undecided(write, other);
+            }
+        } else {
+            let found = shorten(conflicts.found);
+            if !found.iter().any(is_proven) {
+                return Verdict::Apart(found);
+            }
+        }
+        let moves =
+            |subscript: &Polynomial| subscript.mentions(self.relations.counter_of(self.relations.index));
+        Verdict::Clash(if is_routine {
+            "one iteration writes to an array that another multiplies, sorts or transforms"
+        } else if written.pieces.iter().any(|piece| piece.subscripts.iter().flatten().any(moves)) {
+            "one iteration writes an element that another uses"
+        } else {
+            "every iteration writes to the same elements"
+        })
+    }
+
+    /// Stores that race are the user's to avoid, but an update must never be lost.
+    fn undecided(&self, write: &Access, other: &Access) -> Verdict {
+        if let Some(conflicts) = self.apart_on_some_axis(&[write, other]) {
+            Verdict::Apart(conflicts)
+        } else if self.is_read_first(write, other) && !self.is_in_own_range(write) {
+            Verdict::Clash("it reads and then writes an element that another iteration may pick too")
+        } else {
+            Verdict::Promised
+        }
+    }
+
+    /// Leaves out the inequalities that only ask for long loops and arrays. The conflict can then only hold more
+    /// often.
+    fn without_lengths(&self, mut conflict: Conflict, array: Value) -> Conflict {
+        conflict.inequalities.retain(|inequality| !self.is_about_length(inequality, array));
+        conflict
+    }
+
+    fn is_about_length(&self, inequality: &Polynomial, array: Value) -> bool {
+        let definitions = self.nest.definitions;
+        let rank = definitions.function.ty(array).array().rank();
+        let is_extent = |atom: Value| (0..rank).any(|axis| definitions.is_extent_of(atom, array, axis));
+        let grows_with_array = |polynomial: &Polynomial| {
+            polynomial.terms().all(|(monomial, factor)| match monomial[..] {
+                [] => true,
+                [atom] => factor > 0 && is_extent(atom),
+                _ => false,
+            })
+        };
+        // The parallel loop is taken to be as long as need be, and any other to run twice.
+        let grows_with_loop = |(times, rest): (Polynomial, Polynomial)| {
+            times.as_constant().is_some_and(|times| times > 0) && grows_with_array(&rest)
+        };
+        let holds_twice_round =
+            |trips: &Polynomial| inequality.excess_over(trips).is_some_and(|slack| slack >= -2);
+        grows_with_array(inequality)
+            || inequality.div_rem(&self.trips[0]).is_some_and(grows_with_loop)
+            || self.trips[1..].iter().any(holds_twice_round)
+    }
+
+    /// Whether `other` reads the element before `write` stores to it.
+    fn is_read_first(&self, write: &Access, other: &Access) -> bool {
+        let is_either = |stmt: &Stmt| stmt.is(write.stmt) || stmt.is(other.stmt);
+        other.stmt.op == Op::Read
+            && write.is_of_same_element(other, self.flows)
+            && self.parallel.find_all(is_either)[0].is(other.stmt)
+    }
+
+    /// Where each iteration loops over a range of its own, as over a chunk, the user has placed the ranges.
+    fn is_in_own_range(&self, access: &Access) -> bool {
+        let nest = self.nest;
+        let is_placed = |index: Polynomial| {
+            nest.is_affine(&index) && index.atoms().any(|atom| nest.has_computed_range(atom))
+        };
+        access.subscripts.iter().flatten().any(|&subscript| is_placed(nest.ideal(subscript)))
+    }
+}

@@ -1,0 +1,221 @@
+"""What `prange` proves, what it tests on entry, and what it leaves parallel."""
+
+import numpy as np
+import pytest
+from anyjit import ParallelWarning, get_num_threads, njit, prange, set_num_threads
+from oracle import check, compare
+
+LONG = np.random.default_rng(0).integers(1, 9, 60_003)
+SQUARE = LONG[: 240 * 240].reshape(240, 240)
+
+
+def chain_of_slices(a):
+    for i in prange(len(a) - 3):
+        a[i + 1 : i + 3] = a[i : i + 2] + 1
+
+
+def windows_wider_than_their_step(a):
+    for i in prange(len(a) // 2):
+        a[2 * i : 2 * i + 3] = i
+
+
+def backward_slices(a):
+    for i in prange(1, len(a) - 3):
+        a[i + 2 : i : -1] = a[i + 1 : i - 1 : -1] + 1
+
+
+def clamped_neighbour(a):
+    for i in prange(len(a)):
+        a[i] = a[max(i - 1, 0)] + 1
+
+
+def clamped_block(a):
+    for i in prange(1000):
+        for j in range(4):
+            a[4 * min(i, 5) + j] = i
+
+
+def forward_substitution(a):
+    for i in prange(300):
+        for j in range(i):
+            a[i] -= a[j]
+
+
+def transposing_in_place(a):
+    m = a[: 240 * 240].reshape(240, 240)
+    for i in prange(240):
+        for j in range(240):
+            m[i, j] = m[j, i] + 1
+
+
+def through_a_choice(a):
+    other = np.ones_like(a)
+    for i in prange(1, len(a)):
+        a[i] = (other if a[i] == 1 else a)[i - 1] + 1
+
+
+def ragged_windows(a):
+    for i in prange(len(a) // 2):
+        for j in range(i % 7):
+            a[i + j] = i
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        chain_of_slices,
+        windows_wider_than_their_step,
+        backward_slices,
+        clamped_neighbour,
+        clamped_block,
+        forward_substitution,
+        transposing_in_place,
+        through_a_choice,
+        ragged_windows,
+    ],
+)
+def test_a_dependence_is_proven(function):
+    with pytest.warns(ParallelWarning, match="one iteration writes an element that another uses"):
+        check(function, LONG, parallel=True)
+
+
+def row_from_the_one_before(a, k):
+    m = a[: 20_000 * k].reshape(k, -1)
+    for i in prange(1, m.shape[1]):
+        m[0, i] = m[-1, i - 1] + 1
+
+
+def row_that_may_wrap(a, k):
+    m = a.reshape(1, -1) if k == 0 else a.reshape(3, -1)
+    for i in prange(1, m.shape[1]):
+        m[k, i] = m[k - 1, i - 1] + 1
+
+
+def shifted(a, k):
+    for i in prange(20_000):
+        a[i + k] = a[i] + 1
+
+
+def stores_from_both_ends(a, k):
+    for i in prange(len(a) + k):
+        a[i - 20_000] = i
+
+
+def strided_stores(a, k):
+    for i in prange(20_000):
+        a[i * k] = i
+
+
+def blocks(a, k):
+    for i in prange(10_000):
+        a[i * 3 : i * 3 + k] = a[i * 3 : i * 3 + k] * 2 + i
+
+
+def flattened_rows(a, k):
+    for i in prange(10_000):
+        for j in range(3):
+            a[i * k + j] = a[i * k + j] * 2 + i
+
+
+def flattened_columns(a, k):
+    for i in prange(20_000):
+        for j in range(2):
+            a[j * k + i] = a[j * k + i] * 2 + j
+
+
+@pytest.mark.parametrize(
+    ("function", "meeting", "apart"),
+    [
+        (row_from_the_one_before, 1, 2),
+        (row_that_may_wrap, 0, 1),
+        (shifted, 1, 20_000),
+        (stores_from_both_ends, 15_000, 0),
+        (strided_stores, 0, 3),
+        (blocks, 4, 3),
+        (flattened_rows, 2, 3),
+        (flattened_columns, 3, 20_000),
+    ],
+)
+def test_a_dependence_on_sizes_is_tested_on_entry(region, function, meeting, apart):
+    compiled = njit(function, parallel=True)
+    compare(compiled, LONG, meeting)
+    compare(compiled, LONG, apart)
+
+
+@pytest.mark.parametrize(
+    "holder", [lambda a: [a] * 12, lambda a: dict.fromkeys(range(12), a), lambda a: (a, a)]
+)
+def test_an_argument_that_overlaps_an_item_of_another(holder):
+    def carry_on(items, a):
+        for i in prange(1, len(a)):
+            a[i] = items[i % len(items)][i - 1] + 1
+
+    check(carry_on, holder(LONG), LONG, parallel=True)
+
+
+def mirror_a_triangle(m, n):
+    for i in prange(len(m)):
+        for j in range(i):
+            m[i, j] = m[j, i]
+
+
+def all_rows_but_the_pivot(m, n):
+    for i in prange(len(m)):
+        if i != n:
+            m[i] -= m[n]
+
+
+def first_element_apart(m, n):
+    for i in prange(len(m)):
+        if i == 0:
+            m[0, 0] = 1
+        else:
+            m[i, 0] = 2
+
+
+def even_columns_from_odd(m, n):
+    for i in prange(len(m) // 2):
+        m[0, 2 * i] = m[0, 2 * i + 1]
+
+
+def every_other_in_a_block(m, n):
+    for i in prange(len(m) // 4):
+        m[0, 4 * i : 4 * i + 4 : 2] = i
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        mirror_a_triangle,
+        all_rows_but_the_pivot,
+        first_element_apart,
+        even_columns_from_odd,
+        every_other_in_a_block,
+    ],
+)
+def test_independence_is_proven(function):
+    compiled = njit(function, parallel=True)
+    compare(compiled, SQUARE, 7)
+    explanation = compiled.explain(SQUARE, 7)
+    assert "threaded" in explanation and "in order" not in explanation
+
+
+def test_copies_of_a_large_total_go_in_waves_with_the_same_bits_on_any_thread_count():
+    @njit(parallel=True)
+    def stack(image, views):
+        total, weight = np.zeros_like(image), 0.0
+        for k in prange(views):
+            total += image * (0.1 * k) + 0.3
+            weight += 0.1 * k
+        return total, weight
+
+    image, threads, found = np.random.default_rng(0).random(300_000), get_num_threads(), []
+    compare(stack, image, 100, ulps=100)
+    try:
+        for count in 1, 2, 3, 7:
+            set_num_threads(count)
+            total, weight = stack(image, 100)
+            found.append((total.tobytes(), weight))
+    finally:
+        set_num_threads(threads)
+    assert len(set(found)) == 1
