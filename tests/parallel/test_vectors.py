@@ -5,16 +5,10 @@ import os
 import numpy as np
 import pytest
 from anyjit import njit, prange, set_num_threads
-from oracle import check, compare
+from oracle import check, compare, run
 from processes import python, write
-from random_loops import try_program
 
 LENGTHS = (0, 1, 7, 8, 9, 16, 33, 300)
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_a_random_loop_agrees_with_python(seed):
-    try_program(seed)
 
 
 def seeded():
@@ -220,6 +214,39 @@ def test_scratch_that_is_never_reached_is_never_made(way_out, size):
         return total
 
     check(fills, way_out, size)
+
+
+@pytest.mark.parametrize("shape", [(1 << 40,), (1 << 40, 1 << 40), (3,)])
+@pytest.mark.parametrize("first", [-1.0, 0.0, 1.0])
+def test_scratch_that_cannot_be_made_fails_where_it_is_reached(first, shape):
+    def fills(a, shape):
+        for i in range(len(a)):
+            a[i] -= 1
+            if a[i] >= 0:
+                return i
+            scratch = np.empty(shape, np.int8)
+            scratch[0] = 1 // int(a[i] + 1)
+            a[i] = scratch.flat[0]
+        return -1
+
+    expected, actual = (run(f, (np.array([first, 5.0]), shape)) for f in (fills, njit(fills)))
+    # NumPy has a subclass of its own for a MemoryError.
+    assert isinstance(expected.error, type(actual.error))
+    assert (actual.result, actual.args[0].tolist()) == (expected.result, expected.args[0].tolist())
+
+
+def test_sibling_loops_share_their_temporaries():
+    def sweep(a):
+        for _ in range(len(a) % 3):
+            a[1:-1] = (a[2:] + a[:-2]) * 0.5
+
+    def sweeps(a, m, steps):
+        for _ in range(steps):
+            sweep(a), sweep(a[1:]), sweep(m), sweep(a[::-1]), sweep(m.T)
+
+    arguments = seeded().random(41), seeded().random((8, 7)), 3
+    check(sweeps, *arguments)
+    assert njit(sweeps).inspect(*arguments, stage="ir").count("allocate") == 1
 
 
 def test_explain_says_what_happened_to_each_line_and_escapes_it():

@@ -13,7 +13,7 @@ mod containers;
 mod effects;
 mod stack;
 
-use anyjit_ir::{DType, Function, FunctionId, Module, Op, Role, Stmt, Type, Value, Verified};
+use anyjit_ir::{DType, Function, FunctionId, Module, Op, Role, Site, Stmt, Type, Value, Verified};
 
 use self::stack::Stack;
 use crate::is_kernel;
@@ -133,11 +133,13 @@ impl Target for Host<'_> {
     fn stmt(w: &mut Writer<Self>, stmt: &Stmt) {
         let args = &stmt.args[..];
         match &stmt.op {
+            Op::Check(Site::NO_MEMORY) => w.check_fit(args[0], args[1]),
             &Op::Check(site) => w.check(&w.name(args[0]), site, &args[1..]),
             &Op::Index(Some(site)) => w.checked_index(stmt, site),
             &Op::Print(site) => w.print(site, args),
             Op::Poll => w.poll(),
             &Op::Service(service) => w.service(stmt, service),
+            &Op::SizeIfFits(dtype) => w.size_if_fits(stmt, dtype),
             &Op::Allocate(dtype) => w.allocate(stmt, dtype),
             Op::Retain => w.count("anyjit_retain", args[0]),
             Op::Release => w.count("anyjit_release", args[0]),

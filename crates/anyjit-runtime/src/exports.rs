@@ -7,6 +7,8 @@ use crate::{Accelerator, Buffer, Call, Failure, Heap, container_methods, lock, p
 
 type Task = unsafe extern "C" fn(&Call, *const u64, u64, u64) -> i32;
 
+const TOO_BIG: i64 = i64::MIN;
+
 pub(crate) fn address_of(symbol: &str) -> Option<usize> {
     macro_rules! among {
         ($($function:ident),*) => {
@@ -25,6 +27,8 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         print,
         allocate,
         allocate_shadow,
+        size_if_fits,
+        fail_to_fit,
         retain,
         release,
         spawn,
@@ -105,16 +109,33 @@ fn allocate_with(
     shape: &[i64],
     element_bytes: i64,
 ) -> Buffer {
-    // As in NumPy, an empty axis does not excuse the others.
-    let full = shape.iter().try_fold(element_bytes, |bytes, &extent| bytes.checked_mul(extent.max(1)));
-    let bytes = full.map(|bytes| if shape.iter().any(|&extent| extent <= 0) { 0 } else { bytes as usize });
-    let buffer = bytes
+    let buffer = bytes_of(shape, element_bytes)
         .ok_or(Failure::TooBig)
         .and_then(|bytes| allocate(&mut lock(&call.heap), bytes).ok_or(Failure::OutOfMemory { bytes }));
     buffer.unwrap_or_else(|failure| {
         call.fail(failure);
         Buffer(0)
     })
+}
+
+/// None if they do not fit in an address. As in NumPy, an empty axis does not excuse the others.
+fn bytes_of(shape: &[i64], element_bytes: i64) -> Option<usize> {
+    let full = shape.iter().try_fold(element_bytes, |bytes, &extent| bytes.checked_mul(extent.max(1)))?;
+    Some(if shape.iter().any(|&extent| extent <= 0) { 0 } else { full as usize })
+}
+
+/// The count of an array's elements, or else minus the bytes that there is no memory for, or else `TOO_BIG`.
+unsafe extern "C" fn size_if_fits(_: &Call, shape: *const i64, rank: usize, element_bytes: i64) -> i64 {
+    // SAFETY: the emitter passes `rank` extents.
+    match bytes_of(unsafe { std::slice::from_raw_parts(shape, rank) }, element_bytes) {
+        Some(bytes) if Heap::has_room_for(bytes) => bytes as i64 >> element_bytes.trailing_zeros(),
+        Some(bytes) => -(bytes as i64),
+        None => TOO_BIG,
+    }
+}
+
+extern "C" fn fail_to_fit(call: &Call, size: i64) {
+    call.fail(if size == TOO_BIG { Failure::TooBig } else { Failure::OutOfMemory { bytes: -size as usize } });
 }
 
 unsafe extern "C" fn retain(_: &Call, buffer: Buffer) {

@@ -8,6 +8,8 @@ use crate::{Container, spare};
 
 /// NumPy asks for huge pages from this size.
 const HUGE: usize = 1 << 22;
+/// A process that cannot have this much more is about to fail anyway.
+const DOUBTFUL: usize = 1 << 26;
 const PAGE: usize = 4096;
 
 /// Compiled code finds the elements right after this.
@@ -135,6 +137,19 @@ pub struct Heap {
 impl Heap {
     pub fn allocate(&mut self, bytes: usize) -> Option<Buffer> {
         new_block(bytes).map(|buffer| self.list(buffer))
+    }
+
+    /// Whether `allocate` would succeed now. Only a large size is worth asking the system about.
+    pub fn has_room_for(bytes: usize) -> bool {
+        if bytes < DOUBTFUL {
+            return true;
+        }
+        // SAFETY: `malloc` takes any size, and `free` takes what it gave. The compiler must not drop the pair.
+        unsafe {
+            let block = std::hint::black_box(libc::malloc(bytes));
+            libc::free(block);
+            !block.is_null()
+        }
     }
 
     /// Like `allocate`, but if the system will not promise so much memory, it takes only the addresses.

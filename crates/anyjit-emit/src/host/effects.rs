@@ -78,6 +78,22 @@ impl Writer<'_, Host<'_>> {
         );
     }
 
+    pub(super) fn size_if_fits(&mut self, stmt: &Stmt, dtype: DType) {
+        let [shape, rank] = self.pass_words(&stmt.args);
+        let call =
+            self.call_runtime("i64", "anyjit_size_if_fits", &[shape, rank, format!("i64 {}", dtype.bytes())]);
+        self.define(stmt, &call);
+    }
+
+    pub(super) fn check_fit(&mut self, fits: Value, size: Value) {
+        let [next, fail] = ["ok", "fail"].map(|prefix| self.fresh(prefix));
+        line!(self, "br {}, label %{next}, label %{fail}, {LIKELY}", self.typed(fits));
+        self.begin(&fail);
+        let call = self.call_runtime("void", "anyjit_fail_to_fit", &[self.typed(size)]);
+        line!(self, "{call} cold\n  br label %failed");
+        self.begin(&next);
+    }
+
     /// Whether a launch takes a pointer of this one's alias class. The host then fetches all that it touches.
     fn goes_to_device(&self, pointer: Value) -> bool {
         let Type::Pointer(PointerType { class: class @ 1.., .. }) = self.function.ty(pointer) else {

@@ -1,11 +1,12 @@
-//! Takes allocation out of loops. An array that lives within one iteration and always has one shape is
-//! made once, in front of the loop; in a region, that is once for each share of the iterations.
+//! Hoists allocations out of loops. An array that lives within one iteration and always has one shape is
+//! made once, in front of the nest; in a region, that is once for each share of the iterations. So is a vector
+//! whose length varies but cannot pass the extent of some other array, at that length. A small array with a
+//! constant shape goes on the stack.
 //!
-//! Those of one loop that are never in use together take turns in one *room*, as large as the largest of them.
-//! A small one with a constant shape goes on the stack. A vector whose length varies, but cannot pass the
-//! extent of some other array, is made once at that length, and is called *roomy*.
+//! The arrays of a nest that are never live together share one *arena*, as large as the largest of them. One
+//! that is too large to make gets no space there, and fails only if its own statement is reached.
 
-use anyjit_ir::{Binary, Compare, Const, DType, Exit, Function, Interval, LoopInfo, Op, Stmt, Value};
+use anyjit_ir::{Binary, Block, Compare, DType, Function, Interval, LoopInfo, Op, Site, Stmt, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::Aliases;
@@ -30,7 +31,7 @@ pub fn reuse(function: &mut Function) {
         definitions: &definitions,
         escaping: handed_on(function).into_iter().map(|value| aliases.class(value)).collect(),
         aliases,
-        made: FxHashMap::default(),
+        hoisted: FxHashMap::default(),
         ranges: ranges_in(function),
         slots: FxHashMap::default(),
     };
@@ -55,8 +56,8 @@ struct Reuse<'d, 'f> {
     aliases: Aliases<'d>,
     /// The classes of the arrays that may outlive the block that makes them.
     escaping: FxHashSet<u32>,
-    /// For each old allocation, the memory that was made early for it.
-    made: FxHashMap<Value, Value>,
+    /// By their old results.
+    hoisted: FxHashMap<Value, Hoisted>,
     ranges: Vec<Interval>,
     /// The old allocations that go on the stack, and how many elements each has.
     slots: FxHashMap<Value, u32>,
@@ -86,34 +87,57 @@ impl Reuse<'_, '_> {
     }
 }
 
-/// Memory for some of a loop's arrays.
-struct Room {
-    dtype: DType,
-    shape: Vec<Value>,
-    /// The old allocations, and the position in the loop's body of the last statement that uses one.
-    tenants: Vec<Value>,
+/// The new values that stand for an allocation.
+#[derive(Clone, Copy)]
+struct Hoisted {
+    arena: Value,
+    /// What `SizeIfFits` gave for it.
+    size: Value,
+}
+
+/// An allocation that can be made in front of its nest.
+struct Temporary {
+    array: Value,
+    size: Value,
+    /// Its live range, in positions that count all the statements of the nest.
+    from: usize,
     until: usize,
+}
+
+struct Arena {
+    dtype: DType,
+    temporaries: Vec<Temporary>,
+}
+
+impl Arena {
+    fn is_free_at(&self, position: usize) -> bool {
+        self.temporaries.last().is_none_or(|last| last.until < position)
+    }
 }
 
 impl<'f> Pass<'f> for Reuse<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Alloc => {
-                let ty = r.old.ty(stmt.results[0]).array();
-                let memory = match (r.pass.made.get(&stmt.results[0]), r.slot_size(stmt)) {
-                    (Some(&early), _) => early,
-                    (_, Some(size)) => r.b.slot(ty.dtype, size),
-                    _ => return r.copy(stmt),
+                let array = stmt.results[0];
+                let ty = r.old.ty(array).array();
+                let memory = if let Some(&Hoisted { arena, size }) = r.pass.hoisted.get(&array) {
+                    let zero = r.b.int(0);
+                    let fits = r.b.compare(Compare::Le, zero, size);
+                    r.b.effect(Op::Check(Site::NO_MEMORY), &[fits, size]);
+                    arena
+                } else if let Some(&size) = r.pass.slots.get(&array) {
+                    r.b.slot(ty.dtype, size)
+                } else {
+                    return r.copy(stmt);
                 };
                 let shape = r.get_all(&stmt.args);
-                let array = r.b.window(memory, ty, &shape);
-                r.set(stmt.results[0], array);
+                let window = r.b.window(memory, ty, &shape);
+                r.set(array, window);
                 Ok(())
             }
             Op::For(info) if stmt.any(&|inner| inner.op == Op::Alloc) => {
-                let nest = Nest::of(r.pass.definitions, stmt);
-                let always = r.b.bool(true);
-                r.make_early(&nest, stmt, always);
+                r.hoist_from(stmt);
                 // Its iterations may now share an array.
                 r.copy_as(stmt, Op::For(LoopInfo { independent: false, ..info }))
             }
@@ -123,9 +147,90 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
 }
 
 impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
-    /// How many elements an allocation has, if it goes on the stack.
-    fn slot_size(&self, alloc: &Stmt) -> Option<u32> {
-        self.pass.slots.get(&alloc.results[0]).copied()
+    fn hoist_from(&mut self, the_loop: &'f Stmt) {
+        let nest = Nest::of(self.pass.definitions, the_loop);
+        let mut temporaries = Vec::new();
+        self.find_temporaries(&nest, the_loop.body(), 0, false, &mut temporaries);
+        let mut arenas: Vec<Arena> = Vec::new();
+        for temporary in temporaries {
+            let dtype = self.old.ty(temporary.array).dtype();
+            let free =
+                arenas.iter_mut().filter(|arena| arena.dtype == dtype && arena.is_free_at(temporary.from));
+            // One that already has an array of this size need not grow.
+            match free.max_by_key(|arena| arena.temporaries.iter().any(|other| other.size == temporary.size))
+            {
+                Some(arena) => arena.temporaries.push(temporary),
+                None => arenas.push(Arena { dtype, temporaries: vec![temporary] }),
+            }
+        }
+        for Arena { dtype, temporaries } in arenas {
+            let mut largest = self.b.int(0);
+            for temporary in &temporaries {
+                largest = self.b.max(largest, temporary.size);
+            }
+            let arena = self.b.alloc(dtype, &[largest]);
+            for Temporary { array, size, .. } in temporaries {
+                self.pass.hoisted.insert(array, Hoisted { arena, size });
+            }
+        }
+    }
+
+    /// Lists, in order, the allocations of a block at this position and of the loops directly in it.
+    fn find_temporaries(
+        &mut self,
+        nest: &Nest,
+        block: &'f Block,
+        mut position: usize,
+        is_conditional: bool,
+        found: &mut Vec<Temporary>,
+    ) {
+        let mut starts = Vec::new();
+        let mut last_uses = FxHashMap::default();
+        for stmt in &block.stmts {
+            starts.push(position);
+            position += 1 + stmt.blocks.iter().map(Block::size).sum::<usize>();
+            stmt.each_use(&mut |value| _ = last_uses.insert(self.pass.aliases.class(value), position - 1));
+        }
+        for (stmt, from) in block.stmts.iter().zip(starts) {
+            match stmt.op {
+                Op::For(_) if !is_conditional => {
+                    self.find_temporaries(nest, stmt.body(), from + 1, false, found)
+                }
+                Op::If if !is_conditional => {
+                    let [if_true, if_false] = [true, false].map(|truth| stmt.arm(truth));
+                    self.find_temporaries(nest, if_true, from + 1, true, found);
+                    self.find_temporaries(nest, if_false, from + 1 + if_true.size(), true, found);
+                }
+                Op::Alloc => {
+                    let array = stmt.results[0];
+                    let Some(shape) = self.largest_shape(nest, stmt, is_conditional) else { continue };
+                    let size =
+                        self.b.emit_one(Op::SizeIfFits(self.old.ty(array).dtype()), &shape, Type::INDEX);
+                    let until = last_uses.get(&self.pass.aliases.class(array)).copied().unwrap_or(from);
+                    found.push(Temporary { array, size, from, until });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The shape to make an allocation at, if it is to be hoisted.
+    fn largest_shape(&mut self, nest: &Nest, alloc: &Stmt, is_conditional: bool) -> Option<Vec<Value>> {
+        let array = alloc.results[0];
+        if !self.pass.stays(alloc)
+            || self.pass.slots.contains_key(&array)
+            || self.pass.hoisted.contains_key(&array)
+        {
+            return None;
+        }
+        if nest.are_fixed(&alloc.args) {
+            // Under a branch it is most often the temporary of an assignment that hardly ever needs one.
+            return (!is_conditional).then(|| self.get_all(&alloc.args));
+        }
+        let &[length] = &alloc.args[..] else { return None };
+        let extents = self.ceiling(nest, length, MAX_DEPTH)?;
+        let longest = self.get_all(&extents).into_iter().reduce(|a, b| self.b.max(a, b))?;
+        Some(vec![longest])
     }
 
     /// Extents from outside a loop, whose largest a length cannot exceed, as that of a slice cannot.
@@ -142,120 +247,6 @@ impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
             (Op::Binary(Binary::Sub, _), &[a, b]) if self.pass.ranges[b.index()].low >= 0 => inner(a),
             (Op::Broadcast, &[a, b]) => Some([inner(a)?, inner(b)?].concat()),
             _ => None,
-        }
-    }
-
-    /// Makes the arrays of a loop and of the loops directly in it.
-    ///
-    /// An allocation that is never reached may be too large to make, so it gets no elements unless `reached`
-    /// holds. That is all that can be told of the way to it in front of the nest.
-    fn make_early(&mut self, nest: &Nest, the_loop: &'f Stmt, mut reached: Value) {
-        if nest.are_fixed(the_loop.controls()) {
-            let (start, stop) = (self.get(the_loop.args[0]), self.get(the_loop.args[1]));
-            let runs = self.b.compare(Compare::Lt, start, stop);
-            reached = self.b.and(reached, runs);
-        }
-        let (stmts, mut rooms) = (&the_loop.body().stmts, Vec::new());
-        for (at, stmt) in stmts.iter().enumerate() {
-            match stmt.op {
-                Op::For(_) => self.make_early(nest, stmt, reached),
-                Op::Alloc if nest.are_fixed(&stmt.args) => self.find_room(stmts, at, reached, &mut rooms),
-                Op::If => {
-                    let arms = stmt.blocks.iter().flat_map(|arm| &arm.stmts);
-                    arms.for_each(|inner| self.make_roomy(nest, inner));
-                }
-                _ => self.make_roomy(nest, stmt),
-            }
-            let goes_on = self.may_get_past(nest, stmt);
-            reached = self.b.and(reached, goes_on);
-        }
-        for Room { dtype, shape, tenants, .. } in rooms {
-            let memory = self.b.alloc(dtype, &shape);
-            self.pass.made.extend(tenants.into_iter().map(|tenant| (tenant, memory)));
-        }
-    }
-
-    /// A condition from outside the nest, without which control never gets past this statement.
-    fn may_get_past(&mut self, nest: &Nest, stmt: &Stmt) -> Value {
-        match stmt.op {
-            Op::Check(_) if !nest.varies(stmt.args[0]) => self.get(stmt.args[0]),
-            Op::If => {
-                let [if_true, if_false] = [true, false].map(|truth| {
-                    let arm = stmt.arm(truth);
-                    let mut conditions = vec![self.b.bool(matches!(arm.exit, Exit::Yield(_)))];
-                    conditions.extend(arm.stmts.iter().map(|inner| self.may_get_past(nest, inner)));
-                    self.b.all_of(conditions)
-                });
-                if nest.varies(stmt.args[0]) {
-                    return self.b.or(if_true, if_false);
-                }
-                let condition = self.get(stmt.args[0]);
-                self.b.select(condition, if_true, if_false)
-            }
-            _ => self.b.bool(true),
-        }
-    }
-
-    /// Gives the allocation at this position of a loop's body a room that is free by then, or a new one.
-    fn find_room(&mut self, body: &[Stmt], at: usize, reached: Value, rooms: &mut Vec<Room>) {
-        let alloc = &body[at];
-        if !self.pass.stays(alloc)
-            || self.slot_size(alloc).is_some()
-            || self.pass.made.contains_key(&alloc.results[0])
-        {
-            return;
-        }
-        // The loop checks the extents itself.
-        let zero = self.b.int(0);
-        let clamp = |&extent: &Value| {
-            let extent = self.get(extent);
-            let extent = self.b.max(extent, zero);
-            self.b.select(reached, extent, zero)
-        };
-        let shape: Vec<Value> = alloc.args.iter().map(clamp).collect();
-        let (array, dtype) = (alloc.results[0], self.old.ty(alloc.results[0]).dtype());
-        let until = body.iter().rposition(|stmt| self.uses(stmt, array)).unwrap_or(at);
-        let free = rooms
-            .iter_mut()
-            .filter(|room| room.until < at && (room.dtype, room.shape.len()) == (dtype, shape.len()));
-        let Some(room) = free.max_by_key(|room| room.shape == shape) else {
-            return rooms.push(Room { dtype, shape, tenants: vec![array], until });
-        };
-        (room.shape, room.until) = (self.larger(&room.shape, &shape), until);
-        room.tenants.push(array);
-    }
-
-    fn uses(&self, stmt: &Stmt, array: Value) -> bool {
-        let (aliases, mut is_used) = (&self.pass.aliases, false);
-        stmt.each_use(&mut |value| is_used |= aliases.class(value) == aliases.class(array));
-        is_used
-    }
-
-    /// The shape with more elements. They are counted in floats, which cannot wrap round to a small number.
-    fn larger(&mut self, first: &[Value], second: &[Value]) -> Vec<Value> {
-        let b = &mut self.b;
-        let [own, other] = [first, second].map(|shape| {
-            let one = b.constant(Const::float(DType::F64, 1.0));
-            shape.iter().fold(one, |size, &extent| {
-                let extent = b.cast(extent, DType::F64);
-                b.mul(size, extent)
-            })
-        });
-        let is_smaller = b.compare(Compare::Lt, own, other);
-        first.iter().zip(second).map(|(&own, &other)| b.select(is_smaller, other, own)).collect()
-    }
-
-    /// Memory that is never touched costs next to nothing, so this is done even for a branch's vector.
-    fn make_roomy(&mut self, nest: &Nest, stmt: &Stmt) {
-        if let (Op::Alloc, &[length]) = (&stmt.op, &stmt.args[..])
-            && self.pass.stays(stmt)
-            && nest.varies(length)
-            && !self.pass.made.contains_key(&stmt.results[0])
-            && let Some(extents) = self.ceiling(nest, length, MAX_DEPTH)
-        {
-            let longest = self.get_all(&extents).into_iter().reduce(|a, b| self.b.max(a, b));
-            let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), longest.as_slice());
-            self.pass.made.insert(stmt.results[0], array);
         }
     }
 }
