@@ -1,13 +1,65 @@
-"""A few of the seeded programs that `support/random_programs.py` writes."""
+"""A seeded sample of the programs that `support/fuzzer` writes, and the fuzzer itself."""
 
 import anyjit
 import pytest
+from anyjit._compiler._targets import Target
+from fuzzer.shrinking import shrink_while
+from fuzzer.trial import function_of, program_of, try_program
 from hardware import device_under_test
-from random_programs import try_program
+from oracle import run
 
 
-@pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("where", ["serial", "threads", "opencl"])
-def test_a_random_program_agrees_with_python(seed, where):
-    with anyjit.device_context(device_under_test() if where == "opencl" else "host"):
-        try_program(seed, parallel=where != "serial")
+def assert_agrees(seed, device, modes):
+    program = program_of(seed)
+    difference = try_program(program, device, modes).difference
+    assert not difference, f"{program.text}{difference}\nrandom_programs.py {seed} 1 shrinks it"
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_a_random_program_agrees_with_python_on_the_host(seed):
+    assert_agrees(seed, "host", ["serial", "threaded"])
+
+
+@pytest.mark.device
+@pytest.mark.parametrize("seed", range(50))
+def test_a_random_program_agrees_with_python_on_a_device(seed):
+    assert_agrees(seed, device_under_test(), ["offloaded"])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_ir_after_every_pass_parses_back_to_the_same_text(seed):
+    program = program_of(seed)
+    compiled = anyjit.njit(function_of(program.text), parallel=True)
+    forms = compiled._forms(program.arguments(5), {})
+    for target in "host", "spirv":
+        passes, _, _ = compiled._job(forms, Target(target, (), None)).stages()
+        for name, text in passes:
+            assert anyjit._core.reprint_ir(text) == text, name
+
+
+def test_a_sample_reaches_most_of_the_vectoriser():
+    reached = set()
+    for seed in range(0, 300, 5):
+        coverage = try_program(program_of(seed), "host", ["threaded"], measures_coverage=True).coverage
+        reached |= {name for name, is_reached in coverage.items() if is_reached}
+    assert {
+        "parallelise",
+        "vectorise: rare-arm",
+        "vectorise: masked-branch",
+        "vectorise: outer-loop",
+    } <= reached
+
+
+def test_nearly_every_program_runs_to_its_end_at_its_largest_size():
+    programs = [program_of(seed) for seed in range(100)]
+    errors = [run(function_of(each.text), each.arguments(each.sizes[-1])).error for each in programs]
+    assert errors.count(None) >= 90
+
+
+def test_a_failure_is_shrunk_to_a_few_lines():
+    def has_fault(program):
+        return "while" in program.text and "tally" in program.text.split("\n", 1)[1]
+
+    program = next(filter(has_fault, map(program_of, range(0, 5000, 5))))
+    shrunk = shrink_while(program, has_fault)
+    assert has_fault(shrunk) and len(shrunk.text.splitlines()) <= 6 < len(program.text.splitlines())

@@ -2,17 +2,20 @@
 
 use anyjit_ir::{DeviceTraits, Loc};
 
+use crate::passes::host::VectorPath;
+
 pub struct Context {
     /// The size of the host's vector registers.
     pub vector_bytes: u32,
     pub device: DeviceTraits,
     pub objections: Vec<Objection>,
     pub remarks: Vec<Remark>,
+    pub vector_paths: Vec<VectorPath>,
 }
 
 impl Context {
     pub fn new(vector_bytes: u32, device: DeviceTraits) -> Self {
-        Self { vector_bytes, device, objections: Vec::new(), remarks: Vec::new() }
+        Self { vector_bytes, device, objections: Vec::new(), remarks: Vec::new(), vector_paths: Vec::new() }
     }
 
     pub fn remark(&mut self, loc: Loc, text: impl Into<String>) {

@@ -12,4 +12,5 @@ mod rewrite;
 
 pub use analysis::alias::written_arrays;
 pub use context::{Objection, Remark, Remedy};
-pub use pipeline::{Stopped, lower};
+pub use passes::host::VectorPath;
+pub use pipeline::{Report, Stopped, lower, pass_names};

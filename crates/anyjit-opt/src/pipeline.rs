@@ -1,8 +1,12 @@
 //! The order in which the passes take array-level IR down to the loop level.
 
+#[cfg(test)]
+mod file_tests;
+
 use anyjit_ir::{DeviceTraits, Function, Module, VerifyError, verify};
 
 use crate::context::{Context, Objection, Remark};
+use crate::passes::host::VectorPath;
 use crate::passes::{arrays, clean, device, host, loops, lowering, memory, parallel, review};
 
 /// Runs the pipeline for a host with vectors of this size, showing `observe` the module after each pass.
@@ -11,24 +15,29 @@ pub fn lower(
     vector_bytes: u32,
     device: DeviceTraits,
     mut observe: impl FnMut(&str, &Module),
-) -> Result<Vec<Remark>, Stopped> {
+) -> Result<Report, Stopped> {
     verify(module).map_err(|error| Stopped::Broken("specialise", error))?;
     let mut context = Context::new(vector_bytes, device);
     for (name, step) in PIPELINE {
-        match step {
-            Step::Plain(run) => module.functions.iter_mut().for_each(run),
-            Step::InContext(run) => {
-                module.functions.iter_mut().for_each(|function| run(function, &mut context))
-            }
-            Step::OnModule(run) => run(module, &context),
-        }
+        step.run(module, &mut context);
         if !context.objections.is_empty() {
             return Err(Stopped::Objections(context.objections));
         }
         observe(name, module);
         verify(module).map_err(|error| Stopped::Broken(name, error))?;
     }
-    Ok(context.remarks)
+    Ok(Report { remarks: context.remarks, vector_paths: context.vector_paths })
+}
+
+/// The name of each step, in order. Some come more than once.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PIPELINE.iter().map(|(name, _)| *name)
+}
+
+/// What the passes have to say of a module.
+pub struct Report {
+    pub remarks: Vec<Remark>,
+    pub vector_paths: Vec<VectorPath>,
 }
 
 /// Why the pipeline did not reach its end.
@@ -47,6 +56,16 @@ enum Step {
     /// On each function, with leave to remark and to object.
     InContext(fn(&mut Function, &mut Context)),
     OnModule(fn(&mut Module, &Context)),
+}
+
+impl Step {
+    fn run(&self, module: &mut Module, context: &mut Context) {
+        match self {
+            Step::Plain(run) => module.functions.iter_mut().for_each(run),
+            Step::InContext(run) => module.functions.iter_mut().for_each(|function| run(function, context)),
+            Step::OnModule(run) => run(module, context),
+        }
+    }
 }
 
 const TIDY: (&str, Step) = ("tidy", Step::Plain(clean::tidy));

@@ -50,6 +50,14 @@ mod _core {
         anyjit_runtime::set_default_thread_count(threads);
     }
 
+    /// Parses IR text, and prints it again.
+    #[pyfunction]
+    fn reprint_ir(text: &str) -> PyResult<String> {
+        let module: anyjit_ir::Module =
+            text.parse().map_err(|error| pyo3::exceptions::PyValueError::new_err(format!("{error}")))?;
+        Ok(module.to_string())
+    }
+
     #[pyfunction]
     fn after_fork() {
         anyjit_runtime::after_fork();

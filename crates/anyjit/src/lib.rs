@@ -5,6 +5,7 @@
 mod artefact;
 mod cache;
 mod compile;
+mod coverage;
 mod cpu;
 mod envelope;
 #[cfg(test)]
@@ -19,6 +20,7 @@ pub use anyjit_emit::KERNEL_NAME;
 pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind, PointerUse};
 pub use cache::Cache;
 pub use compile::{Error, Job, Toolchain, compile};
+pub use coverage::coverage;
 pub use cpu::Cpu;
 pub use envelope::ReadError;
 pub use image::{Image, ImageEntry, Lookup};

@@ -5,7 +5,7 @@ use anyjit_front::{
     Form, Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise,
 };
 use anyjit_ir::{Loc, Module, Verified, verify};
-use anyjit_opt::{Objection, Remark, Remedy, Stopped};
+use anyjit_opt::{Objection, Remedy, Report, Stopped};
 
 use crate::{Error, Notice, NoticeKind, Target};
 
@@ -18,7 +18,7 @@ pub struct Lowered {
     pub(crate) written: Vec<bool>,
     pub(crate) notices: Vec<Notice>,
     pub(crate) locations: Locations,
-    remarks: Vec<Remark>,
+    pub(crate) report: Report,
 }
 
 /// `observe` sees the module after the front end, as "specialise", and after each pass, by its name.
@@ -34,10 +34,10 @@ pub fn lower(
         observe("specialise", &specialised.module);
         let written = anyjit_opt::written_arrays(&specialised.module.functions[0]);
         match anyjit_opt::lower(&mut specialised.module, vector_bytes, request.traits, &mut observe) {
-            Ok(remarks) => {
+            Ok(report) => {
                 findings.take_warnings(&specialised);
                 let Findings { notices, locations, .. } = findings;
-                return Ok(Lowered { specialised, written, notices, locations, remarks });
+                return Ok(Lowered { specialised, written, notices, locations, report });
             }
             Err(Stopped::Objections(objections)) => findings.heed(objections, &specialised)?,
             Err(Stopped::Broken(pass, error)) => {
@@ -72,7 +72,7 @@ impl Lowered {
     /// What the passes have to say of each place in the source, and the calls that led to it.
     pub fn remarks(&self) -> Vec<(Vec<Location>, String)> {
         let remarks =
-            self.remarks.iter().map(|remark| (self.locations.trace(remark.loc), remark.text.clone()));
+            self.report.remarks.iter().map(|remark| (self.locations.trace(remark.loc), remark.text.clone()));
         remarks
             .chain(self.notices.iter().map(|notice| (notice.trace.clone(), notice.message.clone())))
             .collect()

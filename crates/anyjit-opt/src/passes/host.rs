@@ -6,4 +6,4 @@ mod vectorise;
 
 pub use self::jam::jam;
 pub use self::schedule::schedule;
-pub use self::vectorise::vectorise;
+pub use self::vectorise::{VectorPath, vectorise};

@@ -101,6 +101,11 @@ impl Job {
         })
     }
 
+    /// Each pass and each path of the vectoriser, and whether the job reaches it.
+    fn coverage(&self, py: Python) -> PyResult<Vec<(String, bool)>> {
+        self.guarded(py, |world| anyjit::coverage(world, &self.job.request, Cpu::this().vector_bytes()))
+    }
+
     /// What the passes say of the source.
     fn remarks<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Trace<'py>, String)>> {
         let vector_bytes = Cpu::this().vector_bytes();

@@ -15,6 +15,7 @@ mod hazards;
 mod lanes;
 mod loops;
 mod packing;
+mod paths;
 mod plan;
 mod price;
 mod shapes;
@@ -24,6 +25,7 @@ mod widen;
 use anyjit_ir::{Block, Exit, Function, Heat, Op, Place, Stmt, StmtId, Structured};
 use rustc_hash::FxHashMap;
 
+pub use self::paths::VectorPath;
 use self::plan::Plan;
 use crate::analysis::definitions::Definitions;
 use crate::context::Context;
@@ -34,6 +36,7 @@ pub fn vectorise(function: &mut Function, context: &mut Context) {
     let mut chooser = Chooser { definitions: &definitions, context, plans: FxHashMap::default(), depth: 0 };
     chooser.block(&function.body);
     let plans = chooser.plans;
+    context.vector_paths.extend(plans.values().flat_map(Plan::paths));
     *function = rewrite(function, Vectorise { plans: &plans, stays_scalar: false });
 }
 

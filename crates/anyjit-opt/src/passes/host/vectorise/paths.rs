@@ -1,0 +1,81 @@
+//! Names the techniques that a plan uses, so that random testing can count them.
+
+use anyjit_ir::Op;
+use strum::{Display, EnumIter, IntoEnumIterator};
+
+use super::lanes::Tail;
+use super::plan::Plan;
+use super::shapes::Shape;
+use super::totals::Total;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter)]
+#[strum(serialize_all = "kebab-case")]
+pub enum VectorPath {
+    ScalarTail,
+    OverlappingTail,
+    MaskedTail,
+    NarrowLoop,
+    OuterLoop,
+    ShortInnerLoop,
+    Reduction,
+    InductionVariable,
+    LastValue,
+    RareArm,
+    MaskedBranch,
+    EarlyExit,
+    WhileLoop,
+    BailOut,
+    DeferredStores,
+    OverlapTestInFront,
+    OverlapTestInside,
+    UnitStrideTest,
+    GuessedIndex,
+    ReversedAccess,
+    InterleavedAccess,
+    StridedAccess,
+    Gather,
+    Scatter,
+    Packing,
+}
+
+impl Plan<'_, '_> {
+    pub fn paths(&self) -> impl Iterator<Item = VectorPath> {
+        VectorPath::iter().filter(|&path| self.takes(path))
+    }
+
+    fn takes(&self, path: VectorPath) -> bool {
+        let mut stmts = self.steps.iter().map(|step| step.stmt);
+        let mut accesses = self.accesses().map(|step| (&step.stmt.op, self.address_shape(step.stmt)));
+        match path {
+            VectorPath::ScalarTail => self.tail == Tail::Scalar,
+            VectorPath::OverlappingTail => self.tail == Tail::Overlapping,
+            VectorPath::MaskedTail => self.tail == Tail::Masked,
+            VectorPath::NarrowLoop => self.narrow_lanes.is_some(),
+            VectorPath::OuterLoop => self.the_loop.body().has_loop(),
+            VectorPath::ShortInnerLoop => !self.short.is_empty(),
+            VectorPath::Reduction => self.totals.iter().any(Total::is_folded),
+            VectorPath::InductionVariable => {
+                self.totals.iter().any(|total| matches!(total, Total::Counter(_)))
+            }
+            VectorPath::LastValue => self.totals.contains(&Total::Last),
+            VectorPath::RareArm => !self.rare.is_empty(),
+            VectorPath::MaskedBranch => stmts.any(|stmt| stmt.op == Op::If && self.diverges(stmt)),
+            VectorPath::EarlyExit => stmts.any(|stmt| matches!(stmt.op, Op::Scope(_))),
+            VectorPath::WhileLoop => stmts.any(|stmt| stmt.op == Op::Loop),
+            VectorPath::BailOut => self.may_bail,
+            VectorPath::DeferredStores => self.defers_stores,
+            VectorPath::OverlapTestInFront => self.hazards.iter().any(|hazard| !hazard.is_tested_inside()),
+            VectorPath::OverlapTestInside => self.hazards.iter().any(|hazard| hazard.is_tested_inside()),
+            VectorPath::UnitStrideTest => !self.shapes.bets.is_empty(),
+            VectorPath::GuessedIndex => !self.shapes.guesses.is_empty(),
+            VectorPath::ReversedAccess => accesses.any(|(_, shape)| shape.step() == Some(-1)),
+            VectorPath::InterleavedAccess => accesses.any(|(_, shape)| shape.step() == Some(2)),
+            VectorPath::StridedAccess => {
+                accesses.any(|(_, shape)| shape != Shape::Varying && !matches!(shape.step(), Some(-1..=2)))
+            }
+            VectorPath::Gather => accesses.any(|access| access == (&Op::Load, Shape::Varying)),
+            VectorPath::Scatter => accesses.any(|access| access == (&Op::Store, Shape::Varying)),
+            VectorPath::Packing => !self.packings.is_empty(),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+"""Runs one program serial, threaded and offloaded, and compares each with plain Python."""
+
+import contextlib
+import dataclasses
+import linecache
+import warnings
+
+import anyjit
+import numpy as np
+from oracle import assert_same_outcome, run
+
+from fuzzer import arrays
+from fuzzer.dependences import DependenceWriter
+from fuzzer.loops import LoopWriter
+
+MODES = ("serial", "threaded", "offloaded")
+WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter, LoopWriter]
+NAMES = {"np": np, "prange": anyjit.prange, "fit": arrays.fit, "whole": arrays.whole, "FAR": np.float64(99)}
+PATH = "<random program>"
+
+
+def program_of(seed):
+    return WRITERS[seed % len(WRITERS)](seed).program()
+
+
+@dataclasses.dataclass
+class Difference:
+    mode: str
+    size: int
+    error: Exception
+
+
+@dataclasses.dataclass
+class Trial:
+    difference: Difference | None = None
+    # Whether the plain function ran to its end at some size.
+    finishes: bool = False
+    # For each pass and each path of the vectoriser, whether some mode reached it.
+    coverage: dict[str, bool] = dataclasses.field(default_factory=dict)
+    launches: int = 0
+
+
+def function_of(text):
+    linecache.cache[PATH] = (len(text), None, text.splitlines(keepends=True), PATH)
+    names = dict(NAMES)
+    exec(compile(text, PATH, "exec"), names)
+    return names["program"]
+
+
+@contextlib.contextmanager
+def compiled_for(mode, function, device):
+    """The compiled function, with its context entered."""
+    with (
+        anyjit.device_context(device if mode == "offloaded" else "host") as context,
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore", anyjit.AnyjitWarning)
+        # On a device, the context alone makes the regions.
+        options = {} if mode == "offloaded" else {"parallel": mode == "threaded"}
+        yield anyjit.njit(function, cache=False, **options), context
+
+
+def job_of(compiled, args, context):
+    return compiled._job(compiled._forms(args, {}), context._target)
+
+
+def try_program(program, device, modes=MODES, measures_coverage=False):
+    function, trial = function_of(program.text), Trial()
+    inputs = {size: program.arguments(size) for size in program.sizes}
+    expected = {size: run(function, args) for size, args in inputs.items()}
+    trial.finishes = any(outcome.error is None for outcome in expected.values())
+    for mode in modes:
+        with compiled_for(mode, function, device) as (compiled, context):
+            for size, args in inputs.items():
+                try:
+                    actual = run(compiled, args)
+                    if expected[size].error and mode != "serial" and "prange" in program.text:
+                        # After a failure, which iterations ran and which one is reported are unspecified.
+                        assert actual.error, f"no {expected[size].error!r}"
+                    else:
+                        assert_same_outcome(actual, expected[size], messages=False)
+                except (AssertionError, anyjit.AnyjitError) as error:
+                    trial.difference = Difference(mode, size, error)
+                    return trial
+            trial.launches += context.kernel_launches
+            if measures_coverage:
+                for name, is_reached in job_of(compiled, args, context).coverage():
+                    trial.coverage[name] = trial.coverage.get(name, False) or is_reached
+    return trial
