@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from anyjit import ParallelWarning, get_num_threads, njit, prange, set_num_threads
-from oracle import check, compare
+from oracle import check, compare, regions_backwards
 
 LONG = np.random.default_rng(0).integers(1, 9, 60_003)
 SQUARE = LONG[: 240 * 240].reshape(240, 240)
@@ -123,9 +123,23 @@ def flattened_columns(a, k):
             a[j * k + i] = a[j * k + i] * 2 + j
 
 
+def two_strides(a, k):
+    for i in prange(100):
+        for j in range(3):
+            a[i * k + j * (len(a) // 1000)] = i
+
+
+def backwards_through_a_choice(a, k):
+    other = np.ones(7, a.dtype)
+    for i in prange(len(a) // 2, 0, -1):
+        a[i] = (a if i > 5 else other)[i + k if i > 5 else 0] + 1
+
+
 @pytest.mark.parametrize(
     ("function", "meeting", "apart"),
     [
+        (two_strides, 60, 180),
+        (backwards_through_a_choice, 1, 0),
         (row_from_the_one_before, 1, 2),
         (row_that_may_wrap, 0, 1),
         (shifted, 1, 20_000),
@@ -138,8 +152,9 @@ def flattened_columns(a, k):
 )
 def test_a_dependence_on_sizes_is_tested_on_entry(region, function, meeting, apart):
     compiled = njit(function, parallel=True)
-    compare(compiled, LONG, meeting)
-    compare(compiled, LONG, apart)
+    with regions_backwards():
+        compare(compiled, LONG, meeting)
+        compare(compiled, LONG, apart)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +165,8 @@ def test_an_argument_that_overlaps_an_item_of_another(holder):
         for i in prange(1, len(a)):
             a[i] = items[i % len(items)][i - 1] + 1
 
-    check(carry_on, holder(LONG), LONG, parallel=True)
+    with regions_backwards():
+        check(carry_on, holder(LONG), LONG, parallel=True)
 
 
 def mirror_a_triangle(m, n):
@@ -195,9 +211,19 @@ def every_other_in_a_block(m, n):
 )
 def test_independence_is_proven(function):
     compiled = njit(function, parallel=True)
-    compare(compiled, SQUARE, 7)
+    with regions_backwards():
+        compare(compiled, SQUARE, 7)
     explanation = compiled.explain(SQUARE, 7)
     assert "threaded" in explanation and "in order" not in explanation
+
+
+def test_a_broken_promise_shows_when_regions_run_backwards():
+    def scatter(a, places):
+        for i in prange(len(places)):
+            a[places[i]] = i
+
+    with regions_backwards(), pytest.raises(AssertionError):
+        check(scatter, np.zeros(3), np.zeros(3, int), parallel=True)
 
 
 def test_copies_of_a_large_total_go_in_waves_with_the_same_bits_on_any_thread_count():

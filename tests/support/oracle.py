@@ -112,6 +112,16 @@ def run(function, args, kwargs=None):
     return Outcome(result, error, printed.getvalue(), args, kwargs, list(memories.values()), passed)
 
 
+@contextlib.contextmanager
+def regions_backwards():
+    """Has the host take each region's iterations last first, so that a race shows every time."""
+    anyjit._core.run_backwards(True)
+    try:
+        yield
+    finally:
+        anyjit._core.run_backwards(False)
+
+
 def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
     """The same types, shapes and values, and with no `ulps` the same signs of zeros.
 

@@ -50,6 +50,11 @@ mod _core {
         anyjit_runtime::set_default_thread_count(threads);
     }
 
+    #[pyfunction]
+    fn run_backwards(is_on: bool) {
+        anyjit_runtime::run_backwards(is_on);
+    }
+
     /// Parses IR text, and prints it again.
     #[pyfunction]
     fn reprint_ir(text: &str) -> PyResult<String> {

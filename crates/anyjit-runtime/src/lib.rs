@@ -21,7 +21,7 @@ pub use call::{Accelerator, Call, Embedder, Failure};
 pub use container::Container;
 pub use loader::{Code, LoadError};
 pub use memory::{Buffer, Heap, Owned};
-pub use pool::{MAX_THREADS, set_default_thread_count, set_thread_count, thread_count};
+pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_count, thread_count};
 pub use stack::stack_room;
 pub use thunk::Thunk;
 

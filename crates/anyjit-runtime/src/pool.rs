@@ -31,6 +31,7 @@ static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
 thread_local! {
     static THREADS: Cell<Option<usize>> = const { Cell::new(None) };
     static SHARE: Cell<usize> = const { Cell::new(0) };
+    static BACKWARDS: Cell<bool> = const { Cell::new(false) };
 }
 
 pub fn set_default_thread_count(count: usize) {
@@ -44,6 +45,11 @@ pub fn set_thread_count(count: usize) {
 
 pub fn thread_count() -> usize {
     THREADS.get().unwrap_or_else(|| DEFAULT_THREADS.load(Relaxed))
+}
+
+/// For tests: this thread then does each job alone, last iteration first, so that a race shows every time.
+pub fn run_backwards(is_on: bool) {
+    BACKWARDS.set(is_on);
 }
 
 /// Which of a region's threads this is. The one that started the region is 0.
@@ -106,6 +112,14 @@ pub(crate) fn run_in_grains(
     body: Body,
     waiting: impl Fn(),
 ) -> Result<(), Failure> {
+    if BACKWARDS.get() {
+        for at in (0..iterations).rev() {
+            if !body(at, at + 1) {
+                break;
+            }
+        }
+        return Ok(());
+    }
     let wanted = if work < 2 * WORK_PER_THREAD {
         1
     } else {

@@ -7,7 +7,7 @@ import warnings
 
 import anyjit
 import numpy as np
-from oracle import assert_same_outcome, run
+from oracle import assert_same_outcome, regions_backwards, run
 
 from fuzzer import arrays
 from fuzzer.dependences import DependenceWriter
@@ -64,6 +64,14 @@ def job_of(compiled, args, context):
     return compiled._job(compiled._forms(args, {}), context._target)
 
 
+def assert_agrees(actual, expected, has_prange):
+    if expected.error and has_prange:
+        # After a failure, which iterations ran and which one is reported are unspecified.
+        assert actual.error, f"no {expected.error!r}"
+    else:
+        assert_same_outcome(actual, expected, messages=False)
+
+
 def try_program(program, device, modes=MODES, measures_coverage=False):
     function, trial = function_of(program.text), Trial()
     inputs = {size: program.arguments(size) for size in program.sizes}
@@ -73,12 +81,11 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
         with compiled_for(mode, function, device) as (compiled, context):
             for size, args in inputs.items():
                 try:
-                    actual = run(compiled, args)
-                    if expected[size].error and mode != "serial" and "prange" in program.text:
-                        # After a failure, which iterations ran and which one is reported are unspecified.
-                        assert actual.error, f"no {expected[size].error!r}"
-                    else:
-                        assert_same_outcome(actual, expected[size], messages=False)
+                    has_prange = mode != "serial" and "prange" in program.text
+                    assert_agrees(run(compiled, args), expected[size], has_prange)
+                    if mode == "threaded":
+                        with regions_backwards():
+                            assert_agrees(run(compiled, args), expected[size], has_prange)
                 except (AssertionError, anyjit.AnyjitError) as error:
                     trial.difference = Difference(mode, size, error)
                     return trial

@@ -163,7 +163,10 @@ impl<'f> Analysis<'_, 'f> {
             for &other in earlier.chain(&all[at..]) {
                 match self.set_against(write, other) {
                     Verdict::Apart(conflicts) => found.add_conflicts(conflicts),
-                    Verdict::Promised => found.is_promised = true,
+                    Verdict::Promised(conflicts) => {
+                        found.add_conflicts(conflicts);
+                        found.is_promised = true;
+                    }
                     Verdict::Clash(reason) => return Err(Clash { culprit: write.0.stmt.loc, reason }),
                 }
             }

@@ -4,11 +4,12 @@
 //! parameters. A subscript with a symbolic stride, such as `i * n + j`, is first *delinearised*: either the
 //! quotients and the remainders by `n` are equal, or the remainders are `n` or more apart.
 
-use anyjit_ir::Value;
-
-use super::relations::{Piece, Relation, Relations, below};
+use super::relations::{Piece, Relation, Relations, Subscript, below};
 use crate::analysis::inequalities::System;
 use crate::analysis::polynomial::Polynomial;
+
+/// The most ways for two pieces to meet that are looked at.
+const MAX_CASES: usize = 128;
 
 /// A condition on the parameters under which two iterations may meet.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,13 +20,20 @@ pub struct Conflict {
     pub is_rare: bool,
 }
 
+/// Conflicts, by how much is known of them.
 #[derive(Default)]
 pub struct Conflicts {
-    pub found: Vec<Conflict>,
-    /// Whether some of them rest on a piece that is approximate.
-    pub is_approximate: bool,
-    /// Whether some of them left out an axis that could not be compared.
-    pub skips_axis: bool,
+    pub exact: Vec<Conflict>,
+    /// One of the accesses may not happen there, since a bound or a condition is opaque.
+    pub conditional: Vec<Conflict>,
+    /// A subscript is opaque, and its axis was left out.
+    pub opaque: Vec<Conflict>,
+}
+
+impl Conflicts {
+    pub fn all(self) -> Vec<Conflict> {
+        [self.exact, self.conditional, self.opaque].concat()
+    }
 }
 
 /// One way for subscripts to be equal.
@@ -36,6 +44,11 @@ struct Case {
 }
 
 impl Case {
+    /// The ways for two things to hold together.
+    fn both(first: &[Self], second: &[Self]) -> Vec<Self> {
+        first.iter().flat_map(|a| second.iter().map(|b| a.and(b))).collect()
+    }
+
     fn and(&self, other: &Self) -> Self {
         let system = System {
             equations: [&self.system.equations[..], &other.system.equations].concat(),
@@ -56,7 +69,7 @@ impl Relations<'_, '_> {
         }
         for slope in rising {
             let falls = below(slope, Polynomial::default());
-            conflicts.found.push(Conflict { inequalities: vec![falls], is_rare: true });
+            conflicts.exact.push(Conflict { inequalities: vec![falls], is_rare: true });
         }
         conflicts
     }
@@ -65,7 +78,7 @@ impl Relations<'_, '_> {
     pub(super) fn at_start_of_inner_loops(&self, relation: &Relation) -> Relation {
         let mut start = relation.clone();
         for piece in &mut start.pieces {
-            let atoms = piece.subscripts.iter().flatten().flat_map(Polynomial::atoms);
+            let atoms = piece.subscripts.iter().filter_map(Subscript::index).flat_map(Polynomial::atoms);
             let inner = atoms.filter(|&atom| self.is_counter(atom) && atom != self.counter_of(self.index));
             piece
                 .constraints
@@ -77,7 +90,7 @@ impl Relations<'_, '_> {
     /// The same piece, with counters of its own.
     fn in_other_iteration(&self, piece: &Piece) -> Piece {
         let mut other = piece.clone();
-        for polynomial in other.subscripts.iter_mut().flatten().chain(&mut other.constraints) {
+        for polynomial in other.polynomials_mut() {
             *polynomial =
                 polynomial.renamed(|atom| if self.is_counter(atom) { self.counter_of(atom) } else { atom });
         }
@@ -94,24 +107,33 @@ impl Relations<'_, '_> {
             is_rare: a.wraps || b.wraps,
         };
         let mut cases = Vec::from(orders.map(in_order));
-        let mut skips_axis = false;
+        let mut is_opaque = false;
         for (x, y) in a.subscripts.iter().zip(&b.subscripts) {
-            let difference = x.clone().zip(y.clone()).map(|(x, y)| x - y);
-            match difference.and_then(|difference| self.ways_to_be_zero(difference, &known, rising)) {
-                Some(ways) => {
-                    cases = cases.iter().flat_map(|case| ways.iter().map(|way| case.and(way))).collect()
+            let ways = match (x, y) {
+                (Subscript::Every, _) | (_, Subscript::Every) => continue,
+                (Subscript::At(x), Subscript::At(y)) => {
+                    self.ways_to_be_zero(x.clone() - y.clone(), &known, rising)
                 }
-                None => skips_axis = true,
+                _ => None,
+            };
+            match ways {
+                Some(ways) if cases.len() * ways.len() <= MAX_CASES => cases = Case::both(&cases, &ways),
+                _ => is_opaque = true,
             }
         }
+        let found = if is_opaque {
+            &mut conflicts.opaque
+        } else if a.is_approximate || b.is_approximate {
+            &mut conflicts.conditional
+        } else {
+            &mut conflicts.exact
+        };
         for Case { system, is_rare } in cases {
             let projected = system.project(|monomial| monomial.iter().any(|&atom| self.is_counter(atom)));
             if let Some(inequalities) = projected
                 && System::of_inequalities(inequalities.clone()).is_feasible()
             {
-                conflicts.found.push(Conflict { inequalities, is_rare });
-                conflicts.is_approximate |= a.is_approximate || b.is_approximate;
-                conflicts.skips_axis |= skips_axis;
+                found.push(Conflict { inequalities, is_rare });
             }
         }
     }
@@ -127,39 +149,64 @@ impl Relations<'_, '_> {
             let system = System { equations: vec![difference], ..System::default() };
             return Some(vec![Case { system, is_rare: false }]);
         }
-        let stride = self.least_stride(&difference)?;
-        let (quotient, remainder) = difference.div_rem(&stride)?;
-        if self.nonlinear_counter(&remainder).is_some() {
+        let strides = self.symbolic_strides(&difference)?;
+        let (_, remainder) = difference.div_rem(&strides[0])?;
+        let least = self.delinearise(&difference, &strides[0], known, rising)?;
+        if self.nonlinear_counter(&remainder).is_none() {
+            return Some(least);
+        }
+        // The strides do not divide each other, so either may turn out to be the larger. Each gives a true test.
+        let other = self.delinearise(&difference, strides.last()?, known, rising)?;
+        Some(Case::both(&least, &other))
+    }
+
+    fn delinearise(
+        &self,
+        difference: &Polynomial,
+        stride: &Polynomial,
+        known: &[Polynomial],
+        rising: &mut Vec<Polynomial>,
+    ) -> Option<Vec<Case>> {
+        let (quotient, remainder) = difference.div_rem(stride)?;
+        if quotient == Polynomial::default() {
             return None;
         }
         let mut ways = self.ways_to_be_zero(quotient, known, rising)?;
-        for way in &mut ways {
-            way.system.equations.push(remainder.clone());
+        if self.nonlinear_counter(&remainder).is_none() {
+            for way in &mut ways {
+                way.system.equations.push(remainder.clone());
+            }
         }
-        // However far apart the remainders are, the two ranges of elements must still meet.
-        let sides = [difference.clone(), -difference].map(|side| self.linearise(side, known, rising));
         let is_rare = remainder.as_constant() == Some(0);
         for distance in [remainder.clone(), -remainder] {
-            let mut inequalities = vec![distance.clone() - stride.clone(), distance + stride.clone()];
-            inequalities.extend(sides.iter().flatten().cloned());
+            // However far apart the remainders are, the two ranges of elements must still meet.
+            let tests = [
+                distance.clone() - stride.clone(),
+                distance + stride.clone(),
+                difference.clone(),
+                -difference.clone(),
+            ];
+            let inequalities =
+                tests.into_iter().filter_map(|test| self.linearise(test, known, rising)).collect();
             ways.push(Case { system: System::of_inequalities(inequalities), is_rare });
         }
         Some(ways)
     }
 
-    /// The smallest of the counters' symbolic slopes.
-    fn least_stride(&self, polynomial: &Polynomial) -> Option<Polynomial> {
-        let counters: Vec<Value> = polynomial.atoms().filter(|&atom| self.is_counter(atom)).collect();
+    /// The counters' slopes that are not constants, smallest first. None if counters multiply each other.
+    fn symbolic_strides(&self, polynomial: &Polynomial) -> Option<Vec<Polynomial>> {
         let mut strides = Vec::new();
-        for counter in counters {
+        for counter in polynomial.atoms().filter(|&atom| self.is_counter(atom)) {
             let (slope, _) = polynomial.split(counter)?;
             if slope.atoms().any(|atom| self.is_counter(atom)) {
                 return None;
             }
-            if slope.as_constant().is_none() {
-                strides.push(slope);
+            let stride = if slope.looks_negative() { -slope } else { slope };
+            if stride.as_constant().is_none() && !strides.contains(&stride) {
+                strides.push(stride);
             }
         }
-        strides.into_iter().min_by_key(|stride| stride.likely_value().abs())
+        strides.sort_by_key(Polynomial::likely_value);
+        Some(strides)
     }
 }

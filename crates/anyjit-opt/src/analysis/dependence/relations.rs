@@ -28,14 +28,32 @@ pub struct Relation {
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Piece {
-    /// One for each axis that was asked for. An opaque one is left out.
-    pub subscripts: Vec<Option<Polynomial>>,
+    /// One for each axis that was asked for.
+    pub subscripts: Vec<Subscript>,
     /// Each is at least 0 where the access happens.
     pub constraints: Vec<Polynomial>,
     /// Whether a bound or a condition was opaque, so that the access may happen less often than this says.
     pub is_approximate: bool,
     /// Whether it is the case in which some index is negative, and counts from the end.
     pub wraps: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Subscript {
+    At(Polynomial),
+    /// A routine reads the whole axis.
+    Every,
+    Opaque,
+}
+
+impl Subscript {
+    pub fn index(&self) -> Option<&Polynomial> {
+        if let Self::At(index) = self { Some(index) } else { None }
+    }
+
+    pub fn mentions(&self, atom: Value) -> bool {
+        self.index().is_some_and(|index| index.mentions(atom))
+    }
 }
 
 /// Inequalities that all hold.
@@ -60,14 +78,16 @@ impl Relations<'_, '_> {
 
     /// The relation of one subscript alone, whatever the branches around it.
     pub fn of_subscript(&self, subscript: Option<Value>) -> Option<Relation> {
-        let subscripts = vec![Some(self.nest.exact(subscript?))];
-        let relation = self.resolve(vec![Piece { subscripts, ..Piece::default() }])?;
-        relation.pieces.iter().all(|piece| piece.subscripts[0].is_some()).then_some(relation)
+        let subscripts = vec![Subscript::At(self.nest.exact(subscript?))];
+        self.resolve(vec![Piece { subscripts, ..Piece::default() }])
     }
 
     pub fn of_access(&self, access: &Access) -> Option<Relation> {
-        let subscripts =
-            access.subscripts.iter().map(|&subscript| Some(self.nest.exact(subscript?))).collect();
+        let unknown = if let Op::Routine(..) = access.stmt.op { Subscript::Every } else { Subscript::Opaque };
+        let subscript = |index: &Option<Value>| {
+            index.map_or(unknown.clone(), |index| Subscript::At(self.nest.exact(index)))
+        };
+        let subscripts = access.subscripts.iter().map(subscript).collect();
         let mut alternatives = vec![Conjunction::new()];
         let mut is_approximate = false;
         for guard in &access.guards {
@@ -299,7 +319,19 @@ fn all_of(first: Vec<Conjunction>, second: &[Conjunction], is_exact: &mut bool) 
 
 impl Piece {
     fn atoms(&self) -> impl Iterator<Item = Value> {
-        self.subscripts.iter().flatten().chain(&self.constraints).flat_map(Polynomial::atoms)
+        self.subscripts
+            .iter()
+            .filter_map(Subscript::index)
+            .chain(&self.constraints)
+            .flat_map(Polynomial::atoms)
+    }
+
+    pub fn polynomials_mut(&mut self) -> impl Iterator<Item = &mut Polynomial> {
+        let indices = self.subscripts.iter_mut().filter_map(|subscript| match subscript {
+            Subscript::At(index) => Some(index),
+            Subscript::Every | Subscript::Opaque => None,
+        });
+        indices.chain(&mut self.constraints)
     }
 
     fn is_feasible(&self) -> bool {
@@ -314,7 +346,7 @@ impl Piece {
         conditions: impl IntoIterator<Item = Polynomial>,
     ) -> Option<Self> {
         let mut case = self.clone();
-        for polynomial in case.subscripts.iter_mut().flatten().chain(&mut case.constraints) {
+        for polynomial in case.polynomials_mut() {
             if polynomial.mentions(atom) {
                 let (slope, rest) = polynomial.split(atom)?;
                 *polynomial = slope.times(value)? + rest;
@@ -332,7 +364,9 @@ impl Piece {
     fn without(&self, atom: Value) -> Self {
         let mut rest = self.clone();
         for subscript in &mut rest.subscripts {
-            subscript.take_if(|subscript| subscript.mentions(atom));
+            if subscript.mentions(atom) {
+                *subscript = Subscript::Opaque;
+            }
         }
         rest.constraints.retain(|constraint| !constraint.mentions(atom));
         rest.is_approximate |= rest.constraints.len() < self.constraints.len();
@@ -345,6 +379,6 @@ impl Piece {
             let slope = constraint.split(atom).and_then(|(slope, _)| slope.as_constant());
             slope.is_some_and(|slope| slope * sign >= 0)
         };
-        self.constraints.iter().all(gains) && !self.subscripts.iter().flatten().any(|own| own.mentions(atom))
+        self.constraints.iter().all(gains) && !self.subscripts.iter().any(|own| own.mentions(atom))
     }
 }

@@ -7,14 +7,15 @@ use anyjit_ir::{Op, Stmt, Value};
 
 use super::Analysis;
 use super::accesses::Access;
-use super::pairs::Conflict;
+use super::pairs::{Conflict, Conflicts};
 use super::relations::Relation;
 use crate::analysis::polynomial::Polynomial;
 
 pub enum Verdict {
     /// Unless one of these holds.
     Apart(Vec<Conflict>),
-    Promised,
+    /// Besides these, there may be conflicts that cannot be decided.
+    Promised(Vec<Conflict>),
     Clash(&'static str),
 }
 
@@ -40,7 +41,7 @@ impl Analysis<'_, '_> {
         let mut rare = Vec::new();
         for (at, (first, writes)) in subscripts.iter().enumerate() {
             for (second, _) in subscripts[at..].iter().filter(|(_, also_writes)| *writes || *also_writes) {
-                for conflict in self.relations.conflicts(first, second).found {
+                for conflict in self.relations.conflicts(first, second).all() {
                     let conflict = self.without_lengths(conflict, accesses[0].base);
                     if !conflict.is_rare || conflict.inequalities.is_empty() {
                         return None;
@@ -74,57 +75,53 @@ impl Analysis<'_, '_> {
         (write, written): (&Access, Option<&Relation>),
         (other, used): (&Access, Option<&Relation>),
     ) -> Verdict {
-        let (Some(written), Some(used)) = (written, used) else { return self.undecided(write, other) };
-        let conflicts = self.relations.conflicts(written, used);
-        let is_routine = matches!(other.stmt.op, Op::Routine(..));
-        let is_known = |relation: &Relation, access: &Access| {
-            relation.pieces.iter().all(|piece| {
-                piece.subscripts.iter().flatten().count() == access.subscripts.iter().flatten().count()
-            })
+        let (Some(written), Some(used)) = (written, used) else {
+            return self.undecided(write, other, Vec::new());
         };
-        // A routine reads every element along the axes that it has no subscript for.
-        let skips_only_whole_axes = is_routine
-            && !write.subscripts.contains(&None)
-            && is_known(written, write)
-            && is_known(used, other);
-        if conflicts.skips_axis && !skips_only_whole_axes {
-            return self.undecided(write, other);
-        }
-        let is_proven = |conflict: &Conflict| conflict.inequalities.is_empty();
+        let Conflicts { exact, conditional, opaque } = self.relations.conflicts(written, used);
         let shorten = |found: Vec<Conflict>| -> Vec<Conflict> {
             found.into_iter().map(|conflict| self.without_lengths(conflict, write.base)).collect()
         };
-        if conflicts.is_approximate {
+        let is_certain = |conflict: &Conflict| conflict.inequalities.is_empty();
+        let mut tested = shorten(exact);
+        let mut is_proven = tested.iter().any(is_certain);
+        if !conditional.is_empty() {
             let [written, used] =
                 [written, used].map(|relation| self.relations.at_start_of_inner_loops(relation));
-            if !shorten(self.relations.conflicts(&written, &used).found).iter().any(is_proven) {
-                return self.undecided(write, other);
-            }
-        } else {
-            let found = shorten(conflicts.found);
-            if !found.iter().any(is_proven) {
-                return Verdict::Apart(found);
-            }
+            is_proven |=
+                shorten(self.relations.conflicts(&written, &used).conditional).iter().any(is_certain);
         }
-        let moves =
-            |subscript: &Polynomial| subscript.mentions(self.relations.counter_of(self.relations.index));
-        Verdict::Clash(if is_routine {
+        if is_proven {
+            return Verdict::Clash(self.reason_for_clash(written, other));
+        }
+        let doubtful = shorten([conditional, opaque].concat());
+        if doubtful.iter().any(|conflict| !conflict.is_rare || is_certain(conflict)) {
+            return self.undecided(write, other, tested);
+        }
+        tested.extend(doubtful);
+        Verdict::Apart(tested)
+    }
+
+    fn reason_for_clash(&self, written: &Relation, other: &Access) -> &'static str {
+        let counter = self.relations.counter_of(self.relations.index);
+        let mut subscripts = written.pieces.iter().flat_map(|piece| &piece.subscripts);
+        if let Op::Routine(..) = other.stmt.op {
             "one iteration writes to an array that another multiplies, sorts or transforms"
-        } else if written.pieces.iter().any(|piece| piece.subscripts.iter().flatten().any(moves)) {
+        } else if subscripts.any(|subscript| subscript.mentions(counter)) {
             "one iteration writes an element that another uses"
         } else {
             "every iteration writes to the same elements"
-        })
+        }
     }
 
     /// Stores that race are the user's to avoid, but an update must never be lost.
-    fn undecided(&self, write: &Access, other: &Access) -> Verdict {
+    fn undecided(&self, write: &Access, other: &Access, tested: Vec<Conflict>) -> Verdict {
         if let Some(conflicts) = self.apart_on_some_axis(&[write, other]) {
             Verdict::Apart(conflicts)
         } else if self.is_read_first(write, other) && !self.is_in_own_range(write) {
             Verdict::Clash("it reads and then writes an element that another iteration may pick too")
         } else {
-            Verdict::Promised
+            Verdict::Promised(tested)
         }
     }
 
