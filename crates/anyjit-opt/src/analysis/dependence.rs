@@ -156,7 +156,18 @@ impl<'f> Analysis<'_, 'f> {
         }
         let relations: Vec<Option<Relation>> =
             accesses.iter().map(|access| self.relations.of_access(access)).collect();
-        let all: Vec<_> = accesses.iter().copied().zip(relations.iter().map(Option::as_ref)).collect();
+        let mut all: Vec<(&Access, Option<&Relation>)> = Vec::new();
+        for (&access, relation) in accesses.iter().zip(&relations) {
+            // An opaque subscript may hide that two accesses differ.
+            let is_repeat = |&(other, known): &(&Access, Option<&Relation>)| {
+                other.stmt.op == access.stmt.op
+                    && known.is_some_and(Relation::is_exact)
+                    && known == relation.as_ref()
+            };
+            if !all.iter().any(is_repeat) {
+                all.push((access, relation.as_ref()));
+            }
+        }
         for (at, &write) in all.iter().enumerate().filter(|(_, (access, _))| access.is_write()) {
             // An earlier write has been set against this one already.
             let earlier = all[..at].iter().filter(|(access, _)| !access.is_write());

@@ -67,6 +67,9 @@ impl Relations<'_, '_> {
                 self.meet(a, &self.in_other_iteration(b), &mut rising, &mut conflicts);
             }
         }
+        for condition in first.left_out.iter().chain(&second.left_out) {
+            conflicts.exact.push(Conflict { inequalities: condition.clone(), is_rare: true });
+        }
         for slope in rising {
             let falls = below(slope, Polynomial::default());
             conflicts.exact.push(Conflict { inequalities: vec![falls], is_rare: true });
@@ -129,10 +132,7 @@ impl Relations<'_, '_> {
             &mut conflicts.exact
         };
         for Case { system, is_rare } in cases {
-            let projected = system.project(|monomial| monomial.iter().any(|&atom| self.is_counter(atom)));
-            if let Some(inequalities) = projected
-                && System::of_inequalities(inequalities.clone()).is_feasible()
-            {
+            if let Some(inequalities) = self.condition_on_parameters(system) {
                 found.push(Conflict { inequalities, is_rare });
             }
         }

@@ -15,6 +15,8 @@ use crate::analysis::polynomial::Polynomial;
 /// A relation that takes more steps than this to find is given up.
 const MAX_STEPS: usize = 400;
 const MAX_PIECES: usize = 16;
+/// Each piece is set against each, so past this many the loop just runs in order if an index wraps.
+const MAX_PIECES_THAT_WRAP: usize = 3;
 /// The most ways for one condition to hold, and how deep it is read.
 const MAX_ALTERNATIVES: usize = 4;
 const MAX_DEPTH: u32 = 8;
@@ -24,6 +26,8 @@ pub struct Relation {
     pub pieces: Vec<Piece>,
     /// Slopes that were taken to be at least 0.
     pub rising: Vec<Polynomial>,
+    /// The conditions on the parameters under which the pieces that were left out happen. All of those wrap.
+    pub left_out: Vec<Conjunction>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -44,6 +48,14 @@ pub enum Subscript {
     /// A routine reads the whole axis.
     Every,
     Opaque,
+}
+
+impl Relation {
+    pub fn is_exact(&self) -> bool {
+        self.pieces
+            .iter()
+            .all(|piece| !piece.is_approximate && !piece.subscripts.contains(&Subscript::Opaque))
+    }
 }
 
 impl Subscript {
@@ -114,6 +126,7 @@ impl Relations<'_, '_> {
         let mut relation = Relation::default();
         for _ in 0..MAX_STEPS {
             let Some(mut piece) = pending.pop() else {
+                self.leave_out_wrapping(&mut relation);
                 return (relation.pieces.len() <= MAX_PIECES).then_some(relation);
             };
             if let Some(atom) = piece.atoms().filter(|&atom| self.nest.varies(atom)).max() {
@@ -132,6 +145,22 @@ impl Relations<'_, '_> {
             }
         }
         None
+    }
+
+    fn leave_out_wrapping(&self, relation: &mut Relation) {
+        if relation.pieces.iter().filter(|piece| piece.wraps).count() > MAX_PIECES_THAT_WRAP {
+            for piece in relation.pieces.extract_if(.., |piece| piece.wraps) {
+                relation
+                    .left_out
+                    .extend(self.condition_on_parameters(System::of_inequalities(piece.constraints)));
+            }
+        }
+    }
+
+    /// What the parameters must satisfy for some counters to solve a system. None if no parameters do.
+    pub fn condition_on_parameters(&self, system: System) -> Option<Conjunction> {
+        let projected = system.project(|monomial| monomial.iter().any(|&atom| self.is_counter(atom)))?;
+        System::of_inequalities(projected.clone()).is_feasible().then_some(projected)
     }
 
     /// The pieces that stand for one, with an atom replaced by what it is made from. None if it is opaque.
