@@ -208,9 +208,13 @@ def check_one_axis(a):
 
 
 def from_start(position, extent):
-    """A checked index, counted from the start."""
+    """An index that has been checked, counted from the start.
+
+    It is kept in range all the same, as another thread may have changed it since the check.
+    """
     position = p.index(p.cast(position, INT64))
-    return p.select(position < 0, position + extent, position)
+    position = p.select(position < 0, position + extent, position)
+    return p.select(p.cast(position, UINT64) < p.cast(extent, UINT64), position, 0)
 
 
 # Axes. A view needs them as constants.

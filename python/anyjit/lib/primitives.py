@@ -106,8 +106,11 @@ def generate_spread(shape, element):
     """`generate`, which uses threads even in a function without `parallel`, as matrix products do."""
 
 
-def assign(target, element):
-    """Stores `element(index)` all over the target, as if each were computed first. It may be a region."""
+def assign(target, element, is_chosen=None):
+    """Stores `element(index)` all over the target, as if each were computed first. It may be a region.
+
+    With `is_chosen`, an element for which `is_chosen(index)` is false is not stored to.
+    """
 
 
 def reduce(shape, identity, step, combine, ordered):
@@ -339,8 +342,8 @@ def store_at(container, position, item):
     """Replaces one of a list's items."""
 
 
-def insert_at(container, position, item):
-    """Adds an item to a list. The position may be its length."""
+def insert_at(container, position, item, count=1):
+    """Adds an item to a list, and after it `count - 1` places to store to. The position may be its length."""
 
 
 def put(container, item):

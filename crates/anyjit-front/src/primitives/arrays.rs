@@ -24,7 +24,9 @@ impl<'a> Evaluator<'a> {
             ("generate_spread", [shape, element]) => {
                 self.generate_array(shape, element, self.place_or_threads(self.parallel().expressions))?
             }
-            ("assign", [Val::Array(target), element]) => self.assign_array(target.value, element)?,
+            ("assign", [Val::Array(target), element, is_chosen @ ..]) => {
+                self.assign_array(target.value, element, is_chosen.first())?
+            }
             ("reduce", [shape, identity, step, combine, ordered]) => {
                 let ordered = self.known_int(ordered)? != 0;
                 self.grid(shape, identity, step, Some(combine), GridInfo { ordered, ..GridInfo::default() })?

@@ -26,12 +26,25 @@ impl<'a> Evaluator<'a> {
         Ok(self.new_array(value))
     }
 
-    pub fn assign_array(&mut self, target: Value, element: &Val<'a>) -> Outcome<Val<'a>> {
+    pub fn assign_array(
+        &mut self,
+        target: Value,
+        element: &Val<'a>,
+        is_chosen: Option<&Val<'a>>,
+    ) -> Outcome<Val<'a>> {
         let (shape, place) = (self.b.shape(target), self.place(self.parallel().assignments));
         let indices = self.b.grid_indices(&shape);
         let block = self.sealed_block(place, indices.clone(), |this| {
             let number = this.call(element, [Val::ints(&indices)]).and_then(|val| this.number(&val))?;
-            Ok(this.cast(number, this.b.dtype(target)).parts())
+            let mut values = this.cast(number, this.b.dtype(target)).parts();
+            if let Some(is_chosen) = is_chosen {
+                let condition = this.call(is_chosen, [Val::ints(&indices)])?;
+                let condition = this.truth(&condition)?;
+                if this.b.decide(condition) != Some(true) {
+                    values.push(condition);
+                }
+            }
+            Ok(values)
         })?;
         self.b.compound(Op::Assign(place), &[&[target], &shape[..]].concat(), vec![block], &[]);
         Ok(Val::None)

@@ -115,6 +115,7 @@ pub enum Op {
     /// `(shape..) -> array { indices.. -> element }`
     Generate(Place),
     /// `(target, shape..) { indices.. -> element }`, as if every element were computed before any store.
+    /// The block may yield a boolean after the element, which is then stored only if that is true.
     Assign(Place),
     /// `(array or buffer)`: adds a reference.
     Retain,

@@ -206,7 +206,12 @@ impl<'a> Checker<'a> {
             Op::Generate(_) | Op::Assign(_) => {
                 let array = if let Op::Assign(_) = stmt.op { args.array()? } else { results.array()? };
                 args.indices(array.rank())?;
-                self.block(indices(array.rank()), element_of(array));
+                let mut yields = element_of(array);
+                let yielded = stmt.blocks.first().map_or(0, |body| body.exit.values().len());
+                if matches!(stmt.op, Op::Assign(_)) && yielded > yields.len() {
+                    yields.push(Type::BOOL);
+                }
+                self.block(indices(array.rank()), yields);
                 Ok(())
             }
             Op::Retain | Op::Release => match args.peek() {

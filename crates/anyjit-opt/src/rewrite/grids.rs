@@ -58,10 +58,19 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             order.iter().zip(params).for_each(|(&axis, &param)| indices[axis] = param);
             let mut exit = element(r, &indices);
             if let Exit::Yield(element) = &mut exit {
-                r.b.write(array, &indices, &std::mem::take(element));
+                r.store_element(array, &indices, &std::mem::take(element));
             }
             exit
         });
+    }
+
+    /// Stores what an assignment's block yields: an element's parts, and then perhaps whether to store it.
+    pub fn store_element(&mut self, array: Value, indices: &[Value], yielded: &[Value]) {
+        let (element, mask) = yielded.split_at(self.b.dtype(array).parts());
+        match mask.first() {
+            Some(&is_chosen) => self.when(is_chosen, |r| r.b.write(array, indices, element)),
+            None => self.b.write(array, indices, element),
+        }
     }
 
     /// The iterations of one of the runs of this length that cover `0..count`.

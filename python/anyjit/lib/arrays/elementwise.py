@@ -109,7 +109,7 @@ def _into(out, ufunc, element, inputs, where, casting):
         )
     result = map_elements(element, *inputs)
     _check_cast(p.result_type(result), out.dtype, ufunc, "output", casting)
-    p.assign(out, lambda i: p.cast(p.element(result, i), out.dtype) if p.element(mask, i) else p.read(out, i))
+    p.assign(out, lambda i: p.element(result, i), lambda i: p.element(mask, i))
     return out
 
 

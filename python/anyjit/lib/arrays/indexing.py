@@ -75,23 +75,6 @@ def _fitted(value, shape):
     return value[(0,) * extra + (...,)] if extra else value
 
 
-def store_where(target, is_chosen, value):
-    """Stores the broadcast value at each index for which `is_chosen`, which must not read the target."""
-
-    def store(at):
-        if is_chosen(at):
-            p.write(target, at, p.element(value, at))
-
-    def blend(at):
-        return p.select(is_chosen(at), p.cast(p.element(value, at), target.dtype), p.read(target, at))
-
-    if p.in_region():
-        # Another iteration may own the elements that are not chosen.
-        in_c_order(target.shape, store)
-    else:
-        p.assign(target, blend)
-
-
 def _store_in_turn(target, mask, values):
     if values.ndim > 1:
         raise TypeError(
@@ -119,7 +102,7 @@ def _store_masked(selection, mask, value):
     view, first, last = selection.view, selection.first, selection.first + selection.count
     value = _fitted(value, view.shape[last:])
     if size_of(mask.shape) > 0:
-        store_where(view, lambda at: is_set(mask, at[first:last]), value)
+        p.assign(view, lambda at: p.element(value, at), lambda at: is_set(mask, at[first:last]))
 
 
 @override(operator.setitem)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.arrays.shaping import along_axis, as_vector, sliced, with_depth, with_rank
 from anyjit.lib.operands import (
     INT64,
@@ -176,7 +177,8 @@ def _sources_of_repeats(counts, extent):
         raise ValueError("object too deep for desired array")
     if (len(counts) != extent) & (len(counts) != 1):
         raise ValueError(f"operands could not be broadcast together with shape ({extent},) ({len(counts)},)")
-    counts = np.broadcast_to(counts, extent).astype(INT64)
+    # A copy that is not fused away, so that all the sweeps see the same counts whatever other threads do.
+    counts = dense_copy(np.broadcast_to(counts, extent), INT64)
     if np.any(counts < 0):
         raise ValueError("repeats may not contain negative values.")
     check_size((np.sum(counts, dtype=np.float64),), INT64)

@@ -6,7 +6,6 @@ from anyjit.lib import primitives as p
 from anyjit.lib.arrays.reductions import mean_type
 from anyjit.lib.arrays.subscripts import check_mask
 from anyjit.lib.operands import highest, lowest, size_of
-from anyjit.lib.traversal import in_c_order
 
 
 def whole(a, mask):
@@ -17,14 +16,8 @@ def whole(a, mask):
 def store(target, mask, values):
     check_mask(mask, target, 0)
     p.check_writable(target, "assignment destination is read-only")
-    if p.in_region():
-        # Another iteration may own the elements that are not chosen.
-        mask, values = mask.copy(), values.copy()
-        in_c_order(
-            mask.shape, lambda at: p.write(target, at, p.read(values, at)) if p.read(mask, at) else None
-        )
-    elif size_of(mask.shape) > 0:
-        p.assign(target, lambda at: p.read(values, at) if p.read(mask, at) else p.read(target, at))
+    if size_of(mask.shape) > 0:
+        p.assign(target, lambda at: p.read(values, at), lambda at: p.read(mask, at))
 
 
 def _filled(values, mask, filler):

@@ -58,7 +58,7 @@ def through_chosen(mask, prepare):
     """Numbers the places where a mask is not zero, in C order.
 
     `prepare(count)` gives a result and a function, which is then called as `step(number, index, is_chosen)`.
-    At a place that is not chosen, the number is that of a later place in the same block which is.
+    At a place that is not chosen, the number is that of a later place in the same block.
     """
     size = size_of(mask.shape)
     blocks, length = blocks_for(size)
@@ -84,7 +84,9 @@ def through_chosen(mask, prepare):
                 number += is_chosen
             return number
 
-        through(block[0], p.read(starts, block), take)
+        # Another thread may have cleared some of the mask since the count. Each number still gets a step.
+        for number in range(through(block[0], p.read(starts, block), take), limit):
+            step(number, (0,) * mask.ndim, False)
 
     p.each((blocks,), run)
     return result

@@ -5,7 +5,6 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.assignment import fitted
 from anyjit.lib.arrays.flat import store_cycling
-from anyjit.lib.arrays.indexing import store_where
 from anyjit.lib.arrays.scans import compacted
 from anyjit.lib.arrays.shaping import along_axis, as_vector, on_axis
 from anyjit.lib.arrays.subscripts import check_bounds, index_array
@@ -142,7 +141,7 @@ def copyto(dst, src, casting="same_kind", where=True):
         dst[...] = value
     else:
         mask = fitted(np.array(where), dst.shape, dst.dtype)
-        store_where(dst, lambda at: p.element(mask, at), value.copy())
+        p.assign(dst, lambda at: p.element(value, at), lambda at: p.element(mask, at))
 
 
 @override(np.unravel_index)

@@ -14,6 +14,7 @@ from anyjit.lib.operands import (
     broadcasts_to,
     delivered,
     dtype_or,
+    from_start,
     is_array,
     is_number,
     kind,
@@ -148,8 +149,8 @@ def reduceat(ufunc, array, indices, axis=0, dtype=None, out=None):
 
         def element(index):
             at = index[axis]
-            start = p.index(p.read(starts, (at,)))
-            stop = p.index(p.read(starts, (at + 1,))) if at + 1 < len(starts) else extent
+            start = from_start(p.read(starts, (at,)), extent)
+            stop = from_start(p.read(starts, (at + 1,)), extent) if at + 1 < len(starts) else extent
             total = p.cast(p.read(a, replaced(index, axis, start)), dtype)
             for step in range(start + 1, stop):
                 total = ufunc(total, p.cast(p.read(a, replaced(index, axis, step)), dtype))

@@ -83,12 +83,15 @@ def _between(low, high, fraction):
 
 
 def _quantile_of(ranked, count, q, method):
+    # A float32 `q` can round the place up past the end, and another thread can change `q` after its check.
+    def in_range(place, last):
+        return max(min(p.index(p.cast(place, INT64)), last), 0)
+
     place = (count - 1) * q
     if method == "linear" and kind(q) != "f":
-        return ranked(int(place))
-    # A float32 `q` can round the place up past the end.
-    above = min(p.index(p.cast(np.ceil(place), INT64)), count - 1)
-    below = min(p.index(p.cast(np.floor(place), INT64)), above)
+        return ranked(in_range(place, count - 1))
+    above = in_range(np.ceil(place), count - 1)
+    below = in_range(np.floor(place), above)
     fraction = place - below
     if method == "linear":
         return _between(ranked(below), ranked(min(below + 1, count - 1)), fraction)

@@ -8,7 +8,9 @@
 //! m[i, :] = m[j, ::-1]        =>      else:       t = m[j, ::-1].copy(); m[i, :] = t
 //! ```
 
-use anyjit_ir::{Compare, Exit, Function, GridInfo, Heat, Op, Stmt, Structured, Value, ViewAxis, ViewParts};
+use anyjit_ir::{
+    Compare, DType, Exit, Function, GridInfo, Heat, Op, Stmt, Structured, Value, ViewAxis, ViewParts,
+};
 
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
@@ -72,12 +74,29 @@ impl<'f> Rewriter<'f, Expand<'_, 'f>> {
         let is_rare = direct.is_likely && decided.is_none() && !stmt.body().has_loop();
         let through_temporary = |r: &mut Self| {
             let info = GridInfo { heat: if is_rare { Heat::Cold } else { Heat::Hot }, ..info };
-            let shape = r.b.shape(target);
-            let temporary = r.b.alloc(r.b.dtype(target), &shape);
-            r.fill_from(temporary, stmt, info);
-            r.fill(target, info, |r, indices| Exit::Yield(r.b.read(temporary, indices).to_vec()));
+            r.assign_through_temporary(target, stmt, info);
         };
         self.either(direct.condition, |r| r.fill_from(target, stmt, info), through_temporary);
+    }
+
+    /// A masked assignment keeps its mask in a second temporary.
+    fn assign_through_temporary(&mut self, target: Value, stmt: &'f Stmt, info: GridInfo) {
+        let shape = self.b.shape(target);
+        let dtype = self.b.dtype(target);
+        let is_masked = stmt.body().exit.values().len() > dtype.parts();
+        let temporary = self.b.alloc(dtype, &shape);
+        let mask = is_masked.then(|| self.b.alloc(DType::Bool, &shape));
+        self.fill(temporary, info, |r, indices| {
+            let mut exit = r.apply(stmt.body(), indices);
+            if let (Some(mask), Exit::Yield(yielded)) = (mask, &mut exit) {
+                r.b.write(mask, indices, &yielded.split_off(dtype.parts()));
+            }
+            exit
+        });
+        self.fill(target, info, |r, indices| {
+            let arrays = [temporary].into_iter().chain(mask);
+            Exit::Yield(arrays.flat_map(|array| r.b.read(array, indices)).collect())
+        });
     }
 
     fn can_write_directly(&mut self, assign: &'f Stmt) -> Direct {

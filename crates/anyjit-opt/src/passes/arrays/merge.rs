@@ -137,7 +137,7 @@ impl<'f> Rewriter<'f, Merge<'_, 'f>> {
             }
         }
         // With the stores last, the members share their loads.
-        stores.iter().for_each(|(target, element)| self.b.write(*target, indices, element));
+        stores.iter().for_each(|(target, element)| self.store_element(*target, indices, element));
         self.pass.held.clear();
         Exit::Yield(next)
     }

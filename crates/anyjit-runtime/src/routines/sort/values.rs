@@ -42,14 +42,19 @@ fn sort_keys<T: Element>(team: Team, line: Line<T>, keys: &mut [T::Key], wanted:
     }
     let mut count = keys.len();
     if has_nan {
-        count = line.values().filter(|value| !value.is_nan()).count();
-        let mut ends = [0, count];
+        // One reading of each element decides its side, since another thread could be changing the line.
+        let mut first_nan = keys.len();
+        count = 0;
         for value in line.values() {
-            let end = &mut ends[usize::from(value.is_nan())];
-            // Another thread of the program could be changing the line.
-            keys[(*end).min(line.length - 1)] = value.key();
-            *end += 1;
+            if value.is_nan() {
+                first_nan -= 1;
+                keys[first_nan] = value.key();
+            } else {
+                keys[count] = value.key();
+                count += 1;
+            }
         }
+        keys[first_nan..].reverse();
     }
     let (keys, last) = (&mut keys[..count], count as f64 - 1.0);
     // A quantile's place may have been rounded in single precision.
