@@ -12,7 +12,7 @@ from harness.settings import SETTINGS
 from suite import EVERY_PROGRAM, SUITE, Benchmark
 
 HERE = Path(__file__).parent
-PARTS = ("source", "loops", "roofline", "scaling", "start-up", "devices")
+PARTS = ("source", "loops", "roofline", "scaling", "start-up", "containers", "devices")
 ENGINES = ("numpy", "numba", "jax", "anyjit")
 
 
@@ -61,6 +61,8 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
             results.put("machine", engine, figures_from("machine", engine, scale))
         if "scaling" in options.parts and engine == "anyjit":
             results.put("scaling", engine, figures_from("scaling", scale))
+        if "containers" in options.parts and engine == "anyjit":
+            results.put("containers", engine, figures_from("containers", scale))
         if "devices" in options.parts and engine == "anyjit":
             results.put("devices", engine, figures_from("devices", options.device, scale))
         if "start-up" in options.parts and engine in ("numba", "anyjit"):
@@ -76,6 +78,8 @@ def show(options: argparse.Namespace, programs: list[Benchmark], results: Result
         report.print_scaling(results)
     if "start-up" in options.parts:
         report.print_start_up(results)
+    if "containers" in options.parts:
+        report.print_containers(results)
     if "devices" in options.parts:
         report.print_devices(results)
     report.print_provenance(results)

@@ -152,6 +152,26 @@ def print_start_up(results: Results) -> None:
     table(["Whole process, milliseconds", "Numba", "anyjit", "Times sooner"], rows)
 
 
+def print_containers(results: Results) -> None:
+    heading("Small steps on large containers")
+    figures = results.get("containers", "anyjit")
+    if "seconds" not in figures:
+        print(f"\nNo figures: {figures.get('problem', 'not measured')}.")
+        return
+    rows = (
+        [
+            step,
+            number(1000 * own["python"]),
+            number(1000 * own["anyjit"]),
+            f"{own['python'] / own['anyjit']:.1f}",
+        ]
+        for step, own in figures["seconds"].items()
+    )
+    table(
+        [f"A loop over {figures['length']:,} items, milliseconds", "CPython", "anyjit", "Times faster"], rows
+    )
+
+
 def print_devices(results: Results) -> None:
     figures = results.get("devices", "anyjit")
     heading(f"On {figures.get('device', 'a device')}")

@@ -11,6 +11,8 @@ use crate::{Buffer, Failure};
 /// The table's marks. Any other entry is a position.
 const FREE: usize = usize::MAX;
 const VACATED: usize = usize::MAX - 1;
+/// How many times more positions a [`Chunk`] has than all those before it.
+const CHUNK_GROWTH: usize = 15;
 
 /// Compiled code uses the first three fields.
 #[repr(C)]
@@ -30,8 +32,16 @@ pub struct Container {
     table: Vec<usize>,
     /// How many entries of the table are not free.
     used: usize,
-    /// The live positions, once someone has asked for them while there are gaps.
-    order: OnceLock<Vec<usize>>,
+    /// The first live position.
+    first: usize,
+    /// The live positions after it, as far as someone has asked for them while there are gaps.
+    order: OnceLock<Box<Chunk>>,
+}
+
+/// Some live positions in a row. Each chunk is longer than the last, so a loop that stops early pays for few.
+struct Chunk {
+    positions: Vec<usize>,
+    next: OnceLock<Box<Chunk>>,
 }
 
 fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<(), Failure> {
@@ -71,7 +81,28 @@ impl Container {
         if self.is_live.len() <= self.length {
             return ordinal;
         }
-        self.order.get_or_init(|| (0..self.is_live.len()).filter(|&at| self.is_live[at]).collect())[ordinal]
+        if ordinal == 0 {
+            return self.first;
+        }
+        if ordinal + 1 == self.length {
+            return self.last_position();
+        }
+        let (mut link, mut before, mut previous) = (&self.order, 1, self.first);
+        loop {
+            let chunk = link.get_or_init(|| {
+                let live = (previous + 1..self.is_live.len()).filter(|&at| self.is_live[at]);
+                Box::new(Chunk {
+                    positions: live.take(CHUNK_GROWTH * before).collect(),
+                    next: OnceLock::new(),
+                })
+            });
+            if let Some(&position) = chunk.positions.get(ordinal - before) {
+                return position;
+            }
+            link = &chunk.next;
+            before += chunk.positions.len();
+            previous = chunk.positions[chunk.positions.len() - 1];
+        }
     }
 
     /// The position of a dict's or a set's last item, which it must have.
@@ -83,7 +114,9 @@ impl Container {
     #[inline]
     pub fn insert(&mut self, at: usize, count: usize) -> Result<(), Failure> {
         let (end, more) = (self.words.len(), count.saturating_mul(self.width));
-        reserve(&mut self.words, more)?;
+        // Items with no words, such as `None`, must still run out of memory as Python's do.
+        let room = if self.width == 0 { self.length.saturating_add(count) } else { more };
+        reserve(&mut self.words, room)?;
         self.words.resize(end + more, 0);
         if at < self.length {
             self.words[at * self.width..].rotate_right(more);
@@ -105,7 +138,7 @@ impl Container {
         self.words.clear();
         self.is_live.clear();
         self.table.clear();
-        (self.length, self.used) = (0, 0);
+        (self.length, self.used, self.first) = (0, 0, 0);
         self.note_change();
     }
 
@@ -180,6 +213,10 @@ impl Container {
         (self.is_live[position], self.length) = (false, self.length - 1);
         while self.is_live.pop_if(|is_live| !*is_live).is_some() {}
         self.words.truncate(self.is_live.len() * self.width);
+        self.first = self.first.min(self.is_live.len());
+        while self.is_live.get(self.first) == Some(&false) {
+            self.first += 1;
+        }
         self.note_change();
     }
 
@@ -194,7 +231,7 @@ impl Container {
         }
         self.words.truncate(self.length * width);
         self.is_live.retain(|&is_live| is_live);
-        (self.table, self.used) = (table, self.length);
+        (self.table, self.used, self.first) = (table, self.length, 0);
         self.order.take();
         for position in 0..self.length {
             let (Ok(entry) | Err(entry)) = self.probe(self.key_at(position));

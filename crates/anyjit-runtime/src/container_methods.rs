@@ -79,10 +79,10 @@ fn as_key(words: &[usize]) -> &[u64] {
 }
 
 methods! {
-    /// Opens an item in a list.
-    fn insert(_, list: &mut Container, &[width, buffers, at]) {
+    /// Opens some items in a list.
+    fn insert(_, list: &mut Container, &[width, buffers, at, count]) {
         list.lay_out(width, buffers);
-        list.insert(at, 1).map(|()| at)
+        list.insert(at, count).map(|()| at)
     }
 
     fn remove(call, list: &mut Container, &[start, stop]) {

@@ -58,10 +58,14 @@ impl<'a> Evaluator<'a> {
                 }
                 self.read_item(container.handle, position, &form)
             }
-            ("store_at" | "insert_at", Some(container), [_, position, item]) => {
+            ("store_at" | "insert_at", Some(container), [_, position, item, count @ ..]) => {
                 let (position, (_, parts)) = (self.index_value(position)?, self.admit(container, item)?);
                 if name == "insert_at" {
-                    self.make_room(container.handle, Method::Insert, &parts, &[position]);
+                    let count = match count.first() {
+                        Some(count) => self.index_value(count)?,
+                        None => self.b.int(1),
+                    };
+                    self.make_room(container.handle, Method::Insert, &parts, &[position, count]);
                 }
                 self.write_item(container.handle, position, &parts);
                 Val::None

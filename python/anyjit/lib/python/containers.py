@@ -7,12 +7,33 @@ The compiler calls these by name, for the syntax of subscripts and operators. Th
 from anyjit._generators import Deferred
 from anyjit.lib import primitives as p
 
+# More would not fit in any memory, and their count might wrap.
+MOST_ITEMS = 1 << 58
+
 
 def new_list(items=()):
     made = p.new_container("list")
-    for item in items:
-        p.insert_at(made, len(made), item)
+    append_all(made, items)
     return made
+
+
+def append_all(items, more):
+    if p.is_container(more) and isinstance(more, list):
+        # They may be one list.
+        _insert_all(items, len(items), len(more), lambda at: p.item_at(more, at))
+    elif isinstance(more, range):
+        _insert_all(items, len(items), len(more), lambda at: more.start + at * more.step)
+    else:
+        for item in more:
+            p.insert_at(items, len(items), item)
+
+
+def _insert_all(items, start, count, item):
+    """Inserts `item(0)`, `item(1)` and so on, which must not fail. All the room is made first, at one go."""
+    if count > 0:
+        p.insert_at(items, start, item(0), count)
+        for at in range(1, count):
+            p.store_at(items, start + at, item(at))
 
 
 def box(plain):
@@ -115,10 +136,13 @@ def store_item(items, index, value):
 def _store_slice(items, index, values):
     places = _chosen(items, index)
     if places.step == 1:
-        after = item_of(items, slice(max(places.start, places.stop), None))
-        p.method(items, "remove", places.start, len(items))
-        items.extend(values)
-        items.extend(after)
+        start, replaced = places.start, min(len(places), len(values))
+        for at in range(replaced):
+            p.store_at(items, start + at, p.item_at(values, at))
+        p.method(items, "remove", start + replaced, start + len(places))
+        _insert_all(
+            items, start + replaced, len(values) - replaced, lambda at: p.item_at(values, replaced + at)
+        )
         return
     if len(values) != len(places):
         raise ValueError(
@@ -134,18 +158,38 @@ def delete_item(items, index):
     if isinstance(items, dict):
         p.method(items, "discard", found(items, index))
     elif isinstance(index, slice):
-        places, kept = _chosen(items, index), 0
-        for at in range(len(items)):
-            if at not in places:
-                p.store_at(items, kept, p.item_at(items, at))
-                kept += 1
-        p.method(items, "remove", kept, len(items))
+        _delete_slice(items, _chosen(items, index))
     else:
         at = position_in(items, index, "list assignment index out of range")
         p.method(items, "remove", at, at + 1)
 
 
+def _delete_slice(items, places):
+    count = len(places)
+    if count == 0:
+        return
+    lowest = min(places.start, places.start + (count - 1) * places.step)
+    if abs(places.step) == 1 or count == 1:
+        p.method(items, "remove", lowest, lowest + count)
+        return
+    kept, end = lowest, lowest + (count - 1) * abs(places.step) + 1
+    for at in range(lowest, end):
+        if at not in places:
+            p.store_at(items, kept, p.item_at(items, at))
+            kept += 1
+    p.method(items, "remove", kept, end)
+
+
+def _has_pair(table, pair):
+    if not isinstance(pair, tuple) or len(pair) != 2:
+        return False
+    at = p.find(table, pair[0])
+    return at >= 0 and bool(p.item_at(table, at)[1] == pair[1])
+
+
 def contains(items, wanted):
+    if isinstance(items, Deferred) and items.function is pairs_of and p.is_container(items.args[0]):
+        return _has_pair(items.args[0], wanted)
     if isinstance(items, Deferred) and items.function is keys_of:
         return wanted in items.args[0]
     if p.is_container(items) and isinstance(items, (dict, set)):
@@ -216,10 +260,16 @@ def _are(cls, a, b):
     return isinstance(a, cls) and isinstance(b, cls)
 
 
+def _append_copies(items, pattern, count):
+    width = len(pattern)
+    if count > MOST_ITEMS // max(width, 1):
+        raise MemoryError
+    _insert_all(items, len(items), max(count, 0) * width, lambda at: p.item_at(pattern, at % max(width, 1)))
+
+
 def repeated(items, count):
     made = new_list()
-    for _ in range(count if len(items) else 0):
-        made.extend(items)
+    _append_copies(made, items if p.is_container(items) else new_list(items), p.index(count))
     return made
 
 
@@ -240,7 +290,10 @@ def update(symbol, a, b):
     if isinstance(a, list) and symbol == "+":
         a.extend(b)
     elif isinstance(a, list) and symbol == "*":
-        a[:] = repeated(a, b)
+        if p.index(b) > 0:
+            _append_copies(a, a, p.index(b) - 1)
+        else:
+            a.clear()
     elif symbol == "|" and (isinstance(a, dict) or _are(set, a, b)):
         a.update(b)
     elif _are(set, a, b) and symbol == "&":
@@ -261,6 +314,8 @@ def _holds(symbol, a, b):
 
 def compare(symbol, a, b):
     if _are(list, a, b):
+        if symbol == "==" and len(a) != len(b):
+            return False
         for at in range(min(len(a), len(b))):
             if a[at] != b[at]:
                 return symbol != "==" and bool(_holds(symbol, a[at], b[at]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.python.containers import new_list, position_in
+from anyjit.lib.python.containers import append_all, new_list, position_in
 from anyjit.lib.table import override
 
 
@@ -14,14 +14,7 @@ def append(items, item, /):
 
 @override(list.extend)
 def extend(items, more, /):
-    items = p.boxed(items)
-    if p.is_container(more) and isinstance(more, list):
-        # They may be one list.
-        for at in range(len(more)):
-            p.insert_at(items, len(items), p.item_at(more, at))
-    else:
-        for item in more:
-            p.insert_at(items, len(items), item)
+    append_all(p.boxed(items), more)
 
 
 @override(list.insert)

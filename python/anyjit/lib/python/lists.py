@@ -7,11 +7,8 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_number
-from anyjit.lib.python.containers import new_list, position_in
+from anyjit.lib.python.containers import MOST_ITEMS, new_list, position_in
 from anyjit.lib.table import override
-
-# More would not fit in any memory, and their count might wrap.
-_MOST_ITEMS = 1 << 58
 
 
 def _map(function, tree, *others):
@@ -106,7 +103,7 @@ def holds_numbers(items):
 def repeated(items, count):
     if not holds_numbers(items):
         return new_list(items) * count
-    if count > _MOST_ITEMS // max(len(items), 1):
+    if count > MOST_ITEMS // max(len(items), 1):
         raise MemoryError
     pattern = items_of(as_vector(items, _sample(items)))
     return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
@@ -200,6 +197,10 @@ def sort(items, *, reverse=False):
 
 @override(list)
 def make_list(items=(), /):
+    if isinstance(items, range) and not p.is_constant(len(items)):
+        if len(items) > MOST_ITEMS:
+            raise MemoryError
+        return vector_of(len(items), lambda at: items.start + at * items.step, 0)
     return [item for item in items]  # noqa: C416
 
 

@@ -1,7 +1,7 @@
 """The methods of sets, which keep their items in the order in which they were added."""
 
 from anyjit.lib import primitives as p
-from anyjit.lib.python.containers import found, new_list
+from anyjit.lib.python.containers import found
 from anyjit.lib.python.dicts import pop_last
 from anyjit.lib.table import override
 
@@ -15,6 +15,25 @@ def make_set(items=(), /):
 
 def _as_set(items):
     return items if isinstance(items, set) else set(items)
+
+
+def _is_larger_set(other, members):
+    return isinstance(other, set) and len(other) > len(members)
+
+
+def _common(members, other):
+    """The members that `other` has too. Of two sets, only the smaller is gone through."""
+    made = p.new_container("set")
+    if _is_larger_set(other, members):
+        for item in members:
+            if item in other:
+                add(made, item)
+        return made
+    for item in other:
+        at = p.find(members, item)
+        if at >= 0:
+            p.put(made, p.item_at(members, at))
+    return made
 
 
 @override(set.add)
@@ -50,7 +69,7 @@ def pop(members, /):
 def remove_all(members, /, *others):
     for other in others:
         # It may be the set itself.
-        for item in new_list(other):
+        for item in _common(members, other):
             discard(members, item)
 
 
@@ -78,8 +97,11 @@ def union(members, /, *others):
 
 @override(set.intersection)
 def intersection(members, /, *others):
-    others = [_as_set(other) for other in others]
-    return {item for item in members if all([item in other for other in others])}  # noqa: C419
+    if not others:
+        return set(members)
+    for other in others:
+        members = _common(members, other)
+    return members
 
 
 @override(set.difference)
@@ -114,4 +136,6 @@ def is_superset(members, other, /):
 
 @override(set.isdisjoint)
 def is_disjoint(members, other, /):
+    if _is_larger_set(other, members):
+        return _are_all(members, other, False)
     return _are_all(other, members, False)
