@@ -98,11 +98,15 @@ class GeneralisedUfunc(AnyUfunc):
                 moved = np.moveaxis(operands[at], place, range(-len(place), 0))
                 operands[at] = moved[(..., *[0] * len(place))] if not self._cores[at] else moved
         sources, targets = operands[: self.nin], operands[self.nin :]
+        originals = sources
         if dtype is not None and self._loops:
             loop = self._loop_giving(dtype, sources, casting)
             sources = [np.asarray(x, wanted) for x, wanted in zip(sources, loop)]
         sources = [x.copy() if _overlaps(x, targets) else x for x in sources]
-        results = self._run(tuple(sources), tuple(targets), "unsafe" if casting == "unsafe" else "same_kind")
+        with _ufunc_loops.storing_back(originals, sources):
+            results = self._run(
+                tuple(sources), tuple(targets), "unsafe" if casting == "unsafe" else "same_kind"
+            )
         results = [
             own if own is not None else _placed(result, place, core)
             for own, result, place, core in zip(given, results, places[self.nin :], self._cores[self.nin :])
@@ -173,8 +177,8 @@ def guvectorize(*args: Any, **options: Any) -> Callable[[Callable[..., Any]], Ge
     """Makes a generalised ufunc of a function that stores its results in its last parameters.
 
     It takes signatures, if any, and then a layout such as "(m,n),(n)->(m)". With no signatures, calls must
-    pass the outputs. `target="parallel"` makes the outer loop a region, and `writable_args` names the inputs
-    that the function stores to. The other options are `njit`'s.
+    pass the outputs. `target="parallel"` makes the outer loop a region, and Numba's `writable_args` is
+    accepted: stores to any input arrive. The other options are `njit`'s.
     """
     args += tuple(options.pop(name) for name in ("ftylist", "signature") if name in options)
     if len(args) not in (1, 2) or not isinstance(args[-1], str):

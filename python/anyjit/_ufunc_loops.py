@@ -6,7 +6,9 @@ compile a call's own code, its operands are cast and broadcast here to fit that 
 
 from __future__ import annotations
 
+import contextlib
 import math
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -102,11 +104,33 @@ def apply_generalised(
         if at >= ufunc.nin:
             ufunc._check_output(dtype, x, casting)
         work.append(_flattened(x, dtype, outer, np.shape(x)[len(outer_shapes[at]) :]))
-    ufunc._apply(ufunc, tuple(work[: ufunc.nin]), tuple(work[ufunc.nin :]), "same_kind")
     shaped = [each.reshape(outer + each.shape[1:]) for each in work]
+    with storing_back(inputs, shaped):
+        ufunc._apply(ufunc, tuple(work[: ufunc.nin]), tuple(work[ufunc.nin :]), "same_kind")
     for at in written:
-        operands[at][...] = shaped[at]
+        if at >= ufunc.nin:
+            operands[at][...] = shaped[at]
     return tuple(made[()] if out is None else out for out, made in zip(outs, shaped[ufunc.nin :]))
+
+
+@contextlib.contextmanager
+def storing_back(inputs: Sequence[Any], copies: Sequence[Any]) -> Iterator[None]:
+    """Gives the inputs the elements that a kernel changes in their copies, which may be cast or broadcast."""
+    watched = [
+        (given, copy, copy.copy())
+        for given, copy in zip(inputs, copies)
+        if isinstance(given, np.ndarray) and not np.may_share_memory(given, copy)
+    ]
+    yield
+    for given, copy, before in watched:
+        changed = (copy != before) & ((copy == copy) | (before == before))
+        if changed.any():
+            if not given.flags.writeable:
+                raise ValueError("assignment destination is read-only")
+            target = np.lib.stride_tricks.as_strided(
+                given, copy.shape, np.broadcast_to(given, copy.shape).strides
+            )
+            target[changed] = copy[changed]
 
 
 def _extents_of(core: tuple[str, ...], extents: dict[str, int], ufunc: AnyUfunc) -> Shape:

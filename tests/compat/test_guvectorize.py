@@ -129,3 +129,18 @@ def test_compiled_code_calls_it(mode):
 def test_mistakes_are_named(args, message):
     with pytest.raises((TypeError, ValueError), match=message):
         guvectorize(*args)(lambda a, out: None)
+
+
+@pytest.mark.parametrize("keywords", [{}, {"dtype": np.float64}])
+def test_stores_to_an_input_that_was_cast_arrive(keywords):
+    @guvectorize(["void(float64[:], float64[:])"], "(n)->()")
+    def take_first(row, out):
+        out[0], row[0] = row[0], 0
+
+    # A float64 cannot hold the elements that are not stored to.
+    rows = np.array([[3, 2**60 + 1], [4, 2**60 + 3]])
+    assert take_first(rows, **keywords).tolist() == [3, 4]
+    assert rows.tolist() == [[0, 2**60 + 1], [0, 2**60 + 3]]
+    rows[:, 0], rows.flags.writeable = 5, False
+    with pytest.raises(ValueError, match="read-only"):
+        take_first(rows, **keywords)

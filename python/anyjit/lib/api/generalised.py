@@ -4,7 +4,8 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.api.loop_choice import loop_for
-from anyjit.lib.operands import can_cast_same_kind, is_array, is_number, shape_of
+from anyjit.lib.arrays.creation import dense_copy
+from anyjit.lib.operands import can_cast_same_kind, is_array, is_number, kind, shape_of
 
 
 def entry_for(ufunc):
@@ -30,6 +31,12 @@ def apply(ufunc, inputs, outs, casting):
     outer = p.broadcast_shapes(*[_outer_shape(operands[at], cores[at]) for at in given])
     _check_core_extents(ufunc, operands, given)
 
+    def is_cast_input(at):
+        return at < len(inputs) and is_array(inputs[at]) and inputs[at].dtype != loop[at]
+
+    # What the kernel has stored to a cast input shows against these copies, which no other thread can change.
+    originals = tuple([dense_copy(x, x.dtype) if is_cast_input(at) else x for at, x in enumerate(operands)])
+
     def prepared(at):
         x = operands[at]
         if x is None:
@@ -40,7 +47,10 @@ def apply(ufunc, inputs, outs, casting):
             _check_output(ufunc, x, cores[at], outer, loop[at], casting)
         if is_number(x):
             return np.asarray(p.convert(x, loop[at])) if ufunc._boxed[at] else p.convert(x, loop[at])
-        return x if x.dtype == loop[at] else x.astype(loop[at])
+        if x.dtype == loop[at]:
+            return x
+        converted = originals[at].astype(loop[at])
+        return converted if p.is_writable(x) else p.read_only(converted)
 
     work = tuple([prepared(at) for at in range(len(operands))])
 
@@ -52,10 +62,27 @@ def apply(ufunc, inputs, outs, casting):
     else:
         step(())
     for at in given:
-        is_written = at >= len(inputs) or at in ufunc._writable
-        if is_written and is_array(operands[at]) and operands[at].dtype != loop[at]:
+        if is_cast_input(at):
+            _store_changes(inputs[at], originals[at], work[at])
+        elif at >= len(inputs) and operands[at].dtype != loop[at]:
             operands[at][...] = work[at]
     return tuple([_result(out, made) for out, made in zip(outs, work[len(inputs) :])])
+
+
+def _store_changes(target, original, converted):
+    def is_changed(index):
+        old, new = p.cast(p.read(original, index), converted.dtype), p.read(converted, index)
+        return _differs(old.real, new.real) | _differs(old.imag, new.imag)
+
+    if p.is_writable(target):
+        p.assign(target, lambda index: p.read(converted, index), is_changed)
+
+
+def _differs(old, new):
+    if kind(old) != "f":
+        return old != new
+    bits = np.dtype(np.int64 if old.dtype.itemsize == 8 else np.int32)
+    return p.bitcast(old, bits) != p.bitcast(new, bits)
 
 
 def _check_ranks(ufunc, operands, given):
