@@ -22,7 +22,7 @@ _images: list[_core.Image] = []
 
 @functools.cache
 def release() -> bytes:
-    """A hash of the compiler and its library. Code from any other release is never run."""
+    """A hash of the compiler, its library and Python's version. Code from any other release is never run."""
     library = os.path.join(_source.PACKAGE, "lib")
     llvm = os.path.join(_source.PACKAGE, "_compiler", "_llvm.py")
     return _core.release_digest([*sorted(_modules_in(library)), llvm])

@@ -28,7 +28,7 @@ impl<'a> Evaluator<'a> {
                 Val::None
             }
             ("is_fastmath", []) => self.bool(self.options().fastmath),
-            ("follows_numba", []) => self.bool(self.follows_numba()),
+            ("follows_numba", []) => self.bool(self.options().widens),
             ("option", [Val::Str(name)]) => self.option(name)?,
             ("draw", []) if self.recursion.is_active() => {
                 return self.refuse(

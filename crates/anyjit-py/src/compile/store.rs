@@ -11,9 +11,12 @@ use crate::package::error;
 
 /// Names this release: the Rust code, and these files of the library.
 #[pyfunction]
-pub fn release_digest(library: Vec<PathBuf>) -> PyResult<Digest> {
+pub fn release_digest(py: Python, library: Vec<PathBuf>) -> PyResult<Digest> {
     let mut hasher = blake3::Hasher::new();
     hasher.update(anyjit::BUILD_HASH.as_bytes());
+    // The library follows the running Python, whose `sum` and complex arithmetic have changed.
+    let version = py.version_info();
+    hasher.update(&[version.major, version.minor]);
     for path in library {
         hasher.update(&std::fs::read(path)?);
     }

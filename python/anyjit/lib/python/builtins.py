@@ -37,7 +37,7 @@ def length(x, /):
         raise TypeError("len() of unsized object")
     if is_number(x) or x is None:
         p.refuse(f"{p.describe(x)} has no len()", "pass an array or a tuple")
-    if is_array(x) or p.is_record(x):
+    if is_array(x):
         return x.shape[0]
     count = p.length(x)
     if count is None:
@@ -53,13 +53,6 @@ def make_tuple(items=(), /):
 @override(str)
 def make_text(value="", /):
     return value if isinstance(value, str) else p.make_text(value)
-
-
-@override(sum)
-def total(iterable, /, start=0):
-    for item in iterable:
-        start = start + item
-    return start
 
 
 @override(functools.reduce)

@@ -6,6 +6,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, INT64, common, is_array, is_number, kind
+from anyjit.lib.python import complex_arithmetic
 from anyjit.lib.scalars import complexes
 from anyjit.lib.table import override
 
@@ -49,6 +50,8 @@ def _divide(a, b):
     if b == 0:
         what = "" if dtype.kind == "i" else "float " if dtype.kind == "f" else "complex "
         raise ZeroDivisionError(f"{what}division by zero")
+    if complex_arithmetic.applies(a, b):
+        return complex_arithmetic.divide(a, b)
     if dtype.kind == "c":
         return complexes.python_divide(*common(a, b))
     if dtype.kind == "f" or _is_exact(a) & _is_exact(b):
@@ -137,13 +140,13 @@ def _shift(ufunc):
     return shift
 
 
-def _same(ufunc):
-    return lambda a, b: ufunc(a, b)
+def _either(ufunc, on_complex):
+    return lambda a, b: on_complex(a, b) if complex_arithmetic.applies(a, b) else ufunc(a, b)
 
 
-_define(operator.add, operator.iadd, np.add, _same(np.add))
-_define(operator.sub, operator.isub, np.subtract, _same(np.subtract))
-_define(operator.mul, operator.imul, np.multiply, _same(np.multiply))
+_define(operator.add, operator.iadd, np.add, _either(np.add, complex_arithmetic.add))
+_define(operator.sub, operator.isub, np.subtract, _either(np.subtract, complex_arithmetic.subtract))
+_define(operator.mul, operator.imul, np.multiply, _either(np.multiply, complex_arithmetic.multiply))
 _define(operator.truediv, operator.itruediv, np.true_divide, _divide)
 _define(operator.floordiv, operator.ifloordiv, np.floor_divide, _floor_divide)
 _define(operator.mod, operator.imod, np.remainder, _modulo)
