@@ -1,4 +1,4 @@
-"""Calling with arrays that compiled code cannot take as they are.
+"""Calling with arguments that compiled code cannot take as they are.
 
 Dask makes arrays that are not aligned from the bytes of a message, and code for Numba passes subclasses.
 """
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from anyjit import _core
+from anyjit.types import Number
 
 
 class _Twin:
@@ -53,6 +54,8 @@ def call_adapted(
 ) -> Any:
     """Gives `call` other arrays in place of those that `function` refused, if any will do."""
     kwargs = kwargs or {}
+    if isinstance(refusal, OverflowError):
+        return call(*_with_large_ints_as_floats(function, args, kwargs, refusal))
     arrays = {id(each): each for each in _arrays_in((*args, *kwargs.values()))}
     if function._options.widens and any(map(_is_subclass, arrays.values())):
         keywords = {name: _mapped(value, _without_class) for name, value in kwargs.items()}
@@ -76,6 +79,20 @@ def call_adapted(
     finally:
         for twin in twins.values():
             twin.store_back()
+
+
+def _with_large_ints_as_floats(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], error: OverflowError
+) -> list[Any]:
+    """An `int` of any size will do where every signature has a float or a complex number."""
+    values = list(function._bind(args, kwargs))
+    large = [
+        at for at, value in enumerate(values) if isinstance(value, int) and not -(2**63) <= value < 2**64
+    ]
+    declared = [signature.args[at] for signature in function._declared for at in large]
+    if not declared or not all(isinstance(each, Number) and each.dtype.kind in "fc" for each in declared):
+        raise error
+    return [float(value) if at in large else value for at, value in enumerate(values)]
 
 
 def _is_subclass(array: object) -> bool:

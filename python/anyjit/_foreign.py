@@ -61,18 +61,39 @@ class CFunction:
         return result if checked is args else checked
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class ArrayPointer:
-    """`array.ctypes`, and also its `data`. It keeps the array, so that the compiler sees where that goes."""
+    """`array.ctypes`. It keeps the array, so that the compiler sees where that goes."""
 
     array: Any
 
     @property
     def data(self) -> ArrayPointer:
-        return self
+        return ArrayAddress(self.array)
 
     def data_as(self, pointer_type: object) -> ArrayPointer:
-        return self
+        return CastArrayPointer(self.array, pointer_type)
+
+    def in_python(self) -> object:
+        return self.array.ctypes
+
+
+@dataclasses.dataclass(eq=False)
+class ArrayAddress(ArrayPointer):
+    """`array.ctypes.data`."""
+
+    def in_python(self) -> object:
+        return self.array.ctypes.data
+
+
+@dataclasses.dataclass(eq=False)
+class CastArrayPointer(ArrayPointer):
+    """`array.ctypes.data_as(pointer_type)`."""
+
+    pointer_type: Any
+
+    def in_python(self) -> object:
+        return self.array.ctypes.data_as(self.pointer_type)
 
 
 _ADDRESS = np.dtype(np.uint64)

@@ -1,5 +1,7 @@
 """`promotion="numba"`, `error_model`, `locals` and `fastmath`. The expected types are Numba 0.68's."""
 
+import operator
+import random
 import warnings
 
 import anyjit
@@ -132,3 +134,35 @@ def test_each_thread_has_its_own_number():
     with warnings.catch_warnings(action="ignore"):
         seen, total, outside = owners(200_000)
     assert (total, outside) == (200_000, 0) and set(seen) <= set(range(get_num_threads()))
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "expected"),
+    [
+        (lambda x: ~(x > 0), 1, False),
+        (lambda x: operator.invert(x > 0), -1, True),
+        (lambda x: ~x, np.uint8(1), 254),
+        (lambda x: -x, np.uint32(1), 2**32 - 1),
+        (lambda x: operator.neg(x) * 2, np.uint8(1), 510),
+        (lambda x: operator.add(x, x), np.uint8(200), 400),
+        (lambda x: operator.imul(x, x), np.int8(100), 10_000),
+    ],
+)
+def test_operators_and_their_functions_follow_numba(function, x, expected):
+    result = njit(function, promotion="numba")(x)
+    assert (result, type(result)) == (expected, type(expected))
+
+
+def test_the_functions_of_division_follow_the_error_model():
+    with pytest.raises(ZeroDivisionError):
+        njit(lambda x: operator.mod(x, x - x), promotion="numba")(np.int32(1))
+    assert njit(lambda x: operator.truediv(x, 0), error_model="numpy")(1.0) == np.inf
+
+
+def test_sixty_four_random_bits_are_unsigned():
+    @njit(promotion="numba")
+    def draw(seed):
+        random.seed(seed)
+        return random.getrandbits(64)
+
+    assert [draw(seed) for seed in range(8)] == [random.Random(seed).getrandbits(64) for seed in range(8)]

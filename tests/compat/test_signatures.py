@@ -77,3 +77,9 @@ def test_a_signature_must_fit_its_function_and_decorating_compiles_nothing():
     unsupported = anyjit.jit("f8(f8)", nopython=True)(lambda x: {x})
     with pytest.raises(TypingError):
         unsupported(1.0)
+
+
+def test_an_int_of_any_size_converts_to_a_declared_float():
+    assert njit("float64(float64, int64)")(lambda x, n: x * n)(-(10**40), n=2) == -2e40
+    with pytest.raises(OverflowError):
+        njit("float64(float64, int64)")(lambda x, n: x * n)(1.0, 10**40)

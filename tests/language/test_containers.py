@@ -295,7 +295,7 @@ def test_a_typed_container_rejects_other_items():
     numbers = List.empty_list(types.int64)
     with pytest.raises(TypeError, match="int64 cannot hold this str"):
         numbers.append("one")
-    numbers.extend(["one"])
+    list.append(numbers, "one")
     with pytest.raises(TypeError, match="cannot hold this str"):
         njit(lambda items: len(items), cache=False)(numbers)
 
@@ -388,3 +388,16 @@ def test_what_a_container_drops_is_freed():
     for _ in range(300):
         churn(2)
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 200_000
+
+
+def test_typed_containers_find_a_float_as_it_was_stored():
+    table, items = Dict.empty(types.float32, types.int64), List.empty_list(types.float32)
+    table[0.1] = 1
+    table.update({0.2: 2.5})
+    assert (table[0.1], table.get(0.2), 0.1 in table, table.setdefault(0.3, 3)) == (1, 2, True, 3)
+    assert njit(lambda table, key: table[key])(table, 0.1) == 1
+    del table[0.1]
+    assert (table.pop(0.3), list(table)) == (3, [np.float32(0.2)])
+    items.extend([0.1, 0.2])
+    items[0] = 0.3
+    assert (items.index(0.2), items.count(0.3), 0.1 in items, type(items[0])) == (1, 1, False, np.float32)

@@ -167,3 +167,9 @@ class Doubling(ctypes.c_long):
 def test_what_ctypes_would_do_otherwise_is_refused(function, argument):
     with pytest.raises(anyjit.TypingError, match=r"ctypes does not take|a C function that"):
         njit(lambda x: function(x), cache=False)(argument)
+
+
+def test_an_arrays_pointer_comes_back_as_numpy_gives_it():
+    a = np.arange(4.0)
+    whole, address, cast = njit(lambda a: (a.ctypes, a[1:].ctypes.data, a.ctypes.data_as(DOUBLES)))(a)
+    assert (whole.data, address, cast[2]) == (a.ctypes.data, a.ctypes.data + 8, 2.0)

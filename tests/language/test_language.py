@@ -481,3 +481,24 @@ def every_kind_of_parameter(a, b=2, /, c=3, *, d, e=5):
 )
 def test_python_passes_arguments_by_position_and_by_name(args, kwargs):
     check(every_kind_of_parameter, *args, kwargs=kwargs, messages=False)
+
+
+@pytest.mark.parametrize("empty", [(), "", []])
+def test_nothing_has_no_item(empty):
+    assert isinstance(check(lambda items, at: items[at], empty, 0), IndexError)
+
+
+def test_a_bare_raise_raises_what_python_is_handling():
+    def again():
+        raise
+
+    assert isinstance(check(again), RuntimeError)
+    try:
+        raise KeyError(3)
+    except KeyError as handled:
+        assert check(again) is handled
+
+
+def test_a_lone_surrogate_is_refused():
+    with pytest.raises(anyjit.TypingError, match="surrogate"):
+        anyjit.njit(lambda text: len(text))("a\ud800")

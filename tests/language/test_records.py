@@ -4,6 +4,7 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import njit, prange
+from oracle import check
 
 FIELDS = [("id", "i4"), ("mass", "f8"), ("at", "f4", (2,)), ("tag", [("on", "?"), ("code", "u2")])]
 PACKED, ALIGNED = np.dtype(FIELDS), np.dtype(FIELDS, align=True)
@@ -89,3 +90,25 @@ def test_dtypes_with_other_offsets_do_not_share_cached_code():
 def test_what_a_structured_array_cannot_do_is_refused(function, cause):
     with pytest.raises(anyjit.TypingError, match=cause):
         njit(function, cache=False)(particles(PACKED))
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_a_record_is_a_sequence_of_its_fields(align):
+    def unpack(table):
+        total = 0.0
+        for tag, mass in table:
+            total += tag * mass
+        return total, len(table), len(table[0]), len(table.dtype), tuple(table[1]), max(table[1])
+
+    check(
+        unpack,
+        np.array([(1, 2.5), (3, 4.5), (5, 6.5)], np.dtype([("tag", "i4"), ("mass", "f8")], align=align)),
+    )
+
+
+def test_a_returned_record_keeps_its_padded_dtype():
+    dtype = np.dtype([("tag", "i1"), ("mass", "f8")], align=True)
+    record = np.ones(2, dtype)[1]
+    for given in record, record.copy():
+        returned = njit(lambda record: record)(given)
+        assert returned.dtype == dtype and returned == given

@@ -89,3 +89,21 @@ def test_an_array_at_another_arrays_pointer():
     for array, count in ((VECTOR, 6), (VECTOR[::2], 1)):
         with pytest.raises(ValueError, match="does not lie within"):
             compiled(array, count)
+
+
+def test_questions_about_a_value_that_may_be_none():
+    def ask(z, is_given):
+        z = z if is_given else None
+        return np.iscomplexobj(z), np.isrealobj(z), np.isscalar(z)
+
+    check(ask, 1j, True)
+    check(ask, 1j, False)
+
+
+def test_constant_strides_need_not_be_whole_elements():
+    check(lambda a: np.lib.stride_tricks.as_strided(a, (5,), (3,)), np.arange(4, dtype=np.int32))
+
+
+def test_the_covariance_of_one_row_is_a_scalar():
+    check(lambda rows: np.cov(rows), ((1.0, 2.0, 4.5),), ulps=4)
+    check(lambda rows, rowvar: np.cov(rows, rowvar=rowvar), ((1.0, 2.0, 4.5),), True, ulps=4)

@@ -144,3 +144,22 @@ def test_cmath():
         1 + 2j,
         ulps=4,
     )
+
+
+def test_cmath_at_zeros_infinities_and_nans():
+    def signs(z):
+        return [repr(round(part, 9)) for part in (z.real, z.imag)]
+
+    def rect(z):
+        return cmath.rect(z.real, z.imag)
+
+    apply = anyjit.njit(lambda function, z: function(z), cache=False)
+    names = [prefix + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh") for prefix in ("", "a")]
+    parts = [0.0, -0.0, 2.0, -2.0, math.inf, -math.inf, math.nan]
+    for function in [rect, *(getattr(cmath, name) for name in names)]:
+        for z in itertools.starmap(complex, itertools.product(parts, parts)):
+            try:
+                expected = function(z)
+            except ValueError:
+                continue
+            assert signs(apply(function, z)) == signs(expected), (function, z)

@@ -32,6 +32,8 @@ pub(crate) const SUSPENDED: &str = "anyjit._generators.Generator";
 pub(crate) const DEFERRED: &str = "anyjit._generators.Deferred";
 /// The class of a C pointer, whose first field is its address.
 pub(crate) const POINTER: &str = "anyjit._foreign.Pointer";
+/// The class that stands for the exception which the Python caller is handling.
+pub(crate) const CURRENT_EXCEPTION: &str = "anyjit._compiler._reports.CurrentException";
 /// What the names of the classes of structured arrays and dtypes start with.
 pub(crate) const RECORD_CLASSES: &str = "anyjit._compiler._records.";
 

@@ -22,6 +22,7 @@ pub use container::Container;
 pub use loader::{Code, LoadError};
 pub use memory::{Buffer, Heap, Owned};
 pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_count, thread_count};
+pub use random::reseed_numpy_stream;
 pub use stack::stack_room;
 pub use thunk::Thunk;
 
@@ -34,5 +35,6 @@ pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 pub fn after_fork() {
     pool::forget_workers();
     spare::after_fork();
+    random::after_fork();
     attention::forget_ticker();
 }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
 use std::thread::LocalKey;
+use std::time::SystemTime;
 
 const WORDS: usize = 624;
 const SHIFT: usize = 397;
@@ -30,6 +31,21 @@ pub(crate) fn seed(which: u64, seed: u64) {
     stream(which).set(if which == 0 { Stream::seeded(seed as u32) } else { Stream::keyed(seed) });
     // Regions have one key for both modules, from whichever was seeded last.
     STREAM.with_borrow_mut(|stream| (stream.seed, stream.regions) = ((seed ^ seed >> 32) as u32, 0));
+}
+
+/// A seed that differs between the children of one process, which inherit the keys of `RandomState`.
+fn fresh_seed() -> u64 {
+    RandomState::new().hash_one((std::process::id(), SystemTime::now()))
+}
+
+/// Python seeds `random` anew in the child of a `fork`.
+pub(crate) fn after_fork() {
+    PYTHONS.set(Stream::keyed(fresh_seed()));
+}
+
+/// Seeds NumPy's stream anew, which Numba does after a `fork` and NumPy does not.
+pub fn reseed_numpy_stream() {
+    seed(0, fresh_seed());
 }
 
 impl Stream {

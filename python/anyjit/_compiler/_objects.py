@@ -191,11 +191,15 @@ def make_container(kind: str, detail: Any, items: list[Any]) -> object:
 
 def refill(container: Any, items: list[Any]) -> None:
     """Gives an argument the items that a call has left in it."""
+    # The items already have their types, so `anyjit.typed`'s conversions are passed by.
     if isinstance(container, list):
-        container[:] = items
+        list.__setitem__(container, slice(None), items)
+    elif isinstance(container, dict):
+        container.clear()
+        dict.update(container, items)
     else:
         container.clear()
-        container.update(items if isinstance(container, dict) else [key for (key,) in items])
+        container.update([key for (key,) in items])
 
 
 def put_together(kind: str, detail: Any, items: list[Any]) -> object:
@@ -203,6 +207,8 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
     match kind:
         case "instance" if detail.__module__ == "anyjit._compiler._records":
             return sys.modules[detail.__module__].put_together(detail, items)
+        case "instance" if detail.__module__ == "anyjit._foreign" and hasattr(detail, "in_python"):
+            return detail(*items).in_python()
         case "instance" if hasattr(detail, "__dataclass_fields__") and not issubclass(detail, BaseException):
             # Its fields already have their final values, so `__init__` must not run again.
             record = object.__new__(detail)

@@ -66,14 +66,17 @@ def take_apart(value: Any) -> tuple[type, list[object]]:
 
 def _view_of(record: Any) -> np.ndarray[Any, Any]:
     """A record that is part of an array, as an array with no axes that shares its memory."""
-    return np.asarray(_Window(record))
+    view: np.ndarray[Any, Any] = np.asarray(_Window(record)).view(record.dtype)
+    return view
 
 
 class _Window:
     def __init__(self, record: Any) -> None:
         # From NumPy 2.5, a record's own interface always says that it is read-only.
         data = (record.__array_interface__["data"][0], not record.flags.writeable)
-        self.record, self.__array_interface__ = record, {**record.__array_interface__, "data": data}
+        self.record = record
+        # Plain bytes, since the interface would describe the padding between fields as more fields.
+        self.__array_interface__ = {"version": 3, "shape": (), "typestr": record.dtype.str, "data": data}
 
 
 def _alignment(dtype: np.dtype[Any]) -> int:

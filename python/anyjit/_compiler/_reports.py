@@ -53,6 +53,14 @@ def warn(category: type[Warning], message: str, trace: Trace) -> None:
     warnings.warn_explicit(f"{message} ({path}, line {line})", category, path, line)
 
 
+class CurrentException(BaseException):
+    """Making one gives what a bare `raise` would raise here."""
+
+    def __new__(cls) -> Any:
+        error = sys.exception()
+        return RuntimeError("No active exception to reraise") if error is None else error
+
+
 def with_trace(error: BaseException, trace: Trace) -> BaseException:
     """Gives an exception the traceback that it would have had in Python."""
     if sys.version_info >= (3, 14) and type(error) is ZeroDivisionError and str(error) in _NEWER_MESSAGES:

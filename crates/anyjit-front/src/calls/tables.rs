@@ -43,7 +43,7 @@ pub(crate) struct DeviceCall {
 }
 
 /// The built-in functions that take a value which is `None` on some paths as it is.
-const TAKE_NONE: [&str; 10] = [
+const TAKE_NONE: [&str; 13] = [
     "builtins.bool",
     "builtins.getattr",
     "builtins.hasattr",
@@ -52,6 +52,9 @@ const TAKE_NONE: [&str; 10] = [
     "builtins.print",
     "builtins.str",
     "builtins.type",
+    "numpy.iscomplexobj",
+    "numpy.isrealobj",
+    "numpy.isscalar",
     "operator.is_",
     "operator.is_not",
 ];

@@ -126,6 +126,9 @@ impl<'a> Evaluator<'a> {
             Val::Object(Object { name, kind: ObjectKind::Named, .. }) if !self.is_in_library() => &**name,
             _ => return self.call(callee, arguments),
         };
+        if let Some(result) = self.call_in_dialect(callee, &arguments)? {
+            return Ok(result);
+        }
         let given = arguments.positional.clone();
         if INSPECTORS.contains(&name) && given.iter().any(|val| self.iterators.has(val)) {
             let cause = format!("{} does not take an iterator in compiled code", self.describe(callee));

@@ -34,6 +34,7 @@ impl<'a> Evaluator<'a> {
                 self.nested(|this| this.iterable(own))
             }
             _ if val.items().is_some() => Ok(val),
+            _ if val.is_record() => self.call_library(library::RECORDS, "items_of", [val]),
             Val::Group(Group::Instance(class), parts) if &*class.name == library::DEFERRED => {
                 let arguments = Arguments::of(self.unroll(parts[1].clone(), None)?);
                 self.call(&parts[0], arguments)

@@ -11,7 +11,7 @@ use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::flow::joins::Path;
 use crate::syntax::code::Names;
 use crate::value::Val;
-use crate::{Group, Object, ObjectKind, Question};
+use crate::{Group, Object, ObjectKind, Question, library};
 
 pub(crate) struct Try<'a> {
     pub frame: usize,
@@ -111,7 +111,10 @@ impl<'a> Evaluator<'a> {
         let at = self.frame().at;
         let exception = match &stmt.exc {
             Some(expr) => self.eval(expr)?,
-            None => self.handling.last().cloned().unwrap_or(Val::None),
+            None => match self.handling.last() {
+                Some(exception) => exception.clone(),
+                None => self.callers_exception()?,
+            },
         };
         stmt.cause.as_ref().map(|cause| self.eval_maybe(cause)).transpose()?;
         self.at(&at);
@@ -127,6 +130,15 @@ impl<'a> Evaluator<'a> {
                 "raise an exception class or instance",
             ),
         }
+    }
+
+    /// What a bare `raise` raises outside any handler of compiled code. Only Python knows its class.
+    fn callers_exception(&mut self) -> Outcome<Val<'a>> {
+        if !self.tries.is_empty() {
+            let cause = "`try` cannot catch a bare `raise` that is outside any `except`";
+            return self.refuse(cause, "name the exception to raise");
+        }
+        self.import(library::CURRENT_EXCEPTION).map(Val::Object)
     }
 
     pub fn has_finally(&self) -> bool {

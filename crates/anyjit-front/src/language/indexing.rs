@@ -146,7 +146,11 @@ impl<'a> Evaluator<'a> {
             return Ok(Val::tuple((0..length?).map(|at| items[(start + at * step) as usize].clone())));
         }
         let index = self.index_value(index)?;
-        let at = self.wrap_and_check(index, count, &format!("{kind} index out of range"), &[])?;
+        let message = format!("{kind} index out of range");
+        if items.is_empty() {
+            return self.exception("IndexError", &message, &[]).and_then(|error| self.fail(error));
+        }
+        let at = self.wrap_and_check(index, count, &message, &[])?;
         self.pick(items, 0, at)
     }
 

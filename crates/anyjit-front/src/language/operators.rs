@@ -198,6 +198,43 @@ impl<'a> Evaluator<'a> {
         Ok(None)
     }
 
+    /// A call that is written as `operator.truediv(a, b)` or its kin, where the options change what `a / b` means.
+    pub fn call_in_dialect(
+        &mut self,
+        callee: &Val<'a>,
+        arguments: &Arguments<'a>,
+    ) -> Outcome<Option<Val<'a>>> {
+        let Val::Object(callee) = callee else { return Ok(None) };
+        if !self.has_dialect() || !arguments.keywords.is_empty() || !arguments.all().all(is_numeric) {
+            return Ok(None);
+        }
+        let name = if &*callee.name == "operator.inv" { "operator.invert" } else { &*callee.name };
+        if !name.starts_with("operator.") || self.is_overridden(&callee.name)? {
+            return Ok(None);
+        }
+        match &arguments.positional[..] {
+            [a] => {
+                for op in [UnaryOp::USub, UnaryOp::UAdd, UnaryOp::Invert] {
+                    if name == unary_function_of(op) {
+                        return self.operate_on_one(op, a.clone()).map(Some);
+                    }
+                }
+            }
+            [a, b] => {
+                for op in OPERATORS {
+                    if name == function_of(op) {
+                        return self.operate(op, a.clone(), b.clone()).map(Some);
+                    }
+                    if name == in_place_function_of(op) {
+                        return self.operate_in_place(op, a.clone(), b.clone()).map(Some);
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
     pub fn refuse_operands<T>(&self, op: &str, a: &Val<'a>, b: &Val<'a>) -> Outcome<T> {
         let cause = format!("`{op}` is not supported between {} and {}", self.describe(a), self.describe(b));
         self.refuse(cause, if is_text(a) { "build text with an f-string" } else { "use numbers or arrays" })
@@ -241,7 +278,14 @@ impl<'a> Evaluator<'a> {
             let truth = self.truth(&a)?;
             return Ok(Val::bool(self.b.not(truth)));
         }
-        let a = self.widened_operand(a);
+        match self.operate_on_one_in_dialect(op, &a)? {
+            Some(result) => Ok(result),
+            None => self.operate_on_one_plainly(op, a),
+        }
+    }
+
+    pub fn operate_on_one_plainly(&mut self, op: UnaryOp, a: Val<'a>) -> Outcome<Val<'a>> {
+        let name = unary_function_of(op);
         let (native, ufunc) = match op {
             UnaryOp::USub => (Some(Unary::Neg), "numpy.negative"),
             UnaryOp::Invert => (Some(Unary::Not), "numpy.invert"),

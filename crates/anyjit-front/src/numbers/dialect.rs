@@ -3,7 +3,7 @@
 //! Each rule converts operands first, so that the library's NumPy rules then give Numba's result.
 
 use anyjit_ir::{DType, Kind};
-use ruff_python_ast::{CmpOp, Operator};
+use ruff_python_ast::{CmpOp, Operator, UnaryOp};
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
@@ -122,14 +122,30 @@ impl<'a> Evaluator<'a> {
         Ok(true)
     }
 
-    /// The operand of `-`, `+` or `~`, which Numba takes at 64 bits if it is an integer.
-    pub fn widened_operand(&mut self, operand: Val<'a>) -> Val<'a> {
-        match operand {
-            Val::Number(number) if self.follows_numba() && !number.python && number.dtype.is_integer() => {
-                Val::Number(self.cast(number, scalar_type(Operator::Add, number.dtype, number.dtype)))
-            }
-            other => other,
+    /// The result of `-`, `+` or `~` on a scalar, where Numba's rules give another than Python's.
+    ///
+    /// Numba's `~` of a boolean is its `not`. On an integer it works at the integer's own width, and then widens.
+    pub fn operate_on_one_in_dialect(&mut self, op: UnaryOp, operand: &Val<'a>) -> Outcome<Option<Val<'a>>> {
+        let &Val::Number(number) = operand else { return Ok(None) };
+        if !self.follows_numba() {
+            return Ok(None);
         }
+        if op == UnaryOp::Invert && number.dtype == DType::Bool && number.python {
+            return Ok(Some(Val::bool(self.b.not(number.real))));
+        }
+        if number.python || !number.dtype.is_integer() {
+            return Ok(None);
+        }
+        let result = self.operate_on_one_plainly(op, operand.clone())?;
+        let result = self.number(&result)?;
+        Ok(Some(Val::Number(self.cast(result, scalar_type(Operator::Add, number.dtype, number.dtype)))))
+    }
+
+    /// Whether the function's options may give an operator on scalars another meaning than Python's.
+    pub fn has_dialect(&self) -> bool {
+        !self.stack.is_empty()
+            && !self.is_in_library()
+            && (self.options().widens || self.options().numpy_errors)
     }
 
     /// The arguments of a call of something built in, as Numba types them.

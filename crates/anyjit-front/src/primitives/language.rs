@@ -6,7 +6,7 @@ use crate::calls::binding::Arguments;
 use crate::calls::tables::Among;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
-use crate::{Group, Question};
+use crate::{Group, Question, library};
 
 impl<'a> Evaluator<'a> {
     pub fn language_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
@@ -47,6 +47,9 @@ impl<'a> Evaluator<'a> {
             ("index", [val]) => Val::int(self.index_value(val)?),
             ("length", [val]) if let Some(length) = self.call_special("__len__", [val])? => {
                 Val::int(self.index_value(&length)?)
+            }
+            ("length", [val]) if val.is_record() => {
+                self.call_library(library::RECORDS, "length_of", [val.clone()])?
             }
             ("length", [Val::Str(text)]) => self.int(text.chars().count() as i64),
             ("length", [Val::Group(Group::Sequence | Group::Vector, parts)]) => parts[0].clone(),

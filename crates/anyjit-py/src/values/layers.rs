@@ -158,8 +158,15 @@ fn plain_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
         Layer::Number(Number::python(DType::Bool, truth.is_true().into()))
     } else if let Ok(tuple) = value.cast_exact::<PyTuple>() {
         Layer::Group(Shape::Tuple, tuple.iter().collect())
-    } else if value.is_instance_of::<PyString>() {
-        Layer::Str(value.extract()?)
+    } else if let Ok(text) = value.cast::<PyString>() {
+        let Ok(text) = text.to_cow() else {
+            return unsupported(
+                value.py(),
+                "a string with a lone surrogate",
+                "pass its code points in an array",
+            );
+        };
+        Layer::Str(text.into_owned())
     } else if value.is(value.py().Ellipsis()) {
         Layer::Ellipsis
     } else if value.is_instance_of::<PySlice>() {

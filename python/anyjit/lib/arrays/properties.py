@@ -100,12 +100,12 @@ def size(a, axis=None):
 
 @override(np.isscalar)
 def isscalar(element):
-    return is_number(element) or isinstance(element, str)
+    return element is not None and (is_number(element) or isinstance(element, str))
 
 
 @override(np.iscomplexobj)
 def iscomplexobj(x):
-    return kind(np.asarray(x)) == "c"
+    return x is not None and kind(np.asarray(x)) == "c"
 
 
 @override(np.isrealobj)

@@ -59,6 +59,23 @@ def item_of(records, index):
     return found[()] if is_array(found) and found.ndim == 0 else found
 
 
+def _has_fields_as_items(value):
+    return isinstance(value, RecordType) or value.raw_bytes.ndim == 1
+
+
+def length_of(value):
+    return len(value.raw_layout.names) if _has_fields_as_items(value) else _shape(value)[0]
+
+
+def items_of(value):
+    """What a loop goes over: one record's fields, or an array's first axis."""
+    if isinstance(value, RecordType):
+        _unsupported("a loop over the dtype")
+    if _has_fields_as_items(value):
+        return tuple([item_of(value, name) for name in value.raw_layout.names])
+    return p.sequence(length_of(value), lambda at: item_of(value, at))
+
+
 def _is_basic(index):
     parts = index if isinstance(index, tuple) else (index,)
     return not any(is_array(part) or isinstance(part, list) for part in parts)

@@ -3,10 +3,22 @@
 import numpy as np
 from numpy.lib import stride_tricks
 
+from anyjit._compiler._records import Records, layout_of
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.shaping import with_rank
-from anyjit.lib.operands import as_shape, check_size, is_array, new_shape, normal_axis, real_type, replaced
+from anyjit.lib.operands import (
+    UINT8,
+    as_shape,
+    check_size,
+    is_array,
+    new_shape,
+    normal_axis,
+    real_type,
+    replaced,
+)
 from anyjit.lib.table import override
+
+_UNALIGNED = {np.dtype(code).name: layout_of(np.dtype(code), False) for code in "hilHILfdFD"}
 
 
 @override(np.ndarray.view)
@@ -51,8 +63,12 @@ def as_strided(x, shape=None, strides=None, subok=False, writeable=True):
         p.refuse("as_strided needs `strides` in compiled code", "pass them, or use reshape")
     if len(strides) != len(shape):
         raise ValueError("mismatch in length of strides and shape")
-    window = p.restride(a, 0, shape, _in_parts(as_shape(strides), a.dtype), a.dtype)
-    return window if writeable else p.read_only(window)
+    a, strides = a if writeable else p.read_only(a), as_shape(strides)
+    if any([p.is_constant(stride) and stride % real_type(a.dtype).itemsize != 0 for stride in strides]):  # noqa: C419
+        # The elements are not aligned, as those of a packed record's field are not.
+        raw = p.restride(a, 0, (*shape, a.itemsize), (*strides, 1), UINT8)
+        return Records(raw, _UNALIGNED[a.dtype.name])
+    return p.restride(a, 0, shape, _in_parts(strides, a.dtype), a.dtype)
 
 
 @override(stride_tricks.sliding_window_view)

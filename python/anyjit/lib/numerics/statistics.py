@@ -73,12 +73,21 @@ def _variables(m, y, rowvar, dtype):
     return np.concatenate((rows, more if rowvar or len(more) == 1 else more.T))
 
 
+def _is_one(length):
+    return p.is_constant(length) and length == 1
+
+
 @override(np.cov)
 def cov(m, y=None, rowvar=True, bias=False, ddof=None, *, dtype=None):
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     rows = _variables(m, y, rowvar, dtype)
-    is_one_variable = y is None and np.ndim(m) < 2
+    is_one_variable = _is_one(len(rows))
+    if not p.is_constant(len(rows)) and y is None:
+        # Only `rowvar` is not known, and one row is far more likely a variable than an observation.
+        is_one_variable = np.ndim(m) < 2 or _is_one(len(np.asarray(m)))
+    if is_one_variable and len(rows) != 1:
+        raise ValueError("compiled code takes this one row as one variable, unless `rowvar` is a constant")
     if not is_one_variable and len(rows) == 1:
         raise ValueError("NumPy gives a scalar for a matrix of one variable; in compiled code pass a vector")
     freedom = max(rows.shape[1] - (int(not bias) if ddof is None else ddof), 0)

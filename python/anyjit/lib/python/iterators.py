@@ -4,6 +4,8 @@ from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_array
 from anyjit.lib.table import override
 
+_PAST_ANY_END = 1 << 62
+
 
 def iterate(x):
     """What the compiler calls for a value that is not a tuple, a range, a sequence or a container."""
@@ -12,14 +14,10 @@ def iterate(x):
     if isinstance(x, str):
         return tuple([x[at] for at in range(len(x))])
     if not is_array(x):
-        return _iterate_other(x)
+        return iter(x)
     if x.ndim == 0:
         raise TypeError("iteration over a 0-d array")
     return p.sequence(x.shape[0], lambda at: x[at])
-
-
-def _iterate_other(x):
-    return p.sequence(len(x), lambda at: x[at]) if p.is_record(x) else iter(x)
 
 
 def is_fixed(items):
@@ -112,7 +110,18 @@ def filtered(function, iterable, /):
 
 @override(reversed)
 def backwards(iterable, /):
+    if isinstance(iterable, set):
+        raise TypeError("'set' object is not reversible")
     items = p.iterable(iterable)
     if is_fixed(items):
         return items[::-1]
-    return p.sequence(len(items), lambda at: item_at(items, len(items) - 1 - at))
+    count = len(items)
+
+    def item(at):
+        return item_at(items, count - 1 - at)
+
+    # A container's own step stops where a list has shrunk, and raises if a dict has changed.
+    def next_item(at):
+        return step(items, p.select(at < count, count - 1 - at, _PAST_ANY_END))
+
+    return p.sequence(count, item, next_item) if is_stepped(items) else p.sequence(count, item)

@@ -53,7 +53,8 @@ def getrandbits(k, /):
         raise ValueError("number of bits must be non-negative")
     if k > 64:
         raise OverflowError("a Python int must fit in 64 bits")
-    return _bits(p.index(k)) if k else 0
+    bits = _bits(p.index(k)) if k else 0
+    return p.cast(bits, UINT64) if p.follows_numba() else bits
 
 
 def _below(limit):

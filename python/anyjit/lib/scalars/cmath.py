@@ -25,11 +25,26 @@ def _define(function, ufunc):
         return p.to_python(ufunc(_complex(z)))
 
 
+def _define_with_nans(function, ufunc):
+    """C leaves signs open where one part is NaN and the other zero or infinite, so Python is asked."""
+    edges = (0.0, -0.0, np.inf, -np.inf)
+    values = [function(complex(np.nan, edge)) for edge in edges]
+    values = (*values, *[function(complex(edge, np.nan)) for edge in edges])
+
+    @override(function)
+    def apply(z, /):
+        z = _complex(z)
+        other = p.select(np.isnan(z.real), z.imag, z.real)
+        if np.isnan(z) & ((other == 0) | np.isinf(other)):
+            return values[4 * int(np.isnan(z.imag)) + 2 * int(np.isinf(other)) + int(np.signbit(other))]
+        return p.to_python(ufunc(z))
+
+
 for _name in ("sqrt", "exp", "log10", "isnan", "isinf", "isfinite"):
     _define(getattr(cmath, _name), getattr(np, _name))
 for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
-    _define(getattr(cmath, _name), getattr(np, _name))
-    _define(getattr(cmath, f"a{_name}"), getattr(np, f"arc{_name}"))
+    _define_with_nans(getattr(cmath, _name), getattr(np, _name))
+    _define_with_nans(getattr(cmath, f"a{_name}"), getattr(np, f"arc{_name}"))
 
 
 @override(cmath.log)
@@ -51,8 +66,12 @@ def polar(z, /):
 @override(cmath.rect)
 def rect(r, phi, /):
     r, phi = real(r), real(phi)
-    imag = p.select((phi == 0) & ~np.isfinite(r), phi * np.copysign(1.0, r), r * np.sin(phi))
-    return p.to_python(p.make_complex(r * np.cos(phi), imag))
+    imag = p.select(
+        (phi == 0) & ~np.isfinite(r), p.select(np.isnan(r), 0.0, phi * np.sign(r)), r * np.sin(phi)
+    )
+    value = p.make_complex(r * np.cos(phi), imag)
+    at_no_angle = p.select(r == 0, 0, p.make_complex(p.select(np.isinf(r), abs(r), np.nan), np.nan))
+    return p.to_python(p.select(np.isfinite(phi), value, at_no_angle))
 
 
 @override(cmath.isclose)

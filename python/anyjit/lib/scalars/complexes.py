@@ -140,7 +140,10 @@ def _hyperbolic_times(function, x, factor):
         value = (np.copysign(root, x) if function is np.sinh else root) * factor * (root / 2)
     else:
         value = function(x) * factor
-    return p.select(np.isnan(value) & ((factor == 0) | ((x == 0) & (function is np.sinh))), 0, value)
+    # Where a NaN leaves the zero's sign open, it counts as positive.
+    sign = p.select((x < 0) & (function is np.sinh), -1, 1)
+    zero = p.select(factor == 0, factor * p.cast(sign, factor.dtype), 0)
+    return p.select(np.isnan(value) & ((factor == 0) | ((x == 0) & (function is np.sinh))), zero, value)
 
 
 def _hyperbolic(z, real_function, imag_function):
