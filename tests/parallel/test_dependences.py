@@ -217,6 +217,33 @@ def test_independence_is_proven(function):
     assert "threaded" in explanation and "in order" not in explanation
 
 
+def test_two_halves_of_blocks_with_a_computed_width_stay_parallel():
+    @njit(parallel=True)
+    def butterflies(old, new, rows):
+        middle = old.size // 2
+        half = middle // rows
+        for row in prange(rows):
+            for j in range(half):
+                even, odd = old[2 * row * half + j], old[2 * row * half + half + j]
+                new[row * half + j], new[middle + row * half + j] = even + odd, even - odd
+
+    with regions_backwards():
+        compare(butterflies, LONG[:4096], np.zeros(4096, int), 64)
+    assert "threaded" in butterflies.explain(LONG, LONG.copy(), 64)
+
+
+def test_a_periodic_checkerboard_is_a_promise_and_stays_parallel():
+    @njit(parallel=True)
+    def relax(u, colour):
+        n, m = u.shape
+        for i in prange(n):
+            for j in range((i + colour) % 2, m, 2):
+                u[i, j] += u[(i + n - 1) % n, j] + u[(i + 1) % n, j] + u[i, j - 1] + u[i, (j + 1) % m]
+
+    compare(relax, SQUARE, 1)
+    assert "threaded" in relax.explain(SQUARE, 1) and "in order" not in relax.explain(SQUARE, 1)
+
+
 def test_a_broken_promise_shows_when_regions_run_backwards():
     def scatter(a, places):
         for i in prange(len(places)):

@@ -25,6 +25,13 @@ impl System {
         self.project(|_| true).is_some()
     }
 
+    /// Whether something is at least 0 in every solution.
+    pub fn implies(&self, inequality: &Polynomial) -> bool {
+        let mut counterexample = self.clone();
+        counterexample.inequalities.push(-inequality.clone() - Polynomial::constant(1));
+        !counterexample.is_feasible()
+    }
+
     /// Inequalities on the other unknowns that hold whenever these ones have a solution. There are none if it
     /// is plain that they never have.
     pub fn project(mut self, is_eliminated: impl Fn(&Monomial) -> bool) -> Option<Vec<Polynomial>> {
@@ -69,6 +76,19 @@ impl System {
         self.inequalities.retain(Polynomial::has_small_coefficients);
         Some(())
     }
+}
+
+/// Drops the inequalities that follow from the others, trying the longest first.
+pub fn without_redundant(mut inequalities: Vec<Polynomial>) -> Vec<Polynomial> {
+    inequalities.sort_by_key(|inequality| inequality.atoms().count());
+    for at in (0..inequalities.len()).rev() {
+        let mut others = System::of_inequalities(inequalities.clone());
+        let own = others.inequalities.remove(at);
+        if others.implies(&own) {
+            inequalities = others.inequalities;
+        }
+    }
+    inequalities
 }
 
 /// Sets each lower bound on an unknown against each upper bound.

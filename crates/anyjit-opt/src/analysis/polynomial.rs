@@ -165,8 +165,12 @@ impl Polynomial {
         self.terms().map(|(atoms, coefficient)| coefficient * ORDINARY_SIZE.pow(atoms.len() as u32)).sum()
     }
 
+    /// Of something that is not 0 and its negative, just one does.
     pub fn looks_negative(&self) -> bool {
-        self.likely_value() < 0
+        match self.likely_value() {
+            0 => self.varying_terms().next().is_some_and(|(_, coefficient)| coefficient < 0),
+            value => value < 0,
+        }
     }
 }
 

@@ -169,7 +169,7 @@ fn what_depends_on_sizes_is_tested_and_what_depends_on_data_is_promised() {
 }
 
 #[test]
-fn a_symbolic_step_is_tested() {
+fn a_step_that_may_be_zero_is_tested_unless_a_loop_fills_it() {
     let first_of_row = |b: &mut Builder, v: Names| {
         let start = b.mul(v.i, v.k);
         increment(b, v.a, start);
@@ -182,7 +182,7 @@ fn a_symbolic_step_is_tested() {
         });
     };
     check_dependence(first_of_row, "all but rarely");
-    check_dependence(whole_row, "all but rarely");
+    check_dependence(whole_row, "private");
 }
 
 #[test]

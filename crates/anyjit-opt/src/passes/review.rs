@@ -1,6 +1,6 @@
 //! Changes nothing. It remarks on where each grid will run, and on the checks that are left in inner loops.
 
-use anyjit_ir::{Block, Function, Heat, Op, Place};
+use anyjit_ir::{Block, Function, Heat, Op, Place, Stmt};
 
 use crate::context::Context;
 
@@ -9,7 +9,9 @@ pub fn review(function: &mut Function, context: &mut Context) {
 }
 
 fn block(body: &Block, is_innermost: bool, context: &mut Context) {
-    for stmt in body.stmts.iter().filter(|stmt| stmt.op.heat() == Heat::Hot) {
+    // A cold loop may start regions that are hot.
+    let is_hot_region = |stmt: &Stmt| stmt.op.heat() == Heat::Hot && stmt.op.place() != Place::Serial;
+    for stmt in body.stmts.iter().filter(|stmt| stmt.op.heat() == Heat::Hot || stmt.any(&is_hot_region)) {
         if let Some(text) = remark_on(&stmt.op, is_innermost) {
             context.remark(stmt.loc, text);
         }

@@ -8,7 +8,7 @@
 use anyjit_ir::{Binary, Compare, Op, Type, Unary, Value};
 
 use super::accesses::Access;
-use crate::analysis::inequalities::System;
+use crate::analysis::inequalities::{System, without_redundant};
 use crate::analysis::nest::Nest;
 use crate::analysis::polynomial::Polynomial;
 
@@ -140,27 +140,44 @@ impl Relations<'_, '_> {
             let known = piece.constraints.clone();
             let relax = |constraint| self.linearise(constraint, &known, &mut relation.rising);
             piece.constraints = piece.constraints.into_iter().filter_map(relax).collect();
-            if piece.is_feasible() {
+            if piece.is_feasible() && !relation.pieces.contains(&piece) {
                 relation.pieces.push(piece);
             }
         }
         None
     }
 
+    /// Leaves out the pieces that wrap only for some parameters, if they are many or have symbolic strides.
     fn leave_out_wrapping(&self, relation: &mut Relation) {
-        if relation.pieces.iter().filter(|piece| piece.wraps).count() > MAX_PIECES_THAT_WRAP {
-            for piece in relation.pieces.extract_if(.., |piece| piece.wraps) {
-                relation
-                    .left_out
-                    .extend(self.condition_on_parameters(System::of_inequalities(piece.constraints)));
+        let may_leave_out = |piece: &Piece| piece.wraps && !piece.is_approximate;
+        let count = relation.pieces.iter().filter(|piece| may_leave_out(piece)).count();
+        let mut subscripts =
+            relation.pieces.iter().flat_map(|piece| &piece.subscripts).filter_map(Subscript::index);
+        if count <= MAX_PIECES_THAT_WRAP && subscripts.all(|index| self.nonlinear_counter(index).is_none()) {
+            return;
+        }
+        let plain = relation.pieces.iter().filter(|piece| !piece.wraps);
+        let usual: Conjunction = plain.flat_map(|piece| self.condition_of(piece)).collect();
+        let is_usual =
+            |inequality: &Polynomial| usual.iter().any(|own| own.excess_over(inequality).is_some());
+        for piece in std::mem::take(&mut relation.pieces) {
+            let condition = self.condition_of(&piece);
+            if may_leave_out(&piece) && !condition.iter().all(is_usual) {
+                relation.left_out.push(condition);
+            } else {
+                relation.pieces.push(piece);
             }
         }
+    }
+
+    fn condition_of(&self, piece: &Piece) -> Conjunction {
+        self.condition_on_parameters(System::of_inequalities(piece.constraints.clone())).unwrap_or_default()
     }
 
     /// What the parameters must satisfy for some counters to solve a system. None if no parameters do.
     pub fn condition_on_parameters(&self, system: System) -> Option<Conjunction> {
         let projected = system.project(|monomial| monomial.iter().any(|&atom| self.is_counter(atom)))?;
-        System::of_inequalities(projected.clone()).is_feasible().then_some(projected)
+        System::of_inequalities(projected.clone()).is_feasible().then(|| without_redundant(projected))
     }
 
     /// The pieces that stand for one, with an atom replaced by what it is made from. None if it is opaque.
@@ -314,14 +331,17 @@ impl Relations<'_, '_> {
         let mut assumed = Vec::new();
         while let Some(counter) = self.nonlinear_counter(&inequality) {
             let (slope, rest) = inequality.split(counter).filter(|(slope, _)| !has_counter(slope))?;
-            if slope.looks_negative() {
+            let (falls, is_sure) = direction_of(&slope, known);
+            if falls {
                 inequality = rest;
-                assumed.push(-slope);
-                continue;
+            } else {
+                let mut limits =
+                    known.iter().map(|constraint| constraint.clone() + Polynomial::atom(counter));
+                inequality = slope.times(&limits.find(|limit| !has_counter(limit))?)? + rest;
             }
-            let mut limits = known.iter().map(|constraint| constraint.clone() + Polynomial::atom(counter));
-            inequality = slope.times(&limits.find(|limit| !has_counter(limit))?)? + rest;
-            assumed.push(slope);
+            if !is_sure {
+                assumed.push(if falls { -slope } else { slope });
+            }
         }
         for slope in assumed {
             if !rising.contains(&slope) {
@@ -329,6 +349,18 @@ impl Relations<'_, '_> {
             }
         }
         Some(inequality)
+    }
+}
+
+/// Whether a slope is negative, and whether the constraints prove that or it is a guess.
+fn direction_of(slope: &Polynomial, known: &[Polynomial]) -> (bool, bool) {
+    let system = System::of_inequalities(known.to_vec());
+    if system.implies(slope) {
+        (false, true)
+    } else if system.implies(&-slope.clone()) {
+        (true, true)
+    } else {
+        (slope.looks_negative(), false)
     }
 }
 

@@ -41,7 +41,8 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if matches!(stmt.op, Op::For(_) | Op::Loop) {
             let outer = r.pass.is_in_brief_loop;
-            r.pass.is_in_brief_loop = Some(may_be_brief(stmt.body(), outer.is_some()));
+            r.pass.is_in_brief_loop =
+                Some(stmt.op.heat() != Heat::Cold && may_be_brief(stmt.body(), outer.is_some()));
             let flow = r.copy(stmt);
             r.pass.is_in_brief_loop = outer;
             return flow;

@@ -94,7 +94,8 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let zero = self.b.int(0);
         let length = self.b.div_ceil(plan.count, runs);
         let waves = self.b.div_ceil(runs, runs_per_wave);
-        self.plain_loop(LoopInfo::default(), (zero, waves), |r, wave| {
+        let brief = LoopInfo { heat: Heat::Cold, ..LoopInfo::default() };
+        self.plain_loop(brief, (zero, waves), |r, wave| {
             let (first, stop) = r.run_bounds(wave, runs_per_wave, runs);
             let count = r.b.sub(stop, first);
             r.plain_grid(GridInfo { coarse: true, ..plan.info }, &[count], |r, indices| {
@@ -111,7 +112,6 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 r.fold_copies(copied, count, plan.info.place);
             }
         });
-        let brief = LoopInfo { heat: Heat::Cold, ..LoopInfo::default() };
         self.for_loop(brief, (zero, runs), &plan.identities, |r, run, totals| {
             let own: Vec<Value> = partials.iter().map(|&partial| r.b.read(partial, &[run])[0]).collect();
             Exit::Yield(r.combine(totals, &own).into_iter().flat_map(Total::parts).collect())
