@@ -46,7 +46,7 @@ def _compensated(items, total):
             total, errors = _corrected(total, errors) + item, (0.0, 0.0)
             stage = max(stage, widest)
         elif own > stage:
-            total, errors, stage = _corrected(total, errors).real + item, (0.0, 0.0), own
+            total, errors, stage = _corrected(total, errors).real + p.to_python(item), (0.0, 0.0), own
         elif stage == _OTHER or (own == _INT and not _COMPENSATES_INTS_AND_COMPLEX):
             total = total + item
         else:
