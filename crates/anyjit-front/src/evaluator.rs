@@ -140,6 +140,8 @@ pub(crate) struct Known<'a> {
     pub inner_code: FxHashMap<(u32, TextRange), Rc<Code<'a>>>,
     pub functions: FxHashMap<u32, Rc<Function<'a>>>,
     pub imports: FxHashMap<String, Object>,
+    /// The classes of the `IntEnum` members that have been met.
+    pub enums: FxHashMap<u32, Object>,
 }
 
 /// The address of a group's items, which tells one list from an equal one. Whatever files something under an

@@ -28,6 +28,8 @@ pub enum Form {
     Group(Group, Vec<Form>),
     /// An `int64` that picks one of these, then the holes of them all.
     Choice(Vec<Form>),
+    /// A member of this class, as its `int64`.
+    IntEnum(Object),
 }
 
 /// The kinds of value that are a fixed number of other values.
@@ -141,6 +143,7 @@ impl Form {
     pub fn holes(&self) -> Vec<Type> {
         match self {
             Self::Number { dtype, .. } => vec![Type::Scalar(dtype.part()); dtype.parts()],
+            Self::IntEnum(_) => vec![Type::INDEX],
             Self::Array { ty, .. } => vec![Type::Array(*ty)],
             Self::Group(_, items) => items.iter().flat_map(Self::holes).collect(),
             Self::Choice(forms) => {
@@ -162,7 +165,9 @@ impl Form {
 
     pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         match self {
-            Self::Object(object) | Self::Group(Group::Instance(object), _) => visit(object),
+            Self::Object(object) | Self::IntEnum(object) | Self::Group(Group::Instance(object), _) => {
+                visit(object)
+            }
             Self::Group(Group::Container(_, Items::Known { form, .. }), _) => form.each_object(visit),
             Self::Group(Group::OneOf(objects), _) => {
                 Arc::make_mut(objects).iter_mut().for_each(|(_, object)| visit(object))
@@ -192,7 +197,7 @@ impl Display for Form {
             Self::Ellipsis => write!(f, "..."),
             Self::Str(_) | Self::Group(Group::Text | Group::Field(_) | Group::Symbol, _) => write!(f, "str"),
             Self::DType(dtype) => write!(f, "dtype({})", dtype.name()),
-            Self::Object(object) | Self::Group(Group::Instance(object), _) => {
+            Self::Object(object) | Self::IntEnum(object) | Self::Group(Group::Instance(object), _) => {
                 f.write_str(&object.display_name())
             }
             Self::Number { dtype, python: true } => f.write_str(python_type_name(*dtype)),

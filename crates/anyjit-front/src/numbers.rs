@@ -3,4 +3,5 @@
 pub(crate) mod arithmetic;
 pub(crate) mod conversion;
 pub(crate) mod dialect;
+pub(crate) mod enums;
 pub(crate) mod promotion;

@@ -46,6 +46,7 @@ impl<'a> Evaluator<'a> {
             return self
                 .refuse("a recursive function cannot read a global array", "pass the array as an argument");
         }
+        self.remember_enums(&constant.form);
         let (mut bits, mut arrays, hidden) =
             (constant.bits.iter(), constant.arrays.iter(), &mut self.found.hidden);
         let val = Val::from_form(&constant.form, &mut self.b, &mut |b, ty| {

@@ -33,6 +33,8 @@ pub(crate) struct Number {
     pub python: bool,
     pub real: Value,
     pub imag: Option<Value>,
+    /// The id of an `IntEnum`, if this is one of its members on every path.
+    pub enum_class: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,11 +60,11 @@ pub(crate) struct Maybe<'a> {
 
 impl Number {
     pub fn real(dtype: DType, python: bool, value: Value) -> Self {
-        Self { dtype, python, real: value, imag: None }
+        Self { dtype, python, real: value, imag: None, enum_class: None }
     }
 
     pub fn from_parts(dtype: DType, python: bool, parts: &[Value]) -> Self {
-        Self { dtype, python, real: parts[0], imag: parts.get(1).copied() }
+        Self { dtype, python, real: parts[0], imag: parts.get(1).copied(), enum_class: None }
     }
 
     pub fn parts(self) -> Vec<Value> {
@@ -160,6 +162,10 @@ impl<'a> Val<'a> {
                 let parts: Vec<Value> =
                     (0..dtype.parts()).map(|_| fill(b, Type::Scalar(dtype.part()))).collect();
                 Self::Number(Number::from_parts(dtype, python, &parts))
+            }
+            Form::IntEnum(class) => {
+                let plain = Number::real(DType::I64, true, fill(b, Type::INDEX));
+                Self::Number(Number { enum_class: Some(class.id), ..plain })
             }
             &Form::Array { ty, writable } => Self::Array(Array {
                 value: fill(b, Type::Array(ty)),

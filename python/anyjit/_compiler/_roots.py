@@ -107,6 +107,8 @@ def _steps(result: Form, world: World) -> Iterator[Root]:
 def _moved(form: Form, source: World, target: World) -> Form:
     """A form with its objects numbered as another world has them."""
     match form:
+        case ("number", dtype, is_python, cls):
+            return ("number", dtype, is_python, target.identify(source.objects[cls]).number)
         case ("object", number):
             return ("object", target.identify(source.objects[number]).number)
         case ("container", kind, tuple(item), is_declared):

@@ -81,7 +81,7 @@ def _read(node: ast.expr | None) -> Any:
 
 def type_of(form: Form, objects: Sequence[object]) -> Type:
     match form:
-        case ("number", dtype, _):
+        case ("number", dtype, *_):
             number: Type = _NAMES[dtype]
             return number
         case ("array", dtype, ndim, layout, writable):
@@ -121,7 +121,7 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
 def as_declared(form: Form, declared: Form) -> Form:
     """The form that an argument takes under a signature. A Python number stays one if it can."""
     match form, declared:
-        case ("number", _, is_python), ("number", dtype, _):
+        case ("number", _, is_python, *_), ("number", dtype, _):
             return ("number", dtype, is_python and dtype in _PYTHON_DTYPES)
         case ("array", *_), ("array", dtype, ndim, layout, writable):
             layout = layout if layout == form[3] else "A"

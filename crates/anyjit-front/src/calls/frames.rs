@@ -51,6 +51,10 @@ impl<'a> Evaluator<'a> {
         if code.syntax.is_some() && !function.definition.library {
             vars = vars.iter().map(|val| self.lend(val)).collect();
         }
+        if function.definition.library {
+            // The library hands an `int` back as it is, where `int(x)` or `abs(x)` would give a plain one.
+            vars = vars.into_iter().map(Val::without_enum).collect();
+        }
         self.enter(function, code, parent, options, vars, declared);
         for (slot, parameter) in code.parameters().into_iter().flatten().enumerate() {
             self.frame_mut().vars[slot] =

@@ -1,6 +1,8 @@
 //! Declared signatures: choosing among them, and converting values to the one that is chosen.
 
 use crate::Form;
+use anyjit_ir::DType;
+
 use crate::evaluator::{Evaluator, Function, Outcome};
 use crate::numbers::promotion::promote;
 use crate::value::Val;
@@ -34,7 +36,9 @@ impl<'a> Evaluator<'a> {
     pub(crate) fn coerce(&mut self, val: Val<'a>, declared: &Form) -> Outcome<Val<'a>> {
         match (&val, declared) {
             (Val::None, Form::None) | (_, Form::Ellipsis) => return Ok(val),
-            (Val::Number(number), &Form::Number { dtype, .. }) if number.dtype == dtype => return Ok(val),
+            (Val::Number(number), &Form::Number { dtype, .. }) if number.dtype == dtype => {
+                return Ok(val.without_enum());
+            }
             (Val::Number(number), &Form::Number { dtype, .. })
                 if dtype.is_complex() || number.imag.is_none() =>
             {
@@ -81,6 +85,9 @@ fn distance(actual: &[Form], declared: &[Form]) -> Option<u32> {
         },
         (Form::Array { ty: from, .. }, Form::Array { ty: to, .. }) => {
             ((from.dtype, from.rank) == (to.dtype, to.rank)).then_some(u32::from(from.layout != to.layout))
+        }
+        (Form::IntEnum(_), to @ Form::Number { .. }) => {
+            distance(&[Form::Number { dtype: DType::I64, python: true }], std::slice::from_ref(to))
         }
         (Form::Group(_, from), Form::Group(_, to)) => distance(from, to),
         // A signature declares `...` for a type that it leaves open.

@@ -148,7 +148,9 @@ impl<'a> Evaluator<'a> {
         let real = self.merge_values(&reals, ty, opening, fresh);
         let imag =
             dtype.is_complex().then(|| self.merge_values(&imags.unwrap_or_default(), ty, opening, fresh));
-        Number { dtype, python, real, imag }
+        let enum_class =
+            numbers[0].enum_class.filter(|&own| numbers.iter().all(|n| n.enum_class == Some(own)));
+        Number { dtype, python, real, imag, enum_class }
     }
 
     fn constant_fits(&self, number: Number, dtype: DType) -> bool {
@@ -176,7 +178,9 @@ impl<'a> Evaluator<'a> {
     /// Whether two joins of the same position came to the same type.
     pub fn same_type(&self, a: &Val<'a>, b: &Val<'a>) -> bool {
         match (a, b) {
-            (Val::Number(a), Val::Number(b)) => (a.dtype, a.python) == (b.dtype, b.python),
+            (Val::Number(a), Val::Number(b)) => {
+                (a.dtype, a.python, a.enum_class) == (b.dtype, b.python, b.enum_class)
+            }
             (Val::Array(a), Val::Array(b)) => {
                 let key =
                     |array: &Array| (self.b.ty(array.value), self.b.as_const(array.writable), array.frozen);

@@ -204,6 +204,10 @@ impl<'a> Evaluator<'a> {
             {
                 return Ok(self.b.compare(Compare::Eq, x.real, y.real));
             }
+            (Val::Number(x), Val::Number(y)) if x.enum_class.is_some() && y.enum_class.is_some() => {
+                let is_equal = self.b.compare(Compare::Eq, x.real, y.real);
+                return Ok(if x.enum_class == y.enum_class { is_equal } else { self.b.bool(false) });
+            }
             _ if let (Some(x), Some(y)) = (a.as_container(), b.as_container()) => {
                 let [x, y] =
                     [x, y].map(|own| self.method(own.handle, ContainerOp::Method(Method::Identity), &[]));

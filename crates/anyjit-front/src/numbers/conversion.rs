@@ -48,7 +48,7 @@ impl<'a> Evaluator<'a> {
             Some(imag) => self.b.cast(imag, to.part()),
             None => self.b.zero(to.part()),
         });
-        Number { dtype: to, python: false, real, imag }
+        Number { dtype: to, python: false, real, imag, enum_class: None }
     }
 
     /// Converts an operand to the type of its operation. A Python number must fit.

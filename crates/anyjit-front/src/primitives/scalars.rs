@@ -8,7 +8,7 @@ use crate::value::{Number, Val};
 
 impl<'a> Evaluator<'a> {
     pub fn scalar_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
-        let like = |number: &Number, value| Number { real: value, ..*number };
+        let like = |number: &Number, value| Number { real: value, enum_class: None, ..*number };
         Ok(Some(Val::Number(match (name, args) {
             ("cast", [Val::Number(x), Val::DType(to)]) => self.cast(*x, *to),
             ("convert", [Val::Number(x), Val::DType(to)]) => self.adapt(*x, *to)?,

@@ -95,7 +95,8 @@ impl Program {
         let mut params = Vec::new();
         leaves_of(&job.request.arguments, &mut params);
         // A container's handle is an array only to the compiler.
-        let mut buffers = params.iter().filter(|form| !matches!(form, Form::Number { .. }));
+        let mut buffers =
+            params.iter().filter(|form| !matches!(form, Form::Number { .. } | Form::IntEnum(_)));
         let is_handle = |_: &mut bool| buffers.next().is_some_and(Form::is_container);
         let handles: Vec<bool> = artefact.written.extract_if(.., is_handle).collect();
         let hidden: Vec<_> =
@@ -141,9 +142,10 @@ impl Program {
 fn leaves_of(forms: &[Form], leaves: &mut Vec<Form>) {
     for form in forms {
         match form {
-            Form::Number { .. } | Form::Array { .. } | Form::Group(Group::Container(..), _) => {
-                leaves.push(form.clone())
-            }
+            Form::Number { .. }
+            | Form::IntEnum(_)
+            | Form::Array { .. }
+            | Form::Group(Group::Container(..), _) => leaves.push(form.clone()),
             Form::Group(_, items) => leaves_of(items, leaves),
             _ => {}
         }

@@ -61,6 +61,10 @@ impl<'py> PyWorld<'py> {
                 leaves.push(Leaf::Number(number));
                 Form::Number { dtype: number.dtype, python: number.python }
             }
+            Layer::IntEnum(number) => {
+                leaves.push(Leaf::Number(number));
+                Form::IntEnum(self.identify(&value.get_type())?)
+            }
             Layer::Array(array) => {
                 leaves.push(Leaf::Array(array.clone()));
                 Form::Array { ty: array.ty, writable: array.writable }
@@ -123,6 +127,7 @@ impl<'py> PyWorld<'py> {
             Form::DType(dtype) => ("dtype", dtype.name()).into_bound_py_any(py),
             Form::Object(object) => ("object", object.id).into_bound_py_any(py),
             Form::Number { dtype, python } => ("number", dtype.name(), python).into_bound_py_any(py),
+            Form::IntEnum(class) => ("number", "int64", true, class.id).into_bound_py_any(py),
             Form::Array { ty, writable } => {
                 ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable)
                     .into_bound_py_any(py)
@@ -169,6 +174,7 @@ impl<'py> PyWorld<'py> {
             "str" => return Ok(Form::Str(text(1)?.into())),
             "dtype" => return dtype().map(Form::DType),
             "object" => return object(1).map(Form::Object),
+            "number" if form.len()? == 4 => return object(3).map(Form::IntEnum),
             "number" => return Ok(Form::Number { dtype: dtype()?, python: form.get_item(2)?.extract()? }),
             "array" => {
                 let name = text(3)?;

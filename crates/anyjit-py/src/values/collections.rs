@@ -118,7 +118,9 @@ fn form_of<'py>(
 ) -> PyResult<Option<Form>> {
     Ok(Some(match peeler.peel(value, depth)? {
         Layer::Number(number) if number.python && number.dtype == DType::U64 => return Ok(None),
-        Layer::Number(number) => Form::Number { dtype: number.dtype, python: number.python },
+        Layer::Number(number) | Layer::IntEnum(number) => {
+            Form::Number { dtype: number.dtype, python: number.python }
+        }
         Layer::Array(array) => Form::Array { ty: array.ty, writable: array.writable },
         Layer::None => Form::None,
         Layer::Str(_) => Form::symbol(),

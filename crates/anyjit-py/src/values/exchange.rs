@@ -160,7 +160,7 @@ impl<'py> Exchange<'py> {
             _ => {}
         }
         match (Peeler::new(Lists::Boxed).peel(value, 0)?, form) {
-            (Layer::Number(number), &Form::Number { dtype, .. })
+            (Layer::Number(number) | Layer::IntEnum(number), &Form::Number { dtype, .. })
                 if dtype.is_complex() || !number.dtype.is_complex() =>
             {
                 words.rest.extend(number.convert(dtype)?.words());

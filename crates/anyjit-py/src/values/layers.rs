@@ -25,6 +25,8 @@ pub const MAX_PARTS: u32 = 100_000;
 /// The outermost layer of a value.
 pub enum Layer<'py> {
     Number(Number),
+    /// A member of an `IntEnum` or an `IntFlag`.
+    IntEnum(Number),
     Array(Array<'py>),
     Container(Box<Described<'py>>),
     None,
@@ -231,6 +233,12 @@ fn subclass_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>
     let is_exact = value.is_exact_instance_of::<PyInt>() || value.is_exact_instance_of::<PyComplex>();
     if number.is_some() && !is_exact {
         CLASSES.call(value.py(), "check_plain_number", (value.get_type(),))?;
+        let enums = value.py().import("enum")?.getattr("Enum")?;
+        if let Some(number @ Number { dtype: DType::I64, .. }) = number
+            && value.is_instance(&enums)?
+        {
+            return Ok(Some(Layer::IntEnum(number)));
+        }
     }
     Ok(number.map(Layer::Number))
 }

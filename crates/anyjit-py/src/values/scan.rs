@@ -89,6 +89,10 @@ impl<'py> Scan<'py> {
     fn add_layers(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<()> {
         match self.peeler.peel(value, depth)? {
             Layer::Number(number) => self.add_leaf(Leaf::Number(number)),
+            Layer::IntEnum(number) => {
+                self.add_word(Tag::Class, value.get_type().as_ptr() as usize);
+                self.add_leaf(Leaf::Number(number));
+            }
             Layer::Array(array) => {
                 self.has_residents |= array.resident.is_some();
                 self.add_leaf(Leaf::Array(array));
