@@ -3,10 +3,9 @@
 import enum
 import math
 
+import anyjit
 import numpy as np
 import pytest
-
-import anyjit
 
 
 class Status(enum.IntEnum):

@@ -21,7 +21,7 @@ impl System {
         Self { equations: Vec::new(), inequalities }
     }
 
-    pub fn is_feasible(self) -> bool {
+    pub fn has_solution(self) -> bool {
         self.project(|_| true).is_some()
     }
 
@@ -29,7 +29,7 @@ impl System {
     pub fn implies(&self, inequality: &Polynomial) -> bool {
         let mut counterexample = self.clone();
         counterexample.inequalities.push(-inequality.clone() - Polynomial::constant(1));
-        !counterexample.is_feasible()
+        !counterexample.has_solution()
     }
 
     /// Inequalities on the other unknowns that hold whenever these ones have a solution. There are none if it
@@ -170,10 +170,10 @@ mod tests {
                 rows.iter().map(|&(factors, c)| linear(factors, c)).collect();
             let equations = vec![inequalities.remove(0)];
             inequalities.extend([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]].map(|side| linear(side, 5)));
-            let is_feasible = System { equations, inequalities }.is_feasible();
-            assert!(is_feasible || !is_solved, "{rows:?}");
+            let has_solution = System { equations, inequalities }.has_solution();
+            assert!(has_solution || !is_solved, "{rows:?}");
             unsolvable += usize::from(!is_solved);
-            refuted += usize::from(!is_feasible);
+            refuted += usize::from(!has_solution);
         }
         assert!(refuted * 10 > unsolvable * 9, "{refuted} of {unsolvable}");
     }

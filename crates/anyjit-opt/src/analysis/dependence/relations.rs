@@ -132,7 +132,7 @@ impl Relations<'_, '_> {
             if let Some(atom) = piece.atoms().filter(|&atom| self.nest.varies(atom)).max() {
                 let mut cases = self.cases_of(atom, &piece).unwrap_or_else(|| vec![piece.without(atom)]);
                 if cases.len() > 1 {
-                    cases.retain(Piece::is_feasible);
+                    cases.retain(Piece::has_solution);
                 }
                 pending.extend(cases);
                 continue;
@@ -140,7 +140,7 @@ impl Relations<'_, '_> {
             let known = piece.constraints.clone();
             let relax = |constraint| self.linearise(constraint, &known, &mut relation.rising);
             piece.constraints = piece.constraints.into_iter().filter_map(relax).collect();
-            if piece.is_feasible() && !relation.pieces.contains(&piece) {
+            if piece.has_solution() && !relation.pieces.contains(&piece) {
                 relation.pieces.push(piece);
             }
         }
@@ -177,7 +177,7 @@ impl Relations<'_, '_> {
     /// What the parameters must satisfy for some counters to solve a system. None if no parameters do.
     pub fn condition_on_parameters(&self, system: System) -> Option<Conjunction> {
         let projected = system.project(|monomial| monomial.iter().any(|&atom| self.is_counter(atom)))?;
-        System::of_inequalities(projected.clone()).is_feasible().then(|| without_redundant(projected))
+        System::of_inequalities(projected.clone()).has_solution().then(|| without_redundant(projected))
     }
 
     /// The pieces that stand for one, with an atom replaced by what it is made from. None if it is opaque.
@@ -395,8 +395,8 @@ impl Piece {
         indices.chain(&mut self.constraints)
     }
 
-    fn is_feasible(&self) -> bool {
-        System::of_inequalities(self.constraints.clone()).is_feasible()
+    fn has_solution(&self) -> bool {
+        System::of_inequalities(self.constraints.clone()).has_solution()
     }
 
     /// The case in which an atom has this value, on these conditions.
