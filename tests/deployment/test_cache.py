@@ -125,17 +125,20 @@ def test_the_folder_is_private_and_is_ignored_if_others_can_write_to_it(project)
     assert project.run() == (19, "miss")
 
 
-def test_the_size_is_bounded_and_the_command_clears_it(project):
-    old, foreign = project.cache / "old.anyjit", project.cache / "notes.txt"
-    for file in (old, foreign):
+def test_the_size_is_bounded_and_only_the_caches_own_files_go(project):
+    old = project.file()
+    unfinished = old.with_name(f"{old.name}.77-0.part")
+    names = ["notes.txt", "app.anyjit", "results.anyjit.npy", f"{'0' * 32}.anyjit", f"{old.name}.saved"]
+    foreign = {project.cache / name for name in names}
+    for file in (old, unfinished, *foreign):
         file.write_bytes(bytes(2 << 20))
         os.utime(file, (0, 0))
-    project.edit("main.py", "FACTOR = 2", "FACTOR = 3")
+    project.edit("main.py", "@njit", "@njit(fastmath=True)")
     project.run(ANYJIT_CACHE_MB=1)
-    assert not old.exists()
+    assert not old.exists() and not unfinished.exists()
     assert "1 files" in python("-m", "anyjit", "cache", ANYJIT_CACHE_DIR=project.cache).stdout
     assert "0 files" in python("-m", "anyjit", "cache", "clear", ANYJIT_CACHE_DIR=project.cache).stdout
-    assert project.file() == foreign
+    assert set(project.cache.iterdir()) == foreign
 
 
 def test_cache_false_opts_out(project):

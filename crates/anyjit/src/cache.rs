@@ -12,6 +12,7 @@ use crate::record::digest;
 use crate::{Artefact, Cpu, Digest, Image, ImageEntry, Job, Lookup, Recorded};
 
 const EXTENSION: &str = "anyjit";
+const KEY_DIGITS: usize = 32;
 /// One job and text can have several artefacts, as closures over different values do.
 const MAX_VARIANTS: usize = 16;
 /// A hit marks its file as used, but not more often than this.
@@ -53,11 +54,8 @@ impl Cache {
 
     /// The cache's files with their sizes, least recently used first.
     pub fn files(&self) -> Vec<(PathBuf, u64)> {
-        let is_ours = |path: &Path| {
-            path.file_name().and_then(|name| name.to_str()?.split('.').nth(1)) == Some(EXTENSION)
-        };
-        let entries =
-            fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(|entry| is_ours(&entry.path()));
+        let is_ours = |entry: &fs::DirEntry| entry.file_name().to_str().is_some_and(is_cache_file);
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(is_ours);
         let mut files: Vec<_> =
             entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
         files.sort_by_key(|(_, metadata)| (metadata.mtime(), metadata.mtime_nsec()));
@@ -81,8 +79,19 @@ impl Cache {
             _ => Digest::default(),
         };
         let key = blake3::Hash::from(digest(&(job.digest(), text, self.release, Cpu::this())));
-        self.folder.join(&key.to_hex()[..32]).with_extension(EXTENSION)
+        self.folder.join(file_name(&key.to_hex()[..KEY_DIGITS]))
     }
+}
+
+/// The key, and then a checksum of it, which tells the cache's files from any others in the folder.
+fn file_name(key: &str) -> String {
+    format!("{key}-{}.{EXTENSION}", &blake3::hash(key.as_bytes()).to_hex()[..8])
+}
+
+/// Whether the cache made this name, for an entry or for one whose writing was cut short.
+fn is_cache_file(name: &str) -> bool {
+    let Some(key) = name.get(..KEY_DIGITS) else { return false };
+    name.strip_prefix(&file_name(key)).is_some_and(|rest| rest.is_empty() || rest.ends_with(".part"))
 }
 
 /// The cache holds code that will be run, so nobody else may be able to change it.
