@@ -145,6 +145,9 @@ def print_start_up(results: Results) -> None:
         return
     calls = f"Numba {1e9 * theirs['call']:.0f} ns, anyjit {1e9 * ours['call']:.0f} ns"
     print(f"\nA call with one array and one scalar: {calls}.")
+    if "globals" in theirs and "globals" in ours:
+        calls = f"Numba {1e9 * theirs['globals']:.0f} ns, anyjit {1e9 * ours['globals']:.0f} ns"
+        print(f"The same, of a function that reads ten globals and helpers: {calls}.")
     rows = (
         [state, number(1000 * seconds), number(1000 * own), f"{seconds / own:.1f}"]
         for (state, seconds), own in zip(theirs["processes"].items(), ours["processes"].values())

@@ -10,6 +10,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
+from suite import Function
 
 from harness.engines import compiled
 
@@ -50,15 +51,36 @@ def first_element_times(a, x):
     return a[0] * x
 
 
-def call_time(engine: str) -> float:
-    names = {"f": compiled(engine, first_element_times, {}), "a": np.ones(8)}
+A, B, C, D, E, F = 0.5, 1.5, 2, 3.5, 4, 5.5
+WEIGHTS = np.ones(4)
+
+
+def lower(x):
+    return A * x + B
+
+
+def upper(x):
+    return C * x + D
+
+
+def weighted(x):
+    return WEIGHTS[0] * x
+
+
+def with_ten_globals(a, x):
+    return lower(a[0]) + upper(x) + weighted(E) + F
+
+
+def call_time(engine: str, function: Function) -> float:
+    names = {"f": compiled(engine, function, {}), "a": np.ones(8)}
     return min(timeit.repeat("f(a, 2.0)", globals=names, number=100_000, repeat=9)) / 100_000
 
 
 def main(engine: str, scale: str) -> None:
     repeats = 1 if scale == "tiny" else 4
     processes = process_times(engine, True, repeats) | process_times(engine, False, repeats)
-    print(json.dumps({"processes": processes, "call": call_time(engine)}))
+    calls = {"call": call_time(engine, first_element_times), "globals": call_time(engine, with_ten_globals)}
+    print(json.dumps({"processes": processes, **calls}))
 
 
 if __name__ == "__main__":

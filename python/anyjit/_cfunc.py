@@ -68,10 +68,9 @@ class CFunc(Compilable):
     @functools.cached_property
     def _callback(self) -> _core.Callback:
         driver, args = self._entry_call()
-        program = driver._specialise(args, None, context=None, overlapping=False, lists=0)
         are_floats = [not isinstance(each, tuple) and each.kind == "f" for each in self._parameters]
         on_failure = _NAN_BITS.get(getattr(self._result, "name", ""), 0)
-        callback = _core.Callback(program, driver, are_floats, on_failure)
+        callback = _core.Callback(driver, args, are_floats, on_failure)
         if self._kernel._options.widens:
             _kept.append(callback)
         return callback
@@ -94,9 +93,9 @@ def _c_type(described: Any) -> Any:
 
 
 def cfunc(signature: str | types.Signature, **options: Any) -> Callable[[Callable[..., Any]], CFunc]:
-    """Gives a function a C entry point, which runs no Python and needs no GIL. The options are `njit`'s.
+    """Gives a function a C entry point, which takes the GIL only to read globals that may have changed.
 
-    If it raises, the exception goes to `sys.unraisablehook`, and C gets NaN or 0.
+    The options are `njit`'s. If it raises, the exception goes to `sys.unraisablehook`, and C gets NaN or 0.
     """
     declared = _signatures.signature_of(signature)
     if declared.return_type is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -42,6 +42,12 @@ class Compilable(SelfDefined):
             return self.__qualname__
         return _rebuild, (type(self), self._kernel, self._specification)
 
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def _library(self, module: str | None = None) -> Any:
         return importlib.import_module(f"anyjit.lib.api.{module or self._LIBRARY}")
 
@@ -52,6 +58,7 @@ class Compilable(SelfDefined):
             if parallel or self._kernel.targetoptions.get("parallel") is False:
                 options["parallel"] = parallel
             driver = Dispatcher(getattr(self._library(module), name), [], options)
+            driver._world.history = self._kernel._world.history
             # Messages and images know it by the name that the user gave.
             for attribute in ("__module__", "__name__", "__qualname__"):
                 setattr(driver, attribute, getattr(self, attribute))
@@ -85,7 +92,7 @@ class _Entry:
 
 
 def _rebuild(cls: type[Compilable], kernel: Any, specification: tuple[object, ...]) -> Compilable:
-    # The kernel is the same object each time that it is unpickled, so this keeps what has been compiled.
+    # The kernel may be one that has been unpickled before, so this keeps what has been compiled.
     if "_owner" not in vars(kernel):
         kernel._owner = cls(kernel, *specification)
     owner: Compilable = kernel._owner

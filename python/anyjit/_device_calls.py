@@ -18,27 +18,21 @@ def context_for(arrays: list[DeviceArray]) -> _devices.DeviceContext:
     return (context if context and context.device is device else device._own_context)._for_residents
 
 
-def as_captured(captured: list[Any], arguments: list[tuple[DeviceArray, bool]]) -> list[Any]:
-    """What to pass for a function's global arrays, given its `DeviceArray` arguments and which it writes.
+def as_captured(array: DeviceArray, is_written: bool, arguments: list[tuple[DeviceArray, bool]]) -> Any:
+    """What to pass for a global array, given the call's `DeviceArray` arguments and which it writes.
 
     A global does not decide the device. It is used in place if the arguments are there too, and else copied.
     """
-
-    def passed(array: Any) -> Any:
-        if not isinstance(array, DeviceArray):
-            return array
-        if not arguments or arguments[0][0].device is not array.device:
-            return array._read_only_twin()
-        if any(
-            is_written and np.may_share_memory(each._shadow, array._shadow) for each, is_written in arguments
-        ):
-            raise TypingError(
-                "the function stores to an argument that overlaps a global DeviceArray that it reads\n"
-                "help: pass both as arguments"
-            )
-        return array
-
-    return list(map(passed, captured))
+    if any(written and np.may_share_memory(each._shadow, array._shadow) for each, written in arguments):
+        raise TypingError(
+            "the function stores to an argument that overlaps a global DeviceArray that it reads\n"
+            "help: pass both as arguments"
+        )
+    if is_written:
+        raise TypingError("the function may store to a global DeviceArray\nhelp: pass it as an argument")
+    if not arguments or arguments[0][0].device is not array.device:
+        return array._read_only_twin()
+    return array
 
 
 def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage]) -> Any:

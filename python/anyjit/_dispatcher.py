@@ -12,8 +12,9 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
 from anyjit import _core, _store, config, errors
-from anyjit._compiler import _profiling, _reports, _signatures, _source
+from anyjit._compiler import _names, _profiling, _reports, _signatures, _source
 from anyjit._compiler._lock import compiling, exclusive
+from anyjit._compiler._reads import History, Reads, pin_constants
 from anyjit._compiler._targets import HOST, Target
 from anyjit._compiler._world import World
 from anyjit._devices import DeviceContext
@@ -78,11 +79,18 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
         return reduce_dispatcher(self)
 
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def recompile(self) -> None:
-        """Makes the next calls read the globals, and `targetoptions`, again."""
+        """Makes the next calls read `targetoptions` again, and under Numba's rules the globals."""
         with compiling:
             self._options = Options(**self.targetoptions)
             self._world.snapshot.clear()
+            self._world.history = History()
             self._programs.clear()
             vars(self).pop("_pickle_key", None)
             _core.invalidate()
@@ -135,8 +143,13 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         return inspect.signature(self.py_func, follow_wrapped=False)
 
     def _bind(self, args: tuple[object, ...], kwargs: dict[str, object] | None) -> list[object]:
+        signature, defaults = self._signature, _names.defaults_of(self.py_func)
+        if any(
+            each.default is not defaults.get(name, each.empty) for name, each in signature.parameters.items()
+        ):
+            signature = self._signature = inspect.signature(self.py_func, follow_wrapped=False)
         try:
-            bound = self._signature.bind(*args, **kwargs or {})
+            bound = signature.bind(*args, **kwargs or {})
         except TypeError as error:
             raise TypeError(f"{self.__qualname__}(): {error}") from None
         bound.apply_defaults()
@@ -210,6 +223,11 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
     def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
         self._world.host_stack, self._world.device_stack = target.host_stack, target.stack
+        # A list that is reached in two ways sees the stores to it only as a container.
+        boxes_all = overlapping and any(program.has_containers for _, program in self._programs.values())
+        history = self._world.history
+        # With no compiler, only an image's constants can serve.
+        self._world.reads = Reads(history, boxes_all, may_vary=_store.has_llvm)
         return _core.Job(self._world, self, forms, overlapping, target.name, target.remarks)
 
     def _program(
@@ -217,16 +235,17 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
     ) -> _core.Program:
         target, device = (context._target, context.device._driver) if context else (HOST, None)
         key, generation = (forms, overlapping, target != HOST and (device, target)), _core.generation()
-        job = self._job(forms, target, overlapping)
         checked, program = self._programs.get(key, (None, None))
         if program is None and len(self._programs) >= _MAX_PROGRAMS:
             raise errors.TypingError(
                 f"{self.__name__}() has been compiled for {_MAX_PROGRAMS} kinds of arguments, the limit\n"
                 "help: each new string, function or length of tuple is a kind; pass numbers or arrays"
             )
-        if program is None or not (checked == generation or program.is_current(job)):
+        if program is None or checked != generation or not program.holds():
             try:
-                program = _store.obtain(self, job, self._options.cache, self._world)
+                program = self._obtain(
+                    functools.partial(self._job, forms, target, overlapping), device, program
+                )
             except errors.TypingError:
                 # The user may mend a global and try again.
                 if not self._programs:
@@ -234,9 +253,38 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                 raise
             except errors.ImageError as absence:
                 program = self._strided_program(forms, overlapping, context, absence)
-            if _profiling.is_wanted():
-                _profiling.announce(program, self)
         self._programs[key] = (generation, program)
+        return program
+
+    def _obtain(
+        self, new_job: Callable[[], _core.Job], device: object, last: _core.Program | None
+    ) -> _core.Program:
+        """The program for the current globals. Those that have changed are constants only if they must be."""
+
+        def attempt() -> Reads | None:
+            try:
+                new_job().remarks()
+            except errors.TypingError:
+                return self._world.reads
+            return None
+
+        try:
+            return self._find_or_compile(new_job(), device, last)
+        except errors.TypingError:
+            if not pin_constants(self._world.history, self._world.reads, attempt):
+                raise
+        return self._find_or_compile(new_job(), device, last)
+
+    def _find_or_compile(self, job: _core.Job, device: object, last: _core.Program | None) -> _core.Program:
+        loaded = self._world.history.programs
+        others = [program for own, program in loaded if own is device]
+        for known in others if last is None else [last, *others]:
+            if (program := known.renewed(job)) is not None:
+                return known if known is last and known.holds() else program
+        program = _store.obtain(self, job, self._options.cache, self._world)
+        loaded.appendleft((device, program))
+        if _profiling.is_wanted():
+            _profiling.announce(program, self)
         return program
 
     def _strided_program(
@@ -265,16 +313,12 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
 
 def _plain_parameters(function: FunctionType) -> _core.Parameters | None:
-    code, values = function.__code__, function.__defaults__ or ()
+    code = function.__code__
     if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         return None
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    defaults = dict(zip(reversed(names[: code.co_argcount]), reversed(values)))
-    defaults |= function.__kwdefaults__ or {}
-    return code.co_argcount, [
-        (None if at < code.co_posonlyargcount else name, [defaults[name]] if name in defaults else [])
-        for at, name in enumerate(names)
-    ]
+    keywords = [None if at < code.co_posonlyargcount else name for at, name in enumerate(names)]
+    return function, code.co_argcount, keywords
 
 
 @overload

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import collections
 import dis
+import functools
 import importlib
 import importlib.util
 import marshal
+import operator
 import pickle
 import sys
 import uuid
@@ -15,12 +16,19 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from anyjit._compiler import _source, _syntax
-from anyjit._compiler._world import World, look_up
+from anyjit._compiler._names import defaults_of, look_up
+from anyjit._compiler._reads import History
+from anyjit._compiler._world import World
 from anyjit._dispatcher import Dispatcher
 
-# A worker is sent the same function with each task, and must not compile it each time.
-_by_key: weakref.WeakValueDictionary[str, Dispatcher] = weakref.WeakValueDictionary()
-_recent: collections.deque[object] = collections.deque(maxlen=128)
+# In the process that pickled it, a function comes back as itself if no change can tell it from a copy.
+_originals: weakref.WeakValueDictionary[str, Dispatcher] = weakref.WeakValueDictionary()
+
+
+@functools.lru_cache(128)
+def _history_of(key: str) -> History:
+    """A worker is sent the same function with each task, and must not compile it each time."""
+    return History()
 
 
 def is_importable(thing: Any) -> bool:
@@ -38,12 +46,16 @@ def reduce_dispatcher(dispatcher: Dispatcher) -> str | tuple[Any, ...]:
     if is_importable(dispatcher):
         return dispatcher.__qualname__
     key = vars(dispatcher).setdefault("_pickle_key", uuid.uuid4().hex)
-    _by_key[key] = dispatcher
     function, packer = dispatcher.py_func, _Packer(dispatcher._world)
     shell = packer.shell(function, dispatcher._source)
     arguments = (key, shell, dispatcher._declared, dispatcher.targetoptions, type(dispatcher))
+    reads = packer.reads(function, dispatcher)
+    reads_only_modules = all(isinstance(look_up(function, name), ModuleType) for name in reads)
+    is_stateless = reads_only_modules and not defaults_of(function)
+    if (is_stateless or dispatcher._options.widens) and "_is_empty" not in vars(dispatcher):
+        _originals[key] = dispatcher
     # What it reads comes as state, after the object exists, because that may include the function itself.
-    return _make_dispatcher, arguments, (packer.reads(function, dispatcher),), None, None, _fill_dispatcher
+    return _make_dispatcher, arguments, (reads,), None, None, _fill_dispatcher
 
 
 class _Recipe:
@@ -75,7 +87,7 @@ class _Packer:
         )
 
     def reads(self, function: FunctionType, owner: object) -> dict[str, object]:
-        """Its globals and closure cells, as they were when first compiled if they have been."""
+        """Its globals and closure cells, as they are now unless Numba's rules have fixed them."""
         codes = list(_source.each_code(function.__code__))
         steps = [step for code in codes for step in dis.get_instructions(code)]
         names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"} & function.__globals__.keys()
@@ -93,10 +105,13 @@ class _Packer:
     def _pack(self, value: Any, attributes: set[str]) -> object:
         if isinstance(value, ModuleType):
             return _Recipe(_import_all, (_submodules(value.__name__, attributes),))
-        if type(value) in (tuple, list):
-            return type(value)(self._pack(item, attributes) for item in value)
-        if type(value) is dict:
-            return {key: self._pack(item, attributes) for key, item in value.items()}
+        if type(value) in (tuple, list, dict):
+            items = list(value.values() if type(value) is dict else value)
+            packed = [self._pack(item, attributes) for item in items]
+            # One that is sent as itself stays shared between the functions that read it.
+            if all(map(operator.is_, packed, items)):
+                return value
+            return dict(zip(value, packed)) if type(value) is dict else type(value)(packed)
         if not isinstance(value, FunctionType) or is_importable(value):
             return value
         if value not in self._helpers:
@@ -153,12 +168,12 @@ def _fill_function(function: FunctionType, state: tuple[dict[str, object]]) -> N
 def _make_dispatcher(
     key: str, shell: tuple[Any, ...], declared: Any, options: Any, cls: type[Dispatcher] = Dispatcher
 ) -> Dispatcher:
-    dispatcher = _by_key.get(key)
+    dispatcher = _originals.get(key)
     if dispatcher is None or vars(dispatcher).get("_pickle_key") != key:
+        # Each copy has globals of its own, since tasks that were sent with different ones may run at once.
         dispatcher = cls(_make_function(*shell), declared, options)
+        dispatcher._world.history = _history_of(key)
         vars(dispatcher).update(_pickle_key=key, _is_empty=True)
-        _by_key[key] = dispatcher
-        _recent.append(dispatcher)
     return dispatcher
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from anyjit._compilable import Compilable, kernel_of, take_parallel
 from anyjit._compiler import _lambdas, _source, _syntax
-from anyjit._compiler._world import look_up
+from anyjit._compiler._names import look_up
 from anyjit._dispatcher import Dispatcher
 from anyjit._options import Options
 
@@ -26,6 +26,8 @@ class Stencil(Compilable):
     """What `stencil` makes. It takes the kernel's arguments and `out`, in Python and in compiled code."""
 
     _LIBRARY = "stencils"
+    # The attributes that compiled code must guard.
+    _FROM_GLOBALS = ("neighborhood",)
 
     def __init__(
         self,
@@ -40,6 +42,9 @@ class Stencil(Compilable):
         if not names or names[0] in standard or not set(standard) <= set(names):
             raise ValueError("standard_indexing names parameters of the stencil, and never the first")
         self._given, self._cval, self._parallel = neighborhood, cval, parallel
+        self._inferred: Neighborhood | None = None
+        # The globals that the indices were found from.
+        self._offsets: dict[str, object] = {}
         self._is_relative = tuple(name not in standard for name in names)
 
     def __repr__(self) -> str:
@@ -57,19 +62,28 @@ class Stencil(Compilable):
     @property
     def neighborhood(self) -> Neighborhood:
         """As it was given, or else as the kernel's constant indices show."""
-        if self._given is None:
+        if self._given is not None:
+            return self._given
+        if self._inferred is None or self._has_new_offsets():
+            offsets: dict[str, object] = {}
             names = {
                 name
                 for name, is_relative in zip(self._kernel._signature.parameters, self._is_relative)
                 if is_relative
             }
-            indices = list(_indices(self.py_func, self._kernel._source, names))
+            indices = list(_indices(self.py_func, self._kernel._source, names, offsets))
             if len(set(map(len, indices))) != 1:
                 raise ValueError(
                     f"{self.__name__} must index its arrays, each time with one offset for each axis"
                 )
-            self._given = tuple((min(offsets), max(offsets)) for offsets in zip(*indices))
-        return self._given
+            self._inferred = tuple((min(axis), max(axis)) for axis in zip(*indices))
+            self._offsets = offsets
+        return self._inferred
+
+    def _has_new_offsets(self) -> bool:
+        if self._kernel._options.widens:
+            return False
+        return any(look_up(self.py_func, name) is not value for name, value in self._offsets.items())
 
 
 def _definition(code: CodeType, text: str) -> ast.AST:
@@ -101,7 +115,10 @@ def _own_nodes(parent: ast.AST) -> Iterator[ast.AST]:
             yield from _own_nodes(node)
 
 
-def _indices(function: FunctionType, pinned: Any, arrays: set[str]) -> Iterator[tuple[int, ...]]:
+def _indices(
+    function: FunctionType, pinned: Any, arrays: set[str], read: dict[str, object]
+) -> Iterator[tuple[int, ...]]:
+    """The offsets in each subscript of these arrays. The globals that they use are added to `read`."""
     code = function.__code__
     nodes = list(_own_nodes(_definition(code, _source.source_of(function, pinned).text)))
     stores = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
@@ -124,6 +141,7 @@ def _indices(function: FunctionType, pinned: Any, arrays: set[str]) -> Iterator[
                 return offset(constants[name])
             case ast.Name(name) if name not in code.co_varnames:
                 if isinstance(found := look_up(function, name), int | np.integer):
+                    read[name] = found
                     return int(found)
         raise ValueError(
             f"an index in the stencil {function.__name__} is not a constant, so it needs `neighborhood`"

@@ -46,7 +46,7 @@ def test_signatures_list_what_was_compiled():
 
 
 def test_recompile_reads_globals_and_options_again(monkeypatch):
-    f = njit(lambda a, i: a[i] * SCALE, boundscheck=False)
+    f = njit(lambda a, i: a[i] * SCALE, boundscheck=False, promotion="numba")
     a = np.arange(4)[:2]
     assert f(a, 1) == 2
     monkeypatch.setitem(globals(), "SCALE", 5)

@@ -84,7 +84,7 @@ def test_a_notebook(cell):
 
     cell("def helper(x):\n    return x + 2")
     cell(define.format(10))
-    assert cell("int(f(np.ones(3))), int(old(np.ones(3, int)))")["text/plain"] == "(90, 6)"
+    assert cell("int(f(np.ones(3))), int(old(np.ones(3, int)))")["text/plain"] == "(90, 9)"
     assert cell("b'helper(a).sum() * 10' in pickle.dumps(f)")["text/plain"] == "True"
 
     page = cell("f.explain(np.ones(3))")["text/html"]

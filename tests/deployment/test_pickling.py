@@ -76,7 +76,7 @@ def test_a_function_travels_with_its_source_and_what_it_read(tmp_path):
     (tmp_path / "sender.py").unlink()
     assert b"not for the worker" not in (tmp_path / "sent").read_bytes()
     done = python("-c", RECEIVER, cwd=tmp_path, ANYJIT_CACHE_DIR=tmp_path)
-    assert done.stdout == "22.0 False 6 2.0 3.0 [1 3 0] True\n", done.stderr
+    assert done.stdout == "121.0 False 6 2.0 3.0 [1 3 0] True\n", done.stderr
     assert "IndexError: index 3" in done.stderr
 
 

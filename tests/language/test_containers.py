@@ -300,7 +300,7 @@ def test_a_typed_container_rejects_other_items():
         njit(lambda items: len(items), cache=False)(numbers)
 
 
-SHARED = [1, 2]
+SHARED = [1, "two"]
 
 
 def mixed(n):
@@ -318,7 +318,7 @@ def holds_itself(n):
     [
         (mixed, "cannot hold both"),
         (holds_itself, "cannot hold both"),
-        (lambda n: SHARED.append(n), "it is a global"),
+        (lambda n: SHARED.append(n), "items differ in type"),
         (lambda n: {np.zeros(n)}, "cannot be a key"),
         (lambda n: {n: n}.keys(), "cannot return"),
     ],

@@ -154,17 +154,6 @@ def test_calls_closures_and_functions_as_arguments():
     each(outer, (1.5, math.sqrt), (np.float32(2), np.square))
 
 
-def test_globals_are_read_once():
-    global SCALE
-    scaled = njit(lambda x: x * SCALE + TABLE[0])
-    assert scaled(1) == 8
-    SCALE, TABLE[0] = 100, 0
-    try:
-        assert (scaled(1), scaled(1.0)) == (8, 8)
-    finally:
-        SCALE, TABLE[0] = 3, 5
-
-
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 

@@ -10,7 +10,6 @@ import pytest
 from anyjit import TypingError, njit
 
 SNAPSHOT = Path(__file__).parents[1] / "data" / "messages.txt"
-WEIGHTS = np.ones(3)
 calls = 0
 
 
@@ -54,10 +53,6 @@ def changing_rank(a):
     for _ in range(a.size):
         a = a[None]
     return a
-
-
-def writing_a_global(a):
-    WEIGHTS[0] = a[0]
 
 
 def assigning_a_global(a):

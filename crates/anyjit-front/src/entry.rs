@@ -75,6 +75,7 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Return> {
         let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
         let val = &path.vals[0];
+        self.box_globals_in(val);
         let Some(mut form) = val.form(&self.b).filter(|form| is_library || !form.any(&is_view)) else {
             let cause = format!("a compiled function cannot return this {}", self.describe(val));
             return self.refuse(cause, "return numbers, arrays or tuples of them");

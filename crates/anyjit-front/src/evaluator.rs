@@ -15,6 +15,7 @@ use crate::collections::generators::Running;
 use crate::collections::inference::{Inference, Origin};
 use crate::collections::iterators::Iterators;
 use crate::flow::joins::Path;
+use crate::globals::HiddenParameters;
 use crate::language::failures::Try;
 use crate::language::reports::Reports;
 use crate::primitives::kernels::Draws;
@@ -121,8 +122,8 @@ pub(crate) struct Evaluator<'a> {
 /// What goes into [`Specialised`](crate::Specialised) beside the code.
 #[derive(Default)]
 pub(crate) struct Findings {
-    /// Global arrays, and the hidden parameters that hold them.
-    pub hidden: Vec<(Object, Value)>,
+    /// Those of the function that is being made.
+    pub hidden: HiddenParameters,
     pub reports: Reports,
     /// The device regions that have no host form.
     pub pinned: FxHashSet<Loc>,

@@ -116,6 +116,10 @@ impl Form {
         Self::Group(Group::Symbol, vec![Self::Number { dtype: DType::U64, python: false }])
     }
 
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Self::Number { .. } | Self::IntEnum(_))
+    }
+
     pub fn is_container(&self) -> bool {
         matches!(self, Self::Group(Group::Container(..), _))
     }
@@ -149,6 +153,20 @@ impl Form {
             Self::Choice(forms) => {
                 [Type::INDEX].into_iter().chain(forms.iter().flat_map(Self::holes)).collect()
             }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Its numbers, arrays and containers, each of which is one argument.
+    pub fn leaves(&self) -> Vec<Self> {
+        match self {
+            Self::Number { .. }
+            | Self::IntEnum(_)
+            | Self::Array { .. }
+            | Self::Group(Group::Container(..), _) => {
+                vec![self.clone()]
+            }
+            Self::Group(_, items) => items.iter().flat_map(Self::leaves).collect(),
             _ => Vec::new(),
         }
     }

@@ -12,6 +12,7 @@ mod entry;
 mod evaluator;
 mod flow;
 mod form;
+mod globals;
 mod language;
 mod library;
 mod limits;

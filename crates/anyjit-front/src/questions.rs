@@ -2,14 +2,12 @@
 
 use std::rc::Rc;
 
-use anyjit_ir::Const;
-
 use crate::evaluator::{Evaluator, Function, Outcome};
 use crate::refusal::SEE_THE_LIST;
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::value::Val;
-use crate::{Answer, Constant, Definition, Object, Question};
+use crate::{Answer, Definition, Object, Question};
 
 impl<'a> Evaluator<'a> {
     pub fn ask(&mut self, question: Question) -> Outcome<Answer> {
@@ -41,30 +39,6 @@ impl<'a> Evaluator<'a> {
         Ok(object)
     }
 
-    pub fn constant(&mut self, constant: &Constant) -> Outcome<Val<'a>> {
-        if !constant.arrays.is_empty() && self.recursion.is_active() {
-            return self
-                .refuse("a recursive function cannot read a global array", "pass the array as an argument");
-        }
-        self.remember_enums(&constant.form);
-        let (mut bits, mut arrays, hidden) =
-            (constant.bits.iter(), constant.arrays.iter(), &mut self.found.hidden);
-        let val = Val::from_form(&constant.form, &mut self.b, &mut |b, ty| {
-            if !ty.is_array() {
-                return b.constant(Const::from_raw(ty.dtype(), *bits.next().expect("each number has bits")));
-            }
-            let array = arrays.next().expect("each array has an object");
-            let known = hidden.iter().position(|(object, _)| object.id == array.id).unwrap_or_else(|| {
-                hidden.push((array.clone(), b.fresh(ty)));
-                hidden.len() - 1
-            });
-            hidden[known].1
-        });
-        let val = if constant.arrays.is_empty() { val } else { freeze(val) };
-        self.share(&val);
-        Ok(val)
-    }
-
     pub fn function(&mut self, object: &Object) -> Outcome<Rc<Function<'a>>> {
         if let Some(function) = self.known.functions.get(&object.id) {
             return Ok(function.clone());
@@ -87,13 +61,5 @@ impl<'a> Evaluator<'a> {
         let function = Rc::new(Function { object: object.clone(), definition, code });
         self.known.functions.insert(object.id, function.clone());
         Ok(function)
-    }
-}
-
-fn freeze(val: Val<'_>) -> Val<'_> {
-    match val {
-        Val::Array(array) => Val::Array(crate::value::Array { frozen: true, ..array }),
-        Val::Group(group, items) => Val::group(group, items.iter().cloned().map(freeze)),
-        other => other,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyjit_ir::{DeviceTraits, Loc, Module, Role, Value};
+use anyjit_ir::{DeviceTraits, Loc, Module, Role};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use typed_arena::Arena;
@@ -12,7 +12,7 @@ use crate::entry::Entry;
 use crate::evaluator::{Evaluator, Findings, Stop};
 use crate::limits::check_module;
 use crate::numbers::dialect::give_python_numbers;
-use crate::{Form, Group, Location, Locations, Object, Refusal, Text, World, same_symbol, symbol};
+use crate::{Form, Location, Locations, Object, Refusal, Text, World, same_symbol, symbol};
 
 /// Each attempt boxes a list or widens a type.
 const MAX_ATTEMPTS: usize = 200;
@@ -47,8 +47,9 @@ pub struct Specialised {
     pub containers: Vec<Form>,
     /// The strings that may be known only at run time.
     pub strings: Vec<Text>,
-    /// The arrays that follow the arguments.
+    /// The places whose values follow the arguments, and the form of each leaf that they give.
     pub hidden: Vec<Object>,
+    pub hidden_leaves: Vec<Form>,
     /// What each `Site` raises or prints.
     pub reports: Vec<Report>,
     /// The device regions that must not run on the host.
@@ -114,21 +115,21 @@ fn attempt(
     let Evaluator { b, found, recursion, inference, .. } = evaluator;
     let Findings { hidden, mut reports, pinned, stays_on_host, leaks, narrowing } = found;
 
-    let mut containers = Vec::new();
-    arguments.iter().for_each(|form| containers_in(form, &mut containers));
+    let mut hidden_leaves: Vec<Form> = hidden.iter().flat_map(|(each, _)| each.leaves.clone()).collect();
+    let leaves = arguments.iter().chain(&hidden_leaves).flat_map(Form::leaves);
+    let mut containers: Vec<Form> = leaves.filter(Form::is_container).collect();
     let reported = reports.list.iter_mut().map(|report| &mut report.form);
-    reported.chain(&mut containers).chain([&mut result]).for_each(|form| inference.resolve(form));
+    let forms = reported.chain(&mut containers).chain(&mut hidden_leaves).chain([&mut result]);
+    forms.for_each(|form| inference.resolve(form));
     if follows_numba {
         give_python_numbers(&mut result);
     }
 
     // The arrays in containers are not tested for overlap.
     let has_array = |form: &Form| form.any(&|part| matches!(part, Form::Array { .. }));
-    let overlapping =
-        if request.overlapping || containers.iter().any(has_array) { body.params.len() } else { 0 };
-    let (hidden, hidden_params): (Vec<Object>, Vec<Value>) = hidden.into_iter().unzip();
-    body.params.extend(hidden_params);
-    let sharing = (0..body.params.len()).map(|at| if at < overlapping { 0 } else { at as u32 }).collect();
+    let overlapping = request.overlapping || containers.iter().any(has_array);
+    body.params.extend(hidden.iter().flat_map(|(_, values)| values));
+    let sharing = (0..body.params.len()).map(|at| if overlapping { 0 } else { at as u32 }).collect();
     let entry = b.finish(Role::Entry { sharing }, body, types);
     let module = Module { functions: [entry].into_iter().chain(recursion.functions).collect() };
     let strings = inference.strings.clone();
@@ -139,21 +140,14 @@ fn attempt(
         result,
         containers,
         strings,
-        hidden,
+        hidden: hidden.into_iter().map(|(each, _)| each.name).collect(),
+        hidden_leaves,
         reports: reports.list,
         stays_on_host,
         pinned,
         leaks,
         narrowing,
     })
-}
-
-fn containers_in(form: &Form, found: &mut Vec<Form>) {
-    match form {
-        Form::Group(Group::Container(..), _) => found.push(form.clone()),
-        Form::Group(_, items) => items.iter().for_each(|item| containers_in(item, found)),
-        _ => {}
-    }
 }
 
 fn check_symbols(strings: &[Text]) -> Result<(), Refusal> {

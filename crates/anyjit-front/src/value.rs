@@ -42,7 +42,7 @@ pub(crate) struct Array {
     pub value: Value,
     /// A boolean, which is a constant unless paths met.
     pub writable: Value,
-    /// It may be a global, whose contents were copied at compile time.
+    /// It may be a global that compiled code must not store to.
     pub frozen: bool,
 }
 

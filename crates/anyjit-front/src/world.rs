@@ -71,6 +71,10 @@ pub enum Question {
     SpecialMethod(Object, Text),
     /// The default of a named tuple's or a dataclass's field.
     FieldDefault(Object, Text),
+    /// The default of a function's parameter.
+    Default(Object, Text),
+    /// A `Global`, `Attribute`, `Member` or `Default` that is not read in the usual way.
+    Read(Reading, Box<Question>),
     /// The object with this dotted name.
     Import(Text),
     Definition(Object),
@@ -87,6 +91,14 @@ pub enum Question {
     OptionDefault(Text),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Reading {
+    /// The value that it had when it was first read, as in Numba.
+    Once,
+    /// With containers for its lists and dicts.
+    Boxed,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub enum Answer {
     Missing,
@@ -100,16 +112,19 @@ pub enum Answer {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Constant {
     pub form: Form,
-    /// The bits of each number's parts, in the form's order.
-    pub bits: Vec<u64>,
-    /// Each array, in the form's order. Their contents reach compiled code as hidden arguments.
-    pub arrays: Vec<Object>,
+    /// The bits of each number's parts, in the form's order. A number that is a hidden argument has none.
+    pub bits: Vec<Option<u64>>,
+    /// What stands for the place that it was read from, if it has lists or hidden arguments.
+    pub label: Option<Object>,
+    /// Whether stores to its arrays are refused.
+    pub is_read_only: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Definition {
     pub source: SourcePosition,
-    pub defaults: Vec<(Text, Constant)>,
+    /// The parameters that have defaults.
+    pub defaults: Vec<Text>,
     /// With none, the function takes its caller's.
     pub options: Option<Arc<Options>>,
     /// The types that the function's signatures declare for its parameters and its result.
@@ -209,7 +224,9 @@ impl Question {
             | Self::Member(object, _)
             | Self::SpecialMethod(object, _)
             | Self::FieldDefault(object, _)
+            | Self::Default(object, _)
             | Self::Definition(object) => visit(object),
+            Self::Read(_, question) => question.each_object(visit),
             Self::Overrides { callee, .. } => visit(callee),
             Self::Generate(generator, forms, _) => {
                 visit(generator);
@@ -224,16 +241,16 @@ impl Answer {
     pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         let mut in_constant = |constant: &mut Constant| {
             constant.form.each_object(visit);
-            constant.arrays.iter_mut().for_each(&mut *visit);
+            constant.label.iter_mut().for_each(&mut *visit);
         };
         match self {
             Self::Missing | Self::Failed(_) => {}
             Self::Constant(constant) => in_constant(Arc::make_mut(constant)),
             Self::Definition(definition) => {
-                let Definition { defaults, options, .. } = Arc::make_mut(definition);
+                let Definition { options, .. } = Arc::make_mut(definition);
                 let registered =
                     options.iter_mut().flat_map(|options| &mut Arc::make_mut(options).registered);
-                defaults.iter_mut().chain(registered).for_each(|(_, constant)| in_constant(constant));
+                registered.for_each(|(_, constant)| in_constant(constant));
             }
             Self::Overrides(entries) => {
                 for entry in Arc::make_mut(entries) {

@@ -5,6 +5,7 @@
 mod call;
 mod compile;
 mod device;
+mod globals;
 mod package;
 mod shutdown;
 mod values;
@@ -28,6 +29,7 @@ mod _core {
         device::context::{Context, current_context},
         device::drivers::{Driver, choose_device, find_cuda, find_opencl, selects_host},
         device::storage::{ResidentArray, Storage},
+        globals::guard::Guard,
     };
 
     #[pymodule_export]

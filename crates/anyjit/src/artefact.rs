@@ -15,8 +15,9 @@ pub struct Artefact {
     pub containers: Vec<Form>,
     /// The strings that may be known only at run time.
     pub strings: Vec<anyjit_front::Text>,
-    /// The arrays that follow the arguments.
+    /// The places whose values follow the arguments, and the form of each leaf that they give.
     pub hidden: Vec<Object>,
+    pub hidden_leaves: Vec<Form>,
     /// For each array argument, whether it may be written.
     pub written: Vec<bool>,
     pub reports: Vec<Report>,
@@ -71,7 +72,7 @@ pub enum NoticeKind {
 impl Artefact {
     pub(crate) fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         self.result.each_object(visit);
-        self.containers.iter_mut().for_each(|form| form.each_object(visit));
+        self.containers.iter_mut().chain(&mut self.hidden_leaves).for_each(|form| form.each_object(visit));
         self.hidden.iter_mut().for_each(&mut *visit);
         self.reports.iter_mut().for_each(|report| report.form.each_object(visit));
         let traces = self

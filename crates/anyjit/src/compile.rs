@@ -53,7 +53,7 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
     let objects = objects.collect::<Result<_, _>>().map_err(Error::Toolchain)?;
 
     let Lowered { specialised, written, notices, locations, .. } = lowered;
-    let Specialised { module, result, containers, strings, hidden, reports, .. } = specialised;
+    let Specialised { module, result, containers, strings, hidden, hidden_leaves, reports, .. } = specialised;
     Ok(Artefact {
         objects,
         origins: origins(&module, &locations),
@@ -62,6 +62,7 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         containers,
         strings,
         hidden,
+        hidden_leaves,
         written,
         reports,
         notices,

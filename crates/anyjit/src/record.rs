@@ -5,7 +5,7 @@
 //! changes only with the release, and is not logged. The exception is whether the user has overridden a
 //! function that the library calls; that function gets a number by being imported by name.
 
-use anyjit_front::{Answer, LIBRARY, Object, Question, World};
+use anyjit_front::{Answer, LIBRARY, Object, Question, Reading, World};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -76,6 +76,8 @@ impl Job {
 pub struct Recorder<'w> {
     world: &'w mut dyn World,
     answers: FxHashMap<Question, Answer>,
+    /// The questions in the order in which they were first asked.
+    asked: Vec<Question>,
     numbering: Numbering,
     log: Vec<(Question, Digest)>,
     /// Whether all that matters could be logged.
@@ -87,6 +89,7 @@ impl<'w> Recorder<'w> {
         Self {
             world,
             answers: FxHashMap::default(),
+            asked: Vec::new(),
             numbering: Numbering::of(job).0,
             log: Vec::new(),
             is_whole: true,
@@ -94,6 +97,12 @@ impl<'w> Recorder<'w> {
     }
 
     pub fn finish(mut self, artefact: &Artefact) -> Option<Recorded> {
+        for mut question in std::mem::take(&mut self.asked) {
+            let answer = self.answers[&question].clone();
+            if self.should_log(&mut question) {
+                self.log.push((question, self.numbering.digest(&answer)));
+            }
+        }
         let mut artefact = artefact.clone();
         artefact.each_object(&mut |object| {
             self.is_whole &= self.name(object);
@@ -114,21 +123,26 @@ impl<'w> Recorder<'w> {
         self.numbering.numbers.contains_key(&object.id)
     }
 
-    fn should_log(&mut self, question: &mut Question) -> bool {
-        let is_numbered = |this: &Self, object: &Object| this.numbering.numbers.contains_key(&object.id);
-        let is_wanted = match &*question {
+    fn is_wanted(&self, question: &Question) -> bool {
+        let is_numbered = |object: &Object| self.numbering.numbers.contains_key(&object.id);
+        match question {
             Question::Import(_) | Question::Overrides { library: true, .. } => false,
-            Question::Overrides { callee, .. } => {
-                is_numbered(self, callee) || !callee.name.starts_with(LIBRARY)
-            }
+            Question::Overrides { callee, .. } => is_numbered(callee) || !callee.name.starts_with(LIBRARY),
             Question::Global(object, _)
             | Question::Attribute(object, _)
             | Question::Member(object, _)
             | Question::SpecialMethod(object, _)
-            | Question::FieldDefault(object, _) => is_numbered(self, object),
-            Question::Definition(object) | Question::Generate(object, ..) => is_numbered(self, object),
+            | Question::FieldDefault(object, _)
+            | Question::Default(object, _)
+            | Question::Definition(object)
+            | Question::Generate(object, ..) => is_numbered(object),
+            Question::Read(_, question) => self.is_wanted(question),
             Question::OptionDefault(_) => true,
-        };
+        }
+    }
+
+    fn should_log(&mut self, question: &mut Question) -> bool {
+        let is_wanted = self.is_wanted(question);
         if is_wanted {
             question.each_object(&mut |object| {
                 self.is_whole &= self.name(object);
@@ -144,9 +158,15 @@ impl World for Recorder<'_> {
         if let Some(answer) = self.answers.get(question) {
             return answer.clone();
         }
-        let (answer, mut logged) = (self.world.ask(question), question.clone());
-        if self.should_log(&mut logged) {
-            self.log.push((logged, self.numbering.digest(&answer)));
+        let answer = self.world.ask(question);
+        // The code does not depend on the items of a list that is read again as a container.
+        let plain = match question {
+            Question::Read(Reading::Boxed, plain) => self.asked.iter_mut().find(|known| *known == &**plain),
+            _ => None,
+        };
+        match plain {
+            Some(plain) => *plain = question.clone(),
+            None => self.asked.push(question.clone()),
         }
         self.answers.insert(question.clone(), answer.clone());
         answer

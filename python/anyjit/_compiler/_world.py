@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import sys
 from collections.abc import Callable, Iterator
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from anyjit import _core, _options
-from anyjit._compiler import _lambdas, _objects, _signatures, _source
+from anyjit._compiler import _lambdas, _names, _objects, _signatures, _source
+from anyjit._compiler._reads import History, Place, Reads
 from anyjit.errors import TypingError
 from anyjit.overlays import _tables
 from anyjit.types import Form, Number
@@ -27,22 +25,22 @@ class Identity(NamedTuple):
     detail: object
 
 
-# What nearly all globals are.
-_UNCHANGING = (FunctionType, ModuleType, type, int, float, str, np.ufunc)
-
-
 class World:
-    """One compiled function's view. It numbers objects, and remembers each value that it has read.
+    """One compiled function's view. It numbers objects, and notes each value that a job reads.
 
     `world.rs` in anyjit-py calls a method here for each `Question`, with objects given by their numbers.
-    `MISSING` is the answer for what does not exist.
+    `MISSING` is the answer for what does not exist. A `reading` is "current", "boxed" or, under Numba's
+    rules, "once". The answer to the first two is a guard, unless the value is taken as fixed.
     """
 
     MISSING = _objects.MISSING
 
     def __init__(self) -> None:
         self.objects: list[Any] = []
-        # By the owner's id and the name. The owner is kept with the value, so that its id stays its own.
+        self.history = History()
+        self.reads = Reads(self.history)
+        # What is read once, by the owner's id and the name.
+        # The owner is kept with the value, so that its id stays its own.
         self.snapshot: dict[tuple[int, str], tuple[object, object]] = {}
         self.host_stack, self.device_stack = _tables.HOST_STACK, _tables.stack_of(_tables.opencl)
         self.has_externs = False
@@ -80,26 +78,70 @@ class World:
         finally:
             self._scratch = None
 
-    def global_value(self, number: int, name: str) -> object:
+    def global_value(self, number: int, name: str, reading: str) -> object:
         owner = self.objects[number]
-        world = owner._world if isinstance(owner, _core.Dispatcher) else self
-        return self._once(owner, name, lambda: look_up(_objects.plain_of(owner), name), world)
+        function = _objects.plain_of(owner)
+        value = _names.look_up(function, name)
+        if _is_library(function):
+            return value
+        if reading == "once":
+            world = owner._world if isinstance(owner, _core.Dispatcher) else self
+            return self._once(owner, name, lambda: value, world)
+        place = _names.place_of_name(function, name)
+        if place.kind == "item" and name not in place.owner:
+            # It is a built-in for as long as no global hides it.
+            self.reads.watch(place)
+            return value
+        return self._guarded(place, f"{function.__module__}.{name}", value, reading)
 
-    def attribute(self, number: int, name: str) -> object:
+    def attribute(self, number: int, name: str, reading: str) -> object:
         owner = self.objects[number]
         getter = _objects.getter_of(getattr(type(owner), name, None))
         if getter is not None and _tables.is_overridden(getter):
             return _objects.Unbound(getter, ...)
-        return self._once(owner, f".{name}", lambda: getattr(owner, name, self.MISSING))
+        if reading == "once":
+            return self._once(owner, f".{name}", lambda: getattr(owner, name, self.MISSING))
+        value = getattr(owner, name, self.MISSING)
+        if _names.is_fixed(owner, name):
+            return value
+        place = _names.place_of_attribute(owner, name, value)
+        return self._guarded(place, f"{self._known[id(owner)].name}.{name}", value, reading)
+
+    def default(self, number: int, name: str, reading: str) -> object:
+        owner = self.objects[number]
+        function = _objects.plain_of(owner)
+        value = _names.defaults_of(function).get(name, self.MISSING)
+        if _is_library(function):
+            return value
+        if reading == "once":
+            return self._once(owner, f"default of {name}", lambda: value)
+        if name in (function.__kwdefaults__ or ()):
+            self.reads.watch(Place("field", function, "__kwdefaults__"))
+            place = Place("item", function.__kwdefaults__, name)
+        else:
+            self.reads.watch(Place("field", function, "__defaults__"))
+            place = Place("fixed", value, f"{id(function)}.{name}")
+        return self._guarded(place, f"{function.__qualname__}({name})", value, reading)
 
     def field_default(self, number: int, name: str) -> object:
-        cls = self.objects[number]
-        return self._once(cls, f"default of {name}", lambda: _objects.default_of(cls, name))
+        return _objects.default_of(self.objects[number], name)
 
     def special_method(self, number: int, name: str) -> object:
         from anyjit._compiler._classes import special_method
 
-        return special_method(self.objects[number], name)
+        owner = self.objects[number]
+        self._watch_member(owner if isinstance(owner, type) else type(owner), name)
+        return special_method(owner, name)
+
+    def _guarded(self, place: Place, name: str, value: object, reading: str) -> object:
+        if value is self.MISSING:
+            self.reads.watch(place)
+            return value
+        return self.reads.read(place, name, value, reading == "boxed")
+
+    def _watch_member(self, cls: type, name: str) -> None:
+        if not _names.is_fixed(cls, name):
+            self.reads.watch(Place("member", cls, name))
 
     def _once(
         self, owner: object, name: str, read: Callable[[], object], keeper: World | None = None
@@ -111,13 +153,15 @@ class World:
             value = read()
             if value is self.MISSING:
                 return value
-            snapshot[key] = (owner, _frozen(value, {}))
+            snapshot[key] = (owner, _names.frozen(value, {}))
         return snapshot[key][1]
 
-    def member(self, number: int, name: str) -> object:
+    def member(self, number: int, name: str, reading: str) -> object:
         """A class's attribute, as an instance would find it."""
         cls = self.objects[number]
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
+        if reading != "once" and (found is self.MISSING or hasattr(type(found), "__get__")):
+            self._watch_member(cls, name)
         if (getter := _objects.getter_of(found)) is not None:
             return _objects.Unbound(getter, ...)
         if _objects.is_computed(found) and not callable(found):
@@ -127,7 +171,7 @@ class World:
             )
         binds = hasattr(type(found), "__get__") or (cls, name) in _tables.added_members
         if isinstance(found, staticmethod | classmethod) or not (callable(found) and binds):
-            return found if found is self.MISSING else self.attribute(number, name)
+            return found if found is self.MISSING else self.attribute(number, name, reading)
         return _objects.Unbound(found, None)
 
     def imported(self, name: str) -> object:
@@ -151,17 +195,19 @@ class World:
         owner = self.objects[number]
         decorated: Any = owner if isinstance(owner, _core.Dispatcher) else None
         function: FunctionType = owner.py_func if decorated else owner
-        code, values = function.__code__, function.__defaults__ or ()
-        defaults = dict(zip(code.co_varnames[code.co_argcount - len(values) : code.co_argcount], values))
+        code = function.__code__
         signatures = decorated._declared if decorated else []
-        is_library = code.co_filename.startswith(_source.PACKAGE)
+        is_library = _is_library(function)
+        if not is_library and not decorated:
+            # Reloading a module in a notebook gives its functions new code.
+            self.reads.watch(Place("field", function, "__code__"))
         version = _source.source_of(function, decorated._source if decorated else None)
         return SimpleNamespace(
             file=version.file,
             name=code.co_name,
             first_line=code.co_firstlineno,
             body_start=_lambdas.body_start(code, version.text),
-            defaults=defaults | (function.__kwdefaults__ or {}),
+            defaults=list(_names.defaults_of(function)),
             options=decorated._options if decorated else None,
             signatures=[
                 ([arg.form for arg in each.args], None if each.return_type is None else each.return_type.form)
@@ -193,37 +239,5 @@ class World:
         return str(error) if isinstance(error, TypingError) else f"{type(error).__name__}: {error}"
 
 
-def look_up(function: FunctionType, name: str) -> object:
-    """A name that is not local, as the function would see it now."""
-    if name in function.__code__.co_freevars and function.__closure__:
-        try:
-            return function.__closure__[function.__code__.co_freevars.index(name)].cell_contents
-        except ValueError:
-            return World.MISSING
-    builtins: dict[str, object] = getattr(function, "__builtins__", None) or vars(sys.modules["builtins"])
-    return function.__globals__.get(name, builtins.get(name, World.MISSING))
-
-
-def _frozen(value: Any, copies: dict[int, tuple[object, object]]) -> object:
-    """A copy that later changes to the value do not reach. A part that it holds twice is copied once."""
-    if isinstance(value, _UNCHANGING):
-        return value
-    if id(value) not in copies:
-        copies[id(value)] = (value, _copy(value, lambda part: _frozen(part, copies)))
-    return copies[id(value)][1]
-
-
-def _copy(value: Any, frozen: Callable[[object], object]) -> object:
-    if type(value) is np.ndarray:
-        value = value.copy(order="K")
-        value.flags.writeable = False
-    elif type(value) in (tuple, list):
-        return type(value)(map(frozen, value))
-    elif type(value) is dict:
-        return {key: frozen(item) for key, item in value.items()}
-    elif _objects.is_c_function(value) or _objects.is_random_generator(value):
-        # It owns what it points to.
-        return value
-    elif (parts := _objects.take_apart(value)) and parts[0] is not None:
-        return _objects.put_together("instance", parts[0], list(map(frozen, parts[1])))
-    return value
+def _is_library(function: FunctionType) -> bool:
+    return function.__code__.co_filename.startswith(_source.PACKAGE)

@@ -7,7 +7,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from anyjit._compiler import _objects, _source
-from anyjit._compiler._world import look_up
+from anyjit._compiler._names import look_up
 
 
 def mentions(function: FunctionType) -> Iterator[tuple[object, int]]:

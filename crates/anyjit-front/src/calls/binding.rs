@@ -5,7 +5,7 @@ use ruff_python_ast::AnyParameterRef;
 use crate::evaluator::{Evaluator, Function, Outcome};
 use crate::syntax::code::Code;
 use crate::value::Val;
-use crate::{Group, Text};
+use crate::{Group, Question, Text};
 
 #[derive(Clone, Default)]
 pub(crate) struct Arguments<'a> {
@@ -112,10 +112,11 @@ impl<'a> Arguments<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn bind(&mut self, function: &Function<'a>, arguments: Arguments<'a>) -> Outcome<Bound<'a>> {
-        let defaults = &function.definition.defaults;
         arguments.bind(&function.code, |name| {
-            let default = defaults.iter().find(|(key, _)| &**key == name);
-            default.map(|(_, constant)| self.constant(constant)).transpose()
+            match function.definition.defaults.iter().find(|own| &***own == name) {
+                Some(name) => self.look_up_name(Question::Default(function.object.clone(), name.clone())),
+                None => Ok(None),
+            }
         })
     }
 }

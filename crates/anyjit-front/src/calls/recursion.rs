@@ -78,6 +78,9 @@ impl<'a> Evaluator<'a> {
         };
         let mut values = Vec::new();
         vals.iter().for_each(|val| val.flatten(&mut self.b, &mut values));
+        for hidden in self.inference.read_in_recursion.clone() {
+            values.extend(self.hidden_values(&hidden)?);
+        }
         let form = self.recursion.made[at].1.clone();
         let types: Vec<Type> = form.iter().flat_map(Form::holes).collect();
         let mut results = self.b.emit(Op::Call(FunctionId(at as u32 + 1)), &values, &types).into_iter();
@@ -95,11 +98,13 @@ impl<'a> Evaluator<'a> {
             let mut b = Builder::default();
             b.loc = self.b.loc;
             let outer = (std::mem::replace(&mut self.b, b), std::mem::take(&mut self.narrowed));
+            let outer_hidden = std::mem::take(&mut self.found.hidden);
             self.recursion.depth += 1;
             let outcome = self.callee_body(function, &key);
             self.recursion.depth -= 1;
             let b = std::mem::replace(&mut self.b, outer.0);
             self.narrowed = outer.1;
+            self.found.hidden = outer_hidden;
             let (body, result) = outcome?;
             if result == self.recursion.made[at].1 {
                 let types = b.types_of(body.exit.values()).into_iter().map(Type::with_any_layout).collect();
@@ -115,7 +120,12 @@ impl<'a> Evaluator<'a> {
 
     fn callee_body(&mut self, function: &Rc<Function<'a>>, key: &Key) -> Outcome<(ir::Block, Option<Form>)> {
         let mark = self.b.mark();
-        let (params, vals) = self.parameters(&key.arguments);
+        let (mut params, vals) = self.parameters(&key.arguments);
+        for hidden in &self.inference.read_in_recursion {
+            let values: Vec<_> = hidden.types().map(|ty| self.b.fresh(ty.with_any_layout())).collect();
+            params.extend(&values);
+            self.found.hidden.push((hidden.clone(), values));
+        }
         let result = match self.inline(function, &function.code, None, key.options.clone(), vals) {
             Ok(result) => result,
             Err(Stop::Left(exit)) => return Ok((self.b.block(mark, params, exit), None)),

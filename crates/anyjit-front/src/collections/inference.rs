@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use anyjit_ir::{ArrayType, DType, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::globals::Hidden;
 use crate::numbers::promotion::promote;
 use crate::{Form, Group, Items, Text};
 
@@ -28,6 +29,12 @@ pub(crate) struct Inference {
     numbers: FxHashMap<Origin, u32>,
     /// The places whose lists and dicts must be containers, and not plain values.
     pub boxed: FxHashSet<Origin>,
+    /// The origins that are globals.
+    pub globals: FxHashSet<Origin>,
+    /// How many boxed places the last attempt began with.
+    boxed_before: usize,
+    /// The hidden arguments that each recursive function is passed.
+    pub read_in_recursion: Vec<Hidden>,
     pub strings: Vec<Text>,
     /// The objects that may be chosen at run time, in the order of their tags.
     pub objects: Vec<u32>,
@@ -57,6 +64,11 @@ impl Mismatch {
 impl Inference {
     pub fn begin_attempt(&mut self) {
         self.is_stale = false;
+        // A value that has since been boxed has other leaves.
+        if self.boxed.len() != self.boxed_before {
+            self.boxed_before = self.boxed.len();
+            self.read_in_recursion.clear();
+        }
         self.variables.iter_mut().for_each(|variable| variable.is_relied_on = false);
     }
 

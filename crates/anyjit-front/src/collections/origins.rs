@@ -105,7 +105,7 @@ impl<'a> Evaluator<'a> {
         self.ask_for_box(val);
         let name = self.describe(val);
         self.refuse(
-            format!("this {name} {UNBOXED}, because it is a global or its items differ in type"),
+            format!("this {name} {UNBOXED}, because its items differ in type or it is read once"),
             format!("use a copy, made with {name}(...), or pass it as an argument with items of one type"),
         )
     }

@@ -19,13 +19,15 @@ impl<'a> Evaluator<'a> {
 
     pub fn find_attribute(&mut self, base: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
         Ok(match base {
-            Val::Object(object) => match self.look_up(Question::Attribute(object.clone(), name.into()))? {
-                // The world gives a property's getter in place of its value if that has an override.
-                Some(Val::Group(Group::Method, parts)) if parts[1].same(&Val::Ellipsis) => {
-                    Some(self.call(&parts[0], [base.clone()])?)
+            Val::Object(object) => {
+                match self.look_up_name(Question::Attribute(object.clone(), name.into()))? {
+                    // The world gives a property's getter in place of its value if that has an override.
+                    Some(Val::Group(Group::Method, parts)) if parts[1].same(&Val::Ellipsis) => {
+                        Some(self.call(&parts[0], [base.clone()])?)
+                    }
+                    other => other,
                 }
-                other => other,
-            },
+            }
             _ => match self.own_attribute(base, name)? {
                 Some(val) => Some(val),
                 None if base.is_record() => Some(self.call_library(
@@ -104,7 +106,7 @@ impl<'a> Evaluator<'a> {
             Val::Number(Number { python: false, .. }) => self.import("numpy.ndarray")?,
             _ => self.class_of(base)?,
         };
-        Ok(match self.look_up(Question::Member(class, name.into()))? {
+        Ok(match self.look_up_name(Question::Member(class, name.into()))? {
             Some(Val::Object(member)) if member.kind == ObjectKind::Property => {
                 Some(self.call_object(&member, [base.clone()].into())?)
             }

@@ -215,7 +215,8 @@ impl<'a> Evaluator<'a> {
         let mut frames = std::iter::successors(Some(self.frame()), outer);
         let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone()))
         else {
-            let global = self.look_up(Question::Global(self.frame().function.object.clone(), name.into()))?;
+            let global =
+                self.look_up_name(Question::Global(self.frame().function.object.clone(), name.into()))?;
             return global.map_or_else(
                 || self.refuse(format!("`{name}` is not defined"), "define or import it first"),
                 Ok,

@@ -1,30 +1,32 @@
 //! Running a program for a caller in C, which may be on any thread and need not hold the GIL.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyjit_front::Form;
 use anyjit_ir::DType;
-use anyjit_runtime::{Call, Thunk};
+use anyjit_runtime::{Call, Thunk, lock};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use smallvec::SmallVec;
 
 use super::caller::Caller;
+use super::dispatcher::{self, Dispatcher};
 use super::program::Program;
 use super::words::Words;
+use crate::globals::guard::Values;
 use crate::package::error;
 use crate::values::collections::Lists;
 use crate::values::layers::Leaf;
-use crate::values::numbers::Number;
 use crate::values::scan::Scan;
 
-/// A program that takes some `uint64`s and returns one.
+/// A compiled function that takes some `uint64`s and returns one.
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Callback {
-    program: Py<Program>,
-    function: Py<PyAny>,
-    /// The words of the global arrays, which follow the arguments.
-    hidden: Vec<u64>,
+    function: Py<Dispatcher>,
+    /// Arguments of the kind that it gets.
+    args: Py<PyTuple>,
+    prepared: Mutex<Arc<Prepared>>,
     /// What C gets when the program raises.
     on_failure: u64,
     /// Where each argument is in the thunk's frame.
@@ -32,37 +34,69 @@ pub struct Callback {
     thunk: OnceLock<Thunk>,
 }
 
+/// All that a call needs of Python, as of one look at the globals.
+struct Prepared {
+    program: Py<Program>,
+    /// The words of the hidden arguments.
+    hidden: Vec<u64>,
+    /// The stamp of each guard. With none, each call must look again.
+    stamps: Option<Vec<u64>>,
+    /// What those words and stamps point to.
+    held: Vec<Py<PyAny>>,
+}
+
+impl Prepared {
+    fn new(function: &Bound<Dispatcher>, args: &Bound<PyTuple>, count: usize) -> PyResult<Self> {
+        let py = function.py();
+        let call = dispatcher::Call { function, args, kwargs: None };
+        let mut scan = Scan::new(Lists::default());
+        call.scan(&mut scan)?;
+        let program = call.checked_program(&mut scan, &None)?;
+        let own = program.get();
+        // The stamps are read before the values, so a change in between is seen by the next call.
+        let stamped: Option<Vec<_>> = own.guards.iter().map(|guard| guard.get().stamped(py)).collect();
+        if stamped.is_some() && !own.admit(py, &mut scan, Values::Current)? {
+            return Self::new(function, args, count);
+        }
+        let is_word = |form: &Form| matches!(form, Form::Number { dtype: DType::U64, .. });
+        let takes_words = scan.split_leaves().0.len() == count && own.params[..count].iter().all(is_word);
+        if own.has_containers || own.result.words > 1 || !takes_words {
+            return Err(error(py, "TypingError", "C cannot call a function that shares containers"));
+        }
+        if !scan.residents().is_empty() {
+            return Err(error(py, "TypingError", "C cannot call a function that reads a global DeviceArray"));
+        }
+        let mut words = Words::default();
+        words.pack(scan.leaves(), &own.params, &[], &own.result)?;
+        let arrays = scan.leaves().iter().filter_map(Leaf::as_array);
+        let mut held: Vec<_> = arrays.map(|array| array.object.clone().into_any().unbind()).collect();
+        let stamps = stamped.as_ref().map(|all| all.iter().map(|(stamp, _)| *stamp).collect());
+        held.extend(stamped.into_iter().flatten().filter_map(|(_, value)| value));
+        Ok(Self { hidden: words.split().0[count..].to_vec(), program: program.unbind(), stamps, held })
+    }
+
+    fn is_current(&self) -> bool {
+        let Some(stamps) = &self.stamps else { return false };
+        self.program.get().guards.iter().zip(stamps).all(|(guard, &stamp)| guard.get().has_stamp(stamp))
+    }
+}
+
 #[pymethods]
 impl Callback {
     /// `are_floats` says which of its words C passes as floating-point numbers.
     #[new]
     fn new(
-        program: Bound<Program>,
-        function: Py<PyAny>,
+        function: Bound<Dispatcher>,
+        args: Bound<PyTuple>,
         are_floats: Vec<bool>,
         on_failure: u64,
     ) -> PyResult<Self> {
-        let (py, own) = (program.py(), program.get());
-        let is_word = |form: &Form| matches!(form, Form::Number { dtype: DType::U64, .. });
-        let takes_words = own.params.len() == are_floats.len() && own.params.iter().all(is_word);
-        if own.has_containers || own.result.words > 1 || !takes_words {
-            return Err(error(py, "TypingError", "C cannot call a function that shares containers"));
-        }
-        if own.captures_residents {
-            return Err(error(py, "TypingError", "C cannot call a function that reads a global DeviceArray"));
-        }
-        let (mut scan, mut words) = (Scan::new(Lists::default()), Words::default());
-        own.params.iter().for_each(|_| scan.add_leaf(Leaf::Number(Number::python(DType::U64, 0))));
-        scan.add_all(py, &own.hidden)?;
-        words.pack(scan.leaves(), &own.params, &[], &own.result)?;
-        let hidden = words.split().0[own.params.len()..].to_vec();
-        let places = Thunk::places(&are_floats);
         Ok(Self {
-            program: program.clone().unbind(),
-            function,
-            hidden,
+            prepared: Mutex::new(Prepared::new(&function, &args, are_floats.len())?.into()),
+            function: function.unbind(),
+            args: args.unbind(),
             on_failure,
-            places,
+            places: Thunk::places(&are_floats),
             thunk: OnceLock::new(),
         })
     }
@@ -78,28 +112,63 @@ impl Callback {
     }
 
     fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
-        visit.call(&self.function)
+        visit.call(&self.function)?;
+        visit.call(&self.args)?;
+        // A thread in C holds the lock only to copy the pointer, and never waits for the GIL meanwhile.
+        let prepared = lock(&self.prepared);
+        visit.call(&prepared.program)?;
+        prepared.held.iter().try_for_each(|value| visit.call(value))
     }
 }
 
-/// Python is entered only to print or to report a failure.
+impl Callback {
+    /// What to run for the current globals. A failure has been reported.
+    fn current(&self) -> Option<Arc<Prepared>> {
+        let prepared = lock(&self.prepared).clone();
+        if prepared.is_current() {
+            return Some(prepared);
+        }
+        crate::shutdown::hang_at_shutdown();
+        Python::try_attach(|py| {
+            match Prepared::new(self.function.bind(py), self.args.bind(py), self.places.len()) {
+                Ok(new) => {
+                    let new = Arc::new(new);
+                    let old = std::mem::replace(&mut *lock(&self.prepared), new.clone());
+                    // Dropping these can run Python code, so the lock has gone and the GIL has not.
+                    drop((old, prepared));
+                    Some(new)
+                }
+                Err(error) => {
+                    self.report(py, error);
+                    None
+                }
+            }
+        })?
+    }
+
+    fn report(&self, py: Python, error: PyErr) {
+        if error.is_instance_of::<PyKeyboardInterrupt>(py) {
+            // SAFETY: this only sets a flag, so that Python raises it once C has returned.
+            unsafe { pyo3::ffi::PyErr_SetInterrupt() };
+        } else {
+            error.write_unraisable(py, Some(self.function.bind(py)));
+        }
+    }
+}
+
+/// Python is entered only to print, to report a failure, or to read globals that may have changed.
 unsafe extern "C" fn enter(callback: &Callback, frame: *const u64) -> u64 {
-    let (program, mut result) = (callback.program.get(), [0]);
+    let Some(prepared) = callback.current() else { return callback.on_failure };
+    let (program, mut result) = (prepared.program.get(), [0]);
     // SAFETY: the caller is this callback's thunk, and C has passed the arguments that its signature declares.
     let arguments = callback.places.iter().map(|&place| unsafe { *frame.add(place) });
-    let words: SmallVec<[u64; 16]> = arguments.chain(callback.hidden.iter().copied()).collect();
-    let caller = Caller::new(program, &callback.function);
-    // SAFETY: `Callback::new` has checked that these words and one result are all that the program has.
+    let words: SmallVec<[u64; 16]> = arguments.chain(prepared.hidden.iter().copied()).collect();
+    let caller = Caller::new(program, callback.function.as_any());
+    // SAFETY: `Prepared::new` has checked that these words and one result are all that the program has.
     let Err(failure) = (unsafe { Call::new(&caller, None).run(&program.code, &words, &mut result) }) else {
         return result[0];
     };
     crate::shutdown::hang_at_shutdown();
-    Python::try_attach(|py| match caller.exception(py, failure) {
-        // SAFETY: this only sets a flag, so that Python raises it once C has returned.
-        error if error.is_instance_of::<PyKeyboardInterrupt>(py) => unsafe {
-            pyo3::ffi::PyErr_SetInterrupt()
-        },
-        error => error.write_unraisable(py, Some(callback.function.bind(py))),
-    });
+    Python::try_attach(|py| callback.report(py, caller.exception(py, failure)));
     callback.on_failure
 }

@@ -23,7 +23,7 @@ impl<'py> Call<'_, 'py> {
         let (py, detours) = (self.function.py(), &self.function.get().detours.0);
         let (mut first, mut refused, mut errors) = (Some(first), Vec::<Box<[u64]>>::new(), Vec::new());
         for lists in Lists::ALL {
-            let scan = match first.take().map_or_else(|| self.scan_again(lists), Ok) {
+            let mut scan = match first.take().map_or_else(|| self.scan_again(lists), Ok) {
                 Ok(scan) => scan,
                 Err(error) if is_refusal(py, &error)? => {
                     errors.push(error);
@@ -35,7 +35,11 @@ impl<'py> Call<'_, 'py> {
             if is_among(&refused) || lists != Lists::Unrolled && is_among(&lock(detours)) {
                 continue;
             }
-            match self.program(&scan, context) {
+            match self.program(&mut scan, context) {
+                // An argument that is also a global container must be one too, to see the stores to it.
+                Ok(_) if lists == Lists::ShortOnesUnrolled && scan.has_container_among(scan.unrolled().0) => {
+                    continue;
+                }
                 Ok(_) => {
                     lock(detours).extend(refused);
                     return Ok(scan);

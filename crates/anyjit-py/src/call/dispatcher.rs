@@ -5,15 +5,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyjit_runtime::lock;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 
 use super::detours::Detours;
 use super::parameters::Parameters;
 use super::program::Program;
 use crate::device::context::Context;
-use crate::package::{ADAPTING, DEVICE_CALLS};
+use crate::globals::guard::Values;
+use crate::package::{ADAPTING, DEVICE_CALLS, refusal};
 use crate::values::collections::Lists;
 use crate::values::scan::{Scan, Tag};
+
+/// How many programs one key keeps, each for other values of the globals.
+const MAX_VARIANTS: usize = 8;
 
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
@@ -37,18 +41,29 @@ pub struct Dispatcher {
     pub(super) detours: Detours,
 }
 
-/// The program for each scan's key, as of one generation.
+/// The plain function, how many parameters may be given by position, and the keyword of each.
+type Described<'py> = (Bound<'py, PyAny>, usize, Vec<Option<Py<PyString>>>);
+
+/// The programs for each scan's key, the newest first, as of one generation.
 #[derive(Default)]
 struct Programs {
     generation: u64,
-    by_key: Vec<(Box<[u64]>, Py<Program>)>,
+    by_key: Vec<Entry>,
 }
+
+type Entry = (Box<[u64]>, Py<Program>);
 
 #[pymethods]
 impl Dispatcher {
     #[new]
-    fn new(parameters: Option<Parameters>) -> Self {
-        Self { parameters, programs: Mutex::default(), detours: Detours::default() }
+    fn new(parameters: Option<Described>) -> PyResult<Self> {
+        let parameters =
+            parameters.map(|(function, positional, names)| Parameters::new(function, positional, names));
+        Ok(Self {
+            parameters: parameters.transpose()?,
+            programs: Mutex::default(),
+            detours: Detours::default(),
+        })
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -83,7 +98,10 @@ impl Dispatcher {
     }
 
     fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
-        self.parameters.iter().flat_map(Parameters::defaults).try_for_each(|default| visit.call(default))
+        self.parameters.iter().try_for_each(|parameters| parameters.traverse(&visit))?;
+        // No Python code runs under this lock, so the collector never finds it taken.
+        let Ok(programs) = self.programs.try_lock() else { return Ok(()) };
+        programs.by_key.iter().try_for_each(|(_, program)| visit.call(program))
     }
 }
 
@@ -92,8 +110,8 @@ pub(super) type MaybeContext<'py> = Option<Bound<'py, Context>>;
 /// A call, as Python made it.
 pub(super) struct Call<'a, 'py> {
     pub function: &'a Bound<'py, Dispatcher>,
-    args: &'a Bound<'py, PyTuple>,
-    kwargs: Option<&'a Bound<'py, PyDict>>,
+    pub args: &'a Bound<'py, PyTuple>,
+    pub kwargs: Option<&'a Bound<'py, PyDict>>,
 }
 
 impl<'py> Call<'_, 'py> {
@@ -136,14 +154,19 @@ impl<'py> Call<'_, 'py> {
 
     /// The program for the scan, once the arguments are known to meet what it assumes.
     #[inline(always)]
-    fn checked_program(
+    pub fn checked_program(
         &self,
         scan: &mut Scan<'py>,
         context: &MaybeContext<'py>,
     ) -> PyResult<Bound<'py, Program>> {
         let mut program = self.program(scan, context)?;
+        // A global list that is also a container must be read as one, to see the stores to it.
+        if program.get().has_containers && scan.has_container_among(scan.unrolled().1) {
+            scan.note_overlap();
+            program = self.program(scan, context)?;
+        }
         if program.get().writes_arguments {
-            if program.get().is_aliased(scan) {
+            if !scan.overlaps && program.get().is_aliased(scan) {
                 scan.note_overlap();
                 program = self.program(scan, context)?;
             }
@@ -155,32 +178,65 @@ impl<'py> Call<'_, 'py> {
         Ok(program)
     }
 
+    /// The program for the scan's key and the current globals. Its hidden arguments are added to the scan.
     #[inline(always)]
-    pub fn program(&self, scan: &Scan, context: &MaybeContext<'py>) -> PyResult<Bound<'py, Program>> {
-        self.known_program(scan.key()).map_or_else(|| self.specialise(scan, context), Ok)
+    pub fn program(
+        &self,
+        scan: &mut Scan<'py>,
+        context: &MaybeContext<'py>,
+    ) -> PyResult<Bound<'py, Program>> {
+        let mut variant = 0;
+        while let Some(program) = self.known_program(scan.key(), variant) {
+            if program.get().admit(self.function.py(), scan, Values::Current)? {
+                return Ok(program);
+            }
+            variant += 1;
+        }
+        self.specialise(scan, context)
     }
 
+    /// The lock is not held while guards are tested, since they may run Python code.
     #[inline(always)]
-    fn known_program(&self, key: &[u64]) -> Option<Bound<'py, Program>> {
+    fn known_program(&self, key: &[u64], variant: usize) -> Option<Bound<'py, Program>> {
         let programs = lock(&self.function.get().programs);
         // Keys are a few words, for which this is quicker than `memcmp`.
         let is_own = |known: &[u64]| known.len() == key.len() && known.iter().zip(key).all(|(a, b)| a == b);
-        let (_, program) = programs.by_key.iter().find(|(known, _)| is_own(known))?;
+        let (_, program) = programs.by_key.iter().filter(|(known, _)| is_own(known)).nth(variant)?;
         (programs.generation == generation()).then(|| program.bind(self.function.py()).clone())
     }
 
     #[cold]
-    fn specialise(&self, scan: &Scan, context: &MaybeContext<'py>) -> PyResult<Bound<'py, Program>> {
+    fn specialise(&self, scan: &mut Scan<'py>, context: &MaybeContext<'py>) -> PyResult<Bound<'py, Program>> {
+        let py = self.function.py();
         let generation = generation();
         let request = (self.args, self.kwargs, context, scan.overlaps, scan.lists() as usize);
         let program = self.function.call_method1("_specialise", request)?.cast_into::<Program>()?;
-        let mut programs = lock(&self.function.get().programs);
-        let is_stale = std::mem::replace(&mut programs.generation, generation) != generation;
-        let stale = is_stale.then(|| std::mem::take(&mut programs.by_key));
-        programs.by_key.push((scan.key().into(), program.clone().unbind()));
-        // Dropping a program can run Python code, which may call this function.
-        drop(programs);
-        drop(stale);
-        Ok(program)
+        let dropped =
+            lock(&self.function.get().programs).add(generation, scan.key(), program.clone().unbind());
+        // Dropping a program can run Python code, which may call this function, so the lock has gone.
+        drop(dropped);
+        if program.get().admit(py, scan, Values::Current)?
+            || program.get().admit(py, scan, Values::AsCompiled)?
+        {
+            return Ok(program);
+        }
+        Err(refusal(py, "a global was changed while the function was being compiled", "call it again"))
+    }
+}
+
+impl Programs {
+    /// Gives back the programs that it has no more use for.
+    fn add(&mut self, generation: u64, key: &[u64], program: Py<Program>) -> Vec<Entry> {
+        let mut dropped = Vec::new();
+        if self.generation != generation {
+            self.generation = generation;
+            dropped = std::mem::take(&mut self.by_key);
+        }
+        let variants: Vec<usize> = (0..self.by_key.len()).filter(|&at| *self.by_key[at].0 == *key).collect();
+        if let Some(&oldest) = variants.get(MAX_VARIANTS - 1) {
+            dropped.push(self.by_key.remove(oldest));
+        }
+        self.by_key.insert(variants.first().copied().unwrap_or(self.by_key.len()), (key.into(), program));
+        dropped
     }
 }

@@ -1,11 +1,11 @@
 //! A program: an artefact that has been loaded, and what it assumes of its arguments.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use anyjit::{Artefact, KernelArtefact, Notice, NoticeKind, PointerUse, Recorded};
+use anyjit::{Artefact, Digest, KernelArtefact, Notice, NoticeKind, PointerUse, Recorded};
 use anyjit_device::{Binding, Kernel, Pace, StateLayout};
-use anyjit_front::{Form, Group, symbol};
+use anyjit_front::{Form, symbol};
 use anyjit_ir::kernel_state::{FIRST_PRINTED_WORD, PRINT_CAPACITY};
 use anyjit_runtime::{Code, LoadError};
 use pyo3::prelude::*;
@@ -14,28 +14,29 @@ use smallvec::SmallVec;
 use super::words::ResultLayout;
 use crate::compile::job::Job;
 use crate::compile::world::{PyWorld, Trace};
-use crate::device::storage::ResidentArray;
+use crate::globals::guard::{Guard, Values};
 use crate::package::{error, refusal};
 use crate::values::arrays::Array;
+use crate::values::collections::Lists;
 use crate::values::exchange::Strings;
 use crate::values::scan::Scan;
 
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Program {
-    pub(super) code: Code,
-    pub(super) kernels: Vec<Kernel>,
+    pub(super) code: Arc<Code>,
+    pub(super) kernels: Arc<[Kernel]>,
     /// Its objects and kernels have moved to the fields above.
     pub(super) artefact: Artefact,
-    recorded: Option<Recorded>,
-    /// What each leaf of the arguments is passed as.
+    job: Digest,
+    recorded: Option<Arc<Recorded>>,
+    /// What each leaf of the arguments is passed as, hidden ones included.
     pub(super) params: Vec<Form>,
     pub(super) result: ResultLayout,
-    /// The global arrays, which follow the arguments.
-    pub(super) hidden: Vec<Py<PyAny>>,
-    /// Whether any of those is a `DeviceArray`.
-    pub(super) captures_residents: bool,
+    /// The first of them give the hidden arguments, one for each of the artefact's `hidden`.
+    pub(super) guards: Vec<Py<Guard>>,
     pub(super) strings: Strings,
     /// Whether it takes or gives containers.
+    #[pyo3(get)]
     pub(super) has_containers: bool,
     pub(super) writes_arguments: bool,
     /// Whether it may change a container that it is given, or an array in one.
@@ -72,11 +73,25 @@ impl Program {
         self.code.functions.iter().map(describe).collect()
     }
 
-    /// Whether the world still gives the answers that this was compiled from.
-    fn is_current(&self, py: Python, job: &Job) -> PyResult<bool> {
+    /// Whether a call would pass its guards.
+    fn holds(&self, py: Python) -> PyResult<bool> {
+        self.admit(py, &mut Scan::new(Lists::default()), Values::Current)
+    }
+
+    /// The same code with guards for a job's world, if that gives the answers that this was compiled from.
+    fn renewed(&self, py: Python, job: &Job) -> PyResult<Option<Self>> {
+        let Some(recorded) = self.recorded.clone().filter(|_| self.job == job.job.digest()) else {
+            return Ok(None);
+        };
         let mut world = job.world(py);
-        let artefact = self.recorded.as_ref().and_then(|recorded| recorded.replay(&mut world, &job.job));
-        world.finish(artefact.is_some_and(|artefact| artefact.hidden == self.artefact.hidden))
+        let artefact = recorded.replay(&mut world, &job.job);
+        let Some(artefact) = world.finish(artefact)? else { return Ok(None) };
+        Self::new(&world, &job.job, artefact, Some(recorded), self.code.clone(), self.kernels.clone())
+            .map(Some)
+    }
+
+    fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
+        self.guards.iter().try_for_each(|guard| visit.call(guard))
     }
 }
 
@@ -87,25 +102,36 @@ impl Program {
         mut artefact: Artefact,
         recorded: Option<Recorded>,
     ) -> PyResult<Self> {
-        let code = Code::load(&std::mem::take(&mut artefact.objects)).map_err(|why| match why {
+        let code = Code::load(&artefact.objects).map_err(|why| match why {
             // Only an extern can make LLVM call something that the host's libraries lack.
             LoadError::Undefined(_) => refusal(world.py(), &why.to_string(), "check each extern's symbol"),
             _ => error(world.py(), "InternalError", why.to_string()),
         })?;
-        let mut params = Vec::new();
-        leaves_of(&job.request.arguments, &mut params);
+        let kernels = std::mem::take(&mut artefact.kernels).into_iter().map(unbuilt_kernel).collect();
+        Self::new(world, job, artefact, recorded.map(Arc::new), code.into(), kernels)
+    }
+
+    fn new(
+        world: &PyWorld,
+        job: &anyjit::Job,
+        mut artefact: Artefact,
+        recorded: Option<Arc<Recorded>>,
+        code: Arc<Code>,
+        kernels: Arc<[Kernel]>,
+    ) -> PyResult<Self> {
+        artefact.objects.clear();
+        artefact.kernels.clear();
+        let forms = job.request.arguments.iter().chain(&artefact.hidden_leaves);
+        let params: Vec<Form> = forms.flat_map(Form::leaves).collect();
         // A container's handle is an array only to the compiler.
-        let mut buffers =
-            params.iter().filter(|form| !matches!(form, Form::Number { .. } | Form::IntEnum(_)));
+        let mut buffers = params.iter().filter(|form| !form.is_scalar());
         let is_handle = |_: &mut bool| buffers.next().is_some_and(Form::is_container);
         let handles: Vec<bool> = artefact.written.extract_if(.., is_handle).collect();
-        let hidden: Vec<_> =
-            artefact.hidden.iter().map(|array| world.object(array.id)).collect::<PyResult<_>>()?;
         Ok(Self {
             code,
-            captures_residents: hidden.iter().any(|array| array.is_instance_of::<ResidentArray>()),
-            hidden: hidden.into_iter().map(Bound::unbind).collect(),
-            kernels: std::mem::take(&mut artefact.kernels).into_iter().map(unbuilt_kernel).collect(),
+            kernels,
+            guards: world.guards(&artefact.hidden)?,
+            job: job.digest(),
             recorded,
             params,
             result: ResultLayout::of(&artefact.result),
@@ -116,6 +142,18 @@ impl Program {
             falls_back: artefact.notices.iter().any(|notice| notice.kind == NoticeKind::Offload),
             artefact,
         })
+    }
+
+    /// Tests its guards, and puts its hidden arguments after the scan's arguments.
+    #[inline(always)]
+    pub(super) fn admit<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>, values: Values) -> PyResult<bool> {
+        scan.begin_globals();
+        for (at, guard) in self.guards.iter().enumerate() {
+            if !guard.get().admit(py, scan, at < self.artefact.hidden.len(), values)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Whether an array that it writes shares memory with another argument.
@@ -136,19 +174,6 @@ impl Program {
     pub(super) fn check_written(&self, scan: &Scan) -> PyResult<()> {
         let mut arrays = scan.arrays().zip(&self.artefact.written);
         arrays.try_for_each(|(array, &is_written)| if is_written { array.check_distinct() } else { Ok(()) })
-    }
-}
-
-fn leaves_of(forms: &[Form], leaves: &mut Vec<Form>) {
-    for form in forms {
-        match form {
-            Form::Number { .. }
-            | Form::IntEnum(_)
-            | Form::Array { .. }
-            | Form::Group(Group::Container(..), _) => leaves.push(form.clone()),
-            Form::Group(_, items) => leaves_of(items, leaves),
-            _ => {}
-        }
     }
 }
 

@@ -11,6 +11,7 @@ use crate::device::context::Context;
 use crate::device::drivers::Driver;
 use crate::device::storage::Storage;
 use crate::package::{DEVICE_CALLS, refusal};
+use crate::values::arrays::Array;
 use crate::values::exchange::Exchange;
 use crate::values::layers::Leaf;
 use crate::values::results::Assembler;
@@ -27,6 +28,10 @@ enum Keep<'h> {
     InHeap(&'h mut Heap),
 }
 
+fn is_resident(leaf: &Leaf) -> bool {
+    leaf.as_array().is_some_and(|array| array.resident.is_some())
+}
+
 impl Program {
     /// The scan must be of arguments with the forms that this was chosen for.
     #[inline(always)]
@@ -37,10 +42,8 @@ impl Program {
         context: Option<&Context>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = function.py();
-        if self.captures_residents {
-            self.add_captured_arrays(py, scan)?;
-        } else {
-            scan.add_all(py, &self.hidden)?;
+        if !self.artefact.hidden.is_empty() && scan.split_leaves().1.iter().any(is_resident) {
+            self.replace_captured_arrays(py, scan)?;
         }
         if self.has_containers {
             return self.run_with_containers(function, scan, context);
@@ -54,16 +57,22 @@ impl Program {
         self.assemble(py, &caller, scan, &words, outcome)
     }
 
-    /// Adds the global arrays, of which some are on devices. Python says what stands for each in this call.
+    /// Some global arrays are on devices. Python says what stands for each in this call.
     #[cold]
-    fn add_captured_arrays<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>) -> PyResult<()> {
-        let arguments = scan.arrays().zip(&self.artefact.written);
-        let residents: Vec<_> = arguments
-            .filter_map(|(array, &is_written)| Some((array.resident.clone()?, is_written)))
-            .collect();
-        let arrays: Vec<Py<PyAny>> =
-            DEVICE_CALLS.call(py, "as_captured", (&self.hidden, residents))?.extract()?;
-        scan.add_all(py, &arrays)
+    fn replace_captured_arrays<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>) -> PyResult<()> {
+        let (arguments, globals) = scan.split_leaves();
+        let mut written = self.artefact.written.iter().copied();
+        let arrays = arguments.iter().filter_map(Leaf::as_array).zip(&mut written);
+        let residents: Vec<_> =
+            arrays.filter_map(|(array, is_written)| Some((array.resident.clone()?, is_written))).collect();
+        for (leaf, is_written) in globals.iter_mut().filter(|leaf| leaf.as_array().is_some()).zip(written) {
+            let Some(resident) = leaf.as_array().and_then(|array| array.resident.clone()) else { continue };
+            let passed = DEVICE_CALLS.call(py, "as_captured", (&resident, is_written, &residents))?;
+            if !passed.is(&resident) {
+                *leaf = Leaf::Array(Array::new(passed.cast()?)?);
+            }
+        }
+        Ok(())
     }
 
     /// Some arguments are on the device, so the arrays among the results stay there too.
@@ -123,7 +132,14 @@ impl Program {
         let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
         let mut assembler =
             Assembler { words: words.results(), exchange: Some(&exchange), ..caller.assembler(py) };
+        let (arguments, globals) = scan.unrolled();
+        let has_missed_stores = arguments.iter().chain(globals).any(|&address| exchange.has_changed(address));
         assembler.write_back(&exchange)?;
+        if has_missed_stores {
+            let cause =
+                "the call has changed a list or a dict that it also reads, in another way, as a constant";
+            return Err(refusal(py, cause, "reach it in one way only"));
+        }
         outcome.map_err(|failure| caller.exception(py, failure))?;
         assembler.value(&self.artefact.result)
     }

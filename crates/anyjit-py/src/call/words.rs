@@ -29,7 +29,7 @@ pub struct ResultLayout {
 impl Words {
     /// Fills them in place, because moving a value of this size shows in the time of a call.
     ///
-    /// `params` has the form of each leaf but the hidden ones, and `containers` the buffer of each container.
+    /// `params` has the form of each leaf, and `containers` the buffer of each container.
     #[inline(always)]
     pub fn pack(
         &mut self,

@@ -8,8 +8,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::world::PyWorld;
+use crate::globals::guard::Guard;
 use crate::package::unsupported;
-use crate::values::arrays::Array;
 use crate::values::collections::Lists;
 use crate::values::layers::{Layer, Leaf, Peeler, Shape};
 
@@ -95,27 +95,49 @@ impl<'py> PyWorld<'py> {
         })
     }
 
-    pub fn constant(&self, value: &Bound<'py, PyAny>) -> PyResult<Constant> {
+    /// What the compiler knows of a value that is taken as fixed, or of the one that a guard has read.
+    pub fn constant(&self, found: &Bound<'py, PyAny>) -> PyResult<Constant> {
+        if let Ok(guard) = found.cast::<Guard>() {
+            return self.guarded_constant(guard.get());
+        }
         let mut leaves = Vec::new();
-        let mut constant = Constant {
-            form: self.form_of(value, &mut Peeler::for_constants(), 0, &mut leaves)?,
-            bits: Vec::new(),
-            arrays: Vec::new(),
-        };
-        for leaf in leaves {
+        let form = self.form_of(found, &mut Peeler::for_globals(Lists::Unrolled), 0, &mut leaves)?;
+        let mut bits = Vec::new();
+        for leaf in &leaves {
             match leaf {
-                Leaf::Number(number) => constant.bits.extend(number.words()),
+                Leaf::Number(number) => bits.extend(number.words().iter().copied().map(Some)),
                 Leaf::Container(value) => {
-                    let what = format!("a global or default {}", value.get_type().name()?);
+                    let what = format!("a global {} that is read once", value.get_type().name()?);
                     return unsupported(self.py(), &what, "pass it as an argument");
                 }
-                Leaf::Array(Array { resident: Some(resident), .. }) => {
-                    constant.arrays.push(self.identify(&resident)?)
-                }
-                Leaf::Array(array) => constant.arrays.push(self.identify(&array.object)?),
+                Leaf::Array(_) => {}
             }
         }
-        Ok(constant)
+        if leaves.iter().any(|leaf| leaf.as_array().is_some()) {
+            return Ok(Constant { is_read_only: true, ..self.constant(&self.hold(found)?)? });
+        }
+        Ok(Constant { form, bits, label: None, is_read_only: false })
+    }
+
+    fn guarded_constant(&self, guard: &Guard) -> PyResult<Constant> {
+        let (Some(value), Some(contents)) = (&guard.value, &guard.contents) else {
+            return Err(PyValueError::new_err("a guard of identity has no form"));
+        };
+        let mut leaves = Vec::new();
+        let form =
+            self.form_of(value.bind(self.py()), &mut Peeler::for_globals(contents.lists), 0, &mut leaves)?;
+        let mut bits = Vec::new();
+        for (leaf, constant) in leaves.iter().zip(&contents.constants) {
+            if let Leaf::Number(number) = leaf {
+                bits.extend((0..number.words().len()).map(|part| constant.map(|known| known.words()[part])));
+            }
+        }
+        let mut label = None;
+        if contents.has_lists || contents.constants.iter().any(Option::is_none) {
+            label = Some(self.identify(contents.label.bind(self.py()))?);
+        }
+        let is_read_only = leaves.iter().filter_map(Leaf::as_array).any(|array| array.resident.is_some());
+        Ok(Constant { form, bits, label, is_read_only })
     }
 
     pub fn forms_to_python(&self, forms: &[Form]) -> PyResult<Bound<'py, PyAny>> {

@@ -89,7 +89,8 @@ impl Image {
         };
         let (artefact, recorded) = job.build(toolchain, cpu)?;
         self.image.entries.push(ImageEntry::new(&job.job, &recorded.ok_or_else(cannot)?, self.release, cpu));
-        let written = artefact.written[..artefact.written.len() - artefact.hidden.len()].to_vec();
+        let hidden = artefact.hidden_leaves.iter().filter(|leaf| !leaf.is_scalar()).count();
+        let written = artefact.written[..artefact.written.len() - hidden].to_vec();
         Ok((written, job.world(py).forms_to_python(&[artefact.result])?.get_item(0)?))
     }
 

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use anyjit_front::{
     self as front, Accepts, Answer, Constant, Definition, Extern, Location, Object, ObjectKind, Options,
-    Override, Parallel, Pattern, Patterns, Question, SourcePosition, Text, World,
+    Override, Parallel, Pattern, Patterns, Question, Reading, SourcePosition, Text, World,
 };
 use anyjit_ir::DType;
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+
+use crate::globals::guard::Guard;
 
 /// What `fastmath` does, by LLVM's names.
 const FREEDOMS: [&str; 5] = ["reassoc", "contract", "arcp", "nsz", "afn"];
@@ -116,12 +118,36 @@ impl<'py> PyWorld<'py> {
         Ok(Object { id, name: name.into(), kind })
     }
 
+    /// A guard that passes the arrays in a value which is taken as fixed.
+    pub fn hold(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.world.getattr("reads")?.call_method1("hold", (value,))
+    }
+
+    /// The guards of all that the job has read. Those that give these hidden arguments come first, in order.
+    pub fn guards(&self, hidden: &[Object]) -> PyResult<Vec<Py<Guard>>> {
+        let labels = hidden.iter().map(|label| self.object(label.id)).collect::<PyResult<Vec<_>>>()?;
+        self.world.getattr("reads")?.call_method1("guards", (labels,))?.extract()
+    }
+
+    fn read(&self, question: &Question, reading: &str) -> PyResult<Bound<'py, PyAny>> {
+        let (method, owner, name) = match question {
+            Question::Global(function, name) => ("global_value", function, name),
+            Question::Attribute(object, name) => ("attribute", object, name),
+            Question::Member(class, name) => ("member", class, name),
+            Question::Default(function, name) => ("default", function, name),
+            _ => return Err(PyValueError::new_err("this question is not about a name")),
+        };
+        self.world.call_method1(method, (owner.id, &**name, reading))
+    }
+
     fn answer(&self, question: &Question) -> PyResult<Answer> {
         let world = &self.world;
         let found = match question {
-            Question::Global(function, name) => world.call_method1("global_value", (function.id, &**name)),
-            Question::Attribute(object, name) => world.call_method1("attribute", (object.id, &**name)),
-            Question::Member(class, name) => world.call_method1("member", (class.id, &**name)),
+            Question::Global(..) | Question::Attribute(..) | Question::Member(..) | Question::Default(..) => {
+                self.read(question, "current")
+            }
+            Question::Read(Reading::Once, question) => self.read(question, "once"),
+            Question::Read(Reading::Boxed, question) => self.read(question, "boxed"),
             Question::SpecialMethod(class, name) => world.call_method1("special_method", (class.id, &**name)),
             Question::FieldDefault(class, name) => world.call_method1("field_default", (class.id, &**name)),
             Question::Import(name) => world.call_method1("imported", (&**name,)),
@@ -172,7 +198,7 @@ impl<'py> PyWorld<'py> {
         };
         Ok(Definition {
             source,
-            defaults: self.constants(&field(found, "defaults")?)?,
+            defaults: field::<Vec<String>>(found, "defaults")?.into_iter().map(Into::into).collect(),
             options: field::<Option<Bound<PyAny>>>(found, "options")?
                 .map(|options| self.options(&options))
                 .transpose()?,

@@ -40,6 +40,14 @@ struct Original {
     words: Vec<u64>,
 }
 
+impl Original {
+    fn has_changed(&self) -> bool {
+        // SAFETY: the exchange has a reference to it, and is not asked while the call runs.
+        let container = unsafe { &*self.buffer.container() };
+        container.len() != self.length || container.words() != self.words
+    }
+}
+
 /// An item on its way in.
 #[derive(Default)]
 struct Words {
@@ -90,6 +98,11 @@ impl<'py> Exchange<'py> {
         // SAFETY: the exchange keeps the first reference, so the container is live.
         unsafe { original.buffer.retain() };
         Ok(original.buffer)
+    }
+
+    /// Whether the object at this address was taken in, and the call, which has ended, changed it.
+    pub fn has_changed(&self, address: usize) -> bool {
+        self.originals.get(&address).is_some_and(Original::has_changed)
     }
 
     fn copy_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Original> {
@@ -211,14 +224,12 @@ impl<'py> Exchange<'py> {
 impl<'py> Assembler<'_, 'py> {
     /// Brings the arguments that the call changed up to date.
     pub fn write_back(&self, exchange: &Exchange<'py>) -> PyResult<()> {
-        for Original { buffer, form, length, words } in exchange.originals.values() {
+        for Original { buffer, form, .. } in exchange.originals.values().filter(|own| own.has_changed()) {
             // SAFETY: the exchange has a reference to it, and the call has ended.
             let container = unsafe { &*buffer.container() };
-            if (container.len(), container.words()) != (*length, words) {
-                let items = self.items(container, parts_of(form).1)?;
-                let object = exchange.objects.borrow()[buffer].clone();
-                OBJECTS.call(self.function.py(), "refill", (object, items))?;
-            }
+            let items = self.items(container, parts_of(form).1)?;
+            let object = exchange.objects.borrow()[buffer].clone();
+            OBJECTS.call(self.function.py(), "refill", (object, items))?;
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use pyo3::types::{
 use super::arrays::Array;
 use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
+use super::scan::Tag;
 use crate::call::dispatcher::Dispatcher;
 use crate::device::storage::ResidentArray;
 use crate::package::{CLASSES, INTERCHANGE, OBJECTS, unsupported};
@@ -70,6 +71,20 @@ impl<'py> Leaf<'py> {
         Array::if_usual(value.cast_exact().ok()?).map(Self::Array)
     }
 
+    /// What stands for its form in a scan's key.
+    #[inline(always)]
+    pub fn key(&self) -> u64 {
+        u64::from_le_bytes(match self {
+            Self::Number(number) => {
+                [Tag::Number as u8, number.dtype as u8, number.python.into(), 0, 0, 0, 0, 0]
+            }
+            Self::Array(Array { ty, writable, .. }) => {
+                [Tag::Array as u8, ty.dtype as u8, (*writable).into(), ty.rank, ty.layout as u8, 0, 0, 0]
+            }
+            Self::Container(_) => [Tag::Container as u8, 0, 0, 0, 0, 0, 0, 0],
+        })
+    }
+
     pub fn as_array(&self) -> Option<&Array<'py>> {
         if let Self::Array(array) = self { Some(array) } else { None }
     }
@@ -83,17 +98,17 @@ impl<'py> Leaf<'py> {
 pub struct Peeler {
     pub lists: Lists,
     parts: u32,
-    /// The values are read once, so no call would wait for the library that is still computing one.
-    is_for_constants: bool,
+    /// The values are globals, and no call would wait for a library that is still computing one.
+    pub is_for_globals: bool,
 }
 
 impl Peeler {
     pub fn new(lists: Lists) -> Self {
-        Self { lists, parts: 0, is_for_constants: false }
+        Self { lists, parts: 0, is_for_globals: false }
     }
 
-    pub fn for_constants() -> Self {
-        Self { is_for_constants: true, ..Self::new(Lists::Unrolled) }
+    pub fn for_globals(lists: Lists) -> Self {
+        Self { is_for_globals: true, ..Self::new(lists) }
     }
 
     /// `depth` counts the layers around the value.
@@ -120,6 +135,11 @@ impl Peeler {
         if let Some(layer) = plain_layer(value)? {
             return Ok(layer);
         }
+        if self.is_for_globals
+            && let Some(copy) = aligned_copy(value)?
+        {
+            return self.unusual(&copy, depth);
+        }
         if let Some(layer) = numpy_layer(value)? {
             return Ok(layer);
         }
@@ -131,7 +151,7 @@ impl Peeler {
             return described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())));
         }
         if !value.is_callable() && is_cuda_array(value)? {
-            if self.is_for_constants {
+            if self.is_for_globals {
                 let what = "another library's device array as a global, closure variable or helper's default";
                 return unsupported(value.py(), what, "pass it as an argument, or wrap it with to_device");
             }
@@ -139,6 +159,17 @@ impl Peeler {
         }
         taken_apart(value)
     }
+}
+
+/// A read-only copy of an array that is not aligned, as those that Dask unpickles often are not.
+fn aligned_copy<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let Ok(array) = value.cast_exact::<PyUntypedArray>() else { return Ok(None) };
+    if array.is_aligned() || array.dtype().has_fields() {
+        return Ok(None);
+    }
+    let copy = value.call_method1("copy", ("K",))?;
+    copy.getattr("flags")?.setattr("writeable", false)?;
+    Ok(Some(copy))
 }
 
 /// A class that has the protocol may raise to say why one of its arrays cannot be shared.

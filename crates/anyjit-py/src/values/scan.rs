@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use pyo3::intern;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
@@ -32,9 +33,15 @@ pub struct Scan<'py> {
     peeler: Peeler,
     /// Whether there is another way to pass the same values.
     pub has_lists: bool,
+    /// Whether there is a record whose fields may be assigned.
+    pub has_mutable_records: bool,
+    /// The addresses of the lists and dicts that are passed item by item. Those of globals come last.
+    unrolled: Vec<usize>,
+    /// How many leaves and unrolled lists the arguments have, once globals follow them.
+    arguments: Option<(usize, usize)>,
     /// Whether an array is on a device.
     pub has_residents: bool,
-    /// Whether an array that is written shares memory with another.
+    /// Whether an array or a list that is written is also reached in another way.
     pub overlaps: bool,
 }
 
@@ -56,7 +63,62 @@ impl<'py> Scan<'py> {
     #[inline(always)]
     pub fn new(lists: Lists) -> Self {
         let (key, leaves, peeler) = (Key(SmallVec::new()), SmallVec::new(), Peeler::new(lists));
-        Self { key, leaves, peeler, has_lists: false, has_residents: false, overlaps: false }
+        Self {
+            key,
+            leaves,
+            peeler,
+            has_lists: false,
+            has_mutable_records: false,
+            unrolled: Vec::new(),
+            arguments: None,
+            has_residents: false,
+            overlaps: false,
+        }
+    }
+
+    pub fn of_global(lists: Lists) -> Self {
+        Self { peeler: Peeler::for_globals(lists), ..Self::new(lists) }
+    }
+
+    /// Ends the arguments, and drops the globals of any program that has been tried.
+    #[inline(always)]
+    pub fn begin_globals(&mut self) {
+        match self.arguments {
+            Some((leaves, unrolled)) => {
+                self.leaves.truncate(leaves);
+                self.unrolled.truncate(unrolled);
+            }
+            None => self.arguments = Some((self.leaves.len(), self.unrolled.len())),
+        }
+    }
+
+    /// Hidden arguments are no part of the key.
+    #[inline(always)]
+    pub fn add_hidden(&mut self, leaf: Leaf<'py>) {
+        self.leaves.push(leaf);
+    }
+
+    /// Adds those leaves of a global's own scan whose positions pass a test.
+    pub fn take_global(&mut self, global: Self, is_passed: impl Fn(usize) -> bool) {
+        self.unrolled.extend(global.unrolled);
+        let passed = global.leaves.into_iter().enumerate().filter(|(at, _)| is_passed(*at));
+        self.leaves.extend(passed.map(|(_, leaf)| leaf));
+    }
+
+    /// The leaves of the arguments, and those of the globals.
+    pub fn split_leaves(&mut self) -> (&mut [Leaf<'py>], &mut [Leaf<'py>]) {
+        let count = self.arguments.map_or(self.leaves.len(), |(leaves, _)| leaves);
+        self.leaves.split_at_mut(count)
+    }
+
+    /// The addresses of the unrolled lists and dicts of the arguments, and those of the globals.
+    pub fn unrolled(&self) -> (&[usize], &[usize]) {
+        self.unrolled.split_at(self.arguments.map_or(self.unrolled.len(), |(_, unrolled)| unrolled))
+    }
+
+    /// Whether one of these addresses is that of a container among the leaves.
+    pub fn has_container_among(&self, addresses: &[usize]) -> bool {
+        self.leaves.iter().filter_map(Leaf::as_container).any(|own| addresses.contains(&own.as_ptr().addr()))
     }
 
     #[inline(always)]
@@ -73,16 +135,7 @@ impl<'py> Scan<'py> {
 
     #[inline(always)]
     pub fn add_leaf(&mut self, leaf: Leaf<'py>) {
-        let bytes = match &leaf {
-            Leaf::Number(number) => {
-                [Tag::Number as u8, number.dtype as u8, number.python.into(), 0, 0, 0, 0, 0]
-            }
-            Leaf::Array(Array { ty, writable, .. }) => {
-                [Tag::Array as u8, ty.dtype as u8, (*writable).into(), ty.rank, ty.layout as u8, 0, 0, 0]
-            }
-            Leaf::Container(_) => [Tag::Container as u8, 0, 0, 0, 0, 0, 0, 0],
-        };
-        self.key.0.push(u64::from_le_bytes(bytes));
+        self.key.0.push(leaf.key());
         self.leaves.push(leaf);
     }
 
@@ -111,7 +164,13 @@ impl<'py> Scan<'py> {
             Layer::Object => self.add_word(Tag::Object, value.as_ptr() as usize),
             Layer::Group(shape, items) => {
                 self.add_word(Tag::Group, items.len());
-                self.has_lists |= matches!(shape, Shape::List | Shape::Dict(_));
+                if matches!(shape, Shape::List | Shape::Dict(_)) {
+                    self.has_lists = true;
+                    self.unrolled.push(value.as_ptr().addr());
+                }
+                self.has_mutable_records |= self.peeler.is_for_globals
+                    && matches!(shape, Shape::Instance(_))
+                    && value.get_type().hasattr(intern!(value.py(), "__dataclass_fields__"))?;
                 match shape {
                     Shape::Dict(names) => names.iter().for_each(|name| self.add_text(name)),
                     Shape::Instance(class) => self.add_word(Tag::Class, class.as_ptr() as usize),

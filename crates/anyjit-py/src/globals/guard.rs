@@ -1,0 +1,206 @@
+//! The test that a value from outside a function is still the one that a program was compiled for.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyjit_ir::DType;
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
+
+use super::source::Source;
+use crate::values::collections::Lists;
+use crate::values::layers::Leaf;
+use crate::values::numbers::Number;
+use crate::values::scan::Scan;
+
+/// No source has this stamp.
+const UNSTAMPED: u64 = u64::MAX;
+
+#[pyclass(frozen, module = "anyjit._core")]
+pub struct Guard {
+    source: Source,
+    /// What was there when it was made.
+    pub value: Option<Py<PyAny>>,
+    /// With none, only that very object will do.
+    pub contents: Option<Contents>,
+    /// Whether the same object always passes.
+    is_immutable: bool,
+    /// The source's stamp when it last held `value`, if that is immutable.
+    stamp: AtomicU64,
+}
+
+/// What a program assumes of a value.
+pub struct Contents {
+    /// What the compiler knows the value by, if a part of it is passed.
+    pub label: Py<PyAny>,
+    pub lists: Lists,
+    key: Box<[u64]>,
+    /// Each leaf that is a constant. The others are passed.
+    pub constants: Vec<Option<Number>>,
+    pub has_lists: bool,
+    has_residents: bool,
+    /// Whether the same object may come to have other leaves.
+    has_mutable_parts: bool,
+}
+
+/// Which values a call gives a program's guards.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Values {
+    Current,
+    /// Those that it has just been compiled for. A property may give another at each read.
+    AsCompiled,
+}
+
+#[pymethods]
+impl Guard {
+    /// One for the object that is in a place now, or for there being none.
+    #[staticmethod]
+    fn of_identity(kind: &str, owner: Bound<PyAny>, name: &str) -> PyResult<Self> {
+        let py = owner.py();
+        let source = Source::new(kind, owner, name)?;
+        let value = source.fetch(py)?.map(Bound::unbind);
+        Ok(Self { source, value, contents: None, is_immutable: true, stamp: UNSTAMPED.into() })
+    }
+
+    /// One for the form and the numbers of a value that has been read from a place.
+    ///
+    /// `passed` has the positions, among its leaves, of the numbers that are to be hidden arguments.
+    #[new]
+    fn new(
+        place: (String, Bound<PyAny>, String),
+        value: Bound<PyAny>,
+        label: Py<PyAny>,
+        is_boxed: bool,
+        passed: Vec<usize>,
+    ) -> PyResult<Self> {
+        let lists = if is_boxed { Lists::Boxed } else { Lists::Unrolled };
+        let mut scan = Scan::of_global(lists);
+        scan.add(&value)?;
+        let constant = |(at, leaf): (usize, &Leaf)| match leaf {
+            Leaf::Number(number) if !passed.contains(&at) || !can_be_passed(number) => Some(*number),
+            _ => None,
+        };
+        let contents = Contents {
+            label,
+            lists,
+            key: scan.key().into(),
+            constants: scan.leaves().iter().enumerate().map(constant).collect(),
+            has_lists: scan.has_lists,
+            has_residents: scan.has_residents,
+            has_mutable_parts: scan.has_lists || scan.has_mutable_records,
+        };
+        Ok(Self {
+            source: Source::new(&place.0, place.1, &place.2)?,
+            value: Some(value.unbind()),
+            is_immutable: !contents.has_mutable_parts && contents.constants.iter().all(Option::is_some),
+            contents: Some(contents),
+            stamp: UNSTAMPED.into(),
+        })
+    }
+
+    /// The key of its form, and the bits of each leaf that is a constant.
+    fn describe(&self) -> (Vec<u64>, Vec<Option<Vec<u64>>>) {
+        let Some(contents) = &self.contents else { return Default::default() };
+        let bits = contents.constants.iter().map(|constant| constant.map(|number| number.words().to_vec()));
+        (contents.key.to_vec(), bits.collect())
+    }
+
+    #[getter]
+    fn has_lists(&self) -> bool {
+        self.contents.as_ref().is_some_and(|contents| contents.has_lists)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.source.traverse(&visit)?;
+        visit.call(&self.value)
+    }
+}
+
+/// A flag picks among types more often than not, and has only two values to compile for. A Python `int`
+/// beyond 63 bits exists only as a constant.
+fn can_be_passed(number: &Number) -> bool {
+    number.dtype != DType::Bool && !(number.python && number.dtype == DType::U64)
+}
+
+impl Guard {
+    /// Tests the value. If it passes and `is_used`, its hidden arguments are added to the scan.
+    #[inline(always)]
+    pub fn admit<'py>(
+        &self,
+        py: Python<'py>,
+        scan: &mut Scan<'py>,
+        is_used: bool,
+        values: Values,
+    ) -> PyResult<bool> {
+        if self.source.stamp() == Some(self.stamp.load(Ordering::Relaxed)) {
+            return Ok(true);
+        }
+        self.read_and_admit(py, scan, is_used, values)
+    }
+
+    fn read_and_admit<'py>(
+        &self,
+        py: Python<'py>,
+        scan: &mut Scan<'py>,
+        is_used: bool,
+        values: Values,
+    ) -> PyResult<bool> {
+        let value = match values {
+            Values::Current => self.source.fetch(py)?,
+            Values::AsCompiled => self.value.as_ref().map(|value| value.bind(py).clone()),
+        };
+        if self.is_immutable && value.as_ref().map(Bound::as_ptr) == self.value.as_ref().map(Py::as_ptr) {
+            if values == Values::Current {
+                self.stamp.store(self.source.stamp().unwrap_or(UNSTAMPED), Ordering::Relaxed);
+            }
+            return Ok(true);
+        }
+        let (Some(value), Some(contents)) = (value, &self.contents) else { return Ok(false) };
+        // An array or a number that is passed whole is the usual case.
+        if let ([key], [None], false) = (&*contents.key, &*contents.constants, contents.has_residents)
+            && let Some(leaf) = Leaf::if_usual(&value)
+        {
+            let fits = leaf.key() == *key;
+            if fits && is_used {
+                scan.add_hidden(leaf);
+            }
+            return Ok(fits);
+        }
+        contents.admit(&value, scan, is_used)
+    }
+
+    /// The source's stamp and the value that it stands for, if a call would see nothing new while the stamp lasts.
+    pub fn stamped(&self, py: Python) -> Option<(u64, Option<Py<PyAny>>)> {
+        if matches!(self.source, Source::Attribute { .. })
+            || self.contents.as_ref().is_some_and(|contents| contents.has_mutable_parts)
+        {
+            return None;
+        }
+        let value = self.source.fetch(py).ok()?;
+        Some((self.source.stamp()?, value.map(Bound::unbind)))
+    }
+
+    pub fn has_stamp(&self, stamp: u64) -> bool {
+        self.source.stamp() == Some(stamp)
+    }
+}
+
+impl Contents {
+    fn admit<'py>(&self, value: &Bound<'py, PyAny>, scan: &mut Scan<'py>, is_used: bool) -> PyResult<bool> {
+        let mut own = Scan::of_global(self.lists);
+        if let Err(error) = own.add(value) {
+            // The compile that follows says what is wrong with the value, and where it is read.
+            return if crate::package::is_refusal(value.py(), &error)? { Ok(false) } else { Err(error) };
+        }
+        let is_same = |(leaf, constant): (&Leaf, &Option<Number>)| match (leaf, constant) {
+            (Leaf::Number(number), Some(constant)) => number.words() == constant.words(),
+            _ => true,
+        };
+        let fits = *own.key() == *self.key
+            && own.has_residents == self.has_residents
+            && own.leaves().iter().zip(&self.constants).all(is_same);
+        if fits {
+            scan.take_global(own, |at| is_used && self.constants[at].is_none());
+        }
+        Ok(fits)
+    }
+}
