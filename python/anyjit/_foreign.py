@@ -54,6 +54,8 @@ class CFunction:
             raise ValueError("the C function is a null pointer")
         operands = [_operand(args[at], self.parameters[at], at + 1) for at in range(len(args))]
         declared = _ADDRESS if isinstance(self.result, tuple) else self.result
+        # The function may call Python, which may draw.
+        p.service("random_return")
         result = _result(p.call_address(self.address[0], declared, *operands), self.result)
         if self.errcheck is None:
             return result

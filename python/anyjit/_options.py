@@ -49,7 +49,7 @@ class Options:
         fastmath: object = False,
         boundscheck: bool | None = True,
         cache: bool = True,
-        nogil: bool = True,
+        nogil: bool = False,
         nopython: bool = True,
         promotion: str = "numpy",
         error_model: str = "python",
@@ -89,6 +89,7 @@ class Options:
         self.locals = {name: _local_type(name, given) for name, given in (locals or {}).items()}
         self.boundscheck = boundscheck is None or bool(boundscheck)
         self.widens = promotion == "numba"
+        self.holds_gil = self.widens and not nogil
         self.cache = bool(cache)
 
 

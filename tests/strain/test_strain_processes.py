@@ -266,14 +266,13 @@ def test_a_child_that_is_forked_inside_a_region_does_not_wait_for_lost_threads()
     assert printed_by(script) == "7"
 
 
-@pytest.mark.parametrize(("prelude", "distinct"), [("", "3 1"), ("anyjit.as_numba()", "3 3")])
-def test_a_fork_seeds_anew_what_python_or_numba_does(prelude, distinct):
+@pytest.mark.parametrize(("jit", "distinct"), [("anyjit", "3 1"), ("anyjit.as_numba()", "3 3")])
+def test_a_fork_seeds_anew_what_python_or_numba_does(jit, distinct):
     script = f"""
         import multiprocessing, random
         import anyjit, numpy as np
-        {prelude}
-        anyjit.njit(lambda: (random.seed(1), np.random.seed(1)))()
-        draw = anyjit.njit(lambda: (random.random(), np.random.random()))
+        {jit}.njit(lambda: (random.seed(1), np.random.seed(1)))()
+        draw = {jit}.njit(lambda: (random.random(), np.random.random()))
         draw()
         forking = multiprocessing.get_context("fork")
         draws = forking.SimpleQueue()

@@ -14,6 +14,7 @@ pub(crate) struct Entry {
     /// Those of the values that the body yields.
     pub types: Vec<Type>,
     pub follows_numba: bool,
+    pub holds_gil: bool,
 }
 
 /// One `return`: the hole that it left, and the values of its form with the code that makes them.
@@ -33,6 +34,7 @@ impl<'a> Evaluator<'a> {
         let mut function = self.function(&self.request.function)?;
         let options = function.definition.options.clone().unwrap_or_default();
         let (mark, follows_numba) = (self.b.mark(), options.widens);
+        let holds_gil = options.holds_gil;
         let (params, mut vals) = self.parameters(arguments);
         if self.request.is_kernel {
             let (sizes, own) = (vals.split_off(vals.len() - 2), Val::Object(self.request.function.clone()));
@@ -63,7 +65,7 @@ impl<'a> Evaluator<'a> {
         let results = self.b.compound(Op::Scope(label), &[], vec![inner], &types);
         let body = self.b.block(mark, params, Exit::Yield(results.to_vec()));
         let result = if is_choice { Form::Choice(forms) } else { forms.pop().unwrap_or(Form::None) };
-        Ok(Entry { body, result, types, follows_numba })
+        Ok(Entry { body, result, types, follows_numba, holds_gil })
     }
 
     /// Only the library may hand Python a dict's view, which it does for a generator that keeps one.

@@ -125,6 +125,8 @@ pub(crate) struct Findings {
     /// Those of the function that is being made.
     pub hidden: HiddenParameters,
     pub reports: Reports,
+    /// A bit for each serial random stream that regions stand in for.
+    pub region_streams: u8,
     /// The device regions that have no host form.
     pub pinned: FxHashSet<Loc>,
     /// Where work on whole arrays has no form for the device.

@@ -50,6 +50,10 @@ pub struct Specialised {
     /// The places whose values follow the arguments, and the form of each leaf that they give.
     pub hidden: Vec<Object>,
     pub hidden_leaves: Vec<Form>,
+    /// A bit for each serial random stream that regions stand in for.
+    pub region_streams: u8,
+    /// Whether the function's options ask to keep the GIL.
+    pub holds_gil: bool,
     /// What each `Site` raises or prints.
     pub reports: Vec<Report>,
     /// The device regions that must not run on the host.
@@ -107,13 +111,13 @@ fn attempt(
     let arguments: Vec<Form> = request.arguments.iter().enumerate().map(take_in).collect();
     let definitions = Arena::new();
     let mut evaluator = Evaluator::new(world, request, placement, locations, inference, &definitions);
-    let Entry { mut body, mut result, types, follows_numba } = match evaluator.entry(&arguments) {
+    let Entry { mut body, mut result, types, follows_numba, holds_gil } = match evaluator.entry(&arguments) {
         Ok(entry) => entry,
         Err(Stop::Refused(refusal)) => return Err(refusal),
         Err(Stop::Left(_)) => unreachable!("the entry catches every exit"),
     };
     let Evaluator { b, found, recursion, inference, .. } = evaluator;
-    let Findings { hidden, mut reports, pinned, stays_on_host, leaks, narrowing } = found;
+    let Findings { hidden, mut reports, region_streams, pinned, stays_on_host, leaks, narrowing } = found;
 
     let mut hidden_leaves: Vec<Form> = hidden.iter().flat_map(|(each, _)| each.leaves.clone()).collect();
     let leaves = arguments.iter().chain(&hidden_leaves).flat_map(Form::leaves);
@@ -142,6 +146,8 @@ fn attempt(
         strings,
         hidden: hidden.into_iter().map(|(each, _)| each.name).collect(),
         hidden_leaves,
+        region_streams,
+        holds_gil,
         reports: reports.list,
         stays_on_host,
         pinned,

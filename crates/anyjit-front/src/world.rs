@@ -149,6 +149,8 @@ pub struct Options {
     pub boundscheck: bool,
     /// Scalar arithmetic is 64 bits wide, as in Numba.
     pub widens: bool,
+    /// A call keeps the GIL, as under Numba's rules without `nogil`.
+    pub holds_gil: bool,
     /// The keys that back ends have registered, where the function sets them.
     pub registered: Vec<(Text, Constant)>,
 }

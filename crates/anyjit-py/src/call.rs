@@ -8,6 +8,7 @@ pub mod callback;
 mod caller;
 mod detours;
 pub mod dispatcher;
+mod generators;
 mod parameters;
 pub mod program;
 mod run;

@@ -71,11 +71,6 @@ mod _core {
     }
 
     #[pyfunction]
-    fn reseed_numpy_stream() {
-        anyjit_runtime::reseed_numpy_stream();
-    }
-
-    #[pyfunction]
     fn thread_count() -> usize {
         anyjit_runtime::thread_count()
     }

@@ -10,6 +10,7 @@ pub static DEVICE_CALLS: Module = Module::new("anyjit._device_calls");
 pub static DEVICES: Module = Module::new("anyjit._devices");
 pub static INTERCHANGE: Module = Module::new("anyjit._interchange");
 pub static OBJECTS: Module = Module::new("anyjit._compiler._objects");
+pub static RANDOM_STATES: Module = Module::new("anyjit._random_states");
 pub static REPORTS: Module = Module::new("anyjit._compiler._reports");
 static ERRORS: Module = Module::new("anyjit.errors");
 

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use crate::memory::{Buffer, Heap, Owned};
-use crate::{Code, attention, lock};
+use crate::{Code, Twister, attention, lock, random};
 
 #[derive(Debug, PartialEq)]
 pub enum Failure {
@@ -34,6 +34,16 @@ pub trait Embedder: Sync {
     fn check_signals(&self) -> bool;
     /// Whether printing may run code that looks at the call's arguments.
     fn print_runs_user_code(&self) -> bool;
+
+    /// Lets `action` change the state of `np.random` for stream 0, or of `random` for 1. Says whether it could.
+    fn with_generator(&self, _stream: usize, _action: &mut dyn FnMut(&mut Twister)) -> bool {
+        false
+    }
+
+    /// A bit for each serial random stream that the program's regions stand in for.
+    fn region_streams(&self) -> u8 {
+        0
+    }
 }
 
 /// A device, for the length of one call. Ranges are of host addresses.
@@ -66,6 +76,8 @@ pub struct Call<'a> {
     attention: *const AtomicU32,
     own_attention: AtomicU32,
     has_failed: AtomicBool,
+    /// Whether it has borrowed from one of the interpreter's random generators.
+    has_borrowed: AtomicBool,
     failure: Mutex<Option<Failure>>,
     pub(crate) heap: Mutex<Heap>,
     pub(crate) embedder: &'a dyn Embedder,
@@ -83,6 +95,7 @@ impl<'a> Call<'a> {
             attention: std::ptr::null(),
             own_attention: AtomicU32::new(0),
             has_failed: AtomicBool::new(false),
+            has_borrowed: AtomicBool::new(false),
             failure: Mutex::new(None),
             heap: Mutex::default(),
             embedder,
@@ -99,8 +112,11 @@ impl<'a> Call<'a> {
         self.attention =
             if attention::is_main_thread() { &attention::FLAG } else { &raw const self.own_attention };
         // SAFETY: the caller vouches for the words.
-        match unsafe { code.entry()(self, arguments.as_ptr(), results.as_mut_ptr()) } {
-            0 => Ok(()),
+        let status = unsafe { code.entry()(self, arguments.as_ptr(), results.as_mut_ptr()) };
+        self.end_loans();
+        // A draw has no way to tell the code that it failed.
+        match status {
+            0 if !self.has_failed() => Ok(()),
             _ => Err(lock(&self.failure).take().unwrap_or(Failure::Stopped)),
         }
     }
@@ -131,6 +147,17 @@ impl<'a> Call<'a> {
         // SAFETY: `run` has pointed it at an atomic that outlives the call.
         unsafe { &*self.attention }.store(1, Ordering::SeqCst);
         1
+    }
+
+    pub(crate) fn note_loan(&self) {
+        self.has_borrowed.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn end_loans(&self) {
+        if self.has_borrowed.load(Ordering::Relaxed) && !random::end_loans(self.embedder) {
+            self.fail(Failure::Stopped);
+        }
     }
 
     pub(crate) fn has_failed(&self) -> bool {

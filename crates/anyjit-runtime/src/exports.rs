@@ -2,8 +2,9 @@
 //!
 //! They are sound because the emitter passes what they say: `count` readable words, and live buffers.
 
-use crate::random::{self, STREAM, Stream};
-use crate::{Accelerator, Buffer, Call, Failure, Heap, container_methods, lock, pool, routines, stack};
+use crate::{
+    Accelerator, Buffer, Call, Failure, Heap, container_methods, lock, pool, random, routines, stack,
+};
 
 type Task = unsafe extern "C" fn(&Call, *const u64, u64, u64) -> i32;
 
@@ -39,6 +40,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         random_seed,
         random_spare,
         random_region,
+        random_return,
         thread_count,
         thread_id,
         device_workers,
@@ -197,21 +199,26 @@ extern "C" fn sync_arguments(call: &Call) -> i32 {
     on_device(call, |device| device.sync_arguments())
 }
 
-extern "C" fn random_bits(_: &Call, which: u64, _: u64) -> u64 {
-    random::stream(which).with_borrow_mut(Stream::bits).into()
+extern "C" fn random_bits(call: &Call, stream: u64, _: u64) -> u64 {
+    random::bits(call, stream).into()
 }
 
-extern "C" fn random_seed(_: &Call, seed: u64, which: u64) -> u64 {
-    random::seed(which, seed);
+extern "C" fn random_seed(call: &Call, seed: u64, stream: u64) -> u64 {
+    random::seed(call, stream, seed);
     0
 }
 
-extern "C" fn random_spare(_: &Call, bits: u64, which: u64) -> u64 {
-    random::stream(which).with_borrow_mut(|stream| std::mem::replace(&mut stream.spare, bits))
+extern "C" fn random_spare(call: &Call, bits: u64, stream: u64) -> u64 {
+    random::swap_spare(call, stream, bits)
 }
 
-extern "C" fn random_region(_: &Call, _: u64, _: u64) -> u64 {
-    STREAM.with_borrow_mut(Stream::region_key)
+extern "C" fn random_region(call: &Call, _: u64, _: u64) -> u64 {
+    random::region_key(call)
+}
+
+extern "C" fn random_return(call: &Call, _: u64, _: u64) -> u64 {
+    call.end_loans();
+    0
 }
 
 extern "C" fn thread_count(_: &Call, new: u64, _: u64) -> u64 {

@@ -22,7 +22,7 @@ pub use container::Container;
 pub use loader::{Code, LoadError};
 pub use memory::{Buffer, Heap, Owned};
 pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_count, thread_count};
-pub use random::reseed_numpy_stream;
+pub use random::{Twister, WORDS, end_loans};
 pub use stack::stack_room;
 pub use thunk::Thunk;
 

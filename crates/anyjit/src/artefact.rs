@@ -22,8 +22,10 @@ pub struct Artefact {
     pub written: Vec<bool>,
     pub reports: Vec<Report>,
     pub notices: Vec<Notice>,
-    /// It has no loop, so it is not worth releasing the GIL for.
-    pub is_brief: bool,
+    /// A bit for each serial random stream that regions stand in for.
+    pub region_streams: u8,
+    /// It has no loop that is worth releasing the GIL for, or Numba's rules keep it.
+    pub holds_gil: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -53,7 +53,18 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
     let objects = objects.collect::<Result<_, _>>().map_err(Error::Toolchain)?;
 
     let Lowered { specialised, written, notices, locations, .. } = lowered;
-    let Specialised { module, result, containers, strings, hidden, hidden_leaves, reports, .. } = specialised;
+    let Specialised {
+        module,
+        result,
+        containers,
+        strings,
+        hidden,
+        hidden_leaves,
+        reports,
+        region_streams,
+        holds_gil,
+        ..
+    } = specialised;
     Ok(Artefact {
         objects,
         origins: origins(&module, &locations),
@@ -66,7 +77,8 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         written,
         reports,
         notices,
-        is_brief: is_brief(&module),
+        region_streams,
+        holds_gil: is_brief(&module) || holds_gil && !threads_may_need_gil(&module),
     })
 }
 
@@ -76,6 +88,12 @@ fn origins(module: &Module, locations: &Locations) -> Vec<(usize, Location)> {
         Some((id, locations.trace(last.loc).into_iter().next()?))
     };
     module.functions.iter().enumerate().skip(1).filter_map(origin).collect()
+}
+
+/// A region's threads would wait for ever to print, or to call C that calls Python.
+fn threads_may_need_gil(module: &Module) -> bool {
+    module.count(|op| matches!(op, Op::Spawn(_))) > 0
+        && module.count(|op| matches!(op, Op::Print(_) | Op::Foreign)) > 0
 }
 
 fn is_brief(module: &Module) -> bool {

@@ -46,7 +46,8 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
         written: vec![true],
         reports: vec![Report { form, trace: vec![place] }],
         notices: Vec::new(),
-        is_brief: false,
+        region_streams: 0,
+        holds_gil: false,
     };
     let mut world = OneFunction;
     let mut recorder = Recorder::new(&mut world, &job);

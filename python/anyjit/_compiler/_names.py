@@ -56,6 +56,8 @@ def is_fixed(owner: Any, name: str) -> bool:
     """Whether an attribute is NumPy's, the standard library's or anyjit's, and so needs no guard."""
     if isinstance(owner, ModuleType):
         return _is_fixed_module(owner.__name__)
+    if isinstance(owner, enum.EnumType) and name in owner.__members__:
+        return True
     if isinstance(owner, type):
         return name == "__mro__" or _is_fixed_class(owner)
     if isinstance(owner, enum.Enum):

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from anyjit import _core
-
 # The folder whose `numba` calls `as_numba`.
 SHIM_FOLDER = os.path.join(os.path.dirname(__file__), "path")
 
@@ -47,7 +45,6 @@ def as_numba() -> ModuleType:
             raise RuntimeError("Numba is already imported; call as_numba() first, or use `anyjit run`")
         sys.modules.pop("numba", None)
         executed.start_noting()
-        os.register_at_fork(after_in_child=_core.reseed_numpy_stream)
         sys.meta_path.insert(0, _IMPORTER)
         # multiprocessing, joblib and Dask hand `sys.path` to the processes that they spawn.
         if SHIM_FOLDER not in sys.path:

@@ -303,12 +303,12 @@ def option(name):
     """A registered option's value."""
 
 
-def draw():
-    """In a `prange` loop, the key, the iteration and the count of its next random draw."""
+def draw(stream):
+    """In a `prange` loop, the key, the iteration and the count of its next draw in place of a stream's."""
 
 
 def service(name, *integers):
-    """Calls the host's runtime: random_bits, random_seed, random_spare, thread_count or group_limit."""
+    """Calls the host's runtime. `primitives/surroundings.rs` in anyjit-front lists the names."""
 
 
 # Containers. A position must hold an item.

@@ -141,6 +141,7 @@ fn symbol_of(service: Service) -> &'static str {
         Service::RandomSeed => "anyjit_random_seed",
         Service::RandomSpare => "anyjit_random_spare",
         Service::RandomRegion => "anyjit_random_region",
+        Service::RandomReturn => "anyjit_random_return",
         Service::ThreadCount => "anyjit_thread_count",
         Service::ThreadId => "anyjit_thread_id",
         Service::DeviceWorkers => "anyjit_device_workers",

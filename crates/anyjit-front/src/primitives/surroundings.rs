@@ -30,14 +30,19 @@ impl<'a> Evaluator<'a> {
             ("is_fastmath", []) => self.bool(self.options().fastmath),
             ("follows_numba", []) => self.bool(self.options().widens),
             ("option", [Val::Str(name)]) => self.option(name)?,
-            ("draw", []) if self.recursion.is_active() => {
+            ("draw", [_]) if self.recursion.is_active() => {
                 return self.refuse(
                     "a recursive function cannot draw random numbers in a region",
                     "draw them first",
                 );
             }
-            ("draw", []) if let Some(draws) = self.draws => self.next_draw(draws),
-            ("draw", []) => Val::ints(&self.b.emit(Op::Draw, &[], &[Type::INDEX; 3])),
+            ("draw", [stream]) => {
+                self.found.region_streams |= 1 << self.known_int(stream)?;
+                match self.draws {
+                    Some(draws) => self.next_draw(draws),
+                    None => Val::ints(&self.b.emit(Op::Draw, &[], &[Type::INDEX; 3])),
+                }
+            }
             ("service", [Val::Str(name), operands @ ..]) => {
                 let Some(service) = service(name) else { return Ok(None) };
                 let values = operands.iter().map(|val| self.index_value(val)).collect::<Outcome<Vec<_>>>()?;
@@ -65,6 +70,7 @@ fn service(name: &str) -> Option<Service> {
         "random_bits" => Service::RandomBits,
         "random_seed" => Service::RandomSeed,
         "random_spare" => Service::RandomSpare,
+        "random_return" => Service::RandomReturn,
         "thread_id" => Service::ThreadId,
         "group_limit" => Service::DeviceGroupLimit,
         "thread_count" => Service::ThreadCount,

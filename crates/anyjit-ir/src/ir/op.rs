@@ -396,14 +396,16 @@ impl Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Service {
-    /// `(stream) -> bits`: 32 bits of a serial random stream, which is NumPy's for 0 and Python's for 1.
+    /// `(stream) -> bits`: 32 bits of a serial random stream, as the runtime's `random.rs` numbers them.
     RandomBits,
     /// `(seed, stream)`
     RandomSeed,
     /// `(bits, stream) -> old bits`: swaps the normal variate kept between draws; NaN stands for none.
     RandomSpare,
-    /// `() -> key`: the seed in the low half, and a count of the regions that drew in the high half.
+    /// `() -> key`: that of the next region that draws.
     RandomRegion,
+    /// `()`: brings the interpreter's generators up to date, for Python code that may be about to run.
+    RandomReturn,
     /// `(new) -> count`: it first sets the count, unless the new one is 0.
     ThreadCount,
     /// `() -> number`: which of a region's threads this is.

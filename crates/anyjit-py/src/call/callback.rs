@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::caller::Caller;
 use super::dispatcher::{self, Dispatcher};
+use super::generators::Locks;
 use super::program::Program;
 use super::words::Words;
 use crate::globals::guard::Values;
@@ -43,6 +44,8 @@ struct Prepared {
     stamps: Option<Vec<u64>>,
     /// What those words and stamps point to.
     held: Vec<Py<PyAny>>,
+    /// The `np.random.Generator`s among the globals.
+    generators: Vec<Py<PyAny>>,
 }
 
 impl Prepared {
@@ -72,7 +75,14 @@ impl Prepared {
         let mut held: Vec<_> = arrays.map(|array| array.object.clone().into_any().unbind()).collect();
         let stamps = stamped.as_ref().map(|all| all.iter().map(|(stamp, _)| *stamp).collect());
         held.extend(stamped.into_iter().flatten().filter_map(|(_, value)| value));
-        Ok(Self { hidden: words.split().0[count..].to_vec(), program: program.unbind(), stamps, held })
+        let generators = scan.generators.drain(..).map(Bound::unbind).collect();
+        Ok(Self {
+            hidden: words.split().0[count..].to_vec(),
+            program: program.unbind(),
+            stamps,
+            held,
+            generators,
+        })
     }
 
     fn is_current(&self) -> bool {
@@ -117,7 +127,7 @@ impl Callback {
         // A thread in C holds the lock only to copy the pointer, and never waits for the GIL meanwhile.
         let prepared = lock(&self.prepared);
         visit.call(&prepared.program)?;
-        prepared.held.iter().try_for_each(|value| visit.call(value))
+        prepared.held.iter().chain(&prepared.generators).try_for_each(|value| visit.call(value))
     }
 }
 
@@ -156,9 +166,26 @@ impl Callback {
     }
 }
 
-/// Python is entered only to print, to report a failure, or to read globals that may have changed.
+/// Python is entered only to print, to report a failure, to draw, or to read globals that may have changed.
 unsafe extern "C" fn enter(callback: &Callback, frame: *const u64) -> u64 {
     let Some(prepared) = callback.current() else { return callback.on_failure };
+    if prepared.generators.is_empty() {
+        // SAFETY: this function's caller vouches for the frame.
+        return unsafe { run(callback, &prepared, frame) };
+    }
+    crate::shutdown::hang_at_shutdown();
+    let with_locks = |py: Python| {
+        let generators: Vec<_> = prepared.generators.iter().map(|each| each.bind(py).clone()).collect();
+        let _locks = Locks::of_generators(&generators).map_err(|error| callback.report(py, error)).ok()?;
+        // SAFETY: as above.
+        Some(unsafe { run(callback, &prepared, frame) })
+    };
+    Python::try_attach(with_locks).flatten().unwrap_or(callback.on_failure)
+}
+
+/// # Safety
+/// The frame must be the one that this callback's thunk made.
+unsafe fn run(callback: &Callback, prepared: &Prepared, frame: *const u64) -> u64 {
     let (program, mut result) = (prepared.program.get(), [0]);
     // SAFETY: the caller is this callback's thunk, and C has passed the arguments that its signature declares.
     let arguments = callback.places.iter().map(|&place| unsafe { *frame.add(place) });

@@ -2,11 +2,12 @@
 
 use std::sync::OnceLock;
 
-use anyjit_runtime::{Embedder, Failure};
+use anyjit_runtime::{Embedder, Failure, Twister, end_loans};
 use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCFunction;
 
+use super::generators;
 use super::program::Program;
 use crate::compile::world::PyWorld;
 use crate::package::{REPORTS, error};
@@ -82,11 +83,23 @@ impl<'a> Caller<'a> {
 
 impl Embedder for Caller<'_> {
     fn print(&self, site: u32, payload: &[u64]) -> bool {
-        self.attempt(|py| REPORTS.call(py, "print_line", (self.report(py, site, payload)?,)).map(drop))
+        end_loans(self)
+            && self.attempt(|py| REPORTS.call(py, "print_line", (self.report(py, site, payload)?,)).map(drop))
     }
 
     fn check_signals(&self) -> bool {
-        self.attempt(|py| py.check_signals())
+        end_loans(self) && self.attempt(|py| py.check_signals())
+    }
+
+    fn with_generator(&self, stream: usize, action: &mut dyn FnMut(&mut Twister)) -> bool {
+        self.attempt(|py| match stream {
+            0 => generators::with_numpys(py, action),
+            _ => generators::with_pythons(py, action),
+        })
+    }
+
+    fn region_streams(&self) -> u8 {
+        self.program.artefact.region_streams
     }
 
     fn print_runs_user_code(&self) -> bool {

@@ -5,6 +5,7 @@ use anyjit_runtime::{Accelerator, Call, Failure, Heap, Owned};
 use pyo3::prelude::*;
 
 use super::caller::Caller;
+use super::generators::Locks;
 use super::program::Program;
 use super::words::Words;
 use crate::device::context::Context;
@@ -48,6 +49,8 @@ impl Program {
         if self.has_containers {
             return self.run_with_containers(function, scan, context);
         }
+        let _locks =
+            if scan.generators.is_empty() { None } else { Some(Locks::of_generators(&scan.generators)?) };
         let (caller, mut words) = (Caller::new(self, function.as_unbound()), Words::default());
         words.pack(scan.leaves(), &self.params, &[], &self.result)?;
         if let Some(context @ Context { is_for_residents: true, driver: Some(driver), .. }) = context {
@@ -127,6 +130,8 @@ impl Program {
             let cause = "a call cannot have both a DeviceArray and a list, dict or set that may change";
             return Err(refusal(py, cause, "use tuples"));
         }
+        scan.generators.append(&mut exchange.generators);
+        let _locks = Locks::of_generators(&scan.generators)?;
         let caller = Caller::new(self, function.as_unbound()).with_strings(&exchange.strings);
         let keep = Keep::InHeap(exchange.heap.get_mut());
         let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
@@ -157,7 +162,7 @@ impl Program {
     ) -> Result<Owners, Failure> {
         let device = context.filter(|_| !self.kernels.is_empty()).and_then(Context::device);
         match context.zip(device) {
-            None if self.artefact.is_brief => self.execute(caller, None, words, keep),
+            None if self.artefact.holds_gil => self.execute(caller, None, words, keep),
             None => py.detach(|| self.execute(caller, None, words, keep)),
             Some((context, device)) => {
                 let arrays = self.host_arrays(scan);

@@ -238,6 +238,7 @@ impl<'py> PyWorld<'py> {
             locals: field::<Bound<PyDict>>(options, "locals")?.iter().map(local).collect::<PyResult<_>>()?,
             boundscheck: flag("boundscheck")?,
             widens: flag("widens")?,
+            holds_gil: flag("holds_gil")?,
             registered,
         }))
     }

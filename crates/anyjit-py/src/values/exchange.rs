@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 
 use super::arrays::Array;
 use super::collections::{Lists, items_of, kind_of};
-use super::layers::{Layer, Peeler};
+use super::layers::{Layer, Peeler, is_random_generator};
 use super::results::{Allocation, Assembler};
 use crate::compile::world::PyWorld;
 use crate::package::{OBJECTS, refusal};
@@ -27,6 +27,8 @@ pub struct Exchange<'py> {
     pub arrays: Vec<Array<'py>>,
     /// The program's own strings, and those among the arguments.
     pub strings: Strings,
+    /// The `np.random.Generator`s that containers hold.
+    pub generators: Vec<Bound<'py, PyAny>>,
     /// The Python object for each container and each array's allocation that has one.
     objects: RefCell<HashMap<Buffer, Bound<'py, PyAny>>>,
     /// What was passed in, by the address of its Python object.
@@ -78,8 +80,8 @@ fn out_of_memory() -> PyErr {
 impl<'py> Exchange<'py> {
     /// It begins with the arrays that are passed outside any container.
     pub fn new(arrays: Vec<Array<'py>>, strings: Strings) -> Self {
-        let (heap, objects, originals) = Default::default();
-        Self { heap, arrays, strings, objects, originals }
+        let (heap, generators, objects, originals) = Default::default();
+        Self { heap, arrays, strings, generators, objects, originals }
     }
 
     /// A reference to the container for a value. One that is passed twice is one container.
@@ -197,9 +199,12 @@ impl<'py> Exchange<'py> {
                 }
                 words.rest.push(own);
             }
-            (Layer::Group(_, items), Form::Group(Group::Tuple | Group::Instance(_), forms))
+            (Layer::Group(shape, items), Form::Group(Group::Tuple | Group::Instance(_), forms))
                 if items.len() == forms.len() =>
             {
+                if is_random_generator(value, &shape)? {
+                    self.generators.push(value.clone());
+                }
                 items.iter().zip(forms).try_for_each(|(item, form)| self.fill(item, form, words))?;
             }
             (Layer::None, Form::None) => {}

@@ -172,6 +172,13 @@ fn aligned_copy<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
     Ok(Some(copy))
 }
 
+/// Whether a value that has been taken apart is a `np.random.Generator`.
+pub fn is_random_generator(value: &Bound<PyAny>, shape: &Shape) -> PyResult<bool> {
+    // Records are taken apart as their own classes, and so are not looked at.
+    let is_stand_in = matches!(shape, Shape::Instance(class) if !class.is(value.get_type()));
+    Ok(is_stand_in && value.get_type().hasattr(pyo3::intern!(value.py(), "bit_generator"))?)
+}
+
 /// A class that has the protocol may raise to say why one of its arrays cannot be shared.
 fn is_cuda_array(value: &Bound<PyAny>) -> PyResult<bool> {
     const NAME: &str = "__cuda_array_interface__";

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::arrays::Array;
 use super::collections::Lists;
-use super::layers::{Layer, Leaf, Peeler, Shape};
+use super::layers::{Layer, Leaf, Peeler, Shape, is_random_generator};
 use crate::device::storage::ResidentArray;
 
 /// What a part of a key stands for.
@@ -39,6 +39,8 @@ pub struct Scan<'py> {
     unrolled: Vec<usize>,
     /// How many leaves and unrolled lists the arguments have, once globals follow them.
     arguments: Option<(usize, usize)>,
+    /// The `np.random.Generator`s, whose locks a call takes.
+    pub generators: Vec<Bound<'py, PyAny>>,
     /// Whether an array is on a device.
     pub has_residents: bool,
     /// Whether an array or a list that is written is also reached in another way.
@@ -71,6 +73,7 @@ impl<'py> Scan<'py> {
             has_mutable_records: false,
             unrolled: Vec::new(),
             arguments: None,
+            generators: Vec::new(),
             has_residents: false,
             overlaps: false,
         }
@@ -101,6 +104,7 @@ impl<'py> Scan<'py> {
     /// Adds those leaves of a global's own scan whose positions pass a test.
     pub fn take_global(&mut self, global: Self, is_passed: impl Fn(usize) -> bool) {
         self.unrolled.extend(global.unrolled);
+        self.generators.extend(global.generators);
         let passed = global.leaves.into_iter().enumerate().filter(|(at, _)| is_passed(*at));
         self.leaves.extend(passed.map(|(_, leaf)| leaf));
     }
@@ -171,6 +175,9 @@ impl<'py> Scan<'py> {
                 self.has_mutable_records |= self.peeler.is_for_globals
                     && matches!(shape, Shape::Instance(_))
                     && value.get_type().hasattr(intern!(value.py(), "__dataclass_fields__"))?;
+                if is_random_generator(value, &shape)? {
+                    self.generators.push(value.clone());
+                }
                 match shape {
                     Shape::Dict(names) => names.iter().for_each(|name| self.add_text(name)),
                     Shape::Instance(class) => self.add_word(Tag::Class, class.as_ptr() as usize),

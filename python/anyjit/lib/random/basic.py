@@ -16,7 +16,14 @@ from anyjit.lib.operands import (
     operand,
     size_of,
 )
-from anyjit.lib.random.streams import check_not_negative, next_bounded, next_double, next_normal, sample
+from anyjit.lib.random.streams import (
+    check_not_negative,
+    in_runtime,
+    next_bounded,
+    next_double,
+    next_normal,
+    sample,
+)
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -28,7 +35,7 @@ def seed(seed):
         p.refuse("np.random.seed cannot be called in a parallel region", "seed once, before the loop")
     if not 0 <= p.index(seed) <= 0xFFFFFFFF:
         raise ValueError("Seed must be between 0 and 2**32 - 1")
-    p.service("random_seed", seed, 0)
+    p.service("random_seed", seed, in_runtime(0))
 
 
 @override(np.random.random, np.random.random_sample, np.random.ranf, np.random.sample)

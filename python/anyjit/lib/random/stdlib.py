@@ -32,7 +32,7 @@ def _power(x, y):
 def seed(a):
     if p.in_region():
         p.refuse("random.seed cannot be called in a parallel region", "seed once, before the loop")
-    p.service("random_seed", abs(p.index(a)), _STREAM)
+    p.service("random_seed", abs(p.index(a)), streams.in_runtime(_STREAM))
 
 
 @override(random.random)
@@ -120,8 +120,8 @@ def gauss(mu=0.0, sigma=1.0):
     angle = unit() * math.tau
     radius = math.sqrt(-2.0 * _log(1.0 - unit()))
     if not p.in_region():
-        streams.swap_spare(math.sin(angle) * radius, _STREAM)
-    return mu + math.cos(angle) * radius * sigma
+        streams.swap_spare(float(streams.sin(np.float64(angle))) * radius, _STREAM)
+    return mu + float(streams.cos(np.float64(angle))) * radius * sigma
 
 
 _RATIO_BOUND = 4 * math.exp(-0.5) / math.sqrt(2.0)

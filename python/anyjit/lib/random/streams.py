@@ -1,6 +1,6 @@
 """Where random numbers come from: NumPy's legacy stream in serial code, and Philox in a region.
 
-The runtime has two serial streams. `stream` is 0 for that of `np.random`, and 1 for that of `random`.
+`stream` is 0 for the serial stream of `np.random`, and 1 for that of `random`.
 """
 
 import numpy as np
@@ -20,11 +20,16 @@ def _halves(word):
     return p.cast(word, UINT32), p.cast(word >> 32, UINT32)
 
 
+def in_runtime(stream):
+    """The runtime's number for a stream. Under Numba's rules it is not the interpreter's."""
+    return stream + 2 if p.follows_numba() else stream
+
+
 def next_words(count, stream=0):
     """One or two words of 32 bits, as uint64. In a region, they are one draw."""
     if not p.in_region():
-        return tuple([p.cast(p.service("random_bits", stream), UINT64) for _ in range(count)])
-    key, iteration, draw = p.draw()
+        return tuple([p.cast(p.service("random_bits", in_runtime(stream)), UINT64) for _ in range(count)])
+    key, iteration, draw = p.draw(in_runtime(stream))
     return tuple(
         [p.cast(word, UINT64) for word in philox(_halves(iteration) + _halves(draw), _halves(key))[:count]]
     )
@@ -61,6 +66,14 @@ def exp(x):
     return p.libm("exp", not p.in_region(), np.exp(x), x)
 
 
+def sin(x):
+    return p.libm("sin", not p.in_region(), np.sin(x), x)
+
+
+def cos(x):
+    return p.libm("cos", not p.in_region(), np.cos(x), x)
+
+
 def power(x, y):
     return p.libm("pow", not p.in_region(), np.power(x, y), x, y)
 
@@ -68,7 +81,10 @@ def power(x, y):
 def swap_spare(value, stream=0):
     """Keeps a normal variate for the next draw, and gives the one that was kept. NaN is none."""
     return p.bitcast(
-        p.cast(p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64), stream), INT64), FLOAT64
+        p.cast(
+            p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64), in_runtime(stream)), INT64
+        ),
+        FLOAT64,
     )
 
 

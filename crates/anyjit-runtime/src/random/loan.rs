@@ -1,0 +1,117 @@
+//! Drawing from the interpreter's generators without holding their locks, or the GIL, all through a call.
+//!
+//! A thread *borrows* some blocks of a generator's words: under the lock, it moves the generator past them.
+//! So other threads draw other numbers meanwhile. Before any Python code runs on this thread, the generator is
+//! moved back to the first word that was not used, unless something else has moved it since.
+
+use std::cell::RefCell;
+
+use super::twister::{NO_SPARE, Twister, WORDS, temper, twist};
+use crate::{Call, Embedder, Failure};
+
+/// Each loan of a call is twice the last, up to this many blocks, since each must wait for the GIL.
+const MAX_BLOCKS: usize = 256;
+
+#[derive(Default)]
+struct Loan {
+    /// There are none unless a loan is open. The generator was left at the end of the last.
+    blocks: Vec<[u32; WORDS]>,
+    /// How many of their words have been drawn.
+    next: usize,
+    spare: u64,
+}
+
+thread_local! {
+    static LOANS: [RefCell<Loan>; 2] = Default::default();
+}
+
+#[inline]
+pub(super) fn bits(call: &Call, stream: usize) -> u32 {
+    loop {
+        if let Some(word) = LOANS.with(|loans| loans[stream].borrow_mut().take_word()) {
+            return temper(word);
+        }
+        borrow(call, stream);
+    }
+}
+
+pub(super) fn swap_spare(call: &Call, stream: usize, bits: u64) -> u64 {
+    if !is_open(stream) {
+        borrow(call, stream);
+    }
+    LOANS.with(|loans| std::mem::replace(&mut loans[stream].borrow_mut().spare, bits))
+}
+
+/// Gives the generator a new state.
+pub(super) fn replace(call: &Call, stream: usize, state: &Twister) {
+    LOANS.with(|loans| loans[stream].borrow_mut().blocks.clear());
+    if !call.embedder.with_generator(stream, &mut |generator| generator.clone_from(state)) {
+        call.fail(Failure::Stopped);
+    }
+}
+
+/// Gives back what this thread has borrowed and not drawn. Says whether that went well.
+pub fn end_loans(embedder: &dyn Embedder) -> bool {
+    let mut is_sound = true;
+    for stream in (0..2).filter(|&stream| is_open(stream)) {
+        let mut loan = LOANS.with(|loans| loans[stream].take());
+        is_sound &= embedder.with_generator(stream, &mut |generator| loan.give_back(generator));
+        loan.blocks.clear();
+        loan.blocks.shrink_to(2);
+        LOANS.with(|loans| loans[stream].replace(loan));
+    }
+    is_sound
+}
+
+fn is_open(stream: usize) -> bool {
+    LOANS.with(|loans| !loans[stream].borrow().blocks.is_empty())
+}
+
+#[cold]
+fn borrow(call: &Call, stream: usize) {
+    call.note_loan();
+    // The loan is taken out, because the wait for a lock may run a signal handler that draws.
+    let mut loan = LOANS.with(|loans| loans[stream].take());
+    if call.has_failed() || !call.embedder.with_generator(stream, &mut |generator| loan.renew(generator)) {
+        // The call will raise. Until it notices, its rejection loops need words that vary.
+        call.fail(Failure::Stopped);
+        loan.renew(&mut Twister::seeded(loan.next as u32));
+    }
+    LOANS.with(|loans| loans[stream].replace(loan));
+}
+
+impl Loan {
+    #[inline]
+    fn take_word(&mut self) -> Option<u32> {
+        let word = *self.blocks.as_flattened().get(self.next)?;
+        self.next += 1;
+        Some(word)
+    }
+
+    fn renew(&mut self, generator: &mut Twister) {
+        if self.blocks.is_empty() {
+            self.spare = std::mem::replace(&mut generator.spare, NO_SPARE);
+        }
+        // A generator at the end of its block lends that too, so that it can be put back just as it was.
+        let fewest = if generator.next < WORDS { 1 } else { 2 };
+        let count = (2 * self.blocks.len()).clamp(fewest, MAX_BLOCKS);
+        self.next = generator.next.min(WORDS);
+        self.blocks.clear();
+        self.blocks.push(generator.words);
+        for _ in 1..count {
+            twist(&mut generator.words);
+            self.blocks.push(generator.words);
+        }
+        generator.next = WORDS;
+    }
+
+    fn give_back(&self, generator: &mut Twister) {
+        if generator.next != WORDS || self.blocks.last() != Some(&generator.words) {
+            return;
+        }
+        // A block whose last word has been drawn stays the current one, as in NumPy and Python.
+        let block = self.next.saturating_sub(1) / WORDS;
+        *generator =
+            Twister { words: self.blocks[block], next: self.next - block * WORDS, spare: self.spare };
+    }
+}
