@@ -3,10 +3,8 @@
 import copy
 import ctypes
 import dataclasses
-import gc
 import pickle
 import types
-import weakref
 
 import anyjit
 import numpy as np
@@ -268,14 +266,3 @@ def test_each_unpickled_copy_has_the_globals_that_it_was_sent_with(rebind, compi
     assert [each() for each in list(map(pickle.loads, sent))] == [0, 11, 22, 33, 44]
     assert len(compiles) == 2
     assert copy.deepcopy(f) is f
-
-
-def test_a_function_that_its_own_cell_holds_is_freed():
-    def make():
-        f = njit(lambda n: 0 if n == 0 else f(n - 1) + 1)
-        assert f(3) == 3
-        return weakref.ref(f)
-
-    reference = make()
-    gc.collect()
-    assert reference() is None

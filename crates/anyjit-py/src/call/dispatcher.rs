@@ -103,6 +103,12 @@ impl Dispatcher {
         let Ok(programs) = self.programs.try_lock() else { return Ok(()) };
         programs.by_key.iter().try_for_each(|(_, program)| visit.call(program))
     }
+
+    /// A recursive function's guard holds the function itself.
+    fn __clear__(&self) {
+        let programs = std::mem::take(&mut *lock(&self.programs));
+        drop(programs);
+    }
 }
 
 pub(super) type MaybeContext<'py> = Option<Bound<'py, Context>>;
