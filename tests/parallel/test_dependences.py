@@ -79,6 +79,87 @@ def test_a_dependence_is_proven(function):
         check(function, LONG, parallel=True)
 
 
+def own_while_loop(a):
+    for i in prange(len(a) - 3):
+        j = 0
+        while j < 2:
+            a[i + j + 1] = a[i + j] + 1
+            j += 1
+
+
+def own_counter(a):
+    for i in prange(len(a) - 3):
+        k = i
+        for _ in range(2):
+            a[k + 1] = a[k] + 1
+            k += 1
+
+
+def comparison_as_a_number(a):
+    for i in prange(len(a)):
+        a[i] = a[i - (i > 0)] + 1
+
+
+def narrow_index(a):
+    for i in prange(1, len(a)):
+        k = np.int32(i)
+        a[k] = a[k - 1] + 1
+
+
+def reshaped_rows(a):
+    m = a[:60_000].reshape(-1, 6)
+    for i in prange(1, len(m)):
+        m[i].reshape(2, 3)[:] = m[i - 1].reshape(2, 3) + 1
+
+
+def chosen_view(a):
+    for i in prange(1, len(a) - 2):
+        window = a[i - 1 :] if i > 5 else a[i:]
+        a[i] = window[0] + 1
+
+
+def shrinking_view(a):
+    for i in prange(1, len(a)):
+        window, total = a[i - 1 : i], 1
+        while len(window):
+            total += window[0]
+            window = window[1:]
+        a[i] = total
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        own_while_loop,
+        own_counter,
+        comparison_as_a_number,
+        narrow_index,
+        reshaped_rows,
+        chosen_view,
+        shrinking_view,
+    ],
+)
+def test_no_spelling_of_an_index_hides_a_dependence(function):
+    with pytest.warns(ParallelWarning, match="cannot be told apart"):
+        check(function, LONG, parallel=True)
+
+
+def field_from_the_record_before(records):
+    for i in prange(1, len(records)):
+        records[i]["x"] = records[i - 1]["x"] + 1
+
+
+def field_updated_by_many(records):
+    for i in prange(len(records)):
+        records[i % 5]["x"] = records[i % 5]["x"] * 3 % 1001 + i
+
+
+@pytest.mark.parametrize("function", [field_from_the_record_before, field_updated_by_many])
+def test_a_dependence_through_a_records_field_is_found(function):
+    with pytest.warns(ParallelWarning):
+        check(function, np.zeros(5000, [("x", "i8"), ("y", "i8")]), parallel=True)
+
+
 def row_from_the_one_before(a, k):
     m = a[: 20_000 * k].reshape(k, -1)
     for i in prange(1, m.shape[1]):

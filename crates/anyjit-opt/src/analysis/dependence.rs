@@ -6,6 +6,7 @@
 //! one that depends on data is the user's promise.
 
 mod accesses;
+mod origins;
 mod pairs;
 mod relations;
 mod verdicts;

@@ -10,6 +10,8 @@ pub struct Access<'f> {
     /// A `Read`, a `Write`, or a `Routine` that reads the whole array.
     pub stmt: &'f Stmt,
     pub base: Value,
+    /// That of the statement's own array, which may be a view of the base.
+    pub rank: usize,
     /// The index on each axis. There is none where a window inside the loop hides it, or a routine reads all.
     pub subscripts: Vec<Option<Value>>,
     pub block: &'f Block,
@@ -56,6 +58,7 @@ fn collect<'f>(
             accesses.push(Access {
                 stmt,
                 base,
+                rank: function.ty(array).array().rank(),
                 subscripts,
                 block,
                 guards: branches.iter().map(guard).collect(),
@@ -96,9 +99,14 @@ impl Access<'_> {
         self.stmt.op == Op::Write
     }
 
-    /// Whether two accesses in one iteration are sure to be of one element.
+    /// Whether two accesses in one iteration are sure to be of one element, and through no view.
     pub fn is_of_same_element(&self, other: &Access, flows: &Flows) -> bool {
-        let mut pairs = self.stmt.args.iter().zip(&other.stmt.args).take(1 + self.subscripts.len());
-        self.stmt.args[0] == self.base && pairs.all(|(&a, &b)| flows.are_equal(a, b))
+        self.stmt.args[0] == self.base && self.has_same_operands(other, flows)
+    }
+
+    /// Whether they name the same element of the same array or view.
+    pub fn has_same_operands(&self, other: &Access, flows: &Flows) -> bool {
+        let mut pairs = self.stmt.args.iter().zip(&other.stmt.args).take(1 + self.rank);
+        pairs.all(|(&a, &b)| flows.are_equal(a, b))
     }
 }

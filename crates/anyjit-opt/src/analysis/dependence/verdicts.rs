@@ -7,6 +7,7 @@ use anyjit_ir::{Op, Stmt, Value};
 
 use super::Analysis;
 use super::accesses::Access;
+use super::origins::Origin;
 use super::pairs::{Conflict, Conflicts};
 use super::relations::Relation;
 use crate::analysis::polynomial::Polynomial;
@@ -120,6 +121,8 @@ impl Analysis<'_, '_> {
             Verdict::Apart(conflicts)
         } else if self.is_read_first(write, other) && !self.is_in_own_range(write) {
             Verdict::Clash("it reads and then writes an element that another iteration may pick too")
+        } else if self.may_read_stores_of_others(write, other) {
+            Verdict::Clash("it reads an array that it writes, at places that cannot be told apart")
         } else {
             Verdict::Promised(tested)
         }
@@ -158,8 +161,15 @@ impl Analysis<'_, '_> {
     fn is_read_first(&self, write: &Access, other: &Access) -> bool {
         let is_either = |stmt: &Stmt| stmt.is(write.stmt) || stmt.is(other.stmt);
         other.stmt.op == Op::Read
-            && write.is_of_same_element(other, self.flows)
+            && write.has_same_operands(other, self.flows)
             && self.parallel.find_all(is_either)[0].is(other.stmt)
+    }
+
+    /// Whether it is only the spelling of a read and a write that keeps their conflict from being decided.
+    fn may_read_stores_of_others(&self, write: &Access, other: &Access) -> bool {
+        other.stmt.op == Op::Read
+            && !write.has_same_operands(other, self.flows)
+            && self.origin_of(write).max(self.origin_of(other)) == Origin::HiddenIndices
     }
 
     /// Where each iteration loops over a range of its own, as over a chunk, the user has placed the ranges.
