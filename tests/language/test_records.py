@@ -112,3 +112,10 @@ def test_a_returned_record_keeps_its_padded_dtype():
     for given in record, record.copy():
         returned = njit(lambda record: record)(given)
         assert returned.dtype == dtype and returned == given
+
+
+def test_a_record_has_the_class_of_its_own_arrays_items():
+    first = njit(lambda records: records[0])
+    plain = np.zeros(2, [("only", "f8")])
+    for records in plain.view(np.recarray), plain:
+        assert type(first(records)) is type(records[0])
