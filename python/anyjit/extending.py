@@ -52,15 +52,15 @@ class _Chooser:
         receiver: type = object,
     ) -> None:
         Options(**options)
-        self._function, self._choose, self._receiver = function, choose, receiver
+        self._function, self.choose, self._receiver = function, choose, receiver
         # Only a function's root is cached, so this alone is no reason to drop the caller's options.
         self._options = {name: value for name, value in options.items() if name != "cache"}
 
     def __call__(self, *args: types.Type, **kwargs: types.Type) -> object:
-        if (args and not isinstance(args[0], self._receiver)) or not _takes(self._choose, args, kwargs):
+        if (args and not isinstance(args[0], self._receiver)) or not _takes(self.choose, args, kwargs):
             return None
         try:
-            found = self._choose(*args, **kwargs)
+            found = self.choose(*args, **kwargs)
         except TypingError:
             # That is how an overload may pass, so it is the refusal only if no other is left to try.
             if self._is_last():

@@ -117,6 +117,24 @@ def test_generators_are_run_and_branches_that_no_input_takes_count(package):
     assert paths(host_leaks(made)) == [["floats", "for_floats", "lo"], ["never", "lo"]]
 
 
+def test_overloads_and_the_attributes_of_compiled_functions_are_followed(package):
+    made = package(
+        __init__="""
+        from anyjit.extending import overload
+        def stub(x):
+            pass
+        @overload(stub)
+        def choose(x):
+            return lambda x: lane(x, 0)
+        @njit
+        def generic(x):
+            return stub(x)
+        generic.typed = njit("()")(lambda: lane(0, 0))
+        """
+    )
+    assert paths(host_leaks(made, generic=True)) == [["generic", "choose", "lo"], ["<lambda>", "lo"]]
+
+
 def test_other_packages_and_generic_functions_are_followed_on_request(package):
     other = package(
         __init__="""

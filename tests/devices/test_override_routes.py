@@ -278,6 +278,7 @@ def test_the_override_of_a_bound_method_leaves_other_receivers_alone(on_host):
         np.ufunc.nin,
         anyjit.typed.List.append,
         operator.truth,
+        operator.concat,
         np.random.Generator.normal,
         np.random.default_rng(0).normal,
         ctypes.CDLL(None).labs,

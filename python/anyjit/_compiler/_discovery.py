@@ -38,6 +38,8 @@ def compiled_things(module: ModuleType) -> list[Compiled]:
         # `isinstance` would ask a proxy for its `__class__`, which may run anything.
         if issubclass(type(value), Dispatcher | Compilable):
             found.append(value)  # type: ignore[arg-type]
+            # Its private attributes are anyjit's own, and any other is the user's.
+            pending += [part for name, part in vars(value).items() if name[0] != "_" and name != "py_func"]
         else:
             pending += [part for part in _parts(value) if gc.is_tracked(part) or type(part) is np.ndarray]
     return sorted(found, key=lambda each: (each.__module__ or "", each.py_func.__code__.co_firstlineno))

@@ -131,11 +131,14 @@ def _by_name(function: Any, stack: tuple[MethodTable, ...], seen: set[int]) -> I
 
 def _meanings(value: Any, stack: tuple[MethodTable, ...]) -> list[object]:
     """What a call of a value may run on the host."""
+    from anyjit.extending import _Chooser
+
     found = []
     for table in stack:
         for entry in table.overrides_of(value):
             if not entry.is_library:
-                found.append(entry.implementation)
+                written = entry.implementation
+                found.append(written.choose if isinstance(written, _Chooser) else written)
                 if not (entry.coverage.is_narrowed or entry.generated or entry.receiver is not None):
                     return found
     return [*found, value._kernel if isinstance(value, SelfDefined) else value]  # type: ignore[attr-defined]

@@ -70,6 +70,8 @@ def _obstacle(key: Any, receiver: object) -> tuple[str, str] | None:
         return "it is no function, method or property", "use it in a Python function, and override that"
     if _is_value(key):
         return "compiled code does not know this object by identity", wrap
+    if name in ("operator.concat", "operator.iconcat"):
+        return "`+` does not go through it", "override `operator.add` or `operator.iadd` for sequences"
     if name in _IMPLICIT or name.startswith("anyjit.lib.primitives."):
         return "compiled code does that itself wherever it is needed", wrap
     if isinstance(key, types.FunctionType):
