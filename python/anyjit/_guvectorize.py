@@ -89,7 +89,8 @@ class GeneralisedUfunc(AnyUfunc):
             )
         given, dtype, casting = keywords.out or (None,) * self.nout, keywords.dtype, keywords.casting
         operands: list[Any] = [
-            *map(operand, inputs),
+            # An array that has to be converted is kept as well, since the kernel may store to it.
+            *(np.asarray(x) if isinstance(x, np.ndarray) else operand(x) for x in inputs),
             *(None if each is None else plain_output(each) for each in given),
         ]
         places = self._places(axes, axis, keepdims)
@@ -97,8 +98,8 @@ class GeneralisedUfunc(AnyUfunc):
             if operands[at] is not None and place:
                 moved = np.moveaxis(operands[at], place, range(-len(place), 0))
                 operands[at] = moved[(..., *[0] * len(place))] if not self._cores[at] else moved
-        sources, targets = operands[: self.nin], operands[self.nin :]
-        originals = sources
+        originals, targets = operands[: self.nin], operands[self.nin :]
+        sources = [*map(operand, originals)]
         if dtype is not None and self._loops:
             loop = self._loop_giving(dtype, sources, casting)
             sources = [np.asarray(x, wanted) for x, wanted in zip(sources, loop)]

@@ -103,6 +103,16 @@ def test_a_writable_input_is_stored_back_after_a_cast():
     assert a.tolist() == [[2, 2], [2, 2]]
 
 
+def test_stores_to_a_swapped_or_unaligned_input_arrive():
+    @guvectorize(["void(f8[:], f8[:])"], "(n)->()")
+    def count(row, out):
+        row[0] += 1
+        out[0] = row.sum()
+
+    for row in np.zeros(3, ">f8"), np.zeros(25, np.uint8)[1:].view(np.float64):
+        assert (count(row), row.tolist()) == (1, [1, 0, 0])
+
+
 def test_an_input_may_be_the_output():
     a = CUBE[:, :, :3].copy()
     expected = a @ a
