@@ -60,7 +60,7 @@ pub(crate) fn swap_spare(call: &Call, stream: u64, bits: u64) -> u64 {
 }
 
 pub(crate) fn seed(call: &Call, stream: u64, seed: u64) {
-    let is_numpys = stream % SHARED == 0;
+    let is_numpys = stream.is_multiple_of(SHARED);
     let seeded = if is_numpys { Twister::seeded(seed as u32) } else { Twister::keyed(seed) };
     match stream.checked_sub(SHARED) {
         None => loan::replace(call, stream as usize, &seeded),

@@ -30,11 +30,11 @@ class RecordType:
 def layout_of(dtype: np.dtype[Any], is_aligned: bool) -> type:
     """What compiled code reads of a dtype, as constants. One with no fields is a column of numbers."""
     # A recarray's dtype equals the plain one, though its items are of another class.
-    return _layout_of(dtype, dtype.type, is_aligned)
+    return _layout_of(dtype, dtype.type.__name__, is_aligned)
 
 
 @functools.cache
-def _layout_of(dtype: np.dtype[Any], _item_class: type, is_aligned: bool) -> type:
+def _layout_of(dtype: np.dtype[Any], _item_class: str, is_aligned: bool) -> type:
     if dtype.hasobject:
         raise TypingError(
             f"the dtype {dtype} is not supported in compiled code\nhelp: it must hold no objects"
