@@ -16,6 +16,8 @@ pub struct DeviceTraits {
     pub large_groups: bool,
     /// Whether its driver supplies the functions of `Libm`.
     pub libm: bool,
+    /// Its driver may be Intel's OpenCL runtime for CPUs, which compiles some patterns wrongly.
+    pub may_be_intel_cpu: bool,
     /// It is the host, standing in for a device to run an explicit kernel.
     pub is_host: bool,
     /// Some arguments begin on the device, and the results must end there.

@@ -112,6 +112,7 @@ const PIPELINE: &[(&str, Step)] = &[
     TIDY,
     ("vectorise", Step::InContext(host::vectorise)),
     ("prune", Step::Plain(clean::prune)),
+    ("hide", Step::InContext(device::hide)),
     ("spill_parameters", Step::Plain(device::spill_parameters)),
     ("outline", Step::OnModule(|module, _| lowering::outline(module))),
     ("signal", Step::Plain(device::signal)),

@@ -30,6 +30,7 @@ impl Target {
             float_atomics: matches!(self, Self::Cuda(_)),
             large_groups: true,
             libm: !matches!(self, Self::Cuda(_) | Self::Amdgpu(_)),
+            may_be_intel_cpu: matches!(self, Self::Spirv | Self::OpenClC),
             is_host: *self == Self::HostKernel,
             holds_arguments: false,
         }

@@ -2,6 +2,7 @@
 
 mod deepen;
 mod fetch;
+mod hide;
 mod offload;
 mod round_float32;
 mod signal;
@@ -10,6 +11,7 @@ mod spill_private_arrays;
 
 pub use self::deepen::deepen;
 pub use self::fetch::fetch;
+pub use self::hide::hide;
 pub use self::offload::offload;
 pub use self::round_float32::round_float32;
 pub use self::signal::signal;

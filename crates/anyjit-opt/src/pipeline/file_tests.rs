@@ -50,6 +50,7 @@ fn device_of(text: &str) -> DeviceTraits {
             "host" => device.is_host = true,
             "no-float64" => device.float64 = false,
             "inexact-float32" => device.rounds_float32 = false,
+            "intel-cpu" => device.may_be_intel_cpu = true,
             "float-atomics" => device.float_atomics = true,
             other => panic!("no device is `{other}`"),
         }
