@@ -42,8 +42,9 @@ def test_float32_division_and_roots_are_corrected_where_a_device_needs_it(opencl
     bits = np.random.default_rng(0).integers(0, 1 << 32, (2, 100_000), np.uint32)
     edges = np.float32([0, -0.0, 1, 3, np.inf, -np.inf, np.nan, 1e-45, 3.4e38])
     a, b = np.hstack([bits.view(np.float32), np.reshape(np.meshgrid(edges, edges), (2, -1))])
-    with device_context(lacking(opencl.device, "rounds_float32"), strict=True), np.errstate(all="ignore"):
-        check(work, a, b, parallel=True)
+    for device in opencl.device, lacking(opencl.device, "rounds_float32"):
+        with device_context(device, strict=True), np.errstate(all="ignore"):
+            check(work, a, b, parallel=True)
 
 
 def test_atomic_additions_keep_subnormals(opencl):

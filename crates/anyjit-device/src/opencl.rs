@@ -48,6 +48,8 @@ struct OpenCl {
     api: &'static Api,
     device: Handle,
     description: Description,
+    /// Whether it takes the option that makes float32 division and square roots correctly rounded.
+    has_rounding_option: bool,
     /// A context and its queue, made on first use.
     connection: Mutex<Option<(Handle, Handle)>>,
 }
@@ -83,6 +85,7 @@ impl OpenCl {
         let takes_spirv = info(api::DEVICE_IL_VERSION).text().contains("SPIR-V_1.2")
             && info(api::DEVICE_ADDRESS_BITS).number() == 64;
         let float32 = info(api::DEVICE_SINGLE_FP_CONFIG).number();
+        let has_rounding_option = float32 & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
         let group_sizes = info(api::DEVICE_MAX_WORK_ITEM_SIZES);
         let description = Description {
             backend: Backend::OpenCl,
@@ -100,14 +103,15 @@ impl OpenCl {
             largest_group_sizes: [0, 1, 2].map(|dimension| group_sizes.size(dimension).unwrap_or(1)),
             local_memory_bytes: info(api::DEVICE_LOCAL_MEM_SIZE).number() as usize,
             parameter_bytes: info(api::DEVICE_MAX_PARAMETER_SIZE).number() as usize,
-            rounds_float32: float32 & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            // Intel's runtime for CPUs does not say so, but uses the processor's own exact instructions.
+            rounds_float32: has_rounding_option || kind == DeviceKind::Cpu && platform.starts_with("Intel"),
             has_subnormals32: float32 & api::FP_DENORM != 0,
             largest_allocation: info(api::DEVICE_MAX_MEM_ALLOC_SIZE).number() as usize,
             memory_bytes: info(api::DEVICE_GLOBAL_MEM_SIZE).number() as usize,
             compute_units: info(api::DEVICE_MAX_COMPUTE_UNITS).number() as u32,
             vector_lanes: info(api::DEVICE_NATIVE_VECTOR_WIDTH_FLOAT).number() as u32,
         };
-        Self { api, device, description, connection: Mutex::default() }
+        Self { api, device, description, has_rounding_option, connection: Mutex::default() }
     }
 
     fn connection(&self) -> Result<(Handle, Handle), Failure> {
@@ -165,11 +169,8 @@ impl Driver for OpenCl {
     fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure> {
         let (api, context, mut status) = (self.api, self.connection()?.0, 0);
         let name = CString::new(name).map_err(|error| Failure::Device(error.to_string()))?;
-        let options = if self.description.rounds_float32 {
-            c"-w -cl-fp32-correctly-rounded-divide-sqrt"
-        } else {
-            c"-w"
-        };
+        let options =
+            if self.has_rounding_option { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" };
         // SAFETY: each handle is used only after the call that made it succeeded, and the strings end in zeros.
         unsafe {
             let program = match api
