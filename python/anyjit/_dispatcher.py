@@ -181,7 +181,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
     def _check_argument(self, name: str, form: Form) -> None:
         match form:
-            case ("number", "uint64", True):
+            case ("number", "uint64", True) if self._options.wraps:
                 raise OverflowError(f"the argument `{name}` does not fit in a signed 64-bit int")
             case ("object", number) if self._world.identify(self._world.objects[number]).kind == "instance":
                 given = type(self._world.objects[number])
@@ -331,7 +331,8 @@ def njit(function_or_signature: Any = None, /, **options: Any) -> Any:
     """Compiles a function when it is first called with each kind of arguments.
 
     It takes the function, or a signature or a list of them, and the options `parallel`, `fastmath`,
-    `boundscheck`, `cache`, `promotion`, `error_model`, `locals`, `inline`, `nogil` and `nopython`.
+    `boundscheck`, `cache`, `promotion`, `error_model`, `overflow`, `locals`, `inline`, `nogil` and
+    `nopython`.
     """
     given = options.pop("signature_or_function", function_or_signature)
     Options(**options)

@@ -182,8 +182,6 @@ def _result(word: Any, declared: Any) -> Any:
 
 
 def _as_python(number: Any) -> Any:
-    if number.dtype == _ADDRESS and not p.follows_numba() and p.to_python(number) < 0:
-        raise OverflowError("the C function's result does not fit in a signed 64-bit int")
     return p.to_python(number)
 
 

@@ -55,6 +55,7 @@ class Options:
         error_model: str = "python",
         inline: object = "never",
         locals: Mapping[str, object] | None = None,
+        overflow: str | None = None,
         **unknown: object,
     ) -> None:
         for name, remedy in _REFUSED.items():
@@ -65,14 +66,16 @@ class Options:
             raise TypeError(_NO_OFFLOAD)
         if unknown:
             known = (
-                "parallel, fastmath, boundscheck, cache, promotion, error_model, locals, inline, nogil "
-                "and nopython"
+                "parallel, fastmath, boundscheck, cache, promotion, error_model, overflow, locals, inline, "
+                "nogil and nopython"
             )
             raise TypeError(f"there is no option {min(unknown)!r}; the options are {known}")
         if promotion not in ("numpy", "numba"):
             raise ValueError(f'promotion is "numpy" or "numba", not {promotion!r}')
         if error_model not in ("python", "numpy"):
             raise ValueError(f'error_model is "python" or "numpy", not {error_model!r}')
+        if overflow not in (None, "raise", "wrap"):
+            raise ValueError(f'overflow is "raise" or "wrap", not {overflow!r}')
         if inline not in ("never", "always", True, False) and not callable(inline):
             raise ValueError(f'inline is "never", "always" or a function, not {inline!r}')
         boundscheck = boundscheck if config.BOUNDSCHECK is None else bool(config.BOUNDSCHECK)
@@ -89,6 +92,8 @@ class Options:
         self.locals = {name: _local_type(name, given) for name, given in (locals or {}).items()}
         self.boundscheck = boundscheck is None or bool(boundscheck)
         self.widens = promotion == "numba"
+        self.wraps = self.widens if overflow is None else overflow == "wrap"
+        self.math_raises = error_model == "python" and not self.fastmath and not self.widens
         self.holds_gil = self.widens and not nogil
         self.cache = bool(cache)
 

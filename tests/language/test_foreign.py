@@ -139,8 +139,7 @@ def test_pointers_come_back_as_ctypes_gives_them():
 
 def test_an_unsigned_result_does_not_wrap():
     largest = ctypes.CFUNCTYPE(ctypes.c_uint64)(lambda: 2**64 - 1)
-    with pytest.raises(OverflowError):
-        njit(lambda: largest(), cache=False)()
+    assert njit(lambda: largest(), cache=False)() == 2**64 - 1
 
 
 class Doubling(ctypes.c_long):

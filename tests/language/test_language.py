@@ -295,11 +295,10 @@ def test_iteration_helpers():
     each(walk, (np.arange(1.0, 5.0), np.arange(3.0)))
 
 
-def test_python_ints_are_64_bits():
-    assert njit(lambda x: x + 1)(2**63 - 1) == -(2**63)
-    for big in (2**63, 2**70):
+def test_an_int_argument_must_fit():
+    for big, overflow in (2**63, "wrap"), (2**70, "raise"):
         with pytest.raises(OverflowError):
-            njit(lambda x: x)(big)
+            njit(lambda x: x, overflow=overflow)(big)
     check(lambda x: x & np.uint64(2**64 - 1), np.uint64(7))
 
 

@@ -8,7 +8,7 @@ import operator
 import anyjit
 import numpy as np
 import pytest
-from oracle import assert_same, check, compare, run
+from oracle import check, compare, run
 
 INTS = [0, 1, -1, 2, -7, 12]
 HUGE_INTS = [2**53 + 1, -(2**62) - 513, 2**63 - 1, 6004799503160661 * 3 + 1]
@@ -79,16 +79,8 @@ def test_numpy_scalars_do_not_raise():
 
 
 def agree_in_domain(functions, *columns, ulps=4):
-    """Where CPython raises a domain or range error, the result is NaN or inf."""
-    compiled = anyjit.njit(lambda *args: [function(*args) for function in functions], cache=False)
-    for args in itertools.product(*columns):
-        for function, found in zip(functions, compiled(*args)):
-            print(function.__name__, args)
-            wanted = run(function, args)
-            if wanted.error is None:
-                assert_same(found, wanted.result, ulps)
-            else:
-                assert not np.isfinite(found)
+    for function in functions:
+        agree(lambda *args, f=function: f(*args), *columns, ulps=ulps)
 
 
 def named(module, names):
@@ -158,8 +150,58 @@ def test_cmath_at_zeros_infinities_and_nans():
     parts = [0.0, -0.0, 2.0, -2.0, math.inf, -math.inf, math.nan]
     for function in [rect, *(getattr(cmath, name) for name in names)]:
         for z in itertools.starmap(complex, itertools.product(parts, parts)):
-            try:
-                expected = function(z)
-            except ValueError:
-                continue
-            assert signs(apply(function, z)) == signs(expected), (function, z)
+            expected = run(function, (z,))
+            if expected.error is None:
+                assert signs(apply(function, z)) == signs(expected.result), (function, z)
+
+
+def test_errors_of_cmath():
+    def error_of(function, *args):
+        return repr(run(function, args).error)
+
+    apply = anyjit.njit(lambda function, *args: function(*args), cache=False)
+    parts = [0.0, 1.0, -1.0, 800.0, -800.0, 1.7e308, math.inf, -math.inf, math.nan]
+    names = "acos acosh asin asinh atan atanh cos cosh exp log log10 phase polar sin sinh sqrt tan tanh"
+    for x, y in itertools.product(parts, parts):
+        z = complex(x, y)
+        calls = [(function, z) for function in named(cmath, names)]
+        for call in [*calls, (cmath.rect, x, y), (cmath.log, 2j, z), (cmath.log, z, 2j)]:
+            assert error_of(apply, *call) == error_of(*call), call
+
+
+def test_errors_of_math():
+    agree(lambda x, base: math.log(x, base), [0, 8, -1], [1.0, 0.0, 2.0], ulps=2)
+    agree(lambda a: math.fsum(a), [np.array([np.inf, np.nan, -np.inf]), np.array([np.inf, np.nan])])
+    agree(lambda x: math.exp(x) > 1, [709.782712893384, math.nextafter(709.782712893384, 710)])
+
+
+def test_an_error_of_math_can_be_caught():
+    def sigmoid(x):
+        try:
+            return math.exp(x) / (1 + math.exp(x))
+        except OverflowError:
+            return 1.0
+
+    agree(sigmoid, [0.0, 1000.0])
+
+
+def roots(a, out):
+    for i in anyjit.prange(len(a)):
+        out[i] = math.sqrt(a[i])
+
+
+def test_an_error_of_math_in_a_loop(mode):
+    a = np.arange(5000.0) ** 2
+    check(roots, a, np.zeros(5000), **mode)
+    a[4001] = -1
+    check(roots, a, np.zeros(5000), parallel=False)
+    with pytest.raises(ValueError, match=r"math domain error|nonnegative"):
+        anyjit.njit(roots, **mode)(a, np.zeros(5000))
+
+
+@pytest.mark.parametrize(
+    "options", [{"error_model": "numpy"}, {"fastmath": True}, {"fastmath": {"nsz"}}, {"promotion": "numba"}]
+)
+def test_nan_and_inf_can_be_asked_for(options):
+    found = anyjit.njit(lambda x: (math.sqrt(-x), math.exp(x), math.log(0 * x), cmath.exp(x).real), **options)
+    assert repr(found(1000.0)) == "(nan, inf, -inf, inf)"

@@ -31,6 +31,9 @@ impl<'a> Evaluator<'a> {
             Val::Object(object) if let Some(result) = self.call_as_operator(object, &arguments)? => {
                 Ok(result)
             }
+            Val::Object(object) if let Some(result) = self.call_on_integers(object, &arguments)? => {
+                Ok(result)
+            }
             Val::Object(object) => self.call_object(object, arguments),
             _ if callee.is_one_of() => {
                 self.with_each(callee, &mut |this, callee| this.call(&callee, arguments.clone()))

@@ -8,7 +8,7 @@ use anyjit_ir::{Const, Type, Value};
 use crate::collections::inference::Origin;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Array, Val};
-use crate::{Answer, Constant, Form, Object, Question, Reading};
+use crate::{Answer, Constant, Form, Group, Object, Question, Reading, library};
 
 /// A value that reaches compiled code, in whole or in part, as hidden arguments.
 #[derive(Clone)]
@@ -78,6 +78,8 @@ impl<'a> Evaluator<'a> {
                 None => passed.next().expect("what is not constant is passed"),
             }
         });
+        let has_large = form.any(&|part| matches!(part, Form::Group(Group::Instance(class), _) if &*class.name == library::LARGE_INTEGER));
+        let val = if has_large { self.with_large_integers(val)? } else { val };
         let val = if constant.is_read_only { freeze(val) } else { val };
         self.share(&val);
         Ok(val)

@@ -21,8 +21,10 @@ pub(crate) const RECORDS: Module = Module("arrays.records");
 pub(crate) const SHAPING: Module = Module("arrays.shaping");
 pub(crate) const CONTAINERS: Module = Module("python.containers");
 pub(crate) const GENERATORS: Module = Module("python.generators");
+pub(crate) const INTEGERS: Module = Module("python.integers");
 pub(crate) const ITERATORS: Module = Module("python.iterators");
 pub(crate) const LISTS: Module = Module("python.lists");
+pub(crate) const MODULAR: Module = Module("python.modular");
 pub(crate) const OBJECTS: Module = Module("python.objects");
 pub(crate) const OPERATORS: Module = Module("python.operators");
 
@@ -34,6 +36,10 @@ pub(crate) const DEFERRED: &str = "anyjit._generators.Deferred";
 pub(crate) const POINTER: &str = "anyjit._foreign.Pointer";
 /// The class that stands for the exception which the Python caller is handling.
 pub(crate) const CURRENT_EXCEPTION: &str = "anyjit._compiler._reports.CurrentException";
+/// The class that stands for the `OverflowError` of an `int` that does not fit.
+pub(crate) const INTEGER_OVERFLOW: &str = "anyjit._compiler._reports.IntegerOverflow";
+/// The class in which an `int` beyond 64 bits comes from Python, whose one field is its text.
+pub(crate) const LARGE_INTEGER: &str = "anyjit._compiler._objects.LargeInteger";
 /// What the names of the classes of structured arrays and dtypes start with.
 pub(crate) const RECORD_CLASSES: &str = "anyjit._compiler._records.";
 

@@ -4,4 +4,7 @@ pub(crate) mod arithmetic;
 pub(crate) mod conversion;
 pub(crate) mod dialect;
 pub(crate) mod enums;
+pub(crate) mod integers;
+pub(crate) mod large;
 pub(crate) mod promotion;
+pub(crate) mod remainders;

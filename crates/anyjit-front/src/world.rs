@@ -133,6 +133,8 @@ pub struct Definition {
     pub library: bool,
     /// Its rounding is part of its method, so `fastmath` must not touch it.
     pub exact: bool,
+    /// It is the library's, but computes with the user's integers, which must not wrap.
+    pub exact_integers: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -144,6 +146,10 @@ pub struct Options {
     pub reassociates: bool,
     /// Dividing Python's numbers by zero gives what NumPy's give.
     pub numpy_errors: bool,
+    /// `math` and `cmath` raise their errors, where else they give NaN or inf.
+    pub math_raises: bool,
+    /// Python's integers are 64 bits and wrap.
+    pub wraps: bool,
     /// The types of the variables that have been given one.
     pub locals: Vec<(Text, Form)>,
     pub boundscheck: bool,

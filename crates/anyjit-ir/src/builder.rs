@@ -44,7 +44,7 @@ pub struct Builder {
 /// What holds of a value wherever it is visible.
 struct Facts {
     range: Interval,
-    /// How a pure operation or an allocation made the value.
+    /// How a pure or an exact operation, or an allocation, made the value.
     definition: Option<(Op, Values)>,
     /// For a loop's index, the value that it stays below.
     stop: Option<Value>,
@@ -101,7 +101,7 @@ impl Builder {
         !self.facts[result.index()].has_ended
     }
 
-    /// The operation and the arguments that made a value, if it is pure or makes an array.
+    /// The operation and the arguments that made a value, if it is pure or exact, or makes an array.
     pub fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
         self.facts[value.index()].definition.as_ref().map(|(op, args)| (op, &args[..]))
     }
@@ -246,6 +246,7 @@ impl Builder {
             Op::Read | Op::Load => (op.clone(), self.epoch),
             // A second check of the same index cannot fail, whatever its message.
             Op::Index(Some(_)) => (Op::Index(Some(Site(0))), 0),
+            &Op::Exact(op, _) => (Op::Exact(op, Site(0)), 0),
             Op::SizeIfFits(_) => (op.clone(), 0),
             _ if op.is_pure() => (op.clone(), 0),
             _ => return None,
@@ -258,8 +259,9 @@ impl Builder {
         if stmt.op.writes() {
             self.epoch += 1;
         }
-        if stmt.op.is_pure() || matches!(stmt.op, Op::Alloc | Op::Generate(_)) {
-            self.facts[stmt.results[0].index()].definition = Some((stmt.op.clone(), stmt.args.clone()));
+        let defines = stmt.op.is_pure() || matches!(stmt.op, Op::Exact(..) | Op::Alloc | Op::Generate(_));
+        if defines && let Some(result) = stmt.results.first() {
+            self.facts[result.index()].definition = Some((stmt.op.clone(), stmt.args.clone()));
         }
         self.stmts.push(stmt);
     }

@@ -7,6 +7,7 @@ pub mod cost;
 pub mod definitions;
 pub mod dependence;
 pub mod inequalities;
+pub mod intervals;
 pub mod nest;
 pub mod polynomial;
 pub mod reductions;

@@ -4,6 +4,7 @@
 //! The sketches in them are Python, loosely, with `grid` for a loop whose iterations are independent.
 
 pub mod arrays;
+mod check_overflow;
 pub mod clean;
 pub mod device;
 pub mod host;
@@ -13,4 +14,5 @@ pub mod memory;
 pub mod parallel;
 mod review;
 
+pub use self::check_overflow::check_overflow;
 pub use self::review::review;

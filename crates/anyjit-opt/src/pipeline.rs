@@ -7,7 +7,7 @@ use anyjit_ir::{DeviceTraits, Function, Module, VerifyError, verify};
 
 use crate::context::{Context, Objection, Remark};
 use crate::passes::host::VectorPath;
-use crate::passes::{arrays, clean, device, host, loops, lowering, memory, parallel, review};
+use crate::passes::{arrays, check_overflow, clean, device, host, loops, lowering, memory, parallel, review};
 
 /// Runs the pipeline for a host with vectors of this size, showing `observe` the module after each pass.
 pub fn lower(
@@ -71,6 +71,7 @@ impl Step {
 const TIDY: (&str, Step) = ("tidy", Step::Plain(clean::tidy));
 
 const PIPELINE: &[(&str, Step)] = &[
+    ("check_overflow", Step::InContext(check_overflow)),
     ("straighten", Step::Plain(clean::straighten)),
     ("simplify", Step::Plain(clean::simplify)),
     // Array operations are joined while they are still whole. After these, none is left.
@@ -107,6 +108,7 @@ const PIPELINE: &[(&str, Step)] = &[
     ("flatten", Step::Plain(lowering::flatten)),
     TIDY,
     ("legalise", Step::InContext(lowering::legalise)),
+    ("expand_fits", Step::Plain(lowering::expand_fits)),
     ("round_float32", Step::InContext(device::round_float32)),
     ("promote", Step::Plain(loops::promote)),
     TIDY,

@@ -4,7 +4,7 @@ import functools
 import importlib
 import sys
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,16 @@ class Unbound:
 
     def __init__(self, function: object, blank: object) -> None:
         self.parts = [function, blank]
+
+
+class LargeInteger(NamedTuple):
+    """How a global `int` beyond 64 bits reaches the compiler."""
+
+    text: str
+
+
+def large_integer(number: int) -> LargeInteger:
+    return LargeInteger(hex(number))
 
 
 def name_of(thing: Any) -> str:

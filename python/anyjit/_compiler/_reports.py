@@ -28,6 +28,11 @@ _NEWER_MESSAGES = {
     "0.0 to a negative or complex power": "zero to a negative or complex power",
 }
 
+_OVERFLOW_HELP = (
+    "help: compute with floats, reduce it with `a * b % m`, `pow(a, b, m)` or `& mask`, "
+    'or pass overflow="wrap"'
+)
+
 _RAISE = compile("raise error", "", "exec")
 
 
@@ -61,8 +66,14 @@ class CurrentException(BaseException):
         return RuntimeError("No active exception to reraise") if error is None else error
 
 
+class IntegerOverflow(BaseException):
+    """Stands for the error of an `int` that does not fit, whose message needs the place."""
+
+
 def with_trace(error: BaseException, trace: Trace) -> BaseException:
     """Gives an exception the traceback that it would have had in Python."""
+    if type(error) is IntegerOverflow:
+        error = OverflowError(f"{located('an int does not fit in 64 bits', trace)}\n{_OVERFLOW_HELP}")
     if sys.version_info >= (3, 14) and type(error) is ZeroDivisionError and str(error) in _NEWER_MESSAGES:
         error.args = (_NEWER_MESSAGES[str(error)],)
     for function, line in trace:

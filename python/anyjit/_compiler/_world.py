@@ -215,6 +215,7 @@ class World:
             ],
             library=is_library,
             exact=is_library and function.__globals__.get("EXACT_ARITHMETIC") is True,
+            exact_integers=is_library and function.__globals__.get("EXACT_INTEGERS") is True,
         )
 
     def overrides(self, number: int, device: bool, library: bool) -> list[tuple[int, _tables.Override]]:

@@ -2,7 +2,7 @@
 
 These functions never run as Python. Each is specialised where it is called, so tests of types, ranks and
 other constants cost nothing, and loops over tuples are unrolled. A module that sets `EXACT_ARITHMETIC`
-is not touched by `fastmath`.
+is not touched by `fastmath`. Python's integers wrap here, but in a module that sets `EXACT_INTEGERS`.
 
 Start with `primitives.py`, which everything imports as `p`, and then `operands.py`. Each subpackage holds one
 subject. A compile imports only the modules that `index.txt` gives for the functions that it calls, so a

@@ -55,7 +55,19 @@ def stored(x, dtype):
 
 
 def to_python(x):
-    """The Python number of the same kind. Large `uint64` values wrap."""
+    """The Python number of the same kind. Large `uint64` values wrap if the user's integers do."""
+
+
+def whole_part(x):
+    """`int` of a real float."""
+
+
+def large_as_floats(x):
+    """For a constant beyond 64 bits, the nearest float64 and what that lacks. For other numbers, `None`."""
+
+
+def require_to_fit(condition):
+    """Unless this holds or the user's integers wrap, raises the error for an `int` that does not fit."""
 
 
 def bitcast(x, dtype):
@@ -192,7 +204,7 @@ def known(number):
 
 
 def index(number):
-    """An integer as a Python `int`. Anything else is refused."""
+    """An integer as a Python `int` of 64 signed bits. Anything else is refused."""
 
 
 def truth(value):
@@ -293,6 +305,10 @@ def routine(name, outputs, *operands):
 
 def follows_numba():
     """Whether the function has `promotion="numba"`."""
+
+
+def math_raises():
+    """Whether `math` and `cmath` raise their errors in the user's function."""
 
 
 def is_fastmath():

@@ -18,6 +18,7 @@ impl<T: Target> Writer<'_, T> {
             }
             (Op::Cast, &[a]) => self.cast(a, self.dtype(result)),
             (Op::Bitcast, &[a]) => format!("bitcast {} to {}", self.typed(a), self.ty(result)),
+            (&Op::Fits(op), &[a, b]) if T::IS_HOST && op != Binary::Shl => self.fits(op, a, b),
             (Op::Fma, args) => self.intrinsic("fma", args, None),
             (Op::Address, &[pointer]) => format!("ptrtoint {} to i64", self.typed(pointer)),
             (Op::Offset, &[pointer, count]) => {
@@ -67,6 +68,16 @@ impl<T: Target> Writer<'_, T> {
         line!(self, "br label %{end}");
         self.begin(&end);
         format!("phi {} [{}, %{before}], [{exact}, %{slow}]", self.ty(usual), self.name(usual))
+    }
+
+    fn fits(&mut self, op: Binary, a: Value, b: Value) -> String {
+        let truth = self.shaped(a, "i1");
+        let pair = format!("{{ {}, {truth} }}", self.ty(a));
+        let name = format!("llvm.s{op}.with.overflow.{}", mangled(self.function.ty(a)));
+        let call = self.call(&pair, &name, &[self.typed(a), self.typed(b)]);
+        let both = self.temporary(&call);
+        let wraps = compute!(self, "extractvalue {pair} {both}, 1");
+        format!("icmp eq {truth} {wraps}, zeroinitializer")
     }
 
     fn pack(&mut self, scalars: &[Value], vector: Value) -> String {

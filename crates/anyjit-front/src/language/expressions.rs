@@ -1,12 +1,13 @@
 //! Expressions: names, literals, displays and the syntax of calls.
 
 use anyjit_ir::{Const, DType};
-use ruff_python_ast::{self as ast, CmpOp, Expr, Operator, UnaryOp};
+use ruff_python_ast::{self as ast, CmpOp, Expr, UnaryOp};
 
 use super::operators::{function_of, unary_function_of};
 use crate::calls::binding::Arguments;
 use crate::collections::lists::CHANGES;
 use crate::evaluator::{Evaluator, Frame, Outcome};
+use crate::numbers::large::literal_integer;
 use crate::syntax::source::Syntax;
 use crate::value::{Number, Val};
 use crate::{Group, Question, Text, library};
@@ -52,7 +53,7 @@ impl<'a> Evaluator<'a> {
         if let Some(number) = literal_integer(expr)
             && !self.has_overridden_operator(expr)?
         {
-            return self.integer_literal(number);
+            return self.integer(&number);
         }
         match expr {
             Expr::Name(name) => self.load(&name.id),
@@ -233,17 +234,9 @@ impl<'a> Evaluator<'a> {
         self.check(is_bound, "UnboundLocalError", &message, &[]).map(|()| val)
     }
 
-    fn integer_literal(&mut self, number: i128) -> Outcome<Val<'a>> {
-        let Some(dtype) = [DType::I64, DType::U64].into_iter().find(|dtype| dtype.limits().contains(number))
-        else {
-            return self.refuse("this integer does not fit in 64 bits", "write it as a float");
-        };
-        Ok(Val::Number(Number::real(dtype, true, self.b.constant(Const::int(dtype, number)))))
-    }
-
     fn number_literal(&mut self, number: &ast::Number) -> Outcome<Val<'a>> {
         let (dtype, parts) = match *number {
-            ast::Number::Int(_) => return self.integer_literal(i128::MAX),
+            ast::Number::Int(_) => unreachable!("an integer literal has been folded"),
             ast::Number::Float(real) => (DType::F64, vec![real]),
             ast::Number::Complex { real, imag } => (DType::C128, vec![real, imag]),
         };
@@ -309,25 +302,5 @@ impl<'a> Evaluator<'a> {
             return self.call_named("builtins.dict", [pairs]);
         }
         Ok(Val::group(Group::Dict(names.into()), vals))
-    }
-}
-
-/// Arithmetic on integer literals alone, done exactly, so that `2**64 - 1` does not wrap on the way.
-fn literal_integer(expr: &Expr) -> Option<i128> {
-    match expr {
-        Expr::NumberLiteral(literal) => Some(literal.value.as_int()?.as_u64()?.into()),
-        Expr::UnaryOp(unary) if unary.op == UnaryOp::USub => literal_integer(&unary.operand)?.checked_neg(),
-        Expr::BinOp(binary) => {
-            let (b, a) = (literal_integer(&binary.right)?, literal_integer(&binary.left)?);
-            match binary.op {
-                Operator::Add => a.checked_add(b),
-                Operator::Sub => a.checked_sub(b),
-                Operator::Mult => a.checked_mul(b),
-                Operator::Pow => Some(a.saturating_pow(b.try_into().ok()?)),
-                Operator::LShift => Some(a.saturating_mul(2i128.saturating_pow(b.try_into().ok()?))),
-                _ => None,
-            }
-        }
-        _ => None,
     }
 }

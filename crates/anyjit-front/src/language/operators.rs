@@ -6,6 +6,7 @@ use ruff_python_ast::{CmpOp, Operator, UnaryOp};
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::language::strings::concatenate;
+use crate::numbers::integers::python_integer;
 use crate::numbers::promotion::promote;
 use crate::value::{Number, Val};
 use crate::{Group, Object, library};
@@ -88,6 +89,12 @@ impl<'a> Evaluator<'a> {
         if op == Operator::MatMult
             && is_numeric(&a)
             && let Some(result) = self.override_syntax("numpy.matmul", [&a, &b])?
+        {
+            return Ok(result);
+        }
+        if let (Some(x), Some(y)) = (python_integer(&a), python_integer(&b))
+            && self.needs_exact(&[x, y])
+            && let Some(result) = self.operate_exactly(op, x, y)?
         {
             return Ok(result);
         }
@@ -198,6 +205,35 @@ impl<'a> Evaluator<'a> {
         Ok(None)
     }
 
+    /// A call of `operator.add`, `abs` or their kin on Python's integers. Even the library makes one only on the
+    /// user's behalf, so it is exact.
+    pub fn call_on_integers(
+        &mut self,
+        callee: &Object,
+        arguments: &Arguments<'a>,
+    ) -> Outcome<Option<Val<'a>>> {
+        let name = &*callee.name;
+        if !name.starts_with("operator.") && name != "builtins.abs" || !arguments.keywords.is_empty() {
+            return Ok(None);
+        }
+        let Some(numbers) = arguments.all().map(python_integer).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        if self.options().wraps && !self.needs_exact(&numbers) || self.is_covered(callee, arguments)? {
+            return Ok(None);
+        }
+        match (name, &numbers[..]) {
+            ("builtins.abs" | "operator.abs", &[a]) => self.exact_magnitude(a).map(Some),
+            ("operator.neg", &[a]) => self.operate_on_one_exactly(UnaryOp::USub, a),
+            ("operator.invert" | "operator.inv", &[a]) => self.operate_on_one_exactly(UnaryOp::Invert, a),
+            (_, &[a, b]) => {
+                let is_named = |op: &Operator| name == function_of(*op) || name == in_place_function_of(*op);
+                OPERATORS.into_iter().find(is_named).map_or(Ok(None), |op| self.operate_exactly(op, a, b))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// A call that is written as `operator.truediv(a, b)` or its kin, where the options change what `a / b` means.
     pub fn call_in_dialect(
         &mut self,
@@ -277,6 +313,13 @@ impl<'a> Evaluator<'a> {
         if op == UnaryOp::Not {
             let truth = self.truth(&a)?;
             return Ok(Val::bool(self.b.not(truth)));
+        }
+        if let Some(x) = python_integer(&a)
+            && x.dtype != DType::Bool
+            && self.needs_exact(&[x])
+            && let Some(result) = self.operate_on_one_exactly(op, x)?
+        {
+            return Ok(result);
         }
         match self.operate_on_one_in_dialect(op, &a)? {
             Some(result) => Ok(result),

@@ -73,6 +73,20 @@ impl<'a> Evaluator<'a> {
 
     /// Compares two real numbers. Integers compare exactly, whatever their types.
     pub fn compare_numbers(&mut self, op: Compare, a: Number, b: Number) -> Outcome<Value> {
+        if self.is_large(a.real) || self.is_large(b.real) {
+            return self.compare_with_large(op, a, b);
+        }
+        let holds = self.compare_values(op, a, b)?;
+        // A test such as `n > sys.maxsize` folds, and is written to find the very numbers that have overflowed.
+        if self.b.as_const(holds).is_some() && !self.is_in_library() {
+            for number in [a, b].into_iter().filter(|number| number.python && number.dtype.is_integer()) {
+                self.require_exact(number.real)?;
+            }
+        }
+        Ok(holds)
+    }
+
+    fn compare_values(&mut self, op: Compare, a: Number, b: Number) -> Outcome<Value> {
         let (dtype, python) = promote((a.dtype, a.python), (b.dtype, b.python));
         if a.dtype.is_float() != b.dtype.is_float() && python {
             return Ok(self.compare_int_with_float(op, a.real, b.real));

@@ -1,8 +1,8 @@
 //! Converting numbers from one type to another, with the checks that NumPy makes.
 
-use anyjit_ir::{Binary, Compare, Const, DType, Interval, Unary, Value};
+use anyjit_ir::{Binary, Compare, Const, DType, Exit, Interval, Unary, Value};
 
-use crate::evaluator::{Evaluator, Outcome};
+use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::value::{Number, Val};
 
 impl<'a> Evaluator<'a> {
@@ -37,9 +37,32 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// An integer as an `int64`. Unlike an index, one that is too large is not clamped.
+    pub fn signed_value(&mut self, val: &Val<'a>) -> Outcome<Value> {
+        let number = self.number(val)?;
+        if number.dtype == DType::U64 && !self.options().wraps {
+            return self.exact_cast(number.real, DType::I64);
+        }
+        self.index_value(&Val::Number(number))
+    }
+
+    /// Python's `int` of a float.
+    pub fn whole_part(&mut self, number: Number) -> Outcome<Val<'a>> {
+        if self.options().wraps {
+            return self.stored(number, DType::I64).map(|number| Val::int(number.real));
+        }
+        match self.whole_part_of_constant(number)? {
+            Some(constant) => Ok(constant),
+            None => self.truncate(number.real, DType::I64, Self::fail_to_fit).map(Val::int),
+        }
+    }
+
     /// Converts as `astype` does: integers wrap, and a real type drops the imaginary part.
     pub fn cast(&mut self, number: Number, to: DType) -> Number {
-        let mut real = self.b.cast(number.real, to.part());
+        let mut real = match self.large_as_floats(number) {
+            Some([nearest, _]) if to.part().is_float() => self.b.constant(Const::float(to.part(), nearest)),
+            _ => self.b.cast(number.real, to.part()),
+        };
         if let (Some(imag), DType::Bool) = (number.imag, to) {
             let imag = self.b.cast(imag, to);
             real = self.b.or(real, imag);
@@ -76,7 +99,7 @@ impl<'a> Evaluator<'a> {
         }
         if number.dtype.part().is_float() {
             let whole = if to == DType::U64 { to } else { DType::I64 };
-            number = Number::real(whole, true, self.truncate(number.real, whole)?);
+            number = Number::real(whole, true, self.truncate(number.real, whole, Self::fail_to_convert)?);
         }
         let (value, limits) = (number.real, to.limits());
         if !self.b.range(value).within(limits) {
@@ -103,8 +126,18 @@ impl<'a> Evaluator<'a> {
         self.b.and(above, below)
     }
 
-    /// Python's `int` of a float, which must fit in `to`, a 64-bit type.
-    fn truncate(&mut self, value: Value, to: DType) -> Outcome<Value> {
+    fn fail_to_convert(&mut self) -> Outcome<()> {
+        self.exception("OverflowError", TOO_LARGE, &[]).and_then(|error| self.fail(error))
+    }
+
+    fn fail_to_fit(&mut self) -> Outcome<()> {
+        let never = self.b.bool(false);
+        self.require_to_fit(never)?;
+        Err(Stop::Left(Exit::Unreachable))
+    }
+
+    /// The whole part of a float, which must fit in `to`, a 64-bit type.
+    fn truncate(&mut self, value: Value, to: DType, fail: fn(&mut Self) -> Outcome<()>) -> Outcome<Value> {
         let dtype = self.b.dtype(value);
         let [infinity, low, high] = match to {
             DType::U64 => [f64::INFINITY, -0.999_999_9, 2f64.powi(64)],
@@ -124,7 +157,7 @@ impl<'a> Evaluator<'a> {
             let size = this.b.unary(Unary::Abs, value);
             let is_finite = this.b.compare(Compare::Lt, size, infinity);
             this.check(is_finite, "OverflowError", "cannot convert float infinity to integer", &[])?;
-            this.exception("OverflowError", TOO_LARGE, &[]).and_then(|error| this.fail(error))
+            fail(this).map(|()| Vec::new())
         })?;
         Ok(self.b.cast(value, to))
     }

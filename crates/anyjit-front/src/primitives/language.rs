@@ -5,7 +5,7 @@ use anyjit_ir::Compare;
 use crate::calls::binding::Arguments;
 use crate::calls::tables::Among;
 use crate::evaluator::{Evaluator, Outcome};
-use crate::value::Val;
+use crate::value::{Number, Val};
 use crate::{Group, Question, library};
 
 impl<'a> Evaluator<'a> {
@@ -44,6 +44,7 @@ impl<'a> Evaluator<'a> {
             ("iterable", [items]) => self.iterable(items.clone())?,
             ("truth", [val]) => Val::bool(self.truth(val)?),
             ("known", [val]) => self.known_int(val).map(|number| self.int(number))?,
+            ("index", [val @ Val::Number(Number { python: true, .. })]) => Val::int(self.signed_value(val)?),
             ("index", [val]) => Val::int(self.index_value(val)?),
             ("length", [val]) if let Some(length) = self.call_special("__len__", [val])? => {
                 Val::int(self.index_value(&length)?)
@@ -101,7 +102,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn range(&mut self, args: &[Val<'a>], parallel: bool) -> Outcome<Val<'a>> {
-        let mut parts = args.iter().map(|val| self.index_value(val)).collect::<Outcome<Vec<_>>>()?;
+        let mut parts = args.iter().map(|val| self.signed_value(val)).collect::<Outcome<Vec<_>>>()?;
         if parts.len() == 1 {
             parts.insert(0, self.b.int(0));
         }

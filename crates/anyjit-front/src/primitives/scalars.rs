@@ -1,6 +1,6 @@
 //! The primitives on numbers.
 
-use anyjit_ir::{Binary, DType, Math, Op, Type, Unary};
+use anyjit_ir::{Binary, Const, DType, Math, Op, Type, Unary};
 
 use crate::evaluator::{Evaluator, Outcome};
 use crate::numbers::promotion::{default_of, promote};
@@ -14,10 +14,23 @@ impl<'a> Evaluator<'a> {
             ("convert", [Val::Number(x), Val::DType(to)]) => self.adapt(*x, *to)?,
             ("stored", [Val::Number(x), Val::DType(to)]) => self.stored(*x, *to)?,
             ("to_python", [Val::Number(x)])
-                if x.python || self.b.as_const(x.real).is_some() && x.dtype == DType::U64 =>
+                if x.dtype == DType::U64
+                    && (x.python || !self.options().wraps || self.b.as_const(x.real).is_some()) =>
             {
-                let fits = self.b.range(x.real).within(DType::I64.limits()) && x.dtype == DType::U64;
-                Number { python: true, ..if fits { self.cast(*x, DType::I64) } else { *x } }
+                return Ok(Some(self.python_int(x.real)));
+            }
+            ("to_python", [Val::Number(x)]) if x.python => *x,
+            ("whole_part", [Val::Number(x)]) => return self.whole_part(*x).map(Some),
+            ("large_as_floats", [Val::Number(x)]) => {
+                let Some(floats) = self.large_as_floats(*x) else { return Ok(Some(Val::None)) };
+                let floats = floats.map(|float| self.b.constant(Const::float(DType::F64, float)));
+                return Ok(Some(Val::tuple(
+                    floats.map(|float| Val::Number(Number::real(DType::F64, false, float))),
+                )));
+            }
+            ("require_to_fit", [fits]) => {
+                let fits = self.truth(fits)?;
+                return self.require_to_fit(fits).map(|()| Some(Val::None));
             }
             ("to_python", [Val::Number(x)]) => Number { python: true, ..self.cast(*x, default_of(x.dtype)) },
             ("bitcast", [Val::Number(x), Val::DType(to)])

@@ -28,6 +28,7 @@ impl<'a> Evaluator<'a> {
                 Val::None
             }
             ("is_fastmath", []) => self.bool(self.options().fastmath),
+            ("math_raises", []) => self.bool(self.options().math_raises),
             ("follows_numba", []) => self.bool(self.options().widens),
             ("option", [Val::Str(name)]) => self.option(name)?,
             ("draw", [_]) if self.recursion.is_active() => {

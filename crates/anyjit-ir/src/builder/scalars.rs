@@ -80,6 +80,10 @@ impl Builder {
         self.emit_one(Op::Compare(op), &[a, b], self.ty(a).with_dtype(DType::Bool))
     }
 
+    pub fn fits(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.emit_one(Op::Fits(op), &[a, b], Type::BOOL)
+    }
+
     pub fn compare_with(&mut self, op: Compare, a: Value, b: i64) -> Value {
         let b = self.constant(Const::int(self.dtype(a), b.into()));
         self.compare(op, a, b)

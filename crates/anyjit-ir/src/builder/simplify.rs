@@ -27,6 +27,11 @@ impl Builder {
             (&Op::Binary(op, Math::Strict), &[a, b]) => self.simplify_integer(op, a, b),
             (&Op::Binary(op, _), &[a, b]) => Some(self.binary(op, a, b)),
             (&Op::Compare(op), &[a, b]) if !self.dtype(a).is_float() => self.simplify_compare(op, a, b),
+            (Op::Compare(Compare::Lt), &[a, b]) => {
+                let is_zero = self.as_const(b).is_some_and(|constant| constant.as_f64() == 0.0);
+                (is_zero && self.is_never_negative(a)).then(|| self.bool(false))
+            }
+            (&Op::Fits(op), &[a, b]) => self.simplify_fits(op, a, b),
             (Op::Select, &[condition, a, b]) => self.simplify_select(condition, a, b),
             (Op::Libm(_), &[rare, usual, ..]) => (self.decide(rare) == Some(false)).then_some(usual),
             (Op::Broadcast, &[n, m]) => self.simplify_broadcast(n, m),
@@ -159,6 +164,13 @@ impl Builder {
             _ => return None,
         };
         Some(self.bool(truth))
+    }
+
+    fn simplify_fits(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        let result = Interval::of_binary(op, DType::I64, self.range(a), self.range(b))?;
+        let limits = DType::I64.limits();
+        let never_fits = result.high < limits.low || result.low > limits.high;
+        (result.within(limits) || never_fits).then(|| self.bool(!never_fits))
     }
 
     fn simplify_select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {

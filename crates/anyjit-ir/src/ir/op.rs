@@ -29,6 +29,8 @@ pub enum Op {
     Cast,
     /// The same bits, as the result's type.
     Bitcast,
+    /// `(a, b) -> boolean`, of `int64`s: whether this sum, difference, product or left shift does not wrap.
+    Fits(Binary),
     /// `(a, b, c)`: `a * b + c` with one rounding.
     Fma,
     /// `(rare, usual, operands..)`: if `rare`, the platform's maths function of this name, else `usual`.
@@ -43,6 +45,8 @@ pub enum Op {
     Check(Site),
     /// `(i, n) -> i`, wrapped if negative. With a site, it fails when that is outside `0..n`.
     Index(Option<Site>),
+    /// An operation on Python's integers, which may fail here if they overflow. The first pass lowers it.
+    Exact(Exact, Site),
     /// `(payload..)`
     Print(Site),
     /// An LLVM intrinsic or a device's built-in.
@@ -176,7 +180,7 @@ impl Op {
     pub fn is_pure(&self) -> bool {
         use Op::*;
         matches!(self, Unary(_) | Binary(..) | Compare(_) | Select | Cast | Bitcast | Fma | Libm(_))
-            || matches!(self, Broadcast | Stretch | Index(None) | WorkItem(..) | Blank)
+            || matches!(self, Fits(_) | Broadcast | Stretch | Index(None) | WorkItem(..) | Blank)
             || matches!(
                 self,
                 Dim(_) | Stride(_) | Address | Overlap | LikelyOne | View(_) | Restride | Offset
@@ -196,7 +200,7 @@ impl Op {
         use Op::*;
         self.writes()
             || self.is_check()
-            || matches!(self, Print(_) | Service(_) | Draw | Poll)
+            || matches!(self, Exact(..) | Print(_) | Service(_) | Draw | Poll)
             || matches!(self, Extern(_) | Loop | Retain | Release | Container(_) | Borrow)
     }
 
@@ -344,6 +348,27 @@ pub enum Binary {
     Max,
     /// For floats only.
     CopySign,
+}
+
+impl Binary {
+    /// Whether its result on integers may need more bits than its operands have.
+    pub fn may_overflow(self) -> bool {
+        matches!(self, Self::Add | Self::Sub | Self::Mul | Self::Shl)
+    }
+}
+
+/// An operation on integers of any size. An `int64` or a `uint64` holds the low 64 bits of each, and is *exact* if
+/// that is the whole number. Any use but these operations, a select or a phi needs an exact value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Exact {
+    /// `(a, b)`, of one type: `Add`, `Sub`, `Mul`, `Shl`, `Shr`, `And`, `Or` or `Xor`. The first four take `int64`s.
+    Binary(Binary),
+    /// `(a)`: the same number, as the other type.
+    Cast,
+    /// `(words..)`: a constant that is never exact, in two's complement, from the lowest word.
+    Large,
+    /// `(a)`, with no result: stands for a use that was folded away.
+    Use,
 }
 
 /// With a NaN operand only `Ne` holds.

@@ -7,7 +7,8 @@ use std::str::FromStr;
 use super::print::commas;
 use super::tokens::{Parsed, Tokens};
 use crate::{
-    Access, Atomic, ContainerOp, DType, FunctionId, GridInfo, Heat, Label, LoopInfo, Math, Op, Opcode, Site,
+    Access, Atomic, ContainerOp, DType, Exact, FunctionId, GridInfo, Heat, Label, LoopInfo, Math, Op, Opcode,
+    Site,
 };
 
 const CONTAINER_OPS: [(&str, ContainerOp); 6] = [
@@ -28,6 +29,8 @@ impl Display for Op {
             Binary(op, Math::Strict) => write!(f, "{op}"),
             Binary(op, math) => write!(f, "{op}.{math}"),
             Compare(op) => write!(f, "{op}"),
+            Fits(op) => write!(f, "{opcode}.{op}"),
+            Exact(op, site) => write!(f, "{opcode}.{op}({})", site.0),
             Index(None) => f.write_str("wrap"),
             Check(site) | Print(site) | Index(Some(site)) => write!(f, "{opcode}({})", site.0),
             Libm(name) | Extern(name) => write!(f, "{opcode}({})", Quoted(name)),
@@ -127,6 +130,30 @@ impl FromStr for Atomic {
     }
 }
 
+impl Display for Exact {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Exact::Binary(op) => write!(f, "{op}"),
+            Exact::Cast => f.write_str("cast"),
+            Exact::Large => f.write_str("large"),
+            Exact::Use => f.write_str("use"),
+        }
+    }
+}
+
+impl FromStr for Exact {
+    type Err = strum::ParseError;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        match word {
+            "cast" => Ok(Exact::Cast),
+            "large" => Ok(Exact::Large),
+            "use" => Ok(Exact::Use),
+            _ => word.parse().map(Exact::Binary),
+        }
+    }
+}
+
 impl Display for Access {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let &Access { reads, writes, replaces } = self;
@@ -203,6 +230,11 @@ impl Tokens<'_> {
             // These go by the names of their operators.
             Opcode::Unary | Opcode::Binary | Opcode::Compare => return Ok(None),
             Opcode::Check => Op::Check(Site(self.enclosed(Self::number)?)),
+            Opcode::Fits => return Ok(flags.take().map(Op::Fits)),
+            Opcode::Exact => {
+                let site = Site(self.enclosed(Self::number)?);
+                return Ok(flags.take().map(|op| Op::Exact(op, site)));
+            }
             Opcode::Print => Op::Print(Site(self.enclosed(Self::number)?)),
             Opcode::Index => Op::Index(Some(Site(self.enclosed(Self::number)?))),
             Opcode::Libm => Op::Libm(self.enclosed(Self::string)?.into()),

@@ -8,8 +8,8 @@ use smallvec::smallvec;
 use super::operands::{Operands, Part, Types, Wanted};
 use super::{Checked, Problem};
 use crate::{
-    Access, ArrayType, Atomic, Binary, ContainerOp, DType, Function, FunctionId, HANDLE, MAX_PAYLOAD, Module,
-    Op, Place, PointerType, Role, Space, Stmt, Type, Unary,
+    Access, ArrayType, Atomic, Binary, ContainerOp, DType, Exact, Function, FunctionId, HANDLE, MAX_PAYLOAD,
+    Module, Op, Place, PointerType, Role, Space, Stmt, Type, Unary,
 };
 
 /// A device's region begins with three extents, three sizes of a group, and its work.
@@ -75,6 +75,13 @@ impl<'a> Checker<'a> {
                 },
             ),
             &Op::Binary(op, _) => self.uniform(2, operand_of(op)),
+            &Op::Fits(op) => {
+                in_range(op.may_overflow(), "operator")?;
+                let ty = results.take(Wanted::Integer)?;
+                in_range(ty.dtype() == DType::Bool, "type")?;
+                args.several(2, Wanted::Like(ty.with_dtype(DType::I64)))
+            }
+            &Op::Exact(op, _) => self.exact(op),
             Op::Fma => self.uniform(3, Wanted::Float),
             Op::Compare(_) => {
                 let ty = args.take(Wanted::Number)?;
@@ -301,6 +308,30 @@ impl<'a> Checker<'a> {
     fn uniform(&mut self, operands: usize, wanted: Wanted) -> Checked {
         let ty = self.results.take(wanted)?;
         self.args.several(operands, Wanted::Like(ty))
+    }
+
+    fn exact(&mut self, op: Exact) -> Checked {
+        let word = Wanted::Like(Type::Scalar(DType::U64));
+        match op {
+            Exact::Binary(op) if op.may_overflow() => self.uniform(2, Wanted::Like(Type::INDEX)),
+            Exact::Binary(op) => {
+                in_range(matches!(op, Binary::And | Binary::Or | Binary::Xor | Binary::Shr), "operator")?;
+                self.uniform(2, Wanted::Integer)
+            }
+            Exact::Cast if self.args.peek() == Some(Type::INDEX) => {
+                self.args.indices(1)?;
+                self.results.several(1, word)
+            }
+            Exact::Cast => {
+                self.args.several(1, word)?;
+                self.results.indices(1)
+            }
+            Exact::Large => {
+                self.args.several(self.args.remaining().max(2), word)?;
+                self.results.indices(1)
+            }
+            Exact::Use => self.args.several(1, Wanted::Integer),
+        }
     }
 
     fn optional_scalar_result(&mut self) -> Checked {

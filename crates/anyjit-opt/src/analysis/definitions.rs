@@ -3,6 +3,9 @@
 use anyjit_ir::{Binary, Exit, Function, Op, Stmt, Value};
 use rustc_hash::FxHashMap;
 
+/// The most parts of a check's condition that are searched for a test of overflow.
+const MAX_ALTERNATIVES: usize = 16;
+
 pub struct Definitions<'f> {
     pub function: &'f Function,
     makers: Vec<Option<&'f Stmt>>,
@@ -35,6 +38,17 @@ impl<'f> Definitions<'f> {
         self.maker(value).map(|stmt| (&stmt.op, &stmt.args[..]))
     }
 
+    /// Whether it fails only where one of Python's integers overflows. Python itself would go on, so nothing is
+    /// promised of what has been stored by then.
+    pub fn is_overflow_check(&self, stmt: &Stmt) -> bool {
+        self.overflow_test_of(stmt).is_some()
+    }
+
+    /// The result of the `Fits` that such a check passes by.
+    pub fn overflow_test_of(&self, stmt: &Stmt) -> Option<Value> {
+        overflow_test_of(stmt, &|value| self.operation(value))
+    }
+
     /// Whether `extent` is plainly the extent of this axis of an array.
     pub fn is_extent_of(&self, extent: Value, array: Value, axis: usize) -> bool {
         match self.operation(array) {
@@ -56,6 +70,25 @@ impl<'f> Definitions<'f> {
         }
         array
     }
+}
+
+/// [`Definitions::overflow_test_of`], given any way to find a value's operation.
+pub fn overflow_test_of<'a>(
+    stmt: &Stmt,
+    operation: &impl Fn(Value) -> Option<(&'a Op, &'a [Value])>,
+) -> Option<Value> {
+    let Op::Check(_) = stmt.op else { return None };
+    // A check that has been taken out of a branch also passes where that branch is not taken.
+    let mut pending = vec![stmt.args[0]];
+    for _ in 0..MAX_ALTERNATIVES {
+        let value = pending.pop()?;
+        match operation(value) {
+            Some((Op::Fits(_), _)) => return Some(value),
+            Some((Op::Binary(Binary::Or, _), operands)) => pending.extend(operands),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// The edges into the phis of these statements and of those inside them.

@@ -28,6 +28,9 @@ fn remark_on(op: &Op, is_in_innermost_loop: bool) -> Option<&'static str> {
         (Op::Index(Some(_)), _) if is_in_innermost_loop => {
             "a bounds check remains: the index's range is not known in front of the loop"
         }
+        (Op::Fits(_), _) if is_in_innermost_loop => {
+            "an overflow check remains; `overflow=\"wrap\"` or NumPy's integers would need none"
+        }
         (Op::Alloc, _) => "makes an array",
         (Op::Routine(..), _) => "calls a routine of the runtime",
         _ => return None,

@@ -36,15 +36,20 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         {
             let taken = (coefficient.unsigned_abs() * 2 - 1).ilog2();
             let bits = TERM_BITS.saturating_sub(taken) / atoms.len().max(1) as u32;
-            for atom in self.get_all(atoms) {
-                let lowest = self.b.int(-(1 << bits));
-                let above = self.b.compare(Compare::Le, lowest, atom);
-                let below = self.b.compare_with(Compare::Le, atom, 1 << bits);
-                let is_small = self.b.and(above, below);
+            for &atom in atoms {
+                let is_small = self.is_small(atom, 1 << bits);
                 holds = self.b.and(holds, is_small);
             }
         }
         holds
+    }
+
+    /// Whether an old value's magnitude is at most this.
+    pub fn is_small(&mut self, value: Value, limit: i64) -> Value {
+        let (value, lowest) = (self.get(value), self.b.int(-limit));
+        let above = self.b.compare(Compare::Le, lowest, value);
+        let below = self.b.compare_with(Compare::Le, value, limit);
+        self.b.and(above, below)
     }
 
     /// Whether two spans have no index in common.

@@ -208,6 +208,7 @@ impl<'py> PyWorld<'py> {
                 .collect::<PyResult<_>>()?,
             library: field(found, "library")?,
             exact: field(found, "exact")?,
+            exact_integers: field(found, "exact_integers")?,
         })
     }
 
@@ -237,6 +238,8 @@ impl<'py> PyWorld<'py> {
             numpy_errors: field::<String>(options, "error_model")? == "numpy",
             locals: field::<Bound<PyDict>>(options, "locals")?.iter().map(local).collect::<PyResult<_>>()?,
             boundscheck: flag("boundscheck")?,
+            math_raises: flag("math_raises")?,
+            wraps: flag("wraps")?,
             widens: flag("widens")?,
             holds_gil: flag("holds_gil")?,
             registered,

@@ -115,10 +115,9 @@ impl Guard {
     }
 }
 
-/// A flag picks among types more often than not, and has only two values to compile for. A Python `int`
-/// beyond 63 bits exists only as a constant.
+/// A flag picks among types more often than not, and has only two values to compile for.
 fn can_be_passed(number: &Number) -> bool {
-    number.dtype != DType::Bool && !(number.python && number.dtype == DType::U64)
+    number.dtype != DType::Bool
 }
 
 impl Guard {

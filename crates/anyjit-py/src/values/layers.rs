@@ -140,6 +140,9 @@ impl Peeler {
         {
             return self.unusual(&copy, depth);
         }
+        if self.is_for_globals && value.is_exact_instance_of::<PyInt>() && Number::of_int(value).is_err() {
+            return taken_apart(&OBJECTS.call(value.py(), "large_integer", (value,))?);
+        }
         if let Some(layer) = numpy_layer(value)? {
             return Ok(layer);
         }

@@ -57,7 +57,7 @@ impl Number {
         match (value.extract::<i64>(), || value.extract::<u64>()) {
             (Ok(signed), _) => Ok(Self::python(DType::I64, signed as u64)),
             (_, unsigned) if let Ok(bits) = unsigned() => Ok(Self::python(DType::U64, bits)),
-            _ => Err(PyOverflowError::new_err("a Python int must fit in 64 bits")),
+            _ => Err(PyOverflowError::new_err("a Python int must fit in 64 bits; pass it as a float")),
         }
     }
 

@@ -7,6 +7,7 @@ import numpy as np
 from anyjit import get_num_threads, get_thread_id, prange
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, is_array, is_number, kind
+from anyjit.lib.python import integers
 from anyjit.lib.python.iterators import is_fixed, item_at
 from anyjit.lib.table import override
 from anyjit.overlays import option
@@ -113,22 +114,6 @@ _define_extreme(max, "max", lambda item, best: item > best)
 _define_extreme(min, "min", lambda item, best: item < best)
 
 
-@override(divmod)
-def quotient_and_remainder(a, b, /):
-    if p.is_python(a) and p.is_python(b) and p.result_type(a, b).kind == "f" and b == 0:
-        raise ZeroDivisionError("float divmod()")
-    are_numeric = (is_number(a) or is_array(a)) and (is_number(b) or is_array(b))
-    if are_numeric and not (p.is_python(a) and p.is_python(b)):
-        if p.is_overridden(np.divmod, *[p.cast(1, p.result_type(x)) for x in (a, b)]):
-            return np.divmod(a, b)
-    return a // b, a % b
-
-
-@override(pow)
-def power(base, exp):
-    return base**exp
-
-
 @override(round)
 def rounded(number, ndigits=None):
     if is_array(number) or kind(number) == "c":
@@ -139,15 +124,7 @@ def rounded(number, ndigits=None):
         return np.round(number, ndigits)
     if kind(number) == "f":
         return _rounded_float(number, p.index(ndigits))
-    return int(number) if ndigits >= 0 else _rounded_integer(int(number), -p.index(ndigits))
-
-
-def _rounded_integer(number, zeros):
-    if zeros > 18:
-        raise ValueError("compiled code rounds an int to at most 18 places left of the point")
-    unit = 10**zeros
-    count, rest = divmod(number, unit)
-    return (count + (2 * rest + (count & 1) > unit)) * unit
+    return int(number) if ndigits >= 0 else integers.rounded(int(number), -p.index(ndigits))
 
 
 def _rounded_float(number, ndigits):
@@ -182,7 +159,9 @@ def to_bool(x=False, /):
 @override(int)
 def to_int(x=0, /):
     x = _scalar(x, "int")
-    return p.to_python(p.stored(x, INT64) if kind(x) in "bfc" else x)
+    if kind(x) == "f":
+        return p.whole_part(x)
+    return p.to_python(p.stored(x, INT64) if kind(x) in "bc" else x)
 
 
 @override(float)

@@ -1,5 +1,7 @@
 """What loops go over, and the built-in functions that make such things."""
 
+import operator
+
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_array
 from anyjit.lib.table import override
@@ -71,7 +73,7 @@ def _rows(columns, function):
 
 @override(enumerate)
 def numbered(iterable, start=0):
-    return _rows([p.iterable(iterable)], lambda at, row: (p.index(start) + at, row[0]))
+    return _rows([p.iterable(iterable)], lambda at, row: (operator.add(operator.index(start), at), row[0]))
 
 
 def _check_lengths(columns):

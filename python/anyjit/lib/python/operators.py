@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, common, is_array, is_number, kind
+from anyjit.lib.operands import FLOAT64, INT64, as_numpy, common, is_array, is_number, kind
 from anyjit.lib.python import complex_arithmetic
 from anyjit.lib.scalars import complexes
 from anyjit.lib.table import override
@@ -48,7 +48,7 @@ def _define(function, in_place, ufunc, python=None):
 def _divide(a, b):
     dtype = p.result_type(a, b)
     if b == 0:
-        what = "" if dtype.kind == "i" else "float " if dtype.kind == "f" else "complex "
+        what = "" if dtype.kind in "iu" else "float " if dtype.kind == "f" else "complex "
         raise ZeroDivisionError(f"{what}division by zero")
     if complex_arithmetic.applies(a, b):
         return complex_arithmetic.divide(a, b)
@@ -68,8 +68,11 @@ def _is_exact(integer):
 
 def _as_float(integer):
     """The nearest float64, and what it lacks."""
-    nearest, low = p.cast(integer, FLOAT64), integer & 0xFFFFFFFF
-    return nearest, (p.cast(integer - low, FLOAT64) - nearest) + p.cast(low, FLOAT64)
+    if p.large_as_floats(integer) is not None:
+        return p.large_as_floats(integer)
+    whole = as_numpy(integer)
+    nearest, low = p.cast(whole, FLOAT64), whole & 0xFFFFFFFF
+    return nearest, (p.cast(whole - low, FLOAT64) - nearest) + p.cast(low, FLOAT64)
 
 
 def _floor_divide(a, b):
@@ -182,7 +185,9 @@ def _define_comparison(function, ufunc, is_order):
             return ufunc(a, b)
         if p.result_type(a, b).kind == "c" and is_order:
             p.refuse("complex numbers have no order", "compare their abs(), or their real parts")
-        if kind(a) + kind(b) in ("if", "fi") and not (_is_small_constant(a) or _is_small_constant(b)):
+        if kind(a) + kind(b) in ("if", "fi", "uf", "fu") and not (
+            _is_small_constant(a) or _is_small_constant(b)
+        ):
             return p.to_python(ufunc(*_told_apart(a, b)))
         return p.to_python(ufunc(a, b))
 
@@ -242,6 +247,3 @@ def contains(container, item):
     if not is_array(container):
         p.refuse(f"`in` is not supported for {p.describe(container)}", "use a tuple, a range or an array")
     return bool(np.any(container == item))
-
-
-override(operator.index)(p.index)

@@ -9,6 +9,7 @@ from anyjit.lib.operands import is_number, kind
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
+EXACT_INTEGERS = True
 
 _COMPENSATES_FLOATS = sys.version_info >= (3, 12)
 _COMPENSATES_INTS_AND_COMPLEX = sys.version_info >= (3, 14)

@@ -1,7 +1,5 @@
 """More distributions of `np.random`. Each uses the method, and so the draws, of NumPy's legacy stream."""
 
-import math
-
 import numpy as np
 
 from anyjit.lib import primitives as p
@@ -17,6 +15,7 @@ from anyjit.lib.random.streams import (
     power,
     sample,
 )
+from anyjit.lib.scalars.math import log_gamma
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -100,7 +99,7 @@ def next_poisson(mean):
             return int(k)
         if k >= 0 and (margin >= 0.013 or v <= margin):
             height = log(v) + log(1.1239 + 1.1328 / (b - 3.4)) - log(a / (margin * margin) + b)
-            if height <= -mean + k * log(mean) - math.lgamma(k + 1):
+            if height <= -mean + k * log(mean) - log_gamma(k + 1):
                 return int(k)
 
 

@@ -1,13 +1,15 @@
 """Python's `random`: CPython's stream in serial code, and Philox in a region."""
 
 import math
+import operator
 import random
 
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import UINT64, is_array
+from anyjit.lib.operands import INT64, UINT64, is_array
 from anyjit.lib.random import streams
+from anyjit.lib.scalars.integers import magnitude
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -32,7 +34,7 @@ def _power(x, y):
 def seed(a):
     if p.in_region():
         p.refuse("random.seed cannot be called in a parallel region", "seed once, before the loop")
-    p.service("random_seed", abs(p.index(a)), streams.in_runtime(_STREAM))
+    p.service("random_seed", p.cast(magnitude(operator.index(a)), INT64), streams.in_runtime(_STREAM))
 
 
 @override(random.random)
@@ -42,25 +44,28 @@ def unit():
 
 def _bits(count):
     if count <= 32:
-        return int(streams.next_words(1, _STREAM)[0] >> p.cast(32 - count, UINT64))
+        return streams.next_words(1, _STREAM)[0] >> p.cast(32 - count, UINT64)
     low, high = streams.next_words(2, _STREAM)
-    return p.to_python(low | high >> p.cast(64 - count, UINT64) << 32)
+    return low | high >> p.cast(64 - count, UINT64) << 32
 
 
 @override(random.getrandbits)
 def getrandbits(k, /):
     if k < 0:
         raise ValueError("number of bits must be non-negative")
+    p.require_to_fit(k <= 64)
     if k > 64:
         raise OverflowError("a Python int must fit in 64 bits")
-    bits = _bits(p.index(k)) if k else 0
-    return p.cast(bits, UINT64) if p.follows_numba() else bits
+    bits = _bits(p.index(k)) if k else np.uint64(0)
+    if p.follows_numba():
+        return bits
+    return p.to_python(p.cast(bits, INT64) if p.is_constant(k) and k < 64 else bits)
 
 
 def _below(limit):
     count = 64 - int(p.unary("leading_zeros", p.cast(limit, UINT64)))
     while True:
-        value = _bits(count)
+        value = p.to_python(p.cast(_bits(count), INT64))
         if value < limit:
             return value
 
@@ -75,7 +80,7 @@ def randrange(start, stop=None, step=1):
 
 @override(random.randint)
 def randint(a, b):
-    return randrange(p.index(a), p.index(b) + 1)
+    return randrange(a, operator.add(operator.index(b), 1))
 
 
 @override(random.choice)
@@ -118,7 +123,7 @@ def gauss(mu=0.0, sigma=1.0):
         if spare == spare:
             return mu + spare * sigma
     angle = unit() * math.tau
-    radius = math.sqrt(-2.0 * _log(1.0 - unit()))
+    radius = float(np.sqrt(-2.0 * _log(1.0 - unit())))
     if not p.in_region():
         streams.swap_spare(float(streams.sin(np.float64(angle))) * radius, _STREAM)
     return mu + float(streams.cos(np.float64(angle))) * radius * sigma

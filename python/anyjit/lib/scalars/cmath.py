@@ -1,4 +1,4 @@
-"""The `cmath` module. Domain and range errors give NaN or inf, as in `math`."""
+"""The `cmath` module."""
 
 import cmath
 
@@ -8,6 +8,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.operands import COMPLEX128, is_number, operand
 from anyjit.lib.scalars import complexes
 from anyjit.lib.scalars.math import are_close, real
+from anyjit.lib.scalars.math_errors import domain_error_if, range_error_if, unless_overflowed
 from anyjit.lib.table import override
 
 
@@ -19,14 +20,47 @@ def _complex(z):
     return p.cast(operand(z), COMPLEX128)
 
 
+# For each function that has any, a test of the real and imaginary parts for the numbers outside its domain.
+_OUTSIDE = {
+    "exp": lambda x, y: np.isinf(y) & (x > -np.inf),
+    "log": lambda x, y: (x == 0) & (y == 0),
+    "log10": lambda x, y: (x == 0) & (y == 0),
+    "sinh": lambda x, y: np.isinf(y) & (x == x),
+    "cosh": lambda x, y: np.isinf(y) & (x == x),
+    "tanh": lambda x, y: np.isinf(y) & np.isfinite(x),
+    "sin": lambda x, y: np.isinf(x) & (y == y),
+    "cos": lambda x, y: np.isinf(x) & (y == y),
+    "tan": lambda x, y: np.isinf(x) & np.isfinite(y),
+    "atanh": lambda x, y: (abs(x) == 1) & (y == 0),
+    "atan": lambda x, y: (abs(y) == 1) & (x == 0),
+}
+
+
+def _with_errors(name, ufunc):
+    is_outside, may_overflow = _OUTSIDE.get(name), name in ("exp", "sinh", "cosh", "sin", "cos")
+
+    def apply(z):
+        if is_outside is not None:
+            domain_error_if(is_outside(z.real, z.imag))
+        return unless_overflowed(ufunc(z), z) if may_overflow else ufunc(z)
+
+    return apply
+
+
+_log = _with_errors("log", np.log)
+
+
 def _define(function, ufunc):
+    checked = _with_errors(function.__name__, ufunc)
+
     @override(function)
     def apply(z, /):
-        return p.to_python(ufunc(_complex(z)))
+        return p.to_python(checked(_complex(z)))
 
 
 def _define_with_nans(function, ufunc):
     """C leaves signs open where one part is NaN and the other zero or infinite, so Python is asked."""
+    checked = _with_errors(function.__name__, ufunc)
     edges = (0.0, -0.0, np.inf, -np.inf)
     values = [function(complex(np.nan, edge)) for edge in edges]
     values = (*values, *[function(complex(edge, np.nan)) for edge in edges])
@@ -37,7 +71,7 @@ def _define_with_nans(function, ufunc):
         other = p.select(np.isnan(z.real), z.imag, z.real)
         if np.isnan(z) & ((other == 0) | np.isinf(other)):
             return values[4 * int(np.isnan(z.imag)) + 2 * int(np.isinf(other)) + int(np.signbit(other))]
-        return p.to_python(ufunc(z))
+        return p.to_python(checked(z))
 
 
 for _name in ("sqrt", "exp", "log10", "isnan", "isinf", "isfinite"):
@@ -49,8 +83,12 @@ for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
 
 @override(cmath.log)
 def log(z, base=None, /):
-    value = np.log(_complex(z))
-    return p.to_python(value if base is None else complexes.python_divide(value, np.log(_complex(base))))
+    if base is None:
+        return p.to_python(_log(_complex(z)))
+    # Python keeps only the error of the base.
+    divisor = _log(_complex(base))
+    domain_error_if(divisor == 0)
+    return p.to_python(complexes.python_divide(np.log(_complex(z)), divisor))
 
 
 @override(cmath.phase)
@@ -60,12 +98,15 @@ def phase(z, /):
 
 @override(cmath.polar)
 def polar(z, /):
-    return float(abs(_complex(z))), phase(z)
+    size = abs(_complex(z))
+    range_error_if(np.isinf(size) & np.isfinite(_complex(z)))
+    return float(size), phase(z)
 
 
 @override(cmath.rect)
 def rect(r, phi, /):
     r, phi = real(r), real(phi)
+    domain_error_if(np.isinf(phi) & (abs(r) > 0))
     imag = p.select(
         (phi == 0) & ~np.isfinite(r), p.select(np.isnan(r), 0.0, phi * np.sign(r)), r * np.sin(phi)
     )

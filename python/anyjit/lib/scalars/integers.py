@@ -7,13 +7,13 @@ from anyjit.lib.operands import UINT8, UINT64, as_numpy, common, integers_only, 
 from anyjit.lib.table import override
 
 
-def _magnitude(x):
+def magnitude(x):
     """As a uint64, which holds that of the lowest integer too."""
     wide = p.cast(x, UINT64)
     return p.select(x < 0, -wide, wide)
 
 
-def _euclid(a, b):
+def euclid(a, b):
     while b != 0:
         a, b = b, p.binary("rem", a, b)
     return a
@@ -23,19 +23,19 @@ def _euclid(a, b):
 def gcd(a, b):
     a, b = common(a, b)
     integers_only(a)
-    return p.cast(_euclid(_magnitude(a), _magnitude(b)), a.dtype)
+    return p.cast(euclid(magnitude(a), magnitude(b)), a.dtype)
 
 
 @override(np.lcm)
 def lcm(a, b):
     a, b = common(a, b)
     integers_only(a)
-    x, y = _magnitude(a), _magnitude(b)
-    return p.cast(p.binary("div", x, _euclid(x, y)) * y, a.dtype)
+    x, y = magnitude(a), magnitude(b)
+    return p.cast(p.binary("div", x, euclid(x, y)) * y, a.dtype)
 
 
 @override(np.bitwise_count)
 def bitwise_count(x):
     if kind(x) not in "biu":
         p.refuse(f"this takes integers, not {p.describe(x)}", "convert with astype or int()")
-    return p.cast(p.unary("count_ones", _magnitude(as_numpy(x))), UINT8)
+    return p.cast(p.unary("count_ones", magnitude(as_numpy(x))), UINT8)

@@ -1,4 +1,4 @@
-"""The `math` module. Domain and range errors give NaN or inf."""
+"""The functions of `math` on floats."""
 
 import math
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.elementary import exponentials
-from anyjit.lib.operands import FLOAT64, INT64, is_number, kind, operand, real_only, unless_rare
+from anyjit.lib.operands import FLOAT64, is_number, kind, operand, real_only, unless_rare
+from anyjit.lib.scalars.math_errors import domain_error_if, unless_overflowed
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -31,10 +32,30 @@ def _platform(name):
     return lambda x: unless_rare(name, True, x, x)
 
 
-def _define(function, implementation):
+def log_gamma(x):
+    return _platform("lgamma")(real(x))
+
+
+def _is_pole(x):
+    return (x <= 0) & (x == np.floor(x))
+
+
+_UNIT = ("a number in range from -1 up to 1", lambda x: abs(x) > 1)
+_FINITE = ("a finite input", np.isinf)
+_NO_POLE = "a noninteger or positive integer"
+
+
+def _define(function, implementation, domain=None, may_overflow=False):
+    """A domain is its words, and a test for the numbers outside it."""
+    expected, is_outside = domain or (None, None)
+
     @override(function)
     def apply(x, /):
-        return p.to_python(implementation(real(x)))
+        x = real(x)
+        if is_outside is not None:
+            domain_error_if(is_outside(x), expected, x)
+        result = implementation(x)
+        return p.to_python(unless_overflowed(result, x) if may_overflow else result)
 
 
 def _define_binary(function, implementation):
@@ -43,27 +64,73 @@ def _define_binary(function, implementation):
         return p.to_python(implementation(real(x), real(y)))
 
 
-for _name in ("sqrt", "cbrt", "exp", "exp2", "expm1", "log2", "log10", "log1p"):
+for _name in ("cbrt", "tanh", "fabs", "degrees", "radians", "isnan", "isinf", "isfinite"):
     _define(getattr(math, _name), getattr(np, _name))
-for _name in ("fabs", "degrees", "radians", "isnan", "isinf", "isfinite"):
-    _define(getattr(math, _name), getattr(np, _name))
-for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
-    _define(getattr(math, _name), getattr(np, _name))
-    _define(getattr(math, f"a{_name}"), getattr(np, f"arc{_name}"))
+for _name in ("exp", "exp2", "expm1", "sinh", "cosh"):
+    _define(getattr(math, _name), getattr(np, _name), may_overflow=True)
+for _name in ("sin", "cos", "tan"):
+    _define(getattr(math, _name), getattr(np, _name), _FINITE)
+_define(math.sqrt, np.sqrt, ("a nonnegative input", lambda x: x < 0))
+_define(math.log1p, np.log1p, ("argument value > -1", lambda x: x <= -1))
+_define(math.asin, np.arcsin, _UNIT)
+_define(math.acos, np.arccos, _UNIT)
+_define(math.atan, np.arctan)
+_define(math.asinh, np.arcsinh)
+_define(math.acosh, np.arccosh, ("argument value not less than 1", lambda x: x < 1))
+_define(math.atanh, np.arctanh, ("a number between -1 and 1", lambda x: abs(x) >= 1))
 _define(math.erf, exponentials.erf)
 _define(math.erfc, _platform("erfc"))
-_define(math.gamma, _platform("tgamma"))
-_define(math.lgamma, _platform("lgamma"))
-_define_binary(math.pow, np.power)
+_define(math.gamma, _platform("tgamma"), (_NO_POLE, _is_pole), may_overflow=True)
+_define(math.lgamma, log_gamma, (_NO_POLE, lambda x: _is_pole(x) & (x != -np.inf)), may_overflow=True)
 _define_binary(math.atan2, np.arctan2)
 _define_binary(math.copysign, np.copysign)
-_define_binary(math.fmod, np.fmod)
 _define_binary(math.nextafter, np.nextafter)
+
+
+@override(math.pow)
+def power(x, y, /):
+    x, y = real(x), real(y)
+    is_complex = (x < 0) & (y != np.floor(y))
+    domain_error_if((is_complex | ((x == 0) & (y < 0))) & np.isfinite(x) & np.isfinite(y))
+    return p.to_python(unless_overflowed(np.power(x, y), x, y))
+
+
+def _dividend_and_divisor(x, y):
+    x, y = real(x), real(y)
+    domain_error_if((np.isinf(x) & (y == y)) | ((y == 0) & (x == x)))
+    return x, y
+
+
+@override(math.fmod)
+def fmod(x, y, /):
+    return p.to_python(np.fmod(*_dividend_and_divisor(x, y)))
+
+
+def _positive(x):
+    value = real(x)
+    domain_error_if(value <= 0, "a positive input", None if isinstance(x, int) else value)
+    return value
 
 
 @override(math.log)
 def log(x, base=None, /):
-    return p.to_python(np.log(real(x)) if base is None else np.log(real(x)) / np.log(real(base)))
+    value = np.log(_positive(x))
+    if base is None:
+        return p.to_python(value)
+    divisor = np.log(_positive(base))
+    if p.math_raises() and divisor == 0:
+        raise ZeroDivisionError("float division by zero")
+    return p.to_python(value / divisor)
+
+
+@override(math.log2)
+def log2(x, /):
+    return p.to_python(np.log2(_positive(x)))
+
+
+@override(math.log10)
+def log10(x, /):
+    return p.to_python(np.log10(_positive(x)))
 
 
 @override(math.hypot)
@@ -93,7 +160,7 @@ def frexp(x, /):
 
 @override(math.ldexp)
 def ldexp(x, i, /):
-    return float(np.ldexp(real(x), p.index(i)))
+    return float(unless_overflowed(np.ldexp(real(x), p.index(i)), real(x)))
 
 
 @override(math.modf)
@@ -110,7 +177,8 @@ def ulp(x, /):
 
 @override(math.remainder)
 def remainder(x, y, /):
-    x, y = real(x), abs(real(y))
+    x, y = _dividend_and_divisor(x, y)
+    y = abs(y)
     rest = np.fmod(abs(x), y)
     is_odd = np.fmod(abs(x), 2 * y) >= y
     rest = p.select((rest > y - rest) | ((rest == y - rest) & is_odd), rest - y, rest)
@@ -140,13 +208,6 @@ def dist(start, end, /):
     return float(total)
 
 
-@override(math.prod)
-def prod(iterable, /, *, start=1):
-    for item in iterable:
-        start = start * item
-    return start
-
-
 def _exact_sum(a, b):
     total = a + b
     part = total - a
@@ -157,6 +218,7 @@ def _exact_sum(a, b):
 def fsum(iterable, /):
     """Shewchuk's expansion: the partials do not overlap, grow in size, and add up to the exact sum."""
     partials, count, special = p.alloc((_MOST_PARTIALS,), FLOAT64), 0, np.float64(0)
+    infinities = np.float64(0)
     for item in iterable:
         x = real(item)
         if np.isfinite(x):
@@ -171,6 +233,9 @@ def fsum(iterable, /):
             count = kept + int(x != 0)
         else:
             special += x
+            infinities += p.select(np.isinf(x), x, 0)
+    if p.math_raises() and np.isnan(infinities):
+        raise ValueError("-inf + inf in fsum")
     total, lost = np.float64(0), np.float64(0)
     while count > 0 and lost == 0:
         count -= 1
@@ -179,79 +244,3 @@ def fsum(iterable, /):
     if count > 0 and (lost < 0) == (partials[count - 1] < 0) and (total + 2 * lost) - total == 2 * lost:
         total += 2 * lost
     return float(total if special == 0 else special)
-
-
-@override(math.gcd)
-def gcd(*integers):
-    result = 0
-    for each in integers:
-        result = int(np.gcd(result, p.index(each)))
-    return result
-
-
-@override(math.lcm)
-def lcm(*integers):
-    result = 1
-    for each in integers:
-        result = int(np.lcm(result, p.index(each)))
-    return result
-
-
-@override(math.isqrt)
-def isqrt(n, /):
-    n = p.index(n)
-    if n < 0:
-        raise ValueError("isqrt() argument must be nonnegative")
-    root = p.cast(np.sqrt(real(n)), INT64)
-    return int(root - (root * root > n))
-
-
-def _falling_product(n, count):
-    result = 1
-    # From 128 factors on, the product has wrapped to 0.
-    for at in range(min(count, 128)):
-        result *= n - at
-    return result
-
-
-@override(math.factorial)
-def factorial(n, /):
-    if p.index(n) < 0:
-        raise ValueError("factorial() not defined for negative values")
-    return _falling_product(p.index(n), p.index(n))
-
-
-def _counts(n, k):
-    n, k = p.index(n), p.index(k)
-    if n < 0:
-        raise ValueError("n must be a non-negative integer")
-    if k < 0:
-        raise ValueError("k must be a non-negative integer")
-    return n, k
-
-
-@override(math.perm)
-def perm(n, k=None, /):
-    return factorial(n) if k is None else _falling_product(*_counts(n, k))
-
-
-@override(math.comb)
-def comb(n, k, /):
-    """The twos and the odd part of a divisor are kept apart, so that this is right modulo 2**64."""
-    n, k = _counts(n, k)
-    if k > n:
-        return 0
-    numerator, denominator, twos = 1, 1, 0
-    for at in range(min(k, n - k)):
-        (above, twos_above), (below, twos_below) = _odd_part(n - at), _odd_part(at + 1)
-        numerator, denominator, twos = numerator * above, denominator * below, twos + twos_above - twos_below
-    # Each of Newton's steps doubles the bits in which this is the inverse of an odd number.
-    inverse = denominator
-    for _ in range(5):
-        inverse *= 2 - denominator * inverse
-    return (numerator * inverse) << twos
-
-
-def _odd_part(n):
-    twos = int(np.bitwise_count((n & -n) - 1))
-    return n >> twos, twos

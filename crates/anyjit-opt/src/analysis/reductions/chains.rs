@@ -3,7 +3,7 @@
 use anyjit_ir::{Binary, Compare, Op, Stmt, Type, Unary, Value};
 
 use super::{Chain, Flows, Rule, Test};
-use crate::analysis::definitions::Edge;
+use crate::analysis::definitions::{Definitions, Edge};
 use crate::analysis::require;
 
 /// A condition that is made from a comparison.
@@ -77,7 +77,7 @@ impl<'f> Flows<'_, 'f> {
     /// The operation of a branch that is `found or test()`, or `ok and test()`.
     fn short_circuit_of(&self, branch: &Stmt) -> Option<Binary> {
         require(matches!(branch.results[..], [result] if self.function.ty(result) == Type::BOOL))?;
-        require(is_harmless(branch))?;
+        require(is_harmless(self.definitions, branch))?;
         let keeps = |truth: bool| {
             let kept = branch.arm(truth).exit.values().first();
             kept.is_some_and(|&kept| kept == branch.args[0] || self.function.int(kept) == Some(truth.into()))
@@ -128,7 +128,7 @@ impl<'f> Flows<'_, 'f> {
                     Op::Binary(Binary::And, _) => {
                         conditions.push(Derived { condition: user.results[0], means, is_term: true })
                     }
-                    Op::Select | Op::If if is_harmless(user) => chain.choosers.push(user),
+                    Op::Select | Op::If if is_harmless(self.definitions, user) => chain.choosers.push(user),
                     _ => return None,
                 }
                 for edge in replaced.extract_if(.., |edge| edge.owner.is(user)) {
@@ -151,6 +151,7 @@ impl<'f> Flows<'_, 'f> {
 }
 
 /// Whether running a choice's other arm would leave no trace.
-fn is_harmless(chooser: &Stmt) -> bool {
-    !chooser.breaks_out() && !chooser.any(&|stmt| stmt.op.has_effect() && !matches!(stmt.op, Op::Index(_)))
+fn is_harmless(definitions: &Definitions, chooser: &Stmt) -> bool {
+    let only_checks = |stmt: &Stmt| matches!(stmt.op, Op::Index(_)) || definitions.is_overflow_check(stmt);
+    !chooser.breaks_out() && !chooser.any(&|stmt| stmt.op.has_effect() && !only_checks(stmt))
 }

@@ -1,9 +1,10 @@
 //! Runs neighbouring iterations of a loop in the lanes of vectors.
 //!
 //! Any loop of a nest may be chosen, by its price. Branches and `while` loops inside it get masks. The
-//! vector loop never fails and never does anything rare: before its first store it may *bail out*, and
+//! vector loop never does anything rare: before its first store it may *bail out*, and
 //! the scalar loop, which also takes what is left at the end, then does those iterations. So checks, wrapped
-//! indices and running maxima keep their exact meaning.
+//! indices and running maxima keep their exact meaning. It fails by itself only where nothing is promised of
+//! the other iterations: in a region, and at an overflow.
 //!
 //! This file chooses the loops. The rest, in the order that it is used:
 //!
@@ -33,7 +34,13 @@ use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 pub fn vectorise(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
-    let mut chooser = Chooser { definitions: &definitions, context, plans: FxHashMap::default(), depth: 0 };
+    let mut chooser = Chooser {
+        definitions: &definitions,
+        context,
+        plans: FxHashMap::default(),
+        depth: 0,
+        is_in_region: false,
+    };
     chooser.block(&function.body);
     let plans = chooser.plans;
     context.vector_paths.extend(plans.values().flat_map(Plan::paths));
@@ -46,6 +53,7 @@ struct Chooser<'c, 'd, 'f> {
     plans: FxHashMap<StmtId, Plan<'d, 'f>>,
     /// How many hot loops are around here.
     depth: u32,
+    is_in_region: bool,
 }
 
 impl<'f> Chooser<'_, '_, 'f> {
@@ -54,6 +62,12 @@ impl<'f> Chooser<'_, '_, 'f> {
         let function = self.definitions.function;
         price::of_block(function, block, &mut |stmt| match stmt.op {
             Op::Region(Place::Device) => 0.0,
+            Op::Region(_) => {
+                self.is_in_region = true;
+                let body = self.block(stmt.body());
+                self.is_in_region = false;
+                price::of_loop(function, stmt, body)
+            }
             Op::For(info) if info.heat == Heat::Hot => self.choose(stmt),
             _ => price::of_loop(function, stmt, self.block(stmt.body())),
         })
@@ -66,15 +80,17 @@ impl<'f> Chooser<'_, '_, 'f> {
         self.depth += 1;
         let within = price::of_loop(function, the_loop, self.block(body));
         self.depth -= 1;
-        let mut plan = match Plan::of(self.definitions, the_loop, self.context.vector_bytes, self.depth) {
-            Ok(plan) => plan,
-            Err(why) => {
-                if !body.has_loop() {
-                    self.context.remark(the_loop.loc, format!("not vectorised: {why}"));
+        let is_unordered = self.is_in_region && matches!(the_loop.op, Op::For(info) if info.independent);
+        let mut plan =
+            match Plan::of(self.definitions, the_loop, self.context.vector_bytes, self.depth, is_unordered) {
+                Ok(plan) => plan,
+                Err(why) => {
+                    if !body.has_loop() {
+                        self.context.remark(the_loop.loc, format!("not vectorised: {why}"));
+                    }
+                    return within;
                 }
-                return within;
-            }
-        };
+            };
         let across = price::of_plan(&plan, self.context.vector_bytes);
         if across < price::WORTH_IT * within {
             self.context.remarks.truncate(first_remark);

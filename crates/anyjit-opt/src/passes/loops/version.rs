@@ -1,5 +1,6 @@
 //! Takes checks out of loops. A nest gets a fast version without them, behind one guard that tests each
-//! index's whole range at once, and a general version for when the guard fails.
+//! index's whole range at once, and a general version for when the guard fails. For a test of overflow, the guard
+//! asks that the values from outside the nest be small.
 //!
 //! ```text
 //! for i in range(n):                 if 0 <= k and n - 1 + k < len(a):  for i in range(n): a[i + k] = 0
@@ -7,12 +8,14 @@
 //! ```
 
 use anyjit_ir::{
-    Block, Compare, Exit, Function, GridInfo, Heat, LoopInfo, Op, Place, Stmt, StmtId, Structured, Value,
+    Block, Compare, Exit, Function, GridInfo, Heat, Interval, LoopInfo, Op, Place, Stmt, StmtId, Structured,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
 use crate::analysis::bounds::{Bound, Side};
 use crate::analysis::definitions::Definitions;
+use crate::analysis::intervals::{Intervals, Phis};
 use crate::analysis::nest::Nest;
 use crate::analysis::require;
 use crate::context::Context;
@@ -20,16 +23,26 @@ use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 /// How many operations deep a condition is searched for a loop's index.
 const MAX_DEPTH: u32 = 8;
+/// The sizes that are tried for the values from outside: enough for sums, and for products of two and of three.
+const SMALL_BITS: [u32; 5] = [62, 58, 31, 29, 19];
 
 pub fn version(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
-    let pass =
-        Version { definitions: &definitions, settled: FxHashMap::default(), is_general: false, context };
+    let has_overflow = function.body.any(&|stmt| matches!(stmt.op, Op::Fits(_)));
+    let phis = if has_overflow { Phis::of(&definitions) } else { Phis::default() };
+    let pass = Version {
+        definitions: &definitions,
+        phis,
+        settled: FxHashMap::default(),
+        is_general: false,
+        context,
+    };
     *function = rewrite(function, pass);
 }
 
 struct Version<'d, 'f> {
     definitions: &'d Definitions<'f>,
+    phis: Phis,
     /// The checks that the guards around here cover.
     settled: FxHashMap<StmtId, Left>,
     /// Whether this is inside a general version, which gets no versions of its own.
@@ -60,6 +73,11 @@ impl<'f> Pass<'f> for Version<'_, 'f> {
                 Ok(())
             }
             (Op::Check(_), Some(_)) => Ok(()),
+            (Op::Fits(_), Some(_)) => {
+                let holds = r.b.bool(true);
+                r.set(stmt.results[0], holds);
+                Ok(())
+            }
             (&Op::For(info), _) if r.pass.is_general => {
                 r.copy_as(stmt, Op::For(LoopInfo { heat: info.heat.max(Heat::Cool), ..info }))
             }
@@ -81,13 +99,14 @@ impl<'f> Pass<'f> for Version<'_, 'f> {
 impl<'f> Rewriter<'f, Version<'_, 'f>> {
     fn version_nest(&mut self, stmt: &'f Stmt) -> Flow {
         let body = stmt.body();
-        let has_checks = body.any(&|inner| matches!(inner.op, Op::Index(_) | Op::Check(_)));
+        let has_checks = body.any(&|inner| matches!(inner.op, Op::Index(_) | Op::Check(_) | Op::Fits(_)));
         if !has_checks || body.any(&|inner| inner.op.place() != Place::Serial || inner.op == Op::Barrier) {
             return self.copy(stmt);
         }
         let nest = Nest::of(self.pass.definitions, stmt);
         let mut candidates = Vec::new();
         collect(&nest, body, !body.has_loop(), &mut candidates);
+        collect_overflow_tests(&nest, body, !body.has_loop(), &mut candidates);
         candidates.retain(|candidate| !self.pass.settled.contains_key(&candidate.stmt.id()));
         let mut guard = self.b.bool(true);
         let mut guarded = Vec::new();
@@ -132,8 +151,12 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
 
     /// A condition in front of the nest under which a check never fails, and what is then left of it.
     fn guard_of(&mut self, nest: &Nest<'_, 'f>, check: &Stmt) -> Option<(Value, Left)> {
+        if let Op::Fits(_) = check.op {
+            return self.guard_of_overflow(nest, check).map(|guard| (guard, Left::Nothing));
+        }
         let Op::Index(site) = check.op else {
-            return (!nest.varies(check.args[0])).then(|| (self.get(check.args[0]), Left::Nothing));
+            let condition = nest.definitions.overflow_test_of(check).unwrap_or(check.args[0]);
+            return (!nest.varies(condition)).then(|| (self.get(condition), Left::Nothing));
         };
         let (index, extent) = (nest.exact(check.args[0]), check.args[1]);
         let lows = nest.bounds(index.clone(), Side::Lower);
@@ -162,6 +185,17 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
         Some((self.b.and(above, below), if wraps { Left::Wrap } else { Left::Nothing }))
     }
 
+    fn guard_of_overflow(&mut self, nest: &Nest<'_, 'f>, test: &Stmt) -> Option<Value> {
+        let Op::Fits(op) = test.op else { return None };
+        let (limit, assumed) = SMALL_BITS.into_iter().find_map(|bits| {
+            let small = Interval { low: -(1 << bits), high: 1 << bits };
+            let mut intervals = Intervals::assuming(nest, &self.pass.phis, small);
+            intervals.fits(op, test.args[0], test.args[1]).then_some((1 << bits, intervals.assumed))
+        })?;
+        let conditions: Vec<Value> = assumed.into_iter().map(|value| self.is_small(value, limit)).collect();
+        Some(self.b.all_of(conditions))
+    }
+
     fn compare_to(&mut self, value: Value, op: Compare, bound: &Bound) -> Value {
         let bound = self.evaluate(&bound.value);
         self.b.compare(op, value, bound)
@@ -182,6 +216,7 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
 fn collect<'f>(nest: &Nest, block: &'f Block, is_innermost: bool, candidates: &mut Vec<Candidate<'f>>) {
     for stmt in &block.stmts {
         match stmt.op {
+            Op::Check(_) if nest.definitions.is_overflow_check(stmt) => {}
             Op::Index(_) | Op::Check(_) => {
                 candidates.push(Candidate { stmt, is_in_innermost_loop: is_innermost })
             }
@@ -195,6 +230,24 @@ fn collect<'f>(nest: &Nest, block: &'f Block, is_innermost: bool, candidates: &m
                     |inner: &Block| if stmt.op.repeats() { !inner.has_loop() } else { is_innermost };
                 stmt.blocks.iter().for_each(|inner| collect(nest, inner, is_innermost(inner), candidates));
             }
+        }
+    }
+}
+
+/// Lists the tests for overflow that vary, and the checks of those that do not.
+fn collect_overflow_tests<'f>(
+    nest: &Nest,
+    block: &'f Block,
+    is_innermost: bool,
+    candidates: &mut Vec<Candidate<'f>>,
+) {
+    for stmt in &block.stmts {
+        if matches!(stmt.op, Op::Fits(_)) || nest.definitions.is_overflow_check(stmt) {
+            candidates.push(Candidate { stmt, is_in_innermost_loop: is_innermost });
+        }
+        for inner in &stmt.blocks {
+            let is_innermost = if stmt.op.repeats() { !inner.has_loop() } else { is_innermost };
+            collect_overflow_tests(nest, inner, is_innermost, candidates);
         }
     }
 }

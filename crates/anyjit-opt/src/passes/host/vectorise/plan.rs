@@ -3,7 +3,7 @@
 //! A *rare arm* is one that the vector loop never takes, such as that which finds a new best: it bails out if
 //! any lane would.
 
-use anyjit_ir::{Block, Compare, Exit, Op, Stmt, Type, Value};
+use anyjit_ir::{Block, Compare, Exit, Op, Stmt, StmtId, Type, Value};
 
 use super::hazards::{Hazard, find_hazards};
 use super::lanes::Tail;
@@ -30,6 +30,8 @@ pub struct Plan<'d, 'f> {
     pub packings: Vec<Packing<'f>>,
     /// The first step that comes after a store, and so cannot bail out.
     pub bails_before: usize,
+    /// The checks that fail for the whole vector, and do not bail out.
+    pub fails_at_once: Vec<StmtId>,
     /// The stores wait for the end of the iteration.
     pub defers_stores: bool,
     /// Whether anything in it can bail out.
@@ -54,12 +56,14 @@ pub struct Step<'f> {
 }
 
 impl<'d, 'f> Plan<'d, 'f> {
-    /// An error says why not, for `explain`. `depth` is how many hot loops are around this one.
+    /// An error says why not, for `explain`. `depth` is how many hot loops are around this one. It `is_unordered`
+    /// if it is a region's, which does not say which iterations run before a failure.
     pub fn of(
         definitions: &'d Definitions<'f>,
         the_loop: &'f Stmt,
         vector_bytes: u32,
         depth: u32,
+        is_unordered: bool,
     ) -> Result<Self, &'static str> {
         let body = the_loop.body();
         if the_loop.breaks_out() || !matches!(body.exit, Exit::Yield(_)) {
@@ -81,6 +85,7 @@ impl<'d, 'f> Plan<'d, 'f> {
             hazards: Vec::new(),
             packings: Vec::new(),
             bails_before: usize::MAX,
+            fails_at_once: Vec::new(),
             defers_stores: false,
             may_bail: false,
             short: Vec::new(),
@@ -92,7 +97,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         plan.list_steps(body, None, None)?;
         plan.place_stores();
         plan.find_shapes();
-        plan.check_steps()?;
+        plan.check_steps(is_unordered)?;
         plan.choose_lanes(vector_bytes, depth);
         plan.hazards = find_hazards(&plan)?;
         plan.may_bail |= plan.hazards.iter().any(Hazard::is_tested_inside);
@@ -217,7 +222,7 @@ impl<'d, 'f> Plan<'d, 'f> {
     }
 
     /// Refuses what vectors cannot do, and notes where they may bail out.
-    fn check_steps(&mut self) -> Result<(), &'static str> {
+    fn check_steps(&mut self, is_unordered: bool) -> Result<(), &'static str> {
         let function = self.nest.definitions.function;
         let mut has_stored = false;
         for (at, &Step { stmt, .. }) in self.steps.iter().enumerate() {
@@ -242,7 +247,12 @@ impl<'d, 'f> Plan<'d, 'f> {
                 _ => {}
             }
             let is_guess = stmt.results.first().is_some_and(|result| self.shapes.guesses.contains(result));
-            if is_guess || self.rare_arm(stmt).is_some() || stmt.op.is_check() {
+            // Before a rare arm has bailed out, the later lanes may compute with a value that is out of date.
+            let is_bare_check = matches!(stmt.op, Op::Check(_)) && stmt.args.len() == 1;
+            let is_late_overflow = at >= self.bails_before && self.nest.definitions.is_overflow_check(stmt);
+            if is_late_overflow || is_unordered && is_bare_check && self.rare.is_empty() {
+                self.fails_at_once.push(stmt.id());
+            } else if is_guess || self.rare_arm(stmt).is_some() || stmt.op.is_check() {
                 if at >= self.bails_before {
                     return Err("a check comes after a store");
                 }

@@ -136,6 +136,7 @@ fn of_vector_step(plan: &Plan, step: &Step, vector_bytes: u32) -> f32 {
         Op::Binary(Binary::Rem, _) => lanes * (plain + 2.0),
         Op::Binary(Binary::Div, _) if !dtypes().all(DType::is_float) => lanes * (plain + 2.0),
         Op::Binary(Binary::Mul, _) if has_long && !has_avx512 => 6.0 * wide,
+        Op::Fits(Binary::Mul) => 3.0 * lanes,
         Op::Cast if has_long && !has_avx512 && dtypes().any(DType::is_float) => 2.5 * lanes,
         Op::Unary(Unary::LeadingZeros | Unary::CountOnes) => 8.0 * wide,
         _ => plain * wide,

@@ -138,12 +138,24 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
     }
 
     fn bail_unless(&mut self, holds: Value) {
-        let mut fails = self.r.b.not(holds);
-        if self.r.b.ty(fails).lanes().is_some() {
-            fails = self.running(fails);
-            fails = self.r.b.any(fails);
-        }
+        let fails = self.fails_in_any_lane(holds);
         self.bail_if(fails);
+    }
+
+    fn fails_in_any_lane(&mut self, holds: Value) -> Value {
+        let fails = self.r.b.not(holds);
+        if self.r.b.ty(fails).lanes().is_none() {
+            return fails;
+        }
+        let fails = self.running(fails);
+        self.r.b.any(fails)
+    }
+
+    fn check_all_lanes(&mut self, check: &Stmt) {
+        let holds = self.r.get(check.args[0]);
+        let fails = self.fails_in_any_lane(holds);
+        let holds = self.r.b.not(fails);
+        self.r.b.effect(check.op.clone(), &[holds]);
     }
 
     /// Bails out if any running lane would take this arm.
@@ -170,6 +182,7 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
             Op::For(_) | Op::Loop => self.inner_loop(stmt),
             Op::Load => vec![self.load(stmt)],
             Op::Store => return self.store(stmt),
+            Op::Check(_) if plan.fails_at_once.contains(&stmt.id()) => return self.check_all_lanes(stmt),
             Op::Check(_) => return self.bail_from_arm(stmt.args[0], 1),
             Op::Select if plan.kept_as(stmt.results[0]).is_some() => {
                 plan.rare_arm(stmt).inspect(|&arm| self.bail_from_arm(stmt.args[0], arm));
