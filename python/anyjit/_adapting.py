@@ -3,6 +3,7 @@
 Dask makes arrays that are not aligned from the bytes of a message, and code for Numba passes subclasses.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -24,10 +25,13 @@ class _Twin:
         )
         self.array[...] = original
         self.array.flags.writeable = original.flags.writeable
+        self._before = self.array.copy() if original.flags.writeable else None
 
     def store_back(self) -> None:
-        if self.original.flags.writeable and self.array.tobytes() != self.original.tobytes():
-            self.original[...] = self.array
+        """Stores only the elements that have changed, so that other threads' stores to the rest are kept."""
+        if self._before is not None:
+            raw = f"V{self.array.itemsize}"
+            np.copyto(self.original, self.array, where=self.array.view(raw) != self._before.view(raw))
 
     def restored(self, result: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
         """For a view of the copy, the same view of the original."""
@@ -58,8 +62,8 @@ def call_adapted(
         return call(*_with_large_ints_as_floats(function, args, kwargs, refusal))
     arrays = {id(each): each for each in _arrays_in((*args, *kwargs.values()))}
     if function._options.widens and any(map(_is_subclass, arrays.values())):
-        keywords = {name: _mapped(value, _without_class) for name, value in kwargs.items()}
-        return call(*_mapped(args, _without_class), **keywords)
+        keywords = {name: _mapped(value, _without_class, {}) for name, value in kwargs.items()}
+        return call(*_mapped(args, _without_class, {}), **keywords)
     unaligned = [each for each in arrays.values() if not each.flags.aligned]
     if not unaligned or not all(_can_be_copied(each, list(arrays.values())) for each in unaligned):
         raise refusal
@@ -68,14 +72,17 @@ def call_adapted(
     def aligned(array: Any) -> Any:
         return twins[id(array)].array if id(array) in twins else array
 
-    def restored(array: Any) -> Any:
-        for twin in twins.values():
-            array = twin.restored(array)
-        return array
+    def restored(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            for twin in twins.values():
+                value = twin.restored(value)
+            return value
+        return originals[id(value)][1] if id(value) in originals else _with_parts_changed(value, restored)
 
+    originals: dict[int, tuple[object, object]] = {}
     try:
-        keywords = {name: _mapped(value, aligned) for name, value in kwargs.items()}
-        return _mapped(call(*_mapped(args, aligned), **keywords), restored)
+        keywords = {name: _mapped(value, aligned, originals) for name, value in kwargs.items()}
+        return restored(call(*_mapped(args, aligned, originals), **keywords))
     finally:
         for twin in twins.values():
             twin.store_back()
@@ -121,7 +128,25 @@ def _arrays_in(arguments: tuple[object, ...]) -> list[np.ndarray[Any, Any]]:
     return [part for part in parts if isinstance(part, np.ndarray)]
 
 
-def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+def _mapped(value: Any, change: Callable[[Any], Any], originals: dict[int, tuple[object, object]]) -> Any:
+    """Changes the arrays in a value's tuples. `originals` gets each new tuple and the old, by the new id."""
+    if not isinstance(value, tuple):
+        return change(value) if isinstance(value, np.ndarray) else value
+    changed = _with_parts_changed(value, lambda item: _mapped(item, change, originals))
+    originals[id(changed)] = (changed, value)
+    return changed
+
+
+def _with_parts_changed(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A new tuple if an item of one changes. A list, a dict or a dataclass is changed in place."""
     if isinstance(value, tuple):
-        return getattr(type(value), "_make", tuple)(_mapped(item, change) for item in value)
-    return change(value) if isinstance(value, np.ndarray) else value
+        items = [change(item) for item in value]
+        return value if all(map(operator.is_, items, value)) else tuple.__new__(type(value), items)
+    if isinstance(value, list | dict):
+        for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
+            if (changed := change(item)) is not item:
+                value[key] = changed
+    for name in getattr(type(value), "__dataclass_fields__", ()):
+        if (changed := change(item := getattr(value, name, None))) is not item:
+            object.__setattr__(value, name, changed)
+    return value

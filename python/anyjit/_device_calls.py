@@ -35,16 +35,19 @@ def as_captured(array: DeviceArray, is_written: bool, arguments: list[tuple[Devi
     return array
 
 
-def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage]) -> Any:
+def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage], passed: list[object]) -> Any:
     """A call's result, with a `DeviceArray` in place of each view of a shadow."""
+    if any(result is each for each in passed):
+        # It is one of the caller's own objects.
+        return result
     if isinstance(result, tuple | list):
-        items = [wrap(item, arguments, made) for item in result]
+        items = [wrap(item, arguments, made, passed) for item in result]
         return result._make(items) if hasattr(result, "_make") else type(result)(items)
     if isinstance(result, dict):
-        return {key: wrap(item, arguments, made) for key, item in result.items()}
+        return {key: wrap(item, arguments, made, passed) for key, item in result.items()}
     if hasattr(type(result), "__dataclass_fields__") and not isinstance(result, type):
         for name in result.__dataclass_fields__:
-            object.__setattr__(result, name, wrap(getattr(result, name), arguments, made))
+            object.__setattr__(result, name, wrap(getattr(result, name), arguments, made, passed))
     if not isinstance(result, np.ndarray):
         return result
     device = arguments[0].device

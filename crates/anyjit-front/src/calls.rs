@@ -99,7 +99,7 @@ impl<'a> Evaluator<'a> {
         }
         let record = Val::group(Group::Instance(class.clone()), vals);
         self.call_special("__post_init__", [&record])?;
-        Ok(record)
+        self.with_shadowing(&record)
     }
 
     fn call_extern(&mut self, callee: &Extern, arguments: Arguments<'a>) -> Outcome<Val<'a>> {

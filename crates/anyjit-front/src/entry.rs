@@ -5,7 +5,8 @@ use anyjit_ir::{Block, Exit, Label, Op, Stmt, Type, Value};
 use crate::calls::frames::Left;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::flow::joins::{Path, fill_holes};
-use crate::value::Val;
+use crate::identity::{Root, map_parts};
+use crate::value::{ArrayObject, Val};
 use crate::{Form, Group, library};
 
 pub(crate) struct Entry {
@@ -36,6 +37,9 @@ impl<'a> Evaluator<'a> {
         let (mark, follows_numba) = (self.b.mark(), options.widens);
         let holds_gil = options.holds_gil;
         let (params, mut vals) = self.parameters(arguments);
+        for (at, (val, form)) in vals.iter_mut().zip(arguments).enumerate() {
+            *val = self.identify(val, form, &Root::Argument(at), &[]);
+        }
         if self.request.is_kernel {
             let (sizes, own) = (vals.split_off(vals.len() - 2), Val::Object(self.request.function.clone()));
             vals = [vec![own], sizes, vec![Val::tuple(vals)]].concat();
@@ -44,6 +48,9 @@ impl<'a> Evaluator<'a> {
         }
 
         self.push_frame(&function, &function.code, None, options, vals)?;
+        for (slot, val) in self.frame().vars.clone().iter().enumerate() {
+            self.frame_mut().vars[slot] = self.with_shadowing(val)?;
+        }
         let (exit, paths) = match self.run_overridden_frame()? {
             Some(left) => left,
             None if function.code.yields.is_empty() => self.run_frame()?,
@@ -76,8 +83,8 @@ impl<'a> Evaluator<'a> {
         returned: &mut Vec<Returned>,
     ) -> Outcome<Return> {
         let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
-        let val = &path.vals[0];
-        self.box_globals_in(val);
+        self.box_globals_in(&path.vals[0]);
+        let val = &self.mark_views(&self.attach_ids(&path.vals[0]));
         let Some(mut form) = val.form(&self.b).filter(|form| is_library || !form.any(&is_view)) else {
             let cause = format!("a compiled function cannot return this {}", self.describe(val));
             return self.refuse(cause, "return numbers, arrays or tuples of them");
@@ -91,6 +98,18 @@ impl<'a> Evaluator<'a> {
             returned.len() - 1
         });
         Ok(Return { hole: path.hole, tag, values, stmts: self.b.take(mark) })
+    }
+
+    /// Marks the views in a result that may show all of an argument, for which they would otherwise be taken.
+    fn mark_views(&self, val: &Val<'a>) -> Val<'a> {
+        let Val::Array(array) = val else { return map_parts(val, &mut |part| self.mark_views(part)) };
+        let base = self.b.view_parts(array.value).map_or(array.value, |view| view.base);
+        let is_new = matches!(self.b.definition(base), Some((Op::Alloc | Op::Generate(_), _)));
+        let keeps_rank = self.b.ty(base).array().rank == self.b.ty(array.value).array().rank;
+        if matches!(array.object, ArrayObject::View(_)) && keeps_rank && !is_new {
+            return Val::group(Group::View, [val.clone()]);
+        }
+        val.clone()
     }
 
     /// Leaves with a tag if there are several forms, and then the values of each, of which only its own are real.

@@ -16,6 +16,7 @@ use crate::collections::inference::{Inference, Origin};
 use crate::collections::iterators::Iterators;
 use crate::flow::joins::Path;
 use crate::globals::HiddenParameters;
+use crate::identity::ObjectIds;
 use crate::language::failures::Try;
 use crate::language::reports::Reports;
 use crate::primitives::kernels::Draws;
@@ -125,6 +126,8 @@ pub(crate) struct Findings {
     /// Those of the function that is being made.
     pub hidden: HiddenParameters,
     pub reports: Reports,
+    /// The containers whose items may be replaced, moved or removed.
+    pub changed: Vec<Form>,
     /// A bit for each serial random stream that regions stand in for.
     pub region_streams: u8,
     /// The device regions that have no host form.
@@ -151,13 +154,16 @@ pub(crate) struct Known<'a> {
 /// identity also holds the items, so that the address stays their own.
 pub(crate) type Identity<'a> = *const Val<'a>;
 
-/// What is known of particular plain lists and dicts.
+/// What is known of particular plain values.
 #[derive(Default)]
 pub(crate) struct Identities<'a> {
     /// Those that must not change.
     pub shared: FxHashMap<Identity<'a>, Rc<[Val<'a>]>>,
     /// Where each was made.
     pub origins: FxHashMap<Identity<'a>, (Rc<[Val<'a>]>, Vec<Origin>)>,
+    pub ids: ObjectIds<'a>,
+    /// How many views of arrays have been made.
+    pub views: u32,
 }
 
 impl AsMut<Builder> for Evaluator<'_> {

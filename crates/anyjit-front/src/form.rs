@@ -62,6 +62,12 @@ pub enum Group {
     Symbol,
     /// The tag of one of these objects.
     OneOf(Arc<[(u32, Object)]>),
+    /// An object id and a value, which stands for the object that was passed in unless the id is 0.
+    Identified,
+    /// Among what is passed in, an instance of a subclass: the plain value that it computes as.
+    Subclass,
+    /// Among results, an array that is a new object even if it shows all of an argument.
+    View,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -114,6 +120,49 @@ impl Form {
 
     pub fn symbol() -> Self {
         Self::Group(Group::Symbol, vec![Self::Number { dtype: DType::U64, python: false }])
+    }
+
+    /// This form after an object id.
+    pub fn identified(self) -> Self {
+        Self::Group(Group::Identified, vec![Self::Number { dtype: DType::I64, python: true }, self])
+    }
+
+    /// The form of the value itself, without what tells which object it is.
+    pub fn without_id(&self) -> &Self {
+        match self {
+            Self::Group(Group::Identified | Group::Subclass | Group::View, parts) => &parts[parts.len() - 1],
+            _ => self,
+        }
+    }
+
+    pub fn is_identified(&self) -> bool {
+        matches!(self, Self::Group(Group::Identified, _))
+    }
+
+    /// Which of a key's words are not compared bit for bit, or `None` if it has too many words to say.
+    pub fn key_masks(&self) -> Option<[u64; 3]> {
+        fn find_ids(form: &Form, is_id: &mut Vec<bool>) {
+            match form {
+                Form::Group(Group::Identified, parts) => {
+                    is_id.push(true);
+                    find_ids(&parts[1], is_id);
+                }
+                Form::Group(_, parts) | Form::Choice(parts) => {
+                    is_id.extend(matches!(form, Form::Choice(_)).then_some(false));
+                    parts.iter().for_each(|part| find_ids(part, is_id));
+                }
+                _ => is_id.extend(form.holes().iter().map(|_| false)),
+            }
+        }
+        let (mut is_id, mut masks) = (Vec::new(), [0; 3]);
+        find_ids(self, &mut is_id);
+        for (at, (hole, is_id)) in self.holes().into_iter().zip(is_id).enumerate() {
+            let kinds = [is_id, hole == Type::Scalar(DType::F64), hole == Type::Scalar(DType::F32)];
+            if let Some(kind) = kinds.iter().position(|&is_so| is_so) {
+                masks[kind] |= 1u64.checked_shl(at as u32)?;
+            }
+        }
+        Some(masks)
     }
 
     pub fn is_scalar(&self) -> bool {
@@ -232,6 +281,7 @@ impl Display for Form {
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),
             Self::Group(Group::Method, _) => write!(f, "method"),
             Self::Group(Group::Sequence, _) => write!(f, "iterator"),
+            Self::Group(Group::Identified | Group::Subclass | Group::View, _) => self.without_id().fmt(f),
             Self::Choice(forms) => f.write_str(&list(forms, " or ")),
         }
     }

@@ -7,6 +7,7 @@ use anyjit_ir::{Const, Type, Value};
 
 use crate::collections::inference::Origin;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::identity::Root;
 use crate::value::{Array, Val};
 use crate::{Answer, Constant, Form, Group, Object, Question, Reading, library};
 
@@ -60,12 +61,16 @@ impl<'a> Evaluator<'a> {
 
     pub fn constant(&mut self, constant: &Constant) -> Outcome<Val<'a>> {
         self.remember_enums(&constant.form);
-        let mut form = constant.form.clone();
+        let (mut form, mut root) = (constant.form.clone(), None);
         let mut passed = Vec::new();
         if let Some(name) = &constant.label {
-            form = self.inference.take_in(&form, Origin::of(name));
+            if !self.identities.ids.given.contains(&form) {
+                self.identities.ids.given.push(form.clone());
+            }
+            root = self.inference.returnable.has_ids_in(&form).then(|| Root::Hidden(name.clone()));
+            form = self.inference.take_in(&self.inference.returnable.with_room(&form), Origin::of(name));
             let hidden = Hidden { name: name.clone(), leaves: constant.passed(&form) };
-            if !hidden.leaves.is_empty() {
+            if !hidden.leaves.is_empty() || root.is_some() {
                 passed = self.hidden_values(&hidden)?;
             }
         }
@@ -81,6 +86,7 @@ impl<'a> Evaluator<'a> {
         let has_large = form.any(&|part| matches!(part, Form::Group(Group::Instance(class), _) if &*class.name == library::LARGE_INTEGER));
         let val = if has_large { self.with_large_integers(val)? } else { val };
         let val = if constant.is_read_only { freeze(val) } else { val };
+        let val = root.map_or(val.clone(), |root| self.identify(&val, &form, &root, &[]));
         self.share(&val);
         Ok(val)
     }

@@ -10,6 +10,7 @@ use typed_arena::Arena;
 use crate::collections::inference::{Inference, Origin};
 use crate::entry::Entry;
 use crate::evaluator::{Evaluator, Findings, Stop};
+use crate::identity::{ObjectPath, Returnable, Root};
 use crate::limits::check_module;
 use crate::numbers::dialect::give_python_numbers;
 use crate::{Form, Location, Locations, Object, Refusal, Text, World, same_symbol, symbol};
@@ -50,6 +51,10 @@ pub struct Specialised {
     /// The places whose values follow the arguments, and the form of each leaf that they give.
     pub hidden: Vec<Object>,
     pub hidden_leaves: Vec<Form>,
+    /// The way to each object that has a constant id, in the order of the ids.
+    pub passed: Vec<ObjectPath>,
+    /// Whether an object id reaches Python.
+    hands_back_ids: bool,
     /// A bit for each serial random stream that regions stand in for.
     pub region_streams: u8,
     /// Whether the function's options ask to keep the GIL.
@@ -85,7 +90,25 @@ pub fn specialise(
     placement: &Placement,
     locations: &mut Locations,
 ) -> Result<Specialised, Refusal> {
+    let (plain, returnable) = settle(world, request, placement, locations, Inference::default())?;
+    let Some(returnable) = returnable else { return Ok(plain) };
     let mut inference = Inference::default();
+    inference.returnable = returnable;
+    let (identified, _) = settle(world, request, placement, locations, inference)?;
+    Ok(if identified.hands_back_ids { identified } else { plain })
+}
+
+/// The outcome of an attempt, and what it hands to Python if something that it is given may be among that.
+type Attempt = Result<(Specialised, Option<Returnable>), Refusal>;
+
+/// Makes attempts until one finds out nothing new.
+fn settle(
+    world: &mut dyn World,
+    request: &Request,
+    placement: &Placement,
+    locations: &mut Locations,
+    mut inference: Inference,
+) -> Attempt {
     for _ in 0..MAX_ATTEMPTS {
         inference.begin_attempt();
         let outcome = attempt(world, request, placement, locations, &mut inference);
@@ -106,8 +129,8 @@ fn attempt(
     placement: &Placement,
     locations: &mut Locations,
     inference: &mut Inference,
-) -> Result<Specialised, Refusal> {
-    let take_in = |(at, form)| inference.take_in(form, Origin::of(at));
+) -> Attempt {
+    let take_in = |(at, form)| inference.take_in(&inference.returnable.with_room(form), Origin::of(at));
     let arguments: Vec<Form> = request.arguments.iter().enumerate().map(take_in).collect();
     let definitions = Arena::new();
     let mut evaluator = Evaluator::new(world, request, placement, locations, inference, &definitions);
@@ -116,18 +139,47 @@ fn attempt(
         Err(Stop::Refused(refusal)) => return Err(refusal),
         Err(Stop::Left(_)) => unreachable!("the entry catches every exit"),
     };
-    let Evaluator { b, found, recursion, inference, .. } = evaluator;
-    let Findings { hidden, mut reports, region_streams, pinned, stays_on_host, leaks, narrowing } = found;
+    let Evaluator { b, found, recursion, inference, identities, .. } = evaluator;
+    let Findings {
+        hidden,
+        mut reports,
+        mut changed,
+        region_streams,
+        pinned,
+        stays_on_host,
+        leaks,
+        narrowing,
+    } = found;
 
     let mut hidden_leaves: Vec<Form> = hidden.iter().flat_map(|(each, _)| each.leaves.clone()).collect();
     let leaves = arguments.iter().chain(&hidden_leaves).flat_map(Form::leaves);
     let mut containers: Vec<Form> = leaves.filter(Form::is_container).collect();
     let reported = reports.list.iter_mut().map(|report| &mut report.form);
     let forms = reported.chain(&mut containers).chain(&mut hidden_leaves).chain([&mut result]);
-    forms.for_each(|form| inference.resolve(form));
+    forms.chain(&mut changed).for_each(|form| inference.resolve(form));
     if follows_numba {
         give_python_numbers(&mut result);
     }
+
+    changed.retain(|form| containers.iter().any(|passed| passed.any(&|part| part == form)));
+    let (mut returnable, mut hands_back_ids) = (Returnable::default(), false);
+    for form in changed.iter().chain([&result]) {
+        returnable.add(form);
+        hands_back_ids |= form.any(&Form::is_identified);
+    }
+    for Report { form, .. } in &reports.list {
+        returnable.add_reported(form);
+        hands_back_ids |= form.any(&Form::is_identified);
+    }
+    let mut given = request.arguments.iter().chain(&identities.ids.given);
+    let may_hand_back = !follows_numba && given.any(|form| returnable.may_have_part_of(form));
+    let position_of = |root: &Root| match root {
+        Root::Argument(at) => Some(*at),
+        Root::Hidden(name) => Some(arguments.len() + hidden.iter().position(|(own, _)| own.name == *name)?),
+    };
+    let paths = identities.ids.paths.iter().filter(|_| hands_back_ids);
+    let passed =
+        paths.map(|(root, path)| position_of(root).into_iter().chain(path.clone()).collect()).collect();
 
     // The arrays in containers are not tested for overlap.
     let has_array = |form: &Form| form.any(&|part| matches!(part, Form::Array { .. }));
@@ -139,13 +191,15 @@ fn attempt(
     let strings = inference.strings.clone();
     check_module(&module)?;
     check_symbols(&strings)?;
-    Ok(Specialised {
+    let specialised = Specialised {
         module,
         result,
         containers,
         strings,
         hidden: hidden.into_iter().map(|(each, _)| each.name).collect(),
         hidden_leaves,
+        passed,
+        hands_back_ids,
         region_streams,
         holds_gil,
         reports: reports.list,
@@ -153,7 +207,8 @@ fn attempt(
         pinned,
         leaks,
         narrowing,
-    })
+    };
+    Ok((specialised, may_hand_back.then_some(returnable)))
 }
 
 fn check_symbols(strings: &[Text]) -> Result<(), Refusal> {

@@ -44,6 +44,24 @@ pub(crate) struct Array {
     pub writable: Value,
     /// It may be a global that compiled code must not store to.
     pub frozen: bool,
+    pub object: ArrayObject,
+}
+
+/// Which Python object an array is. The IR makes no difference between an array and a view of all of it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ArrayObject {
+    /// The one that was passed in, made, or read from a container.
+    Original,
+    /// The view with this number.
+    View(u32),
+    /// Paths have met.
+    Unknown,
+}
+
+impl Array {
+    pub fn new(value: Value, writable: Value) -> Self {
+        Self { value, writable, frozen: false, object: ArrayObject::Original }
+    }
 }
 
 pub(crate) struct Closure<'a> {
@@ -167,11 +185,9 @@ impl<'a> Val<'a> {
                 let plain = Number::real(DType::I64, true, fill(b, Type::INDEX));
                 Self::Number(Number { enum_class: Some(class.id), ..plain })
             }
-            &Form::Array { ty, writable } => Self::Array(Array {
-                value: fill(b, Type::Array(ty)),
-                writable: b.bool(writable),
-                frozen: false,
-            }),
+            &Form::Array { ty, writable } => {
+                Self::Array(Array::new(fill(b, Type::Array(ty)), b.bool(writable)))
+            }
             Form::Group(group, items) => {
                 Self::group(group.clone(), items.iter().map(|item| Self::from_form(item, b, fill)))
             }

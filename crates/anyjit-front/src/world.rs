@@ -114,7 +114,7 @@ pub struct Constant {
     pub form: Form,
     /// The bits of each number's parts, in the form's order. A number that is a hidden argument has none.
     pub bits: Vec<Option<u64>>,
-    /// What stands for the place that it was read from, if it has lists or hidden arguments.
+    /// What stands for the place that it was read from, if it has parts or hidden arguments.
     pub label: Option<Object>,
     /// Whether stores to its arrays are refused.
     pub is_read_only: bool,

@@ -10,6 +10,7 @@ mod detours;
 pub mod dispatcher;
 mod generators;
 mod parameters;
+mod passed;
 pub mod program;
 mod run;
 mod words;

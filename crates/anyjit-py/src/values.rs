@@ -10,3 +10,4 @@ pub mod layers;
 pub mod numbers;
 pub mod results;
 pub mod scan;
+mod write_back;

@@ -27,6 +27,7 @@ pub struct Container {
     width: usize,
     buffers: usize,
     key: usize,
+    masks: KeyMasks,
     /// For each position in a dict or a set, whether it holds an item.
     is_live: Vec<bool>,
     table: Vec<usize>,
@@ -36,6 +37,32 @@ pub struct Container {
     first: usize,
     /// The live positions after it, as far as someone has asked for them while there are gaps.
     order: OnceLock<Box<Chunk>>,
+}
+
+/// A bit for each word of a key that is not compared bit for bit.
+#[derive(Clone, Copy, Default)]
+pub struct KeyMasks {
+    ignored: u64,
+    doubles: u64,
+    singles: u64,
+}
+
+impl KeyMasks {
+    /// The words that are ignored, and those that hold an `f64` or an `f32`, whose two zeros are equal.
+    pub fn new([ignored, doubles, singles]: [u64; 3]) -> Self {
+        Self { ignored, doubles, singles }
+    }
+
+    fn is_empty(self) -> bool {
+        self.ignored | self.doubles | self.singles == 0
+    }
+
+    /// What all the words that are equal to this one, at this place in a key, have in common.
+    fn canonical(self, at: usize, word: u64) -> u64 {
+        let has = |mask: u64| mask.unbounded_shr(at as u32) & 1 != 0;
+        let is_zero = word == 1 << 63 && has(self.doubles) || word == 1 << 31 && has(self.singles);
+        if is_zero || has(self.ignored) { 0 } else { word }
+    }
 }
 
 /// Some live positions in a row. Each chunk is longer than the last, so a loop that stops early pays for few.
@@ -156,23 +183,40 @@ impl Container {
     }
 
     fn key_at(&self, position: usize) -> &[u64] {
-        &self.item(position)[self.buffers..][..self.key]
+        self.key_in(self.item(position))
+    }
+
+    /// The key among the words of an item of a dict or a set that has had one.
+    pub fn key_in<'w>(&self, item: &'w [u64]) -> &'w [u64] {
+        &item[self.buffers..][..self.key]
     }
 
     /// The table's entry for a key, or else the one where it would go.
     #[inline]
     fn probe(&self, key: &[u64]) -> Result<usize, usize> {
-        let mix = |hash: u64, word: &u64| {
-            let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+        if self.masks.is_empty() {
+            return self.probe_by(key, |_, word| word);
+        }
+        self.probe_by(key, |at, word| self.masks.canonical(at, word))
+    }
+
+    #[inline]
+    fn probe_by(&self, key: &[u64], canonical: impl Fn(usize, u64) -> u64) -> Result<usize, usize> {
+        let is_equal = |other: &[u64]| {
+            other.iter().zip(key).enumerate().all(|(at, (&a, &b))| canonical(at, a) == canonical(at, b))
+        };
+        let mix = |hash: u64, (at, &word): (usize, &u64)| {
+            let product = u128::from(hash ^ canonical(at, word)) * 0x9e37_79b9_7f4a_7c15;
             (product >> 64) as u64 ^ product as u64
         };
-        let (mut entry, mut vacated) = (key.iter().fold(0x243f_6a88_85a3_08d3, mix) as usize, None);
+        let (mut entry, mut vacated) =
+            (key.iter().enumerate().fold(0x243f_6a88_85a3_08d3, mix) as usize, None);
         loop {
             entry &= self.table.len() - 1;
             match self.table[entry] {
                 FREE => return Err(vacated.unwrap_or(entry)),
                 VACATED => vacated = vacated.or(Some(entry)),
-                position if self.key_at(position).iter().zip(key).all(|(a, b)| a == b) => return Ok(entry),
+                position if is_equal(self.key_at(position)) => return Ok(entry),
                 _ => {}
             }
             entry += 1;
@@ -185,8 +229,8 @@ impl Container {
     }
 
     /// The position of the item with this key. A new one has zeros for its value.
-    pub fn claim(&mut self, key: &[u64]) -> Result<usize, Failure> {
-        self.key = key.len();
+    pub fn claim(&mut self, key: &[u64], masks: KeyMasks) -> Result<usize, Failure> {
+        (self.key, self.masks) = (key.len(), masks);
         if 2 * self.used.max(self.is_live.len()) >= self.table.len() {
             self.rebuild()?;
         }
@@ -256,7 +300,7 @@ mod tests {
                     expected.retain(|&other| other != key);
                 }
                 None => {
-                    set.claim(&[key]).unwrap();
+                    set.claim(&[key], KeyMasks::default()).unwrap();
                     expected.push(key);
                 }
             }

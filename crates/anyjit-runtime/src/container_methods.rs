@@ -4,7 +4,7 @@
 //! sound because the library passes positions that exist, and no region changes a container that it shares.
 
 use crate::exports::release;
-use crate::{Buffer, Call, Container, Failure, lock};
+use crate::{Buffer, Call, Container, Failure, KeyMasks, lock};
 
 const FAILED: i64 = i64::MIN;
 
@@ -100,9 +100,9 @@ methods! {
         Ok(table.find(as_key(key)).unwrap_or(usize::MAX))
     }
 
-    fn claim(_, table: &mut Container, &[width, buffers, ref key @ ..]) {
+    fn claim(_, table: &mut Container, &[width, buffers, ignored, doubles, singles, ref key @ ..]) {
         table.lay_out(width, buffers);
-        table.claim(as_key(key))
+        table.claim(as_key(key), KeyMasks::new([ignored, doubles, singles].map(|mask| mask as u64)))
     }
 
     fn discard(call, table: &mut Container, &[position]) {

@@ -18,7 +18,7 @@ mod thunk;
 
 pub use attention::set_main_thread;
 pub use call::{Accelerator, Call, Embedder, Failure};
-pub use container::Container;
+pub use container::{Container, KeyMasks};
 pub use loader::{Code, LoadError};
 pub use memory::{Buffer, Heap, Owned};
 pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_count, thread_count};

@@ -18,6 +18,8 @@ pub struct Artefact {
     /// The places whose values follow the arguments, and the form of each leaf that they give.
     pub hidden: Vec<Object>,
     pub hidden_leaves: Vec<Form>,
+    /// The way to each object that has a constant id, in the order of the ids.
+    pub passed: Vec<anyjit_front::ObjectPath>,
     /// For each array argument, whether it may be written.
     pub written: Vec<bool>,
     pub reports: Vec<Report>,

@@ -43,6 +43,7 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
         strings: vec!["é".into()],
         hidden: vec![function.clone()],
         hidden_leaves: Vec::new(),
+        passed: Vec::new(),
         written: vec![true],
         reports: vec![Report { form, trace: vec![place] }],
         notices: Vec::new(),

@@ -13,6 +13,11 @@ _BUILT_IN = (types.WrapperDescriptorType, types.BuiltinFunctionType, types.Metho
 _BINARY = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor")
 _OTHERS = ("neg", "pos", "abs", "invert", "bool", "int", "float", "index", "eq", "ne", "lt", "le", "gt", "ge")
 _OPERATORS = [f"__{name}__" for name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS)]
+_STRING_METHODS = [
+    *(name for name in vars(str) if not name.startswith("_")),
+    *_OPERATORS,
+    *("__len__", "__getitem__", "__iter__", "__contains__"),
+]
 
 
 def special_method(cls: object, name: str) -> object:
@@ -44,6 +49,17 @@ def check_plain_number(cls: type) -> None:
             raise TypingError(
                 f"{cls.__name__} has a `{name}` of its own, which compiled code cannot follow\n"
                 "help: pass a plain int, float or complex"
+            )
+
+
+@functools.lru_cache(256)
+def check_plain_string(cls: type) -> None:
+    """Refuses a subclass of `str` that computes in its own way. How it is printed is left to Python."""
+    for name in _STRING_METHODS:
+        if isinstance(_written(cls, name), types.FunctionType):
+            raise TypingError(
+                f"{cls.__name__} has a `{name}` of its own, which compiled code cannot follow\n"
+                "help: pass a plain str"
             )
 
 

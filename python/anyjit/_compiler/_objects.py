@@ -1,5 +1,6 @@
 """What the compiler needs to know of Python's objects: their names, their kinds and their parts."""
 
+import collections
 import functools
 import importlib
 import sys
@@ -15,6 +16,7 @@ MISSING: object = object()
 DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
 # Their Python functions are compiled only through the library's entries.
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
+_FIELD = type(vars(collections.namedtuple("Sample", "field"))["field"])
 _module = functools.cache(importlib.import_module)
 _PUBLIC_MODULES = {"_operator": "operator", "_functools": "functools", "numpy.random.mtrand": "numpy.random"}
 
@@ -118,7 +120,9 @@ def default_of(cls: Any, field: str) -> object:
 @functools.lru_cache(256)
 def _fields_of(cls: type) -> list[str] | None:
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
-        return list(cls._fields)
+        # A field that a subclass has hidden is reached only by its position.
+        is_field = [type(getattr(cls, name, None)) is _FIELD for name in cls._fields]
+        return [name if is_field[at] else f"<{name}>" for at, name in enumerate(cls._fields)]
     if hasattr(cls, "__dataclass_fields__"):
         import dataclasses
 
@@ -130,7 +134,13 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     """A record's class and fields, or no class and a bound method's function and instance."""
     cls: Any = type(value)
     if (fields := _fields_of(cls)) is not None:
-        return type(value), [getattr(value, field) for field in fields]
+        parts = (
+            list(tuple.__iter__(value)) if isinstance(value, tuple) else [getattr(value, f) for f in fields]
+        )
+        own = getattr(value, "__dict__", None)
+        if own and (others := own.keys() - fields):
+            parts += _module("anyjit._compiler._attributes").shadowing_parts(value, others)
+        return cls, parts
     if isinstance(value, np.ndarray | np.void | np.dtype) and np.result_type(value).names:
         from anyjit._compiler import _records
 
@@ -197,19 +207,6 @@ def make_container(kind: str, detail: Any, items: list[Any]) -> object:
     made = getattr(_module("anyjit.typed"), kind.title())(items)
     made._item_form = detail[0]
     return made
-
-
-def refill(container: Any, items: list[Any]) -> None:
-    """Gives an argument the items that a call has left in it."""
-    # The items already have their types, so `anyjit.typed`'s conversions are passed by.
-    if isinstance(container, list):
-        list.__setitem__(container, slice(None), items)
-    elif isinstance(container, dict):
-        container.clear()
-        dict.update(container, items)
-    else:
-        container.clear()
-        container.update([key for (key,) in items])
 
 
 def put_together(kind: str, detail: Any, items: list[Any]) -> object:

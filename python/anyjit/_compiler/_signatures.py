@@ -104,6 +104,8 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
                 found.literal_value = thing
                 return found
             return types.Literal(thing, form)
+        case ("subclass", (plain,)):
+            return type_of(plain, objects)
         case ("symbol",):
             return types.unicode_type
         case ("container", "dict", item, _):

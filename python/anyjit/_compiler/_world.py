@@ -9,7 +9,7 @@ from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from anyjit import _core, _options
-from anyjit._compiler import _lambdas, _names, _objects, _signatures, _source
+from anyjit._compiler import _attributes, _lambdas, _names, _objects, _signatures, _source
 from anyjit._compiler._reads import History, Place, Reads
 from anyjit.errors import TypingError
 from anyjit.overlays import _tables
@@ -159,6 +159,7 @@ class World:
     def member(self, number: int, name: str, reading: str) -> object:
         """A class's attribute, as an instance would find it."""
         cls = self.objects[number]
+        _attributes.check_is_passed(cls, name)
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
         if reading != "once" and (found is self.MISSING or hasattr(type(found), "__get__")):
             self._watch_member(cls, name)

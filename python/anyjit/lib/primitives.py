@@ -390,6 +390,10 @@ def any_layout(array):
     """The same array, with nothing known of its strides."""
 
 
+def was_passed(value):
+    """Whether this may be an object that came from Python, and must go back as that very object."""
+
+
 def is_record(value):
     """Whether this is a structured array or one of its records."""
 

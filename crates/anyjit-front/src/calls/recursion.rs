@@ -44,7 +44,8 @@ impl<'a> Evaluator<'a> {
         options: Arc<Options>,
         vals: Vec<Val<'a>>,
     ) -> Outcome<Val<'a>> {
-        let Some(mut arguments) = vals.iter().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>()
+        let passed: Vec<Val> = vals.iter().map(|val| self.attach_ids(val)).collect();
+        let Some(mut arguments) = passed.iter().map(|val| val.form(&self.b)).collect::<Option<Vec<Form>>>()
         else {
             return self.inline(function, &function.code, None, options, vals);
         };
@@ -77,7 +78,7 @@ impl<'a> Evaluator<'a> {
             None => self.make_callee(function, key)?,
         };
         let mut values = Vec::new();
-        vals.iter().for_each(|val| val.flatten(&mut self.b, &mut values));
+        passed.iter().for_each(|val| val.flatten(&mut self.b, &mut values));
         for hidden in self.inference.read_in_recursion.clone() {
             values.extend(self.hidden_values(&hidden)?);
         }
@@ -85,9 +86,10 @@ impl<'a> Evaluator<'a> {
         let types: Vec<Type> = form.iter().flat_map(Form::holes).collect();
         let mut results = self.b.emit(Op::Call(FunctionId(at as u32 + 1)), &values, &types).into_iter();
         let form = form.ok_or(Stop::Left(Exit::Unreachable))?;
-        Ok(Val::from_form(&form, &mut self.b, &mut |_, _| {
+        let result = Val::from_form(&form, &mut self.b, &mut |_, _| {
             results.next().expect("the call has these results")
-        }))
+        });
+        Ok(self.detach_ids(&result))
     }
 
     fn make_callee(&mut self, function: &Rc<Function<'a>>, key: Key) -> Outcome<usize> {
@@ -121,6 +123,7 @@ impl<'a> Evaluator<'a> {
     fn callee_body(&mut self, function: &Rc<Function<'a>>, key: &Key) -> Outcome<(ir::Block, Option<Form>)> {
         let mark = self.b.mark();
         let (mut params, vals) = self.parameters(&key.arguments);
+        let vals = vals.iter().map(|val| self.detach_ids(val)).collect();
         for hidden in &self.inference.read_in_recursion {
             let values: Vec<_> = hidden.types().map(|ty| self.b.fresh(ty.with_any_layout())).collect();
             params.extend(&values);
@@ -131,7 +134,8 @@ impl<'a> Evaluator<'a> {
             Err(Stop::Left(exit)) => return Ok((self.b.block(mark, params, exit), None)),
             Err(refused) => return Err(refused),
         };
-        let Some(mut form) = result.form(&self.b) else {
+        let returned = self.attach_ids(&result);
+        let Some(mut form) = returned.form(&self.b) else {
             return self.refuse("a recursive function cannot return a function", "return numbers or arrays");
         };
         form.forget_layouts();
@@ -139,7 +143,7 @@ impl<'a> Evaluator<'a> {
             return self.refuse_unboxed(&result);
         }
         let mut values = Vec::new();
-        result.flatten(&mut self.b, &mut values);
+        returned.flatten(&mut self.b, &mut values);
         Ok((self.b.block(mark, params, Exit::Yield(values)), Some(form)))
     }
 }

@@ -55,7 +55,8 @@ impl<'a> Evaluator<'a> {
             }
             (Val::Group(group, items), Form::Group(_, forms)) if items.len() == forms.len() => {
                 let items = items.iter().zip(forms).map(|(item, form)| self.coerce(item.clone(), form));
-                return Ok(Val::group(group.clone(), items.collect::<Outcome<Vec<_>>>()?));
+                let converted = Val::group(group.clone(), items.collect::<Outcome<Vec<_>>>()?);
+                return Ok(if converted.same(&val) { val } else { converted });
             }
             _ => {}
         }
@@ -75,7 +76,7 @@ pub fn best_signature<'s>(signatures: impl Iterator<Item = &'s [Form]>, argument
 
 fn distance(actual: &[Form], declared: &[Form]) -> Option<u32> {
     const LOSSY: u32 = 1000;
-    let one = |pair: (&Form, &Form)| match pair {
+    let one = |(actual, declared): (&Form, &Form)| match (actual.without_id(), declared) {
         (&Form::Number { dtype: from, .. }, &Form::Number { dtype: to, .. }) => match () {
             _ if from.is_complex() && !to.is_complex() => None,
             _ if promote((from, false), (to, false)).0 == to => {

@@ -40,7 +40,7 @@ impl Val<'_> {
 impl<'a> Evaluator<'a> {
     pub fn new_container(&mut self, kind: ContainerKind, items: u32) -> Val<'a> {
         let value = self.b.emit_one(Op::Container(ContainerOp::New), &[], Type::Array(HANDLE));
-        let handle = Val::Array(Array { value, writable: self.b.bool(true), frozen: false });
+        let handle = Val::Array(Array::new(value, self.b.bool(true)));
         Val::group(Group::Container(kind, Items::Inferred(items)), [handle])
     }
 

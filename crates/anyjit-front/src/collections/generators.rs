@@ -95,7 +95,7 @@ impl<'a> Evaluator<'a> {
                     None => self.refuse("this generator does not fit its function", "make it again"),
                 }
             }
-            _ => Ok(Val::group(group.clone(), items)),
+            _ => Ok(self.with_id(Val::group(group.clone(), items), self.id_of(val))),
         }
     }
 

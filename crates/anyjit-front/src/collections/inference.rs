@@ -9,6 +9,7 @@ use anyjit_ir::{ArrayType, DType, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::globals::Hidden;
+use crate::identity::Returnable;
 use crate::numbers::promotion::promote;
 use crate::{Form, Group, Items, Text};
 
@@ -36,6 +37,8 @@ pub(crate) struct Inference {
     /// The hidden arguments that each recursive function is passed.
     pub read_in_recursion: Vec<Hidden>,
     pub strings: Vec<Text>,
+    /// What is passed in has object ids if it may be one of these.
+    pub returnable: Returnable,
     /// The objects that may be chosen at run time, in the order of their tags.
     pub objects: Vec<u32>,
     /// Whether the current attempt rests on something that has since changed.
@@ -169,6 +172,9 @@ impl Inference {
                 let [a, b] = [a, b].map(|form| present(form).unwrap_or_else(|| form.clone()));
                 return Ok(Form::Choice(vec![absent, self.widen(&a, &b)?]));
             }
+        }
+        if a.is_identified() || b.is_identified() {
+            return self.widen(a.without_id(), b.without_id()).map(Form::identified);
         }
         let is_string = |form: &Form| matches!(form, Form::Str(_) | Form::Group(Group::Symbol, _));
         Ok(match (a, b) {

@@ -13,6 +13,11 @@ pub const NAN_KEY: &str = "NaN cannot be a key, or a member of a set, in compile
 impl<'a> Evaluator<'a> {
     /// The form of something that is to be kept in a container.
     pub fn stored_form(&mut self, val: &Val<'a>) -> Outcome<Form> {
+        let form = self.stored_form_without_id(val)?;
+        Ok(if self.id_of(val).is_some() { form.identified() } else { form })
+    }
+
+    fn stored_form_without_id(&mut self, val: &Val<'a>) -> Outcome<Form> {
         match val {
             _ if val.as_unboxed().is_some() => self.refuse_unboxed(val),
             Val::Group(Group::Text, _) => {
@@ -97,6 +102,10 @@ impl<'a> Evaluator<'a> {
             (Val::Maybe(_), _) => {
                 return self.unwrap(val.clone()).and_then(|val| self.conform(&val, form, parts, is_exact));
             }
+            (_, Form::Group(Group::Identified, forms)) => {
+                parts.push(self.id_or_zero(Some(val)));
+                self.conform(val, &forms[1], parts, is_exact)?;
+            }
             (&Val::Number(number), &Form::Number { dtype, .. })
                 if number.imag.is_none() || dtype.is_complex() =>
             {
@@ -150,8 +159,8 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// The words of the key at the start of an item's parts, in which -0.0 becomes 0.0.
-    pub fn key_of(&mut self, item: &Form, parts: &mut [Value]) -> Outcome<Vec<Value>> {
+    /// The words of the key at the start of an item's parts, and the masks that say how they compare.
+    pub fn key_of(&mut self, item: &Form, parts: &[Value]) -> Outcome<(Vec<Value>, [u64; 3])> {
         let Form::Group(_, fields) = item else { unreachable!("the library makes a tuple of each entry") };
         let holes = fields[0].holes();
         if holes.iter().any(|hole| hole.is_array()) {
@@ -159,13 +168,10 @@ impl<'a> Evaluator<'a> {
                 .refuse(format!("{} cannot be a key", fields[0]), "use numbers, strings or tuples of them");
         }
         self.check_plain_key(&fields[0])?;
-        let word = |part: &mut Value| {
-            if self.b.dtype(*part).is_float() {
-                *part = self.b.binary_with(Binary::Add, *part, 0);
-            }
-            self.word_of(*part)
+        let Some(masks) = fields[0].key_masks() else {
+            return self.refuse("this key has more than 64 parts", "use a shorter one");
         };
-        Ok(parts[..holes.len()].iter_mut().map(word).collect())
+        Ok((parts[..holes.len()].iter().map(|&part| self.word_of(part)).collect(), masks))
     }
 
     /// Python tells NaN keys apart by their identity, which numbers do not have here.
@@ -184,7 +190,7 @@ impl<'a> Evaluator<'a> {
         let Form::Group(_, fields) = &form else { return Ok(missing) };
         let (mut parts, mut is_exact) = (Vec::new(), Some(self.b.bool(true)));
         self.conform(key, &fields[0], &mut parts, &mut is_exact)?;
-        let words = self.key_of(&form, &mut parts)?;
+        let (words, _) = self.key_of(&form, &parts)?;
         let position = self.method(container.handle, ContainerOp::Method(Method::Find), &words);
         Ok(is_exact.map_or(position, |is_exact| self.b.select(is_exact, position, missing)))
     }
@@ -239,13 +245,14 @@ impl<'a> Evaluator<'a> {
 
     pub fn read_item(&mut self, handle: Value, position: Value, form: &Form) -> Val<'a> {
         let mut places = self.places(handle, position, &form.holes()).into_iter();
-        Val::from_form(form, &mut self.b, &mut |b, ty| {
+        let item = Val::from_form(form, &mut self.b, &mut |b, ty| {
             let (get, place) =
                 (Op::Container(ContainerOp::Get), places.next().expect("each hole has a place"));
             let Type::Scalar(dtype) = ty else { return b.emit_one(get, &place, ty) };
             let word = b.emit_one(get, &place, Type::INDEX);
             let bits = if dtype == DType::F32 { b.cast(word, DType::U32) } else { word };
             if dtype.is_float() { b.emit_one(Op::Bitcast, &[bits], ty) } else { b.cast(bits, dtype) }
-        })
+        });
+        self.detach_ids(&item)
     }
 }

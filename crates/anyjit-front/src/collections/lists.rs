@@ -53,6 +53,7 @@ impl<'a> Evaluator<'a> {
             Val::Group(group, items) => Val::group(group.clone(), items.iter().map(|item| self.lend(item))),
             other => other.clone(),
         };
+        let lent = self.with_id(lent, self.id_of(val));
         self.share(&lent);
         self.set_origins(&lent, self.origins_of(val));
         self.inherit_iterator(&lent, &[val]);
@@ -133,6 +134,10 @@ impl<'a> Evaluator<'a> {
 
     /// A vector of new values that can hold the items of any of these lists, if they are all numbers.
     pub fn unify_lists(&mut self, lists: &[&Val<'a>], fresh: &mut Vec<Value>) -> Option<Val<'a>> {
+        // A vector has no object ids, for itself or for its items.
+        if lists.iter().any(|list| self.id_of(list).is_some()) {
+            return None;
+        }
         let items = |list: &&Val<'a>| match list {
             Val::Group(Group::Vector, parts) => Some(parts[2..].to_vec()),
             _ => list.as_list().map(|items| items.to_vec()),
@@ -152,7 +157,7 @@ impl<'a> Evaluator<'a> {
                 let parts = vec![self.b.zero(number.dtype.part()); number.dtype.parts()];
                 Some(Val::Number(Number::from_parts(number.dtype, number.python, &parts)))
             }
-            Val::Group(Group::Tuple, items) if !items.is_empty() => {
+            Val::Group(Group::Tuple, items) if !items.is_empty() && self.id_of(item).is_none() => {
                 items.iter().map(|item| self.zeroed(item)).collect::<Option<Vec<_>>>().map(Val::tuple)
             }
             _ => None,
@@ -171,6 +176,6 @@ impl<'a> Evaluator<'a> {
         };
         let value = self.b.fresh(Type::Array(ArrayType::dense(number.dtype, 1)));
         fresh.push(value);
-        Val::Array(Array { value, writable: self.b.bool(true), frozen: false })
+        Val::Array(Array::new(value, self.b.bool(true)))
     }
 }

@@ -146,6 +146,9 @@ impl<'a> Evaluator<'a> {
         fresh: &[Value],
         passed: &mut Vec<Value>,
     ) -> Outcome<()> {
+        if self.id_of(target).is_some_and(|id| fresh.get(passed.len()) == Some(&id)) {
+            passed.push(self.id_or_zero(val));
+        }
         let pairs: Vec<(Value, Option<Value>)> = match (target, val) {
             (Val::Maybe(maybe), _) => {
                 let inner = val.and_then(|val| present_part(val, &maybe.otherwise));

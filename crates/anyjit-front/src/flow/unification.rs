@@ -7,7 +7,7 @@ use anyjit_ir::{ArrayType, DType, Layout, Type, Value};
 use super::joins::Opening;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::numbers::promotion::{default_of, promote};
-use crate::value::{Array, Maybe, Number, Val};
+use crate::value::{Array, ArrayObject, Maybe, Number, Val};
 use crate::{Group, Items};
 
 impl<'a> Evaluator<'a> {
@@ -31,19 +31,31 @@ impl<'a> Evaluator<'a> {
                 return Ok(Val::Maybe(Rc::new(Maybe { present: flag, value, otherwise: absent })));
             }
         }
+        let id = self.merge_ids(vals, opening, fresh);
         let regrouped = self.common_group(vals);
         let regrouped: Option<Vec<&Val>> = regrouped.as_ref().map(|vals| vals.iter().collect());
         let unified = self.unify_present(regrouped.as_deref().unwrap_or(vals), opening, fresh);
         if unified.is_err() && vals.iter().all(|val| val.as_unboxed().is_some()) {
             vals.iter().for_each(|val| _ = self.ask_for_box(val));
         }
-        let unified = unified?;
+        let unified = self.with_id(unified?, id);
         self.merge_origins(&unified, vals);
         self.inherit_iterator(&unified, vals);
         if vals.iter().any(|val| self.is_shared(val)) {
             self.share(&unified);
         }
         Ok(unified)
+    }
+
+    fn merge_ids(
+        &mut self,
+        vals: &[&Val<'a>],
+        opening: Option<Opening>,
+        fresh: &mut Vec<Value>,
+    ) -> Option<Value> {
+        vals.iter().find_map(|val| self.id_of(val))?;
+        let ids: Vec<Value> = vals.iter().map(|val| self.id_or_zero(Some(val))).collect();
+        Some(self.merge_values(&ids, Type::INDEX, opening, fresh))
     }
 
     fn unify_present(
@@ -172,12 +184,15 @@ impl<'a> Evaluator<'a> {
         let flags: Vec<Value> = arrays.iter().map(|array| array.writable).collect();
         let constants_only = Opening { values: 0, ..self.open() };
         let writable = self.merge_values(&flags, Type::BOOL, opening.or(Some(constants_only)), fresh);
-        Array { value, writable, frozen: arrays.iter().any(|array| array.frozen) }
+        let is_kept = arrays.iter().all(|array| (array.value, array.object) == (value, arrays[0].object));
+        let object = if is_kept { arrays[0].object } else { ArrayObject::Unknown };
+        Array { value, writable, frozen: arrays.iter().any(|array| array.frozen), object }
     }
 
     /// Whether two joins of the same position came to the same type.
     pub fn same_type(&self, a: &Val<'a>, b: &Val<'a>) -> bool {
         match (a, b) {
+            _ if self.id_of(a).is_some() != self.id_of(b).is_some() => false,
             (Val::Number(a), Val::Number(b)) => {
                 (a.dtype, a.python, a.enum_class) == (b.dtype, b.python, b.enum_class)
             }

@@ -5,7 +5,7 @@ use anyjit_ir::{DType, Kind};
 use crate::evaluator::{Evaluator, Outcome};
 use crate::refusal::SEE_THE_LIST;
 use crate::value::{Number, Val};
-use crate::{Group, Object, ObjectKind, Question, library};
+use crate::{Form, Group, Object, ObjectKind, Question, library};
 
 impl<'a> Evaluator<'a> {
     pub fn attribute(&mut self, base: &Val<'a>, name: &str) -> Outcome<Val<'a>> {
@@ -81,7 +81,11 @@ impl<'a> Evaluator<'a> {
                     Val::group(Group::Method, [method, base.clone()])
                 }
                 ObjectKind::RecordClass { fields, .. } => {
-                    return Ok(fields.iter().position(|field| &**field == name).map(|at| items[at].clone()));
+                    let field = fields.iter().position(|field| &**field == name);
+                    return match (field, items.get(fields.len())) {
+                        (None, Some(shadowing)) => self.own_attribute(shadowing, name),
+                        _ => Ok(field.map(|at| items[at].clone())),
+                    };
                 }
                 // An exception is made only when it leaves compiled code, so what its `__init__` sets is not known.
                 _ => {
@@ -91,6 +95,31 @@ impl<'a> Evaluator<'a> {
             },
             _ => return Ok(None),
         }))
+    }
+
+    /// Gives the records in a value the shadowing attributes that an argument of their class has, so that they can meet.
+    pub fn with_shadowing(&mut self, val: &Val<'a>) -> Outcome<Val<'a>> {
+        let Val::Group(group, items) = val else { return Ok(val.clone()) };
+        if !self.request.arguments.iter().any(|form| form.any(&|part| shadowing_in(part).is_some())) {
+            return Ok(val.clone());
+        }
+        let mut items = items.iter().map(|item| self.with_shadowing(item)).collect::<Outcome<Vec<_>>>()?;
+        if let Some(class) = self.request.arguments.iter().find_map(|form| shadowing_for(group, form))
+            && let ObjectKind::RecordClass { fields: names, .. } = &class.kind
+            && fields_of(group, &items).len() == items.len()
+        {
+            let defaults = names.iter().map(|name| self.attribute(val, name)).collect::<Outcome<Vec<_>>>()?;
+            items.push(Val::group(Group::Instance(class.clone()), defaults));
+        }
+        let extended = Val::group(group.clone(), items);
+        if extended.same(val) {
+            return Ok(val.clone());
+        }
+        if self.is_shared(val) {
+            self.share(&extended);
+        }
+        self.set_origins(&extended, self.origins_of(val));
+        Ok(self.with_id(extended, self.id_of(val)))
     }
 
     pub fn class_of(&mut self, val: &Val<'a>) -> Outcome<Object> {
@@ -119,5 +148,36 @@ impl<'a> Evaluator<'a> {
             }
             other => other,
         })
+    }
+}
+
+/// A group's items, without the record of *shadowing attributes* that may follow a dataclass's fields. Those are the
+/// instance's own attributes that hide its class's.
+pub(crate) fn fields_of<'i, T>(group: &Group, items: &'i [T]) -> &'i [T] {
+    match group {
+        Group::Instance(Object { kind: ObjectKind::RecordClass { fields, .. }, .. }) => {
+            &items[..fields.len()]
+        }
+        _ => items,
+    }
+}
+
+/// The class of a record's shadowing attributes, if it has any.
+fn shadowing_in(form: &Form) -> Option<&Object> {
+    let Form::Group(group, items) = form else { return None };
+    match items.get(fields_of(group, items).len())? {
+        Form::Group(Group::Instance(class), _) => Some(class),
+        _ => None,
+    }
+}
+
+fn shadowing_for<'f>(group: &Group, form: &'f Form) -> Option<&'f Object> {
+    match (form, form.item()) {
+        (_, Some(item)) => shadowing_for(group, item),
+        (Form::Group(own, _), _) if own == group && shadowing_in(form).is_some() => shadowing_in(form),
+        (Form::Group(_, parts) | Form::Choice(parts), _) => {
+            parts.iter().find_map(|part| shadowing_for(group, part))
+        }
+        _ => None,
     }
 }

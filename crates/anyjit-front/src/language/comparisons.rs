@@ -5,9 +5,10 @@ use std::rc::Rc;
 use anyjit_ir::{Compare, ContainerOp, DType, Method, Value};
 use ruff_python_ast::{CmpOp, Expr};
 
+use super::attributes::fields_of;
 use super::operators::{is_numeric, is_text, real};
 use crate::evaluator::{Evaluator, Outcome};
-use crate::value::{Number, Val};
+use crate::value::{Array, ArrayObject, Number, Val};
 use crate::{Group, Object, ObjectKind, library};
 
 impl<'a> Evaluator<'a> {
@@ -162,8 +163,11 @@ impl<'a> Evaluator<'a> {
                 return self.equal(a, &symbol);
             }
             (Val::Str(_), Val::Group(Group::Symbol, _)) => return self.equal(b, a),
+            // NumPy makes a dtype of the other operand, and `None` stands for its default.
+            (Val::DType(dtype), Val::None) | (Val::None, Val::DType(dtype)) => *dtype == DType::F64,
             (Val::DType(dtype), other) | (other, Val::DType(dtype)) => self.as_dtype(other) == Some(*dtype),
             (Val::Group(group, x), Val::Group(other, y)) if !is_text(a) && !is_text(b) => {
+                let (x, y) = (fields_of(group, x), fields_of(other, y));
                 let are_tuples = a.is_instance("builtins.tuple") && b.is_instance("builtins.tuple");
                 let mut equal = self.b.bool((group == other || are_tuples) && x.len() == y.len());
                 for (x, y) in x.iter().zip(y.iter()) {
@@ -213,6 +217,7 @@ impl<'a> Evaluator<'a> {
                     [x, y].map(|own| self.method(own.handle, ContainerOp::Method(Method::Identity), &[]));
                 return Ok(self.b.compare(Compare::Eq, x, y));
             }
+            (Val::Array(x), Val::Array(y)) if are_distinct_objects(x, y) => false,
             _ if a.as_unboxed().is_some() && a.class_name() == b.class_name() && self.ask_for_box(a) => {
                 return self.refuse_unboxed(b);
             }
@@ -259,6 +264,17 @@ impl<'a> Evaluator<'a> {
         candidates
             .iter()
             .try_fold(none, |found, other| self.short_circuit(found, false, |this| this.equal(other, item)))
+    }
+}
+
+fn are_distinct_objects(x: &Array, y: &Array) -> bool {
+    match (x.object, y.object) {
+        (ArrayObject::View(own), ArrayObject::View(other)) => own != other,
+        // A view that has been through a container counts as an original, but has another value.
+        (ArrayObject::View(_), ArrayObject::Original) | (ArrayObject::Original, ArrayObject::View(_)) => {
+            x.value == y.value
+        }
+        _ => false,
     }
 }
 

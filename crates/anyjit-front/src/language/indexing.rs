@@ -26,7 +26,7 @@ impl<'a> Evaluator<'a> {
             (Val::Array(array), _) if self.selects_a_view(base, index) => {
                 Ok(match self.select(array.value, index)? {
                     Selection::Element(indices) => Val::Number(self.read(array.value, &indices)),
-                    Selection::View(value) => Val::Array(Array { value, ..*array }),
+                    Selection::View(value) => self.view_of(array, value),
                 })
             }
             _ if let Some(item) = self.call_special("__getitem__", [base, index])? => Ok(item),

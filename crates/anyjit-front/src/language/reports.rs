@@ -18,6 +18,9 @@ pub(crate) struct Reports {
 impl<'a> Evaluator<'a> {
     /// The site that reports this value from here, and the values that fill its holes.
     pub fn site(&mut self, val: &Val<'a>) -> Outcome<(Site, Vec<Value>)> {
+        // A container is written back only when the call ends, so an object that holds one may be out of date.
+        let has_container = val.form(&self.b).is_some_and(|form| form.any(&Form::is_container));
+        let val = &if has_container { val.clone() } else { self.attach_ids(val) };
         let mut payload = Vec::new();
         val.flatten(&mut self.b, &mut payload);
         let Some(mut form) = val.form(&self.b).filter(|_| payload.len() <= MAX_PAYLOAD) else {
@@ -41,7 +44,10 @@ impl<'a> Evaluator<'a> {
     /// The exception that a check with this site and payload raises.
     pub fn exception_at(&mut self, site: Site, payload: &[Value]) -> Val<'a> {
         let (form, mut payload) = (&self.found.reports.list[site.index()].form, payload.iter());
-        Val::from_form(form, &mut self.b, &mut |_, _| *payload.next().expect("the payload fills the form"))
+        let exception = Val::from_form(form, &mut self.b, &mut |_, _| {
+            *payload.next().expect("the payload fills the form")
+        });
+        self.detach_ids(&exception)
     }
 
     pub fn print(&mut self, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {

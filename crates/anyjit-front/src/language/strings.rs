@@ -54,7 +54,7 @@ impl<'a> Evaluator<'a> {
             }
             let val = self.eval_maybe(&field.expression)?;
             pieces.push(match (&field.format_spec, &val) {
-                (None, Val::Str(_)) if conversion.is_none() => val,
+                (None, Val::Str(_)) if conversion.is_none() && self.id_of(&val).is_none() => val,
                 (None, _) => Val::group(Group::Field(conversion), [val, Val::str("")]),
                 (Some(spec), _) => {
                     Val::group(Group::Field(conversion), [val, self.interpolate(&spec.elements)?])

@@ -4,14 +4,13 @@ use anyjit_ir::{ArrayType, Compare, GridInfo, Layout, Op, Place, Type, Value};
 
 use crate::Group;
 use crate::evaluator::{Evaluator, Outcome};
-use crate::value::{Array, Val};
+use crate::value::{Array, ArrayObject, Val};
 
 /// NumPy's own limit.
 const MAX_RANK: usize = 64;
 
 impl<'a> Evaluator<'a> {
     pub fn array_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
-        let view = |array: &Array, value| Val::Array(Array { value, ..*array });
         Ok(Some(match (name, args) {
             ("alloc", [shape, Val::DType(dtype)]) => {
                 let shape = self.indices(shape)?;
@@ -63,7 +62,8 @@ impl<'a> Evaluator<'a> {
             ("permute", [Val::Array(array), Val::Group(_, order)]) => {
                 let order = order.iter().map(|axis| self.known_int(axis).map(|axis| axis as usize));
                 let order = order.collect::<Outcome<Vec<_>>>()?;
-                view(array, self.b.permute(array.value, &order))
+                let value = self.b.permute(array.value, &order);
+                self.view_of(array, value)
             }
             ("restride", [Val::Array(array), offset, shape, strides, Val::DType(dtype)]) => {
                 let (offset, shape) = (self.index_value(offset)?, self.indices(shape)?);
@@ -76,7 +76,8 @@ impl<'a> Evaluator<'a> {
                     }
                 };
                 let args = [&[array.value, offset], &shape[..], &strides].concat();
-                view(array, self.b.emit_one(Op::Restride, &args, Type::Array(ty)))
+                let value = self.b.emit_one(Op::Restride, &args, Type::Array(ty));
+                self.view_of(array, value)
             }
             ("strides", [Val::Array(array)]) => Val::ints(&self.b.strides(array.value)),
             ("layout", [Val::Array(array)]) => Val::str(match self.b.ty(array.value).array().layout {
@@ -111,7 +112,13 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn new_array(&mut self, value: Value) -> Val<'a> {
-        Val::Array(Array { value, writable: self.b.bool(true), frozen: false })
+        Val::Array(Array::new(value, self.b.bool(true)))
+    }
+
+    /// A new object that shows an array's memory.
+    pub fn view_of(&mut self, array: &Array, value: Value) -> Val<'a> {
+        self.identities.views += 1;
+        Val::Array(Array { value, object: ArrayObject::View(self.identities.views), ..*array })
     }
 
     fn broadcast_shapes(&mut self, shapes: &[Val<'a>]) -> Outcome<Val<'a>> {

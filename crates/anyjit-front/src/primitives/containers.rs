@@ -2,13 +2,17 @@
 
 use anyjit_ir::{ContainerOp, Exit, HANDLE, Method, Op, Type};
 
+use crate::collections::containers::Container;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::value::{Array, Val};
-use crate::{ContainerKind, Form};
+use crate::{ContainerKind, Form, Items};
 
 impl<'a> Evaluator<'a> {
     pub fn container_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
         let container = args.first().and_then(Val::as_container);
+        if let Some(Container { kind, items, .. }) = container.filter(|_| changes_items(name, args)) {
+            self.found.changed.push(Form::container(kind, Items::Inferred(items)));
+        }
         Ok(Some(match (name, container, args) {
             ("new_container", _, [Val::Str(kind), sample @ ..]) => {
                 let Some(kind) = ContainerKind::ALL.into_iter().find(|known| known.name() == &**kind) else {
@@ -49,7 +53,10 @@ impl<'a> Evaluator<'a> {
                     });
                 }
                 let mut parts = parts.into_iter();
-                Val::from_form(&form, &mut self.b, &mut |_, _| parts.next().expect("each hole has a part"))
+                let sample = Val::from_form(&form, &mut self.b, &mut |_, _| {
+                    parts.next().expect("each hole has a part")
+                });
+                self.detach_ids(&sample)
             }
             ("item_at", Some(container), [_, position]) => {
                 let (form, position) = (self.inference.rely_on(container.items), self.index_value(position)?);
@@ -71,11 +78,13 @@ impl<'a> Evaluator<'a> {
                 Val::None
             }
             ("put", Some(container), [_, item]) => {
-                let (form, mut parts) = self.admit(container, item)?;
-                let key = self.key_of(&form, &mut parts)?;
+                let (form, parts) = self.admit(container, item)?;
+                let (key, masks) = self.key_of(&form, &parts)?;
                 self.check_not_nan(&parts[..key.len()])?;
-                let position = self.make_room(container.handle, Method::Claim, &parts, &key);
-                self.write_item(container.handle, position, &parts);
+                let operands = [&masks.map(|mask| self.b.int(mask as i64))[..], &key].concat();
+                let position = self.make_room(container.handle, Method::Claim, &parts, &operands);
+                // A key that was there stays, as 0.0 does when -0.0 is stored to.
+                self.write_changes(container.handle, position, &parts, &parts[..key.len()]);
                 Val::None
             }
             ("find", Some(container), [_, key]) => Val::int(self.find(container, key)?),
@@ -85,6 +94,7 @@ impl<'a> Evaluator<'a> {
                     operands.iter().map(|val| self.index_value(val)).collect::<Outcome<Vec<_>>>()?;
                 Val::int(self.method(container.handle, op, &operands))
             }
+            ("was_passed", _, [val]) => self.bool(self.id_of(val).is_some()),
             ("is_record", _, [val]) => self.bool(val.is_record()),
             ("any_layout", _, [Val::Array(array)]) => {
                 let zero = self.b.int(0);
@@ -95,5 +105,14 @@ impl<'a> Evaluator<'a> {
             }
             _ => return Ok(None),
         }))
+    }
+}
+
+fn changes_items(primitive: &str, args: &[Val]) -> bool {
+    match (primitive, args) {
+        ("method", [_, Val::Str(method), ..]) => {
+            method.parse().is_ok_and(|own| ContainerOp::Method(own).changes())
+        }
+        _ => matches!(primitive, "store_at" | "insert_at" | "put"),
     }
 }

@@ -26,7 +26,7 @@ impl<'a> Evaluator<'a> {
                 let values = values.collect::<Outcome<Vec<_>>>()?;
                 let value =
                     self.b.emit_one(Op::Borrow, &values, Type::Array(ArrayType::dense(*dtype, shape.len())));
-                Val::Array(Array { value, writable: self.b.bool(true), frozen: false })
+                Val::Array(Array::new(value, self.b.bool(true)))
             }
             _ => return Ok(None),
         }))

@@ -55,6 +55,10 @@ impl<'a> Evaluator<'a> {
                 this.type_of(if present { &maybe.value } else { &Val::None })
             }),
             Val::Object(_) | Val::Group(Group::OneOf(_), _) => self.attribute(val, "__class__"),
+            _ if val.is_string() && self.id_of(val).is_some() => self.refuse(
+                "this string may be of a subclass, which compiled code cannot tell",
+                "ask for its class outside the function",
+            ),
             Val::Closure(_) => self.import("types.FunctionType").map(Val::Object),
             _ => self.class_of(val).map(Val::Object),
         }

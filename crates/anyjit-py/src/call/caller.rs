@@ -18,18 +18,24 @@ pub struct Caller<'a> {
     program: &'a Program,
     function: &'a Py<PyAny>,
     strings: &'a Strings,
+    /// The objects that have ids, in order.
+    pub passed: &'a [Py<PyAny>],
     /// The first thing that Python raised while compiled code was running.
     raised: OnceLock<Box<PyErr>>,
 }
 
 impl<'a> Caller<'a> {
     pub fn new(program: &'a Program, function: &'a Py<PyAny>) -> Self {
-        Self { program, function, strings: &program.strings, raised: OnceLock::new() }
+        Self { program, function, strings: &program.strings, passed: &[], raised: OnceLock::new() }
     }
 
     /// For a call whose arguments bring more strings than the program has.
     pub fn with_strings(self, strings: &'a Strings) -> Self {
         Self { strings, ..self }
+    }
+
+    pub fn with_passed(self, passed: &'a [Py<PyAny>]) -> Self {
+        Self { passed, ..self }
     }
 
     /// One with no words yet.
@@ -41,6 +47,7 @@ impl<'a> Caller<'a> {
             owners: Vec::new().into_iter(),
             exchange: None,
             strings: self.strings,
+            passed: self.passed,
         }
     }
 

@@ -3,12 +3,14 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use anyjit_front::ObjectPath;
 use anyjit_runtime::lock;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
 use super::detours::Detours;
 use super::parameters::Parameters;
+use super::passed;
 use super::program::Program;
 use crate::device::context::Context;
 use crate::globals::guard::Values;
@@ -82,7 +84,9 @@ impl Dispatcher {
             scan = call.choose_lists(scan, &context)?;
         }
         let program = call.checked_program(&mut scan, &context)?;
-        program.get().run(function, &mut scan, context.as_ref().map(Bound::get))
+        let paths = &program.get().artefact.passed;
+        let passed = if paths.is_empty() { Vec::new() } else { call.objects_at(paths, &scan)? };
+        program.get().run(function, &mut scan, context.as_ref().map(Bound::get), passed)
     }
 
     /// The context that a call would run under. It raises if the arguments cannot be passed as they are.
@@ -142,6 +146,17 @@ impl<'py> Call<'_, 'py> {
         let values: Vec<Py<PyAny>> =
             self.function.call_method1("_bind", (self.args, self.kwargs))?.extract()?;
         scan.add_all(self.function.py(), &values)
+    }
+
+    /// The objects that these paths lead to from the arguments and the scan's hidden values.
+    fn objects_at(&self, paths: &[ObjectPath], scan: &Scan<'py>) -> PyResult<Vec<Py<PyAny>>> {
+        let parameters = self.function.get().parameters.as_ref();
+        let mut roots: Vec<_> = match parameters.and_then(|own| own.complete(self.args, self.kwargs)) {
+            Some(rest) => self.args.iter().chain(rest).collect(),
+            None => self.function.call_method1("_bind", (self.args, self.kwargs))?.extract()?,
+        };
+        roots.extend(scan.hidden_values.iter().cloned());
+        passed::objects_at(self.function.py(), &roots, paths)
     }
 
     /// Finds the device, and adds it to the key. An argument that is on one decides over any context.

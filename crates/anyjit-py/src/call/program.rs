@@ -148,8 +148,25 @@ impl Program {
     #[inline(always)]
     pub(super) fn admit<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>, values: Values) -> PyResult<bool> {
         scan.begin_globals();
-        for (at, guard) in self.guards.iter().enumerate() {
+        let kept = if self.artefact.passed.is_empty() { 0 } else { self.artefact.hidden.len() };
+        if kept > 0 && !self.admit_and_keep(py, scan, values)? {
+            return Ok(false);
+        }
+        for (at, guard) in self.guards.iter().enumerate().skip(kept) {
             if !guard.get().admit(py, scan, at < self.artefact.hidden.len(), values)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Does so for the guards that give hidden arguments, and keeps their values in the scan.
+    fn admit_and_keep<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>, values: Values) -> PyResult<bool> {
+        scan.hidden_values.clear();
+        for guard in self.guards[..self.artefact.hidden.len()].iter().map(Py::get) {
+            let value = guard.read(py, values)?;
+            scan.hidden_values.extend(value.clone());
+            if !guard.admit_value(value, scan, true, values)? {
                 return Ok(false);
             }
         }

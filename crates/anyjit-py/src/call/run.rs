@@ -34,24 +34,26 @@ fn is_resident(leaf: &Leaf) -> bool {
 }
 
 impl Program {
-    /// The scan must be of arguments with the forms that this was chosen for.
+    /// The scan must be of arguments with the forms that this was chosen for. `passed` has their objects with ids.
     #[inline(always)]
     pub(super) fn run<'py>(
         &self,
         function: &Bound<'py, PyAny>,
         scan: &mut Scan<'py>,
         context: Option<&Context>,
+        passed: Vec<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = function.py();
         if !self.artefact.hidden.is_empty() && scan.split_leaves().1.iter().any(is_resident) {
             self.replace_captured_arrays(py, scan)?;
         }
         if self.has_containers {
-            return self.run_with_containers(function, scan, context);
+            return self.run_with_containers(function, scan, context, passed);
         }
         let _locks =
             if scan.generators.is_empty() { None } else { Some(Locks::of_generators(&scan.generators)?) };
-        let (caller, mut words) = (Caller::new(self, function.as_unbound()), Words::default());
+        let caller = Caller::new(self, function.as_unbound()).with_passed(&passed);
+        let mut words = Words::default();
         words.pack(scan.leaves(), &self.params, &[], &self.result)?;
         if let Some(context @ Context { is_for_residents: true, driver: Some(driver), .. }) = context {
             return self.run_on_residents(&caller, scan, context, driver.bind(py), &mut words);
@@ -103,7 +105,7 @@ impl Program {
         let made: Vec<Storage> =
             made.into_iter().map(|resident| Storage::owning(driver.clone().unbind(), resident)).collect();
         let shadows = self.assemble(py, caller, scan, words, outcome)?;
-        DEVICE_CALLS.call(py, "wrap", (shadows, scan.residents(), made))
+        DEVICE_CALLS.call(py, "wrap", (shadows, scan.residents(), made, caller.passed))
     }
 
     /// Copies the containers in, and copies back those that changed, even if the call failed.
@@ -112,9 +114,10 @@ impl Program {
         function: &Bound<'py, PyAny>,
         scan: &mut Scan<'py>,
         context: Option<&Context>,
+        passed: Vec<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, direct) = (function.py(), scan.arrays().count());
-        let mut exchange = Exchange::new(scan.arrays().cloned().collect(), self.strings.clone());
+        let mut exchange = Exchange::new(scan.arrays().cloned().collect(), self.strings.clone(), passed);
         let containers = scan.leaves().iter().filter_map(Leaf::as_container).zip(&self.artefact.containers);
         let buffers: Vec<_> =
             containers.map(|(value, form)| exchange.take_in(value, form)).collect::<PyResult<_>>()?;
@@ -132,7 +135,9 @@ impl Program {
         }
         scan.generators.append(&mut exchange.generators);
         let _locks = Locks::of_generators(&scan.generators)?;
-        let caller = Caller::new(self, function.as_unbound()).with_strings(&exchange.strings);
+        let caller = Caller::new(self, function.as_unbound())
+            .with_strings(&exchange.strings)
+            .with_passed(&exchange.passed);
         let keep = Keep::InHeap(exchange.heap.get_mut());
         let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
         let mut assembler =

@@ -14,12 +14,13 @@ use crate::values::collections::Lists;
 use crate::values::layers::{Layer, Leaf, Peeler, Shape};
 
 const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
-const GROUPS: [(&str, Group); 5] = [
+const GROUPS: [(&str, Group); 6] = [
     ("tuple", Group::Tuple),
     ("list", Group::List),
     ("slice", Group::Slice),
     ("range", Group::Range { parallel: false }),
     ("method", Group::Method),
+    ("subclass", Group::Subclass),
 ];
 
 /// `lists` is a position in `Lists::ALL`.
@@ -72,6 +73,7 @@ impl<'py> PyWorld<'py> {
             Layer::None => Form::None,
             Layer::Ellipsis => Form::Ellipsis,
             Layer::Str(text) => Form::Str(text.into()),
+            Layer::StrSubclass(text) => Form::Group(Group::Subclass, vec![Form::Str(text.into())]),
             Layer::DType(dtype) => Form::DType(dtype),
             Layer::Object => Form::Object(self.identify(value)?),
             Layer::Group(shape, items) => {
@@ -113,7 +115,7 @@ impl<'py> PyWorld<'py> {
                 Leaf::Array(_) => {}
             }
         }
-        if leaves.iter().any(|leaf| leaf.as_array().is_some()) {
+        if leaves.iter().any(|leaf| leaf.as_array().is_some()) || form.any(&is_of_subclass) {
             return Ok(Constant { is_read_only: true, ..self.constant(&self.hold(found)?)? });
         }
         Ok(Constant { form, bits, label: None, is_read_only: false })
@@ -133,7 +135,7 @@ impl<'py> PyWorld<'py> {
             }
         }
         let mut label = None;
-        if contents.has_lists || contents.constants.iter().any(Option::is_none) {
+        if matches!(form, Form::Group(..)) || contents.constants.iter().any(Option::is_none) {
             label = Some(self.identify(contents.label.bind(self.py()))?);
         }
         let is_read_only = leaves.iter().filter_map(Leaf::as_array).any(|array| array.resident.is_some());
@@ -153,6 +155,9 @@ impl<'py> PyWorld<'py> {
             Form::Array { ty, writable } => {
                 ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable)
                     .into_bound_py_any(py)
+            }
+            Form::Group(Group::Identified | Group::View, _) => {
+                self.forms_to_python(std::slice::from_ref(form.without_id()))?.get_item(0)
             }
             Form::Group(Group::Symbol, _) => ("symbol",).into_bound_py_any(py),
             Form::Group(Group::Container(kind, items), _) => {
@@ -223,6 +228,10 @@ impl<'py> PyWorld<'py> {
         };
         Ok(Form::Group(group, self.forms_from_python(&form.get_item(1)?)?))
     }
+}
+
+fn is_of_subclass(form: &Form) -> bool {
+    matches!(form, Form::Group(Group::Subclass, _))
 }
 
 #[pyfunction]

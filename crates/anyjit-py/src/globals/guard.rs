@@ -133,20 +133,24 @@ impl Guard {
         if self.source.stamp() == Some(self.stamp.load(Ordering::Relaxed)) {
             return Ok(true);
         }
-        self.read_and_admit(py, scan, is_used, values)
+        self.admit_value(self.read(py, values)?, scan, is_used, values)
     }
 
-    fn read_and_admit<'py>(
+    pub fn read<'py>(&self, py: Python<'py>, values: Values) -> PyResult<Option<Bound<'py, PyAny>>> {
+        match values {
+            Values::Current => self.source.fetch(py),
+            Values::AsCompiled => Ok(self.value.as_ref().map(|value| value.bind(py).clone())),
+        }
+    }
+
+    /// Like `admit`, for the value that has just been read.
+    pub fn admit_value<'py>(
         &self,
-        py: Python<'py>,
+        value: Option<Bound<'py, PyAny>>,
         scan: &mut Scan<'py>,
         is_used: bool,
         values: Values,
     ) -> PyResult<bool> {
-        let value = match values {
-            Values::Current => self.source.fetch(py)?,
-            Values::AsCompiled => self.value.as_ref().map(|value| value.bind(py).clone()),
-        };
         if self.is_immutable && value.as_ref().map(Bound::as_ptr) == self.value.as_ref().map(Py::as_ptr) {
             if values == Values::Current {
                 self.stamp.store(self.source.stamp().unwrap_or(UNSTAMPED), Ordering::Relaxed);

@@ -89,7 +89,7 @@ pub fn describe<'py>(
             number_class = each.get_type_ptr();
         }
     }
-    let has_names = matches!(&item, Form::Group(_, pair) if pair.first() == Some(&Form::symbol()))
+    let has_names = matches!(&item, Form::Group(_, pair) if pair.first().map(Form::without_id) == Some(&Form::symbol()))
         || item == Form::UNKNOWN;
     let can_unroll = !is_typed && (kind == ContainerKind::List || kind == ContainerKind::Dict && has_names);
     let is_nested = item.any(&|part| part.item().is_some());
@@ -124,6 +124,7 @@ fn form_of<'py>(
         Layer::Array(array) => Form::Array { ty: array.ty, writable: array.writable },
         Layer::None => Form::None,
         Layer::Str(_) => Form::symbol(),
+        Layer::StrSubclass(_) => Form::Group(Group::Subclass, vec![Form::symbol()]),
         Layer::Container(described) => {
             let Described { mut form, classes: inner } = *described;
             form.each_object(&mut |object| *object = numbered(inner[object.id as usize].clone(), classes));
@@ -174,6 +175,21 @@ fn merge(a: Form, b: Form) -> Option<Form> {
             kind,
             Items::Known { form: Box::new(merge(*x, *y)?), declared: declared && is_other_declared },
         ),
+        (subclass @ Form::Group(Group::Subclass, _), plain)
+        | (plain, subclass @ Form::Group(Group::Subclass, _))
+            if *subclass.without_id() == plain =>
+        {
+            subclass
+        }
+        // Only one of them has shadowing attributes.
+        (Form::Group(group @ Group::Instance(_), x), Form::Group(other, y))
+            if group == other && x.len() != y.len() =>
+        {
+            let (mut longer, shorter) = if x.len() > y.len() { (x, y) } else { (y, x) };
+            let shadowing = longer.pop()?;
+            let fields = longer.into_iter().zip(shorter).map(|(x, y)| merge(x, y));
+            Form::Group(group, fields.chain([Some(shadowing)]).collect::<Option<_>>()?)
+        }
         (Form::Group(group, x), Form::Group(other, y)) if group == other && x.len() == y.len() => {
             Form::Group(group, x.into_iter().zip(y).map(|(x, y)| merge(x, y)).collect::<Option<_>>()?)
         }

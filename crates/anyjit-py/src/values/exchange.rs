@@ -1,15 +1,16 @@
-//! Copies Python's lists, dicts and sets into containers for one call, and back if the call changed them.
+//! Copies Python's lists, dicts and sets into containers for one call, and makes Python's objects of containers.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
-use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, Text, same_symbol, symbol};
+use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, ObjectKind, Text, same_symbol, symbol};
 use anyjit_ir::{Const, DType, ItemLayout, Layout, Type};
-use anyjit_runtime::{Buffer, Container, Heap};
+use anyjit_runtime::{Buffer, Container, Heap, KeyMasks};
 use numpy::PyUntypedArrayMethods;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use super::arrays::Array;
 use super::collections::{Lists, items_of, kind_of};
@@ -32,21 +33,37 @@ pub struct Exchange<'py> {
     /// The Python object for each container and each array's allocation that has one.
     objects: RefCell<HashMap<Buffer, Bound<'py, PyAny>>>,
     /// What was passed in, by the address of its Python object.
-    originals: HashMap<usize, Original>,
+    originals: HashMap<usize, Original<'py>>,
+    /// The objects that have ids, in order. Those in containers come last.
+    pub passed: Vec<Py<PyAny>>,
 }
 
-struct Original {
+/// A list, dict or set that was passed in, and the words that were copied from it.
+pub struct Original<'py> {
+    pub object: Bound<'py, PyAny>,
     buffer: Buffer,
-    form: Form,
-    length: usize,
+    pub form: Form,
+    /// How many words an item has.
+    width: usize,
+    /// For a dict or a set, a tuple for each item, which starts with its key.
+    pub entries: Vec<Bound<'py, PyAny>>,
+    pub length: usize,
     words: Vec<u64>,
 }
 
-impl Original {
-    fn has_changed(&self) -> bool {
+impl Original<'_> {
+    /// What the call has left of it.
+    pub fn container(&self) -> &Container {
         // SAFETY: the exchange has a reference to it, and is not asked while the call runs.
-        let container = unsafe { &*self.buffer.container() };
-        container.len() != self.length || container.words() != self.words
+        unsafe { &*self.buffer.container() }
+    }
+
+    pub fn item(&self, at: usize) -> &[u64] {
+        &self.words[at * self.width..][..self.width]
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.container().len() != self.length || self.container().words() != self.words
     }
 }
 
@@ -57,20 +74,15 @@ struct Words {
     rest: Vec<u64>,
 }
 
-fn parts_of(form: &Form) -> (ContainerKind, &Form, bool) {
+pub fn parts_of(form: &Form) -> (ContainerKind, &Form, bool) {
     match form {
         Form::Group(Group::Container(kind, Items::Known { form, declared }), _) => (*kind, form, *declared),
         _ => unreachable!("only containers have items"),
     }
 }
 
-/// A part of a key, in which -0.0 becomes 0.0.
-fn as_key(word: u64, dtype: DType) -> PyResult<u64> {
-    match dtype.is_float().then(|| Const::from_raw(dtype, word).as_f64()) {
-        Some(0.0) => Ok(0),
-        Some(number) if number.is_nan() => Err(PyValueError::new_err(NAN_KEY)),
-        _ => Ok(word),
-    }
+fn is_nan(word: u64, dtype: DType) -> bool {
+    dtype.is_float() && Const::from_raw(dtype, word).as_f64().is_nan()
 }
 
 fn out_of_memory() -> PyErr {
@@ -79,9 +91,9 @@ fn out_of_memory() -> PyErr {
 
 impl<'py> Exchange<'py> {
     /// It begins with the arrays that are passed outside any container.
-    pub fn new(arrays: Vec<Array<'py>>, strings: Strings) -> Self {
+    pub fn new(arrays: Vec<Array<'py>>, strings: Strings, passed: Vec<Py<PyAny>>) -> Self {
         let (heap, generators, objects, originals) = Default::default();
-        Self { heap, arrays, strings, generators, objects, originals }
+        Self { heap, arrays, strings, generators, objects, originals, passed }
     }
 
     /// A reference to the container for a value. One that is passed twice is one container.
@@ -107,25 +119,31 @@ impl<'py> Exchange<'py> {
         self.originals.get(&address).is_some_and(Original::has_changed)
     }
 
-    fn copy_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Original> {
+    pub fn originals(&self) -> impl Iterator<Item = &Original<'py>> {
+        self.originals.values()
+    }
+
+    fn copy_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Original<'py>> {
         let (kind, item, _) = parts_of(form);
         let (layout, mut container) = (ItemLayout::of(&item.holes()), Container::default());
         container.lay_out(layout.words, layout.buffers);
         let key = if let (Form::Group(_, fields), true) = (item, kind != ContainerKind::List) {
-            fields[0].holes()
+            &fields[0]
         } else {
-            Vec::new()
+            &Form::None
         };
-        let mut words = Words::default();
-        for each in items_of(value, kind)? {
-            self.fill(&each, item, &mut words)?;
-            for (word, hole) in words.rest.iter_mut().zip(&key) {
-                *word = as_key(*word, hole.dtype())?;
+        let too_long = || refusal(value.py(), "a key has more than 64 parts", "use a shorter one");
+        let (masks, key) = (KeyMasks::new(key.key_masks().ok_or_else(too_long)?), key.holes());
+        let (mut words, items) = (Words::default(), items_of(value, kind)?);
+        for each in &items {
+            self.fill(each, item, &mut words)?;
+            if words.rest.iter().zip(&key).any(|(&word, hole)| is_nan(word, hole.dtype())) {
+                return Err(PyValueError::new_err(NAN_KEY));
             }
             let end = container.len();
             let position = match kind {
                 ContainerKind::List => container.insert(end, 1).map(|()| end),
-                _ => container.claim(&words.rest[..key.len()]),
+                _ => container.claim(&words.rest[..key.len()], masks),
             };
             let slots = container.item_mut(position.map_err(|_| out_of_memory())?);
             slots
@@ -135,8 +153,11 @@ impl<'py> Exchange<'py> {
         }
         let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
         let original = Original {
+            object: value.clone(),
             buffer,
             form: form.clone(),
+            width: layout.words,
+            entries: if kind == ContainerKind::List { Vec::new() } else { items },
             length: container.len(),
             words: container.words().to_vec(),
         };
@@ -161,6 +182,11 @@ impl<'py> Exchange<'py> {
                 words.buffers.push(buffer);
                 words.rest.push(buffer);
                 return Ok(());
+            }
+            Form::Group(Group::Identified, parts) => {
+                self.passed.push(value.clone().unbind());
+                words.rest.push(self.passed.len() as u64);
+                return self.fill(value, &parts[1], words);
             }
             Form::Choice(forms) if !forms.is_empty() => {
                 words.rest.push((!value.is_none()).into());
@@ -191,7 +217,7 @@ impl<'py> Exchange<'py> {
                 words.rest.extend(array.strides_in_parts());
                 self.arrays.push(array);
             }
-            (Layer::Str(text), Form::Group(Group::Symbol, _)) => {
+            (Layer::Str(text) | Layer::StrSubclass(text), Form::Group(Group::Symbol, _)) => {
                 let own = symbol(&text);
                 let known = self.strings.entry(own).or_insert_with(|| text.as_str().into());
                 if **known != text {
@@ -205,6 +231,17 @@ impl<'py> Exchange<'py> {
                 if is_random_generator(value, &shape)? {
                     self.generators.push(value.clone());
                 }
+                items.iter().zip(forms).try_for_each(|(item, form)| self.fill(item, form, words))?;
+            }
+            // Another instance in the container has shadowing attributes, and this one reads its class's.
+            (Layer::Group(_, mut items), Form::Group(Group::Instance(_), forms))
+                if let [.., last] = &forms[..]
+                    && let Form::Group(Group::Instance(shadowing), _) = last.without_id()
+                    && let ObjectKind::RecordClass { fields: names, .. } = &shadowing.kind
+                    && items.len() + 1 == forms.len() =>
+            {
+                let values = names.iter().map(|name| value.getattr(&**name)).collect::<PyResult<Vec<_>>>()?;
+                items.push(PyTuple::new(value.py(), values)?.into_any());
                 items.iter().zip(forms).try_for_each(|(item, form)| self.fill(item, form, words))?;
             }
             (Layer::None, Form::None) => {}
@@ -227,18 +264,6 @@ impl<'py> Exchange<'py> {
 }
 
 impl<'py> Assembler<'_, 'py> {
-    /// Brings the arguments that the call changed up to date.
-    pub fn write_back(&self, exchange: &Exchange<'py>) -> PyResult<()> {
-        for Original { buffer, form, .. } in exchange.originals.values().filter(|own| own.has_changed()) {
-            // SAFETY: the exchange has a reference to it, and the call has ended.
-            let container = unsafe { &*buffer.container() };
-            let items = self.items(container, parts_of(form).1)?;
-            let object = exchange.objects.borrow()[buffer].clone();
-            OBJECTS.call(self.function.py(), "refill", (object, items))?;
-        }
-        Ok(())
-    }
-
     /// The Python value of the container in a buffer that compiled code gave.
     pub fn container(&self, buffer: Buffer, form: &Form) -> PyResult<Bound<'py, PyAny>> {
         if let Some(known) =
@@ -270,6 +295,16 @@ impl<'py> Assembler<'_, 'py> {
     }
 
     fn items(&self, container: &Container, form: &Form) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.items_at(container, form, 0..container.len())
+    }
+
+    /// The items that have these counts of others before them.
+    pub fn items_at(
+        &self,
+        container: &Container,
+        form: &Form,
+        ordinals: impl Iterator<Item = usize>,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let (holes, mut words) = (form.holes(), Vec::new());
         let layout = ItemLayout::of(&holes);
         let item = |ordinal| {
@@ -284,6 +319,6 @@ impl<'py> Assembler<'_, 'py> {
             }
             self.with_words(&words).value(form)
         };
-        (0..container.len()).map(item).collect()
+        ordinals.map(item).collect()
     }
 }

@@ -33,6 +33,8 @@ pub enum Layer<'py> {
     None,
     Ellipsis,
     Str(String),
+    /// An instance of a subclass of `str`.
+    StrSubclass(String),
     DType(DType),
     Group(Shape<'py>, Vec<Bound<'py, PyAny>>),
     /// Anything else, which is known by its identity.
@@ -209,7 +211,11 @@ fn plain_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
                 "pass its code points in an array",
             );
         };
-        Layer::Str(text.into_owned())
+        if value.is_exact_instance_of::<PyString>() {
+            return Ok(Some(Layer::Str(text.into_owned())));
+        }
+        CLASSES.call(value.py(), "check_plain_string", (value.get_type(),))?;
+        Layer::StrSubclass(text.into_owned())
     } else if value.is(value.py().Ellipsis()) {
         Layer::Ellipsis
     } else if value.is_instance_of::<PySlice>() {

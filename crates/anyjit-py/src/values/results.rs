@@ -27,6 +27,8 @@ pub struct Assembler<'a, 'py> {
     /// For a call with containers, what has its arrays in place of the two fields above.
     pub exchange: Option<&'a Exchange<'py>>,
     pub strings: &'a Strings,
+    /// The objects that have ids, in order.
+    pub passed: &'a [Py<PyAny>],
 }
 
 /// How many words a hole of this type takes.
@@ -53,7 +55,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         match *form {
             Form::None => Ok(py.None().into_bound(py)),
             Form::Number { dtype, python } => to_scalar(py, dtype, python, self.take(dtype.parts())),
-            Form::Array { ty, writable } => self.array(ty, writable),
+            Form::Array { ty, writable } => self.array(ty, writable, false),
             _ => self.rarer_value(form),
         }
     }
@@ -81,6 +83,17 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 let symbol = self.take(1)[0];
                 self.strings.get(&symbol).map_or("", |text| text).into_bound_py_any(py)
             }
+            Form::Group(Group::Identified, parts) => {
+                let at = (self.take(1)[0] as usize).checked_sub(1);
+                let Some(object) = at.and_then(|at| self.passed.get(at)) else {
+                    return self.value(&parts[1]);
+                };
+                self.skip(&parts[1]);
+                Ok(object.bind(py).clone())
+            }
+            Form::Group(Group::View, parts) if let [Form::Array { ty, writable }] = parts[..] => {
+                self.array(ty, writable, true)
+            }
             Form::Group(group, items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
                 self.group(group, items)
@@ -90,15 +103,19 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 for (at, form) in forms.iter().enumerate() {
                     if at == chosen {
                         value = Some(self.value(form)?);
-                        continue;
-                    }
-                    for hole in form.holes() {
-                        self.take(width(hole));
-                        drop(hole.is_array().then(|| self.owners.next()));
+                    } else {
+                        self.skip(form);
                     }
                 }
                 Ok(value.expect("the tag picks one of the forms"))
             }
+        }
+    }
+
+    fn skip(&mut self, form: &Form) {
+        for hole in form.holes() {
+            self.take(width(hole));
+            drop(hole.is_array().then(|| self.owners.next()));
         }
     }
 
@@ -120,7 +137,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         OBJECTS.call(py, "put_together", (maker, detail, items))
     }
 
-    fn array(&mut self, ty: ArrayType, writable: bool) -> PyResult<Bound<'py, PyAny>> {
+    fn array(&mut self, ty: ArrayType, writable: bool, is_view: bool) -> PyResult<Bound<'py, PyAny>> {
         let (py, words) = (self.function.py(), self.take(width(Type::Array(ty))));
         let (buffer, owner) = (Buffer(words[0] as usize), self.owners.next().flatten());
         let mut view = View::from_words(ty, writable, &words[1..]);
@@ -131,7 +148,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let base = match buffer.argument().and_then(argument) {
             Some(argument) => {
                 view.writable &= argument.writable;
-                if view.is_all_of(argument) {
+                if !is_view && view.is_all_of(argument) {
                     return Ok(argument.object.clone().into_any());
                 }
                 Some(argument.object.clone().into_any())

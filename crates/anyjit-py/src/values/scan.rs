@@ -41,6 +41,8 @@ pub struct Scan<'py> {
     arguments: Option<(usize, usize)>,
     /// The `np.random.Generator`s, whose locks a call takes.
     pub generators: Vec<Bound<'py, PyAny>>,
+    /// The hidden values, if the program may hand back a part of what it is given.
+    pub hidden_values: Vec<Bound<'py, PyAny>>,
     /// Whether an array is on a device.
     pub has_residents: bool,
     /// Whether an array or a list that is written is also reached in another way.
@@ -74,6 +76,7 @@ impl<'py> Scan<'py> {
             unrolled: Vec::new(),
             arguments: None,
             generators: Vec::new(),
+            hidden_values: Vec::new(),
             has_residents: false,
             overlaps: false,
         }
@@ -164,6 +167,10 @@ impl<'py> Scan<'py> {
             Layer::Ellipsis => self.add_word(Tag::Ellipsis, 0),
             Layer::DType(dtype) => self.add_word(Tag::DType, dtype as usize),
             Layer::Str(text) => self.add_text(&text),
+            Layer::StrSubclass(text) => {
+                self.add_word(Tag::Class, 0);
+                self.add_text(&text);
+            }
             // The function's world keeps each such object alive, so its address stays its own.
             Layer::Object => self.add_word(Tag::Object, value.as_ptr() as usize),
             Layer::Group(shape, items) => {

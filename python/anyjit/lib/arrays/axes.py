@@ -83,7 +83,7 @@ def squeeze(a, axis=None):
         for at in axes:
             if a.shape[at] != 1:
                 raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-        return a[tuple([0 if at in axes else slice(None) for at in axes_of(a.ndim)]) + (...,)]
+        return a[tuple([0 if at in axes else slice(None) for at in axes_of(a.ndim)]) + (...,)] if axes else a
 
     if axis is not None:
         return with_axes(axis, a.ndim, without)

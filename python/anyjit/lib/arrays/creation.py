@@ -131,7 +131,7 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
     else:
         result = _from_items(object, dtype_or(dtype, None) or _type_of_items(object) or FLOAT64)
         result = _converted(result, result.dtype, "F") if order == "F" else result
-    return result[(None,) * (ndmin - result.ndim) + (...,)]
+    return result[(None,) * (ndmin - result.ndim) + (...,)] if ndmin > result.ndim else result
 
 
 def _type_of_items(items):

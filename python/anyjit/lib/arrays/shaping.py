@@ -132,7 +132,7 @@ def _in_order(a, order):
 def ravel(a, order="C"):
     a = _in_order(np.asarray(a), order)
     if a.ndim == 1 and p.layout(a) == "C":
-        return a
+        return a[:]
     return _dense(a, (a.size,)) if is_contiguous(a, "C") else _dense(a.copy(), (a.size,))
 
 
@@ -158,7 +158,7 @@ def along_axis(a, axis, compute):
 def with_rank(a, ndim):
     """The array with enough new axes in front to have at least this many."""
     a = np.asarray(a)
-    return a[(None,) * (ndim - a.ndim) + (...,)]
+    return a[(None,) * (ndim - a.ndim) + (...,)] if ndim > a.ndim else a
 
 
 def with_depth(a):

@@ -53,7 +53,7 @@ def make_tuple(items=(), /):
 
 @override(str)
 def make_text(value="", /):
-    return value if isinstance(value, str) else p.make_text(value)
+    return value if isinstance(value, str) and not p.was_passed(value) else p.make_text(value)
 
 
 @override(functools.reduce)

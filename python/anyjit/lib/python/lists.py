@@ -21,7 +21,9 @@ def _map(function, tree, *others):
 def _wider(sample, item):
     if is_number(sample) and is_number(item):
         return p.select(True, sample, item)
-    if not (isinstance(sample, tuple) and isinstance(item, tuple)) or len(sample) != len(item):
+    if not (isinstance(sample, tuple) and _is_numeric(item) and isinstance(item, tuple)) or len(
+        sample
+    ) != len(item):
         p.refuse(
             f"a list whose length varies cannot hold {p.describe(item)} here",
             "keep to numbers, or to tuples of numbers of one length; for rows, fill an array",
@@ -91,7 +93,8 @@ def _first(storage):
 
 def _is_numeric(item):
     if isinstance(item, tuple) and type(item) is tuple:
-        return len(item) > 0 and all(_is_numeric(part) for part in item)
+        # A vector has no room to say which object an item is.
+        return len(item) > 0 and not p.was_passed(item) and all(_is_numeric(part) for part in item)
     return is_number(item)
 
 
