@@ -214,7 +214,8 @@ def from_start(position, extent):
     """
     position = p.index(p.cast(position, INT64))
     position = p.select(position < 0, position + extent, position)
-    return p.select(p.cast(position, UINT64) < p.cast(extent, UINT64), position, 0)
+    # The vectoriser sees through these, so that neighbouring positions are still loaded together.
+    return p.binary("max", p.binary("min", position, extent - 1), 0)
 
 
 # Axes. A view needs them as constants.
