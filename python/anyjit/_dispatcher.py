@@ -100,7 +100,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         """The code for these arguments, without running it or needing the device.
 
         The targets are "host", "spirv", "opencl-c", and such as "cuda:sm_90" and "amdgpu:gfx90a". The stages
-        are "ir", "llvm" and "asm", which are text, and "binary", which is bytes.
+        are "ir", "llvm" and "asm", which are text, and "binary", which is bytes. A pass's name gives the IR
+        after it, and "passes" that after each.
         """
         from anyjit._compiler._stages import code_of
 

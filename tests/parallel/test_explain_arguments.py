@@ -52,3 +52,12 @@ def test_explain_is_for_the_device_of_an_argument(opencl):
     there = anyjit.to_device(np.ones(4))
     with anyjit.device_context("host"):
         assert "offloaded" in njit(lambda self: self * 2).explain(self=there)
+
+
+def test_inspect_shows_the_ir_after_any_pass():
+    doubled, a = njit(lambda a: (a * 2).sum()), np.ones(3)
+    assert "generate" in doubled.inspect(a, stage="specialise")
+    assert "generate" not in doubled.inspect(a, stage="fuse")
+    assert doubled.inspect(a, stage="passes").endswith(doubled.inspect(a, stage="ir"))
+    with pytest.raises(ValueError, match="the name of a pass: specialise, "):
+        doubled.inspect(a, stage="fusion")

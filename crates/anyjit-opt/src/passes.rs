@@ -1,5 +1,5 @@
-//! The passes, by subject. Each is a file named as a verb, which opens with its terms and then its entry
-//! point.
+//! The passes, by subject. Each is a file with the pass's usual name. It opens with what the pass does, why
+//! that is legal and what must run before it.
 //!
 //! The sketches in them are Python, loosely, with `grid` for a loop whose iterations are independent.
 
@@ -12,7 +12,7 @@ pub mod loops;
 pub mod lowering;
 pub mod memory;
 pub mod parallel;
-mod review;
+mod remarks;
 
 pub use self::check_overflow::check_overflow;
-pub use self::review::review;
+pub use self::remarks::remarks;

@@ -7,7 +7,9 @@ use anyjit_ir::{DeviceTraits, Function, Module, VerifyError, verify};
 
 use crate::context::{Context, Objection, Remark};
 use crate::passes::host::VectorPath;
-use crate::passes::{arrays, check_overflow, clean, device, host, loops, lowering, memory, parallel, review};
+use crate::passes::{
+    arrays, check_overflow, clean, device, host, loops, lowering, memory, parallel, remarks,
+};
 
 /// Runs the pipeline for a host with vectors of this size, showing `observe` the module after each pass.
 pub fn lower(
@@ -72,58 +74,58 @@ const TIDY: (&str, Step) = ("tidy", Step::Plain(clean::tidy));
 
 const PIPELINE: &[(&str, Step)] = &[
     ("check_overflow", Step::InContext(check_overflow)),
-    ("straighten", Step::Plain(clean::straighten)),
+    ("nest_early_exits", Step::Plain(clean::nest_early_exits)),
     ("simplify", Step::Plain(clean::simplify)),
     // Array operations are joined while they are still whole. After these, none is left.
     ("fuse", Step::InContext(arrays::fuse)),
     TIDY,
-    ("carry", Step::Plain(parallel::carry)),
-    ("lift", Step::Plain(arrays::lift)),
-    ("merge", Step::InContext(merge_and_fuse)),
-    ("expand", Step::InContext(arrays::expand)),
+    ("canonicalise_reductions", Step::Plain(parallel::canonicalise_reductions)),
+    ("hoist_reductions", Step::Plain(arrays::hoist_reductions)),
+    ("fuse_siblings", Step::InContext(fuse_siblings_and_producers)),
+    ("bufferise", Step::InContext(arrays::bufferise)),
     TIDY,
     // After these, all parallel work is a grid, but for the groups that go to a device.
-    ("admit", Step::InContext(parallel::admit)),
-    ("ungroup", Step::InContext(parallel::ungroup)),
-    ("emulate", Step::InContext(parallel::emulate)),
+    ("check_barriers", Step::InContext(parallel::check_barriers)),
+    ("remove_groups", Step::InContext(parallel::remove_groups)),
+    ("work_item_loops", Step::InContext(parallel::work_item_loops)),
     ("spill_private_arrays", Step::Plain(device::spill_private_arrays)),
     ("parallelise", Step::InContext(parallel::parallelise)),
-    ("version", Step::InContext(loops::version)),
+    ("version_bounds_checks", Step::InContext(loops::version_bounds_checks)),
     TIDY,
-    ("review", Step::InContext(review)),
+    ("remarks", Step::InContext(remarks)),
     // Grids become regions and loops: first a device's, and then all the rest.
-    ("deepen", Step::Plain(device::deepen)),
+    ("expose_parallelism", Step::Plain(device::expose_parallelism)),
     ("offload", Step::InContext(device::offload)),
-    ("fetch", Step::OnModule(device::fetch)),
-    ("jam", Step::InContext(host::jam)),
+    ("insert_host_syncs", Step::OnModule(device::insert_host_syncs)),
+    ("interchange", Step::InContext(host::interchange)),
     ("schedule", Step::Plain(host::schedule)),
     ("unroll", Step::Plain(loops::unroll)),
     TIDY,
-    ("reuse", Step::Plain(memory::reuse)),
-    ("poll", Step::Plain(loops::poll)),
+    ("hoist_allocations", Step::Plain(memory::hoist_allocations)),
+    ("insert_polls", Step::Plain(loops::insert_polls)),
     TIDY,
     // No pass after this one may move a use of an array past its release.
-    ("free", Step::Plain(memory::free)),
+    ("insert_refcounts", Step::Plain(memory::insert_refcounts)),
     // The loop level.
-    ("flatten", Step::Plain(lowering::flatten)),
+    ("lower_arrays", Step::Plain(lowering::lower_arrays)),
     TIDY,
-    ("legalise", Step::InContext(lowering::legalise)),
+    ("legalise_atomics", Step::InContext(lowering::legalise_atomics)),
     ("expand_fits", Step::Plain(lowering::expand_fits)),
     ("round_float32", Step::InContext(device::round_float32)),
-    ("promote", Step::Plain(loops::promote)),
+    ("scalar_replace", Step::Plain(loops::scalar_replace)),
     TIDY,
     ("vectorise", Step::InContext(host::vectorise)),
-    ("prune", Step::Plain(clean::prune)),
-    ("hide", Step::InContext(device::hide)),
+    ("dce", Step::Plain(clean::dce)),
+    ("work_around_drivers", Step::InContext(device::work_around_drivers)),
     ("spill_parameters", Step::Plain(device::spill_parameters)),
     ("outline", Step::OnModule(|module, _| lowering::outline(module))),
-    ("signal", Step::Plain(device::signal)),
+    ("lower_device_errors", Step::Plain(device::lower_device_errors)),
     TIDY,
 ];
 
 /// An array that two members of a group read now has only one reader.
-fn merge_and_fuse(function: &mut Function, context: &mut Context) {
-    if arrays::merge(function, context) {
+fn fuse_siblings_and_producers(function: &mut Function, context: &mut Context) {
+    if arrays::fuse_siblings(function, context) {
         clean::tidy(function);
         arrays::fuse(function, context);
         clean::tidy(function);

@@ -11,12 +11,22 @@ from anyjit.types import Form
 _STAGES = ("ir", "llvm", "asm", "binary")
 
 
+def _after_passes(passes: list[tuple[str, str]], stage: str) -> str:
+    """The IR after each run of one pass, or of all. A compile starts again if a region has to move."""
+    start = max(at for at, (name, _) in enumerate(passes) if name == "specialise")
+    shown = [f"; after {name}\n{text}" for name, text in passes[start:] if stage in (name, "passes")]
+    if not shown:
+        names = ", ".join(dict.fromkeys(name for name, _ in passes))
+        raise ValueError(f"the stages are {', '.join(_STAGES)}, passes, and the name of a pass: {names}")
+    return "\n".join(shown)
+
+
 def code_of(function: Dispatcher, forms: tuple[Form, ...], target: str, stage: str) -> Any:
-    if not is_name(target) or stage not in _STAGES:
-        raise ValueError(
-            f"the targets are such as {', '.join(EXAMPLES)}, and the stages are {', '.join(_STAGES)}"
-        )
+    if not is_name(target):
+        raise ValueError(f"the targets are such as {', '.join(EXAMPLES)}")
     passes, host, kernels = function._job(forms, Target(target, (), current_overlay())).stages()
+    if stage not in _STAGES:
+        return _after_passes(passes, stage)
     kernels = [text.replace("anyjit_kernel(", f"anyjit_kernel_{at}(") for at, text in enumerate(kernels)]
     if stage == "ir":
         return passes[-1][1]

@@ -1,11 +1,11 @@
 //! Passes on whole-array operations, which decide what is computed together and what is stored.
 
-mod expand;
+mod bufferise;
 mod fuse;
-mod lift;
-mod merge;
+mod fuse_siblings;
+mod hoist_reductions;
 
-pub use self::expand::expand;
+pub use self::bufferise::bufferise;
 pub use self::fuse::fuse;
-pub use self::lift::lift;
-pub use self::merge::merge;
+pub use self::fuse_siblings::fuse_siblings;
+pub use self::hoist_reductions::hoist_reductions;

@@ -1,30 +1,30 @@
 //! Passes that only make the code simpler. They work at either level.
 
-mod fold;
-mod hoist;
-mod prune;
-mod settle;
-mod straighten;
+mod dce;
+mod if_convert;
+mod licm;
+mod nest_early_exits;
+mod remove_redundant_phis;
 
 use anyjit_ir::Function;
 
-pub use self::fold::fold;
-pub use self::hoist::hoist;
-pub use self::prune::prune;
-pub use self::settle::settle;
-pub use self::straighten::straighten;
+pub use self::dce::dce;
+pub use self::if_convert::if_convert;
+pub use self::licm::licm;
+pub use self::nest_early_exits::nest_early_exits;
+pub use self::remove_redundant_phis::remove_redundant_phis;
 
 /// Clears away what the front end made in case it was needed.
 pub fn simplify(function: &mut Function) {
-    settle(function);
-    prune(function);
-    fold(function);
-    prune(function);
+    remove_redundant_phis(function);
+    dce(function);
+    if_convert(function);
+    dce(function);
 }
 
 /// Clears up after a pass, which may therefore leave dead code and invariants in loops.
 pub fn tidy(function: &mut Function) {
-    hoist(function);
-    fold(function);
-    prune(function);
+    licm(function);
+    if_convert(function);
+    dce(function);
 }

@@ -1,19 +1,19 @@
 //! Passes for the work that runs on a device.
 
-mod deepen;
-mod fetch;
-mod hide;
+mod expose_parallelism;
+mod insert_host_syncs;
+mod lower_device_errors;
 mod offload;
 mod round_float32;
-mod signal;
 mod spill_parameters;
 mod spill_private_arrays;
+mod work_around_drivers;
 
-pub use self::deepen::deepen;
-pub use self::fetch::fetch;
-pub use self::hide::hide;
+pub use self::expose_parallelism::expose_parallelism;
+pub use self::insert_host_syncs::insert_host_syncs;
+pub use self::lower_device_errors::lower_device_errors;
 pub use self::offload::offload;
 pub use self::round_float32::round_float32;
-pub use self::signal::signal;
 pub use self::spill_parameters::spill_parameters;
 pub use self::spill_private_arrays::spill_private_arrays;
+pub use self::work_around_drivers::work_around_drivers;

@@ -1,9 +1,9 @@
 //! Passes for the work that runs on the host's threads and vector lanes.
 
-mod jam;
+mod interchange;
 mod schedule;
 mod vectorise;
 
-pub use self::jam::jam;
+pub use self::interchange::interchange;
 pub use self::schedule::schedule;
 pub use self::vectorise::{VectorPath, vectorise};

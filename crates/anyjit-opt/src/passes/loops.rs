@@ -1,11 +1,11 @@
 //! Passes on serial loops.
 
-mod poll;
-mod promote;
+mod insert_polls;
+mod scalar_replace;
 mod unroll;
-mod version;
+mod version_bounds_checks;
 
-pub use self::poll::poll;
-pub use self::promote::promote;
+pub use self::insert_polls::insert_polls;
+pub use self::scalar_replace::scalar_replace;
 pub use self::unroll::unroll;
-pub use self::version::version;
+pub use self::version_bounds_checks::version_bounds_checks;

@@ -1,7 +1,7 @@
 //! Passes that decide when arrays are made and freed.
 
-mod free;
-mod reuse;
+mod hoist_allocations;
+mod insert_refcounts;
 
-pub use self::free::free;
-pub use self::reuse::reuse;
+pub use self::hoist_allocations::hoist_allocations;
+pub use self::insert_refcounts::insert_refcounts;

@@ -1,13 +1,13 @@
 //! Passes that turn the user's own parallel code, `prange` loops and explicit kernels, into grids.
 
-mod admit;
-mod carry;
-mod emulate;
+mod canonicalise_reductions;
+mod check_barriers;
 mod parallelise;
-mod ungroup;
+mod remove_groups;
+mod work_item_loops;
 
-pub use self::admit::admit;
-pub use self::carry::carry;
-pub use self::emulate::emulate;
+pub use self::canonicalise_reductions::canonicalise_reductions;
+pub use self::check_barriers::check_barriers;
 pub use self::parallelise::parallelise;
-pub use self::ungroup::ungroup;
+pub use self::remove_groups::remove_groups;
+pub use self::work_item_loops::work_item_loops;

@@ -17,9 +17,9 @@ use crate::passes::clean;
 
 /// The passes that the pipeline runs only as parts of others.
 const PARTS: &[(&str, Step)] = &[
-    ("settle", Step::Plain(clean::settle)),
-    ("fold", Step::Plain(clean::fold)),
-    ("hoist", Step::Plain(clean::hoist)),
+    ("remove_redundant_phis", Step::Plain(clean::remove_redundant_phis)),
+    ("if_convert", Step::Plain(clean::if_convert)),
+    ("licm", Step::Plain(clean::licm)),
 ];
 const VECTOR_BYTES: u32 = 32;
 

@@ -1,4 +1,5 @@
-//! Computes a generated array's elements where they are read, so that the array is never stored.
+//! Producer-consumer fusion: a generated array's elements are computed where they are read, so that the array
+//! is never stored.
 //!
 //! A *producer* is a `Generate` with no effects whose result is only read. An *instance* is one place
 //! where its element would be computed once the producers that read it have been fused. A producer is

@@ -9,7 +9,7 @@
 
 use anyjit_ir::{Access, Binary, Builder, DType, Function, Op, Place, Space, Stmt, Type, Value};
 
-use super::signal::to_word;
+use super::lower_device_errors::to_word;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 /// The least that an OpenCL device takes.

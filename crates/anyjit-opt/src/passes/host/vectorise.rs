@@ -1,4 +1,5 @@
-//! Runs neighbouring iterations of a loop in the lanes of vectors.
+//! Loop vectorisation: neighbouring iterations of a loop run in the lanes of vectors. It runs at the loop
+//! level.
 //!
 //! Any loop of a nest may be chosen, by its price. Branches and `while` loops inside it get masks. The
 //! vector loop never does anything rare: before its first store it may *bail out*, and

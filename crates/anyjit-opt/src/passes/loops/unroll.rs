@@ -1,5 +1,5 @@
-//! Writes out the loops that are known to be short, so that their indices fold and the loop around them
-//! can be vectorised.
+//! Full unrolling of the loops that are known to be short, so that their indices fold and the loop around
+//! them can be vectorised.
 
 use anyjit_ir::{Exit, Function, Heat, Op, Stmt};
 

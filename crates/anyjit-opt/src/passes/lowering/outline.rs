@@ -1,4 +1,4 @@
-//! Moves each region into a function of its own. Equal regions share one.
+//! Outlining: each region moves into a function of its own. Equal regions share one.
 //!
 //! What is left around the regions is mostly tests of shapes, which is long but takes no time. LLVM compiles
 //! it ten times sooner without optimising, so the loops that do matter there move out too, as *nests*.

@@ -91,7 +91,7 @@ impl<'f> Pass<'f> for Parallelise<'_, 'f> {
             (Op::Read | Op::Write, _) if current.atomics.contains_key(&stmt.id()) => {
                 r.update_atomically(stmt)
             }
-            // `deepen` can give these work-items of their own.
+            // `expose_parallelism` can give these work-items of their own.
             (&Op::For(info), None) if current.inner_grids.contains(&stmt.id()) => {
                 return r.copy_as(stmt, Op::For(LoopInfo { independent: true, ..info }));
             }

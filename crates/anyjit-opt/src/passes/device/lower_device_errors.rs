@@ -16,20 +16,20 @@ use anyjit_ir::{
 use crate::analysis::uniformity::{has_barrier, is_shared};
 use crate::rewrite::{Flow, Pass, Rewriter};
 
-pub fn signal(function: &mut Function) {
+pub fn lower_device_errors(function: &mut Function) {
     if function.role != Role::Kernel
         || !function.body.any(&|stmt| stmt.op.is_check() || matches!(stmt.op, Op::Print(_)))
     {
         return;
     }
     let old = &*function;
-    let mut r = Rewriter::new(old, Signal::default());
+    let mut r = Rewriter::new(old, LowerDeviceErrors::default());
     let mark = r.b.mark();
     let mut params = r.new_phis(&old.body.params);
     let [flags, words] =
         [DType::U32, DType::I64].map(|element| r.b.fresh(Type::pointer(element, Space::Global)));
     params.extend([flags, words]);
-    r.pass = Signal { flags, words, end: r.b.label(), ..Signal::default() };
+    r.pass = LowerDeviceErrors { flags, words, end: r.b.label(), ..LowerDeviceErrors::default() };
     if old.body.stmts.iter().any(has_barrier) {
         r.start_group();
     }
@@ -47,7 +47,7 @@ pub fn signal(function: &mut Function) {
 }
 
 #[derive(Default)]
-struct Signal {
+struct LowerDeviceErrors {
     flags: Value,
     words: Value,
     /// The scope around the whole kernel.
@@ -69,7 +69,7 @@ struct Failed {
     shared: Value,
 }
 
-impl<'f> Pass<'f> for Signal {
+impl<'f> Pass<'f> for LowerDeviceErrors {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             _ if r.pass.failed.is_some() && r.pass.escape.is_none() && !stmt.op.is_pure() => {
@@ -101,7 +101,7 @@ impl<'f> Pass<'f> for Signal {
     }
 }
 
-impl<'f> Rewriter<'f, Signal> {
+impl<'f> Rewriter<'f, LowerDeviceErrors> {
     /// Makes and clears the two flags of a kernel with barriers.
     fn start_group(&mut self) {
         let (zero, clear) = (self.b.int(0), self.b.zero(DType::U32));
@@ -162,7 +162,7 @@ impl<'f> Rewriter<'f, Signal> {
     /// Copies a statement that a work-item takes alone. With no escape it cannot fail.
     fn alone(&mut self, stmt: &'f Stmt, escape: Option<(Label, Vec<Value>)>) -> Flow {
         self.pass.escape = escape.or(Some((self.pass.end, Vec::new())));
-        let flow = Signal::stmt(self, stmt);
+        let flow = LowerDeviceErrors::stmt(self, stmt);
         self.pass.escape = None;
         flow
     }

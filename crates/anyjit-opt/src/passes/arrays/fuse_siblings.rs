@@ -1,9 +1,12 @@
-//! Makes one sweep of memory out of several array statements, which `fuse` cannot do when an array has
-//! more than one reader.
+//! Sibling fusion: several array statements become one sweep of memory, which `fuse` cannot do when an array
+//! has more than one reader.
 //!
 //! A *group* shares its leading axes, and runs where its last *member* stood. In a group of elements those
 //! are all the axes. In a group of rows one is left, and some member reduces along it, as in a softmax. A
 //! member that nothing outside the group uses is never stored whole: it is a scalar, or one row.
+//!
+//! It is legal because each member reads the others only at its own indices, and nothing between them writes
+//! what it reads. It runs after `fuse`, and before `bufferise`.
 //!
 //! ```text
 //! t = generate(n, lambda i: exp(a[i]))          for i in grid(n):
@@ -22,12 +25,12 @@ use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 /// Says whether it changed anything.
-pub fn merge(function: &mut Function, context: &mut Context) -> bool {
+pub fn fuse_siblings(function: &mut Function, context: &mut Context) -> bool {
     let groups = find_groups(&Definitions::of(function));
     if groups.is_empty() {
         return false;
     }
-    let mut pass = Merge { groups: FxHashMap::default(), held: FxHashMap::default() };
+    let mut pass = FuseSiblings { groups: FxHashMap::default(), held: FxHashMap::default() };
     for group in &groups {
         for member in &group.members {
             context.remark(member.stmt.loc, "shares one sweep of memory with its neighbours");
@@ -38,7 +41,7 @@ pub fn merge(function: &mut Function, context: &mut Context) -> bool {
     true
 }
 
-struct Merge<'g, 'f> {
+struct FuseSiblings<'g, 'f> {
     /// The group of each member.
     groups: FxHashMap<StmtId, &'g Group<'f>>,
     /// What stands in for each member's array in the group that is being built.
@@ -51,7 +54,7 @@ enum Held {
     Row(Value),
 }
 
-impl<'f> Pass<'f> for Merge<'_, 'f> {
+impl<'f> Pass<'f> for FuseSiblings<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if let Some(&group) = r.pass.groups.get(&stmt.id()) {
             if stmt.is(group.last()) {
@@ -72,7 +75,7 @@ impl<'f> Pass<'f> for Merge<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Merge<'_, 'f>> {
+impl<'f> Rewriter<'f, FuseSiblings<'_, 'f>> {
     fn build(&mut self, group: &Group<'f>) {
         let targets: Vec<Option<Value>> = group.in_order().map(|member| self.target_of(member)).collect();
         let shape = self.get_all(&group.last().extents()[..group.shared]);

@@ -1,4 +1,5 @@
-//! Turns `Generate` and `Assign` into grids that write.
+//! Bufferisation: `Generate` and `Assign` become grids that write to memory. It runs after all fusion, and no
+//! whole-array operation is left.
 //!
 //! An assignment writes straight to its target when each element that it reads there is either the one
 //! about to be written or none that is. Otherwise it goes through a temporary.
@@ -19,19 +20,21 @@ use crate::analysis::polynomial::Polynomial;
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn expand(function: &mut Function, context: &mut Context) {
+pub fn bufferise(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
-    *function =
-        rewrite(function, Expand { aliases: Aliases::of(&definitions), definitions: &definitions, context });
+    *function = rewrite(
+        function,
+        Bufferise { aliases: Aliases::of(&definitions), definitions: &definitions, context },
+    );
 }
 
-struct Expand<'d, 'f> {
+struct Bufferise<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
     context: &'d mut Context,
 }
 
-impl<'f> Pass<'f> for Expand<'_, 'f> {
+impl<'f> Pass<'f> for Bufferise<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Generate(place) => {
@@ -54,7 +57,7 @@ struct Direct {
     is_likely: bool,
 }
 
-impl<'f> Rewriter<'f, Expand<'_, 'f>> {
+impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
     fn fill_from(&mut self, array: Value, operation: &'f Stmt, info: GridInfo) {
         self.fill(array, info, |r, indices| r.apply(operation.body(), indices));
     }

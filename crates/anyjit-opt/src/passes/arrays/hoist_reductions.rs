@@ -1,4 +1,5 @@
-//! Moves a reduction out of a loop that changes nothing it reads, such as the test of an array of indices.
+//! Loop-invariant code motion for reductions, such as the test of an array of indices. One moves out of a
+//! loop that changes nothing it reads.
 //!
 //! It must read whole arrays at its own indices, so that no check in the loop is needed to make it safe.
 
@@ -11,12 +12,12 @@ use crate::analysis::nest::Nest;
 use crate::analysis::uniformity::has_barrier;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn lift(function: &mut Function) {
+pub fn hoist_reductions(function: &mut Function) {
     let holds_reduction =
         |stmt: &Stmt| matches!(stmt.op, Op::For(_) | Op::Loop) && stmt.body().any(&Stmt::is_reduction);
     if function.body.any(&holds_reduction) {
         let definitions = Definitions::of(function);
-        let pass = Lift {
+        let pass = HoistReductions {
             aliases: Aliases::of(&definitions),
             definitions: &definitions,
             lifted: FxHashSet::default(),
@@ -25,14 +26,14 @@ pub fn lift(function: &mut Function) {
     }
 }
 
-struct Lift<'d, 'f> {
+struct HoistReductions<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
     /// The totals that have been computed in front of their loops.
     lifted: FxHashSet<Value>,
 }
 
-impl<'f> Pass<'f> for Lift<'_, 'f> {
+impl<'f> Pass<'f> for HoistReductions<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if stmt.is_reduction() && r.pass.lifted.contains(&stmt.results[0]) {
             return Ok(());
@@ -46,7 +47,7 @@ impl<'f> Pass<'f> for Lift<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Lift<'_, 'f>> {
+impl<'f> Rewriter<'f, HoistReductions<'_, 'f>> {
     fn lift_from(&mut self, the_loop: &Stmt, reductions: &[&'f Stmt]) {
         let bounds = self.get_all(the_loop.controls());
         let runs = if let [start, stop] = bounds[..] {
@@ -69,7 +70,7 @@ impl<'f> Rewriter<'f, Lift<'_, 'f>> {
     }
 }
 
-impl Lift<'_, '_> {
+impl HoistReductions<'_, '_> {
     fn can_lift(&self, nest: &Nest, the_loop: &Stmt, reduction: &Stmt) -> bool {
         let own = reduction.inner_values();
         let mut is_fixed = true;

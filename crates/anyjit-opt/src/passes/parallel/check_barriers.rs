@@ -1,4 +1,4 @@
-//! Admits an explicit kernel only if every work-item of a group reaches each of its barriers.
+//! Refuses an explicit kernel unless every work-item of a group reaches each of its barriers.
 //!
 //! A barrier under control that varies within a group is *stranded*, and is refused. An early `return`
 //! strands no barrier that comes before it, so each scope's tail is first set apart.
@@ -11,7 +11,7 @@ use crate::context::Context;
 const STRANDED: &str = "only some work-items of a group may reach this barrier\n\
     help: move it out of the branch or loop, or ahead of the `return`, that depends on the work-item";
 
-pub fn admit(function: &mut Function, context: &mut Context) {
+pub fn check_barriers(function: &mut Function, context: &mut Context) {
     if !function.body.any(&|stmt| stmt.op == Op::Groups) {
         return;
     }

@@ -1,8 +1,9 @@
-//! Moves each pure statement out of as many loops as its arguments allow, but never out of a region.
+//! Loop-invariant code motion. Each pure statement moves out of as many loops as its arguments allow, but
+//! never out of a region. That is legal even if the loop does not run, since no pure operation can fail.
 
 use anyjit_ir::{Block, Function, Op, Stmt};
 
-pub fn hoist(function: &mut Function) {
+pub fn licm(function: &mut Function) {
     let mut hoister = Hoister { depths: vec![0; function.values.len()], before_loops: Vec::new(), floor: 0 };
     hoister.block(&mut function.body);
 }

@@ -17,7 +17,7 @@ use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::rewrite::{Flow, Pass, Rewriter};
 
-pub fn flatten(function: &mut Function) {
+pub fn lower_arrays(function: &mut Function) {
     let old = &*function;
     let definitions = Definitions::of(old);
     let mut depths = vec![0; old.values.len()];
@@ -27,7 +27,8 @@ pub fn flatten(function: &mut Function) {
     old.body.walk(&mut |stmt| {
         spaces.extend(space_of(&stmt.op).map(|space| (aliases.class(stmt.results[0]), space)))
     });
-    let pass = Flatten { aliases, spaces, definitions: &definitions, depths, arrays: FxHashMap::default() };
+    let pass =
+        LowerArrays { aliases, spaces, definitions: &definitions, depths, arrays: FxHashMap::default() };
     let mut r = Rewriter::new(old, pass);
     let mark = r.b.mark();
     let params = r.new_phis(&old.body.params);
@@ -56,7 +57,7 @@ fn note_depths(block: &Block, depth: u32, depths: &mut [u32]) {
     }
 }
 
-struct Flatten<'d, 'f> {
+struct LowerArrays<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
     /// How many loops are around each old value.
@@ -85,14 +86,14 @@ fn split(ty: Type, class: u32, space: Space) -> Vec<Type> {
     [vec![buffer, pointer], vec![Type::INDEX; sizes]].concat()
 }
 
-impl Flatten<'_, '_> {
+impl LowerArrays<'_, '_> {
     /// A pointer's class is never 0, which stands for any.
     fn pointer_class(&self, array: Value) -> u32 {
         self.aliases.class(array) + 1
     }
 }
 
-impl<'f> Pass<'f> for Flatten<'_, 'f> {
+impl<'f> Pass<'f> for LowerArrays<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let array = stmt.args.first().and_then(|arg| r.pass.arrays.get(arg)).cloned();
         let results = match (&stmt.op, array) {
@@ -165,7 +166,7 @@ impl<'f> Pass<'f> for Flatten<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
+impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
     /// Values with each array as all its parts, strides included.
     fn whole_values(&mut self, values: &[Value]) -> Vec<Value> {
         let whole = |&value: &Value| match self.pass.arrays.get(&value) {

@@ -21,13 +21,13 @@ const MAX_STACK_BYTES: i64 = 16 << 10;
 /// How many operations deep a length is searched for its ceiling.
 const MAX_DEPTH: u32 = 12;
 
-pub fn reuse(function: &mut Function) {
+pub fn hoist_allocations(function: &mut Function) {
     if !function.body.any(&|stmt| stmt.op == Op::Alloc) {
         return;
     }
     let definitions = Definitions::of(function);
     let aliases = Aliases::of(&definitions);
-    let mut pass = Reuse {
+    let mut pass = HoistAllocations {
         definitions: &definitions,
         escaping: handed_on(function).into_iter().map(|value| aliases.class(value)).collect(),
         aliases,
@@ -51,7 +51,7 @@ fn handed_on(function: &Function) -> Vec<Value> {
     values
 }
 
-struct Reuse<'d, 'f> {
+struct HoistAllocations<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
     /// The classes of the arrays that may outlive the block that makes them.
@@ -63,7 +63,7 @@ struct Reuse<'d, 'f> {
     slots: FxHashMap<Value, u32>,
 }
 
-impl Reuse<'_, '_> {
+impl HoistAllocations<'_, '_> {
     fn stays(&self, alloc: &Stmt) -> bool {
         !self.escaping.contains(&self.aliases.class(alloc.results[0]))
     }
@@ -115,7 +115,7 @@ impl Arena {
     }
 }
 
-impl<'f> Pass<'f> for Reuse<'_, 'f> {
+impl<'f> Pass<'f> for HoistAllocations<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Alloc => {
@@ -146,7 +146,7 @@ impl<'f> Pass<'f> for Reuse<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Reuse<'_, 'f>> {
+impl<'f> Rewriter<'f, HoistAllocations<'_, 'f>> {
     fn hoist_from(&mut self, the_loop: &'f Stmt) {
         let nest = Nest::of(self.pass.definitions, the_loop);
         let mut temporaries = Vec::new();

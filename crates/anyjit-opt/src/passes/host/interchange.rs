@@ -1,4 +1,6 @@
-//! Makes a reduction down columns sweep along rows.
+//! Loop interchange for column reductions, such as `a.sum(axis=0)`, whose innermost loop strides across rows.
+//! The column loop is strip-mined and the strip moves inside, so that loads have unit stride. That is legal
+//! because a grid's iterations are independent. It runs before `schedule`.
 //!
 //! A *strip* of neighbouring columns takes each step of the reduction together, with their totals in slots.
 //! Where there are too few columns to share among threads, the rows are first cut into *bands* by their count
@@ -37,7 +39,7 @@ const MAX_BANDS: i64 = 64;
 const MIN_BAND: i64 = 64;
 const ELEMENTS_PER_BAND: i64 = 16384;
 
-pub fn jam(function: &mut Function, context: &mut Context) {
+pub fn interchange(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
     let mut has_work = false;
     function.body.walk(&mut |stmt| {
@@ -47,15 +49,15 @@ pub fn jam(function: &mut Function, context: &mut Context) {
         }
     });
     if has_work {
-        *function = rewrite(function, Jam { definitions: &definitions });
+        *function = rewrite(function, Interchange { definitions: &definitions });
     }
 }
 
-struct Jam<'d, 'f> {
+struct Interchange<'d, 'f> {
     definitions: &'d Definitions<'f>,
 }
 
-impl<'f> Pass<'f> for Jam<'_, 'f> {
+impl<'f> Pass<'f> for Interchange<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if stmt.op == Op::Region(Place::Device) {
             // A device has its own lanes, and no grid is left in its regions but serial ones.
@@ -95,7 +97,7 @@ impl Strip {
     }
 }
 
-impl<'f> Rewriter<'f, Jam<'_, 'f>> {
+impl<'f> Rewriter<'f, Interchange<'_, 'f>> {
     fn count_bands(&mut self, plan: &Plan, shape: &[Value]) -> Value {
         let reduction = &plan.outer.body().stmts[plan.inner[0]];
         let (steps, b) = (self.get_all(reduction.extents()), &mut self.b);

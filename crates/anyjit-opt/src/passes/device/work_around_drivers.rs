@@ -25,14 +25,14 @@ use crate::analysis::definitions::{Definitions, Edge, edges};
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn hide(function: &mut Function, context: &mut Context) {
+pub fn work_around_drivers(function: &mut Function, context: &mut Context) {
     if context.device.may_be_intel_cpu && function.body.any(&|stmt| stmt.op == Op::Region(Place::Device)) {
         let definitions = Definitions::of(function);
-        *function = rewrite(function, Hide { definitions, kernel: None });
+        *function = rewrite(function, WorkAroundDrivers { definitions, kernel: None });
     }
 }
 
-struct Hide<'f> {
+struct WorkAroundDrivers<'f> {
     definitions: Definitions<'f>,
     /// For the kernel that is being copied, what to hide and the zero.
     kernel: Option<(Patterns, Value)>,
@@ -49,7 +49,7 @@ struct Patterns {
     entered: FxHashSet<Value>,
 }
 
-impl<'f> Pass<'f> for Hide<'f> {
+impl<'f> Pass<'f> for WorkAroundDrivers<'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if stmt.op == Op::Region(Place::Device) {
             let patterns = Patterns::in_kernel(&r.pass.definitions, stmt);
@@ -101,7 +101,7 @@ impl<'f> Pass<'f> for Hide<'f> {
     }
 }
 
-fn copy_with_hidden_start<'f>(r: &mut Rewriter<'f, Hide<'f>>, stmt: &'f Stmt, zero: Value) {
+fn copy_with_hidden_start<'f>(r: &mut Rewriter<'f, WorkAroundDrivers<'f>>, stmt: &'f Stmt, zero: Value) {
     let mut args = r.get_all(&stmt.args);
     args[0] = mixed(&mut r.b, args[0], zero);
     let mark = r.b.mark_loop();

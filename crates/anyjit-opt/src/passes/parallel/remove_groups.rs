@@ -9,19 +9,19 @@ use crate::analysis::uniformity::is_shared;
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn ungroup(function: &mut Function, context: &mut Context) {
+pub fn remove_groups(function: &mut Function, context: &mut Context) {
     if function.body.any(&|stmt| stmt.op == Op::Groups) {
         let place = if context.device.is_host { Place::Threads } else { Place::Device };
-        *function = rewrite(function, Ungroup { definitions: &Definitions::of(function), place });
+        *function = rewrite(function, RemoveGroups { definitions: &Definitions::of(function), place });
     }
 }
 
-struct Ungroup<'d, 'f> {
+struct RemoveGroups<'d, 'f> {
     definitions: &'d Definitions<'f>,
     place: Place,
 }
 
-impl<'f> Pass<'f> for Ungroup<'_, 'f> {
+impl<'f> Pass<'f> for RemoveGroups<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if stmt.op != Op::Groups || uses_its_groups(stmt) {
             return r.copy(stmt);

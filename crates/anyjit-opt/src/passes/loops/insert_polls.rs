@@ -15,8 +15,8 @@ const FEW: i128 = 64;
 /// A body of this weight takes much longer than the memory that it sweeps.
 const COSTLY: u32 = 32;
 
-pub fn poll(function: &mut Function) {
-    *function = rewrite(function, Poll { depth: 0, in_region: false });
+pub fn insert_polls(function: &mut Function) {
+    *function = rewrite(function, InsertPolls { depth: 0, in_region: false });
     if function.role == Role::Callee {
         let loc = function.body.stmts.first().map(|stmt| stmt.loc).unwrap_or_default();
         function.body.stmts.insert(0, Stmt::new(Op::Poll, &[], &[], loc));
@@ -38,14 +38,14 @@ fn move_inside(block: &mut Block) {
     }
 }
 
-struct Poll {
+struct InsertPolls {
     /// How many loops are around here.
     depth: u32,
     /// The pool polls between the pieces of a region.
     in_region: bool,
 }
 
-impl<'f> Pass<'f> for Poll {
+impl<'f> Pass<'f> for InsertPolls {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Region(Place::Device) => return r.copy_verbatim(stmt),
@@ -78,7 +78,7 @@ fn has_work(block: &Block) -> bool {
     block.any(&|stmt| stmt.op.repeats() || matches!(stmt.op, Op::Region(_)))
 }
 
-impl<'f> Rewriter<'f, Poll> {
+impl<'f> Rewriter<'f, InsertPolls> {
     /// Whether a loop has enough inside it to poll on each iteration.
     fn is_outer(&mut self, the_loop: &Stmt) -> bool {
         let is_deep =

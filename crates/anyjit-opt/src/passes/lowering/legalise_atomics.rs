@@ -9,18 +9,18 @@ use anyjit_ir::{
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn legalise(function: &mut Function, context: &mut Context) {
+pub fn legalise_atomics(function: &mut Function, context: &mut Context) {
     if function.body.any(&|stmt| matches!(stmt.op, Op::Atomic(_))) {
-        *function = rewrite(function, Legalise { adds_floats: context.device.float_atomics });
+        *function = rewrite(function, LegaliseAtomics { adds_floats: context.device.float_atomics });
     }
 }
 
-struct Legalise {
+struct LegaliseAtomics {
     /// Whether the target has float addition.
     adds_floats: bool,
 }
 
-impl<'f> Pass<'f> for Legalise {
+impl<'f> Pass<'f> for LegaliseAtomics {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let Op::Atomic(op) = stmt.op else { return r.copy(stmt) };
         let dtype = r.old.ty(stmt.results[0]).dtype();

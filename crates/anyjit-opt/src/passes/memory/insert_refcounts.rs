@@ -1,4 +1,5 @@
-//! Inserts `Retain` and `Release`.
+//! Reference counting: inserts `Retain` and `Release`. No later pass may move a use of an array past its
+//! release.
 //!
 //! Allocations, the results of calls and phis each *own* a reference; views and parameters borrow. An
 //! owner is released after the last use of it or of a view of it, and on any break that skips that. What
@@ -10,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 
-pub fn free(function: &mut Function) {
+pub fn insert_refcounts(function: &mut Function) {
     let definitions = Definitions::of(function);
     let aliases = Aliases::of(&definitions);
     let arrays = (0..function.values.len() as u32).map(Value).filter(|&value| function.ty(value).is_array());

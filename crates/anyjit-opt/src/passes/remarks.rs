@@ -4,7 +4,7 @@ use anyjit_ir::{Block, Function, Heat, Op, Place, Stmt};
 
 use crate::context::Context;
 
-pub fn review(function: &mut Function, context: &mut Context) {
+pub fn remarks(function: &mut Function, context: &mut Context) {
     block(&function.body, false, context);
 }
 

@@ -2,13 +2,13 @@
 
 use anyjit_ir::{Binary, ContainerOp, Op, Stmt, Type, Value};
 
-use super::Flatten;
+use super::LowerArrays;
 use crate::rewrite::Rewriter;
 
 const GET: Op = Op::Container(ContainerOp::Get);
 const SET: Op = Op::Container(ContainerOp::Set);
 
-impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
+impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
     pub(super) fn reach_outside(&mut self, stmt: &Stmt) {
         let part = |&arg: &Value| match self.pass.arrays.get(&arg) {
             Some(parts) if stmt.op == Op::Foreign => parts.pointer,

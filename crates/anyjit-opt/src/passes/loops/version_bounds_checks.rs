@@ -1,6 +1,8 @@
-//! Takes checks out of loops. A nest gets a fast version without them, behind one guard that tests each
-//! index's whole range at once, and a general version for when the guard fails. For a test of overflow, the guard
-//! asks that the values from outside the nest be small.
+//! Loop versioning, for bounds checks and checks of overflow. A nest gets a fast version without them, behind
+//! one guard, and a general version for when the guard fails.
+//!
+//! The guard tests each index's whole range at once. Against overflow, it asks that the values from outside
+//! the nest be small.
 //!
 //! ```text
 //! for i in range(n):                 if 0 <= k and n - 1 + k < len(a):  for i in range(n): a[i + k] = 0
@@ -26,11 +28,11 @@ const MAX_DEPTH: u32 = 8;
 /// The sizes that are tried for the values from outside: enough for sums, and for products of two and of three.
 const SMALL_BITS: [u32; 5] = [62, 58, 31, 29, 19];
 
-pub fn version(function: &mut Function, context: &mut Context) {
+pub fn version_bounds_checks(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
     let has_overflow = function.body.any(&|stmt| matches!(stmt.op, Op::Fits(_)));
     let phis = if has_overflow { Phis::of(&definitions) } else { Phis::default() };
-    let pass = Version {
+    let pass = VersionBoundsChecks {
         definitions: &definitions,
         phis,
         settled: FxHashMap::default(),
@@ -40,7 +42,7 @@ pub fn version(function: &mut Function, context: &mut Context) {
     *function = rewrite(function, pass);
 }
 
-struct Version<'d, 'f> {
+struct VersionBoundsChecks<'d, 'f> {
     definitions: &'d Definitions<'f>,
     phis: Phis,
     /// The checks that the guards around here cover.
@@ -64,7 +66,7 @@ struct Candidate<'f> {
     is_in_innermost_loop: bool,
 }
 
-impl<'f> Pass<'f> for Version<'_, 'f> {
+impl<'f> Pass<'f> for VersionBoundsChecks<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match (&stmt.op, r.pass.settled.get(&stmt.id())) {
             (Op::Index(_), Some(Left::Wrap)) => r.copy_as(stmt, Op::Index(None)),
@@ -96,7 +98,7 @@ impl<'f> Pass<'f> for Version<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Version<'_, 'f>> {
+impl<'f> Rewriter<'f, VersionBoundsChecks<'_, 'f>> {
     fn version_nest(&mut self, stmt: &'f Stmt) -> Flow {
         let body = stmt.body();
         let has_checks = body.any(&|inner| matches!(inner.op, Op::Index(_) | Op::Check(_) | Op::Fits(_)));
@@ -140,7 +142,7 @@ impl<'f> Rewriter<'f, Version<'_, 'f>> {
             } else {
                 guarded.iter().for_each(|(check, _)| _ = r.pass.settled.remove(check));
                 r.pass.is_general = true;
-                Version::stmt(r, stmt)
+                VersionBoundsChecks::stmt(r, stmt)
             };
             r.pass.is_general = false;
             flow.err().unwrap_or_else(|| Exit::Yield(r.get_all(&stmt.results)))

@@ -1,4 +1,4 @@
-//! Turns early exits into nesting, so that most scopes vanish.
+//! Turns early exits into nested branches, so that most scopes vanish and `if_convert` can see their arms.
 //!
 //! `scope { if c { break a }; rest; break b }` becomes `scope { if c { a } else { rest; b } }`.
 
@@ -7,7 +7,7 @@ use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Type, Value};
 /// Each exit that is straightened nests the rest one deeper.
 const MAX_DEPTH: usize = 64;
 
-pub fn straighten(function: &mut Function) {
+pub fn nest_early_exits(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     visit(&mut body, function);
     function.body = body;

@@ -1,4 +1,4 @@
-//! Removes statements and phis that nothing needs.
+//! Dead code elimination, of statements and phis.
 //!
 //! It marks what is *live*, backwards from the effects and the results until nothing changes, and sweeps away
 //! the rest. So a carried value that feeds only itself goes too.
@@ -6,7 +6,7 @@
 use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Value};
 use rustc_hash::FxHashMap;
 
-pub fn prune(function: &mut Function) {
+pub fn dce(function: &mut Function) {
     let mut marks =
         Marks { live: vec![false; function.values.len()], changed: true, scopes: FxHashMap::default() };
     let results = vec![true; function.results.len()];

@@ -13,7 +13,7 @@ use crate::analysis::require;
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn fetch(module: &mut Module, context: &Context) {
+pub fn insert_host_syncs(module: &mut Module, context: &Context) {
     let launches = |function: &Function| function.body.any(&|stmt| stmt.op.place() == Place::Device);
     let callees_launch = module.functions[1..].iter().any(launches);
     let callees_call_c =
@@ -29,7 +29,7 @@ pub fn fetch(module: &mut Module, context: &Context) {
         function.body.walk(&mut |stmt| {
             bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.args[0])))
         });
-        let pass = Fetch {
+        let pass = InsertHostSyncs {
             definitions: &definitions,
             aliases,
             bound,
@@ -42,7 +42,7 @@ pub fn fetch(module: &mut Module, context: &Context) {
     }
 }
 
-struct Fetch<'d, 'f> {
+struct InsertHostSyncs<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
     /// The classes of the arrays that go to the device.
@@ -56,7 +56,7 @@ struct Fetch<'d, 'f> {
     is_current: bool,
 }
 
-impl Fetch<'_, '_> {
+impl InsertHostSyncs<'_, '_> {
     fn may_be_on_device(&self, value: Value) -> bool {
         let is_handle = matches!(self.definitions.operation(value), Some((Op::Container(_), [])));
         let is_slot = matches!(self.definitions.operation(value), Some((Op::Slot(_), _)));
@@ -83,7 +83,7 @@ impl Fetch<'_, '_> {
     }
 }
 
-impl<'f> Pass<'f> for Fetch<'_, 'f> {
+impl<'f> Pass<'f> for InsertHostSyncs<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             // The device has never seen it, so all of it must count as written here.
@@ -118,7 +118,7 @@ impl<'f> Pass<'f> for Fetch<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Fetch<'_, 'f>> {
+impl<'f> Rewriter<'f, InsertHostSyncs<'_, 'f>> {
     fn copy_with_current(&mut self, stmt: &'f Stmt) -> Flow {
         self.pass.is_current = true;
         let flow = self.copy(stmt);

@@ -1,4 +1,5 @@
-//! Keeps elements in registers across a loop's iterations.
+//! Scalar replacement: array elements stay in registers across a loop's iterations. It runs at the loop
+//! level, where alias classes say which stores can reach a load.
 //!
 //! A load that never changes moves in front of the loop. One that gets what the iteration before stored, as
 //! in `a[i] = a[i - 1] + x` or `total[k] += x`, is a *relay*, and becomes a carried value; if nothing else
@@ -22,12 +23,12 @@ use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 /// More would not fit in registers.
 const MAX_MOVED_LOADS: usize = 12;
 
-pub fn promote(function: &mut Function) {
+pub fn scalar_replace(function: &mut Function) {
     let definitions = Definitions::of(function);
-    *function = rewrite(function, Promote { definitions: &definitions });
+    *function = rewrite(function, ScalarReplace { definitions: &definitions });
 }
 
-struct Promote<'d, 'f> {
+struct ScalarReplace<'d, 'f> {
     definitions: &'d Definitions<'f>,
 }
 
@@ -58,7 +59,7 @@ impl Promoted<'_, '_> {
     }
 }
 
-impl<'f> Pass<'f> for Promote<'_, 'f> {
+impl<'f> Pass<'f> for ScalarReplace<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let is_opaque = |inner: &Stmt| {
             inner.op.writes() && inner.op != Op::Store || matches!(inner.op, Op::Region(_) | Op::Extern(_))
@@ -75,7 +76,7 @@ impl<'f> Pass<'f> for Promote<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Promote<'_, 'f>> {
+impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
     fn promote_in(&mut self, the_loop: &'f Stmt, info: LoopInfo) {
         let nest = Nest::of(self.pass.definitions, the_loop);
         let args = self.get_all(&the_loop.args);

@@ -1,11 +1,12 @@
-//! Replaces each phi that can only ever hold one value, such as an array that a loop updates in place.
+//! Redundant phi elimination. A phi whose inputs are all one value, directly or through other phis, is
+//! replaced by that value, as for an array that a loop updates in place. `dce` then removes the phi.
 
 use anyjit_ir::{Function, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::definitions::edges;
 
-pub fn settle(function: &mut Function) {
+pub fn remove_redundant_phis(function: &mut Function) {
     let mut inputs: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
     for edge in edges(&function.body.stmts) {
         inputs.entry(edge.phi).or_default().push(edge.input);

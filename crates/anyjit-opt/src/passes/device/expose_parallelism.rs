@@ -27,15 +27,17 @@ const MAX_PARTS: i64 = 1024;
 /// As many work-items as read memory together.
 const NEIGHBOURS: i64 = 32;
 
-pub fn deepen(function: &mut Function) {
+pub fn expose_parallelism(function: &mut Function) {
     if function.body.any(&|stmt| stmt.op.place() == Place::Device && stmt.body().has_loop()) {
         let definitions = Definitions::of(function);
-        *function =
-            rewrite(function, Deepen { aliases: Aliases::of(&definitions), definitions: &definitions });
+        *function = rewrite(
+            function,
+            ExposeParallelism { aliases: Aliases::of(&definitions), definitions: &definitions },
+        );
     }
 }
 
-struct Deepen<'d, 'f> {
+struct ExposeParallelism<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
 }
@@ -69,7 +71,7 @@ impl<'f> Split<'f> {
     }
 }
 
-impl<'f> Pass<'f> for Deepen<'_, 'f> {
+impl<'f> Pass<'f> for ExposeParallelism<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let Op::Grid(info @ GridInfo { place: Place::Device, heat: Heat::Hot, coarse: false, .. }) = stmt.op
         else {
@@ -103,7 +105,7 @@ fn is_independent(inner: &Stmt, outer: &Stmt) -> bool {
         && matches!(inner.op, Op::Grid(_) | Op::For(LoopInfo { independent: true, .. }))
 }
 
-impl<'f> Deepen<'_, 'f> {
+impl<'f> ExposeParallelism<'_, 'f> {
     /// The one loop in a body, if its range is fixed and what comes before it can be done over and over.
     fn only_loop(&self, nest: &Nest, outer: &'f Stmt) -> Option<&'f Stmt> {
         require(outer.results.is_empty())?;
@@ -132,7 +134,7 @@ impl<'f> Deepen<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Deepen<'_, 'f>> {
+impl<'f> Rewriter<'f, ExposeParallelism<'_, 'f>> {
     fn as_one_grid(&mut self, levels: &[&'f Stmt], info: GridInfo) {
         let zero = self.b.int(0);
         let mut starts = Vec::new();

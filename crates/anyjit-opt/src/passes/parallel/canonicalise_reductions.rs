@@ -1,4 +1,5 @@
-//! Restates two kinds of update in a `prange` loop so that `parallelise` can see them as reductions.
+//! Rewrites two kinds of update in a `prange` loop into the form that `parallelise` knows as a reduction. It
+//! runs before `bufferise`, while an array is still one value.
 //!
 //! A whole array that is made anew from its old self becomes one array that is updated in place. A store that
 //! depends on a comparison with the old element always happens.
@@ -18,13 +19,15 @@ use crate::analysis::require;
 use crate::passes::clean::tidy;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-pub fn carry(function: &mut Function) {
+pub fn canonicalise_reductions(function: &mut Function) {
     let carries_array = |stmt: &Stmt| stmt.results.iter().any(|&result| function.ty(result).is_array());
     let has_lone_write = |stmt: &Stmt| stmt.any(&|inner| lone_write(inner).is_some());
     if function.body.any(&|stmt| stmt.op.is_prange() && (carries_array(stmt) || has_lone_write(stmt))) {
         let definitions = Definitions::of(function);
-        *function =
-            rewrite(function, Carry { definitions: &definitions, updates: Vec::new(), is_in_loop: false });
+        *function = rewrite(
+            function,
+            CanonicaliseReductions { definitions: &definitions, updates: Vec::new(), is_in_loop: false },
+        );
         tidy(function);
     }
 }
@@ -37,14 +40,14 @@ fn lone_write(stmt: &Stmt) -> Option<&Stmt> {
     taken.stmts.first().filter(|write| is_plain && taken.stmts.len() == 1 && write.op == Op::Write)
 }
 
-struct Carry<'d, 'f> {
+struct CanonicaliseReductions<'d, 'f> {
     is_in_loop: bool,
     definitions: &'d Definitions<'f>,
     /// Each old `Generate`, and the new array that it updates instead.
     updates: Vec<(Value, Value)>,
 }
 
-impl<'f> Pass<'f> for Carry<'_, 'f> {
+impl<'f> Pass<'f> for CanonicaliseReductions<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if stmt.op.is_prange() && !stmt.breaks_out() {
             r.pass.is_in_loop = true;
@@ -73,7 +76,7 @@ impl<'f> Pass<'f> for Carry<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Carry<'_, 'f>> {
+impl<'f> Rewriter<'f, CanonicaliseReductions<'_, 'f>> {
     /// Copies a write so that, unless the condition holds, it stores the old element again.
     fn write_if(&mut self, condition: Value, write: &Stmt) {
         let args = self.get_all(&write.args);

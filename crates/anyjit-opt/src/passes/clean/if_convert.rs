@@ -1,5 +1,7 @@
-//! Copies a function, so that the builder folds it again, and turns small branches into selects. A check for
-//! overflow leaves its branch too, and then passes wherever that would not have been taken.
+//! If-conversion: a branch with small, pure arms becomes selects. Copying the function also lets the builder
+//! fold it again.
+//!
+//! A check for overflow leaves its arm too, and then passes wherever that arm would not have been taken.
 
 use anyjit_ir::{Block, Builder, Exit, Function, Op, Stmt, Type, Value};
 
@@ -10,13 +12,13 @@ use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 /// The most work that is done whether or not it is needed.
 const MAX_SPECULATED: u32 = 6;
 
-pub fn fold(function: &mut Function) {
-    *function = rewrite(function, Fold);
+pub fn if_convert(function: &mut Function) {
+    *function = rewrite(function, IfConvert);
 }
 
-struct Fold;
+struct IfConvert;
 
-impl<'f> Pass<'f> for Fold {
+impl<'f> Pass<'f> for IfConvert {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if stmt.op != Op::If {
             return r.copy(stmt);

@@ -1,4 +1,5 @@
-//! Runs an explicit kernel's groups on the host's threads.
+//! Runs an explicit kernel's groups on the host's threads, by loop fission at the barriers. It needs
+//! `check_barriers` to have passed.
 //!
 //! One thread takes a whole group. Each *stretch* of statements between barriers becomes a loop over the
 //! group's work-items. A value that a later stretch needs is computed again there if it is pure, and
@@ -25,15 +26,15 @@ use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 const ARRAY_PAST_BARRIER: &str =
     "an array that a work-item makes or chooses cannot last past a barrier\nhelp: use gpu.private_array";
 
-pub fn emulate(function: &mut Function, context: &mut Context) {
+pub fn work_item_loops(function: &mut Function, context: &mut Context) {
     if context.device.is_host && function.body.any(&|stmt| stmt.op == Op::Groups) {
         let definitions = Definitions::of(function);
         *function =
-            rewrite(function, Emulate { definitions: &definitions, context, group: Group::default() });
+            rewrite(function, WorkItemLoops { definitions: &definitions, context, group: Group::default() });
     }
 }
 
-struct Emulate<'d, 'f> {
+struct WorkItemLoops<'d, 'f> {
     definitions: &'d Definitions<'f>,
     context: &'d mut Context,
     group: Group,
@@ -56,7 +57,7 @@ struct Group {
     scopes: FxHashMap<Label, (Label, Vec<Value>)>,
 }
 
-impl<'f> Pass<'f> for Emulate<'_, 'f> {
+impl<'f> Pass<'f> for WorkItemLoops<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Groups => r.run_groups(stmt),
@@ -68,7 +69,7 @@ impl<'f> Pass<'f> for Emulate<'_, 'f> {
     }
 }
 
-impl<'f> Rewriter<'f, Emulate<'_, 'f>> {
+impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
     fn run_groups(&mut self, kernel: &'f Stmt) {
         let args = self.get_all(&kernel.args);
         let sizes = [args[3], args[4], args[5]];

@@ -2,10 +2,10 @@
 
 use anyjit_ir::{Binary, Compare, Op, Stmt, Type, Value, Values};
 
-use super::{Flatten, Parts};
+use super::{LowerArrays, Parts};
 use crate::rewrite::Rewriter;
 
-impl<'f> Rewriter<'f, Flatten<'_, 'f>> {
+impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
     /// A `Read`, a `Write` or an `Atomic`.
     pub(super) fn access(&mut self, stmt: &Stmt, array: &Parts) -> Values {
         let (indices, element) = stmt.args[1..].split_at(array.shape.len());
