@@ -45,7 +45,7 @@ def objects_in(value):
 
 
 def check_identity(function, *args):
-    """Compares, with the plain function, which of the objects that were passed in is at each place afterwards."""
+    """Compares with the plain function which of the objects that were passed in is at each place."""
     check(function, *args)
     places = []
     for each in function, njit(function, cache=False):

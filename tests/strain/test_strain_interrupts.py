@@ -169,3 +169,129 @@ def test_in_one_costly_sweep(parallel):
     a = np.broadcast_to(1.5, 2**30)
     total_of_gammas(a[:3])
     assert seconds_to_interrupt(lambda: total_of_gammas(a)) < PATIENCE
+
+
+def interrupted(call, handler=signal.default_int_handler):
+    """What a call gives or raises, if this handler gets a signal meanwhile."""
+    previous = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    try:
+        return call()
+    except BaseException as error:
+        return error
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def in_a_while(a, n):
+    done = 0
+    try:
+        while done < n and math.sin(done) < 2:
+            done += 1
+            a[1] = done
+    finally:
+        a[0] = done
+
+
+def in_a_long_range(a, n):
+    done, total = 0, 0.0
+    try:
+        for i in range(n):
+            total += math.sin(i)
+            done = a[1] = i + 1
+    except ValueError:
+        a[1] = -1
+    finally:
+        a[0] = done
+    return total
+
+
+def count_sweeps(a, n):
+    for _ in range(n):
+        a[2:] += 1
+        a[1] += 1
+
+
+def in_a_callee(a, n):
+    try:
+        try:
+            count_sweeps(a, n)
+        except KeyboardInterrupt:
+            a[0] += a[2] - 1
+            raise
+    finally:
+        a[0] += 1
+
+
+@pytest.mark.parametrize("function", [in_a_while, in_a_long_range, in_a_callee])
+def test_finally_runs(function, mode):
+    compiled, a = njit(function, **mode), np.zeros(100, np.int64)
+    compiled(a.copy(), 0)
+    assert type(interrupted(lambda: compiled(a, 10**15))) is KeyboardInterrupt
+    assert a[0] == a[1] > 0
+
+
+class Deadline(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    "raised, outcome",
+    [(KeyboardInterrupt, 1), (Deadline, 2), (TimeoutError, 3), (KeyError, 4), (SystemExit, None)],
+)
+def test_the_handler_for_the_class_runs(raised, outcome):
+    @njit
+    def search(n):
+        x = 0.5
+        try:
+            while n > 0:
+                x = math.sin(x)
+        except KeyboardInterrupt:
+            return 1
+        except Deadline:
+            return 2
+        except Exception as error:
+            return 3 if isinstance(error, OSError) else 4
+        return 0
+
+    def handler(*_):
+        raise raised
+
+    assert search(0) == 0
+    found = interrupted(lambda: search(1), handler)
+    assert found == outcome if outcome else type(found) is raised
+
+
+def test_after_a_try_has_been_left():
+    @njit
+    def leave(a, n):
+        for _ in range(3):
+            try:
+                while n > 0:
+                    break
+                continue
+            finally:
+                a[0] += 1
+        return unbounded(a, n)
+
+    leave(np.zeros(1), 0)
+    assert seconds_to_interrupt(lambda: leave(np.zeros(1), 2)) < PATIENCE
+
+
+def test_a_second_signal_does_not_wait_for_a_region():
+    @njit(parallel=True)
+    def guarded(a, n):
+        try:
+            for _ in prange(3):
+                while n > 1:
+                    pass
+        finally:
+            a[0] = 1
+
+    def press_again(*_):
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        raise KeyboardInterrupt
+
+    guarded(np.zeros(1), 0)
+    assert type(interrupted(lambda: guarded(np.zeros(1), 2), press_again)) is KeyboardInterrupt

@@ -84,7 +84,8 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Return> {
         let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
         self.box_globals_in(&path.vals[0]);
-        let val = &self.mark_views(&self.attach_ids(&path.vals[0]));
+        let val = self.mark_iterators(&path.vals[0])?;
+        let val = &self.mark_views(&self.attach_ids(&val));
         let Some(mut form) = val.form(&self.b).filter(|form| is_library || !form.any(&is_view)) else {
             let cause = format!("a compiled function cannot return this {}", self.describe(val));
             return self.refuse(cause, "return numbers, arrays or tuples of them");
@@ -98,6 +99,18 @@ impl<'a> Evaluator<'a> {
             returned.len() - 1
         });
         Ok(Return { hole: path.hole, tag, values, stmts: self.b.take(mark) })
+    }
+
+    /// Marks the tuples and lists in a result that stand for built-in iterators.
+    fn mark_iterators(&mut self, val: &Val<'a>) -> Outcome<Val<'a>> {
+        if self.iterators.has(val) && val.form(&self.b).is_some() {
+            self.check_unobserved(val)?;
+            return Ok(Val::group(Group::Iterator, [val.clone()]));
+        }
+        let Val::Group(group, parts) = val else { return Ok(val.clone()) };
+        let parts = parts.iter().map(|part| self.mark_iterators(part)).collect::<Outcome<Vec<_>>>()?;
+        let marked = Val::group(group.clone(), parts);
+        Ok(if marked.same(val) { val.clone() } else { marked })
     }
 
     /// Marks the views in a result that may show all of an argument, for which they would otherwise be taken.

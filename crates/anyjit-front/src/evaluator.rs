@@ -17,6 +17,7 @@ use crate::collections::iterators::Iterators;
 use crate::flow::joins::Path;
 use crate::globals::HiddenParameters;
 use crate::identity::ObjectIds;
+use crate::language::chaining::Handling;
 use crate::language::failures::Try;
 use crate::language::reports::Reports;
 use crate::primitives::kernels::Draws;
@@ -64,6 +65,7 @@ pub(crate) struct Frame<'a> {
     pub generator: Option<Rc<Running>>,
     /// Whether it is in a call that is written as one, and not in other syntax.
     pub is_calling: bool,
+    pub is_generator_expression: bool,
 }
 
 /// The `break` and `continue` statements met so far in a loop, each with all the frame's variables.
@@ -109,8 +111,7 @@ pub(crate) struct Evaluator<'a> {
     pub work_item: Option<Vec<Value>>,
     pub draws: Option<Draws>,
     pub tries: Vec<Try<'a>>,
-    /// The exceptions whose handlers are running.
-    pub handling: Vec<Val<'a>>,
+    pub handling: Vec<Handling<'a>>,
 
     // What it remembers.
     pub known: Known<'a>,
@@ -164,6 +165,8 @@ pub(crate) struct Identities<'a> {
     pub ids: ObjectIds<'a>,
     /// How many views of arrays have been made.
     pub views: u32,
+    /// The floats that the current statement has computed or read from arrays, each of which is a new object.
+    pub new_floats: Vec<Value>,
 }
 
 impl AsMut<Builder> for Evaluator<'_> {

@@ -68,6 +68,8 @@ pub enum Group {
     Subclass,
     /// Among results, an array that is a new object even if it shows all of an argument.
     View,
+    /// Among results, an iterator over this tuple or list.
+    Iterator,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -280,7 +282,7 @@ impl Display for Form {
             Self::Group(Group::Slice, _) => write!(f, "slice"),
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),
             Self::Group(Group::Method, _) => write!(f, "method"),
-            Self::Group(Group::Sequence, _) => write!(f, "iterator"),
+            Self::Group(Group::Sequence | Group::Iterator, _) => write!(f, "iterator"),
             Self::Group(Group::Identified | Group::Subclass | Group::View, _) => self.without_id().fmt(f),
             Self::Choice(forms) => f.write_str(&list(forms, " or ")),
         }

@@ -2,10 +2,12 @@
 
 pub(crate) mod assignment;
 pub(crate) mod attributes;
+pub(crate) mod chaining;
 pub(crate) mod comparisons;
 pub(crate) mod expressions;
 pub(crate) mod failures;
 pub(crate) mod indexing;
+pub(crate) mod interrupts;
 pub(crate) mod masks;
 pub(crate) mod operators;
 pub(crate) mod reports;

@@ -40,6 +40,12 @@ pub(crate) const CURRENT_EXCEPTION: &str = "anyjit._compiler._reports.CurrentExc
 pub(crate) const INTEGER_OVERFLOW: &str = "anyjit._compiler._reports.IntegerOverflow";
 /// The class in which an `int` beyond 64 bits comes from Python, whose one field is its text.
 pub(crate) const LARGE_INTEGER: &str = "anyjit._compiler._objects.LargeInteger";
+/// The class that stands for what a signal's handler has raised.
+pub(crate) const INTERRUPTION: &str = "anyjit._compiler._reports.Interruption";
+/// The class of an exception's cause and context.
+pub(crate) const CHAIN: &str = "anyjit._compiler._reports.Chain";
+/// The function that tries a format on a class.
+pub(crate) const FORMAT_ERROR: &str = "anyjit._compiler._reports.format_error";
 /// What the names of the classes of structured arrays and dtypes start with.
 pub(crate) const RECORD_CLASSES: &str = "anyjit._compiler._records.";
 

@@ -112,9 +112,15 @@ fn settle(
     for _ in 0..MAX_ATTEMPTS {
         inference.begin_attempt();
         let outcome = attempt(world, request, placement, locations, &mut inference);
-        if !inference.is_stale {
+        if inference.is_stale {
+            continue;
+        }
+        if outcome.is_ok() || !inference.has_hidden_catches {
             return outcome;
         }
+        // A handler that only such a rare failure reaches must not keep the function from compiling.
+        inference = inference.restarted();
+        inference.catches_only_raises = true;
     }
     Err(Refusal::plain(
         "the types of the items in this function's containers never settle",

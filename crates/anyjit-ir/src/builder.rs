@@ -184,6 +184,11 @@ impl Builder {
         self.mark()
     }
 
+    /// The statements added since `mark`.
+    pub fn since(&self, mark: Mark) -> &[Stmt] {
+        &self.stmts[mark.stmts..]
+    }
+
     /// Removes the statements added since `mark`, and forgets what they computed.
     pub fn take(&mut self, mark: Mark) -> Vec<Stmt> {
         for key in self.trail.drain(mark.trail..) {

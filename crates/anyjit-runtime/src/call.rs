@@ -40,6 +40,22 @@ pub trait Embedder: Sync {
         false
     }
 
+    /// Sets whether `check_signals` holds one exception back and goes on. Says whether to go on, which it must not
+    /// if one is then left with nothing to take it.
+    fn defer_signals(&self, _defers: bool) -> bool {
+        true
+    }
+
+    /// Takes the exception that has been held back, and says whether there was one.
+    fn take_interruption(&self) -> bool {
+        false
+    }
+
+    /// Whether the one that was last taken is of the classes that a site reports.
+    fn interruption_is(&self, _site: u32) -> bool {
+        false
+    }
+
     /// A bit for each serial random stream that the program's regions stand in for.
     fn region_streams(&self) -> u8 {
         0

@@ -45,7 +45,10 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         thread_id,
         device_workers,
         device_lanes,
-        device_group_limit
+        device_group_limit,
+        defer_signals,
+        take_interruption,
+        interruption_is
     )
 }
 
@@ -242,4 +245,19 @@ extern "C" fn device_lanes(call: &Call, _: u64, _: u64) -> u64 {
 
 extern "C" fn device_group_limit(call: &Call, _: u64, _: u64) -> u64 {
     call.device.as_ref().map_or(0, |device| lock(device).group_limit())
+}
+
+extern "C" fn defer_signals(call: &Call, defers: u64, _: u64) -> u64 {
+    if !call.embedder.defer_signals(defers != 0) {
+        call.fail(Failure::Stopped);
+    }
+    0
+}
+
+extern "C" fn take_interruption(call: &Call, _: u64, _: u64) -> u64 {
+    (call.poll() == 0 && call.embedder.take_interruption()).into()
+}
+
+extern "C" fn interruption_is(call: &Call, site: u64, _: u64) -> u64 {
+    call.embedder.interruption_is(site as u32).into()
 }

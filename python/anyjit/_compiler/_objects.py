@@ -222,6 +222,8 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
             for field, item in zip(_fields_of(detail) or [], items):
                 object.__setattr__(record, field, item)
             return record
+        case "instance" if items and type(items[-1]) is _module("anyjit._compiler._reports").Chain:
+            return items[-1].link(detail(*items[:-1]))
         case "instance":
             return tuple.__new__(detail, items) if issubclass(detail, tuple) else detail(*items)
         case "dict":

@@ -4,7 +4,11 @@ import linecache
 import sys
 import warnings
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anyjit._compiler import _objects
 
 # Functions and lines within them, innermost first. A line counts from its function's first.
 Trace = list[tuple[Any, int]]
@@ -70,12 +74,54 @@ class IntegerOverflow(BaseException):
     """Stands for the error of an `int` that does not fit, whose message needs the place."""
 
 
+class Interruption(BaseException):
+    """Making one gives what a signal's handler last raised inside a `try` of compiled code."""
+
+    latest: BaseException | None = None
+
+    def __new__(cls) -> Any:
+        return cls.latest
+
+
+def hold_interruption(error: BaseException) -> None:
+    Interruption.latest = error
+
+
+class Chain(NamedTuple):
+    """What follows an exception's arguments. The cause is `...` where there is no `from`."""
+
+    cause: Any
+    context: BaseException | None
+
+    def link(self, error: BaseException) -> BaseException:
+        if self.cause is not ...:
+            error.__cause__ = self.cause() if isinstance(self.cause, type) else self.cause
+        if self.context is not None and self.context is not error:
+            # Python has made it twice, and it is one exception.
+            is_cause = type(self.cause) is type(self.context) and repr(self.cause) == repr(self.context)
+            error.__context__ = self.cause if is_cause else self.context
+        return error
+
+
+def format_error(class_name: Any, spec: Any) -> tuple[str, str] | None:
+    """The class and the message of what formatting any value of a class with this format raises."""
+    cls = _objects.resolve(class_name.literal_value)
+    sample = np.zeros(1) if cls is np.ndarray else cls()  # type: ignore[operator]
+    try:
+        format(sample, spec.literal_value)
+    except (TypeError, ValueError) as error:
+        return type(error).__name__, str(error)
+    return None
+
+
 def with_trace(error: BaseException, trace: Trace) -> BaseException:
     """Gives an exception the traceback that it would have had in Python."""
     if type(error) is IntegerOverflow:
         error = OverflowError(f"{located('an int does not fit in 64 bits', trace)}\n{_OVERFLOW_HELP}")
     if sys.version_info >= (3, 14) and type(error) is ZeroDivisionError and str(error) in _NEWER_MESSAGES:
         error.args = (_NEWER_MESSAGES[str(error)],)
+    # Raising it makes what the caller is handling its context, and that belongs at the end of the chain.
+    context = error.__context__
     for function, line in trace:
         code = code_of(function)
         # A table that gives every instruction the first line and no columns, so that nothing is underlined.
@@ -93,6 +139,8 @@ def with_trace(error: BaseException, trace: Trace) -> BaseException:
             # The traceback's first entry is this function's own.
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         names.clear()
+    if context is not None and context is not error.__context__:
+        error.__context__, context.__context__ = context, context.__context__ or error.__context__
     return error
 
 

@@ -311,6 +311,10 @@ def math_raises():
     """Whether `math` and `cmath` raise their errors in the user's function."""
 
 
+def stay_on_host():
+    """Says that the work here has no form for the device, which is a fallback."""
+
+
 def is_fastmath():
     """Whether the user's function has `fastmath`."""
 
@@ -388,6 +392,10 @@ def revive(stopped):
 
 def any_layout(array):
     """The same array, with nothing known of its strides."""
+
+
+def is_same_item(a, b):
+    """`a is b or a == b`, as containers compare their items."""
 
 
 def was_passed(value):

@@ -147,5 +147,8 @@ fn symbol_of(service: Service) -> &'static str {
         Service::DeviceWorkers => "anyjit_device_workers",
         Service::DeviceLanes => "anyjit_device_lanes",
         Service::DeviceGroupLimit => "anyjit_device_group_limit",
+        Service::DeferSignals => "anyjit_defer_signals",
+        Service::TakeInterruption => "anyjit_take_interruption",
+        Service::InterruptionIs => "anyjit_interruption_is",
     }
 }

@@ -93,6 +93,7 @@ impl<'a> Evaluator<'a> {
             loops: Vec::new(),
             generator: None,
             is_calling: false,
+            is_generator_expression: false,
         });
     }
 

@@ -102,7 +102,9 @@ impl<'a> Evaluator<'a> {
             let outer = (std::mem::replace(&mut self.b, b), std::mem::take(&mut self.narrowed));
             let outer_hidden = std::mem::take(&mut self.found.hidden);
             self.recursion.depth += 1;
+            let handling = std::mem::take(&mut self.handling);
             let outcome = self.callee_body(function, &key);
+            self.handling = handling;
             self.recursion.depth -= 1;
             let b = std::mem::replace(&mut self.b, outer.0);
             self.narrowed = outer.1;

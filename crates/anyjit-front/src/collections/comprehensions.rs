@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
+use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{Comprehension, Expr};
 use ruff_text_size::{Ranged, TextRange};
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
-use crate::syntax::code::Code;
+use crate::syntax::code::{Code, Names};
 use crate::syntax::liveness::Changed;
 use crate::value::Val;
 use crate::{ContainerKind, Group, library};
@@ -21,6 +22,7 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Val<'a>> {
         let is_lazy = !std::mem::take(&mut self.is_consumed_whole) && expr.is_generator_expr();
         let outermost = self.eval(&generators[0].iter)?;
+        let opening = self.open();
         let is_endless = match &outermost {
             Val::Group(Group::Sequence, parts) => parts[0].same(&Val::None),
             other => other.as_container().is_some_and(|own| own.kind == ContainerKind::Generator),
@@ -40,13 +42,38 @@ impl<'a> Evaluator<'a> {
         };
         self.set_origins(&start, Some(vec![origin]));
         self.enter_comprehension(expr.range(), generators, start)?;
+        self.frame_mut().is_generator_expression = expr.is_generator_expr();
         let outcome = self.comprehend(item, generators, outermost).map(|()| self.frame().vars[0].clone());
         self.pop_frame();
         let list = self.settled(outcome?, "this list")?;
         if is_lazy {
             self.note_iterator(&list, true, Vec::new());
+            self.note_effects(&list, opening);
         }
         Ok(list)
+    }
+
+    /// Adds the items of a generator expression that reads its own target, one at a time. Says whether this is one.
+    pub fn fill_lazily(&mut self, target: &'a Expr, items: &'a Expr) -> Outcome<bool> {
+        let (Expr::Name(name), Expr::Generator(expr)) = (target, items) else { return Ok(false) };
+        let mut names = Names::default();
+        names.visit_expr(items);
+        if self.is_in_library() || !names.loaded.iter().chain(&names.captured).any(|own| name.id == *own) {
+            return Ok(false);
+        }
+        let filled = self.eval(target)?;
+        if filled.as_unboxed().is_some() {
+            return self.refuse_unboxed(&filled);
+        }
+        if !filled.is_collection() {
+            return Ok(false);
+        }
+        let outermost = self.eval(&expr.generators[0].iter)?;
+        self.enter_comprehension(expr.range, &expr.generators, filled)?;
+        self.frame_mut().is_generator_expression = true;
+        let outcome = self.comprehend(&[&expr.elt], &expr.generators, outermost);
+        self.pop_frame();
+        outcome.map(|()| true)
     }
 
     /// Pushes a frame whose first slot has what is being filled, or the name of a search.
@@ -70,6 +97,7 @@ impl<'a> Evaluator<'a> {
         iterable: Val<'a>,
     ) -> Outcome<()> {
         self.at(&generators[0].iter);
+        self.check_unobserved(&iterable)?;
         let mut step = |this: &mut Self, val| {
             this.assign(&generators[0].target, val)?;
             this.filtered(item, &generators[0].ifs, &generators[1..])

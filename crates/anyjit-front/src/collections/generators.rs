@@ -276,20 +276,26 @@ impl<'a> Evaluator<'a> {
     /// Evaluates what a loop goes over, into something that a generator can keep.
     fn keepable(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
         let Some(call) = expr.as_call_expr().filter(|call| call.func.is_name_expr()) else {
-            return self.eval(expr);
+            return self.watched(expr);
         };
         let callee = self.eval(&call.func)?;
         if !matches!(&callee, Val::Object(callee) if ADAPTERS.contains(&&*callee.name)) {
-            return self.eval(expr);
+            return self.watched(expr);
         }
         let start = call.arguments.keywords.iter().filter(|keyword| keyword.arg.as_deref() == Some("start"));
         let exprs: Vec<&Expr> =
             call.arguments.args.iter().chain(start.map(|keyword| &keyword.value)).collect();
         if exprs.len() < call.arguments.len() {
-            return self.eval(expr);
+            return self.watched(expr);
         }
         let args = Val::tuple(exprs.into_iter().map(|arg| self.keepable(arg)).collect::<Outcome<Vec<_>>>()?);
         Ok(Val::group(Group::Instance(self.import(library::DEFERRED)?), [callee, args]))
+    }
+
+    /// Each step of the loop starts afresh, so the size that a dict or a set had at first is kept beside it.
+    fn watched(&mut self, expr: &'a Expr) -> Outcome<Val<'a>> {
+        let val = self.eval(expr)?;
+        if val.is_collection() { self.call_library(library::CONTAINERS, "watched", [val]) } else { Ok(val) }
     }
 
     /// Runs the body of the current frame, which is a generator's, from where it stopped.

@@ -39,6 +39,13 @@ pub(crate) struct Inference {
     pub strings: Vec<Text>,
     /// What is passed in has object ids if it may be one of these.
     pub returnable: Returnable,
+    /// The `try` statements that may catch an interruption, and that take long enough to meet one.
+    pub long_tries: FxHashSet<Origin>,
+    /// The handlers whose exception is the context of another.
+    pub handlers_that_raise: FxHashSet<Origin>,
+    /// Whether an interruption or a failure to allocate has been given a way to a handler, and whether none may be.
+    pub has_hidden_catches: bool,
+    pub catches_only_raises: bool,
     /// The objects that may be chosen at run time, in the order of their tags.
     pub objects: Vec<u32>,
     /// Whether the current attempt rests on something that has since changed.
@@ -65,6 +72,11 @@ impl Mismatch {
 }
 
 impl Inference {
+    /// One for starting again, which keeps only what this was told at first.
+    pub fn restarted(self) -> Self {
+        Self { returnable: self.returnable, catches_only_raises: self.catches_only_raises, ..Self::default() }
+    }
+
     pub fn begin_attempt(&mut self) {
         self.is_stale = false;
         // A value that has since been boxed has other leaves.

@@ -6,21 +6,25 @@
 
 use std::rc::Rc;
 
+use anyjit_ir::{Op, Service, Stmt};
 use ruff_python_ast::{Expr, ExprGenerator};
 use rustc_hash::FxHashMap;
 
 use crate::calls::binding::Arguments;
 use crate::collections::inference::Origin;
 use crate::evaluator::{Evaluator, Identity, Outcome};
+use crate::flow::joins::Opening;
 use crate::flow::loops::Jump;
 use crate::value::Val;
-use crate::{Object, ObjectKind};
+use crate::{Object, ObjectKind, library};
 
 /// The built-in iterators that compute each item when it is asked for.
 pub(super) const ADAPTERS: [&str; 4] =
     ["builtins.enumerate", "builtins.zip", "builtins.reversed", "builtins.map"];
 const FILTER: &str = "builtins.filter";
 const MAP: &str = "builtins.map";
+/// The functions that may not take all of an iterator's items.
+const PARTIAL: [&str; 3] = ["builtins.all", "builtins.any", "builtins.iter"];
 /// The functions that would see the tuple or the list that stands for an iterator.
 const INSPECTORS: [&str; 8] = [
     "builtins.bool",
@@ -51,6 +55,8 @@ struct Made<'a> {
     /// The plain lists whose items it took when it was made.
     lists: Vec<Val<'a>>,
     is_eager: bool,
+    /// Whether computing its items has printed, drawn or stored anything.
+    has_effects: bool,
     is_used: bool,
     /// The two counts when it was made.
     loops: u32,
@@ -113,11 +119,36 @@ impl<'a> Evaluator<'a> {
             _parts: parts.clone(),
             lists,
             is_eager,
+            has_effects: false,
             is_used: false,
             loops: *loops,
             statements: *statements,
         };
         made.insert(parts.as_ptr(), own);
+    }
+
+    /// Notes whether the code since `opening`, which has made an eager iterator, did more than compute its items.
+    pub fn note_effects(&mut self, val: &Val<'a>, opening: Opening) {
+        let is_effect = |stmt: &Stmt| match stmt.op {
+            Op::Print(_) | Op::Draw | Op::Foreign => true,
+            Op::Service(service) => matches!(service, Service::RandomBits | Service::RandomSeed),
+            Op::Write | Op::Assign(_) => stmt.args[0].index() < opening.values,
+            Op::Container(op) => op.changes() && stmt.args[0].index() < opening.values,
+            _ => false,
+        };
+        let has_effects = self.b.since(opening.mark).iter().any(|stmt| stmt.any(&is_effect));
+        if let Some(made) = parts_of(val).and_then(|parts| self.iterators.made.get_mut(&parts.as_ptr())) {
+            made.has_effects = made.is_eager && has_effects;
+        }
+    }
+
+    /// Refuses an eager iterator with effects, for a use that may stop early or that has code between its items.
+    pub fn check_unobserved(&self, val: &Val<'a>) -> Outcome<()> {
+        if self.iterators.get(val).is_some_and(|made| made.has_effects) {
+            self.check_lazy(val)
+        } else {
+            Ok(())
+        }
     }
 
     /// Makes a call that is written in the source, and notes the iterator that it gives, if it does.
@@ -135,6 +166,10 @@ impl<'a> Evaluator<'a> {
             return self.refuse(cause, "make a list of its items");
         }
         let takes_eager = given.iter().any(|val| self.iterators.is_eager(val));
+        if name == FILTER || ADAPTERS.contains(&name) || PARTIAL.contains(&name) {
+            given.iter().try_for_each(|val| self.check_unobserved(val))?;
+        }
+        let opening = self.open();
         let result = self.call(callee, arguments)?;
         if name == FILTER || ADAPTERS.contains(&name) || takes_eager && name == "builtins.iter" {
             // `map` over a tuple is unrolled. That shows only if the function is the user's.
@@ -144,6 +179,7 @@ impl<'a> Evaluator<'a> {
                 None => Vec::from_iter(val.as_list().map(|_| val.clone())),
             });
             self.note_iterator(&result, takes_eager || name == FILTER || is_unrolled, lists.collect());
+            self.note_effects(&result, opening);
         } else if let Some(parts) = parts_of(&result) {
             // `list` and its kin may hand back the very items that they were given.
             self.iterators.made.remove(&parts.as_ptr());
@@ -227,6 +263,12 @@ impl<'a> Evaluator<'a> {
         };
         let source = self.eval(source)?;
         self.at(expr);
+        if source.is_record() && matches!(sieve, Sieve::None) {
+            let pair = self.call_library(library::RECORDS, "source_of_loop", [source.clone()])?;
+            if let Some([names, read @ Val::Closure(_)]) = pair.items().map(|pair| &pair[..]) {
+                return Ok((names.clone(), Sieve::Map(read.clone())));
+            }
+        }
         self.check_lazy(&source).map(|()| (source, sieve))
     }
 

@@ -48,6 +48,7 @@ impl<'a> Evaluator<'a> {
         run: impl FnOnce(&mut Self) -> Outcome<()>,
     ) -> Outcome<Val<'a>> {
         self.enter_comprehension(items.range, &items.generators, Val::str(search))?;
+        self.frame_mut().is_generator_expression = true;
         self.result_of(|this| {
             let outcome = run(this);
             this.leave_frame(outcome.map(|()| Val::None))

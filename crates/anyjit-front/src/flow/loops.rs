@@ -234,7 +234,10 @@ impl<'a> Evaluator<'a> {
             let was_shared: Vec<_> = head.vals.iter().map(|val| self.holders_of(val)).collect();
             let mark = self.b.mark_loop();
             let counter = range.map(|(start, stop)| self.b.loop_index(start, stop));
-            let outcome = self.within(place, |this| this.iteration(changed, |this| body(this, counter)));
+            let outcome = self.within(place, |this| {
+                this.iteration(changed, |this| body(this, counter))?;
+                this.allow_interruption(mark, counter)
+            });
             let exit = match exit_of(outcome)? {
                 Some(exit) => exit,
                 None => {

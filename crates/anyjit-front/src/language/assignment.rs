@@ -95,6 +95,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn update(&mut self, stmt: &'a StmtAugAssign) -> Outcome<()> {
+        if stmt.op == Operator::Add && self.fill_lazily(&stmt.target, &stmt.value)? {
+            return Ok(());
+        }
         if let Some(slot) = self.list_slot(&stmt.target).filter(|_| stmt.op == Operator::Add)
             && !self.is_overridden("operator.iadd")?
         {

@@ -2,6 +2,8 @@
 
 use anyjit_ir::{DType, Kind};
 
+use super::chaining::split_chain;
+use super::interrupts::is_interruption;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::refusal::SEE_THE_LIST;
 use crate::value::{Number, Val};
@@ -90,7 +92,13 @@ impl<'a> Evaluator<'a> {
                 // An exception is made only when it leaves compiled code, so what its `__init__` sets is not known.
                 _ => {
                     self.check_plain(class, &["__new__", "__init__"])?;
-                    return Ok((name == "args").then(|| Val::Group(Group::Tuple, items.clone())));
+                    if is_interruption(base) {
+                        return self.refuse(
+                            "what a signal's handler raises has no attributes here",
+                            "raise it again",
+                        );
+                    }
+                    return Ok((name == "args").then(|| Val::tuple(split_chain(items).0.iter().cloned())));
                 }
             },
             _ => return Ok(None),

@@ -11,6 +11,9 @@ use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Array, ArrayObject, Number, Val};
 use crate::{Group, Object, ObjectKind, library};
 
+const TWO_NANS: &str = "Python finds a NaN among items only if it is the same object, which compiled code cannot \
+                        tell; use math.isnan";
+
 impl<'a> Evaluator<'a> {
     pub fn compare_chain(
         &mut self,
@@ -116,7 +119,12 @@ impl<'a> Evaluator<'a> {
         let (Val::Group(Group::Instance(class), _), Some(_), Some(_)) = (a, a.items(), b.items()) else {
             return self.operate_specially(name, reflected, a, b);
         };
-        // A named tuple inherits each comparison that it does not define, so none is reflected or derived.
+        if self.is_of_subclass(b, a)?
+            && let Some(result) = self.call_special(reflected, [b, a])?
+        {
+            return Ok(Some(result));
+        }
+        // A named tuple inherits each comparison that it does not define, so no other is reflected or derived.
         let result = self.call_special(name, [a, b])?;
         if result.is_none() && op == CmpOp::NotEq {
             self.check_plain(class, &["__eq__"])?;
@@ -171,7 +179,7 @@ impl<'a> Evaluator<'a> {
                 let are_tuples = a.is_instance("builtins.tuple") && b.is_instance("builtins.tuple");
                 let mut equal = self.b.bool((group == other || are_tuples) && x.len() == y.len());
                 for (x, y) in x.iter().zip(y.iter()) {
-                    equal = self.short_circuit(equal, true, |this| this.equal(x, y))?;
+                    equal = self.short_circuit(equal, true, |this| this.equal_items(x, y))?;
                 }
                 return Ok(equal);
             }
@@ -181,6 +189,44 @@ impl<'a> Evaluator<'a> {
             _ => a.same(b),
         };
         Ok(self.b.bool(truth))
+    }
+
+    /// `a is b or a == b`. The first matters only for NaN, and floats have no identity here, so that case fails.
+    pub fn equal_items(&mut self, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
+        let (x, y) = match (a, b) {
+            (Val::Number(x), Val::Number(y)) => (x, y),
+            (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe)) => {
+                let arm = |this: &mut Self, present| {
+                    this.equal_items(if present { &maybe.value } else { &Val::None }, other).map(Val::bool)
+                };
+                return self.choose(maybe.present, arm).and_then(|equal| self.truth(&equal));
+            }
+            (Val::Array(_), Val::Array(_)) if a.same(b) => return Ok(self.b.bool(true)),
+            _ => return self.equal(a, b),
+        };
+        let is_new = |number: &Number| self.identities.new_floats.contains(&number.real);
+        let may_be_one = (x.dtype, x.python) == (y.dtype, y.python) && !is_new(x) && !is_new(y);
+        if may_be_one && x.dtype.part().is_float() && !self.follows_numba() {
+            let (is_x_a_number, is_y_a_number) = (self.equal(a, a)?, self.equal(b, b)?);
+            let is_decided = self.b.or(is_x_a_number, is_y_a_number);
+            self.check(is_decided, "ValueError", TWO_NANS, &[])?;
+        }
+        self.equal(a, b)
+    }
+
+    /// Notes a float that an expression makes as a new object, which is thus no item of anything.
+    pub fn note_new_float(&mut self, expr: &Expr, val: &Val<'a>) {
+        let Val::Number(Number { dtype: DType::F32 | DType::F64, real, .. }) = *val else { return };
+        let is_new = match expr {
+            Expr::Subscript(item) => item.value.as_name_expr().is_some_and(|name| {
+                let slot = self.frame().code.slots.get(name.id.as_str());
+                slot.is_some_and(|&slot| matches!(self.frame().vars[slot], Val::Array(_)))
+            }),
+            _ => expr.is_bin_op_expr(),
+        };
+        if is_new {
+            self.identities.new_floats.push(real);
+        }
     }
 
     fn for_each_pair(
@@ -239,6 +285,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn contains(&mut self, container: &Val<'a>, item: &Val<'a>) -> Outcome<Value> {
+        self.check_unobserved(container)?;
         match (container, item) {
             _ if let Some(found) = self.call_special("__contains__", [container, item])? => {
                 return self.truth(&found);
@@ -261,9 +308,9 @@ impl<'a> Evaluator<'a> {
             return self.truth(&found);
         };
         let none = self.b.bool(false);
-        candidates
-            .iter()
-            .try_fold(none, |found, other| self.short_circuit(found, false, |this| this.equal(other, item)))
+        candidates.iter().try_fold(none, |found, other| {
+            self.short_circuit(found, false, |this| this.equal_items(other, item))
+        })
     }
 }
 

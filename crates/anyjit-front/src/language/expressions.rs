@@ -31,6 +31,7 @@ impl<'a> Evaluator<'a> {
         }
         let val = self.note_origin(expr, val)?;
         if !self.is_in_library() {
+            self.note_new_float(expr, &val);
             let operands = &mut self.frame_mut().operands;
             operands.truncate(earlier);
             operands.extend(matches!(val, Val::Group(..) | Val::Maybe(_)).then(|| val.clone()));
@@ -61,7 +62,7 @@ impl<'a> Evaluator<'a> {
             Expr::EllipsisLiteral(_) => Ok(Val::Ellipsis),
             Expr::BooleanLiteral(truth) => Ok(self.bool(truth.value)),
             Expr::NumberLiteral(number) => self.number_literal(&number.value),
-            Expr::StringLiteral(text) => Ok(Val::str(text.value.to_str())),
+            Expr::StringLiteral(text) => self.literal_text(text.value.to_str(), text.range),
             Expr::FString(text) => self.f_string(&text.value),
             Expr::Tuple(tuple) => Ok(Val::tuple(self.eval_items(&tuple.elts)?)),
             Expr::List(list) => Ok(Val::group(Group::List, self.eval_items(&list.elts)?)),
@@ -180,6 +181,13 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call_expression(&mut self, call: &'a ast::ExprCall) -> Outcome<Val<'a>> {
+        if let (Expr::Attribute(method), [items], []) =
+            (&*call.func, &*call.arguments.args, &*call.arguments.keywords)
+            && matches!(method.attr.as_str(), "extend" | "update")
+            && self.fill_lazily(&method.value, items)?
+        {
+            return Ok(Val::None);
+        }
         if let Expr::Attribute(method) = &*call.func
             && let Some(slot) =
                 self.list_slot(&method.value).filter(|_| CHANGES.contains(&method.attr.as_str()))

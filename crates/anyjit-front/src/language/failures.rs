@@ -7,6 +7,9 @@ use anyjit_ir::{Exit, Op, Value};
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{ExceptHandler, ExceptHandlerExceptHandler as Clause, Stmt, StmtRaise, StmtTry};
 
+use super::chaining::{Handling, split_chain};
+use super::interrupts::{is_interruption, may_come_from_a_signal};
+use crate::collections::inference::Origin;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::flow::joins::Path;
 use crate::syntax::code::Names;
@@ -20,6 +23,9 @@ pub(crate) struct Try<'a> {
     /// The classes that each handler takes.
     handlers: Vec<Vec<Object>>,
     finally: &'a [Stmt],
+    /// Whether the runtime holds interruptions back for it, and whether it has done so for one inside it.
+    pub defers_signals: bool,
+    encloses_deferral: bool,
     /// A handler, and a path with the frame's variables and then the exception.
     pub caught: Vec<(usize, Path<'a>)>,
 }
@@ -50,15 +56,56 @@ impl<'a> Evaluator<'a> {
     pub fn fail_unless(&mut self, holds: Value, exception: Val<'a>) -> Outcome<()> {
         let catcher = self.catcher(&exception)?;
         if self.stops_a_generator(&exception, catcher.map(|(attempt, _)| self.tries[attempt].frame)) {
-            return self.check(holds, "RuntimeError", "generator raised StopIteration", &[]);
+            let error = self.exception("RuntimeError", "generator raised StopIteration", &[])?;
+            let error = self.caused_by(error, exception)?;
+            return self.fail_unless(holds, error);
         }
+        if is_interruption(&exception) && !self.tries.is_empty() {
+            let mut arm = |this: &mut Self, truth: bool| {
+                if !truth {
+                    this.offer_to_handlers(&exception, catcher)?;
+                    let never = this.b.bool(false);
+                    this.leave_unless(never, &exception, catcher)?;
+                }
+                Ok(Vec::new())
+            };
+            return self.fork(holds, &mut arm).map(drop);
+        }
+        let exception = self.chained(exception, None)?;
+        self.leave_unless(holds, &exception, catcher)
+    }
+
+    /// Gives an interruption to the first handler that takes its class, before the one that takes any.
+    fn offer_to_handlers(&mut self, exception: &Val<'a>, last: Option<(usize, usize)>) -> Outcome<()> {
+        for attempt in (0..self.tries.len()).rev() {
+            for (handler, classes) in self.tries[attempt].handlers.clone().into_iter().enumerate() {
+                if last.is_some_and(|last| last == (attempt, handler) || last.0 > attempt) {
+                    return Ok(());
+                }
+                if classes.iter().any(may_come_from_a_signal) {
+                    let is_taken = self.interruption_is(&Val::tuple(classes.into_iter().map(Val::Object)))?;
+                    let passes = self.b.not(is_taken);
+                    self.leave_unless(passes, exception, Some((attempt, handler)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes to a `try` and its handler, or with none out of the call.
+    fn leave_unless(
+        &mut self,
+        holds: Value,
+        exception: &Val<'a>,
+        catcher: Option<(usize, usize)>,
+    ) -> Outcome<()> {
         if let Some((attempt, handler)) = catcher {
             let mut arm = |this: &mut Self, truth: bool| {
                 if truth {
                     return Ok(Vec::new());
                 }
                 let vars = &this.frames[this.tries[attempt].frame].vars;
-                let path = this.path([&vars[..], std::slice::from_ref(&exception)].concat());
+                let path = this.path([&vars[..], std::slice::from_ref(exception)].concat());
                 let exit = path.exit();
                 this.tries[attempt].caught.push((handler, path));
                 Err(Stop::Left(exit))
@@ -66,7 +113,7 @@ impl<'a> Evaluator<'a> {
             return self.fork(holds, &mut arm).map(drop);
         }
         let always_fails = self.b.decide(holds) == Some(false);
-        let (site, payload) = self.site(&exception)?;
+        let (site, payload) = self.site(exception)?;
         if payload.iter().any(|&value| self.b.ty(value).is_array()) {
             return self.refuse(
                 "an exception cannot hold an array or a container",
@@ -82,7 +129,9 @@ impl<'a> Evaluator<'a> {
     fn stops_a_generator(&self, exception: &Val<'a>, catching: Option<usize>) -> bool {
         let mut passed = self.stack.iter().rev().take_while(|&&frame| Some(frame) != catching);
         exception.is_instance("builtins.StopIteration")
-            && passed.any(|&frame| self.frames[frame].generator.is_some())
+            && passed.any(|&frame| {
+                self.frames[frame].generator.is_some() || self.frames[frame].is_generator_expression
+            })
     }
 
     /// The innermost `try` that this exception stops at, and its handler. One past the last is `finally`.
@@ -90,7 +139,7 @@ impl<'a> Evaluator<'a> {
         let (Val::Group(Group::Instance(class), args), false) = (exception, self.tries.is_empty()) else {
             return Ok(None);
         };
-        if &*class.name == "builtins.OSError" && args.len() > 1 {
+        if &*class.name == "builtins.OSError" && split_chain(args).0.len() > 1 {
             return self.refuse(
                 "inside `try`, the class of this OSError depends on its number",
                 "raise the subclass",
@@ -112,24 +161,26 @@ impl<'a> Evaluator<'a> {
         let exception = match &stmt.exc {
             Some(expr) => self.eval(expr)?,
             None => match self.handling.last() {
-                Some(exception) => exception.clone(),
+                Some(handling) => handling.exception.clone(),
                 None => self.callers_exception()?,
             },
         };
-        stmt.cause.as_ref().map(|cause| self.eval_maybe(cause)).transpose()?;
+        let cause = stmt.cause.as_ref().map(|cause| self.eval_maybe(cause)).transpose()?;
         self.at(&at);
-        match exception {
+        let exception = match exception {
             Val::Object(class) if class.kind == ObjectKind::ExceptionClass => {
-                self.fail(Val::group(Group::Instance(class), []))
+                Val::group(Group::Instance(class), [])
             }
             Val::Group(Group::Instance(ref class), _) if class.kind == ObjectKind::ExceptionClass => {
-                self.fail(exception)
+                exception
             }
-            other => self.refuse(
-                format!("cannot raise {}", self.describe(&other)),
-                "raise an exception class or instance",
-            ),
-        }
+            other => {
+                let cause = format!("cannot raise {}", self.describe(&other));
+                return self.refuse(cause, "raise an exception class or instance");
+            }
+        };
+        let exception = if cause.is_some() { self.chained(exception, cause)? } else { exception };
+        self.fail(exception)
     }
 
     /// What a bare `raise` raises outside any handler of compiled code. Only Python knows its class.
@@ -152,6 +203,9 @@ impl<'a> Evaluator<'a> {
         else {
             return Ok(());
         };
+        if attempt.defers_signals {
+            self.update_deferral();
+        }
         let outcome = self.run(attempt.finally).and_then(|()| self.run_finally_blocks(loops));
         self.tries.push(attempt);
         outcome
@@ -165,7 +219,7 @@ impl<'a> Evaluator<'a> {
             return self.try_except(stmt);
         }
         let reraise = |this: &mut Self, _, exception: Val<'a>| {
-            this.run_handling(&stmt.finalbody, exception.clone()).and_then(|()| this.fail(exception))
+            this.run(&stmt.finalbody).and_then(|()| this.fail(exception))
         };
         self.protect(stmt, Vec::new(), &stmt.finalbody, |this| this.try_except(stmt), &[], reraise)?;
         self.run(&stmt.finalbody)
@@ -189,17 +243,10 @@ impl<'a> Evaluator<'a> {
         let handle = |this: &mut Self, handler: usize, exception: Val<'a>| {
             let clause = clauses[handler];
             clause.name.iter().try_for_each(|name| this.store(name, exception.clone()))?;
-            this.run_handling(&clause.body, exception)?;
+            this.run(&clause.body)?;
             clause.name.iter().try_for_each(|name| this.store(name, Val::Unbound))
         };
         self.protect(stmt, handlers, &[], |this| this.run(&stmt.body), &stmt.orelse, handle)
-    }
-
-    fn run_handling(&mut self, body: &'a [Stmt], exception: Val<'a>) -> Outcome<()> {
-        self.handling.push(exception);
-        let outcome = self.run(body);
-        self.handling.pop();
-        outcome
     }
 
     fn handled_classes(&mut self, clause: &'a Clause) -> Outcome<Vec<Object>> {
@@ -225,15 +272,43 @@ impl<'a> Evaluator<'a> {
         let (opening, before) = (self.open(), self.frame().vars.clone());
         let slots = &self.changed_by(stmt).within;
         let (frame, loops) = (self.frame_index(), self.frame().loops.len());
-        self.tries.push(Try { frame, loops, handlers, finally, caught: Vec::new() });
-        let outcome = body(self);
-        let mut caught = self.tries.pop().expect("the try was pushed").caught;
+        let origin = Origin::of((self.origin_at(stmt.range), finally.is_empty()));
+        let takes_signals = !finally.is_empty() || handlers.iter().flatten().any(may_come_from_a_signal);
+        let may_defer = takes_signals && self.can_catch_here() && !self.is_in_library();
+        let defers_signals = may_defer && self.inference.long_tries.contains(&origin);
+        let caught = Vec::new();
+        self.tries.push(Try {
+            frame,
+            loops,
+            handlers,
+            finally,
+            defers_signals,
+            encloses_deferral: false,
+            caught,
+        });
+        if defers_signals {
+            self.tries.iter_mut().for_each(|attempt| attempt.encloses_deferral = true);
+            self.inference.has_hidden_catches = true;
+            self.update_deferral();
+        }
+        let outcome =
+            body(self).and_then(|()| if defers_signals { self.take_interruption() } else { Ok(()) });
+        let Try { mut caught, encloses_deferral, .. } = self.tries.pop().expect("the try was pushed");
+        if may_defer && !matches!(outcome, Err(Stop::Refused(_))) && self.has_loops_since(opening.mark) {
+            self.inference.is_stale |= self.inference.long_tries.insert(origin);
+        }
+        if defers_signals && outcome.is_ok() {
+            self.update_deferral();
+        }
         let outcome = outcome.and_then(|()| self.run(orelse));
         let mut finished = Vec::new();
         let mut exit = self.exit_or_path(outcome, &mut finished)?;
         while let Some((handler, first)) = caught.first().cloned() {
             // A handler that looks at the exception is evaluated once for each form of it.
-            let looks = !finally.is_empty() || looks_at_exception(&stmt.handlers[handler]);
+            let own = Origin::of((origin, handler));
+            let looks = !finally.is_empty()
+                || looks_at_exception(&stmt.handlers[handler])
+                || self.inference.handlers_that_raise.contains(&own);
             let form = |path: &Path<'a>| path.vals.last().filter(|_| looks).and_then(|val| val.form(&self.b));
             let group =
                 caught.extract_if(.., |(other, path)| *other == handler && form(path) == form(&first));
@@ -243,7 +318,12 @@ impl<'a> Evaluator<'a> {
             let exception = vals.split_off(slots.len()).pop().unwrap_or(Val::None);
             self.frame_mut().vars = before.clone();
             self.set_vars(slots, vals);
+            if encloses_deferral {
+                self.update_deferral();
+            }
+            self.handling.push(Handling { exception: exception.clone(), handler: own });
             let outcome = handle(self, handler, exception);
+            self.handling.pop();
             exit = self.exit_or_path(outcome, &mut finished)?;
         }
         self.meet_vars(opening, exit, &finished, slots)
@@ -254,7 +334,7 @@ fn looks_at_exception(handler: &ExceptHandler) -> bool {
     struct Finder(bool);
     impl Visitor<'_> for Finder {
         fn visit_stmt(&mut self, stmt: &Stmt) {
-            self.0 |= matches!(stmt, Stmt::Raise(raise) if raise.exc.is_none());
+            self.0 |= stmt.is_raise_stmt();
             visitor::walk_stmt(self, stmt);
         }
     }

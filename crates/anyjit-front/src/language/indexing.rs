@@ -190,7 +190,7 @@ impl<'a> Evaluator<'a> {
         let message = format!("index {{}} is out of bounds for axis {axis} with size {{}}");
         let payload = [Val::int(index), Val::int(extent)];
         let error = self.exception("IndexError", &message, &payload)?;
-        if self.catcher(&error)?.is_some() {
+        if self.catcher(&error)?.is_some() || !self.handling.is_empty() {
             return self.wrap_and_check(index, extent, &message, &payload);
         }
         let (site, _) = self.site(&error)?;

@@ -36,6 +36,11 @@ impl<'a> Evaluator<'a> {
         a: &Val<'a>,
         b: &Val<'a>,
     ) -> Outcome<Option<Val<'a>>> {
+        if self.goes_first(reflected, b, a)?
+            && let Some(result) = self.call_special(reflected, [b, a])?
+        {
+            return Ok(Some(result));
+        }
         if let Some(result) = self.call_special(name, [a, b])? {
             return Ok(Some(result));
         }
@@ -45,6 +50,36 @@ impl<'a> Evaluator<'a> {
             Val::Number(Number { python: false, .. }) if b.items().is_some() => Ok(None),
             _ => self.call_special(reflected, [b, a]),
         }
+    }
+
+    /// A subclass's reflected method goes before its base's method. For arithmetic it must be one of its own.
+    fn goes_first(&mut self, reflected: &str, right: &Val<'a>, left: &Val<'a>) -> Outcome<bool> {
+        let (Val::Group(Group::Instance(own), _), Val::Group(Group::Instance(base), _)) = (right, left)
+        else {
+            return Ok(false);
+        };
+        if !self.is_of_subclass(right, left)? {
+            return Ok(false);
+        }
+        let methods = (self.special_method(own, reflected)?, self.special_method(base, reflected)?);
+        let is_inherited = matches!(methods, (Some(own), Some(base)) if own.same(&base));
+        Ok(!is_inherited || !reflected.starts_with("__r"))
+    }
+
+    /// Whether one record's class is derived from another's.
+    pub fn is_of_subclass(&mut self, val: &Val<'a>, other: &Val<'a>) -> Outcome<bool> {
+        let (Val::Group(Group::Instance(own), _), Val::Group(Group::Instance(base), _)) = (val, other) else {
+            return Ok(false);
+        };
+        if own.id == base.id {
+            return Ok(false);
+        }
+        let ancestors = self.look_up(Question::Attribute(own.clone(), "__mro__".into()))?;
+        let base = Val::Object(base.clone());
+        Ok(ancestors
+            .as_ref()
+            .and_then(Val::items)
+            .is_some_and(|all| all.iter().any(|class| class.same(&base))))
     }
 
     /// A call such as `abs(x)` that goes to a special method. The library would take a named tuple for an array.

@@ -18,7 +18,11 @@ impl<'a> Evaluator<'a> {
         self.frame_mut().operands.clear();
         let is_docstring = stmt.as_expr_stmt().is_some_and(|line| line.value.is_string_literal_expr());
         self.iterators.statements += u32::from(!self.is_in_library() && !is_docstring);
+        if !self.is_in_library() {
+            self.identities.new_floats.clear();
+        }
         let (what, help) = match stmt {
+            _ if is_docstring => return Ok(()),
             Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) => return Ok(()),
             _ if self.frame().code.cursor_of(stmt).is_some() => return self.yielding_loop(stmt, None),
             Stmt::Expr(line) if let Expr::Yield(item) = &*line.value => {

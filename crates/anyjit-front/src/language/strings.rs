@@ -1,22 +1,62 @@
 //! F-strings. One with a value that is not a constant stays in pieces, which Python formats when it is shown.
 
 use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement, InterpolatedStringElements};
-use ruff_text_size::Ranged;
+use ruff_text_size::{Ranged, TextRange};
 
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
-use crate::{Group, library};
+use crate::{Form, Group, Question, library};
 
 impl<'a> Evaluator<'a> {
     pub fn f_string(&mut self, text: &'a ast::FStringValue) -> Outcome<Val<'a>> {
         let mut pieces = Vec::new();
         for part in text {
             pieces.push(match part {
-                FStringPart::Literal(literal) => Val::str(&literal.value),
+                FStringPart::Literal(literal) => self.literal_text(&literal.value, literal.range)?,
                 FStringPart::FString(inner) => self.interpolate(&inner.elements)?,
             });
         }
         Ok(concatenate(pieces))
+    }
+
+    /// The parser gives U+FFFD for a lone surrogate, which a Rust string cannot hold.
+    pub fn literal_text(&self, text: &str, range: TextRange) -> Outcome<Val<'a>> {
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            let source = self.frame().function.definition.source.file.text[range].to_lowercase();
+            let mut escapes =
+                source.split("\\u").skip(1).map(|rest| rest.strip_prefix("0000").unwrap_or(rest));
+            if escapes.any(|digits| ("d8".."e").contains(&digits)) {
+                return self
+                    .refuse("a string cannot hold a lone surrogate", "keep its code points in an array");
+            }
+        }
+        Ok(Val::str(text))
+    }
+
+    /// Raises now what a format that does not suit a value's class would raise when the text is shown.
+    fn check_format(&mut self, val: &Val<'a>, spec: &Val<'a>) -> Outcome<()> {
+        let is_built_in = match val {
+            Val::Number(number) => number.enum_class.is_none(),
+            Val::Array(array) => self.b.ty(array.value).array().rank > 0,
+            Val::Group(group, _) => {
+                matches!(group, Group::Tuple | Group::List | Group::Vector | Group::Symbol)
+            }
+            _ => matches!(val, Val::None | Val::Str(_)),
+        };
+        let (Val::Str(spec), true) =
+            (spec, is_built_in && self.id_of(val).is_none() && !self.is_in_library())
+        else {
+            return Ok(());
+        };
+        let forms = vec![Form::Str(val.class_name().into()), Form::Str(spec.clone())];
+        let question = Question::Generate(self.import(library::FORMAT_ERROR)?, forms, Vec::new());
+        let error = self.look_up(question)?;
+        if let Some([Val::Str(class), message]) = error.as_ref().and_then(Val::items).map(|pair| &pair[..]) {
+            return self
+                .exception(class, "{}", std::slice::from_ref(message))
+                .and_then(|error| self.fail(error));
+        }
+        Ok(())
     }
 
     /// Text to keep in a variable. It is formatted later, so it gets copies of what could change meanwhile.
@@ -39,7 +79,7 @@ impl<'a> Evaluator<'a> {
         for element in elements {
             let field = match element {
                 InterpolatedStringElement::Literal(literal) => {
-                    pieces.push(Val::str(&literal.value));
+                    pieces.push(self.literal_text(&literal.value, literal.range)?);
                     continue;
                 }
                 InterpolatedStringElement::Interpolation(field) => field,
@@ -57,7 +97,9 @@ impl<'a> Evaluator<'a> {
                 (None, Val::Str(_)) if conversion.is_none() && self.id_of(&val).is_none() => val,
                 (None, _) => Val::group(Group::Field(conversion), [val, Val::str("")]),
                 (Some(spec), _) => {
-                    Val::group(Group::Field(conversion), [val, self.interpolate(&spec.elements)?])
+                    let spec = self.interpolate(&spec.elements)?;
+                    self.check_format(&if conversion.is_some() { Val::str("") } else { val.clone() }, &spec)?;
+                    Val::group(Group::Field(conversion), [val, spec])
                 }
             });
         }

@@ -14,6 +14,7 @@ impl<'a> Evaluator<'a> {
         Ok(Some(match (name, args) {
             ("alloc", [shape, Val::DType(dtype)]) => {
                 let shape = self.indices(shape)?;
+                self.check_room(*dtype, &shape)?;
                 let value = self.b.alloc(*dtype, &shape);
                 self.new_array(value)
             }

@@ -1,6 +1,6 @@
 //! The primitives on containers, with which the library gives them Python's methods.
 
-use anyjit_ir::{ContainerOp, Exit, HANDLE, Method, Op, Type};
+use anyjit_ir::{ContainerOp, DType, Exit, HANDLE, Method, Op, Type};
 
 use crate::collections::containers::Container;
 use crate::evaluator::{Evaluator, Outcome, Stop};
@@ -72,6 +72,8 @@ impl<'a> Evaluator<'a> {
                         Some(count) => self.index_value(count)?,
                         None => self.b.int(1),
                     };
+                    let words = self.b.int(parts.len().max(1) as i64);
+                    self.check_room(DType::U64, &[count, words])?;
                     self.make_room(container.handle, Method::Insert, &parts, &[position, count]);
                 }
                 self.write_item(container.handle, position, &parts);

@@ -43,6 +43,7 @@ impl<'a> Evaluator<'a> {
             ("sequence", [_, _] | [_, _, _]) => Val::group(Group::Sequence, args.iter().cloned()),
             ("iterable", [items]) => self.iterable(items.clone())?,
             ("truth", [val]) => Val::bool(self.truth(val)?),
+            ("is_same_item", [a, b]) => Val::bool(self.equal_items(a, b)?),
             ("known", [val]) => self.known_int(val).map(|number| self.int(number))?,
             ("index", [val @ Val::Number(Number { python: true, .. })]) => Val::int(self.signed_value(val)?),
             ("index", [val]) => Val::int(self.index_value(val)?),

@@ -27,6 +27,10 @@ impl<'a> Evaluator<'a> {
                 self.b.effect(Op::Routine(name.clone(), outputs), &values);
                 Val::None
             }
+            ("stay_on_host", []) => {
+                self.found.stays_on_host.push(self.b.loc);
+                Val::None
+            }
             ("is_fastmath", []) => self.bool(self.options().fastmath),
             ("math_raises", []) => self.bool(self.options().math_raises),
             ("follows_numba", []) => self.bool(self.options().widens),

@@ -3,6 +3,7 @@
 use anyjit_ir::Value;
 
 use crate::evaluator::{Evaluator, Outcome};
+use crate::language::interrupts::is_interruption;
 use crate::numbers::promotion::promote;
 use crate::value::{Number, Val, dtype_is_under};
 use crate::{Group, Question};
@@ -55,8 +56,8 @@ impl<'a> Evaluator<'a> {
                 this.type_of(if present { &maybe.value } else { &Val::None })
             }),
             Val::Object(_) | Val::Group(Group::OneOf(_), _) => self.attribute(val, "__class__"),
-            _ if val.is_string() && self.id_of(val).is_some() => self.refuse(
-                "this string may be of a subclass, which compiled code cannot tell",
+            _ if is_interruption(val) || val.is_string() && self.id_of(val).is_some() => self.refuse(
+                "this may be of a subclass, which compiled code cannot tell",
                 "ask for its class outside the function",
             ),
             Val::Closure(_) => self.import("types.FunctionType").map(Val::Object),
@@ -71,6 +72,7 @@ impl<'a> Evaluator<'a> {
                     self.with_each(val, &mut |this, val| this.is_instance(&val, classes).map(Val::bool))?;
                 self.truth(&found)
             }
+            _ if is_interruption(val) => self.interruption_is(classes),
             (_, Val::None) => Ok(self.b.bool(val.same(&Val::None))),
             (Val::Maybe(maybe), _) => {
                 let (present, absent) =

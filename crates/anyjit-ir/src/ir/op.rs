@@ -441,4 +441,10 @@ pub enum Service {
     DeviceLanes,
     /// `() -> count`: the largest work-group that all of the program's kernels with groups can have.
     DeviceGroupLimit,
+    /// `(defers)`: whether an exception from a signal's handler is held back, where otherwise a poll fails.
+    DeferSignals,
+    /// `() -> 0 or 1`: takes the exception that has been held back, if there is one.
+    TakeInterruption,
+    /// `(site) -> 0 or 1`: whether the one that was last taken is of the classes that this site reports.
+    InterruptionIs,
 }

@@ -1,6 +1,7 @@
 //! Python's side of a running program: it prints, looks for signals, and turns a failure into an exception.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyjit_runtime::{Embedder, Failure, Twister, end_loans};
 use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyRuntimeError, PyValueError};
@@ -22,11 +23,22 @@ pub struct Caller<'a> {
     pub passed: &'a [Py<PyAny>],
     /// The first thing that Python raised while compiled code was running.
     raised: OnceLock<Box<PyErr>>,
+    /// Whether a `try` wants what a signal's handler raises, and whether `_reports.py` holds that for it.
+    defers_signals: AtomicBool,
+    is_interrupted: AtomicBool,
 }
 
 impl<'a> Caller<'a> {
     pub fn new(program: &'a Program, function: &'a Py<PyAny>) -> Self {
-        Self { program, function, strings: &program.strings, passed: &[], raised: OnceLock::new() }
+        Self {
+            program,
+            function,
+            strings: &program.strings,
+            passed: &[],
+            raised: OnceLock::new(),
+            defers_signals: false.into(),
+            is_interrupted: false.into(),
+        }
     }
 
     /// For a call whose arguments bring more strings than the program has.
@@ -95,7 +107,37 @@ impl Embedder for Caller<'_> {
     }
 
     fn check_signals(&self) -> bool {
-        end_loans(self) && self.attempt(|py| py.check_signals())
+        let check = |py: Python| {
+            let Err(raised) = py.check_signals() else { return Ok(()) };
+            // A second Ctrl-C does not wait for the code to ask.
+            if !self.defers_signals.load(Ordering::Relaxed)
+                || self.is_interrupted.swap(true, Ordering::Relaxed)
+            {
+                return Err(raised);
+            }
+            REPORTS.call(py, "hold_interruption", (raised,)).map(drop)
+        };
+        end_loans(self) && self.attempt(check)
+    }
+
+    fn defer_signals(&self, defers: bool) -> bool {
+        self.defers_signals.store(defers, Ordering::Relaxed);
+        let raise = |py: Python| Err(PyErr::from_value(REPORTS.call(py, "Interruption", ())?));
+        defers || !self.take_interruption() || self.attempt(raise)
+    }
+
+    fn take_interruption(&self) -> bool {
+        self.is_interrupted.load(Ordering::Relaxed) && self.is_interrupted.swap(false, Ordering::Relaxed)
+    }
+
+    fn interruption_is(&self, site: u32) -> bool {
+        let mut is_instance = false;
+        self.attempt(|py| {
+            is_instance =
+                REPORTS.call(py, "Interruption", ())?.is_instance(&self.report(py, site, &[])?)?;
+            Ok(())
+        });
+        is_instance
     }
 
     fn with_generator(&self, stream: usize, action: &mut dyn FnMut(&mut Twister)) -> bool {

@@ -124,6 +124,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let (maker, detail) = match group {
             Group::Tuple => return PyTuple::new(py, items).map(Bound::into_any),
             Group::List => return PyList::new(py, items).map(Bound::into_any),
+            Group::Iterator => return items[0].try_iter().map(Bound::into_any),
             Group::Instance(class) => ("instance", self.object(class.id)?),
             Group::Dict(names) => {
                 ("dict", names.iter().map(|name| &**name).collect::<Vec<_>>().into_bound_py_any(py)?)
@@ -147,10 +148,14 @@ impl<'a, 'py> Assembler<'a, 'py> {
         };
         let base = match buffer.argument().and_then(argument) {
             Some(argument) => {
-                view.writable &= argument.writable;
+                // The arrays in a container are all read-only if one is, and each is still itself.
+                let is_held = self.exchange.is_some() && !is_view;
+                let is_writable = view.writable && argument.writable;
+                view.writable = is_writable || is_held && argument.writable;
                 if !is_view && view.is_all_of(argument) {
                     return Ok(argument.object.clone().into_any());
                 }
+                view.writable = is_writable;
                 Some(argument.object.clone().into_any())
             }
             None if let Some(exchange) = self.exchange => exchange.owner_of(py, buffer)?,

@@ -76,6 +76,13 @@ def items_of(value):
     return p.sequence(length_of(value), lambda at: item_of(value, at))
 
 
+def source_of_loop(value):
+    """What a `for` loop goes over, and a function that reads each of one record's fields in its turn."""
+    if not isinstance(value, RecordType) and _has_fields_as_items(value):
+        return value.raw_layout.names, lambda name: item_of(value, name)
+    return value, None
+
+
 def _is_basic(index):
     parts = index if isinstance(index, tuple) else (index,)
     return not any(is_array(part) or isinstance(part, list) for part in parts)

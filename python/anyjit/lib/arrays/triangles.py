@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import is_fortran_anew, made
-from anyjit.lib.operands import FLOAT64, dtype_or, new_shape, normal_axis
+from anyjit.lib.operands import FLOAT64, check_size, dtype_or, new_shape, normal_axis
 from anyjit.lib.table import override
 
 
@@ -25,6 +25,8 @@ def identity(n, dtype=None):
 
 @override(np.tri)
 def tri(N, M=None, k=0, dtype=None):
+    # A triangle that is only searched is never allocated.
+    check_size((N, N if M is None else M), dtype_or(dtype, FLOAT64))
     return _pattern(
         max(N, 0), M if M is None else max(M, 0), dtype, "C", lambda diagonal: diagonal <= p.index(k)
     )

@@ -215,5 +215,7 @@ def at(ufunc, a, indices, b=None, /):
         for position in prange(size_of(shape)):
             update(unravelled(position, shape))
     else:
+        if p.offloads():
+            p.stay_on_host()
         in_c_order(picked, place)
         in_c_order(shape, update)

@@ -204,7 +204,7 @@ def to_dtype(spec, /):
 @override(tuple.index, list.index)
 def position(items, wanted, /):
     for at, item in enumerate(items):
-        if item == wanted:
+        if p.is_same_item(item, wanted):
             return at
     raise ValueError("the item is not in the sequence")
 

@@ -45,6 +45,9 @@ def collect(target, *item):
     """Adds one of a comprehension's items."""
     if isinstance(target, list):
         p.insert_at(target, len(target), item[0])
+    elif isinstance(target, dict) and len(item) == 1:
+        key, value = item[0]
+        p.put(target, (key, value))
     else:
         p.put(target, item)
 
@@ -184,7 +187,7 @@ def _has_pair(table, pair):
     if not isinstance(pair, tuple) or len(pair) != 2:
         return False
     at = p.find(table, pair[0])
-    return at >= 0 and bool(p.item_at(table, at)[1] == pair[1])
+    return at >= 0 and p.is_same_item(p.item_at(table, at)[1], pair[1])
 
 
 def contains(items, wanted):
@@ -195,7 +198,7 @@ def contains(items, wanted):
     if p.is_container(items) and isinstance(items, (dict, set)):
         return p.find(items, wanted) >= 0
     for item in items:
-        if item == wanted:
+        if p.is_same_item(item, wanted):
             return True
     return False
 
@@ -237,6 +240,19 @@ def pairs_of(table):
     if p.is_container(table):
         return _entries(table, lambda item: item)
     return tuple([(key, table[key]) for key in table])
+
+
+def watched(items):
+    """What a generator keeps of a dict, a view or a set that it loops over, to see if its size changes."""
+    return items if isinstance(items, list) else Deferred(_unless_resized, (items, len(items)))
+
+
+def _unless_resized(items, count):
+    if len(items) != count:
+        if isinstance(items, set):
+            raise RuntimeError("Set changed size during iteration")
+        raise RuntimeError("dictionary changed size during iteration")
+    return p.iterable(items)
 
 
 def items_of(items):
@@ -317,7 +333,7 @@ def compare(symbol, a, b):
         if symbol == "==" and len(a) != len(b):
             return False
         for at in range(min(len(a), len(b))):
-            if a[at] != b[at]:
+            if not p.is_same_item(a[at], b[at]):
                 return symbol != "==" and bool(_holds(symbol, a[at], b[at]))
         return _holds(symbol, len(a), len(b))
     if _are(range, a, b) and symbol == "==":
@@ -330,6 +346,6 @@ def compare(symbol, a, b):
     if not _are(dict, a, b) or len(a) != len(b):
         return False
     for key in a:
-        if key not in b or a[key] != b[key]:
+        if key not in b or not p.is_same_item(a[key], b[key]):
             return False
     return True

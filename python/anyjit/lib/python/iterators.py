@@ -77,9 +77,7 @@ def numbered(iterable, start=0):
 
 
 def _check_lengths(columns):
-    """Raises what a strict `zip` does, but before its first row."""
-    if _count(columns) is None:
-        p.refuse("zip(strict=True) needs lengths, and a generator has none", "make a list of it")
+    """Raises what a strict `zip` does after its last row."""
     first, least = len(columns[0]), _count(columns)
     for at, column in enumerate(columns):
         others = " 1" if at == 1 else f"s 1-{at}"
@@ -89,11 +87,35 @@ def _check_lengths(columns):
             raise ValueError(f"zip() argument {at + 1} is longer than argument{others}")
 
 
+def _strict_rows(columns):
+    """If the lengths differ there is one more row, and asking for it raises."""
+    least, rows = _count(columns), _rows(columns, lambda _, row: row)
+    if least is None:
+        p.refuse("zip(strict=True) needs lengths, and a generator has none", "make a list of it")
+    differ = max([len(column) for column in columns]) != least
+    if p.is_constant(differ) and not differ:
+        return rows
+
+    def item(at):
+        if differ & (at == least):
+            _check_lengths(columns)
+        return item_at(rows, at)
+
+    def next_item(at):
+        row = step(rows, at)
+        if row is None:
+            _check_lengths(columns)
+        return row
+
+    count = least + differ
+    return p.sequence(count, item, next_item) if is_stepped(rows) else p.sequence(count, item)
+
+
 @override(zip)
 def zipped(*iterables, strict=False):
     columns = [p.iterable(iterable) for iterable in iterables]
     if strict and len(columns) > 1:
-        _check_lengths(tuple(columns))
+        return _strict_rows(tuple(columns))
     return _rows(columns, lambda _, row: row) if columns else ()
 
 

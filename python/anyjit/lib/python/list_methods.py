@@ -38,7 +38,7 @@ def pop(items, index=-1, /):
 def remove(items, wanted, /):
     items = p.boxed(items)
     for at in range(len(items)):
-        if p.item_at(items, at) == wanted:
+        if p.is_same_item(p.item_at(items, at), wanted):
             p.method(items, "remove", at, at + 1)
             return
     raise ValueError("list.remove(x): x not in list")
@@ -53,7 +53,7 @@ def clear(items, /):
 def count(items, wanted, /):
     total = 0
     for item in items:
-        total += 1 if item == wanted else 0
+        total += 1 if p.is_same_item(item, wanted) else 0
     return total
 
 
