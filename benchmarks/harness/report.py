@@ -5,7 +5,6 @@ from suite import LOOP_PROGRAMS, SIZES, SUITE, Benchmark
 from harness.comparison import NUMBA, NUMBA_LOOPS, PEERS, Case, cases
 from harness.markdown import heading, megabytes, milliseconds, number, table
 from harness.results import Results
-from harness.scaling import LENGTHS
 from harness.targets import print_targets
 
 # From the extents: the operations, or the bytes moved if each statement passes once over its arrays.
@@ -126,15 +125,17 @@ def print_roofline(results: Results, programs: list[Benchmark], size: str) -> No
 def print_scaling(results: Results) -> None:
     heading("Compile time and length")
     figures = results.get("scaling", "anyjit")
-    if "seconds" not in figures:
+    if "shapes" not in figures:
         print(f"\nNo figures: {figures.get('problem', 'not measured')}.")
         return
-    short, long = (figures["seconds"][str(length)] for length in LENGTHS)
-    print(
-        f"\n{LENGTHS[0]} array statements compile in {number(1000 * short)} ms and {LENGTHS[1]} in "
-        f"{number(1000 * long)} ms: {long / short:.1f} times as long. The target is at most "
-        f"{LENGTHS[1] // LENGTHS[0]}."
-    )
+    rows = []
+    for name, (small, large) in figures["shapes"].items():
+        times = [each.get("problem") or number(1000 * each["seconds"]) for each in (small, large)]
+        peaks = [number(each["bytes"] / 1e6) if "bytes" in each else "-" for each in (small, large)]
+        ratio = large["seconds"] / small["seconds"] if "seconds" in small and "seconds" in large else None
+        sizes = f"{small['size']:,} and {large['size']:,}"
+        rows.append([name, sizes, *times, number(ratio), " and ".join(peaks)])
+    table(["First call", "Sizes", "Small, ms", "Large, ms", "Times as long", "Peak, MB"], rows)
 
 
 def print_start_up(results: Results) -> None:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from anyjit import njit
 from harness.checking import agrees
+from harness.scaling import first_call
+from harness.shapes import SHAPES
 from suite import SUITE
 
 # These do arithmetic on narrow integers, as code written for Numba does, and their values fit.
@@ -22,6 +24,11 @@ def test_loop_ports_match_their_sources(name):
     ours, theirs = program.arguments("tiny"), program.arguments("tiny")
     assert agrees(njit(program.loops, parallel=True)(*ours), program.function(*theirs))
     assert agrees(ours, theirs)
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_each_shape_of_source_compiles_and_is_right(name):
+    assert first_call(name, 10).keys() == {"seconds", "bytes"}
 
 
 @pytest.mark.parametrize(
