@@ -1,10 +1,10 @@
 //! The file format of images and cache entries: a magic string, a version, a checksum and the contents.
 //! `docs/images.md` specifies it.
 
+use std::fs::Permissions;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 const MAGIC: &[u8; 8] = b"\x89anyjit\n";
 const VERSION: u32 = 1;
@@ -35,19 +35,17 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
 
 /// Readers see the old file or the new one, never a part.
 pub(crate) fn write(path: &Path, contents: &[u8], mode: u32) -> std::io::Result<()> {
-    static SERIAL: AtomicU32 = AtomicU32::new(0);
-    let temporary = path.with_added_extension(format!(
-        "{}-{}.part",
-        std::process::id(),
-        SERIAL.fetch_add(1, Ordering::Relaxed)
-    ));
+    let mut prefix = path.file_name().unwrap_or_default().to_owned();
+    prefix.push(".");
+    let mut file = tempfile::Builder::new()
+        .prefix(&prefix)
+        .suffix(".part")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(path.parent().unwrap_or(path))?;
     let version = VERSION.to_le_bytes();
-    let mut file = std::fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(&temporary)?;
-    let written =
-        file.write_all(&[&MAGIC[..], &version, &checksum_of(&version, contents), contents].concat());
-    written
-        .and_then(|()| std::fs::rename(&temporary, path))
-        .inspect_err(|_| drop(std::fs::remove_file(&temporary)))
+    file.write_all(&[&MAGIC[..], &version, &checksum_of(&version, contents), contents].concat())?;
+    file.persist(path)?;
+    Ok(())
 }
 
 fn checksum_of(version: &[u8; 4], contents: &[u8]) -> [u8; 32] {

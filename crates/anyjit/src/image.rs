@@ -37,6 +37,11 @@ impl ImageEntry {
         let recorded = postcard::to_stdvec(recorded).expect("plain data can be serialised");
         Self { function: job.request.function.name.to_string(), release, cpu, job: job.digest(), recorded }
     }
+
+    fn replay(&self, world: &mut dyn World, job: &Job) -> Option<(Artefact, Recorded)> {
+        let recorded: Recorded = postcard::from_bytes(&self.recorded).ok()?;
+        Some((recorded.replay(world, job)?, recorded))
+    }
 }
 
 impl Image {
@@ -49,21 +54,20 @@ impl Image {
     }
 
     pub fn find(&self, world: &mut dyn World, job: &Job, release: Digest) -> Lookup {
-        let (digest, mut lookup) = (job.digest(), Lookup::Absent);
+        let digest = job.digest();
+        let mut lookup = Lookup::Absent;
         for entry in self.entries.iter().filter(|entry| entry.function == *job.request.function.name) {
-            let replay = |world| {
-                let recorded: Recorded = postcard::from_bytes(&entry.recorded).ok()?;
-                Some((recorded.replay(world, job)?, recorded))
-            };
-            lookup = Lookup::Stale(match () {
-                _ if entry.release != release => "this release of anyjit",
-                _ if entry.job != digest => continue,
-                _ if !entry.cpu.is_here() => "this CPU",
-                _ => match replay(&mut *world) {
-                    Some(found) => return Lookup::Found(Box::new(found)),
-                    None => "the source, a constant or an override that it was built from",
-                },
-            });
+            if entry.release != release {
+                lookup = Lookup::Stale("this release of anyjit");
+            } else if entry.job != digest {
+                continue;
+            } else if !entry.cpu.is_here() {
+                lookup = Lookup::Stale("this CPU");
+            } else if let Some(found) = entry.replay(world, job) {
+                return Lookup::Found(Box::new(found));
+            } else {
+                lookup = Lookup::Stale("the source, a constant or an override that it was built from");
+            }
         }
         lookup
     }

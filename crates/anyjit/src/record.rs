@@ -180,7 +180,9 @@ impl Recorded {
         for (question, expected) in &self.log {
             let mut question = question.clone();
             numbering.restore(|mut visit| question.each_object(&mut visit))?;
-            (numbering.digest(&world.ask(&question)) == *expected).then_some(())?;
+            if numbering.digest(&world.ask(&question)) != *expected {
+                return None;
+            }
         }
         let mut artefact = self.artefact.clone();
         numbering.restore(|mut visit| artefact.each_object(&mut visit))?;

@@ -5,6 +5,7 @@ Python keeps none, so an audit hook notes what is compiled.
 
 import ast
 import functools
+import importlib.util
 import os
 import sys
 from types import CodeType
@@ -42,12 +43,20 @@ def _find(code: CodeType) -> _source.Version | None:
         if isinstance(source, ast.Module):
             lines = _lines_of_tree(source, code)
         else:
-            text = source if isinstance(source, str) else source.decode(errors="replace")
+            text = source if isinstance(source, str) else _decoded(source)
             is_its = code.co_name.strip("<>") in text and _source.compiles_to(text, code)
             lines = text.splitlines(keepends=True) if is_its else None
         if lines:
             return _source.Version(code.co_filename, lines, is_trusted=True)
     return None
+
+
+def _decoded(source: bytes) -> str:
+    try:
+        return importlib.util.decode_source(source)
+    except (SyntaxError, UnicodeError):
+        # It did not compile either.
+        return ""
 
 
 def _lines_of_tree(tree: ast.Module, code: CodeType) -> list[str] | None:
