@@ -104,16 +104,14 @@ class Callback:
     def address(self) -> int: ...
 
 class Job:
-    # The remarks are "no float64", "no 64-bit atomics", "inexact float32 division", "small groups",
-    # "resident" and "kernel".
     def __new__(
         cls,
         world: World,
         function: object,
         forms: Sequence[Form],
         overlapping: bool,
-        target: str,
-        remarks: Sequence[str],
+        # A `Target` of `_compiler/_targets.py`, which imports this module.
+        target: Any,
     ) -> Self: ...
     def compile(self, toolchain: Toolchain, cache: Cache | None) -> Program: ...
     def find_in_cache(self, cache: Cache) -> Program | None: ...

@@ -76,13 +76,14 @@ class Device:
         return self._driver
 
     def _target(self, overlay: MethodTable | None) -> Target:
-        has = {
-            "no float64": self.has_float64,
-            "no 64-bit atomics": self.has_atomics64,
-            "inexact float32 division": self.rounds_float32,
-            "small groups": self.largest_group >= 256,
-        }
-        return Target(self.language, tuple(lack for lack in has if not has[lack]), overlay)
+        return Target(
+            self.language,
+            overlay,
+            float64=self.has_float64,
+            rounds_float32=self.rounds_float32,
+            atomics64=self.has_atomics64,
+            large_groups=self.largest_group >= 256,
+        )
 
     @functools.cached_property
     def _own_context(self) -> DeviceContext:

@@ -32,7 +32,7 @@ def test_the_ir_after_every_pass_parses_back_to_the_same_text(seed):
     compiled = anyjit.njit(function_of(program.text), parallel=True)
     forms = compiled._forms(program.arguments(5), {})
     for target in "host", "spirv":
-        passes, _, _ = compiled._job(forms, Target(target, (), None)).stages()
+        passes, _, _ = compiled._job(forms, Target(target)).stages()
         for name, text in passes:
             assert anyjit._core.reprint_ir(text) == text, name
 

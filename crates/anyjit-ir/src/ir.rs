@@ -93,7 +93,7 @@ pub struct Module {
     pub functions: Vec<Function>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Function {
     pub role: Role,
     pub values: Vec<ValueData>,
@@ -105,7 +105,7 @@ pub struct Function {
 }
 
 /// How a function is reached, which decides how it takes its arguments.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Role {
     /// Called from outside. Parameters with different numbers here share no memory.
     Entry { sharing: Vec<u32> },
@@ -123,13 +123,13 @@ pub enum Role {
 }
 
 /// All that the IR records of a value. A constant has no defining statement.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ValueData {
     pub ty: Type,
     pub constant: Option<Const>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Block {
     pub params: Vec<Value>,
     pub stmts: Vec<Stmt>,
@@ -137,7 +137,7 @@ pub struct Block {
 }
 
 /// How a block ends.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Exit {
     /// Hands values to the statement that owns the block.
     Yield(Vec<Value>),
@@ -151,7 +151,7 @@ pub enum Exit {
 }
 
 /// One operation. Each [`Op`] says what its arguments, results and blocks are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Stmt {
     pub op: Op,
     pub args: Values,

@@ -6,6 +6,7 @@
 mod builder;
 mod constant;
 mod device;
+mod host;
 pub mod ir;
 pub mod kernel_state;
 pub mod text;
@@ -15,6 +16,7 @@ mod verify;
 pub use builder::{Builder, Mark, Structured, ViewAxis, ViewParts};
 pub use constant::Const;
 pub use device::DeviceTraits;
+pub use host::HostTraits;
 pub use ir::*;
 pub use types::*;
 pub use verify::{Problem, Verified, VerifyError, verify};

@@ -26,5 +26,4 @@ mod print;
 mod tests;
 mod tokens;
 
-pub use self::print::WithoutLocations;
 pub use self::tokens::ParseError;

@@ -1,12 +1,11 @@
 //! What a pass may know of the machine, and what it may say of the program.
 
-use anyjit_ir::{DeviceTraits, Loc};
+use anyjit_ir::{DeviceTraits, HostTraits, Loc};
 
 use crate::passes::host::VectorPath;
 
 pub struct Context {
-    /// The size of the host's vector registers.
-    pub vector_bytes: u32,
+    pub host: HostTraits,
     pub device: DeviceTraits,
     pub objections: Vec<Objection>,
     pub remarks: Vec<Remark>,
@@ -14,8 +13,8 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(vector_bytes: u32, device: DeviceTraits) -> Self {
-        Self { vector_bytes, device, objections: Vec::new(), remarks: Vec::new(), vector_paths: Vec::new() }
+    pub fn new(host: HostTraits, device: DeviceTraits) -> Self {
+        Self { host, device, objections: Vec::new(), remarks: Vec::new(), vector_paths: Vec::new() }
     }
 
     pub fn remark(&mut self, loc: Loc, text: impl Into<String>) {

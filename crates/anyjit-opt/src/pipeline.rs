@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod file_tests;
 
-use anyjit_ir::{DeviceTraits, Function, Module, VerifyError, verify};
+use anyjit_ir::{DeviceTraits, Function, HostTraits, Module, VerifyError, verify};
 
 use crate::context::{Context, Objection, Remark};
 use crate::passes::host::VectorPath;
@@ -11,15 +11,15 @@ use crate::passes::{
     arrays, check_overflow, clean, device, host, loops, lowering, memory, parallel, remarks,
 };
 
-/// Runs the pipeline for a host with vectors of this size, showing `observe` the module after each pass.
+/// Runs the pipeline, showing `observe` the module after each pass.
 pub fn lower(
     module: &mut Module,
-    vector_bytes: u32,
+    host: HostTraits,
     device: DeviceTraits,
     mut observe: impl FnMut(&str, &Module),
 ) -> Result<Report, Stopped> {
     verify(module).map_err(|error| Stopped::Broken("specialise", error))?;
-    let mut context = Context::new(vector_bytes, device);
+    let mut context = Context::new(host, device);
     for (name, step) in PIPELINE {
         step.run(module, &mut context);
         if !context.objections.is_empty() {

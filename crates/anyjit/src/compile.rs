@@ -2,7 +2,7 @@
 
 use anyjit_emit::HostModules;
 use anyjit_front::{Location, Locations, Refusal, Request, Specialised, World};
-use anyjit_ir::{Function, Module, Op};
+use anyjit_ir::{Function, HostTraits, Module, Op};
 use serde::Serialize;
 
 use crate::lower::{Lowered, lower};
@@ -17,8 +17,8 @@ pub struct Job {
 
 /// Turns LLVM text into binaries. An error is LLVM's own message.
 pub trait Toolchain {
-    /// The size of the host's vector registers.
-    fn vector_bytes(&self) -> u32;
+    /// The processor that it compiles for.
+    fn host(&self) -> HostTraits;
     fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String>;
     fn kernels(&mut self, target: &Target, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String>;
 }
@@ -41,7 +41,7 @@ pub enum Error {
 }
 
 pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) -> Result<Artefact, Error> {
-    let lowered = lower(world, &job.request, toolchain.vector_bytes(), |_, _| {})?;
+    let lowered = lower(world, &job.request, toolchain.host(), |_, _| {})?;
     let texts = lowered.kernel_texts(&job.target)?;
     let codes = match job.target == Target::OpenClC || texts.is_empty() {
         true => texts.into_iter().map(String::into_bytes).collect(),

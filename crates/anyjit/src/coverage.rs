@@ -1,7 +1,7 @@
 //! Which parts of the optimiser a function reaches, so that random testing can say what it has tried.
 
 use anyjit_front::{Request, World};
-use anyjit_ir::{Module, Op};
+use anyjit_ir::{HostTraits, Module, Op};
 use anyjit_opt::{VectorPath, pass_names};
 use strum::IntoEnumIterator;
 
@@ -11,7 +11,7 @@ use crate::{Error, lower};
 pub fn coverage(
     world: &mut dyn World,
     request: &Request,
-    vector_bytes: u32,
+    host: HostTraits,
 ) -> Result<Vec<(String, bool)>, Error> {
     let mut passes: Vec<(String, bool)> = Vec::new();
     for name in pass_names() {
@@ -20,7 +20,7 @@ pub fn coverage(
         }
     }
     let mut before = Vec::new();
-    let lowered = lower(world, request, vector_bytes, |pass, module| {
+    let lowered = lower(world, request, host, |pass, module| {
         let after = operations(module);
         if let Some((_, is_reached)) = passes.iter_mut().find(|(name, _)| name == pass) {
             *is_reached |= after != before;

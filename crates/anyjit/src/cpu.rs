@@ -3,6 +3,7 @@
 use std::arch::is_x86_feature_detected as has;
 use std::arch::x86_64::__cpuid_count;
 
+use anyjit_ir::HostTraits;
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
@@ -33,12 +34,11 @@ impl Cpu {
         level.or((name == "native").then(Self::this))
     }
 
-    /// The size of its vector registers.
-    pub fn vector_bytes(self) -> u32 {
+    pub fn traits(self) -> HostTraits {
         match if let Self::Level(level) = self { level } else { level() } {
-            4 => 64,
-            3 => 32,
-            _ => 16,
+            4 => HostTraits::AVX512,
+            3 => HostTraits::AVX2,
+            _ => HostTraits::SSE2,
         }
     }
 

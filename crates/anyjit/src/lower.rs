@@ -4,7 +4,7 @@ use anyjit_emit::HostModules;
 use anyjit_front::{
     Form, Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise,
 };
-use anyjit_ir::{Loc, Module, Verified, verify};
+use anyjit_ir::{HostTraits, Loc, Module, Verified, verify};
 use anyjit_opt::{Objection, Remedy, Report, Stopped};
 
 use crate::{Error, Notice, NoticeKind, Target};
@@ -25,7 +25,7 @@ pub struct Lowered {
 pub fn lower(
     world: &mut dyn World,
     request: &Request,
-    vector_bytes: u32,
+    host: HostTraits,
     mut observe: impl FnMut(&str, &Module),
 ) -> Result<Lowered, Error> {
     let mut findings = Findings::default();
@@ -33,7 +33,7 @@ pub fn lower(
         let mut specialised = specialise(world, request, &findings.placement, &mut findings.locations)?;
         observe("specialise", &specialised.module);
         let written = anyjit_opt::written_arrays(&specialised.module.functions[0]);
-        match anyjit_opt::lower(&mut specialised.module, vector_bytes, request.traits, &mut observe) {
+        match anyjit_opt::lower(&mut specialised.module, host, request.traits, &mut observe) {
             Ok(report) => {
                 findings.take_warnings(&specialised);
                 let Findings { notices, locations, .. } = findings;

@@ -14,9 +14,15 @@ class Target(NamedTuple):
     """All that a program's code depends on of a device, and so what it is compiled and cached for."""
 
     name: str = "host"
-    # How the device or the call differs from the usual. `Job` in `_core.pyi` lists the words.
-    remarks: tuple[str, ...] = ()
     overlay: _tables.MethodTable | None = None
+    # `DeviceTraits` in anyjit-ir says what these mean.
+    float64: bool = True
+    rounds_float32: bool = True
+    atomics64: bool = True
+    large_groups: bool = True
+    holds_arguments: bool = False
+    # The function is an explicit kernel.
+    is_kernel: bool = False
 
     @property
     def stack(self) -> tuple[_tables.MethodTable, ...]:
@@ -27,11 +33,11 @@ class Target(NamedTuple):
         return _tables.stack_of(_tables.host, self.overlay)
 
     def for_residents(self) -> "Target":
-        return self._replace(remarks=(*self.remarks, "resident"))
+        return self._replace(holds_arguments=True)
 
     def for_kernel(self) -> "Target":
         name = "host-kernel" if self.name == "host" else self.name
-        return self._replace(name=name, remarks=(*self.remarks, "kernel"))
+        return self._replace(name=name, is_kernel=True)
 
 
 HOST = Target()

@@ -12,11 +12,14 @@ const EXACT_IN_FLOAT: Interval = Interval { low: -(1 << 53), high: 1 << 53 };
 impl<'a> Evaluator<'a> {
     pub fn math(&self) -> Math {
         let frame = self.frame();
-        match () {
-            _ if frame.function.definition.exact => Math::Strict,
-            _ if frame.options.fastmath => Math::Fast,
-            _ if frame.options.reassociates => Math::Reassociate,
-            _ => Math::Strict,
+        if frame.function.definition.exact {
+            Math::Strict
+        } else if frame.options.fastmath {
+            Math::Fast
+        } else if frame.options.reassociates {
+            Math::Reassociate
+        } else {
+            Math::Strict
         }
     }
 
@@ -55,14 +58,12 @@ impl<'a> Evaluator<'a> {
             return;
         }
         let name = dtype.name();
-        let what = match () {
-            _ if operands.iter().any(|operand| self.narrowed.contains(operand)) => {
-                format!("this accumulator starts as a Python number but becomes {name}")
-            }
-            _ if dtype.is_integer() && dtype.bits() < 32 => {
-                format!("this arithmetic is done in {name}, and wraps")
-            }
-            _ => return,
+        let what = if operands.iter().any(|operand| self.narrowed.contains(operand)) {
+            format!("this accumulator starts as a Python number but becomes {name}")
+        } else if dtype.is_integer() && dtype.bits() < 32 {
+            format!("this arithmetic is done in {name}, and wraps")
+        } else {
+            return;
         };
         let wide = if dtype.is_integer() { "int64" } else { "float64" };
         let message = format!(

@@ -128,14 +128,18 @@ impl Builder {
             let (base, offset) = self.split_offset(value);
             offset <= 1 && self.stop_of(base) == Some(stop)
         };
-        let is_a_first = match () {
-            _ if self.range(a).high <= self.range(b).low => true,
-            _ if self.range(b).high <= self.range(a).low => false,
-            _ if is_index_below(a, b) => true,
-            _ if is_index_below(b, a) => false,
-            _ => self.exact_difference(a, b)? < 0,
-        };
-        Some(if is_a_first { (a, b) } else { (b, a) })
+        let orders = [(a, b), (b, a)];
+        for (first, second) in orders {
+            if self.range(first).high <= self.range(second).low {
+                return Some((first, second));
+            }
+        }
+        for (first, second) in orders {
+            if is_index_below(first, second) {
+                return Some((first, second));
+            }
+        }
+        Some(if self.exact_difference(a, b)? < 0 { (a, b) } else { (b, a) })
     }
 
     /// `a - b` when both are one value plus constants, and neither sum wraps.

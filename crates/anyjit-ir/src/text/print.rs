@@ -4,9 +4,6 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::{Block, Const, DType, Exit, Function, Loc, Module, Role, Space, Type, Value};
 
-/// Shows all that decides a function's code, which leaves out where in the source it came from.
-pub struct WithoutLocations<'f>(pub &'f Function);
-
 pub(super) fn commas(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
@@ -68,19 +65,12 @@ impl Display for Module {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        Printer { function: self, shows_locations: true }.function(f)
-    }
-}
-
-impl Display for WithoutLocations<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        Printer { function: self.0, shows_locations: false }.function(f)
+        Printer { function: self }.function(f)
     }
 }
 
 struct Printer<'f> {
     function: &'f Function,
-    shows_locations: bool,
 }
 
 impl Printer<'_> {
@@ -125,7 +115,7 @@ impl Printer<'_> {
             }
             write!(f, "{}", stmt.op)?;
             self.operands(f, &stmt.args)?;
-            if self.shows_locations && stmt.loc != Loc::default() {
+            if stmt.loc != Loc::default() {
                 write!(f, " #{}", stmt.loc.0)?;
             }
             for inner in &stmt.blocks {

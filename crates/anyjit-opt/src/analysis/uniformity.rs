@@ -20,13 +20,19 @@ impl Uniformity {
         let (body, ids) = (groups.body(), groups.group_params());
         let mut found =
             Self { varying: ids.global.into_iter().chain(ids.local).collect(), ..Self::default() };
-        let mut known = 0;
         let edges = edges(&body.stmts);
-        while std::mem::replace(&mut known, found.varying.len() + found.parted.len()) != known {
+        loop {
+            let before = found.varying.len() + found.parted.len();
             found.block(body, &mut Vec::new());
-            edges.iter().for_each(|edge| found.varying.extend(found.varies(edge.input).then_some(edge.phi)));
+            for edge in &edges {
+                if found.varies(edge.input) {
+                    found.varying.insert(edge.phi);
+                }
+            }
+            if found.varying.len() + found.parted.len() == before {
+                return found;
+            }
         }
-        found
     }
 
     pub fn varies(&self, value: Value) -> bool {

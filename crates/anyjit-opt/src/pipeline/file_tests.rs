@@ -8,7 +8,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyjit_ir::{DeviceTraits, Module, verify};
+use anyjit_ir::{DeviceTraits, HostTraits, Module, verify};
 use filecheck::{CheckerBuilder, NO_VARIABLES};
 
 use super::{PIPELINE, Step};
@@ -21,7 +21,6 @@ const PARTS: &[(&str, Step)] = &[
     ("if_convert", Step::Plain(clean::if_convert)),
     ("licm", Step::Plain(clean::licm)),
 ];
-const VECTOR_BYTES: u32 = 32;
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten();
@@ -61,7 +60,7 @@ fn device_of(text: &str) -> DeviceTraits {
 fn output_of(first_pass: &str, text: &str) -> Result<String, String> {
     let mut module: Module = text.parse().map_err(|error| format!("{error}"))?;
     verify(&module).map_err(|error| format!("the input is invalid {error}"))?;
-    let mut context = Context::new(VECTOR_BYTES, device_of(text));
+    let mut context = Context::new(HostTraits::AVX2, device_of(text));
     for name in [first_pass].into_iter().chain(settings(text, "then")) {
         let (_, step) = PIPELINE
             .iter()

@@ -20,6 +20,18 @@ type Stages = (Vec<(String, String)>, [String; 2], Vec<String>);
 
 type Leaks<'py> = Vec<(String, Trace<'py>)>;
 
+/// The fields of Python's `Target` that the compiler reads.
+#[derive(FromPyObject)]
+struct DescribedTarget {
+    name: String,
+    float64: bool,
+    rounds_float32: bool,
+    atomics64: bool,
+    large_groups: bool,
+    holds_arguments: bool,
+    is_kernel: bool,
+}
+
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Job {
     pub job: anyjit::Job,
@@ -34,22 +46,29 @@ impl Job {
         function: Bound<PyAny>,
         forms: Bound<PyAny>,
         overlapping: bool,
-        target: &str,
-        remarks: Vec<String>,
+        described: DescribedTarget,
     ) -> PyResult<Self> {
         let known = PyWorld::new(world.clone());
         let (function, arguments) = (known.identify(&function)?, known.forms_from_python(&forms)?);
-        let target: Target = target.parse().map_err(PyValueError::new_err)?;
-        let has = |word: &str| remarks.iter().any(|remark| remark == word);
+        let DescribedTarget {
+            name,
+            float64,
+            rounds_float32,
+            atomics64,
+            large_groups,
+            holds_arguments,
+            is_kernel,
+        } = described;
+        let target: Target = name.parse().map_err(PyValueError::new_err)?;
         let traits = DeviceTraits {
-            float64: !has("no float64"),
-            rounds_float32: !has("inexact float32 division"),
-            atomics64: !has("no 64-bit atomics"),
-            large_groups: !has("small groups"),
-            holds_arguments: has("resident"),
+            float64,
+            rounds_float32,
+            atomics64,
+            large_groups,
+            holds_arguments,
             ..target.traits()
         };
-        let (device, is_kernel) = (target != Target::Host, has("kernel"));
+        let device = target != Target::Host;
         let request =
             Request { function, arguments, overlapping, device, traits, is_kernel, find_leaks: false };
         Ok(Self { job: anyjit::Job { request, target }, world: world.unbind() })
@@ -91,11 +110,10 @@ impl Job {
     fn stages(&self, py: Python) -> PyResult<Stages> {
         self.guarded(py, |world| {
             let mut passes = Vec::new();
-            let lowered =
-                anyjit::lower(world, &self.job.request, Cpu::this().vector_bytes(), |pass, module| {
-                    passes.truncate(if pass == "specialise" { 0 } else { usize::MAX });
-                    passes.push((pass.to_string(), module.to_string()));
-                })?;
+            let lowered = anyjit::lower(world, &self.job.request, Cpu::this().traits(), |pass, module| {
+                passes.truncate(if pass == "specialise" { 0 } else { usize::MAX });
+                passes.push((pass.to_string(), module.to_string()));
+            })?;
             let host = lowered.host_llvm()?;
             Ok((passes, [host.hot, host.cold], lowered.kernel_texts(&self.job.target)?))
         })
@@ -103,14 +121,13 @@ impl Job {
 
     /// Each pass and each path of the vectoriser, and whether the job reaches it.
     fn coverage(&self, py: Python) -> PyResult<Vec<(String, bool)>> {
-        self.guarded(py, |world| anyjit::coverage(world, &self.job.request, Cpu::this().vector_bytes()))
+        self.guarded(py, |world| anyjit::coverage(world, &self.job.request, Cpu::this().traits()))
     }
 
     /// What the passes say of the source.
     fn remarks<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Trace<'py>, String)>> {
-        let vector_bytes = Cpu::this().vector_bytes();
-        let lowered =
-            self.guarded(py, |world| anyjit::lower(world, &self.job.request, vector_bytes, |_, _| {}))?;
+        let host = Cpu::this().traits();
+        let lowered = self.guarded(py, |world| anyjit::lower(world, &self.job.request, host, |_, _| {}))?;
         lowered.remarks().into_iter().map(|(trace, text)| Ok((self.world(py).trace(&trace)?, text))).collect()
     }
 

@@ -1,6 +1,7 @@
 //! Hands LLVM text to the Python half of the package, which has llvmlite.
 
 use anyjit::{Cpu, Target, Toolchain};
+use anyjit_ir::HostTraits;
 use pyo3::prelude::*;
 
 pub struct PyToolchain<'py> {
@@ -11,8 +12,8 @@ pub struct PyToolchain<'py> {
 }
 
 impl Toolchain for PyToolchain<'_> {
-    fn vector_bytes(&self) -> u32 {
-        self.cpu.vector_bytes()
+    fn host(&self) -> HostTraits {
+        self.cpu.traits()
     }
 
     fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String> {

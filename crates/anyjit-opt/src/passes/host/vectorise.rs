@@ -82,17 +82,17 @@ impl<'f> Chooser<'_, '_, 'f> {
         let within = price::of_loop(function, the_loop, self.block(body));
         self.depth -= 1;
         let is_unordered = self.is_in_region && matches!(the_loop.op, Op::For(info) if info.independent);
-        let mut plan =
-            match Plan::of(self.definitions, the_loop, self.context.vector_bytes, self.depth, is_unordered) {
-                Ok(plan) => plan,
-                Err(why) => {
-                    if !body.has_loop() {
-                        self.context.remark(the_loop.loc, format!("not vectorised: {why}"));
-                    }
-                    return within;
+        let mut plan = match Plan::of(self.definitions, the_loop, self.context.host, self.depth, is_unordered)
+        {
+            Ok(plan) => plan,
+            Err(why) => {
+                if !body.has_loop() {
+                    self.context.remark(the_loop.loc, format!("not vectorised: {why}"));
                 }
-            };
-        let across = price::of_plan(&plan, self.context.vector_bytes);
+                return within;
+            }
+        };
+        let across = price::of_plan(&plan, self.context.host);
         if across < price::WORTH_IT * within {
             self.context.remarks.truncate(first_remark);
             body.walk(&mut |inner| drop(self.plans.remove(&inner.id())));

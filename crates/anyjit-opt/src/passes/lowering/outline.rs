@@ -8,8 +8,7 @@
 
 mod nests;
 
-use anyjit_ir::text::WithoutLocations;
-use anyjit_ir::{Block, Exit, Function, FunctionId, Module, Op, Place, Role, Stmt, Type, Value};
+use anyjit_ir::{Block, Exit, Function, FunctionId, Loc, Module, Op, Place, Role, Stmt, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::nests::{is_nest, is_skeleton, is_warm_loop, neighbours};
@@ -34,8 +33,8 @@ struct Outliner {
     /// The id of the first new function.
     first: usize,
     made: Vec<Function>,
-    /// By their text.
-    known: FxHashMap<String, FunctionId>,
+    /// Each of those, with no places in the source.
+    known: FxHashMap<Function, FunctionId>,
 }
 
 impl Outliner {
@@ -106,7 +105,11 @@ impl Outliner {
                 pointer.class = 0;
             }
         }
-        let id = *self.known.entry(WithoutLocations(&function).to_string()).or_insert_with(|| {
+        let mut structure = function.clone();
+        structure
+            .body
+            .each_block_mut(&mut |block| block.stmts.iter_mut().for_each(|stmt| stmt.loc = Loc::default()));
+        let id = *self.known.entry(structure).or_insert_with(|| {
             self.made.push(function);
             FunctionId((self.first + self.made.len() - 1) as u32)
         });

@@ -1,6 +1,6 @@
 //! How many lanes a loop gets, and how it does the iterations that fill no whole vector.
 
-use anyjit_ir::{Op, Value};
+use anyjit_ir::{HostTraits, Op, Value};
 
 use super::plan::{Plan, Step};
 use super::price;
@@ -14,9 +14,8 @@ const HEAVY: f32 = 40.0;
 const MAX_LANES: u32 = 64;
 /// Where each lane has an instruction of its own for some access, more would only make more code.
 const MAX_PIECEMEAL_LANES: u32 = 8;
-/// The sizes of vector registers, which also stand for the instructions that come with them.
-pub const AVX2_BYTES: u32 = 32;
-pub const AVX512_BYTES: u32 = 64;
+/// What an iteration of a light loop should take of each array: a line of the cache.
+const LINE_BYTES: u32 = 64;
 
 /// How the iterations that fill no whole vector are done.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,36 +27,36 @@ pub enum Tail {
     Masked,
 }
 
-/// Whether the host has masked loads and stores for elements of this size.
-pub fn can_mask(vector_bytes: u32, element_bytes: u32) -> bool {
-    vector_bytes == AVX512_BYTES || vector_bytes == AVX2_BYTES && element_bytes >= 4
-}
-
 impl Plan<'_, '_> {
     /// `depth` is how many hot loops are around this one.
-    pub(super) fn choose_lanes(&mut self, vector_bytes: u32, depth: u32) {
+    pub(super) fn choose_lanes(&mut self, host: HostTraits, depth: u32) {
         let body = self.the_loop.body();
         let is_leaf = !body.has_loop();
         let is_heavy = price::of_scalar_body(self.nest.definitions.function, body) >= HEAVY;
         self.widest = self.widest_element();
-        self.tail = match () {
-            _ if is_heavy && is_leaf && self.can_mask_all(vector_bytes) => Tail::Masked,
-            _ if self.is_repeatable() => Tail::Overlapping,
-            _ => Tail::Scalar,
+        self.tail = if is_heavy && is_leaf && self.can_mask_all(host) {
+            Tail::Masked
+        } else if self.is_repeatable() {
+            Tail::Overlapping
+        } else {
+            Tail::Scalar
         };
         // Several registers of work hide each other's latency, which matters most along a total.
         let is_small = is_leaf && self.steps.len() <= SMALL && self.tail == Tail::Scalar;
-        let registers = match () {
-            _ if is_small && self.totals.iter().any(Total::is_folded) => 2 * AVX512_BYTES / vector_bytes,
-            _ if is_heavy || !is_leaf => 2,
+        let registers = if is_small && self.totals.iter().any(Total::is_folded) {
+            2 * LINE_BYTES / host.vector_bytes
+        } else if is_heavy || !is_leaf {
+            2
+        } else if self.widest < 4 || depth >= 3 {
             // The deeper a loop lies, the shorter it tends to be.
-            _ if self.widest < 4 || depth >= 3 => 1,
-            _ => AVX512_BYTES / vector_bytes.max(AVX2_BYTES),
+            1
+        } else {
+            (LINE_BYTES / host.vector_bytes).min(2)
         };
         let is_piecemeal =
             self.accesses().any(|step| !matches!(self.address_shape(step.stmt).step(), Some(-1..=2)));
         let most = if is_piecemeal { MAX_PIECEMEAL_LANES } else { MAX_LANES };
-        self.lanes = (vector_bytes / self.widest * registers).min(most) as u8;
+        self.lanes = (host.vector_bytes / self.widest * registers).min(most) as u8;
         // What a wide loop leaves over is slow one by one, and slowest where each float waits for the last.
         let is_wide = self.lanes >= if self.reorders_floats() { 16 } else { 32 };
         self.narrow_lanes = (is_small && is_wide && !self.may_bail).then_some(self.lanes / 4);
@@ -78,11 +77,9 @@ impl Plan<'_, '_> {
     }
 
     /// Whether a mask on every vector would cost little, and leave the totals right.
-    fn can_mask_all(&self, vector_bytes: u32) -> bool {
+    fn can_mask_all(&self, host: HostTraits) -> bool {
         let is_dense = |step: &Step| match self.address_shape(step.stmt).step() {
-            Some(1) => {
-                can_mask(vector_bytes, self.nest.definitions.function.ty(step.stmt.args[0]).dtype().bytes())
-            }
+            Some(1) => host.can_mask(self.nest.definitions.function.ty(step.stmt.args[0]).dtype().bytes()),
             stride => stride == Some(0),
         };
         self.totals.iter().all(Total::is_folded) && self.accesses().all(is_dense)

@@ -98,12 +98,11 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
             limit_trips(packing.reusing, Some(1), None);
             limit_trips(packing.walking, None, Some(MAX_PACKED_STEPS));
         }
-        let least = match () {
-            _ if !plan.rare.is_empty() => Some(MIN_WITH_RARE_ARMS),
-            _ if plan.reorders_floats() => Some(MIN_REORDERED),
-            _ => None,
-        };
-        limit_trips(plan.the_loop, least, None);
+        if !plan.rare.is_empty() {
+            limit_trips(plan.the_loop, Some(MIN_WITH_RARE_ARMS), None);
+        } else if plan.reorders_floats() {
+            limit_trips(plan.the_loop, Some(MIN_REORDERED), None);
+        }
         self.b.all_of(conditions)
     }
 

@@ -3,7 +3,7 @@
 //! A *rare arm* is one that the vector loop never takes, such as that which finds a new best: it bails out if
 //! any lane would.
 
-use anyjit_ir::{Block, Compare, Exit, Op, Stmt, StmtId, Type, Value};
+use anyjit_ir::{Block, Compare, Exit, HostTraits, Op, Stmt, StmtId, Type, Value};
 
 use super::hazards::{Hazard, find_hazards};
 use super::lanes::Tail;
@@ -61,7 +61,7 @@ impl<'d, 'f> Plan<'d, 'f> {
     pub fn of(
         definitions: &'d Definitions<'f>,
         the_loop: &'f Stmt,
-        vector_bytes: u32,
+        host: HostTraits,
         depth: u32,
         is_unordered: bool,
     ) -> Result<Self, &'static str> {
@@ -98,7 +98,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         plan.place_stores();
         plan.find_shapes();
         plan.check_steps(is_unordered)?;
-        plan.choose_lanes(vector_bytes, depth);
+        plan.choose_lanes(host, depth);
         plan.hazards = find_hazards(&plan)?;
         plan.may_bail |= plan.hazards.iter().any(Hazard::is_tested_inside);
         plan.packings = find_packings(&plan);

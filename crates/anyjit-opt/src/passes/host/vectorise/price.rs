@@ -1,8 +1,7 @@
 //! What a loop costs one iteration at a time and across lanes, in units of one simple instruction.
 
-use anyjit_ir::{Binary, Block, DType, Function, Op, Stmt, Unary};
+use anyjit_ir::{Binary, Block, DType, Function, HostTraits, Op, Stmt, Unary};
 
-use super::lanes::{AVX512_BYTES, can_mask};
 use super::plan::{Plan, Step};
 use super::shapes::Shape;
 
@@ -79,13 +78,13 @@ pub fn of_scalar_body(function: &Function, body: &Block) -> f32 {
 }
 
 /// The whole loop, across lanes.
-pub fn of_plan(plan: &Plan, vector_bytes: u32) -> f32 {
+pub fn of_plan(plan: &Plan, host: HostTraits) -> f32 {
     let function = plan.nest.definitions.function;
     let of_step = |step: &Step| {
         let repeats =
             |stmt: &Stmt| trips(function, stmt) * if stmt.op == Op::Loop { STRAGGLING } else { 1.0 };
         let count: f32 = plan.around(step).filter(|stmt| stmt.op.repeats()).map(repeats).product();
-        count * of_vector_step(plan, step, vector_bytes)
+        count * of_vector_step(plan, step, host)
     };
     let vector: f32 = 2.0 + plan.steps.iter().map(of_step).sum::<f32>();
     let replays = if plan.rare.is_empty() {
@@ -98,14 +97,13 @@ pub fn of_plan(plan: &Plan, vector_bytes: u32) -> f32 {
 }
 
 /// One statement, for one vector.
-fn of_vector_step(plan: &Plan, step: &Step, vector_bytes: u32) -> f32 {
+fn of_vector_step(plan: &Plan, step: &Step, host: HostTraits) -> f32 {
     let function = plan.nest.definitions.function;
     let stmt = step.stmt;
     let lanes = f32::from(plan.lanes);
     let plain = of_operation(function, stmt);
-    let has_avx512 = vector_bytes == AVX512_BYTES;
     let dtypes = || stmt.args.iter().chain(&stmt.results).map(|&value| function.ty(value).dtype());
-    let registers = |bytes: u32| (lanes * bytes as f32 / vector_bytes as f32).max(1.0);
+    let registers = |bytes: u32| (lanes * bytes as f32 / host.vector_bytes as f32).max(1.0);
     let wide = registers(dtypes().map(DType::bytes).max().unwrap_or(1));
     let has_long = dtypes().any(|dtype| dtype.is_integer() && dtype.bytes() == 8);
     match stmt.op {
@@ -117,7 +115,7 @@ fn of_vector_step(plan: &Plan, step: &Step, vector_bytes: u32) -> f32 {
             match (shape.step(), is_masked) {
                 (Some(0), _) => 1.0,
                 _ if is_packed => registers(bytes),
-                (Some(1), true) if !can_mask(vector_bytes, bytes) => 4.0 * lanes,
+                (Some(1), true) if !host.can_mask(bytes) => 4.0 * lanes,
                 (Some(1), true) if stmt.op == Op::Store => 6.0 * registers(bytes),
                 (Some(1), _) => registers(bytes),
                 (Some(-1 | 2), false) => 3.0 * registers(bytes),
@@ -135,9 +133,9 @@ fn of_vector_step(plan: &Plan, step: &Step, vector_bytes: u32) -> f32 {
         Op::Libm(_) => plain * if plain > 1.0 { lanes } else { 3.0 },
         Op::Binary(Binary::Rem, _) => lanes * (plain + 2.0),
         Op::Binary(Binary::Div, _) if !dtypes().all(DType::is_float) => lanes * (plain + 2.0),
-        Op::Binary(Binary::Mul, _) if has_long && !has_avx512 => 6.0 * wide,
+        Op::Binary(Binary::Mul, _) if has_long && !host.has_long_arithmetic => 6.0 * wide,
         Op::Fits(Binary::Mul) => 3.0 * lanes,
-        Op::Cast if has_long && !has_avx512 && dtypes().any(DType::is_float) => 2.5 * lanes,
+        Op::Cast if has_long && !host.has_long_arithmetic && dtypes().any(DType::is_float) => 2.5 * lanes,
         Op::Unary(Unary::LeadingZeros | Unary::CountOnes) => 8.0 * wide,
         _ => plain * wide,
     }
