@@ -38,7 +38,9 @@
 //! Nothing in the IR catches a failure.
 
 mod containers;
+mod effects;
 mod op;
+mod operands;
 mod queries;
 
 use serde::{Deserialize, Serialize};
@@ -47,6 +49,7 @@ use smallvec::SmallVec;
 use crate::{Const, Type};
 
 pub use self::containers::{ContainerOp, HANDLE, ItemLayout, Method};
+pub use self::effects::Effect;
 pub use self::op::*;
 pub use self::queries::{GroupParams, StmtId};
 

@@ -235,7 +235,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     }
 
     fn copy_if(&mut self, stmt: &'f Stmt) -> Flow {
-        let condition = self.get(stmt.args[0]);
+        let condition = self.get(stmt.condition());
         if let Some(truth) = self.b.decide(condition) {
             let exit = self.inline(stmt.arm(truth), Some(&stmt.results));
             return self.finish_inline(stmt, exit);

@@ -1,4 +1,4 @@
-//! Each operation, declared once, and what the passes may assume of it.
+//! Each operation, declared once. `effects.rs` says what may be assumed of it, and `operands.rs` names its arguments.
 //!
 //! A signature reads `(arguments) -> results { block parameters -> what the block yields }`.
 
@@ -176,34 +176,6 @@ pub enum Op {
 }
 
 impl Op {
-    /// Whether its results depend on its arguments alone, so that it may run anywhere they are visible.
-    pub fn is_pure(&self) -> bool {
-        use Op::*;
-        matches!(self, Unary(_) | Binary(..) | Compare(_) | Select | Cast | Bitcast | Fma | Libm(_))
-            || matches!(self, Fits(_) | Broadcast | Stretch | Index(None) | WorkItem(..) | Blank)
-            || matches!(
-                self,
-                Dim(_) | Stride(_) | Address | Overlap | LikelyOne | View(_) | Restride | Offset
-            )
-            || matches!(self, Pack | Lane(_) | Shuffle(_) | Any)
-    }
-
-    /// Whether it may change memory that existed before it. Nested blocks are not counted.
-    pub fn writes(&self) -> bool {
-        use Op::*;
-        matches!(self, Write | Assign(_) | Store | Atomic(_) | Call(_) | Routine(..))
-            || matches!(self, Spawn(_) | Launch(..) | Fetch(_) | SyncArguments | Foreign | Barrier)
-    }
-
-    /// Whether it must run even when its results are unused. Nested blocks are not counted.
-    pub fn has_effect(&self) -> bool {
-        use Op::*;
-        self.writes()
-            || self.is_check()
-            || matches!(self, Exact(..) | Print(_) | Service(_) | Draw | Poll)
-            || matches!(self, Extern(_) | Loop | Retain | Release | Container(_) | Borrow)
-    }
-
     /// Whether it is a check that the program asked for. Allocations and calls can fail too.
     pub fn is_check(&self) -> bool {
         matches!(self, Op::Check(_) | Op::Index(Some(_)))

@@ -16,7 +16,7 @@ impl Address {
     /// `expand` says how to read an index as a polynomial.
     pub fn of(nest: &Nest, access: &Stmt, expand: impl Fn(Value) -> Polynomial) -> Self {
         let function = nest.definitions.function;
-        let mut address = Self { root: access.args[0], offset: expand(access.args[1]) };
+        let mut address = Self { root: access.pointer(), offset: expand(access.offset()) };
         while let Some((Op::Offset, &[pointer, count])) = nest.definitions.operation(address.root)
             && function.ty(pointer).dtype() == function.ty(address.root).dtype()
         {
@@ -32,7 +32,7 @@ impl Address {
 
 /// The alias class of a load's or a store's pointer.
 pub fn class_of(function: &Function, access: &Stmt) -> u32 {
-    if let Type::Pointer(pointer) = function.ty(access.args[0]) { pointer.class } else { 0 }
+    if let Type::Pointer(pointer) = function.ty(access.pointer()) { pointer.class } else { 0 }
 }
 
 /// Whether two loads or stores may reach the same memory.

@@ -33,7 +33,7 @@ impl<'d> Aliases<'d> {
         function.body.walk(&mut |stmt| {
             let operands = stmt.args.iter().chain(&stmt.results).copied();
             match stmt.op {
-                Op::View(_) | Op::Restride | Op::Bind(_) => aliases.unite([stmt.args[0], stmt.results[0]]),
+                Op::View(_) | Op::Restride | Op::Bind(_) => aliases.unite([stmt.array(), stmt.results[0]]),
                 Op::Container(_) => aliases.unite(operands),
                 // Any argument's address may have been handed to this call, or be borrowed twice.
                 Op::Borrow => {

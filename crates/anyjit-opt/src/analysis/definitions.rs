@@ -79,7 +79,7 @@ pub fn overflow_test_of<'a>(
 ) -> Option<Value> {
     let Op::Check(_) = stmt.op else { return None };
     // A check that has been taken out of a branch also passes where that branch is not taken.
-    let mut pending = vec![stmt.args[0]];
+    let mut pending = vec![stmt.condition()];
     for _ in 0..MAX_ALTERNATIVES {
         let value = pending.pop()?;
         match operation(value) {

@@ -68,8 +68,8 @@ impl<'f> Pass<'f> for CheckOverflow<'_> {
             Op::Exact(op, site) => r.lower_exact(stmt, op, site),
             Op::Select if let Some(dtype) = r.pass.shadow_type(stmt.results[0]) => {
                 r.copy(stmt)?;
-                let condition = r.get(stmt.args[0]);
-                let [if_true, if_false] = [1, 2].map(|arm| r.shadow(stmt.args[arm], dtype));
+                let condition = r.get(stmt.condition());
+                let [if_true, if_false] = stmt.choices().map(|choice| r.shadow(choice, dtype));
                 let shadow = r.b.select(condition, if_true, if_false);
                 r.pass.shadows.insert(stmt.results[0], shadow);
             }

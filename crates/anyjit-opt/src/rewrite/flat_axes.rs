@@ -64,12 +64,12 @@ fn conditions(definitions: &Definitions, grid: &Stmt, first: usize) -> Option<Ve
         let used: Vec<(usize, usize)> =
             stmt.args.iter().enumerate().filter_map(|(at, &arg)| Some((at, axis_of(arg)?))).collect();
         match (&stmt.op, &used[..]) {
-            (Op::Stretch, &[(0, axis)]) if !inside.contains(&stmt.args[1]) => {
-                found.push((Extent::Given(stmt.args[1]), axis))
+            (Op::Stretch, &[(0, axis)]) if !inside.contains(&stmt.extent()) => {
+                found.push((Extent::Given(stmt.extent()), axis))
             }
-            (Op::Read | Op::Write, &[(start, _), ..]) if !inside.contains(&stmt.args[0]) => {
-                let array = stmt.args[0];
-                let ty = definitions.function.ty(stmt.args[0]).array();
+            (Op::Read | Op::Write, &[(start, _), ..]) if !inside.contains(&stmt.array()) => {
+                let array = stmt.array();
+                let ty = definitions.function.ty(stmt.array()).array();
                 let mut axes: Vec<usize> = (first..grid.rank()).collect();
                 match ty.layout {
                     Layout::C => {}

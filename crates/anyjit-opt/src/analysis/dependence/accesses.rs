@@ -50,7 +50,7 @@ fn collect<'f>(
         let mut add = |array: Value, indices: Option<&[Value]>| {
             let is_twin = |other: &Stmt| other.op == stmt.op && other.args[0] == stmt.args[0];
             let guard = |&(branch, truth): &(&Stmt, bool)| Guard {
-                condition: branch.args[0],
+                condition: branch.condition(),
                 truth,
                 has_twin: branch.arm(!truth).any(&is_twin),
             };
@@ -65,7 +65,7 @@ fn collect<'f>(
             });
         };
         match stmt.op {
-            Op::Read | Op::Write => add(stmt.args[0], Some(&stmt.args[1..])),
+            Op::Read | Op::Write => add(stmt.array(), Some(stmt.subscripts(function))),
             // What a routine writes is always new.
             Op::Routine(_, outputs) => {
                 let inputs = stmt.args[outputs.into()..].iter().filter(|&&arg| function.ty(arg).is_array());

@@ -73,7 +73,7 @@ impl Analysis<'_, '_> {
 fn conditions_in(owner: &Stmt) -> Vec<Value> {
     let mut conditions = Vec::new();
     owner.walk(&mut |stmt| {
-        conditions.extend((stmt.op == Op::If).then(|| stmt.args[0]));
+        conditions.extend((stmt.op == Op::If).then(|| stmt.condition()));
         conditions.extend(stmt.indices());
     });
     conditions

@@ -63,7 +63,7 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
     }
 
     fn assign(&mut self, stmt: &'f Stmt, info: GridInfo) {
-        let target = self.get(stmt.args[0]);
+        let target = self.get(stmt.array());
         let direct = self.can_write_directly(stmt);
         let decided = self.b.decide(direct.condition);
         if decided != Some(true) {
@@ -106,10 +106,10 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
         let nest = Nest::of(self.pass.definitions, assign);
         let (base, written) = written_indices(&nest, assign);
         let mut reads = assign.reads();
-        reads.retain(|read| self.pass.aliases.may_overlap(read.args[0], base));
+        reads.retain(|read| self.pass.aliases.may_overlap(read.array(), base));
         let mut direct = Direct { condition: self.b.bool(true), is_likely: true };
         for read in reads {
-            let (array, indices) = (read.args[0], &read.args[1..]);
+            let (array, indices) = (read.array(), read.read_indices());
             let axes = || written.iter().flatten().zip(indices.iter().map(|&index| nest.ideal(index)));
             let is_other_row = axes().any(|(a, b)| *a != b && nest.is_invariant(a) && nest.is_invariant(&b));
             direct.is_likely &= array != base || is_other_row || axes().all(|(a, b)| *a == b);
@@ -117,7 +117,7 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
                 Some(written) if array == base => self.is_same_or_apart(&nest, assign, written, indices),
                 _ if nest.varies(array) => self.b.bool(false),
                 _ => {
-                    let (source, target) = (self.get(array), self.get(assign.args[0]));
+                    let (source, target) = (self.get(array), self.get(assign.array()));
                     self.b.are_disjoint(source, target)
                 }
             };
@@ -171,7 +171,7 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
             && !nest.varies(extent)
         {
             let extent = self.get(extent);
-            let whole = self.get(assign.args[1 + axis]);
+            let whole = self.get(assign.extents()[axis]);
             return self.b.compare(Compare::Eq, extent, whole);
         }
         self.b.bool(false)
@@ -182,8 +182,8 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
 /// complex.
 fn written_indices(nest: &Nest, assign: &Stmt) -> (Value, Option<Vec<Polynomial>>) {
     let own: Vec<Polynomial> = assign.indices().iter().map(|&index| Polynomial::atom(index)).collect();
-    let view = nest.definitions.operation(assign.args[0]).and_then(|(op, args)| ViewParts::of(op, args));
-    let Some(view) = view else { return (assign.args[0], Some(own)) };
+    let view = nest.definitions.operation(assign.array()).and_then(|(op, args)| ViewParts::of(op, args));
+    let Some(view) = view else { return (assign.array(), Some(own)) };
     let index = |axis: &ViewAxis| {
         let walked = axis.walker.map_or_else(Polynomial::default, |at| own[usize::from(at)].clone());
         Some(nest.exact(axis.start) + nest.exact(axis.step).times(&walked)?)

@@ -42,8 +42,8 @@ impl<'f> Pass<'f> for Fuse<'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         match stmt.op {
             Op::Generate(_) if r.pass.fused.contains_key(&stmt.results[0]) => Ok(()),
-            Op::Read if r.pass.fused.contains_key(&stmt.args[0]) => {
-                let key = (stmt.args[0], r.get_all(&stmt.args[1..]));
+            Op::Read if r.pass.fused.contains_key(&stmt.array()) => {
+                let key = (stmt.array(), r.get_all(stmt.read_indices()));
                 let is_at_hand = |element: &Values| element.iter().all(|&part| r.b.is_visible(part));
                 if !r.pass.computed.get(&key).is_some_and(is_at_hand) {
                     match r.apply(r.pass.fused[&key.0], &key.1) {

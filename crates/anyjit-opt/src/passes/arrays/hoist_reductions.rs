@@ -76,16 +76,16 @@ impl HoistReductions<'_, '_> {
         let mut is_fixed = true;
         reduction.each_use(&mut |value| is_fixed &= own.contains(&value) || !nest.varies(value));
         let is_whole = |read: &Stmt| {
-            read.args[1..].iter().enumerate().all(|(axis, index)| {
+            read.read_indices().iter().enumerate().all(|(axis, index)| {
                 let at = reduction.indices().iter().position(|param| param == index);
                 at.is_some_and(|at| {
-                    self.definitions.is_extent_of(reduction.extents()[at], read.args[0], axis)
+                    self.definitions.is_extent_of(reduction.extents()[at], read.array(), axis)
                 })
             })
         };
         let is_written = |array: Value| has_barrier(the_loop) || self.aliases.may_write(the_loop, array);
         is_fixed
             && !reduction.any(&|stmt| stmt.op.has_effect())
-            && reduction.reads().iter().all(|read| is_whole(read) && !is_written(read.args[0]))
+            && reduction.reads().iter().all(|read| is_whole(read) && !is_written(read.array()))
     }
 }

@@ -60,7 +60,7 @@ fn roots_of(function: &Function) -> FxHashSet<Value> {
     let mut roots: FxHashSet<Value> = interface_of(&function.body).copied().collect();
     function.body.walk(&mut |stmt| match stmt.op {
         Op::Exact(Exact::Binary(_) | Exact::Cast | Exact::Large, _) => {}
-        Op::Select => roots.extend(&stmt.args[..1]),
+        Op::Select => roots.extend([stmt.condition()]),
         Op::If | Op::Scope(_) | Op::For(_) | Op::Loop => roots.extend(stmt.controls()),
         _ => roots.extend(stmt.args.iter().chain(stmt.blocks.iter().flat_map(interface_of))),
     });

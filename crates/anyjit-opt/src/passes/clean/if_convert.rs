@@ -23,7 +23,7 @@ impl<'f> Pass<'f> for IfConvert {
         if stmt.op != Op::If {
             return r.copy(stmt);
         }
-        let condition = r.get(stmt.args[0]);
+        let condition = r.get(stmt.condition());
         if r.b.decide(condition).is_some() {
             return r.copy(stmt);
         }
@@ -55,7 +55,7 @@ fn speculate(b: &mut Builder, arm: Block, condition: Value, truth: bool) -> Exit
     for mut stmt in arm.stmts {
         if stmt.op.is_check() {
             let is_skipped = if truth { b.not(condition) } else { condition };
-            stmt.args[0] = b.or(is_skipped, stmt.args[0]);
+            stmt.args[0] = b.or(is_skipped, stmt.condition());
         }
         b.splice(vec![stmt]);
     }

@@ -112,7 +112,7 @@ impl<'f> ExposeParallelism<'_, 'f> {
         let stmts = &outer.body().stmts;
         let at = stmts.iter().position(|stmt| stmt.op.repeats())?;
         let is_repeatable = |stmt: &Stmt| {
-            stmt.op.is_pure() || stmt.op == Op::Read && !self.aliases.may_write(outer, stmt.args[0])
+            stmt.op.is_pure() || stmt.op == Op::Read && !self.aliases.may_write(outer, stmt.array())
         };
         require(stmts[..at].iter().all(is_repeatable))?;
         require(!stmts[at + 1..].iter().any(|stmt| stmt.any(&|inner| inner.op.repeats())))?;
@@ -125,8 +125,8 @@ impl<'f> ExposeParallelism<'_, 'f> {
             nest.ideal(index).atoms().any(|atom| the_loop.indices().last() == Some(&atom))
         };
         inner.reads().iter().any(|read| {
-            let indices = &read.args[1..];
-            let ty = self.definitions.function.ty(read.args[0]).array();
+            let indices = read.read_indices();
+            let ty = self.definitions.function.ty(read.array()).array();
             ty.rank() > 1
                 && ty.fastest_axis().is_some_and(|axis| follows(indices[axis], inner))
                 && indices.iter().any(|&index| follows(index, outer))

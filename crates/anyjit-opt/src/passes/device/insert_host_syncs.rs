@@ -27,7 +27,7 @@ pub fn insert_host_syncs(module: &mut Module, context: &Context) {
         let aliases = Aliases::of(&definitions);
         let mut bound = FxHashSet::default();
         function.body.walk(&mut |stmt| {
-            bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.args[0])))
+            bound.extend(matches!(stmt.op, Op::Bind(_)).then(|| aliases.class(stmt.array())))
         });
         let pass = InsertHostSyncs {
             definitions: &definitions,
@@ -99,8 +99,8 @@ impl<'f> Pass<'f> for InsertHostSyncs<'_, 'f> {
             }
             _ if r.pass.is_current => {}
             Op::Region(_) => return r.copy_with_current(stmt),
-            Op::Read | Op::Write if r.pass.may_be_on_device(stmt.args[0]) => {
-                let args = r.get_all(&stmt.args[..=r.old.ty(stmt.args[0]).array().rank()]);
+            Op::Read | Op::Write if r.pass.may_be_on_device(stmt.array()) => {
+                let args = r.get_all(&stmt.args[..=r.old.ty(stmt.array()).array().rank()]);
                 let axes: Vec<_> = args[1..].iter().map(|&index| r.b.fixed_axis(index)).collect();
                 let element = r.b.view(args[0], &[], &axes);
                 let access = if stmt.op == Op::Write { Access::REPLACES } else { Access::READS };

@@ -227,8 +227,8 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         let mut along: Vec<Value> = grid.indices().last().into_iter().copied().collect();
         let mut is_plain = self.b.bool(true);
         for stmt in body.stmts.iter().filter(|stmt| stmt.op == Op::Stretch && !body.has_loop()) {
-            if along.contains(&stmt.args[0]) && !nest.varies(stmt.args[1]) {
-                let extent = self.get(stmt.args[1]);
+            if along.contains(&stmt.index()) && !nest.varies(stmt.extent()) {
+                let extent = self.get(stmt.extent());
                 let is_long = self.b.compare_with(Compare::Ne, extent, 1);
                 is_plain = self.b.and(is_plain, is_long);
                 along.push(stmt.results[0]);

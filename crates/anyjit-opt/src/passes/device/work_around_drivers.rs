@@ -64,7 +64,7 @@ impl<'f> Pass<'f> for WorkAroundDrivers<'f> {
         }
         match r.pass.kernel {
             Some((ref patterns, zero)) if patterns.branches.contains(&stmt.id()) => {
-                let (condition, never) = (r.get(stmt.args[0]), r.b.cast(zero, DType::Bool));
+                let (condition, never) = (r.get(stmt.condition()), r.b.cast(zero, DType::Bool));
                 let condition = r.b.binary(Binary::Xor, condition, never);
                 let arms = r.arms(stmt, condition);
                 r.finish_if(stmt, condition, arms)
@@ -134,7 +134,7 @@ impl Patterns {
         let mut branches = Vec::new();
         branches_outside_loops(stmts, &mut branches);
         // The first is the test against the grid's size, from which the driver takes the bounds of its own loop.
-        let is_kept = branches.first().is_some_and(|first| is_bound(definitions, first.args[0]));
+        let is_kept = branches.first().is_some_and(|first| is_bound(definitions, first.condition()));
         patterns.branches.extend(branches.iter().skip(is_kept.into()).map(|branch| branch.id()));
 
         let edges = edges(stmts);
@@ -195,9 +195,9 @@ fn is_update(definitions: &Definitions, edges: &[Edge], owner: &Stmt, phi: Value
         pending.extend(edges.iter().filter(|edge| edge.phi == value).map(|edge| (edge.input, is_operand)));
         match definitions.maker(value).filter(|maker| maker.blocks.is_empty()) {
             Some(maker) if maker.op == Op::Select => pending.extend([
-                (maker.args[0], true),
-                (maker.args[1], is_operand),
-                (maker.args[2], is_operand),
+                (maker.condition(), true),
+                (maker.choices()[0], is_operand),
+                (maker.choices()[1], is_operand),
             ]),
             Some(maker) => pending.extend(maker.args.iter().map(|&arg| (arg, true))),
             None => {}

@@ -88,8 +88,8 @@ impl<'f> Rewriter<'f, InsertPolls> {
     }
 
     fn most_trips(&mut self, the_loop: &Stmt) -> i128 {
-        let start = self.get(the_loop.args[0]);
-        let stop = self.get(the_loop.args[1]);
+        let start = self.get(the_loop.start());
+        let stop = self.get(the_loop.stop());
         self.b.range(stop).high - self.b.range(start).low
     }
 
@@ -97,7 +97,7 @@ impl<'f> Rewriter<'f, InsertPolls> {
     /// each step is costly. Blocks would slow a short inner loop, so that counts only for one that stands alone.
     fn may_be_long(&mut self, the_loop: &Stmt) -> bool {
         let trips = self.most_trips(the_loop);
-        let stop = self.get(the_loop.args[1]);
+        let stop = self.get(the_loop.stop());
         let is_size = trips <= 2 * Interval::EXTENT.high && self.b.as_const(stop).is_none();
         let is_alone = self.pass.depth == 0 && !self.pass.in_region;
         trips > BLOCK.into() && (is_alone && is_costly(the_loop) || !is_size && !sweeps_memory(the_loop))

@@ -67,7 +67,7 @@ impl<'f> Pass<'f> for ScalarReplace<'_, 'f> {
         match stmt.op {
             Op::Region(Place::Device) => return r.copy_verbatim(stmt),
             Op::For(info) if info.heat != Heat::Cold && !stmt.any(&is_opaque) => r.promote_in(stmt, info),
-            _ if is_fast_division(r.old, stmt) && r.old.constant(stmt.args[1]).is_some() => {
+            _ if is_fast_division(r.old, stmt) && r.old.constant(stmt.right()).is_some() => {
                 r.multiply_by_inverse(stmt)
             }
             _ => return r.copy(stmt),
@@ -156,7 +156,7 @@ impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
         promoted.relays.iter().zip(relayed).for_each(|(relay, &held)| self.set(relay.load.results[0], held));
         let is_fixed = |value: Value| !promoted.nest.varies(value) || promoted.moved.contains(&value);
         for stmt in the_loop.body().stmts.iter().filter(|stmt| !promoted.is_gone(stmt)) {
-            if is_fast_division(self.old, stmt) && is_fixed(stmt.args[1]) {
+            if is_fast_division(self.old, stmt) && is_fixed(stmt.right()) {
                 self.multiply_by_inverse(stmt);
             } else if let Err(exit) = self.statement(stmt) {
                 return exit;
@@ -164,7 +164,7 @@ impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
         }
         let mut exit = self.exit_of(the_loop.body(), None);
         if let Exit::Yield(next) = &mut exit {
-            next.extend(promoted.relays.iter().map(|relay| self.get(relay.store.args[2])));
+            next.extend(promoted.relays.iter().map(|relay| self.get(relay.store.stored())));
         }
         exit
     }
@@ -178,7 +178,7 @@ impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
 
     fn multiply_by_inverse(&mut self, division: &Stmt) {
         let args = self.get_all(&division.args);
-        let ty = self.old.ty(division.args[0]);
+        let ty = self.old.ty(division.left());
         let one = self.b.constant(Const::float(ty.dtype(), 1.0));
         let inverse = self.b.binary(Binary::Div, one, args[1]);
         let product = self.b.emit_one(Op::Binary(Binary::Mul, Math::Fast), &[args[0], inverse], ty);
@@ -187,7 +187,7 @@ impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
 }
 
 fn is_fast_division(function: &Function, stmt: &Stmt) -> bool {
-    stmt.op == Op::Binary(Binary::Div, Math::Fast) && function.ty(stmt.args[0]).dtype().is_float()
+    stmt.op == Op::Binary(Binary::Div, Math::Fast) && function.ty(stmt.left()).dtype().is_float()
 }
 
 /// The relay whose load is at this position in a loop's body, if there is one.

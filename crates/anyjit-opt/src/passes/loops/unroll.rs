@@ -23,8 +23,8 @@ pub fn unroll(function: &mut Function) {
 fn trips(function: &Function, stmt: &Stmt) -> Option<i64> {
     require(matches!(stmt.op, Op::For(_)) && stmt.op.heat() == Heat::Hot)?;
     let trips = function
-        .int(stmt.args[1])?
-        .checked_sub(function.int(stmt.args[0])?)
+        .int(stmt.stop())?
+        .checked_sub(function.int(stmt.start())?)
         .filter(|trips| (0..=MAX_TRIPS_IF_TINY).contains(trips))?;
     let limit = if trips <= MAX_TRIPS { MAX_SIZE } else { MAX_SIZE_IF_LONGER };
     (trips <= 1 || unrolled_size(function, stmt)? * trips as usize <= limit).then_some(trips)
@@ -45,11 +45,11 @@ struct Unroll;
 impl<'f> Pass<'f> for Unroll {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         let Some((trips, start)) =
-            trips(r.old, stmt).and_then(|trips| Some((trips, r.old.int(stmt.args[0])?)))
+            trips(r.old, stmt).and_then(|trips| Some((trips, r.old.int(stmt.start())?)))
         else {
             return r.copy(stmt);
         };
-        let mut carried = r.get_all(&stmt.args[2..]);
+        let mut carried = r.get_all(stmt.initial());
         for index in start..start + trips {
             carried.insert(0, r.b.int(index));
             match r.apply(stmt.body(), &carried) {

@@ -157,10 +157,10 @@ impl<'f> Rewriter<'f, VersionBoundsChecks<'_, 'f>> {
             return self.guard_of_overflow(nest, check).map(|guard| (guard, Left::Nothing));
         }
         let Op::Index(site) = check.op else {
-            let condition = nest.definitions.overflow_test_of(check).unwrap_or(check.args[0]);
+            let condition = nest.definitions.overflow_test_of(check).unwrap_or(check.condition());
             return (!nest.varies(condition)).then(|| (self.get(condition), Left::Nothing));
         };
-        let (index, extent) = (nest.exact(check.args[0]), check.args[1]);
+        let (index, extent) = (nest.exact(check.index()), check.extent());
         let lows = nest.bounds(index.clone(), Side::Lower);
         let wraps = lows.iter().all(|low| low.value.looks_negative());
         let zero = self.b.int(0);
@@ -192,7 +192,7 @@ impl<'f> Rewriter<'f, VersionBoundsChecks<'_, 'f>> {
         let (limit, assumed) = SMALL_BITS.into_iter().find_map(|bits| {
             let small = Interval { low: -(1 << bits), high: 1 << bits };
             let mut intervals = Intervals::assuming(nest, &self.pass.phis, small);
-            intervals.fits(op, test.args[0], test.args[1]).then_some((1 << bits, intervals.assumed))
+            intervals.fits(op, test.left(), test.right()).then_some((1 << bits, intervals.assumed))
         })?;
         let conditions: Vec<Value> = assumed.into_iter().map(|value| self.is_small(value, limit)).collect();
         Some(self.b.all_of(conditions))
@@ -222,7 +222,7 @@ fn collect<'f>(nest: &Nest, block: &'f Block, is_innermost: bool, candidates: &m
             Op::Index(_) | Op::Check(_) => {
                 candidates.push(Candidate { stmt, is_in_innermost_loop: is_innermost })
             }
-            Op::If if tests_an_index(nest, stmt.args[0], MAX_DEPTH) => {
+            Op::If if tests_an_index(nest, stmt.condition(), MAX_DEPTH) => {
                 if stmt.breaks_out() {
                     return;
                 }

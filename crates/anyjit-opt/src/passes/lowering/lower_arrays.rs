@@ -121,7 +121,7 @@ impl<'f> Pass<'f> for LowerArrays<'_, 'f> {
                 smallvec![r.b.select(is_one, m, n)]
             }
             (Op::Stretch, _) => {
-                let (i, n) = (r.get(stmt.args[0]), r.get(stmt.args[1]));
+                let (i, n) = (r.get(stmt.index()), r.get(stmt.extent()));
                 let moves = r.b.compare_with(Compare::Ne, n, 1);
                 let step = r.b.cast(moves, DType::I64);
                 let step = r.b.emit_one(Op::LikelyOne, &[step], Type::INDEX);
@@ -221,7 +221,7 @@ impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
             }
             (Op::Restride, _) => (args[1], args[2..2 + rank].to_vec(), args[2 + rank..].to_vec()),
             _ => {
-                let [low, high] = self.span_of(&base, stmt.args[0]);
+                let [low, high] = self.span_of(&base, stmt.array());
                 let pointer = self.b.emit_one(
                     stmt.op.clone(),
                     &[base.pointer, base.buffer, low, high, args[1]],

@@ -56,9 +56,9 @@ impl<'f> Pass<'f> for CanonicaliseReductions<'_, 'f> {
             return flow;
         }
         if let Some(write) =
-            lone_write(stmt).filter(|write| r.pass.is_in_loop && r.tests_its_place(stmt.args[0], write))
+            lone_write(stmt).filter(|write| r.pass.is_in_loop && r.tests_its_place(stmt.condition(), write))
         {
-            let condition = r.get(stmt.args[0]);
+            let condition = r.get(stmt.condition());
             r.write_if(condition, write);
             return Ok(());
         }
@@ -98,12 +98,12 @@ impl<'f> Rewriter<'f, CanonicaliseReductions<'_, 'f>> {
     fn carry_in_place(&mut self, stmt: &'f Stmt) -> Flow {
         let (Op::For(info), body) = (&stmt.op, stmt.body()) else { unreachable!("it is a parallel loop") };
         let nest = Nest::of(self.pass.definitions, stmt);
-        let range = (self.get(stmt.args[0]), self.get(stmt.args[1]));
+        let range = (self.get(stmt.start()), self.get(stmt.stop()));
         let runs = self.b.compare(Compare::Lt, range.0, range.1);
         // The positions of the values that are still carried.
         let mut kept = Vec::new();
         for (at, &param) in body.params[1..].iter().enumerate() {
-            let initial = self.get(stmt.args[2 + at]);
+            let initial = self.get(stmt.initial()[at]);
             let maker = remaker(&nest, stmt, at);
             let Some((maker, shape)) =
                 maker.and_then(|maker| Some((maker, self.final_shape(&nest, maker, param, initial)?)))
@@ -120,7 +120,7 @@ impl<'f> Rewriter<'f, CanonicaliseReductions<'_, 'f>> {
             self.set(stmt.results[at], result[0]);
         }
         let pick = |values: &[Value]| -> Vec<Value> { kept.iter().map(|&at| values[at]).collect() };
-        let initial = self.get_all(&pick(&stmt.args[2..]));
+        let initial = self.get_all(&pick(stmt.initial()));
         let results = self.for_loop(*info, range, &initial, |r, index, carried| {
             r.set(body.params[0], index);
             r.set_all(&pick(&body.params[1..]), carried);
@@ -192,7 +192,7 @@ fn remaker<'f>(nest: &Nest<'_, 'f>, the_loop: &Stmt, at: usize) -> Option<&'f St
     let &new = the_loop.body().exit.values().get(at)?;
     let maker =
         definitions.maker(new).filter(|maker| matches!(maker.op, Op::Generate(_)) && nest.varies(new))?;
-    let is_measure = |inner: &&Stmt| matches!(inner.op, Op::Dim(_)) && inner.args[0] == old;
+    let is_measure = |inner: &&Stmt| matches!(inner.op, Op::Dim(_)) && inner.array() == old;
     let reads = maker.count_uses(old);
     let measures = the_loop.body().stmts.iter().filter(is_measure).count();
     require(reads > 0 && the_loop.count_uses(old) == reads + measures && the_loop.count_uses(new) == 1)?;
@@ -201,6 +201,6 @@ fn remaker<'f>(nest: &Nest<'_, 'f>, the_loop: &Stmt, at: usize) -> Option<&'f St
         index == own || matches!(definitions.operation(index), Some((Op::Stretch, &[i, _])) if i == own)
     };
     let is_elementwise =
-        |read: &&Stmt| read.args[0] != old || read.args[1..].iter().zip(maker.indices()).all(is_own);
+        |read: &&Stmt| read.array() != old || read.read_indices().iter().zip(maker.indices()).all(is_own);
     maker.reads().iter().all(is_elementwise).then_some(maker)
 }

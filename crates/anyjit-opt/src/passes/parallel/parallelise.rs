@@ -225,7 +225,7 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
     /// The update starts from its identity, so what it would store is what it contributes.
     fn update_atomically(&mut self, access: &Stmt) {
         let op = self.pass.current.atomics[&access.id()];
-        let dtype = self.old.ty(access.args[0]).dtype();
+        let dtype = self.old.ty(access.array()).dtype();
         if let [old] = access.results[..] {
             let start = self.b.constant(Rule::Fold(op).identity(dtype));
             return self.set(old, start);

@@ -53,8 +53,7 @@ fn uses_its_groups(kernel: &Stmt) -> bool {
 fn fastest_dimension(definitions: &Definitions, kernel: &Stmt) -> Option<usize> {
     let nest = Nest::of(definitions, kernel);
     kernel.find_all(|stmt| stmt.op == Op::Write).into_iter().find_map(|write| {
-        let rank = definitions.function.ty(write.args[0]).array().rank();
-        let column = nest.ideal(*write.args[1..=rank].last()?);
+        let column = nest.ideal(*write.subscripts(definitions.function).last()?);
         let walks = |&id: &Value| column.split(id).is_some_and(|(slope, _)| slope.as_constant() == Some(1));
         kernel.group_params().global.iter().position(walks)
     })

@@ -74,7 +74,7 @@ impl<'f> Survey<'f> {
             let at = self.count;
             let position = || Position { stmt, at, around: around.clone() };
             match stmt.op {
-                Op::Read => self.reads.entry(stmt.args[0]).or_default().push(position()),
+                Op::Read => self.reads.entry(stmt.array()).or_default().push(position()),
                 Op::Generate(_) if !stmt.any(&|inner| inner.op.has_effect()) => {
                     self.generates.push(position())
                 }
@@ -142,7 +142,11 @@ impl<'f> Survey<'f> {
         definitions: &Definitions,
     ) -> Vec<Instance> {
         let indices = |known: &[(Value, Index)]| {
-            read.stmt.args[1..].iter().map(|&arg| index(arg, known, definitions, MAX_INDEX_DEPTH)).collect()
+            read.stmt
+                .read_indices()
+                .iter()
+                .map(|&arg| index(arg, known, definitions, MAX_INDEX_DEPTH))
+                .collect()
         };
         let inner = &read.around[producer.around.len()..];
         let Some(depth) = inner.iter().rposition(|at| fused.contains_key(at)) else {
@@ -192,7 +196,7 @@ impl<'f> Survey<'f> {
         let first = self.writes.partition_point(|&(at, _)| at <= producer.at);
         let mut writes = self.writes[first..].iter().take_while(|&&(at, _)| at < end);
         let is_read = |array| {
-            producer.stmt.any(&|stmt| stmt.op == Op::Read && aliases.may_overlap(stmt.args[0], array))
+            producer.stmt.any(&|stmt| stmt.op == Op::Read && aliases.may_overlap(stmt.array(), array))
         };
         let passes_barrier = self.barriers.iter().any(|at| (producer.at..end).contains(at));
         stays_in_place

@@ -167,8 +167,8 @@ impl<'f> Finder<'_, 'f> {
             own_reads.filter(|read| self.is_in_step(read, member, leading)).count() == uses
         });
         let swept = stmt.reads().into_iter().filter(|read| read.args.len() > group.shared);
-        let data: Vec<Value> = swept.map(|read| read.args[0]).chain(made.copied()).collect();
-        let shares_data = members().flat_map(Stmt::reads).any(|read| data.contains(&read.args[0]));
+        let data: Vec<Value> = swept.map(|read| read.array()).chain(made.copied()).collect();
+        let shares_data = members().flat_map(Stmt::reads).any(|read| data.contains(&read.array()));
         is_small
             && spans
             && is_read_in_step
@@ -200,7 +200,7 @@ impl<'f> Finder<'_, 'f> {
     /// Whether a read's leading indices are its reader's own, for an array with these leading extents.
     fn is_in_step(&self, read: &Stmt, reader: &Stmt, leading: &[Value]) -> bool {
         let own = reader.indices().iter().zip(reader.extents());
-        read.args[1..].iter().zip(leading).zip(own).all(|((&index, &extent), (&param, &whole))| {
+        read.read_indices().iter().zip(leading).zip(own).all(|((&index, &extent), (&param, &whole))| {
             let mut index = index;
             while let Some((Op::Stretch, &[inner, through])) = self.definitions.operation(index)
                 && self.broadcasts_into(extent, through)
@@ -218,8 +218,8 @@ impl<'f> Finder<'_, 'f> {
             _ => stmt.indices()[..shared].contains(&index),
         };
         stmt.reads().iter().all(|read| {
-            let indices = &read.args[1..];
-            let fastest = self.definitions.function.ty(read.args[0]).array().fastest_axis();
+            let indices = read.read_indices();
+            let fastest = self.definitions.function.ty(read.array()).array().fastest_axis();
             !fastest.is_some_and(|axis| is_shared(indices[axis]))
                 || indices.iter().all(|&index| is_shared(index))
         })
@@ -228,7 +228,7 @@ impl<'f> Finder<'_, 'f> {
     /// Whether these statements may change what a member reads, so that it cannot move past them.
     fn is_overwritten(&self, stmt: &Stmt, between: &[Stmt]) -> bool {
         let reads = stmt.reads();
-        let changes = |other: &Stmt| reads.iter().any(|read| self.aliases.may_write(other, read.args[0]));
+        let changes = |other: &Stmt| reads.iter().any(|read| self.aliases.may_write(other, read.array()));
         between.iter().any(|other| has_barrier(other) || changes(other))
     }
 
@@ -236,8 +236,8 @@ impl<'f> Finder<'_, 'f> {
     /// stored.
     fn is_clear_of_target(&self, stmt: &Stmt, last: &Stmt, shared: usize) -> bool {
         let is_harmless = |read: &&Stmt| {
-            !self.aliases.may_overlap(read.args[0], last.args[0])
-                || read.args[0] == last.args[0] && self.is_in_step(read, stmt, &last.extents()[..shared])
+            !self.aliases.may_overlap(read.array(), last.array())
+                || read.array() == last.array() && self.is_in_step(read, stmt, &last.extents()[..shared])
         };
         !last.op.writes() || stmt.reads().iter().all(is_harmless)
     }

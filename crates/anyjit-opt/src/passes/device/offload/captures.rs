@@ -14,7 +14,7 @@ impl Offload<'_, '_> {
             let reaches =
                 |base: Value| base == array || nest.varies(base) && self.aliases.may_overlap(base, array);
             let [reads, writes] = [Op::Read, Op::Write].map(|op| {
-                grid.any(&|stmt| (stmt.op == op || matches!(stmt.op, Op::Atomic(_))) && reaches(stmt.args[0]))
+                grid.any(&|stmt| (stmt.op == op || matches!(stmt.op, Op::Atomic(_))) && reaches(stmt.array()))
             });
             let is_shared =
                 arrays.iter().any(|&other| other != array && self.aliases.may_overlap(other, array));
@@ -29,7 +29,7 @@ impl Offload<'_, '_> {
         let is_whole = |(axis, &extent): (usize, &Value)| self.definitions.is_extent_of(extent, array, axis);
         let is_own_write = |stmt: &Stmt| {
             stmt.op == Op::Write
-                && stmt.args[0] == array
+                && stmt.array() == array
                 && stmt.args[1..].starts_with(grid.indices())
                 && !self.is_blend(stmt)
         };

@@ -14,14 +14,14 @@ use crate::rewrite::Rewriter;
 impl Offload<'_, '_> {
     /// Whether a `Write` may put back what its array held, directly or by way of a temporary.
     pub(super) fn is_blend(&self, write: &Stmt) -> bool {
-        let target = write.args[0];
+        let target = write.array();
         let element = write.args[write.args.len() - 1];
         let Some((Op::Read, &[temporary, ..])) = self.definitions.operation(element) else {
             return self.may_choose_element(element, target);
         };
         self.definitions.function.body.any(&|stmt| {
             stmt.op == Op::Write
-                && stmt.args[0] == temporary
+                && stmt.array() == temporary
                 && self.may_choose_element(stmt.args[stmt.args.len() - 1], target)
         })
     }
@@ -29,7 +29,7 @@ impl Offload<'_, '_> {
     /// Whether a value is a choice, of which one side is an element of this array.
     fn may_choose_element(&self, value: Value, array: Value) -> bool {
         let sides = match self.definitions.maker(value) {
-            Some(choice) if choice.op == Op::Select => choice.args[1..].to_vec(),
+            Some(choice) if choice.op == Op::Select => choice.choices().to_vec(),
             Some(choice) if choice.op == Op::If => {
                 choice.blocks.iter().flat_map(|arm| arm.exit.values()).copied().collect()
             }
@@ -55,7 +55,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
     /// `loops` has the indices of the loops around the statement.
     fn stmt_covers(&mut self, nest: &Nest, stmt: &Stmt, array: Value, loops: &[Value]) -> Value {
         match stmt.op {
-            Op::Write if stmt.args[0] == array && !self.pass.is_blend(stmt) => {
+            Op::Write if stmt.array() == array && !self.pass.is_blend(stmt) => {
                 self.write_covers(nest, stmt, loops)
             }
             Op::Scope(_) => self.block_covers(nest, stmt.body(), array, loops),
@@ -83,11 +83,11 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
     }
 
     fn write_covers(&mut self, nest: &Nest, write: &Stmt, loops: &[Value]) -> Value {
-        let array = self.get(write.args[0]);
+        let array = self.get(write.array());
         let shape = self.b.shape(array);
         let mut unused = loops.to_vec();
         let mut conditions = Vec::new();
-        for (&index, extent) in write.args[1..].iter().zip(shape) {
+        for (&index, extent) in write.subscripts(self.old).iter().zip(shape) {
             if !nest.varies(index) {
                 conditions.push(self.b.compare_with(Compare::Eq, extent, 1));
                 continue;

@@ -93,8 +93,8 @@ fn goes_down_columns(nest: &Nest, outer: &Stmt, inner: &[usize]) -> bool {
             if !(by_column.contains(&read.results[0]) && read.args.iter().any(|arg| within.contains(arg))) {
                 continue;
             }
-            let indices = &read.args[1..];
-            let Some(fastest) = nest.definitions.function.ty(read.args[0]).array().fastest_axis() else {
+            let indices = read.read_indices();
+            let Some(fastest) = nest.definitions.function.ty(read.array()).array().fastest_axis() else {
                 return false;
             };
             let slope = nest.ideal(indices[fastest]).split(column).and_then(|(slope, _)| slope.as_constant());

@@ -87,7 +87,7 @@ fn is_surely_safe(hazard: &Hazard, lanes: u8) -> Option<bool> {
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     /// The tests in front of the loop.
     pub(super) fn are_hazards_absent(&mut self, plan: &Plan) -> Value {
-        let start = self.get(plan.the_loop.args[0]);
+        let start = self.get(plan.the_loop.start());
         let mut is_safe = self.b.bool(true);
         self.set(plan.the_loop.indices()[0], start);
         for hazard in plan.hazards.iter().filter(|hazard| !hazard.is_tested_inside()) {

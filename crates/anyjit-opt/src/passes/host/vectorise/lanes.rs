@@ -67,7 +67,7 @@ impl Plan<'_, '_> {
     fn widest_element(&self) -> u32 {
         let dtype = |value: Value| self.nest.definitions.function.ty(value).dtype();
         let data = self.steps.iter().filter_map(|&Step { stmt, .. }| match stmt.op {
-            Op::Store => Some(stmt.args[2]),
+            Op::Store => Some(stmt.stored()),
             _ => stmt.results.first().copied().filter(|&result| {
                 self.is_varying(result) && (stmt.op == Op::Load || dtype(result).is_float())
             }),
@@ -79,7 +79,7 @@ impl Plan<'_, '_> {
     /// Whether a mask on every vector would cost little, and leave the totals right.
     fn can_mask_all(&self, host: HostTraits) -> bool {
         let is_dense = |step: &Step| match self.address_shape(step.stmt).step() {
-            Some(1) => host.can_mask(self.nest.definitions.function.ty(step.stmt.args[0]).dtype().bytes()),
+            Some(1) => host.can_mask(self.nest.definitions.function.ty(step.stmt.pointer()).dtype().bytes()),
             stride => stride == Some(0),
         };
         self.totals.iter().all(Total::is_folded) && self.accesses().all(is_dense)

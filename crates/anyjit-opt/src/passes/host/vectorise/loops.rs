@@ -88,7 +88,7 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
             conditions.push(self.b.compare_with(Compare::Eq, bet, 1));
         }
         let mut limit_trips = |inner: &Stmt, least: Option<i64>, most: Option<i64>| {
-            let [start, stop] = [0, 1].map(|end| self.get(inner.args[end]));
+            let [start, stop] = [inner.start(), inner.stop()].map(|end| self.get(end));
             conditions.extend(least.map(|least| self.has_room(start, stop, least)));
             conditions
                 .extend(most.map(|most| self.has_room(start, stop, most + 1)).map(|more| self.b.not(more)));

@@ -53,7 +53,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
             let (walking, result) = (packing.walking, packing.load.results[0]);
             let slot =
                 self.slot(self.r.old.ty(result).dtype(), MAX_PACKED_STEPS as u32 * u32::from(self.lanes));
-            let range = (self.r.get(walking.args[0]), self.r.get(walking.args[1]));
+            let range = (self.r.get(walking.start()), self.r.get(walking.stop()));
             self.plain_loop(LoopInfo::default(), range, |w, step| {
                 w.r.set(walking.indices()[0], step);
                 let root = w.r.get(packing.address.root);
@@ -69,7 +69,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
     /// Where the current step's vector is.
     pub fn packed_position(&mut self, walking: &Stmt) -> Value {
         let step = self.r.get(walking.indices()[0]);
-        let start = self.r.get(walking.args[0]);
+        let start = self.r.get(walking.start());
         let steps = self.r.b.sub(step, start);
         self.r.b.binary_with(Binary::Mul, steps, self.lanes.into())
     }

@@ -135,7 +135,8 @@ impl<'d, 'f> Plan<'d, 'f> {
 
     /// Whether lanes may part ways in this statement.
     pub fn diverges(&self, stmt: &Stmt) -> bool {
-        let is_masked = stmt.op == Op::If && self.rare_arm(stmt).is_none() && self.is_varying(stmt.args[0]);
+        let is_masked =
+            stmt.op == Op::If && self.rare_arm(stmt).is_none() && self.is_varying(stmt.condition());
         is_masked || matches!(stmt.op, Op::Scope(_))
     }
 
@@ -203,8 +204,8 @@ impl<'d, 'f> Plan<'d, 'f> {
             })
         };
         let is_order =
-            matches!(nest.definitions.operation(branch.args[0]), Some((Op::Compare(Compare::Lt), _)));
-        is_order && self.rare_arm(branch).is_none() && depends_on(nest, branch.args[0], &is_bar)
+            matches!(nest.definitions.operation(branch.condition()), Some((Op::Compare(Compare::Lt), _)));
+        is_order && self.rare_arm(branch).is_none() && depends_on(nest, branch.condition(), &is_bar)
     }
 
     /// Stores may wait for the end, past any chance to bail out, if nothing after them could see them.
@@ -232,17 +233,18 @@ impl<'d, 'f> Plan<'d, 'f> {
                     && (self.is_varying(value) || !stmt.blocks.is_empty())
             };
             match stmt.op {
-                Op::For(_) if stmt.args[..2].iter().any(|&end| *self.shape(end) != Shape::Same) => {
+                Op::For(_) if stmt.controls().iter().any(|&end| *self.shape(end) != Shape::Same) => {
                     return Err("an inner loop's length differs from one iteration to the next");
                 }
                 Op::Store if self.address_shape(stmt) == Shape::Same => {
                     return Err("every iteration stores to one element");
                 }
-                Op::Offset if function.ty(stmt.args[0]).dtype() == function.ty(stmt.results[0]).dtype() => {}
+                Op::Offset if function.ty(stmt.pointer()).dtype() == function.ty(stmt.results[0]).dtype() => {
+                }
                 Op::Offset if *self.shape(stmt.results[0]) != Shape::Same => {
                     return Err("it views an array as another type");
                 }
-                Op::Address if *self.shape(stmt.args[0]) != Shape::Same => return Err("it compares views"),
+                Op::Address if *self.shape(stmt.pointer()) != Shape::Same => return Err("it compares views"),
                 _ if phis.clone().any(is_lost) => return Err("it chooses between arrays"),
                 _ => {}
             }
@@ -279,9 +281,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         let function = self.nest.definitions.function;
         self.short = self.steps.iter().map(|step| step.stmt).filter(|stmt| stmt.op.repeats()).collect();
         let may_be_short = |inner: &&Stmt| {
-            is_planned(inner)
-                && self.nest.are_fixed(inner.controls())
-                && function.int(inner.args[1]).is_none()
+            is_planned(inner) && self.nest.are_fixed(inner.controls()) && function.int(inner.stop()).is_none()
         };
         self.short.len() == 1
             && self.short.iter().all(may_be_short)

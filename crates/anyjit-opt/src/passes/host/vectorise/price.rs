@@ -24,7 +24,7 @@ const STRAGGLING: f32 = 1.5;
 
 fn trips(function: &Function, stmt: &Stmt) -> f32 {
     let known =
-        || Some(function.int(stmt.args[1])?.checked_sub(function.int(stmt.args[0])?)?.clamp(0, 1 << 10));
+        || Some(function.int(stmt.stop())?.checked_sub(function.int(stmt.start())?)?.clamp(0, 1 << 10));
     if matches!(stmt.op, Op::For(_)) {
         known().map_or(UNKNOWN_TRIPS, |trips| trips as f32)
     } else {
@@ -36,9 +36,9 @@ fn of_operation(function: &Function, stmt: &Stmt) -> f32 {
     let is_float = stmt.results.first().is_some_and(|&result| function.ty(result).dtype().is_float());
     match stmt.op {
         Op::Binary(Binary::Rem, _) if is_float => 60.0,
-        Op::Libm(_) if function.constant(stmt.args[0]).is_some() => 60.0,
+        Op::Libm(_) if function.constant(stmt.condition()).is_some() => 60.0,
         Op::Binary(Binary::Div | Binary::Rem, _)
-            if !is_float && function.constant(stmt.args[1]).is_some() =>
+            if !is_float && function.constant(stmt.right()).is_some() =>
         {
             4.0
         }
@@ -108,7 +108,7 @@ fn of_vector_step(plan: &Plan, step: &Step, host: HostTraits) -> f32 {
     let has_long = dtypes().any(|dtype| dtype.is_integer() && dtype.bytes() == 8);
     match stmt.op {
         Op::Load | Op::Store => {
-            let bytes = function.ty(stmt.args[0]).dtype().bytes();
+            let bytes = function.ty(stmt.pointer()).dtype().bytes();
             let is_masked = plan.around(step).any(|outer| plan.diverges(outer));
             let shape = plan.address_shape(stmt);
             let is_packed = plan.packings.iter().any(|packing| packing.load.is(stmt));

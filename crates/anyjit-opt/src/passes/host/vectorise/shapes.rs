@@ -65,7 +65,7 @@ impl<'f> Plan<'_, 'f> {
 
     /// The shape of the address of a load or a store.
     pub fn address_shape(&self, access: &Stmt) -> Shape {
-        self.shape(access.args[0]).combine(self.shape(access.args[1]), |a, b| a + b)
+        self.shape(access.pointer()).combine(self.shape(access.offset()), |a, b| a + b)
     }
 
     /// Starts from the best shapes, and makes them worse until they agree.
@@ -127,7 +127,7 @@ impl<'f> Plan<'_, 'f> {
         };
         match stmt.op {
             Op::Scope(_) => all(Shape::Varying),
-            Op::If if rare.is_none() && self.is_varying(stmt.args[0]) => all(Shape::Varying),
+            Op::If if rare.is_none() && self.is_varying(stmt.condition()) => all(Shape::Varying),
             Op::If => [0, 1].map(|arm| flow(&stmt.results, yields(arm))).concat(),
             Op::For(_) | Op::Loop => {
                 let (carried, initial) = (stmt.carried(), stmt.initial());
@@ -153,8 +153,8 @@ impl<'f> Plan<'_, 'f> {
             (Op::Binary(Binary::Add, _) | Op::Offset, [a, b]) => a.combine(b, |a, b| a + b),
             (Op::Binary(Binary::Sub, _), [a, b]) => a.combine(b, |a, b| a - b),
             (Op::Unary(Unary::Neg), [a]) => Same.combine(a, |zero, a| zero - a),
-            (Op::Binary(Binary::Mul, _), [Linear(stride), Same]) => self.scaled(stride, stmt.args[1]),
-            (Op::Binary(Binary::Mul, _), [Same, Linear(stride)]) => self.scaled(stride, stmt.args[0]),
+            (Op::Binary(Binary::Mul, _), [Linear(stride), Same]) => self.scaled(stride, stmt.right()),
+            (Op::Binary(Binary::Mul, _), [Same, Linear(stride)]) => self.scaled(stride, stmt.left()),
             (Op::Select, [Same, a, b]) if a == b => a.clone(),
             _ => Varying,
         }
@@ -188,7 +188,7 @@ impl<'f> Plan<'_, 'f> {
         // Against a fixed bound, the outcome changes at only a few places in the whole loop.
         let is_steady =
             || steers && !self.nest.varies(stmt.args[1 - moving]) && args[moving].step().is_some();
-        let is_wide = || function.int(stmt.args[1]).is_none_or(|divisor| divisor >= MIN_STEADY_DIVISOR);
+        let is_wide = || function.int(stmt.right()).is_none_or(|divisor| divisor >= MIN_STEADY_DIVISOR);
         let shape = match (&stmt.op, args) {
             (Op::Index(_), [index, Same]) if index.step().is_some() => index.clone(),
             (Op::Compare(_), [Linear(_), Same] | [Same, Linear(_)]) if is_steady() => Same,

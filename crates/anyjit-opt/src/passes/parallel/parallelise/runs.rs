@@ -56,7 +56,7 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
     }
 
     fn plan(&mut self, stmt: &'f Stmt, info: GridInfo) -> Plan<'f> {
-        let (start, stop) = (self.get(stmt.args[0]), self.get(stmt.args[1]));
+        let (start, stop) = (self.get(stmt.start()), self.get(stmt.stop()));
         let last = self.b.max(stop, start);
         let count = if self.b.as_int(start) == Some(0) { stop } else { self.b.sub(last, start) };
         let identities = self.identities(stmt);

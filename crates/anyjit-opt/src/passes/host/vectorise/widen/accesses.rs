@@ -25,12 +25,12 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
 
     /// A pointer, and each lane's index from it, for an access or an `Offset`.
     fn scattered(&mut self, stmt: &Stmt) -> (Value, Value) {
-        let pointer = self.r.get(stmt.args[0]);
-        let indices = self.wide(stmt.args[1]);
+        let pointer = self.r.get(stmt.pointer());
+        let indices = self.wide(stmt.offset());
         let zero = self.r.b.int(0);
-        let own = match self.plan.shape(stmt.args[0]) {
+        let own = match self.plan.shape(stmt.pointer()) {
             Shape::Same => return (pointer, indices),
-            Shape::Varying => self.offsets[&stmt.args[0]],
+            Shape::Varying => self.offsets[&stmt.pointer()],
             linear => self.spread(zero, linear),
         };
         (pointer, self.r.b.add(own, indices))
@@ -41,7 +41,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
         let shape = self.plan.address_shape(access);
         let (pointer, index) = match shape {
             Shape::Varying => self.scattered(access),
-            _ => (self.r.get(access.args[0]), self.r.get(access.args[1])),
+            _ => (self.r.get(access.pointer()), self.r.get(access.offset())),
         };
         (pointer, index, shape)
     }
@@ -126,7 +126,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
 
     pub fn store(&mut self, stmt: &Stmt) {
         let (pointer, index, shape) = self.place(stmt);
-        let value = self.wide(stmt.args[2]);
+        let value = self.wide(stmt.stored());
         let (lanes, b) = (self.lanes, &mut self.r.b);
         if let (Some(half), Some(2), None) = (self.half, shape.step(), self.mask)
             && half.pointer == pointer

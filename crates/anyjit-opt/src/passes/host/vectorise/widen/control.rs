@@ -20,12 +20,12 @@ pub struct Arrivals {
 
 impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
     pub(super) fn branches(&mut self, stmt: &'f Stmt) -> Vec<Value> {
-        let (condition, phis) = (self.r.get(stmt.args[0]), &stmt.results[..]);
+        let (condition, phis) = (self.r.get(stmt.condition()), &stmt.results[..]);
         if let Some(arm) = self.plan.rare_arm(stmt) {
-            self.bail_from_arm(stmt.args[0], arm);
+            self.bail_from_arm(stmt.condition(), arm);
             return self.rest(&stmt.blocks[1 - arm], 0, phis);
         }
-        if !self.plan.is_varying(stmt.args[0]) {
+        if !self.plan.is_varying(stmt.condition()) {
             return self.choose(condition, phis, |w, truth| w.rest(stmt.arm(truth), 0, phis));
         }
         let outer = self.mask;

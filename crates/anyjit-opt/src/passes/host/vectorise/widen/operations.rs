@@ -42,7 +42,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
         let always = self.r.b.bool(true);
         let wanted = self.running(rare);
         let is_needed =
-            if self.r.old.constant(stmt.args[0]).is_some() { always } else { self.r.b.any(wanted) };
+            if self.r.old.constant(stmt.condition()).is_some() { always } else { self.r.b.any(wanted) };
         let prefix = [always, self.r.b.zero(ty.dtype())];
         self.branch(is_needed, &[ty], |w, truth| {
             if !truth {
@@ -82,7 +82,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
         let step = plan.shape(stmt.args[moving]).step().expect("a guess has a constant stride");
         let (b, bound) = (&mut self.r.b, args[1 - moving]);
         let first = match stmt.op {
-            Op::Index(_) if plan.nest.counts_from_end(stmt.args[0]) => b.add(args[0], bound),
+            Op::Index(_) if plan.nest.counts_from_end(stmt.index()) => b.add(args[0], bound),
             Op::Binary(Binary::Rem | Binary::Div, _) => b.binary(Binary::Rem, args[0], bound),
             _ => args[moving],
         };
