@@ -64,6 +64,7 @@ __all__ = [
 #   ("array", dtype, rank, layout, is writable)        ("str", text), or ("symbol",) if chosen at run time
 #   ("tuple", items), and so for other plain groups    ("object", its number in the World)
 #   ("instance", fields, its class's number)           ("container", kind, item or None, is declared)
+# The layout "P" is "A" with the axes in another order than C's.
 # A member of an `IntEnum` is a "number" that ends with its class's number.
 Form = tuple[Any, ...]
 # In a signature, this form takes any value as it is.

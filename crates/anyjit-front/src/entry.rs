@@ -84,6 +84,7 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Return> {
         let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
         self.box_globals_in(&path.vals[0]);
+        self.each_array(&path.vals[0], Self::show_order);
         let val = self.mark_iterators(&path.vals[0])?;
         let val = &self.mark_views(&self.attach_ids(&val));
         let Some(mut form) = val.form(&self.b).filter(|form| is_library || !form.any(&is_view)) else {

@@ -165,6 +165,8 @@ pub(crate) struct Identities<'a> {
     pub ids: ObjectIds<'a>,
     /// How many views of arrays have been made.
     pub views: u32,
+    /// The arrays that are in C order, where NumPy's may be in another.
+    pub guessed_orders: FxHashSet<Value>,
     /// The floats that the current statement has computed or read from arrays, each of which is a new object.
     pub new_floats: Vec<Value>,
 }

@@ -66,6 +66,8 @@ pub enum Group {
     Identified,
     /// Among what is passed in, an instance of a subclass: the plain value that it computes as.
     Subclass,
+    /// Among what is passed in, an array that is not contiguous and whose axes are not in C order.
+    Permuted,
     /// Among results, an array that is a new object even if it shows all of an argument.
     View,
     /// Among results, an iterator over this tuple or list.
@@ -132,9 +134,15 @@ impl Form {
     /// The form of the value itself, without what tells which object it is.
     pub fn without_id(&self) -> &Self {
         match self {
-            Self::Group(Group::Identified | Group::Subclass | Group::View, parts) => &parts[parts.len() - 1],
+            Self::Group(Group::Identified | Group::Subclass | Group::Permuted | Group::View, parts) => {
+                &parts[parts.len() - 1]
+            }
             _ => self,
         }
+    }
+
+    pub fn is_permuted(&self) -> bool {
+        matches!(self, Self::Group(Group::Permuted, _))
     }
 
     pub fn is_identified(&self) -> bool {
@@ -283,7 +291,9 @@ impl Display for Form {
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),
             Self::Group(Group::Method, _) => write!(f, "method"),
             Self::Group(Group::Sequence | Group::Iterator, _) => write!(f, "iterator"),
-            Self::Group(Group::Identified | Group::Subclass | Group::View, _) => self.without_id().fmt(f),
+            Self::Group(Group::Identified | Group::Subclass | Group::Permuted | Group::View, _) => {
+                self.without_id().fmt(f)
+            }
             Self::Choice(forms) => f.write_str(&list(forms, " or ")),
         }
     }

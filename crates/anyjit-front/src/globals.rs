@@ -67,6 +67,9 @@ impl<'a> Evaluator<'a> {
             if !self.identities.ids.given.contains(&form) {
                 self.identities.ids.given.push(form.clone());
             }
+            if form.any(&Form::is_permuted) {
+                self.inference.is_stale |= !std::mem::replace(&mut self.inference.has_permuted_arrays, true);
+            }
             root = self.inference.returnable.has_ids_in(&form).then(|| Root::Hidden(name.clone()));
             form = self.inference.take_in(&self.inference.returnable.with_room(&form), Origin::of(name));
             let hidden = Hidden { name: name.clone(), leaves: constant.passed(&form) };

@@ -189,6 +189,7 @@ impl Returnable {
                 };
                 Form::container(*kind, Items::Known { form: item.into(), declared: false })
             }
+            Form::Group(Group::Permuted, parts) => parts[0].clone(),
             Form::Group(Group::Subclass, parts) if is_in_container => parts[0].clone(),
             Form::Group(group, parts) => Form::Group(group.clone(), each(parts, is_in_container)),
             Form::Choice(parts) => Form::Choice(each(parts, is_in_container)),

@@ -18,6 +18,7 @@ mod language;
 mod library;
 mod limits;
 mod locations;
+mod memory_order;
 mod numbers;
 mod primitives;
 mod questions;

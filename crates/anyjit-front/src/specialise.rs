@@ -136,6 +136,7 @@ fn attempt(
     locations: &mut Locations,
     inference: &mut Inference,
 ) -> Attempt {
+    inference.has_permuted_arrays |= request.arguments.iter().any(|form| form.any(&Form::is_permuted));
     let take_in = |(at, form)| inference.take_in(&inference.returnable.with_room(form), Origin::of(at));
     let arguments: Vec<Form> = request.arguments.iter().enumerate().map(take_in).collect();
     let definitions = Arena::new();

@@ -85,7 +85,7 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
             number: Type = _NAMES[dtype]
             return number
         case ("array", dtype, ndim, layout, writable):
-            return types.Array(_NAMES[dtype], ndim, layout, not writable)
+            return types.Array(_NAMES[dtype], ndim, layout.replace("P", "A"), not writable)
         case ("tuple", items):
             parts = [type_of(item, objects) for item in items]
             return types.UniTuple(parts[0], len(parts)) if len(set(parts)) == 1 else types.Tuple(parts)
@@ -126,7 +126,7 @@ def as_declared(form: Form, declared: Form) -> Form:
         case ("number", _, is_python, *_), ("number", dtype, _):
             return ("number", dtype, is_python and dtype in _PYTHON_DTYPES)
         case ("array", *_), ("array", dtype, ndim, layout, writable):
-            layout = layout if layout == form[3] else "A"
+            layout = layout if layout == form[3] else "P" if form[3] in "FP" else "A"
             return ("array", dtype, ndim, layout, writable)
         case (_, items, *_), ("tuple", declared_items):
             return (form[0], tuple(map(as_declared, items, declared_items)), *form[2:])

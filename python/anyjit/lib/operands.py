@@ -225,6 +225,12 @@ def axes_of(ndim):
     return tuple(range(ndim))
 
 
+def check_axis_type(axis):
+    """The functions that NumPy has in C take no boolean for an axis."""
+    if isinstance(axis, (bool, np.bool_)) and not p.follows_numba():
+        raise TypeError("an integer is required")
+
+
 def normal_axis(axis, ndim):
     """An axis counted from the front, with NumPy's error if there is no such axis."""
     axis = p.index(axis)

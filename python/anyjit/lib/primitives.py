@@ -180,6 +180,26 @@ def layout(array):
     """What is known at compile time: "C", "F", or "A" for any strides."""
 
 
+def stride_ranks(array):
+    """For each axis a constant that sorts as its stride does, or 0 for an extent of 1. `None` if unknown."""
+
+
+def are_in_c_order(*arrays):
+    """Whether it is known that each array's strides fall from its first axis to its last."""
+
+
+def guesses_order(*arrays):
+    """Whether a result of these is made in C order for now, since theirs is known only at run time."""
+
+
+def as_guess(array):
+    """A new array that is in C order for that reason."""
+
+
+def forget_order(array):
+    """Says that a window with strides of its own is made of this array, and may be in its order."""
+
+
 def is_writable(array):
     """Whether a store to it is allowed."""
 

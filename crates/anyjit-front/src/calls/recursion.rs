@@ -77,6 +77,7 @@ impl<'a> Evaluator<'a> {
             Some(at) => at,
             None => self.make_callee(function, key)?,
         };
+        vals.iter().for_each(|val| self.each_array(val, Self::forget_order));
         let mut values = Vec::new();
         passed.iter().for_each(|val| val.flatten(&mut self.b, &mut values));
         for hidden in self.inference.read_in_recursion.clone() {
@@ -136,6 +137,7 @@ impl<'a> Evaluator<'a> {
             Err(Stop::Left(exit)) => return Ok((self.b.block(mark, params, exit), None)),
             Err(refused) => return Err(refused),
         };
+        self.each_array(&result, Self::forget_order);
         let returned = self.attach_ids(&result);
         let Some(mut form) = returned.form(&self.b) else {
             return self.refuse("a recursive function cannot return a function", "return numbers or arrays");

@@ -39,6 +39,10 @@ pub(crate) struct Inference {
     pub strings: Vec<Text>,
     /// What is passed in has object ids if it may be one of these.
     pub returnable: Returnable,
+    /// Whether an array whose strides are known only at run time may be in any order.
+    pub has_permuted_arrays: bool,
+    /// Whether the order of a result that is computed from such an array may show.
+    pub shows_orders: bool,
     /// The `try` statements that may catch an interruption, and that take long enough to meet one.
     pub long_tries: FxHashSet<Origin>,
     /// The handlers whose exception is the context of another.

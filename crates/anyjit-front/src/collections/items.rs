@@ -133,6 +133,10 @@ impl<'a> Evaluator<'a> {
                 if *writable {
                     self.check_writable(*array, "a read-only array cannot be stored among writable ones")?;
                 }
+                self.show_order(array.value);
+                if ty.layout == Layout::Strided {
+                    self.forget_order(array.value);
+                }
                 parts.push(array.value);
             }
             (Val::Str(text), Form::Group(Group::Symbol, _)) => {

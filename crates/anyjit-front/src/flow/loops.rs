@@ -253,6 +253,7 @@ impl<'a> Evaluator<'a> {
                     Exit::Yield(self.pass_all(&seen[seen.len() - 1].vals, &head)?)
                 }
             };
+            let goes_round = matches!(exit, Exit::Yield(_));
             let block =
                 self.b.block(mark, counter.into_iter().chain(head.fresh.iter().copied()).collect(), exit);
             self.b.loc = loc;
@@ -265,7 +266,12 @@ impl<'a> Evaluator<'a> {
             let after: Joined = self.join(&[Path { hole: 0, vals: head.vals }], None);
             let op = Op::For(info);
             self.finish_join(op, &[&[start, stop], &initial[..]].concat(), vec![block], &after);
-            self.set_vars(slots, after.vals);
+            let mut vals = after.vals;
+            if goes_round && self.b.range(start).high < self.b.range(stop).low {
+                let pairs = vals.into_iter().zip(&seen[seen.len() - 1].vals);
+                vals = pairs.map(|(val, last)| self.with_last_layout(val, last)).collect();
+            }
+            self.set_vars(slots, vals);
             return Ok(());
         }
         self.refuse("the types in this loop never settle", "give each variable one type before the loop")

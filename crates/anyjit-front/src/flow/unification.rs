@@ -181,6 +181,10 @@ impl<'a> Evaluator<'a> {
         let agree = values.iter().all(|&value| self.b.ty(value).array() == first);
         let ty = ArrayType { layout: if agree { first.layout } else { Layout::Strided }, ..first };
         let value = self.merge_values(&values, Type::Array(ty), opening, fresh);
+        if value != values[0] {
+            let note = if ty.layout == Layout::Strided { Self::forget_order } else { Self::show_order };
+            values.iter().for_each(|&value| note(self, value));
+        }
         let flags: Vec<Value> = arrays.iter().map(|array| array.writable).collect();
         let constants_only = Opening { values: 0, ..self.open() };
         let writable = self.merge_values(&flags, Type::BOOL, opening.or(Some(constants_only)), fresh);

@@ -11,6 +11,9 @@ const MAX_RANK: usize = 64;
 
 impl<'a> Evaluator<'a> {
     pub fn array_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
+        if let ("strides" | "layout" | "restride", [Val::Array(array), ..]) = (name, args) {
+            self.show_order(array.value);
+        }
         Ok(Some(match (name, args) {
             ("alloc", [shape, Val::DType(dtype)]) => {
                 let shape = self.indices(shape)?;
@@ -86,6 +89,29 @@ impl<'a> Evaluator<'a> {
                 Layout::F => "F",
                 Layout::Strided => "A",
             }),
+            ("stride_ranks", [Val::Array(array)]) => match self.stride_ranks(array.value) {
+                Some(ranks) => Val::tuple(ranks.into_iter().map(|rank| self.int(rank as i64))),
+                None => Val::None,
+            },
+            ("are_in_c_order", _) => {
+                let holds =
+                    args.iter().all(|val| matches!(val, Val::Array(own) if self.is_in_c_order(own.value)));
+                self.bool(holds)
+            }
+            ("guesses_order", _) => {
+                let guesses =
+                    |val: &Val| matches!(val, Val::Array(own) if self.guesses_order_from(own.value));
+                let guesses = args.iter().any(guesses);
+                self.bool(guesses)
+            }
+            ("as_guess", [val @ Val::Array(array)]) => {
+                self.identities.guessed_orders.insert(array.value);
+                val.clone()
+            }
+            ("forget_order", [array]) => {
+                self.each_array(array, Self::forget_order);
+                Val::None
+            }
             ("is_writable", [Val::Array(array)]) => Val::bool(array.writable),
             ("check_writable", [Val::Array(array), Val::Str(message)]) => {
                 self.check_writable(*array, message).map(|()| Val::None)?

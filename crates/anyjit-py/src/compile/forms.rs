@@ -14,6 +14,8 @@ use crate::values::collections::Lists;
 use crate::values::layers::{Layer, Leaf, Peeler, Shape};
 
 const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
+/// The layout of a [`Group::Permuted`].
+const PERMUTED: &str = "P";
 const GROUPS: [(&str, Group); 6] = [
     ("tuple", Group::Tuple),
     ("list", Group::List),
@@ -68,7 +70,7 @@ impl<'py> PyWorld<'py> {
             }
             Layer::Array(array) => {
                 leaves.push(Leaf::Array(array.clone()));
-                Form::Array { ty: array.ty, writable: array.writable }
+                array.form()
             }
             Layer::None => Form::None,
             Layer::Ellipsis => Form::Ellipsis,
@@ -156,6 +158,9 @@ impl<'py> PyWorld<'py> {
                 ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable)
                     .into_bound_py_any(py)
             }
+            Form::Group(Group::Permuted, parts) if let [Form::Array { ty, writable }] = parts[..] => {
+                ("array", ty.dtype.name(), ty.rank, PERMUTED, writable).into_bound_py_any(py)
+            }
             Form::Group(Group::Identified | Group::View, _) => {
                 self.forms_to_python(std::slice::from_ref(form.without_id()))?.get_item(0)
             }
@@ -205,9 +210,11 @@ impl<'py> PyWorld<'py> {
             "number" => return Ok(Form::Number { dtype: dtype()?, python: form.get_item(2)?.extract()? }),
             "array" => {
                 let name = text(3)?;
-                let layout = LAYOUTS.iter().find(|known| known.0 == name).ok_or_else(bad)?.1;
+                let known = LAYOUTS.iter().find(|known| known.0 == name).map(|known| known.1);
+                let layout = known.or((name == PERMUTED).then_some(Layout::Strided)).ok_or_else(bad)?;
                 let ty = ArrayType { dtype: dtype()?, rank: form.get_item(2)?.extract()?, layout };
-                return Ok(Form::Array { ty, writable: form.get_item(4)?.extract()? });
+                let array = Form::Array { ty, writable: form.get_item(4)?.extract()? };
+                return Ok(if known.is_some() { array } else { Form::Group(Group::Permuted, vec![array]) });
             }
             "symbol" => return Ok(Form::symbol()),
             "choice" => return self.forms_from_python(&form.get_item(1)?).map(Form::Choice),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyjit_device::HostArray;
+use anyjit_front::{Form, Group};
 use anyjit_ir::{ArrayType, DType, Layout};
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
@@ -67,6 +68,21 @@ impl<'py> Array<'py> {
 
     fn axes(&self) -> impl Iterator<Item = (usize, isize)> {
         self.object.shape().iter().copied().zip(self.object.strides().iter().copied())
+    }
+
+    /// Whether it is not contiguous, and has a finer axis before a coarser one.
+    #[inline(always)]
+    pub fn is_permuted(&self) -> bool {
+        let steps =
+            || self.axes().filter(|&(extent, stride)| extent > 1 && stride != 0).map(|(_, stride)| stride);
+        self.ty.layout == Layout::Strided
+            && self.ty.rank > 1
+            && !steps().is_sorted_by(|a, b| a.abs() >= b.abs())
+    }
+
+    pub fn form(&self) -> Form {
+        let form = Form::Array { ty: self.ty, writable: self.writable };
+        if self.is_permuted() { Form::Group(Group::Permuted, vec![form]) } else { form }
     }
 
     pub fn span(&self) -> Range<usize> {

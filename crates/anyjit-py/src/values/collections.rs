@@ -121,7 +121,7 @@ fn form_of<'py>(
         Layer::Number(number) | Layer::IntEnum(number) => {
             Form::Number { dtype: number.dtype, python: number.python }
         }
-        Layer::Array(array) => Form::Array { ty: array.ty, writable: array.writable },
+        Layer::Array(array) => array.form(),
         Layer::None => Form::None,
         Layer::Str(_) => Form::symbol(),
         Layer::StrSubclass(_) => Form::Group(Group::Subclass, vec![Form::symbol()]),
@@ -146,6 +146,10 @@ fn form_of<'py>(
     }))
 }
 
+fn permuted(array: Form) -> Form {
+    Form::Group(Group::Permuted, vec![array])
+}
+
 /// A form that stands for both without changing any value.
 fn merge(a: Form, b: Form) -> Option<Form> {
     Some(match (a, b) {
@@ -166,7 +170,11 @@ fn merge(a: Form, b: Form) -> Option<Form> {
             if (x.dtype, x.rank) == (y.dtype, y.rank) =>
         {
             let layout = if x == y { x.layout } else { Layout::Strided };
-            Form::Array { ty: ArrayType { layout, ..x }, writable: writable && is_other_writable }
+            let form = Form::Array { ty: ArrayType { layout, ..x }, writable: writable && is_other_writable };
+            if x != y && [x.layout, y.layout].contains(&Layout::F) { permuted(form) } else { form }
+        }
+        (a, b) if a.is_permuted() || b.is_permuted() => {
+            permuted(merge(a.without_id().clone(), b.without_id().clone())?.without_id().clone())
         }
         (
             Form::Group(Group::Container(kind, Items::Known { form: x, declared }), _),

@@ -80,8 +80,9 @@ impl<'py> Leaf<'py> {
             Self::Number(number) => {
                 [Tag::Number as u8, number.dtype as u8, number.python.into(), 0, 0, 0, 0, 0]
             }
-            Self::Array(Array { ty, writable, .. }) => {
-                [Tag::Array as u8, ty.dtype as u8, (*writable).into(), ty.rank, ty.layout as u8, 0, 0, 0]
+            Self::Array(array @ Array { ty, writable, .. }) => {
+                let (writable, is_permuted) = ((*writable).into(), array.is_permuted().into());
+                [Tag::Array as u8, ty.dtype as u8, writable, ty.rank, ty.layout as u8, is_permuted, 0, 0]
             }
             Self::Container(_) => [Tag::Container as u8, 0, 0, 0, 0, 0, 0, 0],
         })

@@ -4,32 +4,45 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.assignment import fitted
-from anyjit.lib.operands import FLOAT64, dtype_or, is_array, is_number, new_shape
+from anyjit.lib.arrays.ordering import allocated, generated, order_of, reversed_order
+from anyjit.lib.operands import FLOAT64, axes_of, dtype_or, is_array, is_number, new_shape
 from anyjit.lib.table import override
 
 
-def _is_fortran(order, like=None):
-    if order not in ("C", "F", "A", "K", None):
-        p.refuse(f"there is no order {order}", 'use "C", "F", "A" or "K"')
-    return order == "F" or (order != "C" and is_array(like) and p.layout(like) == "F")
+def _order(name, ndim, like=None):
+    """The order of the axes that one of NumPy's letters stands for."""
+    if name not in ("C", "F", "A", "K", None):
+        p.refuse(f"there is no order {name}", 'use "C", "F", "A" or "K"')
+    if name == "F":
+        return reversed_order(ndim)
+    if name == "C" or like is None or like.ndim != ndim:
+        return None
+    return fortran_if_contiguous(like) if name == "A" else order_of((like,), ndim)
 
 
-def is_fortran_anew(order):
+def fortran_if_contiguous(a):
+    """The order "A": Fortran's for an array that is contiguous only in that order, and otherwise C's."""
+    if p.are_in_c_order(a):
+        return None
+    if p.guesses_order(a) and not p.follows_numba():
+        return ...
+    if p.layout(a) == "F" or p.follows_numba():
+        return reversed_order(a.ndim) if p.layout(a) == "F" else None
+    is_fortran = is_contiguous(a, "F") & (not is_contiguous(a, "C"))
+    return tuple([p.select(is_fortran, a.ndim - 1 - axis, axis) for axis in axes_of(a.ndim)])
+
+
+def order_anew(name, ndim):
     """For an array that is made from no other, whose order there is thus none to keep."""
-    if order in ("A", "K"):
+    if name in ("A", "K"):
         raise ValueError("only 'C' or 'F' order is permitted")
-    return _is_fortran(order)
-
-
-def made(shape, element, is_fortran):
-    """`p.generate`, in either order."""
-    return p.generate(shape[::-1], lambda i: element(i[::-1])).T if is_fortran else p.generate(shape, element)
+    return _order(name, ndim)
 
 
 @override(np.empty)
 def empty(shape, dtype=None, order="C"):
-    shape, dtype = new_shape(shape), dtype_or(dtype, FLOAT64)
-    return p.alloc(shape[::-1], dtype).T if is_fortran_anew(order) else p.alloc(shape, dtype)
+    shape = new_shape(shape)
+    return allocated(shape, dtype_or(dtype, FLOAT64), order_anew(order, len(shape)))
 
 
 @override(np.ndarray)
@@ -40,13 +53,17 @@ def new_array(shape, dtype=None, *, order="C"):
 @override(np.full)
 def full(shape, fill_value, dtype=None, order="C"):
     shape = new_shape(shape)
+    return _filled(shape, fill_value, dtype, order_anew(order, len(shape)))
+
+
+def _filled(shape, fill_value, dtype, order):
     value = fill_value if is_number(fill_value) else np.asarray(fill_value)
     dtype = dtype_or(dtype, p.result_type(value))
     if is_number(value):
         # Unlike an assignment, this checks only Python's integers.
         value = p.convert(value, dtype) if isinstance(value, int) else p.cast(value, dtype)
     value = fitted(value, shape, dtype)
-    return made(shape, lambda i: p.cast(p.element(value, i), dtype), is_fortran_anew(order))
+    return generated(shape, lambda i: p.cast(p.element(value, i), dtype), order)
 
 
 @override(np.zeros)
@@ -62,22 +79,18 @@ def ones(shape, dtype=None, order="C"):
 def _like(a, dtype, order, shape):
     a = np.asarray(a)
     shape = a.shape if shape is None else new_shape(shape)
-    return (
-        shape,
-        dtype_or(dtype, a.dtype),
-        "F" if _is_fortran(order, a if len(shape) == a.ndim else None) else "C",
-    )
+    return shape, dtype_or(dtype, a.dtype), _order(order, len(shape), a)
 
 
 @override(np.empty_like)
 def empty_like(prototype, dtype=None, order="K", subok=True, shape=None):
-    return empty(*_like(prototype, dtype, order, shape))
+    return allocated(*_like(prototype, dtype, order, shape))
 
 
 @override(np.full_like)
 def full_like(a, fill_value, dtype=None, order="K", subok=True, shape=None):
     shape, dtype, order = _like(a, dtype, order, shape)
-    return full(shape, fill_value, dtype, order)
+    return _filled(shape, fill_value, dtype, order)
 
 
 @override(np.zeros_like)
@@ -91,7 +104,7 @@ def ones_like(a, dtype=None, order="K", subok=True, shape=None):
 
 
 def _converted(a, dtype, order):
-    return made(a.shape, lambda i: p.cast(p.read(a, i), dtype), _is_fortran(order, a))
+    return generated(a.shape, lambda i: p.cast(p.read(a, i), dtype), _order(order, a.ndim, a))
 
 
 def dense_copy(a, dtype):

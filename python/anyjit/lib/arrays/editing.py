@@ -3,6 +3,8 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.creation import fortran_if_contiguous
+from anyjit.lib.arrays.ordering import allocated, reordered
 from anyjit.lib.arrays.subscripts import index_array
 from anyjit.lib.operands import INT64, is_array, is_number, kind, new_shape, replaced, size_of, with_axis
 from anyjit.lib.table import override
@@ -23,7 +25,9 @@ def delete(arr, obj, axis=None):
                 f"and match the axis length of {len(keeps)}"
             )
         keeps[places] = False
-        return np.compress(keeps, a, axis)
+        if isinstance(obj, slice) or (kind(places) != "b" and places.size == 1):
+            return reordered(np.compress(keeps, a, axis), fortran_if_contiguous(a))
+        return a[(slice(None),) * axis + (keeps,)]
 
     return _along(arr, axis, edit)
 
@@ -48,7 +52,7 @@ def insert(arr, obj, values, axis=None):
         if len(places) == 1:
             places = np.full(new.shape[axis], places[0])
         places[np.argsort(places)] += np.arange(len(places))
-        result = p.alloc(replaced(a.shape, axis, extent + len(places)), a.dtype)
+        result = allocated(replaced(a.shape, axis, extent + len(places)), a.dtype, fortran_if_contiguous(a))
         is_old = np.ones(result.shape[axis], np.bool_)
         is_old[places] = False
         result[before + (places,)] = new
@@ -95,4 +99,4 @@ def select(condlist, choicelist, default=0):
         if kind(condition) != "b":
             p.refuse("np.select takes conditions that hold booleans", "compare with 0")
         result = np.where(condition, choice, result)
-    return result
+    return reordered(result, None)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.operands import can_cast_same_kind, is_array, kind, operand, shape_of
 from anyjit.lib.table import override
 
@@ -14,13 +15,9 @@ def map_elements(function, *operands):
     if not arrays:
         return function(*operands)
     shape = p.broadcast_shapes(*[shape_of(x) for x in operands])
-    if (
-        all(p.layout(x) == "F" for x in arrays if x.ndim > 1)
-        and len(shape) > 1
-        and any(p.layout(x) == "F" and x.ndim == len(shape) for x in arrays)
-    ):
-        return p.generate(shape[::-1], lambda i: function(*[p.element(x, i[::-1]) for x in operands])).T
-    return p.generate(shape, lambda i: function(*[p.element(x, i) for x in operands]))
+    return generated(
+        shape, lambda i: function(*[p.element(x, i) for x in operands]), order_of(arrays, len(shape))
+    )
 
 
 def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_kind"):

@@ -7,6 +7,7 @@ import numpy as np
 from anyjit import prange
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.grids import grid_of
+from anyjit.lib.arrays.ordering import generated, order_along, order_of
 from anyjit.lib.arrays.scans import compacted, through_chosen
 from anyjit.lib.arrays.subscripts import (
     check_all,
@@ -19,6 +20,7 @@ from anyjit.lib.arrays.subscripts import (
 )
 from anyjit.lib.operands import (
     INT64,
+    axes_of,
     broadcasts_to,
     from_start,
     is_array,
@@ -49,11 +51,27 @@ def get_items(a, index):
     indices = [each for each, _ in found]
     shape = common_shape(indices)
     check_all(selection, found, shape)
-    result = p.generate(
-        result_shape(selection, shape), lambda at: p.read(view, locate(selection, indices, len(shape), at))
+    result = generated(
+        result_shape(selection, shape),
+        lambda at: p.read(view, locate(selection, indices, len(shape), at)),
+        _order_of_gather(selection, indices, len(shape)),
     )
     has_ellipsis = isinstance(index, tuple) and any(part is ... for part in index)
     return result if has_ellipsis else operand(result)
+
+
+def _order_of_gather(selection, indices, rank):
+    """The indices' axes are the slowest, in their own order. The others follow in the array's."""
+    view, first = selection.view, selection.first
+    others = tuple([axis for axis in axes_of(view.ndim) if not first <= axis < first + selection.count])
+    picked, sliced = order_of([each for each in indices if is_array(each)], rank), order_along(view, others)
+    if p.follows_numba() or (first == 0 and picked is None and sliced is None):
+        return None
+    if picked is ... or sliced is ...:
+        return ...
+    picked = [first + axis for axis in (axes_of(rank) if picked is None else picked)]
+    sliced = axes_of(len(others)) if sliced is None else sliced
+    return tuple(picked + [p.select(axis < first, axis, axis + rank) for axis in sliced])
 
 
 def _as_value(value, dtype):

@@ -4,11 +4,13 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import dense_copy
+from anyjit.lib.arrays.ordering import allocated, generated, order_of, order_of_join
 from anyjit.lib.arrays.shaping import along_axis, as_vector, sliced, with_depth, with_rank
 from anyjit.lib.operands import (
     INT64,
     as_shape,
     axes_of,
+    check_axis_type,
     check_same_kind,
     check_size,
     delivered,
@@ -57,7 +59,8 @@ def _copy_into(target, source):
 
 def _joined(arrays, axis, dtype):
     _check_matching(arrays, axis)
-    result, start = p.alloc(replaced(arrays[0].shape, axis, sum([a.shape[axis] for a in arrays])), dtype), 0
+    shape = replaced(arrays[0].shape, axis, sum([a.shape[axis] for a in arrays]))
+    result, start = allocated(shape, dtype, order_of_join(arrays)), 0
     for a in arrays:
         _copy_into(sliced(result, axis, slice(start, start + a.shape[axis])), a)
         start += a.shape[axis]
@@ -84,7 +87,7 @@ def _joined_list(arrays, axis):
     for a in arrays:
         _check_matching([first, np.asarray(a)], axis)
         extent += np.shape(a)[axis]
-    result, start = p.alloc((*first.shape[:axis], extent, *first.shape[axis + 1 :]), first.dtype), 0
+    result, start = allocated(replaced(first.shape, axis, extent), first.dtype, order_of_join([first])), 0
     for a in arrays:
         stop = start + np.shape(a)[axis]
         result[(slice(None),) * axis + (slice(start, stop),)] = a
@@ -94,6 +97,7 @@ def _joined_list(arrays, axis):
 
 @override(np.concatenate)
 def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
+    check_axis_type(axis)
     if len(arrays) == 0:
         raise ValueError("need at least one array to concatenate")
     if is_array(arrays):
@@ -192,6 +196,7 @@ def _sources_of_repeats(counts, extent):
 
 @override(np.repeat, np.ndarray.repeat)
 def repeat(a, repeats, axis=None):
+    check_axis_type(axis)
     repeats = operand(repeats)
     if kind(repeats) not in "biu":
         p.refuse("`repeats` must be integers", "convert with int() or astype")
@@ -234,6 +239,7 @@ def roll(a, shift, axis=None):
         back = at - total % max(extent, 1)
         return p.select(back < 0, back + extent, back)
 
-    return p.generate(
-        a.shape, lambda at: p.read(a, tuple([source(*each) for each in zip(at, totals, a.shape)]))
-    )
+    def element(at):
+        return p.read(a, tuple([source(*each) for each in zip(at, totals, a.shape)]))
+
+    return generated(a.shape, element, order_of((a,), a.ndim))

@@ -3,6 +3,8 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.creation import fortran_if_contiguous
+from anyjit.lib.arrays.ordering import allocated
 from anyjit.lib.arrays.shaping import sliced
 from anyjit.lib.operands import (
     as_numpy,
@@ -65,7 +67,11 @@ def pad(array, pad_width, mode="constant", *, constant_values=None):
         if mode != "constant" and a.shape[axis] == 0 and max(pair) > 0:
             raise ValueError(f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'")
     check_size([float(pair[0]) + pair[1] for pair in widths], a.dtype)
-    result = p.alloc(tuple([extent + sum(pair) for extent, pair in zip(a.shape, widths)]), a.dtype)
+    result = allocated(
+        tuple([extent + sum(pair) for extent, pair in zip(a.shape, widths)]),
+        a.dtype,
+        fortran_if_contiguous(a),
+    )
     inside = tuple([slice(pair[0], pair[0] + extent) for extent, pair in zip(a.shape, widths)])
     p.assign(result[inside + (...,)], lambda at: p.read(a, at))
     for axis, part in enumerate(inside):

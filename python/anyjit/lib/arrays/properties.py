@@ -7,6 +7,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import is_contiguous
+from anyjit.lib.arrays.ordering import restrided
 from anyjit.lib.operands import (
     conjugated,
     is_array,
@@ -21,7 +22,7 @@ from anyjit.lib.table import override
 
 
 def _part(a, offset):
-    return p.restride(a, offset, a.shape, p.strides(a), real_type(a.dtype))
+    return restrided(a, offset, a.shape, p.strides(a), real_type(a.dtype))
 
 
 @override(np.real, np.ndarray.real)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.arrays.shaping import is_known
 from anyjit.lib.operands import (
     INT64,
@@ -77,7 +78,8 @@ def linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis
         value = p.select((at[0] == gaps) & (gaps > 0), p.element(stop, rest), value + p.element(start, rest))
         return p.cast(np.floor(value) if dtype.kind in "iu" else value, dtype)
 
-    samples = np.moveaxis(p.generate((num,) + shape_of(distance), element), 0, axis)
+    order = order_of((distance,), distance.ndim + 1) if is_array(distance) else None
+    samples = np.moveaxis(generated((num,) + shape_of(distance), element, order), 0, axis)
     return (samples, step if gaps > 0 else step * np.nan) if retstep else samples
 
 

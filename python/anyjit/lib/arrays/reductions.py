@@ -4,6 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.compensated import compensated_sum
+from anyjit.lib.arrays.ordering import generated, order_along
 from anyjit.lib.operands import (
     BOOL,
     COMPLEX128,
@@ -12,6 +13,7 @@ from anyjit.lib.operands import (
     UINT64,
     axes_of,
     axis_unless_scalar,
+    check_axis_type,
     check_result_holds,
     delivered,
     dtype_or,
@@ -30,7 +32,7 @@ from anyjit.lib.traversal import flat_index
 _FEW_TERMS = 16
 
 
-def along(a, axis, keepdims, out, reduce_part):
+def along(a, axis, keepdims, out, reduce_part, keeps_order=True):
     """Applies `reduce_part(shape, element)` to each part of an array that lies along the axes.
 
     `element(index)` reads the part.
@@ -45,11 +47,16 @@ def along(a, axis, keepdims, out, reduce_part):
         if not kept:
             total = reduce_part(inner, lambda index: p.read(moved, index))
             return p.generate((1,) * a.ndim, lambda index: total)
-        result = p.generate(outer, lambda first: reduce_part(inner, lambda rest: p.read(moved, first + rest)))
+        result = generated(
+            outer,
+            lambda first: reduce_part(inner, lambda rest: p.read(moved, first + rest)),
+            order_along(a, kept) if keeps_order else None,
+        )
         if not keepdims:
             return result
         return result[tuple([None if each in axes else slice(None) for each in axes_of(a.ndim)])]
 
+    check_axis_type(axis)
     return delivered(with_axes(axis_unless_scalar(axis, a.ndim), a.ndim, over), out)
 
 
@@ -146,7 +153,7 @@ def _average(shape, element, dtype, count):
     return p.cast(_sum(shape, element, dtype) / count, dtype)
 
 
-def _along_counted(a, axis, keepdims, out, reduce_part):
+def _along_counted(a, axis, keepdims, out, reduce_part, keeps_order=True):
     """`along`, for the means. They look up the axis's length, so a 0-d array has no axis for them."""
     if a.ndim == 0 and is_number(axis):
         raise np.exceptions.AxisError(axis, 0)
@@ -247,7 +254,7 @@ def _define_position(functions, name, least, beats, holds):
 
             return p.reduce(shape, (least(a.dtype), p.cast(0, INT64)), step, better, True)[1]
 
-        return along(a, axis, keepdims, out, part)
+        return along(a, axis, keepdims, out, part, keeps_order=False)
 
 
 _define_position((np.argmax, np.ndarray.argmax), "argmax", lowest, np.greater, np.greater_equal)

@@ -5,10 +5,12 @@ from numpy.lib import stride_tricks
 
 from anyjit._compiler._records import Records, layout_of
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.ordering import is_constant, order_of, restrided, windowed
 from anyjit.lib.arrays.shaping import with_rank
 from anyjit.lib.operands import (
     UINT8,
     as_shape,
+    axes_of,
     check_size,
     is_array,
     new_shape,
@@ -45,7 +47,9 @@ def view(a, dtype=None):
                 "of the last axis of the array."
             )
         shape, strides = shape[:-1] + (shape[-1] * old // new,), strides[:-1] + (new,)
-    return p.restride(a, 0, shape, None if p.layout(a) == "C" else _in_parts(strides, dtype), dtype)
+    if p.layout(a) == "C":
+        return p.restride(a, 0, shape, None, dtype)
+    return restrided(a, 0, shape, _in_parts(strides, dtype), dtype)
 
 
 def _in_parts(strides, dtype):
@@ -86,7 +90,11 @@ def sliding_window_view(x, window_shape, axis=None, *, subok=False, writeable=Fa
         if width > shape[at]:
             raise ValueError("window shape cannot be larger than input array shape")
         shape, strides = replaced(shape, at, shape[at] - width + 1), strides + (strides[at],)
-    window = p.restride(a, 0, shape + widths, strides, a.dtype)
+    # Each axis of a window has the stride of the axis that it slides along.
+    order, walked = order_of((a,), a.ndim), axes_of(a.ndim) + tuple(axes)
+    order = order if order is not None and is_constant(order) else axes_of(a.ndim)
+    order = tuple([at for axis in order for at, own in enumerate(walked) if own == axis])
+    window = windowed(a, 0, shape + widths, strides, a.dtype, order)
     return window if writeable else p.read_only(window)
 
 
@@ -112,4 +120,4 @@ def broadcast_to(array, shape, subok=False):
         if (extent != wanted) & (extent != 1):
             raise ValueError(f"could not broadcast an array of shape {a.shape:shape} to shape {shape:shape}")
     strides = [p.select(extent == 1, 0, stride) for extent, stride in zip(a.shape, p.strides(a))]
-    return p.read_only(p.restride(a, 0, shape, tuple(strides), a.dtype))
+    return p.read_only(restrided(a, 0, shape, tuple(strides), a.dtype))

@@ -3,10 +3,11 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.ordering import allocated, order_along
 from anyjit.lib.arrays.reductions import total_type
 from anyjit.lib.arrays.scans import block_starts, blocks_for
 from anyjit.lib.arrays.shaping import along_axis
-from anyjit.lib.operands import delivered
+from anyjit.lib.operands import axes_of, check_axis_type, delivered
 from anyjit.lib.table import override
 from anyjit.lib.traversal import in_c_order
 
@@ -27,7 +28,7 @@ def _scan_in_blocks(result, element, identity, combine):
 
 
 def running_totals(a, axis, dtype, combine):
-    result, length = p.alloc(a.shape, dtype), a.shape[axis]
+    result, length = allocated(a.shape, dtype, order_along(a, axes_of(a.ndim))), a.shape[axis]
 
     def scan_line(others):
         total = p.cast(0, dtype)
@@ -68,6 +69,7 @@ def running_totals(a, axis, dtype, combine):
 def _define_running(functions, combine):
     @override(*functions)
     def running(a, axis=None, dtype=None, out=None):
+        check_axis_type(axis)
         dtype = total_type(np.asarray(a), dtype, out)
         return delivered(along_axis(a, axis, lambda a, axis: running_totals(a, axis, dtype, combine)), out)
 

@@ -11,6 +11,7 @@ from anyjit.lib.arrays.subscripts import check_bounds, index_array
 from anyjit.lib.operands import (
     INT64,
     axes_of,
+    check_axis_type,
     check_result_holds,
     check_same_kind,
     delivered,
@@ -44,7 +45,7 @@ def flatnonzero(a):
 @override(np.argwhere)
 def argwhere(a):
     a = np.asarray(a)
-    return np.stack(nonzero(a), axis=1) if a.ndim else np.empty((int(a != 0), 0), INT64)
+    return np.stack(nonzero(a)).T if a.ndim else np.empty((int(a != 0), 0), INT64)
 
 
 def _positions(indices, extent, axis, mode):
@@ -68,6 +69,7 @@ def _positions(indices, extent, axis, mode):
 
 @override(np.take, np.ndarray.take)
 def take(a, indices, axis=None, out=None, mode="raise"):
+    check_axis_type(axis)
     indices = index_array(indices)
     if out is not None:
         check_result_holds(np.asarray(a).dtype, out)

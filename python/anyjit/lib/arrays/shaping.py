@@ -84,6 +84,8 @@ def _reshaped(a, shape, copy):
     if p.layout(a) == "C":
         return _dense(a, shape)
     fits, strides = _strides_for(a, shape)
+    if len(long_axes) > 1:
+        p.forget_order(a)
     if fits:
         return p.restride(a, 0, shape, strides, a.dtype)
     if copy is not None:

@@ -3,13 +3,14 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.ordering import generated, order_along
 from anyjit.lib.arrays.shaping import along_axis, as_vector
 from anyjit.lib.arrays.sorting_lines import (
     order_of_lines,
     partitioned_lines,
     sorted_lines,
 )
-from anyjit.lib.operands import INT64, kind, with_axis
+from anyjit.lib.operands import INT64, axes_of, check_axis_type, kind, with_axis
 from anyjit.lib.table import override
 
 
@@ -23,9 +24,13 @@ def _check_kind(algorithm, stable):
         p.refuse(f"there is no sort kind {algorithm}", 'leave it out, or use "stable"')
 
 
-def _by_lines(a, axis, compute):
+def _by_lines(a, axis, compute, keeps_order=True):
     def along(a, axis):
-        return np.ascontiguousarray(np.moveaxis(compute(np.moveaxis(a, axis, -1)), -1, axis))
+        result = np.moveaxis(compute(np.moveaxis(a, axis, -1)), -1, axis)
+        order = order_along(a, axes_of(a.ndim)) if keeps_order else None
+        if order is None:
+            return np.ascontiguousarray(result)
+        return generated(a.shape, lambda at: p.read(result, at), order)
 
     return along_axis(a, axis, along)
 
@@ -46,8 +51,9 @@ def sort_in_place(a, axis=-1, kind=None, *, stable=None):
 
 @override(np.argsort, np.ndarray.argsort)
 def argsort(a, axis=-1, kind=None, *, stable=None):
+    check_axis_type(axis)
     _check_kind(kind, stable)
-    return _by_lines(a, axis, order_of_lines)
+    return _by_lines(a, axis, order_of_lines, keeps_order=False)
 
 
 def _places(kth, a, axis, algorithm):

@@ -3,14 +3,15 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import is_fortran_anew, made
+from anyjit.lib.arrays.creation import order_anew
+from anyjit.lib.arrays.ordering import generated, order_of, order_of_diagonal, windowed
 from anyjit.lib.operands import FLOAT64, check_size, dtype_or, new_shape, normal_axis
 from anyjit.lib.table import override
 
 
 def _pattern(rows, columns, dtype, order, is_one):
     shape, dtype = new_shape((rows, rows if columns is None else columns)), dtype_or(dtype, FLOAT64)
-    return made(shape, lambda at: p.cast(is_one(at[1] - at[0]), dtype), is_fortran_anew(order))
+    return generated(shape, lambda at: p.cast(is_one(at[1] - at[0]), dtype), order_anew(order, 2))
 
 
 @override(np.eye)
@@ -49,9 +50,12 @@ def _triangle(m, is_kept):
     m = np.asarray(m)
     if m.ndim == 0:
         p.refuse("a number has no triangle", "pass a matrix")
-    return p.generate(
-        m.shape * 2 if m.ndim == 1 else m.shape,
+    shape = m.shape * 2 if m.ndim == 1 else m.shape
+    return generated(
+        shape,
         lambda at: p.select(is_kept(at[-1] - at[-2]), p.element(m, at), p.cast(0, m.dtype)),
+        # NumPy picks by a mask of two axes.
+        None if m.ndim < 3 else order_of((p.alloc(shape[-2:], m.dtype), m), m.ndim),
     )
 
 
@@ -117,4 +121,4 @@ def diagonal(a, offset=0, axis1=0, axis2=1):
     corner = np.moveaxis(a, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
     shape, strides = corner.shape, p.strides(corner)
     shape, strides = shape[:-2] + (min(shape[-2:]),), strides[:-2] + (strides[-2] + strides[-1],)
-    return p.read_only(p.restride(corner, 0, shape, strides, a.dtype))
+    return p.read_only(windowed(corner, 0, shape, strides, a.dtype, order_of_diagonal(corner)))

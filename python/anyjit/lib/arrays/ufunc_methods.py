@@ -5,6 +5,7 @@ import numpy as np
 from anyjit import prange
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import dense_copy
+from anyjit.lib.arrays.ordering import generated, order_along
 from anyjit.lib.arrays.reductions import along, fold, masked, total_type
 from anyjit.lib.arrays.running import running_totals
 from anyjit.lib.arrays.subscripts import check_bounds
@@ -156,7 +157,7 @@ def reduceat(ufunc, array, indices, axis=0, dtype=None, out=None):
                 total = ufunc(total, p.cast(p.read(a, replaced(index, axis, step)), dtype))
             return total
 
-        return p.generate(replaced(a.shape, axis, len(starts)), element)
+        return generated(replaced(a.shape, axis, len(starts)), element, order_along(a, axes_of(a.ndim)))
 
     return delivered(with_axis(axis, a.ndim, over), out)
 

@@ -5,6 +5,7 @@ import string
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.ordering import order_of_outer_axes, reordered
 from anyjit.lib.arrays.reductions import add_up
 from anyjit.lib.linalg.matrix_products import multiply_groups
 from anyjit.lib.linalg.products import array_or_number
@@ -152,7 +153,7 @@ def _contract(arrays, inputs, output, dtype):
     def element(index):
         return add_up(inner, lambda rest: term(index + rest), dtype) if inner else term(index)
 
-    return array_or_number(outer, element)
+    return reordered(array_or_number(outer, element), order_of_outer_axes(views, len(shape), len(inner)))
 
 
 @override(np.einsum)

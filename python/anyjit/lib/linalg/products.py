@@ -6,6 +6,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import is_contiguous
+from anyjit.lib.arrays.ordering import order_of_outer_axes, reordered
 from anyjit.lib.arrays.reductions import add_up, plus, total_type
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.linalg.matrix_products import multiply_add, multiply_groups, multiply_matrices
@@ -168,7 +169,7 @@ def vdot(a, b, /):
 def vecdot(a, b, /):
     a, b = np.asarray(a), np.asarray(b)
     _check_cores("vecdot", "(n),(n)->()", a, b, -1)
-    return array_or_number(
+    result = array_or_number(
         p.broadcast_shapes(a.shape[:-1], b.shape[:-1]),
         lambda i: sum_of_products(
             a.shape[-1:],
@@ -177,6 +178,7 @@ def vecdot(a, b, /):
             p.result_type(a, b),
         ),
     )
+    return reordered(result, order_of_outer_axes((a, b), max(a.ndim, b.ndim), 1))
 
 
 @override(np.outer)
@@ -256,4 +258,5 @@ def trace(a, offset=0, axis1=0, axis2=1, dtype=None, out=None):
     def element(index):
         return add_up((count,), lambda k: p.read(a, index + (row + k[0], column + k[0])), dtype)
 
-    return delivered(array_or_number(a.shape[:-2], element), out)
+    result = array_or_number(a.shape[:-2], element)
+    return delivered(reordered(result, order_of_outer_axes((a,), a.ndim, 2)), out)

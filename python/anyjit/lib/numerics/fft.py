@@ -5,6 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib import routines
 from anyjit.lib.arrays.creation import dense_copy
+from anyjit.lib.arrays.ordering import allocated, generated, order_along
 from anyjit.lib.numerics.fft_passes import spectra
 from anyjit.lib.operands import (
     COMPLEX128,
@@ -36,8 +37,9 @@ def _check_axis(axis, ndim):
 
 
 def _transformed(a, axis, length, shape, dtype, scale, is_inverse, real_side):
+    result = allocated(shape, dtype, order_along(a, axes_of(a.ndim)))
     a = a if kind(a) in "fc" else dense_copy(a, FLOAT64)
-    result, order = p.alloc(shape, dtype), axes_of(axis) + axes_of(a.ndim)[axis + 1 :] + (axis,)
+    order = axes_of(axis) + axes_of(a.ndim)[axis + 1 :] + (axis,)
     arrays = p.permute(result, order), p.permute(a, order), routines.code_of(dtype), routines.code_of(a.dtype)
     routines.run(
         "transform", 1, p.may_thread(), *arrays, length, int(is_inverse), int(real_side == "input"), scale
@@ -67,7 +69,7 @@ def _transformed_by_passes(a, axis, length, shape, dtype, scale, is_inverse, rea
             return p.cast(value.real, dtype)
         return p.cast(np.conjugate(value) if is_inverse else value, dtype)
 
-    return p.generate(shape, element)
+    return generated(shape, element, order_along(a, axes_of(a.ndim)))
 
 
 def _transform(a, n, axis, norm, out, is_inverse, real_side=None):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.ordering import generated, order_along
 from anyjit.lib.arrays.reductions import mean_type
 from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
@@ -22,7 +23,7 @@ from anyjit.lib.operands import (
 from anyjit.lib.table import override
 
 
-def _from_ranks(a, axis, out, keepdims, skips_nans, q, pick):
+def _from_ranks(a, axis, out, keepdims, skips_nans, q, pick, keeps_order=False):
     """For each part of an array along the axes, `pick(ranked, count, index)` for each index of `q`.
 
     `ranked(k)` is the part's element at place `k` in order, for a place near that fraction of the way.
@@ -49,7 +50,7 @@ def _from_ranks(a, axis, out, keepdims, skips_nans, q, pick):
                 lambda place: item(p.select(is_spoiled, length - 1, place)), count, at[: len(leading)]
             )
 
-        result = p.generate(leading + outer, element)
+        result = generated(leading + outer, element, order_along(a, kept) if keeps_order else None)
         if not keepdims:
             return operand(result)
         return result[(...,) + tuple([None if each in axes else slice(None) for each in axes_of(a.ndim)])]
@@ -69,7 +70,7 @@ def _define_median(function, skips_nans):
             low, high = p.cast(ranked((count - 1) >> 1), dtype), p.cast(ranked(count >> 1), dtype)
             return low if count & 1 else (low + high) / 2
 
-        return _from_ranks(a, axis, out, keepdims, skips_nans, 0.5, middle)
+        return _from_ranks(a, axis, out, keepdims, skips_nans, 0.5, middle, keeps_order=not skips_nans)
 
 
 _define_median(np.median, False)

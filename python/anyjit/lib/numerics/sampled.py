@@ -4,6 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
+from anyjit.lib.arrays.ordering import reordered
 from anyjit.lib.arrays.reductions import add_up
 from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import sliced, with_rank
@@ -86,7 +87,7 @@ def interp(x, xp, fp, left=None, right=None):
             return height(at)
         return _on_line(point, knot(at), knot(at + 1), height(at), height(at + 1))
 
-    return map_elements(value, x)
+    return reordered(map_elements(value, x), None)
 
 
 def _convolved(a, v, mode, centres_late):

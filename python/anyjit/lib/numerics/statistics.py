@@ -42,6 +42,7 @@ def _aligned_weights(weights, a, axis):
 @override(np.average)
 def average(a, axis=None, weights=None, returned=False, *, keepdims=False):
     a = np.asarray(a)
+    axis = p.index(axis) if isinstance(axis, bool) else axis
     if weights is None:
         mean = np.mean(a, axis, keepdims=keepdims)
         scale = p.cast(a.size / mean.size, mean.dtype)

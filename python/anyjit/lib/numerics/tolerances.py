@@ -3,7 +3,9 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.creation import fortran_if_contiguous
 from anyjit.lib.arrays.elementwise import map_elements
+from anyjit.lib.arrays.ordering import reordered
 from anyjit.lib.operands import (
     FLOAT64,
     as_numpy,
@@ -76,7 +78,11 @@ def around(a, decimals=0, out=None):
             return np.rint(x)
         return np.rint(x * scale) / scale if decimals > 0 else np.rint(x / scale) * scale
 
-    return delivered(map_elements(rounded, a), out)
+    result = map_elements(rounded, a)
+    if is_array(a) and not p.are_in_c_order(a) and (decimals < 0 or (decimals > 0 and kind(a) == "f")):
+        # NumPy scales into an array of its own.
+        result = reordered(result, fortran_if_contiguous(a))
+    return delivered(result, out)
 
 
 @override(np.isclose)

@@ -1,0 +1,89 @@
+//! The order of an array's axes in memory, which NumPy gives to the arrays that it computes from it.
+//!
+//! It is known for a contiguous array and for each view of one. An array whose strides are known only at run time
+//! is taken to be in C order, as slices of C arrays are, unless the function has *permuted* arrays. It has those once
+//! any array in another order has been passed in with such strides, or has been given them.
+//!
+//! A result in an order that is found at run time cannot be fused. So it is first made in C order, as a *guess*, and
+//! the function is specialised again with no guesses if the order of one may show.
+
+use anyjit_ir::{Layout, Op, Value};
+
+use crate::evaluator::Evaluator;
+use crate::value::{Array, Val};
+
+impl<'a> Evaluator<'a> {
+    /// For each axis, a number that sorts as its stride does, or 0 if its extent is the constant 1.
+    pub fn stride_ranks(&self, array: Value) -> Option<Vec<usize>> {
+        let view = self.b.view_parts(array);
+        let base = self.b.ty(view.as_ref().map_or(array, |view| view.base)).array();
+        let rank_of = |axis: usize| if base.layout == Layout::F { axis + 1 } else { base.rank() - axis };
+        // Asking for the extents would add statements, and the array may be from a block that has ended.
+        let shape = match self.b.definition(array) {
+            Some((Op::Alloc | Op::Generate(_), shape) | (Op::View(_), [_, shape @ ..])) => shape,
+            Some((Op::Restride, [_, _, shape @ ..])) => shape,
+            _ => &[],
+        };
+        let mut ranks = vec![0; self.b.ty(array).array().rank()];
+        for axis in 0..base.rank() {
+            let walker = view.as_ref().map_or(Some(axis), |view| view.axes[axis].walker.map(usize::from));
+            if let Some(walker) = walker {
+                let is_single = shape.get(walker).is_some_and(|&extent| self.b.as_int(extent) == Some(1));
+                ranks[walker] = if is_single { 0 } else { rank_of(axis) };
+            }
+        }
+        let has_order = ranks.iter().filter(|&&rank| rank > 0).count() > 1;
+        let may_be_permuted = base.layout == Layout::Strided && self.inference.has_permuted_arrays;
+        (!has_order || !may_be_permuted && !self.is_guessed(array)).then_some(ranks)
+    }
+
+    fn is_guessed(&self, array: Value) -> bool {
+        self.identities.guessed_orders.contains(&self.b.view_parts(array).map_or(array, |view| view.base))
+    }
+
+    /// Whether the order of a result that follows this array's is to be guessed.
+    pub fn guesses_order_from(&self, array: Value) -> bool {
+        !self.inference.shows_orders && self.stride_ranks(array).is_none()
+    }
+
+    /// Notes that something may depend on an array's strides.
+    pub fn show_order(&mut self, array: Value) {
+        if self.is_guessed(array) {
+            self.inference.is_stale |= !std::mem::replace(&mut self.inference.shows_orders, true);
+        }
+    }
+
+    pub fn is_in_c_order(&self, array: Value) -> bool {
+        self.stride_ranks(array).is_some_and(|ranks| ranks.iter().filter(|&&rank| rank > 0).rev().is_sorted())
+    }
+
+    /// Notes that an array is about to become one whose strides are known only at run time.
+    pub fn forget_order(&mut self, array: Value) {
+        self.show_order(array);
+        if !self.inference.has_permuted_arrays && !self.is_in_c_order(array) {
+            self.inference.has_permuted_arrays = true;
+            self.inference.is_stale = true;
+        }
+    }
+
+    /// Calls `forget_order` or `show_order` for each array in a value.
+    pub fn each_array(&mut self, val: &Val<'a>, note: fn(&mut Self, Value)) {
+        match val {
+            Val::Array(array) => note(self, array.value),
+            Val::Group(_, parts) => parts.iter().for_each(|part| self.each_array(part, note)),
+            Val::Maybe(maybe) => self.each_array(&maybe.value, note),
+            _ => {}
+        }
+    }
+
+    /// A loop that is sure to run leaves an array as its last iteration does, which may be contiguous.
+    pub fn with_last_layout(&mut self, after: Val<'a>, last: &Val<'a>) -> Val<'a> {
+        let (Val::Array(array), Val::Array(last)) = (&after, last) else { return after };
+        let (own, ty) = (self.b.ty(array.value).array(), self.b.ty(last.value).array());
+        if own == ty || ty.rank < 2 || !self.inference.has_permuted_arrays {
+            return after;
+        }
+        let shape = self.b.shape(array.value);
+        Val::Array(Array { value: self.b.window(array.value, ty, &shape), ..*array })
+    }
+}
