@@ -6,14 +6,16 @@ guesses, which `memory_order.rs` describes.
 """
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import axes_of, is_array, replaced, size_of
+from anyjit.lib.operands import as_numpy, axes_of, is_array, replaced, size_of
 
 
 def _steps(a, ndim):
     """Numbers that sort as the strides do, with 0 for each axis that the array is broadcast along."""
     ranks = p.stride_ranks(a)
     if ranks is None:
-        ranks = tuple([p.select(n == 1, 0, abs(stride)) for n, stride in zip(a.shape, p.strides(a))])
+        ranks = tuple(
+            [p.select(n == 1, 0, abs(as_numpy(stride))) for n, stride in zip(a.shape, p.strides(a))]
+        )
     return (0,) * (ndim - a.ndim) + ranks
 
 
