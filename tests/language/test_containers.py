@@ -254,8 +254,9 @@ def test_a_list_is_read_when_the_call_is_made():
     assert first(items) == 0.5
     items[0] = 2.5
     assert first(items) == 2.5
+    assert first([2**63] + [1] * 20) == 2**63
     with pytest.raises(OverflowError):
-        first([1] * 20 + [2**63])
+        first([1] * 20 + [2**64])
 
 
 def test_long_lists_share_one_program():

@@ -10,6 +10,7 @@ import copy
 import dataclasses
 import io
 import itertools
+import math
 import types
 import warnings
 
@@ -141,6 +142,29 @@ def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
             assert own is wanted or own == wanted, f"{name} is {own!r} instead of {wanted!r}"
 
 
+def narrowed(actual, expected):
+    """A result in which each number that only has a wider type than the expected one has that one's."""
+    if type(actual) is type(expected) and type(actual) in (tuple, list) and len(actual) == len(expected):
+        items = list(map(narrowed, actual, expected))
+        is_changed = any(item is not own for item, own in zip(items, actual))
+        return type(actual)(items) if is_changed else actual
+    if type(actual) is type(expected) or not (is_plain_number(actual) and is_plain_number(expected)):
+        return actual
+    # Python compares exactly, where NumPy would round one to the other's type.
+    own, wanted = (x.item() if isinstance(x, np.generic) else x for x in (actual, expected))
+    is_equal = own == wanted or (own != own and wanted != wanted)
+    has_same_sign = own != 0 or math.copysign(1, own.real) == math.copysign(1, wanted.real)
+    return (
+        expected
+        if is_equal and has_same_sign and type(type(actual)(0) + type(expected)(0)) is type(actual)
+        else actual
+    )
+
+
+def is_plain_number(value):
+    return type(value) in (int, float, complex) or isinstance(value, np.number)
+
+
 def assert_same_numbers(actual, expected, ulps, scale, name):
     kind, wanted_kind = (actual.dtype, actual.shape), (expected.dtype, expected.shape)
     assert kind == wanted_kind, f"{name} has the type and shape {kind} instead of {wanted_kind}"
@@ -192,7 +216,10 @@ def sharing_in(outcome):
     return facts
 
 
-def assert_same_outcome(actual, expected, ulps=0, scale=0, messages=True):
+def assert_same_outcome(actual, expected, ulps=0, scale=0, messages=True, wider=False):
+    """With `wider`, a number in the result may have a wider type, if its value is exactly the same."""
+    if wider:
+        actual = dataclasses.replace(actual, result=narrowed(actual.result, expected.result))
     assert type(actual.error) is type(expected.error), f"{actual.error!r} instead of {expected.error!r}"
     assert not messages or str(actual.error) == str(expected.error), f"{actual.error} / {expected.error}"
     assert actual.printed == expected.printed, f"{actual.printed!r} instead of {expected.printed!r}"
@@ -202,14 +229,14 @@ def assert_same_outcome(actual, expected, ulps=0, scale=0, messages=True):
     assert own == wanted, f"only compiled: {sorted(own - wanted)}; only plain: {sorted(wanted - own)}"
 
 
-def compare(compiled, *args, ulps=0, scale=0, messages=True, kwargs=None):
+def compare(compiled, *args, ulps=0, scale=0, messages=True, wider=False, kwargs=None):
     """Checks a compiled function against its plain one, and gives its result or its exception."""
     expected, actual = run(compiled.py_func, args, kwargs), run(compiled, args, kwargs)
-    assert_same_outcome(actual, expected, ulps, scale, messages)
+    assert_same_outcome(actual, expected, ulps, scale, messages, wider)
     return actual.result if actual.error is None else actual.error
 
 
-def check(function, *args, ulps=0, scale=0, messages=True, kwargs=None, **options):
+def check(function, *args, ulps=0, scale=0, messages=True, wider=False, kwargs=None, **options):
     """`compare`, for a plain function and the options to compile it with."""
     compiled = anyjit.njit(function, cache=False, **options)
-    return compare(compiled, *args, ulps=ulps, scale=scale, messages=messages, kwargs=kwargs)
+    return compare(compiled, *args, ulps=ulps, scale=scale, messages=messages, wider=wider, kwargs=kwargs)

@@ -11,6 +11,7 @@ pub(crate) mod generators;
 pub(crate) mod inference;
 pub(crate) mod items;
 pub(crate) mod iterators;
+pub(crate) mod keys;
 pub(crate) mod lists;
 pub(crate) mod origins;
 pub(crate) mod searches;

@@ -92,7 +92,6 @@ impl<'a> Evaluator<'a> {
             return self.refuse(cause, "return numbers, arrays or tuples of them");
         };
         form.forget_layouts();
-        self.restore_enums(val, &mut form);
         let (mark, mut values) = (self.b.mark(), Vec::new());
         val.flatten(&mut self.b, &mut values);
         let tag = returned.iter().position(|(known, _)| *known == form).unwrap_or_else(|| {
@@ -171,7 +170,6 @@ impl<'a> Evaluator<'a> {
 
     /// New parameters, and the values of these forms that they make up.
     pub(crate) fn parameters(&mut self, forms: &[Form]) -> (Vec<Value>, Vec<Val<'a>>) {
-        forms.iter().for_each(|form| self.remember_enums(form));
         let mut params = Vec::new();
         let mut fresh = |b: &mut anyjit_ir::Builder, ty| {
             params.push(b.fresh(ty));

@@ -105,6 +105,8 @@ pub(crate) struct Evaluator<'a> {
     pub sealed: bool,
     /// Whether the generator expression that is about to be evaluated goes to something that takes all of it.
     pub is_consumed_whole: bool,
+    /// The start and the stop of each counted loop around the current code.
+    pub ranges: Vec<(Value, Value)>,
     pub overriding: Vec<Overriding>,
     pub device_call: Option<DeviceCall>,
     /// In an explicit kernel, its ids and sizes.
@@ -147,8 +149,6 @@ pub(crate) struct Known<'a> {
     pub inner_code: FxHashMap<(u32, TextRange), Rc<Code<'a>>>,
     pub functions: FxHashMap<u32, Rc<Function<'a>>>,
     pub imports: FxHashMap<String, Object>,
-    /// The classes of the `IntEnum` members that have been met.
-    pub enums: FxHashMap<u32, Object>,
 }
 
 /// The address of a group's items, which tells one list from an equal one. Whatever files something under an
@@ -204,6 +204,7 @@ impl<'a> Evaluator<'a> {
             region: None,
             sealed: false,
             is_consumed_whole: false,
+            ranges: Vec::new(),
             overriding: Vec::new(),
             device_call: None,
             work_item: None,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyjit_ir::{ArrayType, DType, HANDLE, Kind, Layout, Type};
 use serde::{Deserialize, Serialize};
 
+use crate::unions::MemberType;
 use crate::{Object, Text};
 
 /// All that is known of a value at compile time. Its numbers and arrays are holes, filled in order.
@@ -30,6 +31,8 @@ pub enum Form {
     Choice(Vec<Form>),
     /// A member of this class, as its `int64`.
     IntEnum(Object),
+    /// An `int64` that picks one of these numbers, then the holes of their [`Form::slots`].
+    Union(Vec<Form>),
 }
 
 /// The kinds of value that are a fixed number of other values.
@@ -72,6 +75,9 @@ pub enum Group {
     View,
     /// Among results, an iterator over this tuple or list.
     Iterator,
+    /// A union in a key, after words that depend on its value alone, so that `1` finds `1.0`. They are an `int64`, or
+    /// else its nearest `complex128` and the low bits of its value if that is a whole number of up to 64 bits.
+    Hashed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -118,6 +124,70 @@ impl Form {
     /// The form of the items of a container that has never held one.
     pub const UNKNOWN: Self = Self::Choice(Vec::new());
 
+    /// What a union with these members holds. For numbers that is its value in each of their dtypes, where a
+    /// float counts as the integer 0.
+    pub fn slots(members: &[Self]) -> Vec<Self> {
+        let mut slots = Vec::new();
+        for member in members {
+            let slot = member
+                .number_type()
+                .map_or_else(|| member.clone(), |dtype| Self::Number { dtype, python: false });
+            if !slots.contains(&slot) {
+                slots.push(slot);
+            }
+        }
+        slots
+    }
+
+    pub fn number_type(&self) -> Option<DType> {
+        match *self {
+            Self::Number { dtype, .. } => Some(dtype),
+            Self::IntEnum(_) => Some(DType::I64),
+            _ => None,
+        }
+    }
+
+    /// The members of a union, or any other form as the only one.
+    pub fn members(&self) -> &[Self] {
+        if let Self::Union(members) = self { members } else { std::slice::from_ref(self) }
+    }
+
+    /// A form for the numbers of both of these, each of which keeps its type.
+    pub fn union_with(&self, other: &Self) -> Option<Self> {
+        let mut members = [self.members(), other.members()].concat();
+        if !members.iter().all(Self::is_scalar) {
+            return None;
+        }
+        members.sort_by_key(|member| MemberType::of_form(member).map(MemberType::rank));
+        members.dedup();
+        Some(if members.len() == 1 { members.remove(0) } else { Self::Union(members) })
+    }
+
+    /// The form in which a container of this kind keeps such items: each union in a key is [`Group::Hashed`].
+    pub fn laid_out_in(mut self, kind: ContainerKind) -> Self {
+        if let (Self::Group(_, fields), ContainerKind::Dict | ContainerKind::Set) = (&mut self, kind) {
+            fields[0].hash_unions();
+        }
+        self
+    }
+
+    fn hash_unions(&mut self) {
+        let number = |dtype| Self::Number { dtype, python: false };
+        let is_int64 =
+            |member: &Self| member.number_type().is_some_and(|own| own.limits().within(DType::I64.limits()));
+        match self {
+            Self::Union(members) => {
+                let hash = match members.iter().all(is_int64) {
+                    true => number(DType::I64),
+                    false => Self::Group(Group::Tuple, vec![number(DType::C128), number(DType::I64)]),
+                };
+                *self = Self::Group(Group::Hashed, vec![hash, self.clone()]);
+            }
+            Self::Group(_, parts) | Self::Choice(parts) => parts.iter_mut().for_each(Self::hash_unions),
+            _ => {}
+        }
+    }
+
     pub fn container(kind: ContainerKind, items: Items) -> Self {
         Self::Group(Group::Container(kind, items), vec![Self::Array { ty: HANDLE, writable: true }])
     }
@@ -134,9 +204,10 @@ impl Form {
     /// The form of the value itself, without what tells which object it is.
     pub fn without_id(&self) -> &Self {
         match self {
-            Self::Group(Group::Identified | Group::Subclass | Group::Permuted | Group::View, parts) => {
-                &parts[parts.len() - 1]
-            }
+            Self::Group(
+                Group::Identified | Group::Subclass | Group::Permuted | Group::View | Group::Hashed,
+                parts,
+            ) => &parts[parts.len() - 1],
             _ => self,
         }
     }
@@ -151,23 +222,24 @@ impl Form {
 
     /// Which of a key's words are not compared bit for bit, or `None` if it has too many words to say.
     pub fn key_masks(&self) -> Option<[u64; 3]> {
-        fn find_ids(form: &Form, is_id: &mut Vec<bool>) {
+        fn find_ignored(form: &Form, is_ignored: &mut Vec<bool>) {
             match form {
                 Form::Group(Group::Identified, parts) => {
-                    is_id.push(true);
-                    find_ids(&parts[1], is_id);
+                    is_ignored.push(true);
+                    find_ignored(&parts[1], is_ignored);
                 }
+                Form::Union(_) => is_ignored.extend(form.holes().iter().map(|_| true)),
                 Form::Group(_, parts) | Form::Choice(parts) => {
-                    is_id.extend(matches!(form, Form::Choice(_)).then_some(false));
-                    parts.iter().for_each(|part| find_ids(part, is_id));
+                    is_ignored.extend(matches!(form, Form::Choice(_)).then_some(false));
+                    parts.iter().for_each(|part| find_ignored(part, is_ignored));
                 }
-                _ => is_id.extend(form.holes().iter().map(|_| false)),
+                _ => is_ignored.extend(form.holes().iter().map(|_| false)),
             }
         }
-        let (mut is_id, mut masks) = (Vec::new(), [0; 3]);
-        find_ids(self, &mut is_id);
-        for (at, (hole, is_id)) in self.holes().into_iter().zip(is_id).enumerate() {
-            let kinds = [is_id, hole == Type::Scalar(DType::F64), hole == Type::Scalar(DType::F32)];
+        let (mut is_ignored, mut masks) = (Vec::new(), [0; 3]);
+        find_ignored(self, &mut is_ignored);
+        for (at, (hole, is_ignored)) in self.holes().into_iter().zip(is_ignored).enumerate() {
+            let kinds = [is_ignored, hole == Type::Scalar(DType::F64), hole == Type::Scalar(DType::F32)];
             if let Some(kind) = kinds.iter().position(|&is_so| is_so) {
                 masks[kind] |= 1u64.checked_shl(at as u32)?;
             }
@@ -197,7 +269,9 @@ impl Form {
         test(self)
             || match (self.item(), self) {
                 (Some(item), _) => item.any(test),
-                (_, Self::Group(_, items) | Self::Choice(items)) => items.iter().any(|item| item.any(test)),
+                (_, Self::Group(_, items) | Self::Choice(items) | Self::Union(items)) => {
+                    items.iter().any(|item| item.any(test))
+                }
                 _ => false,
             }
     }
@@ -211,6 +285,9 @@ impl Form {
             Self::Group(_, items) => items.iter().flat_map(Self::holes).collect(),
             Self::Choice(forms) => {
                 [Type::INDEX].into_iter().chain(forms.iter().flat_map(Self::holes)).collect()
+            }
+            Self::Union(members) => {
+                [Type::INDEX].into_iter().chain(Self::slots(members).iter().flat_map(Self::holes)).collect()
             }
             _ => Vec::new(),
         }
@@ -235,7 +312,9 @@ impl Form {
         match self {
             Self::Array { ty, .. } => ty.layout = Layout::Strided,
             Self::Group(Group::Container(..), _) => {}
-            Self::Group(_, items) | Self::Choice(items) => items.iter_mut().for_each(Self::forget_layouts),
+            Self::Group(_, items) | Self::Choice(items) | Self::Union(items) => {
+                items.iter_mut().for_each(Self::forget_layouts)
+            }
             _ => {}
         }
     }
@@ -251,7 +330,7 @@ impl Form {
             }
             _ => {}
         }
-        if let Self::Group(_, items) | Self::Choice(items) = self {
+        if let Self::Group(_, items) | Self::Choice(items) | Self::Union(items) = self {
             items.iter_mut().for_each(|item| item.each_object(visit));
         }
     }
@@ -274,6 +353,7 @@ impl Display for Form {
             Self::Ellipsis => write!(f, "..."),
             Self::Str(_) | Self::Group(Group::Text | Group::Field(_) | Group::Symbol, _) => write!(f, "str"),
             Self::DType(dtype) => write!(f, "dtype({})", dtype.name()),
+            Self::IntEnum(class) if class.name.is_empty() => write!(f, "IntEnum"),
             Self::Object(object) | Self::IntEnum(object) | Self::Group(Group::Instance(object), _) => {
                 f.write_str(&object.display_name())
             }
@@ -291,10 +371,11 @@ impl Display for Form {
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),
             Self::Group(Group::Method, _) => write!(f, "method"),
             Self::Group(Group::Sequence | Group::Iterator, _) => write!(f, "iterator"),
-            Self::Group(Group::Identified | Group::Subclass | Group::Permuted | Group::View, _) => {
-                self.without_id().fmt(f)
-            }
-            Self::Choice(forms) => f.write_str(&list(forms, " or ")),
+            Self::Group(
+                Group::Identified | Group::Subclass | Group::Permuted | Group::View | Group::Hashed,
+                _,
+            ) => self.without_id().fmt(f),
+            Self::Choice(forms) | Self::Union(forms) => f.write_str(&list(forms, " or ")),
         }
     }
 }

@@ -60,7 +60,6 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn constant(&mut self, constant: &Constant) -> Outcome<Val<'a>> {
-        self.remember_enums(&constant.form);
         let (mut form, mut root) = (constant.form.clone(), None);
         let mut passed = Vec::new();
         if let Some(name) = &constant.label {
@@ -77,6 +76,7 @@ impl<'a> Evaluator<'a> {
                 passed = self.hidden_values(&hidden)?;
             }
         }
+        self.inference.enums.take_in(&mut form);
         let mut bits = constant.bits.iter();
         let mut passed = passed.into_iter();
         let val = Val::from_form(&form, &mut self.b, &mut |b, ty| {

@@ -25,11 +25,12 @@ mod questions;
 mod refusal;
 mod specialise;
 mod syntax;
+mod unions;
 mod value;
 mod world;
 
 pub use calls::signatures::best_signature;
-pub use collections::items::NAN_KEY;
+pub use collections::keys::NAN_KEY;
 pub use collections::origins::UNBOXED;
 pub use form::{ContainerKind, Form, Group, Items, same_symbol, symbol};
 pub use identity::ObjectPath;

@@ -24,6 +24,7 @@ pub(crate) const GENERATORS: Module = Module("python.generators");
 pub(crate) const INTEGERS: Module = Module("python.integers");
 pub(crate) const ITERATORS: Module = Module("python.iterators");
 pub(crate) const LISTS: Module = Module("python.lists");
+pub(crate) const MIXED: Module = Module("python.mixed");
 pub(crate) const MODULAR: Module = Module("python.modular");
 pub(crate) const OBJECTS: Module = Module("python.objects");
 pub(crate) const OPERATORS: Module = Module("python.operators");
@@ -62,6 +63,12 @@ pub(crate) fn public_name(class: &str) -> Option<&'static str> {
         "_generators.Generator" => "generator",
         _ => return None,
     })
+}
+
+/// Whether one of the library's functions handles the user's numbers as Python does, and not as NumPy's elements.
+pub(crate) fn passes_values_on(function: &str) -> bool {
+    const PREFIXES: [&str; 3] = ["anyjit.lib.python.", "anyjit.lib.scalars.math.prod", "anyjit._generators."];
+    PREFIXES.iter().any(|prefix| function.starts_with(prefix))
 }
 
 impl Module {

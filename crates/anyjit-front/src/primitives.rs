@@ -9,9 +9,11 @@ pub(crate) mod language;
 pub(crate) mod scalars;
 pub(crate) mod surroundings;
 pub(crate) mod types;
+pub(crate) mod unions;
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::unions::splitting::Depth;
 use crate::value::Val;
 use crate::{Group, Object};
 
@@ -32,10 +34,16 @@ impl<'a> Evaluator<'a> {
             Self::container_primitive,
             Self::generator_primitive,
             Self::foreign_primitive,
+            Self::union_primitive,
         ] {
             if let Some(result) = topic(self, name, args)?.filter(|_| arguments.keywords.is_empty()) {
                 return Ok(result);
             }
+        }
+        if args.iter().any(Val::is_union) {
+            let mut each =
+                |this: &mut Self, args: &[Val<'a>]| this.primitive(primitive, Arguments::of(args.to_vec()));
+            return self.split(args, Depth::Shallow, &mut each);
         }
         let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
         self.refuse(

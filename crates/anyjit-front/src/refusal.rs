@@ -25,6 +25,10 @@ impl Display for Refusal {
 impl std::error::Error for Refusal {}
 
 impl Refusal {
+    pub(crate) fn cause(&self) -> &str {
+        self.0.lines().next().unwrap_or_default()
+    }
+
     /// One with no place in the source.
     pub(crate) fn plain(cause: &str, help: &str) -> Self {
         Self(format!("{cause}\nhelp: {help}"))

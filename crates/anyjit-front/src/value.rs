@@ -6,6 +6,7 @@ use anyjit_ir::{Builder, Const, DType, Kind, Type, Value};
 
 use crate::form::python_type_name;
 use crate::syntax::code::Code;
+use crate::unions::Union;
 use crate::{ContainerKind, Form, Group, Object, ObjectKind, Text};
 
 #[derive(Clone)]
@@ -21,6 +22,8 @@ pub(crate) enum Val<'a> {
     Closure(Rc<Closure<'a>>),
     /// A value on some paths, and on the others `None` or unbound.
     Maybe(Rc<Maybe<'a>>),
+    /// A number whose type differs by path.
+    Union(Rc<Union<'a>>),
     Unbound,
     /// Paths met with values of these two types, which have no common one. Reading it is refused.
     Conflict(Rc<(String, String)>),
@@ -28,7 +31,7 @@ pub(crate) enum Val<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Number {
-    /// A Python `int` is `I64`, or `U64` for a constant that needs it.
+    /// A Python `int` is `I64`, or `U64` if it may need that.
     pub dtype: DType,
     pub python: bool,
     pub real: Value,
@@ -160,6 +163,7 @@ impl<'a> Val<'a> {
             }
             (Self::Closure(a), Self::Closure(b)) => Rc::ptr_eq(a, b),
             (Self::Maybe(a), Self::Maybe(b)) => Rc::ptr_eq(a, b),
+            (Self::Union(a), Self::Union(b)) => Rc::ptr_eq(a, b),
             _ => false,
         }
     }
@@ -188,6 +192,10 @@ impl<'a> Val<'a> {
             &Form::Array { ty, writable } => {
                 Self::Array(Array::new(fill(b, Type::Array(ty)), b.bool(writable)))
             }
+            Form::Group(Group::Hashed, parts) => {
+                Self::from_form(&parts[0], b, fill);
+                Self::from_form(&parts[1], b, fill)
+            }
             Form::Group(group, items) => {
                 Self::group(group.clone(), items.iter().map(|item| Self::from_form(item, b, fill)))
             }
@@ -198,6 +206,7 @@ impl<'a> Val<'a> {
                     (Self::from_form(&forms[0], b, fill), Self::from_form(&forms[1], b, fill));
                 Self::Maybe(Rc::new(Maybe { present, value, otherwise }))
             }
+            Form::Union(forms) => Union::from_forms(forms, b, fill).into_val(),
         }
     }
 
@@ -209,6 +218,8 @@ impl<'a> Val<'a> {
             Self::Str(text) => Form::Str(text.clone()),
             Self::DType(dtype) => Form::DType(*dtype),
             Self::Object(object) => Form::Object(object.clone()),
+            &Self::Number(Number { enum_class: Some(class), .. }) => Form::member_of(class),
+            Self::Union(union) => Form::Union(union.member_forms(b)),
             &Self::Number(Number { dtype, python, .. }) => Form::Number { dtype, python },
             Self::Array(array) => {
                 Form::Array { ty: b.ty(array.value).array(), writable: b.as_int(array.writable) != Some(0) }
@@ -233,6 +244,7 @@ impl<'a> Val<'a> {
                 values.push(b.cast(maybe.present, DType::I64));
                 maybe.value.flatten(b, values);
             }
+            Self::Union(union) => union.flatten_as(&union.member_forms(b), b, values),
             _ => {}
         }
     }
@@ -283,6 +295,9 @@ impl<'a> Val<'a> {
         };
         if class == "builtins.object" || class == self.class_name() {
             return true;
+        }
+        if let Self::Union(union) = self {
+            return union.members.iter().all(|member| union.value_of(member).is_instance(class));
         }
         let Self::Number(Number { dtype, python, .. }) = *self else {
             return class == "builtins.tuple"

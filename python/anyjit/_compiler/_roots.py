@@ -136,7 +136,7 @@ def _passed_back(form: Form, world: World) -> list[Form]:
     match form:
         case ("symbol",) | ("text", _):
             raise Unbounded("a generator keeps a string or a function that is chosen at run time")
-        case ("choice", options):
+        case ("choice" | "union", options):
             return [each for option in options for each in _passed_back(option, world)]
         case ("container", "generator", ("tuple", (function, *_)), _):
             return [*_states(form, world), _suspended(function, "", ("tuple", ()), world)]

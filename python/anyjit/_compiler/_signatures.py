@@ -84,6 +84,8 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
         case ("number", dtype, *_):
             number: Type = _NAMES[dtype]
             return number
+        case ("union", members):
+            return type_of(members[-1], objects)
         case ("array", dtype, ndim, layout, writable):
             return types.Array(_NAMES[dtype], ndim, layout.replace("P", "A"), not writable)
         case ("tuple", items):

@@ -103,6 +103,33 @@ def libm(name, rare, usual, *operands):
     """If `rare`, the platform's function of this name, which C and OpenCL must both have; else `usual`."""
 
 
+# Numbers whose type may differ by path. `result_type` gives the widest, and the other primitives take each in its own.
+
+
+def split(function, *args):
+    """`function(*args)`, compiled once for each type that the arguments may have."""
+
+
+def either(condition, x, y):
+    """`x if condition else y`, without a branch if they are numbers."""
+
+
+def widened(x):
+    """A number, or each in a tuple, in the type that `result_type` gives. It raises if a value would change."""
+
+
+def with_value(x, value):
+    """`x`, which is known to equal this other number. Code that needs it in that dtype then uses that."""
+
+
+def is_one_integer(x):
+    """Whether `x` is of one type, or else an integer of one dtype wherever it is no constant integer or infinity."""
+
+
+def can_share_storage(x, y):
+    """Whether two numbers, or tuples of them, can be items of one vector."""
+
+
 # Arrays.
 
 

@@ -36,6 +36,10 @@ impl<'a> Arguments<'a> {
         self.positional.iter().chain(self.keywords.iter().map(|(_, val)| val))
     }
 
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Val<'a>> {
+        self.positional.iter_mut().chain(self.keywords.iter_mut().map(|(_, val)| val))
+    }
+
     pub fn take_keyword(&mut self, name: &str) -> Option<Val<'a>> {
         let at = self.keywords.iter().position(|(key, _)| &**key == name)?;
         Some(self.keywords.remove(at).1)

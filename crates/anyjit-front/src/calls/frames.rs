@@ -12,7 +12,7 @@ use crate::flow::loops::exit_of;
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::value::{Closure, Val};
-use crate::{Form, Options};
+use crate::{Form, Options, library};
 
 /// The exit of a frame's code, and its `return` paths.
 pub(crate) type Left<'a> = (Exit, Vec<Path<'a>>);
@@ -51,8 +51,8 @@ impl<'a> Evaluator<'a> {
         if code.syntax.is_some() && !function.definition.library {
             vars = vars.iter().map(|val| self.lend(val)).collect();
         }
-        if function.definition.library {
-            // The library hands an `int` back as it is, where `int(x)` or `abs(x)` would give a plain one.
+        if function.definition.library && !library::passes_values_on(&function.object.name) {
+            // The library hands an `int` back as it is, where `math.floor(x)` would give a plain one.
             vars = vars.into_iter().map(Val::without_enum).collect();
         }
         self.enter(function, code, parent, options, vars, declared);
@@ -74,6 +74,7 @@ impl<'a> Evaluator<'a> {
         declared: Option<&'a Form>,
     ) {
         vars.resize(code.variables(), Val::Unbound);
+        self.inference.promotes = options.widens;
         let caller = match code.syntax {
             Some(_) => (!self.stack.is_empty()).then_some(self.b.loc),
             None => self.frame().caller,
@@ -101,6 +102,7 @@ impl<'a> Evaluator<'a> {
     pub fn pop_frame(&mut self) {
         let index = self.stack.pop().expect("a frame was pushed");
         self.frames.truncate(index.max(self.captured_frames));
+        self.inference.promotes = !self.stack.is_empty() && self.options().widens;
     }
 
     /// Runs the current frame's function and leaves the frame.
@@ -132,6 +134,9 @@ impl<'a> Evaluator<'a> {
     pub fn leave_with(&mut self, mut result: Val<'a>) -> Outcome<()> {
         if let Some(declared) = self.frame().declared {
             result = self.unwrap(result).and_then(|result| self.coerce(result, declared))?;
+        }
+        if self.stack.len() == 1 {
+            result = self.as_result(&result)?;
         }
         if self.has_finally() {
             self.share(&result);

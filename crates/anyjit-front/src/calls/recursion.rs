@@ -101,6 +101,7 @@ impl<'a> Evaluator<'a> {
             let mut b = Builder::default();
             b.loc = self.b.loc;
             let outer = (std::mem::replace(&mut self.b, b), std::mem::take(&mut self.narrowed));
+            let outer_ranges = std::mem::take(&mut self.ranges);
             let outer_hidden = std::mem::take(&mut self.found.hidden);
             self.recursion.depth += 1;
             let handling = std::mem::take(&mut self.handling);
@@ -108,7 +109,7 @@ impl<'a> Evaluator<'a> {
             self.handling = handling;
             self.recursion.depth -= 1;
             let b = std::mem::replace(&mut self.b, outer.0);
-            self.narrowed = outer.1;
+            (self.narrowed, self.ranges) = (outer.1, outer_ranges);
             self.found.hidden = outer_hidden;
             let (body, result) = outcome?;
             if result == self.recursion.made[at].1 {

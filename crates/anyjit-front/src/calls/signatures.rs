@@ -1,5 +1,7 @@
 //! Declared signatures: choosing among them, and converting values to the one that is chosen.
 
+use std::slice::from_ref;
+
 use crate::Form;
 use anyjit_ir::DType;
 
@@ -36,6 +38,9 @@ impl<'a> Evaluator<'a> {
     pub(crate) fn coerce(&mut self, val: Val<'a>, declared: &Form) -> Outcome<Val<'a>> {
         match (&val, declared) {
             (Val::None, Form::None) | (_, Form::Ellipsis) => return Ok(val),
+            (Val::Union(union), _) => {
+                return self.with_members(union, &mut |this, val| this.coerce(val, declared));
+            }
             (Val::Number(number), &Form::Number { dtype, .. }) if number.dtype == dtype => {
                 return Ok(val.without_enum());
             }
@@ -88,7 +93,10 @@ fn distance(actual: &[Form], declared: &[Form]) -> Option<u32> {
             ((from.dtype, from.rank) == (to.dtype, to.rank)).then_some(u32::from(from.layout != to.layout))
         }
         (Form::IntEnum(_), to @ Form::Number { .. }) => {
-            distance(&[Form::Number { dtype: DType::I64, python: true }], std::slice::from_ref(to))
+            distance(&[Form::Number { dtype: DType::I64, python: true }], from_ref(to))
+        }
+        (Form::Union(members), to) => {
+            members.iter().filter_map(|member| distance(from_ref(member), from_ref(to))).max()
         }
         (Form::Group(_, from), Form::Group(_, to)) => distance(from, to),
         // A signature declares `...` for a type that it leaves open.

@@ -79,11 +79,12 @@ impl<'a> Evaluator<'a> {
                 .iter()
                 .any(|class| callee.name.starts_with(class))
         {
-            let all =
-                arguments.positional.iter_mut().chain(arguments.keywords.iter_mut().map(|(_, val)| val));
-            for val in all {
+            for val in arguments.all_mut() {
                 *val = self.unwrap(val.clone())?;
             }
+        }
+        if let Some(result) = self.call_on_members(callee, &mut arguments)? {
+            return Ok(result);
         }
         if ["numpy.", "operator."].iter().any(|module| callee.name.starts_with(module))
             && arguments.all().any(Val::is_record)

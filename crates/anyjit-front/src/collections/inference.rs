@@ -10,7 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::globals::Hidden;
 use crate::identity::Returnable;
+use crate::numbers::enums::Enums;
 use crate::numbers::promotion::promote;
+use crate::unions::MemberType;
 use crate::{Form, Group, Items, Text};
 
 /// A place in the source, together with the calls that led to it.
@@ -50,6 +52,9 @@ pub(crate) struct Inference {
     /// Whether an interruption or a failure to allocate has been given a way to a handler, and whether none may be.
     pub has_hidden_catches: bool,
     pub catches_only_raises: bool,
+    pub enums: Enums,
+    /// Whether the current frame follows Numba, whose containers hold one number type.
+    pub promotes: bool,
     /// The objects that may be chosen at run time, in the order of their tags.
     pub objects: Vec<u32>,
     /// Whether the current attempt rests on something that has since changed.
@@ -108,6 +113,10 @@ impl Inference {
         let variable = &mut self.variables[number as usize];
         (variable.form, variable.is_declared) = (form, true);
         number
+    }
+
+    pub fn is_declared(&mut self, number: u32) -> bool {
+        self.variable(number).is_declared
     }
 
     fn leader(&self, mut number: u32) -> u32 {
@@ -197,7 +206,7 @@ impl Inference {
             (
                 &Form::Number { dtype: x, python: is_x_python },
                 &Form::Number { dtype: y, python: is_y_python },
-            ) => {
+            ) if self.promotes => {
                 let python = is_x_python && is_y_python;
                 let is_count = |dtype, python| python && dtype == DType::I64;
                 let dtype = match (x, y) {
@@ -207,6 +216,8 @@ impl Inference {
                 };
                 Form::Number { dtype, python }
             }
+            _ if let Some(union) = a.union_with(b) => union,
+            (Form::Union(_), _) | (_, Form::Union(_)) => self.widen_members(a, b)?,
             (&Form::Array { ty: x, writable }, &Form::Array { ty: y, writable: is_other_writable })
                 if (x.dtype, x.rank) == (y.dtype, y.rank) =>
             {
@@ -228,6 +239,22 @@ impl Inference {
         })
     }
 
+    /// `widen` for a union of arrays or of dtypes.
+    fn widen_members(&mut self, a: &Form, b: &Form) -> Result<Form, Mismatch> {
+        let mut members = a.members().to_vec();
+        let class = MemberType::of_form(&members[0]).map(|ty| ty.class);
+        for member in b.members() {
+            let ty = MemberType::of_form(member).filter(|ty| Some(ty.class) == class);
+            match members.iter().position(|known| MemberType::of_form(known) == ty) {
+                _ if ty.is_none() => return Err(Mismatch::of(a, b)),
+                Some(at) => members[at] = self.widen(&members[at], member)?,
+                None => members.push(member.clone()),
+            }
+        }
+        members.sort_by_key(|member| MemberType::of_form(member).map(MemberType::rank));
+        Ok(Form::Union(members))
+    }
+
     /// Gives a variable to each container in a form from outside. `origin` tells it from all others.
     pub fn take_in(&mut self, form: &Form, origin: Origin) -> Form {
         let mut parts = |forms: &[Form]| {
@@ -244,21 +271,26 @@ impl Inference {
             }
             Form::Group(group, items) => Form::Group(group.clone(), parts(items)),
             Form::Choice(forms) => Form::Choice(parts(forms)),
-            other => other.clone(),
+            other => {
+                let mut form = other.clone();
+                self.enums.take_in(&mut form);
+                form
+            }
         }
     }
 
     /// Replaces each variable in a form by what it has come to.
     pub fn resolve(&self, form: &mut Form) {
         match form {
-            Form::Group(Group::Container(_, items), _) => {
+            Form::Group(Group::Container(kind, items), _) => {
                 let Items::Inferred(number) = *items else { return };
                 let variable = &self.variables[self.leader(number) as usize];
-                let mut form = Box::new(variable.form.clone());
+                let mut form = Box::new(variable.form.clone().laid_out_in(*kind));
                 self.resolve(&mut form);
                 *items = Items::Known { form, declared: variable.is_declared };
             }
-            Form::Group(_, parts) | Form::Choice(parts) => {
+            Form::IntEnum(class) => *class = self.enums.class(class.id),
+            Form::Group(_, parts) | Form::Choice(parts) | Form::Union(parts) => {
                 parts.iter_mut().for_each(|part| self.resolve(part))
             }
             _ => {}

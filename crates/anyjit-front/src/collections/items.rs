@@ -1,14 +1,13 @@
 //! Moving items in and out of containers, as words in the runtime's layout.
 
-use anyjit_ir::{Binary, Compare, ContainerOp, DType, ItemLayout, Layout, Method, Op, Type, Value};
+use anyjit_ir::{Binary, ContainerOp, DType, ItemLayout, Layout, Method, Op, Type, Value};
 
 use super::containers::Container;
 use crate::collections::inference::Mismatch;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::unions::Union;
 use crate::value::Val;
 use crate::{Form, Group};
-
-pub const NAN_KEY: &str = "NaN cannot be a key, or a member of a set, in compiled code";
 
 impl<'a> Evaluator<'a> {
     /// The form of something that is to be kept in a container.
@@ -56,6 +55,11 @@ impl<'a> Evaluator<'a> {
         Ok(form)
     }
 
+    /// The form in which a container keeps its items.
+    pub fn layout_of(&mut self, container: Container) -> Form {
+        self.inference.rely_on(container.items).laid_out_in(container.kind)
+    }
+
     /// Widens a container's type for an item. Gives that type, and the item's parts in it.
     pub fn admit(&mut self, container: Container, item: &Val<'a>) -> Outcome<(Form, Vec<Value>)> {
         let form = self.item_form(item)?;
@@ -63,7 +67,7 @@ impl<'a> Evaluator<'a> {
             let cause = format!("this {} cannot hold both {old} and {new}", container.kind.name());
             return self.refuse(cause, "keep its items to one type, or use a tuple");
         }
-        let (form, mut parts) = (self.inference.rely_on(container.items), Vec::new());
+        let (form, mut parts) = (self.layout_of(container), Vec::new());
         self.conform(item, &form, &mut parts, &mut None)?;
         Ok((form, parts))
     }
@@ -106,18 +110,28 @@ impl<'a> Evaluator<'a> {
                 parts.push(self.id_or_zero(Some(val)));
                 self.conform(val, &forms[1], parts, is_exact)?;
             }
-            (&Val::Number(number), &Form::Number { dtype, .. })
-                if number.imag.is_none() || dtype.is_complex() =>
-            {
-                let converted =
-                    if is_exact.is_some() { self.cast(number, dtype) } else { self.adapt(number, dtype)? };
-                if let Some(is_exact) =
-                    is_exact.as_mut().filter(|_| dtype != number.dtype && !dtype.is_complex())
-                {
-                    let is_same = self.compare_numbers(Compare::Eq, number, converted)?;
-                    *is_exact = self.b.and(*is_exact, is_same);
+            (Val::Number(_) | Val::Union(_), Form::Group(Group::Hashed, forms)) => {
+                match forms[0] {
+                    Form::Number { .. } => self.conform(val, &forms[0], parts, is_exact)?,
+                    _ => self.with_each(val, &mut Self::hashed_number)?.flatten(&mut self.b, parts),
                 }
-                parts.extend(converted.parts());
+                match is_exact {
+                    Some(_) => parts.extend(forms[1].holes().into_iter().map(|ty| self.placeholder(ty))),
+                    None => self.conform(val, &forms[1], parts, is_exact)?,
+                }
+            }
+            (Val::Number(_) | Val::Union(_), _) if let Some(dtype) = form.number_type() => match is_exact {
+                Some(is_exact) => {
+                    let mut found = Vec::new();
+                    self.with_each(val, &mut |this, val| this.as_key(&val, dtype))?
+                        .flatten(&mut self.b, &mut found);
+                    *is_exact = self.b.and(*is_exact, found[0]);
+                    parts.extend(&found[1..]);
+                }
+                None => parts.extend(self.adapt_each(val, dtype)?.parts()),
+            },
+            (_, Form::Union(members)) if let Some(union) = Union::of(val, &mut self.b) => {
+                union.flatten_as(members, &mut self.b, parts)
             }
             (Val::Array(array), Form::Array { ty, writable }) => {
                 let own = self.b.ty(array.value).array();
@@ -163,43 +177,7 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// The words of the key at the start of an item's parts, and the masks that say how they compare.
-    pub fn key_of(&mut self, item: &Form, parts: &[Value]) -> Outcome<(Vec<Value>, [u64; 3])> {
-        let Form::Group(_, fields) = item else { unreachable!("the library makes a tuple of each entry") };
-        let holes = fields[0].holes();
-        if holes.iter().any(|hole| hole.is_array()) {
-            return self
-                .refuse(format!("{} cannot be a key", fields[0]), "use numbers, strings or tuples of them");
-        }
-        self.check_plain_key(&fields[0])?;
-        let Some(masks) = fields[0].key_masks() else {
-            return self.refuse("this key has more than 64 parts", "use a shorter one");
-        };
-        Ok((parts[..holes.len()].iter().map(|&part| self.word_of(part)).collect(), masks))
-    }
-
-    /// Python tells NaN keys apart by their identity, which numbers do not have here.
-    pub fn check_not_nan(&mut self, key: &[Value]) -> Outcome<()> {
-        for &part in key {
-            if self.b.dtype(part).is_float() {
-                let is_number = self.b.compare(Compare::Eq, part, part);
-                self.check(is_number, "ValueError", NAN_KEY, &[])?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn find(&mut self, container: Container, key: &Val<'a>) -> Outcome<Value> {
-        let (form, missing) = (self.inference.rely_on(container.items), self.b.int(-1));
-        let Form::Group(_, fields) = &form else { return Ok(missing) };
-        let (mut parts, mut is_exact) = (Vec::new(), Some(self.b.bool(true)));
-        self.conform(key, &fields[0], &mut parts, &mut is_exact)?;
-        let (words, _) = self.key_of(&form, &parts)?;
-        let position = self.method(container.handle, ContainerOp::Method(Method::Find), &words);
-        Ok(is_exact.map_or(position, |is_exact| self.b.select(is_exact, position, missing)))
-    }
-
-    fn word_of(&mut self, scalar: Value) -> Value {
+    pub fn word_of(&mut self, scalar: Value) -> Value {
         let bits = match self.b.dtype(scalar) {
             DType::F64 => self.b.emit_one(Op::Bitcast, &[scalar], Type::INDEX),
             DType::F32 => self.b.emit_one(Op::Bitcast, &[scalar], Type::Scalar(DType::U32)),

@@ -14,8 +14,9 @@ use ruff_text_size::Ranged;
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::syntax::liveness::Changed;
+use crate::unions::joins::Mixing;
 use crate::value::{Array, Number, Val};
-use crate::{Group, library};
+use crate::{Form, Group, library};
 
 /// The methods that change a list.
 pub(crate) const CHANGES: [&str; 7] = ["append", "clear", "extend", "insert", "pop", "reverse", "sort"];
@@ -143,11 +144,23 @@ impl<'a> Evaluator<'a> {
             _ => list.as_list().map(|items| items.to_vec()),
         };
         let items = lists.iter().map(items).collect::<Option<Vec<_>>>()?.concat();
+        if !self.can_share_storage(&items) {
+            return None;
+        }
         let sample = self.unify(&items.iter().collect::<Vec<_>>(), None, &mut Vec::new()).ok()?;
         let sample = self.zeroed(&sample)?;
         fresh.push(self.b.fresh(Type::INDEX));
         let length = Val::int(fresh[fresh.len() - 1]);
         Some(Val::group(Group::Vector, [length, self.fresh_storage(&sample, fresh), sample]))
+    }
+
+    /// Whether a vector can hold all of these, and give each back in its own type or in the one that is asked for.
+    pub fn can_share_storage(&self, items: &[Val<'a>]) -> bool {
+        let forms: Vec<_> = items.iter().filter_map(|item| item.form(&self.b)).collect();
+        let has = |test: fn(&Form) -> bool| forms.iter().any(|form| form.any(&test));
+        let is_uniform =
+            forms.iter().all(|form| *form == forms[0]) && !has(|part| matches!(part, Form::IntEnum(_)));
+        !has(|part| matches!(part, Form::Union(_))) && (is_uniform || self.mixing() == Mixing::Promote)
     }
 
     /// Zeros of the types of a number or of a tuple of numbers.

@@ -3,14 +3,14 @@
 use anyjit_ir::Compare;
 
 use crate::evaluator::{Evaluator, Outcome};
+use crate::unions::splitting::Action;
 use crate::value::Val;
 use crate::{Group, Object};
 
-type Action<'f, 'a> = dyn FnMut(&mut Evaluator<'a>, Val<'a>) -> Outcome<Val<'a>> + 'f;
-
 impl Val<'_> {
+    /// Whether a use of it must go through [`Evaluator::with_each`].
     pub fn is_one_of(&self) -> bool {
-        matches!(self, Self::Group(Group::OneOf(_), _))
+        matches!(self, Self::Group(Group::OneOf(_), _) | Self::Union(_))
     }
 }
 
@@ -24,7 +24,8 @@ impl<'a> Evaluator<'a> {
 
     /// Objects that differ, each as one of them all.
     pub fn as_alternatives(&mut self, vals: &[&Val<'a>]) -> Option<Vec<Val<'a>>> {
-        let are_objects = vals.iter().all(|val| val.is_one_of() || matches!(val, Val::Object(_)));
+        let are_objects =
+            vals.iter().all(|val| matches!(val, Val::Object(_) | Val::Group(Group::OneOf(_), _)));
         if !are_objects || vals.iter().all(|val| val.same(vals[0])) {
             return None;
         }
@@ -49,10 +50,13 @@ impl<'a> Evaluator<'a> {
         Some(tags.into_iter().map(|tag| Val::group(group.clone(), [tag])).collect())
     }
 
-    /// Does something with whichever object a value is.
+    /// Does something with whichever object a value is, or whichever member of a union.
     pub fn with_each(&mut self, val: &Val<'a>, action: &mut Action<'_, 'a>) -> Outcome<Val<'a>> {
-        let Val::Group(Group::OneOf(objects), tag) = val else { return action(self, val.clone()) };
-        self.with_one_of(objects, &tag[0], action)
+        match val {
+            Val::Group(Group::OneOf(objects), tag) => self.with_one_of(objects, &tag[0], action),
+            Val::Union(union) => self.with_members(union, action),
+            _ => action(self, val.clone()),
+        }
     }
 
     fn with_one_of(

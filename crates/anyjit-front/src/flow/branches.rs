@@ -3,6 +3,7 @@
 use anyjit_ir::{Block, Compare, DType, Exit, Op, Value};
 use ruff_python_ast::{BoolOp, ElifElseClause, Expr, Stmt, StmtIf, UnaryOp};
 
+use super::joins::Opening;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::language::strings::is_never_empty;
 use crate::value::Val;
@@ -44,10 +45,20 @@ impl<'a> Evaluator<'a> {
     pub fn choose(
         &mut self,
         condition: Value,
+        arm: impl FnMut(&mut Self, bool) -> Outcome<Val<'a>>,
+    ) -> Outcome<Val<'a>> {
+        self.choose_from(self.open(), condition, arm)
+    }
+
+    /// `choose`, with the opening for its join.
+    pub fn choose_from(
+        &mut self,
+        opening: Opening,
+        condition: Value,
         mut arm: impl FnMut(&mut Self, bool) -> Outcome<Val<'a>>,
     ) -> Outcome<Val<'a>> {
         let before = self.decided_or_vars(condition);
-        let mut vals = self.fork(condition, &mut |this, truth| {
+        let mut vals = self.fork_from(opening, condition, &mut |this, truth| {
             let val = arm(this, truth)?;
             before.as_ref().inspect(|_| this.note_holder(&val, None));
             let mut pairs = before.iter().flatten().zip(&this.frame().vars);
@@ -77,10 +88,24 @@ impl<'a> Evaluator<'a> {
         condition: Value,
         arm: &mut dyn FnMut(&mut Self, bool) -> Outcome<Vec<Val<'a>>>,
     ) -> Outcome<Vec<Val<'a>>> {
+        match self.b.decide(condition) {
+            Some(truth) => arm(self, truth),
+            None => self.fork_from(self.open(), condition, arm),
+        }
+    }
+
+    /// `fork`, with the opening for its join.
+    pub fn fork_from(
+        &mut self,
+        opening: Opening,
+        condition: Value,
+        arm: &mut dyn FnMut(&mut Self, bool) -> Outcome<Vec<Val<'a>>>,
+    ) -> Outcome<Vec<Val<'a>>> {
         if let Some(truth) = self.b.decide(condition) {
             return arm(self, truth);
         }
-        let (opening, before) = (self.open(), self.frame().vars.clone());
+        let (opening, before) =
+            (Opening { condition: Some(condition), ..opening }, self.frame().vars.clone());
         let uses = self.iterators.use_count();
         self.b.assume(condition, true);
         let first = match arm(self, true) {
@@ -204,6 +229,10 @@ impl<'a> Evaluator<'a> {
                 let Some(imag) = number.imag else { return Ok(real) };
                 let imag = self.b.compare_with(Compare::Ne, imag, 0);
                 return Ok(self.b.or(real, imag));
+            }
+            Val::Union(union) => {
+                let truth = self.with_members(union, &mut |this, val| this.truth(&val).map(Val::bool))?;
+                return self.truth(&truth);
             }
             Val::Maybe(maybe) => {
                 return self.short_circuit(maybe.present, true, |this| this.truth(&maybe.value));

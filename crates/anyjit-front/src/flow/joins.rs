@@ -2,10 +2,12 @@
 //!
 //! A path that leaves a block ends in a *hole*, an exit that is filled in once every path is known.
 
-use anyjit_ir::{Block, Exit, Mark, Op, Stmt, Value};
+use anyjit_ir::{Block, Builder, Exit, Mark, Op, Stmt, Value};
 
 use super::unification::{as_maybe, present_part};
 use crate::evaluator::{Evaluator, Outcome, Stop};
+use crate::unions::Carrier;
+use crate::unions::joins::Mixing;
 use crate::value::Val;
 use crate::{Group, library};
 
@@ -29,6 +31,18 @@ pub(crate) struct Opening {
     /// Values and frames numbered below these were made before it, so they outlive it.
     pub values: usize,
     pub frames: usize,
+    pub mixing: Mixing,
+    /// If two paths leave it, what is true on the first and false on the second.
+    pub condition: Option<Value>,
+    /// The loop, if the paths are those into one and round it. Each number and array then gets a new value.
+    pub carrier: Carrier,
+}
+
+impl Opening {
+    /// Whether a value can be used after the code, wherever it was last used in it.
+    pub fn sees(self, value: Value, b: &Builder) -> bool {
+        value.index() < self.values || b.as_const(value).is_some()
+    }
 }
 
 impl<'a> Path<'a> {
@@ -61,7 +75,14 @@ pub(crate) fn fill_holes(block: &mut Block, mut fillings: Vec<(u32, Vec<Stmt>, E
 
 impl<'a> Evaluator<'a> {
     pub fn open(&self) -> Opening {
-        Opening { mark: self.b.mark(), values: self.b.value_count(), frames: self.frames.len() }
+        Opening {
+            mark: self.b.mark(),
+            values: self.b.value_count(),
+            frames: self.frames.len(),
+            mixing: self.mixing(),
+            condition: None,
+            carrier: Carrier::None,
+        }
     }
 
     pub fn path(&mut self, vals: Vec<Val<'a>>) -> Path<'a> {
@@ -110,8 +131,8 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// Finds a type for each position in the paths. With no opening, as at the head of a loop, a
-    /// number or array is never kept, even when every path has the same one.
+    /// Finds a type for each position in the paths. With no opening a number or array is never kept,
+    /// even when every path has the same one.
     pub fn join(&mut self, paths: &[Path<'a>], opening: Option<Opening>) -> Joined<'a> {
         let mut joined = Joined::default();
         for position in 0..paths[0].vals.len() {
@@ -177,8 +198,9 @@ impl<'a> Evaluator<'a> {
                 let mut targets = targets.iter().enumerate();
                 return targets.try_for_each(|(at, target)| self.pass(items.get(at), target, fresh, passed));
             }
-            (Val::Number(target), Some(Val::Number(number))) => {
-                let parts = self.adapt(*number, target.dtype)?.parts();
+            (Val::Union(target), _) => self.inputs_of(target, val),
+            (Val::Number(target), Some(number @ (Val::Number(_) | Val::Union(_)))) => {
+                let parts = self.adapt_each(number, target.dtype)?.parts();
                 target.parts().into_iter().zip(parts.into_iter().map(Some)).collect()
             }
             (Val::Number(target), _) => target.parts().into_iter().map(|part| (part, None)).collect(),

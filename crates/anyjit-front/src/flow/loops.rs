@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyjit_ir::{Binary, Exit, LoopInfo, Op, Place, Value};
+use anyjit_ir::{self as ir, Binary, Exit, LoopInfo, Op, Place, Value};
 use ruff_python_ast::visitor::Visitor;
 use ruff_python_ast::{Stmt, StmtFor, StmtWhile};
 use ruff_text_size::TextRange;
@@ -12,6 +12,7 @@ use crate::evaluator::{Evaluator, Jumps, Outcome, Stop};
 use crate::flow::joins::{Joined, Opening, Path};
 use crate::syntax::code::Names;
 use crate::syntax::liveness::Changed;
+use crate::unions::Carrier;
 use crate::value::Val;
 
 /// Each attempt widens a type, and chains of variables that feed each other are short.
@@ -225,7 +226,9 @@ impl<'a> Evaluator<'a> {
         let (slots, loc, first_hole) = (&changed.within[..], self.b.loc, self.holes);
         let before = self.frame().vars.clone();
         let mut seen = vec![self.path_with_vars().keep(slots)];
-        let mut head = self.join(&seen, None);
+        let carrier = if place == Place::Serial { Carrier::Loop } else { Carrier::ParallelLoop };
+        let opening = Some(Opening { carrier, frames: usize::MAX, ..self.open() });
+        let mut head = self.join(&seen, opening);
         for _ in 0..MAX_ATTEMPTS {
             self.b.loc = loc;
             self.frame_mut().vars = before.clone();
@@ -234,27 +237,31 @@ impl<'a> Evaluator<'a> {
             let was_shared: Vec<_> = head.vals.iter().map(|val| self.holders_of(val)).collect();
             let mark = self.b.mark_loop();
             let counter = range.map(|(start, stop)| self.b.loop_index(start, stop));
+            let outer_ranges = self.ranges.len();
+            self.ranges.extend(range);
             let outcome = self.within(place, |this| {
                 this.iteration(changed, |this| body(this, counter))?;
                 this.allow_interruption(mark, counter)
             });
+            self.ranges.truncate(outer_ranges);
             let exit = match exit_of(outcome)? {
                 Some(exit) => exit,
                 None => {
                     seen.push(self.path_with_vars().keep(slots));
-                    let next = self.join(&seen, None);
+                    let next = self.join(&seen, opening);
                     let is_same = head.vals.iter().zip(&next.vals).all(|(old, new)| self.same_type(old, new));
                     if !is_same || !next.vals.iter().map(|val| self.holders_of(val)).eq(was_shared) {
                         self.b.take(mark);
                         self.forget_paths_since(first_hole);
-                        head = next;
+                        self.forget_guesses(&mut seen[1..], &head.vals, &next.vals);
+                        head = self.join(&seen, opening);
                         continue;
                     }
                     Exit::Yield(self.pass_all(&seen[seen.len() - 1].vals, &head)?)
                 }
             };
             let goes_round = matches!(exit, Exit::Yield(_));
-            let block =
+            let mut block =
                 self.b.block(mark, counter.into_iter().chain(head.fresh.iter().copied()).collect(), exit);
             self.b.loc = loc;
             self.frame_mut().vars = before;
@@ -263,9 +270,16 @@ impl<'a> Evaluator<'a> {
                 self.b.compound(Op::Loop, &initial, vec![block], &[]);
                 return Err(Stop::Left(Exit::Unreachable));
             };
-            let after: Joined = self.join(&[Path { hole: 0, vals: head.vals }], None);
-            let op = Op::For(info);
-            self.finish_join(op, &[&[start, stop], &initial[..]].concat(), vec![block], &after);
+            let fixed = self.derive_flags(&mut block, &head.vals, start, &initial);
+            let mut after: Joined = self.join(&[Path { hole: 0, vals: head.vals }], opening);
+            let args = [&[start, stop], &initial[..]].concat();
+            let the_loop = ir::Stmt::new(Op::For(info), &args, &after.fresh, self.b.loc);
+            self.push_loop(ir::Stmt { blocks: vec![block], ..the_loop }, &fixed);
+            if place != Place::Serial {
+                for (val, last) in after.vals.iter_mut().zip(&seen[seen.len() - 1].vals) {
+                    *val = self.after_parallel_loop(val, last)?;
+                }
+            }
             let mut vals = after.vals;
             if goes_round && self.b.range(start).high < self.b.range(stop).low {
                 let pairs = vals.into_iter().zip(&seen[seen.len() - 1].vals);
@@ -283,8 +297,10 @@ impl<'a> Evaluator<'a> {
     }
 
     fn note_narrowed(&mut self, initial: &[Val<'a>], carried: &[Val<'a>], place: Place) {
-        for pair in initial.iter().zip(carried) {
-            let (Val::Number(initial), Val::Number(carried)) = pair else { continue };
+        for (initial, carried) in initial.iter().zip(carried) {
+            let (Some(initial), Some(carried)) = (initial.widest_member(), carried.widest_member()) else {
+                continue;
+            };
             let is_serial = place == Place::Serial && self.region.is_none();
             let is_narrow = carried.dtype.part().bytes() < 8 && (is_serial || carried.dtype.is_integer());
             if is_narrow && !carried.python && (initial.python || self.narrowed.contains(&initial.real)) {

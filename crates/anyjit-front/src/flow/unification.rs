@@ -7,6 +7,7 @@ use anyjit_ir::{ArrayType, DType, Layout, Type, Value};
 use super::joins::Opening;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::numbers::promotion::{default_of, promote};
+use crate::unions::Carrier;
 use crate::value::{Array, ArrayObject, Maybe, Number, Val};
 use crate::{Group, Items};
 
@@ -64,6 +65,9 @@ impl<'a> Evaluator<'a> {
         opening: Option<Opening>,
         fresh: &mut Vec<Value>,
     ) -> Result<Val<'a>, Rc<(String, String)>> {
+        if let Some(union) = self.unify_mixed(vals, opening, fresh) {
+            return Ok(union);
+        }
         let first = vals[0];
         let is_vector =
             |val: &&Val<'a>| matches!(val, Val::Group(Group::Vector, _)) || !self.can_meet(first, val);
@@ -121,7 +125,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn merge_values(
+    pub fn merge_values(
         &mut self,
         values: &[Value],
         ty: Type,
@@ -131,7 +135,8 @@ impl<'a> Evaluator<'a> {
         if let (Some(opening), [first, rest @ ..]) = (opening, values)
             && rest.iter().all(|value| value == first)
             && self.b.ty(*first) == ty
-            && (first.index() < opening.values || self.b.as_const(*first).is_some())
+            && opening.carrier == Carrier::None
+            && opening.sees(*first, &self.b)
         {
             return *first;
         }
@@ -139,6 +144,7 @@ impl<'a> Evaluator<'a> {
         fresh[fresh.len() - 1]
     }
 
+    /// Numbers of one type, or else of the type of their sum.
     fn unify_numbers(
         &mut self,
         numbers: &[Number],
@@ -175,7 +181,12 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn unify_arrays(&mut self, arrays: &[Array], opening: Option<Opening>, fresh: &mut Vec<Value>) -> Array {
+    pub fn unify_arrays(
+        &mut self,
+        arrays: &[Array],
+        opening: Option<Opening>,
+        fresh: &mut Vec<Value>,
+    ) -> Array {
         let values: Vec<Value> = arrays.iter().map(|array| array.value).collect();
         let first = self.b.ty(values[0]).array();
         let agree = values.iter().all(|&value| self.b.ty(value).array() == first);
@@ -187,6 +198,7 @@ impl<'a> Evaluator<'a> {
         }
         let flags: Vec<Value> = arrays.iter().map(|array| array.writable).collect();
         let constants_only = Opening { values: 0, ..self.open() };
+        let opening = opening.filter(|opening| opening.carrier == Carrier::None);
         let writable = self.merge_values(&flags, Type::BOOL, opening.or(Some(constants_only)), fresh);
         let is_kept = arrays.iter().all(|array| (array.value, array.object) == (value, arrays[0].object));
         let object = if is_kept { arrays[0].object } else { ArrayObject::Unknown };
@@ -211,6 +223,7 @@ impl<'a> Evaluator<'a> {
             (Val::Maybe(a), Val::Maybe(b)) => {
                 a.otherwise.same(&b.otherwise) && self.same_type(&a.value, &b.value)
             }
+            (Val::Union(a), Val::Union(b)) => self.same_members(a, b),
             (Val::Conflict(_), Val::Conflict(_)) => true,
             _ => a.same(b),
         }

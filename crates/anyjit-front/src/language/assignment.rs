@@ -67,6 +67,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn store_item(&mut self, target: &Expr, base: &Val<'a>, index: Val<'a>, val: Val<'a>) -> Outcome<()> {
+        if val.is_union() && matches!(base, Val::Array(_)) && self.is_overridden(SETITEM)? {
+            let mut store =
+                |this: &mut Self, val| this.store_item(target, base, index.clone(), val).map(|()| Val::None);
+            return self.with_each(&val, &mut store).map(drop);
+        }
         if target.is_subscript_expr() && self.override_syntax(SETITEM, [base, &index, &val])?.is_some() {
             return Ok(());
         }

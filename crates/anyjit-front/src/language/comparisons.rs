@@ -6,7 +6,7 @@ use anyjit_ir::{Compare, ContainerOp, DType, Method, Value};
 use ruff_python_ast::{CmpOp, Expr};
 
 use super::attributes::fields_of;
-use super::operators::{is_numeric, is_text, real};
+use super::operators::{is_numeric, is_text, must_split, real};
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Array, ArrayObject, Number, Val};
 use crate::{Group, Object, ObjectKind, library};
@@ -24,10 +24,7 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Val<'a>> {
         let right = self.eval_maybe(&rest[0])?;
         self.at(whole);
-        let result = match self.override_comparison(ops[0], &left, &right)? {
-            Some(result) => result,
-            None => self.compare(ops[0], &left, &right)?,
-        };
+        let result = self.compare_as_written(ops[0], &left, &right)?;
         if ops.len() == 1 {
             return Ok(result);
         }
@@ -36,6 +33,13 @@ impl<'a> Evaluator<'a> {
             true => this.nested(|this| this.compare_chain(whole, right.clone(), &ops[1..], &rest[1..])),
             false => Ok(result.clone()),
         })
+    }
+
+    fn compare_as_written(&mut self, op: CmpOp, a: &Val<'a>, b: &Val<'a>) -> Outcome<Val<'a>> {
+        if must_split(a, b) && is_numeric(a) && is_numeric(b) {
+            return self.compare_members(op, [a, b], Self::compare_as_written);
+        }
+        self.override_comparison(op, a, b)?.map_or_else(|| self.compare(op, a, b), Ok)
     }
 
     fn override_comparison(&mut self, op: CmpOp, a: &Val<'a>, b: &Val<'a>) -> Outcome<Option<Val<'a>>> {
@@ -73,14 +77,24 @@ impl<'a> Evaluator<'a> {
             CmpOp::Gt => ("operator.gt", "numpy.greater", Compare::Lt, true),
             CmpOp::GtE => ("operator.ge", "numpy.greater_equal", Compare::Le, true),
         };
+        if must_split(a, b) {
+            return self.compare_members(op, [a, b], Self::compare);
+        }
+        if let Some(holds) = self.compare_optional(op, a, b)? {
+            return Ok(holds);
+        }
+        let (a, b) = (&a.beside(b), &b.beside(a));
         if let (Some(mut x), Some(mut y)) = (real(a), real(b))
             && (x.python && y.python || !self.is_overridden(ufunc)?)
         {
             if self.follows_numba() && x.python != y.python {
                 (x.python, y.python) = (false, false);
             }
-            let holds =
-                if swaps { self.compare_numbers(native, y, x)? } else { self.compare_numbers(native, x, y)? };
+            let (x, y) = if swaps { (y, x) } else { (x, y) };
+            let holds = match self.compare_with_float(native, x, y)? {
+                Some(holds) => holds,
+                None => self.compare_numbers(native, x, y)?,
+            };
             return Ok(Val::Number(Number::real(DType::Bool, x.python && y.python, holds)));
         }
         if let Some(result) = self.compare_specially(op, a, b)? {
@@ -257,6 +271,10 @@ impl<'a> Evaluator<'a> {
             (Val::Number(x), Val::Number(y)) if x.enum_class.is_some() && y.enum_class.is_some() => {
                 let is_equal = self.b.compare(Compare::Eq, x.real, y.real);
                 return Ok(if x.enum_class == y.enum_class { is_equal } else { self.b.bool(false) });
+            }
+            // Under Numba's rules a member may have become a plain `int` where paths met.
+            (Val::Number(x), Val::Number(y)) if x.enum_class != y.enum_class && !self.options().widens => {
+                false
             }
             _ if let (Some(x), Some(y)) = (a.as_container(), b.as_container()) => {
                 let [x, y] =

@@ -3,6 +3,8 @@
 use anyjit_ir::{Binary, Compare, DType, Op, Type, Value, ViewAxis};
 
 use crate::evaluator::{Evaluator, Outcome};
+use crate::flow::joins::Opening;
+use crate::unions::joins::Mixing;
 use crate::value::{Array, Val};
 use crate::{Group, library};
 
@@ -22,6 +24,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn get_item(&mut self, base: &Val<'a>, index: &Val<'a>) -> Outcome<Val<'a>> {
+        if let Some(item) =
+            self.index_each(base, index, &mut |this, base, index| this.get_item(&base, &index))?
+        {
+            return Ok(item);
+        }
         match (base, index) {
             (Val::Array(array), _) if self.selects_a_view(base, index) => {
                 Ok(match self.select(array.value, index)? {
@@ -84,6 +91,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn set_item(&mut self, base: &Val<'a>, index: &Val<'a>, val: Val<'a>) -> Outcome<()> {
+        let mut store =
+            |this: &mut Self, base, index| this.set_item(&base, &index, val.clone()).map(|()| Val::None);
+        if self.index_each(base, index, &mut store)?.is_some() {
+            return Ok(());
+        }
         if self.call_special("__setitem__", [base, index, &val])?.is_some() {
             return Ok(());
         }
@@ -103,21 +115,30 @@ impl<'a> Evaluator<'a> {
         self.check_writable(*array, "assignment destination is read-only")?;
         match self.select(array.value, index)? {
             Selection::Element(indices) => {
-                let number = match val {
-                    Val::Number(number) => number,
-                    _ => self
-                        .call_library(library::ASSIGNMENT, "only_element", [val])
-                        .and_then(|val| self.number(&val))?,
-                };
-                let element = self.stored(number, self.b.dtype(array.value))?;
+                let dtype = self.b.dtype(array.value);
+                let element = self.with_each(&val, &mut |this, val| this.element_to_store(val, dtype))?;
+                let element = self.number(&element)?;
                 self.b.write(array.value, &indices, &element.parts());
                 Ok(())
             }
             Selection::View(value) => {
                 let target = Val::Array(Array { value, ..*array });
-                self.call_library(library::ASSIGNMENT, "store", [target, val]).map(drop)
+                self.split_pair(target, val, &mut |this, target, val| {
+                    this.call_library(library::ASSIGNMENT, "store", [target, val])
+                })
+                .map(drop)
             }
         }
+    }
+
+    fn element_to_store(&mut self, val: Val<'a>, dtype: DType) -> Outcome<Val<'a>> {
+        let number = match val {
+            Val::Number(number) => number,
+            _ => self
+                .call_library(library::ASSIGNMENT, "only_element", [val])
+                .and_then(|val| self.number(&val))?,
+        };
+        self.stored(number, dtype).map(Val::Number)
     }
 
     pub fn check_writable(&mut self, array: Array, message: &str) -> Outcome<()> {
@@ -132,6 +153,7 @@ impl<'a> Evaluator<'a> {
     pub fn selects_a_view(&self, base: &Val<'a>, index: &Val<'a>) -> bool {
         let is_basic = |part: &Val| match part {
             Val::Number(number) => number.dtype != DType::Bool,
+            Val::Union(union) => union.are_integers(),
             _ => matches!(part, Val::None | Val::Ellipsis | Val::Maybe(_) | Val::Group(Group::Slice, _)),
         };
         matches!(base, Val::Array(_)) && parts_of(index).iter().all(is_basic)
@@ -161,7 +183,9 @@ impl<'a> Evaluator<'a> {
         }
         let (low, high) = items.split_at(items.len() / 2);
         let is_low = self.b.compare_with(Compare::Lt, at, (first + low.len()) as i64);
-        self.choose(is_low, |this, truth| {
+        // Even in the library, the items may be the user's.
+        let mixing = if self.options().widens { Mixing::Promote } else { Mixing::Numbers };
+        self.choose_from(Opening { mixing, ..self.open() }, is_low, |this, truth| {
             if truth { this.pick(low, first, at) } else { this.pick(high, first + low.len(), at) }
         })
     }

@@ -69,20 +69,31 @@ pub(super) fn is_text(val: &Val) -> bool {
     matches!(val, Val::Str(_) | Val::Group(Group::Text, _))
 }
 
-fn is_union(val: &Val) -> bool {
+fn is_class_union(val: &Val) -> bool {
     match val {
         Val::Object(class) => class.kind != crate::ObjectKind::Instance,
-        Val::Group(Group::Tuple, parts) => parts.len() == 2 && parts.iter().all(is_union),
+        Val::Group(Group::Tuple, parts) => parts.len() == 2 && parts.iter().all(is_class_union),
         _ => val.same(&Val::None),
     }
 }
 
 pub(super) fn is_numeric(val: &Val) -> bool {
-    matches!(val, Val::Number(_) | Val::Array(_))
+    matches!(val, Val::Number(_) | Val::Array(_) | Val::Union(_))
+}
+
+/// Whether an operator is applied to each member of a union. A record's own method takes it as it is.
+pub(super) fn must_split(a: &Val, b: &Val) -> bool {
+    (a.is_union() || b.is_union()) && !a.is_user_record() && !b.is_user_record()
 }
 
 impl<'a> Evaluator<'a> {
     pub fn operate(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        if must_split(&a, &b) {
+            if let Some(total) = self.reduction_step(op, &a, &b)? {
+                return Ok(total);
+            }
+            return self.split_pair(a, b, &mut |this, a, b| this.operate(op, a, b));
+        }
         if let Some(result) = self.override_syntax(&function_of(op), [&a, &b])? {
             return Ok(result);
         }
@@ -104,7 +115,18 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    fn reduction_step(&mut self, op: Operator, a: &Val<'a>, b: &Val<'a>) -> Outcome<Option<Val<'a>>> {
+        let (Some((native, ufunc)), Some(_)) = (describe(op).1, self.region) else { return Ok(None) };
+        for name in [&function_of(op), &in_place_function_of(op), ufunc] {
+            if self.is_overridden(name)? {
+                return Ok(None);
+            }
+        }
+        self.reduce_views(native, a, b)
+    }
+
     pub fn operate_plainly(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        let (a, b) = (a.beside(&b), b.beside(&a));
         let (name, native) = describe(op);
         if a.is_user_record() || b.is_user_record() {
             let name = name.trim_end_matches('_');
@@ -142,7 +164,7 @@ impl<'a> Evaluator<'a> {
             }
             _ if a.is_record() || b.is_record() => self.call_named(&name, [a, b]),
             // A union of classes is used as a tuple of them is.
-            (Operator::BitOr, _, _) if is_union(&a) && is_union(&b) => Ok(Val::tuple([a, b])),
+            (Operator::BitOr, _, _) if is_class_union(&a) && is_class_union(&b) => Ok(Val::tuple([a, b])),
             (Operator::Add, _, _) if is_text(&a) && is_text(&b) => Ok(concatenate(vec![a, b])),
             (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y))
                 if group == other =>
@@ -277,6 +299,12 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn operate_in_place(&mut self, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
+        if must_split(&a, &b) && is_numeric(&a) {
+            if let Some(total) = self.reduction_step(op, &a, &b)? {
+                return Ok(total);
+            }
+            return self.split_pair(a, b, &mut |this, a, b| this.operate_in_place(op, a, b));
+        }
         let function = in_place_function_of(op);
         if let Some(result) = self.override_syntax(&function, [&a, &b])? {
             return Ok(result);
@@ -301,6 +329,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn operate_on_one(&mut self, op: UnaryOp, a: Val<'a>) -> Outcome<Val<'a>> {
+        if let Val::Union(union) = &a {
+            return self.with_members(union, &mut |this, a| this.operate_on_one(op, a));
+        }
         let name = unary_function_of(op);
         if let Some(result) = self.override_syntax(name, [&a])? {
             return Ok(result);

@@ -121,8 +121,8 @@ pub(crate) fn is_never_empty(piece: &Val) -> bool {
     match piece {
         Val::Str(text) => !text.is_empty(),
         Val::Group(Group::Text, pieces) => pieces.iter().any(is_never_empty),
-        Val::Group(Group::Field(_), parts) => matches!(parts[0], Val::Number(_)),
-        _ => matches!(piece, Val::Number(_)),
+        Val::Group(Group::Field(_), parts) => matches!(parts[0], Val::Number(_) | Val::Union(_)),
+        _ => matches!(piece, Val::Number(_) | Val::Union(_)),
     }
 }
 
@@ -130,6 +130,7 @@ fn can_change(val: &Val) -> bool {
     match val {
         Val::Array(_) | Val::Group(Group::List | Group::Dict(_), _) => true,
         Val::Group(_, parts) => parts.iter().any(can_change),
+        Val::Union(union) => can_change(&union.value_of(union.last())),
         Val::Maybe(maybe) => can_change(&maybe.value),
         _ => false,
     }

@@ -9,6 +9,7 @@ impl<'a> Evaluator<'a> {
     pub fn number(&mut self, val: &Val<'a>) -> Outcome<Number> {
         match self.unwrap(val.clone())? {
             Val::Number(number) => Ok(number),
+            Val::Union(union) => self.widened(&union),
             Val::Array(array) if self.b.ty(array.value).array().rank == 0 => Ok(self.read(array.value, &[])),
             other => {
                 self.refuse(format!("expected a number, found {}", self.describe(&other)), "pass a number")
@@ -22,6 +23,9 @@ impl<'a> Evaluator<'a> {
 
     /// An integer as an `int64`.
     pub fn index_value(&mut self, val: &Val<'a>) -> Outcome<Value> {
+        if let Val::Union(union) = self.unwrap(val.clone())? {
+            return self.index_of_union(&union);
+        }
         let number = self.number(val)?;
         match number.dtype {
             // Wrapped, it would count from the end.

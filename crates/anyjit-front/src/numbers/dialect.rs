@@ -36,7 +36,9 @@ pub(crate) fn give_python_numbers(form: &mut Form) {
         Form::Group(Group::Container(_, Items::Known { form, declared: false }), _) => {
             give_python_numbers(form)
         }
-        Form::Group(_, parts) | Form::Choice(parts) => parts.iter_mut().for_each(give_python_numbers),
+        Form::Group(_, parts) | Form::Choice(parts) | Form::Union(parts) => {
+            parts.iter_mut().for_each(give_python_numbers)
+        }
         _ => {}
     }
 }
@@ -172,6 +174,9 @@ impl<'a> Evaluator<'a> {
         let declared = options.and_then(|options| options.locals.iter().find(|(key, _)| &**key == name));
         match (declared, &val) {
             (None, _) | (_, Val::Unbound) => Ok(val),
+            (_, Val::Union(union)) => {
+                self.with_members(union, &mut |this, val| this.as_declared_local(name, val))
+            }
             (Some(&(_, Form::Number { dtype, .. })), &Val::Number(number)) if number.imag.is_none() => {
                 Ok(Val::Number(self.cast(number, dtype)))
             }

@@ -1,6 +1,6 @@
 //! Integer constants of any size. One beyond 64 bits can be folded, masked, compared and made a float.
 
-use anyjit_ir::{Compare, Const, DType, Exact, Op, Type, Value};
+use anyjit_ir::{Builder, Compare, Const, DType, Exact, Op, Type, Value};
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
@@ -62,6 +62,13 @@ fn parse(text: &str) -> Option<BigInt> {
     BigInt::parse_bytes(&digits, radix)
 }
 
+/// The value of a constant of over 64 bits.
+pub(crate) fn large_constant(value: Value, b: &Builder) -> Option<BigInt> {
+    let (Op::Exact(Exact::Large, _), words) = b.definition(value)? else { return None };
+    let bytes = words.iter().filter_map(|&word| b.as_const(word)).flat_map(|word| word.raw().to_le_bytes());
+    Some(BigInt::from_signed_bytes_le(&bytes.collect::<Vec<_>>()))
+}
+
 /// The floats next to an integer, below and above. They are equal if it is a float too.
 fn floats_around(number: &BigInt) -> (f64, f64) {
     let nearest = number.to_f64().unwrap_or(f64::INFINITY).clamp(f64::MIN, f64::MAX);
@@ -97,12 +104,8 @@ impl<'a> Evaluator<'a> {
 
     /// The value of an integer that is a constant of any size.
     pub fn integer_constant(&self, number: Number) -> Option<BigInt> {
-        let Some((Op::Exact(Exact::Large, _), words)) = self.b.definition(number.real) else {
-            return self.b.as_const(number.real)?.as_int().map(BigInt::from);
-        };
-        let bytes =
-            words.iter().filter_map(|&word| self.b.as_const(word)).flat_map(|word| word.raw().to_le_bytes());
-        Some(BigInt::from_signed_bytes_le(&bytes.collect::<Vec<_>>()))
+        large_constant(number.real, &self.b)
+            .or_else(|| self.b.as_const(number.real)?.as_int().map(BigInt::from))
     }
 
     /// The float that is nearest to a large constant, and what that lacks. None is, past the greatest.

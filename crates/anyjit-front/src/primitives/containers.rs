@@ -59,7 +59,7 @@ impl<'a> Evaluator<'a> {
                 self.detach_ids(&sample)
             }
             ("item_at", Some(container), [_, position]) => {
-                let (form, position) = (self.inference.rely_on(container.items), self.index_value(position)?);
+                let (form, position) = (self.layout_of(container), self.index_value(position)?);
                 if form == Form::UNKNOWN {
                     return Err(Stop::Left(Exit::Unreachable));
                 }
@@ -79,16 +79,7 @@ impl<'a> Evaluator<'a> {
                 self.write_item(container.handle, position, &parts);
                 Val::None
             }
-            ("put", Some(container), [_, item]) => {
-                let (form, parts) = self.admit(container, item)?;
-                let (key, masks) = self.key_of(&form, &parts)?;
-                self.check_not_nan(&parts[..key.len()])?;
-                let operands = [&masks.map(|mask| self.b.int(mask as i64))[..], &key].concat();
-                let position = self.make_room(container.handle, Method::Claim, &parts, &operands);
-                // A key that was there stays, as 0.0 does when -0.0 is stored to.
-                self.write_changes(container.handle, position, &parts, &parts[..key.len()]);
-                Val::None
-            }
+            ("put", Some(container), [_, entry]) => self.put(container, entry).map(|()| Val::None)?,
             ("find", Some(container), [_, key]) => Val::int(self.find(container, key)?),
             ("method", Some(container), [_, Val::Str(method), operands @ ..]) => {
                 let Ok(op) = method.parse().map(ContainerOp::Method) else { return Ok(None) };

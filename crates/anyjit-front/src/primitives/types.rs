@@ -16,7 +16,7 @@ const IS_SUBCLASS: &str = "anyjit._compiler._classes.is_subclass";
 impl<'a> Evaluator<'a> {
     pub fn type_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
         Ok(Some(match (name, args) {
-            ("as_dtype", [spec]) => match self.as_dtype(spec) {
+            ("as_dtype", [spec]) if !spec.is_union() => match self.as_dtype(spec) {
                 Some(dtype) => Val::DType(dtype),
                 None => {
                     let cause = format!("{} is not a supported dtype", self.text(spec));
@@ -30,6 +30,7 @@ impl<'a> Evaluator<'a> {
                 let typed = |val: &Val<'a>| match val {
                     Val::Number(number) => Some((number.dtype, number.python)),
                     Val::Array(array) => Some((self.b.dtype(array.value), false)),
+                    Val::Union(union) => Some(union.widest(&self.b)),
                     _ => Some((self.as_dtype(val)?, false)),
                 };
                 let Some(mut types) = args.iter().map(typed).collect::<Option<Vec<_>>>() else {
@@ -38,7 +39,9 @@ impl<'a> Evaluator<'a> {
                 types.sort_by_key(|&(_, python)| python);
                 Val::DType(types.into_iter().reduce(promote).expect("there is an argument").0)
             }
-            ("is_python", [val]) => self.bool(matches!(val, Val::Number(Number { python: true, .. }))),
+            ("is_python", [val]) if !val.is_union() => {
+                self.bool(matches!(val, Val::Number(Number { python: true, .. })))
+            }
             ("is_constant", [val]) => self.bool(val.as_const(&self.b).is_some()),
             ("is_under", [Val::DType(dtype), Val::Object(class)]) => {
                 self.bool(dtype_is_under(*dtype, &class.name))
@@ -60,6 +63,10 @@ impl<'a> Evaluator<'a> {
                 "this may be of a subclass, which compiled code cannot tell",
                 "ask for its class outside the function",
             ),
+            Val::Union(union) => self.with_members(union, &mut |this, val| this.type_of(&val)),
+            Val::Number(Number { enum_class: Some(class), .. }) => {
+                Ok(Val::Object(self.inference.enums.class(*class)))
+            }
             Val::Closure(_) => self.import("types.FunctionType").map(Val::Object),
             _ => self.class_of(val).map(Val::Object),
         }

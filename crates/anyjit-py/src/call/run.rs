@@ -117,7 +117,8 @@ impl Program {
         passed: Vec<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, direct) = (function.py(), scan.arrays().count());
-        let mut exchange = Exchange::new(scan.arrays().cloned().collect(), self.strings.clone(), passed);
+        let mut exchange =
+            Exchange::new(function.clone(), scan.arrays().cloned().collect(), self.strings.clone(), passed);
         let containers = scan.leaves().iter().filter_map(Leaf::as_container).zip(&self.artefact.containers);
         let buffers: Vec<_> =
             containers.map(|(value, form)| exchange.take_in(value, form)).collect::<PyResult<_>>()?;

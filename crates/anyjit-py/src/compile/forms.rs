@@ -164,6 +164,7 @@ impl<'py> PyWorld<'py> {
             Form::Group(Group::Identified | Group::View, _) => {
                 self.forms_to_python(std::slice::from_ref(form.without_id()))?.get_item(0)
             }
+            Form::Group(Group::Hashed, parts) => self.forms_to_python(&parts[1..])?.get_item(0),
             Form::Group(Group::Symbol, _) => ("symbol",).into_bound_py_any(py),
             Form::Group(Group::Container(kind, items), _) => {
                 let item = form.item().filter(|item| **item != Form::UNKNOWN);
@@ -184,6 +185,7 @@ impl<'py> PyWorld<'py> {
                 let name = GROUPS.iter().find(|(_, known)| known == group).map_or("text", |(name, _)| name);
                 (name, self.forms_to_python(items)?).into_bound_py_any(py)
             }
+            Form::Union(forms) => ("union", self.forms_to_python(forms)?).into_bound_py_any(py),
             Form::Choice(forms) => ("choice", self.forms_to_python(forms)?).into_bound_py_any(py),
         };
         PyTuple::new(py, forms.iter().map(one).collect::<PyResult<Vec<_>>>()?).map(Bound::into_any)
@@ -218,6 +220,7 @@ impl<'py> PyWorld<'py> {
             }
             "symbol" => return Ok(Form::symbol()),
             "choice" => return self.forms_from_python(&form.get_item(1)?).map(Form::Choice),
+            "union" => return self.forms_from_python(&form.get_item(1)?).map(Form::Union),
             "container" => {
                 let (name, item) = (text(1)?, form.get_item(2)?);
                 let kind = ContainerKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(bad)?;

@@ -3,7 +3,7 @@
 use anyjit_front::{ContainerKind, Form, Group, Items, Object, ObjectKind};
 use anyjit_ir::{ArrayType, DType, Layout};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFrozenSet, PyList, PySet, PyTuple};
+use pyo3::types::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyTuple};
 
 use super::layers::{Layer, MAX_DEPTH, Peeler, Shape};
 use crate::compile::world::PyWorld;
@@ -77,7 +77,8 @@ pub fn describe<'py>(
     let (mut item, mut classes) = (Form::UNKNOWN, Vec::new());
     let mut number_class = std::ptr::null_mut();
     for each in items_of(value, kind)? {
-        if each.get_type_ptr() == number_class {
+        // The class of an `int` does not say whether it is signed.
+        if each.get_type_ptr() == number_class && !may_be_new_int(&each, &item) {
             continue;
         }
         let form = form_of(&each, &mut Peeler::new(Lists::Boxed), depth + 1, &mut classes)?;
@@ -85,7 +86,7 @@ pub fn describe<'py>(
             return Ok(None);
         };
         item = merged;
-        if matches!(item, Form::Number { .. }) {
+        if matches!(item, Form::Number { .. } | Form::IntEnum(_) | Form::Union(_)) {
             number_class = each.get_type_ptr();
         }
     }
@@ -99,6 +100,11 @@ pub fn describe<'py>(
         Lists::Unrolled => true,
     };
     Ok((!(can_unroll && is_unrolled)).then(|| Described { form: known(item, false), classes }))
+}
+
+fn may_be_new_int(value: &Bound<PyAny>, known: &Form) -> bool {
+    let has_signed = known.members().contains(&Form::Number { dtype: DType::I64, python: true });
+    value.is_exact_instance_of::<PyInt>() && !(has_signed && value.extract::<i64>().is_ok())
 }
 
 fn numbered<'py>(object: Bound<'py, PyAny>, classes: &mut Vec<Bound<'py, PyAny>>) -> Object {
@@ -117,10 +123,8 @@ fn form_of<'py>(
     classes: &mut Vec<Bound<'py, PyAny>>,
 ) -> PyResult<Option<Form>> {
     Ok(Some(match peeler.peel(value, depth)? {
-        Layer::Number(number) if number.python && number.dtype == DType::U64 => return Ok(None),
-        Layer::Number(number) | Layer::IntEnum(number) => {
-            Form::Number { dtype: number.dtype, python: number.python }
-        }
+        Layer::Number(number) => Form::Number { dtype: number.dtype, python: number.python },
+        Layer::IntEnum(_) => Form::IntEnum(numbered(value.get_type().into_any(), classes)),
         Layer::Array(array) => array.form(),
         Layer::None => Form::None,
         Layer::Str(_) => Form::symbol(),
@@ -163,9 +167,7 @@ fn merge(a: Form, b: Form) -> Option<Form> {
         (Form::Choice(mut forms), other) | (other, Form::Choice(mut forms)) => {
             Form::Choice(vec![Form::None, merge(forms.pop()?, other)?])
         }
-        (Form::Number { dtype, .. }, Form::Number { dtype: other, .. }) if dtype == other => {
-            Form::Number { dtype, python: false }
-        }
+        (a, b) if let Some(union) = a.union_with(&b) => union,
         (Form::Array { ty: x, writable }, Form::Array { ty: y, writable: is_other_writable })
             if (x.dtype, x.rank) == (y.dtype, y.rank) =>
         {

@@ -15,7 +15,8 @@ use pyo3::types::PyTuple;
 use super::arrays::Array;
 use super::collections::{Lists, items_of, kind_of};
 use super::layers::{Layer, Peeler, is_random_generator};
-use super::results::{Allocation, Assembler};
+use super::numbers::Number;
+use super::results::{Allocation, Assembler, object_of};
 use crate::compile::world::PyWorld;
 use crate::package::{OBJECTS, refusal};
 
@@ -23,6 +24,8 @@ use crate::package::{OBJECTS, refusal};
 pub type Strings = BTreeMap<u64, Text>;
 
 pub struct Exchange<'py> {
+    /// The function that is called. Its world has the classes that forms name.
+    function: Bound<'py, PyAny>,
     pub heap: RefCell<Heap>,
     /// Every array that was passed in, in the order of their buffers' numbers.
     pub arrays: Vec<Array<'py>>,
@@ -91,9 +94,14 @@ fn out_of_memory() -> PyErr {
 
 impl<'py> Exchange<'py> {
     /// It begins with the arrays that are passed outside any container.
-    pub fn new(arrays: Vec<Array<'py>>, strings: Strings, passed: Vec<Py<PyAny>>) -> Self {
+    pub fn new(
+        function: Bound<'py, PyAny>,
+        arrays: Vec<Array<'py>>,
+        strings: Strings,
+        passed: Vec<Py<PyAny>>,
+    ) -> Self {
         let (heap, generators, objects, originals) = Default::default();
-        Self { heap, arrays, strings, generators, objects, originals, passed }
+        Self { function, heap, arrays, strings, generators, objects, originals, passed }
     }
 
     /// A reference to the container for a value. One that is passed twice is one container.
@@ -188,6 +196,15 @@ impl<'py> Exchange<'py> {
                 words.rest.push(self.passed.len() as u64);
                 return self.fill(value, &parts[1], words);
             }
+            Form::Group(Group::Hashed, parts) => {
+                let layer = Peeler::new(Lists::Boxed).peel(value, 0)?;
+                let (Layer::Number(number) | Layer::IntEnum(number)) = layer else { return misfit() };
+                if parts[0].number_type().is_none() {
+                    words.rest.extend(number.view(DType::C128).words());
+                }
+                words.rest.push(number.low_bits_if_whole());
+                return self.fill(value, &parts[1], words);
+            }
             Form::Choice(forms) if !forms.is_empty() => {
                 words.rest.push((!value.is_none()).into());
                 if !value.is_none() {
@@ -205,6 +222,14 @@ impl<'py> Exchange<'py> {
                 if dtype.is_complex() || !number.dtype.is_complex() =>
             {
                 words.rest.extend(number.convert(dtype)?.words());
+            }
+            (Layer::IntEnum(number), Form::IntEnum(_)) => words.rest.extend(number.words()),
+            (Layer::Number(number) | Layer::IntEnum(number), Form::Union(members)) => {
+                let Some(tag) = self.member_for(value, number, members)? else { return misfit() };
+                words.rest.push(tag as u64);
+                for dtype in Form::slots(members).iter().filter_map(Form::number_type) {
+                    words.rest.extend(number.view(dtype).words());
+                }
             }
             (Layer::Array(array), &Form::Array { ty, writable })
                 if (array.ty.dtype, array.ty.rank) == (ty.dtype, ty.rank)
@@ -248,6 +273,26 @@ impl<'py> Exchange<'py> {
             _ => return misfit(),
         }
         Ok(())
+    }
+
+    /// The position of a number's type among the members of a union.
+    fn member_for(
+        &self,
+        value: &Bound<'py, PyAny>,
+        number: Number,
+        members: &[Form],
+    ) -> PyResult<Option<usize>> {
+        // The classes of enums come first.
+        for (at, member) in members.iter().enumerate() {
+            let is_own = match member {
+                Form::IntEnum(class) => object_of(&self.function, class.id)?.is(value.get_type()),
+                _ => *member == Form::Number { dtype: number.dtype, python: number.python },
+            };
+            if is_own {
+                return Ok(Some(at));
+            }
+        }
+        Ok(None)
     }
 
     /// What keeps an array's memory alive once the call has ended.

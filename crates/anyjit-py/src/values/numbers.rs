@@ -91,6 +91,23 @@ impl Number {
         &self.parts[..self.dtype.parts()]
     }
 
+    /// What a union's slot of this dtype holds for it.
+    pub fn view(self, dtype: DType) -> Self {
+        let is_zero = dtype.is_integer() && self.dtype.kind() >= Kind::Float;
+        let cast = |part| {
+            if is_zero { 0 } else { Const::from_raw(self.dtype.part(), part).cast(dtype.part()).raw() }
+        };
+        Self { dtype, parts: self.parts.map(cast), ..self }
+    }
+
+    /// Its low 64 bits if its real part is a whole number that 64 bits hold, and otherwise 0.
+    pub fn low_bits_if_whole(self) -> u64 {
+        let real = Const::from_raw(self.dtype.part(), self.parts[0]);
+        let whole = real.as_int().or((real.as_f64().fract() == 0.0).then_some(real.as_f64() as i128));
+        whole.filter(|&whole| DType::I64.limits().hull(DType::U64.limits()).contains(whole)).unwrap_or(0)
+            as u64
+    }
+
     /// Converts it to a type that a signature or a container declares.
     pub fn convert(self, to: DType) -> PyResult<Self> {
         if to == self.dtype {

@@ -36,6 +36,11 @@ pub fn width(ty: Type) -> usize {
     if let Type::Array(array) = ty { 2 + 2 * array.rank() } else { 1 }
 }
 
+/// The object that a function's forms know by this id.
+pub fn object_of<'py>(function: &Bound<'py, PyAny>, id: u32) -> PyResult<Bound<'py, PyAny>> {
+    function.getattr("_world")?.getattr("objects")?.get_item(id)
+}
+
 impl<'a, 'py> Assembler<'a, 'py> {
     pub fn with_words<'w>(&'w self, words: &'w [u64]) -> Assembler<'w, 'py> {
         Assembler { words, owners: Vec::new().into_iter(), ..*self }
@@ -46,7 +51,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
     }
 
     fn object(&self, id: u32) -> PyResult<Bound<'py, PyAny>> {
-        self.function.getattr("_world")?.getattr("objects")?.get_item(id)
+        object_of(self.function, id)
     }
 
     #[inline(always)]
@@ -91,6 +96,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 self.skip(&parts[1]);
                 Ok(object.bind(py).clone())
             }
+            Form::Group(Group::Hashed, parts) => {
+                self.skip(&parts[0]);
+                self.value(&parts[1])
+            }
             Form::Group(Group::View, parts) if let [Form::Array { ty, writable }] = parts[..] => {
                 self.array(ty, writable, true)
             }
@@ -98,6 +107,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
                 self.group(group, items)
             }
+            Form::Union(members) => self.member(members),
             Form::Choice(forms) => {
                 let (chosen, mut value) = (self.take(1)[0] as usize, None);
                 for (at, form) in forms.iter().enumerate() {
@@ -117,6 +127,20 @@ impl<'a, 'py> Assembler<'a, 'py> {
             self.take(width(hole));
             drop(hole.is_array().then(|| self.owners.next()));
         }
+    }
+
+    /// The member of a union that its tag picks.
+    fn member(&mut self, members: &[Form]) -> PyResult<Bound<'py, PyAny>> {
+        let (member, mut value) = (&members[self.take(1)[0] as usize], None);
+        let own = Form::slots(std::slice::from_ref(member));
+        for slot in Form::slots(members) {
+            if slot == own[0] {
+                value = Some(self.value(member)?);
+            } else {
+                self.skip(&slot);
+            }
+        }
+        Ok(value.expect("each member has a slot"))
     }
 
     fn group(&self, group: &Group, items: Vec<Bound<'py, PyAny>>) -> PyResult<Bound<'py, PyAny>> {

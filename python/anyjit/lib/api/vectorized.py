@@ -14,10 +14,14 @@ def entry_for(ufunc):
 
 def element(ufunc, numbers):
     if not ufunc._loops:
-        return _checked_result(ufunc, ufunc._kernel(*numbers))
+        return _in_one_dtype(_checked_result(ufunc, ufunc._kernel(*numbers)))
     loop = ufunc._loops[0] if ufunc._is_forced else loop_for(ufunc, ufunc._loops, numbers)
     result = _checked_result(ufunc, ufunc._kernel(*[p.convert(x, dtype) for x, dtype in zip(numbers, loop)]))
-    return p.cast(result, loop[-1]) if len(loop) > len(numbers) else result
+    return p.cast(result, loop[-1]) if len(loop) > len(numbers) else _in_one_dtype(result)
+
+
+def _in_one_dtype(result):
+    return as_numpy(p.widened(result))
 
 
 def _checked_result(ufunc, result):
@@ -26,7 +30,7 @@ def _checked_result(ufunc, result):
             f"{ufunc.__name__} must return a number, not {p.describe(result)}",
             "for several results or for arrays, use guvectorize",
         )
-    return as_numpy(result)
+    return result
 
 
 def apply(ufunc, inputs):

@@ -240,10 +240,11 @@ def _from_container(items, dtype):
     """`np.array` of a list that is a container."""
     if not p.is_typed(items):
         return np.empty(0, dtype)
-    first = np.asarray(items[0] if len(items) else p.sample_of(items), dtype)
+    first = items[0] if len(items) else p.sample_of(items)
+    first = np.asarray(first if dtype is not None else p.widened(first), dtype)
     result = p.alloc((len(items), *first.shape), first.dtype)
     for at in range(len(items)):
-        row = p.item_at(items, at)
+        row = p.item_at(items, at) if dtype is not None else p.widened(p.item_at(items, at))
         if not is_number(row):
             row = np.asarray(row, dtype)
             if row.shape != first.shape:

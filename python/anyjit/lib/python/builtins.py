@@ -82,16 +82,31 @@ def are_all(iterable, /):
     return True
 
 
+def _common_integer_type(a, b):
+    """The dtype in which two integers have a `min` and a `max` instruction, if one is sure to hold both."""
+    if not (is_number(a) and is_number(b) and kind(a) in "iu" and kind(b) in "iu"):
+        return None
+    dtype = p.result_type(a, b)
+    return dtype if dtype.kind in "iu" and _always_fits(a, dtype) and _always_fits(b, dtype) else None
+
+
+def _always_fits(x, dtype):
+    return p.cast(x, dtype) == x if p.is_constant(x) else p.result_type(p.result_type(x), dtype) == dtype
+
+
 def _define_extreme(function, name, beats):
+    def better_by_value(best, item):
+        chosen = p.either(beats(item, best), item, best)
+        dtype = _common_integer_type(best, item)
+        return chosen if dtype is None else p.with_value(chosen, p.binary(name, p.cast(best, dtype), item))
+
     def better(best, item, key):
         if key is not None:
             return item if beats(key(item), key(best)) else best
-        if is_number(best) and is_number(item) and kind(best) == kind(item) == "i":
-            dtype = p.result_type(best, item)
-            if dtype == INT64:
-                extreme = p.binary(name, p.cast(best, dtype), item)
-                return p.to_python(extreme) if p.is_python(best) and p.is_python(item) else extreme
-        return item if beats(item, best) else best
+        # Split, a running best stays a plain `min` or `max`, which need not be compared to know its type.
+        if p.is_one_integer(best) and p.is_one_integer(item):
+            return p.split(better_by_value, best, item)
+        return better_by_value(best, item)
 
     @override(function)
     def extreme(first, /, *others, key=None, default=...):

@@ -19,7 +19,7 @@ def _map(function, tree, *others):
 
 
 def _wider(sample, item):
-    if is_number(sample) and is_number(item):
+    if is_number(sample) and is_number(item) and p.can_share_storage(sample, item):
         return p.select(True, sample, item)
     if not (isinstance(sample, tuple) and _is_numeric(item) and isinstance(item, tuple)) or len(
         sample
@@ -100,7 +100,9 @@ def _is_numeric(item):
 
 def holds_numbers(items):
     """Whether a plain list can be a vector."""
-    return p.is_vector(items) or (len(items) > 0 and all(_is_numeric(item) for item in items))
+    if p.is_vector(items):
+        return True
+    return len(items) > 0 and all(_is_numeric(item) and p.can_share_storage(item, items[0]) for item in items)
 
 
 def repeated(items, count):
@@ -112,7 +114,16 @@ def repeated(items, count):
     return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
 
 
+def _can_join(first, second):
+    filled = [items for items in (first, second) if p.is_vector(items) or len(items) > 0]
+    return all(holds_numbers(items) for items in filled) and p.can_share_storage(
+        _sample(filled[0]), _sample(filled[-1])
+    )
+
+
 def joined(first, second):
+    if not _can_join(first, second):
+        return new_list(first) + new_list(second)
     return extend(first[:], second)[0]
 
 

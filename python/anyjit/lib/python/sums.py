@@ -36,24 +36,25 @@ def _stage_of(x):
 
 
 def _compensated(items, total):
-    # In a loop the total's type is the widest that it will have, so the stage is a value of its own.
+    # Python never goes back to an earlier stage, so the total's type does not say which it is in.
     stage = _OTHER if isinstance(total, bool) else _stage_of(total)
     errors = (0.0, 0.0)
     for item in items:
-        # A complex total takes NumPy's float64 for the Python float that it also is.
-        own = _FLOAT if _stage_of(total) == _COMPLEX and isinstance(item, float) else _stage_of(item)
-        widest = max(own, _stage_of(total))
-        if widest in (_INT, _OTHER):
-            total, errors = _corrected(total, errors) + item, (0.0, 0.0)
-            stage = max(stage, widest)
-        elif own > stage:
-            total, errors, stage = _corrected(total, errors).real + p.to_python(item), (0.0, 0.0), own
-        elif stage == _OTHER or (own == _INT and not _COMPENSATES_INTS_AND_COMPLEX):
-            total = total + item
-        else:
-            errors = _with_errors_of(total, item, errors)
-            total = total + item
-    return _corrected(total, errors)
+        total, errors, stage = p.split(_add, total, item, errors, stage)
+    return p.split(_corrected, total, errors)
+
+
+def _add(total, item, errors, stage):
+    # A complex total takes NumPy's float64 for the Python float that it also is.
+    own = _FLOAT if _stage_of(total) == _COMPLEX and isinstance(item, float) else _stage_of(item)
+    widest = max(own, _stage_of(total))
+    if widest in (_INT, _OTHER):
+        return _corrected(total, errors) + item, (0.0, 0.0), max(stage, widest)
+    if own > stage:
+        return _corrected(total, errors).real + p.to_python(item), (0.0, 0.0), own
+    if stage == _OTHER or (own == _INT and not _COMPENSATES_INTS_AND_COMPLEX):
+        return total + item, errors, stage
+    return total + item, _with_errors_of(total, item, errors), stage
 
 
 def _with_errors_of(total, item, errors):

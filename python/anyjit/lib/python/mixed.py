@@ -1,0 +1,39 @@
+"""Arrays from sequences whose numbers have types that are known only at run time."""
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import is_array, is_number
+
+
+def _zero_for(x, *others):
+    """A zero of the dtype of an array that holds these numbers or arrays, where Python's are not weak."""
+    return p.cast(0, p.result_type(*[p.result_type(each) for each in (x, *others)]))
+
+
+def _first_zero(items):
+    """A zero for the first number in a nested sequence. One that has none counts as its widest."""
+    if is_number(items) or is_array(items):
+        return p.split(_zero_for, items)
+    if len(items) > 0:
+        return _first_zero(items[0])
+    return _widest_zero(items) if p.is_container(items) else p.cast(False, np.dtype(bool))
+
+
+def _widest_zero(sample):
+    if is_number(sample):
+        return _zero_for(sample)
+    return _widest_zero(p.sample_of(sample) if p.is_container(sample) else sample[0])
+
+
+def _widened(zero, items):
+    if is_number(items) or is_array(items):
+        return p.split(_zero_for, zero, items)
+    for item in items:
+        zero = _widened(zero, item)
+    return zero
+
+
+def as_array(items):
+    """`np.array(items)`, whose dtype is that of the numbers that are really there."""
+    return p.split(lambda zero: np.array(items, zero.dtype), _widened(_first_zero(items), items))
