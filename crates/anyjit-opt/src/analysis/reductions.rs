@@ -5,9 +5,12 @@
 //! combined.
 //!
 //! In `if x > best: best, where = x, i`, the *candidate* `x` is compared with its *rival* `best`, and the
-//! branch is a *chooser*. The rule of `best` is [`Rule::Best`], and `where` *follows* it.
+//! branch is a *chooser*. The rule of `best` is [`Rule::Best`], and `where` *follows* it. So does a flag that is set
+//! along with it. Until that flag is set the best may be *vacant*, and a *guard* then puts another test in place of
+//! the comparison: that is how an integer starts from `math.inf`.
 
 mod chains;
+mod vacancy;
 
 use anyjit_ir::{Binary, Compare, Const, DType, Function, Math, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -75,12 +78,27 @@ pub struct Chain<'f> {
     /// The conditions under which it is replaced, and the statements that choose by them.
     replacements: Vec<(Value, bool)>,
     choosers: Vec<&'f Stmt>,
+    /// Whether it is a flag that can only become true.
+    is_only_set: bool,
+    /// For a best that may be vacant, the position of its flag among the carried values.
+    pub vacancy: Option<usize>,
+    /// For a best, the guards of its comparisons, each with its rival. For a flag, those that it decides.
+    guards: Vec<(&'f Stmt, Value)>,
 }
 
 impl Chain<'_> {
     fn new(rule: Rule, start: Value) -> Self {
-        let (rivals, replacements, choosers) = Default::default();
-        Self { rule, values: FxHashSet::from_iter([start]), rivals, replacements, choosers }
+        let (rivals, replacements, choosers, is_only_set, vacancy, guards) = Default::default();
+        Self {
+            rule,
+            values: FxHashSet::from_iter([start]),
+            rivals,
+            replacements,
+            choosers,
+            is_only_set,
+            vacancy,
+            guards,
+        }
     }
 }
 
@@ -97,6 +115,7 @@ pub struct Flows<'d, 'f> {
     written: Vec<Value>,
     /// What the body yields to the next iteration.
     passed_on: &'f [Value],
+    parallel: &'f Stmt,
 }
 
 impl<'d, 'f> Flows<'d, 'f> {
@@ -127,7 +146,16 @@ impl<'d, 'f> Flows<'d, 'f> {
             outgoing.entry(edge.input).or_default().push(edge);
             incoming.entry(edge.phi).or_default().push(edge);
         }
-        Self { definitions, function, users, outgoing, incoming, written, passed_on: body.exit.values() }
+        Self {
+            definitions,
+            function,
+            users,
+            outgoing,
+            incoming,
+            written,
+            passed_on: body.exit.values(),
+            parallel,
+        }
     }
 
     /// The chain of each carried value, unless iterations truly depend on one.
@@ -140,12 +168,14 @@ impl<'d, 'f> Flows<'d, 'f> {
                 let owner = chains.iter().position(|chain| chain.values.contains(&result))?;
                 if owner != leader {
                     require(matches!(chains[leader].rule, Rule::Best(_)))?;
-                    require([Rule::Last, Rule::Follows(leader)].contains(&chains[owner].rule))?;
+                    let is_flag = chains[owner].is_only_set && chains[owner].rule == Rule::Fold(Binary::Or);
+                    require(is_flag || [Rule::Last, Rule::Follows(leader)].contains(&chains[owner].rule))?;
                     require(chains[owner].replacements == chains[leader].replacements)?;
                     chains[owner].rule = Rule::Follows(leader);
                 }
             }
         }
+        self.pair_guards(&mut chains)?;
         Some(chains)
     }
 
@@ -203,8 +233,13 @@ impl<'d, 'f> Flows<'d, 'f> {
             .chain(&write.args)
             .any(|value| *value != new && chain.values.contains(value));
         let is_simple = matches!(chain.rule, Rule::Fold(_) | Rule::Best(Test { taken_if: true, .. }));
-        (is_simple && is_alone && is_hidden && chain.values.contains(&new) && !self.passed_on.contains(&new))
-            .then_some(chain)
+        (is_simple
+            && chain.guards.is_empty()
+            && is_alone
+            && is_hidden
+            && chain.values.contains(&new)
+            && !self.passed_on.contains(&new))
+        .then_some(chain)
     }
 
     /// Whether two values are computed in the same way, from memory that the loop leaves alone.

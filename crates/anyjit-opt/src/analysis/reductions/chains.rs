@@ -32,6 +32,9 @@ impl<'f> Flows<'_, 'f> {
                         steps.push(user);
                         reached.push(user.results[0]);
                     }
+                    Op::Select if self.function.ty(user.results[0]) == Type::BOOL => {
+                        chain.guards.push((user, value))
+                    }
                     Op::Compare(_) => tests.push((user, value)),
                     _ if sink.is_some_and(|sink| sink.is(user)) => {}
                     _ => return None,
@@ -49,6 +52,14 @@ impl<'f> Flows<'_, 'f> {
             .copied()
             .collect();
         chain.replacements = replaced.iter().map(|edge| self.condition_of(edge)).collect();
+        chain.is_only_set = self.function.ty(start) == Type::BOOL && self.is_only_set(&rules, &replaced);
+        if chain.is_only_set {
+            for step in &steps {
+                let test = step.args.iter().find(|arg| !chain.values.contains(arg));
+                chain.replacements.push((*test.unwrap_or(&step.results[0]), true));
+            }
+            rules.extend(replaced.drain(..).map(|_| Rule::Fold(Binary::Or)));
+        }
         chain.replacements.sort_unstable();
         for (test, rival) in tests {
             rules.extend(self.best_of(test, rival, &mut chain, &mut replaced)?.into_iter().map(Rule::Best));
@@ -58,6 +69,12 @@ impl<'f> Flows<'_, 'f> {
             chain.rule = rule;
         }
         Some(chain)
+    }
+
+    /// Whether a boolean with these steps and replacements can only become true.
+    fn is_only_set(&self, rules: &[Rule], replaced: &[Edge]) -> bool {
+        rules.iter().all(|&rule| rule == Rule::Fold(Binary::Or))
+            && replaced.iter().all(|edge| self.function.int(edge.input) == Some(1))
     }
 
     /// The operation that combines runs of this step.
@@ -115,6 +132,11 @@ impl<'f> Flows<'_, 'f> {
             require(!self.passed_on.contains(&condition) && !chain.values.contains(&candidate))?;
             // `test and more`, where `more` is only computed if the test holds.
             for edge in self.outgoing.get(&condition).into_iter().flatten() {
+                if means && !is_term && self.is_guard(edge.owner, test, candidate) {
+                    chain.guards.push((edge.owner, rival));
+                    conditions.push(Derived { condition: edge.phi, means, is_term: true });
+                    continue;
+                }
                 let is_false =
                     |other: &Edge| other.input == condition || self.function.int(other.input) == Some(0);
                 require(edge.owner.op == Op::If && self.incoming[&edge.phi].iter().all(is_false))?;
@@ -128,6 +150,7 @@ impl<'f> Flows<'_, 'f> {
                     Op::Binary(Binary::And, _) => {
                         conditions.push(Derived { condition: user.results[0], means, is_term: true })
                     }
+                    Op::Binary(Binary::Or, _) => chain.choosers.push(user),
                     Op::Select | Op::If if is_harmless(self.definitions, user) => chain.choosers.push(user),
                     _ => return None,
                 }

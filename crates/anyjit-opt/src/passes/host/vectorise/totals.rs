@@ -19,7 +19,7 @@ pub enum Total {
     Last,
 }
 
-/// For each `If` or `Select` that has one, its rare arm.
+/// For each `If` or `Select` that has one, its rare arm. For an `Or`, the operand that is seldom true.
 pub type RareArms = FxHashMap<StmtId, usize>;
 
 /// One for each carried value. It adds the rare arms that they rely on.
@@ -51,21 +51,30 @@ fn classify(nest: &Nest, the_loop: &Stmt, at: usize, rare: &mut RareArms) -> Res
             return Ok(Total::Counter(step));
         }
     }
+    if let Some(kept) = keeping(nest, the_loop, at, rare, false) {
+        return Ok(kept);
+    }
+    let folded = folding(nest, the_loop, at).map(Total::Folded);
+    folded.or_else(|why| keeping(nest, the_loop, at, rare, ty == Type::BOOL).ok_or(why))
+}
+
+fn keeping(nest: &Nest, the_loop: &Stmt, at: usize, rare: &mut RareArms, is_flag: bool) -> Option<Total> {
     let mut search = Keeping {
         nest,
         the_loop,
-        param,
+        param: the_loop.carried()[at],
+        is_flag,
         equals: Vec::new(),
         differs: FxHashSet::default(),
         arms: Vec::new(),
         rare,
     };
-    if search.keeps(next) {
-        let Keeping { equals, arms, .. } = search;
-        rare.extend(arms);
-        return Ok(Total::Kept(equals));
+    if !search.keeps(the_loop.body().exit.values()[at]) {
+        return None;
     }
-    folding(nest, the_loop, at).map(Total::Folded)
+    let Keeping { equals, arms, .. } = search;
+    rare.extend(arms);
+    Some(Total::Kept(equals))
 }
 
 /// Whether a carried value decides a choice between the values that it may become.
@@ -91,12 +100,15 @@ fn folding(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'st
         });
         edges.iter().for_each(|edge| chain.extend(chain.contains(&edge.input).then_some(edge.phi)));
     }
+    // To set a flag is to `or` it with true.
+    let is_set = |value: Value| function.ty(value) == Type::BOOL && function.int(value) == Some(1);
     let (mut ops, mut is_sound, mut is_strict) = (Vec::new(), true, false);
     body.walk(&mut |stmt| {
         let linked: Vec<bool> = stmt.args.iter().map(|arg| chain.contains(arg)).collect();
         let (op, math) = match (&stmt.op, &linked[..]) {
             _ if !linked.contains(&true) => return,
             (Op::Select, [false, true, true]) | (Op::For(_), [false, false, ..]) | (Op::Loop, _) => return,
+            (Op::Select, [false, true, false]) if is_set(stmt.args[2]) => (Binary::Or, Math::Strict),
             (&Op::Binary(Binary::Sub, math), [true, false]) => (Binary::Add, math),
             (&Op::Binary(op, math), [true, false] | [false, true]) => (op, math),
             (Op::Fma, [false, false, true]) => (Binary::Add, Math::Strict),
@@ -105,7 +117,10 @@ fn folding(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'st
         ops.push(op);
         is_strict |= math == Math::Strict;
     });
-    is_sound &= edges.iter().all(|edge| chain.contains(&edge.input) == chain.contains(&edge.phi));
+    for edge in edges.iter().filter(|edge| chain.contains(&edge.input) != chain.contains(&edge.phi)) {
+        is_sound &= is_set(edge.input);
+        ops.push(Binary::Or);
+    }
     is_sound &=
         body.exit.values().iter().enumerate().all(|(at, next)| chain.contains(next) == (at == position));
     let op = *ops.first().filter(|first| is_sound && ops.iter().all(|op| op == *first)).ok_or(DEPENDS)?;
@@ -127,6 +142,8 @@ struct Keeping<'a> {
     nest: &'a Nest<'a, 'a>,
     the_loop: &'a Stmt,
     param: Value,
+    /// Whether `test or flag` counts as a choice that seldom sets it.
+    is_flag: bool,
     /// The values that equal it, and the rare arms on the way to them.
     equals: Vec<Value>,
     arms: Vec<(StmtId, usize)>,
@@ -164,6 +181,7 @@ impl Keeping<'_> {
                 Exit::Yield(values) => Some(values[at]),
                 _ => None,
             }),
+            Op::Binary(Binary::Or, _) if self.is_flag => return self.is_seldom_set(choice),
             _ => return false,
         };
         let changing_arm = match inputs.map(|input| input.is_none_or(|input| self.keeps(input))) {
@@ -178,7 +196,17 @@ impl Keeping<'_> {
             return false;
         }
         self.arms.push((choice.id(), changing_arm));
-        depends_on(self.nest, choice.args[0], &|value| self.the_loop.carried().contains(&value))
+        self.is_steered(choice.args[0])
+    }
+
+    fn is_seldom_set(&mut self, or: &Stmt) -> bool {
+        let Some(kept) = or.args.iter().position(|&arg| self.keeps(arg)) else { return false };
+        self.arms.push((or.id(), 1 - kept));
+        self.is_steered(or.args[1 - kept])
+    }
+
+    fn is_steered(&self, condition: Value) -> bool {
+        depends_on(self.nest, condition, &|value| self.the_loop.carried().contains(&value))
     }
 }
 

@@ -188,6 +188,10 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
                 plan.rare_arm(stmt).inspect(|&arm| self.bail_from_arm(stmt.args[0], arm));
                 vec![self.r.get(stmt.args[if plan.rare_arm(stmt) == Some(0) { 2 } else { 1 }])]
             }
+            Op::Binary(Binary::Or, _) if let Some(seldom) = plan.rare_arm(stmt) => {
+                self.bail_from_arm(stmt.args[seldom], 0);
+                vec![self.r.get(stmt.args[1 - seldom])]
+            }
             _ if result.is_some_and(|result| plan.shapes.guesses.contains(&result)) => {
                 vec![self.guessed(stmt)]
             }

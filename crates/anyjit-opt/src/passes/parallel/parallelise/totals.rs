@@ -91,7 +91,8 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 }
                 Rule::Last => self.b.select(later[leader].flags().set, b.value, a.value),
                 Rule::Best(test) => {
-                    let wins = self.is_later_best(test, earlier[leader], later[leader]);
+                    let is_taken = self.pass.current.chains[leader].vacancy.map(|flag| earlier[flag].value);
+                    let wins = self.is_later_best(test, earlier[leader], later[leader], is_taken);
                     self.b.select(wins, b.value, a.value)
                 }
                 rule => self.combine_plainly(rule, a.value, b.value),
@@ -105,9 +106,10 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         (0..rules.len()).map(combine).collect()
     }
 
-    fn is_later_best(&mut self, test: Test, earlier: Total, later: Total) -> Value {
+    /// `is_taken` says that the earlier best is not vacant, if it may be.
+    fn is_later_best(&mut self, test: Test, earlier: Total, later: Total, is_taken: Option<Value>) -> Value {
         let passes = self.passes(test, earlier.value, later.value);
-        let is_first = self.b.not(earlier.flags().set);
+        let is_first = self.b.not(is_taken.unwrap_or(earlier.flags().set));
         let is_free = self.b.or(is_first, later.flags().reset);
         let wins = self.b.or(passes, is_free);
         self.b.and(later.flags().set, wins)
