@@ -161,6 +161,7 @@ def test_the_parts_of_an_argument_are_themselves():
         lambda pair, table: (pair[1], table["b"], table), (1, Depot(1.0, 2)), {"a": 1, "b": (2, 3)}
     )
     check_identity(lambda items: items, [1, "two"])
+    check_identity(lambda pair, span: (tuple(pair), span), (1.5, 2), range(3))
     check_identity(lambda items: (items[:], list(items)), [1.0, 2.0])
     check_identity(lambda a, b, n: a if n else b, [1.0], [2.0, 3.0], 1)
 
@@ -232,6 +233,9 @@ def test_a_subclass_of_str_stays_one():
 
     for n in 0, 1:
         check_identity(show, Colour.RED, n)
+        check(lambda a, b, n: (Colour.RED is (a if n else b), a is b), Colour.RED, Colour.BLUE, n)
+        check(lambda colour, text: colour is text, Colour.RED, "red")
+    check_identity(lambda table: list(table), {Name("a"): 1, Colour.RED: 2})
 
 
 def test_a_subclass_of_str_with_its_own_methods_is_refused():

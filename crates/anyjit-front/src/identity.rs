@@ -205,7 +205,8 @@ fn is_plain_object(form: &Form) -> bool {
         Form::Group(Group::Instance(class), _) => {
             matches!(class.kind, ObjectKind::RecordClass { .. }) && !class.name.starts_with(LIBRARY)
         }
-        Form::Group(group, _) => matches!(group, Group::Tuple | Group::List | Group::Vector | Group::Dict(_)),
+        Form::Group(Group::Tuple | Group::List | Group::Vector | Group::Dict(_), _) => true,
+        Form::Group(Group::Range { .. } | Group::Slice, _) => true,
         _ => false,
     }
 }

@@ -281,6 +281,14 @@ impl<'a> Evaluator<'a> {
                     [x, y].map(|own| self.method(own.handle, ContainerOp::Method(Method::Identity), &[]));
                 return Ok(self.b.compare(Compare::Eq, x, y));
             }
+            // Equal strings may or may not be one object, but equal members of an enum are.
+            _ if a.is_string() && b.is_string() && (self.id_of(a).is_some() || self.id_of(b).is_some()) => {
+                let (x, y) = (self.id_or_zero(Some(a)), self.id_or_zero(Some(b)));
+                let [x, y] = [x, y].map(|id| self.b.cast(id, DType::Bool));
+                let (are_alike, is_equal) = (self.b.compare(Compare::Eq, x, y), self.equal(a, b)?);
+                return Ok(self.b.and(are_alike, is_equal));
+            }
+            (Val::Str(_), Val::Group(Group::Symbol, _)) => return self.refuse_operands("is", a, b),
             (Val::Array(x), Val::Array(y)) if are_distinct_objects(x, y) => false,
             _ if a.as_unboxed().is_some() && a.class_name() == b.class_name() && self.ask_for_box(a) => {
                 return self.refuse_unboxed(b);

@@ -90,7 +90,7 @@ pub fn describe<'py>(
             number_class = each.get_type_ptr();
         }
     }
-    let has_names = matches!(&item, Form::Group(_, pair) if pair.first().map(Form::without_id) == Some(&Form::symbol()))
+    let has_names = matches!(&item, Form::Group(_, pair) if pair.first() == Some(&Form::symbol()))
         || item == Form::UNKNOWN;
     let can_unroll = !is_typed && (kind == ContainerKind::List || kind == ContainerKind::Dict && has_names);
     let is_nested = item.any(&|part| part.item().is_some());

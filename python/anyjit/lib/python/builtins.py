@@ -48,7 +48,7 @@ def length(x, /):
 
 @override(tuple)
 def make_tuple(items=(), /):
-    return p.make_tuple(items)
+    return items if p.was_passed(items) and type(items) is tuple else p.make_tuple(items)
 
 
 @override(str)
