@@ -65,7 +65,7 @@ __all__ = [
 #   ("tuple", items), and so for other plain groups    ("object", its number in the World)
 #   ("instance", fields, its class's number)           ("container", kind, item or None, is declared)
 # The layout "P" is "A" with the axes in another order than C's.
-# A member of an `IntEnum` is a "number" that ends with its class's number.
+# An instance of a number's subclass is a "number" that ends with its class's number.
 Form = tuple[Any, ...]
 # In a signature, this form takes any value as it is.
 OPEN: Form = ("ellipsis",)

@@ -39,9 +39,7 @@ class Name(str):
 
 
 def objects_in(value):
-    return [
-        item for _, item in walk(value) if not isinstance(item, int | float | None) and type(item) is not str
-    ]
+    return [item for _, item in walk(value) if type(item) not in (int, float, bool, str, type(None))]
 
 
 def check_identity(function, *args):
@@ -236,6 +234,48 @@ def test_a_subclass_of_str_stays_one():
         check(lambda a, b, n: (Colour.RED is (a if n else b), a is b), Colour.RED, Colour.BLUE, n)
         check(lambda colour, text: colour is text, Colour.RED, "red")
     check_identity(lambda table: list(table), {Name("a"): 1, Colour.RED: 2})
+
+
+class Metres(float):
+    def __repr__(self):
+        return f"{float(self)} m"
+
+
+class Count(int):
+    pass
+
+
+class Ratio(float, enum.Enum):
+    HALF = 0.5
+    WHOLE = 1.0
+
+
+LIMIT = Metres(9.0)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("cls", [Metres, Count])
+def test_a_subclass_of_a_number_stays_itself(route, cls):
+    for count in 4, 12:
+        check_identity(route, [cls(at) for at in range(count)], 2)
+
+
+def test_a_subclass_computes_as_the_plain_number():
+    def use(x, n, a):
+        print(x, f"{x}", isinstance(x, Metres), type(x) is float)
+        return x + 0, +x, abs(x), float(x), int(x), x * a, max(x, n), min(x, n), x if n else 0.5, x * 1
+
+    for x in Metres(2.0), Count(2), Ratio.HALF:
+        check_identity(use, x, 1, np.ones(2, np.float32))
+    assert njit(lambda: LIMIT)() is LIMIT
+    check(lambda ratio: (ratio.value, ratio is Ratio.HALF, Ratio.WHOLE), Ratio.HALF)
+
+
+def test_equal_numbers_with_attributes_are_not_mixed_up():
+    lengths = [Metres(1.0), Metres(1.0)]
+    lengths[0].label, lengths[1].label = "width", "height"
+    with pytest.raises(anyjit.TypingError, match="cannot tell which"):
+        njit(lambda lengths: lengths[1])(lengths)
 
 
 def test_a_subclass_of_str_with_its_own_methods_is_refused():

@@ -29,8 +29,8 @@ pub enum Form {
     Group(Group, Vec<Form>),
     /// An `int64` that picks one of these, then the holes of them all.
     Choice(Vec<Form>),
-    /// A member of this class, as its `int64`.
-    IntEnum(Object),
+    /// An instance of this subclass of a Python number, such as a member of an `IntEnum`, as the plain number.
+    DerivedNumber(Object, DType),
     /// An `int64` that picks one of these numbers, then the holes of their [`Form::slots`].
     Union(Vec<Form>),
 }
@@ -141,8 +141,7 @@ impl Form {
 
     pub fn number_type(&self) -> Option<DType> {
         match *self {
-            Self::Number { dtype, .. } => Some(dtype),
-            Self::IntEnum(_) => Some(DType::I64),
+            Self::Number { dtype, .. } | Self::DerivedNumber(_, dtype) => Some(dtype),
             _ => None,
         }
     }
@@ -248,7 +247,7 @@ impl Form {
     }
 
     pub fn is_scalar(&self) -> bool {
-        matches!(self, Self::Number { .. } | Self::IntEnum(_))
+        matches!(self, Self::Number { .. } | Self::DerivedNumber(..))
     }
 
     pub fn is_container(&self) -> bool {
@@ -279,8 +278,9 @@ impl Form {
     /// The types of the IR values that fill it.
     pub fn holes(&self) -> Vec<Type> {
         match self {
-            Self::Number { dtype, .. } => vec![Type::Scalar(dtype.part()); dtype.parts()],
-            Self::IntEnum(_) => vec![Type::INDEX],
+            Self::Number { dtype, .. } | Self::DerivedNumber(_, dtype) => {
+                vec![Type::Scalar(dtype.part()); dtype.parts()]
+            }
             Self::Array { ty, .. } => vec![Type::Array(*ty)],
             Self::Group(_, items) => items.iter().flat_map(Self::holes).collect(),
             Self::Choice(forms) => {
@@ -297,7 +297,7 @@ impl Form {
     pub fn leaves(&self) -> Vec<Self> {
         match self {
             Self::Number { .. }
-            | Self::IntEnum(_)
+            | Self::DerivedNumber(..)
             | Self::Array { .. }
             | Self::Group(Group::Container(..), _) => {
                 vec![self.clone()]
@@ -321,9 +321,9 @@ impl Form {
 
     pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         match self {
-            Self::Object(object) | Self::IntEnum(object) | Self::Group(Group::Instance(object), _) => {
-                visit(object)
-            }
+            Self::Object(object)
+            | Self::DerivedNumber(object, _)
+            | Self::Group(Group::Instance(object), _) => visit(object),
             Self::Group(Group::Container(_, Items::Known { form, .. }), _) => form.each_object(visit),
             Self::Group(Group::OneOf(objects), _) => {
                 Arc::make_mut(objects).iter_mut().for_each(|(_, object)| visit(object))
@@ -353,10 +353,12 @@ impl Display for Form {
             Self::Ellipsis => write!(f, "..."),
             Self::Str(_) | Self::Group(Group::Text | Group::Field(_) | Group::Symbol, _) => write!(f, "str"),
             Self::DType(dtype) => write!(f, "dtype({})", dtype.name()),
-            Self::IntEnum(class) if class.name.is_empty() => write!(f, "IntEnum"),
-            Self::Object(object) | Self::IntEnum(object) | Self::Group(Group::Instance(object), _) => {
-                f.write_str(&object.display_name())
+            Self::DerivedNumber(class, dtype) if class.name.is_empty() => {
+                write!(f, "subclass of {}", python_type_name(*dtype))
             }
+            Self::Object(object)
+            | Self::DerivedNumber(object, _)
+            | Self::Group(Group::Instance(object), _) => f.write_str(&object.display_name()),
             Self::Number { dtype, python: true } => f.write_str(python_type_name(*dtype)),
             Self::Number { dtype, .. } => write!(f, "np.{}", dtype.name()),
             Self::Array { ty, .. } => write!(f, "{}-d {} array", ty.rank, ty.dtype.name()),

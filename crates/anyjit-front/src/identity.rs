@@ -4,6 +4,8 @@
 //! also have an *object id*, which is its place in a table that the call keeps, counted from 1. The id follows the
 //! value through joins, containers and recursion, where 0 stands for a value that compiled code has made.
 //!
+//! A number carries no id. An instance of a subclass is in the table, and is found there by its class and its value.
+//!
 //! Ids take a word in each of a container's items, so a function is first specialised with none. It is specialised
 //! again if something that it hands to Python has the shape of something that it was given.
 

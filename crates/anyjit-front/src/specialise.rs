@@ -172,11 +172,11 @@ fn attempt(
     let (mut returnable, mut hands_back_ids) = (Returnable::default(), false);
     for form in changed.iter().chain([&result]) {
         returnable.add(form);
-        hands_back_ids |= form.any(&Form::is_identified);
+        hands_back_ids |= form.any(&needs_passed_objects);
     }
     for Report { form, .. } in &reports.list {
         returnable.add_reported(form);
-        hands_back_ids |= form.any(&Form::is_identified);
+        hands_back_ids |= form.any(&needs_passed_objects);
     }
     let mut given = request.arguments.iter().chain(&identities.ids.given);
     let may_hand_back = !follows_numba && given.any(|form| returnable.may_have_part_of(form));
@@ -216,6 +216,10 @@ fn attempt(
         narrowing,
     };
     Ok((specialised, may_hand_back.then_some(returnable)))
+}
+
+fn needs_passed_objects(form: &Form) -> bool {
+    form.is_identified() || matches!(form, Form::DerivedNumber(..))
 }
 
 fn check_symbols(strings: &[Text]) -> Result<(), Refusal> {

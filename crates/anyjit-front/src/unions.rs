@@ -81,8 +81,8 @@ impl MemberType {
     pub fn of_form(form: &Form) -> Option<Self> {
         Some(match *form {
             Form::Number { dtype, python } => Self { python, ..Self::plain(Class::Number, dtype) },
-            Form::IntEnum(ref class) => {
-                Self { class: Class::Number, dtype: DType::I64, python: true, enum_class: Some(class.id) }
+            Form::DerivedNumber(ref class, dtype) => {
+                Self { class: Class::Number, dtype, python: true, enum_class: Some(class.id) }
             }
             Form::Array { ty, .. } => Self::plain(Class::Array { rank: ty.rank }, ty.dtype),
             Form::DType(dtype) => Self::plain(Class::DType, dtype),

@@ -36,7 +36,7 @@ pub(crate) struct Number {
     pub python: bool,
     pub real: Value,
     pub imag: Option<Value>,
-    /// The id of an `IntEnum`, if this is one of its members on every path.
+    /// The id of an `IntEnum` or of another subclass, if this is an instance of it on every path.
     pub enum_class: Option<u32>,
 }
 
@@ -185,8 +185,10 @@ impl<'a> Val<'a> {
                     (0..dtype.parts()).map(|_| fill(b, Type::Scalar(dtype.part()))).collect();
                 Self::Number(Number::from_parts(dtype, python, &parts))
             }
-            Form::IntEnum(class) => {
-                let plain = Number::real(DType::I64, true, fill(b, Type::INDEX));
+            &Form::DerivedNumber(ref class, dtype) => {
+                let parts: Vec<Value> =
+                    (0..dtype.parts()).map(|_| fill(b, Type::Scalar(dtype.part()))).collect();
+                let plain = Number::from_parts(dtype, true, &parts);
                 Self::Number(Number { enum_class: Some(class.id), ..plain })
             }
             &Form::Array { ty, writable } => {
@@ -218,7 +220,7 @@ impl<'a> Val<'a> {
             Self::Str(text) => Form::Str(text.clone()),
             Self::DType(dtype) => Form::DType(*dtype),
             Self::Object(object) => Form::Object(object.clone()),
-            &Self::Number(Number { enum_class: Some(class), .. }) => Form::member_of(class),
+            &Self::Number(Number { enum_class: Some(class), dtype, .. }) => Form::member_of(class, dtype),
             Self::Union(union) => Form::Union(union.member_forms(b)),
             &Self::Number(Number { dtype, python, .. }) => Form::Number { dtype, python },
             Self::Array(array) => {

@@ -5,6 +5,7 @@
 
 pub mod arrays;
 pub mod collections;
+pub mod derived;
 pub mod exchange;
 pub mod layers;
 pub mod numbers;

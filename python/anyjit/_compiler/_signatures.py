@@ -125,6 +125,8 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
 def as_declared(form: Form, declared: Form) -> Form:
     """The form that an argument takes under a signature. A Python number stays one if it can."""
     match form, declared:
+        case ("subclass", (plain,)), ("number", *_):
+            return as_declared(plain, declared)
         case ("number", _, is_python, *_), ("number", dtype, _):
             return ("number", dtype, is_python and dtype in _PYTHON_DTYPES)
         case ("array", *_), ("array", dtype, ndim, layout, writable):

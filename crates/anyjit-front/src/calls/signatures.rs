@@ -3,7 +3,6 @@
 use std::slice::from_ref;
 
 use crate::Form;
-use anyjit_ir::DType;
 
 use crate::evaluator::{Evaluator, Function, Outcome};
 use crate::numbers::promotion::promote;
@@ -92,8 +91,8 @@ fn distance(actual: &[Form], declared: &[Form]) -> Option<u32> {
         (Form::Array { ty: from, .. }, Form::Array { ty: to, .. }) => {
             ((from.dtype, from.rank) == (to.dtype, to.rank)).then_some(u32::from(from.layout != to.layout))
         }
-        (Form::IntEnum(_), to @ Form::Number { .. }) => {
-            distance(&[Form::Number { dtype: DType::I64, python: true }], from_ref(to))
+        (&Form::DerivedNumber(_, dtype), to @ Form::Number { .. }) => {
+            distance(&[Form::Number { dtype, python: true }], from_ref(to))
         }
         (Form::Union(members), to) => {
             members.iter().filter_map(|member| distance(from_ref(member), from_ref(to))).max()

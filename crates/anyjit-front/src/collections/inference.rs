@@ -289,7 +289,7 @@ impl Inference {
                 self.resolve(&mut form);
                 *items = Items::Known { form, declared: variable.is_declared };
             }
-            Form::IntEnum(class) => *class = self.enums.class(class.id),
+            Form::DerivedNumber(class, _) => *class = self.enums.class(class.id),
             Form::Group(_, parts) | Form::Choice(parts) | Form::Union(parts) => {
                 parts.iter_mut().for_each(|part| self.resolve(part))
             }

@@ -158,8 +158,8 @@ impl<'a> Evaluator<'a> {
     pub fn can_share_storage(&self, items: &[Val<'a>]) -> bool {
         let forms: Vec<_> = items.iter().filter_map(|item| item.form(&self.b)).collect();
         let has = |test: fn(&Form) -> bool| forms.iter().any(|form| form.any(&test));
-        let is_uniform =
-            forms.iter().all(|form| *form == forms[0]) && !has(|part| matches!(part, Form::IntEnum(_)));
+        let is_uniform = forms.iter().all(|form| *form == forms[0])
+            && !has(|part| matches!(part, Form::DerivedNumber(..)));
         !has(|part| matches!(part, Form::Union(_))) && (is_uniform || self.mixing() == Mixing::Promote)
     }
 

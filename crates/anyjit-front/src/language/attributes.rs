@@ -56,7 +56,7 @@ impl<'a> Evaluator<'a> {
                 let dtype = number.dtype.part();
                 Val::Number(Number::real(dtype, number.python, part.unwrap_or_else(|| self.b.zero(dtype))))
             }
-            (Val::Number(Number { enum_class: Some(_), .. }), "value") => base.clone().without_enum(),
+            (Val::Number(number), "value") if self.is_enum_member(number)? => base.clone().without_enum(),
             (Val::Number(Number { python: false, dtype, .. }), "dtype") => Val::DType(*dtype),
             (Val::Number(Number { python: false, .. }), "shape") => Val::tuple([]),
             (Val::Number(Number { python: false, .. }), "ndim") => self.int(0),

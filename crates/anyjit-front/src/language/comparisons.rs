@@ -268,12 +268,14 @@ impl<'a> Evaluator<'a> {
             {
                 return Ok(self.b.compare(Compare::Eq, x.real, y.real));
             }
-            (Val::Number(x), Val::Number(y)) if x.enum_class.is_some() && y.enum_class.is_some() => {
-                let is_equal = self.b.compare(Compare::Eq, x.real, y.real);
-                return Ok(if x.enum_class == y.enum_class { is_equal } else { self.b.bool(false) });
+            (Val::Number(x), Val::Number(y)) if x.enum_class == y.enum_class && self.is_enum_member(x)? => {
+                return self.equal(a, b);
             }
             // Under Numba's rules a member may have become a plain `int` where paths met.
-            (Val::Number(x), Val::Number(y)) if x.enum_class != y.enum_class && !self.options().widens => {
+            (Val::Number(x), Val::Number(y))
+                if x.enum_class != y.enum_class
+                    && (x.enum_class.and(y.enum_class).is_some() || !self.options().widens) =>
+            {
                 false
             }
             _ if let (Some(x), Some(y)) = (a.as_container(), b.as_container()) => {

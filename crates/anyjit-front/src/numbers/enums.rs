@@ -1,11 +1,14 @@
-//! Members of an `IntEnum`. Each computes as a plain `int`, and stays a member while it is only passed on.
+//! Members of an `IntEnum`, and instances of other subclasses of Python's numbers. Each computes as the plain number,
+//! and keeps its class while it is only passed on.
 //!
 //! Inside the front end a member's class is known by its id alone, in a [`Number`] and in a [`Form`].
 
+use anyjit_ir::DType;
 use rustc_hash::FxHashMap;
 
+use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Number, Val};
-use crate::{Form, Object, ObjectKind};
+use crate::{Form, Object, ObjectKind, Question};
 
 /// The classes of the members that have come from Python.
 #[derive(Default)]
@@ -15,9 +18,9 @@ impl Enums {
     /// Keeps the classes in a form from Python, and leaves it only their ids.
     pub fn take_in(&mut self, form: &mut Form) {
         match form {
-            Form::IntEnum(class) => {
+            Form::DerivedNumber(class, dtype) => {
                 self.0.entry(class.id).or_insert_with(|| class.clone());
-                *form = Form::member_of(class.id);
+                *form = Form::member_of(class.id, *dtype);
             }
             Form::Group(_, parts) | Form::Choice(parts) => {
                 parts.iter_mut().for_each(|part| self.take_in(part))
@@ -37,8 +40,20 @@ impl Enums {
 }
 
 impl Form {
-    pub(crate) fn member_of(id: u32) -> Self {
-        Self::IntEnum(Object { id, name: "".into(), kind: ObjectKind::Named })
+    pub(crate) fn member_of(id: u32, dtype: DType) -> Self {
+        Self::DerivedNumber(Object { id, name: "".into(), kind: ObjectKind::Named }, dtype)
+    }
+}
+
+impl Evaluator<'_> {
+    /// Whether a number is a member of an enum, which has one for each value.
+    pub fn is_enum_member(&mut self, number: &Number) -> Outcome<bool> {
+        let Some(class) = number.enum_class.map(|id| self.inference.enums.class(id)) else {
+            return Ok(false);
+        };
+        let ancestors = self.look_up(Question::Attribute(class, "__mro__".into()))?;
+        let is_enum = |class: &Val| matches!(class, Val::Object(class) if &*class.name == "enum.Enum");
+        Ok(ancestors.as_ref().and_then(Val::items).is_some_and(|all| all.iter().any(is_enum)))
     }
 }
 
@@ -55,7 +70,7 @@ impl Val<'_> {
     pub fn as_numpy_takes_it(self) -> Self {
         match self {
             Self::Number(number) if number.enum_class.is_some() => {
-                Self::Number(Number::real(number.dtype, false, number.real))
+                Self::Number(Number { python: false, enum_class: None, ..number })
             }
             other => other,
         }

@@ -11,6 +11,7 @@ use super::world::PyWorld;
 use crate::globals::guard::Guard;
 use crate::package::unsupported;
 use crate::values::collections::Lists;
+use crate::values::derived::is_enum;
 use crate::values::layers::{Layer, Leaf, Peeler, Shape};
 
 const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
@@ -64,9 +65,10 @@ impl<'py> PyWorld<'py> {
                 leaves.push(Leaf::Number(number));
                 Form::Number { dtype: number.dtype, python: number.python }
             }
-            Layer::IntEnum(number) => {
+            Layer::DerivedNumber(number) => {
                 leaves.push(Leaf::Number(number));
-                Form::IntEnum(self.identify(&value.get_type())?)
+                let form = Form::DerivedNumber(self.identify(&value.get_type())?, number.dtype);
+                if is_enum(&value.get_type())? { form } else { Form::Group(Group::Subclass, vec![form]) }
             }
             Layer::Array(array) => {
                 leaves.push(Leaf::Array(array.clone()));
@@ -153,7 +155,9 @@ impl<'py> PyWorld<'py> {
             Form::DType(dtype) => ("dtype", dtype.name()).into_bound_py_any(py),
             Form::Object(object) => ("object", object.id).into_bound_py_any(py),
             Form::Number { dtype, python } => ("number", dtype.name(), python).into_bound_py_any(py),
-            Form::IntEnum(class) => ("number", "int64", true, class.id).into_bound_py_any(py),
+            Form::DerivedNumber(class, dtype) => {
+                ("number", dtype.name(), true, class.id).into_bound_py_any(py)
+            }
             Form::Array { ty, writable } => {
                 ("array", ty.dtype.name(), ty.rank, LAYOUTS[ty.layout as usize].0, writable)
                     .into_bound_py_any(py)
@@ -208,7 +212,7 @@ impl<'py> PyWorld<'py> {
             "str" => return Ok(Form::Str(text(1)?.into())),
             "dtype" => return dtype().map(Form::DType),
             "object" => return object(1).map(Form::Object),
-            "number" if form.len()? == 4 => return object(3).map(Form::IntEnum),
+            "number" if form.len()? == 4 => return Ok(Form::DerivedNumber(object(3)?, dtype()?)),
             "number" => return Ok(Form::Number { dtype: dtype()?, python: form.get_item(2)?.extract()? }),
             "array" => {
                 let name = text(3)?;

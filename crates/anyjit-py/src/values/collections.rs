@@ -86,7 +86,7 @@ pub fn describe<'py>(
             return Ok(None);
         };
         item = merged;
-        if matches!(item, Form::Number { .. } | Form::IntEnum(_) | Form::Union(_)) {
+        if matches!(item, Form::Number { .. } | Form::DerivedNumber(..) | Form::Union(_)) {
             number_class = each.get_type_ptr();
         }
     }
@@ -124,7 +124,9 @@ fn form_of<'py>(
 ) -> PyResult<Option<Form>> {
     Ok(Some(match peeler.peel(value, depth)? {
         Layer::Number(number) => Form::Number { dtype: number.dtype, python: number.python },
-        Layer::IntEnum(_) => Form::IntEnum(numbered(value.get_type().into_any(), classes)),
+        Layer::DerivedNumber(number) => {
+            Form::DerivedNumber(numbered(value.get_type().into_any(), classes), number.dtype)
+        }
         Layer::Array(array) => array.form(),
         Layer::None => Form::None,
         Layer::Str(_) => Form::symbol(),

@@ -14,6 +14,7 @@ use pyo3::types::PyTuple;
 
 use super::arrays::Array;
 use super::collections::{Lists, items_of, kind_of};
+use super::derived::DerivedNumbers;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
 use super::results::{Allocation, Assembler, object_of};
@@ -39,6 +40,7 @@ pub struct Exchange<'py> {
     originals: HashMap<usize, Original<'py>>,
     /// The objects that have ids, in order. Those in containers come last.
     pub passed: Vec<Py<PyAny>>,
+    pub derived: DerivedNumbers<'py>,
 }
 
 /// A list, dict or set that was passed in, and the words that were copied from it.
@@ -100,8 +102,8 @@ impl<'py> Exchange<'py> {
         strings: Strings,
         passed: Vec<Py<PyAny>>,
     ) -> Self {
-        let (heap, generators, objects, originals) = Default::default();
-        Self { function, heap, arrays, strings, generators, objects, originals, passed }
+        let (heap, generators, objects, originals, derived) = Default::default();
+        Self { function, heap, arrays, strings, generators, objects, originals, passed, derived }
     }
 
     /// A reference to the container for a value. One that is passed twice is one container.
@@ -198,7 +200,7 @@ impl<'py> Exchange<'py> {
             }
             Form::Group(Group::Hashed, parts) => {
                 let layer = Peeler::new(Lists::Boxed).peel(value, 0)?;
-                let (Layer::Number(number) | Layer::IntEnum(number)) = layer else { return misfit() };
+                let (Layer::Number(number) | Layer::DerivedNumber(number)) = layer else { return misfit() };
                 if parts[0].number_type().is_none() {
                     words.rest.extend(number.view(DType::C128).words());
                 }
@@ -217,14 +219,18 @@ impl<'py> Exchange<'py> {
             }
             _ => {}
         }
-        match (Peeler::new(Lists::Boxed).peel(value, 0)?, form) {
-            (Layer::Number(number) | Layer::IntEnum(number), &Form::Number { dtype, .. })
+        let layer = Peeler::new(Lists::Boxed).peel(value, 0)?;
+        if let Layer::DerivedNumber(number) = layer {
+            self.derived.add(value, number);
+        }
+        match (layer, form) {
+            (Layer::Number(number) | Layer::DerivedNumber(number), &Form::Number { dtype, .. })
                 if dtype.is_complex() || !number.dtype.is_complex() =>
             {
                 words.rest.extend(number.convert(dtype)?.words());
             }
-            (Layer::IntEnum(number), Form::IntEnum(_)) => words.rest.extend(number.words()),
-            (Layer::Number(number) | Layer::IntEnum(number), Form::Union(members)) => {
+            (Layer::DerivedNumber(number), Form::DerivedNumber(..)) => words.rest.extend(number.words()),
+            (Layer::Number(number) | Layer::DerivedNumber(number), Form::Union(members)) => {
                 let Some(tag) = self.member_for(value, number, members)? else { return misfit() };
                 words.rest.push(tag as u64);
                 for dtype in Form::slots(members).iter().filter_map(Form::number_type) {
@@ -285,7 +291,7 @@ impl<'py> Exchange<'py> {
         // The classes of enums come first.
         for (at, member) in members.iter().enumerate() {
             let is_own = match member {
-                Form::IntEnum(class) => object_of(&self.function, class.id)?.is(value.get_type()),
+                Form::DerivedNumber(class, _) => object_of(&self.function, class.id)?.is(value.get_type()),
                 _ => *member == Form::Number { dtype: number.dtype, python: number.python },
             };
             if is_own {

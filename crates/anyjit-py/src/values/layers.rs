@@ -26,8 +26,8 @@ pub const MAX_PARTS: u32 = 100_000;
 /// The outermost layer of a value.
 pub enum Layer<'py> {
     Number(Number),
-    /// A member of an `IntEnum` or an `IntFlag`.
-    IntEnum(Number),
+    /// An instance of a subclass of Python's numbers, such as a member of an `IntEnum`.
+    DerivedNumber(Number),
     Array(Array<'py>),
     Container(Box<Described<'py>>),
     None,
@@ -278,15 +278,12 @@ fn subclass_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>
     } else {
         value.cast::<PyComplex>().ok().map(Number::of_complex)
     };
-    let is_exact = value.is_exact_instance_of::<PyInt>() || value.is_exact_instance_of::<PyComplex>();
+    let is_exact = value.is_exact_instance_of::<PyInt>()
+        || value.is_exact_instance_of::<PyFloat>()
+        || value.is_exact_instance_of::<PyComplex>();
     if number.is_some() && !is_exact {
         CLASSES.call(value.py(), "check_plain_number", (value.get_type(),))?;
-        let enums = value.py().import("enum")?.getattr("Enum")?;
-        if let Some(number @ Number { dtype: DType::I64, .. }) = number
-            && value.is_instance(&enums)?
-        {
-            return Ok(Some(Layer::IntEnum(number)));
-        }
+        return Ok(number.map(Layer::DerivedNumber));
     }
     Ok(number.map(Layer::Number))
 }

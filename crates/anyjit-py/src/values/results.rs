@@ -73,7 +73,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Form::Str(text) => (&**text).into_bound_py_any(py),
             Form::DType(dtype) => to_descr(py, *dtype),
             Form::Object(object) => self.object(object.id),
-            Form::IntEnum(class) => self.object(class.id)?.call1((self.take(1)[0] as i64,)),
+            &Form::DerivedNumber(ref class, dtype) => {
+                let plain = to_scalar(py, dtype, true, self.take(dtype.parts()))?;
+                self.derived_number(self.object(class.id)?.cast()?, &plain)
+            }
             Form::Group(Group::Container(..), _) => {
                 let buffer = Buffer(self.take(width(Type::Array(HANDLE)))[0] as usize);
                 self.container(buffer, form)

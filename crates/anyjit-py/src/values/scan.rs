@@ -149,7 +149,7 @@ impl<'py> Scan<'py> {
     fn add_layers(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<()> {
         match self.peeler.peel(value, depth)? {
             Layer::Number(number) => self.add_leaf(Leaf::Number(number)),
-            Layer::IntEnum(number) => {
+            Layer::DerivedNumber(number) => {
                 self.add_word(Tag::Class, value.get_type().as_ptr() as usize);
                 self.add_leaf(Leaf::Number(number));
             }
