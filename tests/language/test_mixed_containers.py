@@ -231,3 +231,17 @@ def test_a_member_is_not_weak_beside_numpys_numbers():
 
     for dtype in np.uint8, np.float32:
         check(function, Status.DIVERGED, dtype(200), np.array([0, 200], dtype))
+
+
+def relabelled(table, status):
+    table[status] = Colour.RED
+    return [(key, value) for key, value in table.items()]
+
+
+def test_a_cached_program_knows_its_unions_and_their_classes(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANYJIT_CACHE_DIR", str(tmp_path / "cache"))
+    files = []
+    for _ in range(2):
+        compare(njit(relabelled), {1: 0.5, 2.5: Status.CONVERGED, Colour.BLUE: 7}, Status.CONVERGED)
+        files.append([file.stat().st_ino for file in (tmp_path / "cache").iterdir()])
+    assert files[0] and files[0] == files[1]

@@ -392,3 +392,48 @@ def test_numbas_rules_still_promote():
     assert njit(earliest, promotion="numba", cache=False)(BIG + np.array([9, 0, 5])) == (0, float(BIG))
     grown = njit(lambda n: [1] + [0.5 for _ in range(n)], promotion="numba", cache=False)(1)
     assert [type(item) for item in grown] == [float, float]
+
+
+def test_a_kernel_and_a_stencil_keep_each_type(opencl):
+    @anyjit.kernel
+    def halve(a, out):
+        i = anyjit.gpu.global_id(0)
+        out[i] = (a[i] if a[i] > 0 else 0.5) // 2
+
+    a, out = np.array([BIG, 0, BIG + 2, -1]), np.zeros(4, np.int64)
+    halve[4](a, out)
+    assert out.tolist() == [BIG // 2, 0, BIG // 2 + 1, 0]
+    odd = anyjit.stencil(lambda a: (a[1] if a[1] > 0 else 0.5) % 2)
+    assert odd(a).tolist() == [0.5, 1.0, 0.5, 0.0]
+
+
+def test_a_declared_type_converts_each_member_from_its_own():
+    declared = njit("int64(int64, boolean)", cache=False)(lambda x, c: x if c else 0.5)
+    assert (declared(BIG, True), declared(BIG, False)) == (BIG, 0)
+    doubled = njit(["int64(int64)", "float64(float64)"], cache=False)(lambda x: x * 2)
+    caller = njit(lambda x, c: doubled(x if c else 0.25), cache=False)
+    assert (caller(BIG, True), caller(BIG, False)) == (2 * BIG, 0.5)
+
+    @njit(locals={"y": anyjit.int64}, cache=False)
+    def local(x, c):
+        y = x if c else 2.5
+        return y
+
+    assert (local(BIG, True), local(BIG, False)) == (BIG, 2)
+
+
+def test_an_override_sees_the_type_of_each_path(opencl):
+    table = anyjit.overlays.MethodTable("mixed", anyjit.overlays.gpu)
+
+    @table.device_override(math.floor, consistent=False)
+    def floor(x: np.float32):
+        return -1
+
+    @njit(cache=False)
+    def floors(a):
+        for i in anyjit.prange(len(a)):
+            a[i] = math.floor(a[i] if a[i] > 0 else 2.5)
+        return a
+
+    with anyjit.device_context(opencl.device, overlay=table):
+        assert floors(np.float32([7, 0])).tolist() == [-1, 2]

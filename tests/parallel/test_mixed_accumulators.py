@@ -82,7 +82,7 @@ CASES += [(maximum, start) for start in (-math.inf, 0, 0.0)]
 
 
 def samples(dtype):
-    """Arrays that leave the start as it is, that replace it late, and that hold the dtype's greatest number."""
+    """Arrays that leave the start as it is, or that replace it early or late."""
     rising = np.random.default_rng(0).integers(-9, 10, 9001).astype(dtype)
     late = np.full(9001, -1, dtype)
     late[8000] = 7
@@ -156,6 +156,42 @@ def test_the_mean_of_no_rows_raises_in_a_region(mode):
     compiled = njit(means, cache=False, **mode)
     for width in 0, 4:
         compare(compiled, np.ones((50, width), np.float32), np.zeros(50))
+
+
+def standardised(a, out, start):
+    for i in prange(a.shape[0]):
+        total = squares = start
+        for j in range(a.shape[1]):
+            total += a[i, j]
+        mean = total / a.shape[1]
+        for j in range(a.shape[1]):
+            squares += (a[i, j] - mean) * (a[i, j] - mean)
+        out[i, 0] = mean
+        out[i, 1] = np.sqrt(squares / a.shape[1] + 0.25)
+
+
+@pytest.mark.parametrize("start", [0, 0.0])
+def test_a_python_start_needs_no_float64_on_a_device(opencl, start):
+    modest = anyjit.Device(opencl.device._driver, [])
+    modest.has_float64 = False
+    a = np.arange(200, dtype=np.float32).reshape(50, 4)
+    with anyjit.device_context(modest, strict=True):
+        compare(
+            njit(lambda a, out: standardised(a, out, start), cache=False), a, np.zeros((50, 2), np.float32)
+        )
+
+
+def test_a_list_of_python_zeros_is_filled_by_threads():
+    def doubled(a):
+        out = [0] * len(a)
+        for i in prange(len(a)):
+            if a[i] > 3:
+                out[i] = a[i] * 2
+        return out
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", anyjit.ParallelWarning)
+        compare(njit(doubled, parallel=True, cache=False), np.arange(9001, dtype=np.float32))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -5,6 +5,7 @@
 //! [`inference`] finds the type of its [`items`].
 
 pub(crate) mod cells;
+pub(crate) mod columns;
 pub(crate) mod comprehensions;
 pub(crate) mod containers;
 pub(crate) mod generators;

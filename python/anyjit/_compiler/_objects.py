@@ -189,11 +189,15 @@ def is_c_function(value: object) -> bool:
     return "_ctypes" in sys.modules and isinstance(value, sys.modules["_ctypes"].CFuncPtr)
 
 
-def _listed(count: int, storage: Any, sample: Any) -> list[object]:
-    """A vector's items. `lib/python/lists.py` describes its parts."""
-    if isinstance(sample, tuple):
-        return list(zip(*(_listed(count, *pair) for pair in zip(storage, sample))))
-    return list(storage[:count] if isinstance(sample, np.generic) else storage[:count].tolist())
+def _listed(count: int, storage: Any, types: Any) -> list[object]:
+    """A vector's items, from its columns and from whether each number in an item is Python's."""
+    if isinstance(types, tuple):
+        return list(zip(*(_listed(count, *pair) for pair in zip(storage, types))))
+    if isinstance(types, list):
+        tags, *views = storage
+        members = [_listed(count, views[view], is_python) for is_python, view in types]
+        return [members[tag][at] for at, tag in enumerate(tags[:count].tolist())]
+    return list(storage[:count].tolist() if types else storage[:count])
 
 
 def make_container(kind: str, detail: Any, items: list[Any]) -> object:

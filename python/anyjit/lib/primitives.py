@@ -103,7 +103,7 @@ def libm(name, rare, usual, *operands):
     """If `rare`, the platform's function of this name, which C and OpenCL must both have; else `usual`."""
 
 
-# Numbers whose type may differ by path. `result_type` gives the widest, and the other primitives take each in its own.
+# Numbers whose type may differ by path. `result_type` gives the widest, and other primitives take each type.
 
 
 def split(function, *args):
@@ -115,7 +115,7 @@ def either(condition, x, y):
 
 
 def widened(x):
-    """A number, or each in a tuple, in the type that `result_type` gives. It raises if a value would change."""
+    """A number, or each in a tuple, in its widest type. It raises if a value would change."""
 
 
 def with_value(x, value):
@@ -123,11 +123,15 @@ def with_value(x, value):
 
 
 def is_one_integer(x):
-    """Whether `x` is of one type, or else an integer of one dtype wherever it is no constant integer or infinity."""
+    """Whether `x` has one type, or is an integer of one dtype but for constant integers and infinities."""
 
 
-def can_share_storage(x, y):
-    """Whether two numbers, or tuples of them, can be items of one vector."""
+def has_several_types(x):
+    """Whether this is such a number, or a tuple that holds one."""
+
+
+def have_same_types(x, y):
+    """Whether two values are of one type, or may be of the same several."""
 
 
 # Arrays.
@@ -312,6 +316,18 @@ def is_vector(value):
 
 def vector_parts(vector):
     """Its length, its storage and a sample item. Storage is an array for each number in the sample."""
+
+
+def sample_for(*items):
+    """Zeros of a type that can stand for all these in a vector, or `None` if a vector cannot hold them."""
+
+
+def encoded(item, sample):
+    """The numbers that stand for an item in a vector with this sample, nested as its columns are."""
+
+
+def decoded(numbers, sample):
+    """Undoes `encoded`."""
 
 
 def make_vector(length, storage, sample):

@@ -14,9 +14,8 @@ use ruff_text_size::Ranged;
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 use crate::syntax::liveness::Changed;
-use crate::unions::joins::Mixing;
-use crate::value::{Array, Number, Val};
-use crate::{Form, Group, library};
+use crate::value::{Array, Val};
+use crate::{Group, library};
 
 /// The methods that change a list.
 pub(crate) const CHANGES: [&str; 7] = ["append", "clear", "extend", "insert", "pop", "reverse", "sort"];
@@ -144,48 +143,17 @@ impl<'a> Evaluator<'a> {
             _ => list.as_list().map(|items| items.to_vec()),
         };
         let items = lists.iter().map(items).collect::<Option<Vec<_>>>()?.concat();
-        if !self.can_share_storage(&items) {
-            return None;
-        }
-        let sample = self.unify(&items.iter().collect::<Vec<_>>(), None, &mut Vec::new()).ok()?;
-        let sample = self.zeroed(&sample)?;
+        let sample = self.sample_for(&items)?;
         fresh.push(self.b.fresh(Type::INDEX));
         let length = Val::int(fresh[fresh.len() - 1]);
-        Some(Val::group(Group::Vector, [length, self.fresh_storage(&sample, fresh), sample]))
+        let columns = self.encoded(&sample, &sample).ok()?;
+        Some(Val::group(Group::Vector, [length, self.fresh_storage(&columns, fresh), sample]))
     }
 
-    /// Whether a vector can hold all of these, and give each back in its own type or in the one that is asked for.
-    pub fn can_share_storage(&self, items: &[Val<'a>]) -> bool {
-        let forms: Vec<_> = items.iter().filter_map(|item| item.form(&self.b)).collect();
-        let has = |test: fn(&Form) -> bool| forms.iter().any(|form| form.any(&test));
-        let is_uniform = forms.iter().all(|form| *form == forms[0])
-            && !has(|part| matches!(part, Form::DerivedNumber(..)));
-        !has(|part| matches!(part, Form::Union(_))) && (is_uniform || self.mixing() == Mixing::Promote)
-    }
-
-    /// Zeros of the types of a number or of a tuple of numbers.
-    pub fn zeroed(&mut self, item: &Val<'a>) -> Option<Val<'a>> {
-        match item {
-            Val::Number(number) => {
-                let parts = vec![self.b.zero(number.dtype.part()); number.dtype.parts()];
-                Some(Val::Number(Number::from_parts(number.dtype, number.python, &parts)))
-            }
-            Val::Group(Group::Tuple, items) if !items.is_empty() && self.id_of(item).is_none() => {
-                items.iter().map(|item| self.zeroed(item)).collect::<Option<Vec<_>>>().map(Val::tuple)
-            }
-            _ => None,
-        }
-    }
-
-    fn fresh_storage(&mut self, sample: &Val<'a>, fresh: &mut Vec<Value>) -> Val<'a> {
-        let Val::Number(number) = sample else {
-            return Val::tuple(
-                sample
-                    .items()
-                    .into_iter()
-                    .flat_map(|items| items.iter())
-                    .map(|item| self.fresh_storage(item, fresh)),
-            );
+    fn fresh_storage(&mut self, columns: &Val<'a>, fresh: &mut Vec<Value>) -> Val<'a> {
+        let Val::Number(number) = columns else {
+            let items = columns.items().into_iter().flat_map(|items| items.iter());
+            return Val::tuple(items.map(|item| self.fresh_storage(item, fresh)));
         };
         let value = self.b.fresh(Type::Array(ArrayType::dense(number.dtype, 1)));
         fresh.push(value);

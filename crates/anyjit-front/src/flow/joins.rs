@@ -36,12 +36,15 @@ pub(crate) struct Opening {
     pub condition: Option<Value>,
     /// The loop, if the paths are those into one and round it. Each number and array then gets a new value.
     pub carrier: Carrier,
+    /// The paths are those for the members of a union, whose code was made before it.
+    pub is_split: bool,
 }
 
 impl Opening {
     /// Whether a value can be used after the code, wherever it was last used in it.
     pub fn sees(self, value: Value, b: &Builder) -> bool {
-        value.index() < self.values || b.as_const(value).is_some()
+        let is_older = if self.is_split { b.is_visible(value) } else { value.index() < self.values };
+        is_older || b.as_const(value).is_some()
     }
 }
 
@@ -82,6 +85,7 @@ impl<'a> Evaluator<'a> {
             mixing: self.mixing(),
             condition: None,
             carrier: Carrier::None,
+            is_split: false,
         }
     }
 

@@ -22,7 +22,11 @@ impl<'a> Evaluator<'a> {
             ("make_tuple", [items]) => Val::tuple(self.unroll(items.clone(), None)?),
             ("is_vector", [val]) => self.bool(matches!(val, Val::Group(Group::Vector, _))),
             ("vector_parts", [Val::Group(Group::Vector, parts)]) => Val::Group(Group::Tuple, parts.clone()),
-            ("make_vector", [length, storage, sample]) => match self.zeroed(sample) {
+            ("sample_for", items) => self.sample_for(items).unwrap_or(Val::None),
+            ("encoded", [item, sample]) => self.encoded(item, sample)?,
+            ("decoded", [columns, sample]) => self.decoded(columns, sample),
+            ("make_vector", [length, storage, sample]) => match self.sample_for(std::slice::from_ref(sample))
+            {
                 Some(sample) => Val::group(Group::Vector, [length.clone(), storage.clone(), sample]),
                 None => return Ok(None),
             },

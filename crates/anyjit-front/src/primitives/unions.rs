@@ -16,7 +16,8 @@ impl<'a> Evaluator<'a> {
                 self.either(condition, [x.clone(), y.clone()], self.mixing())?
             }
             ("widened", [val]) => self.widened_throughout(val)?,
-            ("can_share_storage", [x, y]) => self.bool(self.can_share_storage(&[x.clone(), y.clone()])),
+            ("has_several_types", [val]) => self.bool(val.has_union(Depth::Deep)),
+            ("have_same_types", [x, y]) => self.bool(x.form(&self.b) == y.form(&self.b)),
             ("with_value", [x, Val::Number(value)]) => x.clone().with_value(*value),
             ("is_one_integer", [Val::Union(union)]) => self.bool(union.has_integer_view(&self.b)),
             ("is_one_integer", [_]) => self.bool(true),

@@ -45,6 +45,10 @@ impl<'a> Evaluator<'a> {
         opening: Option<Opening>,
         fresh: &mut Vec<Value>,
     ) -> Option<Val<'a>> {
+        let type_of = |val: &Val| val.as_number().map(MemberType::of_number);
+        if type_of(vals[0]).is_some() && vals.iter().all(|val| type_of(val) == type_of(vals[0])) {
+            return None;
+        }
         let sources = vals.iter().map(|val| Union::of(val, &mut self.b)).collect::<Option<Vec<_>>>()?;
         let mut types: Vec<MemberType> =
             sources.iter().flat_map(|source| &source.members).map(|member| member.ty).collect();
@@ -127,7 +131,8 @@ impl<'a> Evaluator<'a> {
         self.merge_values(&flags, Type::BOOL, opening, fresh)
     }
 
-    /// The one value that a member has on every path. The last needs a view unless it is a constant.
+    /// The one value that a member has on every path. NumPy's numbers and the last member, which are likely to
+    /// be used most, get a view all the same.
     fn invariant_number(
         &self,
         owns: &[Option<&Val<'a>>],
@@ -137,7 +142,8 @@ impl<'a> Evaluator<'a> {
         let number = owns[0]?.as_number()?;
         let is_visible =
             opening.is_some_and(|opening| number.parts().into_iter().all(|part| opening.sees(part, &self.b)));
-        let can_stay = number.is_constant(&self.b) || number.python && has_later && is_visible;
+        let is_split = opening.is_some_and(|opening| opening.is_split);
+        let can_stay = number.is_constant(&self.b) || is_visible && (is_split || number.python && has_later);
         let is_invariant = owns.iter().all(|own| own.and_then(Val::as_number) == Some(number));
         (can_stay && is_invariant).then_some(Val::Number(number))
     }

@@ -128,7 +128,9 @@ impl<'a> Evaluator<'a> {
                 continue;
             }
             last = None;
-            merged = self.branch_between(union.members[at + 1].flag, [merged, arm])?;
+            let is_invariant = |at: usize| union.members[at].own.is_some();
+            let are_invariant = [at + 2 == union.members.len() && is_invariant(at + 1), is_invariant(at)];
+            merged = self.branch_between(union.members[at + 1].flag, [merged, arm], are_invariant)?;
         }
         match self.run_arm(merged)? {
             Val::Union(result) if union.carrier > result.carrier => {
@@ -204,20 +206,26 @@ impl<'a> Evaluator<'a> {
         self.speculate(&stmts.drain(..count).collect::<Vec<_>>(), count, is_skipped);
     }
 
-    fn branch_between(&mut self, condition: Value, arms: [Arm<'a>; 2]) -> Outcome<Arm<'a>> {
-        // The arms' values were made before the branch, but are not visible after it.
-        let made = arms.iter().flat_map(|arm| &arm.stmts).flat_map(|stmt| &stmt.results);
-        let values = made.map(|value| value.index()).min().unwrap_or(self.b.value_count());
-        let is_short = arms.iter().all(|arm| arm.result.is_ok() && is_short(&arm.stmts));
+    /// The code that takes the first arm if the condition holds, and else the second. The work for a member with a
+    /// value of its own can often leave a loop or a kernel, and so is done in front of the branch.
+    fn branch_between(
+        &mut self,
+        condition: Value,
+        mut arms: [Arm<'a>; 2],
+        are_invariant: [bool; 2],
+    ) -> Outcome<Arm<'a>> {
+        let are_short = arms.each_ref().map(|arm| arm.result.is_ok() && is_short(&arm.stmts));
         self.arm(|this| {
-            let mut arms = arms;
-            if is_short && this.b.decide(condition).is_none() {
-                let otherwise = this.b.not(condition);
-                this.take_out_checks(&mut arms[0].stmts, otherwise);
-                this.take_out_checks(&mut arms[1].stmts, condition);
+            let skips = [this.b.not(condition), condition];
+            for (at, arm) in arms.iter_mut().enumerate() {
+                if are_short[at] && are_invariant[at] && arm.stmts.iter().all(can_speculate) {
+                    this.speculate(&std::mem::take(&mut arm.stmts), usize::MAX, skips[at]);
+                } else if are_short == [true; 2] {
+                    this.take_out_checks(&mut arm.stmts, skips[at]);
+                }
             }
             let mut arms = arms.map(Some);
-            let opening = Opening { values, mixing: Mixing::All, ..this.open() };
+            let opening = Opening { is_split: true, mixing: Mixing::All, ..this.open() };
             let mut vals = this.fork_from(opening, condition, &mut |this, truth| {
                 let arm = arms[usize::from(!truth)].take().expect("each arm is run once");
                 Ok(vec![this.run_arm(arm)?])

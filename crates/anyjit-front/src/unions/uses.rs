@@ -10,7 +10,7 @@ use crate::calls::binding::Arguments;
 use crate::calls::tables::Among;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::{Number, Val};
-use crate::{Form, Object, ObjectKind, library};
+use crate::{ContainerKind, Form, Group, Object, ObjectKind, library};
 
 /// Each union in a sequence multiplies the work of a split. With more than this, the sequence is made an array.
 const MAX_SPLIT_ITEMS: usize = 2;
@@ -23,9 +23,10 @@ const CONSTRUCTORS: [&str; 5] = ["array", "asarray", "asanyarray", "ascontiguous
 
 /// Whether this is one of Python's functions that hand on the very numbers that they are given.
 fn passes_numbers_on(callee: &Object) -> bool {
-    match callee.name.split('.').collect::<Vec<_>>()[..] {
-        ["builtins", name, ..] => !NUMERIC.contains(&name),
-        ["heapq" | "_heapq" | "functools", ..] | ["math", "prod"] => true,
+    let mut names = callee.name.split('.');
+    match (names.next(), names.next()) {
+        (Some("builtins"), Some(name)) => !NUMERIC.contains(&name),
+        (Some("heapq" | "_heapq" | "functools"), _) | (Some("math"), Some("prod")) => true,
         _ => false,
     }
 }
@@ -37,6 +38,13 @@ impl<'a> Evaluator<'a> {
         callee: &Object,
         arguments: &mut Arguments<'a>,
     ) -> Outcome<Option<Val<'a>>> {
+        let is_plain = |val: &Val| match val {
+            Val::Number(number) => number.enum_class.is_none(),
+            _ => !matches!(val, Val::Union(_) | Val::Group(..)),
+        };
+        if arguments.all().all(is_plain) {
+            return Ok(None);
+        }
         take_enums_as_numbers(callee, arguments);
         let takes_arrays = callee.name.starts_with("numpy.") && &*callee.name != "numpy.random.shuffle"
             || callee.name.starts_with("operator.")
@@ -97,12 +105,15 @@ impl<'a> Evaluator<'a> {
         is_one_dtype.then(|| Val::Number(Number { python: false, ..union.view(dtype, &mut self.b) }))
     }
 
-    /// Whether it is a container of numbers, or of sequences of them, whose dtypes are known only at run time.
+    /// Whether it is a list of numbers, or of sequences of them, whose dtypes are known only at run time.
     fn is_mixed_list(&mut self, val: &Val<'a>) -> bool {
-        let Some(container) = val.as_container().filter(|_| val.is_instance("builtins.list")) else {
-            return false;
+        let mut item = match (val, val.as_container()) {
+            (Val::Group(Group::Vector, parts), _) => parts[2].form(&self.b).unwrap_or(Form::None),
+            (_, Some(container)) if container.kind == ContainerKind::List => {
+                self.inference.rely_on(container.items)
+            }
+            _ => return false,
         };
-        let mut item = self.inference.rely_on(container.items);
         self.inference.resolve(&mut item);
         item.any(&|part| matches!(part, Form::Union(members) if Form::slots(members).len() > 1))
             && !item.any(&|part| matches!(part, Form::Array { .. }))

@@ -41,6 +41,28 @@ pub fn object_of<'py>(function: &Bound<'py, PyAny>, id: u32) -> PyResult<Bound<'
     function.getattr("_world")?.getattr("objects")?.get_item(id)
 }
 
+/// For a vector's sample, whether each number is Python's. A union has a list, with that and a column for each member.
+fn item_types<'py>(py: Python<'py>, sample: &Form) -> PyResult<Bound<'py, PyAny>> {
+    let is_python = |form: &Form| matches!(form, Form::Number { python: true, .. });
+    match sample {
+        Form::Group(_, parts) => {
+            let parts = parts.iter().map(|part| item_types(py, part)).collect::<PyResult<Vec<_>>>()?;
+            PyTuple::new(py, parts).map(Bound::into_any)
+        }
+        Form::Union(members) => {
+            let slots = Form::slots(members);
+            let column =
+                |member: &Form| slots.iter().position(|slot| slot.number_type() == member.number_type());
+            members
+                .iter()
+                .map(|member| (is_python(member), column(member)))
+                .collect::<Vec<_>>()
+                .into_bound_py_any(py)
+        }
+        _ => is_python(sample).into_bound_py_any(py),
+    }
+}
+
 impl<'a, 'py> Assembler<'a, 'py> {
     pub fn with_words<'w>(&'w self, words: &'w [u64]) -> Assembler<'w, 'py> {
         Assembler { words, owners: Vec::new().into_iter(), ..*self }
@@ -98,6 +120,11 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 };
                 self.skip(&parts[1]);
                 Ok(object.bind(py).clone())
+            }
+            Form::Group(Group::Vector, parts) => {
+                let (count, storage) = (self.value(&parts[0])?, self.value(&parts[1])?);
+                self.skip(&parts[2]);
+                self.group(&Group::Vector, vec![count, storage, item_types(py, &parts[2])?])
             }
             Form::Group(Group::Hashed, parts) => {
                 self.skip(&parts[0]);

@@ -255,11 +255,20 @@ def _from_container(items, dtype):
     return result
 
 
+def _from_mixed(vector, sample, dtype):
+    result = p.alloc((len(vector), *_shape_of_items(sample)), dtype_or(dtype, _type_of_items(sample)))
+    for at, item in enumerate(vector):
+        _fill_with_items(result, (at,), p.widened(item) if dtype is None else item)
+    return result
+
+
 def _from_list(vector, dtype):
     """`np.array` of a vector. An empty one has the dtype that its items would have had."""
     if p.is_container(vector):
         return _from_container(vector, dtype)
-    count, storage, _ = p.vector_parts(vector)
+    count, storage, sample = p.vector_parts(vector)
+    if p.has_several_types(sample):
+        return _from_mixed(vector, sample, dtype)
     if isinstance(storage, tuple):
         return np.array(np.stack([column[:count] for column in storage], axis=1), dtype)
     return np.array(storage[:count], dtype)

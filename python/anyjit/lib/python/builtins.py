@@ -98,7 +98,11 @@ def _define_extreme(function, name, beats):
     def better_by_value(best, item):
         chosen = p.either(beats(item, best), item, best)
         dtype = _common_integer_type(best, item)
-        return chosen if dtype is None else p.with_value(chosen, p.binary(name, p.cast(best, dtype), item))
+        return (
+            chosen
+            if dtype is None
+            else p.with_value(chosen, p.binary(name, p.cast(best, dtype), p.cast(item, dtype)))
+        )
 
     def better(best, item, key):
         if key is not None:

@@ -18,59 +18,51 @@ def _map(function, tree, *others):
     return tuple([_map(function, *parts) for parts in zip(tree, *others)])
 
 
-def _wider(sample, item):
-    if is_number(sample) and is_number(item) and p.can_share_storage(sample, item):
-        return p.select(True, sample, item)
-    if not (isinstance(sample, tuple) and _is_numeric(item) and isinstance(item, tuple)) or len(
-        sample
-    ) != len(item):
-        p.refuse(
-            f"a list whose length varies cannot hold {p.describe(item)} here",
-            "keep to numbers, or to tuples of numbers of one length; for rows, fill an array",
-        )
-    return tuple([_wider(own, other) for own, other in zip(sample, item)])
+def _samples(items):
+    return p.vector_parts(items)[2:] if p.is_vector(items) else tuple(items)
 
 
 def _sample(items, *more):
     """An item of a type that can stand for all of a list's, and for these too."""
-    samples = (p.vector_parts(items)[2:] if p.is_vector(items) else tuple(items)) + more
-    sample = samples[0]
-    for other in samples:
-        sample = _wider(sample, other)
+    samples = _samples(items) + more
+    sample = p.sample_for(*samples)
+    if sample is None:
+        p.refuse(
+            f"a list whose length varies cannot hold {p.describe(samples[-1])} here",
+            "keep to numbers, or to tuples of numbers of one length; for rows, fill an array",
+        )
     return sample
 
 
 def _new_storage(capacity, sample):
-    return _map(lambda number: p.alloc((capacity,), p.result_type(number)), sample)
+    return _map(lambda number: p.alloc((capacity,), number.dtype), p.encoded(sample, sample))
 
 
 def _read(storage, sample, at):
-    def number(column, like):
-        return p.to_python(p.read(column, (at,))) if p.is_python(like) else p.read(column, (at,))
-
-    return _map(number, storage, sample)
+    return p.decoded(_map(lambda column: p.read(column, (at,)), storage), sample)
 
 
-def _write(storage, at, item):
-    _map(lambda column, number: p.write(column, (at,), p.convert(number, column.dtype)), storage, item)
+def _write(storage, sample, at, item):
+    _map(lambda column, number: p.write(column, (at,), number), storage, p.encoded(item, sample))
 
 
 def as_vector(items, sample):
-    if p.is_vector(items):
-        count, storage, _ = p.vector_parts(items)
-        storage = _map(lambda column, like: np.asarray(column, p.result_type(like)), storage, sample)
+    if not p.is_vector(items):
+        storage = _new_storage(max(len(items), 8), sample)
+        for at, item in enumerate(items):
+            _write(storage, sample, at, item)
+        return p.make_vector(len(items), storage, sample)
+    count, storage, own = p.vector_parts(items)
+    if p.have_same_types(own, sample):
         return p.make_vector(count, storage, sample)
-    storage = _new_storage(max(len(items), 8), sample)
-    for at, item in enumerate(items):
-        _write(storage, at, item)
-    return p.make_vector(len(items), storage, sample)
+    return vector_of(count, lambda at: _read(storage, own, at), sample)
 
 
 def vector_of(count, item, sample):
     """A new vector of `item(0)`, `item(1)` and so on."""
     storage = _new_storage(count, sample)
     for at in range(count):
-        _write(storage, at, item(at))
+        _write(storage, sample, at, item(at))
     return p.make_vector(count, storage, sample)
 
 
@@ -91,18 +83,9 @@ def _first(storage):
     return _first(storage[0]) if isinstance(storage, tuple) else storage
 
 
-def _is_numeric(item):
-    if isinstance(item, tuple) and type(item) is tuple:
-        # A vector has no room to say which object an item is.
-        return len(item) > 0 and not p.was_passed(item) and all(_is_numeric(part) for part in item)
-    return is_number(item)
-
-
 def holds_numbers(items):
     """Whether a plain list can be a vector."""
-    if p.is_vector(items):
-        return True
-    return len(items) > 0 and all(_is_numeric(item) and p.can_share_storage(item, items[0]) for item in items)
+    return p.sample_for(*_samples(items)) is not None
 
 
 def repeated(items, count):
@@ -114,15 +97,8 @@ def repeated(items, count):
     return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
 
 
-def _can_join(first, second):
-    filled = [items for items in (first, second) if p.is_vector(items) or len(items) > 0]
-    return all(holds_numbers(items) for items in filled) and p.can_share_storage(
-        _sample(filled[0]), _sample(filled[-1])
-    )
-
-
 def joined(first, second):
-    if not _can_join(first, second):
+    if p.sample_for(*_samples(first), *_samples(second)) is None:
         return new_list(first) + new_list(second)
     return extend(first[:], second)[0]
 
@@ -134,9 +110,9 @@ def append(items, item):
     if count == len(_first(storage)):
         larger = _new_storage(2 * count + 8, sample)
         for at in range(count):
-            _write(larger, at, _read(storage, sample, at))
+            _write(larger, sample, at, _read(storage, sample, at))
         storage = larger
-    _write(storage, count, item)
+    _write(storage, sample, count, item)
     return p.make_vector(count + 1, storage, sample), None
 
 
@@ -153,7 +129,7 @@ def store(items, index, item):
     if p.is_constant(at) and not p.is_vector(items):
         return [*items[:at], item, *items[at + 1 :]], None
     items = as_vector(items, _sample(items, item))
-    _write(p.vector_parts(items)[1], at, item)
+    _write(*p.vector_parts(items)[1:], at, item)
     return items, None
 
 
@@ -166,7 +142,7 @@ def pop(items, index=-1):
     count, storage, sample = p.vector_parts(as_vector(items, _sample(items)))
     item = _read(storage, sample, at)
     for later in range(at + 1, count):
-        _write(storage, later - 1, _read(storage, sample, later))
+        _write(storage, sample, later - 1, _read(storage, sample, later))
     return p.make_vector(count - 1, storage, sample), item
 
 
@@ -178,8 +154,8 @@ def insert(items, index, item):
     items = append(as_vector(items, _sample(items, item)), item)[0]
     count, storage, sample = p.vector_parts(items)
     for later in range(count - 1, at, -1):
-        _write(storage, later, _read(storage, sample, later - 1))
-    _write(storage, at, item)
+        _write(storage, sample, later, _read(storage, sample, later - 1))
+    _write(storage, sample, at, item)
     return items, None
 
 
@@ -192,7 +168,7 @@ def reverse(items):
 
 
 def _holds_reals(items):
-    if p.is_container(items) or not holds_numbers(items):
+    if p.is_container(items) or not holds_numbers(items) or p.has_several_types(_sample(items)):
         return False
     return is_number(_sample(items)) and not isinstance(_sample(items), (complex, np.complexfloating))
 

@@ -54,7 +54,7 @@ def _divide(a, b):
         return complex_arithmetic.divide(a, b)
     if dtype.kind == "c":
         return complexes.python_divide(*common(a, b))
-    if dtype.kind == "f" or _is_exact(a) & _is_exact(b):
+    if dtype.kind == "f" or (p.is_constant(a) and a == 0) or _is_exact(a) & _is_exact(b):
         return np.true_divide(a, b)
     # Python rounds only the quotient, so what converting the integers lost is put back.
     (x, x_lost), (y, y_lost) = _as_float(a), _as_float(b)
