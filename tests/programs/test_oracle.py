@@ -141,3 +141,22 @@ def test_a_tolerance_holds_inside_containers_and_no_further():
     compare(right, ulps=1)
     with pytest.raises(AssertionError):
         compare(posing_as(right.py_func, lambda: {"x": [1.0 + 2**-50]}), ulps=1)
+
+
+@pytest.mark.parametrize(
+    "plain, wider", [(0, np.float32(0)), (0.5, np.float64(0.5)), (np.int32(3), np.int64(3))]
+)
+def test_a_wider_type_passes_only_when_it_is_allowed(plain, wider):
+    function = posing_as(lambda: (plain, 1), lambda: (wider, 1))
+    compare(function, wider=True)
+    with pytest.raises(AssertionError):
+        compare(function)
+
+
+@pytest.mark.parametrize(
+    "plain, wrong",
+    [(0.1, np.float32(0.1)), (2**53 + 1, np.float64(2**53)), (0, -0.0), (np.float64(2), 2), (True, 1)],
+)
+def test_a_wider_type_must_have_the_very_same_value(plain, wrong):
+    with pytest.raises(AssertionError):
+        compare(posing_as(lambda: plain, lambda: wrong), wider=True)

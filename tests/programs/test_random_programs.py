@@ -4,9 +4,8 @@ import anyjit
 import pytest
 from anyjit._compiler._targets import Target
 from fuzzer.shrinking import shrink_while
-from fuzzer.trial import function_of, program_of, try_program
+from fuzzer.trial import function_of, program_of, run_plainly, try_program
 from hardware import device_under_test
-from oracle import run
 
 
 def assert_agrees(seed, device, modes):
@@ -29,7 +28,9 @@ def test_a_random_program_agrees_with_python_on_a_device(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_ir_after_every_pass_parses_back_to_the_same_text(seed):
     program = program_of(seed)
-    compiled = anyjit.njit(function_of(program.text), parallel=True)
+    function = function_of(program.text)
+    function.__globals__.update(program.globals(5))
+    compiled = anyjit.njit(function, parallel=True)
     forms = compiled._forms(program.arguments(5), {})
     for target in "host", "spirv":
         passes, _, _ = compiled._job(forms, Target(target)).stages()
@@ -52,7 +53,7 @@ def test_a_sample_reaches_most_of_the_vectoriser():
 
 def test_nearly_every_program_runs_to_its_end_at_its_largest_size():
     programs = [program_of(seed) for seed in range(100)]
-    errors = [run(function_of(each.text), each.arguments(each.sizes[-1])).error for each in programs]
+    errors = [run_plainly(function_of(each.text), each, each.sizes[-1]).error for each in programs]
     assert errors.count(None) >= 90
 
 

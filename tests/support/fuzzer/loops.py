@@ -188,7 +188,9 @@ class LoopWriter(Writer):
             if self.chance(0.5):
                 self.add("out[i] = x - y")
 
-        self.add(*(f"{name} = np.float64({start})" for name, start in FLOATS.items()))
+        # A Python number here meets NumPy's in the loop, or may never do.
+        spelling = ["np.float64({})", "np.float64({})", "{}.0", "{}"][self.seed % 4]
+        self.add(*(f"{name} = {spelling.format(start)}" for name, start in FLOATS.items()))
         self.add(*(f"{name} = {start}" for name, start in INTEGERS.items()))
         bounds = self.pick(["n", "n", "n", "1, n - 1", "n - 1, -1, -1", "0, n, 2"])
         self.indented(f"for i in {'prange' if self.is_parallel else 'range'}({bounds}):", body)
@@ -218,3 +220,6 @@ class LoopWriter(Writer):
         out, pairs, tally = np.zeros(length), np.zeros(n + 2, np.complex128), np.zeros(40, np.int64)
         d, width = int(values.integers(0, 4)), int(values.choice([0, 2, 5, 18] if n < 400 else [2, 5]))
         return memory[:length], b, c, z, m, w, places, out, pairs, tally, n, d, width
+
+    def globals(self, n):
+        return {"FAR": np.float64(50 if n > 400 and self.seed % 3 == 0 else 99)}

@@ -9,13 +9,14 @@ import anyjit
 import numpy as np
 from oracle import assert_same_outcome, regions_backwards, run
 
-from fuzzer import arrays
+from fuzzer import arrays, mixtures
 from fuzzer.dependences import DependenceWriter
 from fuzzer.loops import LoopWriter
 
 MODES = ("serial", "threaded", "offloaded")
-WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter, LoopWriter]
+WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter, mixtures.MixtureWriter]
 NAMES = {"np": np, "prange": anyjit.prange, "fit": arrays.fit, "whole": arrays.whole, "FAR": np.float64(99)}
+NAMES["tame"] = mixtures.tame
 PATH = "<random program>"
 
 
@@ -47,6 +48,11 @@ def function_of(text):
     return names["program"]
 
 
+def run_plainly(function, program, size):
+    function.__globals__.update(program.globals(size))
+    return run(function, program.arguments(size))
+
+
 @contextlib.contextmanager
 def compiled_for(mode, function, device):
     """The compiled function, with its context entered."""
@@ -69,17 +75,18 @@ def assert_agrees(actual, expected, has_prange):
         # After a failure, which iterations ran and which one is reported are unspecified.
         assert actual.error, f"no {expected.error!r}"
     else:
-        assert_same_outcome(actual, expected, messages=False)
+        assert_same_outcome(actual, expected, messages=False, wider=True)
 
 
 def try_program(program, device, modes=MODES, measures_coverage=False):
     function, trial = function_of(program.text), Trial()
     inputs = {size: program.arguments(size) for size in program.sizes}
-    expected = {size: run(function, args) for size, args in inputs.items()}
+    expected = {size: run_plainly(function, program, size) for size in inputs}
     trial.finishes = any(outcome.error is None for outcome in expected.values())
     for mode in modes:
         with compiled_for(mode, function, device) as (compiled, context):
             for size, args in inputs.items():
+                function.__globals__.update(program.globals(size))
                 try:
                     has_prange = mode != "serial" and "prange" in program.text
                     assert_agrees(run(compiled, args), expected[size], has_prange)

@@ -12,6 +12,8 @@ class Program:
     # Gives its arguments for a size. Their types do not depend on the size, so that one compile serves all.
     arguments: Callable[[int], tuple]
     sizes: tuple[int, ...]
+    # Gives the globals that are rebound before the call at a size.
+    globals: Callable[[int], dict]
 
 
 class Writer:
@@ -37,6 +39,9 @@ class Writer:
         write_body()
         self.depth -= 1
 
+    def globals(self, n):
+        return {}
+
     def finish(self, parameters, sizes):
         text = "\n".join([f"def program({parameters}):", *self.lines, ""])
-        return Program(text, self.arguments, sizes)
+        return Program(text, self.arguments, sizes, self.globals)
