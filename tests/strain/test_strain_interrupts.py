@@ -295,3 +295,30 @@ def test_a_second_signal_does_not_wait_for_a_region():
 
     guarded(np.zeros(1), 0)
     assert type(interrupted(lambda: guarded(np.zeros(1), 2), press_again)) is KeyboardInterrupt
+
+
+def test_a_sweep_inside_a_try_is_still_vectorised():
+    @njit(boundscheck=False)
+    def scale(a, n):
+        try:
+            for i in range(n):
+                a[i] *= 2
+        finally:
+            a[0] = 0
+
+    assert "vectorised" in str(scale.explain(np.ones(100), 100))
+
+
+def test_a_try_inside_a_region_is_still_offloaded(opencl):
+    @njit(parallel=True)
+    def count(a):
+        for i in prange(len(a)):
+            try:
+                for _ in range(i):
+                    a[i] += 1
+            finally:
+                a[i] += 1
+
+    a = np.zeros(3)
+    count(a)
+    assert a.tolist() == [1, 2, 3] and opencl.kernel_launches == 1

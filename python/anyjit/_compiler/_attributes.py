@@ -35,7 +35,8 @@ def check_is_passed(cls: type, name: str) -> None:
 def _shadowing_class(cls: Any, names: frozenset[str]) -> Any:
     members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
     is_frozen = issubclass(cls, tuple) or cls.__dataclass_params__.frozen
-    passed, left_out = set(), set()
+    passed: set[str] = set()
+    left_out: set[str] = set()
     for name in names:
         member = members.get(name)
         if inspect.isdatadescriptor(member) or (is_frozen and isinstance(member, functools.cached_property)):

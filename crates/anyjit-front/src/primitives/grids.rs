@@ -22,7 +22,10 @@ impl<'a> Evaluator<'a> {
             Ok(number.parts())
         })?;
         let ty = ArrayType::dense(dtype.expect("the block has yielded"), shape.len());
-        self.check_room(ty.dtype, &shape)?;
+        // A device's temporary may be larger than the host's memory.
+        if place != Place::Device {
+            self.check_room(ty.dtype, &shape)?;
+        }
         let value = self.b.compound(Op::Generate(place), &shape, vec![block], &[Type::Array(ty)])[0];
         Ok(self.new_array(value))
     }
