@@ -437,3 +437,74 @@ def test_an_override_sees_the_type_of_each_path(opencl):
 
     with anyjit.device_context(opencl.device, overlay=table):
         assert floors(np.float32([7, 0])).tolist() == [-1, 2]
+
+
+MASK = 2**64 - 1
+FACTOR = 6364136223846793005
+
+
+def masked_at_times(a, seed):
+    h = 0
+    for x in a:
+        if x & 1:
+            h = (h * FACTOR + int(x)) & MASK
+    return h, h >> 3
+
+
+def masked_early_or_late(a, seed):
+    h = seed
+    for x in a:
+        h = (h * FACTOR + 1) & MASK if x & 1 else h * FACTOR + int(x)
+    return h & MASK
+
+
+def masked_after_a_branch(a, seed):
+    h = seed * FACTOR * FACTOR if len(a) & 1 else (seed * FACTOR) & MASK
+    return (h * 3) & MASK
+
+
+def signed_or_masked(a, seed):
+    h = seed
+    for x in a:
+        h = (int(x) * FACTOR) & MASK if x & 1 else -int(x)
+    other = h if seed > 0 else np.int64(5)
+    return h, h < 0, h >> 1, h / 4, [h, 0.5], other, other == h, min(h, 9), {h: 1}
+
+
+@pytest.mark.parametrize(
+    "function", [masked_at_times, masked_early_or_late, masked_after_a_branch, signed_or_masked]
+)
+def test_a_masked_integer_meets_a_signed_one(function):
+    compiled = njit(function, cache=False)
+    for count, seed in itertools.product([0, 2, 4, 5, 40], [7, -7]):
+        compare(compiled, np.arange(count) * 77, seed)
+
+
+@pytest.mark.parametrize(
+    "values", [(-3, np.uint64(5)), (2**64 - 1, np.int64(5)), (2**63, -1), (300, np.uint8(5)), (-1, np.uint32(5))]
+)
+def test_min_and_max_of_integers_that_no_one_dtype_holds(values):
+    @njit(cache=False)
+    def extremes(c, a, b):
+        x = a if c else b
+        return min(x, b), max(x, b), min(a, x), max(a, x), min(x, 9), max(x, 9)
+
+    for c in (True, False):
+        compare(extremes, c, *values)
+
+
+def test_a_masked_integer_that_starts_from_zero_takes_no_flag():
+    returned = njit(masked_at_times, cache=False).inspect(np.arange(3), 7, stage="ir").splitlines()[0]
+    assert "-> uint64, int64 {" in returned
+
+
+def test_numpy_takes_a_masked_integer_by_its_value():
+    @njit(cache=False)
+    def arrays(a):
+        first = int(a[0]) & MASK
+        items = [int(x) & MASK for x in a]
+        either = first if a[1] > 0 else -2
+        return np.array(first), np.array([first, 3]), np.array((either, True)), np.array(items), np.sort(items)
+
+    for pair in itertools.product([5, -5], repeat=2):
+        compare(arrays, np.array(pair))

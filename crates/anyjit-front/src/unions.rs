@@ -20,7 +20,7 @@ pub(crate) mod views;
 
 use std::rc::Rc;
 
-use anyjit_ir::{Builder, Compare, DType, Type, Value};
+use anyjit_ir::{Builder, Compare, DType, Kind, Type, Value};
 
 use crate::Form;
 use crate::numbers::large::large_constant;
@@ -90,9 +90,16 @@ impl MemberType {
         })
     }
 
-    /// Sorts types so that the sum of two never comes before either.
+    /// Sorts types so that the sum of two never comes before either. But Python's unsigned integers come after its
+    /// signed ones, since a loop that masks a number goes that way.
     pub fn rank(self) -> impl Ord {
-        (!self.python, self.dtype.kind(), self.dtype.bytes(), self.enum_class.is_none(), self.enum_class)
+        let is_unsigned = self.is_python_int(DType::U64);
+        let kind = if is_unsigned { Kind::Signed } else { self.dtype.kind() };
+        (!self.python, kind, self.dtype.bytes(), is_unsigned, self.enum_class.is_none(), self.enum_class)
+    }
+
+    pub fn is_python_int(self, dtype: DType) -> bool {
+        self.python && self.dtype == dtype
     }
 
     /// A number of this type, with the parts of one that has its dtype.

@@ -122,6 +122,10 @@ def with_value(x, value):
     """`x`, which is known to equal this other number. Code that needs it in that dtype then uses that."""
 
 
+def always_fits(x, dtype):
+    """Whether a dtype is known to hold the number `x` exactly, whichever type it has."""
+
+
 def is_one_integer(x):
     """Whether `x` has one type, or is an integer of one dtype but for constant integers and infinities."""
 

@@ -2,6 +2,7 @@
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::unions::Union;
 use crate::unions::splitting::Depth;
 use crate::value::Val;
 
@@ -19,6 +20,10 @@ impl<'a> Evaluator<'a> {
             ("has_several_types", [val]) => self.bool(val.has_union(Depth::Deep)),
             ("have_same_types", [x, y]) => self.bool(x.form(&self.b) == y.form(&self.b)),
             ("with_value", [x, Val::Number(value)]) => x.clone().with_value(*value),
+            ("always_fits", [x, Val::DType(dtype)]) => {
+                let union = Union::of(x, &mut self.b).filter(|union| union.holds_numbers());
+                self.bool(union.is_some_and(|union| union.fits(*dtype, &self.b)))
+            }
             ("is_one_integer", [Val::Union(union)]) => self.bool(union.has_integer_view(&self.b)),
             ("is_one_integer", [_]) => self.bool(true),
             ("cast", [Val::Union(union), Val::DType(dtype)])

@@ -155,7 +155,8 @@ impl<'a> Evaluator<'a> {
         opening: Option<Opening>,
         fresh: &mut Vec<Value>,
     ) -> Number {
-        let ready: Option<Vec<Number>> = sources.iter().map(|source| source.ready_view(dtype)).collect();
+        let ready: Option<Vec<Number>> =
+            sources.iter().map(|source| source.ready_view(dtype, &self.b)).collect();
         let mut parts = Vec::new();
         for at in 0..dtype.parts() {
             let values: Vec<Value> = ready.iter().flatten().map(|view| view.parts()[at]).collect();
@@ -179,8 +180,13 @@ impl<'a> Evaluator<'a> {
             }
         }
         let is_known = |ty| target.member(ty).is_some_and(|member| member.own.is_some());
+        let is_separate = target.has_separate_views(b);
         for view in &target.views {
-            let own = source.as_ref().map(|source| source.view_for(view.dtype, is_known, b).parts());
+            let own = match &source {
+                Some(source) if is_separate => Some(source.separate_view(view.dtype, b).parts()),
+                Some(source) => Some(source.view_for(view.dtype, is_known, b).parts()),
+                None => None,
+            };
             let input = |at: usize| own.as_ref().map(|parts| parts[at]);
             pairs.extend(view.parts().into_iter().enumerate().map(|(at, part)| (part, input(at))));
         }

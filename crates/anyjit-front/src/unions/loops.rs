@@ -89,7 +89,11 @@ impl<'a> Evaluator<'a> {
         let count = decided[first..].iter().take_while(|&&flag| flag != Some(false)).count();
         let mut members: Vec<Member> = union.members[first..first + count].to_vec();
         members[0].flag = self.b.bool(true);
-        Union { members, ..union.clone() }
+        let mut views = union.views.clone();
+        if union.has_separate_views(&self.b) {
+            views.retain(|view| members.iter().any(|member| member.ty.dtype == view.dtype));
+        }
+        Union { members, views, carrier: union.carrier }
     }
 
     /// Inside a loop its range is not empty, so an earlier loop over the same range has run too.

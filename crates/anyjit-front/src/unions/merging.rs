@@ -86,7 +86,7 @@ impl<'a> Evaluator<'a> {
     fn trial(&mut self, union: &Union<'a>, at: usize, action: &mut Action<'_, 'a>) -> Option<Arm<'a>> {
         let (member, last) = (&union.members[at], union.last());
         let has_view = member.constant(&self.b).is_some() || converts(member.ty.dtype, last.ty.dtype);
-        if !union.holds_numbers() || !has_view {
+        if !union.holds_numbers() || !has_view || union.has_separate_views(&self.b) {
             return None;
         }
         let holes = self.holes;

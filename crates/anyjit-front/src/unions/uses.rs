@@ -39,7 +39,7 @@ impl<'a> Evaluator<'a> {
         arguments: &mut Arguments<'a>,
     ) -> Outcome<Option<Val<'a>>> {
         let is_plain = |val: &Val| match val {
-            Val::Number(number) => number.enum_class.is_none(),
+            Val::Number(number) => number.enum_class.is_none() && number.dtype != DType::U64,
             _ => !matches!(val, Val::Union(_) | Val::Group(..)),
         };
         if arguments.all().all(is_plain) {
@@ -85,12 +85,14 @@ impl<'a> Evaluator<'a> {
             return Ok(());
         }
         let is_users = !self.is_in_library();
-        for val in arguments.all_mut().filter(|val| !val.is_union()) {
-            *val = self.replace_unions(val, Depth::Deep, &mut Self::as_element);
+        for val in arguments.all_mut() {
+            if !val.is_union() {
+                *val = self.replace_unions(val, Depth::Deep, &mut Self::as_element);
+            }
             let mut unions = Vec::new();
             val.list_unions(Depth::Deep, &mut unions);
-            let is_long = unions.len() > MAX_SPLIT_ITEMS && is_constructor(callee);
-            if is_users && (is_long || self.is_mixed_list(val)) {
+            let varies = unions.len() > MAX_SPLIT_ITEMS || self.has_unsigned_int(val);
+            if is_users && (varies && is_constructor(callee) || self.is_mixed_list(val)) {
                 *val = self.call_library(library::MIXED, "as_array", [val.clone()])?;
             }
         }
@@ -100,9 +102,22 @@ impl<'a> Evaluator<'a> {
     /// In an array, Python's `float` and NumPy's `float64` are alike, and so are the two kinds of `int64`.
     fn as_element(&mut self, union: &Rc<Union<'a>>) -> Option<Val<'a>> {
         let dtype = union.last().ty.dtype;
-        let is_one_dtype =
-            union.holds_numbers() && union.members.iter().all(|member| member.ty.dtype == dtype);
+        let is_alike = |member: &Member| member.ty.dtype == dtype && !member.ty.is_python_int(DType::U64);
+        let is_one_dtype = union.holds_numbers() && union.members.iter().all(is_alike);
         is_one_dtype.then(|| Val::Number(Number { python: false, ..union.view(dtype, &mut self.b) }))
+    }
+
+    /// Whether it is or holds a Python `int` that NumPy takes for an `int64` or a `uint64`, by its value.
+    fn has_unsigned_int(&self, val: &Val<'a>) -> bool {
+        match val {
+            Val::Number(number) => {
+                number.python && number.dtype == DType::U64 && !number.is_constant(&self.b)
+            }
+            Val::Union(union) => {
+                union.members.iter().any(|member| self.has_unsigned_int(&union.value_of(member)))
+            }
+            _ => val.items().is_some_and(|items| items.iter().any(|item| self.has_unsigned_int(item))),
+        }
     }
 
     /// Whether it is a list of numbers, or of sequences of them, whose dtypes are known only at run time.
@@ -115,8 +130,12 @@ impl<'a> Evaluator<'a> {
             _ => return false,
         };
         self.inference.resolve(&mut item);
-        item.any(&|part| matches!(part, Form::Union(members) if Form::slots(members).len() > 1))
-            && !item.any(&|part| matches!(part, Form::Array { .. }))
+        let unsigned = Form::Number { dtype: DType::U64, python: true };
+        let varies = |part: &Form| match part {
+            Form::Union(members) => Form::slots(members).len() > 1 || members.contains(&unsigned),
+            _ => *part == unsigned,
+        };
+        item.any(&varies) && !item.any(&|part| matches!(part, Form::Array { .. }))
     }
 
     /// A union of integers as an `int64`.

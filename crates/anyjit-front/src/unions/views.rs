@@ -13,6 +13,15 @@ impl<'a> Union<'a> {
         self.views.iter().copied().find(|view| view.dtype == dtype)
     }
 
+    /// Whether it is a Python `int` that is signed or not, each view of which holds only its own member. The signed
+    /// one may be the low bits of a number that a mask will trim, and converting it would ask for the whole.
+    pub fn has_separate_views(&self, b: &Builder) -> bool {
+        let [signed, unsigned] = &self.members[..] else { return false };
+        signed.ty.is_python_int(DType::I64)
+            && unsigned.ty.is_python_int(DType::U64)
+            && self.members.iter().all(|member| member.constant(b).is_none())
+    }
+
     /// For integers of several widths that all vary, the view that holds them all. Its low bits are the others.
     pub fn wide_view(&self, b: &Builder) -> Option<Number> {
         self.stored_view(DType::I64)
@@ -31,22 +40,23 @@ impl<'a> Union<'a> {
     }
 
     /// The view of this dtype, if it takes no code.
-    pub fn ready_view(&self, dtype: DType) -> Option<Number> {
+    pub fn ready_view(&self, dtype: DType, b: &Builder) -> Option<Number> {
         let own = match &self.members[..] {
             [only] if only.ty.dtype == dtype => only.own_number(),
             _ => None,
         };
-        self.stored_view(dtype).or(own)
+        self.stored_view(dtype).filter(|_| !self.has_separate_views(b)).or(own)
     }
 
     /// Its value as [`convert`] gives it, whichever member it is.
     pub fn view(&self, dtype: DType, b: &mut Builder) -> Number {
-        if let Some(view) = self.stored_view(dtype) {
+        let views = if self.has_separate_views(b) { &[] } else { &self.views[..] };
+        if let Some(&view) = views.iter().find(|view| view.dtype == dtype) {
             return Number { python: false, enum_class: None, ..view };
         }
         let is_plain_cast = dtype.kind() >= Kind::Float
             || self.members.iter().all(|member| member.constant(b).is_none() || self.holds(member, dtype, b));
-        let source = self.views.iter().find(|view| converts(view.dtype, dtype) && self.fits(view.dtype, b));
+        let source = views.iter().find(|view| converts(view.dtype, dtype) && self.fits(view.dtype, b));
         if let Some(&source) = source.filter(|_| is_plain_cast) {
             return cast(source, dtype, b);
         }
@@ -72,6 +82,14 @@ impl<'a> Union<'a> {
             }
         }
         view
+    }
+
+    /// The view for a union that [has separate views](Self::has_separate_views).
+    pub fn separate_view(&self, dtype: DType, b: &mut Builder) -> Number {
+        match self.members.iter().find(|member| member.ty.dtype == dtype) {
+            Some(member) => self.number_of(member),
+            None => Number::real(dtype, false, b.zero(dtype)),
+        }
     }
 
     pub fn number_of(&self, member: &Member<'a>) -> Number {

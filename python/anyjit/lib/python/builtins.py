@@ -87,11 +87,7 @@ def _common_integer_type(a, b):
     if not (is_number(a) and is_number(b) and kind(a) in "iu" and kind(b) in "iu"):
         return None
     dtype = p.result_type(a, b)
-    return dtype if dtype.kind in "iu" and _always_fits(a, dtype) and _always_fits(b, dtype) else None
-
-
-def _always_fits(x, dtype):
-    return p.cast(x, dtype) == x if p.is_constant(x) else p.result_type(p.result_type(x), dtype) == dtype
+    return dtype if dtype.kind in "iu" and p.always_fits(a, dtype) and p.always_fits(b, dtype) else None
 
 
 def _define_extreme(function, name, beats):

@@ -11,10 +11,18 @@ def _zero_for(x, *others):
     return p.cast(0, p.result_type(*[p.result_type(each) for each in (x, *others)]))
 
 
+def _own_zero(x):
+    """A zero for a number or an array of one type. A Python `int` is a `uint64` only from 2 to the 63."""
+    zero = _zero_for(x)
+    if is_number(x) and p.is_python(x) and p.result_type(x) == np.uint64:
+        return p.either(x < 2**63, np.int64(0), zero)
+    return zero
+
+
 def _first_zero(items):
     """A zero for the first number in a nested sequence. One that has none counts as its widest."""
     if is_number(items) or is_array(items):
-        return p.split(_zero_for, items)
+        return p.split(_own_zero, items)
     if len(items) > 0:
         return _first_zero(items[0])
     is_typed = p.is_container(items) or p.is_vector(items)
@@ -31,7 +39,7 @@ def _widest_zero(sample):
 
 def _widened(zero, items):
     if is_number(items) or is_array(items):
-        return p.split(_zero_for, zero, items)
+        return p.split(_zero_for, zero, p.split(_own_zero, items))
     for item in items:
         zero = _widened(zero, item)
     return zero
