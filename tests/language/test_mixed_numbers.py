@@ -481,7 +481,8 @@ def test_a_masked_integer_meets_a_signed_one(function):
 
 
 @pytest.mark.parametrize(
-    "values", [(-3, np.uint64(5)), (2**64 - 1, np.int64(5)), (2**63, -1), (300, np.uint8(5)), (-1, np.uint32(5))]
+    "values",
+    [(-3, np.uint64(5)), (2**64 - 1, np.int64(5)), (2**63, -1), (300, np.uint8(5)), (-1, np.uint32(5))],
 )
 def test_min_and_max_of_integers_that_no_one_dtype_holds(values):
     @njit(cache=False)
@@ -504,7 +505,13 @@ def test_numpy_takes_a_masked_integer_by_its_value():
         first = int(a[0]) & MASK
         items = [int(x) & MASK for x in a]
         either = first if a[1] > 0 else -2
-        return np.array(first), np.array([first, 3]), np.array((either, True)), np.array(items), np.sort(items)
+        return (
+            np.array(first),
+            np.array([first, 3]),
+            np.array((either, True)),
+            np.array(items),
+            np.sort(items),
+        )
 
     for pair in itertools.product([5, -5], repeat=2):
         compare(arrays, np.array(pair))

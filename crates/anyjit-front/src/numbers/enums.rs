@@ -67,7 +67,7 @@ impl Val<'_> {
     }
 
     /// A value as NumPy takes it. Only a plain `int` is weak in promotion, so a member is an `int64`.
-    pub fn as_numpy_takes_it(self) -> Self {
+    pub fn into_numpy_operand(self) -> Self {
         match self {
             Self::Number(number) if number.enum_class.is_some() => {
                 Self::Number(Number { python: false, enum_class: None, ..number })
@@ -79,7 +79,7 @@ impl Val<'_> {
     /// An operand, as the operator of another one takes it.
     pub fn beside(&self, other: &Self) -> Self {
         match other {
-            Self::Array(_) | Self::Number(Number { python: false, .. }) => self.clone().as_numpy_takes_it(),
+            Self::Array(_) | Self::Number(Number { python: false, .. }) => self.clone().into_numpy_operand(),
             _ => self.clone(),
         }
     }

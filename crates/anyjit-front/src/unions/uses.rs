@@ -250,7 +250,7 @@ fn take_enums_as_numbers(callee: &Object, arguments: &mut Arguments) {
     let promotes = matches!(callee.kind, ObjectKind::Ufunc { .. }) || PROMOTING.contains(&&*callee.name);
     let is_builtin = callee.name.starts_with("builtins.") && !passes_numbers_on(callee);
     if promotes {
-        arguments.all_mut().for_each(|val| *val = val.clone().as_numpy_takes_it());
+        arguments.all_mut().for_each(|val| *val = val.clone().into_numpy_operand());
     } else if is_builtin || callee.name.starts_with("operator.") {
         if let [a, b] = &mut arguments.positional[..] {
             (*a, *b) = (a.beside(b), b.beside(a));
