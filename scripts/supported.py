@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 from anyjit import lib
-from anyjit._compiler import _objects
-from anyjit.overlays import _tables
+from anyjit._compiler import _objects, _tables
 
 ROOT = Path(__file__).parent.parent
 INDEX, PAGE = ROOT / "python/anyjit/lib/index.txt", ROOT / "docs/supported.md"

@@ -4,10 +4,10 @@ import importlib
 from typing import TYPE_CHECKING
 
 from anyjit import config, overlays, types
+from anyjit._calling._dispatcher import Dispatcher, jit, njit
+from anyjit._calling._threads import get_num_threads, get_thread_id, prange, set_num_threads
 from anyjit._devices import Device, DeviceContext, device_context, devices
-from anyjit._dispatcher import Dispatcher, jit, njit
-from anyjit._store import load_image
-from anyjit._threads import get_num_threads, get_thread_id, prange, set_num_threads
+from anyjit._store import _pickled_names, load_image
 from anyjit.errors import *  # noqa: F403
 from anyjit.errors import __all__ as _errors
 from anyjit.types import *  # noqa: F403
@@ -15,44 +15,46 @@ from anyjit.types import __all__ as _types
 
 if TYPE_CHECKING:
     from anyjit import extending, gpu
-    from anyjit._cfunc import cfunc
+    from anyjit._calling._cfunc import cfunc
+    from anyjit._calling._generators import literal_unroll
+    from anyjit._calling._kernels import Kernel, kernel
+    from anyjit._calling._typeof import from_dtype, typeof
+    from anyjit._compiler._foreign import carray, farray
     from anyjit._device_arrays import DeviceArray, from_dlpack, to_device
-    from anyjit._foreign import carray, farray
-    from anyjit._generators import literal_unroll
-    from anyjit._guvectorize import guvectorize
-    from anyjit._kernels import Kernel, kernel
-    from anyjit._stencil import stencil
-    from anyjit._typeof import from_dtype, typeof
-    from anyjit._vectorize import vectorize
+    from anyjit._ufuncs._guvectorize import guvectorize
+    from anyjit._ufuncs._stencil import stencil
+    from anyjit._ufuncs._vectorize import vectorize
     from anyjit.compat import as_numba
     from anyjit.compat.everyday import literally, parallel_chunksize, pndindex, threading_layer
     from anyjit.compat.refused import jitclass, objmode
 
 __version__ = "0.1.0"
 
+_pickled_names.install()
+
 # Where each name is that is imported at its first use, which keeps `import anyjit` quick.
 _LAZY = {
     "DeviceArray": "_device_arrays",
-    "Kernel": "_kernels",
+    "Kernel": "_calling._kernels",
     "as_numba": "compat",
-    "carray": "_foreign",
-    "farray": "_foreign",
-    "cfunc": "_cfunc",
+    "carray": "_compiler._foreign",
+    "farray": "_compiler._foreign",
+    "cfunc": "_calling._cfunc",
     "from_dlpack": "_device_arrays",
-    "kernel": "_kernels",
+    "kernel": "_calling._kernels",
     "to_device": "_device_arrays",
-    "from_dtype": "_typeof",
-    "guvectorize": "_guvectorize",
+    "from_dtype": "_calling._typeof",
+    "guvectorize": "_ufuncs._guvectorize",
     "jitclass": "compat.refused",
-    "literal_unroll": "_generators",
+    "literal_unroll": "_calling._generators",
     "literally": "compat.everyday",
     "objmode": "compat.refused",
     "parallel_chunksize": "compat.everyday",
     "pndindex": "compat.everyday",
-    "stencil": "_stencil",
+    "stencil": "_ufuncs._stencil",
     "threading_layer": "compat.everyday",
-    "typeof": "_typeof",
-    "vectorize": "_vectorize",
+    "typeof": "_calling._typeof",
+    "vectorize": "_ufuncs._vectorize",
 }
 
 __all__ = [

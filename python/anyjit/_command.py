@@ -10,7 +10,7 @@ from types import ModuleType
 
 import anyjit
 from anyjit import _devices, _store
-from anyjit._compiler import _images
+from anyjit._images import _building
 from anyjit.overlays import MethodTable, host_leaks
 
 
@@ -57,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
         help="spirv, opencl-c, opencl for both, or such as cuda:sm_90",
     )
     build.add_argument(
-        "--cpu", default=_images.DEFAULT_CPU, help=f"{', '.join(_images.CPUS)} (default: %(default)s)"
+        "--cpu", default=_building.DEFAULT_CPU, help=f"{', '.join(_building.CPUS)} (default: %(default)s)"
     )
     build.add_argument(
         "--overlay",
@@ -131,7 +131,7 @@ def _build_image(options: argparse.Namespace) -> int:
     module = _import(options.module)
     overlays = [_table(name, module) for name in options.overlay]
     report = functools.partial(print, file=sys.stderr)
-    _images.build_image(module, options.output, options.target, options.cpu, report, overlays)
+    _building.build_image(module, options.output, options.target, options.cpu, report, overlays)
     print(f"wrote {options.output} ({os.path.getsize(options.output):,} bytes)")
     return 0
 

@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from anyjit import _core, lib, types
-from anyjit._compiler import _objects, _source
-from anyjit._dispatcher import Dispatcher, plain_function
-from anyjit._options import Options
+from anyjit._calling._dispatcher import Dispatcher, plain_function
+from anyjit._compiler import _objects, _source, _tables
+from anyjit._compiler._options import Options
+from anyjit._compiler._overridable import key_of
 from anyjit.compat.refused import LOW_LEVEL_NAMES, low_level
 from anyjit.errors import TypingError
-from anyjit.overlays import _tables
-from anyjit.overlays._overridable import key_of
 
 __all__ = [
     "get_cython_function_address",
@@ -169,7 +168,7 @@ def register_jitable(function: Any = None, /, **options: Any) -> Any:
 
 def get_cython_function_address(module_name: str, function_name: str) -> int:
     """The address of a function that a Cython module exports, for `ctypes` to call."""
-    from anyjit._interchange import pointer_in
+    from anyjit._devices._interchange import pointer_in
 
     capsule = getattr(importlib.import_module(module_name), "__pyx_capi__", {}).get(function_name)
     if capsule is None:

@@ -52,7 +52,9 @@ PROGRAM = """
 def test_a_program_and_its_workers_get_anyjit(command, tmp_path):
     write(tmp_path, {"program.py": PROGRAM})
     done = python(*command, "--help", "-m", cwd=tmp_path)
-    assert (done.stdout, done.returncode) == ("True anyjit._dispatcher 800 --help -m\n", 3), done.stderr
+    assert (done.stdout, done.returncode) == ("True anyjit._calling._dispatcher 800 --help -m\n", 3), (
+        done.stderr
+    )
 
 
 def test_numbas_settings_are_read(tmp_path):

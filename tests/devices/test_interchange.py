@@ -111,7 +111,7 @@ def test_what_must_not_change_stays_read_only(with_stand_in):
 
 def test_capsules_and_refusals_say_what_is_so(with_stand_in):
     with_stand_in(f"""{PRODUCER}
-        from anyjit._interchange import pointer_in
+        from anyjit._devices._interchange import pointer_in
 
         def word(capsule, at):
             return ctypes.c_uint64.from_address(pointer_in(capsule) + 8 * at).value

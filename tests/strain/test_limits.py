@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from anyjit import TypingError, _dispatcher, njit
+from anyjit import TypingError, njit
+from anyjit._calling import _dispatcher
 from oracle import check
 from processes import printed_by
 

@@ -30,11 +30,11 @@ pub(crate) const OBJECTS: Module = Module("python.objects");
 pub(crate) const OPERATORS: Module = Module("python.operators");
 
 /// The class that a generator has in Python.
-pub(crate) const SUSPENDED: &str = "anyjit._generators.Generator";
+pub(crate) const SUSPENDED: &str = "anyjit._calling._generators.Generator";
 /// The class of a call that is made afresh each time that its items are needed, such as a dict's view.
-pub(crate) const DEFERRED: &str = "anyjit._generators.Deferred";
+pub(crate) const DEFERRED: &str = "anyjit._calling._generators.Deferred";
 /// The class of a C pointer, whose first field is its address.
-pub(crate) const POINTER: &str = "anyjit._foreign.Pointer";
+pub(crate) const POINTER: &str = "anyjit._compiler._foreign.Pointer";
 /// The class that stands for the exception which the Python caller is handling.
 pub(crate) const CURRENT_EXCEPTION: &str = "anyjit._compiler._reports.CurrentException";
 /// The class that stands for the `OverflowError` of an `int` that does not fit.
@@ -59,15 +59,16 @@ pub(crate) fn public_name(class: &str) -> Option<&'static str> {
         "lib.api.stencils.Window" => "stencil argument",
         "_compiler._records.Records" => "structured array",
         "_compiler._records.RecordType" => "structured dtype",
-        "_generators.Deferred" => "dict view",
-        "_generators.Generator" => "generator",
+        "_calling._generators.Deferred" => "dict view",
+        "_calling._generators.Generator" => "generator",
         _ => return None,
     })
 }
 
 /// Whether one of the library's functions handles the user's numbers as Python does, and not as NumPy's elements.
 pub(crate) fn passes_values_on(function: &str) -> bool {
-    const PREFIXES: [&str; 3] = ["anyjit.lib.python.", "anyjit.lib.scalars.math.prod", "anyjit._generators."];
+    const PREFIXES: [&str; 3] =
+        ["anyjit.lib.python.", "anyjit.lib.scalars.math.prod", "anyjit._calling._generators."];
     PREFIXES.iter().any(|prefix| function.starts_with(prefix))
 }
 

@@ -4,14 +4,15 @@ use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-pub static ADAPTING: Module = Module::new("anyjit._adapting");
+pub static ADAPTING: Module = Module::new("anyjit._calling._adapting");
 pub static CLASSES: Module = Module::new("anyjit._compiler._classes");
-pub static DEVICE_CALLS: Module = Module::new("anyjit._device_calls");
+pub static DEVICE_CALLS: Module = Module::new("anyjit._device_arrays._calls");
 pub static DEVICES: Module = Module::new("anyjit._devices");
-pub static INTERCHANGE: Module = Module::new("anyjit._interchange");
+pub static DEVICE_ARRAYS: Module = Module::new("anyjit._device_arrays");
 pub static OBJECTS: Module = Module::new("anyjit._compiler._objects");
-pub static RANDOM_STATES: Module = Module::new("anyjit._random_states");
+pub static RANDOM_STATES: Module = Module::new("anyjit._calling._random_states");
 pub static REPORTS: Module = Module::new("anyjit._compiler._reports");
+pub static RESULTS: Module = Module::new("anyjit._calling._results");
 static ERRORS: Module = Module::new("anyjit.errors");
 
 pub struct Module {

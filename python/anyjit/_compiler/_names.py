@@ -101,5 +101,5 @@ def _copy(value: Any, frozen: Callable[[object], object]) -> object:
         return {key: frozen(item) for key, item in value.items()}
     is_record = isinstance(value, tuple) or hasattr(type(value), "__dataclass_fields__")
     if is_record and (parts := _objects.take_apart(value)):
-        return _objects.put_together("instance", parts[0], list(map(frozen, parts[1])))
+        return _objects.instance_of(parts[0], list(map(frozen, parts[1])))
     return value

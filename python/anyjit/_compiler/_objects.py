@@ -78,7 +78,7 @@ def kind_of(thing: Any, name: str) -> tuple[str, object]:
         if name.startswith("anyjit.lib.primitives."):
             return "primitive", None
         return "named" if _is_foreign(thing) else "function", None
-    is_ufunc = isinstance(thing, np.ufunc) or type(thing).__module__ == "anyjit._vectorize"
+    is_ufunc = isinstance(thing, np.ufunc) or type(thing).__module__ == "anyjit._ufuncs._vectorize"
     if is_ufunc and thing.signature is None:
         return "ufunc", thing.nin
     if isinstance(thing, types.GetSetDescriptorType):
@@ -87,7 +87,7 @@ def kind_of(thing: Any, name: str) -> tuple[str, object]:
         return "exception", None
     if isinstance(thing, type) and (fields := _fields_of(thing)) is not None:
         return "record", (fields, issubclass(thing, tuple))
-    if name == "anyjit.overlays._externs.Extern" and not isinstance(thing, type):
+    if name == "anyjit._compiler._externs.Extern" and not isinstance(thing, type):
         return "extern", thing.description
     return "named" if isinstance(thing, types.ModuleType) or hasattr(thing, "__name__") else "instance", None
 
@@ -146,13 +146,13 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
 
         return _records.take_apart(value)
     if is_c_function(value):
-        from anyjit import _foreign
+        from anyjit._compiler import _foreign
 
         return _foreign.take_apart(value)
     if is_random_generator(value):
-        from anyjit.lib.random import generator
+        from anyjit import lib
 
-        return generator.take_apart(value)  # type: ignore[no-any-return]
+        return lib.module("random.generator").take_apart(value)  # type: ignore[no-any-return]
     if isinstance(value, Unbound):
         return None, value.parts
     if isinstance(value, types.MethodType) and not module_of_generator(value):
@@ -160,6 +160,21 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
     if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
         return None, [getattr(np.ufunc, value.__name__), value.__self__]
     return None
+
+
+def instance_of(cls: Any, parts: list[Any]) -> object:
+    """The instance of a class that has these parts. It undoes `take_apart`."""
+    if cls.__module__ == "anyjit._compiler._records":
+        return sys.modules[cls.__module__].put_together(cls, parts)
+    if cls.__module__ == "anyjit._compiler._foreign" and hasattr(cls, "in_python"):
+        return cls(*parts).in_python()
+    if hasattr(cls, "__dataclass_fields__") and not issubclass(cls, BaseException):
+        # Its fields already have their final values, so `__init__` must not run again.
+        record = object.__new__(cls)
+        for field, part in zip(_fields_of(cls) or [], parts):
+            object.__setattr__(record, field, part)
+        return record
+    return tuple.__new__(cls, parts) if issubclass(cls, tuple) else cls(*parts)
 
 
 def getter_of(member: object) -> object:
@@ -187,62 +202,3 @@ def is_random_generator(value: object) -> bool:
 
 def is_c_function(value: object) -> bool:
     return "_ctypes" in sys.modules and isinstance(value, sys.modules["_ctypes"].CFuncPtr)
-
-
-def _listed(count: int, storage: Any, types: Any) -> list[object]:
-    """A vector's items, from its columns and from whether each number in an item is Python's."""
-    if isinstance(types, tuple):
-        return list(zip(*(_listed(count, *pair) for pair in zip(storage, types))))
-    if isinstance(types, list):
-        tags, *views = storage
-        members = [_listed(count, views[view], is_python) for is_python, view in types]
-        return [members[tag][at] for at, tag in enumerate(tags[:count].tolist())]
-    return list(storage[:count].tolist() if types else storage[:count])
-
-
-def make_container(kind: str, detail: Any, items: list[Any]) -> object:
-    """The detail is a generator's function and state, or else the form of the items if it was declared."""
-    if kind == "generator":
-        return _module("anyjit._generators").suspended(detail[0], detail[1], items)
-    if kind == "set":
-        return {key for (key,) in items}
-    if not detail:
-        return items if kind == "list" else dict(items)
-    made = getattr(_module("anyjit.typed"), kind.title())(items)
-    made._item_form = detail[0]
-    return made
-
-
-def put_together(kind: str, detail: Any, items: list[Any]) -> object:
-    """The object for a group of values that compiled code has returned, raised or printed."""
-    match kind:
-        case "instance" if detail.__module__ == "anyjit._compiler._records":
-            return sys.modules[detail.__module__].put_together(detail, items)
-        case "instance" if detail.__module__ == "anyjit._foreign" and hasattr(detail, "in_python"):
-            return detail(*items).in_python()
-        case "instance" if hasattr(detail, "__dataclass_fields__") and not issubclass(detail, BaseException):
-            # Its fields already have their final values, so `__init__` must not run again.
-            record = object.__new__(detail)
-            for field, item in zip(_fields_of(detail) or [], items):
-                object.__setattr__(record, field, item)
-            return record
-        case "instance" if items and type(items[-1]) is _module("anyjit._compiler._reports").Chain:
-            return items[-1].link(detail(*items[:-1]))
-        case "instance":
-            return tuple.__new__(detail, items) if issubclass(detail, tuple) else detail(*items)
-        case "dict":
-            return dict(zip(detail, items))
-        case "vector":
-            return _listed(*items)
-        case "slice":
-            return slice(*items)
-        case "range":
-            return range(*items)
-        case "field" if isinstance(items[0], tuple) and items[1] == "shape":
-            # NumPy's messages show shapes with no spaces.
-            return str(tuple(map(int, items[0]))).replace(" ", "")
-        case "field":
-            return format(
-                {"r": repr, "s": str, "a": ascii}[detail](items[0]) if detail else items[0], items[1]
-            )
-    return "".join(map(str, items))

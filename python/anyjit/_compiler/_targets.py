@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from anyjit.overlays import _tables
+from anyjit._compiler import _tables
 
 EXAMPLES = ("host", "spirv", "opencl-c", "cuda:sm_90", "amdgpu:gfx90a")
 _NAME = re.compile(r"host|spirv|opencl-c|cuda:sm_\d{2,3}a?|amdgpu:gfx\d{2,3}[0-9a-f]")

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from anyjit import _core, _options
-from anyjit._compiler import _attributes, _lambdas, _names, _objects, _signatures, _source
+from anyjit import _core
+from anyjit._compiler import _attributes, _lambdas, _names, _objects, _options, _signatures, _source, _tables
 from anyjit._compiler._reads import History, Place, Reads
 from anyjit.errors import TypingError
-from anyjit.overlays import _tables
 from anyjit.types import Form, Number
 
 

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from anyjit import _threads, config
+from anyjit import config
+from anyjit._calling import _threads
 
 T = TypeVar("T")
 

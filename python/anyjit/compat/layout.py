@@ -125,7 +125,10 @@ def _cuda() -> dict[str, object]:
 
 
 def _ufuncs() -> dict[str, object]:
-    classes = {"DUFunc": _anyjit("_vectorize.Ufunc"), "GUFunc": _anyjit("_guvectorize.GeneralisedUfunc")}
+    classes = {
+        "DUFunc": _anyjit("_ufuncs._vectorize.Ufunc"),
+        "GUFunc": _anyjit("_ufuncs._guvectorize.GeneralisedUfunc"),
+    }
     return {**_top(), **classes}
 
 
@@ -149,7 +152,7 @@ def _numpy_support() -> dict[str, object]:
 _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba": ("anyjit", _top),
     "numba.core": (None, dict),
-    "numba.core.ccallback": (None, lambda: {"CFunc": _anyjit("_cfunc.CFunc")}),
+    "numba.core.ccallback": (None, lambda: {"CFunc": _anyjit("_calling._cfunc.CFunc")}),
     "numba.core.decorators": (None, _decorators),
     "numba.core.dispatcher": (None, _dispatchers),
     "numba.core.errors": (None, _errors),
@@ -157,7 +160,10 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.core.registry": (None, _dispatchers),
     "numba.core.types": ("anyjit.types", dict),
     "numba.core.typing": (None, _typing),
-    "numba.core.typing.typeof": ("anyjit._typeof", lambda: {"typeof_impl": refused.low_level("typeof_impl")}),
+    "numba.core.typing.typeof": (
+        "anyjit._calling._typeof",
+        lambda: {"typeof_impl": refused.low_level("typeof_impl")},
+    ),
     "numba.cpython.unsafe.tuple": (None, lambda: {"tuple_setitem": everyday.tuple_setitem}),
     "numba.cuda": (None, _cuda),
     "numba.experimental": (None, lambda: {"jitclass": refused.jitclass, "structref": refused.structref}),
@@ -166,7 +172,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.misc.special": ("anyjit", dict),
     "numba.np": (None, dict),
     "numba.np.linalg": (None, lambda: {"_LAPACK": _anyjit("compat.lapack.Lapack")}),
-    "numba.np.numpy_support": ("anyjit._typeof", _numpy_support),
+    "numba.np.numpy_support": ("anyjit._calling._typeof", _numpy_support),
     "numba.np.unsafe.ndarray": (None, lambda: {"to_fixed_tuple": everyday.to_fixed_tuple}),
     "numba.typed": ("anyjit.typed", dict),
     "numba.typed.typeddict": ("anyjit.typed", dict),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from anyjit._compiler._tables import base
 from anyjit.errors import TypingError
-from anyjit.overlays import base
 
 LOW_LEVEL_NAMES = frozenset(
     """

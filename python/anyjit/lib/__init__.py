@@ -13,6 +13,12 @@ import functools
 import importlib
 import os
 import sys
+from typing import Any
+
+
+def module(name: str) -> Any:
+    """One of the library's modules. They import the rest of the package, which reaches them only so."""
+    return importlib.import_module(f"{__name__}.{name}")
 
 
 def load(callee: str, needs_entry: bool) -> None:
@@ -22,8 +28,8 @@ def load(callee: str, needs_entry: bool) -> None:
     if needs_entry and may_be_ours and callee not in _index():
         # Another release of NumPy may have it under another name.
         load_all()
-    for module in _index().get(callee, ()):
-        importlib.import_module(f"{__name__}.{module}")
+    for name in _index().get(callee, ()):
+        module(name)
 
 
 def load_all() -> None:

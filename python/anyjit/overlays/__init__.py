@@ -1,11 +1,8 @@
 """Method tables, which give calls their meaning on each device, and the checks that go with them."""
 
-from anyjit._options import option, register_option
-from anyjit.errors import DeviceOnlyError
-from anyjit.overlays._checks import Shadowed, audit, check_consistent
-from anyjit.overlays._externs import extern
-from anyjit.overlays._leaks import Leak, host_leaks
-from anyjit.overlays._tables import (
+from anyjit._compiler._externs import extern
+from anyjit._compiler._options import option, register_option
+from anyjit._compiler._tables import (
     MethodTable,
     amdgpu,
     base,
@@ -17,6 +14,9 @@ from anyjit.overlays._tables import (
     host_kernel,
     opencl,
 )
+from anyjit._images._leaks import Leak, host_leaks
+from anyjit.errors import DeviceOnlyError
+from anyjit.overlays._checks import Shadowed, audit, check_consistent
 
 __all__ = [
     "DeviceOnlyError",

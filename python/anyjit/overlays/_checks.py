@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit._threads import prange
-from anyjit.errors import ConsistencyError
-from anyjit.overlays._tables import MethodTable, Override, base, lineage
+from anyjit import _devices
+from anyjit._calling._dispatcher import njit
+from anyjit._calling._threads import prange
+from anyjit._compiler._tables import MethodTable, Override, base, lineage
+from anyjit._devices import device_context
+from anyjit.errors import AnyjitError, ConsistencyError, DeviceOnlyError
 
 # Both sides may be a few ULP from the truth, and may add in another order.
 _TOLERANCE_IN_ULP = 64
@@ -46,8 +49,6 @@ def check_consistent(function: Callable[..., Any], *args: object) -> None:
     The device and the overlay are the current context's, or else the first device and none. Results,
     arguments and exceptions are compared, floats to a few ULP. The arguments themselves are not changed.
     """
-    from anyjit import _devices, device_context, njit
-
     has_arrays = any(isinstance(arg, np.ndarray) for arg in args)
     runner = njit(_in_regions if has_arrays else _in_one_kernel, parallel=True, cache=False)
     context = _devices.current()
@@ -78,8 +79,6 @@ def _in_one_kernel(function: Callable[..., Any], args: tuple[object, ...]) -> ob
 
 
 def _outcome(runner: Callable[..., Any], function: object, args: tuple[object, ...]) -> dict[str, object]:
-    from anyjit.errors import AnyjitError, DeviceOnlyError
-
     args = copy.deepcopy(args)
     try:
         return {"result": runner(function, args), "arguments": args}

@@ -19,7 +19,7 @@ use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
 use super::results::{Allocation, Assembler, object_of};
 use crate::compile::world::PyWorld;
-use crate::package::{OBJECTS, refusal};
+use crate::package::{RESULTS, refusal};
 
 /// The strings that symbols stand for.
 pub type Strings = BTreeMap<u64, Text>;
@@ -340,7 +340,7 @@ impl<'py> Assembler<'_, 'py> {
                 (declared, self.items(container, item)?)
             }
         };
-        let made = OBJECTS.call(py, "make_container", (kind.name(), detail, items))?;
+        let made = RESULTS.call(py, "make_container", (kind.name(), detail, items))?;
         self.exchange.inspect(|exchange| _ = exchange.objects.borrow_mut().insert(buffer, made.clone()));
         Ok(made)
     }

@@ -15,7 +15,7 @@ use super::numbers::{Number, dtype_of, is_numpy};
 use super::scan::Tag;
 use crate::call::dispatcher::Dispatcher;
 use crate::device::storage::ResidentArray;
-use crate::package::{CLASSES, INTERCHANGE, OBJECTS, unsupported};
+use crate::package::{CLASSES, DEVICE_ARRAYS, OBJECTS, unsupported};
 
 /// Each item of a tuple or list is part of its type, so a long one would compile slowly and often.
 const MAX_ITEMS: usize = 1000;
@@ -161,7 +161,7 @@ impl Peeler {
                 let what = "another library's device array as a global, closure variable or helper's default";
                 return unsupported(value.py(), what, "pass it as an argument, or wrap it with to_device");
             }
-            return self.unusual(&INTERCHANGE.call(value.py(), "adopt", (value,))?, depth);
+            return self.unusual(&DEVICE_ARRAYS.call(value.py(), "adopt", (value,))?, depth);
         }
         taken_apart(value)
     }

@@ -11,7 +11,7 @@ use super::arrays::View;
 use super::exchange::{Exchange, Strings};
 use super::layers::Leaf;
 use super::numbers::{to_descr, to_scalar};
-use crate::package::OBJECTS;
+use crate::package::RESULTS;
 
 /// Keeps an allocation alive for the arrays that use it.
 #[pyclass(frozen, module = "anyjit._core")]
@@ -189,7 +189,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Group::Range { .. } => ("range", py.None().into_bound(py)),
             _ => ("text", py.None().into_bound(py)),
         };
-        OBJECTS.call(py, "put_together", (maker, detail, items))
+        RESULTS.call(py, "put_together", (maker, detail, items))
     }
 
     fn array(&mut self, ty: ArrayType, writable: bool, is_view: bool) -> PyResult<Bound<'py, PyAny>> {

@@ -1,6 +1,6 @@
 """The root of a `cfunc`, which takes and gives the bits of C's values."""
 
-from anyjit._foreign import Pointer
+from anyjit._compiler._foreign import Pointer
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import UINT32, UINT64
 

@@ -1,8 +1,9 @@
 """Numba's helpers, where compiled code calls them."""
 
-from anyjit import _core, _threads
-from anyjit._stencil import stencil
-from anyjit._typeof import typeof
+from anyjit import _core
+from anyjit._calling import _threads
+from anyjit._calling._typeof import typeof
+from anyjit._ufuncs._stencil import stencil
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_number
 from anyjit.lib.table import override

@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 
-from anyjit._foreign import ArrayPointer, Pointer, carray, farray
+from anyjit._compiler._foreign import ArrayPointer, Pointer, carray, farray
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import as_shape, is_number, new_shape, size_of
 from anyjit.lib.table import override

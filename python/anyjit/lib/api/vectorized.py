@@ -1,6 +1,6 @@
 """The ufuncs that `vectorize` makes. Once they have a meaning for numbers, the rest is as for NumPy's own."""
 
-from anyjit._vectorize import Ufunc
+from anyjit._ufuncs._vectorize import Ufunc
 from anyjit.lib import primitives as p
 from anyjit.lib.api.loop_choice import loop_for
 from anyjit.lib.arrays import ufunc_methods

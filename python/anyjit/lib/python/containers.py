@@ -4,7 +4,7 @@ The compiler calls these by name, for the syntax of subscripts and operators. Th
 `list_methods.py`, `dicts.py` and `sets.py`. A dict's item is a key and a value, and a set's a tuple of a key.
 """
 
-from anyjit._generators import Deferred
+from anyjit._calling._generators import Deferred
 from anyjit.lib import primitives as p
 
 # More would not fit in any memory, and their count might wrap.

@@ -1,6 +1,6 @@
 """The methods of dicts."""
 
-from anyjit._generators import Deferred
+from anyjit._calling._generators import Deferred
 from anyjit.lib import primitives as p
 from anyjit.lib.python.containers import keys_of, pairs_of, values_of
 from anyjit.lib.table import override

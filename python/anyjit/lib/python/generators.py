@@ -2,7 +2,7 @@
 
 from types import GeneratorType
 
-from anyjit._generators import Deferred, literal_unroll
+from anyjit._calling._generators import Deferred, literal_unroll
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_array
 from anyjit.lib.table import override

@@ -9,12 +9,14 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit import _ufunc_loops, types
-from anyjit._compilable import kernel_of
+from anyjit import types
+from anyjit._calling._compilable import kernel_of
+from anyjit._calling._dispatcher import Dispatcher
 from anyjit._compiler import _signatures
-from anyjit._dispatcher import Dispatcher
-from anyjit._options import Options
-from anyjit._ufunc_protocol import (
+from anyjit._compiler._options import Options
+from anyjit._compiler._tables import is_overridden
+from anyjit._ufuncs import _loops
+from anyjit._ufuncs._protocol import (
     PYTHON_NUMBERS,
     AnyUfunc,
     Keywords,
@@ -25,12 +27,11 @@ from anyjit._ufunc_protocol import (
     plain_output,
 )
 from anyjit.errors import ImageError
-from anyjit.overlays._tables import is_overridden
 
 _PLAIN = frozenset([np.ndarray, *PYTHON_NUMBERS])
 _THROUGH_LOOPS: dict[str, Callable[..., Any]] = {
-    "apply": _ufunc_loops.apply,
-    "apply_into": _ufunc_loops.apply_into,
+    "apply": _loops.apply,
+    "apply_into": _loops.apply_into,
 }
 
 

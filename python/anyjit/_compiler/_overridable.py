@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from anyjit._compiler import _objects
-from anyjit.overlays._patterns import Coverage
+from anyjit._compiler._patterns import Coverage
 from anyjit.types import Number
 
 # Compiled code holds these by value, so it cannot tell one such object from an equal one.

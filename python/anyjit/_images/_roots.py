@@ -6,13 +6,15 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from anyjit import _generators, _ufunc_loops, types
-from anyjit._cfunc import CFunc
+from anyjit import types
+from anyjit._calling import _generators
+from anyjit._calling._cfunc import CFunc
+from anyjit._calling._dispatcher import Dispatcher
 from anyjit._compiler import _signatures
-from anyjit._compiler._discovery import Compiled
 from anyjit._compiler._world import World
-from anyjit._dispatcher import Dispatcher
-from anyjit._ufunc_protocol import AnyUfunc
+from anyjit._images._discovery import Compiled
+from anyjit._ufuncs import _loops
+from anyjit._ufuncs._protocol import AnyUfunc
 from anyjit.types import Form
 
 # Each variable that may be unbound or `None` at a `yield` doubles the states there.
@@ -56,7 +58,7 @@ def _declared_roots(function: Dispatcher, signature: types.Signature) -> list[Ro
 
 
 def _loop_roots(ufunc: AnyUfunc, loop: Any) -> list[Root]:
-    (driver, args), *methods = _ufunc_loops.sample_calls(ufunc, loop)
+    (driver, args), *methods = _loops.sample_calls(ufunc, loop)
     roots = [Root(driver, driver._forms(args, None))]
     for driver, args in methods:
         forms = tuple(map(_signatures.as_strided, driver._forms(args, None)))

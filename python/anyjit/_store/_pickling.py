@@ -13,13 +13,15 @@ import sys
 import uuid
 import weakref
 from types import CellType, FunctionType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from anyjit._compiler import _source, _syntax
 from anyjit._compiler._names import defaults_of, look_up
 from anyjit._compiler._reads import History
 from anyjit._compiler._world import World
-from anyjit._dispatcher import Dispatcher
+
+if TYPE_CHECKING:
+    from anyjit._calling._dispatcher import Dispatcher
 
 # In the process that pickled it, a function comes back as itself if no change can tell it from a copy.
 _originals: weakref.WeakValueDictionary[str, Dispatcher] = weakref.WeakValueDictionary()
@@ -166,7 +168,7 @@ def _fill_function(function: FunctionType, state: tuple[dict[str, object]]) -> N
 
 
 def _make_dispatcher(
-    key: str, shell: tuple[Any, ...], declared: Any, options: Any, cls: type[Dispatcher] = Dispatcher
+    key: str, shell: tuple[Any, ...], declared: Any, options: Any, cls: type[Dispatcher]
 ) -> Dispatcher:
     dispatcher = _originals.get(key)
     if dispatcher is None or vars(dispatcher).get("_pickle_key") != key:

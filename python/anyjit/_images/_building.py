@@ -7,14 +7,16 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from anyjit import _core, _device_arrays, _store
-from anyjit._compiler import _objects, _roots, _signatures
-from anyjit._compiler._discovery import Compiled, compiled_things
+from anyjit._calling._kernels import Kernel
+from anyjit._compiler import _objects, _signatures
 from anyjit._compiler._lock import compiling
-from anyjit._compiler._roots import Root
+from anyjit._compiler._tables import MethodTable
 from anyjit._compiler._targets import EXAMPLES, Target, is_name
-from anyjit._kernels import Kernel
+from anyjit._images import _roots
+from anyjit._images._discovery import Compiled, compiled_things
+from anyjit._images._leaks import host_leaks
+from anyjit._images._roots import Root
 from anyjit.errors import ImageError, TypingError
-from anyjit.overlays import MethodTable, host_leaks
 from anyjit.types import Form
 
 DEFAULT_CPU = "x86-64-v3"

@@ -1,12 +1,16 @@
 """Shows a function's code at each stage."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from anyjit._compiler._targets import EXAMPLES, Target, is_name
 from anyjit._devices import current_overlay
-from anyjit._dispatcher import Dispatcher
 from anyjit._store import toolchain_for
 from anyjit.types import Form
+
+if TYPE_CHECKING:
+    from anyjit._calling._dispatcher import Dispatcher
 
 _STAGES = ("ir", "llvm", "asm", "binary")
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit._compilable import Compilable, take_parallel
+from anyjit._calling._compilable import Compilable, take_parallel
 
 # The dtypes of the inputs and then of the outputs.
 Loop = tuple[np.dtype[Any], ...]

@@ -4,12 +4,17 @@ Those that make views make them on the device. The others get read-only copies, 
 argument, or through a view of one, raises and is not lost.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
-from anyjit._device_arrays import DeviceArray
+from anyjit._core import ResidentArray
+
+if TYPE_CHECKING:
+    from anyjit._device_arrays import DeviceArray
 
 # Each only works out new strides for its first argument, and never reads or copies an element.
 _VIEWS = {
@@ -29,7 +34,7 @@ _QUESTIONS = {np.ndim, np.shape, np.size, np.result_type, np.may_share_memory, n
 
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     first = args[0] if args else None
-    if isinstance(first, DeviceArray):
+    if _is_on_device(first):
         if function in _VIEWS or (function is np.flip and first.ndim > 0):
             return first._view(function(first._shadow, *args[1:], **kwargs))
         if function is np.ravel:
@@ -40,6 +45,10 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
     keywords = {name: _replaced(value, on_host) for name, value in kwargs.items()}
     # Without the dispatch, since it would come back here for any that were not replaced.
     return getattr(function, "_implementation", function)(*_replaced(args, on_host), **keywords)
+
+
+def _is_on_device(value: object) -> TypeGuard[DeviceArray]:
+    return isinstance(value, ResidentArray)
 
 
 def _reshape(array: DeviceArray, shape: Any, order: Any = "C", *, copy: bool | None = None) -> DeviceArray:
@@ -59,4 +68,4 @@ def _read_only_copy_of(array: DeviceArray) -> Any:
 def _replaced(value: Any, on_host: Callable[[DeviceArray], Any]) -> Any:
     if type(value) in (tuple, list):
         return type(value)(_replaced(item, on_host) for item in value)
-    return on_host(value) if isinstance(value, DeviceArray) else value
+    return on_host(value) if _is_on_device(value) else value

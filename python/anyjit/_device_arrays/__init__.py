@@ -7,16 +7,15 @@ It does the arithmetic of slicing, and gives compiled host code somewhere to bri
 from __future__ import annotations
 
 import functools
-import mmap
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from anyjit import _core, _devices, _interchange
-from anyjit._devices import Device
-from anyjit._dispatcher import njit
+from anyjit import _core, _devices
+from anyjit._calling._dispatcher import njit
+from anyjit._devices import Device, _interchange
 
 Array = np.ndarray[Any, Any]
 
@@ -88,7 +87,7 @@ class DeviceArray(_core.ResidentArray):
     def __array_function__(
         self, function: Callable[..., Any], _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        from anyjit._device_functions import call
+        from anyjit._device_arrays._functions import call
 
         return call(function, args, kwargs)
 
@@ -230,18 +229,8 @@ def _bytes_of(contiguous: Array) -> Array:
     return contiguous.ravel("K").view(np.uint8)
 
 
-def untouched_memory(size: int) -> Array:
-    if size < 1 << 20:
-        return np.empty(size, np.uint8)
-    # A device may have more memory than the host would promise.
-    no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
-    return np.frombuffer(
-        mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve), np.uint8
-    )
-
-
 def _blank(shape: tuple[int, ...], dtype: Any, order: Any, device: Device) -> tuple[Array, _core.Storage]:
-    memory = untouched_memory(max(int(np.prod(shape)) * dtype.itemsize, 16))
+    memory = _interchange.untouched_memory(max(int(np.prod(shape)) * dtype.itemsize, 16))
     storage = _core.Storage(device._require_driver(), memory.ctypes.data, memory.size, None)
     return np.ndarray(shape, dtype, memory, order=order), storage
 
@@ -253,7 +242,7 @@ def to_device(array: Any, selector: str | Device | None = None) -> DeviceArray:
     """
     wanted = None if selector is None else _devices.select(selector)
     if not isinstance(array, DeviceArray) and hasattr(array, "__cuda_array_interface__"):
-        array = _interchange.adopt(array)
+        array = adopt(array)
     if isinstance(array, DeviceArray) and wanted in (None, array.device):
         return array
     context = _devices.current()
@@ -274,4 +263,19 @@ def from_dlpack(array: Any) -> DeviceArray:
     kind, _ = array.__dlpack_device__()
     if kind in (_interchange.CPU, _interchange.CUDA_PINNED):
         return to_device(np.from_dlpack(array))
-    return _interchange.from_capsule_of(array)
+    return _borrow(_interchange.from_capsule_of(array))
+
+
+def adopt(array: Any) -> DeviceArray:
+    """An object with `__cuda_array_interface__`, as a `DeviceArray` over the same memory."""
+    about = array.__cuda_array_interface__
+    made = _borrow(_interchange.from_interface_of(array, about))
+    if not _interchange.order_default_stream_after(array, about):
+        made.device._require_driver().wait(for_others=True)
+    return made
+
+
+def _borrow(foreign: _interchange.ForeignArray) -> DeviceArray:
+    if 0 in foreign.shape:
+        return to_device(np.empty(foreign.shape, foreign.dtype), "cuda")
+    return DeviceArray._of(*_interchange.shadow_of(foreign), foreign.owner)

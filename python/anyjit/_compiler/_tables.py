@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from anyjit import _core
 from anyjit._compiler import _objects, _source
+from anyjit._compiler._overridable import check_overridable, key_of
+from anyjit._compiler._patterns import Coverage
 from anyjit.errors import DeviceOnlyError
-from anyjit.overlays._overridable import check_overridable, key_of
-from anyjit.overlays._patterns import Coverage
 
 F = TypeVar("F")
 

@@ -11,10 +11,11 @@ import threading
 from contextvars import ContextVar, Token
 from typing import Any, Self
 
-from anyjit import _core, _drivers
+from anyjit import _core
+from anyjit._compiler._tables import MethodTable
 from anyjit._compiler._targets import Target
+from anyjit._devices import _drivers
 from anyjit.errors import DeviceNotFoundError
-from anyjit.overlays._tables import MethodTable
 
 _INSTALL_CUDA = "For an NVIDIA GPU, install its driver."
 _INSTALL_OPENCL = (

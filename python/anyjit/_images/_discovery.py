@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from anyjit._compilable import Compilable
+from anyjit._calling._compilable import Compilable
+from anyjit._calling._dispatcher import Dispatcher
+from anyjit._compiler._tables import MethodTable, Override
 from anyjit._compiler._world import World
-from anyjit._dispatcher import Dispatcher
-from anyjit.overlays._tables import MethodTable, Override
 
 # An `njit` function, a kernel, a ufunc, a stencil or a `cfunc`.
 Compiled: TypeAlias = Dispatcher | Compilable

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from anyjit import _ufunc_loops, types
-from anyjit._compilable import kernel_of
+from anyjit import types
+from anyjit._calling._compilable import kernel_of
+from anyjit._calling._dispatcher import Dispatcher
 from anyjit._compiler import _signatures
-from anyjit._dispatcher import Dispatcher
-from anyjit._options import Options
-from anyjit._ufunc_protocol import AnyUfunc, Keywords, is_parallel, operand, plain_output
+from anyjit._compiler._options import Options
+from anyjit._ufuncs import _loops
+from anyjit._ufuncs._protocol import AnyUfunc, Keywords, is_parallel, operand, plain_output
 from anyjit.errors import ImageError, TypingError
 
 # The names of each operand's core dimensions.
@@ -104,7 +105,7 @@ class GeneralisedUfunc(AnyUfunc):
             loop = self._loop_giving(dtype, sources, casting)
             sources = [np.asarray(x, wanted) for x, wanted in zip(sources, loop)]
         sources = [x.copy() if _overlaps(x, targets) else x for x in sources]
-        with _ufunc_loops.storing_back(originals, sources):
+        with _loops.storing_back(originals, sources):
             results = self._run(
                 tuple(sources), tuple(targets), "unsafe" if casting == "unsafe" else "same_kind"
             )
@@ -121,7 +122,7 @@ class GeneralisedUfunc(AnyUfunc):
         except ImageError:
             if not self._loops:
                 raise
-        return _ufunc_loops.apply_generalised(self, inputs, outs, casting)
+        return _loops.apply_generalised(self, inputs, outs, casting)
 
     def _places(self, axes: list[Any] | None, axis: int | None, keepdims: bool) -> list[tuple[int, ...]]:
         """Where each operand has its core dimensions, or nothing where they are the last."""

@@ -10,11 +10,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from anyjit._compilable import Compilable, kernel_of, take_parallel
+from anyjit._calling._compilable import Compilable, kernel_of, take_parallel
+from anyjit._calling._dispatcher import Dispatcher
 from anyjit._compiler import _lambdas, _source, _syntax
 from anyjit._compiler._names import look_up
-from anyjit._dispatcher import Dispatcher
-from anyjit._options import Options
+from anyjit._compiler._options import Options
 
 # The least and the greatest offset on each axis.
 Neighborhood = tuple[tuple[int, int], ...]

@@ -9,9 +9,9 @@ from types import FunctionType
 from typing import Any, NoReturn
 
 from anyjit import _core
+from anyjit._calling._dispatcher import Dispatcher
 from anyjit._compiler import _signatures
 from anyjit._compiler._targets import Target
-from anyjit._dispatcher import Dispatcher
 from anyjit.types import Form, Signature, none
 
 Sizes = tuple[int, ...]

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from anyjit._dispatcher import Dispatcher
-from anyjit._ufunc_protocol import PYTHON_NUMBERS, AnyUfunc, Loop
+from anyjit._calling._dispatcher import Dispatcher
+from anyjit._ufuncs._protocol import PYTHON_NUMBERS, AnyUfunc, Loop
 from anyjit.errors import ImageError, TypingError
 
 if TYPE_CHECKING:
-    from anyjit._guvectorize import GeneralisedUfunc
-    from anyjit._vectorize import Ufunc
+    from anyjit._ufuncs._guvectorize import GeneralisedUfunc
+    from anyjit._ufuncs._vectorize import Ufunc
 
 Shape = tuple[int, ...]
 

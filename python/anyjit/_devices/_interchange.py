@@ -7,9 +7,10 @@ Such an array is never read. Only the capsule's device is changed, on the way.
 from __future__ import annotations
 
 import ctypes
+import mmap
 import weakref
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -123,58 +124,72 @@ class _AsHostArray:
         return capsule
 
 
-def from_capsule_of(array: Any) -> DeviceArray:
+class ForeignArray(NamedTuple):
+    """Another library's array in CUDA memory, and the object that keeps that memory alive."""
+
+    pointer: int
+    shape: tuple[int, ...]
+    strides: Any
+    dtype: np.dtype[Any]
+    is_writable: bool
+    owner: object
+
+
+def from_capsule_of(array: Any) -> ForeignArray:
     if array.__dlpack_device__()[0] not in (CUDA, CUDA_MANAGED):
         raise BufferError("only CUDA memory can be shared; copy this array through the host")
     source = _AsHostArray(array)
     owner = np.from_dlpack(source)
-    return _borrow(owner.ctypes.data, owner.shape, owner.strides, owner.dtype, source.is_writable, owner)
+    return ForeignArray(owner.ctypes.data, owner.shape, owner.strides, owner.dtype, source.is_writable, owner)
 
 
-def adopt(array: Any) -> DeviceArray:
-    """An object with `__cuda_array_interface__`, as a `DeviceArray` over the same memory."""
-    about = array.__cuda_array_interface__
+def from_interface_of(array: Any, about: dict[str, Any]) -> ForeignArray:
     if about.get("mask") is not None:
         raise TypeError("a masked array cannot be passed to a device")
     pointer, is_read_only = about["data"]
     shape, dtype = tuple(about["shape"]), np.dtype(about["typestr"])
-    made = _borrow(pointer, shape, about.get("strides"), dtype, not is_read_only, array)
+    return ForeignArray(pointer, shape, about.get("strides"), dtype, not is_read_only, array)
+
+
+def order_default_stream_after(array: Any, about: dict[str, Any]) -> bool:
+    """Whether the default stream waits for the work on an array, given its `__cuda_array_interface__`."""
     if about.get("version", 0) >= 3:
-        is_ordered = about.get("stream") in (None, LEGACY_STREAM)
-    elif is_ordered := hasattr(array, "__dlpack__"):
-        # Older versions name no stream. This has the producer order ours after its own.
-        array.__dlpack__(stream=LEGACY_STREAM)
-    if not is_ordered:
-        made.device._require_driver().wait(for_others=True)
-    return made
+        return about.get("stream") in (None, LEGACY_STREAM)
+    if not hasattr(array, "__dlpack__"):
+        return False
+    # Older versions name no stream. This has the producer order ours after its own.
+    array.__dlpack__(stream=LEGACY_STREAM)
+    return True
 
 
-def _borrow(
-    pointer: int, shape: tuple[int, ...], strides: Any, dtype: Any, is_writable: bool, owner: object
-) -> DeviceArray:
-    from anyjit._device_arrays import DeviceArray, to_device
-
-    if 0 in shape:
-        return to_device(np.empty(shape, dtype), "cuda")
-    device, storage = _storage_at(pointer)
+def shadow_of(foreign: ForeignArray) -> tuple[Array, _core.Storage, _devices.Device]:
+    device, storage = _storage_at(foreign.pointer)
     layout = {
         "version": 3,
-        "shape": shape,
-        "strides": strides and tuple(strides),
-        "typestr": dtype.str,
-        "data": (storage.start + pointer - storage.handle, not is_writable),
+        "shape": foreign.shape,
+        "strides": foreign.strides and tuple(foreign.strides),
+        "typestr": foreign.dtype.str,
+        "data": (storage.start + foreign.pointer - storage.handle, not foreign.is_writable),
     }
     shadow = np.asarray(SimpleNamespace(__array_interface__=layout, memory=_shadows[storage]))
     low, high = np.lib.array_utils.byte_bounds(shadow)
     if low < storage.start or high > storage.start + storage.bytes:
         raise DeviceError("the array does not lie within one allocation on the device")
     storage.mark_lent()
-    return DeviceArray._of(shadow, storage, device, owner)
+    return shadow, storage, device
+
+
+def untouched_memory(size: int) -> Array:
+    if size < 1 << 20:
+        return np.empty(size, np.uint8)
+    # A device may have more memory than the host would promise.
+    no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
+    return np.frombuffer(
+        mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve), np.uint8
+    )
 
 
 def _storage_at(pointer: int) -> tuple[_devices.Device, _core.Storage]:
-    from anyjit._device_arrays import untouched_memory
-
     for device in _devices.started_devices():
         if device.backend == "cuda" and (found := device._require_driver().allocation_at(pointer)):
             break

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from anyjit import _core, types
-from anyjit._compilable import Compilable
+from anyjit._calling._compilable import Compilable
+from anyjit._calling._dispatcher import Dispatcher, plain_function
 from anyjit._compiler import _signatures
 from anyjit._compiler._lock import exclusive
-from anyjit._dispatcher import Dispatcher, plain_function
-from anyjit._options import Options
+from anyjit._compiler._options import Options
 
 _NAN_BITS = {"float32": 0x7FC00000, "float64": 0x7FF8 << 48}
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import functools
-import importlib
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
-from anyjit import _core, _devices
+from anyjit import _core, _devices, lib
+from anyjit._calling._dispatcher import Dispatcher, plain_function
+from anyjit._compiler._tables import Override, SelfDefined, base, is_overridden
 from anyjit._compiler._targets import HOST
-from anyjit._dispatcher import Dispatcher, plain_function
-from anyjit.overlays._tables import Override, SelfDefined, base, is_overridden
 
 
 class Compilable(SelfDefined):
@@ -36,7 +35,7 @@ class Compilable(SelfDefined):
         self._entry = Override(base, self, _Entry(self), consistent=True, generated=True)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        from anyjit._pickling import is_importable
+        from anyjit._store._pickling import is_importable
 
         if is_importable(self):
             return self.__qualname__
@@ -49,7 +48,7 @@ class Compilable(SelfDefined):
         return self
 
     def _library(self, module: str | None = None) -> Any:
-        return importlib.import_module(f"anyjit.lib.api.{module or self._LIBRARY}")
+        return lib.module(f"api.{module or self._LIBRARY}")
 
     def _driver(self, name: str, parallel: bool = False, module: str | None = None) -> Dispatcher:
         """The library's function of this name, as a root. Unless it is `parallel`, it follows the context."""

@@ -8,15 +8,15 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from anyjit._compiler import _objects, _reports
+from anyjit._compiler._externs import Extern
 from anyjit._compiler._reports import Trace
+from anyjit._compiler._tables import MethodTable, SelfDefined, host, stack_of
 from anyjit.errors import TypingError
-from anyjit.overlays._externs import Extern
-from anyjit.overlays._tables import MethodTable, SelfDefined, host, stack_of
 
 if TYPE_CHECKING:
     from anyjit import _core
-    from anyjit._compiler._discovery import Compiled
-    from anyjit._compiler._roots import Root
+    from anyjit._images._discovery import Compiled
+    from anyjit._images._roots import Root
     from anyjit.types import Form
 
 # A symbol, and the calls that lead to it.
@@ -50,9 +50,9 @@ def host_leaks(
     It stays inside the module's package unless `follow_imports` is set. With `generic`, functions that
     have no signature are followed too, by the names that they mention. An `overlay` is laid over the host.
     """
-    from anyjit._compiler._discovery import compiled_things
+    from anyjit._calling._kernels import Kernel
     from anyjit._compiler._lock import compiling
-    from anyjit._kernels import Kernel
+    from anyjit._images._discovery import compiled_things
 
     if not isinstance(overlay, MethodTable | None):
         raise TypeError(f"an overlay is a MethodTable, not {overlay!r}")
@@ -88,7 +88,8 @@ def _leak(thing: Compiled, symbol: str, trace: Trace) -> Leak:
 
 def _reached(thing: Compiled, generic: bool, overlay: MethodTable | None) -> list[Found]:
     """Specialises each signature as a build would. What cannot be specialised is followed by name."""
-    from anyjit._compiler import _roots, _targets
+    from anyjit._compiler import _targets
+    from anyjit._images import _roots
 
     found: list[Found] = []
 
@@ -117,7 +118,7 @@ def _reached(thing: Compiled, generic: bool, overlay: MethodTable | None) -> lis
 
 
 def _by_name(function: Any, stack: tuple[MethodTable, ...], seen: set[int]) -> Iterator[Found]:
-    from anyjit.overlays._mentions import mentions
+    from anyjit._images._mentions import mentions
 
     seen.add(id(function))
     for value, line in mentions(_objects.plain_of(function)):
@@ -131,14 +132,12 @@ def _by_name(function: Any, stack: tuple[MethodTable, ...], seen: set[int]) -> I
 
 def _meanings(value: Any, stack: tuple[MethodTable, ...]) -> list[object]:
     """What a call of a value may run on the host."""
-    from anyjit.extending import _Chooser
-
     found = []
     for table in stack:
         for entry in table.overrides_of(value):
             if not entry.is_library:
-                written = entry.implementation
-                found.append(written.choose if isinstance(written, _Chooser) else written)
+                # An entry that `extending.overload` made keeps the user's function in `choose`.
+                found.append(getattr(entry.implementation, "choose", entry.implementation))
                 if not (entry.coverage.is_narrowed or entry.generated or entry.receiver is not None):
                     return found
     return [*found, value._kernel if isinstance(value, SelfDefined) else value]  # type: ignore[attr-defined]

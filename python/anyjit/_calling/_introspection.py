@@ -75,7 +75,7 @@ class Introspection:
     @exclusive
     def parallel_diagnostics(self: Any, signature: tuple[Type, ...] | None = None, level: int = 1) -> None:
         """Prints what `explain` says, for one of `signatures` or for each."""
-        from anyjit._explain import Explanation
+        from anyjit._calling._explain import Explanation
 
         for args in self.signatures if signature is None else [signature]:
             print(Explanation(self._job(self._forms_for(args), HOST).remarks()))
@@ -105,7 +105,7 @@ class Introspection:
 
     @exclusive
     def _code(self: Any, stage: str, args: tuple[Type, ...] | None) -> Any:
-        from anyjit._compiler._stages import code_of
+        from anyjit._calling._stages import code_of
 
         if args is None:
             return {each: self._code(stage, each) for each in self.signatures}

@@ -12,20 +12,20 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
 from anyjit import _core, _store, config, errors
+from anyjit._calling._introspection import Introspection
 from anyjit._compiler import _names, _profiling, _reports, _signatures, _source
 from anyjit._compiler._lock import compiling, exclusive
+from anyjit._compiler._options import Options
 from anyjit._compiler._reads import History, Reads, pin_constants
 from anyjit._compiler._targets import HOST, Target
 from anyjit._compiler._world import World
 from anyjit._devices import DeviceContext
-from anyjit._introspection import Introspection
-from anyjit._options import Options
 from anyjit.types import Form, Signature
 
 if TYPE_CHECKING:
     from typing_extensions import ParamSpec, TypeVar
 
-    from anyjit._explain import Explanation
+    from anyjit._calling._explain import Explanation
 
     P = ParamSpec("P", default=...)
     R = TypeVar("R", default=Any)
@@ -75,7 +75,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         return self if instance is None else MethodType(self, instance)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        from anyjit._pickling import reduce_dispatcher
+        from anyjit._store._pickling import reduce_dispatcher
 
         return reduce_dispatcher(self)
 
@@ -103,7 +103,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         are "ir", "llvm" and "asm", which are text, and "binary", which is bytes. A pass's name gives the IR
         after it, and "passes" that after each.
         """
-        from anyjit._compiler._stages import code_of
+        from anyjit._calling._stages import code_of
 
         return self._as_called(lambda forms, _: code_of(self, forms, target, stage), *args, **kwargs)
 
@@ -113,7 +113,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
         It is for these arguments and the device that a call would use, and runs nothing.
         """
-        from anyjit._explain import Explanation
+        from anyjit._calling._explain import Explanation
 
         remarks = self._as_called(lambda forms, target: self._job(forms, target).remarks(), *args, **kwargs)
         return Explanation(remarks)
@@ -125,7 +125,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         try:
             context = self._context_of(args, kwargs)
         except Exception as refusal:
-            from anyjit._adapting import call_adapted
+            from anyjit._calling._adapting import call_adapted
 
             return call_adapted(self, functools.partial(self._as_called, look), args, kwargs, refusal)
         refusals, tried = [], set()

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, Self
 
+from anyjit._calling._dispatcher import njit
 from anyjit.lib import primitives
 
 # The primitives have no types, since only the compiler runs them.
@@ -91,8 +92,6 @@ def resume_for(function: object) -> Any:
 
 @functools.cache
 def _compiled_resume(promotion: str) -> Callable[[Generator], Any]:
-    from anyjit._dispatcher import njit
-
     return njit(_resume, promotion=promotion)
 
 

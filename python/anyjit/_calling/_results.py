@@ -1,0 +1,60 @@
+"""Making Python's objects from the values that compiled code returns, raises or prints."""
+
+import functools
+import importlib
+from typing import Any
+
+from anyjit._compiler._objects import instance_of
+from anyjit._compiler._reports import Chain
+
+# Quicker than an `import` statement, for the modules that most programs never need.
+_module = functools.cache(importlib.import_module)
+
+
+def _listed(count: int, storage: Any, types: Any) -> list[object]:
+    """A vector's items, from its columns and from whether each number in an item is Python's."""
+    if isinstance(types, tuple):
+        return list(zip(*(_listed(count, *pair) for pair in zip(storage, types))))
+    if isinstance(types, list):
+        tags, *views = storage
+        members = [_listed(count, views[view], is_python) for is_python, view in types]
+        return [members[tag][at] for at, tag in enumerate(tags[:count].tolist())]
+    return list(storage[:count].tolist() if types else storage[:count])
+
+
+def make_container(kind: str, detail: Any, items: list[Any]) -> object:
+    """The detail is a generator's function and state, or else the form of the items if it was declared."""
+    if kind == "generator":
+        return _module("anyjit._calling._generators").suspended(detail[0], detail[1], items)
+    if kind == "set":
+        return {key for (key,) in items}
+    if not detail:
+        return items if kind == "list" else dict(items)
+    made = getattr(_module("anyjit.typed"), kind.title())(items)
+    made._item_form = detail[0]
+    return made
+
+
+def put_together(kind: str, detail: Any, items: list[Any]) -> object:
+    """The object for a group of values that compiled code has returned, raised or printed."""
+    match kind:
+        case "instance" if items and type(items[-1]) is Chain:
+            return items[-1].link(detail(*items[:-1]))
+        case "instance":
+            return instance_of(detail, items)
+        case "dict":
+            return dict(zip(detail, items))
+        case "vector":
+            return _listed(*items)
+        case "slice":
+            return slice(*items)
+        case "range":
+            return range(*items)
+        case "field" if isinstance(items[0], tuple) and items[1] == "shape":
+            # NumPy's messages show shapes with no spaces.
+            return str(tuple(map(int, items[0]))).replace(" ", "")
+        case "field":
+            return format(
+                {"r": repr, "s": str, "a": ascii}[detail](items[0]) if detail else items[0], items[1]
+            )
+    return "".join(map(str, items))

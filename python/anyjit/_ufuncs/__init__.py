@@ -1,0 +1,1 @@
+"""Kernels that the library applies all over arrays: `vectorize`, `guvectorize` and `stencil`."""
