@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from anyjit import njit
+from anyjit import ParallelWarning, njit, prange
 from oracle import compare
 
 
@@ -91,3 +91,51 @@ def test_many_choices_in_a_row_compile():
         return best
 
     compare(njit(best_of_windows), np.random.default_rng(0).random(300) * 10)
+
+
+def least_with_a_label(a, labels):
+    least, label = 99.0, -1
+    for i in prange(len(a)):
+        if a[i] < least:
+            least, label = a[i], labels[i]
+    return least, label
+
+
+def least_or_a_look(a, labels):
+    least = 99.0
+    for i in prange(len(a)):
+        if a[i] < least:
+            least = a[i]
+        else:
+            _ = labels[i]
+    return least
+
+
+def found_early(a, labels):
+    is_found = False
+    for i in prange(len(a)):
+        is_found = is_found or labels[i] == 2
+    return is_found
+
+
+@pytest.mark.parametrize("function", [least_with_a_label, least_or_a_look, found_early])
+@pytest.mark.parametrize("length", [5, 99_999, 100_000])
+def test_a_reduction_checks_the_indices_that_the_serial_loop_does(function, length, region):
+    a = np.arange(100_000.0, 0, -1) / 100_000
+    a[3] = 0
+    compiled = njit(function, parallel=True)
+    for values in a, a + 100:
+        compare(compiled, values, np.arange(length), wider=True)
+
+
+def test_such_an_index_that_data_picks_makes_the_loop_serial():
+    @njit(parallel=True)
+    def nearest(a, places):
+        least, other = 99.0, 0.0
+        for i in prange(len(a)):
+            if a[i] < least:
+                least, other = a[i], a[places[i]]
+        return least, other
+
+    with pytest.warns(ParallelWarning, match="subscript before the test"):
+        assert nearest(np.arange(9.0), np.arange(4, 13)) == (0, 4)

@@ -20,6 +20,8 @@ use anyjit_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+pub use self::guards::IndexGuard;
+
 pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {
     let mut r = Rewriter::new(old, pass);
     let mark = r.b.mark();

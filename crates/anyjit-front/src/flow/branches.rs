@@ -215,8 +215,8 @@ impl<'a> Evaluator<'a> {
         }
         let condition = self.truth(&first)?;
         self.choose(condition, |this, truth| match (truth, op) {
-            (true, BoolOp::Or) => this.unwrap(first.clone()),
-            (false, BoolOp::And) => Ok(first.clone()),
+            (true, BoolOp::Or) => this.unwrap(first.clone()).map(|val| this.narrowed_by_truth(val, true)),
+            (false, BoolOp::And) => Ok(this.narrowed_by_truth(first.clone(), false)),
             _ => this.nested(|this| this.boolean_chain(op, &operands[1..])),
         })
     }

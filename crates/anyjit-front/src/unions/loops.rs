@@ -87,7 +87,25 @@ impl<'a> Evaluator<'a> {
             union.members.iter().map(|member| self.decide_flag(member.flag, MAX_DEPTH)).collect();
         let first = decided.iter().rposition(|&flag| flag == Some(true)).unwrap_or(0);
         let count = decided[first..].iter().take_while(|&&flag| flag != Some(false)).count();
-        let mut members: Vec<Member> = union.members[first..first + count].to_vec();
+        self.with_only(union, union.members[first..first + count].to_vec())
+    }
+
+    /// A value whose truth is known, without the constant members that have the other one. So the `False` that
+    /// starts `found = found or a[i] > 0` is gone after one iteration, and the loop carries no flag.
+    pub fn narrowed_by_truth(&mut self, val: Val<'a>, truth: bool) -> Val<'a> {
+        let Val::Union(union) = &val else { return val };
+        let is_ruled_out = |member: &Member| {
+            let number = member.own_number().filter(|number| number.imag.is_none());
+            number.and_then(|number| self.b.as_int(number.real)).is_some_and(|own| (own != 0) != truth)
+        };
+        let members: Vec<Member> = union.members.iter().filter(|each| !is_ruled_out(each)).cloned().collect();
+        if members.is_empty() || members.len() == union.members.len() {
+            return val;
+        }
+        self.with_only(union, members).into_val()
+    }
+
+    fn with_only(&mut self, union: &Union<'a>, mut members: Vec<Member<'a>>) -> Union<'a> {
         members[0].flag = self.b.bool(true);
         let mut views = union.views.clone();
         if union.has_separate_views(&self.b) {

@@ -179,6 +179,24 @@ impl<'d, 'f> Flows<'d, 'f> {
         Some(chains)
     }
 
+    /// The bounds checks in the branches that carried values decide. A run that starts afresh takes other arms than
+    /// the serial loop would, so none of them must be able to fail.
+    pub fn steered_checks(&self) -> Vec<&'f Stmt> {
+        let mut pending = self.parallel.carried().to_vec();
+        let (mut seen, mut checks) = (FxHashSet::default(), Vec::new());
+        while let Some(value) = pending.pop() {
+            if !seen.insert(value) {
+                continue;
+            }
+            pending.extend(self.outgoing.get(&value).into_iter().flatten().map(|edge| edge.phi));
+            for user in self.users.get(&value).into_iter().flatten() {
+                pending.extend(&user.results);
+                checks.extend(user.find_all(|stmt| matches!(stmt.op, Op::Index(Some(_)))));
+            }
+        }
+        checks
+    }
+
     fn carried_chain(&self, params: &[Value], at: usize) -> Option<Chain<'f>> {
         let param = params[at];
         let mut real_parts = [Some(at), at.checked_sub(1)].into_iter().flatten();

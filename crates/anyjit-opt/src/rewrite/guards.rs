@@ -1,13 +1,22 @@
 //! Computes, in front of a loop nest, what the analyses have worked out in symbols.
 
-use anyjit_ir::{Binary, Compare, Const, DType, Value};
+use anyjit_ir::{Binary, Compare, Const, DType, Stmt, Value};
 
 use super::{Pass, Rewriter};
-use crate::analysis::bounds::{Bound, Span};
+use crate::analysis::bounds::{Bound, Side, Span};
+use crate::analysis::nest::Nest;
 use crate::analysis::polynomial::Polynomial;
+use crate::analysis::require;
 
 /// A few dozen terms of this many bits add up without wrapping.
 const TERM_BITS: u32 = 58;
+
+/// A condition in front of a nest, under which an `Index` in it is always in range.
+pub struct IndexGuard {
+    pub holds: Value,
+    /// The index may be negative, and so must still count from the end.
+    pub wraps: bool,
+}
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     /// Computes a polynomial whose atoms have been copied.
@@ -50,6 +59,49 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let above = self.b.compare(Compare::Le, lowest, value);
         let below = self.b.compare_with(Compare::Le, value, limit);
         self.b.and(above, below)
+    }
+
+    /// Gives nothing where no guard could help.
+    pub fn guard_of_index(&mut self, nest: &Nest, check: &Stmt) -> Option<IndexGuard> {
+        let (index, extent) = (nest.exact(check.index()), check.extent());
+        let lows = nest.bounds(index.clone(), Side::Lower);
+        let wraps = lows.iter().all(|low| low.value.looks_negative());
+        let zero = self.b.int(0);
+        if !check.op.is_check() {
+            require(!wraps)?;
+            let holds = self.any_holds(&lows, |r, low| r.compare_to(zero, Compare::Le, low));
+            return Some(IndexGuard { holds, wraps });
+        }
+        let highs = nest.bounds(index, Side::Upper);
+        let exact_extent = nest.exact(extent);
+        require(!nest.varies(extent))?;
+        let extent = self.get(extent);
+        let lowest = if wraps { self.b.sub(zero, extent) } else { zero };
+        let above = self.any_holds(&lows, |r, low| r.compare_to(lowest, Compare::Le, low));
+        let below = self.any_holds(&highs, |r, high| {
+            match (high.value.clone() - exact_extent.clone()).as_constant() {
+                Some(excess) => r.b.bool(excess < 0),
+                None => {
+                    let high = r.evaluate(&high.value);
+                    r.b.compare(Compare::Lt, high, extent)
+                }
+            }
+        });
+        Some(IndexGuard { holds: self.b.and(above, below), wraps })
+    }
+
+    fn compare_to(&mut self, value: Value, op: Compare, bound: &Bound) -> Value {
+        let bound = self.evaluate(&bound.value);
+        self.b.compare(op, value, bound)
+    }
+
+    /// Whether some bound passes a test, and its own conditions hold.
+    fn any_holds(&mut self, bounds: &[Bound], test: impl Fn(&mut Self, &Bound) -> Value) -> Value {
+        bounds.iter().fold(self.b.bool(false), |any, bound| {
+            let (passes, holds) = (test(self, bound), self.holds(bound));
+            let both = self.b.and(passes, holds);
+            self.b.or(any, both)
+        })
     }
 
     /// Whether two spans have no index in common.

@@ -173,7 +173,7 @@ impl<'f> Flows<'_, 'f> {
     }
 }
 
-/// Whether running a choice's other arm would leave no trace.
+/// Whether running a choice's other arm would leave no trace, provided that [`Flows::steered_checks`] pass.
 fn is_harmless(definitions: &Definitions, chooser: &Stmt) -> bool {
     let only_checks = |stmt: &Stmt| matches!(stmt.op, Op::Index(_)) || definitions.is_overflow_check(stmt);
     !chooser.breaks_out() && !chooser.any(&|stmt| stmt.op.has_effect() && !only_checks(stmt))

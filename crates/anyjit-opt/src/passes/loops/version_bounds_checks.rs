@@ -15,13 +15,11 @@ use anyjit_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::analysis::bounds::{Bound, Side};
 use crate::analysis::definitions::Definitions;
 use crate::analysis::intervals::{Intervals, Phis};
 use crate::analysis::nest::Nest;
-use crate::analysis::require;
 use crate::context::Context;
-use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+use crate::rewrite::{Flow, IndexGuard, Pass, Rewriter, rewrite};
 
 /// How many operations deep a condition is searched for a loop's index.
 const MAX_DEPTH: u32 = 8;
@@ -156,35 +154,12 @@ impl<'f> Rewriter<'f, VersionBoundsChecks<'_, 'f>> {
         if let Op::Fits(_) = check.op {
             return self.guard_of_overflow(nest, check).map(|guard| (guard, Left::Nothing));
         }
-        let Op::Index(site) = check.op else {
-            let condition = nest.definitions.overflow_test_of(check).unwrap_or(check.condition());
-            return (!nest.varies(condition)).then(|| (self.get(condition), Left::Nothing));
-        };
-        let (index, extent) = (nest.exact(check.index()), check.extent());
-        let lows = nest.bounds(index.clone(), Side::Lower);
-        let wraps = lows.iter().all(|low| low.value.looks_negative());
-        let zero = self.b.int(0);
-        if site.is_none() {
-            return (!wraps).then(|| {
-                (self.any_holds(&lows, |r, low| r.compare_to(zero, Compare::Le, low)), Left::Nothing)
-            });
+        if let Op::Index(_) = check.op {
+            let IndexGuard { holds, wraps } = self.guard_of_index(nest, check)?;
+            return Some((holds, if wraps { Left::Wrap } else { Left::Nothing }));
         }
-        let highs = nest.bounds(index, Side::Upper);
-        let exact_extent = nest.exact(extent);
-        require(!nest.varies(extent))?;
-        let extent = self.get(extent);
-        let lowest = if wraps { self.b.sub(zero, extent) } else { zero };
-        let above = self.any_holds(&lows, |r, low| r.compare_to(lowest, Compare::Le, low));
-        let below = self.any_holds(&highs, |r, high| {
-            match (high.value.clone() - exact_extent.clone()).as_constant() {
-                Some(excess) => r.b.bool(excess < 0),
-                None => {
-                    let high = r.evaluate(&high.value);
-                    r.b.compare(Compare::Lt, high, extent)
-                }
-            }
-        });
-        Some((self.b.and(above, below), if wraps { Left::Wrap } else { Left::Nothing }))
+        let condition = nest.definitions.overflow_test_of(check).unwrap_or(check.condition());
+        (!nest.varies(condition)).then(|| (self.get(condition), Left::Nothing))
     }
 
     fn guard_of_overflow(&mut self, nest: &Nest<'_, 'f>, test: &Stmt) -> Option<Value> {
@@ -196,20 +171,6 @@ impl<'f> Rewriter<'f, VersionBoundsChecks<'_, 'f>> {
         })?;
         let conditions: Vec<Value> = assumed.into_iter().map(|value| self.is_small(value, limit)).collect();
         Some(self.b.all_of(conditions))
-    }
-
-    fn compare_to(&mut self, value: Value, op: Compare, bound: &Bound) -> Value {
-        let bound = self.evaluate(&bound.value);
-        self.b.compare(op, value, bound)
-    }
-
-    /// Whether some bound passes a test, and its own conditions hold.
-    fn any_holds(&mut self, bounds: &[Bound], test: impl Fn(&mut Self, &Bound) -> Value) -> Value {
-        bounds.iter().fold(self.b.bool(false), |any, bound| {
-            let (passes, holds) = (test(self, bound), self.holds(bound));
-            let both = self.b.and(passes, holds);
-            self.b.or(any, both)
-        })
     }
 }
 

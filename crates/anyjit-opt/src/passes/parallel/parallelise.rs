@@ -132,7 +132,9 @@ impl<'f> Pass<'f> for Parallelise<'_, 'f> {
 impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
     fn parallel_loop(&mut self, stmt: &'f Stmt) -> Flow {
         let nest = Nest::of(self.pass.definitions, stmt);
-        let (chains, mut independence) = match self.examine(&nest, stmt) {
+        let examined =
+            self.examine(&nest, stmt).and_then(|found| Ok((found, self.guard_steered_checks(&nest, stmt)?)));
+        let ((chains, mut independence), checks_pass) = match examined {
             Ok(found) => found,
             Err(Clash { culprit, reason }) => {
                 self.pass.context.object(Remedy::RunSerially, vec![stmt.loc], culprit, reason);
@@ -159,7 +161,7 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 .remark(stmt.loc, "runs in order if a test on entry finds that iterations may meet");
         }
 
-        let totals = self.all_iterations(&nest, stmt, info, &independence);
+        let totals = self.all_iterations(&nest, stmt, info, &independence, checks_pass);
         let initial = self.phi_inputs(stmt.initial(), stmt.carried());
         let results: Vec<Value> = self.combine(&initial, &totals).iter().map(|total| total.value).collect();
         self.set_all(&stmt.results, &results);
@@ -177,6 +179,21 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
             .carried(stmt.carried())
             .ok_or(clash("a variable carries a value to the next iteration, and is not a reduction"))?;
         Ok((chains, analyse(nest, &self.pass.aliases, &flows, stmt)?))
+    }
+
+    /// A condition in front of the loop, under which it does not matter which arms a reduction takes.
+    fn guard_steered_checks(&mut self, nest: &Nest, stmt: &'f Stmt) -> Result<Value, Clash> {
+        let mut all_pass = self.b.bool(true);
+        for check in Flows::of(self.pass.definitions, stmt).steered_checks() {
+            let guard = self.guard_of_index(nest, check);
+            let Some(guard) = guard.filter(|guard| self.b.decide(guard.holds) != Some(false)) else {
+                let reason =
+                    "earlier iterations decide whether this index is checked; subscript before the test";
+                return Err(Clash { culprit: check.loc, reason });
+            };
+            all_pass = self.b.and(all_pass, guard.holds);
+        }
+        Ok(all_pass)
     }
 
     /// The inner `prange` loops that need no totals or copies. Nothing can be tested in front of them, so their

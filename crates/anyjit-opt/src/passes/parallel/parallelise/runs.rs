@@ -32,9 +32,11 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         stmt: &'f Stmt,
         info: GridInfo,
         independence: &Independence,
+        checks_pass: Value,
     ) -> Values {
         let plan = self.plan(stmt, info);
-        let mut is_parallel = self.are_iterations_apart(independence);
+        let are_apart = self.are_iterations_apart(independence);
+        let mut is_parallel = self.b.and(are_apart, checks_pass);
         let updated = &independence.updated;
         let copies = (!updated.is_empty()).then(|| self.count_copies(nest, &plan, updated));
         if let Some(copies) = copies {
@@ -135,7 +137,8 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
     fn one_run(&mut self, plan: &Plan<'f>, heat: Heat) -> Values {
         let (zero, one) = (self.b.int(0), self.b.int(1));
         self.grid_of(plan, one, GridInfo { coarse: true, heat, ..plan.info }, |r, _, totals| {
-            r.run(plan, (zero, plan.count), heat, totals)
+            let start = r.start_of_only_run(plan.stmt, totals);
+            r.run(plan, (zero, plan.count), heat, &start)
         })
     }
 }

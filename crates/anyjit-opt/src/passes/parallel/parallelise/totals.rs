@@ -50,6 +50,19 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         parts
     }
 
+    /// What a run of all the iterations starts from. A value that decides branches starts as the loop's own, which
+    /// changes nothing when it is combined with that again.
+    pub(super) fn start_of_only_run(&mut self, stmt: &Stmt, identities: &[Value]) -> Vec<Value> {
+        let rules: Vec<Rule> = self.pass.current.chains.iter().map(|chain| chain.rule).collect();
+        let mut totals = totals_from(&rules, identities);
+        for ((total, rule), &initial) in totals.iter_mut().zip(rules).zip(stmt.initial()) {
+            if matches!(rule, Rule::Best(_) | Rule::Fold(Binary::And | Binary::Or)) {
+                total.value = self.get(initial);
+            }
+        }
+        totals.into_iter().flat_map(Total::parts).collect()
+    }
+
     /// The flags that go with an input to a phi, if the phi has any.
     pub(super) fn flags_on_edge(&mut self, input: Value, phi: Value) -> Option<Flags> {
         let value = self.get(input);
@@ -67,8 +80,8 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
     }
 
     pub(super) fn select_with_flags(&mut self, select: &Stmt) {
-        let condition = self.get(select.args[0]);
-        let [a, b] = [1, 2].map(|arm| self.phi_inputs(&[select.args[arm]], &select.results));
+        let condition = self.get(select.condition());
+        let [a, b] = select.choices().map(|choice| self.phi_inputs(&[choice], &select.results));
         let parts: Vec<Value> = a.into_iter().zip(b).map(|(a, b)| self.b.select(condition, a, b)).collect();
         self.bind_phis(&select.results, &parts);
     }
