@@ -4,7 +4,7 @@ import anyjit
 import pytest
 from anyjit._compiler._targets import Target
 from fuzzer.shrinking import shrink_while
-from fuzzer.trial import function_of, program_of, run_plainly, try_program
+from fuzzer.trial import WRITERS, function_of, may_overflow, program_of, run_plainly, try_program
 from hardware import device_under_test
 
 
@@ -40,7 +40,7 @@ def test_the_ir_after_every_pass_parses_back_to_the_same_text(seed):
 
 def test_a_sample_reaches_most_of_the_vectoriser():
     reached = set()
-    for seed in range(0, 300, 5):
+    for seed in range(0, 360, len(WRITERS)):
         coverage = try_program(program_of(seed), "host", ["threaded"], measures_coverage=True).coverage
         reached |= {name for name, is_reached in coverage.items() if is_reached}
     assert {
@@ -53,14 +53,16 @@ def test_a_sample_reaches_most_of_the_vectoriser():
 
 def test_nearly_every_program_runs_to_its_end_at_its_largest_size():
     programs = [program_of(seed) for seed in range(100)]
+    # Integers that outgrow 64 bits would go on growing for a long time.
+    programs = [each for each in programs if not may_overflow(each, each.sizes[-1])]
     errors = [run_plainly(function_of(each.text), each, each.sizes[-1]).error for each in programs]
-    assert errors.count(None) >= 90
+    assert errors.count(None) >= 80
 
 
 def test_a_failure_is_shrunk_to_a_few_lines():
     def has_fault(program):
         return "while" in program.text and "tally" in program.text.split("\n", 1)[1]
 
-    program = next(filter(has_fault, map(program_of, range(0, 5000, 5))))
+    program = next(filter(has_fault, map(program_of, range(0, 6000, len(WRITERS)))))
     shrunk = shrink_while(program, has_fault)
     assert has_fault(shrunk) and len(shrunk.text.splitlines()) <= 6 < len(program.text.splitlines())

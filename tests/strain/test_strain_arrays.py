@@ -1,5 +1,6 @@
 """Unusual arrays, and integers at which a processor would trap."""
 
+import itertools
 import operator
 
 import numpy as np
@@ -152,20 +153,31 @@ def test_the_least_integer_and_huge_shifts_on_arrays(dtype, mode):
     check(lambda a, b: (a // b, a % b, a << b, a >> b, np.fmod(a, b), abs(a)), a, b, **mode)
 
 
-def test_the_least_integer_and_huge_shifts_on_scalars():
-    least, compiled = -(2**63), [njit(lambda f, a, b: f(a, b)) for _ in OPERATORS]
-    for apply, function in zip(compiled, OPERATORS):
-        for a in (least, -1, 5):
-            for b in (-1, 0, 63, 64, 1000):
-                compare(apply, function, np.int64(a), np.int64(b))
-                try:
-                    wrapped = (function(a, b) - least) % 2**64 + least
-                except (ZeroDivisionError, ValueError) as error:
-                    with pytest.raises(type(error)):
-                        apply(function, a, b)
-                else:
-                    assert apply(function, a, b) == wrapped
-    assert njit(lambda: (least // -1, least % -1, 1 << 2**62, -1 >> 2**62))() == (least, 0, 0, -1)
+@pytest.mark.parametrize("overflow", ["raise", "wrap"])
+def test_the_least_integer_and_huge_shifts_on_scalars(overflow):
+    least = -(2**63)
+    for function in OPERATORS:
+        apply = njit(lambda f, a, b: f(a, b), overflow=overflow)
+        for a, b in itertools.product((least, -1, 5), (-1, 0, 63, 64, 1000)):
+            compare(apply, function, np.int64(a), np.int64(b))
+            try:
+                exact = function(a, b)
+            except (ZeroDivisionError, ValueError) as error:
+                with pytest.raises(type(error)):
+                    apply(function, a, b)
+                continue
+            wrapped = (exact - least) % 2**64 + least
+            if wrapped == exact or overflow == "wrap":
+                assert apply(function, a, b) == wrapped
+            else:
+                with pytest.raises(OverflowError):
+                    apply(function, a, b)
+
+
+def test_constants_wrap_when_asked():
+    least = -(2**63)
+    wrapping = njit(lambda: (least // -1, least % -1, 1 << 2**62, -1 >> 2**62), overflow="wrap")
+    assert wrapping() == (least, 0, 0, -1)
 
 
 def test_a_generalised_ufunc_refuses_to_drop_a_mask():

@@ -9,14 +9,17 @@ import anyjit
 import numpy as np
 from oracle import assert_same_outcome, regions_backwards, run
 
-from fuzzer import arrays, mixtures
+from fuzzer import arrays, integers, mixtures
 from fuzzer.dependences import DependenceWriter
 from fuzzer.loops import LoopWriter
 
 MODES = ("serial", "threaded", "offloaded")
-WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter, mixtures.MixtureWriter]
+WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter]
+WRITERS += [mixtures.MixtureWriter, integers.IntegerWriter]
 NAMES = {"np": np, "prange": anyjit.prange, "fit": arrays.fit, "whole": arrays.whole, "FAR": np.float64(99)}
-NAMES["tame"] = mixtures.tame
+NAMES |= {"tame": mixtures.tame, "held": integers.held}
+# Past this size, a plain run whose integers grow without bound takes too long.
+LARGEST_OVERFLOWING_SIZE = 9
 PATH = "<random program>"
 
 
@@ -41,9 +44,9 @@ class Trial:
     launches: int = 0
 
 
-def function_of(text):
+def function_of(text, **more_names):
     linecache.cache[PATH] = (len(text), None, text.splitlines(keepends=True), PATH)
-    names = dict(NAMES)
+    names = NAMES | more_names
     exec(compile(text, PATH, "exec"), names)
     return names["program"]
 
@@ -51,6 +54,19 @@ def function_of(text):
 def run_plainly(function, program, size):
     function.__globals__.update(program.globals(size))
     return run(function, program.arguments(size))
+
+
+def may_overflow(program, size):
+    if "held(" not in program.text:
+        return False
+    try:
+        function_of(program.text, held=integers.held_in_64_bits)(*program.arguments(size))
+    except integers.TooLarge:
+        return True
+    except Exception:
+        # The plain function raises this before any integer is too large.
+        pass
+    return False
 
 
 @contextlib.contextmanager
@@ -70,7 +86,9 @@ def job_of(compiled, args, context):
     return compiled._job(compiled._forms(args, {}), context._target)
 
 
-def assert_agrees(actual, expected, has_prange):
+def assert_agrees(actual, expected, has_prange, allows_overflow):
+    if allows_overflow and isinstance(actual.error, OverflowError):
+        return
     if expected.error and has_prange:
         # After a failure, which iterations ran and which one is reported are unspecified.
         assert actual.error, f"no {expected.error!r}"
@@ -80,7 +98,9 @@ def assert_agrees(actual, expected, has_prange):
 
 def try_program(program, device, modes=MODES, measures_coverage=False):
     function, trial = function_of(program.text), Trial()
-    inputs = {size: program.arguments(size) for size in program.sizes}
+    overflowing = {size for size in program.sizes if may_overflow(program, size)}
+    sizes = [size for size in program.sizes if size not in overflowing or size <= LARGEST_OVERFLOWING_SIZE]
+    inputs = {size: program.arguments(size) for size in sizes}
     expected = {size: run_plainly(function, program, size) for size in inputs}
     trial.finishes = any(outcome.error is None for outcome in expected.values())
     for mode in modes:
@@ -89,10 +109,11 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
                 function.__globals__.update(program.globals(size))
                 try:
                     has_prange = mode != "serial" and "prange" in program.text
-                    assert_agrees(run(compiled, args), expected[size], has_prange)
+                    assert_agrees(run(compiled, args), expected[size], has_prange, size in overflowing)
                     if mode == "threaded":
                         with regions_backwards():
-                            assert_agrees(run(compiled, args), expected[size], has_prange)
+                            actual = run(compiled, args)
+                        assert_agrees(actual, expected[size], has_prange, size in overflowing)
                 except (AssertionError, anyjit.AnyjitError) as error:
                     trial.difference = Difference(mode, size, error)
                     return trial

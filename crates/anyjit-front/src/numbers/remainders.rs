@@ -19,8 +19,9 @@ enum Term {
 impl<'a> Evaluator<'a> {
     /// Gives nothing where the usual rule is exact.
     pub fn exact_remainder(&mut self, dividend: Value, modulus: Value) -> Outcome<Option<Val<'a>>> {
-        if !self.b.is_exact(dividend)
-            && let Some(mask) = self.mask_for(modulus)
+        // A modulus of 2 to the 63 or more is no `int64`, so the usual rule cannot take it.
+        if let Some(mask) = self.mask_for(modulus)
+            && (!self.b.is_exact(dividend) || mask.bits() >= 63)
         {
             let mask = self.integer(&mask).and_then(|mask| self.number(&mask))?;
             let low_bits = self.exact_bits(Binary::And, dividend, mask.real)?;

@@ -155,6 +155,11 @@ pub fn convert(number: Number, to: DType, b: &mut Builder) -> Number {
 }
 
 fn cast(number: Number, to: DType, b: &mut Builder) -> Number {
+    let is_long = |dtype| matches!(dtype, DType::I64 | DType::U64);
+    // An `int` may have only its low bits here, and a cast would ask for all of it.
+    if is_long(number.dtype) && is_long(to) && !b.is_exact(number.real) {
+        return Number::real(to, false, b.bitcast(number.real, to));
+    }
     let mut parts = vec![b.cast(number.real, to.part())];
     if to.is_complex() {
         let imag = number.imag.unwrap_or_else(|| b.zero(to.part()));

@@ -330,7 +330,8 @@ impl Binary {
 }
 
 /// An operation on integers of any size. An `int64` or a `uint64` holds the low 64 bits of each, and is *exact* if
-/// that is the whole number. Any use but these operations, a select or a phi needs an exact value.
+/// that is the whole number. Any use needs an exact value, but for these operations, a select, a phi, and a
+/// bitcast to the other type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Exact {
     /// `(a, b)`, of one type: `Add`, `Sub`, `Mul`, `Shl`, `Shr`, `And`, `Or` or `Xor`. The first four take `int64`s.

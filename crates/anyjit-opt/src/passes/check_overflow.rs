@@ -73,6 +73,11 @@ impl<'f> Pass<'f> for CheckOverflow<'_> {
                 let shadow = r.b.select(condition, if_true, if_false);
                 r.pass.shadows.insert(stmt.results[0], shadow);
             }
+            Op::Bitcast if r.pass.demands.on(stmt.results[0]) == Demand::Masked => {
+                r.copy(stmt)?;
+                let is_exact = r.shadow(stmt.args[0], DType::Bool);
+                r.pass.shadows.insert(stmt.results[0], is_exact);
+            }
             _ => {
                 r.copy(stmt)?;
                 stmt.results.iter().for_each(|&result| r.check_if_accumulated(result));

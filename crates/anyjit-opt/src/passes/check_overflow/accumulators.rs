@@ -31,7 +31,7 @@ pub fn find_accumulators(
         users.entry(edge.input).or_default().push(edge.phi);
     }
     body.walk(&mut |stmt| {
-        if matches!(stmt.op, Op::Exact(..) | Op::Select) {
+        if matches!(stmt.op, Op::Exact(..) | Op::Select | Op::Bitcast) {
             stmt.args.iter().for_each(|&arg| users.entry(arg).or_default().extend(&stmt.results));
         }
     });
@@ -61,7 +61,7 @@ struct Search<'a> {
     definitions: &'a Definitions<'a>,
     phis: &'a Phis,
     demands: &'a Demands,
-    /// The results of the exact operations, selects and phis that take each value.
+    /// The results of the exact operations, selects, bitcasts and phis that take each value.
     users: FxHashMap<Value, Vec<Value>>,
 }
 
@@ -84,7 +84,7 @@ impl Search<'_> {
         for &value in chain.iter().filter(|&&value| value != param && value != result) {
             let (op, site, a, b) = match self.definitions.operation(value) {
                 Some((&Op::Exact(Exact::Binary(op), site), &[a, b])) => (op, site, a, b),
-                Some((Op::Exact(..), _)) => return None,
+                Some((Op::Exact(..) | Op::Bitcast, _)) => return None,
                 Some((Op::Select, [_, arms @ ..])) => {
                     require(arms.iter().all(|arm| chain.contains(arm)))?;
                     continue;

@@ -20,7 +20,7 @@ pub const UNUSED: Demand = Demand::LowBits(0);
 
 pub struct Demands {
     demands: Vec<Demand>,
-    /// The values that something other than an exact operation, a select or a phi uses.
+    /// The values that something needs whole, whatever becomes of its result.
     pub roots: FxHashSet<Value>,
 }
 
@@ -60,6 +60,7 @@ fn roots_of(function: &Function) -> FxHashSet<Value> {
     let mut roots: FxHashSet<Value> = interface_of(&function.body).copied().collect();
     function.body.walk(&mut |stmt| match stmt.op {
         Op::Exact(Exact::Binary(_) | Exact::Cast | Exact::Large, _) => {}
+        Op::Bitcast if function.ty(stmt.results[0]).dtype().is_integer() => {}
         Op::Select => roots.extend([stmt.condition()]),
         Op::If | Op::Scope(_) | Op::For(_) | Op::Loop => roots.extend(stmt.controls()),
         _ => roots.extend(stmt.args.iter().chain(stmt.blocks.iter().flat_map(interface_of))),
@@ -88,7 +89,7 @@ fn on_operands(function: &Function, stmt: &Stmt, demand: Demand) -> Vec<(Value, 
             }
             _ => vec![(a, Demand::Whole), (count, Demand::Whole)],
         },
-        (Op::Exact(..), operands) | (Op::Select, [_, operands @ ..]) => {
+        (Op::Exact(..) | Op::Bitcast, operands) | (Op::Select, [_, operands @ ..]) => {
             operands.iter().map(|&operand| (operand, demand)).collect()
         }
         _ => Vec::new(),
