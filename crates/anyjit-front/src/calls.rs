@@ -97,7 +97,10 @@ impl<'a> Evaluator<'a> {
             let cause = format!("{} takes the fields {}", class.display_name(), fields.join(", "));
             return self.refuse(cause, "give each field once");
         }
-        let record = Val::group(Group::Instance(class.clone()), vals);
+        let mut record = Val::group(Group::Instance(class.clone()), vals);
+        if !self.is_in_library() {
+            record = self.made_at(record, self.origin_at(self.frame().at));
+        }
         self.call_special("__post_init__", [&record])?;
         self.with_shadowing(&record)
     }

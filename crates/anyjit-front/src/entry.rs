@@ -5,8 +5,8 @@ use anyjit_ir::{Block, Exit, Label, Op, Stmt, Type, Value};
 use crate::calls::frames::Left;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::flow::joins::{Path, fill_holes};
-use crate::identity::{Root, map_parts};
-use crate::value::{ArrayObject, Val};
+use crate::identity::Root;
+use crate::value::Val;
 use crate::{Form, Group, library};
 
 pub(crate) struct Entry {
@@ -85,6 +85,7 @@ impl<'a> Evaluator<'a> {
         let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
         self.box_globals_in(&path.vals[0]);
         self.each_array(&path.vals[0], Self::show_order);
+        self.find_repeats(&path.vals[0]);
         let val = self.mark_iterators(&path.vals[0])?;
         let val = &self.mark_views(&self.attach_ids(&val));
         let Some(mut form) = val.form(&self.b).filter(|form| is_library || !form.any(&is_view)) else {
@@ -111,18 +112,6 @@ impl<'a> Evaluator<'a> {
         let parts = parts.iter().map(|part| self.mark_iterators(part)).collect::<Outcome<Vec<_>>>()?;
         let marked = Val::group(group.clone(), parts);
         Ok(if marked.same(val) { val.clone() } else { marked })
-    }
-
-    /// Marks the views in a result that may show all of an argument, for which they would otherwise be taken.
-    fn mark_views(&self, val: &Val<'a>) -> Val<'a> {
-        let Val::Array(array) = val else { return map_parts(val, &mut |part| self.mark_views(part)) };
-        let base = self.b.view_parts(array.value).map_or(array.value, |view| view.base);
-        let is_new = matches!(self.b.definition(base), Some((Op::Alloc | Op::Generate(_), _)));
-        let keeps_rank = self.b.ty(base).array().rank == self.b.ty(array.value).array().rank;
-        if matches!(array.object, ArrayObject::View(_)) && keeps_rank && !is_new {
-            return Val::group(Group::View, [val.clone()]);
-        }
-        val.clone()
     }
 
     /// Leaves with a tag if there are several forms, and then the values of each, of which only its own are real.

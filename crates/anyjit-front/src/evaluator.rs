@@ -21,6 +21,7 @@ use crate::language::chaining::Handling;
 use crate::language::failures::Try;
 use crate::language::reports::Reports;
 use crate::primitives::kernels::Draws;
+use crate::repeats::Untracked;
 use crate::syntax::code::Code;
 use crate::value::Val;
 use crate::{
@@ -131,6 +132,7 @@ pub(crate) struct Findings {
     pub reports: Reports,
     /// The containers whose items may be replaced, moved or removed.
     pub changed: Vec<Form>,
+    pub untracked: Untracked,
     /// A bit for each serial random stream that regions stand in for.
     pub region_streams: u8,
     /// The device regions that have no host form.

@@ -65,7 +65,7 @@ pub enum Group {
     Symbol,
     /// The tag of one of these objects.
     OneOf(Arc<[(u32, Object)]>),
-    /// An object id and a value, which stands for the object that was passed in unless the id is 0.
+    /// An object id and a value, which stands for the object that was passed in if the id is positive.
     Identified,
     /// Among what is passed in, an instance of a subclass: the plain value that it computes as.
     Subclass,

@@ -43,7 +43,9 @@ impl<'a> Evaluator<'a> {
 
     /// Lets a later attempt read the value again, with containers for its lists and dicts.
     fn note_global_origin(&mut self, val: &Val<'a>, origin: Origin) {
-        self.set_origins(val, Some(vec![origin]));
+        if val.as_unboxed().is_some() {
+            self.set_origins(val, Some(vec![origin]));
+        }
         if let Val::Group(_, items) = val {
             items.iter().for_each(|item| self.note_global_origin(item, origin));
         }

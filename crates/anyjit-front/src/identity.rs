@@ -3,6 +3,7 @@
 //! Tuples, records, strings and unrolled lists are plain values to the evaluator. One that came from Python may
 //! also have an *object id*, which is its place in a table that the call keeps, counted from 1. The id follows the
 //! value through joins, containers and recursion, where 0 stands for a value that compiled code has made.
+//! `repeats.rs` gives negative ids to some of those.
 //!
 //! A number carries no id. An instance of a subclass is in the table, and is found there by its class and its value.
 //!
@@ -15,7 +16,7 @@ use anyjit_ir::Value;
 use rustc_hash::FxHashMap;
 
 use crate::evaluator::Evaluator;
-use crate::value::{Maybe, Val};
+use crate::value::{Array, Maybe, Val};
 use crate::{ContainerKind, Form, Group, Items, LIBRARY, Object, ObjectKind};
 
 /// The way to an object: a position among the arguments and then the hidden values, and one among each layer's parts.
@@ -48,6 +49,9 @@ fn address_of(val: &Val) -> Option<usize> {
 
 impl<'a> Evaluator<'a> {
     pub fn id_of(&self, val: &Val<'a>) -> Option<Value> {
+        if let Val::Array(array) = val {
+            return array.id;
+        }
         let (known, id) = self.identities.ids.by_address.get(&address_of(val)?)?;
         match (known, val) {
             // A value of another kind may share the parts.
@@ -59,7 +63,11 @@ impl<'a> Evaluator<'a> {
     /// Gives an id to a value that has just been made. A string is copied, since equal ones share their text.
     pub fn with_id(&mut self, val: Val<'a>, id: Option<Value>) -> Val<'a> {
         let Some(id) = id else { return val };
-        let val = if let Val::Str(text) = &val { Val::str(text) } else { val };
+        let val = match &val {
+            Val::Array(array) => return Val::Array(Array { id: Some(id), ..*array }),
+            Val::Str(text) => Val::str(text),
+            _ => val,
+        };
         if let Some(address) = address_of(&val) {
             self.identities.ids.by_address.insert(address, (val.clone(), id));
         }
@@ -73,7 +81,7 @@ impl<'a> Evaluator<'a> {
 
     /// The value with each id beside the part that has it, as forms and flat lists of values need.
     pub fn attach_ids(&self, val: &Val<'a>) -> Val<'a> {
-        if self.identities.ids.by_address.is_empty() {
+        if self.identities.ids.by_address.is_empty() && !self.inference.views_have_ids {
             return val.clone();
         }
         let inner = map_parts(val, &mut |part| self.attach_ids(part));

@@ -23,6 +23,7 @@ mod numbers;
 mod primitives;
 mod questions;
 mod refusal;
+mod repeats;
 mod specialise;
 mod syntax;
 mod unions;

@@ -151,6 +151,7 @@ fn attempt(
         hidden,
         mut reports,
         mut changed,
+        untracked,
         region_streams,
         pinned,
         stays_on_host,
@@ -169,6 +170,7 @@ fn attempt(
     }
 
     changed.retain(|form| containers.iter().any(|passed| passed.any(&|part| part == form)));
+    untracked.ask_for_ids(&changed.iter().chain([&result]).collect::<Vec<_>>(), inference);
     let (mut returnable, mut hands_back_ids) = (Returnable::default(), false);
     for form in changed.iter().chain([&result]) {
         returnable.add(form);

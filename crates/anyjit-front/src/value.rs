@@ -48,10 +48,12 @@ pub(crate) struct Array {
     /// It may be a global that compiled code must not store to.
     pub frozen: bool,
     pub object: ArrayObject,
+    /// Its object id, if it has one.
+    pub id: Option<Value>,
 }
 
 /// Which Python object an array is. The IR makes no difference between an array and a view of all of it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ArrayObject {
     /// The one that was passed in, made, or read from a container.
     Original,
@@ -63,7 +65,7 @@ pub(crate) enum ArrayObject {
 
 impl Array {
     pub fn new(value: Value, writable: Value) -> Self {
-        Self { value, writable, frozen: false, object: ArrayObject::Original }
+        Self { value, writable, frozen: false, object: ArrayObject::Original, id: None }
     }
 }
 

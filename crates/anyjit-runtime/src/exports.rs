@@ -2,6 +2,8 @@
 //!
 //! They are sound because the emitter passes what they say: `count` readable words, and live buffers.
 
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use crate::{
     Accelerator, Buffer, Call, Failure, Heap, container_methods, lock, pool, random, routines, stack,
 };
@@ -43,6 +45,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         random_return,
         thread_count,
         thread_id,
+        new_object_id,
         device_workers,
         device_lanes,
         device_group_limit,
@@ -233,6 +236,11 @@ extern "C" fn thread_count(_: &Call, new: u64, _: u64) -> u64 {
 
 extern "C" fn thread_id(_: &Call, _: u64, _: u64) -> u64 {
     pool::thread_id() as u64
+}
+
+extern "C" fn new_object_id(_: &Call, _: u64, _: u64) -> u64 {
+    static NEXT: AtomicI64 = AtomicI64::new(-1 << 33);
+    NEXT.fetch_sub(1, Ordering::Relaxed) as u64
 }
 
 extern "C" fn device_workers(call: &Call, iterations: u64, scratch_bytes: u64, work: u64) -> u64 {

@@ -99,6 +99,14 @@ impl Buffer {
 /// A reference to a buffer that has outlived its call.
 pub struct Owned(Buffer);
 
+impl Owned {
+    /// Whether there is another reference to the buffer.
+    pub fn is_shared(&self) -> bool {
+        // SAFETY: this value's reference keeps the header alive.
+        self.0.header().is_some_and(|header| unsafe { header.as_ref() }.count.load(Ordering::Relaxed) > 1)
+    }
+}
+
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: this value owns a reference, and no list holds a kept buffer.

@@ -1,5 +1,6 @@
 """Python's part in a call that has `DeviceArray`s: its context, its captured arrays and its results."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,19 +38,31 @@ def as_captured(array: DeviceArray, is_written: bool, arguments: list[tuple[Devi
 
 def wrap(result: Any, arguments: list[DeviceArray], made: list[_core.Storage], passed: list[object]) -> Any:
     """A call's result, with a `DeviceArray` in place of each view of a shadow."""
-    if any(result is each for each in passed):
-        # It is one of the caller's own objects.
-        return result
+    # The caller's own objects stay as they are, and an object that is in two places is still one.
+    done: dict[int, tuple[Any, Any]] = {id(each): (each, each) for each in passed}
+
+    def once(item: Any) -> Any:
+        if id(item) not in done:
+            is_array = isinstance(item, np.ndarray)
+            done[id(item)] = item, _on_device(item, arguments, made) if is_array else _with_parts(item, once)
+        return done[id(item)][1]
+
+    return _on_device(result, arguments, made) if isinstance(result, np.ndarray) else once(result)
+
+
+def _with_parts(result: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(result, tuple | list):
-        items = [wrap(item, arguments, made, passed) for item in result]
+        items = [change(item) for item in result]
         return result._make(items) if hasattr(result, "_make") else type(result)(items)
     if isinstance(result, dict):
-        return {key: wrap(item, arguments, made, passed) for key, item in result.items()}
+        return {key: change(item) for key, item in result.items()}
     if hasattr(type(result), "__dataclass_fields__") and not isinstance(result, type):
         for name in result.__dataclass_fields__:
-            object.__setattr__(result, name, wrap(getattr(result, name), arguments, made, passed))
-    if not isinstance(result, np.ndarray):
-        return result
+            object.__setattr__(result, name, change(getattr(result, name)))
+    return result
+
+
+def _on_device(result: Any, arguments: list[DeviceArray], made: list[_core.Storage]) -> DeviceArray:
     device = arguments[0].device
 
     def holds(storage: _core.Storage) -> bool:

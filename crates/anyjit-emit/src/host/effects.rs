@@ -150,5 +150,6 @@ fn symbol_of(service: Service) -> &'static str {
         Service::DeferSignals => "anyjit_defer_signals",
         Service::TakeInterruption => "anyjit_take_interruption",
         Service::InterruptionIs => "anyjit_interruption_is",
+        Service::NewObjectId => "anyjit_new_object_id",
     }
 }

@@ -78,6 +78,7 @@ impl<'a> Evaluator<'a> {
             None => self.make_callee(function, key)?,
         };
         vals.iter().for_each(|val| self.each_array(val, Self::forget_order));
+        vals.iter().for_each(|val| self.lose_track_of(val));
         let mut values = Vec::new();
         passed.iter().for_each(|val| val.flatten(&mut self.b, &mut values));
         for hidden in self.inference.read_in_recursion.clone() {
@@ -139,6 +140,7 @@ impl<'a> Evaluator<'a> {
             Err(refused) => return Err(refused),
         };
         self.each_array(&result, Self::forget_order);
+        self.lose_track_of(&result);
         let returned = self.attach_ids(&result);
         let Some(mut form) = returned.form(&self.b) else {
             return self.refuse("a recursive function cannot return a function", "return numbers or arrays");

@@ -45,7 +45,10 @@ impl<'a> Evaluator<'a> {
         self.frame_mut().is_generator_expression = expr.is_generator_expr();
         let outcome = self.comprehend(item, generators, outermost).map(|()| self.frame().vars[0].clone());
         self.pop_frame();
-        let list = self.settled(outcome?, "this list")?;
+        let mut list = self.settled(outcome?, "this list")?;
+        if expr.is_list_comp_expr() && !self.is_in_library() {
+            list = self.made_at(list, origin);
+        }
         if is_lazy {
             self.note_iterator(&list, true, Vec::new());
             self.note_effects(&list, opening);

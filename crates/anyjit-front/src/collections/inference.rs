@@ -41,6 +41,9 @@ pub(crate) struct Inference {
     pub strings: Vec<Text>,
     /// What is passed in has object ids if it may be one of these.
     pub returnable: Returnable,
+    /// The places whose lists, dicts and dataclasses get object ids, since one may reach Python twice.
+    pub repeated: FxHashSet<Origin>,
+    pub views_have_ids: bool,
     /// Whether an array whose strides are known only at run time may be in any order.
     pub has_permuted_arrays: bool,
     /// Whether the order of a result that is computed from such an array may show.

@@ -63,6 +63,7 @@ impl<'a> Evaluator<'a> {
     /// Widens a container's type for an item. Gives that type, and the item's parts in it.
     pub fn admit(&mut self, container: Container, item: &Val<'a>) -> Outcome<(Form, Vec<Value>)> {
         let form = self.item_form(item)?;
+        self.lose_track_of(item);
         if let Err(Mismatch(old, new)) = self.inference.admit(container.items, &form) {
             let cause = format!("this {} cannot hold both {old} and {new}", container.kind.name());
             return self.refuse(cause, "keep its items to one type, or use a tuple");

@@ -113,7 +113,7 @@ impl<'a> Evaluator<'a> {
             pair.inspect_err(|stop| _ = matches!(stop, Stop::Refused(_)) && self.ask_for_box(&list))?;
         let pair = pair.items().expect("the library gives a list and a result");
         self.set_origins(&pair[0], self.origins_of(&list));
-        self.frame_mut().vars[slot] = pair[0].clone();
+        self.frame_mut().vars[slot] = self.with_id(pair[0].clone(), self.id_of(&list));
         Ok(pair[1].clone())
     }
 

@@ -1,5 +1,5 @@
 //! Where each plain list or dict was made. One that is used as only a container can be is made as a
-//! container there, in the next attempt.
+//! container there, in the next attempt. Dataclasses have origins too, for `repeats.rs`.
 
 use std::rc::Rc;
 
@@ -9,7 +9,7 @@ use ruff_text_size::{Ranged, TextRange};
 use crate::collections::inference::Origin;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
-use crate::{Group, library};
+use crate::{Group, ObjectKind, library};
 
 /// What is said of a list or a dict that would have to be a container.
 pub const UNBOXED: &str = "cannot be changed or stored";
@@ -21,6 +21,19 @@ impl<'a> Val<'a> {
             Some(items)
         } else {
             None
+        }
+    }
+
+    pub fn has_origins(&self) -> bool {
+        self.parts_with_origins().is_some()
+    }
+
+    fn parts_with_origins(&self) -> Option<&Rc<[Self]>> {
+        match self {
+            Self::Group(Group::Instance(class), fields) => {
+                matches!(class.kind, ObjectKind::RecordClass { is_tuple: false, .. }).then_some(fields)
+            }
+            _ => self.as_unboxed(),
         }
     }
 }
@@ -43,11 +56,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn origins_of(&self, val: &Val<'a>) -> Option<Vec<Origin>> {
-        self.identities.origins.get(&val.as_unboxed()?.as_ptr()).map(|known| known.1.clone())
+        self.identities.origins.get(&val.parts_with_origins()?.as_ptr()).map(|known| known.1.clone())
     }
 
     pub fn set_origins(&mut self, val: &Val<'a>, origins: Option<Vec<Origin>>) {
-        let Some(parts) = val.as_unboxed() else { return };
+        let Some(parts) = val.parts_with_origins() else { return };
         match origins {
             Some(origins) => drop(self.identities.origins.insert(parts.as_ptr(), (parts.clone(), origins))),
             None => drop(self.identities.origins.remove(&parts.as_ptr())),
@@ -56,8 +69,11 @@ impl<'a> Evaluator<'a> {
 
     /// Notes that a value stands for any of these.
     pub fn merge_origins(&mut self, merged: &Val<'a>, vals: &[&Val<'a>]) {
-        if merged.as_unboxed().is_some() {
-            let all = vals.iter().map(|val| self.origins_of(val)).collect::<Option<Vec<_>>>();
+        if merged.has_origins() {
+            // A dataclass with no origin was passed in, which takes nothing from what is known of the others.
+            let unknown = merged.as_unboxed().is_none().then(Vec::new);
+            let all = vals.iter().map(|val| self.origins_of(val).or_else(|| unknown.clone()));
+            let all = all.collect::<Option<Vec<_>>>();
             let mut origins = Vec::new();
             for origin in all.iter().flatten().flatten() {
                 origins.extend((!origins.contains(origin)).then_some(*origin));
@@ -87,13 +103,12 @@ impl<'a> Evaluator<'a> {
             self.inherit_iterator(&boxed, &[&val]);
             return Ok(boxed);
         }
-        self.set_origins(&val, Some(vec![origin]));
-        Ok(val)
+        Ok(self.made_at(val, origin))
     }
 
     /// Has the next attempt make this as a container, and says whether it can.
     pub fn ask_for_box(&mut self, val: &Val<'a>) -> bool {
-        let origins = self.origins_of(val);
+        let origins = val.as_unboxed().and_then(|_| self.origins_of(val));
         for &origin in origins.iter().flatten() {
             self.inference.is_stale |= self.inference.boxed.insert(origin);
         }

@@ -54,7 +54,11 @@ impl<'a> Evaluator<'a> {
         opening: Option<Opening>,
         fresh: &mut Vec<Value>,
     ) -> Option<Value> {
-        vals.iter().find_map(|val| self.id_of(val))?;
+        let identified = vals.iter().find(|val| self.id_of(val).is_some())?;
+        // Arrays of several dtypes become a union, which has no id.
+        if matches!(identified, Val::Array(_)) && !vals.iter().all(|val| self.can_meet(identified, val)) {
+            return None;
+        }
         let ids: Vec<Value> = vals.iter().map(|val| self.id_or_zero(Some(val))).collect();
         Some(self.merge_values(&ids, Type::INDEX, opening, fresh))
     }
@@ -201,8 +205,11 @@ impl<'a> Evaluator<'a> {
         let opening = opening.filter(|opening| opening.carrier == Carrier::None);
         let writable = self.merge_values(&flags, Type::BOOL, opening.or(Some(constants_only)), fresh);
         let is_kept = arrays.iter().all(|array| (array.value, array.object) == (value, arrays[0].object));
+        if !is_kept {
+            arrays.iter().for_each(|array| self.lose_track_of_view(array));
+        }
         let object = if is_kept { arrays[0].object } else { ArrayObject::Unknown };
-        Array { value, writable, frozen: arrays.iter().any(|array| array.frozen), object }
+        Array { value, writable, frozen: arrays.iter().any(|array| array.frozen), object, id: None }
     }
 
     /// Whether two joins of the same position came to the same type.

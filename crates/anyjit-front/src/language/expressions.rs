@@ -29,8 +29,9 @@ impl<'a> Evaluator<'a> {
         if matches!(expr, Expr::Name(_) | Expr::Attribute(_) | Expr::Subscript(_)) {
             self.use_iterator(&val)?;
         }
-        let val = self.note_origin(expr, val)?;
+        let mut val = self.note_origin(expr, val)?;
         if !self.is_in_library() {
+            val = self.with_view_id(val);
             self.note_new_float(expr, &val);
             let operands = &mut self.frame_mut().operands;
             operands.truncate(earlier);

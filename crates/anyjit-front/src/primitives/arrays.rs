@@ -145,7 +145,7 @@ impl<'a> Evaluator<'a> {
     /// A new object that shows an array's memory.
     pub fn view_of(&mut self, array: &Array, value: Value) -> Val<'a> {
         self.identities.views += 1;
-        Val::Array(Array { value, object: ArrayObject::View(self.identities.views), ..*array })
+        Val::Array(Array { value, object: ArrayObject::View(self.identities.views), id: None, ..*array })
     }
 
     fn broadcast_shapes(&mut self, shapes: &[Val<'a>]) -> Outcome<Val<'a>> {

@@ -30,6 +30,7 @@ impl Op {
                 Effect::Removable
             }
             If | Scope(_) | For(_) | Grid(_) | Generate(_) | Region(_) | Groups => Effect::Removable,
+            Service(crate::Service::NewObjectId) => Effect::Removable,
 
             Check(_) | Index(Some(_)) | Exact(..) | Print(_) | Poll | Draw => Effect::Ordered,
             Service(_) | Extern(_) | Container(_) | Borrow | Retain | Release => Effect::Ordered,

@@ -420,4 +420,6 @@ pub enum Service {
     TakeInterruption,
     /// `(site) -> 0 or 1`: whether the one that was last taken is of the classes that this site reports.
     InterruptionIs,
+    /// `() -> id`: a number below -2³² that no other call has given.
+    NewObjectId,
 }

@@ -60,6 +60,7 @@ impl<'a> Caller<'a> {
             exchange: None,
             strings: self.strings,
             passed: self.passed,
+            made: None,
         }
     }
 

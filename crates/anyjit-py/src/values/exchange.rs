@@ -17,7 +17,7 @@ use super::collections::{Lists, items_of, kind_of};
 use super::derived::DerivedNumbers;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
-use super::results::{Allocation, Assembler, object_of};
+use super::results::{Allocation, Assembler, Made, object_of};
 use crate::compile::world::PyWorld;
 use crate::package::{RESULTS, refusal};
 
@@ -36,6 +36,7 @@ pub struct Exchange<'py> {
     pub generators: Vec<Bound<'py, PyAny>>,
     /// The Python object for each container and each array's allocation that has one.
     objects: RefCell<HashMap<Buffer, Bound<'py, PyAny>>>,
+    pub made: RefCell<Made<'py>>,
     /// What was passed in, by the address of its Python object.
     originals: HashMap<usize, Original<'py>>,
     /// The objects that have ids, in order. Those in containers come last.
@@ -102,8 +103,8 @@ impl<'py> Exchange<'py> {
         strings: Strings,
         passed: Vec<Py<PyAny>>,
     ) -> Self {
-        let (heap, generators, objects, originals, derived) = Default::default();
-        Self { function, heap, arrays, strings, generators, objects, originals, passed, derived }
+        let (heap, generators, objects, made, originals, derived) = Default::default();
+        Self { function, heap, arrays, strings, generators, objects, made, originals, passed, derived }
     }
 
     /// A reference to the container for a value. One that is passed twice is one container.

@@ -6,6 +6,8 @@ use anyjit_runtime::{Buffer, Owned};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::arrays::View;
 use super::exchange::{Exchange, Strings};
@@ -29,7 +31,16 @@ pub struct Assembler<'a, 'py> {
     pub strings: &'a Strings,
     /// The objects that have ids, in order.
     pub passed: &'a [Py<PyAny>],
+    /// Unless an exchange has them.
+    pub made: Option<Box<Made<'py>>>,
 }
+
+/// The new objects that may be asked for again, by their ids. An array's is followed by its type and its words.
+pub type Made<'py> = FxHashMap<MadeKey, Bound<'py, PyAny>>;
+type MadeKey = SmallVec<[u64; 8]>;
+
+/// The id of an array that is no view, or that has lost track of being one.
+const NO_ID: i64 = 0;
 
 /// How many words a hole of this type takes.
 pub fn width(ty: Type) -> usize {
@@ -65,7 +76,7 @@ fn item_types<'py>(py: Python<'py>, sample: &Form) -> PyResult<Bound<'py, PyAny>
 
 impl<'a, 'py> Assembler<'a, 'py> {
     pub fn with_words<'w>(&'w self, words: &'w [u64]) -> Assembler<'w, 'py> {
-        Assembler { words, owners: Vec::new().into_iter(), ..*self }
+        Assembler { words, owners: Vec::new().into_iter(), made: None, ..*self }
     }
 
     fn take(&mut self, count: usize) -> &'a [u64] {
@@ -82,7 +93,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         match *form {
             Form::None => Ok(py.None().into_bound(py)),
             Form::Number { dtype, python } => to_scalar(py, dtype, python, self.take(dtype.parts())),
-            Form::Array { ty, writable } => self.array(ty, writable, false),
+            Form::Array { ty, writable } => self.array(ty, writable, Some(NO_ID)),
             _ => self.rarer_value(form),
         }
     }
@@ -114,12 +125,8 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 self.strings.get(&symbol).map_or("", |text| text).into_bound_py_any(py)
             }
             Form::Group(Group::Identified, parts) => {
-                let at = (self.take(1)[0] as usize).checked_sub(1);
-                let Some(object) = at.and_then(|at| self.passed.get(at)) else {
-                    return self.value(&parts[1]);
-                };
-                self.skip(&parts[1]);
-                Ok(object.bind(py).clone())
+                let id = self.take(1)[0] as i64;
+                self.identified(id, &parts[1])
             }
             Form::Group(Group::Vector, parts) => {
                 let (count, storage) = (self.value(&parts[0])?, self.value(&parts[1])?);
@@ -131,7 +138,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 self.value(&parts[1])
             }
             Form::Group(Group::View, parts) if let [Form::Array { ty, writable }] = parts[..] => {
-                self.array(ty, writable, true)
+                self.array(ty, writable, None)
             }
             Form::Group(group, items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
@@ -149,6 +156,32 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 }
                 Ok(value.expect("the tag picks one of the forms"))
             }
+        }
+    }
+
+    fn identified(&mut self, id: i64, form: &Form) -> PyResult<Bound<'py, PyAny>> {
+        let key: MadeKey = smallvec![id as u64];
+        let known = match (id, form) {
+            (NO_ID, _) => return self.value(form),
+            (1.., _) => {
+                self.passed.get(id as usize - 1).map(|object| object.bind(self.function.py()).clone())
+            }
+            (_, &Form::Array { ty, writable }) => return self.array(ty, writable, Some(id)),
+            _ => self.with_made(|made| made.get(&key).cloned()),
+        };
+        if let Some(object) = known {
+            self.skip(form);
+            return Ok(object);
+        }
+        let object = self.value(form)?;
+        self.with_made(|made| made.insert(key, object.clone()));
+        Ok(object)
+    }
+
+    fn with_made<T>(&mut self, action: impl FnOnce(&mut Made<'py>) -> T) -> T {
+        match self.exchange {
+            Some(exchange) => action(&mut exchange.made.borrow_mut()),
+            None => action(self.made.get_or_insert_default()),
         }
     }
 
@@ -192,10 +225,14 @@ impl<'a, 'py> Assembler<'a, 'py> {
         RESULTS.call(py, "put_together", (maker, detail, items))
     }
 
-    fn array(&mut self, ty: ArrayType, writable: bool, is_view: bool) -> PyResult<Bound<'py, PyAny>> {
+    /// One with no id at all is a view that is in no other place.
+    fn array(&mut self, ty: ArrayType, writable: bool, id: Option<i64>) -> PyResult<Bound<'py, PyAny>> {
         let (py, words) = (self.function.py(), self.take(width(Type::Array(ty))));
         let (buffer, owner) = (Buffer(words[0] as usize), self.owners.next().flatten());
-        let mut view = View::from_words(ty, writable, &words[1..]);
+        let (mut view, is_view) = (View::from_words(ty, writable, &words[1..]), id != Some(NO_ID));
+        // With one reference to its buffer, an array is in one place.
+        let id =
+            id.filter(|_| is_view || self.exchange.is_some() || owner.as_ref().is_some_and(Owned::is_shared));
         let argument = |at| match self.exchange {
             Some(exchange) => exchange.arrays.get(at),
             None => self.arguments.iter().filter_map(Leaf::as_array).nth(at),
@@ -216,6 +253,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
             None => owner.map(|owner| Allocation(owner).into_bound_py_any(py)).transpose()?,
         };
         // SAFETY: the base owns the buffer. There is none only while compiled code waits for a line to be printed.
-        unsafe { view.into_array(py, base) }
+        let array = unsafe { view.into_array(py, base) }?;
+        let Some(id) = id else { return Ok(array) };
+        let mut key: MadeKey = smallvec![id as u64, ty.dtype as u64, writable.into()];
+        key.extend_from_slice(words);
+        Ok(self.with_made(|made| made.entry(key).or_insert(array).clone()))
     }
 }
