@@ -103,15 +103,34 @@ impl<'a> Evaluator<'a> {
         Ok([self.index_value(&parts[0])?, self.index_value(&parts[1])?, self.index_value(&parts[2])?])
     }
 
+    /// How many items a range has, or the largest `int64` if it has more, since no loop gets that far.
     pub fn range_length(&mut self, start: Value, stop: Value, step: Value) -> Value {
+        self.measure_range(start, stop, step).0
+    }
+
+    /// `len` of a range.
+    pub fn exact_range_length(&mut self, start: Value, stop: Value, step: Value) -> Outcome<Value> {
+        let (length, is_too_long) = self.measure_range(start, stop, step);
+        if self.b.as_int(is_too_long) != Some(0) {
+            let fits = self.b.not(is_too_long);
+            self.require_to_fit(fits)?;
+        }
+        Ok(length)
+    }
+
+    /// `range_length`, and whether there are more items than that.
+    fn measure_range(&mut self, start: Value, stop: Value, step: Value) -> (Value, Value) {
         let b = &mut self.b;
         let backwards = b.compare_with(Compare::Lt, step, 0);
         let (low, high) = (b.select(backwards, stop, start), b.select(backwards, start, stop));
         let (span, stride) = (b.sub(high, low), b.unary(anyjit_ir::Unary::Abs, step));
-        let is_exact = b.range(span) != DType::I64.limits();
+        let has_wrapped =
+            b.as_int(high).zip(b.as_int(low)).is_some_and(|(high, low)| high.checked_sub(low).is_none());
+        let (is_exact, never) = (b.range(span) != DType::I64.limits() && !has_wrapped, b.bool(false));
         if is_exact && b.as_int(stride) == Some(1) {
-            return b.binary_with(Binary::Max, span, 0);
+            return (b.binary_with(Binary::Max, span, 0), never);
         }
+        let most = (b.range(high).high - b.range(low).low - 1) / b.range(stride).low.max(1) + 1;
         // Unsigned, because the distance between two int64 values may not fit in one.
         let wide = if is_exact { DType::I64 } else { DType::U64 };
         let (last, stride) = (b.binary_with(Binary::Add, span, -1), b.cast(stride, wide));
@@ -120,8 +139,14 @@ impl<'a> Evaluator<'a> {
         let steps = b.cast(steps, DType::I64);
         let (count, zero, is_filled) =
             (b.binary_with(Binary::Add, steps, 1), b.int(0), b.compare(Compare::Lt, low, high));
-        let count = b.select(is_filled, count, zero);
-        b.binary_with(Binary::Max, count, 0)
+        let mut count = b.select(is_filled, count, zero);
+        let mut is_too_long = never;
+        if !is_exact && most > i64::MAX.into() {
+            let largest = b.int(i64::MAX);
+            is_too_long = b.compare_with(Compare::Lt, count, 0);
+            count = b.select(is_too_long, largest, count);
+        }
+        (b.binary_with(Binary::Max, count, 0), is_too_long)
     }
 
     /// The items of an iterable whose length is a constant, or is checked to equal `expected`.

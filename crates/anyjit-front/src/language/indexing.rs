@@ -83,6 +83,11 @@ impl<'a> Evaluator<'a> {
                 let picked = self.item_of(items, index, "list")?;
                 Ok(Val::Group(Group::List, picked.items().expect("a slice gives a tuple").clone()))
             }
+            (Val::Group(Group::Tuple, _), Val::Group(Group::Slice, bounds))
+                if bounds.iter().all(|bound| bound.same(&Val::None)) =>
+            {
+                Ok(base.clone())
+            }
             (Val::Group(group, items), _) if base.items().is_some() => {
                 self.item_of(items, index, if *group == Group::List { "list" } else { "tuple" })
             }

@@ -62,7 +62,7 @@ impl<'a> Evaluator<'a> {
 
             ("length", [Val::Group(Group::Range { .. }, parts)]) => {
                 let [start, stop, step] = self.range_parts(parts)?;
-                Val::int(self.range_length(start, stop, step))
+                Val::int(self.exact_range_length(start, stop, step)?)
             }
             ("length", [val @ Val::Group(group, items)])
                 if val.items().is_some() || matches!(group, Group::Dict(_)) =>

@@ -100,13 +100,20 @@ def _define_extreme(function, name, beats):
             else p.with_value(chosen, p.binary(name, p.cast(best, dtype), p.cast(item, dtype)))
         )
 
-    def better(best, item, key):
-        if key is not None:
-            return item if beats(key(item), key(best)) else best
+    def better(best, item):
         # Split, a running best stays a plain `min` or `max`, which need not be compared to know its type.
         if p.is_one_integer(best) and p.is_one_integer(item):
             return p.split(better_by_value, best, item)
         return better_by_value(best, item)
+
+    def best_by_key(best, rest, key):
+        """The key may draw, print or store, so it is called once for each item, in order."""
+        best_key = key(best)
+        for item in rest:
+            own_key = key(item)
+            if beats(own_key, best_key):
+                best, best_key = item, own_key
+        return best
 
     @override(function)
     def extreme(first, /, *others, key=None, default=...):
@@ -118,10 +125,11 @@ def _define_extreme(function, name, beats):
                 raise ValueError(f"{name}() arg is an empty sequence")
             return default
         best = item_at(items, 0)
-        for item in (
-            items[1:] if is_fixed(items) else p.sequence(len(items) - 1, lambda at: item_at(items, at + 1))
-        ):
-            best = better(best, item, key)
+        rest = items[1:] if is_fixed(items) else p.sequence(len(items) - 1, lambda at: item_at(items, at + 1))
+        if key is not None:
+            return best_by_key(best, rest, key)
+        for item in rest:
+            best = better(best, item)
         return best
 
 

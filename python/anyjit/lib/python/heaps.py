@@ -3,7 +3,7 @@
 import heapq
 
 from anyjit.lib import primitives as p
-from anyjit.lib.python.containers import new_list
+from anyjit.lib.python.containers import append_all, new_list
 from anyjit.lib.python.list_methods import append, pop
 from anyjit.lib.table import override
 
@@ -71,11 +71,19 @@ def make_heap(heap, /):
         _sink(heap, top, p.item_at(heap, top))
 
 
+def _first(n, iterable, key, reverse):
+    # With nothing to find, Python asks for no item and calls no key.
+    items = new_list()
+    if n > 0:
+        append_all(items, iterable)
+    return sorted(items, key=key, reverse=reverse)[: max(n, 0)]
+
+
 @override(heapq.nsmallest)
 def smallest(n, iterable, key=None):
-    return sorted(new_list(iterable), key=key)[: max(n, 0)]
+    return _first(n, iterable, key, False)
 
 
 @override(heapq.nlargest)
 def largest(n, iterable, key=None):
-    return sorted(new_list(iterable), key=key, reverse=True)[: max(n, 0)]
+    return _first(n, iterable, key, True)

@@ -178,7 +178,7 @@ def _define_comparison(function, ufunc, is_order):
     def compare(a, b):
         if isinstance(a, (tuple, list)) and isinstance(b, (tuple, list)):
             for x, y in zip(a, b):
-                if x != y:
+                if not p.is_same_item(x, y):
                     return function(x, y) if is_order else function is operator.ne
             return function(len(a), len(b))
         if not _are_python(a, b):
@@ -224,7 +224,7 @@ def absolute(x):
 @override(operator.truth)
 def truth(x):
     if isinstance(x, range):
-        return len(x) > 0
+        return x.start < x.stop if x.step > 0 else x.start > x.stop
     if not is_array(x):
         return p.truth(x)
     if x.size == 0:
@@ -239,11 +239,19 @@ def truth(x):
     return p.truth(p.read(x, (0,) * x.ndim))
 
 
+def _range_has(items, number):
+    """It takes no distance between two numbers, which might not fit."""
+    number = p.to_python(number)
+    is_inside = items.start <= number < items.stop if items.step > 0 else items.stop < number <= items.start
+    if not is_inside or int(number) != number:
+        return False
+    return p.index(int(number)) % items.step == items.start % items.step
+
+
 @override(operator.contains)
 def contains(container, item):
     if isinstance(container, range) and is_number(item):
-        steps = (item - container.start) // container.step
-        return bool(0 <= steps < len(container) and container.start + steps * container.step == item)
+        return _range_has(container, item)
     if not is_array(container):
         p.refuse(f"`in` is not supported for {p.describe(container)}", "use a tuple, a range or an array")
     return bool(np.any(container == item))

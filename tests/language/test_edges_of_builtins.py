@@ -1,0 +1,93 @@
+"""Built-in functions whose keys have effects, ranges of nearly all of `int64`, and NaN in tuples."""
+
+import functools
+import heapq
+import math
+import random
+import sys
+
+import numpy as np
+import pytest
+from anyjit import njit
+from oracle import check
+
+MOST = sys.maxsize
+
+
+def loud(x):
+    print(x)
+    return -abs(x)
+
+
+@pytest.mark.parametrize("items", [(3,), (3, -1, 2, 1), list(range(-6, 6)), np.array([2.0, -1, 1, np.nan])])
+def test_a_key_is_called_once_for_each_item_and_in_order(items):
+    check(lambda items: (max(items, key=loud), min(items, key=loud)), items)
+
+
+@pytest.mark.parametrize("n", [-1, 0, 1, 2, 20])
+def test_the_functions_that_sort_call_a_key_as_python_does(n):
+    def first(items, n):
+        return heapq.nsmallest(n, items, key=loud), heapq.nlargest(n, items, loud), sorted(items, key=loud)
+
+    check(first, list(range(-3, 9)), n)
+    check(lambda items: functools.reduce(lambda a, b: loud(a) + b, items), list(range(n, 21)))
+
+
+def test_a_key_that_draws_leaves_pythons_state():
+    def pick(n):
+        random.seed(1)
+        return max(range(n), key=lambda _: random.random()), random.random()
+
+    check(pick, 50)
+
+
+def test_keys_of_several_types_are_compared_exactly():
+    check(lambda a: min(a, key=lambda x: math.inf if x < 0 else int(x)), np.array([-1, 2**60 + 1, 2**60]))
+
+
+def first_three(start, stop, step):
+    found = []
+    for each in range(start, stop, step):
+        found.append(each)
+        if len(found) == 3:
+            break
+    return found
+
+
+LONG = [(MOST, -1, -1), (-MOST - 1, MOST, 2), (-(2**62), 2**62, 1), (MOST, -MOST - 1, -1)]
+
+
+@pytest.mark.parametrize("bounds", [*LONG, (-MOST, MOST, 3), (MOST, -MOST, 1), (0, MOST, 1)])
+def test_a_range_may_have_more_items_than_an_int64_counts(bounds):
+    check(first_three, *bounds)
+    check(lambda a, b, c: bool(range(a, b, c)), *bounds)
+    check(lambda a, b, c: len(range(a, b, c)), *bounds, messages=False)
+    for x in 2**62 + 5, 2**62 + 4, -7, MOST, 2**63 + 2:
+        check(lambda a, b, c, x: x in range(a, b, c), *bounds, x)
+
+
+@pytest.mark.parametrize("x", [4.0, 4.5, math.nan, math.inf, np.int8(4), np.float32(304), np.uint64(4), True])
+def test_any_number_may_be_in_a_range(x):
+    check(lambda x: (x in range(4, 900, 300), x in range(5, 0, -1)), x)
+
+
+def test_a_loop_counts_down_from_the_largest_int():
+    def largest_multiple(k):
+        for each in range(MOST, -1, -1):
+            if each % k == 0:
+                return each
+        return -1
+
+    check(largest_multiple, 10)
+
+
+def test_tuples_with_one_nan_are_not_ordered_in_silence():
+    is_less = njit(lambda x, y: (x, 1) < (y, 2), cache=False)
+    assert is_less(1.0, 1.0) and not is_less(math.nan, 1.0)
+    with pytest.raises(ValueError, match="NaN"):
+        is_less(math.nan, math.nan)
+
+
+def test_a_whole_slice_of_a_tuple_is_that_tuple():
+    pair = (1.5, [2])
+    assert njit(lambda pair: pair[:], cache=False)(pair) is pair
