@@ -5,9 +5,9 @@ use anyjit_ir::{Block, Exit, Label, Op, Stmt, Type, Value};
 use crate::calls::frames::Left;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::flow::joins::{Path, fill_holes};
-use crate::identity::Root;
+use crate::identity::{Root, map_parts};
 use crate::value::Val;
-use crate::{Form, Group, library};
+use crate::{Definition, Form, Group, library};
 
 pub(crate) struct Entry {
     pub body: Block,
@@ -59,9 +59,8 @@ impl<'a> Evaluator<'a> {
         let mut inner = self.b.block(mark, Vec::new(), exit);
 
         let mut returned = Vec::new();
-        let returns = paths
-            .into_iter()
-            .map(|path| self.flatten_return(path, function.definition.library, &mut returned));
+        let returns =
+            paths.into_iter().map(|path| self.flatten_return(path, function.definition, &mut returned));
         let (returns, label) = (returns.collect::<Outcome<Vec<_>>>()?, self.b.label());
         let fillings = returns.into_iter().map(|each| self.fill_return(each, &returned, label)).collect();
         fill_holes(&mut inner, fillings);
@@ -79,7 +78,7 @@ impl<'a> Evaluator<'a> {
     fn flatten_return(
         &mut self,
         path: Path<'a>,
-        is_library: bool,
+        definition: &Definition,
         returned: &mut Vec<Returned>,
     ) -> Outcome<Return> {
         let is_view = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED);
@@ -87,8 +86,11 @@ impl<'a> Evaluator<'a> {
         self.each_array(&path.vals[0], Self::show_order);
         self.find_repeats(&path.vals[0]);
         let val = self.mark_iterators(&path.vals[0])?;
-        let val = &self.mark_views(&self.attach_ids(&val));
-        let Some(mut form) = val.form(&self.b).filter(|form| is_library || !form.any(&is_view)) else {
+        let val = self.mark_views(&self.attach_ids(&val));
+        // A signature says what an empty list was meant to hold.
+        let val = &if definition.signatures.is_empty() { mark_listed(&val) } else { val };
+        let Some(mut form) = val.form(&self.b).filter(|form| definition.library || !form.any(&is_view))
+        else {
             let cause = format!("a compiled function cannot return this {}", self.describe(val));
             return self.refuse(cause, "return numbers, arrays or tuples of them");
         };
@@ -166,5 +168,13 @@ impl<'a> Evaluator<'a> {
         };
         let vals = forms.iter().map(|form| Val::from_form(form, &mut self.b, &mut fresh)).collect();
         (params, vals)
+    }
+}
+
+/// Marks the arrays in a result that were made from lists which may be empty.
+fn mark_listed<'a>(val: &Val<'a>) -> Val<'a> {
+    match val {
+        Val::Array(array) if array.is_listed => Val::group(Group::Listed, [val.clone()]),
+        _ => map_parts(val, &mut mark_listed),
     }
 }

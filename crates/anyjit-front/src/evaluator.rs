@@ -171,6 +171,8 @@ pub(crate) struct Identities<'a> {
     pub guessed_orders: FxHashSet<Value>,
     /// The floats that the current statement has computed or read from arrays, each of which is a new object.
     pub new_floats: Vec<Value>,
+    /// The unsigned `int`s that are 2 to the 63 or more on the current path.
+    pub large_ints: Vec<Value>,
 }
 
 impl AsMut<Builder> for Evaluator<'_> {

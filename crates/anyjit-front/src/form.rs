@@ -73,6 +73,8 @@ pub enum Group {
     Permuted,
     /// Among results, an array that is a new object even if it shows all of an argument.
     View,
+    /// Among results, an array of a list's items. With none it is a `float64` vector, as in NumPy.
+    Listed,
     /// Among results, an iterator over this tuple or list.
     Iterator,
     /// A union in a key, after words that depend on its value alone, so that `1` finds `1.0`. They are an `int64`, or
@@ -204,7 +206,12 @@ impl Form {
     pub fn without_id(&self) -> &Self {
         match self {
             Self::Group(
-                Group::Identified | Group::Subclass | Group::Permuted | Group::View | Group::Hashed,
+                Group::Identified
+                | Group::Subclass
+                | Group::Permuted
+                | Group::View
+                | Group::Listed
+                | Group::Hashed,
                 parts,
             ) => &parts[parts.len() - 1],
             _ => self,
@@ -374,7 +381,12 @@ impl Display for Form {
             Self::Group(Group::Method, _) => write!(f, "method"),
             Self::Group(Group::Sequence | Group::Iterator, _) => write!(f, "iterator"),
             Self::Group(
-                Group::Identified | Group::Subclass | Group::Permuted | Group::View | Group::Hashed,
+                Group::Identified
+                | Group::Subclass
+                | Group::Permuted
+                | Group::View
+                | Group::Listed
+                | Group::Hashed,
                 _,
             ) => self.without_id().fmt(f),
             Self::Choice(forms) | Self::Union(forms) => f.write_str(&list(forms, " or ")),

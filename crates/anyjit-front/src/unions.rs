@@ -14,6 +14,7 @@ pub(crate) mod joins;
 pub(crate) mod loops;
 pub(crate) mod merging;
 pub(crate) mod reductions;
+pub(crate) mod sized_integers;
 pub(crate) mod splitting;
 pub(crate) mod uses;
 pub(crate) mod views;

@@ -46,6 +46,8 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
             return dict(zip(detail, items))
         case "vector":
             return _listed(*items)
+        case "empty":
+            return _module("numpy").empty(0)
         case "slice":
             return slice(*items)
         case "range":

@@ -52,6 +52,11 @@ def as_numpy(number):
     return p.cast(number, p.result_type(number))
 
 
+def own_dtype(x):
+    """That of an array, or of an array that would hold just this number."""
+    return x.dtype if is_array(x) else p.dtype_by_value(x)
+
+
 def dtype_or(dtype, default):
     return default if dtype is None else p.as_dtype(dtype)
 

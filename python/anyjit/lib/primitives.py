@@ -130,6 +130,10 @@ def is_one_integer(x):
     """Whether `x` has one type, or is an integer of one dtype but for constant integers and infinities."""
 
 
+def dtype_by_value(x):
+    """The dtype of an array of this number. For an `int` that may reach 2**63, the user's call is split."""
+
+
 def has_several_types(x):
     """Whether this is such a number, or a tuple that holds one."""
 
@@ -229,6 +233,10 @@ def guesses_order(*arrays):
 
 def as_guess(array):
     """A new array that is in C order for that reason."""
+
+
+def as_listed(array):
+    """A new array that has a list's items. If there are none, Python gets NumPy's empty `float64` vector."""
 
 
 def forget_order(array):

@@ -5,7 +5,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use anyjit_ir::{ArrayType, DType, Layout};
+use anyjit_ir::{ArrayType, DType, Layout, Loc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::globals::Hidden;
@@ -44,6 +44,8 @@ pub(crate) struct Inference {
     /// The places whose lists, dicts and dataclasses get object ids, since one may reach Python twice.
     pub repeated: FxHashSet<Origin>,
     pub views_have_ids: bool,
+    /// The calls in which the size of a Python `int` sets a dtype.
+    pub sized_calls: FxHashSet<Loc>,
     /// Whether an array whose strides are known only at run time may be in any order.
     pub has_permuted_arrays: bool,
     /// Whether the order of a result that is computed from such an array may show.

@@ -209,7 +209,15 @@ impl<'a> Evaluator<'a> {
             arrays.iter().for_each(|array| self.lose_track_of_view(array));
         }
         let object = if is_kept { arrays[0].object } else { ArrayObject::Unknown };
-        Array { value, writable, frozen: arrays.iter().any(|array| array.frozen), object, id: None }
+        let is_listed = arrays.iter().all(|array| array.is_listed);
+        Array {
+            value,
+            writable,
+            frozen: arrays.iter().any(|array| array.frozen),
+            object,
+            id: None,
+            is_listed,
+        }
     }
 
     /// Whether two joins of the same position came to the same type.
@@ -220,8 +228,9 @@ impl<'a> Evaluator<'a> {
                 (a.dtype, a.python, a.enum_class) == (b.dtype, b.python, b.enum_class)
             }
             (Val::Array(a), Val::Array(b)) => {
-                let key =
-                    |array: &Array| (self.b.ty(array.value), self.b.as_const(array.writable), array.frozen);
+                let key = |array: &Array| {
+                    (self.b.ty(array.value), self.b.as_const(array.writable), array.frozen, array.is_listed)
+                };
                 key(a) == key(b)
             }
             (Val::Group(a, x), Val::Group(b, y)) => {

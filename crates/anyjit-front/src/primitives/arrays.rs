@@ -108,6 +108,7 @@ impl<'a> Evaluator<'a> {
                 self.identities.guessed_orders.insert(array.value);
                 val.clone()
             }
+            ("as_listed", [Val::Array(array)]) => Val::Array(Array { is_listed: true, ..*array }),
             ("forget_order", [array]) => {
                 self.each_array(array, Self::forget_order);
                 Val::None
@@ -145,7 +146,13 @@ impl<'a> Evaluator<'a> {
     /// A new object that shows an array's memory.
     pub fn view_of(&mut self, array: &Array, value: Value) -> Val<'a> {
         self.identities.views += 1;
-        Val::Array(Array { value, object: ArrayObject::View(self.identities.views), id: None, ..*array })
+        Val::Array(Array {
+            value,
+            object: ArrayObject::View(self.identities.views),
+            id: None,
+            is_listed: false,
+            ..*array
+        })
     }
 
     fn broadcast_shapes(&mut self, shapes: &[Val<'a>]) -> Outcome<Val<'a>> {

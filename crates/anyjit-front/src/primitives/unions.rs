@@ -17,6 +17,10 @@ impl<'a> Evaluator<'a> {
                 self.either(condition, [x.clone(), y.clone()], self.mixing())?
             }
             ("widened", [val]) => self.widened_throughout(val)?,
+            ("dtype_by_value", [val @ Val::Number(number)]) => {
+                self.note_dtype_from(val);
+                Val::DType(number.dtype)
+            }
             ("has_several_types", [val]) => self.bool(val.has_union(Depth::Deep)),
             ("have_same_types", [x, y]) => self.bool(x.form(&self.b) == y.form(&self.b)),
             ("with_value", [x, Val::Number(value)]) => x.clone().with_value(*value),

@@ -19,6 +19,20 @@ const MAX_SPLIT_ITEMS: usize = 2;
 const NUMERIC: [&str; 7] = ["abs", "complex", "divmod", "float", "int", "pow", "round"];
 /// Besides ufuncs, the functions of NumPy's in which it matters whether a number is weak.
 const PROMOTING: [&str; 4] = ["numpy.clip", "numpy.ndarray.clip", "numpy.result_type", "numpy.where"];
+/// The ufuncs of one operand whose result for an integer has its dtype.
+const KEEP_DTYPES: [&str; 11] = [
+    "absolute",
+    "ceil",
+    "conjugate",
+    "floor",
+    "invert",
+    "negative",
+    "positive",
+    "reciprocal",
+    "sign",
+    "square",
+    "trunc",
+];
 const CONSTRUCTORS: [&str; 5] = ["array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray"];
 
 /// Whether this is one of Python's functions that hand on the very numbers that they are given.
@@ -53,7 +67,17 @@ impl<'a> Evaluator<'a> {
             self.simplify_sequences(callee, arguments)?;
         }
         let depth = if takes_arrays && !has_dtype(callee, arguments) { Depth::Deep } else { Depth::Shallow };
-        if !arguments.all().any(|val| val.has_union(depth)) || self.takes_unions(callee)? {
+        if !arguments.all().any(|val| val.has_union(depth)) {
+            if let (ObjectKind::Ufunc { inputs: 1 }, [operand]) = (&callee.kind, &arguments.positional[..])
+                && KEEP_DTYPES.contains(&callee.name.trim_start_matches("numpy."))
+                && !self.is_in_library()
+            {
+                self.note_dtype_from(operand);
+            }
+            let can_split = takes_arrays && !arguments.all().any(|val| val.has_union(Depth::Deep));
+            return if can_split { self.call_for_each_size(callee, arguments) } else { Ok(None) };
+        }
+        if self.takes_unions(callee)? {
             return Ok(None);
         }
         let vals: Vec<Val> = arguments.all().cloned().collect();
@@ -91,9 +115,14 @@ impl<'a> Evaluator<'a> {
             }
             let mut unions = Vec::new();
             val.list_unions(Depth::Deep, &mut unions);
-            let varies = unions.len() > MAX_SPLIT_ITEMS || self.has_unsigned_int(val);
-            if is_users && (varies && is_constructor(callee) || self.is_mixed_list(val)) {
+            let is_long_list = matches!(val, Val::Group(Group::List, items)
+                if items.len() > MAX_SPLIT_ITEMS && items.iter().all(|item| item.widest_member().is_some()));
+            let has_unsized_int = self.unsized_int_in(val).is_some();
+            let varies = unions.len() > MAX_SPLIT_ITEMS || has_unsized_int;
+            if is_users && (varies && is_constructor(callee) || has_unsized_int && is_long_list) {
                 *val = self.call_library(library::MIXED, "as_array", [val.clone()])?;
+            } else if is_users {
+                *val = self.with_mixed_lists_as_arrays(val)?;
             }
         }
         Ok(())
@@ -107,17 +136,15 @@ impl<'a> Evaluator<'a> {
         is_one_dtype.then(|| Val::Number(Number { python: false, ..union.view(dtype, &mut self.b) }))
     }
 
-    /// Whether it is or holds a Python `int` that NumPy takes for an `int64` or a `uint64`, by its value.
-    fn has_unsigned_int(&self, val: &Val<'a>) -> bool {
-        match val {
-            Val::Number(number) => {
-                number.python && number.dtype == DType::U64 && !number.is_constant(&self.b)
-            }
-            Val::Union(union) => {
-                union.members.iter().any(|member| self.has_unsigned_int(&union.value_of(member)))
-            }
-            _ => val.items().is_some_and(|items| items.iter().any(|item| self.has_unsigned_int(item))),
+    /// A value with an array in place of each list in it whose dtype is known only at run time.
+    fn with_mixed_lists_as_arrays(&mut self, val: &Val<'a>) -> Outcome<Val<'a>> {
+        if self.is_mixed_list(val) {
+            return self.call_library(library::MIXED, "as_array", [val.clone()]);
         }
+        let Val::Group(group @ (Group::Tuple | Group::List), items) = val else { return Ok(val.clone()) };
+        let changed = items.iter().map(|item| self.with_mixed_lists_as_arrays(item));
+        let changed = Val::group(group.clone(), changed.collect::<Outcome<Vec<_>>>()?);
+        Ok(if changed.same(val) { val.clone() } else { changed })
     }
 
     /// Whether it is a list of numbers, or of sequences of them, whose dtypes are known only at run time.

@@ -140,6 +140,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Form::Group(Group::View, parts) if let [Form::Array { ty, writable }] = parts[..] => {
                 self.array(ty, writable, None)
             }
+            Form::Group(Group::Listed, parts) => {
+                let array = self.value(&parts[0])?;
+                if array.is_empty()? { self.group(&Group::Listed, Vec::new()) } else { Ok(array) }
+            }
             Form::Group(group, items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
                 self.group(group, items)
@@ -218,6 +222,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
             }
             Group::Field(conversion) => ("field", conversion.into_bound_py_any(py)?),
             Group::Vector => ("vector", py.None().into_bound(py)),
+            Group::Listed => ("empty", py.None().into_bound(py)),
             Group::Slice => ("slice", py.None().into_bound(py)),
             Group::Range { .. } => ("range", py.None().into_bound(py)),
             _ => ("text", py.None().into_bound(py)),

@@ -5,7 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.assignment import fitted
 from anyjit.lib.arrays.ordering import allocated, generated, order_of, reversed_order
-from anyjit.lib.operands import FLOAT64, axes_of, dtype_or, is_array, is_number, new_shape
+from anyjit.lib.operands import FLOAT64, axes_of, dtype_or, is_array, is_number, new_shape, own_dtype
 from anyjit.lib.table import override
 
 
@@ -58,7 +58,7 @@ def full(shape, fill_value, dtype=None, order="C"):
 
 def _filled(shape, fill_value, dtype, order):
     value = fill_value if is_number(fill_value) else np.asarray(fill_value)
-    dtype = dtype_or(dtype, p.result_type(value))
+    dtype = _type_of_items(value) if dtype is None else p.as_dtype(dtype)
     if is_number(value):
         # Unlike an assignment, this checks only Python's integers.
         value = p.convert(value, dtype) if isinstance(value, int) else p.cast(value, dtype)
@@ -141,6 +141,7 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
         result = _converted(object, dtype, order) if copy or needs_copy else object
     elif p.is_vector(object) or (p.is_container(object) and isinstance(object, list)):
         result = array(_from_list(object, dtype), copy=None, order=order)
+        result = p.as_listed(result) if dtype is None and not p.follows_numba() else result
     else:
         result = _from_items(object, dtype_or(dtype, None) or _type_of_items(object) or FLOAT64)
         result = _converted(result, result.dtype, "F") if order == "F" else result
@@ -150,7 +151,7 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
 def _type_of_items(items):
     """The dtype of a nested sequence, or `None` if it holds no number."""
     if is_number(items) or is_array(items):
-        return p.result_type(items)
+        return own_dtype(items)
     if isinstance(items, range):
         return p.result_type(0)
     if p.is_vector(items) or (p.is_container(items) and isinstance(items, list)):
@@ -256,7 +257,8 @@ def _from_container(items, dtype):
 
 
 def _from_mixed(vector, sample, dtype):
-    result = p.alloc((len(vector), *_shape_of_items(sample)), dtype_or(dtype, _type_of_items(sample)))
+    dtype_of_result = _type_of_items(sample) if dtype is None else p.as_dtype(dtype)
+    result = p.alloc((len(vector), *_shape_of_items(sample)), dtype_of_result)
     for at, item in enumerate(vector):
         _fill_with_items(result, (at,), p.widened(item) if dtype is None else item)
     return result

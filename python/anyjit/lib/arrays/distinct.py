@@ -56,7 +56,7 @@ def _merged(first, second, assume_unique):
 
 @override(np.union1d)
 def union1d(ar1, ar2):
-    return np.unique(np.concatenate((np.ravel(ar1), np.ravel(ar2))))
+    return np.unique(np.concatenate((ar1, ar2), axis=None))
 
 
 @override(np.intersect1d)

@@ -114,7 +114,10 @@ def isrealobj(x):
     return not iscomplexobj(x)
 
 
-override(np.result_type)(p.result_type)
+@override(np.result_type)
+def result_type(first, /, *others):
+    return p.dtype_by_value(first) if is_number(first) and not others else p.result_type(first, *others)
+
 
 _FAMILIES = (
     np.generic,

@@ -31,12 +31,22 @@ def _range_length(start, stop, step):
     return max(int(np.ceil(steps)), int(has_underflowed))
 
 
+def _signed(x):
+    """An `int` that may reach 2**63 would make the range one of floats, so it raises if it does."""
+    if p.is_python(x) and p.result_type(x).kind == "u" and not p.is_constant(x):
+        p.require_to_fit(x < 2**63)
+        return p.index(x)
+    return x
+
+
 @override(np.arange)
 def arange(start=None, stop=None, step=None, dtype=None):
     if stop is None:
         start, stop = None, start
     start, stop = 0 if start is None else operand(start), operand(stop)
     step = 1 if step is None else operand(step)
+    if dtype is None:
+        start, stop, step = _signed(start), _signed(stop), _signed(step)
     dtype = dtype_or(dtype, p.result_type(INT64, *[p.result_type(x) for x in (start, stop, step)]))
     real_only(start, stop, step)
     if dtype.kind == "b":

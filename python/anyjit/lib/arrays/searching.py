@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.sorting_lines import precedes
-from anyjit.lib.operands import INT64, check_one_axis, is_array, kind, operand
+from anyjit.lib.operands import INT64, check_one_axis, is_array, kind, operand, own_dtype
 from anyjit.lib.table import override
 
 
@@ -31,7 +31,7 @@ def searchsorted(a, v, side="left", sorter=None):
         if np.any((sorter < 0) | (sorter >= len(a))):
             raise ValueError("Sorter index out of range.")
         a = a[sorter]
-    dtype = p.result_type(a, p.result_type(v))
+    dtype = p.result_type(a, own_dtype(v))
 
     def place(value):
         def is_before(at):

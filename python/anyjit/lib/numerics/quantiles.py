@@ -9,11 +9,13 @@ from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.sorting_lines import partitioned_lines
 from anyjit.lib.operands import (
+    FLOAT32,
     FLOAT64,
     INT64,
     axes_of,
     check_same_kind,
     delivered,
+    is_array,
     kind,
     operand,
     shape_of,
@@ -130,7 +132,21 @@ def _define_quantile(function, whole, skips_nans):
 
         if a.size == 0 and skips_nans and kind(a) != "f":
             raise ValueError("compiled code has no quantile of an empty array of integers")
-        return _from_ranks(a, axis, out, keepdims, skips_nans, q, pick)
+        if a.size == 0 and skips_nans and shape_of(q):
+            raise ValueError("compiled code has no array of quantiles of an empty array")
+        result = _from_ranks(a, axis, out, keepdims, skips_nans, q, pick)
+        is_widened = a.dtype == FLOAT32 and is_array(result) and result.dtype == FLOAT64
+        # NumPy keeps all the results in the dtype of the first part's, which for NaN is the array's.
+        if skips_nans and is_widened and a.size > 0 and _starts_with_nans(a, axis):
+            result[...] = result.astype(FLOAT32)
+        return result
+
+
+def _starts_with_nans(a, axis):
+    def first_part(axes):
+        return a[tuple([slice(None) if each in axes else 0 for each in axes_of(a.ndim)])]
+
+    return with_axes(axis, a.ndim, lambda axes: np.all(np.isnan(first_part(axes))))
 
 
 def _reduced_extents(a, axis):

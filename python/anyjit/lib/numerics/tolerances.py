@@ -8,7 +8,6 @@ from anyjit.lib.arrays.elementwise import map_elements
 from anyjit.lib.arrays.ordering import reordered
 from anyjit.lib.operands import (
     FLOAT64,
-    as_numpy,
     check_same_kind,
     delivered,
     highest,
@@ -23,7 +22,7 @@ from anyjit.lib.table import override
 
 def _numpy_operand(x):
     x = operand(x)
-    return as_numpy(x) if p.is_python(x) else x
+    return p.cast(x, p.dtype_by_value(x)) if p.is_python(x) else x
 
 
 def _reachable(limit, a, end, is_beyond):
