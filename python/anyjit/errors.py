@@ -1,5 +1,7 @@
 """The exceptions and warnings that anyjit adds to Python's and NumPy's."""
 
+from typing import NamedTuple
+
 __all__ = [
     "AnyjitError",
     "AnyjitWarning",
@@ -22,8 +24,32 @@ class AnyjitError(Exception):
     """The base of anyjit's own exceptions."""
 
 
+class Refusal(NamedTuple):
+    """Something that is in the way of compiling, the way out, and the line to blame if there is one."""
+
+    cause: str
+    help: str
+    file: str | None = None
+    line: int | None = None
+
+
 class TypingError(AnyjitError, TypeError):
-    """A function cannot be compiled for these arguments."""
+    """A function cannot be compiled for these arguments. `refusals` has what the message shows, as data."""
+
+    # The arguments of the job that was refused. A slot is left out of a pickle.
+    __slots__ = ("_job",)
+    _job: tuple[object, ...]
+
+    refusals: tuple[Refusal, ...] = ()
+    # Whether it may compile if its lists are passed in another way.
+    _needs_container = False
+
+
+def refusal(cause: str, help: str) -> TypingError:
+    """The error for a refusal that has no place in the source."""
+    error = TypingError(f"{cause}\nhelp: {help}")
+    error.refusals = (Refusal(cause, help),)
+    return error
 
 
 class DeviceError(AnyjitError, RuntimeError):

@@ -16,6 +16,7 @@ use anyjit_ir::{Op, Type};
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Frame, Function, Outcome};
+use crate::refusal::causes::Cause;
 use crate::value::{Closure, Number, Val};
 use crate::{Extern, Group, Leak, Object, ObjectKind, Question, Text};
 
@@ -63,7 +64,8 @@ impl<'a> Evaluator<'a> {
             ObjectKind::Function => {
                 let function = self.function(object)?;
                 let vals = self.bind(&function, arguments)?;
-                let vals = vals.or_else(|why| self.refuse(format!("{} {why}", name()), "mend the call"))?;
+                let vals =
+                    vals.or_else(|why| self.refuse_for(Cause::BadArguments { callee: object.clone(), why }))?;
                 self.call_function(&function, vals)?
             }
             ObjectKind::Extern(symbol) => self.call_extern(symbol, arguments)?,
@@ -147,7 +149,9 @@ impl<'a> Evaluator<'a> {
         let default =
             |name: &str| Ok(closure.defaults.iter().find(|(key, _)| *key == name).map(|pair| pair.1.clone()));
         let vals = arguments.bind(&closure.code, default)?;
-        let vals = vals.or_else(|why| self.refuse(format!("this function {why}"), "mend the call"))?;
+        let vals = vals.or_else(|why| {
+            self.refuse(format!("this function {why}"), "give each of its parameters one value")
+        })?;
         let Frame { function, options, .. } = &self.frames[closure.frame];
         self.inline(&function.clone(), &closure.code, Some(closure.frame), options.clone(), vals)
     }

@@ -21,6 +21,7 @@ use crate::language::chaining::Handling;
 use crate::language::failures::Try;
 use crate::language::reports::Reports;
 use crate::primitives::kernels::Draws;
+use crate::refusal::recovery::Poison;
 use crate::repeats::Untracked;
 use crate::syntax::code::Code;
 use crate::value::Val;
@@ -67,6 +68,7 @@ pub(crate) struct Frame<'a> {
     /// Whether it is in a call that is written as one, and not in other syntax.
     pub is_calling: bool,
     pub is_generator_expression: bool,
+    pub poison: Poison<'a>,
 }
 
 /// The `break` and `continue` statements met so far in a loop, each with all the frame's variables.

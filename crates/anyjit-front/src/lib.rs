@@ -32,12 +32,13 @@ mod world;
 
 pub use calls::signatures::best_signature;
 pub use collections::keys::NAN_KEY;
-pub use collections::origins::UNBOXED;
 pub use form::{ContainerKind, Form, Group, Items, same_symbol, symbol};
 pub use identity::ObjectPath;
 pub use library::LIBRARY;
 pub use locations::{Location, Locations};
 pub use refusal::Refusal;
+pub use refusal::causes::{Cause, Construct};
+pub use refusal::recovery::{Refusals, find_refusals};
 pub use specialise::{Leak, Placement, Report, Request, Specialised, specialise};
 pub use syntax::source::{SourceFile, SourcePosition};
 pub use world::*;

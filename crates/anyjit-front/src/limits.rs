@@ -4,6 +4,7 @@ use anyjit_ir::{Module, Op};
 
 use crate::Refusal;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::refusal::causes::Cause;
 use crate::value::Val;
 
 const MAX_NESTING: u32 = 600;
@@ -20,9 +21,6 @@ const MAX_LEVELS: u32 = 64;
 const MAX_OPERATIONS: usize = 100_000;
 const MAX_LOOPS: usize = 2000;
 
-const TOO_LARGE: &str = "the function is too large once its calls and loops over tuples are expanded";
-const IN_PARTS: &str = "call it in parts from Python, or loop over arrays";
-
 impl<'a> Evaluator<'a> {
     /// Takes one step of evaluation. All of the evaluator's recursion passes through here.
     pub fn nested<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
@@ -32,7 +30,7 @@ impl<'a> Evaluator<'a> {
         }
         self.inference.steps += 1;
         if self.inference.steps > MAX_STEPS || self.b.value_count() + self.locations.count() > MAX_KEPT {
-            return self.refuse(TOO_LARGE, IN_PARTS);
+            return self.refuse_for(Cause::TooLarge);
         }
         self.nesting += 1;
         let result = evaluate(self);
@@ -79,7 +77,7 @@ fn fits(val: &Val, levels: u32, room: &mut usize) -> Option<()> {
 pub(crate) fn check_module(module: &Module) -> Result<(), Refusal> {
     let is_loop = |op: &Op| op.repeats() || matches!(op, Op::Generate(..) | Op::Assign(..));
     if module.count(|_| true) > MAX_OPERATIONS || module.count(is_loop) > MAX_LOOPS {
-        return Err(Refusal::plain(TOO_LARGE, IN_PARTS));
+        return Err(Refusal::of(Cause::TooLarge));
     }
     Ok(())
 }

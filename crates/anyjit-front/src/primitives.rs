@@ -13,6 +13,7 @@ pub(crate) mod unions;
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::refusal::causes::Cause;
 use crate::unions::splitting::Depth;
 use crate::value::Val;
 use crate::{Group, Object};
@@ -46,10 +47,7 @@ impl<'a> Evaluator<'a> {
             return self.split(args, Depth::Shallow, &mut each);
         }
         let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
-        self.refuse(
-            format!("this call is not supported for ({})", types.join(", ")),
-            crate::refusal::SEE_THE_LIST,
-        )
+        self.refuse_for(Cause::UnsupportedTypes { callee: primitive.clone(), types })
     }
 
     pub fn known_int(&mut self, val: &Val<'a>) -> Outcome<i64> {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::evaluator::{Evaluator, Function, Outcome};
-use crate::refusal::SEE_THE_LIST;
+use crate::refusal::causes::Cause;
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::value::Val;
@@ -12,10 +12,7 @@ use crate::{Answer, Definition, Object, Question};
 impl<'a> Evaluator<'a> {
     pub fn ask(&mut self, question: Question) -> Outcome<Answer> {
         match self.world.ask(&question) {
-            Answer::Failed(cause) => {
-                let (cause, help) = cause.split_once("\nhelp: ").unwrap_or((&cause, "mend that error first"));
-                self.refuse(cause, help)
-            }
+            Answer::Failed { cause, help } => self.refuse(cause, help),
             answer => Ok(answer),
         }
     }
@@ -45,7 +42,7 @@ impl<'a> Evaluator<'a> {
         }
         let name = object.display_name();
         let Answer::Definition(definition) = self.ask(Question::Definition(object.clone()))? else {
-            return self.refuse(format!("{name} is not supported in compiled code"), SEE_THE_LIST);
+            return self.refuse_for(Cause::UnsupportedFunction(object.clone()));
         };
         let definition: &'a Definition = self.definitions.alloc(definition);
         let syntax = definition.source.locate().or_else(|why| {

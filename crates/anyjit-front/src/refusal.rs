@@ -1,68 +1,124 @@
-//! Refusals: why a function cannot be compiled, shown on the user's own source.
+//! Refusals: why a function cannot be compiled, and where in the user's source.
+//!
+//! Some refusals only make the compiler try another way, so one is data until it is shown. `causes.rs` has the
+//! kinds and their wording, and `recovery.rs` finds the refusals that follow the first.
+
+pub(crate) mod causes;
+pub(crate) mod recovery;
 
 use std::fmt::{self, Display, Formatter};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use ruff_text_size::TextRange;
 
+use self::causes::Cause;
+use self::recovery::Skipped;
+use crate::SourcePosition;
 use crate::evaluator::{Evaluator, Outcome, Stop};
 
 /// The most callers that a message lists.
-const MAX_CHAIN: usize = 6;
+const MAX_CALLERS: usize = 6;
 
-pub(crate) const SEE_THE_LIST: &str =
-    "docs/supported.md lists what is; compute this outside the function and pass the result in";
+/// Boxed, since nearly every function of the evaluator may return one.
+#[derive(Debug)]
+pub struct Refusal(Box<Details>);
 
 #[derive(Debug)]
-pub struct Refusal(String);
+struct Details {
+    cause: Cause,
+    /// The user's code that is refused, and then the calls that led to it. It is empty if no code is to blame.
+    trace: Vec<Span>,
+    /// What to skip, to go on past it.
+    skipped: Option<Skipped>,
+}
+
+/// A part of a function's source.
+#[derive(Debug)]
+struct Span {
+    function: SourcePosition,
+    range: TextRange,
+}
+
+impl Refusal {
+    /// One with no place in the source.
+    pub(crate) fn of(cause: Cause) -> Self {
+        Self(Box::new(Details { cause, trace: Vec::new(), skipped: None }))
+    }
+
+    pub(crate) fn plain(cause: &str, help: &str) -> Self {
+        Self::of(Cause::Stated { cause: cause.into(), help: help.into() })
+    }
+
+    pub fn cause(&self) -> &Cause {
+        &self.0.cause
+    }
+
+    /// The path of the file, and the line.
+    pub fn place(&self) -> Option<(&str, u32)> {
+        self.0.trace.first().map(Span::place)
+    }
+
+    /// Whether both refuse the same piece of source, however they came to it.
+    fn repeats(&self, other: &Self) -> bool {
+        let range_of = |refusal: &Self| refusal.0.trace.first().map(|span| span.range);
+        self.place().is_some() && self.place() == other.place() && range_of(self) == range_of(other)
+    }
+
+    /// The message, with this advice.
+    pub fn render(&self, help: &str) -> String {
+        let cause = self.cause().to_string();
+        let Some((refused, callers)) = self.0.trace.split_first() else {
+            return format!("{cause}\nhelp: {help}");
+        };
+        let file = &refused.function.file;
+        let underline = AnnotationKind::Primary.span(refused.first_line());
+        let snippet = Snippet::source(&file.text).path(&file.path).annotation(underline);
+        let mut report = Level::ERROR.no_name().primary_title(&cause).element(snippet);
+        report = report.element(Level::HELP.message(help));
+        for caller in callers {
+            let (path, line) = caller.place();
+            let note = format!("called from {} at {path}:{line}", caller.function.name);
+            report = report.element(Level::NOTE.message(note));
+        }
+        Renderer::plain().render(&[report])
+    }
+}
 
 impl Display for Refusal {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.render(&self.cause().help()))
     }
 }
 
 impl std::error::Error for Refusal {}
 
-impl Refusal {
-    pub(crate) fn cause(&self) -> &str {
-        self.0.lines().next().unwrap_or_default()
+impl Span {
+    fn place(&self) -> (&str, u32) {
+        let file = &self.function.file;
+        (&file.path, file.line_of(self.range.start()))
     }
 
-    /// One with no place in the source.
-    pub(crate) fn plain(cause: &str, help: &str) -> Self {
-        Self(format!("{cause}\nhelp: {help}"))
+    fn first_line(&self) -> std::ops::Range<usize> {
+        let start = self.range.start().to_usize();
+        let length = self.function.file.text[self.range].lines().next().map_or(0, str::len);
+        start..start + length
     }
 }
 
 impl Evaluator<'_> {
     /// Refuses the innermost piece of the user's code that is being evaluated.
-    pub(crate) fn refuse<T>(&self, cause: impl AsRef<str>, help: impl AsRef<str>) -> Outcome<T> {
-        Err(Stop::Refused(self.refusal(cause.as_ref(), help.as_ref())))
-    }
-
-    pub(crate) fn refusal(&self, cause: &str, help: &str) -> Refusal {
+    pub(crate) fn refuse_for<T>(&self, cause: Cause) -> Outcome<T> {
         let frames = self.stack.iter().rev().map(|&frame| &self.frames[frame]);
-        let mut frames =
-            frames.filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some());
-        let Some(innermost) = frames.next() else { return Refusal::plain(cause, help) };
-        let file = &innermost.function.definition.source.file;
-        let span = first_line(&file.text, innermost.at);
-        let snippet =
-            Snippet::source(&file.text).path(&file.path).annotation(AnnotationKind::Primary.span(span));
-        let mut report = Level::ERROR.no_name().primary_title(cause).element(snippet);
-        report = report.element(Level::HELP.message(help));
-        for frame in frames.take(MAX_CHAIN) {
-            let source = &frame.function.definition.source;
-            let (path, line) = (&source.file.path, source.file.line_of(frame.at.start()));
-            report =
-                report.element(Level::NOTE.message(format!("called from {} at {path}:{line}", source.name)));
-        }
-        Refusal(Renderer::plain().render(&[report]))
+        let trace = frames
+            .filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some())
+            .map(|frame| Span { function: frame.function.definition.source.clone(), range: frame.at })
+            .take(1 + MAX_CALLERS)
+            .collect();
+        Err(Stop::Refused(Refusal(Box::new(Details { cause, trace, skipped: None }))))
     }
-}
 
-fn first_line(text: &str, range: TextRange) -> std::ops::Range<usize> {
-    let start = range.start().to_usize();
-    start..start + text[range].lines().next().map_or(0, str::len)
+    /// `refuse_for`, by a rule that has its own words.
+    pub(crate) fn refuse<T>(&self, cause: impl AsRef<str>, help: impl AsRef<str>) -> Outcome<T> {
+        self.refuse_for(Cause::Stated { cause: cause.as_ref().into(), help: help.as_ref().into() })
+    }
 }

@@ -90,11 +90,11 @@ pub fn specialise(
     placement: &Placement,
     locations: &mut Locations,
 ) -> Result<Specialised, Refusal> {
-    let (plain, returnable) = settle(world, request, placement, locations, Inference::default())?;
+    let (plain, returnable) = settle(world, request, placement, locations, &mut Inference::default())?;
     let Some(returnable) = returnable else { return Ok(plain) };
     let mut inference = Inference::default();
     inference.returnable = returnable;
-    let (identified, _) = settle(world, request, placement, locations, inference)?;
+    let (identified, _) = settle(world, request, placement, locations, &mut inference)?;
     Ok(if identified.hands_back_ids { identified } else { plain })
 }
 
@@ -102,16 +102,16 @@ pub fn specialise(
 type Attempt = Result<(Specialised, Option<Returnable>), Refusal>;
 
 /// Makes attempts until one finds out nothing new.
-fn settle(
+pub(crate) fn settle(
     world: &mut dyn World,
     request: &Request,
     placement: &Placement,
     locations: &mut Locations,
-    mut inference: Inference,
+    inference: &mut Inference,
 ) -> Attempt {
     for _ in 0..MAX_ATTEMPTS {
         inference.begin_attempt();
-        let outcome = attempt(world, request, placement, locations, &mut inference);
+        let outcome = attempt(world, request, placement, locations, inference);
         if inference.is_stale {
             continue;
         }
@@ -119,7 +119,7 @@ fn settle(
             return outcome;
         }
         // A handler that only such a rare failure reaches must not keep the function from compiling.
-        inference = inference.restarted();
+        *inference = std::mem::take(inference).restarted();
         inference.catches_only_raises = true;
     }
     Err(Refusal::plain(

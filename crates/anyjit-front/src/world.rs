@@ -102,8 +102,11 @@ pub enum Reading {
 #[derive(Clone, Debug, Serialize)]
 pub enum Answer {
     Missing,
-    /// Python raised; this is why.
-    Failed(String),
+    /// Python raised.
+    Failed {
+        cause: String,
+        help: String,
+    },
     Constant(Arc<Constant>),
     Definition(Arc<Definition>),
     Overrides(Arc<[Override]>),
@@ -252,7 +255,7 @@ impl Answer {
             constant.label.iter_mut().for_each(&mut *visit);
         };
         match self {
-            Self::Missing | Self::Failed(_) => {}
+            Self::Missing | Self::Failed { .. } => {}
             Self::Constant(constant) => in_constant(Arc::make_mut(constant)),
             Self::Definition(definition) => {
                 let Definition { options, .. } = Arc::make_mut(definition);

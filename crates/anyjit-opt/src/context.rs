@@ -27,8 +27,8 @@ impl Context {
     }
 
     /// Objects that the program is wrong, or is not supported anywhere.
-    pub fn refuse(&mut self, culprit: Loc, reason: &str) {
-        self.object(Remedy::Refuse, Vec::new(), culprit, reason);
+    pub fn refuse(&mut self, culprit: Loc, reason: &str, help: &'static str) {
+        self.object(Remedy::Refuse { help }, Vec::new(), culprit, reason);
     }
 }
 
@@ -49,7 +49,9 @@ pub enum Remedy {
     RunSerially,
     RunOnHost,
     /// There is none: the program is wrong.
-    Refuse,
+    Refuse {
+        help: &'static str,
+    },
 }
 
 /// Something that a pass did or could not do, for `explain`.

@@ -43,8 +43,6 @@ mod _core {
     const LIST_WAYS: usize = super::values::collections::Lists::ALL.len();
 
     /// What a refusal says if it is only about the way in which a list was passed.
-    #[pymodule_export]
-    const UNBOXED: &str = anyjit_front::UNBOXED;
 
     #[pyfunction]
     fn start_runtime(main_thread: usize, threads: usize) {

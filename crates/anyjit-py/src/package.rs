@@ -13,7 +13,9 @@ pub static OBJECTS: Module = Module::new("anyjit._compiler._objects");
 pub static RANDOM_STATES: Module = Module::new("anyjit._calling._random_states");
 pub static REPORTS: Module = Module::new("anyjit._compiler._reports");
 pub static RESULTS: Module = Module::new("anyjit._calling._results");
-static ERRORS: Module = Module::new("anyjit.errors");
+pub static ADVICE: Module = Module::new("anyjit._compiler._advice");
+static REFUSALS: Module = Module::new("anyjit._calling._refusals");
+pub static ERRORS: Module = Module::new("anyjit.errors");
 
 pub struct Module {
     name: &'static str,
@@ -50,7 +52,22 @@ pub fn error(py: Python, class: &str, message: impl Into<String>) -> PyErr {
 
 /// A `TypingError` that has no place in the source.
 pub fn refusal(py: Python, cause: &str, help: &str) -> PyErr {
-    error(py, "TypingError", format!("{cause}\nhelp: {help}"))
+    ERRORS.call(py, "refusal", (cause, help)).map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// An error as it leaves the package. A `TypingError` gets the rest of its refusals, and loses our frames.
+#[cold]
+pub fn finished(py: Python, error: PyErr) -> PyErr {
+    if !ERRORS.get(py, "TypingError").is_ok_and(|class| error.is_instance(py, &class)) {
+        return error;
+    }
+    let error = error.into_value(py).into_bound(py).into_any();
+    REFUSALS.call(py, "finish", (&error,)).map_or_else(|failure| failure, |_| PyErr::from_value(error))
+}
+
+/// Whether a call was refused only for the way in which its lists were passed.
+pub fn needs_container(py: Python, error: &PyErr) -> bool {
+    error.value(py).getattr("_needs_container").is_ok_and(|flag| flag.is_truthy().unwrap_or(false))
 }
 
 pub fn unsupported<T>(py: Python, what: &str, help: &str) -> PyResult<T> {

@@ -29,8 +29,8 @@ pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// A pass has found that the program cannot be right.
-    #[error("{}", .0.message)]
-    Invalid(Notice),
+    #[error("{}", .notice.message)]
+    Invalid { notice: Notice, help: &'static str },
     /// A region has no host form, and cannot run on the device.
     #[error("{}", .0.message)]
     Stranded(Notice),

@@ -93,8 +93,9 @@ impl Findings {
         let mut has_moved = false;
         for Objection { remedy, locs, culprit, reason } in objections {
             let (kind, what) = match remedy {
-                Remedy::Refuse => {
-                    return Err(Error::Invalid(self.notice(NoticeKind::Offload, reason, culprit)));
+                Remedy::Refuse { help } => {
+                    let notice = self.notice(NoticeKind::Offload, reason, culprit);
+                    return Err(Error::Invalid { notice, help });
                 }
                 Remedy::RunSerially => (NoticeKind::Parallel, "this prange loop cannot run in parallel"),
                 Remedy::RunOnHost => (NoticeKind::Offload, "this region cannot run on the device"),

@@ -12,6 +12,7 @@ import numpy as np
 from anyjit import _core, types
 from anyjit._calling._compilable import Compilable
 from anyjit._calling._dispatcher import Dispatcher, plain_function
+from anyjit._calling._refusals import finishing_refusals
 from anyjit._compiler import _signatures
 from anyjit._compiler._lock import exclusive
 from anyjit._compiler._options import Options
@@ -38,6 +39,7 @@ class CFunc(Compilable):
     def __repr__(self) -> str:
         return f"<C function {self.__qualname__} {self.signature}>"
 
+    @finishing_refusals
     def __call__(self, *args: Any) -> Any:
         if self._has_pointers:
             return self.ctypes(*args)
@@ -49,12 +51,14 @@ class CFunc(Compilable):
         return any(isinstance(each, tuple) for each in (*self._parameters, self._result))
 
     @property
+    @finishing_refusals
     @exclusive
     def address(self) -> int:
         """Where the machine code starts. The first use of this compiles it."""
         return self._callback.address()
 
     @property
+    @finishing_refusals
     def ctypes(self) -> Any:
         """The function as a `ctypes` pointer, which `scipy.LowLevelCallable` takes."""
         pointer = ctypes.CFUNCTYPE(*map(_c_type, (self._result, *self._parameters)))(self.address)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
 from anyjit import _core, _store, config, errors
 from anyjit._calling._introspection import Introspection
+from anyjit._calling._refusals import finishing_refusals
 from anyjit._compiler import _names, _profiling, _reports, _signatures, _source
 from anyjit._compiler._lock import compiling, exclusive
 from anyjit._compiler._options import Options
@@ -95,6 +96,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             vars(self).pop("_pickle_key", None)
             _core.invalidate()
 
+    @finishing_refusals
     @exclusive
     def inspect(self, /, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
         """The code for these arguments, without running it or needing the device.
@@ -107,6 +109,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
         return self._as_called(lambda forms, _: code_of(self, forms, target, stage), *args, **kwargs)
 
+    @finishing_refusals
     @exclusive
     def explain(self, /, *args: object, **kwargs: object) -> Explanation:
         """Says for each line what is fused, vectorised, threaded or offloaded, and which checks remain.
@@ -137,7 +140,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             except errors.TypingError as refusal:
                 refusals.append(refusal)
         # The clearest refusal is one that is not only about how a list was passed.
-        raise min(refusals, key=lambda refusal: _core.UNBOXED in str(refusal))
+        raise min(refusals, key=lambda refusal: refusal._needs_container)
 
     @functools.cached_property
     def _signature(self) -> Any:
@@ -170,7 +173,10 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             if best is None:
                 given = ", ".join(repr(_signatures.type_of(form, self._world.objects)) for form in forms)
                 known = "; ".join(map(repr, self._declared))
-                raise errors.TypingError(f"no signature of {self.__name__} takes ({given}). It has: {known}")
+                raise errors.refusal(
+                    f"no signature of {self.__name__} takes ({given}). It has: {known}",
+                    "convert the arguments, or add a signature for them",
+                )
             forms = tuple(map(_signatures.as_declared, forms, choices[best]))
         for name, form in zip(self._signature.parameters, forms):
             self._check_argument(name, form)
@@ -190,9 +196,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                     return
                 remedy = "pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
                 remedy = "pass its values, from .to_numpy()" if hasattr(given, "to_numpy") else remedy
-                raise errors.TypingError(
-                    f"{self.__name__}() cannot take a value of type {given.__name__} for `{name}`\n"
-                    f"help: {remedy}"
+                raise errors.refusal(
+                    f"{self.__name__}() cannot take a value of type {given.__name__} for `{name}`", remedy
                 )
             case (_, tuple(items), *_):
                 for item in items:
@@ -238,9 +243,9 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         key, generation = (forms, overlapping, target != HOST and (device, target)), _core.generation()
         checked, program = self._programs.get(key, (None, None))
         if program is None and len(self._programs) >= _MAX_PROGRAMS:
-            raise errors.TypingError(
-                f"{self.__name__}() has been compiled for {_MAX_PROGRAMS} kinds of arguments, the limit\n"
-                "help: each new string, function or length of tuple is a kind; pass numbers or arrays"
+            raise errors.refusal(
+                f"{self.__name__}() has been compiled for {_MAX_PROGRAMS} kinds of arguments, the limit",
+                "each new string, function or length of tuple is a kind; pass numbers or arrays",
             )
         if program is None or checked != generation or not program.holds():
             try:

@@ -6,6 +6,7 @@ import inspect
 from typing import TYPE_CHECKING, Any
 
 from anyjit import _core
+from anyjit._calling._refusals import finishing_refusals
 from anyjit._compiler import _signatures
 from anyjit._compiler._lock import exclusive
 from anyjit._compiler._targets import HOST
@@ -50,6 +51,7 @@ class Introspection:
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(self.py_func)
 
+    @finishing_refusals
     @exclusive
     def compile(self: Any, signature: object) -> Any:
         """Compiles for a signature's arguments now, without running anything."""
@@ -72,6 +74,7 @@ class Introspection:
         self._declared = self.nopython_signatures if val else []
         _core.invalidate()
 
+    @finishing_refusals
     @exclusive
     def parallel_diagnostics(self: Any, signature: tuple[Type, ...] | None = None, level: int = 1) -> None:
         """Prints what `explain` says, for one of `signatures` or for each."""
@@ -80,14 +83,17 @@ class Introspection:
         for args in self.signatures if signature is None else [signature]:
             print(Explanation(self._job(self._forms_for(args), HOST).remarks()))
 
+    @finishing_refusals
     def inspect_llvm(self, signature: tuple[Type, ...] | None = None) -> Any:
         """The LLVM text for one of `signatures`, or a dict of it for each."""
         return self._code("llvm", signature)
 
+    @finishing_refusals
     def inspect_asm(self, signature: tuple[Type, ...] | None = None) -> Any:
         """The assembly for one of `signatures`, or a dict of it for each."""
         return self._code("asm", signature)
 
+    @finishing_refusals
     def inspect_types(self, file: Any = None, signature: tuple[Type, ...] | None = None) -> None:
         """Prints the typed IR for one of `signatures`, or for each."""
         for args in self.signatures if signature is None else [signature]:

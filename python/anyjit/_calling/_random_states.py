@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit.errors import TypingError
+from anyjit.errors import TypingError, refusal
 
 _WORDS = range(1, 625)
 _NEXT = 77
@@ -68,7 +68,7 @@ def _offset(sample: object, expected: bytes) -> int:
 
 
 def _unknown(sample: object) -> TypingError:
-    return TypingError(
-        f"anyjit does not know how this version of {type(sample).__module__} keeps its state\n"
-        "help: pass a np.random.Generator, and call its methods"
+    return refusal(
+        f"anyjit does not know how this version of {type(sample).__module__} keeps its state",
+        "pass a np.random.Generator, and call its methods",
     )

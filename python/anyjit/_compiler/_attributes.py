@@ -11,7 +11,7 @@ import weakref
 from typing import Any
 
 from anyjit import _core
-from anyjit.errors import TypingError
+from anyjit.errors import refusal
 
 # For each class, the attributes that some instance has had and that were not passed.
 _left_out: weakref.WeakKeyDictionary[type, set[str]] = weakref.WeakKeyDictionary()
@@ -25,9 +25,9 @@ def shadowing_parts(record: Any, names: set[str]) -> list[object]:
 
 def check_is_passed(cls: type, name: str) -> None:
     if name in _left_out.get(cls, ()):
-        raise TypingError(
-            f"an instance of {cls.__name__} has `{name}` as an attribute of its own, which is not a field\n"
-            "help: declare it as a field"
+        raise refusal(
+            f"an instance of {cls.__name__} has `{name}` as an attribute of its own, which is not a field",
+            "declare it as a field",
         )
 
 

@@ -7,7 +7,7 @@ import types
 from typing import Any
 
 from anyjit._compiler._objects import MISSING, is_computed
-from anyjit.errors import TypingError
+from anyjit.errors import refusal
 
 _BUILT_IN = (types.WrapperDescriptorType, types.BuiltinFunctionType, types.MethodDescriptorType)
 _BINARY = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor")
@@ -46,9 +46,9 @@ def check_plain_number(cls: type) -> None:
     """Refuses a subclass of `int`, `float` or `complex` that has operators of its own. Enums pass."""
     for name in _OPERATORS:
         if (found := _written(cls, name)) is not None and getattr(found, "__module__", None) != "enum":
-            raise TypingError(
-                f"{cls.__name__} has a `{name}` of its own, which compiled code cannot follow\n"
-                "help: pass a plain int, float or complex"
+            raise refusal(
+                f"{cls.__name__} has a `{name}` of its own, which compiled code cannot follow",
+                "pass a plain int, float or complex",
             )
 
 
@@ -57,9 +57,9 @@ def check_plain_string(cls: type) -> None:
     """Refuses a subclass of `str` that computes in its own way. How it is printed is left to Python."""
     for name in _STRING_METHODS:
         if isinstance(_written(cls, name), types.FunctionType):
-            raise TypingError(
-                f"{cls.__name__} has a `{name}` of its own, which compiled code cannot follow\n"
-                "help: pass a plain str"
+            raise refusal(
+                f"{cls.__name__} has a `{name}` of its own, which compiled code cannot follow",
+                "pass a plain str",
             )
 
 

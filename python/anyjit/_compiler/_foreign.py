@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from anyjit.errors import TypingError
+from anyjit.errors import TypingError, refusal
 from anyjit.lib import primitives
 
 # The primitives have no types, since only the compiler runs them.
@@ -186,7 +186,7 @@ def _as_python(number: Any) -> Any:
 
 
 def _refusal(cause: str, remedy: str) -> TypingError:
-    return TypingError(f"a C function that {cause} is not supported in compiled code\nhelp: {remedy}")
+    return refusal(f"a C function that {cause} is not supported in compiled code", remedy)
 
 
 def _type_of(declared: Any) -> Any:
@@ -223,9 +223,9 @@ def _has_outputs(function: Any) -> bool:
 
 def take_apart(function: Any) -> tuple[type, list[object]]:
     if function.argtypes is None or function._flags_ & ctypes._FUNCFLAG_PYTHONAPI:  # type: ignore[attr-defined]
-        raise TypingError(
-            "compiled code can call a C function only if it has argtypes and does not need the GIL\n"
-            "help: set its argtypes and restype, and load it with CDLL"
+        raise refusal(
+            "compiled code can call a C function only if it has argtypes and does not need the GIL",
+            "set its argtypes and restype, and load it with CDLL",
         )
     if function._flags_ & ctypes._FUNCFLAG_USE_ERRNO:  # type: ignore[attr-defined]
         raise _refusal("saves errno", "load it without use_errno")

@@ -7,7 +7,7 @@ import warnings
 from types import CodeType
 
 from anyjit._compiler import _source, _syntax
-from anyjit.errors import TypingError
+from anyjit.errors import refusal
 
 # A line and a column.
 Position = tuple[int, int]
@@ -29,9 +29,9 @@ def body_start(code: CodeType, text: str) -> Position | None:
     for start, essences in rivals:
         if _essence(code) in essences:
             return start
-    raise TypingError(
-        f"this lambda cannot be told from the others on line {code.co_firstlineno} of {code.co_filename}\n"
-        "help: give it a line of its own"
+    raise refusal(
+        f"this lambda cannot be told from the others on line {code.co_firstlineno} of {code.co_filename}",
+        "give it a line of its own",
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from anyjit.errors import TypingError
+from anyjit.errors import refusal
 
 
 @dataclasses.dataclass
@@ -36,9 +36,7 @@ def layout_of(dtype: np.dtype[Any], is_aligned: bool) -> type:
 @functools.cache
 def _layout_of(dtype: np.dtype[Any], _item_class: str, is_aligned: bool) -> type:
     if dtype.hasobject:
-        raise TypingError(
-            f"the dtype {dtype} is not supported in compiled code\nhelp: it must hold no objects"
-        )
+        raise refusal(f"the dtype {dtype} is not supported in compiled code", "it must hold no objects")
     fields = {}
     for name, (own, offset, *_) in (dtype.fields or {}).items():
         base = own.base

@@ -15,7 +15,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from anyjit import _core
-from anyjit.errors import TypingError
+from anyjit.errors import refusal
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -160,7 +160,7 @@ def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
         cause, remedy = f"{path} has changed since it was imported", "import it again"
     else:
         cause, remedy = "Python has kept no source for it", "define it in a file or a notebook, not with exec"
-    raise TypingError(f"{function.__qualname__} cannot be compiled: {cause}\nhelp: {remedy}")
+    raise refusal(f"{function.__qualname__} cannot be compiled: {cause}", remedy)
 
 
 def _has_changed(path: str) -> bool:

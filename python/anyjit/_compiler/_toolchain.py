@@ -9,7 +9,7 @@ from typing import Any
 
 from anyjit._compiler import _llvm
 from anyjit._compiler._lock import compiling
-from anyjit.errors import AnyjitError, InternalError, OffloadError, TypingError
+from anyjit.errors import AnyjitError, InternalError, OffloadError, refusal
 
 
 class _Killed(RuntimeError):
@@ -129,7 +129,5 @@ class Toolchain:
 
     def _blame(self, error: RuntimeError, otherwise: type[AnyjitError]) -> AnyjitError:
         if self._world.has_externs and not isinstance(error, _Killed):
-            return TypingError(
-                f"LLVM refused the code: {error}\nhelp: check each extern's symbol and signature"
-            )
+            return refusal(f"LLVM refused the code: {error}", "check each extern's symbol and signature")
         return otherwise(f"LLVM could not compile the code: {error}")

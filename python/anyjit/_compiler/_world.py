@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from anyjit import _core
 from anyjit._compiler import _attributes, _lambdas, _names, _objects, _options, _signatures, _source, _tables
 from anyjit._compiler._reads import History, Place, Reads
-from anyjit.errors import TypingError
+from anyjit.errors import TypingError, refusal
 from anyjit.types import Form, Number
 
 
@@ -165,9 +165,9 @@ class World:
         if (getter := _objects.getter_of(found)) is not None:
             return _objects.Unbound(getter, ...)
         if _objects.is_computed(found) and not callable(found):
-            raise TypingError(
-                f"{cls.__name__}.{name} is a {type(found).__name__}, which compiled code cannot follow\n"
-                "help: make it a property or a method"
+            raise refusal(
+                f"{cls.__name__}.{name} is a {type(found).__name__}, which compiled code cannot follow",
+                "make it a property or a method",
             )
         binds = hasattr(type(found), "__get__") or (cls, name) in _tables.added_members
         if isinstance(found, staticmethod | classmethod) or not (callable(found) and binds):
@@ -236,8 +236,11 @@ class World:
             if entry.is_library == library
         ]
 
-    def explain(self, error: Exception) -> str:
-        return str(error) if isinstance(error, TypingError) else f"{type(error).__name__}: {error}"
+    def explain(self, error: Exception) -> tuple[str, str | None]:
+        """Why a question could not be answered, and the way out if one is known."""
+        if not isinstance(error, TypingError):
+            return f"{type(error).__name__}: {error}", None
+        return error.refusals[0][:2] if error.refusals else (str(error), None)
 
 
 def _is_library(function: FunctionType) -> bool:

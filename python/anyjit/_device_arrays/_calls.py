@@ -7,7 +7,7 @@ import numpy as np
 
 from anyjit import _core, _devices
 from anyjit._device_arrays import DeviceArray, to_device
-from anyjit.errors import DeviceError, TypingError
+from anyjit.errors import DeviceError, refusal
 
 
 def context_for(arrays: list[DeviceArray]) -> _devices.DeviceContext:
@@ -25,12 +25,12 @@ def as_captured(array: DeviceArray, is_written: bool, arguments: list[tuple[Devi
     A global does not decide the device. It is used in place if the arguments are there too, and else copied.
     """
     if any(written and np.may_share_memory(each._shadow, array._shadow) for each, written in arguments):
-        raise TypingError(
-            "the function stores to an argument that overlaps a global DeviceArray that it reads\n"
-            "help: pass both as arguments"
+        raise refusal(
+            "the function stores to an argument that overlaps a global DeviceArray that it reads",
+            "pass both as arguments",
         )
     if is_written:
-        raise TypingError("the function may store to a global DeviceArray\nhelp: pass it as an argument")
+        raise refusal("the function may store to a global DeviceArray", "pass it as an argument")
     if not arguments or arguments[0][0].device is not array.device:
         return array._read_only_twin()
     return array

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from anyjit import _core, _device_arrays, _store
+from anyjit._calling import _refusals
 from anyjit._calling._kernels import Kernel
 from anyjit._compiler import _objects, _signatures
 from anyjit._compiler._lock import compiling
@@ -124,9 +125,10 @@ class _Builder:
                 self._residents |= arrays | _roots.arrays_in(result)
         except TypingError as refusal:
             if root.is_required and not is_optional:
+                _refusals.finish(refusal)
                 raise
             given = [repr(_signatures.type_of(form, root.function._world.objects)) for form in root.forms]
-            cause = str(refusal).partition("\n")[0]
+            cause = refusal.refusals[0].cause if refusal.refusals else refusal
             self._leave_out(thing, f"a call with ({', '.join(given)}) for {target.name}, since {cause}")
             return None
         return result

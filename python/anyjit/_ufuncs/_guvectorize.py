@@ -12,11 +12,12 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from anyjit import types
 from anyjit._calling._compilable import kernel_of
 from anyjit._calling._dispatcher import Dispatcher
+from anyjit._calling._refusals import finishing_refusals
 from anyjit._compiler import _signatures
 from anyjit._compiler._options import Options
 from anyjit._ufuncs import _loops
 from anyjit._ufuncs._protocol import AnyUfunc, Keywords, is_parallel, operand, plain_output
-from anyjit.errors import ImageError, TypingError
+from anyjit.errors import ImageError, refusal
 
 # The names of each operand's core dimensions.
 Cores = tuple[tuple[str, ...], ...]
@@ -52,6 +53,7 @@ class GeneralisedUfunc(AnyUfunc):
             for at in range(self.nargs)
         )
 
+    @finishing_refusals
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         found = self._call_override(self, args, kwargs)
         return found[0] if found else super().__call__(*args, **kwargs)
@@ -84,9 +86,9 @@ class GeneralisedUfunc(AnyUfunc):
         keepdims: bool = False,
     ) -> Any:
         if any(hasattr(x, "_mask") for x in inputs):
-            raise TypingError(
-                f"{self.__name__}() cannot take a masked array, since it would not see the mask\n"
-                "help: pass its .filled(...) or its .data"
+            raise refusal(
+                f"{self.__name__}() cannot take a masked array, since it would not see the mask",
+                "pass its .filled(...) or its .data",
             )
         given, dtype, casting = keywords.out or (None,) * self.nout, keywords.dtype, keywords.casting
         operands: list[Any] = [

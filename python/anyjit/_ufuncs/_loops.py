@@ -15,7 +15,7 @@ import numpy as np
 
 from anyjit._calling._dispatcher import Dispatcher
 from anyjit._ufuncs._protocol import PYTHON_NUMBERS, AnyUfunc, Loop
-from anyjit.errors import ImageError, TypingError
+from anyjit.errors import ImageError, refusal
 
 if TYPE_CHECKING:
     from anyjit._ufuncs._guvectorize import GeneralisedUfunc
@@ -171,7 +171,8 @@ def _loop_for(ufunc: AnyUfunc, inputs: tuple[Any, ...]) -> Loop:
         for loop in ufunc._loops:
             if all(fits(at, loop[at], is_weak) for at in range(len(inputs))):
                 return loop
-    raise TypingError(
+    raise refusal(
         f"ufunc '{ufunc.__name__}' not supported for the input types, and the inputs could not be safely "
-        "coerced to any supported types\nhelp: add a signature, or convert the inputs with astype"
+        "coerced to any supported types",
+        "add a signature, or convert the inputs with astype",
     )

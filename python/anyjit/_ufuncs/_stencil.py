@@ -12,6 +12,7 @@ import numpy as np
 
 from anyjit._calling._compilable import Compilable, kernel_of, take_parallel
 from anyjit._calling._dispatcher import Dispatcher
+from anyjit._calling._refusals import finishing_refusals
 from anyjit._compiler import _lambdas, _source, _syntax
 from anyjit._compiler._names import look_up
 from anyjit._compiler._options import Options
@@ -50,6 +51,7 @@ class Stencil(Compilable):
     def __repr__(self) -> str:
         return f"<stencil {self.__qualname__}>"
 
+    @finishing_refusals
     def __call__(self, *args: Any, out: Any = None) -> Any:
         if found := self._call_override(self, args, {} if out is None else {"out": out}):
             return found[0]

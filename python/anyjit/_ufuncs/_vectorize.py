@@ -12,6 +12,7 @@ import numpy as np
 from anyjit import types
 from anyjit._calling._compilable import kernel_of
 from anyjit._calling._dispatcher import Dispatcher
+from anyjit._calling._refusals import finishing_refusals
 from anyjit._compiler import _signatures
 from anyjit._compiler._options import Options
 from anyjit._compiler._tables import is_overridden
@@ -68,6 +69,7 @@ class Ufunc(AnyUfunc):
         self.identity = None if identity == "reorderable" else identity
         self._forced: dict[Loop, Ufunc] = {}
 
+    @finishing_refusals
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # On arrays, an override is found for each element.
         if is_overridden(self) and not kwargs and all(map(np.isscalar, args)):
@@ -117,23 +119,28 @@ class Ufunc(AnyUfunc):
         # `at` updates in order, so it never uses threads.
         return self._driver(name, self._parallel and name != "at")
 
+    @finishing_refusals
     @_overridable
     def reduce(self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, **kwargs: Any) -> Any:
         """Folds along axes, from the first element to the last. It takes `keepdims` and `initial`."""
         return self._method("reduce", (array,), {"axis": axis, "dtype": dtype, "out": out, **kwargs})
 
+    @finishing_refusals
     @_overridable
     def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
         return self._method("accumulate", (array,), {"axis": axis, "dtype": dtype, "out": out})
 
+    @finishing_refusals
     @_overridable
     def reduceat(self, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
         return self._method("reduceat", (array, indices), {"axis": axis, "dtype": dtype, "out": out})
 
+    @finishing_refusals
     @_overridable
     def outer(self, a: Any, b: Any, /, **kwargs: Any) -> Any:
         return self._method("outer", (a, b), kwargs)
 
+    @finishing_refusals
     @_overridable
     def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
         self._method("at", (a, indices) if b is None else (a, indices, b), {})

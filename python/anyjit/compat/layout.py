@@ -228,7 +228,9 @@ def _member(owner: str, name: str) -> object:
             return refused.cuda_member(name)
         if _is_under(owner, _LOW_LEVEL):
             return refused.low_level(f"{owner}.{name}")
-    raise AttributeError(f"{owner} has no attribute {name!r} under anyjit; see its docs/numba.md")
+    raise AttributeError(
+        f"{owner} has no attribute {name!r} under anyjit, which leaves that part of Numba out"
+    )
 
 
 @functools.cache

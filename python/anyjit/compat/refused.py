@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from anyjit._compiler._tables import base
-from anyjit.errors import TypingError
+from anyjit.errors import refusal
 
 LOW_LEVEL_NAMES = frozenset(
     """
@@ -31,7 +31,7 @@ class Refused:
         return f"<{self._feature}, which anyjit does not have>"
 
     def refuse(self, *args: object, **kwargs: object) -> NoReturn:
-        raise TypingError(f"{self._feature} is not supported by anyjit\nhelp: {self._remedy}")
+        raise refusal(f"{self._feature} is not supported by anyjit", self._remedy)
 
     __call__ = __getitem__ = __enter__ = __exit__ = refuse
 

@@ -9,6 +9,8 @@ use ruff_text_size::TextRange;
 use crate::evaluator::{Evaluator, Frame, Function, Outcome, Stop};
 use crate::flow::joins::{Opening, Path};
 use crate::flow::loops::exit_of;
+use crate::refusal::causes::Cause;
+use crate::refusal::recovery::Poison;
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::value::{Closure, Val};
@@ -95,6 +97,7 @@ impl<'a> Evaluator<'a> {
             generator: None,
             is_calling: false,
             is_generator_expression: false,
+            poison: Poison::default(),
         });
     }
 
@@ -126,8 +129,10 @@ impl<'a> Evaluator<'a> {
     pub fn leave_frame(&mut self, outcome: Outcome<Val<'a>>) -> Outcome<Left<'a>> {
         let exit = exit_of(outcome.and_then(|result| self.leave_with(result)));
         let returns = std::mem::take(&mut self.frame_mut().returns);
+        let is_poisoned = self.frame().poison.reaches_caller;
         self.pop_frame();
-        Ok((exit?.expect("a return leaves"), returns))
+        let exit = exit?.expect("a return leaves");
+        if is_poisoned { self.refuse_for(Cause::FollowsRefusal) } else { Ok((exit, returns)) }
     }
 
     /// Returns from the current frame.

@@ -6,7 +6,7 @@ use anyjit_ir::{Exit, LoopInfo, Op, Place};
 
 use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Function, Outcome};
-use crate::refusal::SEE_THE_LIST;
+use crate::refusal::causes::Cause;
 use crate::value::Val;
 use crate::{Answer, Form, Object, ObjectKind, Override, Question, library};
 
@@ -123,16 +123,12 @@ impl<'a> Evaluator<'a> {
         if let Some(result) = self.call_plainly(callee, arguments)? {
             return Ok(result);
         }
-        let name = callee.display_name();
-        let cause = match mismatch {
-            Some(why) => format!("{name} {why}"),
-            None if !entries.is_empty() => format!("{name} is not supported for ({})", types.join(", ")),
-            None if callee.kind == ObjectKind::Instance => {
-                format!("an instance of {name} cannot be called here")
-            }
-            None => format!("{name} is not supported in compiled code"),
-        };
-        self.refuse(cause, SEE_THE_LIST)
+        let callee = callee.clone();
+        self.refuse_for(match mismatch {
+            Some(why) => Cause::BadArguments { callee, why },
+            None if entries.is_empty() => Cause::UnsupportedFunction(callee),
+            None => Cause::UnsupportedTypes { callee, types },
+        })
     }
 
     /// Notes that the current code has no host form, and says whether it is on a device.

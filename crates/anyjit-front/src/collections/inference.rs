@@ -12,6 +12,7 @@ use crate::globals::Hidden;
 use crate::identity::Returnable;
 use crate::numbers::enums::Enums;
 use crate::numbers::promotion::promote;
+use crate::refusal::recovery::Skipped;
 use crate::unions::MemberType;
 use crate::{Form, Group, Items, Text};
 
@@ -66,6 +67,8 @@ pub(crate) struct Inference {
     pub is_stale: bool,
     /// How much work all the attempts have taken.
     pub steps: u32,
+    /// During error recovery, the statements that have been refused.
+    pub skipped: Option<Vec<Skipped>>,
 }
 
 struct Variable {
@@ -88,7 +91,8 @@ impl Mismatch {
 impl Inference {
     /// One for starting again, which keeps only what this was told at first.
     pub fn restarted(self) -> Self {
-        Self { returnable: self.returnable, catches_only_raises: self.catches_only_raises, ..Self::default() }
+        let Self { returnable, catches_only_raises, skipped, .. } = self;
+        Self { returnable, catches_only_raises, skipped, ..Self::default() }
     }
 
     pub fn begin_attempt(&mut self) {

@@ -8,11 +8,9 @@ use ruff_text_size::{Ranged, TextRange};
 
 use crate::collections::inference::Origin;
 use crate::evaluator::{Evaluator, Outcome};
+use crate::refusal::causes::Cause;
 use crate::value::Val;
 use crate::{Group, ObjectKind, library};
-
-/// What is said of a list or a dict that would have to be a container.
-pub const UNBOXED: &str = "cannot be changed or stored";
 
 impl<'a> Val<'a> {
     /// The parts of a list or a dict that is a plain value.
@@ -118,10 +116,6 @@ impl<'a> Evaluator<'a> {
     /// Ends an attempt in which a plain list or dict would have to be a container.
     pub fn refuse_unboxed<T>(&mut self, val: &Val<'a>) -> Outcome<T> {
         self.ask_for_box(val);
-        let name = self.describe(val);
-        self.refuse(
-            format!("this {name} {UNBOXED}, because its items differ in type or it is read once"),
-            format!("use a copy, made with {name}(...), or pass it as an argument with items of one type"),
-        )
+        self.refuse_for(Cause::NeedsContainer { class: self.describe(val) })
     }
 }

@@ -7,6 +7,7 @@ use anyjit_ir::{ArrayType, DType, Layout, Type, Value};
 use super::joins::Opening;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::numbers::promotion::{default_of, promote};
+use crate::refusal::causes::Cause;
 use crate::unions::Carrier;
 use crate::value::{Array, ArrayObject, Maybe, Number, Val};
 use crate::{Group, Items};
@@ -248,8 +249,8 @@ impl<'a> Evaluator<'a> {
     /// Refuses a value that paths could not agree on.
     pub fn settled(&self, val: Val<'a>, what: &str) -> Outcome<Val<'a>> {
         let Val::Conflict(types) = val else { return Ok(val) };
-        let cause = format!("{what} is {} on one path and {} on another", types.0, types.1);
-        self.refuse(cause, "give it one type on every path, or use a separate variable for each")
+        let types = [types.0.to_string(), types.1.to_string()];
+        self.refuse_for(Cause::TypeConflict { value: what.into(), types })
     }
 
     /// Brings containers or strings that differ to one group, so that they can meet.

@@ -5,17 +5,21 @@ use anyjit_ir::{DType, Kind};
 use super::chaining::split_chain;
 use super::interrupts::is_interruption;
 use crate::evaluator::{Evaluator, Outcome};
-use crate::refusal::SEE_THE_LIST;
+use crate::refusal::causes::Cause;
 use crate::value::{Number, Val};
 use crate::{Form, Group, Object, ObjectKind, Question, library};
 
 impl<'a> Evaluator<'a> {
     pub fn attribute(&mut self, base: &Val<'a>, name: &str) -> Outcome<Val<'a>> {
         self.with_each(base, &mut |this, base| {
-            let missing = |this: &Self| {
-                this.refuse(format!("{} has no attribute `{name}`", this.describe(&base)), SEE_THE_LIST)
+            if let Some(found) = this.find_attribute(&base, name)? {
+                return Ok(found);
+            }
+            let owner = match &base {
+                Val::Object(object) => object.clone(),
+                _ => this.class_of(&base)?,
             };
-            this.find_attribute(&base, name)?.map_or_else(|| missing(this), Ok)
+            this.refuse_for(Cause::NoAttribute { value: this.describe(&base), owner, name: name.into() })
         })
     }
 

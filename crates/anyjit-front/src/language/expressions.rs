@@ -8,6 +8,7 @@ use crate::calls::binding::Arguments;
 use crate::collections::lists::CHANGES;
 use crate::evaluator::{Evaluator, Frame, Outcome};
 use crate::numbers::large::literal_integer;
+use crate::refusal::causes::Cause;
 use crate::syntax::source::Syntax;
 use crate::value::{Number, Val};
 use crate::{Group, Question, Text, library};
@@ -216,6 +217,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn load(&mut self, name: &str) -> Outcome<Val<'a>> {
+        if self.is_recovering() && self.is_poisoned(name) {
+            return self.refuse_for(Cause::FollowsRefusal);
+        }
         if let Some(cell) = self.cell_of(name) {
             return self.call_library(library::CONTAINERS, "read_cell", [cell, Val::str(name)]);
         }
@@ -227,10 +231,7 @@ impl<'a> Evaluator<'a> {
         else {
             let global =
                 self.look_up_name(Question::Global(self.frame().function.object.clone(), name.into()))?;
-            return global.map_or_else(
-                || self.refuse(format!("`{name}` is not defined"), "define or import it first"),
-                Ok,
-            );
+            return global.map_or_else(|| self.refuse_undefined(name), Ok);
         };
         let (is_bound, val) = match val {
             Val::Unbound => (self.b.bool(false), val),
@@ -241,6 +242,13 @@ impl<'a> Evaluator<'a> {
         let message =
             format!("cannot access local variable '{name}' where it is not associated with a value");
         self.check(is_bound, "UnboundLocalError", &message, &[]).map(|()| val)
+    }
+
+    fn refuse_undefined<T>(&self, name: &str) -> Outcome<T> {
+        let Frame { function, code, .. } = self.frame();
+        let names = function.code.slots.keys().chain(code.slots.keys());
+        let locals = names.map(|&local| local.into()).collect();
+        self.refuse_for(Cause::UndefinedName { name: name.into(), function: function.object.clone(), locals })
     }
 
     fn number_literal(&mut self, number: &ast::Number) -> Outcome<Val<'a>> {
@@ -285,7 +293,7 @@ impl<'a> Evaluator<'a> {
         let names = &arguments.keywords;
         match names.iter().enumerate().find(|(at, own)| names[..*at].iter().any(|other| other.0 == own.0)) {
             Some((_, (name, _))) => {
-                self.refuse(format!("this call has two values for `{name}`"), "mend the call")
+                self.refuse(format!("this call has two values for `{name}`"), "leave one of them out")
             }
             None => Ok(arguments),
         }

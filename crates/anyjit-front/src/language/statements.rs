@@ -1,19 +1,23 @@
 //! Statements.
 
-use ruff_python_ast::{Expr, Stmt, StmtAssert};
+use ruff_python_ast::{Expr, Stmt, StmtAssert, StmtWith};
 
 use crate::Group;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::flow::loops::Jump;
+use crate::refusal::causes::{Cause, Construct};
 use crate::syntax::source::Syntax;
 use crate::value::Val;
 
 impl<'a> Evaluator<'a> {
     pub fn run(&mut self, body: &'a [Stmt]) -> Outcome<()> {
+        if self.is_recovering() {
+            return self.nested(|this| this.run_recovering(body));
+        }
         self.nested(|this| body.iter().try_for_each(|stmt| this.statement(stmt)))
     }
 
-    fn statement(&mut self, stmt: &'a Stmt) -> Outcome<()> {
+    pub fn statement(&mut self, stmt: &'a Stmt) -> Outcome<()> {
         self.at(stmt);
         self.frame_mut().operands.clear();
         let is_docstring = stmt.as_expr_stmt().is_some_and(|line| line.value.is_string_literal_expr());
@@ -21,7 +25,7 @@ impl<'a> Evaluator<'a> {
         if !self.is_in_library() {
             self.identities.new_floats.clear();
         }
-        let (what, help) = match stmt {
+        let unsupported = match stmt {
             _ if is_docstring => return Ok(()),
             Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) => return Ok(()),
             _ if self.frame().code.cursor_of(stmt).is_some() => return self.yielding_loop(stmt, None),
@@ -67,20 +71,16 @@ impl<'a> Evaluator<'a> {
                     .and_then(|closure| self.store(&def.name, closure));
             }
             Stmt::Delete(delete) => return delete.targets.iter().try_for_each(|target| self.delete(target)),
-            Stmt::FunctionDef(_) => {
-                ("a decorated inner function", "define it outside, or drop the decorator")
-            }
-
-            Stmt::Import(_) | Stmt::ImportFrom(_) => ("`import`", "import at the top of the module"),
-            Stmt::With(with) if with.items.iter().any(|item| is_object_mode(&item.context_expr)) => {
-                ("`objmode`", "return to Python for that part, or call a C function through ctypes")
-            }
-            Stmt::With(_) => ("`with`", "put the `with` around the call"),
-            Stmt::ClassDef(_) => ("`class`", "define the class outside the function"),
-            Stmt::Match(_) => ("`match`", "use `if` and `elif`"),
-            _ => ("this statement", "move it outside the function"),
+            Stmt::FunctionDef(def) if def.is_async => Construct::AsyncFunction,
+            Stmt::FunctionDef(_) => Construct::DecoratedFunction,
+            Stmt::Import(_) | Stmt::ImportFrom(_) => Construct::Import,
+            Stmt::With(with) if is_object_mode(with) => Construct::ObjectMode,
+            Stmt::With(_) => Construct::With,
+            Stmt::ClassDef(_) => Construct::Class,
+            Stmt::Match(_) => Construct::Match,
+            _ => Construct::Other,
         };
-        self.refuse(format!("{what} is not supported in compiled code"), help)
+        self.refuse_for(Cause::UnsupportedStatement(unsupported))
     }
 
     fn assert(&mut self, stmt: &'a StmtAssert) -> Outcome<()> {
@@ -104,9 +104,13 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-fn is_object_mode(context: &Expr) -> bool {
+pub(crate) fn is_object_mode(with: &StmtWith) -> bool {
+    with.items.iter().any(|item| names_object_mode(&item.context_expr))
+}
+
+fn names_object_mode(context: &Expr) -> bool {
     match context {
-        Expr::Call(call) => is_object_mode(&call.func),
+        Expr::Call(call) => names_object_mode(&call.func),
         Expr::Attribute(attribute) => attribute.attr.as_str() == "objmode",
         Expr::Name(name) => name.id == "objmode",
         _ => false,

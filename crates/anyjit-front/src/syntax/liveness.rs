@@ -103,6 +103,15 @@ impl Analysis<'_> {
                 let live = std::mem::replace(&mut self.always, outer);
                 (live.clone(), live)
             }
+            // These do not compile, but error recovery runs the statements in them.
+            Stmt::With(with) => return &self.body(&with.body, after) | &loaded,
+            Stmt::Match(choice) => {
+                let mut live = &after | &loaded;
+                for case in &choice.cases {
+                    live.extend(self.body(&case.body, after.clone()));
+                }
+                return live;
+            }
             Stmt::Break(_) => return self.jumps.last().map_or(after, |jump| jump.0.clone()),
             Stmt::Continue(_) => return self.jumps.last().map_or(after, |jump| jump.1.clone()),
             Stmt::Return(_) | Stmt::Raise(_) => return loaded,

@@ -9,7 +9,7 @@ use anyjit_runtime::lock;
 use pyo3::prelude::*;
 
 use super::dispatcher::{Call, MaybeContext};
-use crate::package::is_refusal;
+use crate::package::{is_refusal, needs_container};
 use crate::values::collections::Lists;
 use crate::values::scan::Scan;
 
@@ -50,7 +50,7 @@ impl<'py> Call<'_, 'py> {
             refused.push(scan.key().into());
         }
         // The clearest refusal is one that is not only about how a list was passed.
-        let clearest = errors.iter().position(|error| !error.to_string().contains(anyjit_front::UNBOXED));
+        let clearest = errors.iter().position(|error| !needs_container(py, error));
         Err(errors.swap_remove(clearest.unwrap_or(0)))
     }
 

@@ -14,7 +14,7 @@ use super::passed;
 use super::program::Program;
 use crate::device::context::Context;
 use crate::globals::guard::Values;
-use crate::package::{ADAPTING, DEVICE_CALLS, refusal};
+use crate::package::{ADAPTING, DEVICE_CALLS, finished, refusal};
 use crate::values::collections::Lists;
 use crate::values::scan::{Scan, Tag};
 
@@ -75,18 +75,7 @@ impl Dispatcher {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         crate::shutdown::hang_at_shutdown();
-        let (call, mut scan) = (Call { function, args, kwargs }, Scan::new(Lists::default()));
-        if let Err(refusal) = call.scan(&mut scan) {
-            return ADAPTING.call(function.py(), "call_adapted", (function, function, args, kwargs, refusal));
-        }
-        let context = call.context(&mut scan)?;
-        if scan.has_lists {
-            scan = call.choose_lists(scan, &context)?;
-        }
-        let program = call.checked_program(&mut scan, &context)?;
-        let paths = &program.get().artefact.passed;
-        let passed = if paths.is_empty() { Vec::new() } else { call.objects_at(paths, &scan)? };
-        program.get().run(function, &mut scan, context.as_ref().map(Bound::get), passed)
+        Call { function, args, kwargs }.run().map_err(|error| finished(function.py(), error))
     }
 
     /// The context that a call would run under. It raises if the arguments cannot be passed as they are.
@@ -125,6 +114,23 @@ pub(super) struct Call<'a, 'py> {
 }
 
 impl<'py> Call<'_, 'py> {
+    #[inline(always)]
+    fn run(&self) -> PyResult<Bound<'py, PyAny>> {
+        let Self { function, args, kwargs } = *self;
+        let mut scan = Scan::new(Lists::default());
+        if let Err(refusal) = self.scan(&mut scan) {
+            return ADAPTING.call(function.py(), "call_adapted", (function, function, args, kwargs, refusal));
+        }
+        let context = self.context(&mut scan)?;
+        if scan.has_lists {
+            scan = self.choose_lists(scan, &context)?;
+        }
+        let program = self.checked_program(&mut scan, &context)?;
+        let paths = &program.get().artefact.passed;
+        let passed = if paths.is_empty() { Vec::new() } else { self.objects_at(paths, &scan)? };
+        program.get().run(function, &mut scan, context.as_ref().map(Bound::get), passed)
+    }
+
     /// Adds the value of each parameter to an empty scan.
     #[inline(always)]
     pub fn scan(&self, scan: &mut Scan<'py>) -> PyResult<()> {

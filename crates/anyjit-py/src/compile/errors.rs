@@ -1,34 +1,83 @@
 //! The exceptions that users see for the compiler's errors.
 
 use anyjit::{Error, Notice};
-use anyjit_front::Request;
+use anyjit_front::{Cause, Refusal, Refusals, Request};
 use pyo3::prelude::*;
 
 use super::world::PyWorld;
-use crate::package::{REPORTS, error};
+use crate::package::{ADVICE, ERRORS, REPORTS, error};
 
-pub fn exception(world: &PyWorld, request: &Request, stopped: Error) -> PyErr {
-    describe(world, request, stopped)
-        .map_or_else(|failure| failure, |(class, text)| error(world.py(), class, text))
-}
+/// The message for one refusal, and the fields of Python's `Refusal`.
+pub type Shown = (String, (String, String, Option<String>, Option<u32>));
 
-/// The class in `anyjit.errors`, and the message.
-fn describe(world: &PyWorld, request: &Request, stopped: Error) -> PyResult<(&'static str, String)> {
-    let located = |cause: &str, notice: &Notice| {
-        REPORTS.call(world.py(), "located", (cause, world.trace(&notice.trace)?))
-    };
+/// `job` has the arguments of the job that has stopped, with which Python can look for more refusals.
+pub fn exception(world: &PyWorld, request: &Request, job: &Py<PyAny>, stopped: Error) -> PyResult<PyErr> {
+    let py = world.py();
     Ok(match stopped {
-        Error::Refused(refusal) => ("TypingError", refusal.to_string()),
-        Error::Invalid(notice) => {
-            let (cause, help) = notice.message.split_once('\n').unwrap_or((&notice.message, ""));
-            ("TypingError", format!("{}\n{help}", located(cause, &notice)?))
+        Error::Refused(refusal) => {
+            let made = typing_error(py, shown(&refusal, refusal.cause().help()))?;
+            made.setattr("_needs_container", matches!(refusal.cause(), Cause::NeedsContainer { .. }))?;
+            // To find that again would take as long again.
+            if !matches!(refusal.cause(), Cause::TooLarge) {
+                made.setattr("_job", job)?;
+            }
+            PyErr::from_value(made)
+        }
+        Error::Invalid { notice, help } => {
+            let message = format!("{}\nhelp: {help}", located(world, &notice)?);
+            let (file, line) = REPORTS.call(py, "place_of", (world.trace(&notice.trace)?,))?.extract()?;
+            PyErr::from_value(typing_error(py, (message, (notice.message, help.into(), file, line)))?)
         }
         Error::Stranded(notice) => {
             let why = "It reaches device-only code, so it cannot run on the host either.";
-            ("OffloadError", format!("{}\n{why}", located(&notice.message, &notice)?))
+            error(py, "OffloadError", format!("{}\n{why}", located(world, &notice)?))
         }
-        Error::Toolchain(what) | Error::Bug(what) => ("InternalError", bug_report(request, &what)),
+        Error::Toolchain(what) | Error::Bug(what) => error(py, "InternalError", bug_report(request, &what)),
     })
+}
+
+/// Each refusal, with the best advice that there is for it.
+pub fn with_advice(world: &PyWorld, refusals: &Refusals) -> PyResult<Vec<Shown>> {
+    let advised = |refusal: &Refusal| {
+        let help = advice(world, refusal.cause())?.unwrap_or_else(|| refusal.cause().help());
+        Ok(shown(refusal, help))
+    };
+    refusals.found.iter().map(advised).collect()
+}
+
+/// The advice that comes of looking at Python's objects.
+fn advice(world: &PyWorld, cause: &Cause) -> PyResult<Option<String>> {
+    let py = world.py();
+    let found = match cause {
+        Cause::UndefinedName { name, function, locals } => {
+            let locals: Vec<&str> = locals.iter().map(|name| &**name).collect();
+            ADVICE.call(py, "for_name", (&**name, world.object(function.id)?, locals))?
+        }
+        Cause::NoAttribute { owner, name, .. } => {
+            ADVICE.call(py, "for_attribute", (&**name, world.object(owner.id)?))?
+        }
+        Cause::UnsupportedFunction(callee) => ADVICE.call(py, "for_function", (&*callee.name,))?,
+        Cause::BadArguments { callee, .. } => {
+            ADVICE.call(py, "for_arguments", (world.object(callee.id)?, callee.display_name()))?
+        }
+        _ => return Ok(None),
+    };
+    found.extract()
+}
+
+fn shown(refusal: &Refusal, help: String) -> Shown {
+    let (file, line) = refusal.place().map(|(file, line)| (file.to_string(), line)).unzip();
+    (refusal.render(&help), (refusal.cause().to_string(), help, file, line))
+}
+
+fn typing_error(py: Python, (message, fields): Shown) -> PyResult<Bound<PyAny>> {
+    let made = ERRORS.call(py, "TypingError", (message,))?;
+    made.setattr("refusals", (ERRORS.call(py, "Refusal", fields)?,))?;
+    Ok(made)
+}
+
+fn located(world: &PyWorld, notice: &Notice) -> PyResult<String> {
+    REPORTS.call(world.py(), "located", (&notice.message, world.trace(&notice.trace)?))?.extract()
 }
 
 fn bug_report(request: &Request, what: &str) -> String {

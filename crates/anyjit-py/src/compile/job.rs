@@ -4,12 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyjit::{Artefact, Cpu, Error, Lookup, Recorded, Recorder, Target};
 use anyjit_device::ptx_architectures;
-use anyjit_front::Request;
+use anyjit_front::{Request, find_refusals};
 use anyjit_ir::DeviceTraits;
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::errors::exception;
+use super::errors::{Shown, exception, with_advice};
 use super::store::{Cache, Image};
 use super::toolchain::PyToolchain;
 use super::world::{PyWorld, Trace};
@@ -36,6 +37,8 @@ struct DescribedTarget {
 pub struct Job {
     pub job: anyjit::Job,
     world: Py<PyAny>,
+    /// What it was made from, which a `TypingError` keeps until the search for more refusals.
+    arguments: Py<PyAny>,
 }
 
 #[pymethods]
@@ -46,8 +49,9 @@ impl Job {
         function: Bound<PyAny>,
         forms: Bound<PyAny>,
         overlapping: bool,
-        described: DescribedTarget,
+        target: Bound<PyAny>,
     ) -> PyResult<Self> {
+        let given = (&function, &forms, overlapping, &target).into_py_any(world.py())?;
         let known = PyWorld::new(world.clone());
         let (function, arguments) = (known.identify(&function)?, known.forms_from_python(&forms)?);
         let DescribedTarget {
@@ -58,7 +62,7 @@ impl Job {
             large_groups,
             holds_arguments,
             is_kernel,
-        } = described;
+        } = target.extract()?;
         let target: Target = name.parse().map_err(PyValueError::new_err)?;
         let traits = DeviceTraits {
             float64,
@@ -71,7 +75,7 @@ impl Job {
         let device = target != Target::Host;
         let request =
             Request { function, arguments, overlapping, device, traits, is_kernel, find_leaks: false };
-        Ok(Self { job: anyjit::Job { request, target }, world: world.unbind() })
+        Ok(Self { job: anyjit::Job { request, target }, world: world.unbind(), arguments: given })
     }
 
     fn compile(&self, toolchain: Bound<PyAny>, cache: Option<&Cache>) -> PyResult<Program> {
@@ -131,6 +135,12 @@ impl Job {
         lowered.remarks().into_iter().map(|(trace, text)| Ok((self.world(py).trace(&trace)?, text))).collect()
     }
 
+    /// All that the front end refuses, and whether the search for it came to an end.
+    fn refusals(&self, py: Python) -> PyResult<(Vec<Shown>, bool)> {
+        let refusals = self.guarded(py, |world| Ok(find_refusals(world, &self.job.request)))?;
+        Ok((with_advice(&self.world(py), &refusals)?, refusals.is_complete))
+    }
+
     /// Each device-only symbol that host code reaches, and the form of the result.
     fn leaks<'py>(&self, py: Python<'py>) -> PyResult<(Leaks<'py>, Bound<'py, PyAny>)> {
         let (leaks, result) = self.guarded(py, |world| Ok(anyjit::find_leaks(world, &self.job.request)?))?;
@@ -161,6 +171,7 @@ impl Job {
         let with_target = |target| Self {
             job: anyjit::Job { target, request: request.clone() },
             world: self.world.clone_ref(py),
+            arguments: self.arguments.clone_ref(py),
         };
         targets.into_iter().map(with_target).collect()
     }
@@ -184,6 +195,8 @@ impl Job {
                 panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Error::Bug(text.unwrap_or("the compiler stopped").into()))
         });
-        world.finish(outcome)?.map_err(|error| exception(&world, &self.job.request, error))
+        world
+            .finish(outcome)?
+            .or_else(|error| Err(exception(&world, &self.job.request, &self.arguments, error)?))
     }
 }

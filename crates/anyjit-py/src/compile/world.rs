@@ -43,11 +43,13 @@ impl World for PyWorld<'_> {
             let py = self.py();
             if !error.is_instance_of::<PyException>(py) {
                 self.interruption.get_or_insert(error);
-                return Answer::Failed(String::new());
+                return Answer::Failed { cause: String::new(), help: String::new() };
             }
-            let cause =
-                self.world.call_method1("explain", (error.value(py),)).and_then(|cause| cause.extract());
-            Answer::Failed(cause.unwrap_or_else(|_| error.to_string()))
+            let explained =
+                self.world.call_method1("explain", (error.value(py),)).and_then(|pair| pair.extract());
+            let (cause, help): (String, Option<String>) =
+                explained.unwrap_or_else(|_| (error.to_string(), None));
+            Answer::Failed { cause, help: help.unwrap_or_else(|| "mend that error first".into()) }
         })
     }
 }

@@ -11,7 +11,10 @@ from anyjit.lib.operands import can_cast_same_kind, is_array, is_number, kind, s
 def entry_for(ufunc):
     def call(*args, out=None):
         if not ufunc.nin <= len(args) <= ufunc.nargs:
-            p.refuse(f"{ufunc.__name__} takes {ufunc.nin} inputs and {ufunc.nout} outputs", "mend the call")
+            p.refuse(
+                f"{ufunc.__name__} takes {ufunc.nin} inputs and {ufunc.nout} outputs",
+                "pass every input, and then all the outputs or none",
+            )
         outs = args[ufunc.nin :] if out is None else out if isinstance(out, tuple) else (out,)
         results = ufunc._apply(
             ufunc, args[: ufunc.nin], outs + (None,) * (ufunc.nout - len(outs)), "same_kind"

@@ -22,7 +22,10 @@ def shaped(make, shape, dtype):
 def atomic(name, array, index, *operands):
     index = index if isinstance(index, tuple) else (index,)
     if not is_array(array) or len(index) != array.ndim:
-        p.refuse("an atomic takes an array, and an index for each of its axes", "mend the call")
+        p.refuse(
+            "an atomic takes an array, and an index for each of its axes",
+            "for several axes, pass the index as a tuple",
+        )
     if name in ("and", "or", "xor") and array.dtype.kind == "f":
         p.refuse(f"atomic_{name} takes integers", "use an integer array")
     p.check_writable(array, "assignment destination is read-only")

@@ -23,7 +23,7 @@ def entry_for(stencil):
 def neighbours(window: Window, offsets):
     offsets = offsets if isinstance(offsets, tuple) else (offsets,)
     if len(offsets) != len(window.centre):
-        p.refuse("a stencil's index needs one offset for each axis", "mend the index")
+        p.refuse("a stencil's index needs one offset for each axis", "write 0 for an axis that has no offset")
     index = tuple([_moved(*each) for each in zip(offsets, window.centre, window.neighborhood)])
     if any(isinstance(part, slice) for part in index):
         return window.array[index]

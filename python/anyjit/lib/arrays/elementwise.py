@@ -23,7 +23,10 @@ def map_elements(function, *operands):
 def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_kind"):
     """What the compiler calls for a ufunc, unless all that it is given are its inputs, as numbers."""
     if not ufunc.nin <= len(args) <= ufunc.nin + ufunc.nout:
-        p.refuse(f"{ufunc} takes {ufunc.nin} inputs, but got {len(args)} arguments", "mend the call")
+        p.refuse(
+            f"{ufunc} takes {ufunc.nin} inputs, but got {len(args)} arguments",
+            "pass each input, and any output as `out`",
+        )
     inputs = tuple([operand(x) for x in args[: ufunc.nin]])
     outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
     if casting not in ("same_kind", "unsafe"):

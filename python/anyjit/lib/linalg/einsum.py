@@ -31,12 +31,15 @@ def _labels(term, unnamed):
     """A label for each axis, where an ellipsis stands for `unnamed` of them."""
     for symbol in _named(term):
         if symbol not in _LETTERS:
-            p.refuse(f"einsum's subscripts must be letters, not {symbol}", "mend the subscripts")
+            p.refuse(f"einsum's subscripts must be letters, not {symbol}", "use a to z and A to Z")
     if "." not in term:
         return term
     start = term.index(".")
     if term[start : start + 3] != (".", ".", ".") or "." in term[start + 3 :]:
-        p.refuse("einsum's subscripts have a '.' that is not part of one ellipsis", "mend the subscripts")
+        p.refuse(
+            "einsum's subscripts have a '.' that is not part of one ellipsis",
+            "write '...' at most once for each operand",
+        )
     return term[:start] + _UNNAMED[:unnamed][::-1] + term[start + 3 :]
 
 
@@ -48,15 +51,19 @@ def _parsed(subscripts, arrays):
     """The labels of each operand's axes, and of the result's."""
     sides = _split(tuple([symbol for symbol in subscripts if symbol != " "]), ">")
     if len(sides) > 2 or (len(sides) == 2 and sides[0][-1:] != ("-",)):
-        p.refuse("einsum's subscripts have a '>' that is not part of one '->'", "mend the subscripts")
+        p.refuse("einsum's subscripts have a '>' that is not part of one '->'", 'write them like "ij,jk->ik"')
     terms = _split(sides[0][:-1] if len(sides) == 2 else sides[0], ",")
     if len(terms) != len(arrays):
-        p.refuse(f"einsum has subscripts for {len(terms)} operands, but got {len(arrays)}", "mend the call")
+        p.refuse(
+            f"einsum has subscripts for {len(terms)} operands, but got {len(arrays)}",
+            "give each operand its subscripts, with commas between",
+        )
     spare = [a.ndim - len(_named(term)) for term, a in zip(terms, arrays)]
     for at, term in enumerate(terms):
         if spare[at] < 0 or (spare[at] > 0 and "." not in term):
             p.refuse(
-                f"einsum's subscripts do not fit the {arrays[at].ndim} axes of operand {at}", "mend them"
+                f"einsum's subscripts do not fit the {arrays[at].ndim} axes of operand {at}",
+                "give it one letter for each axis, or '...'",
             )
     inputs = [_labels(term, count) for term, count in zip(terms, spare)]
     used = _joined(inputs)
@@ -68,7 +75,8 @@ def _parsed(subscripts, arrays):
     output = _labels(sides[1], max(spare))
     if _distinct(output) != output or any(label not in used for label in output):
         p.refuse(
-            "each of einsum's output subscripts must appear once, and in an input", "mend the subscripts"
+            "each of einsum's output subscripts must appear once, and in an input",
+            "remove the repeated or unknown ones after '->'",
         )
     if max(spare) > 0 and "." not in sides[1]:
         p.refuse("einsum's output needs an ellipsis for the axes that have no subscript", "add '...' to it")

@@ -8,8 +8,9 @@ use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Value};
 use crate::analysis::uniformity::{Uniformity, has_barrier};
 use crate::context::Context;
 
-const STRANDED: &str = "only some work-items of a group may reach this barrier\n\
-    help: move it out of the branch or loop, or ahead of the `return`, that depends on the work-item";
+const STRANDED: &str = "only some work-items of a group may reach this barrier";
+const MOVE_IT: &str =
+    "move it out of the branch or loop, or ahead of the `return`, that depends on the work-item";
 
 pub fn check_barriers(function: &mut Function, context: &mut Context) {
     if !function.body.any(&|stmt| stmt.op == Op::Groups) {
@@ -20,7 +21,7 @@ pub fn check_barriers(function: &mut Function, context: &mut Context) {
         if stmt.op == Op::Groups
             && let Some(barrier) = stranded(stmt.body(), &Uniformity::of(stmt))
         {
-            context.refuse(barrier.loc, STRANDED);
+            context.refuse(barrier.loc, STRANDED, MOVE_IT);
         }
     });
 }

@@ -23,8 +23,7 @@ use crate::analysis::uniformity::{Uniformity, is_shared};
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-const ARRAY_PAST_BARRIER: &str =
-    "an array that a work-item makes or chooses cannot last past a barrier\nhelp: use gpu.private_array";
+const ARRAY_PAST_BARRIER: &str = "an array that a work-item makes or chooses cannot last past a barrier";
 
 pub fn work_item_loops(function: &mut Function, context: &mut Context) {
     if context.device.is_host && function.body.any(&|stmt| stmt.op == Op::Groups) {
@@ -124,7 +123,9 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
         let mut shape = vec![self.b.product(&self.pass.group.sizes)];
         match stmt.op {
             Op::Slot(count) => shape.push(self.b.int(count.into())),
-            _ if self.old.ty(value).is_array() => self.pass.context.refuse(stmt.loc, ARRAY_PAST_BARRIER),
+            _ if self.old.ty(value).is_array() => {
+                self.pass.context.refuse(stmt.loc, ARRAY_PAST_BARRIER, "use gpu.private_array")
+            }
             _ => {}
         }
         let home = self.b.alloc(self.old.ty(value).dtype(), &shape);

@@ -1,0 +1,103 @@
+"""Advice for refusals that comes of looking at Python's objects. `None` leaves the compiler's own."""
+
+import builtins
+import difflib
+import inspect
+import sys
+from collections.abc import Iterable
+from types import FunctionType
+
+from anyjit._compiler import _objects, _tables
+
+# What compiles in the place of a function that does not. The tests run each.
+REPLACEMENTS = {
+    "builtins.frozenset": "set(items)",
+    "copy.copy": "a.copy()",
+    "copy.deepcopy": "a.copy()",
+    "itertools.accumulate": "np.cumsum(a)",
+    "itertools.pairwise": "list(zip(a[:-1], a[1:]))",
+    "numpy.apply_along_axis": "np.array([f(row) for row in m])",
+    "numpy.block": "np.vstack((np.hstack((m, m)), np.hstack((m, m))))",
+    "numpy.cumulative_prod": "np.cumprod(a)",
+    "numpy.cumulative_sum": "np.cumsum(a)",
+    "numpy.diag_indices": "(np.arange(n), np.arange(n))",
+    "numpy.fix": "np.trunc(a)",
+    "numpy.fromiter": "np.array(list(items))",
+    "numpy.linalg.cross": "np.cross(a, b)",
+    "numpy.linalg.matmul": "m @ m",
+    "numpy.linalg.multi_dot": "m @ m @ m",
+    "numpy.linalg.outer": "np.outer(a, b)",
+    "numpy.linalg.trace": "np.trace(m)",
+    "numpy.linalg.vector_norm": "np.linalg.norm(a)",
+    "numpy.matrix_transpose": "np.swapaxes(m, -1, -2)",
+    "numpy.ndarray.tolist": "list(a)",
+    "numpy.polyfit": "np.linalg.lstsq(np.vander(x, degree + 1), y)[0]",
+    "numpy.row_stack": "np.vstack((a, b))",
+    "numpy.unique_values": "np.unique(a)",
+    "numpy.vectorize": "np.array([f(item) for item in a])",
+    "statistics.fmean": "np.mean(a)",
+    "statistics.mean": "np.mean(a)",
+    "statistics.median": "np.median(a)",
+    "statistics.pstdev": "np.std(a)",
+    "statistics.stdev": "np.std(a, ddof=1)",
+}
+_SPECIAL_FUNCTIONS = {"erf": "math.erf", "erfc": "math.erfc", "gamma": "math.gamma", "gammaln": "math.lgamma"}
+_OTHER_ADVICE = {
+    "collections.defaultdict": "use a dict, and read it with d.get(key, default)",
+    "collections.deque": "use a list",
+    "functools.partial": "use a lambda",
+    "itertools.chain": "write one loop after the other",
+    "itertools.combinations": "write nested loops, each of which starts after the index of the one around it",
+    "itertools.product": "write nested loops",
+    "numpy.linalg.eig": "call it outside the function, or for a symmetric matrix use np.linalg.eigh",
+    "numpy.linalg.eigvals": "call it outside the function, or for a symmetric matrix use np.linalg.eigvalsh",
+    "numpy.random.default_rng": "make the generator outside the function, and pass it as an argument",
+    "time.perf_counter": "read the clock before and after the call",
+    "time.time": "read the clock before and after the call",
+}
+_USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
+
+
+def for_name(name: str, function: object, variables: list[str]) -> str | None:
+    if name in _USUAL_IMPORTS or name in sys.stdlib_module_names:
+        return f"add `{_USUAL_IMPORTS.get(name, f'import {name}')}` at the top of the module"
+    plain = _objects.plain_of(function)
+    return _suggestion(name, [*variables, *plain.__code__.co_freevars, *plain.__globals__, *vars(builtins)])
+
+
+def for_attribute(name: str, owner: object) -> str | None:
+    return _suggestion(name, [*dir(owner), *getattr(owner, "__dataclass_fields__", ())])
+
+
+def _suggestion(name: str, known: Iterable[object]) -> str | None:
+    public = [each for each in known if isinstance(each, str) and each != name and not each.startswith("__")]
+    closest = difflib.get_close_matches(name, public, n=1, cutoff=0.75)
+    return f"did you mean `{closest[0]}`?" if closest else None
+
+
+def for_function(name: str) -> str | None:
+    if name in REPLACEMENTS:
+        return f"write it like `{REPLACEMENTS[name]}`"
+    module, _, member = name.rpartition(".")
+    # SciPy's ufuncs may not say what module they are from.
+    if member in _SPECIAL_FUNCTIONS and (not module or module.startswith(("scipy.special", "numpy"))):
+        return f"use {_SPECIAL_FUNCTIONS[member]}, on each element"
+    return _OTHER_ADVICE.get(name)
+
+
+def for_arguments(callee: object, name: str) -> str | None:
+    """Shows the parameters that a call can have, which for NumPy's functions may be fewer than in Python."""
+    entries = [entry.implementation for entry in _tables.base.overrides_of(callee) if not entry.generated]
+    function = _objects.plain_of(entries[0] if len(entries) == 1 else callee)
+    if not isinstance(function, FunctionType) or len(entries) > 1:
+        return None
+    parameters = [
+        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else _Dots())
+        for each in inspect.signature(function, follow_wrapped=False).parameters.values()
+    ]
+    return f"call it as {name}{inspect.Signature(parameters)}"
+
+
+class _Dots:
+    def __repr__(self) -> str:
+        return "..."
