@@ -25,6 +25,8 @@ def _number(name: str, least: int, most: int) -> int | None:
 DISABLE_JIT: int = _number("DISABLE_JIT", 0, 1) or 0
 # When it is not None, it overrides `boundscheck` in the functions that are decorated from then on.
 BOUNDSCHECK: int | None = _number("BOUNDSCHECK", 0, 1)
+# When it is not None, how many statements the further copies of a function's callees may add to it.
+INLINE_BUDGET: int | None = _number("INLINE_BUDGET", 0, 10**6)
 # The cache goes in a folder under this one, unless ANYJIT_CACHE_DIR says where.
 CACHE_DIR: str = os.environ.get("NUMBA_CACHE_DIR", "")
 

@@ -40,7 +40,7 @@ def test_the_ir_after_every_pass_parses_back_to_the_same_text(seed):
 
 def test_a_sample_reaches_most_of_the_vectoriser():
     reached = set()
-    for seed in range(0, 360, len(WRITERS)):
+    for seed in range(0, 420, len(WRITERS)):
         coverage = try_program(program_of(seed), "host", ["threaded"], measures_coverage=True).coverage
         reached |= {name for name, is_reached in coverage.items() if is_reached}
     assert {

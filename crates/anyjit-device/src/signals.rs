@@ -57,7 +57,14 @@ impl<'d> State<'d> {
         let mut payload: Vec<u64> =
             bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let lines = payload.split_off(layout.first_printed_word);
-        Ok(Report { lines, failure: failure.checked_sub(1).map(|site| Failure::Raised { site, payload }) })
+        Ok(Report {
+            lines,
+            failure: failure.checked_sub(1).map(|site| Failure::Raised {
+                site,
+                payload,
+                callers: Vec::new(),
+            }),
+        })
     }
 }
 

@@ -55,6 +55,8 @@ struct Host<'m> {
     words: usize,
     /// The failures that share one block.
     failures: Vec<BriefFailure>,
+    /// For each call that a failure may come back from, the label of its block and its site.
+    calls: Vec<(String, Site)>,
     stack: Stack,
     /// The alias classes of the pointers that go to kernels.
     launched_classes: Vec<u32>,
@@ -76,6 +78,7 @@ fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) 
             module,
             words: 2,
             failures: Vec::new(),
+            calls: Vec::new(),
             stack: Stack::of(function),
             launched_classes: launched_classes(function),
         },
@@ -155,7 +158,7 @@ impl Target for Host<'_> {
                 let instruction = w.atomic(op, stmt, "");
                 w.define(stmt, &instruction);
             }
-            &Op::Call(callee) => w.call_function(callee, stmt),
+            &Op::Call(call) => w.call_function(call, stmt),
             other => unreachable!("{other} is not a loop-level operation of the host"),
         }
     }
@@ -182,10 +185,14 @@ impl Writer<'_, Host<'_>> {
     /// above.
     fn prologue(&mut self) {
         self.push("%attention = load ptr, ptr %call");
-        if self.function.role == Role::Callee {
+        if self.function.role.is_callee() {
             let has_room = self.temporary("icmp ugt ptr %words, %limit");
             self.go_on_if(&has_room, "deep");
-        } else if self.function.body.any(&|stmt| matches!(stmt.op, Op::Call(id) if !self.is_nest(id))) {
+        } else if self
+            .function
+            .body
+            .any(&|stmt| matches!(stmt.op, Op::Call(call) if !self.is_nest(call.callee)))
+        {
             let call = self.call_runtime("ptr", "anyjit_stack_limit", &[]);
             line!(self, "%limit = {call}");
         }
@@ -201,7 +208,7 @@ impl Writer<'_, Host<'_>> {
         if self.target.stack.bytes > 0 {
             self.slots += &format!("  %stack = alloca [{} x i8], align 64\n", self.target.stack.bytes);
         }
-        if self.function.role == Role::Callee {
+        if self.function.role.is_callee() {
             self.begin("deep");
             let call = self.call_runtime("void", "anyjit_too_deep", &[]);
             line!(self, "{call}\n  br label %failed");
@@ -216,6 +223,15 @@ impl Writer<'_, Host<'_>> {
                 format!("{ty} {}", compute!(self, "phi {ty} {}", inputs.join(", ")))
             });
             let call = self.call_runtime("void", "anyjit_fail_briefly", &operands);
+            line!(self, "{call} cold\n  br label %failed");
+        }
+        let calls = std::mem::take(&mut self.target.calls);
+        if !calls.is_empty() {
+            self.begin("unwind");
+            let inputs: Vec<String> =
+                calls.iter().map(|(from, site)| format!("[{}, %{from}]", site.0)).collect();
+            let site = compute!(self, "phi i32 {}", inputs.join(", "));
+            let call = self.call_runtime("void", "anyjit_unwind", &[format!("i32 {site}")]);
             line!(self, "{call} cold\n  br label %failed");
         }
         self.begin("failed");

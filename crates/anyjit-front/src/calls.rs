@@ -1,10 +1,14 @@
 //! Calls: what each kind of callee does.
 //!
-//! Most calls get their meaning from the method [`tables`], and are then inlined in one of the [`frames`].
+//! Most calls get their meaning from the method [`tables`]. [`expansions`] then decides whether the callee is
+//! evaluated in place, in one of the [`frames`], or once for many calls, as one of the [`instances`].
 
 pub(crate) mod binding;
+pub(crate) mod callees;
 pub(crate) mod coverage;
+mod expansions;
 pub(crate) mod frames;
+pub(crate) mod instances;
 pub(crate) mod overrides;
 pub(crate) mod recursion;
 pub(crate) mod signatures;
@@ -140,7 +144,7 @@ impl<'a> Evaluator<'a> {
             return self.start_generator(function, vals);
         }
         if function.definition.library {
-            return self.inline(function, &function.code, None, options, vals);
+            return self.expand_or_call(function, options, vals);
         }
         self.call_maybe_recursive(function, options, vals)
     }

@@ -9,7 +9,7 @@ use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
-use crate::calls::recursion::Recursion;
+use crate::calls::callees::Callees;
 use crate::calls::tables::{Among, DeviceCall, Overriding};
 use crate::collections::generators::Running;
 use crate::collections::inference::{Inference, Origin};
@@ -90,7 +90,7 @@ pub(crate) struct Evaluator<'a> {
     // What it makes.
     pub b: Builder,
     pub found: Findings,
-    pub recursion: Recursion,
+    pub callees: Callees<'a>,
     /// How many paths have ended in a hole.
     pub holes: u32,
 
@@ -201,7 +201,7 @@ impl<'a> Evaluator<'a> {
             definitions,
             b: Builder::default(),
             found: Findings::default(),
-            recursion: Recursion::default(),
+            callees: Callees::default(),
             holes: 0,
             frames: Vec::new(),
             stack: Vec::new(),

@@ -101,7 +101,7 @@ impl<'a> Evaluator<'a> {
         if let Some((_, values)) = self.found.hidden.iter().find(|(known, _)| known.name == hidden.name) {
             return Ok(values.clone());
         }
-        if self.recursion.is_active() {
+        if self.callees.in_recursive_function() {
             // Calls to this function have been made without it, so the attempt must be repeated.
             self.inference.read_in_recursion.push(hidden.clone());
             self.inference.is_stale = true;

@@ -39,6 +39,6 @@ pub use locations::{Location, Locations};
 pub use refusal::Refusal;
 pub use refusal::causes::{Cause, Construct};
 pub use refusal::recovery::{Refusals, find_refusals};
-pub use specialise::{Leak, Placement, Report, Request, Specialised, specialise};
+pub use specialise::{INLINE_BUDGET, Leak, Placement, Report, Request, Specialised, specialise};
 pub use syntax::source::{SourceFile, SourcePosition};
 pub use world::*;

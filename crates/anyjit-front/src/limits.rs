@@ -1,6 +1,6 @@
 //! The limits that bound the compiler's stack, memory and time. `docs/limits.md` states them.
 
-use anyjit_ir::{Module, Op};
+use anyjit_ir::{MAX_OPERATIONS, Module, Op};
 
 use crate::Refusal;
 use crate::evaluator::{Evaluator, Outcome};
@@ -18,7 +18,6 @@ const MAX_UNROLLED: usize = 1000;
 const MAX_PARTS: usize = 100_000;
 const MAX_LEVELS: u32 = 64;
 /// The passes and LLVM take more than linear time in these.
-const MAX_OPERATIONS: usize = 100_000;
 const MAX_LOOPS: usize = 2000;
 
 impl<'a> Evaluator<'a> {

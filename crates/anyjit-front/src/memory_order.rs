@@ -37,7 +37,7 @@ impl<'a> Evaluator<'a> {
         (!has_order || !may_be_permuted && !self.is_guessed(array)).then_some(ranks)
     }
 
-    fn is_guessed(&self, array: Value) -> bool {
+    pub fn is_guessed(&self, array: Value) -> bool {
         self.identities.guessed_orders.contains(&self.b.view_parts(array).map_or(array, |view| view.base))
     }
 

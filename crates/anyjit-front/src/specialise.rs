@@ -13,10 +13,13 @@ use crate::evaluator::{Evaluator, Findings, Stop};
 use crate::identity::{ObjectPath, Returnable, Root};
 use crate::limits::check_module;
 use crate::numbers::dialect::give_python_numbers;
-use crate::{Form, Location, Locations, Object, Refusal, Text, World, same_symbol, symbol};
+use crate::{Cause, Form, Location, Locations, Object, Refusal, Text, World, same_symbol, symbol};
 
 /// Each attempt boxes a list or widens a type.
 const MAX_ATTEMPTS: usize = 200;
+
+/// The usual [`Request::inline_budget`].
+pub const INLINE_BUDGET: u32 = 2000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Request {
@@ -32,6 +35,8 @@ pub struct Request {
     pub is_kernel: bool,
     /// Lists the device-only symbols that host code reaches, where otherwise the first is refused.
     pub find_leaks: bool,
+    /// How many statements further copies of callees may add. With 0, the user's functions are called wherever they can be.
+    pub inline_budget: u32,
 }
 
 /// What later passes found out about regions in an earlier attempt.
@@ -109,11 +114,22 @@ pub(crate) fn settle(
     locations: &mut Locations,
     inference: &mut Inference,
 ) -> Attempt {
+    let mut with_instances = None;
     for _ in 0..MAX_ATTEMPTS {
         inference.begin_attempt();
         let outcome = attempt(world, request, placement, locations, inference);
         if inference.is_stale {
             continue;
+        }
+        // A caller knows less of a call's result than of an expansion's, and may be refused for that.
+        if let Err(refusal) = &outcome {
+            if matches!(refusal.cause(), Cause::TooLarge) {
+                return with_instances.unwrap_or(outcome);
+            }
+            if inference.instances.turn_off() {
+                with_instances = Some(outcome);
+                continue;
+            }
         }
         if outcome.is_ok() || !inference.has_hidden_catches {
             return outcome;
@@ -146,7 +162,7 @@ fn attempt(
         Err(Stop::Refused(refusal)) => return Err(refusal),
         Err(Stop::Left(_)) => unreachable!("the entry catches every exit"),
     };
-    let Evaluator { b, found, recursion, inference, identities, .. } = evaluator;
+    let Evaluator { b, found, callees, inference, identities, .. } = evaluator;
     let Findings {
         hidden,
         mut reports,
@@ -196,7 +212,7 @@ fn attempt(
     body.params.extend(hidden.iter().flat_map(|(_, values)| values));
     let sharing = (0..body.params.len()).map(|at| if overlapping { 0 } else { at as u32 }).collect();
     let entry = b.finish(Role::Entry { sharing }, body, types);
-    let module = Module { functions: [entry].into_iter().chain(recursion.functions).collect() };
+    let module = Module { functions: [entry].into_iter().chain(callees.into_functions()).collect() };
     let strings = inference.strings.clone();
     check_module(&module)?;
     check_symbols(&strings)?;

@@ -177,6 +177,16 @@ impl<'a> Union<'a> {
         b.and(self.members[at].flag, is_not_later)
     }
 
+    pub fn map_values(&self, change: &mut dyn FnMut(Value) -> Value) -> Self {
+        let mut members = self.members.clone();
+        for member in &mut members {
+            member.flag = change(member.flag);
+            member.own = member.own.as_ref().map(|own| own.map_values(change));
+        }
+        let views = self.views.iter().map(|view| view.map_values(change)).collect();
+        Self { members, views, carrier: self.carrier }
+    }
+
     pub fn member_forms(&self, b: &Builder) -> Vec<Form> {
         self.members.iter().filter_map(|member| self.value_of(member).form(b)).collect()
     }

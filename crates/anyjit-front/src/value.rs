@@ -92,6 +92,10 @@ impl Number {
         Self { dtype, python, real: parts[0], imag: parts.get(1).copied(), enum_class: None }
     }
 
+    pub fn map_values(self, change: &mut dyn FnMut(Value) -> Value) -> Self {
+        Self { real: change(self.real), imag: self.imag.map(change), ..self }
+    }
+
     pub fn parts(self) -> Vec<Value> {
         [self.real].into_iter().chain(self.imag).collect()
     }
@@ -252,6 +256,27 @@ impl<'a> Val<'a> {
             }
             Self::Union(union) => union.flatten_as(&union.member_forms(b), b, values),
             _ => {}
+        }
+    }
+
+    /// The same, with other IR values in it. It must have a form.
+    pub fn map_values(&self, change: &mut dyn FnMut(Value) -> Value) -> Self {
+        match self {
+            Self::Number(number) => Self::Number(number.map_values(change)),
+            Self::Array(array) => {
+                let (value, writable) = (change(array.value), change(array.writable));
+                Self::Array(Array { value, writable, id: array.id.map(change), ..*array })
+            }
+            Self::Group(group, items) => {
+                Self::group(group.clone(), items.iter().map(|item| item.map_values(change)))
+            }
+            Self::Maybe(maybe) => Self::Maybe(Rc::new(Maybe {
+                present: change(maybe.present),
+                value: maybe.value.map_values(change),
+                otherwise: maybe.otherwise.clone(),
+            })),
+            Self::Union(union) => Self::Union(Rc::new(union.map_values(change))),
+            _ => self.clone(),
         }
     }
 

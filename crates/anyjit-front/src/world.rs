@@ -112,7 +112,7 @@ pub enum Answer {
     Overrides(Arc<[Override]>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Constant {
     pub form: Form,
     /// The bits of each number's parts, in the form's order. A number that is a hidden argument has none.
@@ -140,7 +140,7 @@ pub struct Definition {
     pub exact_integers: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Options {
     /// `None` if the decorator does not say. The function then has regions only when compiled for a device.
     pub parallel: Option<Parallel>,
@@ -165,7 +165,7 @@ pub struct Options {
 }
 
 /// Which constructs become regions.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Parallel {
     pub loops: bool,
     pub expressions: bool,

@@ -35,8 +35,9 @@
 //! # Failure
 //!
 //! A check that does not hold ends the whole call, and reports a [`Site`] and a few values, its *payload*.
-//! Nothing in the IR catches a failure.
+//! Nothing in the IR catches a failure. Each call that it passes on the way out adds its own site, for the traceback.
 
+mod calls;
 mod containers;
 mod effects;
 mod op;
@@ -48,6 +49,7 @@ use smallvec::SmallVec;
 
 use crate::{Const, Type};
 
+pub use self::calls::{CallInfo, Summary};
 pub use self::containers::{ContainerOp, HANDLE, ItemLayout, Method};
 pub use self::effects::Effect;
 pub use self::op::*;
@@ -90,6 +92,9 @@ pub type Values = SmallVec<[Value; 4]>;
 /// The most values that one check or print may carry.
 pub const MAX_PAYLOAD: usize = 62;
 
+/// The most statements in a module at the array level. The passes and LLVM take more than linear time in them.
+pub const MAX_OPERATIONS: usize = 100_000;
+
 /// Function 0 is the entry.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -112,10 +117,10 @@ pub struct Function {
 pub enum Role {
     /// Called from outside. Parameters with different numbers here share no memory.
     Entry { sharing: Vec<u32> },
-    /// The target of `Call`.
-    #[default]
-    Callee,
+    /// The target of `Call`. `sharing` is as for the entry, or is empty if all parameters may share memory.
+    Callee { sharing: Vec<u32> },
     /// The target of `Call` that is a loop nest from its caller, so that it can be optimised alone.
+    #[default]
     Nest,
     /// The target of `Spawn`; its first two parameters are a range of iterations.
     Task,
@@ -123,6 +128,12 @@ pub enum Role {
     Kernel,
     /// A kernel whose last two parameters are the flags and the words of `kernel_state`.
     SignallingKernel,
+}
+
+impl Role {
+    pub fn is_callee(&self) -> bool {
+        matches!(self, Self::Callee { .. })
+    }
 }
 
 /// All that the IR records of a value. A constant has no defining statement.

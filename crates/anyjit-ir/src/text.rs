@@ -17,7 +17,7 @@
 //! | Array types | `float64[2d, C]`, `int8[1d, Strided]` |
 //! | Pointer types, with their alias classes | `*float64@3`, `*local uint32@0` |
 //! | Constants | `true`, `3` (an `int64`), `0.5` (a `float64`), `3:uint8`, `nan(0x7fc00001):float32` |
-//! | Operations | `add.fast`, `for.threads`, `grid.serial.ordered(2)`, `check(7)`, `view(_, 0)`, `call(@1)` |
+//! | Operations | `add.fast`, `for.threads`, `grid.serial.ordered(2)`, `check(7)`, `view(_, 0)`, `call.no_c(@1, site 3, writes 5)` |
 
 mod operations;
 mod parse;

@@ -97,14 +97,16 @@ impl<'a> Verifier<'a> {
         let mut params = Operands::new(function, Part::Parameter, &function.body.params);
         match &function.role {
             // At the loop level, the pointers' classes have taken the place of `sharing`.
-            Role::Entry { sharing }
+            Role::Callee { sharing } if sharing.is_empty() => {}
+            Role::Entry { sharing } | Role::Callee { sharing }
                 if function.body.params.iter().any(|&param| function.ty(param).is_array()) =>
             {
                 params.several(sharing.len(), Wanted::Anything)?;
                 params.finish()?;
             }
             Role::Task => params.indices(2)?,
-            Role::Entry { .. } | Role::Callee | Role::Nest | Role::Kernel | Role::SignallingKernel => {}
+            Role::Entry { .. } | Role::Callee { .. } | Role::Nest | Role::Kernel | Role::SignallingKernel => {
+            }
         }
         self.block(&function.body, &function.results)
     }

@@ -3,8 +3,10 @@
 pub mod addresses;
 pub mod alias;
 pub mod bounds;
+pub mod call_graph;
 pub mod cost;
 pub mod definitions;
+pub mod demanded_bits;
 pub mod dependence;
 pub mod inequalities;
 pub mod intervals;

@@ -1,20 +1,36 @@
 //! What a pass may know of the machine, and what it may say of the program.
 
-use anyjit_ir::{DeviceTraits, HostTraits, Loc};
+use anyjit_ir::{DeviceTraits, HostTraits, Loc, Site};
+use rustc_hash::FxHashMap;
 
 use crate::passes::host::VectorPath;
 
 pub struct Context {
     pub host: HostTraits,
     pub device: DeviceTraits,
+    /// How many statements inlining may add. With 0 it takes only the calls that it must.
+    pub inline_budget: u32,
+    pub inlined_sites: InlinedSites,
+    /// For each array parameter of the entry, whether it may be written.
+    pub written_arrays: Vec<bool>,
     pub objections: Vec<Objection>,
     pub remarks: Vec<Remark>,
     pub vector_paths: Vec<VectorPath>,
 }
 
 impl Context {
-    pub fn new(host: HostTraits, device: DeviceTraits) -> Self {
-        Self { host, device, objections: Vec::new(), remarks: Vec::new(), vector_paths: Vec::new() }
+    /// `site_count` is how many sites the front end has made.
+    pub fn new(host: HostTraits, device: DeviceTraits, inline_budget: u32, site_count: usize) -> Self {
+        Self {
+            host,
+            device,
+            inline_budget,
+            inlined_sites: InlinedSites { first: site_count, ..InlinedSites::default() },
+            written_arrays: Vec::new(),
+            objections: Vec::new(),
+            remarks: Vec::new(),
+            vector_paths: Vec::new(),
+        }
     }
 
     pub fn remark(&mut self, loc: Loc, text: impl Into<String>) {
@@ -29,6 +45,24 @@ impl Context {
     /// Objects that the program is wrong, or is not supported anywhere.
     pub fn refuse(&mut self, culprit: Loc, reason: &str, help: &'static str) {
         self.object(Remedy::Refuse { help }, Vec::new(), culprit, reason);
+    }
+}
+
+/// The sites that inlining has made, which are numbered after the front end's.
+#[derive(Default)]
+pub struct InlinedSites {
+    first: usize,
+    /// For each, the site in the callee, and then that of the call.
+    pub pairs: Vec<(Site, Site)>,
+    numbers: FxHashMap<(Site, Site), Site>,
+}
+
+impl InlinedSites {
+    pub(crate) fn joined(&mut self, site: Site, call: Site) -> Site {
+        *self.numbers.entry((site, call)).or_insert_with(|| {
+            self.pairs.push((site, call));
+            Site((self.first + self.pairs.len() - 1) as u32)
+        })
     }
 }
 

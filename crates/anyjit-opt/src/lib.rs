@@ -10,7 +10,6 @@ mod passes;
 mod pipeline;
 mod rewrite;
 
-pub use analysis::alias::written_arrays;
-pub use context::{Objection, Remark, Remedy};
+pub use context::{Context, InlinedSites, Objection, Remark, Remedy};
 pub use passes::host::VectorPath;
-pub use pipeline::{Report, Stopped, lower, pass_names};
+pub use pipeline::{Stopped, lower, pass_names};

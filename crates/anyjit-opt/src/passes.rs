@@ -4,6 +4,7 @@
 //! The sketches in them are Python, loosely, with `grid` for a loop whose iterations are independent.
 
 pub mod arrays;
+pub mod calls;
 mod check_overflow;
 pub mod clean;
 pub mod device;

@@ -3,43 +3,34 @@
 #[cfg(test)]
 mod file_tests;
 
-use anyjit_ir::{DeviceTraits, Function, HostTraits, Module, VerifyError, verify};
+use anyjit_ir::{Function, Module, VerifyError, verify};
 
-use crate::context::{Context, Objection, Remark};
-use crate::passes::host::VectorPath;
+use crate::context::{Context, Objection};
 use crate::passes::{
-    arrays, check_overflow, clean, device, host, loops, lowering, memory, parallel, remarks,
+    arrays, calls, check_overflow, clean, device, host, loops, lowering, memory, parallel, remarks,
 };
 
 /// Runs the pipeline, showing `observe` the module after each pass.
 pub fn lower(
     module: &mut Module,
-    host: HostTraits,
-    device: DeviceTraits,
+    context: &mut Context,
     mut observe: impl FnMut(&str, &Module),
-) -> Result<Report, Stopped> {
+) -> Result<(), Stopped> {
     verify(module).map_err(|error| Stopped::Broken("specialise", error))?;
-    let mut context = Context::new(host, device);
     for (name, step) in PIPELINE {
-        step.run(module, &mut context);
+        step.run(module, context);
         if !context.objections.is_empty() {
-            return Err(Stopped::Objections(context.objections));
+            return Err(Stopped::Objections(std::mem::take(&mut context.objections)));
         }
         observe(name, module);
         verify(module).map_err(|error| Stopped::Broken(name, error))?;
     }
-    Ok(Report { remarks: context.remarks, vector_paths: context.vector_paths })
+    Ok(())
 }
 
 /// The name of each step, in order. Some come more than once.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
     PIPELINE.iter().map(|(name, _)| *name)
-}
-
-/// What the passes have to say of a module.
-pub struct Report {
-    pub remarks: Vec<Remark>,
-    pub vector_paths: Vec<VectorPath>,
 }
 
 /// Why the pipeline did not reach its end.
@@ -57,7 +48,7 @@ enum Step {
     Plain(fn(&mut Function)),
     /// On each function, with leave to remark and to object.
     InContext(fn(&mut Function, &mut Context)),
-    OnModule(fn(&mut Module, &Context)),
+    OnModule(fn(&mut Module, &mut Context)),
 }
 
 impl Step {
@@ -73,6 +64,8 @@ impl Step {
 const TIDY: (&str, Step) = ("tidy", Step::Plain(clean::tidy));
 
 const PIPELINE: &[(&str, Step)] = &[
+    ("inline", Step::OnModule(calls::inline)),
+    ("summarise_calls", Step::OnModule(calls::summarise_calls)),
     ("check_overflow", Step::InContext(check_overflow)),
     ("nest_early_exits", Step::Plain(clean::nest_early_exits)),
     ("simplify", Step::Plain(clean::simplify)),
@@ -96,7 +89,7 @@ const PIPELINE: &[(&str, Step)] = &[
     // Grids become regions and loops: first a device's, and then all the rest.
     ("expose_parallelism", Step::Plain(device::expose_parallelism)),
     ("offload", Step::InContext(device::offload)),
-    ("insert_host_syncs", Step::OnModule(device::insert_host_syncs)),
+    ("insert_host_syncs", Step::OnModule(|module, context| device::insert_host_syncs(module, context))),
     ("interchange", Step::InContext(host::interchange)),
     ("schedule", Step::Plain(host::schedule)),
     ("unroll", Step::Plain(loops::unroll)),

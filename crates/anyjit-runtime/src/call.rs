@@ -3,9 +3,13 @@
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::thread::{self, ThreadId};
 
 use crate::memory::{Buffer, Heap, Owned};
 use crate::{Code, Twister, attention, lock, random};
+
+/// The most calls that a traceback lists, which is as deep as Python goes by default.
+const MAX_CALLERS: usize = 1000;
 
 #[derive(Debug, PartialEq)]
 pub enum Failure {
@@ -13,6 +17,8 @@ pub enum Failure {
     Raised {
         site: u32,
         payload: Vec<u64>,
+        /// The sites of the calls that it has come back through, innermost first.
+        callers: Vec<u32>,
     },
     OutOfMemory {
         bytes: usize,
@@ -94,7 +100,8 @@ pub struct Call<'a> {
     has_failed: AtomicBool,
     /// Whether it has borrowed from one of the interpreter's random generators.
     has_borrowed: AtomicBool,
-    failure: Mutex<Option<Failure>>,
+    /// The first failure, and the thread that is carrying it up.
+    failure: Mutex<Option<(Failure, ThreadId)>>,
     pub(crate) heap: Mutex<Heap>,
     pub(crate) embedder: &'a dyn Embedder,
     pub(crate) device: Option<Mutex<&'a mut dyn Accelerator>>,
@@ -133,7 +140,7 @@ impl<'a> Call<'a> {
         // A draw has no way to tell the code that it failed.
         match status {
             0 if !self.has_failed() => Ok(()),
-            _ => Err(lock(&self.failure).take().unwrap_or(Failure::Stopped)),
+            _ => Err(lock(&self.failure).take().map_or(Failure::Stopped, |(failure, _)| failure)),
         }
     }
 
@@ -158,10 +165,31 @@ impl<'a> Call<'a> {
 
     /// Records the first failure, and gives the status that compiled code passes up.
     pub(crate) fn fail(&self, failure: Failure) -> i32 {
-        lock(&self.failure).get_or_insert(failure);
+        lock(&self.failure).get_or_insert((failure, thread::current().id()));
         self.has_failed.store(true, Ordering::SeqCst);
         // SAFETY: `run` has pointed it at an atomic that outlives the call.
         unsafe { &*self.attention }.store(1, Ordering::SeqCst);
+        1
+    }
+
+    /// Adds a call to the traceback. Other threads that stop for this failure were elsewhere, and add nothing.
+    pub(crate) fn unwind(&self, site: u32) {
+        if let Some((Failure::Raised { callers, .. }, carrier)) = &mut *lock(&self.failure)
+            && *carrier == thread::current().id()
+            && callers.len() < MAX_CALLERS
+        {
+            callers.push(site);
+        }
+    }
+
+    /// The status of a region that has ended. The thread that started it carries any failure on.
+    pub(crate) fn status_after_region(&self) -> i32 {
+        if !self.has_failed() {
+            return 0;
+        }
+        if let Some((_, carrier)) = &mut *lock(&self.failure) {
+            *carrier = thread::current().id();
+        }
         1
     }
 

@@ -24,6 +24,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
     among!(
         fail,
         fail_briefly,
+        unwind,
         too_deep,
         stack_limit,
         poll,
@@ -58,11 +59,15 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
 unsafe extern "C" fn fail(call: &Call, site: u32, words: *const u64, count: usize) {
     // SAFETY: the emitter passes `count` words.
     let payload = unsafe { std::slice::from_raw_parts(words, count) }.to_vec();
-    call.fail(Failure::Raised { site, payload });
+    call.fail(Failure::Raised { site, payload, callers: Vec::new() });
 }
 
 extern "C" fn fail_briefly(call: &Call, site: u32, first: u64, second: u64) {
-    call.fail(Failure::Raised { site, payload: vec![first, second] });
+    call.fail(Failure::Raised { site, payload: vec![first, second], callers: Vec::new() });
+}
+
+extern "C" fn unwind(call: &Call, site: u32) {
+    call.unwind(site);
 }
 
 extern "C" fn too_deep(call: &Call) {
@@ -180,7 +185,7 @@ unsafe extern "C" fn spawn(
     let body =
         |start, stop| call.poll() == 0 && unsafe { task(call, arguments as *const u64, start, stop) } == 0;
     let outcome = pool::run_in_grains(iterations as u64, work as u64, grain, &body, || _ = call.poll());
-    outcome.map_or_else(|failure| call.fail(failure), |()| call.has_failed().into())
+    outcome.map_or_else(|failure| call.fail(failure), |()| call.status_after_region())
 }
 
 fn on_device(call: &Call, action: impl FnOnce(&mut dyn Accelerator) -> Result<(), Failure>) -> i32 {

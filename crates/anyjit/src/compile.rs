@@ -52,7 +52,7 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
     let objects = texts.map(|(text, optimises)| toolchain.host_object(&text, optimises));
     let objects = objects.collect::<Result<_, _>>().map_err(Error::Toolchain)?;
 
-    let Lowered { specialised, written, notices, locations, .. } = lowered;
+    let Lowered { specialised, notices, locations, context } = lowered;
     let Specialised {
         module,
         result,
@@ -76,7 +76,7 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         hidden,
         hidden_leaves,
         passed,
-        written,
+        written: context.written_arrays,
         reports,
         notices,
         region_streams,

@@ -27,7 +27,7 @@ pub fn coverage(
         }
         before = after;
     })?;
-    let taken = lowered.report.vector_paths;
+    let taken = lowered.context.vector_paths;
     passes.extend(VectorPath::iter().map(|path| (format!("vectorise: {path}"), taken.contains(&path))));
     Ok(passes)
 }

@@ -31,6 +31,7 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
         traits: Default::default(),
         is_kernel: false,
         find_leaks: false,
+        inline_budget: 0,
     };
     let job = Job { request, target: crate::Target::Host };
     let place = Location { function: function.clone(), line: 3 };

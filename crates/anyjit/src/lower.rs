@@ -2,10 +2,10 @@
 
 use anyjit_emit::HostModules;
 use anyjit_front::{
-    Form, Leak, Location, Locations, Placement, Refusal, Request, Specialised, World, specialise,
+    Form, Leak, Location, Locations, Placement, Refusal, Report, Request, Specialised, World, specialise,
 };
 use anyjit_ir::{HostTraits, Loc, Module, Verified, verify};
-use anyjit_opt::{Objection, Remedy, Report, Stopped};
+use anyjit_opt::{Context, InlinedSites, Objection, Remedy, Stopped};
 
 use crate::{Error, Notice, NoticeKind, Target};
 
@@ -15,10 +15,10 @@ const HOST_ONLY: &str =
 /// A function at the loop level.
 pub struct Lowered {
     pub(crate) specialised: Specialised,
-    pub(crate) written: Vec<bool>,
     pub(crate) notices: Vec<Notice>,
     pub(crate) locations: Locations,
-    pub(crate) report: Report,
+    /// What the passes have found.
+    pub(crate) context: Context,
 }
 
 /// `observe` sees the module after the front end, as "specialise", and after each pass, by its name.
@@ -32,18 +32,29 @@ pub fn lower(
     loop {
         let mut specialised = specialise(world, request, &findings.placement, &mut findings.locations)?;
         observe("specialise", &specialised.module);
-        let written = anyjit_opt::written_arrays(&specialised.module.functions[0]);
-        match anyjit_opt::lower(&mut specialised.module, host, request.traits, &mut observe) {
-            Ok(report) => {
+        let mut context =
+            Context::new(host, request.traits, request.inline_budget, specialised.reports.len());
+        match anyjit_opt::lower(&mut specialised.module, &mut context, &mut observe) {
+            Ok(()) => {
+                add_reports(&mut specialised.reports, &context.inlined_sites);
                 findings.take_warnings(&specialised);
                 let Findings { notices, locations, .. } = findings;
-                return Ok(Lowered { specialised, written, notices, locations, report });
+                return Ok(Lowered { specialised, notices, locations, context });
             }
             Err(Stopped::Objections(objections)) => findings.heed(objections, &specialised)?,
             Err(Stopped::Broken(pass, error)) => {
                 return Err(Error::Bug(format!("after the pass `{pass}`, {error}")));
             }
         }
+    }
+}
+
+/// An inlined site reports what the callee's does, from the callee's frames and then from the caller's.
+fn add_reports(reports: &mut Vec<Report>, inlined: &InlinedSites) {
+    for &(site, call) in &inlined.pairs {
+        let mut report = reports[site.index()].clone();
+        report.trace.extend_from_slice(&reports[call.index()].trace);
+        reports.push(report);
     }
 }
 
@@ -72,7 +83,7 @@ impl Lowered {
     /// What the passes have to say of each place in the source, and the calls that led to it.
     pub fn remarks(&self) -> Vec<(Vec<Location>, String)> {
         let remarks =
-            self.report.remarks.iter().map(|remark| (self.locations.trace(remark.loc), remark.text.clone()));
+            self.context.remarks.iter().map(|remark| (self.locations.trace(remark.loc), remark.text.clone()));
         remarks
             .chain(self.notices.iter().map(|notice| (notice.trace.clone(), notice.message.clone())))
             .collect()

@@ -234,7 +234,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         history = self._world.history
         # With no compiler, only an image's constants can serve.
         self._world.reads = Reads(history, boxes_all, may_vary=_store.has_llvm)
-        return _core.Job(self._world, self, forms, overlapping, target)
+        return _core.Job(self._world, self, forms, overlapping, target, config.INLINE_BUDGET)
 
     def _program(
         self, forms: tuple[Form, ...], overlapping: bool, context: DeviceContext | None

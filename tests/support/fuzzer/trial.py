@@ -4,18 +4,19 @@ import contextlib
 import dataclasses
 import linecache
 import warnings
+from unittest import mock
 
 import anyjit
 import numpy as np
 from oracle import assert_same_outcome, regions_backwards, run
 
-from fuzzer import arrays, integers, mixtures
+from fuzzer import arrays, calls, integers, mixtures
 from fuzzer.dependences import DependenceWriter
 from fuzzer.loops import LoopWriter
 
 MODES = ("serial", "threaded", "offloaded")
 WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter]
-WRITERS += [mixtures.MixtureWriter, integers.IntegerWriter]
+WRITERS += [mixtures.MixtureWriter, integers.IntegerWriter, calls.CallWriter]
 NAMES = {"np": np, "prange": anyjit.prange, "fit": arrays.fit, "whole": arrays.whole, "FAR": np.float64(99)}
 NAMES |= {"tame": mixtures.tame, "held": integers.held}
 # Past this size, a plain run whose integers grow without bound takes too long.
@@ -24,7 +25,9 @@ PATH = "<random program>"
 
 
 def program_of(seed):
-    return WRITERS[seed % len(WRITERS)](seed).program()
+    round_, at = divmod(seed, len(WRITERS))
+    is_callee = round_ % 5 == 4 and WRITERS[at] is not calls.CallWriter
+    return (calls.as_callee(WRITERS[at]) if is_callee else WRITERS[at])(seed).program()
 
 
 @dataclasses.dataclass
@@ -51,9 +54,14 @@ def function_of(text, **more_names):
     return names["program"]
 
 
-def run_plainly(function, program, size):
-    function.__globals__.update(program.globals(size))
+def run_at(size, program, function, names):
+    """Runs the plain or the compiled function, with new arguments and new values among its globals."""
+    names.update(program.globals(size))
     return run(function, program.arguments(size))
+
+
+def run_plainly(function, program, size):
+    return run_at(size, program, function, function.__globals__)
 
 
 def may_overflow(program, size):
@@ -70,11 +78,12 @@ def may_overflow(program, size):
 
 
 @contextlib.contextmanager
-def compiled_for(mode, function, device):
+def compiled_for(mode, function, device, inline_budget):
     """The compiled function, with its context entered."""
     with (
         anyjit.device_context(device if mode == "offloaded" else "host") as context,
         warnings.catch_warnings(),
+        mock.patch.object(anyjit.config, "INLINE_BUDGET", inline_budget),
     ):
         warnings.simplefilter("ignore", anyjit.AnyjitWarning)
         # On a device, the context alone makes the regions.
@@ -100,25 +109,24 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
     function, trial = function_of(program.text), Trial()
     overflowing = {size for size in program.sizes if may_overflow(program, size)}
     sizes = [size for size in program.sizes if size not in overflowing or size <= LARGEST_OVERFLOWING_SIZE]
-    inputs = {size: program.arguments(size) for size in sizes}
-    expected = {size: run_plainly(function, program, size) for size in inputs}
+    expected = {size: run_plainly(function, program, size) for size in sizes}
     trial.finishes = any(outcome.error is None for outcome in expected.values())
     for mode in modes:
-        with compiled_for(mode, function, device) as (compiled, context):
-            for size, args in inputs.items():
-                function.__globals__.update(program.globals(size))
+        with compiled_for(mode, function, device, program.inline_budget) as (compiled, context):
+            for size in sizes:
                 try:
                     has_prange = mode != "serial" and "prange" in program.text
-                    assert_agrees(run(compiled, args), expected[size], has_prange, size in overflowing)
+                    actual = run_at(size, program, compiled, function.__globals__)
+                    assert_agrees(actual, expected[size], has_prange, size in overflowing)
                     if mode == "threaded":
                         with regions_backwards():
-                            actual = run(compiled, args)
+                            actual = run_at(size, program, compiled, function.__globals__)
                         assert_agrees(actual, expected[size], has_prange, size in overflowing)
                 except (AssertionError, anyjit.AnyjitError) as error:
                     trial.difference = Difference(mode, size, error)
                     return trial
             trial.launches += context.kernel_launches
             if measures_coverage:
-                for name, is_reached in job_of(compiled, args, context).coverage():
+                for name, is_reached in job_of(compiled, program.arguments(size), context).coverage():
                     trial.coverage[name] = trial.coverage.get(name, False) or is_reached
     return trial

@@ -14,6 +14,7 @@ class Program:
     sizes: tuple[int, ...]
     # Gives the globals that are rebound before the call at a size.
     globals: Callable[[int], dict]
+    inline_budget: int | None = None
 
 
 class Writer:

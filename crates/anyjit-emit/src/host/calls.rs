@@ -1,6 +1,6 @@
 //! Calls from host code: to the runtime, to its other functions, and to C.
 
-use anyjit_ir::{FunctionId, Stmt, Type, Value};
+use anyjit_ir::{CallInfo, Stmt, Type, Value};
 
 use super::Host;
 use crate::llvm::{Writer, compute, line};
@@ -14,10 +14,10 @@ impl Writer<'_, Host<'_>> {
     /// Calls one of the runtime's functions that gives a status.
     pub(super) fn call_or_fail(&mut self, name: &str, args: &[String]) {
         let call = self.call_runtime("i32", name, args);
-        self.go_on_after(&call);
+        self.go_on_after(&call, "failed");
     }
 
-    pub(super) fn call_function(&mut self, callee: FunctionId, stmt: &Stmt) {
+    pub(super) fn call_function(&mut self, CallInfo { callee, site, .. }: CallInfo, stmt: &Stmt) {
         self.target.words = self.target.words.max(stmt.results.len());
         let args = if self.is_nest(callee) {
             format!("{}, ptr %words", self.pass_words(&stmt.args)[0])
@@ -26,7 +26,9 @@ impl Writer<'_, Host<'_>> {
                 .iter()
                 .fold("ptr %limit, ptr %words".to_string(), |all, &arg| format!("{all}, {}", self.typed(arg)))
         };
-        self.go_on_after(&format!("call i32 @f{}(ptr %call, {args})", callee.0));
+        self.target.calls.extend(site.map(|site| (self.here.clone(), site)));
+        let on_failure = if site.is_some() { "unwind" } else { "failed" };
+        self.go_on_after(&format!("call i32 @f{}(ptr %call, {args})", callee.0), on_failure);
         self.load_words("%words", &stmt.results);
     }
 
@@ -82,9 +84,9 @@ impl Writer<'_, Host<'_>> {
         }
     }
 
-    fn go_on_after(&mut self, call: &str) {
+    fn go_on_after(&mut self, call: &str, on_failure: &str) {
         let status = self.temporary(call);
         let succeeded = compute!(self, "icmp eq i32 {status}, 0");
-        self.go_on_if(&succeeded, "failed");
+        self.go_on_if(&succeeded, on_failure);
     }
 }

@@ -1,11 +1,12 @@
-//! Recursion. A call is inlined unless its function is already running on the same types; then it
+//! Recursion. A call of a function that is already running on the same types
 //! becomes a function of its own, whose result type grows from *never* until it settles.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyjit_ir::{self as ir, Builder, Exit, FunctionId, Op, Place, Role, Type};
+use anyjit_ir::{self as ir, Exit, FunctionId, Place, Type};
 
+use super::callees::Built;
 use crate::evaluator::{Evaluator, Function, Outcome, Stop};
 use crate::value::Val;
 use crate::{Form, Options};
@@ -21,19 +22,28 @@ struct Key {
     region: Option<Place>,
 }
 
+/// A function that calls itself.
+struct Made {
+    key: Key,
+    id: FunctionId,
+    /// With none it never returns.
+    result: Option<Form>,
+}
+
 #[derive(Default)]
-pub(crate) struct Recursion {
-    /// The module's functions after the entry.
-    pub functions: Vec<ir::Function>,
-    /// For each of those, what it was made for and its result. With no result it never returns.
-    made: Vec<(Key, Option<Form>)>,
-    inlining: Vec<(u32, Vec<Form>)>,
-    depth: u32,
+pub(super) struct Recursion {
+    made: Vec<Made>,
+    /// The Python functions that are being evaluated, by their ids, and the forms of their arguments.
+    running: Vec<(u32, Vec<Form>)>,
 }
 
 impl Recursion {
-    pub fn is_active(&self) -> bool {
-        self.depth > 0
+    pub fn has(&self, id: FunctionId) -> bool {
+        self.made.iter().any(|made| made.id == id)
+    }
+
+    pub fn forget_after(&mut self, id: FunctionId) {
+        self.made.retain(|made| made.id <= id);
     }
 }
 
@@ -52,17 +62,17 @@ impl<'a> Evaluator<'a> {
         arguments.iter_mut().for_each(Form::forget_layouts);
         let call = (function.object.id, arguments);
         // Lists that grow or shrink with the depth would be inlined for ever.
-        if self.recursion.inlining.iter().filter(|outer| outer.0 == call.0).count() >= MAX_LIST_DEPTH {
+        if self.callees.recursion.running.iter().filter(|outer| outer.0 == call.0).count() >= MAX_LIST_DEPTH {
             vals.iter().for_each(|val| _ = self.ask_for_box(val));
             if self.inference.is_stale && vals.iter().any(|val| self.origins_of(val).is_some()) {
                 return self
                     .refuse("this recursion needs lists that are containers", "use anyjit.typed.List");
             }
         }
-        if !self.recursion.inlining.contains(&call) {
-            self.recursion.inlining.push(call);
-            let result = self.inline(function, &function.code, None, options, vals);
-            self.recursion.inlining.pop();
+        if !self.callees.recursion.running.contains(&call) {
+            self.callees.recursion.running.push(call);
+            let result = self.expand_or_call(function, options, vals);
+            self.callees.recursion.running.pop();
             return result;
         }
         if !self.tries.is_empty() {
@@ -73,7 +83,7 @@ impl<'a> Evaluator<'a> {
         }
         let key =
             Key { function: call.0, arguments: call.1, options, region: self.region.map(|region| region.0) };
-        let at = match self.recursion.made.iter().position(|made| made.0 == key) {
+        let at = match self.callees.recursion.made.iter().position(|made| made.key == key) {
             Some(at) => at,
             None => self.make_callee(function, key)?,
         };
@@ -84,9 +94,10 @@ impl<'a> Evaluator<'a> {
         for hidden in self.inference.read_in_recursion.clone() {
             values.extend(self.hidden_values(&hidden)?);
         }
-        let form = self.recursion.made[at].1.clone();
+        let Made { id, result: form, .. } = &self.callees.recursion.made[at];
+        let (id, form) = (*id, form.clone());
         let types: Vec<Type> = form.iter().flat_map(Form::holes).collect();
-        let mut results = self.b.emit(Op::Call(FunctionId(at as u32 + 1)), &values, &types).into_iter();
+        let mut results = self.emit_call(id, &values, &types)?.into_iter();
         let form = form.ok_or(Stop::Left(Exit::Unreachable))?;
         let result = Val::from_form(&form, &mut self.b, &mut |_, _| {
             results.next().expect("the call has these results")
@@ -95,32 +106,19 @@ impl<'a> Evaluator<'a> {
     }
 
     fn make_callee(&mut self, function: &Rc<Function<'a>>, key: Key) -> Outcome<usize> {
-        let at = self.recursion.made.len();
-        self.recursion.made.push((key.clone(), None));
-        self.recursion.functions.push(ir::Function::default());
+        let (at, id) = (self.callees.recursion.made.len(), self.callees.declare());
+        self.callees.recursion.made.push(Made { key: key.clone(), id, result: None });
         for _ in 0..MAX_ATTEMPTS {
-            let mut b = Builder::default();
-            b.loc = self.b.loc;
-            let outer = (std::mem::replace(&mut self.b, b), std::mem::take(&mut self.narrowed));
-            let outer_ranges = std::mem::take(&mut self.ranges);
-            let outer_hidden = std::mem::take(&mut self.found.hidden);
-            self.recursion.depth += 1;
-            let handling = std::mem::take(&mut self.handling);
-            let outcome = self.callee_body(function, &key);
-            self.handling = handling;
-            self.recursion.depth -= 1;
-            let b = std::mem::replace(&mut self.b, outer.0);
-            (self.narrowed, self.ranges) = (outer.1, outer_ranges);
-            self.found.hidden = outer_hidden;
-            let (body, result) = outcome?;
-            if result == self.recursion.made[at].1 {
-                let types = b.types_of(body.exit.values()).into_iter().map(Type::with_any_layout).collect();
-                self.recursion.functions[at] = b.finish(Role::Callee, body, types);
+            let built = self.in_callee(true, |this| this.callee_body(function, &key))?;
+            let Built { outcome: (body, result), builder, .. } = built;
+            if result == self.callees.recursion.made[at].result {
+                let types =
+                    builder.types_of(body.exit.values()).into_iter().map(Type::with_any_layout).collect();
+                self.callees.define(id, builder, body, types);
                 return Ok(at);
             }
-            self.recursion.made.truncate(at + 1);
-            self.recursion.functions.truncate(at + 1);
-            self.recursion.made[at].1 = result;
+            self.callees.forget_after(id);
+            self.callees.recursion.made[at].result = result;
         }
         self.refuse("the result type of this recursion never settles", "return one type on every path")
     }

@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use anyjit_ir::{ArrayType, DType, Layout, Loc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::calls::instances::InstanceLevels;
 use crate::globals::Hidden;
 use crate::identity::Returnable;
 use crate::numbers::enums::Enums;
@@ -39,6 +40,7 @@ pub(crate) struct Inference {
     boxed_before: usize,
     /// The hidden arguments that each recursive function is passed.
     pub read_in_recursion: Vec<Hidden>,
+    pub instances: InstanceLevels,
     pub strings: Vec<Text>,
     /// What is passed in has object ids if it may be one of these.
     pub returnable: Returnable,

@@ -132,6 +132,8 @@ impl<'a> Evaluator<'a> {
         let is_effect = |stmt: &Stmt| match stmt.op {
             Op::Print(_) | Op::Draw | Op::Foreign => true,
             Op::Service(service) => matches!(service, Service::RandomBits | Service::RandomSeed),
+            // If this leads to a refusal, the next attempt expands the call and sees what it does.
+            Op::Call(call) => self.callees.is_instance(call.callee),
             Op::Write | Op::Assign(_) => stmt.args[0].index() < opening.values,
             Op::Container(op) => op.changes() && stmt.args[0].index() < opening.values,
             _ => false,

@@ -11,8 +11,8 @@ use crate::{Form, Group, Report, library};
 #[derive(Default)]
 pub(crate) struct Reports {
     pub list: Vec<Report>,
-
-    numbers: FxHashMap<(Form, Loc), Site>,
+    /// By what is reported, where, and how many frames of the trace are left to the callers.
+    numbers: FxHashMap<(Form, Loc, usize), Site>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -34,8 +34,11 @@ impl<'a> Evaluator<'a> {
         }
         form.forget_layouts();
         let Reports { list, numbers, .. } = &mut self.found.reports;
-        let site = numbers.entry((form.clone(), self.b.loc)).or_insert_with(|| {
-            list.push(Report { form, trace: self.locations.trace(self.b.loc) });
+        let outer_frames = self.callees.outer_frames();
+        let site = numbers.entry((form.clone(), self.b.loc, outer_frames)).or_insert_with(|| {
+            let mut trace = self.locations.trace(self.b.loc);
+            trace.truncate(trace.len().saturating_sub(outer_frames));
+            list.push(Report { form, trace });
             Site(list.len() as u32 - 1)
         });
         Ok((*site, payload))

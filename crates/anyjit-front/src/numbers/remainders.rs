@@ -27,6 +27,7 @@ impl<'a> Evaluator<'a> {
             let low_bits = self.exact_bits(Binary::And, dividend, mask.real)?;
             return Ok(Some(self.python_int(low_bits)));
         }
+        self.expose_products_in(dividend);
         let term = self.term_of(dividend, &mut { MAX_OPERATIONS });
         let is_unsigned = self.has_unsigned(&term) || self.b.dtype(modulus) == DType::U64;
         if !is_unsigned && !term.has_product() {
@@ -49,6 +50,12 @@ impl<'a> Evaluator<'a> {
             this.call_library(library::MODULAR, "with_sign_of", [residue, modulus.clone()])
         })?;
         Ok(Some(remainder))
+    }
+
+    /// The values that `%` would take this one apart into, and whether it multiplies any of them.
+    pub fn leaves_of_dividend(&self, dividend: Value) -> (Vec<Value>, bool) {
+        let term = self.term_of(dividend, &mut { MAX_OPERATIONS });
+        (term.leaves(), term.has_product())
     }
 
     /// For a constant power of two up to 2 to the 64, the mask that takes the same remainder.
@@ -113,6 +120,13 @@ impl<'a> Evaluator<'a> {
 }
 
 impl Term {
+    fn leaves(&self) -> Vec<Value> {
+        match self {
+            Self::Leaf(value) => vec![*value],
+            Self::Operation(_, operands) => operands.iter().flat_map(Self::leaves).collect(),
+        }
+    }
+
     fn has_product(&self) -> bool {
         match self {
             Self::Leaf(_) => false,

@@ -35,7 +35,7 @@ impl<'a> Evaluator<'a> {
             ("math_raises", []) => self.bool(self.options().math_raises),
             ("follows_numba", []) => self.bool(self.options().widens),
             ("option", [Val::Str(name)]) => self.option(name)?,
-            ("draw", [_]) if self.recursion.is_active() => {
+            ("draw", [_]) if self.callees.in_recursive_function() => {
                 return self.refuse(
                     "a recursive function cannot draw random numbers in a region",
                     "draw them first",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use strum::{Display, EnumDiscriminants, EnumIter, EnumString};
 
-use crate::{ContainerOp, DType, FunctionId, Label, Site};
+use crate::{CallInfo, ContainerOp, DType, FunctionId, Label, Site};
 
 /// An [`Opcode`] is one of these without its attributes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EnumDiscriminants)]
@@ -51,8 +51,8 @@ pub enum Op {
     Print(Site),
     /// An LLVM intrinsic or a device's built-in.
     Extern(Arc<str>),
-    /// `(arguments..) -> results`. The front end inlines every call but those that recur.
-    Call(FunctionId),
+    /// `(arguments..) -> results`
+    Call(CallInfo),
     /// `(arrays and scalars..)`: one of the runtime's routines, which writes this many leading arrays.
     Routine(Arc<str>, u8),
     /// A small request to the host's runtime.
@@ -179,6 +179,16 @@ impl Op {
     /// Whether it is a check that the program asked for. Allocations and calls can fail too.
     pub fn is_check(&self) -> bool {
         matches!(self, Op::Check(_) | Op::Index(Some(_)))
+    }
+
+    /// The site that has its place in a traceback, if it has one.
+    pub fn site_mut(&mut self) -> Option<&mut Site> {
+        match self {
+            Op::Check(Site::NO_MEMORY) => None,
+            Op::Check(site) | Op::Exact(_, site) => Some(site),
+            Op::Index(site) | Op::Call(CallInfo { site, .. }) => site.as_mut(),
+            _ => None,
+        }
     }
 
     /// Whether it is a `prange` loop that has not been analysed yet.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Block, Const, Exit, Function, Loc, Module, Op, Stmt, Type, Value, ValueData};
+use crate::{Block, CallInfo, Const, Exit, Function, Loc, Module, Op, Stmt, Type, Value, ValueData};
 
 /// Tells one statement from all others, for as long as its function is borrowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,12 +102,13 @@ impl Stmt {
     }
 
     /// The arguments whose memory it may change. Some may be scalars.
-    pub fn written(&self) -> &[Value] {
-        match self.op {
-            Op::Routine(_, outputs) => &self.args[..outputs.into()],
-            _ if self.op.writes() => &self.args,
-            _ => &[],
-        }
+    pub fn written(&self) -> impl Iterator<Item = Value> {
+        let is_written = |position: usize| match self.op {
+            Op::Routine(_, outputs) => position < outputs.into(),
+            Op::Call(call) => call.summary.writes(position),
+            _ => self.op.writes(),
+        };
+        self.args.iter().enumerate().filter(move |&(position, _)| is_written(position)).map(|(_, &arg)| arg)
     }
 
     /// Visits this statement and all those inside it, outermost first.
@@ -236,6 +237,16 @@ impl Function {
     /// The number, if the value is an integer constant.
     pub fn int(&self, value: Value) -> Option<i64> {
         self.constant(value)?.as_i64()
+    }
+
+    pub fn each_call_mut(&mut self, visit: &mut impl FnMut(&mut CallInfo)) {
+        self.body.each_block_mut(&mut |block| {
+            for stmt in &mut block.stmts {
+                if let Op::Call(call) = &mut stmt.op {
+                    visit(call);
+                }
+            }
+        });
     }
 }
 

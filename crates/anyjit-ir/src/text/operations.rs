@@ -7,8 +7,8 @@ use std::str::FromStr;
 use super::print::commas;
 use super::tokens::{Parsed, Tokens};
 use crate::{
-    Access, Atomic, ContainerOp, DType, Exact, FunctionId, GridInfo, Heat, Label, LoopInfo, Math, Op, Opcode,
-    Site,
+    Access, Atomic, CallInfo, ContainerOp, DType, Exact, FunctionId, GridInfo, Heat, Label, LoopInfo, Math,
+    Op, Opcode, Site, Summary,
 };
 
 const CONTAINER_OPS: [(&str, ContainerOp); 6] = [
@@ -35,7 +35,8 @@ impl Display for Op {
             Check(site) | Print(site) | Index(Some(site)) => write!(f, "{opcode}({})", site.0),
             Libm(name) | Extern(name) => write!(f, "{opcode}({})", Quoted(name)),
             Routine(name, outputs) => write!(f, "{opcode}({}, {outputs})", Quoted(name)),
-            Call(function) | Spawn(function) => write!(f, "{opcode}(@{})", function.0),
+            Call(call) => write_call(f, call),
+            Spawn(function) => write!(f, "{opcode}(@{})", function.0),
             Launch(kernel, accesses) => {
                 write!(f, "{opcode}(@{}", kernel.0)?;
                 for access in accesses.iter() {
@@ -78,7 +79,22 @@ impl Display for Op {
     }
 }
 
-fn write_flags(f: &mut Formatter, flags: [(bool, &str); 3], heat: Heat) -> fmt::Result {
+/// Only what differs from [`Summary::UNKNOWN`] is written.
+fn write_call(f: &mut Formatter, &CallInfo { callee, site, summary }: &CallInfo) -> fmt::Result {
+    write!(f, "{}", Opcode::Call)?;
+    let flags = [(!summary.returns_argument, "new_results"), (!summary.calls_c, "no_c")];
+    write_flags(f, flags, Heat::Hot)?;
+    write!(f, "(@{}", callee.0)?;
+    if let Some(site) = site {
+        write!(f, ", site {}", site.0)?;
+    }
+    if summary.written != Summary::UNKNOWN.written {
+        write!(f, ", writes {}", summary.written)?;
+    }
+    f.write_char(')')
+}
+
+fn write_flags<const N: usize>(f: &mut Formatter, flags: [(bool, &str); N], heat: Heat) -> fmt::Result {
     for (is_set, name) in flags {
         if is_set {
             write!(f, ".{name}")?;
@@ -244,7 +260,7 @@ impl Tokens<'_> {
                 tokens.expect(",")?;
                 Ok(Op::Routine(name.into(), tokens.number()?))
             })?,
-            Opcode::Call => Op::Call(self.enclosed(Self::function_id)?),
+            Opcode::Call => Op::Call(self.enclosed(|tokens| tokens.call(flags))?),
             Opcode::Spawn => Op::Spawn(self.enclosed(Self::function_id)?),
             Opcode::Launch => self.enclosed(|tokens| {
                 let kernel = tokens.function_id()?;
@@ -327,6 +343,22 @@ impl Tokens<'_> {
 
     fn function_id(&mut self) -> Parsed<FunctionId> {
         self.marked("@").map(FunctionId)
+    }
+
+    fn call(&mut self, flags: &mut Flags) -> Parsed<CallInfo> {
+        let mut call = CallInfo::new(self.function_id()?, None);
+        call.summary.returns_argument = !flags.has("new_results");
+        call.summary.calls_c = !flags.has("no_c");
+        while self.take(",") {
+            if self.take_word("site") {
+                call.site = Some(Site(self.number()?));
+            } else if self.take_word("writes") {
+                call.summary.written = self.number()?;
+            } else {
+                return self.error("`site` or `writes`");
+            }
+        }
+        Ok(call)
     }
 
     fn walker(&mut self) -> Parsed<Option<u8>> {

@@ -50,7 +50,12 @@ fn role(tokens: &mut Tokens) -> Parsed<Role> {
     if tokens.take_word("entry") {
         return Ok(Role::Entry { sharing: tokens.enclosed_list(Tokens::number)? });
     }
-    let others = [Role::Callee, Role::Nest, Role::Task, Role::Kernel, Role::SignallingKernel];
+    if tokens.take_word("callee") {
+        let has_list = { *tokens }.take("(");
+        let sharing = if has_list { tokens.enclosed_list(Tokens::number)? } else { Vec::new() };
+        return Ok(Role::Callee { sharing });
+    }
+    let others = [Role::Nest, Role::Task, Role::Kernel, Role::SignallingKernel];
     tokens.word("a role", |word| others.into_iter().find(|role| role.to_string() == word))
 }
 

@@ -45,7 +45,8 @@ impl Display for Role {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
             Role::Entry { sharing } => write!(f, "entry({})", commas(sharing)),
-            Role::Callee => f.write_str("callee"),
+            Role::Callee { sharing } if sharing.is_empty() => f.write_str("callee"),
+            Role::Callee { sharing } => write!(f, "callee({})", commas(sharing)),
             Role::Nest => f.write_str("nest"),
             Role::Task => f.write_str("task"),
             Role::Kernel => f.write_str("kernel"),

@@ -116,8 +116,8 @@ impl<'a> Checker<'a> {
                 args.rest(Wanted::Scalar)?;
                 self.optional_scalar_result()
             }
-            &Op::Call(id) => {
-                let callee = self.target(id, &[Role::Callee, Role::Nest])?;
+            Op::Call(call) => {
+                let callee = self.target(call.callee, |role| role.is_callee() || *role == Role::Nest)?;
                 self.args.each_like(parameters_of(callee))?;
                 self.results.each_like(callee.results.iter().copied())
             }
@@ -265,7 +265,7 @@ impl<'a> Checker<'a> {
                 if lanes.is_some() { self.optional_condition(element) } else { Ok(()) }
             }
             &Op::Spawn(id) => {
-                let task = self.target(id, &[Role::Task])?;
+                let task = self.target(id, |role| matches!(role, Role::Task))?;
                 self.args.indices(SPAWN_SIZES)?;
                 self.args.each_like(parameters_of(task).skip(2))
             }
@@ -338,9 +338,9 @@ impl<'a> Checker<'a> {
         self.results.several(self.results.remaining().min(1), Wanted::Scalar)
     }
 
-    fn target(&self, id: FunctionId, roles: &[Role]) -> Checked<&'a Function> {
+    fn target(&self, id: FunctionId, accepts: fn(&Role) -> bool) -> Checked<&'a Function> {
         let target = self.module.functions.get(id.index());
-        target.filter(|target| roles.contains(&target.role)).ok_or(Problem::WrongTarget(id))
+        target.filter(|target| accepts(&target.role)).ok_or(Problem::WrongTarget(id))
     }
 
     /// Gives the types of what the loop carries.
@@ -367,7 +367,7 @@ impl<'a> Checker<'a> {
     }
 
     fn launch(&mut self, id: FunctionId, accesses: &[Access]) -> Checked {
-        let kernel = self.target(id, &[Role::Kernel, Role::SignallingKernel])?;
+        let kernel = self.target(id, |role| matches!(role, Role::Kernel | Role::SignallingKernel))?;
         // The driver passes the flags and the words itself.
         let own = if kernel.role == Role::SignallingKernel { 2 } else { 0 };
         let passed = kernel.body.params.len().saturating_sub(own);

@@ -22,7 +22,10 @@ impl<'d> Aliases<'d> {
         let mut groups = FxHashMap::default();
         for (at, &param) in function.body.params.iter().enumerate() {
             if function.ty(param).is_array() {
-                let group = if let Role::Entry { sharing } = &function.role { sharing[at] } else { 0 };
+                let group = match &function.role {
+                    Role::Entry { sharing } | Role::Callee { sharing } => sharing.get(at),
+                    _ => None,
+                };
                 aliases.unite([param, *groups.entry(group).or_insert(param)]);
             }
         }
@@ -40,11 +43,14 @@ impl<'d> Aliases<'d> {
                     let borrowed = [*first_borrowed.get_or_insert(stmt.results[0]), stmt.results[0]];
                     aliases.unite(function.body.params.iter().copied().chain(borrowed));
                 }
-                // A callee may return any argument, or put it in a container that it is given.
-                Op::Call(_)
-                    if stmt.results.iter().any(|&result| function.ty(result).is_array())
-                        || stmt.args.iter().any(|&arg| function.ty(arg) == Type::Array(HANDLE)) =>
-                {
+                // A callee may put any argument in a container that it is given.
+                Op::Call(_) if stmt.args.iter().any(|&arg| function.ty(arg) == Type::Array(HANDLE)) => {
+                    aliases.unite(operands)
+                }
+                Op::Call(call) if !call.summary.returns_argument => {
+                    aliases.unite(stmt.results.iter().copied())
+                }
+                Op::Call(_) if stmt.results.iter().any(|&result| function.ty(result).is_array()) => {
                     aliases.unite(operands)
                 }
                 _ => {}
@@ -89,17 +95,10 @@ impl<'d> Aliases<'d> {
 /// The arrays that a statement itself may change. A C function, which a callee may call too, can have its own
 /// way to any argument.
 pub fn targets_of<'f>(function: &'f Function, stmt: &'f Stmt) -> impl Iterator<Item = Value> + 'f {
-    let arguments =
-        if matches!(stmt.op, Op::Foreign | Op::Call(_)) { &function.body.params[..] } else { &[] };
-    stmt.written().iter().chain(arguments).copied().filter(|&value| function.ty(value).is_array())
-}
-
-/// For each array parameter of an array-level function, whether it may be written.
-pub fn written_arrays(function: &Function) -> Vec<bool> {
-    let definitions = Definitions::of(function);
-    let aliases = Aliases::of(&definitions);
-    let mut written = Vec::new();
-    function.body.walk(&mut |stmt| written.extend(stmt.written().iter().map(|&arg| aliases.class(arg))));
-    let arrays = function.body.params.iter().filter(|&&param| function.ty(param).is_array());
-    arrays.map(|&param| written.contains(&aliases.class(param))).collect()
+    let calls_c = match stmt.op {
+        Op::Call(call) => call.summary.calls_c,
+        _ => stmt.op == Op::Foreign,
+    };
+    let arguments = if calls_c { &function.body.params[..] } else { &[] };
+    stmt.written().chain(arguments.iter().copied()).filter(|&value| function.ty(value).is_array())
 }

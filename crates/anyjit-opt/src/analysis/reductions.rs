@@ -140,7 +140,7 @@ impl<'d, 'f> Flows<'d, 'f> {
                     owner: stmt,
                 }));
             }
-            written.extend(stmt.written().iter().map(|&arg| definitions.root(arg)));
+            written.extend(stmt.written().map(|arg| definitions.root(arg)));
         });
         for edge in all {
             outgoing.entry(edge.input).or_default().push(edge);

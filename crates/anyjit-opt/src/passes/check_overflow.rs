@@ -1,12 +1,12 @@
 //! Lowers the operations on Python's integers to wrapping ones, with a check for overflow where one is needed.
 //!
 //! None is needed where [interval analysis](crate::analysis::intervals) rules overflow out, or where only the low
-//! bits are [demanded](demands). Two kinds of value are not checked at once, but get a *shadow* value beside them:
+//! bits are [demanded](crate::analysis::demanded_bits). Two kinds of value are not checked at once, but get a *shadow* value beside them:
 //!
 //! - One that a mask of unknown sign may trim has a boolean, which says whether it is exact.
 //! - An [accumulator](accumulators) has a float, which is compared with it after the loop.
 //!
-//! It runs first, since the others do not know these operations.
+//! It runs right after `inline`, since the other passes do not know these operations.
 //!
 //! ```text
 //! h = (h * k + c) & 255            h = (h * k + c) & 255
@@ -16,7 +16,6 @@
 //! ```
 
 mod accumulators;
-mod demands;
 
 use anyjit_ir::{
     Binary, Compare, Const, DType, Exact, Function, Math, Op, Site, Stmt, Type, Unary, Value, Values,
@@ -25,8 +24,8 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use self::accumulators::{Accumulators, find_accumulators};
-use self::demands::{Demand, Demands};
 use crate::analysis::definitions::Definitions;
+use crate::analysis::demanded_bits::{Demand, Demands};
 use crate::analysis::intervals::{Intervals, Phis};
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};

@@ -32,6 +32,7 @@ fn remark_on(op: &Op, is_in_innermost_loop: bool) -> Option<&'static str> {
             "an overflow check remains; `overflow=\"wrap\"` or NumPy's integers would need none"
         }
         (Op::Alloc, _) => "makes an array",
+        (Op::Call(_), _) => "calls a function that is compiled once for all its callers",
         (Op::Routine(..), _) => "calls a routine of the runtime",
         _ => return None,
     })

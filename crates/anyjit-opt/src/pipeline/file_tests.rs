@@ -2,8 +2,8 @@
 //!
 //! A test is a module in text form. The pass that its folder names runs on it, and the result must verify, parse
 //! back, and match the file's `filecheck` directives, such as `; check:`, `; nextln:` and `; not:`. The pass's
-//! remarks and objections are matched as lines after the module. A comment `; then: tidy` runs one more pass, and
-//! `; device: no-float64` changes the device.
+//! remarks and objections are matched as lines after the module. A comment `; then: tidy` runs one more pass,
+//! `; device: no-float64` changes the device, and `; budget: 0` the budget for inlining.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,9 @@ const PARTS: &[(&str, Step)] = &[
     ("if_convert", Step::Plain(clean::if_convert)),
     ("licm", Step::Plain(clean::licm)),
 ];
+
+/// The sites that a pass makes are numbered from here.
+const SITE_COUNT: usize = 100;
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten();
@@ -60,7 +63,8 @@ fn device_of(text: &str) -> DeviceTraits {
 fn output_of(first_pass: &str, text: &str) -> Result<String, String> {
     let mut module: Module = text.parse().map_err(|error| format!("{error}"))?;
     verify(&module).map_err(|error| format!("the input is invalid {error}"))?;
-    let mut context = Context::new(HostTraits::AVX2, device_of(text));
+    let budget = settings(text, "budget").next().map_or(1000, |budget| budget.parse().unwrap());
+    let mut context = Context::new(HostTraits::AVX2, device_of(text), budget, SITE_COUNT);
     for name in [first_pass].into_iter().chain(settings(text, "then")) {
         let (_, step) = PIPELINE
             .iter()

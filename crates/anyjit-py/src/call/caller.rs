@@ -67,8 +67,8 @@ impl<'a> Caller<'a> {
     #[cold]
     pub fn exception(&self, py: Python, failure: Failure) -> PyErr {
         match failure {
-            Failure::Raised { site, payload } => {
-                self.raised_at(py, site, &payload).map_or_else(|error| error, PyErr::from_value)
+            Failure::Raised { site, payload, callers } => {
+                self.raised_at(py, site, &payload, &callers).map_or_else(|error| error, PyErr::from_value)
             }
             Failure::Stopped => match self.raised.get() {
                 Some(raised) => raised.clone_ref(py),
@@ -78,10 +78,19 @@ impl<'a> Caller<'a> {
         }
     }
 
-    fn raised_at<'py>(&self, py: Python<'py>, site: u32, payload: &[u64]) -> PyResult<Bound<'py, PyAny>> {
+    fn raised_at<'py>(
+        &self,
+        py: Python<'py>,
+        site: u32,
+        payload: &[u64],
+        callers: &[u32],
+    ) -> PyResult<Bound<'py, PyAny>> {
         let exception = self.report(py, site, payload)?;
         let world = PyWorld::new(self.function.bind(py).getattr("_world")?);
-        let trace = world.trace(&self.program.artefact.reports[site as usize].trace)?;
+        let mut trace = Vec::new();
+        for &site in [site].iter().chain(callers) {
+            trace.extend(world.trace(&self.program.artefact.reports[site as usize].trace)?);
+        }
         REPORTS.call(py, "with_trace", (exception, trace))
     }
 

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyjit::{Artefact, Cpu, Error, Lookup, Recorded, Recorder, Target};
 use anyjit_device::ptx_architectures;
-use anyjit_front::{Request, find_refusals};
+use anyjit_front::{INLINE_BUDGET, Request, find_refusals};
 use anyjit_ir::DeviceTraits;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
@@ -50,6 +50,7 @@ impl Job {
         forms: Bound<PyAny>,
         overlapping: bool,
         target: Bound<PyAny>,
+        inline_budget: Option<u32>,
     ) -> PyResult<Self> {
         let given = (&function, &forms, overlapping, &target).into_py_any(world.py())?;
         let known = PyWorld::new(world.clone());
@@ -73,8 +74,16 @@ impl Job {
             ..target.traits()
         };
         let device = target != Target::Host;
-        let request =
-            Request { function, arguments, overlapping, device, traits, is_kernel, find_leaks: false };
+        let request = Request {
+            function,
+            arguments,
+            overlapping,
+            device,
+            traits,
+            is_kernel,
+            find_leaks: false,
+            inline_budget: inline_budget.unwrap_or(INLINE_BUDGET),
+        };
         Ok(Self { job: anyjit::Job { request, target }, world: world.unbind(), arguments: given })
     }
 

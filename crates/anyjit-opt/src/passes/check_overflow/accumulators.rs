@@ -5,8 +5,8 @@
 use anyjit_ir::{Binary, DType, DeviceTraits, Exact, Op, Place, Site, Stmt, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::demands::{Demand, Demands, UNUSED};
 use crate::analysis::definitions::{Definitions, edges};
+use crate::analysis::demanded_bits::{Demand, Demands, UNUSED};
 use crate::analysis::intervals::{Intervals, Phis};
 use crate::analysis::require;
 

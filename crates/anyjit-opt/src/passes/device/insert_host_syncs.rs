@@ -149,7 +149,7 @@ impl<'f> Rewriter<'f, InsertHostSyncs<'_, 'f>> {
         for array in arrays {
             let reaches =
                 |&arg: &Value| arg == array || nest.varies(arg) && self.pass.aliases.may_overlap(arg, array);
-            let writes = stmt.any(&|inner| inner.written().iter().any(reaches));
+            let writes = stmt.any(&|inner| inner.written().any(|arg| reaches(&arg)));
             let part = self.part_used(&nest, stmt, array).unwrap_or_else(|| self.get(array));
             self.b.effect(Op::Fetch(if writes { Access::UPDATES } else { Access::READS }), &[part]);
         }

@@ -2,7 +2,7 @@
 //! long is cut into blocks with a poll between them, so that it can still be vectorised.
 
 use anyjit_ir::{
-    Binary, Block, Compare, Exit, Function, Heat, Interval, LoopInfo, Op, Place, Role, Stmt, Structured,
+    Binary, Block, Compare, Exit, Function, Heat, Interval, LoopInfo, Op, Place, Stmt, Structured,
 };
 
 use crate::analysis::cost::weight;
@@ -17,7 +17,7 @@ const COSTLY: u32 = 32;
 
 pub fn insert_polls(function: &mut Function) {
     *function = rewrite(function, InsertPolls { depth: 0, in_region: false });
-    if function.role == Role::Callee {
+    if function.role.is_callee() {
         let loc = function.body.stmts.first().map(|stmt| stmt.loc).unwrap_or_default();
         function.body.stmts.insert(0, Stmt::new(Op::Poll, &[], &[], loc));
     }

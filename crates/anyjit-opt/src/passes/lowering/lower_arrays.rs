@@ -1,7 +1,7 @@
 //! Splits each array into a buffer, a pointer, extents and strides, which reaches the loop level.
 //!
-//! Between functions and in phis an array travels as those values in that order. One whose type says
-//! that it is contiguous travels without strides.
+//! Between functions and in phis an array travels as those values in that order. In a phi or as an argument of
+//! the entry, one whose type says that it is contiguous travels without strides.
 
 mod accesses;
 mod outside;
@@ -31,13 +31,13 @@ pub fn lower_arrays(function: &mut Function) {
         LowerArrays { aliases, spaces, definitions: &definitions, depths, arrays: FxHashMap::default() };
     let mut r = Rewriter::new(old, pass);
     let mark = r.b.mark();
-    let params = r.new_phis(&old.body.params);
+    let params = if old.role.is_callee() { r.new_whole_params() } else { r.new_phis(&old.body.params) };
     let exit = r.statements(&old.body.stmts).err().unwrap_or_else(|| match &old.body.exit {
         Exit::Yield(values) => Exit::Yield(r.whole_values(values)),
         other => other.clone(),
     });
     let body = r.b.block(mark, params, exit);
-    let results = old.results.iter().flat_map(|&ty| split(ty, 0, Space::Global)).collect();
+    let results = old.results.iter().flat_map(|&ty| split(ty.with_any_layout(), 0, Space::Global)).collect();
     *function = r.b.finish(old.role.clone(), body, results);
 }
 
@@ -107,8 +107,8 @@ impl<'f> Pass<'f> for LowerArrays<'_, 'f> {
             }
             (Op::Call(_) | Op::Print(_) | Op::Routine(..), _) => {
                 let args = r.whole_values(&stmt.args);
-                let results = r.b.emit(stmt.op.clone(), &args, &r.phi_types(&stmt.results));
-                r.bind_phis(&stmt.results, &results);
+                let results = r.b.emit(stmt.op.clone(), &args, &r.whole_types(&stmt.results));
+                r.bind_whole(&stmt.results, &results);
                 return Ok(());
             }
             (Op::Container(_) | Op::Foreign | Op::Borrow, _) => {
@@ -174,6 +174,28 @@ impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
             None => vec![self.get(value)],
         };
         values.iter().flat_map(whole).collect()
+    }
+
+    fn whole_types(&self, values: &[Value]) -> Vec<Type> {
+        let whole = |&value: &Value| {
+            split(self.old.ty(value).with_any_layout(), self.pass.pointer_class(value), Space::Global)
+        };
+        values.iter().flat_map(whole).collect()
+    }
+
+    fn bind_whole(&mut self, values: &[Value], mut parts: &[Value]) {
+        for &value in values {
+            let (own, rest) = parts.split_at(self.whole_types(&[value]).len());
+            LowerArrays::bind_phi(self, value, own);
+            parts = rest;
+        }
+    }
+
+    fn new_whole_params(&mut self) -> Vec<Value> {
+        let old = &self.old.body.params;
+        let params: Vec<Value> = self.whole_types(old).into_iter().map(|ty| self.b.fresh(ty)).collect();
+        self.bind_whole(old, &params);
+        params
     }
 
     fn pointer_type(&self, array: Value, space: Space) -> Type {

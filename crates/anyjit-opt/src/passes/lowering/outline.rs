@@ -8,7 +8,9 @@
 
 mod nests;
 
-use anyjit_ir::{Block, Exit, Function, FunctionId, Loc, Module, Op, Place, Role, Stmt, Type, Value};
+use anyjit_ir::{
+    Block, CallInfo, Exit, Function, FunctionId, Loc, Module, Op, Place, Role, Stmt, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::nests::{is_nest, is_skeleton, is_warm_loop, neighbours};
@@ -78,7 +80,9 @@ impl Outliner {
                     .collect();
                 let body = Block { params: Vec::new(), stmts, exit: Exit::Yield(results.clone()) };
                 let (id, captured) = self.function(body, function, Role::Nest);
-                block.stmts.insert(at, Stmt::new(Op::Call(id), &captured, &results, loc));
+                block
+                    .stmts
+                    .insert(at, Stmt::new(Op::Call(CallInfo::new(id, None)), &captured, &results, loc));
             } else {
                 stmt.blocks.iter_mut().for_each(|inner| self.nests(inner, function));
             }

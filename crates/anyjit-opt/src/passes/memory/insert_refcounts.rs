@@ -5,7 +5,7 @@
 //! owner is released after the last use of it or of a view of it, and on any break that skips that. What
 //! a failing call leaves is freed by the runtime, which knows all that the call allocated.
 
-use anyjit_ir::{Block, Exit, Function, Label, Loc, Op, Role, Stmt, Value};
+use anyjit_ir::{Block, Exit, Function, Label, Loc, Op, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::Aliases;
@@ -20,7 +20,7 @@ pub fn insert_refcounts(function: &mut Function) {
         .collect();
     let mut counter = Counter { arrays, ..Counter::default() };
     counter.counted = counter.allocated_in(&function.body);
-    if function.role == Role::Callee {
+    if function.role.is_callee() {
         // Its caller owns whatever it returns, and that may be an argument.
         counter.counted.extend(counter.classes_of(&function.body.params));
     }

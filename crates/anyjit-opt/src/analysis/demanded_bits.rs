@@ -27,7 +27,18 @@ pub struct Demands {
 impl Demands {
     pub fn of(definitions: &Definitions, phis: &Phis) -> Self {
         let function = definitions.function;
-        let roots = roots_of(function);
+        let mut roots = roots_of(function);
+        roots.extend(&function.body.params);
+        Self::from_roots(definitions, phis, roots)
+    }
+
+    /// Like `of`, but the function's parameters are demanded only as far as it uses them.
+    pub fn of_uses(definitions: &Definitions, phis: &Phis) -> Self {
+        Self::from_roots(definitions, phis, roots_of(definitions.function))
+    }
+
+    fn from_roots(definitions: &Definitions, phis: &Phis, roots: FxHashSet<Value>) -> Self {
+        let function = definitions.function;
         // A loop passes the same values to its parameters and its results, so both need the same shadows.
         let mut twins = FxHashMap::default();
         function.body.walk(&mut |stmt| {
@@ -57,7 +68,7 @@ impl Demands {
 
 /// Dead code counts too, since a result may have been folded away on the strength of its range.
 fn roots_of(function: &Function) -> FxHashSet<Value> {
-    let mut roots: FxHashSet<Value> = interface_of(&function.body).copied().collect();
+    let mut roots: FxHashSet<Value> = function.body.exit.values().iter().copied().collect();
     function.body.walk(&mut |stmt| match stmt.op {
         Op::Exact(Exact::Binary(_) | Exact::Cast | Exact::Large, _) => {}
         Op::Bitcast if function.ty(stmt.results[0]).dtype().is_integer() => {}
