@@ -67,11 +67,12 @@ impl<'a> Evaluator<'a> {
         let place =
             if info.place == Place::Threads { self.place_or_threads(wanted) } else { self.place(wanted) };
         let (shape, start) = (self.indices(shape)?, [self.path(vec![identity.clone()])]);
-        let [running, left, right, total] = [(); 4].map(|()| self.join(&start, None));
+        let [running, left, right, accumulator] = [(); 4].map(|()| self.join(&start, None));
         let indices = self.b.grid_indices(&shape);
         let mut blocks = vec![self.sealed_block(place, [&indices[..], &running.fresh].concat(), |this| {
-            let totals = combine.map(|_| running.vals[0].clone());
-            let next = this.call(step, Arguments::of(totals.into_iter().chain([Val::ints(&indices)])))?;
+            let accumulators = combine.map(|_| running.vals[0].clone());
+            let next =
+                this.call(step, Arguments::of(accumulators.into_iter().chain([Val::ints(&indices)])))?;
             this.pass_all(&[next], &running)
         })?];
         if let Some(combine) = combine {
@@ -80,14 +81,14 @@ impl<'a> Evaluator<'a> {
                 this.pass_all(&[both], &left)
             })?);
         }
-        let args = [&shape[..], &self.pass_all(&start[0].vals, &total)?].concat();
+        let args = [&shape[..], &self.pass_all(&start[0].vals, &accumulator)?].concat();
         self.finish_join(
             Op::Grid(GridInfo { rank: shape.len() as u8, place, ..info }),
             &args,
             blocks,
-            &total,
+            &accumulator,
         );
-        Ok(total.vals[0].clone())
+        Ok(accumulator.vals[0].clone())
     }
 
     /// The block of an array operation. What does not depend on its parameters goes before it, so a

@@ -77,11 +77,11 @@ pub enum Op {
     Loop,
     /// `(start, stop, carried..) -> carried { i, carried.. -> carried.. }`
     For(LoopInfo),
-    /// `(extents.., identities..) -> totals { indices.., totals.. -> totals.. } { a.., b.. -> totals.. }`
+    /// `(extents.., identities..) -> results { indices.., accumulators.. -> results } { a.., b.. -> results }`
     ///
-    /// Independent iterations over an index space, whose carried values are called *totals*.
-    /// They may be split into *runs* that each start from the identities, and the second block, the
-    /// *combiner*, joins the totals of two runs. With no totals there is no combiner.
+    /// Independent iterations over an index space, whose carried values are its *accumulators*.
+    /// They may be split into *chunks* that each start from the identities, and the second block, the
+    /// *combiner*, joins the accumulators of two chunks. With no accumulators there is no combiner.
     Grid(GridInfo),
 
     /// A scheduled grid, which becomes a function of its own.
@@ -259,7 +259,7 @@ pub struct LoopInfo {
     pub independent: bool,
     /// It is a `prange` in a region, and so serial, unless a device can use it after all.
     pub is_inner_prange: bool,
-    /// Its carried values are totals whose terms may be taken in any order.
+    /// Its carried values are accumulators whose terms may be taken in any order.
     pub reorders: bool,
     pub heat: Heat,
 }

@@ -41,12 +41,12 @@ impl Stmt {
         &self.blocks[usize::from(!truth)]
     }
 
-    /// Whether it is a grid with totals.
+    /// Whether it is a grid with accumulators.
     pub fn is_reduction(&self) -> bool {
         matches!(self.op, Op::Grid(_)) && self.blocks.len() == 2
     }
 
-    /// The block of a reduction that joins the totals of two runs.
+    /// The block of a reduction that joins the accumulators of two chunks.
     pub fn combiner(&self) -> &Block {
         &self.blocks[1]
     }

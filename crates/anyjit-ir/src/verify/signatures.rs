@@ -167,10 +167,10 @@ impl<'a> Checker<'a> {
             }
             Op::For(_) => self.counted_loop(2, 1).map(drop),
             Op::Grid(info) => {
-                let totals = self.counted_loop(info.rank.into(), info.rank.into())?;
+                let accumulators = self.counted_loop(info.rank.into(), info.rank.into())?;
                 // A reduction of something with no parts, such as an empty tuple, may keep its combiner.
-                if !totals.is_empty() || stmt.blocks.len() == 2 {
-                    self.block(totals.repeat(2).into(), totals);
+                if !accumulators.is_empty() || stmt.blocks.len() == 2 {
+                    self.block(accumulators.repeat(2).into(), accumulators);
                 }
                 Ok(())
             }

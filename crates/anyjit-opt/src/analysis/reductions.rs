@@ -1,10 +1,10 @@
 //! Finds, from data flow, how a parallel loop's iterations pass a value on.
 //!
 //! The *chain* of a value is all that is computed from it. If the chain is only ever updated in one
-//! associative way, its *rule*, and nothing else looks at it, then runs of iterations can be done apart and
+//! associative way, its *rule*, and nothing else looks at it, then chunks of iterations can be done apart and
 //! combined.
 //!
-//! In `if x > best: best, where = x, i`, the *candidate* `x` is compared with its *rival* `best`, and the
+//! In `if x > best: best, where = x, i`, the *candidate* `x` is compared with its *incumbent* `best`, and the
 //! branch is a *chooser*. The rule of `best` is [`Rule::Best`], and `where` *follows* it. So does a flag that is set
 //! along with it. Until that flag is set the best may be *vacant*, and a *guard* then puts another test in place of
 //! the comparison: that is how an integer starts from `math.inf`.
@@ -46,7 +46,7 @@ pub struct Test {
 }
 
 impl Rule {
-    /// The value that a run starts from, which changes nothing that it is combined with.
+    /// The value that a chunk starts from, which changes nothing that it is combined with.
     pub fn identity(self, dtype: DType) -> Const {
         let (lowest, highest) = match dtype.is_float() {
             true => (Const::float(dtype, f64::NEG_INFINITY), Const::float(dtype, f64::INFINITY)),
@@ -74,7 +74,7 @@ pub struct Chain<'f> {
     pub rule: Rule,
     pub values: FxHashSet<Value>,
     /// For each phi that may take a candidate, the value in the chain that it was compared with.
-    pub rivals: FxHashMap<Value, Value>,
+    pub incumbents: FxHashMap<Value, Value>,
     /// The conditions under which it is replaced, and the statements that choose by them.
     replacements: Vec<(Value, bool)>,
     choosers: Vec<&'f Stmt>,
@@ -82,17 +82,17 @@ pub struct Chain<'f> {
     is_only_set: bool,
     /// For a best that may be vacant, the position of its flag among the carried values.
     pub vacancy: Option<usize>,
-    /// For a best, the guards of its comparisons, each with its rival. For a flag, those that it decides.
+    /// For a best, the guards of its comparisons, each with its incumbent. For a flag, those that it decides.
     guards: Vec<(&'f Stmt, Value)>,
 }
 
 impl Chain<'_> {
     fn new(rule: Rule, start: Value) -> Self {
-        let (rivals, replacements, choosers, is_only_set, vacancy, guards) = Default::default();
+        let (incumbents, replacements, choosers, is_only_set, vacancy, guards) = Default::default();
         Self {
             rule,
             values: FxHashSet::from_iter([start]),
-            rivals,
+            incumbents,
             replacements,
             choosers,
             is_only_set,
@@ -179,7 +179,7 @@ impl<'d, 'f> Flows<'d, 'f> {
         Some(chains)
     }
 
-    /// The bounds checks in the branches that carried values decide. A run that starts afresh takes other arms than
+    /// The bounds checks in the branches that carried values decide. A chunk that starts afresh takes other arms than
     /// the serial loop would, so none of them must be able to fail.
     pub fn steered_checks(&self) -> Vec<&'f Stmt> {
         let mut pending = self.parallel.carried().to_vec();
@@ -283,7 +283,7 @@ impl<'d, 'f> Flows<'d, 'f> {
     }
 }
 
-/// Whether a grid adds up floats, whose rounding error grows with the length of a run.
+/// Whether a grid adds up floats, whose rounding error grows with the length of a chunk.
 pub fn is_float_sum(function: &Function, grid: &Stmt) -> bool {
     let adds_floats = |stmt: &Stmt| {
         matches!(stmt.op, Op::Binary(Binary::Add, Math::Reassociate | Math::Fast))

@@ -104,13 +104,13 @@ fn increment(b: &mut Builder, array: Value, at: Value) {
 }
 
 #[test]
-fn subtracting_from_a_total_is_a_sum_but_subtracting_the_total_is_not() {
+fn subtracting_from_an_accumulator_is_a_sum_but_subtracting_the_accumulator_is_not() {
     check_rules(|b, v| [b.sub(v.first, v.i), v.i], "Fold(Add) Last");
     check_rules(|b, v| [b.sub(v.i, v.first), v.i], "none");
 }
 
 #[test]
-fn a_total_has_one_operation_and_nothing_else_looks_at_it() {
+fn an_accumulator_has_one_operation_and_nothing_else_looks_at_it() {
     let mixed = |b: &mut Builder, v: Names| {
         let sum = b.add(v.first, v.i);
         [b.mul(sum, v.k), v.i]

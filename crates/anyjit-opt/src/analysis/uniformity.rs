@@ -1,7 +1,7 @@
-//! Which values in an explicit kernel are the same for every work-item of a group.
+//! Uniformity analysis: which values in an explicit kernel are the same for every work-item of a group.
 //!
-//! Such a value is *uniform*, and any other *varies*. A statement *splits* the group if a value that varies
-//! steers it. A scope is *parted* if a break to it lies under a split.
+//! Such a value is *uniform*, and any other *varies*. A branch or a loop *diverges* if a value that varies
+//! controls it. A scope has a *divergent exit* if a break to it lies under one that diverges.
 
 use anyjit_ir::{Block, Exit, Label, Op, Stmt, Value};
 use rustc_hash::FxHashSet;
@@ -12,7 +12,7 @@ use super::definitions::edges;
 pub struct Uniformity {
     varying: FxHashSet<Value>,
     /// The scopes that some work-items leave while others stay.
-    parted: FxHashSet<Label>,
+    divergent_exits: FxHashSet<Label>,
 }
 
 impl Uniformity {
@@ -22,14 +22,14 @@ impl Uniformity {
             Self { varying: ids.global.into_iter().chain(ids.local).collect(), ..Self::default() };
         let edges = edges(&body.stmts);
         loop {
-            let before = found.varying.len() + found.parted.len();
+            let before = found.varying.len() + found.divergent_exits.len();
             found.block(body, &mut Vec::new());
             for edge in &edges {
                 if found.varies(edge.input) {
                     found.varying.insert(edge.phi);
                 }
             }
-            if found.varying.len() + found.parted.len() == before {
+            if found.varying.len() + found.divergent_exits.len() == before {
                 return found;
             }
         }
@@ -39,21 +39,21 @@ impl Uniformity {
         self.varying.contains(&value)
     }
 
-    pub fn is_parted(&self, label: Label) -> bool {
-        self.parted.contains(&label)
+    pub fn has_divergent_exit(&self, label: Label) -> bool {
+        self.divergent_exits.contains(&label)
     }
 
     /// Whether work-items may go different ways at this statement.
-    pub fn splits(&self, stmt: &Stmt) -> bool {
-        let steering = match stmt.op {
+    pub fn diverges(&self, stmt: &Stmt) -> bool {
+        let controls = match stmt.op {
             Op::If => 1,
             Op::For(_) => 2,
             _ => stmt.rank(),
         };
-        stmt.args[..steering].iter().any(|&arg| self.varies(arg))
+        stmt.args[..controls].iter().any(|&arg| self.varies(arg))
     }
 
-    /// `open` lists the scopes around the block, and whether a split lies between each and here.
+    /// `open` lists the scopes around the block, and whether anything diverges between each and here.
     fn block(&mut self, block: &Block, open: &mut [(Label, bool)]) {
         for stmt in &block.stmts {
             let is_own = matches!(
@@ -61,13 +61,13 @@ impl Uniformity {
                 Op::Alloc | Op::Slot(_) | Op::Atomic(_) | Op::Extern(_) | Op::Call(_) | Op::Draw
             );
             let varies = match stmt.op {
-                Op::Scope(label) => self.is_parted(label),
+                Op::Scope(label) => self.has_divergent_exit(label),
                 _ if stmt.blocks.is_empty() => is_own || stmt.args.iter().any(|&arg| self.varies(arg)),
-                _ => self.splits(stmt),
+                _ => self.diverges(stmt),
             };
             self.varying.extend(stmt.results.iter().filter(|_| varies));
             let mut inner: Vec<_> =
-                open.iter().map(|&(label, is_split)| (label, is_split || varies)).collect();
+                open.iter().map(|&(label, has_diverged)| (label, has_diverged || varies)).collect();
             inner.extend(if let Op::Scope(label) = stmt.op { Some((label, false)) } else { None });
             for arm in &stmt.blocks {
                 self.varying.extend(arm.params.iter().filter(|_| varies));
@@ -77,7 +77,7 @@ impl Uniformity {
         if let Exit::Break(label, _) = block.exit
             && open.contains(&(label, true))
         {
-            self.parted.insert(label);
+            self.divergent_exits.insert(label);
         }
     }
 }

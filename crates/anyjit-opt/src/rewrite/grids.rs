@@ -1,11 +1,11 @@
-//! Building grids, and cutting their iterations into runs.
+//! Building grids, and cutting their iterations into chunks.
 
 use anyjit_ir::{Exit, GridInfo, Heat, Layout, LoopInfo, Op, Stmt, Structured, Value, Values};
 
 use super::{Pass, Rewriter};
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {
-    /// A grid whose `body` takes its indices and its totals. `combine` joins the totals of an earlier run and
+    /// A grid whose `body` takes its indices and its accumulators. `combine` joins the accumulators of an earlier chunk and
     /// a later one, and is not used if there are none.
     pub fn grid(
         &mut self,
@@ -17,9 +17,9 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
     ) -> Values {
         let (loc, mark) = (self.b.loc, self.b.mark_loop());
         let indices = self.b.grid_indices(extents);
-        let totals = self.b.fresh_like(identities);
-        let exit = body(self, &indices, &totals);
-        let mut blocks = vec![self.b.block(mark, [indices, totals].concat(), exit)];
+        let accumulators = self.b.fresh_like(identities);
+        let exit = body(self, &indices, &accumulators);
+        let mut blocks = vec![self.b.block(mark, [indices, accumulators].concat(), exit)];
         if !identities.is_empty() {
             let earlier = self.b.fresh_like(identities);
             let later = self.b.fresh_like(identities);
@@ -31,7 +31,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         self.b.compound(op, &[extents, identities].concat(), blocks, &self.b.types_of(identities))
     }
 
-    /// A grid with no totals.
+    /// A grid with no accumulators.
     pub fn plain_grid(
         &mut self,
         info: GridInfo,
@@ -73,44 +73,52 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         }
     }
 
-    /// The iterations of one of the runs of this length that cover `0..count`.
-    pub fn run_bounds(&mut self, run: Value, length: Value, count: Value) -> (Value, Value) {
-        let start = self.b.mul(run, length);
+    /// The iterations of one of the chunks of this length that cover `0..count`.
+    pub fn chunk_bounds(&mut self, chunk: Value, length: Value, count: Value) -> (Value, Value) {
+        let start = self.b.mul(chunk, length);
         let stop = self.b.add(start, length);
         (start, self.b.min(stop, count))
     }
 
-    /// Joins the totals of two runs as an old reduction does.
+    /// Joins the accumulators of two chunks as an old reduction does.
     pub fn join(&mut self, reduction: &'f Stmt, earlier: &[Value], later: &[Value]) -> Exit {
         self.apply(reduction.combiner(), &[earlier, later].concat())
     }
 
-    /// Joins, in order, the totals that some runs have left in arrays, one for each total. `place` gives the
-    /// indices of a run's elements there.
-    pub fn join_runs(
+    /// Joins, in order, the accumulators that some chunks have left in arrays, one for each accumulator. `place` gives the
+    /// indices of a chunk's elements there.
+    pub fn join_chunks(
         &mut self,
         reduction: &'f Stmt,
         heat: Heat,
-        runs: (Value, Value),
+        chunks: (Value, Value),
         arrays: &[Value],
         place: impl FnOnce(Value) -> Vec<Value>,
     ) -> Values {
         let identities = self.get_all(reduction.initial());
-        self.for_loop(LoopInfo { heat, ..LoopInfo::default() }, runs, &identities, |r, run, totals| {
-            let indices = place(run);
-            let own: Vec<Value> = arrays.iter().map(|&array| r.b.read(array, &indices)[0]).collect();
-            r.join(reduction, totals, &own)
-        })
+        self.for_loop(
+            LoopInfo { heat, ..LoopInfo::default() },
+            chunks,
+            &identities,
+            |r, chunk, accumulators| {
+                let indices = place(chunk);
+                let own: Vec<Value> = arrays.iter().map(|&array| r.b.read(array, &indices)[0]).collect();
+                r.join(reduction, accumulators, &own)
+            },
+        )
     }
 
-    /// [`Self::join_runs`] for the first few elements of vectors, which takes no time to speak of.
-    pub fn join_few_runs(&mut self, reduction: &'f Stmt, count: Value, vectors: &[Value]) -> Values {
+    /// [`Self::join_chunks`] for the first few elements of vectors, which takes no time to speak of.
+    pub fn join_few_chunks(&mut self, reduction: &'f Stmt, count: Value, vectors: &[Value]) -> Values {
         let zero = self.b.int(0);
-        self.join_runs(reduction, Heat::Cold, (zero, count), vectors, |run| vec![run])
+        self.join_chunks(reduction, Heat::Cold, (zero, count), vectors, |chunk| vec![chunk])
     }
 
-    /// Leaves a run's totals for [`Self::join_runs`].
-    pub fn leave_totals(&mut self, arrays: &[Value], indices: &[Value], totals: &[Value]) {
-        arrays.iter().zip(totals).for_each(|(&array, &total)| self.b.write(array, indices, &[total]));
+    /// Leaves a chunk's accumulators for [`Self::join_chunks`].
+    pub fn store_partials(&mut self, arrays: &[Value], indices: &[Value], accumulators: &[Value]) {
+        arrays
+            .iter()
+            .zip(accumulators)
+            .for_each(|(&array, &accumulator)| self.b.write(array, indices, &[accumulator]));
     }
 }

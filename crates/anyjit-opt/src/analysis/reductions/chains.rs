@@ -61,8 +61,10 @@ impl<'f> Flows<'_, 'f> {
             rules.extend(replaced.drain(..).map(|_| Rule::Fold(Binary::Or)));
         }
         chain.replacements.sort_unstable();
-        for (test, rival) in tests {
-            rules.extend(self.best_of(test, rival, &mut chain, &mut replaced)?.into_iter().map(Rule::Best));
+        for (test, incumbent) in tests {
+            rules.extend(
+                self.best_of(test, incumbent, &mut chain, &mut replaced)?.into_iter().map(Rule::Best),
+            );
         }
         if let Some(&rule) = rules.first() {
             require(replaced.is_empty() && rules.iter().all(|other| *other == rule))?;
@@ -77,7 +79,7 @@ impl<'f> Flows<'_, 'f> {
             && replaced.iter().all(|edge| self.function.int(edge.input) == Some(1))
     }
 
-    /// The operation that combines runs of this step.
+    /// The operation that combines chunks of this step.
     fn fold_of(&self, step: &Stmt, chain: &Chain) -> Option<Binary> {
         use Binary::{Add, And, Div, Max, Min, Mul, Or, Sub, Xor};
         let Op::Binary(op, _) = step.op else { return self.short_circuit_of(step) };
@@ -119,12 +121,12 @@ impl<'f> Flows<'_, 'f> {
     fn best_of(
         &self,
         test: &Stmt,
-        rival: Value,
+        incumbent: Value,
         chain: &mut Chain<'f>,
         replaced: &mut Vec<Edge>,
     ) -> Option<Vec<Test>> {
         let Op::Compare(compare @ (Compare::Lt | Compare::Le)) = test.op else { return None };
-        let is_candidate_first = test.args[1] == rival;
+        let is_candidate_first = test.args[1] == incumbent;
         let candidate = test.args[usize::from(!is_candidate_first)];
         let mut conditions = vec![Derived { condition: test.results[0], means: true, is_term: false }];
         let mut found = Vec::new();
@@ -133,7 +135,7 @@ impl<'f> Flows<'_, 'f> {
             // `test and more`, where `more` is only computed if the test holds.
             for edge in self.outgoing.get(&condition).into_iter().flatten() {
                 if means && !is_term && self.is_guard(edge.owner, test, candidate) {
-                    chain.guards.push((edge.owner, rival));
+                    chain.guards.push((edge.owner, incumbent));
                     conditions.push(Derived { condition: edge.phi, means, is_term: true });
                     continue;
                 }
@@ -156,9 +158,10 @@ impl<'f> Flows<'_, 'f> {
                 }
                 for edge in replaced.extract_if(.., |edge| edge.owner.is(user)) {
                     let (_, arm) = self.condition_of(&edge);
-                    let keeps_rival = self.incoming[&edge.phi].iter().any(|other| other.input == rival);
-                    require(keeps_rival && (arm || !is_term) && self.are_equal(edge.input, candidate))?;
-                    chain.rivals.insert(edge.phi, rival);
+                    let keeps_incumbent =
+                        self.incoming[&edge.phi].iter().any(|other| other.input == incumbent);
+                    require(keeps_incumbent && (arm || !is_term) && self.are_equal(edge.input, candidate))?;
+                    chain.incumbents.insert(edge.phi, incumbent);
                     found.push(Test { compare, is_candidate_first, taken_if: means == arm });
                 }
             }
@@ -168,7 +171,7 @@ impl<'f> Flows<'_, 'f> {
             .iter()
             .flat_map(|stmt| &stmt.results)
             .filter(|result| chain.values.contains(result));
-        (!found.is_empty() && choices.into_iter().all(|result| chain.rivals.contains_key(result)))
+        (!found.is_empty() && choices.into_iter().all(|result| chain.incumbents.contains_key(result)))
             .then_some(found)
     }
 }

@@ -1,6 +1,6 @@
 //! A running best that may be vacant, as in `select(found, x < best, true)`.
 //!
-//! Each run starts vacant, and a later run beats an earlier one that still is. That is right if every candidate
+//! Each chunk starts vacant, and a later chunk beats an earlier one that still is. That is right if every candidate
 //! that could beat a best also passes the test for a vacant one.
 
 use anyjit_ir::{DType, Op, Stmt, Value};
@@ -42,13 +42,15 @@ impl<'f> Flows<'_, 'f> {
     pub(super) fn pair_guards(&self, chains: &mut [Chain<'f>]) -> Option<()> {
         let mut paired = 0;
         for leader in 0..chains.len() {
-            let (Rule::Best(_), [(guard, rival)]) = (chains[leader].rule, &chains[leader].guards[..]) else {
+            let (Rule::Best(_), [(guard, incumbent)]) = (chains[leader].rule, &chains[leader].guards[..])
+            else {
                 continue;
             };
             let at = chains.iter().position(|chain| chain.values.contains(&guard.args[0]))?;
             require(chains[at].rule == Rule::Follows(leader) && chains[at].is_only_set)?;
             require(
-                chains[leader].replacements.len() == 1 && self.are_carried_together(guard.args[0], *rival),
+                chains[leader].replacements.len() == 1
+                    && self.are_carried_together(guard.args[0], *incumbent),
             )?;
             require(self.is_open(guard) || self.function.int(self.parallel.initial()[at]) == Some(0))?;
             chains[leader].vacancy = Some(at);

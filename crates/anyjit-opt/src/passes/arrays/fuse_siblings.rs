@@ -83,15 +83,15 @@ impl<'f> Rewriter<'f, FuseSiblings<'_, 'f>> {
             group.reductions().flat_map(|stmt| self.get_all(stmt.initial())).collect();
         let ordered = group.reductions().any(|stmt| matches!(stmt.op, Op::Grid(info) if info.ordered));
         let info = GridInfo { place: group.last().op.place(), ordered, ..GridInfo::default() };
-        let totals = self.grid(
+        let accumulators = self.grid(
             info,
             &shape,
             &identities,
-            |r, indices, totals| r.sweep(group, &targets, indices, totals),
+            |r, indices, accumulators| r.sweep(group, &targets, indices, accumulators),
             |r, earlier, later| r.join_each(group, earlier, later),
         );
         let results: Vec<Value> = group.reductions().flat_map(|stmt| stmt.results.to_vec()).collect();
-        self.set_all(&results, &totals);
+        self.set_all(&results, &accumulators);
         for (member, target) in group.in_order().zip(targets) {
             self.set_all(&member.stmt.results, target.as_slice());
         }
@@ -115,7 +115,7 @@ impl<'f> Rewriter<'f, FuseSiblings<'_, 'f>> {
         group: &Group<'f>,
         targets: &[Option<Value>],
         indices: &[Value],
-        totals: &[Value],
+        accumulators: &[Value],
     ) -> Exit {
         let (mut next, mut stores) = (Vec::new(), Vec::new());
         for (&Member { stmt, is_stored, .. }, &target) in group.in_order().zip(targets) {
@@ -124,7 +124,7 @@ impl<'f> Rewriter<'f, FuseSiblings<'_, 'f>> {
             let extents = self.get_all(stmt.extents());
             let own = |(&index, extent)| if is_stored { index } else { self.b.stretch(index, extent) };
             let own: Vec<Value> = indices.iter().zip(extents).map(own).collect();
-            let carried = &totals[next.len()..][..stmt.carried().len()];
+            let carried = &accumulators[next.len()..][..stmt.carried().len()];
             let held = match stmt.rank() > group.shared {
                 true if stmt.is_reduction() => Held::Element(self.reduce_row(stmt, &own, carried)),
                 true => Held::Row(self.make_row(stmt, &own, target)),
@@ -145,7 +145,7 @@ impl<'f> Rewriter<'f, FuseSiblings<'_, 'f>> {
         Exit::Yield(next)
     }
 
-    /// Joins the totals of all the reductions, which lie end to end.
+    /// Joins the accumulators of all the reductions, which lie end to end.
     fn join_each(&mut self, group: &Group<'f>, earlier: &[Value], later: &[Value]) -> Exit {
         let mut joined = Vec::new();
         for stmt in group.reductions() {
@@ -175,14 +175,18 @@ impl<'f> Rewriter<'f, FuseSiblings<'_, 'f>> {
         row
     }
 
-    fn reduce_row(&mut self, stmt: &'f Stmt, leading: &[Value], totals: &[Value]) -> Values {
-        let Op::Grid(info) = stmt.op else { unreachable!("only a grid has totals") };
+    fn reduce_row(&mut self, stmt: &'f Stmt, leading: &[Value], accumulators: &[Value]) -> Values {
+        let Op::Grid(info) = stmt.op else { unreachable!("only a grid has accumulators") };
         let identities = self.get_all(stmt.initial());
         let (extent, block) = self.row_block(stmt, leading, &identities);
         let blocks = vec![block, self.copy_block(stmt.combiner())];
         let op = Op::Grid(GridInfo { rank: 1, place: Place::Serial, ..info });
-        let own =
-            self.b.compound(op, &[&[extent], &identities[..]].concat(), blocks, &self.b.types_of(totals));
-        self.join(stmt, totals, &own).values().into()
+        let own = self.b.compound(
+            op,
+            &[&[extent], &identities[..]].concat(),
+            blocks,
+            &self.b.types_of(accumulators),
+        );
+        self.join(stmt, accumulators, &own).values().into()
     }
 }

@@ -29,7 +29,7 @@ pub fn hoist_reductions(function: &mut Function) {
 struct HoistReductions<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
-    /// The totals that have been computed in front of their loops.
+    /// The accumulators that have been computed in front of their loops.
     lifted: FxHashSet<Value>,
 }
 
@@ -56,7 +56,7 @@ impl<'f> Rewriter<'f, HoistReductions<'_, 'f>> {
             self.b.bool(true)
         };
         let results: Vec<Value> = reductions.iter().flat_map(|stmt| stmt.results.to_vec()).collect();
-        let totals = self.branch(runs, &self.phi_types(&results), |r, truth| {
+        let accumulators = self.branch(runs, &self.phi_types(&results), |r, truth| {
             if !truth {
                 return Exit::Yield(
                     results.iter().map(|&result| r.b.zero(r.old.ty(result).dtype())).collect(),
@@ -65,7 +65,7 @@ impl<'f> Rewriter<'f, HoistReductions<'_, 'f>> {
             reductions.iter().for_each(|&stmt| _ = r.statement(stmt));
             Exit::Yield(r.get_all(&results))
         });
-        self.set_all(&results, &totals);
+        self.set_all(&results, &accumulators);
         self.pass.lifted.extend(results);
     }
 }

@@ -1,7 +1,7 @@
 //! Gives a device more work-items, with neighbours on neighbouring memory.
 //!
 //! A grid whose body is just a loop of independent iterations takes that loop as its last axes. In one whose
-//! body reduces, each total is split into *parts* that a first kernel finds and a second joins. Along a row
+//! body reduces, each accumulator is split into *parts* that a first kernel finds and a second joins. Along a row
 //! the parts take the elements in turn, and otherwise each takes a band.
 //!
 //! ```text
@@ -193,7 +193,7 @@ impl<'f> Rewriter<'f, ExposeParallelism<'_, 'f>> {
         b.at_most(parts, MAX_PARTS)
     }
 
-    /// The first kernel. It gives an array for each total.
+    /// The first kernel. It gives an array for each accumulator.
     fn find_parts(&mut self, split: Split<'f>, parts: Value) -> Vec<Value> {
         let Split { outer, inner, .. } = split;
         let Op::Grid(inner_info) = inner.op else { unreachable!("a reduction is a grid") };
@@ -213,20 +213,20 @@ impl<'f> Rewriter<'f, ExposeParallelism<'_, 'f>> {
                 let left = r.b.sub(depth, part);
                 (part, parts, r.b.div_ceil(left, parts))
             } else {
-                let (start, stop) = r.run_bounds(part, band, depth);
+                let (start, stop) = r.chunk_bounds(part, band, depth);
                 (start, r.b.int(1), r.b.sub(stop, start))
             };
             extents[split.axis()] = count;
-            let body = |r: &mut Self, steps: &[Value], totals: &[Value]| {
-                let mut args = [steps, totals].concat();
+            let body = |r: &mut Self, steps: &[Value], accumulators: &[Value]| {
+                let mut args = [steps, accumulators].concat();
                 let distance = r.b.mul(steps[split.axis()], step);
                 args[split.axis()] = r.b.add(first, distance);
                 r.apply(inner.body(), &args)
             };
-            let totals = r.grid(inner_info, &extents, &identities, body, |r, earlier, later| {
+            let accumulators = r.grid(inner_info, &extents, &identities, body, |r, earlier, later| {
                 r.join(inner, earlier, later)
             });
-            r.leave_totals(&arrays, indices, &totals);
+            r.store_partials(&arrays, indices, &accumulators);
             Exit::Yield(Vec::new())
         });
         arrays
@@ -240,10 +240,10 @@ impl<'f> Rewriter<'f, ExposeParallelism<'_, 'f>> {
         self.plain_grid(split.info, &shape, |r, indices| {
             r.set_all(split.outer.indices(), indices);
             let _ = r.statements(before);
-            let totals = r.join_runs(split.inner, Heat::Hot, (zero, parts), arrays, |part| {
+            let accumulators = r.join_chunks(split.inner, Heat::Hot, (zero, parts), arrays, |part| {
                 split.with_part(indices, part)
             });
-            r.set_all(&split.inner.results, &totals);
+            r.set_all(&split.inner.results, &accumulators);
             let _ = r.statements(after);
             Exit::Yield(Vec::new())
         });

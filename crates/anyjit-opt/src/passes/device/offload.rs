@@ -1,8 +1,8 @@
 //! Turns grids on a device into regions of work-items, or objects that they cannot run there.
 //!
-//! A plain grid gets a work-item for each element. One with totals or with arrays of its own gets a bounded
+//! A plain grid gets a work-item for each element. One with accumulators or with arrays of its own gets a bounded
 //! number of *workers*, which share it as `offload/tiling.rs` says. Each worker has a row of each *scratch*
-//! array, and leaves its totals to be combined in order.
+//! array, and leaves its accumulators to be combined in order.
 
 mod captures;
 mod coverage;
@@ -48,7 +48,7 @@ struct Offload<'d, 'f> {
     unstretched: Vec<Value>,
 }
 
-/// With more workers than this, a second kernel brings their totals down to this many for the host.
+/// With more workers than this, a second kernel brings their accumulators down to this many for the host.
 const MAX_FETCHED: i64 = 128;
 
 /// Where a work-item keeps an array that it makes.
@@ -130,7 +130,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         let (outer, inner) = extents.split_at(extents.len().saturating_sub(2));
         let mut sizes = [self.b.int(1), self.b.int(1), self.b.product(outer)];
         sizes.iter_mut().zip(inner.iter().rev()).for_each(|(size, &extent)| *size = extent);
-        // With no loop and no totals it is one sweep of memory, which is never long.
+        // With no loop and no accumulators it is one sweep of memory, which is never long.
         let work = if grid.body().has_loop() { self.work_of(grid) } else { self.b.int(0) };
         self.kernel(Some(grid), Items::AtLeast(sizes, work), &[], |r, ids, _| {
             let mut indices = unravel(&mut r.b, ids[2], outer);
@@ -158,13 +158,14 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
                 let row = r.b.row(rows, worker);
                 r.pass.memory.insert(array, Memory::Row(row));
             }
-            let totals = r.walk_tile(grid, &tiling, ids, &identities, |r, args| r.iteration(grid, args));
-            r.leave_totals(partials, &[worker], &totals);
+            let accumulators =
+                r.walk_tile(grid, &tiling, ids, &identities, |r, args| r.iteration(grid, args));
+            r.store_partials(partials, &[worker], &accumulators);
             Exit::Yield(Vec::new())
         });
         if !partials.is_empty() {
-            let totals = self.gather_totals(grid, workers, &partials, &identities);
-            self.set_all(&grid.results, &totals);
+            let accumulators = self.join_workers(grid, workers, &partials, &identities);
+            self.set_all(&grid.results, &accumulators);
         }
     }
 
@@ -186,12 +187,12 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         (shapes, bytes)
     }
 
-    fn vectors_for(&mut self, totals: &[Value], length: Value) -> Vec<Value> {
-        totals.iter().map(|&total| self.b.alloc(self.b.dtype(total), &[length])).collect()
+    fn vectors_for(&mut self, accumulators: &[Value], length: Value) -> Vec<Value> {
+        accumulators.iter().map(|&accumulator| self.b.alloc(self.b.dtype(accumulator), &[length])).collect()
     }
 
-    /// Joins the workers' totals on the host, after a second kernel if there are many.
-    fn gather_totals(
+    /// Joins the workers' accumulators on the host, after a second kernel if there are many.
+    fn join_workers(
         &mut self,
         grid: &'f Stmt,
         workers: Value,
@@ -202,20 +203,20 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         let are_few = self.b.compare(Compare::Le, workers, few);
         self.branch(are_few, &self.b.types_of(identities), |r, truth| {
             if truth {
-                return Exit::Yield(r.join_few_runs(grid, workers, partials).to_vec());
+                return Exit::Yield(r.join_few_chunks(grid, workers, partials).to_vec());
             }
             let fewer = r.vectors_for(identities, few);
             let mut arrays: Vec<_> = partials.iter().map(|&array| (array, Access::READS)).collect();
             arrays.extend(fewer.iter().map(|&array| (array, Access::REPLACES)));
             let length = r.b.div_ceil(workers, few);
-            r.kernel(None, Items::AtLeast([few, one, one], workers), &arrays, |r, [run, ..], arrays| {
+            r.kernel(None, Items::AtLeast([few, one, one], workers), &arrays, |r, [chunk, ..], arrays| {
                 let (from, to) = arrays.split_at(partials.len());
-                let range = r.run_bounds(run, length, workers);
-                let totals = r.join_runs(grid, Heat::Cold, range, from, |worker| vec![worker]);
-                r.leave_totals(to, &[run], &totals);
+                let range = r.chunk_bounds(chunk, length, workers);
+                let accumulators = r.join_chunks(grid, Heat::Cold, range, from, |worker| vec![worker]);
+                r.store_partials(to, &[chunk], &accumulators);
                 Exit::Yield(Vec::new())
             });
-            Exit::Yield(r.join_few_runs(grid, few, &fewer).to_vec())
+            Exit::Yield(r.join_few_chunks(grid, few, &fewer).to_vec())
         })
     }
 
@@ -238,12 +239,12 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
             return self.apply(body, args);
         }
         let types = self.phi_types(&grid.results);
-        let totals = self.branch(is_plain, &types, |r, truth| {
+        let accumulators = self.branch(is_plain, &types, |r, truth| {
             r.pass.unstretched = if truth { along[1..].to_vec() } else { Vec::new() };
             r.apply(body, args)
         });
         self.pass.unstretched.clear();
-        Exit::Yield(totals.to_vec())
+        Exit::Yield(accumulators.to_vec())
     }
 
     /// A region with the grid's arrays, and new ones of its `own`, bound to the device. `body` takes the

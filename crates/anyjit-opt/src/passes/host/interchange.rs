@@ -2,9 +2,9 @@
 //! The column loop is strip-mined and the strip moves inside, so that loads have unit stride. That is legal
 //! because a grid's iterations are independent. It runs before `schedule`.
 //!
-//! A *strip* of neighbouring columns takes each step of the reduction together, with their totals in slots.
+//! A *strip* of neighbouring columns takes each step of the reduction together, with their accumulators in slots.
 //! Where there are too few columns to share among threads, the rows are first cut into *bands* by their count
-//! alone, and each band leaves its own totals.
+//! alone, and each band leaves its own accumulators.
 //!
 //! ```text
 //! for j in grid(m):                  for strip in grid(m / width):
@@ -30,7 +30,7 @@ const STRIP: i64 = 1024;
 const MIN_STRIP: i64 = 64;
 /// A strip is a whole number of vectors of this many lanes.
 const LANES: i64 = 16;
-/// A step of up to this many statements is done for several rows at once, so that totals are moved less
+/// A step of up to this many statements is done for several rows at once, so that accumulators are moved less
 /// often.
 const SMALL: usize = 12;
 const ROWS_AT_ONCE: i64 = 4;
@@ -76,11 +76,11 @@ impl<'f> Pass<'f> for Interchange<'_, 'f> {
     }
 }
 
-/// The count and the length of the bands, and the arrays of their totals.
+/// The count and the length of the bands, and the arrays of their accumulators.
 struct Bands {
     count: Value,
     length: Value,
-    totals: Vec<Value>,
+    accumulators: Vec<Value>,
 }
 
 /// Some neighbouring columns, and the slot of each kept value.
@@ -119,10 +119,12 @@ impl<'f> Rewriter<'f, Interchange<'_, 'f>> {
             unreachable!("it has a reduction")
         };
         let rows = self.get(reduction.extents()[0]);
-        let alloc = |&total: &Value| self.b.alloc(self.old.ty(total).dtype(), &[&[count], shape].concat());
+        let alloc = |&accumulator: &Value| {
+            self.b.alloc(self.old.ty(accumulator).dtype(), &[&[count], shape].concat())
+        };
         let bands = Bands {
             count,
-            totals: reduction.results.iter().map(alloc).collect(),
+            accumulators: reduction.results.iter().map(alloc).collect(),
             length: self.b.div_ceil(rows, count),
         };
         self.in_strips(plan, shape, Some(&bands));
@@ -133,9 +135,10 @@ impl<'f> Rewriter<'f, Interchange<'_, 'f>> {
                 r.set_all(&body.params, indices);
                 let _ = r.statements(before);
                 let all = (r.b.int(0), count);
-                let totals = r
-                    .join_runs(reduction, Heat::Cool, all, &bands.totals, |band| [&[band], indices].concat());
-                r.set_all(&reduction.results, &totals);
+                let accumulators = r.join_chunks(reduction, Heat::Cool, all, &bands.accumulators, |band| {
+                    [&[band], indices].concat()
+                });
+                r.set_all(&reduction.results, &accumulators);
                 let _ = r.statements(after);
                 Exit::Yield(Vec::new())
             },
@@ -175,7 +178,7 @@ impl<'f> Rewriter<'f, Interchange<'_, 'f>> {
         b.at_least(width, MIN_STRIP)
     }
 
-    /// The outer body for one strip. In a band it stops at the end of the reduction, and leaves its totals.
+    /// The outer body for one strip. In a band it stops at the end of the reduction, and leaves its accumulators.
     fn sweep(&mut self, plan: &Plan<'f>, strip: &Strip, band: Option<(&Bands, Value)>) {
         let body = plan.outer.body();
         let mut done = 0;
@@ -190,7 +193,7 @@ impl<'f> Rewriter<'f, Interchange<'_, 'f>> {
             let mut ranges: Vec<(Value, Value)> =
                 self.get_all(reduction.extents()).into_iter().map(|extent| (self.b.int(0), extent)).collect();
             if let Some((bands, band)) = band {
-                ranges[0] = self.run_bounds(band, bands.length, ranges[0].1);
+                ranges[0] = self.chunk_bounds(band, bands.length, ranges[0].1);
             }
             done = at + 1;
             self.steps(plan, strip, done, &ranges, &[]);
@@ -199,8 +202,8 @@ impl<'f> Rewriter<'f, Interchange<'_, 'f>> {
             None => drop(r.statements(&body.stmts[done..])),
             Some((bands, band)) => {
                 let indices = [vec![band], r.get_all(&body.params)].concat();
-                let totals = r.get_all(&body.stmts[done - 1].results);
-                r.leave_totals(&bands.totals, &indices, &totals);
+                let accumulators = r.get_all(&body.stmts[done - 1].results);
+                r.store_partials(&bands.accumulators, &indices, &accumulators);
             }
         });
     }

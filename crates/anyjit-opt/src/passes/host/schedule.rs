@@ -1,6 +1,6 @@
 //! Turns grids on the host into loops, and those on threads into regions.
 //!
-//! A reduction on threads is cut into *runs* by its size alone. Each run leaves its totals in a slot,
+//! A reduction on threads is cut into *chunks* by its size alone. Each chunk leaves its accumulators in a slot,
 //! and the slots are combined in order, so the result does not depend on how many threads there are.
 
 mod space;
@@ -16,9 +16,9 @@ use crate::analysis::nest::Nest;
 use crate::analysis::reductions::is_float_sum;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
-const MAX_RUNS: i64 = 512;
-/// The least work that is worth a run, in the units of `analysis/cost.rs`.
-const WORK_PER_RUN: i64 = 16384;
+const MAX_CHUNKS: i64 = 512;
+/// The least work that is worth a chunk, in the units of `analysis/cost.rs`.
+const WORK_PER_CHUNK: i64 = 16384;
 /// A long serial sum is done in blocks of this many elements, which keeps its rounding error down.
 const SUM_BLOCK: i64 = 8192;
 /// The most statements in a loop's grids for them to get a second copy, in line.
@@ -51,12 +51,12 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
         let identities = r.get_all(stmt.initial());
         let space = r.space_of(r.pass.definitions, stmt);
         r.pass.depth += 1;
-        let totals = match info.place {
+        let accumulators = match info.place {
             Place::Threads if r.b.as_int(space.count) != Some(1) => r.on_threads(&space, info, &identities),
             _ => r.serially(&space, &identities),
         };
         r.pass.depth -= 1;
-        r.set_all(&stmt.results, &totals);
+        r.set_all(&stmt.results, &accumulators);
         Ok(())
     }
 }
@@ -88,10 +88,10 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
         let length = self.b.int(SUM_BLOCK);
         let blocks = self.b.div_ceil(count, length);
         let info = LoopInfo { heat: space.grid.op.heat(), ..LoopInfo::default() };
-        self.for_loop(info, (zero, blocks), identities, |r, block, totals| {
-            let range = r.run_bounds(block, length, count);
+        self.for_loop(info, (zero, blocks), identities, |r, block, accumulators| {
+            let range = r.chunk_bounds(block, length, count);
             let own = r.walk_space(space, range, identities);
-            r.join(space.grid, totals, &own)
+            r.join(space.grid, accumulators, &own)
         })
     }
 
@@ -99,7 +99,7 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
     /// call.
     fn on_threads(&mut self, space: &IndexSpace<'f>, info: GridInfo, identities: &[Value]) -> Values {
         let work = self.work_of_loop(&Nest::of(self.pass.definitions, space.grid), space.grid);
-        let mut is_little = self.b.compare_with(Compare::Lt, work, 2 * WORK_PER_RUN);
+        let mut is_little = self.b.compare_with(Compare::Lt, work, 2 * WORK_PER_CHUNK);
         if !(self.pass.is_in_brief_loop == Some(true) && info.heat == Heat::Hot) {
             let is_surely_little = self.b.decide(is_little) == Some(true);
             is_little = self.b.bool(is_surely_little);
@@ -112,30 +112,30 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
                     r.region(space.count, work, |r, range| drop(r.walk_space(space, range, &[])));
                     Vec::new()
                 }
-                _ => r.in_runs(space, work, identities).to_vec(),
+                _ => r.in_chunks(space, work, identities).to_vec(),
             })
         })
     }
 
-    fn in_runs(&mut self, space: &IndexSpace<'f>, work: Value, identities: &[Value]) -> Values {
+    fn in_chunks(&mut self, space: &IndexSpace<'f>, work: Value, identities: &[Value]) -> Values {
         let b = &mut self.b;
-        let runs = b.binary_with(Binary::Div, work, WORK_PER_RUN);
-        let runs = b.at_most(runs, MAX_RUNS);
-        let runs = b.at_least(runs, 1);
+        let chunks = b.binary_with(Binary::Div, work, WORK_PER_CHUNK);
+        let chunks = b.at_most(chunks, MAX_CHUNKS);
+        let chunks = b.at_least(chunks, 1);
         let count = b.at_least(space.count, 0);
-        let length = run_length(b, count, runs);
-        let runs = b.div_ceil(count, length);
+        let length = chunk_length(b, count, chunks);
+        let chunks = b.div_ceil(count, length);
         let slots: Vec<Value> =
-            identities.iter().map(|&identity| b.slot(b.dtype(identity), MAX_RUNS as u32)).collect();
+            identities.iter().map(|&identity| b.slot(b.dtype(identity), MAX_CHUNKS as u32)).collect();
         let info = LoopInfo { heat: space.grid.op.heat().max(Heat::Cool), ..LoopInfo::default() };
-        self.region(runs, work, |r, range| {
-            r.plain_loop(info, range, |r, run| {
-                let range = r.run_bounds(run, length, count);
-                let totals = r.walk_space(space, range, identities);
-                r.leave_totals(&slots, &[run], &totals);
+        self.region(chunks, work, |r, range| {
+            r.plain_loop(info, range, |r, chunk| {
+                let range = r.chunk_bounds(chunk, length, count);
+                let accumulators = r.walk_space(space, range, identities);
+                r.store_partials(&slots, &[chunk], &accumulators);
             });
         });
-        self.join_few_runs(space.grid, runs, &slots)
+        self.join_few_chunks(space.grid, chunks, &slots)
     }
 
     fn region(&mut self, iterations: Value, work: Value, body: impl FnOnce(&mut Self, (Value, Value))) {
@@ -150,10 +150,10 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
     }
 }
 
-/// The length of about this many runs. It is rounded up to whole vectors, so that only the last run has a
-/// remainder, as far as that leaves runs enough: to 8 from 256 iterations on, and to 64 from 4096.
-fn run_length(b: &mut Builder, count: Value, runs: Value) -> Value {
-    let length = b.div_ceil(count, runs);
+/// The length of about this many chunks. It is rounded up to whole vectors, so that only the last chunk has a
+/// remainder, as far as that leaves chunks enough: to 8 from 256 iterations on, and to 64 from 4096.
+fn chunk_length(b: &mut Builder, count: Value, chunks: Value) -> Value {
+    let length = b.div_ceil(count, chunks);
     let is_short = b.compare_with(Compare::Lt, count, 256);
     let is_moderate = b.compare_with(Compare::Lt, count, 4096);
     let [none, some, many] = [1, 8, 64].map(|multiple| b.int(multiple - 1));

@@ -1,7 +1,7 @@
 //! Loop vectorisation: neighbouring iterations of a loop run in the lanes of vectors. It runs at the loop
 //! level.
 //!
-//! Any loop of a nest may be chosen, by its price. Branches and `while` loops inside it get masks. The
+//! Any loop of a nest may be chosen, by its cost. Branches and `while` loops inside it get masks. The
 //! vector loop never does anything rare: before its first store it may *bail out*, and
 //! the scalar loop, which also takes what is left at the end, then does those iterations. So checks, wrapped
 //! indices and running maxima keep their exact meaning. It fails by itself only where nothing is promised of
@@ -9,19 +9,19 @@
 //!
 //! This file chooses the loops. The rest, in the order that it is used:
 //!
-//! - `plan.rs` decides whether one loop can be done, from its `totals.rs`, `shapes.rs` and `hazards.rs`.
-//! - `lanes.rs` and `packing.rs` decide how, and `price.rs` whether it pays.
+//! - `plan.rs` decides whether one loop can be done, from its `recurrences.rs`, `shapes.rs` and `hazards.rs`.
+//! - `lanes.rs` and `packing.rs` decide how, and `cost_model.rs` whether it pays.
 //! - `loops.rs` builds the guard and the loops, and `widen.rs` the vector loop's body.
 
+mod cost_model;
 mod hazards;
 mod lanes;
 mod loops;
 mod packing;
 mod paths;
 mod plan;
-mod price;
+mod recurrences;
 mod shapes;
-mod totals;
 mod widen;
 
 use anyjit_ir::{Block, Exit, Function, Heat, Op, Place, Stmt, StmtId, Structured};
@@ -58,28 +58,28 @@ struct Chooser<'c, 'd, 'f> {
 }
 
 impl<'f> Chooser<'_, '_, 'f> {
-    /// Plans the loops in a block, and gives its price with those plans.
+    /// Plans the loops in a block, and gives its cost with those plans.
     fn block(&mut self, block: &'f Block) -> f32 {
         let function = self.definitions.function;
-        price::of_block(function, block, &mut |stmt| match stmt.op {
+        cost_model::of_block(function, block, &mut |stmt| match stmt.op {
             Op::Region(Place::Device) => 0.0,
             Op::Region(_) => {
                 self.is_in_region = true;
                 let body = self.block(stmt.body());
                 self.is_in_region = false;
-                price::of_loop(function, stmt, body)
+                cost_model::of_loop(function, stmt, body)
             }
             Op::For(info) if info.heat == Heat::Hot => self.choose(stmt),
-            _ => price::of_loop(function, stmt, self.block(stmt.body())),
+            _ => cost_model::of_loop(function, stmt, self.block(stmt.body())),
         })
     }
 
-    /// Chooses between a plan for this loop and the plans of those inside it, and gives the price.
+    /// Chooses between a plan for this loop and the plans of those inside it, and gives the cost.
     fn choose(&mut self, the_loop: &'f Stmt) -> f32 {
         let (function, body) = (self.definitions.function, the_loop.body());
         let first_remark = self.context.remarks.len();
         self.depth += 1;
-        let within = price::of_loop(function, the_loop, self.block(body));
+        let within = cost_model::of_loop(function, the_loop, self.block(body));
         self.depth -= 1;
         let is_unordered = self.is_in_region && matches!(the_loop.op, Op::For(info) if info.independent);
         let mut plan = match Plan::of(self.definitions, the_loop, self.context.host, self.depth, is_unordered)
@@ -92,8 +92,8 @@ impl<'f> Chooser<'_, '_, 'f> {
                 return within;
             }
         };
-        let across = price::of_plan(&plan, self.context.host);
-        if across < price::WORTH_IT * within {
+        let across = cost_model::of_plan(&plan, self.context.host);
+        if across < cost_model::WORTH_IT * within {
             self.context.remarks.truncate(first_remark);
             body.walk(&mut |inner| drop(self.plans.remove(&inner.id())));
             self.context.remark(the_loop.loc, plan.describe());
@@ -138,9 +138,9 @@ impl<'f> Pass<'f> for Vectorise<'_, '_, 'f> {
             }
             (_, Some(plan)) if !r.pass.stays_scalar => {
                 // The scope keeps its vectors to itself, so that it can become a function.
-                let totals =
+                let carried =
                     r.scope(&r.phi_types(&stmt.results), |r, _| Exit::Yield(r.vector_and_scalar_loops(plan)));
-                r.set_all(&stmt.results, &totals);
+                r.set_all(&stmt.results, &carried);
             }
             _ => return r.copy(stmt),
         }

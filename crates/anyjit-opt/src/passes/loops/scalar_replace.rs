@@ -2,8 +2,8 @@
 //! level, where alias classes say which stores can reach a load.
 //!
 //! A load that never changes moves in front of the loop. One that gets what the iteration before stored, as
-//! in `a[i] = a[i - 1] + x` or `total[k] += x`, is a *relay*, and becomes a carried value; if nothing else
-//! could see that store, it moves after the loop. The moved loads have a condition, since the loop may not
+//! in `a[i] = a[i - 1] + x` or `counts[k] += x`, is *forwarded* from that store as a carried value; if nothing
+//! else could see that store, it moves after the loop. The moved loads have a condition, since the loop may not
 //! run at all.
 //!
 //! Under `fastmath`, a division by what never changes becomes a product, so that the inverse can move out
@@ -32,8 +32,8 @@ struct ScalarReplace<'d, 'f> {
     definitions: &'d Definitions<'f>,
 }
 
-/// A load of what the last iteration stored.
-struct Relay<'f> {
+/// Store-to-load forwarding: a load of what the last iteration stored.
+struct Forwarding<'f> {
     load: &'f Stmt,
     store: &'f Stmt,
     address: Address,
@@ -42,20 +42,19 @@ struct Relay<'f> {
 }
 
 /// What leaves one loop.
-struct Promoted<'n, 'f> {
+struct Replaced<'n, 'f> {
     nest: &'n Nest<'n, 'f>,
     /// The results of the statements that have moved in front of it.
     moved: FxHashSet<Value>,
-    relays: Vec<Relay<'f>>,
+    forwardings: Vec<Forwarding<'f>>,
 }
 
-impl Promoted<'_, '_> {
+impl Replaced<'_, '_> {
     fn is_gone(&self, stmt: &Stmt) -> bool {
         stmt.results.first().is_some_and(|result| self.moved.contains(result))
-            || self
-                .relays
-                .iter()
-                .any(|relay| stmt.is(relay.load) || relay.stores_once && stmt.is(relay.store))
+            || self.forwardings.iter().any(|forwarding| {
+                stmt.is(forwarding.load) || forwarding.stores_once && stmt.is(forwarding.store)
+            })
     }
 }
 
@@ -66,7 +65,7 @@ impl<'f> Pass<'f> for ScalarReplace<'_, 'f> {
         };
         match stmt.op {
             Op::Region(Place::Device) => return r.copy_verbatim(stmt),
-            Op::For(info) if info.heat != Heat::Cold && !stmt.any(&is_opaque) => r.promote_in(stmt, info),
+            Op::For(info) if info.heat != Heat::Cold && !stmt.any(&is_opaque) => r.replace_in(stmt, info),
             _ if is_fast_division(r.old, stmt) && r.old.constant(stmt.right()).is_some() => {
                 r.multiply_by_inverse(stmt)
             }
@@ -77,7 +76,7 @@ impl<'f> Pass<'f> for ScalarReplace<'_, 'f> {
 }
 
 impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
-    fn promote_in(&mut self, the_loop: &'f Stmt, info: LoopInfo) {
+    fn replace_in(&mut self, the_loop: &'f Stmt, info: LoopInfo) {
         let nest = Nest::of(self.pass.definitions, the_loop);
         let args = self.get_all(&the_loop.args);
         let (range, initial) = ((args[0], args[1]), &args[2..]);
@@ -86,28 +85,32 @@ impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
         let stmts = &the_loop.body().stmts;
         let unchecked = &stmts[..stmts.iter().position(Stmt::may_leave).unwrap_or(stmts.len())];
         let moved = self.move_invariants(&nest, the_loop, unchecked, runs);
-        let relays =
-            (0..unchecked.len()).filter_map(|at| relay(&nest, the_loop, at)).take(MAX_MOVED_LOADS).collect();
-        let promoted = Promoted { nest: &nest, moved, relays };
-        let relays = &promoted.relays;
+        let forwardings = (0..unchecked.len())
+            .filter_map(|at| forwarding(&nest, the_loop, at))
+            .take(MAX_MOVED_LOADS)
+            .collect();
+        let replaced = Replaced { nest: &nest, moved, forwardings };
+        let forwardings = &replaced.forwardings;
 
-        // Each relay starts from what the first iteration would load.
+        // Each forwarded value starts from what the first iteration would load.
         self.set_all(the_loop.indices(), &[range.0]);
-        let place = |relay: &Relay| (self.get(relay.address.root), self.evaluate(&relay.address.offset));
-        let places: Vec<(Value, Value)> = relays.iter().map(place).collect();
+        let place = |forwarding: &Forwarding| {
+            (self.get(forwarding.address.root), self.evaluate(&forwarding.address.offset))
+        };
+        let places: Vec<(Value, Value)> = forwardings.iter().map(place).collect();
         let first: Vec<Value> =
             places.iter().map(|&(root, offset)| self.load_if(runs, root, offset)).collect();
-        let info = LoopInfo { reorders: info.reorders && relays.is_empty(), ..info };
+        let info = LoopInfo { reorders: info.reorders && forwardings.is_empty(), ..info };
         let results = self.for_loop(info, range, &[initial, &first].concat(), |r, index, carried| {
-            r.promoted_body(the_loop, &promoted, index, carried)
+            r.replaced_body(the_loop, &replaced, index, carried)
         });
         self.set_all(&the_loop.results, &results);
-        if relays.iter().any(|relay| relay.stores_once) {
+        if forwardings.iter().any(|forwarding| forwarding.stores_once) {
             self.when(runs, |r| {
-                for ((relay, &(root, offset)), &last) in
-                    relays.iter().zip(&places).zip(&results[initial.len()..])
+                for ((forwarding, &(root, offset)), &last) in
+                    forwardings.iter().zip(&places).zip(&results[initial.len()..])
                 {
-                    if relay.stores_once {
+                    if forwarding.stores_once {
                         r.b.effect(Op::Store, &[root, offset, last]);
                     }
                 }
@@ -143,19 +146,23 @@ impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
         moved
     }
 
-    /// After the loop's own carried values come those of the relays.
-    fn promoted_body(
+    /// After the loop's own carried values come the forwarded ones.
+    fn replaced_body(
         &mut self,
         the_loop: &'f Stmt,
-        promoted: &Promoted,
+        replaced: &Replaced,
         index: Value,
         carried: &[Value],
     ) -> Exit {
-        let (own, relayed) = carried.split_at(the_loop.carried().len());
+        let (own, forwarded) = carried.split_at(the_loop.carried().len());
         self.set_all(&the_loop.body().params, &[&[index], own].concat());
-        promoted.relays.iter().zip(relayed).for_each(|(relay, &held)| self.set(relay.load.results[0], held));
-        let is_fixed = |value: Value| !promoted.nest.varies(value) || promoted.moved.contains(&value);
-        for stmt in the_loop.body().stmts.iter().filter(|stmt| !promoted.is_gone(stmt)) {
+        replaced
+            .forwardings
+            .iter()
+            .zip(forwarded)
+            .for_each(|(forwarding, &held)| self.set(forwarding.load.results[0], held));
+        let is_fixed = |value: Value| !replaced.nest.varies(value) || replaced.moved.contains(&value);
+        for stmt in the_loop.body().stmts.iter().filter(|stmt| !replaced.is_gone(stmt)) {
             if is_fast_division(self.old, stmt) && is_fixed(stmt.right()) {
                 self.multiply_by_inverse(stmt);
             } else if let Err(exit) = self.statement(stmt) {
@@ -164,7 +171,7 @@ impl<'f> Rewriter<'f, ScalarReplace<'_, 'f>> {
         }
         let mut exit = self.exit_of(the_loop.body(), None);
         if let Exit::Yield(next) = &mut exit {
-            next.extend(promoted.relays.iter().map(|relay| self.get(relay.store.stored())));
+            next.extend(replaced.forwardings.iter().map(|forwarding| self.get(forwarding.store.stored())));
         }
         exit
     }
@@ -190,8 +197,8 @@ fn is_fast_division(function: &Function, stmt: &Stmt) -> bool {
     stmt.op == Op::Binary(Binary::Div, Math::Fast) && function.ty(stmt.left()).dtype().is_float()
 }
 
-/// The relay whose load is at this position in a loop's body, if there is one.
-fn relay<'f>(nest: &Nest, the_loop: &'f Stmt, at: usize) -> Option<Relay<'f>> {
+/// The forwarding whose load is at this position in a loop's body, if there is one.
+fn forwarding<'f>(nest: &Nest, the_loop: &'f Stmt, at: usize) -> Option<Forwarding<'f>> {
     let body = the_loop.body();
     let load = &body.stmts[at];
     require(load.op == Op::Load && matches!(body.exit, Exit::Yield(_)))?;
@@ -219,5 +226,5 @@ fn relay<'f>(nest: &Nest, the_loop: &'f Stmt, at: usize) -> Option<Relay<'f>> {
     require(others.iter().all(|other| other.op == Op::Load))?;
     let may_stop = the_loop.may_leave() || the_loop.any(&|stmt| matches!(stmt.op, Op::Poll | Op::Print(_)));
     let stores_once = stays && others.is_empty() && !may_stop;
-    Some(Relay { load, store, address, stores_once })
+    Some(Forwarding { load, store, address, stores_once })
 }

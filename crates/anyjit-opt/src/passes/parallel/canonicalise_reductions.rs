@@ -5,8 +5,8 @@
 //! depends on a comparison with the old element always happens.
 //!
 //! ```text
-//! for i in prange(n):                          total = total.copy()
-//!     total = maximum(total, m[i])     =>      for i in prange(n): total[:] = maximum(total, m[i])
+//! for i in prange(n):                          best = best.copy()
+//!     best = maximum(best, m[i])       =>      for i in prange(n): best[:] = maximum(best, m[i])
 //!
 //! if x > a[k]: a[k] = x                =>      a[k] = x if x > a[k] else a[k]
 //! ```
@@ -111,11 +111,11 @@ impl<'f> Rewriter<'f, CanonicaliseReductions<'_, 'f>> {
                 kept.push(at);
                 continue;
             };
-            let total = self.broadcast_copy(initial, &shape, runs, info.place);
-            self.set(param, total);
-            self.pass.updates.push((maker.results[0], total));
+            let accumulator = self.broadcast_copy(initial, &shape, runs, info.place);
+            self.set(param, accumulator);
+            self.pass.updates.push((maker.results[0], accumulator));
             let result = self.branch(runs, &[self.old.ty(param)], |_, truth| {
-                Exit::Yield(vec![if truth { total } else { initial }])
+                Exit::Yield(vec![if truth { accumulator } else { initial }])
             });
             self.set(stmt.results[at], result[0]);
         }

@@ -1,14 +1,14 @@
 //! Refuses an explicit kernel unless every work-item of a group reaches each of its barriers.
 //!
-//! A barrier under control that varies within a group is *stranded*, and is refused. An early `return`
-//! strands no barrier that comes before it, so each scope's tail is first set apart.
+//! A barrier under control that varies within a group is *divergent*, and is refused. An early `return`
+//! does no harm to a barrier that comes before it, so each scope's tail is first set apart.
 
 use anyjit_ir::{Block, Exit, Function, Label, Op, Stmt, Value};
 
 use crate::analysis::uniformity::{Uniformity, has_barrier};
 use crate::context::Context;
 
-const STRANDED: &str = "only some work-items of a group may reach this barrier";
+const DIVERGENT: &str = "only some work-items of a group may reach this barrier";
 const MOVE_IT: &str =
     "move it out of the branch or loop, or ahead of the `return`, that depends on the work-item";
 
@@ -19,9 +19,9 @@ pub fn check_barriers(function: &mut Function, context: &mut Context) {
     close_tails(function);
     function.body.walk(&mut |stmt| {
         if stmt.op == Op::Groups
-            && let Some(barrier) = stranded(stmt.body(), &Uniformity::of(stmt))
+            && let Some(barrier) = divergent_barrier(stmt.body(), &Uniformity::of(stmt))
         {
-            context.refuse(barrier.loc, STRANDED, MOVE_IT);
+            context.refuse(barrier.loc, DIVERGENT, MOVE_IT);
         }
     });
 }
@@ -66,10 +66,12 @@ fn close_tail(stmt: &mut Stmt, function: &mut Function, labels: &mut u32) {
 }
 
 /// A barrier that some work-items may miss, in a block that the group takes together.
-fn stranded<'f>(block: &'f Block, uniformity: &Uniformity) -> Option<&'f Stmt> {
+fn divergent_barrier<'f>(block: &'f Block, uniformity: &Uniformity) -> Option<&'f Stmt> {
     block.stmts.iter().filter(|stmt| has_barrier(stmt)).find_map(|stmt| {
-        if !(uniformity.splits(stmt) || matches!(stmt.op, Op::Scope(label) if uniformity.is_parted(label))) {
-            return stmt.blocks.iter().find_map(|inner| stranded(inner, uniformity));
+        if !(uniformity.diverges(stmt)
+            || matches!(stmt.op, Op::Scope(label) if uniformity.has_divergent_exit(label)))
+        {
+            return stmt.blocks.iter().find_map(|inner| divergent_barrier(inner, uniformity));
         }
         stmt.find_all(|inner| inner.op == Op::Barrier).pop()
     })

@@ -1,13 +1,13 @@
 //! Turns each `prange` loop into a grid, or objects that its iterations depend on each other.
 //!
-//! `analysis/reductions.rs` says how each carried value can be a total, and `analysis/dependence.rs` what the
-//! arrays need. An array that is only updated gets a copy for each of a few runs, and the copies are folded
+//! `analysis/reductions.rs` says how each carried value can be an accumulator, and `analysis/dependence.rs` what the
+//! arrays need. An array that is only updated gets a copy for each of a few chunks, and the copies are folded
 //! into it; on a device it gets atomics if it can. Where a test on entry fails, one worker does all the
 //! iterations in order.
 
+mod accumulators;
+mod chunks;
 mod copies;
-mod runs;
-mod totals;
 
 use anyjit_ir::{
     Atomic, Binary, Function, GridInfo, LoopInfo, Math, Op, Place, Stmt, StmtId, Type, Value, Values,
@@ -15,7 +15,7 @@ use anyjit_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
-use self::totals::{Flags, is_flagged};
+use self::accumulators::{Flags, is_flagged};
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::dependence::{Clash, Independence, analyse};
@@ -161,9 +161,10 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 .remark(stmt.loc, "runs in order if a test on entry finds that iterations may meet");
         }
 
-        let totals = self.all_iterations(&nest, stmt, info, &independence, checks_pass);
+        let accumulators = self.all_iterations(&nest, stmt, info, &independence, checks_pass);
         let initial = self.phi_inputs(stmt.initial(), stmt.carried());
-        let results: Vec<Value> = self.combine(&initial, &totals).iter().map(|total| total.value).collect();
+        let results: Vec<Value> =
+            self.combine(&initial, &accumulators).iter().map(|accumulator| accumulator.value).collect();
         self.set_all(&stmt.results, &results);
         self.pass.current = Current::default();
         Ok(())
@@ -196,7 +197,7 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         Ok(all_pass)
     }
 
-    /// The inner `prange` loops that need no totals or copies. Nothing can be tested in front of them, so their
+    /// The inner `prange` loops that need no accumulators or copies. Nothing can be tested in front of them, so their
     /// rare conflicts join those of the outer loop.
     fn find_inner_grids(
         &self,

@@ -1,15 +1,15 @@
 //! Runs an explicit kernel's groups on the host's threads, by loop fission at the barriers. It needs
 //! `check_barriers` to have passed.
 //!
-//! One thread takes a whole group. Each *stretch* of statements between barriers becomes a loop over the
-//! group's work-items. A value that a later stretch needs is computed again there if it is pure, and
-//! otherwise waits in its *home*, an array with an element for each work-item. The control around barriers is
-//! the same for all of them, so the first work-item's values steer it.
+//! One thread takes a whole group. Each *segment* of statements between barriers becomes a loop over the
+//! group's work-items. A value that a later segment needs is computed again there if it is pure, and
+//! otherwise waits in its *context array*, which has an element for each work-item. The control around barriers is
+//! the same for all of them, so the first work-item's values decide it.
 //!
 //! ```text
-//! x = a[id]                  for id in group: home[id] = a[id]
+//! x = a[id]                  for id in group: context[id] = a[id]
 //! barrier()          =>
-//! a[n - id] = x              for id in group: a[n - id] = home[id]
+//! a[n - id] = x              for id in group: a[n - id] = context[id]
 //! ```
 
 use anyjit_ir::{
@@ -49,8 +49,8 @@ struct Group {
     ids: [Value; 3],
     sizes: [Value; 3],
     /// The new array for each old value that has one.
-    homes: FxHashMap<Value, Value>,
-    /// The pure values of the kernel's stretches.
+    context_arrays: FxHashMap<Value, Value>,
+    /// The pure values of the kernel's segments.
     repeatable: FxHashSet<Value>,
     /// For each old scope that the group takes together, its new label and its old results.
     scopes: FxHashMap<Label, (Label, Vec<Value>)>,
@@ -61,7 +61,7 @@ impl<'f> Pass<'f> for WorkItemLoops<'_, 'f> {
         match stmt.op {
             Op::Groups => r.run_groups(stmt),
             Op::Local(_) => {}
-            Op::Slot(_) if r.pass.group.homes.contains_key(&stmt.results[0]) => {}
+            Op::Slot(_) if r.pass.group.context_arrays.contains_key(&stmt.results[0]) => {}
             _ => return r.copy(stmt),
         }
         Ok(())
@@ -83,7 +83,7 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
             r.pass.group =
                 Group { uniformity: Uniformity::of(kernel), params, ids, sizes, ..Group::default() };
             r.make_local_arrays(kernel.body());
-            r.make_homes(kernel.body());
+            r.make_context_arrays(kernel.body());
             r.shared_block(kernel.body(), &[])
         });
     }
@@ -98,7 +98,7 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
         });
     }
 
-    fn make_homes(&mut self, block: &'f Block) {
+    fn make_context_arrays(&mut self, block: &'f Block) {
         for stmt in &block.stmts {
             if stmt.op.is_pure() {
                 self.pass.group.repeatable.insert(stmt.results[0]);
@@ -106,20 +106,23 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
                 let phis = if stmt.op.repeats() { stmt.carried() } else { &stmt.results[..] };
                 for (at, &phi) in phis.iter().enumerate() {
                     if self.pass.group.uniformity.varies(phi) {
-                        let home = self.make_home(stmt, phi);
-                        self.pass.group.homes.extend(stmt.results.get(at).map(|&result| (result, home)));
+                        let context_array = self.make_context_array(stmt, phi);
+                        self.pass
+                            .group
+                            .context_arrays
+                            .extend(stmt.results.get(at).map(|&result| (result, context_array)));
                     }
                 }
-                stmt.blocks.iter().for_each(|inner| self.make_homes(inner));
+                stmt.blocks.iter().for_each(|inner| self.make_context_arrays(inner));
             } else if !matches!(stmt.op, Op::Local(_)) {
                 for &result in stmt.results.iter().filter(|&&result| is_needed_later(block, stmt, result)) {
-                    self.make_home(stmt, result);
+                    self.make_context_array(stmt, result);
                 }
             }
         }
     }
 
-    fn make_home(&mut self, stmt: &Stmt, value: Value) -> Value {
+    fn make_context_array(&mut self, stmt: &Stmt, value: Value) -> Value {
         let mut shape = vec![self.b.product(&self.pass.group.sizes)];
         match stmt.op {
             Op::Slot(count) => shape.push(self.b.int(count.into())),
@@ -128,9 +131,9 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
             }
             _ => {}
         }
-        let home = self.b.alloc(self.old.ty(value).dtype(), &shape);
-        self.pass.group.homes.insert(value, home);
-        home
+        let context_array = self.b.alloc(self.old.ty(value).dtype(), &shape);
+        self.pass.group.context_arrays.insert(value, context_array);
+        context_array
     }
 
     /// Runs `body` for each work-item, with its position in the group. `local` has the ids of the loops so
@@ -163,20 +166,20 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
         item
     }
 
-    /// Makes a value of an earlier stretch the current work-item's.
+    /// Makes a value of an earlier segment the current work-item's.
     fn recall(&mut self, value: Value, item: Value, recalled: &mut FxHashSet<Value>) {
         if !recalled.insert(value) {
             return;
         }
-        if let Some(&home) = self.pass.group.homes.get(&value) {
+        if let Some(&context_array) = self.pass.group.context_arrays.get(&value) {
             let own = match self.old.ty(value) {
                 // It has been refused, and needs only a stand-in of its type.
-                Type::Array(ty) if self.b.ty(home) != Type::Array(ArrayType::dense(ty.dtype, 2)) => {
+                Type::Array(ty) if self.b.ty(context_array) != Type::Array(ArrayType::dense(ty.dtype, 2)) => {
                     let zero = self.b.int(0);
                     self.b.alloc(ty.dtype, &vec![zero; ty.rank()])
                 }
-                Type::Array(_) => self.b.row(home, item),
-                _ => self.b.read(home, &[item])[0],
+                Type::Array(_) => self.b.row(context_array, item),
+                _ => self.b.read(context_array, &[item])[0],
             };
             self.set(value, own);
         } else if let Some(stmt) =
@@ -196,31 +199,36 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
         self.get_all(values)
     }
 
-    /// Sends the varying inputs to their phis' homes, and gives the others.
+    /// Sends the varying inputs to their phis' context arrays, and gives the others.
     fn pass_on(&mut self, inputs: &[Value], phis: &[Value]) -> Vec<Value> {
-        let (varying, uniform): (Vec<_>, Vec<_>) =
-            inputs.iter().copied().zip(phis).partition(|(_, phi)| self.pass.group.homes.contains_key(phi));
+        let (varying, uniform): (Vec<_>, Vec<_>) = inputs
+            .iter()
+            .copied()
+            .zip(phis)
+            .partition(|(_, phi)| self.pass.group.context_arrays.contains_key(phi));
         let uniform = self.as_first_item(&uniform.iter().map(|pair| pair.0).collect::<Vec<_>>());
         self.each_item(Vec::new(), &mut |r, item| {
             let mut recalled = FxHashSet::default();
             varying.iter().for_each(|&(input, _)| r.recall(input, item, &mut recalled));
-            varying.iter().for_each(|&(input, phi)| r.send_home(*phi, input, item));
+            varying.iter().for_each(|&(input, phi)| r.save(*phi, input, item));
             Exit::Yield(Vec::new())
         });
         uniform
     }
 
-    /// Stores a work-item's value in the home of `owner`, if that has one.
-    fn send_home(&mut self, owner: Value, value: Value, item: Value) {
-        if let Some(&home) = self.pass.group.homes.get(&owner).filter(|_| !self.old.ty(value).is_array()) {
+    /// Stores a work-item's value in the context array of `owner`, if that has one.
+    fn save(&mut self, owner: Value, value: Value, item: Value) {
+        if let Some(&context_array) =
+            self.pass.group.context_arrays.get(&owner).filter(|_| !self.old.ty(value).is_array())
+        {
             let value = self.get(value);
-            self.b.write(home, &[item], &[value]);
+            self.b.write(context_array, &[item], &[value]);
         }
     }
 
-    /// The phis that have no homes, and so stay phis.
+    /// The phis that have no context arrays, and so stay phis.
     fn uniform(&self, phis: &[Value]) -> Vec<Value> {
-        phis.iter().copied().filter(|phi| !self.pass.group.homes.contains_key(phi)).collect()
+        phis.iter().copied().filter(|phi| !self.pass.group.context_arrays.contains_key(phi)).collect()
     }
 
     /// Copies a block that the group takes together.
@@ -228,7 +236,7 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
         for stmts in block.stmts.chunk_by(|a, b| !is_shared(a) && !is_shared(b)) {
             match stmts {
                 [stmt] if is_shared(stmt) => self.shared(stmt),
-                _ => drop(self.each_item(Vec::new(), &mut |r, item| r.stretch(stmts, item))),
+                _ => drop(self.each_item(Vec::new(), &mut |r, item| r.segment(stmts, item))),
             }
         }
         match &block.exit {
@@ -241,8 +249,8 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
         }
     }
 
-    /// Copies a stretch for one work-item.
-    fn stretch(&mut self, stmts: &'f [Stmt], item: Value) -> Exit {
+    /// Copies a segment for one work-item.
+    fn segment(&mut self, stmts: &'f [Stmt], item: Value) -> Exit {
         let is_made_here = |stmt: &&Stmt| !matches!(stmt.op, Op::Slot(_));
         let mut recalled =
             stmts.iter().filter(is_made_here).flat_map(|stmt| stmt.results.iter().copied()).collect();
@@ -251,22 +259,22 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
             if let Err(exit) = self.statement(stmt) {
                 return exit;
             }
-            stmt.results.iter().for_each(|&result| self.send_home(result, result, item));
+            stmt.results.iter().for_each(|&result| self.save(result, result, item));
         }
         Exit::Yield(Vec::new())
     }
 
-    /// Copies a statement that the group takes together. A barrier is no more than the end of a stretch.
+    /// Copies a statement that the group takes together. A barrier is no more than the end of a segment.
     fn shared(&mut self, stmt: &'f Stmt) {
         let Some(body) = stmt.blocks.first() else { return };
         let (indices, carried) = (stmt.indices(), stmt.carried());
-        let steering = self.as_first_item(stmt.controls());
+        let controls = self.as_first_item(stmt.controls());
         let initial = self.pass_on(stmt.initial(), carried);
         let results = self.uniform(&stmt.results);
         let types = self.phi_types(&results);
         let made = match stmt.op {
             Op::If => {
-                self.branch(steering[0], &types, |r, truth| r.shared_block(stmt.arm(truth), &stmt.results))
+                self.branch(controls[0], &types, |r, truth| r.shared_block(stmt.arm(truth), &stmt.results))
             }
             Op::Scope(old) => self.scope(&types, |r, label| {
                 r.pass.group.scopes.insert(old, (label, stmt.results.to_vec()));
@@ -278,14 +286,14 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
                 let params = self.new_phis(&own);
                 let exit = self.shared_block(body, carried);
                 let block = self.b.block(mark, params, exit);
-                self.b.compound(stmt.op.clone(), &[steering, initial].concat(), vec![block], &types)
+                self.b.compound(stmt.op.clone(), &[controls, initial].concat(), vec![block], &types)
             }
         };
         self.set_all(&results, &made);
     }
 }
 
-/// Whether a value, or a pure one made from it, is used after the end of its stretch.
+/// Whether a value, or a pure one made from it, is used after the end of its segment.
 fn is_needed_later(block: &Block, maker: &Stmt, value: Value) -> bool {
     let rest = block.stmts.iter().skip_while(|stmt| !stmt.is(maker));
     let mut derived = vec![value];

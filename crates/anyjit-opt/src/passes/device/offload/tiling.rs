@@ -82,7 +82,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         identities: &[Value],
         iteration: impl Fn(&mut Self, &[Value]) -> Exit,
     ) -> Values {
-        let rows = self.run_bounds(down, tiling.height, tiling.rows);
+        let rows = self.chunk_bounds(down, tiling.height, tiling.rows);
         let lanes = tiling.sizes[0];
         let zero = self.b.int(0);
         let start = self.b.product(&[across, tiling.turns, lanes]);
@@ -95,26 +95,27 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         let whole = if is_short { tiling.whole_turns } else { zero };
         self.for_loop(LoopInfo::default(), rows, identities, |r, row, before| {
             let leading = unravel(&mut r.b, row, &tiling.leading);
-            let column_and_args = |r: &mut Self, turn, totals: &[Value]| {
+            let column_and_args = |r: &mut Self, turn, accumulators: &[Value]| {
                 let distance = r.b.mul(turn, lanes);
                 let column = r.b.add(first, distance);
-                (column, [&leading, &[column][..grid.rank().min(1)], totals].concat())
+                (column, [&leading, &[column][..grid.rank().min(1)], accumulators].concat())
             };
             let mut own = Values::from(if is_afresh { identities } else { before });
             if is_short {
-                own = r.for_loop(LoopInfo::default(), (zero, whole), &own, |r, turn, totals| {
-                    let (_, args) = column_and_args(r, turn, totals);
+                own = r.for_loop(LoopInfo::default(), (zero, whole), &own, |r, turn, accumulators| {
+                    let (_, args) = column_and_args(r, turn, accumulators);
                     iteration(r, &args)
                 });
             }
-            let own = r.for_loop(LoopInfo::default(), (whole, tiling.turns), &own, |r, turn, totals| {
-                let (column, args) = column_and_args(r, turn, totals);
-                let is_inside = r.b.compare(Compare::Lt, column, tiling.columns);
-                let step = |r: &mut Self, truth| {
-                    if truth { r.apply(grid.body(), &args) } else { Exit::Yield(totals.to_vec()) }
-                };
-                Exit::Yield(r.branch(is_inside, &types, step).to_vec())
-            });
+            let own =
+                r.for_loop(LoopInfo::default(), (whole, tiling.turns), &own, |r, turn, accumulators| {
+                    let (column, args) = column_and_args(r, turn, accumulators);
+                    let is_inside = r.b.compare(Compare::Lt, column, tiling.columns);
+                    let step = |r: &mut Self, truth| {
+                        if truth { r.apply(grid.body(), &args) } else { Exit::Yield(accumulators.to_vec()) }
+                    };
+                    Exit::Yield(r.branch(is_inside, &types, step).to_vec())
+                });
             if is_afresh { r.join(grid, before, &own) } else { Exit::Yield(own.to_vec()) }
         })
     }

@@ -49,12 +49,12 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         IndexSpace { grid, count, extents, cut }
     }
 
-    /// The loops over a range of the space's count. It gives the totals.
+    /// The loops over a range of the space's count. It gives the accumulators.
     pub(super) fn walk_space(
         &mut self,
         space: &IndexSpace<'f>,
         (start, stop): (Value, Value),
-        totals: &[Value],
+        accumulators: &[Value],
     ) -> Values {
         let zero = self.b.int(0);
         let last = space.extents.len().saturating_sub(1);
@@ -81,8 +81,8 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             }
         };
         let range = range_after(self, &[]);
-        self.for_loop(loop_info(space.grid), range, totals, |r, index, totals| {
-            r.grid_rest(space.grid, vec![index], totals, &range_after)
+        self.for_loop(loop_info(space.grid), range, accumulators, |r, index, accumulators| {
+            r.grid_rest(space.grid, vec![index], accumulators, &range_after)
         })
     }
 
@@ -91,22 +91,22 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         &mut self,
         grid: &'f Stmt,
         mut indices: Vec<Value>,
-        totals: &[Value],
+        accumulators: &[Value],
         range_after: &impl Fn(&mut Self, &[Value]) -> (Value, Value),
     ) -> Exit {
         let rank = grid.rank();
         if indices.len() >= rank {
             indices.truncate(rank);
-            return self.apply(grid.body(), &[&indices, totals].concat());
+            return self.apply(grid.body(), &[&indices, accumulators].concat());
         }
         // Each row of a sum starts afresh, which keeps its rounding error down.
         let is_afresh = is_float_sum(self.old, grid);
-        let start = if is_afresh { self.get_all(grid.initial()) } else { totals.to_vec() };
+        let start = if is_afresh { self.get_all(grid.initial()) } else { accumulators.to_vec() };
         let range = range_after(self, &indices);
-        let own = self.for_loop(loop_info(grid), range, &start, |r, index, totals| {
-            r.grid_rest(grid, [&indices[..], &[index]].concat(), totals, range_after)
+        let own = self.for_loop(loop_info(grid), range, &start, |r, index, accumulators| {
+            r.grid_rest(grid, [&indices[..], &[index]].concat(), accumulators, range_after)
         });
-        if is_afresh { self.join(grid, totals, &own) } else { Exit::Yield(own.to_vec()) }
+        if is_afresh { self.join(grid, accumulators, &own) } else { Exit::Yield(own.to_vec()) }
     }
 }
 

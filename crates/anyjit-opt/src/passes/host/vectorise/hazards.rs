@@ -68,7 +68,7 @@ pub fn find_hazards(plan: &Plan) -> Result<Vec<Hazard>, &'static str> {
 fn walk(plan: &Plan, step: &Step) -> Option<Walk> {
     let (nest, index) = (&plan.nest, plan.the_loop.indices()[0]);
     let mut address = Address::of(nest, step.stmt, |value| nest.ideal(value));
-    address.offset = address.offset.with_ones(&plan.shapes.bets);
+    address.offset = address.offset.with_ones(&plan.shapes.unit_strides);
     let (stride, rest) = address.offset.split(index)?;
     let is_fixed = !nest.varies(address.root) && nest.is_invariant(&stride) && nest.is_invariant(&rest);
     let bytes = nest.definitions.function.ty(address.root).dtype().bytes().into();

@@ -2,18 +2,18 @@
 
 use anyjit_ir::{HostTraits, Op, Value};
 
+use super::cost_model;
 use super::plan::{Plan, Step};
-use super::price;
+use super::recurrences::Recurrence;
 use super::shapes::Shape;
-use super::totals::Total;
 
 /// A body of up to this many statements is worth a second, narrower loop.
 const SMALL: usize = 24;
-/// A body of this price is heavy.
+/// A body of this cost is heavy.
 const HEAVY: f32 = 40.0;
 const MAX_LANES: u32 = 64;
 /// Where each lane has an instruction of its own for some access, more would only make more code.
-const MAX_PIECEMEAL_LANES: u32 = 8;
+const MAX_SCALARISED_LANES: u32 = 8;
 /// What an iteration of a light loop should take of each array: a line of the cache.
 const LINE_BYTES: u32 = 64;
 
@@ -32,7 +32,7 @@ impl Plan<'_, '_> {
     pub(super) fn choose_lanes(&mut self, host: HostTraits, depth: u32) {
         let body = self.the_loop.body();
         let is_leaf = !body.has_loop();
-        let is_heavy = price::of_scalar_body(self.nest.definitions.function, body) >= HEAVY;
+        let is_heavy = cost_model::of_scalar_body(self.nest.definitions.function, body) >= HEAVY;
         self.widest = self.widest_element();
         self.tail = if is_heavy && is_leaf && self.can_mask_all(host) {
             Tail::Masked
@@ -41,9 +41,9 @@ impl Plan<'_, '_> {
         } else {
             Tail::Scalar
         };
-        // Several registers of work hide each other's latency, which matters most along a total.
+        // Several registers of work hide each other's latency, which matters most in a reduction.
         let is_small = is_leaf && self.steps.len() <= SMALL && self.tail == Tail::Scalar;
-        let registers = if is_small && self.totals.iter().any(Total::is_folded) {
+        let registers = if is_small && self.recurrences.iter().any(Recurrence::is_reduction) {
             2 * LINE_BYTES / host.vector_bytes
         } else if is_heavy || !is_leaf {
             2
@@ -53,9 +53,9 @@ impl Plan<'_, '_> {
         } else {
             (LINE_BYTES / host.vector_bytes).min(2)
         };
-        let is_piecemeal =
+        let is_scalarised =
             self.accesses().any(|step| !matches!(self.address_shape(step.stmt).step(), Some(-1..=2)));
-        let most = if is_piecemeal { MAX_PIECEMEAL_LANES } else { MAX_LANES };
+        let most = if is_scalarised { MAX_SCALARISED_LANES } else { MAX_LANES };
         self.lanes = (host.vector_bytes / self.widest * registers).min(most) as u8;
         // What a wide loop leaves over is slow one by one, and slowest where each float waits for the last.
         let is_wide = self.lanes >= if self.reorders_floats() { 16 } else { 32 };
@@ -76,13 +76,13 @@ impl Plan<'_, '_> {
         data.chain(carried).map(|value| dtype(value).bytes()).max().unwrap_or(8)
     }
 
-    /// Whether a mask on every vector would cost little, and leave the totals right.
+    /// Whether a mask on every vector would cost little, and leave the carried values right.
     fn can_mask_all(&self, host: HostTraits) -> bool {
         let is_dense = |step: &Step| match self.address_shape(step.stmt).step() {
             Some(1) => host.can_mask(self.nest.definitions.function.ty(step.stmt.pointer()).dtype().bytes()),
             stride => stride == Some(0),
         };
-        self.totals.iter().all(Total::is_folded) && self.accesses().all(is_dense)
+        self.recurrences.iter().all(Recurrence::is_reduction) && self.accesses().all(is_dense)
     }
 
     /// Whether doing an iteration twice changes nothing.
@@ -90,7 +90,7 @@ impl Plan<'_, '_> {
         let is_read = |store: &Step| {
             self.accesses().any(|load| load.stmt.op == Op::Load && self.may_alias(store, load))
         };
-        self.totals.is_empty()
+        self.recurrences.is_empty()
             && self.stores().all(|store| !is_read(store) && self.address_shape(store.stmt) != Shape::Varying)
     }
 }

@@ -7,11 +7,11 @@ use super::Vectorise;
 use super::lanes::Tail;
 use super::packing::MAX_PACKED_STEPS;
 use super::plan::Plan;
-use super::totals::Total;
+use super::recurrences::Recurrence;
 use super::widen::{TailMask, Widener, lane_numbers};
 use crate::rewrite::Rewriter;
 
-/// A total is never reordered over fewer iterations than this. Such short loops may then be run across
+/// A reduction is never reordered over fewer iterations than this. Such short loops may then be run across
 /// lanes or one by one with the same result, so the result does not depend on how threads split the work.
 const MIN_REORDERED: i64 = 16;
 
@@ -47,7 +47,7 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
         stop: Value,
     ) -> Vec<Value> {
         let (start, types) = (progress[0], self.b.types_of(&progress[1..]));
-        let totals = self.repeat(progress, &types, |r, done, progress| {
+        let carried = self.repeat(progress, &types, |r, done, progress| {
             // What stops a vector at either end is most often an edge, one element wide.
             let has_edge = plan.tail != Tail::Scalar && plan.has_edges();
             let inner_stop = r.b.binary_with(Binary::Sub, stop, has_edge.into());
@@ -63,29 +63,29 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
             let resumption = r.b.add(progress[0], steps);
             let resumes = r.b.and(guard, resumes);
             let end = r.b.select(resumes, resumption, stop);
-            let totals = r.scalar_loop(plan, &progress, end);
+            let carried = r.scalar_loop(plan, &progress, end);
             let is_done = r.b.not(resumes);
-            r.break_if(is_done, done, &totals);
-            [vec![end], totals].concat()
+            r.break_if(is_done, done, &carried);
+            [vec![end], carried].concat()
         });
-        totals.to_vec()
+        carried.to_vec()
     }
 
     fn scalar_loop(&mut self, plan: &Plan<'_, 'f>, progress: &[Value], stop: Value) -> Vec<Value> {
         let Op::For(info) = plan.the_loop.op else { unreachable!("only a For is planned") };
         let outer = std::mem::replace(&mut self.pass.stays_scalar, plan.short.is_empty());
-        let totals = self.for_loop(info, (progress[0], stop), &progress[1..], |r, index, totals| {
-            r.apply(plan.the_loop.body(), &[&[index], totals].concat())
+        let carried = self.for_loop(info, (progress[0], stop), &progress[1..], |r, index, carried| {
+            r.apply(plan.the_loop.body(), &[&[index], carried].concat())
         });
         self.pass.stays_scalar = outer;
-        totals.to_vec()
+        carried.to_vec()
     }
 
     /// What must hold in front of the loop for its vector form to be right, and worth it.
     fn guard(&mut self, plan: &Plan<'_, 'f>) -> Value {
         let mut conditions = vec![self.are_hazards_absent(plan)];
-        for bet in self.get_all(&plan.shapes.bets) {
-            conditions.push(self.b.compare_with(Compare::Eq, bet, 1));
+        for stride in self.get_all(&plan.shapes.unit_strides) {
+            conditions.push(self.b.compare_with(Compare::Eq, stride, 1));
         }
         let mut limit_trips = |inner: &Stmt, least: Option<i64>, most: Option<i64>| {
             let [start, stop] = [inner.start(), inner.stop()].map(|end| self.get(end));
@@ -156,10 +156,10 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
     fn vector_loop(&mut self, plan: &Plan<'_, 'f>, lanes: u8, progress: &[Value], stop: Value) -> Progress {
         let mut initial = vec![progress[0]];
         initial.extend(
-            plan.totals
+            plan.recurrences
                 .iter()
                 .zip(&progress[1..])
-                .map(|(total, &value)| total.spread(&mut self.b, value, lanes)),
+                .map(|(recurrence, &value)| recurrence.before_vector_loop(&mut self.b, value, lanes)),
         );
         let types = self.b.types_of(&initial);
         let last_start = self.b.binary_with(Binary::Sub, stop, lanes.into());
@@ -169,23 +169,24 @@ impl<'f> Rewriter<'f, Vectorise<'_, '_, 'f>> {
             let tail = (plan.tail == Tail::Masked)
                 .then(|| TailMask { mask: r.lanes_before(plan, at, stop, lanes), is_full });
             // The guard has found that these strides are 1.
-            let (strides, one) = (r.get_all(&plan.shapes.bets), r.b.int(1));
-            plan.shapes.bets.iter().for_each(|&bet| r.set(bet, one));
-            let totals = Widener::new(r, plan, lanes, out, params).iteration(tail);
-            r.set_all(&plan.shapes.bets, &strides);
+            let (strides, one) = (r.get_all(&plan.shapes.unit_strides), r.b.int(1));
+            plan.shapes.unit_strides.iter().for_each(|&stride| r.set(stride, one));
+            let carried = Widener::new(r, plan, lanes, out, params).iteration(tail);
+            r.set_all(&plan.shapes.unit_strides, &strides);
             let next = r.b.binary_with(Binary::Add, at, lanes.into());
             let (is_done, end) = match plan.tail {
                 Tail::Scalar => (r.b.compare(Compare::Lt, last_start, next), next),
                 _ => (r.b.compare(Compare::Le, last_start, at), stop),
             };
-            r.break_if(is_done, out, &[&[end], &totals[..]].concat());
+            r.break_if(is_done, out, &[&[end], &carried[..]].concat());
             let next = if plan.tail == Tail::Overlapping { r.b.min(next, last_start) } else { next };
-            [vec![next], totals].concat()
+            [vec![next], carried].concat()
         });
-        let parts = plan.totals.iter().zip(&progress[1..]).zip(&reached[1..]);
-        let gather =
-            |((total, &before), &after): ((&Total, &Value), &Value)| total.gather(&mut self.b, before, after);
-        [reached[0]].into_iter().chain(parts.map(gather)).collect()
+        let parts = plan.recurrences.iter().zip(&progress[1..]).zip(&reached[1..]);
+        let finish = |((recurrence, &before), &after): ((&Recurrence, &Value), &Value)| {
+            recurrence.after_vector_loop(&mut self.b, before, after)
+        };
+        [reached[0]].into_iter().chain(parts.map(finish)).collect()
     }
 
     /// The mask of the lanes from `at` that come before `stop`, compared at the width of the data.

@@ -5,8 +5,8 @@ use strum::{Display, EnumIter, IntoEnumIterator};
 
 use super::lanes::Tail;
 use super::plan::Plan;
+use super::recurrences::Recurrence;
 use super::shapes::Shape;
-use super::totals::Total;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter)]
 #[strum(serialize_all = "kebab-case")]
@@ -53,11 +53,11 @@ impl Plan<'_, '_> {
             VectorPath::NarrowLoop => self.narrow_lanes.is_some(),
             VectorPath::OuterLoop => self.the_loop.body().has_loop(),
             VectorPath::ShortInnerLoop => !self.short.is_empty(),
-            VectorPath::Reduction => self.totals.iter().any(Total::is_folded),
+            VectorPath::Reduction => self.recurrences.iter().any(Recurrence::is_reduction),
             VectorPath::InductionVariable => {
-                self.totals.iter().any(|total| matches!(total, Total::Counter(_)))
+                self.recurrences.iter().any(|recurrence| matches!(recurrence, Recurrence::Induction(_)))
             }
-            VectorPath::LastValue => self.totals.contains(&Total::Last),
+            VectorPath::LastValue => self.recurrences.contains(&Recurrence::LastValue),
             VectorPath::RareArm => !self.rare.is_empty(),
             VectorPath::MaskedBranch => stmts.any(|stmt| stmt.op == Op::If && self.diverges(stmt)),
             VectorPath::EarlyExit => stmts.any(|stmt| matches!(stmt.op, Op::Scope(_))),
@@ -66,8 +66,8 @@ impl Plan<'_, '_> {
             VectorPath::DeferredStores => self.defers_stores,
             VectorPath::OverlapTestInFront => self.hazards.iter().any(|hazard| !hazard.is_tested_inside()),
             VectorPath::OverlapTestInside => self.hazards.iter().any(|hazard| hazard.is_tested_inside()),
-            VectorPath::UnitStrideTest => !self.shapes.bets.is_empty(),
-            VectorPath::GuessedIndex => !self.shapes.guesses.is_empty(),
+            VectorPath::UnitStrideTest => !self.shapes.unit_strides.is_empty(),
+            VectorPath::GuessedIndex => !self.shapes.speculated.is_empty(),
             VectorPath::ReversedAccess => accesses.any(|(_, shape)| shape.step() == Some(-1)),
             VectorPath::InterleavedAccess => accesses.any(|(_, shape)| shape.step() == Some(2)),
             VectorPath::StridedAccess => {

@@ -8,8 +8,8 @@ use anyjit_ir::{Block, Compare, Exit, HostTraits, Op, Stmt, StmtId, Type, Value}
 use super::hazards::{Hazard, find_hazards};
 use super::lanes::Tail;
 use super::packing::{Packing, find_packings};
+use super::recurrences::{RareArms, Recurrence, classify_recurrences, depends_on, sources};
 use super::shapes::{Shape, Shapes};
-use super::totals::{RareArms, Total, classify_totals, depends_on, sources};
 use crate::analysis::addresses::{class_of, may_alias};
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
@@ -23,7 +23,7 @@ pub struct Plan<'d, 'f> {
     pub nest: Nest<'d, 'f>,
     /// The statements in the loop, in order and at any depth, but for those in rare arms.
     pub steps: Vec<Step<'f>>,
-    pub totals: Vec<Total>,
+    pub recurrences: Vec<Recurrence>,
     pub rare: RareArms,
     pub shapes: Shapes,
     pub hazards: Vec<Hazard>,
@@ -74,12 +74,12 @@ impl<'d, 'f> Plan<'d, 'f> {
         }
         let nest = Nest::of(definitions, the_loop);
         let mut rare = RareArms::default();
-        let totals = classify_totals(&nest, the_loop, &mut rare)?;
+        let recurrences = classify_recurrences(&nest, the_loop, &mut rare)?;
         let mut plan = Self {
             the_loop,
             nest,
             steps: Vec::new(),
-            totals,
+            recurrences,
             rare,
             shapes: Shapes::default(),
             hazards: Vec::new(),
@@ -112,8 +112,8 @@ impl<'d, 'f> Plan<'d, 'f> {
 
     /// The carried value that this one equals, as long as no rare arm is taken.
     pub fn kept_as(&self, value: Value) -> Option<Value> {
-        let keeps = |total: &Total| matches!(total, Total::Kept(equals) if equals.contains(&value));
-        self.totals.iter().position(keeps).map(|at| self.the_loop.body().params[1 + at])
+        let keeps = |recurrence: &Recurrence| matches!(recurrence, Recurrence::Kept(equals) if equals.contains(&value));
+        self.recurrences.iter().position(keeps).map(|at| self.the_loop.body().params[1 + at])
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = &Step<'f>> {
@@ -142,18 +142,18 @@ impl<'d, 'f> Plan<'d, 'f> {
 
     pub fn reorders_floats(&self) -> bool {
         let is_float = |&result: &Value| self.nest.definitions.function.ty(result).dtype().is_float();
-        self.totals
+        self.recurrences
             .iter()
             .zip(&self.the_loop.results)
-            .any(|(total, result)| total.is_folded() && is_float(result))
+            .any(|(recurrence, result)| recurrence.is_reduction() && is_float(result))
     }
 
     /// Whether some index wraps, is clamped or is tested, as at the edges of a stencil.
     pub fn has_edges(&self) -> bool {
         self.shapes
-            .guesses
+            .speculated
             .iter()
-            .any(|&guess| !matches!(self.nest.definitions.operation(guess), Some((Op::Index(Some(_)), _))))
+            .any(|&value| !matches!(self.nest.definitions.operation(value), Some((Op::Index(Some(_)), _))))
     }
 
     pub fn describe(&self) -> String {
@@ -173,7 +173,7 @@ impl<'d, 'f> Plan<'d, 'f> {
             let at = self.steps.len();
             self.steps.push(Step { stmt, parent, inner_loop });
             match stmt.op {
-                Op::If if self.raises_its_own_bar(stmt) => drop(self.rare.insert(stmt.id(), 0)),
+                Op::If if self.updates_its_threshold(stmt) => drop(self.rare.insert(stmt.id(), 0)),
                 Op::If | Op::Scope(_) | Op::For(_) | Op::Loop | Op::Load | Op::Store => {}
                 Op::Check(_) | Op::Index(_) | Op::Poll => {}
                 Op::Allocate(_) | Op::Slot(_) | Op::Retain | Op::Release => return Err("it makes an array"),
@@ -192,9 +192,9 @@ impl<'d, 'f> Plan<'d, 'f> {
     }
 
     /// Whether a branch compares with one fixed element that it then overwrites, as for a list of the best.
-    fn raises_its_own_bar(&self, branch: &Stmt) -> bool {
+    fn updates_its_threshold(&self, branch: &Stmt) -> bool {
         let (nest, function) = (&self.nest, self.nest.definitions.function);
-        let is_bar = |value: Value| {
+        let is_threshold = |value: Value| {
             nest.definitions.maker(value).is_some_and(|load| {
                 load.op == Op::Load
                     && nest.are_fixed(&load.args)
@@ -205,7 +205,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         };
         let is_order =
             matches!(nest.definitions.operation(branch.condition()), Some((Op::Compare(Compare::Lt), _)));
-        is_order && self.rare_arm(branch).is_none() && depends_on(nest, branch.condition(), &is_bar)
+        is_order && self.rare_arm(branch).is_none() && depends_on(nest, branch.condition(), &is_threshold)
     }
 
     /// Stores may wait for the end, past any chance to bail out, if nothing after them could see them.
@@ -233,28 +233,31 @@ impl<'d, 'f> Plan<'d, 'f> {
                     && (self.is_varying(value) || !stmt.blocks.is_empty())
             };
             match stmt.op {
-                Op::For(_) if stmt.controls().iter().any(|&end| *self.shape(end) != Shape::Same) => {
+                Op::For(_) if stmt.controls().iter().any(|&end| *self.shape(end) != Shape::Uniform) => {
                     return Err("an inner loop's length differs from one iteration to the next");
                 }
-                Op::Store if self.address_shape(stmt) == Shape::Same => {
+                Op::Store if self.address_shape(stmt) == Shape::Uniform => {
                     return Err("every iteration stores to one element");
                 }
                 Op::Offset if function.ty(stmt.pointer()).dtype() == function.ty(stmt.results[0]).dtype() => {
                 }
-                Op::Offset if *self.shape(stmt.results[0]) != Shape::Same => {
+                Op::Offset if *self.shape(stmt.results[0]) != Shape::Uniform => {
                     return Err("it views an array as another type");
                 }
-                Op::Address if *self.shape(stmt.pointer()) != Shape::Same => return Err("it compares views"),
+                Op::Address if *self.shape(stmt.pointer()) != Shape::Uniform => {
+                    return Err("it compares views");
+                }
                 _ if phis.clone().any(is_lost) => return Err("it chooses between arrays"),
                 _ => {}
             }
-            let is_guess = stmt.results.first().is_some_and(|result| self.shapes.guesses.contains(result));
+            let is_speculated =
+                stmt.results.first().is_some_and(|result| self.shapes.speculated.contains(result));
             // Before a rare arm has bailed out, the later lanes may compute with a value that is out of date.
             let is_bare_check = matches!(stmt.op, Op::Check(_)) && stmt.args.len() == 1;
             let is_late_overflow = at >= self.bails_before && self.nest.definitions.is_overflow_check(stmt);
             if is_late_overflow || is_unordered && is_bare_check && self.rare.is_empty() {
                 self.fails_at_once.push(stmt.id());
-            } else if is_guess || self.rare_arm(stmt).is_some() || stmt.op.is_check() {
+            } else if is_speculated || self.rare_arm(stmt).is_some() || stmt.op.is_check() {
                 if at >= self.bails_before {
                     return Err("a check comes after a store");
                 }
@@ -264,10 +267,12 @@ impl<'d, 'f> Plan<'d, 'f> {
             has_stored |= stmt.op == Op::Store;
         }
         // The later lanes may see a kept value that is out of date, so it must not lead them astray.
-        let moving = self.accesses().filter(|step| self.address_shape(step.stmt) != Shape::Same);
+        let moving = self.accesses().filter(|step| self.address_shape(step.stmt) != Shape::Uniform);
         let addressing = sources(&self.nest, moving.flat_map(|step| step.stmt.args[..2].to_vec()).collect());
-        let mut carried = self.totals.iter().zip(self.the_loop.carried());
-        if carried.any(|(total, param)| matches!(total, Total::Kept(_)) && addressing.contains(param)) {
+        let mut carried = self.recurrences.iter().zip(self.the_loop.carried());
+        if carried.any(|(recurrence, param)| {
+            matches!(recurrence, Recurrence::Kept(_)) && addressing.contains(param)
+        }) {
             return Err("where it reads depends on the iteration before");
         }
         if !self.rare.is_empty() && self.steps.iter().any(|step| step.stmt.op == Op::Loop) {
@@ -287,7 +292,7 @@ impl<'d, 'f> Plan<'d, 'f> {
             && self.short.iter().all(may_be_short)
             && self.stores().all(|store| store.inner_loop.is_none())
             && self.accesses().all(|step| self.address_shape(step.stmt) != Shape::Varying)
-            && self.totals.is_empty()
+            && self.recurrences.is_empty()
             && self.rare.is_empty()
     }
 }

@@ -1,20 +1,20 @@
-//! How each value in a loop differs from lane to lane.
+//! Divergence analysis: whether each value in a loop is uniform, linear or varying across the lanes.
 
 use anyjit_ir::{Binary, Exit, Op, Stmt, Type, Unary, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::{Plan, Step};
-use super::totals::{Total, sources};
+use super::recurrences::{Recurrence, sources};
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::require;
 
-/// A constant divisor below this changes the quotient too often to bet that it stays.
+/// A constant divisor below this changes the quotient too often to speculate that it stays.
 const MIN_STEADY_DIVISOR: i64 = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
     /// Every lane has one value.
-    Same,
+    Uniform,
     /// An `int64` or a pointer that grows by this stride from each lane to the next.
     Linear(Polynomial),
     /// Nothing is known, so it needs a vector.
@@ -25,20 +25,20 @@ pub enum Shape {
 pub struct Shapes {
     known: FxHashMap<Value, Shape>,
     /// The strides that are taken to be 1. The guard tests them.
-    pub bets: Vec<Value>,
+    pub unit_strides: Vec<Value>,
     /// The results whose shape holds only if a test of the first and last lanes passes. Otherwise the loop
     /// bails out. This is how a wrapped, clamped or shifted index keeps to plain vector loads.
-    pub guesses: FxHashSet<Value>,
+    pub speculated: FxHashSet<Value>,
 }
 
 impl Shape {
     fn of_stride(stride: Polynomial) -> Self {
-        if stride.as_constant() == Some(0) { Self::Same } else { Self::Linear(stride) }
+        if stride.as_constant() == Some(0) { Self::Uniform } else { Self::Linear(stride) }
     }
 
     pub fn stride(&self) -> Option<Polynomial> {
         match self {
-            Self::Same => Some(Polynomial::default()),
+            Self::Uniform => Some(Polynomial::default()),
             Self::Linear(stride) => Some(stride.clone()),
             Self::Varying => None,
         }
@@ -56,7 +56,7 @@ impl Shape {
 
 impl<'f> Plan<'_, 'f> {
     pub fn shape(&self, value: Value) -> &Shape {
-        self.shapes.known.get(&value).unwrap_or(&Shape::Same)
+        self.shapes.known.get(&value).unwrap_or(&Shape::Uniform)
     }
 
     pub fn is_varying(&self, value: Value) -> bool {
@@ -73,29 +73,31 @@ impl<'f> Plan<'_, 'f> {
         let params = &self.the_loop.body().params;
         self.shapes.known.insert(params[0], Shape::Linear(Polynomial::constant(1)));
         let mut fixed = FxHashSet::default();
-        for (&param, total) in params[1..].iter().zip(&self.totals) {
-            let shape = match total {
-                Total::Counter(step) => Shape::Linear(step.clone()),
-                Total::Kept(equals) => {
+        for (&param, recurrence) in params[1..].iter().zip(&self.recurrences) {
+            let shape = match recurrence {
+                Recurrence::Induction(step) => Shape::Linear(step.clone()),
+                Recurrence::Kept(equals) => {
                     fixed.extend(equals.iter().copied());
-                    self.shapes.known.extend(equals.iter().map(|&equal| (equal, Shape::Same)));
-                    Shape::Same
+                    self.shapes.known.extend(equals.iter().map(|&equal| (equal, Shape::Uniform)));
+                    Shape::Uniform
                 }
                 _ => Shape::Varying,
             };
             self.shapes.known.insert(param, shape);
         }
-        let steering = |step: &Step| match step.stmt.op {
+        let controlling = |step: &Step| match step.stmt.op {
             Op::Load | Op::Store => step.stmt.args[..2].to_vec(),
             Op::If => step.stmt.args.to_vec(),
             _ => Vec::new(),
         };
-        let steering = sources(&self.nest, self.steps.iter().flat_map(steering).collect());
+        let controlling = sources(&self.nest, self.steps.iter().flat_map(controlling).collect());
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for at in 0..self.steps.len() {
-                for (value, shape) in
-                    self.shapes_made_by(at, &steering).into_iter().filter(|(value, _)| !fixed.contains(value))
+                for (value, shape) in self
+                    .shapes_made_by(at, &controlling)
+                    .into_iter()
+                    .filter(|(value, _)| !fixed.contains(value))
                 {
                     let old = self.shapes.known.get(&value);
                     let shape = if old.is_none_or(|old| *old == shape) { shape } else { Shape::Varying };
@@ -105,16 +107,16 @@ impl<'f> Plan<'_, 'f> {
             }
         }
         let known = &self.shapes.known;
-        self.shapes.guesses.retain(|guess| known.get(guess) != Some(&Shape::Varying));
+        self.shapes.speculated.retain(|value| known.get(value) != Some(&Shape::Varying));
     }
 
     /// The shape so far, if there is one yet.
     fn found(&self, value: Value) -> Option<Shape> {
-        if self.nest.varies(value) { self.shapes.known.get(&value).cloned() } else { Some(Shape::Same) }
+        if self.nest.varies(value) { self.shapes.known.get(&value).cloned() } else { Some(Shape::Uniform) }
     }
 
     /// A phi is listed once for each of its inputs whose shape is known so far.
-    fn shapes_made_by(&mut self, at: usize, steering: &FxHashSet<Value>) -> Vec<(Value, Shape)> {
+    fn shapes_made_by(&mut self, at: usize, controlling: &FxHashSet<Value>) -> Vec<(Value, Shape)> {
         let stmt = self.steps[at].stmt;
         let rare = self.rare_arm(self.steps[at].stmt);
         let all = |shape: Shape| stmt.results.iter().map(|&result| (result, shape.clone())).collect();
@@ -131,14 +133,14 @@ impl<'f> Plan<'_, 'f> {
             Op::If => [0, 1].map(|arm| flow(&stmt.results, yields(arm))).concat(),
             Op::For(_) | Op::Loop => {
                 let (carried, initial) = (stmt.carried(), stmt.initial());
-                let indices = stmt.indices().iter().map(|&index| (index, Shape::Same)).collect();
+                let indices = stmt.indices().iter().map(|&index| (index, Shape::Uniform)).collect();
                 [indices, flow(carried, initial), flow(carried, yields(0)), flow(&stmt.results, carried)]
                     .concat()
             }
             _ => match stmt.args.iter().map(|&arg| self.found(arg)).collect::<Option<Vec<Shape>>>() {
                 Some(args) if !stmt.results.is_empty() => {
-                    let steers = steering.contains(&stmt.results[0]);
-                    all(self.guess(at, &args, steers).unwrap_or_else(|| self.plain_shape(stmt, &args)))
+                    let controls = controlling.contains(&stmt.results[0]);
+                    all(self.speculate(at, &args, controls).unwrap_or_else(|| self.plain_shape(stmt, &args)))
                 }
                 _ => Vec::new(),
             },
@@ -146,22 +148,22 @@ impl<'f> Plan<'_, 'f> {
     }
 
     fn plain_shape(&mut self, stmt: &Stmt, args: &[Shape]) -> Shape {
-        use Shape::{Linear, Same, Varying};
+        use Shape::{Linear, Uniform, Varying};
         match (&stmt.op, args) {
             (Op::Index(_), _) => Varying,
-            _ if args.iter().all(|arg| *arg == Same) => Same,
+            _ if args.iter().all(|arg| *arg == Uniform) => Uniform,
             (Op::Binary(Binary::Add, _) | Op::Offset, [a, b]) => a.combine(b, |a, b| a + b),
             (Op::Binary(Binary::Sub, _), [a, b]) => a.combine(b, |a, b| a - b),
-            (Op::Unary(Unary::Neg), [a]) => Same.combine(a, |zero, a| zero - a),
-            (Op::Binary(Binary::Mul, _), [Linear(stride), Same]) => self.scaled(stride, stmt.right()),
-            (Op::Binary(Binary::Mul, _), [Same, Linear(stride)]) => self.scaled(stride, stmt.left()),
-            (Op::Select, [Same, a, b]) if a == b => a.clone(),
+            (Op::Unary(Unary::Neg), [a]) => Uniform.combine(a, |zero, a| zero - a),
+            (Op::Binary(Binary::Mul, _), [Linear(stride), Uniform]) => self.scaled(stride, stmt.right()),
+            (Op::Binary(Binary::Mul, _), [Uniform, Linear(stride)]) => self.scaled(stride, stmt.left()),
+            (Op::Select, [Uniform, a, b]) if a == b => a.clone(),
             _ => Varying,
         }
     }
 
-    /// The shape of a linear value times one that is the same in every lane. It bets on strides that are
-    /// likely 1.
+    /// The shape of a linear value times a uniform one. It speculates that strides which
+    /// are likely 1 are 1.
     fn scaled(&mut self, stride: &Polynomial, factor: Value) -> Shape {
         let Some(product) = stride.times(&self.nest.exact(factor)) else { return Shape::Varying };
         let is_likely_one = |atom: Value| {
@@ -172,36 +174,36 @@ impl<'f> Plan<'_, 'f> {
             return Shape::of_stride(product);
         }
         for atom in product.atoms() {
-            self.shapes.bets.extend((!self.shapes.bets.contains(&atom)).then_some(atom));
+            self.shapes.unit_strides.extend((!self.shapes.unit_strides.contains(&atom)).then_some(atom));
         }
-        Shape::of_stride(product.with_ones(&self.shapes.bets))
+        Shape::of_stride(product.with_ones(&self.shapes.unit_strides))
     }
 
-    /// A better shape than is sure, for a step that can still bail out. `steers` says whether an address or a
+    /// A better shape than is sure, for a step that can still bail out. `controls` says whether an address or a
     /// branch depends on it.
-    fn guess(&mut self, at: usize, args: &[Shape], steers: bool) -> Option<Shape> {
-        use Shape::{Linear, Same};
+    fn speculate(&mut self, at: usize, args: &[Shape], controls: bool) -> Option<Shape> {
+        use Shape::{Linear, Uniform};
         let stmt = self.steps[at].stmt;
         let function = self.nest.definitions.function;
         require(at < self.bails_before && function.ty(*stmt.args.first()?) == Type::INDEX)?;
-        let moving = usize::from(args[0] == Same && args.len() > 1);
+        let moving = usize::from(args[0] == Uniform && args.len() > 1);
         // Against a fixed bound, the outcome changes at only a few places in the whole loop.
         let is_steady =
-            || steers && !self.nest.varies(stmt.args[1 - moving]) && args[moving].step().is_some();
+            || controls && !self.nest.varies(stmt.args[1 - moving]) && args[moving].step().is_some();
         let is_wide = || function.int(stmt.right()).is_none_or(|divisor| divisor >= MIN_STEADY_DIVISOR);
         let shape = match (&stmt.op, args) {
-            (Op::Index(_), [index, Same]) if index.step().is_some() => index.clone(),
-            (Op::Compare(_), [Linear(_), Same] | [Same, Linear(_)]) if is_steady() => Same,
-            (Op::Binary(Binary::Min | Binary::Max, _), [Linear(_), Same] | [Same, Linear(_)])
+            (Op::Index(_), [index, Uniform]) if index.step().is_some() => index.clone(),
+            (Op::Compare(_), [Linear(_), Uniform] | [Uniform, Linear(_)]) if is_steady() => Uniform,
+            (Op::Binary(Binary::Min | Binary::Max, _), [Linear(_), Uniform] | [Uniform, Linear(_)])
                 if is_steady() =>
             {
                 args[moving].clone()
             }
-            (Op::Binary(Binary::Rem, _), [Linear(_), Same]) if is_steady() && is_wide() => args[0].clone(),
-            (Op::Binary(Binary::Div, _), [Linear(_), Same]) if is_steady() && is_wide() => Same,
+            (Op::Binary(Binary::Rem, _), [Linear(_), Uniform]) if is_steady() && is_wide() => args[0].clone(),
+            (Op::Binary(Binary::Div, _), [Linear(_), Uniform]) if is_steady() && is_wide() => Uniform,
             _ => return None,
         };
-        self.shapes.guesses.insert(stmt.results[0]);
+        self.shapes.speculated.insert(stmt.results[0]);
         Some(shape)
     }
 }

@@ -1,8 +1,8 @@
 //! Copies a loop's body for a vector of iterations.
 //!
-//! An old value maps to a scalar if it is the same in every lane, to its first lane if it is linear, and
-//! otherwise to a vector. The *mask* has the lanes that are running. A statement that is the same in every
-//! lane is only reached while some lane is, since nothing else makes it safe.
+//! An old value maps to a scalar if it is uniform, to its first lane if it is linear, and
+//! otherwise to a vector. The *mask* has the lanes that are running. A statement that is uniform is
+//! only reached while some lane is, since nothing else makes it safe.
 
 mod accesses;
 mod control;
@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 use self::accesses::HalfStore;
 use self::control::Arrivals;
 use super::plan::Plan;
+use super::recurrences::Recurrence;
 use super::shapes::Shape;
-use super::totals::Total;
 use crate::rewrite::{Pass, Rewriter};
 
 pub struct Widener<'w, 'd, 'f, P> {
@@ -92,9 +92,9 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
         others.into_iter().chain(stores).for_each(|stmt| self.stmt(stmt));
         self.finish_stores();
         let before = self.progress[1..].to_vec();
-        let carry = |((total, &next), before): ((&Total, &Value), Value)| match total {
-            Total::Kept(_) => before,
-            Total::Counter(step) => {
+        let carry = |((recurrence, &next), before): ((&Recurrence, &Value), Value)| match recurrence {
+            Recurrence::Kept(_) => before,
+            Recurrence::Induction(step) => {
                 let step = self.r.evaluate(step);
                 let growth = self.r.b.binary_with(Binary::Mul, step, self.lanes.into());
                 self.r.b.add(before, growth)
@@ -105,7 +105,7 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
             }
         };
 
-        plan.totals.iter().zip(body.exit.values()).zip(before).map(carry).collect()
+        plan.recurrences.iter().zip(body.exit.values()).zip(before).map(carry).collect()
     }
 
     /// An old scalar's value in every lane.
@@ -117,7 +117,7 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
     /// The vector of a value with this shape, from what it maps to.
     pub fn spread(&mut self, first: Value, shape: &Shape) -> Value {
         let Shape::Linear(stride) = shape else {
-            return if *shape == Shape::Same { self.r.b.splat(first, self.lanes) } else { first };
+            return if *shape == Shape::Uniform { self.r.b.splat(first, self.lanes) } else { first };
         };
         let (stride, b) = (self.r.evaluate(stride), &mut self.r.b);
         let distances: Vec<Value> =
@@ -192,8 +192,8 @@ impl<'w, 'd, 'f, P: Pass<'f>> Widener<'w, 'd, 'f, P> {
                 self.bail_from_arm(stmt.args[seldom], 0);
                 vec![self.r.get(stmt.args[1 - seldom])]
             }
-            _ if result.is_some_and(|result| plan.shapes.guesses.contains(&result)) => {
-                vec![self.guessed(stmt)]
+            _ if result.is_some_and(|result| plan.shapes.speculated.contains(&result)) => {
+                vec![self.speculated(stmt)]
             }
             _ if !result.is_some_and(|result| plan.is_varying(result)) => return drop(P::stmt(self.r, stmt)),
             Op::Offset => vec![self.varying_pointer(stmt)],

@@ -1,32 +1,32 @@
-//! Privatisation: runs of iterations that each update a copy of an array, which is then folded into the array.
+//! Privatisation: chunks of iterations that each update a copy of an array, which is then folded into the array.
 //!
-//! How many runs there are depends on sizes alone, and their copies and totals are folded in order, so the result
-//! does not depend on how many threads there are. Memory does: the runs go in *waves* of about one for each
+//! How many chunks there are depends on sizes alone, and their copies and accumulators are folded in order, so the result
+//! does not depend on how many threads there are. Memory does: the chunks go in *waves* of about one for each
 //! thread, and each wave uses the last one's copies again.
 
 use anyjit_ir::{Binary, Exit, GridInfo, Heat, LoopInfo, Place, Service, Structured, Value, Values};
 
 use super::Parallelise;
-use super::runs::Plan;
-use super::totals::Total;
+use super::accumulators::Accumulator;
+use super::chunks::Plan;
 use crate::analysis::nest::Nest;
 use crate::analysis::reductions::Rule;
 use crate::rewrite::Rewriter;
 
-/// The most runs, on threads and on a device.
-const MAX_RUNS: i64 = 64;
-const MAX_DEVICE_RUNS: i64 = 4096;
+/// The most chunks, on threads and on a device.
+const MAX_CHUNKS: i64 = 64;
+const MAX_DEVICE_CHUNKS: i64 = 4096;
 /// The work that each element of a copy must be worth.
 const WORK_PER_COPIED_ELEMENT: i64 = 32;
-/// What one more run costs in itself, in elements.
+/// What one more chunk costs in itself, in elements.
 const RUN_OVERHEAD: i64 = 256;
-/// A thread takes several runs in a wave if their copies fit in this many bytes.
+/// A thread takes several chunks in a wave if their copies fit in this many bytes.
 const BYTES_PER_THREAD: i64 = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Counts {
-    pub runs: Value,
-    runs_per_wave: Value,
+    pub chunks: Value,
+    chunks_per_wave: Value,
 }
 
 /// An updated array, by its old value and its new one.
@@ -34,7 +34,7 @@ struct Copied {
     old: Value,
     array: Value,
     rule: Rule,
-    /// A row for each run of a wave.
+    /// A row for each chunk of a wave.
     copies: Value,
 }
 
@@ -59,13 +59,13 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let work = self.work_of_loop(nest, plan.stmt);
         let is_on_device = plan.info.place == Place::Device;
         let b = &mut self.b;
-        let price = b.binary_with(Binary::Mul, size, WORK_PER_COPIED_ELEMENT);
-        let runs = b.binary(Binary::Div, work, price);
-        let runs = b.min(runs, plan.count);
-        let runs = b.at_most(runs, if is_on_device { MAX_DEVICE_RUNS } else { MAX_RUNS });
-        let runs = b.at_least(runs, 1);
+        let cost = b.binary_with(Binary::Mul, size, WORK_PER_COPIED_ELEMENT);
+        let chunks = b.binary(Binary::Div, work, cost);
+        let chunks = b.min(chunks, plan.count);
+        let chunks = b.at_most(chunks, if is_on_device { MAX_DEVICE_CHUNKS } else { MAX_CHUNKS });
+        let chunks = b.at_least(chunks, 1);
         let at_once = if is_on_device {
-            b.service(Service::DeviceWorkers, &[runs, bytes, work])
+            b.service(Service::DeviceWorkers, &[chunks, bytes, work])
         } else {
             let budget = b.int(BYTES_PER_THREAD);
             let each = b.binary(Binary::Div, budget, bytes);
@@ -73,48 +73,48 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
             let threads = b.service(Service::ThreadCount, &[]);
             b.mul(each, threads)
         };
-        Counts { runs, runs_per_wave: b.min(at_once, runs) }
+        Counts { chunks, chunks_per_wave: b.min(at_once, chunks) }
     }
 
-    /// Gives the parts of the totals.
-    pub(super) fn runs_with_copies(
+    /// Gives the parts of the accumulators.
+    pub(super) fn chunks_with_copies(
         &mut self,
         plan: &Plan<'f>,
-        Counts { runs, runs_per_wave }: Counts,
+        Counts { chunks, chunks_per_wave }: Counts,
         updated: &[(Value, Rule)],
     ) -> Values {
         let mut arrays = Vec::new();
         for &(old, rule) in updated {
             let array = self.get(old);
-            let shape = [vec![runs_per_wave], self.b.shape(array)].concat();
+            let shape = [vec![chunks_per_wave], self.b.shape(array)].concat();
             arrays.push(Copied { old, rule, array, copies: self.b.alloc(self.b.dtype(array), &shape) });
         }
         let partials: Vec<Value> =
-            plan.identities.iter().map(|&identity| self.b.alloc(self.b.dtype(identity), &[runs])).collect();
+            plan.identities.iter().map(|&identity| self.b.alloc(self.b.dtype(identity), &[chunks])).collect();
         let zero = self.b.int(0);
-        let length = self.b.div_ceil(plan.count, runs);
-        let waves = self.b.div_ceil(runs, runs_per_wave);
+        let length = self.b.div_ceil(plan.count, chunks);
+        let waves = self.b.div_ceil(chunks, chunks_per_wave);
         let brief = LoopInfo { heat: Heat::Cold, ..LoopInfo::default() };
         self.plain_loop(brief, (zero, waves), |r, wave| {
-            let (first, stop) = r.run_bounds(wave, runs_per_wave, runs);
+            let (first, stop) = r.chunk_bounds(wave, chunks_per_wave, chunks);
             let count = r.b.sub(stop, first);
             r.plain_grid(GridInfo { coarse: true, ..plan.info }, &[count], |r, indices| {
                 for copied in &arrays {
                     r.start_copy(copied, indices[0]);
                 }
-                let run = r.b.add(first, indices[0]);
-                let range = r.run_bounds(run, length, plan.count);
-                let totals = r.run(plan, range, Heat::Hot, &plan.identities);
-                r.leave_totals(&partials, &[run], totals.values());
+                let chunk = r.b.add(first, indices[0]);
+                let range = r.chunk_bounds(chunk, length, plan.count);
+                let accumulators = r.run_chunk(plan, range, Heat::Hot, &plan.identities);
+                r.store_partials(&partials, &[chunk], accumulators.values());
                 Exit::Yield(Vec::new())
             });
             for copied in &arrays {
                 r.fold_copies(copied, count, plan.info.place);
             }
         });
-        self.for_loop(brief, (zero, runs), &plan.identities, |r, run, totals| {
-            let own: Vec<Value> = partials.iter().map(|&partial| r.b.read(partial, &[run])[0]).collect();
-            Exit::Yield(r.combine(totals, &own).into_iter().flat_map(Total::parts).collect())
+        self.for_loop(brief, (zero, chunks), &plan.identities, |r, chunk, accumulators| {
+            let own: Vec<Value> = partials.iter().map(|&partial| r.b.read(partial, &[chunk])[0]).collect();
+            Exit::Yield(r.combine(accumulators, &own).into_iter().flat_map(Accumulator::parts).collect())
         })
     }
 

@@ -29,7 +29,7 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
         let indices = self.wide(stmt.offset());
         let zero = self.r.b.int(0);
         let own = match self.plan.shape(stmt.pointer()) {
-            Shape::Same => return (pointer, indices),
+            Shape::Uniform => return (pointer, indices),
             Shape::Varying => self.offsets[&stmt.pointer()],
             linear => self.spread(zero, linear),
         };

@@ -1,6 +1,6 @@
 //! Branches, scopes and inner loops, for a vector of iterations.
 //!
-//! A branch whose condition is the same in every lane stays *real*. In any other, both arms run under masks.
+//! A branch whose condition is uniform stays a real branch. In any other, both arms run under masks.
 //! A break turns its lanes off until they *arrive* at the end of their scope, and a loop goes on while any
 //! lane does.
 

@@ -75,11 +75,11 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
 
     /// The first lane's result, after a test that the other lanes follow it. One operand moves with the
     /// lanes, and the other is a bound that they must all stay on one side of.
-    pub(super) fn guessed(&mut self, stmt: &Stmt) -> Value {
+    pub(super) fn speculated(&mut self, stmt: &Stmt) -> Value {
         let (plan, args) = (self.plan, self.r.get_all(&stmt.args));
         let moving =
-            usize::from(*plan.shape(stmt.args[0]) == Shape::Same && !matches!(stmt.op, Op::Index(_)));
-        let step = plan.shape(stmt.args[moving]).step().expect("a guess has a constant stride");
+            usize::from(*plan.shape(stmt.args[0]) == Shape::Uniform && !matches!(stmt.op, Op::Index(_)));
+        let step = plan.shape(stmt.args[moving]).step().expect("a speculated shape has a constant stride");
         let (b, bound) = (&mut self.r.b, args[1 - moving]);
         let first = match stmt.op {
             Op::Index(_) if plan.nest.counts_from_end(stmt.index()) => b.add(args[0], bound),

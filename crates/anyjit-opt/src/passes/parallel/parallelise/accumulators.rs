@@ -1,7 +1,7 @@
-//! What a run of iterations carries for each of the loop's values, and how two runs are joined.
+//! What a chunk of iterations carries for each of the loop's values, and how two chunks are joined.
 //!
 //! A value that is folded needs only itself. One that is replaced, as a best or a last value is, has two
-//! flags beside it. Among the new values, a total is its value and then its flags.
+//! flags beside it. Among the new values, an accumulator is its value and then its flags.
 
 use anyjit_ir::{Binary, Compare, Stmt, Value};
 
@@ -11,14 +11,14 @@ use crate::rewrite::Rewriter;
 
 #[derive(Clone, Copy)]
 pub struct Flags {
-    /// Whether this run has replaced the value.
+    /// Whether this chunk has replaced the value.
     pub set: Value,
-    /// Whether a NaN has replaced it, so that what came before this run is lost.
+    /// Whether a NaN has replaced it, so that what came before this chunk is lost.
     pub reset: Value,
 }
 
 #[derive(Clone, Copy)]
-pub struct Total {
+pub struct Accumulator {
     pub value: Value,
     flags: Option<Flags>,
 }
@@ -27,7 +27,7 @@ pub fn is_flagged(rule: Rule) -> bool {
     matches!(rule, Rule::Last | Rule::Best(_))
 }
 
-impl Total {
+impl Accumulator {
     pub fn parts(self) -> impl Iterator<Item = Value> {
         [self.value].into_iter().chain(self.flags.into_iter().flat_map(|flags| [flags.set, flags.reset]))
     }
@@ -38,7 +38,7 @@ impl Total {
 }
 
 impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
-    /// The parts of the totals that each run starts from.
+    /// The parts of the accumulators that each chunk starts from.
     pub(super) fn identities(&mut self, stmt: &Stmt) -> Vec<Value> {
         let mut parts = Vec::new();
         for (at, (chain, &param)) in self.pass.current.chains.iter().zip(stmt.carried()).enumerate() {
@@ -50,17 +50,17 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         parts
     }
 
-    /// What a run of all the iterations starts from. A value that decides branches starts as the loop's own, which
+    /// What a chunk of all the iterations starts from. A value that decides branches starts as the loop's own, which
     /// changes nothing when it is combined with that again.
-    pub(super) fn start_of_only_run(&mut self, stmt: &Stmt, identities: &[Value]) -> Vec<Value> {
+    pub(super) fn start_of_only_chunk(&mut self, stmt: &Stmt, identities: &[Value]) -> Vec<Value> {
         let rules: Vec<Rule> = self.pass.current.chains.iter().map(|chain| chain.rule).collect();
-        let mut totals = totals_from(&rules, identities);
-        for ((total, rule), &initial) in totals.iter_mut().zip(rules).zip(stmt.initial()) {
+        let mut accumulators = accumulators_from(&rules, identities);
+        for ((accumulator, rule), &initial) in accumulators.iter_mut().zip(rules).zip(stmt.initial()) {
             if matches!(rule, Rule::Best(_) | Rule::Fold(Binary::And | Binary::Or)) {
-                total.value = self.get(initial);
+                accumulator.value = self.get(initial);
             }
         }
-        totals.into_iter().flat_map(Total::parts).collect()
+        accumulators.into_iter().flat_map(Accumulator::parts).collect()
     }
 
     /// The flags that go with an input to a phi, if the phi has any.
@@ -68,12 +68,12 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let value = self.get(input);
         let current = &self.pass.current;
         let chain = current.flagged_chain(phi)?;
-        Some(match (chain.rule, chain.rivals.get(&phi)) {
+        Some(match (chain.rule, chain.incumbents.get(&phi)) {
             _ if chain.values.contains(&input) => current.flags[&input],
             // A candidate that is taken when a comparison fails may be NaN.
-            (Rule::Best(Test { taken_if: false, .. }), Some(rival)) => {
+            (Rule::Best(Test { taken_if: false, .. }), Some(incumbent)) => {
                 let is_nan = self.b.compare(Compare::Ne, value, value);
-                Flags { set: self.b.bool(true), reset: self.b.or(current.flags[rival].reset, is_nan) }
+                Flags { set: self.b.bool(true), reset: self.b.or(current.flags[incumbent].reset, is_nan) }
             }
             _ => Flags { set: self.b.bool(true), reset: self.b.bool(false) },
         })
@@ -86,11 +86,11 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         self.bind_phis(&select.results, &parts);
     }
 
-    /// The totals of an earlier run and a later one together, from the parts of each.
-    pub(super) fn combine(&mut self, earlier: &[Value], later: &[Value]) -> Vec<Total> {
+    /// The accumulators of an earlier chunk and a later one together, from the parts of each.
+    pub(super) fn combine(&mut self, earlier: &[Value], later: &[Value]) -> Vec<Accumulator> {
         let rules: Vec<Rule> = self.pass.current.chains.iter().map(|chain| chain.rule).collect();
-        let earlier = totals_from(&rules, earlier);
-        let later = totals_from(&rules, later);
+        let earlier = accumulators_from(&rules, earlier);
+        let later = accumulators_from(&rules, later);
         let combine = |at: usize| {
             let (a, b) = (earlier[at], later[at]);
             let leader = if let Rule::Follows(leader) = rules[at] { leader } else { at };
@@ -114,13 +114,19 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
                 set: self.b.or(a.set, b.set),
                 reset: self.b.or(a.reset, b.reset),
             };
-            Total { value, flags: a.flags.zip(b.flags).map(either) }
+            Accumulator { value, flags: a.flags.zip(b.flags).map(either) }
         };
         (0..rules.len()).map(combine).collect()
     }
 
     /// `is_taken` says that the earlier best is not vacant, if it may be.
-    fn is_later_best(&mut self, test: Test, earlier: Total, later: Total, is_taken: Option<Value>) -> Value {
+    fn is_later_best(
+        &mut self,
+        test: Test,
+        earlier: Accumulator,
+        later: Accumulator,
+        is_taken: Option<Value>,
+    ) -> Value {
         let passes = self.passes(test, earlier.value, later.value);
         let is_first = self.b.not(is_taken.unwrap_or(earlier.flags().set));
         let is_free = self.b.or(is_first, later.flags().reset);
@@ -140,19 +146,19 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         }
     }
 
-    fn passes(&mut self, test: Test, rival: Value, candidate: Value) -> Value {
-        let (a, b) = if test.is_candidate_first { (candidate, rival) } else { (rival, candidate) };
+    fn passes(&mut self, test: Test, incumbent: Value, candidate: Value) -> Value {
+        let (a, b) = if test.is_candidate_first { (candidate, incumbent) } else { (incumbent, candidate) };
         let holds = self.b.compare(test.compare, a, b);
         if test.taken_if { holds } else { self.b.not(holds) }
     }
 }
 
-fn totals_from(rules: &[Rule], parts: &[Value]) -> Vec<Total> {
+fn accumulators_from(rules: &[Rule], parts: &[Value]) -> Vec<Accumulator> {
     let mut parts = parts.iter().copied();
     let mut next = || parts.next().expect("each rule has its parts");
-    let total = |&rule: &Rule| Total {
+    let accumulator = |&rule: &Rule| Accumulator {
         value: next(),
         flags: is_flagged(rule).then(|| Flags { set: next(), reset: next() }),
     };
-    rules.iter().map(total).collect()
+    rules.iter().map(accumulator).collect()
 }

@@ -49,13 +49,13 @@ fn of_operation(function: &Function, stmt: &Stmt) -> f32 {
     }
 }
 
-/// `of_inner` prices each loop and region that is directly in the block.
+/// `of_inner` gives the cost of each loop and region that is directly in the block.
 pub fn of_block<'f>(
     function: &Function,
     block: &'f Block,
     of_inner: &mut impl FnMut(&'f Stmt) -> f32,
 ) -> f32 {
-    let mut price = |stmt: &'f Stmt| match stmt.op {
+    let mut cost = |stmt: &'f Stmt| match stmt.op {
         Op::For(_) | Op::Loop | Op::Region(_) => of_inner(stmt),
         Op::If => {
             let arms: f32 = stmt.blocks.iter().map(|arm| of_block(function, arm, of_inner)).sum();
@@ -64,10 +64,10 @@ pub fn of_block<'f>(
         Op::Scope(_) => of_block(function, stmt.body(), of_inner),
         _ => of_operation(function, stmt),
     };
-    block.stmts.iter().map(&mut price).sum()
+    block.stmts.iter().map(&mut cost).sum()
 }
 
-/// The whole loop, one iteration at a time, given the price of its body.
+/// The whole loop, one iteration at a time, given the cost of its body.
 pub fn of_loop(function: &Function, stmt: &Stmt, body: f32) -> f32 {
     let waits = stmt.body().params.iter().any(|&param| function.ty(param).dtype().is_float());
     trips(function, stmt) * (body + 1.0).max(if waits { FLOAT_LATENCY } else { 0.0 })
@@ -128,7 +128,7 @@ fn of_vector_step(plan: &Plan, step: &Step, host: HostTraits) -> f32 {
         }
         Op::For(_) | Op::Loop => 2.0 * trips(function, stmt),
         Op::If if plan.diverges(stmt) => 3.0 + wide * stmt.results.len() as f32,
-        _ if stmt.results.iter().any(|result| plan.shapes.guesses.contains(result)) => plain + 3.0,
+        _ if stmt.results.iter().any(|result| plan.shapes.speculated.contains(result)) => plain + 3.0,
         _ if !stmt.args.iter().chain(&stmt.results).any(|&value| plan.is_varying(value)) => plain,
         Op::Libm(_) => plain * if plain > 1.0 { lanes } else { 3.0 },
         Op::Binary(Binary::Rem, _) => lanes * (plain + 2.0),

@@ -1,4 +1,4 @@
-//! The ways to run a loop's iterations: each by itself, in a few runs with copies of the updated arrays, or
+//! The ways to run a loop's iterations: each by itself, in a few chunks with copies of the updated arrays, or
 //! all in order on one worker.
 
 use anyjit_ir::{
@@ -6,7 +6,7 @@ use anyjit_ir::{
     Values,
 };
 
-use super::totals::Total;
+use super::accumulators::Accumulator;
 use super::{Draws, Parallelise};
 use crate::analysis::dependence::Independence;
 use crate::analysis::nest::Nest;
@@ -25,7 +25,7 @@ pub struct Plan<'f> {
 }
 
 impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
-    /// Gives the parts of the totals, which do not yet count the loop's initial values.
+    /// Gives the parts of the accumulators, which do not yet count the loop's initial values.
     pub(super) fn all_iterations(
         &mut self,
         nest: &Nest<'_, 'f>,
@@ -40,20 +40,20 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         let updated = &independence.updated;
         let copies = (!updated.is_empty()).then(|| self.count_copies(nest, &plan, updated));
         if let Some(copies) = copies {
-            let is_worth_it = self.b.compare_with(Compare::Ne, copies.runs, 1);
+            let is_worth_it = self.b.compare_with(Compare::Ne, copies.chunks, 1);
             is_parallel = self.b.and(is_parallel, is_worth_it);
         }
         let in_order_heat =
             if copies.is_some() || independence.may_well_fail() { Heat::Hot } else { Heat::Cool };
         self.branch(is_parallel, &self.b.types_of(&plan.identities), |r, truth| {
-            let totals = match copies {
-                _ if !truth => r.one_run(&plan, in_order_heat),
-                Some(copies) => r.runs_with_copies(&plan, copies, updated),
-                None => r.grid_of(&plan, plan.count, plan.info, |r, iteration, totals| {
-                    r.iteration(&plan, iteration, totals)
+            let accumulators = match copies {
+                _ if !truth => r.one_chunk(&plan, in_order_heat),
+                Some(copies) => r.chunks_with_copies(&plan, copies, updated),
+                None => r.grid_of(&plan, plan.count, plan.info, |r, iteration, accumulators| {
+                    r.iteration(&plan, iteration, accumulators)
                 }),
             };
-            Exit::Yield(totals.to_vec())
+            Exit::Yield(accumulators.to_vec())
         })
     }
 
@@ -86,10 +86,10 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
     }
 
     /// The loop's body. Iterations count from 0.
-    fn iteration(&mut self, plan: &Plan<'f>, iteration: Value, totals: &[Value]) -> Exit {
+    fn iteration(&mut self, plan: &Plan<'f>, iteration: Value, accumulators: &[Value]) -> Exit {
         let index = self.b.add(plan.start, iteration);
         self.set_all(plan.stmt.indices(), &[index]);
-        self.bind_phis(plan.stmt.carried(), totals);
+        self.bind_phis(plan.stmt.carried(), accumulators);
         self.pass.current.draws = plan.key.map(|key| {
             let counter = self.b.emit_one(Op::Slot(1), &[], Type::Array(ArrayType::dense(DType::I64, 0)));
             let zero = self.b.int(0);
@@ -99,7 +99,7 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         self.inline(plan.stmt.body(), Some(plan.stmt.carried()))
     }
 
-    /// A grid of one axis, with the loop's totals.
+    /// A grid of one axis, with the loop's accumulators.
     fn grid_of(
         &mut self,
         plan: &Plan,
@@ -108,37 +108,39 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         body: impl FnOnce(&mut Self, Value, &[Value]) -> Exit,
     ) -> Values {
         let combine = |r: &mut Self, earlier: &[Value], later: &[Value]| {
-            Exit::Yield(r.combine(earlier, later).into_iter().flat_map(Total::parts).collect())
+            Exit::Yield(r.combine(earlier, later).into_iter().flat_map(Accumulator::parts).collect())
         };
         self.grid(
             info,
             &[extent],
             &plan.identities,
-            |r, indices, totals| body(r, indices[0], totals),
+            |r, indices, accumulators| body(r, indices[0], accumulators),
             combine,
         )
     }
 
-    pub(super) fn run(
+    pub(super) fn run_chunk(
         &mut self,
         plan: &Plan<'f>,
         range: (Value, Value),
         heat: Heat,
-        totals: &[Value],
+        accumulators: &[Value],
     ) -> Exit {
-        let totals =
-            self.for_loop(LoopInfo { heat, ..LoopInfo::default() }, range, totals, |r, iteration, totals| {
-                r.iteration(plan, iteration, totals)
-            });
-        Exit::Yield(totals.to_vec())
+        let accumulators = self.for_loop(
+            LoopInfo { heat, ..LoopInfo::default() },
+            range,
+            accumulators,
+            |r, iteration, accumulators| r.iteration(plan, iteration, accumulators),
+        );
+        Exit::Yield(accumulators.to_vec())
     }
 
     /// All the iterations in order, on one worker of the loop's place.
-    fn one_run(&mut self, plan: &Plan<'f>, heat: Heat) -> Values {
+    fn one_chunk(&mut self, plan: &Plan<'f>, heat: Heat) -> Values {
         let (zero, one) = (self.b.int(0), self.b.int(1));
-        self.grid_of(plan, one, GridInfo { coarse: true, heat, ..plan.info }, |r, _, totals| {
-            let start = r.start_of_only_run(plan.stmt, totals);
-            r.run(plan, (zero, plan.count), heat, &start)
+        self.grid_of(plan, one, GridInfo { coarse: true, heat, ..plan.info }, |r, _, accumulators| {
+            let start = r.start_of_only_chunk(plan.stmt, accumulators);
+            r.run_chunk(plan, (zero, plan.count), heat, &start)
         })
     }
 }

@@ -1,4 +1,4 @@
-//! What the lanes can do with each value that a loop carries.
+//! Classifies the values that a loop carries: reductions, induction variables, and two simpler kinds.
 
 use anyjit_ir::{Binary, Builder, Const, Exit, Math, Op, Stmt, StmtId, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,57 +8,68 @@ use crate::analysis::nest::Nest;
 use crate::analysis::polynomial::Polynomial;
 
 #[derive(Clone, PartialEq)]
-pub enum Total {
-    /// Each lane has its own part, and this operation joins them.
-    Folded(Binary),
-    /// It grows by this much in every iteration.
-    Counter(Polynomial),
+pub enum Recurrence {
+    /// Each lane has an accumulator of its own, and this operation joins them.
+    Reduction(Binary),
+    /// An induction variable, which grows by this much in every iteration.
+    Induction(Polynomial),
     /// It changes only in rare arms, which the vector loop leaves to the scalar one. These values equal it.
     Kept(Vec<Value>),
     /// Each iteration replaces it without looking.
-    Last,
+    LastValue,
 }
 
 /// For each `If` or `Select` that has one, its rare arm. For an `Or`, the operand that is seldom true.
 pub type RareArms = FxHashMap<StmtId, usize>;
 
 /// One for each carried value. It adds the rare arms that they rely on.
-pub fn classify_totals(
+pub fn classify_recurrences(
     nest: &Nest,
     the_loop: &Stmt,
     rare: &mut RareArms,
-) -> Result<Vec<Total>, &'static str> {
-    let mut totals = vec![Total::Last; the_loop.carried().len()];
+) -> Result<Vec<Recurrence>, &'static str> {
+    let mut recurrences = vec![Recurrence::LastValue; the_loop.carried().len()];
     // A branch has only one rare arm, so a running best has the first choice: its own test is what is seldom true.
-    let mut order: Vec<usize> = (0..totals.len()).collect();
-    order.sort_by_key(|&at| !steers_itself(nest, the_loop, at));
+    let mut order: Vec<usize> = (0..recurrences.len()).collect();
+    order.sort_by_key(|&at| !controls_itself(nest, the_loop, at));
     for at in order {
-        totals[at] = classify(nest, the_loop, at, rare)?;
+        recurrences[at] = classify(nest, the_loop, at, rare)?;
     }
-    Ok(totals)
+    Ok(recurrences)
 }
 
-fn classify(nest: &Nest, the_loop: &Stmt, at: usize, rare: &mut RareArms) -> Result<Total, &'static str> {
+fn classify(
+    nest: &Nest,
+    the_loop: &Stmt,
+    at: usize,
+    rare: &mut RareArms,
+) -> Result<Recurrence, &'static str> {
     let param = the_loop.carried()[at];
     let next = the_loop.body().exit.values()[at];
     let ty = nest.definitions.function.ty(param);
     if matches!(ty, Type::Scalar(_)) && the_loop.count_uses(param) == 0 {
-        return Ok(Total::Last);
+        return Ok(Recurrence::LastValue);
     }
     if ty == Type::INDEX {
         let step = nest.exact(next) - Polynomial::atom(param);
         if step.as_constant() != Some(0) && nest.is_invariant(&step) {
-            return Ok(Total::Counter(step));
+            return Ok(Recurrence::Induction(step));
         }
     }
     if let Some(kept) = keeping(nest, the_loop, at, rare, false) {
         return Ok(kept);
     }
-    let folded = folding(nest, the_loop, at).map(Total::Folded);
-    folded.or_else(|why| keeping(nest, the_loop, at, rare, ty == Type::BOOL).ok_or(why))
+    let reduction = reduction_operator(nest, the_loop, at).map(Recurrence::Reduction);
+    reduction.or_else(|why| keeping(nest, the_loop, at, rare, ty == Type::BOOL).ok_or(why))
 }
 
-fn keeping(nest: &Nest, the_loop: &Stmt, at: usize, rare: &mut RareArms, is_flag: bool) -> Option<Total> {
+fn keeping(
+    nest: &Nest,
+    the_loop: &Stmt,
+    at: usize,
+    rare: &mut RareArms,
+    is_flag: bool,
+) -> Option<Recurrence> {
     let mut search = Keeping {
         nest,
         the_loop,
@@ -74,11 +85,11 @@ fn keeping(nest: &Nest, the_loop: &Stmt, at: usize, rare: &mut RareArms, is_flag
     }
     let Keeping { equals, arms, .. } = search;
     rare.extend(arms);
-    Some(Total::Kept(equals))
+    Some(Recurrence::Kept(equals))
 }
 
 /// Whether a carried value decides a choice between the values that it may become.
-fn steers_itself(nest: &Nest, the_loop: &Stmt, at: usize) -> bool {
+fn controls_itself(nest: &Nest, the_loop: &Stmt, at: usize) -> bool {
     let param = the_loop.carried()[at];
     let next = the_loop.body().exit.values()[at];
     sources(nest, vec![next]).into_iter().filter_map(|value| nest.definitions.maker(value)).any(|choice| {
@@ -87,7 +98,7 @@ fn steers_itself(nest: &Nest, the_loop: &Stmt, at: usize) -> bool {
 }
 
 /// The one operation that joins terms to a carried value, if nothing else looks at it.
-fn folding(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'static str> {
+fn reduction_operator(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'static str> {
     const DEPENDS: &str = "each iteration needs the result of the one before";
     let (body, function) = (the_loop.body(), nest.definitions.function);
     let (edges, param) = (edges(&body.stmts), body.params[1 + position]);
@@ -130,7 +141,7 @@ fn folding(nest: &Nest, the_loop: &Stmt, position: usize) -> Result<Binary, &'st
             Err(DEPENDS)
         }
         _ if is_strict && !may_reorder && function.ty(param).dtype().is_float() => {
-            Err("a float total must take its terms in order; `fastmath` or `prange` would allow any")
+            Err("a float accumulator must take its terms in order; `fastmath` or `prange` would allow any")
         }
         _ => Ok(op),
     }
@@ -196,16 +207,16 @@ impl Keeping<'_> {
             return false;
         }
         self.arms.push((choice.id(), changing_arm));
-        self.is_steered(choice.args[0])
+        self.depends_on_carried(choice.args[0])
     }
 
     fn is_seldom_set(&mut self, or: &Stmt) -> bool {
         let Some(kept) = or.args.iter().position(|&arg| self.keeps(arg)) else { return false };
         self.arms.push((or.id(), 1 - kept));
-        self.is_steered(or.args[1 - kept])
+        self.depends_on_carried(or.args[1 - kept])
     }
 
-    fn is_steered(&self, condition: Value) -> bool {
+    fn depends_on_carried(&self, condition: Value) -> bool {
         depends_on(self.nest, condition, &|value| self.the_loop.carried().contains(&value))
     }
 }
@@ -228,29 +239,29 @@ pub fn depends_on(nest: &Nest, value: Value, test: &impl Fn(Value) -> bool) -> b
     sources(nest, vec![value]).into_iter().any(test)
 }
 
-impl Total {
-    pub fn is_folded(&self) -> bool {
-        matches!(self, Self::Folded(_))
+impl Recurrence {
+    pub fn is_reduction(&self) -> bool {
+        matches!(self, Self::Reduction(_))
     }
 
     /// What the vector loop carries in place of this value.
-    pub fn spread(&self, b: &mut Builder, value: Value, lanes: u8) -> Value {
+    pub fn before_vector_loop(&self, b: &mut Builder, value: Value, lanes: u8) -> Value {
         let dtype = b.dtype(value);
         let identity = match self {
-            Self::Folded(Binary::Add) => b.constant(Const::float(dtype, -0.0)),
-            Self::Folded(Binary::Mul) => b.constant(Const::int(dtype, 1)),
-            Self::Folded(Binary::Xor) => b.zero(dtype),
-            Self::Folded(_) | Self::Last => value,
-            Self::Counter(_) | Self::Kept(_) => return value,
+            Self::Reduction(Binary::Add) => b.constant(Const::float(dtype, -0.0)),
+            Self::Reduction(Binary::Mul) => b.constant(Const::int(dtype, 1)),
+            Self::Reduction(Binary::Xor) => b.zero(dtype),
+            Self::Reduction(_) | Self::LastValue => value,
+            Self::Induction(_) | Self::Kept(_) => return value,
         };
         b.splat(identity, lanes)
     }
 
     /// The value after the vector loop, from what it was before and what the loop carried.
-    pub fn gather(&self, b: &mut Builder, before: Value, mut carried: Value) -> Value {
+    pub fn after_vector_loop(&self, b: &mut Builder, before: Value, mut carried: Value) -> Value {
         match (self, b.ty(carried).lanes()) {
-            (Self::Folded(Binary::Or), _) if b.ty(before) == Type::BOOL => b.any(carried),
-            (&Self::Folded(op), Some(mut lanes)) => {
+            (Self::Reduction(Binary::Or), _) if b.ty(before) == Type::BOOL => b.any(carried),
+            (&Self::Reduction(op), Some(mut lanes)) => {
                 while lanes > 2 {
                     let [low, high] =
                         [0..lanes / 2, lanes / 2..lanes].map(|half| b.shuffle(carried, carried, half));
