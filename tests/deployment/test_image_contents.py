@@ -58,6 +58,10 @@ MODULE = """
     def roots(a):
         return np.sqrt(a)
 
+    @njit("(f8[:, :], f8[:, :], f8[::1])")
+    def weigh(a, b, weights):
+        return a * weights[0], b * weights[1]
+
     HELD = {"partial": functools.partial(njit("i8(i8, i8)")(lambda x, y: x - y), 10)}
 
     fast, on_host = MethodTable("fast", opencl), MethodTable("on_host", host)
@@ -88,6 +92,7 @@ ON_THE_HOST = """
     typed.append(3)
     show(lookup([1.0, 2.0], {0: 1}), lookup(typed, anyjit.typed.Dict({0: 0})), lookup(list(a), {0: 2}))
     show(fill[6](a, 4.0), fill[(2, 1), (1, 1)](a, 5.0), a, HELD["partial"](3))
+    show([each.strides for b in (matrix, matrix.T) for each in weigh(matrix.T, b, a)])
     with anyjit.device_context("host", overlay=on_host):
         show(roots(a))
 """

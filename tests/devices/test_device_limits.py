@@ -47,6 +47,26 @@ def test_float32_division_and_roots_are_corrected_where_a_device_needs_it(opencl
             check(work, a, b, parallel=True)
 
 
+def test_float32_arithmetic_stays_off_a_device_that_flushes_subnormals(opencl):
+    tiny = np.full(100_000, 1e-39, np.float32)
+
+    def halve(a):
+        for i in prange(a.size):
+            a[i] /= 2
+
+    def reverse(a, out):
+        for i in prange(a.size):
+            out[i] = a[-1 - i]
+
+    with device_context(lacking(opencl.device, "has_subnormals32")) as context:
+        with pytest.warns(anyjit.OffloadWarning, match="subnormal"):
+            check(halve, tiny)
+        assert (context.kernel_launches, context.fallbacks) == (0, 1)
+        check(reverse, tiny, np.zeros_like(tiny))
+        check(halve, np.ones_like(tiny), fastmath=True)
+        assert (context.kernel_launches, context.fallbacks) == (2, 1)
+
+
 def test_atomic_additions_keep_subnormals(opencl):
     def scatter(at, weights):
         totals = np.zeros(3, np.float32)

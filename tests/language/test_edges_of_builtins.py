@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from anyjit import njit
+from anyjit import TypingError, njit
 from oracle import check
 
 MOST = sys.maxsize
@@ -91,3 +91,36 @@ def test_tuples_with_one_nan_are_not_ordered_in_silence():
 def test_a_whole_slice_of_a_tuple_is_that_tuple():
     pair = (1.5, [2])
     assert njit(lambda pair: pair[:], cache=False)(pair) is pair
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: np.zeros(len(a) > 0),
+        lambda a: np.clip(a, 1),
+        lambda a: np.array([1, 2], copy=False),
+        lambda a: np.argmax(a, (0,)),
+        lambda a: max(a[0], 1, default=3),
+        lambda a: random.randrange(3, step=2),
+        lambda a: print(a[0], sep=1),
+    ],
+)
+def test_a_call_that_python_rejects_raises(function):
+    assert isinstance(check(function, np.ones(3), messages=False), TypeError | ValueError)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: np.array([1, 2], order="Z"),
+        lambda a: np.add(a, 1, where=a),
+        lambda a: abs(a.shape),
+        lambda a: abs(x=1),
+        lambda a: round(a[0] > 0),
+    ],
+)
+def test_a_call_that_python_rejects_is_refused(function):
+    with pytest.raises((TypeError, ValueError)):
+        function(np.ones(3))
+    with pytest.raises(TypingError):
+        njit(function, cache=False)(np.ones(3))

@@ -180,6 +180,27 @@ def test_a_subclasss_reflected_operator_goes_first():
     check(lambda a, b: a < b, Pair(1, 2), Ranked(1, 2))
 
 
+@pytest.mark.parametrize("n", [-1, 3, 2**21])
+def test_a_format_that_fails_for_some_values_raises_where_it_is_written(n):
+    def computed(n, a):
+        text = f"{a[0]:.{n % 4 - 1}f}"
+        a[0] = 1
+        return text if n == 0 else None
+
+    def character(n, a):
+        text = f"{n:c}"
+        a[0] = 1
+        return text
+
+    def mixed(n, a):
+        text = f"{n if n > 0 else 0.5:d}"
+        a[0] = 1
+        return text
+
+    for function in computed, character, mixed:
+        check(function, n, np.zeros(1))
+
+
 @pytest.mark.parametrize("x", [1, 1.5, np.float32(1), "text", None, (1, 2)])
 def test_a_bad_format_raises_where_it_is_written(x):
     def show(x, a):

@@ -403,3 +403,14 @@ def test_a_property_that_hides_a_field_is_not_an_item():
             return 2 * self[0]
 
     check(lambda point: (point.x, point[0], point.stock), Doubled(1.0, 2))
+
+
+class Measure(float):
+    __slots__ = ("unit",)
+
+
+def test_equal_numbers_with_slots_are_not_taken_for_each_other():
+    plain, metres = Measure(1), Measure(1)
+    metres.unit = "m"
+    with pytest.raises(anyjit.TypingError, match="equal instances"):
+        njit(lambda a, b, k: a if k else b, cache=False)(plain, metres, 0)

@@ -8,6 +8,8 @@ pub struct DeviceTraits {
     pub float64: bool,
     /// Whether its float32 division and square roots are correctly rounded.
     pub rounds_float32: bool,
+    /// Whether its arithmetic keeps subnormal float32 numbers, or the user lets it flush them to zero.
+    pub subnormals32: bool,
     /// Whether it has atomics on 64-bit elements.
     pub atomics64: bool,
     /// Whether it adds floats atomically in one instruction.

@@ -26,6 +26,7 @@ impl Target {
         DeviceTraits {
             float64: true,
             rounds_float32: true,
+            subnormals32: true,
             atomics64: true,
             float_atomics: matches!(self, Self::Cuda(_)),
             large_groups: true,

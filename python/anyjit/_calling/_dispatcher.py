@@ -229,6 +229,9 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
     def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
         self._world.host_stack, self._world.device_stack = target.host_stack, target.stack
+        if self._options.fastmath:
+            # The user lets a device flush them.
+            target = target._replace(subnormals32=True)
         # A list that is reached in two ways sees the stores to it only as a container.
         boxes_all = overlapping and any(program.has_containers for _, program in self._programs.values())
         history = self._world.history
@@ -297,10 +300,13 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         self, forms: tuple[Form, ...], overlapping: bool, context: DeviceContext | None, absence: Exception
     ) -> _core.Program:
         """With no compiler, an image's code for arrays of any layout serves for contiguous ones."""
-        strided = tuple(map(_signatures.as_strided, forms))
-        if strided != forms:
-            with contextlib.suppress(errors.ImageError):
-                return self._program(strided, overlapping, context)
+        # If one array has its axes in another order, code that allows that of them all keeps its results' order.
+        has_order = any(map(_signatures.has_permuted, forms))
+        permuted = tuple(map(_signatures.as_permuted, forms)) if has_order else forms
+        for others in permuted, tuple(map(_signatures.as_strided, forms)):
+            if others != forms:
+                with contextlib.suppress(errors.ImageError):
+                    return self._program(others, overlapping, context)
         raise absence
 
     def _fall_back(self, program: _core.Program, context: DeviceContext) -> None:

@@ -55,6 +55,9 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
         case "field" if isinstance(items[0], tuple) and items[1] == "shape":
             # NumPy's messages show shapes with no spaces.
             return str(tuple(map(int, items[0]))).replace(" ", "")
+        case "field" if detail == "-":
+            # It was formatted only to see whether that fails.
+            return ""
         case "field":
             return format(
                 {"r": repr, "s": str, "a": ascii}[detail](items[0]) if detail else items[0], items[1]

@@ -147,6 +147,9 @@ def with_trace(error: BaseException, trace: Trace) -> BaseException:
 def print_line(parts: tuple[Any, ...]) -> None:
     """One write, so that lines from different threads stay whole."""
     separator, ending, *items = parts
+    for name, given in ("sep", separator), ("end", ending):
+        if not isinstance(given, str | None):
+            raise TypeError(f"{name} must be None or a string, not {type(given).__name__}")
     if sys.stdout is not None:
         line = (" " if separator is None else separator).join(map(str, items))
         sys.stdout.write(line + ("\n" if ending is None else ending))

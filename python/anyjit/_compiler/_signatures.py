@@ -167,6 +167,25 @@ def as_strided(form: Form) -> Form:
     return form
 
 
+def has_permuted(form: Form) -> bool:
+    match form:
+        case ("array", _, _, layout, _):
+            return bool(layout == "P")
+        case (_, tuple(items), *_):
+            return any(map(has_permuted, items))
+    return False
+
+
+def as_permuted(form: Form) -> Form:
+    """A form whose arrays of any layout may also have their axes in any order, which results then follow."""
+    match form:
+        case ("array", dtype, rank, "A", writable) if rank > 1:
+            return ("array", dtype, rank, "P", writable)
+        case (tag, tuple(items), *rest):
+            return (tag, tuple(map(as_permuted, items)), *rest)
+    return form
+
+
 def variants(signature: Signature) -> list[tuple[Form, ...]]:
     """The forms that calls with this signature usually have, with Python's numbers first."""
     options = list(map(_variants_of, signature.args))

@@ -18,6 +18,7 @@ class Target(NamedTuple):
     # `DeviceTraits` in anyjit-ir says what these mean.
     float64: bool = True
     rounds_float32: bool = True
+    subnormals32: bool = True
     atomics64: bool = True
     large_groups: bool = True
     holds_arguments: bool = False

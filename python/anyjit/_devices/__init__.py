@@ -82,6 +82,7 @@ class Device:
             overlay,
             float64=self.has_float64,
             rounds_float32=self.rounds_float32,
+            subnormals32=self.has_subnormals32,
             atomics64=self.has_atomics64,
             large_groups=self.largest_group >= 256,
         )

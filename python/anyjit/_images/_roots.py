@@ -54,6 +54,8 @@ def _declared_roots(function: Dispatcher, signature: types.Signature) -> list[Ro
     variants = function._variants(signature)
     if types.OPEN in _parts(("tuple", variants[0])):
         return []
+    permuted = [tuple(map(_signatures.as_permuted, forms)) for forms in variants]
+    variants = list(dict.fromkeys([*variants, *permuted]))
     return [Root(function, forms, is_required=at == 0) for at, forms in enumerate(variants)]
 
 

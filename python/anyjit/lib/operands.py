@@ -174,6 +174,8 @@ def as_shape(shape):
 
 
 def new_shape(shape):
+    if isinstance(shape, bool) and not p.follows_numba():
+        raise TypeError(f"expected a sequence of integers or a single integer, got '{shape}'")
     shape = as_shape(shape)
     for extent in shape:
         if extent < 0:

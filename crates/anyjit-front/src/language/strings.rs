@@ -3,9 +3,13 @@
 use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement, InterpolatedStringElements};
 use ruff_text_size::{Ranged, TextRange};
 
+use crate::calls::binding::Arguments;
 use crate::evaluator::{Evaluator, Outcome};
 use crate::value::Val;
 use crate::{Form, Group, Question, library};
+
+/// A conversion that gives an empty string.
+const DISCARD: char = '-';
 
 impl<'a> Evaluator<'a> {
     pub fn f_string(&mut self, text: &'a ast::FStringValue) -> Outcome<Val<'a>> {
@@ -33,8 +37,29 @@ impl<'a> Evaluator<'a> {
         Ok(Val::str(text))
     }
 
-    /// Raises now what a format that does not suit a value's class would raise when the text is shown.
-    fn check_format(&mut self, val: &Val<'a>, spec: &Val<'a>) -> Outcome<()> {
+    /// Raises now what formatting a field would raise when the text is shown.
+    fn check_field(&mut self, conversion: Option<char>, val: &Val<'a>, spec: &Val<'a>) -> Outcome<()> {
+        let formatted = if conversion.is_some() { Val::str("") } else { val.clone() };
+        if self.is_in_library() || self.check_format(&formatted, spec)? {
+            return Ok(());
+        }
+        // Only Python can tell, so it is asked to format the field, and to show nothing of it.
+        let field = Val::group(Group::Field(conversion), [val.clone(), spec.clone()]);
+        let mut arguments = Arguments::of([Val::group(Group::Field(Some(DISCARD)), [field, Val::str("")])]);
+        arguments.keywords.push(("end".into(), Val::str("")));
+        self.print(arguments).map(drop)
+    }
+
+    /// Raises if a format does not suit a value's class. Says whether that settles it for every value.
+    fn check_format(&mut self, val: &Val<'a>, spec: &Val<'a>) -> Outcome<bool> {
+        if let Val::Union(union) = val {
+            let mut is_settled = true;
+            self.with_members(union, &mut |this, member| {
+                is_settled &= this.check_format(&member, spec)?;
+                Ok(Val::None)
+            })?;
+            return Ok(is_settled);
+        }
         let is_built_in = match val {
             Val::Number(number) => number.enum_class.is_none(),
             Val::Array(array) => self.b.ty(array.value).array().rank > 0,
@@ -43,10 +68,8 @@ impl<'a> Evaluator<'a> {
             }
             _ => matches!(val, Val::None | Val::Str(_)),
         };
-        let (Val::Str(spec), true) =
-            (spec, is_built_in && self.id_of(val).is_none() && !self.is_in_library())
-        else {
-            return Ok(());
+        let (Val::Str(spec), true) = (spec, is_built_in && self.id_of(val).is_none()) else {
+            return Ok(false);
         };
         let forms = vec![Form::Str(val.class_name().into()), Form::Str(spec.clone())];
         let question = Question::Generate(self.import(library::FORMAT_ERROR)?, forms, Vec::new());
@@ -56,7 +79,8 @@ impl<'a> Evaluator<'a> {
                 .exception(class, "{}", std::slice::from_ref(message))
                 .and_then(|error| self.fail(error));
         }
-        Ok(())
+        // Not every integer is a character.
+        Ok(!spec.ends_with('c'))
     }
 
     /// Text to keep in a variable. It is formatted later, so it gets copies of what could change meanwhile.
@@ -98,7 +122,7 @@ impl<'a> Evaluator<'a> {
                 (None, _) => Val::group(Group::Field(conversion), [val, Val::str("")]),
                 (Some(spec), _) => {
                     let spec = self.interpolate(&spec.elements)?;
-                    self.check_format(&if conversion.is_some() { Val::str("") } else { val.clone() }, &spec)?;
+                    self.check_field(conversion, &val, &spec)?;
                     Val::group(Group::Field(conversion), [val, spec])
                 }
             });

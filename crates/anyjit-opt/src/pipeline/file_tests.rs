@@ -42,6 +42,7 @@ fn device_of(text: &str) -> DeviceTraits {
     let mut device = DeviceTraits {
         float64: true,
         rounds_float32: true,
+        subnormals32: true,
         atomics64: true,
         large_groups: true,
         libm: true,
@@ -52,6 +53,7 @@ fn device_of(text: &str) -> DeviceTraits {
             "host" => device.is_host = true,
             "no-float64" => device.float64 = false,
             "inexact-float32" => device.rounds_float32 = false,
+            "no-subnormals32" => device.subnormals32 = false,
             "intel-cpu" => device.may_be_intel_cpu = true,
             "float-atomics" => device.float_atomics = true,
             other => panic!("no device is `{other}`"),

@@ -27,6 +27,7 @@ struct DescribedTarget {
     name: String,
     float64: bool,
     rounds_float32: bool,
+    subnormals32: bool,
     atomics64: bool,
     large_groups: bool,
     holds_arguments: bool,
@@ -59,6 +60,7 @@ impl Job {
             name,
             float64,
             rounds_float32,
+            subnormals32,
             atomics64,
             large_groups,
             holds_arguments,
@@ -68,6 +70,7 @@ impl Job {
         let traits = DeviceTraits {
             float64,
             rounds_float32,
+            subnormals32,
             atomics64,
             large_groups,
             holds_arguments,

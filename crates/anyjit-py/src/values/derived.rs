@@ -29,6 +29,17 @@ pub fn is_enum(class: &Bound<PyType>) -> PyResult<bool> {
     class.is_subclass(ENUM.import(class.py(), "enum", "Enum")?)
 }
 
+/// Whether any has an attribute, in its dict or in a slot.
+fn have_state(objects: &[&Bound<PyAny>]) -> PyResult<bool> {
+    for object in objects {
+        let py = object.py();
+        if py.get_type::<PyAny>().call_method1(intern!(py, "__getstate__"), (object,))?.is_truthy()? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn bits_of(value: &Bound<PyAny>) -> PyResult<Vec<u64>> {
     match Peeler::new(Lists::Boxed).peel(value, 0)? {
         Layer::Number(number) | Layer::DerivedNumber(number) => Ok(number.words().to_vec()),
@@ -54,12 +65,10 @@ impl<'py> Assembler<'_, 'py> {
             }
         }
         let held = self.exchange.and_then(|exchange| exchange.derived.0.get(&key));
-        let mut equals = direct.iter().chain(held.into_iter().flatten());
-        let Some(first) = equals.next() else { return Ok(plain.clone()) };
+        let equals: Vec<_> = direct.iter().chain(held.into_iter().flatten()).collect();
+        let Some(&first) = equals.first() else { return Ok(plain.clone()) };
         // Equal ones with no attributes differ only as equal numbers do.
-        let has_state =
-            first.getattr_opt(intern!(py, "__dict__"))?.map_or(Ok(false), |own| own.is_truthy())?;
-        if has_state && equals.any(|other| !other.is(first)) {
+        if equals.iter().any(|other| !other.is(first)) && have_state(&equals)? {
             let cause = format!(
                 "the call gives one of several equal instances of {}, and cannot tell which",
                 class.name()?

@@ -133,6 +133,9 @@ def _needs_copy(a, dtype, order):
 
 @override(np.array)
 def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
+    _order(order, 0)
+    if not is_array(object) and copy is not None and not copy:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
     if is_array(object):
         dtype = dtype_or(dtype, object.dtype)
         needs_copy = _needs_copy(object, dtype, order)

@@ -31,6 +31,8 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
     if casting not in ("same_kind", "unsafe"):
         p.refuse(f"casting={casting} is not supported", 'use "same_kind" or "unsafe"')
+    if is_array(operand(where)) and kind(operand(where)) != "b":
+        p.refuse(f"`where` must hold booleans, not {operand(where).dtype}", "compare it with 0")
     # For a single exponent of 0.5 NumPy takes a square root, which differs at -0.0 and -inf.
     takes_root = ufunc is np.power and _takes_root(*inputs)
     if takes_root and p.is_python(inputs[1]) and p.is_constant(inputs[1]):
@@ -98,8 +100,6 @@ def _into(out, ufunc, element, inputs, where, casting):
         p.refuse(f"`out` must be an array, not {p.describe(out)}", "pass an array")
     p.check_writable(out, "output array is read-only")
     mask = operand(where)
-    if is_array(mask) and kind(mask) != "b":
-        p.refuse(f"`where` must hold booleans, not {mask.dtype}", "compare it with 0")
     operands = inputs + ((mask,) if is_array(mask) else ())
     shape = p.broadcast_shapes(*[shape_of(x) for x in operands], out.shape)
     if shape != out.shape:

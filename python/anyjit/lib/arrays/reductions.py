@@ -242,6 +242,8 @@ def _define_position(functions, name, least, beats, holds):
     @override(*functions)
     def position_of_extreme(a, axis=None, out=None, *, keepdims=False):
         a = np.asarray(a)
+        if isinstance(axis, tuple):
+            raise TypeError("'tuple' object cannot be interpreted as an integer")
         if out is not None:
             check_result_holds(INT64, out)
 

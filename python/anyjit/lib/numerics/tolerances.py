@@ -33,7 +33,12 @@ def _reachable(limit, a, end, is_beyond):
 
 
 @override(np.clip)
-def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
+def clip(a, a_min=..., a_max=..., out=None, *, min=None, max=None):
+    if (a_min is ...) != (a_max is ...) and not p.follows_numba():
+        raise TypeError(
+            f"clip() missing 1 required positional argument: 'a_{'min' if a_min is ... else 'max'}'"
+        )
+    a_min, a_max = None if a_min is ... else a_min, None if a_max is ... else a_max
     if (a_min is not None or a_max is not None) and (min is not None or max is not None):
         p.refuse("clip takes `a_min` and `a_max`, or `min` and `max`, not both", "use one pair")
     return clip_method(a, a_min if min is None else min, a_max if max is None else max, out)

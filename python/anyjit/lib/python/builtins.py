@@ -117,6 +117,8 @@ def _define_extreme(function, name, beats):
 
     @override(function)
     def extreme(first, /, *others, key=None, default=...):
+        if others and default is not ...:
+            raise TypeError(f"Cannot specify a default for {name}() with multiple positional arguments")
         items = (first, *others) if others else p.iterable(first)
         if p.length(items) is None:
             items = p.iterable(list(items))
@@ -139,7 +141,7 @@ _define_extreme(min, "min", lambda item, best: item < best)
 
 @override(round)
 def rounded(number, ndigits=None):
-    if is_array(number) or kind(number) == "c":
+    if is_array(number) or kind(number) == "c" or isinstance(number, np.bool_):
         p.refuse(f"round() does not take {p.describe(number)}", "use np.round")
     if ndigits is None:
         return int(np.rint(number)) if kind(number) == "f" else int(number)

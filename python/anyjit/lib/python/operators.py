@@ -31,14 +31,14 @@ def _squares_booleans(a, b):
 
 def _define(function, in_place, ufunc, python=None):
     @override(function)
-    def binary(a, b):
+    def binary(a, b, /):
         if ufunc is np.power and _squares_booleans(a, b):
             return np.square(a)
         if not _are_python(a, b):
             return ufunc(a, b)
         return p.to_python(ufunc(a, b) if python is None else python(_counted(a), _counted(b)))
 
-    def update(a, b):
+    def update(a, b, /):
         return ufunc(a, b, out=a) if is_array(a) else function(a, b)
 
     if in_place is not None:
@@ -175,7 +175,7 @@ def _told_apart(a, b):
 
 def _define_comparison(function, ufunc, is_order):
     @override(function)
-    def compare(a, b):
+    def compare(a, b, /):
         if isinstance(a, (tuple, list)) and isinstance(b, (tuple, list)):
             for x, y in zip(a, b):
                 if not p.is_same_item(x, y):
@@ -202,7 +202,7 @@ _define_comparison(operator.ge, np.greater_equal, True)
 
 def _define_unary(ufunc, *functions):
     @override(*functions)
-    def unary(x):
+    def unary(x, /):
         return p.to_python(ufunc(_counted(x))) if p.is_python(x) else ufunc(x)
 
 
@@ -212,7 +212,9 @@ _define_unary(np.invert, operator.invert)
 
 
 @override(operator.abs, abs)
-def absolute(x):
+def absolute(x, /):
+    if isinstance(x, (tuple, list, range)):
+        p.refuse(f"abs() does not take {p.describe(x)}", "use np.abs")
     if not p.is_python(x):
         return np.absolute(x)
     size = np.absolute(_counted(x))
@@ -222,7 +224,7 @@ def absolute(x):
 
 
 @override(operator.truth)
-def truth(x):
+def truth(x, /):
     if isinstance(x, range):
         return x.start < x.stop if x.step > 0 else x.start > x.stop
     if not is_array(x):
@@ -249,7 +251,7 @@ def _range_has(items, number):
 
 
 @override(operator.contains)
-def contains(container, item):
+def contains(container, item, /):
     if isinstance(container, range) and is_number(item):
         return _range_has(container, item)
     if not is_array(container):

@@ -72,6 +72,8 @@ def _below(limit):
 
 @override(random.randrange)
 def randrange(start, stop=None, step=1):
+    if stop is None and step != 1:
+        raise TypeError("Missing a non-None stop argument")
     choices = range(start) if stop is None else range(start, stop, step)
     if len(choices) == 0:
         raise ValueError("empty range for randrange()")

@@ -48,9 +48,21 @@ impl Offload<'_, '_> {
         let is_borrowed =
             |&arg: &Value| matches!(definitions.operation(definitions.root(arg)), Some((Op::Borrow, _)));
         let is_double = |&value: &Value| ty(value).dtype().part() == DType::F64;
+        let is_single = |&value: &Value| ty(value).dtype().part() == DType::F32;
         Some(match stmt.op {
             _ if !device.float64 && stmt.args.iter().chain(&stmt.results).any(is_double) => {
                 "it computes in float64, which this device does not have"
+            }
+            Op::Unary(_)
+            | Op::Binary(..)
+            | Op::Compare(_)
+            | Op::Cast
+            | Op::Fma
+            | Op::Libm(_)
+            | Op::Atomic(_)
+                if !device.subnormals32 && stmt.args.iter().chain(&stmt.results).any(is_single) =>
+            {
+                "it computes in float32, whose subnormal numbers this device flushes to zero; fastmath=True allows that"
             }
             Op::Atomic(_) if !device.atomics64 && ty(stmt.results[0]).dtype().bytes() == 8 => {
                 "this device has no 64-bit atomics"
