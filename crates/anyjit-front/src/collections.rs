@@ -2,14 +2,13 @@
 //!
 //! A list or a dict starts as a plain value ([`lists`]), which costs nothing at run time. When one is used as only
 //! a shared object can be, [`origins`] has the next attempt make it as a *container* ([`containers`]), and
-//! [`inference`] finds the type of its [`items`].
+//! `state/inference.rs` finds the type of its [`items`].
 
 pub(crate) mod cells;
 pub(crate) mod columns;
 pub(crate) mod comprehensions;
 pub(crate) mod containers;
 pub(crate) mod generators;
-pub(crate) mod inference;
 pub(crate) mod items;
 pub(crate) mod iterators;
 pub(crate) mod keys;

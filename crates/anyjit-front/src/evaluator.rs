@@ -1,82 +1,40 @@
-//! The evaluator's state. Other files add its rules, one topic each.
+//! The evaluator: all the state of one attempt at a function, and the few things that every rule does with it.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyjit_ir::{Builder, Exit, Loc, Place, Type, Value};
-use ruff_text_size::{Ranged, TextRange};
-use rustc_hash::{FxHashMap, FxHashSet};
+use anyjit_ir::{Builder, DType, Place, Type, Value};
+use ruff_python_ast::{CmpOp, Expr, Stmt};
+use ruff_text_size::Ranged;
+use rustc_hash::FxHashSet;
 use typed_arena::Arena;
 
-use crate::calls::callees::Callees;
-use crate::calls::tables::{Among, DeviceCall, Overriding};
-use crate::collections::generators::Running;
-use crate::collections::inference::{Inference, Origin};
-use crate::collections::iterators::Iterators;
-use crate::flow::joins::Path;
-use crate::globals::HiddenParameters;
-use crate::identity::ObjectIds;
-use crate::language::chaining::Handling;
-use crate::language::failures::Try;
-use crate::language::reports::Reports;
-use crate::primitives::kernels::Draws;
-use crate::refusal::recovery::Poison;
-use crate::repeats::Untracked;
-use crate::syntax::code::Code;
-use crate::value::Val;
-use crate::{
-    Definition, Form, Leak, Locations, Object, Options, Override, Parallel, Placement, Refusal, Request,
-    World,
-};
+use crate::arguments::Arguments;
+use crate::locations::Locations;
+use crate::outcome::{Outcome, Stop};
+use crate::refusal::Refusal;
+use crate::refusal::causes::Cause;
+use crate::request::{Placement, Request};
+use crate::state::callees::Callees;
+use crate::state::findings::Findings;
+use crate::state::handlers::{Handling, Try};
+use crate::state::identities::Identities;
+use crate::state::inference::Inference;
+use crate::state::iterators::Iterators;
+use crate::state::known::{Among, Known, Overriding};
+use crate::state::regions::{Draws, Regions};
+use crate::state::scopes::{Frame, Function, Path, Scopes};
+use crate::unions::Union;
+use crate::value::{Number, Val};
+use crate::world::{Definition, Object, Options, Parallel, World};
 
-/// Why evaluation did not reach the next statement.
-pub(crate) enum Stop {
-    /// Control left, and the current block ends with this exit.
-    Left(Exit),
-    Refused(Refusal),
-}
+const MAX_NESTING: u32 = 600;
+/// Expressions and blocks evaluated, over all attempts.
+const MAX_STEPS: u32 = 3_000_000;
+/// Values of the IR, and expressions of the user's with each chain of calls that reaches them.
+const MAX_KEPT: usize = 500_000;
 
-pub(crate) type Outcome<T> = Result<T, Stop>;
-
-/// A Python function whose source has been found.
-pub(crate) struct Function<'a> {
-    pub object: Object,
-    pub definition: &'a Definition,
-    pub code: Rc<Code<'a>>,
-}
-
-pub(crate) struct Frame<'a> {
-    /// The function whose globals it sees. For a closure, that is the one around it.
-    pub function: Rc<Function<'a>>,
-    pub code: Rc<Code<'a>>,
-    /// The frame whose variables a closure sees.
-    pub parent: Option<usize>,
-    pub options: Arc<Options>,
-    pub vars: Vec<Val<'a>>,
-    /// What is being evaluated.
-    pub at: TextRange,
-    /// The place in the user's code that led here.
-    pub caller: Option<Loc>,
-    /// The result's type, if a signature gives it.
-    pub declared: Option<&'a Form>,
-    /// What the current statement has evaluated and not yet used, as far as it may hold a list.
-    pub operands: Vec<Val<'a>>,
-    pub returns: Vec<Path<'a>>,
-    pub loops: Vec<Jumps<'a>>,
-    pub generator: Option<Rc<Running>>,
-    /// Whether it is in a call that is written as one, and not in other syntax.
-    pub is_calling: bool,
-    pub is_generator_expression: bool,
-    pub poison: Poison<'a>,
-}
-
-/// The `break` and `continue` statements met so far in a loop, each with all the frame's variables.
-#[derive(Default)]
-pub(crate) struct Jumps<'a> {
-    pub breaks: Vec<Path<'a>>,
-    pub continues: Vec<Path<'a>>,
-}
+pub(crate) type Action<'f, 'a> = dyn FnMut(&mut Evaluator<'a>, Val<'a>) -> Outcome<Val<'a>> + 'f;
 
 pub(crate) struct Evaluator<'a> {
     // What the attempt is given.
@@ -95,23 +53,15 @@ pub(crate) struct Evaluator<'a> {
     pub holes: u32,
 
     // Where it is.
-    /// Every frame so far, since a closure may outlive its own. `stack` lists the active ones.
-    pub frames: Vec<Frame<'a>>,
-    pub stack: Vec<usize>,
-    /// Frames from here on are read by no closure.
-    pub captured_frames: usize,
+    pub scopes: Scopes<'a>,
+    pub regions: Regions,
     /// How deep evaluation is nested, which bounds the compiler's own stack.
     pub nesting: u32,
-    /// The outermost region around the current code.
-    pub region: Option<(Place, Loc)>,
-    /// Whether this is inside the block of an array operation.
-    pub sealed: bool,
     /// Whether the generator expression that is about to be evaluated goes to something that takes all of it.
     pub is_consumed_whole: bool,
     /// The start and the stop of each counted loop around the current code.
     pub ranges: Vec<(Value, Value)>,
     pub overriding: Vec<Overriding>,
-    pub device_call: Option<DeviceCall>,
     /// In an explicit kernel, its ids and sizes.
     pub work_item: Option<Vec<Value>>,
     pub draws: Option<Draws>,
@@ -126,55 +76,58 @@ pub(crate) struct Evaluator<'a> {
     pub narrowed: FxHashSet<Value>,
 }
 
-/// What goes into [`Specialised`](crate::Specialised) beside the code.
-#[derive(Default)]
-pub(crate) struct Findings {
-    /// Those of the function that is being made.
-    pub hidden: HiddenParameters,
-    pub reports: Reports,
-    /// The containers whose items may be replaced, moved or removed.
-    pub changed: Vec<Form>,
-    pub untracked: Untracked,
-    /// A bit for each serial random stream that regions stand in for.
-    pub region_streams: u8,
-    /// The device regions that have no host form.
-    pub pinned: FxHashSet<Loc>,
-    /// Where work on whole arrays has no form for the device.
-    pub stays_on_host: Vec<Loc>,
-    pub leaks: Vec<Leak>,
-    pub narrowing: BTreeMap<Loc, String>,
-}
+/// The ways in which a rule goes back into evaluation as a whole.
+///
+/// Evaluation is recursive: a conversion may raise, a handler runs statements, and those convert. Rules take such
+/// steps through this trait, which `rules.rs` implements, so that their imports run one way.
+pub(crate) trait Evaluate<'a> {
+    /// Evaluates an expression. A value that is `None` on some paths raises on those.
+    fn eval(&mut self, expr: &'a Expr) -> Outcome<Val<'a>>;
 
-/// What has been asked of the world or read from the syntax already. Objects are filed by their ids.
-#[derive(Default)]
-pub(crate) struct Known<'a> {
-    /// By callee, by whether the stack is the device's, and by which entries were wanted.
-    pub overrides: FxHashMap<(u32, bool, Among), Rc<[Override]>>,
-    pub inner_code: FxHashMap<(u32, TextRange), Rc<Code<'a>>>,
-    pub functions: FxHashMap<u32, Rc<Function<'a>>>,
-    pub imports: FxHashMap<String, Object>,
-}
+    /// Evaluates where a value that is `None` on some paths may stay so.
+    fn eval_maybe(&mut self, expr: &'a Expr) -> Outcome<Val<'a>>;
 
-/// The address of a group's items, which tells one list from an equal one. Whatever files something under an
-/// identity also holds the items, so that the address stays their own.
-pub(crate) type Identity<'a> = *const Val<'a>;
+    /// Runs a block of statements.
+    fn run(&mut self, body: &'a [Stmt]) -> Outcome<()>;
 
-/// What is known of particular plain values.
-#[derive(Default)]
-pub(crate) struct Identities<'a> {
-    /// Those that must not change.
-    pub shared: FxHashMap<Identity<'a>, Rc<[Val<'a>]>>,
-    /// Where each was made.
-    pub origins: FxHashMap<Identity<'a>, (Rc<[Val<'a>]>, Vec<Origin>)>,
-    pub ids: ObjectIds<'a>,
-    /// How many views of arrays have been made.
-    pub views: u32,
-    /// The arrays that are in C order, where NumPy's may be in another.
-    pub guessed_orders: FxHashSet<Value>,
-    /// The floats that the current statement has computed or read from arrays, each of which is a new object.
-    pub new_floats: Vec<Value>,
-    /// The unsigned `int`s that are 2 to the 63 or more on the current path.
-    pub large_ints: Vec<Value>,
+    /// Assigns to a name, an item, an attribute or a pattern of them.
+    fn assign(&mut self, target: &'a Expr, val: Val<'a>) -> Outcome<()>;
+
+    /// Assigns to a variable.
+    fn store(&mut self, name: &str, val: Val<'a>) -> Outcome<()>;
+
+    /// Calls any value.
+    fn call(&mut self, callee: &Val<'a>, arguments: impl Into<Arguments<'a>>) -> Outcome<Val<'a>>;
+
+    /// Calls a primitive, or else gives the call its meaning from the method tables.
+    fn call_object(&mut self, object: &Object, arguments: Arguments<'a>) -> Outcome<Val<'a>>;
+
+    /// Calls a Python function, with a value for each of its parameters.
+    fn call_function(&mut self, function: &Rc<Function<'a>>, vals: Vec<Val<'a>>) -> Outcome<Val<'a>>;
+
+    /// Runs the first override that covers a call, if any does. `mismatch` says why one could not take it.
+    fn call_override(
+        &mut self,
+        callee: &Object,
+        arguments: &Arguments<'a>,
+        among: Among,
+        mismatch: &mut Option<String>,
+    ) -> Outcome<Option<Val<'a>>>;
+
+    /// Applies one of Python's comparisons.
+    fn compare(&mut self, op: CmpOp, a: &Val<'a>, b: &Val<'a>) -> Outcome<Val<'a>>;
+
+    /// Raises an exception on the paths where `holds` is false.
+    fn fail_unless(&mut self, holds: Value, exception: Val<'a>) -> Outcome<()>;
+
+    /// Does something with whichever member a union is.
+    fn with_members(&mut self, union: &Union<'a>, action: &mut Action<'_, 'a>) -> Outcome<Val<'a>>;
+
+    /// Takes a value as one number, or refuses it.
+    fn number(&mut self, val: &Val<'a>) -> Outcome<Number>;
+
+    /// Converts a number or a union to the type of an operation. A Python number must fit.
+    fn adapt_each(&mut self, val: &Val<'a>, dtype: DType) -> Outcome<Number>;
 }
 
 impl AsMut<Builder> for Evaluator<'_> {
@@ -203,16 +156,12 @@ impl<'a> Evaluator<'a> {
             found: Findings::default(),
             callees: Callees::default(),
             holes: 0,
-            frames: Vec::new(),
-            stack: Vec::new(),
-            captured_frames: 0,
+            scopes: Scopes::default(),
+            regions: Regions::default(),
             nesting: 0,
-            region: None,
-            sealed: false,
             is_consumed_whole: false,
             ranges: Vec::new(),
             overriding: Vec::new(),
-            device_call: None,
             work_item: None,
             draws: None,
             tries: Vec::new(),
@@ -224,17 +173,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub fn frame_index(&self) -> usize {
-        *self.stack.last().expect("code is evaluated in a frame")
-    }
-
     pub fn frame(&self) -> &Frame<'a> {
-        &self.frames[self.frame_index()]
+        &self.scopes[self.scopes.current_index()]
     }
 
     pub fn frame_mut(&mut self) -> &mut Frame<'a> {
-        let index = self.frame_index();
-        &mut self.frames[index]
+        let index = self.scopes.current_index();
+        &mut self.scopes[index]
     }
 
     pub fn options(&self) -> &Options {
@@ -251,18 +196,16 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub fn on_device(&self) -> bool {
-        matches!(self.region, Some((Place::Device, _)))
-    }
-
     /// Notes what is being evaluated, for messages and for the statements made from it.
     pub fn at(&mut self, node: &impl Ranged) {
-        let (index, range) = (self.frame_index(), node.range());
-        if self.frames[index].code.syntax.is_none() {
-            let owner = self.stack.iter().rfind(|&&frame| self.frames[frame].code.syntax.is_some());
-            owner.inspect(|&&owner| self.frames[owner].at = range);
+        let (index, range) = (self.scopes.current_index(), node.range());
+        if self.scopes[index].code.syntax.is_none() {
+            let owner = self.scopes.active_indices().rfind(|&frame| self.scopes[frame].code.syntax.is_some());
+            if let Some(owner) = owner {
+                self.scopes[owner].at = range;
+            }
         }
-        let frame = &mut self.frames[index];
+        let frame = &mut self.scopes[index];
         frame.at = range;
         let Function { object, definition, .. } = &*frame.function;
         if !definition.library {
@@ -274,7 +217,7 @@ impl<'a> Evaluator<'a> {
 
     /// Where a construct that `wanted` to be a region runs.
     pub fn place(&self, wanted: bool) -> Place {
-        if !wanted || self.sealed || self.region.is_some() || self.placement.serial.contains(&self.b.loc) {
+        if !wanted || !self.regions.is_serial() || self.placement.serial.contains(&self.b.loc) {
             Place::Serial
         } else if self.request.device && !self.placement.host.contains(&self.b.loc) {
             Place::Device
@@ -284,15 +227,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn within<T>(&mut self, place: Place, evaluate: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.region;
-        if place != Place::Serial {
-            self.region = Some((place, self.b.loc));
-            if self.device_call.is_some_and(|call| call.pinned) {
-                self.needs_device();
-            }
-        }
+        let outer = self.regions.enter(place, self.b.loc);
         let result = evaluate(self);
-        self.region = outer;
+        self.regions.leave(outer);
         result
     }
 
@@ -313,5 +250,57 @@ impl<'a> Evaluator<'a> {
         let Type::Array(array) = ty else { return self.b.zero(ty.dtype()) };
         let zero = self.b.int(0);
         self.b.alloc(array.dtype, &vec![zero; array.rank()])
+    }
+
+    pub fn path(&mut self, vals: Vec<Val<'a>>) -> Path<'a> {
+        self.holes += 1;
+        Path { hole: self.holes, vals }
+    }
+
+    /// A path that carries all the current frame's variables.
+    pub fn path_with_vars(&mut self) -> Path<'a> {
+        self.path(self.frame().vars.clone())
+    }
+
+    /// Whether the code that is being evaluated is the library's, and not the user's.
+    pub fn is_in_library(&self) -> bool {
+        self.frame().function.definition.library
+    }
+
+    /// Takes one step of evaluation. All of the evaluator's recursion passes through here.
+    pub fn nested<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        if self.nesting == MAX_NESTING {
+            let cause = format!("calls and expressions nest more than {MAX_NESTING} deep here");
+            return self.refuse(cause, "split the expression; only a top-level function can call itself");
+        }
+        self.inference.steps += 1;
+        if self.inference.steps > MAX_STEPS || self.b.value_count() + self.locations.count() > MAX_KEPT {
+            return self.refuse_for(Cause::TooLarge);
+        }
+        self.nesting += 1;
+        let result = evaluate(self);
+        self.nesting -= 1;
+        result
+    }
+
+    /// Whether the code being evaluated is the user's, and asks for Numba's types.
+    pub fn follows_numba(&self) -> bool {
+        self.scopes.depth() > 0 && self.options().widens && !self.is_in_library()
+    }
+
+    /// Refuses the innermost piece of the user's code that is being evaluated.
+    pub fn refuse_for<T>(&self, cause: Cause) -> Outcome<T> {
+        let trace = self
+            .scopes
+            .active()
+            .rev()
+            .filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some())
+            .map(|frame| (&frame.function.definition.source, frame.at));
+        Err(Stop::Refused(Refusal::at(cause, trace)))
+    }
+
+    /// `refuse_for`, by a rule that has its own words.
+    pub fn refuse<T>(&self, cause: impl AsRef<str>, help: impl AsRef<str>) -> Outcome<T> {
+        self.refuse_for(Cause::Stated { cause: cause.as_ref().into(), help: help.as_ref().into() })
     }
 }

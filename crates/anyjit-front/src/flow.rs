@@ -5,4 +5,5 @@ pub(crate) mod branches;
 pub(crate) mod iterables;
 pub(crate) mod joins;
 pub(crate) mod loops;
+pub(crate) mod paths;
 pub(crate) mod unification;

@@ -8,7 +8,7 @@ use anyjit_ir::{ArrayType, DType, HANDLE, Kind, Layout, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::unions::MemberType;
-use crate::{Object, Text};
+use crate::world::{Object, ObjectKind, Text};
 
 /// All that is known of a value at compile time. Its numbers and arrays are holes, filled in order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub enum Group {
     Tuple,
     List,
     /// A list whose length is not a constant: the length, the arrays with its numbers, and a sample item.
-    Vector,
+    FlatList,
     /// Keyword arguments, with these names.
     Dict(Arc<[Text]>),
     Slice,
@@ -100,18 +100,6 @@ pub enum Items {
     Inferred(u32),
     /// A declared type never widens.
     Known { form: Box<Form>, declared: bool },
-}
-
-/// The number that stands for a string at run time.
-pub fn symbol(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(text.as_bytes());
-    hasher.finish()
-}
-
-/// Why two strings with one symbol are refused. Every string that compiled code can hold is checked.
-pub fn same_symbol(first: &str, second: &str) -> String {
-    format!("compiled code cannot tell {first:?} from {second:?}, which have the same hash")
 }
 
 impl ContainerKind {
@@ -343,15 +331,6 @@ impl Form {
     }
 }
 
-pub(crate) fn python_type_name(dtype: DType) -> &'static str {
-    match dtype.kind() {
-        Kind::Bool => "bool",
-        Kind::Signed | Kind::Unsigned => "int",
-        Kind::Float => "float",
-        Kind::Complex => "complex",
-    }
-}
-
 impl Display for Form {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let list = |items: &[Form], gap| items.iter().map(Form::to_string).collect::<Vec<_>>().join(gap);
@@ -370,7 +349,7 @@ impl Display for Form {
             Self::Number { dtype, .. } => write!(f, "np.{}", dtype.name()),
             Self::Array { ty, .. } => write!(f, "{}-d {} array", ty.rank, ty.dtype.name()),
             Self::Group(Group::Tuple, items) => write!(f, "tuple ({})", list(items, ", ")),
-            Self::Group(Group::List | Group::Vector, _) => write!(f, "list"),
+            Self::Group(Group::List | Group::FlatList, _) => write!(f, "list"),
             Self::Group(Group::Dict(_), _) => write!(f, "dict"),
             Self::Group(Group::Container(kind, _), _) => f.write_str(kind.name()),
             Self::Group(Group::OneOf(objects), _) => f.write_str(
@@ -391,5 +370,32 @@ impl Display for Form {
             ) => self.without_id().fmt(f),
             Self::Choice(forms) | Self::Union(forms) => f.write_str(&list(forms, " or ")),
         }
+    }
+}
+
+impl Form {
+    pub(crate) fn member_of(id: u32, dtype: DType) -> Self {
+        Self::DerivedNumber(Object { id, name: "".into(), kind: ObjectKind::Named }, dtype)
+    }
+}
+
+/// The number that stands for a string at run time.
+pub fn symbol(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(text.as_bytes());
+    hasher.finish()
+}
+
+/// Why two strings with one symbol are refused. Every string that compiled code can hold is checked.
+pub fn same_symbol(first: &str, second: &str) -> String {
+    format!("compiled code cannot tell {first:?} from {second:?}, which have the same hash")
+}
+
+pub(crate) fn python_type_name(dtype: DType) -> &'static str {
+    match dtype.kind() {
+        Kind::Bool => "bool",
+        Kind::Signed | Kind::Unsigned => "int",
+        Kind::Float => "float",
+        Kind::Complex => "complex",
     }
 }

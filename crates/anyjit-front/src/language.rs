@@ -2,15 +2,17 @@
 
 pub(crate) mod assignment;
 pub(crate) mod attributes;
-pub(crate) mod chaining;
+mod chaining;
 pub(crate) mod comparisons;
 pub(crate) mod expressions;
 pub(crate) mod failures;
+pub(crate) mod handlers;
 pub(crate) mod indexing;
 pub(crate) mod interrupts;
-pub(crate) mod masks;
+mod masks;
 pub(crate) mod operators;
+pub(crate) mod raising;
 pub(crate) mod reports;
 pub(crate) mod special;
 pub(crate) mod statements;
-pub(crate) mod strings;
+mod strings;

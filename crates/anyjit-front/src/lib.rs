@@ -1,11 +1,17 @@
 //! Source to typed IR, by partial evaluation.
 //!
 //! [`specialise`] runs a function's syntax tree on values whose types are known and whose contents
-//! mostly are not. What can be decided is decided, calls are inlined, and the rest becomes IR. All
-//! that it knows of Python comes from the answers of a [`World`].
+//! mostly are not. What can be decided is decided, and the rest becomes IR. All that it knows of Python comes from
+//! the answers of a [`World`].
 //!
-//! Read `value.rs` and `evaluator.rs` first. Nearly every other file adds methods to that one `Evaluator`.
+//! Read `value.rs` and `evaluator.rs` first. The crate has three layers, and each imports only from those before it:
+//!
+//! 1. Data: forms, values, and the `state` that an evaluation keeps.
+//! 2. The `Evaluator`, which holds that state.
+//! 3. The *rules*: functions of the evaluator, in a folder for each subject. `rules.rs` closes their recursion.
 
+mod arguments;
+mod attempts;
 mod calls;
 mod collections;
 mod entry;
@@ -20,25 +26,31 @@ mod limits;
 mod locations;
 mod memory_order;
 mod numbers;
+mod outcome;
 mod primitives;
 mod questions;
 mod refusal;
 mod repeats;
+mod request;
+mod rules;
 mod specialise;
+mod state;
 mod syntax;
 mod unions;
 mod value;
 mod world;
 
+pub use attempts::Specialised;
 pub use calls::signatures::best_signature;
 pub use collections::keys::NAN_KEY;
 pub use form::{ContainerKind, Form, Group, Items, same_symbol, symbol};
-pub use identity::ObjectPath;
 pub use library::LIBRARY;
 pub use locations::{Location, Locations};
 pub use refusal::Refusal;
 pub use refusal::causes::{Cause, Construct};
-pub use refusal::recovery::{Refusals, find_refusals};
-pub use specialise::{INLINE_BUDGET, Leak, Placement, Report, Request, Specialised, specialise};
+pub use request::{INLINE_BUDGET, Placement, Request};
+pub use specialise::{Refusals, find_refusals, specialise};
+pub use state::findings::{Leak, Report};
+pub use state::identities::ObjectPath;
 pub use syntax::source::{SourceFile, SourcePosition};
 pub use world::*;

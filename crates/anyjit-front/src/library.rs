@@ -2,10 +2,6 @@
 //!
 //! Syntax that has no meaning built in here gets it from one of these modules.
 
-use crate::calls::binding::Arguments;
-use crate::evaluator::{Evaluator, Outcome};
-use crate::value::Val;
-
 /// What the names of the library's objects start with.
 pub const LIBRARY: &str = "anyjit.lib.";
 
@@ -13,40 +9,64 @@ pub const LIBRARY: &str = "anyjit.lib.";
 pub(crate) struct Module(&'static str);
 
 pub(crate) const KERNELS: Module = Module("api.kernels");
+
 pub(crate) const TYPED: Module = Module("api.typed");
+
 pub(crate) const ASSIGNMENT: Module = Module("arrays.assignment");
+
 pub(crate) const ELEMENTWISE: Module = Module("arrays.elementwise");
+
 pub(crate) const PREDICATES: Module = Module("arrays.predicates");
+
 pub(crate) const RECORDS: Module = Module("arrays.records");
+
 pub(crate) const SHAPING: Module = Module("arrays.shaping");
+
 pub(crate) const CONTAINERS: Module = Module("python.containers");
+
 pub(crate) const GENERATORS: Module = Module("python.generators");
+
 pub(crate) const INTEGERS: Module = Module("python.integers");
+
 pub(crate) const ITERATORS: Module = Module("python.iterators");
+
 pub(crate) const LISTS: Module = Module("python.lists");
+
 pub(crate) const MIXED: Module = Module("python.mixed");
+
 pub(crate) const MODULAR: Module = Module("python.modular");
+
 pub(crate) const OBJECTS: Module = Module("python.objects");
+
 pub(crate) const OPERATORS: Module = Module("python.operators");
 
 /// The class that a generator has in Python.
 pub(crate) const SUSPENDED: &str = "anyjit._calling._generators.Generator";
+
 /// The class of a call that is made afresh each time that its items are needed, such as a dict's view.
 pub(crate) const DEFERRED: &str = "anyjit._calling._generators.Deferred";
+
 /// The class of a C pointer, whose first field is its address.
 pub(crate) const POINTER: &str = "anyjit._compiler._foreign.Pointer";
+
 /// The class that stands for the exception which the Python caller is handling.
 pub(crate) const CURRENT_EXCEPTION: &str = "anyjit._compiler._reports.CurrentException";
+
 /// The class that stands for the `OverflowError` of an `int` that does not fit.
 pub(crate) const INTEGER_OVERFLOW: &str = "anyjit._compiler._reports.IntegerOverflow";
+
 /// The class in which an `int` beyond 64 bits comes from Python, whose one field is its text.
 pub(crate) const LARGE_INTEGER: &str = "anyjit._compiler._objects.LargeInteger";
+
 /// The class that stands for what a signal's handler has raised.
 pub(crate) const INTERRUPTION: &str = "anyjit._compiler._reports.Interruption";
+
 /// The class of an exception's cause and context.
 pub(crate) const CHAIN: &str = "anyjit._compiler._reports.Chain";
+
 /// The function that tries a format on a class.
 pub(crate) const FORMAT_ERROR: &str = "anyjit._compiler._reports.format_error";
+
 /// What the names of the classes of structured arrays and dtypes start with.
 pub(crate) const RECORD_CLASSES: &str = "anyjit._compiler._records.";
 
@@ -75,21 +95,5 @@ pub(crate) fn passes_values_on(function: &str) -> bool {
 impl Module {
     pub fn name_of(self, function: &str) -> String {
         format!("{LIBRARY}{}.{function}", self.0)
-    }
-}
-
-impl<'a> Evaluator<'a> {
-    pub fn call_library(
-        &mut self,
-        module: Module,
-        function: &str,
-        arguments: impl Into<Arguments<'a>>,
-    ) -> Outcome<Val<'a>> {
-        self.call_named(&module.name_of(function), arguments)
-    }
-
-    /// Whether the code that is being evaluated is the library's, and not the user's.
-    pub fn is_in_library(&self) -> bool {
-        self.frame().function.definition.library
     }
 }

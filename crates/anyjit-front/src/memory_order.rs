@@ -12,78 +12,76 @@ use anyjit_ir::{Layout, Op, Value};
 use crate::evaluator::Evaluator;
 use crate::value::{Array, Val};
 
-impl<'a> Evaluator<'a> {
-    /// For each axis, a number that sorts as its stride does, or 0 if its extent is the constant 1.
-    pub fn stride_ranks(&self, array: Value) -> Option<Vec<usize>> {
-        let view = self.b.view_parts(array);
-        let base = self.b.ty(view.as_ref().map_or(array, |view| view.base)).array();
-        let rank_of = |axis: usize| if base.layout == Layout::F { axis + 1 } else { base.rank() - axis };
-        // Asking for the extents would add statements, and the array may be from a block that has ended.
-        let shape = match self.b.definition(array) {
-            Some((Op::Alloc | Op::Generate(_), shape) | (Op::View(_), [_, shape @ ..])) => shape,
-            Some((Op::Restride, [_, _, shape @ ..])) => shape,
-            _ => &[],
-        };
-        let mut ranks = vec![0; self.b.ty(array).array().rank()];
-        for axis in 0..base.rank() {
-            let walker = view.as_ref().map_or(Some(axis), |view| view.axes[axis].walker.map(usize::from));
-            if let Some(walker) = walker {
-                let is_single = shape.get(walker).is_some_and(|&extent| self.b.as_int(extent) == Some(1));
-                ranks[walker] = if is_single { 0 } else { rank_of(axis) };
-            }
-        }
-        let has_order = ranks.iter().filter(|&&rank| rank > 0).count() > 1;
-        let may_be_permuted = base.layout == Layout::Strided && self.inference.has_permuted_arrays;
-        (!has_order || !may_be_permuted && !self.is_guessed(array)).then_some(ranks)
-    }
-
-    pub fn is_guessed(&self, array: Value) -> bool {
-        self.identities.guessed_orders.contains(&self.b.view_parts(array).map_or(array, |view| view.base))
-    }
-
-    /// Whether the order of a result that follows this array's is to be guessed.
-    pub fn guesses_order_from(&self, array: Value) -> bool {
-        !self.inference.shows_orders && self.stride_ranks(array).is_none()
-    }
-
-    /// Notes that something may depend on an array's strides.
-    pub fn show_order(&mut self, array: Value) {
-        if self.is_guessed(array) {
-            self.inference.is_stale |= !std::mem::replace(&mut self.inference.shows_orders, true);
+/// For each axis, a number that sorts as its stride does, or 0 if its extent is the constant 1.
+pub(crate) fn stride_ranks(ev: &Evaluator, array: Value) -> Option<Vec<usize>> {
+    let view = ev.b.view_parts(array);
+    let base = ev.b.ty(view.as_ref().map_or(array, |view| view.base)).array();
+    let rank_of = |axis: usize| if base.layout == Layout::F { axis + 1 } else { base.rank() - axis };
+    // Asking for the extents would add statements, and the array may be from a block that has ended.
+    let shape = match ev.b.definition(array) {
+        Some((Op::Alloc | Op::Generate(_), shape) | (Op::View(_), [_, shape @ ..])) => shape,
+        Some((Op::Restride, [_, _, shape @ ..])) => shape,
+        _ => &[],
+    };
+    let mut ranks = vec![0; ev.b.ty(array).array().rank()];
+    for axis in 0..base.rank() {
+        let walker = view.as_ref().map_or(Some(axis), |view| view.axes[axis].walker.map(usize::from));
+        if let Some(walker) = walker {
+            let is_single = shape.get(walker).is_some_and(|&extent| ev.b.as_int(extent) == Some(1));
+            ranks[walker] = if is_single { 0 } else { rank_of(axis) };
         }
     }
+    let has_order = ranks.iter().filter(|&&rank| rank > 0).count() > 1;
+    let may_be_permuted = base.layout == Layout::Strided && ev.inference.has_permuted_arrays;
+    (!has_order || !may_be_permuted && !is_guessed(ev, array)).then_some(ranks)
+}
 
-    pub fn is_in_c_order(&self, array: Value) -> bool {
-        self.stride_ranks(array).is_some_and(|ranks| ranks.iter().filter(|&&rank| rank > 0).rev().is_sorted())
-    }
+pub(crate) fn is_guessed(ev: &Evaluator, array: Value) -> bool {
+    ev.identities.guessed_orders.contains(&ev.b.view_parts(array).map_or(array, |view| view.base))
+}
 
-    /// Notes that an array is about to become one whose strides are known only at run time.
-    pub fn forget_order(&mut self, array: Value) {
-        self.show_order(array);
-        if !self.inference.has_permuted_arrays && !self.is_in_c_order(array) {
-            self.inference.has_permuted_arrays = true;
-            self.inference.is_stale = true;
-        }
-    }
+/// Whether the order of a result that follows this array's is to be guessed.
+pub(crate) fn guesses_order_from(ev: &Evaluator, array: Value) -> bool {
+    !ev.inference.shows_orders && stride_ranks(ev, array).is_none()
+}
 
-    /// Calls `forget_order` or `show_order` for each array in a value.
-    pub fn each_array(&mut self, val: &Val<'a>, note: fn(&mut Self, Value)) {
-        match val {
-            Val::Array(array) => note(self, array.value),
-            Val::Group(_, parts) => parts.iter().for_each(|part| self.each_array(part, note)),
-            Val::Maybe(maybe) => self.each_array(&maybe.value, note),
-            _ => {}
-        }
+/// Notes that something may depend on an array's strides.
+pub(crate) fn show_order(ev: &mut Evaluator, array: Value) {
+    if is_guessed(ev, array) {
+        ev.inference.is_stale |= !std::mem::replace(&mut ev.inference.shows_orders, true);
     }
+}
 
-    /// A loop that is sure to run leaves an array as its last iteration does, which may be contiguous.
-    pub fn with_last_layout(&mut self, after: Val<'a>, last: &Val<'a>) -> Val<'a> {
-        let (Val::Array(array), Val::Array(last)) = (&after, last) else { return after };
-        let (own, ty) = (self.b.ty(array.value).array(), self.b.ty(last.value).array());
-        if own == ty || ty.rank < 2 || !self.inference.has_permuted_arrays {
-            return after;
-        }
-        let shape = self.b.shape(array.value);
-        Val::Array(Array { value: self.b.window(array.value, ty, &shape), ..*array })
+pub(crate) fn is_in_c_order(ev: &Evaluator, array: Value) -> bool {
+    stride_ranks(ev, array).is_some_and(|ranks| ranks.iter().filter(|&&rank| rank > 0).rev().is_sorted())
+}
+
+/// Notes that an array is about to become one whose strides are known only at run time.
+pub(crate) fn forget_order(ev: &mut Evaluator, array: Value) {
+    show_order(ev, array);
+    if !ev.inference.has_permuted_arrays && !is_in_c_order(ev, array) {
+        ev.inference.has_permuted_arrays = true;
+        ev.inference.is_stale = true;
     }
+}
+
+/// Calls `forget_order` or `show_order` for each array in a value.
+pub(crate) fn each_array<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, note: fn(&mut Evaluator<'a>, Value)) {
+    match val {
+        Val::Array(array) => note(ev, array.value),
+        Val::Group(_, parts) => parts.iter().for_each(|part| each_array(ev, part, note)),
+        Val::Maybe(maybe) => each_array(ev, &maybe.value, note),
+        _ => {}
+    }
+}
+
+/// A loop that is sure to run leaves an array as its last iteration does, which may be contiguous.
+pub(crate) fn with_last_layout<'a>(ev: &mut Evaluator<'a>, after: Val<'a>, last: &Val<'a>) -> Val<'a> {
+    let (Val::Array(array), Val::Array(last)) = (&after, last) else { return after };
+    let (own, ty) = (ev.b.ty(array.value).array(), ev.b.ty(last.value).array());
+    if own == ty || ty.rank < 2 || !ev.inference.has_permuted_arrays {
+        return after;
+    }
+    let shape = ev.b.shape(array.value);
+    Val::Array(Array { value: ev.b.window(array.value, ty, &shape), ..*array })
 }

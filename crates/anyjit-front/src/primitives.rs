@@ -1,71 +1,58 @@
 //! The operations that the library is built on. `anyjit/lib/primitives.py` documents each.
 
 pub(crate) mod arrays;
-pub(crate) mod containers;
-pub(crate) mod foreign;
-pub(crate) mod grids;
-pub(crate) mod kernels;
-pub(crate) mod language;
-pub(crate) mod scalars;
-pub(crate) mod surroundings;
-pub(crate) mod types;
-pub(crate) mod unions;
+mod containers;
+mod foreign;
+mod grids;
+mod kernels;
+mod language;
+mod scalars;
+mod surroundings;
+mod types;
+mod unions;
 
-use crate::calls::binding::Arguments;
-use crate::evaluator::{Evaluator, Outcome};
+use crate::arguments::Arguments;
+use crate::collections::generators;
+use crate::evaluator::Evaluator;
+use crate::language::reports;
+use crate::outcome::Outcome;
 use crate::refusal::causes::Cause;
-use crate::unions::splitting::Depth;
+use crate::unions::{Depth, splitting};
 use crate::value::Val;
-use crate::{Group, Object};
+use crate::world::Object;
 
-impl<'a> Evaluator<'a> {
-    pub fn primitive(&mut self, primitive: &Object, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
-        let name = primitive.name.rsplit('.').next().unwrap_or_default();
-        if name == "print_line" {
-            return self.print(arguments);
-        }
-        let args = &arguments.positional[..];
-        for topic in [
-            Self::type_primitive,
-            Self::scalar_primitive,
-            Self::array_primitive,
-            Self::kernel_primitive,
-            Self::language_primitive,
-            Self::surroundings_primitive,
-            Self::container_primitive,
-            Self::generator_primitive,
-            Self::foreign_primitive,
-            Self::union_primitive,
-        ] {
-            if let Some(result) = topic(self, name, args)?.filter(|_| arguments.keywords.is_empty()) {
-                return Ok(result);
-            }
-        }
-        if args.iter().any(Val::is_union) {
-            let mut each =
-                |this: &mut Self, args: &[Val<'a>]| this.primitive(primitive, Arguments::of(args.to_vec()));
-            return self.split(args, Depth::Shallow, &mut each);
-        }
-        let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
-        self.refuse_for(Cause::UnsupportedTypes { callee: primitive.clone(), types })
+pub(crate) fn call_primitive<'a>(
+    ev: &mut Evaluator<'a>,
+    primitive: &Object,
+    arguments: Arguments<'a>,
+) -> Outcome<Val<'a>> {
+    let name = primitive.name.rsplit('.').next().unwrap_or_default();
+    if name == "print_line" {
+        return reports::print(ev, arguments);
     }
-
-    pub fn known_int(&mut self, val: &Val<'a>) -> Outcome<i64> {
-        let value = self.index_value(val)?;
-        let unknown = || {
-            self.refuse("this number must be known at compile time", "write a literal, or a global constant")
+    let args = &arguments.positional[..];
+    for topic in [
+        types::type_primitive,
+        scalars::scalar_primitive,
+        arrays::array_primitive,
+        kernels::kernel_primitive,
+        language::language_primitive,
+        surroundings::surroundings_primitive,
+        containers::container_primitive,
+        generators::generator_primitive,
+        foreign::foreign_primitive,
+        unions::union_primitive,
+    ] {
+        if let Some(result) = topic(ev, name, args)?.filter(|_| arguments.keywords.is_empty()) {
+            return Ok(result);
+        }
+    }
+    if args.iter().any(Val::is_union) {
+        let mut each = |ev: &mut Evaluator<'a>, args: &[Val<'a>]| {
+            call_primitive(ev, primitive, Arguments::of(args.to_vec()))
         };
-        self.b.as_int(value).map_or_else(unknown, Ok)
+        return splitting::split(ev, args, Depth::Shallow, &mut each);
     }
-
-    /// A value as text for a refusal. What is not a constant is shown as its type.
-    pub fn text(&self, val: &Val<'a>) -> String {
-        match val {
-            Val::Str(text) => text.to_string(),
-            Val::DType(dtype) => dtype.name().into(),
-            Val::Group(Group::Text, pieces) => pieces.iter().map(|piece| self.text(piece)).collect(),
-            Val::Group(Group::Field(_), parts) => self.text(&parts[0]),
-            _ => val.as_const(&self.b).map_or_else(|| self.describe(val), |constant| constant.to_string()),
-        }
-    }
+    let types: Vec<String> = arguments.all().map(|val| ev.describe(val)).collect();
+    ev.refuse_for(Cause::UnsupportedTypes { callee: primitive.clone(), types })
 }

@@ -2,12 +2,17 @@
 
 use std::rc::Rc;
 
-use crate::evaluator::{Evaluator, Function, Outcome};
+use crate::arguments::Arguments;
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::globals;
+use crate::library::Module;
+use crate::outcome::Outcome;
 use crate::refusal::causes::Cause;
+use crate::state::scopes::Function;
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::value::Val;
-use crate::{Answer, Definition, Object, Question};
+use crate::world::{Answer, Definition, Object, Question};
 
 impl<'a> Evaluator<'a> {
     pub fn ask(&mut self, question: Question) -> Outcome<Answer> {
@@ -20,7 +25,7 @@ impl<'a> Evaluator<'a> {
     /// Asks for a value, which may be missing.
     pub fn look_up(&mut self, question: Question) -> Outcome<Option<Val<'a>>> {
         match self.ask(question)? {
-            Answer::Constant(constant) => self.constant(&constant).map(Some),
+            Answer::Constant(constant) => globals::constant_value(self, &constant).map(Some),
             _ => Ok(None),
         }
     }
@@ -58,5 +63,19 @@ impl<'a> Evaluator<'a> {
         let function = Rc::new(Function { object: object.clone(), definition, code });
         self.known.functions.insert(object.id, function.clone());
         Ok(function)
+    }
+
+    pub fn call_named(&mut self, name: &str, arguments: impl Into<Arguments<'a>>) -> Outcome<Val<'a>> {
+        let object = self.import(name)?;
+        self.call_object(&object, arguments.into())
+    }
+
+    pub fn call_library(
+        &mut self,
+        module: Module,
+        function: &str,
+        arguments: impl Into<Arguments<'a>>,
+    ) -> Outcome<Val<'a>> {
+        self.call_named(&module.name_of(function), arguments)
     }
 }

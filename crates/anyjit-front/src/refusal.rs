@@ -11,10 +11,8 @@ use std::fmt::{self, Display, Formatter};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use ruff_text_size::TextRange;
 
-use self::causes::Cause;
-use self::recovery::Skipped;
-use crate::SourcePosition;
-use crate::evaluator::{Evaluator, Outcome, Stop};
+use crate::refusal::causes::Cause;
+use crate::syntax::source::SourcePosition;
 
 /// The most callers that a message lists.
 const MAX_CALLERS: usize = 6;
@@ -45,6 +43,18 @@ impl Refusal {
         Self(Box::new(Details { cause, trace: Vec::new(), skipped: None }))
     }
 
+    /// One with a place in each function of a chain of calls, innermost first.
+    pub(crate) fn at<'s>(cause: Cause, trace: impl Iterator<Item = (&'s SourcePosition, TextRange)>) -> Self {
+        let spans =
+            trace.take(1 + MAX_CALLERS).map(|(function, range)| Span { function: function.clone(), range });
+        Self(Box::new(Details { cause, trace: spans.collect(), skipped: None }))
+    }
+
+    /// What to skip, to go on past it.
+    pub(crate) fn skipped(&self) -> Option<Skipped> {
+        self.0.skipped
+    }
+
     pub(crate) fn plain(cause: &str, help: &str) -> Self {
         Self::of(Cause::Stated { cause: cause.into(), help: help.into() })
     }
@@ -59,7 +69,7 @@ impl Refusal {
     }
 
     /// Whether both refuse the same piece of source, however they came to it.
-    fn repeats(&self, other: &Self) -> bool {
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
         let range_of = |refusal: &Self| refusal.0.trace.first().map(|span| span.range);
         self.place().is_some() && self.place() == other.place() && range_of(self) == range_of(other)
     }
@@ -105,20 +115,11 @@ impl Span {
     }
 }
 
-impl Evaluator<'_> {
-    /// Refuses the innermost piece of the user's code that is being evaluated.
-    pub(crate) fn refuse_for<T>(&self, cause: Cause) -> Outcome<T> {
-        let frames = self.stack.iter().rev().map(|&frame| &self.frames[frame]);
-        let trace = frames
-            .filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some())
-            .map(|frame| Span { function: frame.function.definition.source.clone(), range: frame.at })
-            .take(1 + MAX_CALLERS)
-            .collect();
-        Err(Stop::Refused(Refusal(Box::new(Details { cause, trace, skipped: None }))))
-    }
-
-    /// `refuse_for`, by a rule that has its own words.
-    pub(crate) fn refuse<T>(&self, cause: impl AsRef<str>, help: impl AsRef<str>) -> Outcome<T> {
-        self.refuse_for(Cause::Stated { cause: cause.as_ref().into(), help: help.as_ref().into() })
-    }
+/// A statement to skip, and the part of it that was refused.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Skipped {
+    /// The id of the function whose source has it.
+    pub function: u32,
+    pub statement: TextRange,
+    pub part: TextRange,
 }

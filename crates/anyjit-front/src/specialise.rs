@@ -1,92 +1,24 @@
-//! The entry point: one function and the forms of its arguments in, a module of IR out.
+//! The entry points: one function and the forms of its arguments in, and a module of IR or its refusals out.
 
-use std::collections::BTreeMap;
+use crate::attempts::{Specialised, settle};
+use crate::locations::Locations;
+use crate::refusal::Refusal;
+use crate::refusal::causes::Cause;
+use crate::request::{Placement, Request};
+use crate::state::inference::Inference;
+use crate::world::World;
 
-use anyjit_ir::{DeviceTraits, Loc, Module, Role};
-use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
-use typed_arena::Arena;
+const MAX_REFUSALS: usize = 50;
 
-use crate::collections::inference::{Inference, Origin};
-use crate::entry::Entry;
-use crate::evaluator::{Evaluator, Findings, Stop};
-use crate::identity::{ObjectPath, Returnable, Root};
-use crate::limits::check_module;
-use crate::numbers::dialect::give_python_numbers;
-use crate::{Cause, Form, Location, Locations, Object, Refusal, Text, World, same_symbol, symbol};
+/// The evaluator's steps over all the attempts, which take about a second.
+const MAX_STEPS: u32 = 1_000_000;
 
-/// Each attempt boxes a list or widens a type.
-const MAX_ATTEMPTS: usize = 200;
-
-/// The usual [`Request::inline_budget`].
-pub const INLINE_BUDGET: u32 = 2000;
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Request {
-    pub function: Object,
-    /// One for each parameter, in order; `*args` is one tuple.
-    pub arguments: Vec<Form>,
-    /// Whether array arguments may share memory.
-    pub overlapping: bool,
-    /// Whether regions go to a device.
-    pub device: bool,
-    pub traits: DeviceTraits,
-    /// The function is an explicit kernel, and its launch's extents and group sizes follow its arguments.
-    pub is_kernel: bool,
-    /// Lists the device-only symbols that host code reaches, where otherwise the first is refused.
-    pub find_leaks: bool,
-    /// How many statements further copies of callees may add. With 0, the user's functions are called wherever they can be.
-    pub inline_budget: u32,
-}
-
-/// What later passes found out about regions in an earlier attempt.
-#[derive(Default)]
-pub struct Placement {
-    pub serial: FxHashSet<Loc>,
-    pub host: FxHashSet<Loc>,
-}
-
-pub struct Specialised {
-    pub module: Module,
-    pub result: Form,
-    /// The containers among the arguments, with the types that their items turned out to need.
-    pub containers: Vec<Form>,
-    /// The strings that may be known only at run time.
-    pub strings: Vec<Text>,
-    /// The places whose values follow the arguments, and the form of each leaf that they give.
-    pub hidden: Vec<Object>,
-    pub hidden_leaves: Vec<Form>,
-    /// The way to each object that has a constant id, in the order of the ids.
-    pub passed: Vec<ObjectPath>,
-    /// Whether an object id reaches Python.
-    hands_back_ids: bool,
-    /// A bit for each serial random stream that regions stand in for.
-    pub region_streams: u8,
-    /// Whether the function's options ask to keep the GIL.
-    pub holds_gil: bool,
-    /// What each `Site` raises or prints.
-    pub reports: Vec<Report>,
-    /// The device regions that must not run on the host.
-    pub pinned: FxHashSet<Loc>,
-    pub stays_on_host: Vec<Loc>,
-    pub leaks: Vec<Leak>,
-    /// Where arithmetic is narrower than it would be in Numba, and what to say of it.
-    pub narrowing: BTreeMap<Loc, String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Report {
-    /// An exception, or a tuple of `print`'s separator, ending and arguments.
-    pub form: Form,
-    pub trace: Vec<Location>,
-}
-
-/// A device-only symbol that host code reaches.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Leak {
-    pub symbol: Text,
-    /// Innermost first.
-    pub trace: Vec<Location>,
+/// All that is in the way of compiling a function.
+pub struct Refusals {
+    /// In the order in which evaluation meets them.
+    pub found: Vec<Refusal>,
+    /// False if the search stopped at a limit.
+    pub is_complete: bool,
 }
 
 pub fn specialise(
@@ -103,147 +35,34 @@ pub fn specialise(
     Ok(if identified.hands_back_ids { identified } else { plain })
 }
 
-/// The outcome of an attempt, and what it hands to Python if something that it is given may be among that.
-type Attempt = Result<(Specialised, Option<Returnable>), Refusal>;
-
-/// Makes attempts until one finds out nothing new.
-pub(crate) fn settle(
-    world: &mut dyn World,
-    request: &Request,
-    placement: &Placement,
-    locations: &mut Locations,
-    inference: &mut Inference,
-) -> Attempt {
-    let mut with_instances = None;
-    for _ in 0..MAX_ATTEMPTS {
-        inference.begin_attempt();
-        let outcome = attempt(world, request, placement, locations, inference);
-        if inference.is_stale {
-            continue;
+pub fn find_refusals(world: &mut dyn World, request: &Request) -> Refusals {
+    let (placement, mut locations) = (Placement::default(), Locations::default());
+    let mut inference = Inference::default();
+    inference.skipped = Some(Vec::new());
+    let mut found: Vec<Refusal> = Vec::new();
+    let mut steps = 0;
+    while steps < MAX_STEPS && found.len() < MAX_REFUSALS {
+        let Err(refusal) = settle(world, request, &placement, &mut locations, &mut inference) else {
+            return Refusals { found, is_complete: true };
+        };
+        steps += std::mem::take(&mut inference.steps);
+        let next = refusal.skipped();
+        let is_too_large = matches!(refusal.cause(), Cause::TooLarge);
+        let is_shown = match refusal.cause() {
+            Cause::FollowsRefusal => false,
+            // These may go once the rest compiles, since a call then tries other ways to pass its lists.
+            Cause::NeedsContainer { .. } | Cause::TooLarge => found.is_empty(),
+            _ => !found.iter().any(|earlier| refusal.repeats(earlier)),
+        };
+        if is_shown {
+            found.push(refusal);
         }
-        // A caller knows less of a call's result than of an expansion's, and may be refused for that.
-        if let Err(refusal) = &outcome {
-            if matches!(refusal.cause(), Cause::TooLarge) {
-                return with_instances.unwrap_or(outcome);
-            }
-            if inference.instances.turn_off() {
-                with_instances = Some(outcome);
-                continue;
-            }
+        let Some(next) = next else { return Refusals { found, is_complete: true } };
+        let skipped = inference.skipped.get_or_insert_default();
+        if is_too_large || skipped.contains(&next) {
+            break;
         }
-        if outcome.is_ok() || !inference.has_hidden_catches {
-            return outcome;
-        }
-        // A handler that only such a rare failure reaches must not keep the function from compiling.
-        *inference = std::mem::take(inference).restarted();
-        inference.catches_only_raises = true;
+        skipped.push(next);
     }
-    Err(Refusal::plain(
-        "the types of the items in this function's containers never settle",
-        "declare them, with anyjit.typed",
-    ))
-}
-
-/// Runs the evaluator once, with what earlier attempts have inferred.
-fn attempt(
-    world: &mut dyn World,
-    request: &Request,
-    placement: &Placement,
-    locations: &mut Locations,
-    inference: &mut Inference,
-) -> Attempt {
-    inference.has_permuted_arrays |= request.arguments.iter().any(|form| form.any(&Form::is_permuted));
-    let take_in = |(at, form)| inference.take_in(&inference.returnable.with_room(form), Origin::of(at));
-    let arguments: Vec<Form> = request.arguments.iter().enumerate().map(take_in).collect();
-    let definitions = Arena::new();
-    let mut evaluator = Evaluator::new(world, request, placement, locations, inference, &definitions);
-    let Entry { mut body, mut result, types, follows_numba, holds_gil } = match evaluator.entry(&arguments) {
-        Ok(entry) => entry,
-        Err(Stop::Refused(refusal)) => return Err(refusal),
-        Err(Stop::Left(_)) => unreachable!("the entry catches every exit"),
-    };
-    let Evaluator { b, found, callees, inference, identities, .. } = evaluator;
-    let Findings {
-        hidden,
-        mut reports,
-        mut changed,
-        untracked,
-        region_streams,
-        pinned,
-        stays_on_host,
-        leaks,
-        narrowing,
-    } = found;
-
-    let mut hidden_leaves: Vec<Form> = hidden.iter().flat_map(|(each, _)| each.leaves.clone()).collect();
-    let leaves = arguments.iter().chain(&hidden_leaves).flat_map(Form::leaves);
-    let mut containers: Vec<Form> = leaves.filter(Form::is_container).collect();
-    let reported = reports.list.iter_mut().map(|report| &mut report.form);
-    let forms = reported.chain(&mut containers).chain(&mut hidden_leaves).chain([&mut result]);
-    forms.chain(&mut changed).for_each(|form| inference.resolve(form));
-    if follows_numba {
-        give_python_numbers(&mut result);
-    }
-
-    changed.retain(|form| containers.iter().any(|passed| passed.any(&|part| part == form)));
-    untracked.ask_for_ids(&changed.iter().chain([&result]).collect::<Vec<_>>(), inference);
-    let (mut returnable, mut hands_back_ids) = (Returnable::default(), false);
-    for form in changed.iter().chain([&result]) {
-        returnable.add(form);
-        hands_back_ids |= form.any(&needs_passed_objects);
-    }
-    for Report { form, .. } in &reports.list {
-        returnable.add_reported(form);
-        hands_back_ids |= form.any(&needs_passed_objects);
-    }
-    let mut given = request.arguments.iter().chain(&identities.ids.given);
-    let may_hand_back = !follows_numba && given.any(|form| returnable.may_have_part_of(form));
-    let position_of = |root: &Root| match root {
-        Root::Argument(at) => Some(*at),
-        Root::Hidden(name) => Some(arguments.len() + hidden.iter().position(|(own, _)| own.name == *name)?),
-    };
-    let paths = identities.ids.paths.iter().filter(|_| hands_back_ids);
-    let passed =
-        paths.map(|(root, path)| position_of(root).into_iter().chain(path.clone()).collect()).collect();
-
-    // The arrays in containers are not tested for overlap.
-    let has_array = |form: &Form| form.any(&|part| matches!(part, Form::Array { .. }));
-    let overlapping = request.overlapping || containers.iter().any(has_array);
-    body.params.extend(hidden.iter().flat_map(|(_, values)| values));
-    let sharing = (0..body.params.len()).map(|at| if overlapping { 0 } else { at as u32 }).collect();
-    let entry = b.finish(Role::Entry { sharing }, body, types);
-    let module = Module { functions: [entry].into_iter().chain(callees.into_functions()).collect() };
-    let strings = inference.strings.clone();
-    check_module(&module)?;
-    check_symbols(&strings)?;
-    let specialised = Specialised {
-        module,
-        result,
-        containers,
-        strings,
-        hidden: hidden.into_iter().map(|(each, _)| each.name).collect(),
-        hidden_leaves,
-        passed,
-        hands_back_ids,
-        region_streams,
-        holds_gil,
-        reports: reports.list,
-        stays_on_host,
-        pinned,
-        leaks,
-        narrowing,
-    };
-    Ok((specialised, may_hand_back.then_some(returnable)))
-}
-
-fn needs_passed_objects(form: &Form) -> bool {
-    form.is_identified() || matches!(form, Form::DerivedNumber(..))
-}
-
-fn check_symbols(strings: &[Text]) -> Result<(), Refusal> {
-    let mut seen = BTreeMap::new();
-    match strings.iter().find_map(|text| Some((seen.insert(symbol(text), text)?, text))) {
-        Some((first, second)) => Err(Refusal::plain(&same_symbol(first, second), "change one of them")),
-        None => Ok(()),
-    }
+    Refusals { found, is_complete: false }
 }

@@ -2,5 +2,5 @@
 
 pub(crate) mod code;
 pub(crate) mod liveness;
-pub(crate) mod mangling;
+mod mangling;
 pub(crate) mod source;

@@ -9,22 +9,23 @@
 //! of loops. Arrays and dtypes are members only where a use of a union gives them, as `a * s` may.
 
 pub(crate) mod comparisons;
-pub(crate) mod equivalence;
+pub(crate) mod conversion;
+mod equivalence;
 pub(crate) mod joins;
 pub(crate) mod loops;
-pub(crate) mod merging;
+mod merging;
 pub(crate) mod reductions;
 pub(crate) mod sized_integers;
 pub(crate) mod splitting;
 pub(crate) mod uses;
-pub(crate) mod views;
+mod views;
 
 use std::rc::Rc;
 
 use anyjit_ir::{Builder, Compare, DType, Kind, Type, Value};
 
-use crate::Form;
-use crate::numbers::large::large_constant;
+use crate::form::{Form, Group};
+use crate::value::queries::large_constant;
 use crate::value::{Number, Val};
 
 #[derive(Clone)]
@@ -275,5 +276,37 @@ impl Val<'_> {
 impl Number {
     pub fn is_constant(self, b: &Builder) -> bool {
         self.parts().into_iter().all(|part| b.as_const(part).is_some())
+    }
+}
+
+/// Where unions are looked for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Depth {
+    Shallow,
+    /// In tuples, plain lists and slices too.
+    Deep,
+}
+
+impl<'a> Val<'a> {
+    /// Appends the unions in it that are not listed yet.
+    pub fn list_unions(&self, depth: Depth, found: &mut Vec<Rc<Union<'a>>>) {
+        match self {
+            Self::Union(union) if !found.iter().any(|known| Rc::ptr_eq(known, union)) => {
+                found.push(union.clone())
+            }
+            _ => self.parts_at(depth).iter().for_each(|item| item.list_unions(depth, found)),
+        }
+    }
+
+    pub fn has_union(&self, depth: Depth) -> bool {
+        self.is_union() || self.parts_at(depth).iter().any(|item| item.has_union(depth))
+    }
+
+    fn parts_at(&self, depth: Depth) -> &[Self] {
+        match self {
+            _ if depth == Depth::Shallow => &[],
+            Self::Group(Group::Slice, parts) => parts,
+            _ => self.items().map_or(&[], |items| items),
+        }
     }
 }

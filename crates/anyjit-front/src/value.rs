@@ -1,13 +1,15 @@
 //! The values that the evaluator computes with: Python values whose numbers may be unknown.
 
+pub(crate) mod queries;
+
 use std::rc::Rc;
 
 use anyjit_ir::{Builder, Const, DType, Kind, Type, Value};
 
-use crate::form::python_type_name;
+use crate::form::{ContainerKind, Form, Group, python_type_name};
 use crate::syntax::code::Code;
 use crate::unions::Union;
-use crate::{ContainerKind, Form, Group, Object, ObjectKind, Text};
+use crate::world::{Object, ObjectKind, Text};
 
 #[derive(Clone)]
 pub(crate) enum Val<'a> {
@@ -305,7 +307,7 @@ impl<'a> Val<'a> {
             }
             Self::Group(Group::Container(kind, _), _) => kind.name(),
             Self::Group(Group::Tuple, _) => "tuple",
-            Self::Group(Group::List | Group::Vector, _) => "list",
+            Self::Group(Group::List | Group::FlatList, _) => "list",
             Self::Group(Group::Dict(_), _) => "dict",
             Self::Group(Group::Slice, _) => "slice",
             Self::Group(Group::Range { .. }, _) => "range",

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use anyjit_ir::DType;
 use serde::{Deserialize, Serialize};
 
-use crate::{Form, SourcePosition};
+use crate::form::Form;
+use crate::syntax::source::SourcePosition;
 
 pub type Text = Arc<str>;
 

@@ -300,7 +300,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         self, forms: tuple[Form, ...], overlapping: bool, context: DeviceContext | None, absence: Exception
     ) -> _core.Program:
         """With no compiler, an image's code for arrays of any layout serves for contiguous ones."""
-        # If one array has its axes in another order, code that allows that of them all keeps its results' order.
+        # Code that allows any order of axes keeps the order of the results, so it is tried first.
         has_order = any(map(_signatures.has_permuted, forms))
         permuted = tuple(map(_signatures.as_permuted, forms)) if has_order else forms
         for others in permuted, tuple(map(_signatures.as_strided, forms)):

@@ -44,7 +44,7 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
             return instance_of(detail, items)
         case "dict":
             return dict(zip(detail, items))
-        case "vector":
+        case "flat list":
             return _listed(*items)
         case "empty":
             return _module("numpy").empty(0)

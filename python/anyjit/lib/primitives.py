@@ -322,27 +322,27 @@ def make_tuple(items):
     """The items of an iterable whose length is a constant."""
 
 
-def is_vector(value):
+def is_flat_list(value):
     """Whether this is a list whose length is not a constant."""
 
 
-def vector_parts(vector):
+def flat_list_parts(items):
     """Its length, its storage and a sample item. Storage is an array for each number in the sample."""
 
 
 def sample_for(*items):
-    """Zeros of a type that can stand for all these in a vector, or `None` if a vector cannot hold them."""
+    """Zeros of a type that can stand for all these in a flat list, or `None` if none can hold them."""
 
 
 def encoded(item, sample):
-    """The numbers that stand for an item in a vector with this sample, nested as its columns are."""
+    """The numbers that stand for an item in a flat list with this sample, nested as its columns are."""
 
 
 def decoded(numbers, sample):
     """Undoes `encoded`."""
 
 
-def make_vector(length, storage, sample):
+def make_flat_list(length, storage, sample):
     """The list with these parts."""
 
 

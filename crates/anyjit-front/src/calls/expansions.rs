@@ -6,88 +6,68 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyjit_ir::{Loc, Op, Stmt};
-use rustc_hash::{FxHashMap, FxHashSet};
+use anyjit_ir::{Op, Stmt};
 
-use crate::Options;
-use crate::evaluator::{Evaluator, Function, Outcome};
+use crate::calls::{frames, instances};
+use crate::evaluator::Evaluator;
+use crate::outcome::Outcome;
+use crate::state::scopes::Function;
 use crate::value::Val;
+use crate::world::Options;
 
-/// A body of up to this size costs little more than a call.
-const SMALL: u32 = 40;
 /// What a loop adds to a size, for its vector and remainder versions.
 const LOOP_SIZE: u32 = 40;
 
-/// Python functions are given by their ids.
-#[derive(Default)]
-pub(super) struct Expansions {
-    /// The size of each function's latest expansion, in statements.
-    sizes: FxHashMap<u32, u32>,
-    /// The calls that have been expanded. A loop's body is evaluated several times, and only one copy is kept.
-    calls: FxHashSet<(Loc, u32)>,
-    /// The total size of the expansions that were not a function's first.
-    growth: u32,
+pub(crate) fn expand_or_call<'a>(
+    ev: &mut Evaluator<'a>,
+    function: &Rc<Function<'a>>,
+    options: Arc<Options>,
+    vals: Vec<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    if !can_call_instance(ev, function) {
+        return frames::inline(ev, function, &function.code, None, options, vals);
+    }
+    if prefers_instance(ev, function)
+        && let Some(result) = instances::call_instance(ev, function, &options, &vals)?
+    {
+        return Ok(result);
+    }
+    let (id, loc, mark) = (function.object.id, ev.b.loc, ev.b.mark());
+    let may_fuse = function.definition.library && vals.iter().any(|val| has_array(val));
+    let growth_before = ev.callees.expansions.growth();
+    let result = frames::inline(ev, function, &function.code, None, options, vals)?;
+
+    // The library's whole-array operations are always expanded, or nothing would fuse.
+    let stmts = ev.b.since(mark);
+    let is_exempt = may_fuse && !stmts.iter().any(|stmt| stmt.any(&is_serial_work));
+    let size = if is_exempt { 0 } else { size_of(stmts) };
+    ev.callees.expansions.record(id, loc, size, growth_before);
+    Ok(result)
 }
 
-impl<'a> Evaluator<'a> {
-    pub(super) fn expand_or_call(
-        &mut self,
-        function: &Rc<Function<'a>>,
-        options: Arc<Options>,
-        vals: Vec<Val<'a>>,
-    ) -> Outcome<Val<'a>> {
-        if !self.can_call_instance(function) {
-            return self.inline(function, &function.code, None, options, vals);
-        }
-        if self.prefers_instance(function)
-            && let Some(result) = self.call_instance(function, &options, &vals)?
-        {
-            return Ok(result);
-        }
-        let (id, loc, mark) = (function.object.id, self.b.loc, self.b.mark());
-        let may_fuse = function.definition.library && vals.iter().any(|val| has_array(val));
-        let growth_before = self.callees.expansions.growth;
-        let result = self.inline(function, &function.code, None, options, vals)?;
+/// A device has no calls, a region's analysis must see all its accesses, and `try` must see each failure.
+fn can_call_instance<'a>(ev: &Evaluator<'a>, function: &Function<'a>) -> bool {
+    let is_on_host = !ev.request.device && !ev.request.is_kernel && !ev.request.find_leaks;
+    let is_serial = ev.regions.is_serial();
+    let is_in_try = !ev.tries.is_empty() || !ev.handling.is_empty();
+    // Inside an override, the meaning of an operator depends on the overrides that are running.
+    let is_in_override = ev.overriding.iter().any(|own| own.implementation != function.object.id)
+        || !function.definition.library && !ev.overriding.is_empty();
+    let is_librarys_helper = function.definition.library && ev.is_in_library();
+    is_on_host && is_serial && !is_in_try && !is_in_override && !is_librarys_helper
+}
 
-        // The library's whole-array operations are always expanded, or nothing would fuse.
-        let stmts = self.b.since(mark);
-        let is_exempt = may_fuse && !stmts.iter().any(|stmt| stmt.any(&is_serial_work));
-        let size = if is_exempt { 0 } else { size_of(stmts) };
-        let Expansions { sizes, calls, growth } = &mut self.callees.expansions;
-        let (is_repeat, is_new_call) = (sizes.insert(id, size).is_some(), calls.insert((loc, id)));
-        if is_repeat && is_new_call && size > SMALL {
-            // The expansions inside this one have counted themselves.
-            *growth = (*growth).max(growth_before + size);
-        }
-        Ok(result)
+fn prefers_instance<'a>(ev: &Evaluator<'a>, function: &Function<'a>) -> bool {
+    let (id, budget) = (function.object.id, ev.request.inline_budget);
+    if budget == 0 && !function.definition.library {
+        return true;
     }
+    ev.callees.expansions.would_exceed(budget, id, ev.b.loc)
+}
 
-    /// A device has no calls, a region's analysis must see all its accesses, and `try` must see each failure.
-    fn can_call_instance(&self, function: &Function<'a>) -> bool {
-        let is_on_host = !self.request.device && !self.request.is_kernel && !self.request.find_leaks;
-        let is_serial = self.region.is_none() && !self.sealed;
-        let is_in_try = !self.tries.is_empty() || !self.handling.is_empty();
-        // Inside an override, the meaning of an operator depends on the overrides that are running.
-        let is_in_override = self.overriding.iter().any(|own| own.implementation != function.object.id)
-            || !function.definition.library && !self.overriding.is_empty();
-        let is_librarys_helper = function.definition.library && self.is_in_library();
-        is_on_host && is_serial && !is_in_try && !is_in_override && !is_librarys_helper
-    }
-
-    fn prefers_instance(&self, function: &Function<'a>) -> bool {
-        let (id, budget) = (function.object.id, self.request.inline_budget);
-        if budget == 0 && !function.definition.library {
-            return true;
-        }
-        let Expansions { sizes, calls, growth } = &self.callees.expansions;
-        let Some(&size) = sizes.get(&id) else { return false };
-        size > SMALL && growth + size > budget && !calls.contains(&(self.b.loc, id))
-    }
-
-    /// Notes the size of a function's instance, which is what a further expansion would add.
-    pub(super) fn measure_instance(&mut self, function: &Function<'a>, body: &[Stmt]) {
-        self.callees.expansions.sizes.insert(function.object.id, size_of(body));
-    }
+/// Notes the size of a function's instance, which is what a further expansion would add.
+pub(crate) fn measure_instance<'a>(ev: &mut Evaluator<'a>, function: &Function<'a>, body: &[Stmt]) {
+    ev.callees.expansions.set_size(function.object.id, size_of(body));
 }
 
 fn has_array(val: &Val) -> bool {

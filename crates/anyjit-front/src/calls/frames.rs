@@ -6,167 +6,172 @@ use std::sync::Arc;
 use anyjit_ir::Exit;
 use ruff_text_size::TextRange;
 
-use crate::evaluator::{Evaluator, Frame, Function, Outcome, Stop};
-use crate::flow::joins::{Opening, Path};
-use crate::flow::loops::exit_of;
+use crate::calls::signatures;
+use crate::collections::{cells, generators, lists};
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::flow::paths::{self, Opening, exit_of};
+use crate::flow::{joins, unification};
+use crate::form::Form;
+use crate::language::{handlers, raising};
+use crate::library;
+use crate::numbers::dialect;
+use crate::outcome::{Outcome, Stop};
 use crate::refusal::causes::Cause;
-use crate::refusal::recovery::Poison;
+use crate::state::scopes::{Frame, Function, Path, Poison};
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
+use crate::unions::uses;
 use crate::value::{Closure, Val};
-use crate::{Form, Options, library};
+use crate::world::Options;
 
 /// The exit of a frame's code, and its `return` paths.
 pub(crate) type Left<'a> = (Exit, Vec<Path<'a>>);
 
-impl<'a> Evaluator<'a> {
-    pub fn inline(
-        &mut self,
-        function: &Rc<Function<'a>>,
-        code: &Rc<Code<'a>>,
-        parent: Option<usize>,
-        options: Arc<Options>,
-        vals: Vec<Val<'a>>,
-    ) -> Outcome<Val<'a>> {
-        self.push_frame(function, code, parent, options, vals)?;
-        let result = self.result_of(Self::run_frame)?;
-        self.settled(result, "the result")
-    }
+pub(crate) fn inline<'a>(
+    ev: &mut Evaluator<'a>,
+    function: &Rc<Function<'a>>,
+    code: &Rc<Code<'a>>,
+    parent: Option<usize>,
+    options: Arc<Options>,
+    vals: Vec<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    push_frame(ev, function, code, parent, options, vals)?;
+    let result = result_of(ev, run_frame)?;
+    unification::settled(ev, result, "the result")
+}
 
-    /// What the frame that was just pushed returns, on all its paths. `run` must leave it.
-    pub fn result_of(&mut self, run: impl FnOnce(&mut Self) -> Outcome<Left<'a>>) -> Outcome<Val<'a>> {
-        let opening = Opening { frames: self.frames.len() - 1, ..self.open() };
-        let (exit, returns) = run(self)?;
-        Ok(self.meet(opening, exit, returns)?.remove(0))
-    }
+/// What the frame that was just pushed returns, on all its paths. `run` must leave it.
+pub(crate) fn result_of<'a>(
+    ev: &mut Evaluator<'a>,
+    run: impl FnOnce(&mut Evaluator<'a>) -> Outcome<Left<'a>>,
+) -> Outcome<Val<'a>> {
+    let opening = Opening { frames: ev.scopes.next_index() - 1, ..paths::open(ev) };
+    let (exit, returns) = run(ev)?;
+    Ok(joins::meet(ev, opening, exit, returns)?.remove(0))
+}
 
-    /// Enters a function, with its arguments converted to what it declares.
-    pub fn push_frame(
-        &mut self,
-        function: &Rc<Function<'a>>,
-        code: &Rc<Code<'a>>,
-        parent: Option<usize>,
-        options: Arc<Options>,
-        mut vars: Vec<Val<'a>>,
-    ) -> Outcome<()> {
-        let declared = if parent.is_none() { self.apply_signatures(function, &mut vars)? } else { None };
-        if code.syntax.is_some() && !function.definition.library {
-            vars = vars.iter().map(|val| self.lend(val)).collect();
+/// Enters a function, with its arguments converted to what it declares.
+pub(crate) fn push_frame<'a>(
+    ev: &mut Evaluator<'a>,
+    function: &Rc<Function<'a>>,
+    code: &Rc<Code<'a>>,
+    parent: Option<usize>,
+    options: Arc<Options>,
+    mut vars: Vec<Val<'a>>,
+) -> Outcome<()> {
+    let declared =
+        if parent.is_none() { signatures::apply_signatures(ev, function, &mut vars)? } else { None };
+    if code.syntax.is_some() && !function.definition.library {
+        vars = vars.iter().map(|val| lists::lend(ev, val)).collect();
+    }
+    if function.definition.library && !library::passes_values_on(&function.object.name) {
+        // The library hands an `int` back as it is, where `math.floor(x)` would give a plain one.
+        vars = vars.into_iter().map(Val::without_enum).collect();
+    }
+    enter(ev, function, code, parent, options, vars, declared);
+    for (slot, parameter) in code.parameters().into_iter().flatten().enumerate() {
+        ev.frame_mut().vars[slot] =
+            dialect::as_declared_local(ev, parameter.name(), ev.frame().vars[slot].clone())?;
+    }
+    Ok(())
+}
+
+/// Pushes a frame whose first variables are these.
+pub(crate) fn enter<'a>(
+    ev: &mut Evaluator<'a>,
+    function: &Rc<Function<'a>>,
+    code: &Rc<Code<'a>>,
+    parent: Option<usize>,
+    options: Arc<Options>,
+    mut vars: Vec<Val<'a>>,
+    declared: Option<&'a Form>,
+) {
+    vars.resize(code.variables(), Val::Unbound);
+    ev.inference.promotes = options.widens;
+    let caller = match code.syntax {
+        Some(_) => (ev.scopes.depth() > 0).then_some(ev.b.loc),
+        None => ev.frame().caller,
+    };
+    ev.scopes.push(Frame {
+        function: function.clone(),
+        code: code.clone(),
+        parent,
+        options,
+        vars,
+        at: code.syntax.map_or(TextRange::default(), Syntax::header),
+        caller,
+        declared,
+        operands: Vec::new(),
+        returns: Vec::new(),
+        loops: Vec::new(),
+        generator: None,
+        is_calling: false,
+        is_generator_expression: false,
+        poison: Poison::default(),
+    });
+}
+
+pub(crate) fn pop_frame(ev: &mut Evaluator) {
+    ev.scopes.pop();
+    ev.inference.promotes = ev.scopes.depth() > 0 && ev.options().widens;
+}
+
+/// Runs the current frame's function and leaves the frame.
+pub(crate) fn run_frame<'a>(ev: &mut Evaluator<'a>) -> Outcome<Left<'a>> {
+    let (loc, syntax) = (ev.b.loc, ev.frame().code.syntax.expect("a function has syntax"));
+    ev.at(&syntax.header());
+    let outcome = match syntax {
+        _ if let Some(running) = &ev.frame().generator => {
+            let resumed = running.point.checked_sub(1).map(|at| ev.frame().code.yields[at]);
+            generators::run_generator(ev, resumed).map(|()| Val::None)
         }
-        if function.definition.library && !library::passes_values_on(&function.object.name) {
-            // The library hands an `int` back as it is, where `math.floor(x)` would give a plain one.
-            vars = vars.into_iter().map(Val::without_enum).collect();
-        }
-        self.enter(function, code, parent, options, vars, declared);
-        for (slot, parameter) in code.parameters().into_iter().flatten().enumerate() {
-            self.frame_mut().vars[slot] =
-                self.as_declared_local(parameter.name(), self.frame().vars[slot].clone())?;
-        }
-        Ok(())
-    }
+        Syntax::Def(def) => cells::make_cells(ev).and_then(|()| ev.run(&def.body)).map(|()| Val::None),
+        Syntax::Lambda(lambda) => ev.eval_maybe(&lambda.body),
+    };
+    let left = leave_frame(ev, outcome);
+    ev.b.loc = loc;
+    left
+}
 
-    /// Pushes a frame whose first variables are these.
-    pub fn enter(
-        &mut self,
-        function: &Rc<Function<'a>>,
-        code: &Rc<Code<'a>>,
-        parent: Option<usize>,
-        options: Arc<Options>,
-        mut vars: Vec<Val<'a>>,
-        declared: Option<&'a Form>,
-    ) {
-        vars.resize(code.variables(), Val::Unbound);
-        self.inference.promotes = options.widens;
-        let caller = match code.syntax {
-            Some(_) => (!self.stack.is_empty()).then_some(self.b.loc),
-            None => self.frame().caller,
-        };
-        self.stack.push(self.frames.len());
-        self.frames.push(Frame {
-            function: function.clone(),
-            code: code.clone(),
-            parent,
-            options,
-            vars,
-            at: code.syntax.map_or(TextRange::default(), Syntax::header),
-            caller,
-            declared,
-            operands: Vec::new(),
-            returns: Vec::new(),
-            loops: Vec::new(),
-            generator: None,
-            is_calling: false,
-            is_generator_expression: false,
-            poison: Poison::default(),
-        });
-    }
+/// Pops the current frame, whose code has had this outcome.
+pub(crate) fn leave_frame<'a>(ev: &mut Evaluator<'a>, outcome: Outcome<Val<'a>>) -> Outcome<Left<'a>> {
+    let exit = exit_of(outcome.and_then(|result| leave_with(ev, result)));
+    let returns = std::mem::take(&mut ev.frame_mut().returns);
+    let is_poisoned = ev.frame().poison.reaches_caller;
+    pop_frame(ev);
+    let exit = exit?.expect("a return leaves");
+    if is_poisoned { ev.refuse_for(Cause::FollowsRefusal) } else { Ok((exit, returns)) }
+}
 
-    /// Leaves the current frame, and drops it unless a closure may still read it.
-    pub fn pop_frame(&mut self) {
-        let index = self.stack.pop().expect("a frame was pushed");
-        self.frames.truncate(index.max(self.captured_frames));
-        self.inference.promotes = !self.stack.is_empty() && self.options().widens;
+/// Returns from the current frame.
+pub(crate) fn leave_with<'a>(ev: &mut Evaluator<'a>, mut result: Val<'a>) -> Outcome<()> {
+    if let Some(declared) = ev.frame().declared {
+        result = raising::unwrap(ev, result).and_then(|result| signatures::coerce(ev, result, declared))?;
     }
-
-    /// Runs the current frame's function and leaves the frame.
-    pub fn run_frame(&mut self) -> Outcome<Left<'a>> {
-        let (loc, syntax) = (self.b.loc, self.frame().code.syntax.expect("a function has syntax"));
-        self.at(&syntax.header());
-        let outcome = match syntax {
-            _ if let Some(running) = &self.frame().generator => {
-                let resumed = running.point.checked_sub(1).map(|at| self.frame().code.yields[at]);
-                self.run_generator(resumed).map(|()| Val::None)
-            }
-            Syntax::Def(def) => self.make_cells().and_then(|()| self.run(&def.body)).map(|()| Val::None),
-            Syntax::Lambda(lambda) => self.eval_maybe(&lambda.body),
-        };
-        let left = self.leave_frame(outcome);
-        self.b.loc = loc;
-        left
+    if ev.scopes.depth() == 1 {
+        result = uses::as_result(ev, &result)?;
     }
-
-    /// Pops the current frame, whose code has had this outcome.
-    pub fn leave_frame(&mut self, outcome: Outcome<Val<'a>>) -> Outcome<Left<'a>> {
-        let exit = exit_of(outcome.and_then(|result| self.leave_with(result)));
-        let returns = std::mem::take(&mut self.frame_mut().returns);
-        let is_poisoned = self.frame().poison.reaches_caller;
-        self.pop_frame();
-        let exit = exit?.expect("a return leaves");
-        if is_poisoned { self.refuse_for(Cause::FollowsRefusal) } else { Ok((exit, returns)) }
+    if handlers::has_finally(ev) {
+        ev.identities.share(&result);
     }
+    handlers::run_finally_blocks(ev, 0)?;
+    let path = ev.path(vec![result]);
+    let exit = path.exit();
+    ev.frame_mut().returns.push(path);
+    Err(Stop::Left(exit))
+}
 
-    /// Returns from the current frame.
-    pub fn leave_with(&mut self, mut result: Val<'a>) -> Outcome<()> {
-        if let Some(declared) = self.frame().declared {
-            result = self.unwrap(result).and_then(|result| self.coerce(result, declared))?;
+pub(crate) fn make_closure<'a>(ev: &mut Evaluator<'a>, syntax: Syntax<'a>) -> Outcome<Val<'a>> {
+    let key = (ev.frame().function.object.id, syntax.range());
+    let code = ev.known.inner_code.entry(key).or_insert_with(|| Rc::new(Code::of_function(syntax))).clone();
+    let mut defaults = Vec::new();
+    for parameter in code.parameters().into_iter().flatten() {
+        if let Some(default) = parameter.default() {
+            let val = ev.eval_maybe(default)?;
+            lists::note_holder(ev, &val, None);
+            defaults.push((parameter.name().as_str(), val));
         }
-        if self.stack.len() == 1 {
-            result = self.as_result(&result)?;
-        }
-        if self.has_finally() {
-            self.share(&result);
-        }
-        self.run_finally_blocks(0)?;
-        let path = self.path(vec![result]);
-        let exit = path.exit();
-        self.frame_mut().returns.push(path);
-        Err(Stop::Left(exit))
     }
-
-    pub fn make_closure(&mut self, syntax: Syntax<'a>) -> Outcome<Val<'a>> {
-        let key = (self.frame().function.object.id, syntax.range());
-        let code =
-            self.known.inner_code.entry(key).or_insert_with(|| Rc::new(Code::of_function(syntax))).clone();
-        let mut defaults = Vec::new();
-        for parameter in code.parameters().into_iter().flatten() {
-            if let Some(default) = parameter.default() {
-                let val = self.eval_maybe(default)?;
-                self.note_holder(&val, None);
-                defaults.push((parameter.name().as_str(), val));
-            }
-        }
-        let frame = self.frame_index();
-        self.captured_frames = self.captured_frames.max(frame + 1);
-        Ok(Val::Closure(Rc::new(Closure { code, frame, defaults })))
-    }
+    let frame = ev.scopes.capture();
+    Ok(Val::Closure(Rc::new(Closure { code, frame, defaults })))
 }

@@ -2,71 +2,68 @@
 
 use std::slice::from_ref;
 
-use crate::Form;
-
-use crate::evaluator::{Evaluator, Function, Outcome};
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::form::Form;
 use crate::numbers::promotion::promote;
+use crate::outcome::Outcome;
+use crate::state::scopes::Function;
 use crate::value::Val;
 
-impl<'a> Evaluator<'a> {
-    /// Converts the arguments to the signature that fits best, and gives the result that it declares.
-    pub fn apply_signatures(
-        &mut self,
-        function: &Function<'a>,
-        vals: &mut [Val<'a>],
-    ) -> Outcome<Option<&'a Form>> {
-        let signatures = &function.definition.signatures;
-        if signatures.is_empty() {
-            return Ok(None);
-        }
-        let forms: Vec<Form> = vals.iter().filter_map(|val| val.form(&self.b)).collect();
-        let Some(best) = best_signature(signatures.iter().map(|signature| &signature.0[..]), &forms) else {
-            let types: Vec<String> = vals.iter().map(|val| self.describe(val)).collect();
-            let cause =
-                format!("no signature of {} takes ({})", function.object.display_name(), types.join(", "));
-            return self.refuse(cause, "add a signature, or leave them all out");
-        };
-        let (params, result) = &signatures[best];
-        for (val, declared) in vals.iter_mut().zip(params) {
-            *val = self.coerce(val.clone(), declared)?;
-        }
-        Ok(result.as_ref())
+/// Converts the arguments to the signature that fits best, and gives the result that it declares.
+pub(crate) fn apply_signatures<'a>(
+    ev: &mut Evaluator<'a>,
+    function: &Function<'a>,
+    vals: &mut [Val<'a>],
+) -> Outcome<Option<&'a Form>> {
+    let signatures = &function.definition.signatures;
+    if signatures.is_empty() {
+        return Ok(None);
     }
+    let forms: Vec<Form> = vals.iter().filter_map(|val| val.form(&ev.b)).collect();
+    let Some(best) = best_signature(signatures.iter().map(|signature| &signature.0[..]), &forms) else {
+        let types: Vec<String> = vals.iter().map(|val| ev.describe(val)).collect();
+        let cause =
+            format!("no signature of {} takes ({})", function.object.display_name(), types.join(", "));
+        return ev.refuse(cause, "add a signature, or leave them all out");
+    };
+    let (params, result) = &signatures[best];
+    for (val, declared) in vals.iter_mut().zip(params) {
+        *val = coerce(ev, val.clone(), declared)?;
+    }
+    Ok(result.as_ref())
+}
 
-    /// Converts a value to the type that a signature declares, as a call of that type would.
-    pub(crate) fn coerce(&mut self, val: Val<'a>, declared: &Form) -> Outcome<Val<'a>> {
-        match (&val, declared) {
-            (Val::None, Form::None) | (_, Form::Ellipsis) => return Ok(val),
-            (Val::Union(union), _) => {
-                return self.with_members(union, &mut |this, val| this.coerce(val, declared));
-            }
-            (Val::Number(number), &Form::Number { dtype, .. }) if number.dtype == dtype => {
-                return Ok(val.without_enum());
-            }
-            (Val::Number(number), &Form::Number { dtype, .. })
-                if dtype.is_complex() || number.imag.is_none() =>
-            {
-                let python = number.python && dtype == crate::numbers::promotion::default_of(dtype);
-                let class = if python { crate::form::python_type_name(dtype) } else { dtype.name() };
-                let module = if python { "builtins" } else { "numpy" };
-                return self.call_named(&format!("{module}.{class}"), [val]);
-            }
-            (Val::Array(array), Form::Array { ty, .. }) => {
-                let actual = self.b.ty(array.value).array();
-                if (actual.dtype, actual.rank) == (ty.dtype, ty.rank) {
-                    return Ok(val);
-                }
-            }
-            (Val::Group(group, items), Form::Group(_, forms)) if items.len() == forms.len() => {
-                let items = items.iter().zip(forms).map(|(item, form)| self.coerce(item.clone(), form));
-                let converted = Val::group(group.clone(), items.collect::<Outcome<Vec<_>>>()?);
-                return Ok(if converted.same(&val) { val } else { converted });
-            }
-            _ => {}
+/// Converts a value to the type that a signature declares, as a call of that type would.
+pub(crate) fn coerce<'a>(ev: &mut Evaluator<'a>, val: Val<'a>, declared: &Form) -> Outcome<Val<'a>> {
+    match (&val, declared) {
+        (Val::None, Form::None) | (_, Form::Ellipsis) => return Ok(val),
+        (Val::Union(union), _) => {
+            return ev.with_members(union, &mut |ev, val| coerce(ev, val, declared));
         }
-        let cause = format!("the signature declares {declared}, but this is {}", self.describe(&val));
-        self.refuse(cause, "change the signature, or leave it out")
+        (Val::Number(number), &Form::Number { dtype, .. }) if number.dtype == dtype => {
+            return Ok(val.without_enum());
+        }
+        (Val::Number(number), &Form::Number { dtype, .. }) if dtype.is_complex() || number.imag.is_none() => {
+            let python = number.python && dtype == crate::numbers::promotion::default_of(dtype);
+            let class = if python { crate::form::python_type_name(dtype) } else { dtype.name() };
+            let module = if python { "builtins" } else { "numpy" };
+            return ev.call_named(&format!("{module}.{class}"), [val]);
+        }
+        (Val::Array(array), Form::Array { ty, .. }) => {
+            let actual = ev.b.ty(array.value).array();
+            if (actual.dtype, actual.rank) == (ty.dtype, ty.rank) {
+                return Ok(val);
+            }
+        }
+        (Val::Group(group, items), Form::Group(_, forms)) if items.len() == forms.len() => {
+            let items = items.iter().zip(forms).map(|(item, form)| coerce(ev, item.clone(), form));
+            let converted = Val::group(group.clone(), items.collect::<Outcome<Vec<_>>>()?);
+            return Ok(if converted.same(&val) { val } else { converted });
+        }
+        _ => {}
     }
+    let cause = format!("the signature declares {declared}, but this is {}", ev.describe(&val));
+    ev.refuse(cause, "change the signature, or leave it out")
 }
 
 /// The position of the signature that these arguments reach with the mildest conversions.

@@ -2,44 +2,30 @@
 
 use std::rc::Rc;
 
-use anyjit_ir::{Exit, LoopInfo, Op, Place};
+use anyjit_ir::{Exit, LoopInfo, Op, Place, Type};
 
-use crate::calls::binding::Arguments;
-use crate::evaluator::{Evaluator, Function, Outcome};
+use crate::arguments::Arguments;
+use crate::calls::{binding, coverage, entries, overrides};
+use crate::collections::origins;
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::flow::{joins, paths};
+use crate::form::{Form, Group};
+use crate::language::{attributes, raising, special};
+use crate::numbers::{conversion, dialect};
+use crate::outcome::Outcome;
 use crate::refusal::causes::Cause;
-use crate::value::Val;
-use crate::{Answer, Form, Object, ObjectKind, Override, Question, library};
+use crate::state::findings::Leak;
+use crate::state::known::{Among, Overriding};
+use crate::state::scopes::Function;
+use crate::unions::uses;
+use crate::value::{Number, Val};
+use crate::world::{Extern, Object, ObjectKind, Override, Question, Text};
+use crate::{library, repeats};
 
 /// An override that covers a call, with the arguments as it takes them.
 enum Resolved<'a> {
     Function(Rc<Function<'a>>, Vec<Val<'a>>),
     Other(Object, Arguments<'a>),
-}
-
-/// Which entries of the tables a look-up considers.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Among {
-    All,
-    Users,
-    /// Those of the user's that replace a function when Python calls it.
-    FromPython,
-}
-
-/// An override that is running. The objects are given by their ids.
-pub(crate) struct Overriding {
-    pub callee: u32,
-    pub implementation: u32,
-    /// Whether the call is looked up again, in the host's tables, if its region cannot go to the device.
-    pub has_host_form: bool,
-}
-
-/// Serial code inside a device's override of a call on arrays.
-#[derive(Clone, Copy)]
-pub(crate) struct DeviceCall {
-    /// Its regions have no host form.
-    pub pinned: bool,
-    /// It reached device-only code outside any region, so all of it must be a kernel.
-    needs_kernel: bool,
 }
 
 /// The built-in functions that take a value which is `None` on some paths as it is.
@@ -59,265 +45,305 @@ const TAKE_NONE: [&str; 13] = [
     "operator.is_not",
 ];
 
-impl<'a> Evaluator<'a> {
-    pub fn call_through_tables(&mut self, callee: &Object, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
-        // A record has ways of its own to answer a call, and the user's override goes before them.
-        if !matches!(callee.kind, ObjectKind::Function | ObjectKind::Ufunc { .. })
-            && arguments.all().any(|val| val.is_user_record() || val.is_record())
-            && let Some(result) = self.call_users_override(callee, &arguments)?
+pub(crate) fn call_through_tables<'a>(
+    ev: &mut Evaluator<'a>,
+    callee: &Object,
+    mut arguments: Arguments<'a>,
+) -> Outcome<Val<'a>> {
+    // A record has ways of its own to answer a call, and the user's override goes before them.
+    if !matches!(callee.kind, ObjectKind::Function | ObjectKind::Ufunc { .. })
+        && arguments.all().any(|val| val.is_user_record() || val.is_record())
+        && let Some(result) = overrides::call_users_override(ev, callee, &arguments)?
+    {
+        return Ok(result);
+    }
+    if let Some(result) = special::call_through_method(ev, callee, &arguments)? {
+        return Ok(result);
+    }
+    if !matches!(
+        callee.kind,
+        ObjectKind::Function | ObjectKind::ExceptionClass | ObjectKind::RecordClass { .. }
+    ) && !TAKE_NONE.contains(&&*callee.name)
+        && !["builtins.list.", "builtins.dict.", "builtins.set."]
+            .iter()
+            .any(|class| callee.name.starts_with(class))
+    {
+        for val in arguments.all_mut() {
+            *val = raising::unwrap(ev, val.clone())?;
+        }
+    }
+    if let Some(result) = uses::call_on_members(ev, callee, &mut arguments)? {
+        return Ok(result);
+    }
+    if ["numpy.", "operator."].iter().any(|module| callee.name.starts_with(module))
+        && arguments.all().any(Val::is_record)
+    {
+        return ev.call_library(library::RECORDS, "apply", arguments.with_first(Val::Object(callee.clone())));
+    }
+    if ev.follows_numba() {
+        dialect::type_arguments(ev, &callee.name, &mut arguments.positional);
+        if let ObjectKind::Ufunc { inputs: 2 } = callee.kind
+            && callee.name.starts_with("numpy.")
+            && &*callee.name != "numpy.ldexp"
+            && let [_, _] = arguments.positional[..]
+            && arguments.keywords.is_empty()
         {
-            return Ok(result);
-        }
-        if let Some(result) = self.call_through_method(callee, &arguments)? {
-            return Ok(result);
-        }
-        if !matches!(
-            callee.kind,
-            ObjectKind::Function | ObjectKind::ExceptionClass | ObjectKind::RecordClass { .. }
-        ) && !TAKE_NONE.contains(&&*callee.name)
-            && !["builtins.list.", "builtins.dict.", "builtins.set."]
-                .iter()
-                .any(|class| callee.name.starts_with(class))
-        {
-            for val in arguments.all_mut() {
-                *val = self.unwrap(val.clone())?;
-            }
-        }
-        if let Some(result) = self.call_on_members(callee, &mut arguments)? {
-            return Ok(result);
-        }
-        if ["numpy.", "operator."].iter().any(|module| callee.name.starts_with(module))
-            && arguments.all().any(Val::is_record)
-        {
-            return self.call_library(
-                library::RECORDS,
-                "apply",
-                arguments.with_first(Val::Object(callee.clone())),
-            );
-        }
-        if self.follows_numba() {
-            self.type_arguments(&callee.name, &mut arguments.positional);
-            if let ObjectKind::Ufunc { inputs: 2 } = callee.kind
-                && callee.name.starts_with("numpy.")
-                && &*callee.name != "numpy.ldexp"
-                && let [_, _] = arguments.positional[..]
-                && arguments.keywords.is_empty()
-            {
-                self.type_ufunc_operands(&mut arguments.positional, &*callee.name == "numpy.power")?;
-            }
-        }
-        if let ObjectKind::Ufunc { inputs } = callee.kind {
-            let Arguments { positional, keywords } = &arguments;
-            let is_scalar = positional.iter().all(|val| matches!(val, Val::Number(_)));
-            if !is_scalar || !keywords.is_empty() || positional.len() != usize::from(inputs) {
-                let arguments = arguments.with_first(Val::Object(callee.clone()));
-                return self.call_library(library::ELEMENTWISE, "apply_ufunc", arguments);
-            }
-        }
-        let mut mismatch = None;
-        if let Some(result) = self.call_override(callee, &arguments, Among::All, &mut mismatch)? {
-            return Ok(result);
-        }
-        let entries = self.entries(callee, self.uses_device_tables(), Among::All)?;
-        let types: Vec<String> = arguments.all().map(|val| self.describe(val)).collect();
-        if let Some(result) = self.call_plainly(callee, arguments)? {
-            return Ok(result);
-        }
-        let callee = callee.clone();
-        self.refuse_for(match mismatch {
-            Some(why) => Cause::BadArguments { callee, why },
-            None if entries.is_empty() => Cause::UnsupportedFunction(callee),
-            None => Cause::UnsupportedTypes { callee, types },
-        })
-    }
-
-    /// Notes that the current code has no host form, and says whether it is on a device.
-    pub fn needs_device(&mut self) -> bool {
-        match (self.region, &mut self.device_call) {
-            (Some((Place::Device, loc)), _) => drop(self.found.pinned.insert(loc)),
-            (None, Some(call)) => call.needs_kernel = true,
-            _ => return false,
-        }
-        true
-    }
-
-    /// Runs the first override that covers a call, if any does. `mismatch` says why one could not take it.
-    pub fn call_override(
-        &mut self,
-        callee: &Object,
-        arguments: &Arguments<'a>,
-        among: Among,
-        mismatch: &mut Option<String>,
-    ) -> Outcome<Option<Val<'a>>> {
-        let on_device = self.uses_device_tables();
-        let may_offload = match among {
-            Among::FromPython => self.request.device,
-            _ => self.would_form_region() && arguments.all().any(|val| matches!(val, Val::Array(_))),
-        };
-        if !on_device && may_offload {
-            let on_host = self.entries(callee, false, among)?;
-            let mut entries = self.entries(callee, true, among)?.to_vec();
-            entries
-                .retain(|entry| on_host.iter().all(|shared| shared.implementation != entry.implementation));
-            if let Some((entry, resolved)) = self.first_covering(callee, &entries, arguments, mismatch)? {
-                let call = |this: &mut Self| this.call_on_device(entry.consistent, &resolved);
-                return self.run_override(callee, entry, false, call).map(Some);
-            }
-        }
-        let entries = self.entries(callee, on_device, among)?;
-        let Some((entry, resolved)) = self.first_covering(callee, &entries, arguments, mismatch)? else {
-            return Ok(None);
-        };
-        if !entry.consistent {
-            self.needs_device();
-        }
-        self.run_override(callee, entry, true, |this| this.call_resolved(&resolved)).map(Some)
-    }
-
-    /// Whether an override of the user's would take this call, here or in a region that starts here.
-    pub fn is_covered(&mut self, callee: &Object, arguments: &Arguments<'a>) -> Outcome<bool> {
-        let device = self.uses_device_tables() || self.would_form_region();
-        let entries = self.entries(callee, device, Among::Users)?;
-        Ok(self.first_covering(callee, &entries, arguments, &mut None)?.is_some())
-    }
-
-    fn run_override(
-        &mut self,
-        callee: &Object,
-        entry: &Override,
-        has_host_form: bool,
-        call: impl FnOnce(&mut Self) -> Outcome<Val<'a>>,
-    ) -> Outcome<Val<'a>> {
-        self.overriding.push(Overriding {
-            callee: callee.id,
-            implementation: entry.implementation.id,
-            has_host_form,
-        });
-        let result = call(self);
-        self.overriding.pop();
-        result
-    }
-
-    pub fn uses_device_tables(&self) -> bool {
-        self.on_device() || (self.region.is_none() && self.device_call.is_some())
-    }
-
-    /// Whether work on whole arrays would go to a device from here.
-    pub fn would_form_region(&self) -> bool {
-        let parallel = self.parallel();
-        self.place(parallel.expressions || parallel.reductions) == Place::Device
-    }
-
-    fn ask_overrides(&mut self, callee: &Object, device: bool, library: bool) -> Outcome<Vec<Override>> {
-        match self.ask(Question::Overrides { callee: callee.clone(), device, library })? {
-            Answer::Overrides(entries) => Ok(entries.to_vec()),
-            _ => Ok(Vec::new()),
+            dialect::type_ufunc_operands(ev, &mut arguments.positional, &*callee.name == "numpy.power")?;
         }
     }
-
-    /// The callee's overrides from the top of the stack down. In one table, the user's come first.
-    pub fn entries(&mut self, callee: &Object, device: bool, among: Among) -> Outcome<Rc<[Override]>> {
-        let key = (callee.id, device, among);
-        if let Some(entries) = self.known.overrides.get(&key) {
-            return Ok(entries.clone());
+    if let ObjectKind::Ufunc { inputs } = callee.kind {
+        let Arguments { positional, keywords } = &arguments;
+        let is_scalar = positional.iter().all(|val| matches!(val, Val::Number(_)));
+        if !is_scalar || !keywords.is_empty() || positional.len() != usize::from(inputs) {
+            let arguments = arguments.with_first(Val::Object(callee.clone()));
+            return ev.call_library(library::ELEMENTWISE, "apply_ufunc", arguments);
         }
-        let mut entries = self.ask_overrides(callee, device, false)?;
-        match among {
-            Among::All => entries.extend(self.ask_overrides(callee, device, true)?),
-            Among::Users => {}
-            Among::FromPython => entries.retain(|entry| entry.covers_python),
-        }
-        entries.sort_by_key(|entry| entry.depth);
-        Ok(self.known.overrides.entry(key).or_insert(entries.into()).clone())
     }
+    let mut mismatch = None;
+    if let Some(result) = call_override(ev, callee, &arguments, Among::All, &mut mismatch)? {
+        return Ok(result);
+    }
+    let entries = entries::entries(ev, callee, ev.regions.uses_device_tables(), Among::All)?;
+    let types: Vec<String> = arguments.all().map(|val| ev.describe(val)).collect();
+    if let Some(result) = call_plainly(ev, callee, arguments)? {
+        return Ok(result);
+    }
+    let callee = callee.clone();
+    ev.refuse_for(match mismatch {
+        Some(why) => Cause::BadArguments { callee, why },
+        None if entries.is_empty() => Cause::UnsupportedFunction(callee),
+        None => Cause::UnsupportedTypes { callee, types },
+    })
+}
 
-    fn first_covering<'e>(
-        &mut self,
-        callee: &Object,
-        entries: &'e [Override],
-        arguments: &Arguments<'a>,
-        mismatch: &mut Option<String>,
-    ) -> Outcome<Option<(&'e Override, Resolved<'a>)>> {
-        for entry in entries {
-            if self.is_own_syntax(callee, entry) {
+pub(crate) fn call_override<'a>(
+    ev: &mut Evaluator<'a>,
+    callee: &Object,
+    arguments: &Arguments<'a>,
+    among: Among,
+    mismatch: &mut Option<String>,
+) -> Outcome<Option<Val<'a>>> {
+    let on_device = ev.regions.uses_device_tables();
+    let may_offload = match among {
+        Among::FromPython => ev.request.device,
+        _ => entries::would_form_region(ev) && arguments.all().any(|val| matches!(val, Val::Array(_))),
+    };
+    if !on_device && may_offload {
+        let on_host = entries::entries(ev, callee, false, among)?;
+        let mut entries = entries::entries(ev, callee, true, among)?.to_vec();
+        entries.retain(|entry| on_host.iter().all(|shared| shared.implementation != entry.implementation));
+        if let Some((entry, resolved)) = first_covering(ev, callee, &entries, arguments, mismatch)? {
+            let call = |ev: &mut Evaluator<'a>| call_on_device(ev, entry.consistent, &resolved);
+            return run_override(ev, callee, entry, false, call).map(Some);
+        }
+    }
+    let entries = entries::entries(ev, callee, on_device, among)?;
+    let Some((entry, resolved)) = first_covering(ev, callee, &entries, arguments, mismatch)? else {
+        return Ok(None);
+    };
+    if !entry.consistent {
+        ev.regions.needs_device();
+    }
+    run_override(ev, callee, entry, true, |ev| call_resolved(ev, &resolved)).map(Some)
+}
+
+/// Whether an override of the user's would take this call, here or in a region that starts here.
+pub(crate) fn is_covered<'a>(
+    ev: &mut Evaluator<'a>,
+    callee: &Object,
+    arguments: &Arguments<'a>,
+) -> Outcome<bool> {
+    let device = ev.regions.uses_device_tables() || entries::would_form_region(ev);
+    let entries = entries::entries(ev, callee, device, Among::Users)?;
+    Ok(first_covering(ev, callee, &entries, arguments, &mut None)?.is_some())
+}
+
+fn run_override<'a>(
+    ev: &mut Evaluator<'a>,
+    callee: &Object,
+    entry: &Override,
+    has_host_form: bool,
+    call: impl FnOnce(&mut Evaluator<'a>) -> Outcome<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    ev.overriding.push(Overriding {
+        callee: callee.id,
+        implementation: entry.implementation.id,
+        has_host_form,
+    });
+    let result = call(ev);
+    ev.overriding.pop();
+    result
+}
+
+fn first_covering<'a, 'e>(
+    ev: &mut Evaluator<'a>,
+    callee: &Object,
+    entries: &'e [Override],
+    arguments: &Arguments<'a>,
+    mismatch: &mut Option<String>,
+) -> Outcome<Option<(&'e Override, Resolved<'a>)>> {
+    for entry in entries {
+        if overrides::is_own_syntax(ev, callee, entry) {
+            continue;
+        }
+        let Some(arguments) = coverage::covered(ev, entry, arguments) else { continue };
+        let mut implementation = entry.implementation.clone();
+        if entry.generated {
+            let Some(generated) = generate(ev, &implementation, &arguments)? else { continue };
+            implementation = generated;
+        }
+        if implementation.kind != ObjectKind::Function {
+            // A built-in function that is given as its own override keeps the meaning that it had.
+            if implementation.id == callee.id {
                 continue;
             }
-            let Some(arguments) = self.covered(entry, arguments) else { continue };
-            let mut implementation = entry.implementation.clone();
-            if entry.generated {
-                let Some(generated) = self.generate(&implementation, &arguments)? else { continue };
-                implementation = generated;
-            }
-            if implementation.kind != ObjectKind::Function {
-                // A built-in function that is given as its own override keeps the meaning that it had.
-                if implementation.id == callee.id {
-                    continue;
-                }
-                return Ok(Some((entry, Resolved::Other(implementation, arguments))));
-            }
-            let function = self.function(&implementation)?;
-            match self.bind(&function, arguments)? {
-                Ok(vals) => return Ok(Some((entry, Resolved::Function(function, vals)))),
-                Err(why) => *mismatch = Some(why),
-            }
+            return Ok(Some((entry, Resolved::Other(implementation, arguments))));
         }
-        Ok(None)
+        let function = ev.function(&implementation)?;
+        match binding::bind(ev, &function, arguments)? {
+            Ok(vals) => return Ok(Some((entry, Resolved::Function(function, vals)))),
+            Err(why) => *mismatch = Some(why),
+        }
     }
+    Ok(None)
+}
 
-    fn generate(&mut self, generator: &Object, arguments: &Arguments<'a>) -> Outcome<Option<Object>> {
-        // A closure has no form, so the generator sees a type that it knows nothing of.
-        let mut forms: Vec<Form> =
-            arguments.all().map(|val| val.form(&self.b).unwrap_or(Form::UNKNOWN)).collect();
-        arguments.all().filter_map(Val::as_container).for_each(|own| _ = self.inference.rely_on(own.items));
-        forms.iter_mut().for_each(|form| self.inference.resolve(form));
-        let keywords = arguments.keywords.iter().map(|(name, _)| name.clone()).collect();
-        match self.look_up(Question::Generate(generator.clone(), forms, keywords))? {
-            Some(Val::Object(implementation)) => Ok(Some(implementation)),
-            None | Some(Val::None) => Ok(None),
-            Some(other) => {
-                let cause =
-                    format!("the generator {} returned {}", generator.display_name(), self.describe(&other));
-                self.refuse(cause, "return a function, or None to pass")
-            }
+fn generate<'a>(
+    ev: &mut Evaluator<'a>,
+    generator: &Object,
+    arguments: &Arguments<'a>,
+) -> Outcome<Option<Object>> {
+    // A closure has no form, so the generator sees a type that it knows nothing of.
+    let mut forms: Vec<Form> = arguments.all().map(|val| val.form(&ev.b).unwrap_or(Form::UNKNOWN)).collect();
+    arguments.all().filter_map(Val::as_container).for_each(|own| _ = ev.inference.rely_on(own.items));
+    forms.iter_mut().for_each(|form| ev.inference.resolve(form));
+    let keywords = arguments.keywords.iter().map(|(name, _)| name.clone()).collect();
+    match ev.look_up(Question::Generate(generator.clone(), forms, keywords))? {
+        Some(Val::Object(implementation)) => Ok(Some(implementation)),
+        None | Some(Val::None) => Ok(None),
+        Some(other) => {
+            let cause =
+                format!("the generator {} returned {}", generator.display_name(), ev.describe(&other));
+            ev.refuse(cause, "return a function, or None to pass")
         }
     }
+}
 
-    fn call_resolved(&mut self, resolved: &Resolved<'a>) -> Outcome<Val<'a>> {
-        match resolved {
-            Resolved::Function(function, vals) => self.call_function(function, vals.clone()),
-            // Such overrides may lead to each other in a ring, with no expression in between.
-            Resolved::Other(object, arguments) => {
-                self.nested(|this| this.call_object(object, arguments.clone()))
-            }
-        }
+fn call_resolved<'a>(ev: &mut Evaluator<'a>, resolved: &Resolved<'a>) -> Outcome<Val<'a>> {
+    match resolved {
+        Resolved::Function(function, vals) => ev.call_function(function, vals.clone()),
+        // Such overrides may lead to each other in a ring, with no expression in between.
+        Resolved::Other(object, arguments) => ev.nested(|ev| ev.call_object(object, arguments.clone())),
     }
+}
 
-    /// Calls a device's override from serial code. Its regions become kernels. If its serial part needs
-    /// the device too, the whole of it becomes a kernel of one work-item.
-    fn call_on_device(&mut self, consistent: bool, resolved: &Resolved<'a>) -> Outcome<Val<'a>> {
-        let (opening, holes) = (self.open(), self.holes);
-        self.device_call = Some(DeviceCall { pinned: !consistent, needs_kernel: false });
-        let outcome = self.call_resolved(resolved);
-        if !self.device_call.take().is_some_and(|call| call.needs_kernel) {
-            return outcome;
-        }
-        let result = self.path(vec![outcome?]);
-        let joined = self.join(&[result], None);
-        self.b.take(opening.mark);
-        self.forget_paths_since(holes);
-        let (zero, one, mark) = (self.b.int(0), self.b.int(1), self.b.mark_loop());
-        let params = [vec![self.b.loop_index(zero, one)], self.b.fresh_like(&joined.fresh)].concat();
-        let result = self.within(Place::Device, |this| this.call_resolved(resolved))?;
-        let exit = Exit::Yield(self.pass_all(&[result], &joined)?);
-        let block = self.b.block(mark, params, exit);
-        let mut args = vec![zero, one];
-        args.extend(joined.fresh.iter().map(|&value| self.placeholder(self.b.ty(value))));
-        self.finish_join(
-            Op::For(LoopInfo { place: Place::Device, ..LoopInfo::default() }),
-            &args,
-            vec![block],
-            &joined,
-        );
-        Ok(joined.vals[0].clone())
+/// Calls a device's override from serial code. Its regions become kernels. If its serial part needs
+/// the device too, the whole of it becomes a kernel of one work-item.
+fn call_on_device<'a>(ev: &mut Evaluator<'a>, consistent: bool, resolved: &Resolved<'a>) -> Outcome<Val<'a>> {
+    let (opening, holes) = (paths::open(ev), ev.holes);
+    ev.regions.begin_device_call(!consistent);
+    let outcome = call_resolved(ev, resolved);
+    if !ev.regions.end_device_call() {
+        return outcome;
     }
+    let result = ev.path(vec![outcome?]);
+    let joined = joins::join(ev, &[result], None);
+    ev.b.take(opening.mark);
+    paths::forget_paths_since(ev, holes);
+    let (zero, one, mark) = (ev.b.int(0), ev.b.int(1), ev.b.mark_loop());
+    let params = [vec![ev.b.loop_index(zero, one)], ev.b.fresh_like(&joined.fresh)].concat();
+    let result = ev.within(Place::Device, |ev| call_resolved(ev, resolved))?;
+    let exit = Exit::Yield(joins::pass_all(ev, &[result], &joined)?);
+    let block = ev.b.block(mark, params, exit);
+    let mut args = vec![zero, one];
+    args.extend(joined.fresh.iter().map(|&value| ev.placeholder(ev.b.ty(value))));
+    joins::finish_join(
+        ev,
+        Op::For(LoopInfo { place: Place::Device, ..LoopInfo::default() }),
+        &args,
+        vec![block],
+        &joined,
+    );
+    Ok(joined.vals[0].clone())
+}
+
+/// What a call means when no table has an entry for it, if it means anything.
+fn call_plainly<'a>(
+    ev: &mut Evaluator<'a>,
+    object: &Object,
+    arguments: Arguments<'a>,
+) -> Outcome<Option<Val<'a>>> {
+    let name = || object.display_name();
+    Ok(Some(match &object.kind {
+        ObjectKind::Function => {
+            let function = ev.function(object)?;
+            let vals = binding::bind(ev, &function, arguments)?;
+            let vals =
+                vals.or_else(|why| ev.refuse_for(Cause::BadArguments { callee: object.clone(), why }))?;
+            ev.call_function(&function, vals)?
+        }
+        ObjectKind::Extern(symbol) => call_extern(ev, symbol, arguments)?,
+        ObjectKind::ExceptionClass if !arguments.keywords.is_empty() => {
+            return ev.refuse(
+                format!("{} takes no keywords in compiled code", name()),
+                "pass its arguments in order",
+            );
+        }
+        ObjectKind::ExceptionClass => Val::group(Group::Instance(object.clone()), arguments.positional),
+        ObjectKind::RecordClass { fields, .. } => make_record(ev, object, fields, arguments)?,
+        _ => return Ok(None),
+    }))
+}
+
+fn make_record<'a>(
+    ev: &mut Evaluator<'a>,
+    class: &Object,
+    fields: &[Text],
+    mut arguments: Arguments<'a>,
+) -> Outcome<Val<'a>> {
+    special::check_plain(ev, class, &["__new__", "__init__", "__setattr__", "__getattribute__"])?;
+    let mut vals = std::mem::take(&mut arguments.positional);
+    for field in fields.iter().skip(vals.len()) {
+        match arguments.take_keyword(field) {
+            Some(val) => vals.push(val),
+            None => vals.extend(ev.look_up(Question::FieldDefault(class.clone(), field.clone()))?),
+        }
+    }
+    if vals.len() != fields.len() || !arguments.keywords.is_empty() {
+        let cause = format!("{} takes the fields {}", class.display_name(), fields.join(", "));
+        return ev.refuse(cause, "give each field once");
+    }
+    let mut record = Val::group(Group::Instance(class.clone()), vals);
+    if !ev.is_in_library() {
+        record = repeats::made_at(ev, record, origins::origin_at(ev, ev.frame().at));
+    }
+    special::call_special(ev, "__post_init__", [&record])?;
+    attributes::with_shadowing(ev, &record)
+}
+
+fn call_extern<'a>(ev: &mut Evaluator<'a>, callee: &Extern, arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+    let Extern { symbol, params, result, device_only } = callee;
+    if arguments.positional.len() != params.len() || !arguments.keywords.is_empty() {
+        return ev.refuse(format!("{symbol} takes {} arguments", params.len()), "match its signature");
+    }
+    let has_host_form = ev.regions.on_device() && ev.overriding.iter().any(|own| own.has_host_form);
+    if *device_only && ev.request.traits.is_host {
+        let cause = format!("this kernel reaches {symbol}, which exists only on a device");
+        return ev.refuse(cause, "launch it under device_context");
+    }
+    if *device_only && !has_host_form && !ev.regions.needs_device() {
+        if !ev.request.find_leaks {
+            let cause = format!("host code reaches {symbol}, which exists only on a device");
+            return ev.refuse(cause, "mark the function that calls it with @device_function");
+        }
+        ev.found.leaks.push(Leak { symbol: symbol.clone(), trace: ev.locations.trace(ev.b.loc) });
+    }
+    let mut values = Vec::new();
+    for (val, &dtype) in arguments.positional.iter().zip(params) {
+        let number = ev.number(val)?;
+        values.push(conversion::adapt(ev, number, dtype)?.real);
+    }
+    let types: Vec<Type> = result.iter().map(|&dtype| Type::Scalar(dtype)).collect();
+    let results = ev.b.emit(Op::Extern(symbol.clone()), &values, &types);
+    Ok(result.map_or(Val::None, |dtype| Val::Number(Number::real(dtype, false, results[0]))))
 }

@@ -3,269 +3,280 @@
 use anyjit_ir::{Block, Compare, DType, Exit, Op, Value};
 use ruff_python_ast::{BoolOp, ElifElseClause, Expr, Stmt, StmtIf, UnaryOp};
 
-use super::joins::Opening;
-use crate::evaluator::{Evaluator, Outcome, Stop};
-use crate::language::strings::is_never_empty;
+use crate::calls::entries;
+use crate::collections::{lists, origins};
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::flow::paths::{self, Opening};
+use crate::flow::{joins, unification};
+use crate::form::Group;
+use crate::language::{raising, special};
+use crate::outcome::{Outcome, Stop};
 use crate::value::Val;
-use crate::{Group, ObjectKind, library};
+use crate::world::ObjectKind;
+use crate::{library, unions};
 
-impl<'a> Evaluator<'a> {
-    pub fn if_statement(&mut self, stmt: &'a StmtIf) -> Outcome<()> {
-        self.if_chain(&stmt.test, &stmt.body, &stmt.elif_else_clauses, &self.changed_by(stmt).after)
-    }
+pub(crate) fn if_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtIf) -> Outcome<()> {
+    if_chain(ev, &stmt.test, &stmt.body, &stmt.elif_else_clauses, &lists::changed_by(ev, stmt).after)
+}
 
-    fn if_chain(
-        &mut self,
-        test: &'a Expr,
-        body: &'a [Stmt],
-        rest: &'a [ElifElseClause],
-        changed: &[usize],
-    ) -> Outcome<()> {
-        let condition = self.condition(test)?;
-        let vals = self.fork(condition, &mut |this, truth| {
-            match (truth, rest) {
-                (true, _) => this.run(body)?,
-                (false, []) => {}
-                (false, [clause, rest @ ..]) => match &clause.test {
-                    Some(test) => this.nested(|this| this.if_chain(test, &clause.body, rest, changed))?,
-                    None => this.run(&clause.body)?,
-                },
+fn if_chain<'a>(
+    ev: &mut Evaluator<'a>,
+    test: &'a Expr,
+    body: &'a [Stmt],
+    rest: &'a [ElifElseClause],
+    changed: &[usize],
+) -> Outcome<()> {
+    let condition = condition(ev, test)?;
+    let vals = fork(ev, condition, &mut |ev, truth| {
+        match (truth, rest) {
+            (true, _) => ev.run(body)?,
+            (false, []) => {}
+            (false, [clause, rest @ ..]) => match &clause.test {
+                Some(test) => ev.nested(|ev| if_chain(ev, test, &clause.body, rest, changed))?,
+                None => ev.run(&clause.body)?,
+            },
+        }
+        Ok(changed.iter().map(|&slot| ev.frame().vars[slot].clone()).collect())
+    })?;
+    paths::set_vars(ev, changed, vals);
+    Ok(())
+}
+
+/// A value that comes from one of two arms.
+pub(crate) fn choose<'a>(
+    ev: &mut Evaluator<'a>,
+    condition: Value,
+    arm: impl FnMut(&mut Evaluator<'a>, bool) -> Outcome<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    choose_from(ev, paths::open(ev), condition, arm)
+}
+
+/// `choose`, with the opening for its join.
+pub(crate) fn choose_from<'a>(
+    ev: &mut Evaluator<'a>,
+    opening: Opening,
+    condition: Value,
+    mut arm: impl FnMut(&mut Evaluator<'a>, bool) -> Outcome<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    let before = decided_or_vars(ev, condition);
+    let mut vals = fork_from(ev, opening, condition, &mut |ev, truth| {
+        let val = arm(ev, truth)?;
+        before.as_ref().inspect(|_| lists::note_holder(ev, &val, None));
+        let mut pairs = before.iter().flatten().zip(&ev.frame().vars);
+        if let Some((old, _)) = pairs.find(|(old, new)| !old.same(new) && !matches!(new, Val::Conflict(_))) {
+            if old.as_list().is_some() && !ev.is_in_library() {
+                return origins::refuse_unboxed(ev, old);
             }
-            Ok(changed.iter().map(|&slot| this.frame().vars[slot].clone()).collect())
-        })?;
-        self.set_vars(changed, vals);
-        Ok(())
-    }
+            return ev.refuse(
+                "this changes a variable, in an operand that may be skipped",
+                "do that in a statement of its own",
+            );
+        }
+        Ok(vec![val])
+    })?;
+    unification::settled(ev, vals.remove(0), "this")
+}
 
-    pub fn set_vars(&mut self, slots: &[usize], vals: Vec<Val<'a>>) {
-        slots.iter().zip(vals).for_each(|(&slot, val)| self.frame_mut().vars[slot] = val);
-    }
+fn decided_or_vars<'a>(ev: &Evaluator<'a>, condition: Value) -> Option<Vec<Val<'a>>> {
+    ev.b.decide(condition).is_none().then(|| ev.frame().vars.clone())
+}
 
-    /// A value that comes from one of two arms.
-    pub fn choose(
-        &mut self,
-        condition: Value,
-        arm: impl FnMut(&mut Self, bool) -> Outcome<Val<'a>>,
-    ) -> Outcome<Val<'a>> {
-        self.choose_from(self.open(), condition, arm)
+/// Evaluates `arm(true)` and `arm(false)` under a condition, and joins what they give.
+pub(crate) fn fork<'a>(
+    ev: &mut Evaluator<'a>,
+    condition: Value,
+    arm: &mut dyn FnMut(&mut Evaluator<'a>, bool) -> Outcome<Vec<Val<'a>>>,
+) -> Outcome<Vec<Val<'a>>> {
+    match ev.b.decide(condition) {
+        Some(truth) => arm(ev, truth),
+        None => fork_from(ev, paths::open(ev), condition, arm),
     }
+}
 
-    /// `choose`, with the opening for its join.
-    pub fn choose_from(
-        &mut self,
-        opening: Opening,
-        condition: Value,
-        mut arm: impl FnMut(&mut Self, bool) -> Outcome<Val<'a>>,
-    ) -> Outcome<Val<'a>> {
-        let before = self.decided_or_vars(condition);
-        let mut vals = self.fork_from(opening, condition, &mut |this, truth| {
-            let val = arm(this, truth)?;
-            before.as_ref().inspect(|_| this.note_holder(&val, None));
-            let mut pairs = before.iter().flatten().zip(&this.frame().vars);
-            if let Some((old, _)) =
-                pairs.find(|(old, new)| !old.same(new) && !matches!(new, Val::Conflict(_)))
-            {
-                if old.as_list().is_some() && !this.is_in_library() {
-                    return this.refuse_unboxed(old);
-                }
-                return this.refuse(
-                    "this changes a variable, in an operand that may be skipped",
-                    "do that in a statement of its own",
-                );
+/// `fork`, with the opening for its join.
+pub(crate) fn fork_from<'a>(
+    ev: &mut Evaluator<'a>,
+    opening: Opening,
+    condition: Value,
+    arm: &mut dyn FnMut(&mut Evaluator<'a>, bool) -> Outcome<Vec<Val<'a>>>,
+) -> Outcome<Vec<Val<'a>>> {
+    if let Some(truth) = ev.b.decide(condition) {
+        return arm(ev, truth);
+    }
+    let (opening, before) = (Opening { condition: Some(condition), ..opening }, ev.frame().vars.clone());
+    let uses = ev.iterators.use_count();
+    ev.b.assume(condition, true);
+    let first = match arm(ev, true) {
+        Ok(vals) => ev.path(vals),
+        Err(Stop::Left(exit)) => {
+            let block = ev.b.block(opening.mark, Vec::new(), exit);
+            ev.frame_mut().vars = before;
+            leave_if(ev, condition, true, block);
+            if ev.frame().loops.is_empty() && ev.frame().parent.is_none() && ev.tries.is_empty() {
+                // The arm has left the function, so nothing sees the iterators that it used.
+                ev.iterators.take_uses(uses);
             }
-            Ok(vec![val])
-        })?;
-        self.settled(vals.remove(0), "this")
-    }
+            return arm(ev, false);
+        }
+        Err(refused) => return Err(refused),
+    };
+    let mut if_true = ev.b.block(opening.mark, Vec::new(), first.exit());
+    let after_first = std::mem::replace(&mut ev.frame_mut().vars, before.clone());
+    ev.b.assume(condition, false);
+    let used_by_first = ev.iterators.take_uses(uses);
+    let second = arm(ev, false);
+    ev.iterators.restore_uses(used_by_first);
+    let second = match second {
+        Ok(vals) => ev.path(vals),
+        Err(Stop::Left(exit)) => {
+            let block = ev.b.block(opening.mark, Vec::new(), exit);
+            leave_if(ev, condition, false, block);
+            ev.b.splice(if_true.stmts);
+            ev.frame_mut().vars = after_first;
+            return Ok(first.vals);
+        }
+        Err(refused) => return Err(refused),
+    };
+    let mut if_false = ev.b.block(opening.mark, Vec::new(), second.exit());
+    ev.frame_mut().vars = before;
+    let paths = [first, second];
+    let joined = joins::join(ev, &paths, Some(opening));
+    joins::connect(ev, &mut if_true, &paths[..1], &joined, Exit::Yield)?;
+    joins::connect(ev, &mut if_false, &paths[1..], &joined, Exit::Yield)?;
+    joins::finish_join(ev, Op::If, &[condition], vec![if_true, if_false], &joined);
+    Ok(joined.vals)
+}
 
-    fn decided_or_vars(&self, condition: Value) -> Option<Vec<Val<'a>>> {
-        self.b.decide(condition).is_none().then(|| self.frame().vars.clone())
+/// Runs a block that does not come back when the condition equals `truth`.
+fn leave_if(ev: &mut Evaluator, condition: Value, truth: bool, mut block: Block) {
+    // A plain `if ...: raise` becomes one check, which later passes can move or prove.
+    if let [before @ .., last] = &block.stmts[..]
+        && matches!(last.op, Op::Check(_))
+        && ev.b.as_int(last.args[0]) == Some(0)
+        && before.iter().all(|stmt| stmt.op.is_pure())
+    {
+        let mut check = block.stmts.pop().expect("the check was just seen");
+        ev.b.splice(block.stmts);
+        check.args[0] = if truth { ev.b.not(condition) } else { condition };
+        ev.b.push(check);
+    } else {
+        let stay = Block { exit: Exit::Yield(Vec::new()), ..Block::default() };
+        let blocks = if truth { vec![block, stay] } else { vec![stay, block] };
+        ev.b.compound(Op::If, &[condition], blocks, &[]);
     }
+    ev.b.assume(condition, !truth);
+}
 
-    /// Evaluates `arm(true)` and `arm(false)` under a condition, and joins what they give.
-    pub fn fork(
-        &mut self,
-        condition: Value,
-        arm: &mut dyn FnMut(&mut Self, bool) -> Outcome<Vec<Val<'a>>>,
-    ) -> Outcome<Vec<Val<'a>>> {
-        match self.b.decide(condition) {
-            Some(truth) => arm(self, truth),
-            None => self.fork_from(self.open(), condition, arm),
+/// The truth of an expression. The operands of `and` and `or` need no common type here.
+pub(crate) fn condition<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Value> {
+    match expr {
+        Expr::BoolOp(chain) => chain_condition(ev, chain.op, &chain.values),
+        Expr::UnaryOp(unary) if unary.op == UnaryOp::Not && !entries::is_overridden(ev, "operator.not_")? => {
+            let inner = ev.nested(|ev| condition(ev, &unary.operand))?;
+            Ok(ev.b.not(inner))
+        }
+        _ => {
+            let val = ev.eval_maybe(expr)?;
+            ev.at(expr);
+            truth_of(ev, &val)
         }
     }
+}
 
-    /// `fork`, with the opening for its join.
-    pub fn fork_from(
-        &mut self,
-        opening: Opening,
-        condition: Value,
-        arm: &mut dyn FnMut(&mut Self, bool) -> Outcome<Vec<Val<'a>>>,
-    ) -> Outcome<Vec<Val<'a>>> {
-        if let Some(truth) = self.b.decide(condition) {
-            return arm(self, truth);
+fn chain_condition<'a>(ev: &mut Evaluator<'a>, op: BoolOp, operands: &'a [Expr]) -> Outcome<Value> {
+    let first = condition(ev, &operands[0])?;
+    if operands.len() == 1 {
+        return Ok(first);
+    }
+    short_circuit(ev, first, op == BoolOp::And, |ev| ev.nested(|ev| chain_condition(ev, op, &operands[1..])))
+}
+
+/// `first and rest()` or `first or rest()`, on booleans.
+pub(crate) fn short_circuit<'a>(
+    ev: &mut Evaluator<'a>,
+    first: Value,
+    is_and: bool,
+    mut rest: impl FnMut(&mut Evaluator<'a>) -> Outcome<Value>,
+) -> Outcome<Value> {
+    let val = choose(ev, first, |ev, truth| {
+        Ok(if truth == is_and { Val::bool(rest(ev)?) } else { ev.bool(truth) })
+    })?;
+    truth_of(ev, &val)
+}
+
+pub(crate) fn boolean_chain<'a>(
+    ev: &mut Evaluator<'a>,
+    op: BoolOp,
+    operands: &'a [Expr],
+) -> Outcome<Val<'a>> {
+    let first = ev.eval_maybe(&operands[0])?;
+    if operands.len() == 1 {
+        return Ok(first);
+    }
+    let condition = truth_of(ev, &first)?;
+    choose(ev, condition, |ev, truth| match (truth, op) {
+        (true, BoolOp::Or) => {
+            raising::unwrap(ev, first.clone()).map(|val| unions::loops::narrowed_by_truth(ev, val, true))
         }
-        let (opening, before) =
-            (Opening { condition: Some(condition), ..opening }, self.frame().vars.clone());
-        let uses = self.iterators.use_count();
-        self.b.assume(condition, true);
-        let first = match arm(self, true) {
-            Ok(vals) => self.path(vals),
-            Err(Stop::Left(exit)) => {
-                let block = self.b.block(opening.mark, Vec::new(), exit);
-                self.frame_mut().vars = before;
-                self.leave_if(condition, true, block);
-                if self.frame().loops.is_empty() && self.frame().parent.is_none() && self.tries.is_empty() {
-                    // The arm has left the function, so nothing sees the iterators that it used.
-                    self.iterators.take_uses(uses);
-                }
-                return arm(self, false);
-            }
-            Err(refused) => return Err(refused),
-        };
-        let mut if_true = self.b.block(opening.mark, Vec::new(), first.exit());
-        let after_first = std::mem::replace(&mut self.frame_mut().vars, before.clone());
-        self.b.assume(condition, false);
-        let used_by_first = self.iterators.take_uses(uses);
-        let second = arm(self, false);
-        self.iterators.restore_uses(used_by_first);
-        let second = match second {
-            Ok(vals) => self.path(vals),
-            Err(Stop::Left(exit)) => {
-                let block = self.b.block(opening.mark, Vec::new(), exit);
-                self.leave_if(condition, false, block);
-                self.b.splice(if_true.stmts);
-                self.frame_mut().vars = after_first;
-                return Ok(first.vals);
-            }
-            Err(refused) => return Err(refused),
-        };
-        let mut if_false = self.b.block(opening.mark, Vec::new(), second.exit());
-        self.frame_mut().vars = before;
-        let paths = [first, second];
-        let joined = self.join(&paths, Some(opening));
-        self.connect(&mut if_true, &paths[..1], &joined, Exit::Yield)?;
-        self.connect(&mut if_false, &paths[1..], &joined, Exit::Yield)?;
-        self.finish_join(Op::If, &[condition], vec![if_true, if_false], &joined);
-        Ok(joined.vals)
-    }
+        (false, BoolOp::And) => Ok(unions::loops::narrowed_by_truth(ev, first.clone(), false)),
+        _ => ev.nested(|ev| boolean_chain(ev, op, &operands[1..])),
+    })
+}
 
-    /// Runs a block that does not come back when the condition equals `truth`.
-    pub fn leave_if(&mut self, condition: Value, truth: bool, mut block: Block) {
-        // A plain `if ...: raise` becomes one check, which later passes can move or prove.
-        if let [before @ .., last] = &block.stmts[..]
-            && matches!(last.op, Op::Check(_))
-            && self.b.as_int(last.args[0]) == Some(0)
-            && before.iter().all(|stmt| stmt.op.is_pure())
-        {
-            let mut check = block.stmts.pop().expect("the check was just seen");
-            self.b.splice(block.stmts);
-            check.args[0] = if truth { self.b.not(condition) } else { condition };
-            self.b.push(check);
-        } else {
-            let stay = Block { exit: Exit::Yield(Vec::new()), ..Block::default() };
-            let blocks = if truth { vec![block, stay] } else { vec![stay, block] };
-            self.b.compound(Op::If, &[condition], blocks, &[]);
+pub(crate) fn truth_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Value> {
+    let truth = match val {
+        _ if ev.iterators.has(val) && !ev.is_in_library() => true,
+        Val::Number(number) => {
+            let real = ev.b.cast(number.real, DType::Bool);
+            let Some(imag) = number.imag else { return Ok(real) };
+            let imag = ev.b.compare_with(Compare::Ne, imag, 0);
+            return Ok(ev.b.or(real, imag));
         }
-        self.b.assume(condition, !truth);
-    }
-
-    /// The truth of an expression. The operands of `and` and `or` need no common type here.
-    pub fn condition(&mut self, expr: &'a Expr) -> Outcome<Value> {
-        match expr {
-            Expr::BoolOp(chain) => self.chain_condition(chain.op, &chain.values),
-            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not && !self.is_overridden("operator.not_")? => {
-                let inner = self.nested(|this| this.condition(&unary.operand))?;
-                Ok(self.b.not(inner))
-            }
-            _ => {
-                let val = self.eval_maybe(expr)?;
-                self.at(expr);
-                self.truth(&val)
-            }
+        Val::Union(union) => {
+            let truth = ev.with_members(union, &mut |ev, val| truth_of(ev, &val).map(Val::bool))?;
+            return truth_of(ev, &truth);
         }
-    }
-
-    fn chain_condition(&mut self, op: BoolOp, operands: &'a [Expr]) -> Outcome<Value> {
-        let first = self.condition(&operands[0])?;
-        if operands.len() == 1 {
-            return Ok(first);
+        Val::Maybe(maybe) => {
+            return short_circuit(ev, maybe.present, true, |ev| truth_of(ev, &maybe.value));
         }
-        self.short_circuit(first, op == BoolOp::And, |this| {
-            this.nested(|this| this.chain_condition(op, &operands[1..]))
-        })
-    }
-
-    /// `first and rest()` or `first or rest()`, on booleans.
-    pub fn short_circuit(
-        &mut self,
-        first: Value,
-        is_and: bool,
-        mut rest: impl FnMut(&mut Self) -> Outcome<Value>,
-    ) -> Outcome<Value> {
-        let val = self.choose(first, |this, truth| {
-            Ok(if truth == is_and { Val::bool(rest(this)?) } else { this.bool(truth) })
-        })?;
-        self.truth(&val)
-    }
-
-    pub fn boolean_chain(&mut self, op: BoolOp, operands: &'a [Expr]) -> Outcome<Val<'a>> {
-        let first = self.eval_maybe(&operands[0])?;
-        if operands.len() == 1 {
-            return Ok(first);
+        Val::Array(_) | Val::Group(Group::Range { .. }, _) => {
+            let truth = ev.call_named("operator.truth", [val.clone()])?;
+            return truth_of(ev, &truth);
         }
-        let condition = self.truth(&first)?;
-        self.choose(condition, |this, truth| match (truth, op) {
-            (true, BoolOp::Or) => this.unwrap(first.clone()).map(|val| this.narrowed_by_truth(val, true)),
-            (false, BoolOp::And) => Ok(this.narrowed_by_truth(first.clone(), false)),
-            _ => this.nested(|this| this.boolean_chain(op, &operands[1..])),
-        })
-    }
+        Val::Group(Group::FlatList, parts) => return truth_of(ev, &parts[0]),
+        Val::Group(Group::Symbol, _) => {
+            let differs = ev.compare(ruff_python_ast::CmpOp::NotEq, val, &Val::str(""))?;
+            return truth_of(ev, &differs);
+        }
+        _ if val.is_collection() => {
+            let length = ev.call_named("builtins.len", [val.clone()])?;
+            return truth_of(ev, &length);
+        }
+        Val::Group(Group::Instance(class), parts) if &*class.name == library::POINTER => {
+            return truth_of(ev, &parts[0]);
+        }
+        _ if let Some(truth) = special::call_special(ev, "__bool__", [val])? => return truth_of(ev, &truth),
+        _ if let Some(length) = special::call_special(ev, "__len__", [val])? => return truth_of(ev, &length),
+        Val::Object(object) if object.kind == ObjectKind::Instance => {
+            special::check_plain(ev, object, &["__bool__", "__len__"]).map(|()| true)?
+        }
+        Val::Group(Group::Text, _) if !is_never_empty(val) => {
+            return ev.refuse("this text is formatted at run time, and may be empty", "test its parts");
+        }
+        Val::None => false,
+        Val::Str(text) => !text.is_empty(),
+        Val::Group(Group::Dict(_), items) => !items.is_empty(),
+        _ => val.items().is_none_or(|items| !items.is_empty()),
+    };
+    Ok(ev.b.bool(truth))
+}
 
-    pub fn truth(&mut self, val: &Val<'a>) -> Outcome<Value> {
-        let truth = match val {
-            _ if self.iterators.has(val) && !self.is_in_library() => true,
-            Val::Number(number) => {
-                let real = self.b.cast(number.real, DType::Bool);
-                let Some(imag) = number.imag else { return Ok(real) };
-                let imag = self.b.compare_with(Compare::Ne, imag, 0);
-                return Ok(self.b.or(real, imag));
-            }
-            Val::Union(union) => {
-                let truth = self.with_members(union, &mut |this, val| this.truth(&val).map(Val::bool))?;
-                return self.truth(&truth);
-            }
-            Val::Maybe(maybe) => {
-                return self.short_circuit(maybe.present, true, |this| this.truth(&maybe.value));
-            }
-            Val::Array(_) | Val::Group(Group::Range { .. }, _) => {
-                let truth = self.call_named("operator.truth", [val.clone()])?;
-                return self.truth(&truth);
-            }
-            Val::Group(Group::Vector, parts) => return self.truth(&parts[0]),
-            Val::Group(Group::Symbol, _) => {
-                let differs = self.compare(ruff_python_ast::CmpOp::NotEq, val, &Val::str(""))?;
-                return self.truth(&differs);
-            }
-            _ if val.is_collection() => {
-                let length = self.call_named("builtins.len", [val.clone()])?;
-                return self.truth(&length);
-            }
-            Val::Group(Group::Instance(class), parts) if &*class.name == library::POINTER => {
-                return self.truth(&parts[0]);
-            }
-            _ if let Some(truth) = self.call_special("__bool__", [val])? => return self.truth(&truth),
-            _ if let Some(length) = self.call_special("__len__", [val])? => return self.truth(&length),
-            Val::Object(object) if object.kind == ObjectKind::Instance => {
-                self.check_plain(object, &["__bool__", "__len__"]).map(|()| true)?
-            }
-            Val::Group(Group::Text, _) if !is_never_empty(val) => {
-                return self.refuse("this text is formatted at run time, and may be empty", "test its parts");
-            }
-            Val::None => false,
-            Val::Str(text) => !text.is_empty(),
-            Val::Group(Group::Dict(_), items) => !items.is_empty(),
-            _ => val.items().is_none_or(|items| !items.is_empty()),
-        };
-        Ok(self.b.bool(truth))
+/// Whether a piece of text has some letters, whatever its values turn out to be.
+pub(crate) fn is_never_empty(piece: &Val) -> bool {
+    match piece {
+        Val::Str(text) => !text.is_empty(),
+        Val::Group(Group::Text, pieces) => pieces.iter().any(is_never_empty),
+        Val::Group(Group::Field(_), parts) => matches!(parts[0], Val::Number(_) | Val::Union(_)),
+        _ => matches!(piece, Val::Number(_) | Val::Union(_)),
     }
 }

@@ -7,9 +7,14 @@
 
 use anyjit_ir::{Binary, Compare, DType, Interval, Mark, Op, Service, Stmt, Type, Value};
 
-use crate::evaluator::{Evaluator, Outcome};
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::flow::branches;
+use crate::form::Group;
+use crate::language::{raising, reports};
+use crate::library;
+use crate::outcome::Outcome;
 use crate::value::Val;
-use crate::{Group, Object, library};
+use crate::world::Object;
 
 /// An innermost loop asks for an interruption once in this many iterations.
 const PERIOD: i64 = 1 << 16;
@@ -37,100 +42,102 @@ pub(crate) fn is_interruption(val: &Val) -> bool {
     matches!(val, Val::Group(Group::Instance(class), _) if &*class.name == library::INTERRUPTION)
 }
 
-impl<'a> Evaluator<'a> {
-    /// Whether code here can leave for a handler in a way that the source does not show.
-    pub fn can_catch_here(&self) -> bool {
-        self.region.is_none() && !self.sealed && !self.inference.catches_only_raises
-    }
+/// Whether code here can leave for a handler in a way that the source does not show.
+pub(crate) fn can_catch_here(ev: &Evaluator) -> bool {
+    ev.regions.is_serial() && !ev.inference.catches_only_raises
+}
 
-    /// Whether the code since a mark may take long.
-    pub fn has_loops_since(&self, mark: Mark) -> bool {
-        let is_long = |stmt: &Stmt| stmt.op.repeats() || matches!(stmt.op, Op::Routine(..) | Op::Foreign);
-        self.b.since(mark).iter().any(|stmt| stmt.any(&is_long))
-    }
+/// Whether the code since a mark may take long.
+pub(crate) fn has_loops_since(ev: &Evaluator, mark: Mark) -> bool {
+    let is_long = |stmt: &Stmt| stmt.op.repeats() || matches!(stmt.op, Op::Routine(..) | Op::Foreign);
+    ev.b.since(mark).iter().any(|stmt| stmt.any(&is_long))
+}
 
-    fn defers_signals(&self) -> bool {
-        self.tries.iter().any(|attempt| attempt.defers_signals)
-    }
+fn defers_signals(ev: &Evaluator) -> bool {
+    ev.tries.iter().any(|attempt| attempt.defers_signals)
+}
 
-    /// Tells the runtime whether any `try` around here wants interruptions held back.
-    pub fn update_deferral(&mut self) {
-        let defers = self.b.int(self.defers_signals().into());
-        self.b.emit_one(Op::Service(Service::DeferSignals), &[defers], Type::INDEX);
-    }
+/// Tells the runtime whether any `try` around here wants interruptions held back.
+pub(crate) fn update_deferral(ev: &mut Evaluator) {
+    let defers = ev.b.int(defers_signals(ev).into());
+    ev.b.emit_one(Op::Service(Service::DeferSignals), &[defers], Type::INDEX);
+}
 
-    /// Raises the interruption that has been held back, if there is one.
-    pub fn take_interruption(&mut self) -> Outcome<()> {
-        let taken = self.b.emit_one(Op::Service(Service::TakeInterruption), &[], Type::INDEX);
-        let goes_on = self.b.compare_with(Compare::Eq, taken, 0);
-        let class = self.import(library::INTERRUPTION)?;
-        self.fail_unless(goes_on, Val::group(Group::Instance(class), []))
-    }
+/// Raises the interruption that has been held back, if there is one.
+pub(crate) fn take_interruption(ev: &mut Evaluator) -> Outcome<()> {
+    let taken = ev.b.emit_one(Op::Service(Service::TakeInterruption), &[], Type::INDEX);
+    let goes_on = ev.b.compare_with(Compare::Eq, taken, 0);
+    let class = ev.import(library::INTERRUPTION)?;
+    ev.fail_unless(goes_on, Val::group(Group::Instance(class), []))
+}
 
-    /// Ends an iteration of one of the user's loops, whose body began at `mark`.
-    pub fn allow_interruption(&mut self, mark: Mark, counter: Option<Value>) -> Outcome<()> {
-        if !self.defers_signals() || !self.can_catch_here() || self.is_in_library() {
-            return Ok(());
-        }
-        let Some(counter) = counter.filter(|_| !self.has_loops_since(mark)) else {
-            return self.take_interruption();
-        };
-        // Such a loop ends soon enough, and a way out of it would keep it from being vectorised.
-        let Interval { low, high } = self.b.range(counter);
-        if high - low < PERIOD.into() || sweeps_memory(self.b.since(mark), counter) {
-            return Ok(());
-        }
-        let phase = self.b.binary_with(Binary::And, counter, PERIOD - 1);
-        let is_due = self.b.compare_with(Compare::Eq, phase, PERIOD - 1);
-        let mut arm = |this: &mut Self, is_due: bool| {
-            if is_due {
-                this.take_interruption()?;
-            }
-            Ok(Vec::new())
-        };
-        self.fork(is_due, &mut arm).map(drop)
+/// Ends an iteration of one of the user's loops, whose body began at `mark`.
+pub(crate) fn allow_interruption<'a>(
+    ev: &mut Evaluator<'a>,
+    mark: Mark,
+    counter: Option<Value>,
+) -> Outcome<()> {
+    if !defers_signals(ev) || !can_catch_here(ev) || ev.is_in_library() {
+        return Ok(());
     }
+    let Some(counter) = counter.filter(|_| !has_loops_since(ev, mark)) else {
+        return take_interruption(ev);
+    };
+    // Such a loop ends soon enough, and a way out of it would keep it from being vectorised.
+    let Interval { low, high } = ev.b.range(counter);
+    if high - low < PERIOD.into() || sweeps_memory(ev.b.since(mark), counter) {
+        return Ok(());
+    }
+    let phase = ev.b.binary_with(Binary::And, counter, PERIOD - 1);
+    let is_due = ev.b.compare_with(Compare::Eq, phase, PERIOD - 1);
+    let mut arm = |ev: &mut Evaluator<'a>, is_due: bool| {
+        if is_due {
+            take_interruption(ev)?;
+        }
+        Ok(Vec::new())
+    };
+    branches::fork(ev, is_due, &mut arm).map(drop)
+}
 
-    /// Whether the interruption that was last taken is an instance of a class, or of one in a tuple.
-    pub fn interruption_is(&mut self, classes: &Val<'a>) -> Outcome<Value> {
-        let (site, _) = self.site(classes)?;
-        let site = self.b.int(site.0.into());
-        let answer = self.b.emit_one(Op::Service(Service::InterruptionIs), &[site], Type::INDEX);
-        Ok(self.b.cast(answer, DType::Bool))
-    }
+/// Whether the interruption that was last taken is an instance of a class, or of one in a tuple.
+pub(crate) fn interruption_is<'a>(ev: &mut Evaluator<'a>, classes: &Val<'a>) -> Outcome<Value> {
+    let (site, _) = reports::site(ev, classes)?;
+    let site = ev.b.int(site.0.into());
+    let answer = ev.b.emit_one(Op::Service(Service::InterruptionIs), &[site], Type::INDEX);
+    Ok(ev.b.cast(answer, DType::Bool))
+}
 
-    /// Raises what allocating an array of this shape would, if a `try` is there to catch it.
-    pub fn check_room(&mut self, dtype: DType, shape: &[Value]) -> Outcome<()> {
-        if self.tries.is_empty() || !self.can_catch_here() {
-            return Ok(());
-        }
-        let is_small = shape.iter().try_fold(1i64, |size, &extent| size.checked_mul(self.b.as_int(extent)?));
-        if is_small.is_some_and(|size| size < PERIOD) {
-            return Ok(());
-        }
-        let too_big = self.exception("ValueError", TOO_BIG, &[])?;
-        let is_any_size = shape.iter().any(|&extent| self.b.range(extent).high > Interval::EXTENT.high);
-        let catches_size = is_any_size && self.catcher(&too_big)?.is_some();
-        let no_memory = self.exception("MemoryError", "", &[])?;
-        let catches_shortage = self.catcher(&no_memory)?.is_some();
-        if !catches_size && !catches_shortage {
-            return Ok(());
-        }
-        self.inference.has_hidden_catches = true;
-        let size = self.b.emit_one(Op::SizeIfFits(dtype), shape, Type::INDEX);
-        let has_size = self.b.compare_with(Compare::Ne, size, i64::MIN);
-        if catches_size {
-            self.fail_unless(has_size, too_big)?;
-        }
-        if catches_shortage {
-            let (zero, has_no_size) = (self.b.int(0), self.b.not(has_size));
-            let (fits, bytes) = (self.b.compare(Compare::Le, zero, size), self.b.sub(zero, size));
-            let is_no_shortage = self.b.or(fits, has_no_size);
-            let message = "Unable to allocate {} bytes for an array";
-            self.check(is_no_shortage, "MemoryError", message, &[Val::int(bytes)])?;
-        }
-        Ok(())
+/// Raises what allocating an array of this shape would, if a `try` is there to catch it.
+pub(crate) fn check_room(ev: &mut Evaluator, dtype: DType, shape: &[Value]) -> Outcome<()> {
+    if ev.tries.is_empty() || !can_catch_here(ev) {
+        return Ok(());
     }
+    let is_small = shape.iter().try_fold(1i64, |size, &extent| size.checked_mul(ev.b.as_int(extent)?));
+    if is_small.is_some_and(|size| size < PERIOD) {
+        return Ok(());
+    }
+    let too_big = raising::exception(ev, "ValueError", TOO_BIG, &[])?;
+    let is_any_size = shape.iter().any(|&extent| ev.b.range(extent).high > Interval::EXTENT.high);
+    let catches_size = is_any_size && raising::catcher(ev, &too_big)?.is_some();
+    let no_memory = raising::exception(ev, "MemoryError", "", &[])?;
+    let catches_shortage = raising::catcher(ev, &no_memory)?.is_some();
+    if !catches_size && !catches_shortage {
+        return Ok(());
+    }
+    ev.inference.has_hidden_catches = true;
+    let size = ev.b.emit_one(Op::SizeIfFits(dtype), shape, Type::INDEX);
+    let has_size = ev.b.compare_with(Compare::Ne, size, i64::MIN);
+    if catches_size {
+        ev.fail_unless(has_size, too_big)?;
+    }
+    if catches_shortage {
+        let (zero, has_no_size) = (ev.b.int(0), ev.b.not(has_size));
+        let (fits, bytes) = (ev.b.compare(Compare::Le, zero, size), ev.b.sub(zero, size));
+        let is_no_shortage = ev.b.or(fits, has_no_size);
+        let message = "Unable to allocate {} bytes for an array";
+        raising::check(ev, is_no_shortage, "MemoryError", message, &[Val::int(bytes)])?;
+    }
+    Ok(())
 }
 
 /// Whether each iteration of a loop goes on to another element.

@@ -4,12 +4,14 @@
 use anyjit_ir::DType;
 use ruff_python_ast::{Expr, ExprCall, Operator, UnaryOp};
 
-use super::assignment::SETITEM;
-use super::operators::{function_of, in_place_function_of, unary_function_of};
-use crate::calls::binding::Arguments;
-use crate::evaluator::{Evaluator, Outcome};
+use crate::arguments::Arguments;
+use crate::calls::entries;
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::language::operators::{self, function_of, in_place_function_of, unary_function_of};
+use crate::library;
+use crate::outcome::Outcome;
 use crate::value::Val;
-use crate::{ObjectKind, library};
+use crate::world::ObjectKind;
 
 const REDUCTIONS: [&str; 4] = ["sum", "mean", "max", "min"];
 
@@ -22,10 +24,6 @@ struct Parts<'a> {
     callees: Vec<&'a ExprCall>,
     /// The functions that its syntax stands for. An override of one must get the chosen elements alone.
     operators: Vec<String>,
-}
-
-fn is_dotted_name(expr: &Expr) -> bool {
-    expr.is_name_expr() || expr.as_attribute_expr().is_some_and(|each| is_dotted_name(&each.value))
 }
 
 impl<'a> Parts<'a> {
@@ -55,136 +53,132 @@ impl<'a> Parts<'a> {
     }
 }
 
-impl<'a> Evaluator<'a> {
-    /// Does `target = value` or `target op= value`, if it is of the kind. Says whether it was.
-    pub fn store_under_mask(
-        &mut self,
-        target: &'a Expr,
-        op: Option<Operator>,
-        value: &'a Expr,
-    ) -> Outcome<bool> {
-        let (mut parts, Expr::Subscript(item)) = (Parts::default(), target) else { return Ok(false) };
-        let is_plain = parts.add(target).and_then(|()| parts.add(value)).is_some()
-            && !matches!(op, Some(Operator::Pow | Operator::MatMult));
-        parts.operators.push(SETITEM.into());
-        parts.operators.extend(op.into_iter().flat_map(|op| [function_of(op), in_place_function_of(op)]));
-        let Some(mask) = self.mask_of(&parts, is_plain && (op.is_some() || parts.arrays.len() > 1))? else {
-            return Ok(false);
-        };
-        let array = self.eval(&item.value)?;
-        let result = match op {
-            None => self.unmasked(value, &mask)?,
-            Some(op) => {
-                let (old, operand) = (self.unmasked(target, &mask)?, self.unmasked(value, &mask)?);
-                self.operate(op, old, operand)?
-            }
-        };
-        // An update that changes the type has NumPy's casting rules to meet.
-        let keeps_type = matches!((&array, &result), (Val::Array(a), Val::Array(b)) if self.b.dtype(a.value) == self.b.dtype(b.value));
-        if keeps_type {
-            self.at(target);
-            self.call_library(library::PREDICATES, "store", [array, mask, result])?;
-        }
-        Ok(keeps_type)
-    }
+pub(crate) const SETITEM: &str = "operator.setitem";
 
-    /// The result of a call such as `a[m].sum()` or `np.sum(a[m])`, if it is of the kind.
-    pub fn reduce_under_mask(&mut self, call: &'a ExprCall) -> Outcome<Option<Val<'a>>> {
-        let Some(callee) =
-            call.func.as_attribute_expr().filter(|callee| REDUCTIONS.contains(&callee.attr.as_str()))
-        else {
-            return Ok(None);
-        };
-        let (name, mut parts) = (callee.attr.as_str(), Parts::default());
-        let (operand, function) = match (&*call.arguments.args, &*call.arguments.keywords) {
-            ([], []) => (&*callee.value, format!("numpy.ndarray.{name}")),
-            ([operand], []) if is_dotted_name(&callee.value) => (operand, format!("numpy.{name}")),
-            _ => return Ok(None),
-        };
-        let is_plain = parts.add(operand).is_some();
-        let Some(mask) = self.mask_of(&parts, is_plain)? else { return Ok(None) };
-        let is_numpys = call.arguments.args.is_empty()
-            || self.eval(&call.func)?.same(&Val::Object(self.import(&function)?));
-        if !is_numpys || self.is_overridden(&function)? {
-            return Ok(None);
+/// Does `target = value` or `target op= value`, if it is of the kind. Says whether it was.
+pub(crate) fn store_under_mask<'a>(
+    ev: &mut Evaluator<'a>,
+    target: &'a Expr,
+    op: Option<Operator>,
+    value: &'a Expr,
+) -> Outcome<bool> {
+    let (mut parts, Expr::Subscript(item)) = (Parts::default(), target) else { return Ok(false) };
+    let is_plain = parts.add(target).and_then(|()| parts.add(value)).is_some()
+        && !matches!(op, Some(Operator::Pow | Operator::MatMult));
+    parts.operators.push(SETITEM.into());
+    parts.operators.extend(op.into_iter().flat_map(|op| [function_of(op), in_place_function_of(op)]));
+    let Some(mask) = mask_of(ev, &parts, is_plain && (op.is_some() || parts.arrays.len() > 1))? else {
+        return Ok(false);
+    };
+    let array = ev.eval(&item.value)?;
+    let result = match op {
+        None => unmasked(ev, value, &mask)?,
+        Some(op) => {
+            let (old, operand) = (unmasked(ev, target, &mask)?, unmasked(ev, value, &mask)?);
+            operators::operate(ev, op, old, operand)?
         }
-        let values = self.unmasked(operand, &mask)?;
-        self.at(call);
-        self.call_library(library::PREDICATES, &format!("{name}_where"), [values, mask]).map(Some)
+    };
+    // An update that changes the type has NumPy's casting rules to meet.
+    let keeps_type = matches!((&array, &result), (Val::Array(a), Val::Array(b)) if ev.b.dtype(a.value) == ev.b.dtype(b.value));
+    if keeps_type {
+        ev.at(target);
+        ev.call_library(library::PREDICATES, "store", [array, mask, result])?;
     }
+    Ok(keeps_type)
+}
 
-    /// The mask, if it picks single elements and nothing else in the expression is an array.
-    fn mask_of(&mut self, parts: &Parts<'a>, is_plain: bool) -> Outcome<Option<Val<'a>>> {
-        let Some(mask) = parts.mask.filter(|_| is_plain).map(|mask| self.eval_maybe(mask)).transpose()?
-        else {
-            return Ok(None);
-        };
-        let ty_of = |this: &Self, val: &Val| {
-            if let Val::Array(array) = val { Some(this.b.ty(array.value).array()) } else { None }
-        };
-        let Some(ty) = ty_of(self, &mask).filter(|ty| ty.dtype == DType::Bool && ty.rank > 0) else {
-            return Ok(None);
-        };
-        let mut fits = !self.is_overridden("operator.getitem")?;
-        for name in &parts.operators {
-            fits = fits && !self.is_overridden(name)?;
-        }
-        for array in &parts.arrays {
-            fits = fits
-                && self
-                    .eval_maybe(array)
-                    .map(|array| ty_of(self, &array).is_some_and(|own| own.rank == ty.rank))?;
-        }
-        for number in &parts.numbers {
-            fits = fits && matches!(self.eval_maybe(number)?, Val::Number(_));
-        }
-        for call in &parts.callees {
-            fits = fits
-                && match self.eval(&call.func)? {
-                    Val::Object(callee) => match callee.kind {
-                        ObjectKind::Ufunc { inputs } => {
-                            usize::from(inputs) == call.arguments.args.len()
-                                && callee.name.starts_with("numpy.")
-                                && !["power", "modf", "frexp", "divmod", "mat", "vec"]
-                                    .iter()
-                                    .any(|part| callee.name.contains(part))
-                        }
-                        _ => &*callee.name == "builtins.abs" && !self.is_overridden(&callee.name)?,
-                    },
-                    _ => false,
-                };
-        }
-        Ok(fits.then_some(mask))
+/// The result of a call such as `a[m].sum()` or `np.sum(a[m])`, if it is of the kind.
+pub(crate) fn reduce_under_mask<'a>(ev: &mut Evaluator<'a>, call: &'a ExprCall) -> Outcome<Option<Val<'a>>> {
+    let Some(callee) =
+        call.func.as_attribute_expr().filter(|callee| REDUCTIONS.contains(&callee.attr.as_str()))
+    else {
+        return Ok(None);
+    };
+    let (name, mut parts) = (callee.attr.as_str(), Parts::default());
+    let (operand, function) = match (&*call.arguments.args, &*call.arguments.keywords) {
+        ([], []) => (&*callee.value, format!("numpy.ndarray.{name}")),
+        ([operand], []) if is_dotted_name(&callee.value) => (operand, format!("numpy.{name}")),
+        _ => return Ok(None),
+    };
+    let is_plain = parts.add(operand).is_some();
+    let Some(mask) = mask_of(ev, &parts, is_plain)? else { return Ok(None) };
+    let is_numpys =
+        call.arguments.args.is_empty() || ev.eval(&call.func)?.same(&Val::Object(ev.import(&function)?));
+    if !is_numpys || entries::is_overridden(ev, &function)? {
+        return Ok(None);
     }
+    let values = unmasked(ev, operand, &mask)?;
+    ev.at(call);
+    ev.call_library(library::PREDICATES, &format!("{name}_where"), [values, mask]).map(Some)
+}
 
-    /// An expression that [`Parts::add`] took, with each masked array whole.
-    fn unmasked(&mut self, expr: &'a Expr, mask: &Val<'a>) -> Outcome<Val<'a>> {
-        match expr {
-            Expr::Subscript(item) => {
-                let array = self.eval(&item.value)?;
-                self.at(expr);
-                self.call_library(library::PREDICATES, "whole", [array, mask.clone()])
-            }
-            Expr::BinOp(each) => {
-                let (left, right) = (self.unmasked(&each.left, mask)?, self.unmasked(&each.right, mask)?);
-                self.at(expr);
-                self.operate(each.op, left, right)
-            }
-            Expr::UnaryOp(each) => {
-                self.unmasked(&each.operand, mask).and_then(|operand| self.operate_on_one(each.op, operand))
-            }
-            Expr::Call(call) => {
-                let args = call
-                    .arguments
-                    .args
-                    .iter()
-                    .map(|arg| self.unmasked(arg, mask))
-                    .collect::<Outcome<Vec<_>>>()?;
-                let callee = self.eval(&call.func)?;
-                self.at(expr);
-                self.call(&callee, Arguments::of(args))
-            }
-            _ => self.eval(expr),
-        }
+/// The mask, if it picks single elements and nothing else in the expression is an array.
+fn mask_of<'a>(ev: &mut Evaluator<'a>, parts: &Parts<'a>, is_plain: bool) -> Outcome<Option<Val<'a>>> {
+    let Some(mask) = parts.mask.filter(|_| is_plain).map(|mask| ev.eval_maybe(mask)).transpose()? else {
+        return Ok(None);
+    };
+    let ty_of = |ev: &Evaluator<'a>, val: &Val| {
+        if let Val::Array(array) = val { Some(ev.b.ty(array.value).array()) } else { None }
+    };
+    let Some(ty) = ty_of(ev, &mask).filter(|ty| ty.dtype == DType::Bool && ty.rank > 0) else {
+        return Ok(None);
+    };
+    let mut fits = !entries::is_overridden(ev, "operator.getitem")?;
+    for name in &parts.operators {
+        fits = fits && !entries::is_overridden(ev, name)?;
     }
+    for array in &parts.arrays {
+        fits = fits
+            && ev.eval_maybe(array).map(|array| ty_of(ev, &array).is_some_and(|own| own.rank == ty.rank))?;
+    }
+    for number in &parts.numbers {
+        fits = fits && matches!(ev.eval_maybe(number)?, Val::Number(_));
+    }
+    for call in &parts.callees {
+        fits = fits
+            && match ev.eval(&call.func)? {
+                Val::Object(callee) => match callee.kind {
+                    ObjectKind::Ufunc { inputs } => {
+                        usize::from(inputs) == call.arguments.args.len()
+                            && callee.name.starts_with("numpy.")
+                            && !["power", "modf", "frexp", "divmod", "mat", "vec"]
+                                .iter()
+                                .any(|part| callee.name.contains(part))
+                    }
+                    _ => &*callee.name == "builtins.abs" && !entries::is_overridden(ev, &callee.name)?,
+                },
+                _ => false,
+            };
+    }
+    Ok(fits.then_some(mask))
+}
+
+/// An expression that [`Parts::add`] took, with each masked array whole.
+fn unmasked<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr, mask: &Val<'a>) -> Outcome<Val<'a>> {
+    match expr {
+        Expr::Subscript(item) => {
+            let array = ev.eval(&item.value)?;
+            ev.at(expr);
+            ev.call_library(library::PREDICATES, "whole", [array, mask.clone()])
+        }
+        Expr::BinOp(each) => {
+            let (left, right) = (unmasked(ev, &each.left, mask)?, unmasked(ev, &each.right, mask)?);
+            ev.at(expr);
+            operators::operate(ev, each.op, left, right)
+        }
+        Expr::UnaryOp(each) => unmasked(ev, &each.operand, mask)
+            .and_then(|operand| operators::operate_on_one(ev, each.op, operand)),
+        Expr::Call(call) => {
+            let args =
+                call.arguments.args.iter().map(|arg| unmasked(ev, arg, mask)).collect::<Outcome<Vec<_>>>()?;
+            let callee = ev.eval(&call.func)?;
+            ev.at(expr);
+            ev.call(&callee, Arguments::of(args))
+        }
+        _ => ev.eval(expr),
+    }
+}
+
+fn is_dotted_name(expr: &Expr) -> bool {
+    expr.is_name_expr() || expr.as_attribute_expr().is_some_and(|each| is_dotted_name(&each.value))
 }

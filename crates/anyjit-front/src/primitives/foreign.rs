@@ -2,33 +2,39 @@
 
 use anyjit_ir::{ArrayType, Op, Type};
 
-use crate::evaluator::{Evaluator, Outcome};
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::numbers::conversion;
+use crate::outcome::Outcome;
+use crate::primitives::arrays;
 use crate::value::{Array, Number, Val};
 
-impl<'a> Evaluator<'a> {
-    pub fn foreign_primitive(&mut self, name: &str, args: &[Val<'a>]) -> Outcome<Option<Val<'a>>> {
-        Ok(Some(match (name, args) {
-            ("call_address", [address, result, operands @ ..]) => {
-                let mut values = vec![self.index_value(address)?];
-                for operand in operands {
-                    match operand {
-                        Val::Array(array) => values.push(array.value),
-                        _ => values.push(self.number(operand)?.real),
-                    }
+pub(crate) fn foreign_primitive<'a>(
+    ev: &mut Evaluator<'a>,
+    name: &str,
+    args: &[Val<'a>],
+) -> Outcome<Option<Val<'a>>> {
+    Ok(Some(match (name, args) {
+        ("call_address", [address, result, operands @ ..]) => {
+            let mut values = vec![conversion::index_value(ev, address)?];
+            for operand in operands {
+                match operand {
+                    Val::Array(array) => values.push(array.value),
+                    _ => values.push(ev.number(operand)?.real),
                 }
-                let dtype = if let Val::DType(dtype) = result { Some(*dtype) } else { None };
-                let results = self.b.emit(Op::Foreign, &values, dtype.map(Type::Scalar).as_slice());
-                dtype.map_or(Val::None, |dtype| Val::Number(Number::real(dtype, false, results[0])))
             }
-            ("borrow", [address, Val::Group(_, shape), Val::DType(dtype)]) => {
-                self.check_rank(shape.len())?;
-                let values = [address].into_iter().chain(shape.iter()).map(|val| self.index_value(val));
-                let values = values.collect::<Outcome<Vec<_>>>()?;
-                let value =
-                    self.b.emit_one(Op::Borrow, &values, Type::Array(ArrayType::dense(*dtype, shape.len())));
-                Val::Array(Array::new(value, self.b.bool(true)))
-            }
-            _ => return Ok(None),
-        }))
-    }
+            let dtype = if let Val::DType(dtype) = result { Some(*dtype) } else { None };
+            let results = ev.b.emit(Op::Foreign, &values, dtype.map(Type::Scalar).as_slice());
+            dtype.map_or(Val::None, |dtype| Val::Number(Number::real(dtype, false, results[0])))
+        }
+        ("borrow", [address, Val::Group(_, shape), Val::DType(dtype)]) => {
+            arrays::check_rank(ev, shape.len())?;
+            let values =
+                [address].into_iter().chain(shape.iter()).map(|val| conversion::index_value(ev, val));
+            let values = values.collect::<Outcome<Vec<_>>>()?;
+            let value =
+                ev.b.emit_one(Op::Borrow, &values, Type::Array(ArrayType::dense(*dtype, shape.len())));
+            Val::Array(Array::new(value, ev.b.bool(true)))
+        }
+        _ => return Ok(None),
+    }))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Object, ObjectKind, Text};
+use crate::world::{Object, ObjectKind, Text};
 
 /// A cause has a variant of its own if some code acts on it, or if its advice depends on Python's objects.
 #[derive(Clone, Debug)]

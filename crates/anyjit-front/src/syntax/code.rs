@@ -5,7 +5,6 @@ use ruff_python_ast::{Comprehension, ExceptHandler, Expr, Parameters, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
 
-use crate::collections::lists::CHANGES;
 use crate::syntax::liveness::Liveness;
 use crate::syntax::source::Syntax;
 
@@ -197,3 +196,6 @@ impl<'a> Visitor<'a> for Names<'a> {
         visitor::walk_except_handler(self, handler);
     }
 }
+
+/// The methods that change a list.
+pub(crate) const CHANGES: [&str; 7] = ["append", "clear", "extend", "insert", "pop", "reverse", "sort"];

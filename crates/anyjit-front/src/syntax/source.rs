@@ -7,8 +7,8 @@ use ruff_python_ast::{Expr, ExprLambda, ModModule, Stmt, StmtFunctionDef};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use serde::{Serialize, Serializer};
 
-use super::mangling;
-use crate::Text;
+use crate::syntax::mangling;
+use crate::world::Text;
 
 #[derive(Debug)]
 pub struct SourceFile {

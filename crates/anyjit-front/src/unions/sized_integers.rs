@@ -3,62 +3,62 @@
 
 use anyjit_ir::{Compare, DType, Value};
 
-use super::joins::Mixing;
-use crate::calls::binding::Arguments;
-use crate::evaluator::{Evaluator, Outcome};
-use crate::flow::joins::Opening;
+use crate::arguments::Arguments;
+use crate::evaluator::{Evaluate, Evaluator};
+use crate::flow::branches;
+use crate::flow::paths::{self, Mixing, Opening};
+use crate::form::Group;
+use crate::outcome::Outcome;
 use crate::value::{Number, Val};
-use crate::{Group, Object};
+use crate::world::Object;
 
-impl<'a> Evaluator<'a> {
-    /// The first such `int` in a value, or in the tuples and plain lists inside it.
-    pub fn unsized_int_in(&self, val: &Val<'a>) -> Option<Value> {
-        match val {
-            Val::Number(number @ Number { dtype: DType::U64, python: true, real, .. }) => {
-                (!number.is_constant(&self.b) && !self.identities.large_ints.contains(real)).then_some(*real)
-            }
-            Val::Union(union) => {
-                union.members.iter().find_map(|member| self.unsized_int_in(&union.value_of(member)))
-            }
-            _ => val.items()?.iter().find_map(|item| self.unsized_int_in(item)),
+/// The first such `int` in a value, or in the tuples and plain lists inside it.
+pub(crate) fn unsized_int_in<'a>(ev: &Evaluator<'a>, val: &Val<'a>) -> Option<Value> {
+    match val {
+        Val::Number(number @ Number { dtype: DType::U64, python: true, real, .. }) => {
+            (!number.is_constant(&ev.b) && !ev.identities.large_ints.contains(real)).then_some(*real)
         }
+        Val::Union(union) => {
+            union.members.iter().find_map(|member| unsized_int_in(ev, &union.value_of(member)))
+        }
+        _ => val.items()?.iter().find_map(|item| unsized_int_in(ev, item)),
     }
+}
 
-    /// Notes that a dtype comes from this value, in the user's call that is being evaluated.
-    pub fn note_dtype_from(&mut self, val: &Val<'a>) {
-        if self.unsized_int_in(val).is_some() && !self.follows_numba() {
-            self.inference.is_stale |= self.inference.sized_calls.insert(self.b.loc);
-        }
+/// Notes that a dtype comes from this value, in the user's call that is being evaluated.
+pub(crate) fn note_dtype_from<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) {
+    if unsized_int_in(ev, val).is_some() && !ev.follows_numba() {
+        ev.inference.is_stale |= ev.inference.sized_calls.insert(ev.b.loc);
     }
+}
 
-    /// Makes one of the user's calls for each size of such an `int` among its arguments, if that has turned out to matter.
-    pub fn call_for_each_size(
-        &mut self,
-        callee: &Object,
-        arguments: &Arguments<'a>,
-    ) -> Outcome<Option<Val<'a>>> {
-        if self.is_in_library() || !self.inference.sized_calls.contains(&self.b.loc) {
-            return Ok(None);
-        }
-        let Some(unsigned) = arguments.all().find_map(|val| self.unsized_int_in(val)) else {
-            return Ok(None);
-        };
-        let signed = self.b.cast(unsigned, DType::I64);
-        let is_large = self.b.compare_with(Compare::Lt, signed, 0);
-        let (opening, loc) = (Opening { mixing: Mixing::All, ..self.open() }, self.b.loc);
-        let result = self.choose_from(opening, is_large, |this, is_large| {
-            let (mut arguments, known) = (arguments.clone(), this.identities.large_ints.len());
-            match is_large {
-                true => this.identities.large_ints.push(unsigned),
-                false => arguments.all_mut().for_each(|val| *val = with_int(val, unsigned, signed)),
-            }
-            this.b.loc = loc;
-            let result = this.nested(|this| this.call_object(callee, arguments));
-            this.identities.large_ints.truncate(known);
-            result
-        });
-        result.map(Some)
+/// Makes one of the user's calls for each size of such an `int` among its arguments, if that has turned out to matter.
+pub(crate) fn call_for_each_size<'a>(
+    ev: &mut Evaluator<'a>,
+    callee: &Object,
+    arguments: &Arguments<'a>,
+) -> Outcome<Option<Val<'a>>> {
+    if ev.is_in_library() || !ev.inference.sized_calls.contains(&ev.b.loc) {
+        return Ok(None);
     }
+    let Some(unsigned) = arguments.all().find_map(|val| unsized_int_in(ev, val)) else {
+        return Ok(None);
+    };
+    let signed = ev.b.cast(unsigned, DType::I64);
+    let is_large = ev.b.compare_with(Compare::Lt, signed, 0);
+    let (opening, loc) = (Opening { mixing: Mixing::All, ..paths::open(ev) }, ev.b.loc);
+    let result = branches::choose_from(ev, opening, is_large, |ev, is_large| {
+        let (mut arguments, known) = (arguments.clone(), ev.identities.large_ints.len());
+        match is_large {
+            true => ev.identities.large_ints.push(unsigned),
+            false => arguments.all_mut().for_each(|val| *val = with_int(val, unsigned, signed)),
+        }
+        ev.b.loc = loc;
+        let result = ev.nested(|ev| ev.call_object(callee, arguments));
+        ev.identities.large_ints.truncate(known);
+        result
+    });
+    result.map(Some)
 }
 
 fn with_int<'a>(val: &Val<'a>, unsigned: Value, signed: Value) -> Val<'a> {

@@ -3,10 +3,10 @@
 use anyjit_ir::{Builder, Const, DType, Interval, Kind, Value};
 use num_traits::ToPrimitive;
 
-use super::{Member, MemberType, Union};
-use crate::numbers::large::large_constant;
 use crate::numbers::promotion::{Typed, default_of, promote};
+use crate::unions::{Member, MemberType, Union};
 use crate::value::Number;
+use crate::value::queries::large_constant;
 
 impl<'a> Union<'a> {
     pub fn stored_view(&self, dtype: DType) -> Option<Number> {

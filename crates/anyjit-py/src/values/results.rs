@@ -128,10 +128,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 let id = self.take(1)[0] as i64;
                 self.identified(id, &parts[1])
             }
-            Form::Group(Group::Vector, parts) => {
+            Form::Group(Group::FlatList, parts) => {
                 let (count, storage) = (self.value(&parts[0])?, self.value(&parts[1])?);
                 self.skip(&parts[2]);
-                self.group(&Group::Vector, vec![count, storage, item_types(py, &parts[2])?])
+                self.group(&Group::FlatList, vec![count, storage, item_types(py, &parts[2])?])
             }
             Form::Group(Group::Hashed, parts) => {
                 self.skip(&parts[0]);
@@ -221,7 +221,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 ("dict", names.iter().map(|name| &**name).collect::<Vec<_>>().into_bound_py_any(py)?)
             }
             Group::Field(conversion) => ("field", conversion.into_bound_py_any(py)?),
-            Group::Vector => ("vector", py.None().into_bound(py)),
+            Group::FlatList => ("flat list", py.None().into_bound(py)),
             Group::Listed => ("empty", py.None().into_bound(py)),
             Group::Slice => ("slice", py.None().into_bound(py)),
             Group::Range { .. } => ("range", py.None().into_bound(py)),

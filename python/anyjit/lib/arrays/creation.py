@@ -142,7 +142,7 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
         if copy is not None and not copy and needs_copy:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
         result = _converted(object, dtype, order) if copy or needs_copy else object
-    elif p.is_vector(object) or (p.is_container(object) and isinstance(object, list)):
+    elif p.is_flat_list(object) or (p.is_container(object) and isinstance(object, list)):
         result = array(_from_list(object, dtype), copy=None, order=order)
         result = p.as_listed(result) if dtype is None and not p.follows_numba() else result
     else:
@@ -157,7 +157,7 @@ def _type_of_items(items):
         return own_dtype(items)
     if isinstance(items, range):
         return p.result_type(0)
-    if p.is_vector(items) or (p.is_container(items) and isinstance(items, list)):
+    if p.is_flat_list(items) or (p.is_container(items) and isinstance(items, list)):
         p.refuse("the rows of this list have lengths that vary", "make an array of each row first")
     if not isinstance(items, (tuple, list)):
         p.refuse(
@@ -267,13 +267,13 @@ def _from_mixed(vector, sample, dtype):
     return result
 
 
-def _from_list(vector, dtype):
-    """`np.array` of a vector. An empty one has the dtype that its items would have had."""
-    if p.is_container(vector):
-        return _from_container(vector, dtype)
-    count, storage, sample = p.vector_parts(vector)
+def _from_list(items, dtype):
+    """`np.array` of a list whose length varies. An empty one has the dtype that its items would have had."""
+    if p.is_container(items):
+        return _from_container(items, dtype)
+    count, storage, sample = p.flat_list_parts(items)
     if p.has_several_types(sample):
-        return _from_mixed(vector, sample, dtype)
+        return _from_mixed(items, sample, dtype)
     if isinstance(storage, tuple):
         return np.array(np.stack([column[:count] for column in storage], axis=1), dtype)
     return np.array(storage[:count], dtype)

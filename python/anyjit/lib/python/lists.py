@@ -1,4 +1,4 @@
-"""Lists that change, and *vectors*: lists of numbers, or of tuples of them, whose length is not a constant.
+"""Lists that change, and *flat lists*: lists of numbers, or of tuples of them, whose length varies.
 
 The compiler calls these by name. A function that changes a list gives the new list, and then its result.
 """
@@ -19,7 +19,7 @@ def _map(function, tree, *others):
 
 
 def _samples(items):
-    return p.vector_parts(items)[2:] if p.is_vector(items) else tuple(items)
+    return p.flat_list_parts(items)[2:] if p.is_flat_list(items) else tuple(items)
 
 
 def _sample(items, *more):
@@ -46,37 +46,37 @@ def _write(storage, sample, at, item):
     _map(lambda column, number: p.write(column, (at,), number), storage, p.encoded(item, sample))
 
 
-def as_vector(items, sample):
-    if not p.is_vector(items):
+def as_flat_list(items, sample):
+    if not p.is_flat_list(items):
         storage = _new_storage(max(len(items), 8), sample)
         for at, item in enumerate(items):
             _write(storage, sample, at, item)
-        return p.make_vector(len(items), storage, sample)
-    count, storage, own = p.vector_parts(items)
+        return p.make_flat_list(len(items), storage, sample)
+    count, storage, own = p.flat_list_parts(items)
     if p.have_same_types(own, sample):
-        return p.make_vector(count, storage, sample)
-    return vector_of(count, lambda at: _read(storage, own, at), sample)
+        return p.make_flat_list(count, storage, sample)
+    return flat_list_of(count, lambda at: _read(storage, own, at), sample)
 
 
-def vector_of(count, item, sample):
-    """A new vector of `item(0)`, `item(1)` and so on."""
+def flat_list_of(count, item, sample):
+    """A new flat list of `item(0)`, `item(1)` and so on."""
     storage = _new_storage(count, sample)
     for at in range(count):
         _write(storage, sample, at, item(at))
-    return p.make_vector(count, storage, sample)
+    return p.make_flat_list(count, storage, sample)
 
 
-def items_of(vector):
-    count, storage, sample = p.vector_parts(vector)
+def items_of(flat):
+    count, storage, sample = p.flat_list_parts(flat)
     return p.sequence(count, lambda at: _read(storage, sample, at))
 
 
-def item_of(vector, index):
-    count, storage, sample = p.vector_parts(vector)
+def item_of(flat, index):
+    count, storage, sample = p.flat_list_parts(flat)
     if not isinstance(index, slice):
-        return _read(storage, sample, position_in(vector, index, "list index out of range"))
+        return _read(storage, sample, position_in(flat, index, "list index out of range"))
     chosen = _map(lambda column: column[:count][index].copy(), storage)
-    return p.make_vector(len(_first(chosen)), chosen, sample)
+    return p.make_flat_list(len(_first(chosen)), chosen, sample)
 
 
 def _first(storage):
@@ -84,7 +84,7 @@ def _first(storage):
 
 
 def holds_numbers(items):
-    """Whether a plain list can be a vector."""
+    """Whether a plain list can be a flat list."""
     return p.sample_for(*_samples(items)) is not None
 
 
@@ -93,8 +93,8 @@ def repeated(items, count):
         return new_list(items) * count
     if count > MOST_ITEMS // max(len(items), 1):
         raise MemoryError
-    pattern = items_of(as_vector(items, _sample(items)))
-    return vector_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
+    pattern = items_of(as_flat_list(items, _sample(items)))
+    return flat_list_of(max(count, 0) * len(items), lambda at: pattern[at % len(items)], _sample(items))
 
 
 def joined(first, second):
@@ -104,16 +104,16 @@ def joined(first, second):
 
 
 def append(items, item):
-    if not p.is_vector(items):
+    if not p.is_flat_list(items):
         return [*items, item], None
-    count, storage, sample = p.vector_parts(as_vector(items, _sample(items, item)))
+    count, storage, sample = p.flat_list_parts(as_flat_list(items, _sample(items, item)))
     if count == len(_first(storage)):
         larger = _new_storage(2 * count + 8, sample)
         for at in range(count):
             _write(larger, sample, at, _read(storage, sample, at))
         storage = larger
     _write(storage, sample, count, item)
-    return p.make_vector(count + 1, storage, sample), None
+    return p.make_flat_list(count + 1, storage, sample), None
 
 
 def extend(items, more):
@@ -126,10 +126,10 @@ def store(items, index, item):
     if isinstance(index, slice):
         p.refuse("assigning to a slice of a list is not supported", "assign the items one at a time")
     at = position_in(items, index, "list assignment index out of range")
-    if p.is_constant(at) and not p.is_vector(items):
+    if p.is_constant(at) and not p.is_flat_list(items):
         return [*items[:at], item, *items[at + 1 :]], None
-    items = as_vector(items, _sample(items, item))
-    _write(*p.vector_parts(items)[1:], at, item)
+    items = as_flat_list(items, _sample(items, item))
+    _write(*p.flat_list_parts(items)[1:], at, item)
     return items, None
 
 
@@ -137,22 +137,22 @@ def pop(items, index=-1):
     if len(items) == 0:
         raise IndexError("pop from empty list")
     at = position_in(items, index, "pop index out of range")
-    if p.is_constant(at) and not p.is_vector(items):
+    if p.is_constant(at) and not p.is_flat_list(items):
         return items[:at] + items[at + 1 :], items[at]
-    count, storage, sample = p.vector_parts(as_vector(items, _sample(items)))
+    count, storage, sample = p.flat_list_parts(as_flat_list(items, _sample(items)))
     item = _read(storage, sample, at)
     for later in range(at + 1, count):
         _write(storage, sample, later - 1, _read(storage, sample, later))
-    return p.make_vector(count - 1, storage, sample), item
+    return p.make_flat_list(count - 1, storage, sample), item
 
 
 def insert(items, index, item):
     at = p.index(index)
     at = max(at + len(items), 0) if at < 0 else min(at, len(items))
-    if p.is_constant(at) and not p.is_vector(items):
+    if p.is_constant(at) and not p.is_flat_list(items):
         return [*items[:at], item, *items[at:]], None
-    items = append(as_vector(items, _sample(items, item)), item)[0]
-    count, storage, sample = p.vector_parts(items)
+    items = append(as_flat_list(items, _sample(items, item)), item)[0]
+    count, storage, sample = p.flat_list_parts(items)
     for later in range(count - 1, at, -1):
         _write(storage, sample, later, _read(storage, sample, later - 1))
     _write(storage, sample, at, item)
@@ -174,15 +174,15 @@ def _holds_reals(items):
 
 
 def sort(items, *, reverse=False):
-    if not p.is_vector(items) and len(items) == 0:
+    if not p.is_flat_list(items) and len(items) == 0:
         return items, None
     if not _holds_reals(items):
         p.refuse("only a list of real numbers can be sorted", "sort an array of keys with np.argsort")
-    count, storage, sample = p.vector_parts(as_vector(items, _sample(items)))
+    count, storage, sample = p.flat_list_parts(as_flat_list(items, _sample(items)))
     if np.isnan(storage[:count]).any():
         raise ValueError("compiled code cannot sort a list that holds NaN; use np.sort")
     ordered = np.sort(storage[:count][::-1])[::-1].copy() if reverse else np.sort(storage[:count])
-    return p.make_vector(count, ordered, sample), None
+    return p.make_flat_list(count, ordered, sample), None
 
 
 @override(list)
@@ -190,7 +190,7 @@ def make_list(items=(), /):
     if isinstance(items, range) and not p.is_constant(len(items)):
         if len(items) > MOST_ITEMS:
             raise MemoryError
-        return vector_of(len(items), lambda at: items.start + at * items.step, 0)
+        return flat_list_of(len(items), lambda at: items.start + at * items.step, 0)
     return [item for item in items]  # noqa: C416
 
 

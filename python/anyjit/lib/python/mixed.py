@@ -25,15 +25,15 @@ def _first_zero(items):
         return p.split(_own_zero, items)
     if len(items) > 0:
         return _first_zero(items[0])
-    is_typed = p.is_container(items) or p.is_vector(items)
+    is_typed = p.is_container(items) or p.is_flat_list(items)
     return _widest_zero(items) if is_typed else p.cast(False, np.dtype(bool))
 
 
 def _widest_zero(sample):
     if is_number(sample):
         return _zero_for(sample)
-    if p.is_vector(sample):
-        return _widest_zero(p.vector_parts(sample)[2])
+    if p.is_flat_list(sample):
+        return _widest_zero(p.flat_list_parts(sample)[2])
     return _widest_zero(p.sample_of(sample) if p.is_container(sample) else sample[0])
 
 

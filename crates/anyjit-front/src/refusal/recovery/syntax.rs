@@ -7,7 +7,7 @@ use ruff_python_ast::{CmpOp, Expr, Pattern, Stmt};
 use crate::syntax::code::Names;
 
 /// The expressions that a statement evaluates or assigns to itself, without those of the statements in it.
-pub(super) fn header_of(stmt: &Stmt) -> Vec<&Expr> {
+pub(crate) fn header_of(stmt: &Stmt) -> Vec<&Expr> {
     match stmt {
         Stmt::If(branch) => vec![&branch.test],
         Stmt::For(each) => vec![&each.iter, &each.target],
@@ -26,14 +26,14 @@ pub(super) fn header_of(stmt: &Stmt) -> Vec<&Expr> {
     }
 }
 
-pub(super) fn names_read_by(expr: &Expr) -> Vec<&str> {
+pub(crate) fn names_read_by(expr: &Expr) -> Vec<&str> {
     let mut names = Names::default();
     names.visit_expr(expr);
     names.loaded
 }
 
 /// Whether an expression means the same when it is evaluated apart from what is around it.
-pub(super) fn stands_alone(expr: &Expr) -> bool {
+pub(crate) fn stands_alone(expr: &Expr) -> bool {
     match expr {
         Expr::Name(name) => name.ctx.is_load(),
         Expr::Attribute(attribute) => attribute.ctx.is_load(),
@@ -44,7 +44,7 @@ pub(super) fn stands_alone(expr: &Expr) -> bool {
 }
 
 /// The operands that are evaluated whenever the expression is, in its own scope.
-pub(super) fn unconditional_operands(expr: &Expr) -> Vec<&Expr> {
+pub(crate) fn unconditional_operands(expr: &Expr) -> Vec<&Expr> {
     match expr {
         Expr::Call(call) => {
             // A list's method has a meaning only where it is called.
@@ -76,7 +76,7 @@ pub(super) fn unconditional_operands(expr: &Expr) -> Vec<&Expr> {
 }
 
 /// Whether a condition might have been decided at compile time, had its operands' types been known.
-pub(super) fn may_test_types(test: &Expr) -> bool {
+pub(crate) fn may_test_types(test: &Expr) -> bool {
     any_over_expr(test, &|expr: &Expr| match expr {
         Expr::Compare(chain) => chain.ops.iter().any(|op| matches!(op, CmpOp::Is | CmpOp::IsNot)),
         Expr::Name(name) => matches!(name.id.as_str(), "isinstance" | "hasattr" | "type"),
@@ -87,7 +87,7 @@ pub(super) fn may_test_types(test: &Expr) -> bool {
 
 /// What running a statement would do to its frame.
 #[derive(Default)]
-pub(super) struct Bindings<'a> {
+pub(crate) struct Bindings<'a> {
     /// Those that it binds, also in the ways that the evaluator refuses.
     pub names: Vec<&'a str>,
     /// Those that it would change, were they lists.

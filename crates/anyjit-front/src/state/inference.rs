@@ -5,17 +5,17 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use anyjit_ir::{ArrayType, DType, Layout, Loc};
+use anyjit_ir::{ArrayType, DType, Layout, Loc, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::calls::instances::InstanceLevels;
-use crate::globals::Hidden;
-use crate::identity::Returnable;
-use crate::numbers::enums::Enums;
+use crate::form::{Form, Group, Items};
 use crate::numbers::promotion::promote;
-use crate::refusal::recovery::Skipped;
+use crate::refusal::Skipped;
+use crate::state::enums::Enums;
+use crate::state::instances::InstanceLevels;
+use crate::state::returnable::Returnable;
 use crate::unions::MemberType;
-use crate::{Form, Group, Items, Text};
+use crate::world::{Object, Text};
 
 /// A place in the source, together with the calls that led to it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -306,5 +306,20 @@ impl Inference {
             }
             _ => {}
         }
+    }
+}
+
+/// A value that reaches compiled code, in whole or in part, as hidden arguments.
+#[derive(Clone)]
+pub(crate) struct Hidden {
+    pub name: Object,
+    /// The form of each number, array and container that is passed.
+    pub leaves: Vec<Form>,
+}
+
+impl Hidden {
+    /// Those of its parameters.
+    pub fn types(&self) -> impl Iterator<Item = Type> {
+        self.leaves.iter().flat_map(Form::holes)
     }
 }
