@@ -89,6 +89,114 @@ def test_an_empty_list_comes_back_as_numpys_empty_vector(function, a):
     check(function, a)
 
 
+def found_in(a):
+    return np.array([at for at in range(len(a)) if a[at] > 0])
+
+
+def pairs_in(a):
+    return np.array([(at, at + 1) for at in range(len(a)) if a[at] > 0])
+
+
+def updated(a):
+    found = same = found_in(a)
+    found += 1
+    return found, same, found[:]
+
+
+def neighbours(a):
+    rows = []
+    for least in range(3):
+        rows.append(found_in(a - least))
+    total = np.int64(0)
+    for row in rows:
+        for at in row:
+            total += at
+    return rows, total, rows[-1] * 2
+
+
+def by_a_join(a):
+    found = np.arange(2)
+    for _ in range(len(a)):
+        found = found_in(a) if len(found) < 5 else found
+    return found + 1
+
+
+def passed_down(found, depth):
+    return found * 2 if depth == 0 else passed_down(found, depth - 1)
+
+
+def stored(a):
+    out, pairs = np.zeros((4, 2)), pairs_in(a)
+    out[: len(pairs)] = pairs
+    return out
+
+
+def caught(a):
+    try:
+        return (pairs_in(a) - np.ones(2)).sum()
+    except ValueError:
+        return np.float64(-1)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: (found_in(a) * 2 + 1, found_in(a)[1:], found_in(a) > 1, np.cumsum(found_in(a))),
+        lambda a: (found_in(a).sum(), np.prod([at for at in range(len(a)) if a[at] > 0])),
+        lambda a: (found_in(a).astype(np.int8), found_in(a) + found_in(a), found_in(a)[found_in(a) > 5]),
+        lambda a: (pairs_in(a) * 0.5, pairs_in(a).shape[0], len(pairs_in(a)), pairs_in(a).ndim),
+        lambda a: np.array([(x, x) for x in a if x > 0], np.int32),
+        lambda a: np.array([(x, x) for x in a if x > 0], np.int32).reshape(-1, 2),
+        lambda a: pairs_in(a).sum(axis=1),
+        lambda a: pairs_in(a)[:, 0],
+        lambda a: a[found_in(a)],
+        lambda a: np.array([x if x > 2 else 0.5 for x in a.astype(np.int64) if x > 0]) * 2,
+        lambda a: passed_down(found_in(a), len(a)),
+        updated,
+        neighbours,
+        by_a_join,
+        stored,
+        caught,
+    ],
+)
+def test_what_is_computed_from_an_empty_list_is_numpys(function):
+    compiled = njit(function, cache=False)
+    for a in np.array([-1, 0], np.int8), np.array([-1, 2, 3], np.int8):
+        compare(compiled, a, messages=False)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: np.append(found_in(a), 7),
+        lambda a: np.concatenate([found_in(a - least) for least in range(len(a) - 1)]),
+        lambda a: np.zeros(2, found_in(a).dtype),
+        lambda a: np.zeros(found_in(a).sum()),
+        lambda a: pairs_in(a).shape,
+        lambda a: pairs_in(a).T,
+    ],
+)
+def test_an_empty_list_raises_where_the_type_would_differ(function):
+    compiled = njit(function, cache=False)
+    compare(compiled, np.array([-1, 2, 3]))
+    with pytest.raises(ValueError, match="empty list"):
+        compiled(np.array([-1, 0]))
+
+
+def test_an_empty_list_beside_a_region(mode):
+    check(lambda a: (found_in(a) * 2, (found_in(a) + 1).sum()), np.array([-1, 0]), **mode)
+
+
+def test_a_generator_keeps_an_empty_vector():
+    def doubles(a):
+        found = found_in(a)
+        yield len(found)
+        yield len(found * 2)
+
+    for a in np.array([-1, 0]), np.array([1, 2]):
+        assert list(njit(doubles, cache=False)(a)) == list(doubles(a))
+
+
 def test_a_signature_keeps_an_empty_results_type():
     assert njit("int64[:](int64)")(lambda n: np.array([k for k in range(n)]))(0).dtype == np.int64  # noqa: C416
 

@@ -103,6 +103,22 @@ def test_a_whole_slice_of_a_tuple_is_that_tuple():
         lambda a: max(a[0], 1, default=3),
         lambda a: random.randrange(3, step=2),
         lambda a: print(a[0], sep=1),
+        lambda a: list(range(a[0] > 0)),
+        lambda a: (1, 2)[a[0] > 0],
+        lambda a: [1, 2] * len(a) * (a[0] > 0),
+        lambda a: (1, 2) * np.True_,
+        lambda a: a[a[0] > 0 :],
+        lambda a: math.factorial(a[0] > 0),
+        lambda a: math.trunc(a[0] > 0),
+        lambda a: np.zeros((len(a) > 0, 2)),
+        lambda a: np.arange(None, 5),
+        lambda a: a.sum(keepdims=None),
+        lambda a: np.array(a, copy="yes"),
+        lambda a: np.add.accumulate(a, False),
+        lambda a: np.fft.fft(a, True),
+        lambda a: np.pad(a, True),
+        lambda a: np.bincount([1], minlength=True),
+        lambda a: np.linalg.norm(np.array(2.0), 1, 0),
     ],
 )
 def test_a_call_that_python_rejects_raises(function):
@@ -117,6 +133,10 @@ def test_a_call_that_python_rejects_raises(function):
         lambda a: abs(a.shape),
         lambda a: abs(x=1),
         lambda a: round(a[0] > 0),
+        lambda a: np.unravel_index(1, (2.0, 2)),
+        lambda a: np.random.normal(1j),
+        lambda a: np.nan_to_num(a, nan=1j),
+        lambda a: np.digitize(a, a + 1j),
     ],
 )
 def test_a_call_that_python_rejects_is_refused(function):
@@ -124,3 +144,29 @@ def test_a_call_that_python_rejects_is_refused(function):
         function(np.ones(3))
     with pytest.raises(TypingError):
         njit(function, cache=False)(np.ones(3))
+
+
+@pytest.mark.parametrize("function", [lambda x: complex(x, None), lambda x: math.log(x, None)])
+def test_none_is_no_default_of_a_function_in_c(function):
+    with pytest.raises(TypeError):
+        function(2.0)
+    with pytest.raises(TypingError):
+        njit(function, cache=False)(2.0)
+
+
+def test_reverse_is_an_integer_where_python_needs_one():
+    compiled = njit(lambda items, reverse: sorted(items, reverse=reverse), cache=False)
+    assert compiled([1, 3, 2], 2) == [3, 2, 1]
+    if sys.version_info >= (3, 12):
+        assert compiled([1, 3, 2], 2.0) == [3, 2, 1]
+    else:
+        with pytest.raises(TypingError, match="expected an integer"):
+            compiled([1, 3, 2], 2.0)
+
+
+def test_a_boolean_counts_where_numpy_computes_with_it():
+    def counts(a, flag):
+        return np.tile(a, flag), np.roll(a, flag), np.tri(flag, 2), np.triu(a, flag), np.hanning(flag)
+
+    for flag in True, np.True_:
+        check(counts, np.eye(2), flag)

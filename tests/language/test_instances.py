@@ -350,3 +350,32 @@ def descend(n):
 
 def test_a_traceback_has_each_level_of_a_recursion():
     assert frames_of(njit(descend), 5) == frames_of(descend, 5)
+
+
+def filled_at_depth(a, depth):
+    if depth > 0:
+        return filled_at_depth(a, depth - 1)
+    a[0] = 7
+    return a
+
+
+def either_at_depth(a, locked, depth):
+    if depth > 0:
+        return either_at_depth(a, locked, depth - 1)
+    return np.broadcast_to(a, a.shape) if locked else a[:]
+
+
+def filled_after(a, locked, depth):
+    either_at_depth(a, locked, depth)[0] = 7
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_recursion_keeps_whether_an_array_is_writable(locked):
+    check(lambda a, locked: filled_at_depth(either_at_depth(a, locked, 0), len(a)), np.ones(3), locked)
+    check(filled_after, np.ones(3), locked, 2)
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_a_result_that_may_be_read_only_says_which_it_is(depth):
+    compiled = njit(either_at_depth, cache=False)
+    assert [compiled(np.ones(3), locked, depth).flags.writeable for locked in (False, True)] == [True, False]

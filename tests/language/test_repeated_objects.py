@@ -154,6 +154,22 @@ def test_regions_may_make_such_objects(mode):
     check(sums, np.arange(12.0).reshape(4, 3), **mode)
 
 
+def left_by_a_region(a, cells, n):
+    cell, row, table = other, same, again = Cell(0.0), [0, "x"], {"n": 0, "name": "x"}
+    out = np.zeros(n)
+    for i in prange(n):
+        cell, row, table = Cell(a[i]), [i, "x"], {"n": i, "name": "x"}
+        other, same, again = cell if i % 2 else Cell(a[i]), row, table
+        out[i] = cell.level
+    return cell, other, row, same, table, again, out
+
+
+def test_an_object_that_a_region_makes_is_one():
+    compiled = njit(left_by_a_region, cache=False, parallel=True)
+    for n in range(5):
+        assert places(compiled, n) == places(left_by_a_region, n)
+
+
 def test_a_device_array_is_one_too(opencl):
     @njit(cache=False)
     def doubled(a):

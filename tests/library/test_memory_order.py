@@ -4,7 +4,7 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import njit
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from oracle import check
 
 BASE = np.arange(60.0).reshape(3, 4, 5)
@@ -54,6 +54,28 @@ def test_results_follow_their_operands(function, mode):
 def test_results_of_the_hosts_routines(function):
     for a in LAYOUTS:
         check_order(function, a)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, n: [as_strided(a, (3, 4), (8, 8 * n)) * 2, as_strided(a, (3, 4), (8 * n, 16)) + 1],
+        lambda a, n: [as_strided(a, (3, 4, 2), (8, 80, 32)) * 2, np.copy(as_strided(a, (3, 4), (8, 24)))],
+        lambda a, n: [as_strided(a, (4, 6), (8, 8)).T * 2, as_strided(a, (4, 6), (8, 8))[:, ::n] * 2],
+        lambda a, n: [sliding_window_view(a, 6).T * 2, sliding_window_view(a, 6)[::n, ::2] * 2],
+        lambda a, n: [np.broadcast_to(as_strided(a, (3, 4), (8, 8 * n)), (2, 3, 4)) * 2],
+    ],
+)
+def test_results_follow_a_windows_strides(function):
+    for n in 1, 3:
+        check_order(function, BASE.ravel(), n)
+
+
+def test_frames_of_a_signal_keep_a_known_order():
+    def frames(a, hop):
+        return sliding_window_view(a, 6)[::hop] * 2
+
+    assert njit(frames).inspect(BASE.ravel(), 2, stage="specialise").count("restride") == 1
 
 
 def doubled(a, depth):

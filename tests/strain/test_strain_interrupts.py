@@ -322,3 +322,38 @@ def test_a_try_inside_a_region_is_still_offloaded(opencl):
     a = np.zeros(3)
     count(a)
     assert a.tolist() == [1, 2, 3] and opencl.kernel_launches == 1
+
+
+STOPPED = False
+HANDLED = False
+
+
+def until_stopped(n):
+    x = 0.5
+    for _ in range(n):
+        if STOPPED:
+            break
+        x = math.sin(x)
+    return x
+
+
+def with_alarm(name, call):
+    """Makes a call during which a signal's handler rebinds a global."""
+    earlier = signal.signal(signal.SIGVTALRM, lambda *_: globals().update({name: True}))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+    try:
+        return call()
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
+
+
+def test_a_handler_that_rebinds_a_global_is_not_missed(monkeypatch):
+    monkeypatch.setitem(globals(), "STOPPED", False)
+    compiled = njit(until_stopped, cache=False)
+    compiled(1)
+    assert with_alarm("HANDLED", lambda: compiled(10**7)) < 0.5
+    assert HANDLED
+    with pytest.raises(RuntimeError, match="rebound a global"):
+        with_alarm("STOPPED", lambda: compiled(10**9))
+    assert compiled(10**9) == 0.5

@@ -76,6 +76,12 @@ pub(crate) fn settle(
             if matches!(refusal.cause(), Cause::TooLarge) {
                 return with_instances.unwrap_or(outcome);
             }
+            // The sum of a list of integers may be needed as an integer, and then an empty list raises.
+            if inference.has_empty_unions && !inference.refuses_empty_unions {
+                *inference = std::mem::take(inference).restarted();
+                inference.refuses_empty_unions = true;
+                continue;
+            }
             if inference.instances.turn_off() {
                 with_instances = Some(outcome);
                 continue;

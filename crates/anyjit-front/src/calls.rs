@@ -24,10 +24,10 @@ use crate::flow::alternatives;
 use crate::form::Group;
 use crate::language::{attributes, operators};
 use crate::outcome::Outcome;
-use crate::primitives;
 use crate::state::scopes::{Frame, Function};
 use crate::value::{Closure, Val};
 use crate::world::{Object, ObjectKind};
+use crate::{empty_vectors, primitives};
 
 pub(crate) fn call<'a>(
     ev: &mut Evaluator<'a>,
@@ -64,7 +64,7 @@ pub(crate) fn call_object<'a>(
 ) -> Outcome<Val<'a>> {
     match &object.kind {
         ObjectKind::Primitive => primitives::call_primitive(ev, object, arguments),
-        _ => tables::call_through_tables(ev, object, arguments),
+        _ => empty_vectors::call(ev, object, arguments, tables::call_through_tables),
     }
 }
 

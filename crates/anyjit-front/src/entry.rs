@@ -13,9 +13,8 @@ use crate::outcome::Outcome;
 use crate::state::identities::Root;
 use crate::state::scopes::Path;
 use crate::value::Val;
-use crate::value::queries::map_parts;
 use crate::world::Definition;
-use crate::{globals, identity, library, memory_order, repeats};
+use crate::{access, globals, identity, library, memory_order, repeats};
 
 pub(crate) struct Entry {
     pub body: Block,
@@ -92,8 +91,7 @@ fn flatten_return<'a>(
     repeats::find_repeats(ev, &path.vals[0]);
     let val = mark_iterators(ev, &path.vals[0])?;
     let val = repeats::mark_views(ev, &identity::attach_ids(ev, &val));
-    // A signature says what an empty list was meant to hold.
-    let val = &if definition.signatures.is_empty() { mark_listed(&val) } else { val };
+    let val = &access::attach_flags(ev, &val);
     let Some(mut form) = val.form(&ev.b).filter(|form| definition.library || !form.any(&is_view)) else {
         let cause = format!("a compiled function cannot return this {}", ev.describe(val));
         return ev.refuse(cause, "return numbers, arrays or tuples of them");
@@ -172,12 +170,4 @@ pub(crate) fn parameters<'a>(ev: &mut Evaluator<'a>, forms: &[Form]) -> (Vec<Val
     };
     let vals = forms.iter().map(|form| Val::from_form(form, &mut ev.b, &mut fresh)).collect();
     (params, vals)
-}
-
-/// Marks the arrays in a result that were made from lists which may be empty.
-fn mark_listed<'a>(val: &Val<'a>) -> Val<'a> {
-    match val {
-        Val::Array(array) if array.is_listed => Val::group(Group::Listed, [val.clone()]),
-        _ => map_parts(val, &mut mark_listed),
-    }
 }

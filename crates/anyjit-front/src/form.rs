@@ -73,8 +73,8 @@ pub enum Group {
     Permuted,
     /// Among results, an array that is a new object even if it shows all of an argument.
     View,
-    /// Among results, an array of a list's items. With none it is a `float64` vector, as in NumPy.
-    Listed,
+    /// Whether an array is writable, which is known only at run time, and the array.
+    Flagged,
     /// Among results, an iterator over this tuple or list.
     Iterator,
     /// A union in a key, after words that depend on its value alone, so that `1` finds `1.0`. They are an `int64`, or
@@ -198,7 +198,7 @@ impl Form {
                 | Group::Subclass
                 | Group::Permuted
                 | Group::View
-                | Group::Listed
+                | Group::Flagged
                 | Group::Hashed,
                 parts,
             ) => &parts[parts.len() - 1],
@@ -364,7 +364,7 @@ impl Display for Form {
                 | Group::Subclass
                 | Group::Permuted
                 | Group::View
-                | Group::Listed
+                | Group::Flagged
                 | Group::Hashed,
                 _,
             ) => self.without_id().fmt(f),
@@ -398,4 +398,14 @@ pub(crate) fn python_type_name(dtype: DType) -> &'static str {
         Kind::Float => "float",
         Kind::Complex => "complex",
     }
+}
+
+/// The object id of an array that stands for an empty vector of this dtype, as `empty_vectors.rs` describes.
+pub(crate) fn id_of_empty_vector(dtype: DType) -> i64 {
+    i64::MIN + dtype as i64
+}
+
+/// The dtype of the empty vector that an array with this object id stands for, if it does.
+pub fn empty_vector_with_id(id: i64) -> Option<DType> {
+    DType::ALL.into_iter().find(|&dtype| id_of_empty_vector(dtype) == id)
 }

@@ -3,7 +3,7 @@
 //! Tuples, records, strings and unrolled lists are plain values to the evaluator. One that came from Python may
 //! also have an *object id*, which is its place in a table that the call keeps, counted from 1. The id follows the
 //! value through joins, containers and recursion, where 0 stands for a value that compiled code has made.
-//! `repeats.rs` gives negative ids to some of those.
+//! `repeats.rs` gives negative ids to some of those, and `empty_vectors.rs` has the lowest for marks.
 //!
 //! A number carries no id. An instance of a subclass is in the table, and is found there by its class and its value.
 //!
@@ -25,7 +25,7 @@ pub(crate) fn id_or_zero<'a>(ev: &mut Evaluator<'a>, val: Option<&Val<'a>>) -> V
 
 /// The value with each id beside the part that has it, as forms and flat lists of values need.
 pub(crate) fn attach_ids<'a>(ev: &Evaluator<'a>, val: &Val<'a>) -> Val<'a> {
-    if !ev.identities.has_ids() && !ev.inference.views_have_ids {
+    if !ev.identities.has_ids() && !ev.inference.arrays_have_ids() {
         return val.clone();
     }
     let inner = map_parts(val, &mut |part| attach_ids(ev, part));

@@ -10,10 +10,12 @@
 //! 2. The `Evaluator`, which holds that state.
 //! 3. The *rules*: functions of the evaluator, in a folder for each subject. `rules.rs` closes their recursion.
 
+mod access;
 mod arguments;
 mod attempts;
 mod calls;
 mod collections;
+mod empty_vectors;
 mod entry;
 mod evaluator;
 mod flow;
@@ -43,7 +45,7 @@ mod world;
 pub use attempts::Specialised;
 pub use calls::signatures::best_signature;
 pub use collections::keys::NAN_KEY;
-pub use form::{ContainerKind, Form, Group, Items, same_symbol, symbol};
+pub use form::{ContainerKind, Form, Group, Items, empty_vector_with_id, same_symbol, symbol};
 pub use library::LIBRARY;
 pub use locations::{Location, Locations};
 pub use refusal::Refusal;

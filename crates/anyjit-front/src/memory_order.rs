@@ -33,7 +33,21 @@ pub(crate) fn stride_ranks(ev: &Evaluator, array: Value) -> Option<Vec<usize>> {
     }
     let has_order = ranks.iter().filter(|&&rank| rank > 0).count() > 1;
     let may_be_permuted = base.layout == Layout::Strided && ev.inference.has_permuted_arrays;
-    (!has_order || !may_be_permuted && !is_guessed(ev, array)).then_some(ranks)
+    let is_known = !may_be_permuted && !is_guessed(ev, array) && !is_unordered_window(ev, array);
+    (!has_order || is_known).then_some(ranks)
+}
+
+/// Whether only its strides tell the order of a window, or of a view of one.
+///
+/// A window's axes do not nest as a contiguous array's do. Two may have one stride, and a step may swap them.
+pub(crate) fn is_unordered_window(ev: &Evaluator, array: Value) -> bool {
+    let view = ev.b.view_parts(array);
+    let base = view.as_ref().map_or(array, |view| view.base);
+    let Some(&is_in_c_order) = ev.identities.windows.get(&base) else { return false };
+    let axes = view.map(|view| view.axes).unwrap_or_default();
+    let walked = || axes.iter().filter(|axis| axis.walker.is_some());
+    let has_inner_step = walked().skip(1).any(|axis| !matches!(ev.b.as_int(axis.step), Some(1 | -1)));
+    !is_in_c_order || has_inner_step || !walked().map(|axis| axis.walker).is_sorted()
 }
 
 pub(crate) fn is_guessed(ev: &Evaluator, array: Value) -> bool {

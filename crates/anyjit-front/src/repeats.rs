@@ -35,10 +35,10 @@ pub(crate) fn with_view_id<'a>(ev: &mut Evaluator<'a>, val: Val<'a>) -> Val<'a> 
     ev.identities.with_id(val, id)
 }
 
-/// A region cannot call the runtime, nor store to a container from outside.
+/// An object leaves a region in the variables of its last iteration. None leaves an array operation or a kernel.
 fn new_id(ev: &mut Evaluator) -> Option<Value> {
-    let can_call = ev.regions.is_serial();
-    can_call.then(|| ev.b.emit_one(Op::Service(Service::NewObjectId), &[], Type::INDEX))
+    let can_leave = !ev.regions.is_sealed() && !ev.request.is_kernel;
+    can_leave.then(|| ev.b.emit_one(Op::Service(Service::NewObjectId), &[], Type::INDEX))
 }
 
 /// Notes that a value goes where nothing is known of it but its form.

@@ -52,8 +52,6 @@ pub(crate) struct Array {
     pub object: ArrayObject,
     /// Its object id, if it has one.
     pub id: Option<Value>,
-    /// Its dtype and its columns are those of a list's items, of which there may be none.
-    pub is_listed: bool,
 }
 
 /// Which Python object an array is. The IR makes no difference between an array and a view of all of it.
@@ -69,7 +67,7 @@ pub(crate) enum ArrayObject {
 
 impl Array {
     pub fn new(value: Value, writable: Value) -> Self {
-        Self { value, writable, frozen: false, object: ArrayObject::Original, id: None, is_listed: false }
+        Self { value, writable, frozen: false, object: ArrayObject::Original, id: None }
     }
 }
 

@@ -47,7 +47,7 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
         case "flat list":
             return _listed(*items)
         case "empty":
-            return _module("numpy").empty(0)
+            return _module("numpy").empty(0, detail)
         case "slice":
             return slice(*items)
         case "range":

@@ -168,6 +168,13 @@ def delivered(result, out):
 # Shapes and positions.
 
 
+def counted(value):
+    """An integer for a boolean, alone or in a sequence, where NumPy does arithmetic with it."""
+    if isinstance(value, (tuple, list)):
+        return tuple([counted(each) for each in value])
+    return int(value) if isinstance(value, (bool, np.bool_)) else value
+
+
 def as_shape(shape):
     """A tuple of extents, from one or from a sequence of them."""
     return tuple([p.index(extent) for extent in ((shape,) if is_number(shape) else shape)])
@@ -176,6 +183,8 @@ def as_shape(shape):
 def new_shape(shape):
     if isinstance(shape, bool) and not p.follows_numba():
         raise TypeError(f"expected a sequence of integers or a single integer, got '{shape}'")
+    for extent in () if is_number(shape) else shape:
+        check_not_boolean(extent)
     shape = as_shape(shape)
     for extent in shape:
         if extent < 0:
@@ -232,9 +241,9 @@ def axes_of(ndim):
     return tuple(range(ndim))
 
 
-def check_axis_type(axis):
-    """The functions that NumPy has in C take no boolean for an axis."""
-    if isinstance(axis, (bool, np.bool_)) and not p.follows_numba():
+def check_not_boolean(number):
+    """The functions that NumPy has in C take no boolean for an axis or an extent."""
+    if isinstance(number, (bool, np.bool_)) and not p.follows_numba():
         raise TypeError("an integer is required")
 
 

@@ -235,8 +235,12 @@ def as_guess(array):
     """A new array that is in C order for that reason."""
 
 
-def as_listed(array):
-    """A new array that has a list's items. If there are none, Python gets NumPy's empty `float64` vector."""
+def as_window(array, is_in_c_order):
+    """A result of `restride` whose axes may overlap, and whether its strides are sure to fall."""
+
+
+def require_unmarked(value):
+    """Raises if this array, or one in this tuple, stands for the vector that NumPy makes of an empty list."""
 
 
 def forget_order(array):

@@ -16,7 +16,7 @@ use crate::state::recursion::{Key, Made};
 use crate::state::scopes::Function;
 use crate::value::Val;
 use crate::world::Options;
-use crate::{entry, globals, identity, memory_order, repeats};
+use crate::{access, entry, globals, identity, memory_order, repeats};
 
 const MAX_ATTEMPTS: usize = 16;
 
@@ -28,7 +28,7 @@ pub(crate) fn call_maybe_recursive<'a>(
     options: Arc<Options>,
     vals: Vec<Val<'a>>,
 ) -> Outcome<Val<'a>> {
-    let passed: Vec<Val> = vals.iter().map(|val| identity::attach_ids(ev, val)).collect();
+    let passed: Vec<Val> = vals.iter().map(|val| packed(ev, val)).collect();
     let Some(mut arguments) = passed.iter().map(|val| val.form(&ev.b)).collect::<Option<Vec<Form>>>() else {
         return frames::inline(ev, function, &function.code, None, options, vals);
     };
@@ -72,7 +72,16 @@ pub(crate) fn call_maybe_recursive<'a>(
     let form = form.ok_or(Stop::Left(Exit::Unreachable))?;
     let result =
         Val::from_form(&form, &mut ev.b, &mut |_, _| results.next().expect("the call has these results"));
-    Ok(ev.identities.detach_ids(&result))
+    Ok(unpacked(ev, &result))
+}
+
+/// The value with all that must cross a call in its form.
+fn packed<'a>(ev: &Evaluator<'a>, val: &Val<'a>) -> Val<'a> {
+    access::attach_flags(ev, &identity::attach_ids(ev, val))
+}
+
+fn unpacked<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Val<'a> {
+    ev.identities.detach_ids(&access::detach_flags(val))
 }
 
 fn make_callee<'a>(ev: &mut Evaluator<'a>, function: &Rc<Function<'a>>, key: Key) -> Outcome<usize> {
@@ -99,7 +108,7 @@ fn callee_body<'a>(
 ) -> Outcome<(ir::Block, Option<Form>)> {
     let mark = ev.b.mark();
     let (mut params, vals) = entry::parameters(ev, &key.arguments);
-    let vals = vals.iter().map(|val| ev.identities.detach_ids(val)).collect();
+    let vals = vals.iter().map(|val| unpacked(ev, val)).collect();
     for hidden in &ev.inference.read_in_recursion {
         let values: Vec<_> = hidden.types().map(|ty| ev.b.fresh(ty.with_any_layout())).collect();
         params.extend(&values);
@@ -112,7 +121,7 @@ fn callee_body<'a>(
     };
     memory_order::each_array(ev, &result, memory_order::forget_order);
     repeats::lose_track_of(ev, &result);
-    let returned = identity::attach_ids(ev, &result);
+    let returned = packed(ev, &result);
     let Some(mut form) = returned.form(&ev.b) else {
         return ev.refuse("a recursive function cannot return a function", "return numbers or arrays");
     };

@@ -7,7 +7,7 @@ use crate::form::Form;
 use crate::numbers::promotion::promote;
 use crate::outcome::Outcome;
 use crate::state::scopes::Function;
-use crate::value::Val;
+use crate::value::{Array, Val};
 
 /// Converts the arguments to the signature that fits best, and gives the result that it declares.
 pub(crate) fn apply_signatures<'a>(
@@ -52,7 +52,9 @@ pub(crate) fn coerce<'a>(ev: &mut Evaluator<'a>, val: Val<'a>, declared: &Form) 
         (Val::Array(array), Form::Array { ty, .. }) => {
             let actual = ev.b.ty(array.value).array();
             if (actual.dtype, actual.rank) == (ty.dtype, ty.rank) {
-                return Ok(val);
+                // A signature says what an empty list was meant to hold.
+                let id = array.id.filter(|_| ev.inference.empty_vectors_like(actual).is_empty());
+                return Ok(Val::Array(Array { id, ..*array }));
             }
         }
         (Val::Group(group, items), Form::Group(_, forms)) if items.len() == forms.len() => {

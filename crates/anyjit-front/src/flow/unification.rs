@@ -211,8 +211,7 @@ pub(crate) fn unify_arrays(
         arrays.iter().for_each(|array| repeats::lose_track_of_view(ev, array));
     }
     let object = if is_kept { arrays[0].object } else { ArrayObject::Unknown };
-    let is_listed = arrays.iter().all(|array| array.is_listed);
-    Array { value, writable, frozen: arrays.iter().any(|array| array.frozen), object, id: None, is_listed }
+    Array { value, writable, frozen: arrays.iter().any(|array| array.frozen), object, id: None }
 }
 
 /// Whether two joins of the same position came to the same type.
@@ -223,9 +222,7 @@ pub(crate) fn same_type<'a>(ev: &Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> boo
             (a.dtype, a.python, a.enum_class) == (b.dtype, b.python, b.enum_class)
         }
         (Val::Array(a), Val::Array(b)) => {
-            let key = |array: &Array| {
-                (ev.b.ty(array.value), ev.b.as_const(array.writable), array.frozen, array.is_listed)
-            };
+            let key = |array: &Array| (ev.b.ty(array.value), ev.b.as_const(array.writable), array.frozen);
             key(a) == key(b)
         }
         (Val::Group(a, x), Val::Group(b, y)) => {

@@ -1,7 +1,7 @@
 //! Expressions: names, literals, displays and the syntax of calls.
 
 use anyjit_ir::{Const, DType};
-use ruff_python_ast::{self as ast, CmpOp, Expr, UnaryOp};
+use ruff_python_ast::{self as ast, CmpOp, Expr, ExprSubscript, UnaryOp};
 
 use crate::arguments::Arguments;
 use crate::calls::{entries, frames};
@@ -20,7 +20,7 @@ use crate::syntax::code::CHANGES;
 use crate::syntax::source::Syntax;
 use crate::value::{Number, Val};
 use crate::world::{Question, Text};
-use crate::{globals, library, limits, repeats};
+use crate::{empty_vectors, globals, library, limits, repeats};
 
 pub(crate) fn eval<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Val<'a>> {
     let val = eval_maybe(ev, expr)?;
@@ -75,11 +75,23 @@ fn expression<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Val<'a>> {
         Expr::Attribute(attribute) => {
             let base = eval_maybe(ev, &attribute.value)?;
             ev.at(expr);
-            if let Val::Maybe(maybe) = &base {
-                let message = format!("'NoneType' object has no attribute '{}'", attribute.attr);
-                raising::check(ev, maybe.present, "AttributeError", &message, &[])?;
+            let name = attribute.attr.as_str();
+            let base = present_owner(ev, base, name)?;
+            if ev.is_in_library() || !matches!((&base, name), (Val::Array(_), "dtype" | "ndim" | "shape")) {
+                return attributes::attribute(ev, &base, name);
             }
-            raising::unwrap(ev, base).and_then(|base| attributes::attribute(ev, &base, &attribute.attr))
+            empty_vectors::with_operands(ev, &[base], &mut |ev, base| {
+                attributes::attribute(ev, &base[0], name)
+            })
+        }
+        Expr::Subscript(item) if let Some(owner) = owner_of_length(ev, item) => {
+            let owner = eval_maybe(ev, owner)?;
+            ev.at(&*item.value);
+            let owner = present_owner(ev, owner, "shape")?;
+            let (shape, index) = (attributes::attribute(ev, &owner, "shape")?, eval(ev, &item.slice)?);
+            let shape = raising::unwrap(ev, shape)?;
+            ev.at(expr);
+            indexing::subscript(ev, &shape, &index)
         }
         Expr::Subscript(item) => {
             let (base, index) = (eval(ev, &item.value)?, eval(ev, &item.slice)?);
@@ -149,6 +161,22 @@ fn expression<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Val<'a>> {
             ev.refuse("this expression is not supported in compiled code", "compute it outside the function")
         }
     }
+}
+
+/// The value whose attribute is read, which must not be `None`.
+fn present_owner<'a>(ev: &mut Evaluator<'a>, owner: Val<'a>, name: &str) -> Outcome<Val<'a>> {
+    if let Val::Maybe(maybe) = &owner {
+        let message = format!("'NoneType' object has no attribute '{name}'");
+        raising::check(ev, maybe.present, "AttributeError", &message, &[])?;
+    }
+    raising::unwrap(ev, owner)
+}
+
+/// The `a` of `a.shape[0]`, which is right even for a matrix that stands for an empty vector.
+fn owner_of_length<'a>(ev: &Evaluator, item: &'a ExprSubscript) -> Option<&'a Expr> {
+    let shape = item.value.as_attribute_expr().filter(|own| own.attr.as_str() == "shape")?;
+    let is_first = item.slice.as_number_literal_expr()?.value.as_int()?.as_u8() == Some(0);
+    (is_first && ev.inference.arrays_have_ids()).then_some(&*shape.value)
 }
 
 /// Whether arithmetic on literals must not be folded.

@@ -1,5 +1,7 @@
 //! Subscripts: items of tuples, and NumPy's basic indexing. The library does the advanced kind.
 
+use std::slice::from_ref;
+
 use anyjit_ir::{Binary, Compare, DType, Op, Type, Value, ViewAxis};
 
 use crate::calls::overrides;
@@ -8,12 +10,12 @@ use crate::flow::paths::{self, Mixing, Opening};
 use crate::flow::{alternatives, branches, iterables};
 use crate::form::Group;
 use crate::language::{raising, reports, special};
-use crate::library;
 use crate::numbers::conversion;
 use crate::outcome::Outcome;
 use crate::primitives::arrays;
 use crate::unions::{self, splitting};
 use crate::value::{Array, Val};
+use crate::{empty_vectors, library};
 
 /// The place that a basic index picks.
 enum Selection {
@@ -25,8 +27,18 @@ enum Selection {
 pub(crate) fn subscript<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, index: &Val<'a>) -> Outcome<Val<'a>> {
     match overrides::override_syntax(ev, "operator.getitem", [base, index])? {
         Some(item) => Ok(item),
+        None if takes_part(ev, base, index) => {
+            empty_vectors::with_operands(ev, from_ref(base), &mut |ev, base| get_item(ev, &base[0], index))
+        }
         None => get_item(ev, base, index),
     }
+}
+
+/// Whether the user's code takes a view of an array by more than integers, which no empty array has.
+fn takes_part(ev: &Evaluator, base: &Val, index: &Val) -> bool {
+    let parts = index.items().map_or(from_ref(index), |parts| parts);
+    let has_integers_only = parts.iter().all(|part| matches!(part, Val::Number(_) | Val::Union(_)));
+    !ev.is_in_library() && selects_a_view(base, index) && !has_integers_only
 }
 
 pub(crate) fn get_item<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, index: &Val<'a>) -> Outcome<Val<'a>> {
@@ -56,7 +68,7 @@ pub(crate) fn get_item<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, index: &Val<'
         (Val::Group(Group::Dict(names), vals), Val::Str(name)) => {
             match names.iter().position(|key| key == name) {
                 Some(at) => Ok(vals[at].clone()),
-                None => raising::exception(ev, "KeyError", "{}", std::slice::from_ref(index))
+                None => raising::exception(ev, "KeyError", "{}", from_ref(index))
                     .and_then(|error| raising::fail(ev, error)),
             }
         }
@@ -130,10 +142,12 @@ pub(crate) fn set_item<'a>(
         }
         Selection::View(value) => {
             let target = Val::Array(Array { value, ..*array });
-            splitting::split_pair(ev, target, val, &mut |ev, target, val| {
-                ev.call_library(library::ASSIGNMENT, "store", [target, val])
-            })
-            .map(drop)
+            let mut store = |ev: &mut Evaluator<'a>, source: &[Val<'a>]| {
+                splitting::split_pair(ev, target.clone(), source[0].clone(), &mut |ev, target, val| {
+                    ev.call_library(library::ASSIGNMENT, "store", [target, val])
+                })
+            };
+            empty_vectors::with_operands(ev, &[val], &mut store).map(drop)
         }
     }
 }
@@ -172,6 +186,7 @@ fn item_of<'a>(ev: &mut Evaluator<'a>, items: &[Val<'a>], index: &Val<'a>, kind:
         let (start, step) = (start?, step?);
         return Ok(Val::tuple((0..length?).map(|at| items[(start + at * step) as usize].clone())));
     }
+    conversion::check_has_index(ev, index)?;
     let index = conversion::index_value(ev, index)?;
     let message = format!("{kind} index out of range");
     if items.is_empty() {
@@ -274,6 +289,7 @@ fn select<'a>(ev: &mut Evaluator<'a>, array: Value, index: &Val<'a>) -> Outcome<
 fn slice<'a>(ev: &mut Evaluator<'a>, parts: &[Val<'a>], extent: Value) -> Outcome<(Value, Value, Value)> {
     let mut given = [None; 3];
     for (value, part) in given.iter_mut().zip(parts).filter(|(_, part)| !matches!(part, Val::None)) {
+        conversion::check_has_index(ev, part)?;
         *value = Some(conversion::index_value(ev, part)?);
     }
     let [start, stop, step] = given;
@@ -317,6 +333,6 @@ fn slice<'a>(ev: &mut Evaluator<'a>, parts: &[Val<'a>], extent: Value) -> Outcom
 fn parts_of<'v, 'a>(index: &'v Val<'a>) -> &'v [Val<'a>] {
     match index {
         Val::Group(Group::Tuple, parts) => parts,
-        _ => std::slice::from_ref(index),
+        _ => from_ref(index),
     }
 }

@@ -191,6 +191,7 @@ pub(crate) fn operate_plainly<'a>(
         (Operator::Mult, Val::Group(group @ (Group::Tuple | Group::List), items), count @ Val::Number(_))
         | (Operator::Mult, count @ Val::Number(_), Val::Group(group @ (Group::Tuple | Group::List), items)) =>
         {
+            conversion::check_has_index(ev, count)?;
             let count = conversion::known_int(ev, count)?.max(0) as usize;
             limits::check_unrolled(ev, count.saturating_mul(items.len()))?;
             Ok(Val::group(group.clone(), items.iter().cycle().take(count * items.len()).cloned()))

@@ -46,8 +46,16 @@ pub(crate) fn index_value<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<
     }
 }
 
+/// Python's own booleans are integers, but NumPy's have no `__index__`.
+pub(crate) fn check_has_index<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<()> {
+    let is_numpys = matches!(val, Val::Number(Number { dtype: DType::Bool, python: false, .. }));
+    let holds = ev.b.bool(!is_numpys || ev.options().widens);
+    raising::check(ev, holds, "TypeError", "'numpy.bool' object cannot be interpreted as an integer", &[])
+}
+
 /// An integer as an `int64`. Unlike an index, one that is too large is not clamped.
 pub(crate) fn signed_value<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Value> {
+    check_has_index(ev, val)?;
     let number = number(ev, val)?;
     if number.dtype == DType::U64 && !ev.options().wraps {
         return integers::exact_cast(ev, number.real, DType::I64);

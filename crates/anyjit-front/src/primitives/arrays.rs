@@ -6,11 +6,11 @@ use crate::evaluator::Evaluator;
 use crate::flow::iterables;
 use crate::form::Group;
 use crate::language::{indexing, interrupts, raising};
-use crate::memory_order;
 use crate::numbers::conversion;
 use crate::outcome::Outcome;
 use crate::primitives::grids;
 use crate::value::{Array, ArrayObject, Val};
+use crate::{empty_vectors, memory_order};
 
 /// NumPy's own limit.
 const MAX_RANK: usize = 64;
@@ -100,6 +100,9 @@ pub(crate) fn array_primitive<'a>(
             };
             let args = [&[array.value, offset], &shape[..], &strides].concat();
             let value = ev.b.emit_one(Op::Restride, &args, Type::Array(ty));
+            if ty.layout == Layout::Strided && memory_order::is_unordered_window(ev, array.value) {
+                ev.identities.windows.insert(value, false);
+            }
             view_of(ev, array, value)
         }
         ("strides", [Val::Array(array)]) => Val::ints(&ev.b.strides(array.value)),
@@ -128,7 +131,12 @@ pub(crate) fn array_primitive<'a>(
             ev.identities.guessed_orders.insert(array.value);
             val.clone()
         }
-        ("as_listed", [Val::Array(array)]) => Val::Array(Array { is_listed: true, ..*array }),
+        ("as_window", [val @ Val::Array(array), is_in_c_order]) => {
+            let is_in_c_order = conversion::known_int(ev, is_in_c_order)? != 0;
+            ev.identities.windows.insert(array.value, is_in_c_order);
+            val.clone()
+        }
+        ("require_unmarked", [val]) => empty_vectors::require_unmarked(ev, val).map(|()| Val::None)?,
         ("forget_order", [array]) => {
             memory_order::each_array(ev, array, memory_order::forget_order);
             Val::None
@@ -164,13 +172,7 @@ pub(crate) fn new_array<'a>(ev: &mut Evaluator<'a>, value: Value) -> Val<'a> {
 /// A new object that shows an array's memory.
 pub(crate) fn view_of<'a>(ev: &mut Evaluator<'a>, array: &Array, value: Value) -> Val<'a> {
     ev.identities.views += 1;
-    Val::Array(Array {
-        value,
-        object: ArrayObject::View(ev.identities.views),
-        id: None,
-        is_listed: false,
-        ..*array
-    })
+    Val::Array(Array { value, object: ArrayObject::View(ev.identities.views), id: None, ..*array })
 }
 
 fn broadcast_shapes<'a>(ev: &mut Evaluator<'a>, shapes: &[Val<'a>]) -> Outcome<Val<'a>> {

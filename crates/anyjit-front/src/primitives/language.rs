@@ -63,7 +63,10 @@ pub(crate) fn language_primitive<'a>(
         ("index", [val @ Val::Number(Number { python: true, .. })]) => {
             Val::int(conversion::signed_value(ev, val)?)
         }
-        ("index", [val]) => Val::int(conversion::index_value(ev, val)?),
+        ("index", [val]) => {
+            conversion::check_has_index(ev, val)?;
+            Val::int(conversion::index_value(ev, val)?)
+        }
         ("length", [val]) if let Some(length) = special::call_special(ev, "__len__", [val])? => {
             Val::int(conversion::index_value(ev, &length)?)
         }

@@ -27,6 +27,8 @@ pub(crate) struct Identities<'a> {
     pub views: u32,
     /// The arrays that are in C order, where NumPy's may be in another.
     pub guessed_orders: FxHashSet<Value>,
+    /// The arrays whose axes may overlap in memory, and whether each is known to be in C order.
+    pub windows: FxHashMap<Value, bool>,
     /// The floats that the current statement has computed or read from arrays, each of which is a new object.
     pub new_floats: Vec<Value>,
     /// The unsigned `int`s that are 2 to the 63 or more on the current path.

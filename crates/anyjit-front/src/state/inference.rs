@@ -47,6 +47,11 @@ pub(crate) struct Inference {
     /// The places whose lists, dicts and dataclasses get object ids, since one may reach Python twice.
     pub repeated: FxHashSet<Origin>,
     pub views_have_ids: bool,
+    /// The kinds of array that may stand for the vector that NumPy makes of an empty list.
+    empty_vectors: Vec<EmptyVector>,
+    /// Whether a number has a second type for the sake of such a vector, and whether none may.
+    pub has_empty_unions: bool,
+    pub refuses_empty_unions: bool,
     /// The calls in which the size of a Python `int` sets a dtype.
     pub sized_calls: FxHashSet<Loc>,
     /// Whether an array whose strides are known only at run time may be in any order.
@@ -73,6 +78,14 @@ pub(crate) struct Inference {
     pub skipped: Option<Vec<Skipped>>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct EmptyVector {
+    pub dtype: DType,
+    pub rank: u8,
+    /// The vector's own dtype.
+    pub stands_for: DType,
+}
+
 struct Variable {
     /// The variable that it has been united with, or itself.
     leader: u32,
@@ -95,6 +108,24 @@ impl Inference {
     pub fn restarted(self) -> Self {
         let Self { returnable, catches_only_raises, skipped, .. } = self;
         Self { returnable, catches_only_raises, skipped, ..Self::default() }
+    }
+
+    pub fn arrays_have_ids(&self) -> bool {
+        self.views_have_ids || !self.empty_vectors.is_empty()
+    }
+
+    pub fn add_empty_vector(&mut self, vector: EmptyVector) {
+        if !self.empty_vectors.contains(&vector) {
+            // An earlier use may have passed over an id that can be this one.
+            self.is_stale |= self.arrays_have_ids();
+            self.empty_vectors.push(vector);
+        }
+    }
+
+    /// The dtypes of the empty vectors that an array of this type may stand for.
+    pub fn empty_vectors_like(&self, ty: ArrayType) -> Vec<DType> {
+        let alike = self.empty_vectors.iter().filter(|own| (own.dtype, own.rank) == (ty.dtype, ty.rank));
+        alike.map(|own| own.stands_for).collect()
     }
 
     pub fn begin_attempt(&mut self) {

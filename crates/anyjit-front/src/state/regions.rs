@@ -44,6 +44,10 @@ impl Regions {
         !self.is_inside() && !self.is_sealed
     }
 
+    pub fn is_sealed(&self) -> bool {
+        self.is_sealed
+    }
+
     pub fn on_device(&self) -> bool {
         self.place() == Some(Place::Device)
     }

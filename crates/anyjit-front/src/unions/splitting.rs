@@ -18,7 +18,7 @@ use crate::value::Val;
 pub(crate) type ActionOnPair<'f, 'a> =
     dyn FnMut(&mut Evaluator<'a>, Val<'a>, Val<'a>) -> Outcome<Val<'a>> + 'f;
 
-type ActionOnAll<'f, 'a> = dyn FnMut(&mut Evaluator<'a>, &[Val<'a>]) -> Outcome<Val<'a>> + 'f;
+pub(crate) type ActionOnAll<'f, 'a> = dyn FnMut(&mut Evaluator<'a>, &[Val<'a>]) -> Outcome<Val<'a>> + 'f;
 
 /// The code for some members, which is not yet in any block, and its result or the exit by which it leaves.
 pub(crate) struct Arm<'a> {
@@ -177,9 +177,19 @@ pub(crate) fn arm<'a>(
     }
 }
 
-fn run_arm<'a>(ev: &mut Evaluator<'a>, arm: Arm<'a>) -> Outcome<Val<'a>> {
+pub(crate) fn run_arm<'a>(ev: &mut Evaluator<'a>, arm: Arm<'a>) -> Outcome<Val<'a>> {
     ev.b.splice(arm.stmts);
     arm.result.map_err(Stop::Left)
+}
+
+/// Runs the first arm if the condition holds, and else the second.
+pub(crate) fn choose_arm<'a>(
+    ev: &mut Evaluator<'a>,
+    condition: Value,
+    arms: [Arm<'a>; 2],
+) -> Outcome<Val<'a>> {
+    let chosen = branch_between(ev, condition, arms, [false; 2])?;
+    run_arm(ev, chosen)
 }
 
 /// Moves an arm's first checks in front of its branch, which can then become a select.

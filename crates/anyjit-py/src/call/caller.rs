@@ -102,6 +102,23 @@ impl<'a> Caller<'a> {
         Assembler { words: payload, ..self.assembler(py) }.value(&report.form)
     }
 
+    /// The objects that the program's globals are bound to now.
+    fn globals<'py>(&self, py: Python<'py>) -> Vec<Option<Bound<'py, PyAny>>> {
+        self.program.guards.iter().map(|guard| guard.get().peek(py)).collect()
+    }
+
+    /// The code has read its globals already, so a loop would never see a handler's `stop = True`.
+    fn check_not_rebound(&self, py: Python, before: &[Option<Bound<PyAny>>]) -> PyResult<()> {
+        let address = |value: &Option<Bound<PyAny>>| value.as_ref().map(Bound::as_ptr);
+        if before.iter().map(address).eq(self.globals(py).iter().map(address)) {
+            return Ok(());
+        }
+        Err(PyRuntimeError::new_err(
+            "a signal's handler has rebound a global that the running compiled function read when it began; \
+             raise an exception from the handler instead",
+        ))
+    }
+
     /// Enters Python from compiled code, and says whether that went well.
     fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
         crate::shutdown::hang_at_shutdown();
@@ -118,7 +135,8 @@ impl Embedder for Caller<'_> {
 
     fn check_signals(&self) -> bool {
         let check = |py: Python| {
-            let Err(raised) = py.check_signals() else { return Ok(()) };
+            let before = self.globals(py);
+            let Err(raised) = py.check_signals() else { return self.check_not_rebound(py, &before) };
             // A second Ctrl-C does not wait for the code to ask.
             if !self.defers_signals.load(Ordering::Relaxed)
                 || self.is_interrupted.swap(true, Ordering::Relaxed)

@@ -165,7 +165,7 @@ impl<'py> PyWorld<'py> {
             Form::Group(Group::Permuted, parts) if let [Form::Array { ty, writable }] = parts[..] => {
                 ("array", ty.dtype.name(), ty.rank, PERMUTED, writable).into_bound_py_any(py)
             }
-            Form::Group(Group::Identified | Group::View | Group::Listed, _) => {
+            Form::Group(Group::Identified | Group::View | Group::Flagged, _) => {
                 self.forms_to_python(std::slice::from_ref(form.without_id()))?.get_item(0)
             }
             Form::Group(Group::Hashed, parts) => self.forms_to_python(&parts[1..])?.get_item(0),

@@ -182,6 +182,11 @@ impl Guard {
         Some((self.source.stamp()?, value.map(Bound::unbind)))
     }
 
+    /// The object that is in its place now, unless finding it would run Python code.
+    pub fn peek<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyAny>> {
+        if matches!(self.source, Source::Attribute { .. }) { None } else { self.source.fetch(py).ok()? }
+    }
+
     pub fn has_stamp(&self, stamp: u64) -> bool {
         self.source.stamp() == Some(stamp)
     }

@@ -1,7 +1,7 @@
 //! Puts Python values together from a form and the words that compiled code gave for its holes.
 
-use anyjit_front::{Form, Group};
-use anyjit_ir::{ArrayType, HANDLE, Type};
+use anyjit_front::{Form, Group, empty_vector_with_id};
+use anyjit_ir::{ArrayType, DType, HANDLE, Type};
 use anyjit_runtime::{Buffer, Owned};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -137,12 +137,17 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 self.skip(&parts[0]);
                 self.value(&parts[1])
             }
-            Form::Group(Group::View, parts) if let [Form::Array { ty, writable }] = parts[..] => {
+            Form::Group(Group::View, parts) => {
+                let form = match &parts[0] {
+                    Form::Group(Group::Flagged, parts) => self.flagged(&parts[1]),
+                    form => form.clone(),
+                };
+                let Form::Array { ty, writable } = form else { return self.value(&form) };
                 self.array(ty, writable, None)
             }
-            Form::Group(Group::Listed, parts) => {
-                let array = self.value(&parts[0])?;
-                if array.is_empty()? { self.group(&Group::Listed, Vec::new()) } else { Ok(array) }
+            Form::Group(Group::Flagged, parts) => {
+                let form = self.flagged(&parts[1]);
+                self.value(&form)
             }
             Form::Group(group, items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
@@ -164,6 +169,13 @@ impl<'a, 'py> Assembler<'a, 'py> {
     }
 
     fn identified(&mut self, id: i64, form: &Form) -> PyResult<Bound<'py, PyAny>> {
+        if let Form::Group(Group::Flagged, parts) = form {
+            let form = self.flagged(&parts[1]);
+            return self.identified(id, &form);
+        }
+        if let Some(dtype) = empty_vector_with_id(id) {
+            return self.empty_vector(id, dtype, form);
+        }
         let key: MadeKey = smallvec![id as u64];
         let known = match (id, form) {
             (NO_ID, _) => return self.value(form),
@@ -180,6 +192,20 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let object = self.value(form)?;
         self.with_made(|made| made.insert(key, object.clone()));
         Ok(object)
+    }
+
+    /// Takes the flag that says whether an array is writable, and gives the array's form.
+    fn flagged(&mut self, form: &Form) -> Form {
+        let writable = self.take(1)[0] as u8 != 0;
+        if let &Form::Array { ty, .. } = form { Form::Array { ty, writable } } else { form.clone() }
+    }
+
+    /// What NumPy makes of an empty list, in place of the array that stands for it.
+    fn empty_vector(&mut self, id: i64, dtype: DType, form: &Form) -> PyResult<Bound<'py, PyAny>> {
+        let (py, key): (_, MadeKey) = (self.function.py(), smallvec![id as u64, self.words[0]]);
+        self.skip(form);
+        let vector = RESULTS.call(py, "put_together", ("empty", to_descr(py, dtype)?, Vec::<u8>::new()))?;
+        Ok(self.with_made(|made| made.entry(key).or_insert(vector).clone()))
     }
 
     fn with_made<T>(&mut self, action: impl FnOnce(&mut Made<'py>) -> T) -> T {
@@ -222,7 +248,6 @@ impl<'a, 'py> Assembler<'a, 'py> {
             }
             Group::Field(conversion) => ("field", conversion.into_bound_py_any(py)?),
             Group::FlatList => ("flat list", py.None().into_bound(py)),
-            Group::Listed => ("empty", py.None().into_bound(py)),
             Group::Slice => ("slice", py.None().into_bound(py)),
             Group::Range { .. } => ("range", py.None().into_bound(py)),
             _ => ("text", py.None().into_bound(py)),

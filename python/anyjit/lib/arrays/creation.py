@@ -134,6 +134,8 @@ def _needs_copy(a, dtype, order):
 @override(np.array)
 def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
     _order(order, 0)
+    if isinstance(copy, str):
+        raise ValueError("strings are not allowed for 'copy' keyword. Use True/False/None instead.")
     if not is_array(object) and copy is not None and not copy:
         raise ValueError("Unable to avoid copy while creating an array as requested.")
     if is_array(object):
@@ -144,11 +146,10 @@ def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
         result = _converted(object, dtype, order) if copy or needs_copy else object
     elif p.is_flat_list(object) or (p.is_container(object) and isinstance(object, list)):
         result = array(_from_list(object, dtype), copy=None, order=order)
-        result = p.as_listed(result) if dtype is None and not p.follows_numba() else result
     else:
         result = _from_items(object, dtype_or(dtype, None) or _type_of_items(object) or FLOAT64)
         result = _converted(result, result.dtype, "F") if order == "F" else result
-    return result[(None,) * (ndmin - result.ndim) + (...,)] if ndmin > result.ndim else result
+    return result[(None,) * (ndmin - result.ndim) + (...,)] if p.index(ndmin) > result.ndim else result
 
 
 def _type_of_items(items):
@@ -268,7 +269,7 @@ def _from_mixed(vector, sample, dtype):
 
 
 def _from_list(items, dtype):
-    """`np.array` of a list whose length varies. An empty one has the dtype that its items would have had."""
+    """`np.array` of a list whose length varies. `empty_vectors.rs` gives an empty one NumPy's type."""
     if p.is_container(items):
         return _from_container(items, dtype)
     count, storage, sample = p.flat_list_parts(items)

@@ -42,7 +42,11 @@ def _flat_position(a, index):
 
 
 def _flat_positions(a, index):
-    if isinstance(index, tuple) or (is_array(index) and kind(index) == "b" and index.ndim != 1):
+    if (
+        index is None
+        or isinstance(index, tuple)
+        or (is_array(index) and kind(index) == "b" and index.ndim != 1)
+    ):
         p.refuse("`flat` takes one integer, slice, integer array or one-dimensional mask", "use reshape(-1)")
     return np.arange(a.size)[index]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import is_array, is_number, new_shape, size_of
+from anyjit.lib.operands import as_shape, is_array, new_shape, size_of
 from anyjit.lib.table import override
 from anyjit.lib.traversal import unravelled
 
@@ -14,7 +14,7 @@ def _index_at(position, shape):
 
 @override(np.ndindex)
 def ndindex(*shape):
-    shape = new_shape(shape[0] if len(shape) == 1 and not is_number(shape[0]) else shape)
+    shape = new_shape(as_shape(shape[0] if len(shape) == 1 else shape))
     return p.sequence(size_of(shape), lambda position: _index_at(position, shape))
 
 

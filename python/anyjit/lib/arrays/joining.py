@@ -10,9 +10,10 @@ from anyjit.lib.operands import (
     INT64,
     as_shape,
     axes_of,
-    check_axis_type,
+    check_not_boolean,
     check_same_kind,
     check_size,
+    counted,
     delivered,
     dtype_or,
     is_array,
@@ -97,7 +98,7 @@ def _joined_list(arrays, axis):
 
 @override(np.concatenate)
 def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
-    check_axis_type(axis)
+    check_not_boolean(axis)
     if len(arrays) == 0:
         raise ValueError("need at least one array to concatenate")
     if is_array(arrays):
@@ -196,7 +197,7 @@ def _sources_of_repeats(counts, extent):
 
 @override(np.repeat, np.ndarray.repeat)
 def repeat(a, repeats, axis=None):
-    check_axis_type(axis)
+    check_not_boolean(axis)
     repeats = operand(repeats)
     if kind(repeats) not in "biu":
         p.refuse("`repeats` must be integers", "convert with int() or astype")
@@ -213,7 +214,7 @@ def repeat(a, repeats, axis=None):
 
 @override(np.tile)
 def tile(A, reps):
-    reps = new_shape(reps)
+    reps = new_shape(counted(reps))
     a = with_rank(A, len(reps))
     pairs = tuple(zip((1,) * (a.ndim - len(reps)) + reps, a.shape))
     check_size(reps + a.shape, a.dtype)
@@ -226,7 +227,7 @@ def roll(a, shift, axis=None):
     a = np.asarray(a)
     if axis is None:
         return roll(as_vector(a), shift, 0).reshape(a.shape)
-    shifts, axes = as_shape(shift), [normal_axis(each, a.ndim) for each in as_shape(axis)]
+    shifts, axes = as_shape(counted(shift)), [normal_axis(each, a.ndim) for each in as_shape(axis)]
     shifts = shifts * len(axes) if len(shifts) == 1 else shifts
     axes = axes * len(shifts) if len(axes) == 1 else axes
     if len(shifts) != len(axes):

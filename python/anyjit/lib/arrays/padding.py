@@ -10,6 +10,7 @@ from anyjit.lib.operands import (
     as_numpy,
     as_shape,
     axes_of,
+    check_not_boolean,
     check_size,
     is_array,
     is_number,
@@ -59,6 +60,7 @@ def pad(array, pad_width, mode="constant", *, constant_values=None):
         p.refuse(f"pad does not support the mode {mode}", "use constant, edge, wrap, reflect or symmetric")
     if mode != "constant" and constant_values is not None:
         raise ValueError(f"unsupported keyword arguments for mode '{mode}': {{'constant_values'}}")
+    check_not_boolean(pad_width)
     widths = [as_shape(pair) for pair in _pairs(pad_width, a.ndim)]
     values = _pairs(0 if constant_values is None else constant_values, a.ndim)
     for axis, pair in enumerate(widths):

@@ -40,10 +40,12 @@ def _signed(x):
 
 
 @override(np.arange)
-def arange(start=None, stop=None, step=None, dtype=None):
+def arange(start=..., stop=None, step=None, dtype=None):
+    if start is None or (start is ... and stop is None):
+        raise TypeError("arange() requires stop to be specified.")
     if stop is None:
-        start, stop = None, start
-    start, stop = 0 if start is None else operand(start), operand(stop)
+        start, stop = ..., start
+    start, stop = 0 if start is ... else operand(start), operand(stop)
     step = 1 if step is None else operand(step)
     if dtype is None:
         start, stop, step = _signed(start), _signed(stop), _signed(step)

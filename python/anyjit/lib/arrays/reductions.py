@@ -13,7 +13,7 @@ from anyjit.lib.operands import (
     UINT64,
     axes_of,
     axis_unless_scalar,
-    check_axis_type,
+    check_not_boolean,
     check_result_holds,
     delivered,
     dtype_or,
@@ -56,7 +56,9 @@ def along(a, axis, keepdims, out, reduce_part, keeps_order=True):
             return result
         return result[tuple([None if each in axes else slice(None) for each in axes_of(a.ndim)])]
 
-    check_axis_type(axis)
+    check_not_boolean(axis)
+    if keeps_order and not is_number(keepdims):
+        raise TypeError(f"{p.describe(keepdims)} cannot be interpreted as an integer")
     return delivered(with_axes(axis_unless_scalar(axis, a.ndim), a.ndim, over), out)
 
 

@@ -72,7 +72,13 @@ def as_strided(x, shape=None, strides=None, subok=False, writeable=True):
         # The elements are not aligned, as those of a packed record's field are not.
         raw = p.restride(a, 0, (*shape, a.itemsize), (*strides, 1), UINT8)
         return Records(raw, _UNALIGNED[a.dtype.name])
-    return p.restride(a, 0, shape, _in_parts(strides, a.dtype), a.dtype)
+    window = p.restride(a, 0, shape, _in_parts(strides, a.dtype), a.dtype)
+    return window if p.follows_numba() else p.as_window(window, _are_known_to_fall(strides))
+
+
+def _are_known_to_fall(strides):
+    falls = [abs(strides[at - 1]) >= abs(strides[at]) for at in axes_of(len(strides))[1:]]
+    return all([p.is_constant(each) and each for each in falls])  # noqa: C419
 
 
 @override(stride_tricks.sliding_window_view)
@@ -95,6 +101,7 @@ def sliding_window_view(x, window_shape, axis=None, *, subok=False, writeable=Fa
     order = order if order is not None and is_constant(order) else axes_of(a.ndim)
     order = tuple([at for axis in order for at, own in enumerate(walked) if own == axis])
     window = windowed(a, 0, shape + widths, strides, a.dtype, order)
+    window = p.as_window(window, True) if a.ndim == 1 and not p.follows_numba() else window
     return window if writeable else p.read_only(window)
 
 

@@ -7,7 +7,7 @@ from anyjit.lib.arrays.ordering import allocated, order_along
 from anyjit.lib.arrays.reductions import total_type
 from anyjit.lib.arrays.scans import block_starts, blocks_for
 from anyjit.lib.arrays.shaping import along_axis
-from anyjit.lib.operands import axes_of, check_axis_type, delivered
+from anyjit.lib.operands import axes_of, check_not_boolean, delivered
 from anyjit.lib.table import override
 from anyjit.lib.traversal import in_c_order
 
@@ -69,7 +69,7 @@ def running_totals(a, axis, dtype, combine):
 def _define_running(functions, combine):
     @override(*functions)
     def running(a, axis=None, dtype=None, out=None):
-        check_axis_type(axis)
+        check_not_boolean(axis)
         dtype = total_type(np.asarray(a), dtype, out)
         return delivered(along_axis(a, axis, lambda a, axis: running_totals(a, axis, dtype, combine)), out)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.sorting_lines import precedes
-from anyjit.lib.operands import INT64, check_one_axis, is_array, kind, operand, own_dtype
+from anyjit.lib.operands import INT64, check_one_axis, is_array, kind, operand, own_dtype, real_only
 from anyjit.lib.table import override
 
 
@@ -55,6 +55,7 @@ def digitize(x, bins, right=False):
     bins = np.asarray(bins)
     if kind(operand(x)) == "c":
         raise TypeError("x may not be complex")
+    real_only(bins)
     check_one_axis(bins)
     is_rising = _starts_rising(bins)
     if np.any(bins[1:] < bins[:-1]) if is_rising else np.any(bins[1:] > bins[:-1]):

@@ -11,13 +11,13 @@ from anyjit.lib.arrays.subscripts import check_bounds, index_array
 from anyjit.lib.operands import (
     INT64,
     axes_of,
-    check_axis_type,
+    check_not_boolean,
     check_result_holds,
     check_same_kind,
     delivered,
     from_start,
-    is_number,
     kind,
+    new_shape,
     operand,
     replaced,
 )
@@ -69,7 +69,7 @@ def _positions(indices, extent, axis, mode):
 
 @override(np.take, np.ndarray.take)
 def take(a, indices, axis=None, out=None, mode="raise"):
-    check_axis_type(axis)
+    check_not_boolean(axis)
     indices = index_array(indices)
     if out is not None:
         check_result_holds(np.asarray(a).dtype, out)
@@ -148,7 +148,7 @@ def copyto(dst, src, casting="same_kind", where=True):
 
 @override(np.unravel_index)
 def unravel_index(indices, shape):
-    indices, shape = operand(indices), (shape,) if is_number(shape) else tuple(shape)
+    indices, shape = operand(indices), new_shape(shape)
     size = np.prod(shape)
     if kind(indices) not in "iu":
         raise TypeError("only int indices permitted")

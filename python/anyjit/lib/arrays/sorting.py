@@ -10,7 +10,7 @@ from anyjit.lib.arrays.sorting_lines import (
     partitioned_lines,
     sorted_lines,
 )
-from anyjit.lib.operands import INT64, axes_of, check_axis_type, kind, with_axis
+from anyjit.lib.operands import INT64, axes_of, check_not_boolean, kind, with_axis
 from anyjit.lib.table import override
 
 
@@ -51,7 +51,7 @@ def sort_in_place(a, axis=-1, kind=None, *, stable=None):
 
 @override(np.argsort, np.ndarray.argsort)
 def argsort(a, axis=-1, kind=None, *, stable=None):
-    check_axis_type(axis)
+    check_not_boolean(axis)
     _check_kind(kind, stable)
     return _by_lines(a, axis, order_of_lines, keeps_order=False)
 

@@ -5,7 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import order_anew
 from anyjit.lib.arrays.ordering import generated, order_of, order_of_diagonal, windowed
-from anyjit.lib.operands import FLOAT64, check_size, dtype_or, new_shape, normal_axis
+from anyjit.lib.operands import FLOAT64, check_size, counted, dtype_or, new_shape, normal_axis
 from anyjit.lib.table import override
 
 
@@ -29,7 +29,11 @@ def tri(N, M=None, k=0, dtype=None):
     # A triangle that is only searched is never allocated.
     check_size((N, N if M is None else M), dtype_or(dtype, FLOAT64))
     return _pattern(
-        max(N, 0), M if M is None else max(M, 0), dtype, "C", lambda diagonal: diagonal <= p.index(k)
+        max(counted(N), 0),
+        M if M is None else max(counted(M), 0),
+        dtype,
+        "C",
+        lambda diagonal: diagonal <= p.index(k),
     )
 
 
@@ -61,7 +65,7 @@ def _triangle(m, is_kept):
 
 @override(np.triu)
 def triu(m, k=0):
-    return _triangle(m, lambda diagonal: diagonal >= p.index(k))
+    return _triangle(m, lambda diagonal: diagonal >= p.index(counted(k)))
 
 
 @override(np.tril)

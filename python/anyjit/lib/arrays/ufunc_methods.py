@@ -13,6 +13,7 @@ from anyjit.lib.operands import (
     BOOL,
     axes_of,
     broadcasts_to,
+    check_not_boolean,
     delivered,
     dtype_or,
     from_start,
@@ -129,6 +130,7 @@ def accumulate(ufunc, array, axis=0, dtype=None, out=None):
     a = np.asarray(array)
     if a.ndim == 0:
         raise TypeError("cannot accumulate on a scalar")
+    check_not_boolean(axis)
     dtype = _running_type(ufunc, a, dtype, out)
     result = with_axis(axis, a.ndim, lambda axis: running_totals(a, axis, dtype, ufunc))
     return delivered(result, out)

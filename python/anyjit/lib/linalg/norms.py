@@ -8,10 +8,13 @@ from anyjit.lib.operands import (
     FLOAT64,
     as_shape,
     axes_of,
+    counted,
     is_number,
     kind,
     moved_last,
     normal_axes,
+    normal_axis,
+    real_only,
     real_type,
 )
 from anyjit.lib.table import override
@@ -25,6 +28,8 @@ def _euclidean(x, axis, keepdims):
 def _vector_norm(x, order, axis, keepdims):
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order '{order}' for vectors")
+    if order is not None:
+        real_only(order)
     if order is None or order == 2:
         return _euclidean(x, axis, keepdims)
     if order == np.inf:
@@ -61,8 +66,10 @@ def norm(x, ord=None, axis=None, keepdims=False):
     x = x if kind(x) in "fc" else x.astype(FLOAT64)
     if axis is None and ord is None:
         return _euclidean(x, None, keepdims)
+    axis = counted(axis)
     axes = axes_of(x.ndim) if axis is None else as_shape(axis)
     if len(axes) == 1:
+        normal_axis(axes[0], x.ndim)
         return _vector_norm(x, ord, axis if is_number(axis) else axes[0], keepdims)
     if len(axes) != 2:
         raise ValueError("Improper number of dimensions to norm.")

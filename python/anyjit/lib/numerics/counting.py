@@ -8,7 +8,16 @@ from anyjit.lib.arrays.reductions import running_type
 from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.subscripts import extremes, index_array
-from anyjit.lib.operands import FLOAT64, INT64, check_one_axis, is_number, kind, operand, real_only
+from anyjit.lib.operands import (
+    FLOAT64,
+    INT64,
+    check_not_boolean,
+    check_one_axis,
+    is_number,
+    kind,
+    operand,
+    real_only,
+)
 from anyjit.lib.table import override
 
 
@@ -29,6 +38,7 @@ def bincount(x, /, weights=None, minlength=0):
     if kind(x) not in "biu":
         p.refuse(f"bincount counts integers, not {x.dtype}", "convert with astype(np.int64)")
     check_one_axis(x)
+    check_not_boolean(minlength)
     if minlength < 0:
         raise ValueError("'minlength' must not be negative")
     x = np.asarray(x, INT64)

@@ -12,6 +12,7 @@ from anyjit.lib.operands import (
     FLOAT64,
     as_shape,
     axes_of,
+    check_not_boolean,
     delivered,
     kind,
     real_type,
@@ -76,6 +77,7 @@ def _transform(a, n, axis, norm, out, is_inverse, real_side=None):
     """Where the "input" or the "output" is real, the other side holds only half of the frequencies."""
     a = np.asarray(a)
     _check_axis(axis, a.ndim)
+    check_not_boolean(n)
     if real_side == "input" and kind(a) == "c":
         p.refuse("this transform takes real numbers", "use np.fft.fft, or the real part")
     dtype = real_type(p.result_type(a, 1j)) if real_side == "output" else p.result_type(a, 1j)
@@ -141,6 +143,7 @@ def ihfft(a, n=None, axis=-1, norm=None):
 
 @override(np.fft.fftfreq)
 def fftfreq(n, d=1.0):
+    check_not_boolean(n)
     spacing, n = 1.0 / (n * d), p.index(n)
     if n < 0:
         raise ValueError("negative dimensions are not allowed")

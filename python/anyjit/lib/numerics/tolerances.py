@@ -15,6 +15,7 @@ from anyjit.lib.operands import (
     kind,
     lowest,
     operand,
+    real_only,
     real_type,
 )
 from anyjit.lib.table import override
@@ -118,6 +119,7 @@ def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
     if kind(x) not in "fc":
         return operand(x.copy() if copy else x)
     limits = np.finfo(x.dtype)
+    real_only(nan, 0 if posinf is None else posinf, 0 if neginf is None else neginf)
 
     def finite(value, *replacements):
         if kind(value) == "c":

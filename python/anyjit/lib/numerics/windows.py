@@ -3,13 +3,13 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64
+from anyjit.lib.operands import FLOAT64, counted
 from anyjit.lib.table import override
 
 
 def _window(count, height):
     """`height(n, last)` for n from `-last` to `last` in steps of two. A lone point is 1."""
-    count = p.index(count)
+    count = p.index(counted(count))
     last = p.cast(count - 1, FLOAT64)
     return p.generate((max(count, 0),), lambda at: p.select(count == 1, 1.0, height(2 * at[0] - last, last)))
 
@@ -53,4 +53,4 @@ def kaiser(M, beta):
     def height(index):
         return _bessel_i0(beta * np.sqrt(1 - ((index[0] - middle) / middle) ** 2)) / peak
 
-    return p.generate((max(p.index(M), 0),), lambda index: p.select(M == 1, 1.0, height(index)))
+    return p.generate((max(p.index(counted(M)), 0),), lambda index: p.select(M == 1, 1.0, height(index)))

@@ -197,9 +197,9 @@ def to_float(x=0.0, /):
 
 
 @override(complex)
-def to_complex(real=0.0, imag=None):
+def to_complex(real=0.0, imag=...):
     real = p.cast(_scalar(real, "complex"), COMPLEX128)
-    if imag is None:
+    if imag is ...:
         return p.to_python(real)
     imag = _scalar(imag, "complex")
     if kind(imag) == "c":

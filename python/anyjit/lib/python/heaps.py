@@ -3,6 +3,7 @@
 import heapq
 
 from anyjit.lib import primitives as p
+from anyjit.lib.operands import counted
 from anyjit.lib.python.containers import append_all, new_list
 from anyjit.lib.python.list_methods import append, pop
 from anyjit.lib.table import override
@@ -76,7 +77,7 @@ def _first(n, iterable, key, reverse):
     items = new_list()
     if n > 0:
         append_all(items, iterable)
-    return sorted(items, key=key, reverse=reverse)[: max(n, 0)]
+    return sorted(items, key=key, reverse=reverse)[: max(counted(n), 0)]
 
 
 @override(heapq.nsmallest)

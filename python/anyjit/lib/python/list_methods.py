@@ -4,6 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.python.containers import append_all, new_list, position_in
+from anyjit.lib.python.lists import is_descending
 from anyjit.lib.table import override
 
 
@@ -93,5 +94,5 @@ def sort(items, /, *, key=None, reverse=False):
     keys = before if key is None else new_list(map(key, before))
     if len(items) != len(before):
         raise ValueError("list modified during sort")
-    for at, source in enumerate(_stable_order(keys, bool(reverse))):
+    for at, source in enumerate(_stable_order(keys, is_descending(reverse))):
         p.store_at(items, at, p.item_at(before, source))

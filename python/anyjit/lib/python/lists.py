@@ -3,12 +3,16 @@
 The compiler calls these by name. A function that changes a list gives the new list, and then its result.
 """
 
+import sys
+
 import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_number
 from anyjit.lib.python.containers import MOST_ITEMS, new_list, position_in
 from anyjit.lib.table import override
+
+_REVERSE_IS_ANY_TRUTH = sys.version_info >= (3, 12)
 
 
 def _map(function, tree, *others):
@@ -91,6 +95,7 @@ def holds_numbers(items):
 def repeated(items, count):
     if not holds_numbers(items):
         return new_list(items) * count
+    count = p.index(count)
     if count > MOST_ITEMS // max(len(items), 1):
         raise MemoryError
     pattern = items_of(as_flat_list(items, _sample(items)))
@@ -173,7 +178,12 @@ def _holds_reals(items):
     return is_number(_sample(items)) and not isinstance(_sample(items), (complex, np.complexfloating))
 
 
+def is_descending(reverse):
+    return bool(reverse) if _REVERSE_IS_ANY_TRUTH else p.index(reverse) != 0
+
+
 def sort(items, *, reverse=False):
+    reverse = is_descending(reverse)
     if not p.is_flat_list(items) and len(items) == 0:
         return items, None
     if not _holds_reals(items):
@@ -183,6 +193,12 @@ def sort(items, *, reverse=False):
         raise ValueError("compiled code cannot sort a list that holds NaN; use np.sort")
     ordered = np.sort(storage[:count][::-1])[::-1].copy() if reverse else np.sort(storage[:count])
     return p.make_flat_list(count, ordered, sample), None
+
+
+def require_unmarked_items(items):
+    """For a list of arrays that goes to NumPy, where the dtype of each decides that of the result."""
+    for item in items:
+        p.require_unmarked(item)
 
 
 @override(list)

@@ -8,6 +8,7 @@ from anyjit.lib.operands import (
     FLOAT64,
     INT64,
     UINT64,
+    counted,
     highest,
     is_array,
     is_number,
@@ -163,7 +164,7 @@ def choice(a, size=None, replace=True, p=None):
 def _choice(a, size, replace, weights):
     if is_array(a) and a.ndim > 1:
         raise ValueError("a must be 1-dimensional")
-    population = len(a) if is_array(a) else p.index(a)
+    population = len(a) if is_array(a) else p.index(counted(a))
     shape = () if size is None else new_shape(size)
     count = size_of(shape)
     if population <= 0 and count != 0:

@@ -6,7 +6,17 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, UINT32, UINT64, is_array, new_shape, operand, shape_of
+from anyjit.lib.operands import (
+    FLOAT64,
+    INT64,
+    UINT32,
+    UINT64,
+    is_array,
+    new_shape,
+    operand,
+    real_only,
+    shape_of,
+)
 from anyjit.lib.random.philox import philox
 from anyjit.lib.traversal import in_c_order
 
@@ -108,6 +118,7 @@ def next_normal():
 def sample(draw, size, *parameters, dtype=FLOAT64):
     """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
     parameters = [operand(each) for each in parameters]
+    real_only(FLOAT64, *parameters)
 
     def draw_for(index):
         return draw(*[p.cast(p.element(each, index), FLOAT64) for each in parameters])

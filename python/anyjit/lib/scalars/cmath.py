@@ -82,8 +82,8 @@ for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
 
 
 @override(cmath.log)
-def log(z, base=None, /):
-    if base is None:
+def log(z, base=..., /):
+    if base is ...:
         return p.to_python(_log(_complex(z)))
     # Python keeps only the error of the base.
     divisor = _log(_complex(base))

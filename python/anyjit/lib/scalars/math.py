@@ -113,9 +113,9 @@ def _positive(x):
 
 
 @override(math.log)
-def log(x, base=None, /):
+def log(x, base=..., /):
     value = np.log(_positive(x))
-    if base is None:
+    if base is ...:
         return p.to_python(value)
     divisor = np.log(_positive(base))
     if p.math_raises() and divisor == 0:
@@ -144,6 +144,8 @@ def hypot(*coordinates):
 def _define_rounding(function, ufunc):
     @override(function)
     def rounded(x, /):
+        if function is math.trunc and isinstance(x, np.bool_):
+            raise TypeError("type numpy.bool doesn't define __trunc__ method")
         return int(x) if is_number(x) and kind(x) in "biu" else int(ufunc(real(x)))
 
 
