@@ -352,6 +352,14 @@ def test_a_traceback_has_each_level_of_a_recursion():
     assert frames_of(njit(descend), 5) == frames_of(descend, 5)
 
 
+def frames_in(a, n):
+    return np.lib.stride_tricks.sliding_window_view(a, n)
+
+
+def test_a_window_keeps_its_order_across_a_call():
+    check(lambda a, n: (frames_in(a, n).T * 2).strides, np.arange(9.0), 4)
+
+
 def filled_at_depth(a, depth):
     if depth > 0:
         return filled_at_depth(a, depth - 1)

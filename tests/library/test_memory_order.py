@@ -63,6 +63,7 @@ def test_results_of_the_hosts_routines(function):
         lambda a, n: [as_strided(a, (3, 4, 2), (8, 80, 32)) * 2, np.copy(as_strided(a, (3, 4), (8, 24)))],
         lambda a, n: [as_strided(a, (4, 6), (8, 8)).T * 2, as_strided(a, (4, 6), (8, 8))[:, ::n] * 2],
         lambda a, n: [sliding_window_view(a, 6).T * 2, sliding_window_view(a, 6)[::n, ::2] * 2],
+        lambda a, n: [(sliding_window_view(a, 6) if n > 1 else sliding_window_view(a, 4)).T * 2],
         lambda a, n: [np.broadcast_to(as_strided(a, (3, 4), (8, 8 * n)), (2, 3, 4)) * 2],
     ],
 )

@@ -37,6 +37,10 @@ pub(crate) fn stride_ranks(ev: &Evaluator, array: Value) -> Option<Vec<usize>> {
     (!has_order || is_known).then_some(ranks)
 }
 
+pub(crate) fn is_window(ev: &Evaluator, array: Value) -> bool {
+    ev.identities.windows.contains_key(&ev.b.view_parts(array).map_or(array, |view| view.base))
+}
+
 /// Whether only its strides tell the order of a window, or of a view of one.
 ///
 /// A window's axes do not nest as a contiguous array's do. Two may have one stride, and a step may swap them.
@@ -73,7 +77,7 @@ pub(crate) fn is_in_c_order(ev: &Evaluator, array: Value) -> bool {
 /// Notes that an array is about to become one whose strides are known only at run time.
 pub(crate) fn forget_order(ev: &mut Evaluator, array: Value) {
     show_order(ev, array);
-    if !ev.inference.has_permuted_arrays && !is_in_c_order(ev, array) {
+    if !ev.inference.has_permuted_arrays && (!is_in_c_order(ev, array) || is_window(ev, array)) {
         ev.inference.has_permuted_arrays = true;
         ev.inference.is_stale = true;
     }
