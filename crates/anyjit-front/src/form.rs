@@ -1,7 +1,6 @@
 //! Forms: how a Python value is split into numbers and arrays, and put together again.
 
 use std::fmt::{self, Display, Formatter};
-use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 use anyjit_ir::{ArrayType, DType, HANDLE, Kind, Layout, Type};
@@ -379,11 +378,10 @@ impl Form {
     }
 }
 
-/// The number that stands for a string at run time.
+/// The number that stands for a string at run time. Stored code holds these, so the hash must never change.
 pub fn symbol(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(text.as_bytes());
-    hasher.finish()
+    let hash = blake3::hash(text.as_bytes());
+    u64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
 }
 
 /// Why two strings with one symbol are refused. Every string that compiled code can hold is checked.
