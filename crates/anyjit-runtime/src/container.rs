@@ -6,11 +6,12 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use hashbrown::HashTable;
+
 use crate::{Buffer, Failure};
 
-/// The table's marks. Any other entry is a position.
-const FREE: usize = usize::MAX;
-const VACATED: usize = usize::MAX - 1;
+/// How many more gaps than items there may be before they are closed.
+const SPARE_GAPS: usize = 8;
 /// How many times more positions a [`Chunk`] has than all those before it.
 const CHUNK_GROWTH: usize = 15;
 
@@ -30,9 +31,8 @@ pub struct Container {
     masks: KeyMasks,
     /// For each position in a dict or a set, whether it holds an item.
     is_live: Vec<bool>,
-    table: Vec<usize>,
-    /// How many entries of the table are not free.
-    used: usize,
+    /// The live positions, by the hashes of their keys.
+    table: HashTable<usize>,
     /// The first live position.
     first: usize,
     /// The live positions after it, as far as someone has asked for them while there are gaps.
@@ -62,6 +62,23 @@ impl KeyMasks {
         let has = |mask: u64| mask.unbounded_shr(at as u32) & 1 != 0;
         let is_zero = word == 1 << 63 && has(self.doubles) || word == 1 << 31 && has(self.singles);
         if is_zero || has(self.ignored) { 0 } else { word }
+    }
+
+    #[inline]
+    fn hash(self, key: &[u64]) -> u64 {
+        let mut hash = 0x243f_6a88_85a3_08d3;
+        for (at, &word) in key.iter().enumerate() {
+            let word = if self.is_empty() { word } else { self.canonical(at, word) };
+            let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+            hash = (product >> 64) as u64 ^ product as u64;
+        }
+        hash
+    }
+
+    #[inline]
+    fn are_equal(self, first: &[u64], second: &[u64]) -> bool {
+        let mut pairs = first.iter().zip(second).enumerate();
+        pairs.all(|(at, (&a, &b))| a == b || self.canonical(at, a) == self.canonical(at, b))
     }
 }
 
@@ -164,8 +181,10 @@ impl Container {
         self.release_items(0..self.length.max(self.is_live.len()), release);
         self.words.clear();
         self.is_live.clear();
-        self.table.clear();
-        (self.length, self.used, self.first) = (0, 0, 0);
+        // Clearing a large table would cost as much each time, however few items it then has.
+        self.table = HashTable::new();
+        self.length = 0;
+        self.first = 0;
         self.note_change();
     }
 
@@ -191,67 +210,51 @@ impl Container {
         &item[self.buffers..][..self.key]
     }
 
-    /// The table's entry for a key, or else the one where it would go.
     #[inline]
-    fn probe(&self, key: &[u64]) -> Result<usize, usize> {
-        if self.masks.is_empty() {
-            return self.probe_by(key, |_, word| word);
-        }
-        self.probe_by(key, |at, word| self.masks.canonical(at, word))
-    }
-
-    #[inline]
-    fn probe_by(&self, key: &[u64], canonical: impl Fn(usize, u64) -> u64) -> Result<usize, usize> {
-        let is_equal = |other: &[u64]| {
-            other.iter().zip(key).enumerate().all(|(at, (&a, &b))| canonical(at, a) == canonical(at, b))
-        };
-        let mix = |hash: u64, (at, &word): (usize, &u64)| {
-            let product = u128::from(hash ^ canonical(at, word)) * 0x9e37_79b9_7f4a_7c15;
-            (product >> 64) as u64 ^ product as u64
-        };
-        let (mut entry, mut vacated) =
-            (key.iter().enumerate().fold(0x243f_6a88_85a3_08d3, mix) as usize, None);
-        loop {
-            entry &= self.table.len() - 1;
-            match self.table[entry] {
-                FREE => return Err(vacated.unwrap_or(entry)),
-                VACATED => vacated = vacated.or(Some(entry)),
-                position if is_equal(self.key_at(position)) => return Ok(entry),
-                _ => {}
-            }
-            entry += 1;
-        }
+    fn find_hashed(&self, hash: u64, key: &[u64]) -> Option<usize> {
+        self.table.find(hash, |&position| self.masks.are_equal(self.key_at(position), key)).copied()
     }
 
     #[inline]
     pub fn find(&self, key: &[u64]) -> Option<usize> {
-        if self.is_empty() { None } else { self.probe(key).ok().map(|entry| self.table[entry]) }
+        self.find_hashed(self.masks.hash(key), key)
     }
 
     /// The position of the item with this key. A new one has zeros for its value.
     pub fn claim(&mut self, key: &[u64], masks: KeyMasks) -> Result<usize, Failure> {
-        (self.key, self.masks) = (key.len(), masks);
-        if 2 * self.used.max(self.is_live.len()) >= self.table.len() {
+        self.key = key.len();
+        self.masks = masks;
+        let hash = masks.hash(key);
+        if let Some(position) = self.find_hashed(hash, key) {
+            return Ok(position);
+        }
+        let gaps = self.is_live.len() - self.length;
+        if self.table.len() == self.table.capacity() || gaps > self.length + SPARE_GAPS {
             self.rebuild()?;
         }
-        let entry = match self.probe(key) {
-            Ok(entry) => return Ok(self.table[entry]),
-            Err(entry) => entry,
-        };
         let (position, buffers) = (self.is_live.len(), self.buffers);
         reserve(&mut self.is_live, 1)?;
         self.insert(self.length, 1)?;
         self.is_live.push(true);
         self.item_mut(position)[buffers..][..key.len()].copy_from_slice(key);
-        self.used += usize::from(std::mem::replace(&mut self.table[entry], position) == FREE);
+        self.enter(hash, position);
         self.note_change();
         Ok(position)
     }
 
+    /// Puts a position in the table, which has room for it.
+    #[inline]
+    fn enter(&mut self, hash: u64, position: usize) {
+        let rehash =
+            |&other: &usize| self.masks.hash(&self.words[other * self.width + self.buffers..][..self.key]);
+        self.table.insert_unique(hash, position, rehash);
+    }
+
     /// Takes the item at a live position out of a dict or a set.
     pub fn discard(&mut self, position: usize, release: impl FnMut(Buffer)) {
-        if let Ok(entry) = self.probe(self.key_at(position)) {
-            self.table[entry] = VACATED;
+        let hash = self.masks.hash(self.key_at(position));
+        if let Ok(entry) = self.table.find_entry(hash, |&other| other == position) {
+            entry.remove();
         }
         self.release_items(position..position + 1, release);
         (self.is_live[position], self.length) = (false, self.length - 1);
@@ -267,19 +270,22 @@ impl Container {
     /// Closes the gaps, and makes a table with room to grow.
     #[cold]
     fn rebuild(&mut self) -> Result<(), Failure> {
-        let (size, width, mut table) = ((3 * self.length + 8).next_power_of_two(), self.width, Vec::new());
-        reserve(&mut table, size)?;
-        table.resize(size, FREE);
+        let capacity = self.length + self.length / 2 + 4;
+        let mut table = HashTable::new();
+        // An empty table has nothing to hash again.
+        let reserved = table.try_reserve(capacity, |_| 0);
+        reserved.map_err(|_| Failure::OutOfMemory { bytes: capacity * size_of::<usize>() })?;
+        let width = self.width;
         for (to, from) in (0..self.is_live.len()).filter(|&at| self.is_live[at]).enumerate() {
             self.words.copy_within(from * width..(from + 1) * width, to * width);
         }
         self.words.truncate(self.length * width);
         self.is_live.retain(|&is_live| is_live);
-        (self.table, self.used, self.first) = (table, self.length, 0);
+        self.table = table;
+        self.first = 0;
         self.order.take();
         for position in 0..self.length {
-            let (Ok(entry) | Err(entry)) = self.probe(self.key_at(position));
-            self.table[entry] = position;
+            self.enter(self.masks.hash(self.key_at(position)), position);
         }
         Ok(())
     }
