@@ -100,6 +100,48 @@ def test_singular_values(dtype):
     assert isinstance(compare(function, np.full((3, 3), np.nan, dtype), True), np.linalg.LinAlgError)
 
 
+def spectra(a):
+    return np.linalg.eigvalsh(a), np.linalg.eigh(a)[0], np.linalg.svdvals(a), np.linalg.svd(a)[1]
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_spectra_of_large_matrices_with_equal_values(dtype):
+    function = compiled(spectra)
+    for size in (131, 200, 257):
+        at, basis = np.arange(size), np.linalg.qr(noise(size, size, dtype=dtype)).Q
+        compare(function, basis * (at % 2) @ adjoint(basis), **CLOSE)
+        compare(function, ((at + at[:, None]) % 2).astype(dtype), ulps=500, scale=size)
+
+
+def test_spectra_of_stacks_and_at_the_ends_of_the_range():
+    function = compiled(spectra)
+    for shape in [(3, 2, 5, 5), (0, 2, 3, 3), (2, 3, 0, 0), (40, 50, 1, 1)]:
+        compare(function, noise(*shape), **CLOSE)
+    for size in (1e300, 1e-300):
+        compare(function, noise(1, 2, 6, 6) * size, ulps=500, scale=size)
+    a = noise(3, 2, 5, 5)
+    a[2, 0, 3, 1] = np.nan
+    assert isinstance(compare(function, a), np.linalg.LinAlgError)
+
+
+def test_a_tall_matrix_keeps_its_small_singular_values():
+    a = noise(20_000, 3)
+    a[:, 1] = a[:, 0] + 1e-11 * a[:, 1]
+    compare(compiled(lambda a: np.linalg.svdvals(a)), a, ulps=50, scale=200)
+
+
+def test_spectra_in_a_region(mode):
+    def measure(a):
+        result = np.empty((len(a), 3))
+        for at in anyjit.prange(len(a)):
+            values, vectors = np.linalg.eigh(a[at])
+            u, s, vh = np.linalg.svd(a[at].reshape(3, 3))
+            result[at] = values * abs(vectors[0]) + s * u[0] * vh[:, 0] + np.linalg.qr(a[at]).R[0]
+        return result
+
+    check(measure, noise(5, 3, 3), ulps=500, scale=10, **mode)
+
+
 @pytest.mark.parametrize(("dtype", "sides"), [(np.float64, ()), (np.complex128, (2,))])
 def test_least_squares(dtype, sides):
     function = compiled(lambda a, b: np.linalg.lstsq(a, b, rcond=None))

@@ -45,6 +45,8 @@ pub(crate) fn address_of(name: &str) -> Option<usize> {
         sort::argsort,
         fourier::transform,
         factors::eliminate,
-        factors::cholesky
+        factors::cholesky,
+        factors::diagonalise,
+        factors::decompose
     )
 }

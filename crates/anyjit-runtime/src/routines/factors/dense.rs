@@ -1,7 +1,8 @@
-//! Blocks of a dense matrix, and the triangular solve that both factorisations use.
+//! Blocks of a dense matrix, and the triangular solve that LU and Cholesky use.
 
 use std::ops::{Add, Div, Mul, Range, Sub};
 
+use faer::MatMut;
 use rustfft::num_complex::Complex64;
 
 use crate::routines::operands::Array;
@@ -128,6 +129,23 @@ impl<T: Number> Dense<T> {
     pub fn set(self, row: usize, column: usize, value: T) {
         // SAFETY: the slice is gone at once.
         unsafe { self.row(row)[column] = value }
+    }
+
+    /// # Safety
+    /// Nothing else may use the block while the slice is in use.
+    pub unsafe fn numbers<'a>(self) -> &'a mut [T] {
+        assert!(self.pitch == self.columns);
+        // SAFETY: the rows follow each other with no gap.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.rows * self.columns) }
+    }
+
+    /// The matrix whose columns are this block's rows.
+    ///
+    /// # Safety
+    /// Nothing else may use the block while the matrix is in use.
+    pub unsafe fn transposed<'a>(self) -> MatMut<'a, T> {
+        // SAFETY: the caller lends the block.
+        MatMut::from_column_major_slice_mut(unsafe { self.numbers() }, self.columns, self.rows)
     }
 
     pub fn matrix(self) -> Matrix<f64> {
