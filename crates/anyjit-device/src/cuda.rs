@@ -116,7 +116,9 @@ unsafe fn within(context: usize, command: impl FnOnce() -> CUresult) -> CUresult
 
 impl Cuda {
     fn new(ordinal: i32) -> Option<Self> {
-        let (mut device, mut name, mut memory_bytes) = (0, [0u8; 256], 0);
+        let mut device = 0;
+        let mut name = [0u8; 256];
+        let mut memory_bytes = 0;
         // SAFETY: the driver is initialised, and the name's last byte stays 0.
         let statuses = unsafe {
             [
@@ -133,8 +135,10 @@ impl Cuda {
         };
         let capability = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-        let architecture =
-            ptx_architectures(capability).next().filter(|_| statuses == [CUresult::CUDA_SUCCESS; 3])?;
+        if statuses != [CUresult::CUDA_SUCCESS; 3] {
+            return None;
+        }
+        let architecture = ptx_architectures(capability).next()?;
         let description = Description {
             backend: Backend::Cuda,
             kind: DeviceKind::Gpu,
@@ -221,7 +225,10 @@ impl Driver for Cuda {
     fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure> {
         let [code, name] = [code, name.as_bytes()]
             .map(|text| CString::new(text).map_err(|error| Failure::Device(error.to_string())));
-        let (code, name, mut log, mut module) = (code?, name?, vec![0u8; 4096], null_mut());
+        let code = code?;
+        let name = name?;
+        let mut log = vec![0u8; 4096];
+        let mut module = null_mut();
         let mut options = [
             sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
             sys::CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
@@ -249,8 +256,9 @@ impl Driver for Cuda {
             function: 0,
             process: std::process::id(),
         };
-        let (mut function, mut limit, attribute) =
-            (null_mut(), 0, sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+        let mut function = null_mut();
+        let mut limit = 0;
+        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
         // SAFETY: the module is loaded, and the name ends in a zero.
         self.run("finding a kernel", || unsafe {
             sys::cuModuleGetFunction(&mut function, module, name.as_ptr())
@@ -263,15 +271,16 @@ impl Driver for Cuda {
 
     fn launch(&self, built: &Built, groups: Groups, arguments: &[Argument]) -> Result<(), Failure> {
         let built: &BuiltKernel = built.own.downcast_ref().expect("this driver built the kernel");
-        let (function, [width, height, depth]) =
-            (built.function as sys::CUfunction, groups.size.map(|size| size as u32));
+        let function = built.function as sys::CUfunction;
+        let [width, height, depth] = groups.size.map(|size| size as u32);
         for part in parts_of(groups) {
             // A narrow scalar is the low end of its word. The kernel adds the last three to its group's number.
             let own = arguments.iter().map(|argument| argument.word().0);
             let mut words: Vec<u64> = own.chain(part.first.map(|first| first as u64)).collect();
             let mut params: Vec<*mut c_void> =
                 words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
-            let ([x, y, z], params) = (part.count.map(|count| count as u32), params.as_mut_ptr());
+            let [x, y, z] = part.count.map(|count| count as u32);
+            let params = params.as_mut_ptr();
             // SAFETY: there is a word for each of the kernel's parameters, which the driver copies before it returns.
             self.run("launching a kernel", || unsafe {
                 sys::cuLaunchKernel(
@@ -314,7 +323,8 @@ impl Driver for Cuda {
             return Some(Memory { handle, bytes });
         }
         // Drivers before CUDA 10.2 have no such ranges.
-        let (mut base, mut bytes) = (0, 0);
+        let mut base = 0;
+        let mut bytes = 0;
         // SAFETY: both results are writable.
         self.run("looking up a pointer", || unsafe {
             sys::cuMemGetAddressRange_v2(&mut base, &mut bytes, pointer as u64)

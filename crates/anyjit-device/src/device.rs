@@ -91,7 +91,9 @@ impl Device {
     pub fn free_pool(&self) -> Result<(), Failure> {
         let driver = self.driver()?;
         let pool = std::mem::take(&mut *lock(&self.pool));
-        pool.into_iter().for_each(|memory| driver.free(memory));
+        for memory in pool {
+            driver.free(memory);
+        }
         // OpenCL keeps a buffer until the commands that use it are done.
         driver.wait()
     }
@@ -99,7 +101,8 @@ impl Device {
     /// Kernels that are still queued may use it, since any later use is queued behind them.
     pub fn recycle(&self, memory: Memory) {
         let Ok(driver) = self.driver() else { return };
-        let (about, mut pool) = (self.description(), lock(&self.pool));
+        let about = self.description();
+        let mut pool = lock(&self.pool);
         let limit =
             if about.kind == DeviceKind::Cpu { MAX_POOLED_BYTES_ON_CPU } else { about.memory_bytes / 8 };
         pool.push(memory);

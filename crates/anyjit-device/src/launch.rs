@@ -88,7 +88,8 @@ impl Slices {
     }
 
     pub fn next(&mut self) -> Groups {
-        let (mut slice, along) = (self.rest, self.dimension);
+        let mut slice = self.rest;
+        let along = self.dimension;
         slice.count[along] = self.length.min(self.rest.count[along]);
         self.rest.first[along] += slice.count[along];
         self.rest.count[along] -= slice.count[along];
@@ -139,7 +140,8 @@ fn group_size(sizes: [usize; 3], device: &Description, limit: usize) -> [usize; 
     while room > fewest && room * 2 * device.compute_units as usize > sizes.iter().product() {
         room /= if is_cpu { 4.min(room) } else { 2 };
     }
-    let (mut width, most_idle) = (room, sizes[0] / if is_cpu { 8 } else { 2 });
+    let mut width = room;
+    let most_idle = sizes[0] / if is_cpu { 8 } else { 2 };
     while width > 1 && sizes[0].next_multiple_of(width) - sizes[0] > most_idle {
         width /= 2;
     }
@@ -175,7 +177,8 @@ mod tests {
             largest_allocation: 0,
             memory_bytes: 0,
         };
-        let (mut slices, mut all) = (Slices::of(sizes, &device, 1024).unwrap(), Vec::new());
+        let mut slices = Slices::of(sizes, &device, 1024).unwrap();
+        let mut all = Vec::new();
         while !slices.are_done() {
             all.push(slices.next());
             slices.note_time(taken);
@@ -205,7 +208,8 @@ mod tests {
 
     #[test]
     fn the_guess_follows_a_kernels_pace_within_bounds() {
-        let (pace, sizes) = (Pace::default(), Sizes { global: [1; 3], local: None, work: 1600 });
+        let pace = Pace::default();
+        let sizes = Sizes { global: [1; 3], local: None, work: 1600 };
         let steps = [(MAX_WAIT / 4, 400), (MAX_WAIT * 2, 800), (Duration::ZERO, 100), (MAX_WAIT * 99, 1600)];
         for (taken, work) in steps {
             pace.note_first_slice(taken);

@@ -189,7 +189,10 @@ impl Mirror {
             check_host_has_room(range.len())?;
         }
         let stale = self.newer_on_device.remove(range);
-        let Some(memory) = self.memory.filter(|_| !replaces) else { return Ok(()) };
+        if replaces {
+            return Ok(());
+        }
+        let Some(memory) = self.memory else { return Ok(()) };
         for stale in stale {
             counters.bytes_from_device += stale.len() as u64;
             let (all_stored, partly_stored) = match &self.snapshot {

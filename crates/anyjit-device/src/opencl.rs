@@ -17,19 +17,20 @@ use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
 ///
 /// With `as_gpus`, each is given work in the shape that suits a GPU, so that tests can run that on a CPU.
 pub fn find(libraries: &[PathBuf], as_gpus: bool) -> Vec<Device> {
-    let (mut found, mut platforms) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut platforms = Vec::new();
     for api in libraries.iter().filter_map(|path| Api::open(path)) {
         let known = platforms.clone();
         // SAFETY: each query is given a buffer of the size that it is told, and handles that the library made.
         unsafe {
-            for platform in handles(|count, into, total| (api.get_platform_ids)(count, into, total)) {
-                let name = Info::of(|size, into, total| {
-                    (api.get_platform_info)(platform, api::PLATFORM_NAME, size, into, total)
+            for platform in handles(|count, into, needed| (api.get_platform_ids)(count, into, needed)) {
+                let name = Info::of(|size, into, needed| {
+                    (api.get_platform_info)(platform, api::PLATFORM_NAME, size, into, needed)
                 })
                 .text();
                 if !known.contains(&name) {
-                    let devices = handles(|count, into, total| {
-                        (api.get_device_ids)(platform, api::TYPE_ALL, count, into, total)
+                    let devices = handles(|count, into, needed| {
+                        (api.get_device_ids)(platform, api::TYPE_ALL, count, into, needed)
                     });
                     found.extend(devices.into_iter().map(|device| OpenCl::new(api, device, &name)));
                     platforms.push(name);
@@ -37,7 +38,11 @@ pub fn find(libraries: &[PathBuf], as_gpus: bool) -> Vec<Device> {
             }
         }
     }
-    found.iter_mut().filter(|_| as_gpus).for_each(|driver| driver.description.kind = DeviceKind::Gpu);
+    if as_gpus {
+        for driver in &mut found {
+            driver.description.kind = DeviceKind::Gpu;
+        }
+    }
     found.sort_by_key(|driver| {
         (driver.description.kind != DeviceKind::Gpu, driver.description.language != KernelLanguage::Spirv)
     });
@@ -75,7 +80,7 @@ impl OpenCl {
     unsafe fn new(api: &'static Api, device: Handle, platform: &str) -> Self {
         let info = |what| {
             // SAFETY: the query is given a buffer of the size that it is told.
-            Info::of(|size, into, total| unsafe { (api.get_device_info)(device, what, size, into, total) })
+            Info::of(|size, into, needed| unsafe { (api.get_device_info)(device, what, size, into, needed) })
         };
         let kind = match info(api::DEVICE_TYPE).number() {
             bits if bits & api::TYPE_CPU != 0 => DeviceKind::Cpu,
@@ -153,21 +158,25 @@ impl Driver for OpenCl {
     }
 
     fn upload(&self, memory: Memory, offset: usize, from: &[u8]) -> Result<(), Failure> {
-        let (queue, copy) = (self.connection()?.1, self.api.enqueue_write_buffer);
+        let queue = self.connection()?.1;
+        let copy = self.api.enqueue_write_buffer;
         // SAFETY: the copy is blocking, so the slice outlives it.
         let status = unsafe { copy(queue, memory.handle, 1, offset, from.len(), from.as_ptr(), 0, 0, 0) };
         check(status, "copying")
     }
 
     fn download(&self, memory: Memory, offset: usize, into: &mut [u8]) -> Result<(), Failure> {
-        let (queue, copy) = (self.connection()?.1, self.api.enqueue_read_buffer);
+        let queue = self.connection()?.1;
+        let copy = self.api.enqueue_read_buffer;
         // SAFETY: the copy is blocking, so the slice outlives it.
         let status = unsafe { copy(queue, memory.handle, 1, offset, into.len(), into.as_mut_ptr(), 0, 0, 0) };
         check(status, "copying")
     }
 
     fn build(&self, code: &[u8], name: &str) -> Result<Built, Failure> {
-        let (api, context, mut status) = (self.api, self.connection()?.0, 0);
+        let api = self.api;
+        let context = self.connection()?.0;
+        let mut status = 0;
         let name = CString::new(name).map_err(|error| Failure::Device(error.to_string()))?;
         let options =
             if self.has_rounding_option { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" };
@@ -186,19 +195,19 @@ impl Driver for OpenCl {
             status = (api.build_program)(program, 1, &self.device, options.as_ptr(), 0, 0);
             let kernel =
                 if status == 0 { (api.create_kernel)(program, name.as_ptr(), &mut status) } else { 0 };
-            let log = Info::of(|size, into, total| {
-                (api.get_program_build_info)(program, self.device, api::PROGRAM_BUILD_LOG, size, into, total)
+            let log = Info::of(|size, into, needed| {
+                (api.get_program_build_info)(program, self.device, api::PROGRAM_BUILD_LOG, size, into, needed)
             });
             (api.release_program)(program);
             check(status, &format!("building a kernel:\n{}", log.text()))?;
-            let limit = Info::of(|size, into, total| {
+            let limit = Info::of(|size, into, needed| {
                 (api.get_kernel_work_group_info)(
                     kernel,
                     self.device,
                     api::KERNEL_WORK_GROUP_SIZE,
                     size,
                     into,
-                    total,
+                    needed,
                 )
             });
             let own = Box::new(BuiltKernel { api, kernel: Mutex::new(kernel), process: std::process::id() });
@@ -208,7 +217,8 @@ impl Driver for OpenCl {
 
     fn launch(&self, built: &Built, groups: Groups, arguments: &[Argument]) -> Result<(), Failure> {
         let built: &BuiltKernel = built.own.downcast_ref().expect("this driver built the kernel");
-        let (kernel, queue) = (lock(&built.kernel), self.connection()?.1);
+        let kernel = lock(&built.kernel);
+        let queue = self.connection()?.1;
         for (at, argument) in arguments.iter().enumerate() {
             let (word, bytes) = argument.word();
             // SAFETY: OpenCL copies at most the word's eight bytes before it returns.

@@ -46,7 +46,9 @@ mod tests {
     #[test]
     fn ranges_merge_and_split() {
         let mut ranges = super::Ranges::default();
-        [0..4, 8..12, 4..8, 20..30, 50..50].into_iter().for_each(|range| ranges.insert(range));
+        for range in [0..4, 8..12, 4..8, 20..30, 50..50] {
+            ranges.insert(range);
+        }
         assert_eq!(ranges.gaps(10..40), [12..20, 30..40]);
         assert_eq!(ranges.remove(2..25), [2..12, 20..25]);
         assert_eq!(ranges.remove(0..100), [0..2, 25..30]);

@@ -39,7 +39,8 @@ fn parse(filter: &str) -> Option<Filter> {
     }
     let parts: Vec<String> = filter.split(':').map(|part| part.trim().to_lowercase()).collect();
     let mut parts = &parts[..];
-    let (backend, kind) = (named(&Backend::NAMES, &mut parts), named(&DeviceKind::NAMES, &mut parts));
+    let backend = named(&Backend::NAMES, &mut parts);
+    let kind = named(&DeviceKind::NAMES, &mut parts);
     let index = match parts {
         [] => 0,
         [index] if index.bytes().all(|digit| digit.is_ascii_digit()) => index.parse().ok()?,

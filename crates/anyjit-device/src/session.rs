@@ -16,7 +16,7 @@ use crate::signals::State;
 use crate::{Description, Device, DeviceKind, HostArray, KernelLanguage, Resident};
 
 const MAX_SCRATCH_BYTES: u64 = 256 << 20;
-/// Each worker leaves totals, which take memory too.
+/// Each worker leaves its accumulators, which take memory too.
 const MAX_WORKERS: u64 = 1 << 22;
 
 #[derive(Clone, Copy, Default)]
@@ -124,13 +124,16 @@ impl<'a> Session<'a> {
         arguments: &[Argument],
         embedder: &dyn Embedder,
     ) -> Result<(), Failure> {
-        let (driver, built) = (self.device.driver()?, kernel.built(self.device)?);
+        let driver = self.device.driver()?;
+        let built = kernel.built(self.device)?;
         let mut pace = Some(&kernel.pace);
         while !slices.are_done() {
             let began = Instant::now();
             driver.wait()?;
             slices.note_time(began.elapsed());
-            pace.take().inspect(|pace| pace.note_first_slice(began.elapsed()));
+            if let Some(pace) = pace.take() {
+                pace.note_first_slice(began.elapsed());
+            }
             if !embedder.check_signals() {
                 return Err(Failure::Stopped);
             }
@@ -142,7 +145,8 @@ impl<'a> Session<'a> {
 
 impl Accelerator for Session<'_> {
     fn launch(&mut self, kernel: usize, words: &[u64], embedder: &dyn Embedder) -> Result<(), Failure> {
-        let (device, kernel) = (self.device, &self.kernels[kernel]);
+        let device = self.device;
+        let kernel = &self.kernels[kernel];
         let Some(Launch { sizes, mut pointers, scalars }) = kernel.read(words) else { return Ok(()) };
         let is_new = kernel.built.get().is_none();
         let built = kernel.built(device)?;
@@ -192,8 +196,10 @@ impl Accelerator for Session<'_> {
     ) -> Result<(), Failure> {
         // Memory behind a C pointer has no buffer, but may be any argument's.
         if buffer == Buffer(0) {
-            let mut arguments = (0..self.leaders.len()).map(Buffer::of_argument);
-            return arguments.try_for_each(|argument| self.fetch(argument, range.clone(), writes, replaces));
+            for argument in (0..self.leaders.len()).map(Buffer::of_argument) {
+                self.fetch(argument, range.clone(), writes, replaces)?;
+            }
+            return Ok(());
         }
         self.lock_residents();
         let device = self.device;
@@ -251,10 +257,12 @@ impl Accelerator for Session<'_> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.mirrors
-            .values()
-            .filter(|mirror| !mirror.is_resident)
-            .filter_map(|mirror| mirror.memory)
-            .for_each(|memory| self.device.recycle(memory));
+        for mirror in self.mirrors.values() {
+            if !mirror.is_resident
+                && let Some(memory) = mirror.memory
+            {
+                self.device.recycle(memory);
+            }
+        }
     }
 }

@@ -42,7 +42,8 @@ impl<'d> State<'d> {
         let mut flags = [0; 8];
         self.device.download(self.flags, 0, &mut flags)?;
         let flags = u64::from_le_bytes(flags);
-        let (failure, printed) = (flags as u32, (flags >> 32) as usize);
+        let failure = flags as u32;
+        let printed = (flags >> 32) as usize;
         if printed > layout.print_capacity {
             return Err(Failure::Device(format!(
                 "one region printed more than the {} MB that it has room for",

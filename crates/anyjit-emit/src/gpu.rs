@@ -15,10 +15,12 @@ pub use self::spirv::Spirv;
 
 /// The LLVM module of one kernel.
 pub fn module<G: Gpu>(kernel: &Function, target: G) -> String {
-    let (mut shared, mut params) = (Shared::default(), Vec::new());
+    let mut shared = Shared::default();
+    let mut params = Vec::new();
     let mut w = Writer::new(kernel, &mut shared, target);
     for &param in &kernel.body.params {
-        let (name, ty) = (w.name(param), w.ty(param));
+        let name = w.name(param);
+        let ty = w.ty(param);
         match kernel.ty(param) {
             Type::Pointer(pointer) => {
                 params.push(format!("{ty} {name}.buffer, i64 {name}.offset"));

@@ -16,7 +16,8 @@ pub fn source(kernel: &Function) -> String {
         Writer { kernel, variables: String::new(), text: String::new(), scopes: FxHashMap::default() };
     let mut params = Vec::new();
     for &param in &kernel.body.params {
-        let (name, ty) = (w.name(param), w.ty(param));
+        let name = w.name(param);
+        let ty = w.ty(param);
         match kernel.ty(param) {
             Type::Pointer(_) => {
                 params.push(format!("{ty} {name}, long {name}_offset"));
@@ -138,7 +139,9 @@ impl<'f> Writer<'f> {
     }
 
     fn block(&mut self, block: &'f Block, phis: &[Value]) {
-        block.stmts.iter().for_each(|stmt| self.stmt(stmt));
+        for stmt in &block.stmts {
+            self.stmt(stmt);
+        }
         match &block.exit {
             Exit::Yield(values) => self.pass(values, phis),
             Exit::Break(label, values) => {

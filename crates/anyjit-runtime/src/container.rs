@@ -105,7 +105,8 @@ impl Container {
     /// Says how its items are laid out. That may change only while it is empty.
     #[inline]
     pub fn lay_out(&mut self, width: usize, buffers: usize) {
-        (self.width, self.buffers) = (width, buffers);
+        self.width = width;
+        self.buffers = buffers;
     }
 
     pub fn item(&self, position: usize) -> &[u64] {
@@ -131,7 +132,9 @@ impl Container {
         if ordinal + 1 == self.length {
             return self.last_position();
         }
-        let (mut link, mut before, mut previous) = (&self.order, 1, self.first);
+        let mut link = &self.order;
+        let mut before = 1;
+        let mut previous = self.first;
         loop {
             let chunk = link.get_or_init(|| {
                 let live = (previous + 1..self.is_live.len()).filter(|&at| self.is_live[at]);
@@ -157,7 +160,8 @@ impl Container {
     /// Opens this many items of zeros in a list.
     #[inline]
     pub fn insert(&mut self, at: usize, count: usize) -> Result<(), Failure> {
-        let (end, more) = (self.words.len(), count.saturating_mul(self.width));
+        let end = self.words.len();
+        let more = count.saturating_mul(self.width);
         // Items with no words, such as `None`, must still run out of memory as Python's do.
         let room = if self.width == 0 { self.length.saturating_add(count) } else { more };
         reserve(&mut self.words, room)?;
@@ -165,7 +169,8 @@ impl Container {
         if at < self.length {
             self.words[at * self.width..].rotate_right(more);
         }
-        (self.length, self.address) = (self.length + count, self.words.as_mut_ptr() as usize);
+        self.length += count;
+        self.address = self.words.as_mut_ptr() as usize;
         Ok(())
     }
 
@@ -190,9 +195,13 @@ impl Container {
 
     fn release_items(&mut self, items: Range<usize>, mut release: impl FnMut(Buffer)) {
         let buffers = self.buffers;
-        for position in items.filter(|_| buffers > 0) {
-            let held = self.item_mut(position)[..buffers].iter_mut();
-            held.for_each(|word| release(Buffer(std::mem::take(word) as usize)));
+        if buffers == 0 {
+            return;
+        }
+        for position in items {
+            for word in &mut self.item_mut(position)[..buffers] {
+                release(Buffer(std::mem::take(word) as usize));
+            }
         }
     }
 
@@ -232,7 +241,8 @@ impl Container {
         if self.table.len() == self.table.capacity() || gaps > self.length + SPARE_GAPS {
             self.rebuild()?;
         }
-        let (position, buffers) = (self.is_live.len(), self.buffers);
+        let position = self.is_live.len();
+        let buffers = self.buffers;
         reserve(&mut self.is_live, 1)?;
         self.insert(self.length, 1)?;
         self.is_live.push(true);
@@ -257,7 +267,8 @@ impl Container {
             entry.remove();
         }
         self.release_items(position..position + 1, release);
-        (self.is_live[position], self.length) = (false, self.length - 1);
+        self.is_live[position] = false;
+        self.length -= 1;
         while self.is_live.pop_if(|is_live| !*is_live).is_some() {}
         self.words.truncate(self.is_live.len() * self.width);
         self.first = self.first.min(self.is_live.len());
@@ -297,7 +308,8 @@ mod tests {
 
     #[test]
     fn keys_keep_their_order_through_removals_and_growth() {
-        let (mut set, mut expected) = (Container::default(), Vec::new());
+        let mut set = Container::default();
+        let mut expected = Vec::new();
         set.lay_out(1, 0);
         for key in (0..5000u64).map(|step| step * step % 331) {
             match set.find(&[key]) {

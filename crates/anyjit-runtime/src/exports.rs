@@ -163,7 +163,9 @@ pub(crate) unsafe extern "C" fn release(call: &Call, buffer: Buffer) {
             if buffer.is_container() {
                 (*buffer.container()).clear(|held| release(call, held));
             }
-            call.device.iter().for_each(|device| lock(device).forget(buffer));
+            if let Some(device) = &call.device {
+                lock(device).forget(buffer);
+            }
             lock(&call.heap).free(buffer);
         }
     }
@@ -184,7 +186,11 @@ unsafe extern "C" fn spawn(
     // SAFETY: the task was compiled for these arguments, which stay on the caller's stack meanwhile.
     let body =
         |start, stop| call.poll() == 0 && unsafe { task(call, arguments as *const u64, start, stop) } == 0;
-    let outcome = pool::run_in_grains(iterations as u64, work as u64, grain, &body, || _ = call.poll());
+    // A failure is left in the call, where the status below finds it.
+    let poll = || {
+        call.poll();
+    };
+    let outcome = pool::run_in_grains(iterations as u64, work as u64, grain, &body, poll);
     outcome.map_or_else(|failure| call.fail(failure), |()| call.status_after_region())
 }
 

@@ -60,7 +60,8 @@ struct Placed<'b> {
 impl<'b> Placed<'b> {
     fn at_end_of(image: &mut Vec<u8>, bytes: &'b [u8]) -> Result<Self, LoadError> {
         use SectionKind::{Data, ReadOnlyData, ReadOnlyString, Text};
-        let (file, mut starts) = (object::File::parse(bytes)?, HashMap::new());
+        let file = object::File::parse(bytes)?;
+        let mut starts = HashMap::new();
         if file.architecture() != Architecture::X86_64 || !cfg!(target_arch = "x86_64") {
             return Err(malformed("only x86-64 code can be loaded"));
         }
@@ -95,8 +96,8 @@ impl<'b> Placed<'b> {
                 let symbol = self.file.symbol_by_index(index)?;
                 let name = symbol.name()?;
                 let own = self.address(&symbol, code.base).or_else(|| Some(code.functions.get(name)?.start));
-                let (target, stub) =
-                    (own.map_or_else(|| resolve(name), Ok)?, self.first_stub + STUB_BYTES * index.0);
+                let target = own.map_or_else(|| resolve(name), Ok)?;
+                let stub = self.first_stub + STUB_BYTES * index.0;
                 patch(image, stub, &[JUMP, target.to_le_bytes()].concat())?;
                 let at = self.starts[&section.index()].wrapping_add(offset as usize);
                 let target = match r_type {
@@ -143,7 +144,9 @@ impl Code {
                 }
             }
         }
-        objects.iter().try_for_each(|object| object.relocate(&mut image, &code))?;
+        for object in objects.iter() {
+            object.relocate(&mut image, &code)?;
+        }
         code.entry = code.functions.get(ENTRY).ok_or_else(|| malformed("it has no entry"))?.start;
         code.fill(&image)?;
         Ok(code)
@@ -161,8 +164,8 @@ impl Code {
     }
 
     fn reserve(length: usize) -> Result<Self, LoadError> {
-        let (protection, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: this asks for new pages, wherever the system likes.
         match unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) } {
             libc::MAP_FAILED => Err(LoadError::Mapping(std::io::Error::last_os_error())),

@@ -128,7 +128,7 @@ unsafe fn free(buffer: Buffer) {
         }
         match *(buffer.0 as *const Header) {
             Header { block, bytes, is_mapped: true, .. } => {
-                _ = libc::munmap(block, bytes + size_of::<Header>())
+                libc::munmap(block, bytes + size_of::<Header>());
             }
             Header { block, bytes: bytes @ spare::LARGE.., .. } => spare::give(block, bytes),
             Header { block, .. } => libc::free(block),
@@ -168,7 +168,8 @@ impl Heap {
     fn list(&mut self, buffer: Buffer) -> Buffer {
         // SAFETY: the buffer has a header, and nothing else has it yet.
         let header = unsafe { &mut *(buffer.0 as *mut Header) };
-        (header.count, header.position) = (AtomicUsize::new(1), Some(self.live.len()));
+        header.count = AtomicUsize::new(1);
+        header.position = Some(self.live.len());
         self.live.push(buffer);
         buffer
     }
@@ -234,17 +235,17 @@ impl Heap {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        // SAFETY: the call has ended, and what is still listed was not kept.
-        self.live.drain(..).for_each(|buffer| unsafe { free(buffer) });
+        for buffer in self.live.drain(..) {
+            // SAFETY: the call has ended, and what is still listed was not kept.
+            unsafe { free(buffer) }
+        }
     }
 }
 
 fn new_block(bytes: usize) -> Option<Buffer> {
     // Aligning by hand keeps small blocks on `malloc`'s fast path.
-    let (size, used) = (
-        bytes.checked_add(2 * size_of::<Header>())?,
-        (bytes >= spare::LARGE).then(|| spare::take(bytes)).flatten(),
-    );
+    let size = bytes.checked_add(2 * size_of::<Header>())?;
+    let used = (bytes >= spare::LARGE).then(|| spare::take(bytes)).flatten();
     // SAFETY: `malloc` takes any size.
     let block = NonNull::new(used.unwrap_or_else(|| unsafe { libc::malloc(size) }))?.as_ptr();
     let address = (block as usize).next_multiple_of(align_of::<Header>());

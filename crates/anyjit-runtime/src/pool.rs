@@ -1,7 +1,7 @@
 //! The thread pool.
 //!
-//! A job's iterations are cut into pieces, and each thread has a share of neighbouring pieces, so the
-//! same thread meets the same memory from one region to the next. One that finishes takes from the
+//! A job's iterations are cut into chunks, and each thread has a share of neighbouring chunks, so the
+//! same thread meets the same memory from one region to the next. One that finishes steals from the
 //! others' shares. The caller works too, and waits only for workers that have begun. One job runs at a
 //! time; a caller that finds the pool busy does its job alone.
 
@@ -17,10 +17,10 @@ use crate::Failure;
 pub const MAX_THREADS: usize = 1024;
 /// Less work than this is done sooner than another thread could hear of it.
 const WORK_PER_THREAD: u64 = 24_000;
-const WORK_PER_PIECE: u64 = 100_000;
-const PIECES_PER_THREAD: u64 = 32;
-/// Ctrl-C is seen between pieces, so a very long job has more of them.
-const MAX_WORK_PER_PIECE: u64 = 20_000_000;
+const WORK_PER_CHUNK: u64 = 100_000;
+const CHUNKS_PER_THREAD: u64 = 32;
+/// Ctrl-C is seen between chunks, so a very long job has more of them.
+const MAX_WORK_PER_CHUNK: u64 = 20_000_000;
 /// How long a worker waits for the next job before it sleeps.
 const SPIN: Duration = Duration::from_micros(200);
 const STACK_BYTES: usize = 8 << 20;
@@ -63,7 +63,7 @@ pub(crate) fn forget_workers() {
 
 #[derive(Default)]
 #[repr(align(128))]
-struct Alone<T>(T);
+struct CachePadded<T>(T);
 
 /// Runs a range of iterations, and says whether to go on.
 type Body<'a> = &'a (dyn Fn(u64, u64) -> bool + Sync);
@@ -71,20 +71,20 @@ type Body<'a> = &'a (dyn Fn(u64, u64) -> bool + Sync);
 struct Job<'a> {
     body: Body<'a>,
     iterations: u64,
-    piece_length: u64,
-    pieces: u64,
-    /// How many pieces have been taken from each thread's share.
-    taken: &'a [Alone<AtomicU64>],
+    chunk_length: u64,
+    chunks: u64,
+    /// How many chunks have been taken from each thread's share.
+    taken: &'a [CachePadded<AtomicU64>],
     threads: usize,
 }
 
 #[derive(Default)]
 struct Pool {
     /// Locked by the caller whose job is running.
-    crew: Mutex<Crew>,
-    notice: Alone<Notice>,
+    workers: Mutex<Workers>,
+    notice: CachePadded<Notice>,
     /// The workers that may be looking at the job.
-    inside: Alone<AtomicUsize>,
+    inside: CachePadded<AtomicUsize>,
 }
 
 #[derive(Default)]
@@ -94,9 +94,9 @@ struct Notice {
 }
 
 #[derive(Default)]
-struct Crew {
-    workers: Vec<(Thread, Arc<AtomicBool>)>,
-    taken: Vec<Alone<AtomicU64>>,
+struct Workers {
+    threads: Vec<(Thread, Arc<AtomicBool>)>,
+    taken: Vec<CachePadded<AtomicU64>>,
 }
 
 /// Runs `body` over ranges that cover the iterations. `waiting` is called while others finish.
@@ -125,35 +125,41 @@ pub(crate) fn run_in_grains(
     } else {
         (thread_count() as u64).min(iterations.div_ceil(grain)).min(work / WORK_PER_THREAD)
     };
-    let Some((pool, mut crew)) =
-        (wanted > 1).then(pool).and_then(|pool| Some((pool, pool.crew.try_lock().ok()?)))
-    else {
+    if wanted <= 1 {
+        body(0, iterations);
+        return Ok(());
+    }
+    let pool = pool();
+    let Ok(mut workers) = pool.workers.try_lock() else {
         body(0, iterations);
         return Ok(());
     };
-    let threads = crew.grow(pool, wanted as usize);
-    let each = (work / WORK_PER_PIECE / wanted).clamp(1, PIECES_PER_THREAD);
-    let pieces = each.max(work / MAX_WORK_PER_PIECE / wanted) * threads as u64;
-    let piece_length = iterations.div_ceil(pieces);
-    // Long pieces are whole cache lines and whole vectors.
-    let piece_length = piece_length.next_multiple_of(if piece_length > 1024 { grain.max(64) } else { grain });
-    let taken = &crew.taken[..threads];
-    taken.iter().for_each(|count| count.0.store(0, Relaxed));
+    let threads = workers.grow(pool, wanted as usize);
+    let each = (work / WORK_PER_CHUNK / wanted).clamp(1, CHUNKS_PER_THREAD);
+    let chunks = each.max(work / MAX_WORK_PER_CHUNK / wanted) * threads as u64;
+    let chunk_length = iterations.div_ceil(chunks);
+    // Long chunks are whole cache lines and whole vectors.
+    let chunk_length = chunk_length.next_multiple_of(if chunk_length > 1024 { grain.max(64) } else { grain });
+    let taken = &workers.taken[..threads];
+    for count in taken {
+        count.0.store(0, Relaxed);
+    }
     let job = Job {
         body,
         iterations,
-        piece_length,
-        pieces: iterations.div_ceil(piece_length),
+        chunk_length,
+        chunks: iterations.div_ceil(chunk_length),
         taken,
         threads: thread_count(),
     };
     pool.notice.0.job.store((&raw const job).cast_mut().cast(), SeqCst);
     pool.notice.0.serial.fetch_add(1, SeqCst);
-    crew.workers[..threads - 1]
-        .iter()
-        .filter(|(_, sleeps)| sleeps.load(SeqCst))
-        .for_each(|(worker, _)| worker.unpark());
-    job.take_pieces(0);
+    for (worker, sleeps) in &workers.threads[..threads - 1] {
+        if sleeps.load(SeqCst) {
+            worker.unpark();
+        }
+    }
+    job.take_chunks(0);
     pool.notice.0.job.store(std::ptr::null_mut(), SeqCst);
     while !spin_until(|| pool.inside.0.load(SeqCst) == 0) {
         if !std::ptr::eq(pool, POOL.load(Acquire)) {
@@ -174,19 +180,18 @@ fn pool() -> &'static Pool {
     unsafe { &*POOL.load(Acquire) }
 }
 
-impl Crew {
+impl Workers {
     /// Gives how many threads there are, the caller included, which is fewer if the system says so.
     fn grow(&mut self, pool: &'static Pool, wanted: usize) -> usize {
-        while self.workers.len() + 1 < wanted {
-            let (share, sleeps) = (self.workers.len() + 1, Arc::new(AtomicBool::new(false)));
-            let (builder, flag) = (
-                thread::Builder::new().name(format!("anyjit-{share}")).stack_size(STACK_BYTES),
-                sleeps.clone(),
-            );
+        while self.threads.len() + 1 < wanted {
+            let share = self.threads.len() + 1;
+            let sleeps = Arc::new(AtomicBool::new(false));
+            let builder = thread::Builder::new().name(format!("anyjit-{share}")).stack_size(STACK_BYTES);
+            let flag = sleeps.clone();
             let Ok(worker) = builder.spawn(move || pool.serve(share, &flag)) else { break };
-            self.workers.push((worker.thread().clone(), sleeps));
+            self.threads.push((worker.thread().clone(), sleeps));
         }
-        self.taken.resize_with(self.workers.len() + 1, Alone::default);
+        self.taken.resize_with(self.threads.len() + 1, CachePadded::default);
         wanted.min(self.taken.len())
     }
 }
@@ -194,7 +199,9 @@ impl Crew {
 impl Pool {
     fn serve(&self, share: usize, sleeps: &AtomicBool) {
         SHARE.set(share);
-        let (notice, mut seen, mut was_needed) = (&self.notice.0, 0, true);
+        let notice = &self.notice.0;
+        let mut seen = 0;
+        let mut was_needed = true;
         loop {
             let is_new = || notice.serial.load(SeqCst) != seen;
             if !(was_needed && spin_until(is_new)) {
@@ -209,9 +216,9 @@ impl Pool {
             // SAFETY: the caller withdraws its job and then waits for `inside` to be 0 before dropping it.
             let job = unsafe { notice.job.load(SeqCst).as_ref() };
             was_needed = job.is_none_or(|job| share < job.taken.len());
-            if let Some(job) = job.filter(|_| was_needed) {
+            if was_needed && let Some(job) = job {
                 set_thread_count(job.threads);
-                job.take_pieces(share);
+                job.take_chunks(share);
             }
             self.inside.0.fetch_sub(1, SeqCst);
         }
@@ -219,17 +226,17 @@ impl Pool {
 }
 
 impl Job<'_> {
-    fn take_pieces(&self, own: usize) {
+    fn take_chunks(&self, own: usize) {
         let shares = self.taken.len();
         for share in (own..shares).chain(0..own) {
-            let [first, end] = [share, share + 1].map(|share| self.pieces * share as u64 / shares as u64);
+            let [first, end] = [share, share + 1].map(|share| self.chunks * share as u64 / shares as u64);
             loop {
-                let piece = first + self.taken[share].0.fetch_add(1, Relaxed);
-                if piece >= end {
+                let chunk = first + self.taken[share].0.fetch_add(1, Relaxed);
+                if chunk >= end {
                     break;
                 }
-                let start = piece * self.piece_length;
-                if !(self.body)(start, self.iterations.min(start + self.piece_length)) {
+                let start = chunk * self.chunk_length;
+                if !(self.body)(start, self.iterations.min(start + self.chunk_length)) {
                     return;
                 }
             }
@@ -270,7 +277,9 @@ mod tests {
             }
         };
         thread::scope(|scope| {
-            [1, 2, 3, 7].into_iter().for_each(|threads| drop(scope.spawn(move || check(threads))))
+            for threads in [1, 2, 3, 7] {
+                scope.spawn(move || check(threads));
+            }
         });
     }
 }

@@ -66,7 +66,8 @@ pub(crate) fn seed(call: &Call, stream: u64, seed: u64) {
         None => loan::replace(call, stream as usize, &seeded),
         Some(own) => OWN.with_borrow_mut(|all| {
             all.streams[own as usize] = seeded;
-            (all.seed, all.regions) = ((seed ^ seed >> 32) as u32, 0);
+            all.seed = (seed ^ seed >> 32) as u32;
+            all.regions = 0;
         }),
     }
 }

@@ -75,5 +75,7 @@ fn sweep() {
 
 pub fn after_fork() {
     IS_SWEEPING.store(false, Ordering::Relaxed);
-    blocks().iter_mut().for_each(|blocks| blocks.clear());
+    for blocks in blocks().iter_mut() {
+        blocks.clear();
+    }
 }

@@ -12,8 +12,9 @@ pub(crate) fn limit() -> usize {
     }
     LIMIT.with(|limit| {
         *limit.get_or_init(|| {
-            let (mut attributes, mut lowest, mut size) =
-                (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+            let mut attributes = std::mem::MaybeUninit::uninit();
+            let mut lowest = std::ptr::null_mut();
+            let mut size = 0;
             // SAFETY: the attributes are read and destroyed only after they have been filled.
             unsafe {
                 if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {

@@ -76,15 +76,23 @@ pub enum NoticeKind {
 impl Artefact {
     pub(crate) fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         self.result.each_object(visit);
-        self.containers.iter_mut().chain(&mut self.hidden_leaves).for_each(|form| form.each_object(visit));
-        self.hidden.iter_mut().for_each(&mut *visit);
-        self.reports.iter_mut().for_each(|report| report.form.each_object(visit));
+        for form in self.containers.iter_mut().chain(&mut self.hidden_leaves) {
+            form.each_object(visit);
+        }
+        for object in &mut self.hidden {
+            visit(object);
+        }
+        for report in &mut self.reports {
+            report.form.each_object(visit);
+        }
         let traces = self
             .reports
             .iter_mut()
             .map(|report| &mut report.trace)
             .chain(self.notices.iter_mut().map(|notice| &mut notice.trace));
         let origins = self.origins.iter_mut().map(|(_, location)| location);
-        traces.flatten().chain(origins).for_each(|location| visit(&mut location.function));
+        for location in traces.flatten().chain(origins) {
+            visit(&mut location.function);
+        }
     }
 }

@@ -27,7 +27,10 @@ pub struct Cache {
 impl Cache {
     pub fn find(&self, world: &mut dyn World, job: &Job) -> Option<(Artefact, Recorded)> {
         let path = self.path(world, job);
-        let metadata = fs::metadata(&path).ok().filter(|_| is_private(&self.folder) && is_private(&path))?;
+        let metadata = fs::metadata(&path).ok()?;
+        if !is_private(&self.folder) || !is_private(&path) {
+            return None;
+        }
         let Lookup::Found(found) = Image::read(&path).ok()?.find(world, job, self.release) else {
             return None;
         };

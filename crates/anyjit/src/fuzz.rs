@@ -58,7 +58,8 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
     let entry = ImageEntry::new(&job, &recorder.finish(&artefact).unwrap(), [0; 32], Cpu::Level(1));
     let whole = postcard::to_stdvec(&Image { entries: vec![entry] }).unwrap();
 
-    let (mut found, mut refused) = (0, 0);
+    let mut found = 0;
+    let mut refused = 0;
     for bytes in mutations::mutations(&whole, 50_000) {
         match postcard::from_bytes::<Image>(&bytes).map(|image| image.find(&mut world, &job, [0; 32])) {
             Ok(Lookup::Found(mut entry)) => {

@@ -117,7 +117,9 @@ impl Findings {
             }
             let Placement { serial, host } = &mut self.placement;
             let moved = if kind == NoticeKind::Parallel { serial } else { host };
-            locs.into_iter().for_each(|loc| has_moved |= moved.insert(loc));
+            for loc in locs {
+                has_moved |= moved.insert(loc);
+            }
             self.add(notice);
         }
         if has_moved { Ok(()) } else { Err(Error::Bug("a region was objected to twice".into())) }

@@ -33,12 +33,12 @@ struct Numbering {
 impl Numbering {
     /// The numbering that a job starts with, and the job in those numbers.
     fn of(job: &Job) -> (Self, Job) {
-        let (mut numbering, mut job) = (Self::default(), job.clone());
+        let mut numbering = Self::default();
+        let mut job = job.clone();
         numbering.number(&mut job.request.function);
-        job.request
-            .arguments
-            .iter_mut()
-            .for_each(|form| form.each_object(&mut |object| numbering.number(object)));
+        for form in &mut job.request.arguments {
+            form.each_object(&mut |object| numbering.number(object));
+        }
         (numbering, job)
     }
 
@@ -49,14 +49,14 @@ impl Numbering {
         });
     }
 
-    /// Puts live objects in the place of numbered ones, unless one of the numbers is unknown.
-    fn restore(&self, each_object: impl FnOnce(&mut dyn FnMut(&mut Object))) -> Option<()> {
-        let mut is_sound = true;
+    /// Puts live objects in the place of numbered ones. Says whether every number was known.
+    fn restore(&self, each_object: impl FnOnce(&mut dyn FnMut(&mut Object))) -> bool {
+        let mut are_known = true;
         each_object(&mut |object| match self.objects.get(object.id as usize) {
             Some(live) => *object = live.clone(),
-            None => is_sound = false,
+            None => are_known = false,
         });
-        is_sound.then_some(())
+        are_known
     }
 
     fn digest(&mut self, answer: &Answer) -> Digest {
@@ -81,7 +81,7 @@ pub struct Recorder<'w> {
     numbering: Numbering,
     log: Vec<(Question, Digest)>,
     /// Whether all that matters could be logged.
-    is_whole: bool,
+    is_complete: bool,
 }
 
 impl<'w> Recorder<'w> {
@@ -92,7 +92,7 @@ impl<'w> Recorder<'w> {
             asked: Vec::new(),
             numbering: Numbering::of(job).0,
             log: Vec::new(),
-            is_whole: true,
+            is_complete: true,
         }
     }
 
@@ -105,10 +105,10 @@ impl<'w> Recorder<'w> {
         }
         let mut artefact = artefact.clone();
         artefact.each_object(&mut |object| {
-            self.is_whole &= self.name(object);
+            self.is_complete &= self.name(object);
             self.numbering.number(object);
         });
-        self.is_whole.then_some(Recorded { log: self.log, artefact })
+        self.is_complete.then_some(Recorded { log: self.log, artefact })
     }
 
     /// Gives an object a number by importing it, if it has none and can be imported.
@@ -145,7 +145,7 @@ impl<'w> Recorder<'w> {
         let is_wanted = self.is_wanted(question);
         if is_wanted {
             question.each_object(&mut |object| {
-                self.is_whole &= self.name(object);
+                self.is_complete &= self.name(object);
                 self.numbering.number(object);
             });
         }
@@ -179,13 +179,17 @@ impl Recorded {
         let mut numbering = Numbering::of(job).0;
         for (question, expected) in &self.log {
             let mut question = question.clone();
-            numbering.restore(|mut visit| question.each_object(&mut visit))?;
+            if !numbering.restore(|mut visit| question.each_object(&mut visit)) {
+                return None;
+            }
             if numbering.digest(&world.ask(&question)) != *expected {
                 return None;
             }
         }
         let mut artefact = self.artefact.clone();
-        numbering.restore(|mut visit| artefact.each_object(&mut visit))?;
+        if !numbering.restore(|mut visit| artefact.each_object(&mut visit)) {
+            return None;
+        }
         Some(artefact)
     }
 }

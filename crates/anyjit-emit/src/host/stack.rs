@@ -26,7 +26,9 @@ impl Stack {
         for (at, stmt) in block.stmts.iter().enumerate() {
             live.retain(|&(last, _)| last >= at);
             let top = live.last().map_or(floor, |&(_, end)| end);
-            stmt.blocks.iter().for_each(|inner| self.place(function, inner, top));
+            for inner in &stmt.blocks {
+                self.place(function, inner, top);
+            }
             let Op::Slot(count) = stmt.op else { continue };
             let slot = stmt.results[0];
             let bytes = count * function.ty(slot).dtype().bytes();
@@ -52,7 +54,8 @@ fn hands_out_slot(function: &Function, block: &Block) -> bool {
 
 /// The position of the last of these statements that uses a slot, or a pointer made from it.
 fn last_use(function: &Function, stmts: &[Stmt], slot: Value) -> usize {
-    let (mut pointers, mut last) = (vec![slot], 0);
+    let mut pointers = vec![slot];
+    let mut last = 0;
     for (at, stmt) in stmts.iter().enumerate() {
         stmt.each_use(&mut |value| last = if pointers.contains(&value) { at } else { last });
         pointers.extend(

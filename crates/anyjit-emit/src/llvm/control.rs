@@ -20,7 +20,9 @@ pub struct OpenScope {
 impl<T: Target> Writer<'_, T> {
     /// Writes a block, and gives its arrival if it yields.
     pub fn block(&mut self, block: &Block) -> Option<Arrival> {
-        block.stmts.iter().for_each(|stmt| self.stmt(stmt));
+        for stmt in &block.stmts {
+            self.stmt(stmt);
+        }
         let arrival = self.arrival(block.exit.values());
         match &block.exit {
             Exit::Yield(_) => return Some(arrival),
@@ -74,7 +76,8 @@ impl<T: Target> Writer<'_, T> {
     /// The test is at the bottom, with a copy in front.
     pub(super) fn counted_loop(&mut self, stmt: &Stmt) {
         let [head, latch, end, next] = ["loop", "again", "done", "%next"].map(|prefix| self.fresh(prefix));
-        let (start, stop) = (self.name(stmt.args[0]), self.name(stmt.args[1]));
+        let start = self.name(stmt.args[0]);
+        let stop = self.name(stmt.args[1]);
         let mut arrivals = vec![self.arrival(stmt.initial())];
         let runs = compute!(self, "icmp slt i64 {start}, {stop}");
         line!(self, "br i1 {runs}, label %{head}, label %{end}");
@@ -102,7 +105,9 @@ impl<T: Target> Writer<'_, T> {
     }
 
     fn block_then(&mut self, block: &Block, next: &str) -> Option<Arrival> {
-        self.block(block).inspect(|_| line!(self, "br label %{next}"))
+        let arrival = self.block(block)?;
+        line!(self, "br label %{next}");
+        Some(arrival)
     }
 
     fn join(&mut self, label: &str, phis: &[Value], arrivals: &[Arrival]) {

@@ -7,7 +7,8 @@ use super::{Target, Writer, compute, line, memory_type};
 
 impl<T: Target> Writer<'_, T> {
     pub fn load(&mut self, stmt: &Stmt) {
-        let (args, result) = (&stmt.args[..], stmt.results[0]);
+        let args = &stmt.args[..];
+        let result = stmt.results[0];
         let mut address = self.element_address(args[0], args[1]);
         let dtype = self.dtype(result);
         let ty = self.shaped(result, memory_type(dtype));
@@ -34,7 +35,8 @@ impl<T: Target> Writer<'_, T> {
     }
 
     pub fn store(&mut self, stmt: &Stmt) {
-        let (args, bytes) = (&stmt.args[..], self.dtype(stmt.args[0]).bytes());
+        let args = &stmt.args[..];
+        let bytes = self.dtype(stmt.args[0]).bytes();
         let address = self.element_address(args[0], args[1]);
         let value = self.for_memory(args[2]);
         match self.masked(stmt, args[2], args.get(3), ["store", "scatter"]) {

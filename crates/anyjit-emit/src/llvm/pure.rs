@@ -268,7 +268,8 @@ impl<T: Target> Writer<'_, T> {
     }
 
     fn cast(&mut self, a: Value, to: DType) -> String {
-        let (from, value) = (self.dtype(a), self.typed(a));
+        let from = self.dtype(a);
+        let value = self.typed(a);
         let name = match (from.is_float(), to.is_float()) {
             (true, false) => return self.float_to_integer(a, to),
             (true, true) if to == DType::F64 => "fpext",
@@ -286,7 +287,8 @@ impl<T: Target> Writer<'_, T> {
     /// Goes through a wider signed type, so that small overflows wrap as they do in NumPy.
     fn float_to_integer(&mut self, a: Value, to: DType) -> String {
         let wide = self.shaped(a, if to.limits().within(DType::I32.limits()) { "i32" } else { "i64" });
-        let (value, narrow) = (self.typed(a), self.shaped(a, scalar_type(to)));
+        let value = self.typed(a);
+        let narrow = self.shaped(a, scalar_type(to));
         let mut whole = compute!(self, "fptosi {value} to {wide}");
         if to == DType::U64 {
             let is_negative = compute!(self, "fcmp olt {value}, {}", self.number(a, "0.0"));

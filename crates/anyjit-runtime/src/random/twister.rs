@@ -21,9 +21,11 @@ impl Twister {
         let key = [number as u32, (number >> 32) as u32];
         let key = &key[..1 + usize::from(key[1] != 0)];
         let mut stream = Self::seeded(19_650_218);
-        let (words, mut at) = (&mut stream.words, 1);
+        let words = &mut stream.words;
+        let mut at = 1;
         for round in 0..2 * WORDS - 1 {
-            let (spread, part) = (words[at - 1] ^ (words[at - 1] >> 30), round % key.len());
+            let spread = words[at - 1] ^ (words[at - 1] >> 30);
+            let part = round % key.len();
             words[at] = match round < WORDS {
                 true => (words[at] ^ spread.wrapping_mul(1_664_525))
                     .wrapping_add(key[part])
@@ -32,7 +34,8 @@ impl Twister {
             };
             at += 1;
             if at == WORDS {
-                (words[0], at) = (words[WORDS - 1], 1);
+                words[0] = words[WORDS - 1];
+                at = 1;
             }
         }
         words[0] = 0x8000_0000;

@@ -34,10 +34,12 @@ impl<'a> Team<'a> {
         if !self.is_threaded || count < 2 {
             return body(0..count);
         }
-        let piece = |start, stop| body(start as usize..stop as usize).is_ok();
-        if let Err(failure) =
-            pool::run(count as u64, count.saturating_mul(work) as u64, &piece, || _ = self.poll())
-        {
+        let chunk = |start, stop| body(start as usize..stop as usize).is_ok();
+        // A failure is left in the call, where the test below finds it.
+        let poll = || {
+            self.call.poll();
+        };
+        if let Err(failure) = pool::run(count as u64, count.saturating_mul(work) as u64, &chunk, poll) {
             self.call.fail(failure);
         }
         if self.call.has_failed() { Err(Halt) } else { Ok(()) }

@@ -9,8 +9,10 @@ use crate::routines::{Outcome, Team};
 /// Says whether the square matrix is positive definite.
 pub fn factor<T: Number>(team: Team, matrix: Dense<T>) -> Outcome<bool> {
     let is_definite = factor_columns(team, matrix, 0..matrix.rows)?;
-    // SAFETY: each slice is gone at once.
-    (0..matrix.rows).for_each(|row| unsafe { matrix.row(row)[row + 1..].fill(T::default()) });
+    for row in 0..matrix.rows {
+        // SAFETY: each slice is gone at once.
+        unsafe { matrix.row(row)[row + 1..].fill(T::default()) }
+    }
     Ok(is_definite)
 }
 
@@ -27,8 +29,8 @@ fn factor_columns<T: Number>(
     if !factor_columns(team, matrix, start..middle)? {
         return Ok(false);
     }
-    let (known, rest) =
-        (matrix.part(middle..matrix.rows, start..middle), matrix.part(middle..matrix.rows, middle..end));
+    let known = matrix.part(middle..matrix.rows, start..middle);
+    let rest = matrix.part(middle..matrix.rows, middle..end);
     let product = rest.less(known.matrix(), known.matrix().transposed(), known.columns);
     // SAFETY: the two blocks do not overlap, and `known` has a row for each column of the other.
     unsafe { multiply_one(team, &Product { conjugates: true, diagonal: Some(0), ..product })? };
@@ -40,7 +42,9 @@ fn factor_leaf<T: Number>(leaf: Dense<T>) -> bool {
     for top in (0..leaf.rows).step_by(LEAF) {
         for column in 0..leaf.columns {
             let mut own = [T::default(); LEAF];
-            (0..column).for_each(|at| own[at] = leaf.get(column, at).conjugate());
+            for (at, x) in own[..column].iter_mut().enumerate() {
+                *x = leaf.get(column, at).conjugate();
+            }
             let rest =
                 |row| (0..column).fold(leaf.get(row, column), |rest, at| rest - leaf.get(row, at) * own[at]);
             if top == 0 {
@@ -51,8 +55,9 @@ fn factor_leaf<T: Number>(leaf: Dense<T>) -> bool {
                 leaf.set(column, column, square.sqrt().into());
             }
             let divisor = leaf.get(column, column).real();
-            (top.max(column + 1)..leaf.rows.min(top + LEAF))
-                .for_each(|row| leaf.set(row, column, rest(row) / divisor));
+            for row in top.max(column + 1)..leaf.rows.min(top + LEAF) {
+                leaf.set(row, column, rest(row) / divisor);
+            }
         }
     }
     true

@@ -33,9 +33,15 @@ pub trait Number:
     /// Divides many numbers by this one: by its reciprocal, unless that overflows.
     #[inline(always)]
     fn divide(self, numbers: &mut [Self]) {
-        match Self::from(1.0).over(self) {
-            inverse if inverse.weight().is_finite() => numbers.iter_mut().for_each(|x| *x = *x * inverse),
-            _ => numbers.iter_mut().for_each(|x| *x = x.over(self)),
+        let inverse = Self::from(1.0).over(self);
+        if inverse.weight().is_finite() {
+            for x in numbers {
+                *x = *x * inverse;
+            }
+        } else {
+            for x in numbers {
+                *x = x.over(self);
+            }
         }
     }
 }
@@ -96,7 +102,8 @@ impl<T: Number> Dense<T> {
     /// # Safety
     /// The array must be a dense stack of `T`s with this matrix, which nothing else uses meanwhile.
     pub unsafe fn of(array: Array, position: usize) -> Self {
-        let (rows, columns) = (array.axis(2).0, array.axis(1).0);
+        let rows = array.axis(2).0;
+        let columns = array.axis(1).0;
         Self { start: array.stack(2).at::<f64>(position).cast(), pitch: columns, rows, columns }
     }
 
@@ -181,13 +188,16 @@ pub unsafe fn substitute<T: Number>(
     square: Dense<T>,
     sides: Dense<T>,
 ) -> Outcome {
-    let (size, is_lower) = (square.rows, triangle == Triangle::Lower);
+    let size = square.rows;
+    let is_lower = triangle == Triangle::Lower;
     // SAFETY: the rows and the bands that are used together are different ones.
     unsafe {
         if size > LEAF {
-            let (top, bottom) = (0..half(size), half(size)..size);
+            let top = 0..half(size);
+            let bottom = half(size)..size;
             let (first, second) = if is_lower { (top, bottom) } else { (bottom, top) };
-            let (known, rest) = (sides.band(first.clone()), sides.band(second.clone()));
+            let known = sides.band(first.clone());
+            let rest = sides.band(second.clone());
             substitute(team, triangle, square.part(first.clone(), first.clone()), known)?;
             multiply_one(
                 team,
@@ -198,12 +208,17 @@ pub unsafe fn substitute<T: Number>(
         for step in 0..size {
             let (row, known) = if is_lower { (step, 0..step) } else { (size - 1 - step, size - step..size) };
             let target = sides.row(row);
-            known.for_each(|other| subtract_multiple(target, square.get(row, other), sides.row(other)));
+            for other in known {
+                subtract_multiple(target, square.get(row, other), sides.row(other));
+            }
             if !is_lower {
                 let divisor = square.get(row, row);
-                match target.len() {
-                    0..=LEAF => target.iter_mut().for_each(|x| *x = x.over(divisor)),
-                    _ => divisor.divide(target),
+                if target.len() > LEAF {
+                    divisor.divide(target);
+                } else {
+                    for x in target {
+                        *x = x.over(divisor);
+                    }
                 }
             }
         }
@@ -213,5 +228,7 @@ pub unsafe fn substitute<T: Number>(
 
 #[inline(always)]
 pub fn subtract_multiple<T: Number>(target: &mut [T], factor: T, source: &[T]) {
-    target.iter_mut().zip(source).for_each(|(x, &y)| *x = *x - factor * y);
+    for (x, &y) in target.iter_mut().zip(source) {
+        *x = *x - factor * y;
+    }
 }

@@ -12,7 +12,9 @@ use crate::routines::{Outcome, Team};
 /// # Safety
 /// The matrix must be square, and the sides must have its rows and lie apart from it.
 pub unsafe fn solve<T: Number>(team: Team, matrix: Dense<T>, sides: Dense<T>) -> Outcome<i64> {
-    let (size, mut scratch, mut few) = (matrix.rows, Scratch::default(), [T::default(); (LEAF + 1) * 16]);
+    let size = matrix.rows;
+    let mut scratch = Scratch::default();
+    let mut few = [T::default(); (LEAF + 1) * 16];
     // SAFETY: the room is for that many numbers, and the caller vouches for the blocks.
     unsafe {
         // Products want the thread's scratch more than a small panel does.
@@ -45,10 +47,13 @@ impl<T: Number> Elimination<'_, '_, T> {
             self.factor_leaf(start, end - start);
             return Ok(());
         }
-        let (matrix, middle) = (self.matrix, start + half(end - start));
+        let matrix = self.matrix;
+        let middle = start + half(end - start);
         self.factor(start..middle)?;
-        let (upper, below) = (matrix.part(start..middle, middle..end), middle..matrix.rows);
-        let (lower, rest) = (matrix.part(below.clone(), start..middle), matrix.part(below, middle..end));
+        let upper = matrix.part(start..middle, middle..end);
+        let below = middle..matrix.rows;
+        let lower = matrix.part(below.clone(), start..middle);
+        let rest = matrix.part(below, middle..end);
         // SAFETY: the four blocks do not overlap.
         unsafe {
             substitute(self.team, Triangle::Lower, matrix.part(start..middle, start..middle), upper)?;
@@ -62,11 +67,14 @@ impl<T: Number> Elimination<'_, '_, T> {
     /// Whether a singular matrix gives a pivot of exactly 0 depends on rounding. To agree with NumPy on small
     /// ones, an element's changes are summed before they are applied, and a factor comes from a reciprocal.
     fn factor_leaf(&mut self, start: usize, width: usize) {
-        let (zero, height) = (T::default(), self.matrix.rows - start);
+        let zero = T::default();
+        let height = self.matrix.rows - start;
         let leaf = self.matrix.part(start..start + height, start..start + width);
         let (panel, changes) = self.room[..(width + 1) * height].split_at_mut(width * height);
         for row in 0..height {
-            (0..width).for_each(|column| panel[column * height + row] = leaf.get(row, column));
+            for column in 0..width {
+                panel[column * height + row] = leaf.get(row, column);
+            }
         }
         for step in 0..width {
             let (earlier, column) = panel[..(step + 1) * height].split_at_mut(step * height);
@@ -75,17 +83,23 @@ impl<T: Number> Elimination<'_, '_, T> {
                 column[row] = column[row] + changes[row];
                 subtract_multiple(&mut changes[row + 1..], column[row], &earlier[row * height + row + 1..]);
             }
-            column[step..].iter_mut().zip(&changes[step..]).for_each(|(x, &change)| *x = *x + change);
-            let (mut pivot, mut weight) = (step, column[step].weight());
+            for (x, &change) in column[step..].iter_mut().zip(&changes[step..]) {
+                *x = *x + change;
+            }
+            let mut pivot = step;
+            let mut weight = column[step].weight();
             for (row, x) in column.iter().enumerate().skip(step + 1) {
                 if x.weight() > weight {
                     std::hint::cold_path();
-                    (pivot, weight) = (row, x.weight());
+                    pivot = row;
+                    weight = x.weight();
                 }
             }
             if pivot != step {
                 self.sign = -self.sign;
-                (0..width).for_each(|column| panel.swap(column * height + step, column * height + pivot));
+                for column in 0..width {
+                    panel.swap(column * height + step, column * height + pivot);
+                }
                 for block in [self.matrix, self.sides] {
                     // SAFETY: these are two different rows.
                     unsafe { block.row(start + step).swap_with_slice(block.row(start + pivot)) };
@@ -97,7 +111,9 @@ impl<T: Number> Elimination<'_, '_, T> {
             }
         }
         for row in 0..height {
-            (0..width).for_each(|column| leaf.set(row, column, panel[column * height + row]));
+            for column in 0..width {
+                leaf.set(row, column, panel[column * height + row]);
+            }
         }
     }
 }

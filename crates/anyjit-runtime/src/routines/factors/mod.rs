@@ -18,7 +18,8 @@ use dense::Dense;
 /// The matrices become their LU factors, and the integers the signs of the permutations. The sides become
 /// the solutions, which mean nothing where there is a 0 on the diagonal.
 pub unsafe fn eliminate(team: Team, mut operands: Operands) -> Outcome {
-    let (matrices, sides) = (operands.array(), operands.array());
+    let matrices = operands.array();
+    let sides = operands.array();
     let signs = operands.array_of_rank(matrices.shape.len() - 2);
     let is_complex = operands.dtype().0 == b'c';
     // SAFETY: the arrays are dense and have this dtype, and each matrix goes to one thread.
@@ -104,7 +105,10 @@ pub unsafe fn decompose(team: Team, mut operands: Operands) -> Outcome {
     }
 }
 
-/// Gives `solve` each matrix's position and its row of values, and stores its verdict.
+/// Takes a matrix's position and its row of values, and says whether it converged.
+type Solver<'a> = &'a (dyn Fn(Team, usize, &mut [f64]) -> Outcome<bool> + Sync);
+
+/// Solves each matrix on one thread, and stores its verdict.
 ///
 /// # Safety
 /// The values must be dense float64s, and the verdicts int64s, that nothing else uses meanwhile.
@@ -113,7 +117,7 @@ unsafe fn each_spectrum(
     matrices: Array,
     values: Array,
     verdicts: Array,
-    solve: &(dyn Fn(Team, usize, &mut [f64]) -> Outcome<bool> + Sync),
+    solve: Solver,
 ) -> Outcome {
     let count = values.axis(1).0;
     let work = (count + 4).saturating_pow(2).saturating_mul(4 * (matrices.axis(1).0 + 4));
@@ -139,7 +143,11 @@ fn each_matrix(
 ) -> Outcome {
     let is_shared = count < team.size();
     let (outer, inner) = if is_shared { (team.alone(), team) } else { (team, team.alone()) };
-    outer.share(count, (size + 4).saturating_pow(3) / 4, &|mut range| {
-        range.try_for_each(|at| work(inner, at).and_then(|()| team.poll()))
+    outer.share(count, (size + 4).saturating_pow(3) / 4, &|range| {
+        for at in range {
+            work(inner, at)?;
+            team.poll()?;
+        }
+        Ok(())
     })
 }

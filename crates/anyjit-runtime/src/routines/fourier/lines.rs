@@ -91,15 +91,20 @@ impl<'a> Side<'a> {
         count: usize,
         copy: impl Fn(*mut [T; OWN], *mut [f64; OTHER]),
     ) {
-        let (stack, stride, mut starts) =
-            (self.array.stack(1), self.array.axis(1).1, [std::ptr::null_mut(); GROUP]);
+        let stack = self.array.stack(1);
+        let stride = self.array.axis(1).1;
+        let mut starts = [std::ptr::null_mut(); GROUP];
         let starts = &mut starts[..lines.len()];
-        starts.iter_mut().zip(lines.clone()).for_each(|(start, line)| *start = stack.at::<T>(line));
+        for (start, line) in starts.iter_mut().zip(lines.clone()) {
+            *start = stack.at::<T>(line);
+        }
         let in_block =
             |line: usize, at: usize| block.start.wrapping_add(line * block.pitch + at * OTHER).cast();
         if self.is_dense() {
             for (line, start) in starts.iter().enumerate() {
-                (0..count).for_each(|at| copy(start.wrapping_add(at * OWN).cast(), in_block(line, at)));
+                for at in 0..count {
+                    copy(start.wrapping_add(at * OWN).cast(), in_block(line, at));
+                }
             }
             return;
         }

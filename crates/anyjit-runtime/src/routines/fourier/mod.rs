@@ -19,10 +19,14 @@ use plans::{Kind, Plan};
 /// inverse one, whether its source is real and it gives half of the frequencies, and the bits of a scale.
 /// The source is cut or padded to fit.
 pub unsafe fn transform(team: Team, mut operands: Operands) -> Outcome {
-    let (result, source) = (operands.array(), operands.array());
-    let (result, source) = (Side::new(result, operands.dtype()), Side::new(source, operands.dtype()));
-    let (length, is_inverse) = (operands.integer() as usize, operands.integer() != 0);
-    let (is_halved, scale) = (operands.integer() != 0, f64::from_bits(operands.integer() as u64));
+    let result = operands.array();
+    let source = operands.array();
+    let result = Side::new(result, operands.dtype());
+    let source = Side::new(source, operands.dtype());
+    let length = operands.integer() as usize;
+    let is_inverse = operands.integer() != 0;
+    let is_halved = operands.integer() != 0;
+    let scale = f64::from_bits(operands.integer() as u64);
     if result.array.size() == 0 {
         return Ok(());
     }
@@ -51,7 +55,8 @@ struct Job<'a> {
 impl Job<'_> {
     unsafe fn run(&self, team: Team, lines: Range<usize>) -> Outcome {
         let &Self { result, source, length, sign, scale, .. } = self;
-        let (half, spare_length) = (length / 2 + 1, self.plan.scratch_length());
+        let half = length / 2 + 1;
+        let spare_length = self.plan.scratch_length();
         // The numbers on each side of the plan, and the parts of each.
         let (given, made) = match self.plan {
             Plan::Complex(_) => ((length, 2), (length, 2)),
@@ -90,7 +95,8 @@ impl Job<'_> {
     }
 
     unsafe fn transform_line(&self, input: *mut f64, output: *mut f64, spare: &mut [Complex64]) {
-        let (length, half) = (self.length, self.length / 2 + 1);
+        let length = self.length;
+        let half = self.length / 2 + 1;
         // The real plans refuse only wrong lengths, and imaginary parts that cannot be there.
         // SAFETY: each side has room for what the plan takes.
         unsafe {
@@ -105,7 +111,7 @@ impl Job<'_> {
                 Plan::ToReal(plan) => {
                     let spectrum: &mut [Complex64] = from_raw_parts_mut(input.cast(), half);
                     spectrum[0].im = 0.0;
-                    spectrum[if length % 2 == 0 { half - 1 } else { 0 }].im = 0.0;
+                    spectrum[if length.is_multiple_of(2) { half - 1 } else { 0 }].im = 0.0;
                     let _ = plan.process_with_scratch(spectrum, from_raw_parts_mut(output, length), spare);
                 }
             }

@@ -55,7 +55,8 @@ impl Plan {
 
     fn new(team: Team, kind: Kind, length: usize) -> Outcome<Self> {
         // The planners end the process if they run out of memory, so ask for it first.
-        let (bytes, mut probe) = (length.saturating_mul(BYTES_PER_POINT), Vec::<u8>::new());
+        let bytes = length.saturating_mul(BYTES_PER_POINT);
+        let mut probe = Vec::<u8>::new();
         probe.try_reserve_exact(bytes).map_err(|_| team.out_of_memory(bytes))?;
         drop(std::hint::black_box(probe));
         Ok(match kind {

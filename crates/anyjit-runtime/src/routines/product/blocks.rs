@@ -33,7 +33,9 @@ pub unsafe fn multiply<T: Real>(team: Team, scratch: &mut Scratch, whole: &Produ
         unsafe { sweep(whole, None, None) };
         return Ok(());
     }
-    let (mut height, mut width, mut terms) = (rows, columns, depth);
+    let mut height = rows;
+    let mut width = columns;
+    let mut terms = depth;
     if rows.max(columns).max(depth) > FEW {
         let evenly = |extent: usize, most: usize| extent.div_ceil(extent.div_ceil(most));
         terms = evenly(depth, most_terms);
@@ -44,17 +46,21 @@ pub unsafe fn multiply<T: Real>(team: Team, scratch: &mut Scratch, whole: &Produ
     let right_room = if packs_right { (width * parts + kernels.width) * terms * parts } else { 0 };
     let left_room = if packs_left { (height + TILE_ROWS) * terms * parts } else { 0 };
     let room = scratch.room::<T>(team, right_room + left_room)?;
-    let (right_panels, left_panels) =
-        (packs_right.then_some(room), packs_left.then_some(room.wrapping_add(right_room)));
+    let right_panels = packs_right.then_some(room);
+    let left_panels = packs_left.then_some(room.wrapping_add(right_room));
     for band in cuts(rows, height) {
         for slab in cuts(depth, terms) {
             let slab = whole.part(band.clone(), 0..columns).terms(slab);
             // SAFETY: the slab and its blocks are parts of the product, and there is room for their panels.
             unsafe {
-                left_panels.inspect(|&to| pack_left(&slab, to));
+                if let Some(to) = left_panels {
+                    pack_left(&slab, to);
+                }
                 for block in cuts(slab.needed_columns(slab.rows), width) {
                     let block = slab.part(0..slab.rows, block);
-                    right_panels.inspect(|&to| (kernels.pack_right)(&block, to));
+                    if let Some(to) = right_panels {
+                        (kernels.pack_right)(&block, to);
+                    }
                     sweep(&block, left_panels, right_panels);
                     team.poll()?;
                 }

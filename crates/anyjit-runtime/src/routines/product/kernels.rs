@@ -150,7 +150,9 @@ unsafe fn multiply<
     unsafe {
         if IS_PACKED {
             // Constant strides become parts of the addresses.
-            (left.down, left.across, right.down) = (1, TILE_ROWS as isize, (VECTORS * V::COUNT) as isize);
+            left.down = 1;
+            left.across = TILE_ROWS as isize;
+            right.down = (VECTORS * V::COUNT) as isize;
             for row in 0..ROWS {
                 for vector in 0..VECTORS {
                     V::prefetch(result.at(row, 0).add((vector + 1) * V::COUNT - 1));
@@ -158,7 +160,7 @@ unsafe fn multiply<
             }
         }
         let zero = V::splat(Real::ZERO);
-        let mut totals = [[zero; VECTORS]; ROWS];
+        let mut accumulators = [[zero; VECTORS]; ROWS];
         // A closure would not get the caller's instruction set.
         macro_rules! add_term {
             () => {
@@ -171,10 +173,12 @@ unsafe fn multiply<
                 for row in 0..ROWS {
                     let factor = V::splat(*left.at(row, 0));
                     for vector in 0..VECTORS {
-                        totals[row][vector] = factor.multiply_add(values[vector], totals[row][vector]);
+                        accumulators[row][vector] =
+                            factor.multiply_add(values[vector], accumulators[row][vector]);
                     }
                 }
-                (left, right) = (left.from(0, 1), right.from(1, 0));
+                left = left.from(0, 1);
+                right = right.from(1, 0);
             };
         }
         let rounds = if IS_PACKED { depth / 4 } else { 0 };
@@ -190,13 +194,14 @@ unsafe fn multiply<
         let scale = V::splat(scale);
         for row in 0..ROWS {
             for vector in 0..VECTORS {
-                let (to, total) = (result.at(row, 0).add(vector * V::COUNT), totals[row][vector]);
+                let to = result.at(row, 0).add(vector * V::COUNT);
+                let accumulator = accumulators[row][vector];
                 // Some processors are slow to store under a mask, even a full one.
                 if IS_NARROW && vector == VECTORS - 1 && in_last < V::COUNT {
                     let old = if adds { V::load_first(to, in_last) } else { zero };
-                    total.multiply_add(scale, old).store_first(to, in_last);
+                    accumulator.multiply_add(scale, old).store_first(to, in_last);
                 } else {
-                    total.multiply_add(scale, if adds { V::load(to) } else { zero }).store(to);
+                    accumulator.multiply_add(scale, if adds { V::load(to) } else { zero }).store(to);
                 }
             }
         }

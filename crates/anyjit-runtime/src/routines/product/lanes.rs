@@ -13,8 +13,8 @@ pub trait Lanes: Copy {
     unsafe fn load_first(from: *const Self::Real, count: usize) -> Self;
     unsafe fn store(self, to: *mut Self::Real);
     unsafe fn store_first(self, to: *mut Self::Real, count: usize);
-    /// `self * factor + total`.
-    unsafe fn multiply_add(self, factor: Self, total: Self) -> Self;
+    /// `self * factor + addend`.
+    unsafe fn multiply_add(self, factor: Self, addend: Self) -> Self;
     unsafe fn prefetch(_: *const Self::Real) {}
 }
 
@@ -53,8 +53,8 @@ impl<T: Real, const N: usize> Lanes for [T; N] {
     }
 
     #[inline(always)]
-    unsafe fn multiply_add(self, factor: Self, total: Self) -> Self {
-        std::array::from_fn(|at| self[at].multiply_add(factor[at], total[at]))
+    unsafe fn multiply_add(self, factor: Self, addend: Self) -> Self {
+        std::array::from_fn(|at| self[at].multiply_add(factor[at], addend[at]))
     }
 }
 
@@ -101,9 +101,9 @@ mod x86 {
                 }
 
                 #[inline(always)]
-                unsafe fn multiply_add(self, factor: Self, total: Self) -> Self {
+                unsafe fn multiply_add(self, factor: Self, addend: Self) -> Self {
                     // SAFETY: the caller vouches for the instruction set.
-                    unsafe { $fma(self, factor, total) }
+                    unsafe { $fma(self, factor, addend) }
                 }
 
                 #[inline(always)]

@@ -10,7 +10,7 @@ pub trait Real: Copy + Sync + Add<Output = Self> + Mul<Output = Self> + Neg<Outp
 
     fn kernels() -> impl Iterator<Item = &'static Kernels<Self>>;
     /// Fused where every processor of the architecture can.
-    fn multiply_add(self, factor: Self, total: Self) -> Self;
+    fn multiply_add(self, factor: Self, addend: Self) -> Self;
 }
 
 macro_rules! real {
@@ -24,11 +24,11 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn multiply_add(self, factor: Self, total: Self) -> Self {
+            fn multiply_add(self, factor: Self, addend: Self) -> Self {
                 if cfg!(target_arch = "aarch64") {
-                    self.mul_add(factor, total)
+                    self.mul_add(factor, addend)
                 } else {
-                    self * factor + total
+                    self * factor + addend
                 }
             }
         }
@@ -97,7 +97,10 @@ impl<T: Real> Product<T> {
         parts: usize,
     ) -> Self {
         let kernels = T::kernels().next().expect("the portable kernels are always there");
-        let (scale, adds, conjugates, diagonal) = (T::ONE, false, false, None);
+        let scale = T::ONE;
+        let adds = false;
+        let conjugates = false;
+        let diagonal = None;
         Self { result, left, right, rows, columns, depth, parts, scale, adds, conjugates, diagonal, kernels }
     }
 

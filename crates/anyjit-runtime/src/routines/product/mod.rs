@@ -41,24 +41,30 @@ unsafe fn multiply_stacks<T: Real>(team: Team, arrays: [Array; 3], parts: usize)
     let [result, left, _] = arrays;
     let shape = [result.axis(2).0, result.axis(1).0, left.axis(1).0];
     if result.size() == 0 || shape[2] == 0 {
-        // SAFETY: the result is dense, and 0.0 has no bit set.
-        (0..result.size() * parts).for_each(|at| unsafe { *(result.address as *mut T).add(at) = T::ZERO });
+        for at in 0..result.size() * parts {
+            // SAFETY: the result is dense, and 0.0 has no bit set.
+            unsafe { *(result.address as *mut T).add(at) = T::ZERO }
+        }
         return Ok(());
     }
     let matrices = arrays.map(|array| Matrix::new(array.address as *mut T, array.axis(2).1, array.axis(1).1));
-    let (mut first, mut stacks) = (Product::new(matrices, shape, parts), arrays.map(|array| array.stack(2)));
+    let mut first = Product::new(matrices, shape, parts);
+    let mut stacks = arrays.map(|array| array.stack(2));
     // Matrices that follow each other in memory and meet the same right operand are one tall matrix.
     while !stacks[0].shape.is_empty() {
-        let ((count, step), is_shared) = (stacks[1].axis(1), stacks[2].axis(1).1 == 0);
+        let (count, step) = stacks[1].axis(1);
+        let is_shared = stacks[2].axis(1).1 == 0;
         let down = if first.rows == 1 { step } else { first.left.down };
         if count > 1 && !(is_shared && step == down * first.rows as isize) {
             break;
         }
-        (first.rows, first.left.down) = (first.rows * count, down);
+        first.rows *= count;
+        first.left.down = down;
         first.result.down = (first.columns * parts) as isize;
         stacks = stacks.map(|stack| stack.stack(1));
     }
-    let (count, work) = (stacks[0].size(), first.work());
+    let count = stacks[0].size();
+    let work = first.work();
     let nth = |at: usize| Product {
         result: Matrix { start: stacks[0].at(at), ..first.result },
         left: Matrix { start: stacks[1].at(at), ..first.left },
@@ -100,8 +106,16 @@ unsafe fn multiply_stacks<T: Real>(team: Team, arrays: [Array; 3], parts: usize)
     let whole = count - count % team.size();
     // SAFETY: each product has its own matrix of the result.
     let one = |team, at| unsafe { multiply_large(team, nth(at)) };
-    team.share(whole, work, &|mut range| range.try_for_each(|at| one(team.alone(), at)))?;
-    (whole..count).try_for_each(|at| one(team, at))
+    team.share(whole, work, &|range| {
+        for at in range {
+            one(team.alone(), at)?;
+        }
+        Ok(())
+    })?;
+    for at in whole..count {
+        one(team, at)?;
+    }
+    Ok(())
 }
 
 /// A matrix times its own transpose is symmetric, so half of it is copied.
@@ -119,7 +133,8 @@ unsafe fn multiply_large<T: Real>(team: Team, product: Product<T>) -> Outcome {
         for top in bands.map(|band| band * BAND) {
             for column in top + 1..rows {
                 for row in top..column.min(top + BAND) {
-                    let (to, from) = (result.at(row, column), result.at(column, row));
+                    let to = result.at(row, column);
+                    let from = result.at(column, row);
                     // SAFETY: the lower triangle is only read, and each band of the upper has one writer.
                     unsafe { (*to, *to.add(parts - 1)) = (*from, *from.add(parts - 1)) };
                 }

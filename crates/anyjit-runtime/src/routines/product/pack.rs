@@ -9,7 +9,9 @@ use super::{Matrix, Product, Real};
 /// # Safety
 /// The left operand must be there, and `to` must have room for it in whole panels.
 pub unsafe fn pack_left<T: Real>(block: &Product<T>, to: *mut T) {
-    let (left, rows, depth) = (block.left, block.rows, block.depth);
+    let left = block.left;
+    let rows = block.rows;
+    let depth = block.depth;
     // SAFETY: the caller vouches for both sides.
     unsafe {
         if block.parts == 1 || left.across == 2 {
@@ -30,7 +32,9 @@ pub unsafe fn pack_left<T: Real>(block: &Product<T>, to: *mut T) {
 /// The right operand must be there, and `to` must have room for it in whole panels.
 #[inline(always)]
 pub unsafe fn pack_right<T: Real, const WIDTH: usize>(block: &Product<T>, to: *mut T) {
-    let (lines, columns, depth) = (block.right.transposed(), block.columns, block.depth);
+    let lines = block.right.transposed();
+    let columns = block.columns;
+    let depth = block.depth;
     // SAFETY: the caller vouches for both sides.
     unsafe {
         if block.parts == 1 {
@@ -41,7 +45,8 @@ pub unsafe fn pack_right<T: Real, const WIDTH: usize>(block: &Product<T>, to: *m
             let to = to.add(4 * first * depth + 2 * term * WIDTH).cast::<[T; 2]>();
             for column in 0..count {
                 let [x, y] = *lines.at(first + column, term).cast::<[T; 2]>();
-                (*to.add(column), *to.add(WIDTH / 2 + column)) = ([x, sign * y], [-sign * y, x]);
+                *to.add(column) = [x, sign * y];
+                *to.add(WIDTH / 2 + column) = [-sign * y, x];
             }
         });
     }
@@ -54,7 +59,9 @@ unsafe fn pack_real<T: Real, const WIDTH: usize>(from: Matrix<T>, lines: usize, 
     in_reading_order(from, lines, depth, WIDTH, |first, count, term| unsafe {
         let to = to.add(first * depth + term * WIDTH);
         if count < WIDTH {
-            (0..count).for_each(|line| *to.add(line) = *from.at(first + line, term));
+            for line in 0..count {
+                *to.add(line) = *from.at(first + line, term);
+            }
         } else if from.down == 1 {
             to.copy_from_nonoverlapping(from.at(first, term), WIDTH);
         } else {

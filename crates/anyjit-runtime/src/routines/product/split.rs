@@ -33,7 +33,8 @@ pub unsafe fn multiply<T: Real>(team: Team, whole: &Product<T>) -> Outcome {
 
 /// A small result has too few parts to go round, so each chunk of the depth gets a result of its own.
 unsafe fn by_depth<T: Real>(team: Team, whole: &Product<T>, chunks: usize) -> Outcome {
-    let (mut scratch, width) = (Scratch::default(), whole.columns * whole.parts);
+    let mut scratch = Scratch::default();
+    let width = whole.columns * whole.parts;
     let room = scratch.room(team, (chunks - 1) * whole.rows * width)?;
     let sums = Matrix::new(room, width as isize, whole.parts as isize);
     let chunk = |at: usize| Product {
@@ -47,9 +48,12 @@ unsafe fn by_depth<T: Real>(team: Team, whole: &Product<T>, chunks: usize) -> Ou
         for row in rows {
             let needed = whole.needed_columns(row + 1) * whole.parts;
             for at in 0..chunks - 1 {
-                let (total, more) = (whole.result.at(row, 0), sums.at(at * whole.rows + row, 0));
-                // SAFETY: both rows have been computed this far, and only this thread has them.
-                (0..needed).for_each(|at| unsafe { *total.add(at) = *total.add(at) + *more.add(at) });
+                let total = whole.result.at(row, 0);
+                let more = sums.at(at * whole.rows + row, 0);
+                for at in 0..needed {
+                    // SAFETY: both rows have been computed this far, and only this thread has them.
+                    unsafe { *total.add(at) = *total.add(at) + *more.add(at) }
+                }
             }
         }
         Ok(())
@@ -93,7 +97,8 @@ fn grid<T: Real>(product: &Product<T>, threads: usize) -> (usize, usize) {
     // The parts of a triangle are unequal, so there must be enough to even them out.
     let least = if product.diagonal.is_some() { 4 } else { 1 };
     let count = threads * (rows * columns / (AMPLE_SIDE * AMPLE_SIDE * threads)).clamp(least, 4);
-    let (strips, spans) = (rows.div_ceil(TILE_ROWS), columns.div_ceil(product.kernels.width));
+    let strips = rows.div_ceil(TILE_ROWS);
+    let spans = columns.div_ceil(product.kernels.width);
     let grids = (1..=count.min(spans)).map(|across| ((count / across).min(strips), across));
     // The time for a part: its elements, and the rows and columns that it must pack.
     let time = |&(down, across): &(usize, usize)| (rows / down + 8) * (columns / across + 12);

@@ -25,7 +25,8 @@ fn check<T: Real + From<i8> + PartialEq>(kernels: &'static kernels::Kernels<T>) 
                 };
                 for (row, column) in (0..rows * columns).map(|at| (at / columns, at % columns)) {
                     let wanted = (0..depth).fold((T::ZERO, T::ZERO), |(real, imag), term| {
-                        let ((a, b), (c, d)) = (get(1, row, term), get(2, term, column));
+                        let (a, b) = get(1, row, term);
+                        let (c, d) = get(2, term, column);
                         (real + a * c + -b * d, imag + a * d + b * c)
                     });
                     assert!(get(0, row, column) == wanted, "{shape:?}, {parts} parts, at {row}, {column}");

@@ -54,7 +54,8 @@ fn splat<K: Key>(key: K) -> __m256i {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn less<K: Key>(a: __m256i, b: __m256i) -> __m256i {
-    let (singles, doubles) = (_mm256_castsi256_ps, _mm256_castsi256_pd);
+    let singles = _mm256_castsi256_ps;
+    let doubles = _mm256_castsi256_pd;
     match (K::IS_FLOAT, size_of::<K>()) {
         (true, 4) => _mm256_castps_si256(_mm256_cmp_ps::<_CMP_LT_OQ>(singles(a), singles(b))),
         (true, _) => _mm256_castpd_si256(_mm256_cmp_pd::<_CMP_LT_OQ>(doubles(a), doubles(b))),
@@ -67,11 +68,13 @@ fn less<K: Key>(a: __m256i, b: __m256i) -> __m256i {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn ordered<K: Key>(a: __m256i, b: __m256i) -> (__m256i, __m256i) {
-    let (x, y) = (_mm256_castsi256_pd(a), _mm256_castsi256_pd(b));
+    let x = _mm256_castsi256_pd(a);
+    let y = _mm256_castsi256_pd(b);
     let (low, high) = match (K::IS_FLOAT, size_of::<K>()) {
         (false, 4) => return (_mm256_min_epi32(a, b), _mm256_max_epi32(a, b)),
         (true, 4) => {
-            let (x, y) = (_mm256_castsi256_ps(a), _mm256_castsi256_ps(b));
+            let x = _mm256_castsi256_ps(a);
+            let y = _mm256_castsi256_ps(b);
             (_mm256_castps_pd(_mm256_min_ps(x, y)), _mm256_castps_pd(_mm256_max_ps(x, y)))
         }
         (true, _) => (_mm256_min_pd(x, y), _mm256_max_pd(x, y)),
@@ -111,7 +114,8 @@ fn blended(clear: __m256i, set: __m256i, bit: usize) -> __m256i {
 #[target_feature(enable = "avx2")]
 fn network<K: Key, const R: usize>(keys: &mut [K]) {
     assert!(keys.len() <= R * lanes::<K>());
-    let (slots, mut rows) = (size_of::<K>() / 4, [splat(K::GREATEST); R]);
+    let slots = size_of::<K>() / 4;
+    let mut rows = [splat(K::GREATEST); R];
     let numbers = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     for (at, row) in rows.iter_mut().enumerate() {
         let left = (keys.len() * slots) as i32 - 8 * at as i32;
@@ -141,7 +145,8 @@ fn network<K: Key, const R: usize>(keys: &mut [K]) {
                 }
                 $(for at in 0..if $lower >= slots { R / 2 } else { 0 } {
                     // Two rows trade halves, so that no comparison is made twice.
-                    let (a, b) = (rows[2 * at], rows[2 * at + 1]);
+let a = rows[2 * at];
+let b = rows[2 * at + 1];
                     let firsts = blended(a, exchanged(b, $lower), $lower);
                     let (low, high) = ordered::<K>(firsts, blended(exchanged(a, $lower), b, $lower));
                     rows[2 * at] = blended(low, exchanged(high, $lower), $lower);
@@ -161,7 +166,8 @@ fn network<K: Key, const R: usize>(keys: &mut [K]) {
     merge_lanes!(1);
     merge_lanes!(2, 1);
     merge_lanes!(4, 2, 1);
-    let (sorted, mut straight) = (rows.as_ptr().cast::<K>(), MaybeUninit::<[__m256i; R]>::uninit());
+    let sorted = rows.as_ptr().cast::<K>();
+    let mut straight = MaybeUninit::<[__m256i; R]>::uninit();
     let straight = straight.as_mut_ptr().cast::<K>();
     // SAFETY: both arrays hold `R` vectors of keys, and the second is filled before it is read.
     unsafe {
@@ -178,9 +184,12 @@ fn network<K: Key, const R: usize>(keys: &mut [K]) {
 const fn fronts<const MASKS: usize>() -> [__m256i; MASKS] {
     // SAFETY: a vector is any eight slots.
     let mut table = [unsafe { transmute::<[u32; 8], __m256i>([0; 8]) }; MASKS];
-    let (slots, mut mask) = (8 / MASKS.ilog2() as usize, 0);
+    let slots = 8 / MASKS.ilog2() as usize;
+    let mut mask = 0;
     while mask < MASKS {
-        let (mut order, mut slot, mut ends) = ([0; 8], 0, [slots * mask.count_ones() as usize, 0]);
+        let mut order = [0; 8];
+        let mut slot = 0;
+        let mut ends = [slots * mask.count_ones() as usize, 0];
         while slot < 8 {
             let side = (mask >> (slot / slots)) & 1;
             order[ends[side]] = slot as u32;
@@ -204,14 +213,18 @@ const BATCH: usize = 8;
 /// and the next batch is read from the end with less room, so that nothing unread is overwritten.
 #[target_feature(enable = "avx2,popcnt")]
 fn partition<K: Key, const TAKES_EQUALS: bool>(keys: &mut [K], pivot: K) -> usize {
-    let (lanes, pivots, base) = (lanes::<K>(), splat(pivot), keys.as_mut_ptr());
+    let lanes = lanes::<K>();
+    let pivots = splat(pivot);
+    let base = keys.as_mut_ptr();
     let batch = BATCH * lanes;
     assert!(keys.len() >= 2 * batch);
     // SAFETY: the keys before `low` and from `high` on are placed, and those in `first..last` are unread.
     // Between them is room for all that has been read and not yet placed.
     unsafe {
-        let (mut low, mut high) = (base, base.add(keys.len()));
-        let (mut first, mut last) = (low.add(batch), high.sub(batch));
+        let mut low = base;
+        let mut high = base.add(keys.len());
+        let mut first = low.add(batch);
+        let mut last = high.sub(batch);
         let aside = [low, last].map(|from| from.cast::<[__m256i; BATCH]>().read_unaligned());
         macro_rules! place {
             ($vector:expr) => {
@@ -226,7 +239,8 @@ fn partition<K: Key, const TAKES_EQUALS: bool>(keys: &mut [K], pivot: K) -> usiz
                 high = high.sub(lanes);
                 _mm256_storeu_si256(low.cast(), v);
                 _mm256_storeu_si256(high.cast(), v);
-                (low, high) = (low.add(mask.count_ones() as usize), high.add(mask.count_ones() as usize));
+                low = low.add(mask.count_ones() as usize);
+                high = high.add(mask.count_ones() as usize);
             };
         }
         // Takes this many keys from the end with less room.
@@ -235,15 +249,19 @@ fn partition<K: Key, const TAKES_EQUALS: bool>(keys: &mut [K], pivot: K) -> usiz
                 let is_front = first.offset_from(low) <= high.offset_from(last);
                 let from = std::hint::select_unpredictable(is_front, first, last.sub($count));
                 let front = usize::from(is_front) * $count;
-                (first, last) = (first.add(front), last.sub($count - front));
+                first = first.add(front);
+                last = last.sub($count - front);
                 from
             }};
         }
         for _ in 0..keys.len() % lanes {
             let key = *first;
             let is_low = usize::from(if TAKES_EQUALS { key <= pivot } else { key < pivot });
-            (*low, *high.sub(1)) = (key, key);
-            (first, low, high) = (first.add(1), low.add(is_low), high.sub(1 - is_low));
+            *low = key;
+            *high.sub(1) = key;
+            first = first.add(1);
+            low = low.add(is_low);
+            high = high.sub(1 - is_low);
         }
         while last.offset_from_unsigned(first) >= batch {
             // A branch lets the next loads start before this batch is placed.

@@ -23,7 +23,8 @@ pub trait Element: Copy {
 
     /// A number in the order of the elements, which is the same for both zeros and for all NaNs.
     fn rank(self) -> u64 {
-        let (bits, width) = (self.key().to_integer(), 8 * size_of::<Self::Key>());
+        let bits = self.key().to_integer();
+        let width = 8 * size_of::<Self::Key>();
         let size = bits & (i64::MAX >> (64 - width));
         let signed = if Self::Key::IS_FLOAT && bits < 0 { -size } else { bits };
         (if self.is_nan() { i64::MAX >> (64 - width) } else { signed }) as u64 ^ (1 << 63)

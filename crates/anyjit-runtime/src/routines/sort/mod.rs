@@ -70,14 +70,17 @@ impl<T: Copy> Line<T> {
 
 /// Takes a dense result, a real array of its shape, and their dtype.
 pub unsafe fn sort(team: Team, mut operands: Operands) -> Outcome {
-    let (result, source) = (operands.array(), operands.array());
+    let result = operands.array();
+    let source = operands.array();
     // SAFETY: the arrays have this dtype.
     unsafe { with_element!(operands.dtype(), sort_lines(team, result, source, Wanted::All)) }
 }
 
 /// Takes what `sort` does, then a dense vector of float64 marks, and whether they are fractions or places.
 pub unsafe fn select(team: Team, mut operands: Operands) -> Outcome {
-    let (result, source, dtype) = (operands.array(), operands.array(), operands.dtype());
+    let result = operands.array();
+    let source = operands.array();
+    let dtype = operands.dtype();
     let marks = operands.array_of_rank(1);
     // SAFETY: the arrays have these dtypes.
     unsafe {
@@ -93,7 +96,8 @@ pub unsafe fn select(team: Team, mut operands: Operands) -> Outcome {
 
 /// Takes a dense int64 result, an array of its shape, and that array's dtype.
 pub unsafe fn argsort(team: Team, mut operands: Operands) -> Outcome {
-    let (result, source) = (operands.array(), operands.array());
+    let result = operands.array();
+    let source = operands.array();
     // SAFETY: the arrays have these dtypes.
     unsafe {
         match operands.dtype() {
@@ -139,8 +143,12 @@ fn each_line(team: Team, array: Array, sort: &(dyn Fn(&mut Scratch, usize) -> Ou
     if array.size() == 0 {
         return Ok(());
     }
-    team.share(array.stack(1).size(), 20 * array.axis(1).0, &|mut lines: Range<usize>| {
+    team.share(array.stack(1).size(), 20 * array.axis(1).0, &|lines: Range<usize>| {
         let mut scratch = Scratch::default();
-        lines.try_for_each(|at| sort(&mut scratch, at).and_then(|()| team.poll()))
+        for at in lines {
+            sort(&mut scratch, at)?;
+            team.poll()?;
+        }
+        Ok(())
     })
 }

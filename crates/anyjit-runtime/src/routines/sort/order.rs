@@ -8,7 +8,9 @@ use crate::routines::{Outcome, Team};
 
 /// `rank(position, level)` orders the elements, and a later level decides only among an earlier one's ties.
 pub fn find(team: Team, places: &mut [i64], levels: u32, rank: &impl Fn(usize, u32) -> u64) -> Outcome {
-    places.iter_mut().zip(0..).for_each(|(place, at)| *place = at);
+    for (place, at) in places.iter_mut().zip(0..) {
+        *place = at;
+    }
     let position_bits = usize::BITS - places.len().saturating_sub(1).leading_zeros();
     Search { team, levels, position_bits, rank }.refine(places, 0)
 }
@@ -30,7 +32,8 @@ impl<F: Fn(usize, u32) -> u64> Search<'_, F> {
         let ranks = places.iter().map(|&place| rank(place));
         let (least, most) =
             ranks.fold((u64::MAX, 0), |(least, most), rank| (rank.min(least), rank.max(most)));
-        let (bits, positions) = (self.position_bits, (1 << self.position_bits) - 1);
+        let bits = self.position_bits;
+        let positions = (1 << self.position_bits) - 1;
         let dropped = (u64::BITS - (most - least).leading_zeros()).saturating_sub(u64::BITS - bits);
         for place in places.iter_mut() {
             *place |= (rank(*place).wrapping_sub(least) >> dropped << bits) as i64 ^ i64::MIN;
@@ -38,11 +41,15 @@ impl<F: Fn(usize, u32) -> u64> Search<'_, F> {
         quick::sort(self.team, places, &|_| true)?;
         let next = level + u32::from(dropped == 0);
         if next == self.levels {
-            places.iter_mut().for_each(|place| *place &= positions);
+            for place in places.iter_mut() {
+                *place &= positions;
+            }
             return Ok(());
         }
         for (at, ties) in places.chunk_by_mut(|a, b| a >> bits == b >> bits).enumerate() {
-            ties.iter_mut().for_each(|place| *place &= positions);
+            for place in ties.iter_mut() {
+                *place &= positions;
+            }
             if ties.len() > 1 {
                 self.refine(ties, next)?;
             }

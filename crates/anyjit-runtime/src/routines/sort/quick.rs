@@ -1,4 +1,4 @@
-//! Quicksort, which leaves alone the parts that nobody wants.
+//! Quicksort, and quickselect: a partition with no wanted position in it is not sorted further.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -90,7 +90,8 @@ impl<S> Sort<'_, '_, S> {
             } else {
                 self.part(&mut keys[..count], start, patience)?;
             }
-            (keys, start) = (&mut keys[count..], start + count);
+            keys = &mut keys[count..];
+            start += count;
         }
         sort_by_comparing(keys);
         Ok(())
@@ -102,8 +103,11 @@ impl<S> Sort<'_, '_, S> {
     {
         let count = if keys.len() < 4096 { 8 } else { 64 };
         // An odd step does not fall in with a period that is a power of two.
-        let (mut sample, step) = ([keys[0]; 64], (keys.len() / count - 1) | 1);
-        sample[..count].iter_mut().enumerate().for_each(|(at, key)| *key = keys[at * step + step / 2]);
+        let mut sample = [keys[0]; 64];
+        let step = (keys.len() / count - 1) | 1;
+        for (at, key) in sample[..count].iter_mut().enumerate() {
+            *key = keys[at * step + step / 2];
+        }
         self.steps.sort_few(&mut sample[..count]);
         sample[count / 2]
     }

@@ -28,13 +28,17 @@ pub unsafe fn sort<T: Element>(
         let is_wide = size_of::<T>() == size_of::<T::Key>();
         let room = if is_wide { result.cast() } else { scratch.room(team, line.length)? };
         sort_keys(team, line, from_raw_parts_mut(room, line.length), wanted)?;
-        (0..line.length).for_each(|at| *result.add(at) = T::from_key(*room.add(at)));
+        for at in 0..line.length {
+            *result.add(at) = T::from_key(*room.add(at));
+        }
     }
     Ok(())
 }
 
 fn sort_keys<T: Element>(team: Team, line: Line<T>, keys: &mut [T::Key], wanted: Wanted) -> Outcome {
-    let (zero, mut has_nan, mut has_minus_zero) = (T::Key::default(), false, false);
+    let zero = T::Key::default();
+    let mut has_nan = false;
+    let mut has_minus_zero = false;
     for (key, value) in keys.iter_mut().zip(line.values()) {
         *key = value.key();
         has_nan |= value.is_nan();
@@ -56,7 +60,8 @@ fn sort_keys<T: Element>(team: Team, line: Line<T>, keys: &mut [T::Key], wanted:
         }
         keys[first_nan..].reverse();
     }
-    let (keys, last) = (&mut keys[..count], count as f64 - 1.0);
+    let keys = &mut keys[..count];
+    let last = count as f64 - 1.0;
     // A quantile's place may have been rounded in single precision.
     let margin = 2.0 + last / f64::from(1 << 22);
     let any_in = |marks: &[f64], scale: f64, margin: f64, places: Range<usize>| {
@@ -71,7 +76,9 @@ fn sort_keys<T: Element>(team: Team, line: Line<T>, keys: &mut [T::Key], wanted:
     if has_minus_zero {
         // Zeros are the only equal keys that differ, so putting them back in order makes the sort stable.
         let zeros = line.values().map(T::key).filter(|&key| key == zero);
-        keys.iter_mut().filter(|key| **key == zero).zip(zeros).for_each(|(key, zero)| *key = zero);
+        for (key, zero) in keys.iter_mut().filter(|key| **key == zero).zip(zeros) {
+            *key = zero;
+        }
     }
     Ok(())
 }
@@ -84,9 +91,11 @@ fn count_out<T: Element>(
     result: &mut [T],
 ) -> Outcome<bool> {
     let limit = MOST_COUNTERS.min(line.length as u64 / 2);
-    let (mut least, mut most) = (i64::MAX, i64::MIN);
+    let mut least = i64::MAX;
+    let mut most = i64::MIN;
     for value in line.values().map(|value| value.key().to_integer()) {
-        (least, most) = (least.min(value), most.max(value));
+        least = least.min(value);
+        most = most.max(value);
         if most.abs_diff(least) >= limit {
             return Ok(false);
         }
