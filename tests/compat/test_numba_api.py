@@ -131,10 +131,10 @@ def test_an_overload_that_raises_or_has_other_parameters_passes_to_the_next():
 
 
 def test_an_overload_of_another_packages_ufunc_applies_to_elements():
-    from scipy.special import gammaln
+    from scipy.special import loggamma
 
-    extending.overload(gammaln)(lambda x: lambda x: math.lgamma(x))
-    check(lambda a: gammaln(a), np.arange(1.0, 5), ulps=8, scale=1)
+    extending.overload(loggamma)(lambda x: lambda x: math.lgamma(x))
+    check(lambda a: loggamma(a), np.arange(1.0, 5), ulps=8, scale=1)
 
 
 def test_methods_and_attributes_can_be_added():

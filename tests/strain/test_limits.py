@@ -32,6 +32,11 @@ def chain(count, step, first="x + 1"):
     return f"def g0(x):\n return {first}\n{steps}f = g{count}"
 
 
+def expanded(text):
+    """Inside `try`, every call is expanded in place."""
+    return f"{text}\nouter = f\ndef f(x):\n try:\n  return outer(x)\n except KeyError:\n  return 0"
+
+
 def nest(count):
     """Each total starts as an int, so each loop is evaluated twice for each time that the outer one is."""
     lines = [
@@ -54,7 +59,8 @@ WITHIN = {
     "branches": long_choice(550),
     "conditions": long_test(200),
     "call_depth": chain(150, "g(x) + 1"),
-    "inlined_calls": chain(11, "g(g(x))"),
+    "inlined_calls": expanded(chain(11, "g(g(x))")),
+    "call_tree": chain(18, "g(g(x))"),
     "loop_depth": nest(11),
     "unrolled": unrolled(1000, 1),
     "tuple_length": repeated(14, "(x,)", "t + t"),
@@ -66,9 +72,9 @@ PAST = {
     "branches": (long_choice(700), NESTING),
     "conditions": (long_test(5000), NESTING),
     "call_depth": (chain(250, "g(x) + 1"), NESTING),
-    "inlined_calls": (chain(40, "g(g(x))", "x * x"), SIZE),
-    "inlined_nothing": (chain(40, "g(g(x))", "x"), SIZE),
-    "inlined_loops": ("import numpy as np\n" + chain(11, "g(g(x))", "np.arange(x).sum()"), SIZE),
+    "inlined_calls": (expanded(chain(40, "g(g(x))", "x * x")), SIZE),
+    "inlined_nothing": (expanded(chain(40, "g(g(x))", "x")), SIZE),
+    "inlined_loops": ("import numpy as np\n" + expanded(chain(11, "g(g(x))", "np.arange(x).sum()")), SIZE),
     "loop_depth": (nest(20), SIZE),
     "unrolled": (unrolled(1000, 1).replace("in ITEMS", "in ITEMS + (0,)"), "the limit is 1000"),
     "unrolled_nest": (unrolled(1000, 4), SIZE),

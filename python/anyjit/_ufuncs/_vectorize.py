@@ -39,6 +39,8 @@ _THROUGH_LOOPS: dict[str, Callable[..., Any]] = {
 def _overridable(method: Callable[..., Any]) -> Callable[..., Any]:
     """Lets the user's override of a ufunc's method take a call from Python."""
 
+    # Overrides are filed under the outermost function, which `call` must therefore name.
+    @finishing_refusals
     @functools.wraps(method)
     def call(self: Ufunc, /, *args: Any, **kwargs: Any) -> Any:
         found = self._call_override(call, (self, *args), kwargs)
@@ -119,28 +121,23 @@ class Ufunc(AnyUfunc):
         # `at` updates in order, so it never uses threads.
         return self._driver(name, self._parallel and name != "at")
 
-    @finishing_refusals
     @_overridable
     def reduce(self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, **kwargs: Any) -> Any:
         """Folds along axes, from the first element to the last. It takes `keepdims` and `initial`."""
         return self._method("reduce", (array,), {"axis": axis, "dtype": dtype, "out": out, **kwargs})
 
-    @finishing_refusals
     @_overridable
     def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
         return self._method("accumulate", (array,), {"axis": axis, "dtype": dtype, "out": out})
 
-    @finishing_refusals
     @_overridable
     def reduceat(self, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
         return self._method("reduceat", (array, indices), {"axis": axis, "dtype": dtype, "out": out})
 
-    @finishing_refusals
     @_overridable
     def outer(self, a: Any, b: Any, /, **kwargs: Any) -> Any:
         return self._method("outer", (a, b), kwargs)
 
-    @finishing_refusals
     @_overridable
     def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
         self._method("at", (a, indices) if b is None else (a, indices, b), {})
