@@ -375,3 +375,12 @@ def test_checks_leave_loops_vectorised():
 def test_a_small_integer_takes_a_remainder_by_a_large_power_of_two():
     for i, n in (5, 3), (-5, -1), (2**62, -1):
         check(lambda i, n: ((i & n) % 2**64, (i & n) % 2**63), i, n)
+
+
+@pytest.mark.parametrize("modulus", [97, -97, 2**63 - 1, 2**64 - 59])
+def test_a_remainder_is_exact_where_its_product_is_a_constant(modulus):
+    def mixed(c):
+        return (5381 * 0xCBF29CE484222325 + c) % modulus, (c - 3**100) % modulus
+
+    check(mixed, 12345)
+    check(lambda c, m: (c - 3**100) % m, -7, 1_000_003)

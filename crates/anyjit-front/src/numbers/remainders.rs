@@ -2,6 +2,8 @@
 
 use anyjit_ir::{Binary, DType, Exact, Op, Value};
 use num_bigint::BigInt;
+use num_integer::Integer;
+use num_traits::ToPrimitive;
 
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::branches;
@@ -9,28 +11,45 @@ use crate::library;
 use crate::numbers::{constants, integers};
 use crate::outcome::Outcome;
 use crate::state::instances::Level;
+use crate::value::queries::large_constant;
 use crate::value::{Number, Val};
 
 /// The most operations in a dividend that are done again modulo the divisor.
 const MAX_OPERATIONS: u32 = 8;
+/// A constant of up to this many bits is taken apart too, since `a * b` folds to one.
+const MAX_CONSTANT_BITS: u64 = 256;
 
 /// A dividend, as the operations that made it.
 enum Term {
     Leaf(Value),
+    /// A digit or the base of a constant that is beyond 64 bits.
+    Small(i64),
     Operation(Binary, Box<[Term; 2]>),
 }
 
 impl Term {
+    /// A constant by Horner's rule, in digits that fit.
+    fn of_constant(number: &BigInt) -> Self {
+        const BASE: i64 = 1 << 62;
+        if let Some(small) = number.to_i64() {
+            return Self::Small(small);
+        }
+        let (high, low) = number.div_mod_floor(&BASE.into());
+        let shifted = Self::Operation(Binary::Mul, [Self::of_constant(&high), Self::Small(BASE)].into());
+        Self::Operation(Binary::Add, [shifted, Self::of_constant(&low)].into())
+    }
+
     fn leaves(&self) -> Vec<Value> {
         match self {
             Self::Leaf(value) => vec![*value],
+            Self::Small(_) => Vec::new(),
             Self::Operation(_, operands) => operands.iter().flat_map(Self::leaves).collect(),
         }
     }
 
     fn has_product(&self) -> bool {
         match self {
-            Self::Leaf(_) => false,
+            Self::Leaf(_) | Self::Small(_) => false,
             Self::Operation(op, operands) => *op == Binary::Mul || operands.iter().any(Self::has_product),
         }
     }
@@ -85,6 +104,9 @@ fn mask_for(ev: &Evaluator, modulus: Value) -> Option<BigInt> {
 }
 
 fn term_of(ev: &Evaluator, value: Value, budget: &mut u32) -> Term {
+    if let Some(number) = large_constant(value, &ev.b).filter(|number| number.bits() <= MAX_CONSTANT_BITS) {
+        return Term::of_constant(&number);
+    }
     match ev.b.definition(value) {
         Some((Op::Exact(Exact::Cast, _), &[unsigned])) if ev.b.dtype(value) == DType::I64 => {
             Term::Leaf(unsigned)
@@ -102,6 +124,7 @@ fn term_of(ev: &Evaluator, value: Value, budget: &mut u32) -> Term {
 fn has_unsigned(ev: &Evaluator, term: &Term) -> bool {
     match term {
         Term::Leaf(value) => ev.b.dtype(*value) == DType::U64,
+        Term::Small(_) => false,
         Term::Operation(_, operands) => operands.iter().any(|operand| has_unsigned(ev, operand)),
     }
 }
@@ -110,6 +133,7 @@ fn has_unsigned(ev: &Evaluator, term: &Term) -> bool {
 fn wrapped(ev: &mut Evaluator, term: &Term, conditions: &mut Vec<Value>) -> Value {
     match term {
         Term::Leaf(value) => ev.b.cast(*value, DType::I64),
+        Term::Small(number) => ev.b.int(*number),
         Term::Operation(op, operands) => {
             let a = wrapped(ev, &operands[0], conditions);
             let b = wrapped(ev, &operands[1], conditions);
@@ -124,6 +148,10 @@ fn residue_of<'a>(ev: &mut Evaluator<'a>, term: &Term, modulus: &Val<'a>) -> Out
         Term::Leaf(value) => {
             let number = integers::python_int(ev, *value);
             return ev.call_library(library::MODULAR, "residue", [number, modulus.clone()]);
+        }
+        Term::Small(number) => {
+            let leaf = Term::Leaf(ev.b.int(*number));
+            return residue_of(ev, &leaf, modulus);
         }
         Term::Operation(op, operands) => (op, operands),
     };
