@@ -8,6 +8,8 @@ const SHORT: usize = 80;
 const MAX_BUSY_NEST: usize = 200;
 /// The most statements between two nests that share a function.
 const MAX_GAP: usize = 12;
+/// LLVM takes more than linear time in a function's size, so nests share one only up to this many statements.
+const MAX_SHARED: usize = 1000;
 
 pub fn is_skeleton(body: &Block) -> bool {
     fn idle_size(block: &Block) -> usize {
@@ -37,8 +39,12 @@ pub fn is_nest(stmt: &Stmt) -> bool {
 
 /// How many statements, from the nest that is first, to put in one function. Each function costs LLVM time.
 pub fn neighbours(stmts: &[Stmt]) -> usize {
-    let (mut count, mut gap) = (1, 0);
+    let (mut count, mut gap, mut size) = (1, 0, 0);
     for (at, stmt) in stmts.iter().enumerate().take(MAX_BUSY_NEST) {
+        size += stmt.blocks.iter().map(Block::size).sum::<usize>();
+        if size > MAX_SHARED {
+            break;
+        }
         if is_nest(stmt) {
             (count, gap) = (at + 1, 0);
             continue;
