@@ -1,6 +1,5 @@
 //! What the passes can find out about a function. Nothing here changes it.
 
-pub mod addresses;
 pub mod alias;
 pub mod bounds;
 pub mod call_graph;

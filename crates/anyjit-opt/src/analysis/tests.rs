@@ -6,6 +6,7 @@ use super::alias::Aliases;
 use super::bounds::Side;
 use super::definitions::Definitions;
 use super::dependence::analyse;
+use super::dependence::distances::{AccessMap, Dependence, dependence};
 use super::nest::Nest;
 use super::polynomial::Polynomial;
 use super::reductions::{Flows, Rule};
@@ -238,4 +239,31 @@ fn a_view_overlaps_its_base_and_a_new_array_nothing_older() {
         );
         assert_eq!([v.a, v.picks, new].map(|other| aliases.may_overlap(chosen, other)), [true, false, true]);
     });
+}
+
+#[test]
+fn distances_come_from_subscripts_with_one_constant_stride() {
+    with_loop(
+        |_, v| [v.first, v.second],
+        |nest, _, v| {
+            let map = |base, stride: i128, rest: Polynomial| AccessMap {
+                base,
+                subscripts: vec![Polynomial::atom(v.i).scaled(stride) + rest],
+            };
+            let at = |stride, offset| map(v.a, stride, Polynomial::constant(offset));
+            let between = |first: AccessMap, second: AccessMap| dependence(nest, &first, &second, &[v.i]);
+            let (known, unknown) =
+                (|distance| Dependence::Distances(vec![Some(distance)]), Dependence::Distances(vec![None]));
+            assert_eq!(between(at(2, 6), at(2, 0)), known(3));
+            assert_eq!(between(at(-2, 6), at(-2, 0)), known(-3));
+            assert_eq!(between(at(2, 1), at(2, 0)), Dependence::None);
+            assert_eq!(between(at(0, 1), at(0, 2)), Dependence::None);
+            assert_eq!(between(at(0, 1), at(0, 1)), unknown);
+            assert_eq!(between(at(1, 0), at(2, 0)), unknown);
+            assert_eq!(between(at(1, 0), map(v.a, 1, Polynomial::atom(v.k))), unknown);
+            assert_eq!(between(at(1, 0), map(v.twin, 1, Polynomial::default())), unknown);
+            let carried = map(v.a, 1, Polynomial::atom(v.first));
+            assert_eq!(between(carried.clone(), carried), unknown);
+        },
+    );
 }

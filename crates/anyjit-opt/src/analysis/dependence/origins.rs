@@ -3,8 +3,8 @@
 use anyjit_ir::{Binary, Op, Stmt, Type, Unary, Value};
 use rustc_hash::FxHashSet;
 
-use super::Analysis;
 use super::accesses::Access;
+use super::independence::Analysis;
 use crate::analysis::definitions::edges;
 
 /// The later one of two stands for both.

@@ -5,8 +5,9 @@
 
 use anyjit_ir::{Op, Stmt, Value};
 
-use super::Analysis;
 use super::accesses::Access;
+use super::distances::{AccessMap, Dependence, dependence};
+use super::independence::Analysis;
 use super::origins::Origin;
 use super::pairs::{Conflict, Conflicts};
 use super::relations::Relation;
@@ -26,6 +27,9 @@ type Subscripts = Vec<(Relation, bool)>;
 impl Analysis<'_, '_> {
     /// Whether one axis keeps the iterations apart in all these accesses, but for the rare conflicts given.
     pub(super) fn apart_on_some_axis(&self, accesses: &[&Access]) -> Option<Vec<Conflict>> {
+        if self.have_no_distance(accesses) {
+            return Some(Vec::new());
+        }
         let mut best: Option<Vec<Conflict>> = None;
         for axis in 0..accesses[0].subscripts.len() {
             match self.apart_on(accesses, axis) {
@@ -35,6 +39,24 @@ impl Analysis<'_, '_> {
             }
         }
         best
+    }
+
+    /// The quick test: whether on some axis every access is at a distance of 0 from the first.
+    fn have_no_distance(&self, accesses: &[&Access]) -> bool {
+        (0..accesses[0].subscripts.len()).any(|axis| {
+            let map_of = |access: &Access| {
+                Some(AccessMap {
+                    base: access.base,
+                    subscripts: vec![self.nest.exact(access.subscripts[axis]?)],
+                })
+            };
+            let Some(first) = map_of(accesses[0]) else { return false };
+            let is_in_step = |map| {
+                dependence(self.nest, &first, &map, &[self.relations.index])
+                    == Dependence::Distances(vec![Some(0)])
+            };
+            accesses.iter().all(|access| map_of(access).is_some_and(is_in_step))
+        })
     }
 
     fn apart_on(&self, accesses: &[&Access], axis: usize) -> Option<Vec<Conflict>> {

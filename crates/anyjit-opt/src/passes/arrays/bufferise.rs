@@ -9,14 +9,12 @@
 //! m[i, :] = m[j, ::-1]        =>      else:       t = m[j, ::-1].copy(); m[i, :] = t
 //! ```
 
-use anyjit_ir::{
-    Compare, DType, Exit, Function, GridInfo, Heat, Op, Stmt, Structured, Value, ViewAxis, ViewParts,
-};
+use anyjit_ir::{Compare, DType, Exit, Function, GridInfo, Heat, Op, Stmt, Structured, Value};
 
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
+use crate::analysis::dependence::distances::{AccessMap, dependence};
 use crate::analysis::nest::Nest;
-use crate::analysis::polynomial::Polynomial;
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
@@ -104,13 +102,19 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
 
     fn can_write_directly(&mut self, assign: &'f Stmt) -> Direct {
         let nest = Nest::of(self.pass.definitions, assign);
-        let (base, written) = written_indices(&nest, assign);
+        let written = AccessMap::of_target(&nest, assign);
+        let base = written.as_ref().map_or(assign.array(), |written| written.base);
         let mut reads = assign.reads();
         reads.retain(|read| self.pass.aliases.may_overlap(read.array(), base));
         let mut direct = Direct { condition: self.b.bool(true), is_likely: true };
         for read in reads {
             let (array, indices) = (read.array(), read.read_indices());
-            let axes = || written.iter().flatten().zip(indices.iter().map(|&index| nest.ideal(index)));
+            let axes = || {
+                written
+                    .iter()
+                    .flat_map(|map| &map.subscripts)
+                    .zip(indices.iter().map(|&index| nest.ideal(index)))
+            };
             let is_other_row = axes().any(|(a, b)| *a != b && nest.is_invariant(a) && nest.is_invariant(&b));
             direct.is_likely &= array != base || is_other_row || axes().all(|(a, b)| *a == b);
             let is_harmless = match &written {
@@ -132,13 +136,17 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
         &mut self,
         nest: &Nest<'_, 'f>,
         assign: &Stmt,
-        written: &[Polynomial],
+        written: &AccessMap,
         read: &[Value],
     ) -> Value {
+        let subscripts = read.iter().map(|&index| nest.exact(index)).collect();
+        let read_map = AccessMap { base: written.base, subscripts };
+        if dependence(nest, written, &read_map, assign.indices()).is_loop_independent() {
+            return self.b.bool(true);
+        }
         let mut is_same = self.b.bool(true);
         let mut is_apart = self.b.bool(false);
-        for (written, &index) in written.iter().zip(read) {
-            let exact = nest.exact(index);
+        for ((written, exact), &index) in written.subscripts.iter().zip(read_map.subscripts).zip(read) {
             if exact == *written {
                 continue;
             }
@@ -176,17 +184,4 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
         }
         self.b.bool(false)
     }
-}
-
-/// The base of an assignment's target, and the index that is written on each of its axes, unless one is too
-/// complex.
-fn written_indices(nest: &Nest, assign: &Stmt) -> (Value, Option<Vec<Polynomial>>) {
-    let own: Vec<Polynomial> = assign.indices().iter().map(|&index| Polynomial::atom(index)).collect();
-    let view = nest.definitions.operation(assign.array()).and_then(|(op, args)| ViewParts::of(op, args));
-    let Some(view) = view else { return (assign.array(), Some(own)) };
-    let index = |axis: &ViewAxis| {
-        let walked = axis.walker.map_or_else(Polynomial::default, |at| own[usize::from(at)].clone());
-        Some(nest.exact(axis.start) + nest.exact(axis.step).times(&walked)?)
-    };
-    (view.base, view.axes.iter().map(index).collect())
 }

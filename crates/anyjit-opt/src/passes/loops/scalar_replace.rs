@@ -14,8 +14,8 @@ use anyjit_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::analysis::addresses::{Address, may_alias};
 use crate::analysis::definitions::Definitions;
+use crate::analysis::dependence::addresses::{Address, may_alias};
 use crate::analysis::nest::Nest;
 use crate::analysis::require;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};

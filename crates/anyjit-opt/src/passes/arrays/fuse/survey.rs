@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use crate::analysis::alias::{Aliases, targets_of};
 use crate::analysis::cost::weight;
 use crate::analysis::definitions::Definitions;
+use crate::analysis::dependence::overwrites;
 
 /// The most that an element may cost to be computed in a few places.
 const CHEAP: u32 = 8;
@@ -195,14 +196,11 @@ impl<'f> Survey<'f> {
         let end = loops.first().map_or(instance.at, |(_, end)| *end);
         let first = self.writes.partition_point(|&(at, _)| at <= producer.at);
         let mut writes = self.writes[first..].iter().take_while(|&&(at, _)| at < end);
-        let is_read = |array| {
-            producer.stmt.any(&|stmt| stmt.op == Op::Read && aliases.may_overlap(stmt.array(), array))
-        };
         let passes_barrier = self.barriers.iter().any(|at| (producer.at..end).contains(at));
         stays_in_place
             && !passes_barrier
             && instance.chain < MAX_CHAIN
-            && !writes.any(|&(_, array)| is_read(array))
+            && !writes.any(|&(_, array)| overwrites(aliases, array, producer.stmt))
     }
 }
 

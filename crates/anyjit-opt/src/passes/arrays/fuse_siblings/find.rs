@@ -3,8 +3,12 @@
 use anyjit_ir::{Block, Op, Place, Stmt, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::alias::Aliases;
+use crate::analysis::alias::{Aliases, targets_of};
 use crate::analysis::definitions::Definitions;
+use crate::analysis::dependence::distances::{AccessMap, dependence};
+use crate::analysis::dependence::overwrites;
+use crate::analysis::nest::Nest;
+use crate::analysis::polynomial::Polynomial;
 use crate::analysis::require;
 use crate::analysis::uniformity::has_barrier;
 
@@ -199,16 +203,25 @@ impl<'f> Finder<'_, 'f> {
 
     /// Whether a read's leading indices are its reader's own, for an array with these leading extents.
     fn is_in_step(&self, read: &Stmt, reader: &Stmt, leading: &[Value]) -> bool {
-        let own = reader.indices().iter().zip(reader.extents());
-        read.read_indices().iter().zip(leading).zip(own).all(|((&index, &extent), (&param, &whole))| {
-            let mut index = index;
-            while let Some((Op::Stretch, &[inner, through])) = self.definitions.operation(index)
-                && self.broadcasts_into(extent, through)
-            {
-                index = inner;
-            }
-            index == param && self.broadcasts_into(extent, whole)
-        })
+        let indices = &reader.indices()[..leading.len()];
+        let spans =
+            leading.iter().zip(reader.extents()).all(|(&own, &whole)| self.broadcasts_into(own, whole));
+        let subscript = |(&index, &extent)| Polynomial::atom(self.unstretched(index, extent));
+        let subscripts = read.read_indices().iter().zip(leading).map(subscript).collect();
+        let (stored, used) =
+            (AccessMap::identity(read.array(), indices), AccessMap { base: read.array(), subscripts });
+        spans
+            && dependence(&Nest::of(self.definitions, reader), &stored, &used, indices).is_loop_independent()
+    }
+
+    /// An index of an axis with this extent, without the broadcasts that cannot change it.
+    fn unstretched(&self, mut index: Value, extent: Value) -> Value {
+        while let Some((Op::Stretch, &[inner, through])) = self.definitions.operation(index)
+            && self.broadcasts_into(extent, through)
+        {
+            index = inner;
+        }
+        index
     }
 
     /// Whether the shared axes never pick an array's fastest axis, where rows would be columns.
@@ -227,9 +240,10 @@ impl<'f> Finder<'_, 'f> {
 
     /// Whether these statements may change what a member reads, so that it cannot move past them.
     fn is_overwritten(&self, stmt: &Stmt, between: &[Stmt]) -> bool {
-        let reads = stmt.reads();
-        let changes = |other: &Stmt| reads.iter().any(|read| self.aliases.may_write(other, read.array()));
-        between.iter().any(|other| has_barrier(other) || changes(other))
+        let function = self.definitions.function;
+        let stores_over =
+            |writer: &Stmt| targets_of(function, writer).any(|array| overwrites(&self.aliases, array, stmt));
+        between.iter().any(|other| has_barrier(other) || other.any(&stores_over))
     }
 
     /// If the group ends in an assignment, whether this member reads of its target only what is about to be

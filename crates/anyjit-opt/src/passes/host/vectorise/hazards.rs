@@ -6,7 +6,8 @@
 use anyjit_ir::{Binary, Compare, Op, Type, Unary, Value};
 
 use super::plan::{Plan, Step};
-use crate::analysis::addresses::Address;
+use crate::analysis::dependence::addresses::Address;
+use crate::analysis::dependence::distances::{Dependence, dependence};
 use crate::analysis::polynomial::Polynomial;
 use crate::rewrite::{Pass, Rewriter};
 
@@ -54,7 +55,7 @@ pub fn find_hazards(plan: &Plan) -> Result<Vec<Hazard>, &'static str> {
                 walks,
                 is_mutual: first.inner_loop.is_some() && first.inner_loop == second.inner_loop,
             };
-            match is_surely_safe(&hazard, plan.lanes) {
+            match is_surely_safe(plan, &hazard) {
                 Some(false) => return Err(DEPENDS),
                 None if !hazards.contains(&hazard) => hazards.push(hazard),
                 _ => {}
@@ -76,12 +77,15 @@ fn walk(plan: &Plan, step: &Step) -> Option<Walk> {
 }
 
 /// None if only a test at run time can tell.
-fn is_surely_safe(hazard: &Hazard, lanes: u8) -> Option<bool> {
-    let [a, b] = &hazard.walks;
-    let stride = a.stride.as_constant().filter(|_| !hazard.is_tested_inside())?;
-    let ahead = b.address.distance_from(&a.address)?.as_constant()? * stride.signum();
-    let ahead = if hazard.is_mutual { ahead.abs() } else { ahead };
-    Some(ahead <= 0 || ahead % stride != 0 || ahead >= stride.abs() * i128::from(lanes))
+fn is_surely_safe(plan: &Plan, hazard: &Hazard) -> Option<bool> {
+    let [first, second] = hazard.walks.each_ref().map(|walk| walk.address.to_map());
+    let distance = match dependence(&plan.nest, &first, &second, plan.the_loop.indices()) {
+        Dependence::None => return Some(true),
+        Dependence::Distances(distances) => distances[0]?,
+    };
+    // The vector keeps the order of a forward dependence, and of any that is longer than itself.
+    let is_forward = distance == 0 || distance > 0 && !hazard.is_mutual;
+    Some(is_forward || distance.abs() >= plan.lanes.into())
 }
 
 impl<'f, P: Pass<'f>> Rewriter<'f, P> {

@@ -5,7 +5,7 @@ use anyjit_ir::{Binary, LoopInfo, Op, Stmt, Structured, Value};
 
 use super::plan::{Plan, Step};
 use super::widen::Widener;
-use crate::analysis::addresses::Address;
+use crate::analysis::dependence::addresses::Address;
 use crate::analysis::require;
 use crate::rewrite::Pass;
 

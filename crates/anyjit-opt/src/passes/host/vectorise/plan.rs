@@ -10,8 +10,8 @@ use super::lanes::Tail;
 use super::packing::{Packing, find_packings};
 use super::recurrences::{RareArms, Recurrence, classify_recurrences, depends_on, sources};
 use super::shapes::{Shape, Shapes};
-use crate::analysis::addresses::{class_of, may_alias};
 use crate::analysis::definitions::Definitions;
+use crate::analysis::dependence::addresses::{class_of, may_alias};
 use crate::analysis::nest::Nest;
 
 /// The most statements in a loop.

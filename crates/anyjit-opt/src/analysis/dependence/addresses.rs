@@ -2,8 +2,9 @@
 
 use anyjit_ir::{Function, Op, Stmt, Type, Value};
 
-use super::nest::Nest;
-use super::polynomial::Polynomial;
+use super::distances::AccessMap;
+use crate::analysis::nest::Nest;
+use crate::analysis::polynomial::Polynomial;
 
 /// A pointer that is no `Offset`, and a count of elements from it.
 #[derive(Clone, PartialEq)]
@@ -23,6 +24,10 @@ impl Address {
             address = Self { root: pointer, offset: address.offset + expand(count) };
         }
         address
+    }
+
+    pub fn to_map(&self) -> AccessMap {
+        AccessMap { base: self.root, subscripts: vec![self.offset.clone()] }
     }
 
     pub fn distance_from(&self, other: &Self) -> Option<Polynomial> {
