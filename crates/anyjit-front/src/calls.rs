@@ -4,7 +4,7 @@
 //! evaluated in place, in one of the [`frames`], or once for many calls, as one of the [`instances`].
 
 mod binding;
-mod callees;
+pub(crate) mod callees;
 mod coverage;
 pub(crate) mod entries;
 mod expansions;

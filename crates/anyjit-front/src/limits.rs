@@ -56,7 +56,8 @@ fn fits(val: &Val, levels: u32, room: &mut usize) -> Option<()> {
 
 pub(crate) fn check_module(module: &Module) -> Result<(), Refusal> {
     let is_loop = |op: &Op| op.repeats() || matches!(op, Op::Generate(..) | Op::Assign(..));
-    if module.count(|_| true) > MAX_OPERATIONS || module.count(is_loop) > MAX_LOOPS {
+    let size: usize = module.functions.iter().map(|function| function.body.size()).sum();
+    if size > MAX_OPERATIONS || module.count(is_loop) > MAX_LOOPS {
         return Err(Refusal::of(Cause::TooLarge));
     }
     Ok(())

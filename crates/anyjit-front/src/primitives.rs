@@ -6,6 +6,7 @@ mod foreign;
 mod grids;
 mod kernels;
 mod language;
+mod named;
 mod scalars;
 mod surroundings;
 mod types;
@@ -35,6 +36,7 @@ pub(crate) fn call_primitive<'a>(
         types::type_primitive,
         scalars::scalar_primitive,
         arrays::array_primitive,
+        named::named_primitive,
         kernels::kernel_primitive,
         language::language_primitive,
         surroundings::surroundings_primitive,

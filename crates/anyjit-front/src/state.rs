@@ -9,6 +9,7 @@ pub(crate) mod inference;
 pub(crate) mod instances;
 pub(crate) mod iterators;
 pub(crate) mod known;
+pub(crate) mod lowerings;
 pub(crate) mod recursion;
 pub(crate) mod regions;
 pub(crate) mod returnable;

@@ -40,6 +40,7 @@
 mod calls;
 mod containers;
 mod effects;
+mod named;
 mod op;
 mod operands;
 mod queries;
@@ -52,6 +53,7 @@ use crate::{Const, Type};
 pub use self::calls::{CallInfo, Summary};
 pub use self::containers::{ContainerOp, HANDLE, ItemLayout, Method};
 pub use self::effects::Effect;
+pub use self::named::{Border, Composite, Elementary};
 pub use self::op::*;
 pub use self::queries::{GroupParams, StmtId};
 
@@ -122,6 +124,8 @@ pub enum Role {
     /// The target of `Call` that is a loop nest from its caller, so that it can be optimised alone.
     #[default]
     Nest,
+    /// The target of `Elementary`, which has no effects and no arrays.
+    Lowering,
     /// The target of `Spawn`; its first two parameters are a range of iterations.
     Task,
     /// The target of `Launch`.

@@ -7,6 +7,7 @@
 //! - A break goes to an enclosing scope, and never leaves a grid, a region or an array operation.
 //! - No exit is pending.
 
+mod composites;
 mod operands;
 mod signatures;
 #[cfg(test)]
@@ -66,6 +67,8 @@ pub enum Problem {
     OutOfRange(&'static str),
     #[error("@{} is not a function that it can run", .0.0)]
     WrongTarget(FunctionId),
+    #[error("a lowering has an effect")]
+    Impure,
     #[error("a break has no scope")]
     NoScope,
     #[error("an exit is pending")]
@@ -104,6 +107,8 @@ impl<'a> Verifier<'a> {
                 params.several(sharing.len(), Wanted::Anything)?;
                 params.finish()?;
             }
+            Role::Lowering if function.body.any(&|stmt| stmt.op.has_effect()) => return Err(Problem::Impure),
+            Role::Lowering => {}
             Role::Task => params.indices(2)?,
             Role::Entry { .. } | Role::Callee { .. } | Role::Nest | Role::Kernel | Role::SignallingKernel => {
             }

@@ -69,6 +69,7 @@ const PIPELINE: &[(&str, Step)] = &[
     ("check_overflow", Step::InContext(check_overflow)),
     ("nest_early_exits", Step::Plain(clean::nest_early_exits)),
     ("simplify", Step::Plain(clean::simplify)),
+    ("decompose", Step::Plain(arrays::decompose)),
     // Array operations are joined while they are still whole. After these, none is left.
     ("fuse", Step::InContext(arrays::fuse)),
     TIDY,
@@ -84,6 +85,7 @@ const PIPELINE: &[(&str, Step)] = &[
     ("spill_private_arrays", Step::Plain(device::spill_private_arrays)),
     ("parallelise", Step::InContext(parallel::parallelise)),
     ("version_bounds_checks", Step::InContext(loops::version_bounds_checks)),
+    ("expand_elementary", Step::OnModule(|module, _| lowering::expand_elementary(module))),
     TIDY,
     ("remarks", Step::InContext(remarks)),
     // Grids become regions and loops: first a device's, and then all the rest.

@@ -9,6 +9,7 @@
 //! copied many times. In a finished copy, each value is numbered after those that it is made from.
 
 mod flat_axes;
+mod functions;
 mod grids;
 mod guards;
 mod work;
@@ -20,6 +21,7 @@ use anyjit_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+pub use self::functions::remove_unreachable;
 pub use self::guards::IndexGuard;
 
 pub fn rewrite<'f, P: Pass<'f>>(old: &'f Function, pass: P) -> Function {

@@ -305,3 +305,18 @@ def transposed(a):
 def replaced(items, at, item):
     """A tuple with another item at one place."""
     return items[:at] + (item,) + items[at + 1 :]
+
+
+def operator_of(ufunc):
+    """The name by which a named operation knows a ufunc, or `None`."""
+    names = (
+        (np.add, "add"),
+        (np.subtract, "sub"),
+        (np.multiply, "mul"),
+        (np.minimum, "min"),
+        (np.maximum, "max"),
+    )
+    for known, name in names:
+        if ufunc is known:
+            return name
+    return None

@@ -259,6 +259,38 @@ def read_only(array):
     """The same array, refusing writes."""
 
 
+# Named operations, which the passes see as one statement. `ir/named.rs` says what each means, and
+# `lowering()` must do just that. An `operator` is "add", "sub", "mul", "min" or "max".
+
+
+def elementary(name, function, x):
+    """`function(x)`, which is NumPy's function of this name for a float."""
+
+
+def scan(operator, axis, target, source, lowering):
+    """Running results along a constant axis."""
+
+
+def scatter(operator, target, values, indices, lowering):
+    """Combines values into elements. `indices` has an array for each axis."""
+
+
+def filter(target, mask, source, lowering):
+    """The elements that a mask chooses."""
+
+
+def concat(axis, target, sources, lowering):
+    """Arrays joined along a constant axis."""
+
+
+def pad(mode, target, source, widths, value, lowering):
+    """An array with a border, which has these widths in front. Only a constant border has a `value`."""
+
+
+def contract(target, a, b, lowering):
+    """`a @ b`, for two axes or more on each side."""
+
+
 # The language.
 
 

@@ -55,9 +55,14 @@ class ArrayWriter(Writer):
             lambda: self.pick(["x", "s", "2", "0.5", "3", "k"]),
             self.element,
             self.element,
+            self.selected_sum,
             lambda: f"whole({self.array(self.rank(), 1, self.chance(0.5))}).sum()",
             lambda: f"(({self.array(1, 1, False)}).{self.pick(['max', 'min', 'argmax'])}() + np.float64(0))",
         )
+
+    def selected_sum(self):
+        values, keys = f"whole({self.array(1, 1, False)})", self.view(1, False)
+        return self.pick([f"{values}[{keys} > 3].sum()", f"np.bincount(({keys} > 3) + 0, {values}, 2)[1]"])
 
     def view(self, rank, is_cut):
         cut = self.window if is_cut else lambda: self.pick([":", ":", "::-1"])
@@ -85,8 +90,21 @@ class ArrayWriter(Writer):
             summed = f"whole({part(2)}).sum(axis={self.pick([0, 1])}, keepdims={rank == 2})"
             return f"({self.view(2, is_cut)} - {summed})" if rank == 2 else summed
 
+        def named():
+            return self.any_of(
+                lambda: f"np.cumsum(whole({part()}), axis={self.pick([0, -1])})",
+                lambda: f"np.concatenate((({part()})[1:], ({part()})[:1]))",
+                lambda: (
+                    f"np.pad(({part()})[1:-1], 1, '{self.pick(['constant', 'edge', 'wrap', 'reflect'])}')"
+                ),
+                # No whole number's exponential is near enough to 5 for the last digits to matter.
+                lambda: f"np.where(np.exp(whole({part()})) > 5, {part()}, 1)",
+                *[lambda: f"(whole({part()}) @ whole({self.view(2, is_cut)}) + 0)"] * self.has_matrices,
+            )
+
         return self.any_of(
             part,
+            named,
             lambda: f"({part()} {self.pick('++--*/')} {other()})",
             lambda: f"({other()} {self.pick(['+', '-', '*', '//', '%'])} {part()})",
             lambda: f"(np.{self.pick(['maximum', 'minimum'])}({part()}, {other()}) + 0)",

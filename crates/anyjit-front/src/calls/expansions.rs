@@ -85,7 +85,7 @@ fn is_serial_work(stmt: &Stmt) -> bool {
 fn size_of(stmts: &[Stmt]) -> u32 {
     let mut size = 0;
     for stmt in stmts {
-        stmt.walk(&mut |inner| size += if inner.op.repeats() { LOOP_SIZE } else { 1 });
+        stmt.walk(&mut |inner| size += if inner.op.repeats() { LOOP_SIZE } else { inner.op.size() });
     }
     size
 }

@@ -1,9 +1,10 @@
-//! The module's functions after the entry, which are instances and recursive functions.
+//! The module's functions after the entry, which are instances, recursive functions and lowerings.
 
 use anyjit_ir::{self as ir, Block, Builder, FunctionId, Loc, Role, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::state::instances::Instances;
+use crate::state::lowerings::Lowerings;
 use crate::state::recursion::Recursion;
 
 #[derive(Default)]
@@ -12,6 +13,7 @@ pub(crate) struct Callees<'a> {
     pub current: Current,
     pub expansions: Expansions,
     pub instances: Instances<'a>,
+    pub lowerings: Lowerings,
     pub recursion: Recursion,
 }
 
@@ -52,6 +54,11 @@ impl Callees<'_> {
         self.functions[id.index() - 1] = builder.finish(Role::Callee { sharing: Vec::new() }, body, results);
     }
 
+    pub fn add_lowering(&mut self, builder: Builder, body: Block, result: Type) -> FunctionId {
+        self.functions.push(builder.finish(Role::Lowering, body, vec![result]));
+        FunctionId(self.functions.len() as u32)
+    }
+
     pub fn function(&self, id: FunctionId) -> &ir::Function {
         &self.functions[id.index() - 1]
     }
@@ -61,6 +68,7 @@ impl Callees<'_> {
         self.functions.truncate(id.index());
         self.instances.forget_after(id);
         self.recursion.forget_after(id);
+        self.lowerings.retain(|_, lowering| *lowering <= Some(id));
     }
 }
 

@@ -11,6 +11,8 @@ pub(crate) struct Regions {
     device_call: Option<DeviceCall>,
     /// The device regions that have no host form.
     pinned: FxHashSet<Loc>,
+    /// How often code has turned out to have no host form.
+    device_needs: u32,
 }
 
 /// The outermost region around some code.
@@ -88,6 +90,7 @@ impl Regions {
 
     /// Notes that the current code has no host form, and says whether it is on a device.
     pub fn needs_device(&mut self) -> bool {
+        self.device_needs += 1;
         match (self.current, &mut self.device_call) {
             (Some(Region { place: Place::Device, loc }), _) => {
                 self.pinned.insert(loc);
@@ -96,6 +99,10 @@ impl Regions {
             _ => return false,
         }
         true
+    }
+
+    pub fn device_needs(&self) -> u32 {
+        self.device_needs
     }
 
     pub fn into_pinned(self) -> FxHashSet<Loc> {

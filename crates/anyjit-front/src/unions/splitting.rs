@@ -27,7 +27,7 @@ pub(crate) struct Arm<'a> {
 }
 
 /// The most statements in an arm that is worth running whether or not it is needed.
-const MAX_SHORT: usize = 8;
+const MAX_SHORT: u32 = 8;
 
 /// Does something with values that may be unions, or hold some, for each choice of their members.
 pub(crate) fn split<'a>(
@@ -228,6 +228,6 @@ fn branch_between<'a>(
 }
 
 fn is_short(stmts: &[Stmt]) -> bool {
-    stmts.len() <= MAX_SHORT
+    stmts.iter().map(|stmt| stmt.op.size()).sum::<u32>() <= MAX_SHORT
         && stmts.iter().all(|stmt| can_speculate(stmt) || matches!(stmt.op, Op::Exact(..)))
 }

@@ -22,6 +22,7 @@ impl Op {
             Unary(_) | Binary(..) | Compare(_) | Select | Cast | Bitcast | Fits(_) | Fma | Libm(_) => {
                 Effect::Pure
             }
+            Elementary(..) => Effect::Pure,
             Broadcast | Stretch | Index(None) | WorkItem(..) | Blank | LikelyOne => Effect::Pure,
             Dim(_) | Stride(_) | Address | Overlap | View(_) | Restride | Offset => Effect::Pure,
             Pack | Lane(_) | Shuffle(_) | Any => Effect::Pure,
@@ -29,7 +30,9 @@ impl Op {
             Read | Load | Alloc | Allocate(_) | SizeIfFits(_) | Slot(_) | Local(_) | Bind(_) => {
                 Effect::Removable
             }
-            If | Scope(_) | For(_) | Grid(_) | Generate(_) | Region(_) | Groups => Effect::Removable,
+            If | Scope(_) | For(_) | Grid(_) | Generate(_) | Composite(_) | Region(_) | Groups => {
+                Effect::Removable
+            }
             Service(crate::Service::NewObjectId) => Effect::Removable,
 
             Check(_) | Index(Some(_)) | Exact(..) | Print(_) | Poll | Draw => Effect::Ordered,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use strum::{Display, EnumDiscriminants, EnumIter, EnumString};
 
-use crate::{CallInfo, ContainerOp, DType, FunctionId, Label, Site};
+use crate::{CallInfo, Composite, ContainerOp, DType, Elementary, FunctionId, Label, Site};
 
 /// An [`Opcode`] is one of these without its attributes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EnumDiscriminants)]
@@ -33,6 +33,8 @@ pub enum Op {
     Fits(Binary),
     /// `(a, b, c)`: `a * b + c` with one rounding.
     Fma,
+    /// `(a)`: an elementary function, and its lowering.
+    Elementary(Elementary, FunctionId),
     /// `(rare, usual, operands..)`: if `rare`, the platform's maths function of this name, else `usual`.
     Libm(Arc<str>),
     /// `(n, m)`: the extent that two compatible extents broadcast to.
@@ -121,6 +123,8 @@ pub enum Op {
     /// `(target, shape..) { indices.. -> element }`, as if every element were computed before any store.
     /// The block may yield a boolean after the element, which is then stored only if that is true.
     Assign(Place),
+    /// `(target, operands..) { -> }`: a named operation on whole arrays. The block is its lowering.
+    Composite(Composite),
     /// `(array or buffer)`: adds a reference.
     Retain,
     /// `(array or buffer)`: drops a reference, and frees the memory with the last.
@@ -189,6 +193,19 @@ impl Op {
             Op::Index(site) | Op::Call(CallInfo { site, .. }) => site.as_mut(),
             _ => None,
         }
+    }
+
+    /// The function that it calls, or that is its lowering.
+    pub fn callee(&self) -> Option<FunctionId> {
+        match *self {
+            Op::Call(CallInfo { callee, .. }) | Op::Elementary(_, callee) => Some(callee),
+            _ => None,
+        }
+    }
+
+    /// How many statements it stands for, without its blocks.
+    pub fn size(&self) -> u32 {
+        if let Op::Elementary(..) = self { Elementary::SIZE } else { 1 }
     }
 
     /// Whether it is a `prange` loop that has not been analysed yet.

@@ -200,10 +200,10 @@ impl Block {
         self.stmts.iter().any(|stmt| stmt.any(test))
     }
 
-    /// How many statements it has, at any depth.
+    /// How many statements it stands for, at any depth.
     pub fn size(&self) -> usize {
         let mut size = 0;
-        self.walk(&mut |_| size += 1);
+        self.walk(&mut |stmt| size += stmt.op.size() as usize);
         size
     }
 

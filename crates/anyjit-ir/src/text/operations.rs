@@ -7,8 +7,8 @@ use std::str::FromStr;
 use super::print::commas;
 use super::tokens::{Parsed, Tokens};
 use crate::{
-    Access, Atomic, CallInfo, ContainerOp, DType, Exact, FunctionId, GridInfo, Heat, Label, LoopInfo, Math,
-    Op, Opcode, Site, Summary,
+    Access, Atomic, CallInfo, Composite, ContainerOp, DType, Exact, FunctionId, GridInfo, Heat, Label,
+    LoopInfo, Math, Op, Opcode, Site, Summary,
 };
 
 const CONTAINER_OPS: [(&str, ContainerOp); 6] = [
@@ -35,6 +35,8 @@ impl Display for Op {
             Check(site) | Print(site) | Index(Some(site)) => write!(f, "{opcode}({})", site.0),
             Libm(name) | Extern(name) => write!(f, "{opcode}({})", Quoted(name)),
             Routine(name, outputs) => write!(f, "{opcode}({}, {outputs})", Quoted(name)),
+            Elementary(name, lowering) => write!(f, "{opcode}.{name}(@{})", lowering.0),
+            Composite(op) => write!(f, "{opcode}.{op}"),
             Call(call) => write_call(f, call),
             Spawn(function) => write!(f, "{opcode}(@{})", function.0),
             Launch(kernel, accesses) => {
@@ -120,6 +122,19 @@ impl FromStr for ContainerOp {
         match CONTAINER_OPS.iter().find(|(name, _)| *name == word) {
             Some(&(_, op)) => Ok(op),
             None => word.parse().map(ContainerOp::Method),
+        }
+    }
+}
+
+impl Display for Composite {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Composite::Scan(op, axis) => write!(f, "scan.{op}({axis})"),
+            Composite::Scatter(op) => write!(f, "scatter.{op}"),
+            Composite::Filter => f.write_str("filter"),
+            Composite::Concat(axis) => write!(f, "concat({axis})"),
+            Composite::Pad(border) => write!(f, "pad.{border}"),
+            Composite::Contract => f.write_str("contract"),
         }
     }
 }
@@ -240,6 +255,21 @@ impl Tokens<'_> {
         }
     }
 
+    fn composite(&mut self, flags: &mut Flags) -> Parsed<Option<Composite>> {
+        Ok(match flags.take::<String>().as_deref() {
+            Some("scan") => {
+                let axis = self.enclosed(Self::number)?;
+                flags.take().map(|op| Composite::Scan(op, axis))
+            }
+            Some("scatter") => flags.take().map(Composite::Scatter),
+            Some("filter") => Some(Composite::Filter),
+            Some("concat") => Some(Composite::Concat(self.enclosed(Self::number)?)),
+            Some("pad") => flags.take().map(Composite::Pad),
+            Some("contract") => Some(Composite::Contract),
+            _ => None,
+        })
+    }
+
     /// The rest of an operation. There is none if it lacks a flag that it must have.
     fn attributes(&mut self, opcode: Opcode, flags: &mut Flags) -> Parsed<Option<Op>> {
         Ok(Some(match opcode {
@@ -260,6 +290,11 @@ impl Tokens<'_> {
                 tokens.expect(",")?;
                 Ok(Op::Routine(name.into(), tokens.number()?))
             })?,
+            Opcode::Elementary => {
+                let lowering = self.enclosed(Self::function_id)?;
+                return Ok(flags.take().map(|name| Op::Elementary(name, lowering)));
+            }
+            Opcode::Composite => return Ok(self.composite(flags)?.map(Op::Composite)),
             Opcode::Call => Op::Call(self.enclosed(|tokens| tokens.call(flags))?),
             Opcode::Spawn => Op::Spawn(self.enclosed(Self::function_id)?),
             Opcode::Launch => self.enclosed(|tokens| {

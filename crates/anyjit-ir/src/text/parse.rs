@@ -55,7 +55,7 @@ fn role(tokens: &mut Tokens) -> Parsed<Role> {
         let sharing = if has_list { tokens.enclosed_list(Tokens::number)? } else { Vec::new() };
         return Ok(Role::Callee { sharing });
     }
-    let others = [Role::Nest, Role::Task, Role::Kernel, Role::SignallingKernel];
+    let others = [Role::Lowering, Role::Nest, Role::Task, Role::Kernel, Role::SignallingKernel];
     tokens.word("a role", |word| others.into_iter().find(|role| role.to_string() == word))
 }
 

@@ -47,6 +47,7 @@ impl Display for Role {
             Role::Entry { sharing } => write!(f, "entry({})", commas(sharing)),
             Role::Callee { sharing } if sharing.is_empty() => f.write_str("callee"),
             Role::Callee { sharing } => write!(f, "callee({})", commas(sharing)),
+            Role::Lowering => f.write_str("lowering"),
             Role::Nest => f.write_str("nest"),
             Role::Task => f.write_str("task"),
             Role::Kernel => f.write_str("kernel"),

@@ -5,6 +5,7 @@
 
 use smallvec::smallvec;
 
+use super::composites::check_composite;
 use super::operands::{Operands, Part, Types, Wanted};
 use super::{Checked, Problem};
 use crate::{
@@ -39,7 +40,7 @@ pub fn check_signature(module: &Module, function: &Function, stmt: &Stmt) -> Che
     Ok(checker.blocks)
 }
 
-fn in_range(holds: bool, what: &'static str) -> Checked {
+pub(super) fn in_range(holds: bool, what: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(Problem::OutOfRange(what)) }
 }
 
@@ -97,6 +98,12 @@ impl<'a> Checker<'a> {
                 let from = args.peek().unwrap_or(to).dtype();
                 args.like(to.with_dtype(from))?;
                 in_range(stmt.op == Op::Cast || from.bits() == to.dtype().bits(), "width")
+            }
+            &Op::Elementary(_, id) => {
+                let ty = results.take(Wanted::Float)?;
+                args.like(ty)?;
+                let lowering = self.target(id, |role| *role == Role::Lowering)?;
+                in_range(parameters_of(lowering).eq([ty]) && lowering.results == [ty], "type")
             }
             Op::Libm(_) => {
                 let ty = results.take(Wanted::Float)?;
@@ -219,6 +226,11 @@ impl<'a> Checker<'a> {
                     yields.push(Type::BOOL);
                 }
                 self.block(indices(array.rank()), yields);
+                Ok(())
+            }
+            &Op::Composite(op) => {
+                check_composite(op, args)?;
+                self.block(Types::new(), Types::new());
                 Ok(())
             }
             Op::Retain | Op::Release => match args.peek() {

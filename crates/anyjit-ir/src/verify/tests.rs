@@ -27,7 +27,9 @@ fn every_operation_refuses_a_wrong_list_of_operands() {
     let valid: Module = EVERY_OPERATION.parse().unwrap();
     verify(&valid).unwrap();
     for (id, function) in valid.functions.iter().enumerate() {
-        for target in 0..function.body.size() {
+        let mut count = 0;
+        function.body.walk(&mut |_| count += 1);
+        for target in 0..count {
             for damages_results in [false, true] {
                 let mut module = valid.clone();
                 // No operation takes or gives a vector of three lanes.

@@ -1,6 +1,6 @@
 //! The call graph: which functions the entry reaches, and an order in which callees come first.
 
-use anyjit_ir::{Function, FunctionId, Module, Op};
+use anyjit_ir::{Function, FunctionId, Module};
 
 pub struct CallGraph {
     /// The functions that the entry reaches. Each is after those that it calls, but for recursive ones.
@@ -52,10 +52,6 @@ impl CallGraph {
 
 fn callees_of(function: &Function) -> Vec<FunctionId> {
     let mut callees = Vec::new();
-    function.body.walk(&mut |stmt| {
-        if let Op::Call(call) = stmt.op {
-            callees.push(call.callee);
-        }
-    });
+    function.body.walk(&mut |stmt| callees.extend(stmt.op.callee()));
     callees
 }

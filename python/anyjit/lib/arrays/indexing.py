@@ -8,7 +8,7 @@ from anyjit import prange
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.grids import grid_of
 from anyjit.lib.arrays.ordering import generated, order_along, order_of
-from anyjit.lib.arrays.scans import compacted, through_chosen
+from anyjit.lib.arrays.scans import filtered, through_chosen
 from anyjit.lib.arrays.subscripts import (
     check_all,
     common_shape,
@@ -46,7 +46,7 @@ def get_items(a, index):
     selection = selection_of(a, index)
     view, mask = selection.view, only_mask(selection)
     if mask is not None and mask.ndim == view.ndim:
-        return compacted(mask, a.dtype, lambda at: p.read(view, at))[0]
+        return filtered(view, mask)
     found = index_arrays(selection)
     indices = [each for each, _ in found]
     shape = common_shape(indices)

@@ -61,10 +61,15 @@ def _copy_into(target, source):
 def _joined(arrays, axis, dtype):
     _check_matching(arrays, axis)
     shape = replaced(arrays[0].shape, axis, sum([a.shape[axis] for a in arrays]))
-    result, start = allocated(shape, dtype, order_of_join(arrays)), 0
-    for a in arrays:
-        _copy_into(sliced(result, axis, slice(start, start + a.shape[axis])), a)
-        start += a.shape[axis]
+    result = allocated(shape, dtype, order_of_join(arrays))
+
+    def copy_each():
+        start = 0
+        for a in arrays:
+            _copy_into(sliced(result, axis, slice(start, start + a.shape[axis])), a)
+            start += a.shape[axis]
+
+    p.concat(axis, result, tuple(arrays), copy_each)
     return result
 
 

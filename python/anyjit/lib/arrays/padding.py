@@ -53,6 +53,20 @@ def _fill_border(border, inner, axis, start, mode):
     )
 
 
+def _fill(result, a, widths, values, mode):
+    inside = tuple([slice(pair[0], pair[0] + extent) for extent, pair in zip(a.shape, widths)])
+    p.assign(result[inside + (...,)], lambda at: p.read(a, at))
+    for axis, part in enumerate(inside):
+        # The earlier axes are padded already, so their borders are extended too.
+        band = result[(slice(None),) * (axis + 1) + inside[axis + 1 :]]
+        before, after = sliced(band, axis, slice(part.start)), sliced(band, axis, slice(part.stop, None))
+        for border, start, value in zip((before, after), (-part.start, a.shape[axis]), values[axis]):
+            if mode == "constant":
+                border[...] = as_numpy(value)
+            else:
+                _fill_border(border, sliced(band, axis, part), axis, start, mode)
+
+
 @override(np.pad)
 def pad(array, pad_width, mode="constant", *, constant_values=None):
     a = np.asarray(array)
@@ -74,15 +88,22 @@ def pad(array, pad_width, mode="constant", *, constant_values=None):
         a.dtype,
         fortran_if_contiguous(a),
     )
-    inside = tuple([slice(pair[0], pair[0] + extent) for extent, pair in zip(a.shape, widths)])
-    p.assign(result[inside + (...,)], lambda at: p.read(a, at))
-    for axis, part in enumerate(inside):
-        # The earlier axes are padded already, so their borders are extended too.
-        band = result[(slice(None),) * (axis + 1) + inside[axis + 1 :]]
-        before, after = sliced(band, axis, slice(part.start)), sliced(band, axis, slice(part.stop, None))
-        for border, start, value in zip((before, after), (-part.start, a.shape[axis]), values[axis]):
-            if mode == "constant":
-                border[...] = as_numpy(value)
-            else:
-                _fill_border(border, sliced(band, axis, part), axis, start, mode)
+
+    def fill():
+        _fill(result, a, widths, values, mode)
+
+    before = tuple([pair[0] for pair in widths])
+    if mode != "constant":
+        p.pad(mode, result, a, before, None, fill)
+    elif constant_values is None or is_number(constant_values):
+        p.pad(
+            mode,
+            result,
+            a,
+            before,
+            p.cast(as_numpy(0 if constant_values is None else constant_values), a.dtype),
+            fill,
+        )
+    else:
+        fill()
     return result

@@ -7,7 +7,7 @@ from anyjit.lib.arrays.ordering import allocated, order_along
 from anyjit.lib.arrays.reductions import total_type
 from anyjit.lib.arrays.scans import block_starts, blocks_for
 from anyjit.lib.arrays.shaping import along_axis
-from anyjit.lib.operands import axes_of, check_not_boolean, delivered
+from anyjit.lib.operands import axes_of, check_not_boolean, delivered, operator_of
 from anyjit.lib.table import override
 from anyjit.lib.traversal import in_c_order
 
@@ -28,7 +28,16 @@ def _scan_in_blocks(result, element, identity, combine):
 
 
 def running_totals(a, axis, dtype, combine):
-    result, length = allocated(a.shape, dtype, order_along(a, axes_of(a.ndim))), a.shape[axis]
+    result = allocated(a.shape, dtype, order_along(a, axes_of(a.ndim)))
+    if (operator := operator_of(combine)) is None:
+        _scan(result, a, axis, combine)
+    else:
+        p.scan(operator, axis, result, a, lambda: _scan(result, a, axis, combine))
+    return result
+
+
+def _scan(result, a, axis, combine):
+    dtype, length = result.dtype, a.shape[axis]
 
     def scan_line(others):
         total = p.cast(0, dtype)
@@ -63,7 +72,6 @@ def running_totals(a, axis, dtype, combine):
     else:
         # Running totals of floats must round as NumPy's do, so one work-item takes them in order.
         p.each((1,), lambda _: scan_line(()))
-    return result
 
 
 def _define_running(functions, combine):

@@ -54,11 +54,12 @@ def _count_row(mask):
     return take
 
 
-def through_chosen(mask, prepare):
+def through_chosen(mask, prepare, source=None):
     """Numbers the places where a mask is not zero, in C order.
 
     `prepare(count)` gives a result and a function, which is then called as `step(number, index, is_chosen)`.
-    At a place that is not chosen, the number is that of a later place in the same block.
+    At a place that is not chosen, the number is that of a later place in the same block. With a `source`, the
+    result is a tuple of one vector, which the steps fill with its chosen elements.
     """
     size = size_of(mask.shape)
     blocks, length = blocks_for(size)
@@ -88,11 +89,14 @@ def through_chosen(mask, prepare):
         for number in range(through(block[0], p.read(starts, block), take), limit):
             step(number, (0,) * mask.ndim, False)
 
-    p.each((blocks,), run)
+    if source is None:
+        p.each((blocks,), run)
+    else:
+        p.filter(result[0], mask, source, lambda: p.each((blocks,), run))
     return result
 
 
-def compacted(mask, dtype, *items):
+def compacted(mask, dtype, *items, source=None):
     """For each function, the vector of `item(index)` where the mask is not zero."""
 
     def prepare(count):
@@ -105,4 +109,9 @@ def compacted(mask, dtype, *items):
 
         return vectors, step
 
-    return through_chosen(mask, prepare)
+    return through_chosen(mask, prepare, source)
+
+
+def filtered(a, mask):
+    """`a[mask]`, for a mask of the same shape."""
+    return compacted(mask, a.dtype, lambda at: p.read(a, at), source=a)[0]

@@ -20,6 +20,7 @@ from anyjit.lib.operands import (
     is_array,
     is_number,
     kind,
+    operator_of,
     replaced,
     size_of,
     with_axis,
@@ -210,15 +211,27 @@ def at(ufunc, a, indices, b=None, /):
         here = place(index[: len(picked)]) + index[len(picked) :]
         p.write(a, here, ufunc(p.read(a, here), *[p.element(values, index) for values in operands]))
 
+    is_parallel = (
+        p.offloads() and ufunc in (np.add, np.subtract, np.maximum, np.minimum) and a.dtype.kind in "iuf"
+    )
+
+    def update_all():
+        if is_parallel:
+            for position in prange(size_of(shape)):
+                update(unravelled(position, shape))
+        else:
+            in_c_order(shape, update)
+
     # A bad index raises before anything is stored.
-    if p.offloads() and ufunc in (np.add, np.subtract, np.maximum, np.minimum) and a.dtype.kind in "iuf":
-        if size_of(picked) > 0:
-            for axis, each in enumerate(coordinates):
-                check_bounds(each, a.shape[axis], axis)
-        for position in prange(size_of(shape)):
-            update(unravelled(position, shape))
-    else:
+    if not is_parallel:
         if p.offloads():
             p.stay_on_host()
         in_c_order(picked, place)
-        in_c_order(shape, update)
+    elif size_of(picked) > 0:
+        for axis, each in enumerate(coordinates):
+            check_bounds(each, a.shape[axis], axis)
+    operator = operator_of(ufunc)
+    if operator is not None and len(coordinates) == a.ndim and p.result_type(a, *operands) == a.dtype:
+        p.scatter(operator, a, operands[0], tuple(coordinates), update_all)
+    else:
+        update_all()

@@ -83,9 +83,10 @@ def scaled(x, exponent):
 
 def define_ufunc(ufunc, real, complex_=None):
     """Makes a ufunc of one number from a function of NumPy's floats, and one of its complex numbers."""
+    name = ufunc.__name__
 
     @override(ufunc)
     def apply(x):
         if complex_ is None:
             real_only(x)
-        return complex_(inexact(x)) if kind(x) == "c" else real(inexact(x))
+        return complex_(inexact(x)) if kind(x) == "c" else p.elementary(name, real, inexact(x))

@@ -26,6 +26,12 @@ def multiply_on_device(a, b, dtype):
     if not p.offloads() or (p.is_constant(depth) and depth < _SIDE):
         return multiply_by_elements(a, b, dtype)
     result = p.alloc(shape, dtype)
+    p.contract(result, a, b, lambda: _multiply(result, a, b))
+    return result
+
+
+def _multiply(result, a, b):
+    shape, depth, dtype = result.shape, a.shape[-1], result.dtype
     # A long sum with few results needs its terms shared out instead.
     is_wide = (min(shape[-2:]) >= _TILE // 2) & (depth >= _SIDE) & (depth <= size_of(shape))
     # A driver may allow this kernel smaller groups than the device's largest, which only its build shows.
@@ -38,7 +44,6 @@ def multiply_on_device(a, b, dtype):
         _by_tiles(result, a, b)
     else:
         p.assign(result, lambda index: _element(a, b, index, dtype))
-    return result
 
 
 def _element(a, b, index, dtype):

@@ -42,12 +42,15 @@ def multiply_matrices(a, b, dtype):
     extents = a.shape[-2:] + b.shape[-1:]
     if all(p.is_constant(extent) for extent in extents) and size_of(extents) <= _MOST_IN_LINE:
         return multiply_by_elements(a, b, dtype)
-    if dtype.kind not in "fc":
-        return _multiply_by_tiles(a, b, dtype)
     result = p.alloc(result_shape(a, b), dtype)
-    a, b = [_stacked(each, result.shape[:-2], dtype) for each in (a, b)]
-    routines.run("multiply", 1, not p.in_region(), result, a, b, routines.code_of(dtype))
+    multiply = _multiply_by_routine if dtype.kind in "fc" else _multiply_by_tiles
+    p.contract(result, a, b, lambda: multiply(result, a, b))
     return result
+
+
+def _multiply_by_routine(result, a, b):
+    a, b = [_stacked(each, result.shape[:-2], result.dtype) for each in (a, b)]
+    routines.run("multiply", 1, not p.in_region(), result, a, b, routines.code_of(result.dtype))
 
 
 def _stacked(a, batch, dtype):
@@ -76,8 +79,8 @@ def _as_matrices(a, batch, rows, terms):
     return a if a.ndim == batch + 2 else a.reshape(a.shape[:batch] + (size_of(rows), terms))
 
 
-def _multiply_by_tiles(a, b, dtype):
-    result = p.alloc(result_shape(a, b), dtype)
+def _multiply_by_tiles(result, a, b):
+    dtype = result.dtype
     height, depth, width = a.shape[-2], a.shape[-1], b.shape[-1]
     if p.layout(b) != "C":
         b = dense_copy(b, dtype)
@@ -114,7 +117,6 @@ def _multiply_by_tiles(a, b, dtype):
                 accumulate(row, (0,), term, (0,))
 
     p.spread(result.shape[:-2] + (_count_of(height, _TILE_ROWS), _count_of(width, _TILE_COLUMNS)), tile)
-    return result
 
 
 def multiply_by_elements(a, b, dtype):

@@ -5,7 +5,6 @@ import numpy as np
 from anyjit import prange
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.reductions import running_type
-from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.subscripts import extremes, index_array
 from anyjit.lib.operands import (
@@ -21,14 +20,18 @@ from anyjit.lib.operands import (
 from anyjit.lib.table import override
 
 
-def _tally(count, length, bin_of, weights, dtype):
-    """Adds up the weights of `length` items by `bin_of(position)`, which is negative for none."""
+def _tally(count, bins, weights, dtype):
+    """Adds up the weights by their bins. An item whose bin is `count` is left out."""
     totals = np.zeros(count, dtype)
-    for at in prange(length):
-        place = bin_of(at)
-        if (place >= 0) & (place < count):
-            weight = 1 if weights is None else p.cast(p.read(weights, (at,)), dtype)
-            p.write(totals, (place,), p.read(totals, (place,)) + weight)
+    values = p.generate(bins.shape, lambda at: p.cast(1 if weights is None else p.read(weights, at), dtype))
+
+    def add():
+        for at in prange(len(bins)):
+            place = p.index(p.read(bins, (at,)))
+            if (place >= 0) & (place < count):
+                p.write(totals, (place,), p.read(totals, (place,)) + p.read(values, (at,)))
+
+    p.scatter("add", totals, values, (bins,), add)
     return totals
 
 
@@ -51,7 +54,7 @@ def bincount(x, /, weights=None, minlength=0):
         if weights.shape != x.shape:
             raise ValueError("The weights and list don't have the same length.")
     count = max(int(greatest) + 1, p.index(minlength))
-    return _tally(count, len(x), lambda at: p.read(x, (at,)), weights, INT64 if weights is None else FLOAT64)
+    return _tally(count, x, weights, INT64 if weights is None else FLOAT64)
 
 
 def _spaced_edges(first, last, count, a, origin):
@@ -87,8 +90,18 @@ def _given_edges(bins):
     return edges
 
 
+def _search(value, edge, last):
+    """The last bin whose lower edge is at most the value. With a fixed count of steps, it can be fused."""
+    low, high = 0, last
+    for _ in range(64 - p.index(p.unary("leading_zeros", p.cast(last, INT64)))):
+        middle = (low + high + 1) >> 1
+        is_reached = edge(middle) <= value
+        low, high = p.select(is_reached, middle, low), p.select(is_reached, high, max(middle - 1, low))
+    return low
+
+
 def _bin_of(value, edges, are_equal):
-    """Each bin holds its lower edge, and the last holds both."""
+    """Each bin holds its lower edge, and the last holds both. A value outside them all gets their count."""
     last = len(edges) - 2
 
     def edge(at):
@@ -96,12 +109,12 @@ def _bin_of(value, edges, are_equal):
 
     if not are_equal:
         is_inside = last >= 0 and (value >= edge(0)) & (value <= edge(last + 1))
-        return count_leading(last, lambda at: edge(at + 1) <= value) if is_inside else -1
+        return _search(value, edge, last) if is_inside else max(last + 1, 0)
     estimate = (value - edge(0)) * ((last + 1) / (edge(last + 1) - edge(0)))
     place = max(min(p.index(p.cast(estimate, INT64)), last), 0)
     # Rounding can put the estimate one bin out, and the edges decide.
     place += int((value >= edge(place + 1)) & (place < last)) - int(value < edge(place))
-    return p.select((value >= edge(0)) & (value <= edge(last + 1)), place, -1)
+    return p.select((value >= edge(0)) & (value <= edge(last + 1)), place, last + 1)
 
 
 @override(np.histogram)
@@ -115,11 +128,6 @@ def histogram(a, bins=10, range=None, density=None, weights=None):
     values, weights = as_vector(a), weights if weights is None else as_vector(weights)
     edges = _equal_edges(values, p.index(bins), range) if is_number(bins) else _given_edges(bins)
     dtype = INT64 if weights is None else weights.dtype
-    totals = _tally(
-        max(len(edges) - 1, 0),
-        len(values),
-        lambda at: _bin_of(p.read(values, (at,)), edges, is_number(bins)),
-        weights,
-        running_type(dtype),
-    ).astype(dtype)
+    places = p.generate(values.shape, lambda at: _bin_of(p.read(values, at), edges, is_number(bins)))
+    totals = _tally(max(len(edges) - 1, 0), places, weights, running_type(dtype)).astype(dtype)
     return (totals / np.diff(edges).astype(FLOAT64) / totals.sum() if density else totals), edges

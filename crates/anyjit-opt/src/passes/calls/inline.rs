@@ -21,7 +21,7 @@ use rustc_hash::FxHashSet;
 use self::integers::IntegerFlow;
 use crate::analysis::call_graph::CallGraph;
 use crate::context::{Context, InlinedSites};
-use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
+use crate::rewrite::{Flow, Pass, Rewriter, remove_unreachable, rewrite};
 
 const TOO_LARGE: &str = "the function is too large once the calls that pass masked integers are inlined";
 const MASK_SOONER: &str = "mask each integer before it is passed or returned";
@@ -145,17 +145,4 @@ impl<'f> Pass<'f> for JoinSites<'_> {
         }
         r.copy_as(stmt, op)
     }
-}
-
-fn remove_unreachable(module: &mut Module) {
-    let mut kept = CallGraph::of(module).post_order;
-    kept.sort_unstable();
-    let mut functions: Vec<Function> =
-        kept.iter().map(|id| std::mem::take(&mut module.functions[id.index()])).collect();
-    for function in &mut functions {
-        function.each_call_mut(&mut |call| {
-            call.callee = FunctionId(kept.partition_point(|&id| id < call.callee) as u32);
-        });
-    }
-    module.functions = functions;
 }
