@@ -387,3 +387,41 @@ def test_recursion_keeps_whether_an_array_is_writable(locked):
 def test_a_result_that_may_be_read_only_says_which_it_is(depth):
     compiled = njit(either_at_depth, cache=False)
     assert [compiled(np.ones(3), locked, depth).flags.writeable for locked in (False, True)] == [True, False]
+
+
+def test_a_region_calls_a_helper_of_numbers_and_expands_one_that_reads_arrays():
+    def blend(x, k):
+        if x > 1e6:
+            raise ValueError("too large")
+        return x / 2 + k
+
+    def left_of(i):
+        return TABLE[i - 1]
+
+    def main(a):
+        total = 0.0
+        for i in prange(len(a)):
+            a[i] = blend(a[i], 1) + blend(a[i], 2) + left_of(i % 6)
+            total += blend(a[i], 0)
+        return total
+
+    check(main, np.arange(50_000.0), parallel=True)
+    assert callees(main, np.ones(4), parallel=True) == 1
+    large = np.append(np.ones(50_000), 1e7)
+    assert frames_of(njit(main, parallel=True), large.copy()) == frames_of(main, large.copy())
+
+
+def test_a_helper_in_a_region_draws_for_its_own_iteration(monkeypatch):
+    def noise(scale):
+        return np.random.random() * scale
+
+    def main(a):
+        np.random.seed(3)
+        for i in prange(len(a)):
+            a[i] = noise(1.0) + noise(2.0)
+        return a
+
+    called = njit(main, parallel=True, cache=False)(np.zeros(1000))
+    monkeypatch.setattr(anyjit.config, "INLINE_BUDGET", None)
+    assert np.array_equal(called, njit(main, parallel=True, cache=False)(np.zeros(1000)))
+    assert len(set(called)) == 1000

@@ -45,16 +45,15 @@ pub(crate) fn expand_or_call<'a>(
     Ok(result)
 }
 
-/// A device has no calls, a region's analysis must see all its accesses, and `try` must see each failure.
+/// A device has no calls, an array operation hoists its operands' checks, and `try` must see each failure.
 fn can_call_instance<'a>(ev: &Evaluator<'a>, function: &Function<'a>) -> bool {
     let is_on_host = !ev.request.device && !ev.request.is_kernel && !ev.request.find_leaks;
-    let is_serial = ev.regions.is_serial();
     let is_in_try = !ev.tries.is_empty() || !ev.handling.is_empty();
     // Inside an override, the meaning of an operator depends on the overrides that are running.
     let is_in_override = ev.overriding.iter().any(|own| own.implementation != function.object.id)
         || !function.definition.library && !ev.overriding.is_empty();
     let is_librarys_helper = function.definition.library && ev.is_in_library();
-    is_on_host && is_serial && !is_in_try && !is_in_override && !is_librarys_helper
+    is_on_host && !ev.regions.is_sealed() && !is_in_try && !is_in_override && !is_librarys_helper
 }
 
 fn prefers_instance<'a>(ev: &Evaluator<'a>, function: &Function<'a>) -> bool {

@@ -10,7 +10,7 @@ mod passing;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyjit_ir::{Block, Builder, Exit, Value};
+use anyjit_ir::{Block, Builder, Exit, Op, Value};
 use rustc_hash::FxHashMap;
 
 use crate::calls::callees::{self, Built};
@@ -53,6 +53,11 @@ pub(crate) fn call_instance<'a>(
     for val in vals {
         identity::attach_ids(ev, val).flatten(&mut ev.b, &mut values);
     }
+    // A region's dependence analysis must see all its accesses.
+    let is_in_region = ev.regions.is_inside();
+    if is_in_region && values.iter().any(|&value| ev.b.ty(value).is_array()) {
+        return Ok(None);
+    }
     // The library chooses its code by integers, and a member of an enum has attributes.
     let keeps_integers =
         is_library || forms.iter().any(|form| form.any(&|part| matches!(part, Form::DerivedNumber(..))));
@@ -63,7 +68,8 @@ pub(crate) fn call_instance<'a>(
             return Ok(None);
         }
         let operands = values.iter().map(|&value| operand(ev, value, level, keeps_integers)).collect();
-        let key = Key { function: id, forms: forms.clone(), operands, options: options.clone() };
+        let key =
+            Key { function: id, forms: forms.clone(), operands, options: options.clone(), is_in_region };
         if let Some(instance) = instance_for(ev, function, &key, level)? {
             if forms.iter().any(|form| form.any(&Form::is_container)) || instance.returns_objects {
                 vals.iter().for_each(|val| repeats::lose_track_of(ev, val));
@@ -105,6 +111,11 @@ fn instance_for<'a>(
         ev.inference.is_stale = true;
     }
     let Built { outcome: mut body, builder, hidden } = built?;
+    // A global array is an access too, and a draw needs its iteration's counter.
+    let reads_arrays = hidden.iter().any(|(each, _)| each.types().any(|ty| ty.is_array()));
+    if key.is_in_region && (reads_arrays || body.block.any(&|stmt| stmt.op == Op::Draw)) {
+        body.level = Level::InPlace;
+    }
     if body.level > level {
         ev.inference.instances.raise(key.function, body.level);
         return Ok(None);

@@ -67,6 +67,7 @@ pub(crate) struct Key {
     pub forms: Vec<Form>,
     pub operands: Vec<Operand>,
     pub options: Arc<Options>,
+    pub is_in_region: bool,
 }
 
 pub(crate) struct Instance<'a> {
