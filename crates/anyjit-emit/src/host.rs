@@ -19,8 +19,6 @@ use self::stack::Stack;
 use crate::is_kernel;
 use crate::llvm::{Shared, Target, Writer, compute, line, scalar_type};
 
-/// The size of an allocation's header, after which its elements begin.
-const HEADER_BYTES: u32 = 64;
 const ATTRIBUTES: &str =
     "attributes #0 = { nounwind \"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\" }\n";
 const LIKELY: &str = r#"!prof !{!"branch_weights", i32 100000, i32 1}"#;

@@ -6,6 +6,7 @@
 
 mod gpu;
 mod host;
+pub mod layout;
 mod llvm;
 mod opencl_c;
 

@@ -12,6 +12,17 @@ mod values;
 
 use pyo3::prelude::*;
 
+// Emitted code reads the runtime's memory by these offsets.
+const _: () = {
+    use anyjit::layout;
+    use anyjit_runtime::{CONTAINER_FIELDS, HEADER_BYTES};
+    let [length, address, state] = CONTAINER_FIELDS;
+    assert!(layout::HEADER_BYTES == HEADER_BYTES);
+    assert!(layout::LENGTH == HEADER_BYTES + length);
+    assert!(layout::ADDRESS == HEADER_BYTES + address);
+    assert!(layout::STATE == HEADER_BYTES + state);
+};
+
 #[pymodule(gil_used = true)]
 mod _core {
     use pyo3::prelude::*;

@@ -92,6 +92,8 @@ pub trait Accelerator: Send {
     fn group_limit(&self) -> u64;
 }
 
+const _: () = assert!(std::mem::offset_of!(Call, attention) == 0);
+
 #[repr(C)]
 pub struct Call<'a> {
     /// Compiled code reads this field, and polls when what it points to is not 0.

@@ -3,6 +3,7 @@
 //! A dict or a set keeps its items in the order of their insertion, and finds them through a hash table.
 //! Removing one leaves a gap, so an item's *position* may be beyond the count of those before it.
 
+use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -14,6 +15,10 @@ use crate::{Buffer, Failure};
 const SPARE_GAPS: usize = 8;
 /// How many times more positions a [`Chunk`] has than all those before it.
 const CHUNK_GROWTH: usize = 15;
+
+/// The offsets of the length, the address and the state.
+pub const CONTAINER_FIELDS: [usize; 3] =
+    [offset_of!(Container, length), offset_of!(Container, address), offset_of!(Container, state)];
 
 /// Compiled code uses the first three fields.
 #[repr(C)]

@@ -12,6 +12,8 @@ const HUGE: usize = 1 << 22;
 const DOUBTFUL: usize = 1 << 26;
 const PAGE: usize = 4096;
 
+pub const HEADER_BYTES: usize = size_of::<Header>();
+
 /// Compiled code finds the elements right after this.
 #[repr(C, align(64))]
 struct Header {

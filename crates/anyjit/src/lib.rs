@@ -16,7 +16,7 @@ mod lower;
 mod record;
 mod target;
 
-pub use anyjit_emit::KERNEL_NAME;
+pub use anyjit_emit::{KERNEL_NAME, layout};
 pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind, PointerUse};
 pub use cache::Cache;
 pub use compile::{Error, Job, Toolchain, compile};

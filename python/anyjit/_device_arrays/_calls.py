@@ -66,7 +66,7 @@ def _on_device(result: Any, arguments: list[DeviceArray], made: list[_core.Stora
     device = arguments[0].device
 
     def holds(storage: _core.Storage) -> bool:
-        return result.size > 0 and 0 <= result.ctypes.data - storage.start < storage.bytes
+        return bool(result.size > 0 and 0 <= result.ctypes.data - storage.start < storage.bytes)
 
     for argument in sorted(arguments, key=lambda argument: argument._shadow is not result):
         if argument._shadow is result or holds(argument._storage):

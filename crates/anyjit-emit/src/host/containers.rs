@@ -2,13 +2,10 @@
 
 use anyjit_ir::{ContainerOp, Stmt};
 
-use super::{HEADER_BYTES, Host};
+use super::Host;
+use crate::layout::{ADDRESS, LENGTH, STATE};
 use crate::llvm::{Writer, compute, line};
 
-// Where a container's buffer has the first fields of the runtime's `Container`.
-const LENGTH: u32 = HEADER_BYTES;
-const ADDRESS: u32 = HEADER_BYTES + 8;
-const STATE: u32 = HEADER_BYTES + 16;
 /// What a method that changes a container gives when it has failed.
 const FAILED: i64 = i64::MIN;
 

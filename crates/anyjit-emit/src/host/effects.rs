@@ -2,8 +2,9 @@
 
 use anyjit_ir::{Access, DType, FunctionId, PointerType, Service, Site, Stmt, Type, Value};
 
-use super::{BriefFailure, HEADER_BYTES, Host, LIKELY};
+use super::{BriefFailure, Host, LIKELY};
 use crate::is_kernel;
+use crate::layout::HEADER_BYTES;
 use crate::llvm::{Writer, compute, line};
 
 impl Writer<'_, Host<'_>> {
