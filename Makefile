@@ -49,7 +49,7 @@ gpu-check: install .venv/bench
 # There scripts/gpu_check.sh runs with nothing installed. This machine needs no such Python.
 gpu-kit: .venv/test
 	rm -rf $(KIT) && mkdir -p $(KIT)
-	git archive HEAD tests benchmarks examples docs README.md pyproject.toml scripts | tar -xC $(KIT)
+	git archive HEAD tests benchmarks examples docs README.md CONTRIBUTING.md pyproject.toml scripts | tar -xC $(KIT)
 	git describe --always --dirty > $(KIT)/REVISION
 	$(BIN)/maturin build --profile $(KIT_PROFILE) --strip --quiet --interpreter $(KIT_PYTHON) --out $(KIT)/wheel
 	$(INTO_KIT) hypothesis mpmath cloudpickle

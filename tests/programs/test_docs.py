@@ -9,7 +9,7 @@ from processes import python
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     page.name: "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 
 
