@@ -57,7 +57,8 @@ impl<'a> Arguments<'a> {
         let parameters = code.parameters();
         let (unnamed, by_position) =
             parameters.map_or((0, 0), |all| (all.posonlyargs.len(), all.posonlyargs.len() + all.args.len()));
-        let (mut vals, mut missing) = (Vec::new(), None);
+        let mut vals = Vec::new();
+        let mut missing = None;
         for (at, parameter) in parameters.into_iter().flatten().enumerate() {
             let name = parameter.name().as_str();
             if let AnyParameterRef::Variadic(_) = parameter {

@@ -136,14 +136,17 @@ fn attempt(
     let mut containers: Vec<Form> = leaves.filter(Form::is_container).collect();
     let reported = reports.list.iter_mut().map(|report| &mut report.form);
     let forms = reported.chain(&mut containers).chain(&mut hidden_leaves).chain([&mut result]);
-    forms.chain(&mut changed).for_each(|form| inference.resolve(form));
+    for form in forms.chain(&mut changed) {
+        inference.resolve(form);
+    }
     if follows_numba {
         give_python_numbers(&mut result);
     }
 
     changed.retain(|form| containers.iter().any(|passed| passed.any(&|part| part == form)));
     untracked.ask_for_ids(&changed.iter().chain([&result]).collect::<Vec<_>>(), inference);
-    let (mut returnable, mut hands_back_ids) = (Returnable::default(), false);
+    let mut returnable = Returnable::default();
+    let mut hands_back_ids = false;
     for form in changed.iter().chain([&result]) {
         returnable.add(form);
         hands_back_ids |= form.any(&needs_passed_objects);

@@ -57,7 +57,9 @@ pub(crate) fn call<'a>(
     let vals: Vec<Val> = arguments.all().cloned().collect();
     with_operands(ev, &vals, &mut |ev, vals| {
         let mut arguments = arguments.clone();
-        arguments.all_mut().zip(vals).for_each(|(argument, val)| *argument = val.clone());
+        for (argument, val) in arguments.all_mut().zip(vals) {
+            *argument = val.clone();
+        }
         call(ev, callee, arguments)
     })
 }
@@ -180,7 +182,9 @@ fn in_cases<'a>(
     let usual = splitting::arm(ev, |ev| in_cases(ev, vals, rest, action))?;
 
     // The empty case is not worth a region or an instance.
-    let (holes, was_sealed, mut keeps_rank) = (ev.holes, ev.regions.set_sealed(true), false);
+    let holes = ev.holes;
+    let was_sealed = ev.regions.set_sealed(true);
+    let mut keeps_rank = false;
     let empty = splitting::arm(ev, |ev| {
         let mut vals = vals.to_vec();
         replace_at(&mut vals, &case.path, &mut |val| {
@@ -290,7 +294,8 @@ fn marked<'a>(
     let ty = ev.b.ty(array.value).array();
     ev.inference.add_empty_vector(EmptyVector { dtype: ty.dtype, rank: ty.rank, stands_for: dtype });
     let number = if let ArrayObject::View(number) = array.object { -i64::from(number) } else { 0 };
-    let (mark, own) = (ev.b.int(id_of_empty_vector(dtype)), array.id.unwrap_or_else(|| ev.b.int(number)));
+    let mark = ev.b.int(id_of_empty_vector(dtype));
+    let own = array.id.unwrap_or_else(|| ev.b.int(number));
     Ok(Val::Array(Array { id: Some(ev.b.select(holds, mark, own)), ..array }))
 }
 

@@ -40,14 +40,16 @@ type Returned = (Form, Vec<Type>);
 pub(crate) fn entry(ev: &mut Evaluator, arguments: &[Form]) -> Outcome<Entry> {
     let mut function = ev.function(&ev.request.function)?;
     let options = function.definition.options.clone().unwrap_or_default();
-    let (mark, follows_numba) = (ev.b.mark(), options.widens);
+    let mark = ev.b.mark();
+    let follows_numba = options.widens;
     let holds_gil = options.holds_gil;
     let (params, mut vals) = parameters(ev, arguments);
     for (at, (val, form)) in vals.iter_mut().zip(arguments).enumerate() {
         *val = identity::identify(ev, val, form, &Root::Argument(at), &[]);
     }
     if ev.request.is_kernel {
-        let (sizes, own) = (vals.split_off(vals.len() - 2), Val::Object(ev.request.function.clone()));
+        let sizes = vals.split_off(vals.len() - 2);
+        let own = Val::Object(ev.request.function.clone());
         vals = [vec![own], sizes, vec![Val::tuple(vals)]].concat();
         function = ev.import(&library::KERNELS.name_of("launch")).and_then(|launch| ev.function(&launch))?;
     }
@@ -65,7 +67,8 @@ pub(crate) fn entry(ev: &mut Evaluator, arguments: &[Form]) -> Outcome<Entry> {
 
     let mut returned = Vec::new();
     let returns = paths.into_iter().map(|path| flatten_return(ev, path, function.definition, &mut returned));
-    let (returns, label) = (returns.collect::<Outcome<Vec<_>>>()?, ev.b.label());
+    let returns = returns.collect::<Outcome<Vec<_>>>()?;
+    let label = ev.b.label();
     let fillings = returns.into_iter().map(|each| fill_return(ev, each, &returned, label)).collect();
     fill_holes(&mut inner, fillings);
 
@@ -97,7 +100,8 @@ fn flatten_return<'a>(
         return ev.refuse(cause, "return numbers, arrays or tuples of them");
     };
     form.forget_layouts();
-    let (mark, mut values) = (ev.b.mark(), Vec::new());
+    let mark = ev.b.mark();
+    let mut values = Vec::new();
     val.flatten(&mut ev.b, &mut values);
     let tag = returned.iter().position(|(known, _)| *known == form).unwrap_or_else(|| {
         returned.push((form, ev.b.types_of(&values).into_iter().map(Type::with_any_layout).collect()));
@@ -143,7 +147,8 @@ fn run_overridden_frame<'a>(ev: &mut Evaluator<'a>) -> Outcome<Option<Left<'a>>>
     let Some(syntax) = function.code.syntax.filter(|_| !function.definition.library) else {
         return Ok(None);
     };
-    let (loc, vals) = (ev.b.loc, ev.frame().vars.clone());
+    let loc = ev.b.loc;
+    let vals = ev.frame().vars.clone();
     ev.at(&syntax.header());
     let outcome = overrides::override_entry(ev, &function, &vals).transpose();
     let left = outcome.map(|outcome| frames::leave_frame(ev, outcome)).transpose();
@@ -153,7 +158,8 @@ fn run_overridden_frame<'a>(ev: &mut Evaluator<'a>) -> Outcome<Option<Left<'a>>>
 
 /// Like `run_frame`, for a generator function that Python calls.
 fn return_generator<'a>(ev: &mut Evaluator<'a>) -> Outcome<(Exit, Vec<Path<'a>>)> {
-    let (function, mut vals) = (ev.frame().function.clone(), ev.frame().vars.clone());
+    let function = ev.frame().function.clone();
+    let mut vals = ev.frame().vars.clone();
     vals.truncate(function.code.kept_at(0).len());
     let generator = generators::start_generator(ev, &function, vals)?;
     frames::pop_frame(ev);

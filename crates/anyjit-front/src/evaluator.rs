@@ -198,7 +198,8 @@ impl<'a> Evaluator<'a> {
 
     /// Notes what is being evaluated, for messages and for the statements made from it.
     pub fn at(&mut self, node: &impl Ranged) {
-        let (index, range) = (self.scopes.current_index(), node.range());
+        let index = self.scopes.current_index();
+        let range = node.range();
         if self.scopes[index].code.syntax.is_none() {
             let owner = self.scopes.active_indices().rfind(|&frame| self.scopes[frame].code.syntax.is_some());
             if let Some(owner) = owner {

@@ -223,13 +223,18 @@ impl Form {
                 }
                 Form::Union(_) => is_ignored.extend(form.holes().iter().map(|_| true)),
                 Form::Group(_, parts) | Form::Choice(parts) => {
-                    is_ignored.extend(matches!(form, Form::Choice(_)).then_some(false));
-                    parts.iter().for_each(|part| find_ignored(part, is_ignored));
+                    if matches!(form, Form::Choice(_)) {
+                        is_ignored.push(false);
+                    }
+                    for part in parts.iter() {
+                        find_ignored(part, is_ignored);
+                    }
                 }
                 _ => is_ignored.extend(form.holes().iter().map(|_| false)),
             }
         }
-        let (mut is_ignored, mut masks) = (Vec::new(), [0; 3]);
+        let mut is_ignored = Vec::new();
+        let mut masks = [0; 3];
         find_ignored(self, &mut is_ignored);
         for (at, (hole, is_ignored)) in self.holes().into_iter().zip(is_ignored).enumerate() {
             let kinds = [is_ignored, hole == Type::Scalar(DType::F64), hole == Type::Scalar(DType::F32)];
@@ -320,12 +325,16 @@ impl Form {
             | Self::Group(Group::Instance(object), _) => visit(object),
             Self::Group(Group::Container(_, Items::Known { form, .. }), _) => form.each_object(visit),
             Self::Group(Group::OneOf(objects), _) => {
-                Arc::make_mut(objects).iter_mut().for_each(|(_, object)| visit(object))
+                for (_, object) in Arc::make_mut(objects).iter_mut() {
+                    visit(object);
+                }
             }
             _ => {}
         }
         if let Self::Group(_, items) | Self::Choice(items) | Self::Union(items) = self {
-            items.iter_mut().for_each(|item| item.each_object(visit));
+            for item in items.iter_mut() {
+                item.each_object(visit);
+            }
         }
     }
 }

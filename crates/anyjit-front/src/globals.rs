@@ -40,7 +40,9 @@ fn note_global_origin<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, origin: Origin)
         ev.identities.set_origins(val, Some(vec![origin]));
     }
     if let Val::Group(_, items) = val {
-        items.iter().for_each(|item| note_global_origin(ev, item, origin));
+        for item in items.iter() {
+            note_global_origin(ev, item, origin);
+        }
     }
 }
 
@@ -50,12 +52,15 @@ pub(crate) fn box_globals_in<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) {
     if origins.iter().any(|origin| ev.inference.globals.contains(origin)) {
         origins::ask_for_box(ev, val);
     } else if let Val::Group(_, items) = val {
-        items.iter().for_each(|item| box_globals_in(ev, item));
+        for item in items.iter() {
+            box_globals_in(ev, item);
+        }
     }
 }
 
 pub(crate) fn constant_value<'a>(ev: &mut Evaluator<'a>, constant: &Constant) -> Outcome<Val<'a>> {
-    let (mut form, mut root) = (constant.form.clone(), None);
+    let mut form = constant.form.clone();
+    let mut root = None;
     let mut passed = Vec::new();
     if let Some(name) = &constant.label {
         if !ev.identities.ids.given.contains(&form) {

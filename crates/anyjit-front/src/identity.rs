@@ -55,7 +55,8 @@ pub(crate) fn identify<'a>(
     if !ev.inference.returnable.has_id(form) {
         return val;
     }
-    let (paths, place) = (&mut ev.identities.ids.paths, (root.clone(), path.to_vec()));
+    let paths = &mut ev.identities.ids.paths;
+    let place = (root.clone(), path.to_vec());
     // A global is read many times, and an argument once.
     let known = if let Root::Hidden(_) = root { paths.iter().position(|own| *own == place) } else { None };
     let at = known.unwrap_or_else(|| {

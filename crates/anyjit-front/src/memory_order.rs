@@ -96,7 +96,8 @@ pub(crate) fn each_array<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, note: fn(&mu
 /// A loop that is sure to run leaves an array as its last iteration does, which may be contiguous.
 pub(crate) fn with_last_layout<'a>(ev: &mut Evaluator<'a>, after: Val<'a>, last: &Val<'a>) -> Val<'a> {
     let (Val::Array(array), Val::Array(last)) = (&after, last) else { return after };
-    let (own, ty) = (ev.b.ty(array.value).array(), ev.b.ty(last.value).array());
+    let own = ev.b.ty(array.value).array();
+    let ty = ev.b.ty(last.value).array();
     if own == ty || ty.rank < 2 || !ev.inference.has_permuted_arrays {
         return after;
     }

@@ -55,7 +55,8 @@ pub(crate) fn lose_track_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) {
 
 pub(crate) fn lose_track_of_view(ev: &mut Evaluator, array: &Array) {
     if matches!(array.object, ArrayObject::View(_)) {
-        let (ty, may_be_whole) = (ev.b.ty(array.value).array(), may_show_an_argument(ev, array));
+        let ty = ev.b.ty(array.value).array();
+        let may_be_whole = may_show_an_argument(ev, array);
         ev.found.untracked.views.insert((ty.dtype, ty.rank, may_be_whole));
     }
 }

@@ -36,7 +36,8 @@ pub fn specialise(
 }
 
 pub fn find_refusals(world: &mut dyn World, request: &Request) -> Refusals {
-    let (placement, mut locations) = (Placement::default(), Locations::default());
+    let placement = Placement::default();
+    let mut locations = Locations::default();
     let mut inference = Inference::default();
     inference.skipped = Some(Vec::new());
     let mut found: Vec<Refusal> = Vec::new();

@@ -248,11 +248,9 @@ impl Val<'_> {
             }
             Self::Union(union) => {
                 let mut union = Union::clone(&union);
-                union
-                    .views
-                    .iter_mut()
-                    .filter(|view| view.dtype == value.dtype)
-                    .for_each(|view| *view = value);
+                for view in union.views.iter_mut().filter(|view| view.dtype == value.dtype) {
+                    *view = value;
+                }
                 Self::Union(Rc::new(union))
             }
             other => other,

@@ -212,8 +212,8 @@ impl<'a> Val<'a> {
             Form::Choice(forms) => {
                 let tag = fill(b, Type::INDEX);
                 let present = b.cast(tag, DType::Bool);
-                let (otherwise, value) =
-                    (Self::from_form(&forms[0], b, fill), Self::from_form(&forms[1], b, fill));
+                let otherwise = Self::from_form(&forms[0], b, fill);
+                let value = Self::from_form(&forms[1], b, fill);
                 Self::Maybe(Rc::new(Maybe { present, value, otherwise }))
             }
             Form::Union(forms) => Union::from_forms(forms, b, fill).into_val(),
@@ -264,7 +264,8 @@ impl<'a> Val<'a> {
         match self {
             Self::Number(number) => Self::Number(number.map_values(change)),
             Self::Array(array) => {
-                let (value, writable) = (change(array.value), change(array.writable));
+                let value = change(array.value);
+                let writable = change(array.writable);
                 Self::Array(Array { value, writable, id: array.id.map(change), ..*array })
             }
             Self::Group(group, items) => {

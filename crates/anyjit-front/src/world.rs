@@ -242,7 +242,9 @@ impl Question {
             Self::Overrides { callee, .. } => visit(callee),
             Self::Generate(generator, forms, _) => {
                 visit(generator);
-                forms.iter_mut().for_each(|form| form.each_object(visit));
+                for form in forms.iter_mut() {
+                    form.each_object(visit);
+                }
             }
             Self::Import(_) | Self::OptionDefault(_) => {}
         }
@@ -253,7 +255,9 @@ impl Answer {
     pub fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         let mut in_constant = |constant: &mut Constant| {
             constant.form.each_object(visit);
-            constant.label.iter_mut().for_each(&mut *visit);
+            if let Some(label) = &mut constant.label {
+                visit(label);
+            }
         };
         match self {
             Self::Missing | Self::Failed { .. } => {}
@@ -262,12 +266,16 @@ impl Answer {
                 let Definition { options, .. } = Arc::make_mut(definition);
                 let registered =
                     options.iter_mut().flat_map(|options| &mut Arc::make_mut(options).registered);
-                registered.for_each(|(_, constant)| in_constant(constant));
+                for (_, constant) in registered {
+                    in_constant(constant);
+                }
             }
             Self::Overrides(entries) => {
                 for entry in Arc::make_mut(entries) {
                     visit(&mut entry.implementation);
-                    entry.receiver.iter_mut().for_each(&mut *visit);
+                    if let Some(receiver) = &mut entry.receiver {
+                        visit(receiver);
+                    }
                 }
             }
         }

@@ -32,7 +32,9 @@ pub(crate) fn expand_or_call<'a>(
     {
         return Ok(result);
     }
-    let (id, loc, mark) = (function.object.id, ev.b.loc, ev.b.mark());
+    let id = function.object.id;
+    let loc = ev.b.loc;
+    let mark = ev.b.mark();
     let may_fuse = function.definition.library && vals.iter().any(|val| has_array(val));
     let growth_before = ev.callees.expansions.growth();
     let result = frames::inline(ev, function, &function.code, None, options, vals)?;
@@ -57,7 +59,8 @@ fn can_call_instance<'a>(ev: &Evaluator<'a>, function: &Function<'a>) -> bool {
 }
 
 fn prefers_instance<'a>(ev: &Evaluator<'a>, function: &Function<'a>) -> bool {
-    let (id, budget) = (function.object.id, ev.request.inline_budget);
+    let id = function.object.id;
+    let budget = ev.request.inline_budget;
     if budget == 0 && !function.definition.library {
         return true;
     }

@@ -118,7 +118,8 @@ pub(crate) fn pop_frame(ev: &mut Evaluator) {
 
 /// Runs the current frame's function and leaves the frame.
 pub(crate) fn run_frame<'a>(ev: &mut Evaluator<'a>) -> Outcome<Left<'a>> {
-    let (loc, syntax) = (ev.b.loc, ev.frame().code.syntax.expect("a function has syntax"));
+    let loc = ev.b.loc;
+    let syntax = ev.frame().code.syntax.expect("a function has syntax");
     ev.at(&syntax.header());
     let outcome = match syntax {
         _ if let Some(running) = &ev.frame().generator => {

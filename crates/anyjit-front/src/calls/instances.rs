@@ -42,7 +42,8 @@ pub(crate) fn call_instance<'a>(
     options: &Arc<Options>,
     vals: &[Val<'a>],
 ) -> Outcome<Option<Val<'a>>> {
-    let (id, is_library) = (function.object.id, function.definition.library);
+    let id = function.object.id;
+    let is_library = function.definition.library;
     let direction = if is_library { Direction::ToLibrary } else { Direction::ToUser };
     if ev.inference.instances.of(id) == Level::InPlace {
         return Ok(None);
@@ -72,7 +73,9 @@ pub(crate) fn call_instance<'a>(
             Key { function: id, forms: forms.clone(), operands, options: options.clone(), is_in_region };
         if let Some(instance) = instance_for(ev, function, &key, level)? {
             if forms.iter().any(|form| form.any(&Form::is_container)) || instance.returns_objects {
-                vals.iter().for_each(|val| repeats::lose_track_of(ev, val));
+                for val in vals.iter() {
+                    repeats::lose_track_of(ev, val);
+                }
             }
             let passed = values.iter().zip(&key.operands);
             let args = passed.filter(|(_, operand)| !matches!(operand, Operand::Constant(_)));
@@ -122,7 +125,8 @@ fn instance_for<'a>(
     }
     expansions::measure_instance(ev, function, &body.block.stmts);
     body.block.params.extend(hidden.iter().flat_map(|(_, values)| values));
-    let (id, results) = (ev.callees.declare(), builder.types_of(body.block.exit.values()));
+    let id = ev.callees.declare();
+    let results = builder.types_of(body.block.exit.values());
     let is_object = |form: &Form| matches!(form, Form::Array { .. } | Form::Group(Group::Instance(_), _));
     let form = body.result.as_ref().and_then(|result| result.form(&builder));
     let returns_objects = form.is_some_and(|form| form.any(&is_object));
@@ -136,7 +140,8 @@ fn instance_for<'a>(
 
 fn instance_body<'a>(ev: &mut Evaluator<'a>, function: &Rc<Function<'a>>, key: &Key) -> Outcome<Body<'a>> {
     let mark = ev.b.mark();
-    let (mut operands, mut params) = (key.operands.iter(), Vec::new());
+    let mut operands = key.operands.iter();
+    let mut params = Vec::new();
     let mut fill = |b: &mut Builder, ty| match *operands.next().expect("each hole has an operand") {
         Operand::Constant(constant) => b.constant(constant),
         operand => {
@@ -152,7 +157,8 @@ fn instance_body<'a>(ev: &mut Evaluator<'a>, function: &Rc<Function<'a>>, key: &
     let known: Vec<Value> = those(Operand::KnownInteger).collect();
     let params: Vec<Value> = params.iter().map(|&(param, _)| param).collect();
 
-    let (mut level, mut yields) = (Level::Forms, Vec::new());
+    let mut level = Level::Forms;
+    let mut yields = Vec::new();
     let (exit, result) = match frames::inline(ev, function, &function.code, None, key.options.clone(), vals) {
         Ok(result) => {
             if passing::passed_form(ev, &result, Direction::Back).is_none() {

@@ -32,11 +32,15 @@ pub(crate) fn call_maybe_recursive<'a>(
     let Some(mut arguments) = passed.iter().map(|val| val.form(&ev.b)).collect::<Option<Vec<Form>>>() else {
         return frames::inline(ev, function, &function.code, None, options, vals);
     };
-    arguments.iter_mut().for_each(Form::forget_layouts);
+    for form in &mut arguments {
+        form.forget_layouts();
+    }
     let call = (function.object.id, arguments);
     // Lists that grow or shrink with the depth would be inlined for ever.
     if ev.callees.recursion.running.iter().filter(|outer| outer.0 == call.0).count() >= MAX_LIST_DEPTH {
-        vals.iter().for_each(|val| _ = origins::ask_for_box(ev, val));
+        for val in vals.iter() {
+            origins::ask_for_box(ev, val);
+        }
         if ev.inference.is_stale && vals.iter().any(|val| ev.identities.origins_of(val).is_some()) {
             return ev.refuse("this recursion needs lists that are containers", "use anyjit.typed.List");
         }
@@ -58,15 +62,22 @@ pub(crate) fn call_maybe_recursive<'a>(
         Some(at) => at,
         None => make_callee(ev, function, key)?,
     };
-    vals.iter().for_each(|val| memory_order::each_array(ev, val, memory_order::forget_order));
-    vals.iter().for_each(|val| repeats::lose_track_of(ev, val));
+    for val in vals.iter() {
+        memory_order::each_array(ev, val, memory_order::forget_order);
+    }
+    for val in vals.iter() {
+        repeats::lose_track_of(ev, val);
+    }
     let mut values = Vec::new();
-    passed.iter().for_each(|val| val.flatten(&mut ev.b, &mut values));
+    for val in passed.iter() {
+        val.flatten(&mut ev.b, &mut values);
+    }
     for hidden in ev.inference.read_in_recursion.clone() {
         values.extend(globals::hidden_values(ev, &hidden)?);
     }
     let Made { id, result: form, .. } = &ev.callees.recursion.made[at];
-    let (id, form) = (*id, form.clone());
+    let id = *id;
+    let form = form.clone();
     let types: Vec<Type> = form.iter().flat_map(Form::holes).collect();
     let mut results = callees::emit_call(ev, id, &values, &types)?.into_iter();
     let form = form.ok_or(Stop::Left(Exit::Unreachable))?;
@@ -85,7 +96,8 @@ fn unpacked<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Val<'a> {
 }
 
 fn make_callee<'a>(ev: &mut Evaluator<'a>, function: &Rc<Function<'a>>, key: Key) -> Outcome<usize> {
-    let (at, id) = (ev.callees.recursion.made.len(), ev.callees.declare());
+    let at = ev.callees.recursion.made.len();
+    let id = ev.callees.declare();
     ev.callees.recursion.made.push(Made { key: key.clone(), id, result: None });
     for _ in 0..MAX_ATTEMPTS {
         let built = callees::in_callee(ev, true, |ev| callee_body(ev, function, &key))?;

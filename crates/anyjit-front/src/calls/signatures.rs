@@ -80,13 +80,17 @@ pub fn best_signature<'s>(signatures: impl Iterator<Item = &'s [Form]>, argument
 fn distance(actual: &[Form], declared: &[Form]) -> Option<u32> {
     const LOSSY: u32 = 1000;
     let one = |(actual, declared): (&Form, &Form)| match (actual.without_id(), declared) {
-        (&Form::Number { dtype: from, .. }, &Form::Number { dtype: to, .. }) => match () {
-            _ if from.is_complex() && !to.is_complex() => None,
-            _ if promote((from, false), (to, false)).0 == to => {
+        (&Form::Number { dtype: from, .. }, &Form::Number { dtype: to, .. }) => {
+            if from.is_complex() && !to.is_complex() {
+                None
+            } else if promote((from, false), (to, false)).0 == to {
                 Some(to.bytes() - from.bytes() + 16 * u32::from(from.kind() != to.kind()))
+            } else if from.kind() == to.kind() {
+                Some(LOSSY)
+            } else {
+                Some(2 * LOSSY)
             }
-            _ => Some(if from.kind() == to.kind() { LOSSY } else { 2 * LOSSY }),
-        },
+        }
         (Form::Array { ty: from, .. }, Form::Array { ty: to, .. }) => {
             ((from.dtype, from.rank) == (to.dtype, to.rank)).then_some(u32::from(from.layout != to.layout))
         }

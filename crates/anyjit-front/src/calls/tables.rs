@@ -215,8 +215,12 @@ fn generate<'a>(
 ) -> Outcome<Option<Object>> {
     // A closure has no form, so the generator sees a type that it knows nothing of.
     let mut forms: Vec<Form> = arguments.all().map(|val| val.form(&ev.b).unwrap_or(Form::UNKNOWN)).collect();
-    arguments.all().filter_map(Val::as_container).for_each(|own| _ = ev.inference.rely_on(own.items));
-    forms.iter_mut().for_each(|form| ev.inference.resolve(form));
+    for own in arguments.all().filter_map(Val::as_container) {
+        ev.inference.rely_on(own.items);
+    }
+    for form in forms.iter_mut() {
+        ev.inference.resolve(form);
+    }
     let keywords = arguments.keywords.iter().map(|(name, _)| name.clone()).collect();
     match ev.look_up(Question::Generate(generator.clone(), forms, keywords))? {
         Some(Val::Object(implementation)) => Ok(Some(implementation)),
@@ -240,7 +244,8 @@ fn call_resolved<'a>(ev: &mut Evaluator<'a>, resolved: &Resolved<'a>) -> Outcome
 /// Calls a device's override from serial code. Its regions become kernels. If its serial part needs
 /// the device too, the whole of it becomes a kernel of one work-item.
 fn call_on_device<'a>(ev: &mut Evaluator<'a>, consistent: bool, resolved: &Resolved<'a>) -> Outcome<Val<'a>> {
-    let (opening, holes) = (paths::open(ev), ev.holes);
+    let opening = paths::open(ev);
+    let holes = ev.holes;
     ev.regions.begin_device_call(!consistent);
     let outcome = call_resolved(ev, resolved);
     if !ev.regions.end_device_call() {
@@ -250,7 +255,9 @@ fn call_on_device<'a>(ev: &mut Evaluator<'a>, consistent: bool, resolved: &Resol
     let joined = joins::join(ev, &[result], None);
     ev.b.take(opening.mark);
     paths::forget_paths_since(ev, holes);
-    let (zero, one, mark) = (ev.b.int(0), ev.b.int(1), ev.b.mark_loop());
+    let zero = ev.b.int(0);
+    let one = ev.b.int(1);
+    let mark = ev.b.mark_loop();
     let params = [vec![ev.b.loop_index(zero, one)], ev.b.fresh_like(&joined.fresh)].concat();
     let result = ev.within(Place::Device, |ev| call_resolved(ev, resolved))?;
     let exit = Exit::Yield(joins::pass_all(ev, &[result], &joined)?);

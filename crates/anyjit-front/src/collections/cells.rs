@@ -10,7 +10,8 @@ use crate::value::Val;
 
 /// Puts the current frame's cells in the place of their variables.
 pub(crate) fn make_cells(ev: &mut Evaluator) -> Outcome<()> {
-    let (code, at) = (ev.frame().code.clone(), ev.frame().at);
+    let code = ev.frame().code.clone();
+    let at = ev.frame().at;
     for &slot in &code.cells {
         let items = ev.inference.variable_at(Origin::of((origins::origin_at(ev, at), slot)));
         let cell = containers::new_container(ev, ContainerKind::List, items);

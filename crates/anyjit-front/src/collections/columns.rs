@@ -48,7 +48,8 @@ pub(crate) fn encoded<'a>(ev: &mut Evaluator<'a>, item: &Val<'a>, sample: &Val<'
             parts.collect::<Outcome<Vec<_>>>().map(Val::tuple)
         }
         (_, Val::Union(sample)) if let Some(union) = Union::of(item, &mut ev.b) => {
-            let (members, mut values) = (sample.member_forms(&ev.b), Vec::new());
+            let members = sample.member_forms(&ev.b);
+            let mut values = Vec::new();
             union.flatten_as(&members, &mut ev.b, &mut values);
             values[0] = ev.b.cast(values[0], DType::U8);
             let tag = Form::Number { dtype: DType::U8, python: false };
@@ -74,7 +75,8 @@ pub(crate) fn decoded<'a>(ev: &mut Evaluator<'a>, columns: &Val<'a>, sample: &Va
             Val::Number(MemberType::of_number(sample).with_parts_of(number))
         }
         (_, Val::Union(sample)) => {
-            let (members, mut values) = (sample.member_forms(&ev.b), Vec::new());
+            let members = sample.member_forms(&ev.b);
+            let mut values = Vec::new();
             columns.flatten(&mut ev.b, &mut values);
             values[0] = ev.b.cast(values[0], DType::I64);
             let mut values = values.into_iter();

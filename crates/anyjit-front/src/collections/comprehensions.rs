@@ -90,7 +90,8 @@ pub(crate) fn enter_comprehension<'a>(
     generators: &'a [Comprehension],
     start: Val<'a>,
 ) -> Outcome<()> {
-    let (function, options) = (ev.frame().function.clone(), ev.frame().options.clone());
+    let function = ev.frame().function.clone();
+    let options = ev.frame().options.clone();
     let code = ev.known.inner_code.entry((function.object.id, range));
     let code = code.or_insert_with(|| Rc::new(Code::of_comprehension(generators))).clone();
     frames::push_frame(ev, &function, &code, Some(ev.scopes.current_index()), options, vec![start])

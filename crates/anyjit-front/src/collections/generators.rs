@@ -112,7 +112,8 @@ fn suspend<'a>(
         |val: &Val<'a>| unification::settled(ev, remarked(val, &Val::Unbound, &Val::Ellipsis), "a variable");
     let kept = Val::tuple(kept.iter().map(settled).collect::<Outcome<Vec<_>>>()?);
     items::stored_form(ev, &kept).and_then(|form| admit_point(ev, generator.items, function, point, form))?;
-    let (form, mut parts) = (points_of(ev, generator).swap_remove(point + 1), Vec::new());
+    let form = points_of(ev, generator).swap_remove(point + 1);
+    let mut parts = Vec::new();
     items::conform(ev, &kept, &form, &mut parts, &mut None)?;
     // Stopping again where it went on from, it has an item of the right layout already.
     let running = ev.frame().generator.clone();
@@ -121,7 +122,8 @@ fn suspend<'a>(
     if running.is_none() {
         items::make_room(ev, generator.handle, Method::Suspend, &parts, &[]);
     }
-    let (zero, state) = (ev.b.int(0), ev.b.int(point as i64 + 1));
+    let zero = ev.b.int(0);
+    let state = ev.b.int(point as i64 + 1);
     items::write_changes(ev, generator.handle, zero, &parts, running.as_ref().map_or(&[], |own| &own.parts));
     ev.b.effect(Op::Container(ContainerOp::SetState), &[generator.handle, state]);
     Ok(())
@@ -135,7 +137,8 @@ fn admit_point<'a>(
     kept: Form,
 ) -> Outcome<()> {
     let mut points = vec![Form::UNKNOWN; function.code.yields.len() + 2];
-    (points[0], points[point + 1]) = (Form::Object(function.object.clone()), kept);
+    points[0] = Form::Object(function.object.clone());
+    points[point + 1] = kept;
     ev.inference.admit(items, &Form::Group(Group::Tuple, points)).or_else(|Mismatch(old, new)| {
         let cause = format!("a generator keeps {old} here at one time and {new} at another");
         ev.refuse(cause, "give each variable one type, or use a separate variable for each")
@@ -168,7 +171,8 @@ fn resume_from<'a>(
     else {
         return Ok(Val::None);
     };
-    let (function, is_here) = (ev.function(function)?, ev.b.compare_with(Compare::Eq, state, at as i64));
+    let function = ev.function(function)?;
+    let is_here = ev.b.compare_with(Compare::Eq, state, at as i64);
     branches::choose(ev, is_here, |ev, truth| match truth {
         true => resume(ev, generator, &function, at - 1, &points[at]),
         false => resume_from(ev, generator, state, at + 1),
@@ -182,7 +186,8 @@ fn resume<'a>(
     point: usize,
     form: &Form,
 ) -> Outcome<Val<'a>> {
-    let (code, zero) = (&function.code, ev.b.int(0));
+    let code = &function.code;
+    let zero = ev.b.int(0);
     let kept = items::read_item(ev, generator.handle, zero, form);
     // It counts as finished until it stops again.
     ev.b.effect(Op::Container(ContainerOp::SetState), &[generator.handle, zero]);
@@ -226,7 +231,8 @@ pub(crate) fn run_after<'a>(ev: &mut Evaluator<'a>, body: &'a [Stmt], point: Tex
 
 pub(crate) fn yield_value<'a>(ev: &mut Evaluator<'a>, stmt: &Stmt, item: Val<'a>) -> Outcome<()> {
     ev.at(stmt);
-    let (frame, index) = (ev.frame(), ev.scopes.current_index());
+    let frame = ev.frame();
+    let index = ev.scopes.current_index();
     let Some(generator) = frame.generator.as_ref().map(|running| running.container) else {
         return ev.refuse("only a top-level function can be a generator", "define it outside");
     };
@@ -250,7 +256,8 @@ pub(crate) fn yielding_loop<'a>(
     resumed: Option<TextRange>,
 ) -> Outcome<()> {
     let source = ev.frame().code.cursor_of(stmt).expect("the loop has a cursor");
-    let (each, count) = (stmt.as_for_stmt(), source + 1);
+    let each = stmt.as_for_stmt();
+    let count = source + 1;
     if resumed.is_none() {
         let delegated = || Some(&stmt.as_expr_stmt()?.value.as_yield_from_expr()?.value);
         let expr = each.map(|each| &each.iter).or_else(delegated).expect("it is one of the two");

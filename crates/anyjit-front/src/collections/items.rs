@@ -76,7 +76,8 @@ pub(crate) fn admit<'a>(
         let cause = format!("this {} cannot hold both {old} and {new}", container.kind.name());
         return ev.refuse(cause, "keep its items to one type, or use a tuple");
     }
-    let (form, mut parts) = (layout_of(ev, container), Vec::new());
+    let form = layout_of(ev, container);
+    let mut parts = Vec::new();
     conform(ev, item, &form, &mut parts, &mut None)?;
     Ok((form, parts))
 }
@@ -172,7 +173,9 @@ pub(crate) fn conform<'a>(
             if items.len() == forms.len()
                 && (group == other || val.items().is_some() && is_exact.is_some()) =>
         {
-            items.iter().zip(forms).try_for_each(|(item, form)| conform(ev, item, form, parts, is_exact))?;
+            for (item, form) in items.iter().zip(forms) {
+                conform(ev, item, form, parts, is_exact)?;
+            }
         }
         _ if val.form(&ev.b).as_ref() == Some(form) => {}
         _ => {
@@ -209,10 +212,12 @@ pub(crate) fn make_room(
 fn places(ev: &mut Evaluator, handle: Value, position: Value, types: &[Type]) -> Vec<Vec<Value>> {
     let layout = ItemLayout::of(types);
     let start = ev.b.binary_with(Binary::Mul, position, layout.words as i64);
-    let (mut buffer, mut word) = (0, layout.buffers);
+    let mut buffer = 0;
+    let mut word = layout.buffers;
     let place = |&ty: &Type| {
         let offsets = [word, buffer].into_iter().take(1 + usize::from(ty.is_array()));
-        (word, buffer) = (word + ItemLayout::words_of(ty), buffer + usize::from(ty.is_array()));
+        word += ItemLayout::words_of(ty);
+        buffer += usize::from(ty.is_array());
         [handle]
             .into_iter()
             .chain(offsets.map(|at| ev.b.binary_with(Binary::Add, start, at as i64)))
@@ -246,7 +251,8 @@ pub(crate) fn write_changes(
 pub(crate) fn read_item<'a>(ev: &mut Evaluator<'a>, handle: Value, position: Value, form: &Form) -> Val<'a> {
     let mut places = places(ev, handle, position, &form.holes()).into_iter();
     let item = Val::from_form(form, &mut ev.b, &mut |b, ty| {
-        let (get, place) = (Op::Container(ContainerOp::Get), places.next().expect("each hole has a place"));
+        let get = Op::Container(ContainerOp::Get);
+        let place = places.next().expect("each hole has a place");
         let Type::Scalar(dtype) = ty else { return b.emit_one(get, &place, ty) };
         let word = b.emit_one(get, &place, Type::INDEX);
         let bits = if dtype == DType::F32 { b.cast(word, DType::U32) } else { word };

@@ -98,7 +98,9 @@ pub(crate) fn call_and_note<'a>(
     }
     let takes_eager = given.iter().any(|val| ev.iterators.is_eager(val));
     if name == FILTER || ADAPTERS.contains(&name) || PARTIAL.contains(&name) {
-        given.iter().try_for_each(|val| check_unobserved(ev, val))?;
+        for val in given.iter() {
+            check_unobserved(ev, val)?;
+        }
     }
     let opening = paths::open(ev);
     let result = ev.call(callee, arguments)?;

@@ -27,13 +27,15 @@ pub(crate) fn put<'a>(ev: &mut Evaluator<'a>, container: Container, entry: &Val<
 }
 
 pub(crate) fn find<'a>(ev: &mut Evaluator<'a>, container: Container, key: &Val<'a>) -> Outcome<Value> {
-    let (form, missing) = (items::layout_of(ev, container), ev.b.int(-1));
+    let form = items::layout_of(ev, container);
+    let missing = ev.b.int(-1);
     if form == Form::UNKNOWN {
         return Ok(missing);
     }
     let form = key_of_entry(&form);
     let key = if ev.inference.is_declared(container.items) { rounded(ev, key, form) } else { key.clone() };
-    let (mut parts, mut is_exact) = (Vec::new(), Some(ev.b.bool(true)));
+    let mut parts = Vec::new();
+    let mut is_exact = Some(ev.b.bool(true));
     items::conform(ev, &key, form, &mut parts, &mut is_exact)?;
     let (words, _) = key_words(ev, form, &parts)?;
     let position = containers::method(ev, container.handle, ContainerOp::Method(Method::Find), &words);
@@ -120,10 +122,12 @@ fn low_bits_if_whole(ev: &mut Evaluator, value: Value) -> Value {
     let b = &mut ev.b;
     let [zero, half, span] =
         [0.0, 2f64.powi(63), 2f64.powi(64)].map(|own| b.constant(Const::float(DType::F64, own)));
-    let (whole, lowest) = (b.unary(Unary::Trunc, value), b.unary(Unary::Neg, half));
+    let whole = b.unary(Unary::Trunc, value);
+    let lowest = b.unary(Unary::Neg, half);
     let tests = [(Compare::Eq, whole, value), (Compare::Le, lowest, value), (Compare::Lt, value, span)];
     let tests = tests.map(|(op, x, y)| b.compare(op, x, y));
-    let (fits, is_signed) = (b.all_of(tests), b.compare(Compare::Lt, value, half));
+    let fits = b.all_of(tests);
+    let is_signed = b.compare(Compare::Lt, value, half);
     let wrapped = b.sub(value, span);
     let signed = b.select(is_signed, value, wrapped);
     let signed = b.select(fits, signed, zero);

@@ -47,7 +47,9 @@ pub(crate) fn note_holder<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, slot: Optio
     let mut held = Vec::new();
     for (_, other) in others {
         other.each_list(&mut |list| {
-            held.extend((may_be_any || own.contains(&list.as_ptr())).then(|| list.clone()))
+            if may_be_any || own.contains(&list.as_ptr()) {
+                held.push(list.clone());
+            }
         });
     }
     ev.identities.shared.extend(held.into_iter().map(|list| (list.as_ptr(), list)));
@@ -55,7 +57,8 @@ pub(crate) fn note_holder<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, slot: Optio
 
 /// A list that is about to change is shared if the statement holds it already, as in `a, a.pop()`.
 pub(crate) fn share_if_operand(ev: &mut Evaluator, slot: usize) {
-    let (list, mut is_held) = (ev.frame().vars[slot].clone(), false);
+    let list = ev.frame().vars[slot].clone();
+    let mut is_held = false;
     for operand in &ev.frame().operands {
         operand.each_list(&mut |held| is_held |= list.as_list().is_some_and(|own| Rc::ptr_eq(own, held)));
     }
@@ -79,7 +82,11 @@ pub(crate) fn change_list<'a>(
     arguments: Arguments<'a>,
 ) -> Outcome<Val<'a>> {
     let list = ev.frame().vars[slot].clone();
-    arguments.all().filter(|_| how != "extend").for_each(|val| note_holder(ev, val, None));
+    if how != "extend" {
+        for val in arguments.all() {
+            note_holder(ev, val, None);
+        }
+    }
     if ev.identities.is_shared(&list) {
         return origins::refuse_unboxed(ev, &list);
     }
@@ -87,8 +94,10 @@ pub(crate) fn change_list<'a>(
     origins::note_change(ev, &list);
     let pair = ev.call_library(library::LISTS, how, arguments.with_first(list.clone()));
     // A container can do all that a flat list cannot.
-    let pair =
-        pair.inspect_err(|stop| _ = matches!(stop, Stop::Refused(_)) && origins::ask_for_box(ev, &list))?;
+    if matches!(pair, Err(Stop::Refused(_))) {
+        origins::ask_for_box(ev, &list);
+    }
+    let pair = pair?;
     let pair = pair.items().expect("the library gives a list and a result");
     ev.identities.set_origins(&pair[0], ev.identities.origins_of(&list));
     ev.frame_mut().vars[slot] = ev.identities.with_id(pair[0].clone(), ev.identities.id_of(&list));

@@ -15,7 +15,8 @@ use crate::{library, repeats};
 pub(crate) fn origin_at(ev: &Evaluator, range: TextRange) -> Origin {
     let mut chain: Vec<(u32, Option<TextRange>, TextRange)> = Vec::new();
     for frame in ev.scopes.active() {
-        let (function, code) = (frame.function.object.id, frame.code.syntax.map(|syntax| syntax.range()));
+        let function = frame.function.object.id;
+        let code = frame.code.syntax.map(|syntax| syntax.range());
         if code.is_some() && !frame.function.definition.library {
             chain.truncate(
                 chain.iter().position(|link| (link.0, link.1) == (function, code)).unwrap_or(usize::MAX),
@@ -23,7 +24,9 @@ pub(crate) fn origin_at(ev: &Evaluator, range: TextRange) -> Origin {
         }
         chain.extend(code.map(|_| (function, code, frame.at)));
     }
-    chain.last_mut().into_iter().for_each(|link| link.2 = range);
+    if let Some(link) = chain.last_mut() {
+        link.2 = range;
+    }
     Origin::of(chain)
 }
 

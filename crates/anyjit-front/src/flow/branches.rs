@@ -61,7 +61,9 @@ pub(crate) fn choose_from<'a>(
     let before = decided_or_vars(ev, condition);
     let mut vals = fork_from(ev, opening, condition, &mut |ev, truth| {
         let val = arm(ev, truth)?;
-        before.as_ref().inspect(|_| lists::note_holder(ev, &val, None));
+        if before.is_some() {
+            lists::note_holder(ev, &val, None);
+        }
         let mut pairs = before.iter().flatten().zip(&ev.frame().vars);
         if let Some((old, _)) = pairs.find(|(old, new)| !old.same(new) && !matches!(new, Val::Conflict(_))) {
             if old.as_list().is_some() && !ev.is_in_library() {
@@ -103,7 +105,8 @@ pub(crate) fn fork_from<'a>(
     if let Some(truth) = ev.b.decide(condition) {
         return arm(ev, truth);
     }
-    let (opening, before) = (Opening { condition: Some(condition), ..opening }, ev.frame().vars.clone());
+    let opening = Opening { condition: Some(condition), ..opening };
+    let before = ev.frame().vars.clone();
     let uses = ev.iterators.use_count();
     ev.b.assume(condition, true);
     let first = match arm(ev, true) {

@@ -132,23 +132,28 @@ pub(crate) fn exact_range_length(
 fn measure_range(ev: &mut Evaluator, start: Value, stop: Value, step: Value) -> (Value, Value) {
     let b = &mut ev.b;
     let backwards = b.compare_with(Compare::Lt, step, 0);
-    let (low, high) = (b.select(backwards, stop, start), b.select(backwards, start, stop));
-    let (span, stride) = (b.sub(high, low), b.unary(anyjit_ir::Unary::Abs, step));
+    let low = b.select(backwards, stop, start);
+    let high = b.select(backwards, start, stop);
+    let span = b.sub(high, low);
+    let stride = b.unary(anyjit_ir::Unary::Abs, step);
     let has_wrapped =
         b.as_int(high).zip(b.as_int(low)).is_some_and(|(high, low)| high.checked_sub(low).is_none());
-    let (is_exact, never) = (b.range(span) != DType::I64.limits() && !has_wrapped, b.bool(false));
+    let is_exact = b.range(span) != DType::I64.limits() && !has_wrapped;
+    let never = b.bool(false);
     if is_exact && b.as_int(stride) == Some(1) {
         return (b.binary_with(Binary::Max, span, 0), never);
     }
     let most = (b.range(high).high - b.range(low).low - 1) / b.range(stride).low.max(1) + 1;
     // Unsigned, because the distance between two int64 values may not fit in one.
     let wide = if is_exact { DType::I64 } else { DType::U64 };
-    let (last, stride) = (b.binary_with(Binary::Add, span, -1), b.cast(stride, wide));
+    let last = b.binary_with(Binary::Add, span, -1);
+    let stride = b.cast(stride, wide);
     let last = b.cast(last, wide);
     let steps = b.binary(Binary::Div, last, stride);
     let steps = b.cast(steps, DType::I64);
-    let (count, zero, is_filled) =
-        (b.binary_with(Binary::Add, steps, 1), b.int(0), b.compare(Compare::Lt, low, high));
+    let count = b.binary_with(Binary::Add, steps, 1);
+    let zero = b.int(0);
+    let is_filled = b.compare(Compare::Lt, low, high);
     let mut count = b.select(is_filled, count, zero);
     let mut is_too_long = never;
     if !is_exact && most > i64::MAX.into() {

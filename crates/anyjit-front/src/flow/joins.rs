@@ -25,7 +25,8 @@ pub(crate) fn meet<'a>(
         _ => {}
     }
     let mut block = ev.b.block(opening.mark, Vec::new(), exit);
-    let (joined, label) = (join(ev, &paths, Some(opening)), ev.b.label());
+    let joined = join(ev, &paths, Some(opening));
+    let label = ev.b.label();
     connect(ev, &mut block, &paths, &joined, |values| Exit::Break(label, values))?;
     finish_join(ev, Op::Scope(label), &[], vec![block], &joined);
     Ok(joined.vals)
@@ -111,8 +112,11 @@ fn pass<'a>(
         }
         (Val::Group(Group::FlatList, targets), Some(list)) => {
             let flat = ev.call_library(library::LISTS, "as_flat_list", [list.clone(), targets[2].clone()])?;
-            let mut parts = flat.as_list().expect("the library gives a flat list").iter().zip(&targets[..2]);
-            return parts.try_for_each(|(part, target)| pass(ev, Some(part), target, fresh, passed));
+            let parts = flat.as_list().expect("the library gives a flat list");
+            for (part, target) in parts.iter().zip(&targets[..2]) {
+                pass(ev, Some(part), target, fresh, passed)?;
+            }
+            return Ok(());
         }
         (Val::Group(Group::OneOf(_), tag), Some(Val::Object(object))) => {
             let own = unification::tag_of(ev, object);
@@ -125,8 +129,10 @@ fn pass<'a>(
         }
         (Val::Group(_, targets), _) => {
             let items = if let Some(Val::Group(_, items)) = val { &items[..] } else { &[] };
-            let mut targets = targets.iter().enumerate();
-            return targets.try_for_each(|(at, target)| pass(ev, items.get(at), target, fresh, passed));
+            for (at, target) in targets.iter().enumerate() {
+                pass(ev, items.get(at), target, fresh, passed)?;
+            }
+            return Ok(());
         }
         (Val::Union(target), _) => unions::joins::inputs_of(ev, target, val),
         (Val::Number(target), Some(number @ (Val::Number(_) | Val::Union(_)))) => {

@@ -33,7 +33,8 @@ pub(crate) enum Jump {
 pub(crate) fn for_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtFor) -> Outcome<()> {
     let (iterable, sieve) = iterators::loop_source(ev, &stmt.iter)?;
     let lists = ev.iterators.lists_under(&iterable);
-    let (iterable, changed) = (iterables::iterable(ev, iterable)?, &lists::changed_by(ev, stmt));
+    let iterable = iterables::iterable(ev, iterable)?;
+    let changed = &lists::changed_by(ev, stmt);
     if let Some(list) =
         list_changed_under(ev, stmt, &lists).filter(|_| !iterable.is_instance("builtins.range"))
     {
@@ -47,7 +48,10 @@ pub(crate) fn for_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtFor) -> Ou
     with_breaks(ev, changed, &stmt.orelse, |ev| {
         if let Some(items) = iterable.items() {
             limits::check_unrolled(ev, items.len())?;
-            return items.iter().try_for_each(|item| iteration(ev, changed, |ev| run_item(ev, item.clone())));
+            for item in items.iter() {
+                iteration(ev, changed, |ev| run_item(ev, item.clone()))?;
+            }
+            return Ok(());
         }
         for_each(ev, &iterable, changed, &mut |ev, item| run_item(ev, item))
     })
@@ -55,7 +59,9 @@ pub(crate) fn for_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtFor) -> Ou
 
 /// A plain list that a loop both goes over and changes. Its iterator has taken the items of `taken`.
 fn list_changed_under<'a>(ev: &Evaluator<'a>, stmt: &StmtFor, taken: &[Val<'a>]) -> Option<Val<'a>> {
-    let (mut header, mut body, frame) = (Names::default(), Names::default(), ev.frame());
+    let mut header = Names::default();
+    let mut body = Names::default();
+    let frame = ev.frame();
     header.visit_expr(&stmt.iter);
     body.visit_body(&stmt.body);
     header.touched.iter().chain(&body.touched).chain(&body.updated).find_map(|name| {
@@ -109,7 +115,8 @@ fn for_each_step<'a>(
     run_item: &mut dyn FnMut(&mut Evaluator<'a>, Val<'a>) -> Outcome<()>,
 ) -> Outcome<()> {
     // The count is carried in a variable of its own, beyond the others.
-    let (count, zero) = (ev.frame().vars.len(), ev.int(0));
+    let count = ev.frame().vars.len();
+    let zero = ev.int(0);
     ev.frame_mut().vars.push(zero);
     let within = Changed { after: changed.after.clone(), within: [&changed.within[..], &[count]].concat() };
     let mut test = |ev: &mut Evaluator<'a>| ev.call(step, [ev.frame().vars[count].clone()]);
@@ -210,7 +217,9 @@ fn repeat<'a>(
     body: &mut dyn FnMut(&mut Evaluator<'a>, Option<Value>) -> Outcome<()>,
 ) -> Outcome<()> {
     let place = info.place;
-    let (slots, loc, first_hole) = (&changed.within[..], ev.b.loc, ev.holes);
+    let slots = &changed.within[..];
+    let loc = ev.b.loc;
+    let first_hole = ev.holes;
     let before = ev.frame().vars.clone();
     let mut seen = vec![ev.path_with_vars().keep(slots)];
     let carrier = if place == Place::Serial { Carrier::Loop } else { Carrier::ParallelLoop };

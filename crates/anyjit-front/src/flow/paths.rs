@@ -54,7 +54,9 @@ pub(crate) enum Mixing {
 }
 
 pub(crate) fn set_vars<'a>(ev: &mut Evaluator<'a>, slots: &[usize], vals: Vec<Val<'a>>) {
-    slots.iter().zip(vals).for_each(|(&slot, val)| ev.frame_mut().vars[slot] = val);
+    for (&slot, val) in slots.iter().zip(vals) {
+        ev.frame_mut().vars[slot] = val;
+    }
 }
 
 pub(crate) fn open(ev: &Evaluator) -> Opening {
@@ -86,8 +88,12 @@ pub(crate) fn forget_paths_since(ev: &mut Evaluator, hole: u32) {
     let index = ev.scopes.current_index();
     let frame = &mut ev.scopes[index];
     let jumps = frame.loops.iter_mut().flat_map(|jumps| [&mut jumps.breaks, &mut jumps.continues]);
-    jumps.chain([&mut frame.returns]).for_each(|paths| paths.retain(|path| path.hole <= hole));
-    ev.tries.iter_mut().for_each(|attempt| attempt.caught.retain(|(_, path)| path.hole <= hole));
+    for paths in jumps.chain([&mut frame.returns]) {
+        paths.retain(|path| path.hole <= hole);
+    }
+    for attempt in ev.tries.iter_mut() {
+        attempt.caught.retain(|(_, path)| path.hole <= hole);
+    }
 }
 
 /// The rule for the current code. The library's part for Python's own objects takes its caller's.

@@ -41,7 +41,9 @@ pub(crate) fn unify<'a>(
     let regrouped: Option<Vec<&Val>> = regrouped.as_ref().map(|vals| vals.iter().collect());
     let unified = unify_present(ev, regrouped.as_deref().unwrap_or(vals), opening, fresh);
     if unified.is_err() && vals.iter().all(|val| val.as_unboxed().is_some()) {
-        vals.iter().for_each(|val| _ = origins::ask_for_box(ev, val));
+        for val in vals.iter() {
+            origins::ask_for_box(ev, val);
+        }
     }
     let unified = ev.identities.with_id(unified?, id);
     ev.identities.merge_origins(&unified, vals);
@@ -124,7 +126,8 @@ fn can_meet<'a>(ev: &Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> bool {
     match (a, b) {
         (Val::Number(_), Val::Number(_)) => true,
         (Val::Array(a), Val::Array(b)) => {
-            let (a, b) = (ev.b.ty(a.value).array(), ev.b.ty(b.value).array());
+            let a = ev.b.ty(a.value).array();
+            let b = ev.b.ty(b.value).array();
             (a.dtype, a.rank) == (b.dtype, b.rank)
         }
         (Val::Group(a, x), Val::Group(b, y)) => a == b && x.len() == y.len(),
@@ -178,7 +181,8 @@ fn unify_numbers(
 
 fn constant_fits(ev: &Evaluator, number: Number, dtype: DType) -> bool {
     number.parts().into_iter().filter_map(|part| ev.b.as_const(part)).all(|constant| {
-        let (exact, stored) = (constant.as_f64(), constant.cast(dtype.part()).as_f64());
+        let exact = constant.as_f64();
+        let stored = constant.cast(dtype.part()).as_f64();
         match constant.as_int() {
             Some(whole) => dtype.limits().contains(whole),
             None => exact.is_finite() == stored.is_finite() && (exact == 0.0) == (stored == 0.0),
@@ -200,7 +204,9 @@ pub(crate) fn unify_arrays(
     if value != values[0] {
         let note =
             if ty.layout == Layout::Strided { memory_order::forget_order } else { memory_order::show_order };
-        values.iter().for_each(|&value| note(ev, value));
+        for &value in values.iter() {
+            note(ev, value);
+        }
     }
     let flags: Vec<Value> = arrays.iter().map(|array| array.writable).collect();
     let constants_only = Opening { values: 0, ..paths::open(ev) };
@@ -208,7 +214,9 @@ pub(crate) fn unify_arrays(
     let writable = merge_values(ev, &flags, Type::BOOL, opening.or(Some(constants_only)), fresh);
     let is_kept = arrays.iter().all(|array| (array.value, array.object) == (value, arrays[0].object));
     if !is_kept {
-        arrays.iter().for_each(|array| repeats::lose_track_of_view(ev, array));
+        for array in arrays.iter() {
+            repeats::lose_track_of_view(ev, array);
+        }
     }
     let object = if is_kept { arrays[0].object } else { ArrayObject::Unknown };
     Array { value, writable, frozen: arrays.iter().any(|array| array.frozen), object, id: None }
@@ -255,7 +263,9 @@ fn common_group<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<Val
     let Some(first) = vals.iter().find_map(|val| val.as_container()) else {
         return as_alternatives(ev, vals);
     };
-    vals.iter().for_each(|val| _ = origins::ask_for_box(ev, val));
+    for val in vals.iter() {
+        origins::ask_for_box(ev, val);
+    }
     let all = vals.iter().map(|val| val.as_container().filter(|own| own.kind == first.kind));
     let all = all.collect::<Option<Vec<_>>>().filter(|all| all.iter().any(|own| own.items != first.items))?;
     let items = all.iter().try_fold(first.items, |items, own| ev.inference.unite(items, own.items)).ok()?;
@@ -271,7 +281,9 @@ fn common_group<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<Val
 /// The number that stands for an object at run time.
 pub(crate) fn tag_of(ev: &mut Evaluator, object: &Object) -> u32 {
     let objects = &mut ev.inference.objects;
-    objects.extend((!objects.contains(&object.id)).then_some(object.id));
+    if !objects.contains(&object.id) {
+        objects.push(object.id);
+    }
     objects.iter().position(|&id| id == object.id).expect("it has just been added") as u32
 }
 
@@ -281,7 +293,8 @@ fn as_alternatives<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<
     if !are_objects || vals.iter().all(|val| val.same(vals[0])) {
         return None;
     }
-    let (mut all, mut tags) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut tags = Vec::new();
     for val in vals {
         match val {
             Val::Object(object) => {

@@ -20,7 +20,8 @@ pub(crate) fn assign<'a>(ev: &mut Evaluator<'a>, target: &'a Expr, val: Val<'a>)
         Expr::Tuple(tuple) => unpack(ev, &tuple.elts, val),
         Expr::List(list) => unpack(ev, &list.elts, val),
         Expr::Subscript(item) => {
-            let (base, index) = (ev.eval(&item.value)?, ev.eval(&item.slice)?);
+            let base = ev.eval(&item.value)?;
+            let index = ev.eval(&item.slice)?;
             ev.at(target);
             let val = if base.as_container().is_some() || base.as_unboxed().is_some() {
                 val
@@ -109,7 +110,10 @@ fn unpack<'a>(ev: &mut Evaluator<'a>, targets: &'a [Expr], val: Val<'a>) -> Outc
     let count = ev.b.int(items.len() as i64);
     iterables::check_unpacked(ev, count, targets.len())?;
     let inner = |target: &'a Expr| target.as_starred_expr().map_or(target, |starred| &starred.value);
-    targets.iter().zip(items).try_for_each(|(target, item)| assign(ev, inner(target), item))
+    for (target, item) in targets.iter().zip(items) {
+        assign(ev, inner(target), item)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn update<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtAugAssign) -> Outcome<()> {
@@ -172,7 +176,9 @@ fn reshape_variables<'a>(ev: &mut Evaluator<'a>, array: Val<'a>, shape: Val<'a>)
         return ev.refuse(cause, "write `a = a.reshape(...)`");
     }
     let reshaped = ev.call_library(library::SHAPING, "with_shape", [array.clone(), shape])?;
-    ev.frame_mut().vars.iter_mut().filter(|val| val.same(&array)).for_each(|val| *val = reshaped.clone());
+    for val in ev.frame_mut().vars.iter_mut().filter(|val| val.same(&array)) {
+        *val = reshaped.clone();
+    }
     Ok(())
 }
 

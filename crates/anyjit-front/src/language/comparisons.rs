@@ -102,7 +102,8 @@ pub(crate) fn compare<'a>(ev: &mut Evaluator<'a>, op: CmpOp, a: &Val<'a>, b: &Va
         && (x.python && y.python || !entries::is_overridden(ev, ufunc)?)
     {
         if ev.follows_numba() && x.python != y.python {
-            (x.python, y.python) = (false, false);
+            x.python = false;
+            y.python = false;
         }
         let (x, y) = if swaps { (y, x) } else { (x, y) };
         let holds = match unions::comparisons::compare_with_float(ev, native, x, y)? {
@@ -205,7 +206,8 @@ fn equal<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value>
             conversion::as_dtype(other) == Some(*dtype)
         }
         (Val::Group(group, x), Val::Group(other, y)) if !is_text(a) && !is_text(b) => {
-            let (x, y) = (fields_of(group, x), fields_of(other, y));
+            let x = fields_of(group, x);
+            let y = fields_of(other, y);
             let are_tuples = a.is_instance("builtins.tuple") && b.is_instance("builtins.tuple");
             let mut equal = ev.b.bool((group == other || are_tuples) && x.len() == y.len());
             for (x, y) in x.iter().zip(y.iter()) {
@@ -237,7 +239,8 @@ pub(crate) fn equal_items<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) 
     let is_new = |number: &Number| ev.identities.new_floats.contains(&number.real);
     let may_be_one = (x.dtype, x.python) == (y.dtype, y.python) && !is_new(x) && !is_new(y);
     if may_be_one && x.dtype.part().is_float() && !ev.follows_numba() {
-        let (is_x_a_number, is_y_a_number) = (equal(ev, a, a)?, equal(ev, b, b)?);
+        let is_x_a_number = equal(ev, a, a)?;
+        let is_y_a_number = equal(ev, b, b)?;
         let is_decided = ev.b.or(is_x_a_number, is_y_a_number);
         raising::check(ev, is_decided, "ValueError", TWO_NANS, &[])?;
     }
@@ -306,9 +309,11 @@ fn identical<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Va
             && b.is_string()
             && (ev.identities.id_of(a).is_some() || ev.identities.id_of(b).is_some()) =>
         {
-            let (x, y) = (identity::id_or_zero(ev, Some(a)), identity::id_or_zero(ev, Some(b)));
+            let x = identity::id_or_zero(ev, Some(a));
+            let y = identity::id_or_zero(ev, Some(b));
             let [x, y] = [x, y].map(|id| ev.b.cast(id, DType::Bool));
-            let (are_alike, is_equal) = (ev.b.compare(Compare::Eq, x, y), equal(ev, a, b)?);
+            let are_alike = ev.b.compare(Compare::Eq, x, y);
+            let is_equal = equal(ev, a, b)?;
             return Ok(ev.b.and(are_alike, is_equal));
         }
         (Val::Str(_), Val::Group(Group::Symbol, _)) => return operators::refuse_operands(ev, "is", a, b),

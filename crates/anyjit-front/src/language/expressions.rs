@@ -43,7 +43,9 @@ pub(crate) fn eval_maybe<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<
         comparisons::note_new_float(ev, expr, &val);
         let operands = &mut ev.frame_mut().operands;
         operands.truncate(earlier);
-        operands.extend(matches!(val, Val::Group(..) | Val::Maybe(_)).then(|| val.clone()));
+        if matches!(val, Val::Group(..) | Val::Maybe(_)) {
+            operands.push(val.clone());
+        }
     }
     Ok(val)
 }
@@ -88,19 +90,22 @@ fn expression<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Val<'a>> {
             let owner = eval_maybe(ev, owner)?;
             ev.at(&*item.value);
             let owner = present_owner(ev, owner, "shape")?;
-            let (shape, index) = (attributes::attribute(ev, &owner, "shape")?, eval(ev, &item.slice)?);
+            let shape = attributes::attribute(ev, &owner, "shape")?;
+            let index = eval(ev, &item.slice)?;
             let shape = raising::unwrap(ev, shape)?;
             ev.at(expr);
             indexing::subscript(ev, &shape, &index)
         }
         Expr::Subscript(item) => {
-            let (base, index) = (eval(ev, &item.value)?, eval(ev, &item.slice)?);
+            let base = eval(ev, &item.value)?;
+            let index = eval(ev, &item.slice)?;
             ev.at(expr);
             indexing::subscript(ev, &base, &index)
         }
         Expr::Call(call) => call_expression(ev, call),
         Expr::BinOp(binary) => {
-            let (left, right) = (eval(ev, &binary.left)?, eval(ev, &binary.right)?);
+            let left = eval(ev, &binary.left)?;
+            let right = eval(ev, &binary.right)?;
             ev.at(expr);
             operators::operate(ev, binary.op, left, right)
         }
@@ -286,7 +291,9 @@ fn eval_items<'a>(ev: &mut Evaluator<'a>, exprs: &'a [Expr]) -> Outcome<Vec<Val<
         match expr {
             Expr::Starred(starred) => {
                 let more = eval(ev, &starred.value).and_then(|val| iterables::unroll(ev, val, None))?;
-                more.iter().try_for_each(|val| iterators::use_iterator(ev, val))?;
+                for val in more.iter() {
+                    iterators::use_iterator(ev, val)?;
+                }
                 items.extend(more);
             }
             _ => items.push(eval_maybe(ev, expr)?),

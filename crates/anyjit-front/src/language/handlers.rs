@@ -51,8 +51,11 @@ pub(crate) fn try_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtTry) -> Ou
 fn try_except<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtTry) -> Outcome<()> {
     let clauses: Vec<&Clause> =
         stmt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| clause).collect();
-    let (mut named, mut body) = (Names::default(), Names::default());
-    clauses.iter().flat_map(|clause| &clause.type_).for_each(|classes| named.visit_expr(classes));
+    let mut named = Names::default();
+    let mut body = Names::default();
+    for classes in clauses.iter().flat_map(|clause| &clause.type_) {
+        named.visit_expr(classes);
+    }
     if named.loaded.iter().any(|name| ev.frame().code.slots.contains_key(name)) {
         body.visit_body(&stmt.body);
     }
@@ -65,9 +68,14 @@ fn try_except<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtTry) -> Outcome<()> {
     let handlers = clauses.iter().map(|clause| handled_classes(ev, clause)).collect::<Outcome<_>>()?;
     let handle = |ev: &mut Evaluator<'a>, handler: usize, exception: Val<'a>| {
         let clause = clauses[handler];
-        clause.name.iter().try_for_each(|name| ev.store(name, exception.clone()))?;
+        if let Some(name) = &clause.name {
+            ev.store(name, exception.clone())?;
+        }
         ev.run(&clause.body)?;
-        clause.name.iter().try_for_each(|name| ev.store(name, Val::Unbound))
+        if let Some(name) = &clause.name {
+            ev.store(name, Val::Unbound)?;
+        }
+        Ok(())
     };
     protect(ev, stmt, handlers, &[], |ev| ev.run(&stmt.body), &stmt.orelse, handle)
 }
@@ -92,9 +100,11 @@ fn protect<'a>(
     orelse: &'a [Stmt],
     mut handle: impl FnMut(&mut Evaluator<'a>, usize, Val<'a>) -> Outcome<()>,
 ) -> Outcome<()> {
-    let (opening, before) = (paths::open(ev), ev.frame().vars.clone());
+    let opening = paths::open(ev);
+    let before = ev.frame().vars.clone();
     let slots = &lists::changed_by(ev, stmt).within;
-    let (frame, loops) = (ev.scopes.current_index(), ev.frame().loops.len());
+    let frame = ev.scopes.current_index();
+    let loops = ev.frame().loops.len();
     let origin = Origin::of((origins::origin_at(ev, stmt.range), finally.is_empty()));
     let takes_signals = !finally.is_empty() || handlers.iter().flatten().any(may_come_from_a_signal);
     let may_defer = takes_signals && interrupts::can_catch_here(ev) && !ev.is_in_library();
@@ -102,7 +112,9 @@ fn protect<'a>(
     let caught = Vec::new();
     ev.tries.push(Try { frame, loops, handlers, finally, defers_signals, encloses_deferral: false, caught });
     if defers_signals {
-        ev.tries.iter_mut().for_each(|attempt| attempt.encloses_deferral = true);
+        for attempt in ev.tries.iter_mut() {
+            attempt.encloses_deferral = true;
+        }
         ev.inference.has_hidden_catches = true;
         interrupts::update_deferral(ev);
     }

@@ -183,7 +183,8 @@ fn item_of<'a>(ev: &mut Evaluator<'a>, items: &[Val<'a>], index: &Val<'a>, kind:
         let (start, step, length) = slice(ev, parts, count)?;
         let [start, step, length] =
             [start, step, length].map(|part| conversion::known_int(ev, &Val::int(part)));
-        let (start, step) = (start?, step?);
+        let start = start?;
+        let step = step?;
         return Ok(Val::tuple((0..length?).map(|at| items[(start + at * step) as usize].clone())));
     }
     conversion::check_has_index(ev, index)?;
@@ -220,7 +221,8 @@ fn wrap_and_check<'a>(
 ) -> Outcome<Value> {
     let zero = ev.b.int(0);
     let lowest = ev.b.sub(zero, count);
-    let (above, below) = (ev.b.compare(Compare::Le, lowest, index), ev.b.compare(Compare::Lt, index, count));
+    let above = ev.b.compare(Compare::Le, lowest, index);
+    let below = ev.b.compare(Compare::Lt, index, count);
     let is_inside = ev.b.and(above, below);
     raising::check(ev, is_inside, "IndexError", message, payload)?;
     Ok(ev.b.emit_one(Op::Index(None), &[index, count], Type::INDEX))
@@ -242,7 +244,8 @@ pub(crate) fn checked_index(ev: &mut Evaluator, index: Value, extent: Value, axi
 }
 
 fn select<'a>(ev: &mut Evaluator<'a>, array: Value, index: &Val<'a>) -> Outcome<Selection> {
-    let (parts, extents) = (parts_of(index), ev.b.shape(array));
+    let parts = parts_of(index);
+    let extents = ev.b.shape(array);
     let used = parts.iter().filter(|part| !matches!(part, Val::None | Val::Ellipsis)).count();
     let ellipses = parts.iter().filter(|part| matches!(part, Val::Ellipsis)).count();
     if used > extents.len() || ellipses > 1 {
@@ -256,7 +259,8 @@ fn select<'a>(ev: &mut Evaluator<'a>, array: Value, index: &Val<'a>) -> Outcome<
         return raising::exception(ev, "IndexError", &message, &[])
             .and_then(|error| raising::fail(ev, error));
     }
-    let (mut shape, mut axes) = (Vec::new(), Vec::<ViewAxis>::new());
+    let mut shape = Vec::new();
+    let mut axes = Vec::<ViewAxis>::new();
     for part in parts.iter().chain((ellipses == 0).then_some(&Val::Ellipsis)) {
         match part {
             Val::None => shape.push(ev.b.int(1)),
@@ -293,7 +297,8 @@ fn slice<'a>(ev: &mut Evaluator<'a>, parts: &[Val<'a>], extent: Value) -> Outcom
         *value = Some(conversion::index_value(ev, part)?);
     }
     let [start, stop, step] = given;
-    let (zero, one) = (ev.b.int(0), ev.b.int(1));
+    let zero = ev.b.int(0);
+    let one = ev.b.int(1);
     let step = step.unwrap_or(one);
     let moves = ev.b.compare_with(Compare::Ne, step, 0);
     raising::check(ev, moves, "ValueError", "slice step cannot be zero", &[])?;
@@ -313,13 +318,15 @@ fn slice<'a>(ev: &mut Evaluator<'a>, parts: &[Val<'a>], extent: Value) -> Outcom
         let length = if head + tail == 0 { extent } else { b.binary(Binary::Max, length, zero) };
         return Ok((start.unwrap_or(zero), step, length));
     }
-    let (backwards, minus_one) = (b.compare_with(Compare::Lt, step, 0), b.int(-1));
+    let backwards = b.compare_with(Compare::Lt, step, 0);
+    let minus_one = b.int(-1);
     let low = b.select(backwards, minus_one, zero);
     let high = b.add(extent, low);
     let ends = [b.select(backwards, high, low), b.select(backwards, low, high)];
     let [start, stop] = [(start, ends[0]), (stop, ends[1])].map(|(bound, end)| {
         let Some(bound) = bound else { return end };
-        let (is_negative, wrapped) = (b.compare_with(Compare::Lt, bound, 0), b.add(bound, extent));
+        let is_negative = b.compare_with(Compare::Lt, bound, 0);
+        let wrapped = b.add(bound, extent);
         let bound = b.select(is_negative, wrapped, bound);
         let bound = b.binary(Binary::Max, bound, low);
         b.binary(Binary::Min, bound, high)

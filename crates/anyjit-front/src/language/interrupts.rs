@@ -131,8 +131,10 @@ pub(crate) fn check_room(ev: &mut Evaluator, dtype: DType, shape: &[Value]) -> O
         ev.fail_unless(has_size, too_big)?;
     }
     if catches_shortage {
-        let (zero, has_no_size) = (ev.b.int(0), ev.b.not(has_size));
-        let (fits, bytes) = (ev.b.compare(Compare::Le, zero, size), ev.b.sub(zero, size));
+        let zero = ev.b.int(0);
+        let has_no_size = ev.b.not(has_size);
+        let fits = ev.b.compare(Compare::Le, zero, size);
+        let bytes = ev.b.sub(zero, size);
         let is_no_shortage = ev.b.or(fits, has_no_size);
         let message = "Unable to allocate {} bytes for an array";
         raising::check(ev, is_no_shortage, "MemoryError", message, &[Val::int(bytes)])?;
@@ -142,7 +144,8 @@ pub(crate) fn check_room(ev: &mut Evaluator, dtype: DType, shape: &[Value]) -> O
 
 /// Whether each iteration of a loop goes on to another element.
 fn sweeps_memory(body: &[Stmt], counter: Value) -> bool {
-    let (mut moving, mut sweeps) = (vec![counter], false);
+    let mut moving = vec![counter];
+    let mut sweeps = false;
     for stmt in body {
         stmt.walk(&mut |stmt| match stmt.op {
             Op::Read => sweeps |= stmt.args.iter().any(|arg| moving.contains(arg)),

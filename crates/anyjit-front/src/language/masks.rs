@@ -31,14 +31,18 @@ impl<'a> Parts<'a> {
         match expr {
             Expr::Subscript(item) if item.value.is_name_expr() => {
                 let name = |mask: &'a Expr| mask.as_name_expr().map(|name| &name.id);
-                (name(&item.slice)? == name(self.mask.get_or_insert(&item.slice))?)
-                    .then(|| self.arrays.push(&item.value))
+                if name(&item.slice)? != name(self.mask.get_or_insert(&item.slice))? {
+                    return None;
+                }
+                self.arrays.push(&item.value);
+                Some(())
             }
             // An integer's power can fail, which it must not do for an element that is not chosen.
             Expr::BinOp(each) if each.op == Operator::Pow && !each.right.is_number_literal_expr() => None,
             Expr::BinOp(each) if each.op != Operator::MatMult => {
                 self.operators.push(function_of(each.op));
-                self.add(&each.left).and_then(|()| self.add(&each.right))
+                self.add(&each.left)?;
+                self.add(&each.right)
             }
             Expr::UnaryOp(each) if each.op != UnaryOp::Not => {
                 self.operators.push(unary_function_of(each.op).into());
@@ -48,7 +52,11 @@ impl<'a> Parts<'a> {
                 self.callees.push(call);
                 call.arguments.args.iter().try_for_each(|arg| self.add(arg))
             }
-            _ => (expr.is_number_literal_expr() || is_dotted_name(expr)).then(|| self.numbers.push(expr)),
+            _ if expr.is_number_literal_expr() || is_dotted_name(expr) => {
+                self.numbers.push(expr);
+                Some(())
+            }
+            _ => None,
         }
     }
 }
@@ -74,7 +82,8 @@ pub(crate) fn store_under_mask<'a>(
     let result = match op {
         None => unmasked(ev, value, &mask)?,
         Some(op) => {
-            let (old, operand) = (unmasked(ev, target, &mask)?, unmasked(ev, value, &mask)?);
+            let old = unmasked(ev, target, &mask)?;
+            let operand = unmasked(ev, value, &mask)?;
             operators::operate(ev, op, old, operand)?
         }
     };
@@ -94,7 +103,8 @@ pub(crate) fn reduce_under_mask<'a>(ev: &mut Evaluator<'a>, call: &'a ExprCall) 
     else {
         return Ok(None);
     };
-    let (name, mut parts) = (callee.attr.as_str(), Parts::default());
+    let name = callee.attr.as_str();
+    let mut parts = Parts::default();
     let (operand, function) = match (&*call.arguments.args, &*call.arguments.keywords) {
         ([], []) => (&*callee.value, format!("numpy.ndarray.{name}")),
         ([operand], []) if is_dotted_name(&callee.value) => (operand, format!("numpy.{name}")),
@@ -162,7 +172,8 @@ fn unmasked<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr, mask: &Val<'a>) -> Outco
             ev.call_library(library::PREDICATES, "whole", [array, mask.clone()])
         }
         Expr::BinOp(each) => {
-            let (left, right) = (unmasked(ev, &each.left, mask)?, unmasked(ev, &each.right, mask)?);
+            let left = unmasked(ev, &each.left, mask)?;
+            let right = unmasked(ev, &each.right, mask)?;
             ev.at(expr);
             operators::operate(ev, each.op, left, right)
         }

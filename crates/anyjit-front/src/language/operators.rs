@@ -227,7 +227,8 @@ pub(crate) fn call_as_operator<'a>(
         let own = describe(op).0;
         let is_in_place = name.strip_prefix('i') == Some(own.trim_end_matches('_'));
         if is_in_place || name == own {
-            let (a, b) = (raising::unwrap(ev, a.clone())?, raising::unwrap(ev, b.clone())?);
+            let a = raising::unwrap(ev, a.clone())?;
+            let b = raising::unwrap(ev, b.clone())?;
             return if is_in_place { operate_in_place(ev, op, a, b) } else { operate(ev, op, a, b) }
                 .map(Some);
         }

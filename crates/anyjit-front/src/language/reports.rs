@@ -40,7 +40,8 @@ pub(crate) fn site<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<(Site, 
 
 /// The exception that a check with this site and payload raises.
 pub(crate) fn exception_at<'a>(ev: &mut Evaluator<'a>, site: Site, payload: &[Value]) -> Val<'a> {
-    let (form, mut payload) = (&ev.found.reports.list[site.index()].form, payload.iter());
+    let form = &ev.found.reports.list[site.index()].form;
+    let mut payload = payload.iter();
     let exception =
         Val::from_form(form, &mut ev.b, &mut |_, _| *payload.next().expect("the payload fills the form"));
     ev.identities.detach_ids(&exception)

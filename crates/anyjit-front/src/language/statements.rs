@@ -46,7 +46,10 @@ pub(crate) fn statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a Stmt) -> Outcome<(
                 return Ok(());
             }
             let val = ev.eval_maybe(&assign.value)?;
-            return assign.targets.iter().try_for_each(|target| ev.assign(target, val.clone()));
+            for target in &assign.targets {
+                ev.assign(target, val.clone())?;
+            }
+            return Ok(());
         }
         Stmt::AnnAssign(assign) => {
             let Some(value) = &assign.value else { return Ok(()) };
@@ -75,7 +78,10 @@ pub(crate) fn statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a Stmt) -> Outcome<(
                 .and_then(|closure| ev.store(&def.name, closure));
         }
         Stmt::Delete(delete) => {
-            return delete.targets.iter().try_for_each(|target| assignment::delete(ev, target));
+            for target in &delete.targets {
+                assignment::delete(ev, target)?;
+            }
+            return Ok(());
         }
         Stmt::FunctionDef(def) if def.is_async => Construct::AsyncFunction,
         Stmt::FunctionDef(_) => Construct::DecoratedFunction,

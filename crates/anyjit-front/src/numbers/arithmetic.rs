@@ -98,7 +98,8 @@ fn compare_values(ev: &mut Evaluator, op: Compare, a: Number, b: Number) -> Outc
         return Ok(compare_int_with_float(ev, op, a.real, b.real));
     }
     if a.dtype.is_float() || b.dtype.is_float() {
-        let (a, b) = (ev.b.cast(a.real, dtype), ev.b.cast(b.real, dtype));
+        let a = ev.b.cast(a.real, dtype);
+        let b = ev.b.cast(b.real, dtype);
         return Ok(ev.b.compare(op, a, b));
     }
     let holds_both =
@@ -106,14 +107,16 @@ fn compare_values(ev: &mut Evaluator, op: Compare, a: Number, b: Number) -> Outc
     if let Some(dtype) =
         [dtype, DType::I64, DType::U64].iter().filter(|dtype| !dtype.is_float()).find(|d| holds_both(d))
     {
-        let (a, b) = (ev.b.cast(a.real, *dtype), ev.b.cast(b.real, *dtype));
+        let a = ev.b.cast(a.real, *dtype);
+        let b = ev.b.cast(b.real, *dtype);
         return Ok(compare_in_users_code(ev, op, a, b));
     }
     let is_signed_first = a.dtype.is_signed();
     let is_negative = ev.b.compare_with(Compare::Lt, if is_signed_first { a.real } else { b.real }, 0);
-    let (a, b) = (ev.b.cast(a.real, DType::U64), ev.b.cast(b.real, DType::U64));
-    let (if_negative, otherwise) =
-        (ev.b.bool(holds_when_unequal(op, is_signed_first)), ev.b.compare(op, a, b));
+    let a = ev.b.cast(a.real, DType::U64);
+    let b = ev.b.cast(b.real, DType::U64);
+    let if_negative = ev.b.bool(holds_when_unequal(op, is_signed_first));
+    let otherwise = ev.b.compare(op, a, b);
     Ok(ev.b.select(is_negative, if_negative, otherwise))
 }
 
@@ -130,7 +133,8 @@ fn compare_in_users_code(ev: &mut Evaluator, op: Compare, a: Value, b: Value) ->
 fn compare_int_with_float(ev: &mut Evaluator, op: Compare, a: Value, b: Value) -> Value {
     let is_int_first = !ev.b.dtype(a).is_float();
     let (int, float) = if is_int_first { (a, b) } else { (b, a) };
-    let (x, y) = (ev.b.cast(a, DType::F64), ev.b.cast(b, DType::F64));
+    let x = ev.b.cast(a, DType::F64);
+    let y = ev.b.cast(b, DType::F64);
     let rounded = ev.b.compare(op, x, y);
     let is_small = ev.b.as_const(float).is_some_and(|constant| constant.as_f64().abs() < 2f64.powi(53));
     if is_small || ev.b.range(int).within(EXACT_IN_FLOAT) {
@@ -138,9 +142,12 @@ fn compare_int_with_float(ev: &mut Evaluator, op: Compare, a: Value, b: Value) -
     }
     let dtype = ev.b.dtype(int);
     let beyond = ev.b.constant(Const::float(DType::F64, dtype.limits().high as f64));
-    let (is_tie, is_beyond) = (ev.b.compare(Compare::Eq, x, y), ev.b.compare(Compare::Le, beyond, float));
-    let (a, b) = (ev.b.cast(a, dtype), ev.b.cast(b, dtype));
-    let (if_beyond, exact) = (ev.b.bool(holds_when_unequal(op, is_int_first)), ev.b.compare(op, a, b));
+    let is_tie = ev.b.compare(Compare::Eq, x, y);
+    let is_beyond = ev.b.compare(Compare::Le, beyond, float);
+    let a = ev.b.cast(a, dtype);
+    let b = ev.b.cast(b, dtype);
+    let if_beyond = ev.b.bool(holds_when_unequal(op, is_int_first));
+    let exact = ev.b.compare(op, a, b);
     let on_tie = ev.b.select(is_beyond, if_beyond, exact);
     ev.b.select(is_tie, on_tie, rounded)
 }

@@ -114,7 +114,8 @@ fn convert_checked(ev: &mut Evaluator, mut number: Number, to: DType) -> Outcome
         let whole = if to == DType::U64 { to } else { DType::I64 };
         number = Number::real(whole, true, truncate(ev, number.real, whole, fail_to_convert)?);
     }
-    let (value, limits) = (number.real, to.limits());
+    let value = number.real;
+    let limits = to.limits();
     if !ev.b.range(value).within(limits) {
         let own = number.dtype.limits();
         let fits = within_bounds(
@@ -135,7 +136,8 @@ fn convert_checked(ev: &mut Evaluator, mut number: Number, to: DType) -> Outcome
 fn within_bounds(ev: &mut Evaluator, value: Value, bounds: Interval) -> Value {
     let dtype = ev.b.dtype(value);
     let [low, high] = [bounds.low, bounds.high].map(|bound| ev.b.constant(Const::int(dtype, bound)));
-    let (above, below) = (ev.b.compare(Compare::Le, low, value), ev.b.compare(Compare::Le, value, high));
+    let above = ev.b.compare(Compare::Le, low, value);
+    let below = ev.b.compare(Compare::Le, value, high);
     ev.b.and(above, below)
 }
 
@@ -162,7 +164,8 @@ fn truncate<'a>(
         _ => [f64::INFINITY, -(2f64.powi(63)), 2f64.powi(63)],
     }
     .map(|bound| ev.b.constant(Const::float(dtype, bound)));
-    let (above, below) = (ev.b.compare(Compare::Le, low, value), ev.b.compare(Compare::Lt, value, high));
+    let above = ev.b.compare(Compare::Le, low, value);
+    let below = ev.b.compare(Compare::Lt, value, high);
     let fits = ev.b.and(above, below);
     // One test on the usual path; the reason is worked out only after it fails.
     branches::fork(ev, fits, &mut |ev, truth| {

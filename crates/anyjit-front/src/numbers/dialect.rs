@@ -25,12 +25,16 @@ fn is_whole(dtype: DType) -> bool {
 fn scalar_type(op: Operator, a: DType, b: DType) -> DType {
     let is_logical = matches!(op, Operator::BitAnd | Operator::BitOr | Operator::BitXor);
     let is_shift = matches!(op, Operator::LShift | Operator::RShift);
-    match () {
-        _ if !is_whole(a) || !is_whole(b) => promote((a, false), (b, false)).0,
-        _ if is_logical && (a, b) == (DType::Bool, DType::Bool) => DType::Bool,
-        _ if op == Operator::Div => DType::F64,
-        _ if a.kind() == Kind::Unsigned && (b.kind() == Kind::Unsigned || is_shift) => DType::U64,
-        _ => DType::I64,
+    if !is_whole(a) || !is_whole(b) {
+        promote((a, false), (b, false)).0
+    } else if is_logical && (a, b) == (DType::Bool, DType::Bool) {
+        DType::Bool
+    } else if op == Operator::Div {
+        DType::F64
+    } else if a.kind() == Kind::Unsigned && (b.kind() == Kind::Unsigned || is_shift) {
+        DType::U64
+    } else {
+        DType::I64
     }
 }
 
@@ -57,7 +61,8 @@ pub(crate) fn operate_in_dialect<'a>(
     b: &Val<'a>,
 ) -> Outcome<Option<Val<'a>>> {
     let divides = matches!(op, Operator::Div | Operator::FloorDiv | Operator::Mod);
-    let (widens, never_raises) = (ev.follows_numba(), ev.options().numpy_errors);
+    let widens = ev.follows_numba();
+    let never_raises = ev.options().numpy_errors;
     let applies = widens || never_raises && (divides || op == Operator::Pow);
     if !applies || ev.is_in_library() {
         return Ok(None);
@@ -83,7 +88,8 @@ pub(crate) fn operate_in_dialect<'a>(
     }
     let keeps_base = op == Operator::Pow && is_whole(y.dtype) && x.dtype.is_float();
     let dtype = if keeps_base { x.dtype } else { scalar_type(op, x.dtype, y.dtype) };
-    let (x, y) = (Val::Number(conversion::cast(ev, x, dtype)), Val::Number(conversion::cast(ev, y, dtype)));
+    let x = Val::Number(conversion::cast(ev, x, dtype));
+    let y = Val::Number(conversion::cast(ev, y, dtype));
     let result = match op {
         Operator::Pow if widens && dtype == DType::I64 => {
             ev.call_library(library::OPERATORS, "whole_power", [x, y])?

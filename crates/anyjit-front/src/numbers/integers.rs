@@ -56,7 +56,8 @@ pub(crate) fn operate_exactly<'a>(
     {
         return constants::integer(ev, &folded).map(Some);
     }
-    let (a, b) = (whole_number(ev, a), whole_number(ev, b));
+    let a = whole_number(ev, a);
+    let b = whole_number(ev, b);
     let result = match op {
         Operator::Add => exact_arithmetic(ev, Binary::Add, a, b)?,
         Operator::Sub => exact_arithmetic(ev, Binary::Sub, a, b)?,

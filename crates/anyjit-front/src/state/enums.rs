@@ -21,10 +21,14 @@ impl Enums {
                 *form = Form::member_of(class.id, *dtype);
             }
             Form::Group(_, parts) | Form::Choice(parts) => {
-                parts.iter_mut().for_each(|part| self.take_in(part))
+                for part in parts.iter_mut() {
+                    self.take_in(part);
+                }
             }
             Form::Union(members) => {
-                members.iter_mut().for_each(|member| self.take_in(member));
+                for member in members.iter_mut() {
+                    self.take_in(member);
+                }
                 // Their order goes by the ids, which Python's side does not have.
                 *form = form.union_with(form).unwrap_or_else(|| form.clone());
             }

@@ -61,7 +61,9 @@ impl<'a> Identities<'a> {
     }
 
     pub fn share(&mut self, val: &Val<'a>) {
-        val.each_list(&mut |list| _ = self.shared.insert(list.as_ptr(), list.clone()));
+        val.each_list(&mut |list| {
+            self.shared.insert(list.as_ptr(), list.clone());
+        });
     }
 
     pub fn origins_of(&self, val: &Val<'a>) -> Option<Vec<Origin>> {
@@ -70,9 +72,10 @@ impl<'a> Identities<'a> {
 
     pub fn set_origins(&mut self, val: &Val<'a>, origins: Option<Vec<Origin>>) {
         let Some(parts) = val.parts_with_origins() else { return };
-        match origins {
-            Some(origins) => drop(self.origins.insert(parts.as_ptr(), (parts.clone(), origins))),
-            None => drop(self.origins.remove(&parts.as_ptr())),
+        if let Some(origins) = origins {
+            self.origins.insert(parts.as_ptr(), (parts.clone(), origins));
+        } else {
+            self.origins.remove(&parts.as_ptr());
         }
     }
 

@@ -135,7 +135,9 @@ impl Inference {
             self.boxed_before = self.boxed.len();
             self.read_in_recursion.clear();
         }
-        self.variables.iter_mut().for_each(|variable| variable.is_relied_on = false);
+        for variable in self.variables.iter_mut() {
+            variable.is_relied_on = false;
+        }
     }
 
     pub fn variable_at(&mut self, origin: Origin) -> u32 {
@@ -153,7 +155,8 @@ impl Inference {
     pub fn declared(&mut self, form: Form) -> u32 {
         let number = self.variable_at(Origin::of(&form));
         let variable = &mut self.variables[number as usize];
-        (variable.form, variable.is_declared) = (form, true);
+        variable.form = form;
+        variable.is_declared = true;
         number
     }
 
@@ -208,12 +211,14 @@ impl Inference {
 
     /// Gives two variables one type, and returns the one that stands for both.
     pub fn unite(&mut self, a: u32, b: u32) -> Result<u32, Mismatch> {
-        let (a, b) = (self.leader(a), self.leader(b));
+        let a = self.leader(a);
+        let b = self.leader(b);
         if a == b {
             return Ok(a);
         }
         let (kept, dropped) = if self.variable(b).is_declared { (b, a) } else { (a, b) };
-        let (own, form) = (self.variable(kept).form.clone(), self.variable(dropped).form.clone());
+        let own = self.variable(kept).form.clone();
+        let form = self.variable(dropped).form.clone();
         let are_declared = self.variable(dropped).is_declared;
         if self.reaches(&own, dropped) || are_declared && own != form {
             return Err(Mismatch::of(&own, &form));
@@ -333,7 +338,9 @@ impl Inference {
             }
             Form::DerivedNumber(class, _) => *class = self.enums.class(class.id),
             Form::Group(_, parts) | Form::Choice(parts) | Form::Union(parts) => {
-                parts.iter_mut().for_each(|part| self.resolve(part))
+                for part in parts.iter_mut() {
+                    self.resolve(part);
+                }
             }
             _ => {}
         }

@@ -14,7 +14,9 @@ impl Returnable {
         if is_plain_object(form) && !self.0.contains(form) {
             self.0.push(form.clone());
         }
-        parts_of(form).iter().for_each(|part| self.add(part));
+        for part in parts_of(form).iter() {
+            self.add(part);
+        }
     }
 
     /// Adds the records in something that is printed or raised. Any other copy reads the same.
@@ -22,7 +24,9 @@ impl Returnable {
         if let Form::Group(Group::Instance(Object { kind: ObjectKind::RecordClass { .. }, .. }), _) = form {
             return self.add(form);
         }
-        parts_of(form).iter().for_each(|part| self.add_reported(part));
+        for part in parts_of(form).iter() {
+            self.add_reported(part);
+        }
     }
 
     /// Whether an object of this form that is passed in needs an id.

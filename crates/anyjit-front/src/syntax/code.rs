@@ -81,7 +81,9 @@ impl<'a> Code<'a> {
         let mut names = Names::default();
         // The first slot, which has no name, holds the list so far.
         names.stored.push("");
-        generators.iter().for_each(|generator| names.visit_expr(&generator.target));
+        for generator in generators.iter() {
+            names.visit_expr(&generator.target);
+        }
         code.declare(&names);
         code
     }
@@ -127,7 +129,9 @@ impl<'a> Names<'a> {
         visit(&mut inner);
         for parameter in parameters.into_iter().flatten() {
             inner.stored.push(parameter.name().as_str());
-            parameter.default().inspect(|default| self.visit_expr(default));
+            if let Some(default) = parameter.default() {
+                self.visit_expr(default);
+            }
         }
         let is_free = |name: &&&str| !inner.stored.contains(name) || inner.outer.contains(name);
         self.captured
@@ -145,10 +149,14 @@ impl<'a> Visitor<'a> for Names<'a> {
             }
             Stmt::Expr(line) if matches!(*line.value, Expr::Yield(_) | Expr::YieldFrom(_)) => {
                 self.yields.push(stmt.range());
-                self.loops.extend(line.value.is_yield_from_expr().then_some(stmt.range()));
+                if line.value.is_yield_from_expr() {
+                    self.loops.push(stmt.range());
+                }
             }
             Stmt::For(each) => {
-                self.loops.extend(each.body.last().map(|last| TextRange::new(stmt.start(), last.end())))
+                if let Some(last) = each.body.last() {
+                    self.loops.push(TextRange::new(stmt.start(), last.end()));
+                }
             }
             Stmt::Global(global) => self.outer.extend(global.names.iter().map(|name| name.as_str())),
             Stmt::Nonlocal(nonlocal) => {
@@ -176,7 +184,9 @@ impl<'a> Visitor<'a> for Names<'a> {
             Expr::Name(name) if name.ctx.is_load() => self.loaded.push(name.id.as_str()),
             Expr::Name(name) => {
                 self.stored.push(name.id.as_str());
-                self.loaded.extend(name.ctx.is_del().then_some(name.id.as_str()));
+                if name.ctx.is_del() {
+                    self.loaded.push(name.id.as_str());
+                }
             }
             Expr::Lambda(lambda) => {
                 self.capture(lambda.parameters.as_deref(), |inner| inner.visit_expr(&lambda.body))
@@ -187,7 +197,9 @@ impl<'a> Visitor<'a> for Names<'a> {
 
     fn visit_comprehension(&mut self, comprehension: &'a Comprehension) {
         self.visit_expr(&comprehension.iter);
-        comprehension.ifs.iter().for_each(|test| self.visit_expr(test));
+        for test in comprehension.ifs.iter() {
+            self.visit_expr(test);
+        }
     }
 
     fn visit_except_handler(&mut self, handler: &'a ExceptHandler) {

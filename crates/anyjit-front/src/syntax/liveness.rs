@@ -65,7 +65,8 @@ impl Analysis<'_> {
     fn stmt(&mut self, stmt: &Stmt, after: Slots) -> Slots {
         let mut names = Names::default();
         names.visit_stmt(stmt);
-        let (loaded, stored) = (self.slots_of(&names.loaded), self.slots_of(&names.stored));
+        let loaded = self.slots_of(&names.loaded);
+        let stored = self.slots_of(&names.stored);
         let (before, within) = match stmt {
             Stmt::If(branch) => {
                 let mut otherwise = after.clone();
@@ -94,7 +95,9 @@ impl Analysis<'_> {
                 let everything = &after | &loaded;
                 let outer = self.always.clone();
                 self.always.extend(&everything);
-                self.jumps.last().inspect(|(broken, next)| self.always.extend(broken | next));
+                if let Some((broken, next)) = self.jumps.last() {
+                    self.always.extend(broken | next);
+                }
                 let handlers =
                     attempt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| &clause.body);
                 for body in [&attempt.body, &attempt.orelse, &attempt.finalbody].into_iter().chain(handlers) {

@@ -61,7 +61,9 @@ impl Transformer for Mangler<'_> {
 
     fn visit_except_handler(&self, handler: &mut ExceptHandler) {
         let ExceptHandler::ExceptHandler(clause) = handler;
-        clause.name.iter_mut().for_each(|name| self.rename(&mut name.id));
+        if let Some(name) = &mut clause.name {
+            self.rename(&mut name.id);
+        }
         transformer::walk_except_handler(self, handler);
     }
 }

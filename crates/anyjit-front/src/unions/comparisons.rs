@@ -79,8 +79,10 @@ pub(crate) fn compare_with_float(
 ) -> Outcome<Option<Value>> {
     let is_int_first = a.dtype.is_integer();
     let (int, float) = if is_int_first { (a, b) } else { (b, a) };
-    let constant = ev.b.as_const(float.real).filter(|_| float.dtype.is_float() && int.dtype.is_integer());
-    let Some(constant) = constant.map(|constant| constant.as_f64()).filter(|_| !ev.request.find_leaks) else {
+    if !float.dtype.is_float() || !int.dtype.is_integer() || ev.request.find_leaks {
+        return Ok(None);
+    }
+    let Some(constant) = ev.b.as_const(float.real).map(|constant| constant.as_f64()) else {
         return Ok(None);
     };
     // A Python `int` may stand for a larger number than its bits do.

@@ -56,7 +56,9 @@ pub(crate) fn derive_flags<'a>(
     initial: &[Value],
 ) -> Vec<FixedFlag> {
     let mut unions = Vec::new();
-    carried.iter().for_each(|val| val.list_unions(Depth::Deep, &mut unions));
+    for val in carried.iter() {
+        val.list_unions(Depth::Deep, &mut unions);
+    }
     let mut fixed = Vec::new();
     for flag in unions.iter().flat_map(|union| &union.members).map(|member| member.flag) {
         let Some(at) = body.params[1..].iter().position(|&param| param == flag) else { continue };
@@ -131,7 +133,8 @@ fn decide_flag(ev: &Evaluator, flag: Value, depth: u32) -> Option<bool> {
         },
         (&Op::Binary(op @ (Binary::And | Binary::Or), _), &[a, b]) => {
             let decisive = Some(op == Binary::Or);
-            let (a, b) = (decide_flag(ev, a, depth), decide_flag(ev, b, depth));
+            let a = decide_flag(ev, a, depth);
+            let b = decide_flag(ev, b, depth);
             if a == decisive || b == decisive { decisive } else { a.and(b) }
         }
         _ => None,

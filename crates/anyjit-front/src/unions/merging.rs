@@ -91,7 +91,8 @@ fn trial<'a>(
     at: usize,
     action: &mut Action<'_, 'a>,
 ) -> Option<Arm<'a>> {
-    let (member, last) = (&union.members[at], union.last());
+    let member = &union.members[at];
+    let last = union.last();
     let has_view = member.constant(&ev.b).is_some() || converts(member.ty.dtype, last.ty.dtype);
     if !union.holds_numbers() || !has_view || union.has_separate_views(&ev.b) {
         return None;
@@ -161,7 +162,9 @@ fn number_in_shared_code<'a>(
 ) -> Option<Val<'a>> {
     let b = &mut ev.b;
     let [last, trial, own] = [results.last, results.trial, results.own].map(|val| Union::of(val, b));
-    let (last, trial, own) = (last?, trial?, own?);
+    let last = last?;
+    let trial = trial?;
+    let own = own?;
     if ![&last, &trial, &own].iter().all(|union| union.holds_numbers()) {
         return None;
     }

@@ -86,11 +86,13 @@ fn members_of_sum<'a>(
     term: &Union<'a>,
 ) -> Option<Vec<Member<'a>>> {
     let type_of = |i: usize, j: usize| {
-        let (a, b) = (accumulator.members[i].ty, term.members[j].ty);
+        let a = accumulator.members[i].ty;
+        let b = term.members[j].ty;
         let (dtype, python) = promote((a.dtype, a.python), (b.dtype, b.python && b.enum_class.is_none()));
         MemberType { dtype, python, ..a }
     };
-    let (rows, columns) = (0..accumulator.members.len(), 0..term.members.len());
+    let rows = 0..accumulator.members.len();
+    let columns = 0..term.members.len();
     let pairs: Vec<(usize, usize)> =
         rows.clone().flat_map(|i| columns.clone().map(move |j| (i, j))).collect();
     let mut types: Vec<MemberType> = pairs.iter().map(|&(i, j)| type_of(i, j)).collect();
@@ -99,7 +101,8 @@ fn members_of_sum<'a>(
     let mut members = Vec::new();
     for ty in types {
         let reaches = |i, j| type_of(i, j).rank() >= ty.rank();
-        let (row, column) = (rows.clone().find(|&i| reaches(i, 0)), columns.clone().find(|&j| reaches(0, j)));
+        let row = rows.clone().find(|&i| reaches(i, 0));
+        let column = columns.clone().find(|&j| reaches(0, j));
         let is_past = |first: Option<usize>, at| first.is_some_and(|first| at >= first);
         let is_or = pairs.iter().all(|&(i, j)| reaches(i, j) == (is_past(row, i) || is_past(column, j)));
         if !is_or || accumulator.stored_view(ty.dtype).is_none() || !ty.python && ty != accumulator.last().ty
@@ -120,7 +123,8 @@ pub(crate) fn after_parallel_loop<'a>(
     val: &Val<'a>,
     last: &Val<'a>,
 ) -> Outcome<Val<'a>> {
-    let (mut accumulators, mut steps) = (Vec::new(), Vec::new());
+    let mut accumulators = Vec::new();
+    let mut steps = Vec::new();
     val.list_unions(Depth::Deep, &mut accumulators);
     last.list_unions(Depth::Deep, &mut steps);
     let is_reduced = steps.iter().any(|step| step.carrier == Carrier::Reduction);
@@ -146,8 +150,8 @@ fn check_python_sum<'a>(ev: &mut Evaluator<'a>, accumulator: &Union<'a>) -> Outc
     let Some(at) = accumulator.members.iter().position(is_sum) else { return Ok(()) };
     let size = ev.b.unary(Unary::Abs, accumulator.number_of(&accumulator.members[at]).real);
     let size = ev.b.cast(size, DType::U64);
-    let (is_safe, is_python) =
-        (ev.b.compare_with(Compare::Le, size, SAFE_TOTAL), accumulator.is_member(at, &mut ev.b));
+    let is_safe = ev.b.compare_with(Compare::Le, size, SAFE_TOTAL);
+    let is_python = accumulator.is_member(at, &mut ev.b);
     let is_other = ev.b.not(is_python);
     let fits = ev.b.or(is_other, is_safe);
     integers::require_to_fit(ev, fits)

@@ -46,12 +46,17 @@ pub(crate) fn call_for_each_size<'a>(
     };
     let signed = ev.b.cast(unsigned, DType::I64);
     let is_large = ev.b.compare_with(Compare::Lt, signed, 0);
-    let (opening, loc) = (Opening { mixing: Mixing::All, ..paths::open(ev) }, ev.b.loc);
+    let opening = Opening { mixing: Mixing::All, ..paths::open(ev) };
+    let loc = ev.b.loc;
     let result = branches::choose_from(ev, opening, is_large, |ev, is_large| {
-        let (mut arguments, known) = (arguments.clone(), ev.identities.large_ints.len());
-        match is_large {
-            true => ev.identities.large_ints.push(unsigned),
-            false => arguments.all_mut().for_each(|val| *val = with_int(val, unsigned, signed)),
+        let mut arguments = arguments.clone();
+        let known = ev.identities.large_ints.len();
+        if is_large {
+            ev.identities.large_ints.push(unsigned);
+        } else {
+            for val in arguments.all_mut() {
+                *val = with_int(val, unsigned, signed);
+            }
         }
         ev.b.loc = loc;
         let result = ev.nested(|ev| ev.call_object(callee, arguments));

@@ -37,7 +37,9 @@ pub(crate) fn split<'a>(
     action: &mut ActionOnAll<'_, 'a>,
 ) -> Outcome<Val<'a>> {
     let mut unions = Vec::new();
-    vals.iter().for_each(|val| val.list_unions(depth, &mut unions));
+    for val in vals.iter() {
+        val.list_unions(depth, &mut unions);
+    }
     let Some(first) = unions.first() else { return action(ev, vals) };
     with_members(ev, first, &mut |ev, member| {
         let mut replace =
@@ -81,7 +83,9 @@ pub(crate) fn with_members<'a>(
 ) -> Outcome<Val<'a>> {
     let mut union = unions::loops::narrowed_here(ev, union);
     if let Some(wide) = union.wide_view(&ev.b) {
-        union.views.iter_mut().for_each(|view| *view = convert(wide, view.dtype, &mut ev.b));
+        for view in union.views.iter_mut() {
+            *view = convert(wide, view.dtype, &mut ev.b);
+        }
     }
     if let [only] = &union.members[..] {
         return action(ev, union.value_of(only));
@@ -117,7 +121,8 @@ fn arms_of<'a>(
     union: &Union<'a>,
     action: &mut Action<'_, 'a>,
 ) -> Outcome<Vec<Arm<'a>>> {
-    let (mut arms, mut refused) = (Vec::new(), 0);
+    let mut arms = Vec::new();
+    let mut refused = 0;
     for member in &union.members {
         let refusal = match arm(ev, |ev| action(ev, union.value_of(member))) {
             Err(Stop::Refused(refusal)) => refusal,
@@ -161,12 +166,16 @@ pub(crate) fn arm<'a>(
     ev: &mut Evaluator<'a>,
     evaluate: impl FnOnce(&mut Evaluator<'a>) -> Outcome<Val<'a>>,
 ) -> Outcome<Arm<'a>> {
-    let (mark, holes, loc) = (ev.b.mark(), ev.holes, ev.b.loc);
-    let (depth, at) = (ev.scopes.depth(), ev.frame().at);
+    let mark = ev.b.mark();
+    let holes = ev.holes;
+    let loc = ev.b.loc;
+    let depth = ev.scopes.depth();
+    let at = ev.frame().at;
     let outcome = evaluate(ev);
     let stmts = ev.b.take(mark);
     ev.scopes.unwind_to(depth);
-    (ev.b.loc, ev.frame_mut().at) = (loc, at);
+    ev.b.loc = loc;
+    ev.frame_mut().at = at;
     match outcome {
         Ok(val) => Ok(Arm { stmts, result: Ok(val) }),
         Err(Stop::Left(exit)) => Ok(Arm { stmts, result: Err(exit) }),

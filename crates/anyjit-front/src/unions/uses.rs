@@ -88,7 +88,9 @@ pub(crate) fn call_on_members<'a>(
     let vals: Vec<Val> = arguments.all().cloned().collect();
     let result = splitting::split(ev, &vals, depth, &mut |ev, vals| {
         let mut arguments = arguments.clone();
-        arguments.all_mut().zip(vals).for_each(|(argument, val)| *argument = val.clone());
+        for (argument, val) in arguments.all_mut().zip(vals) {
+            *argument = val.clone();
+        }
         ev.call(&Val::Object(callee.clone()), arguments)
     });
     result.map(Some)
@@ -212,12 +214,16 @@ fn take_enums_as_numbers(callee: &Object, arguments: &mut Arguments) {
     let promotes = matches!(callee.kind, ObjectKind::Ufunc { .. }) || PROMOTING.contains(&&*callee.name);
     let is_builtin = callee.name.starts_with("builtins.") && !passes_numbers_on(callee);
     if promotes {
-        arguments.all_mut().for_each(|val| *val = val.clone().into_numpy_operand());
+        for val in arguments.all_mut() {
+            *val = val.clone().into_numpy_operand();
+        }
     } else if is_builtin || callee.name.starts_with("operator.") {
         if let [a, b] = &mut arguments.positional[..] {
             (*a, *b) = (a.beside(b), b.beside(a));
         }
-        arguments.all_mut().for_each(|val| *val = val.clone().without_enum());
+        for val in arguments.all_mut() {
+            *val = val.clone().without_enum();
+        }
     }
 }
 

@@ -48,7 +48,9 @@ impl<'a> Val<'a> {
 
     /// Visits each list in it, itself included.
     pub fn each_list(&self, visit: &mut impl FnMut(&Rc<[Self]>)) {
-        self.as_list().inspect(|list| visit(list));
+        if let Some(list) = self.as_list() {
+            visit(list);
+        }
         match self {
             Self::Group(_, items) => items.iter().for_each(|item| item.each_list(visit)),
             Self::Maybe(maybe) => maybe.value.each_list(visit),

@@ -33,7 +33,8 @@ pub fn would_have_folded(body: &Block, known: &[Value], b: &Builder) -> bool {
 
 fn depends_only_on(stmt: &Stmt, foldable: &FxHashSet<Value>, b: &Builder) -> bool {
     let inner = stmt.inner_values();
-    let (mut uses_foldable, mut uses_other) = (false, false);
+    let mut uses_foldable = false;
+    let mut uses_other = false;
     stmt.each_use(&mut |value| {
         if foldable.contains(&value) {
             uses_foldable = true;
