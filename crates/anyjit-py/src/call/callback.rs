@@ -186,7 +186,8 @@ unsafe extern "C" fn enter(callback: &Callback, frame: *const u64) -> u64 {
 /// # Safety
 /// The frame must be the one that this callback's thunk made.
 unsafe fn run(callback: &Callback, prepared: &Prepared, frame: *const u64) -> u64 {
-    let (program, mut result) = (prepared.program.get(), [0]);
+    let program = prepared.program.get();
+    let mut result = [0];
     // SAFETY: the caller is this callback's thunk, and C has passed the arguments that its signature declares.
     let arguments = callback.places.iter().map(|&place| unsafe { *frame.add(place) });
     let words: SmallVec<[u64; 16]> = arguments.chain(prepared.hidden.iter().copied()).collect();

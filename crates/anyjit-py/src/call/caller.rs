@@ -122,7 +122,10 @@ impl<'a> Caller<'a> {
     /// Enters Python from compiled code, and says whether that went well.
     fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
         crate::shutdown::hang_at_shutdown();
-        let keep = |error| _ = self.raised.set(Box::new(error));
+        let keep = |error| {
+            // Only the first error is kept.
+            let _ = self.raised.set(Box::new(error));
+        };
         Python::try_attach(|py| action(py).map_err(keep).is_ok()).unwrap_or(false)
     }
 }

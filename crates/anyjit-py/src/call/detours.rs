@@ -20,8 +20,11 @@ pub struct Detours(Mutex<Vec<Box<[u64]>>>);
 impl<'py> Call<'_, 'py> {
     /// Takes the scan for the first way, and gives the first that compiles.
     pub fn choose_lists(&self, first: Scan<'py>, context: &MaybeContext<'py>) -> PyResult<Scan<'py>> {
-        let (py, detours) = (self.function.py(), &self.function.get().detours.0);
-        let (mut first, mut refused, mut errors) = (Some(first), Vec::<Box<[u64]>>::new(), Vec::new());
+        let py = self.function.py();
+        let detours = &self.function.get().detours.0;
+        let mut first = Some(first);
+        let mut refused = Vec::<Box<[u64]>>::new();
+        let mut errors = Vec::new();
         for lists in Lists::ALL {
             let mut scan = match first.take().map_or_else(|| self.scan_again(lists), Ok) {
                 Ok(scan) => scan,

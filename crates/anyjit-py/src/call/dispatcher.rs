@@ -91,7 +91,9 @@ impl Dispatcher {
     }
 
     fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
-        self.parameters.iter().try_for_each(|parameters| parameters.traverse(&visit))?;
+        if let Some(parameters) = &self.parameters {
+            parameters.traverse(&visit)?;
+        }
         // No Python code runs under this lock, so the collector never finds it taken.
         let Ok(programs) = self.programs.try_lock() else { return Ok(()) };
         programs.by_key.iter().try_for_each(|(_, program)| visit.call(program))
@@ -146,7 +148,10 @@ impl<'py> Call<'_, 'py> {
 
     fn bind_and_scan(&self, parameters: Option<&Parameters>, scan: &mut Scan<'py>) -> PyResult<()> {
         if let Some(rest) = parameters.and_then(|own| own.complete(self.args, self.kwargs)) {
-            return self.args.iter().chain(rest).try_for_each(|value| scan.add(&value));
+            for value in self.args.iter().chain(rest) {
+                scan.add(&value)?;
+            }
+            return Ok(());
         }
         // Python binds the rarer signatures, and words the error for a call that does not fit.
         let values: Vec<Py<PyAny>> =

@@ -58,7 +58,8 @@ impl Layout {
     /// # Safety
     /// The GIL must be held, and any lock of the generator's, and `action` must not run Python code.
     unsafe fn change(&self, spare: Option<f64>, action: &mut dyn FnMut(&mut Twister)) -> Option<f64> {
-        let (words, next) = (self.words as *mut [u32; WORDS], self.next as *mut i32);
+        let words = self.words as *mut [u32; WORDS];
+        let next = self.next as *mut i32;
         // SAFETY: both addresses are in the owner, which is kept alive, and nothing else is using them.
         let mut state = unsafe {
             Twister { words: *words, next: *next as usize, spare: spare.unwrap_or(f64::NAN).to_bits() }
@@ -86,11 +87,13 @@ pub fn with_numpys(py: Python, action: &mut dyn FnMut(&mut Twister)) -> PyResult
         })?;
     }
     let _lock = Locks::take([bit_generator.getattr(intern!(py, "lock"))?])?;
-    let (has_spare, spare) = (*has_spare as *mut i32, *spare as *mut f64);
+    let has_spare = *has_spare as *mut i32;
+    let spare = *spare as *mut f64;
     // SAFETY: the lock and the GIL are held, and both addresses are in the legacy generator, which is kept alive.
     unsafe {
         let kept = layout.change((*has_spare != 0).then(|| *spare), action);
-        (*has_spare, *spare) = (kept.is_some().into(), kept.unwrap_or(0.0));
+        *has_spare = kept.is_some().into();
+        *spare = kept.unwrap_or(0.0);
     }
     Ok(())
 }
@@ -99,7 +102,8 @@ pub fn with_numpys(py: Python, action: &mut dyn FnMut(&mut Twister)) -> PyResult
 pub fn with_pythons(py: Python, action: &mut dyn FnMut(&mut Twister)) -> PyResult<()> {
     static LAYOUT: PyOnceLock<Layout> = PyOnceLock::new();
     let layout = LAYOUT.get_or_try_init(py, || RANDOM_STATES.call(py, "of_python", ())?.extract())?;
-    let (owner, name) = (layout.owner.bind(py), intern!(py, "gauss_next"));
+    let owner = layout.owner.bind(py);
+    let name = intern!(py, "gauss_next");
     let spare: Option<f64> = owner.getattr(name)?.extract()?;
     // SAFETY: the GIL is held, and the runtime's actions run no Python code.
     let kept = unsafe { layout.change(spare, action) };

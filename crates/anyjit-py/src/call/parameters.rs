@@ -46,7 +46,8 @@ impl Parameters {
         if args.len() > self.positional {
             return None;
         }
-        let (mut unused, mut values) = (kwargs.map_or(0, |kwargs| kwargs.len()), SmallVec::new());
+        let mut unused = kwargs.map_or(0, |kwargs| kwargs.len());
+        let mut values = SmallVec::new();
         for (at, name) in self.names.iter().enumerate().skip(args.len()) {
             let given = kwargs.zip(name.as_ref()).and_then(|(kwargs, name)| kwargs.get_item(name).ok()?);
             unused -= usize::from(given.is_some());

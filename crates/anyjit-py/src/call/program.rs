@@ -189,8 +189,12 @@ impl Program {
 
     /// The passes take different indices of an array that they write to be different places.
     pub(super) fn check_written(&self, scan: &Scan) -> PyResult<()> {
-        let mut arrays = scan.arrays().zip(&self.artefact.written);
-        arrays.try_for_each(|(array, &is_written)| if is_written { array.check_distinct() } else { Ok(()) })
+        for (array, &is_written) in scan.arrays().zip(&self.artefact.written) {
+            if is_written {
+                array.check_distinct()?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -90,7 +90,9 @@ impl Program {
         words: &mut Words,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = driver.py();
-        let (device, arrays, mut made) = (&driver.get().0, self.host_arrays(scan), Vec::<Resident>::new());
+        let device = &driver.get().0;
+        let arrays = self.host_arrays(scan);
+        let mut made = Vec::<Resident>::new();
         // Another library may use its arrays on a stream that is not ordered with this one.
         let waits = scan.residents().iter().any(|array| array.get().storage.get().is_shared());
         let outcome = py.detach(|| {
@@ -116,7 +118,8 @@ impl Program {
         context: Option<&Context>,
         passed: Vec<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, direct) = (function.py(), scan.arrays().count());
+        let py = function.py();
+        let direct = scan.arrays().count();
         let mut exchange =
             Exchange::new(function.clone(), scan.arrays().cloned().collect(), self.strings.clone(), passed);
         let containers = scan.leaves().iter().filter_map(Leaf::as_container).zip(&self.artefact.containers);

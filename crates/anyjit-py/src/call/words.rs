@@ -38,7 +38,9 @@ impl Words {
         containers: &[Buffer],
         result: &ResultLayout,
     ) -> PyResult<()> {
-        let (words, mut containers, mut arrays) = (&mut self.all, containers.iter(), 0);
+        let words = &mut self.all;
+        let mut containers = containers.iter();
+        let mut arrays = 0;
         for (at, leaf) in leaves.iter().enumerate() {
             match (leaf, params.get(at)) {
                 (Leaf::Number(number), Some(&Form::Number { dtype, .. })) if dtype != number.dtype => {
@@ -47,12 +49,16 @@ impl Words {
                 (Leaf::Number(number), _) => number.words().iter().for_each(|&word| words.push(word)),
                 // A handle is an array with no axes, whose address is not used.
                 (Leaf::Container(_), _) => {
-                    words.extend(containers.next().into_iter().flat_map(|buffer| [buffer.0 as u64; 2]))
+                    if let Some(buffer) = containers.next() {
+                        words.extend([buffer.0 as u64; 2]);
+                    }
                 }
                 (Leaf::Array(array), param) => {
                     words.push(Buffer::of_argument(arrays).0 as u64);
                     words.push(array.address() as u64);
-                    array.object.shape().iter().for_each(|&extent| words.push(extent as u64));
+                    for &extent in array.object.shape().iter() {
+                        words.push(extent as u64);
+                    }
                     let passed_as = if let Some(Form::Array { ty, .. }) = param { ty } else { &array.ty };
                     if passed_as.layout == Layout::Strided {
                         words.extend(array.strides_in_parts());
@@ -62,7 +68,9 @@ impl Words {
             }
         }
         self.arguments = words.len();
-        (0..result.words).for_each(|_| words.push(0));
+        for _ in 0..result.words {
+            words.push(0);
+        }
         Ok(())
     }
 
@@ -82,7 +90,9 @@ impl ResultLayout {
     pub fn of(form: &Form) -> Self {
         let mut layout = Self { words: 0, arrays: Vec::new() };
         for hole in form.holes() {
-            layout.arrays.extend(hole.is_array().then_some(layout.words));
+            if hole.is_array() {
+                layout.arrays.push(layout.words);
+            }
             layout.words += width(hole);
         }
         layout

@@ -34,7 +34,8 @@ pub fn forms_of<'py>(
     values: Vec<Bound<'py, PyAny>>,
     lists: usize,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (world, mut peeler) = (PyWorld::new(world), Peeler::new(Lists::ALL[lists % Lists::ALL.len()]));
+    let world = PyWorld::new(world);
+    let mut peeler = Peeler::new(Lists::ALL[lists % Lists::ALL.len()]);
     let forms = values
         .iter()
         .map(|value| world.form_of(value, &mut peeler, 0, &mut Vec::new()))
@@ -200,10 +201,8 @@ impl<'py> PyWorld<'py> {
     }
 
     pub fn form_from_python(&self, form: &Bound<'py, PyAny>) -> PyResult<Form> {
-        let (text, bad) = (
-            |at| form.get_item(at)?.extract::<String>(),
-            || PyValueError::new_err(format!("{form} is not a form")),
-        );
+        let text = |at| form.get_item(at)?.extract::<String>();
+        let bad = || PyValueError::new_err(format!("{form} is not a form"));
         let dtype = || DType::from_name(&text(1)?).ok_or_else(bad);
         let object = |at| self.identify(&self.object(form.get_item(at)?.extract()?)?);
         let group = match &*text(0)? {
@@ -226,7 +225,8 @@ impl<'py> PyWorld<'py> {
             "choice" => return self.forms_from_python(&form.get_item(1)?).map(Form::Choice),
             "union" => return self.forms_from_python(&form.get_item(1)?).map(Form::Union),
             "container" => {
-                let (name, item) = (text(1)?, form.get_item(2)?);
+                let name = text(1)?;
+                let item = form.get_item(2)?;
                 let kind = ContainerKind::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(bad)?;
                 let item = if item.is_none() { Form::UNKNOWN } else { self.form_from_python(&item)? };
                 return Ok(Form::container(

@@ -55,7 +55,8 @@ impl Job {
     ) -> PyResult<Self> {
         let given = (&function, &forms, overlapping, &target).into_py_any(world.py())?;
         let known = PyWorld::new(world.clone());
-        let (function, arguments) = (known.identify(&function)?, known.forms_from_python(&forms)?);
+        let function = known.identify(&function)?;
+        let arguments = known.forms_from_python(&forms)?;
         let DescribedTarget {
             name,
             float64,
@@ -93,9 +94,11 @@ impl Job {
     fn compile(&self, toolchain: Bound<PyAny>, cache: Option<&Cache>) -> PyResult<Program> {
         let mut world = self.world(toolchain.py());
         let (artefact, recorded) = self.build(toolchain, Cpu::this())?;
-        cache
-            .zip(recorded.as_ref())
-            .inspect(|(cache, recorded)| cache.0.store(&mut world, &self.job, recorded));
+        if let Some(cache) = cache
+            && let Some(recorded) = &recorded
+        {
+            cache.0.store(&mut world, &self.job, recorded);
+        }
         Program::load(&world, &self.job, artefact, recorded)
     }
 
@@ -189,7 +192,8 @@ impl Job {
     }
 
     pub fn build(&self, toolchain: Bound<PyAny>, cpu: Cpu) -> PyResult<(Artefact, Option<Recorded>)> {
-        let (py, mut toolchain) = (toolchain.py(), PyToolchain { toolchain, cpu, error: None });
+        let py = toolchain.py();
+        let mut toolchain = PyToolchain { toolchain, cpu, error: None };
         let outcome = self.guarded(py, |world| {
             let mut recorder = Recorder::new(world, &self.job);
             let artefact = anyjit::compile(&mut recorder, &self.job, &mut toolchain)?;

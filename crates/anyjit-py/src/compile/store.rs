@@ -71,11 +71,9 @@ impl Image {
         toolchain: Bound<'py, PyAny>,
         cpu: &str,
     ) -> PyResult<(Vec<bool>, Bound<'py, PyAny>)> {
-        let (py, cpu) = (
-            toolchain.py(),
-            Cpu::from_name(cpu)
-                .ok_or_else(|| PyValueError::new_err(format!("{cpu:?} is not a known CPU")))?,
-        );
+        let py = toolchain.py();
+        let cpu = Cpu::from_name(cpu)
+            .ok_or_else(|| PyValueError::new_err(format!("{cpu:?} is not a known CPU")))?;
         let job = &job.in_images(py)[0];
         let cannot = || {
             error(

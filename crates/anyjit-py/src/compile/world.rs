@@ -109,10 +109,8 @@ impl<'py> PyWorld<'py> {
             "extern" => {
                 let (symbol, params, result, device_only): (String, Vec<String>, Option<String>, bool) =
                     detail.extract()?;
-                let (params, result) = (
-                    params.iter().map(|name| dtype(name)).collect::<PyResult<_>>()?,
-                    result.as_deref().map(dtype).transpose()?,
-                );
+                let params = params.iter().map(|name| dtype(name)).collect::<PyResult<_>>()?;
+                let result = result.as_deref().map(dtype).transpose()?;
                 ObjectKind::Extern(Arc::new(Extern { symbol: symbol.into(), params, result, device_only }))
             }
             _ => ObjectKind::Instance,

@@ -66,14 +66,18 @@ impl Storage {
     }
 
     fn upload(&self, offset: usize, from: &Bound<PyArray1<u8>>) -> PyResult<()> {
-        let (py, from) = (from.py(), from.try_readonly()?);
-        let (from, device) = (from.as_slice()?, &self.driver.get().0);
+        let py = from.py();
+        let from = from.try_readonly()?;
+        let from = from.as_slice()?;
+        let device = &self.driver.get().0;
         self.copy(py, offset, [from.len(), 0], || device.upload(self.resident.memory, offset, from))
     }
 
     fn download(&self, offset: usize, into: &Bound<PyArray1<u8>>) -> PyResult<()> {
-        let (py, mut into) = (into.py(), into.try_readwrite()?);
-        let (into, device) = (into.as_slice_mut()?, &self.driver.get().0);
+        let py = into.py();
+        let mut into = into.try_readwrite()?;
+        let into = into.as_slice_mut()?;
+        let device = &self.driver.get().0;
         self.copy(py, offset, [0, into.len()], || device.download(self.resident.memory, offset, into))
     }
 }

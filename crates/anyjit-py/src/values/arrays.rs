@@ -127,7 +127,8 @@ pub struct View {
 impl View {
     /// The words are those after the buffer.
     pub fn from_words(ty: ArrayType, writable: bool, words: &[u64]) -> Self {
-        let ((shape, strides), unit) = (words[1..].split_at(ty.rank()), ty.dtype.part().bytes() as isize);
+        let (shape, strides) = words[1..].split_at(ty.rank());
+        let unit = ty.dtype.part().bytes() as isize;
         Self {
             dtype: ty.dtype,
             address: words[0] as usize,

@@ -74,7 +74,8 @@ pub fn describe<'py>(
     }
     // Lists that hold each other many times over take long to go through.
     value.py().check_signals()?;
-    let (mut item, mut classes) = (Form::UNKNOWN, Vec::new());
+    let mut item = Form::UNKNOWN;
+    let mut classes = Vec::new();
     let mut number_class = std::ptr::null_mut();
     for each in items_of(value, kind)? {
         // The class of an `int` does not say whether it is signed.

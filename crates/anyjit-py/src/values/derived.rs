@@ -57,7 +57,8 @@ impl<'py> Assembler<'_, 'py> {
         if is_enum(class)? {
             return class.call1((plain,));
         }
-        let (py, key) = (class.py(), (class.as_ptr().addr(), bits_of(plain)?));
+        let py = class.py();
+        let key = (class.as_ptr().addr(), bits_of(plain)?);
         let mut direct = Vec::new();
         for object in self.passed.iter().map(|object| object.bind(py)) {
             if object.get_type().is(class) && bits_of(object)? == key.1 {

@@ -136,7 +136,8 @@ impl<'py> Exchange<'py> {
 
     fn copy_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Original<'py>> {
         let (kind, item, _) = parts_of(form);
-        let (layout, mut container) = (ItemLayout::of(&item.holes()), Container::default());
+        let layout = ItemLayout::of(&item.holes());
+        let mut container = Container::default();
         container.lay_out(layout.words, layout.buffers);
         let key = if let (Form::Group(_, fields), true) = (item, kind != ContainerKind::List) {
             &fields[0]
@@ -144,8 +145,10 @@ impl<'py> Exchange<'py> {
             &Form::None
         };
         let too_long = || refusal(value.py(), "a key has more than 64 parts", "use a shorter one");
-        let (masks, key) = (KeyMasks::new(key.key_masks().ok_or_else(too_long)?), key.holes());
-        let (mut words, items) = (Words::default(), items_of(value, kind)?);
+        let masks = KeyMasks::new(key.key_masks().ok_or_else(too_long)?);
+        let key = key.holes();
+        let mut words = Words::default();
+        let items = items_of(value, kind)?;
         for each in &items {
             self.fill(each, item, &mut words)?;
             if words.rest.iter().zip(&key).any(|(&word, hole)| is_nan(word, hole.dtype())) {
@@ -157,10 +160,9 @@ impl<'py> Exchange<'py> {
                 _ => container.claim(&words.rest[..key.len()], masks),
             };
             let slots = container.item_mut(position.map_err(|_| out_of_memory())?);
-            slots
-                .iter_mut()
-                .zip(words.buffers.drain(..).chain(words.rest.drain(..)))
-                .for_each(|(slot, word)| *slot = word);
+            for (slot, word) in slots.iter_mut().zip(words.buffers.drain(..).chain(words.rest.drain(..))) {
+                *slot = word;
+            }
         }
         let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
         let original = Original {
@@ -263,7 +265,9 @@ impl<'py> Exchange<'py> {
                 if is_random_generator(value, &shape)? {
                     self.generators.push(value.clone());
                 }
-                items.iter().zip(forms).try_for_each(|(item, form)| self.fill(item, form, words))?;
+                for (item, form) in items.iter().zip(forms) {
+                    self.fill(item, form, words)?;
+                }
             }
             // Another instance in the container has shadowing attributes, and this one reads its class's.
             (Layer::Group(_, mut items), Form::Group(Group::Instance(_), forms))
@@ -274,7 +278,9 @@ impl<'py> Exchange<'py> {
             {
                 let values = names.iter().map(|name| value.getattr(&**name)).collect::<PyResult<Vec<_>>>()?;
                 items.push(PyTuple::new(value.py(), values)?.into_any());
-                items.iter().zip(forms).try_for_each(|(item, form)| self.fill(item, form, words))?;
+                for (item, form) in items.iter().zip(forms) {
+                    self.fill(item, form, words)?;
+                }
             }
             (Layer::None, Form::None) => {}
             _ => return misfit(),
@@ -324,7 +330,8 @@ impl<'py> Assembler<'_, 'py> {
             return Ok(known);
         }
         // SAFETY: what gave the buffer has a reference to it, and is not running meanwhile.
-        let (container, (kind, item, is_declared)) = (unsafe { &*buffer.container() }, parts_of(form));
+        let container = unsafe { &*buffer.container() };
+        let (kind, item, is_declared) = parts_of(form);
         let py = self.function.py();
         let (detail, items) = match item {
             Form::Group(_, points) if kind == ContainerKind::Generator => {
@@ -342,7 +349,9 @@ impl<'py> Assembler<'_, 'py> {
             }
         };
         let made = RESULTS.call(py, "make_container", (kind.name(), detail, items))?;
-        self.exchange.inspect(|exchange| _ = exchange.objects.borrow_mut().insert(buffer, made.clone()));
+        if let Some(exchange) = self.exchange {
+            exchange.objects.borrow_mut().insert(buffer, made.clone());
+        }
         Ok(made)
     }
 
@@ -357,7 +366,8 @@ impl<'py> Assembler<'_, 'py> {
         form: &Form,
         ordinals: impl Iterator<Item = usize>,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let (holes, mut words) = (form.holes(), Vec::new());
+        let holes = form.holes();
+        let mut words = Vec::new();
         let layout = ItemLayout::of(&holes);
         let item = |ordinal| {
             let (mut buffers, mut rest) =

@@ -81,7 +81,8 @@ impl<'py> Leaf<'py> {
                 [Tag::Number as u8, number.dtype as u8, number.python.into(), 0, 0, 0, 0, 0]
             }
             Self::Array(array @ Array { ty, writable, .. }) => {
-                let (writable, is_permuted) = ((*writable).into(), array.is_permuted().into());
+                let writable = (*writable).into();
+                let is_permuted = array.is_permuted().into();
                 [Tag::Array as u8, ty.dtype as u8, writable, ty.rank, ty.layout as u8, is_permuted, 0, 0]
             }
             Self::Container(_) => [Tag::Container as u8, 0, 0, 0, 0, 0, 0, 0],
@@ -241,7 +242,8 @@ fn numpy_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
         let shadow = Array::new(resident.get().shadow.bind(py))?;
         return Ok(Some(Layer::Array(Array { resident: Some(resident.clone()), ..shadow })));
     }
-    let (array, descr) = (value.cast::<PyUntypedArray>().ok(), value.cast::<PyArrayDescr>().ok());
+    let array = value.cast::<PyUntypedArray>().ok();
+    let descr = value.cast::<PyArrayDescr>().ok();
     let dtype = match is_numpy(value, NpyTypes::PyVoidArrType_Type) {
         true => Some(value.getattr("dtype")?.cast_into()?),
         false => array.map(|array| array.dtype()).or(descr.cloned()),

@@ -31,7 +31,8 @@ const TYPE_NUMBERS: [NPY_TYPES; 13] = {
 };
 
 const BY_TYPE_NUMBER: [Option<DType>; 16] = {
-    let (mut table, mut at) = ([None; 16], 0);
+    let mut table = [None; 16];
+    let mut at = 0;
     while at < TYPE_NUMBERS.len() {
         table[TYPE_NUMBERS[at] as usize] = Some(DType::ALL[at]);
         at += 1;
@@ -67,7 +68,8 @@ impl Number {
 
     /// Gives none for a value that is not one of NumPy's scalars.
     pub fn of_numpy_scalar(value: &Bound<PyAny>) -> PyResult<Option<Self>> {
-        let (py, mut bytes) = (value.py(), [0u64; 2]);
+        let py = value.py();
+        let mut bytes = [0u64; 2];
         if !is_numpy(value, NpyTypes::PyGenericArrType_Type) {
             return Ok(None);
         }
@@ -167,7 +169,8 @@ fn to_rarer_scalar<'py>(
     }
     let mut bytes =
         if dtype == DType::C64 { [real.raw() | imag.raw() << 32, 0] } else { [real.raw(), imag.raw()] };
-    let (descr, no_base) = (to_descr(py, dtype)?, std::ptr::null_mut());
+    let descr = to_descr(py, dtype)?;
+    let no_base = std::ptr::null_mut();
     // SAFETY: the bytes hold a value of the dtype, and the call gives a new reference or null.
     unsafe {
         let scalar =

@@ -129,7 +129,8 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 self.identified(id, &parts[1])
             }
             Form::Group(Group::FlatList, parts) => {
-                let (count, storage) = (self.value(&parts[0])?, self.value(&parts[1])?);
+                let count = self.value(&parts[0])?;
+                let storage = self.value(&parts[1])?;
                 self.skip(&parts[2]);
                 self.group(&Group::FlatList, vec![count, storage, item_types(py, &parts[2])?])
             }
@@ -155,7 +156,8 @@ impl<'a, 'py> Assembler<'a, 'py> {
             }
             Form::Union(members) => self.member(members),
             Form::Choice(forms) => {
-                let (chosen, mut value) = (self.take(1)[0] as usize, None);
+                let chosen = self.take(1)[0] as usize;
+                let mut value = None;
                 for (at, form) in forms.iter().enumerate() {
                     if at == chosen {
                         value = Some(self.value(form)?);
@@ -218,13 +220,16 @@ impl<'a, 'py> Assembler<'a, 'py> {
     fn skip(&mut self, form: &Form) {
         for hole in form.holes() {
             self.take(width(hole));
-            drop(hole.is_array().then(|| self.owners.next()));
+            if hole.is_array() {
+                self.owners.next();
+            }
         }
     }
 
     /// The member of a union that its tag picks.
     fn member(&mut self, members: &[Form]) -> PyResult<Bound<'py, PyAny>> {
-        let (member, mut value) = (&members[self.take(1)[0] as usize], None);
+        let member = &members[self.take(1)[0] as usize];
+        let mut value = None;
         let own = Form::slots(std::slice::from_ref(member));
         for slot in Form::slots(members) {
             if slot == own[0] {
@@ -257,9 +262,12 @@ impl<'a, 'py> Assembler<'a, 'py> {
 
     /// One with no id at all is a view that is in no other place.
     fn array(&mut self, ty: ArrayType, writable: bool, id: Option<i64>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, words) = (self.function.py(), self.take(width(Type::Array(ty))));
-        let (buffer, owner) = (Buffer(words[0] as usize), self.owners.next().flatten());
-        let (mut view, is_view) = (View::from_words(ty, writable, &words[1..]), id != Some(NO_ID));
+        let py = self.function.py();
+        let words = self.take(width(Type::Array(ty)));
+        let buffer = Buffer(words[0] as usize);
+        let owner = self.owners.next().flatten();
+        let mut view = View::from_words(ty, writable, &words[1..]);
+        let is_view = id != Some(NO_ID);
         // With one reference to its buffer, an array is in one place.
         let id =
             id.filter(|_| is_view || self.exchange.is_some() || owner.as_ref().is_some_and(Owned::is_shared));

@@ -66,7 +66,9 @@ impl Hasher for Key {
 impl<'py> Scan<'py> {
     #[inline(always)]
     pub fn new(lists: Lists) -> Self {
-        let (key, leaves, peeler) = (Key(SmallVec::new()), SmallVec::new(), Peeler::new(lists));
+        let key = Key(SmallVec::new());
+        let leaves = SmallVec::new();
+        let peeler = Peeler::new(lists);
         Self {
             key,
             leaves,
@@ -161,7 +163,9 @@ impl<'py> Scan<'py> {
                 self.has_lists = true;
                 self.add_leaf(Leaf::Container(value.clone()));
                 described.form.hash(&mut self.key);
-                described.classes.iter().for_each(|class| self.add_word(Tag::Class, class.as_ptr() as usize));
+                for class in described.classes.iter() {
+                    self.add_word(Tag::Class, class.as_ptr() as usize);
+                }
             }
             Layer::None => self.add_word(Tag::None, 0),
             Layer::Ellipsis => self.add_word(Tag::Ellipsis, 0),
@@ -190,7 +194,9 @@ impl<'py> Scan<'py> {
                     Shape::Instance(class) => self.add_word(Tag::Class, class.as_ptr() as usize),
                     _ => self.add_word(Tag::Class, value.get_type().as_ptr() as usize),
                 }
-                items.iter().try_for_each(|item| self.add_layers(item, depth + 1))?;
+                for item in items.iter() {
+                    self.add_layers(item, depth + 1)?;
+                }
             }
         }
         Ok(())

@@ -25,8 +25,10 @@ impl<'py> Assembler<'_, 'py> {
     }
 
     fn update_list(&self, original: &Original<'py>, item: &Form) -> PyResult<()> {
-        let (list, new) = (original.object.cast::<PyList>()?, original.container());
-        let (old_length, shorter) = (original.length, original.length.min(new.len()));
+        let list = original.object.cast::<PyList>()?;
+        let new = original.container();
+        let old_length = original.length;
+        let shorter = original.length.min(new.len());
         let is_kept = |old_at: usize, at: usize| original.item(old_at) == new.item(at);
         let head = (0..shorter).take_while(|&at| is_kept(at, at)).count();
         let mut tail = 0;
@@ -49,8 +51,10 @@ impl<'py> Assembler<'_, 'py> {
     }
 
     fn update_dict(&self, original: &Original<'py>, item: &Form) -> PyResult<()> {
-        let (dict, new) = (original.object.cast::<PyDict>()?, original.container());
-        let (mut kept, mut stored) = (0, Vec::new());
+        let dict = original.object.cast::<PyDict>()?;
+        let new = original.container();
+        let mut kept = 0;
+        let mut stored = Vec::new();
         for (old_at, entry) in original.entries.iter().enumerate() {
             let key = entry.get_item(0)?;
             // A key that was removed and then added again has moved to the end.
@@ -75,19 +79,26 @@ impl<'py> Assembler<'_, 'py> {
     }
 
     fn update_set(&self, original: &Original<'py>, item: &Form) -> PyResult<()> {
-        let (object, new) = (&original.object, original.container());
+        let object = &original.object;
+        let new = original.container();
         // This raises for a `frozenset` what its other methods would have.
         object.getattr(intern!(object.py(), "add"))?;
-        let (set, mut kept) = (object.cast::<PySet>()?, Vec::new());
+        let set = object.cast::<PySet>()?;
+        let mut kept = Vec::new();
         for (old_at, entry) in original.entries.iter().enumerate() {
             match survivor(original, old_at) {
                 Some(at) => kept.push(at),
-                None => _ = set.discard(entry.get_item(0)?)?,
+                None => {
+                    set.discard(entry.get_item(0)?)?;
+                }
             }
         }
         kept.sort_unstable();
         let added = (0..new.len()).filter(|&ordinal| kept.binary_search(&new.position(ordinal)).is_err());
-        self.items_at(new, item, added)?.iter().try_for_each(|entry| set.add(entry.get_item(0)?))
+        for entry in self.items_at(new, item, added)?.iter() {
+            set.add(entry.get_item(0)?)?;
+        }
+        Ok(())
     }
 }
 
