@@ -1,4 +1,4 @@
-//! Attempts: the evaluator runs again and again, until it finds out nothing new about the function.
+//! The fixpoint of type inference. Each *attempt* runs the evaluator once, with what the earlier ones found out.
 
 use std::collections::BTreeMap;
 
@@ -56,8 +56,8 @@ pub struct Specialised {
 /// The outcome of an attempt, and what it hands to Python if something that it is given may be among that.
 type Attempt = Result<(Specialised, Option<Returnable>), Refusal>;
 
-/// Makes attempts until one finds out nothing new.
-pub(crate) fn settle(
+/// Makes attempts until one widens no type and boxes no list.
+pub(crate) fn run_to_fixpoint(
     world: &mut dyn World,
     request: &Request,
     placement: &Placement,

@@ -1,6 +1,6 @@
 //! The entry points: one function and the forms of its arguments in, and a module of IR or its refusals out.
 
-use crate::attempts::{Specialised, settle};
+use crate::attempts::{Specialised, run_to_fixpoint};
 use crate::locations::Locations;
 use crate::refusal::Refusal;
 use crate::refusal::causes::Cause;
@@ -27,11 +27,12 @@ pub fn specialise(
     placement: &Placement,
     locations: &mut Locations,
 ) -> Result<Specialised, Refusal> {
-    let (plain, returnable) = settle(world, request, placement, locations, &mut Inference::default())?;
+    let (plain, returnable) =
+        run_to_fixpoint(world, request, placement, locations, &mut Inference::default())?;
     let Some(returnable) = returnable else { return Ok(plain) };
     let mut inference = Inference::default();
     inference.returnable = returnable;
-    let (identified, _) = settle(world, request, placement, locations, &mut inference)?;
+    let (identified, _) = run_to_fixpoint(world, request, placement, locations, &mut inference)?;
     Ok(if identified.hands_back_ids { identified } else { plain })
 }
 
@@ -43,7 +44,7 @@ pub fn find_refusals(world: &mut dyn World, request: &Request) -> Refusals {
     let mut found: Vec<Refusal> = Vec::new();
     let mut steps = 0;
     while steps < MAX_STEPS && found.len() < MAX_REFUSALS {
-        let Err(refusal) = settle(world, request, &placement, &mut locations, &mut inference) else {
+        let Err(refusal) = run_to_fixpoint(world, request, &placement, &mut locations, &mut inference) else {
             return Refusals { found, is_complete: true };
         };
         steps += std::mem::take(&mut inference.steps);

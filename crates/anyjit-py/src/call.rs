@@ -6,9 +6,9 @@
 
 pub mod callback;
 mod caller;
-mod detours;
 pub mod dispatcher;
 mod generators;
+mod list_passing;
 mod parameters;
 mod passed;
 pub mod program;

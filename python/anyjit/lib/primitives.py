@@ -165,9 +165,9 @@ def assign(target, element, is_chosen=None):
 
 
 def reduce(shape, identity, step, combine, ordered):
-    """Folds `step(total, index)` over a shape. A total is a number, or a tuple of them.
+    """Folds `step(accumulator, index)` over a shape. An accumulator is a number, or a tuple of them.
 
-    It may be a region: runs start from the identity and are joined by `combine(earlier, later)`, which must
+    It may be a region: chunks start from the identity and are joined by `combine(earlier, later)`, which must
     be commutative unless `ordered` is set.
     """
 

@@ -37,7 +37,7 @@ pub(crate) fn inline<'a>(
 ) -> Outcome<Val<'a>> {
     push_frame(ev, function, code, parent, options, vals)?;
     let result = result_of(ev, run_frame)?;
-    unification::settled(ev, result, "the result")
+    unification::require_one_type(ev, result, "the result")
 }
 
 /// What the frame that was just pushed returns, on all its paths. `run` must leave it.

@@ -1,5 +1,5 @@
 //! Recursion. A call of a function that is already running on the same types
-//! becomes a function of its own, whose result type grows from *never* until it settles.
+//! becomes a function of its own, whose result type grows from *never* to a fixpoint.
 
 use std::rc::Rc;
 use std::sync::Arc;

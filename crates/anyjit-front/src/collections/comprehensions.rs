@@ -49,7 +49,7 @@ pub(crate) fn comprehension<'a>(
     ev.frame_mut().is_generator_expression = expr.is_generator_expr();
     let outcome = comprehend(ev, item, generators, outermost).map(|()| ev.frame().vars[0].clone());
     frames::pop_frame(ev);
-    let mut list = unification::settled(ev, outcome?, "this list")?;
+    let mut list = unification::require_one_type(ev, outcome?, "this list")?;
     if expr.is_list_comp_expr() && !ev.is_in_library() {
         list = repeats::made_at(ev, list, origin);
     }
@@ -137,7 +137,7 @@ pub(crate) fn filtered<'a>(
         return ev.eval(&next.iter).and_then(|iterable| comprehend(ev, item, inner, iterable));
     }
     let mut vals = item.iter().map(|part| ev.eval_maybe(part)).collect::<Outcome<Vec<_>>>()?;
-    let list = unification::settled(ev, ev.frame().vars[0].clone(), "this list")?;
+    let list = unification::require_one_type(ev, ev.frame().vars[0].clone(), "this list")?;
     if list.as_container().is_some() {
         return ev
             .call_library(library::CONTAINERS, "collect", Arguments::of([list].into_iter().chain(vals)))

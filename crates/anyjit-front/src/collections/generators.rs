@@ -90,7 +90,7 @@ fn revive<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, origin: Origin) -> Outcome<
             match point.parse().ok().filter(fits) {
                 _ if point.is_empty() => {
                     let items = ev.inference.variable_at(origin);
-                    admit_point(ev, items, &function, 0, Form::UNKNOWN)?;
+                    widen_for_point(ev, items, &function, 0, Form::UNKNOWN)?;
                     Ok(containers::new_container(ev, ContainerKind::Generator, items))
                 }
                 Some(point) => generator_at(ev, &function, point, kept, origin),
@@ -108,10 +108,12 @@ fn suspend<'a>(
     point: usize,
     kept: &[Val<'a>],
 ) -> Outcome<()> {
-    let settled =
-        |val: &Val<'a>| unification::settled(ev, remarked(val, &Val::Unbound, &Val::Ellipsis), "a variable");
-    let kept = Val::tuple(kept.iter().map(settled).collect::<Outcome<Vec<_>>>()?);
-    items::stored_form(ev, &kept).and_then(|form| admit_point(ev, generator.items, function, point, form))?;
+    let with_one_type = |val: &Val<'a>| {
+        unification::require_one_type(ev, remarked(val, &Val::Unbound, &Val::Ellipsis), "a variable")
+    };
+    let kept = Val::tuple(kept.iter().map(with_one_type).collect::<Outcome<Vec<_>>>()?);
+    items::stored_form(ev, &kept)
+        .and_then(|form| widen_for_point(ev, generator.items, function, point, form))?;
     let form = points_of(ev, generator).swap_remove(point + 1);
     let mut parts = Vec::new();
     items::conform(ev, &kept, &form, &mut parts, &mut None)?;
@@ -129,7 +131,7 @@ fn suspend<'a>(
     Ok(())
 }
 
-fn admit_point<'a>(
+fn widen_for_point<'a>(
     ev: &mut Evaluator<'a>,
     items: u32,
     function: &Function<'a>,
@@ -139,7 +141,7 @@ fn admit_point<'a>(
     let mut points = vec![Form::UNKNOWN; function.code.yields.len() + 2];
     points[0] = Form::Object(function.object.clone());
     points[point + 1] = kept;
-    ev.inference.admit(items, &Form::Group(Group::Tuple, points)).or_else(|Mismatch(old, new)| {
+    ev.inference.widen_to_fit(items, &Form::Group(Group::Tuple, points)).or_else(|Mismatch(old, new)| {
         let cause = format!("a generator keeps {old} here at one time and {new} at another");
         ev.refuse(cause, "give each variable one type, or use a separate variable for each")
     })
@@ -204,7 +206,7 @@ fn resume<'a>(
     ev.frame_mut().generator =
         Some(Rc::new(Running { container: generator, point, form: form.clone(), parts }));
     let result = frames::result_of(ev, frames::run_frame)?;
-    unification::settled(ev, result, "the item")
+    unification::require_one_type(ev, result, "the item")
 }
 
 /// Runs what follows the `yield` at this place in a block.

@@ -72,7 +72,7 @@ pub(crate) fn admit<'a>(
 ) -> Outcome<(Form, Vec<Value>)> {
     let form = item_form(ev, item)?;
     repeats::lose_track_of(ev, item);
-    if let Err(Mismatch(old, new)) = ev.inference.admit(container.items, &form) {
+    if let Err(Mismatch(old, new)) = ev.inference.widen_to_fit(container.items, &form) {
         let cause = format!("this {} cannot hold both {old} and {new}", container.kind.name());
         return ev.refuse(cause, "keep its items to one type, or use a tuple");
     }

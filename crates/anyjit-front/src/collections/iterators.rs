@@ -199,7 +199,7 @@ pub(crate) fn sift<'a>(ev: &mut Evaluator<'a>, sieve: &Sieve<'a>, item: Val<'a>)
                 ev.assign(&clause.target, item)?;
                 comprehensions::filtered(ev, &[&items.elt], &clause.ifs, &[])
             })?;
-            let found = unification::settled(ev, found, "the item")?;
+            let found = unification::require_one_type(ev, found, "the item")?;
             let present = if let Val::Maybe(maybe) = &found { &maybe.value } else { &found };
             (found.clone(), present.items().map_or(Val::None, |only| only[0].clone()))
         }

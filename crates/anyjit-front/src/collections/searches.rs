@@ -39,7 +39,7 @@ pub(crate) fn search<'a>(
         |ev: &mut Evaluator<'a>| comprehensions::comprehend(ev, &[&items.elt], &items.generators, outermost);
     let found = in_search(ev, name, items, comprehend)?;
     ev.at(call);
-    let found = unification::settled(ev, found, "the item")?;
+    let found = unification::require_one_type(ev, found, "the item")?;
     if name == "next" {
         let arguments = Arguments::of([found].into_iter().chain(default));
         return ev.call_library(library::GENERATORS, "item_or_default", arguments).map(Some);

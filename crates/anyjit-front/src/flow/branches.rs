@@ -76,7 +76,7 @@ pub(crate) fn choose_from<'a>(
         }
         Ok(vec![val])
     })?;
-    unification::settled(ev, vals.remove(0), "this")
+    unification::require_one_type(ev, vals.remove(0), "this")
 }
 
 fn decided_or_vars<'a>(ev: &Evaluator<'a>, condition: Value) -> Option<Vec<Val<'a>>> {

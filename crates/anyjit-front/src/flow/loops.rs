@@ -1,4 +1,4 @@
-//! Loops. The types of the variables that a loop carries are found by running its body until they settle.
+//! Loops. The types of the variables that a loop carries are found by running its body to a fixpoint.
 
 use std::rc::Rc;
 
@@ -288,7 +288,7 @@ fn repeat<'a>(
     ev.refuse("the types in this loop never settle", "give each variable one type before the loop")
 }
 
-/// What a loop must settle of a list besides its type: whether it is shared, and how many places make it.
+/// What a loop's fixpoint covers of a list besides its type: whether it is shared, and how many places make it.
 fn holders_of<'a>(ev: &Evaluator<'a>, val: &Val<'a>) -> (bool, Option<usize>) {
     (ev.identities.is_shared(val), ev.identities.origins_of(val).map(|origins| origins.len()))
 }

@@ -244,7 +244,7 @@ pub(crate) fn same_type<'a>(ev: &Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> boo
 }
 
 /// Refuses a value that paths could not agree on.
-pub(crate) fn settled<'a>(ev: &Evaluator<'a>, val: Val<'a>, what: &str) -> Outcome<Val<'a>> {
+pub(crate) fn require_one_type<'a>(ev: &Evaluator<'a>, val: Val<'a>, what: &str) -> Outcome<Val<'a>> {
     let Val::Conflict(types) = val else { return Ok(val) };
     let types = [types.0.to_string(), types.1.to_string()];
     ev.refuse_for(Cause::TypeConflict { value: what.into(), types })

@@ -227,8 +227,8 @@ fn call_expression<'a>(ev: &mut Evaluator<'a>, call: &'a ast::ExprCall) -> Outco
         ev.at(call);
         return lists::change_list(ev, slot, &method.attr, arguments);
     }
-    if let Some(total) = masks::reduce_under_mask(ev, call)? {
-        return Ok(total);
+    if let Some(reduced) = masks::reduce_under_mask(ev, call)? {
+        return Ok(reduced);
     }
     let callee = eval(ev, &call.func)?;
     if let Some(found) = searches::search(ev, &callee, call)? {
@@ -261,7 +261,7 @@ pub(crate) fn load<'a>(ev: &mut Evaluator<'a>, name: &str) -> Outcome<Val<'a>> {
     let (is_bound, val) = match val {
         Val::Unbound => (ev.b.bool(false), val),
         Val::Maybe(maybe) if maybe.otherwise.same(&Val::Unbound) => (maybe.present, maybe.value.clone()),
-        Val::Conflict(_) => return unification::settled(ev, val, &format!("`{name}`")),
+        Val::Conflict(_) => return unification::require_one_type(ev, val, &format!("`{name}`")),
         _ => return Ok(val),
     };
     let message = format!("cannot access local variable '{name}' where it is not associated with a value");

@@ -97,8 +97,8 @@ pub(crate) fn must_split(a: &Val, b: &Val) -> bool {
 
 pub(crate) fn operate<'a>(ev: &mut Evaluator<'a>, op: Operator, a: Val<'a>, b: Val<'a>) -> Outcome<Val<'a>> {
     if must_split(&a, &b) {
-        if let Some(total) = reduction_step(ev, op, &a, &b)? {
-            return Ok(total);
+        if let Some(accumulator) = reduction_step(ev, op, &a, &b)? {
+            return Ok(accumulator);
         }
         return splitting::split_pair(ev, a, b, &mut |ev, a, b| operate(ev, op, a, b));
     }
@@ -321,8 +321,8 @@ pub(crate) fn operate_in_place<'a>(
     b: Val<'a>,
 ) -> Outcome<Val<'a>> {
     if must_split(&a, &b) && is_numeric(&a) {
-        if let Some(total) = reduction_step(ev, op, &a, &b)? {
-            return Ok(total);
+        if let Some(accumulator) = reduction_step(ev, op, &a, &b)? {
+            return Ok(accumulator);
         }
         return splitting::split_pair(ev, a, b, &mut |ev, a, b| operate_in_place(ev, op, a, b));
     }

@@ -56,15 +56,15 @@ fn check_field<'a>(
     reports::print(ev, arguments).map(drop)
 }
 
-/// Raises if a format does not suit a value's class. Says whether that settles it for every value.
+/// Raises if a format does not suit a value's class. Says whether that is conclusive for every value.
 fn check_format<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, spec: &Val<'a>) -> Outcome<bool> {
     if let Val::Union(union) = val {
-        let mut is_settled = true;
+        let mut is_conclusive = true;
         ev.with_members(union, &mut |ev, member| {
-            is_settled &= check_format(ev, &member, spec)?;
+            is_conclusive &= check_format(ev, &member, spec)?;
             Ok(Val::None)
         })?;
-        return Ok(is_settled);
+        return Ok(is_conclusive);
     }
     let is_built_in = match val {
         Val::Number(number) => number.enum_class.is_none(),

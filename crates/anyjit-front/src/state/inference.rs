@@ -184,7 +184,7 @@ impl Inference {
     }
 
     /// Makes room for items of this form.
-    pub fn admit(&mut self, number: u32, form: &Form) -> Result<(), Mismatch> {
+    pub fn widen_to_fit(&mut self, number: u32, form: &Form) -> Result<(), Mismatch> {
         if self.reaches(form, self.leader(number)) {
             return Err(Mismatch::of(&self.variable(number).form, form));
         }
@@ -223,7 +223,7 @@ impl Inference {
         if self.reaches(&own, dropped) || are_declared && own != form {
             return Err(Mismatch::of(&own, &form));
         }
-        self.admit(kept, &form)?;
+        self.widen_to_fit(kept, &form)?;
         self.variable(dropped).leader = kept;
         self.is_stale = true;
         Ok(kept)

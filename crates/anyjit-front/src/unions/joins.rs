@@ -195,7 +195,7 @@ pub(crate) fn either<'a>(
     if ev.b.decide(condition).is_some() || mixing == Mixing::Promote || !vals.iter().all(is_number) {
         let mut arm = |_: &mut Evaluator<'a>, truth: bool| Ok(vec![vals[usize::from(!truth)].clone()]);
         let val = branches::fork_from(ev, opening, condition, &mut arm)?.remove(0);
-        return unification::settled(ev, val, "this");
+        return unification::require_one_type(ev, val, "this");
     }
     let paths = vals.map(|val| ev.path(vec![val]));
     let mut joined = joins::join(ev, &paths, Some(opening));

@@ -232,7 +232,7 @@ fn branch_between<'a>(
             let arm = arms[usize::from(!truth)].take().expect("each arm is run once");
             Ok(vec![run_arm(ev, arm)?])
         })?;
-        unification::settled(ev, vals.remove(0), "this")
+        unification::require_one_type(ev, vals.remove(0), "this")
     })
 }
 

@@ -58,7 +58,7 @@ impl Prepared {
         let own = program.get();
         // The stamps are read before the values, so a change in between is seen by the next call.
         let stamped: Option<Vec<_>> = own.guards.iter().map(|guard| guard.get().stamped(py)).collect();
-        if stamped.is_some() && !own.admit(py, &mut scan, Values::Current)? {
+        if stamped.is_some() && !own.check_guards(py, &mut scan, Values::Current)? {
             return Self::new(function, args, count);
         }
         let is_word = |form: &Form| matches!(form, Form::Number { dtype: DType::U64, .. });

@@ -8,7 +8,7 @@ use anyjit_runtime::lock;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use super::detours::Detours;
+use super::list_passing::RefusedKeys;
 use super::parameters::Parameters;
 use super::passed;
 use super::program::Program;
@@ -40,7 +40,7 @@ pub struct Dispatcher {
     /// With none, every call goes to `_bind`.
     parameters: Option<Parameters>,
     programs: Mutex<Programs>,
-    pub(super) detours: Detours,
+    pub(super) refused_keys: RefusedKeys,
 }
 
 /// The plain function, how many parameters may be given by position, and the keyword of each.
@@ -64,7 +64,7 @@ impl Dispatcher {
         Ok(Self {
             parameters: parameters.transpose()?,
             programs: Mutex::default(),
-            detours: Detours::default(),
+            refused_keys: RefusedKeys::default(),
         })
     }
 
@@ -219,7 +219,7 @@ impl<'py> Call<'_, 'py> {
     ) -> PyResult<Bound<'py, Program>> {
         let mut variant = 0;
         while let Some(program) = self.known_program(scan.key(), variant) {
-            if program.get().admit(self.function.py(), scan, Values::Current)? {
+            if program.get().check_guards(self.function.py(), scan, Values::Current)? {
                 return Ok(program);
             }
             variant += 1;
@@ -247,8 +247,8 @@ impl<'py> Call<'_, 'py> {
             lock(&self.function.get().programs).add(generation, scan.key(), program.clone().unbind());
         // Dropping a program can run Python code, which may call this function, so the lock has gone.
         drop(dropped);
-        if program.get().admit(py, scan, Values::Current)?
-            || program.get().admit(py, scan, Values::AsCompiled)?
+        if program.get().check_guards(py, scan, Values::Current)?
+            || program.get().check_guards(py, scan, Values::AsCompiled)?
         {
             return Ok(program);
         }

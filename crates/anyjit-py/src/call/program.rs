@@ -75,7 +75,7 @@ impl Program {
 
     /// Whether a call would pass its guards.
     fn holds(&self, py: Python) -> PyResult<bool> {
-        self.admit(py, &mut Scan::new(Lists::default()), Values::Current)
+        self.check_guards(py, &mut Scan::new(Lists::default()), Values::Current)
     }
 
     /// The same code with guards for a job's world, if that gives the answers that this was compiled from.
@@ -146,14 +146,19 @@ impl Program {
 
     /// Tests its guards, and puts its hidden arguments after the scan's arguments.
     #[inline(always)]
-    pub(super) fn admit<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>, values: Values) -> PyResult<bool> {
+    pub(super) fn check_guards<'py>(
+        &self,
+        py: Python<'py>,
+        scan: &mut Scan<'py>,
+        values: Values,
+    ) -> PyResult<bool> {
         scan.begin_globals();
         let kept = if self.artefact.passed.is_empty() { 0 } else { self.artefact.hidden.len() };
-        if kept > 0 && !self.admit_and_keep(py, scan, values)? {
+        if kept > 0 && !self.check_and_keep(py, scan, values)? {
             return Ok(false);
         }
         for (at, guard) in self.guards.iter().enumerate().skip(kept) {
-            if !guard.get().admit(py, scan, at < self.artefact.hidden.len(), values)? {
+            if !guard.get().check(py, scan, at < self.artefact.hidden.len(), values)? {
                 return Ok(false);
             }
         }
@@ -161,12 +166,12 @@ impl Program {
     }
 
     /// Does so for the guards that give hidden arguments, and keeps their values in the scan.
-    fn admit_and_keep<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>, values: Values) -> PyResult<bool> {
+    fn check_and_keep<'py>(&self, py: Python<'py>, scan: &mut Scan<'py>, values: Values) -> PyResult<bool> {
         scan.hidden_values.clear();
         for guard in self.guards[..self.artefact.hidden.len()].iter().map(Py::get) {
             let value = guard.read(py, values)?;
             scan.hidden_values.extend(value.clone());
-            if !guard.admit_value(value, scan, true, values)? {
+            if !guard.check_value(value, scan, true, values)? {
                 return Ok(false);
             }
         }

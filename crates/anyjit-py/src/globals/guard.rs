@@ -123,7 +123,7 @@ fn can_be_passed(number: &Number) -> bool {
 impl Guard {
     /// Tests the value. If it passes and `is_used`, its hidden arguments are added to the scan.
     #[inline(always)]
-    pub fn admit<'py>(
+    pub fn check<'py>(
         &self,
         py: Python<'py>,
         scan: &mut Scan<'py>,
@@ -133,7 +133,7 @@ impl Guard {
         if self.source.stamp() == Some(self.stamp.load(Ordering::Relaxed)) {
             return Ok(true);
         }
-        self.admit_value(self.read(py, values)?, scan, is_used, values)
+        self.check_value(self.read(py, values)?, scan, is_used, values)
     }
 
     pub fn read<'py>(&self, py: Python<'py>, values: Values) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -143,8 +143,8 @@ impl Guard {
         }
     }
 
-    /// Like `admit`, for the value that has just been read.
-    pub fn admit_value<'py>(
+    /// Like `check`, for the value that has just been read.
+    pub fn check_value<'py>(
         &self,
         value: Option<Bound<'py, PyAny>>,
         scan: &mut Scan<'py>,
@@ -168,7 +168,7 @@ impl Guard {
             }
             return Ok(fits);
         }
-        contents.admit(&value, scan, is_used)
+        contents.check(&value, scan, is_used)
     }
 
     /// The source's stamp and the value that it stands for, if a call would see nothing new while the stamp lasts.
@@ -193,7 +193,7 @@ impl Guard {
 }
 
 impl Contents {
-    fn admit<'py>(&self, value: &Bound<'py, PyAny>, scan: &mut Scan<'py>, is_used: bool) -> PyResult<bool> {
+    fn check<'py>(&self, value: &Bound<'py, PyAny>, scan: &mut Scan<'py>, is_used: bool) -> PyResult<bool> {
         let mut own = Scan::of_global(self.lists);
         if let Err(error) = own.add(value) {
             // The compile that follows says what is wrong with the value, and where it is read.

@@ -45,8 +45,8 @@ def along(a, axis, keepdims, out, reduce_part, keeps_order=True):
         if not kept and not (keepdims and a.ndim > 0):
             return reduce_part(inner, lambda index: p.read(moved, index))
         if not kept:
-            total = reduce_part(inner, lambda index: p.read(moved, index))
-            return p.generate((1,) * a.ndim, lambda index: total)
+            reduced = reduce_part(inner, lambda index: p.read(moved, index))
+            return p.generate((1,) * a.ndim, lambda index: reduced)
         result = generated(
             outer,
             lambda first: reduce_part(inner, lambda rest: p.read(moved, first + rest)),
@@ -65,7 +65,11 @@ def along(a, axis, keepdims, out, reduce_part, keeps_order=True):
 def fold(shape, element, identity, combine):
     """Combines all the elements, in any order, in the identity's type."""
     return p.reduce(
-        shape, identity, lambda total, i: combine(total, p.cast(element(i), identity.dtype)), combine, False
+        shape,
+        identity,
+        lambda accumulator, i: combine(accumulator, p.cast(element(i), identity.dtype)),
+        combine,
+        False,
     )
 
 
@@ -253,8 +257,8 @@ def _define_position(functions, name, least, beats, holds):
             if size_of(shape) == 0:
                 raise ValueError(f"attempt to get {name} of an empty sequence")
 
-            def step(total, index):
-                return better(total, (element(index), p.cast(flat_index(index, shape), INT64)))
+            def step(accumulator, index):
+                return better(accumulator, (element(index), p.cast(flat_index(index, shape), INT64)))
 
             return p.reduce(shape, (least(a.dtype), p.cast(0, INT64)), step, better, True)[1]
 

@@ -117,10 +117,12 @@ def reduce(ufunc, array, axis=0, dtype=None, out=None, keepdims=False, initial=N
             )
         if initial is None and size_of(shape) == 0:
             raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
-        total = p.cast(element((0,) * len(shape)), dtype) if initial is None else p.convert(initial, dtype)
+        accumulator = (
+            p.cast(element((0,) * len(shape)), dtype) if initial is None else p.convert(initial, dtype)
+        )
         for position in range(1 if initial is None else 0, size_of(shape)):
-            total = ufunc(total, p.cast(element(unravelled(position, shape)), dtype))
-        return total
+            accumulator = ufunc(accumulator, p.cast(element(unravelled(position, shape)), dtype))
+        return accumulator
 
     return along(a, axis, keepdims, out, in_order if identity is None else in_any_order)
 
@@ -155,10 +157,10 @@ def reduceat(ufunc, array, indices, axis=0, dtype=None, out=None):
             at = index[axis]
             start = from_start(p.read(starts, (at,)), extent)
             stop = from_start(p.read(starts, (at + 1,)), extent) if at + 1 < len(starts) else extent
-            total = p.cast(p.read(a, replaced(index, axis, start)), dtype)
+            accumulator = p.cast(p.read(a, replaced(index, axis, start)), dtype)
             for step in range(start + 1, stop):
-                total = ufunc(total, p.cast(p.read(a, replaced(index, axis, step)), dtype))
-            return total
+                accumulator = ufunc(accumulator, p.cast(p.read(a, replaced(index, axis, step)), dtype))
+            return accumulator
 
         return generated(replaced(a.shape, axis, len(starts)), element, order_along(a, axes_of(a.ndim)))
 

@@ -1,7 +1,7 @@
 //! Finding a way to pass a call's lists and dicts that the function compiles with.
 //!
-//! The ways in [`Lists::ALL`] are tried in order. One that was refused where a later one compiled is a
-//! *detour*, and is not compiled again.
+//! The ways in [`Lists::ALL`] are tried in order. One that was refused where a later one compiled is
+//! remembered, and is not compiled again.
 
 use std::sync::Mutex;
 
@@ -13,15 +13,15 @@ use crate::package::{is_refusal, needs_container};
 use crate::values::collections::Lists;
 use crate::values::scan::Scan;
 
-/// The keys of a function's detours.
+/// The dispatch keys that were refused where a later way compiled.
 #[derive(Default)]
-pub struct Detours(Mutex<Vec<Box<[u64]>>>);
+pub struct RefusedKeys(Mutex<Vec<Box<[u64]>>>);
 
 impl<'py> Call<'_, 'py> {
     /// Takes the scan for the first way, and gives the first that compiles.
     pub fn choose_lists(&self, first: Scan<'py>, context: &MaybeContext<'py>) -> PyResult<Scan<'py>> {
         let py = self.function.py();
-        let detours = &self.function.get().detours.0;
+        let refused_keys = &self.function.get().refused_keys.0;
         let mut first = Some(first);
         let mut refused = Vec::<Box<[u64]>>::new();
         let mut errors = Vec::new();
@@ -35,7 +35,7 @@ impl<'py> Call<'_, 'py> {
                 Err(error) => return Err(error),
             };
             let is_among = |keys: &[Box<[u64]>]| keys.iter().any(|key| **key == *scan.key());
-            if is_among(&refused) || lists != Lists::Unrolled && is_among(&lock(detours)) {
+            if is_among(&refused) || lists != Lists::Unrolled && is_among(&lock(refused_keys)) {
                 continue;
             }
             match self.program(&mut scan, context) {
@@ -44,7 +44,7 @@ impl<'py> Call<'_, 'py> {
                     continue;
                 }
                 Ok(_) => {
-                    lock(detours).extend(refused);
+                    lock(refused_keys).extend(refused);
                     return Ok(scan);
                 }
                 Err(error) if is_refusal(py, &error)? => errors.push(error),
