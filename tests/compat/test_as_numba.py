@@ -1,5 +1,7 @@
 """Programs that import Numba, run with anyjit in its place."""
 
+import os
+
 import pytest
 from processes import python, write
 
@@ -55,6 +57,20 @@ def test_a_program_and_its_workers_get_anyjit(command, tmp_path):
     assert (done.stdout, done.returncode) == ("True anyjit._calling._dispatcher 800 --help -m\n", 3), (
         done.stderr
     )
+
+
+def test_a_program_gets_anyjit_whatever_it_puts_first_on_its_path(tmp_path):
+    program = """
+        import sys
+        sys.path.insert(0, "site")
+        import numba, sitecustomize
+        print(type(numba.njit(lambda: 0)).__module__.split(".")[0], sitecustomize.OWNER)
+    """
+    files = {"site/numba.py": "raise SystemExit('the real one')", "own/sitecustomize.py": "OWNER = 'user'"}
+    write(tmp_path, files | {"program.py": program})
+    path = os.pathsep.join(filter(None, [str(tmp_path / "own"), os.environ.get("PYTHONPATH")]))
+    done = python("-m", "anyjit", "run", "program.py", cwd=tmp_path, PYTHONPATH=path)
+    assert (done.stdout, done.stderr) == ("anyjit user\n", "")
 
 
 def test_numbas_settings_are_read(tmp_path):
