@@ -4,9 +4,16 @@ import ast
 import copy
 import dataclasses
 
+from anyjit import TypingError
+
 from fuzzer.trial import try_program
 
 BLOCKS = ("body", "orelse")
+
+
+def kind_of(error):
+    """Cutting a program short is apt to get it refused, for another cause."""
+    return type(error), str(error).split()[:3] if isinstance(error, TypingError) else None
 
 
 def shrink(program, difference, device):
@@ -14,7 +21,7 @@ def shrink(program, difference, device):
 
     def still_fails(candidate):
         found = try_program(candidate, device, [difference.mode])
-        return found.difference and type(found.difference.error) is type(difference.error)
+        return found.difference and kind_of(found.difference.error) == kind_of(difference.error)
 
     return shrink_while(dataclasses.replace(program, sizes=(difference.size,)), still_fails)
 

@@ -1,5 +1,6 @@
 """Runs one program serial, threaded and offloaded, and compares each with plain Python."""
 
+import ast
 import contextlib
 import dataclasses
 import linecache
@@ -26,8 +27,16 @@ PATH = "<random program>"
 
 def program_of(seed):
     round_, at = divmod(seed, len(WRITERS))
-    is_callee = round_ % 5 == 4 and WRITERS[at] is not calls.CallWriter
-    return (calls.as_callee(WRITERS[at]) if is_callee else WRITERS[at])(seed).program()
+    program = WRITERS[at](seed).program()
+    if round_ % 5 == 4 and WRITERS[at] is not calls.CallWriter and has_one_kind_of_result(program):
+        return calls.as_callee(WRITERS[at])(seed).program()
+    return program
+
+
+def has_one_kind_of_result(program):
+    """Only the function that Python calls may return tuples of different lengths."""
+    results = [node.value for node in ast.walk(ast.parse(program.text)) if isinstance(node, ast.Return)]
+    return len({len(getattr(result, "elts", ())) for result in results}) == 1
 
 
 @dataclasses.dataclass
