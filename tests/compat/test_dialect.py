@@ -7,7 +7,7 @@ import warnings
 import anyjit
 import numpy as np
 import pytest
-from anyjit import get_num_threads, get_thread_id, njit, prange
+from anyjit import get_num_threads, get_thread_id, njit, prange, typed
 
 CODES = "?bhilBILfd"
 SAMPLES = tuple(np.dtype(code).type(1) for code in CODES)
@@ -166,3 +166,16 @@ def test_sixty_four_random_bits_are_unsigned():
         return random.getrandbits(64)
 
     assert [draw(seed) for seed in range(8)] == [random.Random(seed).getrandbits(64) for seed in range(8)]
+
+
+def test_a_typed_list_may_not_change_its_length_under_a_loop_but_a_plain_one_may():
+    @njit(promotion="numba")
+    def grow(items):
+        for item in items:
+            if item < 3:
+                items.append(item + 1)
+        return len(items)
+
+    assert grow([0]) == njit(grow.py_func)(typed.List([0])) == 4
+    with pytest.raises(RuntimeError, match="mutated during iteration"):
+        grow(typed.List([0]))

@@ -99,6 +99,9 @@ fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<(), Failure> {
 }
 
 impl Container {
+    /// The bit of `state` that says that a list was passed in as a `typed.List`.
+    pub const TYPED_LIST: u64 = 1 << 63;
+
     pub fn len(&self) -> usize {
         self.length
     }

@@ -486,7 +486,10 @@ def find(container, key):
 
 
 def state_of(table):
-    """A number that changes whenever the keys of a dict or a set do."""
+    """A number that changes whenever the keys of a dict or a set do.
+
+    For a list it is negative if that was passed in as a `typed.List`.
+    """
 
 
 def method(container, name, *integers):

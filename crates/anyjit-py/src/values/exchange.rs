@@ -164,6 +164,9 @@ impl<'py> Exchange<'py> {
                 *slot = word;
             }
         }
+        if kind == ContainerKind::List && kind_of(value).is_some_and(|(_, is_typed)| is_typed) {
+            container.state = Container::TYPED_LIST;
+        }
         let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
         let original = Original {
             object: value.clone(),

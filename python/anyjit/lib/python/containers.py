@@ -261,9 +261,14 @@ def items_of(items):
         return keys_of(items)
     if not isinstance(items, list):
         return p.sequence(None, None, lambda _: p.advance(items))
-    return p.sequence(
-        len(items), lambda at: items[at], lambda at: (p.item_at(items, at),) if at < len(items) else None
-    )
+    count = len(items)
+
+    def step(at):
+        if p.follows_numba() and len(items) != count and p.state_of(items) < 0:
+            raise RuntimeError("list was mutated during iteration")
+        return (p.item_at(items, at),) if at < len(items) else None
+
+    return p.sequence(count, lambda at: items[at], step)
 
 
 def _refuse_operands(symbol, a, b):
