@@ -48,9 +48,11 @@ def main() -> int:
     """With --check it writes nothing, and exits 1 if a file is out of date."""
     stale = {path: text for path, text in texts().items() if not path.exists() or path.read_text() != text}
     for path, text in stale.items():
-        print(f"{path.name} was out of date; scripts/supported.py writes it")
-        if "--check" not in sys.argv:
+        if "--check" in sys.argv:
+            print(f"{path.name} is out of date; run scripts/supported.py")
+        else:
             path.write_text(text)
+            print(f"wrote {path.name}")
     return int("--check" in sys.argv and bool(stale))
 
 

@@ -357,3 +357,12 @@ def test_a_replacement_compiles_and_gives_the_same(name):
             sorted(each) if name == "numpy.unique_values" else list(each) for each in (found, expected)
         )
     np.testing.assert_allclose(found, expected)
+
+
+def test_the_librarys_own_line_is_shown_only_on_request(monkeypatch):
+    def padded(a):
+        return np.pad(a, 1, "median")
+
+    assert "padding.py" not in str(error_of(padded, np.ones(3)))
+    monkeypatch.setenv("ANYJIT_SHOW_LIBRARY", "1")
+    assert "padding.py:" in str(error_of(padded, np.ones(3)))

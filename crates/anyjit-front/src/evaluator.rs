@@ -297,7 +297,13 @@ impl<'a> Evaluator<'a> {
             .rev()
             .filter(|frame| !frame.function.definition.library && frame.code.syntax.is_some())
             .map(|frame| (&frame.function.definition.source, frame.at));
-        Err(Stop::Refused(Refusal::at(cause, trace)))
+        let mut refusal = Refusal::at(cause, trace);
+        if let Some(frame) =
+            self.scopes.active().next_back().filter(|frame| frame.function.definition.library)
+        {
+            refusal.note_library_code(&frame.function.definition.source, frame.at);
+        }
+        Err(Stop::Refused(refusal))
     }
 
     /// `refuse_for`, by a rule that has its own words.

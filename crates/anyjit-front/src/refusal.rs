@@ -26,6 +26,8 @@ struct Details {
     cause: Cause,
     /// The user's code that is refused, and then the calls that led to it. It is empty if no code is to blame.
     trace: Vec<Span>,
+    /// The code of the library's that was being evaluated, which users are not shown.
+    in_library: Option<Span>,
     /// What to skip, to go on past it.
     skipped: Option<Skipped>,
 }
@@ -40,14 +42,14 @@ struct Span {
 impl Refusal {
     /// One with no place in the source.
     pub(crate) fn of(cause: Cause) -> Self {
-        Self(Box::new(Details { cause, trace: Vec::new(), skipped: None }))
+        Self(Box::new(Details { cause, trace: Vec::new(), in_library: None, skipped: None }))
     }
 
     /// One with a place in each function of a chain of calls, innermost first.
     pub(crate) fn at<'s>(cause: Cause, trace: impl Iterator<Item = (&'s SourcePosition, TextRange)>) -> Self {
         let spans =
             trace.take(1 + MAX_CALLERS).map(|(function, range)| Span { function: function.clone(), range });
-        Self(Box::new(Details { cause, trace: spans.collect(), skipped: None }))
+        Self(Box::new(Details { cause, trace: spans.collect(), in_library: None, skipped: None }))
     }
 
     /// What to skip, to go on past it.
@@ -66,6 +68,15 @@ impl Refusal {
     /// The path of the file, and the line.
     pub fn place(&self) -> Option<(&str, u32)> {
         self.0.trace.first().map(Span::place)
+    }
+
+    pub(crate) fn note_library_code(&mut self, function: &SourcePosition, range: TextRange) {
+        self.0.in_library = Some(Span { function: function.clone(), range });
+    }
+
+    /// As `place`, for the library's own line, if it was evaluating one.
+    pub fn place_in_library(&self) -> Option<(&str, u32)> {
+        self.0.in_library.as_ref().map(Span::place)
     }
 
     /// Whether both refuse the same piece of source, however they came to it.

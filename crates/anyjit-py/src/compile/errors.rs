@@ -67,7 +67,13 @@ fn advice(world: &PyWorld, cause: &Cause) -> PyResult<Option<String>> {
 
 fn shown(refusal: &Refusal, help: String) -> Shown {
     let (file, line) = refusal.place().map(|(file, line)| (file.to_string(), line)).unzip();
-    (refusal.render(&help), (refusal.cause().to_string(), help, file, line))
+    let mut message = refusal.render(&help);
+    if let Some((file, line)) = refusal.place_in_library()
+        && std::env::var_os("ANYJIT_SHOW_LIBRARY").is_some()
+    {
+        message += &format!("\nin the library at {file}:{line}");
+    }
+    (message, (refusal.cause().to_string(), help, file, line))
 }
 
 fn typing_error(py: Python, (message, fields): Shown) -> PyResult<Bound<PyAny>> {
