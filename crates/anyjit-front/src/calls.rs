@@ -8,6 +8,7 @@ pub(crate) mod callees;
 mod coverage;
 pub(crate) mod entries;
 mod expansions;
+mod folding;
 pub(crate) mod frames;
 mod instances;
 pub(crate) mod overrides;
@@ -64,6 +65,7 @@ pub(crate) fn call_object<'a>(
 ) -> Outcome<Val<'a>> {
     match &object.kind {
         ObjectKind::Primitive => primitives::call_primitive(ev, object, arguments),
+        _ if let Some(folded) = folding::fold(ev, object, &arguments)? => Ok(folded),
         _ => empty_vectors::call(ev, object, arguments, tables::call_through_tables),
     }
 }

@@ -67,7 +67,7 @@ pub(crate) fn constant_value<'a>(ev: &mut Evaluator<'a>, constant: &Constant) ->
             ev.identities.ids.given.push(form.clone());
         }
         if form.any(&Form::is_permuted) {
-            ev.inference.is_stale |= !std::mem::replace(&mut ev.inference.has_permuted_arrays, true);
+            ev.inference.note_permuted_array();
         }
         root = ev.inference.returnable.has_ids_in(&form).then(|| Root::Hidden(name.clone()));
         form = ev.inference.take_in(&ev.inference.returnable.with_room(&form), Origin::of(name));

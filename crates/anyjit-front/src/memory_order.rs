@@ -32,7 +32,8 @@ pub(crate) fn stride_ranks(ev: &Evaluator, array: Value) -> Option<Vec<usize>> {
         }
     }
     let has_order = ranks.iter().filter(|&&rank| rank > 0).count() > 1;
-    let may_be_permuted = base.layout == Layout::Strided && ev.inference.has_permuted_arrays;
+    let may_be_permuted =
+        has_order && base.layout == Layout::Strided && ev.inference.rely_on_permuted_arrays();
     let is_known = !may_be_permuted && !is_guessed(ev, array) && !is_unordered_window(ev, array);
     (!has_order || is_known).then_some(ranks)
 }
@@ -77,9 +78,8 @@ pub(crate) fn is_in_c_order(ev: &Evaluator, array: Value) -> bool {
 /// Notes that an array is about to become one whose strides are known only at run time.
 pub(crate) fn forget_order(ev: &mut Evaluator, array: Value) {
     show_order(ev, array);
-    if !ev.inference.has_permuted_arrays && (!is_in_c_order(ev, array) || is_window(ev, array)) {
-        ev.inference.has_permuted_arrays = true;
-        ev.inference.is_stale = true;
+    if !is_in_c_order(ev, array) || is_window(ev, array) {
+        ev.inference.note_permuted_array();
     }
 }
 
@@ -98,7 +98,7 @@ pub(crate) fn with_last_layout<'a>(ev: &mut Evaluator<'a>, after: Val<'a>, last:
     let (Val::Array(array), Val::Array(last)) = (&after, last) else { return after };
     let own = ev.b.ty(array.value).array();
     let ty = ev.b.ty(last.value).array();
-    if own == ty || ty.rank < 2 || !ev.inference.has_permuted_arrays {
+    if own == ty || ty.rank < 2 || !ev.inference.rely_on_permuted_arrays() {
         return after;
     }
     let shape = ev.b.shape(array.value);

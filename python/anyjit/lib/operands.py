@@ -15,19 +15,13 @@ FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 COMPLEX128 = np.dtype(np.complex128)
 
-NUMBERS = (int, float, complex, np.generic)
 _KIND_RANKS = {"b": 0, "u": 1, "i": 2, "f": 3, "c": 4}
 
 
 # Numbers and dtypes.
 
 
-def is_array(x):
-    return isinstance(x, np.ndarray)
-
-
-def is_number(x):
-    return isinstance(x, NUMBERS)
+is_array, is_number = p.is_array, p.is_number
 
 
 def kind(x):
@@ -37,7 +31,7 @@ def kind(x):
 
 def operand(x):
     """A number, or an array with at least one axis."""
-    if is_number(x):
+    if is_number(x) or (is_array(x) and x.ndim > 0):
         return x
     x = np.asarray(x)
     return p.read(x, ()) if x.ndim == 0 else x

@@ -15,6 +15,14 @@ def result_type(*operands):
     """`np.result_type` of numbers, arrays and dtypes. Python's numbers are weak."""
 
 
+def is_array(value):
+    """`isinstance(value, np.ndarray)`."""
+
+
+def is_number(value):
+    """Whether this is one of Python's numbers or of NumPy's scalars."""
+
+
 def is_python(value):
     """Whether this is one of Python's own numbers."""
 

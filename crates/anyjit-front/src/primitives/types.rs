@@ -17,6 +17,8 @@ use crate::world::Question;
 const KNOWN_BY_NAME: [&str; 6] =
     ["builtins.", "numpy.", "numbers.", "anyjit.", "types.NoneType", "types.EllipsisType"];
 
+const NUMBERS: [&str; 4] = ["builtins.int", "builtins.float", "builtins.complex", "numpy.generic"];
+
 const IS_SUBCLASS: &str = "anyjit._compiler._classes.is_subclass";
 
 pub(crate) fn type_primitive<'a>(
@@ -49,6 +51,8 @@ pub(crate) fn type_primitive<'a>(
         ("is_python", [val]) if !val.is_union() => {
             ev.bool(matches!(val, Val::Number(Number { python: true, .. })))
         }
+        ("is_array", [val]) => Val::bool(is_instance_of_any(ev, val, &["numpy.ndarray"])?),
+        ("is_number", [val]) => Val::bool(is_instance_of_any(ev, val, &NUMBERS)?),
         ("is_constant", [val]) => ev.bool(val.as_const(&ev.b).is_some()),
         ("is_under", [Val::DType(dtype), Val::Object(class)]) => ev.bool(dtype_is_under(*dtype, &class.name)),
         ("is_instance", [val, classes]) => Val::bool(is_instance(ev, val, classes)?),
@@ -75,6 +79,16 @@ fn type_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val<'a>> {
         Val::Closure(_) => ev.import("types.FunctionType").map(Val::Object),
         _ => attributes::class_of(ev, val).map(Val::Object),
     }
+}
+
+/// `isinstance`, for classes by their names.
+fn is_instance_of_any<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, classes: &[&str]) -> Outcome<Value> {
+    if let Val::Number(_) | Val::Array(_) | Val::Group(Group::Tuple | Group::List, _) = val {
+        return Ok(ev.b.bool(classes.iter().any(|class| val.is_instance(class))));
+    }
+    let classes =
+        classes.iter().map(|class| ev.import(class).map(Val::Object)).collect::<Outcome<Vec<_>>>()?;
+    is_instance(ev, val, &Val::tuple(classes))
 }
 
 fn is_instance<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, classes: &Val<'a>) -> Outcome<Value> {

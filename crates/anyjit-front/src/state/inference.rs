@@ -3,6 +3,7 @@
 //! Each place that makes a container has a *variable* for that type, which widens as items are stored. If
 //! it does so after code that relied on it was made, the whole function is specialised again.
 
+use std::cell::Cell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use anyjit_ir::{ArrayType, DType, Layout, Loc, Type};
@@ -56,6 +57,8 @@ pub(crate) struct Inference {
     pub sized_calls: FxHashSet<Loc>,
     /// Whether an array whose strides are known only at run time may be in any order.
     pub has_permuted_arrays: bool,
+    /// Whether the current attempt has relied on there being none.
+    takes_strides_as_c: Cell<bool>,
     /// Whether the order of a result that is computed from such an array may show.
     pub shows_orders: bool,
     /// The `try` statements that may catch an interruption, and that take long enough to meet one.
@@ -130,6 +133,7 @@ impl Inference {
 
     pub fn begin_attempt(&mut self) {
         self.is_stale = false;
+        self.takes_strides_as_c.set(false);
         // A value that has since been boxed has other leaves.
         if self.boxed.len() != self.boxed_before {
             self.boxed_before = self.boxed.len();
@@ -138,6 +142,19 @@ impl Inference {
         for variable in self.variables.iter_mut() {
             variable.is_relied_on = false;
         }
+    }
+
+    /// `has_permuted_arrays`, for code that depends on it.
+    pub fn rely_on_permuted_arrays(&self) -> bool {
+        if !self.has_permuted_arrays {
+            self.takes_strides_as_c.set(true);
+        }
+        self.has_permuted_arrays
+    }
+
+    pub fn note_permuted_array(&mut self) {
+        self.has_permuted_arrays = true;
+        self.is_stale |= self.takes_strides_as_c.take();
     }
 
     pub fn variable_at(&mut self, origin: Origin) -> u32 {

@@ -203,6 +203,8 @@ def _fill_with_items(target, index, items):
 
 @override(np.asarray, np.asanyarray)
 def asarray(a, dtype=None, order=None, *, copy=None):
+    if is_array(a) and dtype is None and order is None and copy is None:
+        return a
     return array(a, dtype, copy=copy, order=order)
 
 

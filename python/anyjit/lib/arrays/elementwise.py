@@ -31,7 +31,7 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
     if casting not in ("same_kind", "unsafe"):
         p.refuse(f"casting={casting} is not supported", 'use "same_kind" or "unsafe"')
-    if is_array(operand(where)) and kind(operand(where)) != "b":
+    if where is not True and is_array(operand(where)) and kind(operand(where)) != "b":
         p.refuse(f"`where` must hold booleans, not {operand(where).dtype}", "compare it with 0")
     # For a single exponent of 0.5 NumPy takes a square root, which differs at -0.0 and -inf.
     takes_root = ufunc is np.power and _takes_root(*inputs)

@@ -55,7 +55,7 @@ fn can_array_cross(ev: &mut Evaluator, array: &Array) -> bool {
     let is_short = |extent: Option<i64>| extent.is_some_and(|extent| extent <= SHORT_AXIS);
     let has_short_axis = ev.b.shape(value).into_iter().any(|extent| is_short(ev.b.as_int(extent)));
     let type_gives_order = ev.b.ty(value).array().layout != Layout::Strided
-        || ev.inference.has_permuted_arrays
+        || ev.inference.rely_on_permuted_arrays()
         || memory_order::is_in_c_order(ev, value) && !memory_order::is_window(ev, value);
     let has_plain_access = !array.frozen && ev.b.as_const(array.writable).is_some();
     has_plain_access && !has_short_axis && type_gives_order && !memory_order::is_guessed(ev, value)
