@@ -1,12 +1,8 @@
 //! Structured control flow, as basic blocks and phis.
 
-use anyjit_ir::{Block, Exit, Heat, Label, Stmt, Value};
+use anyjit_ir::{Block, Exit, Label, Stmt, Value};
 
 use super::{Target, Writer, compute, line};
-
-/// A loop of up to this many statements takes half as long again if its code lies across two cache lines.
-const MAX_TIGHT: usize = 6;
-const ALIGNED_LOOP: &str = r#"!0 = distinct !{!0, !{!"llvm.loop.align", i32 32}}"#;
 
 /// A path that reaches a block where paths meet.
 pub struct Arrival {
@@ -99,13 +95,7 @@ impl<T: Target> Writer<'_, T> {
             self.begin(&latch);
             line!(self, "{next} = add nsw i64 {}, 1", self.name(stmt.indices()[0]));
             let goes_on = compute!(self, "icmp slt i64 {next}, {stop}");
-            let is_tight = T::IS_HOST && stmt.op.heat() == Heat::Hot && stmt.body().size() <= MAX_TIGHT;
-            let mut hint = "";
-            if is_tight {
-                self.shared.declarations.insert(ALIGNED_LOOP.into());
-                hint = ", !llvm.loop !0";
-            }
-            line!(self, "br i1 {goes_on}, label %{head}, label %{end}{hint}");
+            line!(self, "br i1 {goes_on}, label %{head}, label %{end}");
         }
         self.join(&end, &stmt.results, &arrivals);
     }

@@ -71,7 +71,7 @@ impl Nest<'_, '_> {
             else {
                 continue;
             };
-            let falls = slope.looks_negative();
+            let falls = slope.looks_negative() && !self.is_multiple_of_a_length(&slope);
             if slope.as_constant().is_none() {
                 bound.rising.push(if falls { -slope.clone() } else { slope.clone() });
             }

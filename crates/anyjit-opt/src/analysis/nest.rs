@@ -68,6 +68,16 @@ impl<'d, 'f> Nest<'d, 'f> {
         self.ranges.get(&index).copied()
     }
 
+    /// Whether a polynomial is a positive multiple of where one of the loops stops, and so is unlikely to be negative.
+    pub fn is_multiple_of_a_length(&self, polynomial: &Polynomial) -> bool {
+        let crossed = |own: &Polynomial, other: &Polynomial| own.clone().scaled(other.common_factor());
+        let is_multiple = |length: Polynomial| crossed(polynomial, &length) == crossed(&length, polynomial);
+        polynomial.as_constant().is_none()
+            && self.ranges.values().any(|&(_, stop)| {
+                self.definitions.function.int(stop).is_none() && is_multiple(self.exact(stop))
+            })
+    }
+
     pub fn is_index(&self, value: Value) -> bool {
         self.ranges.contains_key(&value)
     }
