@@ -1,6 +1,7 @@
 import anyjit
 import numpy as np
 import pytest
+from anyjit import njit
 from oracle import assert_same, check, compare
 
 DTYPES = [np.float64, np.complex64]
@@ -206,3 +207,10 @@ def test_factorisations_in_a_region(mode):
         return result
 
     check(factor, np.random.default_rng(0).random((5, 3, 3)) + 3 * np.eye(3), ulps=64, scale=10, **mode)
+
+
+@pytest.mark.parametrize("a", [np.ones((450, 150)), np.arange(12.0).reshape(4, 3) * 1e-320 * (1 + 1j)])
+def test_q_is_orthogonal_though_what_is_left_of_the_columns_is_subnormal(a):
+    q, r = njit(lambda a: np.linalg.qr(a))(a)
+    assert np.allclose(q.conj().T @ q, np.eye(a.shape[1]), rtol=0, atol=1e-12)
+    assert np.allclose(q @ r, a, rtol=1e-12, atol=1e-321)

@@ -11,6 +11,7 @@ from anyjit.lib.arrays.reductions import plus
 from anyjit.lib.operands import FLOAT64, conjugated, kind
 
 EPSILON = 2.0**-52
+_TINY = 2.0**-900
 
 
 def matrices(a):
@@ -114,9 +115,14 @@ def make_reflector(x, start):
     head, rest = x[start], length(x, start + 1)
     if rest == 0 and head.imag == 0:
         return p.cast(0, x.dtype)
+    # Subnormal numbers have too few digits for a reflector that is orthogonal.
+    scale = p.select(np.hypot(abs(head), rest) < _TINY, _TINY, 1.0)
+    if scale != 1:
+        divide(x, scale, start)
+        head, rest = x[start], length(x, start + 1)
     image = -np.copysign(np.hypot(abs(head), rest), head.real)
     divide(x, head - image, start + 1)
-    x[start] = image
+    x[start] = image * scale
     return (image - head) / image
 
 
