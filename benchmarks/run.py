@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import plot, report
+from harness import library, plot, report
 from harness.children import figures_from, measure_setting
 from harness.comparison import cases
 from harness.results import Results
@@ -12,7 +12,7 @@ from harness.settings import SETTINGS
 from suite import EVERY_PROGRAM, SUITE, Benchmark
 
 HERE = Path(__file__).parent
-PARTS = ("source", "loops", "roofline", "scaling", "start-up", "containers", "devices")
+PARTS = ("source", "loops", "roofline", "scaling", "start-up", "containers", "library", "devices")
 ENGINES = ("numpy", "numba", "jax", "anyjit")
 
 
@@ -20,7 +20,13 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", default=PARTS, help=f"any of {', '.join(PARTS)}; all by default")
-    add("-k", "--only", action="append", metavar="TEXT", help="programs with this in their names; repeatable")
+    add(
+        "-k",
+        "--only",
+        action="append",
+        metavar="TEXT",
+        help="programs or calls with this in a name; repeatable",
+    )
     add("--engine", action="append", choices=ENGINES, help="measure this one, and reuse the others' figures")
     add("--device", default="gpu,opencl", metavar="SELECTOR", help="for the part `devices`")
     add("--report", action="store_true", help="measure nothing, and report the saved figures")
@@ -33,7 +39,7 @@ def parse_options() -> argparse.Namespace:
     if set(options.parts) - set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     for text in options.only or ():
-        if not programs_named([text]):
+        if not programs_named([text]) and not ("library" in options.parts and library.calls_named([text])):
             parser.error(f"no program has {text!r} in its name; they are {', '.join(EVERY_PROGRAM)}")
     return options
 
@@ -63,6 +69,8 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
             results.put("scaling", engine, figures_from("scaling", scale))
         if "containers" in options.parts and engine == "anyjit":
             results.put("containers", engine, figures_from("containers", scale))
+        if "library" in options.parts and engine == "anyjit":
+            results.put("library", engine, figures_from("library", scale, *(options.only or ())))
         if "devices" in options.parts and engine == "anyjit":
             results.put("devices", engine, figures_from("devices", options.device, scale))
         if "start-up" in options.parts and engine in ("numba", "anyjit"):
@@ -80,6 +88,8 @@ def show(options: argparse.Namespace, programs: list[Benchmark], results: Result
         report.print_start_up(results)
     if "containers" in options.parts:
         report.print_containers(results)
+    if "library" in options.parts:
+        library.print_report(results)
     if "devices" in options.parts:
         report.print_devices(results)
     report.print_provenance(results)
