@@ -36,15 +36,24 @@ def running_totals(a, axis, dtype, combine):
     return result
 
 
+def _identity(combine, dtype):
+    """A start that changes no first element, if there is one. With it, each total waits for one operation."""
+    one = p.cast(1, dtype)
+    if dtype.kind == "c" or operator_of(combine) not in ("add", "mul") or p.is_overridden(combine, one, one):
+        return None
+    return 1 if combine is np.multiply else -0.0 if dtype.kind == "f" else 0
+
+
 def _scan(result, a, axis, combine):
     dtype, length = result.dtype, a.shape[axis]
+    identity = _identity(combine, dtype)
 
     def scan_line(others):
-        total = p.cast(0, dtype)
+        total = p.cast(0 if identity is None else identity, dtype)
         for at in range(length):
             here = others[:axis] + (at,) + others[axis:]
             value = p.cast(p.read(a, here), dtype)
-            total = combine(total, value) if at > 0 else value
+            total = combine(total, value) if identity is not None or at > 0 else value
             p.write(result, here, total)
 
     def extend(outer, at):
