@@ -5,8 +5,20 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import fortran_if_contiguous
 from anyjit.lib.arrays.ordering import allocated, reordered
+from anyjit.lib.arrays.shaping import sliced
 from anyjit.lib.arrays.subscripts import index_array
-from anyjit.lib.operands import INT64, is_array, is_number, kind, new_shape, replaced, size_of, with_axis
+from anyjit.lib.operands import (
+    INT64,
+    check_size,
+    from_start,
+    is_array,
+    is_number,
+    kind,
+    new_shape,
+    replaced,
+    size_of,
+    with_axis,
+)
 from anyjit.lib.table import override
 
 
@@ -15,9 +27,31 @@ def _along(arr, axis, edit):
     return edit(a.ravel(), 0) if axis is None else with_axis(axis, a.ndim, lambda axis: edit(a, axis))
 
 
+def _is_position(obj):
+    return is_number(obj) and kind(obj) in "iu"
+
+
+def _spliced(a, axis, start, removed, added):
+    """A copy in which some elements along an axis give way to a gap, which is not initialised."""
+    shape = replaced(a.shape, axis, a.shape[axis] - removed + added)
+    result = allocated(shape, a.dtype, fortran_if_contiguous(a))
+    # One loop for both sides is half the code.
+    for side in range(2):
+        source, target = side * (start + removed), side * (start + added)
+        count = p.select(side == 0, start, shape[axis] - target)
+        part = sliced(a, axis, slice(source, source + count))
+        p.assign(sliced(result, axis, slice(target, target + count)), lambda at, part=part: p.read(part, at))
+    return result
+
+
 @override(np.delete)
 def delete(arr, obj, axis=None):
     def edit(a, axis):
+        if _is_position(obj):
+            return _spliced(a, axis, p.checked_index(obj, a.shape[axis], axis), 1, 0)
+        if isinstance(obj, slice) and obj.step is None:
+            start = 0 if obj.start is None else sliced(a, axis, slice(obj.start)).shape[axis]
+            return _spliced(a, axis, start, sliced(a, axis, obj).shape[axis], 0)
         keeps, places = np.ones(a.shape[axis], np.bool_), obj if isinstance(obj, slice) else index_array(obj)
         if is_array(places) and kind(places) == "b" and places.shape != keeps.shape:
             raise ValueError(
@@ -48,6 +82,12 @@ def insert(arr, obj, values, axis=None):
         for place in places:
             if not -extent <= place <= extent:
                 raise IndexError(f"index {place} is out of bounds for axis {axis} with size {extent}")
+        if given.ndim == 0:
+            place, count = p.index(places[0]), new.shape[axis]
+            start = from_start(place - int(place < 0), extent + 1)
+            result = _spliced(a, axis, start, 0, count)
+            result[before + (slice(start, start + count),)] = new
+            return result
         places = np.where(places < 0, places + extent, places).astype(INT64)
         if len(places) == 1:
             places = np.full(new.shape[axis], places[0])
@@ -67,7 +107,13 @@ def resize(a, shape):
     flat, shape = np.ravel(a), new_shape(shape)
     if len(flat) == 0:
         return np.zeros(shape, flat.dtype)
-    return flat[np.arange(size_of(shape)) % len(flat)].reshape(shape)
+    check_size(shape, flat.dtype)
+    size = size_of(shape)
+    period = min(len(flat), size)
+    copies = p.generate(
+        (p.binary("div", size + period - 1, period) if size else 0, period), lambda at: p.read(flat, at[1:])
+    )
+    return p.restride(copies, 0, shape, None, flat.dtype)
 
 
 @override(np.trim_zeros)

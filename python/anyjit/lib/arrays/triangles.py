@@ -46,7 +46,7 @@ def diag(v, k=0):
         raise ValueError("Input must be 1- or 2-d.")
     return p.generate(
         (len(v) + abs(p.index(k)),) * 2,
-        lambda at: p.read(v, (min(at),)) if at[1] - at[0] == k else p.cast(0, v.dtype),
+        lambda at: p.read(v, (at[0] + min(p.index(k), 0),)) if at[1] - at[0] == k else p.cast(0, v.dtype),
     )
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from anyjit import prange
 from anyjit.lib import primitives as p
-from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.arrays.ordering import generated, order_along
 from anyjit.lib.arrays.reductions import along, fold, masked, total_type
 from anyjit.lib.arrays.running import running_totals
@@ -196,7 +195,7 @@ def at(ufunc, a, indices, b=None, /):
     picked = p.broadcast_shapes(*[each.shape for each in coordinates])
     shape = picked + a.shape[len(coordinates) :]
     # The values are those from before any update, even if they are a view of `a`.
-    operands = [] if b is None else [dense_copy(np.asarray(b), np.asarray(b).dtype)]
+    operands = [] if b is None else [np.array(b)]
     for values in operands:
         if values.ndim > len(shape) or not broadcasts_to(values.shape, shape):
             raise ValueError("array is not broadcastable to correct shape")
