@@ -130,6 +130,22 @@ def unless_rare(name, rare, usual, *operands):
     return p.libm(name, rare, usual, *operands)
 
 
+# Checks, which mostly go through every value. So they leave out the code with which `np.any` stops early.
+
+
+def anywhere(mask):
+    """Whether a boolean is true, or any in an array."""
+    if not is_array(mask):
+        return bool(mask)
+    return p.reduce(
+        mask.shape, p.cast(0, BOOL), lambda found, at: found | p.read(mask, at), lambda a, b: a | b, False
+    )
+
+
+def everywhere(mask):
+    return not anywhere(~mask) if is_array(mask) else bool(mask)
+
+
 # Casts and outputs.
 
 

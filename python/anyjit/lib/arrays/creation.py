@@ -5,7 +5,16 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.assignment import fitted
 from anyjit.lib.arrays.ordering import allocated, generated, order_of, reversed_order
-from anyjit.lib.operands import FLOAT64, axes_of, dtype_or, is_array, is_number, new_shape, own_dtype
+from anyjit.lib.operands import (
+    FLOAT64,
+    axes_of,
+    dtype_or,
+    everywhere,
+    is_array,
+    is_number,
+    new_shape,
+    own_dtype,
+)
 from anyjit.lib.table import override
 
 
@@ -238,7 +247,7 @@ def astype(a, dtype, order="K", casting="unsafe", subok=True, copy=True):
 @override(np.asarray_chkfinite)
 def asarray_chkfinite(a, dtype=None):
     a = np.asarray(a, dtype)
-    if not np.all(np.isfinite(a)):
+    if not everywhere(np.isfinite(a)):
         raise ValueError("array must not contain infs or NaNs")
     return a
 

@@ -5,7 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.reductions import mean_type
 from anyjit.lib.arrays.subscripts import check_mask
-from anyjit.lib.operands import highest, lowest, size_of
+from anyjit.lib.operands import anywhere, highest, lowest, size_of
 
 
 def whole(a, mask):
@@ -35,7 +35,7 @@ def mean_where(values, mask):
 
 
 def _check_any(mask, name):
-    if not np.any(mask):
+    if not anywhere(mask != 0):
         raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
 
 

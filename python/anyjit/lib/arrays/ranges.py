@@ -7,6 +7,7 @@ from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.arrays.shaping import is_known
 from anyjit.lib.operands import (
     INT64,
+    anywhere,
     dtype_or,
     is_array,
     is_number,
@@ -79,7 +80,7 @@ def linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis
     start, stop = operand(np.asarray(start, working)), operand(np.asarray(stop, working))
     distance, gaps = stop - start, num - int(bool(endpoint))
     step = distance / max(gaps, 1)
-    has_vanished = np.any(step == 0) if is_array(step) else step == 0
+    has_vanished = anywhere(step == 0) if is_array(step) else step == 0
 
     def element(at):
         count, rest = p.cast(at[0], working), at[1:]

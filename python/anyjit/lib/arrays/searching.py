@@ -4,18 +4,18 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.sorting_lines import precedes
-from anyjit.lib.operands import INT64, check_one_axis, is_array, kind, operand, own_dtype, real_only
+from anyjit.lib.operands import INT64, anywhere, check_one_axis, is_array, kind, operand, own_dtype, real_only
 from anyjit.lib.table import override
 
 
 def count_leading(length, holds):
     """How many positions satisfy `holds`, given that they all come before those that do not."""
-    low, high = 0, length
-    while low < high:
-        middle = (low + high) >> 1
-        is_before = holds(middle)
-        low, high = p.select(is_before, middle + 1, low), p.select(is_before, high, middle)
-    return low
+    first = 0
+    # The count of steps depends on the length alone, so the end of the loop is predicted.
+    while length > 0:
+        half = length >> 1
+        first, length = first + ((length - half) & -int(holds(first + half))), half
+    return first
 
 
 @override(np.searchsorted, np.ndarray.searchsorted)
@@ -28,7 +28,7 @@ def searchsorted(a, v, side="left", sorter=None):
         sorter = np.asarray(sorter)
         if sorter.shape != a.shape:
             raise ValueError("sorter.size must equal a.size")
-        if np.any((sorter < 0) | (sorter >= len(a))):
+        if anywhere((sorter < 0) | (sorter >= len(a))):
             raise ValueError("Sorter index out of range.")
         a = a[sorter]
     dtype = p.result_type(a, own_dtype(v))
@@ -58,7 +58,7 @@ def digitize(x, bins, right=False):
     real_only(bins)
     check_one_axis(bins)
     is_rising = _starts_rising(bins)
-    if np.any(bins[1:] < bins[:-1]) if is_rising else np.any(bins[1:] > bins[:-1]):
+    if anywhere(bins[1:] < bins[:-1]) if is_rising else anywhere(bins[1:] > bins[:-1]):
         raise ValueError("bins must be monotonically increasing or decreasing")
     edges = bins[:: 1 if is_rising else -1]
     places = searchsorted(edges, x, "left") if right else searchsorted(edges, x, "right")

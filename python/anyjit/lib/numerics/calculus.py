@@ -7,6 +7,7 @@ from anyjit.lib.operands import (
     FLOAT64,
     as_shape,
     axes_of,
+    everywhere,
     is_number,
     kind,
     normal_axis,
@@ -69,7 +70,7 @@ def _derivative(f, axis, spacing, edge_order):
         _even_slopes(out, values, spacing, edge_order)
         return result
     steps = np.diff(_inexact(spacing))
-    if np.all(steps == steps[0]):
+    if everywhere(steps == steps[0]):
         _even_slopes(out, values, steps[0], edge_order)
     else:
         _uneven_slopes(out, values, _slicer(on_axis(steps, axis, f.ndim), axis), edge_order)

@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.reductions import along, fold
-from anyjit.lib.operands import delivered, kind, operand
+from anyjit.lib.operands import anywhere, delivered, everywhere, kind, operand
 from anyjit.lib.table import override
 
 
@@ -53,11 +53,15 @@ _define_extreme(np.nanmax, np.max, np.fmax, "fmax")
 _define_extreme(np.nanmin, np.min, np.fmin, "fmin")
 
 
+def _has_only_nans(a, axis):
+    return everywhere(np.isnan(a)) if axis is None else anywhere(np.all(np.isnan(a), axis))
+
+
 def _define_position(function, plain, worst):
     @override(function)
     def position(a, axis=None, out=None, *, keepdims=False):
         a = np.asarray(a)
-        if kind(a) in "fc" and a.size > 0 and np.any(np.all(np.isnan(a), axis)):
+        if kind(a) in "fc" and a.size > 0 and _has_only_nans(a, axis):
             raise ValueError("All-NaN slice encountered")
         return plain(_without_nans(a, worst), axis, out, keepdims=keepdims)
 

@@ -15,6 +15,7 @@ from anyjit.lib.operands import (
     axes_of,
     check_same_kind,
     delivered,
+    everywhere,
     is_array,
     kind,
     operand,
@@ -117,7 +118,7 @@ def _define_quantile(function, whole, skips_nans):
             check_same_kind(FLOAT64, out.dtype)
         if kind(a) == "c":
             raise TypeError("a must be an array of real numbers")
-        if not np.all((q >= 0) & (q <= 1)):
+        if not everywhere((q >= 0) & (q <= 1)):
             raise ValueError(
                 f"{'Quantiles' if whole == 1 else 'Percentiles'} must be in the range [0, {whole}]"
             )
@@ -146,7 +147,7 @@ def _starts_with_nans(a, axis):
     def first_part(axes):
         return a[tuple([slice(None) if each in axes else 0 for each in axes_of(a.ndim)])]
 
-    return with_axes(axis, a.ndim, lambda axes: np.all(np.isnan(first_part(axes))))
+    return with_axes(axis, a.ndim, lambda axes: everywhere(np.isnan(first_part(axes))))
 
 
 def _reduced_extents(a, axis):

@@ -7,6 +7,7 @@ from anyjit.lib.arrays.reductions import mean_type
 from anyjit.lib.arrays.shaping import with_rank
 from anyjit.lib.operands import (
     FLOAT64,
+    anywhere,
     as_shape,
     axes_of,
     dtype_or,
@@ -51,7 +52,7 @@ def average(a, axis=None, weights=None, returned=False, *, keepdims=False):
         weights = _aligned_weights(np.asarray(weights), a, axis)
         dtype = p.result_type(mean_type(a, None), weights)
         scale = np.sum(weights, axis, dtype, keepdims=keepdims)
-        if np.any(scale == 0):
+        if anywhere(scale == 0):
             raise ZeroDivisionError("Weights sum to zero, can't be normalized")
         mean = np.sum(a.astype(dtype) * weights.astype(dtype), axis, keepdims=keepdims) / scale
     if not returned:

@@ -10,6 +10,7 @@ from anyjit.lib.operands import (
     FLOAT64,
     check_same_kind,
     delivered,
+    everywhere,
     highest,
     is_array,
     kind,
@@ -102,7 +103,7 @@ def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
 
 @override(np.allclose)
 def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
-    return bool(np.all(isclose(a, b, rtol, atol, equal_nan)))
+    return everywhere(isclose(a, b, rtol, atol, equal_nan))
 
 
 @override(np.array_equal)
@@ -110,7 +111,7 @@ def array_equal(a1, a2, equal_nan=False):
     a, b = np.asarray(a1), np.asarray(a2)
     if a.shape != b.shape:
         return False
-    return bool(np.all((a == b) | (np.isnan(a) & np.isnan(b) & bool(equal_nan))))
+    return everywhere((a == b) | (np.isnan(a) & np.isnan(b) & bool(equal_nan)))
 
 
 @override(np.nan_to_num)

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import is_number
+from anyjit.lib.operands import anywhere, is_number
 from anyjit.lib.python.containers import MOST_ITEMS, new_list, position_in
 from anyjit.lib.table import override
 
@@ -189,7 +189,7 @@ def sort(items, *, reverse=False):
     if not _holds_reals(items):
         p.refuse("only a list of real numbers can be sorted", "sort an array of keys with np.argsort")
     count, storage, sample = p.flat_list_parts(as_flat_list(items, _sample(items)))
-    if np.isnan(storage[:count]).any():
+    if anywhere(np.isnan(storage[:count])):
         raise ValueError("compiled code cannot sort a list that holds NaN; use np.sort")
     ordered = np.sort(storage[:count][::-1])[::-1].copy() if reverse else np.sort(storage[:count])
     return p.make_flat_list(count, ordered, sample), None

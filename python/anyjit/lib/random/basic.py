@@ -8,7 +8,9 @@ from anyjit.lib.operands import (
     FLOAT64,
     INT64,
     UINT64,
+    anywhere,
     counted,
+    everywhere,
     highest,
     is_array,
     is_number,
@@ -22,8 +24,8 @@ from anyjit.lib.random.streams import (
     in_runtime,
     next_bounded,
     next_double,
-    next_normal,
     sample,
+    sample_normal,
 )
 from anyjit.lib.table import override
 
@@ -52,25 +54,25 @@ def rand(*shape):
 @override(np.random.uniform)
 def uniform(low=0.0, high=1.0, size=None):
     width = np.subtract(high, low, dtype=np.float64)
-    if not np.all(np.isfinite(width)):
+    if not everywhere(np.isfinite(width)):
         raise OverflowError("Range exceeds valid bounds")
     return sample(lambda low, width: low + width * next_double(), size, low, width)
 
 
 @override(np.random.standard_normal)
 def standard_normal(size=None):
-    return sample(next_normal, size)
+    return sample_normal(lambda normal: normal, size)
 
 
 @override(np.random.randn)
 def randn(*shape):
-    return sample(next_normal, shape or None)
+    return standard_normal(shape or None)
 
 
 @override(np.random.normal)
 def normal(loc=0.0, scale=1.0, size=None):
     check_not_negative(scale, "scale")
-    return sample(lambda loc, scale: loc + scale * next_normal(), size, loc, scale)
+    return sample_normal(lambda normal, loc, scale: loc + scale * normal, size, loc, scale)
 
 
 @override(np.random.randint)
@@ -131,7 +133,7 @@ def _checked_weights(weights, count):
     total = np.sum(weights)
     if np.isnan(total):
         raise ValueError("probabilities contain NaN")
-    if np.any(weights < 0):
+    if anywhere(weights < 0):
         raise ValueError("probabilities are not non-negative")
     if abs(total - 1) > (2**-11.5 if given.dtype == FLOAT32 else 2.0**-26):
         raise ValueError("probabilities do not sum to 1")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, new_shape
+from anyjit.lib.operands import FLOAT64, INT64, anywhere, everywhere, new_shape
 from anyjit.lib.random.distributions import next_binomial, next_exponential, next_gamma, next_poisson
 from anyjit.lib.random.streams import (
     check_chance,
@@ -55,11 +55,11 @@ def triangular(left, mode, right, size=None):
             return left + np.sqrt(drawn * ((mode - left) * base))
         return right - np.sqrt((1 - drawn) * ((right - mode) * base))
 
-    if np.any(np.greater(left, mode)):
+    if anywhere(np.greater(left, mode)):
         raise ValueError("left > mode")
-    if np.any(np.greater(mode, right)):
+    if anywhere(np.greater(mode, right)):
         raise ValueError("mode > right")
-    if np.any(np.equal(left, right)):
+    if anywhere(np.equal(left, right)):
         raise ValueError("left == right")
     return sample(draw, size, left, mode, right)
 
@@ -136,7 +136,7 @@ def multinomial(n, pvals, size=None):
         counts[-1:] = left
 
     chances = np.asarray(pvals, FLOAT64)
-    if not np.all((chances >= 0) & (chances <= 1)):
+    if not everywhere((chances >= 0) & (chances <= 1)):
         raise ValueError("pvals < 0, pvals > 1 or pvals contains NaNs")
     if np.sum(chances[:-1]) > 1 + 1e-12:
         raise ValueError("sum(pvals[:-1]) > 1.0")

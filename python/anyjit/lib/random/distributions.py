@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, is_number, kind
+from anyjit.lib.operands import FLOAT64, INT64, everywhere, is_number, kind
 from anyjit.lib.random.streams import (
     LARGEST_POISSON_MEAN,
     check_not_negative,
@@ -14,6 +14,7 @@ from anyjit.lib.random.streams import (
     next_normal,
     power,
     sample,
+    sample_normal,
 )
 from anyjit.lib.scalars.math import log_gamma
 from anyjit.lib.table import override
@@ -188,7 +189,7 @@ def exponential(scale=1.0, size=None):
 @override(np.random.lognormal)
 def lognormal(mean=0.0, sigma=1.0, size=None):
     check_not_negative(sigma, "sigma")
-    return sample(lambda mean, sigma: exp(mean + sigma * next_normal()), size, mean, sigma)
+    return sample_normal(lambda normal, mean, sigma: exp(mean + sigma * normal), size, mean, sigma)
 
 
 @override(np.random.standard_gamma)
@@ -269,9 +270,9 @@ def logistic(loc=0.0, scale=1.0, size=None):
 @override(np.random.poisson)
 def poisson(lam=1.0, size=None):
     means = np.asarray(lam, FLOAT64)
-    if not is_number(lam) and not np.all(means <= LARGEST_POISSON_MEAN):
+    if not is_number(lam) and not everywhere(means <= LARGEST_POISSON_MEAN):
         raise ValueError("lam value too large")
-    if not np.all(means >= 0):
+    if not everywhere(means >= 0):
         raise ValueError("lam < 0 or lam is NaN" if is_number(lam) else "lam < 0 or lam contains NaNs")
     if is_number(lam) and lam > LARGEST_POISSON_MEAN:
         raise ValueError("lam value too large")
@@ -286,7 +287,7 @@ def binomial(n, p, size=None):
 def _binomial(trials, chance, size):
     if kind(np.asarray(trials)) not in "biu":
         p.refuse("binomial takes a whole number of trials", "convert it with int() or astype")
-    if not np.all((np.asarray(chance) >= 0) & (np.asarray(chance) <= 1)):
+    if not everywhere((np.asarray(chance) >= 0) & (np.asarray(chance) <= 1)):
         state = "is NaN" if is_number(trials) and is_number(chance) else "contains NaNs"
         raise ValueError(f"p < 0, p > 1 or p {state}")
     check_not_negative(trials, "n")

@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, UINT64, is_array, is_number, new_shape
+from anyjit.lib.operands import FLOAT64, INT64, UINT64, anywhere, everywhere, is_array, is_number, new_shape
 from anyjit.lib.random.streams import (
     LARGEST_POISSON_MEAN,
     check_chance,
@@ -62,7 +62,7 @@ class Generator:
 
     def uniform(self, low=0.0, high=1.0, size=None):
         width = np.subtract(high, low, dtype=np.float64)
-        if not np.all(np.isfinite(width)):
+        if not everywhere(np.isfinite(width)):
             raise OverflowError("high - low range exceeds valid bounds")
         check_not_negative(width, "high - low")
         return self._sample("uniform", size, low, width)
@@ -128,9 +128,9 @@ class Generator:
         return self._sample("weibull", size, a)
 
     def poisson(self, lam=1.0, size=None):
-        if not np.all(np.greater_equal(lam, 0)):
+        if not everywhere(np.greater_equal(lam, 0)):
             raise ValueError("lam < 0 or lam is NaN")
-        if np.any(np.greater(lam, LARGEST_POISSON_MEAN)):
+        if anywhere(np.greater(lam, LARGEST_POISSON_MEAN)):
             raise ValueError("lam value too large")
         return self._sample("poisson", size, lam, dtype=INT64)
 

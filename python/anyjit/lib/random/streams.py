@@ -11,14 +11,18 @@ from anyjit.lib.operands import (
     INT64,
     UINT32,
     UINT64,
+    anywhere,
+    check_size,
+    everywhere,
     is_array,
     new_shape,
     operand,
     real_only,
     shape_of,
+    size_of,
 )
 from anyjit.lib.random.philox import philox
-from anyjit.lib.traversal import in_c_order
+from anyjit.lib.traversal import flat_index, in_c_order
 
 EXACT_ARITHMETIC = True
 
@@ -36,7 +40,7 @@ def in_runtime(stream):
 
 
 def next_words(count, stream=0):
-    """One or two words of 32 bits, as uint64. In a region, they are one draw."""
+    """Up to four words of 32 bits, as uint64. In a region, they are one draw."""
     if not p.in_region():
         return tuple([p.cast(p.service("random_bits", in_runtime(stream)), UINT64) for _ in range(count)])
     key, iteration, draw = p.draw(in_runtime(stream))
@@ -45,9 +49,12 @@ def next_words(count, stream=0):
     )
 
 
-def next_double(stream=0):
-    high, low = next_words(2, stream)
+def _as_double(high, low):
     return p.cast(p.cast((high >> 5 << 26) | (low >> 6), INT64), FLOAT64) / _DOUBLE_STEPS
+
+
+def next_double(stream=0):
+    return _as_double(*next_words(2, stream))
 
 
 def next_bounded(most):
@@ -99,53 +106,123 @@ def swap_spare(value, stream=0):
 
 
 def next_normal():
-    """Marsaglia's polar method. The serial stream keeps its second variate for the next draw."""
-    if not p.in_region():
-        spare = swap_spare(np.nan)
-        if spare == spare:
-            return spare
+    """Marsaglia's polar method, which keeps its second variate for the next draw.
+
+    A region has the Box-Muller transform, which takes one draw and has no branch.
+    """
+    if p.in_region():
+        words = next_words(4)
+        return np.sqrt(-2.0 * np.log(1.0 - _as_double(*words[:2]))) * np.cos(
+            2 * np.pi * _as_double(*words[2:])
+        )
+    spare = swap_spare(np.nan)
+    if spare == spare:
+        return spare
     while True:
-        x, y = 2.0 * next_double() - 1.0, 2.0 * next_double() - 1.0
-        square = x * x + y * y
+        x, y, square = _next_point()
         if 0.0 < square < 1.0:
             break
-    factor = np.sqrt(-2.0 * log(square) / square)
-    if not p.in_region():
-        swap_spare(factor * x)
+    factor = _polar_factor(square)
+    swap_spare(factor * x)
     return factor * y
 
 
-def sample(draw, size, *parameters, dtype=FLOAT64):
-    """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
+def _next_point():
+    x, y = 2.0 * next_double() - 1.0, 2.0 * next_double() - 1.0
+    return x, y, x * x + y * y
+
+
+def _polar_factor(square):
+    return np.sqrt(-2.0 * log(square) / square)
+
+
+def _as_parameters(parameters):
     parameters = [operand(each) for each in parameters]
     real_only(FLOAT64, *parameters)
+    return parameters
 
-    def draw_for(index):
-        return draw(*[p.cast(p.element(each, index), FLOAT64) for each in parameters])
 
-    if size is None and not any(is_array(each) for each in parameters):
-        return p.to_python(draw_for(()))
+def _values_at(parameters, index):
+    return [p.cast(p.element(each, index), FLOAT64) for each in parameters]
+
+
+def _is_single(size, parameters):
+    return size is None and not any(is_array(each) for each in parameters)
+
+
+def _shape_for(size, parameters):
     shapes = [shape_of(each) for each in parameters]
     shape = p.broadcast_shapes(*shapes) if size is None else new_shape(size)
     if p.broadcast_shapes(shape, *shapes) != shape:
         raise ValueError(f"Output size {shape} is not compatible with broadcast dimensions of inputs")
-    result = p.alloc(shape, dtype)
-    in_c_order(shape, lambda index: p.write(result, index, draw_for(index)))
+    return shape
+
+
+def sample(draw, size, *parameters, dtype=FLOAT64):
+    """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
+    parameters = _as_parameters(parameters)
+    if _is_single(size, parameters):
+        return p.to_python(draw(*_values_at(parameters, ())))
+    result = p.alloc(_shape_for(size, parameters), dtype)
+    in_c_order(result.shape, lambda index: p.write(result, index, draw(*_values_at(parameters, index))))
     return result
+
+
+def _next_points(count):
+    """The spare variate, if any, and then the points for the rest of so many. It says where those start."""
+    parts = p.alloc((count + 1,), FLOAT64)
+    spare = swap_spare(np.nan) if count > 0 else np.float64(np.nan)
+    p.write(parts, (0,), spare)
+    first = filled = int(spare == spare)
+    while filled < count:
+        x, y, square = _next_point()
+        p.write(parts, (filled,), y)
+        p.write(parts, (filled + 1,), x)
+        filled += 2 * int((square > 0.0) & (square < 1.0))
+    return parts, first
+
+
+def sample_normal(transform, size, *parameters):
+    """`sample`, where each element is `transform(next_normal(), *parameters)`.
+
+    For an array all the points are drawn first, so that rejections need no branch and logarithms overlap.
+    """
+    parameters = _as_parameters(parameters)
+    if p.in_region() or _is_single(size, parameters):
+        return sample(lambda *values: transform(next_normal(), *values), size, *parameters)
+    shape = _shape_for(size, parameters)
+    check_size(shape, FLOAT64)
+    count = size_of(shape)
+    parts, first = _next_points(count)
+
+    def finish(index):
+        at = flat_index(index, shape)
+        normal = p.read(parts, (at,))
+        if (at & 1) == first:
+            x = p.read(parts, (at + 1,))
+            factor = _polar_factor(x * x + normal * normal)
+            normal *= factor
+            p.write(parts, (at + 1,), factor * x)
+        p.write(parts, (at,), transform(normal, *_values_at(parameters, index)))
+
+    in_c_order(shape, finish)
+    if (count & 1) != first:
+        swap_spare(p.read(parts, (count,)))
+    return p.restride(parts, 0, shape, None, FLOAT64)
 
 
 def check_not_negative(values, name):
     """NaN passes, and -0.0 does not."""
     values = np.asarray(values, FLOAT64)
-    if np.any(np.signbit(values) & ~np.isnan(values)):
+    if anywhere(np.signbit(values) & ~np.isnan(values)):
         raise ValueError(f"{name} < 0")
 
 
 def check_positive(values, name):
-    if np.any(np.asarray(values) <= 0):
+    if anywhere(np.asarray(values) <= 0):
         raise ValueError(f"{name} <= 0")
 
 
 def check_chance(chance):
-    if not np.all((np.asarray(chance) > 0) & (np.asarray(chance) <= 1)):
+    if not everywhere((np.asarray(chance) > 0) & (np.asarray(chance) <= 1)):
         raise ValueError("p <= 0, p > 1 or p contains NaNs")
