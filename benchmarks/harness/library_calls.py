@@ -123,6 +123,7 @@ REDUCTIONS = (
     lambda x: np.ptp(x),
     lambda mask: mask.any(),
     lambda mask: mask.all(),
+    lambda marks: marks.any(),
     lambda falses: falses.any(),
     lambda trues: trues.all(),
     lambda x: (x > 2).any(),

@@ -30,6 +30,9 @@ from anyjit.lib.table import override
 from anyjit.lib.traversal import flat_index
 
 _FEW_TERMS = 16
+# The first block of `any` and `all` is three units long, and the last ends at 2**61.
+_UNIT = 2048
+_MOST_BLOCKS = 25
 
 
 def along(a, axis, keepdims, out, reduce_part, keeps_order=True):
@@ -269,13 +272,42 @@ _define_position((np.argmax, np.ndarray.argmax), "argmax", lowest, np.greater, n
 _define_position((np.argmin, np.ndarray.argmin), "argmin", highest, np.less, np.less_equal)
 
 
-@override(np.any, np.ndarray.any)
-def is_any(a, axis=None, out=None, keepdims=False, *, where=True):
-    a = masked(np.asarray(a), where, False)
-    return along(a, axis, keepdims, out, lambda shape, element: fold(shape, element, p.cast(0, BOOL), plus))
+def _holds_anywhere(shape, holds):
+    return fold(shape, holds, p.cast(0, BOOL), plus)
 
 
-@override(np.all, np.ndarray.all)
-def are_all(a, axis=None, out=None, keepdims=False, *, where=True):
-    a = masked(np.asarray(a), where, True)
-    return along(a, axis, keepdims, out, lambda shape, element: fold(shape, element, p.cast(1, BOOL), times))
+def _holds_early(length, holds):
+    """Tests a vector in blocks that grow fourfold, up to the first with a hit. Each may be a region."""
+    for block in range(_MOST_BLOCKS):
+        # Fusion must see that the index follows the loop, so `start` is no carried value.
+        start = p.binary("shl", _UNIT, 2 * block) - _UNIT
+        count = min(3 * (start + _UNIT), length - start)
+        if _holds_anywhere((count,), lambda at, start=start: holds((start + at[0],))):
+            return p.cast(1, BOOL)
+        if start + count == length:
+            break
+    return p.cast(0, BOOL)
+
+
+def _define_test(functions, deciding):
+    """One element whose truth is `deciding` makes that the answer."""
+
+    @override(*functions)
+    def test(a, axis=None, out=None, keepdims=False, *, where=True):
+        a = masked(np.asarray(a), where, not deciding)
+        # A device would wait for each block, and blocks of a matrix would keep its axes from being merged.
+        stops_early = a.ndim == 1 and not (p.is_constant(a.size) or p.offloads() or p.in_region())
+
+        def part(shape, element):
+            def decides(at):
+                return p.cast(element(at), BOOL) if deciding else ~p.cast(element(at), BOOL)
+
+            is_early = stops_early and len(shape) == 1
+            found = _holds_early(shape[0], decides) if is_early else _holds_anywhere(shape, decides)
+            return found if deciding else ~found
+
+        return along(a, axis, keepdims, out, part)
+
+
+_define_test((np.any, np.ndarray.any), True)
+_define_test((np.all, np.ndarray.all), False)
