@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import dense_copy
-from anyjit.lib.arrays.searching import searchsorted
+from anyjit.lib.arrays.membership import by_searching
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.sorting_lines import in_order, order_of_lines, sorted_lines
 from anyjit.lib.operands import INT64
@@ -37,18 +37,6 @@ def unique(ar, return_index=False, return_inverse=False, return_counts=False, *,
     return results if len(results) > 1 else results[0]
 
 
-@override(np.isin)
-def isin(element, test_elements, assume_unique=False, invert=False):
-    a, candidates = np.asarray(element), sorted_lines(as_vector(test_elements))
-    places = np.asarray(searchsorted(candidates, a))
-
-    def is_found(at):
-        place = p.read(places, at)
-        return (place < len(candidates) and p.read(candidates, (place,)) == p.read(a, at)) != bool(invert)
-
-    return p.generate(a.shape, is_found)
-
-
 def _merged(first, second, assume_unique):
     parts = [np.ravel(each) if assume_unique else np.unique(each) for each in (first, second)]
     return np.sort(np.concatenate(parts))
@@ -76,5 +64,9 @@ def setxor1d(ar1, ar2, assume_unique=False):
 
 @override(np.setdiff1d)
 def setdiff1d(ar1, ar2, assume_unique=False):
-    own = np.ravel(ar1) if assume_unique else np.unique(ar1)
-    return own[np.isin(own, ar2, invert=True)]
+    if assume_unique:
+        own = np.ravel(ar1)
+        return own[np.isin(own, ar2, invert=True)]
+    # Searches for values that are in order stay in the cache, where a large hash table would not.
+    own = np.unique(ar1)
+    return own[~p.generate(own.shape, by_searching(own, as_vector(ar2)))]
