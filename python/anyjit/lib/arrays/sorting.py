@@ -8,10 +8,12 @@ from anyjit.lib.arrays.shaping import along_axis, as_vector
 from anyjit.lib.arrays.sorting_lines import (
     order_of_lines,
     partitioned_lines,
+    precedes,
     sorted_lines,
 )
-from anyjit.lib.operands import INT64, axes_of, check_not_boolean, kind, with_axis
+from anyjit.lib.operands import INT64, axes_of, check_not_boolean, from_start, kind, with_axis
 from anyjit.lib.table import override
+from anyjit.lib.traversal import in_c_order
 
 
 def _check_kind(algorithm, stable):
@@ -90,7 +92,35 @@ def partition_in_place(a, kth, axis=-1, kind="introselect"):
     a[...] = partition(a, kth, p.index(axis), kind)
 
 
+def _order_around(lines, places):
+    """Selects the element for one place, and deals out the positions of the lesser and the greater."""
+    parted, length = partitioned_lines(lines, places, False), lines.shape[-1]
+    order, ties = p.alloc(lines.shape, INT64), p.alloc((length,), INT64)
+
+    def deal(line):
+        pivot = p.read(parted, line + (from_start(p.read(places, (0,)), length),))
+        front, back, tied = 0, length - 1, 0
+        for at in range(length):
+            # Storing in all three places, to be overwritten in two, needs no branch.
+            p.write(order, line + (front,), at)
+            p.write(order, line + (back,), at)
+            p.write(ties, (tied,), at)
+            value = p.read(lines, line + (at,))
+            is_lesser, is_greater = int(precedes(value, pivot)), int(precedes(pivot, value))
+            front, back, tied = front + is_lesser, back - is_greater, tied + 1 - is_lesser - is_greater
+        for at in range(tied):
+            p.write(order, line + (front + at,), p.read(ties, (at,)))
+
+    if length > 0:
+        in_c_order(lines.shape[:-1], deal)
+    return order
+
+
 @override(np.argpartition, np.ndarray.argpartition)
 def argpartition(a, kth, axis=-1, kind="introselect"):
-    _places(kth, np.asarray(a), axis, kind)
-    return argsort(a, axis)
+    a = np.asarray(a)
+    places = _places(kth, a, axis, kind)
+    if np.ndim(kth) > 0 or a.dtype.kind == "c" or p.offloads() or p.in_kernel():
+        return argsort(a, axis)
+    check_not_boolean(axis)
+    return _by_lines(a, axis, lambda lines: _order_around(lines, places), keeps_order=False)
