@@ -7,7 +7,7 @@ from anyjit.lib.arrays.elementwise import map_elements
 from anyjit.lib.arrays.ordering import reordered
 from anyjit.lib.arrays.reductions import add_up
 from anyjit.lib.arrays.searching import count_leading
-from anyjit.lib.arrays.shaping import sliced, with_rank
+from anyjit.lib.arrays.shaping import as_vector, sliced, with_rank
 from anyjit.lib.operands import (
     COMPLEX128,
     FLOAT64,
@@ -20,6 +20,12 @@ from anyjit.lib.operands import (
     with_axis,
 )
 from anyjit.lib.table import override
+
+# `interp` takes its points in blocks, and first searches this many intervals from the last point's.
+_BLOCK = 1024
+_NEAR = 8
+# A sum of no more terms than this is too short for vectors of its own.
+_FEW_TAPS = 16
 
 
 @override(np.diff)
@@ -74,20 +80,47 @@ def interp(x, xp, fp, left=None, right=None):
     def height(at):
         return p.cast(p.read(fp, (at,)), dtype)
 
-    def value(point):
+    def value(point, find):
         point = p.cast(point, FLOAT64)
         if point < knot(0):
-            return height(0) if left is None else p.cast(left, dtype)
+            return height(0) if left is None else p.cast(left, dtype), 0
         if point > knot(last):
-            return height(last) if right is None else p.cast(right, dtype)
+            return height(last) if right is None else p.cast(right, dtype), last
         if np.isnan(point) & (last > 0):
-            return p.cast(point, dtype)
-        at = count_leading(last, lambda at: knot(at + 1) <= point)
+            return p.cast(point, dtype), 0
+        at = find(point)
         if (at == last) | (knot(at) == point):
-            return height(at)
-        return _on_line(point, knot(at), knot(at + 1), height(at), height(at + 1))
+            return height(at), at
+        return _on_line(point, knot(at), knot(at + 1), height(at), height(at + 1)), at
 
-    return reordered(map_elements(value, x), None)
+    def search(point, first=0, length=last):
+        return first + count_leading(length, lambda at: knot(first + at + 1) <= point)
+
+    def search_from(guess, point):
+        def is_within(length):
+            # One branch for both ends, since each alone is a toss-up for points in no order.
+            return int(knot(guess) <= point) + int(point < knot(min(guess + length, last))) == 2
+
+        if is_within(1):
+            return guess
+        is_near = is_within(_NEAR)
+        return search(point, guess if is_near else 0, min(_NEAR - 1, last - guess) if is_near else last)
+
+    if not is_array(x) or p.offloads() or p.in_region():
+        return reordered(map_elements(lambda point: value(point, search)[0], x), None)
+    points, result = as_vector(x), p.alloc((x.size,), dtype)
+
+    def run(block):
+        # Points usually rise, so each is first looked for where the last one was.
+        start, guess = block[0] * _BLOCK, 0
+        for at in range(min(_BLOCK, len(points) - start)):
+            found, guess = value(
+                p.read(points, (start + at,)), lambda point, guess=guess: search_from(guess, point)
+            )
+            p.write(result, (start + at,), found)
+
+    p.each((p.binary("div", len(points) + _BLOCK - 1, _BLOCK),), run)
+    return p.restride(result, 0, x.shape, None, dtype)
 
 
 def _convolved(a, v, mode, centres_late):
@@ -108,7 +141,23 @@ def _convolved(a, v, mode, centres_late):
 
         return add_up((min(place + 1, len(a)) - first,), term, dtype)
 
-    return p.generate((length,), element)
+    def element_by_taps(at):
+        """Every element has as many terms, so neighbours can share a vector."""
+
+        def term(k):
+            place = at[0] + start - k[0]
+            x = p.read(a, (max(min(place, len(a) - 1), 0),))
+            return p.select(
+                (place >= 0) & (place < len(a)),
+                p.cast(x, dtype) * p.cast(p.read(v, k), dtype),
+                p.cast(0, dtype),
+            )
+
+        return add_up(v.shape, term, dtype)
+
+    if p.offloads() or p.in_region() or len(v) > _FEW_TAPS:
+        return p.generate((length,), element)
+    return p.generate((length,), element_by_taps)
 
 
 def _signal(a, name):
