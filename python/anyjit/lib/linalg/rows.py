@@ -132,18 +132,36 @@ def reflect(x, reflector, weight, start):
     subtract_multiple(x, factor, reflector, start + 1)
 
 
+def _each_row(count, step):
+    """Independent steps, which are shared among the host's threads and never go to a device."""
+    if p.may_thread() and not p.offloads():
+        p.each((count,), lambda at: step(at[0]))
+    else:
+        for at in range(count):
+            step(at)
+
+
 def triangulate(columns):
     """Householder's QR in place, where each row holds a column. It returns the reflectors' weights."""
     weights = p.alloc((min(columns.shape),), columns.dtype)
+
+    def reflect_later(step):
+        weight = conjugated(weights[step])
+        _each_row(
+            len(columns) - step - 1, lambda at: reflect(columns[step + 1 + at], columns[step], weight, step)
+        )
+
     for step in range(len(weights)):
         weights[step] = make_reflector(columns[step], step)
-        for later in range(step + 1, len(columns)):
-            reflect(columns[later], columns[step], conjugated(weights[step]), step)
+        reflect_later(step)
     return weights
 
 
 def apply_reflectors(basis, reflectors, weights, shift=0):
     """Turns rows of the identity into the columns of the reflectors' product."""
-    for row in range(len(basis)):
+
+    def turn(row):
         for step in range(min(row + 1 - shift, len(weights)) - 1, -1, -1):
             reflect(basis[row], reflectors[step], weights[step], step + shift)
+
+    _each_row(len(basis), turn)
