@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from anyjit import njit
+from harness import library
 from harness.checking import agrees
 from harness.scaling import first_call
 from harness.shapes import SHAPES
@@ -29,6 +30,14 @@ def test_loop_ports_match_their_sources(name):
 @pytest.mark.parametrize("name", SHAPES)
 def test_each_shape_of_source_compiles_and_is_right(name):
     assert first_call(name, 10).keys() == {"seconds", "bytes"}
+
+
+def test_the_library_part_measures_the_calls_that_are_named():
+    names = library.calls_named(["NP.ISIN(x, y", "random() in a prange"])
+    assert names == ["np.isin(x, y)", "np.random.random() in a prange"]
+    for name in names:
+        figures = library.measure(name, {"small": library.samples(100, 10)}, is_tiny=True)
+        assert figures["small"].keys() == {"anyjit", "numpy"}
 
 
 @pytest.mark.parametrize(
