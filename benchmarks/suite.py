@@ -10,7 +10,7 @@
 allocates, unless NumPy would need over a second for that. "tiny" is for tests.
 """
 
-import importlib
+import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +18,18 @@ from typing import Any
 import numpy as np
 from programs import PROGRAMS
 from science import SCIENCE, algebra, basics, learning
+from science.held_out import (
+    epidemiology,
+    finance,
+    genetics,
+    hydrology,
+    ocean,
+    optics,
+    quantum,
+    recommending,
+    seismology,
+    solids,
+)
 
 Function = Callable[..., Any]
 SIZES = ("small", "large")
@@ -43,12 +55,13 @@ class Benchmark:
 
 def port_of(function: Function, package: str) -> Function | None:
     """The function of the same name, in the package's module of the same name."""
-    module = importlib.import_module(function.__module__.replace("science", package))
-    return getattr(module, function.__name__, None)
+    module = function.__module__.replace("science", package)
+    if importlib.util.find_spec(module) is None:
+        return None
+    return getattr(importlib.import_module(module), function.__name__, None)
 
 
-def benchmark(name: str, make: Function, *extents: tuple[Any, ...]) -> Benchmark:
-    function = SCIENCE[name].function
+def benchmark(name: str, function: Function, make: Function, *extents: tuple[Any, ...]) -> Benchmark:
     return Benchmark(name, function, port_of(function, "loops"), make, dict(zip(("tiny", *SIZES), extents)))
 
 
@@ -138,7 +151,28 @@ _ROWS: list[tuple[Any, ...]] = [
 ]
 # fmt: on
 
-SUITE = {row[0]: benchmark(*row) for row in _ROWS}
+SUITE = {name: benchmark(name, SCIENCE[name].function, *rest) for name, *rest in _ROWS}
+
+# These rows have the function after the name.
+# fmt: off
+_HELD_OUT_ROWS: list[tuple[Any, ...]] = [
+    ("ocean model", ocean.ocean_model, ocean.basin, (5, 11, 14, 3), (10, 32, 40, 5), (20, 105, 140, 1)),
+    ("seismic migration", seismology.kirchhoff_migration, seismology.survey,
+        (60, 40, 5), (400, 250, 60), (3000, 1000, 12)),
+    ("binomial lattice", finance.binomial_lattice, finance.book, (37, 9), (250, 100), (60_000, 28)),
+    ("epidemic", epidemiology.epidemic, epidemiology.country, (21, 12), (800, 30), (50_000, 4)),
+    ("association scan", genetics.association_scan, genetics.cohort, (40, 90), (800, 500), (6000, 2000)),
+    ("finite elements", solids.elastic_body, solids.twisted_block, (2, 3), (7, 8), (29, 1)),
+    ("lens rays", optics.trace_lens, optics.triplet, (300,), (12_000,), (270_000,)),
+    ("drainage", hydrology.drainage, hydrology.hills, (19,), (150,), (900,)),
+    ("quantum circuit", quantum.run_circuit, quantum.random_circuit, (6, 30), (14, 90), (20, 21)),
+    ("recommender", recommending.alternating_least_squares, recommending.reviews,
+        (20, 12, 150, 2), (300, 150, 15_000, 3), (2000, 800, 250_000, 1)),
+]
+# fmt: on
+
+# anyjit was not tuned on these. A program that guides a change to the compiler belongs in `SUITE`.
+HELD_OUT = {row[0]: benchmark(*row) for row in _HELD_OUT_ROWS}
 
 # These were written as loops in the first place, and have one size.
 LOOP_PROGRAMS = {
@@ -146,4 +180,4 @@ LOOP_PROGRAMS = {
     for name, each in PROGRAMS.items()
 }
 
-EVERY_PROGRAM = SUITE | LOOP_PROGRAMS
+EVERY_PROGRAM = SUITE | HELD_OUT | LOOP_PROGRAMS

@@ -7,23 +7,36 @@ from harness import library
 from harness.checking import agrees
 from harness.scaling import first_call
 from harness.shapes import SHAPES
-from suite import SUITE
+from suite import EVERY_PROGRAM, HELD_OUT, SUITE
 
 # These do arithmetic on narrow integers, as code written for Numba does, and their values fit.
 NARROW = pytest.mark.filterwarnings("ignore::anyjit.NarrowingWarning")
+# Its tasks update disjoint pairs of amplitudes in place, which anyjit cannot prove.
+SERIAL = pytest.mark.filterwarnings("ignore::anyjit.ParallelWarning")
 MARKS = {
     "Ising model": NARROW,
     "sequence alignment": NARROW,
     "game of life": NARROW,
+    "quantum circuit": SERIAL,
 }
-PORTED = [pytest.param(name, marks=MARKS.get(name, ())) for name, each in SUITE.items() if each.loops]
+PORTED = [
+    pytest.param(name, marks=MARKS.get(name, ())) for name, each in (SUITE | HELD_OUT).items() if each.loops
+]
 
 
 @pytest.mark.parametrize("name", PORTED)
 def test_loop_ports_match_their_sources(name):
-    program = SUITE[name]
+    program = EVERY_PROGRAM[name]
     ours, theirs = program.arguments("tiny"), program.arguments("tiny")
     assert agrees(njit(program.loops, parallel=True)(*ours), program.function(*theirs))
+    assert agrees(ours, theirs)
+
+
+@pytest.mark.parametrize("name", HELD_OUT)
+def test_held_out_programs_run_unchanged(name):
+    program = HELD_OUT[name]
+    ours, theirs = program.arguments("tiny"), program.arguments("tiny")
+    assert agrees(njit(program.function, parallel=True)(*ours), program.function(*theirs))
     assert agrees(ours, theirs)
 
 

@@ -1,0 +1,1 @@
+"""Loop ports of `science.held_out`."""
