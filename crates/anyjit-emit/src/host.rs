@@ -13,6 +13,8 @@ mod containers;
 mod effects;
 mod stack;
 
+use std::cmp::Reverse;
+
 use anyjit_ir::{DType, Function, FunctionId, Module, Op, Role, Site, Stmt, Type, Value, Verified};
 
 use self::stack::Stack;
@@ -23,28 +25,55 @@ const ATTRIBUTES: &str =
     "attributes #0 = { nounwind \"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\" }\n";
 const LIKELY: &str = r#"!prof !{!"branch_weights", i32 100000, i32 1}"#;
 
-/// The LLVM text of the functions that are worth optimising, and of the rest. Either may be empty.
+/// Each module costs LLVM a fixed time, which fewer statements than this do not repay.
+const MIN_PART_SIZE: usize = 60;
+
+/// The LLVM text of some functions, which is compiled to an object of its own.
 #[derive(Debug)]
-pub struct HostModules {
-    pub hot: String,
-    pub cold: String,
+pub struct HostModule {
+    pub text: String,
+    /// Whether its functions are worth optimising.
+    pub is_hot: bool,
 }
 
-pub fn host_modules(module: Verified) -> HostModules {
+/// The hot functions in up to `parts` modules of about equal size, largest first, and then the cold ones in another.
+pub fn host_modules(module: Verified, parts: usize) -> Vec<HostModule> {
     let module = module.module();
-    let [hot, cold] = [false, true].map(|is_cold| {
+    let on_host: Vec<usize> =
+        (0..module.functions.len()).filter(|&id| !is_kernel(&module.functions[id])).collect();
+    let (cold, hot): (Vec<usize>, Vec<usize>) = on_host.iter().partition(|&&id| module.functions[id].is_cold);
+    let mut modules = Vec::new();
+    let hot_parts = balanced_parts(module, hot, parts).into_iter().map(|ids| (ids, true));
+    for (ids, is_hot) in hot_parts.chain([(cold, false)]).filter(|(ids, _)| !ids.is_empty()) {
         let mut shared = Shared::default();
         let mut text = String::new();
         let mut others = String::new();
-        for (id, function) in module.functions.iter().enumerate().filter(|(_, each)| !is_kernel(each)) {
-            match function.is_cold == is_cold {
-                true => text += &define(module, id, function, &mut shared),
-                false => others += &format!("declare hidden i32 @f{id}(...)\n"),
+        for &id in &on_host {
+            if ids.contains(&id) {
+                text += &define(module, id, &module.functions[id], &mut shared);
+            } else {
+                others += &format!("declare hidden i32 @f{id}(...)\n");
             }
         }
-        if text.is_empty() { text } else { shared.finish(text + &others + ATTRIBUTES) }
-    });
-    HostModules { hot, cold }
+        modules.push(HostModule { text: shared.finish(text + &others + ATTRIBUTES), is_hot });
+    }
+    modules
+}
+
+/// Gives each function, largest first, to the part that has the least so far.
+fn balanced_parts(module: &Module, ids: Vec<usize>, most: usize) -> Vec<Vec<usize>> {
+    let mut sized: Vec<(usize, usize)> =
+        ids.into_iter().map(|id| (module.functions[id].body.size(), id)).collect();
+    sized.sort_unstable_by_key(|&sized| Reverse(sized));
+    let total: usize = sized.iter().map(|(size, _)| size).sum();
+    let mut parts = vec![(0, Vec::new()); (total / MIN_PART_SIZE).clamp(1, most.max(1))];
+    for (size, id) in sized {
+        let (load, ids) = parts.iter_mut().min_by_key(|(load, _)| *load).expect("there is a part");
+        *load += size;
+        ids.push(id);
+    }
+    parts.sort_by_key(|&(load, _)| Reverse(load));
+    parts.into_iter().map(|(_, ids)| ids).collect()
 }
 
 struct Host<'m> {

@@ -12,7 +12,7 @@ mod opencl_c;
 
 use anyjit_ir::{Function, Role, Verified};
 
-pub use host::{HostModules, host_modules};
+pub use host::{HostModule, host_modules};
 
 /// The name of the function in each kernel's module.
 pub const KERNEL_NAME: &str = "anyjit_kernel";

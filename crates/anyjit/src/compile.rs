@@ -1,6 +1,5 @@
 //! The whole of a compile: lowering, emitting text, and having the toolchain make binaries of it.
 
-use anyjit_emit::HostModules;
 use anyjit_front::{Location, Locations, Refusal, Request, Specialised, World};
 use anyjit_ir::{Function, HostTraits, Module, Op};
 use serde::Serialize;
@@ -19,7 +18,10 @@ pub struct Job {
 pub trait Toolchain {
     /// The processor that it compiles for.
     fn host(&self) -> HostTraits;
-    fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String>;
+    /// How many modules it can compile at once.
+    fn threads(&self) -> usize;
+    /// An object for each text, which comes with whether to optimise it.
+    fn host_objects(&mut self, modules: Vec<(String, bool)>) -> Result<Vec<Vec<u8>>, String>;
     fn kernels(&mut self, target: &Target, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String>;
 }
 
@@ -47,10 +49,9 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         true => texts.into_iter().map(String::into_bytes).collect(),
         false => toolchain.kernels(&job.target, texts).map_err(Error::Toolchain)?,
     };
-    let HostModules { hot, cold } = lowered.host_llvm()?;
-    let texts = [(hot, true), (cold, false)].into_iter().filter(|(text, _)| !text.is_empty());
-    let objects = texts.map(|(text, optimises)| toolchain.host_object(&text, optimises));
-    let objects = objects.collect::<Result<_, _>>().map_err(Error::Toolchain)?;
+    let modules = lowered.host_llvm(toolchain.threads())?;
+    let modules = modules.into_iter().map(|module| (module.text, module.is_hot)).collect();
+    let objects = toolchain.host_objects(modules).map_err(Error::Toolchain)?;
 
     let Lowered { specialised, notices, locations, context } = lowered;
     let Specialised {

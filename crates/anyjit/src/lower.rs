@@ -1,6 +1,6 @@
 //! Source to loop IR: the front end and then the passes, again and again until no pass objects.
 
-use anyjit_emit::HostModules;
+use anyjit_emit::HostModule;
 use anyjit_front::{
     Form, Leak, Location, Locations, Placement, Refusal, Report, Request, Specialised, World, specialise,
 };
@@ -70,8 +70,9 @@ impl Lowered {
         verify(&self.specialised.module).map_err(|error| Error::Bug(error.to_string()))
     }
 
-    pub fn host_llvm(&self) -> Result<HostModules, Error> {
-        self.module().map(anyjit_emit::host_modules)
+    /// The hot code is cut into at most `parts` modules.
+    pub fn host_llvm(&self, parts: usize) -> Result<Vec<HostModule>, Error> {
+        Ok(anyjit_emit::host_modules(self.module()?, parts))
     }
 
     /// The text of each kernel, which is OpenCL C for that target and LLVM for the others.

@@ -3,10 +3,14 @@
 Run as a script, it is the helper process: it answers pickled requests on its standard streams.
 """
 
+import _thread
+import contextlib
+import ctypes
 import functools
 import os
 import pickle
 import sys
+from collections.abc import Callable
 from typing import Any
 
 _TRIPLES = {
@@ -27,7 +31,13 @@ def _binding() -> Any:
 
 
 @functools.cache
-def _host_machine(cpu: str, optimises: bool) -> Any:
+def _context(worker: int) -> Any:
+    """Neither a context nor a machine may serve two threads at once, so each worker has its own."""
+    return _binding().create_context()
+
+
+@functools.cache
+def _host_machine(cpu: str, optimises: bool, worker: int) -> Any:
     llvm, features = _binding(), ""
     if cpu == "native":
         cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
@@ -36,9 +46,9 @@ def _host_machine(cpu: str, optimises: bool) -> Any:
     return target.create_target_machine(cpu, features, level, reloc="pic", codemodel="small")
 
 
-def _parse_all(texts: list[str], machine: Any) -> Any:
+def _parse_all(texts: list[str], machine: Any, worker: int = 0) -> Any:
     layout = f'target datalayout = "{machine.target_data}"\n'
-    module, *others = (_binding().parse_assembly(layout + text) for text in texts)
+    module, *others = (_binding().parse_assembly(layout + text, _context(worker)) for text in texts)
     for other in others:
         module.link_in(other)
     module.verify()
@@ -48,7 +58,20 @@ def _parse_all(texts: list[str], machine: Any) -> Any:
 def _emit(machine: Any, module: Any, stage: str) -> Any:
     if stage == "llvm":
         return str(module)
-    return machine.emit_assembly(module) if stage == "asm" else machine.emit_object(module)
+    return machine.emit_assembly(module) if stage == "asm" else _emit_object(machine, module)
+
+
+def _emit_object(machine: Any, module: Any) -> bytes:
+    """`machine.emit_object`, without the one lock that llvmlite holds around every call of LLVM."""
+    ffi = _binding().ffi
+    with ffi.OutputString() as error:
+        buffer = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, True, error)
+        if not buffer:
+            raise RuntimeError(str(error))
+    try:
+        return ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))
+    finally:
+        ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
 
 
 @functools.cache
@@ -61,16 +84,69 @@ def _host_passes() -> Any:
     return passes
 
 
-def host_code(texts: list[str], cpu: str, optimises: bool, stage: str) -> Any:
+def host_code(texts: list[str], cpu: str, optimises: bool, stage: str, worker: int = 0) -> Any:
     """Loops are already vectorised and their loads hoisted, so LLVM's own pipeline would only cost time."""
-    llvm, machine = _binding(), _host_machine(cpu, optimises)
-    module = _parse_all([f'target triple = "{machine.triple}"\n{text}' for text in texts], machine)
+    llvm, machine = _binding(), _host_machine(cpu, optimises, worker)
+    module = _parse_all([f'target triple = "{machine.triple}"\n{text}' for text in texts], machine, worker)
     # These are closed here because a Ctrl-C that came while a finaliser freed them would be lost.
     if optimises:
         with llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
             _host_passes().run(module, builder)
     with module:
         return _emit(machine, module, stage)
+
+
+def host_objects(modules: list[tuple[str, bool]], cpu: str, threads: int) -> list[bytes]:
+    """An object for each text, which comes with whether to optimise it."""
+    objects = [b""] * len(modules)
+    waiting = iter(enumerate(modules))
+    errors: list[BaseException] = []
+
+    def work(worker: int) -> None:
+        try:
+            for at, (text, optimises) in waiting:
+                if not errors:
+                    objects[at] = host_code([text], cpu, optimises, "binary", worker)
+        except BaseException as error:
+            errors.append(error)
+
+    _binding()
+    _with_helpers(work, min(threads, len(modules)))
+    if errors:
+        raise errors[0]
+    return objects
+
+
+def _with_helpers(work: Callable[[int], None], count: int) -> None:
+    """Calls `work(0)` here, and `work(n)` on other threads. None outlives this, even after a Ctrl-C."""
+    is_open = True
+    busy = [_thread.allocate_lock() for _ in range(count)]
+
+    def help_out(worker: int) -> None:
+        with busy[worker]:
+            if is_open:
+                work(worker)
+
+    try:
+        # No thread starts once the interpreter is exiting, or past a limit on threads.
+        with contextlib.suppress(RuntimeError):
+            for worker in range(1, count):
+                _thread.start_new_thread(help_out, (worker,))
+        work(0)
+    finally:
+        is_open = False
+        _wait_for(busy)
+
+
+def _wait_for(locks: list[_thread.LockType]) -> None:
+    try:
+        for lock in locks:
+            with lock:
+                pass
+    except BaseException:
+        # A signal's exception waits too, or the next compile would share a context with this one.
+        _wait_for(locks)
+        raise
 
 
 def device_code(target: str, texts: list[str], stage: str) -> Any:

@@ -106,15 +106,16 @@ class Toolchain:
     def __init__(self, world: Any, cpu: str) -> None:
         self._world, self._cpu = world, cpu
 
-    def host_object(self, text: str, optimises: bool) -> bytes:
-        code: bytes = self.host_code([text], optimises, "binary")
-        return code
+    def host_objects(self, modules: list[tuple[str, bool]], threads: int) -> list[bytes]:
+        objects: list[bytes] = self._for_host("host_objects", modules, self._cpu, threads)
+        return objects
 
     def host_code(self, texts: list[str], optimises: bool, stage: str) -> Any:
+        return self._for_host("host_code", texts, self._cpu, optimises, stage)
+
+    def _for_host(self, name: str, *args: object) -> Any:
         try:
-            if self._world.has_externs:
-                return _in_helper("host_code", texts, self._cpu, optimises, stage)
-            return _llvm.host_code(texts, self._cpu, optimises, stage)
+            return _in_helper(name, *args) if self._world.has_externs else getattr(_llvm, name)(*args)
         except RuntimeError as error:
             raise self._blame(error, InternalError) from None
 

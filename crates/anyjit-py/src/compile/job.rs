@@ -133,8 +133,11 @@ impl Job {
                 passes.truncate(if pass == "specialise" { 0 } else { usize::MAX });
                 passes.push((pass.to_string(), module.to_string()));
             })?;
-            let host = lowered.host_llvm()?;
-            Ok((passes, [host.hot, host.cold], lowered.kernel_texts(&self.job.target)?))
+            let mut hot_and_cold = <[String; 2]>::default();
+            for module in lowered.host_llvm(1)? {
+                hot_and_cold[usize::from(!module.is_hot)] = module.text;
+            }
+            Ok((passes, hot_and_cold, lowered.kernel_texts(&self.job.target)?))
         })
     }
 

@@ -4,6 +4,9 @@ use anyjit::{Cpu, Target, Toolchain};
 use anyjit_ir::HostTraits;
 use pyo3::prelude::*;
 
+/// Each thread keeps a few megabytes of LLVM's, and more would only wait for the largest function.
+const MAX_THREADS: usize = 8;
+
 pub struct PyToolchain<'py> {
     pub toolchain: Bound<'py, PyAny>,
     pub cpu: Cpu,
@@ -16,11 +19,15 @@ impl Toolchain for PyToolchain<'_> {
         self.cpu.traits()
     }
 
-    fn host_object(&mut self, module: &str, optimises: bool) -> Result<Vec<u8>, String> {
+    fn threads(&self) -> usize {
+        anyjit_runtime::thread_count().min(MAX_THREADS)
+    }
+
+    fn host_objects(&mut self, modules: Vec<(String, bool)>) -> Result<Vec<Vec<u8>>, String> {
         let outcome = self
             .toolchain
-            .call_method1("host_object", (module, optimises))
-            .and_then(|object| object.extract());
+            .call_method1("host_objects", (modules, self.threads()))
+            .and_then(|objects| objects.extract());
         outcome.map_err(|error| self.error.insert(error).to_string())
     }
 
