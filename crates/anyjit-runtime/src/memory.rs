@@ -11,6 +11,8 @@ const HUGE: usize = 1 << 22;
 /// A process that cannot have this much more is about to fail anyway.
 const DOUBTFUL: usize = 1 << 26;
 const PAGE: usize = 4096;
+/// A header, and room to align it. Doing that by hand keeps small blocks on `malloc`'s fast path.
+const OVERHEAD: usize = 2 * size_of::<Header>();
 
 pub const HEADER_BYTES: usize = size_of::<Header>();
 
@@ -19,6 +21,8 @@ pub const HEADER_BYTES: usize = size_of::<Header>();
 struct Header {
     count: AtomicUsize,
     bytes: usize,
+    /// How many bytes of elements its block has room for.
+    capacity: usize,
     /// What `malloc` gave, or else `mmap`.
     block: *mut libc::c_void,
     is_mapped: bool,
@@ -32,6 +36,7 @@ impl Header {
         Self {
             count: AtomicUsize::new(1),
             bytes,
+            capacity: bytes,
             block,
             is_mapped: false,
             position: None,
@@ -132,7 +137,7 @@ unsafe fn free(buffer: Buffer) {
             Header { block, bytes, is_mapped: true, .. } => {
                 libc::munmap(block, bytes + size_of::<Header>());
             }
-            Header { block, bytes: bytes @ spare::LARGE.., .. } => spare::give(block, bytes),
+            Header { block, capacity: capacity @ spare::LARGE.., .. } => spare::give(block, capacity),
             Header { block, .. } => libc::free(block),
         }
     }
@@ -146,6 +151,7 @@ pub struct Heap {
 
 impl Heap {
     pub fn allocate(&mut self, bytes: usize) -> Option<Buffer> {
+        self.live.try_reserve(1).ok()?;
         new_block(bytes).map(|buffer| self.list(buffer))
     }
 
@@ -164,6 +170,7 @@ impl Heap {
 
     /// Like `allocate`, but if the system will not promise so much memory, it takes only the addresses.
     pub fn allocate_shadow(&mut self, bytes: usize) -> Option<Buffer> {
+        self.live.try_reserve(1).ok()?;
         new_block(bytes).or_else(|| unreserved_block(bytes)).map(|buffer| self.list(buffer))
     }
 
@@ -245,24 +252,36 @@ impl Drop for Heap {
 }
 
 fn new_block(bytes: usize) -> Option<Buffer> {
-    // Aligning by hand keeps small blocks on `malloc`'s fast path.
-    let size = bytes.checked_add(2 * size_of::<Header>())?;
-    let used = (bytes >= spare::LARGE).then(|| spare::take(bytes)).flatten();
-    // SAFETY: `malloc` takes any size.
-    let block = NonNull::new(used.unwrap_or_else(|| unsafe { libc::malloc(size) }))?.as_ptr();
+    let (block, capacity) = if bytes < spare::LARGE { fresh_block(bytes)? } else { large_block(bytes)? };
     let address = (block as usize).next_multiple_of(align_of::<Header>());
-    // SAFETY: the block has room for an aligned header and the elements, and the advice covers only it.
-    unsafe {
-        if bytes >= HUGE && used.is_none() {
-            libc::madvise(
-                address.next_multiple_of(PAGE) as *mut libc::c_void,
-                bytes - PAGE,
-                libc::MADV_HUGEPAGE,
-            );
-        }
-        (address as *mut Header).write(Header::new(block, bytes));
-    }
+    // SAFETY: the block has room for an aligned header and the elements.
+    unsafe { (address as *mut Header).write(Header { capacity, ..Header::new(block, bytes) }) };
     Some(Buffer(address))
+}
+
+/// A block and its capacity. It has room to spare, so that it can serve a somewhat larger array next.
+fn large_block(bytes: usize) -> Option<(*mut libc::c_void, usize)> {
+    let roomy = bytes.saturating_add(bytes / 8);
+    let Some((block, capacity)) = spare::take(bytes) else {
+        return fresh_block(roomy).or_else(|| fresh_block(bytes));
+    };
+    if capacity - bytes <= bytes / 4 {
+        return Some((block, capacity));
+    }
+    // SAFETY: the block came from `malloc`, and stays as it is if this fails.
+    let shorter = unsafe { libc::realloc(block, roomy + OVERHEAD) };
+    Some(if shorter.is_null() { (block, capacity) } else { (shorter, roomy) })
+}
+
+fn fresh_block(capacity: usize) -> Option<(*mut libc::c_void, usize)> {
+    // SAFETY: `malloc` takes any size.
+    let block = NonNull::new(unsafe { libc::malloc(capacity.checked_add(OVERHEAD)?) })?.as_ptr();
+    if capacity >= HUGE {
+        let start = (block as usize).next_multiple_of(PAGE);
+        // SAFETY: the advice covers only the block.
+        unsafe { libc::madvise(start as *mut libc::c_void, capacity - PAGE, libc::MADV_HUGEPAGE) };
+    }
+    Some((block, capacity))
 }
 
 fn unreserved_block(bytes: usize) -> Option<Buffer> {

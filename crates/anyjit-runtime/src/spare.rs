@@ -1,13 +1,17 @@
 //! Large blocks that have been freed, kept for a moment because fresh pages cost more than most work on them.
 //!
-//! They never raise the peak: asking for a large block of another size frees them all first. What is not
-//! asked for within `LIFE` goes back to the system, by a thread that lives only while there is something.
+//! They hardly raise the peak: asking for a huge block that none can serve first frees as much, and the rest come to a few
+//! megabytes. What is not asked for within `LIFE` goes back to the system, by a thread that lives only while there is
+//! something.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 pub const LARGE: usize = 1 << 17;
+/// Blocks of up to this size, such as tiles, come and go too often to be worth a larger one's pages.
+const MODEST: usize = 1 << 20;
+const MAX_MODEST_BYTES: usize = 4 * MODEST;
 const MAX_BLOCKS: usize = 16;
 const LIFE: Duration = Duration::from_millis(250);
 
@@ -32,13 +36,34 @@ fn blocks() -> Option<MutexGuard<'static, Vec<Block>>> {
     BLOCKS.try_lock().ok()
 }
 
-pub fn take(bytes: usize) -> Option<*mut libc::c_void> {
+/// The smallest block that has this many bytes, and how many it has.
+pub fn take(bytes: usize) -> Option<(*mut libc::c_void, usize)> {
     let mut blocks = blocks()?;
-    let Some(at) = blocks.iter().rposition(|block| block.bytes == bytes) else {
-        blocks.clear();
+    let fits = |block: &Block| block.bytes >= bytes && (bytes > MODEST || block.bytes <= 2 * bytes);
+    let fitting = (0..blocks.len()).rev().filter(|&at| fits(&blocks[at]));
+    let Some(at) = fitting.min_by_key(|&at| blocks[at].bytes) else {
+        make_room(&mut blocks, bytes);
         return None;
     };
-    Some(std::mem::ManuallyDrop::new(blocks.remove(at)).address as *mut libc::c_void)
+    let block = std::mem::ManuallyDrop::new(blocks.remove(at));
+    Some((block.address as *mut libc::c_void, block.bytes))
+}
+
+/// Frees blocks, oldest first, for a new one of this size.
+fn make_room(blocks: &mut Vec<Block>, bytes: usize) {
+    let may_go = |block: &Block| bytes > MODEST || block.bytes <= MODEST;
+    let mut wanted = bytes;
+    if bytes <= MODEST {
+        let held: usize = blocks.iter().filter(|block| may_go(block)).map(|block| block.bytes).sum();
+        wanted = (held + bytes).saturating_sub(MAX_MODEST_BYTES);
+    }
+    blocks.retain(|block| {
+        let goes = wanted > 0 && may_go(block);
+        if goes {
+            wanted = wanted.saturating_sub(block.bytes);
+        }
+        !goes
+    });
 }
 
 /// # Safety
