@@ -63,6 +63,7 @@ def test_a_failure_is_shrunk_to_a_few_lines():
     def has_fault(program):
         return "while" in program.text and "tally" in program.text.split("\n", 1)[1]
 
-    program = next(filter(has_fault, map(program_of, range(0, 6000, len(WRITERS)))))
+    programs = map(program_of, range(0, 6000, len(WRITERS)))
+    program = next(each for each in programs if has_fault(each) and "helper" not in each.text)
     shrunk = shrink_while(program, has_fault)
     assert has_fault(shrunk) and len(shrunk.text.splitlines()) <= 6 < len(program.text.splitlines())

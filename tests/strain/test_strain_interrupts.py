@@ -113,6 +113,21 @@ def test_between_launches_and_the_arrays_come_back(region):
     assert a.min() > 1 and a.max() - a.min() <= (region.device.language == "host")
 
 
+@pytest.mark.parametrize("parallel", [False, True])
+def test_a_stencil_that_is_tiled_in_time_stops_with_its_rows_level(parallel):
+    @njit(parallel=parallel)
+    def count_up(a, b, n):
+        for _ in range(n):
+            b[1:-1] = np.maximum(a[:-2], a[2:]) + 1
+            a[1:-1] = np.maximum(b[:-2], b[2:])
+
+    a, b = np.zeros((2, 4_000_000))
+    count_up(a, b, 1)
+    assert "tiled in time" in count_up.explain(a, b, 1)
+    assert seconds_to_interrupt(lambda: count_up(a, b, 2**40)) < PATIENCE
+    assert a[1:-1].min() > 1 and np.ptp(a[1:-1]) <= 1
+
+
 def row_totals(a, n):
     for i in prange(n):
         total = 0.0

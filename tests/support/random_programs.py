@@ -7,13 +7,14 @@ import sys
 import time
 
 from fuzzer.shrinking import shrink
-from fuzzer.trial import MODES, program_of, try_program
+from fuzzer.trial import MODES, WRITERS, program_of, try_program
 
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many programs")
+    parser.add_argument("--step", type=int, default=1, help=f"with {len(WRITERS)}, all are of one generator")
     parser.add_argument("--device", default="gpu,opencl", metavar="SELECTOR", help="where to offload")
     parser.add_argument("--mode", action="append", choices=MODES, help="repeatable; by default all")
     parser.add_argument(
@@ -36,7 +37,7 @@ def main():
     faulthandler.enable()
     deadline = time.monotonic() + options.seconds
     reached, tally = collections.Counter(), collections.Counter()
-    for seed in range(options.first, options.first + options.count):
+    for seed in range(options.first, options.first + options.count * options.step, options.step):
         if time.monotonic() > deadline:
             break
         program = program_of(seed)

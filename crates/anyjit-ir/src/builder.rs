@@ -224,6 +224,12 @@ impl Builder {
         }
     }
 
+    /// Records the extent of an array's axis until the current block ends.
+    pub fn assume_dim(&mut self, array: Value, axis: usize, extent: Value) {
+        let key = self.key(&Op::Dim(axis as u8), &[array], Some(Type::INDEX)).expect("`Dim` is pure");
+        self.remember(key, smallvec![extent]);
+    }
+
     /// What a condition is here, if that is known.
     pub fn decide(&self, condition: Value) -> Option<bool> {
         let value = self.known.get(&Key::Truth(condition)).map_or(condition, |known| known[0]);

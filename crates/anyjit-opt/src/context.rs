@@ -37,6 +37,13 @@ impl Context {
         self.remarks.push(Remark { loc, text: text.into() });
     }
 
+    /// Corrects one remark of an earlier pass.
+    pub fn replace_remark(&mut self, loc: Loc, old: &str, new: &str) {
+        if let Some(remark) = self.remarks.iter_mut().find(|remark| remark.loc == loc && remark.text == old) {
+            remark.text = new.into();
+        }
+    }
+
     /// The pipeline stops after a pass that has objected, so that pass need only leave valid code.
     pub fn object(&mut self, remedy: Remedy, locs: Vec<Loc>, culprit: Loc, reason: &str) {
         self.objections.push(Objection { remedy, locs, culprit, reason: reason.into() });

@@ -102,8 +102,12 @@ pub struct Call<'a> {
     has_failed: AtomicBool,
     /// Whether it has borrowed from one of the interpreter's random generators.
     has_borrowed: AtomicBool,
+    /// Whether signals must wait.
+    pub(crate) holds_signals: AtomicBool,
     /// The first failure, and the thread that is carrying it up.
     failure: Mutex<Option<(Failure, ThreadId)>>,
+    /// For a part of another call, whether it should stop.
+    is_cancelled: Option<&'a (dyn Fn() -> bool + Sync)>,
     pub(crate) heap: Mutex<Heap>,
     pub(crate) embedder: &'a dyn Embedder,
     pub(crate) device: Option<Mutex<&'a mut dyn Accelerator>>,
@@ -121,11 +125,22 @@ impl<'a> Call<'a> {
             own_attention: AtomicU32::new(0),
             has_failed: AtomicBool::new(false),
             has_borrowed: AtomicBool::new(false),
+            holds_signals: AtomicBool::new(false),
             failure: Mutex::new(None),
+            is_cancelled: None,
             heap: Mutex::default(),
             embedder,
             device: device.map(Mutex::new),
         }
+    }
+
+    /// A call for some iterations of a region, with a failure and a heap of its own, and no device.
+    pub(crate) fn part<'p>(&'p self, is_cancelled: &'p (dyn Fn() -> bool + Sync)) -> Call<'p> {
+        Call { attention: self.attention, is_cancelled: Some(is_cancelled), ..Call::new(self.embedder, None) }
+    }
+
+    pub(crate) fn take_failure(&self) -> Failure {
+        lock(&self.failure).take().map_or(Failure::Stopped, |(failure, _)| failure)
     }
 
     /// Runs the code's entry. Whatever it allocated is freed with this call, unless it is kept.
@@ -142,7 +157,7 @@ impl<'a> Call<'a> {
         // A draw has no way to tell the code that it failed.
         match status {
             0 if !self.has_failed() => Ok(()),
-            _ => Err(lock(&self.failure).take().map_or(Failure::Stopped, |(failure, _)| failure)),
+            _ => Err(self.take_failure()),
         }
     }
 
@@ -211,7 +226,12 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn poll(&self) -> i32 {
-        if !self.has_failed() && attention::FLAG.load(Ordering::Relaxed) != 0 && attention::is_main_thread() {
+        if let Some(is_cancelled) = self.is_cancelled {
+            return if is_cancelled() { self.fail(Failure::Stopped) } else { self.has_failed().into() };
+        }
+        let is_wanted =
+            attention::FLAG.load(Ordering::Relaxed) != 0 && !self.holds_signals.load(Ordering::Relaxed);
+        if is_wanted && !self.has_failed() && attention::is_main_thread() {
             attention::rest();
             if !self.embedder.check_signals() {
                 return self.fail(Failure::Stopped);

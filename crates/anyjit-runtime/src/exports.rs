@@ -2,7 +2,8 @@
 //!
 //! They are sound because the emitter passes what they say: `count` readable words, and live buffers.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
 use crate::{
     Accelerator, Buffer, Call, Failure, Heap, container_methods, lock, pool, random, routines, stack,
@@ -36,6 +37,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         retain,
         release,
         spawn,
+        spawn_ordered,
         launch,
         fetch,
         sync_arguments,
@@ -51,6 +53,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         device_lanes,
         device_group_limit,
         defer_signals,
+        hold_signals,
         take_interruption,
         interruption_is
     )
@@ -194,6 +197,43 @@ unsafe extern "C" fn spawn(
     outcome.map_or_else(|failure| call.fail(failure), |()| call.status_after_region())
 }
 
+/// `spawn`, which reports the failure that a serial loop would have met. Each range is a call of its own, so that its
+/// failure stops only those after it.
+unsafe extern "C" fn spawn_ordered(
+    call: &Call,
+    task: Task,
+    arguments: *const u64,
+    iterations: i64,
+    work: i64,
+    grain: u64,
+) -> i32 {
+    if iterations <= 1 {
+        // SAFETY: these are the caller's own terms.
+        return unsafe { spawn(call, task, arguments, iterations, work, grain) };
+    }
+    let arguments = arguments as usize;
+    let failed_at = AtomicU64::new(u64::MAX);
+    let earliest = Mutex::new(None);
+    let body = |start, stop| {
+        let is_cancelled = || call.poll() != 0 || failed_at.load(Ordering::SeqCst) < start;
+        let part = call.part(&is_cancelled);
+        // SAFETY: the task was compiled for these arguments, which stay on the caller's stack meanwhile.
+        if !is_cancelled() && unsafe { task(&part, arguments as *const u64, start, stop) } != 0 {
+            let mut earliest = lock(&earliest);
+            if start < failed_at.fetch_min(start, Ordering::SeqCst) {
+                *earliest = Some(part.take_failure());
+            }
+        }
+        // An earlier range may still be waiting in another thread's share.
+        true
+    };
+    let outcome = pool::run_in_grains(iterations as u64, work as u64, grain, &body, || _ = call.poll());
+    if let Some(failure) = outcome.err().or(lock(&earliest).take()) {
+        call.fail(failure);
+    }
+    call.status_after_region()
+}
+
 fn on_device(call: &Call, action: impl FnOnce(&mut dyn Accelerator) -> Result<(), Failure>) -> i32 {
     let outcome = call
         .device
@@ -216,8 +256,13 @@ extern "C" fn sync_arguments(call: &Call) -> i32 {
     on_device(call, |device| device.sync_arguments())
 }
 
-extern "C" fn random_bits(call: &Call, stream: u64, _: u64) -> u64 {
-    random::bits(call, stream).into()
+extern "C" fn hold_signals(call: &Call, holds: u64, _: u64) -> u64 {
+    call.holds_signals.store(holds != 0, Ordering::Relaxed);
+    0
+}
+
+extern "C" fn random_bits(call: &Call, stream: u64, is_pair: u64) -> u64 {
+    if is_pair == 0 { random::bits(call, stream).into() } else { random::pair(call, stream) }
 }
 
 extern "C" fn random_seed(call: &Call, seed: u64, stream: u64) -> u64 {

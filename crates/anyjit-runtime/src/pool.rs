@@ -120,7 +120,7 @@ pub(crate) fn run_in_grains(
         }
         return Ok(());
     }
-    let wanted = if work < 2 * WORK_PER_THREAD {
+    let wanted = if work < 2 * WORK_PER_THREAD || SHARE.get() != 0 {
         1
     } else {
         (thread_count() as u64).min(iterations.div_ceil(grain)).min(work / WORK_PER_THREAD)

@@ -51,6 +51,14 @@ pub(crate) fn bits(call: &Call, stream: u64) -> u32 {
     }
 }
 
+/// Two words, with the first in the high half.
+#[inline]
+pub(crate) fn pair(call: &Call, stream: u64) -> u64 {
+    let at_once = if stream < SHARED { loan::pair(stream as usize) } else { None };
+    let [first, second] = at_once.unwrap_or_else(|| [bits(call, stream), bits(call, stream)]);
+    u64::from(first) << 32 | u64::from(second)
+}
+
 /// Keeps the bits of a normal variate for the next draw, and gives those that were kept.
 pub(crate) fn swap_spare(call: &Call, stream: u64, bits: u64) -> u64 {
     match stream.checked_sub(SHARED) {

@@ -11,15 +11,15 @@ import anyjit
 import numpy as np
 from oracle import assert_same_outcome, regions_backwards, run
 
-from fuzzer import arrays, calls, integers, mixtures
+from fuzzer import arrays, calls, integers, mixtures, pipelines
 from fuzzer.dependences import DependenceWriter
 from fuzzer.loops import LoopWriter
 
 MODES = ("serial", "threaded", "offloaded")
 WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter]
-WRITERS += [mixtures.MixtureWriter, integers.IntegerWriter, calls.CallWriter]
+WRITERS += [mixtures.MixtureWriter, integers.IntegerWriter, calls.CallWriter, pipelines.PipelineWriter]
 NAMES = {"np": np, "prange": anyjit.prange, "fit": arrays.fit, "whole": arrays.whole, "FAR": np.float64(99)}
-NAMES |= {"tame": mixtures.tame, "held": integers.held}
+NAMES |= {"tame": mixtures.tame, "held": integers.held, "small": pipelines.small}
 # Past this size, a plain run whose integers grow without bound takes too long.
 LARGEST_OVERFLOWING_SIZE = 9
 PATH = "<random program>"

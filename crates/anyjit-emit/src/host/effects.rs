@@ -27,11 +27,20 @@ impl Writer<'_, Host<'_>> {
     }
 
     pub(super) fn checked_index(&mut self, stmt: &Stmt, site: Site) {
-        let index = self.wrap(stmt.args[0], stmt.args[1]);
-        self.define(stmt, &index);
-        let is_inside =
-            compute!(self, "icmp ult {}, {}", self.typed(stmt.results[0]), self.name(stmt.args[1]));
+        let (index, extent) = (self.name(stmt.index()), self.name(stmt.extent()));
+        let before = self.here.clone();
+        let [wraps, next] = ["wraps", "indexed"].map(|prefix| self.fresh(prefix));
+        // One comparison passes the usual index, and no arithmetic stands between it and its address.
+        let is_plain = compute!(self, "icmp ult i64 {index}, {extent}");
+        line!(self, "br i1 {is_plain}, label %{next}, label %{wraps}, {LIKELY}");
+        self.begin(&wraps);
+        let from_end = compute!(self, "add i64 {index}, {extent}");
+        let is_inside = compute!(self, "icmp ult i64 {from_end}, {extent}");
         self.check(&is_inside, site, &stmt.args);
+        let checked = self.here.clone();
+        line!(self, "br label %{next}");
+        self.begin(&next);
+        self.define(stmt, &format!("phi i64 [{index}, %{before}], [{from_end}, %{checked}]"));
     }
 
     pub(super) fn print(&mut self, site: Site, payload: &[Value]) {
@@ -116,11 +125,12 @@ impl Writer<'_, Host<'_>> {
     }
 
     pub(super) fn spawn(&mut self, task: FunctionId, args: &[Value]) {
-        let (sizes, captured) = args.split_at(3);
+        let (sizes, captured) = args.split_at(4);
         let [words, _] = self.pass_words(captured);
         let mut operands = vec![format!("ptr @f{}", task.0), words];
-        operands.extend(sizes.iter().map(|&size| self.typed(size)));
-        self.call_or_fail("anyjit_spawn", &operands);
+        operands.extend(sizes[..3].iter().map(|&size| self.typed(size)));
+        let is_ordered = self.function.int(sizes[3]) == Some(1);
+        self.call_or_fail(if is_ordered { "anyjit_spawn_ordered" } else { "anyjit_spawn" }, &operands);
     }
 
     pub(super) fn launch(&mut self, kernel: FunctionId, args: &[Value]) {
@@ -148,6 +158,7 @@ fn symbol_of(service: Service) -> &'static str {
         Service::DeviceWorkers => "anyjit_device_workers",
         Service::DeviceLanes => "anyjit_device_lanes",
         Service::DeviceGroupLimit => "anyjit_device_group_limit",
+        Service::HoldSignals => "anyjit_hold_signals",
         Service::DeferSignals => "anyjit_defer_signals",
         Service::TakeInterruption => "anyjit_take_interruption",
         Service::InterruptionIs => "anyjit_interruption_is",

@@ -99,6 +99,9 @@ pub(crate) fn for_each<'a>(
     let info = LoopInfo {
         place: ev.place(is_prange),
         is_inner_prange: is_prange && ev.regions.on_device(),
+        may_thread: !counted.parallel
+            && !ev.is_in_library()
+            && ev.place(ev.parallel().loops) == Place::Threads,
         ..LoopInfo::default()
     };
     repeat(ev, changed, Some((counted.start, counted.stop)), info, &mut |ev, counter| {

@@ -16,11 +16,15 @@ impl Builder {
             (Op::Cast | Op::Bitcast, &[a]) if self.ty(a) == ty => Some(a),
             (Op::Cast, &[a]) => self.simplify_cast(a, ty.dtype()),
             (&Op::Unary(op), &[a]) => self.simplify_unary(op, a),
-            (&Op::Binary(op, _), &[a, b]) if ty.dtype().is_float() => {
+            (&Op::Binary(op, math), &[a, b]) if ty.dtype().is_float() => {
                 let is_one = |value| self.as_const(value).is_some_and(|constant| constant.as_f64() == 1.0);
                 match op {
                     Binary::Mul | Binary::Div if is_one(b) => Some(a),
                     Binary::Mul if is_one(a) => Some(b),
+                    Binary::Div => {
+                        let reciprocal = self.exact_reciprocal(b)?;
+                        Some(self.emit_one(Op::Binary(Binary::Mul, math), &[a, reciprocal], ty))
+                    }
                     _ => None,
                 }
             }
@@ -42,6 +46,16 @@ impl Builder {
             }
             _ => None,
         }
+    }
+
+    /// Only a power of two has one.
+    fn exact_reciprocal(&mut self, divisor: Value) -> Option<Value> {
+        let constant = self.as_const(divisor)?;
+        let magnitude = constant.as_f64().abs();
+        let is_power_of_two = magnitude.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+        let is_moderate = (1e-30..1e30).contains(&magnitude);
+        (is_power_of_two && is_moderate)
+            .then(|| self.constant(Const::float(constant.dtype, constant.as_f64().recip())))
     }
 
     fn simplify_cast(&mut self, a: Value, to: DType) -> Option<Value> {

@@ -88,8 +88,11 @@ pub enum Op {
 
     /// A scheduled grid, which becomes a function of its own.
     ///
-    /// On threads: `(iterations, work, grain) { start, stop -> }`, where ranges had best be multiples of the
-    /// grain. On a device: `(three extents, three sizes of a group or else 0s, work) { -> }`.
+    /// On threads: `(iterations, work, grain, is ordered) { start, stop -> }`, where ranges had best be multiples
+    /// of the grain. The last is a constant, and if it is 1, the failure that is reported is the earliest. One such
+    /// region inside another is serial, unless the outer one has just one iteration.
+    ///
+    /// On a device: `(three extents, three sizes of a group or else 0s, work) { -> }`.
     Region(Place),
     /// An explicit kernel, whose extents are multiples of its group's sizes. Each of these comes in threes:
     /// `(extents, sizes) { global ids, local ids, group ids, sizes -> }`.
@@ -159,7 +162,7 @@ pub enum Op {
     /// `(pointer, index, value)`, or for a vector `(pointer, index, value, condition)`, on the terms of
     /// `Load`.
     Store,
-    /// `(iterations, work, grain, arguments..)`: runs a task over ranges that cover the iterations.
+    /// `(a region's four sizes, arguments..)`: runs a task over ranges that cover the iterations.
     Spawn(FunctionId),
     /// `(a region's sizes and work, then five values for each pointer, as for Bind, then the scalars)`
     Launch(FunctionId, Arc<[Access]>),
@@ -276,6 +279,8 @@ pub struct LoopInfo {
     pub independent: bool,
     /// It is a `prange` in a region, and so serial, unless a device can use it after all.
     pub is_inner_prange: bool,
+    /// It is serial, in code that asks for threads, so it may have them if it is proven independent.
+    pub may_thread: bool,
     /// Its carried values are accumulators whose terms may be taken in any order.
     pub reorders: bool,
     pub heat: Heat,
@@ -421,7 +426,8 @@ impl Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Service {
-    /// `(stream) -> bits`: 32 bits of a serial random stream, as the runtime's `random.rs` numbers them.
+    /// `(stream, is pair) -> bits`: 32 bits of a serial random stream, as the runtime's `random.rs` numbers them, or
+    /// twice that.
     RandomBits,
     /// `(seed, stream)`
     RandomSeed,
@@ -443,6 +449,8 @@ pub enum Service {
     DeviceGroupLimit,
     /// `(defers)`: whether an exception from a signal's handler is held back, where otherwise a poll fails.
     DeferSignals,
+    /// `(holds)`: whether polls pass signals by, while arrays are in a state that no one should see.
+    HoldSignals,
     /// `() -> 0 or 1`: takes the exception that has been held back, if there is one.
     TakeInterruption,
     /// `(site) -> 0 or 1`: whether the one that was last taken is of the classes that this site reports.

@@ -50,10 +50,14 @@ impl Display for Op {
             Container(op) => write!(f, "{opcode}.{op}"),
             Atomic(op) => write!(f, "{opcode}.{op}"),
             Scope(label) => write!(f, "{opcode}(^{})", label.0),
-            &For(LoopInfo { place, independent, is_inner_prange, reorders, heat }) => {
+            &For(LoopInfo { place, independent, is_inner_prange, may_thread, reorders, heat }) => {
                 write!(f, "{opcode}.{place}")?;
-                let flags =
-                    [(independent, "independent"), (is_inner_prange, "inner_prange"), (reorders, "reorders")];
+                let flags = [
+                    (independent, "independent"),
+                    (is_inner_prange, "inner_prange"),
+                    (may_thread, "may_thread"),
+                    (reorders, "reorders"),
+                ];
                 write_flags(f, flags, heat)
             }
             &Grid(GridInfo { rank, place, ordered, coarse, promised, heat }) => {
@@ -310,6 +314,7 @@ impl Tokens<'_> {
                 place: flags.take_or_default(),
                 independent: flags.has("independent"),
                 is_inner_prange: flags.has("inner_prange"),
+                may_thread: flags.has("may_thread"),
                 reorders: flags.has("reorders"),
                 heat: flags.take_or_default(),
             }),

@@ -15,8 +15,8 @@ use crate::{
 
 /// A device's region begins with three extents, three sizes of a group, and its work.
 const LAUNCH_SIZES: usize = 7;
-/// A region on threads begins with its iterations, its work and its grain.
-const SPAWN_SIZES: usize = 3;
+/// A region on threads begins with its iterations, its work, its grain and whether it is ordered.
+const SPAWN_SIZES: usize = 4;
 /// What follows a pointer that goes to a device: its buffer, its span, and whether all of that is stored.
 const BINDING: [Type; 4] = [Type::Buffer, Type::INDEX, Type::INDEX, Type::BOOL];
 

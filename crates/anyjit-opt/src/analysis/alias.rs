@@ -4,8 +4,8 @@
 //! container and its items. Arrays of two classes never overlap. Within a class, a newly made array still
 //! overlaps no older one.
 
-use anyjit_ir::{Function, HANDLE, Op, Role, Stmt, Type, Value};
-use rustc_hash::FxHashMap;
+use anyjit_ir::{Function, HANDLE, Layout, Op, Role, Stmt, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definitions::{Definitions, edges};
 
@@ -78,6 +78,35 @@ impl<'d> Aliases<'d> {
     pub fn may_write(&self, stmt: &Stmt, array: Value) -> bool {
         let function = self.definitions.function;
         stmt.any(&|inner| targets_of(function, inner).any(|target| self.may_overlap(target, array)))
+    }
+
+    /// The classes that code outside the function may reach, even if it fails.
+    pub fn observable_classes(&self) -> FxHashSet<u32> {
+        let function = self.definitions.function;
+        let mut values = function.body.params.clone();
+        function.body.walk(&mut |stmt| {
+            if let Op::Borrow | Op::Foreign | Op::Call(_) = stmt.op {
+                values.extend(stmt.args.iter().chain(&stmt.results));
+            }
+        });
+        values.into_iter().map(|value| self.class(value)).collect()
+    }
+
+    /// The classes in which two indices of one array may name one element, as in a sliding window. The
+    /// dispatcher rules that out for the entry's arguments.
+    pub fn self_overlapping_classes(&self) -> FxHashSet<u32> {
+        let function = self.definitions.function;
+        let mut windows = Vec::new();
+        if function.role.is_callee() {
+            windows.extend(&function.body.params);
+        }
+        function.body.walk(&mut |stmt| {
+            if let Op::Restride | Op::Call(_) | Op::Container(_) = stmt.op {
+                windows.extend(&stmt.results);
+            }
+        });
+        let has_any_strides = |window: &Value| matches!(function.ty(*window), Type::Array(array) if array.layout == Layout::Strided);
+        windows.into_iter().filter(has_any_strides).map(|window| self.class(window)).collect()
     }
 
     /// Puts the arrays among these values in one class.

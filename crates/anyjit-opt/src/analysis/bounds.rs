@@ -4,7 +4,7 @@
 //! `k * i + 3` is at most `k * (n - 1) + 3`, on condition that `k` is not negative and that nothing wraps
 //! around.
 
-use anyjit_ir::{Binary, Compare, Op, Value};
+use anyjit_ir::{Binary, Compare, Op, Stmt, Value};
 
 use super::nest::Nest;
 use super::polynomial::Polynomial;
@@ -51,6 +51,14 @@ impl Nest<'_, '_> {
         let [low, high] =
             [Side::Lower, Side::Upper].map(|side| self.bounds(value.clone(), side).into_iter().next());
         Some(Span { low: low?, high: high? })
+    }
+
+    /// Whether a condition in front of the nest can tell that a check never fails.
+    pub fn can_guard(&self, check: &Stmt) -> bool {
+        match check.op {
+            Op::Check(_) => !self.varies(check.condition()),
+            _ => !self.varies(check.extent()) && self.span(&self.exact(check.index())).is_some(),
+        }
     }
 
     /// Bounds within one iteration of the loop whose index is `kept`, for slices that are clipped to

@@ -2,8 +2,12 @@
 
 mod interchange;
 mod schedule;
+mod thread_loops;
+mod tile;
 mod vectorise;
 
 pub use self::interchange::interchange;
 pub use self::schedule::schedule;
+pub use self::thread_loops::thread_loops;
+pub use self::tile::{tile, tile_time};
 pub use self::vectorise::{VectorPath, vectorise};

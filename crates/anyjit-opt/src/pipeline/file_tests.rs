@@ -3,7 +3,7 @@
 //! A test is a module in text form. The pass that its folder names runs on it, and the result must verify, parse
 //! back, and match the file's `filecheck` directives, such as `; check:`, `; nextln:` and `; not:`. The pass's
 //! remarks and objections are matched as lines after the module. A comment `; then: tidy` runs one more pass,
-//! `; device: no-float64` changes the device, and `; budget: 0` the budget for inlining.
+//! `; device: no-float64` changes the device, `; host: avx512` the host, and `; budget: 0` the budget for inlining.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -66,7 +66,12 @@ fn output_of(first_pass: &str, text: &str) -> Result<String, String> {
     let mut module: Module = text.parse().map_err(|error| format!("{error}"))?;
     verify(&module).map_err(|error| format!("the input is invalid {error}"))?;
     let budget = settings(text, "budget").next().map_or(1000, |budget| budget.parse().unwrap());
-    let mut context = Context::new(HostTraits::AVX2, device_of(text), budget, SITE_COUNT);
+    let host = if settings(text, "host").any(|name| name == "avx512") {
+        HostTraits::AVX512
+    } else {
+        HostTraits::AVX2
+    };
+    let mut context = Context::new(host, device_of(text), budget, SITE_COUNT);
     for name in [first_pass].into_iter().chain(settings(text, "then")) {
         let (_, step) = PIPELINE
             .iter()

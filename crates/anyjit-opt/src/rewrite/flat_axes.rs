@@ -2,9 +2,9 @@
 //!
 //! Trailing axes are *flat* if every array that they index has them side by side in memory, at full length.
 //! That is known only at run time, and needs no second version: the last index then runs on past its extent,
-//! and the other flat ones stay at 0.
+//! and the other flat ones stay at 0. The first of them may be any run of its axis, as in `a[1:]`.
 
-use anyjit_ir::{Block, Compare, Layout, Op, Stmt, Value};
+use anyjit_ir::{Binary, Block, Compare, Layout, Op, Stmt, Value};
 
 use super::{Pass, Rewriter};
 use crate::analysis::definitions::Definitions;
@@ -25,13 +25,18 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         for (extent, axis) in conditions {
             let extent = match extent {
                 Extent::Given(extent) => self.get(extent),
+                Extent::Of { .. } if axis == first => continue,
                 Extent::Of { array, axis } => {
                     let array = self.get(array);
                     self.b.dim(array, axis)
                 }
             };
-            let is_full = self.b.compare(Compare::Eq, extent, extents[axis]);
-            is_flat = self.b.and(is_flat, is_full);
+            let is_in_step = if axis == first {
+                self.b.compare(Compare::Ne, extent, one)
+            } else {
+                self.b.compare(Compare::Eq, extent, extents[axis])
+            };
+            is_flat = self.b.and(is_flat, is_in_step);
         }
         let size = self.b.product(&extents[first..]);
         for (axis, extent) in extents.iter_mut().enumerate().skip(first) {
@@ -46,15 +51,23 @@ enum Extent {
     Of { array: Value, axis: usize },
 }
 
-/// What must equal the extent of which of a grid's axes, for those from `first` on to be flat. There is no
+/// What must match the extent of which of a grid's axes, for those from `first` on to be flat. There is no
 /// such list if their indices do anything but pick elements, all together and in order.
 fn conditions(definitions: &Definitions, grid: &Stmt, first: usize) -> Option<Vec<(Extent, usize)>> {
     let inside = grid.inner_values();
     let axis_of = |mut index: Value| {
-        while let Some((Op::Stretch, &[inner, _])) = definitions.operation(index) {
-            index = inner;
+        let mut is_shifted = false;
+        while let Some(operation) = definitions.operation(index) {
+            index = match operation {
+                (Op::Stretch, &[inner, _]) => inner,
+                (Op::Binary(Binary::Add | Binary::Sub, _), &[inner, by]) if !inside.contains(&by) => inner,
+                (Op::Binary(Binary::Add, _), &[by, inner]) if !inside.contains(&by) => inner,
+                _ => return None,
+            };
+            is_shifted |= *operation.0 != Op::Stretch;
         }
-        grid.indices().iter().position(|&param| param == index).filter(|&axis| axis >= first)
+        let axis = grid.indices().iter().position(|&param| param == index)?;
+        (axis == first || axis > first && !is_shifted).then_some(axis)
     };
     let hands_on_index = |block: &Block| block.exit.values().iter().any(|&value| axis_of(value).is_some());
     require(!grid.any(&|stmt| stmt.blocks.iter().any(hands_on_index)))?;
@@ -67,6 +80,7 @@ fn conditions(definitions: &Definitions, grid: &Stmt, first: usize) -> Option<Ve
             (Op::Stretch, &[(0, axis)]) if !inside.contains(&stmt.extent()) => {
                 found.push((Extent::Given(stmt.extent()), axis))
             }
+            (Op::Binary(..), _) if axis_of(stmt.results[0]).is_some() => {}
             (Op::Read | Op::Write, &[(start, _), ..]) if !inside.contains(&stmt.array()) => {
                 let array = stmt.array();
                 let ty = definitions.function.ty(stmt.array()).array();

@@ -1,6 +1,6 @@
 //! Building grids, and cutting their iterations into chunks.
 
-use anyjit_ir::{Exit, GridInfo, Heat, Layout, LoopInfo, Op, Stmt, Structured, Value, Values};
+use anyjit_ir::{Exit, GridInfo, Heat, Layout, LoopInfo, Op, Place, Stmt, Structured, Type, Value, Values};
 
 use super::{Pass, Rewriter};
 
@@ -39,6 +39,24 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         body: impl FnOnce(&mut Self, &[Value]) -> Exit,
     ) {
         self.grid(info, extents, &[], |r, indices, _| body(r, indices), |_, _, _| Exit::Unreachable);
+    }
+
+    /// A region on threads, whose `body` takes a range of its iterations.
+    pub fn region(
+        &mut self,
+        iterations: Value,
+        work: Value,
+        is_ordered: bool,
+        body: impl FnOnce(&mut Self, (Value, Value)),
+    ) {
+        let loc = self.b.loc;
+        let mark = self.b.mark_loop();
+        let sizes = [iterations, work, self.b.int(1), self.b.int(is_ordered.into())];
+        let range = (self.b.fresh(Type::INDEX), self.b.fresh(Type::INDEX));
+        body(self, range);
+        let block = self.b.block(mark, vec![range.0, range.1], Exit::Yield(Vec::new()));
+        self.b.loc = loc;
+        self.b.compound(Op::Region(Place::Threads), &sizes, vec![block], &[]);
     }
 
     /// Writes every element of an array, in the order of its memory.

@@ -1,9 +1,10 @@
 //! Computes, in front of a loop nest, what the analyses have worked out in symbols.
 
-use anyjit_ir::{Binary, Compare, Const, DType, Stmt, Value};
+use anyjit_ir::{Binary, Compare, Const, DType, Op, Stmt, Value};
 
 use super::{Pass, Rewriter};
 use crate::analysis::bounds::{Bound, Side, Span};
+use crate::analysis::dependence::Independence;
 use crate::analysis::nest::Nest;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::require;
@@ -88,6 +89,35 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             }
         });
         Some(IndexGuard { holds: self.b.and(above, below), wraps })
+    }
+
+    /// A condition in front of a nest under which a check in it never fails. It is false if none can be found.
+    pub fn guard_of_check(&mut self, nest: &Nest, check: &Stmt) -> Value {
+        let guard = match check.op {
+            _ if !nest.can_guard(check) => None,
+            Op::Check(_) => Some(self.get(check.condition())),
+            _ => self.guard_of_index(nest, check).map(|guard| guard.holds),
+        };
+        guard.unwrap_or_else(|| self.b.bool(false))
+    }
+
+    /// The tests in front of a loop whose iterations are to run apart.
+    pub fn are_iterations_apart(&mut self, independence: &Independence) -> Value {
+        let mut tests = vec![self.b.bool(!independence.may_read_written)];
+        for &(first, second) in &independence.disjoint {
+            let (first, second) = (self.get(first), self.get(second));
+            tests.push(self.b.are_disjoint(first, second));
+        }
+        for conflict in &independence.conflicts {
+            let mut is_avoided = self.b.bool(false);
+            for inequality in &conflict.inequalities {
+                let value = self.evaluate(inequality);
+                let fails = self.b.compare_with(Compare::Lt, value, 0);
+                is_avoided = self.b.or(is_avoided, fails);
+            }
+            tests.push(is_avoided);
+        }
+        self.b.all_of(tests)
     }
 
     fn compare_to(&mut self, value: Value, op: Compare, bound: &Bound) -> Value {

@@ -22,7 +22,8 @@ struct Loan {
 }
 
 thread_local! {
-    static LOANS: [RefCell<Loan>; 2] = Default::default();
+    static LOANS: [RefCell<Loan>; 2] =
+        const { [const { RefCell::new(Loan { blocks: Vec::new(), next: 0, spare: 0 }) }; 2] };
 }
 
 #[inline]
@@ -33,6 +34,17 @@ pub(super) fn bits(call: &Call, stream: usize) -> u32 {
         }
         borrow(call, stream);
     }
+}
+
+/// Two words, if the loan has that many left.
+#[inline]
+pub(super) fn pair(stream: usize) -> Option<[u32; 2]> {
+    LOANS.with(|loans| {
+        let loan = &mut *loans[stream].borrow_mut();
+        let words = *loan.blocks.as_flattened().get(loan.next..)?.first_chunk()?;
+        loan.next += 2;
+        Some(words.map(temper))
+    })
 }
 
 pub(super) fn swap_spare(call: &Call, stream: usize, bits: u64) -> u64 {

@@ -8,6 +8,7 @@ from anyjit.lib.arrays.ordering import allocated, generated, order_of, order_of_
 from anyjit.lib.arrays.shaping import along_axis, as_vector, sliced, with_depth, with_rank
 from anyjit.lib.operands import (
     INT64,
+    anywhere,
     as_shape,
     axes_of,
     check_not_boolean,
@@ -189,7 +190,7 @@ def _sources_of_repeats(counts, extent):
         raise ValueError(f"operands could not be broadcast together with shape ({extent},) ({len(counts)},)")
     # A copy that is not fused away, so that all the sweeps see the same counts whatever other threads do.
     counts = dense_copy(np.broadcast_to(counts, extent), INT64)
-    if np.any(counts < 0):
+    if anywhere(counts < 0):
         raise ValueError("repeats may not contain negative values.")
     check_size((np.sum(counts, dtype=np.float64),), INT64)
     sources, start = np.empty(np.sum(counts), INT64), 0

@@ -67,6 +67,44 @@ def _fill(result, a, widths, values, mode):
                 _fill_border(border, sliced(band, axis, part), axis, start, mode)
 
 
+def _last_padded_axis(widths):
+    is_unpadded = [all(p.is_constant(width) and width == 0 for width in pair) for pair in widths]
+    return max([0] + [axis for axis, skips in enumerate(is_unpadded) if not skips])
+
+
+def _fill_by_rows(result, a, widths, value, mode, axis):
+    """Fills each line along an axis by itself, in one sweep that can share tiles with its readers."""
+    before, extent = widths[axis][0], a.shape[axis]
+
+    def source(at, extent):
+        return p.select((at >= 0) & (at < extent), at, _padding_source(at, extent, mode))
+
+    def fill_line(line):
+        places = [at - pair[0] for at, pair in zip(line, widths)]
+
+        def fill(start, count, element):
+            def step(at):
+                p.write(result, line + (start + at[0],) + at[1:], element(start - before + at[0], at[1:]))
+
+            p.each((count,) + a.shape[axis + 1 :], step)
+
+        def inner(at, rest):
+            own = places if mode == "constant" else [source(*each) for each in zip(places, a.shape)]
+            return p.read(a, tuple(own) + (at,) + rest)
+
+        def border(at, rest):
+            return value if mode == "constant" else inner(_padding_source(at, extent, mode), rest)
+
+        if mode != "constant" or sum([(at < 0) | (at >= most) for at, most in zip(places, a.shape)]) == 0:
+            fill(0, before, border)
+            fill(before, extent, inner)
+            fill(before + extent, widths[axis][1], border)
+        else:
+            fill(0, result.shape[axis], border)
+
+    p.each(result.shape[:axis], fill_line)
+
+
 @override(np.pad)
 def pad(array, pad_width, mode="constant", *, constant_values=None):
     a = np.asarray(array)
@@ -89,21 +127,19 @@ def pad(array, pad_width, mode="constant", *, constant_values=None):
         fortran_if_contiguous(a),
     )
 
-    def fill():
+    if constant_values is not None and not is_number(constant_values):
         _fill(result, a, widths, values, mode)
+        return result
+    value = None
+    if mode == "constant":
+        value = p.cast(as_numpy(0 if constant_values is None else constant_values), a.dtype)
+    axis = _last_padded_axis(widths)
 
-    before = tuple([pair[0] for pair in widths])
-    if mode != "constant":
-        p.pad(mode, result, a, before, None, fill)
-    elif constant_values is None or is_number(constant_values):
-        p.pad(
-            mode,
-            result,
-            a,
-            before,
-            p.cast(as_numpy(0 if constant_values is None else constant_values), a.dtype),
-            fill,
-        )
-    else:
-        fill()
+    def fill():
+        if axis > 0 and p.layout(result) == "C" and not p.offloads():
+            _fill_by_rows(result, a, widths, value, mode, axis)
+        else:
+            _fill(result, a, widths, values, mode)
+
+    p.pad(mode, result, a, tuple([pair[0] for pair in widths]), value, fill)
     return result

@@ -30,9 +30,9 @@ from anyjit.lib.table import override
 from anyjit.lib.traversal import flat_index
 
 _FEW_TERMS = 16
-# The first block of `any` and `all` is three units long, and the last ends at 2**61.
+# The first block of `any` and `all` is three units long, and no array has rows for more than this many.
 _UNIT = 2048
-_MOST_BLOCKS = 25
+_MOST_BLOCKS = 31
 
 
 def along(a, axis, keepdims, out, reduce_part, keeps_order=True):
@@ -248,6 +248,16 @@ def _define_position(functions, name, least, beats, holds):
             wins = beats(value, best) | (np.isnan(value) & ~np.isnan(best))
         return p.select(wins, value, best), p.select(wins, position, at)
 
+    def in_two_sweeps(shape, element, dtype):
+        """Finds the best, and then where it first is. Each is a plain reduction over a cached row."""
+        best = fold(shape, element, least(dtype), lambda x, y: _extreme(x, y, name[3:]))
+
+        def place(index):
+            value = element(index)
+            return p.select((value == best) | (value != value), index[0], shape[0] - 1)
+
+        return fold(shape, place, p.cast(shape[0] - 1, INT64), lambda x, y: p.binary("least", x, y))
+
     @override(*functions)
     def position_of_extreme(a, axis=None, out=None, *, keepdims=False):
         a = np.asarray(a)
@@ -255,10 +265,15 @@ def _define_position(functions, name, least, beats, holds):
             raise TypeError("'tuple' object cannot be interpreted as an integer")
         if out is not None:
             check_result_holds(INT64, out)
+        is_last = a.ndim > 1 and is_number(axis) and p.is_constant(axis) and axis in (-1, a.ndim - 1)
+        goes_along_rows = is_last and a.dtype.kind in "iuf" and p.layout(a) == "C" and not p.offloads()
 
         def part(shape, element):
             if size_of(shape) == 0:
                 raise ValueError(f"attempt to get {name} of an empty sequence")
+
+            if goes_along_rows:
+                return in_two_sweeps(shape, element, a.dtype)
 
             def step(accumulator, index):
                 return better(accumulator, (element(index), p.cast(flat_index(index, shape), INT64)))
@@ -276,15 +291,16 @@ def _holds_anywhere(shape, holds):
     return fold(shape, holds, p.cast(0, BOOL), plus)
 
 
-def _holds_early(length, holds):
-    """Tests a vector in blocks that grow fourfold, up to the first with a hit. Each may be a region."""
+def _holds_early(shape, holds):
+    """Tests blocks of rows that grow fourfold, up to the first with a hit. Each may be a region."""
+    unit = max(p.binary("div", _UNIT, max(size_of(shape[1:]), 1)), 1)
     for block in range(_MOST_BLOCKS):
         # Fusion must see that the index follows the loop, so `start` is no carried value.
-        start = p.binary("shl", _UNIT, 2 * block) - _UNIT
-        count = min(3 * (start + _UNIT), length - start)
-        if _holds_anywhere((count,), lambda at, start=start: holds((start + at[0],))):
+        start = p.binary("shl", unit, 2 * block) - unit
+        count = min(3 * (start + unit), shape[0] - start)
+        if _holds_anywhere((count,) + shape[1:], lambda at, start=start: holds((start + at[0],) + at[1:])):
             return p.cast(1, BOOL)
-        if start + count == length:
+        if start + count == shape[0]:
             break
     return p.cast(0, BOOL)
 
@@ -295,15 +311,16 @@ def _define_test(functions, deciding):
     @override(*functions)
     def test(a, axis=None, out=None, keepdims=False, *, where=True):
         a = masked(np.asarray(a), where, not deciding)
-        # A device would wait for each block, and blocks of a matrix would keep its axes from being merged.
-        stops_early = a.ndim == 1 and not (p.is_constant(a.size) or p.offloads() or p.in_region())
+        # A device would wait for each block.
+        is_whole = a.ndim == 1 or a.ndim > 1 and axis is None and p.layout(a) == "C"
+        stops_early = is_whole and not (p.is_constant(a.size) or p.offloads() or p.in_region())
 
         def part(shape, element):
             def decides(at):
                 return p.cast(element(at), BOOL) if deciding else ~p.cast(element(at), BOOL)
 
-            is_early = stops_early and len(shape) == 1
-            found = _holds_early(shape[0], decides) if is_early else _holds_anywhere(shape, decides)
+            is_early = stops_early and len(shape) == a.ndim
+            found = _holds_early(shape, decides) if is_early else _holds_anywhere(shape, decides)
             return found if deciding else ~found
 
         return along(a, axis, keepdims, out, part)

@@ -44,12 +44,16 @@ def _rows(shape, start, stop, state, take):
     return state
 
 
+def _add(a, b):
+    return a + b
+
+
 def _count_row(mask):
     def take(count, row, first, end):
         def step(total, at):
             return total + is_set(mask, row + (first + at[0],))
 
-        return count + p.reduce((end - first,), p.cast(0, INT64), step, lambda a, b: a + b, False)
+        return count + p.reduce((end - first,), p.cast(0, INT64), step, _add, False)
 
     return take
 
@@ -68,12 +72,11 @@ def through_chosen(mask, prepare, source=None):
         return _rows(mask.shape, block * length, min(block * length + length, size), state, take)
 
     zero = p.cast(0, INT64)
-    starts = block_starts(
-        blocks, zero, lambda block: through(block, zero, _count_row(mask)), lambda a, b: a + b
-    )
-    result, step = prepare(p.index(p.read(starts, (blocks,))))
 
-    def run(block):
+    def count_in(block):
+        return through(block, zero, _count_row(mask))
+
+    def run(starts, block):
         limit = p.read(starts, (block[0] + 1,))
 
         def take(number, row, first, end):
@@ -89,10 +92,26 @@ def through_chosen(mask, prepare, source=None):
         for number in range(through(block[0], p.read(starts, block), take), limit):
             step(number, (0,) * mask.ndim, False)
 
-    if source is None:
-        p.each((blocks,), run)
+    if source is None or p.offloads():
+        starts = block_starts(blocks, zero, count_in, _add)
+        result, step = prepare(p.index(p.read(starts, (blocks,))))
     else:
-        p.filter(result[0], mask, source, lambda: p.each((blocks,), run))
+        # With the count apart from the starts, nothing is left of a filter that is fused away.
+        counts = p.generate((blocks,), lambda block: count_in(block[0]))
+        count = p.reduce((blocks,), zero, lambda total, block: total + p.read(counts, block), _add, False)
+        result, step = prepare(p.index(count))
+
+    def fill():
+        if source is None or p.offloads():
+            own = starts
+        else:
+            own = block_starts(blocks, zero, lambda block: p.read(counts, (block,)), _add)
+        p.each((blocks,), lambda block: run(own, block))
+
+    if source is None:
+        fill()
+    else:
+        p.filter(result[0], mask, source, fill)
     return result
 
 

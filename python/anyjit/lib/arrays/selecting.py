@@ -10,6 +10,7 @@ from anyjit.lib.arrays.shaping import along_axis, as_vector, on_axis
 from anyjit.lib.arrays.subscripts import check_bounds, index_array
 from anyjit.lib.operands import (
     INT64,
+    anywhere,
     axes_of,
     check_not_boolean,
     check_result_holds,
@@ -152,7 +153,7 @@ def unravel_index(indices, shape):
     size = np.prod(shape)
     if kind(indices) not in "iu":
         raise TypeError("only int indices permitted")
-    if np.any((indices < 0) | (indices >= size)):
+    if anywhere((indices < 0) | (indices >= size)):
         raise ValueError(f"an index is out of bounds for array with size {size}")
     signed = np.asarray(indices, INT64)
 

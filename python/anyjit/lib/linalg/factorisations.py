@@ -55,15 +55,15 @@ def _signs_and_logarithms(a):
     signs, logarithms = p.alloc(a.shape[:-2], work.dtype), p.alloc(a.shape[:-2], FLOAT64)
 
     def measure(index):
-        matrix = work[index]
         sign, logarithm = p.cast(p.read(swaps, index), work.dtype), np.float64(0)
-        for step in range(len(matrix)):
-            sign *= np.sign(matrix[step, step]) if matrix[step, step] == matrix[step, step] else 1
-            logarithm += np.log(abs(matrix[step, step]))
+        for step in range(a.shape[-1]):
+            pivot = p.read(work, index + (step, step))
+            sign *= np.sign(pivot) if pivot == pivot else 1
+            logarithm += np.log(abs(pivot))
         p.write(signs, index, p.select(sign == 0, 0, sign))
         p.write(logarithms, index, p.select(sign == 0, -np.inf, logarithm))
 
-    in_c_order(a.shape[:-2], measure)
+    (p.each if a.ndim > 2 and not p.offloads() else in_c_order)(a.shape[:-2], measure)
     return signs, logarithms
 
 

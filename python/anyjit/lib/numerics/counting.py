@@ -10,6 +10,7 @@ from anyjit.lib.arrays.subscripts import extremes, index_array
 from anyjit.lib.operands import (
     FLOAT64,
     INT64,
+    anywhere,
     check_not_boolean,
     check_one_axis,
     is_number,
@@ -76,7 +77,7 @@ def _equal_edges(a, count, limits):
         edges = _spaced_edges(0, 1, count, a, "autodetected")
     else:
         edges = _spaced_edges(a.min(), a.max(), count, a, "autodetected")
-    if np.any(edges[:-1] >= edges[1:]):
+    if anywhere(edges[:-1] >= edges[1:]):
         raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
     return edges
 
@@ -85,7 +86,7 @@ def _given_edges(bins):
     edges = np.asarray(bins)
     if edges.ndim != 1:
         raise ValueError("`bins` must be 1d, when an array")
-    if np.any(edges[:-1] > edges[1:]):
+    if anywhere(edges[:-1] > edges[1:]):
         raise ValueError("`bins` must increase monotonically, when an array")
     return edges
 
@@ -100,6 +101,22 @@ def _search(value, edge, last):
     return low
 
 
+def _bin_among_equal(edges):
+    """A function that finds a value's bin. Only one that is within rounding of an edge looks at the edges."""
+    first, last, count = p.read(edges, (0,)), p.read(edges, (len(edges) - 1,)), len(edges) - 1
+    scale = count / (last - first)
+    doubt = 32 * np.finfo(edges.dtype).eps * (abs(first) + abs(last)) * scale
+
+    def bin_of(value):
+        estimate = (value - first) * scale
+        whole = np.floor(estimate)
+        if (abs(estimate - whole - 0.5) < 0.5 - doubt) & (estimate > 0) & (estimate < count):
+            return p.index(p.cast(whole, INT64))
+        return _bin_of(value, edges, True)
+
+    return bin_of
+
+
 def _bin_of(value, edges, are_equal):
     """Each bin holds its lower edge, and the last holds both. A value outside them all gets their count."""
     last = len(edges) - 2
@@ -110,7 +127,7 @@ def _bin_of(value, edges, are_equal):
     if not are_equal:
         is_inside = last >= 0 and (value >= edge(0)) & (value <= edge(last + 1))
         return _search(value, edge, last) if is_inside else max(last + 1, 0)
-    estimate = (value - edge(0)) * ((last + 1) / (edge(last + 1) - edge(0)))
+    estimate = (value - edge(0)) / (edge(last + 1) - edge(0)) * (last + 1)
     place = max(min(p.index(p.cast(estimate, INT64)), last), 0)
     # Rounding can put the estimate one bin out, and the edges decide.
     place += int((value >= edge(place + 1)) & (place < last)) - int(value < edge(place))
@@ -128,6 +145,10 @@ def histogram(a, bins=10, range=None, density=None, weights=None):
     values, weights = as_vector(a), weights if weights is None else as_vector(weights)
     edges = _equal_edges(values, p.index(bins), range) if is_number(bins) else _given_edges(bins)
     dtype = INT64 if weights is None else weights.dtype
-    places = p.generate(values.shape, lambda at: _bin_of(p.read(values, at), edges, is_number(bins)))
+    if is_number(bins) and not p.offloads():
+        bin_of = _bin_among_equal(edges)
+        places = p.generate(values.shape, lambda at: bin_of(p.read(values, at)))
+    else:
+        places = p.generate(values.shape, lambda at: _bin_of(p.read(values, at), edges, is_number(bins)))
     totals = _tally(max(len(edges) - 1, 0), places, weights, running_type(dtype)).astype(dtype)
     return (totals / np.diff(edges).astype(FLOAT64) / totals.sum() if density else totals), edges

@@ -42,7 +42,10 @@ def in_runtime(stream):
 def next_words(count, stream=0):
     """Up to four words of 32 bits, as uint64. In a region, they are one draw."""
     if not p.in_region():
-        return tuple([p.cast(p.service("random_bits", in_runtime(stream)), UINT64) for _ in range(count)])
+        if count == 2:
+            pair = p.cast(p.service("random_bits", in_runtime(stream), 1), UINT64)
+            return pair >> 32, pair & 0xFFFFFFFF
+        return tuple([p.cast(p.service("random_bits", in_runtime(stream), 0), UINT64) for _ in range(count)])
     key, iteration, draw = p.draw(in_runtime(stream))
     return tuple(
         [p.cast(word, UINT64) for word in philox(_halves(iteration) + _halves(draw), _halves(key))[:count]]

@@ -2,15 +2,20 @@
 //! whole-array operation is left.
 //!
 //! An assignment writes straight to its target when each element that it reads there is either the one
-//! about to be written or none that is. Otherwise it goes through a temporary.
+//! about to be written or none that is. If only a row or a column is in the way, that is read first
+//! (`preloads.rs`). Otherwise it goes through a temporary.
 //!
 //! ```text
 //!                                     if i != j:  for k in grid(n): m[i, k] = m[j, n - 1 - k]
 //! m[i, :] = m[j, ::-1]        =>      else:       t = m[j, ::-1].copy(); m[i, :] = t
 //! ```
 
-use anyjit_ir::{Compare, DType, Exit, Function, GridInfo, Heat, Op, Stmt, Structured, Value};
+mod preloads;
 
+use anyjit_ir::{Compare, DType, Exit, Function, GridInfo, Heat, Op, Stmt, StmtId, Structured, Value};
+use rustc_hash::FxHashMap;
+
+use self::preloads::Preloaded;
 use crate::analysis::alias::Aliases;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::dependence::distances::{AccessMap, dependence};
@@ -22,7 +27,12 @@ pub fn bufferise(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
     *function = rewrite(
         function,
-        Bufferise { aliases: Aliases::of(&definitions), definitions: &definitions, context },
+        Bufferise {
+            aliases: Aliases::of(&definitions),
+            definitions: &definitions,
+            context,
+            preloaded: FxHashMap::default(),
+        },
     );
 }
 
@@ -30,6 +40,8 @@ struct Bufferise<'d, 'f> {
     definitions: &'d Definitions<'f>,
     aliases: Aliases<'d>,
     context: &'d mut Context,
+    /// By their reads, in the assignment that is being built.
+    preloaded: FxHashMap<StmtId, Preloaded>,
 }
 
 impl<'f> Pass<'f> for Bufferise<'_, 'f> {
@@ -42,6 +54,7 @@ impl<'f> Pass<'f> for Bufferise<'_, 'f> {
                 r.set(stmt.results[0], array);
             }
             Op::Assign(place) => r.assign(stmt, GridInfo { place, ..GridInfo::default() }),
+            Op::Read if r.pass.preloaded.contains_key(&stmt.id()) => r.take_preloaded(stmt),
             _ => return r.copy(stmt),
         }
         Ok(())
@@ -61,8 +74,11 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
     }
 
     fn assign(&mut self, stmt: &'f Stmt, info: GridInfo) {
+        if self.assign_with_preloads(stmt, info) {
+            return;
+        }
         let target = self.get(stmt.array());
-        let direct = self.can_write_directly(stmt);
+        let direct = self.can_write_directly(stmt, &[]);
         let decided = self.b.decide(direct.condition);
         if decided != Some(true) {
             let when = if decided.is_some() {
@@ -100,12 +116,15 @@ impl<'f> Rewriter<'f, Bufferise<'_, 'f>> {
         });
     }
 
-    fn can_write_directly(&mut self, assign: &'f Stmt) -> Direct {
+    /// The reads that are `preloaded` do not count.
+    fn can_write_directly(&mut self, assign: &'f Stmt, preloaded: &[StmtId]) -> Direct {
         let nest = Nest::of(self.pass.definitions, assign);
         let written = AccessMap::of_target(&nest, assign);
         let base = written.as_ref().map_or(assign.array(), |written| written.base);
         let mut reads = assign.reads();
-        reads.retain(|read| self.pass.aliases.may_overlap(read.array(), base));
+        reads.retain(|read| {
+            self.pass.aliases.may_overlap(read.array(), base) && !preloaded.contains(&read.id())
+        });
         let mut direct = Direct { condition: self.b.bool(true), is_likely: true };
         for read in reads {
             let (array, indices) = (read.array(), read.read_indices());

@@ -6,11 +6,12 @@
 mod space;
 
 use anyjit_ir::{
-    Binary, Block, Builder, Compare, Exit, Function, GridInfo, Heat, LoopInfo, Op, Place, Stmt, Structured,
-    Type, Value, Values,
+    Binary, Builder, Compare, Exit, Function, GridInfo, Heat, LoopInfo, Op, Place, Stmt, Structured, Value,
+    Values,
 };
 
 use self::space::IndexSpace;
+use crate::analysis::cost::may_be_brief;
 use crate::analysis::definitions::Definitions;
 use crate::analysis::nest::Nest;
 use crate::analysis::reductions::is_float_sum;
@@ -21,8 +22,6 @@ const MAX_CHUNKS: i64 = 512;
 const WORK_PER_CHUNK: i64 = 16384;
 /// A long serial sum is done in blocks of this many elements, which keeps its rounding error down.
 const SUM_BLOCK: i64 = 8192;
-/// The most statements in a loop's grids for them to get a second copy, in line.
-const MAX_IN_LINE: usize = 64;
 
 pub fn schedule(function: &mut Function) {
     let definitions = Definitions::of(function);
@@ -41,8 +40,10 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if matches!(stmt.op, Op::For(_) | Op::Loop) {
             let outer = r.pass.is_in_brief_loop;
-            r.pass.is_in_brief_loop =
-                Some(stmt.op.heat() != Heat::Cold && may_be_brief(stmt.body(), outer.is_some()));
+            r.pass.is_in_brief_loop = match stmt.op.heat() {
+                Heat::Cold => outer.map(|_| false),
+                _ => Some(may_be_brief(stmt.body(), outer.is_some())),
+            };
             let flow = r.copy(stmt);
             r.pass.is_in_brief_loop = outer;
             return flow;
@@ -59,22 +60,6 @@ impl<'f> Pass<'f> for Schedule<'_, 'f> {
         r.set_all(&stmt.results, &accumulators);
         Ok(())
     }
-}
-
-/// Whether an iteration's regions are all small, and are on vectors or deep in loops, so that they may take
-/// only nanoseconds.
-fn may_be_brief(body: &Block, is_nested: bool) -> bool {
-    let mut size = 0;
-    body.walk(&mut |stmt| {
-        if let Op::Grid(GridInfo { place: Place::Threads, heat: Heat::Hot, rank, .. }) = stmt.op {
-            size += if rank + u8::from(stmt.body().has_loop()) > 1 + u8::from(is_nested) {
-                MAX_IN_LINE + 1
-            } else {
-                stmt.body().size()
-            };
-        }
-    });
-    size <= MAX_IN_LINE
 }
 
 impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
@@ -109,7 +94,7 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
             Exit::Yield(match identities {
                 _ if truth => r.walk_space(space, (zero, space.count), identities).to_vec(),
                 [] => {
-                    r.region(space.count, work, |r, range| drop(r.walk_space(space, range, &[])));
+                    r.region(space.count, work, false, |r, range| drop(r.walk_space(space, range, &[])));
                     Vec::new()
                 }
                 _ => r.in_chunks(space, work, identities).to_vec(),
@@ -123,12 +108,12 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
         let chunks = b.at_most(chunks, MAX_CHUNKS);
         let chunks = b.at_least(chunks, 1);
         let count = b.at_least(space.count, 0);
-        let length = chunk_length(b, count, chunks);
+        let length = chunk_length(b, count, chunks, work);
         let chunks = b.div_ceil(count, length);
         let slots: Vec<Value> =
             identities.iter().map(|&identity| b.slot(b.dtype(identity), MAX_CHUNKS as u32)).collect();
         let info = LoopInfo { heat: space.grid.op.heat().max(Heat::Cool), ..LoopInfo::default() };
-        self.region(chunks, work, |r, range| {
+        self.region(chunks, work, false, |r, range| {
             r.plain_loop(info, range, |r, chunk| {
                 let range = r.chunk_bounds(chunk, length, count);
                 let accumulators = r.walk_space(space, range, identities);
@@ -137,26 +122,18 @@ impl<'f> Rewriter<'f, Schedule<'_, 'f>> {
         });
         self.join_few_chunks(space.grid, chunks, &slots)
     }
-
-    fn region(&mut self, iterations: Value, work: Value, body: impl FnOnce(&mut Self, (Value, Value))) {
-        let loc = self.b.loc;
-        let mark = self.b.mark_loop();
-        let grain = self.b.int(1);
-        let range = (self.b.fresh(Type::INDEX), self.b.fresh(Type::INDEX));
-        body(self, range);
-        let block = self.b.block(mark, vec![range.0, range.1], Exit::Yield(Vec::new()));
-        self.b.loc = loc;
-        self.b.compound(Op::Region(Place::Threads), &[iterations, work, grain], vec![block], &[]);
-    }
 }
 
 /// The length of about this many chunks. It is rounded up to whole vectors, so that only the last chunk has a
-/// remainder, as far as that leaves chunks enough: to 8 from 256 iterations on, and to 64 from 4096.
-fn chunk_length(b: &mut Builder, count: Value, chunks: Value) -> Value {
+/// remainder, unless that leaves few chunks with much work in each: to 16, and from 4096 iterations on to 64.
+fn chunk_length(b: &mut Builder, count: Value, chunks: Value, work: Value) -> Value {
     let length = b.div_ceil(count, chunks);
-    let is_short = b.compare_with(Compare::Lt, count, 256);
+    let is_few = b.compare_with(Compare::Lt, count, 512);
+    let light = b.binary_with(Binary::Mul, count, WORK_PER_CHUNK);
+    let is_heavy = b.compare(Compare::Lt, light, work);
+    let is_short = b.and(is_few, is_heavy);
     let is_moderate = b.compare_with(Compare::Lt, count, 4096);
-    let [none, some, many] = [1, 8, 64].map(|multiple| b.int(multiple - 1));
+    let [none, some, many] = [1, 16, 64].map(|multiple| b.int(multiple - 1));
     let slack = b.select(is_moderate, some, many);
     let slack = b.select(is_short, none, slack);
     let padded = b.add(length, slack);

@@ -64,9 +64,9 @@ impl<'f> Chooser<'_, '_, 'f> {
         cost_model::of_block(function, block, &mut |stmt| match stmt.op {
             Op::Region(Place::Device) => 0.0,
             Op::Region(_) => {
-                self.is_in_region = true;
+                let outer = std::mem::replace(&mut self.is_in_region, true);
                 let body = self.block(stmt.body());
-                self.is_in_region = false;
+                self.is_in_region = outer;
                 cost_model::of_loop(function, stmt, body)
             }
             Op::For(info) if info.heat == Heat::Hot => self.choose(stmt),

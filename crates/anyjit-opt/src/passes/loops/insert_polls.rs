@@ -50,9 +50,9 @@ impl<'f> Pass<'f> for InsertPolls {
         match stmt.op {
             Op::Region(Place::Device) => return r.copy_verbatim(stmt),
             Op::Region(_) => {
-                r.pass.in_region = true;
+                let outer = std::mem::replace(&mut r.pass.in_region, true);
                 let flow = r.copy(stmt);
-                r.pass.in_region = false;
+                r.pass.in_region = outer;
                 return flow;
             }
             _ if !stmt.op.repeats() => return r.copy(stmt),

@@ -46,7 +46,10 @@ impl Outliner {
         let binds: FxHashMap<Value, Stmt> = binds.map(|bind| (bind.results[0], bind)).collect();
         for stmt in block.stmts.iter_mut() {
             let Op::Region(place) = stmt.op else { continue };
-            let body = stmt.blocks.remove(0);
+            let mut body = stmt.blocks.remove(0);
+            if place == Place::Threads {
+                body.each_block_mut(&mut |inner| self.regions(inner, function));
+            }
             let (id, captured) =
                 self.function(body, function, if place == Place::Device { Role::Kernel } else { Role::Task });
             let mut accesses = Vec::new();

@@ -12,6 +12,8 @@ use crate::analysis::dependence::overwrites;
 
 /// The most that an element may cost to be computed in a few places.
 const CHEAP: u32 = 8;
+/// The most that it may cost to be computed twice.
+const MODERATE: u32 = 16;
 const FEW_PLACES: usize = 4;
 /// The most that an element may cost to be computed over and over, in a loop that its indices do not follow.
 const TRIVIAL: u32 = 3;
@@ -129,7 +131,8 @@ impl<'f> Survey<'f> {
         match instances.len() {
             _ if instances.iter().any(|instance| self.is_repeated(producer, instance)) => TRIVIAL,
             0 | 1 => u32::MAX,
-            2..=FEW_PLACES => CHEAP,
+            2 => MODERATE,
+            3..=FEW_PLACES => CHEAP,
             _ => 1,
         }
     }
@@ -206,17 +209,23 @@ impl<'f> Survey<'f> {
 
 /// What one element of each producer's array costs, with the producers that it reads. A loop costs the most.
 fn element_costs(producers: &[&Position]) -> FxHashMap<Value, u32> {
-    let mut costs = FxHashMap::default();
-    for producer in producers {
+    let mut costs: FxHashMap<Value, (&Position, u32)> = FxHashMap::default();
+    for &producer in producers {
+        // One from an outer block, or with fewer axes, would be computed over and over, and so will be stored.
+        let is_fused = |&(source, cost): &(&Position, u32)| {
+            cost <= TRIVIAL
+                || source.around.len() >= producer.around.len() && source.stmt.rank() >= producer.stmt.rank()
+        };
         let mut cost = 0u32;
         producer.stmt.body().walk(&mut |stmt| {
-            let read = stmt.args.first().and_then(|array| costs.get(array)).copied();
-            let own = if stmt.op.repeats() { u32::MAX } else { read.unwrap_or(weight(&stmt.op)) };
+            let read = stmt.args.first().and_then(|array| costs.get(array)).copied().filter(is_fused);
+            let own =
+                if stmt.op.repeats() { u32::MAX } else { read.map_or(weight(&stmt.op), |(_, cost)| cost) };
             cost = cost.saturating_add(own);
         });
-        costs.insert(producer.stmt.results[0], cost);
+        costs.insert(producer.stmt.results[0], (producer, cost));
     }
-    costs
+    costs.into_iter().map(|(array, (_, cost))| (array, cost)).collect()
 }
 
 /// `known` has the indices that the parameters of a fused reader stand for.

@@ -112,5 +112,5 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
 
 fn loop_info(grid: &Stmt) -> LoopInfo {
     let Op::Grid(GridInfo { promised, heat, .. }) = grid.op else { unreachable!("it is a grid") };
-    LoopInfo { place: Place::Serial, independent: !promised, reorders: true, heat, is_inner_prange: false }
+    LoopInfo { independent: !promised, reorders: true, heat, ..LoopInfo::default() }
 }

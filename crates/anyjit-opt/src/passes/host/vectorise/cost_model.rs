@@ -131,6 +131,7 @@ fn of_vector_step(plan: &Plan, step: &Step, host: HostTraits) -> f32 {
         _ if stmt.results.iter().any(|result| plan.shapes.speculated.contains(result)) => plain + 3.0,
         _ if !stmt.args.iter().chain(&stmt.results).any(|&value| plan.is_varying(value)) => plain,
         Op::Libm(_) => plain * if plain > 1.0 { lanes } else { 3.0 },
+        _ if plan.divides_in_floats(stmt) => (plain + 8.0) * registers(8),
         Op::Binary(Binary::Rem, _) => lanes * (plain + 2.0),
         Op::Binary(Binary::Div, _) if !dtypes().all(DType::is_float) => lanes * (plain + 2.0),
         Op::Binary(Binary::Mul, _) if has_long && !host.has_long_arithmetic => 6.0 * wide,

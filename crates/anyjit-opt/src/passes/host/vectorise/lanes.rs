@@ -11,6 +11,7 @@ use super::shapes::Shape;
 const SMALL: usize = 24;
 /// A body of this cost is heavy.
 const HEAVY: f32 = 40.0;
+const MIN_MASKED_LANES: u32 = 16;
 const MAX_LANES: u32 = 64;
 /// Where each lane has an instruction of its own for some access, more would only make more code.
 const MAX_SCALARISED_LANES: u32 = 8;
@@ -38,6 +39,8 @@ impl Plan<'_, '_> {
             Tail::Masked
         } else if self.is_repeatable() {
             Tail::Overlapping
+        } else if is_leaf && depth > 0 && self.has_long_tail(host) && self.can_mask_all(host) {
+            Tail::Masked
         } else {
             Tail::Scalar
         };
@@ -59,7 +62,9 @@ impl Plan<'_, '_> {
         self.lanes = (host.vector_bytes / self.widest * registers).min(most) as u8;
         // What a wide loop leaves over is slow one by one, and slowest where each float waits for the last.
         let is_wide = self.lanes >= if self.reorders_floats() { 16 } else { 32 };
-        self.narrow_lanes = (is_small && is_wide && !self.may_bail).then_some(self.lanes / 4);
+        let is_light =
+            is_leaf && self.steps.len() <= 2 * SMALL && self.tail == Tail::Scalar && self.lanes >= 32;
+        self.narrow_lanes = ((is_small && is_wide || is_light) && !self.may_bail).then_some(self.lanes / 4);
     }
 
     /// The size of the widest of the data: what is loaded, stored or carried, and floats. Indices do not
@@ -83,6 +88,11 @@ impl Plan<'_, '_> {
             stride => stride == Some(0),
         };
         self.recurrences.iter().all(Recurrence::is_reduction) && self.accesses().all(is_dense)
+    }
+
+    /// Whether what a row leaves over would take longer than masks on all its vectors.
+    fn has_long_tail(&self, host: HostTraits) -> bool {
+        host.vector_bytes / self.widest >= MIN_MASKED_LANES && host.can_mask(1) && self.recurrences.is_empty()
     }
 
     /// Whether doing an iteration twice changes nothing.

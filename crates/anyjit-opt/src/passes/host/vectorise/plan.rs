@@ -3,7 +3,7 @@
 //! A *rare arm* is one that the vector loop never takes, such as that which finds a new best: it bails out if
 //! any lane would.
 
-use anyjit_ir::{Block, Compare, Exit, HostTraits, Op, Stmt, StmtId, Type, Value};
+use anyjit_ir::{Binary, Block, Compare, Exit, HostTraits, Op, Stmt, StmtId, Type, Value};
 
 use super::hazards::{Hazard, find_hazards};
 use super::lanes::Tail;
@@ -21,6 +21,7 @@ pub struct Plan<'d, 'f> {
     /// The `For` that it is for.
     pub the_loop: &'f Stmt,
     pub nest: Nest<'d, 'f>,
+    pub host: HostTraits,
     /// The statements in the loop, in order and at any depth, but for those in rare arms.
     pub steps: Vec<Step<'f>>,
     pub recurrences: Vec<Recurrence>,
@@ -78,6 +79,7 @@ impl<'d, 'f> Plan<'d, 'f> {
         let mut plan = Self {
             the_loop,
             nest,
+            host,
             steps: Vec::new(),
             recurrences,
             rare,
@@ -138,6 +140,16 @@ impl<'d, 'f> Plan<'d, 'f> {
         let is_masked =
             stmt.op == Op::If && self.rare_arm(stmt).is_none() && self.is_varying(stmt.condition());
         is_masked || matches!(stmt.op, Op::Scope(_))
+    }
+
+    /// Whether a statement is a division of integers, or a remainder, that is done in floats. No processor has one
+    /// for vectors, and LLVM has its own way for a constant divisor.
+    pub fn divides_in_floats(&self, stmt: &Stmt) -> bool {
+        let function = self.nest.definitions.function;
+        matches!(stmt.op, Op::Binary(Binary::Div | Binary::Rem, _))
+            && self.host.has_long_arithmetic
+            && function.ty(stmt.left()).dtype().is_integer()
+            && function.constant(stmt.right()).is_none()
     }
 
     pub fn reorders_floats(&self) -> bool {

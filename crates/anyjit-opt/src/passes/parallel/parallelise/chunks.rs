@@ -66,25 +66,6 @@ impl<'f> Rewriter<'f, Parallelise<'_, 'f>> {
         Plan { stmt, start, count, identities, key, info }
     }
 
-    /// The tests in front of the loop.
-    fn are_iterations_apart(&mut self, independence: &Independence) -> Value {
-        let mut tests = vec![self.b.bool(!independence.may_read_written)];
-        for &(first, second) in &independence.disjoint {
-            let (first, second) = (self.get(first), self.get(second));
-            tests.push(self.b.are_disjoint(first, second));
-        }
-        for conflict in &independence.conflicts {
-            let mut is_avoided = self.b.bool(false);
-            for inequality in &conflict.inequalities {
-                let value = self.evaluate(inequality);
-                let fails = self.b.compare_with(Compare::Lt, value, 0);
-                is_avoided = self.b.or(is_avoided, fails);
-            }
-            tests.push(is_avoided);
-        }
-        self.b.all_of(tests)
-    }
-
     /// The loop's body. Iterations count from 0.
     fn iteration(&mut self, plan: &Plan<'f>, iteration: Value, accumulators: &[Value]) -> Exit {
         let index = self.b.add(plan.start, iteration);

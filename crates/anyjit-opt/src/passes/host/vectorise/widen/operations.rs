@@ -1,6 +1,9 @@
 //! The pure operations, for a vector of iterations.
 
-use anyjit_ir::{Binary, Compare, Exit, LoopInfo, Op, Site, Stmt, Structured, Type, Value};
+use anyjit_ir::{
+    Binary, Builder, Compare, Const, DType, Exit, LoopInfo, Math, Op, Site, Stmt, Structured, Type, Unary,
+    Value,
+};
 
 use super::Widener;
 use crate::passes::host::vectorise::shapes::Shape;
@@ -14,9 +17,45 @@ impl<'f, P: Pass<'f>> Widener<'_, '_, 'f, P> {
             Op::Index(site) => self.index(site, args[0], args[1]),
             Op::LikelyOne => args[0],
             Op::Binary(Binary::Rem, _) if ty.dtype().is_float() => self.lane_by_lane(&stmt.op, &[], &args),
+            Op::Binary(op, _) if self.plan.divides_in_floats(stmt) => self.divide(op, args[0], args[1]),
             Op::Libm(_) => self.libm(stmt, &args, ty),
             _ => self.r.b.emit_one(stmt.op.clone(), &args, ty),
         }
+    }
+
+    /// A quotient of whole numbers under 2**52, rounded as a `float64`, has the right whole part.
+    fn divide(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let (ty, lanes) = (self.r.b.ty(a), self.lanes);
+        let builder = &mut self.r.b;
+        let cast = |b: &mut Builder, x: Value, to: DType| b.emit_one(Op::Cast, &[x], Type::Vector(to, lanes));
+        let number = |b: &mut Builder, number: f64| {
+            let scalar = b.constant(Const::float(DType::F64, number));
+            b.splat(scalar, lanes)
+        };
+        let [x, y] = [a, b].map(|operand| cast(builder, operand, DType::F64));
+        let [zero, one, limit] = [0.0, 1.0, 2f64.powi(52)].map(|each| number(builder, each));
+        let mut is_large = builder.bool(false);
+        if ty.dtype().bytes() == 8 {
+            let magnitude = builder.unary(Unary::Abs, x);
+            let lanes_are_large = builder.compare(Compare::Le, limit, magnitude);
+            is_large = builder.any(lanes_are_large);
+        }
+        self.branch(is_large, &[ty], |w, truth| {
+            let builder = &mut w.r.b;
+            if truth {
+                return Exit::Yield(vec![w.lane_by_lane(&Op::Binary(op, Math::Strict), &[], &[a, b])]);
+            }
+            let is_zero = builder.compare(Compare::Eq, y, zero);
+            let divisor = builder.select(is_zero, one, y);
+            let quotient = builder.binary(Binary::Div, x, divisor);
+            let mut result = builder.unary(Unary::Trunc, quotient);
+            if op == Binary::Rem {
+                let taken = builder.mul(result, divisor);
+                result = builder.sub(x, taken);
+            }
+            let whole = cast(builder, result, DType::I64);
+            Exit::Yield(vec![if ty.dtype() == DType::I64 { whole } else { cast(builder, whole, ty.dtype()) }])
+        })[0]
     }
 
     /// A checked index bails out even where it would only wrap.
