@@ -1,6 +1,8 @@
-"""Compares anyjit with NumPy, Numba and JAX. Prints the tables and draws the plot of docs/performance.md."""
+"""Compares anyjit with NumPy, Numba and JAX. A whole run writes tables.md and docs/performance.svg."""
 
 import argparse
+import contextlib
+import io
 import tempfile
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from suite import EVERY_PROGRAM, SUITE, Benchmark
 HERE = Path(__file__).parent
 PARTS = ("source", "loops", "roofline", "scaling", "start-up", "containers", "library", "devices")
 ENGINES = ("numpy", "numba", "jax", "anyjit")
+TITLE = "# Tables\n\n`make bench` writes this file, by [this method](../docs/performance.md).\n"
 
 
 def parse_options() -> argparse.Namespace:
@@ -105,7 +108,11 @@ def main() -> None:
     folder = options.results / "tiny" if options.tiny else options.results
     if not options.report:
         measure(options, programs, Results(folder))
-    show(options, programs, Results(folder))
+    with contextlib.redirect_stdout(io.StringIO()) as tables:
+        show(options, programs, Results(folder))
+    print(tables.getvalue(), end="")
+    if {"source", "loops"} <= set(options.parts) and not options.only and not options.tiny:
+        (HERE / "tables.md").write_text(TITLE + tables.getvalue())
     if options.parts == ["devices"] and "problem" in Results(folder).get("devices", "anyjit"):
         raise SystemExit(1)
 

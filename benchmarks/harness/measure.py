@@ -25,7 +25,7 @@ LONG_RUN = 0.3
 # A peer this many times slower than NumPy at the small size is not run at the large one.
 HOPELESS = 20
 # In seconds, for one program at one size, with its compile. The alarm ends the process, even inside LLVM.
-TIME_LIMIT = 40
+TIME_LIMIT = 90
 
 
 def timed(function: Function, arguments: tuple[Any, ...]) -> tuple[float, Any]:

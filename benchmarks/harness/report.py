@@ -1,6 +1,6 @@
-"""Prints the saved figures as the tables that docs/performance.md shows."""
+"""Prints the saved figures as tables."""
 
-from suite import LOOP_PROGRAMS, SIZES, SUITE, Benchmark
+from suite import LOOP_PROGRAMS, SIZES, Benchmark
 
 from harness.comparison import NUMBA, NUMBA_LOOPS, PEERS, Case, cases
 from harness.markdown import heading, megabytes, milliseconds, number, table
@@ -96,7 +96,7 @@ def numba_failures(every: list[Case]) -> None:
 
 def print_programs(results: Results, programs: list[Benchmark]) -> None:
     every = cases(results, programs)
-    numpy_source([case for case in every if case.name in SUITE])
+    numpy_source([case for case in every if case.name not in LOOP_PROGRAMS])
     loop_source(every)
     first_calls(every)
     numba_failures(every)

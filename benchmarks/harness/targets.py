@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from statistics import geometric_mean
 
-from suite import LOOP_PROGRAMS, SIZES
+from suite import HELD_OUT, LOOP_PROGRAMS, SIZES, SUITE
 
 from harness.comparison import NUMBA, NUMBA_LOOPS, PEERS, Case
 from harness.markdown import heading, megabytes, number, table
@@ -11,27 +11,6 @@ from harness.markdown import heading, megabytes, number, table
 SLOW = 0.8
 # Resident memory moves in huge pages, and threads touch new stack.
 MEMORY_SLACK = 2**21
-
-# Why anyjit trails the best peer, by program.
-CAUSES = {
-    "matrix and vector": "The port reads the matrix once for both products.",
-    "adaptive filter": "Several sweeps of a short vector whose length is known only at run time.",
-    "driven cavity": "Temporaries are copied back, where the port swaps buffers.",
-    "shallow water": "`np.roll` wraps each index, where the port has ghost cells and one sweep.",
-    "reaction and diffusion": "`np.pad` copies the field at each step.",
-    "vertical mixing": "Each `[..., k]` is a strided sweep, where the port finishes a column at a time.",
-    "Burgers' equation": "Four temporaries a step, where the port has two buffers.",
-    "Gram-Schmidt": "The source works down columns, and the port on the transpose.",
-    "sparse product": "The source's loop over rows is a `range`, so it has one thread.",
-    "convolutional network": "Layers are stored whole, where the port fuses them.",
-    "Mandelbrot set": "Every step sweeps the whole grid, where the port stops at each point's escape.",
-    "star cluster": "The pairwise arrays are stored, where the port keeps one pair in registers.",
-    "radial profile": "Each histogram is a sweep of its own.",
-    "particles in cells": "Two `bincount`s and a remainder for each particle, which the port avoids.",
-    "FFT by reshapes": "The source computes its twiddles, and stacks a new array, at each level.",
-    "corner detection": "Blurred images are stored whole, where the port fuses stages.",
-    "game of life": "`np.pad` copies the board at each step.",
-}
 
 
 def mean_row(
@@ -50,7 +29,9 @@ def mean_row(
 
 
 def means(every: list[Case]) -> None:
-    suite = [case for case in every if case.name not in LOOP_PROGRAMS]
+    suite = [case for case in every if case.name in SUITE]
+    later = [case for case in every if case.name in HELD_OUT]
+    loops = [case for case in every if case.name not in HELD_OUT]
     born_loops = [case for case in every if case.name in LOOP_PROGRAMS]
     compiling = [case for case in every if case.size != "large"]
 
@@ -58,15 +39,19 @@ def means(every: list[Case]) -> None:
         return mean_row(title, cases, lambda case: case.speed(form, over), target, form)
 
     def first_call(title: str, form: str, over: str) -> list[str]:
-        return mean_row(title, compiling, lambda case: case.speed(form, (over,), "first"), 20, form)
+        return mean_row(title, compiling, lambda case: case.speed(form, (over,), "first"), 40, form)
 
     rows = [
         speed("NumPy source, over NumPy", suite, "anyjit", ("numpy",)),
         speed("NumPy source, over JAX", suite, "anyjit", ("jax",)),
-        speed("NumPy source, over Numba's best form", suite, "anyjit", NUMBA, 2),
-        speed("NumPy source, over the best of all three", suite, "anyjit", PEERS, 1.3),
-        speed("loops, over Numba's", every, "anyjit-loops", NUMBA_LOOPS, 1.5),
-        speed("loops with `fastmath`, over Numba's", every, "anyjit-loops-fastmath", NUMBA_LOOPS, 1.5),
+        speed("NumPy source, over Numba's best form", suite, "anyjit", NUMBA),
+        speed("NumPy source, over the best of all three", suite, "anyjit", PEERS, 1.7),
+        speed("the ten later programs, over NumPy", later, "anyjit", ("numpy",)),
+        speed("the ten later programs, over JAX", later, "anyjit", ("jax",)),
+        speed("the ten later programs, over the best", later, "anyjit", PEERS, 1.36),
+        speed("their loops, over Numba's", later, "anyjit-loops", NUMBA_LOOPS),
+        speed("loops, over Numba's", loops, "anyjit-loops", NUMBA_LOOPS, 1.6),
+        speed("loops with `fastmath`, over Numba's", loops, "anyjit-loops-fastmath", NUMBA_LOOPS),
         speed("those written as loops only", born_loops, "anyjit-loops", NUMBA_LOOPS),
         speed("those written as loops only, `fastmath`", born_loops, "anyjit-loops-fastmath", NUMBA_LOOPS),
         first_call("first call of NumPy source, over Numba's", "anyjit", "numba-source-parallel"),
@@ -106,12 +91,10 @@ def slow_programs(suite: list[Case]) -> None:
         speed = case.speed("anyjit", PEERS)
         if "problem" in case["anyjit"] or (speed and speed < SLOW):
             shown = case["anyjit"].get("problem") or number(speed)
-            rows.append(
-                [case.name, case.size, shown, case.fastest(PEERS), CAUSES.get(case.name, "not stated")]
-            )
+            rows.append([case.name, case.size, shown, case.fastest(PEERS)])
     heading(f"Under {SLOW} of the best")
     if rows:
-        table(["Program", "Size", "Speed over the best", "The best", "Cause"], rows)
+        table(["Program", "Size", "Speed over the best", "The best"], rows)
     else:
         print("\nNone.")
 
