@@ -25,6 +25,8 @@ const ATTRIBUTES: &str =
     "attributes #0 = { nounwind \"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\" }\n";
 const LIKELY: &str = r#"!prof !{!"branch_weights", i32 100000, i32 1}"#;
 
+/// LLVM takes more than linear time in a function's blocks.
+const MAX_BRANCHING_INDICES: usize = 48;
 /// Each module costs LLVM a fixed time, which fewer statements than this do not repay.
 const MIN_PART_SIZE: usize = 60;
 
@@ -85,6 +87,8 @@ struct Host<'m> {
     /// For each call that a failure may come back from, the label of its block and its site.
     calls: Vec<(String, Site)>,
     stack: Stack,
+    /// Whether each checked index may have a block of its own for when it is negative.
+    has_few_indices: bool,
     /// The alias classes of the pointers that go to kernels.
     launched_classes: Vec<u32>,
 }
@@ -98,6 +102,8 @@ struct BriefFailure {
 }
 
 fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) -> String {
+    let mut checked_indices = 0;
+    function.body.walk(&mut |stmt| checked_indices += usize::from(matches!(stmt.op, Op::Index(Some(_)))));
     let mut w = Writer::new(
         function,
         shared,
@@ -107,6 +113,7 @@ fn define(module: &Module, id: usize, function: &Function, shared: &mut Shared) 
             failures: Vec::new(),
             calls: Vec::new(),
             stack: Stack::of(function),
+            has_few_indices: !function.is_cold && checked_indices <= MAX_BRANCHING_INDICES,
             launched_classes: launched_classes(function),
         },
     );

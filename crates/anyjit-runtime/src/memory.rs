@@ -261,11 +261,11 @@ fn new_block(bytes: usize) -> Option<Buffer> {
 
 /// A block and its capacity. It has room to spare, so that it can serve a somewhat larger array next.
 fn large_block(bytes: usize) -> Option<(*mut libc::c_void, usize)> {
-    let roomy = bytes.saturating_add(bytes / 8);
+    let roomy = bytes.saturating_add(bytes / 16);
     let Some((block, capacity)) = spare::take(bytes) else {
         return fresh_block(roomy).or_else(|| fresh_block(bytes));
     };
-    if capacity - bytes <= bytes / 4 {
+    if capacity - bytes <= bytes / 8 {
         return Some((block, capacity));
     }
     // SAFETY: the block came from `malloc`, and stays as it is if this fails.

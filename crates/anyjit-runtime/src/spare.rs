@@ -52,7 +52,8 @@ pub fn take(bytes: usize) -> Option<(*mut libc::c_void, usize)> {
 /// Frees blocks, oldest first, for a new one of this size.
 fn make_room(blocks: &mut Vec<Block>, bytes: usize) {
     let may_go = |block: &Block| bytes > MODEST || block.bytes <= MODEST;
-    let mut wanted = bytes;
+    // Some of a block's room may never have been touched, so a little more goes.
+    let mut wanted = bytes.saturating_add(bytes / 8);
     if bytes <= MODEST {
         let held: usize = blocks.iter().filter(|block| may_go(block)).map(|block| block.bytes).sum();
         wanted = (held + bytes).saturating_sub(MAX_MODEST_BYTES);

@@ -28,6 +28,12 @@ impl Writer<'_, Host<'_>> {
 
     pub(super) fn checked_index(&mut self, stmt: &Stmt, site: Site) {
         let (index, extent) = (self.name(stmt.index()), self.name(stmt.extent()));
+        if !self.target.has_few_indices {
+            let wrapped = self.wrap(stmt.index(), stmt.extent());
+            self.define(stmt, &wrapped);
+            let is_inside = compute!(self, "icmp ult {}, {extent}", self.typed(stmt.results[0]));
+            return self.check(&is_inside, site, &stmt.args);
+        }
         let before = self.here.clone();
         let [wraps, next] = ["wraps", "indexed"].map(|prefix| self.fresh(prefix));
         // One comparison passes the usual index, and no arithmetic stands between it and its address.

@@ -105,7 +105,10 @@ impl<'d> Aliases<'d> {
                 windows.extend(&stmt.results);
             }
         });
-        let has_any_strides = |window: &Value| matches!(function.ty(*window), Type::Array(array) if array.layout == Layout::Strided);
+        let has_any_strides = |window: &Value| match function.ty(*window) {
+            Type::Array(array) => array.layout == Layout::Strided,
+            _ => false,
+        };
         windows.into_iter().filter(has_any_strides).map(|window| self.class(window)).collect()
     }
 

@@ -312,7 +312,7 @@ def _define_test(functions, deciding):
     def test(a, axis=None, out=None, keepdims=False, *, where=True):
         a = masked(np.asarray(a), where, not deciding)
         # A device would wait for each block.
-        is_whole = a.ndim == 1 or a.ndim > 1 and axis is None and p.layout(a) == "C"
+        is_whole = a.ndim == 1 or (a.ndim > 1 and axis is None and p.layout(a) == "C")
         stops_early = is_whole and not (p.is_constant(a.size) or p.offloads() or p.in_region())
 
         def part(shape, element):
