@@ -38,7 +38,7 @@ installed = {each.name or "" for each in importlib.metadata.distributions()}
 names = {name for name in installed if name in wanted or name.startswith("cupy-")}
 print(", ".join(f"{name} {importlib.metadata.version(name)}" for name in sorted(names)))
 with anyjit.device_context(sys.argv[1]) as context:
-    print(f"Checking {context.device}, through {context.device.language}")
+    print(f"Checking {context.device}, through {context.device.target}")
 """
 
 

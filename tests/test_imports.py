@@ -24,9 +24,11 @@ LAYERS = [
     ["anyjit._ufuncs"],
     ["anyjit._images"],
     ["anyjit.overlays"],
+    ["anyjit.backends"],
     ["anyjit"],
     ["anyjit.lib."],
     ["anyjit.gpu", "anyjit.extending", "anyjit.compat", "anyjit.cuda"],
+    ["anyjit.testing"],
     ["anyjit._command", "anyjit.__main__"],
 ]
 LEVELS = {name: level for level, layer in enumerate(LAYERS) for name in layer}
@@ -94,4 +96,5 @@ def test_importing_the_package_leaves_out_what_few_programs_need():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert "anyjit._calling._dispatcher" in loaded
     unwanted = ("anyjit.lib", "anyjit._ufuncs", "anyjit._device_arrays", "anyjit.compat", "llvmlite")
+    unwanted += ("anyjit.backends", "anyjit._devices._registry", "importlib.metadata")
     assert [name for name in loaded if name.startswith(unwanted)] == []

@@ -14,7 +14,7 @@ from anyjit.types import *  # noqa: F403
 from anyjit.types import __all__ as _types
 
 if TYPE_CHECKING:
-    from anyjit import extending, gpu
+    from anyjit import backends, extending, gpu
     from anyjit._calling._cfunc import cfunc
     from anyjit._calling._generators import literal_unroll
     from anyjit._calling._kernels import Kernel, kernel
@@ -64,6 +64,7 @@ __all__ = [
     "Dispatcher",
     "Kernel",
     "as_numba",
+    "backends",
     "carray",
     "cfunc",
     "config",
@@ -107,7 +108,7 @@ if not TYPE_CHECKING:
         if name in _LAZY:
             globals()[name] = getattr(importlib.import_module(f"anyjit.{_LAZY[name]}"), name)
             return globals()[name]
-        if name in ("cuda", "extending", "gpu", "typed"):
+        if name in ("backends", "cuda", "extending", "gpu", "testing", "typed"):
             return importlib.import_module(f"anyjit.{name}")
         if name in ("core", "experimental", "np"):
             return importlib.import_module("anyjit.compat.layout").module(f"numba.{name}")

@@ -6,10 +6,12 @@ import importlib
 import os
 import pkgutil
 import sys
+import warnings
 from types import ModuleType
 
 import anyjit
 from anyjit import _devices, _store
+from anyjit._devices import _selectors
 from anyjit._images import _building
 from anyjit.overlays import MethodTable, host_leaks
 
@@ -54,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         action="extend",
         nargs="+",
         default=[],
-        help="spirv, opencl-c, opencl for both, or such as cuda:sm_90",
+        help="spirv, opencl-c, opencl for both, or what `anyjit devices` shows, such as cuda:sm_90",
     )
     build.add_argument(
         "--cpu", default=_building.DEFAULT_CPU, help=f"{', '.join(_building.CPUS)} (default: %(default)s)"
@@ -106,15 +108,21 @@ def _table(name: str, module: ModuleType) -> MethodTable:
 
 
 def _list_devices(_: argparse.Namespace) -> int:
-    for device in _devices.started_devices():
+    # The reasons are printed below.
+    with warnings.catch_warnings(action="ignore", category=anyjit.BackendWarning):
+        devices = _devices.devices()
+    width = max(len(device.selector) for device in devices) + 2
+    for device in devices:
+        twin = _selectors.twin_of(device, devices)
         notes = [
             f"{device.compute_units} compute units",
-            device.language,
+            device.target,
             *["no float64"] * (not device.has_float64),
             *["flushes float32 subnormals"] * (not device.has_subnormals32),
+            *([f"the same as {twin.selector}"] if twin else []),
         ]
-        print(f"{device.selector:<16}{device.name} [{', '.join(notes)}]")
-    for problem in _devices.problems():
+        print(f"{device.selector:<{width}}{device.name} [{', '.join(notes)}]")
+    for problem in _devices.problems().values():
         print(problem, file=sys.stderr)
     return 0
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 __all__ = [
     "AnyjitError",
     "AnyjitWarning",
+    "BackendWarning",
+    "ConformanceError",
     "ConsistencyError",
     "DeviceError",
     "DeviceNotFoundError",
@@ -76,12 +78,22 @@ class ConsistencyError(AnyjitError, AssertionError):
     """A function gives different results on the host and on a device."""
 
 
+class ConformanceError(AnyjitError, AssertionError):
+    """A back end fails `anyjit.testing.check_backend`. `failures` has each failed check's exception."""
+
+    failures: dict[str, Exception]
+
+
 class InternalError(AnyjitError):
     """A bug in anyjit."""
 
 
 class AnyjitWarning(UserWarning):
     """The base of anyjit's warnings."""
+
+
+class BackendWarning(AnyjitWarning):
+    """A back end is installed and cannot be used."""
 
 
 class ParallelWarning(AnyjitWarning):

@@ -135,7 +135,7 @@ def build(folder, *options):
 def built(tmp_path_factory):
     """A folder with the image, and what its build said."""
     folder = tmp_path_factory.mktemp("image")
-    language = device_under_test().language
+    language = device_under_test().target
     done = build(folder, "--target", language, "--overlay", "built.fast", "--overlay", "on_host")
     assert done.returncode == 0, done.stderr
     return folder, done.stderr

@@ -1,4 +1,4 @@
-"""The fixtures that run a program with the PTX interpreter in place of NVIDIA's library."""
+"""The fixtures that run a program with the PTX interpreter or a test driver as a vendor's library."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ import textwrap
 
 import interpreter
 import pytest
+import vendor_drivers
 from processes import python
 
 PRELUDE = """
@@ -33,5 +34,32 @@ def on_interpreter(interpreter_environment, tmp_path):
         (tmp_path / "main.py").write_text(PRELUDE + textwrap.dedent(text))
         done = python("main.py", cwd=tmp_path, **interpreter_environment)
         assert (done.returncode, done.stderr) == (0, "")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def level_zero_library(tmp_path_factory):
+    return vendor_drivers.build_level_zero(tmp_path_factory.mktemp("level_zero"))
+
+
+@pytest.fixture(scope="session")
+def hip_library(tmp_path_factory):
+    return vendor_drivers.build_hip(tmp_path_factory.mktemp("hip"))
+
+
+@pytest.fixture
+def run_program(tmp_path):
+    """Runs a program that can import the tests' helpers. It must end well, and write no error."""
+
+    def run(text, *folders, **environment):
+        imports = (
+            "import anyjit, numpy as np, pytest\nfrom anyjit import device_context, gpu, njit, to_device\n"
+        )
+        (tmp_path / "main.py").write_text(imports + textwrap.dedent(text))
+        path = os.pathsep.join([*map(str, folders), *sys.path])
+        done = python("main.py", cwd=tmp_path, PYTHONPATH=path, **environment)
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
+        return done.stdout.strip()
 
     return run

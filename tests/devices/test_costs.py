@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from anyjit import device_context, njit, prange, to_device
 from anyjit.overlays import MethodTable
-from hardware import device_named, device_taking, device_under_test
+from hardware import device_named, device_taking, device_under_test, lacking
 from oracle import check
 
 
@@ -112,8 +112,7 @@ def test_nothing_is_stored_after_a_failure_that_the_host_hears_of_late(opencl, f
 
 @pytest.fixture
 def without_float64():
-    modest = anyjit.Device(device_taking("opencl-c")._driver, [])
-    modest.has_float64 = modest.has_atomics64 = False
+    modest = lacking(device_taking("opencl-c"), "has_float64", "has_atomics64")
     with device_context(modest, strict=True):
         yield
 

@@ -7,13 +7,8 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import device_context, gpu, njit, prange
+from hardware import lacking
 from oracle import check
-
-
-def lacking(device, *traits):
-    modest = anyjit.Device(device._driver, [])
-    vars(modest).update(dict.fromkeys(traits, False))
-    return modest
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64, np.float64])

@@ -8,7 +8,7 @@ import anyjit
 import numpy as np
 import offloaded
 import pytest
-from hardware import device_named, device_taking, device_under_test, require
+from hardware import device_named, device_taking, device_under_test, lacking, require
 from harness.checking import agrees
 from oracle import check
 from suite import SUITE
@@ -50,8 +50,7 @@ def test_float32_work_needs_no_float64():
     def soften(a):
         return np.tanh(a) * 0.5 + np.exp(-a * a) + np.sqrt(np.abs(a)), (a * a).sum(), a.mean(axis=0)
 
-    modest = anyjit.Device(device_taking("opencl-c")._driver, [])
-    modest.has_float64 = modest.has_atomics64 = False
+    modest = lacking(device_taking("opencl-c"), "has_float64", "has_atomics64")
     a = np.linspace(-3, 3, 6000, dtype=np.float32).reshape(60, 100)
     with anyjit.device_context(modest, strict=True) as context:
         check(soften, a, parallel=True, ulps=16, scale=3)

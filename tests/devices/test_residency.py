@@ -149,12 +149,3 @@ def test_sorting_falls_back_with_its_reason():
     with device_context(device_taking("spirv")) as context, pytest.warns(anyjit.OffloadWarning, match="sort"):
         compare(ordered, np.random.default_rng(0).random(100))
     assert context.fallbacks == 1
-
-
-@pytest.mark.parametrize("selector", ["hip", "level_zero:gpu"])
-def test_drivers_that_are_not_built_say_so(selector):
-    with (
-        pytest.raises(anyjit.DeviceNotFoundError, match="not built yet; `opencl` reaches"),
-        device_context(selector),
-    ):
-        pass

@@ -7,6 +7,7 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import njit, prange
+from hardware import lacking
 from oracle import compare
 
 pytestmark = pytest.mark.filterwarnings("ignore::anyjit.NarrowingWarning")
@@ -172,8 +173,7 @@ def standardised(a, out, start):
 
 @pytest.mark.parametrize("start", [0, 0.0])
 def test_a_python_start_needs_no_float64_on_a_device(opencl, start):
-    modest = anyjit.Device(opencl.device._driver, [])
-    modest.has_float64 = False
+    modest = lacking(opencl.device, "has_float64")
     a = np.arange(200, dtype=np.float32).reshape(50, 4)
     with anyjit.device_context(modest, strict=True):
         compare(

@@ -2,7 +2,7 @@
 
 import anyjit
 import pytest
-from anyjit._compiler._targets import Target
+from anyjit._devices._registry import target_named
 from fuzzer.shrinking import shrink_while
 from fuzzer.trial import WRITERS, function_of, may_overflow, program_of, run_plainly, try_program
 from hardware import device_under_test
@@ -33,7 +33,7 @@ def test_the_ir_after_every_pass_parses_back_to_the_same_text(seed):
     compiled = anyjit.njit(function, parallel=True)
     forms = compiled._forms(program.arguments(5), {})
     for target in "host", "spirv":
-        passes, _, _ = compiled._job(forms, Target(target)).stages()
+        passes, _, _ = compiled._job(forms, target_named(target)).stages()
         for name, text in passes:
             assert anyjit._core.reprint_ir(text) == text, name
 

@@ -1,11 +1,14 @@
 """Finding the devices and the tools that some tests need."""
 
+import dataclasses
 import functools
 import os
 
 import anyjit
 import pytest
-from anyjit import _core, _devices
+from anyjit import _devices, backends
+from anyjit._devices import _drivers
+from anyjit.backends import _opencl
 
 
 def require(found, what):
@@ -30,9 +33,16 @@ def device_named(name):
 @functools.cache
 def as_gpus():
     """The OpenCL devices, given a GPU's schedule whatever they are."""
-    return [anyjit.Device(driver, []) for driver in _core.find_opencl(_devices.opencl_libraries(), True)]
+    find = functools.partial(backends.opencl_drivers, _opencl.libraries(), as_gpus=True)
+    drivers, found = _drivers.start(dataclasses.replace(_opencl.backend, find_drivers=find))
+    return list(map(anyjit.Device, found.devices, drivers))
+
+
+def lacking(device, *traits):
+    """The same device, with code for one that does not have these."""
+    return anyjit.Device(device._facts | dict.fromkeys(traits, False), device._driver)
 
 
 def device_taking(language, among=None):
-    found = [device for device in among or anyjit.devices() if device.language == language]
+    found = [device for device in among or anyjit.devices() if device.target == language]
     return require(found, f"an OpenCL runtime that takes {language}")[0]

@@ -16,7 +16,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUpointer_attri
 use self::staging::Staging;
 use crate::driver::{Argument, Built, Memory};
 use crate::launch::Groups;
-use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
+use crate::{Description, Device, DeviceKind, Driver, Identity, KernelLanguage};
 
 /// LLVM has a target for each of these. The driver compiles PTX for any later one.
 const ARCHITECTURES: [u32; 8] = [50, 60, 70, 75, 80, 86, 89, 90];
@@ -146,12 +146,18 @@ impl Cuda {
             return None;
         }
         let architecture = ptx_architectures(capability).next()?;
+        let pci_address = [
+            Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID,
+            Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID,
+            Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID,
+        ];
         let description = Description {
-            backend: Backend::Cuda,
             kind: DeviceKind::Gpu,
             ordinal,
             name: CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into(),
-            language: KernelLanguage::Ptx { architecture },
+            identity: Identity::new(&[], Some(pci_address.map(attribute))),
+            language: KernelLanguage::Ptx,
+            architecture: format!("sm_{architecture}"),
             has_float64: true,
             has_atomics64: true,
             rounds_float32: true,
@@ -308,7 +314,7 @@ impl Driver for Cuda {
         let built: &BuiltKernel = built.own.downcast_ref().expect("this driver built the kernel");
         let function = built.function as sys::CUfunction;
         let [width, height, depth] = groups.size.map(|size| size as u32);
-        for part in parts_of(groups) {
+        for part in groups.parts(MAX_GROUPS) {
             // A narrow scalar is the low end of its word. The kernel adds the last three to its group's number.
             let own = arguments.iter().map(|argument| argument.word().0);
             let mut words: Vec<u64> = own.chain(part.first.map(|first| first as u64)).collect();
@@ -375,19 +381,6 @@ fn pointer_attribute(pointer: usize, attribute: Pointer) -> Option<usize> {
     // SAFETY: the value has room for any integer, and the driver only looks the pointer up.
     let status = unsafe { sys::cuPointerGetAttribute((&raw mut value).cast(), attribute, pointer as u64) };
     (status == CUresult::CUDA_SUCCESS).then_some(value)
-}
-
-/// Cuts a block of groups into those that one launch can take.
-fn parts_of(whole: Groups) -> Vec<Groups> {
-    let cut = |whole: Groups, at: usize| {
-        (0..whole.count[at]).step_by(MAX_GROUPS[at]).map(move |skipped| {
-            let mut part = whole;
-            part.first[at] += skipped;
-            part.count[at] = MAX_GROUPS[at].min(whole.count[at] - skipped);
-            part
-        })
-    };
-    cut(whole, 2).flat_map(|part| cut(part, 1)).flat_map(|part| cut(part, 0)).collect()
 }
 
 impl Drop for BuiltKernel {

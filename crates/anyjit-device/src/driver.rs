@@ -1,65 +1,41 @@
-//! What a back end must do, and what it says of its devices.
+//! What a driver must do, and what it says of its devices.
 
 use std::any::Any;
 
 use anyjit_runtime::Failure;
+use strum::{Display, EnumString};
 
+use crate::Identity;
 use crate::launch::Groups;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Backend {
-    Host,
-    OpenCl,
-    Cuda,
-    LevelZero,
-    Hip,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum DeviceKind {
     Cpu,
     Gpu,
     Accelerator,
 }
 
-impl Backend {
-    pub const NAMES: [(&str, Self); 5] = [
-        ("host", Self::Host),
-        ("opencl", Self::OpenCl),
-        ("cuda", Self::Cuda),
-        ("level_zero", Self::LevelZero),
-        ("hip", Self::Hip),
-    ];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].0
-    }
-}
-
-impl DeviceKind {
-    pub const NAMES: [(&str, Self); 3] =
-        [("cpu", Self::Cpu), ("gpu", Self::Gpu), ("accelerator", Self::Accelerator)];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].0
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum KernelLanguage {
     Spirv,
+    #[strum(serialize = "opencl-c")]
     OpenClC,
-    Ptx { architecture: u32 },
+    Ptx,
+    Amdgpu,
 }
 
 #[derive(Clone, Debug)]
 pub struct Description {
-    pub backend: Backend,
     pub kind: DeviceKind,
     /// Its number in its back end.
     pub ordinal: i32,
     pub name: String,
+    pub identity: Identity,
     pub language: KernelLanguage,
+    /// Such as `sm_90` or `gfx90a`, for a language whose code depends on one.
+    pub architecture: String,
     pub has_float64: bool,
     pub has_atomics64: bool,
     /// Whether float32 division and square roots are correctly rounded.

@@ -34,6 +34,21 @@ pub struct Groups {
     pub count: [usize; 3],
 }
 
+impl Groups {
+    /// Cuts it into the blocks that one launch can take, which have at most so many groups along each dimension.
+    pub(crate) fn parts(self, most: [usize; 3]) -> Vec<Self> {
+        let cut = |whole: Self, at: usize| {
+            (0..whole.count[at]).step_by(most[at]).map(move |skipped| {
+                let mut part = whole;
+                part.first[at] += skipped;
+                part.count[at] = most[at].min(whole.count[at] - skipped);
+                part
+            })
+        };
+        cut(self, 2).flat_map(|part| cut(part, 1)).flat_map(|part| cut(part, 0)).collect()
+    }
+}
+
 /// How many times quicker than the guess a kernel has proved, so that it is not sliced again for nothing.
 pub struct Pace(AtomicU64);
 
@@ -153,16 +168,17 @@ fn group_size(sizes: [usize; 3], device: &Description, limit: usize) -> [usize; 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Backend, KernelLanguage};
+    use crate::{Identity, KernelLanguage};
 
     /// The slices of a launch in which each takes this long.
     fn slices(kind: DeviceKind, sizes: Sizes, taken: Duration) -> Vec<Groups> {
         let device = Description {
-            backend: Backend::OpenCl,
             kind,
             ordinal: 0,
             name: String::new(),
+            identity: Identity::default(),
             language: KernelLanguage::Spirv,
+            architecture: String::new(),
             has_float64: true,
             has_atomics64: true,
             rounds_float32: true,

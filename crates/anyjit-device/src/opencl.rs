@@ -12,7 +12,7 @@ use api::{Api, Handle, Info, handles};
 
 use crate::driver::{Argument, Built, Memory};
 use crate::launch::Groups;
-use crate::{Backend, Description, Device, DeviceKind, Driver, KernelLanguage};
+use crate::{Description, Device, DeviceKind, Driver, Identity, KernelLanguage};
 
 /// The devices of these libraries, each once. GPUs come first, and then those that take SPIR-V.
 ///
@@ -76,6 +76,21 @@ fn check(status: i32, doing: &str) -> Result<(), Failure> {
     }
 }
 
+/// Each of these queries is an extension, and has no answer where the driver lacks it.
+fn identity_of(info: impl Fn(u32) -> Info) -> Identity {
+    let standard = info(api::DEVICE_PCI_BUS_INFO);
+    let amds = info(api::DEVICE_TOPOLOGY_AMD);
+    let pci_address = match (standard.bytes().as_chunks().0, amds.bytes()) {
+        (&[domain, bus, device, _function], _) => Some([domain, bus, device].map(u32::from_ne_bytes)),
+        // AMD's has no domain, and most machines have only the first.
+        (_, &[api::TOPOLOGY_TYPE_PCIE_AMD, .., bus, device, _function]) => {
+            Some([0, bus.into(), device.into()])
+        }
+        _ => None,
+    };
+    Identity::new(info(api::DEVICE_UUID).bytes(), pci_address)
+}
+
 impl OpenCl {
     /// # Safety
     /// The device must be one of this library's.
@@ -95,9 +110,10 @@ impl OpenCl {
         let has_rounding_option = float32 & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
         let group_sizes = info(api::DEVICE_MAX_WORK_ITEM_SIZES);
         let description = Description {
-            backend: Backend::OpenCl,
             kind,
             name: format!("{} ({platform})", info(api::DEVICE_NAME).text()),
+            identity: identity_of(info),
+            architecture: String::new(),
             language: if takes_spirv && api.create_program_with_il.is_some() {
                 KernelLanguage::Spirv
             } else {

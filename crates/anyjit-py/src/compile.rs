@@ -5,5 +5,5 @@ pub mod forms;
 pub mod job;
 pub mod stack;
 pub mod store;
-mod toolchain;
+pub mod toolchain;
 pub mod world;

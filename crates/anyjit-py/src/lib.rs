@@ -36,9 +36,10 @@ mod _core {
         compile::job::Job,
         compile::stack::{has_stack_to_compile, on_large_stack},
         compile::store::{Cache, Image, release_digest},
+        compile::toolchain::link_code_object,
         compile::world::SourceFile,
         device::context::{Context, current_context},
-        device::drivers::{Driver, choose_device, find_cuda, find_opencl, selects_host},
+        device::drivers::{Driver, find_cuda, find_hip, find_level_zero, find_opencl},
         device::storage::{ResidentArray, Storage},
         globals::guard::Guard,
     };

@@ -5,7 +5,7 @@ use anyjit_ir::{Function, HostTraits, Module, Op};
 use serde::Serialize;
 
 use crate::lower::{Lowered, lower};
-use crate::{Artefact, Notice, Target, kernels};
+use crate::{Artefact, Language, Notice, Target, kernels};
 
 /// All that a compile depends on, but for what it asks of the world.
 #[derive(Clone, Debug, Serialize)]
@@ -22,7 +22,7 @@ pub trait Toolchain {
     fn threads(&self) -> usize;
     /// An object for each text, which comes with whether to optimise it.
     fn host_objects(&mut self, modules: Vec<(String, bool)>) -> Result<Vec<Vec<u8>>, String>;
-    fn kernels(&mut self, target: &Target, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String>;
+    fn kernels(&mut self, language: &Language, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String>;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -44,10 +44,11 @@ pub enum Error {
 
 pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) -> Result<Artefact, Error> {
     let lowered = lower(world, &job.request, toolchain.host(), |_, _| {})?;
-    let texts = lowered.kernel_texts(&job.target)?;
-    let codes = match job.target == Target::OpenClC || texts.is_empty() {
+    let language = &job.target.language;
+    let texts = lowered.kernel_texts(language)?;
+    let codes = match *language == Language::OpenClC || texts.is_empty() {
         true => texts.into_iter().map(String::into_bytes).collect(),
-        false => toolchain.kernels(&job.target, texts).map_err(Error::Toolchain)?,
+        false => toolchain.kernels(language, texts).map_err(Error::Toolchain)?,
     };
     let modules = lowered.host_llvm(toolchain.threads())?;
     let modules = modules.into_iter().map(|module| (module.text, module.is_hot)).collect();

@@ -34,7 +34,8 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
         find_leaks: false,
         inline_budget: 0,
     };
-    let job = Job { request, target: crate::Target::Host };
+    let target = crate::Target { name: "host".into(), language: crate::Language::Host };
+    let job = Job { request, target };
     let place = Location { function: function.clone(), line: 3 };
     let artefact = Artefact {
         objects: vec![vec![1, 2, 3]],

@@ -4,6 +4,7 @@
 
 mod artefact;
 mod cache;
+mod code_object;
 mod compile;
 mod coverage;
 mod cpu;
@@ -19,6 +20,7 @@ mod target;
 pub use anyjit_emit::{KERNEL_NAME, layout};
 pub use artefact::{Artefact, KernelArtefact, Notice, NoticeKind, PointerUse};
 pub use cache::Cache;
+pub use code_object::{LinkError, link_code_object};
 pub use compile::{Error, Job, Toolchain, compile};
 pub use coverage::coverage;
 pub use cpu::Cpu;
@@ -26,7 +28,7 @@ pub use envelope::ReadError;
 pub use image::{Image, ImageEntry, Lookup};
 pub use lower::{Lowered, find_leaks, lower};
 pub use record::{Digest, Recorded, Recorder};
-pub use target::Target;
+pub use target::{Language, Target};
 
 /// Names this build of the Rust code.
 pub const BUILD_HASH: &str = env!("ANYJIT_BUILD_HASH");

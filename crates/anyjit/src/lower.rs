@@ -7,7 +7,7 @@ use anyjit_front::{
 use anyjit_ir::{HostTraits, Loc, Module, Verified, verify};
 use anyjit_opt::{Context, InlinedSites, Objection, Remedy, Stopped};
 
-use crate::{Error, Notice, NoticeKind, Target};
+use crate::{Error, Language, Notice, NoticeKind};
 
 const HOST_ONLY: &str =
     "this cannot run on the device: it is a sort or a factorisation, which only the host has";
@@ -76,9 +76,9 @@ impl Lowered {
         Ok(anyjit_emit::host_modules(self.module()?, parts))
     }
 
-    /// The text of each kernel, which is OpenCL C for that target and LLVM for the others.
-    pub fn kernel_texts(&self, target: &Target) -> Result<Vec<String>, Error> {
-        let Some(emitter) = target.emitter() else { return Ok(Vec::new()) };
+    /// The text of each kernel, which is OpenCL C for that language and LLVM for the others.
+    pub fn kernel_texts(&self, language: &Language) -> Result<Vec<String>, Error> {
+        let Some(emitter) = language.emitter() else { return Ok(Vec::new()) };
         Ok(anyjit_emit::kernels(self.module()?).map(|kernel| kernel.text(emitter)).collect())
     }
 

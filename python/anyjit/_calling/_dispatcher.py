@@ -104,9 +104,9 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
     def inspect(self, /, *args: object, target: str = "host", stage: str = "asm", **kwargs: object) -> Any:
         """The code for these arguments, without running it or needing the device.
 
-        The targets are "host", "spirv", "opencl-c", and such as "cuda:sm_90" and "amdgpu:gfx90a". The stages
-        are "ir", "llvm" and "asm", which are text, and "binary", which is bytes. A pass's name gives the IR
-        after it, and "passes" that after each.
+        The targets are "host", "spirv", "opencl-c", such as "cuda:sm_90" and "amdgpu:gfx90a", and any
+        device's `target`. The stages are "ir", "llvm" and "asm", which are text, and "binary", which is
+        bytes. A pass's name gives the IR after it, and "passes" that after each.
         """
         from anyjit._calling._stages import code_of
 

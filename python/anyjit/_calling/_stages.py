@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from anyjit._compiler._targets import EXAMPLES, Target, is_name
-from anyjit._devices import current_overlay
+from anyjit._devices import _registry, current_overlay
 from anyjit._store import toolchain_for
 from anyjit.types import Form
 
@@ -28,17 +27,16 @@ def _after_passes(passes: list[tuple[str, str]], stage: str) -> str:
 def code_of(
     function: Dispatcher, forms: tuple[Form, ...], target: str, stage: str, row_lengths: tuple[int, ...] = ()
 ) -> Any:
-    if not is_name(target):
-        raise ValueError(f"the targets are such as {', '.join(EXAMPLES)}")
-    passes, host, kernels = function._job(
-        forms, Target(target, current_overlay(), row_lengths=row_lengths)
-    ).stages()
+    compiled_for = _registry.target_named(target, current_overlay())
+    if compiled_for is None:
+        raise ValueError(f"the targets are such as {', '.join(_registry.example_targets())}")
+    passes, host, kernels = function._job(forms, compiled_for._replace(row_lengths=row_lengths)).stages()
     if stage not in _STAGES:
         return _after_passes(passes, stage)
     kernels = [text.replace("anyjit_kernel(", f"anyjit_kernel_{at}(") for at, text in enumerate(kernels)]
     if stage == "ir":
         return passes[-1][1]
-    if target == "opencl-c":
+    if compiled_for.language == "opencl-c":
         if stage == "llvm":
             raise ValueError("OpenCL C does not go through LLVM")
         return "\n".join(kernels).encode() if stage == "binary" else "\n".join(kernels)
@@ -49,4 +47,4 @@ def code_of(
             return toolchain.host_code([text for text in host if text], True, stage)
         parts = zip(host, (True, False))
         return "\n".join(toolchain.host_code([text], is_hot, stage) for text, is_hot in parts if text)
-    return toolchain.device_code(target, kernels, stage)
+    return toolchain.device_code(compiled_for.language, kernels, stage)

@@ -15,9 +15,14 @@ from typing import Any
 
 _TRIPLES = {
     "spirv": "spirv64v1.2-unknown-unknown",
-    "cuda": "nvptx64-nvidia-cuda",
+    "ptx": "nvptx64-nvidia-cuda",
     "amdgpu": "amdgcn-amd-amdhsa",
 }
+# Releases of ROCm before 6.3 cannot load LLVM's default, which is version 6.
+_CODE_OBJECT_VERSION = """
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"amdhsa_code_object_version", i32 400}
+"""
 
 
 @functools.cache
@@ -149,14 +154,17 @@ def _wait_for(locks: list[_thread.LockType]) -> None:
         raise
 
 
-def device_code(target: str, texts: list[str], stage: str) -> Any:
+def device_code(language: str, texts: list[str], stage: str) -> Any:
     """One module with all these kernels."""
-    llvm, (backend, _, architecture) = _binding(), target.partition(":")
+    llvm, (backend, _, architecture) = _binding(), language.partition(":")
     triple, level = _TRIPLES[backend], 0 if backend == "spirv" else 2
     machine = llvm.Target.from_triple(triple).create_target_machine(
         architecture, opt=level, codemodel="default"
     )
-    module = _parse_all(texts or [f'target triple = "{triple}"'], machine)
+    header = f'target triple = "{triple}"'
+    if backend == "amdgpu":
+        texts = [*texts, header + _CODE_OBJECT_VERSION]
+    module = _parse_all(texts or [header], machine)
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=level))
     passes = builder.getModulePassManager() if level else llvm.create_new_module_pass_manager()
     if not level:
@@ -164,7 +172,7 @@ def device_code(target: str, texts: list[str], stage: str) -> Any:
         passes.add_sroa_pass()
         passes.add_dead_code_elimination_pass()
     passes.run(module, builder)
-    if backend == "cuda" and stage == "binary":
+    if backend == "ptx" and stage == "binary":
         # NVIDIA's driver takes PTX, which is text.
         return machine.emit_assembly(module).encode()
     return _emit(machine, module, stage)

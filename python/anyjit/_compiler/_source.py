@@ -18,6 +18,13 @@ from anyjit import _core
 from anyjit.errors import refusal
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_TESTING = os.path.join(PACKAGE, "testing", "")
+
+
+def is_library(function: FunctionType) -> bool:
+    """Whether it is ours. The conformance suite's programs are compiled as a user's are."""
+    path = function.__code__.co_filename
+    return path.startswith(PACKAGE) and not path.startswith(_TESTING)
 
 
 def _start_of_process() -> float:

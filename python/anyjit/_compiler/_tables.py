@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import weakref
 from collections.abc import Callable
 from types import FunctionType
@@ -32,7 +33,7 @@ class Override:
         self.covers_python = False
         plain = _objects.plain_of(implementation)
         is_python = isinstance(plain, FunctionType)
-        self.is_library = is_python and plain.__code__.co_filename.startswith(_source.PACKAGE)
+        self.is_library = is_python and _source.is_library(plain)
         if is_python and not self.is_library:
             _source.pin(plain)
         self.coverage = Coverage(plain if is_python and not generated else None)
@@ -56,6 +57,8 @@ class MethodTable:
             raise TypeError("a MethodTable takes a name, and another table as its parent")
         self.name, self.parent = name, parent
         self._entries: dict[int, list[Override]] = {}
+        # A table that is built in, or is a back end's, belongs to some devices. Any other is laid over those.
+        self._is_overlay = True
 
     def __repr__(self) -> str:
         return f"<MethodTable {self.name}>"
@@ -121,16 +124,17 @@ amdgpu = MethodTable("amdgpu", gpu)
 # For an explicit kernel that runs on the host.
 host_kernel = MethodTable("host_kernel", gpu)
 
-_BUILT_IN = (base, host, gpu, opencl, cuda, amdgpu, host_kernel)
+for _table in (base, host, gpu, opencl, cuda, amdgpu, host_kernel):
+    _table._is_overlay = False
 
 
 def stack_of(table: MethodTable, overlay: MethodTable | None = None) -> tuple[MethodTable, ...]:
-    """A built-in table and its ancestors, under the user's own tables if the overlay descends from one.
+    """A device's table and its ancestors, under the user's own tables if the overlay descends from one.
 
-    An overlay with no built-in ancestor is for every device, as if it were under `gpu`.
+    An overlay with no such ancestor is for every device, as if it were under `gpu`.
     """
     stack = lineage(table)
-    own = [each for each in lineage(overlay) if each not in _BUILT_IN]
+    own = list(itertools.takewhile(lambda each: each._is_overlay, lineage(overlay)))
     if own and (own[-1].parent or gpu) in stack:
         return (*own, *stack)
     return stack

@@ -1,20 +1,21 @@
 """What code is compiled for."""
 
-import re
 from typing import NamedTuple
 
 from anyjit._compiler import _tables
 
-EXAMPLES = ("host", "spirv", "opencl-c", "cuda:sm_90", "amdgpu:gfx90a")
-_NAME = re.compile(r"host|spirv|opencl-c|cuda:sm_\d{2,3}a?|amdgpu:gfx\d{2,3}[0-9a-f]")
-_TABLES = {"cuda": _tables.cuda, "amdgpu": _tables.amdgpu, "host-kernel": _tables.host_kernel}
-
 
 class Target(NamedTuple):
-    """All that a program's code depends on of a device and a call. It is compiled and cached for each."""
+    """All that a program's code depends on of a device and a call. It is compiled and cached for each.
+
+    `_devices/_registry.py` makes one of a back end's target.
+    """
 
     name: str = "host"
     overlay: _tables.MethodTable | None = None
+    # With its architecture, as in "ptx:sm_90".
+    language: str = "host"
+    table: _tables.MethodTable = _tables.opencl
     # `DeviceTraits` in anyjit-ir says what these mean.
     float64: bool = True
     rounds_float32: bool = True
@@ -23,8 +24,7 @@ class Target(NamedTuple):
     large_groups: bool = True
     narrows_floats: bool = False
     holds_arguments: bool = False
-    # The other back ends have only GPUs.
-    is_opencl_gpu: bool = False
+    is_gpu: bool = False
     # The function is an explicit kernel.
     is_kernel: bool = False
     # For each array argument with several axes, the one length of row that the code takes, or else 0.
@@ -32,7 +32,7 @@ class Target(NamedTuple):
 
     @property
     def stack(self) -> tuple[_tables.MethodTable, ...]:
-        return _tables.stack_of(_TABLES.get(self.name.partition(":")[0], _tables.opencl), self.overlay)
+        return _tables.stack_of(self.table, self.overlay)
 
     @property
     def host_stack(self) -> tuple[_tables.MethodTable, ...]:
@@ -42,12 +42,10 @@ class Target(NamedTuple):
         return self._replace(holds_arguments=True)
 
     def for_kernel(self) -> "Target":
-        name = "host-kernel" if self.name == "host" else self.name
-        return self._replace(name=name, is_kernel=True)
+        if self.name != "host":
+            return self._replace(is_kernel=True)
+        name = "host-kernel"
+        return self._replace(name=name, language=name, table=_tables.host_kernel, is_kernel=True)
 
 
 HOST = Target()
-
-
-def is_name(name: object) -> bool:
-    return isinstance(name, str) and _NAME.fullmatch(name) is not None

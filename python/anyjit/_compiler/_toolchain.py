@@ -7,6 +7,7 @@ import pickle
 import sys
 from typing import Any
 
+from anyjit import _core
 from anyjit._compiler import _llvm
 from anyjit._compiler._lock import compiling
 from anyjit.errors import AnyjitError, InternalError, OffloadError, refusal
@@ -119,12 +120,14 @@ class Toolchain:
         except RuntimeError as error:
             raise self._blame(error, InternalError) from None
 
-    def kernels(self, target: str, texts: list[str]) -> list[bytes]:
-        return [self.device_code(target, [text], "binary") for text in texts]
+    def kernels(self, language: str, texts: list[str]) -> list[bytes]:
+        return [self.device_code(language, [text], "binary") for text in texts]
 
-    def device_code(self, target: str, texts: list[str], stage: str) -> Any:
+    def device_code(self, language: str, texts: list[str], stage: str) -> Any:
         try:
-            return _in_helper("device_code", target, texts, stage)
+            code = _in_helper("device_code", language, texts, stage)
+            is_relocatable = stage == "binary" and language.startswith("amdgpu:")
+            return _core.link_code_object(code) if is_relocatable else code
         except RuntimeError as error:
             raise self._blame(error, OffloadError) from None
 

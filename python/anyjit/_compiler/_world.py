@@ -81,7 +81,7 @@ class World:
         owner = self.objects[number]
         function = _objects.plain_of(owner)
         value = _names.look_up(function, name)
-        if _is_library(function):
+        if _source.is_library(function):
             return value
         if reading == "once":
             world = owner._world if isinstance(owner, _core.Dispatcher) else self
@@ -110,7 +110,7 @@ class World:
         owner = self.objects[number]
         function = _objects.plain_of(owner)
         value = _names.defaults_of(function).get(name, self.MISSING)
-        if _is_library(function):
+        if _source.is_library(function):
             return value
         if reading == "once":
             return self._once(owner, f"default of {name}", lambda: value)
@@ -197,7 +197,7 @@ class World:
         function: FunctionType = owner.py_func if decorated else owner
         code = function.__code__
         signatures = decorated._declared if decorated else []
-        is_library = _is_library(function)
+        is_library = _source.is_library(function)
         if not is_library and not decorated:
             # Reloading a module in a notebook gives its functions new code.
             self.reads.watch(Place("field", function, "__code__"))
@@ -241,7 +241,3 @@ class World:
         if not isinstance(error, TypingError):
             return f"{type(error).__name__}: {error}", None
         return error.refusals[0][:2] if error.refusals else (str(error), None)
-
-
-def _is_library(function: FunctionType) -> bool:
-    return function.__code__.co_filename.startswith(_source.PACKAGE)

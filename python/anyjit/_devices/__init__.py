@@ -5,45 +5,47 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-import re
 import sys
 import threading
+from collections.abc import Iterable
 from contextvars import ContextVar, Token
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from anyjit import _core
 from anyjit._compiler._tables import MethodTable
-from anyjit._compiler._targets import Target
-from anyjit._devices import _drivers
+from anyjit._compiler._targets import HOST, Target
+from anyjit._devices import _selectors
 from anyjit._devices._timings import Profile, Timing
 from anyjit.errors import DeviceNotFoundError
 
-_INSTALL_CUDA = "For an NVIDIA GPU, install its driver."
-_INSTALL_OPENCL = (
-    "Other GPUs need their vendor's OpenCL driver. "
-    'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`.'
-)
-# For work that must be on some device, and is given none.
-ANY_DEVICE = "gpu,accelerator,opencl"
-_NOT_BUILT = "The hip and level_zero drivers are not built yet; `opencl` reaches the same hardware."
+if TYPE_CHECKING:
+    from anyjit._devices._drivers import Facts, Findings
+
+# For work that must be on some device, and is given none. The first CPU is the host.
+ANY_DEVICE = "gpu,accelerator,cpu:1"
 
 
 class Device:
-    """The host, or a device that a driver offers. `selector` is a filter that picks exactly this one."""
+    """The host, or a device that a driver offers. `selector` is a filter that picks exactly this one.
 
-    # These are the host's. A driver's description replaces them.
-    backend, type, name, language = "host", "cpu", "this process", "host"
+    `target` names its code for `inspect` and `anyjit build`. A device also has the fields of its driver's
+    `anyjit.backends.Description`.
+    """
+
+    # These are the host's. A driver's facts replace them.
+    backend, type, name, language, target = "host", "cpu", "this process", "host", "host"
     has_float64 = has_atomics64 = rounds_float32 = has_subnormals32 = True
     largest_group = largest_allocation = sys.maxsize
     total_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    _ordinal = 0
+    index = ordinal = 0
+    uuid: str | None = None
+    pci_address: str | None = None
 
-    def __init__(self, driver: _core.Driver | _drivers.Description | None, earlier: list[Device]) -> None:
-        """With only a description, its driver is started when it is first needed."""
+    def __init__(self, facts: Facts, driver: _core.Driver | None = None) -> None:
+        """If it is given no driver, its own is started when it is first needed."""
         self.compute_units = len(os.sched_getaffinity(0))
-        self._started = driver if isinstance(driver, _core.Driver) else None
-        vars(self).update(driver.describe() if isinstance(driver, _core.Driver) else driver or {})
-        self.index = sum((other.backend, other.type) == (self.backend, self.type) for other in earlier)
+        self._facts, self._started = facts, driver
+        vars(self).update(facts)
         self.selector = f"{self.backend}:{self.type}:{self.index}"
 
     def __str__(self) -> str:
@@ -61,7 +63,7 @@ class Device:
             self._started.wait(for_others=False)
 
     def available_memory(self) -> int:
-        """The bytes that are free, without the pool's. OpenCL can count only what anyjit has taken."""
+        """The bytes that are free, without the pool's. Some drivers count only what anyjit has taken."""
         if self._driver is None:
             return os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         return self._driver.free_bytes()
@@ -78,7 +80,7 @@ class Device:
     @property
     def _driver(self) -> _core.Driver | None:
         if self._started is None and self.backend != "host":
-            started_devices()
+            started_devices(self.backend)
             if self._started is None:
                 raise DeviceNotFoundError(f"{self} was listed, but its driver no longer offers it")
         return self._started
@@ -89,15 +91,25 @@ class Device:
         return self._driver
 
     def _target(self, overlay: MethodTable | None) -> Target:
-        return Target(
-            self.language,
-            overlay,
-            float64=self.has_float64,
-            rounds_float32=self.rounds_float32,
-            subnormals32=self.has_subnormals32,
-            atomics64=self.has_atomics64,
-            large_groups=self.largest_group >= 256,
-            is_opencl_gpu=self.backend == "opencl" and self.type == "gpu",
+        return self._own_target._replace(overlay=overlay)
+
+    @functools.cached_property
+    def _own_target(self) -> Target:
+        """Its back end's target, without the traits that it lacks."""
+        if self.backend == "host":
+            return HOST
+        from anyjit._devices._registry import target_named
+
+        best = target_named(self.target)
+        if best is None:
+            raise DeviceNotFoundError(f"{self} was listed, but its back end no longer has {self.target}")
+        return best._replace(
+            float64=best.float64 and self.has_float64,
+            rounds_float32=best.rounds_float32 and self.rounds_float32,
+            subnormals32=best.subnormals32 and self.has_subnormals32,
+            atomics64=best.atomics64 and self.has_atomics64,
+            large_groups=best.large_groups and self.largest_group >= 256,
+            is_gpu=best.is_gpu or self.type == "gpu",
         )
 
     @functools.cached_property
@@ -106,81 +118,99 @@ class Device:
         return DeviceContext(self, False, None)
 
 
-_HOST = Device(None, [])
+_HOST = Device({})
 
 
 class _Known:
-    """What has been found so far."""
+    """What has been found so far, by the name of its back end."""
 
-    lock = threading.Lock()
-    devices: tuple[Device, ...] = ()
-    problems: tuple[str, ...] = ()
-    are_started = False
+    lock = threading.RLock()
+    devices: ClassVar[dict[str, list[Device]]] = {}
+    problems: ClassVar[dict[str, str]] = {}
+    started: ClassVar[set[str]] = set()
 
 
-os.register_at_fork(after_in_child=lambda: setattr(_Known, "lock", threading.Lock()))
+os.register_at_fork(after_in_child=lambda: setattr(_Known, "lock", threading.RLock()))
 
 
 def devices() -> list[Device]:
     """The host, and then every device that was found. It starts no driver, so forked workers still can."""
+    from anyjit._devices import _drivers, _registry
+
+    names = list(_registry.backends())
     with _Known.lock:
-        if not _Known.devices:
-            found = [_HOST]
-            for description in _drivers.describe_elsewhere(opencl_libraries()):
-                found.append(Device(description, found))
-            _Known.devices = tuple(found)
-        return list(_Known.devices)
+        if unknown := [name for name in names if name not in _Known.devices]:
+            for name, findings in zip(unknown, _drivers.describe_elsewhere(unknown)):
+                _note(name, findings, [Device(facts) for facts in findings.devices])
+    return _devices_of(names)
 
 
-def started_devices() -> list[Device]:
-    """Like `devices`, for work on them. Those that were listed before stay the same objects."""
+def started_devices(backend: str | None = None) -> list[Device]:
+    """Like `devices`, for work on one back end or on all. Devices that were listed stay the same objects."""
+    from anyjit._devices import _drivers, _registry
+
+    backends = {name: each for name, each in _registry.backends().items() if backend in (None, name)}
     with _Known.lock:
-        if not _Known.are_started:
-            drivers, problems = _drivers.start(opencl_libraries())
-            listed = {str(device): device for device in _Known.devices}
-            found = [_HOST]
-            for driver in drivers:
-                device = Device(driver, found)
-                found.append(listed.get(str(device), device))
-                found[-1]._started = driver
-            _Known.devices, _Known.problems, _Known.are_started = tuple(found), tuple(problems), True
-        return list(_Known.devices)
+        for name, each in backends.items():
+            # One that failed elsewhere may have ended that process.
+            if name in _Known.started or name in _registry.failures:
+                continue
+            drivers, findings = _drivers.start(each)
+            listed = {str(device): device for device in _Known.devices.get(name, ())}
+            found = [listed.get(str(device), device) for device in map(Device, findings.devices)]
+            for device, driver in zip(found, drivers):
+                device._started = driver
+            _note(name, findings, found)
+            _Known.started.add(name)
+    return _devices_of(backends)
 
 
-def problems() -> list[str]:
-    """Why each back end that is installed, but offers no device, does not."""
-    started_devices()
-    return list(_Known.problems)
+def _note(backend: str, findings: Findings, found: list[Device]) -> None:
+    from anyjit._devices import _registry
+
+    _Known.devices[backend] = found
+    _Known.problems.pop(backend, None)
+    if findings.problem:
+        _Known.problems[backend] = findings.problem
+    if findings.failure:
+        _registry.failures.setdefault(backend, findings.failure)
 
 
-def opencl_libraries() -> list[str]:
-    # pip puts Intel's runtime in the environment's own `lib`, where no loader looks.
-    roots = [
-        sys.prefix,
-        *(os.path.join(entry, "..", "..", "..") for entry in sys.path if entry.endswith("-packages")),
-    ]
-    bundled = [path for root in roots if os.path.exists(path := os.path.join(root, "lib", "libintelocl.so"))]
-    listed = os.environ.get("ANYJIT_OPENCL_LIBRARIES")
-    return (
-        [*bundled[:1], "libOpenCL.so.1"] if listed is None else list(filter(None, listed.split(os.pathsep)))
-    )
+def _devices_of(backends: Iterable[str]) -> list[Device]:
+    from anyjit._devices import _registry
+
+    _registry.warn_of_failures()
+    return [_HOST, *(device for name in backends for device in _Known.devices.get(name, ()))]
+
+
+def problems() -> dict[str, str]:
+    """What is wrong with each back end that has been tried, or with its runtime."""
+    from anyjit._devices import _registry
+
+    return _Known.problems | _registry.failures
+
+
+def _installed() -> list[str]:
+    from anyjit._devices import _registry
+
+    return list(_registry.entry_points())
 
 
 def select(selector: str | Device) -> Device:
+    """It starts only the back ends that the selector needs."""
     if isinstance(selector, Device):
         return selector
-    if _core.selects_host(selector):
-        return _HOST
-    found = started_devices()
-    position = _core.choose_device(selector, [(device.backend, device.type) for device in found])
-    if position is not None:
-        return found[position]
-    if re.search("hip|level_zero", selector.lower()):
-        advice = [_NOT_BUILT]
-    else:
-        advice = [*(problems() or [_INSTALL_CUDA]), _INSTALL_OPENCL]
-    listing = [f"  {device}" for device in found]
-    raise DeviceNotFoundError("\n".join([f"no device matches {selector!r}. There are:", *listing, *advice]))
+    for wanted in _selectors.parse(selector, _installed):
+        if wanted.is_host:
+            return _HOST
+        if device := wanted.pick(started_devices(wanted.backend)):
+            return device
+    from anyjit._devices import _registry
+
+    listing = [f"  {device}" for device in started_devices()]
+    advice = {name: backend.advice for name, backend in _registry.backends().items()} | problems()
+    lines = [f"no device matches {selector!r}. There are:", *listing, *filter(None, advice.values())]
+    raise DeviceNotFoundError("\n".join(lines))
 
 
 # The number under which a dispatcher keeps its programs for each device, overlay and kind of arguments.
@@ -251,7 +281,7 @@ class device_context:
         if not isinstance(selector, str | Device) or not isinstance(overlay, MethodTable | None):
             raise TypeError("device_context takes a selector or a Device, and an overlay is a MethodTable")
         if isinstance(selector, str):
-            _core.selects_host(selector)
+            _selectors.parse(selector, _installed)
         self._arguments = selector, bool(strict), overlay, profile
         # Threads and tasks may share this object, so several can be entered at once.
         self._entered: list[DeviceContext] = []

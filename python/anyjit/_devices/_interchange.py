@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from anyjit._device_arrays._array import Array, DeviceArray
 
 # DLPack's kinds of device.
-CPU, CUDA, CUDA_PINNED, OPENCL, CUDA_MANAGED = 1, 2, 3, 4, 13
+CPU, CUDA, CUDA_PINNED, OPENCL, EXTENSION, CUDA_MANAGED = 1, 2, 3, 4, 12, 13
 # The flags of a versioned capsule.
 _READ_ONLY, _IS_COPIED = 1, 2
 # Both protocols' number for CUDA's default stream.
@@ -71,7 +71,7 @@ def _tensor_in(capsule: object) -> _Tensor:
 
 
 def dlpack_device(device: _devices.Device) -> tuple[int, int]:
-    return (CUDA if device.backend == "cuda" else OPENCL), device._ordinal
+    return {"cuda": CUDA, "opencl": OPENCL}.get(device.backend, EXTENSION), device.ordinal
 
 
 def lend(array: DeviceArray) -> int:
@@ -91,6 +91,8 @@ def host_capsule(array: Array, max_version: Any, is_copy: bool) -> object:
 
 
 def to_capsule(array: DeviceArray, max_version: Any, is_copy: bool) -> object:
+    if dlpack_device(array.device)[0] == EXTENSION:
+        raise BufferError(f"the memory of {array.device} cannot be shared; ask for the CPU, which copies")
     holder = SimpleNamespace(__array_interface__=array._shadow.__array_interface__, array=array)
     capsule = host_capsule(np.asarray(holder), max_version, is_copy)
     tensor = _tensor_in(capsule)
@@ -190,7 +192,7 @@ def untouched_memory(size: int) -> Array:
 
 
 def _storage_at(pointer: int) -> tuple[_devices.Device, _core.Storage]:
-    for device in _devices.started_devices():
+    for device in _devices.started_devices("cuda"):
         if device.backend == "cuda" and (found := device._require_driver().allocation_at(pointer)):
             break
     else:

@@ -12,7 +12,8 @@ from anyjit._calling._kernels import Kernel
 from anyjit._compiler import _objects, _signatures
 from anyjit._compiler._lock import compiling
 from anyjit._compiler._tables import MethodTable
-from anyjit._compiler._targets import EXAMPLES, Target, is_name
+from anyjit._compiler._targets import Target
+from anyjit._devices import _registry
 from anyjit._images import _roots
 from anyjit._images._discovery import Compiled, compiled_things
 from anyjit._images._leaks import host_leaks
@@ -22,8 +23,6 @@ from anyjit.types import Form
 
 DEFAULT_CPU = "x86-64-v3"
 CPUS = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "native")
-# A back end's name stands for all the languages that its drivers may want.
-_GROUPS = {"opencl": ["spirv", "opencl-c"]}
 
 
 def build_image(
@@ -35,31 +34,33 @@ def build_image(
     overlays: Sequence[MethodTable] = (),
 ) -> None:
     """Compiles all that has a signature, for the host and these targets, with each overlay and with none."""
-    targets = list(
-        dict.fromkeys(["host", *(name for target in targets for name in _GROUPS.get(target, [target]))])
-    )
-    if unknown := [target for target in targets if not is_name(target)]:
-        raise ImageError(
-            f"there is no target {min(unknown)!r}; the targets are such as {', '.join([*EXAMPLES, *_GROUPS])}"
-        )
+    names = dict.fromkeys(["host", *(name for target in targets for name in _registry.expanded(target))])
+    known = list(map(_target_named, names))
     if cpu not in CPUS:
         raise ImageError(f"there is no CPU {cpu!r}; the choices are {', '.join(CPUS)}")
     for overlay in overlays:
-        if not any(_applies(overlay, Target(target), is_kernel=True) for target in targets):
+        if not any(_applies(overlay, target, is_kernel=True) for target in known):
             raise ImageError(
-                f"the overlay {overlay.name} applies to none of {', '.join(targets)}; add a --target"
+                f"the overlay {overlay.name} applies to none of {', '.join(names)}; add a --target"
             )
     host_overlays: Sequence[MethodTable | None] = overlays or (None,)
     for each in host_overlays:
         if leaks := host_leaks(module, follow_imports=True, overlay=each):
             lines = ["device-only code would be compiled for the host:", *map(str, leaks)]
             raise ImageError("\n".join(lines))
-    builder = _Builder(targets, cpu, overlays, report)
+    builder = _Builder(known, cpu, overlays, report)
     with compiling:
         builder.add_all(compiled_things(module))
     if not builder.image.functions():
         raise ImageError(f"{module.__name__} has nothing with a signature that can be compiled ahead of time")
     builder.image.write(os.fspath(path))
+
+
+def _target_named(name: str) -> Target:
+    if (target := _registry.target_named(name)) is None:
+        examples = ", ".join(_registry.example_targets())
+        raise ImageError(f"there is no target {name!r}; the targets are such as {examples}, and opencl")
+    return target
 
 
 def _applies(overlay: MethodTable, target: Target, is_kernel: bool) -> bool:
@@ -71,7 +72,7 @@ def _applies(overlay: MethodTable, target: Target, is_kernel: bool) -> bool:
 
 class _Builder:
     def __init__(
-        self, targets: list[str], cpu: str, overlays: Sequence[MethodTable], report: Callable[[str], None]
+        self, targets: list[Target], cpu: str, overlays: Sequence[MethodTable], report: Callable[[str], None]
     ) -> None:
         self.image = _core.Image(_store.release(), None)
         self._targets, self._cpu, self._overlays, self._report = targets, cpu, overlays, report
@@ -91,8 +92,8 @@ class _Builder:
                 else:
                     self._leave_out(thing, f"the code for {signature} depends on more than those types")
         for done, (thing, signature, roots, target) in enumerate(work, 1):
-            self._report(f"[{done}/{len(work)}] {_objects.name_of(thing)} {signature} for {target}")
-            self._add_signature(thing, roots, Target(target))
+            self._report(f"[{done}/{len(work)}] {_objects.name_of(thing)} {signature} for {target.name}")
+            self._add_signature(thing, roots, target)
         self._add_device_array_stores()
 
     def _leave_out(self, thing: Compiled, reason: str) -> None:
@@ -143,8 +144,8 @@ class _Builder:
     def _add_device_array_stores(self) -> None:
         """A `DeviceArray`'s slices are copied and assigned to by a compiled function of our own."""
         slices = {(dtype, rank) for dtype, highest in self._residents for rank in range(highest + 1)}
-        for (dtype, rank), name in itertools.product(sorted(slices), self._targets[1:]):
+        for (dtype, rank), target in itertools.product(sorted(slices), self._targets[1:]):
             for source_rank in {0, rank}:
                 forms = (("array", dtype, each, "C", True) for each in (rank, source_rank))
                 root = Root(_device_arrays.compiled_store(), tuple(map(_signatures.as_strided, forms)))
-                self._add(root, Target(name).for_residents())
+                self._add(root, target.for_residents())

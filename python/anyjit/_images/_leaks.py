@@ -72,6 +72,21 @@ def host_leaks(
     return leaks
 
 
+def leaking_overrides(package: str) -> list[Leak]:
+    """Those of a package's overrides in the host's tables, which spoil any program that reaches them."""
+    stack, leaks = stack_of(host), []
+    entries = [entry for table in stack for each in list(table._entries.values()) for entry in each]
+    for entry in entries:
+        function = entry.implementation
+        if entry.is_library or not _is_compiled_from_source(function):
+            continue
+        if _package_of(function.__module__) == package and (
+            found := next(_by_name(function, stack, set()), None)
+        ):
+            leaks.append(_leak(function, *found))
+    return leaks
+
+
 def _package_of(module: str | None) -> str:
     return (module or "").partition(".")[0]
 

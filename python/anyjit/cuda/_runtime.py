@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 from anyjit import _devices
 from anyjit._devices import Device
+from anyjit._devices._selectors import distinct
 
 
 def current_device() -> Device:
@@ -47,7 +48,7 @@ def list_devices() -> list[Gpu]:
     context = _devices.current()
     if context is not None and context.device.type != "gpu" and context.device.backend != "host":
         return [Gpu(0, context.device)]
-    found = (device for device in _devices.devices() if device.type == "gpu")
+    found = distinct([device for device in _devices.devices() if device.type == "gpu"])
     return [Gpu(id, device) for id, device in enumerate(found)]
 
 

@@ -24,6 +24,10 @@ pub const DEVICE_SINGLE_FP_CONFIG: u32 = 0x101b;
 pub const DEVICE_NAME: u32 = 0x102b;
 pub const DEVICE_DOUBLE_FP_CONFIG: u32 = 0x1032;
 pub const DEVICE_IL_VERSION: u32 = 0x105b;
+pub const DEVICE_UUID: u32 = 0x106a;
+pub const DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
+pub const DEVICE_PCI_BUS_INFO: u32 = 0x410f;
+pub const TOPOLOGY_TYPE_PCIE_AMD: u8 = 1;
 pub const PROGRAM_BUILD_LOG: u32 = 0x1183;
 pub const KERNEL_WORK_GROUP_SIZE: u32 = 0x11b0;
 pub const TYPE_CPU: u64 = 1 << 1;
@@ -91,6 +95,10 @@ impl Info {
         let mut bytes = vec![0; if query(0, std::ptr::null_mut(), &mut size) == 0 { size } else { 0 }];
         query(bytes.len(), bytes.as_mut_ptr(), &mut size);
         Self(bytes)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
     }
 
     pub fn text(&self) -> String {

@@ -14,6 +14,8 @@ impl Gpu for Amdgpu {
     const TRIPLE: &'static str = "amdgcn-amd-amdhsa";
     const KERNEL_CONVENTION: &'static str = "amdgpu_kernel";
     const PRIVATE_POINTER: &'static str = "ptr addrspace(5)";
+    /// The number of the first group, since a launch may be one part of a region.
+    const EXTRA_PARAMS: &'static [&'static str] = &["i64 %first.x", "i64 %first.y", "i64 %first.z"];
     const ATOMIC_SCOPE: &'static str = "syncscope(\"agent\") ";
 
     fn id(w: &mut Writer<Self>, id: Id, dimension: u8) -> String {
@@ -29,6 +31,7 @@ impl Gpu for Amdgpu {
         );
         let size =
             compute!(w, "zext i16 {} to i64", compute!(w, "load i16, ptr addrspace(4) {field}, align 2"));
+        let group = compute!(w, "add i64 {group}, %first.{axis}");
         w.id_from(id, [local, group, size])
     }
 

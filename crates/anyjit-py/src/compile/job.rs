@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyjit::{Artefact, Cpu, Error, Lookup, Recorded, Recorder, Target};
+use anyjit::{Artefact, Cpu, Error, Language, Lookup, Recorded, Recorder, Target};
 use anyjit_device::ptx_architectures;
 use anyjit_front::{INLINE_BUDGET, Request, find_refusals};
 use anyjit_ir::DeviceTraits;
@@ -25,12 +25,13 @@ type Leaks<'py> = Vec<(String, Trace<'py>)>;
 #[derive(FromPyObject)]
 struct DescribedTarget {
     name: String,
+    language: String,
     float64: bool,
     rounds_float32: bool,
     subnormals32: bool,
     atomics64: bool,
     large_groups: bool,
-    is_opencl_gpu: bool,
+    is_gpu: bool,
     narrows_floats: bool,
     holds_arguments: bool,
     is_kernel: bool,
@@ -62,30 +63,33 @@ impl Job {
         let arguments = known.forms_from_python(&forms)?;
         let DescribedTarget {
             name,
+            language,
             float64,
             rounds_float32,
             subnormals32,
             atomics64,
             large_groups,
-            is_opencl_gpu,
+            is_gpu,
             narrows_floats,
             holds_arguments,
             is_kernel,
             row_lengths,
         } = target.extract()?;
-        let target: Target = name.parse().map_err(PyValueError::new_err)?;
+        let language: Language = language.parse().map_err(PyValueError::new_err)?;
         let traits = DeviceTraits {
             float64,
             rounds_float32,
             subnormals32,
             atomics64,
             large_groups,
-            is_gpu: is_opencl_gpu || target.traits().is_gpu,
+            is_gpu: is_gpu || language.traits().is_gpu,
             narrows_floats,
             holds_arguments,
-            ..target.traits()
+            ..language.traits()
         };
-        let device = target != Target::Host;
+        let device = language != Language::Host;
+        let name = name.split(':').next().unwrap_or_default().into();
+        let target = Target { name, language };
         let request = Request {
             function,
             arguments,
@@ -146,7 +150,7 @@ impl Job {
             for module in lowered.host_llvm(1)? {
                 hot_and_cold[usize::from(!module.is_hot)] = module.text;
             }
-            Ok((passes, hot_and_cold, lowered.kernel_texts(&self.job.target)?))
+            Ok((passes, hot_and_cold, lowered.kernel_texts(&self.job.target.language)?))
         })
     }
 
@@ -182,26 +186,37 @@ impl Job {
         PyWorld::new(self.world.bind(py).clone())
     }
 
-    /// The jobs whose entries in an image serve for this one, the best first. Each of NVIDIA's cards asks for
-    /// one of a few architectures, and runs the PTX of earlier ones too.
+    /// The jobs whose entries in an image serve for this one, the best first.
     pub fn in_images(&self, py: Python) -> Vec<Self> {
-        let architectures = self.job.target.compute_capability().into_iter().flat_map(ptx_architectures);
-        let mut targets: Vec<Target> = architectures.map(|each| Target::Cuda(format!("sm_{each}"))).collect();
-        if targets.is_empty() {
-            targets.push(self.job.target.clone());
-        }
+        let mut best = self.job.clone();
         // An image's code takes rows of any length.
-        let mut request = Request { row_lengths: Vec::new(), ..self.job.request.clone() };
-        // OpenCL's devices may or may not round float32 division, and code that does so itself serves both.
-        if matches!(self.job.target, Target::Spirv | Target::OpenClC) {
-            request.traits.rounds_float32 = false;
+        best.request.row_lengths.clear();
+        let mut jobs = Vec::new();
+        if let Some(capability) = best.target.language.compute_capability() {
+            // Each of NVIDIA's cards asks for one of a few architectures, and runs the PTX of earlier ones too.
+            for architecture in ptx_architectures(capability) {
+                let mut job = best.clone();
+                job.target.language = Language::Ptx(format!("sm_{architecture}"));
+                job.request.traits.subgroups = job.target.language.traits().subgroups;
+                jobs.push(job);
+            }
+        } else if matches!(best.target.language, Language::Spirv | Language::OpenClC) {
+            // These devices may or may not round float32 division, and code that does so itself serves both.
+            best.request.traits.rounds_float32 = false;
+            jobs.push(best.clone());
+            // A target that is for CPUs too is built with their schedule, which a GPU can also run.
+            if best.request.traits.is_gpu {
+                let mut job = best.clone();
+                job.request.traits.is_gpu = false;
+                jobs.push(job);
+            }
         }
-        let with_target = |target| Self {
-            job: anyjit::Job { target, request: request.clone() },
-            world: self.world.clone_ref(py),
-            arguments: self.arguments.clone_ref(py),
-        };
-        targets.into_iter().map(with_target).collect()
+        if jobs.is_empty() {
+            jobs.push(best);
+        }
+        let with_job =
+            |job| Self { job, world: self.world.clone_ref(py), arguments: self.arguments.clone_ref(py) };
+        jobs.into_iter().map(with_job).collect()
     }
 
     pub fn build(&self, toolchain: Bound<PyAny>, cpu: Cpu) -> PyResult<(Artefact, Option<Recorded>)> {

@@ -1,11 +1,18 @@
 //! Hands LLVM text to the Python half of the package, which has llvmlite.
 
-use anyjit::{Cpu, Target, Toolchain};
+use anyjit::{Cpu, Language, Toolchain};
 use anyjit_ir::HostTraits;
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 /// Each thread keeps a few megabytes of LLVM's, and more would only wait for the largest function.
 const MAX_THREADS: usize = 8;
+
+/// Makes a code object, which AMD's runtimes load, of LLVM's object.
+#[pyfunction]
+pub fn link_code_object(object: &[u8]) -> PyResult<Vec<u8>> {
+    anyjit::link_code_object(object).map_err(|error| PyRuntimeError::new_err(error.to_string()))
+}
 
 pub struct PyToolchain<'py> {
     pub toolchain: Bound<'py, PyAny>,
@@ -31,10 +38,10 @@ impl Toolchain for PyToolchain<'_> {
         outcome.map_err(|error| self.error.insert(error).to_string())
     }
 
-    fn kernels(&mut self, target: &Target, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String> {
+    fn kernels(&mut self, language: &Language, modules: Vec<String>) -> Result<Vec<Vec<u8>>, String> {
         let outcome = self
             .toolchain
-            .call_method1("kernels", (target.to_string(), modules))
+            .call_method1("kernels", (language.to_string(), modules))
             .and_then(|objects| objects.extract());
         outcome.map_err(|error| self.error.insert(error).to_string())
     }

@@ -55,7 +55,7 @@ impl Storage {
         self.resident.shadow.len()
     }
 
-    /// A CUDA pointer, or an OpenCL buffer.
+    /// The driver's name for the memory, such as a CUDA pointer or an OpenCL buffer.
     #[getter]
     fn handle(&self) -> usize {
         self.resident.memory.handle

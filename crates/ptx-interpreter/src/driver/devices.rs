@@ -43,7 +43,10 @@ extern "C" fn cuDeviceTotalMem_v2(bytes: Option<&mut usize>, _device: i32) -> St
 extern "C" fn cuDeviceGetAttribute(value: Option<&mut i32>, attribute: u32, _device: i32) -> Status {
     const MAX_THREADS_PER_BLOCK: u32 = 1;
     const MULTIPROCESSOR_COUNT: u32 = 16;
+    const PCI_BUS_ID: u32 = 33;
+    const PCI_DEVICE_ID: u32 = 34;
     const MAX_THREADS_PER_MULTIPROCESSOR: u32 = 39;
+    const PCI_DOMAIN_ID: u32 = 50;
     const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
     const COMPUTE_CAPABILITY_MINOR: u32 = 76;
     without_context(|card| {
@@ -51,6 +54,8 @@ extern "C" fn cuDeviceGetAttribute(value: Option<&mut i32>, attribute: u32, _dev
             MAX_THREADS_PER_BLOCK => 1024,
             MULTIPROCESSOR_COUNT => MULTIPROCESSORS,
             MAX_THREADS_PER_MULTIPROCESSOR => THREADS_PER_MULTIPROCESSOR,
+            PCI_BUS_ID => 0x17,
+            PCI_DOMAIN_ID | PCI_DEVICE_ID => 0,
             COMPUTE_CAPABILITY_MAJOR => card.settings.capability / 10,
             COMPUTE_CAPABILITY_MINOR => card.settings.capability % 10,
             _ => return Err(INVALID_VALUE),

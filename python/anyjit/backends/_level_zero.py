@@ -1,0 +1,21 @@
+"""Intel's GPUs, through Level Zero. Their SPIR-V has OpenCL's built-ins, so they share its table."""
+
+import os
+
+from anyjit import overlays
+from anyjit.backends import Backend, Target, level_zero_drivers
+
+
+def libraries() -> list[str]:
+    chosen = os.environ.get("ANYJIT_LEVEL_ZERO_LIBRARY", "libze_loader.so.1")
+    return [chosen] if chosen else []
+
+
+backend = Backend(
+    interface=1,
+    name="level_zero",
+    table=overlays.opencl,
+    targets=[Target("level_zero", "spirv", is_gpu=True)],
+    find_drivers=lambda: level_zero_drivers(libraries()),
+    advice="For an Intel GPU, install Level Zero's loader (libze_loader) and Intel's compute runtime.",
+)

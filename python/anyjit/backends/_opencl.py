@@ -1,0 +1,30 @@
+"""Any vendor's OpenCL, through SPIR-V where a driver takes it, and otherwise through OpenCL C."""
+
+import os
+import sys
+
+from anyjit import overlays
+from anyjit.backends import Backend, Target, opencl_drivers
+
+
+def libraries() -> list[str]:
+    if (listed := os.environ.get("ANYJIT_OPENCL_LIBRARIES")) is not None:
+        return list(filter(None, listed.split(os.pathsep)))
+    # pip puts Intel's runtime in the environment's own `lib`, where no loader looks.
+    roots = [
+        sys.prefix,
+        *(os.path.join(entry, "..", "..", "..") for entry in sys.path if entry.endswith("-packages")),
+    ]
+    bundled = [path for root in roots if os.path.exists(path := os.path.join(root, "lib", "libintelocl.so"))]
+    return [*bundled[:1], "libOpenCL.so.1"]
+
+
+backend = Backend(
+    interface=1,
+    name="opencl",
+    table=overlays.opencl,
+    targets=[Target("spirv", "spirv"), Target("opencl-c", "opencl-c")],
+    find_drivers=lambda: opencl_drivers(libraries()),
+    advice="Any GPU can use its vendor's OpenCL driver. "
+    'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`.',
+)
