@@ -200,3 +200,21 @@ def test_the_built_in_back_ends_use_only_the_public_interface():
                 assert {alias.name for alias in node.names} <= sys.stdlib_module_names
             elif isinstance(node, ast.Attribute):
                 assert not node.attr.startswith("_")
+
+
+def test_an_image_for_an_old_card_serves_a_new_one(run_program, interpreter_environment, tmp_path):
+    write(tmp_path, {"work.py": "import anyjit\ntotal = anyjit.njit('int64(int64[::1])')(lambda a: a.sum())"})
+    done = python("-m", "anyjit", "build", "work", "-o", "work.image", "--target", "cuda:sm_60", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    program = """
+        import sys, work
+
+        sys.modules["llvmlite"] = None
+        anyjit.load_image("work.image")
+        with device_context("cuda", strict=True) as context:
+            print(context.device.target, work.total(np.arange(1000)))
+    """
+    assert (
+        run_program(program, LD_LIBRARY_PATH=interpreter_environment["LD_LIBRARY_PATH"])
+        == "cuda:sm_90 499500"
+    )
