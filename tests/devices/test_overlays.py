@@ -236,6 +236,9 @@ def test_externs(region):
     elif region.device.backend == "cuda":
         warp_size = extern("llvm.nvvm.read.ptx.sreg.warpsize", types.int32())
         assert in_kernel(lambda _: warp_size(), 0) == 32
+    elif region.device.backend == "hip":
+        wavefront_size = extern("llvm.amdgcn.wavefrontsize", types.int32())
+        assert in_kernel(lambda _: wavefront_size(), 0) in (32, 64)
     else:
         assert in_kernel(lambda _: group(), 0) == 3
 

@@ -450,9 +450,10 @@ def test_an_overlay_applies_only_under_its_ancestors(opencl):
             inside = place(0)
         return place(0), inside
 
-    own = getattr(overlays, opencl.device.backend)
+    own = anyjit.backends.installed()[opencl.device.backend].table
+    other = overlays.cuda if own is overlays.amdgpu else overlays.amdgpu
     found = {}
-    for parent in (None, overlays.base, overlays.host, overlays.gpu, own, overlays.amdgpu):
+    for parent in (None, overlays.base, overlays.host, overlays.gpu, own, other):
         table = MethodTable("top", MethodTable("middle", parent))
         table.parent.device_override(place, consistent=False)(lambda x: 1)
         for device in ("host", opencl.device):
@@ -465,7 +466,7 @@ def test_an_overlay_applies_only_under_its_ancestors(opencl):
         overlays.host: (1, 1, 1, 0),
         overlays.gpu: (0, 0, 0, 1),
         own: (0, 0, 0, 1),
-        overlays.amdgpu: (0, 0, 0, 0),
+        other: (0, 0, 0, 0),
     }
 
 

@@ -138,7 +138,7 @@ def test_running_out_of_device_memory_loses_nothing(opencl):
 def test_dlpack_reaches_the_host_by_a_copy(opencl):
     there = to_device(np.arange(5.0))
     is_cuda = opencl.device.backend == "cuda"
-    assert there.__dlpack_device__()[0] == (2 if is_cuda else 4)
+    assert there.__dlpack_device__()[0] == {"cuda": 2, "opencl": 4}.get(opencl.device.backend, 12)
     assert np.from_dlpack(there, device="cpu").tolist() == [0, 1, 2, 3, 4]
     assert anyjit.from_dlpack(np.arange(3)).to_host().tolist() == [0, 1, 2]
     assert hasattr(there, "__cuda_array_interface__") == is_cuda

@@ -39,7 +39,8 @@ static void *reserve(size_t size, void *backing, int device) {
 // The allocation that has all of these bytes, if there is one.
 static Allocation *allocation_with(const void *start, size_t size) {
     for (Allocation *each = allocations; each; each = each->next) {
-        if ((char *)start >= each->address && (char *)start + size <= each->address + each->size) return each;
+        uintptr_t offset = (uintptr_t)start - (uintptr_t)each->address;
+        if (offset < each->size && size <= each->size - offset) return each;
     }
     return NULL;
 }
