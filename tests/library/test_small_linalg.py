@@ -162,6 +162,13 @@ def test_determinants_at_the_ends_of_the_range():
             compare(function, np.diag((1.0,) * ones + diagonal), ulps=2000)
 
 
+def test_a_nan_does_not_hide_a_later_pivot_of_zero():
+    functions = [compiled(lambda a: np.linalg.slogdet(a)), compiled(lambda a: np.linalg.inv(a))]
+    for size in SIZES[2:]:
+        for function in functions:
+            compare(function, np.diag([np.nan] + [1.0] * (size - 2) + [0.0]))
+
+
 def test_a_nan_stays_in_its_own_inverse():
     a = well_conditioned(3, 3, 3, dtype=np.float64)
     a[1] = np.nan

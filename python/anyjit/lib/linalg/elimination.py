@@ -56,9 +56,11 @@ def _eliminate(a, b):
                 rows.swap(table[step], table[pivot])
         for column in range(step + 1, len(a)):
             a[step, column] += changes[step, column]
-        inverse = 1 / a[step, step]
-        for row in range(step + 1, len(a) if a[step, step] != 0 else 0):
-            factor = a[row, step] * inverse if np.isfinite(inverse) else a[row, step] / a[step, step]
+        # NumPy's NaN does not divide its column, so a later pivot of 0 still shows.
+        divisor = p.select(a[step, step] == a[step, step], a[step, step], 1)
+        inverse = 1 / divisor
+        for row in range(step + 1, len(a) if divisor != 0 else 0):
+            factor = a[row, step] * inverse if np.isfinite(inverse) else a[row, step] / divisor
             rows.subtract_multiple(changes[row], factor, a[step], step + 1)
             rows.subtract_multiple(b[row], factor, b[step])
     return sign

@@ -33,6 +33,12 @@ pub trait Number:
     fn direction(self) -> Self;
     fn over(self, divisor: Self) -> Self;
 
+    /// Whether a pivot divides its column. NumPy's NaN does not, so a later pivot of 0 still shows.
+    #[inline(always)]
+    fn can_divide(self) -> bool {
+        self.weight() > 0.0
+    }
+
     /// Divides a row of right sides by this pivot. As in LAPACK, only several go by its reciprocal.
     #[inline(always)]
     fn divide_sides<const M: usize>(self, sides: &mut [Self; M]) {

@@ -106,7 +106,7 @@ impl<T: Number> Elimination<'_, '_, T> {
                 }
             }
             let column = &mut panel[step * height..(step + 1) * height];
-            if column[step] != zero {
+            if column[step].can_divide() {
                 column[step].divide(&mut column[step + 1..]);
             }
         }

@@ -53,7 +53,7 @@ impl<T: Number, const W: usize> Padded<T, W> {
             if !inverse.weight().is_finite() {
                 cold_path();
                 inverse = T::from(1.0);
-                if pivot != T::default() {
+                if pivot.can_divide() {
                     pivot.divide(&mut column);
                 }
             }

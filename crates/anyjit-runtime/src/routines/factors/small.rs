@@ -42,7 +42,7 @@ impl<T: Number, const N: usize> Small<T, N> {
                 self.sign = -self.sign;
             }
         }
-        if a[step][step] != T::default() {
+        if a[step][step].can_divide() {
             let mut column: [T; N] = from_fn(|row| a[row][step]);
             a[step][step].divide(&mut column[step + 1..]);
             for row in step + 1..N {
