@@ -26,7 +26,7 @@ LAYERS = [
     ["anyjit.overlays"],
     ["anyjit"],
     ["anyjit.lib."],
-    ["anyjit.gpu", "anyjit.extending", "anyjit.compat", "anyjit.cuda"],
+    ["anyjit.gpu", "anyjit.experimental", "anyjit.extending", "anyjit.compat", "anyjit.cuda"],
     ["anyjit._command", "anyjit.__main__"],
 ]
 LEVELS = {name: level for level, layer in enumerate(LAYERS) for name in layer}

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from anyjit._ufuncs._vectorize import vectorize
     from anyjit.compat import as_numba
     from anyjit.compat.everyday import literally, parallel_chunksize, pndindex, threading_layer
-    from anyjit.compat.refused import jitclass, objmode
+    from anyjit.compat.refused import objmode
+    from anyjit.experimental import jitclass
 
 __version__ = "0.1.0"
 
@@ -45,7 +46,7 @@ _LAZY = {
     "to_device": "_device_arrays",
     "from_dtype": "_calling._typeof",
     "guvectorize": "_ufuncs._guvectorize",
-    "jitclass": "compat.refused",
+    "jitclass": "experimental",
     "literal_unroll": "_calling._generators",
     "literally": "compat.everyday",
     "objmode": "compat.refused",
@@ -107,8 +108,8 @@ if not TYPE_CHECKING:
         if name in _LAZY:
             globals()[name] = getattr(importlib.import_module(f"anyjit.{_LAZY[name]}"), name)
             return globals()[name]
-        if name in ("cuda", "extending", "gpu", "typed"):
+        if name in ("cuda", "experimental", "extending", "gpu", "typed"):
             return importlib.import_module(f"anyjit.{name}")
-        if name in ("core", "experimental", "np"):
+        if name in ("core", "np"):
             return importlib.import_module("anyjit.compat.layout").module(f"numba.{name}")
         raise AttributeError(f"module 'anyjit' has no attribute {name!r}")

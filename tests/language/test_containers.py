@@ -309,16 +309,10 @@ def mixed(n):
     table[2] = "two"
 
 
-def holds_itself(n):
-    items = []
-    items.append(items)
-
-
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
         (mixed, "cannot hold both"),
-        (holds_itself, "cannot hold both"),
         (lambda n: SHARED.append(n), "items differ in type"),
         (lambda n: {np.zeros(n)}, "cannot be a key"),
         (lambda n: {n: n}.keys(), "cannot return"),
@@ -402,3 +396,13 @@ def test_typed_containers_find_a_float_as_it_was_stored():
     items.extend([0.1, 0.2])
     items[0] = 0.3
     assert (items.index(0.2), items.count(0.3), 0.1 in items, type(items[0])) == (1, 1, False, np.float32)
+
+
+def test_a_list_holds_itself():
+    def ring():
+        items = []
+        items.append(items)
+        return items
+
+    items = anyjit.njit(ring, cache=False)()
+    assert len(items) == 1 and items[0] is items

@@ -487,6 +487,7 @@ def test_a_bare_raise_raises_what_python_is_handling():
         assert check(again) is handled
 
 
-def test_a_lone_surrogate_is_refused():
+def test_a_lone_surrogate_is_refused_only_in_a_constant():
+    check(lambda text: (len(text), text[::-1]), "a\ud800")
     with pytest.raises(anyjit.TypingError, match="surrogate"):
-        anyjit.njit(lambda text: len(text))("a\ud800")
+        anyjit.njit(lambda: len("a\ud800"))()

@@ -43,7 +43,7 @@ def float_range(a):
 
 
 def two_types(a):
-    result = 0
+    result = 0, 1
     if a[0] > 0:
         result = a
     return result * 2
@@ -55,9 +55,9 @@ def changing_rank(a):
     return a
 
 
-def assigning_a_global(a):
-    global calls
-    calls += 1
+def assigning_an_attribute(a):
+    b = a[1:]
+    b.unit = "m"
 
 
 def math_on_an_array(a):
@@ -77,12 +77,12 @@ def unsupported_dtype(a):
     return a.astype(np.float16)
 
 
-def percent_format(a):
-    print("%d items" % a.size)  # noqa: UP031
+def unsupported_format(a):
+    print("%*d items" % (3, a.size))  # noqa: UP031
 
 
 def with_statement(a):
-    with np.errstate(all="ignore"):
+    with open("log"):
         return 1 / a
 
 

@@ -67,4 +67,4 @@ def test_it_behaves_as_in_python(function, n):
 
 def test_functions_that_are_chosen_between_must_agree_on_a_result():
     with pytest.raises(anyjit.TypingError, match="on one path"):
-        anyjit.njit(lambda n: (np.zeros if n else square)(n), cache=False)(1)
+        anyjit.njit(lambda n: (str if n else square)(n), cache=False)(1)

@@ -25,7 +25,7 @@ AXIS = 0
 def independent(a):
     fit = np.polyfit(a, a, 1)  # refused
     total = a.sum()
-    print("%d items" % a.size)  # refused  # noqa: UP031
+    print(a.size, file=a)  # refused
     for i in range(a[0]):  # refused
         total += a[i] * factor  # refused  # noqa: F821
     return fit[0] * total + a.shpae[0]  # refused
@@ -47,14 +47,15 @@ def unsupported_whatever_it_is_given(a):
 
 
 def inside_refused_statements(a):
-    import os  # refused
+    class Scale:  # refused
+        by = 2
 
-    with np.errstate(all="ignore"):  # refused
-        b = a * os.cpu_count()
+    with open("log"):  # refused
+        b = a * Scale.by
         c = a + 1
         for i in range(3):
             a[i] = math.sqrt(c)  # refused
-    match a.size:  # refused
+    match a.sise:  # refused
         case [first, *rest]:
             b = first + rest
         case _:
@@ -286,17 +287,9 @@ MENDED = [
     ("return math.sqrt(a)", "NumPy's function of the same name", "return np.sqrt(a)"),
     ("return a[0] > 0 & a[1] < 1", "parentheses", "return (a[0] > 0) & (a[1] < 1)"),
     ("n = np.arange(3); n += a; return n", "a new array", "n = np.arange(3); n = n + a; return n"),
-    ("return '%d' % a.size", "f-string", "return f'{a.size:d}'"),
     ("return round(a)", "np.round", "return np.round(a)"),
-    ("x = a if a[0] else 0; return x * 2", "one type", "x = a if a[0] else np.zeros(3); return x * 2"),
+    ("x = a if a[0] else (0, 1); return x * 2", "one type", "x = a if a[0] else np.zeros(3); return x * 2"),
     ("return (a > 1) - (a > 2)", "^", "return (a > 1) ^ (a > 2)"),
-    ("return {**{'x': 1}}", "call update", "d = {'x': 1}.copy(); d.update({'y': 2}); return d"),
-    ("import math; return math.pi", "top of the module", "return math.pi"),
-    (
-        "return [i * j for i, j in itertools.product(a, a)]",
-        "nested loops",
-        "return [i * j for i in a for j in a]",
-    ),
 ]
 
 

@@ -140,7 +140,7 @@ def text_shows_what_was_there(n):
     return text, other, bool(f"{n}")
 
 
-@is_refused("may be empty")
+@agrees
 def text_may_be_empty(n):
     name = "a" if n else ""
     return bool(f"{name}")

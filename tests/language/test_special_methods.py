@@ -174,7 +174,6 @@ def caught(x):
         (lambda x: Reordered(x).second, "`__init__` of its own"),
         (lambda x: Scaled(x, 2).x, "`__init__` of its own"),
         (lambda x: Shifted(x, x).x, "`__new__` of its own"),
-        (lambda x: Normalised(x).x, "cannot assign to an attribute"),
         (lambda x: Vector(x, x) + 1, "`\\+` is not supported"),
         (caught, "`__init__` of its own"),
     ],
@@ -216,3 +215,7 @@ def test_the_cache_knows_of_a_method_that_was_added(monkeypatch):
     box.__bool__ = Tagged.__bool__
     box.key = property(lambda self: self.x)
     assert njit(truth)(0) == 2
+
+
+def test_a_post_init_assigns_to_its_fields():
+    check(lambda x: Normalised(x).x, 2.0)

@@ -8,6 +8,7 @@ import collections
 import contextlib
 import copy
 import dataclasses
+import enum
 import io
 import itertools
 import math
@@ -17,6 +18,7 @@ import warnings
 import anyjit
 import numpy as np
 
+HEAP_TYPE = 1 << 9
 MUTABLE = (list, dict, set, collections.deque)
 
 
@@ -31,12 +33,19 @@ def parts(value):
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {f".{field.name}": getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, types.SimpleNamespace) or is_plain_instance(value):
-        return {f".{name}": item for name, item in vars(value).items()}
+        slots = [name for base in type(value).__mro__ for name in vars(base).get("__slots__", ())]
+        attributes = getattr(value, "__dict__", {}) | {
+            n: getattr(value, n) for n in slots if hasattr(value, n)
+        }
+        return {f".{name}": item for name, item in sorted(attributes.items())}
     return None
 
 
 def is_plain_instance(value):
-    return type(value).__base__ is object and hasattr(value, "__dict__") and not callable(value)
+    *bases, _ = type(value).__mro__
+    is_python = all("__dict__" in vars(base) or "__slots__" in vars(base) for base in bases[-1:])
+    is_usual = not isinstance(value, enum.Enum | types.ModuleType | BaseException) and not callable(value)
+    return bool(bases) and is_python and is_usual and all(base.__flags__ & HEAP_TYPE for base in bases)
 
 
 def walk(value, path="", around=()):

@@ -8,7 +8,7 @@ use typed_arena::Arena;
 
 use crate::entry::{self, Entry};
 use crate::evaluator::Evaluator;
-use crate::form::{Form, same_symbol, symbol};
+use crate::form::{Form, Group, Items};
 use crate::limits::check_module;
 use crate::locations::Locations;
 use crate::numbers::dialect::give_python_numbers;
@@ -20,17 +20,21 @@ use crate::state::findings::{Findings, Leak, Report};
 use crate::state::identities::{ObjectPath, Root};
 use crate::state::inference::{Inference, Origin};
 use crate::state::returnable::Returnable;
-use crate::world::{Object, Text, World};
+use crate::world::{Answer, Object, Question, Text, Use, World};
 
 /// Each attempt boxes a list or widens a type.
 const MAX_ATTEMPTS: usize = 200;
+
+const OUTDATED: &str = "this needs the attributes of its objects to be passed in another way";
 
 pub struct Specialised {
     pub module: Module,
     pub result: Form,
     /// The containers among the arguments, with the types that their items turned out to need.
     pub containers: Vec<Form>,
-    /// The strings that may be known only at run time.
+    /// The forms that [`Items::Recursive`] refers to.
+    pub recursive: Vec<Form>,
+    /// The strings in the pool.
     pub strings: Vec<Text>,
     /// The places whose values follow the arguments, and the form of each leaf that they give.
     pub hidden: Vec<Object>,
@@ -68,6 +72,9 @@ pub(crate) fn run_to_fixpoint(
     for _ in 0..MAX_ATTEMPTS {
         inference.begin_attempt();
         let outcome = attempt(world, request, placement, locations, inference);
+        if inference.is_outdated {
+            return Err(Refusal::plain(OUTDATED, "call the function from Python, which does that by itself"));
+        }
         if inference.is_stale {
             continue;
         }
@@ -80,6 +87,13 @@ pub(crate) fn run_to_fixpoint(
             if inference.has_empty_unions && !inference.refuses_empty_unions {
                 *inference = std::mem::take(inference).restarted();
                 inference.refuses_empty_unions = true;
+                continue;
+            }
+            let is_conflict =
+                matches!(refusal.cause(), Cause::TypeConflict { .. } | Cause::ItemConflict { .. });
+            if is_conflict && !inference.mixes_ranks {
+                *inference = std::mem::take(inference).restarted();
+                inference.mixes_ranks = true;
                 continue;
             }
             if inference.instances.turn_off() {
@@ -119,7 +133,7 @@ fn attempt(
             Err(Stop::Refused(refusal)) => return Err(refusal),
             Err(Stop::Left(_)) => unreachable!("the entry catches every exit"),
         };
-    let Evaluator { b, found, callees, inference, identities, regions, .. } = evaluator;
+    let Evaluator { world, b, found, callees, inference, identities, regions, .. } = evaluator;
     let Findings {
         hidden,
         mut reports,
@@ -136,14 +150,26 @@ fn attempt(
     let mut containers: Vec<Form> = leaves.filter(Form::is_container).collect();
     let reported = reports.list.iter_mut().map(|report| &mut report.form);
     let forms = reported.chain(&mut containers).chain(&mut hidden_leaves).chain([&mut result]);
+    let mut recursive = Vec::new();
     for form in forms.chain(&mut changed) {
-        inference.resolve(form);
+        inference.resolve(form, &mut recursive);
     }
+    let recursive = inference.table_of(recursive);
     if follows_numba {
         give_python_numbers(&mut result);
     }
 
     changed.retain(|form| containers.iter().any(|passed| passed.any(&|part| part == form)));
+    changed.extend(recursive.iter().cloned());
+    if inference.skipped.is_none() {
+        for form in changed.iter().chain([&result]) {
+            inference.is_outdated |= !can_hand_back(world, form);
+        }
+    }
+    let is_recursive = |form: &Form| matches!(form, Form::Group(Group::Container(_, Items::Recursive(_)), _));
+    if reports.list.iter().any(|report| report.form.any(&is_recursive)) {
+        return Err(Refusal::plain("a container that holds its own kind cannot be printed", "return it"));
+    }
     untracked.ask_for_ids(&changed.iter().chain([&result]).collect::<Vec<_>>(), inference);
     let mut returnable = Returnable::default();
     let mut hands_back_ids = false;
@@ -166,19 +192,18 @@ fn attempt(
         paths.map(|(root, path)| position_of(root).into_iter().chain(path.clone()).collect()).collect();
 
     // The arrays in containers are not tested for overlap.
-    let has_array = |form: &Form| form.any(&|part| matches!(part, Form::Array { .. }));
-    let overlapping = request.overlapping || containers.iter().any(has_array);
+    let overlapping = request.overlapping || containers.iter().chain(&recursive).any(Form::has_array);
     body.params.extend(hidden.iter().flat_map(|(_, values)| values));
     let sharing = (0..body.params.len()).map(|at| if overlapping { 0 } else { at as u32 }).collect();
     let entry = b.finish(Role::Entry { sharing, row_lengths: request.row_lengths.clone() }, body, types);
     let module = Module { functions: [entry].into_iter().chain(callees.into_functions()).collect() };
     let strings = inference.strings.clone();
     check_module(&module)?;
-    check_symbols(&strings)?;
     let specialised = Specialised {
         module,
         result,
         containers,
+        recursive,
         strings,
         hidden: hidden.into_iter().map(|(each, _)| each.name).collect(),
         hidden_leaves,
@@ -199,10 +224,18 @@ fn needs_passed_objects(form: &Form) -> bool {
     form.is_identified() || matches!(form, Form::DerivedNumber(..))
 }
 
-fn check_symbols(strings: &[Text]) -> Result<(), Refusal> {
-    let mut seen = BTreeMap::new();
-    match strings.iter().find_map(|text| Some((seen.insert(symbol(text), text)?, text))) {
-        Some((first, second)) => Err(Refusal::plain(&same_symbol(first, second), "change one of them")),
-        None => Ok(()),
+/// Whether Python can tell which each of the objects in a form is. If not, the world learns of it.
+fn can_hand_back(world: &mut dyn World, form: &Form) -> bool {
+    let mut can = true;
+    if let Form::Group(Group::Attributes(class, names), parts) = form
+        && parts.len() == names.len()
+    {
+        can = !matches!(world.ask(&Question::Use(class.clone(), Use::Identify)), Answer::Missing);
     }
+    let parts = match (form.item(), form) {
+        (Some(item), _) => std::slice::from_ref(item),
+        (_, Form::Group(_, parts) | Form::Choice(parts)) => parts,
+        _ => &[],
+    };
+    parts.iter().fold(can, |can, part| can_hand_back(world, part) && can)
 }

@@ -5,6 +5,7 @@
 
 mod binding;
 pub(crate) mod callees;
+pub(crate) mod construction;
 mod coverage;
 pub(crate) mod entries;
 mod expansions;
@@ -26,6 +27,7 @@ use crate::form::Group;
 use crate::language::{attributes, operators};
 use crate::outcome::Outcome;
 use crate::state::scopes::{Frame, Function};
+use crate::syntax::source::Syntax;
 use crate::value::{Closure, Val};
 use crate::world::{Object, ObjectKind};
 use crate::{empty_vectors, primitives};
@@ -49,7 +51,7 @@ pub(crate) fn call<'a>(
         }
         Val::Closure(closure) => call_closure(ev, closure, arguments),
         Val::Group(Group::Method, parts) => call(ev, &parts[0], arguments.with_first(parts[1].clone())),
-        Val::Group(Group::Instance(_), _)
+        Val::Group(Group::Instance(_) | Group::Attributes(..), _)
             if let Some(method) = attributes::class_attribute(ev, callee, "__call__")? =>
         {
             call(ev, &method, arguments)
@@ -87,7 +89,7 @@ pub(crate) fn call_function<'a>(
 
 fn call_closure<'a>(
     ev: &mut Evaluator<'a>,
-    closure: &Closure<'a>,
+    closure: &Rc<Closure<'a>>,
     arguments: Arguments<'a>,
 ) -> Outcome<Val<'a>> {
     let default =
@@ -96,5 +98,10 @@ fn call_closure<'a>(
     let vals = vals
         .or_else(|why| ev.refuse(format!("this function {why}"), "give each of its parameters one value"))?;
     let Frame { function, options, .. } = &ev.scopes[closure.frame];
+    if !function.definition.library
+        && closure.code.syntax.is_some_and(|syntax| matches!(syntax, Syntax::Def(_)))
+    {
+        return recursion::call_inner_function(ev, closure, vals);
+    }
     frames::inline(ev, &function.clone(), &closure.code, Some(closure.frame), options.clone(), vals)
 }

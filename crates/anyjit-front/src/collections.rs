@@ -14,4 +14,5 @@ pub(crate) mod iterators;
 pub(crate) mod keys;
 pub(crate) mod lists;
 pub(crate) mod origins;
+pub(crate) mod records;
 pub(crate) mod searches;

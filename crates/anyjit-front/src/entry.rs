@@ -9,8 +9,11 @@ use crate::evaluator::Evaluator;
 use crate::flow::paths::fill_holes;
 use crate::form::{Form, Group};
 use crate::language::attributes;
+use crate::language::text;
 use crate::outcome::Outcome;
+use crate::refusal::causes::Cause;
 use crate::state::identities::Root;
+use crate::state::inference::Mismatch;
 use crate::state::scopes::Path;
 use crate::value::Val;
 use crate::world::Definition;
@@ -57,6 +60,13 @@ pub(crate) fn entry(ev: &mut Evaluator, arguments: &[Form]) -> Outcome<Entry> {
     frames::push_frame(ev, &function, &function.code, None, options, vals)?;
     for (slot, val) in ev.frame().vars.clone().iter().enumerate() {
         ev.frame_mut().vars[slot] = attributes::with_shadowing(ev, val)?;
+    }
+    if let Some(Mismatch(first, second)) = ev.inference.mismatch.take() {
+        let holder = "one attribute of the objects that are passed in".into();
+        return ev.refuse_for(Cause::ItemConflict { holder, types: [first, second] });
+    }
+    for val in ev.frame().vars.clone() {
+        text::summarise_arguments(ev, &val)?;
     }
     let (exit, paths) = match run_overridden_frame(ev)? {
         Some(left) => left,

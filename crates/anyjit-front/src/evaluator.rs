@@ -25,8 +25,10 @@ use crate::state::known::{Among, Known, Overriding};
 use crate::state::regions::{Draws, Regions};
 use crate::state::scopes::{Frame, Function, Path, Scopes};
 use crate::unions::Union;
+use crate::value::Array;
 use crate::value::{Number, Val};
 use crate::world::{Definition, Object, Options, Parallel, World};
+use anyjit_ir::{ContainerOp, HANDLE, Op};
 
 const MAX_NESTING: u32 = 600;
 /// Expressions and blocks evaluated, over all attempts.
@@ -125,6 +127,12 @@ pub(crate) trait Evaluate<'a> {
 
     /// Takes a value as one number, or refuses it.
     fn number(&mut self, val: &Val<'a>) -> Outcome<Number>;
+
+    /// The elements of any string or `bytes`.
+    fn codes_of(&mut self, val: &Val<'a>) -> Outcome<Array>;
+
+    /// A value to print or format. An object becomes its own text, and the conversion is then done.
+    fn shown(&mut self, val: Val<'a>, conversion: &mut Option<char>) -> Outcome<Val<'a>>;
 
     /// Converts a number or a union to the type of an operation. A Python number must fit.
     fn adapt_each(&mut self, val: &Val<'a>, dtype: DType) -> Outcome<Number>;
@@ -249,6 +257,9 @@ impl<'a> Evaluator<'a> {
     /// A value that stands in where nothing will read it.
     pub fn placeholder(&mut self, ty: Type) -> Value {
         let Type::Array(array) = ty else { return self.b.zero(ty.dtype()) };
+        if array == HANDLE {
+            return self.b.emit_one(Op::Container(ContainerOp::Null), &[], ty);
+        }
         let zero = self.b.int(0);
         self.b.alloc(array.dtype, &vec![zero; array.rank()])
     }
@@ -272,7 +283,10 @@ impl<'a> Evaluator<'a> {
     pub fn nested<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         if self.nesting == MAX_NESTING {
             let cause = format!("calls and expressions nest more than {MAX_NESTING} deep here");
-            return self.refuse(cause, "split the expression; only a top-level function can call itself");
+            return self.refuse(
+                cause,
+                "split the expression, or give a recursive function the same types at each depth",
+            );
         }
         self.inference.steps += 1;
         if self.inference.steps > MAX_STEPS || self.b.value_count() + self.locations.count() > MAX_KEPT {

@@ -60,7 +60,7 @@ pub enum Group {
     Sequence,
     /// A handle on something in the runtime's memory, which all that hold it see change.
     Container(ContainerKind, Items),
-    /// A string that is known only at run time, as its [`symbol`].
+    /// One of the program's own strings, as its place in the pool that [`symbols`] describes.
     Symbol,
     /// The tag of one of these objects.
     OneOf(Arc<[(u32, Object)]>),
@@ -79,6 +79,17 @@ pub enum Group {
     /// A union in a key, after words that depend on its value alone, so that `1` finds `1.0`. They are an `int64`, or
     /// else its nearest `complex128` and the low bits of its value if that is a whole number of up to 64 bits.
     Hashed,
+    /// Any string, as a dense vector of code points that never changes.
+    String,
+    /// The same for `bytes`.
+    Bytes,
+    /// An instance of an ordinary class: the attributes with these names, which the function never assigns, and then a
+    /// handle on the others, if it has one.
+    Attributes(Object, Arc<[Text]>),
+    /// The one item of a record, with these fields. Those that may be absent come last, each as a [`Form::optional`].
+    Fields(Arc<[Text]>),
+    /// Among reports, an exception that Python must make while its text is still there. With no parts, the one so made.
+    Raised,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -90,6 +101,10 @@ pub enum ContainerKind {
     Set,
     /// Its "item" has the function, and then for each place where it can stop the variables that it keeps.
     Generator,
+    /// A dict with constant keys, as one item of [`Group::Fields`]. An optional field's tag orders it among the others.
+    Record,
+    /// The same, for an object's attributes.
+    Attributes,
 }
 
 /// The type of a container's items.
@@ -99,13 +114,23 @@ pub enum Items {
     Inferred(u32),
     /// A declared type never widens.
     Known { form: Box<Form>, declared: bool },
+    /// Among what is passed in, those of a class whose instances lead to each other. All of them have one type, which is
+    /// wide enough for each form that is given.
+    Linked(Option<Box<Form>>),
+    /// Outside the front end, a container that may hold its own kind. Its form is at this place in a table.
+    Recursive(u32),
 }
 
 impl ContainerKind {
-    pub const ALL: [Self; 4] = [Self::List, Self::Dict, Self::Set, Self::Generator];
+    pub const ALL: [Self; 6] =
+        [Self::List, Self::Dict, Self::Set, Self::Generator, Self::Record, Self::Attributes];
 
     pub fn name(self) -> &'static str {
-        ["list", "dict", "set", "generator"][self as usize]
+        ["list", "dict", "set", "generator", "record", "attributes"][self as usize]
+    }
+
+    pub fn has_fields(self) -> bool {
+        matches!(self, Self::Record | Self::Attributes)
     }
 }
 
@@ -180,8 +205,62 @@ impl Form {
         Self::Group(Group::Container(kind, items), vec![Self::Array { ty: HANDLE, writable: true }])
     }
 
-    pub fn symbol() -> Self {
-        Self::Group(Group::Symbol, vec![Self::Number { dtype: DType::U64, python: false }])
+    pub fn string() -> Self {
+        Self::Group(Group::String, vec![Self::Array { ty: ArrayType::dense(DType::U32, 1), writable: false }])
+    }
+
+    pub fn bytes() -> Self {
+        Self::Group(Group::Bytes, vec![Self::Array { ty: ArrayType::dense(DType::U8, 1), writable: false }])
+    }
+
+    /// A field that may be absent.
+    pub fn optional(self) -> Self {
+        if self.if_optional().is_some() { self } else { Self::Choice(vec![Self::Ellipsis, self]) }
+    }
+
+    /// What an optional field holds when it is there.
+    pub fn if_optional(&self) -> Option<&Self> {
+        match self {
+            Self::Choice(forms) if forms.first() == Some(&Self::Ellipsis) => forms.get(1),
+            _ => None,
+        }
+    }
+
+    /// The fields of either of two records. Only those that both begin with are sure to be there, and in that order.
+    pub fn merge_fields<E>(
+        (names, forms): (&[Text], &[Self]),
+        (other_names, other_forms): (&[Text], &[Self]),
+        mut merge: impl FnMut(&Self, &Self) -> Result<Self, E>,
+    ) -> Result<Self, E> {
+        let mut all_names = names.to_vec();
+        all_names.extend(other_names.iter().filter(|name| !names.contains(name)).cloned());
+        let mut fields = Vec::new();
+        let mut is_required = true;
+        for (at, name) in all_names.iter().enumerate() {
+            let other = other_names.iter().position(|own| own == name).map(|at| &other_forms[at]);
+            let both = [forms.get(at), other];
+            is_required &= other_names.get(at) == Some(name)
+                && both.iter().all(|form| form.is_some_and(|form| form.if_optional().is_none()));
+            let field = match both.map(|form| form.map(|form| form.if_optional().unwrap_or(form))) {
+                [Some(first), Some(second)] => merge(first, second)?,
+                [first, second] => first.or(second).cloned().unwrap_or(Self::UNKNOWN),
+            };
+            fields.push(if is_required { field } else { field.optional() });
+        }
+        Ok(Self::Group(Group::Fields(all_names.into()), fields))
+    }
+
+    /// Whether it may hold an array whose elements can change.
+    pub fn has_array(&self) -> bool {
+        match (self.item(), self) {
+            (Some(item), _) => item.has_array(),
+            (_, Self::Array { .. }) => true,
+            (_, Self::Group(Group::String | Group::Bytes | Group::Container(..), _)) => false,
+            (_, Self::Group(_, parts) | Self::Choice(parts) | Self::Union(parts)) => {
+                parts.iter().any(Self::has_array)
+            }
+            _ => false,
+        }
     }
 
     /// This form after an object id.
@@ -213,33 +292,40 @@ impl Form {
         matches!(self, Self::Group(Group::Identified, _))
     }
 
-    /// Which of a key's words are not compared bit for bit, or `None` if it has too many words to say.
-    pub fn key_masks(&self) -> Option<[u64; 3]> {
-        fn find_ignored(form: &Form, is_ignored: &mut Vec<bool>) {
+    /// Which of a key's words are not compared bit for bit, as the runtime's `KeyMasks` has it, or `None` if it has too
+    /// many words to say.
+    pub fn key_masks(&self) -> Option<[u64; 5]> {
+        const IGNORED: Option<usize> = Some(0);
+        fn find_masks(form: &Form, masks: &mut Vec<Option<usize>>) {
             match form {
                 Form::Group(Group::Identified, parts) => {
-                    is_ignored.push(true);
-                    find_ignored(&parts[1], is_ignored);
+                    masks.push(IGNORED);
+                    find_masks(&parts[1], masks);
                 }
-                Form::Union(_) => is_ignored.extend(form.holes().iter().map(|_| true)),
+                Form::Union(_) => masks.extend(form.holes().iter().map(|_| IGNORED)),
+                // The words are an address, a length and a stride.
+                Form::Group(Group::String, _) => masks.extend([Some(3), None, IGNORED]),
+                Form::Group(Group::Bytes, _) => masks.extend([Some(4), None, IGNORED]),
                 Form::Group(_, parts) | Form::Choice(parts) => {
                     if matches!(form, Form::Choice(_)) {
-                        is_ignored.push(false);
+                        masks.push(None);
                     }
-                    for part in parts.iter() {
-                        find_ignored(part, is_ignored);
-                    }
+                    parts.iter().for_each(|part| find_masks(part, masks));
                 }
-                _ => is_ignored.extend(form.holes().iter().map(|_| false)),
+                _ => masks.extend(form.holes().into_iter().map(|hole| match hole {
+                    Type::Scalar(DType::F64) => Some(1),
+                    Type::Scalar(DType::F32) => Some(2),
+                    _ => None,
+                })),
             }
         }
-        let mut is_ignored = Vec::new();
-        let mut masks = [0; 3];
-        find_ignored(self, &mut is_ignored);
-        for (at, (hole, is_ignored)) in self.holes().into_iter().zip(is_ignored).enumerate() {
-            let kinds = [is_ignored, hole == Type::Scalar(DType::F64), hole == Type::Scalar(DType::F32)];
-            if let Some(kind) = kinds.iter().position(|&is_so| is_so) {
-                masks[kind] |= 1u64.checked_shl(at as u32)?;
+
+        let mut of_words = Vec::new();
+        let mut masks = [0; 5];
+        find_masks(self, &mut of_words);
+        for (at, mask) in of_words.into_iter().enumerate() {
+            if let Some(mask) = mask {
+                masks[mask] |= 1u64.checked_shl(at as u32)?;
             }
         }
         Some(masks)
@@ -255,7 +341,9 @@ impl Form {
 
     /// The form of a container's items, outside the front end.
     pub fn item(&self) -> Option<&Self> {
-        if let Self::Group(Group::Container(_, Items::Known { form, .. }), _) = self {
+        if let Self::Group(Group::Container(_, Items::Known { form, .. } | Items::Linked(Some(form))), _) =
+            self
+        {
             Some(form)
         } else {
             None
@@ -310,7 +398,7 @@ impl Form {
     pub(crate) fn forget_layouts(&mut self) {
         match self {
             Self::Array { ty, .. } => ty.layout = Layout::Strided,
-            Self::Group(Group::Container(..), _) => {}
+            Self::Group(Group::Container(..) | Group::String | Group::Bytes, _) => {}
             Self::Group(_, items) | Self::Choice(items) | Self::Union(items) => {
                 items.iter_mut().for_each(Self::forget_layouts)
             }
@@ -322,8 +410,10 @@ impl Form {
         match self {
             Self::Object(object)
             | Self::DerivedNumber(object, _)
-            | Self::Group(Group::Instance(object), _) => visit(object),
-            Self::Group(Group::Container(_, Items::Known { form, .. }), _) => form.each_object(visit),
+            | Self::Group(Group::Instance(object) | Group::Attributes(object, _), _) => visit(object),
+            Self::Group(Group::Container(_, Items::Known { form, .. } | Items::Linked(Some(form))), _) => {
+                form.each_object(visit)
+            }
             Self::Group(Group::OneOf(objects), _) => {
                 for (_, object) in Arc::make_mut(objects).iter_mut() {
                     visit(object);
@@ -345,20 +435,29 @@ impl Display for Form {
         match self {
             Self::None => write!(f, "None"),
             Self::Ellipsis => write!(f, "..."),
-            Self::Str(_) | Self::Group(Group::Text | Group::Field(_) | Group::Symbol, _) => write!(f, "str"),
+            Self::Str(_) | Self::Group(Group::Text | Group::Field(_) | Group::Symbol | Group::String, _) => {
+                write!(f, "str")
+            }
+            Self::Group(Group::Bytes, _) => write!(f, "bytes"),
+            Self::Group(Group::Raised, _) => write!(f, "exception"),
             Self::DType(dtype) => write!(f, "dtype({})", dtype.name()),
             Self::DerivedNumber(class, dtype) if class.name.is_empty() => {
                 write!(f, "subclass of {}", python_type_name(*dtype))
             }
             Self::Object(object)
             | Self::DerivedNumber(object, _)
-            | Self::Group(Group::Instance(object), _) => f.write_str(&object.display_name()),
+            | Self::Group(Group::Instance(object) | Group::Attributes(object, _), _) => {
+                f.write_str(&object.display_name())
+            }
             Self::Number { dtype, python: true } => f.write_str(python_type_name(*dtype)),
             Self::Number { dtype, .. } => write!(f, "np.{}", dtype.name()),
             Self::Array { ty, .. } => write!(f, "{}-d {} array", ty.rank, ty.dtype.name()),
             Self::Group(Group::Tuple, items) => write!(f, "tuple ({})", list(items, ", ")),
             Self::Group(Group::List | Group::FlatList, _) => write!(f, "list"),
-            Self::Group(Group::Dict(_), _) => write!(f, "dict"),
+            Self::Group(
+                Group::Dict(_) | Group::Fields(_) | Group::Container(ContainerKind::Record, _),
+                _,
+            ) => write!(f, "dict"),
             Self::Group(Group::Container(kind, _), _) => f.write_str(kind.name()),
             Self::Group(Group::OneOf(objects), _) => f.write_str(
                 &objects.iter().map(|(_, object)| object.display_name()).collect::<Vec<_>>().join(" or "),
@@ -387,15 +486,15 @@ impl Form {
     }
 }
 
-/// The number that stands for a string at run time. Stored code holds these, so the hash must never change.
-pub fn symbol(text: &str) -> u64 {
-    let hash = blake3::hash(text.as_bytes());
-    u64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
-}
-
-/// Why two strings with one symbol are refused. Every string that compiled code can hold is checked.
-pub fn same_symbol(first: &str, second: &str) -> String {
-    format!("compiled code cannot tell {first:?} from {second:?}, which have the same hash")
+/// The number that stands for each of a program's strings. Their code points lie in one *pool*, in order, and the number
+/// has a string's offset there above its length.
+pub fn symbols(strings: &[Text]) -> impl Iterator<Item = (u64, &Text)> {
+    strings.iter().scan(0, |offset, text| {
+        let length = text.chars().count() as u64;
+        let symbol = *offset << 32 | length;
+        *offset += length;
+        Some((symbol, text))
+    })
 }
 
 pub(crate) fn python_type_name(dtype: DType) -> &'static str {

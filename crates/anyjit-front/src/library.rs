@@ -38,6 +38,10 @@ pub(crate) const MODULAR: Module = Module("python.modular");
 
 pub(crate) const OBJECTS: Module = Module("python.objects");
 
+pub(crate) const RECORD_DICTS: Module = Module("python.record_dicts");
+pub(crate) const STATEMENTS: Module = Module("python.statements");
+pub(crate) const FORMATTING: Module = Module("text.formatting");
+pub(crate) const TEXT: Module = Module("text.operators");
 pub(crate) const OPERATORS: Module = Module("python.operators");
 
 /// The class that a generator has in Python.
@@ -45,6 +49,24 @@ pub(crate) const SUSPENDED: &str = "anyjit._calling._generators.Generator";
 
 /// The class of a call that is made afresh each time that its items are needed, such as a dict's view.
 pub(crate) const DEFERRED: &str = "anyjit._calling._generators.Deferred";
+
+/// What stands for the pool of a program's strings among its hidden arguments.
+pub(crate) const POOL: &str = "anyjit._compiler._reads.POOL";
+
+/// The same, with a byte for each code point. A `bytes` constant is in the pool as Latin-1.
+pub(crate) const BYTE_POOL: &str = "anyjit._compiler._reads.BYTE_POOL";
+
+/// The base of the classes whose one instance has a module's globals for its attributes.
+pub(crate) const NAMESPACE: &str = "anyjit._compiler._plans.Namespace";
+
+/// The class of a context manager that does nothing in compiled code.
+pub(crate) const NO_CONTEXT: &str = "anyjit.lib.python.statements.NoContext";
+
+/// The class of what `super()` gives: the class to go on from, and the instance.
+pub(crate) const SUPER: &str = "anyjit.lib.python.objects.Super";
+
+/// What the names of the classes start with that stand in for others, such as `functools.partial`.
+pub const STAND_INS: &str = "anyjit.lib.stand_ins.";
 
 /// The class of a C pointer, whose first field is its address.
 pub(crate) const POINTER: &str = "anyjit._compiler._foreign.Pointer";
@@ -87,8 +109,14 @@ pub(crate) fn public_name(class: &str) -> Option<&'static str> {
 
 /// Whether one of the library's functions handles the user's numbers as Python does, and not as NumPy's elements.
 pub(crate) fn passes_values_on(function: &str) -> bool {
-    const PREFIXES: [&str; 3] =
-        ["anyjit.lib.python.", "anyjit.lib.scalars.math.prod", "anyjit._calling._generators."];
+    const PREFIXES: [&str; 6] = [
+        "anyjit.lib.python.",
+        "anyjit.lib.stand_ins.collections.",
+        "anyjit.lib.stand_ins.functions.",
+        "anyjit.lib.stand_ins.iterators.",
+        "anyjit.lib.scalars.math.prod",
+        "anyjit._calling._generators.",
+    ];
     PREFIXES.iter().any(|prefix| function.starts_with(prefix))
 }
 

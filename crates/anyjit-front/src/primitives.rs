@@ -7,8 +7,10 @@ mod grids;
 mod kernels;
 mod language;
 mod named;
+mod objects;
 mod scalars;
 mod surroundings;
+mod text;
 mod types;
 mod unions;
 
@@ -38,6 +40,8 @@ pub(crate) fn call_primitive<'a>(
         arrays::array_primitive,
         named::named_primitive,
         kernels::kernel_primitive,
+        text::text_primitive,
+        objects::object_primitive,
         language::language_primitive,
         surroundings::surroundings_primitive,
         containers::container_primitive,

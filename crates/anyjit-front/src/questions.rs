@@ -12,6 +12,7 @@ use crate::state::scopes::Function;
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::value::Val;
+use crate::world::Use;
 use crate::world::{Answer, Definition, Object, Question};
 
 impl<'a> Evaluator<'a> {
@@ -28,6 +29,18 @@ impl<'a> Evaluator<'a> {
             Answer::Constant(constant) => globals::constant_value(self, &constant).map(Some),
             _ => Ok(None),
         }
+    }
+
+    /// Asks about a use of an object's attributes. With no answer, the attempt is of no use but to find more of those.
+    pub fn ask_use(&mut self, owner: &Object, wanted: Use) -> Outcome<Option<Val<'a>>> {
+        let answer = self.look_up(Question::Use(owner.clone(), wanted))?;
+        self.inference.is_outdated |= answer.is_none() && self.inference.skipped.is_none();
+        Ok(answer)
+    }
+
+    /// `ask_use`, where evaluation cannot go on without the answer.
+    pub fn require_use(&mut self, owner: &Object, wanted: Use) -> Outcome<Val<'a>> {
+        self.ask_use(owner, wanted)?.map_or_else(|| self.refuse_for(Cause::FollowsRefusal), Ok)
     }
 
     pub fn import(&mut self, name: &str) -> Outcome<Object> {

@@ -9,11 +9,13 @@ use crate::arguments::Arguments;
 use crate::calls::{self, tables};
 use crate::evaluator::{Action, Evaluate, Evaluator};
 use crate::language::{assignment, comparisons, expressions, failures, statements};
+use crate::language::{objects, text};
 use crate::numbers::conversion;
 use crate::outcome::Outcome;
 use crate::state::known::Among;
 use crate::state::scopes::Function;
 use crate::unions::{self, Union};
+use crate::value::Array;
 use crate::value::{Number, Val};
 use crate::world::Object;
 
@@ -74,6 +76,14 @@ impl<'a> Evaluate<'a> for Evaluator<'a> {
 
     fn number(&mut self, val: &Val<'a>) -> Outcome<Number> {
         conversion::number(self, val)
+    }
+
+    fn codes_of(&mut self, val: &Val<'a>) -> Outcome<Array> {
+        text::codes_of(self, val)
+    }
+
+    fn shown(&mut self, val: Val<'a>, conversion: &mut Option<char>) -> Outcome<Val<'a>> {
+        objects::shown(self, val, conversion)
     }
 
     fn adapt_each(&mut self, val: &Val<'a>, dtype: DType) -> Outcome<Number> {

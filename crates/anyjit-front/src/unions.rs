@@ -6,7 +6,8 @@
 //!
 //! [`joins`] makes unions where paths meet. [`splitting`] evaluates a use once for each member, and [`merging`]
 //! keeps one copy where those come to the same code. [`uses`] says what is split, and [`loops`] keeps flags out
-//! of loops. Arrays and dtypes are members only where a use of a union gives them, as `a * s` may.
+//! of loops. Arrays and dtypes are members where a use of a union gives them, as `a * s` may, or once an attempt has
+//! found that a variable changes its rank or its dtype. Every member of such a union has a value of its own.
 
 pub(crate) mod comparisons;
 pub(crate) mod conversion;
@@ -98,7 +99,15 @@ impl MemberType {
     pub fn rank(self) -> impl Ord {
         let is_unsigned = self.is_python_int(DType::U64);
         let kind = if is_unsigned { Kind::Signed } else { self.dtype.kind() };
-        (!self.python, kind, self.dtype.bytes(), is_unsigned, self.enum_class.is_none(), self.enum_class)
+        (
+            self.class,
+            !self.python,
+            kind,
+            self.dtype.bytes(),
+            is_unsigned,
+            self.enum_class.is_none(),
+            self.enum_class,
+        )
     }
 
     pub fn is_python_int(self, dtype: DType) -> bool {
@@ -200,15 +209,23 @@ impl<'a> Union<'a> {
         fill: &mut impl FnMut(&mut Builder, Type) -> Value,
     ) -> Self {
         let tag = fill(b, Type::INDEX);
-        let slots: Vec<Val> = Form::slots(forms).iter().map(|slot| Val::from_form(slot, b, fill)).collect();
+        let slot_forms = Form::slots(forms);
+        let slots: Vec<Val> = slot_forms.iter().map(|slot| Val::from_form(slot, b, fill)).collect();
+        let holds_numbers = forms.iter().all(Form::is_scalar);
         let mut members = Vec::new();
         for (at, form) in forms.iter().enumerate() {
             let ty = MemberType::of_form(form).expect("a member is a number, an array or a dtype");
             let position = b.int(at as i64);
             let flag = if at == 0 { b.bool(true) } else { b.compare(Compare::Le, position, tag) };
-            members.push(Member { ty, flag, own: (ty.class != Class::Number).then(|| slots[at].clone()) });
+            let slot = Form::slots(std::slice::from_ref(form)).remove(0);
+            let own = slot_forms.iter().position(|own| *own == slot).map(|at| match slots[at] {
+                Val::Number(number) => Val::Number(ty.with_parts_of(number)),
+                ref other => other.clone(),
+            });
+            members.push(Member { ty, flag, own: own.filter(|_| !holds_numbers) });
         }
-        Self { members, views: slots.iter().filter_map(Val::as_number).collect(), carrier: Carrier::None }
+        let views = slots.iter().filter_map(Val::as_number).filter(|_| holds_numbers).collect();
+        Self { members, views, carrier: Carrier::None }
     }
 
     /// Appends the values that fill the holes of a [`Form::Union`] with its members, and maybe others.
@@ -224,6 +241,17 @@ impl<'a> Union<'a> {
         for slot in Form::slots(forms) {
             let member = MemberType::of_form(&slot).and_then(|ty| self.member(ty));
             match (&slot, member) {
+                (&Form::Number { dtype, .. }, _) if !self.holds_numbers() => {
+                    let mut parts = vec![b.zero(dtype.part()); dtype.parts()];
+                    for member in self.members.iter().filter(|member| member.ty.dtype == dtype) {
+                        for (part, own) in
+                            parts.iter_mut().zip(member.own_number().iter().flat_map(|own| own.parts()))
+                        {
+                            *part = b.select(member.flag, own, *part);
+                        }
+                    }
+                    values.extend(parts);
+                }
                 (&Form::Number { dtype, .. }, _) => values.extend(self.view_for(dtype, |_| false, b).parts()),
                 (_, Some(member)) => self.value_of(member).flatten(b, values),
                 (Form::Array { ty, .. }, None) => {

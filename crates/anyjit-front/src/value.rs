@@ -139,13 +139,22 @@ impl<'a> Val<'a> {
 
     /// Whether it is the library's stand-in for something of NumPy's, such as `a.flat`.
     pub fn is_library_record(&self) -> bool {
-        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with(crate::LIBRARY))
+        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with(crate::LIBRARY) && !class.name.starts_with(crate::STAND_INS))
             && self.items().is_none()
     }
 
     /// Whether its class may have special methods.
     pub fn is_user_record(&self) -> bool {
-        matches!(self, Self::Group(Group::Instance(_), _)) && !self.is_library_record()
+        self.class().is_some() && !self.is_library_record()
+    }
+
+    /// That of a record, an exception or an object.
+    pub fn class(&self) -> Option<&Object> {
+        if let Self::Group(Group::Instance(class) | Group::Attributes(class, _), _) = self {
+            Some(class)
+        } else {
+            None
+        }
     }
 
     pub fn as_const(&self, b: &Builder) -> Option<Const> {
@@ -236,6 +245,9 @@ impl<'a> Val<'a> {
             }
             Self::Group(Group::Method | Group::Sequence, _) => return None,
             _ if self.is_library_record() => return None,
+            Self::Group(Group::OneOf(all), _) if all.iter().any(|own| own.1.kind == ObjectKind::Closure) => {
+                return None;
+            }
             Self::Group(group, items) => {
                 Form::Group(group.clone(), items.iter().map(|item| item.form(b)).collect::<Option<_>>()?)
             }
@@ -297,10 +309,14 @@ impl<'a> Val<'a> {
             Self::Number(number) => return format!("numpy.{}", number.dtype.name()),
             Self::Array(_) => return "numpy.ndarray".into(),
             Self::DType(_) => return "numpy.dtype".into(),
-            Self::Group(Group::Instance(class), _) => return class.name.to_string(),
+            Self::Group(Group::Instance(class) | Group::Attributes(class, _), _) => {
+                return class.name.to_string();
+            }
             Self::None => return "types.NoneType".into(),
             Self::Ellipsis => return "types.EllipsisType".into(),
-            Self::Str(_) | Self::Group(Group::Text | Group::Symbol, _) => "str",
+            Self::Str(_) | Self::Group(Group::Text | Group::Symbol | Group::String, _) => "str",
+            Self::Group(Group::Bytes, _) => "bytes",
+            Self::Group(Group::Container(ContainerKind::Record, _), _) => "dict",
             Self::Group(Group::Container(ContainerKind::Generator, _), _) => {
                 return "types.GeneratorType".into();
             }

@@ -45,7 +45,11 @@ pub enum ObjectKind {
     },
     /// An attribute that is computed when read, such as `ndarray.T`.
     Property,
-    /// A module, a class or a built-in function.
+    /// An ordinary class, whose instances are their attributes.
+    Class,
+    /// Inside the front end, an inner function that is one of several.
+    Closure,
+    /// A module, a built-in function or any other class.
     Named,
     /// Any other value. Its name is its class's.
     Instance,
@@ -90,6 +94,25 @@ pub enum Question {
     Generate(Object, Vec<Form>, Vec<Text>),
     /// The default of a registered option.
     OptionDefault(Text),
+    /// Whether the instances of a class, or the globals of a function or a module, are passed as this use needs. If not
+    /// the answer is missing, and the call is made again once they are.
+    Use(Object, Use),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Use {
+    /// The answer is "own" if an instance may have this attribute, "class" if not, or "cached" for a `cached_property`.
+    Read(Text),
+    /// The answer is `None`, a property's setter, or for a module what `Global` gives.
+    Assign(Text),
+    /// Assigning to a function's global. The answer is the object whose attributes stand for those.
+    Global(Text),
+    /// Each instance needs a handle, to tell it from the others.
+    Identify,
+    /// All its attributes must be behind the handle.
+    Box,
+    /// Making an instance. The answer says whether it has a handle, which a dataclass may do without.
+    Make,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -237,6 +260,7 @@ impl Question {
             | Self::SpecialMethod(object, _)
             | Self::FieldDefault(object, _)
             | Self::Default(object, _)
+            | Self::Use(object, _)
             | Self::Definition(object) => visit(object),
             Self::Read(_, question) => question.each_object(visit),
             Self::Overrides { callee, .. } => visit(callee),

@@ -65,6 +65,7 @@ const TIDY: (&str, Step) = ("tidy", Step::Plain(clean::tidy));
 
 const PIPELINE: &[(&str, Step)] = &[
     ("inline", Step::OnModule(calls::inline)),
+    ("forward_fields", Step::Plain(clean::forward_fields)),
     ("summarise_calls", Step::OnModule(calls::summarise_calls)),
     ("check_overflow", Step::InContext(check_overflow)),
     ("nest_early_exits", Step::Plain(clean::nest_early_exits)),

@@ -41,6 +41,7 @@ mod _core {
         device::drivers::{Driver, choose_device, find_cuda, find_opencl, selects_host},
         device::storage::{ResidentArray, Storage},
         globals::guard::Guard,
+        values::objects::Plan,
     };
 
     #[pymodule_export]

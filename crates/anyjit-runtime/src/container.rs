@@ -3,11 +3,13 @@
 //! A dict or a set keeps its items in the order of their insertion, and finds them through a hash table.
 //! Removing one leaves a gap, so an item's *position* may be beyond the count of those before it.
 
+use std::hash::BuildHasher;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use crate::{Buffer, Failure};
 
@@ -50,16 +52,38 @@ pub struct KeyMasks {
     ignored: u64,
     doubles: u64,
     singles: u64,
+    strings: u64,
+    bytes: u64,
 }
 
 impl KeyMasks {
-    /// The words that are ignored, and those that hold an `f64` or an `f32`, whose two zeros are equal.
-    pub fn new([ignored, doubles, singles]: [u64; 3]) -> Self {
-        Self { ignored, doubles, singles }
+    /// The words that are ignored; those that hold an `f64` or an `f32`, whose two zeros are equal; and the addresses
+    /// of strings and of bytes, each of which is followed by its length.
+    ///
+    /// # Safety
+    /// Each key that is used with these must have live text at those addresses.
+    pub unsafe fn new([ignored, doubles, singles, strings, bytes]: [u64; 5]) -> Self {
+        Self { ignored, doubles, singles, strings, bytes }
     }
 
     fn is_empty(self) -> bool {
-        self.ignored | self.doubles | self.singles == 0
+        self.ignored | self.doubles | self.singles | self.strings | self.bytes == 0
+    }
+
+    /// The text whose address is at this place in a key, if one is.
+    #[inline]
+    fn text_at(self, key: &[u64], at: usize) -> Option<&[u8]> {
+        let has = |mask: u64| mask.unbounded_shr(at as u32) & 1 != 0;
+        if !has(self.strings | self.bytes) {
+            return None;
+        }
+        let length = key[at + 1] as usize * if has(self.strings) { size_of::<u32>() } else { 1 };
+        // SAFETY: whoever made the masks vouches for the text. An absent one has no length, and may have no address.
+        Some(if length == 0 {
+            &[]
+        } else {
+            unsafe { std::slice::from_raw_parts(key[at] as *const u8, length) }
+        })
     }
 
     /// What all the words that are equal to this one, at this place in a key, have in common.
@@ -73,7 +97,11 @@ impl KeyMasks {
     fn hash(self, key: &[u64]) -> u64 {
         let mut hash = 0x243f_6a88_85a3_08d3;
         for (at, &word) in key.iter().enumerate() {
-            let word = if self.is_empty() { word } else { self.canonical(at, word) };
+            let word = match self.text_at(key, at) {
+                _ if self.is_empty() => word,
+                Some(text) => FxBuildHasher.hash_one(text),
+                None => self.canonical(at, word),
+            };
             let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
             hash = (product >> 64) as u64 ^ product as u64;
         }
@@ -83,7 +111,11 @@ impl KeyMasks {
     #[inline]
     fn are_equal(self, first: &[u64], second: &[u64]) -> bool {
         let mut pairs = first.iter().zip(second).enumerate();
-        pairs.all(|(at, (&a, &b))| a == b || self.canonical(at, a) == self.canonical(at, b))
+        pairs.all(|(at, (&a, &b))| match self.text_at(first, at) {
+            _ if a == b => true,
+            Some(text) => Some(text) == self.text_at(second, at),
+            None => self.canonical(at, a) == self.canonical(at, b),
+        })
     }
 }
 

@@ -100,9 +100,11 @@ methods! {
         Ok(table.find(as_key(key)).unwrap_or(usize::MAX))
     }
 
-    fn claim(_, table: &mut Container, &[width, buffers, ignored, doubles, singles, ref key @ ..]) {
+    fn claim(_, table: &mut Container, &[width, buffers, ignored, doubles, singles, strings, bytes, ref key @ ..]) {
         table.lay_out(width, buffers);
-        table.claim(as_key(key), KeyMasks::new([ignored, doubles, singles].map(|mask| mask as u64)))
+        // SAFETY: a key that is sought is an operand, and each item has a reference to its own key's text.
+        let masks = unsafe { KeyMasks::new([ignored, doubles, singles, strings, bytes].map(|mask| mask as u64)) };
+        table.claim(as_key(key), masks)
     }
 
     fn discard(call, table: &mut Container, &[position]) {

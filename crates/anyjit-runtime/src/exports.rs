@@ -163,14 +163,21 @@ unsafe extern "C" fn retain(_: &Call, buffer: Buffer) {
 pub(crate) unsafe extern "C" fn release(call: &Call, buffer: Buffer) {
     // SAFETY: compiled code gives up a reference that it owns, to a buffer of this call's.
     unsafe {
-        if buffer.release() {
+        if !buffer.release() {
+            return;
+        }
+        // A linked list may be far longer than the stack is deep.
+        let mut unreachable = Vec::new();
+        let mut next = Some(buffer);
+        while let Some(buffer) = next {
             if buffer.is_container() {
-                (*buffer.container()).clear(|held| release(call, held));
+                (*buffer.container()).clear(|held| unreachable.extend(held.release().then_some(held)));
             }
             if let Some(device) = &call.device {
                 lock(device).forget(buffer);
             }
             lock(&call.heap).free(buffer);
+            next = unreachable.pop();
         }
     }
 }

@@ -25,10 +25,12 @@ struct Header {
     capacity: usize,
     /// What `malloc` gave, or else `mmap`.
     block: *mut libc::c_void,
-    is_mapped: bool,
     /// Its position in its call's list, until it is kept.
     position: Option<usize>,
+    is_mapped: bool,
     is_container: bool,
+    /// For text with room to grow, the address at which that room begins.
+    text_end: AtomicUsize,
 }
 
 impl Header {
@@ -41,6 +43,7 @@ impl Header {
             is_mapped: false,
             position: None,
             is_container: false,
+            text_end: AtomicUsize::new(0),
         }
     }
 }
@@ -68,6 +71,30 @@ impl Buffer {
     pub(crate) unsafe fn is_container(self) -> bool {
         // SAFETY: a live buffer has its header.
         self.header().is_some_and(|header| unsafe { header.as_ref() }.is_container)
+    }
+
+    /// Says that text lies at the start of an array that is the whole allocation, and may grow into the rest.
+    ///
+    /// # Safety
+    /// The buffer must be live.
+    pub(crate) unsafe fn hold_text(self, array: Range<usize>, length: usize) {
+        // SAFETY: a live buffer has its header.
+        unsafe {
+            if let Some(header) = self.header().filter(|_| self.addresses() == Some(array.clone())) {
+                header.as_ref().text_end.store(array.start + length, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Takes these addresses for more text, if they are the first of its room.
+    ///
+    /// # Safety
+    /// The buffer must be live.
+    pub(crate) unsafe fn claim_room(self, Range { start, end }: Range<usize>) -> bool {
+        // SAFETY: a live buffer has its header.
+        let Some(header) = self.header().map(|header| unsafe { header.as_ref() }) else { return false };
+        end <= self.0 + size_of::<Header>() + header.bytes
+            && header.text_end.compare_exchange(start, end, Ordering::Relaxed, Ordering::Relaxed).is_ok()
     }
 
     /// Where the container is, for a buffer that is one.

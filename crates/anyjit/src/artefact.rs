@@ -15,7 +15,9 @@ pub struct Artefact {
     pub result: Form,
     /// The containers among the arguments, with the types that their items turned out to need.
     pub containers: Vec<Form>,
-    /// The strings that may be known only at run time.
+    /// The forms of the containers that may hold their own kind.
+    pub recursive: Vec<Form>,
+    /// The strings in the pool.
     pub strings: Vec<anyjit_front::Text>,
     /// The places whose values follow the arguments, and the form of each leaf that they give.
     pub hidden: Vec<Object>,
@@ -81,7 +83,7 @@ pub enum NoticeKind {
 impl Artefact {
     pub(crate) fn each_object(&mut self, visit: &mut impl FnMut(&mut Object)) {
         self.result.each_object(visit);
-        for form in self.containers.iter_mut().chain(&mut self.hidden_leaves) {
+        for form in self.containers.iter_mut().chain(&mut self.hidden_leaves).chain(&mut self.recursive) {
             form.each_object(visit);
         }
         for object in &mut self.hidden {

@@ -134,6 +134,7 @@ impl<'w> Recorder<'w> {
             | Question::SpecialMethod(object, _)
             | Question::FieldDefault(object, _)
             | Question::Default(object, _)
+            | Question::Use(object, _)
             | Question::Definition(object)
             | Question::Generate(object, ..) => is_numbered(object),
             Question::Read(_, question) => self.is_wanted(question),

@@ -8,7 +8,7 @@ import functools
 import inspect
 import typing
 from collections.abc import Callable, Sequence
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
 from anyjit import _core, _store, config, errors
@@ -55,6 +55,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
         def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
+        def __get__(self, instance: object, owner: type | None = None) -> Any: ...
+
     def __new__(cls, function: FunctionType, declared: list[Signature], options: dict[str, Any]) -> Self:
         return super().__new__(cls, _plain_parameters(function))
 
@@ -63,7 +65,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         self.py_func = function
         self._declared, self._options, self._source = declared, Options(**options), _source.pin(function)
         self.targetoptions = {"nopython": True, **options}
-        self._world = World()
+        self._world = World(function)
         # Each with the `_core.generation()` at which it was last known to be current.
         self._programs: dict[object, tuple[int, _core.Program]] = {}
         self._is_precompiled = False
@@ -74,9 +76,6 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
     def __repr__(self) -> str:
         return f"<compiled function {self.__qualname__}>"
-
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         from anyjit._store._pickling import reduce_dispatcher
@@ -131,22 +130,66 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         self, look: Callable[[tuple[Form, ...], Target], Any], /, *args: object, **kwargs: object
     ) -> Any:
         """What `look` gives for the forms and the target that a call with these arguments would have."""
-        try:
-            context, row_lengths = self._setting_of(args, kwargs)
-        except Exception as refusal:
-            from anyjit._calling._adapting import call_adapted
+        while True:
+            plan = self._world.planner.plan
+            try:
+                context, row_lengths, strings = self._setting_of(args, kwargs)
+            except Exception as refusal:
+                from anyjit._calling._adapting import call_adapted
 
-            return call_adapted(self, functools.partial(self._as_called, look), args, kwargs, refusal)
+                with contextlib.suppress(errors.TypingError):
+                    if isinstance(refusal, errors.TypingError):
+                        self._replan(args, kwargs, None, plan, 0, refusal)
+                        continue
+                return call_adapted(self, functools.partial(self._as_called, look), args, kwargs, refusal)
+            try:
+                return self._in_any_way(look, args, kwargs, self._target_of(context, row_lengths))
+            except errors.TypingError as refusal:
+                self._replan(args, kwargs, context, plan, strings, refusal)
+
+    def _in_any_way(
+        self,
+        look: Callable[[tuple[Form, ...], Target], Any],
+        args: tuple[object, ...],
+        kwargs: dict[str, object] | None,
+        target: Target,
+    ) -> Any:
+        """What `look` gives for the first way to pass lists that it does not refuse."""
         refusals, tried = [], set()
         for lists in range(_core.LIST_WAYS):
             try:
                 if (forms := self._forms(args, kwargs, lists)) not in tried:
                     tried.add(forms)
-                    return look(forms, self._target_of(context, row_lengths))
+                    return look(forms, target)
             except errors.TypingError as refusal:
+                if self._world.planner.is_outdated:
+                    raise
                 refusals.append(refusal)
         # The clearest refusal is one that is not only about how a list was passed.
         raise min(refusals, key=lambda refusal: refusal._needs_container)
+
+    @exclusive
+    def _replan(
+        self,
+        args: tuple[object, ...],
+        kwargs: dict[str, object] | None,
+        context: DeviceContext | None,
+        plan: _core.Plan | None,
+        strings: int,
+        refusal: errors.TypingError,
+    ) -> None:
+        """Finds another way to pass the objects and the strings of a call that was refused, or else raises."""
+
+        def attempt() -> None:
+            target = self._target_of(context, ())
+            self._in_any_way(lambda forms, target: self._job(forms, target).remarks(), args, kwargs, target)
+
+        planner = self._world.planner
+        try:
+            if plan is planner.plan:
+                planner.revise(refusal, strings, attempt)
+        finally:
+            self._follow(planner.plan)
 
     def _target_of(self, context: DeviceContext | None, row_lengths: Sequence[int]) -> Target:
         """The host's code is specialised on short rows, unless the user has said what is to be compiled."""
@@ -177,7 +220,12 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         self, args: tuple[object, ...], kwargs: dict[str, object] | None, lists: int = 0
     ) -> tuple[Form, ...]:
         with self._world.forgetting_on_failure():
-            return self._accepted(_core.forms_of(self._world, self._bind(args, kwargs), lists))
+            return self._accepted(self._passed_forms(args, kwargs, lists))
+
+    def _passed_forms(
+        self, args: tuple[object, ...], kwargs: dict[str, object] | None, lists: int
+    ) -> tuple[Form, ...]:
+        return _core.forms_of(self._world, self._bind(args, kwargs), lists, self._world.planner.plan)
 
     def _accepted(self, forms: tuple[Form, ...]) -> tuple[Form, ...]:
         """The forms to compile for, which are a signature's if there are any. Other arguments are refused."""
@@ -208,11 +256,14 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                 given = type(self._world.objects[number])
                 if issubclass(given, enum.Enum):
                     return
-                remedy = "pass numbers, arrays, strings or functions, or tuples or dataclasses of them"
+                remedy = "pass numbers, arrays, strings or functions, or tuples or objects that hold them"
                 remedy = "pass its values, from .to_numpy()" if hasattr(given, "to_numpy") else remedy
                 raise errors.refusal(
                     f"{self.__name__}() cannot take a value of type {given.__name__} for `{name}`", remedy
                 )
+            case ("object with", parts, names, _):
+                for attribute, part in zip(names, parts):
+                    self._check_argument(f"{name}.{attribute}", part)
             case (_, tuple(items), *_):
                 for item in items:
                     self._check_argument(name, item)
@@ -224,15 +275,18 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         kwargs: dict[str, object] | None,
         context: DeviceContext | None,
         overlapping: bool,
-        lists: int,
+        way: tuple[int, _core.Plan | None],
         row_lengths: list[int],
     ) -> _core.Program:
-        """The program for a call. `lists` numbers the way to pass lists: unrolled or as containers."""
+        """The program for a call. The way has a number for how lists are passed, and the plan for the rest."""
+        lists, plan = way
+        if plan is not self._world.planner.plan:
+            raise errors.refusal("the way to pass this call's objects has just changed", "call it again")
         forms = self._forms(args, kwargs, lists)
         program = self._program(forms, overlapping, context, row_lengths)
         if self._declared:
             # A signature promises writable arrays, which matters only for those that are written.
-            actual = _core.forms_of(self._world, self._bind(args, kwargs), lists)
+            actual = self._passed_forms(args, kwargs, lists)
             arrays = zip(program.written, _signatures.writability(actual))
             if any(written and not writable for written, writable in arrays):
                 forms = tuple(map(_signatures.with_writability, forms, actual))
@@ -240,6 +294,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         for kind, message, trace in program.notices(self._world):
             if kind in _WARNINGS:
                 self._warn_once(_WARNINGS[kind], message, trace)
+        if self._world.planner.confirm(forms):
+            self._follow(self._world.planner.plan)
         return program
 
     def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
@@ -251,7 +307,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         boxes_all = overlapping and any(program.has_containers for _, program in self._programs.values())
         history = self._world.history
         # With no compiler, only an image's constants can serve.
-        self._world.reads = Reads(history, boxes_all, may_vary=_store.has_llvm)
+        self._world.reads = Reads(history, boxes_all, _store.has_llvm, self._world.planner.plan)
         return _core.Job(self._world, self, forms, overlapping, target, config.INLINE_BUDGET)
 
     def _program(
@@ -267,7 +323,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         if program is None and len(self._programs) >= _MAX_PROGRAMS:
             raise errors.refusal(
                 f"{self.__name__}() has been compiled for {_MAX_PROGRAMS} kinds of arguments, the limit",
-                "each new string, function or length of tuple is a kind; pass numbers or arrays",
+                "each new function, length of tuple or string that must be a constant is a kind; pass numbers or arrays",
             )
         if program is None or checked != generation or not program.holds():
             try:

@@ -52,7 +52,7 @@ def _add_other_refusals(
 ) -> None:
     job, world = function._job(forms, target, overlapping), function._world
     # A global that has changed is a constant again wherever it must be, so it is in nothing's way.
-    world.reads = Reads(world.history, False, may_vary=lambda: False)
+    world.reads = Reads(world.history, False, lambda: False, world.planner.plan)
     with world.only_looking():
         found, is_complete = job.refusals()
     if not found:

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from types import SimpleNamespace
 from typing import Any
 
 from anyjit._compiler._objects import instance_of
@@ -33,6 +34,20 @@ def make_container(kind: str, detail: Any, items: list[Any]) -> object:
     made = getattr(_module("anyjit.typed"), kind.title())(items)
     made._item_form = detail[0]
     return made
+
+
+def empty_container(kind: str, cls: Any) -> object:
+    """One whose items come later, since they may lead back to it. An object's handle comes with its class."""
+    if cls is not None:
+        return (SimpleNamespace if issubclass(cls, SimpleNamespace) else object).__new__(cls)
+    return [] if kind == "list" else set() if kind == "set" else {}
+
+
+def fill_container(empty: Any, items: list[Any]) -> None:
+    if isinstance(empty, list):
+        empty.extend(items)
+    else:
+        empty.update([key for (key,) in items] if isinstance(empty, set) else items)
 
 
 def put_together(kind: str, detail: Any, items: list[Any]) -> object:

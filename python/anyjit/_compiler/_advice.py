@@ -12,10 +12,6 @@ from anyjit._compiler import _objects, _tables
 # What compiles in the place of a function that does not. The tests run each.
 REPLACEMENTS = {
     "builtins.frozenset": "set(items)",
-    "copy.copy": "a.copy()",
-    "copy.deepcopy": "a.copy()",
-    "itertools.accumulate": "np.cumsum(a)",
-    "itertools.pairwise": "list(zip(a[:-1], a[1:]))",
     "numpy.apply_along_axis": "np.array([f(row) for row in m])",
     "numpy.block": "np.vstack((np.hstack((m, m)), np.hstack((m, m))))",
     "numpy.cumulative_prod": "np.cumprod(a)",
@@ -35,20 +31,9 @@ REPLACEMENTS = {
     "numpy.row_stack": "np.vstack((a, b))",
     "numpy.unique_values": "np.unique(a)",
     "numpy.vectorize": "np.array([f(item) for item in a])",
-    "statistics.fmean": "np.mean(a)",
-    "statistics.mean": "np.mean(a)",
-    "statistics.median": "np.median(a)",
-    "statistics.pstdev": "np.std(a)",
-    "statistics.stdev": "np.std(a, ddof=1)",
 }
 _SPECIAL_FUNCTIONS = {"erf": "math.erf", "erfc": "math.erfc", "gamma": "math.gamma", "gammaln": "math.lgamma"}
 _OTHER_ADVICE = {
-    "collections.defaultdict": "use a dict, and read it with d.get(key, default)",
-    "collections.deque": "use a list",
-    "functools.partial": "use a lambda",
-    "itertools.chain": "write one loop after the other",
-    "itertools.combinations": "write nested loops, each of which starts after the index of the one around it",
-    "itertools.product": "write nested loops",
     "numpy.linalg.eig": "call it outside the function, or for a symmetric matrix use np.linalg.eigh",
     "numpy.linalg.eigvals": "call it outside the function, or for a symmetric matrix use np.linalg.eigvalsh",
     "numpy.random.default_rng": "make the generator outside the function, and pass it as an argument",

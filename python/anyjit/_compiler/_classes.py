@@ -30,10 +30,26 @@ def special_method(cls: object, name: str) -> object:
     found = _written(cls, name)
     if found is not None:
         return found
+    if name == "__setattr__" and getattr(getattr(cls, "__dataclass_params__", None), "frozen", False):
+        return fail_as_frozen
     if name == "__init__" and _hides_fields(cls):
         return ...
     is_usual = {"__eq__": _compares_all_fields, "__init__": _takes_fields_in_order}.get(name)
     return ... if is_usual and hasattr(cls, "__dataclass_fields__") and not is_usual(cls) else MISSING
+
+
+def fail_as_frozen(instance: object, name: str, value: object) -> None:
+    """What a frozen dataclass's `__setattr__` does. That has no source to compile."""
+    import dataclasses
+
+    raise dataclasses.FrozenInstanceError(f"cannot assign to field '{name}'")
+
+
+def next_owner(own: Any, after: Any, name: Any) -> object:
+    """The class from which `super` takes an attribute, for two classes and a name as literal types."""
+    ancestors = own.literal_value.__mro__
+    later = ancestors[ancestors.index(after.literal_value) + 1 :]
+    return next((base for base in later if name.literal_value in vars(base)), None)
 
 
 def is_subclass(own: Any, other: Any) -> bool:

@@ -13,12 +13,25 @@ from anyjit import _core
 
 MISSING: object = object()
 
-DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType)
+DESCRIPTORS = (
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.GetSetDescriptorType,
+    types.ClassMethodDescriptorType,
+)
 # Their Python functions are compiled only through the library's entries.
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
 _FIELD = type(vars(collections.namedtuple("Sample", "field"))["field"])
+_HEAP_TYPE = 1 << 9
+_PLAIN_BASES = {"builtins.object", "types.SimpleNamespace", "abc.ABC", "typing.Generic", "typing.Protocol"}
 _module = functools.cache(importlib.import_module)
-_PUBLIC_MODULES = {"_operator": "operator", "_functools": "functools", "numpy.random.mtrand": "numpy.random"}
+_PUBLIC_MODULES = {
+    "_operator": "operator",
+    "_functools": "functools",
+    "_bisect": "bisect",
+    "_heapq": "heapq",
+    "numpy.random.mtrand": "numpy.random",
+}
 
 
 class Unbound:
@@ -32,6 +45,12 @@ class LargeInteger(NamedTuple):
     """How a global `int` beyond 64 bits reaches the compiler."""
 
     text: str
+
+
+class Factory(NamedTuple):
+    """How a field's `default_factory` reaches the compiler."""
+
+    function: object
 
 
 def large_integer(number: int) -> LargeInteger:
@@ -87,9 +106,37 @@ def kind_of(thing: Any, name: str) -> tuple[str, object]:
         return "exception", None
     if isinstance(thing, type) and (fields := _fields_of(thing)) is not None:
         return "record", (fields, issubclass(thing, tuple))
+    if isinstance(thing, type) and is_ordinary(thing):
+        return "class", None
     if name == "anyjit._compiler._externs.Extern" and not isinstance(thing, type):
         return "extern", thing.description
     return "named" if isinstance(thing, types.ModuleType) or hasattr(thing, "__name__") else "instance", None
+
+
+@functools.lru_cache(256)
+def is_ordinary(cls: type) -> bool:
+    """Whether a class's instances are no more than their attributes, and its methods are the user's Python."""
+    if cls is types.SimpleNamespace or cls is getattr(sys.modules.get("argparse"), "Namespace", None):
+        return True
+    # A table such as a DataFrame is better refused whole than at some line of its package.
+    if cls is object or hasattr(cls, "to_numpy") or type(cls).__call__ is not type.__call__:
+        return False
+    return all(
+        (base.__flags__ & _HEAP_TYPE and not _is_foreign_class(base)) or name_of(base) in _PLAIN_BASES
+        for base in cls.__mro__
+    )
+
+
+def _is_foreign_class(cls: type) -> bool:
+    module = sys.modules.get(cls.__module__)
+    package = str(cls.__module__).partition(".")[0]
+    if package in sys.stdlib_module_names:
+        # A user's own module may have the name of a standard one.
+        is_standard = (getattr(module, "__file__", None) or sys.base_prefix).startswith(sys.base_prefix)
+        return is_standard and getattr(module, cls.__name__, None) is cls
+    # An extension's class has its state where no attribute shows it.
+    is_extension = "__dict__" not in vars(cls) and "__slots__" not in vars(cls) and cls.__base__ is object
+    return package in _FOREIGN_PACKAGES or package == "anyjit" or is_extension
 
 
 def _is_foreign(function: types.FunctionType) -> bool:
@@ -110,11 +157,13 @@ def module_of_generator(thing: object) -> str | None:
 
 
 def default_of(cls: Any, field: str) -> object:
-    """The default of a named tuple's or a dataclass's field, unless a factory makes it."""
+    """The default of a named tuple's or a dataclass's field."""
     if issubclass(cls, tuple):
         return cls._field_defaults.get(field, MISSING)
-    default = cls.__dataclass_fields__[field].default
-    return MISSING if default is sys.modules["dataclasses"].MISSING else default
+    about, missing = cls.__dataclass_fields__[field], sys.modules["dataclasses"].MISSING
+    if about.default_factory is not missing:
+        return Factory(about.default_factory)
+    return MISSING if about.default is missing else about.default
 
 
 @functools.lru_cache(256)
@@ -153,12 +202,22 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         from anyjit import lib
 
         return lib.module("random.generator").take_apart(value)  # type: ignore[no-any-return]
+    if cls is functools.partial:
+        from anyjit import lib
+
+        return lib.module("stand_ins.functions").take_apart(value)  # type: ignore[no-any-return]
     if isinstance(value, Unbound):
         return None, value.parts
     if isinstance(value, types.MethodType) and not module_of_generator(value):
         return None, [value.__func__, value.__self__]
     if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, np.ufunc):
         return None, [getattr(np.ufunc, value.__name__), value.__self__]
+    if isinstance(value, types.BuiltinMethodType) and isinstance(value.__self__, type):
+        # Python makes such a method anew each time that it is read.
+        method = vars(value.__self__).get(value.__name__)
+        return (
+            (None, [method, value.__self__]) if isinstance(method, types.ClassMethodDescriptorType) else None
+        )
     return None
 
 
@@ -168,6 +227,8 @@ def instance_of(cls: Any, parts: list[Any]) -> object:
         return sys.modules[cls.__module__].put_together(cls, parts)
     if cls.__module__ == "anyjit._compiler._foreign" and hasattr(cls, "in_python"):
         return cls(*parts).in_python()
+    if cls.__module__.startswith("anyjit.lib.stand_ins."):
+        return cls.in_python(*parts)
     if hasattr(cls, "__dataclass_fields__") and not issubclass(cls, BaseException):
         # Its fields already have their final values, so `__init__` must not run again.
         record = object.__new__(cls)

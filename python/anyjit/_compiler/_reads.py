@@ -11,6 +11,8 @@ import collections
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from anyjit import _core
 from anyjit.errors import TypingError
 
@@ -23,6 +25,14 @@ _SHAPE = -1
 _MAX_PROGRAMS = 32
 # A list with more numbers than this that have changed is passed as a container.
 _MAX_PASSED = 64
+
+
+class POOL:
+    """The label of the hidden argument that has the code points of a program's strings."""
+
+
+class BYTE_POOL:
+    """The same, with a byte for each."""
 
 
 class Place(NamedTuple):
@@ -71,8 +81,13 @@ class Reads:
     """Those of one job. Each place is read once, so that all of a compile sees one value."""
 
     def __init__(
-        self, history: History, boxes_all: bool = False, may_vary: Callable[[], bool] = lambda: True
+        self,
+        history: History,
+        boxes_all: bool = False,
+        may_vary: Callable[[], bool] = lambda: True,
+        plan: _core.Plan | None = None,
     ) -> None:
+        self._plan = plan
         self._history, self._boxes_all, self._may_vary = history, boxes_all, may_vary
         self._identities: dict[object, _core.Guard] = {}
         self._labels: dict[object, Label] = {}
@@ -93,7 +108,7 @@ class Reads:
         if label not in self._guards and not is_boxed:
             self._guards[label] = self._guard(place, value, label)
         if label not in self._boxed and is_boxed:
-            self._boxed[label] = _core.Guard(place, value, self._boxed_label(label), True, [])
+            self._boxed[label] = _core.Guard(place, value, self._boxed_label(label), True, [], self._plan)
         return (self._boxed if is_boxed else self._guards)[label]
 
     def hold(self, value: object) -> _core.Guard:
@@ -102,7 +117,7 @@ class Reads:
         label = self._label(place, "")
         return self._guards.setdefault(label, _core.Guard(place, value, label, False, []))
 
-    def guards(self, hidden: list[Label]) -> list[_core.Guard]:
+    def guards(self, hidden: list[Any], pool: str) -> list[_core.Guard]:
         """All the guards. Those with these labels come first, in order."""
         labelled = dict(self._guards)
         for label, guard in self._boxed.items():
@@ -110,7 +125,7 @@ class Reads:
             if self._boxed_label(label) in hidden or label not in labelled:
                 labelled.pop(label, None)
                 labelled[self._boxed_label(label)] = guard
-        first = [labelled.pop(label) for label in hidden]
+        first = [labelled.pop(label) if label in labelled else _pool_guard(label, pool) for label in hidden]
         return [*first, *self._identities.values(), *labelled.values()]
 
     def _label(self, place: Place, name: str) -> Label:
@@ -124,10 +139,10 @@ class Reads:
 
     def _guard(self, place: Place, value: object, label: Label) -> _core.Guard:
         try:
-            guard = _core.Guard(place, value, label, self._boxes_all, [])
+            guard = _core.Guard(place, value, label, self._boxes_all, [], self._plan)
         except TypingError:
             # It may only be too long to unroll.
-            return _core.Guard(place, value, label, True, [])
+            return _core.Guard(place, value, label, True, [], self._plan)
         varying = self._history.note(label, guard) - self._history.pinned
         if not varying or not self._may_vary():
             return guard
@@ -136,7 +151,15 @@ class Reads:
         if not passed and not is_boxed:
             return guard
         self.varying |= varying
-        return _core.Guard(place, value, label, is_boxed or self._boxes_all, passed)
+        return _core.Guard(place, value, label, is_boxed or self._boxes_all, passed, self._plan)
+
+
+def _pool_guard(label: type, pool: str) -> _core.Guard:
+    codes = np.frombuffer(pool.encode("utf-32-le"), "<u4").astype(
+        {POOL: np.uint32, BYTE_POOL: np.uint8}[label]
+    )
+    codes.flags.writeable = False
+    return _core.Guard(Place("fixed", codes, ""), codes, label, False, [])
 
 
 def pin_constants(history: History, refused: Reads, attempt: Callable[[], Reads | None]) -> bool:

@@ -110,6 +110,8 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
             return type_of(plain, objects)
         case ("symbol",):
             return types.unicode_type
+        case ("object with", _, _, cls):
+            return Type(objects[cls].__name__, form)
         case ("container", "dict", item, _):
             key, value = (type_of(part, objects) for part in item[1]) if item else (types.none, types.none)
             return types.DictType(key, value)
@@ -143,6 +145,8 @@ def writability(forms: Sequence[Form]) -> Iterator[bool]:
         match form:
             case ("array", *_, writable):
                 yield writable
+            case ("symbol" | "bytes",):
+                yield False
             case (_, tuple(items), *_):
                 yield from writability(items)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import inspect
 from collections.abc import Callable, Iterator
-from types import FunctionType, SimpleNamespace
+from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from anyjit import _core
 from anyjit._compiler import _attributes, _lambdas, _names, _objects, _options, _signatures, _source, _tables
+from anyjit._compiler._plans import Planner
 from anyjit._compiler._reads import History, Place, Reads
 from anyjit.errors import TypingError, refusal
 from anyjit.types import Form, Number
@@ -34,7 +35,8 @@ class World:
 
     MISSING = _objects.MISSING
 
-    def __init__(self) -> None:
+    def __init__(self, function: FunctionType | None = None) -> None:
+        self.planner = Planner(function)
         self.objects: list[Any] = []
         self.history = History()
         self.reads = Reads(self.history)
@@ -87,6 +89,8 @@ class World:
             world = owner._world if isinstance(owner, _core.Dispatcher) else self
             return self._once(owner, name, lambda: value, world)
         place = _names.place_of_name(function, name)
+        if place.kind == "item" and self.planner.is_assigned(place.owner, name):
+            return self._namespace(place.owner)
         if place.kind == "item" and name not in place.owner:
             # It is a built-in for as long as no global hides it.
             self.reads.watch(place)
@@ -100,6 +104,8 @@ class World:
             return _objects.Unbound(getter, ...)
         if reading == "once":
             return self._once(owner, f".{name}", lambda: getattr(owner, name, self.MISSING))
+        if type(owner) is ModuleType and self.planner.is_assigned(vars(owner), name):
+            return self._namespace(vars(owner))
         value = getattr(owner, name, self.MISSING)
         if _names.is_fixed(owner, name):
             return value
@@ -121,6 +127,23 @@ class World:
             self.reads.watch(Place("field", function, "__defaults__"))
             place = Place("fixed", value, f"{id(function)}.{name}")
         return self._guarded(place, f"{function.__qualname__}({name})", value, reading)
+
+    def use(self, number: int, kind: str, name: str) -> object:
+        """The answer to a `Use`, unless objects must first be passed in another way."""
+        owner = self.objects[number]
+        if kind == "global" or (kind == "assign" and type(owner) is ModuleType):
+            namespace = _objects.plain_of(owner).__globals__ if kind == "global" else vars(owner)
+            return self._namespace(namespace) if self.planner.assign_global(namespace, name) else self.MISSING
+        cls = owner if isinstance(owner, type) else type(owner)
+        if name:
+            self._watch_member(cls, name)
+        return self.planner.answer(cls, kind, name, is_global=cls is not owner)
+
+    def _namespace(self, variables: dict[str, Any]) -> object:
+        stand_in = self.planner.namespace_of(variables)
+        return self.reads.read(
+            Place("fixed", stand_in, ""), f"globals of {variables.get('__name__')}", stand_in
+        )
 
     def field_default(self, number: int, name: str) -> object:
         return _objects.default_of(self.objects[number], name)
@@ -162,6 +185,11 @@ class World:
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
         if reading != "once" and (found is self.MISSING or hasattr(type(found), "__get__")):
             self._watch_member(cls, name)
+        if isinstance(found, MemberDescriptorType) and (
+            _objects.is_ordinary(cls) or hasattr(cls, "__dataclass_fields__")
+        ):
+            # The slot is empty, or else the instance would have had the attribute.
+            return self.MISSING
         if (getter := _objects.getter_of(found)) is not None:
             return _objects.Unbound(getter, ...)
         if _objects.is_computed(found) and not callable(found):
@@ -240,6 +268,7 @@ class World:
         """Why a question could not be answered, and the way out if one is known."""
         if not isinstance(error, TypingError):
             return f"{type(error).__name__}: {error}", None
+        self.planner.note_refusal(error)
         return error.refusals[0][:2] if error.refusals else (str(error), None)
 
 

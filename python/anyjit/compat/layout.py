@@ -87,7 +87,7 @@ def _top() -> dict[str, object]:
         "set_parallel_chunksize": everyday.set_parallel_chunksize,
         "generated_jit": refused.generated_jit,
         "errors": module("numba.core.errors"),
-        "deferred_type": refused.jitclass,
+        "deferred_type": _anyjit("experimental.deferred_type"),
         "__all__": [name for name in anyjit.__all__ if name != "as_numba"],
     }
 
@@ -156,7 +156,10 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.cpython.unsafe.tuple": (None, lambda: {"tuple_setitem": everyday.tuple_setitem}),
     "numba.cuda.cudadrv": (None, dict),
     "numba.cuda.cudadrv.devicearray": ("anyjit.cuda", dict),
-    "numba.experimental": (None, lambda: {"jitclass": refused.jitclass, "structref": refused.structref}),
+    "numba.experimental": (
+        "anyjit.experimental",
+        lambda: {"jitclass": _under_numba_rules("jitclass"), "structref": refused.structref},
+    ),
     "numba.extending": ("anyjit.extending", _extending),
     "numba.misc": (None, dict),
     "numba.misc.special": ("anyjit", dict),

@@ -15,7 +15,7 @@ LOW_LEVEL_NAMES = frozenset(
     """.split()
 )
 _LOW_LEVEL = "use `extending.overload`, or `anyjit.overlays.extern` for an LLVM intrinsic"
-_JITCLASS = "use a dataclass or a named tuple, whose methods compile, with arrays for the state that changes"
+_STRUCTREF = "use an ordinary class, whose instances can be passed, made and changed"
 _OBJMODE = "return to Python for that part, or call a C function through ctypes"
 _CUDA = "keep to kernels, their indices and memory, barriers, atomics, warp operations and device arrays"
 
@@ -80,7 +80,6 @@ def cuda_member(name: str) -> Refused:
     return (Declaration if is_declaration else Refused)(f"numba.cuda.{name}", _CUDA)
 
 
-jitclass = Declaration("jitclass", _JITCLASS)
-structref = Declaration("structref", _JITCLASS)
+structref = Declaration("structref", _STRUCTREF)
 objmode = Refused("objmode", _OBJMODE)
 generated_jit = Declaration("generated_jit", "use `extending.overload`")

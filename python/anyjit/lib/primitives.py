@@ -390,10 +390,6 @@ def make_flat_list(length, storage, sample):
     """The list with these parts."""
 
 
-def make_text(value):
-    """`str`, for printing or raising."""
-
-
 def print_line(*items):
     """`print`, which also takes its keywords."""
 
@@ -583,3 +579,81 @@ def device_has(what):
 
     It has neither "a GPU's schedule" nor "narrowed floats", where Python's floats are single precision.
     """
+
+
+# Objects, and the dicts that are records. A name is a constant.
+
+
+def is_object(value):
+    """Whether this is an instance of an ordinary class."""
+
+
+def new_object(cls, attributes):
+    """An instance with a plain dict's items for its attributes. No `__init__` runs."""
+
+
+def set_attribute(value, name, new):
+    """`setattr`."""
+
+
+def set_own_attribute(value, name, new):
+    """`object.__setattr__`."""
+
+
+def special_method(value, name):
+    """The function that its class has by this name, if the user wrote it, and else `None`."""
+
+
+def new_dict(pairs):
+    """An empty dict and false, or if its values need several types, a record with these pairs and true."""
+
+
+def is_record_dict(value):
+    """Whether this is such a record. It is no container to the primitives above."""
+
+
+def field_names(record):
+    """All the keys that it may have."""
+
+
+def field_tag(record, name):
+    """0 if the key is absent, the constant -1 if it never is, and otherwise a number that gives its order."""
+
+
+def read_field(record, name):
+    """The value of a key that is present."""
+
+
+def store_field(record, name, value):
+    """Adds a key, or replaces its value."""
+
+
+def delete_field(record, name):
+    """Removes a key that is present."""
+
+
+# Strings and bytes.
+
+
+def codes(text):
+    """A string's code points as a dense `uint32` vector, or the `uint8` elements of `bytes`. It is read-only."""
+
+
+def from_codes(vector):
+    """Undoes `codes`. Nothing may store to the vector afterwards."""
+
+
+def is_literal(value):
+    """Whether this is a constant string."""
+
+
+def code_points(literal):
+    """Those of a constant string, as a tuple of constants."""
+
+
+def summary_of(text):
+    """What `summarise` gave for a string that is an argument, or `None` for any other."""
+
+
+def make_field(value, conversion, spec):
+    """The text of a replacement field, which is formatted when it is needed. The conversion may be empty."""

@@ -1,6 +1,7 @@
 """How the library fills the `base` table."""
 
 from anyjit.overlays import base
+from anyjit.types import Literal
 
 
 def override(*functions):
@@ -12,3 +13,16 @@ def override(*functions):
         return implementation
 
     return decorate
+
+
+def at_compile_time(function):
+    """Has the compiler run this function, on constant strings or classes, and take its result as a constant."""
+
+    @base.device_override(function, generated=True)
+    def generate(*arguments):
+        if not all(isinstance(argument, Literal) for argument in arguments):
+            return None
+        result = function(*[argument.literal_value for argument in arguments])
+        return lambda *_: result
+
+    return function

@@ -25,6 +25,12 @@ impl Writer<'_, Host<'_>> {
                     self.typed(stmt.results[0])
                 );
             }
+            ContainerOp::Null => {
+                for &result in &stmt.results {
+                    line!(self, "{} = getelementptr i8, ptr null, i64 0", self.name(result));
+                }
+            }
+            ContainerOp::Peek => self.peek(stmt),
             ContainerOp::State | ContainerOp::SetState => {
                 let field = compute!(self, "getelementptr i8, {}, i64 {STATE}", self.typed(args[0]));
                 match args.get(1) {
@@ -36,7 +42,7 @@ impl Writer<'_, Host<'_>> {
                 let field = compute!(self, "getelementptr i8, {}, i64 {LENGTH}", self.typed(args[0]));
                 self.define(stmt, &format!("load i64, ptr {field}"));
             }
-            ContainerOp::Get | ContainerOp::Set => {
+            ContainerOp::Get | ContainerOp::GetField | ContainerOp::Set | ContainerOp::SetField => {
                 let field = compute!(self, "getelementptr i8, {}, i64 {ADDRESS}", self.typed(args[0]));
                 let words = compute!(self, "load ptr, ptr {field}");
                 let word = compute!(self, "getelementptr i64, ptr {words}, {}", self.typed(args[1]));
@@ -55,5 +61,19 @@ impl Writer<'_, Host<'_>> {
                 }
             }
         }
+    }
+
+    /// For a null handle it loads from the call, which is always there, and drops what it finds.
+    fn peek(&mut self, stmt: &Stmt) {
+        let handle = self.typed(stmt.args[0]);
+        let ty = self.ty(stmt.results[0]);
+        let is_null = compute!(self, "icmp eq {handle}, null");
+        let field = compute!(self, "getelementptr i8, {handle}, i64 {ADDRESS}");
+        let field = compute!(self, "select i1 {is_null}, ptr %call, ptr {field}");
+        let words = compute!(self, "load ptr, ptr {field}");
+        let word = compute!(self, "getelementptr i64, ptr {words}, {}", self.typed(stmt.args[1]));
+        let word = compute!(self, "select i1 {is_null}, ptr %call, ptr {word}");
+        let value = compute!(self, "load {ty}, ptr {word}");
+        self.define(stmt, &format!("select i1 {is_null}, {ty} zeroinitializer, {ty} {value}"));
     }
 }

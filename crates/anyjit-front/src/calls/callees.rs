@@ -44,7 +44,8 @@ pub(crate) fn in_callee<'a, T>(
     Ok(Built { outcome: outcome?, builder: other.builder, hidden: other.hidden })
 }
 
-fn swap_state(ev: &mut Evaluator, other: &mut FunctionState) {
+fn swap_state<'a>(ev: &mut Evaluator<'a>, other: &mut FunctionState<'a>) {
+    swap(&mut ev.identities.summaries, &mut other.summaries);
     use std::mem::swap;
     swap(&mut ev.b, &mut other.builder);
     swap(&mut ev.callees.current, &mut other.current);
@@ -67,7 +68,8 @@ pub(crate) fn emit_call(
 
 /// The evaluator's fields that belong to one IR function.
 #[derive(Default)]
-struct FunctionState {
+struct FunctionState<'a> {
+    summaries: FxHashMap<Value, Val<'a>>,
     builder: Builder,
     current: Current,
     hidden: HiddenParameters,

@@ -13,7 +13,9 @@ use crate::evaluator::Evaluator;
 use crate::form::Form;
 use crate::outcome::{Outcome, Stop};
 use crate::state::recursion::{Key, Made};
+use crate::state::scopes::Frame;
 use crate::state::scopes::Function;
+use crate::value::Closure;
 use crate::value::Val;
 use crate::world::Options;
 use crate::{access, entry, globals, identity, memory_order, repeats};
@@ -28,13 +30,9 @@ pub(crate) fn call_maybe_recursive<'a>(
     options: Arc<Options>,
     vals: Vec<Val<'a>>,
 ) -> Outcome<Val<'a>> {
-    let passed: Vec<Val> = vals.iter().map(|val| packed(ev, val)).collect();
-    let Some(mut arguments) = passed.iter().map(|val| val.form(&ev.b)).collect::<Option<Vec<Form>>>() else {
+    let Some(arguments) = forms_of(ev, &vals) else {
         return frames::inline(ev, function, &function.code, None, options, vals);
     };
-    for form in &mut arguments {
-        form.forget_layouts();
-    }
     let call = (function.object.id, arguments);
     // Lists that grow or shrink with the depth would be inlined for ever.
     if ev.callees.recursion.running.iter().filter(|outer| outer.0 == call.0).count() >= MAX_LIST_DEPTH {
@@ -51,16 +49,107 @@ pub(crate) fn call_maybe_recursive<'a>(
         ev.callees.recursion.running.pop();
         return result;
     }
+    let key = Key { function: call.0, arguments: call.1, options, region: ev.regions.place() };
+    let body = |ev: &mut Evaluator<'a>, vals| {
+        frames::inline(ev, function, &function.code, None, key.options.clone(), vals)
+    };
+    call_again(ev, &key, &vals, &body)
+}
+
+/// An inner function is given the variables that it may read as well, which is lambda lifting.
+pub(crate) fn call_inner_function<'a>(
+    ev: &mut Evaluator<'a>,
+    closure: &Rc<Closure<'a>>,
+    vals: Vec<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    let Frame { function, options, .. } = &ev.scopes[closure.frame];
+    let (function, options) = (function.clone(), options.clone());
+    let inline = |ev: &mut Evaluator<'a>, vals| {
+        frames::inline(ev, &function, &closure.code, Some(closure.frame), options.clone(), vals)
+    };
+    if !ev.scopes.active().any(|frame| Rc::ptr_eq(&frame.code, &closure.code)) {
+        return inline(ev, vals);
+    }
+    for val in &vals {
+        origins::ask_for_box(ev, val);
+    }
+    if ev.inference.is_stale && vals.iter().any(|val| val.as_unboxed().is_some()) {
+        return ev.refuse("this recursion needs lists that are containers", "use anyjit.typed.List");
+    }
+
+    let frames = std::iter::successors(Some(closure.frame), |&frame| ev.scopes[frame].parent);
+    let captured =
+        frames.flat_map(|frame| ev.scopes[frame].code.captured.iter().map(move |&slot| (frame, slot)));
+    let is_value = |&(frame, slot): &(usize, usize)| {
+        !matches!(ev.scopes[frame].vars[slot], Val::Closure(_) | Val::Unbound)
+    };
+    let captured: Vec<(usize, usize)> = captured.filter(is_value).collect();
+    let mut lifted = vals.clone();
+    lifted.extend(captured.iter().map(|&(frame, slot)| ev.scopes[frame].vars[slot].clone()));
+    let Some(arguments) =
+        forms_of(ev, &lifted).filter(|_| closure.defaults.iter().all(|(_, val)| is_constant(ev, val)))
+    else {
+        return inline(ev, vals);
+    };
+    let call = (ev.known.object_for(closure).id, arguments);
+    if !ev.callees.recursion.running.contains(&call) {
+        ev.callees.recursion.running.push(call);
+        let result = inline(ev, vals);
+        ev.callees.recursion.running.pop();
+        return result;
+    }
+
+    let key =
+        Key { function: call.0, arguments: call.1, options: options.clone(), region: ev.regions.place() };
+    let body = |ev: &mut Evaluator<'a>, mut own: Vec<Val<'a>>| {
+        let mut others = own.split_off(vals.len());
+        for (other, outer) in others.iter().zip(&lifted[vals.len()..]) {
+            ev.identities.set_origins(other, ev.identities.origins_of(outer));
+        }
+        swap_variables(ev, &captured, &mut others);
+        let result = inline(ev, own);
+        swap_variables(ev, &captured, &mut others);
+        result
+    };
+    call_again(ev, &key, &lifted, &body)
+}
+
+fn is_constant(ev: &Evaluator, val: &Val) -> bool {
+    val.as_const(&ev.b).is_some() || val.form(&ev.b).is_some_and(|form| form.holes().is_empty())
+}
+
+fn swap_variables<'a>(ev: &mut Evaluator<'a>, places: &[(usize, usize)], vals: &mut [Val<'a>]) {
+    for (&(frame, slot), val) in places.iter().zip(vals) {
+        std::mem::swap(&mut ev.scopes[frame].vars[slot], val);
+    }
+}
+
+/// The forms in which values cross a recursive call, if all can.
+fn forms_of<'a>(ev: &Evaluator<'a>, vals: &[Val<'a>]) -> Option<Vec<Form>> {
+    let mut forms = vals.iter().map(|val| packed(ev, val).form(&ev.b)).collect::<Option<Vec<Form>>>()?;
+    forms.iter_mut().for_each(Form::forget_layouts);
+    Some(forms)
+}
+
+/// Evaluates a function's body on its arguments.
+type Body<'f, 'a> = dyn Fn(&mut Evaluator<'a>, Vec<Val<'a>>) -> Outcome<Val<'a>> + 'f;
+
+/// Calls a function that is running on these types already.
+fn call_again<'a>(
+    ev: &mut Evaluator<'a>,
+    key: &Key,
+    vals: &[Val<'a>],
+    body: &Body<'_, 'a>,
+) -> Outcome<Val<'a>> {
     if !ev.tries.is_empty() {
         return ev.refuse(
             "a recursive call is not supported inside `try`",
             "catch the error outside the function",
         );
     }
-    let key = Key { function: call.0, arguments: call.1, options, region: ev.regions.place() };
-    let at = match ev.callees.recursion.made.iter().position(|made| made.key == key) {
+    let at = match ev.callees.recursion.made.iter().position(|made| made.key == *key) {
         Some(at) => at,
-        None => make_callee(ev, function, key)?,
+        None => make_callee(ev, body, key)?,
     };
     for val in vals.iter() {
         memory_order::each_array(ev, val, memory_order::forget_order);
@@ -69,8 +158,8 @@ pub(crate) fn call_maybe_recursive<'a>(
         repeats::lose_track_of(ev, val);
     }
     let mut values = Vec::new();
-    for val in passed.iter() {
-        val.flatten(&mut ev.b, &mut values);
+    for val in vals.iter() {
+        packed(ev, val).flatten(&mut ev.b, &mut values);
     }
     for hidden in ev.inference.read_in_recursion.clone() {
         values.extend(globals::hidden_values(ev, &hidden)?);
@@ -95,15 +184,15 @@ fn unpacked<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Val<'a> {
     ev.identities.detach_ids(&access::detach_flags(val))
 }
 
-fn make_callee<'a>(ev: &mut Evaluator<'a>, function: &Rc<Function<'a>>, key: Key) -> Outcome<usize> {
+fn make_callee<'a>(ev: &mut Evaluator<'a>, body: &Body<'_, 'a>, key: &Key) -> Outcome<usize> {
     let at = ev.callees.recursion.made.len();
     let id = ev.callees.declare();
     ev.callees.recursion.made.push(Made { key: key.clone(), id, result: None });
     for _ in 0..MAX_ATTEMPTS {
-        let built = callees::in_callee(ev, true, |ev| callee_body(ev, function, &key))?;
+        let built = callees::in_callee(ev, true, |ev| callee_body(ev, body, key))?;
         let Built { outcome: (body, result), builder, .. } = built;
         if result == ev.callees.recursion.made[at].result {
-            let types = builder.types_of(body.exit.values()).into_iter().map(Type::with_any_layout).collect();
+            let types = result.iter().flat_map(Form::holes).collect();
             ev.callees.define(id, builder, body, types);
             return Ok(at);
         }
@@ -115,7 +204,7 @@ fn make_callee<'a>(ev: &mut Evaluator<'a>, function: &Rc<Function<'a>>, key: Key
 
 fn callee_body<'a>(
     ev: &mut Evaluator<'a>,
-    function: &Rc<Function<'a>>,
+    body: &Body<'_, 'a>,
     key: &Key,
 ) -> Outcome<(ir::Block, Option<Form>)> {
     let mark = ev.b.mark();
@@ -126,7 +215,7 @@ fn callee_body<'a>(
         params.extend(&values);
         ev.found.hidden.push((hidden.clone(), values));
     }
-    let result = match frames::inline(ev, function, &function.code, None, key.options.clone(), vals) {
+    let result = match body(ev, vals) {
         Ok(result) => result,
         Err(Stop::Left(exit)) => return Ok((ev.b.block(mark, params, exit), None)),
         Err(refused) => return Err(refused),

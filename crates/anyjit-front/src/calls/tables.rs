@@ -5,12 +5,14 @@ use std::rc::Rc;
 use anyjit_ir::{Exit, LoopInfo, Op, Place, Type};
 
 use crate::arguments::Arguments;
+use crate::calls::construction;
 use crate::calls::{binding, coverage, entries, overrides};
-use crate::collections::origins;
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{joins, paths};
 use crate::form::{Form, Group};
-use crate::language::{attributes, raising, special};
+use crate::language::text;
+use crate::language::{raising, special};
+use crate::library;
 use crate::numbers::{conversion, dialect};
 use crate::outcome::Outcome;
 use crate::refusal::causes::Cause;
@@ -19,8 +21,7 @@ use crate::state::known::{Among, Overriding};
 use crate::state::scopes::Function;
 use crate::unions::uses;
 use crate::value::{Number, Val};
-use crate::world::{Extern, Object, ObjectKind, Override, Question, Text};
-use crate::{library, repeats};
+use crate::world::{Extern, Object, ObjectKind, Override, Question};
 
 /// An override that covers a call, with the arguments as it takes them.
 enum Resolved<'a> {
@@ -29,7 +30,12 @@ enum Resolved<'a> {
 }
 
 /// The built-in functions that take a value which is `None` on some paths as it is.
-const TAKE_NONE: [&str; 13] = [
+const TAKE_NONE: [&str; 18] = [
+    "builtins.format",
+    "builtins.object.__setattr__",
+    "builtins.repr",
+    "builtins.setattr",
+    "builtins.str.format",
     "builtins.bool",
     "builtins.getattr",
     "builtins.hasattr",
@@ -62,16 +68,28 @@ pub(crate) fn call_through_tables<'a>(
     }
     if !matches!(
         callee.kind,
-        ObjectKind::Function | ObjectKind::ExceptionClass | ObjectKind::RecordClass { .. }
+        ObjectKind::Function
+            | ObjectKind::ExceptionClass
+            | ObjectKind::RecordClass { .. }
+            | ObjectKind::Class
     ) && !TAKE_NONE.contains(&&*callee.name)
-        && !["builtins.list.", "builtins.dict.", "builtins.set."]
-            .iter()
-            .any(|class| callee.name.starts_with(class))
+        && ![
+            "builtins.list.",
+            "builtins.dict.",
+            "builtins.set.",
+            "copy.",
+            "dataclasses.",
+            "functools.partial",
+            "itertools.",
+        ]
+        .iter()
+        .any(|class| callee.name.starts_with(class))
     {
         for val in arguments.all_mut() {
             *val = raising::unwrap(ev, val.clone())?;
         }
     }
+    text::check_constant_options(ev, callee, &arguments)?;
     if let Some(result) = uses::call_on_members(ev, callee, &mut arguments)? {
         return Ok(result);
     }
@@ -189,6 +207,9 @@ fn first_covering<'a, 'e>(
         let Some(arguments) = coverage::covered(ev, entry, arguments) else { continue };
         let mut implementation = entry.implementation.clone();
         if entry.generated {
+            if !entry.library && arguments.all().any(|val| text::is_argument(ev, val)) {
+                return text::refuse_run_time_string(ev, callee);
+            }
             let Some(generated) = generate(ev, &implementation, &arguments)? else { continue };
             implementation = generated;
         }
@@ -219,7 +240,7 @@ fn generate<'a>(
         ev.inference.rely_on(own.items);
     }
     for form in forms.iter_mut() {
-        ev.inference.resolve(form);
+        ev.inference.resolve(form, &mut Vec::new());
     }
     let keywords = arguments.keywords.iter().map(|(name, _)| name.clone()).collect();
     match ev.look_up(Question::Generate(generator.clone(), forms, keywords))? {
@@ -297,35 +318,10 @@ fn call_plainly<'a>(
             );
         }
         ObjectKind::ExceptionClass => Val::group(Group::Instance(object.clone()), arguments.positional),
-        ObjectKind::RecordClass { fields, .. } => make_record(ev, object, fields, arguments)?,
+        ObjectKind::RecordClass { fields, .. } => construction::make_record(ev, object, fields, arguments)?,
+        ObjectKind::Class => construction::make_object(ev, object, arguments)?,
         _ => return Ok(None),
     }))
-}
-
-fn make_record<'a>(
-    ev: &mut Evaluator<'a>,
-    class: &Object,
-    fields: &[Text],
-    mut arguments: Arguments<'a>,
-) -> Outcome<Val<'a>> {
-    special::check_plain(ev, class, &["__new__", "__init__", "__setattr__", "__getattribute__"])?;
-    let mut vals = std::mem::take(&mut arguments.positional);
-    for field in fields.iter().skip(vals.len()) {
-        match arguments.take_keyword(field) {
-            Some(val) => vals.push(val),
-            None => vals.extend(ev.look_up(Question::FieldDefault(class.clone(), field.clone()))?),
-        }
-    }
-    if vals.len() != fields.len() || !arguments.keywords.is_empty() {
-        let cause = format!("{} takes the fields {}", class.display_name(), fields.join(", "));
-        return ev.refuse(cause, "give each field once");
-    }
-    let mut record = Val::group(Group::Instance(class.clone()), vals);
-    if !ev.is_in_library() {
-        record = repeats::made_at(ev, record, origins::origin_at(ev, ev.frame().at));
-    }
-    special::call_special(ev, "__post_init__", [&record])?;
-    attributes::with_shadowing(ev, &record)
 }
 
 fn call_extern<'a>(ev: &mut Evaluator<'a>, callee: &Extern, arguments: Arguments<'a>) -> Outcome<Val<'a>> {

@@ -8,6 +8,7 @@ use ruff_text_size::{Ranged, TextRange};
 
 use crate::arguments::Arguments;
 use crate::calls::frames;
+use crate::collections::records;
 use crate::collections::{containers, iterators, lists, origins, searches};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{branches, iterables, loops, paths, unification};
@@ -38,6 +39,7 @@ pub(crate) fn comprehension<'a>(
     let origin = origins::origin_at(ev, expr.range());
     let start = match expr {
         Expr::SetComp(_) => containers::empty_container(ev, ContainerKind::Set, expr.range()),
+        Expr::DictComp(_) if ev.inference.records.contains(&origin) => Val::group(Group::List, []),
         Expr::DictComp(_) => containers::empty_container(ev, ContainerKind::Dict, expr.range()),
         _ if ev.inference.boxed.contains(&origin) => {
             containers::empty_container(ev, ContainerKind::List, expr.range())
@@ -50,6 +52,9 @@ pub(crate) fn comprehension<'a>(
     let outcome = comprehend(ev, item, generators, outermost).map(|()| ev.frame().vars[0].clone());
     frames::pop_frame(ev);
     let mut list = unification::require_one_type(ev, outcome?, "this list")?;
+    if expr.is_dict_comp_expr() && list.as_list().is_some() {
+        return records::dict_of_pairs(ev, origin, &list);
+    }
     if expr.is_list_comp_expr() && !ev.is_in_library() {
         list = repeats::made_at(ev, list, origin);
     }
@@ -143,7 +148,7 @@ pub(crate) fn filtered<'a>(
             .call_library(library::CONTAINERS, "collect", Arguments::of([list].into_iter().chain(vals)))
             .map(drop);
     }
-    let val = vals.remove(0);
+    let val = if vals.len() == 1 { vals.remove(0) } else { Val::tuple(vals) };
     if let Val::Str(search) = &list {
         return searches::consider(ev, search, val);
     }

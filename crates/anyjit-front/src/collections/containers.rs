@@ -1,13 +1,12 @@
 //! Containers: lists, dicts, sets and generators that live in the runtime's memory, behind a handle.
 
-use anyjit_ir::{Binary, Const, ContainerOp, DType, HANDLE, Op, Type, Value};
+use anyjit_ir::{Binary, ContainerOp, HANDLE, Op, Type, Value};
 
 use crate::collections::origins;
 use crate::evaluator::Evaluator;
-use crate::form::{ContainerKind, Group, Items, symbol};
+use crate::form::{ContainerKind, Group, Items};
 use crate::value::queries::Container;
-use crate::value::{Array, Number, Val};
-use crate::world::Text;
+use crate::value::{Array, Val};
 
 pub(crate) fn new_container<'a>(ev: &mut Evaluator<'a>, kind: ContainerKind, items: u32) -> Val<'a> {
     let value = ev.b.emit_one(Op::Container(ContainerOp::New), &[], Type::Array(HANDLE));
@@ -33,12 +32,4 @@ pub(crate) fn length_of(ev: &mut Evaluator, container: Container) -> Value {
     // The builder learns its range from these.
     let length = ev.b.binary_with(Binary::Max, length, 0);
     ev.b.binary_with(Binary::Min, length, anyjit_ir::Interval::EXTENT.high as i64)
-}
-
-pub(crate) fn symbol_of<'a>(ev: &mut Evaluator<'a>, text: &Text) -> Val<'a> {
-    if !ev.inference.strings.contains(text) {
-        ev.inference.strings.push(text.clone());
-    }
-    let value = ev.b.constant(Const::int(DType::U64, symbol(text).into()));
-    Val::group(Group::Symbol, [Val::Number(Number::real(DType::U64, false, value))])
 }

@@ -5,9 +5,11 @@ use anyjit_ir::{Binary, ContainerOp, DType, ItemLayout, Layout, Method, Op, Type
 use crate::collections::{containers, keys, origins};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::alternatives;
+use crate::form::ContainerKind;
 use crate::form::{Form, Group};
 use crate::language::{indexing, raising};
 use crate::outcome::Outcome;
+use crate::refusal::causes::Cause;
 use crate::state::inference::Mismatch;
 use crate::unions::Union;
 use crate::value::Val;
@@ -23,10 +25,8 @@ pub(crate) fn stored_form<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<
 fn stored_form_without_id<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Form> {
     match val {
         _ if val.as_unboxed().is_some() => origins::refuse_unboxed(ev, val),
-        Val::Group(Group::Text, _) => {
-            ev.refuse("text that is formatted at run time cannot be stored", "store the numbers in it")
-        }
-        Val::Group(group, items) if val.as_container().is_none() && val.form(&ev.b).is_some() => {
+        Val::Group(Group::Text | Group::Symbol, _) => Ok(Form::string()),
+        Val::Group(group, items) if val.as_handle().is_none() && val.form(&ev.b).is_some() => {
             let forms = items.iter().map(|item| stored_form(ev, item));
             Ok(Form::Group(group.clone(), forms.collect::<Outcome<_>>()?))
         }
@@ -49,7 +49,7 @@ fn stored_form_without_id<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<
 pub(crate) fn item_form<'a>(ev: &mut Evaluator<'a>, item: &Val<'a>) -> Outcome<Form> {
     fn generalise(form: &mut Form) {
         match form {
-            Form::Str(_) => *form = Form::symbol(),
+            Form::Str(_) => *form = Form::string(),
             Form::Group(_, parts) | Form::Choice(parts) => parts.iter_mut().for_each(generalise),
             _ => {}
         }
@@ -73,8 +73,13 @@ pub(crate) fn admit<'a>(
     let form = item_form(ev, item)?;
     repeats::lose_track_of(ev, item);
     if let Err(Mismatch(old, new)) = ev.inference.widen_to_fit(container.items, &form) {
-        let cause = format!("this {} cannot hold both {old} and {new}", container.kind.name());
-        return ev.refuse(cause, "keep its items to one type, or use a tuple");
+        if container.kind == ContainerKind::Dict
+            && matches!(item.items().map(|pair| &pair[0]), Some(Val::Str(_)))
+        {
+            ev.inference.ask_for_records(container.items);
+        }
+        let holder = format!("this {}", container.kind.name());
+        return ev.refuse_for(Cause::ItemConflict { holder, types: [old, new] });
     }
     let form = layout_of(ev, container);
     let mut parts = Vec::new();
@@ -163,9 +168,14 @@ pub(crate) fn conform<'a>(
             }
             parts.push(array.value);
         }
-        (Val::Str(text), Form::Group(Group::Symbol, _)) => {
-            containers::symbol_of(ev, text).flatten(&mut ev.b, parts)
+        (_, Form::Group(Group::String, _)) if val.is_instance("builtins.str") => {
+            parts.push(ev.codes_of(val)?.value)
         }
+        (Val::Object(object), Form::Group(Group::OneOf(_), _)) => {
+            let tag = ev.inference.tag_of(object);
+            parts.push(ev.b.int(tag.into()));
+        }
+        (Val::Group(Group::OneOf(_), _), Form::Group(Group::OneOf(_), _)) => val.flatten(&mut ev.b, parts),
         (Val::Group(Group::Container(..), _), Form::Group(Group::Container(..), _)) => {
             val.flatten(&mut ev.b, parts)
         }
@@ -209,7 +219,7 @@ pub(crate) fn make_room(
 }
 
 /// For each part of an item, the arguments that say where it is.
-fn places(ev: &mut Evaluator, handle: Value, position: Value, types: &[Type]) -> Vec<Vec<Value>> {
+pub(crate) fn places(ev: &mut Evaluator, handle: Value, position: Value, types: &[Type]) -> Vec<Vec<Value>> {
     let layout = ItemLayout::of(types);
     let start = ev.b.binary_with(Binary::Mul, position, layout.words as i64);
     let mut buffer = 0;
@@ -227,7 +237,15 @@ fn places(ev: &mut Evaluator, handle: Value, position: Value, types: &[Type]) ->
 }
 
 pub(crate) fn write_item(ev: &mut Evaluator, handle: Value, position: Value, parts: &[Value]) {
-    write_changes(ev, handle, position, parts, &[]);
+    let places = places(ev, handle, position, &ev.b.types_of(parts));
+    write_parts(ev, ContainerOp::Set, &places, parts);
+}
+
+pub(crate) fn write_parts(ev: &mut Evaluator, set: ContainerOp, places: &[Vec<Value>], parts: &[Value]) {
+    for (place, &part) in places.iter().zip(parts) {
+        let stored = if ev.b.ty(part).is_array() { part } else { word_of(ev, part) };
+        ev.b.effect(Op::Container(set), &[&place[..], &[stored]].concat());
+    }
 }
 
 /// Stores the parts of an item that differ from those that it is known to have.
@@ -239,22 +257,28 @@ pub(crate) fn write_changes(
     old: &[Value],
 ) {
     let places = places(ev, handle, position, &ev.b.types_of(parts));
-    for (at, (mut args, &part)) in places.into_iter().zip(parts).enumerate() {
-        if old.get(at) == Some(&part) {
-            continue;
-        }
-        args.push(if ev.b.ty(part).is_array() { part } else { word_of(ev, part) });
-        ev.b.effect(Op::Container(ContainerOp::Set), &args);
+    for at in (0..parts.len()).filter(|&at| old.get(at) != Some(&parts[at])) {
+        write_parts(ev, ContainerOp::Set, &places[at..=at], &parts[at..=at]);
     }
 }
 
 pub(crate) fn read_item<'a>(ev: &mut Evaluator<'a>, handle: Value, position: Value, form: &Form) -> Val<'a> {
-    let mut places = places(ev, handle, position, &form.holes()).into_iter();
+    let places = places(ev, handle, position, &form.holes());
+    read_parts(ev, ContainerOp::Get, &places, form)
+}
+
+pub(crate) fn read_parts<'a>(
+    ev: &mut Evaluator<'a>,
+    get: ContainerOp,
+    places: &[Vec<Value>],
+    form: &Form,
+) -> Val<'a> {
+    let mut places = places.iter();
     let item = Val::from_form(form, &mut ev.b, &mut |b, ty| {
-        let get = Op::Container(ContainerOp::Get);
+        let get = Op::Container(get);
         let place = places.next().expect("each hole has a place");
-        let Type::Scalar(dtype) = ty else { return b.emit_one(get, &place, ty) };
-        let word = b.emit_one(get, &place, Type::INDEX);
+        let Type::Scalar(dtype) = ty else { return b.emit_one(get, place, ty) };
+        let word = b.emit_one(get, place, Type::INDEX);
         let bits = if dtype == DType::F32 { b.cast(word, DType::U32) } else { word };
         if dtype.is_float() { b.emit_one(Op::Bitcast, &[bits], ty) } else { b.cast(bits, dtype) }
     });

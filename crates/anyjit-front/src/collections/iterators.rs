@@ -97,7 +97,8 @@ pub(crate) fn call_and_note<'a>(
         return ev.refuse(cause, "make a list of its items");
     }
     let takes_eager = given.iter().any(|val| ev.iterators.is_eager(val));
-    if name == FILTER || ADAPTERS.contains(&name) || PARTIAL.contains(&name) {
+    if name == FILTER || ADAPTERS.contains(&name) || PARTIAL.contains(&name) || name.starts_with("itertools.")
+    {
         for val in given.iter() {
             check_unobserved(ev, val)?;
         }

@@ -4,13 +4,16 @@ use anyjit_ir::{Compare, Const, ContainerOp, DType, Method, Unary, Value};
 
 use crate::collections::{containers, items};
 use crate::evaluator::{Evaluate, Evaluator};
+use crate::flow::branches;
 use crate::form::Form;
+use crate::form::Group;
 use crate::language::{raising, special};
 use crate::numbers::promotion::default_of;
 use crate::numbers::{arithmetic, conversion};
 use crate::outcome::Outcome;
 use crate::value::queries::Container;
 use crate::value::{Number, Val};
+use crate::world::{ObjectKind, Use};
 
 pub const NAN_KEY: &str = "NaN cannot be a key, or a member of a set, in compiled code";
 
@@ -20,8 +23,21 @@ pub(crate) fn put<'a>(ev: &mut Evaluator<'a>, container: Container, entry: &Val<
     let (key, masks) = key_words(ev, key_of_entry(&form), &parts)?;
     check_not_nan(ev, &parts[..key.len()])?;
     let operands = [&masks.map(|mask| ev.b.int(mask as i64))[..], &key].concat();
+    let has_arrays = key.iter().any(|&part| ev.b.ty(part).is_array());
+    let count = has_arrays.then(|| containers::length_of(ev, container));
     let position = items::make_room(ev, container.handle, Method::Claim, &parts, &operands);
-    // A key that was there stays, as 0.0 does when -0.0 is stored to.
+    // A key that was there stays, as 0.0 does when -0.0 is stored to. A new one must take its references.
+    if let Some(count) = count {
+        let now = containers::length_of(ev, container);
+        let is_new = ev.b.compare(Compare::Ne, now, count);
+        branches::fork(ev, is_new, &mut |ev, is_new| {
+            if is_new {
+                let places = items::places(ev, container.handle, position, &ev.b.types_of(&parts));
+                items::write_parts(ev, ContainerOp::Set, &places, &parts[..key.len()]);
+            }
+            Ok(Vec::new())
+        })?;
+    }
     items::write_changes(ev, container.handle, position, &parts, &parts[..key.len()]);
     Ok(())
 }
@@ -59,22 +75,39 @@ fn rounded<'a>(ev: &mut Evaluator<'a>, key: &Val<'a>, declared: &Form) -> Val<'a
 }
 
 /// The words of the key at the start of an entry's parts, and the masks that say how they compare.
-fn key_words(ev: &mut Evaluator, key: &Form, parts: &[Value]) -> Outcome<(Vec<Value>, [u64; 3])> {
+fn key_words(ev: &mut Evaluator, key: &Form, parts: &[Value]) -> Outcome<(Vec<Value>, [u64; 5])> {
     let holes = key.holes();
-    if holes.iter().any(|hole| hole.is_array()) {
-        return ev.refuse(format!("{key} cannot be a key"), "use numbers, strings or tuples of them");
-    }
+    check_hashable(ev, key)?;
     special::check_plain_key(ev, key)?;
     let Some(masks) = key.key_masks() else {
         return ev.refuse("this key has more than 64 parts", "use a shorter one");
     };
-    Ok((parts[..holes.len()].iter().map(|&part| items::word_of(ev, part)).collect(), masks))
+    let word = |&part: &Value| if ev.b.ty(part).is_array() { part } else { items::word_of(ev, part) };
+    Ok((parts[..holes.len()].iter().map(word).collect(), masks))
+}
+
+/// An object is found by its handle, so it must have nothing else.
+fn check_hashable(ev: &mut Evaluator, key: &Form) -> Outcome<()> {
+    match key {
+        Form::Group(Group::String | Group::Bytes, _) => Ok(()),
+        Form::Group(Group::Attributes(class, _), _) if class.kind == ObjectKind::Class => {
+            special::check_plain(ev, class, &["__eq__", "__hash__"])?;
+            ev.require_use(class, Use::Box).map(drop)
+        }
+        Form::Array { .. } | Form::Group(Group::Container(..) | Group::Attributes(..), _) => {
+            ev.refuse(format!("{key} cannot be a key"), "use numbers, strings or tuples of them")
+        }
+        Form::Group(_, parts) | Form::Choice(parts) | Form::Union(parts) => {
+            parts.iter().try_for_each(|part| check_hashable(ev, part))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Python tells NaN keys apart by their identity, which numbers do not have here.
 fn check_not_nan(ev: &mut Evaluator, key: &[Value]) -> Outcome<()> {
     for &part in key {
-        if ev.b.dtype(part).is_float() {
+        if matches!(ev.b.ty(part), anyjit_ir::Type::Scalar(dtype) if dtype.is_float()) {
             let is_number = ev.b.compare(Compare::Eq, part, part);
             raising::check(ev, is_number, "ValueError", NAN_KEY, &[])?;
         }

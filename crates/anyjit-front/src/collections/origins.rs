@@ -27,7 +27,7 @@ pub(crate) fn origin_at(ev: &Evaluator, range: TextRange) -> Origin {
     if let Some(link) = chain.last_mut() {
         link.2 = range;
     }
-    Origin::of(chain)
+    Origin::of((chain, &ev.inference.field))
 }
 
 /// The value of an expression, as a container if it is a new list or dict that must be one.

@@ -34,7 +34,10 @@ fn with_one_of<'a>(
     let is_first =
         if rest.is_empty() { ev.b.bool(true) } else { ev.b.compare_with(Compare::Eq, number, (*own).into()) };
     branches::choose(ev, is_first, |ev, truth| match truth {
-        true => action(ev, Val::Object(first.clone())),
+        true => {
+            let closure = ev.known.closure_for(first).cloned();
+            action(ev, closure.map_or_else(|| Val::Object(first.clone()), Val::Closure))
+        }
         false => with_one_of(ev, rest, tag, action),
     })
 }

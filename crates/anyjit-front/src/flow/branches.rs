@@ -247,8 +247,9 @@ pub(crate) fn truth_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val
             return truth_of(ev, &truth);
         }
         Val::Group(Group::FlatList, parts) => return truth_of(ev, &parts[0]),
-        Val::Group(Group::Symbol, _) => {
-            let differs = ev.compare(ruff_python_ast::CmpOp::NotEq, val, &Val::str(""))?;
+        Val::Group(Group::Text, _) if is_never_empty(val) => true,
+        _ if val.is_run_time_text() => {
+            let differs = ev.call_library(library::TEXT, "is_filled", [val.clone()])?;
             return truth_of(ev, &differs);
         }
         _ if val.is_collection() => {
@@ -262,9 +263,6 @@ pub(crate) fn truth_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val
         _ if let Some(length) = special::call_special(ev, "__len__", [val])? => return truth_of(ev, &length),
         Val::Object(object) if object.kind == ObjectKind::Instance => {
             special::check_plain(ev, object, &["__bool__", "__len__"]).map(|()| true)?
-        }
-        Val::Group(Group::Text, _) if !is_never_empty(val) => {
-            return ev.refuse("this text is formatted at run time, and may be empty", "test its parts");
         }
         Val::None => false,
         Val::Str(text) => !text.is_empty(),

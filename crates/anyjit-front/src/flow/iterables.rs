@@ -34,6 +34,9 @@ pub(crate) fn iterable<'a>(ev: &mut Evaluator<'a>, val: Val<'a>) -> Outcome<Val<
         Val::Group(Group::Range { .. } | Group::Sequence, _) => Ok(val),
         Val::Group(Group::FlatList, _) => ev.call_library(library::LISTS, "items_of", [val]),
         _ if let Some(own) = special::call_special(ev, "__iter__", [&val])? => {
+            if own.is_object() {
+                return ev.call_library(library::OBJECTS, "items_from", [own]);
+            }
             ev.nested(|ev| iterable(ev, own))
         }
         _ if val.items().is_some() => Ok(val),
@@ -43,6 +46,9 @@ pub(crate) fn iterable<'a>(ev: &mut Evaluator<'a>, val: Val<'a>) -> Outcome<Val<
             ev.call(&parts[0], arguments)
         }
         Val::Group(Group::Container(..), _) => ev.call_library(library::CONTAINERS, "items_of", [val]),
+        Val::Str(_) => ev.call_library(library::TEXT, "items_of", [val]),
+        _ if val.is_run_time_text() => ev.call_library(library::TEXT, "items_of", [val]),
+        _ if val.is_object() => ev.call_library(library::OBJECTS, "items_of", [val]),
         Val::Maybe(_) => raising::unwrap(ev, val).and_then(|val| iterable(ev, val)),
         _ => ev.call_library(library::ITERATORS, "iterate", [val]),
     }
@@ -98,6 +104,16 @@ pub(crate) fn is_unrolled<'a>(ev: &mut Evaluator<'a>, iterable: &Val<'a>) -> Out
     let Counted { start, stop, .. } = counted(ev, iterable)?;
     let length = ev.b.sub(stop, start);
     Ok(ev.b.as_int(length).is_some_and(|length| length <= SHORT || ev.is_in_library()))
+}
+
+/// Whether `unroll` can take all of what `iterable` gives.
+pub(crate) fn has_known_length<'a>(ev: &mut Evaluator<'a>, iterable: &Val<'a>) -> Outcome<bool> {
+    if iterable.items().is_some() || step_of(iterable).is_some() {
+        return Ok(iterable.items().is_some());
+    }
+    let Counted { start, stop, .. } = counted(ev, iterable)?;
+    let length = ev.b.sub(stop, start);
+    Ok(ev.b.as_int(length).is_some())
 }
 
 pub(crate) fn range_parts<'a>(ev: &mut Evaluator<'a>, parts: &[Val<'a>]) -> Outcome<[Value; 3]> {

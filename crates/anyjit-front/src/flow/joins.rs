@@ -2,11 +2,11 @@
 
 use anyjit_ir::{Block, Exit, Op, Stmt, Value};
 
-use crate::collections::containers;
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::paths::{self, Joined, Opening, fill_holes};
 use crate::flow::unification::{self, as_maybe, present_part};
 use crate::form::Group;
+use crate::language::symbols;
 use crate::outcome::{Outcome, Stop};
 use crate::state::scopes::Path;
 use crate::value::Val;
@@ -118,13 +118,19 @@ fn pass<'a>(
             }
             return Ok(());
         }
-        (Val::Group(Group::OneOf(_), tag), Some(Val::Object(object))) => {
-            let own = unification::tag_of(ev, object);
+        (Val::Group(Group::OneOf(_), tag), Some(val))
+            if let Some(object) = unification::as_object(ev, val) =>
+        {
+            let own = ev.inference.tag_of(&object);
             let own = ev.int(own.into());
             return pass(ev, Some(&own), &tag[0], fresh, passed);
         }
-        (Val::Group(Group::Symbol, _), Some(Val::Str(text))) => {
-            let symbol = containers::symbol_of(ev, text);
+        (Val::Group(Group::String, codes), Some(val)) => {
+            let own = Val::Array(ev.codes_of(val)?);
+            return pass(ev, Some(&own), &codes[0], fresh, passed);
+        }
+        (Val::Group(Group::Symbol, _), Some(Val::Str(constant))) => {
+            let symbol = symbols::symbol_of(ev, constant);
             return pass(ev, Some(&symbol), target, fresh, passed);
         }
         (Val::Group(_, targets), _) => {

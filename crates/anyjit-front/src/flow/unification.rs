@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use anyjit_ir::{ArrayType, DType, Layout, Type, Value};
 
-use crate::collections::{containers, lists, origins};
+use crate::collections::{lists, origins};
 use crate::evaluator::Evaluator;
 use crate::flow::paths::{self, Opening};
+use crate::form::Form;
 use crate::form::{Group, Items};
+use crate::language::symbols;
 use crate::numbers::promotion::{default_of, promote};
 use crate::outcome::Outcome;
 use crate::refusal::causes::Cause;
@@ -37,7 +39,12 @@ pub(crate) fn unify<'a>(
         }
     }
     let id = merge_ids(ev, vals, opening, fresh);
-    let regrouped = common_group(ev, vals);
+    if needs_string(ev, vals) {
+        let codes = merge_values(ev, &[], Form::string().holes()[0], None, fresh);
+        let string = symbols::from_codes(ev, codes);
+        return Ok(ev.identities.with_id(string, id));
+    }
+    let regrouped = common_group(ev, vals, opening);
     let regrouped: Option<Vec<&Val>> = regrouped.as_ref().map(|vals| vals.iter().collect());
     let unified = unify_present(ev, regrouped.as_deref().unwrap_or(vals), opening, fresh);
     if unified.is_err() && vals.iter().all(|val| val.as_unboxed().is_some()) {
@@ -52,6 +59,14 @@ pub(crate) fn unify<'a>(
         ev.identities.share(&unified);
     }
     Ok(unified)
+}
+
+/// Whether these are strings that can meet only as code points.
+fn needs_string<'a>(ev: &Evaluator<'a>, vals: &[&Val<'a>]) -> bool {
+    let is_symbol = |val: &&Val| matches!(val, Val::Str(_) | Val::Group(Group::Symbol, _));
+    vals.iter().all(|val| val.is_string() || matches!(val, Val::Group(Group::Text, _)))
+        && !vals.iter().all(is_symbol)
+        && vals.iter().any(|val| val.form(&ev.b) != vals[0].form(&ev.b))
 }
 
 fn merge_ids<'a>(
@@ -251,22 +266,26 @@ pub(crate) fn require_one_type<'a>(ev: &Evaluator<'a>, val: Val<'a>, what: &str)
 }
 
 /// Brings containers or strings that differ to one group, so that they can meet.
-fn common_group<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<Val<'a>>> {
+fn common_group<'a>(
+    ev: &mut Evaluator<'a>,
+    vals: &[&Val<'a>],
+    opening: Option<Opening>,
+) -> Option<Vec<Val<'a>>> {
     if vals.iter().all(|val| val.is_string()) {
         let is_uniform =
             vals.iter().all(|val| val.same(vals[0])) || !vals.iter().any(|val| matches!(val, Val::Str(_)));
         let symbol = |val: &&Val<'a>| {
-            if let Val::Str(text) = val { containers::symbol_of(ev, text) } else { (*val).clone() }
+            if let Val::Str(text) = val { symbols::symbol_of(ev, text) } else { (*val).clone() }
         };
         return (!is_uniform).then(|| vals.iter().map(symbol).collect());
     }
-    let Some(first) = vals.iter().find_map(|val| val.as_container()) else {
-        return as_alternatives(ev, vals);
+    let Some(first) = vals.iter().find_map(|val| val.as_handle()) else {
+        return as_alternatives(ev, vals, opening);
     };
     for val in vals.iter() {
         origins::ask_for_box(ev, val);
     }
-    let all = vals.iter().map(|val| val.as_container().filter(|own| own.kind == first.kind));
+    let all = vals.iter().map(|val| val.as_handle().filter(|own| own.kind == first.kind));
     let all = all.collect::<Option<Vec<_>>>().filter(|all| all.iter().any(|own| own.items != first.items))?;
     let items = all.iter().try_fold(first.items, |items, own| ev.inference.unite(items, own.items)).ok()?;
     let regroup = |val: &&Val<'a>| match val {
@@ -278,18 +297,20 @@ fn common_group<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<Val
     vals.iter().map(regroup).collect()
 }
 
-/// The number that stands for an object at run time.
-pub(crate) fn tag_of(ev: &mut Evaluator, object: &Object) -> u32 {
-    let objects = &mut ev.inference.objects;
-    if !objects.contains(&object.id) {
-        objects.push(object.id);
-    }
-    objects.iter().position(|&id| id == object.id).expect("it has just been added") as u32
-}
-
 /// Objects that differ, each as one of them all.
-fn as_alternatives<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<Val<'a>>> {
-    let are_objects = vals.iter().all(|val| matches!(val, Val::Object(_) | Val::Group(Group::OneOf(_), _)));
+fn as_alternatives<'a>(
+    ev: &mut Evaluator<'a>,
+    vals: &[&Val<'a>],
+    opening: Option<Opening>,
+) -> Option<Vec<Val<'a>>> {
+    let is_object = |val: &&Val| match val {
+        // Its frame's values would not be visible after the join.
+        Val::Closure(closure) => {
+            opening.is_some_and(|own| closure.frame < own.frames) && closure.defaults.is_empty()
+        }
+        _ => matches!(val, Val::Object(_) | Val::Group(Group::OneOf(_), _)),
+    };
+    let are_objects = vals.iter().all(is_object);
     if !are_objects || vals.iter().all(|val| val.same(vals[0])) {
         return None;
     }
@@ -297,9 +318,9 @@ fn as_alternatives<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<
     let mut tags = Vec::new();
     for val in vals {
         match val {
-            Val::Object(object) => {
-                let tag = tag_of(ev, object);
-                all.push((tag, object.clone()));
+            _ if let Some(object) = as_object(ev, val) => {
+                let tag = ev.inference.tag_of(&object);
+                all.push((tag, object));
                 tags.push(ev.int(tag.into()));
             }
             Val::Group(Group::OneOf(own), tag) => {
@@ -313,6 +334,15 @@ fn as_alternatives<'a>(ev: &mut Evaluator<'a>, vals: &[&Val<'a>]) -> Option<Vec<
     all.dedup();
     let group = Group::OneOf(all.into());
     Some(tags.into_iter().map(|tag| Val::group(group.clone(), [tag])).collect())
+}
+
+/// What stands for a function or another object among several.
+pub(crate) fn as_object<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Option<Object> {
+    match val {
+        Val::Object(object) => Some(object.clone()),
+        Val::Closure(closure) => Some(ev.known.object_for(closure)),
+        _ => None,
+    }
 }
 
 pub(crate) fn as_maybe<'v, 'a>(val: &'v Val<'a>, absent: &Val<'a>) -> Option<&'v Maybe<'a>> {

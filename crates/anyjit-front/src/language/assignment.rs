@@ -2,12 +2,14 @@
 
 use ruff_python_ast::{Expr, Operator, StmtAugAssign};
 
+use crate::arguments::Arguments;
 use crate::calls::{entries, overrides};
 use crate::collections::{cells, comprehensions, lists, origins};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{alternatives, iterables};
 use crate::form::Group;
 use crate::language::masks::SETITEM;
+use crate::language::{attributes, objects, special};
 use crate::language::{expressions, indexing, operators, raising, strings};
 use crate::library;
 use crate::numbers::dialect;
@@ -23,33 +25,26 @@ pub(crate) fn assign<'a>(ev: &mut Evaluator<'a>, target: &'a Expr, val: Val<'a>)
             let base = ev.eval(&item.value)?;
             let index = ev.eval(&item.slice)?;
             ev.at(target);
-            let val = if base.as_container().is_some() || base.as_unboxed().is_some() {
+            let val = if base.as_handle().is_some() || base.as_unboxed().is_some() || base.is_object() {
                 val
             } else {
                 raising::unwrap(ev, val)?
             };
             store_item(ev, target, &base, index, val)
         }
-        Expr::Attribute(attribute)
-            if attribute.attr.as_str() == "shape" && attribute.value.is_name_expr() =>
-        {
-            let array = ev.eval(&attribute.value)?;
+        Expr::Attribute(attribute) => {
+            let base = ev.eval_maybe(&attribute.value)?;
             ev.at(target);
-            reshape_variables(ev, array, val)
-        }
-        Expr::Attribute(attribute)
-            if let base = ev.eval(&attribute.value)?
-                && base.is_record() =>
-        {
-            ev.at(target);
-            indexing::set_item(ev, &base, &Val::str(&attribute.attr), val)
+            let base = expressions::present_owner(ev, base, &attribute.attr)?;
+            if attribute.attr.as_str() == "shape" && attribute.value.is_name_expr() && base.class().is_none()
+            {
+                return reshape_variables(ev, base, val);
+            }
+            objects::set_attribute(ev, &base, &attribute.attr, val)
         }
         _ => {
             ev.at(target);
-            ev.refuse(
-                "compiled code cannot assign to an attribute",
-                "return the new value, or keep it in an array",
-            )
+            ev.refuse("compiled code cannot assign to this", "assign to a name, an item or an attribute")
         }
     }
 }
@@ -59,6 +54,10 @@ pub(crate) fn store<'a>(ev: &mut Evaluator<'a>, name: &str, val: Val<'a>) -> Out
         return cells::store_in_cell(ev, cell, val);
     }
     let Some(&slot) = ev.frame().code.slots.get(name) else {
+        if ev.frame().code.globals.contains(&name) && !ev.options().widens {
+            let function = ev.frame().function.object.clone();
+            return objects::set_global(ev, &function, name, val);
+        }
         let cause = format!("compiled code cannot assign to `{name}`, which belongs to an outer scope");
         return ev.refuse(cause, "return the new value, or keep it in an array");
     };
@@ -102,6 +101,22 @@ fn unpack<'a>(ev: &mut Evaluator<'a>, targets: &'a [Expr], val: Val<'a>) -> Outc
         // One target may change a list that a later one gets.
         lists::note_holder(ev, &val, None);
     }
+    let val = iterables::iterable(ev, val)?;
+    if let Some(star) = star
+        && !iterables::has_known_length(ev, &val)?
+    {
+        let counts = [star, targets.len() - star - 1].map(|count| ev.int(count as i64));
+        ev.at(&targets[star]);
+        let parts = ev.call_library(
+            library::STATEMENTS,
+            "unpack_around_star",
+            Arguments::of([val].into_iter().chain(counts)),
+        )?;
+        for (target, part) in targets.iter().zip(iterables::unroll(ev, parts, None)?) {
+            assign(ev, target.as_starred_expr().map_or(target, |starred| &starred.value), part)?;
+        }
+        return Ok(());
+    }
     let mut items = iterables::unroll(ev, val, star.is_none().then_some(targets.len()))?;
     if let Some(star) = star.filter(|_| items.len() + 1 >= targets.len()) {
         let rest: Vec<Val> = items.drain(star..star + items.len() + 1 - targets.len()).collect();
@@ -128,10 +143,13 @@ pub(crate) fn update<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtAugAssign) -> Out
         return lists::change_list(ev, slot, "extend", [more].into()).map(drop);
     }
     let place = match &*stmt.target {
-        Expr::Attribute(field)
-            if let base = ev.eval(&field.value)?
-                && base.is_record() =>
-        {
+        Expr::Attribute(field) => {
+            let base = ev.eval_maybe(&field.value)?;
+            ev.at(&*stmt.target);
+            let base = expressions::present_owner(ev, base, &field.attr)?;
+            if !base.is_record() {
+                return update_attribute(ev, stmt, &base, &field.attr);
+            }
             Some((base, Val::str(&field.attr)))
         }
         Expr::Subscript(item) => Some((ev.eval(&item.value)?, ev.eval(&item.slice)?)),
@@ -150,20 +168,41 @@ pub(crate) fn update<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtAugAssign) -> Out
     let operand = ev.eval(&stmt.value)?;
     ev.at(stmt);
     let new = operators::operate_in_place(ev, stmt.op, old.clone(), operand)?;
-    let was_in_place = (matches!(new, Val::Array(_)) || new.as_container().is_some()) && new.same(&old);
+    let was_in_place = is_in_place(&old, &new);
     // An override may give a copy where a view is usual, and is told of every store.
     let must_store = stmt.target.is_subscript_expr()
         && (entries::is_overridden(ev, "operator.getitem")? || entries::is_overridden(ev, SETITEM)?);
     match place {
         Some((base, index)) if must_store => store_item(ev, &stmt.target, &base, index, new),
         Some((base, index)) if was_in_place && indexing::selects_a_view(&base, &index) => Ok(()),
-        Some((base, _)) if was_in_place && (base.as_unboxed().is_some() || base.as_container().is_some()) => {
+        Some((base, _)) if was_in_place && (base.as_unboxed().is_some() || base.as_handle().is_some()) => {
             Ok(())
         }
         Some((base, index)) => store_item(ev, &stmt.target, &base, index, new),
-        None if was_in_place && stmt.target.is_attribute_expr() => Ok(()),
         None => assign(ev, &stmt.target, new),
     }
+}
+
+fn is_in_place<'a>(old: &Val<'a>, new: &Val<'a>) -> bool {
+    (matches!(new, Val::Array(_)) || new.as_handle().is_some()) && new.same(old)
+}
+
+/// An array that is updated in place leaves its attribute as it was, so that need not be one that is assigned.
+fn update_attribute<'a>(
+    ev: &mut Evaluator<'a>,
+    stmt: &'a StmtAugAssign,
+    base: &Val<'a>,
+    name: &str,
+) -> Outcome<()> {
+    let old = attributes::attribute(ev, base, name)?;
+    let old = raising::unwrap(ev, old)?;
+    let operand = ev.eval(&stmt.value)?;
+    ev.at(stmt);
+    let new = operators::operate_in_place(ev, stmt.op, old.clone(), operand)?;
+    if is_in_place(&old, &new) && !objects::watches_stores(ev, base, name)? {
+        return Ok(());
+    }
+    objects::set_attribute(ev, base, name, new)
 }
 
 /// `a.shape = shape`, which changes an object that other names may hold too.
@@ -199,8 +238,16 @@ pub(crate) fn delete<'a>(ev: &mut Evaluator<'a>, target: &'a Expr) -> Outcome<()
             if overrides::override_syntax(ev, "operator.delitem", [&place[0], &place[1]])?.is_some() {
                 return Ok(());
             }
+            if special::call_special(ev, "__delitem__", [&place[0], &place[1]])?.is_some() {
+                return Ok(());
+            }
             ev.call_library(library::CONTAINERS, "delete_item", place).map(drop)
         }
-        _ => ev.refuse("`del` takes a variable or an item", "delete each on its own"),
+        Expr::Attribute(attribute) => {
+            let base = ev.eval(&attribute.value)?;
+            ev.at(target);
+            objects::delete_attribute(ev, &base, &attribute.attr)
+        }
+        _ => ev.refuse("`del` takes a variable, an item or an attribute", "delete each on its own"),
     }
 }

@@ -7,6 +7,7 @@ use crate::flow::alternatives;
 use crate::form::{Form, Group};
 use crate::language::chaining::split_chain;
 use crate::language::interrupts::is_interruption;
+use crate::language::objects;
 use crate::language::special;
 use crate::numbers::conversion;
 use crate::outcome::Outcome;
@@ -34,8 +35,15 @@ pub(crate) fn find_attribute<'a>(
     name: &str,
 ) -> Outcome<Option<Val<'a>>> {
     Ok(match base {
+        Val::Group(Group::Attributes(..), _) => Some(objects::attribute(ev, base, name)?),
+        Val::Group(Group::Instance(class), parts) if &*class.name == library::SUPER => {
+            objects::inherited(ev, &parts[0], &parts[1], name)?
+        }
         Val::Object(object) => {
             match globals::look_up_name(ev, Question::Attribute(object.clone(), name.into()))? {
+                Some(namespace) if objects::is_namespace(&namespace) => {
+                    Some(objects::global(ev, &namespace, name)?)
+                }
                 // The world gives a property's getter in place of its value if that has an override.
                 Some(Val::Group(Group::Method, parts)) if parts[1].same(&Val::Ellipsis) => {
                     Some(ev.call(&parts[0], [base.clone()])?)
@@ -142,10 +150,7 @@ pub(crate) fn with_shadowing<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outco
 }
 
 pub(crate) fn class_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Object> {
-    match val {
-        Val::Group(Group::Instance(class), _) => Ok(class.clone()),
-        _ => ev.import(&val.class_name()),
-    }
+    val.class().cloned().map_or_else(|| ev.import(&val.class_name()), Ok)
 }
 
 pub(crate) fn class_attribute<'a>(
@@ -158,6 +163,16 @@ pub(crate) fn class_attribute<'a>(
         Val::Number(Number { python: false, .. }) => ev.import("numpy.ndarray")?,
         _ => class_of(ev, base)?,
     };
+    member_of(ev, class, base, name)
+}
+
+/// What an instance gets from this class, which is its own or a base.
+pub(crate) fn member_of<'a>(
+    ev: &mut Evaluator<'a>,
+    class: Object,
+    base: &Val<'a>,
+    name: &str,
+) -> Outcome<Option<Val<'a>>> {
     Ok(match globals::look_up_name(ev, Question::Member(class, name.into()))? {
         Some(Val::Object(member)) if member.kind == ObjectKind::Property => {
             Some(ev.call_object(&member, [base.clone()].into())?)

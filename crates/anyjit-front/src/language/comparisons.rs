@@ -12,6 +12,7 @@ use crate::flow::{alternatives, branches};
 use crate::form::Group;
 use crate::language::attributes::fields_of;
 use crate::language::operators::{self, is_numeric, is_text, must_split, real};
+use crate::language::{objects, text};
 use crate::language::{raising, special};
 use crate::numbers::{arithmetic, conversion};
 use crate::outcome::Outcome;
@@ -115,6 +116,9 @@ pub(crate) fn compare<'a>(ev: &mut Evaluator<'a>, op: CmpOp, a: &Val<'a>, b: &Va
     if let Some(result) = compare_specially(ev, op, a, b)? {
         return Ok(result);
     }
+    if let Some(holds) = text::compare(ev, op, a, b)? {
+        return Ok(holds);
+    }
     if a.is_library_record() || b.is_library_record() {
         return operators::refuse_operands(ev, op.as_str(), a, b);
     }
@@ -190,16 +194,16 @@ fn equal<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value>
         (Val::Group(Group::Instance(class), _), _) if class.kind == ObjectKind::ExceptionClass => {
             return identical(ev, a, b);
         }
+        _ if a.is_object() || b.is_object() => return objects::are_equal(ev, a, b),
+        _ if let Some(equal) = text::compare(ev, CmpOp::Eq, a, b)? => return branches::truth_of(ev, &equal),
         _ if is_sized_at_run_time(a) || is_sized_at_run_time(b) || differ_in_spelling(a, b) => {
             let equal =
                 ev.call_library(library::CONTAINERS, "compare", [Val::str("=="), a.clone(), b.clone()])?;
             return branches::truth_of(ev, &equal);
         }
-        (Val::Group(Group::Symbol, _), Val::Str(text)) => {
-            let symbol = containers::symbol_of(ev, text);
-            return equal(ev, a, &symbol);
+        (Val::DType(_), other) | (other, Val::DType(_)) if other.is_run_time_text() => {
+            return operators::refuse_operands(ev, "==", a, b);
         }
-        (Val::Str(_), Val::Group(Group::Symbol, _)) => return equal(ev, b, a),
         // NumPy makes a dtype of the other operand, and `None` stands for its default.
         (Val::DType(dtype), Val::None) | (Val::None, Val::DType(dtype)) => *dtype == DType::F64,
         (Val::DType(dtype), other) | (other, Val::DType(dtype)) => {
@@ -214,9 +218,6 @@ fn equal<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value>
                 equal = branches::short_circuit(ev, equal, true, |ev| equal_items(ev, x, y))?;
             }
             return Ok(equal);
-        }
-        (Val::Group(Group::Text, _), _) | (_, Val::Group(Group::Text, _)) => {
-            return operators::refuse_operands(ev, "==", a, b);
         }
         _ => a.same(b),
     };
@@ -299,7 +300,14 @@ fn identical<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Va
         {
             false
         }
-        _ if let (Some(x), Some(y)) = (a.as_container(), b.as_container()) => {
+        (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe)) if maybe.value.is_object() => {
+            let arm = |ev: &mut Evaluator<'a>, present| {
+                identical(ev, if present { &maybe.value } else { &Val::None }, other).map(Val::bool)
+            };
+            return branches::choose(ev, maybe.present, arm).and_then(|same| branches::truth_of(ev, &same));
+        }
+        _ if a.is_object() || b.is_object() => return objects::are_identical(ev, a, b),
+        _ if let (Some(x), Some(y)) = (a.as_handle(), b.as_handle()) => {
             let [x, y] = [x, y]
                 .map(|own| containers::method(ev, own.handle, ContainerOp::Method(Method::Identity), &[]));
             return Ok(ev.b.compare(Compare::Eq, x, y));
@@ -316,7 +324,9 @@ fn identical<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Va
             let is_equal = equal(ev, a, b)?;
             return Ok(ev.b.and(are_alike, is_equal));
         }
-        (Val::Str(_), Val::Group(Group::Symbol, _)) => return operators::refuse_operands(ev, "is", a, b),
+        (Val::Str(_), Val::Group(Group::Symbol | Group::String, _)) => {
+            return operators::refuse_operands(ev, "is", a, b);
+        }
         (Val::Array(x), Val::Array(y)) if are_distinct_objects(x, y) => false,
         _ if a.as_unboxed().is_some() && a.class_name() == b.class_name() && origins::ask_for_box(ev, a) => {
             return origins::refuse_unboxed(ev, b);
@@ -348,9 +358,14 @@ fn contains<'a>(ev: &mut Evaluator<'a>, container: &Val<'a>, item: &Val<'a>) -> 
         (Val::Group(Group::Dict(names), _), Val::Str(name)) => {
             return Ok(ev.b.bool(names.contains(name)));
         }
+        _ if container.is_run_time_text() || matches!(container, Val::Str(_)) => {
+            let found = ev.call_library(library::TEXT, "contains", [container.clone(), item.clone()])?;
+            return branches::truth_of(ev, &found);
+        }
         _ => {}
     }
     if is_sized_at_run_time(container)
+        || container.is_object()
         || matches!(container, Val::Group(Group::Container(..) | Group::Dict(_) | Group::Sequence, _))
     {
         let found = ev.call_library(library::CONTAINERS, "contains", [container.clone(), item.clone()])?;

@@ -10,7 +10,9 @@ use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{branches, iterables, unification};
 use crate::form::Group;
 use crate::language::operators::{self, function_of, unary_function_of};
+use crate::language::spreading::{self, Spread};
 use crate::language::{attributes, comparisons, indexing, masks, raising, strings};
+use crate::language::{objects, text};
 use crate::numbers::constants::{self, literal_integer};
 use crate::outcome::Outcome;
 use crate::refusal::causes::Cause;
@@ -63,9 +65,16 @@ fn expression<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Val<'a>> {
         Expr::BooleanLiteral(truth) => Ok(ev.bool(truth.value)),
         Expr::NumberLiteral(number) => number_literal(ev, &number.value),
         Expr::StringLiteral(text) => strings::literal_text(ev, text.value.to_str(), text.range),
+        Expr::BytesLiteral(literal) => text::bytes_literal(ev, literal.value.bytes()),
         Expr::FString(text) => strings::f_string(ev, &text.value),
         Expr::Tuple(tuple) => Ok(Val::tuple(eval_items(ev, &tuple.elts)?)),
-        Expr::List(list) => Ok(Val::group(Group::List, eval_items(ev, &list.elts)?)),
+        Expr::List(list) => match eval_starred_items(ev, &list.elts)? {
+            (items, None) => Ok(Val::group(Group::List, items)),
+            (items, Some(at)) => {
+                let at = ev.int(at as i64);
+                ev.call_library(library::STATEMENTS, "list_around_star", [Val::tuple(items), at])
+            }
+        },
         Expr::Dict(dict) => dict_display(ev, dict),
         Expr::Slice(slice) => {
             let mut part = |part: &'a Option<Box<Expr>>| {
@@ -169,7 +178,7 @@ fn expression<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Val<'a>> {
 }
 
 /// The value whose attribute is read, which must not be `None`.
-fn present_owner<'a>(ev: &mut Evaluator<'a>, owner: Val<'a>, name: &str) -> Outcome<Val<'a>> {
+pub(crate) fn present_owner<'a>(ev: &mut Evaluator<'a>, owner: Val<'a>, name: &str) -> Outcome<Val<'a>> {
     if let Val::Maybe(maybe) = &owner {
         let message = format!("'NoneType' object has no attribute '{name}'");
         raising::check(ev, maybe.present, "AttributeError", &message, &[])?;
@@ -225,6 +234,7 @@ fn call_expression<'a>(ev: &mut Evaluator<'a>, call: &'a ast::ExprCall) -> Outco
         lists::share_if_operand(ev, slot);
         let arguments = arguments(ev, &call.arguments)?;
         ev.at(call);
+        let arguments = spreading::all_known(ev, arguments)?;
         return lists::change_list(ev, slot, &method.attr, arguments);
     }
     if let Some(reduced) = masks::reduce_under_mask(ev, call)? {
@@ -234,13 +244,25 @@ fn call_expression<'a>(ev: &mut Evaluator<'a>, call: &'a ast::ExprCall) -> Outco
     if let Some(found) = searches::search(ev, &callee, call)? {
         return Ok(found);
     }
+    if call.arguments.is_empty() && matches!(&callee, Val::Object(own) if &*own.name == "builtins.super") {
+        ev.at(call);
+        return implicit_super(ev, &callee);
+    }
     let arguments = arguments(ev, &call.arguments)?;
     ev.at(call);
     let frame = ev.scopes.current_index();
     ev.scopes[frame].is_calling = true;
-    let result = iterators::call_and_note(ev, &callee, arguments);
+    let result = spreading::call(ev, &callee, arguments);
     ev.scopes[frame].is_calling = false;
     result
+}
+
+fn implicit_super<'a>(ev: &mut Evaluator<'a>, callee: &Val<'a>) -> Outcome<Val<'a>> {
+    let Some(first) = ev.frame().code.parameters().and_then(|all| all.iter().next()) else {
+        return ev.refuse("super() has no instance here", "give it the class and the instance");
+    };
+    let arguments = [load(ev, "__class__")?, load(ev, first.name().as_str())?];
+    ev.call(callee, arguments)
 }
 
 pub(crate) fn load<'a>(ev: &mut Evaluator<'a>, name: &str) -> Outcome<Val<'a>> {
@@ -256,16 +278,27 @@ pub(crate) fn load<'a>(ev: &mut Evaluator<'a>, name: &str) -> Outcome<Val<'a>> {
     let Some(val) = frames.find_map(|frame| Some(frame.vars[*frame.code.slots.get(name)?].clone())) else {
         let global =
             globals::look_up_name(ev, Question::Global(ev.frame().function.object.clone(), name.into()))?;
-        return global.map_or_else(|| refuse_undefined(ev, name), Ok);
+        return match global {
+            Some(namespace) if objects::is_namespace(&namespace) => objects::global(ev, &namespace, name),
+            _ => global.map_or_else(|| refuse_undefined(ev, name), Ok),
+        };
     };
     let (is_bound, val) = match val {
         Val::Unbound => (ev.b.bool(false), val),
         Val::Maybe(maybe) if maybe.otherwise.same(&Val::Unbound) => (maybe.present, maybe.value.clone()),
         Val::Conflict(_) => return unification::require_one_type(ev, val, &format!("`{name}`")),
-        _ => return Ok(val),
+        _ => return Ok(narrowed(ev, val)),
     };
     let message = format!("cannot access local variable '{name}' where it is not associated with a value");
-    raising::check(ev, is_bound, "UnboundLocalError", &message, &[]).map(|()| val)
+    raising::check(ev, is_bound, "UnboundLocalError", &message, &[]).map(|()| narrowed(ev, val))
+}
+
+/// A variable's value, without the `None` that a test on this path has ruled out.
+fn narrowed<'a>(ev: &mut Evaluator<'a>, val: Val<'a>) -> Val<'a> {
+    match &val {
+        Val::Maybe(maybe) if ev.b.decide(maybe.present) == Some(true) => maybe.value.clone(),
+        _ => val,
+    }
 }
 
 fn refuse_undefined<T>(ev: &Evaluator, name: &str) -> Outcome<T> {
@@ -286,11 +319,27 @@ fn number_literal<'a>(ev: &mut Evaluator<'a>, number: &ast::Number) -> Outcome<V
 }
 
 fn eval_items<'a>(ev: &mut Evaluator<'a>, exprs: &'a [Expr]) -> Outcome<Vec<Val<'a>>> {
+    let (items, starred) = eval_starred_items(ev, exprs)?;
+    starred.map_or(Ok(items), |_| spreading::refuse_unknown(ev))
+}
+
+/// Also gives the position of one starred item whose length is not a constant, which stays whole.
+fn eval_starred_items<'a>(
+    ev: &mut Evaluator<'a>,
+    exprs: &'a [Expr],
+) -> Outcome<(Vec<Val<'a>>, Option<usize>)> {
+    let mut unknown = None;
     let mut items = Vec::new();
     for expr in exprs {
         match expr {
             Expr::Starred(starred) => {
-                let more = eval(ev, &starred.value).and_then(|val| iterables::unroll(ev, val, None))?;
+                let more = eval(ev, &starred.value).and_then(|val| iterables::iterable(ev, val))?;
+                if unknown.is_none() && !iterables::has_known_length(ev, &more)? {
+                    unknown = Some(items.len());
+                    items.push(more);
+                    continue;
+                }
+                let more = iterables::unroll(ev, more, None)?;
                 for val in more.iter() {
                     iterators::use_iterator(ev, val)?;
                 }
@@ -299,11 +348,12 @@ fn eval_items<'a>(ev: &mut Evaluator<'a>, exprs: &'a [Expr]) -> Outcome<Vec<Val<
             _ => items.push(eval_maybe(ev, expr)?),
         }
     }
-    Ok(items)
+    Ok((items, unknown))
 }
 
-fn arguments<'a>(ev: &mut Evaluator<'a>, syntax: &'a ast::Arguments) -> Outcome<Arguments<'a>> {
-    let mut arguments = Arguments::of(eval_items(ev, &syntax.args)?);
+fn arguments<'a>(ev: &mut Evaluator<'a>, syntax: &'a ast::Arguments) -> Outcome<Spread<'a>> {
+    let (positional, starred) = eval_starred_items(ev, &syntax.args)?;
+    let mut arguments = Arguments::of(positional);
     for keyword in &syntax.keywords {
         match (&keyword.arg, eval_maybe(ev, &keyword.value)?) {
             (Some(name), val) => arguments.keywords.push((name.as_str().into(), val)),
@@ -320,16 +370,16 @@ fn arguments<'a>(ev: &mut Evaluator<'a>, syntax: &'a ast::Arguments) -> Outcome<
         Some((_, (name, _))) => {
             ev.refuse(format!("this call has two values for `{name}`"), "leave one of them out")
         }
-        None => Ok(arguments),
+        None => Ok(Spread { arguments, starred }),
     }
 }
 
 fn dict_display<'a>(ev: &mut Evaluator<'a>, dict: &'a ast::ExprDict) -> Outcome<Val<'a>> {
+    if dict.items.iter().any(|item| item.key.is_none()) {
+        return merged_dicts(ev, dict);
+    }
     let (mut names, mut keys, mut vals): (Vec<Text>, Vec<Val>, Vec<Val>) = Default::default();
-    for item in &dict.items {
-        let Some(key) = &item.key else {
-            return ev.refuse("`**` is not supported in a dictionary", "copy it, and call update");
-        };
+    for (key, item) in dict.items.iter().filter_map(|item| Some((item.key.as_ref()?, item))) {
         keys.push(eval_maybe(ev, key)?);
         if let Some(Val::Str(name)) =
             keys.last().filter(|key| !names.iter().any(|name| key.same(&Val::str(name))))
@@ -343,5 +393,34 @@ fn dict_display<'a>(ev: &mut Evaluator<'a>, dict: &'a ast::ExprDict) -> Outcome<
         ev.at(dict);
         return ev.call_named("builtins.dict", [pairs]);
     }
+    Ok(Val::group(Group::Dict(names.into()), vals))
+}
+
+/// A display with `**`. It is a plain value if all its keys are constants.
+fn merged_dicts<'a>(ev: &mut Evaluator<'a>, dict: &'a ast::ExprDict) -> Outcome<Val<'a>> {
+    let mut sources = Vec::new();
+    for item in &dict.items {
+        let key = item.key.as_ref().map(|key| eval_maybe(ev, key)).transpose()?;
+        let val = eval_maybe(ev, &item.value)?;
+        sources.push(match key {
+            Some(Val::Str(name)) => Val::group(Group::Dict([name].into()), [val]),
+            Some(key) => Val::tuple([Val::tuple([key, val])]),
+            None => val,
+        });
+    }
+    ev.at(dict);
+    let mut entries: Vec<(Text, Val)> = Vec::new();
+    for source in &sources {
+        let Val::Group(Group::Dict(names), vals) = source else {
+            return ev.call_library(library::STATEMENTS, "merged_dicts", [Val::tuple(sources)]);
+        };
+        for (name, val) in names.iter().zip(vals.iter()) {
+            match entries.iter_mut().find(|entry| entry.0 == *name) {
+                Some(entry) => entry.1 = val.clone(),
+                None => entries.push((name.clone(), val.clone())),
+            }
+        }
+    }
+    let (names, vals): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
     Ok(Val::group(Group::Dict(names.into()), vals))
 }

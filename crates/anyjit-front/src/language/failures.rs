@@ -83,14 +83,42 @@ fn leave_unless<'a>(
     let always_fails = ev.b.decide(holds) == Some(false);
     let (site, payload) = reports::site(ev, exception)?;
     if payload.iter().any(|&value| ev.b.ty(value).is_array()) {
-        return ev.refuse(
-            "an exception cannot hold an array or a container",
-            "put its size or an element in the message",
-        );
+        return leave_with_text(ev, holds, exception);
     }
     let holds = if always_fails { ev.b.bool(false) } else { holds };
     ev.b.effect(Op::Check(site), &[&[holds], &payload[..]].concat());
     if always_fails { Err(Stop::Left(Exit::Unreachable)) } else { Ok(()) }
+}
+
+/// The arrays of a failing call are gone by the time that it ends, so Python makes the exception first.
+fn leave_with_text<'a>(ev: &mut Evaluator<'a>, holds: Value, exception: &Val<'a>) -> Outcome<()> {
+    if keeps_arrays(exception) {
+        return ev.refuse("an exception cannot hold an array or a container", "put it in an f-string");
+    }
+    let mut arm = |ev: &mut Evaluator<'a>, truth: bool| {
+        if truth {
+            return Ok(Vec::new());
+        }
+        let (site, payload) = reports::site(ev, &Val::group(Group::Raised, [exception.clone()]))?;
+        ev.b.effect(Op::Print(site), &payload);
+        let (site, _) = reports::site(ev, &Val::group(Group::Raised, []))?;
+        let never = ev.b.bool(false);
+        ev.b.effect(Op::Check(site), &[never]);
+        Err(Stop::Left(Exit::Unreachable))
+    };
+    branches::fork(ev, holds, &mut arm).map(drop)
+}
+
+/// Whether Python's object for a value would use the call's memory, where text has a copy.
+fn keeps_arrays(val: &Val) -> bool {
+    match val {
+        Val::Array(_) => true,
+        Val::Group(Group::String | Group::Bytes | Group::Text, _) => false,
+        Val::Group(_, parts) => parts.iter().any(keeps_arrays),
+        Val::Maybe(maybe) => keeps_arrays(&maybe.value),
+        Val::Union(union) => !union.holds_numbers(),
+        _ => false,
+    }
 }
 
 /// Whether this is a `StopIteration` that would leave a generator, on its way to the frame that catches it.

@@ -3,12 +3,15 @@
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{ExceptHandler, ExceptHandlerExceptHandler as Clause, Stmt, StmtTry};
 
+use ruff_text_size::TextRange;
+
 use crate::collections::{lists, origins};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{joins, paths};
 use crate::language::interrupts::{self, may_come_from_a_signal};
 use crate::language::raising;
 use crate::outcome::{Outcome, Stop};
+use crate::state::handlers::Finally;
 use crate::state::handlers::{Handling, Try};
 use crate::state::inference::Origin;
 use crate::state::scopes::Path;
@@ -29,9 +32,16 @@ pub(crate) fn run_finally_blocks(ev: &mut Evaluator, loops: usize) -> Outcome<()
     if attempt.defers_signals {
         interrupts::update_deferral(ev);
     }
-    let outcome = ev.run(attempt.finally).and_then(|()| run_finally_blocks(ev, loops));
+    let outcome = run_finally(ev, &attempt.finally).and_then(|()| run_finally_blocks(ev, loops));
     ev.tries.push(attempt);
     outcome
+}
+
+pub(crate) fn run_finally<'a>(ev: &mut Evaluator<'a>, finally: &Finally<'a>) -> Outcome<()> {
+    match finally {
+        Finally::Block(block) => ev.run(block),
+        Finally::Exit(exit) => ev.call(exit, [Val::None, Val::None, Val::None]).map(drop),
+    }
 }
 
 pub(crate) fn try_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtTry) -> Outcome<()> {
@@ -44,7 +54,9 @@ pub(crate) fn try_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtTry) -> Ou
     let reraise = |ev: &mut Evaluator<'a>, _, exception: Val<'a>| {
         ev.run(&stmt.finalbody).and_then(|()| raising::fail(ev, exception))
     };
-    protect(ev, stmt, Vec::new(), &stmt.finalbody, |ev| try_except(ev, stmt), &[], reraise)?;
+    let protected =
+        Protected { range: stmt.range, clauses: &[], orelse: &[], finally: Finally::Block(&stmt.finalbody) };
+    protect(ev, protected, Vec::new(), |ev| try_except(ev, stmt), reraise)?;
     ev.run(&stmt.finalbody)
 }
 
@@ -77,7 +89,13 @@ fn try_except<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtTry) -> Outcome<()> {
         }
         Ok(())
     };
-    protect(ev, stmt, handlers, &[], |ev| ev.run(&stmt.body), &stmt.orelse, handle)
+    let protected = Protected {
+        range: stmt.range,
+        clauses: &stmt.handlers,
+        orelse: &stmt.orelse,
+        finally: Finally::Block(&[]),
+    };
+    protect(ev, protected, handlers, |ev| ev.run(&stmt.body), handle)
 }
 
 fn handled_classes<'a>(ev: &mut Evaluator<'a>, clause: &'a Clause) -> Outcome<Vec<Object>> {
@@ -90,27 +108,41 @@ fn handled_classes<'a>(ev: &mut Evaluator<'a>, clause: &'a Clause) -> Outcome<Ve
     val.items().map_or(std::slice::from_ref(&val), |items| items).iter().map(class).collect()
 }
 
+/// The parts of a `try` or a `with` statement.
+pub(crate) struct Protected<'a> {
+    pub range: TextRange,
+    pub clauses: &'a [ExceptHandler],
+    pub orelse: &'a [Stmt],
+    pub finally: Finally<'a>,
+}
+
 /// Runs `body` and then `orelse`, with `handle` for what the body raises, and joins their ends.
-fn protect<'a>(
+pub(crate) fn protect<'a>(
     ev: &mut Evaluator<'a>,
-    stmt: &'a StmtTry,
+    Protected { range, clauses, orelse, finally }: Protected<'a>,
     handlers: Vec<Vec<Object>>,
-    finally: &'a [Stmt],
     body: impl FnOnce(&mut Evaluator<'a>) -> Outcome<()>,
-    orelse: &'a [Stmt],
     mut handle: impl FnMut(&mut Evaluator<'a>, usize, Val<'a>) -> Outcome<()>,
 ) -> Outcome<()> {
     let opening = paths::open(ev);
     let before = ev.frame().vars.clone();
-    let slots = &lists::changed_by(ev, stmt).within;
+    let slots = &lists::changed_by(ev, &range).within;
     let frame = ev.scopes.current_index();
     let loops = ev.frame().loops.len();
-    let origin = Origin::of((origins::origin_at(ev, stmt.range), finally.is_empty()));
+    let origin = Origin::of((origins::origin_at(ev, range), finally.is_empty(), ev.tries.len()));
     let takes_signals = !finally.is_empty() || handlers.iter().flatten().any(may_come_from_a_signal);
     let may_defer = takes_signals && interrupts::can_catch_here(ev) && !ev.is_in_library();
     let defers_signals = may_defer && ev.inference.long_tries.contains(&origin);
     let caught = Vec::new();
-    ev.tries.push(Try { frame, loops, handlers, finally, defers_signals, encloses_deferral: false, caught });
+    ev.tries.push(Try {
+        frame,
+        loops,
+        handlers,
+        finally: finally.clone(),
+        defers_signals,
+        encloses_deferral: false,
+        caught,
+    });
     if defers_signals {
         for attempt in ev.tries.iter_mut() {
             attempt.encloses_deferral = true;
@@ -128,14 +160,17 @@ fn protect<'a>(
     if defers_signals && outcome.is_ok() {
         interrupts::update_deferral(ev);
     }
-    let outcome = outcome.and_then(|()| ev.run(orelse));
+    let outcome = outcome.and_then(|()| match finally {
+        Finally::Block(_) => ev.run(orelse),
+        Finally::Exit(_) => run_finally(ev, &finally),
+    });
     let mut finished = Vec::new();
     let mut exit = paths::exit_or_path(ev, outcome, &mut finished)?;
     while let Some((handler, first)) = caught.first().cloned() {
         // A handler that looks at the exception is evaluated once for each form of it.
         let own = Origin::of((origin, handler));
         let looks = !finally.is_empty()
-            || looks_at_exception(&stmt.handlers[handler])
+            || looks_at_exception(&clauses[handler])
             || ev.inference.handlers_that_raise.contains(&own);
         let form = |path: &Path<'a>| path.vals.last().filter(|_| looks).and_then(|val| val.form(&ev.b));
         let group = caught.extract_if(.., |(other, path)| *other == handler && form(path) == form(&first));

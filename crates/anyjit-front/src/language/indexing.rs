@@ -54,11 +54,14 @@ pub(crate) fn get_item<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, index: &Val<'
         }),
         _ if let Some(item) = special::call_special(ev, "__getitem__", [base, index])? => Ok(item),
         _ if base.is_record() => ev.call_library(library::RECORDS, "item_of", [base.clone(), index.clone()]),
-        _ if base.as_container().is_some() => {
+        _ if base.as_handle().is_some() => {
             ev.call_library(library::CONTAINERS, "item_of", [base.clone(), index.clone()])
         }
-        (Val::Group(Group::Dict(_), _), Val::Group(Group::Symbol, _)) => {
+        (Val::Group(Group::Dict(_), _), _) if index.is_run_time_text() => {
             ev.call_library(library::CONTAINERS, "item_of", [base.clone(), index.clone()])
+        }
+        _ if base.is_run_time_text() || needs_code_points(ev, base, index) => {
+            ev.call_library(library::TEXT, "item_of", [base.clone(), index.clone()])
         }
         (Val::Object(class), Val::Group(Group::Slice | Group::Tuple, _))
             if conversion::as_dtype(base).is_some() =>
@@ -106,6 +109,17 @@ pub(crate) fn get_item<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, index: &Val<'
     }
 }
 
+/// Whether a part of a constant string is too much to choose among constants.
+fn needs_code_points(ev: &Evaluator, base: &Val, index: &Val) -> bool {
+    const MAX_LETTERS: usize = 8;
+    let is_known = |val: &Val| matches!(val, Val::None) || val.as_const(&ev.b).is_some();
+    match (base, index) {
+        (Val::Str(_), Val::Group(Group::Slice, bounds)) => !bounds.iter().all(is_known),
+        (Val::Str(text), _) => !is_known(index) && text.len() > MAX_LETTERS,
+        _ => false,
+    }
+}
+
 pub(crate) fn set_item<'a>(
     ev: &mut Evaluator<'a>,
     base: &Val<'a>,
@@ -123,7 +137,7 @@ pub(crate) fn set_item<'a>(
     if base.is_record() {
         return ev.call_library(library::RECORDS, "store_item", [base.clone(), index.clone(), val]).map(drop);
     }
-    if base.as_container().is_some() || base.as_unboxed().is_some() {
+    if base.as_handle().is_some() || base.as_unboxed().is_some() {
         return ev
             .call_library(library::CONTAINERS, "store_item", [base.clone(), index.clone(), val])
             .map(drop);

@@ -19,6 +19,9 @@ use crate::value::{Number, Val};
 use crate::world::Object;
 use crate::{library, limits};
 
+/// A constant string that is repeated more often is made at run time.
+const MAX_REPEATS: i128 = 200;
+
 const OPERATORS: [Operator; 13] = {
     use Operator::*;
     [Add, Sub, Mult, BitAnd, BitOr, BitXor, MatMult, Div, FloorDiv, Mod, Pow, LShift, RShift]
@@ -164,7 +167,10 @@ pub(crate) fn operate_plainly<'a>(
         return arithmetic::arithmetic(ev, native, a, b);
     }
     match (op, &a, &b) {
-        _ if [&a, &b].iter().any(|val| val.as_container().is_some())
+        (Operator::Mod, _, _) if a.is_instance("builtins.str") => {
+            ev.call_library(library::FORMATTING, "interpolate", [a, b])
+        }
+        _ if [&a, &b].iter().any(|val| val.as_handle().is_some())
             && ![&a, &b].iter().any(|val| matches!(val, Val::Array(_))) =>
         {
             ev.call_library(library::CONTAINERS, "operate", [Val::str(op.as_str()), a, b])
@@ -186,6 +192,17 @@ pub(crate) fn operate_plainly<'a>(
         // A union of classes is used as a tuple of them is.
         (Operator::BitOr, _, _) if is_class_union(&a) && is_class_union(&b) => Ok(Val::tuple([a, b])),
         (Operator::Add, _, _) if is_text(&a) && is_text(&b) => Ok(concatenate(vec![a, b])),
+        (Operator::Mult, Val::Str(text), count) | (Operator::Mult, count, Val::Str(text))
+            if let Some(count @ 0..=MAX_REPEATS) = count.as_const(&ev.b).and_then(|count| count.as_int()) =>
+        {
+            Ok(Val::str(&text.repeat(count as usize)))
+        }
+        (Operator::Add | Operator::Mult, _, _)
+            if [&a, &b].iter().any(|val| val.is_run_time_text() || is_text(val))
+                && ![&a, &b].iter().any(|val| matches!(val, Val::Array(_))) =>
+        {
+            ev.call_library(library::TEXT, "operate", [Val::str(op.as_str()), a, b])
+        }
         (Operator::Add, Val::Group(group @ (Group::Tuple | Group::List), x), Val::Group(other, y))
             if group == other =>
         {
@@ -343,7 +360,7 @@ pub(crate) fn operate_in_place<'a>(
             ev.call_library(library::OPERATORS, "overwrite", [a, result])
         }
         Val::Array(_) => ev.call_named(&function, [a, b]),
-        _ if a.as_unboxed().is_some() || a.as_container().is_some() => {
+        _ if a.as_unboxed().is_some() || a.as_handle().is_some() => {
             ev.call_library(library::CONTAINERS, "update", [Val::str(op.as_str()), a.clone(), b]).map(|_| a)
         }
         _ if a.is_user_record()

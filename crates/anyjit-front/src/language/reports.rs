@@ -3,7 +3,7 @@
 use anyjit_ir::{MAX_PAYLOAD, Op, Site, Value};
 
 use crate::arguments::Arguments;
-use crate::evaluator::Evaluator;
+use crate::evaluator::{Evaluate, Evaluator};
 use crate::form::{Form, Group};
 use crate::outcome::Outcome;
 use crate::state::findings::{Report, Reports};
@@ -25,6 +25,12 @@ pub(crate) fn site<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<(Site, 
         &|part| matches!(part, Form::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED),
     ) {
         return ev.refuse("a dict's view cannot be printed or raised", "make a list of it");
+    }
+    if form.any(&|part| matches!(part, Form::Group(Group::Attributes(..), _))) {
+        return ev.refuse(
+            "this object cannot be printed or raised",
+            "give its class a `__str__`, or show its attributes",
+        );
     }
     form.forget_layouts();
     let Reports { list, numbers, .. } = &mut ev.found.reports;
@@ -53,7 +59,9 @@ pub(crate) fn print<'a>(ev: &mut Evaluator<'a>, mut arguments: Arguments<'a>) ->
     if let Some((name, _)) = arguments.keywords.first() {
         return ev.refuse(format!("print takes no argument `{name}` in compiled code"), "leave it out");
     }
-    items.extend(arguments.positional.into_iter().map(Some));
+    for val in arguments.positional {
+        items.push(Some(ev.shown(val, &mut None)?));
+    }
     let (site, payload) = site(ev, &Val::tuple(items.into_iter().map(|item| item.unwrap_or(Val::None))))?;
     ev.b.effect(Op::Print(site), &payload);
     Ok(Val::None)

@@ -5,13 +5,14 @@
 use crate::arguments::Arguments;
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::form::{Form, Group};
+use crate::library;
 use crate::outcome::Outcome;
 use crate::value::{Number, Val};
 use crate::world::{Object, Question};
 
 /// The functions of one argument that call the special method with their name.
-const UNARY: [&str; 10] =
-    ["abs", "complex", "float", "index", "int", "invert", "neg", "pos", "reversed", "round"];
+const UNARY: [&str; 12] =
+    ["abs", "complex", "float", "hash", "index", "int", "invert", "neg", "next", "pos", "reversed", "round"];
 
 /// Calls the first argument's own method of this name, if it has one.
 pub(crate) fn call_special<'a, const N: usize>(
@@ -19,7 +20,7 @@ pub(crate) fn call_special<'a, const N: usize>(
     name: &str,
     args: [&Val<'a>; N],
 ) -> Outcome<Option<Val<'a>>> {
-    let Val::Group(Group::Instance(class), _) = args[0] else { return Ok(None) };
+    let Some(class) = args[0].class() else { return Ok(None) };
     let result = match special_method(ev, class, name)? {
         None => return Ok(None),
         Some(method @ Val::Object(_)) => ev.call(&method, Arguments::of(args.map(Val::clone)))?,
@@ -55,7 +56,7 @@ pub(crate) fn operate_specially<'a>(
 
 /// A subclass's reflected method goes before its base's method. For arithmetic it must be one of its own.
 fn goes_first<'a>(ev: &mut Evaluator<'a>, reflected: &str, right: &Val<'a>, left: &Val<'a>) -> Outcome<bool> {
-    let (Val::Group(Group::Instance(own), _), Val::Group(Group::Instance(base), _)) = (right, left) else {
+    let (Some(own), Some(base)) = (right.class(), left.class()) else {
         return Ok(false);
     };
     if !is_of_subclass(ev, right, left)? {
@@ -68,7 +69,7 @@ fn goes_first<'a>(ev: &mut Evaluator<'a>, reflected: &str, right: &Val<'a>, left
 
 /// Whether one record's class is derived from another's.
 pub(crate) fn is_of_subclass<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, other: &Val<'a>) -> Outcome<bool> {
-    let (Val::Group(Group::Instance(own), _), Val::Group(Group::Instance(base), _)) = (val, other) else {
+    let (Some(own), Some(base)) = (val.class(), other.class()) else {
         return Ok(false);
     };
     if own.id == base.id {
@@ -120,8 +121,13 @@ pub(crate) fn check_plain_key(ev: &mut Evaluator, key: &Form) -> Outcome<()> {
     }
 }
 
-fn special_method<'a>(ev: &mut Evaluator<'a>, class: &Object, name: &str) -> Outcome<Option<Val<'a>>> {
-    if class.name.starts_with("anyjit.") {
+pub(crate) fn special_method<'a>(
+    ev: &mut Evaluator<'a>,
+    class: &Object,
+    name: &str,
+) -> Outcome<Option<Val<'a>>> {
+    // Of the package's own classes, only those that stand in for Python's and NumPy's define their syntax so.
+    if class.name.starts_with("anyjit.") && !class.name.starts_with(library::STAND_INS) {
         return Ok(None);
     }
     ev.look_up(Question::SpecialMethod(class.clone(), name.into()))

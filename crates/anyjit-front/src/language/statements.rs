@@ -9,6 +9,7 @@ use crate::flow::branches;
 use crate::flow::loops::{self, Jump};
 use crate::form::Group;
 use crate::language::{assignment, expressions, failures, handlers, masks, raising};
+use crate::language::{contexts, imports, patterns};
 use crate::outcome::Outcome;
 use crate::refusal::causes::{Cause, Construct};
 use crate::refusal::recovery;
@@ -85,11 +86,12 @@ pub(crate) fn statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a Stmt) -> Outcome<(
         }
         Stmt::FunctionDef(def) if def.is_async => Construct::AsyncFunction,
         Stmt::FunctionDef(_) => Construct::DecoratedFunction,
-        Stmt::Import(_) | Stmt::ImportFrom(_) => Construct::Import,
+        Stmt::Import(import) => return imports::import(ev, import),
+        Stmt::ImportFrom(import) => return imports::import_from(ev, import),
         Stmt::With(with) if is_object_mode(with) => Construct::ObjectMode,
-        Stmt::With(_) => Construct::With,
+        Stmt::With(with) => return contexts::with_statement(ev, with),
         Stmt::ClassDef(_) => Construct::Class,
-        Stmt::Match(_) => Construct::Match,
+        Stmt::Match(choice) => return patterns::match_statement(ev, choice),
         _ => Construct::Other,
     };
     ev.refuse_for(Cause::UnsupportedStatement(unsupported))

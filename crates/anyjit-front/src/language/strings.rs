@@ -39,14 +39,14 @@ pub(crate) fn literal_text<'a>(ev: &Evaluator<'a>, text: &str, range: TextRange)
 }
 
 /// Raises now what formatting a field would raise when the text is shown.
-fn check_field<'a>(
+pub(crate) fn check_field<'a>(
     ev: &mut Evaluator<'a>,
     conversion: Option<char>,
     val: &Val<'a>,
     spec: &Val<'a>,
 ) -> Outcome<()> {
     let formatted = if conversion.is_some() { Val::str("") } else { val.clone() };
-    if ev.is_in_library() || check_format(ev, &formatted, spec)? {
+    if check_format(ev, &formatted, spec)? {
         return Ok(());
     }
     // Only Python can tell, so it is asked to format the field, and to show nothing of it.
@@ -70,7 +70,7 @@ fn check_format<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, spec: &Val<'a>) -> Ou
         Val::Number(number) => number.enum_class.is_none(),
         Val::Array(array) => ev.b.ty(array.value).array().rank > 0,
         Val::Group(group, _) => {
-            matches!(group, Group::Tuple | Group::List | Group::FlatList | Group::Symbol)
+            matches!(group, Group::Tuple | Group::List | Group::FlatList | Group::Symbol | Group::String)
         }
         _ => matches!(val, Val::None | Val::Str(_)),
     };
@@ -122,12 +122,15 @@ fn interpolate<'a>(ev: &mut Evaluator<'a>, elements: &'a InterpolatedStringEleme
             conversion = conversion.or(field.format_spec.is_none().then_some('r'));
         }
         let val = ev.eval_maybe(&field.expression)?;
+        let val = ev.shown(val, &mut conversion)?;
         pieces.push(match (&field.format_spec, &val) {
             (None, Val::Str(_)) if conversion.is_none() && ev.identities.id_of(&val).is_none() => val,
             (None, _) => Val::group(Group::Field(conversion), [val, Val::str("")]),
             (Some(spec), _) => {
                 let spec = interpolate(ev, &spec.elements)?;
-                check_field(ev, conversion, &val, &spec)?;
+                if !ev.is_in_library() {
+                    check_field(ev, conversion, &val, &spec)?;
+                }
                 Val::group(Group::Field(conversion), [val, spec])
             }
         });
@@ -146,6 +149,7 @@ pub(crate) fn concatenate(pieces: Vec<Val<'_>>) -> Val<'_> {
 
 fn can_change(val: &Val) -> bool {
     match val {
+        Val::Group(Group::String | Group::Bytes, _) => false,
         Val::Array(_) | Val::Group(Group::List | Group::Dict(_), _) => true,
         Val::Group(_, parts) => parts.iter().any(can_change),
         Val::Union(union) => can_change(&union.value_of(union.last())),

@@ -2,6 +2,7 @@
 
 use anyjit_ir::{ContainerOp, DType, Exit, HANDLE, Method, Op, Type};
 
+use crate::collections::records;
 use crate::collections::{containers, items, keys, origins};
 use crate::evaluator::Evaluator;
 use crate::flow::iterables;
@@ -32,12 +33,22 @@ pub(crate) fn container_primitive<'a>(
             };
             containers::new_container(ev, kind, items)
         }
+        ("new_dict", _, [pairs]) => {
+            let origin = origins::origin_at(ev, ev.frame().at);
+            let is_record = ev.inference.records.contains(&origin);
+            let made = match is_record {
+                true => records::dict_of_pairs(ev, origin, pairs)?,
+                false => containers::empty_container(ev, ContainerKind::Dict, ev.frame().at),
+            };
+            Val::tuple([made, ev.bool(is_record)])
+        }
         ("is_container", _, [_]) => ev.bool(container.is_some()),
         ("boxed", Some(_), [val]) => val.clone(),
         ("boxed", None, [val]) if val.as_unboxed().is_some() => return origins::refuse_unboxed(ev, val),
         ("length", Some(container), [_]) if container.kind != ContainerKind::Generator => {
             Val::int(containers::length_of(ev, container))
         }
+        ("boxed", None, [val]) if val.is_record_dict() => val.clone(),
         ("length", None, [view]) if view.is_collection() => {
             let items = iterables::iterable(ev, view.clone())?;
             ev.call_named("builtins.len", [items])?

@@ -8,6 +8,7 @@ use crate::collections::columns;
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{alternatives, branches, iterables};
 use crate::form::Group;
+use crate::language::objects;
 use crate::language::{attributes, comparisons, raising, special};
 use crate::library;
 use crate::numbers::conversion;
@@ -53,7 +54,6 @@ pub(crate) fn language_primitive<'a>(
             let is_covered = tables::is_covered(ev, callee, &Arguments::of(args.iter().cloned()))?;
             ev.bool(is_covered)
         }
-        ("make_text", [val]) => Val::group(Group::Text, [val.clone()]),
         ("step_of", [val]) => crate::flow::iterables::step_of(val).cloned().unwrap_or(Val::None),
         ("sequence", [_, _] | [_, _, _]) => Val::group(Group::Sequence, args.iter().cloned()),
         ("iterable", [items]) => iterables::iterable(ev, items.clone())?,
@@ -101,6 +101,9 @@ pub(crate) fn language_primitive<'a>(
         ("attribute" | "has_attribute", [base, Val::Str(wanted), default @ ..]) => {
             alternatives::with_each(ev, base, &mut |ev, base| {
                 // The class is asked first, so that a property that is not supported is still seen.
+                if base.is_object() {
+                    return objects::probe(ev, &base, wanted, default.first());
+                }
                 let is_member = !matches!(base, Val::Object(_)) && {
                     let class = attributes::class_of(ev, &base)?;
                     ev.look_up(Question::Member(class, wanted.clone()))?.is_some()

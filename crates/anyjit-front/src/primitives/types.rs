@@ -117,9 +117,10 @@ fn is_instance<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, classes: &Val<'a>) -> 
             let answer = ev.look_up(Question::Generate(test, forms, Vec::new()))?;
             branches::truth_of(ev, &answer.unwrap_or(Val::None))
         }
-        (Val::Object(_) | Val::Closure(_) | Val::Group(Group::Instance(_), _), Val::Object(class))
-            if !val.is_instance(&class.name) =>
-        {
+        (
+            Val::Object(_) | Val::Closure(_) | Val::Group(Group::Instance(_) | Group::Attributes(..), _),
+            Val::Object(class),
+        ) if !val.is_instance(&class.name) => {
             let own = type_of(ev, val)?;
             let ancestors = attributes::attribute(ev, &own, "__mro__")?;
             Ok(ev

@@ -32,6 +32,11 @@ pub enum Cause {
         why: String,
     },
     UnsupportedStatement(Construct),
+    /// A container or an attribute is given values of types that nothing can stand for both of.
+    ItemConflict {
+        holder: String,
+        types: [String; 2],
+    },
     /// A value has types on two paths that nothing can stand for both of.
     TypeConflict {
         value: String,
@@ -58,10 +63,7 @@ pub enum Construct {
     AsyncFunction,
     Class,
     DecoratedFunction,
-    Import,
-    Match,
     ObjectMode,
-    With,
     Other,
 }
 
@@ -86,6 +88,9 @@ impl Display for Cause {
             Self::BadArguments { callee, why } => write!(f, "{} {why}", callee.display_name()),
             Self::UnsupportedStatement(construct) => {
                 write!(f, "{} is not supported in compiled code", construct.name_and_help().0)
+            }
+            Self::ItemConflict { holder, types: [first, second] } => {
+                write!(f, "{holder} cannot hold both {first} and {second}")
             }
             Self::TypeConflict { value, types: [first, second] } => {
                 write!(f, "{value} is {first} on one path and {second} on another")
@@ -119,6 +124,7 @@ impl Cause {
             }
             Self::BadArguments { .. } => "give each of its parameters one value".into(),
             Self::UnsupportedStatement(construct) => construct.name_and_help().1.into(),
+            Self::ItemConflict { .. } => "keep it to one type, or use a tuple".into(),
             Self::TypeConflict { .. } => {
                 "give it one type on every path, or use a separate variable for each".into()
             }
@@ -144,12 +150,9 @@ impl Construct {
             Self::DecoratedFunction => {
                 ("a decorated inner function", "define it outside, or drop the decorator")
             }
-            Self::Import => ("`import`", "import at the top of the module"),
-            Self::Match => ("`match`", "use `if` and `elif`"),
             Self::ObjectMode => {
                 ("`objmode`", "return to Python for that part, or call a C function through ctypes")
             }
-            Self::With => ("`with`", "put the `with` around the call"),
             Self::Other => ("this statement", "move it outside the function"),
         }
     }

@@ -33,6 +33,8 @@ pub(crate) struct Identities<'a> {
     pub new_floats: Vec<Value>,
     /// The unsigned `int`s that are 2 to the 63 or more on the current path.
     pub large_ints: Vec<Value>,
+    /// For the code points of each string that is an argument, numbers that tell it from any short constant.
+    pub summaries: FxHashMap<Value, Val<'a>>,
 }
 
 /// The way to an object: a position among the arguments and then the hidden values, and one among each layer's parts.

@@ -3,13 +3,13 @@
 //! Each place that makes a container has a *variable* for that type, which widens as items are stored. If
 //! it does so after code that relied on it was made, the whole function is specialised again.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use anyjit_ir::{ArrayType, DType, Layout, Loc, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::form::{Form, Group, Items};
+use crate::form::{ContainerKind, Form, Group, Items};
 use crate::numbers::promotion::promote;
 use crate::refusal::Skipped;
 use crate::state::enums::Enums;
@@ -42,7 +42,18 @@ pub(crate) struct Inference {
     /// The hidden arguments that each recursive function is passed.
     pub read_in_recursion: Vec<Hidden>,
     pub instances: InstanceLevels,
+    /// Those in the pool.
     pub strings: Vec<Text>,
+    /// The places whose dicts must be records, since their values have no common type.
+    pub records: FxHashSet<Origin>,
+    /// The dataclass's field whose default is being made. Each is a place of its own.
+    pub field: Option<Text>,
+    /// Whether numbers and arrays of any rank may meet in a union. That is tried only once they have failed to meet.
+    pub mixes_ranks: bool,
+    /// Whether objects must be passed in another way, so that no attempt can succeed.
+    pub is_outdated: bool,
+    /// What kept the linked objects that are passed in from having one type.
+    pub mismatch: Option<Mismatch>,
     /// What is passed in has object ids if it may be one of these.
     pub returnable: Returnable,
     /// The places whose lists, dicts and dataclasses get object ids, since one may reach Python twice.
@@ -89,6 +100,7 @@ pub(crate) struct EmptyVector {
     pub stands_for: DType,
 }
 
+#[derive(Clone)]
 struct Variable {
     /// The variable that it has been united with, or itself.
     leader: u32,
@@ -109,8 +121,8 @@ impl Mismatch {
 impl Inference {
     /// One for starting again, which keeps only what this was told at first.
     pub fn restarted(self) -> Self {
-        let Self { returnable, catches_only_raises, skipped, .. } = self;
-        Self { returnable, catches_only_raises, skipped, ..Self::default() }
+        let Self { returnable, catches_only_raises, mixes_ranks, skipped, .. } = self;
+        Self { returnable, catches_only_raises, mixes_ranks, skipped, ..Self::default() }
     }
 
     pub fn arrays_have_ids(&self) -> bool {
@@ -200,13 +212,31 @@ impl Inference {
         variable.form.clone()
     }
 
+    /// Has the next attempt make records at the places that share this variable.
+    pub fn ask_for_records(&mut self, number: u32) {
+        let leader = self.leader(number);
+        let sharing = self.numbers.iter().filter(|&(_, &own)| self.leader(own) == leader);
+        for origin in sharing.map(|(&origin, _)| origin).collect::<Vec<_>>() {
+            self.is_stale |= self.records.insert(origin);
+        }
+    }
+
+    /// The number that stands for an object at run time.
+    pub fn tag_of(&mut self, object: &Object) -> u32 {
+        if !self.objects.contains(&object.id) {
+            self.objects.push(object.id);
+        }
+        self.objects.iter().position(|&id| id == object.id).expect("it has just been added") as u32
+    }
+
     /// Makes room for items of this form.
     pub fn widen_to_fit(&mut self, number: u32, form: &Form) -> Result<(), Mismatch> {
-        if self.reaches(form, self.leader(number)) {
-            return Err(Mismatch::of(&self.variable(number).form, form));
-        }
         let old = self.variable(number).form.clone();
         let new = self.widen(&old, form)?;
+        // The items may lead back to this container, whose type has then changed meanwhile.
+        if self.variable(number).form != old {
+            return self.widen_to_fit(number, &new);
+        }
         let variable = self.variable(number);
         if !variable.is_declared && new != old {
             variable.form = new;
@@ -215,15 +245,26 @@ impl Inference {
         Ok(())
     }
 
-    /// Whether a form has containers of this variable in it, at any depth.
-    fn reaches(&self, form: &Form, leader: u32) -> bool {
-        form.any(&|part| match *part {
-            Form::Group(Group::Container(_, Items::Inferred(other)), _) => {
+    /// Whether a variable's containers may hold their own kind, at any depth.
+    fn is_recursive(&self, leader: u32) -> bool {
+        let reached = RefCell::new(vec![leader]);
+        let mut at = 0;
+        while at < reached.borrow().len() {
+            let form = &self.variables[reached.borrow()[at] as usize].form;
+            let leads_back = form.any(&|part| {
+                let Form::Group(Group::Container(_, Items::Inferred(other)), _) = *part else { return false };
                 let other = self.leader(other);
-                other == leader || self.reaches(&self.variables[other as usize].form, leader)
+                if !reached.borrow().contains(&other) {
+                    reached.borrow_mut().push(other);
+                }
+                other == leader
+            });
+            if leads_back {
+                return true;
             }
-            _ => false,
-        })
+            at += 1;
+        }
+        false
     }
 
     /// Gives two variables one type, and returns the one that stands for both.
@@ -234,16 +275,19 @@ impl Inference {
             return Ok(a);
         }
         let (kept, dropped) = if self.variable(b).is_declared { (b, a) } else { (a, b) };
-        let own = self.variable(kept).form.clone();
         let form = self.variable(dropped).form.clone();
-        let are_declared = self.variable(dropped).is_declared;
-        if self.reaches(&own, dropped) || are_declared && own != form {
-            return Err(Mismatch::of(&own, &form));
+        if self.variable(dropped).is_declared && self.variable(kept).form != form {
+            return Err(Mismatch::of(&self.variable(kept).form, &form));
         }
-        self.widen_to_fit(kept, &form)?;
+        // They are one from the start, or else types that lead back to them would be followed for ever.
+        let before = self.variables.clone();
         self.variable(dropped).leader = kept;
+        if let Err(mismatch) = self.widen_to_fit(kept, &form) {
+            self.variables = before;
+            return Err(mismatch);
+        }
         self.is_stale = true;
-        Ok(kept)
+        Ok(self.leader(kept))
     }
 
     /// The narrowest form that values of both of these fit.
@@ -265,7 +309,7 @@ impl Inference {
         if a.is_identified() || b.is_identified() {
             return self.widen(a.without_id(), b.without_id()).map(Form::identified);
         }
-        let is_string = |form: &Form| matches!(form, Form::Str(_) | Form::Group(Group::Symbol, _));
+        let is_string = |form: &Form| matches!(form, Form::Str(_) | Form::Group(Group::String, _));
         Ok(match (a, b) {
             (
                 &Form::Number { dtype: x, python: is_x_python },
@@ -288,7 +332,19 @@ impl Inference {
                 let layout = if x == y { x.layout } else { Layout::Strided };
                 Form::Array { ty: ArrayType { layout, ..x }, writable: writable && is_other_writable }
             }
-            _ if is_string(a) && is_string(b) => Form::symbol(),
+            _ if is_string(a) && is_string(b) => Form::string(),
+            _ if self.mixes_ranks && MemberType::of_form(a).and(MemberType::of_form(b)).is_some() => {
+                self.widen_members(a, b)?
+            }
+            (Form::Group(Group::Fields(names), x), Form::Group(Group::Fields(others), y)) => {
+                Form::merge_fields((names, x), (others, y), |x, y| self.widen(x, y))?
+            }
+            _ if let (Some(mut all), Some(more)) = (self.alternatives(a), self.alternatives(b)) => {
+                all.extend(more);
+                all.sort_by_key(|(tag, _)| *tag);
+                all.dedup();
+                Form::Group(Group::OneOf(all.into()), vec![Form::Number { dtype: DType::I64, python: true }])
+            }
             (
                 &Form::Group(Group::Container(kind, Items::Inferred(x)), _),
                 &Form::Group(Group::Container(other, Items::Inferred(y)), _),
@@ -303,12 +359,21 @@ impl Inference {
         })
     }
 
+    /// The objects that a value of this form may be, each with its tag.
+    fn alternatives(&mut self, form: &Form) -> Option<Vec<(u32, Object)>> {
+        match form {
+            Form::Object(object) => Some(vec![(self.tag_of(object), object.clone())]),
+            Form::Group(Group::OneOf(all), _) => Some(all.to_vec()),
+            _ => None,
+        }
+    }
+
     /// `widen` for a union of arrays or of dtypes.
     fn widen_members(&mut self, a: &Form, b: &Form) -> Result<Form, Mismatch> {
         let mut members = a.members().to_vec();
         let class = MemberType::of_form(&members[0]).map(|ty| ty.class);
         for member in b.members() {
-            let ty = MemberType::of_form(member).filter(|ty| Some(ty.class) == class);
+            let ty = MemberType::of_form(member).filter(|ty| self.mixes_ranks || Some(ty.class) == class);
             match members.iter().position(|known| MemberType::of_form(known) == ty) {
                 _ if ty.is_none() => return Err(Mismatch::of(a, b)),
                 Some(at) => members[at] = self.widen(&members[at], member)?,
@@ -321,6 +386,16 @@ impl Inference {
 
     /// Gives a variable to each container in a form from outside. `origin` tells it from all others.
     pub fn take_in(&mut self, form: &Form, origin: Origin) -> Form {
+        if let Form::Group(group @ Group::Attributes(class, _), parts) = form
+            && let [Form::Group(Group::Container(kind, Items::Linked(item)), _)] = &parts[..]
+        {
+            let number = self.variable_at(Origin::of(class));
+            if let Some(item) = item {
+                let item = self.take_in(item, Origin::of(origin));
+                self.mismatch = self.widen_to_fit(number, &item).err().or(self.mismatch.take());
+            }
+            return Form::Group(group.clone(), vec![Form::container(*kind, Items::Inferred(number))]);
+        }
         let mut parts = |forms: &[Form]| {
             forms.iter().enumerate().map(|(at, form)| self.take_in(form, Origin::of((origin, at)))).collect()
         };
@@ -343,24 +418,47 @@ impl Inference {
         }
     }
 
-    /// Replaces each variable in a form by what it has come to.
-    pub fn resolve(&self, form: &mut Form) {
+    /// Replaces each variable in a form by what it has come to, or else by its place among the `recursive` ones.
+    pub fn resolve(&self, form: &mut Form, recursive: &mut Vec<(ContainerKind, u32)>) {
         match form {
-            Form::Group(Group::Container(kind, items), _) => {
-                let Items::Inferred(number) = *items else { return };
-                let variable = &self.variables[self.leader(number) as usize];
-                let mut form = Box::new(variable.form.clone().laid_out_in(*kind));
-                self.resolve(&mut form);
-                *items = Items::Known { form, declared: variable.is_declared };
+            &mut Form::Group(Group::Container(kind, Items::Inferred(number)), _) => {
+                let own = (kind, self.leader(number));
+                if !recursive.contains(&own) && self.is_recursive(own.1) {
+                    recursive.push(own);
+                }
+                *form = match recursive.iter().position(|&known| known == own) {
+                    Some(at) => Form::container(kind, Items::Recursive(at as u32)),
+                    None => self.resolved(own, recursive),
+                };
             }
             Form::DerivedNumber(class, _) => *class = self.enums.class(class.id),
             Form::Group(_, parts) | Form::Choice(parts) | Form::Union(parts) => {
                 for part in parts.iter_mut() {
-                    self.resolve(part);
+                    self.resolve(part, recursive);
                 }
             }
             _ => {}
         }
+    }
+
+    /// The forms of the variables that `resolve` has listed, and of those that they lead to.
+    pub fn table_of(&self, mut recursive: Vec<(ContainerKind, u32)>) -> Vec<Form> {
+        let mut table = Vec::new();
+        while let Some(&own) = recursive.get(table.len()) {
+            table.push(self.resolved(own, &mut recursive));
+        }
+        table
+    }
+
+    fn resolved(
+        &self,
+        (kind, leader): (ContainerKind, u32),
+        recursive: &mut Vec<(ContainerKind, u32)>,
+    ) -> Form {
+        let variable = &self.variables[leader as usize];
+        let mut form = Box::new(variable.form.clone().laid_out_in(kind));
+        self.resolve(&mut form, recursive);
+        Form::container(kind, Items::Known { form, declared: variable.is_declared })
     }
 }
 

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::state::scopes::Function;
 use crate::syntax::code::Code;
+use crate::value::Closure;
+use crate::world::ObjectKind;
 use crate::world::{Object, Override};
 
 /// Which entries of the tables a look-up considers.
@@ -34,4 +36,21 @@ pub(crate) struct Known<'a> {
     pub inner_code: FxHashMap<(u32, TextRange), Rc<Code<'a>>>,
     pub functions: FxHashMap<u32, Rc<Function<'a>>>,
     pub imports: FxHashMap<String, Object>,
+    /// The inner functions that have needed an id.
+    pub closures: Vec<Rc<Closure<'a>>>,
+}
+
+impl<'a> Known<'a> {
+    /// What stands for an inner function. Its id counts down from the top, where the world's never get.
+    pub fn object_for(&mut self, closure: &Rc<Closure<'a>>) -> Object {
+        let at = self.closures.iter().position(|own| Rc::ptr_eq(own, closure)).unwrap_or_else(|| {
+            self.closures.push(closure.clone());
+            self.closures.len() - 1
+        });
+        Object { id: u32::MAX - at as u32, name: "function".into(), kind: ObjectKind::Closure }
+    }
+
+    pub fn closure_for(&self, object: &Object) -> Option<&Rc<Closure<'a>>> {
+        self.closures.get((u32::MAX - object.id) as usize)
+    }
 }

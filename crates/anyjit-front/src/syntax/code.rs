@@ -1,6 +1,7 @@
 //! What is known of a function from its syntax alone: its variables, and where each is needed.
 
 use ruff_python_ast::visitor::{self, Visitor};
+use ruff_python_ast::{Alias, Pattern, StmtImport, StmtImportFrom};
 use ruff_python_ast::{Comprehension, ExceptHandler, Expr, Parameters, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::FxHashMap;
@@ -17,6 +18,8 @@ pub(crate) struct Code<'a> {
     pub liveness: Liveness,
     /// The variables that an inner function assigns to.
     pub cells: Vec<usize>,
+    /// Those that an inner function reads or assigns.
+    pub captured: Vec<usize>,
     /// The names that are declared `global`.
     pub globals: Vec<&'a str>,
     /// The statements that yield.
@@ -43,6 +46,9 @@ impl<'a> Code<'a> {
         code.cells = names.nonlocal.iter().filter_map(|name| code.slots.get(name).copied()).collect();
         code.cells.sort_unstable();
         code.cells.dedup();
+        code.captured = names.captured.iter().filter_map(|name| code.slots.get(name).copied()).collect();
+        code.captured.sort_unstable();
+        code.captured.dedup();
         code.globals = names.outer.iter().filter(|name| !names.nonlocal.contains(name)).copied().collect();
         code.cursors = names.loops;
         code.cursors.retain(|range| names.yields.iter().any(|&point| range.contains_range(point)));
@@ -158,6 +164,9 @@ impl<'a> Visitor<'a> for Names<'a> {
                     self.loops.push(TextRange::new(stmt.start(), last.end()));
                 }
             }
+            Stmt::Import(StmtImport { names, .. }) | Stmt::ImportFrom(StmtImportFrom { names, .. }) => {
+                self.stored.extend(names.iter().map(bound_name))
+            }
             Stmt::Global(global) => self.outer.extend(global.names.iter().map(|name| name.as_str())),
             Stmt::Nonlocal(nonlocal) => {
                 self.outer.extend(nonlocal.names.iter().map(|name| name.as_str()));
@@ -202,11 +211,30 @@ impl<'a> Visitor<'a> for Names<'a> {
         }
     }
 
+    fn visit_pattern(&mut self, pattern: &'a Pattern) {
+        let captured = match pattern {
+            Pattern::MatchAs(capture) => &capture.name,
+            Pattern::MatchStar(rest) => &rest.name,
+            Pattern::MatchMapping(mapping) => &mapping.rest,
+            _ => &None,
+        };
+        self.stored.extend(captured.as_ref().map(|name| name.as_str()));
+        visitor::walk_pattern(self, pattern);
+    }
+
     fn visit_except_handler(&mut self, handler: &'a ExceptHandler) {
         let ExceptHandler::ExceptHandler(clause) = handler;
         self.stored.extend(clause.name.as_ref().map(|name| name.as_str()));
         visitor::walk_except_handler(self, handler);
     }
+}
+
+/// The variable that an import assigns.
+pub(crate) fn bound_name(alias: &Alias) -> &str {
+    alias
+        .asname
+        .as_ref()
+        .map_or_else(|| alias.name.split('.').next().unwrap_or_default(), |name| name.as_str())
 }
 
 /// The methods that change a list.

@@ -92,28 +92,19 @@ impl Analysis<'_> {
                 (head.clone(), head)
             }
             Stmt::Try(attempt) => {
-                let everything = &after | &loaded;
-                let outer = self.always.clone();
-                self.always.extend(&everything);
-                if let Some((broken, next)) = self.jumps.last() {
-                    self.always.extend(broken | next);
-                }
                 let handlers =
-                    attempt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| &clause.body);
-                for body in [&attempt.body, &attempt.orelse, &attempt.finalbody].into_iter().chain(handlers) {
-                    self.body(body, everything.clone());
-                }
-                let live = std::mem::replace(&mut self.always, outer);
-                (live.clone(), live)
+                    attempt.handlers.iter().map(|ExceptHandler::ExceptHandler(clause)| &clause.body[..]);
+                let bodies =
+                    [&attempt.body[..], &attempt.orelse, &attempt.finalbody].into_iter().chain(handlers);
+                self.left_anywhere(bodies, &after | &loaded)
             }
-            // These do not compile, but error recovery runs the statements in them.
-            Stmt::With(with) => return &self.body(&with.body, after) | &loaded,
+            Stmt::With(with) => self.left_anywhere([&with.body[..]], &after | &loaded),
             Stmt::Match(choice) => {
                 let mut live = &after | &loaded;
                 for case in &choice.cases {
                     live.extend(self.body(&case.body, after.clone()));
                 }
-                return live;
+                (live.clone(), live)
             }
             Stmt::Break(_) => return self.jumps.last().map_or(after, |jump| jump.0.clone()),
             Stmt::Continue(_) => return self.jumps.last().map_or(after, |jump| jump.1.clone()),
@@ -135,6 +126,24 @@ impl Analysis<'_> {
         });
         self.result.0.insert(stmt.start(), (assigned, touched));
         before
+    }
+
+    /// What is live in blocks that an exception may leave at any point, for code that reads `everything`.
+    fn left_anywhere<'b>(
+        &mut self,
+        bodies: impl IntoIterator<Item = &'b [Stmt]>,
+        everything: Slots,
+    ) -> (Slots, Slots) {
+        let outer = self.always.clone();
+        self.always.extend(&everything);
+        if let Some((broken, next)) = self.jumps.last() {
+            self.always.extend(broken | next);
+        }
+        for body in bodies {
+            self.body(body, everything.clone());
+        }
+        let live = std::mem::replace(&mut self.always, outer);
+        (live.clone(), live)
     }
 
     /// What is live at the head of a loop whose header is a `for` target or a `while` test.

@@ -27,14 +27,16 @@ pub(crate) fn unify_mixed<'a>(
         sources.iter().flat_map(|source| &source.members).map(|member| member.ty).collect();
     types.sort_by_key(|ty| ty.rank());
     types.dedup();
-    let class = types[0].class;
-    let is_allowed = match opening.map_or_else(|| paths::mixing(ev), |opening| opening.mixing) {
+    let class = types[types.len() - 1].class;
+    let mixing = opening.map_or_else(|| paths::mixing(ev), |opening| opening.mixing);
+    let mixes_ranks = ev.inference.mixes_ranks && mixing != Mixing::Promote && class != Class::DType;
+    let is_allowed = match mixing {
         Mixing::Promote => false,
-        Mixing::Numbers => class == Class::Number,
+        Mixing::Numbers => class == Class::Number || mixes_ranks,
         Mixing::All => true,
     };
     let is_mixed = vals.iter().any(|val| val.is_union()) || is_allowed && types.len() > 1;
-    if !is_mixed || types.iter().any(|ty| ty.class != class) {
+    if !is_mixed || types[0].class != class && !mixes_ranks {
         return None;
     }
     if let Some(dtype) = common_python_int(ev, &types, &sources) {
@@ -49,7 +51,12 @@ pub(crate) fn unify_mixed<'a>(
         let flag = if at == 0 { ev.b.bool(true) } else { merge_flags(ev, &sources, ty, opening, fresh) };
         let owns: Vec<Option<&Val>> =
             sources.iter().filter_map(|source| source.member(ty)).map(|member| member.own.as_ref()).collect();
-        let own = match class {
+        let own = match ty.class {
+            Class::Number if class != Class::Number => {
+                let part = |_| unification::merge_values(ev, &[], Type::Scalar(ty.dtype.part()), None, fresh);
+                let parts: Vec<Value> = (0..ty.dtype.parts()).map(part).collect();
+                Some(Val::Number(ty.with_parts_of(Number::from_parts(ty.dtype, false, &parts))))
+            }
             Class::Number => invariant_number(ev, &owns, at + 1 < types.len(), opening),
             Class::Array { .. } => {
                 Some(Val::Array(unification::unify_arrays(ev, &arrays_among(&owns), opening, fresh)))
@@ -153,6 +160,11 @@ pub(crate) fn inputs_of<'a>(
             let own = arrays_among(&[own]).pop();
             pairs.push((array.value, own.map(|own| own.value)));
             pairs.push((array.writable, own.map(|own| own.writable)));
+        } else if let Some(number) = member.own_number().filter(|_| !target.holds_numbers()) {
+            let own =
+                source.as_ref().and_then(|source| source.value_of(source.member(member.ty)?).as_number());
+            let input = |at: usize| own.map(|own| own.parts()[at]);
+            pairs.extend(number.parts().into_iter().enumerate().map(|(at, part)| (part, input(at))));
         }
     }
     let is_known = |ty| target.member(ty).is_some_and(|member| member.own.is_some());
@@ -171,7 +183,9 @@ pub(crate) fn inputs_of<'a>(
 
 /// Whether two joins of the same position came to the same union.
 pub(crate) fn same_members<'a>(ev: &Evaluator<'a>, a: &Union<'a>, b: &Union<'a>) -> bool {
+    let holds_numbers = a.holds_numbers();
     let is_same = |(a, b): (&Member<'a>, &Member<'a>)| match (&a.own, &b.own) {
+        (Some(Val::Number(_)), Some(_)) if !holds_numbers => a.ty == b.ty,
         (Some(x @ Val::Array(_)), Some(y)) => unification::same_type(ev, x, y),
         (Some(x), Some(y)) => x.same(y),
         (None, None) => a.ty == b.ty,

@@ -167,7 +167,7 @@ fn is_mixed_list<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> bool {
         }
         _ => return false,
     };
-    ev.inference.resolve(&mut item);
+    ev.inference.resolve(&mut item, &mut Vec::new());
     let unsigned = Form::Number { dtype: DType::U64, python: true };
     let varies = |part: &Form| match part {
         Form::Union(members) => Form::slots(members).len() > 1 || members.contains(&unsigned),

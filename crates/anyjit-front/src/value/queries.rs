@@ -19,7 +19,34 @@ pub(crate) struct Container {
 }
 
 impl Val<'_> {
+    /// A list, dict, set or generator that the runtime keeps.
     pub fn as_container(&self) -> Option<Container> {
+        self.as_handle().filter(|own| !own.kind.has_fields())
+    }
+
+    /// A dict with constant keys that the runtime keeps, or an object's handle.
+    pub fn as_record(&self) -> Option<Container> {
+        match self {
+            Self::Group(Group::Attributes(_, names), parts) => parts.get(names.len())?.as_handle(),
+            _ => self.as_handle().filter(|own| own.kind.has_fields()),
+        }
+    }
+
+    pub fn is_record_dict(&self) -> bool {
+        matches!(self, Self::Group(Group::Container(ContainerKind::Record, _), _))
+    }
+
+    /// Whether it is an instance of an ordinary class.
+    pub fn is_object(&self) -> bool {
+        matches!(self, Self::Group(Group::Attributes(..), _))
+    }
+
+    /// Whether it is a string or `bytes` that is not a constant.
+    pub fn is_run_time_text(&self) -> bool {
+        matches!(self, Self::Group(Group::Symbol | Group::String | Group::Bytes | Group::Text, _))
+    }
+
+    pub fn as_handle(&self) -> Option<Container> {
         let Self::Group(Group::Container(kind, Items::Inferred(items)), parts) = self else { return None };
         let Self::Array(handle) = parts[0] else { return None };
         Some(Container { kind: *kind, items: *items, handle: handle.value })
@@ -27,7 +54,7 @@ impl Val<'_> {
 
     /// Whether it is a list, dict or set that is a container, or a view of such a dict.
     pub fn is_collection(&self) -> bool {
-        self.as_container().is_some_and(|container| container.kind != ContainerKind::Generator)
+        self.as_handle().is_some_and(|container| container.kind != ContainerKind::Generator)
             || matches!(self, Self::Group(Group::Instance(class), _) if &*class.name == library::DEFERRED)
     }
 
@@ -37,7 +64,7 @@ impl Val<'_> {
     }
 
     pub fn is_string(&self) -> bool {
-        matches!(self, Self::Str(_) | Self::Group(Group::Symbol, _))
+        matches!(self, Self::Str(_) | Self::Group(Group::Symbol | Group::String, _))
     }
 }
 

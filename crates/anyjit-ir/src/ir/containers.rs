@@ -16,6 +16,8 @@ pub const HANDLE: ArrayType = ArrayType { dtype: DType::U64, rank: 0, layout: La
 pub enum ContainerOp {
     /// `() -> handle`
     New,
+    /// `() -> handle` of no container, which stands in where a value is absent.
+    Null,
     /// `(handle) -> int64`: how many items it has.
     Length,
     /// `(handle) -> int64`: a count of the changes to a dict's or a set's keys, or where a generator has
@@ -27,7 +29,13 @@ pub enum ContainerOp {
     Get,
     /// `(handle, word, int64)`, or `(handle, word, the buffer's word, array)`
     Set,
-    /// `(handle, int64..) -> int64`
+    /// `Get` and `Set` on a *record*, whose one item never moves. The words are constants. `forward_fields` replaces
+    /// these.
+    GetField,
+    SetField,
+    /// `Get`, which gives zeros for a null handle.
+    Peek,
+    /// `(handle, int64 or array..) -> int64`. An array is passed as its address, extents and strides.
     Method(Method),
 }
 
@@ -54,7 +62,8 @@ impl ContainerOp {
         match self {
             Self::New | Self::Length | Self::State | Self::Get => false,
             Self::Method(Find | Position | LastPosition | Identity) => false,
-            Self::SetState | Self::Set => true,
+            Self::Null | Self::GetField | Self::Peek => false,
+            Self::SetState | Self::Set | Self::SetField => true,
             Self::Method(Insert | Claim | Suspend | Remove | Discard | Clear) => true,
         }
     }

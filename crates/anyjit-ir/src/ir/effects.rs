@@ -34,6 +34,7 @@ impl Op {
                 Effect::Removable
             }
             Service(crate::Service::NewObjectId) => Effect::Removable,
+            Container(crate::ContainerOp::Null) => Effect::Removable,
 
             Check(_) | Index(Some(_)) | Exact(..) | Print(_) | Poll | Draw | Butterfly => Effect::Ordered,
             Service(_) | Extern(_) | Container(_) | Borrow | Retain | Release => Effect::Ordered,

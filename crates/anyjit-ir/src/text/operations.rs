@@ -11,13 +11,17 @@ use crate::{
     LoopInfo, Math, Op, Opcode, Site, Summary,
 };
 
-const CONTAINER_OPS: [(&str, ContainerOp); 6] = [
+const CONTAINER_OPS: [(&str, ContainerOp); 10] = [
     ("new", ContainerOp::New),
     ("length", ContainerOp::Length),
     ("state", ContainerOp::State),
     ("set_state", ContainerOp::SetState),
     ("get", ContainerOp::Get),
     ("set", ContainerOp::Set),
+    ("null", ContainerOp::Null),
+    ("get_field", ContainerOp::GetField),
+    ("set_field", ContainerOp::SetField),
+    ("peek", ContainerOp::Peek),
 ];
 
 impl Display for Op {

@@ -432,6 +432,12 @@ impl<'a> Checker<'a> {
 
     fn container(&mut self, op: ContainerOp) -> Checked {
         let Self { args, results, .. } = self;
+        let op = match op {
+            ContainerOp::Null => ContainerOp::New,
+            ContainerOp::GetField | ContainerOp::Peek => ContainerOp::Get,
+            ContainerOp::SetField => ContainerOp::Set,
+            _ => op,
+        };
         let first = if op == ContainerOp::New { results.peek() } else { args.peek() };
         let is_array_level = first.is_some_and(Type::is_array);
         let handle = if is_array_level { Type::Array(HANDLE) } else { Type::Buffer };
@@ -456,8 +462,8 @@ impl<'a> Checker<'a> {
                 };
                 if op == ContainerOp::Get { results.take(item) } else { args.take(item) }.map(drop)
             }
-            ContainerOp::Method(_) => {
-                args.rest(Wanted::Like(Type::INDEX))?;
+            _ => {
+                args.rest(Wanted::Passable)?;
                 results.indices(1)
             }
         }

@@ -1,6 +1,7 @@
 //! Passes that only make the code simpler. They work at either level.
 
 mod dce;
+mod forward_fields;
 mod if_convert;
 mod licm;
 mod nest_early_exits;
@@ -9,6 +10,7 @@ mod remove_redundant_phis;
 use anyjit_ir::Function;
 
 pub use self::dce::dce;
+pub use self::forward_fields::forward_fields;
 pub use self::if_convert::if_convert;
 pub use self::licm::licm;
 pub use self::nest_early_exits::nest_early_exits;

@@ -19,7 +19,6 @@ use crate::globals::guard::Values;
 use crate::package::error;
 use crate::values::collections::Lists;
 use crate::values::layers::Leaf;
-use crate::values::scan::Scan;
 
 /// A compiled function that takes some `uint64`s and returns one.
 #[pyclass(frozen, module = "anyjit._core")]
@@ -52,7 +51,7 @@ impl Prepared {
     fn new(function: &Bound<Dispatcher>, args: &Bound<PyTuple>, count: usize) -> PyResult<Self> {
         let py = function.py();
         let call = dispatcher::Call { function, args, kwargs: None };
-        let mut scan = Scan::new(Lists::default());
+        let mut scan = call.new_scan(Lists::default());
         call.scan(&mut scan)?;
         let program = call.checked_program(&mut scan, &None)?;
         let own = program.get();

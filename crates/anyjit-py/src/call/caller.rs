@@ -13,17 +13,18 @@ use super::generators;
 use super::program::Program;
 use crate::compile::world::PyWorld;
 use crate::package::{REPORTS, error};
-use crate::values::exchange::Strings;
 use crate::values::results::Assembler;
+use anyjit_front::{Form, Group};
 
 pub struct Caller<'a> {
     program: &'a Program,
     function: &'a Py<PyAny>,
-    strings: &'a Strings,
     /// The objects that have ids, in order.
     pub passed: &'a [Py<PyAny>],
     /// The first thing that Python raised while compiled code was running.
     raised: OnceLock<Box<PyErr>>,
+    /// The first exception that was made while its text was still there.
+    made: OnceLock<Py<PyAny>>,
     /// Whether a `try` wants what a signal's handler raises, and whether `_reports.py` holds that for it.
     defers_signals: AtomicBool,
     is_interrupted: AtomicBool,
@@ -34,17 +35,12 @@ impl<'a> Caller<'a> {
         Self {
             program,
             function,
-            strings: &program.strings,
             passed: &[],
             raised: OnceLock::new(),
+            made: OnceLock::new(),
             defers_signals: false.into(),
             is_interrupted: false.into(),
         }
-    }
-
-    /// For a call whose arguments bring more strings than the program has.
-    pub fn with_strings(self, strings: &'a Strings) -> Self {
-        Self { strings, ..self }
     }
 
     pub fn with_passed(self, passed: &'a [Py<PyAny>]) -> Self {
@@ -59,7 +55,7 @@ impl<'a> Caller<'a> {
             arguments: &[],
             owners: Vec::new().into_iter(),
             exchange: None,
-            strings: self.strings,
+            strings: &self.program.strings,
             passed: self.passed,
             made: None,
         }
@@ -120,7 +116,16 @@ impl<'a> Caller<'a> {
         let Some(report) = self.program.artefact.reports.get(site as usize) else {
             return Err(error(py, "DeviceError", "the device's report is garbled"));
         };
-        Assembler { words: payload, ..self.assembler(py) }.value(&report.form)
+        let mut assembler = Assembler { words: payload, ..self.assembler(py) };
+        let Form::Group(Group::Raised, parts) = &report.form else { return assembler.value(&report.form) };
+        if let Some(exception) = parts.first() {
+            // Only the first is kept.
+            let _ = self.made.set(assembler.value(exception)?.unbind());
+        }
+        self.made
+            .get()
+            .map(|made| made.bind(py).clone())
+            .ok_or_else(|| error(py, "InternalError", "an exception is lost"))
     }
 
     /// The objects that the program's globals are bound to now.
@@ -153,6 +158,10 @@ impl<'a> Caller<'a> {
 
 impl Embedder for Caller<'_> {
     fn print(&self, site: u32, payload: &[u64]) -> bool {
+        let report = self.program.artefact.reports.get(site as usize);
+        if report.is_some_and(|report| matches!(report.form, Form::Group(Group::Raised, _))) {
+            return end_loans(self) && self.attempt(|py| self.report(py, site, payload).map(drop));
+        }
         end_loans(self)
             && self.attempt(|py| REPORTS.call(py, "print_line", (self.report(py, site, payload)?,)).map(drop))
     }

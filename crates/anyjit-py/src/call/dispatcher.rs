@@ -1,9 +1,8 @@
 //! The fast path of a call: from the arguments' types to a program, with no Python code in between.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use anyjit_front::ObjectPath;
 use anyjit_runtime::lock;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
@@ -14,9 +13,11 @@ use super::passed;
 use super::program::Program;
 use crate::device::context::Context;
 use crate::globals::guard::Values;
-use crate::package::{ADAPTING, DEVICE_CALLS, finished, refusal};
+use crate::package::{ADAPTING, DEVICE_CALLS, finished, is_refusal, refusal};
 use crate::values::collections::Lists;
+use crate::values::objects::Plan;
 use crate::values::scan::{Scan, Tag};
+use pyo3::sync::PyOnceLock;
 
 /// How many programs one key keeps, each for other values of the globals.
 const MAX_VARIANTS: usize = 8;
@@ -34,13 +35,16 @@ pub fn invalidate() {
     GENERATION.fetch_add(1, Ordering::Relaxed);
 }
 
-/// The base of a compiled function. Its subclass has `_bind`, `_specialise`, `_fall_back` and `_world`.
+/// The base of a compiled function. Its subclass has `_bind`, `_specialise`, `_replan`, `_fall_back` and `_world`.
 #[pyclass(frozen, subclass, module = "anyjit._core")]
 pub struct Dispatcher {
     /// With none, every call goes to `_bind`.
     parameters: Option<Parameters>,
     programs: Mutex<Programs>,
     pub(super) refused_keys: RefusedKeys,
+    /// Most functions have no plan, and so need no lock.
+    has_plan: AtomicBool,
+    plan: Mutex<Option<Py<Plan>>>,
 }
 
 /// The plain function, how many parameters may be given by position, and the keyword of each.
@@ -65,6 +69,8 @@ impl Dispatcher {
             parameters: parameters.transpose()?,
             programs: Mutex::default(),
             refused_keys: RefusedKeys::default(),
+            has_plan: AtomicBool::new(false),
+            plan: Mutex::default(),
         })
     }
 
@@ -78,22 +84,44 @@ impl Dispatcher {
         Call { function, args, kwargs }.run().map_err(|error| finished(function.py(), error))
     }
 
-    /// The context that a call would run under, and its row lengths. It raises if the arguments cannot be passed as
+    fn __get__<'py>(
+        function: &Bound<'py, Self>,
+        instance: &Bound<'py, PyAny>,
+        _owner: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        static METHOD: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        if instance.is_none() {
+            return Ok(function.clone().into_any());
+        }
+        METHOD.import(function.py(), "types", "MethodType")?.call1((function, instance))
+    }
+
+    /// Says how later calls pass their objects and strings.
+    fn _follow(&self, plan: Option<Py<Plan>>) {
+        self.has_plan.store(plan.is_some(), Ordering::Release);
+        let old = std::mem::replace(&mut *lock(&self.plan), plan);
+        drop(old);
+    }
+
+    /// The context that a call would run under, its row lengths and how many strings it has. It raises if the arguments cannot be passed as
     /// they are.
     fn _setting_of<'py>(
         function: &Bound<'py, Self>,
         args: &Bound<'py, PyTuple>,
         kwargs: &Bound<'py, PyDict>,
-    ) -> PyResult<(MaybeContext<'py>, Vec<u32>)> {
+    ) -> PyResult<(MaybeContext<'py>, Vec<u32>, u32)> {
         let call = Call { function, args, kwargs: Some(kwargs) };
-        let mut scan = Scan::new(Lists::default());
+        let mut scan = call.new_scan(Lists::default());
         call.scan(&mut scan)?;
-        Ok((call.context(&mut scan)?, scan.row_lengths()))
+        Ok((call.context(&mut scan)?, scan.row_lengths(), scan.string_count()))
     }
 
     fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
         if let Some(parameters) = &self.parameters {
             parameters.traverse(&visit)?;
+        }
+        if let Ok(plan) = self.plan.try_lock() {
+            visit.call(&*plan)?;
         }
         // No Python code runs under this lock, so the collector never finds it taken.
         let Ok(programs) = self.programs.try_lock() else { return Ok(()) };
@@ -103,7 +131,8 @@ impl Dispatcher {
     /// A recursive function's guard holds the function itself.
     fn __clear__(&self) {
         let programs = std::mem::take(&mut *lock(&self.programs));
-        drop(programs);
+        let plan = lock(&self.plan).take();
+        drop((programs, plan));
     }
 }
 
@@ -120,18 +149,59 @@ impl<'py> Call<'_, 'py> {
     #[inline(always)]
     fn run(&self) -> PyResult<Bound<'py, PyAny>> {
         let Self { function, args, kwargs } = *self;
-        let mut scan = Scan::new(Lists::default());
+        let mut scan = self.new_scan(Lists::default());
         if let Err(refusal) = self.scan(&mut scan) {
+            let Err(refusal) = self.replan(refusal, &scan, None) else { return self.run_again() };
             return ADAPTING.call(function.py(), "call_adapted", (function, function, args, kwargs, refusal));
         }
         let context = self.context(&mut scan)?;
-        if scan.has_lists {
-            scan = self.choose_lists(scan, &context)?;
-        }
-        let program = self.checked_program(&mut scan, &context)?;
+        let program = match self.choose_program(&mut scan, &context) {
+            Ok(program) => program,
+            Err(refusal) => {
+                return self.replan(refusal, &scan, Some(&context)).and_then(|()| self.run_again());
+            }
+        };
         let paths = &program.get().artefact.passed;
-        let passed = if paths.is_empty() { Vec::new() } else { self.objects_at(paths, &scan)? };
+        let passed = if paths.is_empty() { Vec::new() } else { self.objects_at(program.get(), &scan)? };
         program.get().run(function, &mut scan, context.as_ref().map(Bound::get), passed)
+    }
+
+    #[cold]
+    fn run_again(&self) -> PyResult<Bound<'py, PyAny>> {
+        self.run()
+    }
+
+    #[inline(always)]
+    fn choose_program(
+        &self,
+        scan: &mut Scan<'py>,
+        context: &MaybeContext<'py>,
+    ) -> PyResult<Bound<'py, Program>> {
+        if scan.has_lists {
+            self.choose_lists(scan, context)?;
+        }
+        self.checked_program(scan, context)
+    }
+
+    /// After a refusal, has Python look for a better way to pass objects and strings. With none it raises.
+    #[cold]
+    fn replan(&self, error: PyErr, scan: &Scan<'py>, context: Option<&MaybeContext<'py>>) -> PyResult<()> {
+        if !is_refusal(self.function.py(), &error)? {
+            return Err(error);
+        }
+        let strings = context.map_or(0, |_| scan.string_count());
+        let request =
+            (self.args, self.kwargs, context.and_then(Option::as_ref), &scan.peeler.plan, strings, error);
+        self.function.call_method1("_replan", request).map(drop)
+    }
+
+    #[inline(always)]
+    pub fn new_scan(&self, lists: Lists) -> Scan<'py> {
+        let function = self.function.get();
+        if !function.has_plan.load(Ordering::Acquire) {
+            return Scan::new(lists, None);
+        }
+        Scan::new(lists, lock(&function.plan).as_ref().map(|plan| plan.bind(self.function.py()).clone()))
     }
 
     /// Adds the value of each parameter to an empty scan.
@@ -160,15 +230,20 @@ impl<'py> Call<'_, 'py> {
         scan.add_all(self.function.py(), &values)
     }
 
-    /// The objects that these paths lead to from the arguments and the scan's hidden values.
-    fn objects_at(&self, paths: &[ObjectPath], scan: &Scan<'py>) -> PyResult<Vec<Py<PyAny>>> {
+    /// The objects that a program's paths lead to from the arguments and the scan's hidden values.
+    fn objects_at(&self, program: &Program, scan: &Scan<'py>) -> PyResult<Vec<Py<PyAny>>> {
         let parameters = self.function.get().parameters.as_ref();
         let mut roots: Vec<_> = match parameters.and_then(|own| own.complete(self.args, self.kwargs)) {
             Some(rest) => self.args.iter().chain(rest).collect(),
             None => self.function.call_method1("_bind", (self.args, self.kwargs))?.extract()?,
         };
+        let (py, count) = (self.function.py(), roots.len());
         roots.extend(scan.hidden_values.iter().cloned());
-        passed::objects_at(self.function.py(), &roots, paths)
+        let plan_of = |root: usize| match root.checked_sub(count) {
+            Some(at) => program.guards[at].get().plan(py),
+            None => scan.peeler.plan.clone(),
+        };
+        passed::objects_at(py, &roots, plan_of, &program.artefact.passed)
     }
 
     /// Finds the device, and adds it to the key. An argument that is on one decides over any context.
@@ -242,8 +317,8 @@ impl<'py> Call<'_, 'py> {
     fn specialise(&self, scan: &mut Scan<'py>, context: &MaybeContext<'py>) -> PyResult<Bound<'py, Program>> {
         let py = self.function.py();
         let generation = generation();
-        let request =
-            (self.args, self.kwargs, context, scan.overlaps, scan.lists() as usize, scan.row_lengths());
+        let way = (scan.lists() as usize, scan.peeler.plan.clone());
+        let request = (self.args, self.kwargs, context, scan.overlaps, way, scan.row_lengths());
         let program = self.function.call_method1("_specialise", request)?.cast_into::<Program>()?;
         let dropped =
             lock(&self.function.get().programs).add(generation, scan.key(), program.clone().unbind());

@@ -18,36 +18,37 @@ use crate::values::scan::Scan;
 pub struct RefusedKeys(Mutex<Vec<Box<[u64]>>>);
 
 impl<'py> Call<'_, 'py> {
-    /// Takes the scan for the first way, and gives the first that compiles.
-    pub fn choose_lists(&self, first: Scan<'py>, context: &MaybeContext<'py>) -> PyResult<Scan<'py>> {
+    /// Replaces the scan for the first way by the first that compiles.
+    pub fn choose_lists(&self, scan: &mut Scan<'py>, context: &MaybeContext<'py>) -> PyResult<()> {
         let py = self.function.py();
         let refused_keys = &self.function.get().refused_keys.0;
-        let mut first = Some(first);
         let mut refused = Vec::<Box<[u64]>>::new();
         let mut errors = Vec::new();
         for lists in Lists::ALL {
-            let mut scan = match first.take().map_or_else(|| self.scan_again(lists), Ok) {
-                Ok(scan) => scan,
-                Err(error) if is_refusal(py, &error)? => {
-                    errors.push(error);
-                    continue;
+            if lists != Lists::default() {
+                match self.scan_again(lists, scan) {
+                    Ok(own) => *scan = own,
+                    Err(error) if is_refusal(py, &error)? => {
+                        errors.push(error);
+                        continue;
+                    }
+                    Err(error) => return Err(error),
                 }
-                Err(error) => return Err(error),
-            };
+            }
             let is_among = |keys: &[Box<[u64]>]| keys.iter().any(|key| **key == *scan.key());
-            if is_among(&refused) || lists != Lists::Unrolled && is_among(&lock(refused_keys)) {
+            if is_among(&refused) || lists != Lists::Records && is_among(&lock(refused_keys)) {
                 continue;
             }
-            match self.program(&mut scan, context) {
+            match self.program(scan, context) {
                 // An argument that is also a global container must be one too, to see the stores to it.
                 Ok(_) if lists == Lists::ShortOnesUnrolled && scan.has_container_among(scan.unrolled().0) => {
                     continue;
                 }
                 Ok(_) => {
                     lock(refused_keys).extend(refused);
-                    return Ok(scan);
+                    return Ok(());
                 }
-                Err(error) if is_refusal(py, &error)? => errors.push(error),
+                Err(error) if is_refusal(py, &error)? && !self.has_outdated_plan()? => errors.push(error),
                 Err(error) => return Err(error),
             }
             refused.push(scan.key().into());
@@ -57,8 +58,14 @@ impl<'py> Call<'_, 'py> {
         Err(errors.swap_remove(clearest.unwrap_or(0)))
     }
 
-    fn scan_again(&self, lists: Lists) -> PyResult<Scan<'py>> {
-        let mut scan = Scan::new(lists);
+    /// No other way can help a compile that has asked for more of an object.
+    fn has_outdated_plan(&self) -> PyResult<bool> {
+        self.function.getattr("_world")?.getattr("planner")?.getattr("is_outdated")?.is_truthy()
+    }
+
+    fn scan_again(&self, lists: Lists, last: &Scan<'py>) -> PyResult<Scan<'py>> {
+        let mut scan = Scan::new(lists, last.peeler.plan.clone());
+        scan.strings_before = last.string_count();
         self.scan(&mut scan)?;
         self.context(&mut scan)?;
         Ok(scan)

@@ -9,11 +9,13 @@ use pyo3::prelude::*;
 use crate::package::refusal;
 use crate::values::collections::Lists;
 use crate::values::layers::{Layer, Peeler};
+use crate::values::objects::Plan;
 
 /// The object at the end of each path. The roots are the arguments, and then the hidden values.
 pub fn objects_at<'py>(
     py: Python<'py>,
     roots: &[Bound<'py, PyAny>],
+    plan_of: impl Fn(usize) -> Option<Bound<'py, Plan>>,
     paths: &[ObjectPath],
 ) -> PyResult<Vec<Py<PyAny>>> {
     let mut parts = HashMap::from([(&[][..], roots.to_vec())]);
@@ -23,7 +25,7 @@ pub fn objects_at<'py>(
         for (depth, &at) in path.iter().enumerate() {
             let siblings = match parts.entry(&path[..depth]) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(parts_of(&object)?),
+                Entry::Vacant(unknown) => unknown.insert(parts_of(&object, plan_of(path[0]))?),
             };
             let changed = || refusal(py, "an argument was changed while the call began", "call it again");
             object = siblings.get(at).ok_or_else(changed)?.clone();
@@ -33,8 +35,11 @@ pub fn objects_at<'py>(
     Ok(objects)
 }
 
-fn parts_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    match Peeler::new(Lists::Unrolled).peel(value, 0)? {
+fn parts_of<'py>(
+    value: &Bound<'py, PyAny>,
+    plan: Option<Bound<'py, Plan>>,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    match Peeler::new(Lists::Unrolled, plan).peel(value, 0)? {
         Layer::Group(_, parts) => Ok(parts),
         _ => Ok(Vec::new()),
     }

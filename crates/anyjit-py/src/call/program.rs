@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyjit::{Artefact, Digest, KernelArtefact, Notice, NoticeKind, PointerUse, Recorded};
 use anyjit_device::{Binding, Kernel, Pace, StateLayout};
-use anyjit_front::{Form, symbol};
+use anyjit_front::{Form, symbols};
 use anyjit_ir::kernel_state::{FIRST_PRINTED_WORD, PRINT_CAPACITY};
 use anyjit_runtime::{Code, LoadError};
 use pyo3::prelude::*;
@@ -18,7 +18,7 @@ use crate::globals::guard::{Guard, Values};
 use crate::package::{error, refusal};
 use crate::values::arrays::Array;
 use crate::values::collections::Lists;
-use crate::values::exchange::Strings;
+use crate::values::results::Strings;
 use crate::values::scan::Scan;
 
 #[pyclass(frozen, module = "anyjit._core")]
@@ -75,7 +75,7 @@ impl Program {
 
     /// Whether a call would pass its guards.
     fn holds(&self, py: Python) -> PyResult<bool> {
-        self.check_guards(py, &mut Scan::new(Lists::default()), Values::Current)
+        self.check_guards(py, &mut Scan::new(Lists::default(), None), Values::Current)
     }
 
     /// The same code with guards for a job's world, if that gives the answers that this was compiled from.
@@ -130,12 +130,12 @@ impl Program {
         Ok(Self {
             code,
             kernels,
-            guards: world.guards(&artefact.hidden)?,
+            guards: world.guards(&artefact.hidden, &artefact.strings)?,
             job: job.digest(),
             recorded,
             params,
             result: ResultLayout::of(&artefact.result),
-            strings: artefact.strings.iter().map(|text| (symbol(text), text.clone())).collect(),
+            strings: symbols(&artefact.strings).map(|(symbol, text)| (symbol, text.clone())).collect(),
             has_containers: !artefact.containers.is_empty() || artefact.result.any(&Form::is_container),
             writes_arguments: artefact.written.contains(&true),
             writes_containers: handles.contains(&true),

@@ -120,8 +120,12 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = function.py();
         let direct = scan.arrays().count();
-        let mut exchange =
-            Exchange::new(function.clone(), scan.arrays().cloned().collect(), self.strings.clone(), passed);
+        let mut exchange = Exchange::new(
+            function.clone(),
+            scan.arrays().cloned().collect(),
+            &self.artefact.recursive,
+            passed,
+        );
         let containers = scan.leaves().iter().filter_map(Leaf::as_container).zip(&self.artefact.containers);
         let buffers: Vec<_> =
             containers.map(|(value, form)| exchange.take_in(value, form)).collect::<PyResult<_>>()?;
@@ -139,9 +143,7 @@ impl Program {
         }
         scan.generators.append(&mut exchange.generators);
         let _locks = Locks::of_generators(&scan.generators)?;
-        let caller = Caller::new(self, function.as_unbound())
-            .with_strings(&exchange.strings)
-            .with_passed(&exchange.passed);
+        let caller = Caller::new(self, function.as_unbound()).with_passed(&exchange.passed);
         let keep = Keep::InHeap(exchange.heap.get_mut());
         let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
         let mut assembler =
@@ -149,13 +151,15 @@ impl Program {
         let (arguments, globals) = scan.unrolled();
         let has_missed_stores = arguments.iter().chain(globals).any(|&address| exchange.has_changed(address));
         assembler.write_back(&exchange)?;
+        assembler.finish(&exchange)?;
         if has_missed_stores {
             let cause =
                 "the call has changed a list or a dict that it also reads, in another way, as a constant";
             return Err(refusal(py, cause, "reach it in one way only"));
         }
         outcome.map_err(|failure| caller.exception(py, failure))?;
-        assembler.value(&self.artefact.result)
+        let result = assembler.value(&self.artefact.result)?;
+        assembler.finish(&exchange).map(|()| result)
     }
 
     /// Runs the code with the context's device, if it has any use for one.

@@ -10,9 +10,12 @@ use pyo3::types::PyTuple;
 use super::world::PyWorld;
 use crate::globals::guard::Guard;
 use crate::package::unsupported;
+use crate::values::collections::Described;
 use crate::values::collections::Lists;
 use crate::values::derived::is_enum;
 use crate::values::layers::{Layer, Leaf, Peeler, Shape};
+use crate::values::objects::Plan;
+use anyjit_front::Text;
 
 const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
 /// The layout of a [`Group::Permuted`].
@@ -28,14 +31,15 @@ const GROUPS: [(&str, Group); 6] = [
 
 /// `lists` is a position in `Lists::ALL`.
 #[pyfunction]
-#[pyo3(signature = (world, values, lists = 0))]
+#[pyo3(signature = (world, values, lists = 0, plan = None))]
 pub fn forms_of<'py>(
     world: Bound<'py, PyAny>,
     values: Vec<Bound<'py, PyAny>>,
     lists: usize,
+    plan: Option<Bound<'py, Plan>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let world = PyWorld::new(world);
-    let mut peeler = Peeler::new(Lists::ALL[lists % Lists::ALL.len()]);
+    let mut peeler = Peeler::new(Lists::ALL[lists % Lists::ALL.len()], plan);
     let forms = values
         .iter()
         .map(|value| world.form_of(value, &mut peeler, 0, &mut Vec::new()))
@@ -47,20 +51,16 @@ impl<'py> PyWorld<'py> {
     fn form_of(
         &self,
         value: &Bound<'py, PyAny>,
-        peeler: &mut Peeler,
+        peeler: &mut Peeler<'py>,
         depth: u32,
         leaves: &mut Vec<Leaf<'py>>,
     ) -> PyResult<Form> {
         Ok(match peeler.peel(value, depth)? {
-            Layer::Container(mut described) => {
-                let objects = described
-                    .classes
-                    .iter()
-                    .map(|object| self.identify(object))
-                    .collect::<PyResult<Vec<_>>>()?;
-                described.form.each_object(&mut |object| *object = objects[object.id as usize].clone());
-                leaves.push(Leaf::Container(value.clone()));
-                described.form
+            Layer::Container(described) => self.container_form(value, *described, leaves)?,
+            Layer::Text(elements) => {
+                let is_bytes = elements.ty.dtype == DType::U8;
+                leaves.push(Leaf::Array(elements));
+                if is_bytes { Form::bytes() } else { Form::string() }
             }
             Layer::Number(number) => {
                 leaves.push(Leaf::Number(number));
@@ -82,7 +82,12 @@ impl<'py> PyWorld<'py> {
             Layer::DType(dtype) => Form::DType(dtype),
             Layer::Object => Form::Object(self.identify(value)?),
             Layer::Group(shape, items) => {
+                let mut last = None;
                 let group = match shape {
+                    Shape::Attributes(names, handle) => {
+                        last = handle;
+                        Group::Attributes(self.identify(&value.get_type())?, names.into_iter().collect())
+                    }
                     Shape::Tuple => Group::Tuple,
                     Shape::List => Group::List,
                     Shape::Slice => Group::Slice,
@@ -91,15 +96,25 @@ impl<'py> PyWorld<'py> {
                     Shape::Dict(names) => Group::Dict(names.into_iter().map(Into::into).collect()),
                     Shape::Instance(class) => Group::Instance(self.identify(&class)?),
                 };
-                Form::Group(
-                    group,
-                    items
-                        .iter()
-                        .map(|item| self.form_of(item, peeler, depth + 1, leaves))
-                        .collect::<PyResult<_>>()?,
-                )
+                let parts = items.iter().map(|item| self.form_of(item, peeler, depth + 1, leaves));
+                let mut parts = parts.collect::<PyResult<Vec<_>>>()?;
+                parts.extend(last.map(|handle| self.container_form(value, *handle, leaves)).transpose()?);
+                Form::Group(group, parts)
             }
         })
+    }
+
+    fn container_form(
+        &self,
+        value: &Bound<'py, PyAny>,
+        mut described: Described<'py>,
+        leaves: &mut Vec<Leaf<'py>>,
+    ) -> PyResult<Form> {
+        let objects =
+            described.classes.iter().map(|object| self.identify(object)).collect::<PyResult<Vec<_>>>()?;
+        described.form.each_object(&mut |object| *object = objects[object.id as usize].clone());
+        leaves.push(Leaf::Container(value.clone()));
+        Ok(described.form)
     }
 
     /// What the compiler knows of a value that is taken as fixed, or of the one that a guard has read.
@@ -108,7 +123,7 @@ impl<'py> PyWorld<'py> {
             return self.guarded_constant(guard.get());
         }
         let mut leaves = Vec::new();
-        let form = self.form_of(found, &mut Peeler::for_globals(Lists::Unrolled), 0, &mut leaves)?;
+        let form = self.form_of(found, &mut Peeler::for_globals(Lists::Unrolled, None), 0, &mut leaves)?;
         let mut bits = Vec::new();
         for leaf in &leaves {
             match leaf {
@@ -131,8 +146,12 @@ impl<'py> PyWorld<'py> {
             return Err(PyValueError::new_err("a guard of identity has no form"));
         };
         let mut leaves = Vec::new();
-        let form =
-            self.form_of(value.bind(self.py()), &mut Peeler::for_globals(contents.lists), 0, &mut leaves)?;
+        let form = self.form_of(
+            value.bind(self.py()),
+            &mut Peeler::for_globals(contents.lists, guard.plan(self.py())),
+            0,
+            &mut leaves,
+        )?;
         let mut bits = Vec::new();
         for (leaf, constant) in leaves.iter().zip(&contents.constants) {
             if let Leaf::Number(number) = leaf {
@@ -149,6 +168,7 @@ impl<'py> PyWorld<'py> {
 
     pub fn forms_to_python(&self, forms: &[Form]) -> PyResult<Bound<'py, PyAny>> {
         let py = self.py();
+        let names_of = |names: &[Text]| PyTuple::new(py, names.iter().map(|name| &**name));
         let one = |form: &Form| match form {
             Form::None => ("none",).into_bound_py_any(py),
             Form::Ellipsis => ("ellipsis",).into_bound_py_any(py),
@@ -170,21 +190,29 @@ impl<'py> PyWorld<'py> {
                 self.forms_to_python(std::slice::from_ref(form.without_id()))?.get_item(0)
             }
             Form::Group(Group::Hashed, parts) => self.forms_to_python(&parts[1..])?.get_item(0),
-            Form::Group(Group::Symbol, _) => ("symbol",).into_bound_py_any(py),
+            Form::Group(Group::Symbol | Group::String, _) => ("symbol",).into_bound_py_any(py),
+            Form::Group(Group::Bytes, _) => ("bytes",).into_bound_py_any(py),
+            Form::Group(Group::Attributes(class, names), parts) => {
+                ("object with", self.forms_to_python(parts)?, names_of(names)?, class.id)
+                    .into_bound_py_any(py)
+            }
+            Form::Group(Group::Fields(names), parts) => {
+                ("fields", self.forms_to_python(parts)?, names_of(names)?).into_bound_py_any(py)
+            }
             Form::Group(Group::Container(kind, items), _) => {
                 let item = form.item().filter(|item| **item != Form::UNKNOWN);
                 let item = item
                     .map(|item| self.forms_to_python(std::slice::from_ref(item))?.get_item(0))
                     .transpose()?;
-                ("container", kind.name(), item, matches!(items, Items::Known { declared: true, .. }))
+                let class = if matches!(items, Items::Linked(_)) { "linked" } else { "container" };
+                (class, kind.name(), item, matches!(items, Items::Known { declared: true, .. }))
                     .into_bound_py_any(py)
             }
             Form::Group(Group::Instance(class), items) => {
                 ("instance", self.forms_to_python(items)?, class.id).into_bound_py_any(py)
             }
             Form::Group(Group::Dict(names), items) => {
-                ("dict", self.forms_to_python(items)?, PyTuple::new(py, names.iter().map(|name| &**name))?)
-                    .into_bound_py_any(py)
+                ("dict", self.forms_to_python(items)?, names_of(names)?).into_bound_py_any(py)
             }
             Form::Group(group, items) => {
                 let name = GROUPS.iter().find(|(_, known)| known == group).map_or("text", |(name, _)| name);
@@ -205,6 +233,9 @@ impl<'py> PyWorld<'py> {
         let bad = || PyValueError::new_err(format!("{form} is not a form"));
         let dtype = || DType::from_name(&text(1)?).ok_or_else(bad);
         let object = |at| self.identify(&self.object(form.get_item(at)?.extract()?)?);
+        let names = || {
+            PyResult::Ok(form.get_item(2)?.extract::<Vec<String>>()?.into_iter().map(Text::from).collect())
+        };
         let group = match &*text(0)? {
             "none" => return Ok(Form::None),
             "ellipsis" => return Ok(Form::Ellipsis),
@@ -221,7 +252,15 @@ impl<'py> PyWorld<'py> {
                 let array = Form::Array { ty, writable: form.get_item(4)?.extract()? };
                 return Ok(if known.is_some() { array } else { Form::Group(Group::Permuted, vec![array]) });
             }
-            "symbol" => return Ok(Form::symbol()),
+            "symbol" => return Ok(Form::string()),
+            "bytes" => return Ok(Form::bytes()),
+            "linked" => {
+                let item = Some(form.get_item(2)?).filter(|item| !item.is_none());
+                let item = item.map(|item| self.form_from_python(&item).map(Box::new)).transpose()?;
+                return Ok(Form::container(ContainerKind::Attributes, Items::Linked(item)));
+            }
+            "object with" => Group::Attributes(object(3)?, names()?),
+            "fields" => Group::Fields(names()?),
             "choice" => return self.forms_from_python(&form.get_item(1)?).map(Form::Choice),
             "union" => return self.forms_from_python(&form.get_item(1)?).map(Form::Union),
             "container" => {
@@ -235,9 +274,7 @@ impl<'py> PyWorld<'py> {
                 ));
             }
             "instance" => Group::Instance(object(2)?),
-            "dict" => {
-                Group::Dict(form.get_item(2)?.extract::<Vec<String>>()?.into_iter().map(Into::into).collect())
-            }
+            "dict" => Group::Dict(names()?),
             name => GROUPS.iter().find(|known| known.0 == name).ok_or_else(bad)?.1.clone(),
         };
         Ok(Form::Group(group, self.forms_from_python(&form.get_item(1)?)?))

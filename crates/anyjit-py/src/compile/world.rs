@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyjit_front::{
     self as front, Accepts, Answer, Constant, Definition, Extern, Location, Object, ObjectKind, Options,
-    Override, Parallel, Pattern, Patterns, Question, Reading, SourcePosition, Text, World,
+    Override, Parallel, Pattern, Patterns, Question, Reading, SourcePosition, Text, Use, World,
 };
 use anyjit_ir::DType;
 use pyo3::exceptions::{PyException, PyValueError};
@@ -101,6 +101,7 @@ impl<'py> PyWorld<'py> {
             "ufunc" => ObjectKind::Ufunc { inputs: detail.extract()? },
             "exception" => ObjectKind::ExceptionClass,
             "property" => ObjectKind::Property,
+            "class" => ObjectKind::Class,
             "named" => ObjectKind::Named,
             "record" => {
                 let (fields, is_tuple): (Vec<String>, bool) = detail.extract()?;
@@ -124,9 +125,9 @@ impl<'py> PyWorld<'py> {
     }
 
     /// The guards of all that the job has read. Those that give these hidden arguments come first, in order.
-    pub fn guards(&self, hidden: &[Object]) -> PyResult<Vec<Py<Guard>>> {
+    pub fn guards(&self, hidden: &[Object], pool: &[Text]) -> PyResult<Vec<Py<Guard>>> {
         let labels = hidden.iter().map(|label| self.object(label.id)).collect::<PyResult<Vec<_>>>()?;
-        self.world.getattr("reads")?.call_method1("guards", (labels,))?.extract()
+        self.world.getattr("reads")?.call_method1("guards", (labels, pool.concat()))?.extract()
     }
 
     fn read(&self, question: &Question, reading: &str) -> PyResult<Bound<'py, PyAny>> {
@@ -150,6 +151,17 @@ impl<'py> PyWorld<'py> {
             Question::Read(Reading::Boxed, question) => self.read(question, "boxed"),
             Question::SpecialMethod(class, name) => world.call_method1("special_method", (class.id, &**name)),
             Question::FieldDefault(class, name) => world.call_method1("field_default", (class.id, &**name)),
+            Question::Use(owner, wanted) => {
+                let (kind, name) = match wanted {
+                    Use::Read(name) => ("read", &**name),
+                    Use::Assign(name) => ("assign", &**name),
+                    Use::Global(name) => ("global", &**name),
+                    Use::Identify => ("identify", ""),
+                    Use::Box => ("box", ""),
+                    Use::Make => ("make", ""),
+                };
+                world.call_method1("use", (owner.id, kind, name))
+            }
             Question::Import(name) => world.call_method1("imported", (&**name,)),
             Question::OptionDefault(name) => world.call_method1("option_default", (&**name,)),
             Question::Generate(generator, forms, names) => {

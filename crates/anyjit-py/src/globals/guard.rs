@@ -10,6 +10,7 @@ use super::source::Source;
 use crate::values::collections::Lists;
 use crate::values::layers::Leaf;
 use crate::values::numbers::Number;
+use crate::values::objects::Plan;
 use crate::values::scan::Scan;
 
 /// No source has this stamp.
@@ -33,6 +34,7 @@ pub struct Contents {
     /// What the compiler knows the value by, if a part of it is passed.
     pub label: Py<PyAny>,
     pub lists: Lists,
+    plan: Option<Py<Plan>>,
     key: Box<[u64]>,
     /// Each leaf that is a constant. The others are passed.
     pub constants: Vec<Option<Number>>,
@@ -65,15 +67,17 @@ impl Guard {
     ///
     /// `passed` has the positions, among its leaves, of the numbers that are to be hidden arguments.
     #[new]
+    #[pyo3(signature = (place, value, label, is_boxed, passed, plan = None))]
     fn new(
         place: (String, Bound<PyAny>, String),
         value: Bound<PyAny>,
         label: Py<PyAny>,
         is_boxed: bool,
         passed: Vec<usize>,
+        plan: Option<Py<Plan>>,
     ) -> PyResult<Self> {
         let lists = if is_boxed { Lists::Boxed } else { Lists::Unrolled };
-        let mut scan = Scan::of_global(lists);
+        let mut scan = Scan::of_global(lists, plan.as_ref().map(|plan| plan.bind(value.py()).clone()));
         scan.add(&value)?;
         let constant = |(at, leaf): (usize, &Leaf)| match leaf {
             Leaf::Number(number) if !passed.contains(&at) || !can_be_passed(number) => Some(*number),
@@ -82,6 +86,7 @@ impl Guard {
         let contents = Contents {
             label,
             lists,
+            plan,
             key: scan.key().into(),
             constants: scan.leaves().iter().enumerate().map(constant).collect(),
             has_lists: scan.has_lists,
@@ -111,6 +116,7 @@ impl Guard {
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
         self.source.traverse(&visit)?;
+        visit.call(self.contents.as_ref().and_then(|contents| contents.plan.as_ref()))?;
         visit.call(&self.value)
     }
 }
@@ -187,6 +193,11 @@ impl Guard {
         if matches!(self.source, Source::Attribute { .. }) { None } else { self.source.fetch(py).ok()? }
     }
 
+    /// The one by which its value's objects are taken apart.
+    pub fn plan<'py>(&self, py: Python<'py>) -> Option<Bound<'py, Plan>> {
+        Some(self.contents.as_ref()?.plan.as_ref()?.bind(py).clone())
+    }
+
     pub fn has_stamp(&self, stamp: u64) -> bool {
         self.source.stamp() == Some(stamp)
     }
@@ -194,7 +205,8 @@ impl Guard {
 
 impl Contents {
     fn check<'py>(&self, value: &Bound<'py, PyAny>, scan: &mut Scan<'py>, is_used: bool) -> PyResult<bool> {
-        let mut own = Scan::of_global(self.lists);
+        let mut own =
+            Scan::of_global(self.lists, self.plan.as_ref().map(|plan| plan.bind(value.py()).clone()));
         if let Err(error) = own.add(value) {
             // The compile that follows says what is wrong with the value, and where it is read.
             return if crate::package::is_refusal(value.py(), &error)? { Ok(false) } else { Err(error) };

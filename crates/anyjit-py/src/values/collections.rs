@@ -1,11 +1,11 @@
 //! Whether a Python list, dict or set is passed as a container, and the form of its items if so.
 
-use anyjit_front::{ContainerKind, Form, Group, Items, Object, ObjectKind};
+use anyjit_front::{ContainerKind, Form, Group, Items, Object, ObjectKind, Text};
 use anyjit_ir::{ArrayType, DType, Layout};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyTuple};
+use pyo3::types::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple};
 
-use super::layers::{Layer, MAX_DEPTH, Peeler, Shape};
+use super::layers::{Layer, MAX_DEPTH, MAX_ITEMS, Peeler, Shape};
 use crate::compile::world::PyWorld;
 
 /// A flat list up to this long is first tried item by item, which lets loops over it be unrolled.
@@ -18,10 +18,12 @@ pub enum Lists {
     ShortOnesUnrolled,
     Boxed,
     Unrolled,
+    /// As `Boxed`, but each dict with strings for its keys is a record.
+    Records,
 }
 
 impl Lists {
-    pub const ALL: [Self; 3] = [Self::ShortOnesUnrolled, Self::Boxed, Self::Unrolled];
+    pub const ALL: [Self; 4] = [Self::ShortOnesUnrolled, Self::Boxed, Self::Unrolled, Self::Records];
 }
 
 /// A container's form, in which each class's number is its position in `classes`.
@@ -62,7 +64,68 @@ pub fn items_of<'py>(value: &Bound<'py, PyAny>, kind: ContainerKind) -> PyResult
 pub fn describe<'py>(
     value: &Bound<'py, PyAny>,
     depth: u32,
+    peeler: &mut Peeler<'py>,
+) -> PyResult<Option<Described<'py>>> {
+    let lists = peeler.lists;
+    let is_changed = peeler.objects.is_in_container || peeler.is_for_globals && lists == Lists::Boxed;
+    if lists == Lists::Records
+        && let Some(record) = peeler.attempt(|peeler| describe_record(value, depth, peeler))?
+    {
+        return Ok(Some(record));
+    }
+    match peeler.attempt(|peeler| describe_items(value, depth, lists, peeler))? {
+        None if is_changed => peeler.attempt(|peeler| describe_record(value, depth, peeler)),
+        described => Ok(described),
+    }
+}
+
+/// The form of a dict as a record, if its keys are strings and are not too many.
+fn describe_record<'py>(
+    value: &Bound<'py, PyAny>,
+    depth: u32,
+    peeler: &mut Peeler<'py>,
+) -> PyResult<Option<Described<'py>>> {
+    let Some(dict) =
+        value.cast_exact::<PyDict>().ok().filter(|dict| dict.len() <= MAX_ITEMS && depth < MAX_DEPTH)
+    else {
+        return Ok(None);
+    };
+    let mut fields = Vec::new();
+    for (key, item) in dict {
+        let Some(name) = key.cast_exact::<PyString>().ok().and_then(|name| name.to_str().ok()) else {
+            return Ok(None);
+        };
+        fields.push((Text::from(name), item));
+    }
+    let mut classes = Vec::new();
+    let Ok(item) = fields_form(fields, peeler, depth, &mut classes)? else { return Ok(None) };
+    let form = Form::container(ContainerKind::Record, Items::Known { form: item.into(), declared: false });
+    Ok(Some(Described { form, classes }))
+}
+
+/// The form of a record's item, or else the name of a field that no record can hold.
+pub fn fields_form<'py>(
+    fields: Vec<(Text, Bound<'py, PyAny>)>,
+    peeler: &mut Peeler<'py>,
+    depth: u32,
+    classes: &mut Vec<Bound<'py, PyAny>>,
+) -> PyResult<Result<Form, Text>> {
+    let mut forms = Vec::with_capacity(fields.len());
+    for (name, value) in &fields {
+        peeler.parts = 0;
+        match form_of(value, peeler, depth + 1, classes)? {
+            Some(form) => forms.push(form),
+            None => return Ok(Err(name.clone())),
+        }
+    }
+    Ok(Ok(Form::Group(Group::Fields(fields.into_iter().map(|(name, _)| name).collect()), forms)))
+}
+
+fn describe_items<'py>(
+    value: &Bound<'py, PyAny>,
+    depth: u32,
     lists: Lists,
+    peeler: &mut Peeler<'py>,
 ) -> PyResult<Option<Described<'py>>> {
     let Some((kind, is_typed)) = kind_of(value).filter(|_| depth < MAX_DEPTH) else { return Ok(None) };
     let known = |form, declared| Form::container(kind, Items::Known { form: Box::new(form), declared });
@@ -82,22 +145,26 @@ pub fn describe<'py>(
         if each.get_type_ptr() == number_class && !may_be_new_int(&each, &item) {
             continue;
         }
-        let form = form_of(&each, &mut Peeler::new(Lists::Boxed), depth + 1, &mut classes)?;
+        peeler.parts = 0;
+        let form = form_of(&each, peeler, depth + 1, &mut classes)?;
         let Some(merged) = form.and_then(|form| merge(item, form)) else {
             return Ok(None);
         };
         item = merged;
-        if matches!(item, Form::Number { .. } | Form::DerivedNumber(..) | Form::Union(_)) {
+        if matches!(
+            item,
+            Form::Number { .. } | Form::DerivedNumber(..) | Form::Union(_) | Form::Group(Group::String, _)
+        ) {
             number_class = each.get_type_ptr();
         }
     }
-    let has_names = matches!(&item, Form::Group(_, pair) if pair.first() == Some(&Form::symbol()))
+    let has_names = matches!(&item, Form::Group(_, pair) if pair.first() == Some(&Form::string()))
         || item == Form::UNKNOWN;
     let can_unroll = !is_typed && (kind == ContainerKind::List || kind == ContainerKind::Dict && has_names);
     let is_nested = item.any(&|part| part.item().is_some());
     let is_unrolled = match lists {
         Lists::ShortOnesUnrolled => value.len()? <= SHORT && !is_nested,
-        Lists::Boxed => false,
+        Lists::Boxed | Lists::Records => false,
         Lists::Unrolled => true,
     };
     Ok((!(can_unroll && is_unrolled)).then(|| Described { form: known(item, false), classes }))
@@ -119,10 +186,13 @@ fn numbered<'py>(object: Bound<'py, PyAny>, classes: &mut Vec<Bound<'py, PyAny>>
 /// An item's form, if a container can hold it.
 fn form_of<'py>(
     value: &Bound<'py, PyAny>,
-    peeler: &mut Peeler,
+    peeler: &mut Peeler<'py>,
     depth: u32,
     classes: &mut Vec<Bound<'py, PyAny>>,
 ) -> PyResult<Option<Form>> {
+    if value.is_exact_instance_of::<PyString>() {
+        return Ok(Some(Form::string()));
+    }
     Ok(Some(match peeler.peel(value, depth)? {
         Layer::Number(number) => Form::Number { dtype: number.dtype, python: number.python },
         Layer::DerivedNumber(number) => {
@@ -130,27 +200,42 @@ fn form_of<'py>(
         }
         Layer::Array(array) => array.form(),
         Layer::None => Form::None,
-        Layer::Str(_) => Form::symbol(),
-        Layer::StrSubclass(_) => Form::Group(Group::Subclass, vec![Form::symbol()]),
-        Layer::Container(described) => {
-            let Described { mut form, classes: inner } = *described;
-            form.each_object(&mut |object| *object = numbered(inner[object.id as usize].clone(), classes));
-            form
-        }
+        Layer::Text(_) => Form::bytes(),
+        Layer::StrSubclass(_) => Form::Group(Group::Subclass, vec![Form::string()]),
+        Layer::DType(dtype) if peeler.objects.is_in_record => Form::DType(dtype),
+        Layer::Object if peeler.objects.is_in_record => Form::Object(numbered(value.clone(), classes)),
+        Layer::Container(described) => renumbered(*described, classes),
         Layer::Group(shape, items) => {
+            let mut last = None;
             let group = match shape {
                 Shape::Tuple => Group::Tuple,
+                Shape::Attributes(names, handle) => {
+                    last = handle.map(|handle| renumbered(*handle, classes));
+                    Group::Attributes(
+                        numbered(value.get_type().into_any(), classes),
+                        names.into_iter().collect(),
+                    )
+                }
                 Shape::Instance(class) => Group::Instance(numbered(class, classes)),
                 _ => return Ok(None),
             };
             let forms = items
                 .iter()
                 .map(|item| form_of(item, peeler, depth + 1, classes))
-                .collect::<PyResult<Option<_>>>()?;
-            return Ok(forms.map(|forms| Form::Group(group, forms)));
+                .collect::<PyResult<Option<Vec<_>>>>()?;
+            return Ok(forms.map(|forms| Form::Group(group, forms.into_iter().chain(last).collect())));
         }
         _ => return Ok(None),
     }))
+}
+
+/// A form whose classes are numbered among these.
+fn renumbered<'py>(
+    Described { mut form, classes: own }: Described<'py>,
+    classes: &mut Vec<Bound<'py, PyAny>>,
+) -> Form {
+    form.each_object(&mut |object| *object = numbered(own[object.id as usize].clone(), classes));
+    form
 }
 
 fn permuted(array: Form) -> Form {
@@ -158,7 +243,7 @@ fn permuted(array: Form) -> Form {
 }
 
 /// A form that stands for both without changing any value.
-fn merge(a: Form, b: Form) -> Option<Form> {
+pub fn merge(a: Form, b: Form) -> Option<Form> {
     Some(match (a, b) {
         (a, b) if a == b || b == Form::UNKNOWN => a,
         (a, b) if a == Form::UNKNOWN => b,
@@ -188,6 +273,17 @@ fn merge(a: Form, b: Form) -> Option<Form> {
             kind,
             Items::Known { form: Box::new(merge(*x, *y)?), declared: declared && is_other_declared },
         ),
+        (
+            Form::Group(Group::Container(kind, Items::Linked(x)), _),
+            Form::Group(Group::Container(_, Items::Linked(y)), _),
+        ) => {
+            let [x, y] = [x, y].map(|item| item.map_or(Form::UNKNOWN, |item| *item));
+            Form::container(kind, Items::Linked(Some(merge(x, y)?.into())))
+        }
+        (Form::Group(Group::Fields(names), x), Form::Group(Group::Fields(others), y)) => {
+            Form::merge_fields((&names, &x), (&others, &y), |x, y| merge(x.clone(), y.clone()).ok_or(()))
+                .ok()?
+        }
         (subclass @ Form::Group(Group::Subclass, _), plain)
         | (plain, subclass @ Form::Group(Group::Subclass, _))
             if *subclass.without_id() == plain =>

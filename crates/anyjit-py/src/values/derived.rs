@@ -7,7 +7,6 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
 
-use super::collections::Lists;
 use super::layers::{Layer, Peeler};
 use super::numbers::Number;
 use super::results::Assembler;
@@ -41,7 +40,7 @@ fn have_state(objects: &[&Bound<PyAny>]) -> PyResult<bool> {
 }
 
 fn bits_of(value: &Bound<PyAny>) -> PyResult<Vec<u64>> {
-    match Peeler::new(Lists::Boxed).peel(value, 0)? {
+    match Peeler::plain().peel(value, 0)? {
         Layer::Number(number) | Layer::DerivedNumber(number) => Ok(number.words().to_vec()),
         _ => Ok(Vec::new()),
     }

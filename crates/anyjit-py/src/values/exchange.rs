@@ -1,9 +1,8 @@
 //! Copies Python's lists, dicts and sets into containers for one call, and makes Python's objects of containers.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
 
-use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, ObjectKind, Text, same_symbol, symbol};
+use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, ObjectKind};
 use anyjit_ir::{Const, DType, ItemLayout, Layout, Type};
 use anyjit_runtime::{Buffer, Container, Heap, KeyMasks};
 use numpy::PyUntypedArrayMethods;
@@ -13,42 +12,48 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::arrays::Array;
-use super::collections::{Lists, items_of, kind_of};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::collections::{items_of, kind_of};
 use super::derived::DerivedNumbers;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
+use super::objects::own_attribute;
 use super::results::{Allocation, Assembler, Made, object_of};
+use super::text::Arena;
 use crate::compile::world::PyWorld;
 use crate::package::{RESULTS, refusal};
 
-/// The strings that symbols stand for.
-pub type Strings = BTreeMap<u64, Text>;
-
-pub struct Exchange<'py> {
+pub struct Exchange<'a, 'py> {
     /// The function that is called. Its world has the classes that forms name.
     function: Bound<'py, PyAny>,
     pub heap: RefCell<Heap>,
     /// Every array that was passed in, in the order of their buffers' numbers.
     pub arrays: Vec<Array<'py>>,
-    /// The program's own strings, and those among the arguments.
-    pub strings: Strings,
+    /// The forms that [`Items::Recursive`] refers to.
+    recursive: &'a [Form],
+    /// The containers of those forms that are still to be copied in, and out. A linked list is too long to recurse on.
+    to_copy_in: Vec<usize>,
+    to_copy_out: RefCell<Vec<(Buffer, u32)>>,
+    text: Arena,
     /// The `np.random.Generator`s that containers hold.
     pub generators: Vec<Bound<'py, PyAny>>,
     /// The Python object for each container and each array's allocation that has one.
-    objects: RefCell<HashMap<Buffer, Bound<'py, PyAny>>>,
+    objects: RefCell<FxHashMap<Buffer, Bound<'py, PyAny>>>,
     pub made: RefCell<Made<'py>>,
     /// What was passed in, by the address of its Python object.
-    originals: HashMap<usize, Original<'py>>,
+    originals: FxHashMap<usize, Original<'a, 'py>>,
     /// The objects that have ids, in order. Those in containers come last.
     pub passed: Vec<Py<PyAny>>,
     pub derived: DerivedNumbers<'py>,
 }
 
 /// A list, dict or set that was passed in, and the words that were copied from it.
-pub struct Original<'py> {
+pub struct Original<'a, 'py> {
     pub object: Bound<'py, PyAny>,
     buffer: Buffer,
-    pub form: Form,
+    pub form: &'a Form,
     /// How many words an item has.
     width: usize,
     /// For a dict or a set, a tuple for each item, which starts with its key.
@@ -57,7 +62,7 @@ pub struct Original<'py> {
     words: Vec<u64>,
 }
 
-impl Original<'_> {
+impl Original<'_, '_> {
     /// What the call has left of it.
     pub fn container(&self) -> &Container {
         // SAFETY: the exchange has a reference to it, and is not asked while the call runs.
@@ -75,9 +80,39 @@ impl Original<'_> {
 
 /// An item on its way in.
 #[derive(Default)]
-struct Words {
-    buffers: Vec<u64>,
-    rest: Vec<u64>,
+pub(super) struct Words {
+    pub buffers: SmallVec<[u64; 4]>,
+    pub rest: SmallVec<[u64; 16]>,
+}
+
+impl Words {
+    /// Adds the zeros for something that is absent.
+    pub fn skip(&mut self, form: &Form) {
+        let layout = ItemLayout::of(&form.holes());
+        self.buffers.extend(std::iter::repeat_n(0, layout.buffers));
+        self.rest.extend(std::iter::repeat_n(0, layout.words - layout.buffers));
+    }
+
+    fn move_to(&mut self, item: &mut [u64]) {
+        for (slot, word) in item.iter_mut().zip(self.buffers.drain(..).chain(self.rest.drain(..))) {
+            *slot = word;
+        }
+    }
+}
+
+/// Where a container's form is in the table, if it is there.
+fn table_entry(form: &Form) -> Option<u32> {
+    if let Form::Group(Group::Container(_, Items::Recursive(at)), _) = form { Some(*at) } else { None }
+}
+
+/// An item's words with each array's buffer in front of its other words, as results have them.
+pub(super) fn as_results(item: &[u64], holes: &[Type], words: &mut Vec<u64>) {
+    let (mut buffers, mut rest) = item.split_at(holes.iter().filter(|hole| hole.is_array()).count());
+    words.clear();
+    for &hole in holes {
+        words.extend(buffers.split_off(..usize::from(hole.is_array())).unwrap_or_default());
+        words.extend(rest.split_off(..ItemLayout::words_of(hole)).unwrap_or_default());
+    }
 }
 
 pub fn parts_of(form: &Form) -> (ContainerKind, &Form, bool) {
@@ -95,29 +130,61 @@ fn out_of_memory() -> PyErr {
     PyMemoryError::new_err("there is no room to copy an argument")
 }
 
-impl<'py> Exchange<'py> {
+impl<'a, 'py> Exchange<'a, 'py> {
     /// It begins with the arrays that are passed outside any container.
     pub fn new(
         function: Bound<'py, PyAny>,
         arrays: Vec<Array<'py>>,
-        strings: Strings,
+        recursive: &'a [Form],
         passed: Vec<Py<PyAny>>,
     ) -> Self {
         let (heap, generators, objects, made, originals, derived) = Default::default();
-        Self { function, heap, arrays, strings, generators, objects, made, originals, passed, derived }
+        let (to_copy_in, to_copy_out, text) = Default::default();
+        Self {
+            function,
+            heap,
+            arrays,
+            recursive,
+            to_copy_in,
+            to_copy_out,
+            text,
+            generators,
+            objects,
+            made,
+            originals,
+            passed,
+            derived,
+        }
     }
 
     /// A reference to the container for a value. One that is passed twice is one container.
-    pub fn take_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Buffer> {
+    pub fn take_in(&mut self, value: &Bound<'py, PyAny>, form: &'a Form) -> PyResult<Buffer> {
+        let buffer = self.container_for(value, form)?;
+        while let Some(address) = self.to_copy_in.pop() {
+            self.copy_in(address)?;
+        }
+        Ok(buffer)
+    }
+
+    fn container_for(&mut self, value: &Bound<'py, PyAny>, form: &'a Form) -> PyResult<Buffer> {
         let address = value.as_ptr() as usize;
+        let known = table_entry(form).map_or(form, |at| &self.recursive[at as usize]);
         if !self.originals.contains_key(&address) {
-            let original = self.copy_in(value, form)?;
-            self.objects.get_mut().insert(original.buffer, value.clone());
+            let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
+            let (width, entries, length, words) = Default::default();
+            let original =
+                Original { object: value.clone(), buffer, form: known, width, entries, length, words };
+            self.objects.get_mut().insert(buffer, value.clone());
             self.originals.insert(address, original);
+            match table_entry(form) {
+                Some(_) => self.to_copy_in.push(address),
+                None => self.copy_in(address)?,
+            }
         }
         let original = &self.originals[&address];
-        if original.form != *form {
-            let cause = format!("one {form} is passed twice, and is given items of two types");
+        if !std::ptr::eq(original.form, known) && original.form != known {
+            let cause =
+                format!("one {} is passed twice, and is given items of two types", value.get_type().name()?);
             return Err(refusal(value.py(), &cause, "pass a copy"));
         }
         // SAFETY: the exchange keeps the first reference, so the container is live.
@@ -130,26 +197,70 @@ impl<'py> Exchange<'py> {
         self.originals.get(&address).is_some_and(Original::has_changed)
     }
 
-    pub fn originals(&self) -> impl Iterator<Item = &Original<'py>> {
+    pub fn originals(&self) -> impl Iterator<Item = &Original<'a, 'py>> {
         self.originals.values()
     }
 
-    fn copy_in(&mut self, value: &Bound<'py, PyAny>, form: &Form) -> PyResult<Original<'py>> {
-        let (kind, item, _) = parts_of(form);
+    fn copy_in(&mut self, address: usize) -> PyResult<()> {
+        let Original { object, buffer, form, .. } = &self.originals[&address];
+        let (value, buffer, (kind, item, _)) = (object.clone(), *buffer, parts_of(form));
         let layout = ItemLayout::of(&item.holes());
         let mut container = Container::default();
         container.lay_out(layout.words, layout.buffers);
-        let key = if let (Form::Group(_, fields), true) = (item, kind != ContainerKind::List) {
-            &fields[0]
+        let mut entries = Vec::new();
+        if kind.has_fields() {
+            let mut words = Words::default();
+            container.state = self.fill_fields(&value, kind, item, &mut words)?;
+            container.insert(0, 1).map_err(|_| out_of_memory())?;
+            words.move_to(container.item_mut(0));
         } else {
-            &Form::None
+            entries = items_of(&value, kind)?;
+            self.copy_items(value.py(), &entries, kind, item, &mut container)?;
+        }
+        if kind == ContainerKind::List {
+            entries = Vec::new();
+            if kind_of(&value).is_some_and(|(_, is_typed)| is_typed) {
+                container.state = Container::TYPED_LIST;
+            }
+        }
+
+        let (length, words) = (container.len(), container.words().to_vec());
+        self.originals.insert(
+            address,
+            Original {
+                object: value,
+                buffer,
+                form: self.originals[&address].form,
+                width: layout.words,
+                entries,
+                length,
+                words,
+            },
+        );
+        // SAFETY: the buffer is a container that no code is using yet.
+        unsafe { *buffer.container() = container };
+        Ok(())
+    }
+
+    fn copy_items(
+        &mut self,
+        py: Python,
+        items: &[Bound<'py, PyAny>],
+        kind: ContainerKind,
+        item: &'a Form,
+        container: &mut Container,
+    ) -> PyResult<()> {
+        let key = match item {
+            Form::Group(_, fields) if kind != ContainerKind::List => &fields[0],
+            _ => &Form::None,
         };
-        let too_long = || refusal(value.py(), "a key has more than 64 parts", "use a shorter one");
-        let masks = KeyMasks::new(key.key_masks().ok_or_else(too_long)?);
-        let key = key.holes();
+        let too_long = || refusal(py, "a key has more than 64 parts", "use a shorter one");
+        // SAFETY: the text of each key is in the arena, which lasts as long as the containers.
+        let masks = unsafe { KeyMasks::new(key.key_masks().ok_or_else(too_long)?) };
+        let key: Vec<Type> =
+            key.holes().into_iter().flat_map(|hole| vec![hole; ItemLayout::words_of(hole)]).collect();
         let mut words = Words::default();
-        let items = items_of(value, kind)?;
-        for each in &items {
+        for each in items {
             self.fill(each, item, &mut words)?;
             if words.rest.iter().zip(&key).any(|(&word, hole)| is_nan(word, hole.dtype())) {
                 return Err(PyValueError::new_err(NAN_KEY));
@@ -159,30 +270,17 @@ impl<'py> Exchange<'py> {
                 ContainerKind::List => container.insert(end, 1).map(|()| end),
                 _ => container.claim(&words.rest[..key.len()], masks),
             };
-            let slots = container.item_mut(position.map_err(|_| out_of_memory())?);
-            for (slot, word) in slots.iter_mut().zip(words.buffers.drain(..).chain(words.rest.drain(..))) {
-                *slot = word;
-            }
+            words.move_to(container.item_mut(position.map_err(|_| out_of_memory())?));
         }
-        if kind == ContainerKind::List && kind_of(value).is_some_and(|(_, is_typed)| is_typed) {
-            container.state = Container::TYPED_LIST;
-        }
-        let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
-        let original = Original {
-            object: value.clone(),
-            buffer,
-            form: form.clone(),
-            width: layout.words,
-            entries: if kind == ContainerKind::List { Vec::new() } else { items },
-            length: container.len(),
-            words: container.words().to_vec(),
-        };
-        // SAFETY: the buffer is a new container, which nothing else has.
-        unsafe { *buffer.container() = container };
-        Ok(original)
+        Ok(())
     }
 
-    fn fill(&mut self, value: &Bound<'py, PyAny>, form: &Form, words: &mut Words) -> PyResult<()> {
+    pub(super) fn fill(
+        &mut self,
+        value: &Bound<'py, PyAny>,
+        form: &'a Form,
+        words: &mut Words,
+    ) -> PyResult<()> {
         let misfit = || {
             Err(PyTypeError::new_err(format!(
                 "a container of {form} cannot hold this {}",
@@ -191,13 +289,44 @@ impl<'py> Exchange<'py> {
         };
         match form {
             Form::Group(Group::Container(kind, _), _) => {
-                if kind_of(value).is_none_or(|own| own.0 != *kind) {
+                if !kind.has_fields() && kind_of(value).is_none_or(|own| own.0 != *kind) {
                     return misfit();
                 }
-                let buffer = self.take_in(value, form)?.0 as u64;
+                let buffer = self.container_for(value, form)?.0 as u64;
                 words.buffers.push(buffer);
                 words.rest.push(buffer);
                 return Ok(());
+            }
+            Form::Group(Group::String | Group::Bytes, parts) => {
+                let Some((array, address, length)) =
+                    self.text.add(value, parts[0].holes()[0].dtype(), &mut self.arrays)?
+                else {
+                    return misfit();
+                };
+                words.buffers.push(Buffer::of_argument(array).0 as u64);
+                words.rest.extend([address as u64, length as u64, 1]);
+                return Ok(());
+            }
+            Form::Group(Group::Attributes(_, names), parts) => {
+                for (name, part) in names.iter().zip(parts) {
+                    let Some(attribute) = own_attribute(value, name)? else { return misfit() };
+                    self.fill(&attribute, part, words)?;
+                }
+                return parts.get(names.len()).map_or(Ok(()), |handle| self.fill(value, handle, words));
+            }
+            Form::Group(Group::OneOf(objects), _) => {
+                for (tag, object) in objects.iter() {
+                    if object_of(&self.function, object.id)?.is(value) {
+                        words.rest.push((*tag).into());
+                        return Ok(());
+                    }
+                }
+                return misfit();
+            }
+            // The scan has found it to be this very one.
+            Form::Object(_) | Form::DType(_) => return Ok(()),
+            Form::Union(members) if !members.iter().all(Form::is_scalar) => {
+                return self.fill_member(value, members, words)?.map_or_else(misfit, Ok);
             }
             Form::Group(Group::Identified, parts) => {
                 self.passed.push(value.clone().unbind());
@@ -205,10 +334,10 @@ impl<'py> Exchange<'py> {
                 return self.fill(value, &parts[1], words);
             }
             Form::Group(Group::Hashed, parts) => {
-                let layer = Peeler::new(Lists::Boxed).peel(value, 0)?;
+                let layer = Peeler::plain().peel(value, 0)?;
                 let (Layer::Number(number) | Layer::DerivedNumber(number)) = layer else { return misfit() };
                 if parts[0].number_type().is_none() {
-                    words.rest.extend(number.view(DType::C128).words());
+                    words.rest.extend_from_slice(number.view(DType::C128).words());
                 }
                 words.rest.push(number.low_bits_if_whole());
                 return self.fill(value, &parts[1], words);
@@ -218,14 +347,12 @@ impl<'py> Exchange<'py> {
                 if !value.is_none() {
                     return self.fill(value, &forms[1], words);
                 }
-                let layout = ItemLayout::of(&forms[1].holes());
-                words.buffers.extend(vec![0; layout.buffers]);
-                words.rest.extend(vec![0; layout.words - layout.buffers]);
+                words.skip(&forms[1]);
                 return Ok(());
             }
             _ => {}
         }
-        let layer = Peeler::new(Lists::Boxed).peel(value, 0)?;
+        let layer = Peeler::plain().peel(value, 0)?;
         if let Layer::DerivedNumber(number) = layer {
             self.derived.add(value, number);
         }
@@ -233,14 +360,16 @@ impl<'py> Exchange<'py> {
             (Layer::Number(number) | Layer::DerivedNumber(number), &Form::Number { dtype, .. })
                 if dtype.is_complex() || !number.dtype.is_complex() =>
             {
-                words.rest.extend(number.convert(dtype)?.words());
+                words.rest.extend_from_slice(number.convert(dtype)?.words());
             }
-            (Layer::DerivedNumber(number), Form::DerivedNumber(..)) => words.rest.extend(number.words()),
+            (Layer::DerivedNumber(number), Form::DerivedNumber(..)) => {
+                words.rest.extend_from_slice(number.words())
+            }
             (Layer::Number(number) | Layer::DerivedNumber(number), Form::Union(members)) => {
                 let Some(tag) = self.member_for(value, number, members)? else { return misfit() };
                 words.rest.push(tag as u64);
                 for dtype in Form::slots(members).iter().filter_map(Form::number_type) {
-                    words.rest.extend(number.view(dtype).words());
+                    words.rest.extend_from_slice(number.view(dtype).words());
                 }
             }
             (Layer::Array(array), &Form::Array { ty, writable })
@@ -253,14 +382,6 @@ impl<'py> Exchange<'py> {
                 words.rest.extend(array.object.shape().iter().map(|&extent| extent as u64));
                 words.rest.extend(array.strides_in_parts());
                 self.arrays.push(array);
-            }
-            (Layer::Str(text) | Layer::StrSubclass(text), Form::Group(Group::Symbol, _)) => {
-                let own = symbol(&text);
-                let known = self.strings.entry(own).or_insert_with(|| text.as_str().into());
-                if **known != text {
-                    return Err(refusal(value.py(), &same_symbol(known, &text), "change one of them"));
-                }
-                words.rest.push(own);
             }
             (Layer::Group(shape, items), Form::Group(Group::Tuple | Group::Instance(_), forms))
                 if items.len() == forms.len() =>
@@ -289,6 +410,29 @@ impl<'py> Exchange<'py> {
             _ => return misfit(),
         }
         Ok(())
+    }
+
+    /// Fills a union that has arrays among its members, unless the value is none of them.
+    fn fill_member(
+        &mut self,
+        value: &Bound<'py, PyAny>,
+        members: &'a [Form],
+        words: &mut Words,
+    ) -> PyResult<Option<()>> {
+        let tag = match Peeler::plain().peel(value, 0)? {
+            Layer::Number(number) => self.member_for(value, number, members)?,
+            Layer::Array(array) => members.iter().position(|member| {
+                matches!(member, Form::Array { ty, .. } if (ty.dtype, ty.rank) == (array.ty.dtype, array.ty.rank))
+            }),
+            _ => None,
+        };
+        let Some(tag) = tag else { return Ok(None) };
+        words.rest.push(tag as u64);
+        let own = Form::slots(&members[tag..=tag]);
+        for slot in Form::slots(members) {
+            if slot == own[0] { self.fill(value, &members[tag], words)? } else { words.skip(&slot) }
+        }
+        Ok(Some(()))
     }
 
     /// The position of a number's type among the members of a union.
@@ -325,17 +469,54 @@ impl<'py> Exchange<'py> {
 }
 
 impl<'py> Assembler<'_, 'py> {
-    /// The Python value of the container in a buffer that compiled code gave.
-    pub fn container(&self, buffer: Buffer, form: &Form) -> PyResult<Bound<'py, PyAny>> {
-        if let Some(known) =
-            self.exchange.and_then(|exchange| exchange.objects.borrow().get(&buffer).cloned())
-        {
-            return Ok(known);
+    /// The Python value of the container in a buffer that compiled code gave. An object's handle comes with its class.
+    pub fn container(&self, buffer: Buffer, form: &Form, class: Option<u32>) -> PyResult<Bound<'py, PyAny>> {
+        let Some(exchange) = self.exchange else { return self.new_container(buffer, form, class) };
+        if let Some(known) = exchange.objects.borrow().get(&buffer) {
+            return Ok(known.clone());
         }
+        let made = match table_entry(form) {
+            Some(at) => {
+                exchange.to_copy_out.borrow_mut().push((buffer, at));
+                self.empty_container(parts_of(&exchange.recursive[at as usize]).0, class)?
+            }
+            None => self.new_container(buffer, form, class)?,
+        };
+        exchange.objects.borrow_mut().insert(buffer, made.clone());
+        Ok(made)
+    }
+
+    /// Gives their items to the containers that may hold their own kind, which are made empty.
+    pub fn finish(&self, exchange: &Exchange<'_, 'py>) -> PyResult<()> {
+        let next = || exchange.to_copy_out.borrow_mut().pop();
+        while let Some((buffer, at)) = next() {
+            let made = exchange.objects.borrow()[&buffer].clone();
+            let (kind, item, _) = parts_of(&exchange.recursive[at as usize]);
+            // SAFETY: the call has ended, and its heap is the exchange's.
+            let container = unsafe { &*buffer.container() };
+            if kind.has_fields() {
+                self.update_fields(&made, kind, item, None, container.item(0))?;
+            } else {
+                RESULTS.call(made.py(), "fill_container", (&made, self.items(container, item)?))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn empty_container(&self, kind: ContainerKind, class: Option<u32>) -> PyResult<Bound<'py, PyAny>> {
+        let class = class.map(|id| object_of(self.function, id)).transpose()?;
+        RESULTS.call(self.function.py(), "empty_container", (kind.name(), class))
+    }
+
+    fn new_container(&self, buffer: Buffer, form: &Form, class: Option<u32>) -> PyResult<Bound<'py, PyAny>> {
         // SAFETY: what gave the buffer has a reference to it, and is not running meanwhile.
         let container = unsafe { &*buffer.container() };
         let (kind, item, is_declared) = parts_of(form);
         let py = self.function.py();
+        if kind.has_fields() {
+            let made = self.empty_container(kind, class)?;
+            return self.update_fields(&made, kind, item, None, container.item(0)).map(|()| made);
+        }
         let (detail, items) = match item {
             Form::Group(_, points) if kind == ContainerKind::Generator => {
                 let function = self.with_words(&[]).value(&points[0])?;
@@ -346,16 +527,12 @@ impl<'py> Assembler<'_, 'py> {
                 ((function, container.state).into_bound_py_any(py)?, kept)
             }
             _ => {
-                let declared =
-                    PyWorld::without_objects(py).forms_to_python(&[item.clone()][..is_declared.into()])?;
+                let declared = if is_declared { std::slice::from_ref(item) } else { &[] };
+                let declared = PyWorld::without_objects(py).forms_to_python(declared)?;
                 (declared, self.items(container, item)?)
             }
         };
-        let made = RESULTS.call(py, "make_container", (kind.name(), detail, items))?;
-        if let Some(exchange) = self.exchange {
-            exchange.objects.borrow_mut().insert(buffer, made.clone());
-        }
-        Ok(made)
+        RESULTS.call(py, "make_container", (kind.name(), detail, items))
     }
 
     fn items(&self, container: &Container, form: &Form) -> PyResult<Vec<Bound<'py, PyAny>>> {
@@ -371,17 +548,8 @@ impl<'py> Assembler<'_, 'py> {
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let holes = form.holes();
         let mut words = Vec::new();
-        let layout = ItemLayout::of(&holes);
         let item = |ordinal| {
-            let (mut buffers, mut rest) =
-                container.item(container.position(ordinal)).split_at(layout.buffers);
-            words.clear();
-            for &hole in &holes {
-                words.extend(
-                    buffers.split_off(..usize::from(matches!(hole, Type::Array(_)))).unwrap_or_default(),
-                );
-                words.extend(rest.split_off(..ItemLayout::words_of(hole)).unwrap_or_default());
-            }
+            as_results(container.item(container.position(ordinal)), &holes, &mut words);
             self.with_words(&words).value(form)
         };
         ordinals.map(item).collect()

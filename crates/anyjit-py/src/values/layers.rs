@@ -12,13 +12,18 @@ use pyo3::types::{
 use super::arrays::Array;
 use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
+use super::objects::{Plan, Walk};
 use super::scan::Tag;
+use super::text;
 use crate::call::dispatcher::Dispatcher;
 use crate::device::storage::ResidentArray;
 use crate::package::{CLASSES, DEVICE_ARRAYS, OBJECTS, unsupported};
+use anyjit_front::Text;
+use pyo3::types::PyBytes;
+use smallvec::SmallVec;
 
 /// Each item of a tuple or list is part of its type, so a long one would compile slowly and often.
-const MAX_ITEMS: usize = 1000;
+pub const MAX_ITEMS: usize = 1000;
 pub const MAX_DEPTH: u32 = 32;
 /// Items at all levels. A few tuples that hold each other twice stand for billions.
 pub const MAX_PARTS: u32 = 100_000;
@@ -35,6 +40,8 @@ pub enum Layer<'py> {
     Str(String),
     /// An instance of a subclass of `str`.
     StrSubclass(String),
+    /// A string that is passed at run time, or `bytes`, as its elements.
+    Text(Array<'py>),
     DType(DType),
     Group(Shape<'py>, Vec<Bound<'py, PyAny>>),
     /// Anything else, which is known by its identity.
@@ -51,6 +58,8 @@ pub enum Shape<'py> {
     Dict(Vec<String>),
     /// A named tuple, a dataclass or a record, of this class.
     Instance(Bound<'py, PyAny>),
+    /// An ordinary object with the attributes of these names, and the form of its handle if it has one.
+    Attributes(SmallVec<[Text; 6]>, Option<Box<Described<'py>>>),
 }
 
 /// A part of a value that is passed at run time.
@@ -100,24 +109,43 @@ impl<'py> Leaf<'py> {
 }
 
 /// Takes the layers off some values, and holds them together to the limits.
-pub struct Peeler {
+pub struct Peeler<'py> {
     pub lists: Lists,
-    parts: u32,
+    /// With none, objects have no attributes and no string is a constant.
+    pub plan: Option<Bound<'py, Plan>>,
+    pub objects: Walk<'py>,
+    pub(super) parts: u32,
+    /// How many strings it has met outside any container.
+    pub strings: u32,
     /// The values are globals, and no call would wait for a library that is still computing one.
     pub is_for_globals: bool,
 }
 
-impl Peeler {
-    pub fn new(lists: Lists) -> Self {
-        Self { lists, parts: 0, is_for_globals: false }
+impl<'py> Peeler<'py> {
+    #[inline(always)]
+    pub fn new(lists: Lists, plan: Option<Bound<'py, Plan>>) -> Self {
+        Self { lists, plan, objects: Walk::default(), parts: 0, strings: 0, is_for_globals: false }
     }
 
-    pub fn for_globals(lists: Lists) -> Self {
-        Self { is_for_globals: true, ..Self::new(lists) }
+    pub fn for_globals(lists: Lists, plan: Option<Bound<'py, Plan>>) -> Self {
+        Self { is_for_globals: true, ..Self::new(lists, plan) }
+    }
+
+    /// One for a number, an array, a tuple or a record, whose outer layer is the same in any call.
+    pub fn plain() -> Self {
+        Self::new(Lists::Boxed, None)
+    }
+
+    /// Whether the next string is to be a constant. The plan's last bit stands for all the later ones too.
+    fn keeps_string(&mut self) -> bool {
+        let bit = self.strings.min(u64::BITS - 1);
+        self.strings += 1;
+        self.is_for_globals
+            || self.plan.as_ref().is_some_and(|plan| plan.get().constant_strings >> bit & 1 != 0)
     }
 
     /// `depth` counts the layers around the value.
-    pub fn peel<'py>(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+    pub fn peel(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
         let layer = match Leaf::if_usual(value) {
             Some(Leaf::Number(number)) => Layer::Number(number),
             Some(Leaf::Array(array)) => Layer::Array(array),
@@ -136,7 +164,16 @@ impl Peeler {
         unsupported(value.py(), &what, "use an array, or a list whose items have one type")
     }
 
-    fn unusual<'py>(&self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+    fn unusual(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+        self.objects.leave(depth);
+        if let Some(layer) = self.planned_object(value, depth)? {
+            return Ok(layer);
+        }
+        if value.is_exact_instance_of::<PyBytes>()
+            || value.is_exact_instance_of::<PyString>() && !self.keeps_string()
+        {
+            return text::elements_of(value).map(Layer::Text);
+        }
         if let Some(layer) = plain_layer(value)? {
             return Ok(layer);
         }
@@ -155,7 +192,7 @@ impl Peeler {
             return Ok(layer);
         }
         if collections::kind_of(value).is_some() {
-            let described = collections::describe(value, depth, self.lists)?;
+            let described = collections::describe(value, depth, self)?;
             return described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())));
         }
         if !value.is_callable() && is_cuda_array(value)? {
@@ -165,7 +202,15 @@ impl Peeler {
             }
             return self.unusual(&DEVICE_ARRAYS.call(value.py(), "adopt", (value,))?, depth);
         }
-        taken_apart(value)
+        match taken_apart(value)? {
+            Layer::Object
+                if !self.is_for_globals
+                    && OBJECTS.call(value.py(), "is_ordinary", (value.get_type(),))?.is_truthy()? =>
+            {
+                Ok(Layer::Group(Shape::Attributes(SmallVec::new(), None), Vec::new()))
+            }
+            layer => Ok(layer),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Puts Python values together from a form and the words that compiled code gave for its holes.
 
-use anyjit_front::{Form, Group, empty_vector_with_id};
+use anyjit_front::{Form, Group, STAND_INS, empty_vector_with_id};
 use anyjit_ir::{ArrayType, DType, HANDLE, Type};
 use anyjit_runtime::{Buffer, Owned};
 use pyo3::IntoPyObjectExt;
@@ -10,14 +10,18 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::arrays::View;
-use super::exchange::{Exchange, Strings};
+use super::exchange::Exchange;
 use super::layers::Leaf;
 use super::numbers::{to_descr, to_scalar};
+use super::text;
 use crate::package::RESULTS;
 
 /// Keeps an allocation alive for the arrays that use it.
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Allocation(#[expect(dead_code, reason = "it is held to be dropped")] pub Owned);
+
+/// The strings that symbols stand for.
+pub type Strings = FxHashMap<u64, anyjit_front::Text>;
 
 pub struct Assembler<'a, 'py> {
     /// The function that was called. Its world has the objects that forms name.
@@ -27,7 +31,7 @@ pub struct Assembler<'a, 'py> {
     /// A reference for each array among the words. With none, arrays are only looked at for a moment.
     pub owners: std::vec::IntoIter<Option<Owned>>,
     /// For a call with containers, what has its arrays in place of the two fields above.
-    pub exchange: Option<&'a Exchange<'py>>,
+    pub exchange: Option<&'a Exchange<'a, 'py>>,
     pub strings: &'a Strings,
     /// The objects that have ids, in order.
     pub passed: &'a [Py<PyAny>],
@@ -79,7 +83,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         Assembler { words, owners: Vec::new().into_iter(), made: None, ..*self }
     }
 
-    fn take(&mut self, count: usize) -> &'a [u64] {
+    pub(super) fn take(&mut self, count: usize) -> &'a [u64] {
         self.words.split_off(..count).expect("compiled code fills every hole")
     }
 
@@ -112,7 +116,20 @@ impl<'a, 'py> Assembler<'a, 'py> {
             }
             Form::Group(Group::Container(..), _) => {
                 let buffer = Buffer(self.take(width(Type::Array(HANDLE)))[0] as usize);
-                self.container(buffer, form)
+                self.container(buffer, form, None)
+            }
+            Form::Group(Group::Attributes(class, names), parts) => {
+                parts[..names.len()].iter().for_each(|part| self.skip(part));
+                let handle = parts.get(names.len()).expect("an object that is handed back has a handle");
+                let buffer = Buffer(self.take(width(Type::Array(HANDLE)))[0] as usize);
+                self.container(buffer, handle, Some(class.id))
+            }
+            Form::Group(Group::String | Group::Bytes, parts) => {
+                let ty = parts[0].holes()[0];
+                let words = self.take(width(ty));
+                let _owner = self.owners.next();
+                // SAFETY: the owner, the exchange or the running call keeps the elements alive.
+                unsafe { text::from_elements(py, ty.dtype(), words[1] as usize, words[2] as usize) }
             }
             Form::Group(Group::OneOf(objects), _) => {
                 let tag = self.take(1)[0];
@@ -149,6 +166,17 @@ impl<'a, 'py> Assembler<'a, 'py> {
             Form::Group(Group::Flagged, parts) => {
                 let form = self.flagged(&parts[1]);
                 self.value(&form)
+            }
+            // Python's own object is made anew from the container, so it must be made only once.
+            Form::Group(group @ Group::Instance(class), parts)
+                if class.name.starts_with(STAND_INS) && form.any(&Form::is_container) =>
+            {
+                let count = form.holes().into_iter().map(width).sum();
+                let key: MadeKey =
+                    [NO_ID as u64, class.id.into()].iter().chain(&self.words[..count]).copied().collect();
+                let items = parts.iter().map(|part| self.value(part)).collect::<PyResult<Vec<_>>>()?;
+                let made = self.group(group, items)?;
+                Ok(self.with_made(|known| known.entry(key).or_insert(made).clone()))
             }
             Form::Group(group, items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
@@ -217,7 +245,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         }
     }
 
-    fn skip(&mut self, form: &Form) {
+    pub(super) fn skip(&mut self, form: &Form) {
         for hole in form.holes() {
             self.take(width(hole));
             if hole.is_array() {

@@ -7,8 +7,11 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::arrays::Array;
-use super::collections::Lists;
+use anyjit_front::Form;
+
+use super::collections::{Described, Lists};
 use super::layers::{Layer, Leaf, Peeler, Shape, is_random_generator};
+use super::objects::Plan;
 use crate::device::storage::ResidentArray;
 
 /// What a part of a key stands for.
@@ -30,9 +33,11 @@ pub enum Tag {
 pub struct Scan<'py> {
     key: Key,
     leaves: SmallVec<[Leaf<'py>; 8]>,
-    peeler: Peeler,
+    pub peeler: Peeler<'py>,
     /// Whether there is another way to pass the same values.
     pub has_lists: bool,
+    /// The most strings that an earlier way has met.
+    pub strings_before: u32,
     /// Whether there is a record whose fields may be assigned.
     pub has_mutable_records: bool,
     /// The addresses of the lists and dicts that are passed item by item. Those of globals come last.
@@ -65,15 +70,16 @@ impl Hasher for Key {
 
 impl<'py> Scan<'py> {
     #[inline(always)]
-    pub fn new(lists: Lists) -> Self {
+    pub fn new(lists: Lists, plan: Option<Bound<'py, Plan>>) -> Self {
         let key = Key(SmallVec::new());
         let leaves = SmallVec::new();
-        let peeler = Peeler::new(lists);
+        let peeler = Peeler::new(lists, plan);
         Self {
             key,
             leaves,
             peeler,
             has_lists: false,
+            strings_before: 0,
             has_mutable_records: false,
             unrolled: Vec::new(),
             arguments: None,
@@ -84,8 +90,8 @@ impl<'py> Scan<'py> {
         }
     }
 
-    pub fn of_global(lists: Lists) -> Self {
-        Self { peeler: Peeler::for_globals(lists), ..Self::new(lists) }
+    pub fn of_global(lists: Lists, plan: Option<Bound<'py, Plan>>) -> Self {
+        Self { peeler: Peeler::for_globals(lists, plan), ..Self::new(lists, None) }
     }
 
     /// Ends the arguments, and drops the globals of any program that has been tried.
@@ -161,11 +167,11 @@ impl<'py> Scan<'py> {
             }
             Layer::Container(described) => {
                 self.has_lists = true;
-                self.add_leaf(Leaf::Container(value.clone()));
-                described.form.hash(&mut self.key);
-                for class in described.classes.iter() {
-                    self.add_word(Tag::Class, class.as_ptr() as usize);
-                }
+                self.add_container(value, &described);
+            }
+            Layer::Text(elements) => {
+                self.add_word(Tag::Str, usize::MAX);
+                self.add_leaf(Leaf::Array(elements));
             }
             Layer::None => self.add_word(Tag::None, 0),
             Layer::Ellipsis => self.add_word(Tag::Ellipsis, 0),
@@ -177,6 +183,20 @@ impl<'py> Scan<'py> {
             }
             // The function's world keeps each such object alive, so its address stays its own.
             Layer::Object => self.add_word(Tag::Object, value.as_ptr() as usize),
+            Layer::Group(Shape::Attributes(names, handle), items) => {
+                self.has_mutable_records = true;
+                self.add_word(Tag::Group, items.len());
+                self.add_word(Tag::Class, value.get_type_ptr() as usize);
+                for (name, item) in names.iter().zip(&items) {
+                    self.add_text(name);
+                    self.add_layers(item, depth + 1)?;
+                }
+                if let Some(handle) = handle {
+                    // The lists in it are containers whatever the way, but the dicts may be records.
+                    self.has_lists |= handle.form.item().is_some_and(|item| item.any(&Form::is_container));
+                    self.add_container(value, &handle);
+                }
+            }
             Layer::Group(shape, items) => {
                 self.add_word(Tag::Group, items.len());
                 if matches!(shape, Shape::List | Shape::Dict(_)) {
@@ -202,6 +222,14 @@ impl<'py> Scan<'py> {
         Ok(())
     }
 
+    fn add_container(&mut self, value: &Bound<'py, PyAny>, described: &Described) {
+        self.add_leaf(Leaf::Container(value.clone()));
+        described.form.hash(&mut self.key);
+        for class in described.classes.iter() {
+            self.add_word(Tag::Class, class.as_ptr() as usize);
+        }
+    }
+
     pub fn add_word(&mut self, tag: Tag, word: usize) {
         self.key.0.extend([tag as u64, word as u64]);
     }
@@ -218,6 +246,11 @@ impl<'py> Scan<'py> {
 
     pub fn key(&self) -> &[u64] {
         &self.key.0
+    }
+
+    /// How many strings could be constants, in this way or an earlier one.
+    pub fn string_count(&self) -> u32 {
+        self.strings_before.max(self.peeler.strings)
     }
 
     pub fn lists(&self) -> Lists {

@@ -13,9 +13,13 @@ use super::exchange::{Exchange, Original, parts_of};
 use super::results::Assembler;
 
 impl<'py> Assembler<'_, 'py> {
-    pub fn write_back(&self, exchange: &Exchange<'py>) -> PyResult<()> {
+    pub fn write_back(&self, exchange: &Exchange<'_, 'py>) -> PyResult<()> {
         for original in exchange.originals().filter(|own| own.has_changed()) {
-            match parts_of(&original.form) {
+            match parts_of(original.form) {
+                (kind, item, _) if kind.has_fields() => {
+                    let new = original.container().item(0);
+                    self.update_fields(&original.object, kind, item, Some(original.item(0)), new)?
+                }
                 (ContainerKind::List, item, _) => self.update_list(original, item)?,
                 (ContainerKind::Dict, item, _) => self.update_dict(original, item)?,
                 (_, item, _) => self.update_set(original, item)?,
@@ -24,7 +28,7 @@ impl<'py> Assembler<'_, 'py> {
         Ok(())
     }
 
-    fn update_list(&self, original: &Original<'py>, item: &Form) -> PyResult<()> {
+    fn update_list(&self, original: &Original<'_, 'py>, item: &Form) -> PyResult<()> {
         let list = original.object.cast::<PyList>()?;
         let new = original.container();
         let old_length = original.length;
@@ -50,7 +54,7 @@ impl<'py> Assembler<'_, 'py> {
         list.set_slice(at, at, &added)
     }
 
-    fn update_dict(&self, original: &Original<'py>, item: &Form) -> PyResult<()> {
+    fn update_dict(&self, original: &Original<'_, 'py>, item: &Form) -> PyResult<()> {
         let dict = original.object.cast::<PyDict>()?;
         let new = original.container();
         let mut kept = 0;
@@ -78,7 +82,7 @@ impl<'py> Assembler<'_, 'py> {
         Ok(())
     }
 
-    fn update_set(&self, original: &Original<'py>, item: &Form) -> PyResult<()> {
+    fn update_set(&self, original: &Original<'_, 'py>, item: &Form) -> PyResult<()> {
         let object = &original.object;
         let new = original.container();
         // This raises for a `frozenset` what its other methods would have.

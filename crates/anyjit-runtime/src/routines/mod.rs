@@ -11,6 +11,7 @@ mod product;
 mod scratch;
 mod sort;
 mod team;
+mod text;
 
 use crate::Call;
 use operands::Operands;
@@ -55,6 +56,10 @@ pub(crate) fn address_of(name: &str) -> Option<usize> {
         factors::log_determinant,
         factors::cholesky,
         factors::diagonalise,
-        factors::decompose
+        factors::decompose,
+        text::format_float,
+        text::parse_float,
+        text::hold_text,
+        text::extend_text
     )
 }

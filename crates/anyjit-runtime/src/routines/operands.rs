@@ -42,6 +42,11 @@ impl<'a> Operands<'a> {
         Array { address, shape: self.take(rank), strides: self.take(rank) }
     }
 
+    /// That of the next array.
+    pub fn buffer(&self) -> crate::Buffer {
+        crate::Buffer(self.words[0] as usize)
+    }
+
     pub fn integer(&mut self) -> i64 {
         self.take(1)[0]
     }

@@ -52,12 +52,16 @@ def make_tuple(items=(), /):
 
 
 @override(str)
-def make_text(value="", /):
-    return value if isinstance(value, str) and not p.was_passed(value) else p.make_text(value)
+def make_text(value="", /, encoding=None):
+    if encoding is not None:
+        return value.decode(encoding)
+    return value if isinstance(value, str) and not p.was_passed(value) else p.make_field(value, "s", "")
 
 
 @override(functools.reduce)
 def reduce(function, items, /, *initial):
+    if not initial and not (is_fixed(items) or is_array(items)):
+        items = list(items)
     if not initial and len(items) == 0:
         raise TypeError("reduce() of empty iterable with no initial value")
     total = initial[0] if initial else items[0]
@@ -182,7 +186,13 @@ def to_bool(x=False, /):
 
 
 @override(int)
-def to_int(x=0, /):
+def to_int(x=0, /, base=None):
+    if isinstance(x, (str, bytes)):
+        from anyjit.lib.text.parsing import parse_int
+
+        return parse_int(x, 10 if base is None else p.index(base))
+    if base is not None:
+        raise TypeError("int() can't convert non-string with explicit base")
     x = _scalar(x, "int")
     if kind(x) == "f":
         return p.whole_part(x)
@@ -191,8 +201,12 @@ def to_int(x=0, /):
 
 @override(float)
 def to_float(x=0.0, /):
-    if isinstance(x, str) and x.lower() in ("nan", "inf", "+inf", "-inf", "infinity", "-infinity"):
+    if p.is_literal(x) and x.lower() in ("nan", "inf", "+inf", "-inf", "infinity", "-infinity"):
         return np.nan if x.lower() == "nan" else -np.inf if x[0] == "-" else np.inf
+    if isinstance(x, (str, bytes)):
+        from anyjit.lib.text.parsing import parse_float
+
+        return parse_float(x)
     return p.to_python(p.convert(_scalar(x, "float"), FLOAT64))
 
 

@@ -6,6 +6,7 @@ The compiler calls these by name, for the syntax of subscripts and operators. Th
 
 from anyjit._calling._generators import Deferred
 from anyjit.lib import primitives as p
+from anyjit.lib.python import record_dicts
 
 # More would not fit in any memory, and their count might wrap.
 MOST_ITEMS = 1 << 58
@@ -75,7 +76,7 @@ def position_in(items, index, message):
     return p.select(index < 0, index + count, index)
 
 
-def _chosen(items, index):
+def chosen_by(items, index):
     """The range of the positions that a slice picks."""
     count, step = len(items), 1 if index.step is None else p.index(index.step)
     if step == 0:
@@ -92,7 +93,7 @@ def _chosen(items, index):
 
 
 def sliced(items, index):
-    return [items[at] for at in _chosen(items, index)]
+    return [items[at] for at in chosen_by(items, index)]
 
 
 def found(table, key):
@@ -110,6 +111,8 @@ def _require(items, classes, action):
 
 def item_of(items, index):
     _require(items, (list, dict), "subscripts")
+    if p.is_record_dict(items):
+        return record_dicts.item_of(items, index)
     if not p.is_container(items):
         for key in items:
             if key == index:
@@ -120,7 +123,7 @@ def item_of(items, index):
     if not isinstance(index, slice):
         return p.item_at(items, position_in(items, index, "list index out of range"))
     made = new_list()
-    for at in _chosen(items, index):
+    for at in chosen_by(items, index):
         p.insert_at(made, len(made), p.item_at(items, at))
     return made
 
@@ -128,7 +131,9 @@ def item_of(items, index):
 def store_item(items, index, value):
     _require(items, (list, dict), "item assignment")
     items = p.boxed(items)
-    if isinstance(items, dict):
+    if p.is_record_dict(items):
+        p.store_field(items, index, value)
+    elif isinstance(items, dict):
         p.put(items, (index, value))
     elif isinstance(index, slice):
         _store_slice(items, index, new_list(value))
@@ -137,7 +142,7 @@ def store_item(items, index, value):
 
 
 def _store_slice(items, index, values):
-    places = _chosen(items, index)
+    places = chosen_by(items, index)
     if places.step == 1:
         start, replaced = places.start, min(len(places), len(values))
         for at in range(replaced):
@@ -158,10 +163,13 @@ def _store_slice(items, index, values):
 def delete_item(items, index):
     _require(items, (list, dict), "item deletion")
     items = p.boxed(items)
-    if isinstance(items, dict):
+    if p.is_record_dict(items):
+        record_dicts.item_of(items, index)
+        p.delete_field(items, index)
+    elif isinstance(items, dict):
         p.method(items, "discard", found(items, index))
     elif isinstance(index, slice):
-        _delete_slice(items, _chosen(items, index))
+        _delete_slice(items, chosen_by(items, index))
     else:
         at = position_in(items, index, "list assignment index out of range")
         p.method(items, "remove", at, at + 1)
@@ -191,6 +199,8 @@ def _has_pair(table, pair):
 
 
 def contains(items, wanted):
+    if p.is_record_dict(items) and p.is_literal(wanted):
+        return p.field_tag(items, wanted) != 0
     if isinstance(items, Deferred) and items.function is pairs_of and p.is_container(items.args[0]):
         return _has_pair(items.args[0], wanted)
     if isinstance(items, Deferred) and items.function is keys_of:
@@ -227,19 +237,26 @@ def _entries(table, part):
 
 
 def keys_of(table):
-    return _entries(table, lambda item: item[0]) if p.is_container(table) else p.keys(table)
+    return _entries(table, lambda item: item[0]) if p.is_container(table) else p.iterable(p.keys(table))
 
 
 def values_of(table):
     if p.is_container(table):
         return _entries(table, lambda item: item[1])
-    return tuple([table[key] for key in table])
+    return _for_each_key(table, lambda key: table[key])
 
 
 def pairs_of(table):
     if p.is_container(table):
         return _entries(table, lambda item: item)
-    return tuple([(key, table[key]) for key in table])
+    return _for_each_key(table, lambda key: (key, table[key]))
+
+
+def _for_each_key(table, part):
+    keys = p.keys(table)
+    if isinstance(keys, tuple):
+        return tuple([part(key) for key in keys])
+    return p.sequence(len(keys), lambda at: part(keys[at]))
 
 
 def watched(items):

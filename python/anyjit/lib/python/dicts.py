@@ -2,27 +2,40 @@
 
 from anyjit._calling._generators import Deferred
 from anyjit.lib import primitives as p
-from anyjit.lib.python.containers import keys_of, pairs_of, values_of
+from anyjit.lib.python.containers import keys_of, pairs_of, store_item, values_of
 from anyjit.lib.table import override
 
 
 @override(dict)
 def make_dict(source=(), /, **named):
-    made = p.new_container("dict")
-    update(made, source, **named)
+    pairs = _pairs(source)
+    made, is_filled = p.new_dict(pairs)
+    update(made, () if is_filled else pairs, **named)
     return made
+
+
+def _pairs(source):
+    if p.special_method(source, "keys") is not None:
+        keys = list(source.keys())
+        return p.sequence(len(keys), lambda at: (keys[at], source[keys[at]]))
+    return pairs_of(source) if isinstance(source, dict) else source
 
 
 override(dict.copy)(make_dict)
 
 
+@override(vars(dict)["fromkeys"])
+def from_keys(cls, keys, value=None, /):
+    return {key: value for key in keys}  # noqa: C420
+
+
 @override(dict.update)
 def update(table, source=(), /, **named):
     table = p.boxed(table)
-    for key, value in pairs_of(source) if isinstance(source, dict) else source:
-        p.put(table, (key, value))
+    for key, value in _pairs(source):
+        store_item(table, key, value)
     for name in named:
-        p.put(table, (name, named[name]))
+        store_item(table, name, named[name])
 
 
 @override(dict.keys)
@@ -51,12 +64,18 @@ def get(table, key, default=None, /):
 @override(dict.setdefault)
 def set_default(table, key, default=None, /):
     if key not in p.boxed(table):
-        p.put(table, (key, default))
+        store_item(table, key, default)
     return table[key]
 
 
 @override(dict.pop)
 def pop(table, key, default=..., /):
+    if p.is_record_dict(table):
+        if default is not ... and key not in table:
+            return default
+        value = table[key]
+        del table[key]
+        return value
     at = p.find(p.boxed(table), key)
     if at < 0:
         if default is ...:

@@ -16,13 +16,24 @@ def _one_by_one(items):
 def iterator(items, /):
     if isinstance(items, GeneratorType):
         return items
-    if not (isinstance(items, (tuple, list, dict, set, str, range, Deferred)) or is_array(items)):
+    if p.special_method(items, "__next__") is not None:
+        return items.__iter__()
+    if not (
+        p.is_object(items)
+        or isinstance(items, (tuple, list, dict, set, str, bytes, range, Deferred))
+        or is_array(items)
+    ):
         p.refuse(f"cannot iterate over {p.describe(items)}", "loop over a range, a tuple or an array")
     return _one_by_one(items)
 
 
 @override(next)
 def following(items, default=..., /):
+    if p.special_method(items, "__next__") is not None:
+        try:
+            return items.__next__()
+        except StopIteration:
+            return default
     if not isinstance(items, GeneratorType):
         p.refuse(
             f"next() takes a generator or the result of iter(), not {p.describe(items)}",

@@ -81,3 +81,18 @@ def rounded(number, zeros):
     unit = 10**zeros
     count, rest = divmod(number, unit)
     return (count + (2 * rest + (count & 1) > unit)) * unit
+
+
+@override(int.bit_length)
+def bit_length(number, /):
+    return 64 - int(p.unary("leading_zeros", magnitude(number)))
+
+
+@override(int.bit_count)
+def bit_count(number, /):
+    return int(p.unary("count_ones", magnitude(number)))
+
+
+@override(float.is_integer)
+def is_whole(number, /):
+    return bool(np.isfinite(number) and np.floor(number) == number)

@@ -13,8 +13,6 @@ def iterate(x):
     """What the compiler calls for a value that is not a tuple, a range, a sequence or a container."""
     if isinstance(x, dict):
         return p.keys(x)
-    if isinstance(x, str):
-        return tuple([x[at] for at in range(len(x))])
     if not is_array(x):
         return iter(x)
     if x.ndim == 0:

@@ -1,17 +1,85 @@
 """What can be asked of any object, and what the syntax of slices, text and named tuples needs."""
 
+import dataclasses
 import operator
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_array
+from anyjit.lib.python.containers import box
 from anyjit.lib.table import override
 
 # Past either end of any sequence.
 _FAR = 1 << 62
 
 override(hasattr)(p.has_attribute)
+override(setattr)(p.set_attribute)
+override(object.__setattr__)(p.set_own_attribute)
+
+
+@dataclasses.dataclass
+class Super:
+    """What `super()` gives. The compiler knows its attributes."""
+
+    after: Any
+    instance: Any
+
+
+@override(super)
+def make_super(after, instance, /):
+    return Super(after, instance)
+
+
+@override(object.__init__)
+def initialise(instance, /):
+    pass
+
+
+@override(SimpleNamespace)
+def make_namespace(**attributes):
+    return p.new_object(SimpleNamespace, attributes)
+
+
+@override(issubclass)
+def is_subclass(cls, others, /):
+    if cls is None:
+        raise TypeError("issubclass() arg 1 must be a class")
+    return any([other in cls.__mro__ for other in (others if isinstance(others, tuple) else (others,))])  # noqa: C419
+
+
+def call_factory(factory):
+    """A new default, which is to be kept and changed."""
+    made = factory()
+    return box(made) if isinstance(made, list) and not p.is_container(made) else made
+
+
+def items_from(iterator):
+    """What a loop goes through for an object that has `__next__`."""
+
+    def step(_):
+        try:
+            return (iterator.__next__(),)
+        except StopIteration:
+            return None
+
+    return p.sequence(None, None, step)
+
+
+def items_of(sequence):
+    """The same for an object that has only `__getitem__`."""
+    if p.special_method(sequence, "__getitem__") is None:
+        p.refuse(f"cannot iterate over {p.describe(sequence)}", "give its class an `__iter__`")
+
+    def step(at):
+        try:
+            return (sequence[at],)
+        except (IndexError, StopIteration):
+            return None
+
+    return p.sequence(None, None, step)
 
 
 @override(operator.is_)
@@ -46,7 +114,7 @@ def slice_parts(start, stop, step):
 
 def copy_to_show(x):
     """A value that reads as this one does now, whatever is done to it afterwards."""
-    if x is None or isinstance(x, str):
+    if x is None or isinstance(x, (str, bytes)):
         return x
     if is_array(x) or p.is_record(x) or isinstance(x, set):
         return x.copy()

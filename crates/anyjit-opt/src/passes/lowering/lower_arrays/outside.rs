@@ -18,12 +18,12 @@ impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
         let (args, types): (Vec<Value>, _) =
             (stmt.args.iter().map(part).collect(), self.phi_types(&stmt.results));
         let results = match (&stmt.op, &args[..]) {
-            (&GET, &[handle, first, buffer]) => {
-                let mut parts = vec![self.b.emit_one(GET, &[handle, buffer], Type::Buffer)];
+            (get @ (&GET | Op::Container(ContainerOp::Peek)), &[handle, first, buffer]) => {
+                let mut parts = vec![self.b.emit_one(get.clone(), &[handle, buffer], Type::Buffer)];
                 self.b.effect(Op::Retain, &parts);
                 for (at, &ty) in types[1..].iter().enumerate() {
                     let word = self.b.binary_with(Binary::Add, first, at as i64);
-                    parts.push(self.b.emit_one(GET, &[handle, word], ty));
+                    parts.push(self.b.emit_one(get.clone(), &[handle, word], ty));
                 }
                 parts
             }
@@ -36,6 +36,14 @@ impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
                     self.b.effect(SET, &[handle, word, part]);
                 }
                 return self.b.effect(Op::Release, &[old]);
+            }
+            (Op::Container(ContainerOp::Method(_)), &[handle, ..]) => {
+                let mut words = vec![handle];
+                for &arg in &stmt.args[1..] {
+                    let has_buffer = self.old.ty(arg).is_array();
+                    words.extend(&self.whole_values(&[arg])[usize::from(has_buffer)..]);
+                }
+                self.b.emit(stmt.op.clone(), &words, &types).to_vec()
             }
             (Op::Borrow, [address, shape @ ..]) => {
                 [&self.b.emit(Op::Borrow, &[*address], &types[..2])[..], shape].concat()

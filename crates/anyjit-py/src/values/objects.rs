@@ -1,0 +1,271 @@
+//! Taking ordinary objects apart. A function's *plan* says which attributes of each class it uses, and how.
+
+use anyjit_front::{ContainerKind, Form, Items, Text};
+use pyo3::exceptions::PyAttributeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyType};
+use pyo3::{PyTraverseError, PyVisit, ffi, intern};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::collections::{Described, Lists, fields_form, merge};
+use super::layers::{Layer, Peeler, Shape};
+use crate::package::refusal;
+
+/// How many instances of one class may be inside each other before all are taken to be linked, as a tree's nodes are.
+const MAX_NESTED: usize = 2;
+
+/// How a function's calls pass objects and strings. `_plans.py` makes a new one whenever it learns more.
+#[pyclass(frozen, module = "anyjit._core")]
+pub struct Plan {
+    classes: Vec<ClassPlan>,
+    /// A bit for each string outside any container, in order, that the code needs as a constant.
+    pub constant_strings: u64,
+}
+
+struct ClassPlan {
+    class: Py<PyType>,
+    plain: Vec<Attribute>,
+    /// Those behind the handle, if there is one.
+    boxed: Option<Vec<Attribute>>,
+    is_linked: bool,
+    has_slots: bool,
+}
+
+struct Attribute {
+    key: Py<PyString>,
+    name: Text,
+}
+
+/// A class, the names of its plain and its boxed attributes, and whether it is linked.
+type DescribedClass<'py> = (Bound<'py, PyType>, Vec<String>, Option<Vec<String>>, bool);
+
+#[pymethods]
+impl Plan {
+    #[new]
+    fn new(py: Python, classes: Vec<DescribedClass>, constant_strings: u64) -> PyResult<Self> {
+        let attribute =
+            |name: String| Attribute { key: PyString::intern(py, &name).unbind(), name: name.into() };
+        let attributes = |names: Vec<String>| names.into_iter().map(attribute).collect();
+        let mut plans = Vec::new();
+        for (class, plain, boxed, is_linked) in classes {
+            let has_slots = class.hasattr("__slots__")?;
+            let (plain, boxed) = (attributes(plain), boxed.map(attributes));
+            plans.push(ClassPlan { class: class.unbind(), plain, boxed, is_linked, has_slots });
+        }
+        Ok(Self { classes: plans, constant_strings })
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.classes.iter().try_for_each(|plan| visit.call(&plan.class))
+    }
+}
+
+/// Where a peeler is among objects that hold each other.
+#[derive(Default)]
+pub struct Walk<'py> {
+    /// The depth and the class of each object around the current value.
+    path: Vec<(u32, usize)>,
+    /// The linked objects that have been met, by their addresses, and the order in which they were.
+    seen: FxHashSet<usize>,
+    order: Vec<usize>,
+    /// For each linked class that is being described, the instances that are still to be looked at.
+    queues: Vec<(usize, Vec<Bound<'py, PyAny>>)>,
+    pub is_in_container: bool,
+    pub is_in_record: bool,
+}
+
+impl Walk<'_> {
+    /// Leaves the objects that are not around a value at this depth.
+    pub fn leave(&mut self, depth: u32) {
+        self.path.retain(|&(own, _)| own < depth);
+    }
+}
+
+impl<'py> Peeler<'py> {
+    /// Describes a container's items. If it is not to be a container, the objects in it have not been met after all.
+    pub fn attempt<T>(
+        &mut self,
+        describe: impl FnOnce(&mut Self) -> PyResult<Option<T>>,
+    ) -> PyResult<Option<T>> {
+        let outer = (self.lists, self.parts, self.strings, self.objects.is_in_container);
+        let seen = self.objects.order.len();
+        self.objects.is_in_container = true;
+        if self.lists != Lists::Records {
+            self.lists = Lists::Boxed;
+        }
+        let described = describe(self)?;
+        (self.lists, self.parts, self.strings, self.objects.is_in_container) = outer;
+        if described.is_none() {
+            for address in self.objects.order.drain(seen..) {
+                self.objects.seen.remove(&address);
+            }
+        }
+        Ok(described)
+    }
+
+    /// The layer of an object whose class is in the plan. A global is known by its identity unless it needs a handle.
+    pub(super) fn planned_object(
+        &mut self,
+        value: &Bound<'py, PyAny>,
+        depth: u32,
+    ) -> PyResult<Option<Layer<'py>>> {
+        let Some(plan) = self.plan.clone() else { return Ok(None) };
+        let class = value.get_type_ptr() as usize;
+        let Some(plan) = plan.get().classes.iter().find(|own| own.class.as_ptr() as usize == class) else {
+            return Ok(None);
+        };
+        if self.is_for_globals && plan.boxed.is_none() && self.objects.path.is_empty() {
+            return Ok(None);
+        }
+        if !plan.is_linked && self.objects.path.iter().filter(|outer| outer.1 == class).count() == MAX_NESTED
+        {
+            let error = refusal(
+                value.py(),
+                "these objects hold each other too deeply",
+                "pass them to a compiled function",
+            );
+            error.value(value.py()).setattr("_linked_class", value.get_type())?;
+            return Err(error);
+        }
+        self.objects.path.push((depth, class));
+
+        let mut names = SmallVec::new();
+        let mut items = Vec::with_capacity(plan.plain.len());
+        each_attribute(value, plan, &plan.plain, |name, item| {
+            names.push(name.clone());
+            items.push(item);
+        })?;
+        let handle = match &plan.boxed {
+            Some(boxed) => {
+                self.attempt(|peeler| peeler.describe_handle(value, plan, boxed, depth).map(Some))?
+            }
+            None => None,
+        };
+        Ok(Some(Layer::Group(Shape::Attributes(names, handle.map(Box::new)), items)))
+    }
+
+    fn describe_handle(
+        &mut self,
+        value: &Bound<'py, PyAny>,
+        plan: &ClassPlan,
+        boxed: &[Attribute],
+        depth: u32,
+    ) -> PyResult<Described<'py>> {
+        let mut classes = Vec::new();
+        let class = value.get_type_ptr() as usize;
+        let items = if !plan.is_linked {
+            Items::Known {
+                form: self.fields_of(value, plan, boxed, depth, &mut classes)?.into(),
+                declared: false,
+            }
+        } else if !self.objects.seen.insert(value.as_ptr().addr()) {
+            Items::Linked(None)
+        } else if let Some((_, queue)) = self.objects.queues.iter_mut().find(|own| own.0 == class) {
+            self.objects.order.push(value.as_ptr().addr());
+            queue.push(value.clone());
+            Items::Linked(None)
+        } else {
+            self.objects.order.push(value.as_ptr().addr());
+            self.objects.queues.push((class, vec![value.clone()]));
+            let mut item = Form::UNKNOWN;
+            while let Some(next) = self.objects.queues.last_mut().and_then(|(_, queue)| queue.pop()) {
+                let Some(merged) = merge(item, self.fields_of(&next, plan, boxed, depth, &mut classes)?)
+                else {
+                    let cause =
+                        format!("an attribute of {} has values of several types", value.get_type().name()?);
+                    return Err(refusal(
+                        value.py(),
+                        &cause,
+                        "give it one type in all the instances, or None",
+                    ));
+                };
+                item = merged;
+            }
+            self.objects.queues.pop();
+            Items::Linked(Some(item.into()))
+        };
+        Ok(Described { form: Form::container(ContainerKind::Attributes, items), classes })
+    }
+
+    fn fields_of(
+        &mut self,
+        value: &Bound<'py, PyAny>,
+        plan: &ClassPlan,
+        boxed: &[Attribute],
+        depth: u32,
+        classes: &mut Vec<Bound<'py, PyAny>>,
+    ) -> PyResult<Form> {
+        let mut fields = Vec::with_capacity(boxed.len());
+        each_attribute(value, plan, boxed, |name, item| fields.push((name.clone(), item)))?;
+        let was_in_record = std::mem::replace(&mut self.objects.is_in_record, true);
+        let form = fields_form(fields, self, depth, classes)?;
+        self.objects.is_in_record = was_in_record;
+        form.or_else(|name| {
+            let cause = format!(
+                "`{name}` of this {} may be assigned or shared, and has a value that cannot be",
+                value.get_type().name()?
+            );
+            Err(refusal(value.py(), &cause, "give a list's items one type, or make a tuple of them"))
+        })
+    }
+}
+
+/// Visits those of these attributes that an object has of its own.
+fn each_attribute<'py>(
+    value: &Bound<'py, PyAny>,
+    plan: &ClassPlan,
+    attributes: &[Attribute],
+    mut visit: impl FnMut(&Text, Bound<'py, PyAny>),
+) -> PyResult<()> {
+    let dict = dict_of(value)?;
+    for Attribute { key, name } in attributes {
+        if let Some(item) = find_own(value, dict.as_ref(), key.bind(value.py()), plan.has_slots)? {
+            visit(name, item);
+        }
+    }
+    Ok(())
+}
+
+/// An attribute that is in an object's dict or in one of its slots.
+pub fn own_attribute<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+    find_own(value, dict_of(value)?.as_ref(), &PyString::new(value.py(), name), true)
+}
+
+fn dict_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyDict>>> {
+    // SAFETY: the class of a live object is a live type.
+    if unsafe { (*value.get_type_ptr()).tp_dictoffset } == 0 {
+        return Ok(None);
+    }
+    Ok(value.getattr(intern!(value.py(), "__dict__"))?.cast_into().ok())
+}
+
+fn find_own<'py>(
+    value: &Bound<'py, PyAny>,
+    dict: Option<&Bound<'py, PyDict>>,
+    key: &Bound<'py, PyString>,
+    may_be_slot: bool,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let py = value.py();
+    let found = dict.map(|dict| dict.get_item(key)).transpose()?.flatten();
+    if found.is_some() || !may_be_slot {
+        return Ok(found);
+    }
+    let is_slot = |member: &Bound<PyAny>| member.get_type_ptr() == &raw mut ffi::PyMemberDescr_Type;
+    let Some(slot) = value.get_type().getattr_opt(key)?.filter(is_slot) else { return Ok(None) };
+    match slot.call_method1(intern!(py, "__get__"), (value,)) {
+        Err(error) if error.is_instance_of::<PyAttributeError>(py) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+/// `object.__setattr__`, or with no value `object.__delattr__`. The class's own have run in compiled code.
+pub fn set_own_attribute(object: &Bound<PyAny>, name: &str, value: Option<&Bound<PyAny>>) -> PyResult<()> {
+    let key = PyString::intern(object.py(), name);
+    let value = value.map_or(std::ptr::null_mut(), Bound::as_ptr);
+    // SAFETY: all three are live, but for a null value, which asks for deletion.
+    match unsafe { ffi::PyObject_GenericSetAttr(object.as_ptr(), key.as_ptr(), value) } {
+        0 => Ok(()),
+        _ => Err(PyErr::fetch(object.py())),
+    }
+}

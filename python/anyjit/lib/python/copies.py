@@ -1,0 +1,91 @@
+"""`copy`, and the functions of `dataclasses`."""
+
+import copy
+import dataclasses
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import is_array, is_number
+from anyjit.lib.table import at_compile_time, override
+
+
+def _is_immutable(x):
+    if type(x) is tuple:
+        return all([_is_immutable(item) for item in x])  # noqa: C419
+    return x is None or is_number(x) or isinstance(x, (str, bytes, range))
+
+
+@at_compile_time
+def _fields_of(cls):
+    return tuple(field.name for field in dataclasses.fields(cls)) if dataclasses.is_dataclass(cls) else None
+
+
+def _refuse(x):
+    p.refuse(f"compiled code cannot copy {p.describe(x)}", "give its class a `__copy__`, or build the copy")
+
+
+@override(copy.copy)
+def shallow_copy(x):
+    if _is_immutable(x) or isinstance(x, tuple):
+        return x
+    if p.special_method(x, "__copy__") is not None and p.is_object(x):
+        return x.__copy__()
+    if is_array(x):
+        return x.copy("K")
+    if not hasattr(x, "copy") or p.is_object(x):
+        _refuse(x)
+    return x.copy()
+
+
+def _deep(x, seen):
+    """Python copies once what is held twice. `seen` has the containers so far, and one that is met again raises."""
+    if _is_immutable(x):
+        return x
+    if type(x) is tuple:
+        return tuple([_deep(item, seen) for item in x])
+    if type(x) not in (list, dict, set):
+        _refuse(x)
+    x = p.boxed(x)
+    identity = p.method(x, "identity")
+    if identity in seen:
+        raise ValueError("compiled code cannot make a deep copy of a container that is held twice")
+    seen.add(identity)
+    if isinstance(x, set):
+        return x.copy()
+    made = p.new_container("dict" if isinstance(x, dict) else "list")
+    for item in x:
+        if isinstance(x, dict):
+            made[item] = _deep(x[item], seen)
+        else:
+            made.append(_deep(item, seen))
+    return made
+
+
+@override(copy.deepcopy)
+def deep_copy(x):
+    return x.copy("K") if is_array(x) else _deep(x, p.new_container("set"))
+
+
+def _checked_fields(record):
+    names = _fields_of(type(record))
+    if names is None:
+        raise TypeError("the function should be called on dataclass instances")
+    return names
+
+
+@override(dataclasses.replace)
+def replace(record, /, **changes):
+    names = _checked_fields(record)
+    for name in changes:
+        if name not in names:
+            p.refuse(f"{p.describe(record)} has no field `{name}`", "check its name")
+    return type(record)(*[changes[name] if name in changes else getattr(record, name) for name in names])
+
+
+@override(dataclasses.astuple)
+def as_tuple(record):
+    return tuple([deep_copy(getattr(record, name)) for name in _checked_fields(record)])
+
+
+@override(dataclasses.asdict)
+def as_dict(record):
+    return dict(zip(_checked_fields(record), as_tuple(record)))
