@@ -27,7 +27,7 @@ LAYERS = [
     ["anyjit.backends"],
     ["anyjit"],
     ["anyjit.lib."],
-    ["anyjit.gpu", "anyjit.extending", "anyjit.compat", "anyjit.cuda"],
+    ["anyjit.gpu", "anyjit.experimental", "anyjit.extending", "anyjit.compat", "anyjit.cuda"],
     ["anyjit.testing"],
     ["anyjit._command", "anyjit.__main__"],
 ]

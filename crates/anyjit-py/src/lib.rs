@@ -42,6 +42,7 @@ mod _core {
         device::drivers::{Driver, find_cuda, find_hip, find_level_zero, find_opencl},
         device::storage::{ResidentArray, Storage},
         globals::guard::Guard,
+        values::objects::Plan,
     };
 
     #[pymodule_export]
