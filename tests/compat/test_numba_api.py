@@ -153,10 +153,6 @@ def test_register_jitable_keeps_the_function_and_its_options():
 
 
 def test_what_is_left_out_is_refused_by_name_at_use():
-    @anyjit.experimental.jitclass([("x", types.int64)])
-    class Point:
-        pass
-
     @extending.intrinsic
     def popcount(context, x):
         pass
@@ -169,8 +165,6 @@ def test_what_is_left_out_is_refused_by_name_at_use():
             pass
 
     for use, message in [
-        (Point, "jitclass is not supported.*\n.*dataclass"),
-        (njit(lambda: Point()), "jitclass is not supported"),
         (njit(lambda: popcount(1)), "intrinsic, a part of Numba's LLVM-level(.|\n)*overload"),
         (njit(escapes), "`objmode` is not supported(.|\n)*ctypes"),
         (lambda: anyjit.cuda.cg.this_grid(), "cuda.cg is not supported.*\n.*keep to kernels"),

@@ -127,13 +127,13 @@ def test_arrays_of_the_most_axes():
 
 def test_specialisations(monkeypatch):
     monkeypatch.setattr(_dispatcher, "_MAX_PROGRAMS", 5)
-    length = njit(lambda text: len(text))
-    assert [length("a" * count) for count in range(5)] == list(range(5))
+    length = njit(lambda items: len(items))
+    assert [length((1,) * count) for count in range(5)] == list(range(5))
     with pytest.raises(TypingError, match="compiled for 5 kinds of arguments"):
-        length("another")
-    assert length("aa") == 2
+        length((1,) * 7)
+    assert length((1, 2)) == 2
     length.recompile()
-    assert length("another") == 7
+    assert length((1,) * 7) == 7
 
 
 def test_an_argument_that_holds_its_parts_many_times_over_is_refused():

@@ -77,7 +77,7 @@ def test_a_thousand_calls_that_raise(mode):
 
 
 def test_refused_arguments_are_not_kept():
-    class Thing:
+    class Thing(bytearray):
         pass
 
     compiled, thing = njit(lambda x: x), Thing()

@@ -12,8 +12,13 @@ from anyjit.lib import primitives
 
 # The primitives have no types, since only the compiler runs them.
 p: Any = primitives
-_FINISHED = ""
-_RUNNING = "running"
+
+class Point(str):
+    """Where a generator has stopped. Unlike a plain string, it is a constant to a call that is given it."""
+
+
+_FINISHED = Point("")
+_RUNNING = Point("running")
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -76,7 +81,7 @@ class Deferred:
 
 def suspended(function: Any, state: int, items: list[tuple[Any, ...]]) -> Generator:
     """The generator that the runtime describes so. Its state is 0 once it has finished."""
-    return Generator(function, str(state - 1), items[0]) if state else Generator(function, _FINISHED, ())
+    return Generator(function, Point(state - 1), items[0]) if state else Generator(function, _FINISHED, ())
 
 
 def _resume(stopped: Any) -> Any:

@@ -132,14 +132,16 @@ def _states(generator: Form, world: World) -> Iterator[Form]:
 
 
 def _suspended(function: Form, point: str, kept: Form, world: World) -> Form:
-    return ("instance", (function, ("str", point), kept), world.identify(_generators.Generator).number)
+    return ("instance", (function, ("subclass", (("str", point),)), kept), world.identify(_generators.Generator).number)
 
 
 def _passed_back(form: Form, world: World) -> list[Form]:
     """The forms that a value which compiled code gave in this form may have as an argument."""
     match form:
-        case ("symbol",) | ("text", _):
-            raise Unbounded("a generator keeps a string or a function that is chosen at run time")
+        case ("text", _):
+            raise Unbounded("a generator keeps a function that is chosen at run time")
+        case ("str", _):
+            return [form, ("symbol",)]
         case ("choice" | "union", options):
             return [each for option in options for each in _passed_back(option, world)]
         case ("container", "generator", ("tuple", (function, *_)), _):
