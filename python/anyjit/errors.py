@@ -7,6 +7,7 @@ __all__ = [
     "AnyjitWarning",
     "ConsistencyError",
     "DeviceError",
+    "DeviceLimitError",
     "DeviceNotFoundError",
     "DeviceOnlyError",
     "ImageError",
@@ -54,6 +55,10 @@ def refusal(cause: str, help: str) -> TypingError:
 
 class DeviceError(AnyjitError, RuntimeError):
     """A device's driver failed."""
+
+
+class DeviceLimitError(DeviceError, ValueError):
+    """A launch asks for more than its device has."""
 
 
 class DeviceNotFoundError(AnyjitError, RuntimeError):

@@ -83,6 +83,73 @@ def test_warps_exchange_values_and_vote():
     np.testing.assert_array_equal(out, expected)
 
 
+def test_a_block_sum_by_warps_after_some_threads_have_returned():
+    @cuda.jit(device=True)
+    def warp_sum(value):
+        distance = 16
+        while distance > 0:
+            value += cuda.shfl_down_sync(ALL, value, distance)
+            distance //= 2
+        return value
+
+    @cuda.jit
+    def total(values, out):
+        if cuda.grid(1) >= len(values):
+            return
+        sums, warp = cuda.shared.array(0, np.int64), cuda.threadIdx.x // 32
+        own = warp_sum(values[cuda.grid(1)])
+        if cuda.laneid == 0:
+            sums[warp] = own
+        cuda.syncthreads()
+        if warp == 0:
+            own = warp_sum(sums[cuda.laneid] if cuda.laneid < len(sums) else 0)
+            if cuda.laneid == 0:
+                out[0], out[1] = own, cuda.activemask()
+                cuda.threadfence()
+
+    values, out = np.arange(96), np.zeros(2, int)
+    total[1, 128, 0, 24](values, out)
+    assert out.tolist() == [values.sum(), 1]
+
+
+def test_dynamic_shared_arrays_are_one_memory():
+    @cuda.jit
+    def pun(out):
+        floats, words = cuda.shared.array(0, np.float32), cuda.shared.array(0, np.uint32)
+        floats[2] = 1.5
+        out[0], out[1] = words[2], len(cuda.shared.array(0, np.float64))
+
+    out = np.zeros(2, int)
+    pun[1, 1, 0, 20](out)
+    assert out.tolist() == [np.float32(1.5).view(np.uint32), 2]
+
+
+def test_records_on_the_device():
+    @cuda.jit
+    def advance(bodies):
+        body = bodies[cuda.grid(1)]
+        body["place"][1] += body["steps"]
+
+    plain = np.zeros(4, np.dtype([("steps", np.int32), ("place", np.float64, 2)], align=True))
+    plain["steps"] = 1, 2, 3, 4
+    there = cuda.to_device(plain)
+    there[2]["steps"] = 30
+    advance[1, 4](there)
+    assert there[::2].copy_to_host()["place"].tolist() == [[0, 1], [0, 30]]
+    assert there[3]["place"][1] == 4
+
+
+def test_round_follows_numba():
+    @cuda.jit
+    def rounded(values, digits):
+        values[cuda.grid(1)] = round(values[cuda.grid(1)], digits[cuda.grid(1)])
+
+    # NumPy gives 0.342, NaN and 1200.
+    values = np.float32([0.3425, 3e38, 1250])
+    rounded[1, 3](values, np.array([3, 300, -2]))
+    np.testing.assert_array_equal(values, np.float32([0.343, 3e38, 1200]))
+
+
 def test_atomics_follow_cudas_rules():
     @cuda.jit
     def update(values, floats, counts):
@@ -191,18 +258,20 @@ def test_an_array_that_is_not_aligned():
 
 
 def test_what_cannot_be_done_is_named():
-    def fence(out):
-        cuda.threadfence()
-
-    def dynamic(out):
-        out[0] = cuda.shared.array(0, np.float64)[0]
+    def cooperate(out):
+        cuda.cg.this_grid().sync()
 
     def beyond(out):
         out[cuda.grid(1)] = 1
 
     for error, message, launch in [
-        (TypingError, "threadfence is not supported", lambda: cuda.jit(fence)[1, 1]),
-        (TypingError, "dynamic shared memory", lambda: cuda.jit(dynamic)[1, 1, 0, 64]),
+        (TypingError, "cg is not supported", lambda: cuda.jit(cooperate)[1, 1]),
+        (
+            ValueError,
+            "at most 2 threads",
+            lambda: cuda.jit(launch_bounds=2)(beyond).specialize(np.ones(3))[1, 3],
+        ),
+        (ValueError, "-1 bytes of shared memory", lambda: cuda.jit(beyond)[1, 1, 0, -1]),
         (IndexError, "out of bounds", lambda: cuda.jit(beyond)[1, 4]),
         (ValueError, "at most 1024 threads", lambda: cuda.jit(beyond)[1, (64, 32)]),
         (ValueError, "at least 1", lambda: cuda.jit(beyond)[0, 1]),

@@ -310,7 +310,7 @@ impl Driver for Cuda {
         let [width, height, depth] = groups.size.map(|size| size as u32);
         for part in parts_of(groups) {
             // A narrow scalar is the low end of its word. The kernel adds the last three to its group's number.
-            let own = arguments.iter().map(|argument| argument.word().0);
+            let own = arguments.iter().filter_map(Argument::word).map(|(word, _)| word);
             let mut words: Vec<u64> = own.chain(part.first.map(|first| first as u64)).collect();
             let mut params: Vec<*mut c_void> =
                 words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
@@ -326,7 +326,7 @@ impl Driver for Cuda {
                     width,
                     height,
                     depth,
-                    0,
+                    Argument::local_bytes(arguments) as u32,
                     null_mut(),
                     params,
                     null_mut(),

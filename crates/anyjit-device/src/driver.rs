@@ -92,15 +92,23 @@ pub enum Argument {
     Memory(Memory),
     /// A word, and how many of its low bytes count.
     Scalar(u64, usize),
+    /// This many bytes of local memory for each group. It comes last, if at all.
+    Local(usize),
 }
 
 impl Argument {
-    /// Its bits, and how many bytes of them count.
-    pub fn word(&self) -> (u64, usize) {
+    /// Its bits, and how many bytes of them count. Local memory has none.
+    pub fn word(&self) -> Option<(u64, usize)> {
         match *self {
-            Self::Memory(memory) => (memory.handle as u64, size_of::<usize>()),
-            Self::Scalar(word, bytes) => (word, bytes),
+            Self::Memory(memory) => Some((memory.handle as u64, size_of::<usize>())),
+            Self::Scalar(word, bytes) => Some((word, bytes)),
+            Self::Local(_) => None,
         }
+    }
+
+    /// The dynamic local memory that a launch's arguments ask for.
+    pub fn local_bytes(arguments: &[Self]) -> usize {
+        if let Some(&Self::Local(bytes)) = arguments.last() { bytes } else { 0 }
     }
 }
 

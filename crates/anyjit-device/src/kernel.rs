@@ -28,6 +28,8 @@ pub struct Kernel {
     /// The memory of each group, and of each work-item.
     pub local_bytes: usize,
     pub private_bytes: usize,
+    /// Whether each launch gives its groups more memory, of a size that it chooses.
+    pub has_dynamic_local_memory: bool,
     pub built: OnceLock<Built>,
     pub pace: Pace,
 }
@@ -72,22 +74,33 @@ impl Kernel {
         Ok(self.built.get_or_init(|| built))
     }
 
-    fn check_limits(&self, about: &Description) -> Result<(), Failure> {
-        if self.local_bytes > about.local_memory_bytes {
+    /// `dynamic_bytes` are those that a launch adds.
+    pub(crate) fn check_local_memory(
+        &self,
+        about: &Description,
+        dynamic_bytes: usize,
+    ) -> Result<(), Failure> {
+        let bytes = self.local_bytes.saturating_add(dynamic_bytes);
+        if bytes > about.local_memory_bytes {
             let flag = match self.state {
                 Some(_) => "; a kernel that may fail needs 16 bytes beside its local arrays",
                 None => "",
             };
-            return Err(Failure::Device(format!(
-                "this kernel needs {} bytes of local memory, and the device has {}{flag}",
-                self.local_bytes, about.local_memory_bytes
+            return Err(Failure::PastDeviceLimit(format!(
+                "this kernel needs {bytes} bytes of local memory, and the device has {}{flag}",
+                about.local_memory_bytes
             )));
         }
+        Ok(())
+    }
+
+    fn check_limits(&self, about: &Description) -> Result<(), Failure> {
+        self.check_local_memory(about, 0)?;
         // Each pointer is a buffer and an offset.
         let pointers = self.bindings.len() + if self.state.is_some() { 2 } else { 0 };
         let bytes = self.scalars.iter().fold(16 * pointers, |end, &size| end.next_multiple_of(size) + size);
         if bytes > about.parameter_bytes {
-            return Err(Failure::Device(format!(
+            return Err(Failure::PastDeviceLimit(format!(
                 "a region that uses {} arrays needs {bytes} bytes of parameters, and the device takes {}; \
                  stack the arrays into one, or split the region",
                 self.bindings.len(),

@@ -115,13 +115,13 @@ pub(crate) fn slices_for(work: u64, device: &Description) -> u64 {
 fn checked(local: [usize; 3], device: &Description, limit: usize) -> Result<[usize; 3], Failure> {
     let size = local.into_iter().fold(1, usize::saturating_mul);
     if size > limit {
-        return Err(Failure::Device(format!(
+        return Err(Failure::PastDeviceLimit(format!(
             "a work-group of {size} is too large: this device runs this kernel in groups of at most {limit}"
         )));
     }
     for (dimension, (size, most)) in local.into_iter().zip(device.largest_group_sizes).enumerate() {
         if size > most {
-            return Err(Failure::Device(format!(
+            return Err(Failure::PastDeviceLimit(format!(
                 "a local size of {size} is too large: this device takes at most {most} in dimension {dimension}"
             )));
         }

@@ -32,6 +32,8 @@ pub struct Session<'a> {
     guards: Option<Vec<Guard>>,
     /// That of the latest launches, until it is read.
     state: Option<State<'a>>,
+    /// The dynamic local memory of the next launch.
+    local_bytes: usize,
     pub ledger: Ledger,
     /// No region may stay on the host for its cost.
     pub is_strict: bool,
@@ -77,6 +79,7 @@ impl<'a> Session<'a> {
             locks,
             guards: None,
             state: None,
+            local_bytes: 0,
             ledger: Ledger::default(),
             is_strict: false,
         })
@@ -179,6 +182,9 @@ impl Accelerator for Session<'_> {
         let built = kernel.built(device)?;
         let mut slices = Slices::of(kernel.pace.correct(sizes), device.description(), built)?;
         let first = slices.next();
+        // OpenCL takes no size of 0.
+        let local_bytes = kernel.has_dynamic_local_memory.then_some(self.local_bytes.max(size_of::<u64>()));
+        kernel.check_local_memory(device.description(), local_bytes.unwrap_or(0))?;
 
         self.lock_residents();
         let is_full = self.state.as_ref().is_some_and(State::is_full);
@@ -205,6 +211,7 @@ impl Accelerator for Session<'_> {
                 state.take_flags();
             }
         }
+        arguments.extend(local_bytes.map(Argument::Local));
 
         let outcome = self.ledger.timed(device, (Some(number), Activity::Kernel), 0, || {
             device.retrying(|driver| driver.launch(built, first, &arguments))?;
@@ -292,6 +299,10 @@ impl Accelerator for Session<'_> {
 
     fn least_work(&self) -> u64 {
         if self.is_strict { 0 } else { WORK_OF_A_LAUNCH }
+    }
+
+    fn set_local_bytes(&mut self, bytes: usize) {
+        self.local_bytes = bytes;
     }
 
     fn group_limit(&self) -> u64 {

@@ -4,10 +4,10 @@ mod amdgpu;
 mod nvptx;
 mod spirv;
 
-use anyjit_ir::{Atomic, DType, Function, Id, Op, PointerType, Role, Space, Stmt, Type, Value};
+use anyjit_ir::{Atomic, Collective, DType, Function, Id, Op, PointerType, Role, Space, Stmt, Type, Value};
 
-use crate::KERNEL_NAME;
 use crate::llvm::{Shared, Target, Writer, compute, line, memory_type};
+use crate::{KERNEL_NAME, has_dynamic_local_memory};
 
 pub use self::amdgpu::Amdgpu;
 pub use self::nvptx::Nvptx;
@@ -38,6 +38,9 @@ pub fn module<G: Gpu>(kernel: &Function, target: G) -> String {
             }
             _ => params.push(w.typed(param)),
         }
+    }
+    if G::PASSES_LOCAL_MEMORY && has_dynamic_local_memory(kernel) {
+        params.push("ptr addrspace(3) %dynamic_local".into());
     }
     params.extend(G::EXTRA_PARAMS.iter().map(ToString::to_string));
     if w.block(&kernel.body).is_some() {
@@ -75,6 +78,8 @@ pub trait Gpu: Sized {
     const PRIVATE_POINTER: &str = "ptr";
     /// The parameters that the driver adds after the kernel's own.
     const EXTRA_PARAMS: &[&str] = &[];
+    /// Whether dynamic local memory is a parameter, and not an external array.
+    const PASSES_LOCAL_MEMORY: bool = false;
     /// The scope in which atomics must be atomic.
     const ATOMIC_SCOPE: &str = "";
     const HAS_FREEZE: bool = true;
@@ -92,6 +97,16 @@ pub trait Gpu: Sized {
 
     fn butterfly(_: &mut Writer<Self>, _value: Value, _distance: Value) -> String {
         unreachable!("this device has no subgroups, so no pass should have used them")
+    }
+
+    /// The last instruction of a shuffle or a ballot.
+    fn collective(_: &mut Writer<Self>, op: Collective, _operands: &[Value]) -> String {
+        unreachable!("this device has no subgroups, so a {op} should have been expanded")
+    }
+
+    /// The last instruction of a fence.
+    fn fence(_: &mut Writer<Self>) -> String {
+        format!("fence {}seq_cst", Self::ATOMIC_SCOPE)
     }
 
     fn libm(_: &mut Writer<Self>, name: &str, _: DType, _: &[String]) -> String {
@@ -114,7 +129,10 @@ impl<G: Gpu> Target for G {
             Op::Barrier => return G::barrier(w),
             Op::Butterfly => G::butterfly(w, stmt.args[0], stmt.args[1]),
             Op::Atomic(op) => G::atomic(w, op, stmt),
-            Op::Local(count) => local_array(w, stmt.results[0], count),
+            Op::Collective(op) => G::collective(w, op, &stmt.args),
+            Op::Fence => G::fence(w),
+            Op::Local(Some(count)) => local_array(w, stmt.results[0], count),
+            Op::Local(None) => dynamic_local_array(w, stmt.args[1]),
             ref other => unreachable!("{other} is not an operation of a kernel"),
         };
         w.define(stmt, &instruction);
@@ -129,6 +147,14 @@ fn local_array<G: Gpu>(w: &mut Writer<G>, array: Value, count: u32) -> String {
     let ty = format!("[{count} x {}]", memory_type(w.dtype(array)));
     w.declare(format!("@local{} = internal addrspace(3) global {ty} undef, align 16", array.0));
     format!("getelementptr {ty}, ptr addrspace(3) @local{}, i64 0, i64 0", array.0)
+}
+
+fn dynamic_local_array<G: Gpu>(w: &mut Writer<G>, words: Value) -> String {
+    if !G::PASSES_LOCAL_MEMORY {
+        w.declare("@dynamic_local = external addrspace(3) global [0 x i8], align 16".into());
+    }
+    let sigil = if G::PASSES_LOCAL_MEMORY { '%' } else { '@' };
+    format!("getelementptr i64, ptr addrspace(3) {sigil}dynamic_local, {}", w.typed(words))
 }
 
 impl<G: Gpu> Writer<'_, G> {

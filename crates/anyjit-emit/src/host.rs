@@ -175,6 +175,7 @@ impl Target for Host<'_> {
             &Op::Index(Some(site)) => w.checked_index(stmt, site),
             &Op::Print(site) => w.print(site, args),
             Op::Poll => w.poll(),
+            Op::Fence => w.push("fence seq_cst"),
             &Op::Service(service) => w.service(stmt, service),
             &Op::SizeIfFits(dtype) => w.size_if_fits(stmt, dtype),
             &Op::Allocate(dtype) => w.allocate(stmt, dtype),

@@ -10,7 +10,7 @@ pub mod layout;
 mod llvm;
 mod opencl_c;
 
-use anyjit_ir::{Function, Role, Verified};
+use anyjit_ir::{Function, Op, Role, Verified};
 
 pub use host::{HostModule, host_modules};
 
@@ -26,7 +26,13 @@ fn is_kernel(function: &Function) -> bool {
     matches!(function.role, Role::Kernel | Role::SignallingKernel)
 }
 
-/// Each of its pointers is passed as a buffer and an offset in elements, and a boolean as a byte.
+/// Whether each launch of a kernel says how much local memory it has, beside its arrays of constant sizes.
+pub fn has_dynamic_local_memory(kernel: &Function) -> bool {
+    kernel.body.any(&|stmt| stmt.op == Op::Local(None))
+}
+
+/// Each of its pointers is passed as a buffer and an offset in elements, and a boolean as a byte. In OpenCL, dynamic
+/// local memory is one more parameter.
 #[derive(Clone, Copy)]
 pub struct Kernel<'m>(&'m Function);
 

@@ -7,9 +7,12 @@ use std::fmt::Write;
 use anyjit_ir::{Atomic, Block, Const, DType, Exit, Function, Id, Label, Op, Space, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::KERNEL_NAME;
+use crate::{KERNEL_NAME, has_dynamic_local_memory};
 
 const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
+
+/// LLVM splits no array into more variables than this.
+const MAX_UNROLLED: u32 = 16;
 
 pub fn source(kernel: &Function) -> String {
     let mut w =
@@ -25,6 +28,9 @@ pub fn source(kernel: &Function) -> String {
             }
             _ => params.push(format!("{ty} {name}")),
         }
+    }
+    if has_dynamic_local_memory(kernel) {
+        params.push("__local ulong* dynamic_local".into());
     }
     w.block(&kernel.body, &[]);
     let Writer { variables, text, .. } = w;
@@ -138,6 +144,17 @@ impl<'f> Writer<'f> {
         }
     }
 
+    /// PoCL makes private variables of a local array whose indices are all constants, perhaps after unrolling.
+    fn may_become_private(&self, array: &Stmt, count: u32) -> bool {
+        let is_indexed_at_run_time = |stmt: &Stmt| {
+            matches!(stmt.op, Op::Load | Op::Store | Op::Offset)
+                && stmt.pointer() == array.results[0]
+                && self.kernel.constant(stmt.offset()).is_none()
+        };
+        matches!(array.op, Op::Local(_))
+            && (count <= MAX_UNROLLED || !self.kernel.body.any(&is_indexed_at_run_time))
+    }
+
     fn block(&mut self, block: &'f Block, phis: &[Value]) {
         for stmt in &block.stmts {
             self.stmt(stmt);
@@ -178,17 +195,26 @@ impl<'f> Writer<'f> {
                     [index] => format!("for (v{0} = {1}; v{0} < {2}; v{0}++) {{", index.0, args[0], args[1]),
                     _ => "for (;;) {".into(),
                 });
-                self.block(stmt.body(), carried);
+                let mut after_barriers =
+                    stmt.body().stmts.iter().rev().take_while(|inner| inner.op != Op::Barrier);
+                if after_barriers.any(|inner| !inner.blocks.is_empty()) {
+                    self.joining_block(stmt.body(), carried);
+                } else {
+                    self.block(stmt.body(), carried);
+                }
                 self.line("}".into());
                 self.pass(carried, &stmt.results);
             }
             Op::Barrier => self.line(BARRIER.into()),
-            Op::Slot(count) | Op::Local(count) => {
+            Op::Fence => self.line("mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);".into()),
+            Op::Slot(count) | Op::Local(Some(count)) => {
                 let space = if matches!(stmt.op, Op::Local(_)) { "__local " } else { "" };
                 let slot = stmt.results[0].0;
                 let element = type_name(self.kernel.ty(stmt.results[0]).dtype());
                 let _ = writeln!(self.variables, "  {space}{element} slot{slot}[{count}];");
-                self.line(format!("v{slot} = slot{slot};"));
+                let hidden_zero =
+                    if self.may_become_private(stmt, *count) { " + (get_work_dim() >> 2)" } else { "" };
+                self.line(format!("v{slot} = slot{slot}{hidden_zero};"));
             }
             Op::Store => self.line(format!("{}[{}] = {};", args[0], args[1], args[2])),
             _ => {

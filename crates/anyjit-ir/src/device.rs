@@ -18,7 +18,7 @@ pub struct DeviceTraits {
     pub large_groups: bool,
     /// Whether it gets a GPU's schedule, in which the work-items of a group work together.
     pub is_gpu: bool,
-    /// Whether it has `Butterfly`. Any kernel can then have groups of 256.
+    /// Whether it has `Butterfly` and `Collective`. Any kernel can then have groups of 256.
     pub subgroups: bool,
     /// It has no float64, and the user lets Python's floats be single precision there.
     pub narrows_floats: bool,

@@ -87,6 +87,9 @@ const PIPELINE: &[(&str, Step)] = &[
     ("keep_small_work", Step::InContext(device::keep_small_work)),
     // After these, all parallel work is a grid, but for the groups that go to a device.
     ("check_barriers", Step::InContext(parallel::check_barriers)),
+    ("linearise", Step::InContext(parallel::linearise)),
+    ("expand_collectives", Step::InContext(parallel::expand_collectives)),
+    ("size_local_memory", Step::InContext(parallel::size_local_memory)),
     ("remove_groups", Step::InContext(parallel::remove_groups)),
     ("work_item_loops", Step::InContext(parallel::work_item_loops)),
     ("spill_private_arrays", Step::Plain(device::spill_private_arrays)),

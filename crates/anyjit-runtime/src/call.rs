@@ -32,6 +32,8 @@ pub enum Failure {
     /// The embedder said to stop, and knows why.
     Stopped,
     Device(String),
+    /// A launch asks for more than the device has.
+    PastDeviceLimit(String),
 }
 
 /// The program that made the call. Its first two methods say whether to go on.
@@ -92,6 +94,8 @@ pub trait Accelerator: Send {
     fn group_limit(&self) -> u64;
     /// A region with less work than this may stay on the host.
     fn least_work(&self) -> u64;
+    /// Sizes the dynamic local memory of the next launch.
+    fn set_local_bytes(&mut self, bytes: usize);
 }
 
 const _: () = assert!(std::mem::offset_of!(Call, attention) == 0);

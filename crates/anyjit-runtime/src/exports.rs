@@ -53,6 +53,7 @@ pub(crate) fn address_of(symbol: &str) -> Option<usize> {
         device_lanes,
         device_group_limit,
         device_least_work,
+        device_local_bytes,
         defer_signals,
         hold_signals,
         take_interruption,
@@ -310,6 +311,13 @@ extern "C" fn device_lanes(call: &Call, _: u64, _: u64) -> u64 {
 
 extern "C" fn device_least_work(call: &Call, _: u64, _: u64) -> u64 {
     call.device.as_ref().map_or(0, |device| lock(device).least_work())
+}
+
+extern "C" fn device_local_bytes(call: &Call, bytes: u64, _: u64) -> u64 {
+    if let Some(device) = &call.device {
+        lock(device).set_local_bytes(bytes as usize);
+    }
+    0
 }
 
 extern "C" fn device_group_limit(call: &Call, _: u64, _: u64) -> u64 {

@@ -49,6 +49,8 @@ pub struct KernelArtefact {
     /// The memory of each group, and of each work-item.
     pub local_bytes: usize,
     pub private_bytes: usize,
+    /// Whether each launch gives its groups more memory, of a size that it chooses.
+    pub has_dynamic_local_memory: bool,
 }
 
 /// What a kernel does with one of its pointers.

@@ -35,7 +35,7 @@ fn describe_one(kernel: &Function, launches: &[(&Function, &Stmt)], code: Vec<u8
     let mut local_bytes = 0;
     let mut private_bytes = 0;
     kernel.body.walk(&mut |stmt| match stmt.op {
-        Op::Local(count) => {
+        Op::Local(Some(count)) => {
             local_bytes +=
                 (count as usize * bytes(kernel.ty(stmt.results[0]))).next_multiple_of(LOCAL_ALIGNMENT)
         }
@@ -55,6 +55,7 @@ fn describe_one(kernel: &Function, launches: &[(&Function, &Stmt)], code: Vec<u8
             .any(|(caller, launch)| caller.int(launch.args[FIRST_GROUP_SIZE]) != Some(0)),
         local_bytes,
         private_bytes,
+        has_dynamic_local_memory: anyjit_emit::has_dynamic_local_memory(kernel),
     }
 }
 

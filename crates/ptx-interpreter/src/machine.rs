@@ -20,6 +20,7 @@ pub struct Launch {
     pub groups: [usize; 3],
     pub group_size: [usize; 3],
     pub parameters: Vec<u64>,
+    pub dynamic_shared_bytes: usize,
 }
 
 /// What the groups that ran have done.
@@ -43,7 +44,7 @@ pub enum Fault {
     MisalignedAddress,
     SharedMemoryRace,
     DivergentBarrier,
-    /// A shuffle names a thread that does not take part in it.
+    /// A shuffle or a ballot names a thread that does not take part in it.
     DivergentShuffle,
     Trap,
 }
@@ -62,8 +63,8 @@ struct Group<'l> {
 
 /// Runs at most `limit` of the groups, evenly spread.
 pub fn run(kernel: &Kernel, launch: &Launch, global: &GlobalMemory, limit: usize) -> Result<Counts, Faulted> {
-    let mut group =
-        Group { kernel, launch, global, shared: SharedMemory::for_kernel(kernel), counts: Counts::default() };
+    let shared = SharedMemory::for_kernel(kernel, launch.dynamic_shared_bytes);
+    let mut group = Group { kernel, launch, global, shared, counts: Counts::default() };
     let warp_count = launch.group_size.iter().product::<usize>().div_ceil(WARP_SIZE);
     let has_barriers = kernel.instructions.iter().any(|each| matches!(each.operation, Operation::Barrier));
     // With no barrier a warp runs to its end, so all can use the same registers.

@@ -58,6 +58,8 @@ pub struct Kernel {
     pub constants: Vec<(Register, u64)>,
     /// The addresses of each shared variable.
     pub shared: Vec<std::ops::Range<usize>>,
+    /// Where the shared memory that a launch sizes begins, if it has any.
+    pub dynamic_shared: Option<usize>,
     pub local_bytes: usize,
 }
 
@@ -81,9 +83,10 @@ pub enum Operation {
         whole: Register,
         bits: u32,
     },
+    /// A parameter's address is its number.
     Parameter {
         result: Register,
-        number: usize,
+        address: Register,
         ty: Type,
     },
     Load(Access),
@@ -99,6 +102,11 @@ pub enum Operation {
         mode: ShuffleMode,
         result: Register,
         operands: [Register; 4],
+    },
+    /// The operands are the predicate and the mask of members.
+    Ballot {
+        result: Register,
+        operands: [Register; 2],
     },
     Branch(usize),
     Barrier,

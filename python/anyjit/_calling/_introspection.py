@@ -100,6 +100,9 @@ class Introspection:
         for args in self.signatures if signature is None else [signature]:
             print(f"{self.py_func.__qualname__}{args}\n{self._code('ir', args)}", file=file)
 
+    def _inspected_target(self) -> str:
+        return "host"
+
     def _compiled(self) -> dict[tuple[Type, ...], tuple[Form, ...]]:
         return {
             tuple(_signatures.type_of(form, self._world.objects) for form in key[0]): key[0]
@@ -116,4 +119,4 @@ class Introspection:
 
         if args is None:
             return {each: self._code(stage, each) for each in self.signatures}
-        return code_of(self, self._forms_for(args), "host", stage)
+        return code_of(self, self._forms_for(args), self._inspected_target(), stage)

@@ -39,7 +39,12 @@ class Kernel(Dispatcher[..., None]):
         raise TypeError(f"{self.__name__} is a kernel; launch it as {self.__name__}[global_size](...)")
 
     def __getitem__(self, sizes: Any) -> Callable[..., None]:
-        return functools.partial(_core.Dispatcher.__call__, self, _Launch(sizes))
+        return self._configured(sizes)
+
+    def _configured(self, sizes: Any, *shared_bytes: int) -> Callable[..., None]:
+        launch = _Launch(sizes)
+        launch.group += shared_bytes
+        return functools.partial(_core.Dispatcher.__call__, self, launch)
 
     def _bind(self, args: tuple[object, ...], kwargs: dict[str, object] | None) -> list[object]:
         is_launch = bool(args) and isinstance(args[0], _Launch)

@@ -58,7 +58,11 @@ def take_apart(value: Any) -> tuple[type, list[object]]:
     if isinstance(value, np.dtype):
         return RecordType, [layout_of(value, True)]
     if isinstance(value, np.void):
-        value = np.frombuffer(value.data, value.dtype).reshape(()) if value.base is None else _view_of(value)
+        value = (
+            np.frombuffer(value.data, value.dtype).reshape(())
+            if value.base is None
+            else view_of_record(value)
+        )
     array = np.asarray(value)
     raw = array[..., None].view(np.uint8)
     steps = (array.ctypes.data, *array.strides)
@@ -67,7 +71,7 @@ def take_apart(value: Any) -> tuple[type, list[object]]:
     return Records, [raw, layout_of(array.dtype, all(step % alignment == 0 for step in steps))]
 
 
-def _view_of(record: Any) -> np.ndarray[Any, Any]:
+def view_of_record(record: Any) -> np.ndarray[Any, Any]:
     """A record that is part of an array, as an array with no axes that shares its memory."""
     view: np.ndarray[Any, Any] = np.asarray(_Window(record)).view(record.dtype)
     return view

@@ -205,7 +205,7 @@ class DeviceArray(_core.ResidentArray, NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Any:
         """A view for slices, a NumPy scalar for one element, and else a new array."""
         parts = index if isinstance(index, tuple) else (index,)
-        if not all(map(_is_basic, parts)):
+        if not all(map(is_basic, parts)):
             return apply(self, _fetch, (self, _as_arrays(parts)), {}, never)
         view = self._sliced(parts)
         return view.to_host()[()] if view.ndim == 0 and ... not in parts else view
@@ -214,7 +214,7 @@ class DeviceArray(_core.ResidentArray, NDArrayOperatorsMixin):
         parts = index if isinstance(index, tuple) else (index,)
         if not isinstance(value, DeviceArray):
             value = self._converted(value, self._picks_one(parts))
-        if not all(map(_is_basic, parts)):
+        if not all(map(is_basic, parts)):
             apply(self, _store_at, (self, _as_arrays(parts), value), {}, never)
         elif not self._is_same_view(target := self._sliced(parts), value):
             compiled_store()(target, value)
@@ -339,7 +339,7 @@ def compiled_store() -> Any:
     return njit(_store, parallel=True)
 
 
-def _is_basic(part: Any) -> bool:
+def is_basic(part: Any) -> bool:
     is_number = isinstance(part, int | np.integer) and not isinstance(part, bool)
     return is_number or part is None or part is ... or isinstance(part, slice)
 

@@ -154,8 +154,13 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
         lambda: {"typeof_impl": refused.low_level("typeof_impl")},
     ),
     "numba.cpython.unsafe.tuple": (None, lambda: {"tuple_setitem": everyday.tuple_setitem}),
+    "numba.cuda.core": (None, dict),
+    "numba.cuda.core.errors": (None, _errors),
     "numba.cuda.cudadrv": (None, dict),
     "numba.cuda.cudadrv.devicearray": ("anyjit.cuda", dict),
+    "numba.cuda.np": (None, dict),
+    "numba.cuda.np.numpy_support": ("anyjit._calling._typeof", _numpy_support),
+    "numba.cuda.types": ("anyjit.types", dict),
     "numba.experimental": (None, lambda: {"jitclass": refused.jitclass, "structref": refused.structref}),
     "numba.extending": ("anyjit.extending", _extending),
     "numba.misc": (None, dict),
@@ -178,7 +183,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     },
 }
 # These are anyjit's own, so that assigning to a setting reaches it.
-_SETTINGS = ("numba.config", "numba.core.config")
+_SETTINGS = ("numba.config", "numba.core.config", "numba.cuda.core.config")
 _CUDA = ("numba.cuda", "numba.cuda.random")
 # Packages name these types in `isinstance` and in their own extensions. No value here has one.
 _ABSENT_TYPES = frozenset(

@@ -3,14 +3,18 @@
 import sys
 from types import ModuleType
 
-from anyjit import errors
+from anyjit import config, errors, types
 from anyjit.compat import refused
 from anyjit.cuda import _warps, atomic, random
 from anyjit.cuda._arrays import (
     DeviceNDArray,
+    DeviceRecord,
+    array_core,
     as_cuda_array,
+    auto_device,
     device_array,
     device_array_like,
+    is_contiguous,
     is_cuda_array,
     pinned,
     pinned_array,
@@ -23,6 +27,7 @@ from anyjit.cuda._kernels import Reduce, jit
 from anyjit.cuda._memory import const, local, shared
 from anyjit.cuda._runtime import (
     Event,
+    Stream,
     detect,
     get_current_device,
     is_available,
@@ -31,6 +36,7 @@ from anyjit.cuda._runtime import (
     synchronize,
 )
 from anyjit.cuda._warps import (
+    activemask,
     all_sync,
     any_sync,
     ballot_sync,
@@ -42,18 +48,23 @@ from anyjit.cuda._warps import (
     shfl_sync,
     shfl_up_sync,
     shfl_xor_sync,
+    syncthreads,
     syncthreads_and,
     syncthreads_count,
     syncthreads_or,
     syncwarp,
     warpsize,
 )
-from anyjit.gpu import barrier as syncthreads
+from anyjit.gpu import fence as threadfence
 
 reduce, event, event_elapsed_time = Reduce, Event, Event.elapsed_time
 default_stream = legacy_default_stream = per_thread_default_stream = stream
 # A kernel's stores to any array on the host are there when the launch returns.
 mapped, mapped_array, mapped_array_like, managed_array = pinned, pinned_array, pinned_array_like, pinned_array
+# A kernel reaches only its own device's memory, so one fence serves for all three.
+threadfence_block = threadfence_system = threadfence
+from_array_like = from_record_like = device_array_like
+HAS_NUMBA = True
 current_context = get_current_device
 CudaSupportError = errors.DeviceNotFoundError
 
@@ -62,11 +73,15 @@ class _Module(ModuleType):
     """Some of the dialect's names are computed."""
 
     laneid = property(_warps.laneid)
+    devicearray = property(lambda self: self)
     gpus = property(lambda _: list_devices())
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("_") or name == "py_func":
             raise AttributeError(name)
+        # The numba-cuda package offers the types too.
+        if isinstance(found := getattr(types, name, None), types.Type):
+            return found
         return refused.cuda_member(name)
 
 

@@ -35,6 +35,12 @@ class Gpu:
         self._contexts.close()
 
     @property
+    def compute_capability(self) -> tuple[int, int]:
+        """Another vendor's device has the warp operations of 7.0."""
+        _, is_cuda, number = self.device.language.partition("cuda:sm_")
+        return divmod(int(number), 10) if is_cuda else (7, 0)
+
+    @property
     def deallocations(self) -> SimpleNamespace:
         return SimpleNamespace(clear=self.device.free_unused_memory)
 

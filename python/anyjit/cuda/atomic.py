@@ -63,7 +63,8 @@ def _unless_nan(array: Any, value: Any, other: Any) -> Any:
 
 
 def _update(array: Any, index: Any, value: Any, combine: Any) -> Any:
-    operand, old = array.dtype.type(value), array[index]
+    # A swap of 0 for 0 is an atomic load.
+    operand, old = array.dtype.type(value), cas(array, index, 0, 0)
     while True:
         found = cas(array, index, old, combine(old, operand))
         if bits_of(found) == bits_of(old):

@@ -1,6 +1,6 @@
 """The xoroshiro128+ generator of Blackman and Vigna, with the streams that Numba gives each seed.
 
-The states are a device array with two words for each thread. Neighbours are 2**64 draws apart.
+The states are a device array with a record for each thread. Neighbours are 2**64 draws apart.
 """
 
 import math
@@ -10,6 +10,8 @@ import numpy as np
 
 from anyjit._calling._dispatcher import njit
 from anyjit.cuda._arrays import DeviceNDArray, device_array
+
+xoroshiro128p_dtype = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)
 
 _WORD = 2**64 - 1
 _JUMP = (np.uint64(0xBEAC0467EBA5FACB), np.uint64(0xD86B048B86AA9922))
@@ -55,23 +57,23 @@ def _splitmix64(seed: int) -> int:
 def init_xoroshiro128p_states(
     states: DeviceNDArray, seed: int, subsequence_start: int = 0, stream: object = 0
 ) -> None:
-    states.copy_to_device(
-        _states_from(np.uint64(_splitmix64(int(seed))), int(subsequence_start), len(states))
-    )
+    words = _states_from(np.uint64(_splitmix64(int(seed))), int(subsequence_start), len(states))
+    states.copy_to_device(words.view(xoroshiro128p_dtype))
 
 
 def create_xoroshiro128p_states(
     n: int, seed: int, subsequence_start: int = 0, stream: object = 0
 ) -> DeviceNDArray:
-    states = device_array((n, 2), np.uint64)
+    states = device_array(n, xoroshiro128p_dtype, stream=stream)
     init_xoroshiro128p_states(states, seed, subsequence_start)
     return states
 
 
 @njit
 def xoroshiro128p_next(states: Any, index: Any) -> Any:
-    first, second = states[index, 0], states[index, 1]
-    states[index, 0], states[index, 1] = _advanced(first, second)
+    state = states[index]
+    first, second = state["s0"], state["s1"]
+    state["s0"], state["s1"] = _advanced(first, second)
     return first + second
 
 

@@ -542,8 +542,12 @@ def borrow(address, shape, dtype):
 # Explicit kernels.
 
 
-def work_groups(extents, sizes, body):
+def work_groups(extents, sizes, body, shared_bytes=None):
     """Calls `body()` on the device for each work-item, in groups of these sizes, which divide the extents."""
+
+
+def launch_memory():
+    """The vector of `shared_bytes` bytes that the group shares."""
 
 
 def call_bound(function, values):
@@ -564,6 +568,18 @@ def work_item(name, dimension):
 
 def barrier():
     """Waits for the whole group, and makes its stores visible."""
+
+
+def fence():
+    """Keeps this work-item's accesses to memory in order, as the whole device sees them."""
+
+
+def collective(name, *operands):
+    """shuffle, ballot or barrier, as in the IR's `Collective`. Not all of the group need reach it."""
+
+
+def local_array_at_launch(count, dtype):
+    """`local_array`, with a length under 2**56 that the host can compute before the launch."""
 
 
 def local_array(count, dtype):

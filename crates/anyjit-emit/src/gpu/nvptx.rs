@@ -1,9 +1,12 @@
 //! The target for CUDA.
 
-use anyjit_ir::{Id, Value};
+use anyjit_ir::{Collective, Id, Value};
 
 use super::Gpu;
 use crate::llvm::{Writer, compute};
+
+const ALL_LANES: &str = "i32 -1";
+const LAST_LANE: &str = "i32 31";
 
 pub struct Nvptx;
 
@@ -23,16 +26,30 @@ impl Gpu for Nvptx {
     }
 
     fn butterfly(w: &mut Writer<Self>, value: Value, distance: Value) -> String {
-        let (all_lanes, last_lane) = ("i32 -1".into(), "i32 31".into());
-        w.call(
-            "i32",
-            "llvm.nvvm.shfl.sync.bfly.i32",
-            &[all_lanes, w.typed(value), w.typed(distance), last_lane],
-        )
+        shuffle(w, "bfly", value, distance)
+    }
+
+    fn collective(w: &mut Writer<Self>, op: Collective, operands: &[Value]) -> String {
+        match op {
+            Collective::Shuffle => shuffle(w, "idx", operands[0], operands[1]),
+            Collective::Ballot => {
+                w.call("i32", "llvm.nvvm.vote.ballot.sync", &[ALL_LANES.into(), w.typed(operands[0])])
+            }
+            Collective::Barrier => unreachable!("it has become the whole group's barrier"),
+        }
+    }
+
+    fn fence(w: &mut Writer<Self>) -> String {
+        w.call("void", "llvm.nvvm.membar.gl", &[])
     }
 
     fn barrier(w: &mut Writer<Self>) {
         let call = w.call("void", "llvm.nvvm.barrier0", &[]);
         w.push(&call);
     }
+}
+
+fn shuffle(w: &mut Writer<Nvptx>, mode: &str, value: Value, lane: Value) -> String {
+    let args = [ALL_LANES.into(), w.typed(value), w.typed(lane), LAST_LANE.into()];
+    w.call("i32", &format!("llvm.nvvm.shfl.sync.{mode}.i32"), &args)
 }

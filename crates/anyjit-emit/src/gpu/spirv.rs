@@ -11,6 +11,8 @@ const FENCES: &str = "i32 3";
 const DEVICE_SCOPE: &str = "i32 1";
 const WORKGROUP_SCOPE: &str = "i32 2";
 const RELAXED: &str = "i32 0";
+/// `SequentiallyConsistent | WorkgroupMemory | CrossWorkgroupMemory`
+const ALL_IN_ORDER: &str = "i32 784";
 
 pub struct Spirv;
 
@@ -22,6 +24,7 @@ impl Gpu for Spirv {
     const TRIPLE: &'static str = "spirv64v1.2-unknown-unknown";
     const KERNEL_CONVENTION: &'static str = "spir_kernel";
     const CALL_CONVENTION: &'static str = "spir_func ";
+    const PASSES_LOCAL_MEMORY: bool = true;
     const HAS_FREEZE: bool = false;
     const IS_OPTIMISED: bool = false;
 
@@ -32,6 +35,10 @@ impl Gpu for Spirv {
     fn barrier(w: &mut Writer<Self>) {
         let call = w.call("void", &mangled("barrier", "j"), &[FENCES.into()]);
         w.push(&format!("{call} convergent"));
+    }
+
+    fn fence(w: &mut Writer<Self>) -> String {
+        w.call("void", &mangled("__spirv_MemoryBarrier", "ii"), &[DEVICE_SCOPE.into(), ALL_IN_ORDER.into()])
     }
 
     /// LLVM gives OpenCL C's `atomic_add` and its kin the scope of a work-group, so this calls SPIR-V's own.

@@ -165,6 +165,7 @@ fn symbol_of(service: Service) -> &'static str {
         Service::DeviceLanes => "anyjit_device_lanes",
         Service::DeviceGroupLimit => "anyjit_device_group_limit",
         Service::DeviceLeastWork => "anyjit_device_least_work",
+        Service::DeviceLocalBytes => "anyjit_device_local_bytes",
         Service::HoldSignals => "anyjit_hold_signals",
         Service::DeferSignals => "anyjit_defer_signals",
         Service::TakeInterruption => "anyjit_take_interruption",

@@ -32,6 +32,7 @@ impl Writer<'_> {
                 format!("{pointer}[{index}]{}", if to == DType::Bool { " != 0" } else { "" })
             }
             (&Op::WorkItem(id, dimension), _) => format!("{}({dimension})", id_name(id)),
+            (Op::Local(None), [_, words]) => format!("dynamic_local + {words}"),
             (Op::Blank, _) => "0".into(),
             (Op::Atomic(op), [pointer, index, operands @ ..]) => {
                 format!("{}({pointer} + {index}, {})", atomic_name(*op, to), operands.join(", "))

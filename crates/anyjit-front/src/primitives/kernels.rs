@@ -1,6 +1,6 @@
 //! The primitives of explicit kernels: work-groups, ids, barriers, their memory and atomics.
 
-use anyjit_ir::{ArrayType, Atomic, Binary, Block, DType, Op, Place, Service, Type, Value};
+use anyjit_ir::{ArrayType, Atomic, Binary, Block, Collective, DType, Op, Place, Service, Type, Value};
 
 use crate::calls::overrides;
 use crate::evaluator::{Evaluate, Evaluator};
@@ -13,6 +13,9 @@ use crate::value::{Number, Val};
 /// In the order of a `Groups` block's parameters, and then its extents.
 const IDS: [&str; 5] = ["global_id", "local_id", "group_id", "local_size", "global_size"];
 
+/// Where the memory that the launch itself sizes comes, after the ids.
+const LAUNCH_MEMORY: usize = 3 * IDS.len();
+
 /// The most bytes in one local or private array. No device has more of either.
 const MAX_BYTES: i64 = 48 << 10;
 
@@ -22,7 +25,11 @@ pub(crate) fn kernel_primitive<'a>(
     args: &[Val<'a>],
 ) -> Outcome<Option<Val<'a>>> {
     Ok(Some(match (name, args) {
-        ("work_groups", [extents, sizes, body]) => work_groups(ev, extents, sizes, body)?,
+        ("work_groups", [extents, sizes, body]) => work_groups(ev, extents, sizes, body, None)?,
+        ("work_groups", [extents, sizes, body, bytes]) => {
+            let bytes = conversion::index_value(ev, bytes)?;
+            work_groups(ev, extents, sizes, body, Some(bytes))?
+        }
         ("call_bound", [Val::Object(function), Val::Group(_, vals)]) => {
             let function = ev.function(function)?;
             match overrides::override_entry(ev, &function, vals)? {
@@ -42,6 +49,38 @@ pub(crate) fn kernel_primitive<'a>(
             ev.b.effect(Op::Barrier, &[]);
             Val::None
         }
+        ("fence", []) => {
+            work_item(ev, name)?;
+            ev.b.effect(Op::Fence, &[]);
+            Val::None
+        }
+        ("collective", [Val::Str(which), operands @ ..]) => {
+            work_item(ev, which)?;
+            let Ok(op) = which.parse::<Collective>() else { return Ok(None) };
+            let values: Vec<Value> =
+                operands.iter().map(|operand| Ok(ev.number(operand)?.real)).collect::<Outcome<_>>()?;
+            if op == Collective::Barrier {
+                ev.b.effect(Op::Collective(op), &values);
+                return Ok(Some(Val::None));
+            }
+            let word = ev.b.emit_one(Op::Collective(op), &values, Type::Scalar(DType::U32));
+            Val::Number(Number::real(DType::U32, false, word))
+        }
+        ("launch_memory", []) => match work_item(ev, "shared memory")?.get(LAUNCH_MEMORY) {
+            Some(&memory) => arrays::new_array(ev, memory),
+            None => {
+                return ev.refuse(
+                    "dynamic shared memory has a size only in a kernel of cuda.jit",
+                    "give gpu.local_array the size",
+                );
+            }
+        },
+        ("local_array_at_launch", [count, Val::DType(dtype)]) => {
+            work_item(ev, "local_array")?;
+            let count = conversion::index_value(ev, count)?;
+            let array = local_at_launch(ev, count, *dtype);
+            arrays::new_array(ev, array)
+        }
         ("local_array" | "private_array", [count, Val::DType(dtype)]) => {
             let (_, count) = (work_item(ev, name)?, conversion::known_int(ev, count)?);
             if !(1..=MAX_BYTES / i64::from(dtype.bytes())).contains(&count) {
@@ -50,8 +89,9 @@ pub(crate) fn kernel_primitive<'a>(
                     "change its shape",
                 );
             }
-            let op = if name == "local_array" { Op::Local } else { Op::Slot };
-            let value = ev.b.emit_one(op(count as u32), &[], Type::Array(ArrayType::dense(*dtype, 1)));
+            let op =
+                if name == "local_array" { Op::Local(Some(count as u32)) } else { Op::Slot(count as u32) };
+            let value = ev.b.emit_one(op, &[], Type::Array(ArrayType::dense(*dtype, 1)));
             arrays::new_array(ev, value)
         }
         ("atomic", [Val::Str(op), Val::Array(array), index, operands @ ..]) => {
@@ -95,22 +135,29 @@ fn work_item(ev: &mut Evaluator, wanted: &str) -> Outcome<Vec<Value>> {
     )
 }
 
+/// A pass gives it its offset.
+fn local_at_launch(ev: &mut Evaluator, count: Value, dtype: DType) -> Value {
+    let offset = ev.b.int(0);
+    ev.b.emit_one(Op::Local(None), &[count, offset], Type::Array(ArrayType::dense(dtype, 1)))
+}
+
 fn work_groups<'a>(
     ev: &mut Evaluator<'a>,
     extents: &Val<'a>,
     sizes: &Val<'a>,
     body: &Val<'a>,
+    shared_bytes: Option<Value>,
 ) -> Outcome<Val<'a>> {
     let (mut args, one) = (Vec::new(), ev.b.int(1));
     for (count, given) in [(3, extents), (6, sizes)] {
         args.extend(arrays::indices_of(ev, given)?);
         args.resize(count, one);
     }
-    let mut block = work_item_block(ev, &args, body, None)?;
+    let mut block = work_item_block(ev, &args, body, shared_bytes, None)?;
     // Taking a key advances the serial generator, so only a kernel that is seen to draw gets one.
     if block.any(&|stmt| stmt.op == Op::Draw) {
         let key = ev.b.service(Service::RandomRegion, &[]);
-        block = work_item_block(ev, &args, body, Some(key))?;
+        block = work_item_block(ev, &args, body, shared_bytes, Some(key))?;
     }
     ev.b.compound(Op::Groups, &args, vec![block], &[]);
     Ok(Val::None)
@@ -121,6 +168,7 @@ fn work_item_block<'a>(
     ev: &mut Evaluator<'a>,
     args: &[Value],
     body: &Val<'a>,
+    shared_bytes: Option<Value>,
     key: Option<Value>,
 ) -> Outcome<Block> {
     let (loc, one) = (ev.b.loc, ev.b.int(1));
@@ -134,6 +182,10 @@ fn work_item_block<'a>(
     let block = grids::sealed_block(ev, Place::Device, params, |ev| {
         if ev.request.is_kernel {
             ev.regions.needs_device();
+        }
+        if let Some(bytes) = shared_bytes {
+            let memory = local_at_launch(ev, bytes, DType::U8);
+            ev.work_item = Some([&ids[..], &[memory]].concat());
         }
         ev.draws = key.map(|key| start_draws(ev, key, &ids[..3], &args[..3]));
         ev.call(body, []).map(|_| Vec::new())

@@ -36,12 +36,14 @@ impl Op {
             Service(crate::Service::NewObjectId) => Effect::Removable,
 
             Check(_) | Index(Some(_)) | Exact(..) | Print(_) | Poll | Draw | Butterfly => Effect::Ordered,
+            Collective(crate::Collective::Shuffle | crate::Collective::Ballot) => Effect::Ordered,
             Service(_) | Extern(_) | Container(_) | Borrow | Retain | Release => Effect::Ordered,
             // It may never end.
             Loop => Effect::Ordered,
 
             Write | Assign(_) | Store | Atomic(_) | Call(_) | Routine(..) | Foreign => Effect::Writes,
-            Spawn(_) | Launch(..) | Fetch(_) | SyncArguments | Barrier => Effect::Writes,
+            Spawn(_) | Launch(..) | Fetch(_) | SyncArguments => Effect::Writes,
+            Barrier | Collective(crate::Collective::Barrier) | Fence => Effect::Writes,
         }
     }
 

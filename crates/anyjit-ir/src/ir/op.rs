@@ -102,6 +102,10 @@ pub enum Op {
     /// `(value, distance) -> value`, of `uint32`s: that of the work-item whose local id is this one's xor a distance
     /// under 32. Like a barrier, it must be reached by the whole work-group.
     Butterfly,
+    /// What work-items do together. Until `linearise`, some of a group may miss it; after that, none may.
+    Collective(Collective),
+    /// No work-item on the device sees this one's later accesses to memory before its earlier ones.
+    Fence,
 
     // Arrays.
     /// `(array)`: the extent of this axis.
@@ -145,8 +149,9 @@ pub enum Op {
     Bind(Access),
     /// `() -> array or pointer`: this many elements of the running function's own memory.
     Slot(u32),
-    /// `() -> array or pointer`: this many elements that a work-group shares.
-    Local(u32),
+    /// `() -> array or pointer`: this many elements that a work-group shares. With no constant, they are a part of
+    /// the memory that the launch sizes: `(count, offset in 8-byte words)`.
+    Local(Option<u32>),
     /// `(place.., operands..) -> element`: an update that no other worker can interrupt.
     Atomic(Atomic),
 
@@ -212,6 +217,11 @@ impl Op {
     /// How many statements it stands for, without its blocks.
     pub fn size(&self) -> u32 {
         if let Op::Elementary(..) = self { Elementary::SIZE } else { 1 }
+    }
+
+    /// Whether other work-items of the group wait for this one here.
+    pub fn is_convergent(&self) -> bool {
+        matches!(self, Op::Barrier | Op::Butterfly | Op::Collective(_))
     }
 
     /// Whether it is a `prange` loop that has not been analysed yet.
@@ -400,6 +410,20 @@ pub enum Atomic {
     CompareExchange,
 }
 
+/// A *subgroup* is this many neighbouring work-items, or *lanes*, on every device. A group's last may be shorter.
+pub const SUBGROUP_SIZE: i64 = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Collective {
+    /// `(value, lane) -> value`, of `uint32`s: that of a lane which this subgroup has.
+    Shuffle,
+    /// `(boolean) -> uint32`: a bit for each lane of this subgroup that is here and passes true.
+    Ballot,
+    /// A barrier for the work-items of the group that reach it.
+    Barrier,
+}
+
 /// Which of a work-item's numbers is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -452,6 +476,8 @@ pub enum Service {
     DeviceGroupLimit,
     /// `() -> work`: the least that is worth a launch, or 0 if no region may stay on the host for its cost.
     DeviceLeastWork,
+    /// `(bytes)`: sizes the local memory of the next launch.
+    DeviceLocalBytes,
     /// `(defers)`: whether an exception from a signal's handler is held back, where otherwise a poll fails.
     DeferSignals,
     /// `(holds)`: whether polls pass signals by, while arrays are in a state that no one should see.

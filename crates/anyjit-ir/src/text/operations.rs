@@ -49,6 +49,8 @@ impl Display for Op {
             Service(service) => write!(f, "{opcode}.{service}"),
             Container(op) => write!(f, "{opcode}.{op}"),
             Atomic(op) => write!(f, "{opcode}.{op}"),
+            Collective(op) => write!(f, "{opcode}.{op}"),
+            Local(None) | Fence => write!(f, "{opcode}"),
             Scope(label) => write!(f, "{opcode}(^{})", label.0),
             &For(LoopInfo { place, independent, is_inner_prange, may_thread, reorders, heat }) => {
                 write!(f, "{opcode}.{place}")?;
@@ -67,7 +69,7 @@ impl Display for Op {
             }
             Region(place) | Generate(place) | Assign(place) => write!(f, "{opcode}.{place}"),
             Dim(number) | Stride(number) | Lane(number) => write!(f, "{opcode}({number})"),
-            Slot(count) | Local(count) => write!(f, "{opcode}({count})"),
+            Slot(count) | Local(Some(count)) => write!(f, "{opcode}({count})"),
             View(walkers) => {
                 let walkers = walkers.iter().map(|walker| walker.map_or("_".into(), |axis| axis.to_string()));
                 write!(f, "{opcode}({})", commas(walkers))
@@ -333,7 +335,10 @@ impl Tokens<'_> {
             Opcode::Stride => Op::Stride(self.enclosed(Self::number)?),
             Opcode::Lane => Op::Lane(self.enclosed(Self::number)?),
             Opcode::Slot => Op::Slot(self.enclosed(Self::number)?),
-            Opcode::Local => Op::Local(self.enclosed(Self::number)?),
+            Opcode::Local if self.is_at("(") => Op::Local(Some(self.enclosed(Self::number)?)),
+            Opcode::Local => Op::Local(None),
+            Opcode::Collective => return Ok(flags.take().map(Op::Collective)),
+            Opcode::Fence => Op::Fence,
             Opcode::View => Op::View(self.enclosed_list(Self::walker)?.into()),
             Opcode::Shuffle => Op::Shuffle(self.enclosed_list(Self::number)?.into()),
             Opcode::Fetch => Op::Fetch(self.enclosed(Self::access)?),

@@ -9,8 +9,8 @@ use super::composites::check_composite;
 use super::operands::{Operands, Part, Types, Wanted};
 use super::{Checked, Problem};
 use crate::{
-    Access, ArrayType, Atomic, Binary, ContainerOp, DType, Exact, Function, FunctionId, HANDLE, MAX_PAYLOAD,
-    Module, Op, Place, PointerType, Role, Space, Stmt, Type, Unary,
+    Access, ArrayType, Atomic, Binary, Collective, ContainerOp, DType, Exact, Function, FunctionId, HANDLE,
+    MAX_PAYLOAD, Module, Op, Place, PointerType, Role, Space, Stmt, Type, Unary,
 };
 
 /// A device's region begins with three extents, three sizes of a group, and its work.
@@ -152,12 +152,17 @@ impl<'a> Checker<'a> {
                     results.pointer().map(drop)
                 }
             },
-            Op::Butterfly => {
+            Op::Butterfly | Op::Collective(Collective::Shuffle) => {
                 let word = Type::Scalar(DType::U32);
                 args.like(word)?;
                 args.like(word)?;
                 results.like(word)
             }
+            Op::Collective(Collective::Ballot) => {
+                args.like(Type::BOOL)?;
+                results.like(Type::Scalar(DType::U32))
+            }
+            Op::Collective(Collective::Barrier) | Op::Fence => Ok(()),
             Op::Draw => results.indices(3),
             Op::Poll | Op::Barrier | Op::SyncArguments => Ok(()),
 
@@ -253,7 +258,10 @@ impl<'a> Checker<'a> {
                 if is_array_level { args.like(Type::BOOL) } else { args.each_like(BINDING) }
             }
             Op::Slot(_) => self.own_memory(Space::Private),
-            Op::Local(_) => self.own_memory(Space::Local),
+            Op::Local(count) => {
+                args.indices(if count.is_some() { 0 } else { 2 })?;
+                self.own_memory(Space::Local)
+            }
             &Op::Atomic(op) => self.atomic(op),
 
             &Op::Allocate(dtype) => {

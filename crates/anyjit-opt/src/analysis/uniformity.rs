@@ -43,6 +43,11 @@ impl Uniformity {
         self.divergent_exits.contains(&label)
     }
 
+    /// Whether some work-items may miss a part of this statement that others reach.
+    pub fn splits_group(&self, stmt: &Stmt) -> bool {
+        self.diverges(stmt) || matches!(stmt.op, Op::Scope(label) if self.has_divergent_exit(label))
+    }
+
     /// Whether work-items may go different ways at this statement.
     pub fn diverges(&self, stmt: &Stmt) -> bool {
         let controls = match stmt.op {
@@ -58,7 +63,13 @@ impl Uniformity {
         for stmt in &block.stmts {
             let is_own = matches!(
                 stmt.op,
-                Op::Alloc | Op::Slot(_) | Op::Atomic(_) | Op::Extern(_) | Op::Call(_) | Op::Draw
+                Op::Alloc
+                    | Op::Slot(_)
+                    | Op::Atomic(_)
+                    | Op::Extern(_)
+                    | Op::Call(_)
+                    | Op::Draw
+                    | Op::Collective(_)
             );
             let varies = match stmt.op {
                 Op::Scope(label) => self.has_divergent_exit(label),
@@ -83,7 +94,7 @@ impl Uniformity {
 }
 
 pub fn has_barrier(stmt: &Stmt) -> bool {
-    stmt.any(&|inner| matches!(inner.op, Op::Barrier | Op::Butterfly))
+    stmt.any(&|inner| inner.op.is_convergent())
 }
 
 /// Whether the whole group takes this statement together, given that it so takes the block around it.

@@ -227,6 +227,7 @@ pub fn plain_exception(py: Python, failure: Failure) -> PyErr {
         Failure::TooDeep => PyRecursionError::new_err("maximum recursion depth exceeded"),
         Failure::Forked => PyRuntimeError::new_err("a fork left this region without its other threads"),
         Failure::Device(message) => error(py, "DeviceError", message),
+        Failure::PastDeviceLimit(message) => error(py, "DeviceLimitError", message),
         Failure::Raised { .. } | Failure::Stopped => error(py, "InternalError", "a failure has no program"),
     }
 }

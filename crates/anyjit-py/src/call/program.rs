@@ -225,6 +225,7 @@ fn unbuilt_kernel(kernel: KernelArtefact) -> Kernel {
         has_groups: kernel.has_groups,
         local_bytes: kernel.local_bytes,
         private_bytes: kernel.private_bytes,
+        has_dynamic_local_memory: kernel.has_dynamic_local_memory,
         built: OnceLock::new(),
         pace: Pace::default(),
     }

@@ -139,7 +139,10 @@ unsafe extern "C" fn cuLaunchKernel(
     let fits = |sizes: [usize; 3], most: [usize; 3]| (0..3).all(|at| (1..=most[at]).contains(&sizes[at]));
     in_context(|card| {
         let kernel = card.kernel(function)?;
-        require(dynamic_shared_bytes == 0 && extra == 0, INVALID_VALUE)?;
+        // More needs an attribute, which nothing sets.
+        let dynamic_shared_bytes = dynamic_shared_bytes as usize;
+        require(shared_bytes(&kernel) + dynamic_shared_bytes <= MAX_STATIC_SHARED_BYTES, INVALID_VALUE)?;
+        require(extra == 0, INVALID_VALUE)?;
         require(fits(groups, MAX_GROUPS) && fits(group_size, MAX_GROUP_SIZES), INVALID_VALUE)?;
         require(group_size.iter().product::<usize>() <= card.settings.group_limit, INVALID_VALUE)?;
         require(card.memory.count() <= card.settings.room_for_launch, OUT_OF_MEMORY)?;
@@ -151,6 +154,9 @@ unsafe extern "C" fn cuLaunchKernel(
         };
         let parameters = kernel.parameters.iter().enumerate().map(word).collect();
         card.counters.launches += 1;
-        card.enqueue(stream, Command::Launch(kernel, Launch { groups, group_size, parameters }))
+        card.enqueue(
+            stream,
+            Command::Launch(kernel, Launch { groups, group_size, parameters, dynamic_shared_bytes }),
+        )
     })
 }

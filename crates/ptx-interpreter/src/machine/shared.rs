@@ -36,7 +36,7 @@ pub struct SharedMemory {
 }
 
 impl SharedMemory {
-    pub fn for_kernel(kernel: &Kernel) -> Self {
+    pub fn for_kernel(kernel: &Kernel, dynamic_bytes: usize) -> Self {
         let sizes = kernel.instructions.iter().filter_map(|instruction| match &instruction.operation {
             Operation::Load(access) | Operation::Store(access) | Operation::Atomic { access, .. } => {
                 matches!(access.space, Space::Shared | Space::Generic).then(|| access.ty.bytes())
@@ -44,9 +44,11 @@ impl SharedMemory {
             _ => None,
         });
         let cell_bytes = sizes.min().unwrap_or(1);
-        let size = kernel.shared.last().map_or(0, |last| last.end);
+        let mut variables = kernel.shared.clone();
+        variables.extend(kernel.dynamic_shared.map(|start| start..start + dynamic_bytes));
+        let size = variables.last().map_or(0, |last| last.end);
         let cells = vec![History::default(); size.div_ceil(cell_bytes)];
-        Self { bytes: vec![0; size], variables: kernel.shared.clone(), cell_bytes, cells, interval: 0 }
+        Self { bytes: vec![0; size], variables, cell_bytes, cells, interval: 0 }
     }
 
     pub fn start_group(&mut self) {

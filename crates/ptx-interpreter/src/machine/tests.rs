@@ -12,7 +12,12 @@ fn outcome(threads: usize, body: &str) -> Result<(Vec<u32>, Counts), Fault> {
     );
     let mut memory = GlobalMemory::default();
     let out = memory.allocate(1024).unwrap();
-    let launch = Launch { groups: [1; 3], group_size: [threads, 1, 1], parameters: vec![out as u64] };
+    let launch = Launch {
+        groups: [1; 3],
+        group_size: [threads, 1, 1],
+        parameters: vec![out as u64],
+        dynamic_shared_bytes: 0,
+    };
     let counts = run(&parse(&text).unwrap(), &launch, &memory, usize::MAX).map_err(|(fault, _)| fault)?;
     // SAFETY: the allocation is live, and has a word for each thread.
     Ok((unsafe { std::slice::from_raw_parts(out as *const u32, threads) }.to_vec(), counts))

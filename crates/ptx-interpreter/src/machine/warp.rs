@@ -111,7 +111,10 @@ impl Warp {
                     self.paths.iter_mut().for_each(|other| other.waits = false);
                 }
                 Operation::Barrier => self.paths.push(Path { at: path.at, mask, waits: true }),
-                Operation::Shuffle { operands: [.., members], .. } if self.misses(members, mask) => {
+                Operation::Shuffle { operands: [.., members], .. }
+                | Operation::Ballot { operands: [_, members], .. }
+                    if self.misses(members, mask) =>
+                {
                     self.paths.push(Path { at: path.at, mask, waits: true })
                 }
                 ref operation => {
@@ -152,8 +155,11 @@ impl Warp {
                     self.set(part, &whole.map(|value| value >> (at * bits)), mask);
                 }
             }
-            Operation::Parameter { result, number, ty } => {
-                self.set(result, &[ty.extend(group.launch.parameters[number]); WARP_SIZE], mask)
+            Operation::Parameter { result, address, ty } => {
+                for lane in lanes_in(mask) {
+                    let word = group.launch.parameters.get(self.registers[address][lane] as usize);
+                    self.registers[result][lane] = ty.extend(*word.ok_or(Fault::IllegalAddress)?);
+                }
             }
             Operation::Load(ref access) => {
                 self.access(group, access, mask, Touch::Load, |registers, lane, register, held| {
@@ -177,6 +183,10 @@ impl Warp {
                 let values = shuffled(mode, operands.map(|operand| &self.registers[operand]), mask)?;
                 self.set(result, &values, mask);
                 group.counts.shuffles += 1;
+            }
+            Operation::Ballot { result, operands: [predicate, members] } => {
+                let votes = u64::from(self.lanes_where(predicate, true) & mask);
+                self.set(result, &self.registers[members].map(|members| votes & members), mask);
             }
             Operation::Trap => return Err(Fault::Trap),
             Operation::Fence | Operation::Branch(_) | Operation::Barrier | Operation::Exit => {}

@@ -14,7 +14,6 @@ const HINTS: [&str; 10] =
 /// What each name in a kernel stands for.
 #[derive(Default)]
 pub struct Names<'t> {
-    pub parameters: Vec<&'t str>,
     pub labels: FxHashMap<&'t str, usize>,
     /// The address of each, in its own space.
     pub variables: FxHashMap<&'t str, u64>,
@@ -51,9 +50,9 @@ impl<'t> Names<'t> {
             (["trap"], []) => Operation::Trap,
             (["bar" | "barrier", "sync"], ["0"]) => Operation::Barrier,
             (["fence" | "membar", ..], []) => Operation::Fence,
-            (["ld", "param", ty], [result, name]) => Operation::Parameter {
+            (["ld", "param", ty], [result, address]) if !address.contains('+') => Operation::Parameter {
                 result: self.register(result),
-                number: self.parameters.iter().position(|&own| own == name.trim_matches(['[', ']']))?,
+                address: self.register(address.trim_matches(['[', ']'])),
                 ty: Type::named(ty)?,
             },
             (["ld", words @ ..], [result, address]) => Operation::Load(self.access(words, address, result)?),
@@ -75,6 +74,9 @@ impl<'t> Names<'t> {
                     _ => return None,
                 };
                 Operation::Shuffle { mode, result: self.register(result), operands: self.padded(rest) }
+            }
+            (["vote", "sync", "ballot", "b32"], [result, rest @ ..]) if !rest.concat().contains('!') => {
+                Operation::Ballot { result: self.register(result), operands: self.padded(rest) }
             }
             (["mov", ty], [parts, whole]) if parts.starts_with('{') => {
                 let parts = self.vector(parts);

@@ -13,11 +13,12 @@ pub fn parse(text: &str) -> Result<Kernel, String> {
     let mut names = Names::new();
     for parameter in parameters.split(',').filter(|parameter| !parameter.trim().is_empty()) {
         let variable = Variable::declared_by(parameter).ok_or_else(|| unreadable(parameter))?;
-        names.parameters.push(variable.name);
+        names.variables.insert(variable.name, kernel.parameters.len() as u64);
         kernel.parameters.push(variable.bytes);
     }
 
     let mut statements = Vec::new();
+    let mut external = None;
     let outer_variables = header.lines().filter(|line| line.contains(';'));
     for statement in outer_variables.chain([body]).flat_map(|part| part.split(';')) {
         // Braces here only limit the scope of a name.
@@ -27,11 +28,18 @@ pub fn parse(text: &str) -> Result<Kernel, String> {
             names.labels.insert(label, statements.len());
             statement = rest.trim_start_matches(is_filler);
         }
-        if statement.starts_with('.') {
+        if statement.starts_with(".extern .shared") {
+            external = Some(Variable::declared_by(statement).ok_or_else(|| unreadable(statement))?);
+        } else if statement.starts_with('.') {
             declare(statement, &mut kernel, &mut names).ok_or_else(|| unreadable(statement))?;
         } else if !statement.is_empty() {
             statements.push(statement);
         }
+    }
+    if let Some(variable) = external {
+        let start = kernel.shared.last().map_or(0, |last| last.end).next_multiple_of(variable.alignment);
+        names.variables.insert(variable.name, start as u64);
+        kernel.dynamic_shared = Some(start);
     }
     for statement in statements {
         kernel.instructions.push(names.decode(statement).ok_or_else(|| unreadable(statement))?);
@@ -96,6 +104,7 @@ impl<'t> Variable<'t> {
         };
         let last = words.last()?;
         let (name, count) = last.trim_end_matches(']').split_once('[').unwrap_or((last, "1"));
-        Some(Self { name, bytes: ty.bytes() * count.parse::<usize>().ok()?, alignment })
+        let count: usize = if count.is_empty() { 0 } else { count.parse().ok()? };
+        Some(Self { name, bytes: ty.bytes() * count, alignment })
     }
 }

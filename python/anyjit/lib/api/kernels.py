@@ -3,20 +3,34 @@
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import as_shape, is_array, size_of
 
+# No memory has this many elements, and a product of two such numbers does not wrap.
+_TOO_MANY = 1 << 31
+
 
 def launch(function, extents, sizes, *args):
-    """What the compiler makes of a kernel."""
+    """What the compiler makes of a kernel. A fourth size is the bytes of CUDA's dynamic shared memory."""
 
     def run():
         if p.call_bound(function, args) is not None:
             p.refuse("a kernel cannot return a value", "store it in an array")
 
-    p.work_groups(extents, sizes, run)
+    p.work_groups(extents, sizes[:3], run, *sizes[3:])
 
 
 def shaped(make, shape, dtype):
     shape, dtype = tuple([max(p.known(extent), 0) for extent in as_shape(shape)]), p.as_dtype(dtype)
     return p.restride(make(size_of(shape), dtype), 0, shape, None, dtype)
+
+
+def local_array(shape, dtype):
+    if all(p.is_constant(extent) for extent in as_shape(shape)):
+        return shaped(p.local_array, shape, dtype)
+    shape, dtype, count = tuple([max(extent, 0) for extent in as_shape(shape)]), p.as_dtype(dtype), 1
+    for extent in shape:
+        count = min(count * min(extent, _TOO_MANY), _TOO_MANY)
+    # A count that has been cut must be one that no launch can have.
+    count = p.select(count < _TOO_MANY, count, 1 << 50)
+    return p.restride(p.local_array_at_launch(count, dtype), 0, shape, None, dtype)
 
 
 def atomic(name, array, index, *operands):

@@ -145,11 +145,24 @@ def rounded(number, ndigits=None):
         p.refuse(f"round() does not take {p.describe(number)}", "use np.round")
     if ndigits is None:
         return int(np.rint(number)) if kind(number) == "f" else int(number)
+    if kind(number) == "f" and p.follows_numba() and not (p.is_python(number) and abs(ndigits) <= 22):
+        return type(number)(_rounded_as_in_numba(float(number), p.index(ndigits)))
     if not p.is_python(number):
         return np.round(number, ndigits)
     if kind(number) == "f":
         return _rounded_float(number, p.index(ndigits))
     return int(number) if ndigits >= 0 else integers.rounded(int(number), -p.index(ndigits))
+
+
+def _rounded_as_in_numba(number, ndigits):
+    """Any float is scaled in double precision, and stays as it is if that overflows."""
+    # The scale is in two factors, since it may overflow where the scaled number does not.
+    first = np.power(10.0, ndigits - 22 if ndigits > 22 else abs(ndigits))
+    second = 1e22 if ndigits > 22 else 1.0
+    scaled = number * first * second if ndigits >= 0 else number / first
+    if not np.isfinite(scaled):
+        return number
+    return float(np.rint(scaled) / second / first if ndigits >= 0 else np.rint(scaled) * first)
 
 
 def _rounded_float(number, ndigits):

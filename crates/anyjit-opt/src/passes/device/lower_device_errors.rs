@@ -162,7 +162,7 @@ impl<'f> Rewriter<'f, LowerDeviceErrors> {
     fn start_group(&mut self) {
         let (zero, clear) = (self.b.int(0), self.b.zero(DType::U32));
         let [own, shared] =
-            [(Op::Slot(1), Space::Private), (Op::Local(1), Space::Local)].map(|(op, space)| {
+            [(Op::Slot(1), Space::Private), (Op::Local(Some(1)), Space::Local)].map(|(op, space)| {
                 let flag = self.b.emit_one(op, &[], Type::pointer(DType::U32, space));
                 self.b.effect(Op::Store, &[flag, zero, clear]);
                 flag

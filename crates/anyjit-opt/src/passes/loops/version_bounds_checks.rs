@@ -100,7 +100,7 @@ impl<'f> Rewriter<'f, VersionBoundsChecks<'_, 'f>> {
     fn version_nest(&mut self, stmt: &'f Stmt) -> Flow {
         let body = stmt.body();
         let has_checks = body.any(&|inner| matches!(inner.op, Op::Index(_) | Op::Check(_) | Op::Fits(_)));
-        if !has_checks || body.any(&|inner| inner.op.place() != Place::Serial || inner.op == Op::Barrier) {
+        if !has_checks || body.any(&|inner| inner.op.place() != Place::Serial || inner.op.is_convergent()) {
             return self.copy(stmt);
         }
         let nest = Nest::of(self.pass.definitions, stmt);

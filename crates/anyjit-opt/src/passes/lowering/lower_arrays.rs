@@ -217,10 +217,15 @@ impl<'f> Rewriter<'f, LowerArrays<'_, 'f>> {
         let ty = self.old.ty(stmt.results[0]).array();
         let space = space_of(&stmt.op).unwrap_or_default();
         let pointer_type = self.pointer_type(stmt.results[0], space);
-        let (shape, buffer, pointer) = if let Op::Slot(size) | Op::Local(size) = stmt.op {
-            let op = if space == Space::Local { Op::Local } else { Op::Slot };
-            let pointer = self.b.emit_one(op(size * ty.dtype.parts() as u32), &[], pointer_type);
+        let (shape, buffer, pointer) = if let Op::Slot(size) | Op::Local(Some(size)) = stmt.op {
+            let parts = size * ty.dtype.parts() as u32;
+            let op = if space == Space::Local { Op::Local(Some(parts)) } else { Op::Slot(parts) };
+            let pointer = self.b.emit_one(op, &[], pointer_type);
             (vec![self.b.int(size.into()); ty.rank()], pointer, pointer)
+        } else if stmt.op == Op::Local(None) {
+            let args = self.get_all(&stmt.args);
+            let pointer = self.b.emit_one(Op::Local(None), &args, pointer_type);
+            (vec![args[0]], pointer, pointer)
         } else {
             let shape = self.get_all(&stmt.args);
             let made = self.b.emit(Op::Allocate(ty.dtype), &shape, &[Type::Buffer, pointer_type]);

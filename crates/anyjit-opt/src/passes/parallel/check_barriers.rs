@@ -68,9 +68,7 @@ fn close_tail(stmt: &mut Stmt, function: &mut Function, labels: &mut u32) {
 /// A barrier that some work-items may miss, in a block that the group takes together.
 fn divergent_barrier<'f>(block: &'f Block, uniformity: &Uniformity) -> Option<&'f Stmt> {
     block.stmts.iter().filter(|stmt| has_barrier(stmt)).find_map(|stmt| {
-        if !(uniformity.diverges(stmt)
-            || matches!(stmt.op, Op::Scope(label) if uniformity.has_divergent_exit(label)))
-        {
+        if !uniformity.splits_group(stmt) {
             return stmt.blocks.iter().find_map(|inner| divergent_barrier(inner, uniformity));
         }
         stmt.find_all(|inner| inner.op == Op::Barrier).pop()

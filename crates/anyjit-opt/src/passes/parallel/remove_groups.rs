@@ -46,7 +46,7 @@ fn uses_its_groups(kernel: &Stmt) -> bool {
     let GroupParams { local, group, sizes, .. } = kernel.group_params();
     [local, group, sizes].as_flattened().iter().any(|&param| kernel.count_uses(param) > 0)
         || kernel.body().stmts.iter().any(is_shared)
-        || kernel.any(&|stmt| matches!(stmt.op, Op::Local(_)))
+        || kernel.any(&|stmt| matches!(stmt.op, Op::Local(_) | Op::Fence))
 }
 
 /// The dimension whose id walks along the rows of an array that the kernel writes.

@@ -91,7 +91,10 @@ impl<'f> Rewriter<'f, WorkItemLoops<'_, 'f>> {
     fn make_local_arrays(&mut self, body: &Block) {
         body.walk(&mut |stmt| {
             if let Op::Local(count) = stmt.op {
-                let count = self.b.int(count.into());
+                let count = match count {
+                    Some(count) => self.b.int(count.into()),
+                    None => self.get(stmt.args[0]),
+                };
                 let array = self.b.alloc(self.old.ty(stmt.results[0]).dtype(), &[count]);
                 self.set(stmt.results[0], array);
             }

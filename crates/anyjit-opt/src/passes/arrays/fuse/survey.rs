@@ -93,7 +93,7 @@ impl<'f> Survey<'f> {
             if !stmt.blocks.is_empty() {
                 self.compounds.insert(at, (stmt, self.count));
             }
-            self.barriers.extend((stmt.op == Op::Barrier).then_some(self.count));
+            self.barriers.extend((stmt.op.is_convergent() || stmt.op == Op::Fence).then_some(self.count));
             self.writes.extend(targets_of(function, stmt).map(|array| (self.count, array)));
         }
     }

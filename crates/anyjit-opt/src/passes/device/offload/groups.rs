@@ -3,8 +3,8 @@
 //! Such a kernel is launched in one dimension, in groups whose size is a power of two, and reads only its global id.
 
 use anyjit_ir::{
-    ArrayType, Binary, Builder, Compare, DType, Exit, LoopInfo, Op, Service, Structured, Type, Unary, Value,
-    Values,
+    ArrayType, Binary, Builder, Compare, DType, Exit, LoopInfo, Op, SUBGROUP_SIZE, Service, Structured, Type,
+    Unary, Value, Values,
 };
 
 use super::Offload;
@@ -15,7 +15,6 @@ use crate::rewrite::Rewriter;
 pub const GROUP_SIZE: i64 = 256;
 /// The most scalars that go through local memory at once.
 pub const MAX_EXCHANGED: usize = 6;
-const SUBGROUP_SIZE: i64 = 32;
 
 /// A work-item's place in its group, and the local memory that its kernel has so far.
 pub struct Group {
@@ -48,7 +47,7 @@ impl Group {
 }
 
 pub fn local_array(b: &mut Builder, dtype: DType, length: i64) -> Value {
-    b.emit_one(Op::Local(length as u32), &[], Type::Array(ArrayType::dense(dtype, 1)))
+    b.emit_one(Op::Local(Some(length as u32)), &[], Type::Array(ArrayType::dense(dtype, 1)))
 }
 
 /// The exponent of the greatest power of two that is at most this, or 0.
