@@ -9,6 +9,7 @@ __all__ = [
     "ConformanceError",
     "ConsistencyError",
     "DeviceError",
+    "DeviceLimitError",
     "DeviceNotFoundError",
     "DeviceOnlyError",
     "ImageError",
@@ -56,6 +57,10 @@ def refusal(cause: str, help: str) -> TypingError:
 
 class DeviceError(AnyjitError, RuntimeError):
     """A device's driver failed."""
+
+
+class DeviceLimitError(DeviceError, ValueError):
+    """A launch asks for more than its device has."""
 
 
 class DeviceNotFoundError(AnyjitError, RuntimeError):

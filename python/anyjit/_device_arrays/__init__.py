@@ -3,9 +3,17 @@
 import warnings
 
 from anyjit._device_arrays import _namespace
-from anyjit._device_arrays._array import DeviceArray, adopt, compiled_store, empty, from_dlpack, to_device
+from anyjit._device_arrays._array import (
+    DeviceArray,
+    adopt,
+    compiled_store,
+    empty,
+    from_dlpack,
+    is_basic,
+    to_device,
+)
 
-__all__ = ["DeviceArray", "adopt", "compiled_store", "empty", "from_dlpack", "to_device"]
+__all__ = ["DeviceArray", "adopt", "compiled_store", "empty", "from_dlpack", "is_basic", "to_device"]
 
 DeviceArray._namespace = _namespace
 
