@@ -14,7 +14,17 @@ from suite import EVERY_PROGRAM, SUITE, Benchmark
 
 HERE = Path(__file__).parent
 DEVICE_PARTS = ("devices", "everyday")
-PARTS = ("source", "loops", "roofline", "scaling", "start-up", "containers", "library", *DEVICE_PARTS)
+PARTS = (
+    "source",
+    "loops",
+    "roofline",
+    "scaling",
+    "start-up",
+    "containers",
+    "library",
+    *DEVICE_PARTS,
+    "offload",
+)
 ENGINES = ("numpy", "numba", "jax", "anyjit")
 TITLE = "# Tables\n\n`make bench` writes this file, by [this method](../docs/performance.md).\n"
 
@@ -31,7 +41,7 @@ def parse_options() -> argparse.Namespace:
         help="programs or calls with this in a name; repeatable",
     )
     add("--engine", action="append", choices=ENGINES, help="measure this one, and reuse the others' figures")
-    add("--device", default="gpu,opencl", metavar="SELECTOR", help="for `devices` and `everyday`")
+    add("--device", default="gpu,opencl", metavar="SELECTOR", help="for the last three parts")
     add("--report", action="store_true", help="measure nothing, and report the saved figures")
     add("--tiny", action="store_true", help="use the tests' sizes, to try the harness; saved apart")
     add("--results", type=Path, default=HERE / "results", metavar="FOLDER", help="where figures are saved")
@@ -75,6 +85,10 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
         for part in DEVICE_PARTS:
             if part in options.parts and engine == "anyjit":
                 results.put(part, engine, figures_from(part, options.device, scale))
+        if "offload" in options.parts and engine == "anyjit":
+            results.put(
+                "offload", engine, figures_from("offload", options.device, scale, *(options.only or ()))
+            )
         if "start-up" in options.parts and engine in ("numba", "anyjit"):
             results.put("start-up", engine, figures_from("start_up", engine, scale))
 
@@ -96,6 +110,8 @@ def show(options: argparse.Namespace, programs: list[Benchmark], results: Result
         report.print_devices(results, "devices", "On")
     if "everyday" in options.parts:
         report.print_devices(results, "everyday", "Everyday programs on")
+    if "offload" in options.parts:
+        report.print_offload(results)
     report.print_provenance(results)
     whole = "source" in options.parts and not options.only and not options.tiny
     suite = cases(results, (program for program in programs if program.name in SUITE))

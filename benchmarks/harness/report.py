@@ -197,6 +197,28 @@ def print_devices(results: Results, part: str, title: str) -> None:
     table(columns, rows)
 
 
+def print_offload(results: Results) -> None:
+    figures = results.get("offload", "anyjit")
+    heading(f"From NumPy arguments on {figures.get('device', 'a device')}")
+    if "programs" not in figures:
+        print(f"\nNo figures: {figures.get('problem', 'not measured')}.")
+        return
+    rows, ratios = [], {}
+    for name, sizes in figures["programs"].items():
+        for size, each in sizes.items():
+            ratio = each["device"] / each["host"]
+            ratios.setdefault(size, []).append(ratio)
+            times = [number(each[place] * 1000) for place in ("host", "device")]
+            rows.append([f"{name}, {size}", *times, number(ratio), str(each["launches"])])
+    table(["Milliseconds", "Host", "Device, with copies", "Times as long", "Launches"], rows)
+    for size, own in ratios.items():
+        slow = sum(ratio > 3 for ratio in own)
+        print(
+            f"\nAt the {size} size, {slow} of {len(own)} take over 3 times the host's time; "
+            f"the most is {max(own):.1f}."
+        )
+
+
 def print_provenance(results: Results) -> None:
     runs = sorted(results.runs_read)
     if len(runs) > 1:

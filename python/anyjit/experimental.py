@@ -1,4 +1,4 @@
-"""`jitclass`, as Numba has it. An ordinary class needs none: its instances can be passed and made as they are."""
+"""`jitclass`, as Numba has it. An ordinary class needs none: its instances compile as they are."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ deferred_type = InstanceType
 
 
 def jitclass(cls_or_spec: type | Spec | None = None, spec: Spec | None = None, **options: Any) -> Any:
-    """Compiles a class's methods and properties, and converts the numbers in its fields to their declared types.
+    """Compiles a class's methods and properties, and converts its fields' numbers to their declared types.
 
     The types come from `spec`, and from the class's annotations. The options are those of `njit`.
     """

@@ -70,7 +70,25 @@ def test_a_loop_of_tiny_operations_stays_on_the_host():
 
     assert launches_of(springs, points(20, 3), 2) == 0
     assert launches_of(springs, points(20, 3), 2, strict=True) >= 2 * 19
-    assert launches_of(springs, points(3, 30_000), 2) >= 2 * 2
+    assert launches_of(springs, points(3, 300_000), 2) >= 2 * 2
+
+
+def count_rows(starts, labels, counts):
+    for row in range(len(starts) - 1):
+        np.add.at(counts, labels[starts[row] : starts[row + 1]], 1)
+
+
+@pytest.mark.device
+def test_scatters_whose_sizes_depend_on_data_stay_while_they_are_tiny():
+    labels, counts = np.arange(400_000) % 5, np.zeros(5, int)
+    assert launches_of(count_rows, np.arange(0, 90, 3), labels, counts) == 0
+    assert 0 < launches_of(count_rows, np.r_[0:90:3, len(labels)], labels, counts) < 9
+
+
+@pytest.mark.parametrize(("dtype", "values"), [("f4", np.arange(60)), ("i4", np.arange(60) << 28)])
+def test_a_scatter_of_a_wider_type_is_a_kernel(opencl, dtype, values):
+    check(lambda a, at, b: np.add.at(a, at, b), np.ones(7, dtype), np.arange(60) % 7, values)
+    assert opencl.kernel_launches > 0
 
 
 @pytest.mark.device

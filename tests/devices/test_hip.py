@@ -55,6 +55,14 @@ def test_properties_memory_and_arguments_come_through_the_c_interface(on_hip):
         store[4](*(to_device(np.zeros(4, each.dtype), first) for each in numbers), *numbers)
         (launch,) = hip_launches()
         assert {int.from_bytes(each.tobytes(), "little") for each in numbers} <= set(launch.arguments)
+
+        @anyjit.kernel(boundscheck=False)
+        def total(a):
+            a[gpu.global_id(0)] = gpu.subgroup_sum(a[gpu.global_id(0)])
+            gpu.fence()
+
+        total[96, 48](to_device(np.zeros(96), first))
+        assert [each.shared_bytes for each in hip_launches()] == [4 * 48]
     """)
 
 

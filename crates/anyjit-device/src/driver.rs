@@ -82,6 +82,15 @@ impl Argument {
         }
     }
 
+    /// Where its bytes are, and how many. Local memory has a size and no address.
+    pub(crate) fn in_memory(&self) -> (*const std::ffi::c_void, usize) {
+        match self {
+            Self::Memory(memory) => ((&raw const memory.handle).cast(), size_of::<usize>()),
+            Self::Scalar(word, bytes) => (std::ptr::from_ref(word).cast(), *bytes),
+            Self::Local(bytes) => (std::ptr::null(), *bytes),
+        }
+    }
+
     /// The dynamic local memory that a launch's arguments ask for.
     pub fn local_bytes(arguments: &[Self]) -> usize {
         if let Some(&Self::Local(bytes)) = arguments.last() { bytes } else { 0 }

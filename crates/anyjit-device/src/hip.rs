@@ -227,7 +227,7 @@ impl Driver for Hip {
                     width,
                     height,
                     depth,
-                    0,
+                    Argument::local_bytes(arguments) as u32,
                     api::NULL_STREAM,
                     null_mut(),
                     extra.as_mut_ptr(),
@@ -245,7 +245,7 @@ impl Driver for Hip {
 /// A kernel's arguments, each aligned to its size, and then the numbers that it adds to its group's.
 fn packed(arguments: &[Argument], first_group: [usize; 3]) -> Vec<u8> {
     let mut buffer = Vec::new();
-    let words = arguments.iter().map(Argument::word).chain(first_group.map(|first| (first as u64, 8)));
+    let words = arguments.iter().filter_map(Argument::word).chain(first_group.map(|first| (first as u64, 8)));
     for (word, bytes) in words {
         buffer.resize(buffer.len().next_multiple_of(bytes), 0);
         buffer.extend(&word.to_le_bytes()[..bytes]);

@@ -253,13 +253,9 @@ impl Driver for OpenCl {
         let kernel = lock(&built.kernel);
         let queue = self.connection()?.1;
         for (at, argument) in arguments.iter().enumerate() {
-            let word = argument.word();
-            let (value, bytes) = match &word {
-                Some((word, bytes)) => (std::ptr::from_ref(word), *bytes),
-                None => (std::ptr::null(), Argument::local_bytes(arguments)),
-            };
-            // SAFETY: OpenCL copies at most the word's eight bytes before it returns. Local memory has only a size.
-            let status = unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, value.cast()) };
+            let (value, bytes) = argument.in_memory();
+            // SAFETY: OpenCL copies at most the argument's eight bytes before it returns.
+            let status = unsafe { (self.api.set_kernel_arg)(*kernel, at as u32, bytes, value) };
             check(status, "passing an argument")?;
         }
         let [offset, items] =

@@ -19,7 +19,7 @@ const MAX_SCRATCH_BYTES: u64 = 256 << 20;
 /// Each worker leaves its accumulators, which take memory too.
 const MAX_WORKERS: u64 = 1 << 22;
 /// About how many simple operations the host does in the time that a launch takes.
-const WORK_OF_A_LAUNCH: u64 = 20_000;
+const WORK_OF_A_LAUNCH: u64 = 250_000;
 
 pub struct Session<'a> {
     device: &'a Device,

@@ -54,7 +54,7 @@ pub fn module<G: Gpu>(kernel: &Function, target: G) -> String {
 /// Whether the kernel changes nothing that this pointer reaches, so that its loads may go through a read-only cache.
 ///
 /// A pointer that is written is never `noalias`, since LLVM would then move its accesses across barriers.
-fn is_read_only(kernel: &Function, pointer: PointerType) -> bool {
+pub fn is_read_only(kernel: &Function, pointer: PointerType) -> bool {
     let state =
         if kernel.role == Role::SignallingKernel { kernel.body.params.last_chunk::<2>() } else { None };
     let may_change = |stmt: &Stmt| match stmt.op {

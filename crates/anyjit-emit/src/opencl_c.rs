@@ -7,6 +7,7 @@ use std::fmt::Write;
 use anyjit_ir::{Atomic, Block, Const, DType, Exit, Function, Id, Label, Op, Space, Stmt, Type, Value};
 use rustc_hash::FxHashMap;
 
+use crate::gpu::is_read_only;
 use crate::{KERNEL_NAME, has_dynamic_local_memory};
 
 const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
@@ -22,8 +23,9 @@ pub fn source(kernel: &Function) -> String {
         let name = w.name(param);
         let ty = w.ty(param);
         match kernel.ty(param) {
-            Type::Pointer(_) => {
-                params.push(format!("{ty} {name}, long {name}_offset"));
+            Type::Pointer(pointer) => {
+                let promise = if is_read_only(kernel, pointer) { " restrict" } else { "" };
+                params.push(format!("{ty}{promise} {name}, long {name}_offset"));
                 w.line(format!("{name} += {name}_offset;"));
             }
             _ => params.push(format!("{ty} {name}")),

@@ -101,7 +101,7 @@ const PIPELINE: &[(&str, Step)] = &[
     ("narrow_floats", Step::InContext(device::narrow_floats)),
     ("remarks", Step::InContext(remarks)),
     // Grids become regions and loops: first a device's, and then all the rest.
-    ("find_independent_loops", Step::InContext(device::find_independent_loops)),
+    ("find_independent_loops", Step::Plain(device::find_independent_loops)),
     ("fuse_rows", Step::InContext(device::fuse_rows)),
     ("expose_parallelism", Step::InContext(device::expose_parallelism)),
     ("offload", Step::InContext(device::offload)),
@@ -130,6 +130,7 @@ const PIPELINE: &[(&str, Step)] = &[
     ("round_float32", Step::InContext(device::round_float32)),
     ("scalar_replace", Step::Plain(loops::scalar_replace)),
     TIDY,
+    ("contract", Step::Plain(device::contract)),
     ("vectorise", Step::InContext(host::vectorise)),
     ("dce", Step::Plain(clean::dce)),
     ("work_around_drivers", Step::InContext(device::work_around_drivers)),

@@ -105,9 +105,9 @@ class PoclDriver(Driver):
         return kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self.device)
 
     @reporting_memory()
-    def launch(self, kernel: cl.Kernel, groups: Groups, arguments: list[cl.Buffer | bytes]) -> None:
+    def launch(self, kernel: cl.Kernel, groups: Groups, arguments: list[cl.Buffer | bytes | int]) -> None:
         for at, argument in enumerate(arguments):
-            kernel.set_arg(at, argument)
+            kernel.set_arg(at, cl.LocalMemory(argument) if isinstance(argument, int) else argument)
         # OpenCL counts in work-items, not in groups.
         items = [count * size for count, size in zip(groups.counts, groups.size)]
         offset = [first * size for first, size in zip(groups.first, groups.size)]

@@ -178,7 +178,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         strings: int,
         refusal: errors.TypingError,
     ) -> None:
-        """Finds another way to pass the objects and the strings of a call that was refused, or else raises."""
+        """Finds another way to pass the objects and strings of a call that was refused, or else raises."""
 
         def attempt() -> None:
             target = self._target_of(context, ())
@@ -278,7 +278,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         way: tuple[int, _core.Plan | None],
         row_lengths: list[int],
     ) -> _core.Program:
-        """The program for a call. The way has a number for how lists are passed, and the plan for the rest."""
+        """The program for a call. `way` numbers how lists are passed, and has the plan for the rest."""
         lists, plan = way
         if plan is not self._world.planner.plan:
             raise errors.refusal("the way to pass this call's objects has just changed", "call it again")
@@ -323,7 +323,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         if program is None and len(self._programs) >= _MAX_PROGRAMS:
             raise errors.refusal(
                 f"{self.__name__}() has been compiled for {_MAX_PROGRAMS} kinds of arguments, the limit",
-                "each new function, length of tuple or string that must be a constant is a kind; pass numbers or arrays",
+                "each new function, length of tuple or string that must be a constant is a kind; "
+                "pass numbers or arrays",
             )
         if program is None or checked != generation or not program.holds():
             try:

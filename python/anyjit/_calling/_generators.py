@@ -13,6 +13,7 @@ from anyjit.lib import primitives
 # The primitives have no types, since only the compiler runs them.
 p: Any = primitives
 
+
 class Point(str):
     """Where a generator has stopped. Unlike a plain string, it is a constant to a call that is given it."""
 

@@ -115,7 +115,7 @@ def kind_of(thing: Any, name: str) -> tuple[str, object]:
 
 @functools.lru_cache(256)
 def is_ordinary(cls: type) -> bool:
-    """Whether a class's instances are no more than their attributes, and its methods are the user's Python."""
+    """Whether a class's instances are only their attributes, and its methods are the user's Python."""
     if cls is types.SimpleNamespace or cls is getattr(sys.modules.get("argparse"), "Namespace", None):
         return True
     # A table such as a DataFrame is better refused whole than at some line of its package.

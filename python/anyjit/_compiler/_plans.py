@@ -120,7 +120,7 @@ class Planner:
             self._has(cls, Uses(has_handle=True, is_boxed=True, is_linked=True))
 
     def revise(self, error: TypingError, strings: int, attempt: Callable[[], None]) -> None:
-        """Changes the plan after a refusal, or raises the clearest one. `attempt` compiles by the current plan."""
+        """Changes the plan after a refusal, or raises the clearest one. `attempt` compiles by the plan."""
         self.note_refusal(error)
         every = (1 << min(strings, _STRING_BITS)) - 1
         if not self._wishes and every & ~self._constant_strings:
@@ -148,7 +148,7 @@ class Planner:
         self._wishes.clear()
 
     def _pin_strings(self, every: int, attempt: Callable[[], None]) -> TypingError | None:
-        """Makes constants of the fewest strings with which the call compiles. Gives the refusal if none do."""
+        """Makes constants of the fewest strings with which the call compiles, or gives the refusal."""
 
         def error_with(constants: int) -> TypingError | None:
             self._constant_strings = constants

@@ -49,6 +49,8 @@ class Adapter:
         self._driver.launch(kernel, Groups(*shape), [self._argument(*each) for each in arguments])
 
     def _argument(self, kind: str, word: int, size: int) -> Any:
+        if kind == "local":
+            return size
         return self._buffers[word] if kind == "buffer" else word.to_bytes(8, "little")[:size]
 
     def explain(self, doing: str, error: BaseException) -> str:

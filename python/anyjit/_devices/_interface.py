@@ -157,7 +157,10 @@ class Driver(abc.ABC):
 
     @abc.abstractmethod
     def launch(self, kernel: Any, groups: Groups, arguments: list[Any]) -> None:
-        """Queues a kernel. Each argument is a buffer, or the `bytes` of a scalar."""
+        """Queues a kernel. Each argument is a buffer, or the `bytes` of a scalar.
+
+        The last may be an `int`, which is how many bytes of dynamic local memory each group needs.
+        """
 
     @abc.abstractmethod
     def wait(self) -> None:

@@ -132,7 +132,11 @@ def _states(generator: Form, world: World) -> Iterator[Form]:
 
 
 def _suspended(function: Form, point: str, kept: Form, world: World) -> Form:
-    return ("instance", (function, ("subclass", (("str", point),)), kept), world.identify(_generators.Generator).number)
+    return (
+        "instance",
+        (function, ("subclass", (("str", point),)), kept),
+        world.identify(_generators.Generator).number,
+    )
 
 
 def _passed_back(form: Form, world: World) -> list[Form]:

@@ -652,7 +652,7 @@ def delete_field(record, name):
 
 
 def codes(text):
-    """A string's code points as a dense `uint32` vector, or the `uint8` elements of `bytes`. It is read-only."""
+    """A string's code points as a read-only `uint32` vector, or the `uint8` elements of `bytes`."""
 
 
 def from_codes(vector):

@@ -16,7 +16,7 @@ def override(*functions):
 
 
 def at_compile_time(function):
-    """Has the compiler run this function, on constant strings or classes, and take its result as a constant."""
+    """Has the compiler run this function, on constant strings or classes, and take the result as one."""
 
     @base.device_override(function, generated=True)
     def generate(*arguments):

@@ -73,6 +73,22 @@ def check_barriers(context: DeviceContext) -> None:
     expect("the sums of the groups", sums, values.reshape(10, 32).sum(axis=1, dtype=np.int32))
 
 
+def _mirror_groups(values: Array) -> None:
+    shared = gpu.local_array(gpu.local_size(0), values.dtype)
+    shared[gpu.local_id(0)] = values[gpu.global_id(0)]
+    gpu.barrier()
+    values[gpu.global_id(0)] = gpu.subgroup_shuffle_xor(shared[-1 - gpu.local_id(0)], 1)
+
+
+def check_local_memory(context: DeviceContext) -> None:
+    """A launch sizes the memory of a local array, and that through which a subgroup may exchange values."""
+    needs(context.device.largest_group >= 30)
+    values = whole_numbers(90)
+    expected = values.reshape(3, 15, 2)[:, ::-1].flatten()
+    _launch(_mirror_groups, (90, 30), values)
+    expect("the mirrored groups", values, expected)
+
+
 def _fold(values: Array, totals: Array, tickets: Array) -> None:
     value = values[gpu.global_id(0)]
     gpu.atomic_add(totals, 0, value)

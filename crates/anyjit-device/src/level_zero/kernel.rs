@@ -75,7 +75,7 @@ impl Kernel {
         for (at, most) in max_groups.into_iter().enumerate() {
             let most = most.min((u32::MAX as usize / groups.size[at]).saturating_sub(groups.first[at]));
             if groups.count[at] > most {
-                return Err(Failure::Device(format!(
+                return Err(Failure::PastDeviceLimit(format!(
                     "a launch of {} groups is too large: Level Zero takes at most {most} more in dimension {at}",
                     groups.count[at]
                 )));
@@ -83,9 +83,8 @@ impl Kernel {
         }
         let mut queue = lock(&self.queue);
         for (at, argument) in arguments.iter().enumerate() {
-            let (word, bytes) = argument.word();
-            let value = (&raw const word).cast();
-            // SAFETY: Level Zero copies at most the word's eight bytes before it returns.
+            let (value, bytes) = argument.in_memory();
+            // SAFETY: Level Zero copies at most the argument's eight bytes before it returns.
             launching(unsafe { (api.kernel_set_argument_value)(self.kernel, at as u32, bytes, value) })?;
         }
         let [width, height, depth] = groups.size.map(|size| size as u32);

@@ -99,6 +99,7 @@ pub(crate) fn for_each<'a>(
     let info = LoopInfo {
         place: ev.place(is_prange),
         is_inner_prange: is_prange && ev.regions.on_device(),
+        may_stay: ev.place(is_prange) == Place::Device && ev.is_in_library(),
         may_thread: !counted.parallel
             && !ev.is_in_library()
             && ev.place(ev.parallel().loops) == Place::Threads,

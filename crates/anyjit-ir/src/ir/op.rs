@@ -292,6 +292,8 @@ pub struct LoopInfo {
     pub independent: bool,
     /// It is a `prange` in a region, and so serial, unless a device can use it after all.
     pub is_inner_prange: bool,
+    /// It is a `prange` of the library's, which may stay on the host like any array operation.
+    pub may_stay: bool,
     /// It is serial, in code that asks for threads, so it may have them if it is proven independent.
     pub may_thread: bool,
     /// Its carried values are accumulators whose terms may be taken in any order.

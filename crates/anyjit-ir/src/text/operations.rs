@@ -56,11 +56,12 @@ impl Display for Op {
             Collective(op) => write!(f, "{opcode}.{op}"),
             Local(None) | Fence => write!(f, "{opcode}"),
             Scope(label) => write!(f, "{opcode}(^{})", label.0),
-            &For(LoopInfo { place, independent, is_inner_prange, may_thread, reorders, heat }) => {
+            &For(LoopInfo { place, independent, is_inner_prange, may_stay, may_thread, reorders, heat }) => {
                 write!(f, "{opcode}.{place}")?;
                 let flags = [
                     (independent, "independent"),
                     (is_inner_prange, "inner_prange"),
+                    (may_stay, "may_stay"),
                     (may_thread, "may_thread"),
                     (reorders, "reorders"),
                 ];
@@ -320,6 +321,7 @@ impl Tokens<'_> {
                 place: flags.take_or_default(),
                 independent: flags.has("independent"),
                 is_inner_prange: flags.has("inner_prange"),
+                may_stay: flags.has("may_stay"),
                 may_thread: flags.has("may_thread"),
                 reorders: flags.has("reorders"),
                 heat: flags.take_or_default(),

@@ -1,6 +1,7 @@
 //! Passes for the work that runs on a device.
 
 mod coalescing;
+mod contract;
 mod expose_parallelism;
 mod find_independent_loops;
 mod fuse_rows;
@@ -15,6 +16,7 @@ mod spill_private_arrays;
 mod words;
 mod work_around_drivers;
 
+pub use self::contract::contract;
 pub use self::expose_parallelism::expose_parallelism;
 pub use self::find_independent_loops::find_independent_loops;
 pub use self::fuse_rows::fuse_rows;

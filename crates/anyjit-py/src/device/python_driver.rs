@@ -145,6 +145,7 @@ impl Driver for PythonDriver {
         let described = |argument: &Argument| match *argument {
             Argument::Memory(memory) => ("buffer", memory.handle as u64, 0),
             Argument::Scalar(word, bytes) => ("scalar", word, bytes),
+            Argument::Local(bytes) => ("local", 0, bytes),
         };
         let arguments: Vec<_> = arguments.iter().map(described).collect();
         let shape = [groups.size, groups.first, groups.count].map(<(usize, usize, usize)>::from);

@@ -50,8 +50,12 @@ def _partitioned_on_host(a, marks, are_fractions):
 
 
 def _is_serial(a):
-    """One line is no region, so it stays on the host."""
-    return a.ndim == 1 and not p.in_kernel()
+    """But for a GPU, one line is no region, so it stays on the host."""
+    return a.ndim == 1 and not p.in_kernel() and not _shares_lines()
+
+
+def _shares_lines():
+    return p.offloads() and p.device_has("a GPU's schedule")
 
 
 @gpu.device_override(sorted_lines)
@@ -86,17 +90,16 @@ def precedes(a, b):
     return (first < second) | ((first == second) & by_value)
 
 
-def _sort_runs(columns, line, length):
+def _sort_run(columns, line, start, length):
     """The first column holds the keys, and the others move with it."""
-    for start in range(0, length, _RUN):
-        for last in range(start + 1, min(start + _RUN, length)):
-            held, at = [p.read(column, line + (last,)) for column in columns], last
-            while at > start and precedes(held[0], p.read(columns[0], line + (at - 1,))):
-                for column in columns:
-                    p.write(column, line + (at,), p.read(column, line + (at - 1,)))
-                at -= 1
-            for column, value in zip(columns, held):
-                p.write(column, line + (at,), value)
+    for last in range(start + 1, min(start + _RUN, length)):
+        held, at = [p.read(column, line + (last,)) for column in columns], last
+        while at > start and precedes(held[0], p.read(columns[0], line + (at - 1,))):
+            for column in columns:
+                p.write(column, line + (at,), p.read(column, line + (at - 1,)))
+            at -= 1
+        for column, value in zip(columns, held):
+            p.write(column, line + (at,), value)
 
 
 def _merge_runs(sources, targets, line, length, width):
@@ -119,20 +122,62 @@ def _merge_runs(sources, targets, line, length, width):
             move(at, at)
 
 
+def _merge_piece(sources, targets, line, first, length, width):
+    """Makes `_RUN` elements of a merge from `first` on, after a search for where its path crosses there."""
+
+    def key(at):
+        return p.read(sources[0], line + (at,))
+
+    start = first & -(2 * width)
+    middle, end = min(start + width, length), min(start + 2 * width, length)
+    # The places in the two runs always add up to this.
+    both = first + middle
+    left, beyond = max(start, both - end), min(middle, first)
+    while left < beyond:
+        probe = (left + beyond) >> 1
+        is_past = precedes(key(both - probe - 1), key(probe))
+        left, beyond = p.select(is_past, left, probe + 1), p.select(is_past, probe, beyond)
+    for at in range(first, min(first + _RUN, end)):
+        right = at + middle - left
+        takes_right = left == middle or (right < end and bool(precedes(key(right), key(left))))
+        for source, target in zip(sources, targets):
+            p.write(target, line + (at,), p.read(source, line + (p.select(takes_right, right, left),)))
+        left += 1 - int(takes_right)
+
+
+def _sort_together(columns, spares):
+    """Merge path: each round of merges is a launch, with a work-item for every `_RUN` elements."""
+    length = columns[0].shape[-1]
+    pieces = columns[0].shape[:-1] + (p.binary("div", length + _RUN - 1, _RUN),)
+
+    def merge(sources, targets, width):
+        p.each(pieces, lambda at: _merge_piece(sources, targets, at[:-1], at[-1] * _RUN, length, width))
+
+    p.each(pieces, lambda at: _sort_run(columns, at[:-1], at[-1] * _RUN, length))
+    width = _RUN
+    while width < length:
+        merge(columns, spares, width)
+        merge(spares, columns, 2 * width)
+        width *= 4
+
+
 def _sort_lines(columns):
     """A stable merge sort along the last axis, in place."""
     shape = columns[0].shape
     spares, length = [p.alloc(shape, column.dtype) for column in columns], shape[-1]
 
     def sort_line(line):
-        _sort_runs(columns, line, length)
+        for start in range(0, length, _RUN):
+            _sort_run(columns, line, start, length)
         width = _RUN
         while width < length:
             _merge_runs(columns, spares, line, length, width)
             _merge_runs(spares, columns, line, length, 2 * width)
             width *= 4
 
-    if len(shape) == 1:
+    if _shares_lines():
+        _sort_together(columns, spares)
+    elif len(shape) == 1:
         sort_line(())
     else:
         p.each(shape[:-1], sort_line)

@@ -182,6 +182,16 @@ def _positions_along(a, axis):
     return p.generate(a.shape, lambda index: np.int64(index[axis]))
 
 
+def _swap_in(a, index, change):
+    """Replaces an element with `change(element)` atomically."""
+    bits, old = np.dtype(np.uint32 if a.itemsize == 4 else np.uint64), p.cast(0, a.dtype)
+    while True:
+        found = p.atomic("compare_exchange", a, index, old, p.cast(change(old), a.dtype))
+        if p.bitcast(found, bits) == p.bitcast(old, bits):
+            return
+        old = found
+
+
 @override(np.ufunc.at)
 def at(ufunc, a, indices, b=None, /):
     if not is_array(a):
@@ -212,12 +222,23 @@ def at(ufunc, a, indices, b=None, /):
         here = place(index[: len(picked)]) + index[len(picked) :]
         p.write(a, here, ufunc(p.read(a, here), *[p.element(values, index) for values in operands]))
 
+    def update_by_swapping(index):
+        here, value = place(index[: len(picked)]) + index[len(picked) :], p.element(operands[0], index)
+        _swap_in(a, here, lambda old: ufunc(old, value))
+
+    # No atomic of the device's computes in a wider type than it stores.
+    is_widened = p.result_type(a, *operands) != a.dtype
     is_parallel = (
-        p.offloads() and ufunc in (np.add, np.subtract, np.maximum, np.minimum) and a.dtype.kind in "iuf"
+        p.offloads()
+        and ufunc in (np.add, np.subtract, np.maximum, np.minimum)
+        and a.dtype.kind in "iuf"
+        and not (is_widened and (a.itemsize < 4 or (a.dtype.kind != "f" and kind(operands[0]) in "fc")))
     )
 
     def update_all():
-        if is_parallel:
+        if is_parallel and is_widened:
+            p.each(shape, update_by_swapping)
+        elif is_parallel:
             for position in prange(size_of(shape)):
                 update(unravelled(position, shape))
         else:
@@ -232,7 +253,7 @@ def at(ufunc, a, indices, b=None, /):
         for axis, each in enumerate(coordinates):
             check_bounds(each, a.shape[axis], axis)
     operator = operator_of(ufunc)
-    if operator is not None and len(coordinates) == a.ndim and p.result_type(a, *operands) == a.dtype:
+    if operator is not None and len(coordinates) == a.ndim and not is_widened:
         p.scatter(operator, a, operands[0], tuple(coordinates), update_all)
     else:
         update_all()

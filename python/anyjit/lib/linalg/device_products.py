@@ -18,7 +18,7 @@ from anyjit.overlays import gpu
 _SIDE = 16
 _EACH = (0, 1, 2, 3)
 _TILE = _SIDE * len(_EACH)
-# On a GPU, a long sum is cut into parts of at least this many terms, until there are about this many groups.
+# A long sum is cut into parts of at least this many terms, until there are about this many groups.
 _LEAST_DEPTH = 256
 _ENOUGH_GROUPS = 512
 
@@ -36,8 +36,9 @@ def multiply_on_device(a, b, dtype):
 def _multiply(result, a, b):
     shape, depth, dtype = result.shape, a.shape[-1], result.dtype
     is_gpu = p.device_has("a GPU's schedule")
-    # Elsewhere a long sum with few results has its terms shared out with no tiles.
-    is_wide = (min(shape[-2:]) >= _TILE // 2) & (depth >= _SIDE) & (is_gpu | (depth <= size_of(shape)))
+    # For a long sum, even a tile that is mostly empty beats reading both operands again for each result.
+    is_deep = depth > max(size_of(shape), 4 * _LEAST_DEPTH)
+    is_wide = (min(shape[-2:]) >= p.select(is_deep, _TILE // 8, _TILE // 2)) & (depth >= _SIDE)
     # A driver may allow this kernel smaller groups than the device's largest, which only its build shows.
     if not (
         dtype.itemsize <= 8
@@ -46,7 +47,7 @@ def _multiply(result, a, b):
         and p.service("group_limit") >= _SIDE**2
     ):
         p.assign(result, lambda index: _element(a, b, index, dtype))
-    elif is_gpu and _count_parts(shape, depth) > 1:
+    elif (is_gpu | is_deep) and _count_parts(shape, depth) > 1:
         _in_parts(result, a, b, _count_parts(shape, depth))
     else:
         _by_tiles(result, a, b, lambda batch: (batch, 0, depth))

@@ -66,7 +66,13 @@ def _spaced_edges(first, last, count, a, origin):
     if not (np.isfinite(first) & np.isfinite(last)):
         raise ValueError(f"{origin} range of [{first}, {last}] is not finite")
     dtype, margin = p.result_type(first, last, a, 1.0), p.select(first == last, 0.5, 0.0)
-    return np.linspace(first - margin, last + margin, count + 1, dtype=dtype)
+    edges = np.linspace(first - margin, last + margin, count + 1, dtype=dtype)
+    # Bins that are much wider than their edges' rounding need no look at those, which may be on a device.
+    about, width = np.finfo(dtype), np.float64(last) - np.float64(first)
+    rounding = about.eps * (abs(np.float64(first)) + abs(np.float64(last))) + about.tiny
+    if not 8 * count * rounding < width < about.max / 4 and anywhere(edges[:-1] >= edges[1:]):
+        raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
+    return edges
 
 
 def _equal_edges(a, count, limits):
@@ -76,14 +82,10 @@ def _equal_edges(a, count, limits):
         first, last = limits
         if first > last:
             raise ValueError("max must be larger than min in range parameter.")
-        edges = _spaced_edges(first, last, count, a, "supplied")
-    elif a.size == 0:
-        edges = _spaced_edges(0, 1, count, a, "autodetected")
-    else:
-        edges = _spaced_edges(a.min(), a.max(), count, a, "autodetected")
-    if anywhere(edges[:-1] >= edges[1:]):
-        raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
-    return edges
+        return _spaced_edges(first, last, count, a, "supplied")
+    if a.size == 0:
+        return _spaced_edges(0, 1, count, a, "autodetected")
+    return _spaced_edges(a.min(), a.max(), count, a, "autodetected")
 
 
 def _given_edges(bins):

@@ -44,32 +44,28 @@ def _has_small_factors(length):
     return length == 1
 
 
-def _pass_of_four(load, save, roots, groups, stride):
-    for group in range(groups):
-        twiddles = [p.read(roots, (group * stride * k,)) for k in (1, 2, 3)]
-        for offset in range(stride):
-            a, b, c, d = [load(offset + stride * (group + groups * k)) for k in (0, 1, 2, 3)]
-            turned, first = p.make_complex((b - d).imag, (d - b).real), offset + 4 * stride * group
-            save(first, (a + c) + (b + d))
-            save(first + stride, ((a - c) + turned) * twiddles[0])
-            save(first + 2 * stride, ((a + c) - (b + d)) * twiddles[1])
-            save(first + 3 * stride, ((a - c) - turned) * twiddles[2])
+def _butterfly_of_four(load, save, roots, groups, stride, group, offset):
+    twiddles = [p.read(roots, (group * stride * k,)) for k in (1, 2, 3)]
+    a, b, c, d = [load(offset + stride * (group + groups * k)) for k in (0, 1, 2, 3)]
+    turned, first = p.make_complex((b - d).imag, (d - b).real), offset + 4 * stride * group
+    save(first, (a + c) + (b + d))
+    save(first + stride, ((a - c) + turned) * twiddles[0])
+    save(first + 2 * stride, ((a + c) - (b + d)) * twiddles[1])
+    save(first + 3 * stride, ((a - c) - turned) * twiddles[2])
 
 
-def _pass_of_any(load, save, roots, groups, stride, radix):
-    for group in range(groups):
-        for k in range(radix):
-            twiddle = p.read(roots, (group * stride * k,))
-            for offset in range(stride):
-                total, turn = load(offset + stride * group), 0
-                for term in range(1, radix):
-                    turn = p.select(turn + k >= radix, turn + k - radix, turn + k)
-                    root = p.read(roots, (turn * groups * stride,))
-                    total += load(offset + stride * (group + groups * term)) * root
-                save(offset + stride * (radix * group + k), total * twiddle)
+def _butterfly_of_any(load, save, roots, groups, stride, group, offset, radix):
+    for k in range(radix):
+        total, turn = load(offset + stride * group), 0
+        for term in range(1, radix):
+            turn = p.select(turn + k >= radix, turn + k - radix, turn + k)
+            total += load(offset + stride * (group + groups * term)) * p.read(
+                roots, (turn * groups * stride,)
+            )
+        save(offset + stride * (radix * group + k), total * p.read(roots, (group * stride * k,)))
 
 
-def _pass(work, row, side, roots, radix, groups, stride):
+def _butterfly(work, row, side, roots, radix, *place):
     def load(position):
         return p.read(work, (row, side, position))
 
@@ -77,21 +73,50 @@ def _pass(work, row, side, roots, radix, groups, stride):
         p.write(work, (row, 1 - side, position), value)
 
     if radix == 4:
-        _pass_of_four(load, save, roots, groups, stride)
+        _butterfly_of_four(load, save, roots, *place)
     else:
-        _pass_of_any(load, save, roots, groups, stride, radix)
+        _butterfly_of_any(load, save, roots, *place, radix)
 
 
-def _transform_row(work, row, roots):
-    """From side 0 to side 0, for a length that has only small factors."""
-    groups, stride, side = len(roots), 1, 0
+def _through_passes(length, run):
+    """Calls `run(side, radix, groups, stride)` for each pass, and gives the side that has the result."""
+    groups, stride, side = length, 1, 0
     while groups > 1:
         radix = _radix(groups)
         groups = p.binary("div", groups, radix)
-        _pass(work, row, side, roots, radix, groups, stride)
+        run(side, radix, groups, stride)
         stride, side = stride * radix, 1 - side
-    for position in range(len(roots) * side):
+    return side
+
+
+def _transform_row(work, row, roots):
+    def run(side, radix, groups, stride):
+        for group in range(groups):
+            for offset in range(stride):
+                _butterfly(work, row, side, roots, radix, groups, stride, group, offset)
+
+    for position in range(len(roots) * _through_passes(len(roots), run)):
         p.write(work, (row, 0, position), p.read(work, (row, 1, position)))
+
+
+def _transform_rows(work, rows, roots):
+    """From side 0 to side 0, for a length that has only small factors.
+
+    On a GPU each pass is a launch, with a work-item for each butterfly.
+    """
+
+    def run(side, radix, groups, stride):
+        def butterfly(at):
+            group = p.binary("div", at[1], stride)
+            _butterfly(work, at[0], side, roots, radix, groups, stride, group, at[1] - group * stride)
+
+        p.each((rows, groups * stride), butterfly)
+
+    if p.offloads() and p.device_has("a GPU's schedule"):
+        left = (rows, len(roots) * _through_passes(len(roots), run))
+        p.each(left, lambda at: p.write(work, (at[0], 0, at[1]), p.read(work, (at[0], 1, at[1]))))
+    else:
+        p.each((rows,), lambda at: _transform_row(work, at[0], roots))
 
 
 def spectra(batch, length, signal):
@@ -133,5 +158,5 @@ def spectra(batch, length, signal):
     for stage in range(1 if is_direct else 2):
         if stage == 1:
             p.each((rows, size), convolve)
-        p.each((len(work) - stage,), lambda index: _transform_row(work, index[0], roots))
+        _transform_rows(work, len(work) - stage, roots)
     return spectrum

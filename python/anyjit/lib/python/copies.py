@@ -37,7 +37,7 @@ def shallow_copy(x):
 
 
 def _deep(x, seen):
-    """Python copies once what is held twice. `seen` has the containers so far, and one that is met again raises."""
+    """Python copies once what is held twice. `seen` has the containers so far; one met again raises."""
     if _is_immutable(x):
         return x
     if type(x) is tuple:

@@ -1,4 +1,4 @@
-"""`statistics`. Python works in fractions and rounds once, so these carry a second float for what the first lacks."""
+"""`statistics`. Python works in fractions and rounds once, so these carry a second float for the error."""
 
 import math
 import statistics

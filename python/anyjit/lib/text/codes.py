@@ -84,7 +84,7 @@ def joined(*pieces):
 
 
 def extended(first, second):
-    """Two vectors joined. A long result has room to grow in place, so that `text += more` takes constant time."""
+    """Two vectors joined. A long result has room to grow, so that `text += more` takes constant time."""
     count, size = len(first) + len(second), first.dtype.itemsize
     if count < _ROOMY:
         return joined(first, second)

@@ -1,4 +1,4 @@
-"""`%`, `format` and their kin. They give text that stays in pieces, and that `formatted` joins when it is needed."""
+"""`%`, `format` and their kin. Their text stays in pieces, which `formatted` joins when it is needed."""
 
 import operator
 

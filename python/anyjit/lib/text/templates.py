@@ -55,7 +55,7 @@ def parse_spec(text):
 
 @at_compile_time
 def parse_braces(template):
-    """For each field, the text before it, its position or name, its conversion and its format. The last may be only text."""
+    """Each field's leading text, position or name, conversion and format. The last may be only text."""
     fields, count = [], 0
     for before, key, spec, conversion in string.Formatter().parse(template):
         if key is not None and (re.search(r"[.\[]", key) or "{" in spec):

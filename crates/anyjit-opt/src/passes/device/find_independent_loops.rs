@@ -1,4 +1,4 @@
-//! Marks the `range` loops in a GPU's grid whose iterations are proven independent, so that they can have work-items too.
+//! Marks the `range` loops in a device's grid whose iterations are proven independent, so that they can have work-items too.
 //!
 //! Such a loop carries nothing and cannot fail, so its answer is the serial one. What the proof needs of sizes and of
 //! overlap is tested in front of the grid. It runs after `version_bounds_checks`, which leaves most loops with no checks.
@@ -12,14 +12,13 @@ use crate::analysis::dependence::{Independence, analyse};
 use crate::analysis::nest::Nest;
 use crate::analysis::reductions::Flows;
 use crate::analysis::require;
-use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 /// A loop of constant length needs this many iterations. A shorter one is better unrolled.
 const MIN_CONSTANT_TRIPS: i64 = 16;
 
-pub fn find_independent_loops(function: &mut Function, context: &mut Context) {
-    if context.device.is_gpu && function.body.any(&|stmt| is_hot_grid(stmt) && stmt.body().has_loop()) {
+pub fn find_independent_loops(function: &mut Function) {
+    if function.body.any(&|stmt| is_hot_grid(stmt) && stmt.body().has_loop()) {
         let definitions = Definitions::of(function);
         let aliases = Aliases::of(&definitions);
         let self_overlapping = aliases.self_overlapping_classes();

@@ -1,9 +1,12 @@
 //! Keeps a serial loop on the host if each of its regions is less work than a launch.
 //!
-//! The loop gets a second version with serial grids, behind a test of their sizes. A `prange` loop always goes to the
+//! The loop gets a second version with serial grids, behind a test of their sizes. If some sizes have no bound in
+//! front of the loop, and the others are small, each region gets the two versions instead. A user's `prange` loop always goes to the
 //! device, and so does a region that has a meaning only there, so this runs while those can still be told apart.
 
-use anyjit_ir::{Binary, Compare, Exit, Function, GridInfo, Op, Place, Service, Stmt, Structured, Value};
+use anyjit_ir::{
+    Binary, Compare, Exit, Function, GridInfo, LoopInfo, Op, Place, Service, Stmt, Structured, Value,
+};
 
 use super::offload::largest;
 use crate::analysis::definitions::Definitions;
@@ -12,6 +15,8 @@ use crate::analysis::polynomial::Polynomial;
 use crate::context::Context;
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
+const LOOP_STAYS: &str = "stays on the host, when each of its regions is less work than a launch";
+const REGION_STAYS: &str = "stays on the host, when it is less work than a launch";
 /// Fewer launches than this cost too little to be worth bringing their arrays back for.
 const MIN_LAUNCHES: i64 = 16;
 /// What is taken for a `while` loop. If it is much longer, the region still has too few elements to fill a device.
@@ -24,7 +29,12 @@ pub fn keep_small_work(function: &mut Function, context: &mut Context) {
     if !device.is_host && !device.holds_arguments && function.body.any(&is_serial_loop_of_regions) {
         *function = rewrite(
             function,
-            KeepSmallWork { definitions: &Definitions::of(function), context, stays: false },
+            KeepSmallWork {
+                definitions: &Definitions::of(function),
+                context,
+                stays: false,
+                least_work: None,
+            },
         );
     }
 }
@@ -42,64 +52,96 @@ struct KeepSmallWork<'d, 'f> {
     context: &'d mut Context,
     /// Whether the host's version is being built.
     stays: bool,
+    /// In a loop whose regions are tested one by one: the work under which one stays.
+    least_work: Option<Value>,
 }
 
 impl<'f> Pass<'f> for KeepSmallWork<'_, 'f> {
     fn stmt(r: &mut Rewriter<'f, Self>, stmt: &'f Stmt) -> Flow {
         if r.pass.stays {
+            let place = Place::Serial;
             return match stmt.op {
-                Op::Grid(info) => r.copy_as(stmt, Op::Grid(GridInfo { place: Place::Serial, ..info })),
+                Op::Grid(info) => r.copy_as(stmt, Op::Grid(GridInfo { place, ..info })),
+                Op::For(info) => r.copy_as(stmt, Op::For(LoopInfo { place, may_stay: false, ..info })),
                 _ => r.copy(stmt),
             };
         }
-        if !is_serial_loop_of_regions(stmt) || !r.pass.may_stay(stmt) {
-            return r.copy(stmt);
+        match r.pass.least_work {
+            Some(least) if is_region(stmt) && stmt.op != Op::Groups => r.keep_region(stmt, least),
+            None if is_serial_loop_of_regions(stmt) && r.pass.may_stay(stmt) => r.keep_loop(stmt),
+            _ => r.copy(stmt),
         }
-        let Some(stays) = r.launches_are_small(stmt) else { return r.copy(stmt) };
-        r.pass
-            .context
-            .remark(stmt.loc, "stays on the host, when each of its regions is less work than a launch");
-        let mut goes_on = false;
-        let results = r.branch(stays, &r.phi_types(&stmt.results), |r, truth| {
-            r.pass.stays = truth;
-            let flow = r.copy(stmt);
-            goes_on |= flow.is_ok();
-            flow.err().unwrap_or_else(|| Exit::Yield(r.get_all(&stmt.results)))
-        });
-        r.pass.stays = false;
-        r.set_all(&stmt.results, &results);
-        if goes_on { Ok(()) } else { Err(Exit::Unreachable) }
     }
 }
 
 impl KeepSmallWork<'_, '_> {
     fn may_stay(&self, the_loop: &Stmt) -> bool {
-        !the_loop.any(&|stmt| {
-            stmt.op.is_prange() || matches!(stmt.op, Op::Extern(_)) || self.context.pinned.contains(&stmt.loc)
+        !the_loop.any(&|stmt| match stmt.op {
+            Op::For(info) if stmt.op.is_prange() && !info.may_stay => true,
+            Op::Extern(_) => true,
+            _ => self.context.pinned.contains(&stmt.loc),
         })
     }
 }
 
 impl<'f> Rewriter<'f, KeepSmallWork<'_, 'f>> {
-    /// Whether a loop launches often, and never for much work. There is no such test if its sizes have no bounds.
-    fn launches_are_small(&mut self, the_loop: &'f Stmt) -> Option<Value> {
+    fn keep_loop(&mut self, the_loop: &'f Stmt) -> Flow {
         let nest = Nest::of(self.pass.definitions, the_loop);
-        let mut most = self.b.int(0);
+        let (mut most, mut are_bounded) = (self.b.int(0), true);
         // The library's kernels with groups are for large sizes, beside a grid that does the same work for small ones.
         for region in the_loop.find_all(|stmt| is_region(stmt) && stmt.op != Op::Groups) {
-            let work = self.most_work(&nest, region)?;
-            most = self.b.max(most, work);
+            match self.most_work(&nest, region) {
+                Some(work) => most = self.b.max(most, work),
+                None => are_bounded = false,
+            }
         }
         let least = self.b.service(Service::DeviceLeastWork, &[]);
-        let is_small = self.b.compare(Compare::Lt, most, least);
+        let (is_small, is_long) = (self.b.compare(Compare::Lt, most, least), self.launches_often(the_loop));
+        let stays = self.b.and(is_small, is_long);
+        if are_bounded {
+            self.pass.context.remark(the_loop.loc, LOOP_STAYS);
+            return self.in_two_versions(the_loop, stays);
+        }
+        let never = self.b.int(0);
+        self.pass.least_work = Some(self.b.select(stays, least, never));
+        let flow = self.copy(the_loop);
+        self.pass.least_work = None;
+        flow
+    }
+
+    fn keep_region(&mut self, region: &'f Stmt, least: Value) -> Flow {
+        let Some(work) = self.most_work(&Nest::of(self.pass.definitions, region), region) else {
+            return self.copy_verbatim(region);
+        };
+        self.pass.context.remark(region.loc, REGION_STAYS);
+        let stays = self.b.compare(Compare::Lt, work, least);
+        self.pass.least_work = None;
+        let flow = self.in_two_versions(region, stays);
+        self.pass.least_work = Some(least);
+        flow
+    }
+
+    fn in_two_versions(&mut self, stmt: &'f Stmt, stays: Value) -> Flow {
+        let mut goes_on = false;
+        let results = self.branch(stays, &self.phi_types(&stmt.results), |r, truth| {
+            r.pass.stays = truth;
+            let flow = if truth { r.statement(stmt) } else { r.copy(stmt) };
+            goes_on |= flow.is_ok();
+            flow.err().unwrap_or_else(|| Exit::Yield(r.get_all(&stmt.results)))
+        });
+        self.pass.stays = false;
+        self.set_all(&stmt.results, &results);
+        if goes_on { Ok(()) } else { Err(Exit::Unreachable) }
+    }
+
+    fn launches_often(&mut self, the_loop: &Stmt) -> Value {
         if the_loop.op == Op::Loop || the_loop.body().any(&is_serial_loop_of_regions) {
-            return Some(is_small);
+            return self.b.bool(true);
         }
         let (start, stop) = (self.get(the_loop.start()), self.get(the_loop.stop()));
         let trips = self.b.sub(stop, start);
         let enough = self.b.int(MIN_LAUNCHES);
-        let is_long = self.b.compare(Compare::Le, enough, trips);
-        Some(self.b.and(is_small, is_long))
+        self.b.compare(Compare::Le, enough, trips)
     }
 
     fn most_work(&mut self, nest: &Nest, stmt: &Stmt) -> Option<Value> {

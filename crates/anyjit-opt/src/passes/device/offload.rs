@@ -137,7 +137,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         } else if self.pass.context.device.is_gpu {
             self.launch_on_gpu(grid, &scratch);
         } else {
-            self.launch_apart(grid, &scratch);
+            self.launch_on_cpu(grid, &scratch);
         }
         self.pass.memory.clear();
         Ok(())
@@ -190,7 +190,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         self.kernel(Some(grid), Items::AtLeast(sizes, work), &[], |r, ids, _| {
             let mut indices = unravel(&mut r.b, ids[2], outer);
             indices.extend(ids[..inner.len()].iter().rev());
-            r.iteration(grid, &indices)
+            r.apply(grid.body(), &indices)
         });
     }
 
@@ -207,8 +207,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
             let (partials, rows) = own.split_at(partials.len());
             let worker = tiling.worker(&mut r.b, ids);
             r.take_scratch_rows(scratch, rows, worker);
-            let accumulators =
-                r.walk_tile(grid, &tiling, ids, &identities, |r, args| r.iteration(grid, args));
+            let accumulators = r.walk_tile(grid, &tiling, ids, &identities);
             r.store_partials(partials, &[worker], &accumulators);
             Exit::Yield(Vec::new())
         });
@@ -288,14 +287,15 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         })
     }
 
-    /// A CPU's driver makes vectors of neighbouring work-items only if it can see that their elements are
-    /// neighbours too, so a short body gets a version in which nothing is broadcast along the last axis.
-    fn iteration(&mut self, grid: &'f Stmt, args: &[Value]) -> Exit {
+    /// A CPU's driver makes vectors of neighbouring work-items only if it can see that their elements are neighbours too,
+    /// so a short body gets a kernel in which nothing is broadcast along the last axis. The driver would merge two
+    /// versions within one kernel.
+    fn launch_on_cpu(&mut self, grid: &'f Stmt, scratch: &Scratch) {
         let body = grid.body();
         let nest = Nest::of(self.pass.definitions, grid);
         let mut along: Vec<Value> = grid.indices().last().into_iter().copied().collect();
         let mut is_plain = self.b.bool(true);
-        for stmt in body.stmts.iter().filter(|stmt| stmt.op == Op::Stretch && !body.has_loop()) {
+        for stmt in grid.find_all(|stmt| stmt.op == Op::Stretch && !body.has_loop()) {
             if along.contains(&stmt.index()) && !nest.varies(stmt.extent()) {
                 let extent = self.get(stmt.extent());
                 let is_long = self.b.compare_with(Compare::Ne, extent, 1);
@@ -303,16 +303,13 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
                 along.push(stmt.results[0]);
             }
         }
-        if along.len() < 2 {
-            return self.apply(body, args);
-        }
-        let types = self.phi_types(&grid.results);
-        let accumulators = self.branch(is_plain, &types, |r, truth| {
-            r.pass.unstretched = if truth { along[1..].to_vec() } else { Vec::new() };
-            r.apply(body, args)
+        let results = self.branch(is_plain, &self.phi_types(&grid.results), |r, truth| {
+            r.pass.unstretched = if truth { along.clone() } else { Vec::new() };
+            r.launch_apart(grid, scratch);
+            Exit::Yield(r.get_all(&grid.results))
         });
         self.pass.unstretched.clear();
-        Exit::Yield(accumulators.to_vec())
+        self.set_all(&grid.results, &results);
     }
 
     /// A region with the grid's arrays, and new ones of its `own`, bound to the device. `body` takes the

@@ -34,9 +34,7 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
                 let [lanes, across, down] = tiling.sizes;
                 let place = unravel(&mut r.b, worker, &[down, across, lanes]);
                 let ids = [place[2], place[1], place[0]];
-                Exit::Yield(
-                    r.walk_tile(grid, &tiling, ids, &identities, |r, args| r.iteration(grid, args)).to_vec(),
-                )
+                Exit::Yield(r.walk_tile(grid, &tiling, ids, &identities).to_vec())
             });
             r.leave_groups_total(grid, &mut group, &accumulators, partials)
         });

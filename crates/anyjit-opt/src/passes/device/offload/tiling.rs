@@ -73,14 +73,13 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
         Tiling { sizes: [lanes, across, down], leading, rows, columns, height, turns, whole_turns }
     }
 
-    /// One worker's iterations. `iteration` stands for the grid's body on the turns that need no test.
+    /// One worker's iterations.
     pub(super) fn walk_tile(
         &mut self,
         grid: &'f Stmt,
         tiling: &Tiling,
         [lane, across, down]: [Value; 3],
         identities: &[Value],
-        iteration: impl Fn(&mut Self, &[Value]) -> Exit,
     ) -> Values {
         let rows = self.chunk_bounds(down, tiling.height, tiling.rows);
         let lanes = tiling.sizes[0];
@@ -104,7 +103,7 @@ impl<'f, P: Pass<'f>> Rewriter<'f, P> {
             if is_short {
                 own = r.for_loop(LoopInfo::default(), (zero, whole), &own, |r, turn, accumulators| {
                     let (_, args) = column_and_args(r, turn, accumulators);
-                    iteration(r, &args)
+                    r.apply(grid.body(), &args)
                 });
             }
             let own =
