@@ -145,6 +145,10 @@ def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
             assert_same_numbers(np.asarray(own), np.asarray(wanted), ulps, scale, name)
         elif isinstance(wanted, np.random.Generator):
             assert_same(own.bit_generator.state, wanted.bit_generator.state, path=f"the state of {name}")
+        elif isinstance(wanted, np.random.RandomState):
+            assert_same(own.get_state(False), wanted.get_state(False), path=f"the state of {name}")
+        elif isinstance(wanted, np.random.SeedSequence):
+            assert_same(own.state, wanted.state, path=f"the state of {name}")
         elif isinstance(wanted, np.poly1d):
             assert_same(own.coefficients, wanted.coefficients, ulps, scale, name)
         else:

@@ -198,10 +198,10 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         from anyjit._compiler import _foreign
 
         return _foreign.take_apart(value)
-    if is_random_generator(value):
+    if stand_in := _random_stand_in(cls):
         from anyjit import lib
 
-        return lib.module("random.generator").take_apart(value)  # type: ignore[no-any-return]
+        return lib.module(stand_in).take_apart(value)  # type: ignore[no-any-return]
     if cls is functools.partial:
         from anyjit import lib
 
@@ -257,8 +257,13 @@ def is_computed(member: object) -> bool:
     )
 
 
-def is_random_generator(value: object) -> bool:
-    return "numpy.random" in sys.modules and type(value) is np.random.Generator
+def _random_stand_in(cls: type) -> str | None:
+    """The library's module for one of the classes of `np.random`."""
+    if "numpy.random" not in sys.modules:
+        return None
+    if cls is np.random.RandomState:
+        return "stand_ins.random_states"
+    return "stand_ins.generators" if cls is np.random.Generator or cls is np.random.SeedSequence else None
 
 
 def is_c_function(value: object) -> bool:

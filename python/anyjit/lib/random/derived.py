@@ -3,12 +3,11 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, anywhere, everywhere, new_shape
+from anyjit.lib.operands import FLOAT64, INT64, everywhere, new_shape
+from anyjit.lib.random.checks import check_chance, check_not_negative, check_positive, check_triangle
 from anyjit.lib.random.distributions import next_binomial, next_exponential, next_gamma, next_poisson
+from anyjit.lib.random.legacy import legacy
 from anyjit.lib.random.streams import (
-    check_chance,
-    check_not_negative,
-    check_positive,
     exp,
     log,
     next_double,
@@ -16,71 +15,70 @@ from anyjit.lib.random.streams import (
     power,
     sample,
 )
-from anyjit.lib.table import override
 from anyjit.lib.traversal import in_c_order
 
 EXACT_ARITHMETIC = True
 
 
-@override(np.random.f)
-def f(dfnum, dfden, size=None):
+@legacy(np.random.f)
+def f(stream, dfnum, dfden, size=None):
     check_positive(dfnum, "dfnum")
     check_positive(dfden, "dfden")
-    return sample(lambda m, n: 2 * next_gamma(m / 2) * n / (2 * next_gamma(n / 2) * m), size, dfnum, dfden)
+    return sample(
+        lambda m, n: 2 * next_gamma(stream, m / 2) * n / (2 * next_gamma(stream, n / 2) * m),
+        size,
+        dfnum,
+        dfden,
+    )
 
 
-@override(np.random.gumbel)
-def gumbel(loc=0.0, scale=1.0, size=None):
+@legacy(np.random.gumbel)
+def gumbel(stream, loc=0.0, scale=1.0, size=None):
     def draw(loc, scale):
         while True:
-            rest = 1.0 - next_double()
+            rest = 1.0 - next_double(stream)
             if rest < 1:
-                return loc - scale * log(-log(rest))
+                return loc - scale * log(stream, -log(stream, rest))
 
     check_not_negative(scale, "scale")
     return sample(draw, size, loc, scale)
 
 
-@override(np.random.power)
-def power_law(a, size=None):
+@legacy(np.random.power)
+def power_law(stream, a, size=None):
     check_positive(a, "a")
-    return sample(lambda a: power(1 - exp(-next_exponential()), 1 / a), size, a)
+    return sample(lambda a: power(stream, 1 - exp(stream, -next_exponential(stream)), 1 / a), size, a)
 
 
-@override(np.random.triangular)
-def triangular(left, mode, right, size=None):
+@legacy(np.random.triangular)
+def triangular(stream, left, mode, right, size=None):
     def draw(left, mode, right):
-        base, drawn = right - left, next_double()
+        base, drawn = right - left, next_double(stream)
         if drawn <= (mode - left) / base:
             return left + np.sqrt(drawn * ((mode - left) * base))
         return right - np.sqrt((1 - drawn) * ((right - mode) * base))
 
-    if anywhere(np.greater(left, mode)):
-        raise ValueError("left > mode")
-    if anywhere(np.greater(mode, right)):
-        raise ValueError("mode > right")
-    if anywhere(np.equal(left, right)):
-        raise ValueError("left == right")
+    check_triangle(left, mode, right)
     return sample(draw, size, left, mode, right)
 
 
-@override(np.random.wald)
-def wald(mean, scale, size=None):
+@legacy(np.random.wald)
+def wald(stream, mean, scale, size=None):
     def draw(mean, scale):
-        normal = next_normal()
+        normal = next_normal(stream)
         square = mean * normal * normal
         root = mean + mean / (2 * scale) * (square - np.sqrt(4 * scale * square + square * square))
-        return root if next_double() <= mean / (mean + root) else mean * mean / root
+        return root if next_double(stream) <= mean / (mean + root) else mean * mean / root
 
     check_positive(mean, "mean")
     check_positive(scale, "scale")
     return sample(draw, size, mean, scale)
 
 
-def _next_geometric(chance):
-    drawn = next_double()
+def _next_geometric(stream, chance):
+    drawn = next_double(stream)
     if chance < 1 / 3:
-        return p.cast(np.ceil(np.log1p(-drawn) / log(1 - chance)), INT64)
+        return p.cast(np.ceil(np.log1p(-drawn) / log(stream, 1 - chance)), INT64)
     count, mass, total = p.cast(1, INT64), chance, chance
     while drawn > total:
         mass *= 1 - chance
@@ -88,17 +86,19 @@ def _next_geometric(chance):
     return count
 
 
-@override(np.random.geometric)
-def geometric(p, size=None):
+@legacy(np.random.geometric)
+def geometric(stream, p, size=None):
     check_chance(p)
-    return sample(_next_geometric, size, p, dtype=INT64)
+    return sample(lambda chance: _next_geometric(stream, chance), size, p, dtype=INT64)
 
 
-@override(np.random.negative_binomial)
-def negative_binomial(n, p, size=None):
+@legacy(np.random.negative_binomial)
+def negative_binomial(stream, n, p, size=None):
     check_positive(n, "n")
     check_chance(p)
-    return sample(lambda n, p: next_poisson((1 - p) / p * next_gamma(n)), size, n, p, dtype=INT64)
+    return sample(
+        lambda n, p: next_poisson(stream, (1 - p) / p * next_gamma(stream, n)), size, n, p, dtype=INT64
+    )
 
 
 def _vectors(parameters, size, dtype, fill):
@@ -109,12 +109,12 @@ def _vectors(parameters, size, dtype, fill):
     return result
 
 
-@override(np.random.dirichlet)
-def dirichlet(alpha, size=None):
+@legacy(np.random.dirichlet)
+def dirichlet(stream, alpha, size=None):
     def fill(vector):
         total = 0.0
         for at in range(len(vector)):
-            vector[at] = next_gamma(shapes[at])
+            vector[at] = next_gamma(stream, shapes[at])
             total += vector[at]
         for at in range(len(vector)):
             vector[at] *= 1 / total
@@ -124,14 +124,14 @@ def dirichlet(alpha, size=None):
     return _vectors(shapes, size, FLOAT64, fill)
 
 
-@override(np.random.multinomial)
-def multinomial(n, pvals, size=None):
+@legacy(np.random.multinomial)
+def multinomial(stream, n, pvals, size=None):
     def fill(counts):
         left, mass = p.index(n), np.float64(1)
         for at in range(len(counts) - 1):
             if left > 0:
                 chance = chances[at] / mass
-                counts[at] = next_binomial(np.float64(left), chance) if chance > 0 else 0
+                counts[at] = next_binomial(stream, np.float64(left), chance) if chance > 0 else 0
                 left, mass = left - int(counts[at]), mass - chances[at]
         counts[-1:] = left
 

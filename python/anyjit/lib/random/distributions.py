@@ -3,13 +3,13 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, everywhere, is_number, kind
+from anyjit.lib.operands import INT64
+from anyjit.lib.random.checks import check_binomial, check_not_negative, check_poisson_mean, check_positive
+from anyjit.lib.random.legacy import legacy
 from anyjit.lib.random.streams import (
-    LARGEST_POISSON_MEAN,
-    check_not_negative,
-    check_positive,
     exp,
     log,
+    log1p,
     next_double,
     next_normal,
     power,
@@ -18,110 +18,115 @@ from anyjit.lib.random.streams import (
     sample_uniform,
 )
 from anyjit.lib.scalars.math import log_gamma
-from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
 
-def _exponential_of(unit):
-    return -log(1.0 - unit)
+def _exponential_of(stream, unit):
+    return -log(stream, 1.0 - unit)
 
 
-def next_exponential():
-    return _exponential_of(next_double())
+def next_exponential(stream):
+    return _exponential_of(stream, next_double(stream))
 
 
-def _next_above_zero():
+def _next_above_zero(stream):
     while True:
-        value = next_double()
+        value = next_double(stream)
         if value > 0:
             return value
 
 
-def next_gamma(shape):
+def next_gamma(stream, shape):
     if shape == 1:
-        return next_exponential()
+        return next_exponential(stream)
     if shape == 0 or shape != shape:
         return shape
-    return _next_small_gamma(shape) if shape < 1 else _next_large_gamma(shape)
+    return _next_small_gamma(stream, shape) if shape < 1 else _next_large_gamma(stream, shape)
 
 
-def _next_small_gamma(shape):
+def _next_small_gamma(stream, shape):
     while True:
-        uniform, bound = next_double(), next_exponential()
+        uniform, bound = next_double(stream), next_exponential(stream)
         if uniform > 1 - shape:
-            tail = -log((1 - uniform) / shape)
+            tail = -log(stream, (1 - uniform) / shape)
             uniform, bound = 1 - shape + shape * tail, bound + tail
-        value = power(uniform, 1 / shape)
+        value = power(stream, uniform, 1 / shape)
         if value <= bound:
             return value
 
 
-def _next_large_gamma(shape):
+def _next_large_gamma(stream, shape):
     """Marsaglia and Tsang (2000)."""
     centre = shape - 1 / 3
     spread = 1 / np.sqrt(9 * centre)
     while True:
-        normal = next_normal()
+        normal = next_normal(stream)
         root = 1 + spread * normal
         if root > 0:
-            cube, square, uniform = root * root * root, normal * normal, next_double()
+            cube, square, uniform = root * root * root, normal * normal, next_double(stream)
             if uniform < 1 - 0.0331 * square * square:
                 return centre * cube
-            if log(uniform) < 0.5 * square + centre * (1 - cube + log(cube)):
+            if log(stream, uniform) < 0.5 * square + centre * (1 - cube + log(stream, cube)):
                 return centre * cube
 
 
-def _next_beta(a, b):
+def _next_beta(stream, a, b):
     """Jöhnk (1964) for small parameters."""
     if not (a <= 1 and b <= 1):
-        first = next_gamma(a)
-        return first / (first + next_gamma(b))
+        first = next_gamma(stream, a)
+        return first / (first + next_gamma(stream, b))
     while True:
-        u, v = next_double(), next_double()
-        x, y = power(u, 1 / a), power(v, 1 / b)
+        u, v = next_double(stream), next_double(stream)
+        x, y = power(stream, u, 1 / a), power(stream, v, 1 / b)
         if 0 < x + y <= 1:
             return x / (x + y)
         if x + y == 0:
-            x, y = log(u) / a, log(v) / b
+            x, y = log(stream, u) / a, log(stream, v) / b
             x, y = x - max(x, y), y - max(x, y)
-            return exp(x - log(exp(x) + exp(y)))
+            return exp(stream, x - log(stream, exp(stream, x) + exp(stream, y)))
 
 
-def next_poisson(mean):
+def next_poisson(stream, mean):
     """Hörmann's transformed rejection (1993) for a large mean."""
     if mean < 10:
-        count, limit, product = 0, exp(-mean), next_double() if mean > 0 else np.float64(0)
+        count, limit, product = 0, exp(stream, -mean), next_double(stream) if mean > 0 else np.float64(0)
         while product > limit:
-            count, product = count + 1, product * next_double()
+            count, product = count + 1, product * next_double(stream)
         return count
     b = 0.931 + 2.53 * np.sqrt(mean)
     a = -0.059 + 0.02483 * b
     while True:
-        u, v = next_double() - 0.5, next_double()
+        u, v = next_double(stream) - 0.5, next_double(stream)
         margin = 0.5 - abs(u)
         k = np.floor((2 * a / margin + b) * u + mean + 0.43)
         if margin >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
             return int(k)
         if k >= 0 and (margin >= 0.013 or v <= margin):
-            height = log(v) + log(1.1239 + 1.1328 / (b - 3.4)) - log(a / (margin * margin) + b)
-            if height <= -mean + k * log(mean) - log_gamma(k + 1):
+            height = (
+                log(stream, v)
+                + log(stream, 1.1239 + 1.1328 / (b - 3.4))
+                - log(stream, a / (margin * margin) + b)
+            )
+            if height <= -mean + k * log(stream, mean) - log_gamma(k + 1):
                 return int(k)
 
 
-def next_binomial(trials, chance):
+def next_binomial(stream, trials, chance):
     rare = p.select(chance <= 0.5, chance, 1 - chance)
     count = (
-        _binomial_by_inversion(trials, rare) if trials * rare <= 30 else _binomial_by_rejection(trials, rare)
+        _binomial_by_inversion(stream, trials, rare)
+        if trials * rare <= 30
+        else _binomial_by_rejection(stream, trials, rare)
     )
     return p.cast(p.select(chance <= 0.5, count, trials - count), INT64)
 
 
-def _binomial_by_inversion(trials, chance):
+def _binomial_by_inversion(stream, trials, chance):
     miss, mean = 1 - chance, trials * chance
     most = np.floor(min(trials, mean + 10 * np.sqrt(mean * miss + 1)))
     while True:
-        count, mass, rest = np.float64(0), exp(trials * log(miss)), next_double()
+        count, mass, rest = np.float64(0), exp(stream, trials * log(stream, miss)), next_double(stream)
         while rest > mass and count <= most:
             count, rest = count + 1, rest - mass
             mass = (trials - count + 1) * chance * mass / (count * miss)
@@ -129,7 +134,7 @@ def _binomial_by_inversion(trials, chance):
             return count
 
 
-def _binomial_by_rejection(trials, chance):
+def _binomial_by_rejection(stream, trials, chance):
     """Kachitvichyanukul and Schmeiser's BTPE (1988): a triangle, two parallelograms and two tails."""
     miss, peak = 1 - chance, trials * chance + chance
     mode = np.floor(peak)
@@ -140,21 +145,25 @@ def _binomial_by_rejection(trials, chance):
     body = radius * (1 + 2 * height)
     with_left_tail = body + height / left_rate
     while True:
-        u, v = next_double() * (with_left_tail + height / right_rate), next_double()
+        u, v = next_double(stream) * (with_left_tail + height / right_rate), next_double(stream)
         if u <= radius:
             return np.floor(mode + 0.5 - radius * v + u)
         if u <= body:
             x = left + (u - radius) / height
             count, v = np.floor(x), v * height + 1 - abs(mode - x + 0.5) / radius
         elif u <= with_left_tail:
-            count, v = np.floor(left + log(v) / left_rate), v * (u - body) * left_rate
+            count, v = np.floor(left + log(stream, v) / left_rate), v * (u - body) * left_rate
         else:
-            count, v = np.floor(right - log(v) / right_rate), v * (u - with_left_tail) * right_rate
-        if 0 <= count <= trials and (u > body or v <= 1) and _is_under_curve(v, count, mode, trials, chance):
+            count, v = np.floor(right - log(stream, v) / right_rate), v * (u - with_left_tail) * right_rate
+        if (
+            0 <= count <= trials
+            and (u > body or v <= 1)
+            and _is_under_curve(stream, v, count, mode, trials, chance)
+        ):
             return count
 
 
-def _is_under_curve(height, count, mode, trials, chance):
+def _is_under_curve(stream, height, count, mode, trials, chance):
     """Whether a height is at most the probability of `count` over that of the mode."""
     miss, distance = 1 - chance, abs(count - mode)
     variance, odds = trials * chance * miss, chance / miss
@@ -165,12 +174,14 @@ def _is_under_curve(height, count, mode, trials, chance):
             ratio = ratio * factor if count > mode else ratio / factor
         return height <= ratio
     slack = distance / variance * ((distance * (distance / 3 + 0.625) + 1 / 6) / variance + 0.5)
-    normal, level = -distance * distance / (2 * variance), log(height)
+    normal, level = -distance * distance / (2 * variance), log(stream, height)
     if abs(level - normal) > slack:
         return level < normal
     hits, peak_hits, peak_misses, misses = count + 1, mode + 1, trials + 1 - mode, trials - count + 1
-    bound = (mode + 0.5) * log(peak_hits / hits) + (trials - mode + 0.5) * log(peak_misses / misses)
-    bound += (count - mode) * log(misses * chance / (hits * miss))
+    bound = (mode + 0.5) * log(stream, peak_hits / hits) + (trials - mode + 0.5) * log(
+        stream, peak_misses / misses
+    )
+    bound += (count - mode) * log(stream, misses * chance / (hits * miss))
     return level <= bound + sum([_stirling_term(x) for x in (peak_hits, peak_misses, hits, misses)])
 
 
@@ -180,120 +191,109 @@ def _stirling_term(x):
     return (13680 - (462 - (132 - (99 - 140 / square) / square) / square) / square) / x / 166320
 
 
-@override(np.random.standard_exponential)
-def standard_exponential(size=None):
-    return sample_uniform(_exponential_of, size)
+@legacy(np.random.standard_exponential)
+def standard_exponential(stream, size=None):
+    return sample_uniform(stream, lambda unit: _exponential_of(stream, unit), size)
 
 
-@override(np.random.exponential)
-def exponential(scale=1.0, size=None):
+@legacy(np.random.exponential)
+def exponential(stream, scale=1.0, size=None):
     check_not_negative(scale, "scale")
-    return sample_uniform(lambda unit, scale: scale * _exponential_of(unit), size, scale)
+    return sample_uniform(stream, lambda unit, scale: scale * _exponential_of(stream, unit), size, scale)
 
 
-@override(np.random.lognormal)
-def lognormal(mean=0.0, sigma=1.0, size=None):
+@legacy(np.random.lognormal)
+def lognormal(stream, mean=0.0, sigma=1.0, size=None):
     check_not_negative(sigma, "sigma")
-    return sample_normal(lambda normal, mean, sigma: exp(mean + sigma * normal), size, mean, sigma)
+    return sample_normal(
+        stream, lambda normal, mean, sigma: exp(stream, mean + sigma * normal), size, mean, sigma
+    )
 
 
-@override(np.random.standard_gamma)
-def standard_gamma(shape, size=None):
+@legacy(np.random.standard_gamma)
+def standard_gamma(stream, shape, size=None):
     check_not_negative(shape, "shape")
-    return sample(next_gamma, size, shape)
+    return sample(lambda shape: next_gamma(stream, shape), size, shape)
 
 
-@override(np.random.gamma)
-def gamma(shape, scale=1.0, size=None):
+@legacy(np.random.gamma)
+def gamma(stream, shape, scale=1.0, size=None):
     check_not_negative(shape, "shape")
     check_not_negative(scale, "scale")
-    return sample(lambda shape, scale: scale * next_gamma(shape), size, shape, scale)
+    return sample(lambda shape, scale: scale * next_gamma(stream, shape), size, shape, scale)
 
 
-@override(np.random.chisquare)
-def chisquare(df, size=None):
+@legacy(np.random.chisquare)
+def chisquare(stream, df, size=None):
     check_positive(df, "df")
-    return sample(lambda df: 2 * next_gamma(df / 2), size, df)
+    return sample(lambda df: 2 * next_gamma(stream, df / 2), size, df)
 
 
-@override(np.random.standard_t)
-def standard_t(df, size=None):
+@legacy(np.random.standard_t)
+def standard_t(stream, df, size=None):
     check_positive(df, "df")
-    return sample(lambda df: np.sqrt(df / 2) * next_normal() / np.sqrt(next_gamma(df / 2)), size, df)
+    return sample(
+        lambda df: np.sqrt(df / 2) * next_normal(stream) / np.sqrt(next_gamma(stream, df / 2)), size, df
+    )
 
 
-@override(np.random.standard_cauchy)
-def standard_cauchy(size=None):
-    return sample(lambda: next_normal() / next_normal(), size)
+@legacy(np.random.standard_cauchy)
+def standard_cauchy(stream, size=None):
+    return sample(lambda: next_normal(stream) / next_normal(stream), size)
 
 
-@override(np.random.beta)
-def beta(a, b, size=None):
+@legacy(np.random.beta)
+def beta(stream, a, b, size=None):
     check_positive(a, "a")
     check_positive(b, "b")
-    return sample(_next_beta, size, a, b)
+    return sample(lambda a, b: _next_beta(stream, a, b), size, a, b)
 
 
-@override(np.random.weibull)
-def weibull(a, size=None):
+@legacy(np.random.weibull)
+def weibull(stream, a, size=None):
     check_not_negative(a, "a")
-    return sample(lambda a: a if a == 0 else power(next_exponential(), 1 / a), size, a)
+    return sample(lambda a: a if a == 0 else power(stream, next_exponential(stream), 1 / a), size, a)
 
 
-@override(np.random.pareto)
-def pareto(a, size=None):
+@legacy(np.random.pareto)
+def pareto(stream, a, size=None):
     check_positive(a, "a")
-    return sample(lambda a: exp(next_exponential() / a) - 1, size, a)
+    return sample(lambda a: exp(stream, next_exponential(stream) / a) - 1, size, a)
 
 
-@override(np.random.rayleigh)
-def rayleigh(scale=1.0, size=None):
+@legacy(np.random.rayleigh)
+def rayleigh(stream, scale=1.0, size=None):
     check_not_negative(scale, "scale")
-    return sample(lambda scale: scale * np.sqrt(-2 * np.log1p(-next_double())), size, scale)
+    return sample(lambda scale: scale * np.sqrt(-2 * log1p(stream, -next_double(stream))), size, scale)
 
 
-@override(np.random.laplace)
-def laplace(loc=0.0, scale=1.0, size=None):
+@legacy(np.random.laplace)
+def laplace(stream, loc=0.0, scale=1.0, size=None):
     def draw(loc, scale):
-        u = _next_above_zero()
-        return loc - scale * log(2 - u - u) if u >= 0.5 else loc + scale * log(u + u)
+        u = _next_above_zero(stream)
+        return loc - scale * log(stream, 2 - u - u) if u >= 0.5 else loc + scale * log(stream, u + u)
 
     check_not_negative(scale, "scale")
     return sample(draw, size, loc, scale)
 
 
-@override(np.random.logistic)
-def logistic(loc=0.0, scale=1.0, size=None):
+@legacy(np.random.logistic)
+def logistic(stream, loc=0.0, scale=1.0, size=None):
     def draw(loc, scale):
-        u = _next_above_zero()
-        return loc + scale * log(u / (1 - u))
+        u = _next_above_zero(stream)
+        return loc + scale * log(stream, u / (1 - u))
 
     check_not_negative(scale, "scale")
     return sample(draw, size, loc, scale)
 
 
-@override(np.random.poisson)
-def poisson(lam=1.0, size=None):
-    means = np.asarray(lam, FLOAT64)
-    if not is_number(lam) and not everywhere(means <= LARGEST_POISSON_MEAN):
-        raise ValueError("lam value too large")
-    if not everywhere(means >= 0):
-        raise ValueError("lam < 0 or lam is NaN" if is_number(lam) else "lam < 0 or lam contains NaNs")
-    if is_number(lam) and lam > LARGEST_POISSON_MEAN:
-        raise ValueError("lam value too large")
-    return sample(next_poisson, size, lam, dtype=INT64)
+@legacy(np.random.poisson)
+def poisson(stream, lam=1.0, size=None):
+    check_poisson_mean(lam)
+    return sample(lambda mean: next_poisson(stream, mean), size, lam, dtype=INT64)
 
 
-@override(np.random.binomial)
-def binomial(n, p, size=None):
-    return _binomial(n, p, size)
-
-
-def _binomial(trials, chance, size):
-    if kind(np.asarray(trials)) not in "biu":
-        p.refuse("binomial takes a whole number of trials", "convert it with int() or astype")
-    if not everywhere((np.asarray(chance) >= 0) & (np.asarray(chance) <= 1)):
-        state = "is NaN" if is_number(trials) and is_number(chance) else "contains NaNs"
-        raise ValueError(f"p < 0, p > 1 or p {state}")
-    check_not_negative(trials, "n")
-    return sample(next_binomial, size, trials, chance, dtype=INT64)
+@legacy(np.random.binomial)
+def binomial(stream, n, p, size=None):
+    check_binomial(n, p)
+    return sample(lambda *each: next_binomial(stream, *each), size, n, p, dtype=INT64)

@@ -19,15 +19,15 @@ _STREAM = 1
 
 
 def _log(x):
-    return float(streams.log(np.float64(x)))
+    return float(streams.log(_STREAM, np.float64(x)))
 
 
 def _exp(x):
-    return float(streams.exp(np.float64(x)))
+    return float(streams.exp(_STREAM, np.float64(x)))
 
 
 def _power(x, y):
-    return float(streams.power(np.float64(x), np.float64(y)))
+    return float(streams.power(_STREAM, np.float64(x), np.float64(y)))
 
 
 @override(random.seed)
@@ -44,8 +44,8 @@ def unit():
 
 def _bits(count):
     if count <= 32:
-        return streams.next_words(1, _STREAM)[0] >> p.cast(32 - count, UINT64)
-    low, high = streams.next_words(2, _STREAM)
+        return streams.next_words(_STREAM, 1)[0] >> p.cast(32 - count, UINT64)
+    low, high = streams.next_words(_STREAM, 2)
     return low | high >> p.cast(64 - count, UINT64) << 32
 
 
@@ -121,14 +121,14 @@ def triangular(low=0.0, high=1.0, mode=None):
 def gauss(mu=0.0, sigma=1.0):
     """Box and Muller's method. The serial stream keeps its second variate for the next draw."""
     if not p.in_region():
-        spare = float(streams.swap_spare(np.nan, _STREAM))
+        spare = float(streams.swap_spare(_STREAM, np.nan))
         if spare == spare:
             return mu + spare * sigma
     angle = unit() * math.tau
     radius = float(np.sqrt(-2.0 * _log(1.0 - unit())))
     if not p.in_region():
-        streams.swap_spare(float(streams.sin(np.float64(angle))) * radius, _STREAM)
-    return mu + float(streams.cos(np.float64(angle))) * radius * sigma
+        streams.swap_spare(_STREAM, float(streams.sin(_STREAM, np.float64(angle))) * radius)
+    return mu + float(streams.cos(_STREAM, np.float64(angle))) * radius * sigma
 
 
 _RATIO_BOUND = 4 * math.exp(-0.5) / math.sqrt(2.0)

@@ -1,6 +1,7 @@
 """Where random numbers come from: NumPy's legacy stream in serial code, and Philox in a region.
 
-`stream` is 0 for the serial stream of `np.random`, and 1 for that of `random`.
+`stream` is 0 for the serial stream of `np.random`, and 1 for that of `random`. Or it is a
+`RandomState`, which has its own state wherever it draws.
 """
 
 import numpy as np
@@ -13,9 +14,7 @@ from anyjit.lib.operands import (
     INT64,
     UINT32,
     UINT64,
-    anywhere,
     check_size,
-    everywhere,
     is_array,
     new_shape,
     operand,
@@ -28,7 +27,6 @@ from anyjit.lib.traversal import flat_index, in_c_order
 
 EXACT_ARITHMETIC = True
 
-LARGEST_POISSON_MEAN = 9.223372006484771e18
 _DOUBLE_STEPS = 2.0**53
 
 
@@ -41,8 +39,24 @@ def in_runtime(stream):
     return stream + 2 if p.follows_numba() else stream
 
 
-def next_words(count, stream=0):
+def is_own(stream):
+    return not isinstance(stream, int)
+
+
+def is_counted(stream):
+    """Whether Philox stands in for the stream here."""
+    return not is_own(stream) and p.in_region()
+
+
+def draws_in_bulk(stream):
+    """Whether the runtime can fill a whole array from the stream."""
+    return not (is_own(stream) or p.in_region() or p.offloads())
+
+
+def next_words(stream, count):
     """Up to four words of 32 bits, as uint64. In a region, they are one draw."""
+    if is_own(stream):
+        return tuple([next_bounded(stream, p.cast(0xFFFFFFFF, UINT64)) for _ in range(count)])
     if not p.in_region():
         if count == 2:
             pair = p.cast(p.service("random_bits", in_runtime(stream), 1), UINT64)
@@ -61,8 +75,8 @@ def _as_double(high, low):
     return p.cast(p.cast((high >> 5 << 26) | (low >> 6), INT64), FLOAT64) / _DOUBLE_STEPS
 
 
-def next_double(stream=0):
-    return _as_double(*next_words(2, stream))
+def next_double(stream):
+    return stream._draw("standard_uniform", FLOAT64) if is_own(stream) else _as_double(*next_words(stream, 2))
 
 
 def _scaled(words, most):
@@ -73,21 +87,23 @@ def _scaled(words, most):
     return whole
 
 
-def next_bounded(most):
+def next_bounded(stream, most):
     """A uint64 from 0 to `most`, by drawing under a mask until one fits.
 
     A region scales one draw instead, which needs no loop. With 128 bits, the bias is under 2**-64.
     """
+    if is_own(stream):
+        return stream._draw("interval", UINT64, most)
     if p.in_region():
-        return _scaled(next_words(4), most)
+        return _scaled(next_words(stream, 4), most)
     if most == 0:
         return most
     mask = p.binary("shr", ~p.cast(0, UINT64), p.unary("leading_zeros", most))
     while True:
         if most <= 0xFFFFFFFF:
-            value = next_words(1)[0] & mask
+            value = next_words(stream, 1)[0] & mask
         else:
-            high, low = next_words(2)
+            high, low = next_words(stream, 2)
             value = ((high << 32) | low) & mask
         if value <= most:
             return value
@@ -96,28 +112,38 @@ def next_bounded(most):
 # The serial stream needs the bits that NumPy gets from the platform's maths library.
 
 
-def log(x):
-    return p.libm("log", not p.in_region(), np.log(x), x)
+def log(stream, x):
+    return p.libm("log", not is_counted(stream), np.log(x), x)
 
 
-def exp(x):
-    return p.libm("exp", not p.in_region(), np.exp(x), x)
+def log1p(stream, x):
+    return p.libm("log1p", not is_counted(stream), np.log1p(x), x)
 
 
-def sin(x):
-    return p.libm("sin", not p.in_region(), np.sin(x), x)
+def arccos(stream, x):
+    return p.libm("acos", not is_counted(stream), np.arccos(x), x)
 
 
-def cos(x):
-    return p.libm("cos", not p.in_region(), np.cos(x), x)
+def exp(stream, x):
+    return p.libm("exp", not is_counted(stream), np.exp(x), x)
 
 
-def power(x, y):
-    return p.libm("pow", not p.in_region(), np.power(x, y), x, y)
+def sin(stream, x):
+    return p.libm("sin", not is_counted(stream), np.sin(x), x)
 
 
-def swap_spare(value, stream=0):
+def cos(stream, x):
+    return p.libm("cos", not is_counted(stream), np.cos(x), x)
+
+
+def power(stream, x, y):
+    return p.libm("pow", not is_counted(stream), np.power(x, y), x, y)
+
+
+def swap_spare(stream, value):
     """Keeps a normal variate for the next draw, and gives the one that was kept. NaN is none."""
+    if is_own(stream):
+        return stream._swap_spare(value)
     return p.bitcast(
         p.cast(
             p.service("random_spare", p.bitcast(p.cast(value, FLOAT64), INT64), in_runtime(stream)), INT64
@@ -126,38 +152,38 @@ def swap_spare(value, stream=0):
     )
 
 
-def next_normal():
+def next_normal(stream):
     """Marsaglia's polar method, which keeps its second variate for the next draw.
 
     A region has the Box-Muller transform, which takes one draw and has no branch.
     """
-    if p.in_region():
-        words = next_words(4)
+    if is_counted(stream):
+        words = next_words(stream, 4)
         return np.sqrt(-2.0 * np.log(1.0 - _as_double(*words[:2]))) * np.cos(
             2 * np.pi * _as_double(*words[2:])
         )
-    spare = swap_spare(np.nan)
+    spare = swap_spare(stream, np.nan)
     if spare == spare:
         return spare
     while True:
-        x, y, square = _next_point()
+        x, y, square = _next_point(stream)
         if 0.0 < square < 1.0:
             break
-    factor = _polar_factor(square)
-    swap_spare(factor * x)
+    factor = _polar_factor(stream, square)
+    swap_spare(stream, factor * x)
     return factor * y
 
 
-def _next_point():
-    x, y = 2.0 * next_double() - 1.0, 2.0 * next_double() - 1.0
+def _next_point(stream):
+    x, y = 2.0 * next_double(stream) - 1.0, 2.0 * next_double(stream) - 1.0
     return x, y, x * x + y * y
 
 
-def _polar_factor(square):
-    return np.sqrt(-2.0 * log(square) / square)
+def _polar_factor(stream, square):
+    return np.sqrt(-2.0 * log(stream, square) / square)
 
 
-def _as_parameters(parameters):
+def as_parameters(parameters):
     parameters = [operand(each) for each in parameters]
     real_only(FLOAT64, *parameters)
     return parameters
@@ -171,7 +197,7 @@ def _is_single(size, parameters):
     return size is None and not any(is_array(each) for each in parameters)
 
 
-def _shape_for(size, parameters):
+def shape_for(size, parameters):
     shapes = [shape_of(each) for each in parameters]
     shape = p.broadcast_shapes(*shapes) if size is None else new_shape(size)
     if p.broadcast_shapes(shape, *shapes) != shape:
@@ -181,10 +207,10 @@ def _shape_for(size, parameters):
 
 def sample(draw, size, *parameters, dtype=FLOAT64):
     """`draw(*parameters)` as a Python number, or in C order for each element of an array."""
-    parameters = _as_parameters(parameters)
+    parameters = as_parameters(parameters)
     if _is_single(size, parameters):
         return p.to_python(draw(*_values_at(parameters, ())))
-    result = p.alloc(_shape_for(size, parameters), dtype)
+    result = p.alloc(shape_for(size, parameters), dtype)
     in_c_order(result.shape, lambda index: p.write(result, index, draw(*_values_at(parameters, index))))
     return result
 
@@ -203,20 +229,20 @@ def _fill(name, values, draw, *settings):
 def next_many_bounded(count, most, fall=0):
     """`next_bounded` for `most`, `most - fall` and so on, from the serial stream. None of those may be 0."""
     values, last = p.alloc((count,), UINT64), most - p.cast(fall * (count - 1), UINT64)
-    _fill("draw_bounded", values, lambda: next_bounded(last), most, fall)
+    _fill("draw_bounded", values, lambda: next_bounded(0, last), most, fall)
     return values
 
 
-def sample_uniform(transform, size, *parameters):
-    """`sample`, where each element is `transform(next_double(), *parameters)`, or else just the draw."""
-    parameters = _as_parameters(parameters)
-    if p.in_region() or p.offloads() or _is_single(size, parameters):
-        draw = next_double if transform is None else lambda *values: transform(next_double(), *values)
-        return sample(draw, size, *parameters)
-    shape = _shape_for(size, parameters)
+def sample_uniform(stream, transform, size, *parameters):
+    """`sample`, where each element is `transform(draw, *parameters)` of a uniform draw, or else that."""
+    parameters = as_parameters(parameters)
+    if not draws_in_bulk(stream) or _is_single(size, parameters):
+        finish = (lambda unit: unit) if transform is None else transform
+        return sample(lambda *values: finish(next_double(stream), *values), size, *parameters)
+    shape = shape_for(size, parameters)
     check_size(shape, FLOAT64)
     values = p.alloc((size_of(shape),), FLOAT64)
-    _fill("draw_doubles", values, next_double)
+    _fill("draw_doubles", values, lambda: next_double(stream))
 
     def finish(index):
         at = (flat_index(index, shape),)
@@ -227,61 +253,44 @@ def sample_uniform(transform, size, *parameters):
     return p.restride(values, 0, shape, None, FLOAT64)
 
 
-def _next_points(count):
+def _next_points(stream, count):
     """The spare variate, if any, and then the points for the rest of so many. It says where those start."""
     parts = p.alloc((count + 1,), FLOAT64)
-    spare = swap_spare(np.nan) if count > 0 else np.float64(np.nan)
+    spare = swap_spare(stream, np.nan) if count > 0 else np.float64(np.nan)
     p.write(parts, (0,), spare)
     first = filled = int(spare == spare)
     while filled < count:
-        x, y, square = _next_point()
+        x, y, square = _next_point(stream)
         p.write(parts, (filled,), y)
         p.write(parts, (filled + 1,), x)
         filled += 2 * int((square > 0.0) & (square < 1.0))
     return parts, first
 
 
-def sample_normal(transform, size, *parameters):
-    """`sample`, where each element is `transform(next_normal(), *parameters)`.
+def sample_normal(stream, transform, size, *parameters):
+    """`sample`, where each element is `transform(next_normal(stream), *parameters)`.
 
     For an array all the points are drawn first, so that rejections need no branch and logarithms overlap.
     """
-    parameters = _as_parameters(parameters)
-    if p.in_region() or _is_single(size, parameters):
-        return sample(lambda *values: transform(next_normal(), *values), size, *parameters)
-    shape = _shape_for(size, parameters)
+    parameters = as_parameters(parameters)
+    if is_counted(stream) or _is_single(size, parameters):
+        return sample(lambda *values: transform(next_normal(stream), *values), size, *parameters)
+    shape = shape_for(size, parameters)
     check_size(shape, FLOAT64)
     count = size_of(shape)
-    parts, first = _next_points(count)
+    parts, first = _next_points(stream, count)
 
     def finish(index):
         at = flat_index(index, shape)
         normal = p.read(parts, (at,))
         if (at & 1) == first:
             x = p.read(parts, (at + 1,))
-            factor = _polar_factor(x * x + normal * normal)
+            factor = _polar_factor(stream, x * x + normal * normal)
             normal *= factor
             p.write(parts, (at + 1,), factor * x)
         p.write(parts, (at,), transform(normal, *_values_at(parameters, index)))
 
     in_c_order(shape, finish)
     if (count & 1) != first:
-        swap_spare(p.read(parts, (count,)))
+        swap_spare(stream, p.read(parts, (count,)))
     return p.restride(parts, 0, shape, None, FLOAT64)
-
-
-def check_not_negative(values, name):
-    """NaN passes, and -0.0 does not."""
-    values = np.asarray(values, FLOAT64)
-    if anywhere(np.signbit(values) & ~np.isnan(values)):
-        raise ValueError(f"{name} < 0")
-
-
-def check_positive(values, name):
-    if anywhere(np.asarray(values) <= 0):
-        raise ValueError(f"{name} <= 0")
-
-
-def check_chance(chance):
-    if not everywhere((np.asarray(chance) > 0) & (np.asarray(chance) <= 1)):
-        raise ValueError("p <= 0, p > 1 or p contains NaNs")

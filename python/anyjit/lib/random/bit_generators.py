@@ -1,0 +1,110 @@
+"""Bit generators that compiled code makes.
+
+Each is a *block* of uint64 words: NumPy's `bitgen_t`, with NumPy's own functions, and then the state as those
+expect it. A block points into itself, so it is never copied.
+"""
+
+import ctypes
+
+import numpy as np
+
+from anyjit.lib import primitives as p
+from anyjit.lib.addresses import address_of
+from anyjit.lib.operands import UINT32, UINT64
+from anyjit.lib.random.seeding import sequence_from, state_of
+
+CLASSES = (np.random.PCG64, np.random.PCG64DXSM, np.random.MT19937, np.random.SFC64, np.random.Philox)
+PCG64, PCG64DXSM, MT19937, SFC64, PHILOX = range(len(CLASSES))
+
+# Where the state starts, and how many words of 32 bits a Mersenne twister has.
+STATE, TWISTER = 5, 624
+
+
+def _functions_of(bits):
+    return (ctypes.c_uint64 * STATE).from_address(bits.ctypes.bit_generator.value)[:]
+
+
+_FUNCTIONS = np.array([_functions_of(cls(0)) for cls in CLASSES], UINT64)
+_FUNCTIONS.flags.writeable = False
+
+
+def _step(block, kind):
+    p.call_address(_FUNCTIONS[kind, 1], UINT64, block[0], block)
+
+
+def _seed_pcg(block, address, seeds):
+    """The state points to two numbers of 128 bits, which must be aligned."""
+    words, at = state_of(seeds, 4, UINT64), STATE + 3 + p.index(address >> 3 & 1)
+    block[STATE] = address + p.cast(8 * at, UINT64)
+    low, high = words[3] << 1 | 1, words[2] << 1 | words[3] >> 63
+    block[at], block[at + 1] = low + words[1], high + words[0] + p.cast(low + words[1] < low, UINT64)
+    block[at + 2], block[at + 3] = low, high
+    _step(block, PCG64)
+
+
+def twister_in(block):
+    """Its words, and then the count of those that have been drawn."""
+    return block[STATE : STATE + TWISTER // 2 + 1].view(UINT32)
+
+
+def _seed_twister(block, seeds):
+    twister, words = twister_in(block), state_of(seeds, TWISTER, UINT32)
+    for at in range(TWISTER):
+        twister[at] = words[at]
+    twister[0], twister[TWISTER] = 1 << 31, TWISTER - 1
+
+
+def _seed_sfc(block, seeds):
+    words = state_of(seeds, 3, UINT64)
+    block[STATE], block[STATE + 1], block[STATE + 2], block[STATE + 3] = words[0], words[1], words[2], 1
+    for _ in range(12):
+        _step(block, SFC64)
+
+
+def _seed_philox(block, address, seeds):
+    """The state points to a counter and a key. Its buffer of four words starts as used up."""
+    words, counter, key = state_of(seeds, 2, UINT64), STATE + 8, STATE + 12
+    block[STATE], block[STATE + 1], block[STATE + 2] = address + 8 * counter, address + 8 * key, 4
+    block[key], block[key + 1] = words[0], words[1]
+
+
+def blank(kind):
+    """The address and the block of a generator whose state is all zeros."""
+    block = p.alloc((320 if kind == MT19937 else 24,), UINT64)
+    for at in range(len(block)):
+        block[at] = _FUNCTIONS[kind, at] if at < STATE else 0
+    address = address_of(block)
+    block[0] = address + 8 * STATE
+    return address, block
+
+
+def seeded(kind, seeds):
+    address, block = blank(kind)
+    if kind == MT19937:
+        _seed_twister(block, seeds)
+    elif kind == SFC64:
+        _seed_sfc(block, seeds)
+    elif kind == PHILOX:
+        _seed_philox(block, address, seeds)
+    else:
+        _seed_pcg(block, address, seeds)
+    return address, block
+
+
+def in_python(kind, block, seeds):
+    """NumPy's bit generator in the same state. This runs as Python."""
+    bits, words = CLASSES[kind](sequence_from(seeds)), block[STATE:]
+    state, halves = bits.state, words.view(UINT32).tolist()
+    if kind == MT19937:
+        state["state"] = {"key": halves[:TWISTER], "pos": halves[TWISTER]}
+    elif kind == SFC64:
+        state.update(state={"state": words[:4]}, has_uint32=halves[8], uinteger=halves[9])
+    elif kind == PHILOX:
+        state.update(state={"counter": words[8:12], "key": words[12:14]}, buffer=words[3:7])
+        state.update(buffer_pos=halves[4], has_uint32=halves[14], uinteger=halves[15])
+    else:
+        low, high, step_low, step_high = words[int(words[0] - block[0]) // 8 :][:4].tolist()
+        state["state"] = {"state": high << 64 | low, "inc": step_high << 64 | step_low}
+        state.update(has_uint32=halves[2], uinteger=halves[3])
+    bits.state = state
+    return bits

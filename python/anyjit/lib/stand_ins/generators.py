@@ -1,0 +1,175 @@
+"""`np.random.Generator`, its bit generators and `SeedSequence`."""
+
+import ctypes
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from anyjit.errors import refusal
+from anyjit.lib import primitives as p
+from anyjit.lib.addresses import table_of
+from anyjit.lib.operands import INT64, UINT32, UINT64, new_shape
+from anyjit.lib.random import bit_generators, seeding
+from anyjit.lib.random.generator import Distributions
+from anyjit.lib.random.generator_choices import Choices
+from anyjit.lib.random.generator_vectors import Vectors
+from anyjit.lib.random.marks import mark_use
+from anyjit.lib.table import override
+
+
+@dataclasses.dataclass(eq=False)
+class SeedSequence(np.random.SeedSequence):
+    """One that was passed in has a read-only copy of its seeds."""
+
+    _seeds: Any
+
+    def spawn(self, n_children):
+        return _children(self._seeds, n_children, SeedSequence)
+
+    def generate_state(self, n_words, dtype=np.uint32):
+        dtype = p.as_dtype(dtype)
+        if dtype not in (UINT32, UINT64):
+            raise ValueError("only support uint32 or uint64")
+        return seeding.state_of(self._seeds, new_shape(n_words)[0], dtype)
+
+    in_python = staticmethod(seeding.sequence_from)
+
+
+def _children(seeds, count, make):
+    if not p.is_writable(seeds):
+        raise ValueError(
+            "compiled code cannot spawn from a SeedSequence that was passed in; pass its children"
+        )
+    return seeding.children(seeds, count, make)
+
+
+def _made(cls, kind, seeds):
+    return cls(*bit_generators.seeded(kind, seeds), kind, seeds)
+
+
+@dataclasses.dataclass(eq=False)
+class _Made:
+    """A bit generator that compiled code has made. `bit_generators.py` describes its fields."""
+
+    _address: Any
+    _block: Any
+    _kind: Any
+    _seeds: Any
+
+    def spawn(self, n_children):
+        return _children(self._seeds, n_children, lambda seeds: _made(type(self), self._kind, seeds))
+
+
+@dataclasses.dataclass(eq=False)
+class BitGenerator(_Made, np.random.BitGenerator):
+    @property
+    def seed_seq(self):
+        return SeedSequence(self._seeds)
+
+    @staticmethod
+    def in_python(address, block, kind, seeds):
+        return bit_generators.in_python(kind, block, seeds)
+
+
+@dataclasses.dataclass(eq=False)
+class Generator(_Made, Distributions, Choices, Vectors, np.random.Generator):
+    @property
+    def bit_generator(self):
+        return BitGenerator(self._address, self._block, self._kind, self._seeds)
+
+    @staticmethod
+    def in_python(*fields):
+        return np.random.Generator(BitGenerator.in_python(*fields))
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64, ctypes.c_void_p)
+def _spawn_in_python(generator, count, out):
+    """Gives the length of the seeds, or -1. With `out`, it stores them there, spawns, and gives the kind."""
+    bits = generator.bit_generator
+    seeds = seeding.seeds_from(bits.seed_seq)
+    if seeds is None or type(bits) not in bit_generators.CLASSES:
+        return -1
+    if not out:
+        return len(seeds)
+    ctypes.memmove(out, seeds.ctypes.data, seeds.nbytes)
+    bits.seed_seq.spawn(max(count, 0))
+    return bit_generators.CLASSES.index(type(bits))
+
+
+_SPAWN = table_of([_spawn_in_python])
+
+
+@dataclasses.dataclass(eq=False)
+class PassedGenerator(Distributions, Choices, Vectors, np.random.Generator):
+    """One of Python's, which draws in place. `_block` is the object's address."""
+
+    _address: Any
+    _block: Any
+
+    def spawn(self, n_children):
+        # Only Python can count the children, and reading the seeds for every call would slow those that draw.
+        if p.in_region():
+            mark_use(self._address)
+        count = np.int64(p.index(n_children))
+        length = p.call_address(_SPAWN[0], INT64, self._block, count, np.int64(0))
+        if length < 0:
+            raise TypeError(
+                "compiled code spawns only from NumPy's bit generators, with a usual SeedSequence"
+            )
+        seeds = p.alloc((p.index(length),), INT64)
+        kind = p.index(p.call_address(_SPAWN[0], INT64, self._block, count, seeds))
+        return seeding.children(seeds, count, lambda child: _made(Generator, kind, child))
+
+    @staticmethod
+    def in_python(address, block):
+        return ctypes.cast(int(block), ctypes.py_object).value
+
+
+def take_apart(value):
+    if type(value) is np.random.Generator:
+        address = value.bit_generator.ctypes.bit_generator.value
+        return PassedGenerator, [np.uint64(address), np.uint64(id(value))]
+    seeds = seeding.seeds_from(value)
+    if seeds is None:
+        raise refusal(
+            "a SeedSequence must have the default `pool_size`", "pass a Generator that is made of it"
+        )
+    seeds.flags.writeable = False
+    return SeedSequence, [seeds]
+
+
+def _seeds_for(seed):
+    return seed._seeds if isinstance(seed, SeedSequence) else seeding.seeds_of(seed)
+
+
+@override(np.random.SeedSequence)
+def seed_sequence(entropy=None, *, spawn_key=(), n_children_spawned=0):
+    return SeedSequence(seeding.seeds_of(entropy, spawn_key, n_children_spawned))
+
+
+def _define_bit_generator(kind):
+    @override(bit_generators.CLASSES[kind])
+    def bit_generator(seed=None):
+        return _made(BitGenerator, kind, _seeds_for(seed))
+
+
+for _kind in range(len(bit_generators.CLASSES)):
+    _define_bit_generator(_kind)
+
+
+@override(np.random.Generator)
+def generator(bit_generator):
+    bits = bit_generator
+    if not isinstance(bits, BitGenerator):
+        p.refuse("a Generator is made of a bit generator that the function makes", "pass the Generator in")
+    return Generator(bits._address, bits._block, bits._kind, bits._seeds)
+
+
+@override(np.random.default_rng)
+def default_rng(seed=None):
+    if isinstance(seed, np.random.Generator):
+        return seed
+    if isinstance(seed, BitGenerator):
+        return generator(seed)
+    return _made(Generator, bit_generators.PCG64, _seeds_for(seed))
