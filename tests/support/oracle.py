@@ -12,6 +12,7 @@ import enum
 import io
 import itertools
 import math
+import operator
 import types
 import warnings
 
@@ -149,6 +150,9 @@ def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
             assert_same(own.get_state(False), wanted.get_state(False), path=f"the state of {name}")
         elif isinstance(wanted, np.random.SeedSequence):
             assert_same(own.state, wanted.state, path=f"the state of {name}")
+        elif isinstance(wanted, np.polynomial._polybase.ABCPolyBase):
+            fields = operator.attrgetter("coef", "domain", "window", "symbol")
+            assert_same(fields(own), fields(wanted), ulps, scale, name)
         elif isinstance(wanted, np.poly1d):
             assert_same(own.coefficients, wanted.coefficients, ulps, scale, name)
         else:

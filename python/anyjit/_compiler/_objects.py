@@ -32,6 +32,14 @@ _PUBLIC_MODULES = {
     "_heapq": "heapq",
     "numpy.random.mtrand": "numpy.random",
 }
+# For NumPy's classes that have a stand-in in the library, its module.
+_NUMPY_STAND_INS = {
+    "Generator": "generators",
+    "SeedSequence": "generators",
+    "RandomState": "random_states",
+    "vectorize": "vectorized",
+    "poly1d": "poly1d",
+} | dict.fromkeys(("Polynomial", "Chebyshev", "Legendre", "Laguerre", "Hermite", "HermiteE"), "series")
 
 
 class Unbound:
@@ -198,10 +206,11 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         from anyjit._compiler import _foreign
 
         return _foreign.take_apart(value)
-    if stand_in := _random_stand_in(cls):
+    if cls.__name__ in _NUMPY_STAND_INS and str(cls.__module__).partition(".")[0] == "numpy":
         from anyjit import lib
 
-        return lib.module(stand_in).take_apart(value)  # type: ignore[no-any-return]
+        module = lib.module(f"stand_ins.{_NUMPY_STAND_INS[cls.__name__]}")
+        return module.take_apart(value)  # type: ignore[no-any-return]
     if cls is functools.partial:
         from anyjit import lib
 
@@ -255,15 +264,6 @@ def is_computed(member: object) -> bool:
     return isinstance(member, property) or isinstance(
         getattr(type(member), "__get__", None), types.FunctionType
     )
-
-
-def _random_stand_in(cls: type) -> str | None:
-    """The library's module for one of the classes of `np.random`."""
-    if "numpy.random" not in sys.modules:
-        return None
-    if cls is np.random.RandomState:
-        return "stand_ins.random_states"
-    return "stand_ins.generators" if cls is np.random.Generator or cls is np.random.SeedSequence else None
 
 
 def is_c_function(value: object) -> bool:

@@ -11,6 +11,7 @@ from anyjit.lib.operands import (
     is_array,
     is_number,
     normal_axes,
+    normal_axis,
     replaced,
     with_axes,
     with_axis,
@@ -61,6 +62,16 @@ def moveaxis(a, source, destination):
     return with_axes(
         source, a.ndim, lambda sources: with_axes(destination, a.ndim, lambda places: moved(sources, places))
     )
+
+
+@override(np.rollaxis)
+def rollaxis(a, axis, start=0):
+    if not -a.ndim <= start <= a.ndim:
+        raise np.exceptions.AxisError(
+            f"'start' arg requires {-a.ndim} <= start < {a.ndim + 1}, but {start} was passed in"
+        )
+    axis, start = normal_axis(axis, a.ndim), start + a.ndim if start < 0 else start
+    return moveaxis(a, axis, start - int(axis < start))
 
 
 @override(np.expand_dims)

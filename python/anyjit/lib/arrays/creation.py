@@ -143,6 +143,8 @@ def _needs_copy(a, dtype, order):
 @override(np.array)
 def array(object, dtype=None, *, copy=True, order="K", subok=False, ndmin=0):
     _order(order, 0)
+    if not is_array(object) and p.special_method(object, "__array__") is not None:
+        return array(object.__array__(), dtype, copy=copy, order=order, ndmin=ndmin)
     if isinstance(copy, str):
         raise ValueError("strings are not allowed for 'copy' keyword. Use True/False/None instead.")
     if not is_array(object) and copy is not None and not copy:

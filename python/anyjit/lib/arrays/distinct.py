@@ -1,19 +1,58 @@
 """An array's distinct values, and arrays as sets."""
 
 import numpy as np
+from numpy.lib._arraysetops_impl import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.arrays.membership import by_searching
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.sorting_lines import in_order, order_of_lines, sorted_lines
-from anyjit.lib.operands import INT64
+from anyjit.lib.operands import INT64, normal_axis, size_of, with_axis
 from anyjit.lib.table import override
 
 
+def _with_extras(values, order, is_first, shape, return_index, return_inverse, return_counts):
+    """`order` sorts the items, of which `is_first` marks those that start a group. They have this shape."""
+    results = (values,)
+    if return_index:
+        results += (order[is_first],)
+    if return_inverse:
+        inverse = np.empty(len(is_first), INT64)
+        inverse[order] = np.cumsum(is_first) - 1
+        results += (inverse.reshape(shape),)
+    if return_counts:
+        results += (np.diff(np.append(np.flatnonzero(is_first), len(is_first))),)
+    return results if len(results) > 1 else results[0]
+
+
+def _unique_along(a, axis, extras):
+    items = np.moveaxis(a, axis, 0)
+    rows = items.reshape(len(items), size_of(items.shape[1:]))
+    order = np.lexsort(rows.T[::-1]) if rows.shape[1] else np.arange(len(rows))
+    ordered, is_first = rows[order], np.ones(len(rows), np.bool_)
+    is_first[1:] = np.any(ordered[1:] != ordered[:-1], 1)
+    distinct = ordered[is_first]
+    values = np.moveaxis(distinct.reshape(distinct.shape[:1] + items.shape[1:]), 0, axis)
+    return _with_extras(values, order, is_first, (len(rows),), *extras)
+
+
 @override(np.unique)
-def unique(ar, return_index=False, return_inverse=False, return_counts=False, *, equal_nan=True):
-    a = np.asarray(ar)
+def unique(
+    ar,
+    return_index=False,
+    return_inverse=False,
+    return_counts=False,
+    axis=None,
+    *,
+    equal_nan=True,
+    sorted=True,
+):
+    a, extras, order = np.asarray(ar), (return_index, return_inverse, return_counts), None
+    if axis is not None and a.ndim != 1:
+        return with_axis(axis, a.ndim, lambda at: _unique_along(a, at, extras))
+    if axis is not None:
+        normal_axis(axis, 1)
     if return_index or return_inverse:
         order = order_of_lines(as_vector(a))
         keys = dense_copy(in_order(as_vector(a), order), a.dtype)
@@ -25,16 +64,27 @@ def unique(ar, return_index=False, return_inverse=False, return_counts=False, *,
         return (at[0] == 0) | ((key != previous) & ~(np.isnan(key) & np.isnan(previous) & bool(equal_nan)))
 
     is_first = p.generate(keys.shape, starts_group)
-    results = (keys[is_first],)
-    if return_index:
-        results += (order[is_first],)
-    if return_inverse:
-        inverse = np.empty(a.size, INT64)
-        inverse[order] = np.cumsum(is_first) - 1
-        results += (inverse.reshape(a.shape),)
-    if return_counts:
-        results += (np.diff(np.append(np.flatnonzero(is_first), a.size)),)
-    return results if len(results) > 1 else results[0]
+    return _with_extras(keys[is_first], order, is_first, a.shape, *extras)
+
+
+@override(np.unique_values)
+def unique_values(x):
+    return unique(x, equal_nan=False)
+
+
+@override(np.unique_counts)
+def unique_counts(x):
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+@override(np.unique_inverse)
+def unique_inverse(x):
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+@override(np.unique_all)
+def unique_all(x):
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
 def _merged(first, second, assume_unique):
@@ -47,8 +97,22 @@ def union1d(ar1, ar2):
     return np.unique(np.concatenate((ar1, ar2), axis=None))
 
 
+def _intersection_with_indices(first, second, assume_unique):
+    (first, in_first), (second, in_second) = [
+        (np.ravel(each), np.arange(np.size(each))) if assume_unique else np.unique(each, True)
+        for each in (first, second)
+    ]
+    both = np.concatenate((first, second))
+    order = np.argsort(both)
+    is_shared = both[order[1:]] == both[order[:-1]]
+    earlier, later = order[:-1][is_shared], order[1:][is_shared]
+    return both[earlier], in_first[earlier], in_second[later - len(first)]
+
+
 @override(np.intersect1d)
-def intersect1d(ar1, ar2, assume_unique=False):
+def intersect1d(ar1, ar2, assume_unique=False, return_indices=False):
+    if return_indices:
+        return _intersection_with_indices(ar1, ar2, assume_unique)
     both = _merged(ar1, ar2, assume_unique)
     return both[:-1][both[1:] == both[:-1]]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from anyjit import prange
 from anyjit.lib import primitives as p
+from anyjit.lib.arrays.blocks import joined_items
 from anyjit.lib.arrays.grids import grid_of
 from anyjit.lib.arrays.ordering import generated, order_along, order_of
 from anyjit.lib.arrays.scans import filtered, through_chosen
@@ -42,7 +43,13 @@ def _require_array(a, what):
 def get_items(a, index):
     if a is np.mgrid or a is np.ogrid:
         return grid_of(index, a is np.ogrid)
+    if a is np.r_ or a is np.c_:
+        return joined_items(index, a is np.c_)
+    if a is np.s_ or a is np.index_exp:
+        return index if a is np.s_ or isinstance(index, tuple) else (index,)
     _require_array(a, "cannot be indexed like this")
+    if p.has_attribute(index, "_fixed"):
+        return a[index._fixed(a.ndim)]
     selection = selection_of(a, index)
     view, mask = selection.view, only_mask(selection)
     if mask is not None and mask.ndim == view.ndim:
@@ -126,6 +133,8 @@ def _store_masked(selection, mask, value):
 @override(operator.setitem)
 def set_items(a, index, value):
     _require_array(a, "does not support item assignment")
+    if p.has_attribute(index, "_fixed"):
+        return operator.setitem(a, index._fixed(a.ndim), value)
     p.check_writable(a, "assignment destination is read-only")
     selection, value = selection_of(a, index), _as_value(value, a.dtype)
     view, mask = selection.view, only_mask(selection)

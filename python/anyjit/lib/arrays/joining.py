@@ -107,6 +107,7 @@ def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
     check_not_boolean(axis)
     if len(arrays) == 0:
         raise ValueError("need at least one array to concatenate")
+    arrays = arrays._items if p.has_attribute(arrays, "_fixed") else arrays
     if is_array(arrays):
         return delivered(_joined_rows(arrays, axis, _joined_type((arrays,), dtype, out)), out)
     if p.is_container(arrays):
@@ -228,12 +229,24 @@ def tile(A, reps):
     return p.restride(tiles, 0, tuple([count * extent for count, extent in pairs]), None, a.dtype)
 
 
+def _shifts_in(shift, count):
+    """A tuple for so many axes, from an array whose length need not be a constant."""
+    if shift.ndim > 1:
+        raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
+    if count == 1:
+        return (int(np.sum(shift.astype(INT64))),)
+    if shift.size not in (1, count):
+        raise ValueError("shape mismatch: objects cannot be broadcast to a single shape.")
+    return tuple([int(np.ravel(shift)[min(at, shift.size - 1)]) for at in axes_of(count)])
+
+
 @override(np.roll)
 def roll(a, shift, axis=None):
     a = np.asarray(a)
     if axis is None:
         return roll(as_vector(a), shift, 0).reshape(a.shape)
-    shifts, axes = as_shape(counted(shift)), [normal_axis(each, a.ndim) for each in as_shape(axis)]
+    axes = [normal_axis(each, a.ndim) for each in as_shape(axis)]
+    shifts = _shifts_in(shift, len(axes)) if is_array(shift) else as_shape(counted(shift))
     shifts = shifts * len(axes) if len(shifts) == 1 else shifts
     axes = axes * len(shifts) if len(axes) == 1 else axes
     if len(shifts) != len(axes):

@@ -8,7 +8,7 @@ from anyjit.lib.arrays.ordering import allocated, order_along
 from anyjit.lib.arrays.reductions import total_type
 from anyjit.lib.arrays.scans import block_starts, blocks_for
 from anyjit.lib.arrays.shaping import along_axis
-from anyjit.lib.operands import axes_of, check_not_boolean, delivered, operator_of
+from anyjit.lib.operands import axes_of, check_not_boolean, delivered, operator_of, replaced
 from anyjit.lib.table import override
 from anyjit.lib.traversal import in_c_order
 
@@ -96,5 +96,25 @@ def _define_running(functions, combine):
         return delivered(along_axis(a, axis, lambda a, axis: running_totals(a, axis, dtype, combine)), out)
 
 
+def _define_cumulative(function, running, identity):
+    @override(function)
+    def cumulative(x, /, *, axis=None, dtype=None, out=None, include_initial=False):
+        x = np.atleast_1d(x)
+        if axis is None and x.ndim > 1:
+            raise ValueError("For arrays which have more than one dimension ``axis`` argument is required.")
+        if not include_initial:
+            return running(x, axis, dtype, out)
+        totals = running(x, axis, total_type(x, dtype, out))
+
+        def started(totals, axis):
+            return np.concatenate(
+                (np.full(replaced(totals.shape, axis, 1), identity, totals.dtype), totals), axis
+            )
+
+        return delivered(along_axis(totals, axis, started), out)
+
+
+_define_cumulative(np.cumulative_sum, np.cumsum, 0)
+_define_cumulative(np.cumulative_prod, np.cumprod, 1)
 _define_running((np.cumsum, np.ndarray.cumsum), np.add)
 _define_running((np.cumprod, np.ndarray.cumprod), np.multiply)

@@ -87,7 +87,7 @@ def take(a, indices, axis=None, out=None, mode="raise"):
     return delivered(operand(along_axis(a, axis, taken)), out)
 
 
-def _subscript_along(a, indices, axis):
+def subscript_along(a, indices, axis):
     if kind(indices) not in "iu":
         raise IndexError("`indices` must be an integer array")
     if indices.ndim != a.ndim:
@@ -98,14 +98,19 @@ def _subscript_along(a, indices, axis):
 
 @override(np.take_along_axis)
 def take_along_axis(arr, indices, axis=-1):
-    return along_axis(arr, axis, lambda a, axis: a[_subscript_along(a, indices, axis)])
+    return along_axis(arr, axis, lambda a, axis: a[subscript_along(a, indices, axis)])
 
 
 @override(np.compress)
-def compress(condition, a, axis=None):
+def compress(condition, a, axis=None, out=None):
     if np.ndim(condition) != 1:
         raise ValueError("condition must be a 1-d array")
-    return take(a, flatnonzero(condition), axis)
+    return take(a, flatnonzero(condition), axis, out)
+
+
+@override(np.ndarray.compress)
+def compress_method(a, condition, axis=None, out=None):
+    return compress(condition, a, axis, out)
 
 
 @override(np.ix_)
@@ -148,7 +153,11 @@ def copyto(dst, src, casting="same_kind", where=True):
 
 
 @override(np.unravel_index)
-def unravel_index(indices, shape):
+def unravel_index(indices, shape, order="C"):
+    if order not in ("C", "F"):
+        raise ValueError("only 'C' or 'F' order is permitted")
+    if order == "F":
+        return unravel_index(indices, new_shape(shape)[::-1])[::-1]
     indices, shape = operand(indices), new_shape(shape)
     size = np.prod(shape)
     if kind(indices) not in "iu":

@@ -4,7 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.ordering import generated, order_along
-from anyjit.lib.arrays.shaping import along_axis, as_vector
+from anyjit.lib.arrays.shaping import along_axis, as_vector, on_axis
 from anyjit.lib.arrays.sorting_lines import (
     order_of_lines,
     partitioned_lines,
@@ -56,6 +56,29 @@ def argsort(a, axis=-1, kind=None, *, stable=None):
     check_not_boolean(axis)
     _check_kind(kind, stable)
     return _by_lines(a, axis, order_of_lines, keeps_order=False)
+
+
+@override(np.lexsort)
+def lexsort(keys, axis=-1):
+    if len(keys) == 0:
+        raise TypeError("need sequence of keys with len > 0 in lexsort")
+    shape = np.shape(keys[0])
+    if len(shape) == 0:
+        p.refuse(
+            "lexsort takes keys that are arrays", "pass a tuple of them, or a matrix with one in each row"
+        )
+
+    def along(axis):
+        # The sorts are stable, so each key keeps the order that those before it gave to its ties.
+        order = np.broadcast_to(on_axis(np.arange(shape[axis]), axis, len(shape)), shape).copy()
+        for key in keys:
+            if np.shape(key) != shape:
+                raise ValueError("all keys need to be the same shape")
+            ranked = np.argsort(np.take_along_axis(np.asarray(key), order, axis), axis)
+            order = np.take_along_axis(order, ranked, axis)
+        return order
+
+    return with_axis(axis, len(shape), along)
 
 
 def _places(kth, a, axis, algorithm):

@@ -1,20 +1,11 @@
-"""Arrays cut into lists of views. The number of parts must be a constant."""
+"""Arrays cut into views."""
 
 import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.shaping import sliced
-from anyjit.lib.operands import is_array, is_number, with_axis
+from anyjit.lib.operands import is_number, with_axis
 from anyjit.lib.table import override
-
-
-def _is_count(cuts):
-    if is_array(cuts) or (is_number(cuts) and not p.is_constant(cuts)):
-        p.refuse(
-            "the number of parts must be known at compile time",
-            "pass a constant count or a tuple of positions, or take slices in a loop",
-        )
-    return is_number(cuts)
 
 
 def _extent(a, axis):
@@ -23,25 +14,53 @@ def _extent(a, axis):
     return with_axis(axis, a.ndim, lambda at: a.shape[at])
 
 
-def _even_cuts(extent, count):
-    if count <= 0:
-        raise ValueError("number sections must be larger than 0.")
-    return tuple([at * (extent // count) + min(at, extent % count) for at in tuple(range(1, count))])
+def _even_cut(extent, count, at):
+    return at * (extent // count) + min(at, extent % count)
+
+
+def _varying_parts(a, cuts, axis):
+    """For a number of parts that is known only at run time."""
+    extent, parts, start = a.shape[axis], p.new_container("list"), 0
+    count = int(cuts) if is_number(cuts) else len(cuts) + 1
+    for at in range(1, count + 1):
+        stop = (
+            _even_cut(extent, count, at)
+            if is_number(cuts)
+            else p.index(cuts[at - 1])
+            if at < count
+            else extent
+        )
+        parts.append(sliced(a if axis == 0 else p.any_layout(a), axis, slice(start, stop)))
+        start = stop
+    return parts
 
 
 @override(np.array_split)
 def array_split(ary, indices_or_sections, axis=0):
     extent, cuts = _extent(ary, axis), indices_or_sections
-    cuts = _even_cuts(extent, int(cuts)) if _is_count(cuts) else tuple(cuts)
+    if is_number(cuts) and int(cuts) <= 0:
+        raise ValueError("number sections must be larger than 0.")
+    if p.is_container(cuts) or not p.is_constant(cuts if is_number(cuts) else len(cuts)):
+        return with_axis(axis, ary.ndim, lambda at: _varying_parts(ary, cuts, at))
+    if is_number(cuts):
+        cuts = [_even_cut(extent, int(cuts), at) for at in tuple(range(1, int(cuts)))]
+    cuts = tuple(cuts)
     parts = [slice(start, stop) for start, stop in zip((0,) + cuts, cuts + (extent,))]
     return list(with_axis(axis, ary.ndim, lambda at: tuple([sliced(ary, at, part) for part in parts])))
 
 
 @override(np.split)
 def split(ary, indices_or_sections, axis=0):
-    if _is_count(indices_or_sections) and _extent(ary, axis) % indices_or_sections:
+    if is_number(indices_or_sections) and _extent(ary, axis) % indices_or_sections:
         raise ValueError("array split does not result in an equal division")
     return array_split(ary, indices_or_sections, axis)
+
+
+@override(np.unstack)
+def unstack(x, /, *, axis=0):
+    if x.ndim == 0:
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(np.moveaxis(x, axis, 0))
 
 
 @override(np.hsplit)

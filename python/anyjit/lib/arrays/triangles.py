@@ -84,11 +84,14 @@ def tril_indices(n, k=0, m=None):
 
 
 @override(np.fill_diagonal)
-def fill_diagonal(a, val):
+def fill_diagonal(a, val, wrap=False):
     if a.ndim < 2:
         raise ValueError("array must be at least 2-d")
     if a.ndim > 2 and min(a.shape) != max(a.shape):
         raise ValueError("All dimensions of input must be of equal length")
+    if wrap and a.ndim == 2:
+        a.flat[:: a.shape[1] + 1] = val
+        return
     p.restride(a, 0, (min(a.shape),), (sum(p.strides(a)),), a.dtype).flat[:] = val
 
 

@@ -73,7 +73,7 @@ def _check_cast(source, target, what):
         )
 
 
-def _check_cores(name, signature, a, b, axis):
+def check_cores(name, signature, a, b, axis):
     """The last axis of `a` is summed with this axis of `b`."""
     for at, each in enumerate((a, b)):
         if each.ndim == 0:
@@ -91,7 +91,7 @@ def _check_cores(name, signature, a, b, axis):
 @override(np.matmul)
 def matmul(a, b, /, out=None, *, dtype=None):
     a, b = np.asarray(a), np.asarray(b)
-    _check_cores("matmul", _SIGNATURE, a, b, max(b.ndim - 2, 0))
+    check_cores("matmul", _SIGNATURE, a, b, max(b.ndim - 2, 0))
     dtype = dtype_or(dtype, p.result_type(a, b))
     _check_cast(p.result_type(a, b), dtype, "input")
     result = _product(a, b, dtype)
@@ -168,7 +168,7 @@ def vdot(a, b, /):
 @override(np.vecdot)
 def vecdot(a, b, /):
     a, b = np.asarray(a), np.asarray(b)
-    _check_cores("vecdot", "(n),(n)->()", a, b, -1)
+    check_cores("vecdot", "(n),(n)->()", a, b, -1)
     result = array_or_number(
         p.broadcast_shapes(a.shape[:-1], b.shape[:-1]),
         lambda i: sum_of_products(

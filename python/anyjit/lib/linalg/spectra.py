@@ -102,28 +102,45 @@ def lstsq(a, b, rcond=None):
 
 
 @override(np.linalg.pinv)
-def pinv(a, rcond=None):
+def pinv(a, rcond=None, *, rtol=1e-15):
     a = rows.matrices(a)
+    if rcond is None:
+        rcond = max(a.shape[-2:]) * np.finfo(answer_type(a)).eps if rtol is None else rtol
+    elif rtol is None or rtol != 1e-15:
+        raise ValueError("`rtol` and `rcond` can't be both set.")
     u, s, vh = _singular_system(a, False, True)
-    inverses = _inverted(s, 1e-15 if rcond is None else np.asarray(rcond)[..., None])
+    inverses = _inverted(s, np.asarray(rcond)[..., None])
     return answer(conjugated(transposed((u * inverses[..., None, :]) @ vh)), answer_type(a))
 
 
 @override(np.linalg.matrix_rank)
-def matrix_rank(A, tol=None):
+def matrix_rank(A, tol=None, *, rtol=None):
+    if tol is not None and rtol is not None:
+        raise ValueError("`tol` and `rtol` can't be both set.")
     a = np.asarray(A)
     if a.ndim < 2:
         return int(np.any(a != 0))
     s = svdvals(a)
     epsilon = 2.0**-23 if s.dtype == FLOAT32 else EPSILON
-    limit = s[..., :1] * (max(a.shape[-2:]) * epsilon) if tol is None else np.asarray(tol)[..., None]
+    share = max(a.shape[-2:]) * epsilon if rtol is None else np.asarray(rtol)[..., None]
+    limit = s[..., :1] * share if tol is None else np.asarray(tol)[..., None]
     return np.sum(s > limit, axis=-1)
 
 
+def _condition_by_inverse(a, order):
+    """A singular matrix has no inverse, and an infinite condition number."""
+    is_singular = np.asarray(np.linalg.slogdet(a)[0] == 0)
+    inverse = np.linalg.inv(np.where(is_singular[..., None, None], np.eye(a.shape[-1], dtype=a.dtype), a))
+    product = np.linalg.norm(a, order, (-2, -1)) * np.linalg.norm(inverse, order, (-2, -1))
+    return np.where(is_singular, np.inf, product)[()]
+
+
 @override(np.linalg.cond)
-def cond(x):
+def cond(x, p=None):
     if 0 in np.shape(x)[-2:]:
         raise np.linalg.LinAlgError("cond is not defined on empty arrays")
+    if p is not None and (isinstance(p, str) or abs(p) != 2):
+        return _condition_by_inverse(rows.square_matrices(x), p)
     values = svdvals(x)
-    ratio = values[..., 0] / values[..., -1]
+    ratio = values[..., -1] / values[..., 0] if p is not None and p < 0 else values[..., 0] / values[..., -1]
     return np.where(values[..., 0] == 0, np.inf, ratio)[()]

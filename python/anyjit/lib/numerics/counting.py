@@ -9,6 +9,7 @@ from anyjit.lib.arrays.reductions import running_type
 from anyjit.lib.arrays.searching import searchsorted
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.subscripts import extremes, index_array
+from anyjit.lib.numerics.bin_widths import bin_count
 from anyjit.lib.operands import (
     FLOAT64,
     INT64,
@@ -169,19 +170,31 @@ def _places(values, edges, are_equal):
     return p.generate(values.shape, lambda at: _bin_of(p.read(values, at), edges, are_equal))
 
 
-@override(np.histogram)
-def histogram(a, bins=10, range=None, density=None, weights=None):
-    if isinstance(bins, str):
-        p.refuse("`bins` cannot name an estimator in compiled code", "pass a count, or the edges")
-    a, bins = np.asarray(a), operand(bins)
+def _prepared(a, bins, limits, weights):
+    """The values and the weights as vectors, the edges, and whether those are evenly spaced."""
+    a = np.asarray(a)
     real_only(a)
     if weights is not None and np.shape(weights) != a.shape:
         raise ValueError("weights should have the same shape as a.")
     values, weights = as_vector(a), weights if weights is None else as_vector(weights)
-    edges = _equal_edges(values, p.index(bins), range) if is_number(bins) else _given_edges(bins)
+    if isinstance(bins, str) and weights is not None:
+        raise TypeError("Automated estimation of the number of bins is not supported for weighted data")
+    bins = bin_count(bins, values, limits) if isinstance(bins, str) else operand(bins)
+    edges = _equal_edges(values, p.index(bins), limits) if is_number(bins) else _given_edges(bins)
+    return values, weights, edges, is_number(bins)
+
+
+@override(np.histogram_bin_edges)
+def histogram_bin_edges(a, bins=10, range=None, weights=None):
+    return _prepared(a, bins, range, weights)[2]
+
+
+@override(np.histogram)
+def histogram(a, bins=10, range=None, density=None, weights=None):
+    values, weights, edges, are_equal = _prepared(a, bins, range, weights)
     dtype = INT64 if weights is None else weights.dtype
-    if is_number(bins) or p.offloads() or p.in_region():
-        places = _places(values, edges, is_number(bins))
+    if are_equal or p.offloads() or p.in_region():
+        places = _places(values, edges, are_equal)
         totals = _tally(max(len(edges) - 1, 0), places, weights, running_type(dtype)).astype(dtype)
     else:
         totals = _tally_by_searching(values, edges, weights, running_type(dtype)).astype(dtype)

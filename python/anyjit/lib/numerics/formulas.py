@@ -37,6 +37,11 @@ def isneginf(x):
     return np.isinf(x) & np.less(x, 0)
 
 
+@override(np.fix)
+def fix(x, out=None):
+    return np.trunc(x, out=out)
+
+
 @override(np.sinc)
 def sinc(x):
     def element(x):
@@ -59,9 +64,11 @@ def vander(x, N=None, increasing=False):
 
 
 @override(np.polyval)
-def polyval(coefficients, x):
-    coefficients = np.asarray(coefficients)
+def polyval(p, x):
+    return _by_horner(np.asarray(p), x)
 
+
+def _by_horner(coefficients, x):
     def element(x):
         total = p.cast(0, p.result_type(coefficients, x))
         for coefficient in coefficients:

@@ -106,6 +106,15 @@ def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
     return everywhere(isclose(a, b, rtol, atol, equal_nan))
 
 
+@override(np.array_equiv)
+def array_equiv(a1, a2):
+    a1, a2 = np.asarray(a1), np.asarray(a2)
+    for first, second in zip(a1.shape[::-1], a2.shape[::-1]):
+        if first != second and first != 1 and second != 1:
+            return False
+    return bool(np.all(a1 == a2))
+
+
 @override(np.array_equal)
 def array_equal(a1, a2, equal_nan=False):
     a, b = np.asarray(a1), np.asarray(a2)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.numerics.bessel import bessel_i0
 from anyjit.lib.operands import FLOAT64, counted
 from anyjit.lib.table import override
 
@@ -36,21 +37,11 @@ def bartlett(M):
     return _window(M, lambda n, last: 1 - abs(n) / last)
 
 
-def _bessel_i0(x):
-    """The power series, whose terms are all positive."""
-    total, term, order = p.cast(1, FLOAT64), p.cast(1, FLOAT64), 0
-    while term > total * 1e-17:
-        order += 1
-        term *= x * x / (4 * order * order)
-        total += term
-    return total
-
-
 @override(np.kaiser)
 def kaiser(M, beta):
-    middle, peak = np.float64(M - 1) / 2, _bessel_i0(beta)
+    middle, peak = np.float64(M - 1) / 2, bessel_i0(beta)
 
     def height(index):
-        return _bessel_i0(beta * np.sqrt(1 - ((index[0] - middle) / middle) ** 2)) / peak
+        return bessel_i0(beta * np.sqrt(1 - ((index[0] - middle) / middle) ** 2)) / peak
 
     return p.generate((max(p.index(counted(M)), 0),), lambda index: p.select(M == 1, 1.0, height(index)))

@@ -19,6 +19,7 @@ from anyjit.lib.random.choosing import checked_weights, swapper, weighted_positi
 from anyjit.lib.random.legacy import legacy
 from anyjit.lib.random.legacy_integers import BLOCK, randint
 from anyjit.lib.random.marks import mark_use
+from anyjit.lib.random.seeding import HEADER, seeds_of
 from anyjit.lib.random.streams import (
     draws_in_bulk,
     in_runtime,
@@ -33,7 +34,8 @@ EXACT_ARITHMETIC = True
 
 
 @override(np.random.seed)
-def seed(seed):
+def seed(seed=None):
+    seed = seeds_of(None)[HEADER] if seed is None else seed
     if p.in_region():
         # All iterations seed one state, so they must run in order.
         mark_use(0)

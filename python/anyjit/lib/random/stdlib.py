@@ -9,6 +9,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, UINT64, is_array
 from anyjit.lib.random import streams
+from anyjit.lib.random.marks import mark_use
 from anyjit.lib.scalars.integers import magnitude
 from anyjit.lib.table import override
 
@@ -33,7 +34,8 @@ def _power(x, y):
 @override(random.seed)
 def seed(a):
     if p.in_region():
-        p.refuse("random.seed cannot be called in a parallel region", "seed once, before the loop")
+        # All iterations seed one state, so they must run in order.
+        mark_use(0)
     p.service("random_seed", p.cast(magnitude(operator.index(a)), INT64), streams.in_runtime(_STREAM))
 
 
@@ -90,6 +92,46 @@ def choice(seq):
     if len(seq) == 0:
         raise IndexError("Cannot choose from an empty sequence")
     return seq[_below(len(seq))]
+
+
+@override(random.choices)
+def choices(population, weights=None, *, cum_weights=None, k=1):
+    count = len(population)
+    if weights is None and cum_weights is None:
+        return [population[math.floor(unit() * count)] for _ in range(k)]
+    if weights is not None and cum_weights is not None:
+        raise TypeError("Cannot specify both weights and cumulative weights")
+    bounds = np.cumsum(weights) if cum_weights is None else np.asarray(cum_weights)
+    if len(bounds) != count:
+        raise ValueError("The number of weights does not match the population")
+    total = float(bounds[-1])
+    if total <= 0:
+        raise ValueError("Total of weights must be greater than zero")
+    if not math.isfinite(total):
+        raise ValueError("Total of weights must be finite")
+    return [population[np.searchsorted(bounds[:-1], unit() * total, "right")] for _ in range(k)]
+
+
+@override(random.sample)
+def sample(population, k):
+    if not isinstance(population, (list, tuple, range, str)):
+        raise TypeError("Population must be a sequence.  For dicts or sets, use sorted(d).")
+    count, positions = len(population), p.alloc((max(p.index(k), 0),), INT64)
+    if not 0 <= k <= count:
+        raise ValueError("Sample larger than population or is negative")
+    # CPython keeps what is left if that takes less memory than a set of what is taken.
+    if count <= 21 + (4 ** math.ceil(_log(k * 3) / _log(4)) if k > 5 else 0):
+        left = np.arange(count)
+        for at in range(k):
+            other = _below(count - at)
+            positions[at], left[other] = left[other], left[count - at - 1]
+    else:
+        taken = set()
+        while len(taken) < k:
+            position = _below(count)
+            positions[len(taken)] = position
+            taken.add(position)
+    return [population[int(position)] for position in positions]
 
 
 @override(random.shuffle)

@@ -1,0 +1,38 @@
+"""Eigenvalues and eigenvectors of matrices that need not be Hermitian."""
+
+import numpy as np
+from numpy.linalg._linalg import EigResult
+
+from anyjit.lib import primitives as p
+from anyjit.lib.alternatives import one_of
+from anyjit.lib.linalg import lapack
+from anyjit.lib.linalg.rows import answer_type, square_matrices
+from anyjit.lib.operands import everywhere, kind
+from anyjit.lib.table import override
+
+# Whether this release of NumPy gives a real matrix's eigenvalues as real numbers when they all are.
+_MAY_BE_REAL = np.linalg.eigvals(np.eye(1)).dtype.kind == "f"
+
+
+def _solved(a, wants_vectors, finish):
+    """`finish(convert, values, vectors)`, where `convert` gives an array the dtype of the results."""
+    a = square_matrices(a)
+    if not everywhere(np.isfinite(a)):
+        raise np.linalg.LinAlgError("Array must not contain infs or NaNs")
+    values, vectors = lapack.eigensystem(a, wants_vectors)
+    dtype = answer_type(a)
+    return one_of(
+        _MAY_BE_REAL and kind(a) != "c" and everywhere(values.imag == 0),
+        lambda: finish(lambda each: each.real.astype(dtype), values, vectors),
+        lambda: finish(lambda each: each.astype(p.result_type(dtype, 1j)), values, vectors),
+    )
+
+
+@override(np.linalg.eigvals)
+def eigvals(a):
+    return _solved(a, False, lambda convert, values, _: convert(values))
+
+
+@override(np.linalg.eig)
+def eig(a):
+    return _solved(a, True, lambda convert, values, vectors: EigResult(convert(values), convert(vectors)))
