@@ -103,7 +103,11 @@ def insert(arr, obj, values, axis=None):
 
 
 @override(np.resize)
-def resize(a, shape):
+def resize(a, new_shape):
+    return _resized(a, new_shape)
+
+
+def _resized(a, shape):
     flat, shape = np.ravel(a), new_shape(shape)
     if len(flat) == 0:
         return np.zeros(shape, flat.dtype)

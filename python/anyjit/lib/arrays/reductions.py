@@ -170,12 +170,33 @@ def _along_counted(a, axis, keepdims, out, reduce_part, keeps_order=True):
 
 
 @override(np.mean, np.ndarray.mean)
-def mean(a, axis=None, dtype=None, out=None, keepdims=False):
+def mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True):
     a = np.asarray(a)
     dtype = mean_type(a, dtype, out)
+    if where is not True:
+        return delivered(_average_where(a, axis, dtype, keepdims, where, 0), out)
     return _along_counted(
         a, axis, keepdims, out, lambda shape, element: _average(shape, element, dtype, size_of(shape))
     )
+
+
+def _average_where(a, axis, dtype, keepdims, where, ddof):
+    count = np.sum(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
+    return (np.sum(a, axis, dtype, keepdims=keepdims, where=where) / np.maximum(count - ddof, 0)).astype(
+        dtype
+    )
+
+
+def _variance_where(a, axis, dtype, ddof, keepdims, where):
+    distances = a - mean(a, axis, dtype, None, True, where=where)
+    squares = distances.real**2 + distances.imag**2 if kind(distances) == "c" else distances**2
+    return _average_where(squares, axis, real_type(mean_type(a, dtype)), keepdims, where, ddof)
+
+
+def _freedom_lost(ddof, correction):
+    if correction is not None and ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
+    return ddof if correction is None else correction
 
 
 def _variance(a, dtype, out, ddof):
@@ -196,14 +217,18 @@ def _variance(a, dtype, out, ddof):
 
 
 @override(np.var, np.ndarray.var)
-def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
-    a = np.asarray(a)
+def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
+    a, ddof = np.asarray(a), _freedom_lost(ddof, correction)
+    if where is not True:
+        return delivered(_variance_where(a, axis, dtype, ddof, keepdims, where), out)
     return _along_counted(a, axis, keepdims, out, _variance(a, dtype, out, ddof))
 
 
 @override(np.std, np.ndarray.std)
-def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
-    a = np.asarray(a)
+def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
+    a, ddof = np.asarray(a), _freedom_lost(ddof, correction)
+    if where is not True:
+        return delivered(np.sqrt(_variance_where(a, axis, dtype, ddof, keepdims, where)), out)
     variance = _variance(a, dtype, out, ddof)
     return _along_counted(a, axis, keepdims, out, lambda shape, element: np.sqrt(variance(shape, element)))
 

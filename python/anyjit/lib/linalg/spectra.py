@@ -14,18 +14,27 @@ from anyjit.lib.operands import FLOAT32, FLOAT64, conjugated, real_type, transpo
 from anyjit.lib.table import override
 
 
+def _hermitian(a, triangle="L"):
+    """The Hermitian matrices that have this triangle."""
+
+    def entry(index):
+        row, column = index[-2], index[-1]
+        is_given = row >= column if triangle in ("L", "l") else row <= column
+        value = p.read(a, index) if is_given else conjugated(p.read(transposed(a), index))
+        return p.select(row == column, value.real, value)
+
+    return p.generate(a.shape, entry)
+
+
+def _matrices(a, is_hermitian):
+    return _hermitian(rows.square_matrices(a)) if is_hermitian else rows.matrices(a)
+
+
 def _eigensystem(a, triangle, wants_vectors):
     if triangle not in ("L", "U", "l", "u"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
     a = rows.square_matrices(a)
-
-    def entry(index):
-        row, column = index[-1], index[-2]
-        is_given = row >= column if triangle in ("L", "l") else row <= column
-        value = p.read(transposed(a), index) if is_given else conjugated(p.read(a, index))
-        return p.select(row == column, value.real, value)
-
-    columns, values = work_copy(p.generate(a.shape, entry)), p.alloc(a.shape[:-1], FLOAT64)
+    columns, values = work_copy(transposed(_hermitian(a, triangle))), p.alloc(a.shape[:-1], FLOAT64)
     vectors = rows.identities(a.shape if wants_vectors else a.shape[:-1] + (0,), columns.dtype)
     diagonalise(columns, values, vectors)
     return answer(values, real_type(answer_type(a))), answer(transposed(vectors), answer_type(a))
@@ -57,8 +66,8 @@ def _singular_system(a, is_full, wants_vectors):
 
 
 @override(np.linalg.svd)
-def svd(a, full_matrices=True, compute_uv=True):
-    a = rows.matrices(a)
+def svd(a, full_matrices=True, compute_uv=True, hermitian=False):
+    a = _matrices(a, hermitian)
     dtype = answer_type(a)
     u, s, vh = _singular_system(a, full_matrices, compute_uv)
     if not compute_uv:
@@ -102,8 +111,8 @@ def lstsq(a, b, rcond=None):
 
 
 @override(np.linalg.pinv)
-def pinv(a, rcond=None, *, rtol=1e-15):
-    a = rows.matrices(a)
+def pinv(a, rcond=None, hermitian=False, *, rtol=1e-15):
+    a = _matrices(a, hermitian)
     if rcond is None:
         rcond = max(a.shape[-2:]) * np.finfo(answer_type(a)).eps if rtol is None else rtol
     elif rtol is None or rtol != 1e-15:
@@ -114,13 +123,13 @@ def pinv(a, rcond=None, *, rtol=1e-15):
 
 
 @override(np.linalg.matrix_rank)
-def matrix_rank(A, tol=None, *, rtol=None):
+def matrix_rank(A, tol=None, hermitian=False, *, rtol=None):
     if tol is not None and rtol is not None:
         raise ValueError("`tol` and `rtol` can't be both set.")
     a = np.asarray(A)
     if a.ndim < 2:
         return int(np.any(a != 0))
-    s = svdvals(a)
+    s = svdvals(_matrices(a, hermitian))
     epsilon = 2.0**-23 if s.dtype == FLOAT32 else EPSILON
     share = max(a.shape[-2:]) * epsilon if rtol is None else np.asarray(rtol)[..., None]
     limit = s[..., :1] * share if tol is None else np.asarray(tol)[..., None]

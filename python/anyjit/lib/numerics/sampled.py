@@ -62,8 +62,24 @@ def _on_line(x, x0, x1, y0, y1):
     return p.select(np.isnan(y) & (y0 == y1), y0, y)
 
 
+def _periodic(x, xp, fp, period):
+    """One period of the knots, with one more at each end."""
+    if period == 0:
+        raise ValueError("period must be a non-zero value")
+    if xp.ndim != 1 or fp.ndim != 1:
+        raise ValueError("Data points must be 1-D sequences")
+    if len(xp) != len(fp):
+        raise ValueError("fp and xp are not of the same length")
+    order = np.argsort(xp % period)
+    xp, fp = xp[order] % period, fp[order]
+    knots = np.concatenate((xp[-1:] - period, xp, xp[:1] + period))
+    return interp(np.asarray(x, FLOAT64) % period, knots, np.concatenate((fp[-1:], fp, fp[:1])))
+
+
 @override(np.interp)
-def interp(x, xp, fp, left=None, right=None):
+def interp(x, xp, fp, left=None, right=None, period=None):
+    if period is not None:
+        return _periodic(x, np.asarray(xp, FLOAT64), np.asarray(fp), abs(period))
     x, xp, fp = operand(x), np.asarray(xp), np.asarray(fp)
     real_only(x, xp)
     if xp.ndim != 1 or fp.ndim != 1:

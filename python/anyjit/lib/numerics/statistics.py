@@ -79,8 +79,31 @@ def _is_one(length):
     return p.is_constant(length) and length == 1
 
 
+def _checked_weights(weights, name, count):
+    weights = np.asarray(weights, FLOAT64)
+    if name == "fweights" and anywhere(weights != np.rint(weights)):
+        raise TypeError("fweights must be integer")
+    if weights.ndim != 1:
+        raise RuntimeError(f"cannot handle multidimensional {name}")
+    if len(weights) != count:
+        raise RuntimeError(f"incompatible numbers of samples and {name}")
+    if anywhere(weights < 0):
+        raise ValueError(f"{name} cannot be negative")
+    return weights
+
+
+def _weighted_covariance(rows, ddof, frequencies, importances):
+    count = rows.shape[1]
+    frequencies = 1.0 if frequencies is None else _checked_weights(frequencies, "fweights", count)
+    importances = 1.0 if importances is None else _checked_weights(importances, "aweights", count)
+    weights = frequencies * importances
+    centred = (rows - average(rows, 1, weights, keepdims=True)).astype(rows.dtype)
+    freedom = max(np.sum(weights) - ddof * np.sum(weights * importances) / np.sum(weights), 0.0)
+    return np.dot(centred, (centred * weights).T.conj()) * np.true_divide(1, freedom)
+
+
 @override(np.cov)
-def cov(m, y=None, rowvar=True, bias=False, ddof=None, *, dtype=None):
+def cov(m, y=None, rowvar=True, bias=False, ddof=None, fweights=None, aweights=None, *, dtype=None):
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     rows = _variables(m, y, rowvar, dtype)
@@ -92,7 +115,11 @@ def cov(m, y=None, rowvar=True, bias=False, ddof=None, *, dtype=None):
         raise ValueError("compiled code takes this one row as one variable, unless `rowvar` is a constant")
     if not is_one_variable and len(rows) == 1:
         raise ValueError("NumPy gives a scalar for a matrix of one variable; in compiled code pass a vector")
-    freedom = max(rows.shape[1] - (int(not bias) if ddof is None else ddof), 0)
+    ddof = int(not bias) if ddof is None else ddof
+    if fweights is not None or aweights is not None:
+        result = _weighted_covariance(rows, ddof, fweights, aweights)
+        return result[0, 0, ...] if is_one_variable else result
+    freedom = max(rows.shape[1] - ddof, 0)
     centred = rows - np.mean(rows, 1, keepdims=True)
     # The product of real data is seen to be symmetric only if both sides are the same memory.
     adjoint = centred.T.conj() if kind(centred) == "c" else centred.T
