@@ -74,7 +74,22 @@ MODULE = """
 
     @njit("(unicode_type,)")
     def named(text):
-        return len(text)
+        return np.zeros(1, text)
+
+    class Tally:
+        def __init__(self):
+            self.count = 0
+
+    CALLS = 0
+
+    @njit("(unicode_type,)")
+    def vowels(text):
+        global CALLS
+        CALLS += 1
+        tally = Tally()
+        for letter in text:
+            tally.count += letter in "aeiou"
+        return tally.count, CALLS
 
     smooth = stencil(lambda a: a[1])
 """
@@ -91,6 +106,7 @@ ON_THE_HOST = """
     typed = anyjit.typed.List.empty_list(anyjit.float64)
     typed.append(3)
     show(lookup([1.0, 2.0], {0: 1}), lookup(typed, anyjit.typed.Dict({0: 0})), lookup(list(a), {0: 2}))
+    show(vowels("an image"), vowels("of text"))
     show(fill[6](a, 4.0), fill[(2, 1), (1, 1)](a, 5.0), a, HELD["partial"](3))
     show([each.strides for b in (matrix, matrix.T) for each in weigh(matrix.T, b, a)])
     with anyjit.device_context("host", overlay=on_host):
@@ -159,7 +175,7 @@ def test_the_build_names_what_it_leaves_out(built):
     for name, reason in [
         ("generic", "no signature"),
         ("<lambda>", "no signature"),
-        ("named", "depends on more than those types"),
+        ("named", "needs its strings to be known"),
         ("for_devices", "for host, since this kernel reaches _Z12get_work_dimv"),
     ]:
         assert any(f"built.{name} " in note and reason in note for note in notes)

@@ -141,6 +141,9 @@ def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
         assert type(own) is type(wanted), f"{name} is {own!r}, which is not of the type of {wanted!r}"
         if (inside := parts(wanted)) is not None:
             assert parts(own).keys() == inside.keys(), f"{name} is {own!r} instead of {wanted!r}"
+        elif isinstance(wanted, np.ma.MaskedArray) and wanted is not np.ma.masked:
+            for part in "data", "mask", "fill_value":
+                assert_same(getattr(own, part), getattr(wanted, part), ulps, scale, f"{name}.{part}")
         elif isinstance(wanted, np.ndarray | np.generic | float | complex):
             assert_same_numbers(np.asarray(own), np.asarray(wanted), ulps, scale, name)
         elif isinstance(wanted, np.random.Generator):

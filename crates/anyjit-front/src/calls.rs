@@ -15,6 +15,7 @@ mod instances;
 pub(crate) mod overrides;
 mod recursion;
 pub(crate) mod signatures;
+mod stand_ins;
 pub(crate) mod tables;
 
 use std::rc::Rc;

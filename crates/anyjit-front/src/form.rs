@@ -511,6 +511,9 @@ pub(crate) fn id_of_empty_vector(dtype: DType) -> i64 {
     i64::MIN + dtype as i64
 }
 
+/// The object id of a string or `bytes` that is one of NumPy's scalars.
+pub const NUMPY_TEXT: i64 = i64::MIN + 64;
+
 /// The dtype of the empty vector that an array with this object id stands for, if it does.
 pub fn empty_vector_with_id(id: i64) -> Option<DType> {
     DType::ALL.into_iter().find(|&dtype| id_of_empty_vector(dtype) == id)

@@ -40,6 +40,7 @@ pub(crate) const OBJECTS: Module = Module("python.objects");
 
 pub(crate) const RECORD_DICTS: Module = Module("python.record_dicts");
 pub(crate) const STATEMENTS: Module = Module("python.statements");
+pub(crate) const DISPATCH: Module = Module("stand_ins.arrays.dispatch");
 pub(crate) const FORMATTING: Module = Module("text.formatting");
 pub(crate) const TEXT: Module = Module("text.operators");
 pub(crate) const OPERATORS: Module = Module("python.operators");
@@ -67,6 +68,12 @@ pub(crate) const SUPER: &str = "anyjit.lib.python.objects.Super";
 
 /// What the names of the classes start with that stand in for others, such as `functools.partial`.
 pub const STAND_INS: &str = "anyjit.lib.stand_ins.";
+
+/// The same for those that stand in for arrays, their scalars and their dtypes.
+pub(crate) const ARRAY_STAND_INS: &str = "anyjit.lib.stand_ins.arrays.";
+
+/// The class that stands in for `np.ma.masked`.
+pub(crate) const MASKED: &str = "anyjit.lib.stand_ins.arrays.masked.MaskedConstant";
 
 /// The class of a C pointer, whose first field is its address.
 pub(crate) const POINTER: &str = "anyjit._compiler._foreign.Pointer";
@@ -99,6 +106,11 @@ pub(crate) fn public_name(class: &str) -> Option<&'static str> {
         "lib.arrays.flat.FlatIterator" => "ndarray.flat",
         "lib.random.generator.Generator" => "np.random.Generator",
         "lib.api.stencils.Window" => "stencil argument",
+        "lib.stand_ins.arrays.encoded.Encoded" => "times, float16 or byte-swapped numbers",
+        "lib.stand_ins.arrays.encoded.EncodedType" | "lib.stand_ins.arrays.text.TextType" => "dtype",
+        "lib.stand_ins.arrays.text.TextArray" => "array of text",
+        "lib.stand_ins.arrays.masked.Masked" => "masked array",
+        "lib.stand_ins.arrays.masked.MaskedConstant" => "np.ma.masked",
         "_compiler._records.Records" => "structured array",
         "_compiler._records.RecordType" => "structured dtype",
         "_calling._generators.Deferred" => "dict view",

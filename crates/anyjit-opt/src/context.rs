@@ -13,6 +13,8 @@ pub struct Context {
     pub inlined_sites: InlinedSites,
     /// For each array parameter of the entry, whether it may be written.
     pub written_arrays: Vec<bool>,
+    /// Whether the entry may change a container that it is given, or one inside that.
+    pub changes_containers: bool,
     /// The regions whose code has a meaning only on the device.
     pub pinned: FxHashSet<Loc>,
     pub objections: Vec<Objection>,
@@ -29,6 +31,7 @@ impl Context {
             inline_budget,
             inlined_sites: InlinedSites { first: site_count, ..InlinedSites::default() },
             written_arrays: Vec::new(),
+            changes_containers: true,
             pinned: FxHashSet::default(),
             objections: Vec::new(),
             remarks: Vec::new(),

@@ -42,6 +42,7 @@ mod _core {
         device::drivers::{Driver, find_cuda, find_hip, find_level_zero, find_opencl},
         device::storage::{ResidentArray, Storage},
         globals::guard::Guard,
+        values::by_reference::ByReference,
         values::objects::Plan,
     };
 
@@ -54,8 +55,6 @@ mod _core {
     /// How many ways there are to pass a call's lists and dicts.
     #[pymodule_export]
     const LIST_WAYS: usize = super::values::collections::Lists::ALL.len();
-
-    /// What a refusal says if it is only about the way in which a list was passed.
 
     #[pyfunction]
     fn start_runtime(main_thread: usize, threads: usize) {

@@ -4,6 +4,7 @@
 //! all the rest of it is its *form*, which the code is compiled for.
 
 pub mod arrays;
+pub mod by_reference;
 pub mod collections;
 pub mod derived;
 pub mod exchange;

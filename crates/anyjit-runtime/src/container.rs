@@ -149,6 +149,10 @@ impl Container {
         self.buffers = buffers;
     }
 
+    pub(crate) fn holds_buffers(&self) -> bool {
+        self.buffers > 0
+    }
+
     pub fn item(&self, position: usize) -> &[u64] {
         &self.words[position * self.width..][..self.width]
     }

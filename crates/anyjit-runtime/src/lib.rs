@@ -12,6 +12,7 @@ mod memory;
 mod pool;
 mod random;
 mod routines;
+mod shared_container;
 mod spare;
 mod stack;
 mod thunk;
@@ -24,6 +25,7 @@ pub use loader::{Code, LoadError};
 pub use memory::{Buffer, HEADER_BYTES, Heap, Owned};
 pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_count, thread_count};
 pub use random::{Twister, WORDS, end_loans};
+pub use shared_container::{Busy, Loan, SharedContainer};
 pub use stack::stack_room;
 pub use thunk::Thunk;
 

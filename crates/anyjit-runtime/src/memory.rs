@@ -152,6 +152,34 @@ impl Drop for Owned {
     }
 }
 
+/// A container that is freed when this is dropped, whatever compiled code has done to its count.
+pub(crate) struct Pinned(Buffer);
+
+impl Pinned {
+    pub fn new(container: Container) -> Option<Self> {
+        let buffer = new_block(size_of::<Container>())?;
+        // SAFETY: the buffer is new, and has a header and room for a container.
+        unsafe {
+            buffer.container().write(container);
+            let header = &mut *(buffer.0 as *mut Header);
+            header.is_container = true;
+            header.count = AtomicUsize::new(usize::MAX / 2);
+        }
+        Some(Self(buffer))
+    }
+
+    pub fn buffer(&self) -> Buffer {
+        self.0
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: no heap lists the buffer, and each call that used it kept this value alive meanwhile.
+        unsafe { free(self.0) }
+    }
+}
+
 /// # Safety
 /// The buffer must be an allocation that nothing will use again.
 unsafe fn free(buffer: Buffer) {

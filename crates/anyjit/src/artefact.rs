@@ -26,6 +26,8 @@ pub struct Artefact {
     pub passed: Vec<anyjit_front::ObjectPath>,
     /// For each array argument, whether it may be written.
     pub written: Vec<bool>,
+    /// Whether it may change a container that it is given.
+    pub changes_containers: bool,
     pub reports: Vec<Report>,
     pub notices: Vec<Notice>,
     /// A bit for each serial random stream that regions stand in for.

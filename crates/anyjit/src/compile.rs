@@ -82,6 +82,7 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         hidden_leaves,
         passed,
         written: context.written_arrays,
+        changes_containers: context.changes_containers,
         reports,
         notices,
         region_streams,

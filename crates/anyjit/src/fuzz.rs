@@ -49,6 +49,7 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
         hidden_leaves: Vec::new(),
         passed: Vec::new(),
         written: vec![true],
+        changes_containers: false,
         reports: vec![Report { form, trace: vec![place] }],
         notices: Vec::new(),
         region_streams: 0,

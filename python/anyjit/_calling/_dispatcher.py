@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 else:
     P, R = typing.ParamSpec("P"), typing.TypeVar("R")
 
+T = typing.TypeVar("T")
+
 _WARNINGS = {"Parallel": errors.ParallelWarning, "Narrowing": errors.NarrowingWarning}
 
 # Past this, a value that is a constant to the compiler is being varied as if it were data.
@@ -190,6 +192,15 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
                 planner.revise(refusal, strings, attempt)
         finally:
             self._follow(planner.plan)
+
+    def _planned(self, attempt: Callable[[], T]) -> T:
+        """What a compile with no call gives, once the plan allows for the objects that it makes and assigns."""
+        while True:
+            try:
+                return attempt()
+            except errors.TypingError as refusal:
+                self._world.planner.revise(refusal, 0, lambda: None)
+                self._follow(self._world.planner.plan)
 
     def _target_of(self, context: DeviceContext | None, row_lengths: Sequence[int]) -> Target:
         """The host's code is specialised on short rows, unless the user has said what is to be compiled."""

@@ -63,6 +63,8 @@ def put_together(kind: str, detail: Any, items: list[Any]) -> object:
             return _listed(*items)
         case "empty":
             return _module("numpy").empty(0, detail)
+        case "numpy text":
+            return getattr(_module("numpy"), f"{type(items[0]).__name__}_")(items[0])
         case "slice":
             return slice(*items)
         case "range":

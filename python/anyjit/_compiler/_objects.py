@@ -190,10 +190,8 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         if own and (others := own.keys() - fields):
             parts += _module("anyjit._compiler._attributes").shadowing_parts(value, others)
         return cls, parts
-    if isinstance(value, np.ndarray | np.void | np.dtype) and np.result_type(value).names:
-        from anyjit._compiler import _records
-
-        return _records.take_apart(value)
+    if isinstance(value, np.ndarray | np.generic | np.dtype):
+        return _module(_module_for(value)).take_apart(value)  # type: ignore[no-any-return]
     if is_c_function(value):
         from anyjit._compiler import _foreign
 
@@ -219,6 +217,16 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
             (None, [method, value.__self__]) if isinstance(method, types.ClassMethodDescriptorType) else None
         )
     return None
+
+
+def _module_for(value: Any) -> str:
+    """The one that knows the parts of an array, a scalar or a dtype which is not of plain numbers."""
+    dtype = value if isinstance(value, np.dtype) else value.dtype
+    if hasattr(value, "_mask"):
+        return "anyjit.lib.stand_ins.arrays.masked"
+    if dtype.names:
+        return "anyjit._compiler._records"
+    return f"anyjit.lib.stand_ins.arrays.{'text' if dtype.kind in 'US' else 'encoded'}"
 
 
 def instance_of(cls: Any, parts: list[Any]) -> object:

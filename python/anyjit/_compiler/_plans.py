@@ -123,7 +123,8 @@ class Planner:
         """Changes the plan after a refusal, or raises the clearest one. `attempt` compiles by the plan."""
         self.note_refusal(error)
         every = (1 << min(strings, _STRING_BITS)) - 1
-        if not self._wishes and every & ~self._constant_strings:
+        # What an image lacks, it does not have for a constant either.
+        if not self._wishes and every & ~self._constant_strings and isinstance(error, TypingError):
             found = self._pin_strings(every, attempt)
             if found is None:
                 return

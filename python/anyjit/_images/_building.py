@@ -135,10 +135,14 @@ class _Builder:
         return result
 
     def _add(self, root: Root, target: Target) -> Form:
-        toolchain = _store.toolchain_for(root.function._world, self._cpu)
-        written, result = self.image.add(root.function._job(root.forms, target), toolchain, self._cpu)
+        function, toolchain = root.function, _store.toolchain_for(root.function._world, self._cpu)
+
+        def add(overlapping: bool) -> tuple[list[bool], Form]:
+            return self.image.add(function._job(root.forms, target, overlapping), toolchain, self._cpu)
+
+        written, result = function._planned(lambda: add(False))
         if len(written) > 1 and any(written):
-            self.image.add(root.function._job(root.forms, target, overlapping=True), toolchain, self._cpu)
+            add(True)
         return result
 
     def _add_device_array_stores(self) -> None:

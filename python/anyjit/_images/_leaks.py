@@ -111,8 +111,8 @@ def _reached(thing: Compiled, generic: bool, overlay: MethodTable | None) -> lis
     def specialise(root: Root) -> Form | None:
         try:
             with root.function._world.only_looking():
-                job: _core.Job = root.function._job(root.forms, _targets.Target(overlay=overlay))
-                leaks, result = job.leaks()
+                function, target = root.function, _targets.Target(overlay=overlay)
+                leaks, result = function._planned(lambda: function._job(root.forms, target).leaks())
         except TypingError:
             if root.is_required:
                 raise

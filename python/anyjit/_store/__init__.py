@@ -80,7 +80,7 @@ def obtain(function: object, job: _core.Job, uses_cache: bool, world: World) -> 
             return program
         stale = stale or unfit
     name = world.identify(function).name
-    if stale is not None:
+    if stale is not None and not world.planner.is_outdated:
         message = f"the image's entry for {name} does not fit {stale}"
         if not has_llvm():
             raise ImageError(f"{message}, and llvmlite is not installed; build the image again")

@@ -524,6 +524,10 @@ def is_record(value):
     """Whether this is a structured array or one of its records."""
 
 
+def is_array_stand_in(value):
+    """Whether this is one of the records of `stand_ins/arrays`."""
+
+
 # C.
 
 
@@ -657,6 +661,14 @@ def codes(text):
 
 def from_codes(vector):
     """Undoes `codes`. Nothing may store to the vector afterwards."""
+
+
+def as_numpy_text(text):
+    """A new string or `bytes` as the scalar that an array of text gives."""
+
+
+def is_numpy_text(value):
+    """Whether this is known to be such a scalar."""
 
 
 def is_literal(value):

@@ -1,7 +1,6 @@
 """How the library fills the `base` table."""
 
 from anyjit.overlays import base
-from anyjit.types import Literal
 
 
 def override(*functions):
@@ -20,7 +19,7 @@ def at_compile_time(function):
 
     @base.device_override(function, generated=True)
     def generate(*arguments):
-        if not all(isinstance(argument, Literal) for argument in arguments):
+        if not all(hasattr(argument, "literal_value") for argument in arguments):
             return None
         result = function(*[argument.literal_value for argument in arguments])
         return lambda *_: result

@@ -5,8 +5,7 @@ use std::rc::Rc;
 use anyjit_ir::{Exit, LoopInfo, Op, Place, Type};
 
 use crate::arguments::Arguments;
-use crate::calls::construction;
-use crate::calls::{binding, coverage, entries, overrides};
+use crate::calls::{binding, construction, coverage, entries, overrides, stand_ins};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{joins, paths};
 use crate::form::{Form, Group};
@@ -89,9 +88,19 @@ pub(crate) fn call_through_tables<'a>(
             *val = raising::unwrap(ev, val.clone())?;
         }
     }
-    text::check_constant_options(ev, callee, &arguments)?;
+    let has_stand_ins = stand_ins::has_rules(ev, callee, &arguments);
+    if !has_stand_ins {
+        text::check_constant_options(ev, callee, &arguments)?;
+    }
     if let Some(result) = uses::call_on_members(ev, callee, &mut arguments)? {
         return Ok(result);
+    }
+    if has_stand_ins {
+        return ev.call_library(
+            library::DISPATCH,
+            "apply",
+            arguments.with_first(Val::Object(callee.clone())),
+        );
     }
     if ["numpy.", "operator."].iter().any(|module| callee.name.starts_with(module))
         && arguments.all().any(Val::is_record)

@@ -184,7 +184,10 @@ pub(crate) fn update<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtAugAssign) -> Out
 }
 
 fn is_in_place<'a>(old: &Val<'a>, new: &Val<'a>) -> bool {
-    (matches!(new, Val::Array(_)) || new.as_handle().is_some()) && new.same(old)
+    let is_array = |val: &Val| matches!(val, Val::Array(_));
+    let has_array =
+        matches!(new, Val::Group(_, parts) if new.is_array_stand_in() && parts.iter().any(is_array));
+    (is_array(new) || has_array || new.as_handle().is_some()) && new.same(old)
 }
 
 /// An array that is updated in place leaves its attribute as it was, so that need not be one that is assigned.

@@ -56,7 +56,14 @@ pub(crate) fn find_attribute<'a>(
             None if base.is_record() => {
                 Some(ev.call_library(library::RECORDS, "attribute_of", [base.clone(), Val::str(name)])?)
             }
-            None => class_attribute(ev, base, name)?,
+            None => match class_attribute(ev, base, name)? {
+                None if base.is_array_stand_in() => Some(ev.call_library(
+                    library::DISPATCH,
+                    "attribute_of",
+                    [base.clone(), Val::str(name)],
+                )?),
+                found => found,
+            },
         },
     })
 }

@@ -119,6 +119,9 @@ pub(crate) fn compare<'a>(ev: &mut Evaluator<'a>, op: CmpOp, a: &Val<'a>, b: &Va
     if let Some(holds) = text::compare(ev, op, a, b)? {
         return Ok(holds);
     }
+    if a.is_array_stand_in() || b.is_array_stand_in() {
+        return ev.call_named(name, [a.clone(), b.clone()]);
+    }
     if a.is_library_record() || b.is_library_record() {
         return operators::refuse_operands(ev, op.as_str(), a, b);
     }
@@ -187,10 +190,9 @@ fn equal<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value>
             };
             return branches::choose(ev, maybe.present, arm).and_then(|equal| branches::truth_of(ev, &equal));
         }
-        (Val::Number(_), Val::Number(_)) | (Val::Array(_), _) | (_, Val::Array(_)) => {
+        _ if is_numeric_pair(a, b) => {
             return compare(ev, CmpOp::Eq, a, b).and_then(|equal| branches::truth_of(ev, &equal));
         }
-
         (Val::Group(Group::Instance(class), _), _) if class.kind == ObjectKind::ExceptionClass => {
             return identical(ev, a, b);
         }
@@ -222,6 +224,12 @@ fn equal<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value>
         _ => a.same(b),
     };
     Ok(ev.b.bool(truth))
+}
+
+/// Whether NumPy or Python's numbers decide what `==` means for two values.
+fn is_numeric_pair(a: &Val, b: &Val) -> bool {
+    matches!((a, b), (Val::Number(_), Val::Number(_)))
+        || [a, b].iter().any(|val| matches!(val, Val::Array(_)) || val.is_array_stand_in())
 }
 
 /// `a is b or a == b`. The first matters only for NaN, and floats have no identity here, so that case fails.
@@ -307,6 +315,10 @@ fn identical<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Va
             return branches::choose(ev, maybe.present, arm).and_then(|same| branches::truth_of(ev, &same));
         }
         _ if a.is_object() || b.is_object() => return objects::are_identical(ev, a, b),
+        // An element that is hidden raises when it is read, so the test could never hold.
+        (Val::Number(_), other) | (other, Val::Number(_)) if other.class_name() == library::MASKED => {
+            return ev.refuse("`is np.ma.masked` is not supported", "test the element of the array's mask");
+        }
         _ if let (Some(x), Some(y)) = (a.as_handle(), b.as_handle()) => {
             let [x, y] = [x, y]
                 .map(|own| containers::method(ev, own.handle, ContainerOp::Method(Method::Identity), &[]));

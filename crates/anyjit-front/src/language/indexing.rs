@@ -142,7 +142,7 @@ pub(crate) fn set_item<'a>(
             .call_library(library::CONTAINERS, "store_item", [base.clone(), index.clone(), val])
             .map(drop);
     }
-    let (Val::Array(array), true) = (base, selects_a_view(base, index)) else {
+    let (Val::Array(array), true) = (base, selects_a_view(base, index) && !val.is_array_stand_in()) else {
         return ev.call_named("operator.setitem", [base.clone(), index.clone(), val]).map(drop);
     };
     check_writable(ev, *array, "assignment destination is read-only")?;

@@ -170,6 +170,7 @@ pub(crate) fn operate_plainly<'a>(
         (Operator::Mod, _, _) if a.is_instance("builtins.str") => {
             ev.call_library(library::FORMATTING, "interpolate", [a, b])
         }
+        _ if a.is_array_stand_in() || b.is_array_stand_in() => ev.call_named(&name, [a, b]),
         _ if [&a, &b].iter().any(|val| val.as_handle().is_some())
             && ![&a, &b].iter().any(|val| matches!(val, Val::Array(_))) =>
         {
@@ -355,6 +356,9 @@ pub(crate) fn operate_in_place<'a>(
     }
     let name = describe(op).0.trim_end_matches('_');
     match a {
+        _ if a.is_array_stand_in() || matches!(a, Val::Array(_)) && b.is_array_stand_in() => {
+            ev.call_named(&function, [a, b])
+        }
         Val::Array(_) if ev.follows_numba() && op != Operator::MatMult => {
             let result = operate(ev, op, a.clone(), b)?;
             ev.call_library(library::OPERATORS, "overwrite", [a, result])

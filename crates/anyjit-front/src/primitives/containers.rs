@@ -107,6 +107,7 @@ pub(crate) fn container_primitive<'a>(
             Val::int(containers::method(ev, container.handle, op, &operands))
         }
         ("was_passed", _, [val]) => ev.bool(ev.identities.id_of(val).is_some()),
+        ("is_array_stand_in", _, [val]) => ev.bool(val.is_array_stand_in()),
         ("is_record", _, [val]) => ev.bool(val.is_record()),
         ("any_layout", _, [Val::Array(array)]) => {
             let zero = ev.b.int(0);

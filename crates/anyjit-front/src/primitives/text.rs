@@ -3,7 +3,7 @@
 use anyjit_ir::{ArrayType, DType};
 
 use crate::evaluator::Evaluator;
-use crate::form::Group;
+use crate::form::{Group, NUMPY_TEXT};
 use crate::language::{objects, strings, symbols, text};
 use crate::outcome::Outcome;
 use crate::value::Val;
@@ -21,6 +21,13 @@ pub(crate) fn text_primitive<'a>(
                 .contains(&ev.b.ty(codes.value).array()) =>
         {
             symbols::from_codes(ev, codes.value)
+        }
+        ("as_numpy_text", [val]) => {
+            let id = ev.b.int(NUMPY_TEXT);
+            ev.identities.with_id(val.clone(), Some(id))
+        }
+        ("is_numpy_text", [val]) => {
+            ev.bool(ev.identities.id_of(val).and_then(|id| ev.b.as_int(id)) == Some(NUMPY_TEXT))
         }
         ("is_literal", [val]) => ev.bool(matches!(val, Val::Str(_))),
         ("code_points", [Val::Str(literal)]) => {

@@ -68,7 +68,7 @@ fn type_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val<'a>> {
             type_of(ev, if present { &maybe.value } else { &Val::None })
         }),
         Val::Object(_) | Val::Group(Group::OneOf(_), _) => attributes::attribute(ev, val, "__class__"),
-        _ if is_interruption(val) || val.is_string() && ev.identities.id_of(val).is_some() => ev.refuse(
+        _ if is_interruption(val) || may_be_of_subclass(ev, val) => ev.refuse(
             "this may be of a subclass, which compiled code cannot tell",
             "ask for its class outside the function",
         ),
@@ -79,6 +79,10 @@ fn type_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val<'a>> {
         Val::Closure(_) => ev.import("types.FunctionType").map(Val::Object),
         _ => attributes::class_of(ev, val).map(Val::Object),
     }
+}
+
+fn may_be_of_subclass<'a>(ev: &Evaluator<'a>, val: &Val<'a>) -> bool {
+    (val.is_string() || val.is_run_time_text()) && ev.identities.id_of(val).is_some()
 }
 
 /// `isinstance`, for classes by their names.
@@ -109,6 +113,16 @@ fn is_instance<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, classes: &Val<'a>) -> 
         (_, Val::Group(Group::Tuple, classes)) => {
             let none = ev.b.bool(false);
             classes.iter().try_fold(none, |any, class| is_instance(ev, val, class).map(|is| ev.b.or(any, is)))
+        }
+        (_, Val::Object(class))
+            if may_be_of_subclass(ev, val)
+                && matches!(
+                    &*class.name,
+                    "numpy.str_" | "numpy.bytes_" | "numpy.character" | "numpy.generic"
+                )
+                && !ev.is_in_library() =>
+        {
+            type_of(ev, val).map(|_| ev.b.bool(false))
         }
         // An abstract class or a union has its own idea of its instances, so Python is asked.
         (_, Val::Object(class)) if !KNOWN_BY_NAME.iter().any(|module| class.name.starts_with(module)) => {

@@ -1,7 +1,7 @@
 //! Which of the objects that a function is given it may hand back to Python, and so need object ids.
 
 use crate::form::{ContainerKind, Form, Group, Items};
-use crate::library::LIBRARY;
+use crate::library::{ARRAY_STAND_INS, LIBRARY};
 use crate::world::{Object, ObjectKind};
 
 /// The forms of the objects that a function hands to Python, at all levels.
@@ -79,7 +79,9 @@ impl Returnable {
 fn is_plain_object(form: &Form) -> bool {
     match form {
         Form::Group(Group::Instance(class), _) => {
+            let is_array = class.name.starts_with(ARRAY_STAND_INS) && form.has_array();
             matches!(class.kind, ObjectKind::RecordClass { .. }) && !class.name.starts_with(LIBRARY)
+                || is_array
         }
         Form::Group(Group::Tuple | Group::List | Group::FlatList | Group::Dict(_), _) => true,
         Form::Group(Group::Range { .. } | Group::Slice, _) => true,

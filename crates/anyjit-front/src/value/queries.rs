@@ -63,6 +63,11 @@ impl Val<'_> {
         matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with(library::RECORD_CLASSES))
     }
 
+    /// Whether it stands in for an array, a scalar or a dtype that the IR has no type for.
+    pub fn is_array_stand_in(&self) -> bool {
+        matches!(self, Self::Group(Group::Instance(class), _) if class.name.starts_with(library::ARRAY_STAND_INS))
+    }
+
     pub fn is_string(&self) -> bool {
         matches!(self, Self::Str(_) | Self::Group(Group::Symbol | Group::String, _))
     }

@@ -17,6 +17,7 @@ use crate::compile::world::{PyWorld, Trace};
 use crate::globals::guard::{Guard, Values};
 use crate::package::{error, refusal};
 use crate::values::arrays::Array;
+use crate::values::by_reference::private_to_generators;
 use crate::values::collections::Lists;
 use crate::values::results::Strings;
 use crate::values::scan::Scan;
@@ -41,6 +42,8 @@ pub struct Program {
     pub(super) writes_arguments: bool,
     /// Whether it may change a container that it is given, or an array in one.
     pub(super) writes_containers: bool,
+    /// The forms of the containers that stay in the runtime's memory between a generator's steps.
+    pub(super) private_to_generators: Vec<Form>,
     /// Whether a region that was meant for the device runs on the host.
     pub(super) falls_back: bool,
 }
@@ -139,6 +142,7 @@ impl Program {
             has_containers: !artefact.containers.is_empty() || artefact.result.any(&Form::is_container),
             writes_arguments: artefact.written.contains(&true),
             writes_containers: handles.contains(&true),
+            private_to_generators: private_to_generators(&artefact),
             falls_back: artefact.notices.iter().any(|notice| notice.kind == NoticeKind::Offload),
             artefact,
         })

@@ -1,7 +1,7 @@
 //! Running a program on Python's values: on the host or with a device, and with containers or without.
 
 use anyjit_device::{Device, HostArray, Resident, Session};
-use anyjit_runtime::{Accelerator, Call, Failure, Heap, Owned};
+use anyjit_runtime::{Accelerator, Buffer, Call, Failure, Heap, Owned};
 use pyo3::prelude::*;
 
 use super::caller::Caller;
@@ -13,7 +13,7 @@ use crate::device::drivers::Driver;
 use crate::device::storage::Storage;
 use crate::package::{DEVICE_CALLS, refusal};
 use crate::values::arrays::Array;
-use crate::values::exchange::Exchange;
+use crate::values::exchange::{Exchange, Terms};
 use crate::values::layers::Leaf;
 use crate::values::results::Assembler;
 use crate::values::scan::Scan;
@@ -120,15 +120,7 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = function.py();
         let direct = scan.arrays().count();
-        let mut exchange = Exchange::new(
-            function.clone(),
-            scan.arrays().cloned().collect(),
-            &self.artefact.recursive,
-            passed,
-        );
-        let containers = scan.leaves().iter().filter_map(Leaf::as_container).zip(&self.artefact.containers);
-        let buffers: Vec<_> =
-            containers.map(|(value, form)| exchange.take_in(value, form)).collect::<PyResult<_>>()?;
+        let (mut exchange, buffers) = self.take_in(function, scan, &passed)?;
         let mut words = Words::default();
         words.pack(scan.leaves(), &self.params, &buffers, &self.result)?;
         for held in &exchange.arrays[direct..] {
@@ -146,6 +138,8 @@ impl Program {
         let caller = Caller::new(self, function.as_unbound()).with_passed(&exchange.passed);
         let keep = Keep::InHeap(exchange.heap.get_mut());
         let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
+        // From here on Python code may run, and use them.
+        exchange.lent.clear();
         let mut assembler =
             Assembler { words: words.results(), exchange: Some(&exchange), ..caller.assembler(py) };
         let (arguments, globals) = scan.unrolled();
@@ -160,6 +154,32 @@ impl Program {
         outcome.map_err(|failure| caller.exception(py, failure))?;
         let result = assembler.value(&self.artefact.result)?;
         assembler.finish(&exchange).map(|()| result)
+    }
+
+    /// Gives the buffer of each container. It holds no loan while it waits for another thread's.
+    fn take_in<'py>(
+        &self,
+        function: &Bound<'py, PyAny>,
+        scan: &Scan<'py>,
+        passed: &[Py<PyAny>],
+    ) -> PyResult<(Exchange<'_, 'py>, Vec<Buffer>)> {
+        let py = function.py();
+        loop {
+            let arrays = scan.arrays().cloned().collect();
+            let passed = passed.iter().map(|object| object.clone_ref(py)).collect();
+            let mut exchange = Exchange::new(function.clone(), arrays, &self.artefact.recursive, passed);
+            exchange.terms = Terms {
+                changes_containers: self.artefact.changes_containers,
+                private_to_generators: &self.private_to_generators,
+            };
+            let containers =
+                scan.leaves().iter().filter_map(Leaf::as_container).zip(&self.artefact.containers);
+            let buffers: PyResult<_> =
+                containers.map(|(value, form)| exchange.take_in(value, form)).collect();
+            let Some(busy) = exchange.busy.take() else { return Ok((exchange, buffers?)) };
+            drop(exchange);
+            busy.get().borrow(py, false)?;
+        }
     }
 
     /// Runs the code with the context's device, if it has any use for one.

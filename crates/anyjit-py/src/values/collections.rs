@@ -3,8 +3,9 @@
 use anyjit_front::{ContainerKind, Form, Group, Items, Object, ObjectKind, Text};
 use anyjit_ir::{ArrayType, DType, Layout};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple};
+use pyo3::types::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple, PyType};
 
+use super::by_reference::ByReference;
 use super::layers::{Layer, MAX_DEPTH, MAX_ITEMS, Peeler, Shape};
 use crate::compile::world::PyWorld;
 
@@ -34,6 +35,9 @@ pub struct Described<'py> {
 
 /// The kind of a list, dict or set, and whether it is one of `anyjit.typed`'s.
 pub fn kind_of(value: &Bound<PyAny>) -> Option<(ContainerKind, bool)> {
+    if let Ok(own) = value.cast::<ByReference>() {
+        return Some((own.get().kind, !value.is_exact_instance_of::<ByReference>()));
+    }
     let (kind, is_plain) = if value.is_instance_of::<PyList>() {
         (ContainerKind::List, value.is_exact_instance_of::<PyList>())
     } else if value.is_instance_of::<PyDict>() {
@@ -51,6 +55,9 @@ pub fn kind_of(value: &Bound<PyAny>) -> Option<(ContainerKind, bool)> {
 /// Its items as compiled code sees them.
 pub fn items_of<'py>(value: &Bound<'py, PyAny>, kind: ContainerKind) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let tuple = |parts: &[Bound<'py, PyAny>]| PyTuple::new(value.py(), parts).map(Bound::into_any);
+    if let Ok(own) = value.cast::<ByReference>() {
+        return items_of(&own.get()._read(value.py())?, kind);
+    }
     match kind {
         ContainerKind::List => Ok(value.cast::<PyList>()?.iter().collect()),
         ContainerKind::Dict => {
@@ -135,6 +142,13 @@ fn describe_items<'py>(
         let form = PyWorld::without_objects(value.py()).form_from_python(&form)?;
         return Ok(Some(Described { form: known(form, true), classes: Vec::new() }));
     }
+    let is_by_reference = value.is_instance_of::<ByReference>();
+    if let Some(items) = value.cast::<ByReference>().ok().and_then(|own| own.get().runtime_items()) {
+        // A call may be changing it, and so its length is asked only of one that is known to be free.
+        let is_empty = items.lend(false).is_ok_and(|loan| loan.container().is_empty());
+        let item = if is_empty && is_typed { Form::UNKNOWN } else { items.item.clone() };
+        return Ok(Some(Described { form: known(item, false), classes: Vec::new() }));
+    }
     // Lists that hold each other many times over take long to go through.
     value.py().check_signals()?;
     let mut item = Form::UNKNOWN;
@@ -160,7 +174,9 @@ fn describe_items<'py>(
     }
     let has_names = matches!(&item, Form::Group(_, pair) if pair.first() == Some(&Form::string()))
         || item == Form::UNKNOWN;
-    let can_unroll = !is_typed && (kind == ContainerKind::List || kind == ContainerKind::Dict && has_names);
+    let can_unroll = !is_typed
+        && !is_by_reference
+        && (kind == ContainerKind::List || kind == ContainerKind::Dict && has_names);
     let is_nested = item.any(&|part| part.item().is_some());
     let is_unrolled = match lists {
         Lists::ShortOnesUnrolled => value.len()? <= SHORT && !is_nested,
@@ -203,7 +219,10 @@ fn form_of<'py>(
         Layer::Text(_) => Form::bytes(),
         Layer::StrSubclass(_) => Form::Group(Group::Subclass, vec![Form::string()]),
         Layer::DType(dtype) if peeler.objects.is_in_record => Form::DType(dtype),
-        Layer::Object if peeler.objects.is_in_record => Form::Object(numbered(value.clone(), classes)),
+        // A class is the codec of a time, or the like. All the items must have the same one.
+        Layer::Object if peeler.objects.is_in_record || depth > 1 && value.is_instance_of::<PyType>() => {
+            Form::Object(numbered(value.clone(), classes))
+        }
         Layer::Container(described) => renumbered(*described, classes),
         Layer::Group(shape, items) => {
             let mut last = None;

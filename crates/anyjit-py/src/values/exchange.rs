@@ -1,20 +1,21 @@
 //! Copies Python's lists, dicts and sets into containers for one call, and makes Python's objects of containers.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, ObjectKind};
 use anyjit_ir::{Const, DType, ItemLayout, Layout, Type};
-use anyjit_runtime::{Buffer, Container, Heap, KeyMasks};
+use anyjit_runtime::{Buffer, Busy, Container, Heap, KeyMasks, Loan};
 use numpy::PyUntypedArrayMethods;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-
-use super::arrays::Array;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::arrays::Array;
+use super::by_reference::{self, ByReference, InRuntime};
 use super::collections::{items_of, kind_of};
 use super::derived::DerivedNumbers;
 use super::layers::{Layer, Peeler, is_random_generator};
@@ -47,10 +48,32 @@ pub struct Exchange<'a, 'py> {
     /// The objects that have ids, in order. Those in containers come last.
     pub passed: Vec<Py<PyAny>>,
     pub derived: DerivedNumbers<'py>,
+    pub terms: Terms<'a>,
+    /// What is passed by reference, by the address of its Python object.
+    pub lent: FxHashMap<usize, Lent<'a, 'py>>,
+    /// The objects for the containers that are private to generators.
+    private: RefCell<FxHashMap<Buffer, Bound<'py, PyAny>>>,
+    /// One that could not be lent, since another call is changing it.
+    pub busy: Option<Bound<'py, ByReference>>,
+}
+
+/// What a program does with the containers that may be passed by reference.
+#[derive(Clone, Copy, Default)]
+pub struct Terms<'a> {
+    pub changes_containers: bool,
+    pub private_to_generators: &'a [Form],
+}
+
+pub struct Lent<'a, 'py> {
+    /// It is held so that its address stays its own.
+    _object: Bound<'py, ByReference>,
+    form: &'a Form,
+    loan: Loan,
 }
 
 /// A list, dict or set that was passed in, and the words that were copied from it.
 pub struct Original<'a, 'py> {
+    /// The plain one that has its items.
     pub object: Bound<'py, PyAny>,
     buffer: Buffer,
     pub form: &'a Form,
@@ -122,6 +145,20 @@ pub fn parts_of(form: &Form) -> (ContainerKind, &Form, bool) {
     }
 }
 
+pub(super) fn masks_of(py: Python, key: &Form) -> PyResult<KeyMasks> {
+    let too_long = || refusal(py, "a key has more than 64 parts", "use a shorter one");
+    // SAFETY: a key's text is in its exchange's arena, which lasts as long as the containers. Others have no text.
+    Ok(unsafe { KeyMasks::new(key.key_masks().ok_or_else(too_long)?) })
+}
+
+fn check_same_form(value: &Bound<PyAny>, form: &Form, other: &Form) -> PyResult<()> {
+    if std::ptr::eq(form, other) || form == other {
+        return Ok(());
+    }
+    let cause = format!("one {} is passed twice, and is given items of two types", value.get_type().name()?);
+    Err(refusal(value.py(), &cause, "pass a copy"))
+}
+
 fn is_nan(word: u64, dtype: DType) -> bool {
     dtype.is_float() && Const::from_raw(dtype, word).as_f64().is_nan()
 }
@@ -154,6 +191,10 @@ impl<'a, 'py> Exchange<'a, 'py> {
             originals,
             passed,
             derived,
+            terms: Terms::default(),
+            lent: FxHashMap::default(),
+            private: RefCell::default(),
+            busy: None,
         }
     }
 
@@ -169,27 +210,92 @@ impl<'a, 'py> Exchange<'a, 'py> {
     fn container_for(&mut self, value: &Bound<'py, PyAny>, form: &'a Form) -> PyResult<Buffer> {
         let address = value.as_ptr() as usize;
         let known = table_entry(form).map_or(form, |at| &self.recursive[at as usize]);
-        if !self.originals.contains_key(&address) {
+        let by_reference = value.cast::<ByReference>().ok();
+        let is_new = !self.originals.contains_key(&address) && !self.lent.contains_key(&address);
+        if let Some(object) = by_reference.filter(|_| is_new) {
+            self.lend(object, known)?;
+        }
+        if let Some(lent) = self.lent.get(&address) {
+            return check_same_form(value, lent.form, known).map(|()| lent.loan.buffer());
+        }
+        if is_new {
             let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
+            let object = by_reference.map_or(Ok(value.clone()), |own| own.get()._own(value.py()))?;
+            let is_private = value.is_exact_instance_of::<ByReference>();
+            self.objects.get_mut().insert(buffer, if is_private { &object } else { value }.clone());
             let (width, entries, length, words) = Default::default();
-            let original =
-                Original { object: value.clone(), buffer, form: known, width, entries, length, words };
-            self.objects.get_mut().insert(buffer, value.clone());
-            self.originals.insert(address, original);
+            self.originals
+                .insert(address, Original { object, buffer, form: known, width, entries, length, words });
             match table_entry(form) {
                 Some(_) => self.to_copy_in.push(address),
                 None => self.copy_in(address)?,
             }
         }
         let original = &self.originals[&address];
-        if !std::ptr::eq(original.form, known) && original.form != known {
-            let cause =
-                format!("one {} is passed twice, and is given items of two types", value.get_type().name()?);
-            return Err(refusal(value.py(), &cause, "pass a copy"));
-        }
+        check_same_form(value, original.form, known)?;
         // SAFETY: the exchange keeps the first reference, so the container is live.
         unsafe { original.buffer.retain() };
         Ok(original.buffer)
+    }
+
+    /// Has the call use a container's own memory, if its items can be there with just this form.
+    fn lend(&mut self, object: &Bound<'py, ByReference>, form: &'a Form) -> PyResult<()> {
+        let (own, item) = (object.get(), parts_of(form).1);
+        if !by_reference::is_plain(item) {
+            return self.check_is_free(object);
+        }
+        let is_private = object.is_exact_instance_of::<ByReference>();
+        let is_usable = |items: &Arc<InRuntime>| {
+            items.item == *item && !matches!(items.lend(self.terms.changes_containers), Err(Busy::Readers))
+        };
+        let items = match own.runtime_items().filter(is_usable) {
+            Some(items) => Some(items),
+            None => {
+                self.check_is_free(object)?;
+                own.move_to_runtime(object.py(), |plain| {
+                    let Some(mut container) = self.lasting_copy(plain, form)? else { return Ok(None) };
+                    if own.kind == ContainerKind::List && !is_private {
+                        container.state = Container::TYPED_LIST;
+                    }
+                    InRuntime::new(container, item.clone()).map(Some)
+                })?
+            }
+        };
+        let Some(items) = items else { return Ok(()) };
+        let Ok(loan) = items.lend(self.terms.changes_containers) else { return self.check_is_free(object) };
+        if is_private { &mut self.private } else { &mut self.objects }
+            .get_mut()
+            .insert(loan.buffer(), object.clone().into_any());
+        self.lent.insert(object.as_ptr() as usize, Lent { _object: object.clone(), form, loan });
+        Ok(())
+    }
+
+    /// Fails if a call is changing a container. Waiting here, with other loans, could deadlock.
+    fn check_is_free(&mut self, object: &Bound<'py, ByReference>) -> PyResult<()> {
+        if object.get().runtime_items().is_none_or(|items| items.lend(false).is_ok()) {
+            return Ok(());
+        }
+        self.busy = Some(object.clone());
+        Err(PyValueError::new_err("a container is in use"))
+    }
+
+    /// A copy of a plain list, dict or set that can outlive the call, if no item would change.
+    fn lasting_copy(&mut self, plain: &Bound<'py, PyAny>, form: &'a Form) -> PyResult<Option<Container>> {
+        let (kind, item, is_declared) = parts_of(form);
+        let entries = items_of(plain, kind)?;
+        // With no items and no declaration, it may yet be given any.
+        if entries.is_empty() && !is_declared {
+            return Ok(None);
+        }
+        for entry in &entries {
+            if !by_reference::has_form(entry, item)? {
+                return Ok(None);
+            }
+        }
+        let mut container = Container::default();
+        container.lay_out(ItemLayout::of(&item.holes()).words, 0);
+        self.copy_items(plain.py(), &entries, kind, item, &mut container)?;
+        Ok(Some(container))
     }
 
     /// Whether the object at this address was taken in, and the call, which has ended, changed it.
@@ -219,7 +325,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
         }
         if kind == ContainerKind::List {
             entries = Vec::new();
-            if kind_of(&value).is_some_and(|(_, is_typed)| is_typed) {
+            if kind_of(&self.objects.get_mut()[&buffer]).is_some_and(|(_, is_typed)| is_typed) {
                 container.state = Container::TYPED_LIST;
             }
         }
@@ -254,9 +360,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
             Form::Group(_, fields) if kind != ContainerKind::List => &fields[0],
             _ => &Form::None,
         };
-        let too_long = || refusal(py, "a key has more than 64 parts", "use a shorter one");
-        // SAFETY: the text of each key is in the arena, which lasts as long as the containers.
-        let masks = unsafe { KeyMasks::new(key.key_masks().ok_or_else(too_long)?) };
+        let masks = masks_of(py, key)?;
         let key: Vec<Type> =
             key.holes().into_iter().flat_map(|hole| vec![hole; ItemLayout::words_of(hole)]).collect();
         let mut words = Words::default();
@@ -475,6 +579,9 @@ impl<'py> Assembler<'_, 'py> {
         if let Some(known) = exchange.objects.borrow().get(&buffer) {
             return Ok(known.clone());
         }
+        if exchange.terms.private_to_generators.contains(form) {
+            return self.private_container(exchange, buffer, form);
+        }
         let made = match table_entry(form) {
             Some(at) => {
                 exchange.to_copy_out.borrow_mut().push((buffer, at));
@@ -483,6 +590,24 @@ impl<'py> Assembler<'_, 'py> {
             None => self.new_container(buffer, form, class)?,
         };
         exchange.objects.borrow_mut().insert(buffer, made.clone());
+        Ok(made)
+    }
+
+    /// Keeps a generator's container in the runtime's memory until its next step.
+    fn private_container(
+        &self,
+        exchange: &Exchange<'_, 'py>,
+        buffer: Buffer,
+        form: &Form,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(known) = exchange.private.borrow().get(&buffer) {
+            return Ok(known.clone());
+        }
+        let (kind, item, _) = parts_of(form);
+        // SAFETY: the call has ended, the container is in its heap, and the map has it from now on.
+        let items = InRuntime::new(std::mem::take(unsafe { &mut *buffer.container() }), item.clone())?;
+        let made = ByReference::in_runtime(kind, items).into_bound_py_any(self.function.py())?;
+        exchange.private.borrow_mut().insert(buffer, made.clone());
         Ok(made)
     }
 

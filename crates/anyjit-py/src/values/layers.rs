@@ -290,31 +290,34 @@ fn numpy_layer<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
     }
     let array = value.cast::<PyUntypedArray>().ok();
     let descr = value.cast::<PyArrayDescr>().ok();
-    let dtype = match is_numpy(value, NpyTypes::PyVoidArrType_Type) {
+    let is_scalar = is_numpy(value, NpyTypes::PyGenericArrType_Type);
+    let dtype = match is_scalar && !value.is_instance_of::<PyBytes>() {
         true => Some(value.getattr("dtype")?.cast_into()?),
         false => array.map(|array| array.dtype()).or(descr.cloned()),
     };
-    let is_masked = || value.hasattr("_mask").unwrap_or(false);
-    if dtype.is_some_and(|dtype| dtype.has_fields()) && !is_masked() {
+    let is_subclass = array.is_some() && !value.is_exact_instance_of::<PyUntypedArray>();
+    if dtype.as_ref().is_some_and(|dtype| dtype.has_fields()) || is_subclass && value.hasattr("_mask")? {
+        return taken_apart(value).map(Some);
+    }
+    if is_subclass && !value.get_type().is(py.import("numpy")?.getattr("memmap")?) {
+        let what = format!("the array subclass {}", value.get_type().name()?);
+        return unsupported(py, &what, "pass np.asarray(...) of it");
+    }
+    if dtype.is_some_and(|dtype| has_stand_in(&dtype)) {
         return taken_apart(value).map(Some);
     }
     if let Some(array) = array {
-        let class = value.get_type();
-        if !value.is_exact_instance_of::<PyUntypedArray>()
-            && !class.is(py.import("numpy")?.getattr("memmap")?)
-        {
-            return unsupported(
-                py,
-                &format!("the array subclass {}", class.name()?),
-                "pass np.asarray(...) of it",
-            );
-        }
         return Ok(Some(Layer::Array(Array::new(array)?)));
     }
     match descr {
         Some(descr) => Ok(Some(Layer::DType(dtype_of(descr)?))),
         None => Ok(Number::of_numpy_scalar(value)?.map(Layer::Number)),
     }
+}
+
+/// Whether the library has a record that stands in for arrays of this dtype.
+fn has_stand_in(dtype: &Bound<PyArrayDescr>) -> bool {
+    b"mMUS".contains(&dtype.kind()) || dtype.char() == b'e' || dtype.is_native_byteorder() == Some(false)
 }
 
 /// For Python's numbers and their subclasses, which some of NumPy's scalars are too.

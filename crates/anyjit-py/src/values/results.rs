@@ -1,6 +1,6 @@
 //! Puts Python values together from a form and the words that compiled code gave for its holes.
 
-use anyjit_front::{Form, Group, STAND_INS, empty_vector_with_id};
+use anyjit_front::{Form, Group, NUMPY_TEXT, STAND_INS, empty_vector_with_id};
 use anyjit_ir::{ArrayType, DType, HANDLE, Type};
 use anyjit_runtime::{Buffer, Owned};
 use pyo3::IntoPyObjectExt;
@@ -209,6 +209,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let key: MadeKey = smallvec![id as u64];
         let known = match (id, form) {
             (NO_ID, _) => return self.value(form),
+            (NUMPY_TEXT, _) => {
+                let plain = self.value(form)?;
+                return RESULTS.call(plain.py(), "put_together", ("numpy text", (), [plain]));
+            }
             (1.., _) => {
                 self.passed.get(id as usize - 1).map(|object| object.bind(self.function.py()).clone())
             }

@@ -52,7 +52,7 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
         target = outs[at] if at < len(outs) else None
         if target is None:
             return map_elements(element, *inputs)
-        return _into(target, ufunc, element, inputs, where, casting)
+        return store_output(target, ufunc, element, inputs, where, casting)
 
     if ufunc.nout > 1 and any(target is not None for target in outs):
         inputs = tuple([x.copy() if is_array(x) else x for x in inputs])
@@ -95,7 +95,7 @@ def _check_cast(source, target, ufunc, what, casting):
         )
 
 
-def _into(out, ufunc, element, inputs, where, casting):
+def store_output(out, ufunc, element, inputs, where, casting):
     if not is_array(out):
         p.refuse(f"`out` must be an array, not {p.describe(out)}", "pass an array")
     p.check_writable(out, "output array is read-only")

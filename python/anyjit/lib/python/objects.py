@@ -116,7 +116,7 @@ def copy_to_show(x):
     """A value that reads as this one does now, whatever is done to it afterwards."""
     if x is None or isinstance(x, (str, bytes)):
         return x
-    if is_array(x) or p.is_record(x) or isinstance(x, set):
+    if is_array(x) or p.is_record(x) or p.is_array_stand_in(x) or isinstance(x, set):
         return x.copy()
     if isinstance(x, dict):
         return {key: copy_to_show(x[key]) for key in x}

@@ -43,7 +43,9 @@ def _described(value, conversion):
     """`str` or `repr`."""
     if value is None:
         return "None"
-    if conversion == "a" or (p.was_passed(value) and isinstance(value, str)):
+    if conversion == "s" and p.is_numpy_text(value) and isinstance(value, str):
+        return p.from_codes(p.codes(value))
+    if conversion == "a" or (p.was_passed(value) and isinstance(value, (str, bytes))):
         _refuse(value)
     if isinstance(value, str):
         return value if conversion == "s" else _quoted(p.codes(value))

@@ -10,7 +10,7 @@
 //! f(a, b)                        =>    f(a, b)               # writes only a
 //! ```
 
-use anyjit_ir::{Function, HANDLE, Module, Op, Role, Summary, Type};
+use anyjit_ir::{Function, HANDLE, Module, Op, Role, Summary, Type, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::alias::Aliases;
@@ -44,6 +44,24 @@ pub fn summarise_calls(module: &mut Module, context: &mut Context) {
     let params = entry.body.params.iter().zip(written_parameters(entry));
     let arrays = params.filter(|&(&param, _)| entry.ty(param).is_array());
     context.written_arrays = arrays.map(|(_, is_written)| is_written).collect();
+    context.changes_containers = changes_passed_containers(entry);
+}
+
+fn changes_passed_containers(entry: &Function) -> bool {
+    let handles = || entry.body.params.iter().filter(|&&param| entry.ty(param) == Type::Array(HANDLE));
+    if handles().next().is_none() {
+        return false;
+    }
+    let definitions = Definitions::of(entry);
+    let aliases = Aliases::of(&definitions);
+    let passed: Vec<_> = handles().map(|&param| aliases.class(param)).collect();
+    let is_passed =
+        |&arg: &Value| entry.ty(arg) == Type::Array(HANDLE) && passed.contains(&aliases.class(arg));
+    entry.body.any(&|stmt| match stmt.op {
+        Op::Container(op) => op.changes() && is_passed(&stmt.args[0]),
+        Op::Call(_) => stmt.args.iter().any(is_passed),
+        _ => false,
+    })
 }
 
 fn written_parameters(function: &Function) -> Vec<bool> {
