@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from anyjit._devices import opencl_libraries
+from anyjit.backends import _opencl
 
 Launch = tuple[Any, ...]
 
@@ -31,7 +31,7 @@ def _variants(name: str, buffers: list[Any], shape: tuple[int, ...], parts: Any)
 
 def ports(device_name: str, name: str, arrays: list[np.ndarray]) -> Iterator[tuple[Callable, Callable]]:
     """For each variant, a function that runs it to its end, and one that fetches its answer."""
-    if "Intel(R) OpenCL" in device_name and os.path.isabs(bundled := opencl_libraries()[0]):
+    if "Intel(R) OpenCL" in device_name and os.path.isabs(bundled := _opencl.libraries()[0]):
         # PyOpenCL's own loader would not find the runtime that pip installed.
         os.environ["OCL_ICD_VENDORS"] = bundled
     found = [each for platform in cl.get_platforms() for each in platform.get_devices()]

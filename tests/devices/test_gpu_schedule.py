@@ -114,5 +114,5 @@ def test_loads_are_read_only_where_nothing_stores_and_fastmath_contracts():
         a[:] = a * b + 1
 
     a, b = np.ones(4), np.ones(4)
-    assert (ptx(scale, a, b).count("ld.global.nc"), ptx(scale, a, b).count("ld.global.b64")) == (1, 1)
+    assert (ptx(scale, a, b).count("ld.global.nc.v2"), ptx(scale, a, b).count("ld.global.v2")) == (1, 1)
     assert "fma" not in ptx(scale, a, b) and "fma" in ptx(scale, a, b, fastmath=True)

@@ -183,11 +183,12 @@ def test_an_override_applies(table, route):
     assert (njit(use, cache=False)(VALUES) if route in WHOLE_ARRAYS else in_region(use)) == MARK
 
 
-def test_a_partial_and_a_wrapper_are_overridden_by_identity(on_host):
-    partial, cached = functools.partial(max, 1.0), functools.cache(add_in_place)
-    for function in (partial, cached):
-        on_host.device_override(function)(lambda x: MARK)
-    assert njit(lambda x: (partial(x), cached(x)))(0.0) == (MARK, MARK)
+def test_a_wrapper_is_overridden_by_identity_and_a_partial_is_refused(on_host):
+    cached = functools.cache(add_in_place)
+    on_host.device_override(cached)(lambda x: MARK)
+    assert njit(lambda x: cached(x))(0.0) == MARK
+    with pytest.raises(TypeError, match="does not know this object by identity"):
+        on_host.device_override(functools.partial(max, 1.0))(lambda x: MARK)
 
 
 def test_map_in_a_loop_is_looked_up(on_host):

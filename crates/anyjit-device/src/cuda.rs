@@ -162,6 +162,7 @@ impl Cuda {
             has_atomics64: true,
             rounds_float32: true,
             has_subnormals32: true,
+            has_shuffles: false,
             vector_lanes: 1,
             compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
             largest_group: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) as usize,

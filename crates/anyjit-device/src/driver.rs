@@ -42,6 +42,8 @@ pub struct Description {
     pub rounds_float32: bool,
     /// Whether float32 arithmetic keeps subnormal numbers.
     pub has_subnormals32: bool,
+    /// Whether its SPIR-V may use `SPV_INTEL_subgroups`.
+    pub has_shuffles: bool,
     pub compute_units: u32,
     /// How many float32 values one instruction of a work-item takes.
     pub vector_lanes: u32,

@@ -132,6 +132,7 @@ impl Hip {
             has_atomics64: true,
             rounds_float32: true,
             has_subnormals32: true,
+            has_shuffles: false,
             compute_units: about.multi_processor_count as u32,
             vector_lanes: 1,
             largest_group: about.max_threads_per_block as usize,

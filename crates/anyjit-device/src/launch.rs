@@ -183,6 +183,7 @@ mod tests {
             has_atomics64: true,
             rounds_float32: true,
             has_subnormals32: true,
+            has_shuffles: false,
             compute_units: 4,
             vector_lanes: 8,
             largest_group: 1024,

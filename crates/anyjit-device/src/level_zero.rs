@@ -97,6 +97,8 @@ impl LevelZero {
             // The specification has no flag that asks a build for that, so kernels correct their own results.
             rounds_float32: false,
             has_subnormals32: module.fp32_flags & api::FP_DENORM != 0,
+            // Level Zero's environment for SPIR-V requires the extension.
+            has_shuffles: true,
             // A subslice, like a multiprocessor, is what holds a group.
             compute_units: (about.num_slices * about.num_subslices_per_slice).max(1),
             vector_lanes: 1,

@@ -76,10 +76,11 @@ fn check(status: i32, doing: &str) -> Result<(), Failure> {
     }
 }
 
-/// Each of these queries is an extension, and has no answer where the driver lacks it.
-fn identity_of(info: impl Fn(u32) -> Info) -> Identity {
-    let standard = info(api::DEVICE_PCI_BUS_INFO);
-    let amds = info(api::DEVICE_TOPOLOGY_AMD);
+/// Each of these queries is an extension's, and is an error where the driver lacks that.
+fn identity_of(info: impl Fn(u32) -> Info, has_extension: impl Fn(&str) -> bool) -> Identity {
+    let ask = |extension, what| if has_extension(extension) { info(what) } else { Info::default() };
+    let standard = ask("cl_khr_pci_bus_info", api::DEVICE_PCI_BUS_INFO);
+    let amds = ask("cl_amd_device_attribute_query", api::DEVICE_TOPOLOGY_AMD);
     let pci_address = match (standard.bytes().as_chunks().0, amds.bytes()) {
         (&[domain, bus, device, _function], _) => Some([domain, bus, device].map(u32::from_ne_bytes)),
         // AMD's has no domain, and most machines have only the first.
@@ -88,7 +89,7 @@ fn identity_of(info: impl Fn(u32) -> Info) -> Identity {
         }
         _ => None,
     };
-    Identity::new(info(api::DEVICE_UUID).bytes(), pci_address)
+    Identity::new(ask("cl_khr_device_uuid", api::DEVICE_UUID).bytes(), pci_address)
 }
 
 impl OpenCl {
@@ -109,10 +110,12 @@ impl OpenCl {
         let float32 = info(api::DEVICE_SINGLE_FP_CONFIG).number();
         let has_rounding_option = float32 & api::FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
         let group_sizes = info(api::DEVICE_MAX_WORK_ITEM_SIZES);
+        let extensions = info(api::DEVICE_EXTENSIONS).text();
+        let has_extension = |name: &str| extensions.split_whitespace().any(|listed| listed == name);
         let description = Description {
             kind,
             name: format!("{} ({platform})", info(api::DEVICE_NAME).text()),
-            identity: identity_of(info),
+            identity: identity_of(info, has_extension),
             architecture: String::new(),
             language: if takes_spirv && api.create_program_with_il.is_some() {
                 KernelLanguage::Spirv
@@ -121,7 +124,8 @@ impl OpenCl {
             },
             has_float64: info(api::DEVICE_DOUBLE_FP_CONFIG).number() != 0,
             ordinal: 0,
-            has_atomics64: info(api::DEVICE_EXTENSIONS).text().contains("cl_khr_int64_base_atomics"),
+            has_atomics64: has_extension("cl_khr_int64_base_atomics"),
+            has_shuffles: has_extension("cl_intel_spirv_subgroups"),
             largest_group: info(api::DEVICE_MAX_WORK_GROUP_SIZE).number() as usize,
             largest_group_sizes: [0, 1, 2].map(|dimension| group_sizes.size(dimension).unwrap_or(1)),
             local_memory_bytes: info(api::DEVICE_LOCAL_MEM_SIZE).number() as usize,

@@ -99,6 +99,10 @@ pub trait Gpu: Sized {
         unreachable!("this device has no subgroups, so no pass should have used them")
     }
 
+    fn lanes(_: &mut Writer<Self>) -> String {
+        unreachable!("this device's subgroups have no size of their own, so no pass should have asked for it")
+    }
+
     /// The last instruction of a shuffle or a ballot.
     fn collective(_: &mut Writer<Self>, op: Collective, _operands: &[Value]) -> String {
         unreachable!("this device has no subgroups, so a {op} should have been expanded")
@@ -128,6 +132,7 @@ impl<G: Gpu> Target for G {
             Op::WorkItem(id, dimension) => G::id(w, id, dimension),
             Op::Barrier => return G::barrier(w),
             Op::Butterfly => G::butterfly(w, stmt.args[0], stmt.args[1]),
+            Op::Lanes => G::lanes(w),
             Op::Atomic(op) => G::atomic(w, op, stmt),
             Op::Collective(op) => G::collective(w, op, &stmt.args),
             Op::Fence => G::fence(w),

@@ -18,8 +18,12 @@ pub struct DeviceTraits {
     pub large_groups: bool,
     /// Whether it gets a GPU's schedule, in which the work-items of a group work together.
     pub is_gpu: bool,
-    /// Whether it has `Butterfly` and `Collective`. Any kernel can then have groups of 256.
+    /// Whether it has `Butterfly` and `Collective`, over 32 lanes. Any kernel can then have groups of 256.
     pub subgroups: bool,
+    /// Whether it has `Butterfly` over as many lanes as its driver gives each kernel, which `Lanes` tells.
+    pub shuffles: bool,
+    /// Whether it loads and stores an aligned vector of up to 16 bytes in one instruction.
+    pub vector_accesses: bool,
     /// It has no float64, and the user lets Python's floats be single precision there.
     pub narrows_floats: bool,
     /// Whether its driver supplies the functions of `Libm`.

@@ -132,6 +132,8 @@ const PIPELINE: &[(&str, Step)] = &[
     TIDY,
     ("contract", Step::Plain(device::contract)),
     ("vectorise", Step::InContext(host::vectorise)),
+    ("coarsen", Step::InContext(device::coarsen)),
+    ("narrow_indices", Step::InContext(device::narrow_indices)),
     ("dce", Step::Plain(clean::dce)),
     ("work_around_drivers", Step::InContext(device::work_around_drivers)),
     ("spill_parameters", Step::Plain(device::spill_parameters)),

@@ -40,6 +40,8 @@ impl Language {
             large_groups: true,
             is_gpu: matches!(self, Self::Ptx(_) | Self::Amdgpu(_)),
             subgroups: self.compute_capability().is_some_and(|capability| capability >= 70),
+            shuffles: false,
+            vector_accesses: matches!(self, Self::Ptx(_) | Self::Amdgpu(_)),
             narrows_floats: false,
             libm: !matches!(self, Self::Ptx(_) | Self::Amdgpu(_)),
             may_be_intel_cpu: matches!(self, Self::Spirv | Self::OpenClC),

@@ -205,6 +205,8 @@ def _serve() -> None:
     sys.path[:] = pickle.load(requests)
     _binding().initialize_all_targets()
     _binding().initialize_all_asmprinters()
+    # A module declares this extension only if it shuffles.
+    _binding().set_option("anyjit", "--spirv-ext=+SPV_INTEL_subgroups")
     while requests.peek(1):  # type: ignore[union-attr]
         answers.write(_answer(*pickle.load(requests)))
         answers.flush()

@@ -22,6 +22,7 @@ class Target(NamedTuple):
     subnormals32: bool = True
     atomics64: bool = True
     large_groups: bool = True
+    shuffles: bool = False
     narrows_floats: bool = False
     holds_arguments: bool = False
     is_gpu: bool = False

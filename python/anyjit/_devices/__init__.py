@@ -35,6 +35,7 @@ class Device:
     # These are the host's. A driver's facts replace them.
     backend, type, name, language, target = "host", "cpu", "this process", "host", "host"
     has_float64 = has_atomics64 = rounds_float32 = has_subnormals32 = True
+    has_shuffles = False
     largest_group = largest_allocation = sys.maxsize
     total_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     index = ordinal = 0
@@ -109,6 +110,7 @@ class Device:
             subnormals32=best.subnormals32 and self.has_subnormals32,
             atomics64=best.atomics64 and self.has_atomics64,
             large_groups=best.large_groups and self.largest_group >= 256,
+            shuffles=best.shuffles and self.has_shuffles,
             is_gpu=best.is_gpu or self.type == "gpu",
         )
 

@@ -65,6 +65,8 @@ class Target:
     has_subnormals32: bool = True
     # Whether a group can have 256 work-items.
     has_large_groups: bool = True
+    # Whether a GPU's reductions may use `SPV_INTEL_subgroups`. It counts only in "spirv".
+    has_shuffles: bool = False
     # Whether all its devices get a GPU's schedule. One whose type is "gpu" always does.
     is_gpu: bool = False
 
@@ -97,6 +99,8 @@ class Description:
     rounds_float32: bool = False
     # Whether float32 arithmetic keeps subnormal numbers.
     has_subnormals32: bool = False
+    # Whether its SPIR-V may use `SPV_INTEL_subgroups`.
+    has_shuffles: bool = False
     # How many work-items a CPU runs in one vector.
     vector_lanes: int = 1
     # Either shows that another back end has the same device: 32 hexadecimal digits, and as in "0000:c1:00".

@@ -122,6 +122,7 @@ def target_named(name: object, overlay: MethodTable | None = None) -> _targets.T
                     subnormals32=target.has_subnormals32,
                     atomics64=target.has_atomics64,
                     large_groups=target.has_large_groups,
+                    shuffles=target.has_shuffles,
                     is_gpu=target.is_gpu,
                 )
     return None

@@ -15,7 +15,7 @@ backend = Backend(
     interface=1,
     name="level_zero",
     table=overlays.opencl,
-    targets=[Target("level_zero", "spirv", is_gpu=True)],
+    targets=[Target("level_zero", "spirv", has_shuffles=True, is_gpu=True)],
     find_drivers=lambda: level_zero_drivers(libraries()),
     advice="For an Intel GPU, install Level Zero's loader (libze_loader) and Intel's compute runtime.",
 )

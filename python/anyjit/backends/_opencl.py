@@ -23,7 +23,7 @@ backend = Backend(
     interface=1,
     name="opencl",
     table=overlays.opencl,
-    targets=[Target("spirv", "spirv"), Target("opencl-c", "opencl-c")],
+    targets=[Target("spirv", "spirv", has_shuffles=True), Target("opencl-c", "opencl-c")],
     find_drivers=lambda: opencl_drivers(libraries()),
     advice="Any GPU can use its vendor's OpenCL driver. "
     'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`.',

@@ -38,7 +38,7 @@ class Gpu:
     @property
     def compute_capability(self) -> tuple[int, int]:
         """Another vendor's device has the warp operations of 7.0."""
-        _, is_cuda, number = self.device.language.partition("cuda:sm_")
+        _, is_cuda, number = self.device.target.partition("cuda:sm_")
         return divmod(int(number), 10) if is_cuda else (7, 0)
 
     @property

@@ -87,6 +87,7 @@ api! {
 }
 
 /// The answer to one of the `clGet..Info` calls, or nothing if there is none.
+#[derive(Default)]
 pub struct Info(Vec<u8>);
 
 impl Info {

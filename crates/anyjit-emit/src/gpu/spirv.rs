@@ -1,9 +1,9 @@
 //! The SPIR-V target for OpenCL. Built-ins are called by their mangled OpenCL C names.
 
-use anyjit_ir::{Atomic, DType, Id, Space, Stmt, Type};
+use anyjit_ir::{Atomic, DType, Id, Op, Space, Stmt, Type, Value};
 
 use super::Gpu;
-use crate::llvm::{Writer, scalar_type};
+use crate::llvm::{Writer, compute, scalar_type};
 use crate::opencl_c::id_name;
 
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`
@@ -29,7 +29,30 @@ impl Gpu for Spirv {
     const IS_OPTIMISED: bool = false;
 
     fn id(w: &mut Writer<Self>, id: Id, dimension: u8) -> String {
-        w.call("i64", &mangled(id_name(id), "j"), &[format!("i32 {dimension}")])
+        let asked = |w: &mut Writer<Self>, id| {
+            w.call("i64", &mangled(id_name(id), "j"), &[format!("i32 {dimension}")])
+        };
+        if !w.function.body.any(&|stmt| stmt.op == Op::Butterfly) {
+            return asked(w, id);
+        }
+        // OpenCL does not say which work-items make a subgroup, so a kernel that shuffles numbers them by their subgroups.
+        assert_eq!((id, dimension), (Id::Global, 0), "a kernel that shuffles reads only its global id");
+        let [global, local] = [Id::Global, Id::Local].map(|id| compute!(w, "{}", asked(w, id)));
+        let place = ["get_sub_group_local_id", "get_sub_group_id", "get_max_sub_group_size"];
+        let place = place.map(|name| w.register(&mangled(name, "v")));
+        let own = compute!(w, "{}", w.id_from(Id::Global, place));
+        format!("add i64 {}, {own}", compute!(w, "sub i64 {global}, {local}"))
+    }
+
+    fn butterfly(w: &mut Writer<Self>, value: Value, distance: Value) -> String {
+        let args = [w.typed(value), w.typed(distance)];
+        format!("{} convergent", w.call("i32", &mangled("intel_sub_group_shuffle_xor", "jj"), &args))
+    }
+
+    /// The greatest power of two that divides the subgroups' size.
+    fn lanes(w: &mut Writer<Self>) -> String {
+        let size = w.register(&mangled("get_max_sub_group_size", "v"));
+        format!("and i64 {size}, {}", compute!(w, "sub i64 0, {size}"))
     }
 
     fn barrier(w: &mut Writer<Self>) {

@@ -25,7 +25,7 @@ impl<T: Target> Writer<'_, T> {
                         compute!(self, "select {}, {address}, ptr %call", self.typed(condition))
                     );
                 }
-                format!("load {ty}, {address}, align {}", dtype.bytes())
+                format!("load {ty}, {address}, align {}", self.alignment(result))
             }
         };
         if dtype == DType::Bool {
@@ -44,8 +44,14 @@ impl<T: Target> Writer<'_, T> {
                 let call = self.call("void", &name, &[value, address, format!("i32 {bytes}"), mask]);
                 self.push(&call);
             }
-            None => line!(self, "store {value}, {address}, align {bytes}"),
+            None => line!(self, "store {value}, {address}, align {}", self.alignment(args[2])),
         }
+    }
+
+    /// On a device, a vector lies at a multiple of its whole size.
+    fn alignment(&self, moved: Value) -> u32 {
+        let lanes = self.function.ty(moved).lanes().filter(|_| !T::IS_HOST);
+        self.dtype(moved).bytes() * lanes.map_or(1, u32::from)
     }
 
     /// The last instruction of an addition or a compare-and-swap.

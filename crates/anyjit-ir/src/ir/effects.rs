@@ -23,7 +23,7 @@ impl Op {
                 Effect::Pure
             }
             Elementary(..) => Effect::Pure,
-            Broadcast | Stretch | Index(None) | WorkItem(..) | Blank | LikelyOne => Effect::Pure,
+            Broadcast | Stretch | Index(None) | WorkItem(..) | Lanes | Blank | LikelyOne => Effect::Pure,
             Dim(_) | Stride(_) | Address | Overlap | View(_) | Restride | Offset => Effect::Pure,
             Pack | Lane(_) | Shuffle(_) | Any => Effect::Pure,
 

@@ -100,8 +100,10 @@ pub enum Op {
     /// Waits for the whole work-group, and makes its stores visible.
     Barrier,
     /// `(value, distance) -> value`, of `uint32`s: that of the work-item whose local id is this one's xor a distance
-    /// under 32. Like a barrier, it must be reached by the whole work-group.
+    /// under [`Op::Lanes`]. Like a barrier, it must be reached by the whole work-group.
     Butterfly,
+    /// `() -> int64`: a power of two, which is how many neighbouring work-items a `Butterfly` reaches.
+    Lanes,
     /// What work-items do together. Until `linearise`, some of a group may miss it; after that, none may.
     Collective(Collective),
     /// No work-item on the device sees this one's later accesses to memory before its earlier ones.
@@ -165,7 +167,7 @@ pub enum Op {
     /// `(pointer, count) -> pointer`
     Offset,
     /// `(pointer, index)` or `(pointer, index, condition)`. Where the condition fails, the result is any
-    /// number. A vector is of neighbouring elements, unless the index is a vector too.
+    /// number. A vector is of neighbouring elements, unless the index is a vector too. On a device it must be aligned.
     Load,
     /// `(pointer, index, value)`, or for a vector `(pointer, index, value, condition)`, on the terms of
     /// `Load`.
@@ -179,7 +181,7 @@ pub enum Op {
     /// `() -> any value`, which nothing will use.
     Blank,
 
-    // Vectors, on the host. The scalar operations from `Unary` to `Fma` apply to them lane by lane.
+    // Vectors. On the host, the scalar operations from `Unary` to `Fma` apply to them lane by lane.
     /// `(scalar)` for every lane, or `(a scalar for each lane)`
     Pack,
     /// `(vector) -> scalar`

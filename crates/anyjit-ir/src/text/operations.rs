@@ -84,8 +84,9 @@ impl Display for Op {
             Allocate(dtype) | SizeIfFits(dtype) => write!(f, "{opcode}({})", dtype.name()),
             WorkItem(id, dimension) => write!(f, "{opcode}.{id}({dimension})"),
             Select | Cast | Bitcast | Fma | Broadcast | Stretch | Foreign | Borrow | Draw | Poll | If
-            | Loop | Groups | Barrier | Butterfly | SyncArguments | Overlap | Restride | Alloc | Read
-            | Write | Retain | Release | Address | LikelyOne | Offset | Load | Store | Blank | Pack | Any => {
+            | Loop | Groups | Barrier | Butterfly | Lanes | SyncArguments | Overlap | Restride | Alloc
+            | Read | Write | Retain | Release | Address | LikelyOne | Offset | Load | Store | Blank
+            | Pack | Any => {
                 write!(f, "{opcode}")
             }
         }
@@ -370,6 +371,7 @@ impl Tokens<'_> {
             Opcode::Groups => Op::Groups,
             Opcode::Barrier => Op::Barrier,
             Opcode::Butterfly => Op::Butterfly,
+            Opcode::Lanes => Op::Lanes,
             Opcode::SyncArguments => Op::SyncArguments,
             Opcode::Overlap => Op::Overlap,
             Opcode::Restride => Op::Restride,

@@ -152,6 +152,7 @@ impl<'a> Checker<'a> {
                     results.pointer().map(drop)
                 }
             },
+            Op::Lanes => results.indices(1),
             Op::Butterfly | Op::Collective(Collective::Shuffle) => {
                 let word = Type::Scalar(DType::U32);
                 args.like(word)?;

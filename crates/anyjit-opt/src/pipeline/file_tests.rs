@@ -50,6 +50,8 @@ fn device_of(text: &str) -> DeviceTraits {
             "host" => device.is_host = true,
             "gpu" => device.is_gpu = true,
             "subgroups" => device.subgroups = true,
+            "shuffles" => device.shuffles = true,
+            "vector-accesses" => device.vector_accesses = true,
             "narrows-floats" => device.narrows_floats = true,
             "no-float64" => device.float64 = false,
             "inexact-float32" => device.rounds_float32 = false,

@@ -31,6 +31,7 @@ struct DescribedTarget {
     subnormals32: bool,
     atomics64: bool,
     large_groups: bool,
+    shuffles: bool,
     is_gpu: bool,
     narrows_floats: bool,
     holds_arguments: bool,
@@ -69,6 +70,7 @@ impl Job {
             subnormals32,
             atomics64,
             large_groups,
+            shuffles,
             is_gpu,
             narrows_floats,
             holds_arguments,
@@ -82,6 +84,7 @@ impl Job {
             subnormals32,
             atomics64,
             large_groups,
+            shuffles: shuffles && is_gpu && language == Language::Spirv,
             is_gpu: is_gpu || language.traits().is_gpu,
             narrows_floats,
             holds_arguments,
@@ -207,7 +210,7 @@ impl Job {
             // A target that is for CPUs too is built with their schedule, which a GPU can also run.
             if best.request.traits.is_gpu {
                 let mut job = best.clone();
-                job.request.traits.is_gpu = false;
+                (job.request.traits.is_gpu, job.request.traits.shuffles) = (false, false);
                 jobs.push(job);
             }
         }

@@ -3,8 +3,8 @@
 //! Such a kernel is launched in one dimension, in groups whose size is a power of two, and reads only its global id.
 
 use anyjit_ir::{
-    ArrayType, Binary, Builder, Compare, DType, Exit, LoopInfo, Op, SUBGROUP_SIZE, Service, Structured, Type,
-    Unary, Value, Values,
+    ArrayType, Binary, Builder, Compare, DType, DeviceTraits, Exit, LoopInfo, Op, SUBGROUP_SIZE, Service,
+    Structured, Type, Unary, Value, Values,
 };
 
 use super::Offload;
@@ -111,6 +111,14 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         });
     }
 
+    fn reach_of_butterfly(&mut self) -> Value {
+        match self.pass.context.device {
+            DeviceTraits { subgroups: true, .. } => self.b.int(SUBGROUP_SIZE),
+            DeviceTraits { shuffles: true, .. } => self.b.emit_one(Op::Lanes, &[], Type::INDEX),
+            _ => self.b.int(1),
+        }
+    }
+
     /// Joins the values of each run of `lanes` work-items, in order, and gives all of them the same bits.
     ///
     /// At each step of the butterfly a work-item swaps values with the one whose id differs in the next bit.
@@ -125,11 +133,12 @@ impl<'f> Rewriter<'f, Offload<'_, 'f>> {
         let arrays = group.exchanges(&mut self.b, &types);
         let (zero, one, id) = (self.b.int(0), self.b.int(1), group.local_id);
         let steps = log2(&mut self.b, lanes);
-        let in_subgroup = if self.pass.context.device.subgroups { SUBGROUP_SIZE.ilog2() } else { 0 };
-        let near_steps = self.b.at_most(steps, in_subgroup.into());
+        let reach = self.reach_of_butterfly();
+        let in_subgroup = log2(&mut self.b, reach);
+        let near_steps = self.b.min(steps, in_subgroup);
         let mut values = Values::from(values);
         for (range, is_near) in [((zero, near_steps), true), ((near_steps, steps), false)] {
-            if is_near && in_subgroup == 0 {
+            if is_near && self.b.as_int(reach) == Some(1) {
                 continue;
             }
             values = self.for_loop(LoopInfo::default(), range, &values, |r, step, own| {
