@@ -9,6 +9,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, UINT64, is_array
 from anyjit.lib.random import streams
+from anyjit.lib.random.marks import mark_use
 from anyjit.lib.scalars.integers import magnitude
 from anyjit.lib.table import override
 
@@ -19,21 +20,22 @@ _STREAM = 1
 
 
 def _log(x):
-    return float(streams.log(np.float64(x)))
+    return float(streams.log(_STREAM, np.float64(x)))
 
 
 def _exp(x):
-    return float(streams.exp(np.float64(x)))
+    return float(streams.exp(_STREAM, np.float64(x)))
 
 
 def _power(x, y):
-    return float(streams.power(np.float64(x), np.float64(y)))
+    return float(streams.power(_STREAM, np.float64(x), np.float64(y)))
 
 
 @override(random.seed)
 def seed(a):
     if p.in_region():
-        p.refuse("random.seed cannot be called in a parallel region", "seed once, before the loop")
+        # All iterations seed one state, so they must run in order.
+        mark_use(0)
     p.service("random_seed", p.cast(magnitude(operator.index(a)), INT64), streams.in_runtime(_STREAM))
 
 
@@ -44,8 +46,8 @@ def unit():
 
 def _bits(count):
     if count <= 32:
-        return streams.next_words(1, _STREAM)[0] >> p.cast(32 - count, UINT64)
-    low, high = streams.next_words(2, _STREAM)
+        return streams.next_words(_STREAM, 1)[0] >> p.cast(32 - count, UINT64)
+    low, high = streams.next_words(_STREAM, 2)
     return low | high >> p.cast(64 - count, UINT64) << 32
 
 
@@ -92,6 +94,46 @@ def choice(seq):
     return seq[_below(len(seq))]
 
 
+@override(random.choices)
+def choices(population, weights=None, *, cum_weights=None, k=1):
+    count = len(population)
+    if weights is None and cum_weights is None:
+        return [population[math.floor(unit() * count)] for _ in range(k)]
+    if weights is not None and cum_weights is not None:
+        raise TypeError("Cannot specify both weights and cumulative weights")
+    bounds = np.cumsum(weights) if cum_weights is None else np.asarray(cum_weights)
+    if len(bounds) != count:
+        raise ValueError("The number of weights does not match the population")
+    total = float(bounds[-1])
+    if total <= 0:
+        raise ValueError("Total of weights must be greater than zero")
+    if not math.isfinite(total):
+        raise ValueError("Total of weights must be finite")
+    return [population[np.searchsorted(bounds[:-1], unit() * total, "right")] for _ in range(k)]
+
+
+@override(random.sample)
+def sample(population, k):
+    if not isinstance(population, (list, tuple, range, str)):
+        raise TypeError("Population must be a sequence.  For dicts or sets, use sorted(d).")
+    count, positions = len(population), p.alloc((max(p.index(k), 0),), INT64)
+    if not 0 <= k <= count:
+        raise ValueError("Sample larger than population or is negative")
+    # CPython keeps what is left if that takes less memory than a set of what is taken.
+    if count <= 21 + (4 ** math.ceil(_log(k * 3) / _log(4)) if k > 5 else 0):
+        left = np.arange(count)
+        for at in range(k):
+            other = _below(count - at)
+            positions[at], left[other] = left[other], left[count - at - 1]
+    else:
+        taken = set()
+        while len(taken) < k:
+            position = _below(count)
+            positions[len(taken)] = position
+            taken.add(position)
+    return [population[int(position)] for position in positions]
+
+
 @override(random.shuffle)
 def shuffle(x):
     if is_array(x) and x.ndim != 1:
@@ -121,14 +163,14 @@ def triangular(low=0.0, high=1.0, mode=None):
 def gauss(mu=0.0, sigma=1.0):
     """Box and Muller's method. The serial stream keeps its second variate for the next draw."""
     if not p.in_region():
-        spare = float(streams.swap_spare(np.nan, _STREAM))
+        spare = float(streams.swap_spare(_STREAM, np.nan))
         if spare == spare:
             return mu + spare * sigma
     angle = unit() * math.tau
     radius = float(np.sqrt(-2.0 * _log(1.0 - unit())))
     if not p.in_region():
-        streams.swap_spare(float(streams.sin(np.float64(angle))) * radius, _STREAM)
-    return mu + float(streams.cos(np.float64(angle))) * radius * sigma
+        streams.swap_spare(_STREAM, float(streams.sin(_STREAM, np.float64(angle))) * radius)
+    return mu + float(streams.cos(_STREAM, np.float64(angle))) * radius * sigma
 
 
 _RATIO_BOUND = 4 * math.exp(-0.5) / math.sqrt(2.0)
