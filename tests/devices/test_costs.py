@@ -85,6 +85,20 @@ def test_scatters_whose_sizes_depend_on_data_stay_while_they_are_tiny():
     assert 0 < launches_of(count_rows, np.r_[0:90:3, len(labels)], labels, counts) < 9
 
 
+def eliminate(a, steps):
+    for k in range(steps):
+        a[k + 1 :, k] /= 1024
+        a[k + 1 :, k + 1 :] -= np.outer(a[k + 1 :, k], a[k, k + 1 :])
+
+
+@pytest.mark.device
+def test_small_regions_between_large_ones_do_not_bring_their_array_back():
+    a = np.ones((300, 300))
+    with anyjit.device_context(device_under_test()) as context:
+        check(eliminate, a, 20, parallel=True)
+    assert 0 < context.bytes_from_device < 2 * a.nbytes
+
+
 @pytest.mark.parametrize(("dtype", "values"), [("f4", np.arange(60)), ("i4", np.arange(60) << 28)])
 def test_a_scatter_of_a_wider_type_is_a_kernel(opencl, dtype, values):
     check(lambda a, at, b: np.add.at(a, at, b), np.ones(7, dtype), np.arange(60) % 7, values)

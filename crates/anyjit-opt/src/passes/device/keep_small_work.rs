@@ -1,11 +1,14 @@
 //! Keeps a serial loop on the host if each of its regions is less work than a launch.
 //!
 //! The loop gets a second version with serial grids, behind a test of their sizes. If some sizes have no bound in
-//! front of the loop, and the others are small, each region gets the two versions instead. A user's `prange` loop always goes to the
-//! device, and so does a region that has a meaning only there, so this runs while those can still be told apart.
+//! front of the loop, each region gets the two versions instead. A large region then earns *credit* for the small ones
+//! after it to be launched too, so that its arrays do not come back and go up again in each iteration.
+//!
+//! A user's `prange` loop always goes to the device, and so does a region that has a meaning only there, so this runs
+//! while those can still be told apart.
 
 use anyjit_ir::{
-    Binary, Compare, Exit, Function, GridInfo, LoopInfo, Op, Place, Service, Stmt, Structured, Value,
+    Binary, Compare, DType, Exit, Function, GridInfo, LoopInfo, Op, Place, Service, Stmt, Structured, Value,
 };
 
 use super::offload::largest;
@@ -21,6 +24,8 @@ const REGION_STAYS: &str = "stays on the host, when it is less work than a launc
 const MIN_LAUNCHES: i64 = 16;
 /// What is taken for a `while` loop. If it is much longer, the region still has too few elements to fill a device.
 const WHILE_TRIPS: i64 = 8;
+/// About how many times a region's own work it is to bring its arrays back and send them up again.
+const COPIES_PER_WORK: i64 = 4;
 /// Each factor of a region's work is cut to this, so that no product wraps.
 const MAX_WORK: i64 = 1 << 30;
 
@@ -33,7 +38,7 @@ pub fn keep_small_work(function: &mut Function, context: &mut Context) {
                 definitions: &Definitions::of(function),
                 context,
                 stays: false,
-                least_work: None,
+                budget: None,
             },
         );
     }
@@ -52,8 +57,16 @@ struct KeepSmallWork<'d, 'f> {
     context: &'d mut Context,
     /// Whether the host's version is being built.
     stays: bool,
-    /// In a loop whose regions are tested one by one: the work under which one stays.
-    least_work: Option<Value>,
+    /// In a loop whose regions are tested one by one.
+    budget: Option<Budget>,
+}
+
+#[derive(Clone, Copy)]
+struct Budget {
+    /// The work under which a region may stay.
+    least: Value,
+    /// A slot with the work that may still be spent on launching such regions.
+    credit: Value,
 }
 
 impl<'f> Pass<'f> for KeepSmallWork<'_, 'f> {
@@ -66,8 +79,8 @@ impl<'f> Pass<'f> for KeepSmallWork<'_, 'f> {
                 _ => r.copy(stmt),
             };
         }
-        match r.pass.least_work {
-            Some(least) if is_region(stmt) && stmt.op != Op::Groups => r.keep_region(stmt, least),
+        match r.pass.budget {
+            Some(budget) if is_region(stmt) => r.keep_region(stmt, budget),
             None if is_serial_loop_of_regions(stmt) && r.pass.may_stay(stmt) => r.keep_loop(stmt),
             _ => r.copy(stmt),
         }
@@ -87,38 +100,54 @@ impl KeepSmallWork<'_, '_> {
 impl<'f> Rewriter<'f, KeepSmallWork<'_, 'f>> {
     fn keep_loop(&mut self, the_loop: &'f Stmt) -> Flow {
         let nest = Nest::of(self.pass.definitions, the_loop);
-        let (mut most, mut are_bounded) = (self.b.int(0), true);
         // The library's kernels with groups are for large sizes, beside a grid that does the same work for small ones.
-        for region in the_loop.find_all(|stmt| is_region(stmt) && stmt.op != Op::Groups) {
-            match self.most_work(&nest, region) {
-                Some(work) => most = self.b.max(most, work),
-                None => are_bounded = false,
-            }
-        }
-        let least = self.b.service(Service::DeviceLeastWork, &[]);
-        let (is_small, is_long) = (self.b.compare(Compare::Lt, most, least), self.launches_often(the_loop));
-        let stays = self.b.and(is_small, is_long);
-        if are_bounded {
+        let regions = the_loop.find_all(|stmt| is_region(stmt) && stmt.op != Op::Groups);
+        let zero = self.b.int(0);
+        let most = regions.into_iter().try_fold(zero, |most, region| {
+            let work = self.most_work(&nest, region)?;
+            Some(self.b.max(most, work))
+        });
+        let (least, is_long) = (self.b.service(Service::DeviceLeastWork, &[]), self.launches_often(the_loop));
+        let least = self.b.select(is_long, least, zero);
+        if let Some(most) = most {
             self.pass.context.remark(the_loop.loc, LOOP_STAYS);
+            let stays = self.b.compare(Compare::Lt, most, least);
             return self.in_two_versions(the_loop, stays);
         }
-        let never = self.b.int(0);
-        self.pass.least_work = Some(self.b.select(stays, least, never));
+        let credit = self.b.slot(DType::I64, 1);
+        self.b.write(credit, &[zero], &[zero]);
+        self.pass.budget = Some(Budget { least, credit });
         let flow = self.copy(the_loop);
-        self.pass.least_work = None;
+        self.pass.budget = None;
         flow
     }
 
-    fn keep_region(&mut self, region: &'f Stmt, least: Value) -> Flow {
+    fn keep_region(&mut self, region: &'f Stmt, budget: Budget) -> Flow {
         let Some(work) = self.most_work(&Nest::of(self.pass.definitions, region), region) else {
             return self.copy_verbatim(region);
         };
+        let stays = self.spend(budget, work);
+        if region.op == Op::Groups {
+            return self.copy_verbatim(region);
+        }
         self.pass.context.remark(region.loc, REGION_STAYS);
-        let stays = self.b.compare(Compare::Lt, work, least);
-        self.pass.least_work = None;
+        self.pass.budget = None;
         let flow = self.in_two_versions(region, stays);
-        self.pass.least_work = Some(least);
+        self.pass.budget = Some(budget);
         flow
+    }
+
+    /// Whether a region of this much work stays. A small one that goes pays for its launch out of the credit.
+    fn spend(&mut self, Budget { least, credit }: Budget, work: Value) -> Value {
+        let zero = self.b.int(0);
+        let before = self.b.read(credit, &[zero])[0];
+        let (is_small, is_spent) =
+            (self.b.compare(Compare::Lt, work, least), self.b.compare(Compare::Lt, before, least));
+        let (left, earned) = (self.b.sub(before, least), self.b.binary_with(Binary::Mul, work, COPIES_PER_WORK));
+        let (after_small, after_large) = (self.b.at_least(left, 0), self.b.max(before, earned));
+        let after = self.b.select(is_small, after_small, after_large);
+        self.b.write(credit, &[zero], &[after]);
+        self.b.and(is_small, is_spent)
     }
 
     fn in_two_versions(&mut self, stmt: &'f Stmt, stays: Value) -> Flow {
