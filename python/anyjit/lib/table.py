@@ -1,15 +1,18 @@
 """How the library fills the `base` table."""
 
 from anyjit.overlays import base
-from anyjit.types import Literal
 
 
 def override(*functions):
-    """Makes the decorated function the meaning of each of these, on every target."""
+    """Makes the decorated function the meaning of each of these, on every target.
+
+    `None` stands for a function that the installed release of NumPy lacks.
+    """
 
     def decorate(implementation):
         for function in functions:
-            base.device_override(function)(implementation)
+            if function is not None:
+                base.device_override(function)(implementation)
         return implementation
 
     return decorate
@@ -20,7 +23,7 @@ def at_compile_time(function):
 
     @base.device_override(function, generated=True)
     def generate(*arguments):
-        if not all(isinstance(argument, Literal) for argument in arguments):
+        if not all(hasattr(argument, "literal_value") for argument in arguments):
             return None
         result = function(*[argument.literal_value for argument in arguments])
         return lambda *_: result

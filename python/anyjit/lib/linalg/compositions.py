@@ -41,7 +41,7 @@ def _check_ranks(name, signature, operands, ranks):
             )
 
 
-@override(np.matvec)
+@override(getattr(np, "matvec", None))
 def matvec(a, b, /):
     a, b = np.asarray(a), np.asarray(b)
     _check_ranks("matvec", "(m,n),(n)->(m)", (a, b), (2, 1))
@@ -49,7 +49,7 @@ def matvec(a, b, /):
     return a @ b if b.ndim == 1 else (a @ b[..., None])[..., 0]
 
 
-@override(np.vecmat)
+@override(getattr(np, "vecmat", None))
 def vecmat(a, b, /):
     a, b = conjugated(np.asarray(a)), np.asarray(b)
     _check_ranks("vecmat", "(n),(n,m)->(m)", (a, b), (1, 2))

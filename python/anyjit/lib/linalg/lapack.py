@@ -23,7 +23,8 @@ class _Ufunc(ctypes.Structure):
 
 def _loop(name, code):
     """Runs as Python."""
-    ufunc = getattr(_umath_linalg, name)
+    # NumPy 2.0 has an SVD for wide matrices, and this one for the others.
+    ufunc = getattr(_umath_linalg, name, None) or _umath_linalg.svd_n_f
     return _Ufunc.from_address(id(ufunc)).functions[[types[0] for types in ufunc.types].index(code)]
 
 
