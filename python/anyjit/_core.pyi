@@ -90,7 +90,7 @@ class Dispatcher:
 
 class Plan:
     def __new__(
-        cls, classes: Sequence[tuple[type, Sequence[str], Sequence[str] | None, bool]], constant_strings: int
+        cls, classes: Sequence[tuple[type, Sequence[str], Sequence[str] | None, bool, bool]], constant_strings: int
     ) -> Self: ...
 
 class ByReference:

@@ -133,8 +133,8 @@ def _overload_member(
     }
 
     def decorate(choose: F) -> F:
-        for cls in classes:
-            member = getattr(cls, name, None)
+        for cls in [receiver] if issubclass(receiver, types.StructRef) else classes:
+            member = None if cls is receiver else getattr(cls, name, None)
             member = member or _tables.added_members.setdefault((cls, name), as_member(_Member(cls, name)))
             member = getattr(member, "fget", member)
             chooser = _Chooser(member, choose, options.get("jit_options") or {}, receiver)

@@ -334,6 +334,24 @@ class CPointer(Type):
         self.dtype = dtype
 
 
+class StructRef(Type):
+    """The base of the types of `experimental.structref`."""
+
+    def __init__(self, fields: Any) -> None:
+        fields = tuple(self.preprocess_fields(tuple(fields)))
+        if not all(isinstance(name, str) and isinstance(own, Type) for name, own in fields):
+            raise ValueError("each field of a structure is a name and a type")
+        super().__init__(f"{type(self).__name__}{fields}", OPEN)
+        self.field_dict = dict(fields)
+
+    def preprocess_fields(self, fields: tuple[tuple[str, Type], ...]) -> Any:
+        return fields
+
+
+def unliteral(type: Type) -> Type:
+    return unicode_type if isinstance(type, StringLiteral) else type
+
+
 class Signature:
     """With no return type, the result is whatever the function gives."""
 

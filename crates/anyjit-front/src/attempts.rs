@@ -170,6 +170,12 @@ fn attempt(
     if reports.list.iter().any(|report| report.form.any(&is_recursive)) {
         return Err(Refusal::plain("a container that holds its own kind cannot be printed", "return it"));
     }
+    let is_closure = |form: &Form| matches!(form, Form::Group(Group::Closure(_), _));
+    let reported = reports.list.iter().map(|report| &report.form);
+    if changed.iter().chain([&result]).chain(reported).any(|form| form.any(&is_closure)) {
+        let cause = "an inner function, or a generator of one, cannot be handed to Python";
+        return Err(Refusal::plain(cause, "define it outside"));
+    }
     untracked.ask_for_ids(&changed.iter().chain([&result]).collect::<Vec<_>>(), inference);
     let mut returnable = Returnable::default();
     let mut hands_back_ids = false;

@@ -13,7 +13,7 @@ mod folding;
 pub(crate) mod frames;
 mod instances;
 pub(crate) mod overrides;
-mod recursion;
+pub(crate) mod recursion;
 pub(crate) mod signatures;
 mod stand_ins;
 pub(crate) mod tables;
@@ -21,11 +21,11 @@ pub(crate) mod tables;
 use std::rc::Rc;
 
 use crate::arguments::Arguments;
-use crate::collections::generators;
+use crate::collections::{closures, generators};
 use crate::evaluator::Evaluator;
 use crate::flow::alternatives;
 use crate::form::Group;
-use crate::language::{attributes, operators};
+use crate::language::{attributes, objects, operators};
 use crate::outcome::Outcome;
 use crate::state::scopes::{Frame, Function};
 use crate::syntax::source::Syntax;
@@ -51,6 +51,19 @@ pub(crate) fn call<'a>(
             alternatives::with_each(ev, callee, &mut |ev, callee| call(ev, &callee, arguments.clone()))
         }
         Val::Closure(closure) => call_closure(ev, closure, arguments),
+        Val::Group(Group::Closure(number), parts) => {
+            closures::unpack(ev, *number, parts).and_then(|closure| call_closure(ev, &closure, arguments))
+        }
+        Val::Group(Group::Method, parts) if let Val::Str(name) = &parts[0] => {
+            alternatives::with_each(ev, &parts[1], &mut |ev, owner| {
+                let method = match attributes::find_attribute(ev, &owner, name)? {
+                    Some(method) => method,
+                    None if owner.class().is_some() => return objects::fail_without(ev, &owner, name),
+                    None => attributes::attribute(ev, &owner, name)?,
+                };
+                call(ev, &method, arguments.clone())
+            })
+        }
         Val::Group(Group::Method, parts) => call(ev, &parts[0], arguments.with_first(parts[1].clone())),
         Val::Group(Group::Instance(_) | Group::Attributes(..), _)
             if let Some(method) = attributes::class_attribute(ev, callee, "__call__")? =>
@@ -98,6 +111,9 @@ fn call_closure<'a>(
     let vals = arguments.bind(&closure.code, default)?;
     let vals = vals
         .or_else(|why| ev.refuse(format!("this function {why}"), "give each of its parameters one value"))?;
+    if !closure.code.yields.is_empty() {
+        return generators::start_inner_generator(ev, closure, vals);
+    }
     let Frame { function, options, .. } = &ev.scopes[closure.frame];
     if !function.definition.library
         && closure.code.syntax.is_some_and(|syntax| matches!(syntax, Syntax::Def(_)))

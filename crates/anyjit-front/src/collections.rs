@@ -5,6 +5,7 @@
 //! `state/inference.rs` finds the type of its [`items`].
 
 pub(crate) mod cells;
+pub(crate) mod closures;
 pub(crate) mod columns;
 pub(crate) mod comprehensions;
 pub(crate) mod containers;

@@ -125,6 +125,12 @@ pub(crate) trait Evaluate<'a> {
     /// Does something with whichever member a union is.
     fn with_members(&mut self, union: &Union<'a>, action: &mut Action<'_, 'a>) -> Outcome<Val<'a>>;
 
+    /// The same for whichever object, member of a variant or member of a union a value is.
+    fn with_each(&mut self, val: &Val<'a>, action: &mut Action<'_, 'a>) -> Outcome<Val<'a>>;
+
+    /// Asks a generator for an item from inside its own code, by a real call.
+    fn advance_recursively(&mut self, generator: &Val<'a>) -> Outcome<Val<'a>>;
+
     /// Takes a value as one number, or refuses it.
     fn number(&mut self, val: &Val<'a>) -> Outcome<Number>;
 

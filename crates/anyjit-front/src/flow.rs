@@ -7,3 +7,4 @@ pub(crate) mod joins;
 pub(crate) mod loops;
 pub(crate) mod paths;
 pub(crate) mod unification;
+pub(crate) mod variants;

@@ -64,6 +64,10 @@ pub enum Group {
     Symbol,
     /// The tag of one of these objects.
     OneOf(Arc<[(u32, Object)]>),
+    /// An instance of one of several classes. It has a [`Form::Choice`] of `None` and each, of which one is there.
+    Variant,
+    /// An inner function with its variables' values. The number is its place among those that inference knows.
+    Closure(u32),
     /// An object id and a value, which stands for the object that was passed in if the id is positive.
     Identified,
     /// Among what is passed in, an instance of a subclass: the plain value that it computes as.
@@ -121,6 +125,33 @@ pub enum Items {
     Recursive(u32),
 }
 
+/// What tells a member of a [`Group::Variant`] from the others.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MemberKey {
+    /// A class's id, the names of the plain attributes, and how many parts an instance has.
+    Class(u32, Option<Arc<[Text]>>, usize),
+    Closure(u32),
+    /// All the objects that are known by their identity are one member.
+    Objects,
+}
+
+impl MemberKey {
+    pub fn of(group: &Group, parts: usize) -> Option<Self> {
+        let (class, names) = match group {
+            Group::OneOf(_) => return Some(Self::Objects),
+            Group::Closure(number) => return Some(Self::Closure(*number)),
+            Group::Attributes(class, names) => (class, Some(names.clone())),
+            Group::Instance(class @ Object { kind, .. })
+                if matches!(kind, ObjectKind::Class | ObjectKind::RecordClass { is_tuple: false, .. }) =>
+            {
+                (class, None)
+            }
+            _ => return None,
+        };
+        (!class.name.starts_with("anyjit.")).then_some(Self::Class(class.id, names, parts))
+    }
+}
+
 impl ContainerKind {
     pub const ALL: [Self; 6] =
         [Self::List, Self::Dict, Self::Set, Self::Generator, Self::Record, Self::Attributes];
@@ -174,6 +205,53 @@ impl Form {
         members.sort_by_key(|member| MemberType::of_form(member).map(MemberType::rank));
         members.dedup();
         Some(if members.len() == 1 { members.remove(0) } else { Self::Union(members) })
+    }
+
+    /// What tells it from a variant's other members, if it can be one.
+    pub fn member_key(&self) -> Option<MemberKey> {
+        match self.without_id() {
+            Self::Object(_) => Some(MemberKey::Objects),
+            Self::Group(group, parts) => MemberKey::of(group, parts.len()),
+            Self::Choice(forms) => forms.get(1)?.member_key(),
+            _ => None,
+        }
+    }
+
+    /// The forms that a variant may have, or any other as the only one.
+    pub fn variant_members(&self) -> Vec<&Self> {
+        let Self::Group(Group::Variant, parts) = self else { return vec![self] };
+        parts
+            .iter()
+            .filter_map(|part| if let Self::Choice(forms) = part { forms.get(1) } else { None })
+            .collect()
+    }
+
+    /// A variant for the values of both forms, if they are of several classes. `merge` joins two of one class.
+    pub fn variant_with<E>(
+        &self,
+        other: &Self,
+        mut merge: impl FnMut(&Self, &Self) -> Result<Self, E>,
+    ) -> Option<Result<Self, E>> {
+        let all = [self.variant_members(), other.variant_members()].concat();
+        let keys = all.iter().map(|form| form.member_key()).collect::<Option<Vec<_>>>()?;
+        let mut distinct = keys.clone();
+        distinct.sort();
+        distinct.dedup();
+        let member = |key: &MemberKey| {
+            let mut alike = all.iter().zip(&keys).filter(|pair| pair.1 == key).map(|pair| *pair.0);
+            let first = alike.next().cloned().unwrap_or(Self::UNKNOWN);
+            Ok(Self::Choice(vec![Self::None, alike.try_fold(first, |merged, form| merge(&merged, form))?]))
+        };
+        if distinct.len() < 2 {
+            return None;
+        }
+        Some(
+            distinct
+                .iter()
+                .map(member)
+                .collect::<Result<_, E>>()
+                .map(|parts| Self::Group(Group::Variant, parts)),
+        )
     }
 
     /// The form in which a container of this kind keeps such items: each union in a key is [`Group::Hashed`].
@@ -462,6 +540,10 @@ impl Display for Form {
             Self::Group(Group::OneOf(objects), _) => f.write_str(
                 &objects.iter().map(|(_, object)| object.display_name()).collect::<Vec<_>>().join(" or "),
             ),
+            Self::Group(Group::Variant, _) => {
+                f.write_str(&list(&self.variant_members().into_iter().cloned().collect::<Vec<_>>(), " or "))
+            }
+            Self::Group(Group::Closure(_), _) => write!(f, "function"),
             Self::Group(Group::Slice, _) => write!(f, "slice"),
             Self::Group(Group::Range { .. }, _) => write!(f, "range"),
             Self::Group(Group::Method, _) => write!(f, "method"),

@@ -45,7 +45,7 @@ mod world;
 pub use attempts::Specialised;
 pub use calls::signatures::best_signature;
 pub use collections::keys::NAN_KEY;
-pub use form::{ContainerKind, Form, Group, Items, NUMPY_TEXT, empty_vector_with_id, symbols};
+pub use form::{ContainerKind, Form, Group, Items, MemberKey, NUMPY_TEXT, empty_vector_with_id, symbols};
 pub use library::{LIBRARY, STAND_INS};
 pub use locations::{Location, Locations};
 pub use refusal::Refusal;

@@ -2,6 +2,7 @@
 
 pub(crate) mod arrays;
 mod containers;
+mod copies;
 mod foreign;
 mod grids;
 mod kernels;
@@ -45,6 +46,7 @@ pub(crate) fn call_primitive<'a>(
         language::language_primitive,
         surroundings::surroundings_primitive,
         containers::container_primitive,
+        copies::copy_primitive,
         generators::generator_primitive,
         foreign::foreign_primitive,
         unions::union_primitive,

@@ -6,8 +6,9 @@ use anyjit_ir::{DType, Value};
 use ruff_python_ast::{CmpOp, Expr, Stmt};
 
 use crate::arguments::Arguments;
-use crate::calls::{self, tables};
+use crate::calls::{self, recursion, tables};
 use crate::evaluator::{Action, Evaluate, Evaluator};
+use crate::flow::alternatives;
 use crate::language::{assignment, comparisons, expressions, failures, statements};
 use crate::language::{objects, text};
 use crate::numbers::conversion;
@@ -72,6 +73,14 @@ impl<'a> Evaluate<'a> for Evaluator<'a> {
 
     fn with_members(&mut self, union: &Union<'a>, action: &mut Action<'_, 'a>) -> Outcome<Val<'a>> {
         unions::splitting::with_members(self, union, action)
+    }
+
+    fn with_each(&mut self, val: &Val<'a>, action: &mut Action<'_, 'a>) -> Outcome<Val<'a>> {
+        alternatives::with_each(self, val, action)
+    }
+
+    fn advance_recursively(&mut self, generator: &Val<'a>) -> Outcome<Val<'a>> {
+        recursion::advance(self, generator)
     }
 
     fn number(&mut self, val: &Val<'a>) -> Outcome<Number> {

@@ -229,6 +229,15 @@ impl<'a> Val<'a> {
         }
     }
 
+    /// Whether a group's outermost layer has a form.
+    pub fn has_outer_form(&self) -> bool {
+        match self {
+            Self::Group(Group::Method | Group::Sequence, _) => false,
+            Self::Group(Group::OneOf(all), _) => all.iter().all(|own| own.1.kind != ObjectKind::Closure),
+            _ => !self.is_library_record(),
+        }
+    }
+
     /// Its form, unless it holds something that exists only inside compiled code.
     pub fn form(&self, b: &Builder) -> Option<Form> {
         Some(match self {
@@ -243,11 +252,7 @@ impl<'a> Val<'a> {
             Self::Array(array) => {
                 Form::Array { ty: b.ty(array.value).array(), writable: b.as_int(array.writable) != Some(0) }
             }
-            Self::Group(Group::Method | Group::Sequence, _) => return None,
-            _ if self.is_library_record() => return None,
-            Self::Group(Group::OneOf(all), _) if all.iter().any(|own| own.1.kind == ObjectKind::Closure) => {
-                return None;
-            }
+            Self::Group(..) if !self.has_outer_form() => return None,
             Self::Group(group, items) => {
                 Form::Group(group.clone(), items.iter().map(|item| item.form(b)).collect::<Option<_>>()?)
             }
@@ -324,6 +329,7 @@ impl<'a> Val<'a> {
             Self::Group(Group::Tuple, _) => "tuple",
             Self::Group(Group::List | Group::FlatList, _) => "list",
             Self::Group(Group::Dict(_), _) => "dict",
+            Self::Group(Group::Closure(_), _) => return "types.FunctionType".into(),
             Self::Group(Group::Slice, _) => "slice",
             Self::Group(Group::Range { .. }, _) => "range",
             _ => "object",

@@ -111,6 +111,8 @@ pub enum Use {
     Identify,
     /// All its attributes must be behind the handle.
     Box,
+    /// The same, for all the attributes that its instances have, whether or not the code names them.
+    Copy,
     /// Making an instance. The answer says whether it has a handle, which a dataclass may do without.
     Make,
 }

@@ -39,7 +39,11 @@ def make_container(kind: str, detail: Any, items: list[Any]) -> object:
 def empty_container(kind: str, cls: Any) -> object:
     """One whose items come later, since they may lead back to it. An object's handle comes with its class."""
     if cls is not None:
-        return (SimpleNamespace if issubclass(cls, SimpleNamespace) else object).__new__(cls)
+        made = (SimpleNamespace if issubclass(cls, SimpleNamespace) else object).__new__(cls)
+        if hasattr(cls, "_struct_fields"):
+            # A field that is there already is stored past the property that has its name.
+            vars(made).update(dict.fromkeys(cls._struct_fields))
+        return made
     return [] if kind == "list" else set() if kind == "set" else {}
 
 

@@ -6,7 +6,7 @@ import sys
 import types
 from typing import Any
 
-from anyjit._compiler._objects import MISSING, is_computed
+from anyjit._compiler._objects import MISSING, is_computed, is_structure
 from anyjit.errors import refusal
 
 _BUILT_IN = (types.WrapperDescriptorType, types.BuiltinFunctionType, types.MethodDescriptorType)
@@ -28,6 +28,8 @@ def special_method(cls: object, name: str) -> object:
     if not isinstance(cls, type):
         return MISSING if _inherited(type(cls), name) is _inherited(object, name) else ...
     found = _written(cls, name)
+    if is_structure(cls) and not getattr(found, "__module__", "").startswith("anyjit.experimental._jitclass"):
+        return MISSING
     if found is not None:
         return found
     if name == "__setattr__" and getattr(getattr(cls, "__dataclass_params__", None), "frozen", False):

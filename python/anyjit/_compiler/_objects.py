@@ -23,7 +23,7 @@ DESCRIPTORS = (
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
 _FIELD = type(vars(collections.namedtuple("Sample", "field"))["field"])
 _HEAP_TYPE = 1 << 9
-_PLAIN_BASES = {"builtins.object", "types.SimpleNamespace", "abc.ABC", "typing.Generic", "typing.Protocol"}
+_PLAIN_BASES = {"builtins.object", "types.SimpleNamespace", "abc.ABC", "typing.Generic", "typing.Protocol", "anyjit.experimental.structref.StructRefProxy"}
 _module = functools.cache(importlib.import_module)
 _PUBLIC_MODULES = {
     "_operator": "operator",
@@ -135,6 +135,11 @@ def is_ordinary(cls: type) -> bool:
     )
 
 
+def is_structure(cls: object) -> bool:
+    """Whether this is the proxy of a `structref`, whose own members compiled code does not see."""
+    return isinstance(cls, type) and hasattr(cls, "_struct_fields")
+
+
 def _is_foreign_class(cls: type) -> bool:
     module = sys.modules.get(cls.__module__)
     package = str(cls.__module__).partition(".")[0]
@@ -213,6 +218,10 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         from anyjit import lib
 
         return lib.module("stand_ins.functions").take_apart(value)  # type: ignore[no-any-return]
+    if cls in (collections.Counter, collections.defaultdict, collections.deque):
+        from anyjit import lib
+
+        return lib.module("stand_ins.collections").take_apart(value)  # type: ignore[no-any-return]
     if isinstance(value, Unbound):
         return None, value.parts
     if isinstance(value, types.MethodType) and not module_of_generator(value):

@@ -43,6 +43,8 @@ class Uses:
     is_boxed: bool = False
     # The instances lead to each other, and so have one type.
     is_linked: bool = False
+    # The code copies them, so all that they have is read.
+    is_whole: bool = False
 
     def __or__(self, other: Uses) -> Uses:
         return Uses(*(own | more for own, more in zip(vars(self).values(), vars(other).values())))
@@ -72,7 +74,13 @@ class Planner:
                 f"compiled code cannot assign to an attribute of {what}",
                 "keep the value in an instance of an ordinary class",
             )
-        member = inspect.getattr_static(cls, name, None) if name else None
+        member = _member_of(cls, name) if name else None
+        if _objects.is_structure(cls):
+            self._has(cls, Uses(frozenset(cls._struct_fields), has_handle=True, is_boxed=True))  # type: ignore[attr-defined]
+        if kind == "copy":
+            slots = frozenset(name for name in dir(cls) if isinstance(_member_of(cls, name), types.MemberDescriptorType))
+            whole = Uses(slots - {"__dict__"}, has_handle=True, is_boxed=True, is_whole=True)
+            return self._has(cls, whole) or MISSING
         if kind == "read" and _decides(member):
             return "class"
         if kind == "assign" and _decides(member):
@@ -118,6 +126,8 @@ class Planner:
     def note_refusal(self, error: TypingError) -> None:
         if cls := getattr(error, "_linked_class", None):
             self._has(cls, Uses(has_handle=True, is_boxed=True, is_linked=True))
+        if found := getattr(error, "_attributes_of", None):
+            self._has(found[0], Uses(read=frozenset(name for name in found[1] if isinstance(name, str))))
 
     def revise(self, error: TypingError, strings: int, attempt: Callable[[], None]) -> None:
         """Changes the plan after a refusal, or raises the clearest one. `attempt` compiles by the plan."""
@@ -143,9 +153,7 @@ class Planner:
             self._uses[cls] = self._uses.get(cls, Uses()) | wanted
             if cls not in self._guesses and self._function and not issubclass(cls, Namespace):
                 names = _mentioned_names(self._function, cls)
-                self._guesses[cls] = {
-                    name for name in names if not _decides(inspect.getattr_static(cls, name, None))
-                }
+                self._guesses[cls] = {name for name in names if not _decides(_member_of(cls, name))}
         self._wishes.clear()
 
     def _pin_strings(self, every: int, attempt: Callable[[], None]) -> TypingError | None:
@@ -189,10 +197,13 @@ class Planner:
         for cls, uses in self._uses.items():
             names = uses.read | self._guesses.get(cls, set())
             boxed = names if uses.is_boxed else uses.assigned
-            classes.append(
-                (cls, sorted(names - boxed), sorted(boxed) if uses.has_handle else None, uses.is_linked)
-            )
+            behind = sorted(boxed) if uses.has_handle else None
+            classes.append((cls, sorted(names - boxed), behind, uses.is_linked, uses.is_whole))
         self.plan = _core.Plan(classes, self._constant_strings)
+
+
+def _member_of(cls: type, name: str) -> object:
+    return None if _objects.is_structure(cls) else inspect.getattr_static(cls, name, None)
 
 
 def _decides(member: object) -> bool:

@@ -110,6 +110,8 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
             return type_of(plain, objects)
         case ("symbol",):
             return types.unicode_type
+        case ("object with", parts, _, cls) if hasattr(objects[cls], "_struct_fields"):
+            return _structure_type(objects[cls], parts, objects)
         case ("object with", _, _, cls):
             return Type(objects[cls].__name__, form)
         case ("container", "dict", item, _):
@@ -122,6 +124,17 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
         case ("list", items):
             return types.List(type_of(items[0], objects) if items else None)
     return Type(form[0], form)
+
+
+def _structure_type(proxy: Any, parts: tuple[Form, ...], objects: Sequence[object]) -> Type:
+    """A field that the code has not used yet has a type that says nothing."""
+    fields = dict.fromkeys(proxy._struct_fields, Type("unknown", types.OPEN))
+    match parts:
+        case (("container", _, ("fields", forms, names), _),):
+            present = (form[1][-1] if form[0] == "choice" else form for form in forms)
+            fields |= {name: type_of(form, objects) for name, form in zip(names, present)}
+    found: Type = proxy._struct_type(fields.items())
+    return found
 
 
 def as_declared(form: Form, declared: Form) -> Form:

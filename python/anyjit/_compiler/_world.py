@@ -181,6 +181,8 @@ class World:
     def member(self, number: int, name: str, reading: str) -> object:
         """A class's attribute, as an instance would find it."""
         cls = self.objects[number]
+        if _objects.is_structure(cls):
+            return _overloaded_member(cls._struct_type, name)
         _attributes.check_is_passed(cls, name)
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
         if reading != "once" and (found is self.MISSING or hasattr(type(found), "__get__")):
@@ -270,3 +272,12 @@ class World:
             return f"{type(error).__name__}: {error}", None
         self.planner.note_refusal(error)
         return error.refusals[0][:2] if error.refusals else (str(error), None)
+
+
+def _overloaded_member(struct_type: type, name: str) -> object:
+    """What `overload_method` or `overload_attribute` has given a `structref`."""
+    added = (_tables.added_members.get((base, name)) for base in struct_type.__mro__)
+    found = next(filter(None, added), None)
+    if found is None:
+        return _objects.MISSING
+    return _objects.Unbound(found.fget, ...) if isinstance(found, property) else _objects.Unbound(found, None)

@@ -73,6 +73,8 @@ class Ufunc(AnyUfunc):
 
     @finishing_refusals
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if len(args) < self.nin:
+            args = self._with_defaults(args, kwargs)
         # On arrays, an override is found for each element.
         if is_overridden(self) and not kwargs and all(map(np.isscalar, args)):
             if found := self._call_override(self, args, {}):
@@ -80,6 +82,19 @@ class Ufunc(AnyUfunc):
         if not kwargs and len(args) == self.nin and _PLAIN.issuperset(map(type, args)):
             return self._run("apply", tuple(map(operand, args)))
         return super().__call__(*args, **kwargs)
+
+    @property
+    def _defaults(self) -> tuple[Any, ...]:
+        return self._kernel.py_func.__defaults__ or ()
+
+    def _with_defaults(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """The inputs, of which the last may be given by name or be left to the function's defaults."""
+        names = self._kernel.py_func.__code__.co_varnames[: self.nin]
+        known = dict(zip(reversed(names), reversed(self._defaults)))
+        rest = names[len(args) :]
+        if not all(name in kwargs or name in known for name in rest):
+            return args
+        return (*args, *(kwargs.pop(name) if name in kwargs else known[name] for name in rest))
 
     def _call(self, inputs: tuple[Any, ...], keywords: Keywords, where: Any = True) -> Any:
         out, dtype, casting, order, _ = keywords

@@ -163,8 +163,9 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.cuda.types": ("anyjit.types", dict),
     "numba.experimental": (
         "anyjit.experimental",
-        lambda: {"jitclass": _under_numba_rules("jitclass"), "structref": refused.structref},
+        lambda: {"jitclass": _under_numba_rules("jitclass")},
     ),
+    "numba.experimental.structref": ("anyjit.experimental.structref", dict),
     "numba.extending": ("anyjit.extending", _extending),
     "numba.misc": (None, dict),
     "numba.misc.special": ("anyjit", dict),
@@ -192,8 +193,7 @@ _CUDA = ("numba.cuda", "numba.cuda.random")
 _ABSENT_TYPES = frozenset(
     """
     ArrayCTypes Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime
-    NPTimedelta NumPyRandomGeneratorType Opaque Sequence SimpleIteratorType SliceType StructRef
-    UnicodeCharSeq
+    NPTimedelta NumPyRandomGeneratorType Opaque Sequence SimpleIteratorType SliceType UnicodeCharSeq
     """.split()
 )
 

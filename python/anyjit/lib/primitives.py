@@ -624,6 +624,34 @@ def special_method(value, name):
     """The function that its class has by this name, if the user wrote it, and else `None`."""
 
 
+def is_variant(value):
+    """Whether its class is one of several, and is known only at run time."""
+
+
+def with_member(value, function):
+    """Calls the function on a variant, as an instance of whichever class it has."""
+
+
+def is_atomic(value):
+    """Whether this is a function, a class or the like, of which a copy is the thing itself."""
+
+
+def has_fields(value):
+    """Whether `copy_fields` takes it: an object, a dataclass, a named tuple or a dict that is a record."""
+
+
+def copy_fields(value, convert):
+    """A new one of the same type, with what a function makes of each field."""
+
+
+def empty_like(container):
+    """A new container whose items have the same type."""
+
+
+def identity_of(value):
+    """A number that no other container or object has, or `None` for a plain value."""
+
+
 def new_dict(pairs):
     """An empty dict and false, or if its values need several types, a record with these pairs and true."""
 

@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyjit_ir::Exit;
-use ruff_text_size::TextRange;
 
 use crate::calls::signatures;
 use crate::collections::{cells, generators, lists};
@@ -17,7 +16,7 @@ use crate::library;
 use crate::numbers::dialect;
 use crate::outcome::{Outcome, Stop};
 use crate::refusal::causes::Cause;
-use crate::state::scopes::{Frame, Function, Path, Poison};
+use crate::state::scopes::{Frame, Function, Path};
 use crate::syntax::code::Code;
 use crate::syntax::source::Syntax;
 use crate::unions::uses;
@@ -83,31 +82,19 @@ pub(crate) fn enter<'a>(
     code: &Rc<Code<'a>>,
     parent: Option<usize>,
     options: Arc<Options>,
-    mut vars: Vec<Val<'a>>,
+    vars: Vec<Val<'a>>,
     declared: Option<&'a Form>,
 ) {
-    vars.resize(code.variables(), Val::Unbound);
     ev.inference.promotes = options.widens;
     let caller = match code.syntax {
         Some(_) => (ev.scopes.depth() > 0).then_some(ev.b.loc),
         None => ev.frame().caller,
     };
     ev.scopes.push(Frame {
-        function: function.clone(),
-        code: code.clone(),
         parent,
-        options,
-        vars,
-        at: code.syntax.map_or(TextRange::default(), Syntax::header),
         caller,
         declared,
-        operands: Vec::new(),
-        returns: Vec::new(),
-        loops: Vec::new(),
-        generator: None,
-        is_calling: false,
-        is_generator_expression: false,
-        poison: Poison::default(),
+        ..Frame::new(function.clone(), code.clone(), options, vars)
     });
 }
 

@@ -8,8 +8,9 @@ use anyjit_ir::{self as ir, Exit, Type};
 
 use crate::calls::callees::{self, Built};
 use crate::calls::{expansions, frames};
-use crate::collections::origins;
+use crate::collections::{generators, origins};
 use crate::evaluator::Evaluator;
+use crate::flow::unification;
 use crate::form::Form;
 use crate::outcome::{Outcome, Stop};
 use crate::state::recursion::{Key, Made};
@@ -17,8 +18,9 @@ use crate::state::scopes::Frame;
 use crate::state::scopes::Function;
 use crate::value::Closure;
 use crate::value::Val;
+use crate::value::queries::map_parts;
 use crate::world::Options;
-use crate::{access, entry, globals, identity, memory_order, repeats};
+use crate::{access, entry, globals, identity, library, memory_order, repeats};
 
 const MAX_ATTEMPTS: usize = 16;
 
@@ -77,15 +79,14 @@ pub(crate) fn call_inner_function<'a>(
         return ev.refuse("this recursion needs lists that are containers", "use anyjit.typed.List");
     }
 
-    let frames = std::iter::successors(Some(closure.frame), |&frame| ev.scopes[frame].parent);
-    let captured =
-        frames.flat_map(|frame| ev.scopes[frame].code.captured.iter().map(move |&slot| (frame, slot)));
-    let is_value = |&(frame, slot): &(usize, usize)| {
-        !matches!(ev.scopes[frame].vars[slot], Val::Closure(_) | Val::Unbound)
-    };
-    let captured: Vec<(usize, usize)> = captured.filter(is_value).collect();
+    let captured = variables_seen_by(ev, closure);
     let mut lifted = vals.clone();
-    lifted.extend(captured.iter().map(|&(frame, slot)| ev.scopes[frame].vars[slot].clone()));
+    for &(frame, slot) in &captured {
+        map_data(ev, &ev.scopes[frame].vars[slot], &mut |val| {
+            lifted.push(val.clone());
+            val.clone()
+        });
+    }
     let Some(arguments) =
         forms_of(ev, &lifted).filter(|_| closure.defaults.iter().all(|(_, val)| is_constant(ev, val)))
     else {
@@ -102,16 +103,77 @@ pub(crate) fn call_inner_function<'a>(
     let key =
         Key { function: call.0, arguments: call.1, options: options.clone(), region: ev.regions.place() };
     let body = |ev: &mut Evaluator<'a>, mut own: Vec<Val<'a>>| {
-        let mut others = own.split_off(vals.len());
+        let others = own.split_off(vals.len());
         for (other, outer) in others.iter().zip(&lifted[vals.len()..]) {
             ev.identities.set_origins(other, ev.identities.origins_of(outer));
         }
+        let mut others = others.into_iter();
+        let mut next = |val: &Val<'a>| others.next().unwrap_or_else(|| val.clone());
+        let others =
+            captured.iter().map(|&(frame, slot)| map_data(ev, &ev.scopes[frame].vars[slot], &mut next));
+        let mut others: Vec<Val> = others.collect();
         swap_variables(ev, &captured, &mut others);
         let result = inline(ev, own);
         swap_variables(ev, &captured, &mut others);
         result
     };
     call_again(ev, &key, &lifted, &body)
+}
+
+/// The frame and the slot of each variable that a closure may read, or one of the closures that it sees.
+fn variables_seen_by(ev: &Evaluator, closure: &Closure) -> Vec<(usize, usize)> {
+    fn add_frames(val: &Val, frames: &mut Vec<usize>) {
+        match val {
+            Val::Closure(closure) => frames.push(closure.frame),
+            Val::Group(_, parts) => parts.iter().for_each(|part| add_frames(part, frames)),
+            _ => {}
+        }
+    }
+
+    let (mut pending, mut seen, mut variables) = (vec![closure.frame], Vec::new(), Vec::new());
+    while let Some(frame) = pending.pop() {
+        if seen.contains(&frame) {
+            continue;
+        }
+        seen.push(frame);
+        let Frame { code, vars, parent, .. } = &ev.scopes[frame];
+        pending.extend(parent);
+        for &slot in &code.captured {
+            variables.push((frame, slot));
+            add_frames(&vars[slot], &mut pending);
+        }
+    }
+    variables
+}
+
+/// Changes the parts of a value that are not closures.
+fn map_data<'a>(ev: &Evaluator<'a>, val: &Val<'a>, change: &mut dyn FnMut(&Val<'a>) -> Val<'a>) -> Val<'a> {
+    match val {
+        Val::Closure(_) | Val::Unbound => val.clone(),
+        Val::Group(..) if val.form(&ev.b).is_none() && !val.is_one_of() && val.as_unboxed().is_none() => {
+            map_parts(val, &mut |part| map_data(ev, part, change))
+        }
+        _ => change(val),
+    }
+}
+
+/// A generator's next item, from a function that is made once for all the levels.
+pub(crate) fn advance<'a>(ev: &mut Evaluator<'a>, generator: &Val<'a>) -> Outcome<Val<'a>> {
+    let vals = [generator.clone()];
+    let key = Key {
+        function: ev.import(library::SUSPENDED)?.id,
+        arguments: forms_of(ev, &vals).expect("a container has a form"),
+        options: ev.frame().options.clone(),
+        region: ev.regions.place(),
+    };
+    call_again(ev, &key, &vals, &|ev, vals| {
+        let found = generators::advance(ev, vals[0].as_container().expect("it has the same form"))?;
+        let item = unification::present_part(&found, &Val::None).and_then(Val::items).map(|item| &item[0]);
+        match item {
+            Some(list) if list.as_unboxed().is_some() => origins::refuse_unboxed(ev, list),
+            _ => Ok(found),
+        }
+    })
 }
 
 fn is_constant(ev: &Evaluator, val: &Val) -> bool {

@@ -7,7 +7,7 @@ use anyjit_ir::{Exit, LoopInfo, Op, Place, Type};
 use crate::arguments::Arguments;
 use crate::calls::{binding, construction, coverage, entries, overrides, stand_ins};
 use crate::evaluator::{Evaluate, Evaluator};
-use crate::flow::{joins, paths};
+use crate::flow::{alternatives, joins, paths};
 use crate::form::{Form, Group};
 use crate::language::text;
 use crate::language::{raising, special};
@@ -50,11 +50,24 @@ const TAKE_NONE: [&str; 18] = [
     "operator.is_not",
 ];
 
+const LOOK_AT_CLASSES: [&str; 16] = [
+    "abs", "bool", "callable", "complex", "divmod", "float", "format", "hash", "int", "iter", "len", "next",
+    "repr", "reversed", "round", "str",
+];
+
 pub(crate) fn call_through_tables<'a>(
     ev: &mut Evaluator<'a>,
     callee: &Object,
     mut arguments: Arguments<'a>,
 ) -> Outcome<Val<'a>> {
+    if arguments.all().any(Val::is_variant) && looks_at_classes(callee) {
+        let vals: Vec<Val> = arguments.all().cloned().collect();
+        return alternatives::with_each_class(ev, &vals, &mut |ev, vals| {
+            let mut arguments = arguments.clone();
+            arguments.all_mut().zip(vals).for_each(|(argument, val)| *argument = val.clone());
+            ev.call(&Val::Object(callee.clone()), arguments)
+        });
+    }
     // A record has ways of its own to answer a call, and the user's override goes before them.
     if !matches!(callee.kind, ObjectKind::Function | ObjectKind::Ufunc { .. })
         && arguments.all().any(|val| val.is_user_record() || val.is_record())
@@ -141,6 +154,15 @@ pub(crate) fn call_through_tables<'a>(
         None if entries.is_empty() => Cause::UnsupportedFunction(callee),
         None => Cause::UnsupportedTypes { callee, types },
     })
+}
+
+/// Whether what a function does depends on its arguments' classes, so that a variant must be taken apart for it.
+fn looks_at_classes(callee: &Object) -> bool {
+    match callee.name.split_once('.') {
+        Some(("builtins", name)) => LOOK_AT_CLASSES.contains(&name),
+        Some((module, _)) => ["dataclasses", "math", "operator"].contains(&module),
+        None => false,
+    }
 }
 
 pub(crate) fn call_override<'a>(

@@ -33,3 +33,8 @@ pub(crate) fn length_of(ev: &mut Evaluator, container: Container) -> Value {
     let length = ev.b.binary_with(Binary::Max, length, 0);
     ev.b.binary_with(Binary::Min, length, anyjit_ir::Interval::EXTENT.high as i64)
 }
+
+/// A number that no other container has.
+pub(crate) fn identity_of(ev: &mut Evaluator, handle: Value) -> Value {
+    method(ev, handle, ContainerOp::Method(anyjit_ir::Method::Identity), &[])
+}

@@ -12,7 +12,7 @@ use ruff_text_size::{Ranged, TextRange};
 use crate::arguments::Arguments;
 use crate::calls::{frames, signatures};
 use crate::collections::iterators::{self, ADAPTERS};
-use crate::collections::{cells, containers, items, lists, origins};
+use crate::collections::{cells, closures, containers, items, lists, origins};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{branches, loops, paths, unification};
 use crate::form::{ContainerKind, Form, Group};
@@ -20,11 +20,12 @@ use crate::library;
 use crate::numbers::conversion;
 use crate::outcome::Outcome;
 use crate::state::inference::{Mismatch, Origin};
-use crate::state::scopes::{Function, Running};
+use crate::state::scopes::{Frame, Function, Running};
+use crate::syntax::code::Code;
 use crate::syntax::liveness::Changed;
 use crate::syntax::source::Syntax;
 use crate::value::queries::Container;
-use crate::value::{Maybe, Val};
+use crate::value::{Closure, Maybe, Val};
 
 /// A variable with one mark for being unbound in place of another.
 fn remarked<'a>(val: &Val<'a>, old: &Val<'a>, new: &Val<'a>) -> Val<'a> {
@@ -44,10 +45,19 @@ pub(crate) fn generator_primitive<'a>(
     args: &[Val<'a>],
 ) -> Outcome<Option<Val<'a>>> {
     match (name, args, args.first().and_then(Val::as_container)) {
+        ("advance", [val], Some(generator)) if is_running(ev, generator) => {
+            ev.advance_recursively(val).map(Some)
+        }
         ("advance", [_], Some(generator)) => advance(ev, generator).map(Some),
         ("revive", [val], _) => revive(ev, val, Origin::of(library::SUSPENDED)).map(Some),
         _ => Ok(None),
     }
+}
+
+/// Whether the code of a generator of this type is being evaluated.
+fn is_running(ev: &Evaluator, generator: Container) -> bool {
+    let mut running = ev.scopes.active().filter_map(|frame| frame.generator.as_ref());
+    running.any(|own| ev.inference.leader(own.container.items) == ev.inference.leader(generator.items))
 }
 
 /// What calling a generator function gives.
@@ -58,19 +68,35 @@ pub(crate) fn start_generator<'a>(
 ) -> Outcome<Val<'a>> {
     signatures::apply_signatures(ev, function, &mut vals)?;
     let origin = Origin::of((origins::origin_at(ev, ev.frame().at), function.object.id));
-    generator_at(ev, function, 0, &vals, origin)
+    generator_at(ev, Form::Object(function.object.clone()), &function.code, 0, &vals, origin)
+}
+
+/// The same for an inner function, which the generator keeps after its variables.
+pub(crate) fn start_inner_generator<'a>(
+    ev: &mut Evaluator<'a>,
+    closure: &Rc<Closure<'a>>,
+    mut vals: Vec<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    let packed = closures::pack(ev, closure)?;
+    let Val::Group(group, _) = &packed else { unreachable!("a packed closure is a group") };
+    let function = Form::Group(group.clone(), Vec::new());
+    let origin = Origin::of((origins::origin_at(ev, ev.frame().at), &function));
+    vals.push(packed);
+    generator_at(ev, function, &closure.code, 0, &vals, origin)
 }
 
 fn generator_at<'a>(
     ev: &mut Evaluator<'a>,
-    function: &Function<'a>,
+    function: Form,
+    code: &Code,
     point: usize,
     kept: &[Val<'a>],
     origin: Origin,
 ) -> Outcome<Val<'a>> {
     let items = ev.inference.variable_at(origin);
+    widen_at(ev, items, code, 0, function)?;
     let generator = containers::new_container(ev, ContainerKind::Generator, items);
-    suspend(ev, generator.as_container().expect("it was just made"), function, point, kept)?;
+    suspend(ev, generator.as_container().expect("it was just made"), code, point, kept)?;
     Ok(generator)
 }
 
@@ -83,17 +109,17 @@ fn revive<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, origin: Origin) -> Outcome<
         (Group::Instance(class), [Val::Object(function), Val::Str(point), Val::Group(_, kept)])
             if &*class.name == library::SUSPENDED =>
         {
-            let function = ev.function(function)?;
+            let (named, function) = (Form::Object(function.clone()), ev.function(function)?);
             let fits = |&point: &usize| {
                 point <= function.code.yields.len() && function.code.kept_at(point).len() == kept.len()
             };
             match point.parse().ok().filter(fits) {
                 _ if point.is_empty() => {
                     let items = ev.inference.variable_at(origin);
-                    widen_for_point(ev, items, &function, 0, Form::UNKNOWN)?;
+                    widen_at(ev, items, &function.code, 0, named)?;
                     Ok(containers::new_container(ev, ContainerKind::Generator, items))
                 }
-                Some(point) => generator_at(ev, &function, point, kept, origin),
+                Some(point) => generator_at(ev, named, &function.code, point, kept, origin),
                 None => ev.refuse("this generator does not fit its function", "make it again"),
             }
         }
@@ -104,7 +130,7 @@ fn revive<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, origin: Origin) -> Outcome<
 fn suspend<'a>(
     ev: &mut Evaluator<'a>,
     generator: Container,
-    function: &Function<'a>,
+    code: &Code,
     point: usize,
     kept: &[Val<'a>],
 ) -> Outcome<()> {
@@ -112,8 +138,7 @@ fn suspend<'a>(
         unification::require_one_type(ev, remarked(val, &Val::Unbound, &Val::Ellipsis), "a variable")
     };
     let kept = Val::tuple(kept.iter().map(with_one_type).collect::<Outcome<Vec<_>>>()?);
-    items::stored_form(ev, &kept)
-        .and_then(|form| widen_for_point(ev, generator.items, function, point, form))?;
+    items::stored_form(ev, &kept).and_then(|form| widen_at(ev, generator.items, code, point + 1, form))?;
     let form = points_of(ev, generator).swap_remove(point + 1);
     let mut parts = Vec::new();
     items::conform(ev, &kept, &form, &mut parts, &mut None)?;
@@ -131,16 +156,10 @@ fn suspend<'a>(
     Ok(())
 }
 
-fn widen_for_point<'a>(
-    ev: &mut Evaluator<'a>,
-    items: u32,
-    function: &Function<'a>,
-    point: usize,
-    kept: Form,
-) -> Outcome<()> {
-    let mut points = vec![Form::UNKNOWN; function.code.yields.len() + 2];
-    points[0] = Form::Object(function.object.clone());
-    points[point + 1] = kept;
+/// Widens one of the forms that `points_of` gives.
+fn widen_at(ev: &mut Evaluator, items: u32, code: &Code, at: usize, form: Form) -> Outcome<()> {
+    let mut points = vec![Form::UNKNOWN; code.yields.len() + 2];
+    points[at] = form;
     ev.inference.widen_to_fit(items, &Form::Group(Group::Tuple, points)).or_else(|Mismatch(old, new)| {
         let cause = format!("a generator keeps {old} here at one time and {new} at another");
         ev.refuse(cause, "give each variable one type, or use a separate variable for each")
@@ -156,7 +175,7 @@ fn points_of(ev: &mut Evaluator, generator: Container) -> Vec<Form> {
 }
 
 /// The next item in a tuple, or `None`.
-fn advance<'a>(ev: &mut Evaluator<'a>, generator: Container) -> Outcome<Val<'a>> {
+pub(crate) fn advance<'a>(ev: &mut Evaluator<'a>, generator: Container) -> Outcome<Val<'a>> {
     let state = containers::method(ev, generator.handle, ContainerOp::State, &[]);
     resume_from(ev, generator, state, 1)
 }
@@ -168,15 +187,12 @@ fn resume_from<'a>(
     first: usize,
 ) -> Outcome<Val<'a>> {
     let points = points_of(ev, generator);
-    let (Form::Object(function), Some(at)) =
-        (&points[0], (first..points.len()).find(|&at| points[at] != Form::UNKNOWN))
-    else {
+    let Some(at) = (first..points.len()).find(|&at| points[at] != Form::UNKNOWN) else {
         return Ok(Val::None);
     };
-    let function = ev.function(function)?;
     let is_here = ev.b.compare_with(Compare::Eq, state, at as i64);
     branches::choose(ev, is_here, |ev, truth| match truth {
-        true => resume(ev, generator, &function, at - 1, &points[at]),
+        true => resume(ev, generator, &points[0], at - 1, &points[at]),
         false => resume_from(ev, generator, state, at + 1),
     })
 }
@@ -184,27 +200,38 @@ fn resume_from<'a>(
 fn resume<'a>(
     ev: &mut Evaluator<'a>,
     generator: Container,
-    function: &Rc<Function<'a>>,
+    function: &Form,
     point: usize,
     form: &Form,
 ) -> Outcome<Val<'a>> {
-    let code = &function.code;
     let zero = ev.b.int(0);
     let kept = items::read_item(ev, generator.handle, zero, form);
     // It counts as finished until it stops again.
     ev.b.effect(Op::Container(ContainerOp::SetState), &[generator.handle, zero]);
     let mut parts = Vec::new();
     kept.flatten(&mut ev.b, &mut parts);
+    let kept = kept.items().map_or(&[][..], |items| items);
+    let (function, code, parent, options) = match (function, kept.last()) {
+        (Form::Object(function), _) => {
+            let function = ev.function(function)?;
+            let options = function.definition.options.as_ref().unwrap_or(&ev.frame().options).clone();
+            (function.clone(), function.code.clone(), None, options)
+        }
+        (Form::Group(Group::Closure(number), _), Some(Val::Group(_, vals))) => {
+            let closure = closures::unpack(ev, *number, vals)?;
+            let Frame { function, options, .. } = &ev.scopes[closure.frame];
+            (function.clone(), closure.code.clone(), Some(closure.frame), options.clone())
+        }
+        _ => return ev.refuse("this may be a generator of several functions", "loop over each by itself"),
+    };
+    let closure = parent.and(kept.last().cloned());
     let mut vars = vec![Val::Unbound; code.variables()];
-    for (slot, val) in
-        code.kept_at(point).into_iter().zip(kept.items().into_iter().flat_map(|items| items.iter()))
-    {
+    for (slot, val) in code.kept_at(point).into_iter().zip(kept) {
         vars[slot] = remarked(val, &Val::Ellipsis, &Val::Unbound);
     }
-    let options = function.definition.options.clone().unwrap_or_else(|| ev.frame().options.clone());
-    frames::enter(ev, function, code, None, options, vars, None);
+    frames::enter(ev, &function, &code, parent, options, vars, None);
     ev.frame_mut().generator =
-        Some(Rc::new(Running { container: generator, point, form: form.clone(), parts }));
+        Some(Rc::new(Running { container: generator, point, form: form.clone(), parts, closure }));
     let result = frames::result_of(ev, frames::run_frame)?;
     unification::require_one_type(ev, result, "the item")
 }
@@ -235,9 +262,7 @@ pub(crate) fn yield_value<'a>(ev: &mut Evaluator<'a>, stmt: &Stmt, item: Val<'a>
     ev.at(stmt);
     let frame = ev.frame();
     let index = ev.scopes.current_index();
-    let Some(generator) = frame.generator.as_ref().map(|running| running.container) else {
-        return ev.refuse("only a top-level function can be a generator", "define it outside");
-    };
+    let running = frame.generator.clone().expect("a function that yields runs as a generator");
     if ev.tries.iter().any(|attempt| attempt.frame == index) {
         return ev.refuse(
             "`yield` is not supported inside `try`",
@@ -246,8 +271,9 @@ pub(crate) fn yield_value<'a>(ev: &mut Evaluator<'a>, stmt: &Stmt, item: Val<'a>
     }
     let point =
         1 + frame.code.yields.iter().position(|&range| range == stmt.range()).expect("yields are listed");
-    let kept: Vec<Val> = frame.code.kept_at(point).into_iter().map(|slot| frame.vars[slot].clone()).collect();
-    suspend(ev, generator, &frame.function.clone(), point, &kept)?;
+    let kept = frame.code.kept_at(point).into_iter().map(|slot| frame.vars[slot].clone());
+    let kept: Vec<Val> = kept.chain(running.closure.clone()).collect();
+    suspend(ev, running.container, &frame.code.clone(), point, &kept)?;
     frames::leave_with(ev, Val::tuple([item]))
 }
 

@@ -2,9 +2,9 @@
 
 use anyjit_ir::{Binary, ContainerOp, DType, ItemLayout, Layout, Method, Op, Type, Value};
 
-use crate::collections::{containers, keys, origins};
+use crate::collections::{closures, containers, keys, origins};
 use crate::evaluator::{Evaluate, Evaluator};
-use crate::flow::alternatives;
+use crate::flow::{alternatives, variants};
 use crate::form::ContainerKind;
 use crate::form::{Form, Group};
 use crate::language::{indexing, raising};
@@ -26,7 +26,10 @@ fn stored_form_without_id<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<
     match val {
         _ if val.as_unboxed().is_some() => origins::refuse_unboxed(ev, val),
         Val::Group(Group::Text | Group::Symbol, _) => Ok(Form::string()),
-        Val::Group(group, items) if val.as_handle().is_none() && val.form(&ev.b).is_some() => {
+        Val::Closure(closure) => {
+            ev.nested(|ev| closures::pack(ev, closure).and_then(|own| stored_form(ev, &own)))
+        }
+        Val::Group(group, items) if val.as_handle().is_none() && val.has_outer_form() => {
             let forms = items.iter().map(|item| stored_form(ev, item));
             Ok(Form::Group(group.clone(), forms.collect::<Outcome<_>>()?))
         }
@@ -96,6 +99,9 @@ pub(crate) fn conform<'a>(
     is_exact: &mut Option<Value>,
 ) -> Outcome<()> {
     match (val, form) {
+        (Val::Closure(closure), _) => {
+            return closures::pack(ev, closure).and_then(|own| conform(ev, &own, form, parts, is_exact));
+        }
         (Val::Maybe(maybe), Form::Choice(forms)) if maybe.otherwise.form(&ev.b).as_ref() == forms.first() => {
             parts.push(ev.b.cast(maybe.present, DType::I64));
             let first = parts.len();
@@ -118,6 +124,14 @@ pub(crate) fn conform<'a>(
         }
         (Val::Maybe(_), _) => {
             return raising::unwrap(ev, val.clone()).and_then(|val| conform(ev, &val, form, parts, is_exact));
+        }
+        (_, Form::Group(Group::Variant, forms))
+            if let keys = forms.iter().map(Form::member_key).collect::<Vec<_>>()
+                && variants::is_among(val, &keys) =>
+        {
+            for (form, key) in forms.iter().zip(keys) {
+                conform(ev, &variants::part_for(val, key.as_ref()), form, parts, is_exact)?;
+            }
         }
         (_, Form::Group(Group::Identified, forms)) => {
             parts.push(identity::id_or_zero(ev, Some(val)));
@@ -181,6 +195,7 @@ pub(crate) fn conform<'a>(
         }
         (Val::Group(group, items), Form::Group(other, forms))
             if items.len() == forms.len()
+                && *group != Group::Variant
                 && (group == other || val.items().is_some() && is_exact.is_some()) =>
         {
             for (item, form) in items.iter().zip(forms) {

@@ -7,7 +7,8 @@
 use anyjit_ir::{Binary, Compare, ContainerOp, Method, Op, Value};
 
 use crate::collections::{containers, items};
-use crate::evaluator::Evaluator;
+use crate::evaluator::{Action, Evaluator};
+use crate::flow::branches;
 use crate::form::{ContainerKind, Form, Group, Items};
 use crate::outcome::Outcome;
 use crate::refusal::causes::Cause;
@@ -82,13 +83,44 @@ pub(crate) fn new_record<'a>(
     let forms = fields.iter().map(|(_, val)| field_form(ev, val)).collect::<Outcome<_>>()?;
     widen(ev, record, fields.iter().map(|(name, _)| name.clone()).collect(), forms)?;
 
+    add_item(ev, record);
+    for (name, val) in fields {
+        write(ev, record, name, val)?;
+    }
+    Ok(made)
+}
+
+fn add_item(ev: &mut Evaluator, record: Container) {
     let holes: Vec<_> = fields_of(ev, record).1.iter().flat_map(Form::holes).collect();
     let layout = anyjit_ir::ItemLayout::of(&holes);
     let operands = [layout.words, layout.buffers, 0, 1].map(|number| ev.b.int(number as i64));
     containers::method(ev, record.handle, ContainerOp::Method(Method::Insert), &operands);
-    for (name, val) in fields {
-        write(ev, record, name, val)?;
+}
+
+/// A new record of the same type, with what `convert` makes of each field.
+pub(crate) fn copy<'a>(
+    ev: &mut Evaluator<'a>,
+    record: Container,
+    convert: &mut Action<'_, 'a>,
+) -> Outcome<Val<'a>> {
+    let made = containers::new_container(ev, record.kind, record.items);
+    let copy = made.as_record().expect("it has just been made");
+    add_item(ev, copy);
+    for name in fields_of(ev, record).0 {
+        let source = field(ev, record, &name).expect("it is one of the fields");
+        let is_present = source.is_present(ev);
+        branches::choose(ev, is_present, |ev, is_present| {
+            if is_present {
+                let val = source.read(ev);
+                convert(ev, val).and_then(|val| store(ev, copy, &name, &val))?;
+                let (target, tag) = (field(ev, copy, &name).expect("it has been stored"), source.tag(ev));
+                target.set_tag(ev, tag);
+            }
+            Ok(Val::None)
+        })?;
     }
+    let count = containers::method(ev, record.handle, ContainerOp::State, &[]);
+    ev.b.effect(Op::Container(ContainerOp::SetState), &[copy.handle, count]);
     Ok(made)
 }
 

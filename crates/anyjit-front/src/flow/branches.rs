@@ -239,6 +239,10 @@ pub(crate) fn truth_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val
             let truth = ev.with_members(union, &mut |ev, val| truth_of(ev, &val).map(Val::bool))?;
             return truth_of(ev, &truth);
         }
+        Val::Group(Group::Variant, _) => {
+            let truth = ev.with_each(val, &mut |ev, val| truth_of(ev, &val).map(Val::bool))?;
+            return truth_of(ev, &truth);
+        }
         Val::Maybe(maybe) => {
             return short_circuit(ev, maybe.present, true, |ev| truth_of(ev, &maybe.value));
         }

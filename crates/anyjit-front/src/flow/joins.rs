@@ -5,6 +5,7 @@ use anyjit_ir::{Block, Exit, Op, Stmt, Value};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::paths::{self, Joined, Opening, fill_holes};
 use crate::flow::unification::{self, as_maybe, present_part};
+use crate::flow::variants;
 use crate::form::Group;
 use crate::language::symbols;
 use crate::outcome::{Outcome, Stop};
@@ -124,6 +125,13 @@ fn pass<'a>(
             let own = ev.inference.tag_of(&object);
             let own = ev.int(own.into());
             return pass(ev, Some(&own), &tag[0], fresh, passed);
+        }
+        (Val::Group(Group::Variant, members), Some(val)) => {
+            let parts = variants::parts_like(val, members);
+            return parts
+                .iter()
+                .zip(members.iter())
+                .try_for_each(|(part, member)| pass(ev, Some(part), member, fresh, passed));
         }
         (Val::Group(Group::String, codes), Some(val)) => {
             let own = Val::Array(ev.codes_of(val)?);

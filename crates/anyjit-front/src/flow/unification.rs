@@ -7,6 +7,7 @@ use anyjit_ir::{ArrayType, DType, Layout, Type, Value};
 use crate::collections::{lists, origins};
 use crate::evaluator::Evaluator;
 use crate::flow::paths::{self, Opening};
+use crate::flow::variants;
 use crate::form::Form;
 use crate::form::{Group, Items};
 use crate::language::symbols;
@@ -37,6 +38,10 @@ pub(crate) fn unify<'a>(
             let value = unify(ev, &present, opening, fresh)?;
             return Ok(Val::Maybe(Rc::new(Maybe { present: flag, value, otherwise: absent })));
         }
+    }
+    if let Some(columns) = variants::columns(vals) {
+        let member = |column: &Vec<Val<'a>>| unify(ev, &column.iter().collect::<Vec<_>>(), opening, fresh);
+        return Ok(Val::group(Group::Variant, columns.iter().map(member).collect::<Result<Vec<_>, _>>()?));
     }
     let id = merge_ids(ev, vals, opening, fresh);
     if needs_string(ev, vals) {

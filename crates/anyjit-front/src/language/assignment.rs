@@ -25,7 +25,11 @@ pub(crate) fn assign<'a>(ev: &mut Evaluator<'a>, target: &'a Expr, val: Val<'a>)
             let base = ev.eval(&item.value)?;
             let index = ev.eval(&item.slice)?;
             ev.at(target);
-            let val = if base.as_handle().is_some() || base.as_unboxed().is_some() || base.is_object() {
+            let val = if base.as_handle().is_some()
+                || base.as_unboxed().is_some()
+                || base.is_object()
+                || base.is_variant()
+            {
                 val
             } else {
                 raising::unwrap(ev, val)?

@@ -17,9 +17,23 @@ use crate::world::{Object, ObjectKind, Question};
 use crate::{globals, library};
 
 pub(crate) fn attribute<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, name: &str) -> Outcome<Val<'a>> {
+    let is_variant = base.is_variant();
+    // Each class's method must meet only its own instances, so it is looked up when it is called.
+    for class in base.member_classes().into_iter().flatten().filter(|_| is_variant) {
+        if let Some(Val::Group(Group::Method, parts)) =
+            globals::look_up_name(ev, Question::Member(class.clone(), name.into()))?
+            && !parts[1].same(&Val::Ellipsis)
+        {
+            return Ok(Val::group(Group::Method, [Val::str(name), base.clone()]));
+        }
+    }
     alternatives::with_each(ev, base, &mut |ev, base| {
         if let Some(found) = find_attribute(ev, &base, name)? {
             return Ok(found);
+        }
+        if let Some(class) = base.class().filter(|_| is_variant) {
+            special::check_plain(ev, class, &["__getattr__"])?;
+            return objects::fail_without(ev, &base, name);
         }
         let owner = match &base {
             Val::Object(object) => object.clone(),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyjit_ir::{Compare, ContainerOp, DType, Method, Value};
+use anyjit_ir::{Compare, DType, Value};
 use ruff_python_ast::{CmpOp, Expr};
 
 use crate::calls::{entries, overrides};
@@ -95,6 +95,10 @@ pub(crate) fn compare<'a>(ev: &mut Evaluator<'a>, op: CmpOp, a: &Val<'a>, b: &Va
     if must_split(a, b) {
         return unions::comparisons::compare_members(ev, op, [a, b], compare);
     }
+    if a.is_variant() || b.is_variant() {
+        let pair = [a.clone(), b.clone()];
+        return alternatives::with_each_class(ev, &pair, &mut |ev, pair| compare(ev, op, &pair[0], &pair[1]));
+    }
     if let Some(holds) = unions::comparisons::compare_optional(ev, op, a, b)? {
         return Ok(holds);
     }
@@ -172,6 +176,12 @@ fn compare_specially<'a>(
 }
 
 fn equal<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
+    if a.is_variant() || b.is_variant() {
+        return for_each_pair(ev, a, b, equal);
+    }
+    if [a, b].iter().any(|val| matches!(val, Val::Group(Group::Closure(_), _))) {
+        return identical(ev, a, b);
+    }
     if let Some(equal) = compare_specially(ev, CmpOp::Eq, a, b)? {
         return branches::truth_of(ev, &equal);
     }
@@ -308,20 +318,28 @@ fn identical<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Va
         {
             false
         }
-        (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe)) if maybe.value.is_object() => {
+        (Val::Maybe(maybe), other) | (other, Val::Maybe(maybe))
+            if maybe.value.is_object() || maybe.value.is_variant() =>
+        {
             let arm = |ev: &mut Evaluator<'a>, present| {
                 identical(ev, if present { &maybe.value } else { &Val::None }, other).map(Val::bool)
             };
             return branches::choose(ev, maybe.present, arm).and_then(|same| branches::truth_of(ev, &same));
         }
         _ if a.is_object() || b.is_object() => return objects::are_identical(ev, a, b),
+        (Val::Group(Group::Closure(_), _), other) | (other, Val::Group(Group::Closure(_), _)) => {
+            if !matches!(other, Val::None | Val::Object(_)) {
+                return ev
+                    .refuse("an inner function that was stored cannot be compared", "compare a name for it");
+            }
+            false
+        }
         // An element that is hidden raises when it is read, so the test could never hold.
         (Val::Number(_), other) | (other, Val::Number(_)) if other.class_name() == library::MASKED => {
             return ev.refuse("`is np.ma.masked` is not supported", "test the element of the array's mask");
         }
         _ if let (Some(x), Some(y)) = (a.as_handle(), b.as_handle()) => {
-            let [x, y] = [x, y]
-                .map(|own| containers::method(ev, own.handle, ContainerOp::Method(Method::Identity), &[]));
+            let [x, y] = [x, y].map(|own| containers::identity_of(ev, own.handle));
             return Ok(ev.b.compare(Compare::Eq, x, y));
         }
         // Equal strings may or may not be one object, but equal members of an enum are.
@@ -378,6 +396,7 @@ fn contains<'a>(ev: &mut Evaluator<'a>, container: &Val<'a>, item: &Val<'a>) -> 
     }
     if is_sized_at_run_time(container)
         || container.is_object()
+        || container.is_variant()
         || matches!(container, Val::Group(Group::Container(..) | Group::Dict(_) | Group::Sequence, _))
     {
         let found = ev.call_library(library::CONTAINERS, "contains", [container.clone(), item.clone()])?;

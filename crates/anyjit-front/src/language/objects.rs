@@ -4,7 +4,7 @@
 //! record, whose handle all the names for one object share. The world decides which is which from the uses that it is
 //! asked about, and has the call made again when it learns of a new one.
 
-use anyjit_ir::{Compare, ContainerOp, Method, Value};
+use anyjit_ir::{Compare, Value};
 use ruff_python_ast::CmpOp;
 
 use crate::collections::{containers, records};
@@ -110,7 +110,7 @@ fn class_of(object: &Val) -> Object {
     object.class().expect("an object has a class").clone()
 }
 
-fn fail_without<'a, T>(ev: &mut Evaluator<'a>, object: &Val<'a>, name: &str) -> Outcome<T> {
+pub(crate) fn fail_without<'a, T>(ev: &mut Evaluator<'a>, object: &Val<'a>, name: &str) -> Outcome<T> {
     let class = class_of(object).name;
     let class = if &*class == "types.SimpleNamespace" {
         &class
@@ -183,12 +183,20 @@ fn refuse_store<'a, T>(ev: &Evaluator<'a>, base: &Val<'a>) -> Outcome<T> {
 
 /// Whether code of the user's runs when this attribute is assigned.
 pub(crate) fn watches_stores<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, name: &str) -> Outcome<bool> {
+    if base.is_variant() {
+        return Ok(true);
+    }
     let Some(class) = base.class().filter(|_| base.is_object()) else { return Ok(false) };
     Ok(special::special_method(ev, class, "__setattr__")?.is_some()
         || ev.require_use(class, Use::Read(name.into()))?.same(&Val::str("class")))
 }
 
 pub(crate) fn delete_attribute<'a>(ev: &mut Evaluator<'a>, base: &Val<'a>, name: &str) -> Outcome<()> {
+    if base.is_variant() {
+        return ev
+            .with_each(base, &mut |ev, base| delete_attribute(ev, &base, name).map(|()| Val::None))
+            .map(drop);
+    }
     let Some(class) = base.class() else { return refuse_store(ev, base) };
     special::check_plain(ev, class, &["__delattr__"])?;
     let is_plain = ev.require_use(class, Use::Assign(name.into()))?.same(&Val::None);
@@ -259,8 +267,7 @@ pub(crate) fn are_identical<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>
     let [Some(x), Some(y)] = [a, b].map(Val::as_record) else {
         return ev.refuse("`is` cannot compare these objects", "pass both as arguments");
     };
-    let [x, y] =
-        [x, y].map(|own| containers::method(ev, own.handle, ContainerOp::Method(Method::Identity), &[]));
+    let [x, y] = [x, y].map(|own| containers::identity_of(ev, own.handle));
     Ok(ev.b.compare(Compare::Eq, x, y))
 }
 
@@ -283,6 +290,15 @@ pub(crate) fn shown<'a>(
     val: Val<'a>,
     conversion: &mut Option<char>,
 ) -> Outcome<Val<'a>> {
+    if val.is_variant() && val.member_classes().iter().all(Option::is_some) {
+        let mut left = Vec::new();
+        let text = ev.with_each(&val, &mut |ev, member| {
+            left.push(*conversion);
+            shown(ev, member, left.last_mut().expect("it has just been added"))
+        })?;
+        *conversion = left[0];
+        return Ok(text);
+    }
     let Some(class) = val.class().filter(|_| val.is_object()) else { return Ok(val) };
     let names = match conversion {
         None => special::check_plain(ev, class, &["__format__"]).map(|()| &["__str__", "__repr__"][..])?,

@@ -20,6 +20,9 @@ pub(crate) fn call_special<'a, const N: usize>(
     name: &str,
     args: [&Val<'a>; N],
 ) -> Outcome<Option<Val<'a>>> {
+    if args[0].is_variant() {
+        return call_on_variant(ev, name, args);
+    }
     let Some(class) = args[0].class() else { return Ok(None) };
     let result = match special_method(ev, class, name)? {
         None => return Ok(None),
@@ -30,6 +33,31 @@ pub(crate) fn call_special<'a, const N: usize>(
     Ok((!declines).then_some(result))
 }
 
+/// Either all the classes of a variant must answer, or none.
+fn call_on_variant<'a, const N: usize>(
+    ev: &mut Evaluator<'a>,
+    name: &str,
+    args: [&Val<'a>; N],
+) -> Outcome<Option<Val<'a>>> {
+    let mut is_defined = false;
+    for class in args[0].member_classes().into_iter().flatten() {
+        is_defined |= special_method(ev, class, name)?.is_some();
+    }
+    if !is_defined {
+        return Ok(None);
+    }
+    let result = ev.with_each(args[0], &mut |ev, member| {
+        let mut args = args;
+        args[0] = &member;
+        let Some(result) = call_special(ev, name, args)? else {
+            let cause = format!("this may be {}, which has no `{name}` for it", ev.describe(&member));
+            return ev.refuse(cause, "define it for all the classes, or test which one this is");
+        };
+        Ok(result)
+    });
+    result.map(Some)
+}
+
 /// A binary operator, by the left operand's method or else by the right one's `reflected` method.
 pub(crate) fn operate_specially<'a>(
     ev: &mut Evaluator<'a>,
@@ -38,6 +66,19 @@ pub(crate) fn operate_specially<'a>(
     a: &Val<'a>,
     b: &Val<'a>,
 ) -> Outcome<Option<Val<'a>>> {
+    if let Some(at) = [a, b].iter().position(|val| val.is_variant())
+        && has_either(ev, [(a, name), (b, reflected)])?
+    {
+        let result = ev.with_each([a, b][at], &mut |ev, member| {
+            let (a, b) = if at == 0 { (&member, b) } else { (a, &member) };
+            let Some(result) = operate_specially(ev, name, reflected, a, b)? else {
+                let cause = format!("{} has no `{name}` for {}", ev.describe(a), ev.describe(b));
+                return ev.refuse(cause, "define it for all the classes, or test which one this is");
+            };
+            Ok(result)
+        });
+        return result.map(Some);
+    }
     if goes_first(ev, reflected, b, a)?
         && let Some(result) = call_special(ev, reflected, [b, a])?
     {
@@ -52,6 +93,17 @@ pub(crate) fn operate_specially<'a>(
         Val::Number(Number { python: false, .. }) if b.items().is_some() => Ok(None),
         _ => call_special(ev, reflected, [b, a]),
     }
+}
+
+fn has_either(ev: &mut Evaluator, methods: [(&Val, &str); 2]) -> Outcome<bool> {
+    for (val, name) in methods {
+        for class in val.member_classes().into_iter().flatten() {
+            if special_method(ev, class, name)?.is_some() {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// A subclass's reflected method goes before its base's method. For arithmetic it must be one of its own.

@@ -74,18 +74,14 @@ pub(crate) fn statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a Stmt) -> Outcome<(
         Stmt::Raise(raise) => return failures::raise(ev, raise),
         Stmt::Assert(assert) => return assert_statement(ev, assert),
         Stmt::Try(attempt) => return handlers::try_statement(ev, attempt),
-        Stmt::FunctionDef(def) if def.decorator_list.is_empty() && !def.is_async => {
-            return frames::make_closure(ev, Syntax::Def(def))
-                .and_then(|closure| ev.store(&def.name, closure));
-        }
+        Stmt::FunctionDef(def) if !def.is_async => return define(ev, def),
         Stmt::Delete(delete) => {
             for target in &delete.targets {
                 assignment::delete(ev, target)?;
             }
             return Ok(());
         }
-        Stmt::FunctionDef(def) if def.is_async => Construct::AsyncFunction,
-        Stmt::FunctionDef(_) => Construct::DecoratedFunction,
+        Stmt::FunctionDef(_) => Construct::AsyncFunction,
         Stmt::Import(import) => return imports::import(ev, import),
         Stmt::ImportFrom(import) => return imports::import_from(ev, import),
         Stmt::With(with) if is_object_mode(with) => Construct::ObjectMode,
@@ -95,6 +91,17 @@ pub(crate) fn statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a Stmt) -> Outcome<(
         _ => Construct::Other,
     };
     ev.refuse_for(Cause::UnsupportedStatement(unsupported))
+}
+
+fn define<'a>(ev: &mut Evaluator<'a>, def: &'a ruff_python_ast::StmtFunctionDef) -> Outcome<()> {
+    let decorators = def.decorator_list.iter().map(|own| ev.eval(&own.expression));
+    let decorators = decorators.collect::<Outcome<Vec<_>>>()?;
+    let mut function = frames::make_closure(ev, Syntax::Def(def))?;
+    for (syntax, decorator) in def.decorator_list.iter().zip(decorators).rev() {
+        ev.at(&syntax.expression);
+        function = ev.call(&decorator, [function])?;
+    }
+    ev.store(&def.name, function)
 }
 
 fn assert_statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtAssert) -> Outcome<()> {

@@ -2,7 +2,7 @@
 
 use crate::calls::construction;
 use crate::collections::records;
-use crate::evaluator::Evaluator;
+use crate::evaluator::{Evaluate, Evaluator};
 use crate::form::Group;
 use crate::language::{objects, raising, special};
 use crate::library;
@@ -52,6 +52,12 @@ pub(crate) fn object_primitive<'a>(
             let base = raising::unwrap(ev, base.clone())?;
             let set = if name == "set_attribute" { objects::set_attribute } else { objects::set_plainly };
             set(ev, &base, attribute, val.clone()).map(|()| Val::None)?
+        }
+        ("special_method", [val, _]) if val.is_variant() => {
+            let mut own = |ev: &mut Evaluator<'a>, member| {
+                Ok(object_primitive(ev, name, &[member, args[1].clone()])?.unwrap_or(Val::None))
+            };
+            ev.with_each(val, &mut own)?
         }
         ("special_method", [val, Val::Str(method)]) => match val.class() {
             Some(class) => special::special_method(ev, class, method)?.unwrap_or(Val::None),

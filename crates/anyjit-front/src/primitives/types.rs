@@ -72,11 +72,13 @@ fn type_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val<'a>> {
             "this may be of a subclass, which compiled code cannot tell",
             "ask for its class outside the function",
         ),
-        Val::Union(union) => ev.with_members(union, &mut |ev, val| type_of(ev, &val)),
+        Val::Union(_) | Val::Group(Group::Variant, _) => ev.with_each(val, &mut |ev, val| type_of(ev, &val)),
         Val::Number(Number { enum_class: Some(class), .. }) => {
             Ok(Val::Object(ev.inference.enums.class(*class)))
         }
-        Val::Closure(_) => ev.import("types.FunctionType").map(Val::Object),
+        Val::Closure(_) | Val::Group(Group::Closure(_), _) => {
+            ev.import("types.FunctionType").map(Val::Object)
+        }
         _ => attributes::class_of(ev, val).map(Val::Object),
     }
 }
@@ -97,6 +99,17 @@ fn is_instance_of_any<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, classes: &[&str
 
 fn is_instance<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, classes: &Val<'a>) -> Outcome<Value> {
     match (val, classes) {
+        // With no branch, the flags themselves are tested, which settles later uses.
+        (Val::Group(Group::Variant, parts), _) => {
+            let mut found = ev.b.bool(false);
+            for part in parts.iter() {
+                let Val::Maybe(member) = part else { continue };
+                let would_be = is_instance(ev, &member.value, classes)?;
+                let is = ev.b.and(member.present, would_be);
+                found = ev.b.or(found, is);
+            }
+            Ok(found)
+        }
         _ if val.is_one_of() => {
             let found = alternatives::with_each(ev, val, &mut |ev, val| {
                 is_instance(ev, &val, classes).map(Val::bool)
@@ -132,7 +145,9 @@ fn is_instance<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, classes: &Val<'a>) -> 
             branches::truth_of(ev, &answer.unwrap_or(Val::None))
         }
         (
-            Val::Object(_) | Val::Closure(_) | Val::Group(Group::Instance(_) | Group::Attributes(..), _),
+            Val::Object(_)
+            | Val::Closure(_)
+            | Val::Group(Group::Instance(_) | Group::Attributes(..) | Group::Closure(_), _),
             Val::Object(class),
         ) if !val.is_instance(&class.name) => {
             let own = type_of(ev, val)?;

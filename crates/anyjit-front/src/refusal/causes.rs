@@ -62,7 +62,6 @@ pub enum Cause {
 pub enum Construct {
     AsyncFunction,
     Class,
-    DecoratedFunction,
     ObjectMode,
     Other,
 }
@@ -147,9 +146,6 @@ impl Construct {
                 ("`async def`", "compile a plain function, and call it from the coroutine")
             }
             Self::Class => ("`class`", "define the class outside the function"),
-            Self::DecoratedFunction => {
-                ("a decorated inner function", "define it outside, or drop the decorator")
-            }
             Self::ObjectMode => {
                 ("`objmode`", "return to Python for that part, or call a C function through ctypes")
             }

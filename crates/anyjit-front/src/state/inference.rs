@@ -5,8 +5,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
 
 use anyjit_ir::{ArrayType, DType, Layout, Loc, Type};
+use ruff_text_size::TextRange;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::form::{ContainerKind, Form, Group, Items};
@@ -16,7 +18,7 @@ use crate::state::enums::Enums;
 use crate::state::instances::InstanceLevels;
 use crate::state::returnable::Returnable;
 use crate::unions::MemberType;
-use crate::world::{Object, Text};
+use crate::world::{Object, Options, Text};
 
 /// A place in the source, together with the calls that led to it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -84,6 +86,8 @@ pub(crate) struct Inference {
     pub promotes: bool,
     /// The objects that may be chosen at run time, in the order of their tags.
     pub objects: Vec<u32>,
+    /// The inner functions that have been packed, in the order of their numbers.
+    pub closures: Vec<PackedClosure>,
     /// Whether the current attempt rests on something that has since changed.
     pub is_stale: bool,
     /// How much work all the attempts have taken.
@@ -98,6 +102,20 @@ pub(crate) struct EmptyVector {
     pub rank: u8,
     /// The vector's own dtype.
     pub stands_for: DType,
+}
+
+/// An inner function that is a value at run time, as `closures.rs` describes.
+#[derive(Clone, PartialEq)]
+pub(crate) struct PackedClosure {
+    /// The function that it is written in, and where.
+    pub function: Object,
+    pub range: TextRange,
+    pub options: Arc<Options>,
+    /// Those whose values it has, and the positions of the ones that are cells.
+    pub variables: Vec<Text>,
+    pub cells: Vec<usize>,
+    /// The name by which it calls itself.
+    pub own_name: Option<Text>,
 }
 
 #[derive(Clone)]
@@ -193,7 +211,7 @@ impl Inference {
         self.variable(number).is_declared
     }
 
-    fn leader(&self, mut number: u32) -> u32 {
+    pub fn leader(&self, mut number: u32) -> u32 {
         while self.variables[number as usize].leader != number {
             number = self.variables[number as usize].leader;
         }
@@ -305,6 +323,9 @@ impl Inference {
                 let [a, b] = [a, b].map(|form| present(form).unwrap_or_else(|| form.clone()));
                 return Ok(Form::Choice(vec![absent, self.widen(&a, &b)?]));
             }
+        }
+        if let Some(variant) = a.variant_with(b, |x, y| self.widen(x, y)) {
+            return variant;
         }
         if a.is_identified() || b.is_identified() {
             return self.widen(a.without_id(), b.without_id()).map(Form::identified);

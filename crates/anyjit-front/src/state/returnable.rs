@@ -103,8 +103,12 @@ fn parts_of(form: &Form) -> &[Form] {
 /// False only if a value of the first form cannot have the second after joins and containers have widened it.
 fn may_become(own: &Form, other: &Form) -> bool {
     match (own.without_id(), other.without_id()) {
-        (_, Form::Choice(forms)) => forms.iter().any(|other| may_become(own, other)),
-        (Form::Choice(forms), _) => forms.iter().any(|own| may_become(own, other)),
+        (_, Form::Choice(forms) | Form::Group(Group::Variant, forms)) => {
+            forms.iter().any(|other| may_become(own, other))
+        }
+        (Form::Choice(forms) | Form::Group(Group::Variant, forms), _) => {
+            forms.iter().any(|own| may_become(own, other))
+        }
         (Form::Group(Group::Tuple, x), Form::Group(Group::Tuple, y)) => {
             x.len() == y.len() && x.iter().zip(y).all(|(x, y)| may_become(x, y))
         }

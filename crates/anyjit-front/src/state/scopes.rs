@@ -9,16 +9,19 @@ use ruff_text_size::TextRange;
 
 use crate::form::Form;
 use crate::syntax::code::Code;
+use crate::syntax::source::Syntax;
 use crate::value::Val;
 use crate::value::queries::Container;
 use crate::world::{Definition, Object, Options};
 
 /// A generator whose code is being evaluated: the point that it goes on from, and what it kept there.
-pub(crate) struct Running {
+pub(crate) struct Running<'a> {
     pub container: Container,
     pub point: usize,
     pub form: Form,
     pub parts: Vec<Value>,
+    /// Its function, packed, if that is an inner one.
+    pub closure: Option<Val<'a>>,
 }
 
 /// A Python function whose source has been found.
@@ -46,11 +49,40 @@ pub(crate) struct Frame<'a> {
     pub operands: Vec<Val<'a>>,
     pub returns: Vec<Path<'a>>,
     pub loops: Vec<Jumps<'a>>,
-    pub generator: Option<Rc<Running>>,
+    pub generator: Option<Rc<Running<'a>>>,
     /// Whether it is in a call that is written as one, and not in other syntax.
     pub is_calling: bool,
     pub is_generator_expression: bool,
     pub poison: Poison<'a>,
+}
+
+impl<'a> Frame<'a> {
+    /// One whose first variables are these.
+    pub fn new(
+        function: Rc<Function<'a>>,
+        code: Rc<Code<'a>>,
+        options: Arc<Options>,
+        mut vars: Vec<Val<'a>>,
+    ) -> Self {
+        vars.resize(code.variables(), Val::Unbound);
+        Self {
+            function,
+            at: code.syntax.map_or(TextRange::default(), Syntax::header),
+            code,
+            parent: None,
+            options,
+            vars,
+            caller: None,
+            declared: None,
+            operands: Vec::new(),
+            returns: Vec::new(),
+            loops: Vec::new(),
+            generator: None,
+            is_calling: false,
+            is_generator_expression: false,
+            poison: Poison::default(),
+        }
+    }
 }
 
 /// The `break` and `continue` statements met so far in a loop, each with all the frame's variables.
@@ -116,6 +148,13 @@ impl<'a> Scopes<'a> {
         let index = self.current_index();
         self.captured = self.captured.max(index + 1);
         index
+    }
+
+    /// Adds a frame that is never active, for a closure to read, and gives its index.
+    pub fn keep(&mut self, frame: Frame<'a>) -> usize {
+        self.frames.push(frame);
+        self.captured = self.frames.len();
+        self.captured - 1
     }
 
     pub fn current_index(&self) -> usize {

@@ -94,6 +94,12 @@ impl<'a> Code<'a> {
         code
     }
 
+    /// That of a frame which only has variables for a closure to read.
+    pub fn of_variables(names: impl Iterator<Item = &'a str>, cells: Vec<usize>) -> Self {
+        let slots: FxHashMap<_, _> = names.zip(0..).collect();
+        Self { captured: (0..slots.len()).collect(), slots, cells, ..Self::default() }
+    }
+
     fn declare(&mut self, names: &Names<'a>) {
         for name in names.stored.iter().filter(|name| !names.outer.contains(name)) {
             let next = self.slots.len();
@@ -151,6 +157,7 @@ impl<'a> Visitor<'a> for Names<'a> {
         match stmt {
             Stmt::FunctionDef(def) => {
                 self.stored.push(def.name.as_str());
+                def.decorator_list.iter().for_each(|decorator| self.visit_expr(&decorator.expression));
                 return self.capture(Some(&def.parameters), |inner| inner.visit_body(&def.body));
             }
             Stmt::Expr(line) if matches!(*line.value, Expr::Yield(_) | Expr::YieldFrom(_)) => {

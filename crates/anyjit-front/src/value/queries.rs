@@ -8,7 +8,7 @@ use num_bigint::BigInt;
 use crate::form::{ContainerKind, Group, Items};
 use crate::library;
 use crate::value::{Maybe, Number, Val};
-use crate::world::ObjectKind;
+use crate::world::{Object, ObjectKind};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Container {
@@ -118,7 +118,27 @@ impl<'a> Val<'a> {
 impl Val<'_> {
     /// Whether a use of it must go through [`Evaluator::with_each`].
     pub fn is_one_of(&self) -> bool {
-        matches!(self, Self::Group(Group::OneOf(_), _) | Self::Union(_))
+        matches!(self, Self::Group(Group::OneOf(_) | Group::Variant, _) | Self::Union(_))
+    }
+
+    pub fn is_variant(&self) -> bool {
+        matches!(self, Self::Group(Group::Variant, _))
+    }
+
+    /// The classes of the instances that a variant may be.
+    pub fn member_classes(&self) -> Vec<Option<&Object>> {
+        let Self::Group(Group::Variant, parts) = self else { return vec![self.class()] };
+        parts
+            .iter()
+            .map(|part| if let Self::Maybe(maybe) = part { maybe.value.class() } else { None })
+            .collect()
+    }
+
+    pub fn may_be_unbound(&self) -> bool {
+        match self {
+            Self::Maybe(maybe) => maybe.otherwise.same(&Self::Unbound),
+            _ => matches!(self, Self::Unbound | Self::Conflict(_)),
+        }
     }
 }
 

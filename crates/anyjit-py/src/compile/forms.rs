@@ -20,7 +20,8 @@ use anyjit_front::Text;
 const LAYOUTS: [(&str, Layout); 3] = [("C", Layout::C), ("F", Layout::F), ("A", Layout::Strided)];
 /// The layout of a [`Group::Permuted`].
 const PERMUTED: &str = "P";
-const GROUPS: [(&str, Group); 6] = [
+const GROUPS: [(&str, Group); 7] = [
+    ("variant", Group::Variant),
     ("tuple", Group::Tuple),
     ("list", Group::List),
     ("slice", Group::Slice),

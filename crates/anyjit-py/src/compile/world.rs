@@ -158,6 +158,7 @@ impl<'py> PyWorld<'py> {
                     Use::Global(name) => ("global", &**name),
                     Use::Identify => ("identify", ""),
                     Use::Box => ("box", ""),
+                    Use::Copy => ("copy", ""),
                     Use::Make => ("make", ""),
                 };
                 world.call_method1("use", (owner.id, kind, name))

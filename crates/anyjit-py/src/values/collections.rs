@@ -2,6 +2,7 @@
 
 use anyjit_front::{ContainerKind, Form, Group, Items, Object, ObjectKind, Text};
 use anyjit_ir::{ArrayType, DType, Layout};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple, PyType};
 
@@ -50,6 +51,21 @@ pub fn kind_of(value: &Bound<PyAny>) -> Option<(ContainerKind, bool)> {
     };
     let is_typed = || kind != ContainerKind::Set && value.hasattr("_item_form").unwrap_or(false);
     (is_plain || is_typed()).then_some((kind, !is_plain))
+}
+
+/// A list or a dict that the library has made of a `deque`, a `Counter` or the like, as `collections.py` describes.
+pub struct Part<'py> {
+    /// What tells it from all other containers, in place of an address.
+    pub key: usize,
+    /// What is read and written back.
+    pub target: Bound<'py, PyAny>,
+}
+
+pub fn part_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Part<'py>>> {
+    let is_subclass = value.is_instance_of::<PyList>() && !value.is_exact_instance_of::<PyList>()
+        || value.is_instance_of::<PyDict>() && !value.is_exact_instance_of::<PyDict>();
+    let found = if is_subclass { value.getattr_opt(intern!(value.py(), "_part"))? } else { None };
+    found.map(|found| found.extract().map(|(key, target)| Part { key, target })).transpose()
 }
 
 /// Its items as compiled code sees them.
@@ -235,6 +251,12 @@ fn form_of<'py>(
                         names.into_iter().collect(),
                     )
                 }
+                // Only a dataclass of the user's can be in a variant, which goes by the kind.
+                Shape::Instance(class)
+                    if class.is(value.get_type()) && !value.is_instance_of::<PyTuple>() =>
+                {
+                    Group::Instance(Object { kind: ObjectKind::Class, ..numbered(class, classes) })
+                }
                 Shape::Instance(class) => Group::Instance(numbered(class, classes)),
                 _ => return Ok(None),
             };
@@ -253,7 +275,7 @@ fn renumbered<'py>(
     Described { mut form, classes: own }: Described<'py>,
     classes: &mut Vec<Bound<'py, PyAny>>,
 ) -> Form {
-    form.each_object(&mut |object| *object = numbered(own[object.id as usize].clone(), classes));
+    form.each_object(&mut |object| object.id = numbered(own[object.id as usize].clone(), classes).id);
     form
 }
 
@@ -275,6 +297,9 @@ pub fn merge(a: Form, b: Form) -> Option<Form> {
             Form::Choice(vec![Form::None, merge(forms.pop()?, other)?])
         }
         (a, b) if let Some(union) = a.union_with(&b) => union,
+        (a, b) if let Some(variant) = a.variant_with(&b, |x, y| merge(x.clone(), y.clone()).ok_or(())) => {
+            variant.ok()?
+        }
         (Form::Array { ty: x, writable }, Form::Array { ty: y, writable: is_other_writable })
             if (x.dtype, x.rank) == (y.dtype, y.rank) =>
         {

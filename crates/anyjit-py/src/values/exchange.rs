@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, ObjectKind};
+use anyjit_front::{ContainerKind, Form, Group, Items, MemberKey, NAN_KEY, ObjectKind};
 use anyjit_ir::{Const, DType, ItemLayout, Layout, Type};
 use anyjit_runtime::{Buffer, Busy, Container, Heap, KeyMasks, Loan};
 use numpy::PyUntypedArrayMethods;
@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 use super::arrays::Array;
 use super::by_reference::{self, ByReference, InRuntime};
-use super::collections::{items_of, kind_of};
+use super::collections::{items_of, kind_of, part_of};
 use super::derived::DerivedNumbers;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
@@ -208,7 +208,8 @@ impl<'a, 'py> Exchange<'a, 'py> {
     }
 
     fn container_for(&mut self, value: &Bound<'py, PyAny>, form: &'a Form) -> PyResult<Buffer> {
-        let address = value.as_ptr() as usize;
+        let part = part_of(value)?;
+        let address = part.as_ref().map_or(value.as_ptr() as usize, |part| part.key);
         let known = table_entry(form).map_or(form, |at| &self.recursive[at as usize]);
         let by_reference = value.cast::<ByReference>().ok();
         let is_new = !self.originals.contains_key(&address) && !self.lent.contains_key(&address);
@@ -221,6 +222,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
         if is_new {
             let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
             let object = by_reference.map_or(Ok(value.clone()), |own| own.get()._own(value.py()))?;
+            let object = part.map_or(object, |part| part.target);
             let is_private = value.is_exact_instance_of::<ByReference>();
             self.objects.get_mut().insert(buffer, if is_private { &object } else { value }.clone());
             let (width, entries, length, words) = Default::default();
@@ -427,6 +429,14 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 }
                 return misfit();
             }
+            Form::Group(Group::Variant, parts) => {
+                let members = form.variant_members();
+                let Some(own) = self.member_of_variant(value, &members)? else { return misfit() };
+                for (at, part) in parts.iter().enumerate() {
+                    if at == own { self.fill(value, part, words)? } else { words.skip(part) }
+                }
+                return Ok(());
+            }
             // The scan has found it to be this very one.
             Form::Object(_) | Form::DType(_) => return Ok(()),
             Form::Union(members) if !members.iter().all(Form::is_scalar) => {
@@ -514,6 +524,25 @@ impl<'a, 'py> Exchange<'a, 'py> {
             _ => return misfit(),
         }
         Ok(())
+    }
+
+    /// The position of a value's class among a variant's members. Those of one class differ in the attributes that they have.
+    fn member_of_variant(&self, value: &Bound<'py, PyAny>, members: &[&Form]) -> PyResult<Option<usize>> {
+        let mut fitting = Vec::new();
+        for (at, member) in members.iter().enumerate() {
+            let (class, names, parts) = match member.without_id() {
+                Form::Group(Group::Attributes(class, names), parts) => (class, &names[..], parts),
+                Form::Group(Group::Instance(class), parts) => (class, &[][..], parts),
+                _ => continue,
+            };
+            let mut fits = object_of(&self.function, class.id)?.is(value.get_type());
+            for name in names {
+                fits = fits && own_attribute(value, name)?.is_some();
+            }
+            fitting.extend(fits.then_some((parts.len(), at)));
+        }
+        let is_object = |member: &&Form| member.member_key() == Some(MemberKey::Objects);
+        Ok(fitting.into_iter().max().map(|(_, at)| at).or(members.iter().position(is_object)))
     }
 
     /// Fills a union that has arrays among its members, unless the value is none of them.

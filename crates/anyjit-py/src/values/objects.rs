@@ -29,6 +29,8 @@ struct ClassPlan {
     /// Those behind the handle, if there is one.
     boxed: Option<Vec<Attribute>>,
     is_linked: bool,
+    /// An instance must have no attribute but those that are listed.
+    is_whole: bool,
     has_slots: bool,
 }
 
@@ -37,8 +39,8 @@ struct Attribute {
     name: Text,
 }
 
-/// A class, the names of its plain and its boxed attributes, and whether it is linked.
-type DescribedClass<'py> = (Bound<'py, PyType>, Vec<String>, Option<Vec<String>>, bool);
+/// A class, the names of its plain and its boxed attributes, and whether it is linked and whether whole.
+type DescribedClass<'py> = (Bound<'py, PyType>, Vec<String>, Option<Vec<String>>, bool, bool);
 
 #[pymethods]
 impl Plan {
@@ -48,10 +50,10 @@ impl Plan {
             |name: String| Attribute { key: PyString::intern(py, &name).unbind(), name: name.into() };
         let attributes = |names: Vec<String>| names.into_iter().map(attribute).collect();
         let mut plans = Vec::new();
-        for (class, plain, boxed, is_linked) in classes {
+        for (class, plain, boxed, is_linked, is_whole) in classes {
             let has_slots = class.hasattr("__slots__")?;
             let (plain, boxed) = (attributes(plain), boxed.map(attributes));
-            plans.push(ClassPlan { class: class.unbind(), plain, boxed, is_linked, has_slots });
+            plans.push(ClassPlan { class: class.unbind(), plain, boxed, is_linked, is_whole, has_slots });
         }
         Ok(Self { classes: plans, constant_strings })
     }
@@ -196,6 +198,9 @@ impl<'py> Peeler<'py> {
         depth: u32,
         classes: &mut Vec<Bound<'py, PyAny>>,
     ) -> PyResult<Form> {
+        if plan.is_whole {
+            check_is_whole(value, boxed)?;
+        }
         let mut fields = Vec::with_capacity(boxed.len());
         each_attribute(value, plan, boxed, |name, item| fields.push((name.clone(), item)))?;
         let was_in_record = std::mem::replace(&mut self.objects.is_in_record, true);
@@ -209,6 +214,18 @@ impl<'py> Peeler<'py> {
             Err(refusal(value.py(), &cause, "give a list's items one type, or make a tuple of them"))
         })
     }
+}
+
+/// Fails, with what the plan must learn, if an object has an attribute that is not among these.
+fn check_is_whole(value: &Bound<PyAny>, attributes: &[Attribute]) -> PyResult<()> {
+    let Some(dict) = dict_of(value)? else { return Ok(()) };
+    let is_known = |key: Bound<PyAny>| attributes.iter().any(|own| key.eq(&own.key).unwrap_or(false));
+    if dict.keys().into_iter().all(is_known) {
+        return Ok(());
+    }
+    let error = refusal(value.py(), "this object has attributes that a copy would lose", "build the copy");
+    error.value(value.py()).setattr("_attributes_of", (value.get_type(), dict.keys()))?;
+    Err(error)
 }
 
 /// Visits those of these attributes that an object has of its own.
@@ -262,6 +279,12 @@ fn find_own<'py>(
 /// `object.__setattr__`, or with no value `object.__delattr__`. The class's own have run in compiled code.
 pub fn set_own_attribute(object: &Bound<PyAny>, name: &str, value: Option<&Bound<PyAny>>) -> PyResult<()> {
     let key = PyString::intern(object.py(), name);
+    // A `structref` has its fields there, behind properties of the same names.
+    if let (Some(value), Some(dict)) = (value, dict_of(object)?)
+        && dict.contains(&key)?
+    {
+        return dict.set_item(key, value);
+    }
     let value = value.map_or(std::ptr::null_mut(), Bound::as_ptr);
     // SAFETY: all three are live, but for a null value, which asks for deletion.
     match unsafe { ffi::PyObject_GenericSetAttr(object.as_ptr(), key.as_ptr(), value) } {

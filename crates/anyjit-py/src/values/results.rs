@@ -137,6 +137,13 @@ impl<'a, 'py> Assembler<'a, 'py> {
                     objects.iter().find(|(own, _)| u64::from(*own) == tag).unwrap_or(&objects[0]).1.id,
                 )
             }
+            Form::Group(Group::Variant, parts) => {
+                let members = parts.iter().map(|part| self.value(part)).collect::<PyResult<Vec<_>>>()?;
+                Ok(members
+                    .into_iter()
+                    .find(|member| !member.is_none())
+                    .expect("a variant is one of its members"))
+            }
             Form::Group(Group::Symbol, _) => {
                 let symbol = self.take(1)[0];
                 self.strings.get(&symbol).map_or("", |text| text).into_bound_py_any(py)

@@ -9,6 +9,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySet};
 
+use super::collections::part_of;
 use super::exchange::{Exchange, Original, parts_of};
 use super::results::Assembler;
 
@@ -23,6 +24,14 @@ impl<'py> Assembler<'_, 'py> {
                 (ContainerKind::List, item, _) => self.update_list(original, item)?,
                 (ContainerKind::Dict, item, _) => self.update_dict(original, item)?,
                 (_, item, _) => self.update_set(original, item)?,
+            }
+        }
+        // A `deque` is made of two lists, and both must be up to date first.
+        for original in
+            exchange.originals().filter(|own| own.object.is_instance_of::<PyList>() && own.has_changed())
+        {
+            if part_of(&original.object)?.is_some() {
+                original.object.call_method0(intern!(original.object.py(), "put_back"))?;
             }
         }
         Ok(())

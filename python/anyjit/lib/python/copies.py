@@ -4,6 +4,7 @@ import copy
 import dataclasses
 
 from anyjit.lib import primitives as p
+from anyjit.lib.addresses import address_of
 from anyjit.lib.operands import is_array, is_number
 from anyjit.lib.table import at_compile_time, override
 
@@ -11,7 +12,7 @@ from anyjit.lib.table import at_compile_time, override
 def _is_immutable(x):
     if type(x) is tuple:
         return all([_is_immutable(item) for item in x])  # noqa: C419
-    return x is None or is_number(x) or isinstance(x, (str, bytes, range))
+    return x is None or is_number(x) or isinstance(x, (str, bytes, range)) or p.is_atomic(x)
 
 
 @at_compile_time
@@ -25,36 +26,57 @@ def _refuse(x):
 
 @override(copy.copy)
 def shallow_copy(x):
+    if x is None:
+        return None
+    if p.is_variant(x):
+        return p.with_member(x, shallow_copy)
     if _is_immutable(x) or isinstance(x, tuple):
         return x
-    if p.special_method(x, "__copy__") is not None and p.is_object(x):
-        return x.__copy__()
+    if p.has_fields(x):
+        return p.copy_fields(x, lambda field: field) if p.special_method(x, "__copy__") is None else x.__copy__()
     if is_array(x):
         return x.copy("K")
-    if not hasattr(x, "copy") or p.is_object(x):
+    if not hasattr(x, "copy"):
         _refuse(x)
     return x.copy()
 
 
+def _meet(identity, seen):
+    """Python copies once what is held twice. Compiled code has no table that could hold any copy, and so raises."""
+    if identity in seen:
+        raise ValueError("compiled code cannot make a deep copy of something that is held twice")
+    seen.add(identity)
+
+
 def _deep(x, seen):
-    """Python copies once what is held twice. `seen` has the containers so far; one met again raises."""
+    if x is None:
+        return None
+    if p.is_variant(x):
+        return p.with_member(x, lambda member: _deep(member, seen))
     if _is_immutable(x):
         return x
     if type(x) is tuple:
         return tuple([_deep(item, seen) for item in x])
-    if type(x) not in (list, dict, set):
+    if is_array(x):
+        if x.size:
+            _meet((int(address_of(x)), x.ndim, x.size), seen)
+        return x.copy("K")
+    if type(x) in (list, dict, set):
+        x = p.boxed(x)
+    elif not p.has_fields(x) or p.special_method(x, "__deepcopy__") is not None:
         _refuse(x)
-    x = p.boxed(x)
-    identity = p.method(x, "identity")
-    if identity in seen:
-        raise ValueError("compiled code cannot make a deep copy of a container that is held twice")
-    seen.add(identity)
-    if isinstance(x, set):
-        return x.copy()
-    made = p.new_container("dict" if isinstance(x, dict) else "list")
+    if p.identity_of(x) is not None:
+        _meet((p.identity_of(x), -1, 0), seen)
+    return p.copy_fields(x, lambda field: _deep(field, seen)) if p.has_fields(x) else _deep_items(x, seen)
+
+
+def _deep_items(x, seen):
+    made = p.empty_like(x)
     for item in x:
         if isinstance(x, dict):
-            made[item] = _deep(x[item], seen)
+            made[_deep(item, seen)] = _deep(x[item], seen)
+        elif isinstance(x, set):
+            made.add(_deep(item, seen))
         else:
             made.append(_deep(item, seen))
     return made

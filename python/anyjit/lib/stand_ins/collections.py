@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import operator
+import weakref
 from typing import Any
 
 from anyjit.lib import primitives as p
@@ -79,7 +81,9 @@ class DefaultDict(_Mapping, collections.defaultdict):
     def copy(self):
         return DefaultDict(self.factory, self.table.copy())
 
-    in_python = collections.defaultdict
+    @staticmethod
+    def in_python(factory, table):
+        return table.owner if type(table) is _Table else collections.defaultdict(factory, table)
 
 
 @override(collections.defaultdict)
@@ -123,7 +127,9 @@ class Counter(_Mapping, collections.Counter):
     def copy(self):
         return Counter(self.table.copy())
 
-    in_python = collections.Counter
+    @staticmethod
+    def in_python(table):
+        return table.owner if type(table) is _Table else collections.Counter(table)
 
 
 @override(collections.Counter)
@@ -237,7 +243,7 @@ class Deque(collections.deque):
 
     @staticmethod
     def in_python(slots, marks, limit):
-        return collections.deque(slots[marks[0] :], limit)
+        return slots.owner if type(slots) is _Column else collections.deque(slots[marks[0] :], limit)
 
 
 @override(collections.deque)
@@ -247,3 +253,49 @@ def make_deque(iterable=(), maxlen=None):
     made = Deque(new_list(), new_list((0, 0)), None if maxlen is None else p.index(maxlen))
     made.extend(iterable)
     return made
+
+
+# What is passed in place of Python's own. `_part` has a number that tells it from all other containers, and the object
+# that a call reads and writes. With `_item_form` it is always a container.
+
+
+class _Table(dict):
+    _item_form = None
+
+    def __init__(self, owner):
+        super().__init__(owner)
+        self.owner, self._part = owner, (id(owner), owner)
+
+
+class _Column(list):
+    """One of the two lists of a `Deque`. Both share `state`, which has the items at first, and a reference to each."""
+
+    _item_form = None
+
+    def __init__(self, items, owner, offset, state):
+        super().__init__(items)
+        self.owner, self._key, self._state = owner, id(owner) + offset, state
+
+    @property
+    def _part(self):
+        return self._key, self
+
+    def put_back(self):
+        if self._state:
+            before, slots, marks = (self._state.pop(0) for _ in range(3))
+            now = list(self.owner)
+            # What another thread has appended meanwhile is kept.
+            appended = now[len(before) :] if all(map(operator.is_, before, now)) else []
+            self.owner.clear()
+            self.owner.extend(slots()[marks()[0] :] + appended)
+
+
+def take_apart(value):
+    if type(value) is collections.Counter:
+        return Counter, [_Table(value)]
+    if type(value) is collections.defaultdict:
+        return DefaultDict, [value.default_factory, _Table(value)]
+    state = [list(value)]
+    columns = [_Column(state[0], value, 0, state), _Column((0, 0), value, 1, state)]
+    state += map(weakref.ref, columns)
+    return Deque, [*columns, value.maxlen]

@@ -34,12 +34,7 @@ pub fn keep_small_work(function: &mut Function, context: &mut Context) {
     if !device.is_host && !device.holds_arguments && function.body.any(&is_serial_loop_of_regions) {
         *function = rewrite(
             function,
-            KeepSmallWork {
-                definitions: &Definitions::of(function),
-                context,
-                stays: false,
-                budget: None,
-            },
+            KeepSmallWork { definitions: &Definitions::of(function), context, stays: false, budget: None },
         );
     }
 }
@@ -143,7 +138,8 @@ impl<'f> Rewriter<'f, KeepSmallWork<'_, 'f>> {
         let before = self.b.read(credit, &[zero])[0];
         let (is_small, is_spent) =
             (self.b.compare(Compare::Lt, work, least), self.b.compare(Compare::Lt, before, least));
-        let (left, earned) = (self.b.sub(before, least), self.b.binary_with(Binary::Mul, work, COPIES_PER_WORK));
+        let (left, earned) =
+            (self.b.sub(before, least), self.b.binary_with(Binary::Mul, work, COPIES_PER_WORK));
         let (after_small, after_large) = (self.b.at_least(left, 0), self.b.max(before, earned));
         let after = self.b.select(is_small, after_small, after_large);
         self.b.write(credit, &[zero], &[after]);

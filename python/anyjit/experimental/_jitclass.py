@@ -10,8 +10,6 @@ from typing import Any
 from anyjit import types
 from anyjit._calling._dispatcher import njit
 
-__all__ = ["deferred_type", "jitclass"]
-
 _PYTHON_CLASSES = {"bool": bool, "int64": int, "float64": float, "complex128": complex}
 # Python calls these for its own ends, with arguments that do not compile.
 _LEFT_TO_PYTHON = ("__init_subclass__", "__class_getitem__", "__reduce__", "__getstate__", "__setstate__")
@@ -50,7 +48,7 @@ def jitclass(cls_or_spec: type | Spec | None = None, spec: Spec | None = None, *
     for name, member in members.items():
         if name not in _LEFT_TO_PYTHON and (compiled := _compiled(member, njit(**options))) is not None:
             setattr(cls, name, compiled)
-    cls.__setattr__ = _converting({name: own for name, kind in declared.items() if (own := _class_for(kind))})
+    cls.__setattr__ = converting_setter(declared)
     cls.class_type = InstanceType(cls.__name__)
     return cls
 
@@ -71,8 +69,9 @@ def _class_for(declared: object) -> type | None:
     return next((cls for cls in _PYTHON_CLASSES.values() if declared in (cls, cls.__name__)), None)
 
 
-def _converting(classes: dict[str, type]) -> Any:
-    """A `__setattr__`, which runs both in Python and in compiled code."""
+def converting_setter(declared: Mapping[str, object]) -> Any:
+    """A `__setattr__` for fields of these types, which runs both in Python and in compiled code."""
+    classes = {name: own for name, kind in declared.items() if (own := _class_for(kind))}
 
     def set_field(self: object, name: str, value: object) -> None:
         object.__setattr__(self, name, classes[name](value) if name in classes else value)

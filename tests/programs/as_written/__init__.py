@@ -1,0 +1,1 @@
+"""Programs that were written with no thought of a compiler. Each module's CASES are calls of them."""
