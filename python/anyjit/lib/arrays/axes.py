@@ -1,6 +1,7 @@
 """Views of an array with its axes moved, added, dropped or reversed."""
 
 import numpy as np
+from numpy.lib import array_utils
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.shaping import with_depth, with_rank
@@ -67,9 +68,7 @@ def moveaxis(a, source, destination):
 @override(np.rollaxis)
 def rollaxis(a, axis, start=0):
     if not -a.ndim <= start <= a.ndim:
-        raise np.exceptions.AxisError(
-            f"'start' arg requires {-a.ndim} <= start < {a.ndim + 1}, but {start} was passed in"
-        )
+        raise np.exceptions.AxisError(p.index(start), a.ndim, "start")
     axis, start = normal_axis(axis, a.ndim), start + a.ndim if start < 0 else start
     return moveaxis(a, axis, start - int(axis < start))
 
@@ -161,3 +160,17 @@ def rot90(m, k=1, axes=(0, 1)):
     if k % 4 == 2:
         return np.flip(np.flip(a, first), second)
     return np.swapaxes(np.flip(a, second if k % 4 == 1 else first), first, second)
+
+
+@override(array_utils.normalize_axis_index)
+def normalize_axis_index(axis, ndim):
+    return normal_axis(axis, p.index(ndim))
+
+
+@override(array_utils.normalize_axis_tuple)
+def normalize_axis_tuple(axis, ndim, *, allow_duplicate=False):
+    axes = tuple([normalize_axis_index(each, ndim) for each in as_shape(axis)])
+    for at, each in enumerate(axes):
+        if not allow_duplicate and each in axes[:at]:
+            raise ValueError("repeated axis")
+    return axes

@@ -254,11 +254,30 @@ def asarray_chkfinite(a, dtype=None):
     return a
 
 
+def _holds(a, b):
+    """Whether one array's dtype is that of its sum with another."""
+    dtype = p.result_type(a, b)
+    if dtype not in (a.dtype, b.dtype):
+        raise ValueError("compiled code cannot join arrays of these dtypes; pass `dtype`")
+    return dtype == a.dtype
+
+
+def _widest_array(items):
+    """Of a list of arrays of several dtypes, one whose dtype holds the others'."""
+    widest = 0
+    for at in range(1, len(items)):
+        if not p.split(_holds, p.item_at(items, widest), p.item_at(items, at)):
+            widest = at
+    return p.item_at(items, widest) if len(items) else p.sample_of(items)
+
+
 def _from_container(items, dtype):
     """`np.array` of a list that is a container."""
     if not p.is_typed(items):
         return np.empty(0, dtype)
     first = items[0] if len(items) else p.sample_of(items)
+    if dtype is None and p.has_several_types(first) and isinstance(first, np.ndarray):
+        return p.split(lambda widest: _from_container(items, widest.dtype), _widest_array(items))
     first = np.asarray(first if dtype is not None else p.widened(first), dtype)
     result = p.alloc((len(items), *first.shape), first.dtype)
     for at in range(len(items)):

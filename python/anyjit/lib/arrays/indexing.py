@@ -39,6 +39,12 @@ def _require_array(a, what):
         p.refuse(f"{p.describe(a)} {what}", "use an array")
 
 
+def _item_of_range(numbers, at):
+    if not -len(numbers) <= at < len(numbers):
+        raise IndexError("range object index out of range")
+    return numbers.start + (at + len(numbers) if at < 0 else at) * numbers.step
+
+
 @override(operator.getitem)
 def get_items(a, index):
     if a is np.mgrid or a is np.ogrid:
@@ -47,6 +53,8 @@ def get_items(a, index):
         return joined_items(index, a is np.c_)
     if a is np.s_ or a is np.index_exp:
         return index if a is np.s_ or isinstance(index, tuple) else (index,)
+    if isinstance(a, range) and is_number(index):
+        return _item_of_range(a, p.index(index))
     _require_array(a, "cannot be indexed like this")
     if p.has_attribute(index, "_fixed"):
         return a[index._fixed(a.ndim)]

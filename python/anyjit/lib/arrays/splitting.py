@@ -23,13 +23,10 @@ def _varying_parts(a, cuts, axis):
     extent, parts, start = a.shape[axis], p.new_container("list"), 0
     count = int(cuts) if is_number(cuts) else len(cuts) + 1
     for at in range(1, count + 1):
-        stop = (
-            _even_cut(extent, count, at)
-            if is_number(cuts)
-            else p.index(cuts[at - 1])
-            if at < count
-            else extent
-        )
+        if is_number(cuts):
+            stop = _even_cut(extent, count, at)
+        else:
+            stop = p.index(cuts[at - 1]) if at < count else extent
         parts.append(sliced(a if axis == 0 else p.any_layout(a), axis, slice(start, stop)))
         start = stop
     return parts

@@ -65,7 +65,7 @@ def vander(x, N=None, increasing=False):
 
 @override(np.polyval)
 def polyval(p, x):
-    return _by_horner(np.asarray(p), x)
+    return np.poly1d(p)(x) if isinstance(x, np.poly1d) else _by_horner(np.asarray(p), x)
 
 
 def _by_horner(coefficients, x):

@@ -14,7 +14,10 @@ EXACT_ARITHMETIC = True
 
 def _summed(basis, x, count, coefficient):
     """Clenshaw's recurrence, which for powers is Horner's rule."""
-    current, later = coefficient(count - 1) + x * 0, p.cast(0, p.result_type(coefficient(0), x))
+    current, later = coefficient(count - 1), p.cast(0, x.dtype)
+    if basis == "poly" or count == 1:
+        # As in NumPy, an infinite `x` then gives NaN.
+        current += x * 0
     for n in range(count - 2, -1, -1):
         if basis == "poly":
             current = coefficient(n) + current * x

@@ -9,6 +9,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, is_array, is_number, kind
 from anyjit.lib.python import integers
 from anyjit.lib.python.iterators import is_fixed, item_at
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 from anyjit.overlays import option
 
@@ -16,10 +17,15 @@ override(range)(p.make_range)
 override(prange)(p.make_prange)
 override(slice)(p.make_slice)
 override(isinstance)(p.is_instance)
-override(type)(p.class_of)
 override(print)(p.print_line)
 override(getattr)(p.attribute)
 override(option)(p.option)
+
+
+@override(type)
+def class_of(value, /):
+    # An annotation would miss the stand-ins that are imported later in a compile.
+    return value._stands_for if p.is_instance(value, StandIn) else p.class_of(value)
 
 
 @override(get_num_threads)

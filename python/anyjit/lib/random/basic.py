@@ -11,11 +11,10 @@ from anyjit.lib.operands import (
     is_array,
     is_number,
     new_shape,
-    operand,
     size_of,
 )
 from anyjit.lib.random.checks import check_not_negative
-from anyjit.lib.random.choosing import checked_weights, swapper, weighted_positions
+from anyjit.lib.random.choosing import checked_weights, chosen_from, swapper, weighted_positions
 from anyjit.lib.random.legacy import legacy
 from anyjit.lib.random.legacy_integers import BLOCK, randint
 from anyjit.lib.random.marks import mark_use
@@ -103,7 +102,7 @@ def permutation(stream, x):
 
 @legacy(np.random.choice)
 def choice(stream, a, size=None, replace=True, p=None):
-    return _choice(stream, operand(a), size, replace, p)
+    return chosen_from(a, lambda a: _choice(stream, a, size, replace, p))
 
 
 def _choice(stream, a, size, replace, weights):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT32, FLOAT64, INT64, anywhere, is_array
+from anyjit.lib.operands import FLOAT32, FLOAT64, INT64, anywhere, is_array, operand
 
 EXACT_ARITHMETIC = True
 
@@ -21,6 +21,16 @@ def swapper(x):
         x[at] = held
 
     return swap
+
+
+def chosen_from(population, choose):
+    """`choose` takes a count or a plain array. For text, times or halves, it is given their positions."""
+    items = operand(population)
+    if not p.is_array_stand_in(items):
+        return choose(items)
+    if items.ndim != 1:
+        p.refuse("choice takes such items only as a vector", "choose positions, and index with them")
+    return items[choose(np.arange(len(items)))]
 
 
 def checked_weights(weights, count, is_legacy):

@@ -13,12 +13,11 @@ from anyjit.lib.operands import (
     kind,
     moved_last,
     new_shape,
-    operand,
     size_of,
     with_axis,
 )
 from anyjit.lib.random.bounds import as_asked, checked_bounds, integer_type
-from anyjit.lib.random.choosing import checked_weights, swapper, weighted_positions
+from anyjit.lib.random.choosing import checked_weights, chosen_from, swapper, weighted_positions
 from anyjit.lib.random.legacy_integers import bytes_from
 from anyjit.lib.random.streams import shape_for
 from anyjit.lib.traversal import in_c_order
@@ -97,7 +96,7 @@ class Choices:
         return positions
 
     def choice(self, a, size=None, replace=True, p=None, axis=0, shuffle=True):
-        return self._choice(operand(a), size, replace, p, axis, shuffle)
+        return chosen_from(a, lambda a: self._choice(a, size, replace, p, axis, shuffle))
 
     def _choice(self, a, size, replace, weights, axis, shuffle):
         if is_number(a) and kind(a) not in "biu":

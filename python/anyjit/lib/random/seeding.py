@@ -1,6 +1,6 @@
 """What `SeedSequence` computes: O'Neill's hashing of a seed's words into a pool, and of that into a state.
 
-A sequence is one int64 vector of *seeds*. It has three counts, the entropy's words and the spawn key's.
+A sequence is one int64 vector of *seeds*. It has a header, the entropy's words and the spawn key's.
 """
 
 import ctypes
@@ -12,10 +12,21 @@ from anyjit.lib.addresses import table_of
 from anyjit.lib.operands import INT64, UINT32, UINT64, is_array, is_number, kind
 
 # How many children it has had, how many words of entropy there are, and whether those are of one number.
-SPAWNED, LENGTH, IS_NUMBER, HEADER = 0, 1, 2, 3
+# One that was passed in has the address of Python's object for its `OWNER`, which counts the children.
+SPAWNED, LENGTH, IS_NUMBER, OWNER, HEADER = range(5)
 POOL = 4
 
 _GET_ENTROPY = table_of([ctypes.CDLL(None).getentropy])
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64)
+def _spawn_in_python(sequence, count):
+    """Gives the number of the first of so many new children."""
+    sequence.spawn(count)
+    return sequence.n_children_spawned - count
+
+
+_SPAWN = table_of([_spawn_in_python])
 
 
 def _through_words(entropy, count, take):
@@ -25,6 +36,8 @@ def _through_words(entropy, count, take):
         return _through_words(entropy >> 32, count + 1, take)
     if is_array(entropy) and entropy.ndim == 0:
         return _through_words(entropy[()], count, take)
+    if isinstance(entropy, str):
+        p.refuse("a seed is made of integers, not of text", "use the text's code points")
     if not is_number(entropy):
         for item in entropy:
             count = _through_words(item, count, take)
@@ -56,6 +69,7 @@ def seeds_of(entropy, key=(), spawned=0):
         seeds[at] = word
 
     seeds[SPAWNED], seeds[LENGTH], seeds[IS_NUMBER] = spawned, length, entropy is None or is_number(entropy)
+    seeds[OWNER] = 0
     _through_words(key, _through_words(source, HEADER, store), store)
     return seeds
 
@@ -64,14 +78,18 @@ def children(seeds, count, make):
     """The list of `make(seeds)` for the next so many children."""
     count = p.index(count)
     if count < 0:
-        raise ValueError("n_children must be non-negative")
+        raise OverflowError("can't convert negative value to uint32_t")
     first, made = seeds[SPAWNED], p.new_container("list")
+    if first + count > 0xFFFFFFFF:
+        raise OverflowError("value too large to convert to uint32_t")
+    if seeds[OWNER]:
+        first = p.call_address(p.read(_SPAWN, (0,)), INT64, seeds[OWNER], np.int64(count))
     seeds[SPAWNED] = first + count
     for number in range(count):
         child = p.alloc((len(seeds) + 1,), INT64)
         for at in range(len(seeds)):
             child[at] = seeds[at]
-        child[SPAWNED], child[-1] = 0, first + number
+        child[SPAWNED], child[OWNER], child[-1] = 0, 0, first + number
         made.append(make(child))
     return made
 
@@ -137,10 +155,13 @@ def seeds_from(sequence):
         return None
     entropy, key = _words_in(sequence.entropy), _words_in(sequence.spawn_key)
     is_number = isinstance(sequence.entropy, int | np.integer)
-    return np.array([sequence.n_children_spawned, len(entropy), is_number, *entropy, *key], INT64)
+    header = sequence.n_children_spawned, len(entropy), is_number, id(sequence)
+    return np.array([*header, *entropy, *key], INT64)
 
 
 def sequence_from(seeds):
-    spawned, length, is_number, *words = seeds.tolist()
+    spawned, length, is_number, owner, *words = seeds.tolist()
+    if owner:
+        return ctypes.cast(owner, ctypes.py_object).value
     entropy = sum(word << 32 * at for at, word in enumerate(words[:length])) if is_number else words[:length]
     return np.random.SeedSequence(entropy, spawn_key=tuple(words[length:]), n_children_spawned=spawned)

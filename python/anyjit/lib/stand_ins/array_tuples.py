@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 
 
 @dataclasses.dataclass(eq=False)
-class ArrayTuple:
+class ArrayTuple(StandIn):
     """Its items are those of a copy of a vector, or are views of an array's rows."""
 
     _items: Any
+
+    _stands_for = tuple
 
     def __len__(self):
         return len(self._items)
@@ -32,7 +35,12 @@ class ArrayTuple:
         return item in list(self._items)
 
     def __eq__(self, other):
+        if isinstance(other, (np.ndarray, np.generic)):
+            return self.__array__() == other
         return isinstance(other, tuple) and list(self._items) == list(other)
+
+    def __ne__(self, other):
+        return self.__array__() != other if isinstance(other, (np.ndarray, np.generic)) else not self == other
 
     def __array__(self):
         if len(self._items) == 0:
@@ -63,8 +71,3 @@ def same_tuple(items: ArrayTuple, /):
 @override(isinstance)
 def is_instance(value: ArrayTuple, classes, /):
     return isinstance((), classes)
-
-
-@override(type)
-def class_of(value: ArrayTuple, /):
-    return tuple

@@ -7,12 +7,13 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import size_of
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 from anyjit.lib.traversal import unravelled
 
 
 @dataclasses.dataclass(eq=False)
-class Broadcast:
+class Broadcast(StandIn):
     """`_taken` holds how many tuples of elements it has given."""
 
     shape: Any
@@ -21,6 +22,8 @@ class Broadcast:
     numiter: Any
     _arrays: Any
     _taken: Any
+
+    _stands_for = np.broadcast
 
     @property
     def index(self):

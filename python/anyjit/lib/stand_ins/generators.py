@@ -15,17 +15,18 @@ from anyjit.lib.random.generator import Distributions
 from anyjit.lib.random.generator_choices import Choices
 from anyjit.lib.random.generator_vectors import Vectors
 from anyjit.lib.random.marks import mark_use
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 
 
 @dataclasses.dataclass(eq=False)
-class SeedSequence(np.random.SeedSequence):
-    """One that was passed in has a read-only copy of its seeds."""
-
+class SeedSequence(StandIn, np.random.SeedSequence):
     _seeds: Any
 
+    _stands_for = np.random.SeedSequence
+
     def spawn(self, n_children):
-        return _children(self._seeds, n_children, SeedSequence)
+        return seeding.children(self._seeds, n_children, SeedSequence)
 
     def generate_state(self, n_words, dtype=np.uint32):
         dtype = p.as_dtype(dtype)
@@ -36,20 +37,12 @@ class SeedSequence(np.random.SeedSequence):
     in_python = staticmethod(seeding.sequence_from)
 
 
-def _children(seeds, count, make):
-    if not p.is_writable(seeds):
-        raise ValueError(
-            "compiled code cannot spawn from a SeedSequence that was passed in; pass its children"
-        )
-    return seeding.children(seeds, count, make)
-
-
 def _made(cls, kind, seeds):
     return cls(*bit_generators.seeded(kind, seeds), kind, seeds)
 
 
 @dataclasses.dataclass(eq=False)
-class _Made:
+class _Made(StandIn):
     """A bit generator that compiled code has made. `bit_generators.py` describes its fields."""
 
     _address: Any
@@ -58,11 +51,17 @@ class _Made:
     _seeds: Any
 
     def spawn(self, n_children):
-        return _children(self._seeds, n_children, lambda seeds: _made(type(self), self._kind, seeds))
+        return seeding.children(
+            self._seeds, n_children, lambda seeds: _made(p.class_of(self), self._kind, seeds)
+        )
 
 
 @dataclasses.dataclass(eq=False)
 class BitGenerator(_Made, np.random.BitGenerator):
+    @property
+    def _stands_for(self):
+        return bit_generators.CLASSES[p.known(self._kind)]
+
     @property
     def seed_seq(self):
         return SeedSequence(self._seeds)
@@ -74,6 +73,8 @@ class BitGenerator(_Made, np.random.BitGenerator):
 
 @dataclasses.dataclass(eq=False)
 class Generator(_Made, Distributions, Choices, Vectors, np.random.Generator):
+    _stands_for = np.random.Generator
+
     @property
     def bit_generator(self):
         return BitGenerator(self._address, self._block, self._kind, self._seeds)
@@ -83,9 +84,9 @@ class Generator(_Made, Distributions, Choices, Vectors, np.random.Generator):
         return np.random.Generator(BitGenerator.in_python(*fields))
 
 
-@ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64, ctypes.c_void_p)
-def _spawn_in_python(generator, count, out):
-    """Gives the length of the seeds, or -1. With `out`, it stores them there, spawns, and gives the kind."""
+@ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_void_p)
+def _seeds_in_python(generator, out):
+    """Gives the length of the seeds, or -1. With `out`, it stores them there and gives the kind."""
     bits = generator.bit_generator
     seeds = seeding.seeds_from(bits.seed_seq)
     if seeds is None or type(bits) not in bit_generators.CLASSES:
@@ -93,33 +94,33 @@ def _spawn_in_python(generator, count, out):
     if not out:
         return len(seeds)
     ctypes.memmove(out, seeds.ctypes.data, seeds.nbytes)
-    bits.seed_seq.spawn(max(count, 0))
     return bit_generators.CLASSES.index(type(bits))
 
 
-_SPAWN = table_of([_spawn_in_python])
+_SEEDS = table_of([_seeds_in_python])
 
 
 @dataclasses.dataclass(eq=False)
-class PassedGenerator(Distributions, Choices, Vectors, np.random.Generator):
+class PassedGenerator(StandIn, Distributions, Choices, Vectors, np.random.Generator):
     """One of Python's, which draws in place. `_block` is the object's address."""
 
     _address: Any
     _block: Any
 
+    _stands_for = np.random.Generator
+
     def spawn(self, n_children):
-        # Only Python can count the children, and reading the seeds for every call would slow those that draw.
+        # Reading the seeds for every call would slow those that only draw.
         if p.in_region():
             mark_use(self._address)
-        count = np.int64(p.index(n_children))
-        length = p.call_address(_SPAWN[0], INT64, self._block, count, np.int64(0))
+        length = p.call_address(_SEEDS[0], INT64, self._block, np.int64(0))
         if length < 0:
             raise TypeError(
                 "compiled code spawns only from NumPy's bit generators, with a usual SeedSequence"
             )
         seeds = p.alloc((p.index(length),), INT64)
-        kind = p.index(p.call_address(_SPAWN[0], INT64, self._block, count, seeds))
-        return seeding.children(seeds, count, lambda child: _made(Generator, kind, child))
+        kind = p.index(p.call_address(_SEEDS[0], INT64, self._block, seeds))
+        return seeding.children(seeds, n_children, lambda child: _made(Generator, kind, child))
 
     @staticmethod
     def in_python(address, block):
@@ -135,7 +136,6 @@ def take_apart(value):
         raise refusal(
             "a SeedSequence must have the default `pool_size`", "pass a Generator that is made of it"
         )
-    seeds.flags.writeable = False
     return SeedSequence, [seeds]
 
 
@@ -170,6 +170,8 @@ def generator(bit_generator):
 def default_rng(seed=None):
     if isinstance(seed, np.random.Generator):
         return seed
+    if isinstance(seed, np.random.RandomState):
+        return seed._bits
     if isinstance(seed, BitGenerator):
         return generator(seed)
     return _made(Generator, bit_generators.PCG64, _seeds_for(seed))

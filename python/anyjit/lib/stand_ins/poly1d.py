@@ -9,13 +9,16 @@ from anyjit.lib import primitives as p
 from anyjit.lib.alternatives import one_of
 from anyjit.lib.operands import is_number
 from anyjit.lib.polynomial.descending import without_leading_zeros
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 
 
 @dataclasses.dataclass(eq=False)
-class Poly1d(np.poly1d):
+class Poly1d(StandIn, np.poly1d):
     _c: Any
     _name: Any
+
+    _stands_for = np.poly1d
 
     @property
     def coeffs(self):
@@ -56,10 +59,12 @@ class Poly1d(np.poly1d):
         return make(total)
 
     def __eq__(self, other):
-        return isinstance(other, np.poly1d) and np.bool_(np.array_equal(self._c, other._c))
+        if not isinstance(other, np.poly1d):
+            return self._c == other if isinstance(other, (np.ndarray, np.generic)) else False
+        return len(self._c) == len(other._c) and np.all(self._c == other._c)
 
     def __ne__(self, other):
-        return not self == other
+        return self._c != other if isinstance(other, (np.ndarray, np.generic)) else not self == other
 
     def __neg__(self):
         return make(-self._c)
@@ -89,6 +94,11 @@ class Poly1d(np.poly1d):
 
     def __rmul__(self, other):
         return other * self._c if isinstance(other, np.generic) else self * other
+
+    def __rtruediv__(self, other):
+        if isinstance(other, np.generic):
+            return other / self._c
+        return make(other / self._c) if is_number(other) else np.polydiv(make(other), self)
 
     def __pow__(self, val):
         if int(val) != val or val < 0:

@@ -17,6 +17,7 @@ from anyjit.lib.random.legacy import METHODS
 from anyjit.lib.random.marks import mark_use
 from anyjit.lib.random.streams import sample
 from anyjit.lib.stand_ins.generators import BitGenerator, Generator, generator
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -68,8 +69,10 @@ def _seed(twister, seed):
         _seed_by_vector(twister, key.ravel())
 
 
-class _Methods:
+class _Methods(StandIn):
     """For a record whose `_bits` are a `Generator`."""
+
+    _stands_for = np.random.RandomState
 
     def _draw(self, name, result, *operands):
         return self._bits._draw(name, result, *operands)

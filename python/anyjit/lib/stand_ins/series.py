@@ -7,17 +7,18 @@ import numpy as np
 from numpy.polynomial._polybase import ABCPolyBase
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import is_number
+from anyjit.lib.operands import is_number, kind
 from anyjit.lib.polynomial import arithmetic, calculus, evaluation, fitting, roots
 from anyjit.lib.polynomial.coefficients import as_series, getdomain, mapdomain, mapparms, trimcoef, trimmed
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
 
 @dataclasses.dataclass(eq=False)
-class _Series:
-    """Each subclass has NumPy's class for its `_original`, and that one's `_basis`."""
+class _Series(StandIn):
+    """Each subclass has NumPy's class for its `_stands_for`, and that one's `_basis`."""
 
     coef: Any
     domain: Any
@@ -25,7 +26,7 @@ class _Series:
     _symbol: Any
 
     def _with(self, coef):
-        return self._original(coef, self.domain, self.window, self._symbol)
+        return self._stands_for(coef, self.domain, self.window, self._symbol)
 
     def _operand(self, other):
         """The coefficients of a series that can be combined with this one."""
@@ -54,7 +55,7 @@ class _Series:
 
     def __eq__(self, other):
         return (
-            isinstance(other, self._original)
+            isinstance(other, self._stands_for)
             and np.array_equal(self.domain, other.domain)
             and np.array_equal(self.window, other.window)
             and np.array_equal(self.coef, other.coef)
@@ -95,7 +96,7 @@ class _Series:
         return divmod(self, other)[1]
 
     def __truediv__(self, other):
-        if not is_number(other):
+        if not is_number(other) or kind(other) == "b":
             p.refuse("a series can be divided only by a number", "use // and %")
         return self // other
 
@@ -139,7 +140,7 @@ class _Series:
         return x, self(x)
 
     def convert(self, domain=None, kind=None, window=None):
-        one = (self._original if kind is None else kind)(1.0, domain, window, self._symbol)
+        one = (self._stands_for if kind is None else kind)(1.0, domain, window, self._symbol)
         # This series' variable, as a line in the other's.
         (offset, scale), (back, stretch) = self.mapparms(), mapparms(one.window, one.domain)
         offset, scale = offset + scale * back, scale * stretch
@@ -157,7 +158,7 @@ def _define(original, basis):
         made.coef, made.domain, made.window = coef, domain, window
         return made
 
-    members = {"_original": original, "_basis": basis, "in_python": staticmethod(in_python)}
+    members = {"_stands_for": original, "_basis": basis, "in_python": staticmethod(in_python)}
     cls = type(original)(original.__name__, (_Series, original), members | {"__module__": __name__})
 
     @override(original)

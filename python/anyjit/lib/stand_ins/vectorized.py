@@ -8,6 +8,7 @@ import numpy as np
 from anyjit.errors import refusal
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import own_dtype
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 from anyjit.lib.traversal import in_c_order
 
@@ -17,13 +18,18 @@ def _as_tuple(result):
 
 
 @dataclasses.dataclass(eq=False)
-class Vectorized(np.vectorize):
+class Vectorized(StandIn, np.vectorize):
     pyfunc: Any
     _dtypes: Any
+
+    _stands_for = np.vectorize
 
     def __call__(self, *args):
         arrays = [np.asarray(each) for each in args]
         shape = p.broadcast_shapes(*[each.shape for each in arrays])
+        if self.pyfunc in (min, max) and any([each.dtype != arrays[0].dtype for each in arrays]):  # noqa: C419
+            # Called by the library, they would promote the number that they choose.
+            p.refuse("np.vectorize cannot take this function for several dtypes", "call it in a lambda")
 
         def call(values):
             return _as_tuple(self.pyfunc(*values))
