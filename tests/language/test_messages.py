@@ -18,7 +18,7 @@ def undefined_name(a):
 
 
 def unsupported_function(a):
-    return np.polyfit(a, a, 1)
+    return np.bmat([a, a])
 
 
 def unsupported_keyword(a):

@@ -1,6 +1,5 @@
 """One `TypingError` lists every line that is in the way, with advice that works."""
 
-import contextlib
 import copy
 import inspect
 import itertools
@@ -23,7 +22,7 @@ AXIS = 0
 
 
 def independent(a):
-    fit = np.polyfit(a, a, 1)  # refused
+    fit = np.bmat([a, a])  # refused
     total = a.sum()
     print(a.size, file=a)  # refused
     for i in range(a[0]):  # refused
@@ -32,18 +31,18 @@ def independent(a):
 
 
 def dependent_lines_are_left_out(a):
-    roots = np.roots(a)  # refused
-    largest = roots.max()
+    rows = np.asmatrix(a)  # refused
+    largest = rows.max()
     if largest > 1:
         a[0] = largest.anything
-    first, second = roots
+    first, second = rows
     return [first + second for _ in range(largest)]
 
 
 def unsupported_whatever_it_is_given(a):
-    roots = np.roots(a)  # refused
-    slopes = np.polyder(roots)  # refused
-    return np.sum(slopes) + np.sqr(roots)  # refused
+    rows = np.asmatrix(a)  # refused
+    slopes = np.bmat(rows)  # refused
+    return np.sum(slopes) + np.sqr(rows)  # refused
 
 
 def inside_refused_statements(a):
@@ -64,33 +63,33 @@ def inside_refused_statements(a):
 
 
 def inside_dependent_statements(a):
-    roots = np.roots(a)  # refused
-    for root in roots:
-        if root > 1:
+    rows = np.asmatrix(a)  # refused
+    for row in rows:
+        if row > 1:
             break
-        elif root < 0:
+        elif row < 0:
             a[0] = a[0.5]  # refused
-        a[1] = root
-    while roots.size:
+        a[1] = row
+    while rows.size:
         a.srot()  # refused
-    return root
+    return row
 
 
 def branches_that_are_never_compiled(a):
-    roots = np.roots(a)  # refused
-    if isinstance(roots, str):
-        return np.polyder(a)
+    rows = np.asmatrix(a)  # refused
+    if isinstance(rows, str):
+        return np.bmat(a)
     if a.ndim == 2:
-        return np.polyder(a)
-    elif roots.size:
+        return np.bmat(a)
+    elif rows.size:
         return a.shpae  # refused
-    return roots if a.ndim == 1 else np.polyder(a)
+    return rows if a.ndim == 1 else np.bmat(a)
 
 
 def a_list_that_was_not_filled(a):
     found = []
-    for root in np.roots(a):  # refused
-        found.append((root, root))
+    for row in np.asmatrix(a):  # refused
+        found.append((row, row))
     first, second = found[0]
     return first + second
 
@@ -101,14 +100,14 @@ def a_name_that_is_used_twice(a):
 
 
 def a_variable_that_is_assigned_again(a):
-    b = np.roots(a)  # refused
+    b = np.asmatrix(a)  # refused
     b = a + 1
     return b.shpae  # refused
 
 
 def a_variable_that_is_assigned_on_one_path(a):
     if a[0] > 0:
-        b = np.roots(a)  # refused
+        b = np.asmatrix(a)  # refused
     else:
         b = 1
     return b[0]
@@ -116,11 +115,11 @@ def a_variable_that_is_assigned_on_one_path(a):
 
 def helper(a):
     a[0] = a[0.5]  # refused
-    return np.roots(a)  # refused
+    return np.asmatrix(a)  # refused
 
 
 def filler(items, a):
-    items.append((np.roots(a), 1))  # refused
+    items.append((np.asmatrix(a), 1))  # refused
 
 
 def through_helpers(a):
@@ -133,7 +132,7 @@ def through_helpers(a):
 
 def source(a):
     for item in a:
-        yield np.roots(item)  # refused
+        yield np.asmatrix(item)  # refused
 
 
 def through_a_generator(a):
@@ -146,14 +145,14 @@ def through_a_closure(a):
     def scaled(x):
         return x * scale
 
-    scale = np.roots(a)  # refused
+    scale = np.asmatrix(a)  # refused
     a[0] = scaled(a).anything
     return a.shpae  # refused
 
 
 def inside_try(a):
     try:
-        b = np.roots(a)  # refused
+        b = np.asmatrix(a)  # refused
     except ValueError:
         b = a
     finally:
@@ -204,7 +203,7 @@ def test_the_lines_in_the_way_are_listed_and_no_others(functions):
 def test_a_changed_global_that_must_be_a_constant_is_not_listed(monkeypatch):
     def total(m, is_wrong):
         sums = m.sum(axis=(AXIS,), keepdims=AXIS == 1)
-        return np.roots(sums) if is_wrong == "yes" else sums  # refused
+        return np.asmatrix(sums) if is_wrong == "yes" else sums  # refused
 
     compiled = njit(total)
     compiled(np.eye(2), "no")
@@ -223,7 +222,7 @@ def function_from(text, name="f"):
 
 
 def test_a_long_list_is_cut_short_and_says_so():
-    function = function_from("def f(a):\n" + "    a[0] = np.roots(a)\n    a += np.sort(a)\n" * 500)
+    function = function_from("def f(a):\n" + "    a[0] = np.asmatrix(a)\n    a += np.sort(a)\n" * 500)
     start = time.process_time()
     error = error_of(function, ROW)
     assert 10 < len(error.refusals) <= 50 and str(error).endswith("more lines may be in the way.")
@@ -231,7 +230,7 @@ def test_a_long_list_is_cut_short_and_says_so():
 
 
 def wrong(x):
-    y = np.roots(x)  # refused
+    y = np.asmatrix(x)  # refused
     return x.shpae + y  # refused
 
 
@@ -315,41 +314,27 @@ def test_scipy_is_pointed_to_math():
 # The arguments with which each function that has a replacement means the same as it.
 REPLACED_ARGUMENTS = {
     "builtins.frozenset": "items",
-    "numpy.apply_along_axis": "f, 1, m",
-    "numpy.block": "[[m, m], [m, m]]",
-    "numpy.diag_indices": "n",
-    "numpy.fromiter": "items, np.int64",
-    "numpy.linalg.cross": "a, b",
-    "numpy.linalg.matmul": "m, m",
-    "numpy.linalg.multi_dot": "[m, m, m]",
-    "numpy.linalg.outer": "a, b",
-    "numpy.linalg.trace": "m",
-    "numpy.matrix_transpose": "m",
-    "numpy.polyfit": "x, y, degree",
+    "numpy.bmat": "[[m, m], [m, m]]",
+    "numpy.frompyfunc": "f, 1, 1)(a",
     "numpy.row_stack": "(a, b)",
-    "numpy.vectorize": "f)(a",
 }
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::PendingDeprecationWarning")
 @pytest.mark.parametrize("name", _advice.REPLACEMENTS)
 def test_a_replacement_compiles_and_gives_the_same(name):
     callee = name.replace("numpy.", "np.").removeprefix("builtins.")
-    header = "def g(a, b, m, n, x, y, degree, items, f): return"
-    original = function_from(f"{header} {callee}({REPLACED_ARGUMENTS.get(name, 'a')})\n", "g")
+    header = "def g(a, b, m, items, f): return"
+    original = function_from(f"{header} {callee}({REPLACED_ARGUMENTS[name]})\n", "g")
     replaced = function_from(f"{header} {_advice.REPLACEMENTS[name]}\n", "g")
-    args = (ROW, ROW[::-1], np.outer(ROW, ROW + 1), 3, ROW, ROW**2, 1, (0, 1, 2), lambda v: np.sum(v) * 2)
+    args = (ROW, ROW[::-1], np.outer(ROW, ROW + 1), (0, 1, 2), lambda x: x * 2)
     try:
         expected = original(*args)
     except AttributeError:
         pytest.skip("this release of NumPy does not have it")
     assert _advice.REPLACEMENTS[name] in error_of(original, *args).refusals[0].help
     found = njit(replaced)(*args)
-    with contextlib.suppress(TypeError):
-        found, expected = (
-            sorted(each) if name == "numpy.unique_values" else list(each) for each in (found, expected)
-        )
-    np.testing.assert_allclose(found, expected)
+    assert found == expected if isinstance(found, set) else np.array_equal(found, expected)
 
 
 def test_the_librarys_own_line_is_shown_only_on_request(monkeypatch):

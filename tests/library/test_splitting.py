@@ -33,7 +33,14 @@ def test_bad_splits_raise_as_in_numpy():
     assert isinstance(check(lambda a: np.vsplit(a, 1), sample((3,))), ValueError)
 
 
-@pytest.mark.parametrize("cuts", [2, np.array([1, 2])])
-def test_an_unknown_number_of_parts_is_refused(cuts):
-    with pytest.raises(anyjit.TypingError, match="number of parts must be known"):
-        anyjit.njit(lambda a, cuts: np.split(a, cuts))(np.ones(4), cuts)
+def test_the_number_of_parts_may_vary():
+    parts = anyjit.njit(lambda a, cuts, axis: np.array_split(a, cuts, axis), cache=False)
+    for cuts in 1, 3, 7, 0, np.array([1, 3, 9]), np.array([3, 1, -1]), np.zeros(0, int):
+        for axis in 0, 1:
+            compare(parts, sample((3, 4)), cuts, axis)
+
+
+def test_unstack_gives_views():
+    if not hasattr(np, "unstack"):
+        pytest.skip("this release of NumPy does not have it")
+    check(lambda a: (np.unstack(a), np.unstack(a, axis=-1), np.unstack(a[0])), sample((3, 4)))

@@ -12,31 +12,12 @@ from anyjit._compiler import _objects, _tables
 # What compiles in the place of a function that does not. The tests run each.
 REPLACEMENTS = {
     "builtins.frozenset": "set(items)",
-    "numpy.apply_along_axis": "np.array([f(row) for row in m])",
-    "numpy.block": "np.vstack((np.hstack((m, m)), np.hstack((m, m))))",
-    "numpy.cumulative_prod": "np.cumprod(a)",
-    "numpy.cumulative_sum": "np.cumsum(a)",
-    "numpy.diag_indices": "(np.arange(n), np.arange(n))",
-    "numpy.fix": "np.trunc(a)",
-    "numpy.fromiter": "np.array(list(items))",
-    "numpy.linalg.cross": "np.cross(a, b)",
-    "numpy.linalg.matmul": "m @ m",
-    "numpy.linalg.multi_dot": "m @ m @ m",
-    "numpy.linalg.outer": "np.outer(a, b)",
-    "numpy.linalg.trace": "np.trace(m)",
-    "numpy.linalg.vector_norm": "np.linalg.norm(a)",
-    "numpy.matrix_transpose": "np.swapaxes(m, -1, -2)",
-    "numpy.ndarray.tolist": "list(a)",
-    "numpy.polyfit": "np.linalg.lstsq(np.vander(x, degree + 1), y)[0]",
+    "numpy.bmat": "np.block([[m, m], [m, m]])",
+    "numpy.frompyfunc": "np.vectorize(f)(a)",
     "numpy.row_stack": "np.vstack((a, b))",
-    "numpy.unique_values": "np.unique(a)",
-    "numpy.vectorize": "np.array([f(item) for item in a])",
 }
 _SPECIAL_FUNCTIONS = {"erf": "math.erf", "erfc": "math.erfc", "gamma": "math.gamma", "gammaln": "math.lgamma"}
 _OTHER_ADVICE = {
-    "numpy.linalg.eig": "call it outside the function, or for a symmetric matrix use np.linalg.eigh",
-    "numpy.linalg.eigvals": "call it outside the function, or for a symmetric matrix use np.linalg.eigvalsh",
-    "numpy.random.default_rng": "make the generator outside the function, and pass it as an argument",
     "time.perf_counter": "read the clock before and after the call",
     "time.time": "read the clock before and after the call",
 }
