@@ -148,3 +148,17 @@ def test_methods_of_numbers():
     compiled = njit(lambda n: (n.bit_length(), n.bit_count(), (n / 2).is_integer()), cache=False)
     for n in (0, 5, -8, -(2**63)):
         compare(compiled, n)
+
+
+def tally_and_queue(counts, groups, queue, again):
+    counts.update("abca")
+    groups[len(queue)].append(queue.popleft())
+    again.appendleft(counts["a"])
+    queue.append(len(again))
+    return counts, groups, queue
+
+
+def test_collections_that_are_passed_in_are_changed_in_place():
+    counts, groups = collections.Counter(a=1), collections.defaultdict(list, {0: [5]})
+    queue = collections.deque([1, 2, 3], 3)
+    check(tally_and_queue, counts, groups, queue, queue)

@@ -45,7 +45,8 @@ def parts(value):
 def is_plain_instance(value):
     *bases, _ = type(value).__mro__
     is_python = all("__dict__" in vars(base) or "__slots__" in vars(base) for base in bases[-1:])
-    is_usual = not isinstance(value, enum.Enum | types.ModuleType | BaseException) and not callable(value)
+    is_usual = not isinstance(value, enum.Enum | types.ModuleType | BaseException | type)
+    is_usual = is_usual and not (callable(value) and type(value).__module__.startswith(("anyjit", "numpy")))
     return bool(bases) and is_python and is_usual and all(base.__flags__ & HEAP_TYPE for base in bases)
 
 

@@ -43,6 +43,7 @@ mod _core {
         device::storage::{ResidentArray, Storage},
         globals::guard::Guard,
         values::by_reference::ByReference,
+        values::generators::Suspended,
         values::objects::Plan,
     };
 

@@ -8,6 +8,7 @@ pub mod by_reference;
 pub mod collections;
 pub mod derived;
 pub mod exchange;
+pub mod generators;
 pub mod layers;
 pub mod numbers;
 pub mod objects;

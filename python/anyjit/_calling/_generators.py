@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, Self
 
+from anyjit import _core
 from anyjit._calling._dispatcher import njit
 from anyjit.lib import primitives
 
@@ -23,7 +24,7 @@ _RUNNING = Point("running")
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Generator:
+class Generator(_core.Suspended):
     """A generator function, where it has stopped, and the variables that it needs to go on.
 
     The point is a string, so that each is a type of its own to the call that resumes there.
@@ -32,6 +33,11 @@ class Generator:
     function: Any
     point: str
     kept: tuple[Any, ...]
+    # These are for `generators.rs`. As slots they are not passed.
+    __slots__ = ("__dict__", "_is_recursive", "_states")
+
+    def __post_init__(self) -> None:
+        self._is_recursive, self._states = False, 0
 
     def __repr__(self) -> str:
         return f"<compiled generator {self.function.__qualname__}>"
@@ -57,6 +63,14 @@ class Generator:
         self._take()
         self._put(_FINISHED, ())
 
+    def _become(self, other: Generator) -> None:
+        """Fills one that calls itself, which had to be made before those that it leads to."""
+        vars(self).update(vars(other))
+        self._is_recursive, self._states = True, other._states
+
+    def _parts(self) -> tuple[Any, int, int, tuple[Any, ...]]:
+        return self.function, self._states, int(self.point) + 1 if self.point else 0, self.kept
+
     def _take(self) -> Generator:
         """Takes its state. Until `_put`, callbacks and other threads find it running."""
         claim = object()
@@ -80,9 +94,11 @@ class Deferred:
     args: tuple[Any, ...]
 
 
-def suspended(function: Any, state: int, items: list[tuple[Any, ...]]) -> Generator:
+def suspended(function: Any, state: int, states: int, items: list[tuple[Any, ...]]) -> Generator:
     """The generator that the runtime describes so. Its state is 0 once it has finished."""
-    return Generator(function, Point(state - 1), items[0]) if state else Generator(function, _FINISHED, ())
+    made = Generator(function, Point(state - 1), items[0]) if state else Generator(function, _FINISHED, ())
+    made._states = states
+    return made
 
 
 def _resume(stopped: Any) -> Any:

@@ -24,9 +24,9 @@ def _listed(count: int, storage: Any, types: Any) -> list[object]:
 
 
 def make_container(kind: str, detail: Any, items: list[Any]) -> object:
-    """The detail is a generator's function and state, or else the form of the items if it was declared."""
+    """The detail is a generator's function, state and count of states, or else the form of the items if it was declared."""
     if kind == "generator":
-        return _module("anyjit._calling._generators").suspended(detail[0], detail[1], items)
+        return _module("anyjit._calling._generators").suspended(*detail, items)
     if kind == "set":
         return {key for (key,) in items}
     if not detail:
@@ -38,6 +38,8 @@ def make_container(kind: str, detail: Any, items: list[Any]) -> object:
 
 def empty_container(kind: str, cls: Any) -> object:
     """One whose items come later, since they may lead back to it. An object's handle comes with its class."""
+    if kind == "generator":
+        return _module("anyjit._calling._generators").suspended(None, 0, 0, [])
     if cls is not None:
         made = (SimpleNamespace if issubclass(cls, SimpleNamespace) else object).__new__(cls)
         if hasattr(cls, "_struct_fields"):

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 import sys
 import types
 from typing import Any
@@ -13,6 +14,7 @@ _BUILT_IN = (types.WrapperDescriptorType, types.BuiltinFunctionType, types.Metho
 _BINARY = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor")
 _OTHERS = ("neg", "pos", "abs", "invert", "bool", "int", "float", "index", "eq", "ne", "lt", "le", "gt", "ge")
 _OPERATORS = [f"__{name}__" for name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS)]
+_COMPARISONS = ("__eq__", "__lt__", "__le__", "__gt__", "__ge__")
 _STRING_METHODS = [
     *(name for name in vars(str) if not name.startswith("_")),
     *_OPERATORS,
@@ -36,8 +38,27 @@ def special_method(cls: object, name: str) -> object:
         return fail_as_frozen
     if name == "__init__" and _hides_fields(cls):
         return ...
+    if name in _COMPARISONS and (method := _generated_comparison(cls, name)):
+        return method
     is_usual = {"__eq__": _compares_all_fields, "__init__": _takes_fields_in_order}.get(name)
     return ... if is_usual and hasattr(cls, "__dataclass_fields__") and not is_usual(cls) else MISSING
+
+
+@functools.lru_cache(256)
+def _generated_comparison(cls: type, name: str) -> object:
+    """What `dataclass` has written for a class, as a function with source, unless it is `==` on all the fields."""
+    owner = next(base for base in cls.__mro__ if name in vars(base))
+    if not hasattr(owner, "__dataclass_fields__") or (name == "__eq__" and _compares_all_fields(cls)):
+        return None
+    names = tuple(field.name for field in _fields(owner) if field.compare)
+    compare = getattr(operator, name)
+
+    def compare_fields(self: object, other: object) -> object:
+        if type(other) is not type(self):
+            return NotImplemented
+        return compare(tuple([getattr(self, n) for n in names]), tuple([getattr(other, n) for n in names]))
+
+    return compare_fields
 
 
 def fail_as_frozen(instance: object, name: str, value: object) -> None:

@@ -82,7 +82,7 @@ pub(crate) fn call_inner_function<'a>(
     let captured = variables_seen_by(ev, closure);
     let mut lifted = vals.clone();
     for &(frame, slot) in &captured {
-        map_data(ev, &ev.scopes[frame].vars[slot], &mut |val| {
+        map_data(&ev.scopes[frame].vars[slot], &mut |val| {
             lifted.push(val.clone());
             val.clone()
         });
@@ -110,7 +110,7 @@ pub(crate) fn call_inner_function<'a>(
         let mut others = others.into_iter();
         let mut next = |val: &Val<'a>| others.next().unwrap_or_else(|| val.clone());
         let others =
-            captured.iter().map(|&(frame, slot)| map_data(ev, &ev.scopes[frame].vars[slot], &mut next));
+            captured.iter().map(|&(frame, slot)| map_data(&ev.scopes[frame].vars[slot], &mut next));
         let mut others: Vec<Val> = others.collect();
         swap_variables(ev, &captured, &mut others);
         let result = inline(ev, own);
@@ -122,14 +122,6 @@ pub(crate) fn call_inner_function<'a>(
 
 /// The frame and the slot of each variable that a closure may read, or one of the closures that it sees.
 fn variables_seen_by(ev: &Evaluator, closure: &Closure) -> Vec<(usize, usize)> {
-    fn add_frames(val: &Val, frames: &mut Vec<usize>) {
-        match val {
-            Val::Closure(closure) => frames.push(closure.frame),
-            Val::Group(_, parts) => parts.iter().for_each(|part| add_frames(part, frames)),
-            _ => {}
-        }
-    }
-
     let (mut pending, mut seen, mut variables) = (vec![closure.frame], Vec::new(), Vec::new());
     while let Some(frame) = pending.pop() {
         if seen.contains(&frame) {
@@ -147,13 +139,24 @@ fn variables_seen_by(ev: &Evaluator, closure: &Closure) -> Vec<(usize, usize)> {
 }
 
 /// Changes the parts of a value that are not closures.
-fn map_data<'a>(ev: &Evaluator<'a>, val: &Val<'a>, change: &mut dyn FnMut(&Val<'a>) -> Val<'a>) -> Val<'a> {
+fn map_data<'a>(val: &Val<'a>, change: &mut dyn FnMut(&Val<'a>) -> Val<'a>) -> Val<'a> {
+    let mut frames = Vec::new();
+    add_frames(val, &mut frames);
     match val {
         Val::Closure(_) | Val::Unbound => val.clone(),
-        Val::Group(..) if val.form(&ev.b).is_none() && !val.is_one_of() && val.as_unboxed().is_none() => {
-            map_parts(val, &mut |part| map_data(ev, part, change))
+        Val::Group(..) if !frames.is_empty() && val.as_unboxed().is_none() => {
+            map_parts(val, &mut |part| map_data(part, change))
         }
         _ => change(val),
+    }
+}
+
+/// Adds the frames that the closures in a value read.
+fn add_frames(val: &Val, frames: &mut Vec<usize>) {
+    match val {
+        Val::Closure(closure) => frames.push(closure.frame),
+        Val::Group(_, parts) => parts.iter().for_each(|part| add_frames(part, frames)),
+        _ => {}
     }
 }
 

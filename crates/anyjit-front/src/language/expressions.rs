@@ -248,6 +248,19 @@ fn call_expression<'a>(ev: &mut Evaluator<'a>, call: &'a ast::ExprCall) -> Outco
         ev.at(call);
         return implicit_super(ev, &callee);
     }
+    if let (Val::Object(own), [Expr::BoolOp(either)], []) = (&callee, &*call.arguments.args, &*call.arguments.keywords)
+        && matches!(&*own.name, "builtins.int" | "builtins.float" | "builtins.str")
+        && let (ast::BoolOp::Or, [first, second]) = (either.op, &either.values[..])
+    {
+        // In `int(text or 1)` the operands have no common type, but their conversions do.
+        let first = eval_maybe(ev, first)?;
+        let is_first = branches::truth_of(ev, &first)?;
+        return branches::choose(ev, is_first, |ev, is_first| {
+            let val = if is_first { raising::unwrap(ev, first.clone())? } else { eval_maybe(ev, second)? };
+            ev.at(call);
+            ev.call(&callee, [val])
+        });
+    }
     let arguments = arguments(ev, &call.arguments)?;
     ev.at(call);
     let frame = ev.scopes.current_index();

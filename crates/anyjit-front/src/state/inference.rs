@@ -417,6 +417,14 @@ impl Inference {
             }
             return Form::Group(group.clone(), vec![Form::container(*kind, Items::Inferred(number))]);
         }
+        if let Form::Group(Group::Container(kind, Items::Linked(Some(item))), _) = form
+            && let Form::Group(Group::Tuple, points) = &**item
+        {
+            let number = self.variable_at(Origin::of(&points[0]));
+            let item = self.take_in(item, Origin::of(origin));
+            self.mismatch = self.widen_to_fit(number, &item).err().or(self.mismatch.take());
+            return Form::container(*kind, Items::Inferred(number));
+        }
         let mut parts = |forms: &[Form]| {
             forms.iter().enumerate().map(|(at, form)| self.take_in(form, Origin::of((origin, at)))).collect()
         };

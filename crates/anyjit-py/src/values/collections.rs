@@ -216,7 +216,7 @@ fn numbered<'py>(object: Bound<'py, PyAny>, classes: &mut Vec<Bound<'py, PyAny>>
 }
 
 /// An item's form, if a container can hold it.
-fn form_of<'py>(
+pub fn form_of<'py>(
     value: &Bound<'py, PyAny>,
     peeler: &mut Peeler<'py>,
     depth: u32,
@@ -232,6 +232,7 @@ fn form_of<'py>(
         }
         Layer::Array(array) => array.form(),
         Layer::None => Form::None,
+        Layer::Ellipsis if !peeler.objects.queues.is_empty() && depth > 1 => Form::Ellipsis,
         Layer::Text(_) => Form::bytes(),
         Layer::StrSubclass(_) => Form::Group(Group::Subclass, vec![Form::string()]),
         Layer::DType(dtype) if peeler.objects.is_in_record => Form::DType(dtype),
@@ -244,6 +245,7 @@ fn form_of<'py>(
             let mut last = None;
             let group = match shape {
                 Shape::Tuple => Group::Tuple,
+                Shape::Range => Group::Range { parallel: false },
                 Shape::Attributes(names, handle) => {
                     last = handle.map(|handle| renumbered(*handle, classes));
                     Group::Attributes(
@@ -288,6 +290,11 @@ pub fn merge(a: Form, b: Form) -> Option<Form> {
     Some(match (a, b) {
         (a, b) if a == b || b == Form::UNKNOWN => a,
         (a, b) if a == Form::UNKNOWN => b,
+        // A generator keeps an unbound variable as an ellipsis.
+        (Form::Ellipsis, other) | (other, Form::Ellipsis) => other.optional(),
+        (a, b) if a.if_optional().or(b.if_optional()).is_some() => {
+            merge(a.if_optional().unwrap_or(&a).clone(), b.if_optional().unwrap_or(&b).clone())?.optional()
+        }
         (Form::Choice(x), Form::Choice(y)) => {
             Form::Choice(vec![Form::None, merge(x[1].clone(), y[1].clone())?])
         }

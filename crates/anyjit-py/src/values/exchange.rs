@@ -18,6 +18,7 @@ use super::arrays::Array;
 use super::by_reference::{self, ByReference, InRuntime};
 use super::collections::{items_of, kind_of, part_of};
 use super::derived::DerivedNumbers;
+use super::generators::Suspended;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
 use super::objects::own_attribute;
@@ -116,7 +117,7 @@ impl Words {
         self.rest.extend(std::iter::repeat_n(0, layout.words - layout.buffers));
     }
 
-    fn move_to(&mut self, item: &mut [u64]) {
+    pub fn move_to(&mut self, item: &mut [u64]) {
         for (slot, word) in item.iter_mut().zip(self.buffers.drain(..).chain(self.rest.drain(..))) {
             *slot = word;
         }
@@ -224,7 +225,10 @@ impl<'a, 'py> Exchange<'a, 'py> {
             let object = by_reference.map_or(Ok(value.clone()), |own| own.get()._own(value.py()))?;
             let object = part.map_or(object, |part| part.target);
             let is_private = value.is_exact_instance_of::<ByReference>();
-            self.objects.get_mut().insert(buffer, if is_private { &object } else { value }.clone());
+            // A generator is made anew after each step.
+            if parts_of(known).0 != ContainerKind::Generator {
+                self.objects.get_mut().insert(buffer, if is_private { &object } else { value }.clone());
+            }
             let (width, entries, length, words) = Default::default();
             self.originals
                 .insert(address, Original { object, buffer, form: known, width, entries, length, words });
@@ -316,7 +320,9 @@ impl<'a, 'py> Exchange<'a, 'py> {
         let mut container = Container::default();
         container.lay_out(layout.words, layout.buffers);
         let mut entries = Vec::new();
-        if kind.has_fields() {
+        if let (ContainerKind::Generator, Form::Group(_, points)) = (kind, item) {
+            container = self.generator(&value, points)?;
+        } else if kind.has_fields() {
             let mut words = Words::default();
             container.state = self.fill_fields(&value, kind, item, &mut words)?;
             container.insert(0, 1).map_err(|_| out_of_memory())?;
@@ -395,7 +401,8 @@ impl<'a, 'py> Exchange<'a, 'py> {
         };
         match form {
             Form::Group(Group::Container(kind, _), _) => {
-                if !kind.has_fields() && kind_of(value).is_none_or(|own| own.0 != *kind) {
+                let generator = value.is_instance_of::<Suspended>().then_some(ContainerKind::Generator);
+                if !kind.has_fields() && kind_of(value).map(|own| own.0).or(generator) != Some(*kind) {
                     return misfit();
                 }
                 let buffer = self.container_for(value, form)?.0 as u64;
@@ -438,7 +445,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 return Ok(());
             }
             // The scan has found it to be this very one.
-            Form::Object(_) | Form::DType(_) => return Ok(()),
+            Form::Object(_) | Form::DType(_) | Form::Ellipsis => return Ok(()),
             Form::Union(members) if !members.iter().all(Form::is_scalar) => {
                 return self.fill_member(value, members, words)?.map_or_else(misfit, Ok);
             }
@@ -457,8 +464,9 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 return self.fill(value, &parts[1], words);
             }
             Form::Choice(forms) if !forms.is_empty() => {
-                words.rest.push((!value.is_none()).into());
-                if !value.is_none() {
+                let is_present = if forms[0] == Form::None { !value.is_none() } else { !value.is(value.py().Ellipsis()) };
+                words.rest.push(is_present.into());
+                if is_present {
                     return self.fill(value, &forms[1], words);
                 }
                 words.skip(&forms[1]);
@@ -497,7 +505,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 words.rest.extend(array.strides_in_parts());
                 self.arrays.push(array);
             }
-            (Layer::Group(shape, items), Form::Group(Group::Tuple | Group::Instance(_), forms))
+            (Layer::Group(shape, items), Form::Group(Group::Tuple | Group::Instance(_) | Group::Range { .. }, forms))
                 if items.len() == forms.len() =>
             {
                 if is_random_generator(value, &shape)? {
@@ -650,6 +658,8 @@ impl<'py> Assembler<'_, 'py> {
             let container = unsafe { &*buffer.container() };
             if kind.has_fields() {
                 self.update_fields(&made, kind, item, None, container.item(0))?;
+            } else if kind == ContainerKind::Generator {
+                made.call_method1("_become", (self.new_container(buffer, &exchange.recursive[at as usize], None)?,))?;
             } else {
                 RESULTS.call(made.py(), "fill_container", (&made, self.items(container, item)?))?;
             }
@@ -678,7 +688,7 @@ impl<'py> Assembler<'_, 'py> {
                     0 => Vec::new(),
                     state => self.items(container, &points[state])?,
                 };
-                ((function, container.state).into_bound_py_any(py)?, kept)
+                ((function, container.state, points.len()).into_bound_py_any(py)?, kept)
             }
             _ => {
                 let declared = if is_declared { std::slice::from_ref(item) } else { &[] };

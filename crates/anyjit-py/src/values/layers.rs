@@ -14,7 +14,7 @@ use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
 use super::objects::{Plan, Walk};
 use super::scan::Tag;
-use super::text;
+use super::{generators, text};
 use crate::call::dispatcher::Dispatcher;
 use crate::device::storage::ResidentArray;
 use crate::package::{CLASSES, DEVICE_ARRAYS, OBJECTS, unsupported};
@@ -190,6 +190,9 @@ impl<'py> Peeler<'py> {
         }
         if let Some(layer) = subclass_layer(value)? {
             return Ok(layer);
+        }
+        if let Some(generator) = generators::describe(value, depth, self)? {
+            return Ok(Layer::Container(generator.into()));
         }
         if collections::kind_of(value).is_some() {
             let described = collections::describe(value, depth, self)?;

@@ -71,8 +71,8 @@ pub struct Walk<'py> {
     /// The linked objects that have been met, by their addresses, and the order in which they were.
     seen: FxHashSet<usize>,
     order: Vec<usize>,
-    /// For each linked class that is being described, the instances that are still to be looked at.
-    queues: Vec<(usize, Vec<Bound<'py, PyAny>>)>,
+    /// For each linked class or generator function that is being described, the instances that are still to be looked at.
+    pub queues: Vec<(usize, Vec<Bound<'py, PyAny>>)>,
     pub is_in_container: bool,
     pub is_in_record: bool,
 }

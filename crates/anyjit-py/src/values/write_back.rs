@@ -21,6 +21,7 @@ impl<'py> Assembler<'_, 'py> {
                     let new = original.container().item(0);
                     self.update_fields(&original.object, kind, item, Some(original.item(0)), new)?
                 }
+                (ContainerKind::Generator, ..) => {}
                 (ContainerKind::List, item, _) => self.update_list(original, item)?,
                 (ContainerKind::Dict, item, _) => self.update_dict(original, item)?,
                 (_, item, _) => self.update_set(original, item)?,

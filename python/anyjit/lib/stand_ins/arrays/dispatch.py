@@ -33,7 +33,7 @@ def _is_masked(x):
 
 
 def _family_of(values):
-    items = [makers.first_item(x) for x in values] + [y for x in values if type(x) is tuple for y in x]
+    items = [makers.first_item(x) for x in values] + [y for x in values if p.is_instance(x, tuple) for y in x]
     if any([_is_masked(x) for x in items]):  # noqa: C419
         return "masked"
     if any([is_text_array(x) for x in items]):  # noqa: C419

@@ -10,6 +10,7 @@ from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.operands import is_array, is_number, kind
 from anyjit.lib.stand_ins.arrays import codecs, times
 from anyjit.lib.stand_ins.arrays.halves import from_half, to_half
+from anyjit.lib.stand_ins.arrays.time_text import time_as_text
 from anyjit.lib.stand_ins.arrays.rules import StandIn
 
 _UNSIGNED = (np.dtype(np.uint16), np.dtype(np.uint32), np.dtype(np.uint64))
@@ -54,6 +55,9 @@ class Encoded(StandIn):
 
     def __bool__(self):
         return bool(native(self).raw if self.codec.is_time else decode(self))
+
+    def _as_text(self):
+        return time_as_text(self.raw, self.codec)
 
     def __float__(self):
         return float(decode(self))
