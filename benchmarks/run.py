@@ -21,6 +21,7 @@ PARTS = (
     "scaling",
     "start-up",
     "containers",
+    "objects",
     "library",
     *DEVICE_PARTS,
     "offload",
@@ -80,6 +81,9 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
             results.put("scaling", engine, figures_from("scaling", scale))
         if "containers" in options.parts and engine == "anyjit":
             results.put("containers", engine, figures_from("containers", scale))
+        if "objects" in options.parts and engine != "jax":
+            own = "python" if engine == "numpy" else engine
+            results.put("objects", engine, figures_from("objects", own, scale))
         if "library" in options.parts and engine == "anyjit":
             results.put("library", engine, figures_from("library", scale, *(options.only or ())))
         for part in DEVICE_PARTS:
@@ -104,6 +108,8 @@ def show(options: argparse.Namespace, programs: list[Benchmark], results: Result
         report.print_start_up(results)
     if "containers" in options.parts:
         report.print_containers(results)
+    if "objects" in options.parts:
+        report.print_objects(results)
     if "library" in options.parts:
         library.print_report(results)
     if "devices" in options.parts:

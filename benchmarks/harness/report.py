@@ -176,6 +176,13 @@ def print_containers(results: Results) -> None:
     )
 
 
+def print_objects(results: Results) -> None:
+    heading("Objects, typed lists and text")
+    columns = [results.get("objects", engine).get("seconds", {}) for engine in ("numpy", "numba", "anyjit")]
+    rows = ([job, *(number(1e6 * own[job]) if job in own else "-" for own in columns)] for job in columns[-1])
+    table(["Microseconds", "CPython", "Numba", "anyjit"], rows)
+
+
 def print_devices(results: Results, part: str, title: str) -> None:
     figures = results.get(part, "anyjit")
     heading(f"{title} {figures.get('device', 'a device')}")

@@ -173,7 +173,8 @@ fn is_mixed_list<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> bool {
         Form::Union(members) => Form::slots(members).len() > 1 || members.contains(&unsigned),
         _ => *part == unsigned,
     };
-    item.any(&varies) && !item.any(&|part| matches!(part, Form::Array { .. }))
+    let are_arrays = item.members().iter().all(|member| matches!(member, Form::Array { .. }));
+    item.any(&varies) && (are_arrays || !item.any(&|part| matches!(part, Form::Array { .. })))
 }
 
 /// A result for Python. A union that a loop carries takes its widest type if that changes no value, which saves

@@ -30,7 +30,7 @@ def _first_zero(items):
 
 
 def _widest_zero(sample):
-    if is_number(sample):
+    if is_number(sample) or is_array(sample):
         return _zero_for(sample)
     if p.is_flat_list(sample):
         return _widest_zero(p.flat_list_parts(sample)[2])
