@@ -41,7 +41,7 @@ def test_vectorize_passes_pythons_numbers():
     @compiled
     def applied(small, v):
         pairs = np.vectorize(lambda x, y: (x / y, x > y))(small[:, None], v)
-        return np.vectorize(lambda x: x * 100)(small // 100), erf(v), pairs
+        return np.vectorize(lambda x: isinstance(x, int))(small), erf(v), pairs
 
     for v in V, V * 0, V[:0]:
         compare(applied, np.array([1, 200], np.uint8), v, ulps=2)

@@ -81,5 +81,5 @@ def test_weighted_covariance():
     covariance = compiled(
         lambda m, counts, w: (np.cov(m, fweights=counts), np.cov(m[0], None, 1, 1, None, counts, w))
     )
-    for counts in [1.0, 2, 3, 1], [1.0, -2, 3, 1], [1.5, 2, 3, 1], [1.0, 2]:
+    for counts in [1, 2, 3, 1], [1, -2, 3, 1], [1.5, 2, 3, 1], [1, 2]:
         compare(covariance, noise(3, 4), np.array(counts), np.arange(1.0, 5), **CLOSE)

@@ -61,6 +61,22 @@ def test_spawning_counts_its_children():
     check(made, 2**50)
 
 
+class Walker:
+    def __init__(self):
+        self.rng = default_rng(1)
+
+    def step(self, seed):
+        if seed >= 0:
+            self.rng = default_rng(seed)
+        return self.rng.normal(), self.rng.spawn(1)
+
+
+def test_an_attribute_holds_a_generator_that_was_passed_or_made():
+    step = compiled(Walker.step)
+    for seed in -1, 5:
+        compare(step, Walker(), seed)
+
+
 def test_stand_ins_have_numpys_classes():
     check(lambda: (type(SeedSequence(1)), type(default_rng(1)), type(Philox(1)), type(RandomState(1))))
 

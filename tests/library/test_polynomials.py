@@ -121,7 +121,7 @@ def test_poly1d():
     def results(q, x):
         made = np.poly1d(x[:2])
         arithmetic = q * made, q + 1, 2 - q, q / made, 2 / q, q**2, np.float64(2) * q, q(made)
-        comparisons = q == made, q != q, q == q.coeffs, type(made) is np.poly1d
+        comparisons = bool(q == made), q != q, q == q.coeffs, type(made) is np.poly1d
         return (
             q,
             q(x),

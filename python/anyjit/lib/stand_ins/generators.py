@@ -42,22 +42,17 @@ def _made(cls, kind, seeds):
 
 
 @dataclasses.dataclass(eq=False)
-class _Made(StandIn):
-    """A bit generator that compiled code has made. `bit_generators.py` describes its fields."""
+class _Bits(StandIn):
+    """The fields of a bit generator, which `bit_generators.py` describes."""
 
     _address: Any
     _block: Any
     _kind: Any
     _seeds: Any
 
-    def spawn(self, n_children):
-        return seeding.children(
-            self._seeds, n_children, lambda seeds: _made(p.class_of(self), self._kind, seeds)
-        )
-
 
 @dataclasses.dataclass(eq=False)
-class BitGenerator(_Made, np.random.BitGenerator):
+class BitGenerator(_Bits, np.random.BitGenerator):
     @property
     def _stands_for(self):
         return bit_generators.CLASSES[p.known(self._kind)]
@@ -66,22 +61,12 @@ class BitGenerator(_Made, np.random.BitGenerator):
     def seed_seq(self):
         return SeedSequence(self._seeds)
 
+    def spawn(self, n_children):
+        return seeding.children(self._seeds, n_children, lambda seeds: _made(BitGenerator, self._kind, seeds))
+
     @staticmethod
     def in_python(address, block, kind, seeds):
         return bit_generators.in_python(kind, block, seeds)
-
-
-@dataclasses.dataclass(eq=False)
-class Generator(_Made, Distributions, Choices, Vectors, np.random.Generator):
-    _stands_for = np.random.Generator
-
-    @property
-    def bit_generator(self):
-        return BitGenerator(self._address, self._block, self._kind, self._seeds)
-
-    @staticmethod
-    def in_python(*fields):
-        return np.random.Generator(BitGenerator.in_python(*fields))
 
 
 @ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_void_p)
@@ -101,36 +86,54 @@ _SEEDS = table_of([_seeds_in_python])
 
 
 @dataclasses.dataclass(eq=False)
-class PassedGenerator(StandIn, Distributions, Choices, Vectors, np.random.Generator):
-    """One of Python's, which draws in place. `_block` is the object's address."""
+class Generator(_Bits, Distributions, Choices, Vectors, np.random.Generator):
+    """One of Python's has the object's address for its `_owner`, draws in place, and has no block or seeds.
 
-    _address: Any
-    _block: Any
+    Both sorts are one class, so that a variable or an attribute can hold either.
+    """
+
+    _owner: Any = 0
 
     _stands_for = np.random.Generator
 
-    def spawn(self, n_children):
-        # Reading the seeds for every call would slow those that only draw.
+    @property
+    def bit_generator(self):
+        if self._owner:
+            raise ValueError("compiled code cannot reach the bit generator of a Generator that was passed in")
+        return BitGenerator(self._address, self._block, self._kind, self._seeds)
+
+    def _origin(self):
+        """Its kind and its seeds. Reading Python's at every call would slow those that only draw."""
+        if not self._owner:
+            return self._kind, self._seeds
         if p.in_region():
             mark_use(self._address)
-        length = p.call_address(_SEEDS[0], INT64, self._block, np.int64(0))
+        length = p.call_address(_SEEDS[0], INT64, np.int64(self._owner), np.int64(0))
         if length < 0:
             raise TypeError(
                 "compiled code spawns only from NumPy's bit generators, with a usual SeedSequence"
             )
         seeds = p.alloc((p.index(length),), INT64)
-        kind = p.index(p.call_address(_SEEDS[0], INT64, self._block, seeds))
+        return p.index(p.call_address(_SEEDS[0], INT64, np.int64(self._owner), seeds)), seeds
+
+    def spawn(self, n_children):
+        kind, seeds = self._origin()
         return seeding.children(seeds, n_children, lambda child: _made(Generator, kind, child))
 
     @staticmethod
-    def in_python(address, block):
-        return ctypes.cast(int(block), ctypes.py_object).value
+    def in_python(address, block, kind, seeds, owner):
+        if owner:
+            return ctypes.cast(owner, ctypes.py_object).value
+        return np.random.Generator(bit_generators.in_python(kind, block, seeds))
+
+
+_NO_BLOCK, _NO_SEEDS = np.zeros(0, UINT64), np.zeros(0, INT64)
 
 
 def take_apart(value):
     if type(value) is np.random.Generator:
         address = value.bit_generator.ctypes.bit_generator.value
-        return PassedGenerator, [np.uint64(address), np.uint64(id(value))]
+        return Generator, [np.uint64(address), _NO_BLOCK, -1, _NO_SEEDS, id(value)]
     seeds = seeding.seeds_from(value)
     if seeds is None:
         raise refusal(
