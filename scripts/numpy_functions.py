@@ -1,11 +1,13 @@
 """Counts which of NumPy's public functions compile, for docs/functions.md. `supported.py` runs it."""
 
+import collections
 import importlib
 import inspect
 from collections.abc import Container
+from typing import Any
 
 import numpy as np
-from anyjit._compiler import _objects
+from anyjit._compiler import _objects, _tables
 
 BASES = ("polynomial", "chebyshev", "legendre", "laguerre", "hermite", "hermite_e", "polyutils")
 # Each row of the count, with its modules.
@@ -65,8 +67,34 @@ def functions_in(modules: tuple[str, ...]) -> dict[str, object]:
         for name in sorted(public):
             function = getattr(module, name)
             if callable(function) and not inspect.isclass(function):
-                found.setdefault(id(function), (f"{path}.{name}".lstrip("."), function))
+                if id(function) not in found or name == getattr(function, "__name__", None):
+                    found[id(function)] = f"{path}.{name}".lstrip("."), function
     return dict(found.values())
+
+
+def missing_keywords(function: Any) -> list[str]:
+    """NumPy's parameters that no entry of the library has. Those that the page names for all are left out."""
+    entries = _tables.base.overrides_of(function)
+    ours = [each for entry in entries for each in inspect.signature(entry.implementation).parameters.values()]
+    if not entries or isinstance(function, np.ufunc) or any(each.kind is each.VAR_KEYWORD for each in ours):
+        return []
+    try:
+        theirs = inspect.signature(function).parameters.values()
+    except ValueError:
+        return []
+    known = {each.name for each in ours} | {"like", "device", "subok"}
+    named = [each.name for each in theirs if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    return [name for name in named if name not in known]
+
+
+def keywords_table() -> str:
+    lacking = collections.defaultdict(list)
+    for modules in GROUPS.values():
+        for name, function in functions_in(modules).items():
+            for keyword in missing_keywords(function):
+                lacking[keyword].append(f"`{name}`")
+    rows = [f"| `{keyword}` | {', '.join(names)} |\n" for keyword, names in sorted(lacking.items())]
+    return "".join(["| Keyword | Refused in |\n| --- | --- |\n", *rows])
 
 
 def table_of(heading: str, reasons: dict[str, str], missing: set[str]) -> str:
@@ -103,8 +131,10 @@ def tables(registered: Container[str]) -> str:
             count_row("All", *totals),
             "\n## Left out\n\n",
             table_of("Why", LEFT_OUT, missing),
-            "\n## On other subjects\n\nThese are refused too. They are not counted in the share.\n\n",
+            "\n## On other subjects\n\nThese are refused too, and are not counted in the share.\n\n",
             table_of("Subject", OTHER_SUBJECTS, missing),
+            "\n## Keywords\n\nThese are refused by name, as are most uses of `like`, `device` and `subok`.\n\n",
+            keywords_table(),
         ]
     )
 

@@ -34,6 +34,7 @@ def texts() -> dict[Path, str]:
     modules, groups = registering_modules(), collections.defaultdict(list)
     for dotted in modules:
         owner, _, name = dotted.rpartition(".")
+        owner = owner.replace("._polybase.ABCPolyBase", ".Polynomial")
         groups[owner.partition("._")[0].removesuffix(".core")].append(f"`{name}`")
     rows = [
         f"| `{owner}` | {', '.join(names)} |\n" for owner, names in groups.items() if "anyjit" not in owner

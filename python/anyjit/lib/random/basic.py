@@ -35,6 +35,8 @@ EXACT_ARITHMETIC = True
 @override(np.random.seed)
 def seed(seed=None):
     seed = seeds_of(None)[HEADER] if seed is None else seed
+    if not is_number(seed):
+        p.refuse("np.random.seed takes one integer in compiled code", "draw from np.random.RandomState(seed)")
     if p.in_region():
         # All iterations seed one state, so they must run in order.
         mark_use(0)
