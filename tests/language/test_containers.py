@@ -296,7 +296,7 @@ def test_a_typed_container_rejects_other_items():
     numbers = List.empty_list(types.int64)
     with pytest.raises(TypeError, match="int64 cannot hold this str"):
         numbers.append("one")
-    list.append(numbers, "one")
+    numbers._own().append("one")
     with pytest.raises(TypeError, match="cannot hold this str"):
         njit(lambda items: len(items), cache=False)(numbers)
 

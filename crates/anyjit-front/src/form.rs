@@ -442,19 +442,27 @@ impl Form {
 
     /// The types of the IR values that fill it.
     pub fn holes(&self) -> Vec<Type> {
+        let mut holes = Vec::new();
+        self.each_hole(&mut |hole| holes.push(hole));
+        holes
+    }
+
+    pub fn each_hole(&self, visit: &mut impl FnMut(Type)) {
         match self {
             Self::Number { dtype, .. } | Self::DerivedNumber(_, dtype) => {
-                vec![Type::Scalar(dtype.part()); dtype.parts()]
+                (0..dtype.parts()).for_each(|_| visit(Type::Scalar(dtype.part())))
             }
-            Self::Array { ty, .. } => vec![Type::Array(*ty)],
-            Self::Group(_, items) => items.iter().flat_map(Self::holes).collect(),
+            Self::Array { ty, .. } => visit(Type::Array(*ty)),
+            Self::Group(_, items) => items.iter().for_each(|item| item.each_hole(visit)),
             Self::Choice(forms) => {
-                [Type::INDEX].into_iter().chain(forms.iter().flat_map(Self::holes)).collect()
+                visit(Type::INDEX);
+                forms.iter().for_each(|form| form.each_hole(visit));
             }
             Self::Union(members) => {
-                [Type::INDEX].into_iter().chain(Self::slots(members).iter().flat_map(Self::holes)).collect()
+                visit(Type::INDEX);
+                Self::slots(members).iter().for_each(|slot| slot.each_hole(visit));
             }
-            _ => Vec::new(),
+            _ => {}
         }
     }
 

@@ -42,6 +42,7 @@ pub(crate) const RECORD_DICTS: Module = Module("python.record_dicts");
 pub(crate) const STATEMENTS: Module = Module("python.statements");
 pub(crate) const DISPATCH: Module = Module("stand_ins.arrays.dispatch");
 pub(crate) const FORMATTING: Module = Module("text.formatting");
+pub(crate) const SEARCHING: Module = Module("text.searching");
 pub(crate) const TEXT: Module = Module("text.operators");
 pub(crate) const OPERATORS: Module = Module("python.operators");
 

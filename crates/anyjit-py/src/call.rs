@@ -7,6 +7,7 @@
 pub mod callback;
 mod caller;
 pub mod dispatcher;
+mod flat_records;
 mod generators;
 mod list_passing;
 mod parameters;

@@ -7,6 +7,7 @@ use std::hash::BuildHasher;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -17,6 +18,9 @@ use crate::{Buffer, Failure};
 const SPARE_GAPS: usize = 8;
 /// How many times more positions a [`Chunk`] has than all those before it.
 const CHUNK_GROWTH: usize = 15;
+
+/// A hint that the next search is to replace.
+const WANTED: usize = usize::MAX;
 
 /// The offsets of the length, the address and the state.
 pub const CONTAINER_FIELDS: [usize; 3] =
@@ -44,6 +48,9 @@ pub struct Container {
     first: usize,
     /// The live positions after it, as far as someone has asked for them while there are gaps.
     order: OnceLock<Box<Chunk>>,
+    /// The position that the first search after a store found. In `d[k] = d.get(k, 0) + 1` the next store goes there.
+    /// Later searches leave it alone, so threads that only read do not compete for it.
+    hint: AtomicUsize,
 }
 
 /// A bit for each word of a key that is not compared bit for bit.
@@ -70,6 +77,12 @@ impl KeyMasks {
         self.ignored | self.doubles | self.singles | self.strings | self.bytes == 0
     }
 
+    /// Whether the key is one string, which is common enough to have code of its own.
+    #[inline]
+    fn is_one_string(self, key: &[u64]) -> bool {
+        self.strings == 1 && key.len() == 3
+    }
+
     /// The text whose address is at this place in a key, if one is.
     #[inline]
     fn text_at(self, key: &[u64], at: usize) -> Option<&[u8]> {
@@ -93,23 +106,31 @@ impl KeyMasks {
         if is_zero || has(self.ignored) { 0 } else { word }
     }
 
-    #[inline]
+    #[inline(always)]
     fn hash(self, key: &[u64]) -> u64 {
-        let mut hash = 0x243f_6a88_85a3_08d3;
-        for (at, &word) in key.iter().enumerate() {
-            let word = match self.text_at(key, at) {
-                _ if self.is_empty() => word,
-                Some(text) => FxBuildHasher.hash_one(text),
-                None => self.canonical(at, word),
-            };
+        let mix = |hash: u64, word: u64| {
             let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
-            hash = (product >> 64) as u64 ^ product as u64;
+            (product >> 64) as u64 ^ product as u64
+        };
+        let start = 0x243f_6a88_85a3_08d3;
+        if self.is_empty() {
+            return key.iter().copied().fold(start, mix);
         }
-        hash
+        if self.is_one_string(key) {
+            return FxBuildHasher.hash_one(self.text_at(key, 0).unwrap_or_default());
+        }
+        let word_at = |at| match self.text_at(key, at) {
+            Some(text) => FxBuildHasher.hash_one(text),
+            None => self.canonical(at, key[at]),
+        };
+        (0..key.len()).map(word_at).fold(start, mix)
     }
 
-    #[inline]
+    #[inline(always)]
     fn are_equal(self, first: &[u64], second: &[u64]) -> bool {
+        if self.is_one_string(first) {
+            return first[1] == second[1] && self.text_at(first, 0) == self.text_at(second, 0);
+        }
         let mut pairs = first.iter().zip(second).enumerate();
         pairs.all(|(at, (&a, &b))| match self.text_at(first, at) {
             _ if a == b => true,
@@ -254,11 +275,13 @@ impl Container {
         self.order.take();
     }
 
+    #[inline]
     fn key_at(&self, position: usize) -> &[u64] {
         self.key_in(self.item(position))
     }
 
     /// The key among the words of an item of a dict or a set that has had one.
+    #[inline]
     pub fn key_in<'w>(&self, item: &'w [u64]) -> &'w [u64] {
         &item[self.buffers..][..self.key]
     }
@@ -270,13 +293,21 @@ impl Container {
 
     #[inline]
     pub fn find(&self, key: &[u64]) -> Option<usize> {
-        self.find_hashed(self.masks.hash(key), key)
+        let found = self.find_hashed(self.masks.hash(key), key);
+        if let Some(position) = found.filter(|_| self.hint.load(Ordering::Relaxed) == WANTED) {
+            self.hint.store(position, Ordering::Relaxed);
+        }
+        found
     }
 
     /// The position of the item with this key. A new one has zeros for its value.
     pub fn claim(&mut self, key: &[u64], masks: KeyMasks) -> Result<usize, Failure> {
         self.key = key.len();
         self.masks = masks;
+        let hint = std::mem::replace(self.hint.get_mut(), WANTED);
+        if self.is_live.get(hint) == Some(&true) && masks.are_equal(self.key_at(hint), key) {
+            return Ok(hint);
+        }
         let hash = masks.hash(key);
         if let Some(position) = self.find_hashed(hash, key) {
             return Ok(position);

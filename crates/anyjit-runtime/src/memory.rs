@@ -134,6 +134,11 @@ impl Buffer {
 pub struct Owned(Buffer);
 
 impl Owned {
+    /// Memory that no call owns, and its address.
+    pub fn allocate(bytes: usize) -> Option<(Self, usize)> {
+        new_block(bytes).map(|buffer| (Self(buffer), buffer.0 + HEADER_BYTES))
+    }
+
     /// Whether there is another reference to the buffer.
     pub fn is_shared(&self) -> bool {
         // SAFETY: this value's reference keeps the header alive.
@@ -245,6 +250,17 @@ impl Heap {
             buffer.container().write(Container::default());
             (*(buffer.0 as *mut Header)).is_container = true;
         }
+        Some(buffer)
+    }
+
+    /// A container with one item, of words that hold no buffer.
+    pub fn new_record(&mut self, words: &[u64]) -> Option<Buffer> {
+        let buffer = self.new_container()?;
+        // SAFETY: the container is new, so nothing else has it.
+        let record = unsafe { &mut *buffer.container() };
+        record.lay_out(words.len(), 0);
+        record.insert(0, 1).ok()?;
+        record.item_mut(0).copy_from_slice(words);
         Some(buffer)
     }
 

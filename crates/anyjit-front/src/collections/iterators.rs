@@ -176,7 +176,10 @@ pub(crate) fn loop_source<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome
         }
         _ => (expr, Sieve::None),
     };
-    let source = ev.eval(source)?;
+    let source = match lazily_split(ev, source)? {
+        Some(words) => words,
+        None => ev.eval(source)?,
+    };
     ev.at(expr);
     if source.is_record() && matches!(sieve, Sieve::None) {
         let pair = ev.call_library(library::RECORDS, "source_of_loop", [source.clone()])?;
@@ -185,6 +188,24 @@ pub(crate) fn loop_source<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome
         }
     }
     check_lazy(ev, &source).map(|()| (source, sieve))
+}
+
+/// The value of `text.split()`, or one that a loop can go over without a list of all the words.
+fn lazily_split<'a>(ev: &mut Evaluator<'a>, expr: &'a Expr) -> Outcome<Option<Val<'a>>> {
+    let call = expr.as_call_expr().filter(|call| call.arguments.is_empty());
+    let Some(method) = call.and_then(|call| call.func.as_attribute_expr()) else { return Ok(None) };
+    if method.attr.as_str() != "split" || entries::is_overridden(ev, "builtins.str.split")? {
+        return Ok(None);
+    }
+    let callee = ev.eval(&call.expect("it has a method").func)?;
+    ev.at(expr);
+    let words = match &callee {
+        Val::Group(Group::Method, parts) if matches!(parts[1], Val::Group(Group::String, _)) => {
+            ev.call_library(library::SEARCHING, "words_of", [parts[1].clone()])?
+        }
+        _ => ev.call(&callee, [])?,
+    };
+    origins::note_origin(ev, expr, words).and_then(|words| raising::unwrap(ev, words)).map(Some)
 }
 
 /// The item that a loop's body gets. If there is none, this goes on to the next turn.

@@ -11,6 +11,7 @@ use anyjit_runtime::{Code, LoadError};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
+use super::flat_records::FlatRecords;
 use super::words::ResultLayout;
 use crate::compile::job::Job;
 use crate::compile::world::{PyWorld, Trace};
@@ -39,6 +40,7 @@ pub struct Program {
     /// Whether it takes or gives containers.
     #[pyo3(get)]
     pub(super) has_containers: bool,
+    pub(super) flat_records: Option<FlatRecords>,
     pub(super) writes_arguments: bool,
     /// Whether it may change a container that it is given, or an array in one.
     pub(super) writes_containers: bool,
@@ -140,6 +142,7 @@ impl Program {
             result: ResultLayout::of(&artefact.result),
             strings: symbols(&artefact.strings).map(|(symbol, text)| (symbol, text.clone())).collect(),
             has_containers: !artefact.containers.is_empty() || artefact.result.any(&Form::is_container),
+            flat_records: FlatRecords::of(world.py(), &artefact),
             writes_arguments: artefact.written.contains(&true),
             writes_containers: handles.contains(&true),
             private_to_generators: private_to_generators(&artefact),

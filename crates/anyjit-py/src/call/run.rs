@@ -5,6 +5,7 @@ use anyjit_runtime::{Accelerator, Buffer, Call, Failure, Heap, Owned};
 use pyo3::prelude::*;
 
 use super::caller::Caller;
+use super::flat_records::Copies;
 use super::generators::Locks;
 use super::program::Program;
 use super::words::Words;
@@ -119,6 +120,19 @@ impl Program {
         passed: Vec<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = function.py();
+        let mut copies = Copies::default();
+        if let Some(records) = &self.flat_records
+            && scan.generators.is_empty()
+            && scan.residents().is_empty()
+            && records.copy_in(scan.leaves(), &mut copies)?
+        {
+            let caller = Caller::new(self, function.as_unbound()).with_passed(&passed);
+            let mut words = Words::default();
+            words.pack(scan.leaves(), &self.params, &copies.buffers, &self.result)?;
+            let outcome = self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
+            records.write_back(&copies)?;
+            return self.assemble(py, &caller, scan, &words, outcome);
+        }
         let direct = scan.arrays().count();
         let (mut exchange, buffers) = self.take_in(function, scan, &passed)?;
         let mut words = Words::default();

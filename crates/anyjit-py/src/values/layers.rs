@@ -10,6 +10,7 @@ use pyo3::types::{
 };
 
 use super::arrays::Array;
+use super::by_reference::ByReference;
 use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
 use super::objects::{Plan, Walk};
@@ -164,6 +165,11 @@ impl<'py> Peeler<'py> {
         unsupported(value.py(), &what, "use an array, or a list whose items have one type")
     }
 
+    fn collection(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+        let described = collections::describe(value, depth, self)?;
+        described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())))
+    }
+
     fn unusual(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
         self.objects.leave(depth);
         if let Some(layer) = self.planned_object(value, depth)? {
@@ -176,6 +182,9 @@ impl<'py> Peeler<'py> {
         }
         if let Some(layer) = plain_layer(value)? {
             return Ok(layer);
+        }
+        if value.is_instance_of::<ByReference>() {
+            return self.collection(value, depth);
         }
         if self.is_for_globals
             && let Some(copy) = aligned_copy(value)?
@@ -195,8 +204,7 @@ impl<'py> Peeler<'py> {
             return Ok(Layer::Container(generator.into()));
         }
         if collections::kind_of(value).is_some() {
-            let described = collections::describe(value, depth, self)?;
-            return described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())));
+            return self.collection(value, depth);
         }
         if !value.is_callable() && is_cuda_array(value)? {
             if self.is_for_globals {

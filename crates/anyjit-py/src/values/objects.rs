@@ -249,12 +249,16 @@ pub fn own_attribute<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Opt
     find_own(value, dict_of(value)?.as_ref(), &PyString::new(value.py(), name), true)
 }
 
-fn dict_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyDict>>> {
+pub fn dict_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyDict>>> {
     // SAFETY: the class of a live object is a live type.
     if unsafe { (*value.get_type_ptr()).tp_dictoffset } == 0 {
         return Ok(None);
     }
-    Ok(value.getattr(intern!(value.py(), "__dict__"))?.cast_into().ok())
+    // SAFETY: the object is live and has room for a dict, and the result is a new reference.
+    let dict = unsafe {
+        Bound::from_owned_ptr_or_err(value.py(), ffi::PyObject_GenericGetDict(value.as_ptr(), std::ptr::null_mut()))
+    };
+    Ok(dict?.cast_into().ok())
 }
 
 fn find_own<'py>(

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::arrays::Array;
 use anyjit_front::Form;
 
+use super::by_reference::{self, ByReference};
 use super::collections::{Described, Lists};
 use super::layers::{Layer, Leaf, Peeler, Shape, is_random_generator};
 use super::objects::Plan;
@@ -55,12 +56,20 @@ pub struct Scan<'py> {
 }
 
 /// Words that are equal exactly when the forms are. Hashing into a key appends to it.
-struct Key(SmallVec<[u64; 12]>);
+struct Key(SmallVec<[u64; 48]>);
 
 impl Hasher for Key {
     fn write(&mut self, bytes: &[u8]) {
         let word = |chunk: &[u8]| chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
         self.0.extend(bytes.chunks(8).map(word));
+    }
+
+    fn write_u8(&mut self, number: u8) {
+        self.0.push(number.into());
+    }
+
+    fn write_usize(&mut self, number: usize) {
+        self.0.push(number as u64);
     }
 
     fn finish(&self) -> u64 {
@@ -166,7 +175,8 @@ impl<'py> Scan<'py> {
                 self.add_leaf(Leaf::Array(array));
             }
             Layer::Container(described) => {
-                self.has_lists = true;
+                // There is no other way to pass a typed container of numbers.
+                self.has_lists |= !value.is_instance_of::<ByReference>() || !described.form.item().is_some_and(by_reference::is_plain);
                 self.add_container(value, &described);
             }
             Layer::Text(elements) => {
@@ -189,7 +199,10 @@ impl<'py> Scan<'py> {
                 self.add_word(Tag::Class, value.get_type_ptr() as usize);
                 for (name, item) in names.iter().zip(&items) {
                     self.add_text(name);
-                    self.add_layers(item, depth + 1)?;
+                    match Leaf::if_usual(item) {
+                        Some(leaf) => self.add_leaf(leaf),
+                        None => self.add_layers(item, depth + 1)?,
+                    }
                 }
                 if let Some(handle) = handle {
                     // The lists in it are containers whatever the way, but the dicts may be records.

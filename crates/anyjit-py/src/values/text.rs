@@ -1,11 +1,14 @@
 //! Strings as vectors of code points and `bytes` as vectors of bytes, and back.
 
 use anyjit_ir::{ArrayType, DType};
-use pyo3::ffi;
+use anyjit_runtime::Owned;
+use pyo3::exceptions::PyMemoryError;
+use pyo3::{IntoPyObjectExt, ffi};
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyString};
+use pyo3::types::{PyBytes, PyString};
 
 use super::arrays::{Array, View};
+use super::results::Allocation;
 
 /// The bytes in one block of an arena.
 const BLOCK: usize = 1 << 18;
@@ -38,9 +41,10 @@ unsafe fn copy_code_points(text: &Bound<PyString>, address: usize) -> PyResult<(
 }
 
 fn new_vector(py: Python, dtype: DType, length: usize) -> PyResult<Array> {
-    // One more, since an empty `bytearray` has no memory of its own to be aligned.
-    let memory = PyByteArray::new_with(py, (length + 1) * dtype.bytes() as usize, |_| Ok(()))?;
-    vector_over(&memory, memory.data().addr(), dtype, length)
+    // The runtime reuses large blocks, whose fresh pages would cost more than the copy.
+    let memory = Owned::allocate(length * dtype.bytes() as usize);
+    let (memory, address) = memory.ok_or_else(|| PyMemoryError::new_err("there is no room to copy a string"))?;
+    vector_over(&Allocation(memory).into_bound_py_any(py)?, address, dtype, length)
 }
 
 fn vector_over<'py>(

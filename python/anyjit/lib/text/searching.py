@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.operands import INT64
 from anyjit.lib.text.characters import passes
 from anyjit.lib.text.codes import at, bounds, codes_like, has_at, has_code, new, part, search, search_back
 
@@ -160,6 +161,22 @@ def split(text, /, sep=None, maxsplit=-1):
         pieces.append(part(codes, start, stop))
         start = stop + len(sep)
     return pieces
+
+
+def words_of(text):
+    """`split()` for a loop, which needs no list."""
+    codes, end = p.codes(text), p.alloc((), INT64)
+    p.write(end, (), 0)
+
+    def step(_):
+        start = _skip(codes, int(p.read(end, ())), 1, True)
+        if start >= len(codes):
+            return None
+        stop = _skip(codes, start, 1, False)
+        p.write(end, (), stop)
+        return (part(codes, start, stop),)
+
+    return p.sequence(None, None, step)
 
 
 def rsplit(text, /, sep=None, maxsplit=-1):
