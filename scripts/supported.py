@@ -1,14 +1,16 @@
-"""Writes what is derived from the method tables: the library's index, and the table in docs/supported.md."""
+"""Writes what is derived from the method tables: the library's index, and the docs' tables of functions."""
 
 import collections
 import sys
 from pathlib import Path
 
+import numpy_functions
 from anyjit import lib
 from anyjit._compiler import _objects, _tables
 
 ROOT = Path(__file__).parent.parent
 INDEX, PAGE = ROOT / "python/anyjit/lib/index.txt", ROOT / "docs/supported.md"
+COUNTS = ROOT / "docs/functions.md"
 MARK = "<!-- The table below is written by scripts/supported.py. -->\n"
 
 
@@ -32,16 +34,21 @@ def texts() -> dict[Path, str]:
     modules, groups = registering_modules(), collections.defaultdict(list)
     for dotted in modules:
         owner, _, name = dotted.rpartition(".")
-        groups[owner.partition("._")[0]].append(f"`{name}`")
+        groups[owner.partition("._")[0].removesuffix(".core")].append(f"`{name}`")
     rows = [
         f"| `{owner}` | {', '.join(names)} |\n" for owner, names in groups.items() if "anyjit" not in owner
     ]
-    return {
+    written = {
         INDEX: "".join(f"{name} {' '.join(sorted(each))}\n" for name, each in modules.items()),
         PAGE: "".join(
             [PAGE.read_text().partition(MARK)[0], MARK, "\n| In | Names |\n| --- | --- |\n", *rows]
         ),
     }
+    # The counts are those of one release of NumPy. Deleting them asks for the installed one's.
+    introduction, _, counts = COUNTS.read_text().partition(MARK)
+    if numpy_functions.release() in counts or not counts.strip():
+        written[COUNTS] = introduction + MARK + numpy_functions.tables(modules)
+    return written
 
 
 def main() -> int:

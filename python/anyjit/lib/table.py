@@ -4,11 +4,15 @@ from anyjit.overlays import base
 
 
 def override(*functions):
-    """Makes the decorated function the meaning of each of these, on every target."""
+    """Makes the decorated function the meaning of each of these, on every target.
+
+    `None` stands for a function that the installed release of NumPy lacks.
+    """
 
     def decorate(implementation):
         for function in functions:
-            base.device_override(function)(implementation)
+            if function is not None:
+                base.device_override(function)(implementation)
         return implementation
 
     return decorate
