@@ -109,8 +109,7 @@ pub(crate) fn call_inner_function<'a>(
         }
         let mut others = others.into_iter();
         let mut next = |val: &Val<'a>| others.next().unwrap_or_else(|| val.clone());
-        let others =
-            captured.iter().map(|&(frame, slot)| map_data(&ev.scopes[frame].vars[slot], &mut next));
+        let others = captured.iter().map(|&(frame, slot)| map_data(&ev.scopes[frame].vars[slot], &mut next));
         let mut others: Vec<Val> = others.collect();
         swap_variables(ev, &captured, &mut others);
         let result = inline(ev, own);

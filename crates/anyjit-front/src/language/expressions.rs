@@ -248,7 +248,8 @@ fn call_expression<'a>(ev: &mut Evaluator<'a>, call: &'a ast::ExprCall) -> Outco
         ev.at(call);
         return implicit_super(ev, &callee);
     }
-    if let (Val::Object(own), [Expr::BoolOp(either)], []) = (&callee, &*call.arguments.args, &*call.arguments.keywords)
+    if let (Val::Object(own), [Expr::BoolOp(either)], []) =
+        (&callee, &*call.arguments.args, &*call.arguments.keywords)
         && matches!(&*own.name, "builtins.int" | "builtins.float" | "builtins.str")
         && let (ast::BoolOp::Or, [first, second]) = (either.op, &either.values[..])
     {

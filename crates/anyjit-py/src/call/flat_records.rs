@@ -38,7 +38,8 @@ pub struct Copies<'py> {
 impl FlatRecords {
     pub fn of(py: Python, artefact: &Artefact) -> Option<Self> {
         let fields_of = |form: &Form| {
-            let Form::Group(Group::Container(ContainerKind::Attributes, Items::Known { form, .. }), _) = form else {
+            let Form::Group(Group::Container(ContainerKind::Attributes, Items::Known { form, .. }), _) = form
+            else {
                 return None;
             };
             let Form::Group(Group::Fields(names), forms) = &**form else { return None };
@@ -57,13 +58,16 @@ impl FlatRecords {
     /// Says whether the short cut serves these objects.
     pub fn copy_in<'py>(&self, leaves: &[Leaf<'py>], copies: &mut Copies<'py>) -> PyResult<bool> {
         for (object, fields) in leaves.iter().filter_map(Leaf::as_container).zip(&self.0) {
-            let Some(dict) = dict_of(object)?.filter(|dict| !copies.dicts.iter().any(|other| other.is(dict))) else {
+            let Some(dict) = dict_of(object)?.filter(|dict| !copies.dicts.iter().any(|other| other.is(dict)))
+            else {
                 return Ok(false);
             };
             let start = copies.words.len();
             for field in fields {
                 let number = dict.get_item(&field.key)?.map(|value| number_of(&value)).transpose()?.flatten();
-                let Some(number) = number.filter(|own| (own.dtype, own.python) == (field.dtype, field.python)) else {
+                let Some(number) =
+                    number.filter(|own| (own.dtype, own.python) == (field.dtype, field.python))
+                else {
                     return Ok(false);
                 };
                 copies.words.extend_from_slice(number.words());

@@ -256,7 +256,11 @@ impl<'py> PyWorld<'py> {
             "symbol" => return Ok(Form::string()),
             "bytes" => return Ok(Form::bytes()),
             "linked" => {
-                let kind = if text(1)? == "generator" { ContainerKind::Generator } else { ContainerKind::Attributes };
+                let kind = if text(1)? == "generator" {
+                    ContainerKind::Generator
+                } else {
+                    ContainerKind::Attributes
+                };
                 let item = Some(form.get_item(2)?).filter(|item| !item.is_none());
                 let item = item.map(|item| self.form_from_python(&item).map(Box::new)).transpose()?;
                 return Ok(Form::container(kind, Items::Linked(item)));

@@ -152,8 +152,10 @@ fn describe_items<'py>(
 ) -> PyResult<Option<Described<'py>>> {
     let Some((kind, is_typed)) = kind_of(value).filter(|_| depth < MAX_DEPTH) else { return Ok(None) };
     let known = |form, declared| Form::container(kind, Items::Known { form: Box::new(form), declared });
-    if let Some(form) =
-        is_typed.then(|| value.getattr(intern!(value.py(), "_item_form"))).transpose()?.filter(|form| !form.is_none())
+    if let Some(form) = is_typed
+        .then(|| value.getattr(intern!(value.py(), "_item_form")))
+        .transpose()?
+        .filter(|form| !form.is_none())
     {
         let form = PyWorld::without_objects(value.py()).form_from_python(&form)?;
         return Ok(Some(Described { form: known(form, true), classes: Vec::new() }));

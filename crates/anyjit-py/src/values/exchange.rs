@@ -464,7 +464,8 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 return self.fill(value, &parts[1], words);
             }
             Form::Choice(forms) if !forms.is_empty() => {
-                let is_present = if forms[0] == Form::None { !value.is_none() } else { !value.is(value.py().Ellipsis()) };
+                let is_present =
+                    if forms[0] == Form::None { !value.is_none() } else { !value.is(value.py().Ellipsis()) };
                 words.rest.push(is_present.into());
                 if is_present {
                     return self.fill(value, &forms[1], words);
@@ -505,9 +506,10 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 words.rest.extend(array.strides_in_parts());
                 self.arrays.push(array);
             }
-            (Layer::Group(shape, items), Form::Group(Group::Tuple | Group::Instance(_) | Group::Range { .. }, forms))
-                if items.len() == forms.len() =>
-            {
+            (
+                Layer::Group(shape, items),
+                Form::Group(Group::Tuple | Group::Instance(_) | Group::Range { .. }, forms),
+            ) if items.len() == forms.len() => {
                 if is_random_generator(value, &shape)? {
                     self.generators.push(value.clone());
                 }
@@ -659,7 +661,10 @@ impl<'py> Assembler<'_, 'py> {
             if kind.has_fields() {
                 self.update_fields(&made, kind, item, None, container.item(0))?;
             } else if kind == ContainerKind::Generator {
-                made.call_method1("_become", (self.new_container(buffer, &exchange.recursive[at as usize], None)?,))?;
+                made.call_method1(
+                    "_become",
+                    (self.new_container(buffer, &exchange.recursive[at as usize], None)?,),
+                )?;
             } else {
                 RESULTS.call(made.py(), "fill_container", (&made, self.items(container, item)?))?;
             }

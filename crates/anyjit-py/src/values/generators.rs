@@ -51,7 +51,10 @@ pub fn describe<'py>(
         let points = points_of(value, depth, peeler, &mut classes)?;
         peeler.objects.is_in_record = was_in_record;
         let item = Form::Group(Group::Tuple, points);
-        Ok(Some(Described { form: Form::container(ContainerKind::Generator, Items::Linked(Some(item.into()))), classes }))
+        Ok(Some(Described {
+            form: Form::container(ContainerKind::Generator, Items::Linked(Some(item.into()))),
+            classes,
+        }))
     })
 }
 
@@ -63,7 +66,8 @@ fn points_of<'py>(
     classes: &mut Vec<Bound<'py, PyAny>>,
 ) -> PyResult<Vec<Form>> {
     let (function, count, ..) = parts_of(value)?;
-    let misfit = || refusal(value.py(), "this generator keeps what Python cannot hold for it", "return a list");
+    let misfit =
+        || refusal(value.py(), "this generator keeps what Python cannot hold for it", "return a list");
     let mut points = vec![Form::UNKNOWN; count];
     points[0] = form_of(&function, peeler, depth + 1, classes)?.ok_or_else(misfit)?;
     let key = function.as_ptr() as usize;

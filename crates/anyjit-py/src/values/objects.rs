@@ -256,7 +256,10 @@ pub fn dict_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyD
     }
     // SAFETY: the object is live and has room for a dict, and the result is a new reference.
     let dict = unsafe {
-        Bound::from_owned_ptr_or_err(value.py(), ffi::PyObject_GenericGetDict(value.as_ptr(), std::ptr::null_mut()))
+        Bound::from_owned_ptr_or_err(
+            value.py(),
+            ffi::PyObject_GenericGetDict(value.as_ptr(), std::ptr::null_mut()),
+        )
     };
     Ok(dict?.cast_into().ok())
 }

@@ -56,7 +56,7 @@ pub struct Scan<'py> {
 }
 
 /// Words that are equal exactly when the forms are. Hashing into a key appends to it.
-struct Key(SmallVec<[u64; 48]>);
+struct Key(SmallVec<[u64; 32]>);
 
 impl Hasher for Key {
     fn write(&mut self, bytes: &[u8]) {
@@ -176,7 +176,8 @@ impl<'py> Scan<'py> {
             }
             Layer::Container(described) => {
                 // There is no other way to pass a typed container of numbers.
-                self.has_lists |= !value.is_instance_of::<ByReference>() || !described.form.item().is_some_and(by_reference::is_plain);
+                self.has_lists |= !value.is_instance_of::<ByReference>()
+                    || !described.form.item().is_some_and(by_reference::is_plain);
                 self.add_container(value, &described);
             }
             Layer::Text(elements) => {

@@ -3,9 +3,9 @@
 use anyjit_ir::{ArrayType, DType};
 use anyjit_runtime::Owned;
 use pyo3::exceptions::PyMemoryError;
-use pyo3::{IntoPyObjectExt, ffi};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
+use pyo3::{IntoPyObjectExt, ffi};
 
 use super::arrays::{Array, View};
 use super::results::Allocation;
@@ -43,7 +43,8 @@ unsafe fn copy_code_points(text: &Bound<PyString>, address: usize) -> PyResult<(
 fn new_vector(py: Python, dtype: DType, length: usize) -> PyResult<Array> {
     // The runtime reuses large blocks, whose fresh pages would cost more than the copy.
     let memory = Owned::allocate(length * dtype.bytes() as usize);
-    let (memory, address) = memory.ok_or_else(|| PyMemoryError::new_err("there is no room to copy a string"))?;
+    let (memory, address) =
+        memory.ok_or_else(|| PyMemoryError::new_err("there is no room to copy a string"))?;
     vector_over(&Allocation(memory).into_bound_py_any(py)?, address, dtype, length)
 }
 
