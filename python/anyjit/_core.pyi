@@ -84,13 +84,17 @@ class Dispatcher:
     _world: World
     def __new__(cls, parameters: Parameters | None) -> Self: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
-    def _setting_of(self, args: tuple[object, ...], kwargs: dict[str, object]) -> tuple[Any, list[int], int]: ...
+    def _setting_of(
+        self, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> tuple[Any, list[int], int]: ...
     def __get__(self, instance: object, owner: type | None = None) -> Any: ...
     def _follow(self, plan: Plan | None) -> None: ...
 
 class Plan:
     def __new__(
-        cls, classes: Sequence[tuple[type, Sequence[str], Sequence[str] | None, bool, bool]], constant_strings: int
+        cls,
+        classes: Sequence[tuple[type, Sequence[str], Sequence[str] | None, bool, bool]],
+        constant_strings: int,
     ) -> Self: ...
 
 class Suspended: ...
@@ -117,7 +121,13 @@ class Program:
 
 class Guard:
     def __new__(
-        cls, place: tuple[str, object, str], value: object, label: object, is_boxed: bool, passed: list[int], plan: Plan | None = None
+        cls,
+        place: tuple[str, object, str],
+        value: object,
+        label: object,
+        is_boxed: bool,
+        passed: list[int],
+        plan: Plan | None = None,
     ) -> Self: ...
     @staticmethod
     def of_identity(kind: str, owner: object, name: str) -> Guard: ...

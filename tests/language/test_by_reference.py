@@ -69,7 +69,17 @@ def test_they_act_as_a_list_and_a_dict_wherever_the_items_are(seed):
         lambda x, n: (x.pop(n), x.pop()),
         lambda x, n: x.__setitem__(n, n / 8),
         lambda x, n: x.__delitem__(slice(n, n + 1)),
-        lambda x, n: (x[n], x[n::2], list(reversed(x)), x + x, [0.5] + x, n in x, x.count(n), x < [n], repr(x)),
+        lambda x, n: (
+            x[n],
+            x[n::2],
+            list(reversed(x)),
+            x + x,
+            [0.5] + x,
+            n in x,
+            x.count(n),
+            x < [n],
+            repr(x),
+        ),
         lambda x, n: (x.insert(n, 0.5), x.sort(reverse=n > 0)),
     ]
     on_dicts = [
@@ -110,7 +120,9 @@ def test_they_are_copied_and_pickled_whole():
         assert isinstance(original, List | Dict) and isinstance(original, list | dict)
         twins = [pickle.loads(pickle.dumps(original, protocol)) for protocol in (0, 5)]
         for twin in [*twins, copy.copy(original), copy.deepcopy(original), original.copy()]:
-            assert twin == original and twin is not original and anyjit.typeof(twin) == anyjit.typeof(original)
+            assert (
+                twin == original and twin is not original and anyjit.typeof(twin) == anyjit.typeof(original)
+            )
 
 
 def test_a_failure_keeps_the_stores_before_it():

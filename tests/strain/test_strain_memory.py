@@ -1,7 +1,9 @@
 """Memory stays flat, is freed with its owner, and running out of it is an exception."""
 
+import contextlib
 import ctypes
 import gc
+import os
 import sys
 import weakref
 
@@ -9,6 +11,7 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import njit, prange
+from churn import Ledger, churn
 from processes import printed_by
 
 
@@ -54,6 +57,17 @@ def test_calls_with_containers_keywords_and_generators():
 
     rows, names = [np.ones(9), np.ones(3)], {1, 2}
     assert growth(lambda: (gather(rows, names, scale=1), next(multiples(rows[0]))), 5000) < 50_000
+
+
+def test_calls_that_make_keep_and_drop_objects():
+    compiled, ledger, totals = njit(churn), Ledger(), anyjit.typed.Dict({0: 0})
+
+    def call():
+        with contextlib.suppress(ValueError):
+            compiled(ledger, totals, "name")
+
+    assert growth(call, int(os.environ.get("STRAIN_CALLS", "20000"))) < 50_000
+    assert ledger.kept.after.after is ledger.kept and ledger.recent[-1] == ledger.calls
 
 
 def test_a_thousand_calls_that_raise(mode):

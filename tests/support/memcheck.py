@@ -3,12 +3,14 @@
 Valgrind's processor is not the real one, so the code is compiled under it too, and is not cached.
 """
 
+import contextlib
 import os
 import subprocess
 import sys
 
 import numpy as np
-from anyjit import njit, prange, set_num_threads
+from anyjit import njit, prange, set_num_threads, typed
+from churn import Ledger, churn, descend
 from oracle import check
 
 
@@ -70,6 +72,15 @@ def dive(n):
     return dive(n - 1) + np.ones(2) if n else np.zeros(2)
 
 
+def objects():
+    compiled, ledger, totals = njit(churn, cache=False), Ledger(), typed.Dict({0: 0})
+    for _ in range(21):
+        with contextlib.suppress(ValueError):
+            compiled(ledger, totals, "name")
+    assert ledger.calls == 21 and len(totals) == 7
+    assert list(njit(descend, cache=False)(ledger.kept, 3)) == ["name!", "namename"] * 2
+
+
 def main():
     set_num_threads(3)
     rng = np.random.default_rng(0)
@@ -83,6 +94,7 @@ def main():
     check(products, matrix, matrix.T.copy()[:, ::2], parallel=True, ulps=10**5, scale=1)
     check(factors, matrix, ulps=10**5, scale=1)
     check(draws, 700)
+    objects()
     assert njit(dive, cache=False)(100).tolist() == [100, 100]
     print("compiled code gave the right answers")
 

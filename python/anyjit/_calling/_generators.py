@@ -36,8 +36,14 @@ class Generator(_core.Suspended):
     # These are for `generators.rs`. As slots they are not passed.
     __slots__ = ("__dict__", "_is_recursive", "_states")
 
-    def __post_init__(self) -> None:
-        self._is_recursive, self._states = False, 0
+    def __new__(cls, *fields: object) -> Self:
+        made = super().__new__(cls)
+        made._is_recursive, made._states = False, 0
+        return made
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        slots = {"_is_recursive": self._is_recursive, "_states": self._states}
+        return Generator, (self.function, self.point, self.kept), (None, slots)
 
     def __repr__(self) -> str:
         return f"<compiled generator {self.function.__qualname__}>"

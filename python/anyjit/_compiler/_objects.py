@@ -23,7 +23,14 @@ DESCRIPTORS = (
 _FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
 _FIELD = type(vars(collections.namedtuple("Sample", "field"))["field"])
 _HEAP_TYPE = 1 << 9
-_PLAIN_BASES = {"builtins.object", "types.SimpleNamespace", "abc.ABC", "typing.Generic", "typing.Protocol", "anyjit.experimental.structref.StructRefProxy"}
+_PLAIN_BASES = {
+    "builtins.object",
+    "types.SimpleNamespace",
+    "abc.ABC",
+    "typing.Generic",
+    "typing.Protocol",
+    "anyjit.experimental.structref.StructRefProxy",
+}
 _module = functools.cache(importlib.import_module)
 _PUBLIC_MODULES = {
     "_operator": "operator",

@@ -78,7 +78,9 @@ class Planner:
         if _objects.is_structure(cls):
             self._has(cls, Uses(frozenset(cls._struct_fields), has_handle=True, is_boxed=True))  # type: ignore[attr-defined]
         if kind == "copy":
-            slots = frozenset(name for name in dir(cls) if isinstance(_member_of(cls, name), types.MemberDescriptorType))
+            slots = frozenset(
+                name for name in dir(cls) if isinstance(_member_of(cls, name), types.MemberDescriptorType)
+            )
             whole = Uses(slots - {"__dict__"}, has_handle=True, is_boxed=True, is_whole=True)
             return self._has(cls, whole) or MISSING
         if kind == "read" and _decides(member):

@@ -14,7 +14,6 @@ from anyjit._compiler._tables import MethodTable, SelfDefined, host, stack_of
 from anyjit.errors import TypingError
 
 if TYPE_CHECKING:
-    from anyjit import _core
     from anyjit._images._discovery import Compiled
     from anyjit._images._roots import Root
     from anyjit.types import Form

@@ -56,12 +56,16 @@ def _declared_roots(function: Dispatcher, signature: types.Signature) -> list[Ro
     is_text = [type(arg) is types.UnicodeType for arg in signature.args]
     # A kernel's own parameters come last.
     is_text = [False] * (len(variants[0]) - len(is_text)) + is_text
-    variants = [tuple(("symbol",) if own else form for own, form in zip(is_text, forms)) for forms in variants]
+    variants = [
+        tuple(("symbol",) if own else form for own, form in zip(is_text, forms)) for forms in variants
+    ]
     if types.OPEN in _parts(("tuple", variants[0])):
         return []
     permuted = [tuple(map(_signatures.as_permuted, forms)) for forms in variants]
     variants = list(dict.fromkeys([*variants, *permuted]))
-    return [Root(function, forms, is_required=at == 0 and not any(is_text)) for at, forms in enumerate(variants)]
+    return [
+        Root(function, forms, is_required=at == 0 and not any(is_text)) for at, forms in enumerate(variants)
+    ]
 
 
 def _loop_roots(ufunc: AnyUfunc, loop: Any) -> list[Root]:

@@ -15,7 +15,15 @@ from anyjit._compiler._tables import base
 from anyjit.experimental._jitclass import converting_setter
 from anyjit.lib import primitives
 
-__all__ = ["StructRefProxy", "define_attributes", "define_boxing", "define_constructor", "define_proxy", "new", "register"]
+__all__ = [
+    "StructRefProxy",
+    "define_attributes",
+    "define_boxing",
+    "define_constructor",
+    "define_proxy",
+    "new",
+    "register",
+]
 
 # The primitives have no types, since only the compiler runs them.
 p: Any = primitives
@@ -58,7 +66,9 @@ def define_boxing(struct_type: type[types.StructRef], proxy: type[StructRefProxy
     _proxies[struct_type] = proxy
 
 
-def define_constructor(proxy: type[StructRefProxy], struct_type: type[types.StructRef], fields: Iterable[str]) -> None:
+def define_constructor(
+    proxy: type[StructRefProxy], struct_type: type[types.StructRef], fields: Iterable[str]
+) -> None:
     """Lets the class be called on its fields' values, in Python and in compiled code."""
     define_boxing(struct_type, proxy)
     names = proxy._struct_fields = tuple(fields)
@@ -74,7 +84,9 @@ def define_constructor(proxy: type[StructRefProxy], struct_type: type[types.Stru
     base.device_override(proxy)(construct)
 
 
-def define_proxy(proxy: type[StructRefProxy], struct_type: type[types.StructRef], fields: Iterable[str]) -> None:
+def define_proxy(
+    proxy: type[StructRefProxy], struct_type: type[types.StructRef], fields: Iterable[str]
+) -> None:
     """`define_constructor` and `define_boxing` at once."""
     define_constructor(proxy, struct_type, fields)
 

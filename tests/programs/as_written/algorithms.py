@@ -92,7 +92,8 @@ def partitions_by_energy(n):
         return 1 if k < 2 else k * factorial(k - 1)
 
     weights = [
-        factorial(len(p)) // functools.reduce(operator.mul, (factorial(len(list(g))) for _, g in itertools.groupby(p)))
+        factorial(len(p))
+        // functools.reduce(operator.mul, (factorial(len(list(g))) for _, g in itertools.groupby(p)))
         for p in parts(n, n)
     ]
     cumulative = list(itertools.accumulate(weights))

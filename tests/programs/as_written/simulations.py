@@ -103,7 +103,9 @@ def bank_queue(arrival_rate, service_rate, n, rng):
             arrived[e.customer] = e.time
             waiting.append(e.customer)
             if e.customer + 1 < n:
-                heapq.heappush(events, Event(e.time + rng.exponential(1 / arrival_rate), "arrive", e.customer + 1))
+                heapq.heappush(
+                    events, Event(e.time + rng.exponential(1 / arrival_rate), "arrive", e.customer + 1)
+                )
         else:
             busy = False
         if waiting and not busy:
@@ -118,7 +120,14 @@ def seir(params, days):
     def rhs(y):
         s, e, i, r = y
         infection = params["beta"] * s * i / params["population"]
-        return np.array([-infection, infection - e / params["latent"], e / params["latent"] - params["gamma"] * i, params["gamma"] * i])
+        return np.array(
+            [
+                -infection,
+                infection - e / params["latent"],
+                e / params["latent"] - params["gamma"] * i,
+                params["gamma"] * i,
+            ]
+        )
 
     y = np.array([params["population"] - 10, 0, 10, 0], dtype=float)
     out = [y]
@@ -130,7 +139,9 @@ def seir(params, days):
         y = y + k2
         out.append(y)
     out = np.vstack(out)
-    return SimpleNamespace(peak_day=int(out[:, 2].argmax()), curve=out, label=f"R0={params['beta'] / params['gamma']:.2f}")
+    return SimpleNamespace(
+        peak_day=int(out[:, 2].argmax()), curve=out, label=f"R0={params['beta'] / params['gamma']:.2f}"
+    )
 
 
 class Animal:

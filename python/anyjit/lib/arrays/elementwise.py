@@ -22,7 +22,11 @@ def map_elements(function, *operands):
 
 def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_kind"):
     """What the compiler calls for a ufunc, unless all that it is given are its inputs, as numbers."""
-    if len(args) < ufunc.nin and hasattr(ufunc, "_defaults") and len(ufunc._defaults) >= ufunc.nin - len(args):
+    if (
+        len(args) < ufunc.nin
+        and hasattr(ufunc, "_defaults")
+        and len(ufunc._defaults) >= ufunc.nin - len(args)
+    ):
         args += ufunc._defaults[len(args) - ufunc.nin :]
         if out is None and where is True and dtype is None:
             return ufunc(*args)

@@ -33,7 +33,9 @@ def shallow_copy(x):
     if _is_immutable(x) or isinstance(x, tuple):
         return x
     if p.has_fields(x):
-        return p.copy_fields(x, lambda field: field) if p.special_method(x, "__copy__") is None else x.__copy__()
+        return (
+            p.copy_fields(x, lambda field: field) if p.special_method(x, "__copy__") is None else x.__copy__()
+        )
     if is_array(x):
         return x.copy("K")
     if not hasattr(x, "copy"):

@@ -45,7 +45,11 @@ def _described(value, conversion):
         return "None"
     if conversion == "s" and p.is_numpy_text(value) and isinstance(value, str):
         return p.from_codes(p.codes(value))
-    if conversion == "s" and p.is_array_stand_in(value) and isinstance(value, (np.datetime64, np.timedelta64)):
+    if (
+        conversion == "s"
+        and p.is_array_stand_in(value)
+        and isinstance(value, (np.datetime64, np.timedelta64))
+    ):
         return value._as_text()
     if conversion == "a" or (p.was_passed(value) and isinstance(value, (str, bytes))):
         _refuse(value)

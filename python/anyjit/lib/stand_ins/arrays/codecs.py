@@ -37,7 +37,10 @@ def _codec_named(text):
         "is_half": is_half,
         "is_swapped": not dtype.isnative,
         "is_plain": dtype.isnative and not is_time and not is_half,
-        **{name: getattr(dtype, name) for name in ("kind", "name", "str", "itemsize", "isnative", "byteorder")},
+        **{
+            name: getattr(dtype, name)
+            for name in ("kind", "name", "str", "itemsize", "isnative", "byteorder")
+        },
     }
     codec = type(text, (), members)
     codec.native = codec if dtype.isnative else codec_of(dtype.newbyteorder("="))
@@ -72,7 +75,9 @@ def has_no_unit(codec):
 
 @at_compile_time
 def promoted(*operands):
-    return codec_of(np.result_type(*[each(0) if each in (int, float, complex) else _dtype(each) for each in operands]))
+    return codec_of(
+        np.result_type(*[each(0) if each in (int, float, complex) else _dtype(each) for each in operands])
+    )
 
 
 @at_compile_time

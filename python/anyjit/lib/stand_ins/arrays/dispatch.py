@@ -59,7 +59,14 @@ def attribute_of(value, name):
     """One that the stand-in's class does not have."""
     if p.is_instance(value, EncodedType) and name == "type":
         return codecs.scalar_class(value.codec)
-    if p.is_instance(value, EncodedType) and name in ("kind", "name", "str", "itemsize", "isnative", "byteorder"):
+    if p.is_instance(value, EncodedType) and name in (
+        "kind",
+        "name",
+        "str",
+        "itemsize",
+        "isnative",
+        "byteorder",
+    ):
         return getattr(value.codec, name)
     method = rules.method_named(name)
     if method is None or not p.is_instance(value, rules.StandIn):

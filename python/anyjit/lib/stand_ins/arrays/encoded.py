@@ -10,8 +10,8 @@ from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.operands import is_array, is_number, kind
 from anyjit.lib.stand_ins.arrays import codecs, times
 from anyjit.lib.stand_ins.arrays.halves import from_half, to_half
-from anyjit.lib.stand_ins.arrays.time_text import time_as_text
 from anyjit.lib.stand_ins.arrays.rules import StandIn
+from anyjit.lib.stand_ins.arrays.time_text import time_as_text
 
 _UNSIGNED = (np.dtype(np.uint16), np.dtype(np.uint32), np.dtype(np.uint64))
 # For each width, the bits that change places with their neighbours.

@@ -220,7 +220,9 @@ def _rounded(result, codec):
 @rule(FAMILY, named(_ROUNDED))
 def _reduce(function, a, *args, **named):
     if len(args) > 1 and codec_of(a).is_half:
-        p.refuse(f"{name_of(function)} of float16 takes only its axis by position", "name the other arguments")
+        p.refuse(
+            f"{name_of(function)} of float16 takes only its axis by position", "name the other arguments"
+        )
     result = _called(function, decode, (a, *args), named)
     return _rounded(result, codec_of(a).native) if named.get("dtype") is None else result
 
@@ -333,7 +335,9 @@ def _running_totals(function, a, *args, **named):
     if not _is_time(a):
         return _compute(function, a, *args, **named)
     counts, axis = _counts(function, a), argument(args, named, 0, "axis")
-    totals = np.where((counts == times.NAT).cumsum(axis) > 0, times.NAT, _called(function, decode, (counts, *args), named))
+    totals = np.where(
+        (counts == times.NAT).cumsum(axis) > 0, times.NAT, _called(function, decode, (counts, *args), named)
+    )
     return Encoded(totals, a.codec.native)
 
 

@@ -28,10 +28,16 @@ def from_half(bits):
 
 def to_half(x):
     """Any real number, rounded once to the nearest, with ties to even."""
-    bits = _rounded_to_odd(p.cast(x, FLOAT64)) if p.result_type(x) == FLOAT64 else p.bitcast(p.cast(x, FLOAT32), UINT32)
+    bits = (
+        _rounded_to_odd(p.cast(x, FLOAT64))
+        if p.result_type(x) == FLOAT64
+        else p.bitcast(p.cast(x, FLOAT32), UINT32)
+    )
     size = bits & _word(0x7FFFFFFF)
     # Adding a half leaves the float's own rounding just the bits of a subnormal.
-    subnormal = p.bitcast(p.bitcast(size, FLOAT32) + np.float32(0.5), UINT32) - p.bitcast(np.float32(0.5), UINT32)
+    subnormal = p.bitcast(p.bitcast(size, FLOAT32) + np.float32(0.5), UINT32) - p.bitcast(
+        np.float32(0.5), UINT32
+    )
     normal = (size - _word(_BIAS) + _word(0xFFF) + (size >> _word(13) & _word(1))) >> _word(13)
     beyond = p.select(size > _INFINITY, _word(0x7E00), _word(0x7C00))
     half = p.select(size >= _TOO_LARGE, beyond, p.select(size < _LEAST_NORMAL, subnormal, normal))

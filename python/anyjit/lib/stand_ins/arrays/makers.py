@@ -61,7 +61,13 @@ def _make(function, shape, dtype, order="C"):
     dtype = _as_type(dtype)
     if p.is_instance(dtype, TextType):
         one = "1" if dtype.kind == "U" else b"1"
-        return _full(np.full, shape, one if function is np.ones else one[:0], TextType(dtype.kind, max(dtype.width, 1)), order)
+        return _full(
+            np.full,
+            shape,
+            one if function is np.ones else one[:0],
+            TextType(dtype.kind, max(dtype.width, 1)),
+            order,
+        )
     if function is np.ones:
         return _full(np.full, shape, 1, dtype, order)
     return wrap(function(shape, dtype.codec.raw, order), dtype.codec)

@@ -54,7 +54,9 @@ class Masked(StandIn):
     def filled(self, fill_value=None):
         if self.raw_mask is None or not self.raw_mask.any():
             return self.data
-        value = p.cast(self.fill_value, self.dtype) if fill_value is None else p.stored(fill_value, self.dtype)
+        value = (
+            p.cast(self.fill_value, self.dtype) if fill_value is None else p.stored(fill_value, self.dtype)
+        )
         result = self.raw.copy(order="K")
         result[self.raw_mask] = value
         return result
@@ -77,7 +79,9 @@ class Masked(StandIn):
         index, hides = _plain_index(index), p.is_instance(value, MaskedConstant)
         if self.raw_mask is None or not self.has_mask:
             if hides or (is_masked(value) and value.raw_mask is not None and value.has_mask):
-                raise ValueError("compiled code cannot give a mask to an array with none; make it with mask=False")
+                raise ValueError(
+                    "compiled code cannot give a mask to an array with none; make it with mask=False"
+                )
         elif hides:
             self.raw_mask[index] = True
         if not hides:
@@ -124,7 +128,12 @@ def take_apart(value):
     if value is np.ma.masked:
         return MaskedConstant, []
     is_plain = value.dtype.isnative and value.dtype.char in "?bhilqBHILQfdFD"
-    if type(value) is not np.ma.MaskedArray or type(value.data) is not np.ndarray or value.hardmask or not is_plain:
+    if (
+        type(value) is not np.ma.MaskedArray
+        or type(value.data) is not np.ndarray
+        or value.hardmask
+        or not is_plain
+    ):
         raise refusal(
             "a masked array must have a soft mask and plain numbers in compiled code",
             "pass its .data and its .mask",
@@ -163,9 +172,13 @@ def result_of(data, mask, has_mask, fill):
     if is_array(data):
         return Masked(data, mask, False if mask is None else has_mask, fill)
     if mask is not None and mask:
-        raise ValueError("the result would be np.ma.masked, which is no number; test the mask or count() first")
+        raise ValueError(
+            "the result would be np.ma.masked, which is no number; test the mask or count() first"
+        )
     return data
 
 
 def rearranged(a, function):
-    return result_of(function(a.raw), None if a.raw_mask is None else function(a.raw_mask), a.has_mask, a.raw_fill)
+    return result_of(
+        function(a.raw), None if a.raw_mask is None else function(a.raw_mask), a.has_mask, a.raw_fill
+    )

@@ -73,7 +73,9 @@ def _arithmetic(function, a, b):
     if not _masks(a, b):
         return result_of(result, None, False, _first(a, b).raw_fill)
     mask = _union(result.shape, a, b)
-    return result_of(np.where(mask, x.astype(result.dtype), result)[()], mask, _has_mask(a, b), _first(a, b).raw_fill)
+    return result_of(
+        np.where(mask, x.astype(result.dtype), result)[()], mask, _has_mask(a, b), _first(a, b).raw_fill
+    )
 
 
 @rule(FAMILY, named("truediv floordiv", operator))
@@ -128,7 +130,9 @@ def _apply_ufunc(function, *args):
 
 @rule(FAMILY, [operator.getitem])
 def _get_item(_, a, index):
-    return a[tuple([data_of(x) if is_masked(x) else x for x in (index if type(index) is tuple else (index,))])]
+    return a[
+        tuple([data_of(x) if is_masked(x) else x for x in (index if type(index) is tuple else (index,))])
+    ]
 
 
 @rule(FAMILY, [np.shape, np.ndim, np.size])
@@ -136,7 +140,9 @@ def _measure(function, a, *args, **named):
     return function(a.raw, *args, **named)
 
 
-@rule(FAMILY, [*named("reshape transpose swapaxes squeeze ravel repeat"), np.ndarray.flatten, np.ndarray.copy])
+@rule(
+    FAMILY, [*named("reshape transpose swapaxes squeeze ravel repeat"), np.ndarray.flatten, np.ndarray.copy]
+)
 def _rearrange(function, a, *args, **named):
     if "order" in named or (args and function in (np.ravel, np.ndarray.ravel, np.ndarray.flatten)):
         p.refuse("`order` is not supported for a masked array", "leave it out")
@@ -167,13 +173,20 @@ def _extreme(function, a, axis=None, *, keepdims=False):
     result = _reduced(a, found, axis, keepdims)
     if not is_masked(result) or a.raw_mask is None:
         return result
-    return Masked(np.where(result.raw_mask, p.cast(result.fill_value, a.dtype), found), result.raw_mask, a.has_mask, None)
+    return Masked(
+        np.where(result.raw_mask, p.cast(result.fill_value, a.dtype), found),
+        result.raw_mask,
+        a.has_mask,
+        None,
+    )
 
 
 @rule(FAMILY, named("cumsum"))
 def _running_totals(_, a, axis=None):
     totals = _visible(a, 0).cumsum(axis)
-    return result_of(totals, None if a.raw_mask is None else a.raw_mask.reshape(totals.shape).copy(), a.has_mask, None)
+    return result_of(
+        totals, None if a.raw_mask is None else a.raw_mask.reshape(totals.shape).copy(), a.has_mask, None
+    )
 
 
 def _mean(a, axis, keepdims):
@@ -182,7 +195,9 @@ def _mean(a, axis, keepdims):
     counts = (~a.raw_mask).sum(axis, keepdims=keepdims)
     if not is_array(totals):
         return result_of(totals / counts, counts == 0, True, None)
-    return _divide(operator.truediv, _arithmetic(operator.mul, _reduced(a, totals, axis, keepdims), 1.0), counts)
+    return _divide(
+        operator.truediv, _arithmetic(operator.mul, _reduced(a, totals, axis, keepdims), 1.0), counts
+    )
 
 
 def _variance(a, axis, keepdims, ddof=0):

@@ -35,7 +35,10 @@ OPERATORS = {getattr(operator, name): ufunc for name, ufunc in _UFUNCS.items()}
 def named(names, *owners):
     """NumPy's functions and its arrays' methods with these names, as far as this release has them."""
     return [
-        getattr(owner, name) for name in names.split() for owner in owners or (np, np.ndarray) if hasattr(owner, name)
+        getattr(owner, name)
+        for name in names.split()
+        for owner in owners or (np, np.ndarray)
+        if hasattr(owner, name)
     ]
 
 

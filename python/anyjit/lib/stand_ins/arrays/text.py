@@ -36,7 +36,9 @@ class TextArray(StandIn):
     def __getitem__(self, index):
         found = self.raw[_of_items(self, index)]
         is_view = type(index) is tuple and any([part is ... for part in index])  # noqa: C419
-        return TextArray(found) if found.ndim > 1 or is_view or index is ... else p.as_numpy_text(text_of(found))
+        return (
+            TextArray(found) if found.ndim > 1 or is_view or index is ... else p.as_numpy_text(text_of(found))
+        )
 
     def __setitem__(self, index, value):
         source = as_text_array(value)
@@ -82,7 +84,9 @@ class TextType:
 
 def take_apart(value):
     if isinstance(value, np.dtype) or not value.dtype.isnative or value.itemsize == 0:
-        raise refusal(f"the dtype {np.result_type(value)} is not supported here", "pass a native array of text")
+        raise refusal(
+            f"the dtype {np.result_type(value)} is not supported here", "pass a native array of text"
+        )
     return TextArray, [np.asarray(value)[..., None].view(CODES[value.dtype.kind])]
 
 
@@ -101,9 +105,16 @@ def width_of(a):
 def _of_items(a, index):
     """An index that leaves the last axis whole."""
     parts = plain_index(index if type(index) is tuple else (index,))
-    used = sum([part.ndim if is_array(part) and part.dtype == bool else part is not None and part is not ... for part in parts])
+    used = sum(
+        [
+            part.ndim if is_array(part) and part.dtype == bool else part is not None and part is not ...
+            for part in parts
+        ]
+    )
     if used > a.ndim:
-        raise IndexError(f"too many indices for array: array is {a.ndim}-dimensional, but {used} were indexed")
+        raise IndexError(
+            f"too many indices for array: array is {a.ndim}-dimensional, but {used} were indexed"
+        )
     return (*parts, slice(None)) if any([part is ... for part in parts]) else parts  # noqa: C419
 
 
