@@ -195,7 +195,7 @@ class _Dict(_Typed):
         return Dict, (), vars(self) or None, None, iter(self._read().items())
 
     def _keys(self, keys: list[Any]) -> Iterator[Any]:
-        """Unlike a dict's own iterator, it does not keep the items from moving to where compiled code has them."""
+        """Unlike a dict's own iterator, it lets the items move to where compiled code has them."""
         for key in keys:
             yield key
             if len(self) != len(keys):

@@ -194,7 +194,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             self._follow(planner.plan)
 
     def _planned(self, attempt: Callable[[], T]) -> T:
-        """What a compile with no call gives, once the plan allows for the objects that it makes and assigns."""
+        """What a compile with no call gives, once the plan allows for the objects that it uses."""
         while True:
             try:
                 return attempt()

@@ -46,7 +46,7 @@ def special_method(cls: object, name: str) -> object:
 
 @functools.lru_cache(256)
 def _generated_comparison(cls: type, name: str) -> object:
-    """What `dataclass` has written for a class, as a function with source, unless it is `==` on all the fields."""
+    """What `dataclass` has generated, as a function with source, unless it is `==` on all the fields."""
     owner = next(base for base in cls.__mro__ if name in vars(base))
     if not hasattr(owner, "__dataclass_fields__") or (name == "__eq__" and _compares_all_fields(cls)):
         return None

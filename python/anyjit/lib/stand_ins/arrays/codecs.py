@@ -122,7 +122,7 @@ def time_codec(cls, unit):
 
 @at_compile_time
 def steps_between(source, target):
-    """How to convert a time: ratios to scale by, with "to days" or "to months" between them for a calendar."""
+    """How to convert a time: ratios to scale by, with "to days" or "to months" for a calendar."""
     (unit, count), (other, other_count) = (np.datetime_data(each.original()) for each in (source, target))
     if source.kind != target.kind or (other == "generic" and unit != "generic"):
         raise refusal(f"compiled code cannot convert {source.name} to {target.name}", "go through int64")

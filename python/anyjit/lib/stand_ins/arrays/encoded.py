@@ -1,4 +1,4 @@
-"""An array or a scalar of `float16`, of times, or in the other byte order: plain elements, and their codec."""
+"""An array or a scalar of `float16`, of times, or in the other byte order: plain elements and a codec."""
 
 import dataclasses
 from typing import Any

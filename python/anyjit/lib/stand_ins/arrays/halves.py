@@ -45,7 +45,7 @@ def to_half(x):
 
 
 def _rounded_to_odd(x):
-    """The bits of a `float32` that rounds as this `float64` would: cut short, and odd if that lost anything."""
+    """The bits of a `float32` that rounds as this `float64` would: cut short, and odd if inexact."""
     nearest = p.cast(x, FLOAT32)
     back = p.cast(nearest, FLOAT64)
     return (p.bitcast(nearest, UINT32) - _word(abs(back) > abs(x))) | _word(back != x)
