@@ -133,7 +133,7 @@ def tables(registered: Container[str]) -> str:
             table_of("Why", LEFT_OUT, missing),
             "\n## On other subjects\n\nThese are refused too, and are not counted in the share.\n\n",
             table_of("Subject", OTHER_SUBJECTS, missing),
-            "\n## Keywords\n\nThese are refused by name, as are most uses of `like`, `device` and `subok`.\n\n",
+            "\n## Keywords\n\nThese are refused, as are most uses of `like`, `device` and `subok`.\n\n",
             keywords_table(),
         ]
     )
