@@ -24,7 +24,7 @@ def _listed(count: int, storage: Any, types: Any) -> list[object]:
 
 
 def make_container(kind: str, detail: Any, items: list[Any]) -> object:
-    """The detail is a generator's function, state and count of states, or else any declared form of the items."""
+    """The detail is a generator's function, state and count of states, or else its items' declared form."""
     if kind == "generator":
         return _module("anyjit._calling._generators").suspended(*detail, items)
     if kind == "set":

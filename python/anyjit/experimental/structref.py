@@ -1,7 +1,7 @@
 """Mutable structures whose methods are given by `extending.overload_method`.
 
-A proxy is an ordinary object with the fields for its attributes. Its class's own methods and properties are for
-Python alone, since they call compiled functions that use the same names.
+A proxy is an ordinary object with the fields for its attributes. Its class's own methods and properties are
+for Python alone, since they call compiled functions that use the same names.
 """
 
 from __future__ import annotations
@@ -92,7 +92,10 @@ def define_proxy(
 
 
 def new(struct_type: types.StructRef) -> Any:
-    """A structure whose fields are yet to be assigned. Numbers are converted to the types that it declares."""
+    """A structure whose fields are yet to be assigned.
+
+    Numbers are converted to the types that it declares.
+    """
     return object.__new__(_class_of(struct_type))
 
 

@@ -44,7 +44,10 @@ def shallow_copy(x):
 
 
 def _meet(identity, seen):
-    """Python copies once what is held twice. Compiled code has no table that could hold any copy, and so raises."""
+    """Python copies once what is held twice.
+
+    Compiled code has no table that could hold any copy, and so raises.
+    """
     if identity in seen:
         raise ValueError("compiled code cannot make a deep copy of something that is held twice")
     seen.add(identity)

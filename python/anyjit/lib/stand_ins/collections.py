@@ -255,8 +255,8 @@ def make_deque(iterable=(), maxlen=None):
     return made
 
 
-# What is passed in place of Python's own. `_part` has a number that tells it from all other containers, and the object
-# that a call reads and writes. With `_item_form` it is always a container.
+# What is passed in place of Python's own. `_part` has a number that tells it from all other containers, and
+# the object that a call reads and writes. With `_item_form` it is always a container.
 
 
 class _Table(dict):
@@ -268,7 +268,10 @@ class _Table(dict):
 
 
 class _Column(list):
-    """One of the two lists of a `Deque`. Both share `state`, which has the items at first, and a reference to each."""
+    """One of the two lists of a `Deque`.
+
+    Both share `state`, which has the items at first, and a reference to each.
+    """
 
     _item_form = None
 

@@ -30,17 +30,17 @@ FAMILY = "encoded"
 
 # These only move elements about, and keep the dtype with its byte order.
 _REARRANGING = """ascontiguousarray asfortranarray atleast_1d atleast_2d atleast_3d broadcast_to copy delete
-    diagonal expand_dims flatten flip fliplr flipud moveaxis ravel repeat reshape roll rot90 squeeze swapaxes take
-    take_along_axis tile transpose"""
+    diagonal expand_dims flatten flip fliplr flipud moveaxis ravel repeat reshape roll rot90 squeeze swapaxes
+    take take_along_axis tile transpose"""
 # These give positions or truths, so any floats that are equal will do.
-_SEARCHING = """all any argpartition argwhere array_equal count_nonzero digitize flatnonzero isin item nanargmax
-    nanargmin nonzero tolist"""
+_SEARCHING = """all any argpartition argwhere array_equal count_nonzero digitize flatnonzero isin item
+    nanargmax nanargmin nonzero tolist"""
 # NumPy computes these of `float16` in `float32`, and rounds once.
 _ROUNDED = "median nanmax nanmin nansum prod ptp trace"
 # These do not store to their arguments, and give new arrays in this machine's byte order.
-_COMPUTING = """allclose average bincount convolve corrcoef correlate cov cross cumprod histogram interp isclose
-    kron nanmean nanmedian nanpercentile nanquantile nanstd nanvar outer percentile quantile tensordot trapezoid
-    unwrap"""
+_COMPUTING = """allclose average bincount convolve corrcoef correlate cov cross cumprod histogram interp
+    isclose kron nanmean nanmedian nanpercentile nanquantile nanstd nanvar outer percentile quantile tensordot
+    trapezoid unwrap"""
 
 
 def _refuse(function, x):

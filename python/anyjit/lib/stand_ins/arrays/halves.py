@@ -8,7 +8,8 @@ from anyjit.lib.operands import FLOAT32, FLOAT64, UINT32
 EXACT_ARITHMETIC = True
 
 UINT16 = np.dtype(np.uint16)
-# The bits of some `float32`s: infinity, the least that is too large, and the least that is normal as a `float16`.
+# The bits of some `float32`s: infinity, the least that is too large, and the least that is normal as a
+# `float16`.
 _INFINITY, _TOO_LARGE, _LEAST_NORMAL = 0x7F800000, 0x47800000, 0x38800000
 _BIAS = 127 - 15 << 23
 

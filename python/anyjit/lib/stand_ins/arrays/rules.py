@@ -43,7 +43,10 @@ def named(names, *owners):
 
 
 def rule(family, functions):
-    """Makes the decorated function answer these for a family. It gets the one that is called, and its arguments."""
+    """Makes the decorated function answer these for a family.
+
+    It gets the one that is called, and its arguments.
+    """
 
     def decorate(implementation):
         _rules.update({(family, function): implementation for function in functions})

@@ -1,4 +1,7 @@
-"""NumPy's functions on arrays of text. Sorts and searches go by the items' ranks, which are plain integers."""
+"""NumPy's functions on arrays of text.
+
+Sorts and searches go by the items' ranks, which are plain integers.
+"""
 
 import operator
 
