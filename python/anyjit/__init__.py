@@ -4,7 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 from anyjit import config, overlays, types
-from anyjit._calling._dispatcher import Dispatcher, jit, njit
+from anyjit._calling._dispatcher import Dispatcher, njit
+from anyjit._calling._jit import disable_jit, jit
 from anyjit._calling._threads import get_num_threads, get_thread_id, prange, set_num_threads
 from anyjit._devices import Device, DeviceContext, device_context, devices
 from anyjit._store import _pickled_names, load_image
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from anyjit._calling._cfunc import cfunc
     from anyjit._calling._generators import literal_unroll
     from anyjit._calling._kernels import Kernel, kernel
+    from anyjit._calling._object_mode import objmode
     from anyjit._calling._typeof import from_dtype, typeof
     from anyjit._compiler._foreign import carray, farray
     from anyjit._device_arrays import DeviceArray, from_dlpack, to_device
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from anyjit._ufuncs._vectorize import vectorize
     from anyjit.compat import as_numba
     from anyjit.compat.everyday import literally, parallel_chunksize, pndindex, threading_layer
-    from anyjit.compat.refused import objmode
     from anyjit.experimental import jitclass
 
 __version__ = "0.1.0"
@@ -49,7 +50,7 @@ _LAZY = {
     "jitclass": "experimental",
     "literal_unroll": "_calling._generators",
     "literally": "compat.everyday",
-    "objmode": "compat.refused",
+    "objmode": "_calling._object_mode",
     "parallel_chunksize": "compat.everyday",
     "pndindex": "compat.everyday",
     "stencil": "_ufuncs._stencil",
@@ -71,6 +72,7 @@ __all__ = [
     "config",
     "device_context",
     "devices",
+    "disable_jit",
     "extending",
     "farray",
     "from_dlpack",

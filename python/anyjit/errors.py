@@ -15,6 +15,7 @@ __all__ = [
     "ImageError",
     "ImageWarning",
     "InternalError",
+    "InterpreterWarning",
     "NarrowingWarning",
     "OffloadError",
     "OffloadWarning",
@@ -46,6 +47,10 @@ class TypingError(AnyjitError, TypeError):
     refusals: tuple[Refusal, ...] = ()
     # Whether it may compile if its lists are passed in another way.
     _needs_container = False
+    # Whether no signature takes the arguments, which Python could not mend.
+    _is_of_signature = False
+    # For each refusal, the file and the line of it and of each call that leads to it.
+    _places: tuple[list[tuple[str, int]], ...] = ()
 
 
 def refusal(cause: str, help: str) -> TypingError:
@@ -99,6 +104,10 @@ class AnyjitWarning(UserWarning):
 
 class BackendWarning(AnyjitWarning):
     """A back end is installed and cannot be used."""
+
+
+class InterpreterWarning(AnyjitWarning):
+    """Some statements of a `jit` function run in Python."""
 
 
 class ParallelWarning(AnyjitWarning):

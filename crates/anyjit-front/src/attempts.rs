@@ -143,6 +143,7 @@ fn attempt(
         stays_on_host,
         leaks,
         narrowing,
+        ..
     } = found;
 
     let mut hidden_leaves: Vec<Form> = hidden.iter().flat_map(|(each, _)| each.leaves.clone()).collect();

@@ -25,7 +25,7 @@ use crate::collections::{closures, generators};
 use crate::evaluator::Evaluator;
 use crate::flow::alternatives;
 use crate::form::Group;
-use crate::language::{attributes, objects, operators};
+use crate::language::{attributes, float_errors, objects, operators};
 use crate::outcome::Outcome;
 use crate::state::scopes::{Frame, Function};
 use crate::syntax::source::Syntax;
@@ -40,6 +40,9 @@ pub(crate) fn call<'a>(
 ) -> Outcome<Val<'a>> {
     let arguments = arguments.into();
     match callee {
+        Val::Object(object) if let Some(result) = float_errors::checked_call(ev, object, &arguments)? => {
+            Ok(result)
+        }
         Val::Object(object) if let Some(result) = operators::call_as_operator(ev, object, &arguments)? => {
             Ok(result)
         }
@@ -91,7 +94,7 @@ pub(crate) fn call_function<'a>(
     function: &Rc<Function<'a>>,
     vals: Vec<Val<'a>>,
 ) -> Outcome<Val<'a>> {
-    let options = function.definition.options.clone().unwrap_or_else(|| ev.frame().options.clone());
+    let options = float_errors::options_for(ev, function.definition.options.as_ref());
     if !function.code.yields.is_empty() {
         return generators::start_generator(ev, function, vals);
     }

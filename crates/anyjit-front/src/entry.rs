@@ -7,7 +7,7 @@ use crate::calls::overrides;
 use crate::collections::{generators, iterators};
 use crate::evaluator::Evaluator;
 use crate::flow::paths::fill_holes;
-use crate::form::{Form, Group};
+use crate::form::{ContainerKind, Form, Group};
 use crate::language::attributes;
 use crate::language::text;
 use crate::outcome::Outcome;
@@ -105,7 +105,14 @@ fn flatten_return<'a>(
     let val = mark_iterators(ev, &path.vals[0])?;
     let val = repeats::mark_views(ev, &identity::attach_ids(ev, &val));
     let val = &access::attach_flags(ev, &val);
-    let Some(mut form) = val.form(&ev.b).filter(|form| definition.library || !form.any(&is_view)) else {
+    // Python's own iterators are lazy and its generators can do more, which a fragment must not hide.
+    let is_lazy = |form: &Form| {
+        matches!(form, Form::Group(Group::Iterator | Group::Container(ContainerKind::Generator, _), _))
+    };
+    let is_fragment = definition.options.as_ref().is_some_and(|options| options.is_fragment);
+    let can_return =
+        |form: &Form| (definition.library || !form.any(&is_view)) && !(is_fragment && form.any(&is_lazy));
+    let Some(mut form) = val.form(&ev.b).filter(can_return) else {
         let cause = format!("a compiled function cannot return this {}", ev.describe(val));
         return ev.refuse(cause, "return numbers, arrays or tuples of them");
     };

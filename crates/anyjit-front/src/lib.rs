@@ -46,7 +46,7 @@ pub use attempts::Specialised;
 pub use calls::signatures::best_signature;
 pub use collections::keys::NAN_KEY;
 pub use form::{ContainerKind, Form, Group, Items, MemberKey, NUMPY_TEXT, empty_vector_with_id, symbols};
-pub use library::{LIBRARY, STAND_INS};
+pub use library::{LIBRARY, PYTHON_REQUEST, STAND_INS};
 pub use locations::{Location, Locations};
 pub use refusal::Refusal;
 pub use refusal::causes::{Cause, Construct};

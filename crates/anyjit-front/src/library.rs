@@ -42,6 +42,9 @@ pub(crate) const RECORD_DICTS: Module = Module("python.record_dicts");
 pub(crate) const STATEMENTS: Module = Module("python.statements");
 pub(crate) const DISPATCH: Module = Module("stand_ins.arrays.dispatch");
 pub(crate) const FORMATTING: Module = Module("text.formatting");
+pub(crate) const PYTHON_CALLS: Module = Module("outside.calls");
+pub(crate) const OUTSIDE: Module = Module("outside.standard");
+pub(crate) const FLOAT_ERRORS: Module = Module("numerics.float_errors");
 pub(crate) const SEARCHING: Module = Module("text.searching");
 pub(crate) const TEXT: Module = Module("text.operators");
 pub(crate) const OPERATORS: Module = Module("python.operators");
@@ -62,6 +65,7 @@ pub(crate) const BYTE_POOL: &str = "anyjit._compiler._reads.BYTE_POOL";
 pub(crate) const NAMESPACE: &str = "anyjit._compiler._plans.Namespace";
 
 /// The class of a context manager that does nothing in compiled code.
+pub(crate) const ERROR_STATE: &str = "anyjit.lib.numerics.float_errors.ErrorState";
 pub(crate) const NO_CONTEXT: &str = "anyjit.lib.python.statements.NoContext";
 
 /// The class of what `super()` gives: the class to go on from, and the instance.
@@ -138,3 +142,6 @@ impl Module {
         format!("{LIBRARY}{}.{function}", self.0)
     }
 }
+
+/// The class of what compiled code asks Python to call.
+pub const PYTHON_REQUEST: &str = "anyjit._calling._python_calls.Request";

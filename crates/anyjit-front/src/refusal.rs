@@ -47,8 +47,7 @@ impl Refusal {
 
     /// One with a place in each function of a chain of calls, innermost first.
     pub(crate) fn at<'s>(cause: Cause, trace: impl Iterator<Item = (&'s SourcePosition, TextRange)>) -> Self {
-        let spans =
-            trace.take(1 + MAX_CALLERS).map(|(function, range)| Span { function: function.clone(), range });
+        let spans = trace.map(|(function, range)| Span { function: function.clone(), range });
         Self(Box::new(Details { cause, trace: spans.collect(), in_library: None, skipped: None }))
     }
 
@@ -68,6 +67,11 @@ impl Refusal {
     /// The path of the file, and the line.
     pub fn place(&self) -> Option<(&str, u32)> {
         self.0.trace.first().map(Span::place)
+    }
+
+    /// The same, and then for each call that led there.
+    pub fn places(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.0.trace.iter().map(Span::place)
     }
 
     pub(crate) fn note_library_code(&mut self, function: &SourcePosition, range: TextRange) {
@@ -96,7 +100,7 @@ impl Refusal {
         let snippet = Snippet::source(&file.text).path(&file.path).annotation(underline);
         let mut report = Level::ERROR.no_name().primary_title(&cause).element(snippet);
         report = report.element(Level::HELP.message(help));
-        for caller in callers {
+        for caller in callers.iter().take(MAX_CALLERS) {
             let (path, line) = caller.place();
             let note = format!("called from {} at {path}:{line}", caller.function.name);
             report = report.element(Level::NOTE.message(note));

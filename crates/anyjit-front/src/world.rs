@@ -186,6 +186,10 @@ pub struct Options {
     pub widens: bool,
     /// A call keeps the GIL, as under Numba's rules without `nogil`.
     pub holds_gil: bool,
+    /// A bit for each of the errors that `np.errstate` has NumPy raise.
+    pub float_errors: u8,
+    /// It is a part of a function that `jit` has split, so Python must get exactly the values that its variables have.
+    pub is_fragment: bool,
     /// The keys that back ends have registered, where the function sets them.
     pub registered: Vec<(Text, Constant)>,
 }

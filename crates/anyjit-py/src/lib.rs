@@ -31,6 +31,7 @@ mod _core {
     use super::{
         call::callback::Callback,
         call::dispatcher::{Dispatcher, generation, invalidate},
+        call::interpreted::{is_compiling_suspended, suspend_compiling},
         call::program::Program,
         compile::forms::{best_signature, forms_of},
         compile::job::Job,

@@ -22,7 +22,7 @@ pub use attention::set_main_thread;
 pub use call::{Accelerator, Call, Embedder, Failure};
 pub use container::{CONTAINER_FIELDS, Container, KeyMasks};
 pub use loader::{Code, LoadError};
-pub use memory::{Buffer, HEADER_BYTES, Heap, Owned};
+pub use memory::{Buffer, HEADER_BYTES, Heap, Held, Owned};
 pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_count, thread_count};
 pub use random::{Twister, WORDS, end_loans};
 pub use shared_container::{Busy, Loan, SharedContainer};

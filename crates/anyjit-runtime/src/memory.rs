@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use crate::{Container, spare};
 
@@ -29,6 +29,8 @@ struct Header {
     position: Option<usize>,
     is_mapped: bool,
     is_container: bool,
+    /// How many [`Held`]s there are, and one more until compiled code has let it go.
+    holders: AtomicU32,
     /// For text with room to grow, the address at which that room begins.
     text_end: AtomicUsize,
 }
@@ -44,6 +46,7 @@ impl Header {
             position: None,
             is_container: false,
             text_end: AtomicUsize::new(0),
+            holders: AtomicU32::new(1),
         }
     }
 }
@@ -157,6 +160,26 @@ impl Drop for Owned {
     }
 }
 
+/// Keeps an array's memory for someone who was shown it during a call, whatever becomes of the call.
+pub struct Held(Buffer);
+
+impl Held {
+    /// # Safety
+    /// The buffer must be live.
+    pub unsafe fn new(buffer: Buffer) -> Option<Self> {
+        // SAFETY: a live buffer has its header.
+        unsafe { buffer.header()?.as_ref() }.holders.fetch_add(1, Ordering::Relaxed);
+        Some(Self(buffer))
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // SAFETY: this value is one of the holders.
+        unsafe { free(self.0) }
+    }
+}
+
 /// A container that is freed when this is dropped, whatever compiled code has done to its count.
 pub(crate) struct Pinned(Buffer);
 
@@ -186,10 +209,14 @@ impl Drop for Pinned {
 }
 
 /// # Safety
-/// The buffer must be an allocation that nothing will use again.
+/// The buffer must be an allocation that one of its holders will not use again.
 unsafe fn free(buffer: Buffer) {
     // SAFETY: the header is still there, and says where its block came from.
     unsafe {
+        let holders = &(*(buffer.0 as *const Header)).holders;
+        if holders.load(Ordering::Acquire) > 1 && holders.fetch_sub(1, Ordering::AcqRel) > 1 {
+            return;
+        }
         if buffer.is_container() {
             buffer.container().drop_in_place();
         }

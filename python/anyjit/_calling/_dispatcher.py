@@ -16,7 +16,7 @@ from anyjit._calling._introspection import Introspection
 from anyjit._calling._refusals import finishing_refusals
 from anyjit._compiler import _names, _profiling, _reports, _signatures, _source
 from anyjit._compiler._lock import compiling, exclusive
-from anyjit._compiler._options import Options
+from anyjit._compiler._options import Options, raised_float_errors
 from anyjit._compiler._reads import History, Reads, pin_constants
 from anyjit._compiler._targets import HOST, Target
 from anyjit._compiler._world import World
@@ -210,6 +210,11 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             return target
         return target._replace(row_lengths=tuple(row_lengths))
 
+    @property
+    def _plain(self) -> FunctionType | None:
+        """What `disable_jit` runs in its place. The library's functions have no meaning in Python."""
+        return None if _source.is_library(self.py_func) else self.py_func
+
     @functools.cached_property
     def _signature(self) -> Any:
         return inspect.signature(self.py_func, follow_wrapped=False)
@@ -246,10 +251,12 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
             if best is None:
                 given = ", ".join(repr(_signatures.type_of(form, self._world.objects)) for form in forms)
                 known = "; ".join(map(repr, self._declared))
-                raise errors.refusal(
+                error = errors.refusal(
                     f"no signature of {self.__name__} takes ({given}). It has: {known}",
                     "convert the arguments, or add a signature for them",
                 )
+                error._is_of_signature = True
+                raise error
             forms = tuple(map(_signatures.as_declared, forms, choices[best]))
         for name, form in zip(self._signature.parameters, forms):
             self._check_argument(name, form)
@@ -311,6 +318,7 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
 
     def _job(self, forms: tuple[Form, ...], target: Target, overlapping: bool = False) -> _core.Job:
         self._world.host_stack, self._world.device_stack = target.host_stack, target.stack
+        self._world.float_errors = raised_float_errors()
         if self._options.fastmath:
             # The user lets a device flush them, and make do with the precision that it has.
             target = target._replace(subnormals32=True, narrows_floats=not target.float64)
@@ -329,7 +337,8 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         row_lengths: Sequence[int] = (),
     ) -> _core.Program:
         target, device = self._target_of(context, row_lengths), context.device._driver if context else None
-        key, generation = (forms, overlapping, target != HOST and (device, target)), _core.generation()
+        key = (forms, overlapping, target != HOST and (device, target), raised_float_errors())
+        generation = _core.generation()
         checked, program = self._programs.get(key, (None, None))
         if program is None and len(self._programs) >= _MAX_PROGRAMS:
             raise errors.refusal(
@@ -433,13 +442,17 @@ def njit(function_or_signature: Any = None, /, **options: Any) -> Any:
     `boundscheck`, `cache`, `promotion`, `error_model`, `overflow`, `locals`, `inline`, `nogil` and
     `nopython`.
     """
+    return decorator_for(Dispatcher, function_or_signature, options)
+
+
+def decorator_for(cls: type[Dispatcher], function_or_signature: Any, options: dict[str, Any]) -> Any:
     given = options.pop("signature_or_function", function_or_signature)
     Options(**options)
     has_signature = isinstance(given, str | Signature | list | tuple)
     declared = _signatures.signatures_of(given) if has_signature else []
 
     def decorate(function: Callable[..., Any]) -> Any:
-        return function if config.DISABLE_JIT else Dispatcher(plain_function(function), declared, options)
+        return function if config.DISABLE_JIT else cls(plain_function(function), declared, options)
 
     return decorate if has_signature or given is None else decorate(given)
 
@@ -449,6 +462,3 @@ def plain_function(function: object) -> FunctionType:
     if not isinstance(function, FunctionType):
         raise TypeError(f"anyjit compiles functions written in Python, and {function!r} is not one")
     return function
-
-
-jit = njit

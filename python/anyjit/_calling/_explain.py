@@ -13,8 +13,8 @@ class Explanation(str):
 
     remarks: dict[Place, list[str]]
 
-    def __new__(cls, remarks: list[tuple[Trace, str]]) -> "Explanation":
-        by_place: dict[Place, list[str]] = {}
+    def __new__(cls, remarks: list[tuple[Trace, str]], first: dict[Place, str] | None = None) -> "Explanation":
+        by_place = {place: [note] for place, note in (first or {}).items()}
         for trace, text in remarks:
             notes = by_place.setdefault(place_of(trace), [])
             if text not in notes:

@@ -57,11 +57,12 @@ def _add_other_refusals(
         found, is_complete = job.refusals()
     if not found:
         return
-    messages = [message for message, _ in found]
+    messages = [message for message, *_ in found]
     if not is_complete:
         messages.append("The search stopped here, so more lines may be in the way.")
     error.args = ("\n\n".join(messages),)
-    error.refusals = tuple(Refusal(*fields) for _, fields in found)
+    error.refusals = tuple(Refusal(*fields) for _, fields, _ in found)
+    error._places = tuple(places for *_, places in found)
 
 
 def _is_ours(step: TracebackType | None) -> bool:

@@ -18,8 +18,6 @@ REPLACEMENTS = {
 }
 _SPECIAL_FUNCTIONS = {"erf": "math.erf", "erfc": "math.erfc", "gamma": "math.gamma", "gammaln": "math.lgamma"}
 _OTHER_ADVICE = {
-    "time.perf_counter": "read the clock before and after the call",
-    "time.time": "read the clock before and after the call",
 }
 _USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
 

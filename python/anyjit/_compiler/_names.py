@@ -55,7 +55,7 @@ def defaults_of(function: FunctionType) -> dict[str, object]:
 def is_fixed(owner: Any, name: str) -> bool:
     """Whether an attribute is NumPy's, the standard library's or anyjit's, and so needs no guard."""
     if isinstance(owner, ModuleType):
-        return _is_fixed_module(owner.__name__)
+        return _is_fixed_module(owner.__name__) and not (owner is sys and name in ("stdout", "stderr"))
     if isinstance(owner, enum.EnumType) and name in owner.__members__:
         return True
     if isinstance(owner, type):

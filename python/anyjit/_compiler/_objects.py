@@ -20,7 +20,7 @@ DESCRIPTORS = (
     types.ClassMethodDescriptorType,
 )
 # Their Python functions are compiled only through the library's entries.
-_FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
+_FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba", "tqdm"}
 _FIELD = type(vars(collections.namedtuple("Sample", "field"))["field"])
 _HEAP_TYPE = 1 << 9
 _PLAIN_BASES = {
@@ -39,6 +39,12 @@ _PUBLIC_MODULES = {
     "_heapq": "heapq",
     "numpy.random.mtrand": "numpy.random",
 }
+_HANDLED = [
+    ("Logger", "logging", "Logger"),
+    ("Logger", "logging", "LoggerAdapter"),
+    ("Stream", "io", "TextIOBase"),
+    ("Bar", "tqdm.std", "tqdm"),
+]
 # For NumPy's classes that have a stand-in in the library, its module.
 _NUMPY_STAND_INS = {
     "Generator": "generators",
@@ -241,6 +247,14 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         return (
             (None, [method, value.__self__]) if isinstance(method, types.ClassMethodDescriptorType) else None
         )
+    return None
+
+
+def as_handle(value: object) -> tuple[type, list[object]] | None:
+    """The stand-in for a logger, a stream or a progress bar, and its one part."""
+    for kind, module, name in _HANDLED:
+        if isinstance(value, getattr(sys.modules.get(module), name, ())):
+            return _module("anyjit.lib.stand_ins.handles").take_apart(value, kind)  # type: ignore[no-any-return]
     return None
 
 

@@ -1,7 +1,12 @@
 """A function's options, checked when it is decorated."""
 
+from __future__ import annotations
+
+import copy
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
+
+import numpy as np
 
 from anyjit import _core, config, types
 from anyjit._compiler import _signatures
@@ -28,9 +33,12 @@ _WITHOUT_EFFECT = frozenset(
     """.split()
 )
 _REFUSED = {
-    "forceobj": "there is no object mode; remove the decorator, and compile the function's inner loops",
+    "forceobj": "use `jit`, which leaves to Python what it cannot compile",
     "pipeline_class": "Numba's compiler pipeline does not exist here; use `extending.overload`",
 }
+
+# The bit for each of NumPy's floating-point errors.
+FLOAT_ERRORS = {"divide": 1, "over": 2, "under": 4, "invalid": 8}
 
 # The keys that back ends have added to `parallel`, with their defaults.
 registered: dict[str, object] = {}
@@ -96,6 +104,18 @@ class Options:
         self.math_raises = error_model == "python" and not self.fastmath and not self.widens
         self.holds_gil = self.widens and not nogil
         self.cache = bool(cache)
+        self.is_fragment = False
+        self.float_errors = 0
+
+    def raising(self, float_errors: int) -> Options:
+        """These options under NumPy's state of errors, which Numba's rules ignore."""
+        made = copy.copy(self)
+        made.float_errors = 0 if self.widens else float_errors
+        return made
+
+
+def raised_float_errors() -> int:
+    return sum(FLOAT_ERRORS[name] for name, action in np.geterr().items() if action == "raise")
 
 
 def _fastmath_flags(given: object) -> frozenset[str]:

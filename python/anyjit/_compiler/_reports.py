@@ -75,7 +75,7 @@ class IntegerOverflow(BaseException):
 
 
 class Interruption(BaseException):
-    """Making one gives what a signal's handler last raised inside a `try` of compiled code."""
+    """Making one gives what a signal's handler, or a call into Python, last raised under compiled code."""
 
     latest: BaseException | None = None
 
@@ -114,6 +114,18 @@ def format_error(class_name: Any, spec: Any) -> tuple[str, str] | None:
     return None
 
 
+def code_at(template: CodeType, function: Any, line: int) -> CodeType:
+    """Some code, as if it were this far into a function."""
+    code = code_of(function)
+    return template.replace(
+        co_filename=code.co_filename,
+        co_name=code.co_name,
+        co_firstlineno=code.co_firstlineno + line,
+        # This gives every instruction the first line and no columns, so that nothing is underlined.
+        co_linetable=b"\xe8\x00" * (len(template.co_code) // 2),
+    )
+
+
 def with_trace(error: BaseException, trace: Trace) -> BaseException:
     """Gives an exception the traceback that it would have had in Python."""
     if type(error) is IntegerOverflow:
@@ -123,15 +135,7 @@ def with_trace(error: BaseException, trace: Trace) -> BaseException:
     # Raising it makes what the caller is handling its context, and that belongs at the end of the chain.
     context = error.__context__
     for function, line in trace:
-        code = code_of(function)
-        # A table that gives every instruction the first line and no columns, so that nothing is underlined.
-        lines = b"\xe8\x00" * (len(_RAISE.co_code) // 2)
-        where = _RAISE.replace(
-            co_filename=code.co_filename,
-            co_name=code.co_name,
-            co_firstlineno=code.co_firstlineno + line,
-            co_linetable=lines,
-        )
+        where = code_at(_RAISE, function, line)
         names = {"error": error}
         try:
             exec(where, names)

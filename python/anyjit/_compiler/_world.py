@@ -45,6 +45,7 @@ class World:
         self.snapshot: dict[tuple[int, str], tuple[object, object]] = {}
         self.host_stack, self.device_stack = _tables.HOST_STACK, _tables.stack_of(_tables.opencl)
         self.has_externs = False
+        self.float_errors = 0
         self._scratch: dict[tuple[int, str], tuple[object, object]] | None = None
         self._known: dict[int, Identity] = {}
         self._generated: dict[object, object] = {}
@@ -238,7 +239,7 @@ class World:
             first_line=code.co_firstlineno,
             body_start=_lambdas.body_start(code, version.text),
             defaults=list(_names.defaults_of(function)),
-            options=decorated._options if decorated else None,
+            options=decorated._options.raising(self.float_errors) if decorated else None,
             signatures=[
                 ([arg.form for arg in each.args], None if each.return_type is None else each.return_type.form)
                 for each in signatures

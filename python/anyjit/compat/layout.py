@@ -71,7 +71,8 @@ def _errors() -> dict[str, object]:
 @functools.cache
 def _decorators() -> dict[str, object]:
     return {
-        **{name: _under_numba_rules(name) for name in ("cfunc", "jit", "njit", "stencil")},
+        **{name: _under_numba_rules(name) for name in ("cfunc", "njit", "stencil")},
+        "jit": _under_numba_rules("jit", nopython=True),
         **{name: _under_numba_rules(name, error_model="numpy") for name in ("vectorize", "guvectorize")},
     }
 

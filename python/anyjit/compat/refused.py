@@ -15,7 +15,6 @@ LOW_LEVEL_NAMES = frozenset(
     """.split()
 )
 _LOW_LEVEL = "use `extending.overload`, or `anyjit.overlays.extern` for an LLVM intrinsic"
-_OBJMODE = "return to Python for that part, or call a C function through ctypes"
 _CUDA = "keep to kernels, their indices and memory, barriers, atomics, warp operations and device arrays"
 
 
@@ -79,5 +78,4 @@ def cuda_member(name: str) -> Refused:
     return (Declaration if is_declaration else Refused)(f"numba.cuda.{name}", _CUDA)
 
 
-objmode = Refused("objmode", _OBJMODE)
 generated_jit = Declaration("generated_jit", "use `extending.overload`")

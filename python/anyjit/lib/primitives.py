@@ -535,6 +535,14 @@ def call_address(address, result, *operands):
     """Calls a C function whose result has this dtype, or is `None`. An array is passed as its address."""
 
 
+def call_python(address, request):
+    """Has Python put a `Request` together, and then calls the C function that runs it. Gives its `int`."""
+
+
+def users_variables():
+    """A dict of the numbers and arrays in the innermost function of the user's."""
+
+
 def borrow(address, shape, dtype):
     """The C-contiguous array at an address."""
 

@@ -16,6 +16,7 @@ use crate::collections::{cells, closures, containers, items, lists, origins};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::{branches, loops, paths, unification};
 use crate::form::{ContainerKind, Form, Group};
+use crate::language::float_errors;
 use crate::library;
 use crate::numbers::conversion;
 use crate::outcome::Outcome;
@@ -214,7 +215,7 @@ fn resume<'a>(
     let (function, code, parent, options) = match (function, kept.last()) {
         (Form::Object(function), _) => {
             let function = ev.function(function)?;
-            let options = function.definition.options.as_ref().unwrap_or(&ev.frame().options).clone();
+            let options = float_errors::options_for(ev, function.definition.options.as_ref());
             (function.clone(), function.code.clone(), None, options)
         }
         (Form::Group(Group::Closure(number), _), Some(Val::Group(_, vals))) => {

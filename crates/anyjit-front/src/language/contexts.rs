@@ -6,7 +6,7 @@ use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::branches;
 use crate::form::Group;
 use crate::language::handlers::{self, Protected};
-use crate::language::{attributes, raising};
+use crate::language::{attributes, float_errors, raising};
 use crate::library;
 use crate::outcome::Outcome;
 use crate::state::handlers::Finally;
@@ -33,6 +33,15 @@ fn enter<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtWith, items: &'a [WithItem]) 
         && &*class.name == library::NO_CONTEXT
     {
         return body(ev, parts[0].clone());
+    }
+    if let Val::Group(Group::Instance(class), parts) = &manager
+        && &*class.name == library::ERROR_STATE
+    {
+        let bits = |at: usize| parts[at].as_const(&ev.b).and_then(|bits| u8::try_from(bits.as_int()?).ok());
+        let (Some(raised), Some(ignored)) = (bits(0), bits(1)) else {
+            return ev.refuse("np.errstate needs its actions to be known at compile time", "write each out");
+        };
+        return float_errors::within(ev, [raised, ignored], |ev| body(ev, Val::None));
     }
 
     ev.at(&item.context_expr);

@@ -49,7 +49,7 @@ fn offer_to_handlers<'a>(
             if last.is_some_and(|last| last == (attempt, handler) || last.0 > attempt) {
                 return Ok(());
             }
-            if classes.iter().any(may_come_from_a_signal) {
+            if ev.found.calls_python || classes.iter().any(may_come_from_a_signal) {
                 let is_taken =
                     interrupts::interruption_is(ev, &Val::tuple(classes.into_iter().map(Val::Object)))?;
                 let passes = ev.b.not(is_taken);

@@ -8,6 +8,7 @@ use crate::calls::{entries, overrides, tables};
 use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::branches;
 use crate::form::Group;
+use crate::language::float_errors;
 use crate::language::strings::concatenate;
 use crate::language::{raising, special};
 use crate::numbers::integers::{self, python_integer};
@@ -107,6 +108,9 @@ pub(crate) fn operate<'a>(ev: &mut Evaluator<'a>, op: Operator, a: Val<'a>, b: V
             return operate(ev, op, a, b);
         }
         return splitting::split_pair(ev, a, b, &mut |ev, a, b| operate(ev, op, a, b));
+    }
+    if let Some(result) = float_errors::checked_operator(ev, &function_of(op), [&a, &b])? {
+        return Ok(result);
     }
     if let Some(result) = overrides::override_syntax(ev, &function_of(op), [&a, &b])? {
         return Ok(result);
@@ -351,6 +355,9 @@ pub(crate) fn operate_in_place<'a>(
         return splitting::split_pair(ev, a, b, &mut |ev, a, b| operate_in_place(ev, op, a, b));
     }
     let function = in_place_function_of(op);
+    if let Some(result) = float_errors::checked_operator(ev, &function, [&a, &b])? {
+        return Ok(result);
+    }
     if let Some(result) = overrides::override_syntax(ev, &function, [&a, &b])? {
         return Ok(result);
     }

@@ -54,6 +54,13 @@ pub(crate) fn exception_at<'a>(ev: &mut Evaluator<'a>, site: Site, payload: &[Va
 }
 
 pub(crate) fn print<'a>(ev: &mut Evaluator<'a>, mut arguments: Arguments<'a>) -> Outcome<Val<'a>> {
+    if arguments.keywords.iter().any(|(name, val)| &**name == "file" && !val.same(&Val::None)) {
+        for val in &mut arguments.positional {
+            *val = ev.shown(val.clone(), &mut None)?;
+        }
+        return ev.call_library(library::OUTSIDE, "print_to", arguments);
+    }
+    arguments.take_keyword("file");
     let mut items = vec![arguments.take_keyword("sep"), arguments.take_keyword("end")];
     arguments.take_keyword("flush");
     if let Some((name, _)) = arguments.keywords.first() {

@@ -8,6 +8,7 @@ use crate::evaluator::{Evaluate, Evaluator};
 use crate::flow::branches;
 use crate::flow::loops::{self, Jump};
 use crate::form::Group;
+use crate::language::python_calls;
 use crate::language::{assignment, expressions, failures, handlers, masks, raising};
 use crate::language::{contexts, imports, patterns};
 use crate::outcome::Outcome;
@@ -84,7 +85,7 @@ pub(crate) fn statement<'a>(ev: &mut Evaluator<'a>, stmt: &'a Stmt) -> Outcome<(
         Stmt::FunctionDef(_) => Construct::AsyncFunction,
         Stmt::Import(import) => return imports::import(ev, import),
         Stmt::ImportFrom(import) => return imports::import_from(ev, import),
-        Stmt::With(with) if is_object_mode(with) => Construct::ObjectMode,
+        Stmt::With(with) if is_object_mode(with) => return python_calls::object_mode(ev, with),
         Stmt::With(with) => return contexts::with_statement(ev, with),
         Stmt::ClassDef(_) => Construct::Class,
         Stmt::Match(choice) => return patterns::match_statement(ev, choice),

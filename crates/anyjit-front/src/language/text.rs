@@ -144,7 +144,9 @@ pub(crate) fn check_constant_options<'a>(
     callee: &Object,
     arguments: &Arguments<'a>,
 ) -> Outcome<()> {
-    let has_options = callee.name.starts_with("numpy.") && !TAKE_TEXT.contains(&&*callee.name);
+    let has_options = callee.name.starts_with("numpy.")
+        && callee.kind != crate::world::ObjectKind::ExceptionClass
+        && !TAKE_TEXT.contains(&&*callee.name);
     if has_options && arguments.all().any(|val| matches!(val, Val::Group(Group::String | Group::Text, _))) {
         return refuse_run_time_string(ev, callee);
     }

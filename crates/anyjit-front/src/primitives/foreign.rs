@@ -3,6 +3,7 @@
 use anyjit_ir::{ArrayType, Op, Type};
 
 use crate::evaluator::{Evaluate, Evaluator};
+use crate::language::python_calls;
 use crate::numbers::conversion;
 use crate::outcome::Outcome;
 use crate::primitives::arrays;
@@ -26,6 +27,8 @@ pub(crate) fn foreign_primitive<'a>(
             let results = ev.b.emit(Op::Foreign, &values, dtype.map(Type::Scalar).as_slice());
             dtype.map_or(Val::None, |dtype| Val::Number(Number::real(dtype, false, results[0])))
         }
+        ("call_python", [address, request]) => python_calls::call_python(ev, address, request)?,
+        ("users_variables", []) => python_calls::users_variables(ev),
         ("borrow", [address, Val::Group(_, shape), Val::DType(dtype)]) => {
             arrays::check_rank(ev, shape.len())?;
             let values =

@@ -62,7 +62,6 @@ pub enum Cause {
 pub enum Construct {
     AsyncFunction,
     Class,
-    ObjectMode,
     Other,
 }
 
@@ -146,9 +145,6 @@ impl Construct {
                 ("`async def`", "compile a plain function, and call it from the coroutine")
             }
             Self::Class => ("`class`", "define the class outside the function"),
-            Self::ObjectMode => {
-                ("`objmode`", "return to Python for that part, or call a C function through ctypes")
-            }
             Self::Other => ("this statement", "move it outside the function"),
         }
     }

@@ -22,6 +22,8 @@ pub(crate) struct Findings {
     pub untracked: Untracked,
     /// A bit for each serial random stream that regions stand in for.
     pub region_streams: u8,
+    /// Whether Python has been called, which may raise any exception.
+    pub calls_python: bool,
     /// Where work on whole arrays has no form for the device.
     pub stays_on_host: Vec<Loc>,
     pub leaks: Vec<Leak>,

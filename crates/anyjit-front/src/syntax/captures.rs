@@ -21,6 +21,27 @@ pub(crate) fn free_names<'a>(code: &Code<'a>) -> Vec<&'a str> {
     used.0
 }
 
+/// The names that some statements may read before they have assigned them. Each is there once.
+pub(crate) fn read_before_assigned(body: &[Stmt]) -> Vec<&str> {
+    let (mut read, mut assigned) = (Vec::new(), Names::default());
+    for stmt in body {
+        let mut used = Used::default();
+        match stmt {
+            Stmt::Assign(assign) if assign.targets.iter().all(Expr::is_name_expr) => {
+                used.visit_expr(&assign.value)
+            }
+            _ => used.visit_stmt(stmt),
+        }
+        read.extend(used.0.into_iter().filter(|name| !assigned.stored.contains(name)));
+        if stmt.is_assign_stmt() {
+            assigned.visit_stmt(stmt);
+        }
+    }
+    read.sort_unstable();
+    read.dedup();
+    read
+}
+
 #[derive(Default)]
 struct Used<'a>(Vec<&'a str>);
 

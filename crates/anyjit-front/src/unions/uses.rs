@@ -194,7 +194,8 @@ pub(crate) fn as_result<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Va
             .members
             .iter()
             .all(|member| member.ty.enum_class.is_none() && member.ty.dtype != DType::Bool);
-        if union.carrier > Carrier::None && union.holds_numbers() && are_plain && union.fits(dtype, &ev.b) {
+        let may_widen = union.carrier > Carrier::None && !ev.options().is_fragment;
+        if may_widen && union.holds_numbers() && are_plain && union.fits(dtype, &ev.b) {
             return Some(Val::Number(Number { python, ..union.view(dtype, &mut ev.b) }));
         }
         Some(union.into_val())

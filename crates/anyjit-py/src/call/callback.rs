@@ -65,6 +65,9 @@ impl Prepared {
         if own.has_containers || own.result.words > 1 || !takes_words {
             return Err(error(py, "TypingError", "C cannot call a function that shares containers"));
         }
+        if own.calls_python {
+            return Err(error(py, "TypingError", "C cannot call a function that calls into Python"));
+        }
         if !scan.residents().is_empty() {
             return Err(error(py, "TypingError", "C cannot call a function that reads a global DeviceArray"));
         }

@@ -7,20 +7,25 @@ use anyjit_device::{Activity, Ledger};
 use anyjit_runtime::{Embedder, Failure, Twister, end_loans};
 use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyCFunction;
+use pyo3::types::{PyCFunction, PyList};
 
 use super::generators;
 use super::program::Program;
 use crate::compile::world::PyWorld;
-use crate::package::{REPORTS, error};
+use crate::package::{PYTHON_CALLS, REPORTS, error};
+use crate::values::arrays::Array;
+use crate::values::layers::Leaf;
 use crate::values::results::Assembler;
-use anyjit_front::{Form, Group};
+use crate::values::scan::Scan;
+use anyjit_front::{Form, Group, PYTHON_REQUEST, Report};
 
 pub struct Caller<'a> {
     program: &'a Program,
     function: &'a Py<PyAny>,
     /// The objects that have ids, in order.
     pub passed: &'a [Py<PyAny>],
+    /// If the program calls Python, the arrays that were passed in, and a list of what must outlast the call.
+    for_python: Option<(Vec<Py<PyAny>>, Py<PyList>)>,
     /// The first thing that Python raised while compiled code was running.
     raised: OnceLock<Box<PyErr>>,
     /// The first exception that was made while its text was still there.
@@ -36,6 +41,7 @@ impl<'a> Caller<'a> {
             program,
             function,
             passed: &[],
+            for_python: None,
             raised: OnceLock::new(),
             made: OnceLock::new(),
             defers_signals: false.into(),
@@ -47,6 +53,29 @@ impl<'a> Caller<'a> {
         Self { passed, ..self }
     }
 
+    /// Lets the program hand its arguments to Python.
+    #[inline(always)]
+    pub fn with_arrays(mut self, py: Python, scan: &Scan) -> Self {
+        if self.program.calls_python {
+            let arrays = scan.arrays().map(|array| array.object.clone().into_any().unbind());
+            self.for_python = Some((arrays.collect(), PyList::empty(py).unbind()));
+        }
+        self
+    }
+
+    /// Has Python put together what compiled code is about to ask it to call.
+    fn prepare_call(&self, py: Python, report: &Report, payload: &[u64]) -> PyResult<()> {
+        let Some((arrays, kept)) = &self.for_python else {
+            return Err(error(py, "InternalError", "a call into Python has no arguments"));
+        };
+        let leaves = arrays.iter().map(|array| Array::new(array.bind(py).cast()?).map(Leaf::Array));
+        let arguments = &leaves.collect::<PyResult<Vec<_>>>()?;
+        let request = Assembler { words: payload, arguments, holds_arrays: true, ..self.assembler(py) }
+            .value(&report.form)?;
+        let trace = PyWorld::new(self.function.bind(py).getattr("_world")?).trace(&report.trace)?;
+        PYTHON_CALLS.call(py, "prepare", (request, trace, kept)).map(drop)
+    }
+
     /// One with no words yet.
     pub fn assembler<'py>(&self, py: Python<'py>) -> Assembler<'_, 'py> {
         Assembler {
@@ -54,6 +83,7 @@ impl<'a> Caller<'a> {
             words: &[],
             arguments: &[],
             owners: Vec::new().into_iter(),
+            holds_arrays: false,
             exchange: None,
             strings: &self.program.strings,
             passed: self.passed,
@@ -159,6 +189,9 @@ impl<'a> Caller<'a> {
 impl Embedder for Caller<'_> {
     fn print(&self, site: u32, payload: &[u64]) -> bool {
         let report = self.program.artefact.reports.get(site as usize);
+        if let Some(report) = report.filter(|report| is_python_call(&report.form)) {
+            return end_loans(self) && self.attempt(|py| self.prepare_call(py, report, payload));
+        }
         if report.is_some_and(|report| matches!(report.form, Form::Group(Group::Raised, _))) {
             return end_loans(self) && self.attempt(|py| self.report(py, site, payload).map(drop));
         }
@@ -221,6 +254,10 @@ impl Embedder for Caller<'_> {
         });
         !is_file
     }
+}
+
+pub fn is_python_call(report: &Form) -> bool {
+    matches!(report, Form::Group(Group::Instance(class), _) if &*class.name == PYTHON_REQUEST)
 }
 
 /// The exception for a failure that needs no program to explain it.

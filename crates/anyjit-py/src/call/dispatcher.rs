@@ -7,6 +7,8 @@ use anyjit_runtime::lock;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
+use super::float_errors;
+use super::interpreted::Interpreted;
 use super::list_passing::RefusedKeys;
 use super::parameters::Parameters;
 use super::passed;
@@ -45,6 +47,7 @@ pub struct Dispatcher {
     /// Most functions have no plan, and so need no lock.
     has_plan: AtomicBool,
     plan: Mutex<Option<Py<Plan>>>,
+    pub(super) interpreted: Interpreted,
 }
 
 /// The plain function, how many parameters may be given by position, and the keyword of each.
@@ -71,6 +74,7 @@ impl Dispatcher {
             refused_keys: RefusedKeys::default(),
             has_plan: AtomicBool::new(false),
             plan: Mutex::default(),
+            interpreted: Interpreted::default(),
         })
     }
 
@@ -81,7 +85,18 @@ impl Dispatcher {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         crate::shutdown::hang_at_shutdown();
-        Call { function, args, kwargs }.run().map_err(|error| finished(function.py(), error))
+        let call = Call { function, args, kwargs };
+        if function.get().interpreted.is_possible()
+            && let Some(plain) = call.interpreted_function()?
+        {
+            return plain.call(args, kwargs);
+        }
+        call.run().map_err(|error| finished(function.py(), error))
+    }
+
+    /// From now on, a call that fails before it has run asks `_interpreted` what to call instead.
+    fn _interpret_refusals(&self) {
+        self.interpreted.allow();
     }
 
     fn __get__<'py>(
@@ -120,6 +135,7 @@ impl Dispatcher {
         if let Some(parameters) = &self.parameters {
             parameters.traverse(&visit)?;
         }
+        self.interpreted.traverse(&visit)?;
         if let Ok(plan) = self.plan.try_lock() {
             visit.call(&*plan)?;
         }
@@ -132,7 +148,7 @@ impl Dispatcher {
     fn __clear__(&self) {
         let programs = std::mem::take(&mut *lock(&self.programs));
         let plan = lock(&self.plan).take();
-        drop((programs, plan));
+        drop((programs, plan, self.interpreted.take()));
     }
 }
 
@@ -152,18 +168,32 @@ impl<'py> Call<'_, 'py> {
         let mut scan = self.new_scan(Lists::default());
         if let Err(refusal) = self.scan(&mut scan) {
             let Err(refusal) = self.replan(refusal, &scan, None) else { return self.run_again() };
-            return ADAPTING.call(function.py(), "call_adapted", (function, function, args, kwargs, refusal));
+            let refusal = refusal.into_value(function.py());
+            return match ADAPTING.call(
+                function.py(),
+                "call_adapted",
+                (function, function, args, kwargs, &refusal),
+            ) {
+                Err(error) if error.value(function.py()).is(&refusal) => self.interpret(error),
+                outcome => outcome,
+            };
         }
         let context = self.context(&mut scan)?;
         let program = match self.choose_program(&mut scan, &context) {
             Ok(program) => program,
             Err(refusal) => {
-                return self.replan(refusal, &scan, Some(&context)).and_then(|()| self.run_again());
+                let Err(refusal) = self.replan(refusal, &scan, Some(&context)) else {
+                    return self.run_again();
+                };
+                return self.interpret(refusal);
             }
         };
         let paths = &program.get().artefact.passed;
         let passed = if paths.is_empty() { Vec::new() } else { self.objects_at(program.get(), &scan)? };
-        program.get().run(function, &mut scan, context.as_ref().map(Bound::get), passed)
+        match program.get().run(function, &mut scan, context.as_ref().map(Bound::get), passed) {
+            Err(error) if !scan.has_run.get() => self.interpret(error),
+            outcome => outcome,
+        }
     }
 
     #[cold]
@@ -256,6 +286,9 @@ impl<'py> Call<'_, 'py> {
         };
         if let Some(context) = &context {
             scan.add_word(Tag::Context, context.get().key);
+        }
+        if let errors @ 1.. = float_errors::raised_now(py)? {
+            scan.add_word(Tag::FloatErrors, errors.into());
         }
         Ok(context)
     }

@@ -11,6 +11,7 @@ use anyjit_runtime::{Code, LoadError};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
+use super::caller::is_python_call;
 use super::flat_records::FlatRecords;
 use super::words::ResultLayout;
 use crate::compile::job::Job;
@@ -40,6 +41,10 @@ pub struct Program {
     /// Whether it takes or gives containers.
     #[pyo3(get)]
     pub(super) has_containers: bool,
+    /// Whether it takes a container whose copy costs more as that grows.
+    #[pyo3(get)]
+    copies_containers: bool,
+    pub(super) calls_python: bool,
     pub(super) flat_records: Option<FlatRecords>,
     pub(super) writes_arguments: bool,
     /// Whether it may change a container that it is given, or an array in one.
@@ -132,6 +137,7 @@ impl Program {
         let mut buffers = params.iter().filter(|form| !form.is_scalar());
         let is_handle = |_: &mut bool| buffers.next().is_some_and(Form::is_container);
         let handles: Vec<bool> = artefact.written.extract_if(.., is_handle).collect();
+        let may_grow = |form: &Form| matches!(form, Form::Group(anyjit_front::Group::Container(kind, _), _) if !kind.has_fields());
         Ok(Self {
             code,
             kernels,
@@ -142,6 +148,9 @@ impl Program {
             result: ResultLayout::of(&artefact.result),
             strings: symbols(&artefact.strings).map(|(symbol, text)| (symbol, text.clone())).collect(),
             has_containers: !artefact.containers.is_empty() || artefact.result.any(&Form::is_container),
+            copies_containers: !artefact.recursive.is_empty()
+                || artefact.containers.iter().any(|form| form.any(&may_grow)),
+            calls_python: artefact.reports.iter().any(|report| is_python_call(&report.form)),
             flat_records: FlatRecords::of(world.py(), &artefact),
             writes_arguments: artefact.written.contains(&true),
             writes_containers: handles.contains(&true),

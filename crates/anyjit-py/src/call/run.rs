@@ -53,7 +53,7 @@ impl Program {
         }
         let _locks =
             if scan.generators.is_empty() { None } else { Some(Locks::of_generators(&scan.generators)?) };
-        let caller = Caller::new(self, function.as_unbound()).with_passed(&passed);
+        let caller = Caller::new(self, function.as_unbound()).with_passed(&passed).with_arrays(py, scan);
         let mut words = Words::default();
         words.pack(scan.leaves(), &self.params, &[], &self.result)?;
         if let Some(context @ Context { is_for_residents: true, driver: Some(driver), .. }) = context {
@@ -91,6 +91,7 @@ impl Program {
         words: &mut Words,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = driver.py();
+        scan.has_run.set(true);
         let device = &driver.get().0;
         let arrays = self.host_arrays(scan);
         let mut made = Vec::<Resident>::new();
@@ -126,7 +127,7 @@ impl Program {
             && scan.residents().is_empty()
             && records.copy_in(scan.leaves(), &mut copies)?
         {
-            let caller = Caller::new(self, function.as_unbound()).with_passed(&passed);
+            let caller = Caller::new(self, function.as_unbound()).with_passed(&passed).with_arrays(py, scan);
             let mut words = Words::default();
             words.pack(scan.leaves(), &self.params, &copies.buffers, &self.result)?;
             let outcome = self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
@@ -149,7 +150,8 @@ impl Program {
         }
         scan.generators.append(&mut exchange.generators);
         let _locks = Locks::of_generators(&scan.generators)?;
-        let caller = Caller::new(self, function.as_unbound()).with_passed(&exchange.passed);
+        let caller =
+            Caller::new(self, function.as_unbound()).with_passed(&exchange.passed).with_arrays(py, scan);
         let keep = Keep::InHeap(exchange.heap.get_mut());
         let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
         // From here on Python code may run, and use them.
@@ -207,6 +209,7 @@ impl Program {
         words: &mut Words,
         keep: Keep,
     ) -> Result<Owners, Failure> {
+        scan.has_run.set(true);
         let device = context.filter(|_| !self.kernels.is_empty()).and_then(Context::device);
         match context.zip(device) {
             None if self.artefact.holds_gil => self.execute(caller, None, words, keep),

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use super::world::PyWorld;
 use crate::package::{ADVICE, ERRORS, REPORTS, error};
 
-/// The message for one refusal, and the fields of Python's `Refusal`.
-pub type Shown = (String, (String, String, Option<String>, Option<u32>));
+/// The message for one refusal, the fields of Python's `Refusal`, and each file and line that leads to it.
+pub type Shown = (String, (String, String, Option<String>, Option<u32>), Vec<(String, u32)>);
 
 /// `job` has the arguments of the job that has stopped, with which Python can look for more refusals.
 pub fn exception(world: &PyWorld, request: &Request, job: &Py<PyAny>, stopped: Error) -> PyResult<PyErr> {
@@ -26,7 +26,10 @@ pub fn exception(world: &PyWorld, request: &Request, job: &Py<PyAny>, stopped: E
         Error::Invalid { notice, help } => {
             let message = format!("{}\nhelp: {help}", located(world, &notice)?);
             let (file, line) = REPORTS.call(py, "place_of", (world.trace(&notice.trace)?,))?.extract()?;
-            PyErr::from_value(typing_error(py, (message, (notice.message, help.into(), file, line)))?)
+            PyErr::from_value(typing_error(
+                py,
+                (message, (notice.message, help.into(), file, line), Vec::new()),
+            )?)
         }
         Error::Stranded(notice) => {
             let why = "It reaches device-only code, so it cannot run on the host either.";
@@ -73,11 +76,13 @@ fn shown(refusal: &Refusal, help: String) -> Shown {
     {
         message += &format!("\nin the library at {file}:{line}");
     }
-    (message, (refusal.cause().to_string(), help, file, line))
+    let places = refusal.places().map(|(file, line)| (file.to_string(), line)).collect();
+    (message, (refusal.cause().to_string(), help, file, line), places)
 }
 
-fn typing_error(py: Python, (message, fields): Shown) -> PyResult<Bound<PyAny>> {
+fn typing_error(py: Python, (message, fields, places): Shown) -> PyResult<Bound<PyAny>> {
     let made = ERRORS.call(py, "TypingError", (message,))?;
+    made.setattr("_places", (places,))?;
     made.setattr("refusals", (ERRORS.call(py, "Refusal", fields)?,))?;
     Ok(made)
 }

@@ -255,6 +255,8 @@ impl<'py> PyWorld<'py> {
             wraps: flag("wraps")?,
             widens: flag("widens")?,
             holds_gil: flag("holds_gil")?,
+            float_errors: field(options, "float_errors")?,
+            is_fragment: flag("is_fragment")?,
             registered,
         }))
     }

@@ -216,6 +216,12 @@ impl<'py> Peeler<'py> {
         match taken_apart(value)? {
             Layer::Object
                 if !self.is_for_globals
+                    && let Some(handle) = as_handle(value)? =>
+            {
+                Ok(handle)
+            }
+            Layer::Object
+                if !self.is_for_globals
                     && OBJECTS.call(value.py(), "is_ordinary", (value.get_type(),))?.is_truthy()? =>
             {
                 Ok(Layer::Group(Shape::Attributes(SmallVec::new(), None), Vec::new()))
@@ -223,6 +229,12 @@ impl<'py> Peeler<'py> {
             layer => Ok(layer),
         }
     }
+}
+
+/// The layer of a logger, a stream or a progress bar, which compiled code holds only by a number.
+fn as_handle<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
+    let found: Option<(Bound<PyAny>, _)> = OBJECTS.call(value.py(), "as_handle", (value,))?.extract()?;
+    Ok(found.map(|(class, parts)| Layer::Group(Shape::Instance(class), parts)))
 }
 
 /// A read-only copy of an array that is not aligned, as those that Dask unpickles often are not.

@@ -2,7 +2,7 @@
 
 use anyjit_front::{Form, Group, NUMPY_TEXT, STAND_INS, empty_vector_with_id};
 use anyjit_ir::{ArrayType, DType, HANDLE, Type};
-use anyjit_runtime::{Buffer, Owned};
+use anyjit_runtime::{Buffer, Held, Owned};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
@@ -20,6 +20,10 @@ use crate::package::RESULTS;
 #[pyclass(frozen, module = "anyjit._core")]
 pub struct Allocation(#[expect(dead_code, reason = "it is held to be dropped")] pub Owned);
 
+/// The same, for an array that Python was given during a call.
+#[pyclass(frozen, module = "anyjit._core")]
+struct Loaned(#[expect(dead_code, reason = "it is held to be dropped")] Held);
+
 /// The strings that symbols stand for.
 pub type Strings = FxHashMap<u64, anyjit_front::Text>;
 
@@ -30,6 +34,8 @@ pub struct Assembler<'a, 'py> {
     pub arguments: &'a [Leaf<'py>],
     /// A reference for each array among the words. With none, arrays are only looked at for a moment.
     pub owners: std::vec::IntoIter<Option<Owned>>,
+    /// Whether the call is still running, and Python may keep the arrays.
+    pub holds_arrays: bool,
     /// For a call with containers, what has its arrays in place of the two fields above.
     pub exchange: Option<&'a Exchange<'a, 'py>>,
     pub strings: &'a Strings,
@@ -325,6 +331,10 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 }
                 view.writable = is_writable;
                 Some(argument.object.clone().into_any())
+            }
+            None if self.holds_arrays => {
+                // SAFETY: the running call has a reference to each array that it hands over.
+                unsafe { Held::new(buffer) }.map(|held| Loaned(held).into_bound_py_any(py)).transpose()?
             }
             None if let Some(exchange) = self.exchange => exchange.owner_of(py, buffer)?,
             None => owner.map(|owner| Allocation(owner).into_bound_py_any(py)).transpose()?,

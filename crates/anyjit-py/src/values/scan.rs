@@ -1,5 +1,6 @@
 //! One pass over a call's arguments, which gives a key for their forms and lists their leaves.
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
 use pyo3::intern;
@@ -29,6 +30,7 @@ pub enum Tag {
     Class,
     Context,
     Overlap,
+    FloatErrors,
 }
 
 pub struct Scan<'py> {
@@ -53,6 +55,8 @@ pub struct Scan<'py> {
     pub has_residents: bool,
     /// Whether an array or a list that is written is also reached in another way.
     pub overlaps: bool,
+    /// Whether compiled code has begun to run on these values.
+    pub has_run: Cell<bool>,
 }
 
 /// Words that are equal exactly when the forms are. Hashing into a key appends to it.
@@ -96,6 +100,7 @@ impl<'py> Scan<'py> {
             hidden_values: Vec::new(),
             has_residents: false,
             overlaps: false,
+            has_run: Cell::new(false),
         }
     }
 

@@ -26,14 +26,6 @@ def null_context(enter_result=None):
     return NoContext(enter_result)
 
 
-@override(np.errstate)
-def error_state(*, all=None, divide=None, over=None, under=None, invalid=None):
-    for action in (all, divide, over, under, invalid):
-        if action is not None and action not in ("ignore", "warn"):
-            p.refuse(f'np.errstate takes only "ignore" and "warn" in compiled code', "test with np.isfinite")  # noqa: F541
-    return NoContext(None)
-
-
 @dataclasses.dataclass
 class Suppressing:
     classes: Any

@@ -1,0 +1,41 @@
+"""tqdm's progress bars. A loop tells its bar of its items only about as often as the bar is drawn."""
+
+import contextlib
+import sys
+
+from anyjit.lib import primitives as p
+from anyjit.lib.outside.calls import NOTHING, call
+from anyjit.lib.stand_ins.handles import Bar, LoopBar
+from anyjit.lib.table import override
+
+with contextlib.suppress(ImportError):
+    import tqdm.asyncio  # noqa: F401
+
+# Importing the others may warn, so they are known only if the user has.
+_MODULES = ("tqdm.std", "tqdm.asyncio", "tqdm.auto", "tqdm.notebook")
+
+
+def _define(cls, over_range):
+    @override(cls)
+    def make_bar(iterable=None, /, *args, **keywords):
+        if iterable is None:
+            return Bar(call(cls, (None, *args), keywords, ("handle",)))
+        has_total = len(args) > 1 or "total" in keywords or not hasattr(iterable, "__len__")
+        known = keywords if has_total else {**keywords, "total": len(iterable)}
+        return LoopBar(call(cls, (None, *args), known, ("handle",)), p.iterable(iterable))
+
+    @override(over_range)
+    def make_bar_over_range(*args, **keywords):
+        return make_bar(range(*args), **keywords)
+
+    @override(vars(cls).get("write", vars(sys.modules["tqdm.std"].tqdm)["write"]).__func__)
+    def write(owner, *args, **keywords):
+        call(_write, (owner, *args), keywords, NOTHING)
+
+
+def _write(owner, *args, **keywords):
+    owner.write(*args, **keywords)
+
+
+for _module in filter(None, map(sys.modules.get, _MODULES)):
+    _define(_module.tqdm, _module.trange)
