@@ -174,8 +174,9 @@ pub(crate) fn protect<'a>(
             || ev.inference.handlers_that_raise.contains(&own);
         let form = |path: &Path<'a>| path.vals.last().filter(|_| looks).and_then(|val| val.form(&ev.b));
         let group = caught.extract_if(.., |(other, path)| *other == handler && form(path) == form(&first));
-        let kept = [&slots[..], &[before.len()][..usize::from(looks)]].concat();
-        let paths = group.map(|(_, path)| path.keep(&kept)).collect();
+        // The exception is last, after any variable that a loop has added for itself.
+        let kept = |path: &Path| [&slots[..], &[path.vals.len() - 1][..usize::from(looks)]].concat();
+        let paths = group.map(|(_, path)| path.keep(&kept(&path))).collect();
         let mut vals = joins::meet(ev, opening, exit, paths)?;
         let exception = vals.split_off(slots.len()).pop().unwrap_or(Val::None);
         ev.frame_mut().vars = before.clone();

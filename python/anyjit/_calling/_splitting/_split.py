@@ -224,7 +224,7 @@ class Split:
     def callee_for(self, call: ast.Call) -> int | None:
         if call not in self._callees:
             named = self._named_by(call.func)
-            is_possible = named is _objects.MISSING or (self._program.is_users(named) and self._may_have_work(call))
+            is_possible = named is _objects.MISSING or self._program.is_users(named)
             self._callees[call] = len(self._slots)
             self._slots.append(functools.partial(self._callee, len(self._slots)) if is_possible else _itself)
         return None if self._slots[self._callees[call]] is _itself else self._callees[call]
@@ -235,7 +235,7 @@ class Split:
         split = self._program.splits.get((function, function.__code__)) if type(function) is FunctionType else None
         # An inner function is new each time, and so would be split each time.
         if split is None and self._program.is_users(function) and "<locals>" not in function.__qualname__:
-            split = self._program.split_of(function) if _has_work(function, self._program, set()) else None
+            split = self._program.split_of(function)
         if split is None or (chosen := split.current()) is function:
             self._slots[slot] = _itself
             self._invalidate()
