@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from anyjit import config, overlays, types
+from anyjit._calling import _other_packages
 from anyjit._calling._dispatcher import Dispatcher, njit
 from anyjit._calling._jit import disable_jit, jit
 from anyjit._calling._threads import get_num_threads, get_thread_id, prange, set_num_threads
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _pickled_names.install()
+_other_packages.install()
 
 # Where each name is that is imported at its first use, which keeps `import anyjit` quick.
 _LAZY = {

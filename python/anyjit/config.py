@@ -21,6 +21,12 @@ def _number(name: str, least: int, most: int) -> int | None:
     return None
 
 
+def _openmp_threads() -> int:
+    """The variable is a list, with the outermost level first."""
+    text = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(int(text), _core.MAX_THREADS) if text.isdecimal() else 0
+
+
 # While this is set, `njit` returns the plain function.
 DISABLE_JIT: int = _number("DISABLE_JIT", 0, 1) or 0
 # When it is not None, it overrides `boundscheck` in the functions that are decorated from then on.
@@ -30,9 +36,11 @@ INLINE_BUDGET: int | None = _number("INLINE_BUDGET", 0, 10**6)
 # The cache goes in a folder under this one, unless ANYJIT_CACHE_DIR says where.
 CACHE_DIR: str = os.environ.get("NUMBA_CACHE_DIR", "")
 
-NUMBA_DEFAULT_NUM_THREADS: int = len(os.sched_getaffinity(0))
+# It allows for the CPU affinity and a container's quota.
+NUMBA_DEFAULT_NUM_THREADS: int = _core.available_cores()
+_OWN_NUM_THREADS = _number("NUM_THREADS", 1, _core.MAX_THREADS)
 # How many threads each thread's regions start with. Use `set_num_threads` to change that.
-NUMBA_NUM_THREADS: int = _number("NUM_THREADS", 1, _core.MAX_THREADS) or NUMBA_DEFAULT_NUM_THREADS
+NUMBA_NUM_THREADS: int = _OWN_NUM_THREADS or _openmp_threads() or NUMBA_DEFAULT_NUM_THREADS
 
 # Programs read and set these. They belong to Numba's own machinery, and change nothing here.
 CPU_FEATURES: str | None = None

@@ -22,7 +22,7 @@ def test_numbas_options_are_taken():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"forceobj": True}, "no object mode"),
+        ({"forceobj": True}, "use `jit`"),
         ({"error_model": "c"}, "error_model is"),
         ({"inline": "often"}, "inline is"),
         ({"fastmath": {"quick"}}, "no flag 'quick'"),
@@ -160,13 +160,8 @@ def test_what_is_left_out_is_refused_by_name_at_use():
     class Model(extending.models.StructModel):
         pass
 
-    def escapes():
-        with anyjit.objmode(x="int64"):
-            pass
-
     for use, message in [
         (njit(lambda: popcount(1)), "intrinsic, a part of Numba's LLVM-level(.|\n)*overload"),
-        (njit(escapes), "`objmode` is not supported(.|\n)*ctypes"),
         (lambda: anyjit.cuda.cg.this_grid(), "cuda.cg is not supported.*\n.*keep to kernels"),
     ]:
         with pytest.raises(TypingError, match=message):
@@ -183,9 +178,9 @@ def test_a_subclass_is_a_plain_array_only_under_numbas_rules():
 
     a = np.arange(3).view(Labelled)
     assert_same(njit(lambda a: a + 1, promotion="numba")(a), np.arange(1, 4))
-    for function, argument in [(njit(lambda a: a), a), (njit(lambda a: a, promotion="numba"), np.ma.ones(1))]:
-        with pytest.raises(TypingError, match="array subclass"):
-            function(argument)
+    with pytest.raises(TypingError, match="array subclass"):
+        njit(lambda a: a)(a)
+    assert njit(lambda a: a.sum(), promotion="numba")(np.ma.array([1, 2], mask=[0, 1])) == 1
 
 
 def test_disable_compile_and_diagnostics(capsys):

@@ -1,7 +1,9 @@
 """Jupyter, pandas, xarray, Dask's arrays and type checkers."""
 
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import anyjit
@@ -12,7 +14,7 @@ import pytest
 import xarray as xr
 from anyjit import TypingError, guvectorize, njit, vectorize
 from jupyter_client.manager import KernelManager
-from processes import write
+from processes import printed_by, write
 
 FRAME = pd.DataFrame({"a": [3.0, 4.0, 5.0], "b": [4, 3, 12]}, index=list("xyz"))
 
@@ -91,6 +93,40 @@ def test_a_notebook(cell):
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert "x + 2" in cell("f(None)")["evalue"]
+
+
+def test_a_notebooks_magics(cell, tmp_path):
+    def save(factor, offset):
+        text = f"def gain(x):\n    return x * {factor}\n@njit\ndef f(x):\n    return gain(x) + {offset}\n"
+        (tmp_path / "edited.py").write_text(f"from anyjit import njit\n{text}")
+        os.utime(tmp_path / "edited.py", (time.time() + factor,) * 2)
+
+    save(2, 0)
+    assert cell("import anyjit\n%load_ext autoreload\n%load_ext line_profiler\n%autoreload 2") is None
+    assert cell("import edited; from edited import f; f(1)")["text/plain"] == "2"
+    cell("pass")
+    save(30, 5)
+    assert cell("edited.f(1), f(1)")["text/plain"] == "(35, 35)"
+
+    assert cell("%%time\n@anyjit.njit\ndef timed(n):\n    return n + 1\ntimed(1)")["text/plain"] == "2"
+    assert cell("%prun -q timed(1)") is None
+    assert cell("%lprun -f f f(1.5)") is None
+    profile = "with anyjit.disable_jit():\n    profile = %lprun -r -f edited.gain f(1)\n"
+    assert cell(profile + "[len(each) for each in profile.get_stats().timings.values()]")["text/plain"] == "[1]"
+    assert cell("f(1.5)")["text/plain"] == "50.0"
+
+
+@pytest.mark.parametrize("imports", ["anyjit, threadpoolctl", "threadpoolctl, anyjit"])
+def test_the_usual_limits_on_threads(imports):
+    script = f"""
+        import {imports}
+        before = anyjit.get_num_threads()
+        with threadpoolctl.threadpool_limits(1):
+            print(before, anyjit.get_num_threads(), end=" ")
+        print(anyjit.get_num_threads())
+    """
+    assert printed_by(script, OMP_NUM_THREADS="3,2", ANYJIT_NUM_THREADS="") == "3 1 3"
+    assert printed_by(script, OMP_NUM_THREADS=3, ANYJIT_NUM_THREADS=4) == "4 4 4"
 
 
 def test_a_type_checker_sees_the_signature(tmp_path):

@@ -130,15 +130,21 @@ def test_python_dash_c():
         assert done.stdout == "2\n", done.stderr
 
 
-def test_functions_with_no_source_say_so(tmp_path, monkeypatch):
+def test_functions_with_no_source_compile(tmp_path, monkeypatch):
     module = import_saved(b"def f(x):\n    return x", tmp_path, False, monkeypatch)
     os.remove(module.__file__)
     made = {}
     exec("def f(x):\n    return x", made)
     for function in (module.f, made["f"]):
         for compiled in (njit(function), njit(lambda x, f=function: f(x))):
-            with pytest.raises(TypingError, match="no source"):
-                compiled(1)
+            assert compiled(1) == 1
+
+
+def test_bytecode_that_cannot_be_read_back_is_refused():
+    made = {}
+    exec("def f(x):\n    try:\n        return 1 // x\n    except ZeroDivisionError:\n        return 0", made)
+    with pytest.raises(TypingError, match="no source"):
+        njit(made["f"])(1)
 
 
 @pytest.mark.parametrize("keeps_time", [False, True], ids=["edited", "replaced by an older file"])
@@ -151,8 +157,7 @@ def test_a_file_edited_after_import_is_never_misread(edit, keeps_time, tmp_path,
         file.write(edit)
     if keeps_time:
         os.utime(module.__file__, (1e9, 1e9))
-    with pytest.raises(TypingError, match="has changed since it was imported"):
-        njit(module.f)(1)
+    assert njit(module.f)(1) == 2
 
 
 @pytest.mark.parametrize(
@@ -163,8 +168,7 @@ def test_a_replaced_archive_is_never_misread(edit, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         if edit:
             archive.writestr(f"{module.__name__}.py", edit)
-    with pytest.raises(TypingError, match="has changed since it was imported"):
-        njit(module.f)(1)
+    assert njit(module.f)(1) == 2
 
 
 def test_a_file_edited_before_anyjit_is_imported():
@@ -178,12 +182,9 @@ def test_a_file_edited_before_anyjit_is_imported():
         save(2)
         time.sleep(0.05)
         import anyjit
-        try:
-            print(anyjit.njit(helpers.f)())
-        except anyjit.TypingError as error:
-            print(error)
+        print(anyjit.njit(helpers.f)())
     """
-    assert "has changed since it was imported" in printed_by(script)
+    assert printed_by(script) == "1"
 
 
 def test_a_reloaded_module_and_its_older_functions(tmp_path, monkeypatch):

@@ -74,7 +74,7 @@ def casting_in_place(a):
 
 
 def unsupported_dtype(a):
-    return a.astype(np.float16)
+    return a.astype(np.longdouble)
 
 
 def unsupported_format(a):
@@ -123,9 +123,8 @@ def test_common_mistakes():
     ("value", "cause"),
     [
         (object(), "value of type object"),
-        (np.ma.ones(2), "subclass MaskedArray"),
-        (np.ones(2, ">f8"), "dtype >f8"),
-        (np.ones(2, np.float16), "dtype float16"),
+        (np.ones(2).view(np.recarray), "subclass recarray"),
+        (np.ones(2, object), "dtype object"),
         (np.zeros(2, "u1,f8")["f1"], "not aligned"),
         (tuple(range(5000)), "over 1000 items"),
     ],
@@ -134,11 +133,6 @@ def test_common_mistakes():
 def test_unsupported_arguments(value, cause):
     with pytest.raises(TypingError, match=cause):
         njit(lambda x: x)(value)
-
-
-def test_a_function_with_no_source_says_so():
-    with pytest.raises(TypingError, match="no source"):
-        njit(eval("lambda x: x"))(1)
 
 
 def test_limits_give_a_refusal():

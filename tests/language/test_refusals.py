@@ -24,7 +24,7 @@ AXIS = 0
 def independent(a):
     fit = np.bmat([a, a])  # refused
     total = a.sum()
-    print(a.size, file=a)  # refused
+    open(a.size)  # refused
     for i in range(a[0]):  # refused
         total += a[i] * factor  # refused  # noqa: F821
     return fit[0] * total + a.shpae[0]  # refused
@@ -262,7 +262,7 @@ def test_each_way_in_lists_them_all_with_no_frame_of_ours(way):
     assert set(re.findall(r'File "(.*?)"', shown)) == {__file__} and "anyjit/" not in shown
 
 
-@pytest.mark.parametrize("value", [object(), np.ones(2, np.float16)])
+@pytest.mark.parametrize("value", [object(), np.ones(2, object)])
 def test_a_refused_argument_has_no_frame_of_ours(value):
     error = error_of(lambda x: x, value)
     assert {frame.filename for frame in traceback.extract_tb(error.__traceback__)} == {__file__}

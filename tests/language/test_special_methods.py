@@ -157,6 +157,10 @@ class NumberedError(Exception):
         super().__init__(f"number {number}")
 
 
+def test_a_field_that_is_not_compared():
+    assert njit(lambda x: (Partly(x, 1) == Partly(x, 2), Partly(x, 1) == Partly(0, 1)))(1) == (True, False)
+
+
 def caught(x):
     try:
         raise NumberedError(x)
@@ -168,7 +172,6 @@ def caught(x):
     ("function", "cause"),
     [
         (lambda x: Unique(x) == Unique(x), "`__eq__` of its own"),
-        (lambda x: Partly(x, 1) == Partly(x, 2), "`__eq__` of its own"),
         (lambda x: len({Tagged(x, 1), Tagged(x, 2)}), "`__eq__` of its own"),
         (lambda x: Doubled(x).x, "`__init__` of its own"),
         (lambda x: Reordered(x).second, "`__init__` of its own"),

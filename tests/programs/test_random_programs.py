@@ -5,6 +5,7 @@ import pytest
 from anyjit._devices._registry import target_named
 from fuzzer.shrinking import shrink_while
 from fuzzer.trial import WRITERS, function_of, may_overflow, program_of, run_plainly, try_program
+from fuzzer.unsupported import with_unsupported
 from hardware import device_under_test
 
 
@@ -23,6 +24,13 @@ def test_a_random_program_agrees_with_python_on_the_host(seed):
 @pytest.mark.parametrize("seed", range(50))
 def test_a_random_program_agrees_with_python_on_a_device(seed):
     assert_agrees(seed, device_under_test(), ["offloaded"])
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_one_with_unsupported_statements_agrees_under_jit(seed):
+    program = with_unsupported(program_of(seed), seed)
+    difference = try_program(program, "host", ["split"]).difference
+    assert not difference, f"{program.text}{difference}\nrandom_programs.py {seed} 1 --split shrinks it"
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -8,6 +8,7 @@ import time
 
 from fuzzer.shrinking import shrink
 from fuzzer.trial import MODES, WRITERS, program_of, try_program
+from fuzzer.unsupported import with_unsupported
 from hardware import device_named
 
 
@@ -20,6 +21,7 @@ def parse_options():
         "--device", default="gpu,opencl", metavar="SELECTOR", help="as for ANYJIT_TEST_DEVICE"
     )
     parser.add_argument("--mode", action="append", choices=MODES, help="repeatable; by default all")
+    parser.add_argument("--split", action="store_true", help="add unsupported statements, and use `jit`")
     parser.add_argument(
         "--seconds", type=float, default=float("inf"), help="start no program after this long"
     )
@@ -39,13 +41,14 @@ def main():
     options = parse_options()
     faulthandler.enable()
     device = device_named(options.device)
+    modes = ["split"] if options.split else options.mode or MODES
     deadline = time.monotonic() + options.seconds
     reached, tally = collections.Counter(), collections.Counter()
     for seed in range(options.first, options.first + options.count * options.step, options.step):
         if time.monotonic() > deadline:
             break
-        program = program_of(seed)
-        trial = try_program(program, device, options.mode or MODES, not options.no_coverage)
+        program = with_unsupported(program_of(seed), seed) if options.split else program_of(seed)
+        trial = try_program(program, device, modes, not options.no_coverage)
         reached.update({name: int(is_reached) for name, is_reached in trial.coverage.items()})
         tally.update(
             run=1, differ=bool(trial.difference), raise_=not trial.finishes, launch=bool(trial.launches)

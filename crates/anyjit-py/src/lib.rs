@@ -59,6 +59,11 @@ mod _core {
     const LIST_WAYS: usize = super::values::collections::Lists::ALL.len();
 
     #[pyfunction]
+    fn available_cores() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from).min(anyjit_runtime::MAX_THREADS)
+    }
+
+    #[pyfunction]
     fn start_runtime(main_thread: usize, threads: usize) {
         anyjit_runtime::set_main_thread(main_thread);
         anyjit_runtime::set_default_thread_count(threads);
@@ -92,3 +97,8 @@ mod _core {
         anyjit_runtime::set_thread_count(count);
     }
 }
+
+/// `threadpoolctl` knows a library by a symbol that it exports.
+// SAFETY: no other symbol has this name.
+#[unsafe(no_mangle)]
+extern "C" fn anyjit_marker() {}

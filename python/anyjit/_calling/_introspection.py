@@ -43,6 +43,11 @@ class Introspection:
     def __code__(self) -> Any:
         return self.py_func.__code__
 
+    @__code__.setter
+    def __code__(self, code: Any) -> None:
+        # A line profiler swaps in a marked copy.
+        self.py_func.__code__ = code
+
     @property
     def __defaults__(self) -> Any:
         return self.py_func.__defaults__

@@ -39,6 +39,7 @@ _PUBLIC_MODULES = {
     "_heapq": "heapq",
     "numpy.random.mtrand": "numpy.random",
 }
+_HANDLES = "anyjit.lib.stand_ins.handles"
 _HANDLED = [
     ("Logger", "logging", "Logger"),
     ("Logger", "logging", "LoggerAdapter"),
@@ -254,7 +255,7 @@ def as_handle(value: object) -> tuple[type, list[object]] | None:
     """The stand-in for a logger, a stream or a progress bar, and its one part."""
     for kind, module, name in _HANDLED:
         if isinstance(value, getattr(sys.modules.get(module), name, ())):
-            return _module("anyjit.lib.stand_ins.handles").take_apart(value, kind)  # type: ignore[no-any-return]
+            return _module(_HANDLES).take_apart(value, kind)  # type: ignore[no-any-return]
     return None
 
 

@@ -74,6 +74,8 @@ _versions: dict[str, list[Version]] = {}
 finders: list[Callable[[CodeType], Version | None]] = []
 # The text that came with each function that was unpickled, or that a finder found.
 carried: weakref.WeakKeyDictionary[FunctionType, Version] = weakref.WeakKeyDictionary()
+# What was read back from bytecode. Reloading gives a function other code, and so this goes by the code.
+_recovered: weakref.WeakKeyDictionary[CodeType, tuple[weakref.ref[CodeType], Version]] = weakref.WeakKeyDictionary()
 
 
 def each_code(code: CodeType) -> Iterator[CodeType]:
@@ -154,6 +156,8 @@ def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
     code = function.__code__
     if function in carried:
         return carried[function]
+    if code in _recovered and _recovered[code][0]() is code:
+        return _recovered[code][1]
     if pinned is None or not pinned.made(code):
         pin(function)
         pinned = next((old for old in _versions.get(code.co_filename, []) if _is_its(old, code)), None)
@@ -163,10 +167,16 @@ def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
         if (found := find(code)) is not None:
             return carried.setdefault(function, found)
     path = code.co_filename
+    from anyjit._compiler import _decompiling
+
+    if lines := _decompiling.lines_for(code, "".join(_lines_of(function))):
+        _recovered[code] = (weakref.ref(code), Version(path, lines, is_trusted=True))
+        return _recovered[code][1]
     if (path in _versions and path != "<string>") or (path.endswith(".py") and _has_changed(path)):
         cause, remedy = f"{path} has changed since it was imported", "import it again"
     else:
-        cause, remedy = "Python has kept no source for it", "define it in a file or a notebook, not with exec"
+        cause = "Python has kept no source for it, and its bytecode could not be read back"
+        remedy = "define it in a file or a notebook's cell, or leave out `try`, `with` and `match`"
     raise refusal(f"{function.__qualname__} cannot be compiled: {cause}", remedy)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from anyjit import _core, config
 from anyjit._compiler import _reports, _source
-from anyjit.errors import ImageError, ImageWarning
+from anyjit.errors import ImageError, ImageWarning, TypingError
 
 if TYPE_CHECKING:
     from anyjit._compiler._toolchain import Toolchain
@@ -80,6 +81,10 @@ def obtain(function: object, job: _core.Job, uses_cache: bool, world: World) -> 
             return program
         stale = stale or unfit
     name = world.identify(function).name
+    if stale is not None and not world.planner.is_outdated:
+        # The entry may fit once objects and globals are passed as the code needs, which this finds out.
+        with contextlib.suppress(TypingError):
+            job.remarks()
     if stale is not None and not world.planner.is_outdated:
         message = f"the image's entry for {name} does not fit {stale}"
         if not has_llvm():

@@ -11,7 +11,7 @@ import anyjit
 import numpy as np
 from oracle import assert_same_outcome, regions_backwards, run
 
-from fuzzer import arrays, calls, integers, mixtures, pipelines
+from fuzzer import arrays, calls, integers, mixtures, pipelines, unsupported
 from fuzzer.dependences import DependenceWriter
 from fuzzer.loops import LoopWriter
 
@@ -19,7 +19,7 @@ MODES = ("serial", "threaded", "offloaded")
 WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter]
 WRITERS += [mixtures.MixtureWriter, integers.IntegerWriter, calls.CallWriter, pipelines.PipelineWriter]
 NAMES = {"np": np, "prange": anyjit.prange, "fit": arrays.fit, "whole": arrays.whole, "FAR": np.float64(99)}
-NAMES |= {"tame": mixtures.tame, "held": integers.held, "small": pipelines.small}
+NAMES |= {"tame": mixtures.tame, "held": integers.held, "small": pipelines.small} | unsupported.NAMES
 # Past this size, a plain run whose integers grow without bound takes too long.
 LARGEST_OVERFLOWING_SIZE = 9
 PATH = "<random program>"
@@ -97,7 +97,8 @@ def compiled_for(mode, function, device, inline_budget):
         warnings.simplefilter("ignore", anyjit.AnyjitWarning)
         # On a device, the context alone makes the regions.
         options = {} if mode == "offloaded" else {"parallel": mode == "threaded"}
-        yield anyjit.njit(function, cache=False, **options), context
+        decorator = anyjit.jit if mode == "split" else anyjit.njit
+        yield decorator(function, cache=False, **options), context
 
 
 def job_of(compiled, args, context):
@@ -125,7 +126,7 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
         with compiled_for(mode, function, device, program.inline_budget) as (compiled, context):
             for size in sizes:
                 try:
-                    has_prange = mode != "serial" and "prange" in program.text
+                    has_prange = mode in ("threaded", "offloaded") and "prange" in program.text
                     actual = run_at(size, program, compiled, function.__globals__)
                     assert_agrees(actual, expected[size], has_prange, size in overflowing)
                     if mode == "threaded":
@@ -136,7 +137,7 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
                     trial.difference = Difference(mode, size, error)
                     return trial
             trial.launches += context.kernel_launches
-            if measures_coverage:
+            if measures_coverage and mode != "split":
                 for name, is_reached in job_of(compiled, program.arguments(size), context).coverage():
                     trial.coverage[name] = trial.coverage.get(name, False) or is_reached
     return trial

@@ -48,7 +48,12 @@ pub(crate) fn call_instance<'a>(
     if ev.inference.instances.of(id) == Level::InPlace {
         return Ok(None);
     }
-    let forms = vals.iter().map(|val| passing::passed_form(ev, val, direction));
+    // The dict of `**keywords` is the callee's own, so no change to it is lost.
+    let has_keywords = function.code.parameters().is_some_and(|all| all.kwarg.is_some());
+    let forms = vals.iter().enumerate().map(|(at, val)| match val.as_unboxed() {
+        Some(items) if has_keywords && at + 1 == vals.len() && items.is_empty() => val.form(&ev.b),
+        _ => passing::passed_form(ev, val, direction),
+    });
     let Some(forms) = forms.collect::<Option<Vec<Form>>>() else { return Ok(None) };
     let mut values = Vec::new();
     for val in vals {

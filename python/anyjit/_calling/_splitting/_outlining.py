@@ -11,7 +11,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from anyjit._calling._splitting._trees import LOOPS, blocks_of
+from anyjit._calling._splitting._trees import LOOPS
 from anyjit._calling._splitting._variables import Names, Variables, assigned_by, surely_assigned_by
 from anyjit._compiler import _syntax
 
@@ -106,8 +106,8 @@ class Outline:
                 return self._leave("break", exits.broken, "None", statement)
             case ast.Continue() if not is_in_loop and not only:
                 return self._leave("continue", exits.continued, "None", statement)
-        made = _with_own_blocks(statement)
-        for owner, field in blocks_of(made):
+        made = _syntax.with_own_blocks(statement)
+        for owner, field in _syntax.blocks_of(made):
             is_inside = is_in_loop or (isinstance(owner, LOOPS) and field == "body")
             setattr(owner, field, self._block(getattr(owner, field), is_inside, only))
         return made
@@ -118,15 +118,6 @@ class Outline:
         made = _statement(f"return {', '.join([str(len(self.exits) - 1), f'({value})', *own.values()])}", place)
         made.lineno = 0 if kind == "end" else place.lineno
         return made
-
-
-def _with_own_blocks(statement: ast.stmt) -> ast.stmt:
-    """A copy whose blocks can be replaced."""
-    made = copy.copy(statement)
-    for field in "handlers", "cases":
-        if hasattr(made, field):
-            setattr(made, field, list(map(copy.copy, getattr(made, field))))
-    return made
 
 
 def without_branches(loop: Any, branches: Iterable[ast.stmt]) -> list[ast.AST]:
@@ -146,28 +137,3 @@ def _statement(text: str, place: ast.stmt) -> ast.stmt:
     made: ast.stmt = _syntax.parse(text).body[0]
     made.lineno = place.lineno
     return made
-
-
-def source_of(header: str, line: int, body: Iterable[ast.stmt]) -> list[str]:
-    """A function's lines. Each statement is on the one that it has in its file, so that messages name that."""
-    lines = [""] * (line - 1) + [header]
-
-    def put(text: str, wanted: int, depth: int) -> None:
-        lines.extend([""] * (wanted - 1 - len(lines)))
-        lines.append("    " * depth + text)
-
-    def put_block(block: Iterable[ast.stmt], depth: int) -> None:
-        for statement in block:
-            marked, blocks = _with_own_blocks(statement), []
-            for owner, field in blocks_of(marked):
-                if getattr(owner, field):
-                    blocks.append(getattr(owner, field))
-                    setattr(owner, field, [ast.Expr(ast.Name(f"_anyjit_block_{len(blocks) - 1}", ast.Load()))])
-            for at, text in enumerate(ast.unparse(marked).strip("\n").split("\n")):
-                if (name := text.strip()).startswith("_anyjit_block_"):
-                    put_block(blocks[int(name.rpartition("_")[2])], depth + (len(text) - len(name)) // 4)
-                else:
-                    put(text, statement.lineno if at == 0 else 0, depth)
-
-    put_block(body, 1)
-    return [line + "\n" for line in lines]

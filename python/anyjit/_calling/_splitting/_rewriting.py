@@ -8,7 +8,7 @@ import itertools
 from typing import Any, Protocol
 
 from anyjit._calling._splitting._outlining import PROBE, REST, SAVED, Outline
-from anyjit._calling._splitting._trees import LOOPS, SCOPES, blocks_of, children_of, header_of, own_nodes
+from anyjit._calling._splitting._trees import LOOPS, SCOPES, children_of, header_of, own_nodes
 from anyjit._compiler import _syntax
 
 # The one free variable that is added: a list of the fragments and of the other things that the code calls.
@@ -82,7 +82,7 @@ class Rewriter:
         if isinstance(statement, ast.Global | ast.Nonlocal):
             return _parsed("pass", statement)
         made = self._with_callees(statement)
-        for owner, field in blocks_of(made):
+        for owner, field in _syntax.blocks_of(made):
             setattr(owner, field, self.block(getattr(owner, field)))
         if isinstance(statement, ast.For | ast.While) and not self._supplier.is_marked(statement):
             branches = self._side_exits(statement.body, [])

@@ -15,7 +15,7 @@ from typing import Any
 
 from anyjit._calling._splitting import _trees
 from anyjit._calling._splitting._fragments import Fragment, Resumed, function_of
-from anyjit._calling._splitting._outlining import Outline, probe, source_of, without_branches
+from anyjit._calling._splitting._outlining import Outline, probe, without_branches
 from anyjit._calling._splitting._rewriting import SLOTS, Branches, Rewriter, has_loop
 from anyjit._calling._splitting._variables import Names, Variables, assigned_by, read_by
 from anyjit._calling._typeof import typeof
@@ -162,7 +162,7 @@ class Split:
         name = code.co_name if code.co_name.isidentifier() else "function"
         header = f"def {name}({', '.join(outline.parameters)}):"
         declared = [_syntax.parse(f"global {name}").body[0] for name in sorted(variables.globals & (read_by(run) | assigned_by(run)))]
-        lines = source_of(header, code.co_firstlineno, [*declared, *inner, *outline.body])
+        lines = _syntax.lines_of_function(header, code.co_firstlineno, [*declared, *inner, *outline.body])
         slot = len(self._slots)
         has_work = has_loop([*run, *inner]) or any(isinstance(node, ast.Call) and self._may_have_work(node) for node in nodes)
         is_repeated = self._is_callee or run[0] in variables.loop_around or bool(branches)

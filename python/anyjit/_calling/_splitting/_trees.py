@@ -68,21 +68,13 @@ def own_nodes(roots: list[Any]) -> Iterator[ast.AST]:
             pending.extend(ast.iter_child_nodes(node))
 
 
-def blocks_of(statement: ast.stmt) -> list[tuple[Any, str]]:
-    """Each list of statements that is directly inside one, as its owner and its field."""
-    if isinstance(statement, SCOPES):
-        return []
-    owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
-    return [(own, field) for own in owners for field in ("body", "orelse", "finalbody") if hasattr(own, field)]
-
-
 def children_of(statement: ast.stmt) -> list[ast.stmt]:
-    return [child for owner, field in blocks_of(statement) for child in getattr(owner, field)]
+    return [child for owner, field in _syntax.blocks_of(statement) for child in getattr(owner, field)]
 
 
 def header_of(statement: ast.stmt) -> list[ast.AST]:
     """Its parts that are not in any of its blocks."""
-    if not blocks_of(statement):
+    if not _syntax.blocks_of(statement):
         return [statement]
     parts = [
         part
