@@ -11,7 +11,7 @@ from oracle import assert_same
 
 BODIES = [
     "return np.maximum(a, n).sum(axis=0) * -1j",
-    "return [x * 2 for x in a if 1 < x <= n or x == 0], sum(x for x in a), {i: i for i in range(n)}",
+    "return [x * 2 for x in a if 1 < x and x != n], sum(x for x in a), {i: i for i in range(n)}",
     "return (lambda x, k=2: x * k)(n) if n and not a[0] else -n",
     "b, *rest = n, 1, 2\nb, n = n + 1, b\nreturn b, n, rest, f'{n:>4}{b!r}'",
     "a = a.copy()\na[1::2] += a[:-1:2]\nassert n > 0, 'too small'\nreturn a",

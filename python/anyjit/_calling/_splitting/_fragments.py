@@ -13,6 +13,7 @@ from anyjit import _core
 from anyjit._calling._dispatcher import Dispatcher
 from anyjit._calling._refusals import finish
 from anyjit._compiler import _source
+from anyjit._compiler._targets import HOST
 from anyjit.errors import TypingError, refusal
 
 # A fragment that is compiled more often than this is being given new functions or the like.
@@ -61,6 +62,9 @@ class Fragment(Dispatcher[..., Any]):
 
     def _specialise(self, args: tuple[object, ...], *others: Any) -> _core.Program:  # type: ignore[override]
         if len(self._programs) > _MAX_PROGRAMS or not (self._has_work or any(map(_has_array, args))):
+            raise _NotWorthwhile
+        # With no loop and no remark it only picks items, and in Python its integers cannot overflow.
+        if not self._has_work and not self._job(self._forms(args, None, others[3][0]), HOST).remarks():
             raise _NotWorthwhile
         program = super()._specialise(args, *others)
         slots, at = self._place
