@@ -26,7 +26,7 @@ def registering_modules() -> dict[str, set[str]]:
         add(table, entry)
 
     _tables.MethodTable._add = noting
-    lib.load_all()
+    lib.load_all(with_scipy=True)
     return dict(sorted(found.items()))
 
 

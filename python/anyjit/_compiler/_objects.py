@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyjit import _core
+from anyjit._compiler import _scipy
 
 MISSING: object = object()
 
@@ -76,6 +77,8 @@ def name_of(thing: Any) -> str:
     """The dotted name by which `resolve` finds a thing, if it has one, or else its class's name."""
     if isinstance(thing, types.ModuleType):
         return thing.__name__
+    if "scipy" in sys.modules and (public := _scipy.public_name(thing)):
+        return public
     if isinstance(thing, np.ufunc):
         name = thing.__name__
         return f"numpy.{name}" if getattr(np, name, None) is thing else name
@@ -221,6 +224,8 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
 
         module = lib.module(f"stand_ins.{_NUMPY_STAND_INS[cls.__name__]}")
         return module.take_apart(value)  # type: ignore[no-any-return]
+    if stand_ins := _scipy.stand_ins_for(cls):
+        return _module(stand_ins).take_apart(value)  # type: ignore[no-any-return]
     if cls is functools.partial:
         from anyjit import lib
 
@@ -260,7 +265,7 @@ def instance_of(cls: Any, parts: list[Any]) -> object:
         return sys.modules[cls.__module__].put_together(cls, parts)
     if cls.__module__ == "anyjit._compiler._foreign" and hasattr(cls, "in_python"):
         return cls(*parts).in_python()
-    if cls.__module__.startswith("anyjit.lib.stand_ins."):
+    if cls.__module__.startswith(("anyjit.lib.stand_ins.", "anyjit.lib.scipy.")):
         return cls.in_python(*parts)
     if hasattr(cls, "__dataclass_fields__") and not issubclass(cls, BaseException):
         # Its fields already have their final values, so `__init__` must not run again.

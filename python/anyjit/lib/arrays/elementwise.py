@@ -5,7 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.operands import can_cast_same_kind, is_array, kind, operand, shape_of
-from anyjit.lib.table import override
+from anyjit.lib.table import at_compile_time, override
 
 
 def map_elements(function, *operands):
@@ -80,6 +80,11 @@ def _may_be_half(exponent):
     )
 
 
+@at_compile_time
+def _is_another_packages(ufunc):
+    return getattr(np, ufunc.__name__, None) is not ufunc
+
+
 def _prepared(ufunc, xs, dtype, casting):
     """The elements as a scalar override should see them: Python's numbers take the arrays' float type."""
     if ufunc is np.ldexp or (dtype is None and ufunc.__class__ is not np.ufunc):
@@ -92,6 +97,9 @@ def _prepared(ufunc, xs, dtype, casting):
             )
         return [p.convert(x, dtype) for x in xs]
     common = p.result_type(*xs)
+    if common.kind == "f" and any(isinstance(x, int) for x in xs) and _is_another_packages(ufunc):
+        # Some of SciPy's have a loop for an integer beside a float.
+        return xs
     return [p.cast(x, common) if p.is_python(x) and common.kind == "f" else x for x in xs]
 
 

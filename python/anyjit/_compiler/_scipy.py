@@ -1,0 +1,31 @@
+"""Recognises SciPy's functions and classes, without importing it."""
+
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+# For each of SciPy's subpackages, the library's module that has stand-ins for its classes.
+_STAND_INS = {"sparse": "sparse", "stats": "families", "interpolate": "splines"}
+
+
+def public_name(thing: Any) -> str | None:
+    """The name that SciPy documents for a function. The private module behind it changes between releases."""
+    if isinstance(thing, np.ufunc):
+        modules = ["scipy.special", "scipy.special._ufuncs"]
+    elif isinstance(thing, types.FunctionType | type) and str(thing.__module__).startswith("scipy."):
+        modules = [thing.__module__.partition("._")[0]]
+    else:
+        return None
+    for module in modules:
+        if getattr(sys.modules.get(module), thing.__name__, None) is thing:
+            return f"{module}.{thing.__name__}"
+    return None
+
+
+def stand_ins_for(cls: type) -> str | None:
+    """The module whose `take_apart` may know this class."""
+    package, _, rest = str(cls.__module__).partition(".")
+    name = _STAND_INS.get(rest.partition(".")[0]) if package == "scipy" else None
+    return name and f"anyjit.lib.scipy.{name}"

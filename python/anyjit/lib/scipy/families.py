@@ -1,0 +1,459 @@
+"""The families of `scipy.stats` that compile, in their standard forms."""
+
+import numpy as np
+from scipy import special, stats
+from scipy.special import _ufuncs
+
+from anyjit.lib.scipy.distributions import Continuous, Discrete, Frozen
+
+EXACT_ARITHMETIC = True
+
+_ROOT_TWO_PI = 2.5066282746310002
+_LOG_ROOT_TWO_PI = 0.9189385332046728
+
+
+class Normal(Continuous):
+    _name = "norm"
+
+    def _support(self):
+        return -np.inf, np.inf
+
+    def _logpdf(self, x):
+        return -x * x / 2 - _LOG_ROOT_TWO_PI
+
+    def _pdf(self, x):
+        return np.exp(-x * x / 2) / _ROOT_TWO_PI
+
+    def _cdf(self, x):
+        return special.ndtr(x)
+
+    def _sf(self, x):
+        return special.ndtr(-x)
+
+    def _logcdf(self, x):
+        return special.log_ndtr(x)
+
+    def _logsf(self, x):
+        return special.log_ndtr(-x)
+
+    def _ppf(self, q):
+        return special.ndtri(q)
+
+    def _isf(self, q):
+        return -special.ndtri(q)
+
+
+class LogNormal(Continuous):
+    _name = "lognorm"
+    _shapes = ('s',)
+    _is_open = True
+
+    def _logpdf(self, x, s):
+        return -(np.log(x) ** 2) / (2 * s * s) - np.log(s * x * _ROOT_TWO_PI)
+
+    def _cdf(self, x, s):
+        return special.ndtr(np.log(x) / s)
+
+    def _sf(self, x, s):
+        return special.ndtr(-np.log(x) / s)
+
+    def _logcdf(self, x, s):
+        return special.log_ndtr(np.log(x) / s)
+
+    def _logsf(self, x, s):
+        return special.log_ndtr(-np.log(x) / s)
+
+    def _ppf(self, q, s):
+        return np.exp(s * special.ndtri(q))
+
+    def _isf(self, q, s):
+        return np.exp(-s * special.ndtri(q))
+
+
+class Uniform(Continuous):
+    _name = "uniform"
+
+    def _support(self):
+        return 0.0, 1.0
+
+    def _logpdf(self, x):
+        return np.float64(0)
+
+    def _cdf(self, x):
+        return x
+
+    def _sf(self, x):
+        return 1 - x
+
+    def _ppf(self, q):
+        return q
+
+
+class Exponential(Continuous):
+    _name = "expon"
+
+    def _logpdf(self, x):
+        return -x
+
+    def _cdf(self, x):
+        return -np.expm1(-x)
+
+    def _sf(self, x):
+        return np.exp(-x)
+
+    def _logsf(self, x):
+        return -x
+
+    def _ppf(self, q):
+        return -np.log1p(-q)
+
+    def _isf(self, q):
+        return -np.log(q)
+
+
+class Logistic(Continuous):
+    _name = "logistic"
+
+    def _support(self):
+        return -np.inf, np.inf
+
+    def _logpdf(self, x):
+        return -abs(x) - 2 * np.log1p(np.exp(-abs(x)))
+
+    def _cdf(self, x):
+        return special.expit(x)
+
+    def _sf(self, x):
+        return special.expit(-x)
+
+    def _logcdf(self, x):
+        return special.log_expit(x)
+
+    def _logsf(self, x):
+        return special.log_expit(-x)
+
+    def _ppf(self, q):
+        return special.logit(q)
+
+    def _isf(self, q):
+        return -special.logit(q)
+
+
+class Laplace(Continuous):
+    _name = "laplace"
+
+    def _support(self):
+        return -np.inf, np.inf
+
+    def _logpdf(self, x):
+        return np.log(self._pdf(x))
+
+    def _pdf(self, x):
+        return 0.5 * np.exp(-abs(x))
+
+    def _cdf(self, x):
+        return 1 - self._pdf(x) if x > 0 else self._pdf(x)
+
+    def _sf(self, x):
+        return self._cdf(-x)
+
+    def _ppf(self, q):
+        return -np.log(2 * (1 - q)) if q > 0.5 else np.log(2 * q)
+
+    def _isf(self, q):
+        return -self._ppf(q)
+
+
+class Cauchy(Continuous):
+    _name = "cauchy"
+
+    def _support(self):
+        return -np.inf, np.inf
+
+    def _logpdf(self, x):
+        return -np.log(np.pi) - 2 * np.log(np.hypot(1, x))
+
+    def _pdf(self, x):
+        return 1 / np.pi / (1 + x * x)
+
+    def _cdf(self, x):
+        return np.arctan2(1, -x) / np.pi
+
+    def _sf(self, x):
+        return np.arctan2(1, x) / np.pi
+
+    def _ppf(self, q):
+        return np.tan(np.pi * (q - 0.5)) if 0.25 < q < 0.75 else -1 / np.tan(np.pi * (q - np.rint(q)))
+
+    def _isf(self, q):
+        return -self._ppf(q)
+
+
+class Gumbel(Continuous):
+    _name = "gumbel_r"
+
+    def _support(self):
+        return -np.inf, np.inf
+
+    def _logpdf(self, x):
+        return -x - np.exp(-x)
+
+    def _cdf(self, x):
+        return np.exp(-np.exp(-x))
+
+    def _sf(self, x):
+        return -np.expm1(-np.exp(-x))
+
+    def _logcdf(self, x):
+        return -np.exp(-x)
+
+    def _ppf(self, q):
+        return -np.log(-np.log(q))
+
+    def _isf(self, q):
+        return -np.log(-np.log1p(-q))
+
+
+class Weibull(Continuous):
+    _name = "weibull_min"
+    _shapes = ('c',)
+
+    def _logpdf(self, x, c):
+        return np.log(c) + special.xlogy(c - 1, x) - x**c
+
+    def _pdf(self, x, c):
+        return c * x ** (c - 1) * np.exp(-(x**c))
+
+    def _cdf(self, x, c):
+        return -np.expm1(-(x**c))
+
+    def _sf(self, x, c):
+        return np.exp(-(x**c))
+
+    def _logsf(self, x, c):
+        return -(x**c)
+
+    def _ppf(self, q, c):
+        return (-np.log1p(-q)) ** (1 / c)
+
+    def _isf(self, q, c):
+        return (-np.log(q)) ** (1 / c)
+
+
+class Rayleigh(Continuous):
+    _name = "rayleigh"
+    _is_open = True
+
+    def _logpdf(self, x):
+        return np.log(x) - 0.5 * x * x
+
+    def _cdf(self, x):
+        return -np.expm1(-0.5 * x * x)
+
+    def _sf(self, x):
+        return np.exp(-0.5 * x * x)
+
+    def _logsf(self, x):
+        return -0.5 * x * x
+
+    def _ppf(self, q):
+        return np.sqrt(-2 * np.log1p(-q))
+
+    def _isf(self, q):
+        return np.sqrt(-2 * np.log(q))
+
+
+class Pareto(Continuous):
+    _name = "pareto"
+    _shapes = ('b',)
+
+    def _support(self, b):
+        return 1.0, np.inf
+
+    def _logpdf(self, x, b):
+        return np.log(self._pdf(x, b))
+
+    def _pdf(self, x, b):
+        return b * x ** (-b - 1)
+
+    def _cdf(self, x, b):
+        return 1 - x**-b
+
+    def _sf(self, x, b):
+        return x**-b
+
+    def _ppf(self, q, b):
+        return (1 - q) ** (-1 / b)
+
+    def _isf(self, q, b):
+        return q ** (-1 / b)
+
+
+class Gamma(Continuous):
+    _name = "gamma"
+    _shapes = ('a',)
+
+    def _logpdf(self, x, a):
+        return special.xlogy(a - 1, x) - x - special.gammaln(a)
+
+    def _cdf(self, x, a):
+        return special.gammainc(a, x)
+
+    def _sf(self, x, a):
+        return special.gammaincc(a, x)
+
+    def _ppf(self, q, a):
+        return special.gammaincinv(a, q)
+
+    def _isf(self, q, a):
+        return special.gammainccinv(a, q)
+
+
+class ChiSquared(Continuous):
+    _name = "chi2"
+    _shapes = ('df',)
+
+    def _logpdf(self, x, df):
+        return special.xlogy(df / 2 - 1, x) - x / 2 - special.gammaln(df / 2) - np.log(2.0) * df / 2
+
+    def _cdf(self, x, df):
+        return special.gammainc(df / 2, x / 2)
+
+    def _sf(self, x, df):
+        return special.gammaincc(df / 2, x / 2)
+
+    def _ppf(self, q, df):
+        return 2 * special.gammaincinv(df / 2, q)
+
+    def _isf(self, q, df):
+        return special.chdtri(df, q)
+
+
+class Beta(Continuous):
+    _name = "beta"
+    _shapes = ('a', 'b')
+
+    def _support(self, a, b):
+        return 0.0, 1.0
+
+    def _logpdf(self, x, a, b):
+        return special.xlog1py(b - 1, -x) + special.xlogy(a - 1, x) - special.betaln(a, b)
+
+    def _cdf(self, x, a, b):
+        return special.betainc(a, b, x)
+
+    def _sf(self, x, a, b):
+        return special.betaincc(a, b, x)
+
+    def _ppf(self, q, a, b):
+        return special.betaincinv(a, b, q)
+
+    def _isf(self, q, a, b):
+        return special.betainccinv(a, b, q)
+
+
+class Student(Continuous):
+    _name = "t"
+    _shapes = ('df',)
+
+    def _support(self, df):
+        return -np.inf, np.inf
+
+    def _logpdf(self, x, df):
+        return -x * x / 2 - _LOG_ROOT_TWO_PI if df == np.inf else np.log(special.poch(df / 2, 0.5)) - 0.5 * np.log(df * np.pi) - (df + 1) / 2 * np.log1p(x * x / df)
+
+    def _cdf(self, x, df):
+        return special.stdtr(df, x)
+
+    def _sf(self, x, df):
+        return special.stdtr(df, -x)
+
+    def _ppf(self, q, df):
+        return special.stdtrit(df, q)
+
+    def _isf(self, q, df):
+        return -special.stdtrit(df, q)
+
+
+class Fisher(Continuous):
+    _name = "f"
+    _shapes = ('dfn', 'dfd')
+
+    def _logpdf(self, x, dfn, dfd):
+        return dfd / 2 * np.log(dfd) + dfn / 2 * np.log(dfn) + special.xlogy(dfn / 2 - 1, x) - ((dfn + dfd) / 2 * np.log(dfd + dfn * x) + special.betaln(dfn / 2, dfd / 2))
+
+    def _cdf(self, x, dfn, dfd):
+        return special.fdtr(dfn, dfd, x)
+
+    def _sf(self, x, dfn, dfd):
+        return special.fdtrc(dfn, dfd, x)
+
+    def _ppf(self, q, dfn, dfd):
+        return special.fdtri(dfn, dfd, q)
+
+
+class Poisson(Discrete):
+    _name = "poisson"
+    _shapes = ('mu',)
+
+    def _is_valid(self, mu):
+        return mu >= 0
+
+    def _logpmf(self, k, mu):
+        return special.xlogy(k, mu) - special.gammaln(k + 1) - mu
+
+    def _cdf(self, k, mu):
+        return special.gammaincc(np.floor(k) + 1, mu)
+
+    def _sf(self, k, mu):
+        return special.gammainc(np.floor(k) + 1, mu)
+
+    def _ppf(self, q, mu):
+        above = np.ceil(special.pdtrik(q, mu))
+        below = np.maximum(above - 1, 0)
+        return below if special.pdtr(below, mu) >= q else above
+
+
+class Binomial(Discrete):
+    _name = "binom"
+    _shapes = ('n', 'p')
+
+    def _is_valid(self, n, p):
+        return (n >= 0) & (n == np.floor(n)) & (p >= 0) & (p <= 1)
+
+    def _support(self, n, p):
+        return 0.0, n
+
+    def _logpmf(self, k, n, p):
+        return special.gammaln(n + 1) - (special.gammaln(k + 1) + special.gammaln(n - k + 1)) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+
+    def _pmf(self, k, n, p):
+        return _ufuncs._binom_pmf(k, n, p)
+
+    def _cdf(self, k, n, p):
+        return _ufuncs._binom_cdf(np.floor(k), n, p)
+
+    def _sf(self, k, n, p):
+        return _ufuncs._binom_sf(np.floor(k), n, p)
+
+    def _ppf(self, q, n, p):
+        return _ufuncs._binom_ppf(q, n, p)
+
+    def _isf(self, q, n, p):
+        return _ufuncs._binom_isf(q, n, p)
+
+
+_FAMILIES = {
+    type(getattr(stats, family._name)): family
+    for family in (*Continuous.__subclasses__(), *Discrete.__subclasses__())
+}
+
+
+def take_apart(value):
+    if isinstance(value, stats.distributions.rv_frozen) and (found := take_apart(value.dist)):
+        shapes, *placing = value.dist._parse_args(*value.args, **value.kwds)
+        return Frozen, [found[0](), (*shapes, *placing[: len(found[0]._placing)])]
+    family = _FAMILIES.get(type(value))
+    usual = family and family.in_python()
+    # Another instance of the class may have a support of its own.
+    return (family, []) if usual and (value.a, value.b) == (usual.a, usual.b) else None
