@@ -1,0 +1,183 @@
+"""`scipy.fft`, on the transforms of `np.fft`. `workers` and `overwrite_x` change no result."""
+
+import numpy as np
+from scipy import fft
+
+from anyjit.lib import primitives as p
+from anyjit.lib.operands import FLOAT64, as_shape, axes_of, kind, with_axis
+from anyjit.lib.scipy.arguments import floats
+from anyjit.lib.table import override
+
+
+def _inexact(x):
+    x = np.asarray(x)
+    return x if kind(x) in "fc" else x.astype(FLOAT64)
+
+
+def _axes(x, s, axes):
+    axes = as_shape(axes) if axes is not None else tuple(range(-(x.ndim if s is None else len(s)), 0))
+    for at, axis in enumerate(axes):
+        if not -x.ndim <= axis < x.ndim:
+            raise ValueError("axes exceeds dimensionality of input")
+        for other in axes[:at]:
+            if (other - axis) % x.ndim == 0:
+                raise ValueError("all axes must be unique")
+    if s is not None and len(s) != len(axes):
+        raise ValueError("when given, axes and shape arguments have to be of the same length")
+    return axes
+
+
+def _define_fourier(name):
+    single, general = getattr(np.fft, name), getattr(np.fft, f"{name}n")
+
+    @override(getattr(fft, name))
+    def along_one_axis(x, n=None, axis=-1, norm=None, overwrite_x=False, workers=None):
+        return single(_inexact(x), n, axis, norm)
+
+    @override(getattr(fft, f"{name}n"))
+    def along_axes(x, s=None, axes=None, norm=None, overwrite_x=False, workers=None):
+        x = _inexact(x)
+        return general(x, s, _axes(x, s, axes), norm)
+
+    @override(getattr(fft, f"{name}2"))
+    def along_two_axes(x, s=None, axes=(-2, -1), norm=None, overwrite_x=False, workers=None):
+        return along_axes(x, s, axes, norm)
+
+
+for _name in ("fft", "ifft", "rfft", "irfft"):
+    _define_fourier(_name)
+
+
+@override(fft.fftfreq)
+def fftfreq(n, d=1.0):
+    return np.fft.fftfreq(n, d)
+
+
+@override(fft.rfftfreq)
+def rfftfreq(n, d=1.0):
+    return np.fft.rfftfreq(n, d)
+
+
+@override(fft.fftshift)
+def fftshift(x, axes=None):
+    return np.fft.fftshift(x, axes)
+
+
+@override(fft.ifftshift)
+def ifftshift(x, axes=None):
+    return np.fft.ifftshift(x, axes)
+
+
+def _turns(count, start, step):
+    """`exp(1j * (start + k * step))`, as products of two short tables, which saves most of the sines."""
+    fine = np.exp(1j * (start + step * np.arange(min(count, 256))))
+    coarse = np.exp(256j * step * np.arange((count >> 8) + 1))
+    fine, coarse = np.ascontiguousarray(fine), np.ascontiguousarray(coarse)
+    turns = p.alloc((count,), fine.dtype)
+    p.assign(turns, lambda at: p.read(coarse, (at[0] >> 8,)) * p.read(fine, (at[0] & 255,)))
+    return turns
+
+
+def _along_last(x, count, element):
+    """`element(row, k)`, where `row(j)` reads the same line of `x`."""
+    return p.generate(x.shape[:-1] + (count,), lambda at: element(lambda j: p.read(x, at[:-1] + (j,)), at[-1]))
+
+
+def _cosine_2(x):
+    """Makhoul's method: a real transform of the even samples and then the odd ones, backwards."""
+    n = x.shape[-1]
+    spectrum = np.fft.rfft(_along_last(x, n, lambda row, k: row(min(2 * k, 2 * (n - k) - 1))))
+    turns = _turns(n // 2 + 1, 0.0, -np.pi / (2 * n))
+
+    def element(row, k):
+        z = row(min(k, n - k)) * p.read(turns, (min(k, n - k),))
+        return 2 * p.select(2 * k <= n, z.real, -z.imag)
+
+    return _along_last(spectrum, n, element)
+
+
+def _cosine_3(x):
+    n = x.shape[-1]
+    turns = _turns(n // 2 + 1, 0.0, np.pi / (2 * n))
+
+    def element(row, k):
+        return p.make_complex(row(k), p.select(k == 0, 0, -row(min(n - k, n - 1)))) * p.read(turns, (k,))
+
+    mixed = np.fft.irfft(_along_last(x, n // 2 + 1, element), n, -1, "forward")
+    return _along_last(mixed, n, lambda row, k: row(p.select(k & 1, n - 1 - (k >> 1), k >> 1)))
+
+
+def _cosine(x, type):
+    n = x.shape[-1]
+    if type == 1:
+        if n < 2:
+            raise RuntimeError("zero-length FFT requested")
+        return np.fft.rfft(np.concatenate((x, x[..., -2:0:-1]), -1)).real.copy()
+    if type == 4:
+        spectrum = np.fft.fft(x * _turns(n, 0.0, -np.pi / (2 * n)), 2 * n)[..., :n]
+        return 2 * (spectrum * _turns(n, -np.pi / (4 * n), -np.pi / (2 * n))).real
+    return _cosine_2(x) if type == 2 else _cosine_3(x)
+
+
+def _sine(x, type):
+    n = x.shape[-1]
+    if type == 1:
+        zero = np.zeros(x.shape[:-1] + (1,))
+        return -np.fft.rfft(np.concatenate((zero, x, zero, -x[..., ::-1]), -1)).imag[..., 1 : n + 1]
+    signs = p.generate((n,), lambda at: np.float64(1 - 2 * (at[0] & 1)))
+    return _cosine(x * signs, type)[..., ::-1] if type == 2 else _cosine(x[..., ::-1], type) * signs
+
+
+def _real_transform(x, type, n, axis, norm, is_sine, is_inverse):
+    x, type = floats(x), p.known(type)
+    if not 1 <= type <= 4:
+        raise ValueError("invalid DCT type")
+    if norm not in (None, "backward", "ortho", "forward"):
+        raise ValueError(f'Invalid norm value {norm}, should be "backward", "ortho" or "forward"')
+    if not -x.ndim <= axis < x.ndim:
+        raise IndexError("tuple index out of range")
+    type = 5 - type if is_inverse and type in (2, 3) else type
+
+    def over(axis):
+        lines, length = np.swapaxes(x, axis, -1), x.shape[axis] if n is None else p.index(n)
+        if length < 1:
+            raise ValueError(f"invalid number of data points ({length}) specified")
+        period = np.float64(2 * (length if type > 1 else length + 1 if is_sine else length - 1))
+        is_scaled = (norm == "forward") != is_inverse
+        scale = 1 / np.sqrt(period) if norm == "ortho" else 1 / period if is_scaled else np.float64(1)
+
+        def weight(k, wanted):
+            """An orthogonal transform weighs the samples about which the signal is mirrored."""
+            if norm != "ortho" or not (type == wanted or (type == 1 and not is_sine)):
+                return 1.0
+            is_end = (k == 0) | (k == length - 1) if type == 1 else k == (length - 1 if is_sine else 0)
+            return p.select(is_end, 2**0.5 if wanted == 3 else 0.5**0.5, 1.0)
+
+        def sample(row, k):
+            return (p.cast(row(k), FLOAT64) if n is None or k < x.shape[axis] else np.float64(0)) * weight(k, 3)
+
+        samples = _along_last(lines, length, sample)
+        result = _sine(samples, type) if is_sine else _cosine(samples, type)
+        result = _along_last(result, length, lambda row, k: p.cast(row(k) * (scale * weight(k, 2)), x.dtype))
+        return np.ascontiguousarray(np.swapaxes(result, axis, -1))
+
+    return with_axis(axis, x.ndim, over)
+
+
+def _define_real(name, is_sine, is_inverse):
+    @override(getattr(fft, name))
+    def along_one_axis(x, type=2, n=None, axis=-1, norm=None, overwrite_x=False, workers=None):
+        return _real_transform(x, type, n, axis, norm, is_sine, is_inverse)
+
+    @override(getattr(fft, f"{name}n"))
+    def along_axes(x, type=2, s=None, axes=None, norm=None, overwrite_x=False, workers=None):
+        x = floats(x)
+        axes = _axes(x, s, axes)
+        for at in axes_of(len(axes)):
+            n = None if s is None else x.shape[axes[at]] if s[at] == -1 else s[at]
+            x = _real_transform(x, type, n, axes[at], norm, is_sine, is_inverse)
+        return x
+
+
+for _name in ("dct", "idct", "dst", "idst"):
+    _define_real(_name, _name.endswith("st"), _name.startswith("i"))

@@ -1,0 +1,50 @@
+"""Calls the LAPACK that SciPy exports in `cython_lapack`. It needs no GIL."""
+
+import numpy as np
+from scipy.linalg import cython_lapack
+
+from anyjit.extending import get_cython_function_address
+from anyjit.lib import primitives as p
+from anyjit.lib.addresses import table_of
+from anyjit.lib.operands import FLOAT32, FLOAT64, INT32, UINT8, is_array
+
+_GENERAL = ("gbsv", "gtsv", "getrf", "getrs", "potrf", "potrs", "trtrs")
+_NAMES = (
+    *(prefix + name for name in _GENERAL for prefix in "sdcz"),
+    *(prefix + name for name in ("syevr", "sygvd", "gesdd") for prefix in "sd"),
+)
+_ADDRESSES = table_of([get_cython_function_address(cython_lapack.__name__, name) for name in _NAMES])
+_PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
+
+
+def working_type(*arrays):
+    """SciPy takes single precision for each array that it can hold."""
+    return p.result_type(*[p.result_type(a, FLOAT32) for a in arrays])
+
+
+def columns(a, dtype):
+    """A copy in Fortran's order."""
+    copy = p.alloc(a.shape[::-1], dtype).T
+    p.assign(copy, lambda at: p.read(a, at))
+    return copy
+
+
+def _by_reference(value):
+    if is_array(value):
+        return value
+    if isinstance(value, str):
+        return np.full(1, ord(value), UINT8)
+    if isinstance(value, float):
+        # Only zeros are passed, which read the same in single precision.
+        return np.full(1, value, FLOAT64)
+    if value >= 2**31:
+        raise ValueError("the array is too large for LAPACK's 32-bit indices")
+    return np.full(1, value, INT32)
+
+
+def run(name, dtype, *operands):
+    """The routine's status. Its matrices must be in Fortran's order."""
+    status = np.zeros(1, INT32)
+    address = p.read(_ADDRESSES, (_NAMES.index(_PREFIXES[dtype.char] + name),))
+    p.call_address(address, None, *[_by_reference(each) for each in operands], status)
+    return int(status[0])
