@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 from anyjit import njit
 
+from harness import library_calls, scipy_calls
 from harness.checking import agrees
 from harness.engines import warm_up
-from harness.library_calls import CALLS, REGION_DRAWS, SIZES, Call, samples
+from harness.library_calls import REGION_DRAWS, SIZES, Call, samples
 from harness.markdown import heading, number, table
 from harness.results import Figures, Results
 
+CALLS = library_calls.CALLS | scipy_calls.CALLS
 # The most that a call may take at the large size, as a multiple of NumPy's time.
 TARGET = 1.25
 SECONDS_PER_FIGURE = {"small": 0.003, "large": 0.03}
@@ -114,6 +116,8 @@ def print_report(results: Results) -> None:
 def main(scale: str, *texts: str) -> None:
     is_tiny = scale == "tiny"
     inputs = {size: samples(*SIZES["small" if is_tiny else size]) for size in SIZES}
+    for values in inputs.values():
+        values |= scipy_calls.samples(values)
     warm_up("anyjit", {"parallel": True})
     wait_for_idle_threads()
     print(

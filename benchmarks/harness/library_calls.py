@@ -329,7 +329,7 @@ REGION_DRAWS = {
 }
 
 
-def _name_of(call: Call) -> str:
+def name_of(call: Call) -> str:
     """A lambda goes by its body."""
     if call.__name__ != "<lambda>":
         return call.__name__
@@ -351,4 +351,4 @@ _SAME_SOURCE = (
 )
 
 # For each name, what is compiled and what NumPy runs.
-CALLS: dict[str, tuple[Call, Call]] = {_name_of(call): (call, call) for call in _SAME_SOURCE} | REGION_DRAWS
+CALLS: dict[str, tuple[Call, Call]] = {name_of(call): (call, call) for call in _SAME_SOURCE} | REGION_DRAWS

@@ -305,12 +305,6 @@ def test_a_missing_import_is_named():
     assert "`import cmath`" in error_of(function, ROW).refusals[0].help
 
 
-def test_scipy_is_pointed_to_math():
-    special = pytest.importorskip("scipy.special")
-    assert "math.lgamma" in error_of(lambda x: special.gammaln(x), 2.5).refusals[0].help
-    assert njit(lambda x: math.lgamma(x))(2.5) == pytest.approx(special.gammaln(2.5))
-
-
 # The arguments with which each function that has a replacement means the same as it.
 REPLACED_ARGUMENTS = {
     "builtins.frozenset": "items",

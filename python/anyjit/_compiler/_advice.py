@@ -16,7 +16,6 @@ REPLACEMENTS = {
     "numpy.frompyfunc": "np.vectorize(f)(a)",
     "numpy.row_stack": "np.vstack((a, b))",
 }
-_SPECIAL_FUNCTIONS = {"erf": "math.erf", "erfc": "math.erfc", "gamma": "math.gamma", "gammaln": "math.lgamma"}
 _OTHER_ADVICE = {
     "time.perf_counter": "read the clock before and after the call",
     "time.time": "read the clock before and after the call",
@@ -44,10 +43,6 @@ def _suggestion(name: str, known: Iterable[object]) -> str | None:
 def for_function(name: str) -> str | None:
     if name in REPLACEMENTS:
         return f"write it like `{REPLACEMENTS[name]}`"
-    module, _, member = name.rpartition(".")
-    # SciPy's ufuncs may not say what module they are from.
-    if member in _SPECIAL_FUNCTIONS and (not module or module.startswith(("scipy.special", "numpy"))):
-        return f"use {_SPECIAL_FUNCTIONS[member]}, on each element"
     return _OTHER_ADVICE.get(name)
 
 

@@ -1,7 +1,6 @@
 """Recognises SciPy's functions and classes, without importing it."""
 
 import sys
-import types
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ def public_name(thing: Any) -> str | None:
     """The name that SciPy documents for a function. The private module behind it changes between releases."""
     if isinstance(thing, np.ufunc):
         modules = ["scipy.special", "scipy.special._ufuncs"]
-    elif isinstance(thing, types.FunctionType | type) and str(thing.__module__).startswith("scipy."):
-        modules = [thing.__module__.partition("._")[0]]
+    elif str(getattr(thing, "__module__", None)).startswith("scipy.") and hasattr(thing, "__name__"):
+        modules = [thing.__module__.partition("._")[0], "scipy.sparse"]
     else:
         return None
     for module in modules:

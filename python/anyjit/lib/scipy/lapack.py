@@ -6,7 +6,7 @@ from scipy.linalg import cython_lapack
 from anyjit.extending import get_cython_function_address
 from anyjit.lib import primitives as p
 from anyjit.lib.addresses import table_of
-from anyjit.lib.operands import FLOAT32, FLOAT64, INT32, UINT8, is_array
+from anyjit.lib.operands import FLOAT32, FLOAT64, INT32, UINT8, is_array, real_type
 
 _GENERAL = ("gbsv", "gtsv", "getrf", "getrs", "potrf", "potrs", "trtrs")
 _NAMES = (
@@ -14,7 +14,6 @@ _NAMES = (
     *(prefix + name for name in ("syevr", "sygvd", "gesdd") for prefix in "sd"),
 )
 _ADDRESSES = table_of([get_cython_function_address(cython_lapack.__name__, name) for name in _NAMES])
-_PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
 
 
 def working_type(*arrays):
@@ -45,6 +44,7 @@ def _by_reference(value):
 def run(name, dtype, *operands):
     """The routine's status. Its matrices must be in Fortran's order."""
     status = np.zeros(1, INT32)
-    address = p.read(_ADDRESSES, (_NAMES.index(_PREFIXES[dtype.char] + name),))
+    precision = int(real_type(dtype) == FLOAT64) + 2 * int(dtype.kind == "c")
+    address = p.read(_ADDRESSES, (_NAMES.index("s" + name) + precision,))
     p.call_address(address, None, *[_by_reference(each) for each in operands], status)
     return int(status[0])

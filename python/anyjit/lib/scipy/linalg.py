@@ -168,8 +168,9 @@ def norm(a, ord=None, axis=None, keepdims=False, check_finite=True):
     if a.ndim != 1 or axis is not None or keepdims or ord not in (None, 2) or kind(a) not in "fc":
         return result
     # BLAS's norm of a vector neither overflows nor underflows, and gives a Python float.
-    if not 1e-15 < result < np.inf and 0 < (largest := np.max(np.abs(a), initial=0)) < np.inf:
-        result = largest * np.linalg.norm(a / largest)
+    if not 1e-15 < result < np.inf:
+        largest = np.max(np.abs(a), initial=0)
+        result = largest * np.linalg.norm(a / largest) if 0 < largest < np.inf else result
     return float(result)
 
 
