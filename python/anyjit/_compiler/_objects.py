@@ -265,7 +265,7 @@ def instance_of(cls: Any, parts: list[Any]) -> object:
         return sys.modules[cls.__module__].put_together(cls, parts)
     if cls.__module__ == "anyjit._compiler._foreign" and hasattr(cls, "in_python"):
         return cls(*parts).in_python()
-    if cls.__module__.startswith(("anyjit.lib.stand_ins.", "anyjit.lib.scipy.")):
+    if cls.__module__.startswith("anyjit.lib.stand_ins."):
         return cls.in_python(*parts)
     if hasattr(cls, "__dataclass_fields__") and not issubclass(cls, BaseException):
         # Its fields already have their final values, so `__init__` must not run again.

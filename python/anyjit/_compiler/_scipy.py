@@ -27,4 +27,4 @@ def stand_ins_for(cls: type) -> str | None:
     """The module whose `take_apart` may know this class."""
     package, _, rest = str(cls.__module__).partition(".")
     name = _STAND_INS.get(rest.partition(".")[0]) if package == "scipy" else None
-    return name and f"anyjit.lib.scipy.{name}"
+    return name and f"anyjit.lib.stand_ins.scipy.{name}"

@@ -36,7 +36,7 @@ def load_all(with_scipy: bool = False) -> None:
     """SciPy may be absent and is slow to import, so its entries otherwise wait for a call that needs them."""
     root = os.path.dirname(__file__)
     for folder, _, files in sorted(os.walk(root)):
-        if folder == os.path.join(root, "scipy") and not with_scipy:
+        if os.path.basename(folder) == "scipy" and not with_scipy:
             continue
         package = __name__ + folder.removeprefix(root).replace(os.sep, ".")
         for file in sorted(files):

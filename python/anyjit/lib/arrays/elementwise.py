@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from anyjit import lib
+from anyjit._compiler import _objects
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.operands import can_cast_same_kind, is_array, kind, operand, shape_of
@@ -46,6 +48,11 @@ def apply_ufunc(ufunc, *args, out=None, where=True, dtype=None, casting="same_ki
     if takes_root and p.is_python(inputs[1]) and p.is_constant(inputs[1]):
         return apply_ufunc(np.sqrt, inputs[0], out=outs, where=where, dtype=dtype, casting=casting)
 
+    if ufunc.nout > 1 and (whole := _scipy_loop(ufunc)) is not None:
+        if any(target is not None for target in outs) or where is not True or dtype is not None:
+            p.refuse(f"in compiled code {ufunc} takes only its inputs", "assign its results")
+        return whole[0](whole[1], *inputs)
+
     def output(at):
         def element(*xs):
             result = ufunc(*_prepared(ufunc, xs, dtype, casting))
@@ -83,6 +90,14 @@ def _may_be_half(exponent):
 @at_compile_time
 def _is_another_packages(ufunc):
     return getattr(np, ufunc.__name__, None) is not ufunc
+
+
+@at_compile_time
+def _scipy_loop(ufunc):
+    """For one of SciPy's, the function that gives all its outputs in one pass, and the name for that."""
+    if not _objects.name_of(ufunc).startswith("scipy."):
+        return None
+    return lib.module("scipy.entry_points").call_for_arrays, ufunc.__name__
 
 
 def _prepared(ufunc, xs, dtype, casting):

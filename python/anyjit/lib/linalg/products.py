@@ -107,6 +107,8 @@ def matmul(a, b, /, out=None, *, dtype=None):
 def matmul_operator(a, b):
     if is_number(a) and is_number(b):
         p.refuse("@ takes arrays, not two numbers", "use *")
+    if p.special_method(b, "__rmatmul__") is not None and p.attribute(b, "__array_priority__", 0) > 0:
+        return b.__rmatmul__(a)
     return matmul(a, b)
 
 

@@ -12,7 +12,8 @@ from scipy.special import _ufuncs, cython_special
 from anyjit.extending import get_cython_function_address
 from anyjit.lib import primitives as p
 from anyjit.lib.addresses import address_of, table_of
-from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, UINT64
+from anyjit.lib.arrays.creation import dense_copy
+from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, UINT64, shape_of, size_of
 from anyjit.lib.table import at_compile_time
 
 UFUNCS = {each.__name__: each for each in vars(_ufuncs).values() if isinstance(each, np.ufunc)}
@@ -62,7 +63,7 @@ _LOOP_TABLE.flags.writeable = False
 
 
 @at_compile_time
-def loop_of(name, *classes):
+def _loop_of(name, *classes):
     """The codes of the inputs and outputs that NumPy chooses for numbers of these classes, or `None`."""
     ufunc = UFUNCS[name]
     is_weak = not all(cls in (bool, int, float, complex) for cls in classes)
@@ -71,6 +72,13 @@ def loop_of(name, *classes):
         return tuple(each.char for each in ufunc.resolve_dtypes((*dtypes, *[None] * ufunc.nout)))
     except TypeError:
         return None
+
+
+def codes_for(name, xs):
+    codes = _loop_of(name, *[type(x) for x in xs])
+    if codes is None:
+        p.refuse(f"scipy.special.{name} does not take numbers of these types", "pass float64")
+    return codes
 
 
 @at_compile_time
@@ -92,6 +100,24 @@ def call(name, codes, xs):
     if loop is None:
         p.refuse(f"scipy.special.{name} is not supported for these types", "pass float64")
     return _call_loop(loop, xs, codes[len(xs) :])
+
+
+def call_for_arrays(name, *operands):
+    """All the outputs of a ufunc that has several, from one call of its loop."""
+    codes = codes_for(name, [x if p.is_number(x) else p.cast(0, x.dtype) for x in operands])
+    loop, shape = _places(name, *codes[: len(operands)])[1], p.broadcast_shapes(*map(shape_of, operands))
+    if loop is None:
+        p.refuse(f"scipy.special.{name} is not supported for these types", "pass float64")
+    given = [np.broadcast_to(np.asarray(x, p.as_dtype(code)), shape) for x, code in zip(operands, codes)]
+    inputs = [dense_copy(x, _wide_type(code)) for x, code in zip(given, codes)]
+    outputs = [p.alloc(shape, _wide_type(code)) for code in codes[len(operands) :]]
+    arrays = (*inputs, *outputs)
+    pointers = np.array([address_of(each) for each in arrays], UINT64)
+    steps, count = np.array([each.itemsize for each in arrays]), np.full(1, size_of(shape))
+    function, data = p.read(_LOOP_TABLE, (loop, 0)), p.read(_LOOP_TABLE, (loop, 1))
+    p.call_address(function, None, pointers, count, steps, data, *arrays)
+    results = [np.asarray(y, p.as_dtype(code)) for y, code in zip(outputs, codes[len(operands) :])]
+    return tuple([y if y.ndim else y[()] for y in results])
 
 
 def _call_loop(loop, xs, outputs):

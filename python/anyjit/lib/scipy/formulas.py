@@ -35,6 +35,15 @@ _FAR_TAIL = (
      7.86869131145613259100e-4, 1.84631831751005468180e-5, 1.42151175831644588870e-7,
      2.04426310338993978564e-15),
 )
+# A Chebyshev fit of `(1 + 2 * x) * exp(x * x) * erfc(x)` in `(x - 4) / (x + 4)`, for x up to 28.
+_SCALED_ERFC = (
+    1.2329951186255526, -0.1396211168405629, 0.01537965210262074, 0.06809705425473732, -0.10103906603635213,
+    0.09373283499679412, -0.06633036581152939, 0.03716751556249286, -0.016197734059115006,
+    0.005031969755895426, -0.00075777334141333, -0.00019925550755614952, 0.000150622243948303,
+    -2.4403169244974074e-05, -1.1224789135154701e-05, 5.7178872846321855e-06, 3.0135049944875397e-07,
+    -8.351619688696847e-07, 6.270727157198311e-08, 1.1534943745754157e-07, -7.71541861441783e-09,
+    -1.3670989863347383e-08, -1.8206098680308682e-09,
+)
 # fmt: on
 # The asymptotic series of Mills's ratio, and of the digamma function.
 _MILLS = (1.0, -1.0, 3.0, -15.0, 105.0, -945.0, 10395.0, -135135.0, 2027025.0, -34459425.0)
@@ -51,7 +60,12 @@ def erf(x):
 
 
 def erfc(x):
-    return _platform("erfc", x)
+    size = np.minimum(abs(x), 28)
+    square, inverse = size * size, 1 / ((size + 4) * (1 + 2 * size))
+    scaled = horner(p.fma(-8 * (1 + 2 * size), inverse, np.float64(1)), _SCALED_ERFC) * ((size + 4) * inverse)
+    # `exp` would magnify the rounding of the square, so that is put back.
+    tail = np.exp(-square) * p.fma(scaled, -p.fma(size, size, -square), scaled)
+    return p.select(x == 0, 1, p.select(x < 0, 2 - tail, tail))
 
 
 def ndtr(x):

@@ -41,6 +41,13 @@ def _by_reference(value):
     return np.full(1, value, INT32)
 
 
+def workspace(dtype, call):
+    """The work array that a routine asks for, when `call(work, -1)` runs it. Its size decides the blocks."""
+    size = np.ones(1, dtype)
+    call(size, -1)
+    return p.alloc((max(int(size[0] * 1.0000002), 1),), dtype)
+
+
 def run(name, dtype, *operands):
     """The routine's status. Its matrices must be in Fortran's order."""
     status = np.zeros(1, INT32)

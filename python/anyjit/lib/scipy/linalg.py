@@ -8,7 +8,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.linalg.lapack import eigensystem
 from anyjit.lib.operands import FLOAT64, INT32, anywhere, conjugated, kind
 from anyjit.lib.scipy.arguments import checked, real_array, require_default
-from anyjit.lib.scipy.lapack import columns, run, working_type
+from anyjit.lib.scipy.lapack import columns, run, working_type, workspace
 from anyjit.lib.table import override
 
 
@@ -78,8 +78,8 @@ def solve_triangular(a, b, trans=0, lower=False, unit_diagonal=False, overwrite_
     a = _square(a, check_finite)
     x, count = _sides(b, a, check_finite)
     how = _triangle(lower), _transposition(trans), "U" if unit_diagonal else "N"
-    if status := run("trtrs", x.dtype, *how, len(a), count, columns(a, x.dtype), _rows(a), x, _rows(a)):
-        raise LinAlgError(f"singular matrix: resolution failed at diagonal {status - 1}")
+    if run("trtrs", x.dtype, *how, len(a), count, columns(a, x.dtype), _rows(a), x, _rows(a)):
+        raise LinAlgError("singular matrix")
     return x
 
 
@@ -110,8 +110,8 @@ def solve_banded(l_and_u, ab, b, overwrite_ab=False, overwrite_b=False, check_fi
 def cho_factor(a, lower=False, overwrite_a=False, check_finite=True):
     a = _square(a, check_finite)
     c = columns(a, working_type(a))
-    if status := run("potrf", c.dtype, _triangle(lower), len(c), c, _rows(c)):
-        raise LinAlgError(f"{status}-th leading minor of the array is not positive definite")
+    if run("potrf", c.dtype, _triangle(lower), len(c), c, _rows(c)):
+        raise LinAlgError("a leading minor of the array is not positive definite")
     return c, lower
 
 
@@ -180,9 +180,7 @@ def eigh(a, b=None, *, lower=True, eigvals_only=False, check_finite=True, subset
     n, job, triangle = len(a), "N" if eigvals_only else "V", _triangle(lower)
     dtype = working_type(a) if b is None else working_type(a, real_array(b))
     values, a = p.alloc((n,), dtype), columns(a, dtype)
-    work = p.alloc((1 + 64 * n + (0 if b is None else 2 * n * n),), dtype)
     indices = p.alloc((3 + 10 * n,), INT32)
-    spaces = work, len(work), indices, len(indices)
     if b is None:
         first, last = (0, n - 1) if subset_by_index is None else subset_by_index
         if subset_by_index is not None and not 0 <= first <= last < n:
@@ -191,13 +189,17 @@ def eigh(a, b=None, *, lower=True, eigvals_only=False, check_finite=True, subset
         how = job, "A" if subset_by_index is None else "I", triangle, n, a, _rows(a)
         found, supports = p.alloc((1,), INT32), p.alloc((2 * n + 2,), INT32)
         outputs = found, values, vectors, _rows(a), supports
-        status = run("syevr", dtype, *how, 0.0, 0.0, first + 1, last + 1, 0.0, *outputs, *spaces)
+        operands = *how, 0.0, 0.0, first + 1, last + 1, 0.0, *outputs
+        work = workspace(dtype, lambda *space: run("syevr", dtype, *operands, *space, indices, len(indices)))
+        status = run("syevr", dtype, *operands, work, len(work), indices, len(indices))
         values = values[: last + 1 - first]
     else:
         require_default("subset_by_index", subset_by_index is None)
         vectors, b = a, columns(_square(b, check_finite), dtype)
         if b.shape != a.shape:
             raise ValueError(f"wrong b dimensions {b.shape}, should be {a.shape}")
+        work = p.alloc((1 + 2 * n if eigvals_only else 1 + 6 * n + 2 * n * n,), dtype)
+        spaces = work, len(work), indices, len(indices)
         status = run("sygvd", dtype, 1, job, triangle, n, a, _rows(a), b, _rows(a), values, *spaces)
     if status:
         raise LinAlgError("the eigenvalues did not converge, or b is not positive definite")
@@ -223,9 +225,11 @@ def svd(a, full_matrices=True, compute_uv=True, overwrite_a=False, check_finite=
         return np.linalg.svd(np.asarray(a, dtype), compute_uv=False)
     u = np.eye(m if full_matrices else k, m, dtype=dtype).T
     vh = np.eye(n, n if full_matrices else k, dtype=dtype).T
-    s, work = p.alloc((k,), dtype), p.alloc((1 + 4 * k * k + 7 * k + 64 * (m + n),), dtype)
+    s, indices = p.alloc((k,), dtype), p.alloc((8 * k,), INT32)
     how = "A" if full_matrices else "S", m, n, columns(a, dtype), _rows(a)
-    if run("gesdd", dtype, *how, s, u, _rows(u), vh, _rows(vh), work, len(work), p.alloc((8 * k,), INT32)):
+    operands = *how, s, u, _rows(u), vh, _rows(vh)
+    work = workspace(dtype, lambda *space: run("gesdd", dtype, *operands, *space, indices))
+    if run("gesdd", dtype, *operands, work, len(work), indices):
         raise LinAlgError("SVD did not converge")
     return u, s, vh
 

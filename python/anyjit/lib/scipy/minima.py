@@ -1,7 +1,5 @@
 """Scalar minimisation in `scipy.optimize`, by Brent's mix of parabolas and golden sections."""
 
-import dataclasses
-from typing import Any
 
 import numpy as np
 from scipy import optimize
@@ -9,36 +7,13 @@ from scipy import optimize
 from anyjit.lib import primitives as p
 from anyjit.lib.scipy.arguments import require_default
 from anyjit.lib.scipy.callbacks import with_arguments
+from anyjit.lib.stand_ins.scipy.results import Minimum
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
 _GOLDEN = 0.5 * (3.0 - 5.0**0.5)
 _ROOT_EPSILON = 2.2e-16**0.5
-_MESSAGES = ("Solution found.", "Maximum number of function calls reached.", "NaN result encountered.")
-
-
-@dataclasses.dataclass(eq=False)
-class Minimum:
-    """Stands in for an `OptimizeResult`."""
-
-    x: Any
-    fun: Any
-    status: Any
-    nfev: Any
-
-    @property
-    def success(self):
-        return self.status == 0
-
-    @property
-    def nit(self):
-        return self.nfev
-
-    @staticmethod
-    def in_python(x, fun, status, nfev):
-        report = {"status": status, "success": status == 0, "message": _MESSAGES[status]}
-        return optimize.OptimizeResult(fun=fun, **report, x=x, nfev=nfev, nit=nfev)
 
 
 def _bounded(f, low, high, xatol, limit):

@@ -4,9 +4,18 @@ import numpy as np
 from scipy import ndimage
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, anywhere, axes_of, is_array, is_number, kind, replaced, with_axis
-from anyjit.lib.scipy.arguments import real_array, require_default
-from anyjit.lib.scipy.borders import correlated, extended, offset_of, taps_of
+from anyjit.lib.operands import (
+    FLOAT64,
+    INT64,
+    anywhere,
+    axes_of,
+    is_array,
+    is_number,
+    replaced,
+    with_axis,
+)
+from anyjit.lib.scipy.arguments import real_array
+from anyjit.lib.scipy.borders import correlated, extended
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -30,11 +39,11 @@ def delivered(result, output):
     return output
 
 
-def _narrowed(x, dtype):
+def narrowed(x, dtype):
     return p.cast(x if dtype.kind == "f" else p.cast(x, INT64), dtype)
 
 
-def _for_each_axis(value, ndim):
+def for_each_axis(value, ndim):
     if value is None or is_number(value) or isinstance(value, str):
         return (value,) * ndim
     if len(value) != ndim:
@@ -49,14 +58,14 @@ def _widths(size, origin):
     return before, size - 1 - before
 
 
-def _lines(a, axis, size, origin, mode, cval):
+def lines(a, axis, size, origin, mode, cval):
     return extended(a, replaced((None,) * a.ndim, axis, _widths(size, origin)), mode, cval, FLOAT64)
 
 
 def _correlate_axis(a, weights, axis, dtype, mode, cval, origin, symmetry):
     """A `symmetry` of 1 or -1 says that the weights are even or odd, which halves the products."""
     size = len(weights)
-    padded = _lines(a, axis, size, origin, mode, cval)
+    padded = lines(a, axis, size, origin, mode, cval)
 
     def element(index):
         def sample(tap):
@@ -67,7 +76,7 @@ def _correlate_axis(a, weights, axis, dtype, mode, cval, origin, symmetry):
         for tap in range(first):
             pair = sample(tap) + symmetry * sample(size - 1 - tap) if symmetry else sample(tap)
             total += pair * p.read(weights, (tap,))
-        return _narrowed(total, dtype)
+        return narrowed(total, dtype)
 
     return p.generate(a.shape, element)
 
@@ -128,7 +137,7 @@ def gaussian_filter1d(
 def gaussian_filter(input, sigma, order=0, output=None, mode="reflect", cval=0.0, truncate=4.0, *, radius=None):
     a = real_array(input)
     dtype = output_type(a, output)
-    sigmas, orders, modes, radii = [_for_each_axis(each, a.ndim) for each in (sigma, order, mode, radius)]
+    sigmas, orders, modes, radii = [for_each_axis(each, a.ndim) for each in (sigma, order, mode, radius)]
     for axis in axes_of(a.ndim):
         if sigmas[axis] > 1e-15:
             a = _blur_axis(a, sigmas[axis], axis, orders[axis], dtype, modes[axis], cval, truncate, radii[axis])
@@ -141,7 +150,7 @@ def _average_axis(a, size, axis, dtype, mode, cval, origin):
     """A running sum, as in SciPy, where a NaN reaches the rest of its line."""
     if size < 1:
         raise RuntimeError("incorrect filter size")
-    padded, result = _lines(a, axis, size, origin, mode, cval), p.alloc(a.shape, dtype)
+    padded, result = lines(a, axis, size, origin, mode, cval), p.alloc(a.shape, dtype)
 
     def line(index):
         def place(at):
@@ -150,10 +159,10 @@ def _average_axis(a, size, axis, dtype, mode, cval, origin):
         total = np.float64(0)
         for at in range(size):
             total += p.read(padded, place(at))
-        p.write(result, place(0), _narrowed(total / size, dtype))
+        p.write(result, place(0), narrowed(total / size, dtype))
         for at in range(1, a.shape[axis]):
             total += p.read(padded, place(at + size - 1)) - p.read(padded, place(at - 1))
-            p.write(result, place(at), _narrowed(total / size, dtype))
+            p.write(result, place(at), narrowed(total / size, dtype))
 
     if a.size > 0:
         p.each(a.shape[:axis] + a.shape[axis + 1 :], line)
@@ -171,7 +180,7 @@ def uniform_filter1d(input, size, axis=-1, output=None, mode="reflect", cval=0.0
 def uniform_filter(input, size=3, output=None, mode="reflect", cval=0.0, origin=0):
     a = real_array(input)
     dtype = output_type(a, output)
-    sizes, modes, origins = [_for_each_axis(each, a.ndim) for each in (size, mode, origin)]
+    sizes, modes, origins = [for_each_axis(each, a.ndim) for each in (size, mode, origin)]
     for axis in axes_of(a.ndim):
         if sizes[axis] > 1:
             a = _average_axis(a, sizes[axis], axis, dtype, modes[axis], cval, origins[axis])
@@ -181,11 +190,11 @@ def uniform_filter(input, size=3, output=None, mode="reflect", cval=0.0, origin=
 
 
 def _three_points(a, axis, dtype, mode, cval, combine):
-    padded = _lines(a, axis, 3, 0, mode, cval)
+    padded = lines(a, axis, 3, 0, mode, cval)
 
     def element(index):
         samples = [p.read(padded, replaced(index, axis, index[axis] + tap)) for tap in (0, 1, 2)]
-        return _narrowed(combine(*samples), dtype)
+        return narrowed(combine(*samples), dtype)
 
     return p.generate(a.shape, element)
 
@@ -193,7 +202,7 @@ def _three_points(a, axis, dtype, mode, cval, combine):
 @override(ndimage.laplace)
 def laplace(input, output=None, mode="reflect", cval=0.0):
     a = real_array(input)
-    dtype, modes = output_type(a, output), _for_each_axis(mode, a.ndim)
+    dtype, modes = output_type(a, output), for_each_axis(mode, a.ndim)
     terms = [
         _three_points(a, axis, dtype, modes[axis], cval, lambda left, own, right: own * -2 + (left + right))
         for axis in axes_of(a.ndim)
@@ -205,7 +214,7 @@ def _define_gradient(function, centre):
     @override(function)
     def gradient(input, axis=-1, output=None, mode="reflect", cval=0.0):
         a = real_array(input)
-        dtype, modes = output_type(a, output), _for_each_axis(mode, a.ndim)
+        dtype, modes = output_type(a, output), for_each_axis(mode, a.ndim)
 
         def over(axis):
             result = _three_points(a, axis, dtype, modes[axis], cval, lambda x, y, z: y * 0 + (z - x))
@@ -220,77 +229,23 @@ _define_gradient(ndimage.sobel, 2)
 _define_gradient(ndimage.prewitt, 1)
 
 
-def _windows(a, shape, origin, mode, cval, dtype):
+def windows(a, shape, origin, mode, cval, dtype):
     if len(shape) != a.ndim or min(shape) < 1:
         raise RuntimeError("filter weights array has incorrect shape.")
-    widths = tuple([_widths(size, each) for size, each in zip(shape, _for_each_axis(origin, a.ndim))])
+    widths = tuple([_widths(size, each) for size, each in zip(shape, for_each_axis(origin, a.ndim))])
     return extended(a, widths, mode, cval, dtype)
 
 
 @override(ndimage.correlate)
 def correlate(input, weights, output=None, mode="reflect", cval=0.0, origin=0):
     a, weights = real_array(input), real_array(weights).astype(FLOAT64)
-    dtype, padded = output_type(a, output), _windows(a, weights.shape, origin, mode, cval, FLOAT64)
+    dtype, padded = output_type(a, output), windows(a, weights.shape, origin, mode, cval, FLOAT64)
     sums = correlated(padded, weights, abs(weights) > _EPSILON, a.shape)
-    return delivered(p.generate(a.shape, lambda at: _narrowed(p.read(sums, at), dtype)), output)
+    return delivered(p.generate(a.shape, lambda at: narrowed(p.read(sums, at), dtype)), output)
 
 
 @override(ndimage.convolve)
 def convolve(input, weights, output=None, mode="reflect", cval=0.0, origin=0):
     weights = np.asarray(weights)
-    origins = tuple([n % 2 - 1 - each for n, each in zip(weights.shape, _for_each_axis(origin, weights.ndim))])
+    origins = tuple([n % 2 - 1 - each for n, each in zip(weights.shape, for_each_axis(origin, weights.ndim))])
     return correlate(input, np.flip(weights), output, mode, cval, origins)
-
-
-def _ranked(input, size, footprint, output, mode, cval, origin, choose):
-    """`choose(sample, count)` for each window."""
-    a = real_array(input)
-    if size is None and footprint is None:
-        raise RuntimeError("no footprint or filter size provided")
-    is_used = np.ones(_for_each_axis(size, a.ndim), np.bool_) if footprint is None else np.asarray(footprint) != 0
-    require_default("output", output is None or output_type(a, output) == a.dtype)
-    padded = _windows(a, is_used.shape, origin, mode, cval, a.dtype if kind(a) == "b" else FLOAT64)
-    if kind(padded) == "f" and anywhere(np.isnan(padded)):
-        raise ValueError("SciPy leaves the result of this filter undefined for NaN")
-    flat, offsets = padded.reshape(-1), taps_of(is_used, padded.shape)[1]
-    if len(offsets) == 0:
-        raise ValueError("All-zero footprint is not supported.")
-
-    def element(index):
-        start = offset_of(index, padded.shape)
-        chosen = choose(lambda tap: p.read(flat, (start + p.index(p.read(offsets, (tap,))),)), len(offsets))
-        return _narrowed(chosen, a.dtype)
-
-    return delivered(p.generate(a.shape, element), output)
-
-
-def _define_extreme(function, better):
-    def choose(sample, count):
-        best = sample(0)
-        for tap in range(1, count):
-            best = better(best, sample(tap))
-        return best
-
-    @override(function)
-    def extreme(input, size=None, footprint=None, output=None, mode="reflect", cval=0.0, origin=0):
-        return _ranked(input, size, footprint, output, mode, cval, origin, choose)
-
-
-_define_extreme(ndimage.minimum_filter, np.minimum)
-_define_extreme(ndimage.maximum_filter, np.maximum)
-
-
-def _median(sample, count):
-    """The largest sample with at most half below it. Counting needs no memory, so windows share vectors."""
-    best = np.float64(-np.inf)
-    for tap in range(count):
-        candidate, below = p.cast(sample(tap), FLOAT64), 0
-        for other in range(count):
-            below += int(sample(other) < candidate)
-        best = p.select((below <= count >> 1) & (candidate > best), candidate, best)
-    return best
-
-
-@override(ndimage.median_filter)
-def median_filter(input, size=None, footprint=None, output=None, mode="reflect", cval=0.0, origin=0):
-    return _ranked(input, size, footprint, output, mode, cval, origin, _median)

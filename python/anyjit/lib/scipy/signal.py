@@ -57,6 +57,10 @@ def lfilter(b, a, x, axis=-1, zi=None):
     order = len(b) - 1
 
     def over(axis):
+        if zi is None and is_finite and x.size > 0:
+            widths = replaced((None,) * x.ndim, axis, (order, 0))
+            taps = b[::-1].reshape(replaced((1,) * x.ndim, axis, order + 1))
+            return correlated(extended(x, widths, "constant", 0, dtype), taps, np.ones(taps.shape, np.bool_), x.shape)
         y, state = p.alloc(x.shape, dtype), np.zeros(replaced(x.shape, axis, order), dtype)
         if zi is not None:
             if np.ndim(zi) != x.ndim or np.shape(zi)[axis] != order:

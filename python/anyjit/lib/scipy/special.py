@@ -18,9 +18,7 @@ _zeta, _riemann_zeta, _lambertw = (entry_points.UFUNCS[n] for n in ("_zeta", "_r
 
 def _implementation(name, formula):
     def element(*xs):
-        codes = entry_points.loop_of(name, *[type(x) for x in xs])
-        if codes is None:
-            p.refuse(f"scipy.special.{name} does not take numbers of these types", "pass float64")
+        codes = entry_points.codes_for(name, xs)
         xs = tuple([p.cast(x, p.as_dtype(code)) for x, code in zip(xs, codes)])
         if formula is not None and codes[-1] in "fd":
             results = (formula(*[p.cast(x, FLOAT64) for x in xs]),)
@@ -34,8 +32,7 @@ def _implementation(name, formula):
 
 _FORMULAS = {formula.__name__: formula for formula in formulas.EVERYWHERE}
 for _name, _ufunc in entry_points.UFUNCS.items():
-    if _ufunc.nout <= 2:
-        override(_ufunc)(_implementation(_name, _FORMULAS.get(_name)))
+    override(_ufunc)(_implementation(_name, _FORMULAS.get(_name)))
 for _formula in formulas.ON_DEVICES:
     gpu.device_override(getattr(special, _formula.__name__))(_implementation(_formula.__name__, _formula))
 
@@ -121,8 +118,3 @@ def polygamma(n, x):
 @override(special.lambertw)
 def lambertw(z, k=0, tol=1e-8):
     return _lambertw(z, np.asarray(k, np.int64), tol)
-
-
-@override(special.sinc)
-def sinc(x):
-    return np.sinc(x)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special, stats
 from scipy.special import _ufuncs
 
-from anyjit.lib.scipy.distributions import Continuous, Discrete, Frozen
+from anyjit.lib.stand_ins.scipy.distributions import Continuous, Discrete, Frozen
 
 EXACT_ARITHMETIC = True
 
@@ -294,7 +294,10 @@ class Gamma(Continuous):
     _shapes = ('a',)
 
     def _logpdf(self, x, a):
-        return special.xlogy(a - 1, x) - x - special.gammaln(a)
+        return special.xlogy(a - 1, x) - x
+
+    def _normaliser(self, a):
+        return -special.gammaln(a)
 
     def _cdf(self, x, a):
         return special.gammainc(a, x)
@@ -314,7 +317,10 @@ class ChiSquared(Continuous):
     _shapes = ('df',)
 
     def _logpdf(self, x, df):
-        return special.xlogy(df / 2 - 1, x) - x / 2 - special.gammaln(df / 2) - np.log(2.0) * df / 2
+        return special.xlogy(df / 2 - 1, x) - x / 2
+
+    def _normaliser(self, df):
+        return -special.gammaln(df / 2) - np.log(2.0) * df / 2
 
     def _cdf(self, x, df):
         return special.gammainc(df / 2, x / 2)
@@ -337,7 +343,10 @@ class Beta(Continuous):
         return 0.0, 1.0
 
     def _logpdf(self, x, a, b):
-        return special.xlog1py(b - 1, -x) + special.xlogy(a - 1, x) - special.betaln(a, b)
+        return special.xlog1py(b - 1, -x) + special.xlogy(a - 1, x)
+
+    def _normaliser(self, a, b):
+        return -special.betaln(a, b)
 
     def _cdf(self, x, a, b):
         return special.betainc(a, b, x)
@@ -360,7 +369,10 @@ class Student(Continuous):
         return -np.inf, np.inf
 
     def _logpdf(self, x, df):
-        return -x * x / 2 - _LOG_ROOT_TWO_PI if df == np.inf else np.log(special.poch(df / 2, 0.5)) - 0.5 * np.log(df * np.pi) - (df + 1) / 2 * np.log1p(x * x / df)
+        return -x * x / 2 if df == np.inf else -(df + 1) / 2 * np.log1p(x * x / df)
+
+    def _normaliser(self, df):
+        return -_LOG_ROOT_TWO_PI if df == np.inf else np.log(special.poch(df / 2, 0.5) / np.sqrt(df * np.pi))
 
     def _cdf(self, x, df):
         return special.stdtr(df, x)
@@ -380,7 +392,10 @@ class Fisher(Continuous):
     _shapes = ('dfn', 'dfd')
 
     def _logpdf(self, x, dfn, dfd):
-        return dfd / 2 * np.log(dfd) + dfn / 2 * np.log(dfn) + special.xlogy(dfn / 2 - 1, x) - ((dfn + dfd) / 2 * np.log(dfd + dfn * x) + special.betaln(dfn / 2, dfd / 2))
+        return special.xlogy(dfn / 2 - 1, x) - (dfn + dfd) / 2 * np.log(dfd + dfn * x)
+
+    def _normaliser(self, dfn, dfd):
+        return dfd / 2 * np.log(dfd) + dfn / 2 * np.log(dfn) - special.betaln(dfn / 2, dfd / 2)
 
     def _cdf(self, x, dfn, dfd):
         return special.fdtr(dfn, dfd, x)

@@ -155,13 +155,16 @@ class Interp1d(_Passed):
         if self.bounds_error and anywhere((points < low) | (points > high)):
             raise ValueError("A value in x_new is outside the interpolation range.")
 
+        if self._spline is None and self._fills is not None:
+            return np.asarray(np.interp(points, knots, y, *self._fills))
+
         def value(x, index):
             if self._spline is not None:
                 result = _de_boor(self._spline.t, self._spline.c, self._spline.k, x, (0,), 0)
             else:
                 at = _interval(knots, x, 0, len(knots) - 2)
                 x0, x1, y0, y1 = [p.read(each, (at + k,)) for each in (knots, y) for k in (0, 1)]
-                result = p.select(x == x0, y0, p.select(x == x1, y1, (y1 - y0) / (x1 - x0) * (x - x0) + y0))
+                result = (y1 - y0) / (x1 - x0) * (x - x0) + y0
             if self._fills is None:
                 return result
             return p.select(x < low, self._fills[0], p.select(x > high, self._fills[1], result))

@@ -57,14 +57,17 @@ class Distribution:
 
         return tuple([value(name) for name in ("loc", "scale") + self._shapes])
 
-    def _map(self, function, x, args, kwds):
+    def _map(self, function, x, args, kwds, *others):
+        """`function(x, loc, scale, shapes, *others)` for each element, or NaN for bad parameters."""
+
         def element(*numbers):
             real_only(*numbers)
-            x, loc, scale, *shapes = [p.cast(number, FLOAT64) for number in numbers]
-            value = p.cast(function(x, loc, scale, tuple(shapes)), FLOAT64)
+            x, loc, scale, *rest = [p.cast(number, FLOAT64) for number in numbers]
+            shapes, others = tuple(rest[: len(self._shapes)]), rest[len(self._shapes) :]
+            value = p.cast(function(x, loc, scale, shapes, *others), FLOAT64)
             return p.select((scale > 0) & self._is_valid(*shapes), value, np.nan)
 
-        return map_elements(element, x, *self._parameters(args, kwds))
+        return map_elements(element, x, *self._parameters(args, kwds), *others)
 
     def _tail(self, inside, before, after, x, args, kwds):
         def element(x, loc, scale, shapes):
@@ -125,25 +128,34 @@ class Continuous(Distribution):
     # Whether the density is 0 at the ends of the support, whatever its formula gives there.
     _is_open = False
 
-    def _pdf(self, x, *shapes):
-        return np.exp(self._logpdf(x, *shapes))
+    # A family may have a density that is more exact than the exponential of its logarithm.
+    _pdf = None
 
-    def _density(self, inside, outside, x, args, kwds):
-        def element(x, loc, scale, shapes):
+    def _normaliser(self, *shapes):
+        """The part of the density's logarithm that `_logpdf` leaves out, so that it is computed only once."""
+        return 0.0
+
+    def _density(self, is_log, x, args, kwds):
+        def element(x, loc, scale, shapes, normaliser):
             x, (low, high) = (x - loc) / scale, self._support(*shapes)
             is_outside = (x <= low) | (x >= high) if self._is_open else (x < low) | (x > high)
-            return p.select(x == x, p.select(is_outside, outside, inside(x, scale, shapes)), np.nan)
+            if is_log:
+                value = self._logpdf(x, *shapes) + normaliser - np.log(scale)
+            elif self._pdf is None:
+                value = np.exp(self._logpdf(x, *shapes) + normaliser) / scale
+            else:
+                value = self._pdf(x, *shapes) / scale
+            return p.select(x == x, p.select(is_outside, -np.inf if is_log else 0.0, value), np.nan)
 
-        return self._map(element, x, args, kwds)
+        shapes = self._parameters(args, kwds)[2:]
+        normaliser = map_elements(lambda *s: self._normaliser(*[p.cast(n, FLOAT64) for n in s]), *shapes)
+        return self._map(element, x, args, kwds, normaliser)
 
     def pdf(self, x, *args, **kwds):
-        return self._density(lambda x, scale, shapes: self._pdf(x, *shapes) / scale, 0.0, x, args, kwds)
+        return self._density(False, x, args, kwds)
 
     def logpdf(self, x, *args, **kwds):
-        def inside(x, scale, shapes):
-            return self._logpdf(x, *shapes) - np.log(scale)
-
-        return self._density(inside, -np.inf, x, args, kwds)
+        return self._density(True, x, args, kwds)
 
 
 class Discrete(Distribution):

@@ -24,6 +24,7 @@ class Compressed(StandIn):
     shape: Any
 
     ndim = 2
+    __array_priority__ = 10.1
 
     @property
     def dtype(self):
@@ -218,14 +219,12 @@ class Matrix:
     def shape(self):
         return self.A.shape
 
+    def __array__(self):
+        return self.A
+
     @staticmethod
     def in_python(array):
         return array.view(np.matrix)
-
-
-@override(np.asarray, np.array)
-def _as_array(a: Matrix, dtype=None):
-    return np.array(a.A, dtype)
 
 
 def _sparse_product(a, b):
