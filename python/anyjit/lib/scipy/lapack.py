@@ -8,7 +8,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.addresses import table_of
 from anyjit.lib.operands import FLOAT32, FLOAT64, INT32, UINT8, is_array, real_type
 
-_GENERAL = ("gbsv", "gtsv", "getrf", "getrs", "potrf", "potrs", "trtrs")
+_GENERAL = ("gbsv", "gtsv", "getrf", "getrs", "potrf", "potrs", "trtrs", "pbsv")
 _NAMES = (
     *(prefix + name for name in _GENERAL for prefix in "sdcz"),
     *(prefix + name for name in ("syevr", "sygvd", "gesdd") for prefix in "sd"),

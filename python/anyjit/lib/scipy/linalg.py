@@ -6,7 +6,7 @@ from scipy import linalg
 
 from anyjit.lib import primitives as p
 from anyjit.lib.linalg.lapack import eigensystem
-from anyjit.lib.operands import FLOAT64, INT32, anywhere, conjugated, kind
+from anyjit.lib.operands import FLOAT64, INT32, anywhere, conjugated, kind, real_type
 from anyjit.lib.scipy.arguments import checked, real_array, require_default
 from anyjit.lib.scipy.lapack import columns, run, working_type, workspace
 from anyjit.lib.table import override
@@ -267,3 +267,43 @@ def block_diag(*arrs):
         result[row : row + block.shape[0], column : column + block.shape[1]] = block
         row, column = row + block.shape[0], column + block.shape[1]
     return result
+
+
+@override(linalg.solveh_banded)
+def solveh_banded(ab, b, overwrite_ab=False, overwrite_b=False, lower=False, check_finite=True):
+    ab = _matrix(ab, check_finite)
+    x, count = _sides(b, ab, check_finite)
+    if len(ab) == 0:
+        raise ValueError("the band has no diagonals")
+    if run("pbsv", x.dtype, _triangle(lower), len(x), len(ab) - 1, count, columns(ab, x.dtype), len(ab), x, _rows(x)):
+        raise LinAlgError("a leading minor is not positive definite")
+    return x
+
+
+@override(linalg.lu)
+def lu(a, permute_l=False, overwrite_a=False, check_finite=True):
+    factors, pivots = lu_factor(a, False, check_finite)
+    m, k, rows = len(factors), len(pivots), np.arange(len(factors))
+    for at, pivot in enumerate(pivots):
+        rows[at], rows[pivot] = rows[pivot], rows[at]
+    low, high = np.tril(factors[:, :k], -1) + np.eye(m, k, dtype=factors.dtype), np.triu(factors[:k])
+    if permute_l:
+        return low[np.argsort(rows)], high
+    return (np.arange(m)[:, None] == rows).astype(real_type(factors.dtype)), low, high
+
+
+@override(linalg.pinv)
+def pinv(a, *, atol=None, rtol=None, check_finite=True):
+    a = _matrix(a, check_finite)
+    u, s, vh = np.linalg.svd(np.asarray(a, working_type(a)), full_matrices=False)
+    atol, rtol = 0.0 if atol is None else atol, max(a.shape) * np.finfo(s.dtype).eps if rtol is None else rtol
+    if atol < 0 or rtol < 0:
+        raise ValueError("atol and rtol values must be positive.")
+    rank = int(np.sum(s > atol + np.max(s, initial=0) * rtol))
+    return conjugated((u[:, :rank] / s[:rank]) @ vh[:rank]).T
+
+
+@override(linalg.circulant)
+def circulant(c):
+    c = np.asarray(c)
+    return toeplitz(c, np.concatenate((c[:1], c[:0:-1])))

@@ -15,7 +15,7 @@ from anyjit.lib.operands import (
     with_axis,
 )
 from anyjit.lib.scipy.arguments import real_array
-from anyjit.lib.scipy.borders import correlated, extended
+from anyjit.lib.scipy.borders import check_mode, correlated, extended
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -144,6 +144,24 @@ def gaussian_filter(input, sigma, order=0, output=None, mode="reflect", cval=0.0
         else:
             a = a.astype(dtype, "C")
     return delivered(a, output)
+
+
+def _derivatives(input, sigma, order, mode, cval, truncate):
+    a = real_array(input)
+    orders = [replaced((0,) * a.ndim, axis, order) for axis in axes_of(a.ndim)]
+    return [gaussian_filter(a, sigma, each, None, mode, cval, truncate) for each in orders]
+
+
+@override(ndimage.gaussian_laplace)
+def gaussian_laplace(input, sigma, *, mode="reflect", cval=0.0, truncate=4.0):
+    check_mode(mode)
+    return sum(_derivatives(input, sigma, 2, mode, cval, truncate))
+
+
+@override(ndimage.gaussian_gradient_magnitude)
+def gaussian_gradient_magnitude(input, sigma, *, mode="reflect", cval=0.0, truncate=4.0):
+    check_mode(mode)
+    return np.sqrt(sum([each * each for each in _derivatives(input, sigma, 1, mode, cval, truncate)]))
 
 
 def _average_axis(a, size, axis, dtype, mode, cval, origin):

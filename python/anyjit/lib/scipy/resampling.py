@@ -1,13 +1,13 @@
-"""`map_coordinates` and `shift` of `scipy.ndimage`, for splines of order 0, 1 and 3."""
+"""`map_coordinates`, `shift` and `zoom` of `scipy.ndimage`, for splines of order 0, 1 and 3."""
 
 import numpy as np
 from scipy import ndimage
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, INT64, axes_of, highest, is_number, lowest
+from anyjit.lib.operands import FLOAT64, INT64, axes_of, highest, lowest, new_shape
 from anyjit.lib.scipy.arguments import real_array, require_default
 from anyjit.lib.scipy.borders import check_mode, extended, source
-from anyjit.lib.scipy.ndimage import delivered, output_type
+from anyjit.lib.scipy.ndimage import delivered, for_each_axis, output_type
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -87,6 +87,8 @@ def _resampled(a, shape, coordinate, output, order, mode, cval, prefilter):
     check_mode(mode)
     if order == 3 and dtype.kind != "f":
         p.refuse("a cubic spline of integers may round otherwise in compiled code", "pass output=float")
+    if a.size == 0 and min(shape) > 0:
+        raise ValueError("in compiled code an empty array cannot be resampled")
     margin = _MARGIN if order == 3 and prefilter and mode in ("nearest", "grid-constant") else 0
     c = a
     if order == 3 and prefilter:
@@ -124,7 +126,14 @@ def map_coordinates(input, coordinates, output=None, order=3, mode="constant", c
 @override(ndimage.shift)
 def shift(input, shift, output=None, order=3, mode="constant", cval=0.0, prefilter=True):
     a = real_array(input)
-    if not is_number(shift) and len(shift) != a.ndim:
-        raise RuntimeError("sequence argument must have length equal to input rank")
-    shifts = tuple([shift if is_number(shift) else shift[axis] for axis in axes_of(a.ndim)])
+    shifts = for_each_axis(shift, a.ndim)
     return _resampled(a, a.shape, lambda at, axis: at[axis] - shifts[axis], output, order, mode, cval, prefilter)
+
+
+@override(ndimage.zoom)
+def zoom(input, zoom, output=None, order=3, mode="constant", cval=0.0, prefilter=True):
+    a = real_array(input)
+    factors = for_each_axis(zoom, a.ndim)
+    shape = new_shape([round(n * factor) for n, factor in zip(a.shape, factors)])
+    steps = tuple([(n - 1) / (new - 1) if new > 1 else 1.0 for n, new in zip(a.shape, shape)])
+    return _resampled(a, shape, lambda at, axis: at[axis] * steps[axis], output, order, mode, cval, prefilter)

@@ -7,6 +7,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, axes_of, conjugated, is_number, kind, replaced, with_axis
 from anyjit.lib.scipy.arguments import floats, real_array, require_default
 from anyjit.lib.scipy.borders import correlated, extended
+from anyjit.lib.scipy.lengths import next_fast_len
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -232,20 +233,6 @@ def _direct(a, b, parts, boundary, value):
     return correlated(padded, np.flip(b), np.ones(b.shape, np.bool_), tuple([count for _, count in parts]))
 
 
-def _fast_length(n):
-    """The next product of powers of 2, 3 and 5."""
-    best, fives = 2 * n, 1
-    while fives < best:
-        odd = fives
-        while odd < best:
-            length = odd
-            while length < n:
-                length *= 2
-            best, odd = min(best, length), odd * 3
-        fives *= 5
-    return best
-
-
 @override(signal.fftconvolve, signal.oaconvolve)
 def fftconvolve(in1, in2, mode="full", axes=None):
     require_default("axes", axes is None)
@@ -255,7 +242,7 @@ def fftconvolve(in1, in2, mode="full", axes=None):
         if a.ndim > 1 or p.result_type(a, b) != FLOAT64:
             raise ValueError("in compiled code an empty array cannot be convolved")
         return np.zeros((0,) * a.ndim, p.result_type(a, b))
-    lengths, axes = tuple([_fast_length(n + k - 1) for n, k in zip(a.shape, b.shape)]), axes_of(a.ndim)
+    lengths, axes = tuple([next_fast_len(n + k - 1, True) for n, k in zip(a.shape, b.shape)]), axes_of(a.ndim)
     if kind(p.result_type(a, b)) == "c":
         full = np.fft.ifftn(np.fft.fftn(a, lengths, axes) * np.fft.fftn(b, lengths, axes), lengths, axes)
     else:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
-from anyjit.lib.operands import FLOAT64, real_only
+from anyjit.lib.operands import FLOAT64, anywhere, broadcasts_to, everywhere, new_shape, real_only
 
 EXACT_ARITHMETIC = True
 
@@ -105,6 +105,41 @@ class Distribution:
 
     def isf(self, q, *args, **kwds):
         return self._quantile(self._isf, 1, q, args, kwds)
+
+    def _moment(self, function, args, kwds):
+        def element(_, loc, scale, shapes):
+            return function(loc, scale, *[p.cast(each, FLOAT64) for each in self._moments(*shapes)])
+
+        return self._map(element, 0.0, args, kwds)
+
+    def mean(self, *args, **kwds):
+        return self._moment(lambda loc, scale, mean, variance: mean * scale + loc, args, kwds)
+
+    def var(self, *args, **kwds):
+        return self._moment(lambda loc, scale, mean, variance: variance * scale * scale, args, kwds)
+
+    def std(self, *args, **kwds):
+        return np.sqrt(self.var(*args, **kwds))
+
+    def _draw(self, source, size, *shapes):
+        p.refuse(f"{self._name}.rvs is not supported in compiled code", "take the ppf of uniform draws")
+
+    def rvs(self, *args, size=None, random_state=None, **kwds):
+        loc, scale, *shapes = self._parameters(args, kwds)
+        if not everywhere(map_elements(lambda s, *rest: (s >= 0) & self._is_valid(*rest), scale, *shapes)):
+            raise ValueError("Domain error in arguments.")
+        extents = p.broadcast_shapes(*[np.shape(each) for each in (loc, scale, *shapes)])
+        size = extents if size is None else new_shape(size)
+        if len(extents) > len(size) or not broadcasts_to(extents, size):
+            raise ValueError("size does not match the broadcast shape of the parameters.")
+        if not anywhere(np.asarray(scale) != 0):
+            raise ValueError("in compiled code rvs needs a scale above 0")
+        is_seed = p.is_number(random_state)
+        source = np.random.RandomState(random_state) if is_seed else random_state
+        drawn = self._draw(np.random if source is None else source, size or None, *shapes)
+        if len(self._placing) == 2:
+            return np.float64(1) * drawn * scale + loc
+        return (drawn + loc).astype(np.int64) if size else int(drawn + loc)
 
     def median(self, *args, **kwds):
         return self.ppf(0.5, *args, **kwds)
@@ -220,6 +255,18 @@ class Frozen:
 
     def isf(self, q):
         return self.dist.isf(q, *self._values)
+
+    def mean(self):
+        return self.dist.mean(*self._values)
+
+    def var(self):
+        return self.dist.var(*self._values)
+
+    def std(self):
+        return self.dist.std(*self._values)
+
+    def rvs(self, size=None, random_state=None):
+        return self.dist.rvs(*self._values, size=size, random_state=random_state)
 
     def median(self):
         return self.dist.median(*self._values)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special, stats
 from scipy.special import _ufuncs
 
+from anyjit.errors import refusal
 from anyjit.lib.stand_ins.scipy.distributions import Continuous, Discrete, Frozen
 
 EXACT_ARITHMETIC = True
@@ -42,6 +43,12 @@ class Normal(Continuous):
     def _isf(self, q):
         return -special.ndtri(q)
 
+    def _moments(self):
+        return 0.0, 1.0
+
+    def _draw(self, source, size):
+        return source.standard_normal(size)
+
 
 class LogNormal(Continuous):
     _name = "lognorm"
@@ -69,6 +76,12 @@ class LogNormal(Continuous):
     def _isf(self, q, s):
         return np.exp(-s * special.ndtri(q))
 
+    def _moments(self, s):
+        return np.exp(s * s / 2), np.exp(s * s) * np.expm1(s * s)
+
+    def _draw(self, source, size, s):
+        return np.exp(s * source.standard_normal(size))
+
 
 class Uniform(Continuous):
     _name = "uniform"
@@ -87,6 +100,12 @@ class Uniform(Continuous):
 
     def _ppf(self, q):
         return q
+
+    def _moments(self):
+        return 0.5, 1 / 12
+
+    def _draw(self, source, size):
+        return source.uniform(0.0, 1.0, size)
 
 
 class Exponential(Continuous):
@@ -109,6 +128,12 @@ class Exponential(Continuous):
 
     def _isf(self, q):
         return -np.log(q)
+
+    def _moments(self):
+        return 1.0, 1.0
+
+    def _draw(self, source, size):
+        return source.standard_exponential(size)
 
 
 class Logistic(Continuous):
@@ -138,6 +163,12 @@ class Logistic(Continuous):
     def _isf(self, q):
         return -special.logit(q)
 
+    def _moments(self):
+        return 0.0, np.pi**2 / 3
+
+    def _draw(self, source, size):
+        return source.logistic(0.0, 1.0, size)
+
 
 class Laplace(Continuous):
     _name = "laplace"
@@ -162,6 +193,12 @@ class Laplace(Continuous):
 
     def _isf(self, q):
         return -self._ppf(q)
+
+    def _moments(self):
+        return 0.0, 2.0
+
+    def _draw(self, source, size):
+        return source.laplace(0.0, 1.0, size)
 
 
 class Cauchy(Continuous):
@@ -188,6 +225,9 @@ class Cauchy(Continuous):
     def _isf(self, q):
         return -self._ppf(q)
 
+    def _moments(self):
+        return np.nan, np.nan
+
 
 class Gumbel(Continuous):
     _name = "gumbel_r"
@@ -212,6 +252,9 @@ class Gumbel(Continuous):
 
     def _isf(self, q):
         return -np.log(-np.log1p(-q))
+
+    def _moments(self):
+        return np.euler_gamma, np.pi**2 / 6
 
 
 class Weibull(Continuous):
@@ -239,6 +282,9 @@ class Weibull(Continuous):
     def _isf(self, q, c):
         return (-np.log(q)) ** (1 / c)
 
+    def _moments(self, c):
+        return special.gamma(1 + 1 / c), special.gamma(1 + 2 / c) - special.gamma(1 + 1 / c) ** 2
+
 
 class Rayleigh(Continuous):
     _name = "rayleigh"
@@ -261,6 +307,9 @@ class Rayleigh(Continuous):
 
     def _isf(self, q):
         return np.sqrt(-2 * np.log(q))
+
+    def _moments(self):
+        return np.sqrt(np.pi / 2), 2 - np.pi / 2
 
 
 class Pareto(Continuous):
@@ -288,6 +337,9 @@ class Pareto(Continuous):
     def _isf(self, q, b):
         return q ** (-1 / b)
 
+    def _moments(self, b):
+        return b / (b - 1) if b > 1 else np.inf, b / (b - 2) / (b - 1) ** 2 if b > 2 else np.inf
+
 
 class Gamma(Continuous):
     _name = "gamma"
@@ -311,6 +363,12 @@ class Gamma(Continuous):
     def _isf(self, q, a):
         return special.gammainccinv(a, q)
 
+    def _moments(self, a):
+        return a, a
+
+    def _draw(self, source, size, a):
+        return source.standard_gamma(a, size)
+
 
 class ChiSquared(Continuous):
     _name = "chi2"
@@ -333,6 +391,12 @@ class ChiSquared(Continuous):
 
     def _isf(self, q, df):
         return special.chdtri(df, q)
+
+    def _moments(self, df):
+        return df, 2 * df
+
+    def _draw(self, source, size, df):
+        return source.chisquare(df, size)
 
 
 class Beta(Continuous):
@@ -360,6 +424,12 @@ class Beta(Continuous):
     def _isf(self, q, a, b):
         return special.betainccinv(a, b, q)
 
+    def _moments(self, a, b):
+        return a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1))
+
+    def _draw(self, source, size, a, b):
+        return source.beta(a, b, size)
+
 
 class Student(Continuous):
     _name = "t"
@@ -386,6 +456,12 @@ class Student(Continuous):
     def _isf(self, q, df):
         return -special.stdtrit(df, q)
 
+    def _moments(self, df):
+        return 0.0 if df > 1 else np.inf, 1 / (1 - 2 / df) if df > 2 else np.inf if df > 1 else np.nan
+
+    def _draw(self, source, size, df):
+        return source.standard_t(df, size)
+
 
 class Fisher(Continuous):
     _name = "f"
@@ -405,6 +481,12 @@ class Fisher(Continuous):
 
     def _ppf(self, q, dfn, dfd):
         return special.fdtri(dfn, dfd, q)
+
+    def _moments(self, dfn, dfd):
+        return dfd / (dfd - 2) if dfd > 2 else np.inf, 2 * dfd * dfd * (dfn + dfd - 2) / (dfn * (dfd - 2) ** 2 * (dfd - 4)) if dfd > 4 else np.inf
+
+    def _draw(self, source, size, dfn, dfd):
+        return source.f(dfn, dfd, size)
 
 
 class Poisson(Discrete):
@@ -427,6 +509,12 @@ class Poisson(Discrete):
         above = np.ceil(special.pdtrik(q, mu))
         below = np.maximum(above - 1, 0)
         return below if special.pdtr(below, mu) >= q else above
+
+    def _moments(self, mu):
+        return mu, mu
+
+    def _draw(self, source, size, mu):
+        return source.poisson(mu, size)
 
 
 class Binomial(Discrete):
@@ -457,6 +545,12 @@ class Binomial(Discrete):
     def _isf(self, q, n, p):
         return _ufuncs._binom_isf(q, n, p)
 
+    def _moments(self, n, p):
+        return n * p, n * p * (1 - p)
+
+    def _draw(self, source, size, n, p):
+        return source.binomial(n, p, size)
+
 
 _FAMILIES = {
     type(getattr(stats, family._name)): family
@@ -471,4 +565,8 @@ def take_apart(value):
     family = _FAMILIES.get(type(value))
     usual = family and family.in_python()
     # Another instance of the class may have a support of its own.
-    return (family, []) if usual and (value.a, value.b) == (usual.a, usual.b) else None
+    if not usual or (value.a, value.b) != (usual.a, usual.b):
+        return None
+    if value.random_state is not np.random.mtrand._rand:
+        raise refusal("this distribution has a random state of its own", "pass that to rvs as random_state")
+    return family, []

@@ -9,9 +9,7 @@ _MESSAGES = ("Solution found.", "Maximum number of function calls reached.", "Na
 
 
 @dataclasses.dataclass(eq=False)
-class Minimum:
-    """Stands in for an `OptimizeResult`."""
-
+class BoundedMinimum:
     x: Any
     fun: Any
     status: Any
@@ -29,3 +27,18 @@ class Minimum:
     def in_python(x, fun, status, nfev):
         report = {"status": status, "success": status == 0, "message": _MESSAGES[status]}
         return optimize.OptimizeResult(fun=fun, **report, x=x, nfev=nfev, nit=nfev)
+
+
+@dataclasses.dataclass(eq=False)
+class Minimum:
+    x: Any
+    fun: Any
+    nfev: Any
+    nit: Any
+    success: Any
+    _xtol: Any
+
+    @staticmethod
+    def in_python(x, fun, nfev, nit, success, xtol):
+        message = f"The search converged, with xtol = {xtol}" if success else "The search reached maxiter"
+        return optimize.OptimizeResult(fun=fun, x=x, nit=nit, nfev=nfev, success=success, message=message)

@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import INT32, INT64, is_number
+from anyjit.lib.operands import FLOAT64, is_number, new_shape
+from anyjit.lib.scipy.arguments import require_default
+from anyjit.lib.scipy.compressed import checked_fields, combination, from_dense, product
 from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 
@@ -144,9 +146,7 @@ class Compressed(StandIn):
     def __mul__(self, other):
         if is_number(other):
             return self._with(self.data * other)
-        if not self._is_matrix:
-            p.refuse("compiled code multiplies a sparse array's elements only by a number", "scale its data")
-        return self @ other
+        return self @ other if self._is_matrix else self.multiply(other)
 
     def __rmul__(self, other):
         return other @ self if self._is_matrix and not is_number(other) else self * other
@@ -154,8 +154,24 @@ class Compressed(StandIn):
     def __neg__(self):
         return self._with(-self.data)
 
-    def __setattr__(self, name, value):
-        p.refuse(f"compiled code cannot assign to the `{name}` of a sparse array", "store into it with [:]")
+    def __truediv__(self, other):
+        if not is_number(other) or self.dtype != FLOAT64:
+            p.refuse("compiled code divides a sparse array only of float64, by a number", "scale its data")
+        return self._with(self.data * (1.0 / other))
+
+    def __add__(self, other):
+        return _combined(self, other, np.add)
+
+    def __sub__(self, other):
+        return _combined(self, other, np.subtract)
+
+    def multiply(self, other):
+        return self * other if is_number(other) else _combined(self, other, np.multiply)
+
+    def _refuse_update(self, other):
+        p.refuse("compiled code cannot update a sparse array in place", "assign the result, or update data[:]")
+
+    __imul__ = __itruediv__ = __iadd__ = __isub__ = _refuse_update
 
     def _swapped(self):
         """The same array in the other format, by a counting sort."""
@@ -227,45 +243,49 @@ class Matrix:
         return array.view(np.matrix)
 
 
+def _like(a, fields, shape):
+    return _class_for(a._by_rows, a._is_matrix)(*fields, shape)
+
+
+def _in_format_of(a, b):
+    if not isinstance(b, Compressed):
+        p.refuse("in compiled code both operands of this must be sparse", "use toarray()")
+    return b.tocsr() if a._by_rows else b.tocsc()
+
+
 def _sparse_product(a, b):
-    """Gustavson's algorithm. Each line lists its columns as SciPy does: the last to be met comes first."""
     if a.shape[1] != b.shape[0]:
         raise ValueError("matmul: dimension mismatch")
-    if not a._by_rows:
-        return _sparse_product(_class_for(True, a._is_matrix)(*_fields(b.tocsc().T)), a.T).T
-    b, dtype, bound = b.tocsr(), p.result_type(a.data, b.data), 0
-    seen = np.full(b.shape[1], -1, INT64)
-    for row in range(a.shape[0]):
-        for at in a._span(row):
-            for other in b._span(a._entry(at)[0]):
-                bound += int(p.read(seen, (b._entry(other)[0],)) != row)
-                p.write(seen, (b._entry(other)[0],), row)
-    index_type = p.result_type(a.indices, b.indices)
-    if index_type == INT32 and bound >= 2**31:
-        raise OverflowError("the product has too many entries for 32-bit indices")
-    data, indices = p.alloc((bound,), dtype), p.alloc((bound,), index_type)
-    starts, sums, met = np.zeros(a.shape[0] + 1, index_type), np.zeros(b.shape[1], dtype), np.empty_like(seen)
-    seen[:], count = -1, 0
-    for row in range(a.shape[0]):
-        length = 0
-        for at in a._span(row):
-            line, value = a._entry(at)
-            for other in b._span(line):
-                column, factor = b._entry(other)
-                p.write(sums, (column,), p.read(sums, (column,)) + p.cast(value, dtype) * p.cast(factor, dtype))
-                if p.read(seen, (column,)) != row:
-                    p.write(seen, (column,), row)
-                    p.write(met, (length,), column)
-                    length += 1
-        for at in range(length - 1, -1, -1):
-            column = p.index(p.read(met, (at,)))
-            if p.read(sums, (column,)) != 0:
-                p.write(indices, (count,), column)
-                p.write(data, (count,), p.read(sums, (column,)))
-                count += 1
-            p.write(sums, (column,), 0)
-        p.write(starts, (row + 1,), count)
-    return _class_for(True, a._is_matrix)(data[:count], indices[:count], starts, (a.shape[0], b.shape[1]))
+    b, shape = _in_format_of(a, b), (a.shape[0], b.shape[1])
+    return _like(a, product(a, b, shape[1]) if a._by_rows else product(b, a, shape[0]), shape)
+
+
+def _combined(a, b, ufunc):
+    b = _in_format_of(a, b)
+    if a.shape != b.shape:
+        raise ValueError("inconsistent shapes")
+    return _like(a, combination(a, b, a.shape[1 if a._by_rows else 0], ufunc), a.shape)
+
+
+def _define_constructor(cls):
+    @override(cls._stands_for)
+    def make(arg1, shape=None):
+        if isinstance(arg1, Compressed):
+            require_default("shape", shape is None)
+            return cls(*_fields(arg1.tocsr() if cls._by_rows else arg1.tocsc()))
+        if isinstance(arg1, np.ndarray) and arg1.ndim == 2 and shape is None:
+            return cls(*from_dense(arg1 if cls._by_rows else arg1.T), arg1.shape)
+        if not (isinstance(arg1, tuple) and len(arg1) == 3) or shape is None or cls._is_matrix:
+            p.refuse(
+                "compiled code makes a sparse array only of a dense one, or of (data, indices, indptr) and a shape",
+                "make it outside, and pass it in",
+            )
+        shape = new_shape(shape)
+        return cls(*checked_fields(*arg1, *(shape if cls._by_rows else shape[::-1])), shape)
+
+
+for _cls in Compressed.__subclasses__():
+    _define_constructor(_cls)
 
 
 def _fields(a):

@@ -8,8 +8,9 @@ from scipy import interpolate
 
 from anyjit.errors import refusal
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, anywhere
+from anyjit.lib.operands import FLOAT64, anywhere, with_axis
 from anyjit.lib.scipy.arguments import real_array, require_default
+from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
@@ -204,3 +205,15 @@ def take_apart(value):
         t, c, k = value._eval_args
         return Fitted, [t, c, (None,) * k, value.ext]
     return (Interp1d, _interp1d_parts(value)) if name == "interp1d" else None
+
+
+@override(interpolate.splev)
+def splev(x, tck, der=0, ext=0):
+    if isinstance(tck, BSpline):
+        require_default("ext", ext == 0)
+        return tck(x, der, True)
+    t, c, k = tck
+    if not 0 <= ext <= 3 or not 1 <= k <= 5 or len(t) < 2 * k + 2 or len(c) < len(t) - k - 1:
+        raise ValueError("Invalid input data")
+    t, c = np.asarray(t, FLOAT64), np.asarray(c, FLOAT64)
+    return with_axis(k - 1, 5, lambda below: Fitted(t, c, (None,) * (below + 1), ext)(x, der))
