@@ -59,7 +59,7 @@ def solve(
 ):
     a = _square(a, check_finite)
     x, _ = _sides(b, a, check_finite)
-    if kind(a) in "biu" or kind(np.asarray(b)) in "biu":
+    if kind(p.result_type(a, np.asarray(b))) in "biu":
         x = x.astype(p.result_type(x, FLOAT64))
     a = np.asarray(a, x.dtype)
     require_default("transposed", kind(a) != "c" or not transposed)
@@ -152,7 +152,8 @@ def lu_solve(lu_and_piv, b, trans=0, overwrite_b=False, check_finite=True):
 
 @override(linalg.inv)
 def inv(a, overwrite_a=False, check_finite=True):
-    return np.linalg.inv(_square(a, check_finite))
+    a = _square(a, check_finite)
+    return np.linalg.inv(np.asarray(a, working_type(a)))
 
 
 @override(linalg.det)

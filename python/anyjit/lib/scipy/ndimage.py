@@ -39,6 +39,11 @@ def delivered(result, output):
     return output
 
 
+def _check_apart(a, output):
+    if is_array(output) and np.may_share_memory(a, output):
+        raise ValueError("the output overlaps the input, which SciPy would overwrite while it still reads it")
+
+
 def narrowed(x, dtype):
     return p.cast(x if dtype.kind == "f" else p.cast(x, INT64), dtype)
 
@@ -221,6 +226,7 @@ def _three_points(a, axis, dtype, mode, cval, combine):
 def laplace(input, output=None, mode="reflect", cval=0.0):
     a = real_array(input)
     dtype, modes = output_type(a, output), for_each_axis(mode, a.ndim)
+    _check_apart(a, output)
     terms = [
         _three_points(a, axis, dtype, modes[axis], cval, lambda left, own, right: own * -2 + (left + right))
         for axis in axes_of(a.ndim)
@@ -258,6 +264,7 @@ def windows(a, shape, origin, mode, cval, dtype):
 def correlate(input, weights, output=None, mode="reflect", cval=0.0, origin=0):
     a, weights = real_array(input), real_array(weights).astype(FLOAT64)
     dtype, padded = output_type(a, output), windows(a, weights.shape, origin, mode, cval, FLOAT64)
+    _check_apart(a, output)
     sums = correlated(padded, weights, abs(weights) > _EPSILON, a.shape)
     return delivered(p.generate(a.shape, lambda at: narrowed(p.read(sums, at), dtype)), output)
 

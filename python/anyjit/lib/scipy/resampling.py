@@ -48,17 +48,20 @@ def _prefilter(c, axis, mode):
         p.each(c.shape[:axis] + c.shape[axis + 1 :], line)
 
 
+def _reflected(x, n, mode):
+    """SciPy reflects a coordinate before it rounds it, which decides the ties."""
+    if mode == "mirror":
+        x = np.fmod(x, 2 * n - 2)
+        return (x + (2 * n - 2) if x <= 1 - n else -x) if x < 0 else 2 * n - 2 - x if x >= n else x
+    x = x if x == -2 * n else np.fmod(x, 2 * n)
+    return (x + 2 * n if x < -n else -x - 1) if x < 0 else 2 * n - 1 - x if x >= n else x
+
+
 def _taps(x, n, order, mode):
     """The positions that a coordinate reads along an axis, each with its weight."""
     x = p.select(abs(x) < 2.0**52, x, 0)
-    if mode == "nearest" and order < 3:
-        x = min(max(x, np.float64(0)), np.float64(n - 1))
-    if order == 0 and mode in ("mirror", "reflect", "grid-mirror") and n > 1:
-        # A tie is rounded up after the coordinate has been reflected.
-        edge = 0.0 if mode == "mirror" else 0.5
-        period = 2 * (n - 1 + 2 * edge)
-        folded = abs(x + edge) % period
-        x = x if 0 <= x <= n - 1 else min(folded, period - folded) - edge
+    if mode in ("mirror", "reflect", "grid-mirror") and n > 1 and not 0 <= x <= n - 1:
+        x = _reflected(x, n, mode)
     start = np.floor(x + 0.5 if order == 0 else x)
     t, u, first = x - start, 1 - (x - start), p.index(p.cast(start, INT64)) - order // 2
     if order == 3:

@@ -22,9 +22,7 @@ _DIRECT_TAPS = 200
 
 def _filter_type(*arrays):
     dtype = p.result_type(*arrays)
-    if dtype.kind not in "fc":
-        p.refuse("in compiled code this filter needs floats", "convert the signal with astype(float)")
-    return dtype
+    return dtype if dtype.kind in "fc" else FLOAT64
 
 
 def _each_line(x, axis, line):

@@ -101,7 +101,11 @@ def factorial(n, exact=False):
     require_default("exact", not exact)
     if kind(np.asarray(n)) not in "iuf":
         p.refuse("factorial takes integers or floats", "convert with astype")
-    return map_elements(lambda n: np.float64(0) if n < 0 else special.gamma(p.cast(n, FLOAT64) + 1), n)
+
+    def element(n):
+        return p.cast(0 if n < 0 else special.gamma((n if kind(n) == "f" else p.cast(n, FLOAT64)) + 1), FLOAT64)
+
+    return map_elements(element, n)
 
 
 @override(special.zeta)

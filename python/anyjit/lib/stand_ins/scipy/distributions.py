@@ -222,7 +222,7 @@ class Discrete(Distribution):
 
 
 @dataclasses.dataclass(eq=False)
-class Frozen:
+class Frozen(stats.distributions.rv_frozen):
     dist: Any
     _values: Any
 

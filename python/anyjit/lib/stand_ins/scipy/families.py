@@ -13,7 +13,7 @@ _ROOT_TWO_PI = 2.5066282746310002
 _LOG_ROOT_TWO_PI = 0.9189385332046728
 
 
-class Normal(Continuous):
+class Normal(Continuous, type(stats.norm)):
     _name = "norm"
 
     def _support(self):
@@ -50,7 +50,7 @@ class Normal(Continuous):
         return source.standard_normal(size)
 
 
-class LogNormal(Continuous):
+class LogNormal(Continuous, type(stats.lognorm)):
     _name = "lognorm"
     _shapes = ('s',)
     _is_open = True
@@ -83,7 +83,7 @@ class LogNormal(Continuous):
         return np.exp(s * source.standard_normal(size))
 
 
-class Uniform(Continuous):
+class Uniform(Continuous, type(stats.uniform)):
     _name = "uniform"
 
     def _support(self):
@@ -108,7 +108,7 @@ class Uniform(Continuous):
         return source.uniform(0.0, 1.0, size)
 
 
-class Exponential(Continuous):
+class Exponential(Continuous, type(stats.expon)):
     _name = "expon"
 
     def _logpdf(self, x):
@@ -136,7 +136,7 @@ class Exponential(Continuous):
         return source.standard_exponential(size)
 
 
-class Logistic(Continuous):
+class Logistic(Continuous, type(stats.logistic)):
     _name = "logistic"
 
     def _support(self):
@@ -170,7 +170,7 @@ class Logistic(Continuous):
         return source.logistic(0.0, 1.0, size)
 
 
-class Laplace(Continuous):
+class Laplace(Continuous, type(stats.laplace)):
     _name = "laplace"
 
     def _support(self):
@@ -201,7 +201,7 @@ class Laplace(Continuous):
         return source.laplace(0.0, 1.0, size)
 
 
-class Cauchy(Continuous):
+class Cauchy(Continuous, type(stats.cauchy)):
     _name = "cauchy"
 
     def _support(self):
@@ -229,7 +229,7 @@ class Cauchy(Continuous):
         return np.nan, np.nan
 
 
-class Gumbel(Continuous):
+class Gumbel(Continuous, type(stats.gumbel_r)):
     _name = "gumbel_r"
 
     def _support(self):
@@ -257,7 +257,7 @@ class Gumbel(Continuous):
         return np.euler_gamma, np.pi**2 / 6
 
 
-class Weibull(Continuous):
+class Weibull(Continuous, type(stats.weibull_min)):
     _name = "weibull_min"
     _shapes = ('c',)
 
@@ -286,7 +286,7 @@ class Weibull(Continuous):
         return special.gamma(1 + 1 / c), special.gamma(1 + 2 / c) - special.gamma(1 + 1 / c) ** 2
 
 
-class Rayleigh(Continuous):
+class Rayleigh(Continuous, type(stats.rayleigh)):
     _name = "rayleigh"
     _is_open = True
 
@@ -312,7 +312,7 @@ class Rayleigh(Continuous):
         return np.sqrt(np.pi / 2), 2 - np.pi / 2
 
 
-class Pareto(Continuous):
+class Pareto(Continuous, type(stats.pareto)):
     _name = "pareto"
     _shapes = ('b',)
 
@@ -341,7 +341,7 @@ class Pareto(Continuous):
         return b / (b - 1) if b > 1 else np.inf, b / (b - 2) / (b - 1) ** 2 if b > 2 else np.inf
 
 
-class Gamma(Continuous):
+class Gamma(Continuous, type(stats.gamma)):
     _name = "gamma"
     _shapes = ('a',)
 
@@ -370,7 +370,7 @@ class Gamma(Continuous):
         return source.standard_gamma(a, size)
 
 
-class ChiSquared(Continuous):
+class ChiSquared(Continuous, type(stats.chi2)):
     _name = "chi2"
     _shapes = ('df',)
 
@@ -399,7 +399,7 @@ class ChiSquared(Continuous):
         return source.chisquare(df, size)
 
 
-class Beta(Continuous):
+class Beta(Continuous, type(stats.beta)):
     _name = "beta"
     _shapes = ('a', 'b')
 
@@ -431,7 +431,7 @@ class Beta(Continuous):
         return source.beta(a, b, size)
 
 
-class Student(Continuous):
+class Student(Continuous, type(stats.t)):
     _name = "t"
     _shapes = ('df',)
 
@@ -463,7 +463,7 @@ class Student(Continuous):
         return source.standard_t(df, size)
 
 
-class Fisher(Continuous):
+class Fisher(Continuous, type(stats.f)):
     _name = "f"
     _shapes = ('dfn', 'dfd')
 
@@ -489,7 +489,7 @@ class Fisher(Continuous):
         return source.f(dfn, dfd, size)
 
 
-class Poisson(Discrete):
+class Poisson(Discrete, type(stats.poisson)):
     _name = "poisson"
     _shapes = ('mu',)
 
@@ -517,7 +517,7 @@ class Poisson(Discrete):
         return source.poisson(mu, size)
 
 
-class Binomial(Discrete):
+class Binomial(Discrete, type(stats.binom)):
     _name = "binom"
     _shapes = ('n', 'p')
 

@@ -23,7 +23,8 @@ class Compressed(StandIn):
     data: Any
     indices: Any
     indptr: Any
-    shape: Any
+    # The default hides SciPy's property.
+    shape: Any = None
 
     ndim = 2
     __array_priority__ = 10.1
@@ -201,19 +202,19 @@ class Compressed(StandIn):
         return cls._stands_for((data, indices, indptr), shape)
 
 
-class CsrArray(Compressed):
+class CsrArray(Compressed, sparse.csr_array):
     _stands_for, _by_rows, _is_matrix, format = sparse.csr_array, True, False, "csr"
 
 
-class CscArray(Compressed):
+class CscArray(Compressed, sparse.csc_array):
     _stands_for, _by_rows, _is_matrix, format = sparse.csc_array, False, False, "csc"
 
 
-class CsrMatrix(Compressed):
+class CsrMatrix(Compressed, sparse.csr_matrix):
     _stands_for, _by_rows, _is_matrix, format = sparse.csr_matrix, True, True, "csr"
 
 
-class CscMatrix(Compressed):
+class CscMatrix(Compressed, sparse.csc_matrix):
     _stands_for, _by_rows, _is_matrix, format = sparse.csc_matrix, False, True, "csc"
 
 

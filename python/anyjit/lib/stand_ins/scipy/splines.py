@@ -10,6 +10,7 @@ from anyjit.errors import refusal
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, anywhere, with_axis
 from anyjit.lib.scipy.arguments import real_array, require_default
+from anyjit.lib.stand_ins.identity import StandIn
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -41,7 +42,9 @@ def _inside(x, low, high, extrapolate):
     return x if extrapolate else p.select((x < low) | (x > high), np.nan, x)
 
 
-class _Passed:
+class _Passed(StandIn):
+    """Each field has a default, to hide any property that SciPy's class has by its name."""
+
     @staticmethod
     def in_python(*parts):
         raise refusal("compiled code can only give back an interpolant as it was passed", "return its values")
@@ -49,9 +52,9 @@ class _Passed:
 
 @dataclasses.dataclass(eq=False)
 class Piecewise(_Passed):
-    c: Any
-    x: Any
-    extrapolate: Any
+    c: Any = None
+    x: Any = None
+    extrapolate: Any = None
 
     def __call__(self, x, nu=0, extrapolate=None):
         if nu < 0:
@@ -90,12 +93,14 @@ def _de_boor(t, c, k, x, index, nu):
 
 
 @dataclasses.dataclass(eq=False)
-class BSpline(_Passed):
-    t: Any
-    c: Any
+class BSpline(_Passed, interpolate.BSpline):
+    t: Any = None
+    c: Any = None
     # The degree is the length of this, which makes it a constant.
-    _degree: Any
-    extrapolate: Any
+    _degree: Any = None
+    extrapolate: Any = None
+
+    _stands_for = interpolate.BSpline
 
     @property
     def k(self):
@@ -117,10 +122,10 @@ class BSpline(_Passed):
 class Fitted(_Passed):
     """FITPACK's splines. `ext` says what lies outside: the end pieces, 0, an error or the end values."""
 
-    _t: Any
-    _c: Any
-    _degree: Any
-    ext: Any
+    _t: Any = None
+    _c: Any = None
+    _degree: Any = None
+    ext: Any = None
 
     def __call__(self, x, nu=0, ext=None):
         require_default("ext", ext is None)
@@ -142,13 +147,15 @@ class Fitted(_Passed):
 
 
 @dataclasses.dataclass(eq=False)
-class Interp1d(_Passed):
-    x: Any
-    y: Any
-    bounds_error: Any
+class Interp1d(_Passed, interpolate.interp1d):
+    x: Any = None
+    y: Any = None
+    bounds_error: Any = None
     # The values below and above the range, or `None` to extrapolate.
-    _fills: Any
-    _spline: Any
+    _fills: Any = None
+    _spline: Any = None
+
+    _stands_for = interpolate.interp1d
 
     def __call__(self, x):
         knots, y, points = self.x, self.y, real_array(x)
@@ -173,6 +180,13 @@ class Interp1d(_Passed):
         return _evaluated(points, (), value)
 
 
+# A subclass for each of SciPy's classes, so that `isinstance` and `type` give Python's answers.
+for _base, _names in ((Piecewise, _PIECEWISE), (Fitted, _FITTED)):
+    for _name in _names:
+        _real = getattr(interpolate, _name)
+        globals()[_name] = type(_name, (_base, _real), {"_stands_for": _real, "__module__": __name__})
+
+
 def _unsupported(value, what):
     return refusal(f"compiled code cannot evaluate this {type(value).__name__}", f"use one with {what}")
 
@@ -195,7 +209,7 @@ def take_apart(value):
     if name in _PIECEWISE:
         if value.axis != 0 or value.x[0] > value.x[-1]:
             raise _unsupported(value, "axis=0 and rising points")
-        return Piecewise, [value.c, value.x, value.extrapolate]
+        return globals()[name], [value.c, value.x, value.extrapolate]
     if name == "BSpline":
         t, k = value.t, value.k
         if value.axis != 0 or value.c.dtype != FLOAT64 or t[k] == t[k + 1] or t[-k - 1] == t[-k - 2]:
@@ -203,7 +217,7 @@ def take_apart(value):
         return BSpline, [t, value.c, (None,) * k, value.extrapolate]
     if name in _FITTED:
         t, c, k = value._eval_args
-        return Fitted, [t, c, (None,) * k, value.ext]
+        return globals()[name], [t, c, (None,) * k, value.ext]
     return (Interp1d, _interp1d_parts(value)) if name == "interp1d" else None
 
 
