@@ -17,8 +17,6 @@ REPLACEMENTS = {
     "numpy.row_stack": "np.vstack((a, b))",
 }
 _OTHER_ADVICE = {
-    "time.perf_counter": "read the clock before and after the call",
-    "time.time": "read the clock before and after the call",
 }
 _USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
 
