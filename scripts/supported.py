@@ -34,7 +34,7 @@ def texts() -> dict[Path, str]:
     modules, groups = registering_modules(), collections.defaultdict(list)
     for dotted in modules:
         owner, _, name = dotted.rpartition(".")
-        if owner.startswith("scipy") and name.startswith("_"):
+        if owner.startswith("scipy") and (name.startswith("_") or "._" in owner):
             continue
         owner = owner.replace("._polybase.ABCPolyBase", ".Polynomial")
         groups[owner.partition("._")[0].removesuffix(".core")].append(f"`{name}`")

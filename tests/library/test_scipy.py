@@ -61,12 +61,27 @@ CASES = {
         (stats.rankdata(i), stats.rankdata(e), stats.zscore(m), stats.skew(x, bias=False), stats.entropy(i)),
     ),
     "systems": lambda a, spd, b: (
-        (linalg.solve(a, b), linalg.solve_banded((1, 1), spd[:3] + 1, b), linalg.solve_banded((2, 1), spd[:4], a)),
+        (
+            linalg.solve(a, b),
+            linalg.solve_banded((1, 1), spd[:3] + 1, b),
+            linalg.solve_banded((2, 1), spd[:4], a),
+        ),
         (linalg.cho_solve(linalg.cho_factor(spd), b), linalg.lu_solve(linalg.lu_factor(a), b, 1)),
     ),
-    "spectra": lambda a, spd, m: (linalg.eigh(spd), linalg.eigh(a, spd), linalg.svd(m), linalg.expm(3 * a)),
+    "spectra": lambda a, spd, m: (
+        linalg.eigh(spd),
+        linalg.eigh(a, spd),
+        linalg.svd(m),
+        linalg.expm(a - 3 * a.T),
+    ),
     "transforms": lambda x, b, singles: (
-        (fft.dct(x), fft.idst(b, norm="ortho"), fft.dct(x, 4, 15), fft.rfft(singles), fft.next_fast_len(1009)),
+        (
+            fft.dct(x),
+            fft.idst(b, norm="ortho"),
+            fft.dct(x, 4, 15),
+            fft.rfft(singles),
+            fft.next_fast_len(1009),
+        ),
     ),
     "image filters": lambda m, image, k: (
         (ndimage.laplace(image, mode="wrap"), ndimage.gaussian_filter(m, (0.7, 2), order=1)),
@@ -173,7 +188,13 @@ def test_a_sparse_array_is_changed_in_place_and_comes_back():
 @pytest.mark.device
 def test_formulas_and_filters_run_on_a_device(region):
     def function(e, m):
-        return stats.norm.cdf(e), special.ndtri(e), special.gammainc(2.5, e), special.psi(e), ndimage.laplace(m)
+        return (
+            stats.norm.cdf(e),
+            special.ndtri(e),
+            special.gammainc(2.5, e),
+            special.psi(e),
+            ndimage.laplace(m),
+        )
 
     check(function, EDGES, SAMPLES["m"], ulps=500, scale=0.02, parallel=True)
     assert (region.kernel_launches > 0) == (region.device.backend != "host") and region.fallbacks == 0
@@ -182,7 +203,9 @@ def test_formulas_and_filters_run_on_a_device(region):
 def run_script(folder, text):
     (folder / "script.py").write_text(text)
     environment = os.environ | {"ANYJIT_CACHE_DIR": str(folder / "cache")}
-    done = subprocess.run([sys.executable, "script.py"], cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "script.py"], cwd=folder, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
 

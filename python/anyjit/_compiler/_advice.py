@@ -16,8 +16,7 @@ REPLACEMENTS = {
     "numpy.frompyfunc": "np.vectorize(f)(a)",
     "numpy.row_stack": "np.vstack((a, b))",
 }
-_OTHER_ADVICE = {
-}
+_OTHER_ADVICE = {}
 _USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
 
 

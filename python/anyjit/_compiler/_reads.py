@@ -35,6 +35,10 @@ class BYTE_POOL:
     """The same, with a byte for each."""
 
 
+# By the id of one of the library's arrays, a class that holds it, and that the cache can import by name.
+TABLE_LABELS: dict[int, Any] = {}
+
+
 class Place(NamedTuple):
     """Where a value is kept. `source.rs` in anyjit-py has the kinds."""
 
@@ -114,7 +118,7 @@ class Reads:
     def hold(self, value: object) -> _core.Guard:
         """A guard that passes the arrays in a value which is taken as fixed."""
         place = Place("fixed", value, "")
-        label = self._label(place, "")
+        label = TABLE_LABELS.get(id(value)) or self._label(place, "")
         return self._guards.setdefault(label, _core.Guard(place, value, label, False, []))
 
     def guards(self, hidden: list[Any], pool: str) -> list[_core.Guard]:
@@ -125,7 +129,7 @@ class Reads:
             if self._boxed_label(label) in hidden or label not in labelled:
                 labelled.pop(label, None)
                 labelled[self._boxed_label(label)] = guard
-        first = [labelled.pop(label) if label in labelled else _pool_guard(label, pool) for label in hidden]
+        first = [labelled.pop(label) if label in labelled else _named_guard(label, pool) for label in hidden]
         return [*first, *self._identities.values(), *labelled.values()]
 
     def _label(self, place: Place, name: str) -> Label:
@@ -152,6 +156,13 @@ class Reads:
             return guard
         self.varying |= varying
         return _core.Guard(place, value, label, is_boxed or self._boxes_all, passed, self._plan)
+
+
+def _named_guard(label: Any, pool: str) -> _core.Guard:
+    """That of a hidden argument which no logged question gives."""
+    if hasattr(label, "table"):
+        return _core.Guard(Place("fixed", label.table, ""), label.table, label, False, [])
+    return _pool_guard(label, pool)
 
 
 def _pool_guard(label: type, pool: str) -> _core.Guard:

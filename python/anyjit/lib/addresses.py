@@ -1,11 +1,25 @@
 """Addresses of C functions and of arrays, for the calls into NumPy's own compiled code."""
 
 import ctypes
+import sys
 
 import numpy as np
 
+from anyjit._compiler._reads import TABLE_LABELS
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import UINT64
+
+
+def cacheable(table, module, name):
+    """Runs as Python. Names a read-only array in a module, so that cached code can find it again.
+
+    The name must change whenever the array's layout does.
+    """
+    table.flags.writeable = False
+    label = type(f"_Table_{name}", (), {"__module__": module, "table": table})
+    setattr(sys.modules[module], label.__name__, label)
+    TABLE_LABELS[id(table)] = label
+    return table
 
 
 def table_of(functions):
@@ -15,7 +29,7 @@ def table_of(functions):
     return table
 
 
-_MEMMOVE = table_of([ctypes.memmove])
+_MEMMOVE = cacheable(table_of([ctypes.memmove]), __name__, "memmove")
 
 
 def address_of(array):

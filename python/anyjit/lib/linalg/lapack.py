@@ -6,7 +6,7 @@ import numpy as np
 from numpy.linalg import _umath_linalg
 
 from anyjit.lib import primitives as p
-from anyjit.lib.addresses import address_of, table_of
+from anyjit.lib.addresses import address_of, cacheable, table_of
 from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, UINT64, anywhere, size_of
 
@@ -29,7 +29,7 @@ def _loop(name, code):
 
 
 _NAMES = ("eig", "eigvals", "eigh_lo", "svd_f")
-_LOOPS = table_of([_loop(name, code) for name in _NAMES for code in "dD"])
+_LOOPS = cacheable(table_of([_loop(name, code) for name in _NAMES for code in "dD"]), __name__, "loops")
 
 
 def _run(name, a, *outputs):

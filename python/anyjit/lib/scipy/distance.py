@@ -9,7 +9,16 @@ from anyjit.lib.scipy.arguments import real_array
 from anyjit.lib.table import override
 
 _ANGLES = ("cosine", "correlation")
-_METRICS = ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski", "hamming", "canberra", *_ANGLES)
+_METRICS = (
+    "euclidean",
+    "sqeuclidean",
+    "cityblock",
+    "chebyshev",
+    "minkowski",
+    "hamming",
+    "canberra",
+    *_ANGLES,
+)
 
 
 def _term(metric, u, v, power):

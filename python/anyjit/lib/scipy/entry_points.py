@@ -4,6 +4,7 @@ A real function is called through `cython_special`. Any other goes through the u
 """
 
 import ctypes
+import hashlib
 import re
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.special import _ufuncs, cython_special
 
 from anyjit.extending import get_cython_function_address
 from anyjit.lib import primitives as p
-from anyjit.lib.addresses import address_of, table_of
+from anyjit.lib.addresses import address_of, cacheable, table_of
 from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.operands import COMPLEX128, FLOAT64, INT64, UINT64, shape_of, size_of
 from anyjit.lib.table import at_compile_time
@@ -57,9 +58,10 @@ def _loops():
 
 
 _FUNCTIONS, _LOOPS = _functions(), _loops()
-_FUNCTION_TABLE = table_of(_FUNCTIONS.values())
-_LOOP_TABLE = np.array(list(_LOOPS.values()), UINT64)
-_LOOP_TABLE.flags.writeable = False
+# Another release of SciPy has other rows, which code that was cached for this one must not use.
+_LAYOUT = hashlib.sha256(repr([*_FUNCTIONS, *_LOOPS]).encode()).hexdigest()[:16]
+_FUNCTION_TABLE = cacheable(table_of(_FUNCTIONS.values()), __name__, f"functions_{_LAYOUT}")
+_LOOP_TABLE = cacheable(np.array(list(_LOOPS.values()), UINT64), __name__, f"loops_{_LAYOUT}")
 
 
 @at_compile_time

@@ -80,7 +80,9 @@ def _turns(count, start, step):
 
 def _along_last(x, count, element):
     """`element(row, k)`, where `row(j)` reads the same line of `x`."""
-    return p.generate(x.shape[:-1] + (count,), lambda at: element(lambda j: p.read(x, at[:-1] + (j,)), at[-1]))
+    return p.generate(
+        x.shape[:-1] + (count,), lambda at: element(lambda j: p.read(x, at[:-1] + (j,)), at[-1])
+    )
 
 
 def _cosine_2(x):
@@ -154,7 +156,9 @@ def _real_transform(x, type, n, axis, norm, is_sine, is_inverse):
             return p.select(is_end, 2**0.5 if wanted == 3 else 0.5**0.5, 1.0)
 
         def sample(row, k):
-            return (p.cast(row(k), FLOAT64) if n is None or k < x.shape[axis] else np.float64(0)) * weight(k, 3)
+            return (p.cast(row(k), FLOAT64) if n is None or k < x.shape[axis] else np.float64(0)) * weight(
+                k, 3
+            )
 
         samples = _along_last(lines, length, sample)
         result = _sine(samples, type) if is_sine else _cosine(samples, type)

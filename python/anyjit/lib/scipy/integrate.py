@@ -55,7 +55,11 @@ def simpson(y, x=None, *, dx=1.0, axis=-1):
 
     def over(axis):
         lines, n = np.moveaxis(y, axis, -1), y.shape[axis]
-        h = np.broadcast_to(np.float64(dx), (max(n - 1, 0),)) if x is None else _steps(x, y, axis) * np.float64(1)
+        h = (
+            np.broadcast_to(np.float64(dx), (max(n - 1, 0),))
+            if x is None
+            else _steps(x, y, axis) * np.float64(1)
+        )
         if n == 0:
             raise IndexError("index -1 is out of bounds for axis 0 with size 0")
         if n == 2:

@@ -55,7 +55,14 @@ def _transposition(trans):
 
 @override(linalg.solve)
 def solve(
-    a, b, lower=False, overwrite_a=False, overwrite_b=False, check_finite=True, assume_a=None, transposed=False
+    a,
+    b,
+    lower=False,
+    overwrite_a=False,
+    overwrite_b=False,
+    check_finite=True,
+    assume_a=None,
+    transposed=False,
 ):
     a = _square(a, check_finite)
     x, _ = _sides(b, a, check_finite)
@@ -209,7 +216,9 @@ def eigh(a, b=None, *, lower=True, eigvals_only=False, check_finite=True, subset
 
 @override(linalg.eigvalsh)
 def eigvalsh(a, b=None, *, lower=True, check_finite=True, subset_by_index=None):
-    return eigh(a, b, lower=lower, eigvals_only=True, check_finite=check_finite, subset_by_index=subset_by_index)
+    return eigh(
+        a, b, lower=lower, eigvals_only=True, check_finite=check_finite, subset_by_index=subset_by_index
+    )
 
 
 @override(linalg.eigvals)
@@ -276,7 +285,18 @@ def solveh_banded(ab, b, overwrite_ab=False, overwrite_b=False, lower=False, che
     x, count = _sides(b, ab, check_finite)
     if len(ab) == 0:
         raise ValueError("the band has no diagonals")
-    if run("pbsv", x.dtype, _triangle(lower), len(x), len(ab) - 1, count, columns(ab, x.dtype), len(ab), x, _rows(x)):
+    if run(
+        "pbsv",
+        x.dtype,
+        _triangle(lower),
+        len(x),
+        len(ab) - 1,
+        count,
+        columns(ab, x.dtype),
+        len(ab),
+        x,
+        _rows(x),
+    ):
         raise LinAlgError("a leading minor is not positive definite")
     return x
 

@@ -1,12 +1,10 @@
 """Scalar minimisation in `scipy.optimize`, by Brent's mix of parabolas and golden sections."""
 
-
 import collections
 
 import numpy as np
 from scipy import optimize
 
-from anyjit.lib import primitives as p
 from anyjit.lib.scipy.arguments import require_default
 from anyjit.lib.scipy.callbacks import with_arguments
 from anyjit.lib.stand_ins.scipy.results import BoundedMinimum, Minimum
@@ -139,7 +137,9 @@ def _unbounded(f, bracket, xtol, limit):
 
 @override(optimize.minimize_scalar)
 def minimize_scalar(fun, bracket=None, bounds=None, args=(), method=None, tol=None, options=None):
-    require_default("method", method in ((None, "brent", "Brent") if bounds is None else (None, "bounded", "Bounded")))
+    require_default(
+        "method", method in ((None, "brent", "Brent") if bounds is None else (None, "bounded", "Bounded"))
+    )
     f, options = with_arguments(fun, args), {} if options is None else options
     key = "xtol" if bounds is None else "xatol"
     for name in options:

@@ -139,13 +139,17 @@ def gaussian_filter1d(
 
 
 @override(ndimage.gaussian_filter)
-def gaussian_filter(input, sigma, order=0, output=None, mode="reflect", cval=0.0, truncate=4.0, *, radius=None):
+def gaussian_filter(
+    input, sigma, order=0, output=None, mode="reflect", cval=0.0, truncate=4.0, *, radius=None
+):
     a = real_array(input)
     dtype = output_type(a, output)
     sigmas, orders, modes, radii = [for_each_axis(each, a.ndim) for each in (sigma, order, mode, radius)]
     for axis in axes_of(a.ndim):
         if sigmas[axis] > 1e-15:
-            a = _blur_axis(a, sigmas[axis], axis, orders[axis], dtype, modes[axis], cval, truncate, radii[axis])
+            a = _blur_axis(
+                a, sigmas[axis], axis, orders[axis], dtype, modes[axis], cval, truncate, radii[axis]
+            )
         else:
             a = a.astype(dtype, "C")
     return delivered(a, output)
@@ -243,7 +247,9 @@ def _define_gradient(function, centre):
         def over(axis):
             result = _three_points(a, axis, dtype, modes[axis], cval, lambda x, y, z: y * 0 + (z - x))
             for other in axes_of(axis) + axes_of(a.ndim)[axis + 1 :]:
-                result = _three_points(result, other, dtype, modes[other], cval, lambda x, y, z: y * centre + (x + z))
+                result = _three_points(
+                    result, other, dtype, modes[other], cval, lambda x, y, z: y * centre + (x + z)
+                )
             return result
 
         return delivered(with_axis(axis, a.ndim, over), output)

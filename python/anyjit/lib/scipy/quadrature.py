@@ -8,6 +8,7 @@ import numpy as np
 from scipy import integrate
 
 from anyjit.lib import primitives as p
+from anyjit.lib.addresses import cacheable
 from anyjit.lib.operands import FLOAT64
 from anyjit.lib.scipy.arguments import require_default
 from anyjit.lib.scipy.callbacks import with_arguments
@@ -32,7 +33,7 @@ _HALF = np.array(
     ]
 )
 _RULE = np.vstack((_HALF * (-1, 1, 1), (0, 0.14944555400291690566, 0), _HALF[::-1]))
-_RULE.flags.writeable = False
+cacheable(_RULE, __name__, "rule")
 # How many totals are extrapolated from.
 _WINDOW = 9
 # Intervals are cheap here, so there are this many for each that `limit` allows.

@@ -20,7 +20,9 @@ def _window(a, size, footprint, output):
         raise RuntimeError("no footprint or filter size provided")
     if kind(a) == "f" and anywhere(np.isnan(a)):
         raise ValueError("SciPy leaves the result of this filter undefined for NaN")
-    is_used = np.ones(for_each_axis(size, a.ndim), np.bool_) if footprint is None else np.asarray(footprint) != 0
+    is_used = (
+        np.ones(for_each_axis(size, a.ndim), np.bool_) if footprint is None else np.asarray(footprint) != 0
+    )
     if not anywhere(is_used):
         raise ValueError("All-zero footprint is not supported.")
     return is_used

@@ -35,9 +35,16 @@ def _prefilter(c, axis, mode):
 
         # The filter is the sum of a causal and an anticausal part, which share the sample itself.
         value, last = outside(-1, -1), outside(n, 1)
+        if mode in ("reflect", "grid-mirror") and n < _MEMORY:
+            # SciPy's sum reads the first sample after overwriting it, which shows in a short line.
+            far, partial = _POLE**n, np.float64(0)
+            for at in range(n - 1):
+                partial += _POLE**at * (p.read(c, place(at)) + far * p.read(c, place(n - 1 - at)))
+            value = (partial + _POLE ** (n - 1) * (p.read(c, place(n - 1)) + far * partial)) / (1 - far * far)
         for at in range(n):
             value = p.read(c, place(at)) + _POLE * value
             p.write(c, place(at), value)
+        last = value if mode in ("reflect", "grid-mirror") else last
         value = (value + _POLE * last) * (_POLE / (_POLE * _POLE - 1))
         p.write(c, place(n - 1), 6 * value)
         for at in range(n - 2, -1, -1):
@@ -130,7 +137,9 @@ def map_coordinates(input, coordinates, output=None, order=3, mode="constant", c
 def shift(input, shift, output=None, order=3, mode="constant", cval=0.0, prefilter=True):
     a = real_array(input)
     shifts = for_each_axis(shift, a.ndim)
-    return _resampled(a, a.shape, lambda at, axis: at[axis] - shifts[axis], output, order, mode, cval, prefilter)
+    return _resampled(
+        a, a.shape, lambda at, axis: at[axis] - shifts[axis], output, order, mode, cval, prefilter
+    )
 
 
 @override(ndimage.zoom)

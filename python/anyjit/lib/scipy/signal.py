@@ -52,6 +52,8 @@ def lfilter(b, a, x, axis=-1, zi=None):
     b, a, x = np.atleast_1d(b), np.atleast_1d(a), np.asarray(x)
     dtype = _filter_type(b, a, x) if zi is None else _filter_type(b, a, x, np.asarray(zi))
     is_finite = len(a) == 1
+    if kind(p.result_type(b, a, x)) not in "fc" and zi is None and not is_finite:
+        raise NotImplementedError("a recursive filter of integers is not supported")
     b, a = _normalised(b, a, dtype)
     order = len(b) - 1
 
@@ -59,7 +61,9 @@ def lfilter(b, a, x, axis=-1, zi=None):
         if zi is None and is_finite and x.size > 0:
             widths = replaced((None,) * x.ndim, axis, (order, 0))
             taps = b[::-1].reshape(replaced((1,) * x.ndim, axis, order + 1))
-            return correlated(extended(x, widths, "constant", 0, dtype), taps, np.ones(taps.shape, np.bool_), x.shape)
+            return correlated(
+                extended(x, widths, "constant", 0, dtype), taps, np.ones(taps.shape, np.bool_), x.shape
+            )
         y, state = p.alloc(x.shape, dtype), np.zeros(replaced(x.shape, axis, order), dtype)
         if zi is not None:
             if np.ndim(zi) != x.ndim or np.shape(zi)[axis] != order:
@@ -164,13 +168,24 @@ def _both_ways(run, x, axis, padtype, padlen, taps):
         lines = np.swapaxes(x, axis, -1)
         n = lines.shape[-1]
         if not 0 <= edge < n:
-            raise ValueError(f"The length of the input vector x must be greater than padlen, which is {edge}.")
+            raise ValueError(
+                f"The length of the input vector x must be greater than padlen, which is {edge}."
+            )
 
         def sample(index):
             at = index[-1] - edge
             nearest = min(max(at, 0), n - 1)
-            end, image = p.read(lines, index[:-1] + (nearest,)), p.read(lines, index[:-1] + (2 * nearest - at,))
-            return end if at == nearest or padtype == "constant" else image if padtype == "even" else 2 * end - image
+            end, image = (
+                p.read(lines, index[:-1] + (nearest,)),
+                p.read(lines, index[:-1] + (2 * nearest - at,)),
+            )
+            return (
+                end
+                if at == nearest or padtype == "constant"
+                else image
+                if padtype == "even"
+                else 2 * end - image
+            )
 
         padded = p.generate(lines.shape[:-1] + (n + 2 * edge,), sample)
         forward = run(padded, padded[..., :1])
@@ -193,7 +208,9 @@ def sosfiltfilt(sos, x, axis=-1, padtype="odd", padlen=None):
     sos, x = _sections(sos), np.asarray(x)
     zi = sosfilt_zi(sos).reshape((len(sos),) + (1,) * (x.ndim - 1) + (2,))
     taps = 2 * len(sos) + 1 - int(min(np.sum(sos[:, 2] == 0), np.sum(sos[:, 5] == 0)))
-    return _both_ways(lambda lines, starts: sosfilt(sos, lines, -1, zi * starts)[0], x, axis, padtype, padlen, taps)
+    return _both_ways(
+        lambda lines, starts: sosfilt(sos, lines, -1, zi * starts)[0], x, axis, padtype, padlen, taps
+    )
 
 
 # Convolutions.
@@ -226,7 +243,9 @@ def _part(n, k, mode):
 def _direct(a, b, parts, boundary, value):
     if a.size == 0 or b.size == 0:
         raise ValueError("in compiled code an empty array cannot be convolved directly")
-    widths = tuple([(k - 1 - start, start + count - n) for n, k, (start, count) in zip(a.shape, b.shape, parts)])
+    widths = tuple(
+        [(k - 1 - start, start + count - n) for n, k, (start, count) in zip(a.shape, b.shape, parts)]
+    )
     padded = extended(a, widths, boundary, value, p.result_type(a, b))
     return correlated(padded, np.flip(b), np.ones(b.shape, np.bool_), tuple([count for _, count in parts]))
 

@@ -103,7 +103,9 @@ def factorial(n, exact=False):
         p.refuse("factorial takes integers or floats", "convert with astype")
 
     def element(n):
-        return p.cast(0 if n < 0 else special.gamma((n if kind(n) == "f" else p.cast(n, FLOAT64)) + 1), FLOAT64)
+        return p.cast(
+            0 if n < 0 else special.gamma((n if kind(n) == "f" else p.cast(n, FLOAT64)) + 1), FLOAT64
+        )
 
     return map_elements(element, n)
 

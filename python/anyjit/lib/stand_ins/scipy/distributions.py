@@ -148,7 +148,9 @@ class Distribution:
         confidence = np.asarray(confidence)
         if np.any((confidence > 1) | (confidence < 0)):
             raise ValueError("alpha must be between 0 and 1 inclusive")
-        return self.ppf((1.0 - confidence) / 2, *args, **kwds), self.ppf((1.0 + confidence) / 2, *args, **kwds)
+        return self.ppf((1.0 - confidence) / 2, *args, **kwds), self.ppf(
+            (1.0 + confidence) / 2, *args, **kwds
+        )
 
     def __call__(self, *args, **kwds):
         loc, scale, *shapes = self._parameters(args, kwds)

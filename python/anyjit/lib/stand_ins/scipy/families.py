@@ -5,7 +5,9 @@ from scipy import special, stats
 from scipy.special import _ufuncs
 
 from anyjit.errors import refusal
-from anyjit.lib.stand_ins.scipy.distributions import Continuous, Discrete, Frozen
+from anyjit.lib import primitives as p
+from anyjit.lib.stand_ins.scipy.distributions import Continuous, Discrete, Distribution, Frozen
+from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
 
@@ -52,7 +54,7 @@ class Normal(Continuous, type(stats.norm)):
 
 class LogNormal(Continuous, type(stats.lognorm)):
     _name = "lognorm"
-    _shapes = ('s',)
+    _shapes = ("s",)
     _is_open = True
 
     def _logpdf(self, x, s):
@@ -259,7 +261,7 @@ class Gumbel(Continuous, type(stats.gumbel_r)):
 
 class Weibull(Continuous, type(stats.weibull_min)):
     _name = "weibull_min"
-    _shapes = ('c',)
+    _shapes = ("c",)
 
     def _logpdf(self, x, c):
         return np.log(c) + special.xlogy(c - 1, x) - x**c
@@ -314,7 +316,7 @@ class Rayleigh(Continuous, type(stats.rayleigh)):
 
 class Pareto(Continuous, type(stats.pareto)):
     _name = "pareto"
-    _shapes = ('b',)
+    _shapes = ("b",)
 
     def _support(self, b):
         return 1.0, np.inf
@@ -343,7 +345,7 @@ class Pareto(Continuous, type(stats.pareto)):
 
 class Gamma(Continuous, type(stats.gamma)):
     _name = "gamma"
-    _shapes = ('a',)
+    _shapes = ("a",)
 
     def _logpdf(self, x, a):
         return special.xlogy(a - 1, x) - x
@@ -372,7 +374,7 @@ class Gamma(Continuous, type(stats.gamma)):
 
 class ChiSquared(Continuous, type(stats.chi2)):
     _name = "chi2"
-    _shapes = ('df',)
+    _shapes = ("df",)
 
     def _logpdf(self, x, df):
         return special.xlogy(df / 2 - 1, x) - x / 2
@@ -401,7 +403,7 @@ class ChiSquared(Continuous, type(stats.chi2)):
 
 class Beta(Continuous, type(stats.beta)):
     _name = "beta"
-    _shapes = ('a', 'b')
+    _shapes = ("a", "b")
 
     def _support(self, a, b):
         return 0.0, 1.0
@@ -433,7 +435,7 @@ class Beta(Continuous, type(stats.beta)):
 
 class Student(Continuous, type(stats.t)):
     _name = "t"
-    _shapes = ('df',)
+    _shapes = ("df",)
 
     def _support(self, df):
         return -np.inf, np.inf
@@ -465,7 +467,7 @@ class Student(Continuous, type(stats.t)):
 
 class Fisher(Continuous, type(stats.f)):
     _name = "f"
-    _shapes = ('dfn', 'dfd')
+    _shapes = ("dfn", "dfd")
 
     def _logpdf(self, x, dfn, dfd):
         return special.xlogy(dfn / 2 - 1, x) - (dfn + dfd) / 2 * np.log(dfd + dfn * x)
@@ -483,7 +485,9 @@ class Fisher(Continuous, type(stats.f)):
         return special.fdtri(dfn, dfd, q)
 
     def _moments(self, dfn, dfd):
-        return dfd / (dfd - 2) if dfd > 2 else np.inf, 2 * dfd * dfd * (dfn + dfd - 2) / (dfn * (dfd - 2) ** 2 * (dfd - 4)) if dfd > 4 else np.inf
+        return dfd / (dfd - 2) if dfd > 2 else np.inf, 2 * dfd * dfd * (dfn + dfd - 2) / (
+            dfn * (dfd - 2) ** 2 * (dfd - 4)
+        ) if dfd > 4 else np.inf
 
     def _draw(self, source, size, dfn, dfd):
         return source.f(dfn, dfd, size)
@@ -491,7 +495,7 @@ class Fisher(Continuous, type(stats.f)):
 
 class Poisson(Discrete, type(stats.poisson)):
     _name = "poisson"
-    _shapes = ('mu',)
+    _shapes = ("mu",)
 
     def _is_valid(self, mu):
         return mu >= 0
@@ -519,7 +523,7 @@ class Poisson(Discrete, type(stats.poisson)):
 
 class Binomial(Discrete, type(stats.binom)):
     _name = "binom"
-    _shapes = ('n', 'p')
+    _shapes = ("n", "p")
 
     def _is_valid(self, n, p):
         return (n >= 0) & (n == np.floor(n)) & (p >= 0) & (p <= 1)
@@ -528,7 +532,12 @@ class Binomial(Discrete, type(stats.binom)):
         return 0.0, n
 
     def _logpmf(self, k, n, p):
-        return special.gammaln(n + 1) - (special.gammaln(k + 1) + special.gammaln(n - k + 1)) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+        return (
+            special.gammaln(n + 1)
+            - (special.gammaln(k + 1) + special.gammaln(n - k + 1))
+            + special.xlogy(k, p)
+            + special.xlog1py(n - k, -p)
+        )
 
     def _pmf(self, k, n, p):
         return _ufuncs._binom_pmf(k, n, p)
@@ -570,3 +579,19 @@ def take_apart(value):
     if value.random_state is not np.random.mtrand._rand:
         raise refusal("this distribution has a random state of its own", "pass that to rvs as random_state")
     return family, []
+
+
+def _define_bound(name):
+    """For a method that was bound in Python, as in `cdf = norm.cdf`."""
+
+    def call(self, *args, **kwds):
+        if not isinstance(self, (Distribution, Frozen)):
+            p.refuse("this distribution is not supported in compiled code", "use scipy.special")
+        return getattr(self, name)(*args, **kwds)
+
+    classes = (stats.rv_continuous, stats.rv_discrete, type(stats.norm()), type(stats.poisson(1)))
+    override(*dict.fromkeys(getattr(cls, name, None) for cls in classes))(call)
+
+
+for _name in ("pdf", "logpdf", "pmf", "logpmf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf"):
+    _define_bound(_name)

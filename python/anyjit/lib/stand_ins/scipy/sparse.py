@@ -11,6 +11,7 @@ from anyjit.lib.operands import FLOAT64, is_number, new_shape
 from anyjit.lib.scipy.arguments import require_default
 from anyjit.lib.scipy.compressed import checked_fields, combination, from_dense, product
 from anyjit.lib.stand_ins.identity import StandIn
+from anyjit.lib.stand_ins.scipy.originals import original, remembered
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -41,13 +42,17 @@ class Compressed(StandIn):
 
     @property
     def T(self):
-        return _class_for(not self._by_rows, self._is_matrix)(self.data, self.indices, self.indptr, self.shape[::-1])
+        return _class_for(not self._by_rows, self._is_matrix)(
+            self.data, self.indices, self.indptr, self.shape[::-1]
+        )
 
     def transpose(self):
         return self.T
 
     def _with(self, data):
-        return _class_for(self._by_rows, self._is_matrix)(data, self.indices.copy(), self.indptr.copy(), self.shape)
+        return _class_for(self._by_rows, self._is_matrix)(
+            data, self.indices.copy(), self.indptr.copy(), self.shape
+        )
 
     def copy(self):
         return self._with(self.data.copy())
@@ -80,7 +85,9 @@ class Compressed(StandIn):
 
     def __getitem__(self, index):
         if not (isinstance(index, tuple) and len(index) == 2 and is_number(index[0]) and is_number(index[1])):
-            p.refuse("compiled code indexes a sparse array only by two integers", "slice its indices and data")
+            p.refuse(
+                "compiled code indexes a sparse array only by two integers", "slice its indices and data"
+            )
         for at, extent in zip(index, self.shape):
             if not -extent <= p.index(at) < extent:
                 raise IndexError(f"index ({at}) out of range")
@@ -90,6 +97,10 @@ class Compressed(StandIn):
         row, column = max(-k, 0), max(k, 0)
         count = max(min(self.shape[0] - row, self.shape[1] - column), 0)
         return p.generate((count,), lambda at: self._element(row + at[0], column + at[0]))
+
+    def mean(self, axis=None):
+        count = self.shape[0] * self.shape[1] if axis is None else self.shape[axis]
+        return (self * (1.0 / count)).sum(axis)
 
     def trace(self, offset=0):
         return self.diagonal(offset).sum()
@@ -170,7 +181,9 @@ class Compressed(StandIn):
         return self * other if is_number(other) else _combined(self, other, np.multiply)
 
     def _refuse_update(self, other):
-        p.refuse("compiled code cannot update a sparse array in place", "assign the result, or update data[:]")
+        p.refuse(
+            "compiled code cannot update a sparse array in place", "assign the result, or update data[:]"
+        )
 
     __imul__ = __itruediv__ = __iadd__ = __isub__ = _refuse_update
 
@@ -179,7 +192,11 @@ class Compressed(StandIn):
         count, lines = self.nnz, self.shape[1 if self._by_rows else 0]
         starts = np.zeros(lines + 1, self.indptr.dtype)
         starts[1:] = np.cumsum(np.bincount(self.indices[:count], minlength=lines))
-        data, indices, free = p.alloc((count,), self.dtype), p.alloc((count,), self.indices.dtype), starts.copy()
+        data, indices, free = (
+            p.alloc((count,), self.dtype),
+            p.alloc((count,), self.indices.dtype),
+            starts.copy(),
+        )
 
         def place(i, j, value):
             line, other = (j, i) if self._by_rows else (i, j)
@@ -199,7 +216,9 @@ class Compressed(StandIn):
 
     @classmethod
     def in_python(cls, data, indices, indptr, shape):
-        return cls._stands_for((data, indices, indptr), shape)
+        passed = original(cls, (data, indices, indptr), take_apart)
+        is_same = passed is not None and passed.shape == shape
+        return passed if is_same else cls._stands_for((data, indices, indptr), shape)
 
 
 class CsrArray(Compressed, sparse.csr_array):
@@ -298,7 +317,7 @@ _STAND_INS = {cls._stands_for: cls for cls in Compressed.__subclasses__()}
 
 def take_apart(value):
     cls = _STAND_INS.get(type(value))
-    return (cls, list(_fields(value))) if cls and value.ndim == 2 else None
+    return remembered(value, cls, list(_fields(value))) if cls and value.ndim == 2 else None
 
 
 @override(sparse.issparse)

@@ -11,6 +11,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, anywhere, with_axis
 from anyjit.lib.scipy.arguments import real_array, require_default
 from anyjit.lib.stand_ins.identity import StandIn
+from anyjit.lib.stand_ins.scipy.originals import original, remembered
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
@@ -32,7 +33,9 @@ def _interval(knots, x, low, high):
 def _evaluated(x, trailing, value):
     """`value(point, index)` for each point and each index into the values' own axes."""
     x = real_array(x)
-    return p.generate(x.shape + trailing, lambda at: value(p.cast(p.read(x, at[: x.ndim]), FLOAT64), at[x.ndim :]))
+    return p.generate(
+        x.shape + trailing, lambda at: value(p.cast(p.read(x, at[: x.ndim]), FLOAT64), at[x.ndim :])
+    )
 
 
 def _inside(x, low, high, extrapolate):
@@ -45,9 +48,11 @@ def _inside(x, low, high, extrapolate):
 class _Passed(StandIn):
     """Each field has a default, to hide any property that SciPy's class has by its name."""
 
-    @staticmethod
-    def in_python(*parts):
-        raise refusal("compiled code can only give back an interpolant as it was passed", "return its values")
+    @classmethod
+    def in_python(cls, *parts):
+        if (passed := original(cls, parts, take_apart)) is None:
+            raise refusal("compiled code cannot give back this interpolant", "return its values")
+        return passed
 
 
 @dataclasses.dataclass(eq=False)
@@ -209,16 +214,16 @@ def take_apart(value):
     if name in _PIECEWISE:
         if value.axis != 0 or value.x[0] > value.x[-1]:
             raise _unsupported(value, "axis=0 and rising points")
-        return globals()[name], [value.c, value.x, value.extrapolate]
+        return remembered(value, globals()[name], [value.c, value.x, value.extrapolate])
     if name == "BSpline":
         t, k = value.t, value.k
         if value.axis != 0 or value.c.dtype != FLOAT64 or t[k] == t[k + 1] or t[-k - 1] == t[-k - 2]:
             raise _unsupported(value, "axis=0, real coefficients and no empty interval at its ends")
-        return BSpline, [t, value.c, (None,) * k, value.extrapolate]
+        return remembered(value, BSpline, [t, value.c, (None,) * k, value.extrapolate])
     if name in _FITTED:
         t, c, k = value._eval_args
-        return globals()[name], [t, c, (None,) * k, value.ext]
-    return (Interp1d, _interp1d_parts(value)) if name == "interp1d" else None
+        return remembered(value, globals()[name], [t, c, (None,) * k, value.ext])
+    return remembered(value, Interp1d, _interp1d_parts(value)) if name == "interp1d" else None
 
 
 @override(interpolate.splev)
