@@ -1,4 +1,4 @@
-"""What the distributions of `scipy.stats` share: location and scale, supports, bad parameters and freezing."""
+"""What the distributions of `scipy.stats` share: location, scale, supports, bad parameters and freezing."""
 
 import dataclasses
 from typing import Any

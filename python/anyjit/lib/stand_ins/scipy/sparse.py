@@ -297,8 +297,8 @@ def _define_constructor(cls):
             return cls(*from_dense(arg1 if cls._by_rows else arg1.T), arg1.shape)
         if not (isinstance(arg1, tuple) and len(arg1) == 3) or shape is None or cls._is_matrix:
             p.refuse(
-                "compiled code makes a sparse array only of a dense one, or of (data, indices, indptr) and a shape",
-                "make it outside, and pass it in",
+                "compiled code cannot make a sparse array or matrix of these",
+                "pass a dense array, or give csr_array (data, indices, indptr) and a shape",
             )
         shape = new_shape(shape)
         return cls(*checked_fields(*arg1, *(shape if cls._by_rows else shape[::-1])), shape)

@@ -21,7 +21,7 @@ _FITTED = ("UnivariateSpline", "InterpolatedUnivariateSpline", "LSQUnivariateSpl
 
 
 def _interval(knots, x, low, high):
-    """The last knot from `low` up to `high` that is not above `x`, or else `low`. It has no branch to miss."""
+    """The last knot from `low` up to `high` that is not above `x`, or else `low`."""
     count = high - low + 1
     while count > 1:
         half = count >> 1
