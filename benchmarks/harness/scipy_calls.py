@@ -64,6 +64,7 @@ _CALLS = (
     lambda a: linalg.qr(a),
     lambda a: linalg.expm(a),
     lambda z: fft.fft(z),
+    lambda x: fft.fft(x),
     lambda x: fft.rfft(x),
     lambda m: fft.fft2(m),
     lambda x: fft.dct(x),

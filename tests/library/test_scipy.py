@@ -79,7 +79,7 @@ CASES = {
             fft.dct(x),
             fft.idst(b, norm="ortho"),
             fft.dct(x, 4, 15),
-            fft.rfft(singles),
+            fft.ifft(singles),
             fft.next_fast_len(1009),
         ),
     ),

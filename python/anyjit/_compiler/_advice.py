@@ -16,7 +16,6 @@ REPLACEMENTS = {
     "numpy.frompyfunc": "np.vectorize(f)(a)",
     "numpy.row_stack": "np.vstack((a, b))",
 }
-_OTHER_ADVICE = {}
 _USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
 
 
@@ -40,7 +39,7 @@ def _suggestion(name: str, known: Iterable[object]) -> str | None:
 def for_function(name: str) -> str | None:
     if name in REPLACEMENTS:
         return f"write it like `{REPLACEMENTS[name]}`"
-    return _OTHER_ADVICE.get(name)
+    return None
 
 
 def for_arguments(callee: object, name: str) -> str | None:

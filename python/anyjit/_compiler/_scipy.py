@@ -11,15 +11,18 @@ _STAND_INS = {"sparse": "sparse", "stats": "families", "interpolate": "splines"}
 
 def public_name(thing: Any) -> str | None:
     """The name that SciPy documents for a function. The private module behind it changes between releases."""
+    name = getattr(thing, "__name__", None)
+    if not isinstance(name, str):
+        return None
     if isinstance(thing, np.ufunc):
         modules = ["scipy.special", "scipy.special._ufuncs"]
-    elif str(getattr(thing, "__module__", None)).startswith("scipy.") and hasattr(thing, "__name__"):
+    elif str(getattr(thing, "__module__", None)).startswith("scipy."):
         modules = [thing.__module__.partition("._")[0], "scipy.sparse"]
     else:
         return None
     for module in modules:
-        if getattr(sys.modules.get(module), thing.__name__, None) is thing:
-            return f"{module}.{thing.__name__}"
+        if getattr(sys.modules.get(module), name, None) is thing:
+            return f"{module}.{name}"
     return None
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import FLOAT64, as_shape, axes_of, kind, with_axis
+from anyjit.lib.operands import FLOAT64, as_shape, axes_of, kind, replaced, with_axis
 from anyjit.lib.scipy.arguments import floats
 from anyjit.lib.table import override
 
@@ -27,17 +27,49 @@ def _axes(x, s, axes):
     return axes
 
 
+def _of_real(x, s, axes, norm, is_inverse):
+    """The whole transform of real numbers, from the half that `rfftn` gives and its mirror image."""
+    if is_inverse and norm in (None, "backward", "forward"):
+        half = np.fft.rfftn(x, s, axes, "backward" if norm == "forward" else "forward")
+    else:
+        half = np.fft.rfftn(x, s, axes, norm)
+
+    def over(last):
+        n = x.shape[last] if s is None or s[-1] == -1 else p.index(s[-1])
+        result, count = p.alloc(replaced(half.shape, last, n), half.dtype), half.shape[last]
+        is_mirrored = [max([axis % x.ndim == each for axis in axes]) for each in axes_of(x.ndim)]
+
+        def image(index):
+            at = [p.select(m & (k > 0), size - k, k) for m, k, size in zip(is_mirrored, index, half.shape)]
+            value = p.read(half, replaced(tuple(at), last, n - count - index[last]))
+            return value if is_inverse else np.conjugate(value)
+
+        before = (slice(None),) * last
+        result[before + (slice(count),)] = np.conjugate(half) if is_inverse else half
+        p.assign(result[before + (slice(count, None),)], image)
+        return result
+
+    return with_axis(axes[-1], x.ndim, over)
+
+
 def _define_fourier(name):
     single, general = getattr(np.fft, name), getattr(np.fft, f"{name}n")
+    is_whole = name in ("fft", "ifft")
 
     @override(getattr(fft, name))
     def along_one_axis(x, n=None, axis=-1, norm=None, overwrite_x=False, workers=None):
-        return single(_inexact(x), n, axis, norm)
+        x = _inexact(x)
+        if is_whole and kind(x) == "f" and n != -1:
+            return _of_real(x, None if n is None else (n,), (axis,), norm, name == "ifft")
+        return single(x, n, axis, norm)
 
     @override(getattr(fft, f"{name}n"))
     def along_axes(x, s=None, axes=None, norm=None, overwrite_x=False, workers=None):
         x = _inexact(x)
-        return general(x, s, _axes(x, s, axes), norm)
+        axes = _axes(x, s, axes)
+        if is_whole and kind(x) == "f" and len(axes) > 0:
+            return _of_real(x, s, axes, norm, name == "ifft")
+        return general(x, s, axes, norm)
 
     @override(getattr(fft, f"{name}2"))
     def along_two_axes(x, s=None, axes=(-2, -1), norm=None, overwrite_x=False, workers=None):

@@ -1,6 +1,5 @@
 """Calls the LAPACK that SciPy exports in `cython_lapack`. It needs no GIL."""
 
-import numpy as np
 from scipy.linalg import cython_lapack
 
 from anyjit.extending import get_cython_function_address
@@ -29,29 +28,36 @@ def columns(a, dtype):
     return copy
 
 
+def _cell(value, dtype):
+    """Unlike `np.full`, this is never a region."""
+    cell = p.alloc((1,), dtype)
+    p.write(cell, (0,), value)
+    return cell
+
+
 def _by_reference(value):
     if is_array(value):
         return value
     if isinstance(value, str):
-        return np.full(1, ord(value), UINT8)
+        return _cell(ord(value), UINT8)
     if isinstance(value, float):
         # Only zeros are passed, which read the same in single precision.
-        return np.full(1, value, FLOAT64)
+        return _cell(value, FLOAT64)
     if value >= 2**31:
         raise ValueError("the array is too large for LAPACK's 32-bit indices")
-    return np.full(1, value, INT32)
+    return _cell(value, INT32)
 
 
 def workspace(dtype, call):
     """The work array that a routine asks for, when `call(work, -1)` runs it. Its size decides the blocks."""
-    size = np.ones(1, dtype)
+    size = _cell(1, dtype)
     call(size, -1)
     return p.alloc((max(int(size[0] * 1.0000002), 1),), dtype)
 
 
 def run(name, dtype, *operands):
     """The routine's status. Its matrices must be in Fortran's order."""
-    status = np.zeros(1, INT32)
+    status = _cell(0, INT32)
     precision = int(real_type(dtype) == FLOAT64) + 2 * int(dtype.kind == "c")
     address = p.read(_ADDRESSES, (_NAMES.index("s" + name) + precision,))
     p.call_address(address, None, *[_by_reference(each) for each in operands], status)

@@ -135,12 +135,14 @@ def _running_median(samples, count, result):
 def median_filter(input, size=None, footprint=None, output=None, mode="reflect", cval=0.0, origin=0):
     a = real_array(input)
     is_used = _window(a, size, footprint, output)
-    if a.ndim == 1 and footprint is None and len(is_used) > _MAX_COUNTED[0] and a.size > 0:
+    # A device counts at any size, since the other ways are serial.
+    is_serial = not p.offloads()
+    if is_serial and a.ndim == 1 and footprint is None and len(is_used) > _MAX_COUNTED[0] and a.size > 0:
         result = p.alloc(a.shape, a.dtype)
         _running_median(windows(a, is_used.shape, origin, mode, cval, FLOAT64), len(is_used), result)
         return delivered(result, output)
     count, around = _samples(a, is_used, mode, cval, origin, FLOAT64)
-    if count <= _MAX_COUNTED[1]:
+    if not is_serial or count <= _MAX_COUNTED[1]:
         result = p.generate(a.shape, lambda at: narrowed(_median_by_counting(around(at), count), a.dtype))
         return delivered(result, output)
     result, window = p.alloc(a.shape, a.dtype), p.alloc((count,), FLOAT64)
