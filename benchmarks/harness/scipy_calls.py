@@ -87,6 +87,11 @@ _CALLS = (
     lambda m, window: signal.convolve2d(m, window, "same"),
     lambda x, taps: signal.convolve(x, taps),
     lambda x, row: signal.fftconvolve(x, row),
+    lambda x: signal.savgol_filter(x, 11, 3),
+    lambda x: signal.find_peaks(x, 0.5, distance=5)[0],
+    lambda marks: ndimage.label(marks)[0],
+    lambda marks: ndimage.binary_erosion(marks),
+    lambda knots, row: interpolate.CubicSpline(knots, row)(row),
     lambda cloud: distance.cdist(cloud, cloud),
     lambda features: distance.cdist(features, features, "cosine"),
     lambda features: distance.pdist(features),
@@ -102,6 +107,7 @@ _CALLS = (
     lambda csr, x: csr @ x,
     lambda csr, x: csr.T @ x,
     lambda csr: csr.sum(axis=0),
+    lambda csr: (csr + csr).data,
     lambda csr: (csr @ csr).data,
 )
 

@@ -99,6 +99,12 @@ CASES = {
         (signal.lfilter(b, [2, 0.3, 0.1], x), signal.lfilter(b, 1, e), signal.sosfilt(sos, m)),
         (signal.correlate2d(m, k, "same", "symm"), signal.fftconvolve(x, b, "same")),
     ),
+    "peaks and components": lambda x, m: (
+        (signal.savgol_filter(x, 5, 2, 1), signal.find_peaks(x, 0.3, distance=3), ndimage.label(m > 0.5)),
+    ),
+    "made splines": lambda t, x, b: (
+        (interpolate.CubicSpline(t, x)(b), interpolate.interp1d(x, t, fill_value="extrapolate")(b)),
+    ),
     "distances": lambda m, x, t: (
         (distance.cdist(m, m), distance.squareform(distance.pdist(m, "cosine")), distance.euclidean(x, t)),
     ),

@@ -10,7 +10,7 @@ import re
 import numpy as np
 from scipy.special import _ufuncs, cython_special
 
-from anyjit.extending import get_cython_function_address
+from anyjit._devices._interchange import pointer_in
 from anyjit.lib import primitives as p
 from anyjit.lib.addresses import address_of, cacheable, table_of
 from anyjit.lib.arrays.creation import dense_copy
@@ -41,7 +41,7 @@ def _functions():
         if match := _REAL_FUNCTION.search(repr(capsule)):
             codes = "".join("d" if each == "double," else "l" for each in match[1].split())
             name = re.sub(r"^__pyx_fuse_[\d_]*\d", "", symbol)
-            found[name, codes] = get_cython_function_address(cython_special.__name__, symbol)
+            found[name, codes] = pointer_in(capsule)
     return dict(sorted(found.items()))
 
 

@@ -2,7 +2,7 @@
 
 from scipy.linalg import cython_lapack
 
-from anyjit.extending import get_cython_function_address
+from anyjit._devices._interchange import pointer_in
 from anyjit.lib import primitives as p
 from anyjit.lib.addresses import cacheable, table_of
 from anyjit.lib.operands import FLOAT32, FLOAT64, INT32, UINT8, is_array, real_type
@@ -12,7 +12,7 @@ _NAMES = (
     *(prefix + name for name in _GENERAL for prefix in "sdcz"),
     *(prefix + name for name in ("syevr", "sygvd", "gesdd") for prefix in "sd"),
 )
-_ADDRESSES = table_of([get_cython_function_address(cython_lapack.__name__, name) for name in _NAMES])
+_ADDRESSES = table_of([pointer_in(cython_lapack.__pyx_capi__[name]) for name in _NAMES])
 cacheable(_ADDRESSES, __name__, "routines")
 
 
