@@ -110,56 +110,58 @@ def _turns(count, start, step):
     return turns
 
 
-def _along_last(x, count, element):
-    """`element(row, k)`, where `row(j)` reads the same line of `x`."""
-    return p.generate(
-        x.shape[:-1] + (count,), lambda at: element(lambda j: p.read(x, at[:-1] + (j,)), at[-1])
-    )
-
-
-def _cosine_2(x):
+def _cosine_2(x, scale):
     """Makhoul's method: a real transform of the even samples and then the odd ones, backwards."""
-    n = x.shape[-1]
-    spectrum = np.fft.rfft(_along_last(x, n, lambda row, k: row(min(2 * k, 2 * (n - k) - 1))))
-    turns = _turns(n // 2 + 1, 0.0, -np.pi / (2 * n))
-
-    def element(row, k):
-        z = row(min(k, n - k)) * p.read(turns, (min(k, n - k),))
-        return 2 * p.select(2 * k <= n, z.real, -z.imag)
-
-    return _along_last(spectrum, n, element)
-
-
-def _cosine_3(x):
-    n = x.shape[-1]
-    turns = _turns(n // 2 + 1, 0.0, np.pi / (2 * n))
-
-    def element(row, k):
-        return p.make_complex(row(k), p.select(k == 0, 0, -row(min(n - k, n - 1)))) * p.read(turns, (k,))
-
-    mixed = np.fft.irfft(_along_last(x, n // 2 + 1, element), n, -1, "forward")
-    return _along_last(mixed, n, lambda row, k: row(p.select(k & 1, n - 1 - (k >> 1), k >> 1)))
+    n, lines = x.shape[-1], p.alloc(x.shape, FLOAT64)
+    evens, half = (n + 1) // 2, n // 2 + 1
+    lines[..., :evens], lines[..., evens:] = x[..., ::2], x[..., 1::2][..., ::-1]
+    spectrum, turns = np.fft.rfft(lines), _turns(half, 0.0, -np.pi / (2 * n)) * (2 * scale)
+    lines[..., :half] = spectrum.real * turns.real - spectrum.imag * turns.imag
+    z, w = spectrum[..., 1:evens][..., ::-1], turns[1:evens][::-1]
+    lines[..., half:] = -(z.real * w.imag + z.imag * w.real)
+    return lines
 
 
-def _cosine(x, type):
+def _cosine_3(x, scale):
+    n, lines = x.shape[-1], p.alloc(x.shape, FLOAT64)
+    evens, turns = (n + 1) // 2, _turns(n // 2 + 1, 0.0, np.pi / (2 * n)) * scale
+
+    def element(at):
+        k, image = at[-1], p.read(x, at[:-1] + (min(n - at[-1], n - 1),))
+        return p.make_complex(p.read(x, at), p.select(k == 0, 0, -image)) * p.read(turns, (k,))
+
+    mixed = np.fft.irfft(p.generate(x.shape[:-1] + turns.shape, element), n, -1, "forward")
+    lines[..., ::2], lines[..., 1::2] = mixed[..., :evens], mixed[..., evens:][..., ::-1]
+    return lines
+
+
+def _cosine(x, type, scale):
     n = x.shape[-1]
     if type == 1:
         if n < 2:
             raise RuntimeError("zero-length FFT requested")
-        return np.fft.rfft(np.concatenate((x, x[..., -2:0:-1]), -1)).real.copy()
+        return np.fft.rfft(np.concatenate((x, x[..., -2:0:-1]), -1)).real * scale
     if type == 4:
         spectrum = np.fft.fft(x * _turns(n, 0.0, -np.pi / (2 * n)), 2 * n)[..., :n]
-        return 2 * (spectrum * _turns(n, -np.pi / (4 * n), -np.pi / (2 * n))).real
-    return _cosine_2(x) if type == 2 else _cosine_3(x)
+        return (spectrum * _turns(n, -np.pi / (4 * n), -np.pi / (2 * n))).real * (2 * scale)
+    return _cosine_2(x, scale) if type == 2 else _cosine_3(x, scale)
 
 
-def _sine(x, type):
+def _sine(x, type, scale):
     n = x.shape[-1]
     if type == 1:
         zero = np.zeros(x.shape[:-1] + (1,))
-        return -np.fft.rfft(np.concatenate((zero, x, zero, -x[..., ::-1]), -1)).imag[..., 1 : n + 1]
+        return np.fft.rfft(np.concatenate((zero, x, zero, -x[..., ::-1]), -1)).imag[..., 1 : n + 1] * -scale
     signs = p.generate((n,), lambda at: np.float64(1 - 2 * (at[0] & 1)))
-    return _cosine(x * signs, type)[..., ::-1] if type == 2 else _cosine(x[..., ::-1], type) * signs
+    if type == 2:
+        return _cosine(x * signs, type, scale)[..., ::-1]
+    return _cosine(x[..., ::-1], type, scale) * signs
+
+
+def _resized(lines, length):
+    result, count = np.zeros(lines.shape[:-1] + (length,)), min(length, lines.shape[-1])
+    result[..., :count] = lines[..., :count]
+    return result
 
 
 def _real_transform(x, type, n, axis, norm, is_sine, is_inverse):
@@ -180,22 +182,20 @@ def _real_transform(x, type, n, axis, norm, is_sine, is_inverse):
         is_scaled = (norm == "forward") != is_inverse
         scale = 1 / np.sqrt(period) if norm == "ortho" else 1 / period if is_scaled else np.float64(1)
 
-        def weight(k, wanted):
-            """An orthogonal transform weighs the samples about which the signal is mirrored."""
-            if norm != "ortho" or not (type == wanted or (type == 1 and not is_sine)):
-                return 1.0
-            is_end = (k == 0) | (k == length - 1) if type == 1 else k == (length - 1 if is_sine else 0)
-            return p.select(is_end, 2**0.5 if wanted == 3 else 0.5**0.5, 1.0)
-
-        def sample(row, k):
-            return (p.cast(row(k), FLOAT64) if n is None or k < x.shape[axis] else np.float64(0)) * weight(
-                k, 3
-            )
-
-        samples = _along_last(lines, length, sample)
-        result = _sine(samples, type) if is_sine else _cosine(samples, type)
-        result = _along_last(result, length, lambda row, k: p.cast(row(k) * (scale * weight(k, 2)), x.dtype))
-        return np.ascontiguousarray(np.swapaxes(result, axis, -1))
+        # An orthogonal transform weighs the samples about which the input or the output is mirrored.
+        is_weighted = norm == "ortho" and (type in (2, 3) or (type == 1 and not is_sine))
+        ends = (0, -1) if type == 1 else (-1,) if is_sine else (0,)
+        if n is not None or (is_weighted and type != 2):
+            lines = _resized(lines, length)
+            for end in ends:
+                lines[..., end] *= 2**0.5 if is_weighted and type != 2 else 1.0
+        else:
+            lines = np.asarray(lines, FLOAT64)
+        result = _sine(lines, type, scale) if is_sine else _cosine(lines, type, scale)
+        if is_weighted and type != 3:
+            for end in ends:
+                result[..., end] *= 0.5**0.5
+        return np.ascontiguousarray(np.swapaxes(result, axis, -1), x.dtype)
 
     return with_axis(axis, x.ndim, over)
 
