@@ -26,7 +26,7 @@ def registering_modules() -> dict[str, set[str]]:
         add(table, entry)
 
     _tables.MethodTable._add = noting
-    lib.load_all()
+    lib.load_all(with_scipy=True)
     return dict(sorted(found.items()))
 
 
@@ -34,6 +34,8 @@ def texts() -> dict[Path, str]:
     modules, groups = registering_modules(), collections.defaultdict(list)
     for dotted in modules:
         owner, _, name = dotted.rpartition(".")
+        if owner.startswith("scipy") and (name.startswith("_") or "._" in owner):
+            continue
         owner = owner.replace("._polybase.ABCPolyBase", ".Polynomial")
         groups[owner.partition("._")[0].removesuffix(".core")].append(f"`{name}`")
     rows = [

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyjit import _core
+from anyjit._compiler import _scipy
 
 MISSING: object = object()
 
@@ -83,6 +84,8 @@ def name_of(thing: Any) -> str:
     """The dotted name by which `resolve` finds a thing, if it has one, or else its class's name."""
     if isinstance(thing, types.ModuleType):
         return thing.__name__
+    if "scipy" in sys.modules and (public := _scipy.public_name(thing)):
+        return public
     if isinstance(thing, np.ufunc):
         name = thing.__name__
         return f"numpy.{name}" if getattr(np, name, None) is thing else name
@@ -228,6 +231,8 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
 
         module = lib.module(f"stand_ins.{_NUMPY_STAND_INS[cls.__name__]}")
         return module.take_apart(value)  # type: ignore[no-any-return]
+    if stand_ins := _scipy.stand_ins_for(cls):
+        return _module(stand_ins).take_apart(value)  # type: ignore[no-any-return]
     if cls is functools.partial:
         from anyjit import lib
 
