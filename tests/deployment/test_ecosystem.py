@@ -112,7 +112,9 @@ def test_a_notebooks_magics(cell, tmp_path):
     assert cell("%prun -q timed(1)") is None
     assert cell("%lprun -f f f(1.5)") is None
     profile = "with anyjit.disable_jit():\n    profile = %lprun -r -f edited.gain f(1)\n"
-    assert cell(profile + "[len(each) for each in profile.get_stats().timings.values()]")["text/plain"] == "[1]"
+    assert (
+        cell(profile + "[len(each) for each in profile.get_stats().timings.values()]")["text/plain"] == "[1]"
+    )
     assert cell("f(1.5)")["text/plain"] == "50.0"
 
 

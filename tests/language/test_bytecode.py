@@ -58,7 +58,9 @@ def test_a_lambda_from_eval():
 
 
 def test_a_text_that_differs_in_one_constant_is_not_taken():
-    lines = _decompiling.lines_for(made_by_exec("return n + 0.0").__code__, "def f(a, n):\n    return n + 0\n")
+    lines = _decompiling.lines_for(
+        made_by_exec("return n + 0.0").__code__, "def f(a, n):\n    return n + 0\n"
+    )
     assert "n + 0.0" in "".join(lines)
 
 

@@ -111,7 +111,11 @@ def test_logs_warnings_and_streams_are_pythons_own(caplog, capsys):
     assert caught[0].lineno > report.__code__.co_firstlineno + 12
     assert (stream.getvalue(), capsys.readouterr().err) == ("max 3.0!", "min 0.0\n")
     first, second = caplog.records
-    assert (first.message, first.funcName, first.lineno) == ("item 2 is 2", "report", report.__code__.co_firstlineno + 4)
+    assert (first.message, first.funcName, first.lineno) == (
+        "item 2 is 2",
+        "report",
+        report.__code__.co_firstlineno + 4,
+    )
     assert (second.name, second.message, second.size) == ("own", "all: [0. 1. 2. 3.]", 4)
 
 
@@ -128,7 +132,11 @@ def with_bars(a, stream):
 def test_progress_bars():
     stream = io.StringIO()
     assert njit(with_bars, cache=False)(np.ones(100_000), stream) == 100_000
-    assert "items: 100%" in stream.getvalue() and "100000/100000" in stream.getvalue() and "5/5" in stream.getvalue()
+    assert (
+        "items: 100%" in stream.getvalue()
+        and "100000/100000" in stream.getvalue()
+        and "5/5" in stream.getvalue()
+    )
 
 
 def stops_at_nan(a):
@@ -170,7 +178,10 @@ def test_the_state_around_a_call_holds_inside_it():
     outer = njit(lambda a, n: inner(a, n) + np.int32(2**30) * np.int32(n), cache=False)
     a = np.arange(3)
     assert outer(a, 0).tolist() == [0, 0, 0]
-    with np.errstate(divide="raise"), pytest.raises(FloatingPointError, match="divide by zero .* floor_divide"):
+    with (
+        np.errstate(divide="raise"),
+        pytest.raises(FloatingPointError, match="divide by zero .* floor_divide"),
+    ):
         outer(a, 0)
     with np.errstate(over="raise"), pytest.raises(FloatingPointError, match="overflow .* scalar multiply"):
         outer(a, 2)

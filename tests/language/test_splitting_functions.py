@@ -15,7 +15,10 @@ from oracle import compare
 
 
 def split(function, *args, **options):
-    """Checks three calls, since a split learns from the first. Gives the lines that Python ran in the last."""
+    """Checks three calls, since a split learns from the first.
+
+    Gives the lines that Python ran in the last.
+    """
     compiled = anyjit.jit(function, cache=False, **options)
     with pytest.warns(anyjit.InterpreterWarning) as caught:
         compare(compiled, *args, ulps=100)
@@ -225,7 +228,10 @@ def test_what_compiles_whole_gives_no_warning_and_nopython_is_njit():
 
 def test_nothing_runs_if_the_warning_is_an_error():
     a = np.ones(30)
-    with warnings.catch_warnings(action="error"), pytest.raises(anyjit.InterpreterWarning, match=r"json\.dumps"):
+    with (
+        warnings.catch_warnings(action="error"),
+        pytest.raises(anyjit.InterpreterWarning, match=r"json\.dumps"),
+    ):
         anyjit.jit(fails_in_a_loop, cache=False)(a)
     assert a.min() == 1
 

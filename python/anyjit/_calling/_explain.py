@@ -13,7 +13,9 @@ class Explanation(str):
 
     remarks: dict[Place, list[str]]
 
-    def __new__(cls, remarks: list[tuple[Trace, str]], first: dict[Place, str] | None = None) -> "Explanation":
+    def __new__(
+        cls, remarks: list[tuple[Trace, str]], first: dict[Place, str] | None = None
+    ) -> "Explanation":
         by_place = {place: [note] for place, note in (first or {}).items()}
         for trace, text in remarks:
             notes = by_place.setdefault(place_of(trace), [])

@@ -37,7 +37,9 @@ class SplittingDispatcher(Dispatcher[P, R]):
         super().recompile()
 
     @exclusive
-    def _interpreted(self, args: tuple[object, ...], kwargs: dict[str, object] | None, error: BaseException) -> Any:
+    def _interpreted(
+        self, args: tuple[object, ...], kwargs: dict[str, object] | None, error: BaseException
+    ) -> Any:
         """For a call that failed before anything ran, a list with what to call instead, or else `None`."""
         program = self._split_for(args, kwargs or {}, error)
         if program is None:
@@ -47,7 +49,9 @@ class SplittingDispatcher(Dispatcher[P, R]):
             self._warned.add(errors.InterpreterWarning)
         return program.splits[self.py_func, self.py_func.__code__].entry
 
-    def _split_for(self, args: tuple[object, ...], kwargs: dict[str, object], error: BaseException) -> Program | None:
+    def _split_for(
+        self, args: tuple[object, ...], kwargs: dict[str, object], error: BaseException
+    ) -> Program | None:
         from anyjit._calling._splitting._fragments import is_refusal
         from anyjit._calling._splitting._split import Program, Split
 
@@ -57,7 +61,9 @@ class SplittingDispatcher(Dispatcher[P, R]):
         values = self._bind(args, kwargs)
         key = (self.py_func.__code__, *map(type, values))
         if key not in self._split_programs:
-            program = self._split_programs[key] = Program(self.py_func, {**self.targetoptions, "nopython": True})
+            program = self._split_programs[key] = Program(
+                self.py_func, {**self.targetoptions, "nopython": True}
+            )
             split = Split(self.py_func, program, self._source, is_callee=False)
             program.splits[self.py_func, self.py_func.__code__] = split
             if isinstance(error, errors.TypingError):
@@ -68,12 +74,17 @@ class SplittingDispatcher(Dispatcher[P, R]):
         return self._split_programs[key]
 
     def _warn_of(self, program: Program, error: BaseException) -> None:
-        named = [f"  {path}, line {line or self.py_func.__code__.co_firstlineno}: {cause}" for (path, line), cause in program.causes.items()]
+        named = [
+            f"  {path}, line {line or self.py_func.__code__.co_firstlineno}: {cause}"
+            for (path, line), cause in program.causes.items()
+        ]
         if len(named) > _MAX_NAMED:
             named[_MAX_NAMED:] = [f"  and {len(named) - _MAX_NAMED} more, which `explain` shows"]
         lines = "\n".join(named)
         message = f"{self.__qualname__} runs these lines in Python, with what depends on them:\n{lines}\n"
-        _reports.warn(errors.InterpreterWarning, message + "The rest is compiled where that gains", [(self, 0)])
+        _reports.warn(
+            errors.InterpreterWarning, message + "The rest is compiled where that gains", [(self, 0)]
+        )
 
     @exclusive
     def explain(self, /, *args: object, **kwargs: object) -> Explanation:
@@ -90,7 +101,9 @@ class SplittingDispatcher(Dispatcher[P, R]):
             for forms, *_ in list(fragment._programs):  # type: ignore[misc]
                 with contextlib.suppress(errors.TypingError):
                     remarks += fragment._job(forms, HOST).remarks()
-        return Explanation(remarks, {place: f"runs in Python: {cause}" for place, cause in program.causes.items()})
+        return Explanation(
+            remarks, {place: f"runs in Python: {cause}" for place, cause in program.causes.items()}
+        )
 
 
 @overload

@@ -37,7 +37,9 @@ def _statement_at(function: FunctionType, version: _source.Version, offset: str)
 
 def _statement_of(owner: Any, offset: str) -> tuple[FunctionType, Any]:
     function = _objects.plain_of(owner)
-    return function, _statement_at(function, _source.source_of(function, getattr(owner, "_source", None)), offset)
+    return function, _statement_at(
+        function, _source.source_of(function, getattr(owner, "_source", None)), offset
+    )
 
 
 def _cells_of(function: FunctionType) -> dict[str, object]:
@@ -91,7 +93,9 @@ def _function_for(function: FunctionType, statement: ast.With, parameters: tuple
 def run_block(owner: Any, offset: str, variables: dict[str, Any]) -> Any:
     function, statement = _statement_of(owner, offset)
     variables = _cells_of(function) | variables
-    before = {name: copy.copy(value) for name, value in variables.items() if isinstance(value, list | dict | set)}
+    before = {
+        name: copy.copy(value) for name, value in variables.items() if isinstance(value, list | dict | set)
+    }
     try:
         outputs = _function_for(function, statement, tuple(variables))(*variables.values())
     except BaseException as error:

@@ -92,13 +92,17 @@ def take(address: int) -> None:
 def _users_part(error: BaseException) -> Any:
     """Compiled code adds the frames for its own lines."""
     step = error.__traceback__
-    while step is not None and (step.tb_frame.f_globals is globals() or "_anyjit_call" in step.tb_frame.f_locals):
+    while step is not None and (
+        step.tb_frame.f_globals is globals() or "_anyjit_call" in step.tb_frame.f_locals
+    ):
         step = step.tb_next
     return step
 
 
 def _call_at(request: Request, trace: _reports.Trace) -> Any:
-    """Makes the call under a frame for each compiled function, so that logs and warnings name the user's line."""
+    """Makes the call under a frame for each compiled function, so that logs and warnings name the user's
+    line.
+    """
     function, args, keywords = request.function, request.args, dict(request.keywords or {})
     if function is warnings.warn:
         level = keywords.pop("stacklevel", args[2] if len(args) > 2 else 1)
@@ -106,7 +110,9 @@ def _call_at(request: Request, trace: _reports.Trace) -> Any:
     call: Callable[[], Any] = functools.partial(function, *args, **keywords)
     frames = []
     for own, line in trace:
-        frames.append({**(request.variables or {}), "_anyjit_call": call} if not frames else {"_anyjit_call": call})
+        frames.append(
+            {**(request.variables or {}), "_anyjit_call": call} if not frames else {"_anyjit_call": call}
+        )
         code, owner = _reports.code_at(_CALL, own, line), getattr(own, "py_func", own)
         call = functools.partial(exec, code, owner.__globals__, frames[-1])
     result = call()
@@ -121,7 +127,11 @@ def _flattened(value: Any, kind: Kind, kept: list[object]) -> Iterator[np.ndarra
             yield np.array(operator.index(value) if dtype.kind in "iu" else value, dtype)
         case ("array", dtype, rank):
             if not isinstance(value, np.ndarray) or (value.dtype, value.ndim) != (dtype, rank):
-                given = f"{value.ndim}-d {value.dtype} array" if isinstance(value, np.ndarray) else type(value).__name__
+                given = (
+                    f"{value.ndim}-d {value.dtype} array"
+                    if isinstance(value, np.ndarray)
+                    else type(value).__name__
+                )
                 raise TypeError(f"Python gave a {given} where compiled code expects a {rank}-d {dtype} array")
             yield from (np.array(value.shape, np.int64), np.asarray(value, order="C"))
         case ("text",):

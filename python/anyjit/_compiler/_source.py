@@ -75,7 +75,9 @@ finders: list[Callable[[CodeType], Version | None]] = []
 # The text that came with each function that was unpickled, or that a finder found.
 carried: weakref.WeakKeyDictionary[FunctionType, Version] = weakref.WeakKeyDictionary()
 # What was read back from bytecode. Reloading gives a function other code, and so this goes by the code.
-_recovered: weakref.WeakKeyDictionary[CodeType, tuple[weakref.ref[CodeType], Version]] = weakref.WeakKeyDictionary()
+_recovered: weakref.WeakKeyDictionary[CodeType, tuple[weakref.ref[CodeType], Version]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 def each_code(code: CodeType) -> Iterator[CodeType]:

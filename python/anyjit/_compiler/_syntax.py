@@ -22,7 +22,9 @@ def blocks_of(statement: ast.stmt) -> list[tuple[Any, str]]:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return []
     owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
-    return [(own, field) for own in owners for field in ("body", "orelse", "finalbody") if hasattr(own, field)]
+    return [
+        (own, field) for own in owners for field in ("body", "orelse", "finalbody") if hasattr(own, field)
+    ]
 
 
 def with_own_blocks(statement: ast.stmt) -> ast.stmt:
@@ -35,7 +37,10 @@ def with_own_blocks(statement: ast.stmt) -> ast.stmt:
 
 
 def lines_of_function(header: str, line: int, body: Iterable[ast.stmt]) -> list[str]:
-    """A function's lines. Each statement is on the one that it has in its file, so that messages name that."""
+    """A function's lines.
+
+    Each statement is on the one that it has in its file, so that messages name that.
+    """
     lines = [""] * (line - 1) + [header]
 
     def put(text: str, wanted: int, depth: int) -> None:
@@ -48,7 +53,9 @@ def lines_of_function(header: str, line: int, body: Iterable[ast.stmt]) -> list[
             for owner, field in blocks_of(marked):
                 if getattr(owner, field):
                     blocks.append(getattr(owner, field))
-                    setattr(owner, field, [ast.Expr(ast.Name(f"_anyjit_block_{len(blocks) - 1}", ast.Load()))])
+                    setattr(
+                        owner, field, [ast.Expr(ast.Name(f"_anyjit_block_{len(blocks) - 1}", ast.Load()))]
+                    )
             for at, text in enumerate(ast.unparse(marked).strip("\n").split("\n")):
                 if (name := text.strip()).startswith("_anyjit_block_"):
                     put_block(blocks[int(name.rpartition("_")[2])], depth + (len(text) - len(name)) // 4)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fuzzer.writer import Writer
 
+MULTIPLIER = "6364136223846793005"
 KINDS = ["float", "int", "low bits", "view", "array", "pair", "none"]
 # Few arrays, so that a helper often gets one twice, or views of one that overlap.
 ARRAYS = ["u", "v", "u", "v", "u[::-1]", "v[:]", "TABLE[: len(u)]"]
@@ -105,7 +106,7 @@ class CallWriter(Writer):
         return {
             "float": self.number,
             "int": self.integer,
-            "low bits": lambda: f"(k ^ {self.integer(1)}) * 6364136223846793005 + 1",
+            "low bits": lambda: f"(k ^ {self.integer(1)}) * {MULTIPLIER} + 1",
             "view": lambda: self.pick(
                 ["u", "v[::-1]", "u[:]", "u[::-1] if x > 0.3 else v[:]", "TABLE[: len(u)]"]
             ),

@@ -120,6 +120,9 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
     function, trial = function_of(program.text), Trial()
     overflowing = {size for size in program.sizes if may_overflow(program, size)}
     sizes = [size for size in program.sizes if size not in overflowing or size <= LARGEST_OVERFLOWING_SIZE]
+    if "split" in modes and calls.MULTIPLIER in program.text:
+        # A helper's product may need more than 64 bits until its caller, which Python runs, reduces it.
+        overflowing = set(sizes)
     expected = {size: run_plainly(function, program, size) for size in sizes}
     trial.finishes = any(outcome.error is None for outcome in expected.values())
     for mode in modes:

@@ -19,7 +19,10 @@ def with_unsupported(program, seed):
         at = rng.randrange(len(block))
         match block[at]:
             case ast.Assign([ast.Name(name)]) if rng.random() < 0.7:
-                at, text = at + 1, rng.choice([f"{name} = outside(({name},))", f"dumps(type({name}).__name__)"])
+                at, text = (
+                    at + 1,
+                    rng.choice([f"{name} = outside(({name},))", f"dumps(type({name}).__name__)"]),
+                )
             case _:
                 text = "dumps(0)"
         block[at:at] = ast.parse(text).body

@@ -68,7 +68,11 @@ class Fragment(Dispatcher[..., Any]):
             raise _NotWorthwhile
         program = super()._specialise(args, *others)
         slots, at = self._place
-        if self._is_repeated and slots[at] is self and (program.copies_containers or any(map(_may_grow, args))):
+        if (
+            self._is_repeated
+            and slots[at] is self
+            and (program.copies_containers or any(map(_may_grow, args)))
+        ):
             self.replace_with(Trial(self))
         self._has_compiled = True
         return program

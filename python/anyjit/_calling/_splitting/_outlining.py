@@ -49,7 +49,10 @@ class Exit(NamedTuple):
 
 
 class Outline:
-    """A run of statements as a function. `branches` maps the first statement of each side exit to its rest."""
+    """A run of statements as a function.
+
+    `branches` maps the first statement of each side exit to its rest.
+    """
 
     def __init__(
         self,
@@ -59,7 +62,9 @@ class Outline:
         branches: dict[ast.stmt, list[ast.stmt]] | None = None,
     ) -> None:
         self._variables, self._inputs, self._branches = variables, inputs, branches or {}
-        self._assigned = assigned_by(without_branches(run[0], branches) if branches else run) & variables.locals
+        self._assigned = (
+            assigned_by(without_branches(run[0], branches) if branches else run) & variables.locals
+        )
         self._count = COUNT if isinstance(run[0], ast.For) else "None"
         self._outer = variables.exits[run[0]]
         self.exits: list[Exit] = []
@@ -68,7 +73,9 @@ class Outline:
             live = variables.before[run[0]] if branches else variables.after[run[-1]]
             self.body.append(self._leave("end", live, "None", run[-1], surely_assigned_by(run)))
         # A handler may read what was assigned before the failure.
-        is_atomic = len(run) == 1 and isinstance(run[0], ast.Assign | ast.AugAssign) and len(self._assigned) == 1
+        is_atomic = (
+            len(run) == 1 and isinstance(run[0], ast.Assign | ast.AugAssign) and len(self._assigned) == 1
+        )
         at_risk = frozenset() if is_atomic else self._assigned & self._outer.raised
         self.failure = Exit("raise", sorted(at_risk), inputs, [])
         if at_risk:
@@ -79,8 +86,15 @@ class Outline:
     def parameters(self) -> list[str]:
         exits = [*self.exits, self.failure]
         has_probe = any(name not in each.bound for each in exits for name in each.names)
-        has_rest = any(isinstance(each, ast.Name) and each.id == REST for top in self.body for each in ast.walk(top))
-        return [*sorted(self._inputs), *[PROBE] * has_probe, *[REST] * has_rest, *[SAVED] * bool(self.failure.names)]
+        has_rest = any(
+            isinstance(each, ast.Name) and each.id == REST for top in self.body for each in ast.walk(top)
+        )
+        return [
+            *sorted(self._inputs),
+            *[PROBE] * has_probe,
+            *[REST] * has_rest,
+            *[SAVED] * bool(self.failure.names),
+        ]
 
     def _resumable(self, loop: Any) -> list[ast.stmt]:
         """The loop without its `else`, over the items that are left."""
@@ -101,7 +115,9 @@ class Outline:
         exits = self._variables.exits[statement]
         match statement:
             case ast.Return(value):
-                return self._leave("return", self._outer.returned, ast.unparse(value) if value else "None", statement)
+                return self._leave(
+                    "return", self._outer.returned, ast.unparse(value) if value else "None", statement
+                )
             case ast.Break() if not is_in_loop:
                 return self._leave("break", exits.broken, "None", statement)
             case ast.Continue() if not is_in_loop and not only:
@@ -112,10 +128,19 @@ class Outline:
             setattr(owner, field, self._block(getattr(owner, field), is_inside, only))
         return made
 
-    def _leave(self, kind: str, live: Names, value: str, place: ast.stmt, assigned: Names = frozenset()) -> ast.stmt:
-        own = Exit(kind, sorted(self._assigned & live), self._inputs | assigned, self._branches.get(place, []) if kind == "side" else [])
+    def _leave(
+        self, kind: str, live: Names, value: str, place: ast.stmt, assigned: Names = frozenset()
+    ) -> ast.stmt:
+        own = Exit(
+            kind,
+            sorted(self._assigned & live),
+            self._inputs | assigned,
+            self._branches.get(place, []) if kind == "side" else [],
+        )
         self.exits.append(own)
-        made = _statement(f"return {', '.join([str(len(self.exits) - 1), f'({value})', *own.values()])}", place)
+        made = _statement(
+            f"return {', '.join([str(len(self.exits) - 1), f'({value})', *own.values()])}", place
+        )
         made.lineno = 0 if kind == "end" else place.lineno
         return made
 

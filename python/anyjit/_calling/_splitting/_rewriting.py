@@ -40,7 +40,9 @@ class Rewriter:
         made = []
         for is_tainted, group in itertools.groupby(block, self._is_tainted):
             run = list(group)
-            made += [own for each in run for own in self._in_python(each)] if is_tainted else self._offered(run)
+            made += (
+                [own for each in run for own in self._in_python(each)] if is_tainted else self._offered(run)
+            )
         return made
 
     def _is_tainted(self, statement: ast.stmt) -> bool:
@@ -48,7 +50,11 @@ class Rewriter:
 
     def _offered(self, run: list[ast.stmt]) -> list[ast.stmt]:
         found = self._supplier.fragment_for(run, None)
-        otherwise = self._in_python(run[0]) if len(run) == 1 else [own for each in run for own in self._offered([each])]
+        otherwise = (
+            self._in_python(run[0])
+            if len(run) == 1
+            else [own for each in run for own in self._offered([each])]
+        )
         if found is None:
             return otherwise
         endings = {"end": "pass", "break": "break", "continue": "continue", "return": f"return {_RESULT}[1]"}
@@ -56,7 +62,13 @@ class Rewriter:
         return self._call(*found, run[0], otherwise, arms)
 
     def _call(
-        self, slot: int, outline: Outline, place: ast.stmt, otherwise: list[ast.stmt], arms: list[list[ast.stmt]], rest: str = ""
+        self,
+        slot: int,
+        outline: Outline,
+        place: ast.stmt,
+        otherwise: list[ast.stmt],
+        arms: list[list[ast.stmt]],
+        rest: str = "",
     ) -> list[ast.stmt]:
         """Calls a fragment, and goes on with the arm for its exit, or else with `otherwise`."""
         self.has_changed = True
@@ -66,7 +78,9 @@ class Rewriter:
         if outline.failure.names:
             restoring = "".join(f"\n        {line}" for line in outline.failure.unpacking(f"{SAVED}[0]", 0))
             call = f"try: {call}\nexcept BaseException:\n    if {SAVED}:{restoring}\n    raise"
-        (attempt,) = made = _parsed(f"try: {_RESULT} = {SLOTS}[{slot}] and ({arguments})\nexcept NameError: {_RESULT} = None", place)
+        (attempt,) = made = _parsed(
+            f"try: {_RESULT} = {SLOTS}[{slot}] and ({arguments})\nexcept NameError: {_RESULT} = None", place
+        )
         attempt.orelse = [_branch(f"{_RESULT} is not None", _parsed(call, place), [], place)]
 
         chain: list[ast.stmt] = []
@@ -120,9 +134,16 @@ class Rewriter:
         else:
             made.test.values[1].values[1] = loop.test
 
-        endings = {"end": f"{state}.finish()", "break": "break", "return": f"return {_RESULT}[1]", "side": f"{state}.skip({_RESULT}[1])"}
+        endings = {
+            "end": f"{state}.finish()",
+            "break": "break",
+            "return": f"return {_RESULT}[1]",
+            "side": f"{state}.skip({_RESULT}[1])",
+        }
         arms = [_parsed(endings[each.kind], loop) + self.block(each.rest) for each in outline.exits]
-        compiled = self._call(slot, outline, loop, _parsed(f"{state}.leave_to_python()", loop), arms, f"{state}.rest")
+        compiled = self._call(
+            slot, outline, loop, _parsed(f"{state}.leave_to_python()", loop), arms, f"{state}.rest"
+        )
         made.body, made.orelse = [_branch(f"{state}.is_compiled", compiled, loop.body, loop)], loop.orelse
         return [start, made]
 
@@ -135,7 +156,9 @@ class Rewriter:
         def copied(node: Any) -> Any:
             if isinstance(node, list):
                 return list(map(copied, node))
-            if not isinstance(node, ast.AST) or (isinstance(node, (ast.stmt, *SCOPES)) and node is not statement):
+            if not isinstance(node, ast.AST) or (
+                isinstance(node, (ast.stmt, *SCOPES)) and node is not statement
+            ):
                 return node
             made = copy.copy(node)
             for field, value in ast.iter_fields(node):

@@ -26,7 +26,15 @@ from anyjit.errors import TypingError
 _REFLECTIVE = frozenset(["_getframe", "currentframe", "eval", "exec", "locals", "vars"])
 _ONLY_PYTHON = (
     *(ast.Await, ast.Yield, ast.YieldFrom, ast.AsyncFor, ast.AsyncWith),
-    *(ast.AsyncFunctionDef, ast.FunctionDef, ast.ClassDef, ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom),
+    *(
+        ast.AsyncFunctionDef,
+        ast.FunctionDef,
+        ast.ClassDef,
+        ast.Global,
+        ast.Nonlocal,
+        ast.Import,
+        ast.ImportFrom,
+    ),
 )
 
 
@@ -48,8 +56,12 @@ class Program:
         """Whether this is a plain function of the root's own package, or one that is not installed."""
         if type(function) is not FunctionType or _objects.kind_of(function, "")[0] != "function":
             return False
-        is_installed = function.__code__.co_filename.startswith((*site.getsitepackages(), site.getusersitepackages()))
-        return not _source.is_library(function) and (not is_installed or _package_of(function) == self._package)
+        is_installed = function.__code__.co_filename.startswith(
+            (*site.getsitepackages(), site.getusersitepackages())
+        )
+        return not _source.is_library(function) and (
+            not is_installed or _package_of(function) == self._package
+        )
 
     def split_of(self, function: FunctionType) -> Split:
         key = (function, function.__code__)
@@ -67,7 +79,9 @@ class Split:
 
     probe_slot, resumed_slot = 0, 1
 
-    def __init__(self, function: FunctionType, program: Program, pinned: _source.Version | None, is_callee: bool) -> None:
+    def __init__(
+        self, function: FunctionType, program: Program, pinned: _source.Version | None, is_callee: bool
+    ) -> None:
         self.function, self._program, self._is_callee = function, program, is_callee
         self.entry: list[Callable[..., Any]] = [function]
         self.tree: _trees.Definition | None = None
@@ -118,7 +132,9 @@ class Split:
             return function
         free = function.__code__.co_freevars
         for keyword, names in ("global", self._variables.globals), ("nonlocal", free):
-            made.body[:0] = [ast.copy_location(_syntax.parse(f"{keyword} {name}").body[0], made) for name in names]
+            made.body[:0] = [
+                ast.copy_location(_syntax.parse(f"{keyword} {name}").body[0], made) for name in names
+            ]
         made.decorator_list, made.name = [], "_anyjit_function"
         module = _syntax.parse(f"def outer({', '.join([SLOTS, *free])}): pass")
         module.body[0].body = [made]
@@ -138,7 +154,10 @@ class Split:
         return (
             statement in self._refused
             or any((path, line) in self._program.causes for line in _trees.lines_of(statement))
-            or any(isinstance(node, _ONLY_PYTHON) or isinstance(getattr(node, "ctx", None), ast.Del) for node in header)
+            or any(
+                isinstance(node, _ONLY_PYTHON) or isinstance(getattr(node, "ctx", None), ast.Del)
+                for node in header
+            )
             or _is_named_lambda(statement)
         )
 
@@ -152,7 +171,9 @@ class Split:
     def _new_fragment(self, run: list[ast.stmt], branches: Branches | None) -> tuple[int, Outline] | None:
         variables, code = self._variables, self.function.__code__
         nodes = list(_trees.own_nodes(run))
-        if not any(isinstance(node, ast.Call | ast.BinOp | ast.AugAssign | ast.For | ast.While) for node in nodes):
+        if not any(
+            isinstance(node, ast.Call | ast.BinOp | ast.AugAssign | ast.For | ast.While) for node in nodes
+        ):
             return None
         inner, inputs = self._inner_functions(run, branches)
         bound = inputs & variables.may_be_bound(run[0])
@@ -161,19 +182,36 @@ class Split:
         outline = Outline(run, variables, bound, branches)
         name = code.co_name if code.co_name.isidentifier() else "function"
         header = f"def {name}({', '.join(outline.parameters)}):"
-        declared = [_syntax.parse(f"global {name}").body[0] for name in sorted(variables.globals & (read_by(run) | assigned_by(run)))]
+        declared = [
+            _syntax.parse(f"global {name}").body[0]
+            for name in sorted(variables.globals & (read_by(run) | assigned_by(run)))
+        ]
         lines = _syntax.lines_of_function(header, code.co_firstlineno, [*declared, *inner, *outline.body])
         slot = len(self._slots)
-        has_work = has_loop([*run, *inner]) or any(isinstance(node, ast.Call) and self._may_have_work(node) for node in nodes)
+        has_work = has_loop([*run, *inner]) or any(
+            isinstance(node, ast.Call) and self._may_have_work(node) for node in nodes
+        )
         is_repeated = self._is_callee or run[0] in variables.loop_around or bool(branches)
         report = functools.partial(self._hear, run if not branches else [])
-        fragment = Fragment(function_of(lines, self.function), self._program.options, (self._slots, slot), has_work, is_repeated, report)
+        fragment = Fragment(
+            function_of(lines, self.function),
+            self._program.options,
+            (self._slots, slot),
+            has_work,
+            is_repeated,
+            report,
+        )
         self._slots.append(fragment)
         self.compiled.append(fragment)
         return slot, outline
 
-    def _inner_functions(self, run: list[ast.stmt], branches: Branches | None) -> tuple[list[ast.stmt], Names]:
-        """The definitions that a fragment repeats, since a new function would be a new compile. Also its inputs."""
+    def _inner_functions(
+        self, run: list[ast.stmt], branches: Branches | None
+    ) -> tuple[list[ast.stmt], Names]:
+        """The definitions that a fragment repeats, since a new function would be a new compile.
+
+        Also its inputs.
+        """
         assert self.tree is not None
         inputs = self._variables.inputs_of(run)
         if branches:
@@ -183,9 +221,16 @@ class Split:
         for statement in reversed(self.tree.body):
             names = assigned_by([statement])
             is_plain = isinstance(statement, ast.FunctionDef) and not statement.decorator_list
-            if not (is_plain or _is_named_lambda(statement)) or not names & inputs or statement.lineno >= run[0].lineno:
+            if (
+                not (is_plain or _is_named_lambda(statement))
+                or not names & inputs
+                or statement.lineno >= run[0].lineno
+            ):
                 continue
-            others = assigned_by(each for each in self.tree.body if each is not statement) | self._variables.parameters
+            others = (
+                assigned_by(each for each in self.tree.body if each is not statement)
+                | self._variables.parameters
+            )
             parameters = next(each for each in ast.walk(statement) if isinstance(each, ast.arguments))
             if not names & others and not read_by([parameters]) & self._variables.locals:
                 inner.insert(0, statement)
@@ -197,7 +242,9 @@ class Split:
         own = {node for statement in [*run, *inner] for node in ast.walk(statement)}
         seen = [read for scope, read in self._variables.scopes.items() if scope not in own]
         assigned = assigned_by(run) & self._variables.locals
-        is_seen = any(assigned & read for read in seen) and any(isinstance(node, ast.Call | ast.For) for node in own)
+        is_seen = any(assigned & read for read in seen) and any(
+            isinstance(node, ast.Call | ast.For) for node in own
+        )
         return is_seen or bool((inputs | assigned) & self._variables.volatile)
 
     def _hear(self, run: list[ast.stmt], error: TypingError | None) -> None:
@@ -206,7 +253,9 @@ class Split:
             if len(run) == 1 and not _trees.children_of(run[0]):
                 self._refused.add(run[0])
                 place = (self.function.__code__.co_filename, run[0].lineno)
-                self._program.causes.setdefault(place, error.refusals[0].cause if error.refusals else str(error))
+                self._program.causes.setdefault(
+                    place, error.refusals[0].cause if error.refusals else str(error)
+                )
         self._invalidate()
 
     def _named_by(self, callee: ast.expr) -> object:
@@ -232,7 +281,11 @@ class Split:
     def _callee(self, slot: int, callee: Any) -> object:
         """What a statement in Python calls in place of a function or a method."""
         function = callee.__func__ if type(callee) is MethodType else callee
-        split = self._program.splits.get((function, function.__code__)) if type(function) is FunctionType else None
+        split = (
+            self._program.splits.get((function, function.__code__))
+            if type(function) is FunctionType
+            else None
+        )
         # An inner function is new each time, and so would be split each time.
         if split is None and self._program.is_users(function) and "<locals>" not in function.__qualname__:
             split = self._program.split_of(function)

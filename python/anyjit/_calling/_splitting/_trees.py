@@ -22,7 +22,9 @@ def tree_of(function: FunctionType, version: _source.Version) -> Definition | No
         if isinstance(node, Definition) and node.name == code.co_name:
             if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
                 found = node
-        elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno:
+        elif (
+            isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno
+        ):
             # The walk comes last to the innermost lambda that has this position.
             if inside is None or _holds(node.body, inside):
                 found = _as_definition(node)
@@ -79,7 +81,9 @@ def header_of(statement: ast.stmt) -> list[ast.AST]:
     parts = [
         part
         for child in ast.iter_child_nodes(statement)
-        for part in (ast.iter_child_nodes(child) if isinstance(child, ast.ExceptHandler | ast.match_case) else [child])
+        for part in (
+            ast.iter_child_nodes(child) if isinstance(child, ast.ExceptHandler | ast.match_case) else [child]
+        )
     ]
     return [part for part in parts if not isinstance(part, ast.stmt)]
 

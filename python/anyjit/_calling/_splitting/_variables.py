@@ -29,7 +29,9 @@ def read_by(nodes: Iterable[ast.AST]) -> Names:
                 found.update(names)
             case ast.Lambda() | ast.FunctionDef() | ast.AsyncFunctionDef():
                 body = node.body if isinstance(node.body, list) else [node.body]
-                own = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)} | assigned_by(body)
+                own = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)} | assigned_by(
+                    body
+                )
                 outside = [node.args, *getattr(node, "decorator_list", ())]
                 inner = (inner - own) | _nonlocals(body) | read_by(outside)
             case _ if isinstance(node, _COMPREHENSIONS):
@@ -94,7 +96,9 @@ class Exits(NamedTuple):
 
 class Variables:
     def __init__(self, definition: Definition, code: CodeType) -> None:
-        self.parameters = frozenset(each.arg for each in ast.walk(definition.args) if isinstance(each, ast.arg))
+        self.parameters = frozenset(
+            each.arg for each in ast.walk(definition.args) if isinstance(each, ast.arg)
+        )
         declarations = (each for each in own_nodes(definition.body) if isinstance(each, ast.Global))
         self.globals = frozenset(name for each in declarations for name in each.names)
         self.free = frozenset(code.co_freevars)
@@ -108,7 +112,9 @@ class Variables:
         self.scopes = {each: read_by([each]) for each in _lasting_scopes(definition)}
         self._always = (_in_strings(definition) | self.free).union(*self.scopes.values())
         # The outermost loop around each statement that is in one.
-        loops = sorted((each for each in own_nodes(definition.body) if isinstance(each, LOOPS)), key=_position)
+        loops = sorted(
+            (each for each in own_nodes(definition.body) if isinstance(each, LOOPS)), key=_position
+        )
         self.loop_around = {each: loop for loop in reversed(loops) for each in own_nodes(loop.body)}
         self._statements = [each for each in own_nodes(definition.body) if isinstance(each, ast.stmt)]
         self._live_before(definition.body, self._always, Exits(*[self._always] * 3, self.free), True)
@@ -143,13 +149,19 @@ class Variables:
             case ast.Return():
                 return read | exits.returned
             case ast.If(_, body, orelse):
-                return read.union(*(self._live_before(block, after, exits, records) for block in (body, orelse)))
+                return read.union(
+                    *(self._live_before(block, after, exits, records) for block in (body, orelse))
+                )
             case _ if isinstance(statement, LOOPS):
-                target = _plain_targets(statement.target) if not isinstance(statement, ast.While) else frozenset()
+                target = (
+                    _plain_targets(statement.target) if not isinstance(statement, ast.While) else frozenset()
+                )
                 head = read | self._live_before(statement.orelse, after, exits, records) | after
                 head |= self._live_before(statement.body, frozenset(), Exits(), False) - target
                 if records:
-                    self._live_before(statement.body, head, exits._replace(broken=after, continued=head), True)
+                    self._live_before(
+                        statement.body, head, exits._replace(broken=after, continued=head), True
+                    )
                 return head | exits.returned | exits.raised
             case ast.With(items, body) if all(map(_is_transparent, items)):
                 return read | (self._live_before(body, after, exits, records) - assigned_by(items))
@@ -162,7 +174,9 @@ class Variables:
     ) -> Names:
         """For `try`, `with` and `match`, any block of which is taken to follow any statement of the first."""
         first = getattr(statement, "body", [])
-        later = after | read_by(child for child in children if child not in first) | read_by(header_of(statement))
+        later = (
+            after | read_by(child for child in children if child not in first) | read_by(header_of(statement))
+        )
         later = later.union(*exits)
         inner = Exits(later, later, later, exits.raised if isinstance(statement, ast.Match) else later)
         live = self._live_before(first, later, inner, records)
@@ -179,7 +193,9 @@ def _lasting_scopes(definition: Definition) -> list[ast.AST]:
     """The inner functions, classes and generator expressions, but for those that one built-in call uses up."""
     nodes = list(own_nodes(definition.body))
     calls = (each for each in nodes if isinstance(each, ast.Call))
-    consuming = (each for each in calls if getattr(each.func, "id", getattr(each.func, "attr", None)) in _CONSUMERS)
+    consuming = (
+        each for each in calls if getattr(each.func, "id", getattr(each.func, "attr", None)) in _CONSUMERS
+    )
     used_up = {each for call in consuming for each in [*call.args, *(named.value for named in call.keywords)]}
     return [each for each in nodes if isinstance(each, (*SCOPES, ast.GeneratorExp)) and each not in used_up]
 

@@ -55,5 +55,9 @@ def _compiles_to(lines: list[str], code: CodeType) -> bool:
     module = _syntax.parse(f"def outer({', '.join(code.co_freevars)}): pass")
     module.body[0].body = _syntax.parse("".join(lines)).body
     with warnings.catch_warnings(action="ignore"):
-        (outer,) = (each for each in compile(module, "", "exec", dont_inherit=True).co_consts if isinstance(each, CodeType))
+        (outer,) = (
+            each
+            for each in compile(module, "", "exec", dont_inherit=True).co_consts
+            if isinstance(each, CodeType)
+        )
     return any(isinstance(each, CodeType) and are_equivalent(each, code) for each in outer.co_consts)

@@ -5,18 +5,21 @@ from __future__ import annotations
 import dataclasses
 import dis
 import inspect
+import itertools
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
 _SKIPPED = frozenset(
     """
-    CACHE COPY_FREE_VARS EXTENDED_ARG JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD MAKE_CELL NOP NOT_TAKEN
-    PRECALL RESUME TO_BOOL
+    CACHE COPY_FREE_VARS EXTENDED_ARG JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD MAKE_CELL NOP
+    NOT_TAKEN PRECALL RESUME TO_BOOL
     """.split()
 )
 _RENAMED = {
-    **dict.fromkeys(["LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF", "LOAD_CLOSURE"], "LOAD"),
+    **dict.fromkeys(
+        ["LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF", "LOAD_CLOSURE"], "LOAD"
+    ),
     **dict.fromkeys(["STORE_FAST", "STORE_DEREF"], "STORE"),
     "LOAD_SMALL_INT": "LOAD_CONST",
     "POP_ITER": "POP_TOP",
@@ -56,7 +59,9 @@ def _parts_of(instruction: dis.Instruction) -> list[tuple[str, Any]]:
         return [("COPY", 1), ("IF", None)]
     if name.startswith("POP_JUMP"):
         return [*[("LOAD_CONST", None), ("IS_OP", 0)] * name.endswith("NONE"), ("IF", None)]
-    has_blank = name == "LOAD_METHOD" or (flags & 1 and "NULL" in instruction.argrepr and name in ("LOAD_ATTR", "LOAD_GLOBAL"))
+    has_blank = name == "LOAD_METHOD" or (
+        flags & 1 and "NULL" in instruction.argrepr and name in ("LOAD_ATTR", "LOAD_GLOBAL")
+    )
     if has_blank:
         # A global's attribute may be the callee, so its blank goes under it.
         blank = ("PUSH_NULL", None)
@@ -73,11 +78,15 @@ def graph_of(code: CodeType) -> Step:
     instructions = list(dis.get_instructions(code))
     chains: dict[int, list[Step]] = {}
     for each in instructions:
-        parts = [("KW_NAMES", code.co_consts[each.arg or 0])] if each.opname == "KW_NAMES" else _parts_of(each)
-        chains[each.offset] = [Step(name, value, 4 * each.offset + at, each.positions) for at, (name, value) in enumerate(parts)]
+        parts = (
+            [("KW_NAMES", code.co_consts[each.arg or 0])] if each.opname == "KW_NAMES" else _parts_of(each)
+        )
+        chains[each.offset] = [
+            Step(name, value, 4 * each.offset + at, each.positions) for at, (name, value) in enumerate(parts)
+        ]
     for each, following in zip(instructions, [*instructions[1:], None]):
         chain, name = chains[each.offset], each.opname
-        for step, other in zip(chain, chain[1:]):
+        for step, other in itertools.pairwise(chain):
             step.after = [other]
         last, on = chain[-1], [chains[following.offset][0]] if following else []
         if name.endswith("_OR_POP"):
@@ -118,7 +127,10 @@ def reachable(first: Step) -> Iterator[Step]:
 def without_copies(first: Step) -> Step:
     """Merges what the compiler has written twice: the test of a `while`, and the short ends of a function."""
     steps = sorted(reachable(first), key=lambda step: step.order)
-    labels: dict[Step, object] = {step: (step.name, _essence(step.value), None if step.name == "IF" else step.position) for step in steps}
+    labels: dict[Step, object] = {
+        step: (step.name, _essence(step.value), None if step.name == "IF" else step.position)
+        for step in steps
+    }
     count = 0
     while True:
         firsts: dict[object, Step] = {}

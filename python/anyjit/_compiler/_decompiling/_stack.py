@@ -1,4 +1,6 @@
-"""Runs the steps that do not branch on a stack of syntax trees, which gives expressions and simple statements."""
+"""Runs the steps that do not branch on a stack of syntax trees, which gives expressions and simple
+statements.
+"""
 
 from __future__ import annotations
 
@@ -47,14 +49,18 @@ def constant(value: Any) -> Any:
     if isinstance(value, tuple | frozenset):
         return (ast.Tuple if isinstance(value, tuple) else ast.Set)([constant(each) for each in value])
     if isinstance(value, slice):
-        return _slice([constant(each) for each in (value.start, value.stop, *[value.step][: value.step is not None])])
+        return _slice(
+            [constant(each) for each in (value.start, value.stop, *[value.step][: value.step is not None])]
+        )
     if type(value) in (int, float, complex) and repr(value).lstrip("(").startswith("-"):
         return ast.UnaryOp(ast.USub(), ast.Constant(-value))
     return ast.Constant(value)
 
 
 def _slice(bounds: list[Any]) -> ast.Slice:
-    return ast.Slice(*(None if at < 2 and getattr(each, "value", 0) is None else each for at, each in enumerate(bounds)))
+    return ast.Slice(
+        *(None if at < 2 and getattr(each, "value", 0) is None else each for at, each in enumerate(bounds))
+    )
 
 
 def _pieces(text: Any) -> list[Any]:
@@ -106,7 +112,9 @@ class Machine:
                 return Mark("saved")
             case "RETURN_GENERATOR":
                 return Mark("unused")
-            case "LOAD_ASSERTION_ERROR" | "LOAD_COMMON_CONSTANT" if value is None or "AssertionError" in value:
+            case "LOAD_ASSERTION_ERROR" | "LOAD_COMMON_CONSTANT" if (
+                value is None or "AssertionError" in value
+            ):
                 return Mark("assertion")
             case "LOAD_ATTR":
                 return ast.Attribute(pop(), value)
@@ -142,7 +150,11 @@ class Machine:
             case "CONVERT_VALUE":
                 return Mark("converted", (pop(), value))
             case "FORMAT_VALUE" | "FORMAT_SIMPLE" | "FORMAT_WITH_SPEC":
-                spec = ast.JoinedStr(_pieces(pop())) if operation == "FORMAT_WITH_SPEC" or (value or 0) & 4 else None
+                spec = (
+                    ast.JoinedStr(_pieces(pop()))
+                    if operation == "FORMAT_WITH_SPEC" or (value or 0) & 4
+                    else None
+                )
                 shown = pop()
                 shown, conversion = shown.parts if isinstance(shown, Mark) else (shown, (value or 0) & 3)
                 return ast.JoinedStr([ast.FormattedValue(shown, _CONVERSIONS[conversion], spec)])
@@ -162,7 +174,9 @@ class Machine:
                 return _give_attribute(pop(), value, pop())
             case "IMPORT_NAME":
                 level, names = self.pop(2)
-                return Mark("module", (value, level.value, [each.value for each in getattr(names, "elts", ())], []))
+                return Mark(
+                    "module", (value, level.value, [each.value for each in getattr(names, "elts", ())], [])
+                )
             case "IMPORT_FROM":
                 return Mark("imported", (self.stack[-1], value))
         return None
@@ -175,7 +189,9 @@ class Machine:
             pairs = () if named is BLANK else zip(named.keys, named.values)
             keywords = [ast.keyword(key and key.value, each) for key, each in pairs]
         else:
-            names = [each.value for each in self.stack.pop().elts] if operation == "CALL_KW" else self._keywords
+            names = (
+                [each.value for each in self.stack.pop().elts] if operation == "CALL_KW" else self._keywords
+            )
             args, self._keywords = self.pop(count), ()
             keywords = [ast.keyword(*pair) for pair in zip(names, args[len(args) - len(names) :])]
             args = args[: len(args) - len(names)]
@@ -269,7 +285,9 @@ class Machine:
             self.emit(ast.AugAssign(target, value.parts.op, value.parts.right))
         elif kind == "module":
             module = value.parts[0]
-            self.emit(ast.Import([ast.alias(module, None if module.startswith(f"{target.id}.") else target.id)]))
+            self.emit(
+                ast.Import([ast.alias(module, None if module.startswith(f"{target.id}.") else target.id)])
+            )
         elif kind == "imported":
             value.parts[0].parts[3].append(ast.alias(value.parts[1], target.id))
         elif self.stack and self.stack[-1] is value:

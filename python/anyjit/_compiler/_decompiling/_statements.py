@@ -39,8 +39,13 @@ def definition_of(code: CodeType) -> Any:
         value = _returned(body)
         return ast.Lambda(_parameters_of(code), value) if code.co_name == "<lambda>" else value
     stores = [step for step in reachable(first) if step.name in ("STORE", "STORE_GLOBAL")]
-    outer = {(step.name, step.value) for step in stores if step.name != "STORE" or step.value in code.co_freevars}
-    declared = [_syntax.parse(f"{'nonlocal' if kind == 'STORE' else 'global'} {name}").body[0] for kind, name in sorted(outer)]
+    outer = {
+        (step.name, step.value) for step in stores if step.name != "STORE" or step.value in code.co_freevars
+    }
+    declared = [
+        _syntax.parse(f"{'nonlocal' if kind == 'STORE' else 'global'} {name}").body[0]
+        for kind, name in sorted(outer)
+    ]
     made = _syntax.parse(f"def {code.co_name}(): pass").body[0]
     made.args, made.body, made.lineno = _parameters_of(code), declared + body, code.co_firstlineno
     return made
@@ -48,15 +53,28 @@ def definition_of(code: CodeType) -> Any:
 
 def _parameters_of(code: CodeType) -> ast.arguments:
     names = map(ast.arg, code.co_varnames)
-    only, positional, named = ([next(names) for _ in range(count)] for count in (code.co_posonlyargcount, code.co_argcount - code.co_posonlyargcount, code.co_kwonlyargcount))
-    rest, others = (next(names) if code.co_flags & flag else None for flag in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS))
+    only, positional, named = (
+        [next(names) for _ in range(count)]
+        for count in (
+            code.co_posonlyargcount,
+            code.co_argcount - code.co_posonlyargcount,
+            code.co_kwonlyargcount,
+        )
+    )
+    rest, others = (
+        next(names) if code.co_flags & flag else None for flag in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS)
+    )
     return ast.arguments(only, positional, rest, named, [None] * len(named), others, [])
 
 
 def _returned(body: list[Any]) -> Any:
     """The value of statements that only choose one."""
     first, *rest = body
-    return _choice(first.test, _returned(first.body), _returned(first.orelse or rest)) if isinstance(first, ast.If) else first.value
+    return (
+        _choice(first.test, _returned(first.body), _returned(first.orelse or rest))
+        if isinstance(first, ast.If)
+        else first.value
+    )
 
 
 def _clauses(loop: Any) -> tuple[list[ast.comprehension], Any]:
@@ -103,7 +121,9 @@ class _Structure:
         seen = set(pending)
         while pending:
             if (step := pending.pop()) not in ends:
-                pending += [each for each in step.after if each not in seen and self._rank[each] > self._rank[step]]
+                pending += [
+                    each for each in step.after if each not in seen and self._rank[each] > self._rank[step]
+                ]
                 seen.update(pending)
         return seen
 
@@ -113,7 +133,10 @@ class _Structure:
         own, rest = self._reached([first], ends), self._reached(others, ends)
         common = ((own & rest) | ((own | rest) & {stop})) - set(loop)
         for step in sorted(common, key=self._rank.__getitem__):
-            if not any(self._rank[each] > self._rank[step] for each in self._reached([first, *others], {*ends, step}) & common):
+            if not any(
+                self._rank[each] > self._rank[step]
+                for each in self._reached([first, *others], {*ends, step}) & common
+            ):
                 return step
         return None
 
@@ -123,7 +146,9 @@ class _Structure:
             self._known[key] = (list(stack), self._read(step, stop, Machine(stack, definition_of), loop))
         return self._known[key][1]
 
-    def _read(self, step: Step | None, stop: Step | None, machine: Machine, loop: Loop, is_head: bool = False) -> Block:
+    def _read(
+        self, step: Step | None, stop: Step | None, machine: Machine, loop: Loop, is_head: bool = False
+    ) -> Block:
         while step is not None:
             if step is stop and not is_head:
                 return Block(machine.statements, machine.stack)
@@ -147,11 +172,17 @@ class _Structure:
         end = self._meeting(step.after[0], step.after[1:], stop, loop)
         arms = [self.block(each, end, machine.stack, loop) for each in step.after]
         stacks = [arm.stack for arm in arms if arm.stack is not None]
-        if len(stacks) == 2 and not any(arm.statements for arm in arms) and not all(a is b for a, b in zip(*stacks)):
+        if (
+            len(stacks) == 2
+            and not any(arm.statements for arm in arms)
+            and not all(a is b for a, b in zip(*stacks))
+        ):
             machine.stack = [a if a is b else _choice(test, a, b) for a, b in zip(*stacks)]
             return end
         machine.emit(ast.Expr(test))
-        machine.statements[-1:] = _branch(test, arms[0].statements, arms[1].statements, machine.statements[-1].lineno)
+        machine.statements[-1:] = _branch(
+            test, arms[0].statements, arms[1].statements, machine.statements[-1].lineno
+        )
         machine.stack = list(stacks[0]) if stacks else []
         return end if stacks else None
 
@@ -166,13 +197,17 @@ class _Structure:
 
     def _while(self, head: Step, stop: Step | None, machine: Machine, outer: Loop) -> Step | None:
         *others, last = self._exits(head) or [None]
-        end = last and (self._meeting(last, others, stop, outer) if others else None) or last  # type: ignore[arg-type]
-        body = _trimmed(self._read(head, None, Machine(machine.stack, definition_of), Loop(head, end), True).statements)
+        end = (last and (self._meeting(last, others, stop, outer) if others else None)) or last  # type: ignore[arg-type]
+        body = _trimmed(
+            self._read(head, None, Machine(machine.stack, definition_of), Loop(head, end), True).statements
+        )
         test: Any = ast.Constant(True)
         match body:
             case [ast.If(leaves, [ast.Break()], []), *rest] | [ast.If(leaves, [ast.Break()], rest)]:
                 test, body = _negated(leaves), rest
-        machine.statements.append(ast.While(test, body or [ast.Pass(lineno=0)], [], lineno=head.position.lineno or 0))
+        machine.statements.append(
+            ast.While(test, body or [ast.Pass(lineno=0)], [], lineno=head.position.lineno or 0)
+        )
         return end
 
     def _for(self, head: Step, stop: Step | None, machine: Machine, outer: Loop) -> Step | None:
@@ -184,16 +219,24 @@ class _Structure:
         # What a comprehension's loop leaves alone is no part of an assignment.
         below = [each if isinstance(each, Mark) else Mark("below", each) for each in machine.stack]
         item = Target(lambda target, _: setattr(made, "target", target))
-        made.body = _trimmed(self.block(first, None, [*below, Mark("iterator"), item], Loop(head, end)).statements)
+        made.body = _trimmed(
+            self.block(first, None, [*below, Mark("iterator"), item], Loop(head, end)).statements
+        )
         if any(isinstance(node, Added) for node in ast.walk(made)):
             clauses, added = _clauses(made)
             display = added.display.parts
             if display in machine.stack:
-                kinds: dict[type, Any] = {ast.List: ast.ListComp, ast.Set: ast.SetComp, ast.Dict: ast.DictComp}
+                kinds: dict[type, Any] = {
+                    ast.List: ast.ListComp,
+                    ast.Set: ast.SetComp,
+                    ast.Dict: ast.DictComp,
+                }
                 machine.stack[machine.stack.index(display)] = kinds[type(display)](*added.parts, clauses)
                 made = None  # type: ignore[assignment]
         # From Python 3.12 the iterator is dropped after the loop, and in 3.13 its last item too.
-        while done.name == "END_FOR" or (done.name == "POP_TOP" and head.after[1].name == "END_FOR" and _drops_iterator(done, head)):
+        while done.name == "END_FOR" or (
+            done.name == "POP_TOP" and head.after[1].name == "END_FOR" and _drops_iterator(done, head)
+        ):
             end, done = done.after[0] if end is done else end, done.after[0]
         if made is not None:
             made.body = made.body or [ast.Pass(lineno=0)]
@@ -236,11 +279,21 @@ def _negated(test: Any) -> Any:
 
 
 def _joined(operator: Any, *tests: Any) -> Any:
-    values = [own for each in tests for own in (each.values if isinstance(getattr(each, "op", None), operator) else [each])]
+    values = [
+        own
+        for each in tests
+        for own in (each.values if isinstance(getattr(each, "op", None), operator) else [each])
+    ]
     for at in reversed(range(1, len(values))):
         left, right = values[at - 1 : at + 1]
-        if isinstance(left, ast.Compare) and isinstance(right, ast.Compare) and left.comparators[-1] is right.left:
-            values[at - 1 : at + 1] = [ast.Compare(left.left, left.ops + right.ops, left.comparators + right.comparators)]
+        if (
+            isinstance(left, ast.Compare)
+            and isinstance(right, ast.Compare)
+            and left.comparators[-1] is right.left
+        ):
+            values[at - 1 : at + 1] = [
+                ast.Compare(left.left, left.ops + right.ops, left.comparators + right.comparators)
+            ]
     return ast.BoolOp(operator(), values) if len(values) > 1 else values[0]
 
 
@@ -256,7 +309,9 @@ def _short_circuit(test: Any, arms: list[Any], inner_of: Any) -> tuple[Any, list
         own, taken = inner[0], inner[1:]
         for side in 0, 1:
             if _is_same(taken[side], arms[1 - at]):
-                goes_on = _joined(ast.And, test if at == 0 else _negated(test), own if side == 1 else _negated(own))
+                goes_on = _joined(
+                    ast.And, test if at == 0 else _negated(test), own if side == 1 else _negated(own)
+                )
                 return _short_circuit(goes_on, [taken[1 - side], taken[side]], inner_of)
     return test, arms
 
@@ -264,7 +319,9 @@ def _short_circuit(test: Any, arms: list[Any], inner_of: Any) -> tuple[Any, list
 def _choice(test: Any, if_true: Any, if_false: Any) -> Any:
     if if_true is test or if_false is test:
         return _joined(ast.Or, test, if_false) if if_true is test else _joined(ast.And, test, if_true)
-    inner_of = lambda arm: (arm[0].test, [arm[0].body], [arm[0].orelse]) if isinstance(arm[0], ast.IfExp) else None  # noqa: E731
+    inner_of = lambda arm: (
+        (arm[0].test, [arm[0].body], [arm[0].orelse]) if isinstance(arm[0], ast.IfExp) else None
+    )
     test, ((if_true,), (if_false,)) = _short_circuit(test, [[if_true], [if_false]], inner_of)
     made = ast.IfExp(test, if_true, if_false)
     vars(made)["order"] = getattr(if_true, "order", 0)
@@ -272,7 +329,9 @@ def _choice(test: Any, if_true: Any, if_false: Any) -> Any:
 
 
 def _as_branch(arm: list[Any]) -> Any:
-    """The test and both arms of statements that are one `if`, with what follows an arm that leaves for its `else`."""
+    """The test and both arms of statements that are one `if`, with what follows an arm that leaves for its
+    `else`.
+    """
     match arm:
         case [ast.If(test, body, orelse)]:
             return test, body, orelse

@@ -23,9 +23,18 @@ _POLES = {np.divide: (1, 0), np.floor_divide: (1, 0), np.log1p: (0, -1), np.arct
 _POLES |= dict.fromkeys([np.power, np.float_power, np.reciprocal, np.log, np.log2, np.log10], (0, 0))
 _MAY_UNDERFLOW = (np.multiply, np.divide, np.exp, np.exp2, np.power, np.float_power, np.square, np.reciprocal)
 # What NumPy's message calls each function of whole arrays.
-_WHOLE = dict.fromkeys(["sum", "prod", "mean", "var", "std", "nansum", "nanprod", "trace", "reduce"], "reduce")
+_WHOLE = dict.fromkeys(
+    ["sum", "prod", "mean", "var", "std", "nansum", "nanprod", "trace", "reduce"], "reduce"
+)
 _WHOLE |= dict.fromkeys(["cumsum", "cumprod", "accumulate"], "accumulate")
-_WHOLE |= {"matmul": "matmul", "imatmul": "matmul", "dot": "dot", "norm": "dot", "outer": "multiply", "astype": "cast"}
+_WHOLE |= {
+    "matmul": "matmul",
+    "imatmul": "matmul",
+    "dot": "dot",
+    "norm": "dot",
+    "outer": "multiply",
+    "astype": "cast",
+}
 
 
 @dataclasses.dataclass
@@ -52,7 +61,9 @@ def error_state(*, all=None, divide=None, over=None, under=None, invalid=None):
 def _rule_for(function):
     """The ufunc that it applies to each element, or else the name of what it does to whole arrays."""
     name = function.__name__
-    if function is getattr(operator, name, None) and (ufunc := _OPERATORS.get(name) or _OPERATORS.get(name[1:])):
+    if function is getattr(operator, name, None) and (
+        ufunc := _OPERATORS.get(name) or _OPERATORS.get(name[1:])
+    ):
         return ufunc
     is_elementwise = isinstance(function, np.ufunc) and function.signature is None and function.nout == 1
     return function if is_elementwise else _WHOLE.get(name)
@@ -88,7 +99,10 @@ def _summary(values):
     is_finite, has_no_nan = True, True
     for x in values:
         if (is_array(x) or is_number(x)) and kind(x) in "fc":
-            is_finite, has_no_nan = is_finite and bool(np.all(np.isfinite(x))), has_no_nan and not np.any(np.isnan(x))
+            is_finite, has_no_nan = (
+                is_finite and bool(np.all(np.isfinite(x))),
+                has_no_nan and not np.any(np.isnan(x)),
+            )
     return is_finite, has_no_nan
 
 
@@ -104,8 +118,12 @@ def _errors_of(ufunc, inputs, is_scalar, where):
         are_finite, are_numbers = are_finite & np.isfinite(x), are_numbers & ~np.isnan(x)
         are_nonzero = are_nonzero & (x != 0)
     is_infinite = are_finite & np.isinf(result)
-    is_pole = False if pole is None else (abs(inputs[0]) if ufunc is np.arctanh else inputs[pole[0]]) == pole[1]
-    found = DIVIDE * bool(np.any(is_infinite & is_pole)) | INVALID * bool(np.any(are_numbers & np.isnan(result)))
+    is_pole = (
+        False if pole is None else (abs(inputs[0]) if ufunc is np.arctanh else inputs[pole[0]]) == pole[1]
+    )
+    found = DIVIDE * bool(np.any(is_infinite & is_pole)) | INVALID * bool(
+        np.any(are_numbers & np.isnan(result))
+    )
     found |= OVER * bool(np.any(is_infinite & np.logical_not(is_pole)))
     if may_underflow:
         found |= UNDER * bool(np.any(are_finite & are_nonzero & (abs(result) < np.finfo(result.dtype).tiny)))
@@ -115,7 +133,8 @@ def _errors_of(ufunc, inputs, is_scalar, where):
 def _integer_errors(ufunc, inputs, result, is_scalar, where):
     if ufunc is np.floor_divide or ufunc is np.remainder or ufunc is np.fmod:
         return DIVIDE * bool(np.any(where & (inputs[1] == 0) & (result == result)))
-    # NumPy looks for overflow only in its scalars' operators. A result that has wrapped is far from the true one.
+    # NumPy looks for overflow only in its scalars' operators. A result that has wrapped is far from the true
+    # one.
     if is_scalar and (ufunc is np.add or ufunc is np.subtract or ufunc is np.multiply):
         estimate = ufunc(float(inputs[0]), float(inputs[1]))
         return OVER * bool(abs(estimate - float(result)) >= 2.0 ** (8 * result.dtype.itemsize - 1))
@@ -123,6 +142,11 @@ def _integer_errors(ufunc, inputs, result, is_scalar, where):
 
 
 def _report(errors, found, name):
-    for bit, what in (DIVIDE, "divide by zero"), (OVER, "overflow"), (UNDER, "underflow"), (INVALID, "invalid value"):
+    for bit, what in (
+        (DIVIDE, "divide by zero"),
+        (OVER, "overflow"),
+        (UNDER, "underflow"),
+        (INVALID, "invalid value"),
+    ):
         if errors & bit and found & bit:
             raise FloatingPointError(what + " encountered in " + name)

@@ -1,7 +1,7 @@
 """Logging, warnings, clocks, `breakpoint` and `print` to a stream, each of which is a call into Python."""
 
-import logging
 import io
+import logging
 import time
 import warnings
 

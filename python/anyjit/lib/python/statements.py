@@ -4,9 +4,6 @@ import contextlib
 import dataclasses
 from typing import Any
 
-import numpy as np
-
-from anyjit.lib import primitives as p
 from anyjit.lib.python.containers import new_list
 from anyjit.lib.table import override
 

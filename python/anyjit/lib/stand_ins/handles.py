@@ -17,7 +17,8 @@ _METHODS = {
     | {"isEnabledFor": _BOOL},
     "Stream": {"write": _INT, "flush": NOTHING},
     "Bar": dict.fromkeys(
-        ("update", "close", "refresh", "reset", "set_description", "set_postfix", "set_postfix_str", "write"), NOTHING
+        ("update", "close", "refresh", "reset", "set_description", "set_postfix", "set_postfix_str", "write"),
+        NOTHING,
     ),
 }
 
@@ -93,7 +94,10 @@ class LoopBar(Bar):
 
 
 def _advance(bar, count):
-    """Gives how many items may go by before the next call. The bar works that out from its own refresh rate."""
+    """Gives how many items may go by before the next call.
+
+    The bar works that out from its own refresh rate.
+    """
     if bar.disable:
         return 2**62
     bar.update(count)
