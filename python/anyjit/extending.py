@@ -1,5 +1,7 @@
-"""Numba's high-level extension API. Each of these makes an entry in the `base` method table."""
+"""Numba's extension API. Each of these makes an entry in the `base` method table."""
 
+import contextlib
+import functools
 import importlib
 import inspect
 from collections.abc import Callable, Mapping
@@ -13,11 +15,14 @@ from anyjit._calling._dispatcher import Dispatcher, plain_function
 from anyjit._compiler import _objects, _source, _tables
 from anyjit._compiler._options import Options
 from anyjit._compiler._overridable import key_of
+from anyjit.compat import literals
+from anyjit.compat.intrinsics import intrinsic
 from anyjit.compat.refused import LOW_LEVEL_NAMES, low_level
-from anyjit.errors import TypingError
+from anyjit.errors import TypingError, refusal
 
 __all__ = [
     "get_cython_function_address",
+    "intrinsic",
     "is_jitted",
     "overload",
     "overload_attribute",
@@ -49,22 +54,47 @@ class _Chooser:
         choose: Callable[..., Any],
         options: Mapping[str, Any],
         receiver: type = object,
+        prefer_literal: bool = False,
     ) -> None:
         Options(**options)
         self._function, self.choose, self._receiver = function, choose, receiver
+        self._prefer_literal = prefer_literal
         # Only a function's root is cached, so this alone is no reason to drop the caller's options.
         self._options = {name: value for name, value in options.items() if name != "cache"}
 
     def __call__(self, *args: types.Type, **kwargs: types.Type) -> object:
         if (args and not isinstance(args[0], self._receiver)) or not _takes(self.choose, args, kwargs):
             return None
+        may_be_literal = any(each in (types.int64, types.boolean) for each in (*args, *kwargs.values()))
         try:
             found = self.choose(*args, **kwargs)
-        except TypingError:
+        except Exception as error:
             # That is how an overload may pass, so it is the refusal only if no other is left to try.
-            if self._is_last():
+            if isinstance(error, TypingError) and not self._is_last():
+                return None
+            if not may_be_literal:
                 raise
-            return None
+            return self._with_literals
+        if may_be_literal and (self._is_last() if found is None else self._prefer_literal):
+            return self._with_literals
+        return self._prepared(found)
+
+    @functools.cached_property
+    def _with_literals(self) -> object:
+        return literals.described(_objects.name_of(self._function), self._choose_with_literals)
+
+    def _choose_with_literals(self, descriptions: list[Any], /, *args: Any, **kwargs: Any) -> object:
+        given = list(map(literals.as_literal, [*args, *kwargs.values()], descriptions))
+        found = None
+        # If the plain types fail too, theirs is the error to show.
+        with contextlib.suppress(Exception):
+            found = self.choose(*given[: len(args)], **dict(zip(kwargs, given[len(args) :])))
+        if (found := found or self.choose(*args, **kwargs)) is None:
+            name, listed = _objects.name_of(self._function), ", ".join(map(repr, given))
+            raise refusal(f"no overload of {name} takes ({listed})", "convert the arguments, or add one")
+        return self._prepared(found)
+
+    def _prepared(self, found: object) -> object:
         if isinstance(found, FunctionType):
             _source.pin(found)
             return Dispatcher(found, [], self._options) if self._options else found
@@ -105,7 +135,8 @@ def overload(
 
     def decorate(choose: F) -> F:
         if target in ("cpu", "generic"):
-            _tables.add_overload(function, _Chooser(function, choose, jit_options or {}))
+            chooser = _Chooser(function, choose, jit_options or {}, prefer_literal=prefer_literal)
+            _tables.add_overload(function, chooser)
         return choose
 
     return decorate
@@ -137,8 +168,8 @@ def _overload_member(
             member = None if cls is receiver else getattr(cls, name, None)
             member = member or _tables.added_members.setdefault((cls, name), as_member(_Member(cls, name)))
             member = getattr(member, "fget", member)
-            chooser = _Chooser(member, choose, options.get("jit_options") or {}, receiver)
-            _tables.add_overload(member, chooser)
+            jit_options, prefer_literal = options.get("jit_options") or {}, options.get("prefer_literal")
+            _tables.add_overload(member, _Chooser(member, choose, jit_options, receiver, bool(prefer_literal)))
         return choose
 
     return decorate

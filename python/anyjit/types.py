@@ -269,7 +269,17 @@ class StringLiteral(Literal, UnicodeType):
 
 
 class IntegerLiteral(Literal, Integer):
-    """Overloads test for this. They are given plain integer types, so nothing has it."""
+    """A constant `int`. An overload or an intrinsic gets one if it prefers that, or takes no plain type."""
+
+    def __init__(self, value: int) -> None:
+        Integer.__init__(self, "int64")
+        self.literal_value, self.literal_type = value, int64
+
+
+class BooleanLiteral(Literal, Boolean):
+    def __init__(self, value: bool) -> None:
+        Boolean.__init__(self, "bool")
+        self.literal_value, self.literal_type = value, boolean
 
 
 class DType(Literal):
@@ -349,7 +359,7 @@ class StructRef(Type):
 
 
 def unliteral(type: Type) -> Type:
-    return unicode_type if isinstance(type, StringLiteral) else type
+    return unicode_type if isinstance(type, StringLiteral) else getattr(type, "literal_type", type)
 
 
 class Signature:

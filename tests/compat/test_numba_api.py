@@ -153,7 +153,7 @@ def test_register_jitable_keeps_the_function_and_its_options():
 
 
 def test_what_is_left_out_is_refused_by_name_at_use():
-    @extending.intrinsic
+    @extending.lower_builtin(abs)
     def popcount(context, x):
         pass
 
@@ -161,7 +161,7 @@ def test_what_is_left_out_is_refused_by_name_at_use():
         pass
 
     for use, message in [
-        (njit(lambda: popcount(1)), "intrinsic, a part of Numba's LLVM-level(.|\n)*overload"),
+        (njit(lambda: popcount(1)), "lower_builtin, a part of Numba's LLVM-level(.|\n)*overload"),
         (lambda: anyjit.cuda.cg.this_grid(), "cuda.cg is not supported.*\n.*keep to kernels"),
     ]:
         with pytest.raises(TypingError, match=message):

@@ -1,4 +1,4 @@
-"""Turns LLVM text into code. This is the only module that uses llvmlite, and it imports nothing of anyjit.
+"""Turns LLVM text into code. This is the only module that loads LLVM, and it imports nothing of anyjit.
 
 Run as a script, it is the helper process: it answers pickled requests on its standard streams.
 """
@@ -9,6 +9,7 @@ import ctypes
 import functools
 import os
 import pickle
+import struct
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -152,6 +153,50 @@ def _wait_for(locks: list[_thread.LockType]) -> None:
         # A signal's exception waits too, or the next compile would share a context with this one.
         _wait_for(locks)
         raise
+
+
+def optimised_object(text: str) -> bytes:
+    """For code that the user wrote with llvmlite, which needs LLVM's own pipeline."""
+    llvm = _binding()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    features = llvm.get_host_cpu_features().flatten()
+    machine = target.create_target_machine(llvm.get_host_cpu_name(), features, 3, jit=True)
+    module = _parse_all([f'target triple = "{machine.triple}"\n{text}'], machine)
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    builder.getModulePassManager().run(module, builder)
+    return _emit_object(machine, module)
+
+
+# ELF's number for that type of section.
+_SYMBOL_TABLE = 2
+# Each owns the memory of some code, which programs may call until the process ends.
+_engines: list[object] = []
+
+
+def load(code: bytes, symbol: str) -> int:
+    """Links an object against this process, and gives the address of one of its functions."""
+    llvm = _binding()
+    for name in _undefined_symbols(code):
+        # LLVM would end the process.
+        if not (name == "_GLOBAL_OFFSET_TABLE_" or hasattr(ctypes.CDLL(None), name) or llvm.address_of_symbol(name)):
+            raise RuntimeError(f"the symbol {name} is not in this process")
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    _engines.append(engine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return int(engine.get_function_address(symbol))
+
+
+def _undefined_symbols(code: bytes) -> list[str]:
+    """Those of a 64-bit ELF object."""
+    (table,), (count,) = struct.unpack_from("<Q", code, 40), struct.unpack_from("<H", code, 60)
+    # The type, the offset, the size and the linked section of each.
+    sections = [struct.unpack_from("<4xI16xQQI", code, table + 64 * at) for at in range(count)]
+    _, start, size, link = next(section for section in sections if section[0] == _SYMBOL_TABLE)
+    names = code[sections[link][1] :]
+    symbols = struct.iter_unpack("<I2xH16x", code[start : start + size])
+    return [names[at : names.index(0, at)].decode() for at, section in symbols if at and not section]
 
 
 def device_code(language: str, texts: list[str], stage: str) -> Any:

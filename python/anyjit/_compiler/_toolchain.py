@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import functools
 import os
 import pickle
 import sys
@@ -135,3 +136,9 @@ class Toolchain:
         if self._world.has_externs and not isinstance(error, _Killed):
             return refusal(f"LLVM refused the code: {error}", "check each extern's symbol and signature")
         return otherwise(f"LLVM could not compile the code: {error}")
+
+
+@functools.cache
+def address_of_users_code(text: str, symbol: str) -> int:
+    """Compiles and loads a module that may be at fault, so LLVM runs in the helper."""
+    return _llvm.load(_in_helper("optimised_object", text), symbol)

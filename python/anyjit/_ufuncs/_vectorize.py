@@ -115,6 +115,15 @@ class Ufunc(AnyUfunc):
         ufunc._run("apply_into", tuple(operands), plain_output(out[0]), where)
         return self._wrapped(out[0], inputs, keywords)
 
+    def add(self, signature: str | types.Signature | tuple[types.Type, ...]) -> None:
+        """Declares a loop. The first makes calls choose among the declared loops, as signatures do."""
+        self._loops += (_loop_of(_signatures.signature_of(signature), self._kernel.py_func),)
+        self._specification = (self._loops, *self._specification[1:])
+        self._drivers.clear()
+
+    # Packages use Numba's private name too.
+    _compile_for_argtys = add
+
     def _forced_to(self, loop: Loop) -> Ufunc:
         """A twin that casts any inputs to this one loop, as `dtype=` asks."""
         if loop not in self._forced:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -17,21 +19,27 @@ from anyjit.compat import everyday, refused
 # The release whose interface this follows. Packages compare it with the least that they need.
 VERSION = (0, 61, 2)
 
-# Every member of these modules, and of any under them, refuses at use.
+# Any module under these can be imported. A member that is not given below refuses at use.
 _LOW_LEVEL = tuple(
     f"numba.{name}"
     for name in """
-    core.base core.boxing core.caching core.callconv core.cgutils core.codegen core.compiler
-    core.compiler_machinery core.cpu core.datamodel core.imputils core.ir core.ir_utils core.lowering
-    core.pythonapi core.runtime core.typeconv core.typing.arraydecl core.typing.templates core.unsafe
-    core.untyped_passes cpython np.arrayobj np.arraymath np.linalg np.random np.unsafe parfors pycc
+    cext cloudpickle core cpython experimental misc np parfors pycc stencils typed types
     """.split()
 )
+# Packages try to import these, to learn which threading layers there are.
+_THREADING_LAYERS = ("numba.np.ufunc.omppool", "numba.np.ufunc.tbbpool")
 
-_WARNINGS = "NumbaDeprecationWarning NumbaExperimentalFeatureWarning NumbaPendingDeprecationWarning"
+_WARNINGS = """
+    NumbaDebugInfoWarning NumbaDeprecationWarning NumbaExperimentalFeatureWarning NumbaIRAssumptionWarning
+    NumbaInvalidConfigWarning NumbaParallelSafetyWarning NumbaPedanticWarning NumbaPendingDeprecationWarning
+    NumbaSystemWarning NumbaTypeSafetyWarning
+    """
 _ERRORS = """
-    ForceLiteralArg LoweringError NumbaNotImplementedError NumbaTypeError NumbaValueError RequireLiteralValue
-    TypingError UnsupportedError
+    ByteCodeSupportError CompilerError ConstantInferenceError DeprecationError ForbiddenConstruct
+    ForceLiteralArg IRError LiteralTypingError LoweringError NotDefinedError NumbaAssertionError
+    NumbaAttributeError NumbaIndexError NumbaKeyError NumbaNotImplementedError NumbaRuntimeError
+    NumbaTypeError NumbaValueError RedefinedError RequireLiteralValue TypingError UnsupportedBytecodeError
+    UnsupportedError UnsupportedParforsError UnsupportedRewriteError UntypedAttributeError VerificationError
     """
 
 
@@ -57,7 +65,7 @@ def _under_numba_rules(name: str, **defaults: object) -> Callable[..., Any]:
 
 @functools.cache
 def _errors() -> dict[str, object]:
-    own = [*_WARNINGS.split(), "NumbaTypeSafetyWarning"]
+    own = _WARNINGS.split()
     return {
         **{name: type(name, (errors.AnyjitWarning,), {"__module__": "numba.core.errors"}) for name in own},
         **dict.fromkeys(_ERRORS.split(), errors.TypingError),
@@ -138,15 +146,20 @@ def _numpy_support() -> dict[str, object]:
     return {"is_nonelike": is_nonelike, "numpy_version": tuple(map(int, np.__version__.split(".")[:2]))}
 
 
+# The compiler counts references itself, so each of these gives the value as it is.
+_RETURNS = ("impl_ret_borrowed", "impl_ret_new_ref", "impl_ret_untracked")
+
 # For each module, the anyjit module that it passes names on to, and the members that it has beside those.
 _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba": ("anyjit", _top),
     "numba.core": (None, dict),
     "numba.core.ccallback": (None, lambda: {"CFunc": _anyjit("_calling._cfunc.CFunc")}),
+    "numba.core.cgutils": ("anyjit.compat.intrinsics.cgutils", dict),
     "numba.core.decorators": (None, _decorators),
     "numba.core.dispatcher": (None, _dispatchers),
     "numba.core.errors": (None, _errors),
     "numba.core.extending": ("anyjit.extending", _extending),
+    "numba.core.imputils": (None, lambda: dict.fromkeys(_RETURNS, lambda context, builder, type, value: value)),
     "numba.core.registry": (None, _dispatchers),
     "numba.core.types": ("anyjit.types", dict),
     "numba.core.typing": (None, _typing),
@@ -154,6 +167,8 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
         "anyjit._calling._typeof",
         lambda: {"typeof_impl": refused.low_level("typeof_impl")},
     ),
+    "numba.core.typing.templates": (None, _typing),
+    "numba.core.utils": (None, lambda: {"PYVERSION": sys.version_info[:2], "pysignature": inspect.signature}),
     "numba.cpython.unsafe.tuple": (None, lambda: {"tuple_setitem": everyday.tuple_setitem}),
     "numba.cuda.core": (None, dict),
     "numba.cuda.core.errors": (None, _errors),
@@ -171,6 +186,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.misc": (None, dict),
     "numba.misc.special": ("anyjit", dict),
     "numba.np": (None, dict),
+    "numba.np.arrayobj": ("anyjit.compat.intrinsics.cgutils", dict),
     "numba.np.linalg": (None, lambda: {"_LAPACK": _anyjit("compat.lapack.Lapack")}),
     "numba.np.numpy_support": ("anyjit._calling._typeof", _numpy_support),
     "numba.np.unsafe.ndarray": (None, lambda: {"to_fixed_tuple": everyday.to_fixed_tuple}),
@@ -180,7 +196,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.types": ("anyjit.types", dict),
     **{
         f"numba.core.types.{part}": ("anyjit.types", dict)
-        for part in ("abstract", "containers", "misc", "npytypes", "scalars")
+        for part in ("abstract", "common", "containers", "functions", "iterators", "misc", "npytypes", "scalars")
     },
     **{
         f"numba.np.ufunc{part}": ("anyjit", _ufuncs)
@@ -193,10 +209,18 @@ _CUDA = ("numba.cuda", "numba.cuda.random")
 # Packages name these types in `isinstance` and in their own extensions. No value here has one.
 _ABSENT_TYPES = frozenset(
     """
-    ArrayCTypes Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime
-    NPTimedelta NumPyRandomGeneratorType Opaque Sequence SimpleIteratorType SliceType UnicodeCharSeq
+    ArrayCTypes ArrayCompatible ArrayFlags ArrayIterator BaseFunction BoundFunction Buffer ByteArray Bytes
+    Callable CharSeq ClassInstanceType ClassType ConstSized Container DeferredType Dispatcher Dummy
+    EnumClass EnumMember ExceptionClass ExternalFunction ExternalFunctionPointer Function Generator Hashable
+    IntEnumClass IntEnumMember IterableType IteratorType LiteralDict LiteralList LiteralStrKeyDict
+    MemInfoPointer MemoryView Module MutableSequence NPDatetime NPTimedelta NestedArray
+    NumPyRandomBitGeneratorType NumPyRandomGeneratorType Object Opaque Pair Phantom PyObject RangeType
+    RawPointer Sequence SimpleIterableType SimpleIteratorType Sized SliceLiteral SliceType StarArgTuple
+    StarArgUniTuple TypeRef UnicodeCharSeq UnionType WrapperAddressProtocol
     """.split()
 )
+# In a signature, each of these takes any value that compiles.
+_ABSENT_INSTANCES = ("ellipsis", "npy_rng", "pyobject", "slice2_type", "slice3_type")
 
 
 def _is_under(name: str, packages: tuple[str, ...]) -> bool:
@@ -204,7 +228,8 @@ def _is_under(name: str, packages: tuple[str, ...]) -> bool:
 
 
 def has(name: str) -> bool:
-    return name in _MODULES or name in _SETTINGS or _is_under(name, (*_LOW_LEVEL, "numba.cuda"))
+    is_ours = name in _MODULES or name in _SETTINGS or _is_under(name, (*_LOW_LEVEL, "numba.cuda"))
+    return is_ours and name not in _THREADING_LAYERS
 
 
 @functools.cache
@@ -213,6 +238,11 @@ def _absent_type(name: str) -> type:
         anyjit.types.Type.__init__(self, str(kwargs.get("name", name)), anyjit.types.OPEN)
 
     return type(name, (anyjit.types.Type,), {"__init__": remember})
+
+
+def _is_whole(name: str) -> bool:
+    """Whether programs test this module for its members, so that a missing one must be absent."""
+    return name == "numba.core.errors" or _MODULES.get(name, (None,))[0] == "anyjit.types"
 
 
 def _member(owner: str, name: str) -> object:
@@ -224,9 +254,11 @@ def _member(owner: str, name: str) -> object:
             return getattr(found, name)
         if source == "anyjit.types" and name in _ABSENT_TYPES:
             return _absent_type(name)
+        if source == "anyjit.types" and name in _ABSENT_INSTANCES:
+            return anyjit.types.Type(name, anyjit.types.OPEN)
         if _is_under(owner, ("numba.cuda",)):
             return refused.cuda_member(name)
-        if _is_under(owner, _LOW_LEVEL):
+        if _is_under(owner, _LOW_LEVEL) and has(f"{owner}.{name}") and not _is_whole(owner):
             return refused.low_level(f"{owner}.{name}")
     raise AttributeError(
         f"{owner} has no attribute {name!r} under anyjit, which leaves that part of Numba out"

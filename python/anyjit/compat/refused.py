@@ -9,7 +9,7 @@ from anyjit.errors import refusal
 
 LOW_LEVEL_NAMES = frozenset(
     """
-    NativeValue as_numba_type box intrinsic lower_builtin lower_cast lower_getattr lower_getattr_generic
+    NativeValue as_numba_type box infer infer_getattr lower_builtin lower_cast lower_getattr lower_getattr_generic
     lower_setattr lower_setattr_generic make_attribute_wrapper models overload_classmethod reflect
     register_model type_callable typeof_impl unbox
     """.split()
@@ -48,6 +48,12 @@ class Declaration(Refused):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return _Definition(self._feature, self._remedy) if _is_definition(args) else self
 
+    def __getattr__(self, name: str) -> Refused:
+        # Packages register with private members too.
+        if name.startswith("__") or name == "py_func":
+            raise AttributeError(name)
+        return self
+
     def __mro_entries__(self, bases: object) -> tuple[type, ...]:
         return (_Base,)
 
@@ -61,7 +67,8 @@ class _Definition(Refused):
 
 
 def _is_definition(args: tuple[object, ...]) -> bool:
-    return bool(args) and callable(args[0]) and hasattr(args[0], "__qualname__")
+    first = args[0] if args else None
+    return isinstance(first, _Definition) or (callable(first) and hasattr(first, "__qualname__"))
 
 
 class _Base:
