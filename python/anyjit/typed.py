@@ -55,6 +55,8 @@ class List(list[Any]):
     _item_form: Form | None = None
 
     def __new__(cls, items: Iterable[Any] = (), /) -> Any:
+        if isinstance(items, np.ndarray):
+            items = np.atleast_1d(items)
         return _List(list(items)) if cls is List else super().__new__(cls)
 
     @staticmethod

@@ -71,7 +71,7 @@ class ArrayPointer:
 
     @property
     def data(self) -> ArrayPointer:
-        return ArrayAddress(self.array)
+        return address_in(self.array)
 
     def data_as(self, pointer_type: object) -> ArrayPointer:
         return CastArrayPointer(self.array, pointer_type)
@@ -82,10 +82,11 @@ class ArrayPointer:
 
 @dataclasses.dataclass(eq=False)
 class ArrayAddress(ArrayPointer):
-    """`array.ctypes.data`."""
+    """`array.ctypes.data`. The library's subclass has its arithmetic."""
 
-    def in_python(self) -> object:
-        return self.array.ctypes.data
+
+def address_in(array: Any) -> ArrayPointer:
+    return ArrayAddress(array)
 
 
 @dataclasses.dataclass(eq=False)

@@ -86,7 +86,7 @@ def _empty_nd_impl(context: Any, builder: Any, array_type: types.Array, shape: S
         raise refusal("an intrinsic cannot make an array in Fortran's order", "make it outside")
     shape_type, dtype = types.UniTuple(types.intp, len(shape)), types.DType(array_type.dtype)
     signature = array_type(shape_type, dtype)
-    made = call(np.empty, signature, pack_array(builder, shape, intp_t), context.get_dummy_value())
+    made = call(np.empty, signature, context.make_tuple(builder, shape_type, shape), context.get_dummy_value())
     return make_array(array_type)(context, builder, made)
 
 

@@ -155,6 +155,8 @@ def _called(symbol: str, operands: list[Scalar], llvm_type: Any) -> str:
     family = symbol.split(".")[1] if symbol.startswith("llvm.") else None
     if family in _UNARY:
         return f'p.unary("{_UNARY[family]}", {operands[0]})'
+    if family == "expect":
+        return str(operands[0])
     if family == "fma":
         return f"p.fma({', '.join(map(str, operands))})"
     if family in ("ctpop", "ctlz", "cttz") and llvm_type.width > 1:

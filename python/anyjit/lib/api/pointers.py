@@ -4,15 +4,21 @@ import operator
 
 import numpy as np
 
-from anyjit._compiler._foreign import ArrayPointer, Pointer, carray, farray
+from anyjit._compiler._foreign import ArrayPointer, Pointer, address_in, carray, farray
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import as_shape, is_number, new_shape, size_of
+from anyjit.lib.stand_ins.addresses import Address
 from anyjit.lib.table import override
 
 
 @override(np.ndarray.ctypes)
 def pointer_to(array):
     return ArrayPointer(array)
+
+
+@override(address_in)
+def data_of(array):
+    return Address(array)
 
 
 @override(carray)

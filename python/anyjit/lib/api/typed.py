@@ -38,7 +38,7 @@ def _sample_of(form):
 
 
 def _sample(declared):
-    if is_array(declared):
+    if is_array(declared) or p.is_container(declared):
         return declared
     if isinstance(declared, (type, np.dtype)):
         return _number(p.as_dtype(declared))
@@ -47,7 +47,7 @@ def _sample(declared):
 
 @override(typed.List)
 def make_list(items=(), /):
-    return new_list(items)
+    return new_list((items[()],) if is_array(items) and items.ndim == 0 else items)
 
 
 @override(typed.List.empty_list)

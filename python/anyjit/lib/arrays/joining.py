@@ -154,7 +154,7 @@ def stack(arrays, axis=0, out=None, *, dtype=None):
     )
 
 
-@override(np.vstack)
+@override(np.vstack, getattr(np, "row_stack", None))
 def vstack(tup, *, dtype=None):
     return concatenate(_each_made(tup, lambda a: with_rank(a, 2), [(None, None), (None,)]), dtype=dtype)
 

@@ -34,6 +34,8 @@ def _varying_parts(a, cuts, axis):
 
 @override(np.array_split)
 def array_split(ary, indices_or_sections, axis=0):
+    if isinstance(ary, (list, tuple)):
+        return array_split(np.asarray(ary), indices_or_sections, axis)
     extent, cuts = _extent(ary, axis), indices_or_sections
     if is_number(cuts) and int(cuts) <= 0:
         raise ValueError("number sections must be larger than 0.")

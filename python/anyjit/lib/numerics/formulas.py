@@ -26,15 +26,15 @@ def iscomplex(x):
 
 
 @override(np.isposinf)
-def isposinf(x):
+def isposinf(x, out=None):
     real_only(operand(x))
-    return np.isinf(x) & np.greater(x, 0)
+    return np.logical_and(np.isinf(x), np.greater(x, 0), out=out)
 
 
 @override(np.isneginf)
-def isneginf(x):
+def isneginf(x, out=None):
     real_only(operand(x))
-    return np.isinf(x) & np.less(x, 0)
+    return np.logical_and(np.isinf(x), np.less(x, 0), out=out)
 
 
 @override(np.fix)

@@ -58,7 +58,8 @@ def make_tuple(items=(), /):
 
 
 @override(str)
-def make_text(value="", /, encoding=None):
+def make_text(object="", encoding=None):
+    value = object
     if encoding is not None:
         return value.decode(encoding)
     return value if isinstance(value, str) and not p.was_passed(value) else p.make_field(value, "s", "")
@@ -260,9 +261,11 @@ def to_dtype(spec, /):
 
 
 @override(tuple.index, list.index)
-def position(items, wanted, /):
+def position(items, wanted, start=0, stop=None, /):
+    first = start + len(items) if start < 0 else start
     for at, item in enumerate(items):
-        if p.is_same_item(item, wanted):
+        is_inside = at >= first and (stop is None or at < (stop + len(items) if stop < 0 else stop))
+        if is_inside and p.is_same_item(item, wanted):
             return at
     raise ValueError("the item is not in the sequence")
 

@@ -78,7 +78,11 @@ def position_in(items, index, message):
 
 def chosen_by(items, index):
     """The range of the positions that a slice picks."""
-    count, step = len(items), 1 if index.step is None else p.index(index.step)
+    return chosen_among(len(items), index)
+
+
+def chosen_among(count, index):
+    step = 1 if index.step is None else p.index(index.step)
     if step == 0:
         raise ValueError("slice step cannot be zero")
     low = p.select(step < 0, -1, 0)

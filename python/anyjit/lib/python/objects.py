@@ -9,7 +9,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_array
-from anyjit.lib.python.containers import box
+from anyjit.lib.python.containers import box, chosen_among
 from anyjit.lib.table import override
 
 # Past either end of any sequence.
@@ -103,6 +103,14 @@ def replaced(record, /, **changes):
         if name not in record._fields:
             p.refuse(f"{p.describe(record)} has no field `{name}`", "check its name")
     return type(record)(*[changes.get(name, getattr(record, name)) for name in record._fields])
+
+
+@override(slice.indices)
+def slice_indices(index, length, /):
+    if length < 0:
+        raise ValueError("length should not be negative")
+    chosen = chosen_among(p.index(length), index)
+    return chosen.start, chosen.stop, chosen.step
 
 
 def slice_parts(start, stop, step):

@@ -243,6 +243,8 @@ def truth(x, /):
 
 def _range_has(items, number):
     """It takes no distance between two numbers, which might not fit."""
+    if kind(number) == "c":
+        return bool(number.imag == 0) and _range_has(items, number.real)
     number = p.to_python(number)
     is_inside = items.start <= number < items.stop if items.step > 0 else items.stop < number <= items.start
     if not is_inside or int(number) != number:
@@ -254,6 +256,8 @@ def _range_has(items, number):
 def contains(container, item, /):
     if isinstance(container, range) and is_number(item):
         return _range_has(container, item)
+    if isinstance(container, (tuple, list, dict, set, str, bytes)):
+        return item in container
     if not is_array(container):
         p.refuse(f"`in` is not supported for {p.describe(container)}", "use a tuple, a range or an array")
     return bool(np.any(container == item))

@@ -206,6 +206,22 @@ def weibullvariate(alpha, beta):
     return alpha * _power(expovariate(), 1.0 / beta)
 
 
+@override(random.vonmisesvariate)
+def vonmisesvariate(mu, kappa):
+    """Best and Fisher (1979)."""
+    if kappa <= 1e-6:
+        return math.tau * unit()
+    half = 0.5 / kappa
+    bound = half + math.sqrt(1.0 + half * half)
+    while True:
+        cosine = float(streams.cos(_STREAM, np.float64(math.pi * unit())))
+        slope, height = cosine / (bound + cosine), unit()
+        if height < 1.0 - slope * slope or height <= (1.0 - slope) * _exp(slope):
+            break
+    angle = math.acos((1.0 / bound + cosine) / (1.0 + 1.0 / bound * cosine))
+    return (mu + angle if unit() > 0.5 else mu - angle) % math.tau
+
+
 def _large_gamma(shape):
     """Cheng (1977)."""
     spread = math.sqrt(2.0 * shape - 1.0)

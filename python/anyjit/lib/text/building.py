@@ -5,7 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.python.containers import new_list
 from anyjit.lib.text import searching
-from anyjit.lib.text.codes import at, codes_like, copy_to, fill, new, search, window
+from anyjit.lib.text.codes import at, codes_like, copy_to, fill, new, part, search, window
 
 POINT = np.dtype(np.uint32)
 
@@ -88,6 +88,17 @@ def zfill(text, width, /):
     end = fill(made, copy_to(made, 0, window(codes, 0, signs)), room, ord("0"))
     copy_to(made, end, window(codes, signs, len(codes) - signs))
     return p.from_codes(made)
+
+
+def expandtabs(text, /, tabsize=8):
+    codes, size = p.codes(text), max(p.index(tabsize), 0)
+    made, end, column = new(len(codes) + int(np.sum(codes == ord("\t"))) * size, codes), 0, 0
+    for code in codes:
+        is_tab = code == ord("\t")
+        count = 1 if not is_tab else size - column % size if size else 0
+        made[end : end + count] = p.cast(ord(" "), codes.dtype) if is_tab else code
+        end, column = end + count, 0 if code == ord("\n") or code == ord("\r") else column + count
+    return part(made, 0, end)
 
 
 def character(code, /):

@@ -32,6 +32,14 @@ def isascii(text, /):
     return True
 
 
+def isidentifier(text, /):
+    codes = p.codes(text)
+    for position in range(1, len(codes)):
+        if not passes("continues_name", at(codes, position)):
+            return False
+    return len(codes) > 0 and passes("isidentifier", at(codes, 0))
+
+
 def _has_only(test):
     def method(text, /):
         codes, is_cased = p.codes(text), False

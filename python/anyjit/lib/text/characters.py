@@ -31,8 +31,10 @@ def _sigma_follows(points, before):
 def _members(test):
     """For each code point, whether it passes a test such as `isalpha`."""
     points = np.arange(_END, dtype=np.uint32)
-    if test == "isprintable":
-        return np.fromiter(map(str.isprintable, _text_of(points)), bool, _END)
+    if test == "continues_name":
+        return np.fromiter((f"a{letter}".isidentifier() for letter in _text_of(points)), bool, _END)
+    if test in ("isidentifier", "isprintable"):
+        return np.fromiter(map(getattr(str, test), _text_of(points)), bool, _END)
     if test == "iscased":
         return _members("islower") | _members("istitle")
     if test == "isignored":

@@ -8,9 +8,9 @@ from anyjit.types import StringLiteral
 
 # Each module has a function for each of these, and is imported only when one is compiled.
 _MODULES = {
-    "building": "center join ljust replace rjust translate zfill",
-    "cases": """capitalize casefold isalnum isalpha isascii isdecimal isdigit islower isnumeric isprintable
-        isspace istitle isupper lower swapcase title upper""",
+    "building": "center expandtabs join ljust replace rjust translate zfill",
+    "cases": """capitalize casefold isalnum isalpha isascii isdecimal isdigit isidentifier islower isnumeric
+        isprintable isspace istitle isupper lower swapcase title upper""",
     "encoding": "decode encode",
     "searching": """count endswith find index lstrip partition removeprefix removesuffix rfind rindex
         rpartition rsplit rstrip split splitlines startswith strip""",

@@ -70,6 +70,9 @@ class Encoded(StandIn):
 
     @staticmethod
     def in_python(raw, codec):
+        if isinstance(raw, int):
+            # Under Numba's rules, a scalar comes back as Python's own.
+            raw = np.int64(raw) if codec.is_time else np.uint16(raw)
         return raw.view(codec.original())
 
 

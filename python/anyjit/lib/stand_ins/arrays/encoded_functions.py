@@ -35,6 +35,8 @@ _REARRANGING = """ascontiguousarray asfortranarray atleast_1d atleast_2d atleast
 # These give positions or truths, so any floats that are equal will do.
 _SEARCHING = """all any argpartition argwhere array_equal count_nonzero digitize flatnonzero isin item
     nanargmax nanargmin nonzero tolist"""
+# A time is true unless its count is 0.
+_OF_TRUTHS = tuple(named("all any argwhere count_nonzero flatnonzero nonzero"))
 # NumPy computes these of `float16` in `float32`, and rounds once.
 _ROUNDED = "median nanmax nanmin nansum prod ptp trace"
 # These do not store to their arguments, and give new arrays in this machine's byte order.
@@ -196,6 +198,8 @@ def _clip(_, a, a_min=None, a_max=None, *, min=None, max=None):
 
 @rule(FAMILY, named(_SEARCHING))
 def _search(function, *args, **named):
+    if function in _OF_TRUTHS and args and _is_time(args[0]):
+        return _called(function, decode, (native(args[0]).raw, *args[1:]), named)
     return _called(function, decode, args, named)
 
 

@@ -112,10 +112,18 @@ def _join(function, arrays, axis=0):
 
 
 @rule(FAMILY, [np.where])
-def _where(_, condition, x, y):
+def _where(_, condition, x=None, y=None):
+    if x is None:
+        return np.nonzero(condition)
     x, y = _operands(x, y)
     width = max(width_of(x), width_of(y))
     return TextArray(np.where(np.asarray(condition)[..., None], with_width(x, width), with_width(y, width)))
+
+
+@rule(FAMILY, named("argwhere count_nonzero flatnonzero nonzero"))
+def _of_truths(function, a, *args, **named):
+    """Only the empty string is false."""
+    return function(np.any(a.raw != 0, axis=-1), *args, **named)
 
 
 def _order(rows):
