@@ -97,7 +97,7 @@ class Type:
             match declared:
                 case Number():
                     return (*declared.form[:2], declared.name in _PYTHON_DTYPES)
-                case Array():
+                case Array() if declared.form != OPEN:
                     return declared.form
                 case UnicodeType():
                     return ("symbol",)
@@ -185,14 +185,15 @@ class Array(Type):
     """An array type. The layout is "C", "F", or "A" for any strides."""
 
     def __init__(
-        self, dtype: Number, ndim: int, layout: str, readonly: bool = False, aligned: bool = True
+        self, dtype: Any, ndim: int, layout: str, readonly: bool = False, aligned: bool = True
     ) -> None:
-        if not isinstance(dtype, Number) or layout not in ("C", "F", "A") or ndim not in range(65):
+        if not isinstance(dtype, Number | Record) or layout not in ("C", "F", "A") or ndim not in range(65):
             raise TypeError('an array type takes a number type, a rank, and "C", "F" or "A"')
         ndim = operator.index(ndim)
         layout = "C" if ndim == 0 or (ndim, layout) == (1, "F") else layout
         name = f"{'readonly ' * readonly}array({dtype}, {ndim}d, {layout})"
-        super().__init__(name, ("array", dtype.name, ndim, layout, not readonly))
+        form = OPEN if isinstance(dtype, Record) else ("array", dtype.name, ndim, layout, not readonly)
+        super().__init__(name, form)
         self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
         self.is_c_contig, self.is_f_contig = layout == "C", layout == "F" or (layout == "C" and ndim < 2)
         self.is_contig = layout != "A"

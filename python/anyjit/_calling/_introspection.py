@@ -16,6 +16,18 @@ if TYPE_CHECKING:
     from anyjit._compiler._world import World
 
 
+class Overload:
+    """What Numba's users read of one compiled form of a function."""
+
+    def __init__(self, function: Introspection, known: Signature) -> None:
+        self.entry_point, self.args, self._declared_result = function, known.args, known.return_type
+
+    @property
+    def signature(self) -> Signature:
+        result = self._declared_result
+        return Signature(self.entry_point._result_type(self.args) if result is None else result, self.args)
+
+
 class Introspection:
     """A part of `Dispatcher`."""
 
@@ -36,8 +48,14 @@ class Introspection:
         return list(self._declared) or [Signature(None, args) for args in self.signatures]
 
     @property
-    def overloads(self) -> dict[tuple[Type, ...], Signature]:
-        return {signature.args: signature for signature in self.nopython_signatures}
+    def overloads(self) -> dict[tuple[Type, ...], Overload]:
+        return {signature.args: Overload(self, signature) for signature in self.nopython_signatures}
+
+    @finishing_refusals
+    @exclusive
+    def _result_type(self: Any, args: tuple[Type, ...]) -> Type:
+        _, form = self._job(self._forms_for(args), HOST).leaks()
+        return _signatures.type_of(form, self._world.objects)
 
     @property
     def __code__(self) -> Any:

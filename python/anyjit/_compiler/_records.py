@@ -37,16 +37,24 @@ def layout_of(dtype: np.dtype[Any], is_aligned: bool) -> type:
 def _layout_of(dtype: np.dtype[Any], _item_class: str, is_aligned: bool) -> type:
     if dtype.hasobject:
         raise refusal(f"the dtype {dtype} is not supported in compiled code", "it must hold no objects")
-    fields = {}
+    # The fields of numbers or of records, those of text, and those of text that is not aligned.
+    fields, texts, loose = {}, {}, {}
     for name, (own, offset, *_) in (dtype.fields or {}).items():
         base = own.base
         fits = is_aligned and offset % base.alignment == 0 and dtype.itemsize % base.alignment == 0
         if base.names or (base.kind in "biufc" and base.isnative and base.char not in "egG"):
             fields[name] = (offset, layout_of(base, fits), own.shape)
+        elif base.kind in "SU" and base.isnative and base.itemsize and fits:
+            code = np.dtype(np.uint32 if base.kind == "U" else np.uint8)
+            texts[name] = (offset, code, (*own.shape, base.itemsize // code.itemsize))
+        elif base.kind == "U" and base.isnative and base.itemsize:
+            loose[name] = (offset, np.dtype(np.uint32), (*own.shape, base.itemsize // 4))
     members = {
         "original": staticmethod(lambda: dtype),
         "names": dtype.names,
         "fields": fields,
+        "texts": texts,
+        "loose_texts": loose,
         "itemsize": dtype.itemsize,
         "is_aligned": is_aligned,
         "number": None if dtype.names else dtype,

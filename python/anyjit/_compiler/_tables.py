@@ -21,7 +21,8 @@ F = TypeVar("F")
 class Override:
     """One entry of a table. For a bound method, `function` is its class's, and `receiver` is its instance.
 
-    One that `covers_python` takes the place of a compiled function in a call from Python too.
+    One that `covers_python` takes the place of a compiled function in a call from Python too. One that
+    `is_overload` does not take the place of a compiled function that was made from `function`.
     """
 
     def __init__(
@@ -30,7 +31,7 @@ class Override:
         self.table, self.implementation = table, implementation
         self.function, self.receiver = key_of(function)
         self.consistent, self.generated = bool(consistent), bool(generated)
-        self.covers_python = False
+        self.covers_python = self.is_overload = False
         plain = _objects.plain_of(implementation)
         is_python = isinstance(plain, FunctionType)
         self.is_library = is_python and _source.is_library(plain)
@@ -178,7 +179,9 @@ def device_override(
 
 def add_overload(function: object, choose: Callable[..., object]) -> None:
     """Adds a generator to `base` as Numba does: the earlier is tried first, and Python's calls pass it by."""
-    base._add(Override(base, function, choose, consistent=True, generated=True), is_last=True)
+    entry = Override(base, function, choose, consistent=True, generated=True)
+    entry.is_overload = True
+    base._add(entry, is_last=True)
 
 
 def device_function(function: Any = None, *, table: MethodTable = gpu, generated: bool = False) -> Any:

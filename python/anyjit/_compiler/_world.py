@@ -264,7 +264,7 @@ class World:
             for depth, table in enumerate(stack)
             for each in callees
             for entry in table.overrides_of(each)
-            if entry.is_library == library
+            if entry.is_library == library and (each is callee or not entry.is_overload)
         ]
 
     def explain(self, error: Exception) -> tuple[str, str | None]:

@@ -1,7 +1,6 @@
 """Numba's small helpers."""
 
-import contextlib
-from collections.abc import Iterator
+import dataclasses
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,10 +45,18 @@ def set_parallel_chunksize(size: int) -> int:
     return 0
 
 
-@contextlib.contextmanager
-def parallel_chunksize(size: int) -> Iterator[None]:
+@dataclasses.dataclass
+class _Unchanged:
+    def __enter__(self) -> None:
+        """There is no size to set."""
+
+    def __exit__(self, *error: object) -> None:
+        """Nor one to restore."""
+
+
+def parallel_chunksize(size: int) -> _Unchanged:
     set_parallel_chunksize(size)
-    yield
+    return _Unchanged()
 
 
 def tuple_setitem(items: tuple[Any, ...], at: int, value: object) -> tuple[Any, ...]:

@@ -15,6 +15,8 @@ FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 COMPLEX128 = np.dtype(np.complex128)
 
+# For axes that are known only at run time.
+_MOST_BRANCHES = 256
 _KIND_RANKS = {"b": 0, "u": 1, "i": 2, "f": 3, "c": 4}
 
 
@@ -52,6 +54,8 @@ def own_dtype(x):
 
 
 def dtype_or(dtype, default):
+    if is_number(dtype) and not p.is_python(dtype):
+        return dtype.dtype
     return default if dtype is None else p.as_dtype(dtype)
 
 
@@ -299,7 +303,16 @@ def with_axes(axes, ndim, compute):
     """`compute(axes)` for a constant tuple, from one axis, several, or `None` for all."""
     if is_number(axes):
         return with_axis(axes, ndim, lambda axis: compute((axis,)))
-    return compute(normal_axes(axes, ndim))
+    if not isinstance(axes, tuple) or ndim ** len(axes) > _MOST_BRANCHES or all([p.is_constant(x) for x in axes]):  # noqa: C419
+        return compute(normal_axes(axes, ndim))
+    return _with_each_axis(axes, (), ndim, compute)
+
+
+def _with_each_axis(axes, chosen, ndim, compute):
+    chosen = normal_axes(chosen, ndim)
+    if not axes:
+        return compute(chosen)
+    return with_axis(axes[0], ndim, lambda axis: _with_each_axis(axes[1:], (*chosen, axis), ndim, compute))
 
 
 def moved_last(a, axes):

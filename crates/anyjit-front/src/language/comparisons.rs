@@ -139,7 +139,7 @@ pub(crate) fn compare<'a>(ev: &mut Evaluator<'a>, op: CmpOp, a: &Val<'a>, b: &Va
             (a, b) if is_sized_at_run_time(&a) || is_sized_at_run_time(&b) => {
                 ev.call_library(library::CONTAINERS, "compare", [Val::str(op.as_str()), a, b])
             }
-            (a, b) if a.items().is_some() && a.class_name() == b.class_name() => ev.call_named(name, [a, b]),
+            (a, b) if are_ordered_by_items(&a, &b) => ev.call_named(name, [a, b]),
             (a, b) => operators::refuse_operands(ev, op.as_str(), &a, &b),
         },
     }
@@ -434,4 +434,10 @@ fn differ_in_spelling(a: &Val, b: &Val) -> bool {
         (Val::Group(Group::Range { .. }, _), Val::Group(Group::Range { .. }, _)) => true,
         _ => false,
     }
+}
+
+/// Two lists, or two tuples of any classes.
+fn are_ordered_by_items(a: &Val, b: &Val) -> bool {
+    let [is_list, is_other_list] = [a, b].map(|val| matches!(val, Val::Group(Group::List, _)));
+    a.items().is_some() && b.items().is_some() && is_list == is_other_list
 }

@@ -27,7 +27,7 @@ def transpose(a, axes=None):
         return p.permute(a, axes_of(a.ndim)[::-1])
     if len(axes) != a.ndim:
         raise ValueError("axes don't match array")
-    return p.permute(a, normal_axes(axes, a.ndim))
+    return with_axes(axes, a.ndim, lambda order: p.permute(a, order))
 
 
 @override(np.ndarray.transpose, np.ndarray.T)

@@ -1,5 +1,6 @@
 """Getting and setting by integer arrays and boolean masks. The compiler does the basic kind itself."""
 
+import enum
 import operator
 
 import numpy as np
@@ -30,13 +31,18 @@ from anyjit.lib.operands import (
     shape_of,
     size_of,
 )
-from anyjit.lib.table import override
+from anyjit.lib.table import at_compile_time, override
 from anyjit.lib.traversal import flat_index, in_c_order, is_set, unravelled
 
 
 def _require_array(a, what):
     if not is_array(a):
         p.refuse(f"{p.describe(a)} {what}", "use an array")
+
+
+@at_compile_time
+def _names_member(cls, name):
+    return isinstance(cls, enum.EnumType) and name in cls.__members__
 
 
 def _item_of_range(numbers, at):
@@ -55,6 +61,8 @@ def get_items(a, index):
         return index if a is np.s_ or isinstance(index, tuple) else (index,)
     if isinstance(a, range) and is_number(index):
         return _item_of_range(a, p.index(index))
+    if p.is_atomic(a) and p.is_literal(index) and _names_member(a, index):
+        return getattr(a, index)
     _require_array(a, "cannot be indexed like this")
     if p.has_attribute(index, "_fixed"):
         return a[index._fixed(a.ndim)]

@@ -108,10 +108,11 @@ def logspace(start, stop, num=50, endpoint=True, base=10.0, dtype=None, axis=0):
 def geomspace(start, stop, num=50, endpoint=True):
     if not is_number(start) or not is_number(stop):
         p.refuse("np.geomspace takes two numbers in compiled code", "use np.logspace")
-    real_only(start, stop)
     if start == 0 or stop == 0:
         raise ValueError("Geometric sequence cannot include zero")
-    sign = np.sign(np.float64(start))
+    working = p.result_type(p.result_type(start, stop), np.float64(0))
+    start, stop = p.cast(start, working), p.cast(stop, working)
+    sign = np.sign(start)
     points = np.logspace(np.log10(start / sign), np.log10(stop / sign), num, endpoint) * sign
     points[:1] = start
     if endpoint and num > 1:

@@ -39,11 +39,26 @@ def _value(raw, layout, inner=()):
     return Records(p.restride(raw, 0, (*raw.shape[:-1], *inner, layout.itemsize), strides, UINT8), layout)
 
 
+def _text(raw, layout, name):
+    from anyjit.lib.stand_ins.arrays.text import TextArray
+
+    offset, code, inner = layout.texts[name] if name in layout.texts else layout.loose_texts[name]
+    if name in layout.loose_texts and p.in_kernel():
+        p.service("thread_count")
+    return TextArray(_numbers(raw[..., offset:], code, inner))
+
+
+def _is_array(value):
+    return is_array(value) or p.is_array_stand_in(value)
+
+
 def _place(records, index):
     raw, layout = records.raw_bytes, records.raw_layout
     if is_number(index) and raw.ndim == 1 and layout.names is not None:
         index = layout.names[p.known(index)]
     if isinstance(index, str):
+        if index in layout.texts or (index in layout.loose_texts and raw.ndim == 1):
+            return _text(raw, layout, index)
         if index not in layout.fields:
             p.refuse(f"there is no field `{index}` of numbers", "check its name and its dtype")
         offset, own, inner = layout.fields[index]
@@ -56,7 +71,7 @@ def _place(records, index):
 
 def item_of(records, index):
     found = _place(records, index)
-    return found[()] if is_array(found) and found.ndim == 0 else found
+    return found[()] if _is_array(found) and found.ndim == 0 else found
 
 
 def _has_fields_as_items(value):
@@ -98,7 +113,7 @@ def store_item(records, index, value):
 
 
 def _store(target, value):
-    if is_array(target):
+    if _is_array(target):
         target[...] = plain(value)
     elif target.raw_layout.names is None:
         source = np.full(_shape(target), plain(value), target.raw_layout.number)
@@ -138,7 +153,8 @@ def attribute_of(value, name):
     if isinstance(value, RecordType):
         return getattr(layout, name) if name in ("names", "itemsize") else _unsupported(f"`.{name}`")
     is_single = value.raw_bytes.ndim == 1
-    if name in layout.fields and (is_single or name not in ("shape", "ndim", "size", "dtype", "copy")):
+    is_field = name in layout.fields or name in layout.texts or name in layout.loose_texts
+    if is_field and (is_single or name not in ("shape", "ndim", "size", "dtype", "copy")):
         return item_of(value, name)
     if name == "shape":
         return _shape(value)
@@ -175,6 +191,10 @@ def apply(function, /, *args, **named):
         return function(*[plain(each) for each in args], **named)
     if function in (np.zeros, np.empty):
         return _zeros(*args, **named)
+    if function in (np.zeros_like, np.empty_like) and len(args) + len(named) == 2:
+        dtype = args[1] if len(args) == 2 else named.get("dtype")
+        if isinstance(dtype, RecordType):
+            return _zeros(args[0].shape, dtype)
     if len(args) == 1 and not named:
         if function in (np.zeros_like, np.empty_like):
             return _zeros(_shape(args[0]), args[0])

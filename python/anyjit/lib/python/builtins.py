@@ -232,6 +232,7 @@ def to_float(x=0.0, /):
 
 @override(complex)
 def to_complex(real=0.0, imag=...):
+    real = float(real) if p.is_object(real) else real
     real = p.cast(_scalar(real, "complex"), COMPLEX128)
     if imag is ...:
         return p.to_python(real)

@@ -25,7 +25,7 @@ _KEY = cacheable(_SECRET, __name__, "key")
 _SEEDS = tuple(np.frombuffer(b"somepseudorandomlygeneratedbytes", ">u8").astype(UINT64))
 
 
-@override(hash)
+@override(hash, int.__hash__, float.__hash__, complex.__hash__, tuple.__hash__)
 def hash_of(value, /):
     if isinstance(value, tuple):
         return _of_tuple(value)

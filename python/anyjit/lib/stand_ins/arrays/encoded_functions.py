@@ -130,6 +130,11 @@ def _of_floats(function, *args):
     return function(*[float(x) if is_encoded(x) else x for x in args])
 
 
+@rule(FAMILY, [np.isscalar])
+def _is_scalar(_, element):
+    return is_encoded(element) and p.is_number(element.raw)
+
+
 @rule(FAMILY, [np.shape, np.ndim, np.size])
 def _measure(function, a, *args, **named):
     return function(a.raw, *args, **named)

@@ -126,6 +126,11 @@ def _of_truths(function, a, *args, **named):
     return function(np.any(a.raw != 0, axis=-1), *args, **named)
 
 
+@rule(FAMILY, named("iscomplexobj isrealobj"))
+def _is_of_kind(function, x):
+    return function is np.isrealobj
+
+
 def _order(rows):
     """The stable order of a matrix's rows, by a sort for each column from the last."""
     order = np.arange(len(rows))
