@@ -22,6 +22,7 @@ PARTS = (
     "start-up",
     "containers",
     "objects",
+    "python",
     "library",
     *DEVICE_PARTS,
     "offload",
@@ -84,6 +85,8 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
         if "objects" in options.parts and engine != "jax":
             own = "python" if engine == "numpy" else engine
             results.put("objects", engine, figures_from("objects", own, scale))
+        if "python" in options.parts and engine == "anyjit":
+            results.put("python", engine, figures_from("python_calls", scale))
         if "library" in options.parts and engine == "anyjit":
             results.put("library", engine, figures_from("library", scale, *(options.only or ())))
         for part in DEVICE_PARTS:
@@ -110,6 +113,8 @@ def show(options: argparse.Namespace, programs: list[Benchmark], results: Result
         report.print_containers(results)
     if "objects" in options.parts:
         report.print_objects(results)
+    if "python" in options.parts:
+        report.print_python_calls(results)
     if "library" in options.parts:
         library.print_report(results)
     if "devices" in options.parts:

@@ -183,6 +183,12 @@ def print_objects(results: Results) -> None:
     table(["Microseconds", "CPython", "Numba", "anyjit"], rows)
 
 
+def print_python_calls(results: Results) -> None:
+    heading("Calls into Python")
+    ratios = results.get("python", "anyjit").get("ratios", {})
+    table(["With", "Time, over that without"], ([name, f"{ratio:.2f}"] for name, ratio in ratios.items()))
+
+
 def print_devices(results: Results, part: str, title: str) -> None:
     figures = results.get(part, "anyjit")
     heading(f"{title} {figures.get('device', 'a device')}")

@@ -60,7 +60,7 @@ class List(list[Any]):
     @staticmethod
     def empty_list(item_type: Any, allocated: int = 0) -> List:
         """An empty list whose items are converted to this type."""
-        made = List()
+        made: List = List()
         made._item_form = _form_of(item_type)
         return made
 
@@ -76,7 +76,7 @@ class Dict(dict[Any, Any]):
     @staticmethod
     def empty(key_type: Any, value_type: Any, n_keys: int = 0) -> Dict:
         """An empty dict whose keys and values are converted to these types."""
-        made = Dict()
+        made: Dict = Dict()
         made._item_form = ("tuple", (_form_of(key_type), _form_of(value_type)))
         return made
 
@@ -156,12 +156,12 @@ class _List(_Typed):
         if stored < len(more):
             self._own().extend(more[stored:])
 
-    def __iadd__(self, items: Iterable[Any]) -> Self:
+    def __iadd__(self, items: Iterable[Any]) -> Self:  # type: ignore[misc]
         self.extend(items)
         return self
 
-    def __imul__(self, count: SupportsIndex) -> Self:
-        operator.imul(self._own(), count)
+    def __imul__(self, count: SupportsIndex) -> Self:  # type: ignore[misc]
+        self._own().__imul__(count)
         return self
 
     def __contains__(self, item: object) -> bool:
@@ -254,7 +254,7 @@ class _Dict(_Typed):
         for key, value in dict(*sources, **named).items():
             self[key] = value
 
-    def __ior__(self, source: Any) -> Self:
+    def __ior__(self, source: Any) -> Self:  # type: ignore[misc]
         self.update(source)
         return self
 

@@ -180,9 +180,9 @@ def test_the_state_around_a_call_holds_inside_it():
     assert outer(a, 0).tolist() == [0, 0, 0]
     with (
         np.errstate(divide="raise"),
-        pytest.raises(FloatingPointError, match="divide by zero .* floor_divide"),
+        pytest.raises(FloatingPointError, match=r"divide by zero .* floor_divide"),
     ):
         outer(a, 0)
-    with np.errstate(over="raise"), pytest.raises(FloatingPointError, match="overflow .* scalar multiply"):
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError, match=r"overflow .* scalar multiply"):
         outer(a, 2)
     assert outer(a, 0).tolist() == [0, 0, 0]

@@ -125,7 +125,7 @@ class Scaled(Table):
 
 
 def from_a_frame(frame):
-    limit = 2
+    limit = 2  # noqa: F841
     kept = frame.query("x > @limit")
     return summary(kept["x"].to_numpy()), Scaled(frame).column("x")
 

@@ -1,8 +1,8 @@
 """Programs that were written with no thought of a compiler give Python's answers."""
 
 import pytest
+from as_written import algorithms, analyses, simulations, texts
 from oracle import check
-from programs.as_written import algorithms, analyses, simulations, texts
 
 CASES = [*algorithms.CASES, *analyses.CASES, *simulations.CASES, *texts.CASES]
 

@@ -72,7 +72,7 @@ class Generator(_core.Suspended):
     def _become(self, other: Generator) -> None:
         """Fills one that calls itself, which had to be made before those that it leads to."""
         vars(self).update(vars(other))
-        self._is_recursive, self._states = True, other._states
+        self._is_recursive, self._states = True, other._states  # type: ignore[has-type]
 
     def _parts(self) -> tuple[Any, int, int, tuple[Any, ...]]:
         return self.function, self._states, int(self.point) + 1 if self.point else 0, self.kept

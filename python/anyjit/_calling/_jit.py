@@ -98,9 +98,9 @@ class SplittingDispatcher(Dispatcher[P, R]):
                 raise
         remarks: list[tuple[Any, str]] = []
         for fragment in (each for split in program.splits.values() for each in split.compiled):
-            for forms, *_ in list(fragment._programs):  # type: ignore[misc]
+            for key in list[Any](fragment._programs):
                 with contextlib.suppress(errors.TypingError):
-                    remarks += fragment._job(forms, HOST).remarks()
+                    remarks += fragment._job(key[0], HOST).remarks()
         return Explanation(
             remarks, {place: f"runs in Python: {cause}" for place, cause in program.causes.items()}
         )

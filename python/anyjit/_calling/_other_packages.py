@@ -14,7 +14,7 @@ from anyjit._calling._dispatcher import Dispatcher
 
 
 def _register_controller(threadpoolctl: Any) -> None:
-    class Controller(threadpoolctl.LibController):
+    class Controller(threadpoolctl.LibController):  # type: ignore[misc]
         user_api = internal_api = "anyjit"
         filename_prefixes = (os.path.basename(_core.__file__).lower(),)
         # Other packages have a `_core` too.

@@ -108,13 +108,13 @@ def _call_at(request: Request, trace: _reports.Trace) -> Any:
         level = keywords.pop("stacklevel", args[2] if len(args) > 2 else 1)
         args, keywords["stacklevel"] = args[:2], level + _OWN_FRAMES * (level > len(trace))
     call: Callable[[], Any] = functools.partial(function, *args, **keywords)
-    frames = []
+    frames: list[dict[str, Any]] = []
     for own, line in trace:
         frames.append(
             {**(request.variables or {}), "_anyjit_call": call} if not frames else {"_anyjit_call": call}
         )
-        code, owner = _reports.code_at(_CALL, own, line), getattr(own, "py_func", own)
-        call = functools.partial(exec, code, owner.__globals__, frames[-1])
+        owner: Any = getattr(own, "py_func", own)
+        call = functools.partial(exec, _reports.code_at(_CALL, own, line), owner.__globals__, frames[-1])
     result = call()
     return frames[0]["_anyjit_result"] if frames else result
 
@@ -124,7 +124,7 @@ def _flattened(value: Any, kind: Kind, kept: list[object]) -> Iterator[np.ndarra
         case ("number", dtype, _):
             if not isinstance(value, int | float | complex | np.number | np.bool_):
                 raise TypeError(f"Python gave a {type(value).__name__} where compiled code expects {dtype}")
-            yield np.array(operator.index(value) if dtype.kind in "iu" else value, dtype)
+            yield np.array(operator.index(value) if dtype.kind in "iu" else value, dtype)  # type: ignore[arg-type]
         case ("array", dtype, rank):
             if not isinstance(value, np.ndarray) or (value.dtype, value.ndim) != (dtype, rank):
                 given = (

@@ -68,7 +68,7 @@ class Planner:
     def answer(self, cls: type, kind: str, name: str, is_global: bool) -> object:
         """What `Use` in the front end describes."""
         is_dataclass = hasattr(cls, "__dataclass_fields__")
-        if issubclass(cls, tuple) or not (is_dataclass or _objects.is_ordinary(cls)):
+        if issubclass(cls, tuple) or not (is_dataclass or _objects.is_ordinary(cls)):  # type: ignore[arg-type]
             what = cls.__name__ if is_global else f"this {cls.__name__}"
             raise refusal(
                 f"compiled code cannot assign to an attribute of {what}",

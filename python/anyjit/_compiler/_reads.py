@@ -166,9 +166,7 @@ def _named_guard(label: Any, pool: str) -> _core.Guard:
 
 
 def _pool_guard(label: type, pool: str) -> _core.Guard:
-    codes = np.frombuffer(pool.encode("utf-32-le"), "<u4").astype(
-        {POOL: np.uint32, BYTE_POOL: np.uint8}[label]
-    )
+    codes = np.frombuffer(pool.encode("utf-32-le"), "<u4").astype(np.uint32 if label is POOL else np.uint8)
     codes.flags.writeable = False
     return _core.Guard(Place("fixed", codes, ""), codes, label, False, [])
 

@@ -113,7 +113,7 @@ def type_of(form: Form, objects: Sequence[object]) -> Type:
         case ("object with", parts, _, cls) if hasattr(objects[cls], "_struct_fields"):
             return _structure_type(objects[cls], parts, objects)
         case ("object with", _, _, cls):
-            return Type(objects[cls].__name__, form)
+            return Type(getattr(objects[cls], "__name__", ""), form)
         case ("container", "dict", item, _):
             key, value = (type_of(part, objects) for part in item[1]) if item else (types.none, types.none)
             return types.DictType(key, value)

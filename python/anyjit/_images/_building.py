@@ -143,7 +143,7 @@ class _Builder:
         written, result = function._planned(lambda: add(False))
         if len(written) > 1 and any(written):
             add(True)
-        return result
+        return result  # type: ignore[no-any-return]
 
     def _add_device_array_stores(self) -> None:
         """A `DeviceArray`'s slices are copied and assigned to by a compiled function of our own."""

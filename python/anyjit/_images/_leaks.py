@@ -117,7 +117,7 @@ def _reached(thing: Compiled, generic: bool, overlay: MethodTable | None) -> lis
                 raise
             return None
         found.extend(leaks)
-        return result
+        return result  # type: ignore[no-any-return]
 
     signatures = list(_roots.roots_of(thing).values())
     is_done = all(signatures) if signatures else not generic

@@ -64,7 +64,7 @@ def download(array: Stored) -> Array:
         return array.copy("A")
     if _has_numbers(array) or layout_of(array).flags.forc:
         return array.to_host()
-    return download(_bytes_of(array)).view(array.dtype)[..., 0]
+    return download(_bytes_of(array)).view(array.dtype)[..., 0]  # type: ignore[no-any-return]
 
 
 def store(target: Stored, value: Any) -> None:

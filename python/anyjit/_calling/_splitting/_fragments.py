@@ -60,7 +60,7 @@ class Fragment(Dispatcher[..., Any]):
         slots, at = self._place
         slots[at] = other
 
-    def _specialise(self, args: tuple[object, ...], *others: Any) -> _core.Program:  # type: ignore[override]
+    def _specialise(self, args: tuple[object, ...], *others: Any) -> _core.Program:
         if len(self._programs) > _MAX_PROGRAMS or not (self._has_work or any(map(_has_array, args))):
             raise _NotWorthwhile
         # With no loop and no remark it only picks items, and in Python its integers cannot overflow.
@@ -160,7 +160,8 @@ class Resumed:
     """The state of a loop that a fragment runs, and leaves now and then by a side exit."""
 
     def __init__(self, items: Any = ()) -> None:
-        self.rest, self.item, self.is_done = items, None, False
+        self.rest, self.is_done = items, False
+        self.item: object = None
         # Only these can be resumed at no cost.
         self.is_compiled = type(items) in (range, tuple) or (type(items) is np.ndarray and items.ndim > 0)
         if not self.is_compiled:

@@ -176,8 +176,7 @@ def _parsed(text: str, place: Any) -> list[Any]:
     tree = _syntax.parse(text)
     for node in ast.walk(tree):
         if "lineno" in node._attributes:
-            node.lineno = node.end_lineno = place.lineno
-            node.col_offset = node.end_col_offset = -1
+            vars(node).update(lineno=place.lineno, end_lineno=place.lineno, col_offset=-1, end_col_offset=-1)
     return list(tree.body)
 
 

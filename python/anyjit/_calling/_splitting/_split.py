@@ -288,7 +288,7 @@ class Split:
         )
         # An inner function is new each time, and so would be split each time.
         if split is None and self._program.is_users(function) and "<locals>" not in function.__qualname__:
-            split = self._program.split_of(function)
+            split = self._program.split_of(function)  # type: ignore[arg-type]
         if split is None or (chosen := split.current()) is function:
             self._slots[slot] = _itself
             self._invalidate()

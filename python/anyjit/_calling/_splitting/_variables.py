@@ -117,7 +117,8 @@ class Variables:
         )
         self.loop_around = {each: loop for loop in reversed(loops) for each in own_nodes(loop.body)}
         self._statements = [each for each in own_nodes(definition.body) if isinstance(each, ast.stmt)]
-        self._live_before(definition.body, self._always, Exits(*[self._always] * 3, self.free), True)
+        exits = Exits(self._always, self._always, self._always, self.free)
+        self._live_before(definition.body, self._always, exits, True)
 
     def inputs_of(self, statements: list[ast.stmt]) -> Names:
         """The variables that they may read before they assign them."""
@@ -190,7 +191,7 @@ def _position(statement: Any) -> tuple[int, int]:
 
 
 def _lasting_scopes(definition: Definition) -> list[ast.AST]:
-    """The inner functions, classes and generator expressions, but for those that one built-in call uses up."""
+    """The inner functions, classes and generator expressions, but for those that a built-in call uses up."""
     nodes = list(own_nodes(definition.body))
     calls = (each for each in nodes if isinstance(each, ast.Call))
     consuming = (

@@ -36,7 +36,7 @@ _KIND = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | ins
 
 @dataclasses.dataclass(eq=False)
 class Step:
-    """After an "IF" come the steps for true and false, and after a "FOR_ITER" those for an item and for none."""
+    """After an "IF" come the steps for true and false, and after a "FOR_ITER" for an item and for none."""
 
     name: str
     value: Any

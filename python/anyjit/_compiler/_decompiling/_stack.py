@@ -183,9 +183,9 @@ class Machine:
 
     def _call(self, operation: str, count: Any) -> Any:
         if operation == "CALL_FUNCTION_EX":
-            named = self.stack.pop() if count is None or count & 1 else BLANK
+            named: Any = self.stack.pop() if count is None or count & 1 else BLANK
             spread = self.stack.pop()
-            args = list(spread.elts) if isinstance(spread, ast.Tuple) else [ast.Starred(spread)]
+            args: list[Any] = list(spread.elts) if isinstance(spread, ast.Tuple) else [ast.Starred(spread)]
             pairs = () if named is BLANK else zip(named.keys, named.values)
             keywords = [ast.keyword(key and key.value, each) for key, each in pairs]
         else:
@@ -234,7 +234,8 @@ class Machine:
             case "UNPACK_EX":
                 self._unpack((value & 255) + 1 + (value >> 8), value & 255)
             case "LIST_APPEND" | "SET_ADD" | "MAP_ADD" if value > 1:
-                added = Added(self.pop(1 + (operation == "MAP_ADD")))
+                added = Added()
+                added.parts = self.pop(1 + (operation == "MAP_ADD"))
                 added.display = stack[-value]
                 self.emit(added)
             case "LIST_APPEND" | "SET_ADD":

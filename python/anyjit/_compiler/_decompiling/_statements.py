@@ -196,8 +196,10 @@ class _Structure:
         return sorted({each for step in inside for each in step.after} - inside, key=_order)
 
     def _while(self, head: Step, stop: Step | None, machine: Machine, outer: Loop) -> Step | None:
-        *others, last = self._exits(head) or [None]
-        end = (last and (self._meeting(last, others, stop, outer) if others else None)) or last  # type: ignore[arg-type]
+        exits = self._exits(head)
+        end = exits[-1] if exits else None
+        if len(exits) > 1:
+            end = self._meeting(exits[-1], exits[:-1], stop, outer) or end
         body = _trimmed(
             self._read(head, None, Machine(machine.stack, definition_of), Loop(head, end), True).statements
         )
@@ -316,13 +318,14 @@ def _short_circuit(test: Any, arms: list[Any], inner_of: Any) -> tuple[Any, list
     return test, arms
 
 
+def _as_choice(arm: list[Any]) -> Any:
+    return (arm[0].test, [arm[0].body], [arm[0].orelse]) if isinstance(arm[0], ast.IfExp) else None
+
+
 def _choice(test: Any, if_true: Any, if_false: Any) -> Any:
     if if_true is test or if_false is test:
         return _joined(ast.Or, test, if_false) if if_true is test else _joined(ast.And, test, if_true)
-    inner_of = lambda arm: (
-        (arm[0].test, [arm[0].body], [arm[0].orelse]) if isinstance(arm[0], ast.IfExp) else None
-    )
-    test, ((if_true,), (if_false,)) = _short_circuit(test, [[if_true], [if_false]], inner_of)
+    test, ((if_true,), (if_false,)) = _short_circuit(test, [[if_true], [if_false]], _as_choice)
     made = ast.IfExp(test, if_true, if_false)
     vars(made)["order"] = getattr(if_true, "order", 0)
     return made
