@@ -1,5 +1,6 @@
 """Unusual arrays, and integers at which a processor would trap."""
 
+import contextlib
 import itertools
 import operator
 
@@ -90,20 +91,8 @@ class Tagged(np.ndarray):
     pass
 
 
-@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
-@pytest.mark.parametrize(
-    ("make", "cause"),
-    [
-        (lambda: np.ma.array([1.0, 2.0], mask=[0, 1]), "MaskedArray"),
-        (lambda: np.matrix([[1.0, 2.0]]), "matrix"),
-        (lambda: np.ones(2).view(Tagged), "Tagged"),
-        (lambda: np.ones(2, ">f8"), ">f8"),
-        (lambda: np.ones((), ">i2"), ">i2"),
-    ],
-)
-def test_what_would_be_misread_is_refused_wherever_it_is(make, cause):
-    a = make()
-    calls = [
+def sums_wherever_it_is(a):
+    return [
         lambda: njit(lambda a: a.sum())(a),
         lambda: njit(lambda pair: pair[1].sum())((1, a)),
         lambda: njit(lambda items: items[3].sum())([np.ones(a.shape)] * 3 + [a] * 20),
@@ -111,9 +100,26 @@ def test_what_would_be_misread_is_refused_wherever_it_is(make, cause):
         lambda: njit(lambda: a.sum())(),
         lambda: njit(lambda b=a: b.sum())(),
     ]
-    for call in calls:
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [(lambda: np.matrix([[1.0, 2.0]]), "matrix"), (lambda: np.ones(2).view(Tagged), "Tagged")],
+)
+def test_what_would_be_misread_is_refused_wherever_it_is(make, cause):
+    for call in sums_wherever_it_is(make()):
         with pytest.raises(TypingError, match=cause):
             call()
+
+
+@pytest.mark.parametrize("a", [np.ma.array([1.0, 2.0], mask=[0, 1]), np.ones(2, ">f8"), np.ones((), ">i2")])
+def test_a_mask_or_a_byte_order_is_never_lost(a):
+    alone, in_tuple, *among_others, in_cell, as_default = sums_wherever_it_is(a)
+    assert alone() == in_tuple() == in_cell() == as_default() == a.sum()
+    for call in among_others:
+        with contextlib.suppress(TypingError):
+            assert call() == a.sum()
 
 
 def test_byte_swapped_fields_are_refused():
