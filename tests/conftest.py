@@ -5,7 +5,7 @@ import warnings
 
 import anyjit
 import pytest
-from hardware import device_under_test
+from hardware import device_named, device_under_test
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -29,6 +29,15 @@ def private_caches(tmp_path_factory):
 def opencl():
     """A strict context on the device under test."""
     with anyjit.device_context(device_under_test(), strict=True) as context:
+        yield context
+
+
+@pytest.fixture
+def as_gpu(opencl):
+    """A strict context on the device under test, with a GPU's schedule even if it is a CPU."""
+    device = opencl.device
+    gpu = device if device.type == "gpu" else device_named(f"{device.language}-as-gpu")
+    with anyjit.device_context(gpu, strict=True) as context:
         yield context
 
 

@@ -130,3 +130,26 @@ def test_views_and_copies_are_made_where_numpy_makes_them(opencl, name):
 def test_a_shape_that_does_not_fit_raises(opencl):
     with pytest.raises(ValueError, match="cannot reshape"):
         to_device(np.zeros((2, 2))).reshape(3)
+
+
+@pytest.mark.device
+def test_numpy_may_not_shuffle_it_outside_compiled_code(run_program):
+    # The test runner resets the filters of warnings, so this needs a process of its own.
+    program = """
+        import random
+        from hardware import device_under_test
+
+        here = np.arange(12.0).reshape(6, 2)
+        there = to_device(here, device_under_test())
+        for shuffle in (np.random.shuffle, np.random.default_rng(0).shuffle):
+            with pytest.raises(UserWarning, match="you are shuffling a 'DeviceArray' object"):
+                shuffle(there)
+        assert there.tolist() == here.tolist()
+
+        compiled = njit(lambda a: np.random.shuffle(a))
+        for array, shuffle in ((here, np.random.shuffle), (there, compiled)):
+            np.random.seed(1), random.seed(1)
+            shuffle(array), random.shuffle(array[:, 0])
+        assert there.tolist() == here.tolist() != sorted(here.tolist())
+    """
+    run_program(program)

@@ -7,26 +7,21 @@ import numpy as np
 import pytest
 from fuzzer import rows
 from fuzzer.trial import function_of
-from hardware import device_named, device_under_test
 from oracle import compare
 
 
-@pytest.mark.device
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ANYJIT_ROW_PROGRAMS", 12))))
-def test_a_random_program_on_rows_agrees_with_numpy(seed):
-    device = device_under_test()
+def test_a_random_program_on_rows_agrees_with_numpy(as_gpu, seed):
     text = rows.Rows(seed).text()
     print(text)
     compiled = anyjit.njit(function_of(text), cache=False)
-    gpu = device if device.type == "gpu" else device_named(f"{device.language}-as-gpu")
-    with anyjit.device_context(gpu, strict=True) as context, np.errstate(over="ignore"):
+    with np.errstate(over="ignore"):
         for shape in rows.SHAPES:
             compare(compiled, *map(np.copy, rows.arguments(shape)))
-    assert context.kernel_launches > 0
+    assert as_gpu.kernel_launches > 0
 
 
-@pytest.mark.device
-def test_a_whole_team_stops_when_its_row_has_raised():
+def test_a_whole_team_stops_when_its_row_has_raised(as_gpu):
     def clear(a, marks):
         for i in anyjit.prange(len(a)):
             if marks[i] == 0:
@@ -34,7 +29,4 @@ def test_a_whole_team_stops_when_its_row_has_raised():
                 raise ValueError("a bad row")
             a[i] = 0
 
-    device = device_under_test()
-    gpu = device if device.type == "gpu" else device_named(f"{device.language}-as-gpu")
-    with anyjit.device_context(gpu, strict=True):
-        compare(anyjit.njit(clear, cache=False), np.ones((1, 64)), np.zeros(1, int))
+    compare(anyjit.njit(clear, cache=False), np.ones((1, 64)), np.zeros(1, int))

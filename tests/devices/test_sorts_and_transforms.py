@@ -2,19 +2,11 @@
 
 import numpy as np
 import pytest
-from anyjit import device_context, njit
+from anyjit import njit
 from array_samples import sample, with_nans
-from hardware import device_named, device_under_test
 from oracle import compare
 
-pytestmark = pytest.mark.device
-
-
-@pytest.fixture(autouse=True)
-def on_a_gpu():
-    device = device_under_test()
-    with device_context(device if device.type == "gpu" else device_named(f"{device.language}-as-gpu"), True):
-        yield
+pytestmark = pytest.mark.usefixtures("as_gpu")
 
 
 def test_one_line_is_sorted_stably_with_no_fallback():
@@ -28,3 +20,11 @@ def test_one_line_is_transformed():
     for length in (1, 4, 90, 29, 512):
         signal = sample(length, "c16")
         np.testing.assert_allclose(transform(signal), np.fft.fft(signal), atol=1e-10)
+
+
+def test_several_lines_that_are_strided_are_sorted_and_transformed():
+    both = njit(lambda a: (a.argsort(axis=0, kind="stable"), np.fft.rfft(a, axis=0)))
+    for shape in ((6, 0), (70, 5), (31, 2)):
+        a = np.round(sample(shape))[:, ::-1]
+        for ours, theirs in zip(both(a), both.py_func(a)):
+            np.testing.assert_allclose(ours, theirs, atol=1e-10, strict=True)

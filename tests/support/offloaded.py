@@ -141,6 +141,8 @@ CASES = {
     "fused rows": (centred, whole(515, 9)),
     "transpose": (lambda a, b: np.ascontiguousarray(a.T) + b, whole(45, 70), whole(70, 45)),
     "scalars between kernels": (rescaled, whole(4096)),
+    "vectors": (lambda a, b: (np.where(b, a, 1), a > 0), whole(3, 131), whole(3, 131) > 0),
+    "sort": (lambda a: a.argsort(kind="stable"), whole(3, 75)),
     "dot": (lambda x: x @ x, whole(9001)),
 }
 

@@ -71,6 +71,14 @@ fn type_name(dtype: DType) -> &'static str {
     }
 }
 
+fn space_name(space: Space) -> &'static str {
+    match space {
+        Space::Global => "__global",
+        Space::Local => "__local",
+        Space::Private => "__private",
+    }
+}
+
 pub fn id_name(id: Id) -> &'static str {
     match id {
         Id::Global => "get_global_id",
@@ -106,16 +114,20 @@ impl<'f> Writer<'f> {
 
     fn ty(&self, value: Value) -> String {
         match self.kernel.ty(value) {
-            Type::Pointer(pointer) => format!(
-                "{} {}*",
-                match pointer.space {
-                    Space::Global => "__global",
-                    Space::Local => "__local",
-                    Space::Private => "__private",
-                },
-                type_name(pointer.element)
-            ),
+            Type::Pointer(pointer) => format!("{} {}*", space_name(pointer.space), type_name(pointer.element)),
+            Type::Vector(dtype, lanes) => format!("{}{lanes}", type_name(dtype)),
             ty => type_name(ty.dtype()).into(),
+        }
+    }
+
+    /// The place that a load or a store moves this value from or to. A vector lies at a multiple of its whole size.
+    fn accessed(&self, access: &Stmt, moved: Value) -> String {
+        let [pointer, index] = [access.pointer(), access.offset()].map(|value| self.name(value));
+        match (self.kernel.ty(access.pointer()), self.kernel.ty(moved)) {
+            (Type::Pointer(memory), Type::Vector(..)) => {
+                format!("*({} {}*)({pointer} + {index})", space_name(memory.space), self.ty(moved))
+            }
+            _ => format!("{pointer}[{index}]"),
         }
     }
 
@@ -218,7 +230,7 @@ impl<'f> Writer<'f> {
                     if self.may_become_private(stmt, *count) { " + (get_work_dim() >> 2)" } else { "" };
                 self.line(format!("v{slot} = slot{slot}{hidden_zero};"));
             }
-            Op::Store => self.line(format!("{}[{}] = {};", args[0], args[1], args[2])),
+            Op::Store => self.line(format!("{} = {};", self.accessed(stmt, stmt.args[2]), args[2])),
             _ => {
                 let expression = self.expression(stmt, &args);
                 let target = stmt

@@ -11,6 +11,7 @@ impl Writer<'_> {
         let from = dtype(stmt.args.first());
         let to = dtype(stmt.results.first());
         let all = args.join(", ");
+        let as_truth = if to == DType::Bool { " != 0" } else { "" };
         match (&stmt.op, args) {
             (&Op::Unary(op), [a]) => unary(op, from, a),
             (&Op::Binary(op, _), [a, b]) => binary(op, from, a, b),
@@ -28,9 +29,14 @@ impl Writer<'_> {
             }
             (Op::Index(None), [index, extent]) => format!("{index} < 0 ? {index} + {extent} : {index}"),
             (Op::Offset, [pointer, count]) => format!("({}){pointer} + {count}", self.ty(stmt.results[0])),
-            (Op::Load, [pointer, index]) => {
-                format!("{pointer}[{index}]{}", if to == DType::Bool { " != 0" } else { "" })
+            // A vector of booleans keeps its bytes, since a comparison of vectors would give -1.
+            (Op::Load, _) if self.kernel.ty(stmt.results[0]).lanes().is_some() => {
+                self.accessed(stmt, stmt.results[0])
             }
+            (Op::Load, _) => format!("{}{as_truth}", self.accessed(stmt, stmt.results[0])),
+            (Op::Lane(lane), [vector]) => format!("{vector}.s{lane:x}{as_truth}"),
+            // The cast in front of it makes a vector of the list.
+            (Op::Pack, _) => all,
             (&Op::WorkItem(id, dimension), _) => format!("{}({dimension})", id_name(id)),
             (Op::Local(None), [_, words]) => format!("dynamic_local + {words}"),
             (Op::Blank, _) => "0".into(),

@@ -86,6 +86,7 @@ impl Job {
             large_groups,
             shuffles: shuffles && is_gpu && language == Language::Spirv,
             is_gpu: is_gpu || language.traits().is_gpu,
+            vector_accesses: is_gpu || language.traits().vector_accesses,
             narrows_floats,
             holds_arguments,
             ..language.traits()
@@ -210,7 +211,8 @@ impl Job {
             // A target that is for CPUs too is built with their schedule, which a GPU can also run.
             if best.request.traits.is_gpu {
                 let mut job = best.clone();
-                (job.request.traits.is_gpu, job.request.traits.shuffles) = (false, false);
+                let traits = &mut job.request.traits;
+                (traits.is_gpu, traits.shuffles, traits.vector_accesses) = (false, false, false);
                 jobs.push(job);
             }
         }
