@@ -5,6 +5,7 @@
 //! - A block's exit carries the types that its target takes. Arrays may differ in layout, and pointers in
 //!   class.
 //! - A break goes to an enclosing scope, and never leaves a grid, a region or an array operation.
+//! - No function takes a vector, since a call passes each argument in one word.
 //! - No exit is pending.
 
 mod composites;
@@ -98,6 +99,7 @@ impl<'a> Verifier<'a> {
     fn function(&mut self) -> Checked {
         let function = self.function;
         let mut params = Operands::new(function, Part::Parameter, &function.body.params);
+        Operands::new(function, Part::Parameter, &function.body.params).rest(Wanted::Passable)?;
         match &function.role {
             // At the loop level, the pointers' classes have taken the place of `sharing`.
             Role::Callee { sharing } if sharing.is_empty() => {}

@@ -103,6 +103,12 @@ fn operands_have_the_types_of_their_operation() {
 }
 
 #[test]
+fn no_function_takes_a_vector() {
+    let error = verify(&"@0 = nest { |v0: float64x4|\n}".parse().unwrap()).err().expect("it is invalid");
+    assert_eq!(error.to_string(), "in @0: parameter 0 should be anything but a vector, and is float64x4");
+}
+
+#[test]
 fn scalars_and_vectors_do_not_mix() {
     let vector = "v3: float64x4 = pack v2\n";
     check(&format!("{vector}v4: bool = eq v3, v3"), "eq > result 0 should be boolx4, and is bool");

@@ -12,7 +12,7 @@ use anyjit_ir::Function;
 pub use self::dce::dce;
 pub use self::forward_fields::forward_fields;
 pub use self::if_convert::if_convert;
-pub use self::licm::licm;
+pub use self::licm::{licm, licm_in_kernels};
 pub use self::nest_early_exits::nest_early_exits;
 pub use self::remove_redundant_phis::remove_redundant_phis;
 

@@ -1,11 +1,21 @@
 //! Loop-invariant code motion. Each pure statement moves out of as many loops as its arguments allow, but
 //! never out of a region. That is legal even if the loop does not run, since no pure operation can fail.
 
-use anyjit_ir::{Block, Function, Op, Stmt};
+use anyjit_ir::{Block, Function, Op, Place, Stmt};
 
 pub fn licm(function: &mut Function) {
     let mut hoister = Hoister { depths: vec![0; function.values.len()], before_loops: Vec::new(), floor: 0 };
     hoister.block(&mut function.body);
+}
+
+/// For after `vectorise`, whose vectors must stay beside their loops: a nest cannot be passed one.
+pub fn licm_in_kernels(function: &mut Function) {
+    let mut hoister = Hoister { depths: vec![0; function.values.len()], before_loops: Vec::new(), floor: 0 };
+    function.body.each_block_mut(&mut |block| {
+        for kernel in block.stmts.iter_mut().filter(|stmt| stmt.op == Op::Region(Place::Device)) {
+            hoister.block(&mut kernel.blocks[0]);
+        }
+    });
 }
 
 struct Hoister {

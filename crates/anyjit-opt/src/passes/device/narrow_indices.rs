@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::addresses::Address;
 use crate::analysis::definitions::Definitions;
 use crate::context::Context;
-use crate::passes::clean::{dce, licm};
+use crate::passes::clean::{dce, licm_in_kernels};
 use crate::rewrite::{Flow, Pass, Rewriter, rewrite};
 
 /// An array has at most this many elements, and a constant that is added in 64 bits is less. Together they fit.
@@ -34,7 +34,7 @@ pub fn narrow_indices(function: &mut Function, context: &mut Context) {
     let definitions = Definitions::of(function);
     if function.body.any(&|stmt| is_worth_narrowing(&definitions, stmt)) {
         *function = rewrite(function, NarrowIndices { definitions: &definitions, context, parameters: None });
-        licm(function);
+        licm_in_kernels(function);
         dce(function);
     }
 }
