@@ -9,13 +9,16 @@ VALGRIND := valgrind -q --error-exitcode=1 --fair-sched=yes --vex-guest-max-insn
 	--suppressions=$(CURDIR)/tests/data/valgrind.supp
 LEAKS := --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite
 
+# The second and third devices run one in this many cases of each device test.
+SAMPLE ?= 5
+
 KIT ?= dist/gpu-kit
 KIT_PYTHON ?= 3.12
 KIT_PROFILE ?= release
 INTO_KIT = $(BIN)/pip install --quiet --no-compile --only-binary=:all: --python-version $(KIT_PYTHON) \
 	--upgrade --target $(KIT)/site
 
-.PHONY: demo test lint bench gpu-check gpu-kit memcheck install
+.PHONY: demo test test-all lint bench gpu-check gpu-kit memcheck install
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -23,9 +26,13 @@ demo: install
 test: install lint
 	$(ACTIVE) cargo test --workspace --quiet
 	$(BIN)/pytest -q -n auto
-	ANYJIT_TEST_DEVICE=opencl-c $(BIN)/pytest -q -n auto -m device
+	ANYJIT_TEST_SAMPLE=$(SAMPLE) ANYJIT_TEST_DEVICE=opencl-c $(BIN)/pytest -q -n auto -m device
 	cargo build --profile quick --package ptx-interpreter --quiet
-	$(INTERPRETED) $(BIN)/pytest -q -n auto -m device tests/devices tests/library tests/parallel tests/programs
+	ANYJIT_TEST_SAMPLE=$(SAMPLE) $(INTERPRETED) $(BIN)/pytest -q -n auto -m device \
+		tests/devices tests/library tests/parallel tests/programs
+
+test-all:
+	$(MAKE) test SAMPLE=1
 
 lint: .venv/test
 	cargo fmt --all --check

@@ -1,6 +1,8 @@
 """The fixtures that run a test in each place. The other helpers are in `support`, which is on the path."""
 
+import collections
 import os
+import random
 import warnings
 
 import anyjit
@@ -66,9 +68,25 @@ def region(request):
         yield context
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Marks the tests that use the device under test, so that they can be run again on another."""
     for item in items:
         params = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if "opencl" in [*item.fixturenames, *(param for param in params if isinstance(param, str))]:
             item.add_marker("device")
+    left_out = left_out_of_sample(items, int(os.environ.get("ANYJIT_TEST_SAMPLE", 1)))
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+def left_out_of_sample(items, one_in):
+    """Each device test keeps one in so many of its cases, and at least two. Each device gets another choice."""
+    cases = collections.defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("device") and not item.get_closest_marker("unsampled"):
+            cases[item.nodeid.partition("[")[0]].append(item)
+    left_out = set()
+    for name, each in cases.items():
+        random.Random(name + os.environ.get("ANYJIT_TEST_DEVICE", "")).shuffle(each)
+        left_out.update(each[max(len(each) // one_in, 2) :])
+    return left_out

@@ -43,7 +43,7 @@ def test_large_copies_are_pinned_and_do_not_wait_for_kernels(on_interpreter):
 
 def test_groups_have_the_size_that_keeps_most_threads_busy(on_interpreter):
     on_interpreter("""
-        there = to_device(np.ones(1 << 17), "cuda")
+        there = to_device(np.ones(1 << 18), "cuda")
         for limit, size in ((1024, 256), (384, 128), (320, 64)):
             card.group_limit = limit
             with card.trace(there.device) as trace:

@@ -54,6 +54,7 @@ def test_everyday_programs_give_numpys_answers(opencl, name):
     assert agrees(np.asarray(actual), case.formula(np, *arguments)) and opencl.kernel_launches > 0
 
 
+@pytest.mark.unsampled
 @pytest.mark.parametrize("name", CASES)
 def test_long_kernels_fill_the_card_and_large_ones_coalesce(card, device, name):
     launches = at_full_size(card, device, name).launches
@@ -65,6 +66,7 @@ def test_long_kernels_fill_the_card_and_large_ones_coalesce(card, device, name):
             assert launch.used_bytes >= 0.7 * launch.fetched_bytes, launch
 
 
+@pytest.mark.unsampled
 @pytest.mark.parametrize("name", ["softmax", "softmax by rows", "matrix and vector"])
 def test_a_reduction_of_rows_is_one_launch_with_shuffles(card, device, name):
     (launch,) = at_full_size(card, device, name).launches

@@ -277,7 +277,7 @@ def test_the_override_of_a_bound_method_leaves_other_receivers_alone(on_host):
         Pair.left,
         Pair._replace,
         np.ufunc.nin,
-        anyjit.typed.List.append,
+        anyjit.typed.List([1]).append,
         operator.truth,
         operator.concat,
         np.random.Generator.normal,
