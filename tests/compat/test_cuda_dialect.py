@@ -139,6 +139,22 @@ def test_records_on_the_device():
     assert there[3]["place"][1] == 4
 
 
+def test_whole_records_go_through_shared_memory():
+    dtype = np.dtype([("mark", np.int32), ("block", np.float32, (3, 2))])
+
+    @cuda.jit
+    def reverse(records):
+        held, me = cuda.shared.array(4, dtype), cuda.threadIdx.x
+        held[me] = records[me]
+        cuda.syncthreads()
+        records[me] = held[3 - me]
+
+    records = np.arange(28, dtype=np.int32).view(dtype)
+    expected = records[::-1].tobytes()
+    reverse[1, 4](records)
+    assert records.tobytes() == expected
+
+
 def test_round_follows_numba():
     @cuda.jit
     def rounded(values, digits):

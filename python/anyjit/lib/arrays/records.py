@@ -123,7 +123,10 @@ def _bytes_of(array):
 
 
 def _copy(records):
-    return Records(np.array(records.raw_bytes, order="C"), records.raw_layout)
+    raw, layout = records.raw_bytes, records.raw_layout
+    # A kernel can copy one record only if its size is a constant.
+    sized = p.restride(raw, 0, (*raw.shape[:-1], layout.itemsize), p.strides(raw), UINT8)
+    return Records(np.array(sized, order="C"), layout)
 
 
 def plain(value):
