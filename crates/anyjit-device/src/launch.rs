@@ -155,11 +155,16 @@ fn group_size(sizes: [usize; 3], device: &Description, limit: usize) -> [usize; 
         room /= if is_cpu { 4.min(room) } else { 2 };
     }
     let mut width = room;
-    let most_idle = sizes[0] / if is_cpu { 8 } else { 2 };
+    // A CPU pays more to start a group than to pass over idle work-items, so a row that fits in one is never cut.
+    let most_idle = match is_cpu {
+        true if sizes[0] <= room => sizes[0] - 1,
+        true => sizes[0] / 8,
+        false => sizes[0] / 2,
+    };
     while width > 1 && sizes[0].next_multiple_of(width) - sizes[0] > most_idle {
         width /= 2;
     }
-    let height = (room / width).min(1 << sizes[1].ilog2()).min(if is_cpu { 4 } else { room });
+    let height = (room / width).min(1 << sizes[1].ilog2());
     let depth = if is_cpu { 1 } else { (room / width / height).min(1 << sizes[2].ilog2()) };
     let chosen = [width, height, depth];
     [0, 1, 2].map(|dimension| chosen[dimension].min(device.largest_group_sizes[dimension]))
@@ -220,6 +225,16 @@ mod tests {
                     assert_eq!(all.len() == 1, global == [1, 1, 1]);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_cpus_groups_hold_whole_short_rows() {
+        for (global, size) in
+            [([198, 198, 198], [256, 4, 1]), ([3, 9000, 1], [4, 256, 1]), ([1, 9000, 1], [1, 1024, 1])]
+        {
+            let all = slices(DeviceKind::Cpu, Sizes { global, local: None, work: 0 }, MAX_WAIT);
+            assert_eq!(all[0].size, size);
         }
     }
 

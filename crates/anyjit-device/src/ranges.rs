@@ -10,7 +10,8 @@ pub struct Ranges(RangeSet<usize>);
 
 impl Ranges {
     pub fn insert(&mut self, range: Range<usize>) {
-        if !range.is_empty() {
+        // A host loop stores to the same range over and over, and a look costs much less than a merge.
+        if !range.is_empty() && self.0.get(&range.start).is_none_or(|known| known.end < range.end) {
             self.0.insert(range);
         }
     }
@@ -26,7 +27,7 @@ impl Ranges {
 
     /// The parts of a range that are in.
     pub fn within(&self, range: Range<usize>) -> Vec<Range<usize>> {
-        if range.is_empty() {
+        if range.is_empty() || self.0.is_empty() {
             return Vec::new();
         }
         self.0.overlapping(&range).map(|met| met.start.max(range.start)..met.end.min(range.end)).collect()

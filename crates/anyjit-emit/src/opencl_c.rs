@@ -114,7 +114,9 @@ impl<'f> Writer<'f> {
 
     fn ty(&self, value: Value) -> String {
         match self.kernel.ty(value) {
-            Type::Pointer(pointer) => format!("{} {}*", space_name(pointer.space), type_name(pointer.element)),
+            Type::Pointer(pointer) => {
+                format!("{} {}*", space_name(pointer.space), type_name(pointer.element))
+            }
             Type::Vector(dtype, lanes) => format!("{}{lanes}", type_name(dtype)),
             ty => type_name(ty.dtype()).into(),
         }

@@ -13,32 +13,46 @@ EXACT_ARITHMETIC = True
 
 
 def _add(total, term):
-    """Knuth's two-sum. The loss is folded back in at once, or its own sum would drift."""
+    """Knuth's two-sum."""
     high, low = total
     rounded = high + term
     share = rounded - high
-    low += (high - (rounded - share)) + (term - share)
+    return rounded, low + ((high - (rounded - share)) + (term - share))
+
+
+def _folded(total):
+    """The same sum, with as much of the loss as fits put back."""
+    rounded, low = total
     # At infinity the loss is NaN.
     low = p.select(np.isfinite(low), low, 0)
     high = rounded + low
     return high, p.select(np.isfinite(high), low - (high - rounded), 0)
 
 
-def _join(earlier, later):
-    return _add((earlier[0], earlier[1] + later[1]), later[0])
-
-
 def compensated_sum(shape, element, dtype):
     zero = p.cast(0, real_type(dtype))
-    if dtype.kind == "f":
-        return p.reduce(shape, (zero, zero), lambda total, i: _add(total, element(i)), _join, False)[0]
+    # Folding at each term makes a long chain of latencies. But the sum of singles' losses would drift without it,
+    # and from a GPU the host would wait for two numbers.
+    folds_at_once = zero.dtype.itemsize < 8 or (p.device_has("a GPU's schedule") and not p.in_kernel())
 
-    def step(total, index):
-        term = element(index)
-        return _add(total[:2], term.real) + _add(total[2:], term.imag)
+    def add(total, term):
+        return _folded(_add(total, term)) if folds_at_once else _add(total, term)
 
     def join(earlier, later):
-        return _join(earlier[:2], later[:2]) + _join(earlier[2:], later[2:])
+        return add((earlier[0], earlier[1] + later[1]), later[0])
 
-    total = p.reduce(shape, (zero,) * 4, step, join, False)
-    return p.make_complex(total[0], total[2])
+    def value_of(total):
+        return total[0] if folds_at_once else _folded(total)[0]
+
+    if dtype.kind == "f":
+        return value_of(p.reduce(shape, (zero, zero), lambda total, i: add(total, element(i)), join, False))
+
+    def add_parts(total, index):
+        term = element(index)
+        return add(total[:2], term.real) + add(total[2:], term.imag)
+
+    def join_parts(earlier, later):
+        return join(earlier[:2], later[:2]) + join(earlier[2:], later[2:])
+
+    total = p.reduce(shape, (zero,) * 4, add_parts, join_parts, False)
+    return p.make_complex(value_of(total[:2]), value_of(total[2:]))

@@ -8,8 +8,10 @@
 //! while those can still be told apart.
 
 use anyjit_ir::{
-    Binary, Compare, DType, Exit, Function, GridInfo, LoopInfo, Op, Place, Service, Stmt, Structured, Value,
+    Binary, Compare, DType, Exit, Function, GridInfo, LoopInfo, Op, Place, Service, Stmt, Structured, Unary,
+    Value,
 };
+use rustc_hash::FxHashMap;
 
 use super::offload::largest;
 use crate::analysis::definitions::Definitions;
@@ -39,6 +41,7 @@ pub fn keep_small_work(function: &mut Function, context: &mut Context) {
                 context,
                 stays: false,
                 budget: None,
+                checked_extents: FxHashMap::default(),
             },
         );
     }
@@ -52,6 +55,28 @@ fn is_serial_loop_of_regions(stmt: &Stmt) -> bool {
     matches!(stmt.op, Op::For(_) | Op::Loop) && stmt.op.place() == Place::Serial && stmt.any(&is_region)
 }
 
+/// The two sides of a check that they are equal.
+fn equated(definitions: &Definitions, check: &Stmt) -> Option<[Value; 2]> {
+    let (test, comparison) = match definitions.operation(check.args[0])? {
+        (Op::Unary(Unary::Not), &[failure]) => (failure, Compare::Ne),
+        _ => (check.args[0], Compare::Eq),
+    };
+    match definitions.operation(test)? {
+        (&Op::Compare(found), &[a, b]) if found == comparison => Some([a, b]),
+        _ => None,
+    }
+}
+
+/// A check under a branch counts too, since only the guess at the work rests on it.
+fn checked_extents(nest: &Nest, the_loop: &Stmt) -> FxHashMap<Value, Value> {
+    let checks = the_loop.find_all(|stmt| matches!(stmt.op, Op::Check(_)));
+    let pairs = checks.into_iter().filter_map(|check| equated(nest.definitions, check));
+    pairs
+        .flat_map(|[a, b]| [(a, b), (b, a)])
+        .filter(|&(own, other)| nest.varies(own) && !nest.varies(other))
+        .collect()
+}
+
 struct KeepSmallWork<'d, 'f> {
     definitions: &'d Definitions<'f>,
     context: &'d mut Context,
@@ -59,6 +84,8 @@ struct KeepSmallWork<'d, 'f> {
     stays: bool,
     /// In a loop whose regions are tested one by one.
     budget: Option<Budget>,
+    /// For an extent that varies in the current loop, a fixed one that a check of shapes holds it to.
+    checked_extents: FxHashMap<Value, Value>,
 }
 
 #[derive(Clone, Copy)]
@@ -100,6 +127,7 @@ impl KeepSmallWork<'_, '_> {
 impl<'f> Rewriter<'f, KeepSmallWork<'_, 'f>> {
     fn keep_loop(&mut self, the_loop: &'f Stmt) -> Flow {
         let nest = Nest::of(self.pass.definitions, the_loop);
+        self.pass.checked_extents = checked_extents(&nest, the_loop);
         // The library's kernels with groups are for large sizes, beside a grid that does the same work for small ones.
         let regions = the_loop.find_all(|stmt| is_region(stmt) && stmt.op != Op::Groups);
         let zero = self.b.int(0);
@@ -143,7 +171,8 @@ impl<'f> Rewriter<'f, KeepSmallWork<'_, 'f>> {
         let before = self.b.read(credit, &[zero])[0];
         let (is_small, is_spent) =
             (self.b.compare(Compare::Lt, work, least), self.b.compare(Compare::Lt, before, least));
-        let (left, earned) = (self.b.sub(before, least), self.b.binary_with(Binary::Mul, work, COPIES_PER_WORK));
+        let (left, earned) =
+            (self.b.sub(before, least), self.b.binary_with(Binary::Mul, work, COPIES_PER_WORK));
         let (after_small, after_large) = (self.b.at_least(left, 0), self.b.max(before, earned));
         let after = self.b.select(is_small, after_small, after_large);
         self.b.write(credit, &[zero], &[after]);
@@ -185,6 +214,8 @@ impl<'f> Rewriter<'f, KeepSmallWork<'_, 'f>> {
             work = self.b.binary_with(Binary::Mul, work, WHILE_TRIPS);
         }
         for (start, stop) in stmt.index_ranges() {
+            let fixed = self.pass.checked_extents.get(&stop).filter(|_| nest.varies(stop));
+            let stop = fixed.copied().unwrap_or(stop);
             let first = start.filter(|&start| !nest.varies(start)).map(|start| nest.exact(start));
             let trips = self.evaluate(&(largest(nest, stop)? - first.unwrap_or_else(Polynomial::default)));
             let [work_so_far, trips] = [work, trips].map(|factor| {
