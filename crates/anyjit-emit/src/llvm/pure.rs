@@ -198,6 +198,12 @@ impl<T: Target> Writer<'_, T> {
             Binary::Or => "or",
             Binary::Min if dtype == DType::Bool => "and",
             Binary::Max if dtype == DType::Bool => "or",
+            // Intel's CPU runtime takes any call's result to differ between work-items, and then masks the loops it bounds.
+            Binary::Min | Binary::Max if !T::IS_HOST => {
+                let order = if op == Binary::Min { "lt" } else { "gt" };
+                let wins = compute!(self, "icmp {sign}{order} {}, {right}", self.typed(a));
+                return format!("select i1 {wins}, {}, {ty} {right}", self.typed(a));
+            }
             Binary::Min => return self.intrinsic(&format!("{sign}min"), &[a, b], None),
             Binary::Max => return self.intrinsic(&format!("{sign}max"), &[a, b], None),
             Binary::Div | Binary::Rem => return self.divide(op, a, b),

@@ -211,40 +211,58 @@ impl<'f> Rewriter<'f, ExposeParallelism<'_, 'f>> {
     /// The first kernel. It gives an array for each accumulator.
     fn find_parts(&mut self, split: Split<'f>, parts: Value) -> Vec<Value> {
         let Split { outer, inner, .. } = split;
-        let Op::Grid(inner_info) = inner.op else { unreachable!("a reduction is a grid") };
         let shape = split.with_part(&self.get_all(outer.extents()), parts);
-        let mut extents = self.get_all(inner.extents());
         let identities = self.get_all(inner.initial());
         let arrays: Vec<Value> =
             identities.iter().map(|&identity| self.b.alloc(self.b.dtype(identity), &shape)).collect();
-        let depth = extents[split.axis()];
+        let depth = self.get(inner.extents()[split.axis()]);
+        let whole_turns = self.b.binary(Binary::Div, depth, parts);
         let band = self.b.div_ceil(depth, parts);
         self.plain_grid(split.info, &shape, |r, indices| {
             let ends = if split.in_turn { indices.split_last() } else { indices.split_first() };
             let (&part, own) = ends.expect("there are parts");
             r.set_all(outer.indices(), own);
             let _ = r.statements(split.around().0);
-            let (first, step, count) = if split.in_turn {
-                let left = r.b.sub(depth, part);
-                (part, parts, r.b.div_ceil(left, parts))
-            } else {
+            let accumulators = if !split.in_turn {
                 let (start, stop) = r.chunk_bounds(part, band, depth);
-                (start, r.b.int(1), r.b.sub(stop, start))
+                let (one, count) = (r.b.int(1), r.b.sub(stop, start));
+                r.reduce_part(split, start, one, count)
+            } else if r.pass.is_gpu {
+                r.reduce_in_turn(split, part, parts, depth)
+            } else {
+                // A CPU's driver runs neighbouring parts as a vector only in a loop that is as long for them all.
+                let most = r.reduce_part(split, part, parts, whole_turns);
+                let taken = r.b.mul(whole_turns, parts);
+                let next = r.b.add(taken, part);
+                let rest = r.reduce_in_turn(split, next, parts, depth);
+                r.join(inner, &most, &rest).values().into()
             };
-            extents[split.axis()] = count;
-            let body = |r: &mut Self, steps: &[Value], accumulators: &[Value]| {
-                let mut args = [steps, accumulators].concat();
-                let distance = r.b.mul(steps[split.axis()], step);
-                args[split.axis()] = r.b.add(first, distance);
-                r.apply(inner.body(), &args)
-            };
-            let accumulators = r.grid(inner_info, &extents, &identities, body, |r, earlier, later| {
-                r.join(inner, earlier, later)
-            });
             r.store_partials(&arrays, indices, &accumulators);
             Exit::Yield(Vec::new())
         });
         arrays
+    }
+
+    /// Reduces the elements from `first` on that lie `step` apart along the split axis, up to its end.
+    fn reduce_in_turn(&mut self, split: Split<'f>, first: Value, step: Value, depth: Value) -> Values {
+        let left = self.b.sub(depth, first);
+        let count = self.b.div_ceil(left, step);
+        self.reduce_part(split, first, step, count)
+    }
+
+    /// Reduces `count` elements along the split axis, and all along the others.
+    fn reduce_part(&mut self, split: Split<'f>, first: Value, step: Value, count: Value) -> Values {
+        let inner = split.inner;
+        let Op::Grid(info) = inner.op else { unreachable!("a reduction is a grid") };
+        let (mut extents, identities) = (self.get_all(inner.extents()), self.get_all(inner.initial()));
+        extents[split.axis()] = count;
+        let body = |r: &mut Self, steps: &[Value], accumulators: &[Value]| {
+            let mut args = [steps, accumulators].concat();
+            let distance = r.b.mul(steps[split.axis()], step);
+            args[split.axis()] = r.b.add(first, distance);
+            r.apply(inner.body(), &args)
+        };
+        self.grid(info, &extents, &identities, body, |r, earlier, later| r.join(inner, earlier, later))
     }
 
     /// Joins the parts of one row in any order.
