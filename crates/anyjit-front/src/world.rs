@@ -111,6 +111,8 @@ pub enum Use {
     Identify,
     /// All its attributes must be behind the handle.
     Box,
+    /// The same, for all the attributes that its instances have, whether or not the code names them.
+    Copy,
     /// Making an instance. The answer says whether it has a handle, which a dataclass may do without.
     Make,
 }
@@ -184,6 +186,10 @@ pub struct Options {
     pub widens: bool,
     /// A call keeps the GIL, as under Numba's rules without `nogil`.
     pub holds_gil: bool,
+    /// A bit for each of the errors that `np.errstate` has NumPy raise.
+    pub float_errors: u8,
+    /// It is a part of a function that `jit` has split, so Python must get exactly the values that its variables have.
+    pub is_fragment: bool,
     /// The keys that back ends have registered, where the function sets them.
     pub registered: Vec<(Text, Constant)>,
 }

@@ -7,7 +7,10 @@
 pub mod callback;
 mod caller;
 pub mod dispatcher;
+mod flat_records;
+mod float_errors;
 mod generators;
+pub mod interpreted;
 mod list_passing;
 mod parameters;
 mod passed;

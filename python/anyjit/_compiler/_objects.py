@@ -20,10 +20,17 @@ DESCRIPTORS = (
     types.ClassMethodDescriptorType,
 )
 # Their Python functions are compiled only through the library's entries.
-_FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba"}
+_FOREIGN_PACKAGES = sys.stdlib_module_names | {"numpy", "scipy", "numba", "tqdm"}
 _FIELD = type(vars(collections.namedtuple("Sample", "field"))["field"])
 _HEAP_TYPE = 1 << 9
-_PLAIN_BASES = {"builtins.object", "types.SimpleNamespace", "abc.ABC", "typing.Generic", "typing.Protocol"}
+_PLAIN_BASES = {
+    "builtins.object",
+    "types.SimpleNamespace",
+    "abc.ABC",
+    "typing.Generic",
+    "typing.Protocol",
+    "anyjit.experimental.structref.StructRefProxy",
+}
 _module = functools.cache(importlib.import_module)
 _PUBLIC_MODULES = {
     "_operator": "operator",
@@ -32,6 +39,12 @@ _PUBLIC_MODULES = {
     "_heapq": "heapq",
     "numpy.random.mtrand": "numpy.random",
 }
+_HANDLED = [
+    ("Logger", "logging", "Logger"),
+    ("Logger", "logging", "LoggerAdapter"),
+    ("Stream", "io", "TextIOBase"),
+    ("Bar", "tqdm.std", "tqdm"),
+]
 # For NumPy's classes that have a stand-in in the library, its module.
 _NUMPY_STAND_INS = {
     "Generator": "generators",
@@ -135,6 +148,11 @@ def is_ordinary(cls: type) -> bool:
     )
 
 
+def is_structure(cls: object) -> bool:
+    """Whether this is the proxy of a `structref`, whose own members compiled code does not see."""
+    return isinstance(cls, type) and hasattr(cls, "_struct_fields")
+
+
 def _is_foreign_class(cls: type) -> bool:
     module = sys.modules.get(cls.__module__)
     package = str(cls.__module__).partition(".")[0]
@@ -213,6 +231,10 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         from anyjit import lib
 
         return lib.module("stand_ins.functions").take_apart(value)  # type: ignore[no-any-return]
+    if cls in (collections.Counter, collections.defaultdict, collections.deque):
+        from anyjit import lib
+
+        return lib.module("stand_ins.collections").take_apart(value)  # type: ignore[no-any-return]
     if isinstance(value, Unbound):
         return None, value.parts
     if isinstance(value, types.MethodType) and not module_of_generator(value):
@@ -225,6 +247,14 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         return (
             (None, [method, value.__self__]) if isinstance(method, types.ClassMethodDescriptorType) else None
         )
+    return None
+
+
+def as_handle(value: object) -> tuple[type, list[object]] | None:
+    """The stand-in for a logger, a stream or a progress bar, and its one part."""
+    for kind, module, name in _HANDLED:
+        if isinstance(value, getattr(sys.modules.get(module), name, ())):
+            return _module("anyjit.lib.stand_ins.handles").take_apart(value, kind)  # type: ignore[no-any-return]
     return None
 
 

@@ -45,6 +45,7 @@ class World:
         self.snapshot: dict[tuple[int, str], tuple[object, object]] = {}
         self.host_stack, self.device_stack = _tables.HOST_STACK, _tables.stack_of(_tables.opencl)
         self.has_externs = False
+        self.float_errors = 0
         self._scratch: dict[tuple[int, str], tuple[object, object]] | None = None
         self._known: dict[int, Identity] = {}
         self._generated: dict[object, object] = {}
@@ -181,6 +182,8 @@ class World:
     def member(self, number: int, name: str, reading: str) -> object:
         """A class's attribute, as an instance would find it."""
         cls = self.objects[number]
+        if _objects.is_structure(cls):
+            return _overloaded_member(cls._struct_type, name)
         _attributes.check_is_passed(cls, name)
         found = inspect.getattr_static(cls, name, _tables.added_members.get((cls, name), self.MISSING))
         if reading != "once" and (found is self.MISSING or hasattr(type(found), "__get__")):
@@ -236,7 +239,7 @@ class World:
             first_line=code.co_firstlineno,
             body_start=_lambdas.body_start(code, version.text),
             defaults=list(_names.defaults_of(function)),
-            options=decorated._options if decorated else None,
+            options=decorated._options.raising(self.float_errors) if decorated else None,
             signatures=[
                 ([arg.form for arg in each.args], None if each.return_type is None else each.return_type.form)
                 for each in signatures
@@ -270,3 +273,12 @@ class World:
             return f"{type(error).__name__}: {error}", None
         self.planner.note_refusal(error)
         return error.refusals[0][:2] if error.refusals else (str(error), None)
+
+
+def _overloaded_member(struct_type: type, name: str) -> object:
+    """What `overload_method` or `overload_attribute` has given a `structref`."""
+    added = (_tables.added_members.get((base, name)) for base in struct_type.__mro__)
+    found = next(filter(None, added), None)
+    if found is None:
+        return _objects.MISSING
+    return _objects.Unbound(found.fget, ...) if isinstance(found, property) else _objects.Unbound(found, None)

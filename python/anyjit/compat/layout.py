@@ -71,7 +71,8 @@ def _errors() -> dict[str, object]:
 @functools.cache
 def _decorators() -> dict[str, object]:
     return {
-        **{name: _under_numba_rules(name) for name in ("cfunc", "jit", "njit", "stencil")},
+        **{name: _under_numba_rules(name) for name in ("cfunc", "njit", "stencil")},
+        "jit": _under_numba_rules("jit", nopython=True),
         **{name: _under_numba_rules(name, error_model="numpy") for name in ("vectorize", "guvectorize")},
     }
 
@@ -163,8 +164,9 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.cuda.types": ("anyjit.types", dict),
     "numba.experimental": (
         "anyjit.experimental",
-        lambda: {"jitclass": _under_numba_rules("jitclass"), "structref": refused.structref},
+        lambda: {"jitclass": _under_numba_rules("jitclass")},
     ),
+    "numba.experimental.structref": ("anyjit.experimental.structref", dict),
     "numba.extending": ("anyjit.extending", _extending),
     "numba.misc": (None, dict),
     "numba.misc.special": ("anyjit", dict),
@@ -192,8 +194,7 @@ _CUDA = ("numba.cuda", "numba.cuda.random")
 _ABSENT_TYPES = frozenset(
     """
     ArrayCTypes Buffer Callable CharSeq ClassInstanceType Dispatcher Dummy Function IterableType NPDatetime
-    NPTimedelta NumPyRandomGeneratorType Opaque Sequence SimpleIteratorType SliceType StructRef
-    UnicodeCharSeq
+    NPTimedelta NumPyRandomGeneratorType Opaque Sequence SimpleIteratorType SliceType UnicodeCharSeq
     """.split()
 )
 

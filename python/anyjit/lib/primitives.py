@@ -535,6 +535,14 @@ def call_address(address, result, *operands):
     """Calls a C function whose result has this dtype, or is `None`. An array is passed as its address."""
 
 
+def call_python(address, request):
+    """Has Python put a `Request` together, and then calls the C function that runs it. Gives its `int`."""
+
+
+def users_variables():
+    """A dict of the numbers and arrays in the innermost function of the user's."""
+
+
 def borrow(address, shape, dtype):
     """The C-contiguous array at an address."""
 
@@ -622,6 +630,34 @@ def set_own_attribute(value, name, new):
 
 def special_method(value, name):
     """The function that its class has by this name, if the user wrote it, and else `None`."""
+
+
+def is_variant(value):
+    """Whether its class is one of several, and is known only at run time."""
+
+
+def with_member(value, function):
+    """Calls the function on a variant, as an instance of whichever class it has."""
+
+
+def is_atomic(value):
+    """Whether this is a function, a class or the like, of which a copy is the thing itself."""
+
+
+def has_fields(value):
+    """Whether `copy_fields` takes it: an object, a dataclass, a named tuple or a dict that is a record."""
+
+
+def copy_fields(value, convert):
+    """A new one of the same type, with what a function makes of each field."""
+
+
+def empty_like(container):
+    """A new container whose items have the same type."""
+
+
+def identity_of(value):
+    """A number that no other container or object has, or `None` for a plain value."""
 
 
 def new_dict(pairs):

@@ -173,7 +173,8 @@ fn is_mixed_list<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> bool {
         Form::Union(members) => Form::slots(members).len() > 1 || members.contains(&unsigned),
         _ => *part == unsigned,
     };
-    item.any(&varies) && !item.any(&|part| matches!(part, Form::Array { .. }))
+    let are_arrays = item.members().iter().all(|member| matches!(member, Form::Array { .. }));
+    item.any(&varies) && (are_arrays || !item.any(&|part| matches!(part, Form::Array { .. })))
 }
 
 /// A result for Python. A union that a loop carries takes its widest type if that changes no value, which saves
@@ -193,7 +194,8 @@ pub(crate) fn as_result<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Va
             .members
             .iter()
             .all(|member| member.ty.enum_class.is_none() && member.ty.dtype != DType::Bool);
-        if union.carrier > Carrier::None && union.holds_numbers() && are_plain && union.fits(dtype, &ev.b) {
+        let may_widen = union.carrier > Carrier::None && !ev.options().is_fragment;
+        if may_widen && union.holds_numbers() && are_plain && union.fits(dtype, &ev.b) {
             return Some(Val::Number(Number { python, ..union.view(dtype, &mut ev.b) }));
         }
         Some(union.into_val())

@@ -158,6 +158,7 @@ impl<'py> PyWorld<'py> {
                     Use::Global(name) => ("global", &**name),
                     Use::Identify => ("identify", ""),
                     Use::Box => ("box", ""),
+                    Use::Copy => ("copy", ""),
                     Use::Make => ("make", ""),
                 };
                 world.call_method1("use", (owner.id, kind, name))
@@ -254,6 +255,8 @@ impl<'py> PyWorld<'py> {
             wraps: flag("wraps")?,
             widens: flag("widens")?,
             holds_gil: flag("holds_gil")?,
+            float_errors: field(options, "float_errors")?,
+            is_fragment: flag("is_fragment")?,
             registered,
         }))
     }

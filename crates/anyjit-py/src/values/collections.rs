@@ -2,6 +2,7 @@
 
 use anyjit_front::{ContainerKind, Form, Group, Items, Object, ObjectKind, Text};
 use anyjit_ir::{ArrayType, DType, Layout};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple, PyType};
 
@@ -50,6 +51,21 @@ pub fn kind_of(value: &Bound<PyAny>) -> Option<(ContainerKind, bool)> {
     };
     let is_typed = || kind != ContainerKind::Set && value.hasattr("_item_form").unwrap_or(false);
     (is_plain || is_typed()).then_some((kind, !is_plain))
+}
+
+/// A list or a dict that the library has made of a `deque`, a `Counter` or the like, as `collections.py` describes.
+pub struct Part<'py> {
+    /// What tells it from all other containers, in place of an address.
+    pub key: usize,
+    /// What is read and written back.
+    pub target: Bound<'py, PyAny>,
+}
+
+pub fn part_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Part<'py>>> {
+    let is_subclass = value.is_instance_of::<PyList>() && !value.is_exact_instance_of::<PyList>()
+        || value.is_instance_of::<PyDict>() && !value.is_exact_instance_of::<PyDict>();
+    let found = if is_subclass { value.getattr_opt(intern!(value.py(), "_part"))? } else { None };
+    found.map(|found| found.extract().map(|(key, target)| Part { key, target })).transpose()
 }
 
 /// Its items as compiled code sees them.
@@ -136,8 +152,10 @@ fn describe_items<'py>(
 ) -> PyResult<Option<Described<'py>>> {
     let Some((kind, is_typed)) = kind_of(value).filter(|_| depth < MAX_DEPTH) else { return Ok(None) };
     let known = |form, declared| Form::container(kind, Items::Known { form: Box::new(form), declared });
-    if let Some(form) =
-        is_typed.then(|| value.getattr("_item_form")).transpose()?.filter(|form| !form.is_none())
+    if let Some(form) = is_typed
+        .then(|| value.getattr(intern!(value.py(), "_item_form")))
+        .transpose()?
+        .filter(|form| !form.is_none())
     {
         let form = PyWorld::without_objects(value.py()).form_from_python(&form)?;
         return Ok(Some(Described { form: known(form, true), classes: Vec::new() }));
@@ -200,7 +218,7 @@ fn numbered<'py>(object: Bound<'py, PyAny>, classes: &mut Vec<Bound<'py, PyAny>>
 }
 
 /// An item's form, if a container can hold it.
-fn form_of<'py>(
+pub fn form_of<'py>(
     value: &Bound<'py, PyAny>,
     peeler: &mut Peeler<'py>,
     depth: u32,
@@ -216,6 +234,7 @@ fn form_of<'py>(
         }
         Layer::Array(array) => array.form(),
         Layer::None => Form::None,
+        Layer::Ellipsis if !peeler.objects.queues.is_empty() && depth > 1 => Form::Ellipsis,
         Layer::Text(_) => Form::bytes(),
         Layer::StrSubclass(_) => Form::Group(Group::Subclass, vec![Form::string()]),
         Layer::DType(dtype) if peeler.objects.is_in_record => Form::DType(dtype),
@@ -228,12 +247,19 @@ fn form_of<'py>(
             let mut last = None;
             let group = match shape {
                 Shape::Tuple => Group::Tuple,
+                Shape::Range => Group::Range { parallel: false },
                 Shape::Attributes(names, handle) => {
                     last = handle.map(|handle| renumbered(*handle, classes));
                     Group::Attributes(
                         numbered(value.get_type().into_any(), classes),
                         names.into_iter().collect(),
                     )
+                }
+                // Only a dataclass of the user's can be in a variant, which goes by the kind.
+                Shape::Instance(class)
+                    if class.is(value.get_type()) && !value.is_instance_of::<PyTuple>() =>
+                {
+                    Group::Instance(Object { kind: ObjectKind::Class, ..numbered(class, classes) })
                 }
                 Shape::Instance(class) => Group::Instance(numbered(class, classes)),
                 _ => return Ok(None),
@@ -253,7 +279,7 @@ fn renumbered<'py>(
     Described { mut form, classes: own }: Described<'py>,
     classes: &mut Vec<Bound<'py, PyAny>>,
 ) -> Form {
-    form.each_object(&mut |object| *object = numbered(own[object.id as usize].clone(), classes));
+    form.each_object(&mut |object| object.id = numbered(own[object.id as usize].clone(), classes).id);
     form
 }
 
@@ -266,6 +292,11 @@ pub fn merge(a: Form, b: Form) -> Option<Form> {
     Some(match (a, b) {
         (a, b) if a == b || b == Form::UNKNOWN => a,
         (a, b) if a == Form::UNKNOWN => b,
+        // A generator keeps an unbound variable as an ellipsis.
+        (Form::Ellipsis, other) | (other, Form::Ellipsis) => other.optional(),
+        (a, b) if a.if_optional().or(b.if_optional()).is_some() => {
+            merge(a.if_optional().unwrap_or(&a).clone(), b.if_optional().unwrap_or(&b).clone())?.optional()
+        }
         (Form::Choice(x), Form::Choice(y)) => {
             Form::Choice(vec![Form::None, merge(x[1].clone(), y[1].clone())?])
         }
@@ -275,6 +306,9 @@ pub fn merge(a: Form, b: Form) -> Option<Form> {
             Form::Choice(vec![Form::None, merge(forms.pop()?, other)?])
         }
         (a, b) if let Some(union) = a.union_with(&b) => union,
+        (a, b) if let Some(variant) = a.variant_with(&b, |x, y| merge(x.clone(), y.clone()).ok_or(())) => {
+            variant.ok()?
+        }
         (Form::Array { ty: x, writable }, Form::Array { ty: y, writable: is_other_writable })
             if (x.dtype, x.rank) == (y.dtype, y.rank) =>
         {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use anyjit_front::{ContainerKind, Form, Group, Items, NAN_KEY, ObjectKind};
+use anyjit_front::{ContainerKind, Form, Group, Items, MemberKey, NAN_KEY, ObjectKind};
 use anyjit_ir::{Const, DType, ItemLayout, Layout, Type};
 use anyjit_runtime::{Buffer, Busy, Container, Heap, KeyMasks, Loan};
 use numpy::PyUntypedArrayMethods;
@@ -16,8 +16,9 @@ use smallvec::SmallVec;
 
 use super::arrays::Array;
 use super::by_reference::{self, ByReference, InRuntime};
-use super::collections::{items_of, kind_of};
+use super::collections::{items_of, kind_of, part_of};
 use super::derived::DerivedNumbers;
+use super::generators::Suspended;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
 use super::objects::own_attribute;
@@ -116,7 +117,7 @@ impl Words {
         self.rest.extend(std::iter::repeat_n(0, layout.words - layout.buffers));
     }
 
-    fn move_to(&mut self, item: &mut [u64]) {
+    pub fn move_to(&mut self, item: &mut [u64]) {
         for (slot, word) in item.iter_mut().zip(self.buffers.drain(..).chain(self.rest.drain(..))) {
             *slot = word;
         }
@@ -208,7 +209,8 @@ impl<'a, 'py> Exchange<'a, 'py> {
     }
 
     fn container_for(&mut self, value: &Bound<'py, PyAny>, form: &'a Form) -> PyResult<Buffer> {
-        let address = value.as_ptr() as usize;
+        let part = part_of(value)?;
+        let address = part.as_ref().map_or(value.as_ptr() as usize, |part| part.key);
         let known = table_entry(form).map_or(form, |at| &self.recursive[at as usize]);
         let by_reference = value.cast::<ByReference>().ok();
         let is_new = !self.originals.contains_key(&address) && !self.lent.contains_key(&address);
@@ -221,8 +223,12 @@ impl<'a, 'py> Exchange<'a, 'py> {
         if is_new {
             let buffer = self.heap.get_mut().new_container().ok_or_else(out_of_memory)?;
             let object = by_reference.map_or(Ok(value.clone()), |own| own.get()._own(value.py()))?;
+            let object = part.map_or(object, |part| part.target);
             let is_private = value.is_exact_instance_of::<ByReference>();
-            self.objects.get_mut().insert(buffer, if is_private { &object } else { value }.clone());
+            // A generator is made anew after each step.
+            if parts_of(known).0 != ContainerKind::Generator {
+                self.objects.get_mut().insert(buffer, if is_private { &object } else { value }.clone());
+            }
             let (width, entries, length, words) = Default::default();
             self.originals
                 .insert(address, Original { object, buffer, form: known, width, entries, length, words });
@@ -314,7 +320,9 @@ impl<'a, 'py> Exchange<'a, 'py> {
         let mut container = Container::default();
         container.lay_out(layout.words, layout.buffers);
         let mut entries = Vec::new();
-        if kind.has_fields() {
+        if let (ContainerKind::Generator, Form::Group(_, points)) = (kind, item) {
+            container = self.generator(&value, points)?;
+        } else if kind.has_fields() {
             let mut words = Words::default();
             container.state = self.fill_fields(&value, kind, item, &mut words)?;
             container.insert(0, 1).map_err(|_| out_of_memory())?;
@@ -393,7 +401,8 @@ impl<'a, 'py> Exchange<'a, 'py> {
         };
         match form {
             Form::Group(Group::Container(kind, _), _) => {
-                if !kind.has_fields() && kind_of(value).is_none_or(|own| own.0 != *kind) {
+                let generator = value.is_instance_of::<Suspended>().then_some(ContainerKind::Generator);
+                if !kind.has_fields() && kind_of(value).map(|own| own.0).or(generator) != Some(*kind) {
                     return misfit();
                 }
                 let buffer = self.container_for(value, form)?.0 as u64;
@@ -427,8 +436,16 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 }
                 return misfit();
             }
+            Form::Group(Group::Variant, parts) => {
+                let members = form.variant_members();
+                let Some(own) = self.member_of_variant(value, &members)? else { return misfit() };
+                for (at, part) in parts.iter().enumerate() {
+                    if at == own { self.fill(value, part, words)? } else { words.skip(part) }
+                }
+                return Ok(());
+            }
             // The scan has found it to be this very one.
-            Form::Object(_) | Form::DType(_) => return Ok(()),
+            Form::Object(_) | Form::DType(_) | Form::Ellipsis => return Ok(()),
             Form::Union(members) if !members.iter().all(Form::is_scalar) => {
                 return self.fill_member(value, members, words)?.map_or_else(misfit, Ok);
             }
@@ -447,8 +464,10 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 return self.fill(value, &parts[1], words);
             }
             Form::Choice(forms) if !forms.is_empty() => {
-                words.rest.push((!value.is_none()).into());
-                if !value.is_none() {
+                let is_present =
+                    if forms[0] == Form::None { !value.is_none() } else { !value.is(value.py().Ellipsis()) };
+                words.rest.push(is_present.into());
+                if is_present {
                     return self.fill(value, &forms[1], words);
                 }
                 words.skip(&forms[1]);
@@ -487,9 +506,10 @@ impl<'a, 'py> Exchange<'a, 'py> {
                 words.rest.extend(array.strides_in_parts());
                 self.arrays.push(array);
             }
-            (Layer::Group(shape, items), Form::Group(Group::Tuple | Group::Instance(_), forms))
-                if items.len() == forms.len() =>
-            {
+            (
+                Layer::Group(shape, items),
+                Form::Group(Group::Tuple | Group::Instance(_) | Group::Range { .. }, forms),
+            ) if items.len() == forms.len() => {
                 if is_random_generator(value, &shape)? {
                     self.generators.push(value.clone());
                 }
@@ -514,6 +534,25 @@ impl<'a, 'py> Exchange<'a, 'py> {
             _ => return misfit(),
         }
         Ok(())
+    }
+
+    /// The position of a value's class among a variant's members. Those of one class differ in the attributes that they have.
+    fn member_of_variant(&self, value: &Bound<'py, PyAny>, members: &[&Form]) -> PyResult<Option<usize>> {
+        let mut fitting = Vec::new();
+        for (at, member) in members.iter().enumerate() {
+            let (class, names, parts) = match member.without_id() {
+                Form::Group(Group::Attributes(class, names), parts) => (class, &names[..], parts),
+                Form::Group(Group::Instance(class), parts) => (class, &[][..], parts),
+                _ => continue,
+            };
+            let mut fits = object_of(&self.function, class.id)?.is(value.get_type());
+            for name in names {
+                fits = fits && own_attribute(value, name)?.is_some();
+            }
+            fitting.extend(fits.then_some((parts.len(), at)));
+        }
+        let is_object = |member: &&Form| member.member_key() == Some(MemberKey::Objects);
+        Ok(fitting.into_iter().max().map(|(_, at)| at).or(members.iter().position(is_object)))
     }
 
     /// Fills a union that has arrays among its members, unless the value is none of them.
@@ -621,6 +660,11 @@ impl<'py> Assembler<'_, 'py> {
             let container = unsafe { &*buffer.container() };
             if kind.has_fields() {
                 self.update_fields(&made, kind, item, None, container.item(0))?;
+            } else if kind == ContainerKind::Generator {
+                made.call_method1(
+                    "_become",
+                    (self.new_container(buffer, &exchange.recursive[at as usize], None)?,),
+                )?;
             } else {
                 RESULTS.call(made.py(), "fill_container", (&made, self.items(container, item)?))?;
             }
@@ -649,7 +693,7 @@ impl<'py> Assembler<'_, 'py> {
                     0 => Vec::new(),
                     state => self.items(container, &points[state])?,
                 };
-                ((function, container.state).into_bound_py_any(py)?, kept)
+                ((function, container.state, points.len()).into_bound_py_any(py)?, kept)
             }
             _ => {
                 let declared = if is_declared { std::slice::from_ref(item) } else { &[] };

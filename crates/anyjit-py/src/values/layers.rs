@@ -10,11 +10,12 @@ use pyo3::types::{
 };
 
 use super::arrays::Array;
+use super::by_reference::ByReference;
 use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
 use super::objects::{Plan, Walk};
 use super::scan::Tag;
-use super::text;
+use super::{generators, text};
 use crate::call::dispatcher::Dispatcher;
 use crate::device::storage::ResidentArray;
 use crate::package::{CLASSES, DEVICE_ARRAYS, OBJECTS, unsupported};
@@ -164,6 +165,11 @@ impl<'py> Peeler<'py> {
         unsupported(value.py(), &what, "use an array, or a list whose items have one type")
     }
 
+    fn collection(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+        let described = collections::describe(value, depth, self)?;
+        described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())))
+    }
+
     fn unusual(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
         self.objects.leave(depth);
         if let Some(layer) = self.planned_object(value, depth)? {
@@ -176,6 +182,9 @@ impl<'py> Peeler<'py> {
         }
         if let Some(layer) = plain_layer(value)? {
             return Ok(layer);
+        }
+        if value.is_instance_of::<ByReference>() {
+            return self.collection(value, depth);
         }
         if self.is_for_globals
             && let Some(copy) = aligned_copy(value)?
@@ -191,9 +200,11 @@ impl<'py> Peeler<'py> {
         if let Some(layer) = subclass_layer(value)? {
             return Ok(layer);
         }
+        if let Some(generator) = generators::describe(value, depth, self)? {
+            return Ok(Layer::Container(generator.into()));
+        }
         if collections::kind_of(value).is_some() {
-            let described = collections::describe(value, depth, self)?;
-            return described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())));
+            return self.collection(value, depth);
         }
         if !value.is_callable() && is_cuda_array(value)? {
             if self.is_for_globals {
@@ -205,6 +216,12 @@ impl<'py> Peeler<'py> {
         match taken_apart(value)? {
             Layer::Object
                 if !self.is_for_globals
+                    && let Some(handle) = as_handle(value)? =>
+            {
+                Ok(handle)
+            }
+            Layer::Object
+                if !self.is_for_globals
                     && OBJECTS.call(value.py(), "is_ordinary", (value.get_type(),))?.is_truthy()? =>
             {
                 Ok(Layer::Group(Shape::Attributes(SmallVec::new(), None), Vec::new()))
@@ -212,6 +229,12 @@ impl<'py> Peeler<'py> {
             layer => Ok(layer),
         }
     }
+}
+
+/// The layer of a logger, a stream or a progress bar, which compiled code holds only by a number.
+fn as_handle<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Layer<'py>>> {
+    let found: Option<(Bound<PyAny>, _)> = OBJECTS.call(value.py(), "as_handle", (value,))?.extract()?;
+    Ok(found.map(|(class, parts)| Layer::Group(Shape::Instance(class), parts)))
 }
 
 /// A read-only copy of an array that is not aligned, as those that Dask unpickles often are not.

@@ -114,7 +114,7 @@ def _define_cumulative(function, running, identity):
         return delivered(along_axis(totals, axis, started), out)
 
 
-_define_cumulative(np.cumulative_sum, np.cumsum, 0)
-_define_cumulative(np.cumulative_prod, np.cumprod, 1)
+_define_cumulative(getattr(np, "cumulative_sum", None), np.cumsum, 0)
+_define_cumulative(getattr(np, "cumulative_prod", None), np.cumprod, 1)
 _define_running((np.cumsum, np.ndarray.cumsum), np.add)
 _define_running((np.cumprod, np.ndarray.cumprod), np.multiply)

@@ -33,7 +33,7 @@ def _is_masked(x):
 
 
 def _family_of(values):
-    items = [makers.first_item(x) for x in values] + [y for x in values if type(x) is tuple for y in x]
+    items = [makers.first_item(x) for x in values] + [y for x in values if p.is_instance(x, tuple) for y in x]
     if any([_is_masked(x) for x in items]):  # noqa: C419
         return "masked"
     if any([is_text_array(x) for x in items]):  # noqa: C419
@@ -59,7 +59,14 @@ def attribute_of(value, name):
     """One that the stand-in's class does not have."""
     if p.is_instance(value, EncodedType) and name == "type":
         return codecs.scalar_class(value.codec)
-    if p.is_instance(value, EncodedType) and name in ("kind", "name", "str", "itemsize", "isnative", "byteorder"):
+    if p.is_instance(value, EncodedType) and name in (
+        "kind",
+        "name",
+        "str",
+        "itemsize",
+        "isnative",
+        "byteorder",
+    ):
         return getattr(value.codec, name)
     method = rules.method_named(name)
     if method is None or not p.is_instance(value, rules.StandIn):

@@ -1,4 +1,4 @@
-"""An array or a scalar of `float16`, of times, or in the other byte order: plain elements, and their codec."""
+"""An array or a scalar of `float16`, of times, or in the other byte order: plain elements and a codec."""
 
 import dataclasses
 from typing import Any
@@ -11,6 +11,7 @@ from anyjit.lib.operands import is_array, is_number, kind
 from anyjit.lib.stand_ins.arrays import codecs, times
 from anyjit.lib.stand_ins.arrays.halves import from_half, to_half
 from anyjit.lib.stand_ins.arrays.rules import StandIn
+from anyjit.lib.stand_ins.arrays.time_text import time_as_text
 
 _UNSIGNED = (np.dtype(np.uint16), np.dtype(np.uint32), np.dtype(np.uint64))
 # For each width, the bits that change places with their neighbours.
@@ -54,6 +55,9 @@ class Encoded(StandIn):
 
     def __bool__(self):
         return bool(native(self).raw if self.codec.is_time else decode(self))
+
+    def _as_text(self):
+        return time_as_text(self.raw, self.codec)
 
     def __float__(self):
         return float(decode(self))

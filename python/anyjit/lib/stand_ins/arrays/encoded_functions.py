@@ -30,17 +30,17 @@ FAMILY = "encoded"
 
 # These only move elements about, and keep the dtype with its byte order.
 _REARRANGING = """ascontiguousarray asfortranarray atleast_1d atleast_2d atleast_3d broadcast_to copy delete
-    diagonal expand_dims flatten flip fliplr flipud moveaxis ravel repeat reshape roll rot90 squeeze swapaxes take
-    take_along_axis tile transpose"""
+    diagonal expand_dims flatten flip fliplr flipud moveaxis ravel repeat reshape roll rot90 squeeze swapaxes
+    take take_along_axis tile transpose"""
 # These give positions or truths, so any floats that are equal will do.
-_SEARCHING = """all any argpartition argwhere array_equal count_nonzero digitize flatnonzero isin item nanargmax
-    nanargmin nonzero tolist"""
+_SEARCHING = """all any argpartition argwhere array_equal count_nonzero digitize flatnonzero isin item
+    nanargmax nanargmin nonzero tolist"""
 # NumPy computes these of `float16` in `float32`, and rounds once.
 _ROUNDED = "median nanmax nanmin nansum prod ptp trace"
 # These do not store to their arguments, and give new arrays in this machine's byte order.
-_COMPUTING = """allclose average bincount convolve corrcoef correlate cov cross cumprod histogram interp isclose
-    kron nanmean nanmedian nanpercentile nanquantile nanstd nanvar outer percentile quantile tensordot trapezoid
-    unwrap"""
+_COMPUTING = """allclose average bincount convolve corrcoef correlate cov cross cumprod histogram interp
+    isclose kron nanmean nanmedian nanpercentile nanquantile nanstd nanvar outer percentile quantile tensordot
+    trapezoid unwrap"""
 
 
 def _refuse(function, x):
@@ -220,7 +220,9 @@ def _rounded(result, codec):
 @rule(FAMILY, named(_ROUNDED))
 def _reduce(function, a, *args, **named):
     if len(args) > 1 and codec_of(a).is_half:
-        p.refuse(f"{name_of(function)} of float16 takes only its axis by position", "name the other arguments")
+        p.refuse(
+            f"{name_of(function)} of float16 takes only its axis by position", "name the other arguments"
+        )
     result = _called(function, decode, (a, *args), named)
     return _rounded(result, codec_of(a).native) if named.get("dtype") is None else result
 
@@ -333,7 +335,9 @@ def _running_totals(function, a, *args, **named):
     if not _is_time(a):
         return _compute(function, a, *args, **named)
     counts, axis = _counts(function, a), argument(args, named, 0, "axis")
-    totals = np.where((counts == times.NAT).cumsum(axis) > 0, times.NAT, _called(function, decode, (counts, *args), named))
+    totals = np.where(
+        (counts == times.NAT).cumsum(axis) > 0, times.NAT, _called(function, decode, (counts, *args), named)
+    )
     return Encoded(totals, a.codec.native)
 
 
