@@ -80,7 +80,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def left_out_of_sample(items, one_in):
-    """Each device test keeps one in so many of its cases, and at least two. Each device gets another choice."""
+    """Each device test keeps one in so many of its cases, and at least two. Devices get different ones."""
     cases = collections.defaultdict(list)
     for item in items:
         if item.get_closest_marker("device") and not item.get_closest_marker("unsampled"):

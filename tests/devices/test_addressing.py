@@ -1,4 +1,4 @@
-"""A GPU's kernels move vectors where rows are aligned, and work out addresses in 32 bits where arrays are small."""
+"""A GPU's kernels move vectors where rows are aligned, and have 32-bit indices where arrays are small."""
 
 import numpy as np
 import pytest

@@ -31,8 +31,8 @@ def _folded(total):
 
 def compensated_sum(shape, element, dtype):
     zero = p.cast(0, real_type(dtype))
-    # Folding at each term makes a long chain of latencies. But the sum of singles' losses would drift without it,
-    # and from a GPU the host would wait for two numbers.
+    # Folding at each term makes a long chain of latencies. But without it the sum of singles' losses would
+    # drift, and from a GPU the host would wait for two numbers.
     folds_at_once = zero.dtype.itemsize < 8 or (p.device_has("a GPU's schedule") and not p.in_kernel())
 
     def add(total, term):
