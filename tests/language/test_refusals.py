@@ -24,7 +24,7 @@ AXIS = 0
 def independent(a):
     fit = np.bmat([a, a])  # refused
     total = a.sum()
-    print(a.size, file=a)  # refused
+    open(a.size)  # refused
     for i in range(a[0]):  # refused
         total += a[i] * factor  # refused  # noqa: F821
     return fit[0] * total + a.shpae[0]  # refused
@@ -262,7 +262,7 @@ def test_each_way_in_lists_them_all_with_no_frame_of_ours(way):
     assert set(re.findall(r'File "(.*?)"', shown)) == {__file__} and "anyjit/" not in shown
 
 
-@pytest.mark.parametrize("value", [object(), np.ones(2, np.float16)])
+@pytest.mark.parametrize("value", [object(), np.ones(2, object)])
 def test_a_refused_argument_has_no_frame_of_ours(value):
     error = error_of(lambda x: x, value)
     assert {frame.filename for frame in traceback.extract_tb(error.__traceback__)} == {__file__}
@@ -303,12 +303,6 @@ def test_following_the_advice_works(refused, advice, mended):
 def test_a_missing_import_is_named():
     function = function_from("def f(a): return cmath.exp(a[0])\n")
     assert "`import cmath`" in error_of(function, ROW).refusals[0].help
-
-
-def test_scipy_is_pointed_to_math():
-    special = pytest.importorskip("scipy.special")
-    assert "math.lgamma" in error_of(lambda x: special.gammaln(x), 2.5).refusals[0].help
-    assert njit(lambda x: math.lgamma(x))(2.5) == pytest.approx(special.gammaln(2.5))
 
 
 # The arguments with which each function that has a replacement means the same as it.

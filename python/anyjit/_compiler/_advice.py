@@ -16,9 +16,6 @@ REPLACEMENTS = {
     "numpy.frompyfunc": "np.vectorize(f)(a)",
     "numpy.row_stack": "np.vstack((a, b))",
 }
-_SPECIAL_FUNCTIONS = {"erf": "math.erf", "erfc": "math.erfc", "gamma": "math.gamma", "gammaln": "math.lgamma"}
-_OTHER_ADVICE = {
-}
 _USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
 
 
@@ -42,11 +39,7 @@ def _suggestion(name: str, known: Iterable[object]) -> str | None:
 def for_function(name: str) -> str | None:
     if name in REPLACEMENTS:
         return f"write it like `{REPLACEMENTS[name]}`"
-    module, _, member = name.rpartition(".")
-    # SciPy's ufuncs may not say what module they are from.
-    if member in _SPECIAL_FUNCTIONS and (not module or module.startswith(("scipy.special", "numpy"))):
-        return f"use {_SPECIAL_FUNCTIONS[member]}, on each element"
-    return _OTHER_ADVICE.get(name)
+    return None
 
 
 def for_arguments(callee: object, name: str) -> str | None:

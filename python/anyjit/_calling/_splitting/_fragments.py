@@ -13,6 +13,7 @@ from anyjit import _core
 from anyjit._calling._dispatcher import Dispatcher
 from anyjit._calling._refusals import finish
 from anyjit._compiler import _source
+from anyjit._compiler._targets import HOST
 from anyjit.errors import TypingError, refusal
 
 # A fragment that is compiled more often than this is being given new functions or the like.
@@ -59,12 +60,19 @@ class Fragment(Dispatcher[..., Any]):
         slots, at = self._place
         slots[at] = other
 
-    def _specialise(self, args: tuple[object, ...], *others: Any) -> _core.Program:  # type: ignore[override]
+    def _specialise(self, args: tuple[object, ...], *others: Any) -> _core.Program:
         if len(self._programs) > _MAX_PROGRAMS or not (self._has_work or any(map(_has_array, args))):
+            raise _NotWorthwhile
+        # With no loop and no remark it only picks items, and in Python its integers cannot overflow.
+        if not self._has_work and not self._job(self._forms(args, None, others[3][0]), HOST).remarks():
             raise _NotWorthwhile
         program = super()._specialise(args, *others)
         slots, at = self._place
-        if self._is_repeated and slots[at] is self and (program.copies_containers or any(map(_may_grow, args))):
+        if (
+            self._is_repeated
+            and slots[at] is self
+            and (program.copies_containers or any(map(_may_grow, args)))
+        ):
             self.replace_with(Trial(self))
         self._has_compiled = True
         return program
@@ -152,7 +160,8 @@ class Resumed:
     """The state of a loop that a fragment runs, and leaves now and then by a side exit."""
 
     def __init__(self, items: Any = ()) -> None:
-        self.rest, self.item, self.is_done = items, None, False
+        self.rest, self.is_done = items, False
+        self.item: object = None
         # Only these can be resumed at no cost.
         self.is_compiled = type(items) in (range, tuple) or (type(items) is np.ndarray and items.ndim > 0)
         if not self.is_compiled:

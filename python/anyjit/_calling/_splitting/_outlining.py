@@ -11,7 +11,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from anyjit._calling._splitting._trees import LOOPS, blocks_of
+from anyjit._calling._splitting._trees import LOOPS
 from anyjit._calling._splitting._variables import Names, Variables, assigned_by, surely_assigned_by
 from anyjit._compiler import _syntax
 
@@ -49,7 +49,10 @@ class Exit(NamedTuple):
 
 
 class Outline:
-    """A run of statements as a function. `branches` maps the first statement of each side exit to its rest."""
+    """A run of statements as a function.
+
+    `branches` maps the first statement of each side exit to its rest.
+    """
 
     def __init__(
         self,
@@ -59,7 +62,9 @@ class Outline:
         branches: dict[ast.stmt, list[ast.stmt]] | None = None,
     ) -> None:
         self._variables, self._inputs, self._branches = variables, inputs, branches or {}
-        self._assigned = assigned_by(without_branches(run[0], branches) if branches else run) & variables.locals
+        self._assigned = (
+            assigned_by(without_branches(run[0], branches) if branches else run) & variables.locals
+        )
         self._count = COUNT if isinstance(run[0], ast.For) else "None"
         self._outer = variables.exits[run[0]]
         self.exits: list[Exit] = []
@@ -68,7 +73,9 @@ class Outline:
             live = variables.before[run[0]] if branches else variables.after[run[-1]]
             self.body.append(self._leave("end", live, "None", run[-1], surely_assigned_by(run)))
         # A handler may read what was assigned before the failure.
-        is_atomic = len(run) == 1 and isinstance(run[0], ast.Assign | ast.AugAssign) and len(self._assigned) == 1
+        is_atomic = (
+            len(run) == 1 and isinstance(run[0], ast.Assign | ast.AugAssign) and len(self._assigned) == 1
+        )
         at_risk = frozenset() if is_atomic else self._assigned & self._outer.raised
         self.failure = Exit("raise", sorted(at_risk), inputs, [])
         if at_risk:
@@ -79,8 +86,15 @@ class Outline:
     def parameters(self) -> list[str]:
         exits = [*self.exits, self.failure]
         has_probe = any(name not in each.bound for each in exits for name in each.names)
-        has_rest = any(isinstance(each, ast.Name) and each.id == REST for top in self.body for each in ast.walk(top))
-        return [*sorted(self._inputs), *[PROBE] * has_probe, *[REST] * has_rest, *[SAVED] * bool(self.failure.names)]
+        has_rest = any(
+            isinstance(each, ast.Name) and each.id == REST for top in self.body for each in ast.walk(top)
+        )
+        return [
+            *sorted(self._inputs),
+            *[PROBE] * has_probe,
+            *[REST] * has_rest,
+            *[SAVED] * bool(self.failure.names),
+        ]
 
     def _resumable(self, loop: Any) -> list[ast.stmt]:
         """The loop without its `else`, over the items that are left."""
@@ -101,32 +115,34 @@ class Outline:
         exits = self._variables.exits[statement]
         match statement:
             case ast.Return(value):
-                return self._leave("return", self._outer.returned, ast.unparse(value) if value else "None", statement)
+                return self._leave(
+                    "return", self._outer.returned, ast.unparse(value) if value else "None", statement
+                )
             case ast.Break() if not is_in_loop:
                 return self._leave("break", exits.broken, "None", statement)
             case ast.Continue() if not is_in_loop and not only:
                 return self._leave("continue", exits.continued, "None", statement)
-        made = _with_own_blocks(statement)
-        for owner, field in blocks_of(made):
+        made = _syntax.with_own_blocks(statement)
+        for owner, field in _syntax.blocks_of(made):
             is_inside = is_in_loop or (isinstance(owner, LOOPS) and field == "body")
             setattr(owner, field, self._block(getattr(owner, field), is_inside, only))
         return made
 
-    def _leave(self, kind: str, live: Names, value: str, place: ast.stmt, assigned: Names = frozenset()) -> ast.stmt:
-        own = Exit(kind, sorted(self._assigned & live), self._inputs | assigned, self._branches.get(place, []) if kind == "side" else [])
+    def _leave(
+        self, kind: str, live: Names, value: str, place: ast.stmt, assigned: Names = frozenset()
+    ) -> ast.stmt:
+        own = Exit(
+            kind,
+            sorted(self._assigned & live),
+            self._inputs | assigned,
+            self._branches.get(place, []) if kind == "side" else [],
+        )
         self.exits.append(own)
-        made = _statement(f"return {', '.join([str(len(self.exits) - 1), f'({value})', *own.values()])}", place)
+        made = _statement(
+            f"return {', '.join([str(len(self.exits) - 1), f'({value})', *own.values()])}", place
+        )
         made.lineno = 0 if kind == "end" else place.lineno
         return made
-
-
-def _with_own_blocks(statement: ast.stmt) -> ast.stmt:
-    """A copy whose blocks can be replaced."""
-    made = copy.copy(statement)
-    for field in "handlers", "cases":
-        if hasattr(made, field):
-            setattr(made, field, list(map(copy.copy, getattr(made, field))))
-    return made
 
 
 def without_branches(loop: Any, branches: Iterable[ast.stmt]) -> list[ast.AST]:
@@ -146,28 +162,3 @@ def _statement(text: str, place: ast.stmt) -> ast.stmt:
     made: ast.stmt = _syntax.parse(text).body[0]
     made.lineno = place.lineno
     return made
-
-
-def source_of(header: str, line: int, body: Iterable[ast.stmt]) -> list[str]:
-    """A function's lines. Each statement is on the one that it has in its file, so that messages name that."""
-    lines = [""] * (line - 1) + [header]
-
-    def put(text: str, wanted: int, depth: int) -> None:
-        lines.extend([""] * (wanted - 1 - len(lines)))
-        lines.append("    " * depth + text)
-
-    def put_block(block: Iterable[ast.stmt], depth: int) -> None:
-        for statement in block:
-            marked, blocks = _with_own_blocks(statement), []
-            for owner, field in blocks_of(marked):
-                if getattr(owner, field):
-                    blocks.append(getattr(owner, field))
-                    setattr(owner, field, [ast.Expr(ast.Name(f"_anyjit_block_{len(blocks) - 1}", ast.Load()))])
-            for at, text in enumerate(ast.unparse(marked).strip("\n").split("\n")):
-                if (name := text.strip()).startswith("_anyjit_block_"):
-                    put_block(blocks[int(name.rpartition("_")[2])], depth + (len(text) - len(name)) // 4)
-                else:
-                    put(text, statement.lineno if at == 0 else 0, depth)
-
-    put_block(body, 1)
-    return [line + "\n" for line in lines]

@@ -22,7 +22,9 @@ def tree_of(function: FunctionType, version: _source.Version) -> Definition | No
         if isinstance(node, Definition) and node.name == code.co_name:
             if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
                 found = node
-        elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno:
+        elif (
+            isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno
+        ):
             # The walk comes last to the innermost lambda that has this position.
             if inside is None or _holds(node.body, inside):
                 found = _as_definition(node)
@@ -68,26 +70,20 @@ def own_nodes(roots: list[Any]) -> Iterator[ast.AST]:
             pending.extend(ast.iter_child_nodes(node))
 
 
-def blocks_of(statement: ast.stmt) -> list[tuple[Any, str]]:
-    """Each list of statements that is directly inside one, as its owner and its field."""
-    if isinstance(statement, SCOPES):
-        return []
-    owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
-    return [(own, field) for own in owners for field in ("body", "orelse", "finalbody") if hasattr(own, field)]
-
-
 def children_of(statement: ast.stmt) -> list[ast.stmt]:
-    return [child for owner, field in blocks_of(statement) for child in getattr(owner, field)]
+    return [child for owner, field in _syntax.blocks_of(statement) for child in getattr(owner, field)]
 
 
 def header_of(statement: ast.stmt) -> list[ast.AST]:
     """Its parts that are not in any of its blocks."""
-    if not blocks_of(statement):
+    if not _syntax.blocks_of(statement):
         return [statement]
     parts = [
         part
         for child in ast.iter_child_nodes(statement)
-        for part in (ast.iter_child_nodes(child) if isinstance(child, ast.ExceptHandler | ast.match_case) else [child])
+        for part in (
+            ast.iter_child_nodes(child) if isinstance(child, ast.ExceptHandler | ast.match_case) else [child]
+        )
     ]
     return [part for part in parts if not isinstance(part, ast.stmt)]
 
