@@ -102,7 +102,7 @@ def compiled_for(mode, function, device, inline_budget):
 
 
 def job_of(compiled, args, context):
-    _, row_lengths = compiled._setting_of(args, {})
+    _, row_lengths, _ = compiled._setting_of(args, {})
     return compiled._job(compiled._forms(args, {}), compiled._target_of(context, row_lengths))
 
 
