@@ -169,7 +169,9 @@ def _overload_member(
             member = member or _tables.added_members.setdefault((cls, name), as_member(_Member(cls, name)))
             member = getattr(member, "fget", member)
             jit_options, prefer_literal = options.get("jit_options") or {}, options.get("prefer_literal")
-            _tables.add_overload(member, _Chooser(member, choose, jit_options, receiver, bool(prefer_literal)))
+            _tables.add_overload(
+                member, _Chooser(member, choose, jit_options, receiver, bool(prefer_literal))
+            )
         return choose
 
     return decorate

@@ -79,7 +79,9 @@ def test_loops_branches_memory_and_errors(is_apart):
 def test_pointers_pass_between_intrinsics():
     @intrinsic
     def boxed(typing, x):
-        return types.CPointer(x)(x), lambda context, builder, _, args: cgutils.alloca_once_value(builder, args[0])
+        return types.CPointer(x)(x), lambda context, builder, _, args: cgutils.alloca_once_value(
+            builder, args[0]
+        )
 
     @intrinsic
     def unboxed(typing, pointer):
@@ -87,10 +89,14 @@ def test_pointers_pass_between_intrinsics():
 
     @intrinsic
     def as_pointer(typing, x):
-        return types.voidptr(x), lambda context, builder, _, args: builder.inttoptr(args[0], cgutils.voidptr_t)
+        return types.voidptr(x), lambda context, builder, _, args: builder.inttoptr(
+            args[0], cgutils.voidptr_t
+        )
 
     a = np.array([3.0, 4.0])
-    f = njit(lambda a, at: (unboxed(boxed(a[1] * 1j)), unboxed(a.ctypes), carray(as_pointer(at), 2, a.dtype)[1]))
+    f = njit(
+        lambda a, at: (unboxed(boxed(a[1] * 1j)), unboxed(a.ctypes), carray(as_pointer(at), 2, a.dtype)[1])
+    )
     assert f(a, a.ctypes.data) == (4j, 3, 4)
 
 
@@ -101,7 +107,9 @@ def test_it_makes_arrays_and_calls_compiled_code():
 
         def generate(context, builder, signature, args):
             made = cgutils._empty_nd_impl(context, builder, vector, [cgutils.intp_t(count.literal_value)])
-            context.get_function(fill, typing.resolve_function_type(fill, [vector], {}))(builder, [made._getvalue()])
+            context.get_function(fill, typing.resolve_function_type(fill, [vector], {}))(
+                builder, [made._getvalue()]
+            )
             return made._getvalue()
 
         return vector(fill, count), generate

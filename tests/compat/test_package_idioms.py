@@ -1,6 +1,5 @@
 """What packages for Numba were found to rely on."""
 
-
 import anyjit
 import numpy as np
 import pytest

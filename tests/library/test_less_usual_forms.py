@@ -43,6 +43,15 @@ def test_text():
         check(f, text, size)
 
 
+class Three:
+    def __index__(self):
+        return 3
+
+
+def test_an_index_converts_to_any_number():
+    check(lambda x: (int(x), float(x), complex(x)), Three())
+
+
 def test_von_mises():
     def f():
         random.seed(3)
@@ -65,6 +74,21 @@ def test_arrays():
         return np.isneginf(a, out), parts, np.eye(2, dtype=a[0]), np.geomspace(1j, -8.0 + 0j, 4)
 
     check(f, np.array([-np.inf, 1], np.float32), np.zeros(2, bool))
+
+
+def test_integer_phases_complex_ranges_and_windows():
+    def f(a, period, axis):
+        windows = np.lib.stride_tricks.sliding_window_view(a, 2, axis).copy()
+        return (
+            np.unwrap(a, period=period),
+            np.arange(1j, period + 3.5j),
+            np.argwhere(None),
+            np.argwhere("a"),
+            windows,
+        )
+
+    for period in 4, 5:
+        check(f, np.array([[0, 2, 0, 3, 9], [1, -1, 7, 2, 2]]), period, period - 5)
 
 
 def test_truths_of_text_and_times():

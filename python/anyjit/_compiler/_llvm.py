@@ -178,7 +178,11 @@ def load(code: bytes, symbol: str) -> int:
     llvm = _binding()
     for name in _undefined_symbols(code):
         # LLVM would end the process.
-        if not (name == "_GLOBAL_OFFSET_TABLE_" or hasattr(ctypes.CDLL(None), name) or llvm.address_of_symbol(name)):
+        if not (
+            name == "_GLOBAL_OFFSET_TABLE_"
+            or hasattr(ctypes.CDLL(None), name)
+            or llvm.address_of_symbol(name)
+        ):
             raise RuntimeError(f"the symbol {name} is not in this process")
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)

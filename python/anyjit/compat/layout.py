@@ -159,7 +159,10 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.core.dispatcher": (None, _dispatchers),
     "numba.core.errors": (None, _errors),
     "numba.core.extending": ("anyjit.extending", _extending),
-    "numba.core.imputils": (None, lambda: dict.fromkeys(_RETURNS, lambda context, builder, type, value: value)),
+    "numba.core.imputils": (
+        None,
+        lambda: dict.fromkeys(_RETURNS, lambda context, builder, type, value: value),
+    ),
     "numba.core.registry": (None, _dispatchers),
     "numba.core.types": ("anyjit.types", dict),
     "numba.core.typing": (None, _typing),
@@ -196,7 +199,16 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     "numba.types": ("anyjit.types", dict),
     **{
         f"numba.core.types.{part}": ("anyjit.types", dict)
-        for part in ("abstract", "common", "containers", "functions", "iterators", "misc", "npytypes", "scalars")
+        for part in (
+            "abstract",
+            "common",
+            "containers",
+            "functions",
+            "iterators",
+            "misc",
+            "npytypes",
+            "scalars",
+        )
     },
     **{
         f"numba.np.ufunc{part}": ("anyjit", _ufuncs)

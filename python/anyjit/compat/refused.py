@@ -9,9 +9,9 @@ from anyjit.errors import refusal
 
 LOW_LEVEL_NAMES = frozenset(
     """
-    NativeValue as_numba_type box infer infer_getattr lower_builtin lower_cast lower_getattr lower_getattr_generic
-    lower_setattr lower_setattr_generic make_attribute_wrapper models overload_classmethod reflect
-    register_model type_callable typeof_impl unbox
+    NativeValue as_numba_type box infer infer_getattr lower_builtin lower_cast lower_getattr
+    lower_getattr_generic lower_setattr lower_setattr_generic make_attribute_wrapper models
+    overload_classmethod reflect register_model type_callable typeof_impl unbox
     """.split()
 )
 _LOW_LEVEL = "use `extending.overload`, or `anyjit.overlays.extern` for an LLVM intrinsic"

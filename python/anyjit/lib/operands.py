@@ -303,16 +303,20 @@ def with_axes(axes, ndim, compute):
     """`compute(axes)` for a constant tuple, from one axis, several, or `None` for all."""
     if is_number(axes):
         return with_axis(axes, ndim, lambda axis: compute((axis,)))
-    if not isinstance(axes, tuple) or ndim ** len(axes) > _MOST_BRANCHES or all([p.is_constant(x) for x in axes]):  # noqa: C419
+    if not isinstance(axes, tuple) or ndim ** len(axes) > _MOST_BRANCHES or _are_constants(axes):
         return compute(normal_axes(axes, ndim))
-    return _with_each_axis(axes, (), ndim, compute)
+    return with_each_axis(axes, ndim, lambda chosen: compute(normal_axes(chosen, ndim)))
 
 
-def _with_each_axis(axes, chosen, ndim, compute):
-    chosen = normal_axes(chosen, ndim)
+def _are_constants(numbers):
+    return not numbers or (p.is_constant(numbers[0]) and _are_constants(numbers[1:]))
+
+
+def with_each_axis(axes, ndim, compute, chosen=()):
+    """`with_axis` for a tuple of them, which may repeat."""
     if not axes:
         return compute(chosen)
-    return with_axis(axes[0], ndim, lambda axis: _with_each_axis(axes[1:], (*chosen, axis), ndim, compute))
+    return with_axis(axes[0], ndim, lambda axis: with_each_axis(axes[1:], ndim, compute, (*chosen, axis)))
 
 
 def moved_last(a, axes):

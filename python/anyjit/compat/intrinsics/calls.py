@@ -49,7 +49,10 @@ def _fits(given: Argument, declared: Any) -> bool:
         case types.CPointer():
             return isinstance(own, types.CPointer | types.Integer)
         case types.Array():
-            is_same = isinstance(own, types.Array) and (own.dtype, own.ndim) == (declared.dtype, declared.ndim)
+            is_same = isinstance(own, types.Array) and (own.dtype, own.ndim) == (
+                declared.dtype,
+                declared.ndim,
+            )
             return is_same and declared.layout in ("A", own.layout)
         case types.Tuple():
             is_same = isinstance(own, types.Tuple) and len(own) == len(declared)
@@ -69,7 +72,10 @@ class Call:
         self.name, self.arguments, self.signature = name, arguments, signature
         self._parameters = parameters
         self._names: dict[str, Any] = {
-            **{f"_{each}": np.dtype(each.name) for each in sorted([*types.number_domain, types.boolean], key=str)},
+            **{
+                f"_{each}": np.dtype(each.name)
+                for each in sorted([*types.number_domain, types.boolean], key=str)
+            },
             "p": primitives,
             "Pointer": _foreign.Pointer,
             "ArrayPointer": _foreign.ArrayPointer,

@@ -86,7 +86,9 @@ def _empty_nd_impl(context: Any, builder: Any, array_type: types.Array, shape: S
         raise refusal("an intrinsic cannot make an array in Fortran's order", "make it outside")
     shape_type, dtype = types.UniTuple(types.intp, len(shape)), types.DType(array_type.dtype)
     signature = array_type(shape_type, dtype)
-    made = call(np.empty, signature, context.make_tuple(builder, shape_type, shape), context.get_dummy_value())
+    made = call(
+        np.empty, signature, context.make_tuple(builder, shape_type, shape), context.get_dummy_value()
+    )
     return make_array(array_type)(context, builder, made)
 
 
@@ -141,7 +143,9 @@ def get_or_insert_function(module: Any, fnty: Any, name: str) -> Any:
 
 
 def unpack_tuple(builder: Any, tup: Any, count: int | None = None) -> list[Any]:
-    return [builder.extract_value(tup, at) for at in range(len(tup.type.elements) if count is None else count)]
+    return [
+        builder.extract_value(tup, at) for at in range(len(tup.type.elements) if count is None else count)
+    ]
 
 
 def make_anonymous_struct(builder: Any, values: Sequence[Any], struct_type: Any = None) -> Any:
@@ -157,7 +161,9 @@ pack_struct = make_anonymous_struct
 
 
 def pack_array(builder: Any, values: Sequence[Any], ty: Any = None) -> Any:
-    return make_anonymous_struct(builder, values, ir.ArrayType(values[0].type if ty is None else ty, len(values)))
+    return make_anonymous_struct(
+        builder, values, ir.ArrayType(values[0].type if ty is None else ty, len(values))
+    )
 
 
 def gep(builder: Any, pointer: Any, *indices: Any, inbounds: bool = False, name: str = "") -> Any:

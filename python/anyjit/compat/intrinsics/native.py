@@ -37,7 +37,9 @@ def compile_apart(body: Body, call: calls.Call, obstacle: str) -> FunctionType:
         raise unsupported("calls compiled code or makes an array")
     function, result_type = body.builder.function, call.signature.return_type
     for declared in _leaves(types.Tuple(call.signature.args)):
-        if not isinstance(declared, types.Number | types.CPointer | types.Array | types.Literal | types.NoneType):
+        if not isinstance(
+            declared, types.Number | types.CPointer | types.Array | types.Literal | types.NoneType
+        ):
             raise unsupported(f"takes {declared}")
     for declared in _leaves(result_type):
         if not isinstance(declared, types.Number | types.CPointer | types.NoneType):

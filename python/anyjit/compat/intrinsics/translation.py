@@ -88,7 +88,9 @@ class _Translator:
                 return [Scalar(f"{whole}.real"), Scalar(f"{whole}.imag")]
             case types.Number():
                 dtype = dtype_of(self.body.context.get_value_type(described))
-                return Scalar(self.variable(f"p.cast(p.cast({text}, {calls.dtype_text(described)}), {dtype})"))
+                return Scalar(
+                    self.variable(f"p.cast(p.cast({text}, {calls.dtype_text(described)}), {dtype})")
+                )
             case types.CPointer():
                 return Address(None, self.taken_apart(text, types.intp))
             case types.Tuple():
@@ -179,7 +181,9 @@ class _Translator:
                     index, start, stop, first, block = builder.loops.pop(target)
                     name = f"_i{len(self.lines)}"
                     self.values[id(index)] = Scalar(f"p.cast({name}, {dtype_of(index.type)})")
-                    self._nested(f"for {name} in range({self.value(start)}, {self.value(stop)}):", first, target)
+                    self._nested(
+                        f"for {name} in range({self.value(start)}, {self.value(stop)}):", first, target
+                    )
                     del self.values[id(index)]
                 case _:
                     raise Untranslatable("a branch of its own")

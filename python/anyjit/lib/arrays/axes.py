@@ -11,7 +11,6 @@ from anyjit.lib.operands import (
     axis_unless_scalar,
     is_array,
     is_number,
-    normal_axes,
     normal_axis,
     replaced,
     with_axes,

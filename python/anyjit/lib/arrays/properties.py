@@ -106,7 +106,7 @@ def isscalar(element):
 
 @override(np.iscomplexobj)
 def iscomplexobj(x):
-    return x is not None and kind(np.asarray(x)) == "c"
+    return x is not None and not isinstance(x, (str, bytes)) and kind(np.asarray(x)) == "c"
 
 
 @override(np.isrealobj)

@@ -23,6 +23,9 @@ def _range_length(start, stop, step):
     if all(p.is_python(x) and kind(x) == "i" for x in (start, stop, step)) and step != 0:
         return len(range(start, stop, step))
     distance = stop - start
+    if kind(distance) == "c" or kind(step) == "c":
+        ratio = complex(distance / step)
+        return min(_range_length(0.0, ratio.real, 1.0), _range_length(0.0, ratio.imag, 1.0))
     steps = float(distance / step)
     if steps != steps:
         raise ValueError("arange: cannot compute length")
@@ -51,7 +54,8 @@ def arange(start=..., stop=None, step=None, dtype=None):
     if dtype is None:
         start, stop, step = _signed(start), _signed(stop), _signed(step)
     dtype = dtype_or(dtype, p.result_type(INT64, *[p.result_type(x) for x in (start, stop, step)]))
-    real_only(start, stop, step)
+    if dtype.kind != "c":
+        real_only(start, stop, step)
     if dtype.kind == "b":
         p.refuse("arange does not make booleans in compiled code", "compare a range of integers")
     length = _range_length(start, stop, step)

@@ -14,9 +14,9 @@ from anyjit.lib.operands import (
     check_size,
     is_array,
     new_shape,
-    normal_axis,
     real_type,
     replaced,
+    with_each_axis,
 )
 from anyjit.lib.table import override
 
@@ -84,9 +84,11 @@ def _are_known_to_fall(strides):
 @override(stride_tricks.sliding_window_view)
 def sliding_window_view(x, window_shape, axis=None, *, subok=False, writeable=False):
     a, widths = np.asarray(x), as_shape(window_shape)
-    axes = (
-        tuple(range(a.ndim)) if axis is None else [p.known(normal_axis(at, a.ndim)) for at in as_shape(axis)]
-    )
+    axes = axes_of(a.ndim) if axis is None else as_shape(axis)
+    return with_each_axis(axes, a.ndim, lambda known: _sliding(a, widths, known, writeable))
+
+
+def _sliding(a, widths, axes, writeable):
     if len(axes) != len(widths):
         raise ValueError("Must provide matching length window_shape and axis")
     shape, strides = a.shape, p.strides(a)

@@ -38,13 +38,20 @@ def nonzero(a):
     return compacted(a, INT64, *[_coordinate(axis) for axis in axes_of(a.ndim)])
 
 
+def _as_truth(a):
+    """For `None` or a string, whose NULs an array drops, whether the one element is true."""
+    return False if a is None else bool(np.any(p.codes(a))) if isinstance(a, str) else a
+
+
 @override(np.flatnonzero)
 def flatnonzero(a):
+    a = _as_truth(a)
     return nonzero(as_vector(a))[0]
 
 
 @override(np.argwhere)
 def argwhere(a):
+    a = _as_truth(a)
     a = np.asarray(a)
     return np.stack(nonzero(a)).T if a.ndim else np.empty((int(a != 0), 0), INT64)
 

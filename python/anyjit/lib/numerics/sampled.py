@@ -207,13 +207,17 @@ def ediff1d(ary, to_end=None, to_begin=None):
 @override(np.unwrap)
 def unwrap(phases, discont=None, axis=-1, *, period=2 * np.pi):
     a = np.asarray(phases)
-    if p.result_type(a, period).kind != "f":
-        p.refuse("np.unwrap takes a float period or array", "pass the period as a float")
+    if p.result_type(a, period).kind not in "fi":
+        p.refuse("np.unwrap takes floats or signed integers", "pass the period as a float")
+    is_whole = p.result_type(a, period).kind == "i"
+    half = period // 2 if is_whole else period / 2
+    # A step of just half a period could go either way.
+    may_tie = not is_whole or period % 2 == 0
 
     def along(axis):
         steps = np.diff(a, axis=axis)
-        wrapped = np.mod(steps + period / 2, period) - period / 2
-        wrapped = np.where((wrapped == -period / 2) & (steps > 0), period / 2, wrapped)
+        wrapped = np.mod(steps + half, period) - half
+        wrapped = np.where(may_tie & (wrapped == -half) & (steps > 0), half, wrapped)
         jumps = np.where(np.abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
         result = a.astype(jumps.dtype)
         result[(slice(None),) * axis + (slice(1, None),)] += np.cumsum(jumps, axis)

@@ -1,6 +1,7 @@
 """Python's built-in functions, and the scalar classes as conversions."""
 
 import functools
+import operator
 
 import numpy as np
 
@@ -213,7 +214,7 @@ def to_int(x=0, /, base=None):
         return parse_int(x, 10 if base is None else p.index(base))
     if base is not None:
         raise TypeError("int() can't convert non-string with explicit base")
-    x = _scalar(x, "int")
+    x = operator.index(x) if p.is_object(x) else _scalar(x, "int")
     if kind(x) == "f":
         return p.whole_part(x)
     return p.to_python(p.stored(x, INT64) if kind(x) in "bc" else x)
@@ -227,6 +228,7 @@ def to_float(x=0.0, /):
         from anyjit.lib.text.parsing import parse_float
 
         return parse_float(x)
+    x = operator.index(x) if p.is_object(x) else x
     return p.to_python(p.convert(_scalar(x, "float"), FLOAT64))
 
 

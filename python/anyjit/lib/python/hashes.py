@@ -17,7 +17,9 @@ _BITS = 61
 _MODULUS = (1 << _BITS) - 1
 _INFINITY, _IMAGINARY = sys.hash_info.inf, sys.hash_info.imag
 # xxHash's, of which CPython's hash of a tuple is a variant.
-_PRIME_1, _PRIME_2, _PRIME_5 = map(np.uint64, (11400714785074694791, 14029467366897019727, 2870177450012600261))
+_PRIME_1, _PRIME_2, _PRIME_5 = map(
+    np.uint64, (11400714785074694791, 14029467366897019727, 2870177450012600261)
+)
 
 _IS_SIPHASH = sys.hash_info.algorithm == "siphash13" and sys.hash_info.cutoff == 0
 _SECRET = np.array((ctypes.c_uint64 * 2).in_dll(ctypes.pythonapi, "_Py_HashSecret"), UINT64)
@@ -65,7 +67,9 @@ def _of_float(x):
     if not np.isfinite(x):
         return _INFINITY if x > 0 else -_INFINITY if x < 0 else 0
     fraction, exponent = np.frexp(abs(p.cast(x, FLOAT64)))
-    return _signed(_rotated(_word(fraction * 2.0**53), (int(exponent) - 53) % _BITS, _BITS) & _word(_MODULUS), x < 0)
+    return _signed(
+        _rotated(_word(fraction * 2.0**53), (int(exponent) - 53) % _BITS, _BITS) & _word(_MODULUS), x < 0
+    )
 
 
 def _of_tuple(items):
