@@ -310,7 +310,6 @@ REPLACED_ARGUMENTS = {
     "builtins.frozenset": "items",
     "numpy.bmat": "[[m, m], [m, m]]",
     "numpy.frompyfunc": "f, 1, 1)(a",
-    "numpy.row_stack": "(a, b)",
 }
 
 

@@ -14,7 +14,6 @@ REPLACEMENTS = {
     "builtins.frozenset": "set(items)",
     "numpy.bmat": "np.block([[m, m], [m, m]])",
     "numpy.frompyfunc": "np.vectorize(f)(a)",
-    "numpy.row_stack": "np.vstack((a, b))",
 }
 _USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
 

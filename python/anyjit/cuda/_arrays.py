@@ -91,7 +91,7 @@ class DeviceNDArray:
     @property
     def _numba_type_(self) -> types.Type:
         layout = "C" if self.is_c_contiguous() else "F" if self.is_f_contiguous() else "A"
-        return types.Array(from_dtype(self.dtype), self.ndim, layout)  # type: ignore[arg-type]
+        return types.Array(from_dtype(self.dtype), self.ndim, layout)
 
     def is_c_contiguous(self) -> bool:
         return self._layout.flags.c_contiguous

@@ -78,7 +78,7 @@ def populate_array(
     return array
 
 
-def _empty_nd_impl(context: Any, builder: Any, array_type: types.Array, shape: Sequence[Any]) -> Any:
+def _empty_nd_impl(context: Any, builder: Any, array_type: Any, shape: Sequence[Any]) -> Any:
     def call(function: object, signature: types.Signature, *args: Any) -> Any:
         return context.compile_internal(builder, function, signature, args)
 

@@ -75,7 +75,7 @@ def _stored(body: Body, value: Any, described: Any, words: Iterator[int]) -> str
         return "None"
     if isinstance(described, types.Tuple | types.Complex):
         is_tuple = isinstance(described, types.Tuple)
-        items = described.types if is_tuple else [described.underlying_float] * 2
+        items = described.types if isinstance(described, types.Tuple) else (described.underlying_float,) * 2
         parts = zip(cgutils.unpack_tuple(builder, value), items)
         listed = "".join(f"{_stored(body, part, item, words)}, " for part, item in parts)
         return f"({listed})" if is_tuple else f"p.make_complex({listed})"
