@@ -83,6 +83,14 @@ def test_edits_miss(project, file, old, new, value):
     assert [project.run(), project.run()] == [(value, "miss"), (value, "hit")]
 
 
+def test_code_that_calls_numpys_generators_or_python_is_cached(project):
+    draw = "np.random.default_rng(1).gamma(2.0) * (time.time() > 0)"
+    project.edit("main.py", "math.cos(0.0 * a[0])", draw)
+    project.edit("main.py", "import math", "import time")
+    expected = 18 + np.random.default_rng(1).gamma(2.0)
+    assert [project.run(), project.run()] == [(expected, "miss"), (expected, "hit")]
+
+
 def test_editing_an_override_misses(project):
     project.edit("main.py", "FACTOR =", OVERRIDE.format("math.cos", 5.0))
     project.run()

@@ -10,12 +10,12 @@ from anyjit.lib import primitives as p
 from anyjit.lib.operands import UINT64
 
 
-def cacheable(table, module, name):
-    """Runs as Python. Names a read-only array in a module, so that cached code can find it again.
+def cacheable(table, module, name, is_written=False):
+    """Runs as Python. Names an array in a module, so that cached code can find it again.
 
     The name must change whenever the array's layout does.
     """
-    table.flags.writeable = False
+    table.flags.writeable = is_written
     label = type(f"_Table_{name}", (), {"__module__": module, "table": table})
     setattr(sys.modules[module], label.__name__, label)
     TABLE_LABELS[id(table)] = label

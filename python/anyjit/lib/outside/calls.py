@@ -4,12 +4,12 @@ from anyjit._calling import _object_mode, _python_calls
 from anyjit._calling._python_calls import Request
 from anyjit._compiler._reports import Interruption
 from anyjit.lib import primitives as p
-from anyjit.lib.addresses import table_of
+from anyjit.lib.addresses import cacheable, table_of
 from anyjit.lib.operands import INT64, UINT32
 from anyjit.lib.table import at_compile_time
 
 NOTHING = ("none",)
-_ENTRIES = table_of([_python_calls.run, _python_calls.take])
+_ENTRIES = cacheable(table_of([_python_calls.run, _python_calls.take]), __name__, "entries")
 _outputs_of = at_compile_time(_object_mode.outputs_of)
 
 

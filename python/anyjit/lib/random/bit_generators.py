@@ -9,7 +9,7 @@ import ctypes
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.addresses import address_of
+from anyjit.lib.addresses import address_of, cacheable
 from anyjit.lib.operands import UINT32, UINT64
 from anyjit.lib.random.seeding import sequence_from, state_of
 
@@ -24,8 +24,7 @@ def _functions_of(bits):
     return (ctypes.c_uint64 * STATE).from_address(bits.ctypes.bit_generator.value)[:]
 
 
-_FUNCTIONS = np.array([_functions_of(cls(0)) for cls in CLASSES], UINT64)
-_FUNCTIONS.flags.writeable = False
+_FUNCTIONS = cacheable(np.array([_functions_of(cls(0)) for cls in CLASSES], UINT64), __name__, "functions")
 
 
 def _step(block, kind):

@@ -3,11 +3,12 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.addresses import cacheable
 from anyjit.lib.operands import INT64, UINT64
 
 # Nothing reads these. There are so many that two generators seldom share a line of the cache.
 _MARK_BITS = 14
-_MARKS = np.zeros(1 << _MARK_BITS, INT64)
+_MARKS = cacheable(np.zeros(1 << _MARK_BITS, INT64), __name__, "marks", is_written=True)
 
 
 def mark_use(address):

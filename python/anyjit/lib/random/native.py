@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.addresses import table_of
+from anyjit.lib.addresses import cacheable, table_of
 from anyjit.lib.random.marks import mark_use
 
 _ROUTINES = """
@@ -21,7 +21,9 @@ _ROUTINES = """
 """.split()
 _PLACES = {name: at for at, name in enumerate(_ROUTINES)}
 _LIBRARY = ctypes.CDLL(np.random._generator.__file__)
-_ADDRESSES = table_of([getattr(_LIBRARY, f"random_{name}") for name in _ROUTINES])
+_ADDRESSES = cacheable(
+    table_of([getattr(_LIBRARY, f"random_{name}") for name in _ROUTINES]), __name__, "addresses"
+)
 
 
 def draw(bits, name, result, *operands):

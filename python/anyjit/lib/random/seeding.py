@@ -8,7 +8,7 @@ import ctypes
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.addresses import table_of
+from anyjit.lib.addresses import cacheable, table_of
 from anyjit.lib.operands import INT64, UINT32, UINT64, is_array, is_number, kind
 
 # How many children it has had, how many words of entropy there are, and whether those are of one number.
@@ -16,7 +16,7 @@ from anyjit.lib.operands import INT64, UINT32, UINT64, is_array, is_number, kind
 SPAWNED, LENGTH, IS_NUMBER, OWNER, HEADER = range(5)
 POOL = 4
 
-_GET_ENTROPY = table_of([ctypes.CDLL(None).getentropy])
+_GET_ENTROPY = cacheable(table_of([ctypes.CDLL(None).getentropy]), __name__, "get_entropy")
 
 
 @ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64)
@@ -26,7 +26,7 @@ def _spawn_in_python(sequence, count):
     return sequence.n_children_spawned - count
 
 
-_SPAWN = table_of([_spawn_in_python])
+_SPAWN = cacheable(table_of([_spawn_in_python]), __name__, "spawn")
 
 
 def _through_words(entropy, count, take):

@@ -8,7 +8,7 @@ import numpy as np
 
 from anyjit.errors import refusal
 from anyjit.lib import primitives as p
-from anyjit.lib.addresses import table_of
+from anyjit.lib.addresses import cacheable, table_of
 from anyjit.lib.operands import INT64, UINT32, UINT64, new_shape
 from anyjit.lib.random import bit_generators, seeding
 from anyjit.lib.random.generator import Distributions
@@ -82,7 +82,7 @@ def _seeds_in_python(generator, out):
     return bit_generators.CLASSES.index(type(bits))
 
 
-_SEEDS = table_of([_seeds_in_python])
+_SEEDS = cacheable(table_of([_seeds_in_python]), __name__, "seeds")
 
 
 @dataclasses.dataclass(eq=False)
