@@ -165,6 +165,7 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
     ),
     "numba.core.registry": (None, _dispatchers),
     "numba.core.types": ("anyjit.types", dict),
+    "numba.core.types.functions": ("anyjit.types", lambda: {"_header_lead": "No implementation of function"}),
     "numba.core.typing": (None, _typing),
     "numba.core.typing.typeof": (
         "anyjit._calling._typeof",
@@ -203,7 +204,6 @@ _MODULES: dict[str, tuple[str | None, Callable[[], dict[str, object]]]] = {
             "abstract",
             "common",
             "containers",
-            "functions",
             "iterators",
             "misc",
             "npytypes",
@@ -221,13 +221,12 @@ _CUDA = ("numba.cuda", "numba.cuda.random")
 # Packages name these types in `isinstance` and in their own extensions. No value here has one.
 _ABSENT_TYPES = frozenset(
     """
-    ArrayCTypes ArrayCompatible ArrayFlags ArrayIterator BaseFunction BoundFunction Buffer ByteArray Bytes
-    Callable CharSeq ClassInstanceType ClassType ConstSized Container DeferredType Dispatcher Dummy
-    EnumClass EnumMember ExceptionClass ExternalFunction ExternalFunctionPointer Function Generator Hashable
-    IntEnumClass IntEnumMember IterableType IteratorType LiteralDict LiteralList LiteralStrKeyDict
-    MemInfoPointer MemoryView Module MutableSequence NPDatetime NPTimedelta NestedArray
+    ArrayCTypes ArrayFlags ArrayIterator BaseFunction BoundFunction Buffer ByteArray Bytes Callable CharSeq
+    ClassInstanceType ClassType DeferredType Dispatcher Dummy EnumClass EnumMember ExceptionClass
+    ExternalFunction ExternalFunctionPointer Function Generator IntEnumClass IntEnumMember IterableType
+    IteratorType MemInfoPointer MemoryView Module NPDatetime NPTimedelta NestedArray
     NumPyRandomBitGeneratorType NumPyRandomGeneratorType Object Opaque Pair Phantom PyObject RangeType
-    RawPointer Sequence SimpleIterableType SimpleIteratorType Sized SliceLiteral SliceType StarArgTuple
+    RawPointer Sequence SimpleIterableType SimpleIteratorType SliceLiteral SliceType StarArgTuple
     StarArgUniTuple TypeRef UnicodeCharSeq UnionType WrapperAddressProtocol
     """.split()
 )
