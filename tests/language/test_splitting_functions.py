@@ -249,3 +249,62 @@ def test_disable_jit_runs_the_plain_functions():
     with anyjit.disable_jit():
         assert outer(Fraction(1, 2)) == 3 and lines_run(outer, 1) == 2
     assert lines_run(outer, 1) == 0
+
+
+def cleared_by_a_handler(n):
+    error = json.loads("5")
+    for i in range(n):
+        try:
+            1 // i
+        except ZeroDivisionError as error:  # noqa: F841
+            pass
+    return json.dumps(error)
+
+
+def failing_between_targets(n):
+    a, total = np.ones(n), 0
+    try:
+        json.dumps(n)
+        total, a[n] = a.sum(), 1
+    except IndexError:
+        return json.dumps(float(total))
+
+
+def with_a_mutable_default(n):
+    def count(x, seen=[]):  # noqa: B006
+        seen.append(x)
+        return len(seen)
+
+    total = json.loads(str(count(0)))
+    for i in range(n):
+        total += count(i)
+    return total
+
+
+def listing_variables(n):
+    json.dumps(n)
+    for i in range(n):
+        last = i
+    return dir()
+
+
+@pytest.mark.parametrize(
+    "function", [cleared_by_a_handler, failing_between_targets, with_a_mutable_default, listing_variables]
+)
+def test_variables_are_left_as_python_leaves_them(function):
+    split(function, 3)
+
+
+def leaving_a_closure(a, kept):
+    i = 0
+    kept.append(lambda: json.dumps(i))
+    while i < 9:
+        a[i] = 1
+        i += 1
+
+
+def test_a_closure_sees_what_was_assigned_before_a_failure():
+    kept = []
+    with pytest.warns(anyjit.InterpreterWarning), pytest.raises(IndexError):
+        anyjit.jit(leaving_a_closure, cache=False)(np.zeros(3), kept)
+    assert kept[0]() == "3"

@@ -73,9 +73,7 @@ class Outline:
             live = variables.before[run[0]] if branches else variables.after[run[-1]]
             self.body.append(self._leave("end", live, "None", run[-1], surely_assigned_by(run)))
         # A handler may read what was assigned before the failure.
-        is_atomic = (
-            len(run) == 1 and isinstance(run[0], ast.Assign | ast.AugAssign) and len(self._assigned) == 1
-        )
+        is_atomic = len(run) == 1 and _assigns_last(run[0])
         at_risk = frozenset() if is_atomic else self._assigned & self._outer.raised
         self.failure = Exit("raise", sorted(at_risk), inputs, [])
         if at_risk:
@@ -143,6 +141,14 @@ class Outline:
         )
         made.lineno = 0 if kind == "end" else place.lineno
         return made
+
+
+def _assigns_last(statement: ast.stmt) -> bool:
+    """Whether it has assigned no variable if it fails."""
+    match statement:
+        case ast.Assign([ast.Name()], value) | ast.AugAssign(ast.Name(), _, value):
+            return not assigned_by([value])
+    return False
 
 
 def without_branches(loop: Any, branches: Iterable[ast.stmt]) -> list[ast.AST]:

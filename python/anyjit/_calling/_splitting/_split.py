@@ -93,7 +93,8 @@ class Split:
         names = {name for code in _source.each_code(function.__code__) for name in code.co_names}
         if not names & _REFLECTIVE:
             with contextlib.suppress(TypingError):
-                self.tree = _trees.tree_of(function, _source.source_of(function, pinned))
+                tree = _trees.tree_of(function, _source.source_of(function, pinned))
+                self.tree = None if tree is None or _lists_its_variables(tree) else tree
         if self.tree is not None:
             self._variables = Variables(self.tree, function.__code__)
             self._invalidate()
@@ -159,6 +160,7 @@ class Split:
                 for node in header
             )
             or _is_named_lambda(statement)
+            or self._variables.is_cleared_by(statement)
         )
 
     def fragment_for(self, run: list[ast.stmt], branches: Branches | None) -> tuple[int, Outline] | None:
@@ -232,7 +234,10 @@ class Split:
                 | self._variables.parameters
             )
             parameters = next(each for each in ast.walk(statement) if isinstance(each, ast.arguments))
-            if not names & others and not read_by([parameters]) & self._variables.locals:
+            is_repeatable = (
+                _has_fixed_defaults(parameters) and not read_by([parameters]) & self._variables.locals
+            )
+            if is_repeatable and not names & others:
                 inner.insert(0, statement)
                 inputs |= read_by([statement]) & self._variables.locals
         return inner, inputs - assigned_by(inner)
@@ -313,6 +318,18 @@ def _is_named_lambda(statement: ast.stmt) -> bool:
         case ast.Assign([ast.Name()], ast.Lambda()):
             return True
     return False
+
+
+def _has_fixed_defaults(parameters: ast.arguments) -> bool:
+    """Whether they would be the same if they were evaluated again, at any time."""
+    defaults = [each for each in [*parameters.defaults, *parameters.kw_defaults] if each is not None]
+    fixed = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
+    return all(isinstance(node, fixed) for each in defaults for node in ast.walk(each))
+
+
+def _lists_its_variables(tree: ast.AST) -> bool:
+    calls = (each for each in ast.walk(tree) if isinstance(each, ast.Call) and not each.args)
+    return any(isinstance(each.func, ast.Name) and each.func.id == "dir" for each in calls)
 
 
 def _has_work(function: FunctionType, program: Program, seen: set[FunctionType]) -> bool:

@@ -117,12 +117,20 @@ class Variables:
         )
         self.loop_around = {each: loop for loop in reversed(loops) for each in own_nodes(loop.body)}
         self._statements = [each for each in own_nodes(definition.body) if isinstance(each, ast.stmt)]
-        exits = Exits(self._always, self._always, self._always, self.free)
+        self._ordinary = self.parameters | assigned_by(
+            part for each in self._statements for part in header_of(each)
+        )
+        kept = (read for scope, read in self.scopes.items() if _may_outlast(scope, definition))
+        exits = Exits(self._always, self._always, self._always, self.free.union(*kept))
         self._live_before(definition.body, self._always, exits, True)
 
     def inputs_of(self, statements: list[ast.stmt]) -> Names:
         """The variables that they may read before they assign them."""
         return self._live_before(statements, frozenset(), Exits(), False) & self.locals
+
+    def is_cleared_by(self, statement: ast.stmt) -> bool:
+        """Whether the end of one of its handlers unbinds a variable that is also given other values."""
+        return any(each.name in self._ordinary for each in getattr(statement, "handlers", ()))
 
     def may_be_bound(self, statement: ast.stmt) -> Names:
         """The variables that may have a value when this statement is reached."""
@@ -199,6 +207,20 @@ def _lasting_scopes(definition: Definition) -> list[ast.AST]:
     )
     used_up = {each for call in consuming for each in [*call.args, *(named.value for named in call.keywords)]}
     return [each for each in nodes if isinstance(each, (*SCOPES, ast.GeneratorExp)) and each not in used_up]
+
+
+def _may_outlast(scope: ast.AST, definition: Definition) -> bool:
+    """Whether an inner scope may be run after the function has failed. One that is only called is not."""
+    nodes = list(ast.walk(definition))
+    naming = [each for each in nodes if isinstance(each, ast.Assign) and each.value is scope]
+    names = assigned_by(naming or [scope]) if naming or isinstance(scope, ast.FunctionDef) else frozenset()
+    callees = {each.func for each in nodes if isinstance(each, ast.Call)}
+    uses = (each for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load))
+    return (
+        not names
+        or bool(getattr(scope, "decorator_list", ()))
+        or any(each.id in names and each not in callees for each in uses)
+    )
 
 
 def _is_transparent(item: ast.withitem) -> bool:
