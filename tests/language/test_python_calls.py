@@ -186,3 +186,45 @@ def test_the_state_around_a_call_holds_inside_it():
     with np.errstate(over="raise"), pytest.raises(FloatingPointError, match=r"overflow .* scalar multiply"):
         outer(a, 2)
     assert outer(a, 0).tolist() == [0, 0, 0]
+
+
+def appending_inside(n):
+    rows = ([[i] for i in range(n)], n)
+    with objmode():
+        rows[0][0].append(1)
+    return rows
+
+
+def test_a_change_deep_in_a_copy_is_an_error():
+    with pytest.raises(RuntimeError, match="has changed `rows`"):
+        njit(appending_inside, cache=False)(2)
+
+
+LATEST = 0
+
+
+def assigning_in_a_block(n):
+    global LATEST
+    with objmode():
+        LATEST = n
+
+
+def assigning_before_a_block(n):
+    global LATEST
+    LATEST = n
+    with objmode():
+        print(LATEST)
+
+
+def counting_after_a_block(n):
+    with objmode():
+        KEPT.append(n)
+    return len(KEPT)
+
+
+def test_a_block_may_change_only_the_globals_that_compiled_code_does_not_use():
+    njit(assigning_in_a_block, cache=False)(5)
+    assert LATEST == 5
+    for function in assigning_before_a_block, counting_after_a_block:
+        with pytest.raises(anyjit.TypingError, match="is used both by this `objmode` block"):
+            njit(function)(1)

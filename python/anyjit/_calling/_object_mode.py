@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import ast
+import collections
 import contextlib
-import copy
 import functools
+from collections.abc import Iterable
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from anyjit import types
 from anyjit._calling._python_calls import Kind
 from anyjit._compiler import _names, _objects, _signatures, _source, _syntax
 from anyjit.errors import refusal
+
+_CONTAINERS = (list, dict, set, collections.deque)
+_MUTATORS = frozenset(
+    ("add", "append", "appendleft", "clear", "discard", "extend", "extendleft", "insert", "pop", "popitem")
+    + ("popleft", "remove", "reverse", "rotate", "setdefault", "sort", "update")
+)
 
 
 class ObjectMode(contextlib.nullcontext[None]):
@@ -28,18 +35,77 @@ class ObjectMode(contextlib.nullcontext[None]):
 objmode = ObjectMode(None)
 
 
+class _Block(NamedTuple):
+    statement: Any
+    # The nodes of its function that are in no block.
+    compiled: list[ast.AST]
+    # The names in that function's `global` statements.
+    declared: tuple[str, ...]
+    # The globals and closure variables that both it and compiled code name.
+    shared: list[str]
+
+
 @functools.lru_cache(256)
-def _statement_at(function: FunctionType, version: _source.Version, offset: str) -> Any:
-    line = function.__code__.co_firstlineno + int(offset)
-    nodes = ast.walk(_syntax.parse(version.text))
-    return next(node for node in nodes if isinstance(node, ast.With) and node.lineno == line)
-
-
-def _statement_of(owner: Any, offset: str) -> tuple[FunctionType, Any]:
-    function = _objects.plain_of(owner)
-    return function, _statement_at(
-        function, _source.source_of(function, getattr(owner, "_source", None)), offset
+def _block_at(function: FunctionType, version: _source.Version, offset: str) -> _Block:
+    first = function.__code__.co_firstlineno
+    nodes = list(ast.walk(_syntax.parse(version.text)))
+    statement = next(
+        each for each in nodes if isinstance(each, ast.With) and each.lineno == first + int(offset)
     )
+    around = (each for each in nodes if isinstance(each, ast.FunctionDef) and statement in ast.walk(each))
+    own = list(ast.walk(next((each for each in around if each.name == function.__code__.co_name), statement)))
+    blocks = (each for each in own if each is statement or _is_like(each, statement))
+    in_python = {node for each in blocks for node in ast.walk(each)}
+    compiled = [each for each in own if each not in in_python]
+    local = {
+        name for code in _source.each_code(function.__code__) for name in code.co_varnames + code.co_cellvars
+    }
+    declared = {name for each in own if isinstance(each, ast.Global) for name in each.names}
+    shared = _names_in(ast.walk(statement)) & _names_in(compiled) - local
+    return _Block(statement, compiled, tuple(sorted(declared)), sorted(shared))
+
+
+def _is_like(node: ast.AST, block: ast.With) -> bool:
+    """Whether this is another `objmode` block."""
+
+    def opener(statement: ast.With) -> str:
+        called = statement.items[0].context_expr
+        return ast.dump(getattr(called, "func", called))
+
+    return isinstance(node, ast.With) and opener(node) == opener(block)
+
+
+def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
+    return {each.id for each in nodes if isinstance(each, ast.Name)}
+
+
+def _block_of(owner: Any, offset: str) -> tuple[FunctionType, _Block]:
+    function = _objects.plain_of(owner)
+    return function, _block_at(function, _source.source_of(function, getattr(owner, "_source", None)), offset)
+
+
+def _changed_name(node: ast.AST, function: FunctionType) -> str | None:
+    """The variable that this assigns, or whose container or object it changes."""
+    match node:
+        case ast.Name(name, ast.Store() | ast.Del()):
+            return name
+        case ast.Attribute(ast.Name(name), _, ast.Store() | ast.Del()):
+            return name
+        case ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del()):
+            return name if isinstance(_names.look_up(function, name), _CONTAINERS) else None
+        case ast.Attribute(ast.Name(name), method) if method in _MUTATORS:
+            return name if isinstance(_names.look_up(function, name), _CONTAINERS) else None
+    return None
+
+
+def _check_shares_no_changes(function: FunctionType, block: _Block) -> None:
+    """Compiled code reads globals when it starts and stores them when it ends, so Python's may be stale."""
+    for node in [*block.compiled, *ast.walk(block.statement)]:
+        if (name := _changed_name(node, function)) in block.shared:
+            raise refusal(
+                f"`{name}` is changed, and is used both by this `objmode` block and by compiled code",
+                "use it only in blocks, or pass its value through a local variable",
+            )
 
 
 def _cells_of(function: FunctionType) -> dict[str, object]:
@@ -49,9 +115,10 @@ def _cells_of(function: FunctionType) -> dict[str, object]:
 
 def outputs_of(owner: Any, offset: str) -> Kind:
     """What a block declares. It is this many lines into its function."""
-    function, statement = _statement_of(owner, offset)
+    function, block = _block_of(owner, offset)
+    _check_shares_no_changes(function, block)
     kinds = []
-    for keyword in getattr(statement.items[0].context_expr, "keywords", ()):
+    for keyword in getattr(block.statement.items[0].context_expr, "keywords", ()):
         code = compile(ast.Expression(keyword.value), function.__code__.co_filename, "eval")
         given = eval(code, function.__globals__, _cells_of(function))
         kinds.append(_kind_of(_signatures.parse(given) if isinstance(given, str) else given))
@@ -78,12 +145,15 @@ def _kind_of(declared: object) -> Kind:
 
 
 @functools.lru_cache(256)
-def _function_for(function: FunctionType, statement: ast.With, parameters: tuple[str, ...]) -> Any:
+def _function_for(
+    function: FunctionType, statement: ast.With, parameters: tuple[str, ...], declared: tuple[str, ...]
+) -> Any:
     outputs = "".join(f"{each.arg}, " for each in getattr(statement.items[0].context_expr, "keywords", ()))
-    module = _syntax.parse(f"def block({', '.join(parameters)}): return ({outputs})")
+    declarations = "".join(f"global {name}; " for name in declared if name not in parameters)
+    module = _syntax.parse(f"def block({', '.join(parameters)}): {declarations}return ({outputs})")
     for node in ast.walk(module.body[0]):
         ast.copy_location(node, statement.items[0].context_expr)
-    module.body[0].body[:0] = statement.body
+    module.body[0].body[-1:-1] = statement.body
     made: dict[str, FunctionType] = {}
     exec(compile(module, function.__code__.co_filename, "exec"), function.__globals__, made)
     made["block"].__code__ = made["block"].__code__.replace(co_name=function.__code__.co_name)
@@ -91,23 +161,41 @@ def _function_for(function: FunctionType, statement: ast.With, parameters: tuple
 
 
 def run_block(owner: Any, offset: str, variables: dict[str, Any]) -> Any:
-    function, statement = _statement_of(owner, offset)
-    variables = _cells_of(function) | variables
-    before = {
-        name: copy.copy(value) for name, value in variables.items() if isinstance(value, list | dict | set)
-    }
+    function, block = _block_of(owner, offset)
+    cells = _cells_of(function)
+    copies = {name: value for name, value in variables.items() if name not in cells}
+    before = {name: _contents(value) for name, value in copies.items()}
+    variables = cells | variables
     try:
-        outputs = _function_for(function, statement, tuple(variables))(*variables.values())
+        outputs = _function_for(function, block.statement, tuple(variables), block.declared)(
+            *variables.values()
+        )
     except BaseException as error:
         # A bare `raise` does not put this frame back in the traceback.
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         raise
     for name, old in before.items():
-        if name not in function.__code__.co_freevars and _identities(old) != _identities(variables[name]):
+        if list(map(id, old)) != list(map(id, _contents(copies[name]))):
             raise RuntimeError(f"an `objmode` block has changed `{name}`, of which it gets only a copy")
     return outputs
 
 
-def _identities(container: Any) -> list[int]:
-    parts = [*container, *container.values()] if isinstance(container, dict) else container
-    return sorted(map(id, parts)) if isinstance(container, set) else list(map(id, parts))
+def _contents(value: object) -> list[object]:
+    """All that is inside containers and records, at any depth. `MISSING` ends each one's parts."""
+    found, pending, seen = list[object](), [value], set[int]()
+    while pending:
+        each: Any = pending.pop()
+        if id(each) in seen:
+            continue
+        seen.add(id(each))
+        if isinstance(each, dict):
+            parts = [*each, *each.values()]
+        elif type(each) in _CONTAINERS or isinstance(each, tuple):
+            parts = sorted(each, key=id) if isinstance(each, set) else list(each)
+        elif hasattr(type(each), "__dataclass_fields__"):
+            parts = [getattr(each, name, None) for name in each.__dataclass_fields__]
+        else:
+            continue
+        found += [*parts, _objects.MISSING]
+        pending += [part for part in parts if type(part) not in (int, float, str)]
+    return found
