@@ -23,6 +23,10 @@ def shadowing_parts(record: Any, names: set[str]) -> list[object]:
     return [shadowing(*[getattr(record, name) for name in shadowing._fields])] if shadowing else []
 
 
+def has_left_out(cls: type) -> bool:
+    return bool(_left_out.get(cls))
+
+
 def check_is_passed(cls: type, name: str) -> None:
     if name in _left_out.get(cls, ()):
         raise refusal(
@@ -34,13 +38,15 @@ def check_is_passed(cls: type, name: str) -> None:
 @functools.lru_cache(256)
 def _shadowing_class(cls: Any, names: frozenset[str]) -> Any:
     members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
-    is_frozen = issubclass(cls, tuple) or cls.__dataclass_params__.frozen
     passed: set[str] = set()
     left_out: set[str] = set()
     for name in names:
         member = members.get(name)
-        if inspect.isdatadescriptor(member) or (is_frozen and isinstance(member, functools.cached_property)):
+        if inspect.isdatadescriptor(member):
             # Python gets from the class what compiled code does.
+            continue
+        if isinstance(member, functools.cached_property) and not issubclass(cls, tuple):
+            # Code that reads it has the dataclass passed as an object.
             continue
         (passed if name in members and not issubclass(cls, tuple) else left_out).add(name)
     if not left_out <= _left_out.setdefault(cls, set()):

@@ -36,6 +36,9 @@ def special_method(cls: object, name: str) -> object:
         return found
     if name == "__setattr__" and getattr(getattr(cls, "__dataclass_params__", None), "frozen", False):
         return fail_as_frozen
+    if name == "__eq__" and issubclass(cls, types.SimpleNamespace):
+        # It compares all the attributes, and compiled code has only those that it names.
+        return ...
     if name == "__init__" and _hides_fields(cls):
         return ...
     if name in _COMPARISONS and (method := _generated_comparison(cls, name)):

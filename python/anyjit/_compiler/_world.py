@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Iterator
 from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
@@ -154,7 +155,15 @@ class World:
 
         owner = self.objects[number]
         self._watch_member(owner if isinstance(owner, type) else type(owner), name)
+        # Only a copy asks for this, and it must have the attributes that are not fields too.
+        if name == "__reduce_ex__" and isinstance(owner, type) and _attributes.has_left_out(owner):
+            self._require_object(owner, "copy", "")
         return special_method(owner, name)
+
+    def _require_object(self, cls: type, kind: str, name: str) -> None:
+        """Has a dataclass passed as an object is, for a use that needs more than its fields."""
+        if self.planner.answer(cls, kind, name, is_global=False) is self.MISSING:
+            raise refusal(f"this needs more of {cls.__name__} than its fields", "pass it as an argument")
 
     def _guarded(self, place: Place, name: str, value: object, reading: str) -> object:
         if value is self.MISSING:
@@ -193,6 +202,8 @@ class World:
         ):
             # The slot is empty, or else the instance would have had the attribute.
             return self.MISSING
+        if isinstance(found, functools.cached_property) and hasattr(cls, "__dataclass_fields__"):
+            self._require_object(cls, "read", name)
         if (getter := _objects.getter_of(found)) is not None:
             return _objects.Unbound(getter, ...)
         if _objects.is_computed(found) and not callable(found):

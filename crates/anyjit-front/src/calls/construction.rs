@@ -82,7 +82,10 @@ pub(crate) fn make_object<'a>(
     special::check_plain(ev, class, &["__new__", "__del__"])?;
     let object = new_object(ev, class, &[])?;
     match special::special_method(ev, class, "__init__")? {
-        Some(init @ Val::Object(_)) => ev.call(&init, arguments.with_first(object.clone())).map(|_| object),
+        Some(init @ Val::Object(_)) => match ev.call(&init, arguments.with_first(object.clone()))? {
+            Val::None => Ok(object),
+            _ => ev.refuse(format!("{}.__init__ returns a value", class.display_name()), "return None"),
+        },
         None if arguments.all().next().is_none() => Ok(object),
         _ => ev.refuse(
             format!("{} takes no arguments in compiled code", class.display_name()),

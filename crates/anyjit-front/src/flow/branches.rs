@@ -263,8 +263,8 @@ pub(crate) fn truth_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Val
         Val::Group(Group::Instance(class), parts) if &*class.name == library::POINTER => {
             return truth_of(ev, &parts[0]);
         }
-        _ if let Some(truth) = special::call_special(ev, "__bool__", [val])? => return truth_of(ev, &truth),
-        _ if let Some(length) = special::call_special(ev, "__len__", [val])? => return truth_of(ev, &length),
+        _ if let Some(truth) = special::own_truth(ev, val)? => return truth_of(ev, &truth),
+        _ if let Some(length) = special::own_length(ev, val)? => return truth_of(ev, &length),
         Val::Object(object) if object.kind == ObjectKind::Instance => {
             special::check_plain(ev, object, &["__bool__", "__len__"]).map(|()| true)?
         }

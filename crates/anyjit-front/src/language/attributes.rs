@@ -70,6 +70,14 @@ pub(crate) fn find_attribute<'a>(
             None if base.is_record() => {
                 Some(ev.call_library(library::RECORDS, "attribute_of", [base.clone(), Val::str(name)])?)
             }
+            None if let Some(getter) = objects::getter_of(ev, base, name)?
+                && let Some(class) = base.class()
+                && special::special_method(ev, class, "__getattr__")?.is_some() =>
+            {
+                Some(objects::attempt(ev, getter, base, &mut |ev, found| {
+                    found.map_or_else(|| objects::fall_back(ev, base, name), Ok)
+                })?)
+            }
             None => match class_attribute(ev, base, name)? {
                 None if base.is_array_stand_in() => Some(ev.call_library(
                     library::DISPATCH,

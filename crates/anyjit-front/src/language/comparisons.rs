@@ -242,7 +242,7 @@ fn is_numeric_pair(a: &Val, b: &Val) -> bool {
         || [a, b].iter().any(|val| matches!(val, Val::Array(_)) || val.is_array_stand_in())
 }
 
-/// `a is b or a == b`. The first matters only for NaN, and floats have no identity here, so that case fails.
+/// `a is b or a == b`. The first matters for objects and for NaN. Floats have no identity here, so that case fails.
 pub(crate) fn equal_items<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) -> Outcome<Value> {
     let (x, y) = match (a, b) {
         (Val::Number(x), Val::Number(y)) => (x, y),
@@ -253,6 +253,14 @@ pub(crate) fn equal_items<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) 
             return branches::choose(ev, maybe.present, arm).and_then(|equal| branches::truth_of(ev, &equal));
         }
         (Val::Array(_), Val::Array(_)) if a.same(b) => return Ok(ev.b.bool(true)),
+        _ if a.is_variant() || b.is_variant() => return for_each_pair(ev, a, b, equal_items),
+        _ if a.is_object() && b.is_object() && a.class() == b.class() => {
+            let is_one = objects::are_identical(ev, a, b)?;
+            let arm = |ev: &mut Evaluator<'a>, is_one| {
+                if is_one { Ok(ev.bool(true)) } else { equal(ev, a, b).map(Val::bool) }
+            };
+            return branches::choose(ev, is_one, arm).and_then(|equal| branches::truth_of(ev, &equal));
+        }
         _ => return equal(ev, a, b),
     };
     let is_new = |number: &Number| ev.identities.new_floats.contains(&number.real);

@@ -23,14 +23,40 @@ const NEXT_OWNER: &str = "anyjit._compiler._classes.next_owner";
 type Otherwise<'f, 'a> = dyn FnMut(&mut Evaluator<'a>) -> Outcome<Val<'a>> + 'f;
 
 pub(crate) fn attribute<'a>(ev: &mut Evaluator<'a>, object: &Val<'a>, name: &str) -> Outcome<Val<'a>> {
-    look_up(ev, object, name, &mut |ev| match special::call_special(
-        ev,
-        "__getattr__",
-        [object, &Val::str(name)],
-    )? {
+    let catches = special::special_method(ev, &class_of(object), "__getattr__")?.is_some();
+    look_up(ev, object, name, catches, &mut |ev| fall_back(ev, object, name))
+}
+
+pub(crate) fn fall_back<'a>(ev: &mut Evaluator<'a>, object: &Val<'a>, name: &str) -> Outcome<Val<'a>> {
+    match special::call_special(ev, "__getattr__", [object, &Val::str(name)])? {
         Some(val) => Ok(val),
         None => fail_without(ev, object, name),
+    }
+}
+
+/// The function behind a property of one of the user's classes.
+pub(crate) fn getter_of<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>, name: &str) -> Outcome<Option<Val<'a>>> {
+    let Some(class) = val.class().filter(|class| !class.name.starts_with("anyjit.")) else { return Ok(None) };
+    Ok(match crate::globals::look_up_name(ev, Question::Member(class.clone(), name.into()))? {
+        Some(Val::Group(Group::Method, parts)) if parts[1].same(&Val::Ellipsis) => Some(parts[0].clone()),
+        _ => None,
     })
+}
+
+/// Calls a getter, and goes on with its value, or with none if it has raised `AttributeError`.
+pub(crate) fn attempt<'a>(
+    ev: &mut Evaluator<'a>,
+    getter: Val<'a>,
+    object: &Val<'a>,
+    then: &mut dyn FnMut(&mut Evaluator<'a>, Option<Val<'a>>) -> Outcome<Val<'a>>,
+) -> Outcome<Val<'a>> {
+    let first = |found: &Val<'a>| found.items().map(|items| items[0].clone());
+    match ev.call_library(library::OBJECTS, "attempted", [getter, object.clone()])? {
+        Val::Maybe(maybe) => branches::choose(ev, maybe.present, |ev, present| {
+            then(ev, first(&maybe.value).filter(|_| present))
+        }),
+        found => then(ev, first(&found)),
+    }
 }
 
 /// `getattr` with a default, or with none `hasattr`.
@@ -42,7 +68,10 @@ pub(crate) fn probe<'a>(
 ) -> Outcome<Val<'a>> {
     special::check_plain(ev, &class_of(object), &["__getattr__"])?;
     if let Some(default) = default {
-        return look_up(ev, object, name, &mut |_| Ok(default.clone()));
+        return look_up(ev, object, name, true, &mut |_| Ok(default.clone()));
+    }
+    if getter_of(ev, object, name)?.is_some() {
+        return ev.call_library(library::OBJECTS, "has_property", [object.clone(), Val::str(name)]);
     }
     let class = class_of(object);
     ev.require_use(&class, Use::Read(name.into()))?;
@@ -56,10 +85,12 @@ pub(crate) fn probe<'a>(
     }
 }
 
+/// With `catches`, a property that raises `AttributeError` counts as missing.
 fn look_up<'a>(
     ev: &mut Evaluator<'a>,
     object: &Val<'a>,
     name: &str,
+    catches: bool,
     missing: &mut Otherwise<'_, 'a>,
 ) -> Outcome<Val<'a>> {
     let class = class_of(object);
@@ -69,11 +100,17 @@ fn look_up<'a>(
     special::check_plain(ev, &class, &["__getattribute__"])?;
     let place = ev.require_use(&class, Use::Read(name.into()))?;
     let mut from_class = |ev: &mut Evaluator<'a>| {
-        let Some(val) = attributes::class_attribute(ev, object, name)? else { return missing(ev) };
-        if place.same(&Val::str("cached")) {
-            store_own(ev, object, name, &val)?;
+        let mut take = |ev: &mut Evaluator<'a>, found: Option<Val<'a>>| {
+            let Some(val) = found else { return missing(ev) };
+            if place.same(&Val::str("cached")) {
+                store_own(ev, object, name, &val)?;
+            }
+            Ok(val)
+        };
+        if catches && let Some(getter) = getter_of(ev, object, name)? {
+            return attempt(ev, getter, object, &mut take);
         }
-        Ok(val)
+        attributes::class_attribute(ev, object, name).and_then(|found| take(ev, found))
     };
     if place.same(&Val::str("class")) {
         return from_class(ev);

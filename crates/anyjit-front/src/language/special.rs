@@ -33,6 +33,29 @@ pub(crate) fn call_special<'a, const N: usize>(
     Ok((!declines).then_some(result))
 }
 
+pub(crate) fn own_length<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Option<Val<'a>>> {
+    call_and_check(ev, "__len__", val, "checked_length")
+}
+
+pub(crate) fn own_truth<'a>(ev: &mut Evaluator<'a>, val: &Val<'a>) -> Outcome<Option<Val<'a>>> {
+    call_and_check(ev, "__bool__", val, "checked_truth")
+}
+
+/// `check` is the library's function that raises as Python does for a wrong result. Stand-ins need none.
+fn call_and_check<'a>(
+    ev: &mut Evaluator<'a>,
+    name: &str,
+    val: &Val<'a>,
+    check: &str,
+) -> Outcome<Option<Val<'a>>> {
+    match call_special(ev, name, [val])? {
+        Some(result) if !val.class().is_some_and(|class| class.name.starts_with("anyjit.")) => {
+            ev.call_library(library::OBJECTS, check, [result]).map(Some)
+        }
+        other => Ok(other),
+    }
+}
+
 /// Either all the classes of a variant must answer, or none.
 fn call_on_variant<'a, const N: usize>(
     ev: &mut Evaluator<'a>,

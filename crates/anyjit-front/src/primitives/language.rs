@@ -67,7 +67,7 @@ pub(crate) fn language_primitive<'a>(
             conversion::check_has_index(ev, val)?;
             Val::int(conversion::index_value(ev, val)?)
         }
-        ("length", [val]) if let Some(length) = special::call_special(ev, "__len__", [val])? => {
+        ("length", [val]) if let Some(length) = special::own_length(ev, val)? => {
             Val::int(conversion::index_value(ev, &length)?)
         }
         ("length", [val]) if val.is_record() => {
@@ -103,6 +103,15 @@ pub(crate) fn language_primitive<'a>(
                 // The class is asked first, so that a property that is not supported is still seen.
                 if base.is_object() {
                     return objects::probe(ev, &base, wanted, default.first());
+                }
+                if objects::getter_of(ev, &base, wanted)?.is_some() {
+                    let function = if default.is_empty() { "has_property" } else { "property_or" };
+                    let arguments = [&[base, Val::Str(wanted.clone())], default].concat();
+                    return ev.call_library(
+                        library::OBJECTS,
+                        function,
+                        crate::arguments::Arguments::of(arguments),
+                    );
                 }
                 let is_member = !matches!(base, Val::Object(_)) && {
                     let class = attributes::class_of(ev, &base)?;

@@ -258,6 +258,13 @@ pub fn is_random_generator(value: &Bound<PyAny>, shape: &Shape) -> PyResult<bool
 /// A class that has the protocol may raise to say why one of its arrays cannot be shared.
 fn is_cuda_array(value: &Bound<PyAny>) -> PyResult<bool> {
     const NAME: &str = "__cuda_array_interface__";
+    // A user's `__getattr__` may answer for any name, and have effects.
+    if value.get_type().hasattr(pyo3::intern!(value.py(), "__getattr__"))?
+        && !value.get_type().hasattr(NAME)?
+    {
+        let own = value.getattr(pyo3::intern!(value.py(), "__dict__"));
+        return Ok(own.and_then(|own| own.contains(NAME)).unwrap_or(false));
+    }
     match value.hasattr(NAME) {
         Err(error) if value.get_type().hasattr(NAME)? => Err(error),
         found => Ok(found.unwrap_or(false)),

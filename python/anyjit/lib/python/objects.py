@@ -56,6 +56,43 @@ def call_factory(factory):
     return box(made) if isinstance(made, list) and not p.is_container(made) else made
 
 
+def attempted(getter, instance):
+    """A property's value in a tuple, if it has one."""
+    try:
+        return (getter(instance),)
+    except AttributeError:
+        return None
+
+
+def has_property(instance, name):
+    try:
+        getattr(instance, name)
+    except AttributeError:
+        return False
+    return True
+
+
+def property_or(instance, name, default):
+    try:
+        return getattr(instance, name)
+    except AttributeError:
+        return default
+
+
+def checked_length(length):
+    length = p.index(length)
+    if length < 0:
+        raise ValueError("__len__() should return >= 0")
+    return length
+
+
+def checked_truth(truth):
+    if not isinstance(truth, bool):
+        prefix = "numpy." if isinstance(truth, (np.generic, np.ndarray)) else ""
+        raise TypeError(f"__bool__ should return bool, returned {prefix}{type(truth).__name__}")
+    return truth
+
+
 def items_from(iterator):
     """What a loop goes through for an object that has `__next__`."""
 

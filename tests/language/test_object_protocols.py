@@ -1,0 +1,122 @@
+"""The rules that Python applies around an object's properties and special methods."""
+
+import copy
+import dataclasses
+import functools
+import types
+
+import numpy as np
+import pytest
+from anyjit import TypingError, njit
+from oracle import check
+
+
+class Gauge:
+    def __init__(self, level):
+        self.level = level
+
+    @property
+    def reading(self):
+        if self.level < 0:
+            raise AttributeError("no reading")
+        return self.level
+
+    def __len__(self):
+        return self.level
+
+
+class Lenient(Gauge):
+    def __getattr__(self, name):
+        if name.startswith("__") and "array" not in name:
+            raise AttributeError(name)
+        return 7
+
+
+@dataclasses.dataclass
+class Dial:
+    level: int
+    reading = Gauge.reading
+
+
+@dataclasses.dataclass
+class LenientDial(Dial):
+    __getattr__ = Lenient.__getattr__
+
+
+@pytest.mark.parametrize("cls", [Gauge, Dial])
+def test_a_property_that_raises_attribute_error_is_missing(cls):
+    probe = njit(lambda a: (hasattr(a, "reading"), getattr(a, "reading", 9)), cache=False)
+    assert [probe(cls(level)) for level in (2, -1)] == [(True, 2), (False, 9)]
+
+
+@pytest.mark.parametrize("cls", [Lenient, LenientDial])
+def test_getattr_answers_for_such_a_property(cls):
+    read = njit(lambda a: a.reading, cache=False)
+    assert [read(cls(level)) for level in (2, -1)] == [2, 7]
+
+
+class Positive:
+    def __init__(self, x):
+        self.x = x
+
+    def __bool__(self):
+        return self.x > 0
+
+    def __eq__(self, other):
+        return self.x == other.x
+
+
+class Returning:
+    def __init__(self):
+        return 1
+
+
+def test_wrong_results_of_special_methods_are_errors():
+    assert isinstance(check(lambda a: len(a), Gauge(-1)), ValueError)
+    assert isinstance(check(lambda a: not a, Gauge(-1)), ValueError)
+    assert isinstance(check(lambda a: not a, Positive(np.float64(1))), TypeError)
+    assert check(lambda a: not a, Positive(1.0)) is False
+    with pytest.raises(TypingError, match="returns a value"):
+        njit(lambda: Returning() is None)()
+
+
+def test_an_item_is_found_by_identity_before_equality():
+    odd = Positive(np.nan)
+    assert check(lambda a, items: (items.index(a), a == a), odd, [Positive(1.0), odd]) == (1, False)
+
+
+def test_namespaces_are_not_compared_by_identity():
+    with pytest.raises(TypingError, match="__eq__"):
+        njit(lambda a, b: a == b)(types.SimpleNamespace(x=1), types.SimpleNamespace(x=1))
+
+
+@dataclasses.dataclass(frozen=True)
+class Basket:
+    items: list
+
+    @functools.cached_property
+    def total(self):
+        return sum(self.items)
+
+
+def total_twice(basket):
+    first = basket.total
+    basket.items.append(4)
+    return first, basket.total
+
+
+def test_a_dataclass_keeps_a_cached_property():
+    basket, compiled = Basket([1]), njit(total_twice, cache=False)
+    assert [compiled(basket), compiled(basket), basket.total] == [(1, 1), (1, 1), 1]
+
+
+@dataclasses.dataclass
+class Square:
+    side: int
+
+    def __post_init__(self):
+        self.area = self.side**2
+
+
+def test_a_copy_of_a_dataclass_has_the_attributes_that_are_not_fields():
+    assert vars(njit(lambda a: copy.deepcopy(a), cache=False)(Square(3))) == {"side": 3, "area": 9}
