@@ -235,3 +235,14 @@ def test_cached_code_finds_scipys_entry_points_anew(tmp_path):
     )
     assert run_script(tmp_path, text) == ["True", "True"]
     assert run_script(tmp_path, text) == ["True", "False"]
+
+
+def test_detrend_rejects_what_has_no_line():
+    compiled = njit(lambda x: signal.detrend(x), cache=False)
+    for x in EDGES, np.zeros(0):
+        with pytest.raises(ValueError, match="NaNs|size 0"):
+            compiled(x)
+
+
+def test_the_geometric_mean_of_short_integers_is_single():
+    assert check(lambda i: stats.gmean(i), np.array([2, 8], np.int16), ulps=8).dtype == np.float32

@@ -5,7 +5,7 @@ from scipy import ndimage, signal
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, axes_of, conjugated, is_number, kind, replaced, with_axis
-from anyjit.lib.scipy.arguments import floats, real_array, require_default
+from anyjit.lib.scipy.arguments import checked, floats, real_array, require_default
 from anyjit.lib.scipy.borders import correlated, extended
 from anyjit.lib.scipy.lengths import next_fast_len
 from anyjit.lib.table import override
@@ -333,9 +333,12 @@ def detrend(data, axis=-1, type="linear"):
     centred = x - np.mean(x, axis, keepdims=True)
     if type in ("constant", "c"):
         return centred
+    checked(x, True)
 
     def over(axis):
         n = x.shape[axis]
+        if n == 0:
+            raise ValueError("cannot reshape array of size 0 into shape (0,newaxis)")
         ramp = (np.arange(n) - (n - 1) / 2).reshape(replaced((1,) * x.ndim, axis, n))
         slope = np.sum(centred * ramp, axis, keepdims=True) / max(n * (n * float(n) - 1) / 12, 0.5)
         return (centred - slope * ramp).astype(x.dtype)

@@ -106,7 +106,7 @@ def sem(a, axis=0, ddof=1, nan_policy="propagate"):
 
 @override(stats.gmean)
 def gmean(a, axis=0):
-    return np.exp(np.mean(np.log(floats(a)), axis))
+    return np.exp(np.mean(np.log(real_array(a)), axis))
 
 
 @override(stats.entropy)
