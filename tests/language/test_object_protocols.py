@@ -120,3 +120,71 @@ class Square:
 
 def test_a_copy_of_a_dataclass_has_the_attributes_that_are_not_fields():
     assert vars(njit(lambda a: copy.deepcopy(a), cache=False)(Square(3))) == {"side": 3, "area": 9}
+
+
+@dataclasses.dataclass
+class Panel:
+    main: Dial
+    others: list
+    named: dict
+
+
+def test_asdict_and_astuple_convert_the_dataclasses_inside():
+    panel = Panel(Dial(1), [Dial(2), Dial(3)], {"spare": (Dial(4), 5)})
+    as_dict, as_tuple = check(lambda a: (dataclasses.asdict(a), dataclasses.astuple(a)), panel)
+    assert as_dict["main"] == {"level": 1}
+    assert as_tuple == ((1,), [(2,), (3,)], {"spare": ((4,), 5)})
+
+
+class Odd:
+    def __float__(self):
+        return 1
+
+    def __int__(self):
+        return 1.5
+
+    def __str__(self):
+        return 3
+
+    def __hash__(self):
+        return -1
+
+    def __radd__(self, other):
+        return 1
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, cls, exception, traceback):
+        print(traceback is None)
+        return True
+
+
+def deleting_a_field(basket):
+    del basket.items
+
+
+@pytest.mark.parametrize(
+    ("function", "value"),
+    [
+        (lambda a: float(a), Odd()),
+        (lambda a: int(a), Odd()),
+        (lambda a: str(a), Odd()),
+        (lambda a: a + a, Odd()),
+        (lambda a: len({a}), Dial(1)),
+        (deleting_a_field, Basket([1])),
+    ],
+)
+def test_what_python_rejects_is_refused(function, value):
+    with pytest.raises(TypingError):
+        njit(function)(value)
+
+
+def dividing_within(manager, n):
+    with manager:
+        n = 6 // n
+    return n, hash(manager)
+
+
+def test_exit_has_a_traceback_only_after_a_failure():
+    assert [check(dividing_within, Odd(), n) for n in (0, 2)] == [(0, -2), (3, -2)]

@@ -284,7 +284,7 @@ def with_a_mutable_default(n):
 def listing_variables(n):
     json.dumps(n)
     for i in range(n):
-        last = i
+        n += i
     return dir()
 
 

@@ -34,8 +34,13 @@ def special_method(cls: object, name: str) -> object:
         return MISSING
     if found is not None:
         return found
-    if name == "__setattr__" and getattr(getattr(cls, "__dataclass_params__", None), "frozen", False):
+    is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
+    if name == "__setattr__" and is_frozen:
         return fail_as_frozen
+    if name == "__delattr__" and is_frozen:
+        return ...
+    if name == "__hash__" and _inherited(cls, name) is None and not cls.__module__.startswith("anyjit."):
+        return ...
     if name == "__eq__" and issubclass(cls, types.SimpleNamespace):
         # It compares all the attributes, and compiled code has only those that it names.
         return ...

@@ -57,7 +57,8 @@ fn enter<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtWith, items: &'a [WithItem]) 
     let handle = |ev: &mut Evaluator<'a>, _, exception: Val<'a>| {
         ev.at(&item.context_expr);
         let class = exception.class().cloned().map_or(Val::None, Val::Object);
-        let verdict = ev.call(&exit, [class, exception.clone(), Val::None])?;
+        // There is no traceback yet. What stands for it has no attributes, but is not `None`.
+        let verdict = ev.call(&exit, [class, exception.clone(), Val::Ellipsis])?;
         let is_suppressed = branches::truth_of(ev, &verdict)?;
         let mut arm = |ev: &mut Evaluator<'a>, is_suppressed| match is_suppressed {
             true => Ok(Vec::new()),

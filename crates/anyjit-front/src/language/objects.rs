@@ -345,6 +345,9 @@ pub(crate) fn shown<'a>(
     };
     for name in names {
         if let Some(text) = special::call_special(ev, name, [&val])? {
+            if matches!(text, Val::Number(_) | Val::None) {
+                return ev.refuse(format!("`{name}` returns {}", ev.describe(&text)), "return a string");
+            }
             *conversion = None;
             return Ok(text);
         }

@@ -10,9 +10,8 @@ use crate::outcome::Outcome;
 use crate::value::{Number, Val};
 use crate::world::{Object, Question};
 
-/// The functions of one argument that call the special method with their name.
-const UNARY: [&str; 12] =
-    ["abs", "complex", "float", "hash", "index", "int", "invert", "neg", "next", "pos", "reversed", "round"];
+/// The functions of one argument that give whatever the special method with their name does.
+const UNARY: [&str; 8] = ["abs", "complex", "invert", "neg", "next", "pos", "reversed", "round"];
 
 /// Calls the first argument's own method of this name, if it has one.
 pub(crate) fn call_special<'a, const N: usize>(
@@ -113,6 +112,7 @@ pub(crate) fn operate_specially<'a>(
     // NumPy answers first, and takes any tuple as an array.
     match a {
         Val::Array(_) => Ok(None),
+        _ if reflected.starts_with("__r") && a.class().is_some() && a.class() == b.class() => Ok(None),
         Val::Number(Number { python: false, .. }) if b.items().is_some() => Ok(None),
         _ => call_special(ev, reflected, [b, a]),
     }
@@ -167,6 +167,10 @@ pub(crate) fn call_through_method<'a>(
     }
     let Some(("builtins" | "operator", name)) = callee.name.split_once('.') else { return Ok(None) };
     match args {
+        [x] if ["float", "hash", "index", "int"].contains(&name) => {
+            let check = if name == "index" { "int" } else { name };
+            call_and_check(ev, &format!("__{name}__"), x, &format!("checked_{check}"))
+        }
         [x] if UNARY.contains(&name) => call_special(ev, &format!("__{name}__"), [x]),
         [a, b] if name == "divmod" => operate_specially(ev, "__divmod__", "__rdivmod__", a, b),
         _ => Ok(None),
@@ -187,6 +191,10 @@ pub(crate) fn check_plain(ev: &mut Evaluator, class: &Object, names: &[&str]) ->
 pub(crate) fn check_plain_key(ev: &mut Evaluator, key: &Form) -> Outcome<()> {
     if let Form::Group(Group::Instance(class), _) = key {
         check_plain(ev, class, &["__eq__"])?;
+        if special_method(ev, class, "__hash__")?.is_some_and(|own| own.same(&Val::Ellipsis)) {
+            let cause = format!("{} is not hashable, and so cannot be a key", class.display_name());
+            return ev.refuse(cause, "declare it with `frozen=True`");
+        }
     }
     match key {
         Form::Group(_, parts) | Form::Choice(parts) => {

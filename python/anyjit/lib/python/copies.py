@@ -108,11 +108,31 @@ def replace(record, /, **changes):
     return type(record)(*[changes[name] if name in changes else getattr(record, name) for name in names])
 
 
+def _converted(x, convert):
+    """A copy in which each dataclass, at any depth, has been given to `convert`."""
+    if x is None:
+        return None
+    if p.is_variant(x):
+        return p.with_member(x, lambda member: _converted(member, convert))
+    if p.has_fields(x) and _fields_of(type(x)) is not None:
+        return convert(x)
+    if isinstance(x, tuple):
+        items = [_converted(item, convert) for item in x]
+        return tuple(items) if type(x) is tuple else type(x)(*items)
+    if type(x) is list:
+        return [_converted(item, convert) for item in x]
+    if type(x) is dict and p.is_record_dict(x):
+        return p.copy_fields(x, lambda field: _converted(field, convert))
+    if type(x) is dict:
+        return {_converted(key, convert): _converted(x[key], convert) for key in x}
+    return deep_copy(x)
+
+
 @override(dataclasses.astuple)
 def as_tuple(record):
-    return tuple([deep_copy(getattr(record, name)) for name in _checked_fields(record)])
+    return tuple([_converted(getattr(record, name), as_tuple) for name in _checked_fields(record)])
 
 
 @override(dataclasses.asdict)
 def as_dict(record):
-    return dict(zip(_checked_fields(record), as_tuple(record)))
+    return {name: _converted(getattr(record, name), as_dict) for name in _checked_fields(record)}

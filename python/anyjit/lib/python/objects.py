@@ -86,6 +86,22 @@ def checked_length(length):
     return length
 
 
+def checked_int(number):
+    if not isinstance(number, int):
+        p.refuse(f"this special method must return an int, not {p.describe(number)}", "convert with int()")
+    return int(number)
+
+
+def checked_hash(number):
+    return p.select(checked_int(number) == -1, -2, int(number))
+
+
+def checked_float(number):
+    if not isinstance(number, float):
+        p.refuse(f"`__float__` must return a float, not {p.describe(number)}", "convert with float()")
+    return float(number)
+
+
 def checked_truth(truth):
     if not isinstance(truth, bool):
         prefix = "numpy." if isinstance(truth, (np.generic, np.ndarray)) else ""
