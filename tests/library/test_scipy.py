@@ -240,7 +240,7 @@ def test_cached_code_finds_scipys_entry_points_anew(tmp_path):
 def test_detrend_rejects_what_has_no_line():
     compiled = njit(lambda x: signal.detrend(x), cache=False)
     for x in EDGES, np.zeros(0):
-        with pytest.raises(ValueError, match="NaNs|size 0"):
+        with pytest.raises(ValueError, match=r"NaNs|size 0"):
             compiled(x)
 
 

@@ -203,7 +203,9 @@ class World:
             # The slot is empty, or else the instance would have had the attribute.
             return self.MISSING
         if isinstance(found, functools.cached_property) and hasattr(cls, "__dataclass_fields__"):
-            self._require_object(cls, "read", name)
+            # An override answers each read, and may be for a device, which has no objects.
+            if not _tables.is_overridden(found.func):
+                self._require_object(cls, "read", name)
         if (getter := _objects.getter_of(found)) is not None:
             return _objects.Unbound(getter, ...)
         if _objects.is_computed(found) and not callable(found):
