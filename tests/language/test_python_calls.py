@@ -23,7 +23,7 @@ def exact_parts(a, name):
     total = a.sum()
     with objmode(ratio="UniTuple(int64, 2)", text=anyjit.types.unicode_type, tail=anyjit.float64[:]):
         ratio = Fraction(total).limit_denominator(10).as_integer_ratio()
-        text, tail = name.swapcase() + repr(Fraction(*ratio)), a[::-2]
+        text, tail = name.swapcase() + repr(Fraction(*ratio)), (a + 1)[::-2]
         a[0] = -1
     return ratio, text, tail * a[0]
 
@@ -228,3 +228,21 @@ def test_a_block_may_change_only_the_globals_that_compiled_code_does_not_use():
     for function in assigning_before_a_block, counting_after_a_block:
         with pytest.raises(anyjit.TypingError, match="is used both by this `objmode` block"):
             njit(function)(1)
+
+
+def test_no_store_to_an_array_from_a_block_is_lost():
+    held = np.zeros(2)
+
+    @njit
+    def store(a, choice):
+        with objmode(y="float64[:]"):
+            y = [np.zeros(3)[1:], held[:], a[::-1]][choice]
+        if a[0]:
+            y[0] = 5
+        return y.sum()
+
+    assert (store(np.ones(2), 0), store(np.zeros(2), 1)) == (5, 0)
+    with pytest.raises(ValueError, match="read-only"):
+        store(np.ones(2), 1)
+    with pytest.raises(RuntimeError, match="cannot give a view"):
+        store(np.ones(2), 2)

@@ -6,9 +6,12 @@ import ast
 import collections
 import contextlib
 import functools
+import weakref
 from collections.abc import Iterable
 from types import FunctionType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from anyjit import types
 from anyjit._calling._python_calls import Kind
@@ -177,7 +180,28 @@ def run_block(owner: Any, offset: str, variables: dict[str, Any]) -> Any:
     for name, old in before.items():
         if list(map(id, old)) != list(map(id, _contents(copies[name]))):
             raise RuntimeError(f"an `objmode` block has changed `{name}`, of which it gets only a copy")
+    given = [each for each in _contents(list(copies.values())) if isinstance(each, np.ndarray)]
+    arrays: list[tuple[Any, Any]] = []
+    outputs = _with_copied_arrays(outputs, given, arrays)
+    # Only what Python still holds is alive now, and it would not see a store to the copy.
+    for original, copy in arrays:
+        copy.flags.writeable = original() is None
     return outputs
+
+
+def _with_copied_arrays(value: Any, given: list[Any], arrays: list[tuple[Any, Any]]) -> Any:
+    """Adds to `arrays` each copy, after a weak reference to the array that owns the original's memory."""
+    if isinstance(value, tuple | list):
+        return [_with_copied_arrays(item, given, arrays) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_copied_arrays(item, given, arrays) for key, item in value.items()}
+    if not isinstance(value, np.ndarray):
+        return value
+    if any(np.may_share_memory(value, other) for other in given):
+        raise RuntimeError("an `objmode` block cannot give a view of an array that it was given; copy it")
+    owner = value.base if isinstance(value.base, np.ndarray) else value
+    arrays.append((weakref.ref(owner), value.copy()))
+    return arrays[-1][1]
 
 
 def _contents(value: object) -> list[object]:

@@ -133,10 +133,11 @@ def _flattened(value: Any, kind: Kind, kept: list[object]) -> Iterator[np.ndarra
                     else type(value).__name__
                 )
                 raise TypeError(f"Python gave a {given} where compiled code expects a {rank}-d {dtype} array")
-            yield from (np.array(value.shape, np.int64), np.asarray(value, order="C"))
+            yield np.array([*value.shape, value.flags.writeable], np.int64)
+            yield np.asarray(value, order="C")
         case ("text",):
             codes = np.frombuffer(str.encode(value, "utf-32-le", "surrogatepass"), np.uint32)
-            yield from (np.array(codes.shape, np.int64), codes)
+            yield from (np.array([len(codes), True], np.int64), codes)
         case ("tuple", kinds):
             for item, own in zip(value, kinds, strict=True):
                 yield from _flattened(item, own, kept)

@@ -32,8 +32,10 @@ def _taken(shape, dtype):
 
 
 def _taken_array(dtype, rank):
-    extents = _taken((rank,), INT64)
-    return _taken(tuple([int(p.read(extents, (axis,))) for axis in range(rank)]), dtype)
+    """It comes after its extents and whether it is writable."""
+    header = _taken((rank + 1,), INT64)
+    array = _taken(tuple([int(p.read(header, (axis,))) for axis in range(rank)]), dtype)
+    return array if p.read(header, (rank,)) else p.read_only(array)
 
 
 def _read(kind):
