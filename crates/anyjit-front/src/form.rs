@@ -141,11 +141,12 @@ impl MemberKey {
             Group::OneOf(_) => return Some(Self::Objects),
             Group::Closure(number) => return Some(Self::Closure(*number)),
             Group::Attributes(class, names) => (class, Some(names.clone())),
-            Group::Instance(class @ Object { kind, .. })
-                if matches!(kind, ObjectKind::Class | ObjectKind::RecordClass { is_tuple: false, .. }) =>
-            {
-                (class, None)
-            }
+            Group::Instance(
+                class @ Object {
+                    kind: ObjectKind::Class | ObjectKind::RecordClass { is_tuple: false, .. },
+                    ..
+                },
+            ) => (class, None),
             _ => return None,
         };
         (!class.name.starts_with("anyjit.")).then_some(Self::Class(class.id, names, parts))

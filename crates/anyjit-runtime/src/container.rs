@@ -91,10 +91,11 @@ impl KeyMasks {
             return None;
         }
         let length = key[at + 1] as usize * if has(self.strings) { size_of::<u32>() } else { 1 };
-        // SAFETY: whoever made the masks vouches for the text. An absent one has no length, and may have no address.
+        // An absent text has no length, and may have no address.
         Some(if length == 0 {
             &[]
         } else {
+            // SAFETY: whoever made the masks vouches for the text.
             unsafe { std::slice::from_raw_parts(key[at] as *const u8, length) }
         })
     }

@@ -38,6 +38,7 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
     let job = Job { request, target };
     let place = Location { function: function.clone(), line: 3 };
     let artefact = Artefact {
+        recursive: Default::default(),
         objects: vec![vec![1, 2, 3]],
         origins: vec![(1, place.clone())],
         kernels: Vec::new(),

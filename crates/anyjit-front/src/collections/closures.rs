@@ -37,7 +37,7 @@ pub(crate) fn pack<'a>(ev: &mut Evaluator<'a>, closure: &Rc<Closure<'a>>) -> Out
             packed.cells.push(vals.len());
         } else if may_change(ev, frame, name) || vars[slot].may_be_unbound() {
             let cause = format!("this inner function is kept, and `{name}` may be assigned after that");
-            return ev.refuse(cause, &format!("pass `{name}` to it, or add the parameter `{name}={name}`"));
+            return ev.refuse(cause, format!("pass `{name}` to it, or add the parameter `{name}={name}`"));
         }
         if matches!(&vars[slot], Val::Closure(own) if Rc::ptr_eq(own, closure)) {
             packed.own_name = Some(name.into());

@@ -70,7 +70,7 @@ pub(crate) fn object_mode<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtWith) -> Out
     let is_needed = |name: &&&str| code.slots.get(**name).is_some_and(|slot| needed.contains(slot));
     if let Some(name) = names.stored.iter().filter(is_needed).find(|name| !outputs.contains(name)) {
         let cause = format!("`{name}` is assigned in this block and read after it, and has no type");
-        return ev.refuse(cause, &format!("declare it, as in `objmode({name}=\"float64\")`"));
+        return ev.refuse(cause, format!("declare it, as in `objmode({name}=\"float64\")`"));
     }
 
     let mut inputs: Vec<(Text, Val)> = Vec::new();
