@@ -1,11 +1,13 @@
 //! Redundant load elimination and loop-invariant code motion for the fields of records, such as an object's attributes.
 //!
-//!     set_field h, 1, v          set h, 1, v
-//!     for {                      w = peek h, 2
-//!       x = get_field h, 1   =>  for {
-//!       w = get_field h, 2         use v, w
-//!       use x, w                 }
-//!     }
+//! ```text
+//! set_field h, 1, v          set h, 1, v
+//! for {                      w = peek h, 2
+//!   x = get_field h, 1   =>  for {
+//!   w = get_field h, 2         use v, w
+//!   use x, w                 }
+//! }
+//! ```
 //!
 //! A loop is then left with plain arrays, so it can be fused, vectorised and offloaded. Two handles may be one record,
 //! which then has one layout, so a store changes only the fields at its own word. A load may leave any branch, since
