@@ -200,6 +200,12 @@ def test_a_copy_has_all_the_attributes():
     check(lambda: copy_and_change(Crowd()))
 
 
-def test_a_deep_copy_of_what_is_held_twice_raises():
+@dataclass
+class Reading:
+    value: float
+
+
+@pytest.mark.parametrize("held", [np.ones(2), Reading(1.0)])
+def test_a_deep_copy_of_what_is_held_twice_raises(held):
     with pytest.raises(ValueError, match="held twice"):
-        anyjit.njit(lambda a: copy.deepcopy([a, a]), cache=False)(np.ones(2))
+        anyjit.njit(lambda a: copy.deepcopy([a, a]), cache=False)(held)

@@ -20,6 +20,17 @@ def _fields_of(cls):
     return tuple(field.name for field in dataclasses.fields(cls)) if dataclasses.is_dataclass(cls) else None
 
 
+@at_compile_time
+def _changeable_fields(cls):
+    if (
+        not dataclasses.is_dataclass(cls)
+        or cls.__dataclass_params__.frozen
+        or cls.__module__.startswith("anyjit.")
+    ):
+        return ()
+    return tuple(field.name for field in dataclasses.fields(cls))
+
+
 def _refuse(x):
     p.refuse(f"compiled code cannot copy {p.describe(x)}", "give its class a `__copy__`, or build the copy")
 
@@ -72,7 +83,13 @@ def _deep(x, seen):
         _refuse(x)
     if p.identity_of(x) is not None:
         _meet((p.identity_of(x), -1, 0), seen)
-    return p.copy_fields(x, lambda field: _deep(field, seen)) if p.has_fields(x) else _deep_items(x, seen)
+    if not p.has_fields(x):
+        return _deep_items(x, seen)
+    made = p.copy_fields(x, lambda field: _deep(field, seen))
+    # A dataclass's instances have an identity only once something assigns to one.
+    for name in _changeable_fields(type(x))[:1]:
+        object.__setattr__(made, name, getattr(made, name))
+    return made
 
 
 def _deep_items(x, seen):
