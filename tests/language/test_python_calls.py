@@ -222,10 +222,22 @@ def counting_after_a_block(n):
     return len(KEPT)
 
 
+def read_latest():
+    return LATEST
+
+
+def assigning_for_a_helper(x):
+    global LATEST
+    LATEST = x
+    with objmode(seen="int64"):
+        seen = read_latest()
+    return seen
+
+
 def test_a_block_may_change_only_the_globals_that_compiled_code_does_not_use():
     njit(assigning_in_a_block, cache=False)(5)
     assert LATEST == 5
-    for function in assigning_before_a_block, counting_after_a_block:
+    for function in assigning_before_a_block, counting_after_a_block, assigning_for_a_helper:
         with pytest.raises(anyjit.TypingError, match="is used both by this `objmode` block"):
             njit(function)(1)
 

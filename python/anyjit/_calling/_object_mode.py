@@ -16,7 +16,7 @@ import numpy as np
 from anyjit import types
 from anyjit._calling._python_calls import Kind
 from anyjit._compiler import _names, _objects, _signatures, _source, _syntax
-from anyjit.errors import refusal
+from anyjit.errors import TypingError, refusal
 
 _CONTAINERS = (list, dict, set, collections.deque)
 _MUTATORS = frozenset(
@@ -44,8 +44,6 @@ class _Block(NamedTuple):
     compiled: list[ast.AST]
     # The names in that function's `global` statements.
     declared: tuple[str, ...]
-    # The globals and closure variables that both it and compiled code name.
-    shared: list[str]
 
 
 @functools.lru_cache(256)
@@ -60,12 +58,42 @@ def _block_at(function: FunctionType, version: _source.Version, offset: str) -> 
     blocks = (each for each in own if each is statement or _is_like(each, statement))
     in_python = {node for each in blocks for node in ast.walk(each)}
     compiled = [each for each in own if each not in in_python]
-    local = {
-        name for code in _source.each_code(function.__code__) for name in code.co_varnames + code.co_cellvars
-    }
     declared = {name for each in own if isinstance(each, ast.Global) for name in each.names}
-    shared = _names_in(ast.walk(statement)) & _names_in(compiled) - local
-    return _Block(statement, compiled, tuple(sorted(declared)), sorted(shared))
+    return _Block(statement, compiled, tuple(sorted(declared)))
+
+
+def _with_helpers(nodes: Iterable[ast.AST], function: FunctionType) -> list[ast.AST]:
+    """Those of the nodes that may concern globals, and the same for the module's functions that they name."""
+
+    def is_local(node: ast.AST, names: frozenset[str]) -> bool:
+        name = node.value if isinstance(node, ast.Attribute | ast.Subscript) else node
+        return isinstance(name, ast.Name) and name.id in names
+
+    local = _locals_of(function)
+    found, seen = [each for each in nodes if not is_local(each, local)], {function}
+    for node in found:
+        helper = _objects.plain_of(function.__globals__.get(node.id)) if isinstance(node, ast.Name) else None
+        if (
+            isinstance(helper, FunctionType)
+            and helper.__globals__ is function.__globals__
+            and helper not in seen
+        ):
+            seen.add(helper)
+            with contextlib.suppress(TypingError):
+                own, names = _nodes_of(helper), _locals_of(helper)
+                found += [each for each in own if not is_local(each, names)]
+    return found
+
+
+def _nodes_of(function: FunctionType) -> list[ast.AST]:
+    tree, name = _syntax.parse(_source.source_of(function).text), function.__code__.co_name
+    definitions = (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef) and each.name == name)
+    return [node for each in definitions for node in ast.walk(each)]
+
+
+def _locals_of(function: FunctionType) -> frozenset[str]:
+    codes = _source.each_code(function.__code__)
+    return frozenset(name for code in codes for name in code.co_varnames + code.co_cellvars)
 
 
 def _is_like(node: ast.AST, block: ast.With) -> bool:
@@ -103,8 +131,12 @@ def _changed_name(node: ast.AST, function: FunctionType) -> str | None:
 
 def _check_shares_no_changes(function: FunctionType, block: _Block) -> None:
     """Compiled code reads globals when it starts and stores them when it ends, so Python's may be stale."""
-    for node in [*block.compiled, *ast.walk(block.statement)]:
-        if (name := _changed_name(node, function)) in block.shared:
+    compiled, in_python = (
+        _with_helpers(each, function) for each in (block.compiled, ast.walk(block.statement))
+    )
+    shared = _names_in(compiled) & _names_in(in_python)
+    for node in compiled + in_python:
+        if (name := _changed_name(node, function)) in shared:
             raise refusal(
                 f"`{name}` is changed, and is used both by this `objmode` block and by compiled code",
                 "use it only in blocks, or pass its value through a local variable",
