@@ -173,4 +173,4 @@ def test_source_is_taken_when_a_function_is_decorated(project, tmp_path):
     project.edit(
         "main.py", "print(work", "open('helpers.py', 'w').write('def bump(x):\\n    return 0')\nprint(work"
     )
-    assert "helpers.py has changed since it was imported" in python("main.py", cwd=tmp_path).stderr
+    assert project.run()[0] == 19

@@ -15,7 +15,7 @@ with contextlib.suppress(ImportError):
 _MODULES = ("tqdm.std", "tqdm.asyncio", "tqdm.auto", "tqdm.notebook")
 
 
-def _define(cls, over_range):
+def _define(cls):
     @override(cls)
     def make_bar(iterable=None, /, *args, **keywords):
         if iterable is None:
@@ -24,18 +24,26 @@ def _define(cls, over_range):
         known = keywords if has_total else {**keywords, "total": len(iterable)}
         return LoopBar(call(cls, (None, *args), known, ("handle",)), p.iterable(iterable))
 
-    @override(over_range)
-    def make_bar_over_range(*args, **keywords):
-        return make_bar(range(*args), **keywords)
+    if "write" in vars(cls):
 
-    @override(vars(cls).get("write", vars(sys.modules["tqdm.std"].tqdm)["write"]).__func__)
-    def write(owner, *args, **keywords):
-        call(_write, (owner, *args), keywords, NOTHING)
+        @override(vars(cls)["write"].__func__)
+        def write(owner, *args, **keywords):
+            call(_write, (owner, *args), keywords, NOTHING)
 
 
 def _write(owner, *args, **keywords):
     owner.write(*args, **keywords)
 
 
-for _module in filter(None, map(sys.modules.get, _MODULES)):
-    _define(_module.tqdm, _module.trange)
+def _define_over_range(function, cls):
+    @override(function)
+    def make_bar_over_range(*args, **keywords):
+        return cls(range(*args), **keywords)
+
+
+# Two modules may offer one class.
+_CLASSES = {module.trange: module.tqdm for module in filter(None, map(sys.modules.get, _MODULES))}
+for _class in dict.fromkeys(_CLASSES.values()):
+    _define(_class)
+for _function, _class in _CLASSES.items():
+    _define_over_range(_function, _class)
