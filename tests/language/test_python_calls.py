@@ -145,6 +145,14 @@ def stops_at_nan(a):
             breakpoint()
 
 
+def test_the_bar_that_suits_its_surroundings():
+    from tqdm import auto
+
+    stream = io.StringIO()
+    assert njit(lambda n: sum(i for i in auto.trange(n, file=stream)), cache=False)(5) == 10
+    assert "5/5" in stream.getvalue()
+
+
 def test_a_breakpoint_sees_the_variables(monkeypatch):
     seen = []
     monkeypatch.setattr(sys, "breakpointhook", lambda: seen.append(dict(sys._getframe(1).f_locals)))

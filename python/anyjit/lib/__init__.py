@@ -24,6 +24,8 @@ def module(name: str) -> Any:
 def load(callee: str, needs_entry: bool) -> None:
     """Fills the tables with the entries for the function of this name."""
     package, dot, _ = callee.partition(".")
+    if package == "tqdm":
+        module("outside.progress").define_imported()
     may_be_ours = not dot or package == "numpy" or package in sys.stdlib_module_names
     if needs_entry and may_be_ours and callee not in _index():
         # Another release of NumPy may have it under another name.

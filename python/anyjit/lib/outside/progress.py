@@ -1,6 +1,7 @@
 """tqdm's progress bars. A loop tells its bar of its items only about as often as the bar is drawn."""
 
 import contextlib
+import functools
 import sys
 
 from anyjit.lib import primitives as p
@@ -15,6 +16,7 @@ with contextlib.suppress(ImportError):
 _MODULES = ("tqdm.std", "tqdm.asyncio", "tqdm.auto", "tqdm.notebook")
 
 
+@functools.cache
 def _define(cls):
     @override(cls)
     def make_bar(iterable=None, /, *args, **keywords):
@@ -35,15 +37,18 @@ def _write(owner, *args, **keywords):
     owner.write(*args, **keywords)
 
 
+@functools.cache
 def _define_over_range(function, cls):
     @override(function)
     def make_bar_over_range(*args, **keywords):
         return cls(range(*args), **keywords)
 
 
-# Two modules may offer one class.
-_CLASSES = {module.trange: module.tqdm for module in filter(None, map(sys.modules.get, _MODULES))}
-for _class in dict.fromkeys(_CLASSES.values()):
-    _define(_class)
-for _function, _class in _CLASSES.items():
-    _define_over_range(_function, _class)
+def define_imported():
+    """Runs as Python, whenever compiled code names something of tqdm's."""
+    for module in filter(None, map(sys.modules.get, _MODULES)):
+        _define(module.tqdm)
+        _define_over_range(module.trange, module.tqdm)
+
+
+define_imported()
