@@ -37,7 +37,7 @@ def texts() -> dict[Path, str]:
         if owner.startswith("scipy") and (name.startswith("_") or "._" in owner):
             continue
         owner = owner.replace("._polybase.ABCPolyBase", ".Polynomial")
-        groups[owner.partition("._")[0].removesuffix(".core").lstrip("_")].append(f"`{name}`")
+        groups[owner.partition("._")[0].removesuffix(".core")].append(f"`{name}`")
     rows = [
         f"| `{owner}` | {', '.join(names)} |\n" for owner, names in groups.items() if "anyjit" not in owner
     ]

@@ -38,6 +38,8 @@ _PUBLIC_MODULES = {
     "_functools": "functools",
     "_bisect": "bisect",
     "_heapq": "heapq",
+    "_io": "io",
+    "_warnings": "warnings",
     "numpy.random.mtrand": "numpy.random",
 }
 _HANDLES = "anyjit.lib.stand_ins.handles"
