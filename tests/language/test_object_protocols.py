@@ -188,3 +188,27 @@ def dividing_within(manager, n):
 
 def test_exit_has_a_traceback_only_after_a_failure():
     assert [check(dividing_within, Odd(), n) for n in (0, 2)] == [(0, -2), (3, -2)]
+
+
+@dataclasses.dataclass
+class Labelled:
+    x: int
+    y: int = dataclasses.field(default=0, kw_only=True)
+
+    def __rmul__(self, factor):
+        return factor
+
+
+class Prior(Labelled):
+    __array_priority__ = 1
+
+
+def test_a_keyword_only_field_takes_no_positional_argument():
+    check(lambda x: dataclasses.replace(Labelled(x, y=2), x=5), 1)
+    with pytest.raises(TypingError, match="only by keyword"):
+        njit(lambda x: Labelled(x, 2))(1)
+
+
+def test_a_reflected_method_gets_the_number_that_numpy_gives_it():
+    for own in Labelled(1), Prior(1):
+        check(lambda x, own: x * own, np.float32(2), own)

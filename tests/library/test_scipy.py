@@ -246,3 +246,11 @@ def test_detrend_rejects_what_has_no_line():
 
 def test_the_geometric_mean_of_short_integers_is_single():
     assert check(lambda i: stats.gmean(i), np.array([2, 8], np.int16), ulps=8).dtype == np.float32
+
+
+def test_the_norm_of_nothing_and_the_analytic_signal_of_nan():
+    assert type(njit(lambda a: linalg.norm(a), cache=False)(np.zeros(0))) is np.float64
+    for x in np.array([1, np.nan]), np.array([np.nan, 1, 2, 3]):
+        np.testing.assert_array_equal(
+            njit(lambda x: signal.hilbert(x), cache=False)(x).imag, signal.hilbert(x).imag
+        )

@@ -39,6 +39,14 @@ pub(crate) fn make_record<'a>(
         special::check_plain(ev, class, &["__setattr__"])?;
     }
     let mut vals = std::mem::take(&mut arguments.positional);
+    // The library gives all fields by position.
+    if !is_plain
+        && !ev.is_in_library()
+        && let Some(last) = vals.len().checked_sub(1).and_then(|at| fields.get(at))
+    {
+        let arguments = [Val::Object(class.clone()), Val::Str(last.clone())];
+        ev.call_library(crate::library::OBJECTS, "check_is_positional", arguments)?;
+    }
     for field in fields.iter().skip(vals.len()) {
         match arguments.take_keyword(field) {
             Some(val) => vals.push(val),

@@ -114,6 +114,15 @@ pub(crate) fn operate_specially<'a>(
         Val::Array(_) => Ok(None),
         _ if reflected.starts_with("__r") && a.class().is_some() && a.class() == b.class() => Ok(None),
         Val::Number(Number { python: false, .. }) if b.items().is_some() => Ok(None),
+        Val::Number(Number { python: false, .. })
+            if let Some(class) = b.class()
+                && !class.name.starts_with("anyjit.")
+                && special_method(ev, class, reflected)?.is_some() =>
+        {
+            let arguments = [a.clone(), Val::Object(class.clone())];
+            let a = ev.call_library(crate::library::OBJECTS, "reflected_operand", arguments)?;
+            call_special(ev, reflected, [b, &a])
+        }
         _ => call_special(ev, reflected, [b, a]),
     }
 }

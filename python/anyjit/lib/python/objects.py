@@ -10,7 +10,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import is_array
 from anyjit.lib.python.containers import box, chosen_among
-from anyjit.lib.table import override
+from anyjit.lib.table import at_compile_time, override
 
 # Past either end of any sequence.
 _FAR = 1 << 62
@@ -191,3 +191,23 @@ def copy_to_show(x):
         f"text that is kept cannot show {p.describe(x)}, which may change before it is formatted",
         "write the f-string where it is printed or returned",
     )
+
+
+@at_compile_time
+def _is_keyword_only(cls, name):
+    return cls.__dataclass_fields__[name].kw_only is True
+
+
+def check_is_positional(cls, name):
+    if _is_keyword_only(cls, name):
+        p.refuse(f"the field `{name}` can be given only by keyword", f"write `{name}=`")
+
+
+@at_compile_time
+def _numpy_defers_to(cls):
+    return getattr(cls, "__array_ufunc__", ...) is None or hasattr(cls, "__array_priority__")
+
+
+def reflected_operand(scalar, cls):
+    """NumPy works on an object that it does not know through Python's own number."""
+    return scalar if _numpy_defers_to(cls) else scalar.item()

@@ -179,7 +179,7 @@ def norm(a, ord=None, axis=None, keepdims=False, check_finite=True):
     if not 1e-15 < result < np.inf:
         largest = np.max(np.abs(a), initial=0)
         result = largest * np.linalg.norm(a / largest) if 0 < largest < np.inf else result
-    return float(result)
+    return float(result) if a.size else result
 
 
 @override(linalg.eigh)

@@ -353,8 +353,10 @@ def hilbert(x, N=None, axis=-1):
         n = spectrum.shape[axis]
 
         def element(at):
-            gain = p.select((at[axis] == 0) | (2 * at[axis] == n), 1, p.select(2 * at[axis] < n, 2, 0))
-            return p.read(spectrum, at) * gain
+            # A product with 0 or 1 would spread a NaN.
+            own = p.read(spectrum, at)
+            changed = p.select(2 * at[axis] < n, own * 2, p.cast(0, spectrum.dtype))
+            return p.select((at[axis] == 0) | (2 * at[axis] == n), own, changed)
 
         return np.fft.ifft(p.generate(spectrum.shape, element), None, axis)
 
