@@ -19,6 +19,7 @@ PARTS = (
     "loops",
     "roofline",
     "scaling",
+    "threads",
     "start-up",
     "containers",
     "objects",
@@ -80,6 +81,8 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
             results.put("machine", engine, figures_from("machine", engine, scale))
         if "scaling" in options.parts and engine == "anyjit":
             results.put("scaling", engine, figures_from("scaling", scale))
+        if "threads" in options.parts and engine == "anyjit":
+            results.put("threads", engine, figures_from("threads", scale, *(options.only or ())))
         if "containers" in options.parts and engine == "anyjit":
             results.put("containers", engine, figures_from("containers", scale))
         if "objects" in options.parts and engine != "jax":
@@ -89,9 +92,11 @@ def measure(options: argparse.Namespace, programs: list[Benchmark], results: Res
             results.put("python", engine, figures_from("python_calls", scale))
         if "library" in options.parts and engine == "anyjit":
             results.put("library", engine, figures_from("library", scale, *(options.only or ())))
-        for part in DEVICE_PARTS:
-            if part in options.parts and engine == "anyjit":
-                results.put(part, engine, figures_from(part, options.device, scale))
+        if "devices" in options.parts and engine == "anyjit":
+            results.put("devices", engine, figures_from("devices", options.device, scale))
+        if "everyday" in options.parts and engine == "anyjit":
+            which = "anyjit" if options.engine else "all"
+            results.put("everyday", engine, figures_from("everyday", options.device, scale, which))
         if "offload" in options.parts and engine == "anyjit":
             results.put(
                 "offload", engine, figures_from("offload", options.device, scale, *(options.only or ()))
@@ -107,6 +112,8 @@ def show(options: argparse.Namespace, programs: list[Benchmark], results: Result
         report.print_roofline(results, programs, "tiny" if options.tiny else "large")
     if "scaling" in options.parts:
         report.print_scaling(results)
+    if "threads" in options.parts:
+        report.print_threads(results)
     if "start-up" in options.parts:
         report.print_start_up(results)
     if "containers" in options.parts:

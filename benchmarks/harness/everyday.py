@@ -1,8 +1,11 @@
 """Prints, as JSON, the everyday programs' times on one device beside their peers', and its bandwidth."""
 
+import functools
 import json
+import os
 import sys
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 import anyjit
@@ -12,6 +15,7 @@ from on_device.cases import CASES, FULL_SIDE, Case, moved_to
 
 from harness.devices import Ports, best_times, checked
 from harness.measure import timed
+from harness.turns import measure_in_turns
 
 TINY_SIDE = 64
 
@@ -26,22 +30,37 @@ def anyjit_ports(device: anyjit.Device, case: Case, arguments: list[Any]) -> Por
     yield run, lambda: np.asarray(latest[0])
 
 
-def measure(device: anyjit.Device, name: str, side: int) -> tuple[dict[str, float], int | None]:
-    """Each engine's time, and the bytes that must move if the program streams."""
+def expected_answer(case: Case, arguments: list[Any]) -> np.ndarray:
+    if not case.is_slow_in_numpy:
+        return case.formula(np, *arguments)
+    with anyjit.device_context("host"):
+        return anyjit.njit(case.function, parallel=True)(*deepcopy(arguments))
+
+
+def prepare(selector: str, side: int, with_peers: bool, name: str) -> Callable[[], dict[str, Any]]:
+    """Gives a function for each engine's time, and the bytes that must move if the program streams."""
     case = CASES[name]
     arguments = case.arguments(side)
-    expected = case.formula(np, *arguments)
-    engines = {"anyjit": anyjit_ports(device, case, arguments)}
-    if device.backend == "cuda":
-        engines |= {
-            "CuPy": peers.cupy_ports(case.formula, arguments),
-            "JAX": peers.jax_ports(case.formula, arguments),
-            "torch.compile": peers.torch_ports(case.formula, arguments),
-            "numba-cuda": cuda.numba_kernel_ports(name, arguments),
-        }
-    runs = [(engine, run) for engine, ports in engines.items() for run in checked(engine, ports, expected)]
+    expected = expected_answer(case, arguments)
+    with anyjit.device_context(selector, strict=True) as context:
+        engines = {"anyjit": anyjit_ports(context.device, case, arguments)}
+        if with_peers and context.device.backend == "cuda":
+            engines |= {
+                "CuPy": peers.cupy_ports(case.formula, arguments),
+                "JAX": peers.jax_ports(case.formula, arguments),
+                "torch.compile": peers.torch_ports(case.formula, arguments),
+                "numba-cuda": cuda.numba_kernel_ports(name, arguments),
+            }
+        runs = [
+            (engine, run) for engine, ports in engines.items() for run in checked(engine, ports, expected)
+        ]
     moved = sum(each.nbytes for each in [*arguments[: case.inputs], expected]) if case.streams else None
-    return best_times(runs), moved
+
+    def measure() -> dict[str, Any]:
+        with anyjit.device_context(selector, strict=True):
+            return {"seconds": best_times(runs), "bytes": moved}
+
+    return measure
 
 
 def bandwidth(device: anyjit.Device, side: int) -> float:
@@ -59,17 +78,18 @@ def bandwidth(device: anyjit.Device, side: int) -> float:
     return 2 * values.nbytes / min(timed(run, ())[0] for run in copies for _ in range(10))
 
 
-def main(selector: str, scale: str) -> None:
+def main(selector: str, scale: str, engines: str = "all") -> None:
+    # Each process would start a pool of compilers, and JAX would take most of the card's memory.
+    os.environ |= {"TORCHINDUCTOR_COMPILE_THREADS": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     with anyjit.device_context(selector, strict=True) as context:
         device = context.device
         side = TINY_SIDE if scale == "tiny" else FULL_SIDE // 4 if device.type == "cpu" else FULL_SIDE
-        measured = {name: measure(device, name, side) for name in CASES}
-        figures = {
-            "device": str(device),
-            "bandwidth": bandwidth(device, side),
-            "seconds": {name: times for name, (times, _) in measured.items()},
-            "bytes": {name: moved for name, (_, moved) in measured.items()},
-        }
+        measured = measure_in_turns(functools.partial(prepare, selector, side, engines == "all"), list(CASES))
+        figures = {"device": str(device), "bandwidth": bandwidth(device, side)}
+    for key in ("seconds", "bytes"):
+        figures[key] = {name: each[key] for name, each in measured.items() if each}
+    if failed := [name for name, each in measured.items() if not each]:
+        figures["problem"] = f"{', '.join(failed)} failed"
     print(json.dumps(figures))
 
 

@@ -1,5 +1,7 @@
 """Prints the saved figures as tables."""
 
+from statistics import geometric_mean
+
 from suite import LOOP_PROGRAMS, SIZES, Benchmark
 
 from harness.comparison import NUMBA, NUMBA_LOOPS, PEERS, Case, cases
@@ -208,6 +210,36 @@ def print_devices(results: Results, part: str, title: str) -> None:
             moved = figures["bytes"][name]
             row.append(f"{moved / times['anyjit'] / figures['bandwidth']:.0%}" if moved else "")
     table(columns, rows)
+    if "problem" in figures:
+        print(f"\n**{figures['problem']}.**")
+
+
+def print_threads(results: Results) -> None:
+    figures = results.get("threads", "anyjit")
+    heading("Threads")
+    if "programs" not in figures:
+        print(f"\nNo figures: {figures.get('problem', 'not measured')}.")
+        return
+    counts = [str(count) for count in figures["counts"]]
+    most, rows, gains, leads = counts[-1], [], {}, {}
+    for name, sizes in figures["programs"].items():
+        if not sizes:
+            rows.append([f"{name} FAILED", *[""] * (len(counts) + 2)])
+            continue
+        for size, each in sizes.items():
+            ours, theirs = each["anyjit"], each.get("numba", {}).get(most)
+            gains.setdefault(size, []).append(ours["1"] / ours[most])
+            leads.setdefault(size, []).extend([theirs / ours[most]] if theirs else [])
+            times = [number(ours[count] * 1000) for count in counts]
+            rows.append(
+                [f"{name}, {size}", *times, number(gains[size][-1]), number(theirs and theirs * 1000)]
+            )
+    table(["Milliseconds", *counts, "Speed-up", f"Numba's port on {most}"], rows)
+    for size, own in gains.items():
+        print(f"\nAt the {size} size, the mean speed-up of {len(own)} is {geometric_mean(own):.2f}.")
+        if leads[size]:
+            lead = geometric_mean(leads[size])
+            print(f"Over Numba's ports, the mean speed of {len(leads[size])} is {lead:.2f}.")
 
 
 def print_offload(results: Results) -> None:

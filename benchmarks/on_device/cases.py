@@ -36,6 +36,8 @@ class Case:
     streams: bool = True
     # How many of its arguments it reads, if not all.
     inputs: int | None = None
+    # NumPy would take a minute, so the answer to check against is anyjit's on the host.
+    is_slow_in_numpy: bool = False
 
     def compiled(self) -> Callable:
         if not self.function.__name__.endswith("_kernel"):
@@ -93,8 +95,10 @@ CASES = {
     "gather": Case(
         everyday.gather, formulas.gather, lambda n: [floats(n**2), integers(n**2 // 4, n**2)], streams=False
     ),
-    "n-body": Case(everyday.gravity, formulas.gravity, bodies, streams=False),
-    "n-body with fastmath": Case(everyday.gravity, formulas.gravity, bodies, fastmath=True, streams=False),
+    "n-body": Case(everyday.gravity, formulas.gravity, bodies, streams=False, is_slow_in_numpy=True),
+    "n-body with fastmath": Case(
+        everyday.gravity, formulas.gravity, bodies, fastmath=True, streams=False, is_slow_in_numpy=True
+    ),
     "erfc": Case(everyday.tails, formulas.tails, vectors(3), streams=False),
     "elementary functions": Case(everyday.curves, formulas.curves, vectors(1), streams=False),
     "conjugate gradients": Case(
