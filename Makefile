@@ -24,10 +24,10 @@ demo: install
 	$(BIN)/python examples/demo.py
 
 test: install lint
-	$(ACTIVE) cargo test --workspace --quiet
+	$(ACTIVE) cargo test --locked --workspace --quiet
 	$(BIN)/pytest -q -n auto
 	ANYJIT_TEST_SAMPLE=$(SAMPLE) ANYJIT_TEST_DEVICE=opencl-c $(BIN)/pytest -q -n auto -m device
-	cargo build --profile quick --package ptx-interpreter --quiet
+	cargo build --locked --profile quick --package ptx-interpreter --quiet
 	ANYJIT_TEST_SAMPLE=$(SAMPLE) $(INTERPRETED) $(BIN)/pytest -q -n auto -m device \
 		tests/devices tests/library tests/parallel tests/programs
 
@@ -36,7 +36,7 @@ test-all:
 
 lint: .venv/test
 	cargo fmt --all --check
-	$(ACTIVE) cargo clippy --workspace --all-targets --quiet -- -D warnings
+	$(ACTIVE) cargo clippy --locked --workspace --all-targets --quiet -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -44,7 +44,7 @@ lint: .venv/test
 # The runtime's unsafe code under valgrind, which must be installed: its own tests, and then compiled code.
 # CPython itself computes with unset memory, so that is not reported in the second run.
 memcheck: install
-	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(VALGRIND) $(LEAKS)" cargo test -p anyjit-runtime --release --quiet
+	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(VALGRIND) $(LEAKS)" cargo test --locked -p anyjit-runtime --release --quiet
 	$(BIN)/python tests/support/memcheck.py $(VALGRIND) --undef-value-errors=no
 
 # The peers run at their best: with OpenBLAS free to pick its kernels, and with their bytecode on disk.

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from anyjit import config, overlays, types
+from anyjit import _core, config, overlays, types
 from anyjit._calling import _other_packages
 from anyjit._calling._dispatcher import Dispatcher, njit
 from anyjit._calling._jit import disable_jit, jit
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from anyjit.compat.everyday import literally, parallel_chunksize, pndindex, threading_layer
     from anyjit.experimental import jitclass
 
-__version__ = "0.1.0"
+__version__ = _core.VERSION
 
 _pickled_names.install()
 _other_packages.install()

@@ -9,6 +9,7 @@ from anyjit._compiler._toolchain import Toolchain
 from anyjit._compiler._world import World
 from anyjit.types import Form
 
+VERSION: str
 MAX_THREADS: int
 MAX_PARTS: int
 LIST_WAYS: int

@@ -74,7 +74,7 @@ def test_without_opencl_the_host_works_and_the_context_explains():
             pass
     """
     done = python("-c", code, ANYJIT_OPENCL_LIBRARIES="")
-    assert done.stdout == "2 1\n" and 'pip install "anyjit[opencl-cpu]"' in done.stderr
+    assert done.stdout == "2 1\n" and "pip install intel-opencl-rt" in done.stderr
 
 
 def test_the_command_lists_devices():

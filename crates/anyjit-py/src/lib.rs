@@ -48,6 +48,10 @@ mod _core {
         values::objects::Plan,
     };
 
+    /// The workspace's, from which maturin takes the package's too.
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
     #[pymodule_export]
     const MAX_THREADS: usize = anyjit_runtime::MAX_THREADS;
 

@@ -26,5 +26,5 @@ backend = Backend(
     targets=[Target("spirv", "spirv", has_shuffles=True), Target("opencl-c", "opencl-c")],
     find_drivers=lambda: opencl_drivers(libraries()),
     advice="Any GPU can use its vendor's OpenCL driver. "
-    'For OpenCL on this CPU, `pip install "anyjit[opencl-cpu]"`.',
+    "For OpenCL on an x86-64 CPU, `pip install intel-opencl-rt intel-cmplr-lib-rt`.",
 )
