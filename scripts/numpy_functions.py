@@ -32,7 +32,7 @@ LEFT_OUT = {
     "It takes another library's array. Convert that before the call.": "from_dlpack",
     "It gives a plan and a report for NumPy's own `einsum`.": "einsum_path",
     "Its iterators are driven by one another's state. Use nested loops, or `np.ndindex`.": "nested_iters",
-    "It is deprecated, and warns at each call. Use `np.vstack` and `np.random.randint`.": (
+    "It is deprecated, and warns at each call. Use `np.random.randint`.": (
         "row_stack random.random_integers"
     ),
     "The state's layout depends on the bit generator. Use `seed`, or pass a `RandomState`.": (

@@ -3,13 +3,15 @@
 import re
 from pathlib import Path
 
+import anyjit
 import pytest
+from hardware import require
 from processes import python
 
 ROOT = Path(__file__).parents[2]
+PAGES = {page: page.read_text("utf-8") for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 EXAMPLES = {
-    page.name: "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+    page.name: "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)) for page, text in PAGES.items()
 }
 
 
@@ -29,3 +31,29 @@ def test_the_demo_runs():
 def test_the_index_and_the_table_of_functions_are_current():
     done = python(ROOT / "scripts" / "supported.py", "--check")
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def anchors_of(text):
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    require((ROOT / "Cargo.toml").exists(), "the whole source")
+    broken = []
+    for page, text in PAGES.items():
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose):
+            name, _, anchor = link.partition("#")
+            target = (page.parent / name).resolve() if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(PAGES[target])):
+                broken.append(f"{page.name}: {link}")
+    assert not broken
+
+
+def test_the_reference_has_every_name_once():
+    reference = PAGES[ROOT / "docs" / "api.md"]
+    names = set(anyjit.__all__) - set(anyjit.types.__all__) - {"Refusal"}
+    assert not [name for name in names if f"`{name}`" not in reference]
+    rows = re.findall(r"^\| (`.*?`) \|", reference, re.MULTILINE)
+    assert len(rows) == len(set(rows))

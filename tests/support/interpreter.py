@@ -17,7 +17,14 @@ ROOT = Path(__file__).parents[2]
 def build():
     """The folder that has its `libcuda.so`."""
     cargo = require((ROOT / "Cargo.toml").exists() and shutil.which("cargo"), "the source, with Cargo,")
-    command = [cargo, "build", "--locked", "--profile=quick", "--package=ptx-interpreter", "--message-format=json"]
+    command = [
+        cargo,
+        "build",
+        "--locked",
+        "--profile=quick",
+        "--package=ptx-interpreter",
+        "--message-format=json",
+    ]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     files = [file for line in done.stdout.splitlines() for file in json.loads(line).get("filenames", ())]
     return next(Path(file).parent for file in files if file.endswith("libcuda.so"))
