@@ -10,6 +10,7 @@ from anyjit import njit
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import check, compare
+from versions import since_numpy
 
 DTYPES = [np.dtype(code) for code in "?bhilBHILfdFD"]
 
@@ -224,6 +225,7 @@ def test_a_loop_may_change_the_layout_of_an_array_that_it_carries():
     check(flip, np.arange(4.0), 2)
 
 
+@since_numpy("2.3", "a long sum is pairwise only within each buffer, and so less accurate")
 def test_long_sums_keep_their_accuracy(mode):
     compiled = njit(lambda a: (a.sum(), a.mean()), **mode)
     for dtype in (np.float32, np.float64):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from anyjit import TypingError, njit
 from oracle import check
+from versions import since_numpy
 
 MOST = sys.maxsize
 
@@ -103,12 +104,6 @@ def test_a_whole_slice_of_a_tuple_is_that_tuple():
         lambda a: max(a[0], 1, default=3),
         lambda a: random.randrange(3, step=2),
         lambda a: print(a[0], sep=1),
-        lambda a: list(range(a[0] > 0)),
-        lambda a: (1, 2)[a[0] > 0],
-        lambda a: [1, 2] * len(a) * (a[0] > 0),
-        lambda a: (1, 2) * np.True_,
-        lambda a: a[a[0] > 0 :],
-        lambda a: math.factorial(a[0] > 0),
         lambda a: math.trunc(a[0] > 0),
         lambda a: np.zeros((len(a) > 0, 2)),
         lambda a: np.arange(None, 5),
@@ -123,6 +118,22 @@ def test_a_whole_slice_of_a_tuple_is_that_tuple():
 )
 def test_a_call_that_python_rejects_raises(function):
     assert isinstance(check(function, np.ones(3), messages=False), TypeError | ValueError)
+
+
+@since_numpy("2.3", "this is only deprecated")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: list(range(a[0] > 0)),
+        lambda a: (1, 2)[a[0] > 0],
+        lambda a: [1, 2] * len(a) * (a[0] > 0),
+        lambda a: (1, 2) * np.True_,
+        lambda a: a[a[0] > 0 :],
+        lambda a: math.factorial(a[0] > 0),
+    ],
+)
+def test_numpys_bool_is_no_integer(function):
+    assert isinstance(check(function, np.ones(3), messages=False), TypeError)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from array_samples import LAYOUTS, sample
 from oracle import check, compare
+from versions import since_numpy
 
 ROWS, COLUMNS = np.array([2, -1, 0, 2]), np.array([[1], [-3]], np.int8)
 
@@ -50,6 +51,7 @@ def test_assignment(layout):
     check(store, sample((3, 4, 5), "i4", layout), ROWS, COLUMNS)
 
 
+@since_numpy("2.3", "an assignment reads indices that it has just stored to")
 def test_assignment_that_overlaps():
     def store(a, b, mask):
         a[a] = a[::-1]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from anyjit import TypingError, carray, njit
 from oracle import assert_same, check, compare
+from versions import numpy_is_before
 
 VECTOR, MATRIX, SCALAR = np.array([3.0, -1, 2, 0, 5]), np.arange(12.0).reshape(3, 4), np.array(2.5)
 
@@ -62,6 +63,8 @@ ANSWERS = {
 
 @pytest.mark.parametrize("case", ANSWERS)
 def test_numpys_answer(case):
+    if case in ("size of a missing axis", "sort with a kind and stable") and numpy_is_before("2.4"):
+        pytest.skip("before NumPy 2.4, the error is worded otherwise")
     check(*ANSWERS[case], ulps=4)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from array_samples import LAYOUTS, sample
 from oracle import check
+from versions import since_numpy
 
 CASES = list(zip(LAYOUTS, ["f8", "i2", "c8"]))
 
@@ -46,7 +47,7 @@ def test_flat_and_item(layout, dtype):
     [
         lambda a: a.take([0, 6]),
         lambda a: a[:0].take([0], 0),
-        lambda a: a.flat[6],
+        pytest.param(lambda a: a.flat[6], marks=since_numpy("2.4", "the error is worded otherwise")),
         lambda a: a.item(),
         lambda a: np.copyto(a, a.T),
         lambda a: np.take_along_axis(a, np.array([0]), 0),

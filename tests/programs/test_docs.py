@@ -7,6 +7,7 @@ import anyjit
 import pytest
 from hardware import require
 from processes import python
+from versions import since_numpy
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page: page.read_text("utf-8") for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
@@ -28,6 +29,7 @@ def test_the_demo_runs():
     assert done.stdout.count("agrees with NumPy") >= 3
 
 
+@since_numpy("2.2", "some of the listed functions are missing")
 def test_the_index_and_the_table_of_functions_are_current():
     done = python(ROOT / "scripts" / "supported.py", "--check")
     assert done.returncode == 0, done.stdout + done.stderr

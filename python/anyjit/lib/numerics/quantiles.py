@@ -8,6 +8,7 @@ from anyjit.lib.arrays.reductions import mean_type
 from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.sorting_lines import partitioned_lines
+from anyjit.lib.numpy_versions import QUANTILE_TAKES_DTYPE
 from anyjit.lib.operands import (
     FLOAT32,
     FLOAT64,
@@ -106,10 +107,19 @@ def _quantile_of(ranked, count, q, method):
     return ranked(p.select(is_above, above, below))
 
 
+def _as_fraction(q, whole, a):
+    if not QUANTILE_TAKES_DTYPE or kind(a) != "f":
+        return q if whole == 1 else q / whole
+    if whole != 1:
+        return q / p.cast(whole, a.dtype)
+    return p.cast(q, a.dtype) if isinstance(q, (int, float)) else q
+
+
 def _define_quantile(function, whole, skips_nans):
     @override(function)
     def quantile(a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False):
-        a, q = np.asarray(a), operand(q) if whole == 1 else operand(q) / whole
+        a = np.asarray(a)
+        q = _as_fraction(operand(q), whole, a)
         if method not in ("linear", "lower", "higher", "nearest", "midpoint"):
             p.refuse(
                 f"the method {method} is not supported", "use linear, lower, higher, nearest or midpoint"

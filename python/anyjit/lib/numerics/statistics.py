@@ -5,6 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.reductions import mean_type
 from anyjit.lib.arrays.shaping import with_rank
+from anyjit.lib.numpy_versions import COUNT_IS_PYTHONS
 from anyjit.lib.operands import (
     FLOAT64,
     anywhere,
@@ -21,7 +22,8 @@ from anyjit.lib.table import override
 
 @override(np.count_nonzero)
 def count_nonzero(a, axis=None, *, keepdims=False):
-    return np.sum(np.asarray(a) != 0, axis, keepdims=keepdims)
+    count = np.sum(np.asarray(a) != 0, axis, keepdims=keepdims)
+    return int(count) if COUNT_IS_PYTHONS and axis is None and not keepdims else count
 
 
 @override(np.ptp)

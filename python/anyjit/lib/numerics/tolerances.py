@@ -6,6 +6,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import fortran_if_contiguous
 from anyjit.lib.arrays.elementwise import map_elements
 from anyjit.lib.arrays.ordering import reordered
+from anyjit.lib.numpy_versions import ROUND_KEEPS_INTEGERS
 from anyjit.lib.operands import (
     FLOAT64,
     check_same_kind,
@@ -73,6 +74,8 @@ def around(a, decimals=0, out=None):
         p.refuse("NumPy would round booleans in float16", "convert them with astype")
     if out is not None:
         check_same_kind(a.dtype, out.dtype)
+    if ROUND_KEEPS_INTEGERS and is_array(a) and kind(a) in "iu" and out is None and decimals >= 0:
+        return a
     scale = _power_of_ten(abs(decimals))
 
     def rounded(x):
