@@ -69,7 +69,7 @@ def test_ufuncs_in_regions(mode):
     check(apply, samples("d")[:, None], samples("i"), samples("D"), ulps=8, **mode)
 
 
-@since_numpy("2.3", "the wheels' complex arcsinh mishandles infinities")
+@since_numpy("2.3", "arcsinh of nan - inf j has the other sign, which C leaves open")
 def test_complex_functions_at_infinities_and_on_branch_cuts():
     parts = np.array([0, -0.0, 1, -2, 1e12, -1e300, 5e-324, np.inf, -np.inf, np.nan])
     z = np.stack(np.meshgrid(parts, parts), axis=-1).view(complex).ravel()
