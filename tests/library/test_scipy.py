@@ -244,8 +244,19 @@ def test_detrend_rejects_what_has_no_line():
             compiled(x)
 
 
-def test_the_geometric_mean_of_short_integers_is_single():
-    assert check(lambda i: stats.gmean(i), np.array([2, 8], np.int16), ulps=8).dtype == np.float32
+@pytest.mark.parametrize("dtype", [np.int16, np.float32, np.float64])
+def test_the_types_of_results_are_those_of_the_installed_scipy(dtype):
+    u, v = np.array([2, 8, 2], dtype), np.array([1, 0, 3], dtype)
+    check(lambda u, v: (stats.gmean(u), distance.euclidean(u, v)), u, v, ulps=8)
+    check(lambda u: (stats.rankdata(u), stats.rankdata(u, "min"), stats.rankdata(u[:0], "dense")), u)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0)])
+def test_the_ranks_of_nothing(shape):
+    check(
+        lambda a: (stats.rankdata(a, axis=0), stats.rankdata(a, "max", axis=1), stats.rankdata(a)),
+        np.empty(shape),
+    )
 
 
 def test_the_norm_of_nothing_and_the_analytic_signal_of_nan():

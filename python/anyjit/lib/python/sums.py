@@ -50,7 +50,8 @@ def _add(total, item, errors, stage):
     widest = max(own, _stage_of(total))
     if widest in (_INT, _OTHER):
         return _corrected(total, errors) + item, (0.0, 0.0), max(stage, widest)
-    if own > stage:
+    # The first test follows from the second. It keeps a real number out of a complex total's types.
+    if own > _stage_of(total) and own > stage:
         return _corrected(total, errors).real + p.to_python(item), (0.0, 0.0), own
     if stage == _OTHER or (own == _INT and not _COMPENSATES_INTS_AND_COMPLEX):
         return total + item, errors, stage

@@ -1,9 +1,13 @@
 """Checks that SciPy's functions share."""
 
 import numpy as np
+import scipy
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, anywhere, kind
+
+# From 1.18, more of SciPy's results are NumPy's floats, of their operand's precision or else double.
+HAS_FLOAT_RESULTS = tuple(map(int, scipy.__version__.split(".")[:2])) >= (1, 18)
 
 
 def require_default(name, is_default):

@@ -5,7 +5,7 @@ from scipy.spatial import distance
 
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, anywhere
-from anyjit.lib.scipy.arguments import real_array
+from anyjit.lib.scipy.arguments import HAS_FLOAT_RESULTS, real_array
 from anyjit.lib.table import override
 
 _ANGLES = ("cosine", "correlation")
@@ -146,7 +146,7 @@ def _vectors(u, v):
 def euclidean(u, v):
     u, v = _vectors(u, v)
     result = np.linalg.norm(np.asarray_chkfinite(u - v))
-    return float(result) if (u - v).dtype.kind == "f" else result
+    return float(result) if (u - v).dtype.kind == "f" and not HAS_FLOAT_RESULTS else result
 
 
 @override(distance.sqeuclidean)

@@ -6,7 +6,7 @@ from scipy import special, stats
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
 from anyjit.lib.operands import FLOAT32, FLOAT64, anywhere, kind
-from anyjit.lib.scipy.arguments import floats, real_array, require_default
+from anyjit.lib.scipy.arguments import HAS_FLOAT_RESULTS, floats, real_array, require_default
 from anyjit.lib.table import override
 
 _METHODS = ("average", "min", "max", "dense", "ordinal")
@@ -36,6 +36,8 @@ def rankdata(a, method="average", *, axis=None, nan_policy="propagate"):
     require_default("nan_policy", nan_policy == "propagate")
     if method not in _METHODS:
         raise ValueError(f'unknown method "{method}"')
+    if HAS_FLOAT_RESULTS:
+        return _ranked(a, method, axis, a.dtype if kind(a) == "f" else FLOAT64)
     if method != "average" and kind(a) == "f":
         # Only a NaN makes floats of these ranks.
         if anywhere(np.isnan(a)):
@@ -47,6 +49,8 @@ def rankdata(a, method="average", *, axis=None, nan_policy="propagate"):
 def _ranked(a, method, axis, dtype):
     if axis is None:
         return _ranks(a.ravel(), method, dtype)
+    if a.shape[axis] == 0 or a.size == 0:
+        return p.alloc(a.shape, dtype)
     return np.apply_along_axis(lambda line: _ranks(line, method, dtype), axis, a)
 
 
@@ -106,7 +110,7 @@ def sem(a, axis=0, ddof=1, nan_policy="propagate"):
 
 @override(stats.gmean)
 def gmean(a, axis=0):
-    return np.exp(np.mean(np.log(real_array(a)), axis))
+    return np.exp(np.mean(np.log(floats(a) if HAS_FLOAT_RESULTS else real_array(a)), axis))
 
 
 @override(stats.entropy)
