@@ -12,6 +12,9 @@ LEAKS := --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=de
 # The second and third devices run one in this many cases of each device test.
 SAMPLE ?= 5
 
+# The oldest release that pyproject.toml allows.
+OLD_LLVMLITE := .venv/old-llvmlite
+
 KIT ?= dist/gpu-kit
 KIT_PYTHON ?= 3.12
 KIT_PROFILE ?= release
@@ -23,13 +26,14 @@ INTO_KIT = $(BIN)/pip install --quiet --no-compile --only-binary=:all: --python-
 demo: install
 	$(BIN)/python examples/demo.py
 
-test: install lint
+test: install lint $(OLD_LLVMLITE)
 	$(ACTIVE) cargo test --workspace --quiet
 	$(BIN)/pytest -q -n auto
 	ANYJIT_TEST_SAMPLE=$(SAMPLE) ANYJIT_TEST_DEVICE=opencl-c $(BIN)/pytest -q -n auto -m device
 	cargo build --profile quick --package ptx-interpreter --quiet
 	ANYJIT_TEST_SAMPLE=$(SAMPLE) $(INTERPRETED) $(BIN)/pytest -q -n auto -m device \
 		tests/devices tests/library tests/parallel tests/programs
+	PYTHONPATH=$(CURDIR)/$(OLD_LLVMLITE) $(BIN)/pytest -q tests/deployment/oldest_llvmlite.py
 
 test-all:
 	$(MAKE) test SAMPLE=1
@@ -73,6 +77,11 @@ install: .venv/test
 .venv/test .venv/bench: pyproject.toml | .venv
 	$(BIN)/pip install --quiet --group $(@F)
 	touch $@
+
+$(OLD_LLVMLITE): pyproject.toml | .venv
+	rm -rf $@
+	$(BIN)/pip install --quiet --no-deps --only-binary=:all: --target $@ \
+		"llvmlite==$$(sed -n 's/^dependencies.*llvmlite>=\([0-9.]*\).*/\1/p' pyproject.toml).*"
 
 .venv:
 	$(PYTHON) -m venv .venv
