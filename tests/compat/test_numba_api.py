@@ -161,11 +161,30 @@ def test_what_is_left_out_is_refused_by_name_at_use():
         pass
 
     for use, message in [
-        (njit(lambda: popcount(1)), "lower_builtin, a part of Numba's LLVM-level(.|\n)*overload"),
+        (njit(lambda: popcount(1)), "lower_builtin, a part of Numba's extension types(.|\n)*overload"),
+        (njit(lambda: extending.models.StructModel(1)), "models, a part of Numba's extension types"),
         (lambda: anyjit.cuda.cg.this_grid(), "cuda.cg is not supported.*\n.*keep to kernels"),
     ]:
         with pytest.raises(TypingError, match=message):
             use()
+
+
+def test_an_argument_of_an_extension_type_is_refused_as_one():
+    class Interval:
+        def __init__(self):
+            self.ends, self.width = iter(()), 2.0
+
+    class Ragged(frozenset):
+        numba_type = None
+
+    @extending.typeof_impl.register(Interval)
+    def typeof_interval(value, context):
+        pass
+
+    for function, value in (lambda x: x.ends, Interval()), (lambda x: len(x), Ragged()):
+        with pytest.raises(TypingError, match=f"{type(value).__name__} is one of Numba's extension types"):
+            njit(function, cache=False)(value)
+    assert njit(lambda x: x.width, cache=False)(Interval()) == 2
 
 
 def test_every_module_of_the_layout_can_be_made():

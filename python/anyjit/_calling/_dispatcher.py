@@ -190,6 +190,10 @@ class Dispatcher(_core.Dispatcher, Introspection, Generic[P, R]):
         try:
             if plan is planner.plan:
                 planner.revise(refusal, strings, attempt)
+        except errors.TypingError as error:
+            from anyjit._compiler._advice import for_extension_types
+
+            raise for_extension_types(error, [*args, *(kwargs or {}).values()]) from error.__cause__
         finally:
             self._follow(planner.plan)
 

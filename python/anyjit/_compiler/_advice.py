@@ -4,10 +4,12 @@ import builtins
 import difflib
 import inspect
 import sys
+import weakref
 from collections.abc import Iterable
 from types import FunctionType
 
 from anyjit._compiler import _objects, _tables
+from anyjit.errors import TypingError, refusal
 
 # What compiles in the place of a function that does not. The tests run each.
 REPLACEMENTS = {
@@ -15,6 +17,9 @@ REPLACEMENTS = {
     "numpy.bmat": "np.block([[m, m], [m, m]])",
     "numpy.frompyfunc": "np.vectorize(f)(a)",
 }
+EXTENSION_TYPES = "use an ordinary class or a dataclass, with `extending.overload` for its functions"
+# The classes that a package has tried to tell Numba the type of.
+extension_classes: weakref.WeakSet[type] = weakref.WeakSet()
 _USUAL_IMPORTS = {"np": "import numpy as np", "prange": "from anyjit import prange"}
 
 
@@ -27,6 +32,16 @@ def for_name(name: str, function: object, variables: list[str]) -> str | None:
 
 def for_attribute(name: str, owner: object) -> str | None:
     return _suggestion(name, [*dir(owner), *getattr(owner, "__dataclass_fields__", ())])
+
+
+def for_extension_types(error: TypingError, arguments: Iterable[object]) -> TypingError:
+    """The refusal to give instead, if an argument's package has told Numba how to take it apart."""
+    for cls in map(type, arguments):
+        # Awkward registers its classes only when Numba calls its entry point.
+        if hasattr(cls, "numba_type") or any(base in extension_classes for base in cls.__mro__):
+            cause = f"{cls.__name__} is one of Numba's extension types, which anyjit does not support"
+            return refusal(cause, f"pass the arrays and numbers that it holds, or {EXTENSION_TYPES}")
+    return error
 
 
 def _suggestion(name: str, known: Iterable[object]) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
+from anyjit._compiler import _advice
 from anyjit._compiler._tables import base
 from anyjit.errors import refusal
 
@@ -14,6 +15,8 @@ LOW_LEVEL_NAMES = frozenset(
     overload_classmethod reflect register_model type_callable typeof_impl unbox
     """.split()
 )
+# The other names by which packages reach the same things.
+_OF_EXTENSION_TYPES = LOW_LEVEL_NAMES | {"boxing", "datamodel", "lower_constant", "pythonapi"}
 _LOW_LEVEL = "use `extending.overload`, or `anyjit.overlays.extern` for an LLVM intrinsic"
 _CUDA = "keep to kernels, their indices and memory, barriers, atomics, warp operations and device arrays"
 
@@ -76,7 +79,20 @@ class _Base:
         """Takes whatever the missing base class would have."""
 
 
+class _TypeOf(Declaration):
+    """`typeof_impl`. It notes the classes, so that a refusal of one can say what it is."""
+
+    def register(self, cls: object, function: object = None) -> object:
+        if isinstance(cls, type):
+            _advice.extension_classes.add(cls)
+        return _Definition(self._feature, self._remedy)
+
+
 def low_level(name: str) -> Declaration:
+    parts = name.split(".")
+    if _OF_EXTENSION_TYPES.intersection(parts):
+        kind = _TypeOf if parts[-1] == "typeof_impl" else Declaration
+        return kind(f"{name}, a part of Numba's extension types,", _advice.EXTENSION_TYPES)
     return Declaration(f"{name}, a part of Numba's LLVM-level extension API,", _LOW_LEVEL)
 
 
