@@ -50,7 +50,7 @@ OTHER_SUBJECTS = {
     ),
     "Dates": "busday_count busday_offset datetime_as_string datetime_data is_busday isnat",
     "NumPy's settings": (
-        "get_printoptions getbufsize geterr geterrcall printoptions set_printoptions setbufsize seterr "
+        "get_printoptions getbufsize geterrcall printoptions set_printoptions setbufsize "
         "seterrcall polynomial.set_default_printstyle"
     ),
     "Type codes": "mintypecode typename",

@@ -2,6 +2,7 @@
 
 import abc
 import argparse
+import copy
 import dataclasses
 import functools
 import gc
@@ -12,7 +13,7 @@ import weakref
 import anyjit
 import numpy as np
 import pytest
-from anyjit import TypingError, njit, prange
+from anyjit import InterpreterWarning, TypingError, jit, njit, prange
 from oracle import check, compare
 
 
@@ -464,3 +465,110 @@ def test_a_class_with_compiled_methods_is_collected():
     del instance
     gc.collect()
     assert reference() is None
+
+
+class Sharing:
+    def __init__(self, state):
+        self.__dict__ = state
+
+
+def through_another(p, q):
+    p.x = 5
+    return q.x
+
+
+def through_vars(p, attributes):
+    p.x = 5
+    return attributes["x"]
+
+
+def into_vars(p, attributes):
+    attributes["x"] = 5
+    return p.x
+
+
+@pytest.mark.parametrize(
+    ("function", "second"),
+    [
+        (through_another, Sharing),
+        (
+            lambda p, others: through_another(p, others[8]),
+            lambda state: [*(Sharing({"x": 0}) for _ in range(8)), Sharing(state)],
+        ),
+        (through_vars, lambda state: state),
+        (into_vars, lambda state: state),
+        (lambda p, dicts: into_vars(p, dicts[0]), lambda state: [state]),
+    ],
+)
+def test_a_dict_that_is_reached_in_two_ways_is_refused_if_it_may_change(function, second):
+    compiled, state = njit(function, cache=False), {"x": 1}
+    assert compiled(Sharing({"x": 1}), second({"x": 2})) == function(Sharing({"x": 1}), second({"x": 2}))
+    with pytest.raises(TypingError, match="one `__dict__` in two ways"):
+        compiled(Sharing(state), second(state))
+    assert state == {"x": 1}
+    with pytest.warns(InterpreterWarning):
+        assert jit(function, cache=False)(Sharing(state), second(state)) == 5
+
+
+def test_a_shared_dict_can_be_read_and_one_object_passed_twice():
+    state = {"x": 1}
+    p = Sharing(state)
+    assert njit(lambda p, q, d: p.x + q.x + d["x"], cache=False)(p, Sharing(state), state) == 3
+    assert njit(through_another, cache=False)(p, p) == 5
+
+
+def copies_of(items):
+    made = [copy.copy(each) for each in items] + [copy.deepcopy(each) for each in items]
+    for each in made:
+        each.b += 1
+        each.added = 0
+    return made
+
+
+@pytest.mark.parametrize("orders", [["zba"], ["zba", "abz", "bz"] * 3])
+def test_a_copy_has_its_attributes_in_the_originals_order(orders):
+    items = [Sharing(dict.fromkeys(order, 1)) for order in orders]
+    made = njit(copies_of, cache=False)(items)
+    assert [list(vars(each).items()) for each in made] == [
+        list(vars(each).items()) for each in copies_of(items)
+    ]
+
+
+@dataclasses.dataclass
+class Samples:
+    values: np.ndarray
+
+
+def finding(a, b):
+    made = Samples(a.values + 1)
+    return a in [a], a in (a, b), [a, b].index(a), [made] == [made]
+
+
+def test_a_dataclass_of_arrays_is_found_by_its_identity():
+    a, b = Samples(np.ones(3)), Samples(np.zeros(3))
+    check(finding, a, b)
+    check(lambda a, items: a in items, a, [a] * 9)
+    assert isinstance(check(lambda a, b: a in [b], a, b), ValueError)
+
+
+@dataclasses.dataclass(frozen=True)
+class FrozenBase:
+    x: int
+
+
+class Annotated(FrozenBase):
+    pass
+
+
+def annotating(p, is_field):
+    made = Annotated(p.x + 1)
+    p.note = made.note = 2
+    if is_field:
+        p.x = 3
+    return made.note + made.x
+
+
+def test_a_subclass_of_a_frozen_dataclass_has_only_its_fields_frozen():
+    assert check(annotating, Annotated(1), False) == 4
+    for given in (Annotated(1), True), (FrozenBase(1), False):
+        assert isinstance(check(annotating, *given), dataclasses.FrozenInstanceError)

@@ -266,3 +266,65 @@ def test_no_store_to_an_array_from_a_block_is_lost():
         store(np.ones(2), 1)
     with pytest.raises(RuntimeError, match="cannot give a view"):
         store(np.ones(2), 2)
+
+
+def quiet_then_strict(a, b, is_strict):
+    first = a / b
+    old = np.seterr(all="ignore")
+    if is_strict:
+        np.seterr(divide="raise", over="print")
+    try:
+        for _ in range(2):
+            first = first + a / b
+            np.seterr(invalid="raise")
+    except FloatingPointError as error:
+        print(error)
+    return first, old, np.geterr()
+
+
+def be_strict():
+    return np.seterr(divide="raise")
+
+
+def strict_for_a_while(a, b, is_strict):
+    old = be_strict()
+    with np.errstate(divide="ignore"):
+        first = a / b
+        np.seterr(invalid="raise")
+    second = np.sqrt(-a)
+    if not is_strict:
+        np.seterr(**old)
+    return first, second, a / b
+
+
+def strict_in_a_region(a, b, is_strict):
+    np.seterr(all="raise" if is_strict else "ignore")
+    out = np.zeros(len(a))
+    for i in prange(len(a)):
+        with np.errstate(invalid="ignore"):
+            out[i] = a[i] / b[i]
+    return out
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("function", [quiet_then_strict, strict_for_a_while, strict_in_a_region])
+def test_seterr_holds_from_then_on_and_after_the_call(function, lenient_mode, capsys):
+    def outcome_of(function, around, *args):
+        with np.errstate(**around):
+            try:
+                result = repr(function(*args))
+            except FloatingPointError as error:
+                result = str(error)
+            return result, np.geterr(), capsys.readouterr().out
+
+    compiled = njit(function, cache=False, **lenient_mode)
+    for around in {}, {"divide": "raise"}:
+        for x, y in (1.0, 2.0), (1.0, 0.0), (0.0, 0.0):
+            for is_strict in False, True:
+                args = around, np.full(2, x), np.full(2, y), is_strict
+                assert outcome_of(compiled, *args) == outcome_of(function, *args)
+
+
+def test_seterr_rejects_what_numpy_does():
+    with np.errstate():
+        assert isinstance(check(lambda: np.seterr(all="loud")), ValueError)

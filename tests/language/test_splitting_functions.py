@@ -308,3 +308,51 @@ def test_a_closure_sees_what_was_assigned_before_a_failure():
     with pytest.warns(anyjit.InterpreterWarning), pytest.raises(IndexError):
         anyjit.jit(leaving_a_closure, cache=False)(np.zeros(3), kept)
     assert kept[0]() == "3"
+
+
+MULTIPLIER = 6364136223846793005
+
+
+def scrambled(k, a):
+    json.dumps(k)
+    for i in range(len(a)):
+        k += i
+    return k * MULTIPLIER + 1
+
+
+def scrambled_after_stores(k, a):
+    json.dumps(k)
+    for i in range(len(a)):
+        a[i] += 1
+    k = k * MULTIPLIER
+    a[0] += 1
+    return k + 1
+
+
+def hashed(k, a):
+    json.dumps(k)
+    own = np.zeros(len(a))
+    for i in range(5):
+        own[i] = i
+        k = k * MULTIPLIER + i
+    return k + int(own.sum())
+
+
+@pytest.mark.parametrize("helper", [scrambled, scrambled_after_stores, hashed])
+def test_an_integer_of_any_size_can_leave_for_the_mask_that_python_applies(helper):
+    lines = split(lambda k, a: helper(k, a) & 0xFFFF, 12345, np.ones(3000))
+    assert lines < 200
+
+
+def test_an_overflow_after_a_store_in_a_loop_is_not_run_again():
+    def factorials(a):
+        product = json.loads("1")
+        for i in range(len(a)):
+            a[i] += 1
+            product *= i + 1
+        return json.dumps(product)
+
+    a = np.zeros(30)
+    with pytest.warns(anyjit.InterpreterWarning), pytest.raises(OverflowError, match="64 bits"):
+        anyjit.jit(factorials, cache=False)(a)
+    assert a.max() == 1

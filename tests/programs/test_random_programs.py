@@ -33,6 +33,13 @@ def test_one_with_unsupported_statements_agrees_under_jit(seed):
     assert not difference, f"{program.text}{difference}\nrandom_programs.py {seed} 1 --split shrinks it"
 
 
+@pytest.mark.parametrize("seed", range(16))
+def test_one_with_unsupported_statements_agrees_on_a_device(seed, opencl):
+    program = with_unsupported(program_of(seed), seed)
+    difference = try_program(program, opencl.device, ["split-offloaded"]).difference
+    assert not difference, f"{program.text}{difference}\nrandom_programs.py {seed} 1 --split shrinks it"
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_ir_after_every_pass_parses_back_to_the_same_text(seed):
     program = program_of(seed)

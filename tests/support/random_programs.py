@@ -7,7 +7,7 @@ import sys
 import time
 
 from fuzzer.shrinking import shrink
-from fuzzer.trial import MODES, WRITERS, program_of, try_program
+from fuzzer.trial import MODES, SPLIT_MODES, WRITERS, program_of, try_program
 from fuzzer.unsupported import with_unsupported
 from hardware import device_named
 
@@ -20,7 +20,9 @@ def parse_options():
     parser.add_argument(
         "--device", default="gpu,opencl", metavar="SELECTOR", help="as for ANYJIT_TEST_DEVICE"
     )
-    parser.add_argument("--mode", action="append", choices=MODES, help="repeatable; by default all")
+    parser.add_argument(
+        "--mode", action="append", choices=MODES + SPLIT_MODES, help="repeatable; by default all"
+    )
     parser.add_argument("--split", action="store_true", help="add unsupported statements, and use `jit`")
     parser.add_argument(
         "--seconds", type=float, default=float("inf"), help="start no program after this long"
@@ -41,7 +43,7 @@ def main():
     options = parse_options()
     faulthandler.enable()
     device = device_named(options.device)
-    modes = ["split"] if options.split else options.mode or MODES
+    modes = options.mode or (SPLIT_MODES if options.split else MODES)
     deadline = time.monotonic() + options.seconds
     reached, tally = collections.Counter(), collections.Counter()
     for seed in range(options.first, options.first + options.count * options.step, options.step):

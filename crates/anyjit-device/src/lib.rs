@@ -8,6 +8,7 @@ mod driver;
 mod hip;
 mod host_array;
 mod identity;
+mod kept;
 mod kernel;
 mod launch;
 mod ledger;
@@ -27,6 +28,7 @@ pub use driver::{Argument, Built, Description, DeviceKind, Driver, KernelLanguag
 pub use hip::find as find_hip;
 pub use host_array::{HostArray, Resident};
 pub use identity::Identity;
+pub use kept::Kept;
 pub use kernel::{Binding, Kernel};
 pub use launch::{Groups, Pace};
 pub use ledger::{Activity, Counters, Ledger, Timing};

@@ -74,6 +74,15 @@ impl Mirror {
         mirror
     }
 
+    pub fn span(&self) -> Range<usize> {
+        self.span.clone()
+    }
+
+    /// Stands in for a new mirror of a part of its span.
+    pub fn take_place_of(&mut self, other: &Self) {
+        self.snapshots_early |= other.snapshots_early;
+    }
+
     /// Where a host address is in the device's memory. That of an empty view may be outside it.
     pub fn offset(&self, address: usize) -> usize {
         address.wrapping_sub(self.span.start / ALIGNMENT * ALIGNMENT)

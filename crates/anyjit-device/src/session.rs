@@ -13,7 +13,7 @@ use crate::launch::{Slices, slices_for};
 use crate::mirror::{Mirror, Stores};
 use crate::reentrant_lock::{Guard, ReentrantLock};
 use crate::signals::State;
-use crate::{Activity, Description, Device, DeviceKind, HostArray, KernelLanguage, Ledger, Resident};
+use crate::{Activity, Description, Device, DeviceKind, HostArray, Kept, KernelLanguage, Ledger, Resident};
 
 const MAX_SCRATCH_BYTES: u64 = 256 << 20;
 /// Each worker leaves its accumulators, which take memory too.
@@ -83,6 +83,51 @@ impl<'a> Session<'a> {
             ledger: Ledger::default(),
             is_strict: false,
         })
+    }
+
+    /// Goes on with the mirrors that earlier sessions have kept, each as an argument's. It comes before any other use.
+    ///
+    /// # Safety
+    /// Their arrays must stay valid until the session is dropped.
+    pub unsafe fn resume(&mut self, all: Vec<Kept>) -> Result<(), Failure> {
+        let mut outcome = Ok(());
+        for mut kept in all {
+            let span = kept.span();
+            let spans = self.mirrors.iter().map(|(&leader, mirror)| (leader, mirror.span()));
+            let met: Vec<_> =
+                spans.filter(|(_, own)| own.start.max(span.start) < own.end.min(span.end)).collect();
+            if met.iter().any(|(_, own)| own.start < span.start || span.end < own.end) {
+                // SAFETY: the caller vouches for the array.
+                outcome = outcome.and(unsafe { kept.hand_back(self.device, &mut self.ledger) });
+                continue;
+            }
+            let leader = Buffer::of_argument(self.leaders.len());
+            for (old, _) in met {
+                if let Some(blank) = self.mirrors.remove(&old) {
+                    kept.mirror.take_place_of(&blank);
+                }
+                self.leaders.iter_mut().filter(|own| **own == old).for_each(|own| *own = leader);
+            }
+            self.leaders.push(leader);
+            self.mirrors.insert(leader, kept.mirror);
+        }
+        outcome
+    }
+
+    /// Takes out the mirrors of the NumPy arguments and of these allocations, if they have memory on the device.
+    pub fn keep(&mut self, results: &[Buffer]) -> Vec<Kept> {
+        let is_kept = |buffer: &Buffer, mirror: &mut Mirror| {
+            mirror.memory.is_some()
+                && !mirror.is_resident
+                && (buffer.argument().is_some() || results.contains(buffer))
+        };
+        let mut all = Vec::new();
+        for (buffer, mut mirror) in self.mirrors.extract_if(is_kept) {
+            // The number means nothing to another program.
+            mirror.kernel = None;
+            all.push(Kept { mirror, is_new: buffer.argument().is_none() });
+        }
+        all
     }
 
     /// Leaves an allocation on the device, and hands its memory over. Gives none the second time.

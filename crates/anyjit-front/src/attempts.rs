@@ -47,6 +47,8 @@ pub struct Specialised {
     pub region_streams: u8,
     /// Whether the function's options ask to keep the GIL.
     pub holds_gil: bool,
+    /// Whether it is a run of statements of a function that `jit` has split.
+    pub is_fragment: bool,
     /// What each `Site` raises or prints.
     pub reports: Vec<Report>,
     /// The device regions that must not run on the host.
@@ -127,7 +129,7 @@ fn attempt(
     let arguments: Vec<Form> = request.arguments.iter().enumerate().map(take_in).collect();
     let definitions = Arena::new();
     let mut evaluator = Evaluator::new(world, request, placement, locations, inference, &definitions);
-    let Entry { mut body, mut result, types, follows_numba, holds_gil } =
+    let Entry { mut body, mut result, types, follows_numba, holds_gil, is_fragment } =
         match entry::entry(&mut evaluator, &arguments) {
             Ok(entry) => entry,
             Err(Stop::Refused(refusal)) => return Err(refusal),
@@ -218,6 +220,7 @@ fn attempt(
         hands_back_ids,
         region_streams,
         holds_gil,
+        is_fragment,
         reports: reports.list,
         stays_on_host,
         pinned: regions.into_pinned(),

@@ -26,6 +26,7 @@ pub(crate) struct Entry {
     pub types: Vec<Type>,
     pub follows_numba: bool,
     pub holds_gil: bool,
+    pub is_fragment: bool,
 }
 
 /// One `return`: the hole that it left, and the values of its form with the code that makes them.
@@ -46,6 +47,7 @@ pub(crate) fn entry(ev: &mut Evaluator, arguments: &[Form]) -> Outcome<Entry> {
     let mark = ev.b.mark();
     let follows_numba = options.widens;
     let holds_gil = options.holds_gil;
+    let is_fragment = options.is_fragment;
     let (params, mut vals) = parameters(ev, arguments);
     for (at, (val, form)) in vals.iter_mut().zip(arguments).enumerate() {
         *val = identity::identify(ev, val, form, &Root::Argument(at), &[]);
@@ -88,7 +90,7 @@ pub(crate) fn entry(ev: &mut Evaluator, arguments: &[Form]) -> Outcome<Entry> {
     let results = ev.b.compound(Op::Scope(label), &[], vec![inner], &types);
     let body = ev.b.block(mark, params, Exit::Yield(results.to_vec()));
     let result = if is_choice { Form::Choice(forms) } else { forms.pop().unwrap_or(Form::None) };
-    Ok(Entry { body, result, types, follows_numba, holds_gil })
+    Ok(Entry { body, result, types, follows_numba, holds_gil, is_fragment })
 }
 
 /// Only the library may hand Python a dict's view, which it does for a generator that keeps one.

@@ -15,6 +15,14 @@ pub struct Context {
     pub written_arrays: Vec<bool>,
     /// Whether the entry may change a container that it is given, or one inside that.
     pub changes_containers: bool,
+    /// The entry is a part of a function, and Python runs the rest.
+    pub is_fragment: bool,
+    /// Whether an earlier fragment may have left the entry's arguments on the device.
+    pub resumes_on_device: bool,
+    /// Whether a fragment has no effect, so that Python can run its statements again after it has failed.
+    pub is_repeatable: bool,
+    /// Where any other fragment computes an integer that may be too large to hand to Python.
+    pub unreduced_results: Vec<Loc>,
     /// The regions whose code has a meaning only on the device.
     pub pinned: FxHashSet<Loc>,
     pub objections: Vec<Objection>,
@@ -32,6 +40,10 @@ impl Context {
             inlined_sites: InlinedSites { first: site_count, ..InlinedSites::default() },
             written_arrays: Vec::new(),
             changes_containers: true,
+            is_fragment: false,
+            resumes_on_device: false,
+            is_repeatable: false,
+            unreduced_results: Vec::new(),
             pinned: FxHashSet::default(),
             objections: Vec::new(),
             remarks: Vec::new(),

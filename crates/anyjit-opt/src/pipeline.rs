@@ -67,6 +67,10 @@ const PIPELINE: &[(&str, Step)] = &[
     ("inline", Step::OnModule(calls::inline)),
     ("forward_fields", Step::Plain(clean::forward_fields)),
     ("summarise_calls", Step::OnModule(calls::summarise_calls)),
+    (
+        "find_unreduced_results",
+        Step::OnModule(|module, context| calls::find_unreduced_results(module, context)),
+    ),
     ("check_overflow", Step::InContext(check_overflow)),
     ("nest_early_exits", Step::Plain(clean::nest_early_exits)),
     ("simplify", Step::Plain(clean::simplify)),

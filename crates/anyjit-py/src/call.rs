@@ -16,6 +16,8 @@ mod parameters;
 mod passed;
 pub mod program;
 mod run;
+pub mod running;
+mod shared_dicts;
 mod words;
 
 pub use caller::plain_exception;

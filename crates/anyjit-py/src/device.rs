@@ -3,5 +3,6 @@
 pub mod context;
 mod description;
 pub mod drivers;
+pub mod keeping;
 mod python_driver;
 pub mod storage;

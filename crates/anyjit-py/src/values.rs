@@ -12,6 +12,8 @@ pub mod generators;
 pub mod layers;
 pub mod numbers;
 pub mod objects;
+pub mod ownership;
+pub mod places;
 mod records;
 pub mod results;
 pub mod scan;

@@ -257,11 +257,18 @@ unsafe extern "C" fn launch(call: &Call, kernel: usize, words: *const u64, count
     on_device(call, |device| device.launch(kernel, words, call.embedder)) | call.poll()
 }
 
+/// A fragment that launches nothing has no device, unless an earlier one has left arrays there.
 extern "C" fn fetch(call: &Call, buffer: Buffer, low: usize, high: usize, writes: u32, replaces: u32) -> i32 {
+    if call.device.is_none() {
+        return 0;
+    }
     on_device(call, |device| device.fetch(buffer, low..high, writes != 0, replaces != 0))
 }
 
 extern "C" fn sync_arguments(call: &Call) -> i32 {
+    if call.device.is_none() {
+        return 0;
+    }
     on_device(call, |device| device.sync_arguments())
 }
 

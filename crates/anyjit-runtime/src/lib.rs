@@ -23,7 +23,9 @@ pub use call::{Accelerator, Call, Embedder, Failure};
 pub use container::{CONTAINER_FIELDS, Container, KeyMasks};
 pub use loader::{Code, LoadError};
 pub use memory::{Buffer, HEADER_BYTES, Heap, Held, Owned};
-pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_count, thread_count};
+pub use pool::{
+    MAX_THREADS, leads_region, run_backwards, set_default_thread_count, set_thread_count, thread_count,
+};
 pub use random::{Twister, WORDS, end_loans};
 pub use shared_container::{Busy, Loan, SharedContainer};
 pub use stack::stack_room;

@@ -142,10 +142,41 @@ impl Owned {
         new_block(bytes).map(|buffer| (Self(buffer), buffer.0 + HEADER_BYTES))
     }
 
+    /// The addresses of its elements.
+    pub fn addresses(&self) -> Range<usize> {
+        // SAFETY: this value's reference keeps the buffer live.
+        unsafe { self.0.addresses() }.unwrap_or_default()
+    }
+
+    /// Gives the address of its elements, which then stands for this reference.
+    pub fn into_address(self) -> usize {
+        std::mem::ManuallyDrop::new(self).addresses().start
+    }
+
+    /// # Safety
+    /// The address must be from `into_address`, and be taken back once.
+    pub unsafe fn from_address(address: usize) -> Self {
+        Self(Buffer(address - HEADER_BYTES))
+    }
+
+    /// Whether someone still has a [`Held`] of the buffer.
+    pub fn is_held(&self) -> bool {
+        // SAFETY: this value's reference keeps the header alive.
+        self.0.header().is_some_and(|header| unsafe { header.as_ref() }.holders.load(Ordering::Relaxed) > 1)
+    }
+
     /// Whether there is another reference to the buffer.
     pub fn is_shared(&self) -> bool {
         // SAFETY: this value's reference keeps the header alive.
         self.0.header().is_some_and(|header| unsafe { header.as_ref() }.count.load(Ordering::Relaxed) > 1)
+    }
+}
+
+impl Clone for Owned {
+    fn clone(&self) -> Self {
+        // SAFETY: this value's reference keeps the buffer live.
+        unsafe { self.0.retain() };
+        Self(self.0)
     }
 }
 

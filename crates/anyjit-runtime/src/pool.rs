@@ -31,6 +31,7 @@ static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
 thread_local! {
     static THREADS: Cell<Option<usize>> = const { Cell::new(None) };
     static SHARE: Cell<usize> = const { Cell::new(0) };
+    static LEADS_JOB: Cell<bool> = const { Cell::new(false) };
     static BACKWARDS: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -55,6 +56,11 @@ pub fn run_backwards(is_on: bool) {
 /// Which of a region's threads this is. The one that started the region is 0.
 pub(crate) fn thread_id() -> usize {
     SHARE.get()
+}
+
+/// Whether this thread is running iterations of a region that it has shared with others.
+pub fn leads_region() -> bool {
+    LEADS_JOB.get()
 }
 
 pub(crate) fn forget_workers() {
@@ -159,7 +165,9 @@ pub(crate) fn run_in_grains(
             worker.unpark();
         }
     }
+    LEADS_JOB.set(true);
     job.take_chunks(0);
+    LEADS_JOB.set(false);
     pool.notice.0.job.store(std::ptr::null_mut(), SeqCst);
     while !spin_until(|| pool.inside.0.load(SeqCst) == 0) {
         if !std::ptr::eq(pool, POOL.load(Acquire)) {

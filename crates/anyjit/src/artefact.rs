@@ -34,6 +34,11 @@ pub struct Artefact {
     pub region_streams: u8,
     /// It has no loop that is worth releasing the GIL for, or Numba's rules keep it.
     pub holds_gil: bool,
+    /// It prints or calls C, either of which may run the user's Python.
+    pub calls_out: bool,
+    pub is_fragment: bool,
+    /// It is a fragment with no effect but its result.
+    pub is_repeatable: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +87,8 @@ pub enum NoticeKind {
     Parallel,
     Offload,
     Narrowing,
+    /// A fragment should leave this line to Python.
+    Unreduced,
 }
 
 impl Artefact {

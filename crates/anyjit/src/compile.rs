@@ -67,6 +67,7 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         reports,
         region_streams,
         holds_gil,
+        is_fragment,
         ..
     } = specialised;
     Ok(Artefact {
@@ -87,6 +88,9 @@ pub fn compile(world: &mut dyn World, job: &Job, toolchain: &mut dyn Toolchain) 
         notices,
         region_streams,
         holds_gil: is_brief(&module) || holds_gil && !threads_may_need_gil(&module),
+        calls_out: calls_out(&module),
+        is_fragment,
+        is_repeatable: context.is_repeatable,
     })
 }
 
@@ -100,8 +104,11 @@ fn origins(module: &Module, locations: &Locations) -> Vec<(usize, Location)> {
 
 /// A region's threads would wait for ever to print, or to call C that calls Python.
 fn threads_may_need_gil(module: &Module) -> bool {
-    module.count(|op| matches!(op, Op::Spawn(_))) > 0
-        && module.count(|op| matches!(op, Op::Print(_) | Op::Foreign)) > 0
+    module.count(|op| matches!(op, Op::Spawn(_))) > 0 && calls_out(module)
+}
+
+fn calls_out(module: &Module) -> bool {
+    module.count(|op| matches!(op, Op::Print(_) | Op::Foreign)) > 0
 }
 
 fn is_brief(module: &Module) -> bool {

@@ -12,6 +12,8 @@ use crate::{Error, Language, Notice, NoticeKind};
 const HOST_ONLY: &str =
     "this cannot run on the device: it is a sort or a factorisation, which only the host has";
 
+const UNREDUCED: &str = "this gives Python an int that may need more than 64 bits";
+
 /// A function at the loop level.
 pub struct Lowered {
     pub(crate) specialised: Specialised,
@@ -35,10 +37,12 @@ pub fn lower(
         let mut context =
             Context::new(host, request.traits, request.inline_budget, specialised.reports.len());
         context.pinned.clone_from(&specialised.pinned);
+        context.is_fragment = specialised.is_fragment;
+        context.resumes_on_device = specialised.is_fragment && request.device;
         match anyjit_opt::lower(&mut specialised.module, &mut context, &mut observe) {
             Ok(()) => {
                 add_reports(&mut specialised.reports, &context.inlined_sites);
-                findings.take_warnings(&specialised);
+                findings.take_warnings(&specialised, &context);
                 let Findings { notices, locations, .. } = findings;
                 return Ok(Lowered { specialised, notices, locations, context });
             }
@@ -127,7 +131,10 @@ impl Findings {
         if has_moved { Ok(()) } else { Err(Error::Bug("a region was objected to twice".into())) }
     }
 
-    fn take_warnings(&mut self, specialised: &Specialised) {
+    fn take_warnings(&mut self, specialised: &Specialised, context: &Context) {
+        for &loc in &context.unreduced_results {
+            self.add(self.notice(NoticeKind::Unreduced, UNREDUCED.into(), loc));
+        }
         for &loc in &specialised.stays_on_host {
             self.add(self.notice(NoticeKind::Offload, HOST_ONLY.into(), loc));
         }

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit import types
+from anyjit import _core, types
 from anyjit._calling._python_calls import Kind
-from anyjit._compiler import _names, _objects, _signatures, _source, _syntax
+from anyjit._compiler import _names, _objects, _reach, _signatures, _source, _syntax
 from anyjit.errors import TypingError, refusal
 
 _CONTAINERS = (list, dict, set, collections.deque)
@@ -195,16 +195,38 @@ def _function_for(
     return made["block"]
 
 
+@functools.lru_cache(256)
+def _paths_of(statement: ast.With) -> set[_reach.Path]:
+    return set(_reach.paths_in(statement.body))
+
+
+def _may_share_state(function: FunctionType, statement: ast.With, copies: dict[str, Any]) -> bool:
+    """Whether a block may reach a container, an object or a global of which the running call has a copy."""
+    if () in _paths_of(statement):
+        return True
+    owners, named = list[object](), []
+    for name, *attributes in _paths_of(statement):
+        value = _objects.MISSING if name in copies else _names.look_up(function, name)
+        if value is not _objects.MISSING:
+            named.append(_reach.follow(value, tuple(attributes), owners)[0])
+    reached = _reach.reached_from(named)
+    if owners or reached is None or not all(isinstance(each, np.ndarray) for each in reached):
+        return True
+    return _reach.reached_from(copies.values()) is None
+
+
 def run_block(owner: Any, offset: str, variables: dict[str, Any]) -> Any:
     function, block = _block_of(owner, offset)
     cells = _cells_of(function)
     copies = {name: value for name, value in variables.items() if name not in cells}
     before = {name: _contents(value) for name, value in copies.items()}
     variables = cells | variables
+    body = _function_for(function, block.statement, tuple(variables), block.declared)
     try:
-        outputs = _function_for(function, block.statement, tuple(variables), block.declared)(
-            *variables.values()
-        )
+        if _may_share_state(function, block.statement, copies):
+            outputs = _core.call_with_state_shown(body, *variables.values())
+        else:
+            outputs = body(*variables.values())
     except BaseException as error:
         # A bare `raise` does not put this frame back in the traceback.
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next

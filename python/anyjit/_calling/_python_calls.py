@@ -9,6 +9,7 @@ import ctypes
 import functools
 import operator
 import threading
+import types
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
@@ -16,7 +17,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit._compiler import _reports
+from anyjit import _core
+from anyjit._compiler import _reach, _reports
 
 # What a result is to be:
 #   ("none",)              ("number", dtype, is Python's)         ("array", dtype, rank)
@@ -27,6 +29,8 @@ Kind = tuple[Any, ...]
 _CALL = compile("_anyjit_result = _anyjit_call()", "", "exec")
 # The frames of `_call_at` and `run`, which lie between the compiled function's and its caller's.
 _OWN_FRAMES = 2
+# A line that a logger drops reaches no handler. `isEnabledFor` never does.
+_LEVELS = {"isEnabledFor": -1, "debug": 10, "info": 20}
 
 
 class Request(NamedTuple):
@@ -115,8 +119,23 @@ def _call_at(request: Request, trace: _reports.Trace) -> Any:
         )
         owner: Any = getattr(own, "py_func", own)
         call = functools.partial(exec, _reports.code_at(_CALL, own, line), owner.__globals__, frames[-1])
-    result = call()
+    result = _core.call_with_state_shown(call) if _may_run_users_code(request) else call()
     return frames[0]["_anyjit_result"] if frames else result
+
+
+def _may_run_users_code(request: Request) -> bool:
+    """`objmode` decides for itself, and the library's other functions use only their arguments."""
+    function, args = request.function, request.args
+    package = str(getattr(function, "__module__", None)).partition(".")[0]
+    if package == "time" or getattr(function, "__name__", None) == "run_block":
+        return False
+    owner: Any = getattr(function, "__self__", args[0] if args else None)
+    level = _LEVELS.get(getattr(function, "__name__", "")) if package == "logging" else None
+    if level is not None and hasattr(owner, "isEnabledFor") and not owner.isEnabledFor(level):
+        return False
+    is_method = isinstance(function, types.MethodDescriptorType)
+    used = [*args, *dict(request.keywords or {}).values()]
+    return _reach.reached_from(used if package == "anyjit" or is_method else [function, *used]) is None
 
 
 def _flattened(value: Any, kind: Kind, kept: list[object]) -> Iterator[np.ndarray[Any, Any]]:

@@ -36,7 +36,7 @@ def special_method(cls: object, name: str) -> object:
         return found
     is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
     if name == "__setattr__" and is_frozen:
-        return fail_as_frozen
+        return fail_as_frozen if "__dataclass_params__" in vars(cls) else fail_as_frozen_base(cls)
     if name == "__delattr__" and is_frozen:
         return ...
     if name == "__hash__" and _inherited(cls, name) is None and not cls.__module__.startswith("anyjit."):
@@ -74,6 +74,22 @@ def fail_as_frozen(instance: object, name: str, value: object) -> None:
     import dataclasses
 
     raise dataclasses.FrozenInstanceError(f"cannot assign to field '{name}'")
+
+
+@functools.lru_cache(256)
+def fail_as_frozen_base(cls: type) -> object:
+    """The same for a subclass that is no dataclass itself, whose other attributes can be assigned."""
+    if any(_written(base, "__setattr__") for base in cls.__mro__):
+        return ...
+    names = tuple(field.name for field in _fields(cls))
+
+    def set_attribute(instance: object, name: str, value: object) -> None:
+        if name in names:
+            fail_as_frozen(instance, name, value)
+        else:
+            object.__setattr__(instance, name, value)
+
+    return set_attribute
 
 
 def next_owner(own: Any, after: Any, name: Any) -> object:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
+import functools
 import gc
 from typing import Any
 
 import numpy as np
 
+from anyjit import _core
 from anyjit.errors import TypingError, refusal
 from anyjit.lib import primitives
 
@@ -222,6 +224,27 @@ def _has_outputs(function: Any) -> bool:
     return False
 
 
+def _address_of(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def _is_callback(function: Any) -> bool:
+    """Whether it is a Python function that `ctypes` has wrapped."""
+    held = function._objects if isinstance(function._objects, dict) else {}
+    has_prototype = hasattr(type(function), "_argtypes_")
+    return has_prototype and any(type(each).__name__ == "CThunkObject" for each in held.values())
+
+
+def _showing_state(callback: Any) -> Any:
+    """One that calls it with the running call's stores in view."""
+    if "_anyjit_wrapper" not in vars(callback):
+        cls = type(callback)
+        # The wrapper must not run the callback's `errcheck`.
+        bare = cls(_address_of(callback))
+        callback._anyjit_wrapper = cls(functools.partial(_core.call_with_state_shown, bare))
+    return callback._anyjit_wrapper
+
+
 def take_apart(function: Any) -> tuple[type, list[object]]:
     if function.argtypes is None or function._flags_ & ctypes._FUNCFLAG_PYTHONAPI:  # type: ignore[attr-defined]
         raise refusal(
@@ -236,7 +259,7 @@ def take_apart(function: Any) -> tuple[type, list[object]]:
         )
     # One array for each function, so that the compiler knows it again.
     address = vars(function).setdefault("_anyjit_address", np.zeros(1, _ADDRESS))
-    address[0] = ctypes.cast(function, ctypes.c_void_p).value or 0
+    address[0] = _address_of(_showing_state(function) if _is_callback(function) else function)
     result = None if function.restype is None else _type_of(function.restype)
     return CFunction, [address, tuple(map(_parameter_of, function.argtypes)), result, function.errcheck]
 

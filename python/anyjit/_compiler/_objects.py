@@ -222,6 +222,9 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
         if own and (others := own.keys() - fields):
             parts += _module("anyjit._compiler._attributes").shadowing_parts(value, others)
         return cls, parts
+    if isinstance(value, np.ndarray) or _may_hold_arrays(cls):
+        # Taking it apart may read their elements.
+        _core.withdraw_offer()
     if isinstance(value, np.ndarray | np.generic | np.dtype):
         return _module(_module_for(value)).take_apart(value)  # type: ignore[no-any-return]
     if is_c_function(value):
@@ -256,6 +259,10 @@ def take_apart(value: Any) -> tuple[type | None, list[object]] | None:
             (None, [method, value.__self__]) if isinstance(method, types.ClassMethodDescriptorType) else None
         )
     return None
+
+
+def _may_hold_arrays(cls: type) -> bool:
+    return _NUMPY_STAND_INS.get(cls.__name__) in ("poly1d", "series") or bool(_scipy.stand_ins_for(cls))
 
 
 def as_handle(value: object) -> tuple[type, list[object]] | None:

@@ -118,7 +118,9 @@ class Reads:
     def hold(self, value: object) -> _core.Guard:
         """A guard that passes the arrays in a value which is taken as fixed."""
         place = Place("fixed", value, "")
-        label = TABLE_LABELS.get(id(value)) or self._label(place, "")
+        if label := TABLE_LABELS.get(id(value)):
+            return self._guards.setdefault(label, _table_guard(label))
+        label = self._label(place, "")
         return self._guards.setdefault(label, _core.Guard(place, value, label, False, []))
 
     def guards(self, hidden: list[Any], pool: str) -> list[_core.Guard]:
@@ -160,9 +162,12 @@ class Reads:
 
 def _named_guard(label: Any, pool: str) -> _core.Guard:
     """That of a hidden argument which no logged question gives."""
-    if hasattr(label, "table"):
-        return _core.Guard(Place("fixed", label.table, ""), label.table, label, False, [])
-    return _pool_guard(label, pool)
+    return _table_guard(label) if hasattr(label, "table") else _pool_guard(label, pool)
+
+
+def _table_guard(label: Any) -> _core.Guard:
+    place = Place("attribute", label(), "anew") if hasattr(label, "anew") else Place("fixed", label.table, "")
+    return _core.Guard(place, label.table, label, False, [])
 
 
 def _pool_guard(label: type, pool: str) -> _core.Guard:

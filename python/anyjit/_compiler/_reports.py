@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyjit._compiler import _objects
+from anyjit import _core
+from anyjit._compiler import _objects, _reach
 
 # Functions and lines within them, innermost first. A line counts from its function's first.
 Trace = list[tuple[Any, int]]
@@ -32,6 +33,7 @@ _NEWER_MESSAGES = {
     "0.0 to a negative or complex power": "zero to a negative or complex power",
 }
 
+INTEGER_OVERFLOW = "an int does not fit in 64 bits"
 _OVERFLOW_HELP = (
     "help: compute with floats, reduce it with `a * b % m`, `pow(a, b, m)` or `& mask`, "
     'or pass overflow="wrap"'
@@ -129,7 +131,7 @@ def code_at(template: CodeType, function: Any, line: int) -> CodeType:
 def with_trace(error: BaseException, trace: Trace) -> BaseException:
     """Gives an exception the traceback that it would have had in Python."""
     if type(error) is IntegerOverflow:
-        error = OverflowError(f"{located('an int does not fit in 64 bits', trace)}\n{_OVERFLOW_HELP}")
+        error = OverflowError(f"{located(INTEGER_OVERFLOW, trace)}\n{_OVERFLOW_HELP}")
     if sys.version_info >= (3, 14) and type(error) is ZeroDivisionError and str(error) in _NEWER_MESSAGES:
         error.args = (_NEWER_MESSAGES[str(error)],)
     # Raising it makes what the caller is handling its context, and that belongs at the end of the chain.
@@ -154,6 +156,12 @@ def print_line(parts: tuple[Any, ...]) -> None:
     for name, given in ("sep", separator), ("end", ending):
         if not isinstance(given, str | None):
             raise TypeError(f"{name} must be None or a string, not {type(given).__name__}")
-    if sys.stdout is not None:
-        line = (" " if separator is None else separator).join(map(str, items))
-        sys.stdout.write(line + ("\n" if ending is None else ending))
+    if sys.stdout is None:
+        return
+    line = (" " if separator is None else separator).join(map(str, items)) + (
+        "\n" if ending is None else ending
+    )
+    if _reach.reached_from([sys.stdout]) is None:
+        _core.call_with_state_shown(sys.stdout.write, line)
+    else:
+        sys.stdout.write(line)

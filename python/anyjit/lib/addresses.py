@@ -22,6 +22,13 @@ def cacheable(table, module, name, is_written=False):
     return table
 
 
+def for_each_call(make, module, name):
+    """Runs as Python. Gives an array that compiled code takes for the one that `make` gives at each call."""
+    table = cacheable(make(), module, name, is_written=True)
+    TABLE_LABELS[id(table)].anew = property(lambda _: make())
+    return table
+
+
 def table_of(functions):
     """Runs as Python. An array's contents are never part of the code, which can thus be cached."""
     table = np.array([ctypes.cast(each, ctypes.c_void_p).value for each in functions], UINT64)

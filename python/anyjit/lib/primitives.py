@@ -422,6 +422,14 @@ def follows_numba():
     """Whether the function has `promotion="numba"`."""
 
 
+def sets_float_errors():
+    """Whether the function reaches `set_float_errors` anywhere."""
+
+
+def set_float_errors():
+    """Says that which floating-point errors are raised is known only at run time."""
+
+
 def math_raises():
     """Whether `math` and `cmath` raise their errors in the user's function."""
 

@@ -16,6 +16,8 @@ from fuzzer.dependences import DependenceWriter
 from fuzzer.loops import LoopWriter
 
 MODES = ("serial", "threaded", "offloaded")
+SPLIT_MODES = ("split", "split-offloaded")
+ON_DEVICE = ("offloaded", "split-offloaded")
 WRITERS = [LoopWriter, DependenceWriter, LoopWriter, arrays.ArrayWriter]
 WRITERS += [mixtures.MixtureWriter, integers.IntegerWriter, calls.CallWriter, pipelines.PipelineWriter]
 NAMES = {"np": np, "prange": anyjit.prange, "fit": arrays.fit, "whole": arrays.whole, "FAR": np.float64(99)}
@@ -90,14 +92,14 @@ def may_overflow(program, size):
 def compiled_for(mode, function, device, inline_budget):
     """The compiled function, with its context entered."""
     with (
-        anyjit.device_context(device if mode == "offloaded" else "host") as context,
+        anyjit.device_context(device if mode in ON_DEVICE else "host") as context,
         warnings.catch_warnings(),
         mock.patch.object(anyjit.config, "INLINE_BUDGET", inline_budget),
     ):
         warnings.simplefilter("ignore", anyjit.AnyjitWarning)
         # On a device, the context alone makes the regions.
-        options = {} if mode == "offloaded" else {"parallel": mode == "threaded"}
-        decorator = anyjit.jit if mode == "split" else anyjit.njit
+        options = {} if mode in ON_DEVICE else {"parallel": mode == "threaded"}
+        decorator = anyjit.jit if mode in SPLIT_MODES else anyjit.njit
         yield decorator(function, cache=False, **options), context
 
 
@@ -120,16 +122,13 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
     function, trial = function_of(program.text), Trial()
     overflowing = {size for size in program.sizes if may_overflow(program, size)}
     sizes = [size for size in program.sizes if size not in overflowing or size <= LARGEST_OVERFLOWING_SIZE]
-    if "split" in modes and calls.MULTIPLIER in program.text:
-        # A helper's product may need more than 64 bits until its caller, which Python runs, reduces it.
-        overflowing = set(sizes)
     expected = {size: run_plainly(function, program, size) for size in sizes}
     trial.finishes = any(outcome.error is None for outcome in expected.values())
     for mode in modes:
         with compiled_for(mode, function, device, program.inline_budget) as (compiled, context):
             for size in sizes:
                 try:
-                    has_prange = mode in ("threaded", "offloaded") and "prange" in program.text
+                    has_prange = mode in ("threaded", *ON_DEVICE) and "prange" in program.text
                     actual = run_at(size, program, compiled, function.__globals__)
                     assert_agrees(actual, expected[size], has_prange, size in overflowing)
                     if mode == "threaded":
@@ -140,7 +139,7 @@ def try_program(program, device, modes=MODES, measures_coverage=False):
                     trial.difference = Difference(mode, size, error)
                     return trial
             trial.launches += context.kernel_launches
-            if measures_coverage and mode != "split":
+            if measures_coverage and mode not in SPLIT_MODES:
                 for name, is_reached in job_of(compiled, program.arguments(size), context).coverage():
                     trial.coverage[name] = trial.coverage.get(name, False) or is_reached
     return trial

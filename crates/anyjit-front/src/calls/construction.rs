@@ -14,7 +14,7 @@ use crate::world::{Object, ObjectKind, Question, Text, Use};
 /// The class in which a field's `default_factory` comes.
 const FACTORY: &str = "anyjit._compiler._objects.Factory";
 
-/// What stands for a frozen dataclass's `__setattr__`.
+/// The start of the name of what stands for a frozen dataclass's `__setattr__`.
 const FROZEN: &str = "anyjit._compiler._classes.fail_as_frozen";
 
 pub(crate) fn make_record<'a>(
@@ -34,7 +34,7 @@ pub(crate) fn make_record<'a>(
         return make_object(ev, class, arguments);
     }
     special::check_plain(ev, class, &["__new__", "__init__", "__getattribute__"])?;
-    if !matches!(special::special_method(ev, class, "__setattr__")?, Some(Val::Object(own)) if &*own.name == FROZEN)
+    if !matches!(special::special_method(ev, class, "__setattr__")?, Some(Val::Object(own)) if own.name.starts_with(FROZEN))
     {
         special::check_plain(ev, class, &["__setattr__"])?;
     }

@@ -2,7 +2,8 @@
 //! keys whose values have no common type.
 //!
 //! A field that the record is not made with is *optional*, and has a tag that is 0 while it is absent. In a dict the tag
-//! also counts the keys that have been added, which gives their order.
+//! also counts the keys that have been added, which gives their order. An object's attributes come in with their
+//! positions for tags, and those that are added all go last.
 
 use anyjit_ir::{Binary, Compare, ContainerOp, Method, Op, Value};
 
@@ -27,6 +28,8 @@ pub(crate) struct Field {
 }
 
 const TAG: Form = Form::Number { dtype: anyjit_ir::DType::I64, python: true };
+
+const ADDED_ATTRIBUTE: i64 = i64::MAX;
 
 /// The names and the forms of a record's fields so far.
 pub(crate) fn fields_of(ev: &mut Evaluator, record: Container) -> (Vec<Text>, Vec<Form>) {
@@ -206,15 +209,15 @@ fn write<'a>(ev: &mut Evaluator<'a>, record: Container, name: &str, val: &Val<'a
     if field.tag.is_none() {
         return Ok(());
     }
-    let mut tag = ev.b.int(1);
+    let mut next = ev.b.int(ADDED_ATTRIBUTE);
     if record.kind == ContainerKind::Record {
         let count = containers::method(ev, record.handle, ContainerOp::State, &[]);
-        let next = ev.b.binary_with(Binary::Add, count, 1);
+        next = ev.b.binary_with(Binary::Add, count, 1);
         ev.b.effect(Op::Container(ContainerOp::SetState), &[record.handle, next]);
-        let old = field.tag(ev);
-        let was_present = ev.b.compare_with(Compare::Ne, old, 0);
-        tag = ev.b.select(was_present, old, next);
     }
+    let old = field.tag(ev);
+    let was_present = ev.b.compare_with(Compare::Ne, old, 0);
+    let tag = ev.b.select(was_present, old, next);
     field.set_tag(ev, tag);
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::language::{raising, special};
 use crate::numbers::{arithmetic, conversion};
 use crate::outcome::Outcome;
 use crate::value::{Array, ArrayObject, Number, Val};
-use crate::world::{Object, ObjectKind};
+use crate::world::{Object, ObjectKind, Use};
 use crate::{identity, library, unions};
 
 const TWO_NANS: &str = "Python finds a NaN among items only if it is the same object, which compiled code cannot \
@@ -254,6 +254,13 @@ pub(crate) fn equal_items<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) 
         }
         (Val::Array(_), Val::Array(_)) if a.same(b) => return Ok(ev.b.bool(true)),
         _ if a.is_variant() || b.is_variant() => return for_each_pair(ev, a, b, equal_items),
+        // `==` of its arrays would raise, so a dataclass needs the handle that tells which it is.
+        (Val::Group(Group::Instance(class), _), _)
+            if a.class() == b.class() && is_dataclass_of_arrays(ev, a) =>
+        {
+            ev.require_use(class, Use::Identify)?;
+            return equal(ev, a, b);
+        }
         _ if a.is_object() && b.is_object() && a.class() == b.class() => {
             let is_one = objects::are_identical(ev, a, b)?;
             let arm = |ev: &mut Evaluator<'a>, is_one| {
@@ -272,6 +279,14 @@ pub(crate) fn equal_items<'a>(ev: &mut Evaluator<'a>, a: &Val<'a>, b: &Val<'a>) 
         raising::check(ev, is_decided, "ValueError", TWO_NANS, &[])?;
     }
     equal(ev, a, b)
+}
+
+fn is_dataclass_of_arrays(ev: &Evaluator, val: &Val) -> bool {
+    let is_dataclass = |class: &Object| {
+        matches!(class.kind, ObjectKind::RecordClass { is_tuple: false, .. })
+            && !class.name.starts_with("anyjit.")
+    };
+    val.class().is_some_and(is_dataclass) && val.form(&ev.b).is_some_and(|form| form.has_array())
 }
 
 /// Notes a float that an expression makes as a new object, which is thus no item of anything.

@@ -1,4 +1,7 @@
 //! `np.errstate` with `"raise"`. Under it, the library tests each of the user's operations on NumPy's values.
+//!
+//! A function that reaches `np.seterr` has all of them tested, against settings that the library keeps at run time. The
+//! high four bits of a frame's `float_errors` then say which of the low four an `np.errstate` has fixed.
 
 use std::sync::Arc;
 
@@ -46,7 +49,8 @@ pub(crate) fn checked_operator<'a>(
 }
 
 fn are_checked(ev: &Evaluator) -> bool {
-    ev.options().float_errors != 0 && !ev.is_in_library()
+    let varies = ev.inference.sets_float_errors && !ev.options().widens;
+    (ev.options().float_errors != 0 || varies) && !ev.is_in_library()
 }
 
 /// The options of a decorated callee, which takes the state of errors from its caller.
@@ -67,7 +71,8 @@ pub(crate) fn within<'a>(
     block: impl FnOnce(&mut Evaluator<'a>) -> Outcome<()>,
 ) -> Outcome<()> {
     let (frame, outer) = (ev.scopes.current_index(), ev.frame().options.clone());
-    let float_errors = outer.float_errors & !ignored | raised;
+    let fixed = if ev.inference.sets_float_errors { (raised | ignored) << 4 } else { 0 };
+    let float_errors = outer.float_errors & !ignored | raised | fixed;
     ev.frame_mut().options = Arc::new(Options { float_errors, ..Options::clone(&outer) });
     let outcome = block(ev);
     ev.scopes[frame].options = outer;

@@ -40,6 +40,12 @@ pub(crate) fn surroundings_primitive<'a>(
         }
         ("is_fastmath", []) => ev.bool(ev.options().fastmath),
         ("math_raises", []) => ev.bool(ev.options().math_raises),
+        ("sets_float_errors", []) => ev.bool(ev.inference.sets_float_errors),
+        ("set_float_errors", []) => {
+            ev.inference.is_stale |= !ev.inference.sets_float_errors;
+            ev.inference.sets_float_errors = true;
+            Val::None
+        }
         ("follows_numba", []) => ev.bool(ev.options().widens),
         ("option", [Val::Str(name)]) => option(ev, name)?,
         ("draw", [_]) if ev.callees.in_recursive_function() => {

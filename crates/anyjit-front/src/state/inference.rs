@@ -81,6 +81,8 @@ pub(crate) struct Inference {
     /// Whether an interruption or a failure to allocate has been given a way to a handler, and whether none may be.
     pub has_hidden_catches: bool,
     pub catches_only_raises: bool,
+    /// Whether the function reaches `np.seterr`, so that which errors are raised is known only at run time.
+    pub sets_float_errors: bool,
     pub enums: Enums,
     /// Whether the current frame follows Numba, whose containers hold one number type.
     pub promotes: bool,

@@ -37,6 +37,11 @@ impl Demands {
         Self::from_roots(definitions, phis, roots_of(definitions.function))
     }
 
+    /// Like `of_uses`, but its results are demanded only as far as it uses them too.
+    pub fn of_inner_uses(definitions: &Definitions, phis: &Phis) -> Self {
+        Self::from_roots(definitions, phis, inner_roots_of(definitions.function))
+    }
+
     fn from_roots(definitions: &Definitions, phis: &Phis, roots: FxHashSet<Value>) -> Self {
         let function = definitions.function;
         // A loop passes the same values to its parameters and its results, so both need the same shadows.
@@ -66,9 +71,15 @@ impl Demands {
     }
 }
 
-/// Dead code counts too, since a result may have been folded away on the strength of its range.
 fn roots_of(function: &Function) -> FxHashSet<Value> {
-    let mut roots: FxHashSet<Value> = function.body.exit.values().iter().copied().collect();
+    let mut roots = inner_roots_of(function);
+    roots.extend(function.body.exit.values());
+    roots
+}
+
+/// Dead code counts too, since a result may have been folded away on the strength of its range.
+fn inner_roots_of(function: &Function) -> FxHashSet<Value> {
+    let mut roots = FxHashSet::default();
     function.body.walk(&mut |stmt| match stmt.op {
         Op::Exact(Exact::Binary(_) | Exact::Cast | Exact::Large, _) => {}
         Op::Bitcast if function.ty(stmt.results[0]).dtype().is_integer() => {}

@@ -4,6 +4,7 @@
 //! back, and match the file's `filecheck` directives, such as `; check:`, `; nextln:` and `; not:`. The pass's
 //! remarks and objections are matched as lines after the module. A comment `; then: tidy` runs one more pass,
 //! `; device: no-float64` changes the device, `; host: avx512` the host, and `; budget: 0` the budget for inlining.
+//! `; entry: fragment` makes the entry a fragment.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -74,6 +75,8 @@ fn output_of(first_pass: &str, text: &str) -> Result<String, String> {
         HostTraits::AVX2
     };
     let mut context = Context::new(host, device_of(text), budget, SITE_COUNT);
+    context.is_fragment = settings(text, "entry").any(|kind| kind == "fragment");
+    context.resumes_on_device = context.is_fragment;
     for name in [first_pass].into_iter().chain(settings(text, "then")) {
         let (_, step) = PIPELINE
             .iter()
@@ -89,6 +92,10 @@ fn output_of(first_pass: &str, text: &str) -> Result<String, String> {
     }
     for remark in context.remarks {
         writeln!(output, "remark: {}", remark.text).unwrap();
+    }
+    if context.is_fragment {
+        let count = context.unreduced_results.len();
+        writeln!(output, "repeatable: {}, unreduced: {count}", context.is_repeatable).unwrap();
     }
     for objection in context.objections {
         writeln!(output, "objection: {:?}: {}", objection.remedy, objection.reason).unwrap();

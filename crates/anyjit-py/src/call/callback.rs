@@ -34,14 +34,16 @@ pub struct Callback {
     thunk: OnceLock<Thunk>,
 }
 
+type Stamped = (Option<u64>, Option<Py<PyAny>>);
+
 /// All that a call needs of Python, as of one look at the globals.
 struct Prepared {
     program: Py<Program>,
     /// The words of the hidden arguments.
     hidden: Vec<u64>,
-    /// The stamp of each guard. With none, each call must look again.
-    stamps: Option<Vec<u64>>,
-    /// What those words and stamps point to.
+    /// The stamp and the value of each guard. With none, each call must prepare again.
+    seen: Option<Vec<Stamped>>,
+    /// What those words point to.
     held: Vec<Py<PyAny>>,
     /// The `np.random.Generator`s among the globals.
     generators: Vec<Py<PyAny>>,
@@ -74,22 +76,30 @@ impl Prepared {
         let mut words = Words::default();
         words.pack(scan.leaves(), &own.params, &[], &own.result)?;
         let arrays = scan.leaves().iter().filter_map(Leaf::as_array);
-        let mut held: Vec<_> = arrays.map(|array| array.object.clone().into_any().unbind()).collect();
-        let stamps = stamped.as_ref().map(|all| all.iter().map(|(stamp, _)| *stamp).collect());
-        held.extend(stamped.into_iter().flatten().filter_map(|(_, value)| value));
+        let held: Vec<_> = arrays.map(|array| array.object.clone().into_any().unbind()).collect();
         let generators = scan.generators.drain(..).map(Bound::unbind).collect();
         Ok(Self {
             hidden: words.split().0[count..].to_vec(),
             program: program.unbind(),
-            stamps,
+            seen: stamped,
             held,
             generators,
         })
     }
 
     fn is_current(&self) -> bool {
-        let Some(stamps) = &self.stamps else { return false };
-        self.program.get().guards.iter().zip(stamps).all(|(guard, &stamp)| guard.get().has_stamp(stamp))
+        let Some(seen) = &self.seen else { return false };
+        let mut guards = self.program.get().guards.iter().zip(seen);
+        guards.all(|(guard, (stamp, _))| stamp.is_some_and(|stamp| guard.get().has_stamp(stamp)))
+    }
+
+    /// `is_current`, for the guards that have no stamps, as globals have none from Python 3.14.
+    fn has_same_values(&self, py: Python) -> bool {
+        let Some(seen) = &self.seen else { return false };
+        self.program.get().guards.iter().zip(seen).all(|(guard, (stamp, value))| match stamp {
+            Some(stamp) => guard.get().has_stamp(*stamp),
+            None => guard.get().peek(py).as_ref().map(Bound::as_ptr) == value.as_ref().map(Py::as_ptr),
+        })
     }
 }
 
@@ -129,7 +139,8 @@ impl Callback {
         // A thread in C holds the lock only to copy the pointer, and never waits for the GIL meanwhile.
         let prepared = lock(&self.prepared);
         visit.call(&prepared.program)?;
-        prepared.held.iter().chain(&prepared.generators).try_for_each(|value| visit.call(value))
+        let seen = prepared.seen.iter().flatten().filter_map(|(_, value)| value.as_ref());
+        prepared.held.iter().chain(&prepared.generators).chain(seen).try_for_each(|value| visit.call(value))
     }
 }
 
@@ -142,6 +153,9 @@ impl Callback {
         }
         crate::shutdown::hang_at_shutdown();
         Python::try_attach(|py| {
+            if prepared.has_same_values(py) {
+                return Some(prepared);
+            }
             match Prepared::new(self.function.bind(py), self.args.bind(py), self.places.len()) {
                 Ok(new) => {
                     let new = Arc::new(new);

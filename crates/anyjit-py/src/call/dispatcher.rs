@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use anyjit_runtime::lock;
+use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
@@ -14,6 +15,7 @@ use super::parameters::Parameters;
 use super::passed;
 use super::program::Program;
 use crate::device::context::Context;
+use crate::device::keeping;
 use crate::globals::guard::Values;
 use crate::package::{ADAPTING, DEVICE_CALLS, finished, is_refusal, refusal};
 use crate::values::collections::Lists;
@@ -168,6 +170,7 @@ impl<'py> Call<'_, 'py> {
         let mut scan = self.new_scan(Lists::default());
         if let Err(refusal) = self.scan(&mut scan) {
             let Err(refusal) = self.replan(refusal, &scan, None) else { return self.run_again() };
+            keeping::withdraw_offer(function.py())?;
             let refusal = refusal.into_value(function.py());
             return match ADAPTING.call(
                 function.py(),
@@ -190,8 +193,14 @@ impl<'py> Call<'_, 'py> {
         };
         let paths = &program.get().artefact.passed;
         let passed = if paths.is_empty() { Vec::new() } else { self.objects_at(program.get(), &scan)? };
-        match program.get().run(function, &mut scan, context.as_ref().map(Bound::get), passed) {
+        match program.get().run(self, &mut scan, context.as_ref(), passed) {
             Err(error) if !scan.has_run.get() => self.interpret(error),
+            Err(error)
+                if program.get().artefact.is_repeatable
+                    && error.is_instance_of::<PyOverflowError>(function.py()) =>
+            {
+                function.call_method1("_overflowed", (error,))
+            }
             outcome => outcome,
         }
     }
@@ -222,7 +231,8 @@ impl<'py> Call<'_, 'py> {
         let strings = context.map_or(0, |_| scan.string_count());
         let request =
             (self.args, self.kwargs, context.and_then(Option::as_ref), &scan.peeler.plan, strings, error);
-        self.function.call_method1("_replan", request).map(drop)
+        keeping::without_offer(self.function.py(), || self.function.call_method1("_replan", request))
+            .map(drop)
     }
 
     #[inline(always)]
@@ -352,7 +362,8 @@ impl<'py> Call<'_, 'py> {
         let generation = generation();
         let way = (scan.lists() as usize, scan.peeler.plan.clone());
         let request = (self.args, self.kwargs, context, scan.overlaps, way, scan.row_lengths());
-        let program = self.function.call_method1("_specialise", request)?.cast_into::<Program>()?;
+        let program = keeping::without_offer(py, || self.function.call_method1("_specialise", request))?;
+        let program = program.cast_into::<Program>()?;
         let dropped =
             lock(&self.function.get().programs).add(generation, scan.key(), program.clone().unbind());
         // Dropping a program can run Python code, which may call this function, so the lock has gone.

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use crate::values::layers::Leaf;
 use crate::values::numbers::{Number, to_scalar};
 use crate::values::objects::dict_of;
+use crate::values::places::Place;
 
 /// The fields of each of a program's containers.
 pub struct FlatRecords(Vec<Vec<Field>>);
@@ -81,11 +82,21 @@ impl FlatRecords {
         Ok(true)
     }
 
-    /// Stores the fields that have changed. The call must have ended.
+    /// Those that `write_back` may store to.
+    pub fn places<'py>(&self, leaves: &[Leaf<'py>]) -> Vec<Place<'py>> {
+        let mut places = Vec::new();
+        for (object, fields) in leaves.iter().filter_map(Leaf::as_container).zip(&self.0) {
+            let names = fields.iter().map(|field| field.key.bind(object.py()).to_string());
+            places.extend(names.map(|name| Place::Attribute(object.clone(), name.into())));
+        }
+        places
+    }
+
+    /// Stores the fields that have changed. The call's code must not be running.
     pub fn write_back(&self, copies: &Copies) -> PyResult<()> {
         let mut old = copies.words.iter();
         for ((fields, dict), buffer) in self.0.iter().zip(&copies.dicts).zip(&copies.buffers) {
-            // SAFETY: the heap has a reference to it, and no code is using it any more.
+            // SAFETY: the heap has a reference to it, and no code is using it now.
             let words = unsafe { &*buffer.container() }.words();
             for (field, word) in fields.iter().zip(words) {
                 if old.next() != Some(word) {

@@ -9,6 +9,7 @@ use pyo3::types::{PyList, PyType};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::dispatcher::{Call, generation};
+use crate::device::context::Context;
 
 /// How many `disable_jit` blocks are open.
 static SUSPENSIONS: AtomicIsize = AtomicIsize::new(0);
@@ -34,8 +35,13 @@ pub struct Interpreted {
 pub struct Route {
     generation: u64,
     classes: Vec<Py<PyType>>,
-    /// Its one item is what to call, which Python may replace.
+    /// What to call, which Python may replace. A second item is for a device's context.
     entry: Py<PyList>,
+}
+
+fn callee_in<'py>(entry: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyAny>> {
+    let context = if entry.len() > 1 { Context::current(entry.py())? } else { None };
+    entry.get_item(context.is_some_and(|context| context.get().driver.is_some()).into())
 }
 
 impl Interpreted {
@@ -79,7 +85,9 @@ impl<'py> Call<'_, 'py> {
             let classes = route.classes.iter().map(|class| class.as_ptr().cast());
             route.generation == generation() && classes.eq(self.values().map(|value| value.get_type_ptr()))
         };
-        routes.iter().find(is_own).map(|route| route.entry.bind(py).get_item(0)).transpose()
+        let entry = routes.iter().find(is_own).map(|route| route.entry.bind(py).clone());
+        drop(routes);
+        entry.as_ref().map(callee_in).transpose()
     }
 
     /// Goes on after an error that came before any compiled code ran.
@@ -102,6 +110,6 @@ impl<'py> Call<'_, 'py> {
         };
         drop((outdated, error));
         interpreted.has_routes.store(true, Ordering::Relaxed);
-        entry.get_item(0)?.call(self.args, self.kwargs)
+        callee_in(&entry)?.call(self.args, self.kwargs)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyjit::{Artefact, Digest, KernelArtefact, Notice, NoticeKind, PointerUse, Recorded};
 use anyjit_device::{Binding, Kernel, Pace, StateLayout};
-use anyjit_front::{Form, symbols};
+use anyjit_front::{Form, Group, symbols};
 use anyjit_ir::kernel_state::{FIRST_PRINTED_WORD, PRINT_CAPACITY};
 use anyjit_runtime::{Code, LoadError};
 use pyo3::prelude::*;
@@ -53,6 +53,8 @@ pub struct Program {
     pub(super) private_to_generators: Vec<Form>,
     /// Whether a region that was meant for the device runs on the host.
     pub(super) falls_back: bool,
+    /// Whether the library's Python puts a part of its results together, and so may read their arrays.
+    pub(super) gives_stand_ins: bool,
 }
 
 #[pymethods]
@@ -137,7 +139,11 @@ impl Program {
         let mut buffers = params.iter().filter(|form| !form.is_scalar());
         let is_handle = |_: &mut bool| buffers.next().is_some_and(Form::is_container);
         let handles: Vec<bool> = artefact.written.extract_if(.., is_handle).collect();
-        let may_grow = |form: &Form| matches!(form, Form::Group(anyjit_front::Group::Container(kind, _), _) if !kind.has_fields());
+        let may_grow =
+            |form: &Form| matches!(form, Form::Group(Group::Container(kind, _), _) if !kind.has_fields());
+        let is_stand_in = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if class.name.starts_with("anyjit."));
+        let handed = || artefact.containers.iter().chain(&artefact.recursive).chain([&artefact.result]);
+        let gives_stand_ins = handed().any(|form| form.any(&is_stand_in));
         Ok(Self {
             code,
             kernels,
@@ -156,6 +162,7 @@ impl Program {
             writes_containers: handles.contains(&true),
             private_to_generators: private_to_generators(&artefact),
             falls_back: artefact.notices.iter().any(|notice| notice.kind == NoticeKind::Offload),
+            gives_stand_ins,
             artefact,
         })
     }

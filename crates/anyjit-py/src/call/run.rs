@@ -1,21 +1,25 @@
 //! Running a program on Python's values: on the host or with a device, and with containers or without.
 
-use anyjit_device::{Device, HostArray, Resident, Session};
+use anyjit_device::{Device, HostArray, Kept, Resident, Session};
+use anyjit_front::Form;
 use anyjit_runtime::{Accelerator, Buffer, Call, Failure, Heap, Owned};
 use pyo3::prelude::*;
 
 use super::caller::Caller;
+use super::dispatcher;
 use super::flat_records::Copies;
 use super::generators::Locks;
 use super::program::Program;
 use super::words::Words;
 use crate::device::context::Context;
 use crate::device::drivers::Driver;
+use crate::device::keeping::{self, KeptArrays};
 use crate::device::storage::Storage;
 use crate::package::{DEVICE_CALLS, refusal};
 use crate::values::arrays::Array;
 use crate::values::exchange::{Exchange, Terms};
 use crate::values::layers::Leaf;
+use crate::values::places::{Contents, Place};
 use crate::values::results::Assembler;
 use crate::values::scan::Scan;
 
@@ -34,22 +38,73 @@ fn is_resident(leaf: &Leaf) -> bool {
     leaf.as_array().is_some_and(|array| array.resident.is_some())
 }
 
+fn save<'py>(places: Vec<Place<'py>>, saved: &mut Vec<Contents<'py>>) -> PyResult<()> {
+    places.into_iter().try_for_each(|place| place.contents().map(|contents| saved.push(contents)))
+}
+
+/// A call that has failed may have done so with this very error, and then has its traceback.
+#[inline(always)]
+fn check_conflict(conflict: Option<PyErr>, outcome: &Result<Owners, Failure>) -> PyResult<()> {
+    conflict.filter(|_| outcome.is_ok()).map_or(Ok(()), Err)
+}
+
 impl Program {
     /// The scan must be of arguments with the forms that this was chosen for. `passed` has their objects with ids.
     #[inline(always)]
     pub(super) fn run<'py>(
         &self,
-        function: &Bound<'py, PyAny>,
+        call: &dispatcher::Call<'_, 'py>,
+        scan: &mut Scan<'py>,
+        context: Option<&Bound<'py, Context>>,
+        passed: Vec<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if self.artefact.is_fragment
+            && let Some(offer) = keeping::take_offer()
+        {
+            return self.run_with_offer(call, scan, context, passed, offer.get());
+        }
+        self.run_scanned(call, scan, context.map(Bound::get), passed)
+    }
+
+    /// For a fragment, which finds arrays on the device and leaves them there.
+    #[cold]
+    fn run_with_offer<'py>(
+        &self,
+        call: &dispatcher::Call<'_, 'py>,
+        scan: &mut Scan<'py>,
+        context: Option<&Bound<'py, Context>>,
+        passed: Vec<Py<PyAny>>,
+        offer: &KeptArrays,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let can_keep = !self.gives_stand_ins && scan.residents().is_empty();
+        let keeper = context.filter(|context| can_keep && context.get().driver.is_some());
+        let (mirrors, mut arrays) = offer.lend(call.function.py(), keeper)?;
+        scan.kept.replace(keeper.map(|_| mirrors));
+        let outcome = self.run_scanned(call, scan, context.map(Bound::get), passed);
+        if let (Some(keeper), Some(mirrors)) = (keeper, scan.kept.take()) {
+            arrays.extend(scan.arrays().map(|array| array.object.clone()));
+            outcome.iter().for_each(|result| keeping::arrays_in(result, &mut arrays));
+            // SAFETY: the scan holds the arguments, and `arrays` those that were lent.
+            unsafe { offer.take_back(keeper, mirrors, &arrays) }?;
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn run_scanned<'py>(
+        &self,
+        call: &dispatcher::Call<'_, 'py>,
         scan: &mut Scan<'py>,
         context: Option<&Context>,
         passed: Vec<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let function = call.function.as_any();
         let py = function.py();
         if !self.artefact.hidden.is_empty() && scan.split_leaves().1.iter().any(is_resident) {
             self.replace_captured_arrays(py, scan)?;
         }
         if self.has_containers {
-            return self.run_with_containers(function, scan, context, passed);
+            return self.run_with_containers(call, scan, context, passed);
         }
         let _locks =
             if scan.generators.is_empty() { None } else { Some(Locks::of_generators(&scan.generators)?) };
@@ -57,9 +112,13 @@ impl Program {
         let mut words = Words::default();
         words.pack(scan.leaves(), &self.params, &[], &self.result)?;
         if let Some(context @ Context { is_for_residents: true, driver: Some(driver), .. }) = context {
-            return self.run_on_residents(&caller, scan, context, driver.bind(py), &mut words);
+            let execute = || self.run_on_residents(&caller, scan, context, driver.bind(py), &mut words);
+            let (outcome, conflict) = self.while_running(call, scan, &|_| Ok(()), execute);
+            return outcome.and_then(|result| conflict.map_or(Ok(result), Err));
         }
-        let outcome = self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
+        let execute = || self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
+        let (outcome, conflict) = self.while_running(call, scan, &|_| Ok(()), execute);
+        check_conflict(conflict, &outcome)?;
         self.assemble(py, &caller, scan, &words, outcome)
     }
 
@@ -98,12 +157,12 @@ impl Program {
         // Another library may use its arrays on a stream that is not ordered with this one.
         let waits = scan.residents().iter().any(|array| array.get().storage.get().is_shared());
         let outcome = py.detach(|| {
-            self.in_session(context, caller, device, &arrays, waits, |session| {
-                let owners = self.execute(caller, Some(session), words, Keep::OnDevice)?;
+            self.in_session(context, caller, device, &arrays, waits, None, |session| {
+                let owners = self.execute(caller, Some(session), words, Keep::OnDevice, None)?;
                 for buffer in self.result.buffers(words.results()) {
                     made.extend(session.export(buffer)?);
                 }
-                Ok(owners)
+                Ok((owners, Vec::new()))
             })
         });
         let made: Vec<Storage> =
@@ -115,11 +174,12 @@ impl Program {
     /// Copies the containers in, and copies back those that changed, even if the call failed.
     fn run_with_containers<'py>(
         &self,
-        function: &Bound<'py, PyAny>,
+        call: &dispatcher::Call<'_, 'py>,
         scan: &mut Scan<'py>,
         context: Option<&Context>,
         passed: Vec<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let function = call.function.as_any();
         let py = function.py();
         let mut copies = Copies::default();
         if let Some(records) = &self.flat_records
@@ -127,15 +187,23 @@ impl Program {
             && scan.residents().is_empty()
             && records.copy_in(scan.leaves(), &mut copies)?
         {
+            self.check_dicts_are_distinct(py, scan, |_| false)?;
             let caller = Caller::new(self, function.as_unbound()).with_passed(&passed).with_arrays(py, scan);
             let mut words = Words::default();
             words.pack(scan.leaves(), &self.params, &copies.buffers, &self.result)?;
-            let outcome = self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
+            let publish = |originals: &mut Vec<Contents<'py>>| {
+                save(records.places(scan.leaves()), originals)?;
+                records.write_back(&copies)
+            };
+            let execute = || self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
+            let (outcome, conflict) = self.while_running(call, scan, &publish, execute);
             records.write_back(&copies)?;
+            check_conflict(conflict, &outcome)?;
             return self.assemble(py, &caller, scan, &words, outcome);
         }
         let direct = scan.arrays().count();
         let (mut exchange, buffers) = self.take_in(function, scan, &passed)?;
+        self.check_dicts_are_distinct(py, scan, |address| exchange.has(address))?;
         let mut words = Words::default();
         words.pack(scan.leaves(), &self.params, &buffers, &self.result)?;
         for held in &exchange.arrays[direct..] {
@@ -152,8 +220,11 @@ impl Program {
         let _locks = Locks::of_generators(&scan.generators)?;
         let caller =
             Caller::new(self, function.as_unbound()).with_passed(&exchange.passed).with_arrays(py, scan);
-        let keep = Keep::InHeap(exchange.heap.get_mut());
-        let outcome = self.execute_in(py, context, &caller, scan, &mut words, keep);
+        let mut heap = exchange.heap.take();
+        let publish = |originals: &mut Vec<Contents<'py>>| self.publish(py, &exchange, &caller, originals);
+        let execute = || self.execute_in(py, context, &caller, scan, &mut words, Keep::InHeap(&mut heap));
+        let (outcome, conflict) = self.while_running(call, scan, &publish, execute);
+        exchange.heap.replace(heap);
         // From here on Python code may run, and use them.
         exchange.lent.clear();
         let mut assembler =
@@ -167,9 +238,32 @@ impl Program {
                 "the call has changed a list or a dict that it also reads, in another way, as a constant";
             return Err(refusal(py, cause, "reach it in one way only"));
         }
+        check_conflict(conflict, &outcome)?;
         outcome.map_err(|failure| caller.exception(py, failure))?;
         let result = assembler.value(&self.artefact.result)?;
         assembler.finish(&exchange).map(|()| result)
+    }
+
+    /// Stores to the originals what the running call has changed so far, once it has saved what they held.
+    fn publish<'py>(
+        &self,
+        py: Python<'py>,
+        exchange: &Exchange<'_, 'py>,
+        caller: &Caller,
+        originals: &mut Vec<Contents<'py>>,
+    ) -> PyResult<()> {
+        // The elements of a new array may be on the device, and a generator's containers are moved out, not copied.
+        let mut forms = self.artefact.containers.iter().chain(&self.artefact.recursive);
+        if !self.kernels.is_empty() && forms.any(Form::has_array) || !self.private_to_generators.is_empty() {
+            return Ok(());
+        }
+        let changed = exchange.originals().filter(|own| own.has_changed());
+        save(changed.flat_map(Place::of_original).collect(), originals)?;
+        let assembler = Assembler { exchange: Some(exchange), holds_arrays: true, ..caller.assembler(py) };
+        exchange.in_passing(|| {
+            assembler.update_originals(exchange)?;
+            assembler.finish(exchange)
+        })
     }
 
     /// Gives the buffer of each container. It holds no loan while it waits for another thread's.
@@ -210,19 +304,35 @@ impl Program {
         keep: Keep,
     ) -> Result<Owners, Failure> {
         scan.has_run.set(true);
-        let device = context.filter(|_| !self.kernels.is_empty()).and_then(Context::device);
+        let has_use =
+            || !self.kernels.is_empty() || scan.kept.borrow().as_ref().is_some_and(|all| !all.is_empty());
+        let device = context.filter(|_| has_use()).and_then(Context::device);
         match context.zip(device) {
-            None if self.artefact.holds_gil => self.execute(caller, None, words, keep),
-            None => py.detach(|| self.execute(caller, None, words, keep)),
+            None if self.artefact.holds_gil => self.execute(caller, None, words, keep, None),
+            None => py.detach(|| self.execute(caller, None, words, keep, None)),
             Some((context, device)) => {
                 let arrays = self.host_arrays(scan);
-                let execute = |session: &mut Session| self.execute(caller, Some(session), words, keep);
-                py.detach(|| self.in_session(context, caller, device, &arrays, true, execute))
+                let mut kept = scan.kept.take();
+                let may_keep = kept.is_some();
+                let execute = |session: &mut Session| {
+                    let mut staying = Vec::new();
+                    let owners =
+                        self.execute(caller, Some(session), words, keep, may_keep.then_some(&mut staying))?;
+                    Ok((owners, staying))
+                };
+                let outcome = py.detach(|| {
+                    self.in_session(context, caller, device, &arrays, true, kept.as_mut(), execute)
+                });
+                scan.kept.replace(kept);
+                outcome
             }
         }
     }
 
     /// Does some work with a device, and then brings the arguments up to date, even if the work failed.
+    ///
+    /// With `kept`, work that succeeds leaves them on the device instead, with the allocations that it lists.
+    #[expect(clippy::too_many_arguments)]
     fn in_session(
         &self,
         context: &Context,
@@ -230,17 +340,23 @@ impl Program {
         device: &Device,
         arrays: &[HostArray],
         waits: bool,
-        work: impl FnOnce(&mut Session) -> Result<Owners, Failure>,
+        mut kept: Option<&mut Vec<Kept>>,
+        work: impl FnOnce(&mut Session) -> Result<(Owners, Vec<Buffer>), Failure>,
     ) -> Result<Owners, Failure> {
         // SAFETY: the call's scan holds the arrays, and compiled code passes only live buffers.
         let mut session = unsafe { Session::new(device, &self.kernels, arrays) }?;
         session.is_strict = context.is_strict;
         session.ledger.timings = context.profiler.as_ref().map(|_| Default::default());
-        let outcome = match work(&mut session) {
+        // SAFETY: the call holds the owners of the arrays that it has been lent.
+        let resumed = unsafe { session.resume(kept.as_deref_mut().map(std::mem::take).unwrap_or_default()) };
+        let outcome = match resumed.and_then(|()| work(&mut session)) {
             Err(Failure::Stopped) => Err(Failure::Stopped),
             // A kernel that failed did so before anything that the host has done since.
             outcome => session.check_launches().and(outcome),
         };
+        if let (Some(kept), Ok((_, staying))) = (kept, &outcome) {
+            *kept = session.keep(staying);
+        }
         let mut finished = session.sync_arguments();
         // CUDA's uploads may return before the bytes arrive.
         if session.ledger.counters.kernel_launches + session.ledger.counters.bytes_to_device > 0 {
@@ -253,9 +369,10 @@ impl Program {
         if let Some(profiler) = &context.profiler {
             finished = finished.and(caller.report_timings(profiler, &ledger));
         }
-        outcome.and_then(|owners| finished.map(|()| owners))
+        outcome.and_then(|(owners, _)| finished.map(|()| owners))
     }
 
+    /// With `staying`, it lists there the buffers of the results that it leaves where they are.
     #[inline(always)]
     fn execute(
         &self,
@@ -263,6 +380,7 @@ impl Program {
         session: Option<&mut Session>,
         words: &mut Words,
         mut keep: Keep,
+        staying: Option<&mut Vec<Buffer>>,
     ) -> Result<Owners, Failure> {
         let mut call = Call::new(caller, session.map(|session| session as &mut dyn Accelerator));
         let (arguments, results) = words.split();
@@ -271,9 +389,17 @@ impl Program {
         }
         // SAFETY: the words were packed for this program's own forms, from arrays that the caller holds.
         let outcome = unsafe { call.run(&self.code, arguments, results) };
+        let staying: &[Buffer] = match staying {
+            Some(staying) if outcome.is_ok() => {
+                *staying = self.result.bare_buffers(results);
+                staying
+            }
+            _ => &[],
+        };
         if let Keep::InHeap(heap) = keep {
             call.swap_heap(heap);
-            let fetched = heap.buffers().iter().try_for_each(|&buffer| call.fetch(buffer));
+            let mut others = heap.buffers().iter().filter(|buffer| !staying.contains(buffer));
+            let fetched = others.try_for_each(|&buffer| call.fetch(buffer));
             return outcome.and(fetched).map(|()| Owners::new());
         }
         outcome?;
@@ -281,7 +407,7 @@ impl Program {
         for buffer in self.result.buffers(results) {
             // SAFETY: each returned array comes with one reference.
             owners.push(unsafe { call.keep(buffer) });
-            if matches!(keep, Keep::OnHost) {
+            if matches!(keep, Keep::OnHost) && !staying.contains(&buffer) {
                 call.fetch(buffer)?;
             }
         }

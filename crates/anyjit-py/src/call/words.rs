@@ -3,7 +3,7 @@
 //! A number is a word for each of its parts. An array is its buffer, its address, its extents and, unless
 //! its type says that it is contiguous, its strides in elements. A result always has its strides.
 
-use anyjit_front::Form;
+use anyjit_front::{Form, Group};
 use anyjit_ir::Layout;
 use anyjit_runtime::Buffer;
 use numpy::PyUntypedArrayMethods;
@@ -24,6 +24,8 @@ pub struct ResultLayout {
     pub words: usize,
     /// The first word of each array.
     arrays: Vec<usize>,
+    /// Those of them that reach Python alone or in tuples, so that nothing looks at their elements on the way.
+    bare_arrays: Vec<usize>,
 }
 
 impl Words {
@@ -88,7 +90,8 @@ impl Words {
 
 impl ResultLayout {
     pub fn of(form: &Form) -> Self {
-        let mut layout = Self { words: 0, arrays: Vec::new() };
+        let mut layout = Self { words: 0, arrays: Vec::new(), bare_arrays: Vec::new() };
+        find_bare_arrays(form, 0, &mut layout.bare_arrays);
         for hole in form.holes() {
             if hole.is_array() {
                 layout.arrays.push(layout.words);
@@ -100,5 +103,30 @@ impl ResultLayout {
 
     pub fn buffers(&self, results: &[u64]) -> impl Iterator<Item = Buffer> {
         self.arrays.iter().map(|&at| Buffer(results[at] as usize))
+    }
+
+    /// The buffers that only bare arrays have.
+    pub fn bare_buffers(&self, results: &[u64]) -> Vec<Buffer> {
+        let is_bare = |&&at: &&usize| {
+            self.arrays.iter().all(|other| results[*other] != results[at] || self.bare_arrays.contains(other))
+        };
+        self.bare_arrays.iter().filter(is_bare).map(|&at| Buffer(results[at] as usize)).collect()
+    }
+}
+
+/// `at` is the form's first word.
+fn find_bare_arrays(form: &Form, mut at: usize, found: &mut Vec<usize>) {
+    let parts = match form {
+        Form::Array { .. } => return found.push(at),
+        Form::Group(Group::Tuple | Group::Identified | Group::View | Group::Flagged, parts) => parts,
+        Form::Choice(forms) => {
+            at += 1;
+            forms
+        }
+        _ => return,
+    };
+    for part in parts {
+        find_bare_arrays(part, at, found);
+        at += part.holes().into_iter().map(width).sum::<usize>();
     }
 }

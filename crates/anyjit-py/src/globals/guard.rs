@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyjit_ir::DType;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::source::Source;
@@ -11,6 +12,7 @@ use crate::values::collections::Lists;
 use crate::values::layers::Leaf;
 use crate::values::numbers::Number;
 use crate::values::objects::Plan;
+use crate::values::places::Place;
 use crate::values::scan::Scan;
 
 /// No source has this stamp.
@@ -177,20 +179,43 @@ impl Guard {
         contents.check(&value, scan, is_used)
     }
 
-    /// The source's stamp and the value that it stands for, if a call would see nothing new while the stamp lasts.
-    pub fn stamped(&self, py: Python) -> Option<(u64, Option<Py<PyAny>>)> {
+    /// The source's value and any stamp that stands for it, if a call would see nothing new while that value stays.
+    pub fn stamped(&self, py: Python) -> Option<(Option<u64>, Option<Py<PyAny>>)> {
         if matches!(self.source, Source::Attribute { .. })
             || self.contents.as_ref().is_some_and(|contents| contents.has_mutable_parts)
         {
             return None;
         }
         let value = self.source.fetch(py).ok()?;
-        Some((self.source.stamp()?, value.map(Bound::unbind)))
+        Some((self.source.stamp(), value.map(Bound::unbind)))
     }
 
     /// The object that is in its place now, unless finding it would run Python code.
     pub fn peek<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyAny>> {
         if matches!(self.source, Source::Attribute { .. }) { None } else { self.source.fetch(py).ok()? }
+    }
+
+    /// The object whose attribute it reads, and the attribute's name, unless that runs Python code.
+    pub fn attribute<'py>(&self, py: Python<'py>) -> Option<(&Bound<'py, PyAny>, &Bound<'py, PyString>)> {
+        let Source::Attribute { owner, name } = &self.source else { return None };
+        (!self.source.may_run_python(py)).then(|| (owner.bind(py), name.bind(py)))
+    }
+
+    /// The places that a call reads through it, but for a name's own.
+    pub fn places<'py>(&self, py: Python<'py>) -> PyResult<Vec<Place<'py>>> {
+        let mut places = Vec::new();
+        if let Some((owner, name)) = self.attribute(py) {
+            places.push(Place::Attribute(owner.clone(), name.to_str()?.into()));
+        }
+        let Some(contents) = &self.contents else { return Ok(places) };
+        if contents.has_mutable_parts
+            && !self.source.may_run_python(py)
+            && let Some(value) = self.source.fetch(py)?
+        {
+            let mut scan = Scan::of_global(contents.lists, self.plan(py));
+            places.extend(scan.places_read_by(|scan| scan.add(&value)));
+        }
+        Ok(places)
     }
 
     /// The one by which its value's objects are taken apart.

@@ -7,6 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFunction, PyString, PyType};
 use pyo3::{PyTraverseError, PyVisit, ffi};
 
+use crate::device::keeping;
+
 unsafe extern "C" {
     /// Finds a name along a class's bases without binding it. The reference is borrowed.
     fn _PyType_Lookup(class: *mut ffi::PyTypeObject, name: *mut ffi::PyObject) -> *mut ffi::PyObject;
@@ -79,13 +81,34 @@ impl Source {
         let borrowed = match self {
             Self::Fixed(value) => value.as_ptr(),
             Self::Item { dict, name, .. } => return dict.bind(py).get_item(name),
-            Self::Attribute { owner, name } => return owner.bind(py).getattr_opt(name),
+            Self::Attribute { owner, name } => {
+                if keeping::is_offered() && self.may_run_python(py) {
+                    keeping::withdraw_offer(py)?;
+                }
+                return owner.bind(py).getattr_opt(name);
+            }
             Self::Field { owner, offset } => field(owner, *offset),
             // SAFETY: both objects are live and of the right types, and the GIL is held.
             Self::Member { class, name } => unsafe { _PyType_Lookup(class.as_ptr().cast(), name.as_ptr()) },
         };
         // SAFETY: the pointer is null, or its owner still holds it, since no Python code has run.
         Ok(unsafe { Bound::from_borrowed_ptr_or_opt(py, borrowed) })
+    }
+
+    /// Whether `fetch` may run a property or the like.
+    pub fn may_run_python(&self, py: Python) -> bool {
+        let Self::Attribute { owner, name } = self else { return false };
+        let class = owner.bind(py).get_type_ptr();
+        // SAFETY: the class and the name are live, and the class holds the member that is found.
+        unsafe {
+            let generic: ffi::getattrofunc = ffi::PyObject_GenericGetAttr;
+            let member = _PyType_Lookup(class, name.as_ptr());
+            let is_computed = !member.is_null()
+                && (*ffi::Py_TYPE(member)).tp_descr_get.is_some()
+                && ffi::Py_TYPE(member) != &raw mut ffi::PyMemberDescr_Type
+                && ffi::PyFunction_Check(member) == 0;
+            is_computed || !(*class).tp_getattro.is_some_and(|own| ptr::fn_addr_eq(own, generic))
+        }
     }
 
     /// A number that stays the same only while the value does, if there is one. It needs no GIL.

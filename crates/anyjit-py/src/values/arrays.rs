@@ -6,9 +6,9 @@ use anyjit_device::HostArray;
 use anyjit_front::{Form, Group};
 use anyjit_ir::{ArrayType, DType, Layout};
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API};
-use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::numbers::{dtype_of, to_descr, usual_dtype};
 use crate::device::storage::ResidentArray;
@@ -125,9 +125,15 @@ impl<'py> Array<'py> {
 }
 
 #[inline(always)]
-fn fields_of<'a>(object: &'a Bound<PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
+pub(super) fn fields_of<'a>(object: &'a Bound<PyUntypedArray>) -> &'a npyffi::PyArrayObject_fields {
     // SAFETY: the object is a live array for as long as it is borrowed.
     unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(object.as_array_ptr()) }
+}
+
+/// The addresses that any array's elements lie among.
+pub fn span_of(array: &Bound<PyUntypedArray>) -> Range<usize> {
+    let axes = array.shape().iter().copied().zip(array.strides().iter().copied());
+    HostArray::span_of(fields_of(array).data as usize, array.dtype().itemsize(), axes)
 }
 
 /// An array that compiled code gave, in NumPy's terms.
@@ -151,6 +157,27 @@ impl View {
             strides: strides.iter().map(|&stride| (stride as isize).wrapping_mul(unit)).collect(),
             writable,
         }
+    }
+
+    /// Whether its elements lie side by side from an address on, in any order of the axes.
+    #[inline(always)]
+    pub fn is_dense_from(&self, address: usize) -> bool {
+        let axes = || self.shape.iter().zip(&self.strides).filter(|&(&extent, _)| extent != 1);
+        let mut span = self.dtype.bytes() as isize;
+        for _ in axes() {
+            match axes().find(|&(_, &stride)| stride == span) {
+                Some((extent, _)) => span *= extent,
+                None => return self.address == address && self.shape.contains(&0),
+            }
+        }
+        self.address == address
+    }
+
+    /// A vector of its dtype, with all the elements that fit in these addresses.
+    pub fn vector_over(&self, addresses: Range<usize>) -> Self {
+        let size = self.dtype.bytes() as isize;
+        let (shape, strides) = (smallvec![addresses.len() as isize / size], smallvec![size]);
+        Self { dtype: self.dtype, address: addresses.start, shape, strides, writable: true }
     }
 
     /// Whether nothing tells it from this array.

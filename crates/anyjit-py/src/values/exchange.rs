@@ -22,7 +22,7 @@ use super::generators::Suspended;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
 use super::objects::own_attribute;
-use super::results::{Allocation, Assembler, Made, object_of};
+use super::results::{Assembler, Made, object_of};
 use super::text::Arena;
 use crate::compile::world::PyWorld;
 use crate::package::{RESULTS, refusal};
@@ -41,7 +41,7 @@ pub struct Exchange<'a, 'py> {
     text: Arena,
     /// The `np.random.Generator`s that containers hold.
     pub generators: Vec<Bound<'py, PyAny>>,
-    /// The Python object for each container and each array's allocation that has one.
+    /// The Python object for each container that has one.
     objects: RefCell<FxHashMap<Buffer, Bound<'py, PyAny>>>,
     pub made: RefCell<Made<'py>>,
     /// What was passed in, by the address of its Python object.
@@ -89,7 +89,7 @@ pub struct Original<'a, 'py> {
 impl Original<'_, '_> {
     /// What the call has left of it.
     pub fn container(&self) -> &Container {
-        // SAFETY: the exchange has a reference to it, and is not asked while the call runs.
+        // SAFETY: the exchange has a reference to it, and is asked only while the call's code is not running.
         unsafe { &*self.buffer.container() }
     }
 
@@ -307,6 +307,11 @@ impl<'a, 'py> Exchange<'a, 'py> {
     /// Whether the object at this address was taken in, and the call, which has ended, changed it.
     pub fn has_changed(&self, address: usize) -> bool {
         self.originals.get(&address).is_some_and(Original::has_changed)
+    }
+
+    /// Whether the object at this address was taken in.
+    pub fn has(&self, address: usize) -> bool {
+        self.originals.contains_key(&address)
     }
 
     pub fn originals(&self) -> impl Iterator<Item = &Original<'a, 'py>> {
@@ -598,16 +603,12 @@ impl<'a, 'py> Exchange<'a, 'py> {
         Ok(None)
     }
 
-    /// What keeps an array's memory alive once the call has ended.
-    pub fn owner_of(&self, py: Python<'py>, buffer: Buffer) -> PyResult<Option<Bound<'py, PyAny>>> {
-        if let Some(owner) = self.objects.borrow().get(&buffer) {
-            return Ok(Some(owner.clone()));
-        }
-        // SAFETY: the call has ended, its heap is this one, and the map shows that this is the first time.
-        let Some(owned) = (unsafe { self.heap.borrow_mut().adopt(buffer) }) else { return Ok(None) };
-        let owner = Allocation(owned).into_bound_py_any(py)?;
-        self.objects.borrow_mut().insert(buffer, owner.clone());
-        Ok(Some(owner))
+    /// Runs `action` while the call is still running, and forgets the objects that it has made.
+    pub fn in_passing<T>(&self, action: impl FnOnce() -> T) -> T {
+        let objects = self.objects.borrow().clone();
+        let outcome = action();
+        drop((self.objects.replace(objects), self.made.take(), self.to_copy_out.take()));
+        outcome
     }
 }
 

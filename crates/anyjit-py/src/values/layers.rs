@@ -13,10 +13,12 @@ use super::arrays::Array;
 use super::by_reference::ByReference;
 use super::collections::{self, Described, Lists};
 use super::numbers::{Number, dtype_of, is_numpy};
-use super::objects::{Plan, Walk};
+use super::objects::{Plan, SharedDict, Walk};
+use super::places::Place;
 use super::scan::Tag;
 use super::{generators, text};
 use crate::call::dispatcher::Dispatcher;
+use crate::device::keeping;
 use crate::device::storage::ResidentArray;
 use crate::package::{CLASSES, DEVICE_ARRAYS, OBJECTS, unsupported};
 use anyjit_front::Text;
@@ -166,6 +168,9 @@ impl<'py> Peeler<'py> {
     }
 
     fn collection(&mut self, value: &Bound<'py, PyAny>, depth: u32) -> PyResult<Layer<'py>> {
+        if let Some(places) = &mut self.objects.places {
+            places.extend(Place::of_items(value));
+        }
         let described = collections::describe(value, depth, self)?;
         described.map_or_else(|| unrolled(value), |own| Ok(Layer::Container(own.into())))
     }
@@ -226,8 +231,18 @@ impl<'py> Peeler<'py> {
             {
                 Ok(Layer::Group(Shape::Attributes(SmallVec::new(), None), Vec::new()))
             }
+            layer @ Layer::Group(Shape::Instance(_), _) => self.note_record(value).map(|()| layer),
             layer => Ok(layer),
         }
+    }
+
+    /// For a dataclass, or a `deque` or the like.
+    fn note_record(&mut self, value: &Bound<'py, PyAny>) -> PyResult<()> {
+        self.objects.shared_dicts.extend(SharedDict::of(value, false)?);
+        if let Some(places) = &mut self.objects.places {
+            places.extend(Place::of_record(value)?);
+        }
+        Ok(())
     }
 }
 
@@ -243,6 +258,7 @@ fn aligned_copy<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
     if array.is_aligned() || array.dtype().has_fields() {
         return Ok(None);
     }
+    keeping::withdraw_offer(value.py())?;
     let copy = value.call_method1("copy", ("K",))?;
     copy.getattr("flags")?.setattr("writeable", false)?;
     Ok(Some(copy))

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::collections::{Described, Lists, fields_form, merge};
 use super::layers::{Layer, Peeler, Shape};
+use super::places::Place;
 use crate::package::refusal;
 
 /// How many instances of one class may be inside each other before all are taken to be linked, as a tree's nodes are.
@@ -75,6 +76,26 @@ pub struct Walk<'py> {
     pub queues: Vec<(usize, Vec<Bound<'py, PyAny>>)>,
     pub is_in_container: bool,
     pub is_in_record: bool,
+    pub shared_dicts: Vec<SharedDict>,
+    /// If they are wanted, the places that have been read and that Python code could store to.
+    pub places: Option<Vec<Place<'py>>>,
+}
+
+/// An object's `__dict__` that something else refers to as well, which may be a second way to its attributes.
+#[derive(Clone, Copy)]
+pub struct SharedDict {
+    pub dict: usize,
+    pub object: usize,
+    /// Whether the call may assign to an attribute of the object.
+    pub is_assigned: bool,
+}
+
+impl SharedDict {
+    pub fn of(object: &Bound<PyAny>, is_assigned: bool) -> PyResult<Option<Self>> {
+        // SAFETY: the dict is live. The object has one reference to it, and this function another.
+        let dict = dict_of(object)?.filter(|dict| unsafe { ffi::Py_REFCNT(dict.as_ptr()) } > 2);
+        Ok(dict.map(|dict| Self { dict: dict.as_ptr().addr(), object: object.as_ptr().addr(), is_assigned }))
+    }
 }
 
 impl Walk<'_> {
@@ -131,6 +152,12 @@ impl<'py> Peeler<'py> {
             return Err(error);
         }
         self.objects.path.push((depth, class));
+        let boxed = plan.boxed.as_deref().unwrap_or_default();
+        self.objects.shared_dicts.extend(SharedDict::of(value, !boxed.is_empty())?);
+        if let Some(places) = &mut self.objects.places {
+            let attributes = plan.plain.iter().chain(boxed);
+            places.extend(attributes.map(|own| Place::Attribute(value.clone(), own.name.clone())));
+        }
 
         let mut names = SmallVec::new();
         let mut items = Vec::with_capacity(plan.plain.len());
@@ -203,6 +230,12 @@ impl<'py> Peeler<'py> {
         }
         let mut fields = Vec::with_capacity(boxed.len());
         each_attribute(value, plan, boxed, |name, item| fields.push((name.clone(), item)))?;
+        // A copy gets its attributes in the order of the fields.
+        if plan.is_whole
+            && let Some(dict) = dict_of(value)?
+        {
+            fields.sort_by_key(|(name, _)| position_in(&dict, name));
+        }
         let was_in_record = std::mem::replace(&mut self.objects.is_in_record, true);
         let form = fields_form(fields, self, depth, classes)?;
         self.objects.is_in_record = was_in_record;
@@ -262,6 +295,10 @@ pub fn dict_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyD
         )
     };
     Ok(dict?.cast_into().ok())
+}
+
+pub fn position_in(dict: &Bound<PyDict>, name: &str) -> Option<usize> {
+    dict.iter().position(|(key, _)| key.cast::<PyString>().is_ok_and(|key| key == name))
 }
 
 fn find_own<'py>(

@@ -6,11 +6,11 @@ use pyo3::types::PyDict;
 use smallvec::SmallVec;
 
 use super::exchange::{Exchange, Words, as_results};
-use super::objects::{own_attribute, set_own_attribute};
+use super::objects::{dict_of, own_attribute, position_in, set_own_attribute};
 use super::results::{Assembler, width};
 use crate::package::refusal;
 
-fn fields_of(item: &Form) -> impl Iterator<Item = (&Text, &Form)> {
+pub(super) fn fields_of(item: &Form) -> impl Iterator<Item = (&Text, &Form)> {
     let (names, forms): (&[Text], &[Form]) = match item {
         Form::Group(Group::Fields(names), forms) => (names, forms),
         _ => (&[], &[]),
@@ -39,7 +39,11 @@ impl<'a, 'py> Exchange<'a, 'py> {
             match (found, form.if_optional()) {
                 (Some(field), None) => self.fill(&field, form, words)?,
                 (Some(field), Some(form)) => {
-                    words.rest.push(keys.iter().position(|key| **key == **name).unwrap_or(0) as u64 + 1);
+                    let position = match kind {
+                        ContainerKind::Record => keys.iter().position(|key| **key == **name),
+                        _ => dict_of(value)?.and_then(|dict| position_in(&dict, name)),
+                    };
+                    words.rest.push(position.unwrap_or(0) as u64 + 1);
                     self.fill(&field, form, words)?;
                 }
                 (None, Some(_)) => words.skip(form),

@@ -13,6 +13,7 @@ use super::arrays::View;
 use super::exchange::Exchange;
 use super::layers::Leaf;
 use super::numbers::{to_descr, to_scalar};
+use super::ownership::{Owner, only_array};
 use super::text;
 use crate::package::RESULTS;
 
@@ -45,8 +46,14 @@ pub struct Assembler<'a, 'py> {
     pub made: Option<Box<Made<'py>>>,
 }
 
-/// The new objects that may be asked for again, by their ids. An array's is followed by its type and its words.
-pub type Made<'py> = FxHashMap<MadeKey, Bound<'py, PyAny>>;
+/// What has been made, and may be asked for again.
+#[derive(Clone, Default)]
+pub struct Made<'py> {
+    /// By their ids. An array's is followed by its type and its words.
+    objects: FxHashMap<MadeKey, Bound<'py, PyAny>>,
+    owners: FxHashMap<Buffer, Owner<'py>>,
+}
+
 type MadeKey = SmallVec<[u64; 8]>;
 
 /// The id of an array that is no view, or that has lost track of being one.
@@ -189,7 +196,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                     [NO_ID as u64, class.id.into()].iter().chain(&self.words[..count]).copied().collect();
                 let items = parts.iter().map(|part| self.value(part)).collect::<PyResult<Vec<_>>>()?;
                 let made = self.group(group, items)?;
-                Ok(self.with_made(|known| known.entry(key).or_insert(made).clone()))
+                Ok(self.with_made(|known| known.objects.entry(key).or_insert(made).clone()))
             }
             Form::Group(group, items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<PyResult<Vec<_>>>()?;
@@ -230,14 +237,14 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 self.passed.get(id as usize - 1).map(|object| object.bind(self.function.py()).clone())
             }
             (_, &Form::Array { ty, writable }) => return self.array(ty, writable, Some(id)),
-            _ => self.with_made(|made| made.get(&key).cloned()),
+            _ => self.with_made(|made| made.objects.get(&key).cloned()),
         };
         if let Some(object) = known {
             self.skip(form);
             return Ok(object);
         }
         let object = self.value(form)?;
-        self.with_made(|made| made.insert(key, object.clone()));
+        self.with_made(|made| made.objects.insert(key, object.clone()));
         Ok(object)
     }
 
@@ -252,7 +259,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let (py, key): (_, MadeKey) = (self.function.py(), smallvec![id as u64, self.words[0]]);
         self.skip(form);
         let vector = RESULTS.call(py, "put_together", ("empty", to_descr(py, dtype)?, Vec::<u8>::new()))?;
-        Ok(self.with_made(|made| made.entry(key).or_insert(vector).clone()))
+        Ok(self.with_made(|made| made.objects.entry(key).or_insert(vector).clone()))
     }
 
     fn with_made<T>(&mut self, action: impl FnOnce(&mut Made<'py>) -> T) -> T {
@@ -314,13 +321,13 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let mut view = View::from_words(ty, writable, &words[1..]);
         let is_view = id != Some(NO_ID);
         // With one reference to its buffer, an array is in one place.
-        let id =
-            id.filter(|_| is_view || self.exchange.is_some() || owner.as_ref().is_some_and(Owned::is_shared));
+        let is_shared = self.exchange.is_some() || owner.as_ref().is_some_and(Owned::is_shared);
+        let id = id.filter(|_| is_view || is_shared);
         let argument = |at| match self.exchange {
             Some(exchange) => exchange.arrays.get(at),
             None => self.arguments.iter().filter_map(Leaf::as_array).nth(at),
         };
-        let base = match buffer.argument().and_then(argument) {
+        let array = match buffer.argument().and_then(argument) {
             Some(argument) => {
                 // The arrays in a container are all read-only if one is, and each is still itself.
                 let is_held = self.exchange.is_some() && !is_view;
@@ -330,20 +337,52 @@ impl<'a, 'py> Assembler<'a, 'py> {
                     return Ok(argument.object.clone().into_any());
                 }
                 view.writable = is_writable;
-                Some(argument.object.clone().into_any())
+                // SAFETY: the argument keeps its memory.
+                unsafe { view.into_array(py, Some(argument.object.clone().into_any())) }?
             }
             None if self.holds_arrays => {
                 // SAFETY: the running call has a reference to each array that it hands over.
-                unsafe { Held::new(buffer) }.map(|held| Loaned(held).into_bound_py_any(py)).transpose()?
+                let held = unsafe { Held::new(buffer) };
+                let base = held.map(|held| Loaned(held).into_bound_py_any(py)).transpose()?;
+                // SAFETY: the base keeps the buffer.
+                unsafe { view.into_array(py, base) }?
             }
-            None if let Some(exchange) = self.exchange => exchange.owner_of(py, buffer)?,
-            None => owner.map(|owner| Allocation(owner).into_bound_py_any(py)).transpose()?,
+            None => match owner {
+                // SAFETY: compiled code has given the view with its buffer.
+                Some(memory) if !is_shared => unsafe { only_array(py, view, memory) }?,
+                memory => self.shared_array(buffer, memory, view, is_view)?,
+            },
         };
-        // SAFETY: the base owns the buffer. There is none only while compiled code waits for a line to be printed.
-        let array = unsafe { view.into_array(py, base) }?;
         let Some(id) = id else { return Ok(array) };
         let mut key: MadeKey = smallvec![id as u64, ty.dtype as u64, writable.into()];
         key.extend_from_slice(words);
-        Ok(self.with_made(|made| made.entry(key).or_insert(array).clone()))
+        Ok(self.with_made(|made| made.objects.entry(key).or_insert(array).clone()))
+    }
+
+    /// An array over an allocation that others may be over too.
+    fn shared_array(
+        &mut self,
+        buffer: Buffer,
+        memory: Option<Owned>,
+        view: View,
+        is_view: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, exchange) = (self.function.py(), self.exchange);
+        self.with_made(|made| {
+            if let Some(owner) = made.owners.get_mut(&buffer) {
+                // SAFETY: compiled code has given the view with its buffer.
+                return unsafe { owner.array(view, is_view) };
+            }
+            // SAFETY: the call has ended, its heap is the exchange's, and the map shows that this is the first time.
+            let adopted = exchange.and_then(|exchange| unsafe { exchange.heap.borrow_mut().adopt(buffer) });
+            let Some(memory) = adopted.or(memory) else {
+                // SAFETY: the memory is foreign, or compiled code is waiting for a line to be printed.
+                return unsafe { view.into_array(py, None) };
+            };
+            // SAFETY: compiled code has given the view with its buffer.
+            let (owner, array) = unsafe { Owner::new(py, view, memory, is_view) }?;
+            made.owners.insert(buffer, owner);
+            Ok(array)
+        })
     }
 }

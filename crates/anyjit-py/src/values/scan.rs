@@ -1,6 +1,6 @@
 //! One pass over a call's arguments, which gives a key for their forms and lists their leaves.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hash::{Hash, Hasher};
 
 use pyo3::intern;
@@ -8,12 +8,14 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::arrays::Array;
+use anyjit_device::Kept;
 use anyjit_front::Form;
 
 use super::by_reference::{self, ByReference};
 use super::collections::{Described, Lists};
 use super::layers::{Layer, Leaf, Peeler, Shape, is_random_generator};
 use super::objects::Plan;
+use super::places::Place;
 use crate::device::storage::ResidentArray;
 
 /// What a part of a key stands for.
@@ -57,6 +59,8 @@ pub struct Scan<'py> {
     pub overlaps: bool,
     /// Whether compiled code has begun to run on these values.
     pub has_run: Cell<bool>,
+    /// If the call may leave arrays on the device, those that are there.
+    pub kept: RefCell<Option<Vec<Kept>>>,
 }
 
 /// Words that are equal exactly when the forms are. Hashing into a key appends to it.
@@ -101,6 +105,7 @@ impl<'py> Scan<'py> {
             has_residents: false,
             overlaps: false,
             has_run: Cell::new(false),
+            kept: RefCell::new(None),
         }
     }
 
@@ -130,6 +135,7 @@ impl<'py> Scan<'py> {
     pub fn take_global(&mut self, global: Self, is_passed: impl Fn(usize) -> bool) {
         self.unrolled.extend(global.unrolled);
         self.generators.extend(global.generators);
+        self.peeler.objects.shared_dicts.extend(global.peeler.objects.shared_dicts);
         let passed = global.leaves.into_iter().enumerate().filter(|(at, _)| is_passed(*at));
         self.leaves.extend(passed.map(|(_, leaf)| leaf));
     }
@@ -256,6 +262,13 @@ impl<'py> Scan<'py> {
     fn add_text(&mut self, text: &str) {
         self.add_word(Tag::Str, text.len());
         self.key.write(text.as_bytes());
+    }
+
+    /// The places that adding some values reads. If that is refused, they are those up to there.
+    pub fn places_read_by(&mut self, add: impl FnOnce(&mut Self) -> PyResult<()>) -> Vec<Place<'py>> {
+        self.peeler.objects.places = Some(Vec::new());
+        let _ = add(self);
+        self.peeler.objects.places.take().unwrap_or_default()
     }
 
     pub fn note_overlap(&mut self) {

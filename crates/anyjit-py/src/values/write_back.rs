@@ -14,7 +14,8 @@ use super::exchange::{Exchange, Original, parts_of};
 use super::results::Assembler;
 
 impl<'py> Assembler<'_, 'py> {
-    pub fn write_back(&self, exchange: &Exchange<'_, 'py>) -> PyResult<()> {
+    /// It does the part that can be undone.
+    pub fn update_originals(&self, exchange: &Exchange<'_, 'py>) -> PyResult<()> {
         for original in exchange.originals().filter(|own| own.has_changed()) {
             match parts_of(original.form) {
                 (kind, item, _) if kind.has_fields() => {
@@ -27,6 +28,11 @@ impl<'py> Assembler<'_, 'py> {
                 (_, item, _) => self.update_set(original, item)?,
             }
         }
+        Ok(())
+    }
+
+    pub fn write_back(&self, exchange: &Exchange<'_, 'py>) -> PyResult<()> {
+        self.update_originals(exchange)?;
         // A `deque` is made of two lists, and both must be up to date first.
         for original in
             exchange.originals().filter(|own| own.object.is_instance_of::<PyList>() && own.has_changed())

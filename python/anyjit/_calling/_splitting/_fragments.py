@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import traceback
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from anyjit import _core
 from anyjit._calling._dispatcher import Dispatcher
 from anyjit._calling._refusals import finish
-from anyjit._compiler import _source
+from anyjit._compiler import _reports, _source
 from anyjit._compiler._targets import HOST
 from anyjit.errors import TypingError, refusal
 
@@ -24,6 +25,8 @@ _FIRST_TRIAL = 16
 _COMPUTES = 10
 
 Report = Callable[[TypingError | None], None]
+# It is given a cause and some files and lines, and says whether Python now runs any of those.
+Yield = Callable[[str, list[tuple[str, int]]], bool]
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -35,7 +38,8 @@ class Fragment(Dispatcher[..., Any]):
     """It gives `None` where it is refused, and Python then runs its statements.
 
     `slots[at]` is what the split function calls, and becomes `None` if that is never worthwhile. `report`
-    hears of each refusal, or gets `None` if the statements are merely left to Python.
+    hears of each refusal, or gets `None` if the statements are merely left to Python. `leave` hands Python
+    the lines whose integers may not fit.
     """
 
     def __new__(cls, function: FunctionType, options: dict[str, Any], *others: object) -> Fragment:
@@ -49,11 +53,12 @@ class Fragment(Dispatcher[..., Any]):
         has_work: bool,
         is_repeated: bool,
         report: Report,
+        leave: Yield,
     ) -> None:
         super().__init__(function, [], options)
         self._options.is_fragment = True
         self._place, self._has_work, self._is_repeated, self._report = place, has_work, is_repeated, report
-        self._has_compiled = False
+        self._leave, self._has_compiled = leave, False
         self._interpret_refusals()
 
     def replace_with(self, other: object) -> None:
@@ -67,6 +72,9 @@ class Fragment(Dispatcher[..., Any]):
         if not self._has_work and not self._job(self._forms(args, None, others[3][0]), HOST).remarks():
             raise _NotWorthwhile
         program = super()._specialise(args, *others)
+        for kind, cause, trace in program.notices(self._world):
+            if kind == "Unreduced" and self._leave(cause, [_reports.place_of(trace[-1:])]):
+                raise _NotWorthwhile
         slots, at = self._place
         if (
             self._is_repeated
@@ -88,6 +96,12 @@ class Fragment(Dispatcher[..., Any]):
             self.replace_with(None)
         self._report(error if isinstance(error, TypingError) else None)
         return [_declined]
+
+    def _overflowed(self, error: OverflowError) -> None:
+        """For a call that has had no effect, so that Python can run the statements after all."""
+        places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        if _reports.INTEGER_OVERFLOW in str(error):
+            self._leave(_reports.INTEGER_OVERFLOW, places)
 
     def give_up(self) -> None:
         self.replace_with(None)

@@ -7,12 +7,15 @@ import copy
 import itertools
 from typing import Any, Protocol
 
+from anyjit._calling._splitting._keeping import Uses, uses_of
 from anyjit._calling._splitting._outlining import PROBE, REST, SAVED, Outline
 from anyjit._calling._splitting._trees import LOOPS, SCOPES, children_of, header_of, own_nodes
 from anyjit._compiler import _syntax
 
-# The one free variable that is added: a list of the fragments and of the other things that the code calls.
+# A free variable that is added: a list of the fragments and of the other things that the code calls.
 SLOTS = "_anyjit_slots"
+# The other, in the form that keeps arrays on a device.
+KEEPER = "_anyjit_keeper"
 _RESULT = "_anyjit_result"
 # A side exit repeats the rest of its loop's body, so these are limited.
 _MAX_EXITS, _MAX_STATEMENTS = 4, 1000
@@ -29,6 +32,7 @@ class Supplier(Protocol):
     def is_marked(self, statement: ast.stmt) -> bool: ...
     def fragment_for(self, run: list[ast.stmt], branches: Branches | None) -> tuple[int, Outline] | None: ...
     def callee_for(self, call: ast.Call) -> int | None: ...
+    def slot_for(self, value: object) -> int: ...
 
 
 class Rewriter:
@@ -74,7 +78,7 @@ class Rewriter:
         self.has_changed = True
         own = {PROBE: f"{SLOTS}[{self._supplier.probe_slot}]", SAVED: f"{SAVED} := []", REST: rest}
         arguments = "".join(f"({own.get(name, name)}), " for name in outline.parameters)
-        call = f"{_RESULT} = {SLOTS}[{slot}](*{_RESULT})"
+        call = f"{_RESULT} = {self._call_of(slot)}"
         if outline.failure.names:
             restoring = "".join(f"\n        {line}" for line in outline.failure.unpacking(f"{SAVED}[0]", 0))
             call = f"try: {call}\nexcept BaseException:\n    if {SAVED}:{restoring}\n    raise"
@@ -91,6 +95,21 @@ class Rewriter:
             chain = [_branch(f"{_RESULT}[0] == {number}", taken, chain, place)] if chain else taken
         return [*made, _branch(f"{_RESULT} is None", otherwise, chain, place)]
 
+    def _call_of(self, slot: int) -> str:
+        return f"{SLOTS}[{slot}](*{_RESULT})"
+
+    def _checks_for(self, statement: ast.stmt, made: Any) -> list[ast.stmt]:
+        """What goes in front of a statement that Python runs. It may change the copy too."""
+        return []
+
+    def _next_item(self, state: str) -> str:
+        return f"{state}.has_item()"
+
+    def _loop(self, made: Any) -> ast.stmt:
+        """A loop that no fragment runs."""
+        loop: ast.stmt = made
+        return loop
+
     def _in_python(self, statement: ast.stmt) -> list[ast.stmt]:
         self._count += 1
         if isinstance(statement, ast.Global | ast.Nonlocal):
@@ -98,12 +117,13 @@ class Rewriter:
         made = self._with_callees(statement)
         for owner, field in _syntax.blocks_of(made):
             setattr(owner, field, self.block(getattr(owner, field)))
+        checks = self._checks_for(statement, made)
         if isinstance(statement, ast.For | ast.While) and not self._supplier.is_marked(statement):
             branches = self._side_exits(statement.body, [])
             if branches and len(branches) <= _MAX_EXITS and self._count < _MAX_STATEMENTS:
                 if found := self._supplier.fragment_for([statement], branches):
-                    return self._resumable(made, *found)
-        return [made]
+                    return checks + self._resumable(made, *found)
+        return [*checks, self._loop(made) if isinstance(made, ast.For) else made]
 
     def _side_exits(self, block: list[ast.stmt], later: list[ast.stmt]) -> Branches | None:
         """The branches of a loop's body that Python must run, unless it must run more than branches."""
@@ -125,7 +145,7 @@ class Rewriter:
         is_for = isinstance(loop, ast.For)
         start: Any = _parsed(f"{state} = {SLOTS}[{self._supplier.resumed_slot}]()", loop)[0]
         start.value.args = [loop.iter] if is_for else []
-        goes_on = f"{state}.has_item()" if is_for else f"not {state}.is_done and ..."
+        goes_on = self._next_item(state) if is_for else f"not {state}.is_done and ..."
         made: Any = _parsed(f"while {state}.is_compiled or {goes_on}: pass", loop)[0]
         if is_for:
             take: Any = _parsed(f"_ = {state}.item", loop)[0]
@@ -169,6 +189,53 @@ class Rewriter:
             return made
 
         return copied(statement)
+
+
+class KeepingRewriter(Rewriter):
+    """It makes the form that `_keeping.py` describes."""
+
+    def _call_of(self, slot: int) -> str:
+        return f"{KEEPER}.offer_to({SLOTS}[{slot}], *{_RESULT})"
+
+    def _next_item(self, state: str) -> str:
+        return f"({KEEPER}.use({state}.rest) or {state}.has_item())"
+
+    def _loop(self, made: Any) -> ast.stmt:
+        made.iter = _wrapped("each", made.iter)
+        return super()._loop(made)
+
+    def _checks_for(self, statement: ast.stmt, made: Any) -> list[ast.stmt]:
+        uses = uses_of(statement)
+        if isinstance(statement, ast.Try | ast.TryStar):
+            return []
+        if uses.call is not None:
+            made.value.func = _wrapped("callee", uses.call.func)
+        if isinstance(statement, ast.Assign) and any(
+            isinstance(each, ast.Tuple) for each in statement.targets
+        ):
+            made.value = _wrapped("unpacked", made.value)
+        if not (uses.read or uses.moved or uses.call):
+            return []
+        if isinstance(statement, ast.With):
+            flag = f"_anyjit_with_{next(self._numbers)}"
+            (guard,) = _parsed(f"try: pass\nfinally:\n    if {flag}: {KEEPER}.bring_back()", statement)
+            guard.body, made.body = made.body, [guard]
+            return _parsed(f"{flag} = {self._check('enter', uses)}", statement)
+        (check,) = _parsed(self._check("check", uses), statement)
+        if not isinstance(statement, ast.While):
+            return [check]
+        made.test = ast.copy_location(ast.BoolOp(ast.Or(), [check.value, made.test]), made.test)
+        return []
+
+    def _check(self, method: str, uses: Uses) -> str:
+        values = "".join(f"{name}, " for name in uses.names)
+        return f"{KEEPER}.{method}({SLOTS}[{self._supplier.slot_for(uses)}], lambda: ({values}))"
+
+
+def _wrapped(method: str, value: ast.expr) -> ast.expr:
+    call: ast.Call = _parsed(f"{KEEPER}.{method}()", value)[0].value
+    call.args = [value]
+    return call
 
 
 def _parsed(text: str, place: Any) -> list[Any]:

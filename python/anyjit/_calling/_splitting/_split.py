@@ -15,11 +15,12 @@ from typing import Any
 
 from anyjit._calling._splitting import _trees
 from anyjit._calling._splitting._fragments import Fragment, Resumed, function_of
+from anyjit._calling._splitting._keeping import Keeper, can_keep
 from anyjit._calling._splitting._outlining import Outline, probe, without_branches
-from anyjit._calling._splitting._rewriting import SLOTS, Branches, Rewriter, has_loop
+from anyjit._calling._splitting._rewriting import KEEPER, SLOTS, Branches, KeepingRewriter, Rewriter, has_loop
 from anyjit._calling._splitting._variables import Names, Variables, assigned_by, read_by
 from anyjit._calling._typeof import typeof
-from anyjit._compiler import _names, _objects, _source, _syntax
+from anyjit._compiler import _names, _objects, _reports, _source, _syntax
 from anyjit.errors import TypingError
 
 # With one of these, a function may reach any of its variables by its name.
@@ -69,13 +70,36 @@ class Program:
             self.splits[key] = Split(function, self, None, is_callee=True)
         return self.splits[key]
 
+    def split_for_callee(self, function: Any) -> Split | None:
+        if type(function) is not FunctionType:
+            return None
+        split = self.splits.get((function, function.__code__))
+        # An inner function is new each time, and so would be split each time.
+        if split is None and "<locals>" not in function.__qualname__ and self.is_users(function):
+            return self.split_of(function)
+        return split
+
+    def keeping_form_of(self, function: object, keeper: Keeper) -> FunctionType | None:
+        split = self.split_for_callee(function)
+        return split.keeping_form(keeper) if split else None
+
+    def leave(self, cause: str, places: list[tuple[str, int]]) -> None:
+        """Has Python run these lines from now on, in the calls that are under way too."""
+        for place in places:
+            self.causes.setdefault(place, cause)
+        for split in list(self.splits.values()):
+            split.drop_marked_fragments()
+
 
 def _package_of(function: FunctionType) -> str:
     return str(function.__module__).partition(".")[0]
 
 
 class Split:
-    """`entry[0]` is what to call. It is made again once more is known of what compiles."""
+    """`entry[0]` is what to call, or `entry[1]` in a device's context.
+
+    Each is made again once more is known of what compiles.
+    """
 
     probe_slot, resumed_slot = 0, 1
 
@@ -88,7 +112,11 @@ class Split:
         self._slots: list[Any] = [probe, Resumed]
         self._fragments: dict[object, tuple[int, Outline] | None] = {}
         self._callees: dict[ast.Call, int] = {}
+        self._plain: FunctionType | None = None
+        self._keeping: CodeType | None = None
+        self._can_keep = False
         self._refused: set[ast.stmt] = set()
+        self._runs: dict[Fragment, list[Any]] = {}
         self.compiled: list[Fragment] = []
         names = {name for code in _source.each_code(function.__code__) for name in code.co_names}
         if not names & _REFLECTIVE:
@@ -97,6 +125,9 @@ class Split:
                 self.tree = None if tree is None or _lists_its_variables(tree) else tree
         if self.tree is not None:
             self._variables = Variables(self.tree, function.__code__)
+            self._can_keep = can_keep(self.tree)
+            self._enters_context = self._can_keep and "device_context" in names
+            self.entry += [self._call_keeping] * self._can_keep
             self._invalidate()
 
     def blame_arguments(self, arguments: dict[str, object], error: BaseException) -> None:
@@ -110,7 +141,8 @@ class Split:
         self._program.causes = dict(sorted(causes.items())) or {(code.co_filename, 0): cause}
 
     def _invalidate(self) -> None:
-        self.entry[0] = self._rewrite_and_call
+        self._plain = self._keeping = None
+        self.entry[0] = self._call_keeping if self._enters_context else self._rewrite_and_call
 
     def _rewrite_and_call(self, /, *args: object, **kwargs: object) -> object:
         try:
@@ -120,29 +152,61 @@ class Split:
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             raise
 
+    def _call_keeping(self, /, *args: object, **kwargs: object) -> object:
+        keeper = Keeper(self._program.keeping_form_of)
+        try:
+            # A debugger may look at anything.
+            form = None if sys.gettrace() else self.keeping_form(keeper)
+            return (form or self._plain_form())(*args, **kwargs)
+        except BaseException as error:
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+        finally:
+            keeper.bring_back()
+
+    def keeping_form(self, keeper: Keeper) -> FunctionType | None:
+        if not self._can_keep:
+            return None
+        if self._keeping is None:
+            assert self.tree is not None
+            self._keeping = self._code_of(KeepingRewriter(self).block(self.tree.body))
+        return self._function_of(self._keeping, keeper)
+
     def current(self) -> Callable[..., Any]:
         if self.entry[0] == self._rewrite_and_call:
-            self.entry[0] = self._rewritten()
+            self.entry[0] = self._plain_form()
         return self.entry[0]
+
+    def _plain_form(self) -> FunctionType:
+        self._plain = self._plain or self._rewritten()
+        return self._plain
 
     def _rewritten(self) -> FunctionType:
         assert self.tree is not None
-        function, rewriter, made = self.function, Rewriter(self), copy.copy(self.tree)
-        made.body = rewriter.block(self.tree.body)
-        if not rewriter.has_changed:
-            return function
+        rewriter = Rewriter(self)
+        body = rewriter.block(self.tree.body)
+        return self._function_of(self._code_of(body), None) if rewriter.has_changed else self.function
+
+    def _code_of(self, body: list[ast.stmt]) -> CodeType:
+        assert self.tree is not None
+        function, made = self.function, copy.copy(self.tree)
+        made.body = body
         free = function.__code__.co_freevars
         for keyword, names in ("global", self._variables.globals), ("nonlocal", free):
             made.body[:0] = [
                 ast.copy_location(_syntax.parse(f"{keyword} {name}").body[0], made) for name in names
             ]
         made.decorator_list, made.name = [], "_anyjit_function"
-        module = _syntax.parse(f"def outer({', '.join([SLOTS, *free])}): pass")
+        module = _syntax.parse(f"def outer({', '.join([SLOTS, KEEPER, *free])}): pass")
         module.body[0].body = [made]
         outer = compile(module, function.__code__.co_filename, "exec", dont_inherit=True)
         code = next(each for each in _source.each_code(outer) if each.co_name == made.name)
-        code = code.replace(co_name=function.__code__.co_name, co_qualname=function.__code__.co_qualname)
-        cells = dict(zip(free, function.__closure__ or ())) | {SLOTS: CellType(self._slots)}
+        return code.replace(co_name=function.__code__.co_name, co_qualname=function.__code__.co_qualname)
+
+    def _function_of(self, code: CodeType, keeper: Keeper | None) -> FunctionType:
+        function = self.function
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+        cells |= {SLOTS: CellType(self._slots), KEEPER: CellType(keeper)}
         closure = tuple(cells[name] for name in code.co_freevars)
         result = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, closure)
         result.__kwdefaults__ = function.__kwdefaults__
@@ -162,6 +226,10 @@ class Split:
             or _is_named_lambda(statement)
             or self._variables.is_cleared_by(statement)
         )
+
+    def slot_for(self, value: object) -> int:
+        self._slots.append(value)
+        return len(self._slots) - 1
 
     def fragment_for(self, run: list[ast.stmt], branches: Branches | None) -> tuple[int, Outline] | None:
         key = (run[0], run[-1], tuple(branches or ()))
@@ -202,7 +270,9 @@ class Split:
             has_work,
             is_repeated,
             report,
+            functools.partial(self._leave, run),
         )
+        self._runs[fragment] = without_branches(run[0], branches) if branches else run
         self._slots.append(fragment)
         self.compiled.append(fragment)
         return slot, outline
@@ -263,6 +333,26 @@ class Split:
                 )
         self._invalidate()
 
+    def _leave(self, run: list[ast.stmt], cause: str, places: list[tuple[str, int]]) -> bool:
+        """Hands Python some lines, unless that is a precaution and it would then run loops."""
+        assert self.tree is not None
+        inner = assigned_by(each for each in self.tree.body if isinstance(each, ast.FunctionDef))
+        lines = {line for _, line in places}
+        for node in _trees.own_nodes(run) if cause != _reports.INTEGER_OVERFLOW else ():
+            if isinstance(node, ast.stmt) and lines.intersection(_trees.lines_of(node)):
+                header = _trees.header_of(node)
+                if has_loop(header) or read_by(header) & inner:
+                    return False
+        self._program.leave(cause, places)
+        return True
+
+    def drop_marked_fragments(self) -> None:
+        for fragment, run in self._runs.items():
+            if any(isinstance(node, ast.stmt) and self.is_marked(node) for node in _trees.own_nodes(run)):
+                fragment.replace_with(None)
+        if self.tree is not None:
+            self._invalidate()
+
     def _named_by(self, callee: ast.expr) -> object:
         """What a global, or an attribute of one, is now. Anything else gives `MISSING`."""
         if isinstance(callee, ast.Name) and callee.id not in self._variables.locals - self._variables.free:
@@ -286,14 +376,7 @@ class Split:
     def _callee(self, slot: int, callee: Any) -> object:
         """What a statement in Python calls in place of a function or a method."""
         function = callee.__func__ if type(callee) is MethodType else callee
-        split = (
-            self._program.splits.get((function, function.__code__))
-            if type(function) is FunctionType
-            else None
-        )
-        # An inner function is new each time, and so would be split each time.
-        if split is None and self._program.is_users(function) and "<locals>" not in function.__qualname__:
-            split = self._program.split_of(function)  # type: ignore[arg-type]
+        split = self._program.split_for_callee(function)
         if split is None or (chosen := split.current()) is function:
             self._slots[slot] = _itself
             self._invalidate()

@@ -12,7 +12,8 @@ import numpy as np
 
 from anyjit._compiler._options import FLOAT_ERRORS
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import is_array, is_number, kind
+from anyjit.lib.operands import INT64, is_array, is_number, kind
+from anyjit.lib.outside.error_settings import Settings, raised_now
 from anyjit.lib.table import at_compile_time, override
 
 DIVIDE, OVER, UNDER, INVALID = FLOAT_ERRORS.values()
@@ -47,6 +48,8 @@ class ErrorState:
 
 @override(np.errstate)
 def error_state(*, all=None, divide=None, over=None, under=None, invalid=None):
+    if p.sets_float_errors() and not p.in_region():
+        return Settings((all, divide, over, under, invalid), p.alloc((), INT64))
     raised, ignored = 0, 0
     for bit, own in (DIVIDE, divide), (OVER, over), (UNDER, under), (INVALID, invalid):
         action = all if own is None else own
@@ -142,6 +145,10 @@ def _integer_errors(ufunc, inputs, result, is_scalar, where):
 
 
 def _report(errors, found, name):
+    """`float_errors.rs` in the front end describes the bits of `errors`."""
+    if p.sets_float_errors():
+        fixed = errors >> 4
+        errors = errors & fixed | raised_now() & ~fixed
     for bit, what in (
         (DIVIDE, "divide by zero"),
         (OVER, "overflow"),

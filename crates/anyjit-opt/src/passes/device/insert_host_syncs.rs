@@ -19,7 +19,8 @@ pub fn insert_host_syncs(module: &mut Module, context: &Context) {
     let callees_call_c =
         module.functions[1..].iter().any(|callee| callee.body.any(&|stmt| stmt.op == Op::Foreign));
     for function in &mut module.functions {
-        let holds_arguments = context.device.holds_arguments && matches!(function.role, Role::Entry { .. });
+        let is_entry = matches!(function.role, Role::Entry { .. });
+        let holds_arguments = is_entry && (context.device.holds_arguments || context.resumes_on_device);
         if !(callees_launch || holds_arguments || launches(function)) {
             continue;
         }
