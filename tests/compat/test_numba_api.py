@@ -175,7 +175,7 @@ def test_an_argument_of_an_extension_type_is_refused_as_one():
             self.ends, self.width = iter(()), 2.0
 
     class Ragged(frozenset):
-        numba_type = None
+        _numba_type_ = None
 
     @extending.typeof_impl.register(Interval)
     def typeof_interval(value, context):

@@ -1,5 +1,6 @@
 """What compiled code asks of Python: `objmode`, logs, warnings, clocks, progress bars and `np.errstate`."""
 
+import concurrent.futures
 import io
 import logging
 import sys
@@ -328,3 +329,21 @@ def test_seterr_holds_from_then_on_and_after_the_call(function, lenient_mode, ca
 def test_seterr_rejects_what_numpy_does():
     with np.errstate():
         assert isinstance(check(lambda: np.seterr(all="loud")), ValueError)
+
+
+def dividing_strictly(a):
+    np.seterr(divide="raise")
+    return a / 0
+
+
+def test_each_thread_has_its_own_settings_and_cached_code_finds_them(tmp_path, monkeypatch):
+    def is_strict_after(function):
+        with pytest.raises(FloatingPointError, match="divide by zero"):
+            function(np.ones(2))
+        return np.geterr()["divide"] == "raise"
+
+    monkeypatch.setenv("ANYJIT_CACHE_DIR", str(tmp_path))
+    for _ in range(2):
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            assert pool.submit(is_strict_after, njit(dividing_strictly)).result()
+    assert np.geterr()["divide"] == "warn"

@@ -55,6 +55,9 @@ fn an_entry_gives_nothing_or_only_objects_that_the_world_has() {
         notices: Vec::new(),
         region_streams: 0,
         holds_gil: false,
+        calls_out: false,
+        is_fragment: false,
+        is_repeatable: false,
     };
     let mut world = OneFunction;
     let mut recorder = Recorder::new(&mut world, &job);

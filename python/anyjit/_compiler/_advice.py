@@ -37,8 +37,10 @@ def for_attribute(name: str, owner: object) -> str | None:
 def for_extension_types(error: TypingError, arguments: Iterable[object]) -> TypingError:
     """The refusal to give instead, if an argument's package has told Numba how to take it apart."""
     for cls in map(type, arguments):
-        # Awkward registers its classes only when Numba calls its entry point.
-        if hasattr(cls, "numba_type") or any(base in extension_classes for base in cls.__mro__):
+        # Numba reads the first. Awkward has the second, and registers only when Numba calls its entry point.
+        has_type = hasattr(cls, "_numba_type_") or hasattr(cls, "numba_type")
+        is_registered = any(base in extension_classes for base in cls.__mro__)
+        if is_registered or (has_type and not cls.__module__.startswith("anyjit.")):
             cause = f"{cls.__name__} is one of Numba's extension types, which anyjit does not support"
             return refusal(cause, f"pass the arrays and numbers that it holds, or {EXTENSION_TYPES}")
     return error
