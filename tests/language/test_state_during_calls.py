@@ -110,9 +110,6 @@ def test_it_sees_globals_containers_and_attributes_as_they_are(function, leave):
     [
         (lambda state, table: setattr(state, "scale", 5), "the attribute `scale`"),
         (lambda state, table: setattr(state, "count", -1), "the attribute `count`"),
-        (lambda state, table: state.rows[-1].append(7), "a list"),
-        (lambda state, table: table.update({9: 0}), "a dict"),
-        (lambda state, table: HISTORY.clear(), "a list"),
         (lambda state, table: globals().update(RATE=7), "a global"),
         (lambda state, table: globals().update(STEPS=-1), "the attribute `STEPS`"),
     ],
@@ -120,6 +117,58 @@ def test_it_sees_globals_containers_and_attributes_as_they_are(function, leave):
 def test_a_change_to_what_the_call_has_read_is_an_error(change, what, leave):
     with pytest.raises(RuntimeError, match=f"Python code has changed {what}"):
         run(COMPILED[stepping], leave, change)
+
+
+def reading(state, table, leave):
+    for _ in range(3):
+        print(state.rows[0][0] + table[9] + HISTORY[0], end="", file=SINK)
+        leave()
+
+
+@WAYS
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(
+    ("change", "what"),
+    [
+        (lambda state, table: state.rows[-1].append(7), "a list"),
+        (lambda state, table: table.update({9: 0}), "a dict"),
+        (lambda state, table: HISTORY.insert(0, 1.0), "a list"),
+    ],
+)
+def test_so_is_one_to_a_container_that_it_only_reads(change, what, leave):
+    with pytest.raises(RuntimeError, match=f"Python code has changed {what}"):
+        run(READING, leave, change)
+
+
+READING, SINK = njit(reading, cache=False), io.StringIO()
+
+
+def editing(items, table, members):
+    for i in range(3):
+        items[i] = 1.0
+        items.append(2.0)
+        table[10 + i] = table.pop(i)
+        members.add(10 + i)
+        members.remove(i)
+        by_a_block()
+
+
+def test_stores_to_other_items_are_kept_beside_the_calls_own():
+    def outcome_of(function):
+        items, table, members = [0.0] * 9, dict.fromkeys(range(9), 0), set(range(9))
+
+        def edit():
+            at = 3 + len(other.seen)
+            items[at], table[at], table[20 + at] = 7.0, 7, 7
+            del table[at + 3]
+            members.symmetric_difference_update({at, 20 + at})
+            return list(items), dict(table), set(members)
+
+        other.seen, other.action = [], edit
+        function(items, table, members)
+        return other.seen, items, table, members
+
+    assert outcome_of(njit(editing, cache=False)) == outcome_of(editing)
 
 
 def note(state):

@@ -2,7 +2,8 @@
 //!
 //! A call has copies of its lists, dicts, sets and attributes, and has read its globals. While the Python code runs, the
 //! originals hold what the copies do. They are then put back, since the call ends by storing only what differs from
-//! them. The call cannot take a change in, so one is an error.
+//! them. The call cannot take a change in, so one is an error. The items of a call that changes containers
+//! are an exception, since other threads may store to those beside its own.
 
 use std::cell::{Cell, RefCell};
 
@@ -78,9 +79,12 @@ pub fn call_with_state_shown<'py>(
     let running = unsafe { &*running.cast::<Running<'_, 'py>>() };
     with_running(None, || {
         let mut originals = Vec::new();
-        let outcome =
-            (running.publish)(&mut originals).and_then(|()| running.watch(|| function.call(args, kwargs)));
-        originals.iter().try_for_each(Contents::restore)?;
+        let published = (running.publish)(&mut originals);
+        let stored = originals.iter().map(Contents::later).collect::<PyResult<Vec<_>>>()?;
+        let outcome = published.and_then(|()| running.watch(|| function.call(args, kwargs)));
+        for (original, stored) in originals.iter().zip(&stored) {
+            original.undo(stored)?;
+        }
         outcome
     })
 }
@@ -93,6 +97,12 @@ impl<'py> Running<'_, 'py> {
         let mut places = scan.places_read_by(|scan| self.call.scan(scan));
         for guard in guards() {
             places.extend(guard.places(py)?);
+        }
+        if self.program.artefact.changes_containers {
+            let (arguments, globals) = self.scan.unrolled();
+            let is_unrolled = |address| arguments.contains(&address) || globals.contains(&address);
+            places
+                .retain(|place| !matches!(place, Place::Items(items) if !is_unrolled(items.as_ptr().addr())));
         }
         let before = places.into_iter().map(Place::contents).collect::<PyResult<Vec<_>>>()?;
         let globals: Vec<_> = guards().map(|guard| guard.peek(py)).collect();

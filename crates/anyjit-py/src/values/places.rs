@@ -79,27 +79,79 @@ impl<'py> Place<'py> {
 impl<'py> Contents<'py> {
     /// The place, if it has other objects by now.
     pub fn if_outdated(&self) -> PyResult<Option<&Place<'py>>> {
-        let is_same =
-            self.place.values()?.iter().map(Bound::as_ptr).eq(self.values.iter().map(Bound::as_ptr));
-        Ok((!is_same).then_some(&self.place))
+        Ok((!are_same(&self.place.values()?, &self.values)).then_some(&self.place))
     }
 
-    pub fn restore(&self) -> PyResult<()> {
-        match self.if_outdated()? {
-            None => Ok(()),
-            Some(Place::Attribute(object, name)) => set_own_attribute(object, name, self.values.first()),
-            Some(Place::Items(list)) if let Ok(list) = list.cast::<PyList>() => {
-                list.set_slice(0, list.len(), PyList::new(list.py(), &self.values)?.as_any())
-            }
-            Some(Place::Items(dict)) if let Ok(dict) = dict.cast::<PyDict>() => {
-                dict.clear();
-                self.values.chunks(2).try_for_each(|entry| dict.set_item(&entry[0], &entry[1]))
-            }
-            Some(Place::Items(set)) => {
-                let set = set.cast::<PySet>()?;
-                set.clear();
-                self.values.iter().try_for_each(|key| set.add(key))
-            }
+    /// What the place holds by now.
+    pub fn later(&self) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.place.values()
+    }
+
+    /// Undoes the stores that led from these contents to `stored`, and keeps those that others have made since.
+    pub fn undo(&self, stored: &[Bound<'py, PyAny>]) -> PyResult<()> {
+        if are_same(&self.values, stored) {
+            return Ok(());
+        }
+        let items = match &self.place {
+            Place::Attribute(object, name) => return set_own_attribute(object, name, self.values.first()),
+            Place::Items(items) => items,
+        };
+        if let Ok(list) = items.cast::<PyList>() {
+            return undo_in_list(list, &self.values, stored);
+        }
+        if let Ok(dict) = items.cast::<PyDict>() {
+            return undo_in_dict(dict, &self.values, stored);
+        }
+        let [old, stored] = [&self.values[..], stored].map(|keys| PySet::new(items.py(), keys));
+        let (set, old, stored) = (items.cast::<PySet>()?, old?, stored?);
+        set.call_method1("difference_update", (stored.sub(&old)?,))?;
+        set.call_method1("update", (old.sub(&stored)?,)).map(drop)
+    }
+}
+
+fn are_same(a: &[Bound<PyAny>], b: &[Bound<PyAny>]) -> bool {
+    a.iter().map(Bound::as_ptr).eq(b.iter().map(Bound::as_ptr))
+}
+
+/// As in a write-back, items are replaced in place, and inserted or removed in front of those that both end with.
+fn undo_in_list<'py>(
+    list: &Bound<'py, PyList>,
+    old: &[Bound<'py, PyAny>],
+    stored: &[Bound<'py, PyAny>],
+) -> PyResult<()> {
+    let pairs = || old.iter().zip(stored);
+    let (shorter, head) = (pairs().len(), pairs().take_while(|(a, b)| a.is(b)).count());
+    let last_pairs = old.iter().rev().zip(stored.iter().rev()).take(shorter - head);
+    let tail = if old.len() == stored.len() { 0 } else { last_pairs.take_while(|(a, b)| a.is(b)).count() };
+    let end = shorter - tail;
+    for (at, (old, stored)) in pairs().enumerate().take(end.min(list.len())) {
+        if !old.is(stored) && list.get_item(at)?.is(stored) {
+            list.set_item(at, old)?;
         }
     }
+    list.set_slice(end, stored.len() - tail, PyList::new(list.py(), &old[end..old.len() - tail])?.as_any())
+}
+
+fn undo_in_dict<'py>(
+    dict: &Bound<'py, PyDict>,
+    old: &[Bound<'py, PyAny>],
+    stored: &[Bound<'py, PyAny>],
+) -> PyResult<()> {
+    let dict_of = |values: &[Bound<'py, PyAny>]| {
+        let made = PyDict::new(dict.py());
+        values.chunks(2).try_for_each(|entry| made.set_item(&entry[0], &entry[1])).map(|()| made)
+    };
+    let (wanted, stored) = (dict_of(old)?, dict_of(stored)?);
+    for key in stored.keys() {
+        if !dict.contains(&key)? && wanted.contains(&key)? {
+            wanted.del_item(key)?;
+        }
+    }
+    for (key, value) in dict {
+        if !stored.get_item(&key)?.is_some_and(|own| own.is(&value)) {
+            wanted.set_item(key, value)?;
+        }
+    }
+    dict.clear();
+    dict.update(wanted.as_mapping())
 }
