@@ -14,7 +14,7 @@ PACKAGE = Path(anyjit.__file__).parent
 # From the bottom up. A module may import from its own layer and from those before it. It belongs to the layer
 # with the longest name that fits it, and a name that ends in a dot fits only submodules.
 LAYERS = [
-    ["anyjit.errors", "anyjit.config", "anyjit.types", "anyjit.typed"],
+    ["anyjit._system", "anyjit.errors", "anyjit.config", "anyjit.types", "anyjit.typed"],
     ["anyjit.lib", "anyjit.lib.primitives"],
     ["anyjit._compiler"],
     ["anyjit._devices"],

@@ -1,4 +1,4 @@
-//! Hashes the compiler's sources, so that code from another build is never taken for this one's.
+//! Hashes the compiler's sources and its platform, so that code from another build is never taken for this one's.
 
 use std::path::Path;
 
@@ -17,6 +17,10 @@ const CRATES: [&str; 8] = [
 
 fn main() {
     let mut hasher = blake3::Hasher::new();
+    // Two systems with one processor still differ in how they pass arguments.
+    for name in ["CARGO_CFG_TARGET_ARCH", "CARGO_CFG_TARGET_OS"] {
+        hasher.update(std::env::var(name).expect("cargo describes the target").as_bytes());
+    }
     for name in CRATES {
         let folder = Path::new("..").join(name).join("src");
         println!("cargo::rerun-if-changed={}", folder.display());

@@ -85,8 +85,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _import(name: str) -> ModuleType:
     folder = ""
-    if name.endswith(".py") or os.sep in name:
-        folder, name = os.path.split(name.rstrip(os.sep).removesuffix(".py"))
+    if name.endswith(".py") or os.path.dirname(name):
+        folder, name = os.path.split(os.path.normpath(name).removesuffix(".py"))
     sys.path.insert(0, os.path.abspath(folder))
     try:
         return importlib.import_module(name)

@@ -12,6 +12,7 @@ mod calls;
 mod containers;
 mod effects;
 mod stack;
+mod system;
 
 use std::cmp::Reverse;
 
@@ -21,8 +22,6 @@ use self::stack::Stack;
 use crate::is_kernel;
 use crate::llvm::{Shared, Target, Writer, compute, line, scalar_type};
 
-const ATTRIBUTES: &str =
-    "attributes #0 = { nounwind \"prefer-vector-width\"=\"512\" \"min-legal-vector-width\"=\"512\" }\n";
 const LIKELY: &str = r#"!prof !{!"branch_weights", i32 100000, i32 1}"#;
 
 /// LLVM takes more than linear time in a function's blocks.
@@ -57,7 +56,7 @@ pub fn host_modules(module: Verified, parts: usize) -> Vec<HostModule> {
                 others += &format!("declare hidden i32 @f{id}(...)\n");
             }
         }
-        modules.push(HostModule { text: shared.finish(text + &others + ATTRIBUTES), is_hot });
+        modules.push(HostModule { text: shared.finish(text + &others + &system::attributes()), is_hot });
     }
     modules
 }

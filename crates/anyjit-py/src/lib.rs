@@ -7,7 +7,7 @@ mod compile;
 mod device;
 mod globals;
 mod package;
-mod shutdown;
+mod system;
 mod values;
 
 use pyo3::prelude::*;
@@ -37,12 +37,13 @@ mod _core {
         compile::job::Job,
         compile::stack::{has_stack_to_compile, on_large_stack},
         compile::store::{Cache, Image, release_digest},
-        compile::toolchain::link_code_object,
+        compile::toolchain::{cpu_names, link_code_object, undefined_symbols},
         compile::world::SourceFile,
         device::context::{Context, current_context},
         device::drivers::{Driver, find_cuda, find_hip, find_level_zero, find_opencl},
         device::storage::{ResidentArray, Storage},
         globals::guard::Guard,
+        system::{change_time, host_memory, process_start_time},
         values::by_reference::ByReference,
         values::generators::Suspended,
         values::objects::Plan,

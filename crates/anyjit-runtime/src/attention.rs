@@ -7,24 +7,21 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use crate::system::this_thread;
+
 const PERIOD: Duration = Duration::from_millis(40);
 
 pub(crate) static FLAG: AtomicU32 = AtomicU32::new(1);
 static MAIN_THREAD: AtomicUsize = AtomicUsize::new(0);
 static TICKER: AtomicPtr<Thread> = AtomicPtr::new(std::ptr::null_mut());
 
-/// Names the thread that receives signals, by its `pthread_self`.
+/// Names the thread that receives signals, by the number that Python has for it.
 pub fn set_main_thread(id: usize) {
     MAIN_THREAD.store(id, Ordering::Relaxed);
 }
 
 pub(crate) fn is_main_thread() -> bool {
     this_thread() == MAIN_THREAD.load(Ordering::Relaxed)
-}
-
-fn this_thread() -> usize {
-    // SAFETY: `pthread_self` has no preconditions.
-    unsafe { libc::pthread_self() as usize }
 }
 
 /// Lowers the flag for one period. Only the main thread calls this.

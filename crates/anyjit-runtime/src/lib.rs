@@ -15,6 +15,7 @@ mod routines;
 mod shared_container;
 mod spare;
 mod stack;
+mod system;
 mod thunk;
 mod widest;
 
@@ -27,7 +28,7 @@ pub use pool::{MAX_THREADS, run_backwards, set_default_thread_count, set_thread_
 pub use random::{Twister, WORDS, end_loans};
 pub use shared_container::{Busy, Loan, SharedContainer};
 pub use stack::stack_room;
-pub use thunk::Thunk;
+pub use thunk::{Parameter, Thunk};
 
 /// Locks a mutex whose contents stay sound whatever happened to an earlier holder.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

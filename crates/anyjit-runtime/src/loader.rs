@@ -1,26 +1,28 @@
-//! Maps position-independent x86-64 ELF objects into memory, so that running code needs no LLVM.
+//! Maps position-independent ELF objects into memory, so that running code needs no LLVM. They are ELF on every
+//! system.
 //!
 //! The sections are laid end to end, followed by a *stub* for each symbol that is reached indirectly: a
 //! jump through the address that comes after it. Nothing is writable once it is loaded.
 
+#[cfg_attr(target_arch = "aarch64", path = "loader/aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "loader/x86_64.rs")]
+mod processor;
+
 use std::collections::HashMap;
-use std::ffi::{CStr, CString};
+use std::ffi::{CString, c_void};
 use std::ops::Range;
 
 use object::{
-    Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex,
-    SectionKind, SymbolKind, elf,
+    BinaryFormat, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex,
+    SectionKind, SymbolKind,
 };
 
-use crate::{Call, exports};
+use self::processor::JUMP;
+use crate::{Call, exports, system};
 
 const ENTRY: &str = "anyjit_entry";
-/// `jmp [rip + 2]` and padding, before the eight bytes of the address.
-const JUMP: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
 const STUB_BYTES: usize = 16;
 const MAX_ALIGNMENT: u64 = 4096;
-/// The maths library, which brings the C library, and the compiler's helpers, such as `__powidf2`.
-const LIBRARIES: [&CStr; 2] = [c"libm.so.6", c"libgcc_s.so.1"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -50,6 +52,17 @@ pub struct Code {
     pub functions: HashMap<String, Range<usize>>,
 }
 
+/// The addresses that a relocation may need. All but `place` have its addend.
+struct Addresses {
+    /// Where the relocation applies.
+    place: i64,
+    symbol: i64,
+    /// The symbol, or its stub if it may be too far to branch to.
+    callee: i64,
+    /// Where the symbol's address is stored, as in a global offset table.
+    slot: i64,
+}
+
 /// An object, and where its sections and its stubs lie in the image.
 struct Placed<'b> {
     file: object::File<'b>,
@@ -62,8 +75,8 @@ impl<'b> Placed<'b> {
         use SectionKind::{Data, ReadOnlyData, ReadOnlyString, Text};
         let file = object::File::parse(bytes)?;
         let mut starts = HashMap::new();
-        if file.architecture() != Architecture::X86_64 || !cfg!(target_arch = "x86_64") {
-            return Err(malformed("only x86-64 code can be loaded"));
+        if file.format() != BinaryFormat::Elf || file.architecture() != processor::ARCHITECTURE {
+            return Err(malformed("it is not an ELF object for this processor"));
         }
         for section in file.sections() {
             if matches!(section.kind(), Text | Data | ReadOnlyData | ReadOnlyString) {
@@ -100,26 +113,15 @@ impl<'b> Placed<'b> {
                 let stub = self.first_stub + STUB_BYTES * index.0;
                 patch(image, stub, &[JUMP, target.to_le_bytes()].concat())?;
                 let at = self.starts[&section.index()].wrapping_add(offset as usize);
-                let target = match r_type {
-                    elf::R_X86_64_64 => {
-                        patch(
-                            image,
-                            at,
-                            &target.wrapping_add_signed(relocation.addend() as isize).to_le_bytes(),
-                        )?;
-                        continue;
-                    }
-                    elf::R_X86_64_PLT32 if own.is_none() => code.base + stub,
-                    elf::R_X86_64_PLT32 | elf::R_X86_64_PC32 => target,
-                    elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
-                        code.base + stub + JUMP.len()
-                    }
-                    _ => return Err(malformed("a relocation is of an unknown kind")),
+                let stub = code.base + stub;
+                let with_addend = |address: usize| (address as i64).wrapping_add(relocation.addend());
+                let addresses = Addresses {
+                    place: code.base.wrapping_add(at) as i64,
+                    symbol: with_addend(target),
+                    callee: with_addend(own.unwrap_or(stub)),
+                    slot: with_addend(stub + JUMP.len()),
                 };
-                let distance = (target.wrapping_sub(code.base.wrapping_add(at)) as i64)
-                    .wrapping_add(relocation.addend());
-                let distance = i32::try_from(distance).map_err(|_| malformed("a jump is too far"))?;
-                patch(image, at, &distance.to_le_bytes())?;
+                processor::relocate(image, at, r_type, &addresses)?;
             }
         }
         Ok(())
@@ -164,22 +166,16 @@ impl Code {
     }
 
     fn reserve(length: usize) -> Result<Self, LoadError> {
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: this asks for new pages, wherever the system likes.
-        match unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) } {
-            libc::MAP_FAILED => Err(LoadError::Mapping(std::io::Error::last_os_error())),
-            base => Ok(Self { base: base as usize, length, entry: 0, functions: HashMap::new() }),
-        }
+        let base = system::map(length).map_err(LoadError::Mapping)? as usize;
+        Ok(Self { base, length, entry: 0, functions: HashMap::new() })
     }
 
     fn fill(&mut self, image: &[u8]) -> Result<(), LoadError> {
         // SAFETY: the pages are this value's, as long as the image, and nothing runs in them yet.
-        let status = unsafe {
+        unsafe {
             std::ptr::copy_nonoverlapping(image.as_ptr(), self.base as *mut u8, self.length);
-            libc::mprotect(self.base as *mut libc::c_void, self.length, libc::PROT_READ | libc::PROT_EXEC)
-        };
-        if status == 0 { Ok(()) } else { Err(LoadError::Mapping(std::io::Error::last_os_error())) }
+            system::make_executable(self.base as *mut c_void, self.length).map_err(LoadError::Mapping)
+        }
     }
 
     pub(crate) fn entry(&self) -> unsafe extern "C" fn(&Call, *const u64, *mut u64) -> i32 {
@@ -191,7 +187,7 @@ impl Code {
 impl Drop for Code {
     fn drop(&mut self) {
         // SAFETY: the pages are this value's, and running code borrows it.
-        unsafe { libc::munmap(self.base as *mut libc::c_void, self.length) };
+        unsafe { system::unmap(self.base as *mut c_void, self.length) };
     }
 }
 
@@ -204,13 +200,7 @@ fn patch(image: &mut [u8], at: usize, bytes: &[u8]) -> Result<(), LoadError> {
 
 /// The runtime's own functions, and those of the libraries that LLVM lowers intrinsics to.
 fn resolve(symbol: &str) -> Result<usize, LoadError> {
-    let in_library = |library: &CStr| {
-        let name = CString::new(symbol).ok()?;
-        // SAFETY: both strings end in a zero, and the library is never closed.
-        let address = unsafe { libc::dlsym(libc::dlopen(library.as_ptr(), libc::RTLD_NOW), name.as_ptr()) };
-        (!address.is_null()).then_some(address as usize)
-    };
     exports::address_of(symbol)
-        .or_else(|| LIBRARIES.into_iter().find_map(in_library))
+        .or_else(|| system::c_function(&CString::new(symbol).ok()?))
         .ok_or_else(|| LoadError::Undefined(symbol.into()))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
-use crate::{Container, spare};
+use crate::{Container, spare, system};
 
 /// NumPy asks for huge pages from this size.
 const HUGE: usize = 1 << 22;
@@ -23,7 +23,7 @@ struct Header {
     bytes: usize,
     /// How many bytes of elements its block has room for.
     capacity: usize,
-    /// What `malloc` gave, or else `mmap`.
+    /// What `malloc` gave, or else a mapping.
     block: *mut libc::c_void,
     /// Its position in its call's list, until it is kept.
     position: Option<usize>,
@@ -221,9 +221,7 @@ unsafe fn free(buffer: Buffer) {
             buffer.container().drop_in_place();
         }
         match *(buffer.0 as *const Header) {
-            Header { block, bytes, is_mapped: true, .. } => {
-                libc::munmap(block, bytes + size_of::<Header>());
-            }
+            Header { block, bytes, is_mapped: true, .. } => system::unmap(block, bytes + size_of::<Header>()),
             Header { block, capacity: capacity @ spare::LARGE.., .. } => spare::give(block, capacity),
             Header { block, .. } => libc::free(block),
         }
@@ -390,21 +388,14 @@ fn fresh_block(capacity: usize) -> Option<(*mut libc::c_void, usize)> {
     // SAFETY: `malloc` takes any size.
     let block = NonNull::new(unsafe { libc::malloc(capacity.checked_add(OVERHEAD)?) })?.as_ptr();
     if capacity >= HUGE {
-        let start = (block as usize).next_multiple_of(PAGE);
-        // SAFETY: the advice covers only the block.
-        unsafe { libc::madvise(start as *mut libc::c_void, capacity - PAGE, libc::MADV_HUGEPAGE) };
+        system::prefer_huge_pages(block as usize..block as usize + capacity);
     }
     Some((block, capacity))
 }
 
 fn unreserved_block(bytes: usize) -> Option<Buffer> {
     let size = bytes.checked_add(size_of::<Header>())?;
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    // SAFETY: a new anonymous mapping disturbs no other memory.
-    let block = unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-    if block == libc::MAP_FAILED {
-        return None;
-    }
+    let block = system::map_unreserved(size).ok()?;
     // SAFETY: the mapping begins at a page, and has room for the header.
     unsafe { block.cast::<Header>().write(Header { is_mapped: true, ..Header::new(block, bytes) }) };
     Some(Buffer(block as usize))

@@ -1,15 +1,15 @@
 //! The cache on disk. Each file is an image with the latest few artefacts of one job and one source text.
 //! Any trouble with it only costs a compile.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::fs::{self, File};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyjit_front::{Question, World};
 
 use crate::record::digest;
-use crate::{Artefact, Cpu, Digest, Image, ImageEntry, Job, Lookup, Recorded};
+use crate::system::{create_private_folder, is_private};
+use crate::{Artefact, Cpu, Digest, Image, ImageEntry, Job, Lookup, Privacy, Recorded};
 
 const EXTENSION: &str = "anyjit";
 const KEY_DIGITS: usize = 32;
@@ -35,22 +35,21 @@ impl Cache {
             return None;
         };
         if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > TOUCH_PERIOD)) {
-            let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+            let _ =
+                File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         }
         Some(*found)
     }
 
     pub fn store(&self, world: &mut dyn World, job: &Job, recorded: &Recorded) {
-        if DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).is_err()
-            || !is_private(&self.folder)
-        {
+        if create_private_folder(&self.folder).is_err() || !is_private(&self.folder) {
             return;
         }
         let path = self.path(world, job);
         let mut image = Image::read(&path).ok().filter(|_| is_private(&path)).unwrap_or_default();
         image.entries.insert(0, ImageEntry::new(job, recorded, self.release, Cpu::this()));
         image.entries.truncate(MAX_VARIANTS);
-        if image.write(&path, 0o600).is_ok() {
+        if image.write(&path, Privacy::Private).is_ok() {
             self.trim(self.max_bytes);
         }
     }
@@ -61,7 +60,7 @@ impl Cache {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(is_ours);
         let mut files: Vec<_> =
             entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
-        files.sort_by_key(|(_, metadata)| (metadata.mtime(), metadata.mtime_nsec()));
+        files.sort_by_key(|(_, metadata)| metadata.modified().ok());
         files.into_iter().map(|(path, metadata)| (path, metadata.len())).collect()
     }
 
@@ -95,11 +94,4 @@ fn file_name(key: &str) -> String {
 fn is_cache_file(name: &str) -> bool {
     let Some(key) = name.get(..KEY_DIGITS) else { return false };
     name.strip_prefix(&file_name(key)).is_some_and(|rest| rest.is_empty() || rest.ends_with(".part"))
-}
-
-/// The cache holds code that will be run, so nobody else may be able to change it.
-fn is_private(path: &Path) -> bool {
-    // SAFETY: `geteuid` has no preconditions.
-    fs::metadata(path)
-        .is_ok_and(|metadata| metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0)
 }

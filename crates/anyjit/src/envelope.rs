@@ -1,10 +1,10 @@
 //! The file format of images and cache entries: a magic string, a version, a checksum and the contents.
 //! `docs/images.md` specifies it.
 
-use std::fs::Permissions;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+
+use crate::system;
 
 const MAGIC: &[u8; 8] = b"\x89anyjit\n";
 const VERSION: u32 = 1;
@@ -21,6 +21,13 @@ pub enum ReadError {
     Io(#[from] std::io::Error),
 }
 
+/// Whether a new file is for its owner alone, or has the permissions that any would.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Privacy {
+    Private,
+    Shared,
+}
+
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
     let bytes = std::fs::read(path)?;
     let rest = bytes.strip_prefix(MAGIC).ok_or(ReadError::Foreign)?;
@@ -34,14 +41,14 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
 }
 
 /// Readers see the old file or the new one, never a part.
-pub(crate) fn write(path: &Path, contents: &[u8], mode: u32) -> std::io::Result<()> {
+pub(crate) fn write(path: &Path, contents: &[u8], privacy: Privacy) -> std::io::Result<()> {
     let mut prefix = path.file_name().unwrap_or_default().to_owned();
     prefix.push(".");
-    let mut file = tempfile::Builder::new()
-        .prefix(&prefix)
-        .suffix(".part")
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(path.parent().unwrap_or(path))?;
+    let mut builder = tempfile::Builder::new();
+    if privacy == Privacy::Shared {
+        system::share(&mut builder);
+    }
+    let mut file = builder.prefix(&prefix).suffix(".part").tempfile_in(path.parent().unwrap_or(path))?;
     let version = VERSION.to_le_bytes();
     file.write_all(&[&MAGIC[..], &version, &checksum_of(&version, contents), contents].concat())?;
     file.persist(path)?;

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyjit_front::World;
 use serde::{Deserialize, Serialize};
 
-use crate::{Artefact, Cpu, Digest, Job, ReadError, Recorded, envelope};
+use crate::{Artefact, Cpu, Digest, Job, Privacy, ReadError, Recorded, envelope};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Image {
@@ -49,8 +49,8 @@ impl Image {
         postcard::from_bytes(&envelope::read(path)?).map_err(|_| ReadError::Damaged)
     }
 
-    pub fn write(&self, path: &Path, mode: u32) -> std::io::Result<()> {
-        envelope::write(path, &postcard::to_stdvec(self).expect("plain data can be serialised"), mode)
+    pub fn write(&self, path: &Path, privacy: Privacy) -> std::io::Result<()> {
+        envelope::write(path, &postcard::to_stdvec(self).expect("plain data can be serialised"), privacy)
     }
 
     pub fn find(&self, world: &mut dyn World, job: &Job, release: Digest) -> Lookup {
@@ -58,7 +58,7 @@ impl Image {
         let mut lookup = Lookup::Absent;
         for entry in self.entries.iter().filter(|entry| entry.function == *job.request.function.name) {
             if entry.release != release {
-                lookup = Lookup::Stale("this release of anyjit");
+                lookup = Lookup::Stale("this release of anyjit on this platform");
             } else if entry.job != digest {
                 continue;
             } else if !entry.cpu.is_here() {

@@ -72,9 +72,10 @@ class CFunc(Compilable):
     @functools.cached_property
     def _callback(self) -> _core.Callback:
         driver, args = self._entry_call()
-        are_floats = [not isinstance(each, tuple) and each.kind == "f" for each in self._parameters]
+        dtypes = [np.dtype(np.uintp) if isinstance(each, tuple) else each for each in self._parameters]
+        parameters = [(dtype.kind == "f", dtype.itemsize) for dtype in dtypes]
         on_failure = _NAN_BITS.get(getattr(self._result, "name", ""), 0)
-        callback = _core.Callback(driver, args, are_floats, on_failure)
+        callback = _core.Callback(driver, args, parameters, on_failure)
         if self._kernel._options.widens:
             _kept.append(callback)
         return callback

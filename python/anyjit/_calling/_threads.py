@@ -1,10 +1,9 @@
 """Parallel loops, and how many threads run them."""
 
 import operator
-import os
 import threading
 
-from anyjit import _core, config
+from anyjit import _core, _system, config
 
 
 def prange(*args: int) -> range:
@@ -30,4 +29,4 @@ def set_num_threads(count: int) -> None:
 
 
 _core.start_runtime(threading.main_thread().ident or 0, config.NUMBA_NUM_THREADS)
-os.register_at_fork(after_in_child=_core.after_fork)
+_system.at_fork(after_in_child=_core.after_fork)

@@ -9,7 +9,6 @@ import ctypes
 import functools
 import os
 import pickle
-import struct
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +18,12 @@ _TRIPLES = {
     "ptx": "nvptx64-nvidia-cuda",
     "amdgpu": "amdgcn-amd-amdhsa",
 }
+# The loader reads ELF on every system, so these ask for that, with the system's own calling convention.
+_HOST_TRIPLES = {"darwin": "arm64-apple-macosx11.0.0-elf", "win32": "x86_64-pc-windows-msvc-elf"}
+# LLVM's CPU and features for each level of AArch64.
+_ARM_LEVELS = {"armv8-a": ("generic", ""), "armv8-a+lse": ("generic", "+lse")}
+# Whether the helper runs each request in a child, which keeps what LLVM does there from the next.
+FORKS = sys.platform != "win32"
 # Releases of ROCm before 6.3 cannot load LLVM's default, which is version 6.
 _CODE_OBJECT_VERSION = """
 !llvm.module.flags = !{!0}
@@ -42,12 +47,21 @@ def _context(worker: int) -> Any:
     return _binding().create_context()
 
 
+def _host_triple() -> str:
+    return _HOST_TRIPLES.get(sys.platform) or _binding().get_process_triple()
+
+
 @functools.cache
 def _host_machine(cpu: str, optimises: bool, worker: int) -> Any:
-    llvm, features = _binding(), ""
-    if cpu == "native":
+    llvm, triple, features = _binding(), _host_triple(), ""
+    if triple == _HOST_TRIPLES["darwin"]:
+        # Every Mac has what the first had.
+        cpu = "apple-m1"
+    elif cpu in _ARM_LEVELS:
+        cpu, features = _ARM_LEVELS[cpu]
+    elif cpu == "native":
         cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
+    target = llvm.Target.from_triple(triple)
     level = 2 if optimises else 0
     return target.create_target_machine(cpu, features, level, reloc="pic", codemodel="small")
 
@@ -167,40 +181,24 @@ def optimised_object(text: str) -> bytes:
     return _emit_object(machine, module)
 
 
-# ELF's number for that type of section.
-_SYMBOL_TABLE = 2
 # Each owns the memory of some code, which programs may call until the process ends.
 _engines: list[object] = []
 
 
-def load(code: bytes, symbol: str) -> int:
-    """Links an object against this process, and gives the address of one of its functions."""
+def load(code: bytes, needed: list[str], symbol: str) -> int:
+    """Links an object that needs these symbols against this process, and gives the address of a function."""
     llvm = _binding()
-    for name in _undefined_symbols(code):
-        # LLVM would end the process.
-        if not (
-            name == "_GLOBAL_OFFSET_TABLE_"
-            or hasattr(ctypes.CDLL(None), name)
-            or llvm.address_of_symbol(name)
-        ):
-            raise RuntimeError(f"the symbol {name} is not in this process")
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+    # Once there is an engine, LLVM looks for symbols in the whole process.
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    for name in needed:
+        # LLVM would end the process.
+        if not llvm.address_of_symbol(name):
+            raise RuntimeError(f"the symbol {name} is not in this process")
     _engines.append(engine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return int(engine.get_function_address(symbol))
-
-
-def _undefined_symbols(code: bytes) -> list[str]:
-    """Those of a 64-bit ELF object."""
-    (table,), (count,) = struct.unpack_from("<Q", code, 40), struct.unpack_from("<H", code, 60)
-    # The type, the offset, the size and the linked section of each.
-    sections = [struct.unpack_from("<4xI16xQQI", code, table + 64 * at) for at in range(count)]
-    _, start, size, link = next(section for section in sections if section[0] == _SYMBOL_TABLE)
-    names = code[sections[link][1] :]
-    symbols = struct.iter_unpack("<I2xH16x", code[start : start + size])
-    return [names[at : names.index(0, at)].decode() for at, section in symbols if at and not section]
 
 
 def device_code(language: str, texts: list[str], stage: str) -> Any:
@@ -228,18 +226,18 @@ def device_code(language: str, texts: list[str], stage: str) -> Any:
 
 
 def _answer(name: str, args: tuple[object, ...]) -> bytes:
-    """Runs one request in a process of its own.
+    try:
+        return pickle.dumps((True, globals()[name](*args)))
+    except Exception as error:
+        return pickle.dumps((False, str(error)))
 
-    The SPIR-V back end keeps block numbers from one module to the next, and then emits invalid code.
-    """
+
+def _answer_in_child(name: str, args: tuple[object, ...]) -> bytes:
+    """The SPIR-V back end keeps block numbers from one module to the next, and then emits invalid code."""
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
-        try:
-            answer = (True, globals()[name](*args))
-        except Exception as error:
-            answer = (False, str(error))
         with open(writer, "wb") as pipe:
-            pickle.dump(answer, pipe)
+            pipe.write(_answer(name, args))
         os._exit(0)
     os.close(writer)
     with open(reader, "rb") as pipe:
@@ -256,8 +254,9 @@ def _serve() -> None:
     _binding().initialize_all_asmprinters()
     # A module declares this extension only if it shuffles.
     _binding().set_option("anyjit", "--spirv-ext=+SPV_INTEL_subgroups")
+    answer = _answer_in_child if FORKS else _answer
     while requests.peek(1):  # type: ignore[union-attr]
-        answers.write(_answer(*pickle.load(requests)))
+        answers.write(answer(*pickle.load(requests)))
         answers.flush()
 
 

@@ -3,12 +3,11 @@
 import atexit
 import contextvars
 import functools
-import os
 import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from anyjit import _core
+from anyjit import _core, _system
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -16,7 +15,7 @@ R = TypeVar("R")
 compiling = threading.RLock()
 
 # A child would inherit the locks of LLVM and of half-imported modules from a compile that it cannot finish.
-os.register_at_fork(
+_system.at_fork(
     before=compiling.acquire, after_in_parent=compiling.release, after_in_child=compiling.release
 )
 # LLVM's globals are destroyed at exit, so no daemon thread may be inside it then.

@@ -4,12 +4,12 @@ import contextlib
 import os
 from typing import Any
 
-from anyjit import _core
+from anyjit import _core, _system
 from anyjit._compiler import _reports
 
 
 def is_wanted() -> bool:
-    return os.environ.get("ANYJIT_PERF_MAP", "0") != "0"
+    return _system.HAS_PERF and os.environ.get("ANYJIT_PERF_MAP", "0") != "0"
 
 
 def announce(program: _core.Program, function: Any) -> None:

@@ -6,7 +6,6 @@ import itertools
 import linecache
 import os
 import sys
-import time
 import warnings
 import weakref
 import zipimport
@@ -27,25 +26,19 @@ def is_library(function: FunctionType) -> bool:
     return path.startswith(PACKAGE) and not path.startswith(_TESTING)
 
 
-def _start_of_process() -> float:
+# If the system will not say, any file may have changed since.
+_STARTED = _core.process_start_time() or 0.0
+
+
+def _has_changed_since_start(path: str) -> bool:
+    """Whether a file has, or the archive that it is in."""
     try:
-        with open("/proc/self/stat", "rb") as file:
-            ticks = int(file.read().rpartition(b")")[2].split()[19])
-    except OSError:
-        return time.time()
-    # This rounds up, and Python imports nothing of the user's within its first tick.
-    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + (ticks + 1) / os.sysconf("SC_CLK_TCK")
-
-
-_STARTED = _start_of_process()
-
-
-def _status(path: str) -> os.stat_result:
-    """That of a file, or of the archive that it is in."""
-    try:
-        return os.stat(path)
-    except NotADirectoryError:
-        return _status(os.path.dirname(path))
+        return _core.change_time(path) >= _STARTED
+    except (NotADirectoryError, FileNotFoundError):
+        parent = os.path.dirname(path)
+        if parent == path or os.path.isdir(parent):
+            raise
+        return _has_changed_since_start(parent)
 
 
 class Version:
@@ -55,8 +48,7 @@ class Version:
         self.path, self.lines, self.text = path, lines, "".join(lines)
         self.file = _core.SourceFile(path, self.text)
         try:
-            # A copy may keep the time of its original's last edit, but not of its own last change.
-            self._is_doubtful = _status(path).st_ctime >= _STARTED and not path.startswith(PACKAGE)
+            self._is_doubtful = _has_changed_since_start(path) and not path.startswith(PACKAGE)
         except (OSError, ValueError):
             self._is_doubtful = path == "<string>"
         self._is_doubtful &= not is_trusted
@@ -184,7 +176,7 @@ def source_of(function: FunctionType, pinned: Version | None = None) -> Version:
 
 def _has_changed(path: str) -> bool:
     try:
-        return os.path.isfile(path) or _status(path).st_ctime >= _STARTED
+        return os.path.isfile(path) or _has_changed_since_start(path)
     except OSError:
         return False
 

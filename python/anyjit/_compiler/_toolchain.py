@@ -8,14 +8,14 @@ import pickle
 import sys
 from typing import Any
 
-from anyjit import _core
+from anyjit import _core, _system
 from anyjit._compiler import _llvm
 from anyjit._compiler._lock import compiling
 from anyjit.errors import AnyjitError, InternalError, OffloadError, refusal
 
 
 class _Killed(RuntimeError):
-    """The helper itself ended. LLVM runs in its children, so the request is not to blame."""
+    """The helper itself ended. Where LLVM runs in its children, the request is not to blame."""
 
 
 class _Helper:
@@ -27,13 +27,13 @@ class _Helper:
 
         self.owner = os.getpid()
         self.log = tempfile.TemporaryFile()
-        # In a session of its own, Ctrl-C does not reach it. It ends when its input does.
+        # It ends when its input does.
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-S", _llvm.__file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            start_new_session=True,
+            **_system.beyond_ctrl_c(),
         )
         self._has_started = False
 
@@ -106,7 +106,8 @@ class Toolchain:
     """What `_core` calls to turn LLVM text into code. A *stage* is "llvm", "asm" or "binary"."""
 
     def __init__(self, world: Any, cpu: str) -> None:
-        self._world, self._cpu = world, cpu
+        *_, own_cpu = _core.cpu_names()
+        self._world, self._cpu = world, own_cpu if cpu == "native" else cpu
 
     def host_objects(self, modules: list[tuple[str, bool]], threads: int) -> list[bytes]:
         objects: list[bytes] = self._for_host("host_objects", modules, self._cpu, threads)
@@ -127,13 +128,17 @@ class Toolchain:
     def device_code(self, language: str, texts: list[str], stage: str) -> Any:
         try:
             code = _in_helper("device_code", language, texts, stage)
+            if language == "spirv" and not _llvm.FORKS:
+                # That back end is sound for only one module in each process.
+                _stop_helper()
             is_relocatable = stage == "binary" and language.startswith("amdgpu:")
             return _core.link_code_object(code) if is_relocatable else code
         except RuntimeError as error:
             raise self._blame(error, OffloadError) from None
 
     def _blame(self, error: RuntimeError, otherwise: type[AnyjitError]) -> AnyjitError:
-        if self._world.has_externs and not isinstance(error, _Killed):
+        was_killed = isinstance(error, _Killed) and _llvm.FORKS
+        if self._world.has_externs and not was_killed:
             return refusal(f"LLVM refused the code: {error}", "check each extern's symbol and signature")
         return otherwise(f"LLVM could not compile the code: {error}")
 
@@ -141,4 +146,5 @@ class Toolchain:
 @functools.cache
 def address_of_users_code(text: str, symbol: str) -> int:
     """Compiles and loads a module that may be at fault, so LLVM runs in the helper."""
-    return _llvm.load(_in_helper("optimised_object", text), symbol)
+    code = _in_helper("optimised_object", text)
+    return _llvm.load(code, _core.undefined_symbols(code), symbol)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 import sys
 import threading
 from collections.abc import Iterable
 from contextvars import ContextVar, Token
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from anyjit import _core
+from anyjit import _core, _system
 from anyjit._compiler._tables import MethodTable
 from anyjit._compiler._targets import HOST, Target
 from anyjit._devices import _selectors
@@ -37,14 +36,14 @@ class Device:
     has_float64 = has_atomics64 = rounds_float32 = has_subnormals32 = True
     has_shuffles = False
     largest_group = largest_allocation = sys.maxsize
-    total_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    total_memory = _core.host_memory()[0]
     index = ordinal = 0
     uuid: str | None = None
     pci_address: str | None = None
 
     def __init__(self, facts: Facts, driver: _core.Driver | None = None) -> None:
         """If it is given no driver, its own is started when it is first needed."""
-        self.compute_units = len(os.sched_getaffinity(0))
+        self.compute_units = _core.available_cores()
         self._facts, self._started = facts, driver
         vars(self).update(facts)
         self.selector = f"{self.backend}:{self.type}:{self.index}"
@@ -66,7 +65,7 @@ class Device:
     def available_memory(self) -> int:
         """The bytes that are free, without the pool's. Some drivers count only what anyjit has taken."""
         if self._driver is None:
-            return os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+            return _core.host_memory()[1]
         return self._driver.free_bytes()
 
     def pooled_memory(self) -> int:
@@ -132,7 +131,7 @@ class _Known:
     started: ClassVar[set[str]] = set()
 
 
-os.register_at_fork(after_in_child=lambda: setattr(_Known, "lock", threading.RLock()))
+_system.at_fork(after_in_child=lambda: setattr(_Known, "lock", threading.RLock()))
 
 
 def devices() -> list[Device]:

@@ -7,14 +7,13 @@ Such an array is never read. Only the capsule's device is changed, on the way.
 from __future__ import annotations
 
 import ctypes
-import mmap
 import weakref
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from anyjit import _core, _devices
+from anyjit import _core, _devices, _system
 from anyjit.errors import DeviceError
 
 if TYPE_CHECKING:
@@ -185,10 +184,7 @@ def untouched_memory(size: int) -> Array:
     if size < 1 << 20:
         return np.empty(size, np.uint8)
     # A device may have more memory than the host would promise.
-    no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
-    return np.frombuffer(
-        mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve), np.uint8
-    )
+    return np.frombuffer(_system.map_unreserved(size), np.uint8)
 
 
 def _storage_at(pointer: int) -> tuple[_devices.Device, _core.Storage]:

@@ -21,8 +21,7 @@ from anyjit._images._roots import Root
 from anyjit.errors import ImageError, TypingError
 from anyjit.types import Form
 
-DEFAULT_CPU = "x86-64-v3"
-CPUS = ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "native")
+CPUS, DEFAULT_CPU, _ = _core.cpu_names()
 
 
 def build_image(

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from anyjit import _core, config
+from anyjit import _core, _system, config
 from anyjit._compiler import _reports, _source
 from anyjit.errors import ImageError, ImageWarning, TypingError
 
@@ -23,7 +23,7 @@ _images: list[_core.Image] = []
 
 @functools.cache
 def release() -> bytes:
-    """A hash of the compiler, its library and Python's version. Code from any other release is never run."""
+    """A hash of the compiler, its library, the platform and Python's version. No other's code is ever run."""
     library = os.path.join(_source.PACKAGE, "lib")
     llvm = os.path.join(_source.PACKAGE, "_compiler", "_llvm.py")
     return _core.release_digest([*sorted(_modules_in(library)), llvm])
@@ -38,9 +38,9 @@ def _modules_in(folder: str) -> Iterator[str]:
 
 
 def cache_folder() -> str:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    home = config.CACHE_DIR or home
-    return os.environ.get("ANYJIT_CACHE_DIR") or os.path.join(home, "anyjit")
+    if chosen := os.environ.get("ANYJIT_CACHE_DIR"):
+        return chosen
+    return os.path.join(config.CACHE_DIR or _system.user_cache_folder(), "anyjit")
 
 
 def cache() -> _core.Cache:

@@ -1,13 +1,16 @@
 """Intel's GPUs, through Level Zero. Their SPIR-V has OpenCL's built-ins, so they share its table."""
 
 import os
+import sys
 
 from anyjit import overlays
 from anyjit.backends import Backend, Target, level_zero_drivers
 
+_LOADER = "ze_loader.dll" if sys.platform == "win32" else "libze_loader.so.1"
+
 
 def libraries() -> list[str]:
-    chosen = os.environ.get("ANYJIT_LEVEL_ZERO_LIBRARY", "libze_loader.so.1")
+    chosen = os.environ.get("ANYJIT_LEVEL_ZERO_LIBRARY", _LOADER)
     return [chosen] if chosen else []
 
 

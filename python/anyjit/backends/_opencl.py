@@ -6,6 +6,12 @@ import sys
 from anyjit import overlays
 from anyjit.backends import Backend, Target, opencl_drivers
 
+_LOADERS = {
+    "linux": "libOpenCL.so.1",
+    "darwin": "/System/Library/Frameworks/OpenCL.framework/OpenCL",
+    "win32": "OpenCL.dll",
+}
+
 
 def libraries() -> list[str]:
     if (listed := os.environ.get("ANYJIT_OPENCL_LIBRARIES")) is not None:
@@ -16,7 +22,7 @@ def libraries() -> list[str]:
         *(os.path.join(entry, "..", "..", "..") for entry in sys.path if entry.endswith("-packages")),
     ]
     bundled = [path for root in roots if os.path.exists(path := os.path.join(root, "lib", "libintelocl.so"))]
-    return [*bundled[:1], "libOpenCL.so.1"]
+    return [*bundled[:1], _LOADERS[sys.platform]]
 
 
 backend = Backend(

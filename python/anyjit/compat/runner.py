@@ -4,6 +4,7 @@ import os
 import sys
 from typing import NoReturn
 
+from anyjit import _system
 from anyjit.compat import SHIM_FOLDER
 
 
@@ -11,4 +12,4 @@ def run(arguments: list[str]) -> NoReturn:
     """Becomes Python itself, so that the program's arguments, tracebacks and exit status are as usual."""
     path = os.pathsep.join(filter(None, [SHIM_FOLDER, os.environ.get("PYTHONPATH")]))
     sys.stdout.flush()
-    os.execve(sys.executable, [sys.executable, *arguments], os.environ | {"PYTHONPATH": path})
+    _system.replace_process([sys.executable, *arguments], os.environ | {"PYTHONPATH": path})

@@ -3,6 +3,7 @@
 use anyjit_ir::{CallInfo, Stmt, Type, Value};
 
 use super::Host;
+use super::system::FOREIGN_PARAMETERS;
 use crate::llvm::{Writer, compute, line};
 
 impl Writer<'_, Host<'_>> {
@@ -43,12 +44,10 @@ impl Writer<'_, Host<'_>> {
             _ => self.typed(arg),
         };
         let operands = stmt.args[1..].iter().map(operand).collect::<Vec<_>>().join(", ");
-        // The callee may be variadic. Such a call is the same to any other, but that it also sets `al`.
+        let callee = format!("{FOREIGN_PARAMETERS} {function}({operands})");
         match stmt.results.first() {
-            Some(&result) => {
-                self.define(stmt, &format!("call {} (...) {function}({operands})", self.ty(result)))
-            }
-            None => line!(self, "call void (...) {function}({operands})"),
+            Some(&result) => self.define(stmt, &format!("call {}{callee}", self.ty(result))),
+            None => line!(self, "call void{callee}"),
         }
     }
 

@@ -68,10 +68,11 @@ fn output_of(first_pass: &str, text: &str) -> Result<String, String> {
     let mut module: Module = text.parse().map_err(|error| format!("{error}"))?;
     verify(&module).map_err(|error| format!("the input is invalid {error}"))?;
     let budget = settings(text, "budget").next().map_or(1000, |budget| budget.parse().unwrap());
-    let host = if settings(text, "host").any(|name| name == "avx512") {
-        HostTraits::AVX512
-    } else {
-        HostTraits::AVX2
+    let host = match settings(text, "host").next() {
+        None => HostTraits::AVX2,
+        Some("avx512") => HostTraits::AVX512,
+        Some("neon") => HostTraits::NEON,
+        Some(other) => panic!("no host is `{other}`"),
     };
     let mut context = Context::new(host, device_of(text), budget, SITE_COUNT);
     for name in [first_pass].into_iter().chain(settings(text, "then")) {

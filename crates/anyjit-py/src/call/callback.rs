@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyjit_front::Form;
 use anyjit_ir::DType;
-use anyjit_runtime::{Call, Thunk, lock};
+use anyjit_runtime::{Call, Parameter, Thunk, lock};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -30,7 +30,7 @@ pub struct Callback {
     /// What C gets when the program raises.
     on_failure: u64,
     /// Where each argument is in the thunk's frame.
-    places: Vec<usize>,
+    offsets: Vec<usize>,
     thunk: OnceLock<Thunk>,
 }
 
@@ -95,20 +95,22 @@ impl Prepared {
 
 #[pymethods]
 impl Callback {
-    /// `are_floats` says which of its words C passes as floating-point numbers.
+    /// For each of its words, `parameters` says whether C passes a floating-point number, and of how many bytes.
     #[new]
     fn new(
         function: Bound<Dispatcher>,
         args: Bound<PyTuple>,
-        are_floats: Vec<bool>,
+        parameters: Vec<(bool, usize)>,
         on_failure: u64,
     ) -> PyResult<Self> {
+        let parameters: Vec<_> =
+            parameters.into_iter().map(|(is_float, bytes)| Parameter { is_float, bytes }).collect();
         Ok(Self {
-            prepared: Mutex::new(Prepared::new(&function, &args, are_floats.len())?.into()),
+            prepared: Mutex::new(Prepared::new(&function, &args, parameters.len())?.into()),
             function: function.unbind(),
             args: args.unbind(),
             on_failure,
-            places: Thunk::places(&are_floats),
+            offsets: Thunk::offsets(&parameters),
             thunk: OnceLock::new(),
         })
     }
@@ -140,9 +142,9 @@ impl Callback {
         if prepared.is_current() {
             return Some(prepared);
         }
-        crate::shutdown::hang_at_shutdown();
+        crate::system::hang_at_shutdown();
         Python::try_attach(|py| {
-            match Prepared::new(self.function.bind(py), self.args.bind(py), self.places.len()) {
+            match Prepared::new(self.function.bind(py), self.args.bind(py), self.offsets.len()) {
                 Ok(new) => {
                     let new = Arc::new(new);
                     let old = std::mem::replace(&mut *lock(&self.prepared), new.clone());
@@ -169,13 +171,13 @@ impl Callback {
 }
 
 /// Python is entered only to print, to report a failure, to draw, or to read globals that may have changed.
-unsafe extern "C" fn enter(callback: &Callback, frame: *const u64) -> u64 {
+unsafe extern "C" fn enter(callback: &Callback, frame: *const u8) -> u64 {
     let Some(prepared) = callback.current() else { return callback.on_failure };
     if prepared.generators.is_empty() {
         // SAFETY: this function's caller vouches for the frame.
         return unsafe { run(callback, &prepared, frame) };
     }
-    crate::shutdown::hang_at_shutdown();
+    crate::system::hang_at_shutdown();
     let with_locks = |py: Python| {
         let generators: Vec<_> = prepared.generators.iter().map(|each| each.bind(py).clone()).collect();
         let _locks = Locks::of_generators(&generators).map_err(|error| callback.report(py, error)).ok()?;
@@ -187,18 +189,19 @@ unsafe extern "C" fn enter(callback: &Callback, frame: *const u64) -> u64 {
 
 /// # Safety
 /// The frame must be the one that this callback's thunk made.
-unsafe fn run(callback: &Callback, prepared: &Prepared, frame: *const u64) -> u64 {
+unsafe fn run(callback: &Callback, prepared: &Prepared, frame: *const u8) -> u64 {
     let program = prepared.program.get();
     let mut result = [0];
     // SAFETY: the caller is this callback's thunk, and C has passed the arguments that its signature declares.
-    let arguments = callback.places.iter().map(|&place| unsafe { *frame.add(place) });
+    let arguments =
+        callback.offsets.iter().map(|&at| unsafe { frame.add(at).cast::<u64>().read_unaligned() });
     let words: SmallVec<[u64; 16]> = arguments.chain(prepared.hidden.iter().copied()).collect();
     let caller = Caller::new(program, callback.function.as_any());
     // SAFETY: `Prepared::new` has checked that these words and one result are all that the program has.
     let Err(failure) = (unsafe { Call::new(&caller, None).run(&program.code, &words, &mut result) }) else {
         return result[0];
     };
-    crate::shutdown::hang_at_shutdown();
+    crate::system::hang_at_shutdown();
     Python::try_attach(|py| callback.report(py, caller.exception(py, failure)));
     callback.on_failure
 }

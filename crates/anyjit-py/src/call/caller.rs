@@ -177,7 +177,7 @@ impl<'a> Caller<'a> {
 
     /// Enters Python from compiled code, and says whether that went well.
     fn attempt(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
-        crate::shutdown::hang_at_shutdown();
+        crate::system::hang_at_shutdown();
         let keep = |error| {
             // Only the first error is kept.
             let _ = self.raised.set(Box::new(error));

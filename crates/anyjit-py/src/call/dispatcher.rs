@@ -84,7 +84,7 @@ impl Dispatcher {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        crate::shutdown::hang_at_shutdown();
+        crate::system::hang_at_shutdown();
         let call = Call { function, args, kwargs };
         if function.get().interpreted.is_possible()
             && let Some(plain) = call.interpreted_function()?

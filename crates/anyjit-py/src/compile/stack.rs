@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::shutdown::hang_at_shutdown;
+use crate::system::hang_at_shutdown;
 
 /// At the limits on nesting, the compiler and LLVM take less than half of this.
 const COMPILER_STACK_BYTES: usize = 4 << 20;

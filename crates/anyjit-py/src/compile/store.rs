@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyjit::{Cpu, Digest, ImageEntry};
+use anyjit::{Cpu, Digest, ImageEntry, Privacy};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -93,6 +93,6 @@ impl Image {
     }
 
     fn write(&self, path: PathBuf) -> PyResult<()> {
-        Ok(self.image.write(&path, 0o666)?)
+        Ok(self.image.write(&path, Privacy::Shared)?)
     }
 }

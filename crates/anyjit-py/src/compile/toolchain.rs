@@ -14,6 +14,17 @@ pub fn link_code_object(object: &[u8]) -> PyResult<Vec<u8>> {
     anyjit::link_code_object(object).map_err(|error| PyRuntimeError::new_err(error.to_string()))
 }
 
+#[pyfunction]
+pub fn undefined_symbols(object: &[u8]) -> PyResult<Vec<&str>> {
+    anyjit::undefined_symbols(object).map_err(|error| PyRuntimeError::new_err(error.to_string()))
+}
+
+/// The names of the CPUs that code can be compiled for, the one that images get by default, and this machine's.
+#[pyfunction]
+pub fn cpu_names() -> (Vec<&'static str>, &'static str, &'static str) {
+    (Cpu::names(), Cpu::DEFAULT_NAME, Cpu::this().name())
+}
+
 pub struct PyToolchain<'py> {
     pub toolchain: Bound<'py, PyAny>,
     pub cpu: Cpu,

@@ -28,7 +28,7 @@ impl PythonDriver {
         let (commands, received) = mpsc::channel();
         let builder = thread::Builder::new().name("anyjit-driver".into()).stack_size(STACK_BYTES);
         let thread = builder.spawn(move || {
-            crate::shutdown::hang_at_shutdown();
+            crate::system::hang_at_shutdown();
             Python::try_attach(|py| serve(&adapter.into_bound(py), received));
         })?;
         Ok(Self { description, commands, thread: thread.thread().id() })

@@ -7,10 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFunction, PyString, PyType};
 use pyo3::{PyTraverseError, PyVisit, ffi};
 
-unsafe extern "C" {
-    /// Finds a name along a class's bases without binding it. The reference is borrowed.
-    fn _PyType_Lookup(class: *mut ffi::PyTypeObject, name: *mut ffi::PyObject) -> *mut ffi::PyObject;
-}
+include!(concat!(env!("OUT_DIR"), "/type_lookup.rs"));
 
 /// The start of a dict, up to Python 3.13. Each change gives it a new version (PEP 509).
 #[repr(C)]

@@ -10,19 +10,20 @@ use pyo3::types::PyComplex;
 
 use crate::package::unsupported;
 
-/// NumPy's number for each of `DType::ALL`.
+/// NumPy's number for each of `DType::ALL`. Of two C types with one size, NumPy's sized type is the `long`.
 const TYPE_NUMBERS: [NPY_TYPES; 13] = {
     use NPY_TYPES::*;
+    let has_narrow_long = size_of::<std::ffi::c_long>() == 4;
     [
         NPY_BOOL,
         NPY_BYTE,
         NPY_SHORT,
-        NPY_INT,
-        NPY_LONG,
+        if has_narrow_long { NPY_LONG } else { NPY_INT },
+        if has_narrow_long { NPY_LONGLONG } else { NPY_LONG },
         NPY_UBYTE,
         NPY_USHORT,
-        NPY_UINT,
-        NPY_ULONG,
+        if has_narrow_long { NPY_ULONG } else { NPY_UINT },
+        if has_narrow_long { NPY_ULONGLONG } else { NPY_ULONG },
         NPY_FLOAT,
         NPY_DOUBLE,
         NPY_CFLOAT,

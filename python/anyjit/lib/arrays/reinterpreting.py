@@ -20,7 +20,9 @@ from anyjit.lib.operands import (
 )
 from anyjit.lib.table import override
 
-_UNALIGNED = {np.dtype(code).name: layout_of(np.dtype(code), False) for code in "hilHILfdFD"}
+_UNALIGNED = {
+    dtype.name: layout_of(dtype, False) for dtype in map(np.dtype, "i2 i4 i8 u2 u4 u8 f4 f8 c8 c16".split())
+}
 
 
 @override(np.ndarray.view)

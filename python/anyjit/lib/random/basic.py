@@ -15,7 +15,7 @@ from anyjit.lib.operands import (
 )
 from anyjit.lib.random.checks import check_not_negative
 from anyjit.lib.random.choosing import checked_weights, chosen_from, swapper, weighted_positions
-from anyjit.lib.random.legacy import legacy
+from anyjit.lib.random.legacy import default_integer, legacy
 from anyjit.lib.random.legacy_integers import BLOCK, randint
 from anyjit.lib.random.marks import mark_use
 from anyjit.lib.random.seeding import HEADER, seeds_of
@@ -95,7 +95,7 @@ def shuffle(stream, x):
 
 @legacy(np.random.permutation)
 def permutation(stream, x):
-    result = np.arange(p.index(x)) if is_number(x) else np.array(x)
+    result = np.arange(p.index(x), dtype=default_integer()) if is_number(x) else np.array(x)
     if result.ndim == 0:
         raise IndexError("x must be an integer or at least 1-dimensional")
     shuffle(stream, result)
@@ -127,4 +127,4 @@ def _choice(stream, a, size, replace, weights):
         positions = weighted_positions(weights, count, replace, lambda n: sample_uniform(stream, None, n))
     if size is None:
         return a[positions[0]] if is_array(a) else int(positions[0])
-    return np.reshape(a[positions] if is_array(a) else positions, shape)
+    return np.reshape(a[positions] if is_array(a) else np.asarray(positions, default_integer()), shape)

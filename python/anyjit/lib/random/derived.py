@@ -6,7 +6,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.operands import FLOAT64, INT64, everywhere, new_shape
 from anyjit.lib.random.checks import check_chance, check_not_negative, check_positive, check_triangle
 from anyjit.lib.random.distributions import next_binomial, next_exponential, next_gamma, next_poisson
-from anyjit.lib.random.legacy import legacy
+from anyjit.lib.random.legacy import default_integer, legacy
 from anyjit.lib.random.streams import (
     exp,
     log,
@@ -89,7 +89,7 @@ def _next_geometric(stream, chance):
 @legacy(np.random.geometric)
 def geometric(stream, p, size=None):
     check_chance(p)
-    return sample(lambda chance: _next_geometric(stream, chance), size, p, dtype=INT64)
+    return sample(lambda chance: _next_geometric(stream, chance), size, p, dtype=default_integer())
 
 
 @legacy(np.random.negative_binomial)
@@ -97,7 +97,7 @@ def negative_binomial(stream, n, p, size=None):
     check_positive(n, "n")
     check_chance(p)
     return sample(
-        lambda n, p: next_poisson(stream, (1 - p) / p * next_gamma(stream, n)), size, n, p, dtype=INT64
+        lambda n, p: next_poisson(stream, (1 - p) / p * next_gamma(stream, n)), size, n, p, dtype=default_integer()
     )
 
 
@@ -141,4 +141,4 @@ def multinomial(stream, n, pvals, size=None):
     if np.sum(chances[:-1]) > 1 + 1e-12:
         raise ValueError("sum(pvals[:-1]) > 1.0")
     check_not_negative(n, "n")
-    return _vectors(chances, size, INT64, fill)
+    return _vectors(chances, size, default_integer(), fill)

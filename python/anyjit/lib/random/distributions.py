@@ -5,7 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64
 from anyjit.lib.random.checks import check_binomial, check_not_negative, check_poisson_mean, check_positive
-from anyjit.lib.random.legacy import legacy
+from anyjit.lib.random.legacy import default_integer, legacy
 from anyjit.lib.random.streams import (
     exp,
     log,
@@ -290,10 +290,10 @@ def logistic(stream, loc=0.0, scale=1.0, size=None):
 @legacy(np.random.poisson)
 def poisson(stream, lam=1.0, size=None):
     check_poisson_mean(lam)
-    return sample(lambda mean: next_poisson(stream, mean), size, lam, dtype=INT64)
+    return sample(lambda mean: next_poisson(stream, mean), size, lam, dtype=default_integer())
 
 
 @legacy(np.random.binomial)
 def binomial(stream, n, p, size=None):
     check_binomial(n, p)
-    return sample(lambda *each: next_binomial(stream, *each), size, n, p, dtype=INT64)
+    return sample(lambda *each: next_binomial(stream, *each), size, n, p, dtype=default_integer())

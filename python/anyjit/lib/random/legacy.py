@@ -2,10 +2,19 @@
 
 import inspect
 
+import numpy as np
+
 from anyjit.lib import primitives as p
+from anyjit.lib.operands import INT64
 from anyjit.lib.table import override
 
 METHODS = {}
+_LONG = np.dtype(np.long)
+
+
+def default_integer():
+    """The dtype of the legacy stream's integers. In NumPy it is C's `long`, which has 32 bits on Windows."""
+    return INT64 if p.follows_numba() else _LONG
 
 
 def _define_shared(function, implementation):

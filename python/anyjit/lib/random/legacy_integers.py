@@ -5,7 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, UINT64, is_array, new_shape, size_of
 from anyjit.lib.random.bounds import as_asked, checked_bounds, integer_type
-from anyjit.lib.random.legacy import legacy
+from anyjit.lib.random.legacy import default_integer, legacy
 from anyjit.lib.random.streams import (
     draws_in_bulk,
     is_counted,
@@ -54,7 +54,7 @@ def _drawer(stream, dtype):
 
 @legacy(np.random.randint)
 def randint(stream, low, high=None, size=None, dtype=int):
-    element = integer_type(dtype, "randint")
+    element = default_integer() if dtype is int else integer_type(dtype, "randint")
     low, most = checked_bounds(low, high, element, False, size is None or size_of(new_shape(size)) > 0)
     if size is not None and not is_array(most) and element.itemsize >= 4 and draws_in_bulk(stream):
         return _many_integers(low, most, size, element)

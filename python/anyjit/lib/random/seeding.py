@@ -7,6 +7,7 @@ import ctypes
 
 import numpy as np
 
+from anyjit import _system
 from anyjit.lib import primitives as p
 from anyjit.lib.addresses import cacheable, table_of
 from anyjit.lib.operands import INT64, UINT32, UINT64, is_array, is_number, kind
@@ -16,7 +17,8 @@ from anyjit.lib.operands import INT64, UINT32, UINT64, is_array, is_number, kind
 SPAWNED, LENGTH, IS_NUMBER, OWNER, HEADER = range(5)
 POOL = 4
 
-_GET_ENTROPY = cacheable(table_of([ctypes.CDLL(None).getentropy]), __name__, "get_entropy")
+_ENTROPY_SOURCE, _FILLED = _system.entropy_source()
+_GET_ENTROPY = cacheable(table_of([_ENTROPY_SOURCE]), __name__, "get_entropy")
 
 
 @ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_int64)
@@ -55,7 +57,7 @@ def _through_words(entropy, count, take):
 
 def _from_system():
     words = p.alloc((POOL,), UINT32)
-    if p.call_address(p.read(_GET_ENTROPY, (0,)), np.dtype(np.int32), words, np.int64(words.nbytes)):
+    if p.call_address(p.read(_GET_ENTROPY, (0,)), np.dtype(np.int8), words, np.int64(words.nbytes)) != _FILLED:
         raise OSError("the system has no entropy to give")
     return words
 

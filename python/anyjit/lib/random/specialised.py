@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import INT64
+from anyjit.lib.operands import INT64, highest
 from anyjit.lib.random.checks import (
     check_holds,
     check_logseries,
@@ -12,7 +12,7 @@ from anyjit.lib.random.checks import (
     check_urn,
 )
 from anyjit.lib.random.distributions import next_gamma, next_poisson
-from anyjit.lib.random.legacy import legacy
+from anyjit.lib.random.legacy import default_integer, legacy
 from anyjit.lib.random.streams import arccos, cos, exp, log, next_double, next_normal, power, sample
 from anyjit.lib.scalars.math import log_gamma
 
@@ -79,7 +79,7 @@ def _next_zipf(stream, exponent):
     while True:
         rest, height = 1 - next_double(stream), next_double(stream)
         value = np.floor(power(stream, rest, -1 / tail))
-        if 1 <= value <= 2.0**63:
+        if 1 <= value <= np.float64(highest(default_integer())):
             ratio = power(stream, 1 + 1 / value, tail)
             if height * value * (ratio - 1) / (limit - 1) <= ratio / limit:
                 return p.cast(value, INT64)
@@ -88,7 +88,7 @@ def _next_zipf(stream, exponent):
 @legacy(np.random.zipf)
 def zipf(stream, a, size=None):
     check_holds(np.asarray(a) > 1, "a <= 1", "a", a)
-    return sample(lambda a: _next_zipf(stream, a), size, a, dtype=INT64)
+    return sample(lambda a: _next_zipf(stream, a), size, a, dtype=default_integer())
 
 
 def _next_logarithmic(stream, chance):
@@ -108,7 +108,7 @@ def _next_logarithmic(stream, chance):
 @legacy(np.random.logseries)
 def logseries(stream, p, size=None):
     check_logseries(p)
-    return sample(lambda chance: _next_logarithmic(stream, chance), size, p, dtype=INT64)
+    return sample(lambda chance: _next_logarithmic(stream, chance), size, p, dtype=default_integer())
 
 
 def _fewer_by_urn(stream, fewer, total, taken):
@@ -157,4 +157,4 @@ def _next_hypergeometric(stream, good, bad, taken):
 def hypergeometric(stream, ngood, nbad, nsample, size=None):
     check_urn(ngood, nbad, nsample)
     check_holds(np.asarray(nsample) >= 1, "nsample < 1", "nsample", ngood, nbad, nsample)
-    return sample(lambda *each: _next_hypergeometric(stream, *each), size, ngood, nbad, nsample, dtype=INT64)
+    return sample(lambda *each: _next_hypergeometric(stream, *each), size, ngood, nbad, nsample, dtype=default_integer())

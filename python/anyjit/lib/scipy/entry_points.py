@@ -20,7 +20,9 @@ from anyjit.lib.table import at_compile_time
 UFUNCS = {each.__name__: each for each in vars(_ufuncs).values() if isinstance(each, np.ufunc)}
 
 _REAL_FUNCTION = re.compile(r'"double \(((?:double, |long, |Py_ssize_t, )+)int __pyx_skip_dispatch\)"')
-_WIDENED = str.maketrans("fFiqpn", "dDllll")
+# An int64 is C's `long`, but on Windows, where that is an int32.
+_WIDENED = str.maketrans("fFiqpn", "dDl" + 3 * INT64.char)
+_CODES = {"double,": "d", "long,": "l", "Py_ssize_t,": INT64.char}
 
 
 class _Ufunc(ctypes.Structure):
@@ -39,7 +41,7 @@ def _functions():
     found = {}
     for symbol, capsule in cython_special.__pyx_capi__.items():
         if match := _REAL_FUNCTION.search(repr(capsule)):
-            codes = "".join("d" if each == "double," else "l" for each in match[1].split())
+            codes = "".join(_CODES[each] for each in match[1].split())
             name = re.sub(r"^__pyx_fuse_[\d_]*\d", "", symbol)
             found[name, codes] = pointer_in(capsule)
     return dict(sorted(found.items()))

@@ -102,7 +102,7 @@ macro_rules! kernels {
 }
 
 macro_rules! choice {
-    ($name:ident, $real:ty, $avx512:ident, $avx2:ident, $lanes:literal) => {
+    ($name:ident, $real:ty, $avx512:ident, $avx2:ident, $neon:ident, $lanes:literal) => {
         /// The kernels that this processor can run, with the fastest first.
         pub fn $name() -> impl Iterator<Item = &'static Kernels<$real>> {
             let portable = kernels!([$real; $lanes], 256 << 10, 2, [1, 2]);
@@ -129,15 +129,15 @@ macro_rules! choice {
                     .into_iter()
                     .chain(has_avx2.then_some(usual))
             };
-            #[cfg(not(target_arch = "x86_64"))]
-            let special = std::iter::empty();
+            #[cfg(target_arch = "aarch64")]
+            let special = std::iter::once(kernels!(std::arch::aarch64::$neon, 256 << 10, 4, [1, 2, 3, 4]));
             special.chain([portable])
         }
     };
 }
 
-choice!(for_singles, f32, __m512, __m256, 4);
-choice!(for_doubles, f64, __m512d, __m256d, 2);
+choice!(for_singles, f32, __m512, __m256, float32x4_t, 4);
+choice!(for_doubles, f64, __m512d, __m256d, float64x2_t, 2);
 
 /// The shape of the AVX-512 kernels, for any processor.
 #[cfg(test)]

@@ -65,6 +65,75 @@ impl<T: Real, const N: usize> Lanes for [T; N] {
     }
 }
 
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+
+    macro_rules! lanes {
+        ($vector:ty, $real:ty, $splat:ident, $load:ident, $store:ident, $fma:ident, $swap:expr) => {
+            impl super::Lanes for $vector {
+                type Real = $real;
+                const COUNT: usize = size_of::<$vector>() / size_of::<$real>();
+
+                #[inline(always)]
+                unsafe fn splat(value: $real) -> Self {
+                    // SAFETY: every AArch64 processor has NEON.
+                    unsafe { $splat(value) }
+                }
+
+                #[inline(always)]
+                unsafe fn load(from: *const $real) -> Self {
+                    // SAFETY: the caller vouches for the memory.
+                    unsafe { $load(from) }
+                }
+
+                /// NEON has no masks, so this and `store_first` go through an array.
+                #[inline(always)]
+                unsafe fn load_first(from: *const $real, count: usize) -> Self {
+                    // SAFETY: the caller vouches for `count` lanes, and the array has them all.
+                    unsafe { $load(<[$real; Self::COUNT]>::load_first(from, count).as_ptr()) }
+                }
+
+                #[inline(always)]
+                unsafe fn store(self, to: *mut $real) {
+                    // SAFETY: the caller vouches for the memory.
+                    unsafe { $store(to, self) }
+                }
+
+                #[inline(always)]
+                unsafe fn store_first(self, to: *mut $real, count: usize) {
+                    let mut lanes = [0.0; Self::COUNT];
+                    // SAFETY: the array has all the lanes, and the caller vouches for `count` of them.
+                    unsafe {
+                        $store(lanes.as_mut_ptr(), self);
+                        // A copy of a length that is not constant would be a call.
+                        for (at, lane) in lanes.into_iter().enumerate() {
+                            if at < count {
+                                *to.add(at) = lane;
+                            }
+                        }
+                    }
+                }
+
+                #[inline(always)]
+                unsafe fn multiply_add(self, factor: Self, addend: Self) -> Self {
+                    // SAFETY: every AArch64 processor has NEON.
+                    unsafe { $fma(addend, self, factor) }
+                }
+
+                #[inline(always)]
+                unsafe fn swap_pairs(self) -> Self {
+                    // SAFETY: every AArch64 processor has NEON.
+                    unsafe { $swap(self) }
+                }
+            }
+        };
+    }
+
+    lanes!(float32x4_t, f32, vdupq_n_f32, vld1q_f32, vst1q_f32, vfmaq_f32, vrev64q_f32);
+    lanes!(float64x2_t, f64, vdupq_n_f64, vld1q_f64, vst1q_f64, vfmaq_f64, |pair| vextq_f64::<1>(pair, pair));
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;

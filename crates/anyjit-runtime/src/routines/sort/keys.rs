@@ -3,6 +3,8 @@
 /// None that is compared is NaN.
 pub trait Key: Copy + PartialOrd + Default {
     const IS_FLOAT: bool;
+    /// What fills the spare lanes of a vector.
+    #[cfg(target_arch = "x86_64")]
     const GREATEST: Self;
 
     /// The value of an integer, or the bits of a float.
@@ -35,6 +37,7 @@ macro_rules! keys {
     ($($integer:ty, $float:ty;)*) => {$(
         impl Key for $integer {
             const IS_FLOAT: bool = false;
+            #[cfg(target_arch = "x86_64")]
             const GREATEST: Self = Self::MAX;
 
             fn to_integer(self) -> i64 {
@@ -48,6 +51,7 @@ macro_rules! keys {
 
         impl Key for $float {
             const IS_FLOAT: bool = true;
+            #[cfg(target_arch = "x86_64")]
             const GREATEST: Self = Self::INFINITY;
 
             fn to_integer(self) -> i64 {

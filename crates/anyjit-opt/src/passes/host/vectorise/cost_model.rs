@@ -137,9 +137,10 @@ fn of_vector_step(plan: &Plan, step: &Step, host: HostTraits) -> f32 {
         _ if plan.divides_in_floats(stmt) => (plain + 8.0) * registers(8),
         Op::Binary(Binary::Rem, _) => lanes * (plain + 2.0),
         Op::Binary(Binary::Div, _) if !dtypes().all(DType::is_float) => lanes * (plain + 2.0),
-        Op::Binary(Binary::Mul, _) if has_long && !host.has_long_arithmetic => 6.0 * wide,
+        Op::Binary(Binary::Mul, _) if has_long && !host.multiplies_longs => 6.0 * wide,
         Op::Fits(Binary::Mul) => 3.0 * lanes,
-        Op::Cast if has_long && !host.has_long_arithmetic && dtypes().any(DType::is_float) => 2.5 * lanes,
+        Op::Cast if has_long && !host.converts_longs && dtypes().any(DType::is_float) => 2.5 * lanes,
+        Op::Unary(Unary::LeadingZeros | Unary::CountOnes) if host.counts_bits => 4.0 * wide,
         Op::Unary(Unary::LeadingZeros | Unary::CountOnes) => 8.0 * wide,
         _ => plain * wide,
     }

@@ -147,7 +147,8 @@ impl<'d, 'f> Plan<'d, 'f> {
     pub fn divides_in_floats(&self, stmt: &Stmt) -> bool {
         let function = self.nest.definitions.function;
         matches!(stmt.op, Op::Binary(Binary::Div | Binary::Rem, _))
-            && self.host.has_long_arithmetic
+            && self.host.multiplies_longs
+            && self.host.converts_longs
             && function.ty(stmt.left()).dtype().is_integer()
             && function.constant(stmt.right()).is_none()
     }
