@@ -1,4 +1,5 @@
 # Each target installs what it needs into .venv. They need Python 3.11 or later and Rust, and no root.
+# Those for other platforms install into ANYJIT_CROSS_DIR, and say so if they need root.
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -18,7 +19,14 @@ KIT_PROFILE ?= release
 INTO_KIT = $(BIN)/pip install --quiet --no-compile --only-binary=:all: --python-version $(KIT_PYTHON) \
 	--upgrade --target $(KIT)/site
 
-.PHONY: demo test test-all lint bench gpu-check gpu-kit memcheck install
+PLATFORM_TESTS := tests/deployment/test_platform.py tests/language/test_foreign.py tests/compat/test_cfunc.py
+# Under emulation a test takes ten times as long, so these stand for the rest.
+AARCH64_TESTS ?= $(PLATFORM_TESTS) tests/compat/test_intrinsics.py tests/parallel/test_vectors.py
+WINDOWS_TESTS ?= $(PLATFORM_TESTS)
+RANDOM_PROGRAMS ?= 200
+ON_THE_HOST := -m pytest -q -m "not device"
+
+.PHONY: demo test test-all test-aarch64 test-windows check-macos lint bench gpu-check gpu-kit memcheck install
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -33,6 +41,21 @@ test: install lint
 
 test-all:
 	$(MAKE) test SAMPLE=1
+
+test-aarch64:
+	scripts/platforms/aarch64.sh cargo-test --package anyjit-runtime --package anyjit-opt
+	scripts/platforms/aarch64.sh $(ON_THE_HOST) $(AARCH64_TESTS)
+	scripts/platforms/aarch64.sh tests/support/random_programs.py 0 $(RANDOM_PROGRAMS) \
+		--device host --mode serial --mode threaded
+
+test-windows:
+	scripts/platforms/windows.sh cargo-test --package anyjit-runtime
+	scripts/platforms/windows.sh $(ON_THE_HOST) $(WINDOWS_TESTS)
+
+# Code for Apple's processors needs more than the one that qemu is given by default, and none of what is slow there.
+check-macos:
+	scripts/platforms/macos.sh
+	QEMU_CPU=max,pauth=off,sve=off scripts/platforms/aarch64.sh $(ON_THE_HOST) --as-macos $(PLATFORM_TESTS)
 
 lint: .venv/test
 	cargo fmt --all --check

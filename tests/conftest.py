@@ -3,6 +3,7 @@
 import collections
 import os
 import random
+import sys
 import warnings
 
 import anyjit
@@ -19,6 +20,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--as-macos", action="store_true", help="on AArch64, run the code that a Mac would get")
+
+
+def pytest_configure(config):
+    if config.getoption("--as-macos"):
+        from anyjit._compiler import _llvm
+
+        _llvm._HOST_TRIPLES[sys.platform] = _llvm._HOST_TRIPLES["darwin"]
 
 
 @pytest.fixture(scope="session", autouse=True)

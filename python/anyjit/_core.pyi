@@ -148,7 +148,11 @@ class Guard:
 
 class Callback:
     def __new__(
-        cls, dispatcher: Dispatcher, args: tuple[object, ...], parameters: list[tuple[bool, int]], on_failure: int
+        cls,
+        dispatcher: Dispatcher,
+        args: tuple[object, ...],
+        parameters: list[tuple[bool, int]],
+        on_failure: int,
     ) -> Self: ...
     def address(self) -> int: ...
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds anyjit for Linux on AArch64, and runs Python with these arguments under qemu.
-# `aarch64.sh cargo-test` runs the runtime's own tests there instead.
+# `aarch64.sh cargo-test ARGUMENT...` runs Rust's tests there instead.
 . "$(dirname "$0")/common.sh"
 
 TARGET=aarch64-unknown-linux-gnu
@@ -27,7 +27,7 @@ END
 system_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 rust_target $TARGET
 if [ "${1:-}" = cargo-test ]; then
-    exec cargo test --locked --quiet --profile cross --target $TARGET --package anyjit-runtime "${@:2}"
+    exec cargo test --locked --quiet --profile cross --target $TARGET "${@:2}"
 fi
 
 [ -x "$ROOT/bin/emulated-python" ] || install_python

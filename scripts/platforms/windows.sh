@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds anyjit for Windows, and runs Python with these arguments under Wine.
-# `windows.sh cargo-test` runs the runtime's own tests there instead.
+# `windows.sh cargo-test ARGUMENT...` runs Rust's tests there instead.
 . "$(dirname "$0")/common.sh"
 
 TARGET=x86_64-pc-windows-gnu
@@ -30,7 +30,7 @@ rust_target $TARGET
 mkdir -p "$ROOT"
 [ -e "$ROOT/installed" ] || install_python
 if [ "${1:-}" = cargo-test ]; then
-    exec cargo test --locked --quiet --profile cross --target $TARGET --package anyjit-runtime "${@:2}"
+    exec cargo test --locked --quiet --profile cross --target $TARGET "${@:2}"
 fi
 
 cargo build --locked --quiet --profile cross --target $TARGET --package anyjit-py

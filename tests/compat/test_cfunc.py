@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from anyjit import carray, cfunc, njit, types
 from scipy import LowLevelCallable, integrate, ndimage
+from systems import LIBC
 
 WEIGHTS = np.array([2.0, 3.0])
 
@@ -42,9 +43,7 @@ def test_the_c_library_calls_it_without_the_gil():
         return int(carray(b, 1, np.int16)[0]) - int(carray(a, 1, np.int16)[0])
 
     a = np.array([3, -9, 7, 0], np.int16)
-    ctypes.CDLL(None).qsort(
-        ctypes.c_void_p(a.ctypes.data), ctypes.c_size_t(4), ctypes.c_size_t(2), descending.ctypes
-    )
+    LIBC.qsort(ctypes.c_void_p(a.ctypes.data), ctypes.c_size_t(4), ctypes.c_size_t(2), descending.ctypes)
     assert a.tolist() == [7, 3, 0, -9]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from anyjit import njit
 from processes import python, write
+from systems import IS_WINDOWS, let_everyone_write
 
 FILES = {
     "helpers.py": """
@@ -128,9 +129,16 @@ def test_a_cache_that_cannot_be_written_only_costs_time(project):
 
 
 def test_the_folder_is_private_and_is_ignored_if_others_can_write_to_it(project):
-    assert (project.cache.stat().st_mode & 0o777, project.file().stat().st_mode & 0o777) == (0o700, 0o600)
-    project.cache.chmod(0o777)
+    if not IS_WINDOWS:
+        assert [path.stat().st_mode & 0o777 for path in (project.cache, project.file())] == [0o700, 0o600]
+    assert project.run() == (19, "hit")
+    let_everyone_write(project.cache)
     assert project.run() == (19, "miss")
+
+
+def test_an_entry_that_others_can_write_to_is_replaced(project):
+    let_everyone_write(project.file())
+    assert [project.run(), project.run()] == [(19, "miss"), (19, "hit")]
 
 
 def test_the_size_is_bounded_and_only_the_caches_own_files_go(project):

@@ -114,7 +114,7 @@ def test_an_image_of_format_1_from_another_release_opens_and_is_compiled_anew(fo
 
 
 def test_a_damaged_image_is_an_error(folder):
-    build(folder, "--cpu", "x86-64")
+    build(folder, "--cpu", anyjit._core.cpu_names()[0][0])
     path = folder / "kernels.image"
     whole = path.read_bytes()
     for damaged in (b"", b"text", whole[:20], whole[:-1], whole[:99] + bytes([whole[99] ^ 1]) + whole[100:]):

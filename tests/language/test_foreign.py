@@ -6,8 +6,8 @@ import anyjit
 import numpy as np
 import pytest
 from anyjit import carray, farray, njit
+from systems import LIBC
 
-LIBC = ctypes.CDLL(None)
 DOUBLES = ctypes.POINTER(ctypes.c_double)
 UNARY = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)
 

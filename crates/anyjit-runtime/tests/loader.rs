@@ -5,7 +5,14 @@ mod mutations;
 
 use anyjit_runtime::{Call, Code, Embedder};
 
-const OBJECT: &[u8] = include_bytes!("../../../tests/data/loader.o");
+/// `loader-windows.o` is `loader.ll`, compiled as on Windows.
+const OBJECT: &[u8] = if cfg!(target_arch = "aarch64") {
+    include_bytes!("../../../tests/data/loader-aarch64.o")
+} else if cfg!(windows) {
+    include_bytes!("../../../tests/data/loader-windows.o")
+} else {
+    include_bytes!("../../../tests/data/loader.o")
+};
 
 struct Quiet;
 
@@ -34,6 +41,16 @@ fn each_kind_of_relocation_reaches_its_target() {
         let log2: extern "C" fn(f64) -> f64 = unsafe { std::mem::transmute(results[1] as usize) };
         assert_eq!((f64::from_bits(results[0]), log2(4.0)), (expected, 2.0));
     }
+}
+
+#[test]
+fn an_object_for_another_processor_is_refused() {
+    let object: &[u8] = if cfg!(target_arch = "aarch64") {
+        include_bytes!("../../../tests/data/loader.o")
+    } else {
+        include_bytes!("../../../tests/data/loader-aarch64.o")
+    };
+    assert!(Code::load(&[object.to_vec()]).is_err_and(|error| error.to_string().contains("this processor")));
 }
 
 #[test]

@@ -15,9 +15,7 @@ R = TypeVar("R")
 compiling = threading.RLock()
 
 # A child would inherit the locks of LLVM and of half-imported modules from a compile that it cannot finish.
-_system.at_fork(
-    before=compiling.acquire, after_in_parent=compiling.release, after_in_child=compiling.release
-)
+_system.at_fork(before=compiling.acquire, after_in_parent=compiling.release, after_in_child=compiling.release)
 # LLVM's globals are destroyed at exit, so no daemon thread may be inside it then.
 atexit.register(compiling.acquire)
 

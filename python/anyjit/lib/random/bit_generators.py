@@ -27,6 +27,17 @@ def _functions_of(bits):
 _FUNCTIONS = cacheable(np.array([_functions_of(cls(0)) for cls in CLASSES], UINT64), __name__, "functions")
 
 
+def _place_of_low_half():
+    """Of a number of 128 bits. Where C has no such type, as on Windows, NumPy keeps the high half first."""
+    bits = np.random.PCG64(0)
+    address = ctypes.c_void_p.from_address(bits.ctypes.state_address).value
+    return (ctypes.c_uint64 * 2).from_address(address)[:].index(bits.state["state"]["state"] % 2**64)
+
+
+_LOW = _place_of_low_half()
+_HIGH = 1 - _LOW
+
+
 def _step(block, kind):
     p.call_address(_FUNCTIONS[kind, 1], UINT64, block[0], block)
 
@@ -36,8 +47,9 @@ def _seed_pcg(block, address, seeds):
     words, at = state_of(seeds, 4, UINT64), STATE + 3 + p.index(address >> 3 & 1)
     block[STATE] = address + p.cast(8 * at, UINT64)
     low, high = words[3] << 1 | 1, words[2] << 1 | words[3] >> 63
-    block[at], block[at + 1] = low + words[1], high + words[0] + p.cast(low + words[1] < low, UINT64)
-    block[at + 2], block[at + 3] = low, high
+    block[at + _LOW] = low + words[1]
+    block[at + _HIGH] = high + words[0] + p.cast(low + words[1] < low, UINT64)
+    block[at + 2 + _LOW], block[at + 2 + _HIGH] = low, high
     _step(block, PCG64)
 
 
@@ -102,8 +114,9 @@ def in_python(kind, block, seeds):
         state.update(state={"counter": words[8:12], "key": words[12:14]}, buffer=words[3:7])
         state.update(buffer_pos=halves[4], has_uint32=halves[14], uinteger=halves[15])
     else:
-        low, high, step_low, step_high = words[int(words[0] - block[0]) // 8 :][:4].tolist()
-        state["state"] = {"state": high << 64 | low, "inc": step_high << 64 | step_low}
+        numbers = words[int(words[0] - block[0]) // 8 :][:4].reshape(2, 2).tolist()
+        current, step = (number[_HIGH] << 64 | number[_LOW] for number in numbers)
+        state["state"] = {"state": current, "inc": step}
         state.update(has_uint32=halves[2], uinteger=halves[3])
     bits.state = state
     return bits

@@ -97,7 +97,11 @@ def negative_binomial(stream, n, p, size=None):
     check_positive(n, "n")
     check_chance(p)
     return sample(
-        lambda n, p: next_poisson(stream, (1 - p) / p * next_gamma(stream, n)), size, n, p, dtype=default_integer()
+        lambda n, p: next_poisson(stream, (1 - p) / p * next_gamma(stream, n)),
+        size,
+        n,
+        p,
+        dtype=default_integer(),
     )
 
 

@@ -57,7 +57,10 @@ def _through_words(entropy, count, take):
 
 def _from_system():
     words = p.alloc((POOL,), UINT32)
-    if p.call_address(p.read(_GET_ENTROPY, (0,)), np.dtype(np.int8), words, np.int64(words.nbytes)) != _FILLED:
+    if (
+        p.call_address(p.read(_GET_ENTROPY, (0,)), np.dtype(np.int8), words, np.int64(words.nbytes))
+        != _FILLED
+    ):
         raise OSError("the system has no entropy to give")
     return words
 

@@ -157,4 +157,6 @@ def _next_hypergeometric(stream, good, bad, taken):
 def hypergeometric(stream, ngood, nbad, nsample, size=None):
     check_urn(ngood, nbad, nsample)
     check_holds(np.asarray(nsample) >= 1, "nsample < 1", "nsample", ngood, nbad, nsample)
-    return sample(lambda *each: _next_hypergeometric(stream, *each), size, ngood, nbad, nsample, dtype=default_integer())
+    return sample(
+        lambda *each: _next_hypergeometric(stream, *each), size, ngood, nbad, nsample, dtype=default_integer()
+    )
