@@ -1,7 +1,7 @@
 """What differs between Linux, macOS and Windows.
 
-`_compiler/_llvm.py` has each one's triple, since it imports nothing of anyjit, and a back end has the names of its
-own libraries.
+`_compiler/_llvm.py` has each one's triple, since it imports nothing of anyjit, and a back end has the
+names of its own libraries.
 """
 
 import ctypes
@@ -62,7 +62,7 @@ def map_unreserved(size: int) -> mmap.mmap:
 
 
 def entropy_source() -> tuple[Any, int]:
-    """A C function of an address and a length that fills those bytes, and the byte that it gives if it has."""
+    """A C function that fills the bytes at an address, given their count, and its result if it succeeds."""
     if sys.platform == "win32":
         # This is how `RtlGenRandom` is exported.
         return ctypes.WinDLL("advapi32").SystemFunction036, 1

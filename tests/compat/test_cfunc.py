@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from anyjit import carray, cfunc, njit, types
 from scipy import LowLevelCallable, integrate, ndimage
-from systems import LIBC
+from systems import IS_WINDOWS, LIBC
 
 WEIGHTS = np.array([2.0, 3.0])
 
@@ -33,7 +33,9 @@ def test_pointers_are_indexed_or_made_arrays():
         return 1
 
     image = np.random.default_rng(0).random((6, 7))
-    found = ndimage.generic_filter(image, LowLevelCallable(spread.ctypes), size=3)
+    # On Windows `c_int` is `c_long`, so SciPy misreads the signature of any `ctypes` function like this one.
+    signature = "int (double *, intptr_t, double *, void *)" if IS_WINDOWS else None
+    found = ndimage.generic_filter(image, LowLevelCallable(spread.ctypes, signature=signature), size=3)
     np.testing.assert_array_equal(found, ndimage.generic_filter(image, np.ptp, size=3))
 
 

@@ -1,4 +1,4 @@
-"""Each thing that depends on the system or the processor, once. This is the first file to run on a new platform."""
+"""Each thing that depends on the system or the processor, once. Run this first on a new platform."""
 
 import ctypes
 import math

@@ -1,12 +1,13 @@
 """C functions and pointers, through `ctypes`."""
 
 import ctypes
+import sys
 
 import anyjit
 import numpy as np
 import pytest
 from anyjit import carray, farray, njit
-from systems import LIBC
+from systems import IS_WINDOWS, LIBC
 
 DOUBLES = ctypes.POINTER(ctypes.c_double)
 UNARY = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)
@@ -113,9 +114,12 @@ def test_errcheck_gets_the_result_and_the_arguments(errcheck):
         assert outcome(compiled, x) == outcome(distance, x)
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="there `argtypes` must leave the variadic arguments out")
 def test_a_variadic_function_gets_its_floats():
     text = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
-    snprintf = declared("snprintf", ctypes.c_int, *text, ctypes.c_double, ctypes.c_int, ctypes.c_double)
+    # Windows' present C library has it only in a header.
+    symbol = ("_snprintf", ctypes.CDLL("msvcrt")) if IS_WINDOWS else ("snprintf", LIBC)
+    snprintf = ctypes.CFUNCTYPE(ctypes.c_int, *text, ctypes.c_double, ctypes.c_int, ctypes.c_double)(symbol)
     out, pattern = np.zeros(32, np.uint8), np.frombuffer(b"%g %d %g\0", np.uint8)
     call = njit(lambda out, pattern, x: snprintf(out.ctypes, 32, pattern.ctypes, x, 7, 2 * x), cache=False)
     assert out[: call(out, pattern, 1.25)].tobytes() == b"1.25 7 2.5"

@@ -57,10 +57,8 @@ def _through_words(entropy, count, take):
 
 def _from_system():
     words = p.alloc((POOL,), UINT32)
-    if (
-        p.call_address(p.read(_GET_ENTROPY, (0,)), np.dtype(np.int8), words, np.int64(words.nbytes))
-        != _FILLED
-    ):
+    status = p.call_address(p.read(_GET_ENTROPY, (0,)), np.dtype(np.int8), words, np.int64(words.nbytes))
+    if status != _FILLED:
         raise OSError("the system has no entropy to give")
     return words
 
