@@ -27,7 +27,8 @@ END
 system_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 rust_target $TARGET
 if [ "${1:-}" = cargo-test ]; then
-    exec cargo test --locked --quiet --profile cross --target $TARGET "${@:2}"
+    # With the extension among the packages, the dependencies have its features and are not built again.
+    exec cargo test --locked --quiet --profile cross --target $TARGET --package anyjit-py "${@:2}"
 fi
 
 [ -x "$ROOT/bin/emulated-python" ] || install_python

@@ -15,7 +15,7 @@ rust_target $TARGET
 cargo-zigbuild rustc --locked --quiet --profile cross --target $TARGET --package anyjit-py -- \
     -C link-arg=-undefined -C link-arg=dynamic_lookup
 LIBRARY=$CARGO_TARGET_DIR/$TARGET/cross/lib_core.dylib
-left=$(llvm-nm --undefined-only -m "$LIBRARY" | awk '/dynamically looked up/ { print $(NF - 3) }')
+left=$(llvm-nm --undefined-only -m "$LIBRARY" | awk '!/\(from / { print $NF }')
 [ -n "$left" ] || fail "$LIBRARY imports nothing of Python's."
 if grep -v '^__\?Py' <<<"$left"; then
     fail "macOS has none of the symbols above."

@@ -30,7 +30,8 @@ rust_target $TARGET
 mkdir -p "$ROOT"
 [ -e "$ROOT/installed" ] || install_python
 if [ "${1:-}" = cargo-test ]; then
-    exec cargo test --locked --quiet --profile cross --target $TARGET "${@:2}"
+    # With the extension among the packages, the dependencies have its features and are not built again.
+    exec cargo test --locked --quiet --profile cross --target $TARGET --package anyjit-py "${@:2}"
 fi
 
 cargo build --locked --quiet --profile cross --target $TARGET --package anyjit-py

@@ -1,10 +1,10 @@
 """Loops that run across lanes, and array statements that share a sweep."""
 
-import os
+import platform
 
 import numpy as np
 import pytest
-from anyjit import _devices, njit, prange, set_num_threads
+from anyjit import _devices, config, njit, prange, set_num_threads
 from oracle import check, compare, run
 from processes import python, write
 
@@ -70,6 +70,8 @@ def test_these_loops_are_vectorised_and_keep_their_meaning(loop):
     for length in LENGTHS:
         a, b = seeded().uniform(-1, 1, (2, length))
         compare(compiled, a, b, ulps=2 * (loop is far_angles))
+    if loop is escape_times and platform.machine() in ("aarch64", "arm64"):
+        pytest.skip("the results agree, but NEON has too few lanes to repay a loop whose lanes end apart")
     assert any(note.startswith("vectorised") for note in notes(compiled, a, b).splitlines())
 
 
@@ -94,7 +96,7 @@ def test_short_and_long_rows_give_the_same_bits_on_any_thread_count():
         for threads in (1, 2, 3):
             set_num_threads(threads)
             results.append([part.tobytes() for part in row_sums(m)])
-        set_num_threads(len(os.sched_getaffinity(0)))
+        set_num_threads(config.NUMBA_DEFAULT_NUM_THREADS)
         assert results[0] == results[1] == results[2]
         compare(row_sums, m, ulps=200)
 

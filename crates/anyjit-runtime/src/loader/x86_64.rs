@@ -16,8 +16,8 @@ pub fn relocate(
 ) -> Result<(), LoadError> {
     let target = match kind {
         elf::R_X86_64_64 => return patch(image, at, &to.symbol.to_le_bytes()),
-        elf::R_X86_64_PC32 => to.symbol,
-        elf::R_X86_64_PLT32 => to.callee,
+        // Code for Windows expects every function to be near, so another library's has its stub for an address.
+        elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => to.callee,
         elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => to.slot,
         _ => return Err(malformed("a relocation is of an unknown kind")),
     };
