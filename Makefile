@@ -43,7 +43,7 @@ test-all:
 	$(MAKE) test SAMPLE=1
 
 test-aarch64:
-	scripts/platforms/aarch64.sh cargo-test --package anyjit-runtime
+	scripts/platforms/aarch64.sh cargo-test --package anyjit-runtime --package anyjit-opt
 	scripts/platforms/aarch64.sh $(ON_THE_HOST) $(AARCH64_TESTS)
 	scripts/platforms/aarch64.sh tests/support/random_programs.py 0 $(RANDOM_PROGRAMS) \
 		--device host --mode serial --mode threaded
