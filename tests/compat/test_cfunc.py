@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from anyjit import carray, cfunc, njit, types
 from scipy import LowLevelCallable, integrate, ndimage
+from systems import IS_WINDOWS, LIBC
 
 WEIGHTS = np.array([2.0, 3.0])
 
@@ -32,7 +33,9 @@ def test_pointers_are_indexed_or_made_arrays():
         return 1
 
     image = np.random.default_rng(0).random((6, 7))
-    found = ndimage.generic_filter(image, LowLevelCallable(spread.ctypes), size=3)
+    # On Windows `c_int` is `c_long`, so SciPy misreads the signature of any `ctypes` function like this one.
+    signature = "int (double *, intptr_t, double *, void *)" if IS_WINDOWS else None
+    found = ndimage.generic_filter(image, LowLevelCallable(spread.ctypes, signature=signature), size=3)
     np.testing.assert_array_equal(found, ndimage.generic_filter(image, np.ptp, size=3))
 
 
@@ -42,9 +45,7 @@ def test_the_c_library_calls_it_without_the_gil():
         return int(carray(b, 1, np.int16)[0]) - int(carray(a, 1, np.int16)[0])
 
     a = np.array([3, -9, 7, 0], np.int16)
-    ctypes.CDLL(None).qsort(
-        ctypes.c_void_p(a.ctypes.data), ctypes.c_size_t(4), ctypes.c_size_t(2), descending.ctypes
-    )
+    LIBC.qsort(ctypes.c_void_p(a.ctypes.data), ctypes.c_size_t(4), ctypes.c_size_t(2), descending.ctypes)
     assert a.tolist() == [7, 3, 0, -9]
 
 
