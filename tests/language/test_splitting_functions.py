@@ -2,6 +2,7 @@
 
 import decimal
 import json
+import runpy
 import sys
 import traceback
 import warnings
@@ -356,3 +357,23 @@ def test_an_overflow_after_a_store_in_a_loop_is_not_run_again():
     with pytest.warns(anyjit.InterpreterWarning), pytest.raises(OverflowError, match="64 bits"):
         anyjit.jit(factorials, cache=False)(a)
     assert a.max() == 1
+
+
+def test_statements_that_share_a_line_do_not_move_the_later_ones(tmp_path):
+    path = tmp_path / "crowded.py"
+    path.write_text(
+        "import json\n"
+        "def crowded(a):\n"
+        "    json.dumps(0)\n"
+        "    x = 0; y = 1\n"
+        "    for i in range(3): a[i] += x; x += y\n"
+        "    if x > 5: x = 0\n"
+        "    else: y = 2\n"
+        "    a[x + y] = 1\n"
+    )
+    compiled = anyjit.jit(runpy.run_path(str(path))["crowded"], cache=False)
+    a = np.zeros(4)
+    with pytest.warns(anyjit.InterpreterWarning), pytest.raises(IndexError) as caught:
+        compiled(a)
+    assert traceback.extract_tb(caught.tb)[-1].lineno == 8
+    assert a.tolist() == [0, 1, 2, 0]

@@ -1,14 +1,18 @@
 """Python code that runs during a call sees its stores, and cannot change in silence what it has read."""
 
+import collections
+import concurrent.futures
 import contextlib
 import ctypes
 import io
 import logging
+import random
+import threading
 import types
 
 import numpy as np
 import pytest
-from anyjit import njit, objmode
+from anyjit import njit, objmode, typed
 
 # It stands for another module, whose functions the compiler does not look into.
 other = types.ModuleType("other")
@@ -130,17 +134,169 @@ def reading(state, table, leave):
 @pytest.mark.parametrize(
     ("change", "what"),
     [
-        (lambda state, table: state.rows[-1].append(7), "a list"),
-        (lambda state, table: table.update({9: 0}), "a dict"),
+        (lambda state, table: state.rows.append([7]), "a list"),
+        (lambda state, table: state.rows[-1].append(0.5), "a list"),
+        (lambda state, table: table.update({9: None}), "a dict"),
         (lambda state, table: HISTORY.insert(0, 1.0), "a list"),
     ],
 )
-def test_so_is_one_to_a_container_that_it_only_reads(change, what, leave):
+def test_so_is_one_to_a_container_that_it_cannot_take_in(change, what, leave):
     with pytest.raises(RuntimeError, match=f"Python code has changed {what}"):
         run(READING, leave, change)
 
 
 READING, SINK = njit(reading, cache=False), io.StringIO()
+
+
+def summing(state, table, leave):
+    for _ in range(3):
+        state.count += sum(state.rows[0]) + table[9]
+        leave()
+
+
+def printing(state, table, leave):
+    for _ in range(3):
+        leave()
+        print(sum(state.rows[0]) + table[9], file=SINK)
+
+
+def add_to_both(state, table):
+    state.rows[0].append(7)
+    table[9] += 1
+
+
+@WAYS
+@pytest.mark.parametrize("function", [summing, printing])
+def test_the_call_sees_stores_to_containers_of_numbers(function, leave):
+    def outcome_of(function):
+        start = SINK.tell()
+        return run(function, leave, add_to_both), SINK.getvalue()[start:]
+
+    assert outcome_of(njit(function, cache=False)) == outcome_of(function)
+
+
+def edit(kind, value, items, table, members, queue):
+    if kind == 0:
+        items.append(value)
+    elif kind == 1 and items:
+        items.pop(value % len(items))
+    elif kind == 2 and items:
+        items[value % len(items)] = value
+    elif kind == 3:
+        table[value] = value + len(items)
+    elif kind == 4 and value in table:
+        del table[value]
+    elif kind == 5:
+        members.symmetric_difference_update({value})
+    elif kind == 6:
+        queue.append(value)
+    elif kind == 7:
+        queue.appendleft(value)
+    elif kind == 8 and queue:
+        queue.popleft()
+    elif kind == 9 and queue:
+        queue[-1] = value
+
+
+def taking_turns(script, items, table, members, queue):
+    totals = []
+    for kind, value in script:
+        if kind > 9:
+            by_a_block()
+        edit(kind, value, items, table, members, queue)
+        totals.append((sum(items), sum(table), sum(members), sum(queue), len(queue)))
+    return totals
+
+
+@pytest.mark.parametrize("limit", [None, 6])
+def test_both_sides_may_edit_containers_of_numbers_in_turn(limit):
+    def outcome_of(function, seed):
+        draws = random.Random(seed)
+        script = [(draws.randrange(13), draws.randrange(8)) for _ in range(80)]
+        table = {key: key for key in range(5)}
+        shared = [list(range(12)), table, {1, 2}, collections.deque(range(4), limit)]
+
+        def take_turn():
+            for _ in range(draws.randrange(3)):
+                edit(draws.randrange(10), draws.randrange(8), *shared)
+            return repr((shared[0], table, sorted(shared[2]), shared[3]))
+
+        other.seen, other.action = [], take_turn
+        return function(script, *shared), take_turn(), other.seen
+
+    compiled = njit(taking_turns, cache=False)
+    for seed in range(40):
+        assert outcome_of(compiled, seed) == outcome_of(taking_turns, seed)
+
+
+def looping(items):
+    seen = []
+    for item in items:
+        seen.append(item)
+        by_a_block()
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("make", "change"),
+    [
+        (lambda: list(range(12)), list.clear),
+        (lambda: list(range(12)), lambda items: len(items) < 20 and items.append(7)),
+        (lambda: dict.fromkeys(range(12), 0), lambda table: table.update({5: len(other.seen)})),
+        (lambda: dict.fromkeys(range(12), 0), dict.popitem),
+        (lambda: collections.deque(range(12)), collections.deque.pop),
+    ],
+)
+def test_a_loop_meets_a_change_as_pythons_does(make, change):
+    def outcome_of(function):
+        items = make()
+        other.seen, other.action = [], lambda: change(items)
+        try:
+            return function(items), items
+        except RuntimeError as error:
+            return str(error), items
+
+    assert outcome_of(njit(looping, cache=False)) == outcome_of(looping)
+
+
+def naming(names):
+    for i in range(3):
+        names.append(f"name {i}")
+        by_a_block()
+    names.pop()
+
+
+@pytest.mark.parametrize("make", [list, collections.deque, typed.List])
+def test_a_container_of_text_is_seen_and_may_not_change(make):
+    compiled = njit(naming, cache=False)
+
+    def outcome_of(function, action):
+        names = make(["first"] * 9)
+        other.seen, other.action = [], lambda: action(names)
+        function(names)
+        return other.seen, list(names)
+
+    assert outcome_of(compiled, list) == outcome_of(naming, list)
+    with pytest.raises(RuntimeError, match="Python code has changed a"):
+        outcome_of(compiled, lambda names: names.append("other"))
+
+
+def appending(shared, number, convert):
+    for i in range(3):
+        shared.append(convert(10 * number + i))
+        by_a_block()
+
+
+@pytest.mark.parametrize("make", [list, collections.deque])
+@pytest.mark.parametrize("convert", [int, str])
+def test_threads_that_append_lose_nothing(make, convert):
+    compiled, shared, everyone = njit(appending, cache=False), make([convert(0)] * 9), threading.Barrier(3)
+    other.seen, other.action = [], int
+    compiled(shared.copy(), 0, convert)
+    other.action = lambda: everyone.wait(60)
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda number: compiled(shared, number, convert), (1, 2, 3)))
+    assert sorted(map(int, shared)) == [0] * 9 + [10, 11, 12, 20, 21, 22, 30, 31, 32]
 
 
 def editing(items, table, members):

@@ -186,8 +186,8 @@ pub struct Options {
     pub widens: bool,
     /// A call keeps the GIL, as under Numba's rules without `nogil`.
     pub holds_gil: bool,
-    /// A bit for each of the errors that `np.errstate` has NumPy raise.
-    pub float_errors: u8,
+    /// What `np.errstate` has NumPy do about each error, as `language/float_errors.rs` describes.
+    pub float_errors: u16,
     /// It is a part of a function that `jit` has split, so Python must get exactly the values that its variables have.
     pub is_fragment: bool,
     /// The keys that back ends have registered, where the function sets them.

@@ -16,6 +16,7 @@ import numpy as np
 from anyjit import _core, types
 from anyjit._calling._python_calls import Kind
 from anyjit._compiler import _names, _objects, _reach, _signatures, _source, _syntax
+from anyjit._compiler._options import FLOAT_ERRORS, raised_float_errors
 from anyjit.errors import TypingError, refusal
 
 _CONTAINERS = (list, dict, set, collections.deque)
@@ -160,6 +161,13 @@ def outputs_of(owner: Any, offset: str) -> Kind:
     return ("tuple", tuple(kinds))
 
 
+def sets_errors(owner: Any, offset: str) -> bool:
+    """Whether a block, or a helper of its module, names `np.seterr`."""
+    function, block = _block_of(owner, offset)
+    nodes = _with_helpers(ast.walk(block.statement), function)
+    return any(getattr(each, "attr", getattr(each, "id", None)) == "seterr" for each in nodes)
+
+
 def _kind_of(declared: object) -> Kind:
     match declared:
         case types.Number():
@@ -215,22 +223,42 @@ def _may_share_state(function: FunctionType, statement: ast.With, copies: dict[s
     return _reach.reached_from(copies.values()) is None
 
 
-def run_block(owner: Any, offset: str, variables: dict[str, Any]) -> Any:
+def _error_state(errors: int) -> contextlib.AbstractContextManager[object]:
+    """What gives Python the settings of the compiled code around a block. `float_errors.rs` has the bits."""
+    actions: dict[str, Any] = {}
+    for name, bit in FLOAT_ERRORS.items() if errors else ():
+        if errors & (bit | bit << 4):
+            actions[name] = "raise" if errors & bit else "warn" if errors & bit << 8 else "ignore"
+    return np.errstate(**actions) if actions else contextlib.nullcontext()
+
+
+def run_block(owner: Any, offset: str, variables: dict[str, Any], errors: int, raised: Any) -> Any:
+    """`for_python` in `lib/outside/error_settings.py` gives the last two."""
     function, block = _block_of(owner, offset)
     cells = _cells_of(function)
     copies = {name: value for name, value in variables.items() if name not in cells}
     before = {name: _contents(value) for name, value in copies.items()}
     variables = cells | variables
     body = _function_for(function, block.statement, tuple(variables), block.declared)
-    try:
-        if _may_share_state(function, block.statement, copies):
-            outputs = _core.call_with_state_shown(body, *variables.values())
-        else:
-            outputs = body(*variables.values())
-    except BaseException as error:
-        # A bare `raise` does not put this frame back in the traceback.
-        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-        raise
+    with _error_state(errors):
+        raised_before = raised_float_errors()
+        try:
+            if _may_share_state(function, block.statement, copies):
+                outputs = _core.call_with_state_shown(body, *variables.values())
+            else:
+                outputs = body(*variables.values())
+        except BaseException as error:
+            # A bare `raise` does not put this frame back in the traceback.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+        finally:
+            if isinstance(raised, np.ndarray):
+                raised[0] = raised_float_errors()
+        if raised is None and raised_float_errors() != raised_before:
+            raise RuntimeError(
+                "an `objmode` block has changed which floating-point errors are raised, which the running "
+                "compiled function cannot follow; call np.seterr in the block itself, outside any parallel region"
+            )
     for name, old in before.items():
         if list(map(id, old)) != list(map(id, _contents(copies[name]))):
             raise RuntimeError(f"an `objmode` block has changed `{name}`, of which it gets only a copy")

@@ -47,8 +47,20 @@ def lines_of_function(header: str, line: int, body: Iterable[ast.stmt]) -> list[
         lines.extend([""] * (wanted - 1 - len(lines)))
         lines.append("    " * depth + text)
 
-    def put_block(block: Iterable[ast.stmt], depth: int) -> None:
+    def is_on_last_line(statement: ast.stmt) -> bool:
+        is_simple = not hasattr(statement, "body") and not isinstance(statement, ast.Match)
+        return is_simple and getattr(statement, "lineno", 0) == len(lines) and "\n" not in ast.unparse(statement)
+
+    def put_block(block: list[ast.stmt], depth: int) -> None:
+        # Statements that share a line must go on doing so, or they would push all the later ones down.
+        if depth > 1 and all(map(is_on_last_line, block)):
+            lines[-1] += " " + "; ".join(map(ast.unparse, block))
+            return
+        follows_simple = False
         for statement in block:
+            if follows_simple and is_on_last_line(statement):
+                lines[-1] += "; " + ast.unparse(statement)
+                continue
             marked, blocks = with_own_blocks(statement), []
             for owner, field in blocks_of(marked):
                 if getattr(owner, field):
@@ -61,6 +73,7 @@ def lines_of_function(header: str, line: int, body: Iterable[ast.stmt]) -> list[
                     put_block(blocks[int(name.rpartition("_")[2])], depth + (len(text) - len(name)) // 4)
                 else:
                     put(text, statement.lineno if at == 0 else 0, depth)
+            follows_simple = is_on_last_line(statement)
 
-    put_block(body, 1)
+    put_block(list(body), 1)
     return [line + "\n" for line in lines]

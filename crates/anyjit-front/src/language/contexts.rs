@@ -37,11 +37,11 @@ fn enter<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtWith, items: &'a [WithItem]) 
     if let Val::Group(Group::Instance(class), parts) = &manager
         && &*class.name == library::ERROR_STATE
     {
-        let bits = |at: usize| parts[at].as_const(&ev.b).and_then(|bits| u8::try_from(bits.as_int()?).ok());
-        let (Some(raised), Some(ignored)) = (bits(0), bits(1)) else {
+        let bits = |at: usize| parts[at].as_const(&ev.b).and_then(|bits| u16::try_from(bits.as_int()?).ok());
+        let (Some(raised), Some(ignored), Some(warned)) = (bits(0), bits(1), bits(2)) else {
             return ev.refuse("np.errstate needs its actions to be known at compile time", "write each out");
         };
-        return float_errors::within(ev, [raised, ignored], |ev| body(ev, Val::None));
+        return float_errors::within(ev, [raised, ignored, warned], |ev| body(ev, Val::None));
     }
 
     ev.at(&item.context_expr);

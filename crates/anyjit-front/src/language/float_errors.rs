@@ -1,7 +1,9 @@
 //! `np.errstate` with `"raise"`. Under it, the library tests each of the user's operations on NumPy's values.
 //!
-//! A function that reaches `np.seterr` has all of them tested, against settings that the library keeps at run time. The
-//! high four bits of a frame's `float_errors` then say which of the low four an `np.errstate` has fixed.
+//! A function that reaches `np.seterr` has all of them tested, against settings that the library keeps at run time.
+//!
+//! A frame's `float_errors` has three groups of four bits, from the lowest: the errors that are raised, those that an
+//! `np.errstate` in compiled code has fixed, and those for which that says `"warn"`.
 
 use std::sync::Arc;
 
@@ -50,7 +52,7 @@ pub(crate) fn checked_operator<'a>(
 
 fn are_checked(ev: &Evaluator) -> bool {
     let varies = ev.inference.sets_float_errors && !ev.options().widens;
-    (ev.options().float_errors != 0 || varies) && !ev.is_in_library()
+    (ev.options().float_errors & 0xf != 0 || varies) && !ev.is_in_library()
 }
 
 /// The options of a decorated callee, which takes the state of errors from its caller.
@@ -64,15 +66,15 @@ pub(crate) fn options_for(ev: &Evaluator, own: Option<&Arc<Options>>) -> Arc<Opt
     }
 }
 
-/// Evaluates a block with some errors raised and some others not.
+/// Evaluates a block with some errors raised, some ignored and some warned of.
 pub(crate) fn within<'a>(
     ev: &mut Evaluator<'a>,
-    [raised, ignored]: [u8; 2],
+    [raised, ignored, warned]: [u16; 3],
     block: impl FnOnce(&mut Evaluator<'a>) -> Outcome<()>,
 ) -> Outcome<()> {
     let (frame, outer) = (ev.scopes.current_index(), ev.frame().options.clone());
-    let fixed = if ev.inference.sets_float_errors { (raised | ignored) << 4 } else { 0 };
-    let float_errors = outer.float_errors & !ignored | raised | fixed;
+    let fixed = raised | ignored | warned;
+    let float_errors = outer.float_errors & !(fixed | fixed << 8) | raised | fixed << 4 | warned << 8;
     ev.frame_mut().options = Arc::new(Options { float_errors, ..Options::clone(&outer) });
     let outcome = block(ev);
     ev.scopes[frame].options = outer;

@@ -88,8 +88,9 @@ pub(crate) fn object_mode<'a>(ev: &mut Evaluator<'a>, stmt: &'a StmtWith) -> Out
     ev.at(&stmt.items[0].context_expr);
     // As a string it is a constant to the library.
     let place = [Val::Object(function.object.clone()), Val::str(&offset.to_string())];
-    let arguments = [&place[..], &[Val::group(Group::Dict(names.into()), vals)]].concat();
-    let results = ev.call_library(library::PYTHON_CALLS, "run_block", Arguments::of(arguments))?;
+    let errors = ev.int(ev.options().float_errors.into());
+    let arguments = [&place[..], &[Val::group(Group::Dict(names.into()), vals), errors]].concat();
+    let results = ev.call_library(library::BLOCKS, "run_block", Arguments::of(arguments))?;
     let results = results.items().cloned().unwrap_or_default();
     outputs.into_iter().zip(results.iter()).try_for_each(|(name, val)| ev.store(name, val.clone()))
 }

@@ -19,7 +19,8 @@ use crate::package::{DEVICE_CALLS, refusal};
 use crate::values::arrays::Array;
 use crate::values::exchange::{Exchange, Terms};
 use crate::values::layers::Leaf;
-use crate::values::places::{Contents, Place};
+use crate::values::originals::Original;
+use crate::values::places::Journal;
 use crate::values::results::Assembler;
 use crate::values::scan::Scan;
 
@@ -36,10 +37,6 @@ enum Keep<'h> {
 
 fn is_resident(leaf: &Leaf) -> bool {
     leaf.as_array().is_some_and(|array| array.resident.is_some())
-}
-
-fn save<'py>(places: Vec<Place<'py>>, saved: &mut Vec<Contents<'py>>) -> PyResult<()> {
-    places.into_iter().try_for_each(|place| place.contents().map(|contents| saved.push(contents)))
 }
 
 /// A call that has failed may have done so with this very error, and then has its traceback.
@@ -113,11 +110,11 @@ impl Program {
         words.pack(scan.leaves(), &self.params, &[], &self.result)?;
         if let Some(context @ Context { is_for_residents: true, driver: Some(driver), .. }) = context {
             let execute = || self.run_on_residents(&caller, scan, context, driver.bind(py), &mut words);
-            let (outcome, conflict) = self.while_running(call, scan, &|_| Ok(()), execute);
+            let (outcome, conflict) = self.while_running(call, scan, None, &|_| Ok(()), execute);
             return outcome.and_then(|result| conflict.map_or(Ok(result), Err));
         }
         let execute = || self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
-        let (outcome, conflict) = self.while_running(call, scan, &|_| Ok(()), execute);
+        let (outcome, conflict) = self.while_running(call, scan, None, &|_| Ok(()), execute);
         check_conflict(conflict, &outcome)?;
         self.assemble(py, &caller, scan, &words, outcome)
     }
@@ -191,12 +188,11 @@ impl Program {
             let caller = Caller::new(self, function.as_unbound()).with_passed(&passed).with_arrays(py, scan);
             let mut words = Words::default();
             words.pack(scan.leaves(), &self.params, &copies.buffers, &self.result)?;
-            let publish = |originals: &mut Vec<Contents<'py>>| {
-                save(records.places(scan.leaves()), originals)?;
-                records.write_back(&copies)
+            let publish = |journal: &mut Journal<'py>| {
+                journal.record(records.places(scan.leaves()), || records.write_back(&copies))
             };
             let execute = || self.execute_in(py, context, &caller, scan, &mut words, Keep::OnHost);
-            let (outcome, conflict) = self.while_running(call, scan, &publish, execute);
+            let (outcome, conflict) = self.while_running(call, scan, None, &publish, execute);
             records.write_back(&copies)?;
             check_conflict(conflict, &outcome)?;
             return self.assemble(py, &caller, scan, &words, outcome);
@@ -221,9 +217,9 @@ impl Program {
         let caller =
             Caller::new(self, function.as_unbound()).with_passed(&exchange.passed).with_arrays(py, scan);
         let mut heap = exchange.heap.take();
-        let publish = |originals: &mut Vec<Contents<'py>>| self.publish(py, &exchange, &caller, originals);
+        let publish = |journal: &mut Journal<'py>| self.publish(py, &exchange, &caller, journal);
         let execute = || self.execute_in(py, context, &caller, scan, &mut words, Keep::InHeap(&mut heap));
-        let (outcome, conflict) = self.while_running(call, scan, &publish, execute);
+        let (outcome, conflict) = self.while_running(call, scan, Some(&exchange), &publish, execute);
         exchange.heap.replace(heap);
         // From here on Python code may run, and use them.
         exchange.lent.clear();
@@ -244,24 +240,26 @@ impl Program {
         assembler.finish(&exchange).map(|()| result)
     }
 
-    /// Stores to the originals what the running call has changed so far, once it has saved what they held.
+    /// Stores to the originals what the running call has changed so far.
     fn publish<'py>(
         &self,
         py: Python<'py>,
         exchange: &Exchange<'_, 'py>,
         caller: &Caller,
-        originals: &mut Vec<Contents<'py>>,
+        journal: &mut Journal<'py>,
     ) -> PyResult<()> {
         // The elements of a new array may be on the device, and a generator's containers are moved out, not copied.
-        let mut forms = self.artefact.containers.iter().chain(&self.artefact.recursive);
-        if !self.kernels.is_empty() && forms.any(Form::has_array) || !self.private_to_generators.is_empty() {
-            return Ok(());
-        }
-        let changed = exchange.originals().filter(|own| own.has_changed());
-        save(changed.flat_map(Place::of_original).collect(), originals)?;
+        let may_be_on_device = |form: &Form| {
+            !self.kernels.is_empty()
+                && (form.has_array() || self.artefact.recursive.iter().any(Form::has_array))
+        };
+        let is_shown = |original: &Original| {
+            original.has_plain_items()
+                || !may_be_on_device(original.form) && self.private_to_generators.is_empty()
+        };
         let assembler = Assembler { exchange: Some(exchange), holds_arrays: true, ..caller.assembler(py) };
         exchange.in_passing(|| {
-            assembler.update_originals(exchange)?;
+            assembler.publish(exchange, is_shown, journal)?;
             assembler.finish(exchange)
         })
     }

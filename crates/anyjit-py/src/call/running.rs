@@ -1,9 +1,8 @@
 //! Lets Python code that runs in the middle of a call see what the call has stored, and notices what it changes.
 //!
 //! A call has copies of its lists, dicts, sets and attributes, and has read its globals. While the Python code runs, the
-//! originals hold what the copies do. They are then put back, since the call ends by storing only what differs from
-//! them. The call cannot take a change in, so one is an error. The items of a call that changes containers
-//! are an exception, since other threads may store to those beside its own.
+//! originals hold what the copies do. A container of numbers is copied in again if that code changes it. The call
+//! cannot take any other change in, so one is an error, unless a call on another thread has stored to that container.
 
 use std::cell::{Cell, RefCell};
 
@@ -13,21 +12,24 @@ use pyo3::types::{PyDict, PyTuple};
 
 use super::dispatcher::Call;
 use super::program::Program;
-use crate::values::places::{Contents, Place};
+use crate::values::exchange::Exchange;
+use crate::values::places::{Journal, Place};
 use crate::values::scan::Scan;
+use crate::values::watches::watching;
 
 thread_local! {
     /// The innermost call that this thread is running, if that may run Python code.
     static RUNNING: Cell<Option<*const Running<'static, 'static>>> = const { Cell::new(None) };
 }
 
-/// Stores a call's changes to the originals, and first adds what those held to the vector.
-pub type Publish<'a, 'py> = &'a dyn Fn(&mut Vec<Contents<'py>>) -> PyResult<()>;
+/// Stores a call's changes to the originals. Those that must be undone go in the journal.
+pub type Publish<'a, 'py> = &'a dyn Fn(&mut Journal<'py>) -> PyResult<()>;
 
 struct Running<'a, 'py> {
     program: &'a Program,
     call: &'a Call<'a, 'py>,
     scan: &'a Scan<'py>,
+    exchange: Option<&'a Exchange<'a, 'py>>,
     publish: Publish<'a, 'py>,
     /// The first change that was noticed. A callback from C has no way to raise it.
     conflict: RefCell<Option<PyErr>>,
@@ -40,13 +42,14 @@ impl Program {
         &self,
         call: &Call<'_, 'py>,
         scan: &Scan<'py>,
+        exchange: Option<&Exchange<'_, 'py>>,
         publish: Publish<'_, 'py>,
         execute: impl FnOnce() -> T,
     ) -> (T, Option<PyErr>) {
         if !self.artefact.calls_out {
             return (execute(), None);
         }
-        let running = Running { program: self, call, scan, publish, conflict: RefCell::new(None) };
+        let running = Running { program: self, call, scan, exchange, publish, conflict: RefCell::new(None) };
         let outcome = with_running(Some((&raw const running).cast()), execute);
         (outcome, running.conflict.into_inner())
     }
@@ -78,14 +81,10 @@ pub fn call_with_state_shown<'py>(
     // SAFETY: it is further down this thread's stack, where its code is waiting, and the GIL is held again.
     let running = unsafe { &*running.cast::<Running<'_, 'py>>() };
     with_running(None, || {
-        let mut originals = Vec::new();
-        let published = (running.publish)(&mut originals);
-        let stored = originals.iter().map(Contents::later).collect::<PyResult<Vec<_>>>()?;
-        let outcome = published.and_then(|()| running.watch(|| function.call(args, kwargs)));
-        for (original, stored) in originals.iter().zip(&stored) {
-            original.undo(stored)?;
-        }
-        outcome
+        let mut journal = Journal::default();
+        let outcome =
+            (running.publish)(&mut journal).and_then(|()| running.watch(|| function.call(args, kwargs)));
+        journal.undo().and(outcome)
     })
 }
 
@@ -98,28 +97,36 @@ impl<'py> Running<'_, 'py> {
         for guard in guards() {
             places.extend(guard.places(py)?);
         }
-        if self.program.artefact.changes_containers {
-            let (arguments, globals) = self.scan.unrolled();
-            let is_unrolled = |address| arguments.contains(&address) || globals.contains(&address);
-            places
-                .retain(|place| !matches!(place, Place::Items(items) if !is_unrolled(items.as_ptr().addr())));
-        }
+        places.extend(
+            self.exchange.into_iter().flat_map(Exchange::hidden_originals).filter_map(Place::of_items),
+        );
+        let containers: Vec<usize> = places.iter().filter_map(Place::container_address).collect();
         let before = places.into_iter().map(Place::contents).collect::<PyResult<Vec<_>>>()?;
         let globals: Vec<_> = guards().map(|guard| guard.peek(py)).collect();
 
-        let outcome = action();
+        let (outcome, is_stored_by_others) = watching(py, containers.into_iter(), action);
         let address = |value: &Option<Bound<PyAny>>| value.as_ref().map(Bound::as_ptr);
         if guards().zip(&globals).any(|(guard, old)| address(&guard.peek(py)) != address(old)) {
             return Err(self.conflict_over(py, "a global"));
         }
         for contents in &before {
             if let Some(place) = contents.if_outdated()?
+                && !self.takes_in(place)?
+                && !place.container_address().is_some_and(&is_stored_by_others)
                 && self.is_used(place)?
             {
                 return Err(self.conflict_over(py, &place.describe()?));
             }
         }
         outcome
+    }
+
+    /// Tries to give the call what a place holds now.
+    fn takes_in(&self, place: &Place<'py>) -> PyResult<bool> {
+        let (Place::Items(items), Some(exchange)) = (place, self.exchange) else { return Ok(false) };
+        let (arguments, globals) = self.scan.unrolled();
+        let is_unrolled = arguments.iter().chain(globals).any(|&address| address == items.as_ptr().addr());
+        Ok(!is_unrolled && exchange.copy_in_again(items)?)
     }
 
     fn is_used(&self, place: &Place) -> PyResult<bool> {

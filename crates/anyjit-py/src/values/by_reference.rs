@@ -105,7 +105,7 @@ fn append_words(value: &Bound<PyAny>, form: &Form, words: &mut Vec<u64>) -> PyRe
     }
 }
 
-fn words_of(value: &Bound<PyAny>, form: &Form) -> PyResult<Option<Vec<u64>>> {
+pub(super) fn words_of(value: &Bound<PyAny>, form: &Form) -> PyResult<Option<Vec<u64>>> {
     let mut words = Vec::new();
     Ok(append_words(value, form, &mut words)?.then_some(words))
 }

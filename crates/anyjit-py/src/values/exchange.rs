@@ -22,6 +22,7 @@ use super::generators::Suspended;
 use super::layers::{Layer, Peeler, is_random_generator};
 use super::numbers::Number;
 use super::objects::own_attribute;
+use super::originals::{Original, Snapshot};
 use super::results::{Assembler, Made, object_of};
 use super::text::Arena;
 use crate::compile::world::PyWorld;
@@ -70,36 +71,6 @@ pub struct Lent<'a, 'py> {
     _object: Bound<'py, ByReference>,
     form: &'a Form,
     loan: Loan,
-}
-
-/// A list, dict or set that was passed in, and the words that were copied from it.
-pub struct Original<'a, 'py> {
-    /// The plain one that has its items.
-    pub object: Bound<'py, PyAny>,
-    buffer: Buffer,
-    pub form: &'a Form,
-    /// How many words an item has.
-    width: usize,
-    /// For a dict or a set, a tuple for each item, which starts with its key.
-    pub entries: Vec<Bound<'py, PyAny>>,
-    pub length: usize,
-    words: Vec<u64>,
-}
-
-impl Original<'_, '_> {
-    /// What the call has left of it.
-    pub fn container(&self) -> &Container {
-        // SAFETY: the exchange has a reference to it, and is asked only while the call's code is not running.
-        unsafe { &*self.buffer.container() }
-    }
-
-    pub fn item(&self, at: usize) -> &[u64] {
-        &self.words[at * self.width..][..self.width]
-    }
-
-    pub fn has_changed(&self) -> bool {
-        self.container().len() != self.length || self.container().words() != self.words
-    }
 }
 
 /// An item on its way in.
@@ -160,11 +131,11 @@ fn check_same_form(value: &Bound<PyAny>, form: &Form, other: &Form) -> PyResult<
     Err(refusal(value.py(), &cause, "pass a copy"))
 }
 
-fn is_nan(word: u64, dtype: DType) -> bool {
+pub(super) fn is_nan(word: u64, dtype: DType) -> bool {
     dtype.is_float() && Const::from_raw(dtype, word).as_f64().is_nan()
 }
 
-fn out_of_memory() -> PyErr {
+pub(super) fn out_of_memory() -> PyErr {
     PyMemoryError::new_err("there is no room to copy an argument")
 }
 
@@ -229,9 +200,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
             if parts_of(known).0 != ContainerKind::Generator {
                 self.objects.get_mut().insert(buffer, if is_private { &object } else { value }.clone());
             }
-            let (width, entries, length, words) = Default::default();
-            self.originals
-                .insert(address, Original { object, buffer, form: known, width, entries, length, words });
+            self.originals.insert(address, Original::new(object, buffer, known));
             match table_entry(form) {
                 Some(_) => self.to_copy_in.push(address),
                 None => self.copy_in(address)?,
@@ -306,7 +275,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
 
     /// Whether the object at this address was taken in, and the call, which has ended, changed it.
     pub fn has_changed(&self, address: usize) -> bool {
-        self.originals.get(&address).is_some_and(Original::has_changed)
+        self.originals.get(&address).is_some_and(Original::has_ever_changed)
     }
 
     /// Whether the object at this address was taken in.
@@ -316,6 +285,32 @@ impl<'a, 'py> Exchange<'a, 'py> {
 
     pub fn originals(&self) -> impl Iterator<Item = &Original<'a, 'py>> {
         self.originals.values()
+    }
+
+    /// The plain lists and dicts that have the items of typed ones, and that no scan of the arguments meets.
+    pub fn hidden_originals(&self) -> impl Iterator<Item = &Bound<'py, PyAny>> {
+        let hidden = self.originals.iter().filter(|&(&address, own)| address != own.object.as_ptr().addr());
+        hidden.map(|(_, own)| &own.object).filter(|object| matches!(part_of(object), Ok(None)))
+    }
+
+    /// Gives the running call what Python has stored to one of its containers, and says whether that was possible.
+    pub fn copy_in_again(&self, object: &Bound<'py, PyAny>) -> PyResult<bool> {
+        let address = object.as_ptr().addr();
+        let Some(original) = self.originals.get(&address) else { return Ok(false) };
+        if original.object.is(object) {
+            return original.copy_in_again();
+        }
+        // A `deque` is made of two lists, which have its address and the next for their keys.
+        let Some(marks) = self.originals.get(&(address + 1)).filter(|_| original.has_plain_items()) else {
+            return Ok(false);
+        };
+        for item in object.try_iter()? {
+            if !by_reference::has_form(&item?, parts_of(original.form).1)? {
+                return Ok(false);
+            }
+        }
+        original.object.call_method0("read_again")?;
+        Ok(original.copy_in_again()? && marks.copy_in_again()?)
     }
 
     fn copy_in(&mut self, address: usize) -> PyResult<()> {
@@ -343,19 +338,7 @@ impl<'a, 'py> Exchange<'a, 'py> {
             }
         }
 
-        let (length, words) = (container.len(), container.words().to_vec());
-        self.originals.insert(
-            address,
-            Original {
-                object: value,
-                buffer,
-                form: self.originals[&address].form,
-                width: layout.words,
-                entries,
-                length,
-                words,
-            },
-        );
+        self.originals[&address].snapshot.replace(Snapshot::of(&container, layout.words, entries));
         // SAFETY: the buffer is a container that no code is using yet.
         unsafe { *buffer.container() = container };
         Ok(())

@@ -5,9 +5,11 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySet};
 
-use super::exchange::{Original, parts_of};
+use super::exchange::parts_of;
 use super::objects::{own_attribute, set_own_attribute};
+use super::originals::Original;
 use super::records::fields_of;
+use super::watches::note_store;
 
 pub enum Place<'py> {
     /// All that is in a list, a dict, a set or a `deque`.
@@ -19,6 +21,27 @@ pub enum Place<'py> {
 pub struct Contents<'py> {
     place: Place<'py>,
     values: Vec<Bound<'py, PyAny>>,
+}
+
+/// Stores that are to be undone: what each place held before them, and after.
+#[derive(Default)]
+pub struct Journal<'py>(Vec<(Contents<'py>, Vec<Bound<'py, PyAny>>)>);
+
+impl<'py> Journal<'py> {
+    /// The stores must run no Python code.
+    pub fn record(&mut self, places: Vec<Place<'py>>, stores: impl FnOnce() -> PyResult<()>) -> PyResult<()> {
+        let before = places.into_iter().map(Place::contents).collect::<PyResult<Vec<_>>>()?;
+        let outcome = stores();
+        for contents in before {
+            let after = contents.place.values()?;
+            self.0.push((contents, after));
+        }
+        outcome
+    }
+
+    pub fn undo(self) -> PyResult<()> {
+        self.0.iter().try_for_each(|(before, after)| before.undo(after))
+    }
 }
 
 impl<'py> Place<'py> {
@@ -68,6 +91,11 @@ impl<'py> Place<'py> {
         Ok(Contents { values: self.values()?, place: self })
     }
 
+    /// The address of its container, if it is the items of one.
+    pub fn container_address(&self) -> Option<usize> {
+        if let Self::Items(items) = self { Some(items.as_ptr().addr()) } else { None }
+    }
+
     pub fn describe(&self) -> PyResult<String> {
         Ok(match self {
             Self::Items(items) => format!("a {}", items.get_type().name()?),
@@ -82,13 +110,8 @@ impl<'py> Contents<'py> {
         Ok((!are_same(&self.place.values()?, &self.values)).then_some(&self.place))
     }
 
-    /// What the place holds by now.
-    pub fn later(&self) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        self.place.values()
-    }
-
     /// Undoes the stores that led from these contents to `stored`, and keeps those that others have made since.
-    pub fn undo(&self, stored: &[Bound<'py, PyAny>]) -> PyResult<()> {
+    fn undo(&self, stored: &[Bound<'py, PyAny>]) -> PyResult<()> {
         if are_same(&self.values, stored) {
             return Ok(());
         }
@@ -96,6 +119,7 @@ impl<'py> Contents<'py> {
             Place::Attribute(object, name) => return set_own_attribute(object, name, self.values.first()),
             Place::Items(items) => items,
         };
+        note_store(items);
         if let Ok(list) = items.cast::<PyList>() {
             return undo_in_list(list, &self.values, stored);
         }
@@ -129,7 +153,17 @@ fn undo_in_list<'py>(
             list.set_item(at, old)?;
         }
     }
-    list.set_slice(end, stored.len() - tail, PyList::new(list.py(), &old[end..old.len() - tail])?.as_any())
+    let (added, removed) = (&stored[end..stored.len() - tail], &old[end..old.len() - tail]);
+    if added.is_empty() {
+        return list.set_slice(end, end, PyList::new(list.py(), removed)?.as_any());
+    }
+    // Another thread may have undone its own additions meanwhile, so these are found by identity.
+    let now: Vec<_> = list.iter().collect();
+    let places = now.windows(added.len()).enumerate().filter(|(_, items)| are_same(items, added));
+    match places.map(|(at, _)| at).min_by_key(|at| at.abs_diff(end)) {
+        Some(at) => list.del_slice(at, at + added.len()),
+        None => Ok(()),
+    }
 }
 
 fn undo_in_dict<'py>(

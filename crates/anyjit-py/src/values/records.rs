@@ -70,6 +70,15 @@ impl<'py> Assembler<'_, 'py> {
         old: Option<&[u64]>,
         new: &[u64],
     ) -> PyResult<()> {
+        store_fields(target, kind, &self.changed_fields(item, old, new)?)
+    }
+
+    pub(super) fn changed_fields<'f>(
+        &self,
+        item: &'f Form,
+        old: Option<&[u64]>,
+        new: &[u64],
+    ) -> PyResult<FieldStores<'f, 'py>> {
         let holes = item.holes();
         let (mut old_words, mut new_words) = (Vec::new(), Vec::new());
         as_results(new, &holes, &mut new_words);
@@ -77,7 +86,7 @@ impl<'py> Assembler<'_, 'py> {
             as_results(old, &holes, &mut old_words);
         }
 
-        let mut changes = SmallVec::<[_; 8]>::new();
+        let (mut stores, mut changes) = (FieldStores::new(), SmallVec::<[_; 8]>::new());
         let mut start = 0;
         for (name, form) in fields_of(item) {
             let place = start..start + form.holes().into_iter().map(width).sum::<usize>();
@@ -92,7 +101,7 @@ impl<'py> Assembler<'_, 'py> {
             };
             // A key that was removed and then added again has moved to the end.
             if old.is_some_and(|old| old[0] != 0 && old[0] != words[0]) {
-                store(target, kind, name, None)?;
+                stores.push((name, None));
             }
             if words[0] != 0 {
                 changes.push((words[0], name, inner, &words[1..]));
@@ -100,22 +109,19 @@ impl<'py> Assembler<'_, 'py> {
         }
         changes.sort_by_key(|&(tag, ..)| tag);
         for (_, name, form, words) in changes {
-            store(target, kind, name, Some(&self.with_words(words).value(form)?))?;
+            stores.push((name, Some(self.with_words(words).value(form)?)));
         }
-        Ok(())
+        Ok(stores)
     }
 }
 
-/// With no value it deletes.
-fn store(
-    target: &Bound<PyAny>,
-    kind: ContainerKind,
-    name: &str,
-    value: Option<&Bound<PyAny>>,
-) -> PyResult<()> {
-    match (kind, value) {
-        (ContainerKind::Attributes, _) => set_own_attribute(target, name, value),
-        (_, Some(value)) => target.set_item(name, value),
-        (_, None) => target.del_item(name),
-    }
+/// Each field's name and its new value. With no value it is deleted.
+pub(super) type FieldStores<'f, 'py> = SmallVec<[(&'f Text, Option<Bound<'py, PyAny>>); 8]>;
+
+pub(super) fn store_fields(target: &Bound<PyAny>, kind: ContainerKind, stores: &FieldStores) -> PyResult<()> {
+    stores.iter().try_for_each(|(name, value)| match (kind, value) {
+        (ContainerKind::Attributes, _) => set_own_attribute(target, name, value.as_ref()),
+        (_, Some(value)) => target.set_item(&***name, value),
+        (_, None) => target.del_item(&***name),
+    })
 }

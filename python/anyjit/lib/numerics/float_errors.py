@@ -13,7 +13,7 @@ import numpy as np
 from anyjit._compiler._options import FLOAT_ERRORS
 from anyjit.lib import primitives as p
 from anyjit.lib.operands import INT64, is_array, is_number, kind
-from anyjit.lib.outside.error_settings import Settings, raised_now
+from anyjit.lib.outside.error_settings import Settings, in_force
 from anyjit.lib.table import at_compile_time, override
 
 DIVIDE, OVER, UNDER, INVALID = FLOAT_ERRORS.values()
@@ -40,24 +40,26 @@ _WHOLE |= {
 
 @dataclasses.dataclass
 class ErrorState:
-    """The bits of the errors that it raises, and of those that it does not. The compiler knows this class."""
+    """The bits of the errors that it raises, ignores and warns of. The compiler knows this class."""
 
     raised: Any
     ignored: Any
+    warned: Any
 
 
 @override(np.errstate)
 def error_state(*, all=None, divide=None, over=None, under=None, invalid=None):
     if p.sets_float_errors() and not p.in_region():
         return Settings((all, divide, over, under, invalid), p.alloc((), INT64))
-    raised, ignored = 0, 0
+    raised, ignored, warned = 0, 0, 0
     for bit, own in (DIVIDE, divide), (OVER, over), (UNDER, under), (INVALID, invalid):
         action = all if own is None else own
         if action is not None and action not in ("ignore", "warn", "raise"):
             p.refuse('np.errstate takes "ignore", "warn" or "raise" in compiled code', 'use "raise"')
-        if action is not None:
-            raised, ignored = (raised | bit, ignored) if action == "raise" else (raised, ignored | bit)
-    return ErrorState(raised, ignored)
+        raised |= bit if action == "raise" else 0
+        ignored |= bit if action == "ignore" else 0
+        warned |= bit if action == "warn" else 0
+    return ErrorState(raised, ignored, warned)
 
 
 @at_compile_time
@@ -146,9 +148,7 @@ def _integer_errors(ufunc, inputs, result, is_scalar, where):
 
 def _report(errors, found, name):
     """`float_errors.rs` in the front end describes the bits of `errors`."""
-    if p.sets_float_errors():
-        fixed = errors >> 4
-        errors = errors & fixed | raised_now() & ~fixed
+    errors = in_force(errors)
     for bit, what in (
         (DIVIDE, "divide by zero"),
         (OVER, "overflow"),

@@ -1,16 +1,14 @@
 """Calling Python, and reading what it gives. `_python_calls.py` is the other side."""
 
-from anyjit._calling import _object_mode, _python_calls
+from anyjit._calling import _python_calls
 from anyjit._calling._python_calls import Request
 from anyjit._compiler._reports import Interruption
 from anyjit.lib import primitives as p
 from anyjit.lib.addresses import cacheable, table_of
 from anyjit.lib.operands import INT64, UINT32
-from anyjit.lib.table import at_compile_time
 
 NOTHING = ("none",)
 _ENTRIES = cacheable(table_of([_python_calls.run, _python_calls.take]), __name__, "entries")
-_outputs_of = at_compile_time(_object_mode.outputs_of)
 
 
 def call(function, args, keywords, result, variables=None):
@@ -19,10 +17,6 @@ def call(function, args, keywords, result, variables=None):
     if p.call_python(p.read(_ENTRIES, (0,)), request):
         raise Interruption
     return _read(result)
-
-
-def run_block(function, offset, variables):
-    return call(_object_mode.run_block, (function, offset, variables), None, _outputs_of(function, offset))
 
 
 def _taken(shape, dtype):

@@ -21,8 +21,24 @@ _INT = ("number", INT64, True)
 _RAISED = for_each_call(lambda: np.array([raised_float_errors()]), __name__, "raised")
 
 
-def raised_now():
-    return int(p.read(_RAISED, (0,)))
+def in_force(errors):
+    """A frame's bits, of which the lowest four then say what is raised now."""
+    if not p.sets_float_errors():
+        return errors
+    varying = ~(errors >> 4) & 15
+    return errors & ~varying | int(p.read(_RAISED, (0,))) & varying
+
+
+def for_python(errors):
+    """The bits of the settings that Python does not have yet, and where it is to note what it then raises.
+
+    `None` says that the code cannot follow a change, and `False` that none matters to it.
+    """
+    if p.follows_numba():
+        return errors, False
+    if p.sets_float_errors() and not p.in_region():
+        return 0, _RAISED
+    return in_force(errors), None
 
 
 def _exchange(code, actions):

@@ -270,7 +270,7 @@ class _Table(dict):
 class _Column(list):
     """One of the two lists of a `Deque`.
 
-    Both share `state`, which has the items at first, and a reference to each.
+    Both share `state`, which has the items as of when they last agreed with the `deque`, and a reference to each.
     """
 
     _item_form = None
@@ -284,13 +284,34 @@ class _Column(list):
         return self._key, self
 
     def put_back(self):
-        if self._state:
-            before, slots, marks = (self._state.pop(0) for _ in range(3))
-            now = list(self.owner)
-            # What another thread has appended meanwhile is kept.
-            appended = now[len(before) :] if all(map(operator.is_, before, now)) else []
-            self.owner.clear()
-            self.owner.extend(slots()[marks()[0] :] + appended)
+        old, slots, marks = self._state
+        new = self._state[0] = slots()[marks()[0] :]
+        if len(new) >= len(old) and all(map(operator.is_, old, new)):
+            self.owner.extend(new[len(old) :])
+            return
+        # What another thread has added meanwhile is kept.
+        now = list(self.owner)
+        if all(map(operator.is_, old, now)):
+            new = new + now[len(old) :]
+        elif len(new) >= len(old):
+            new = _with_replaced(now, old, new) + new[len(old) :]
+        self.owner.clear()
+        self.owner.extend(new)
+
+    def read_again(self):
+        old, slots, marks = self._state
+        slots()[:] = self._state[0] = list(self.owner)
+        marks()[:] = 0, marks()[1] + (len(old) != len(slots()))
+
+
+def _with_replaced(items, old, new):
+    """Runs as Python. The items with each old one replaced by its new one, wherever it is by now."""
+    made, places = list(items), {id(item): at for at, item in enumerate(items)}
+    for at, (before, after) in enumerate(zip(old, new)):
+        place = at if at < len(items) and items[at] is before else places.get(id(before))
+        if after is not before and place is not None:
+            made[place] = after
+    return made
 
 
 def take_apart(value):

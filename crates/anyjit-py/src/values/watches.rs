@@ -1,0 +1,45 @@
+//! Which containers compiled calls store to while some other call is waiting for Python code.
+//!
+//! That call may find a container changed, and must tell that code's stores from those of calls on other threads.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, ThreadId};
+
+use anyjit_runtime::lock;
+use pyo3::prelude::*;
+use rustc_hash::FxHashMap;
+
+/// For each open watch, its thread and whether another has stored to the object at each address. A thread's innermost
+/// is its last. The lock is taken only under the GIL, so a fork never finds it held.
+static WATCHES: Mutex<Vec<(ThreadId, FxHashMap<usize, bool>)>> = Mutex::new(Vec::new());
+static HAS_WATCHES: AtomicBool = AtomicBool::new(false);
+
+/// Runs `action`. Also gives the addresses of those objects that calls on other threads have stored to meanwhile.
+pub fn watching<T>(
+    _: Python,
+    addresses: impl Iterator<Item = usize>,
+    action: impl FnOnce() -> T,
+) -> (T, impl Fn(usize) -> bool) {
+    let own = thread::current().id();
+    let watched = addresses.map(|address| (address, false)).collect();
+    lock(&WATCHES).push((own, watched));
+    HAS_WATCHES.store(true, Ordering::Relaxed);
+    let outcome = action();
+    let mut watches = lock(&WATCHES);
+    let at = watches.iter().rposition(|(thread, _)| *thread == own);
+    let watched = at.map(|at| watches.remove(at).1).unwrap_or_default();
+    HAS_WATCHES.store(!watches.is_empty(), Ordering::Relaxed);
+    (outcome, move |address| watched.get(&address) == Some(&true))
+}
+
+#[inline]
+pub fn note_store(object: &Bound<PyAny>) {
+    if !HAS_WATCHES.load(Ordering::Relaxed) {
+        return;
+    }
+    let own = thread::current().id();
+    for (_, watched) in lock(&WATCHES).iter_mut().filter(|(thread, _)| *thread != own) {
+        watched.entry(object.as_ptr().addr()).and_modify(|is_stored| *is_stored = true);
+    }
+}
