@@ -127,5 +127,5 @@ def test_a_change_that_cannot_be_followed_is_an_error():
             other.be_strict()
         return 1 / a
 
-    with np.errstate(all="ignore"), pytest.raises(RuntimeError, match="call np.seterr in the block itself"):
+    with np.errstate(all="ignore"), pytest.raises(RuntimeError, match="seterr in the block itself"):
         divide(ZEROS)

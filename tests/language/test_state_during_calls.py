@@ -327,6 +327,53 @@ def test_stores_to_other_items_are_kept_beside_the_calls_own():
     assert outcome_of(njit(editing, cache=False)) == outcome_of(editing)
 
 
+def yielding(names):
+    own = [1]
+    for i in range(3):
+        own.append(i)
+        names.append(f"name {i}")
+        by_a_block()
+        yield sum(own)
+
+
+def test_it_sees_the_stores_of_a_generator_that_has_a_container_of_its_own():
+    def outcome_of(function):
+        names = ["first"]
+        other.seen, other.action = [], names.copy
+        return list(function(names)), other.seen, names
+
+    assert outcome_of(njit(yielding, cache=False)) == outcome_of(yielding)
+
+
+def remark():
+    REMARKED.rows.append("text")
+
+
+def remarking(state):
+    for _ in range(3):
+        state.count += 1
+        with objmode():
+            remark()
+
+
+def remarking_and_counting(state):
+    remarking(state)
+    return len(state.rows)
+
+
+REMARKED = State()
+
+
+def test_a_container_that_only_python_uses_may_change():
+    # The second function of each pair comes from the cache.
+    for _ in range(2):
+        REMARKED.count, REMARKED.rows = 0, ["first"] * 9
+        njit(remarking)(REMARKED)
+        assert (REMARKED.count, REMARKED.rows[8:]) == (3, ["first", "text", "text", "text"])
+        with pytest.raises(RuntimeError, match="Python code has changed a list"):
+            njit(remarking_and_counting)(REMARKED)
+
+
 def note(state):
     state.unused += 1
 

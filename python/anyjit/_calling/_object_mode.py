@@ -257,7 +257,7 @@ def run_block(owner: Any, offset: str, variables: dict[str, Any], errors: int, r
         if raised is None and raised_float_errors() != raised_before:
             raise RuntimeError(
                 "an `objmode` block has changed which floating-point errors are raised, which the running "
-                "compiled function cannot follow; call np.seterr in the block itself, outside any parallel region"
+                "compiled function cannot follow; call np.seterr in the block itself, outside any region"
             )
     for name, old in before.items():
         if list(map(id, old)) != list(map(id, _contents(copies[name]))):

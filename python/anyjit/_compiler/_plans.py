@@ -100,9 +100,9 @@ class Planner:
             raise refusal(f"{cls.__name__} is abstract, so it has no instances", "make one of a subclass")
         return self._has(cls, Uses(has_handle=True, is_boxed=kind != "identify")) or MISSING
 
-    def is_unused(self, cls: type, name: str) -> bool:
-        """Whether an attribute is passed only because the code mentions its name."""
-        return name in self._guesses.get(cls, ())
+    def unused_of(self, cls: type) -> list[str]:
+        """The attributes that are passed only because the code mentions their names."""
+        return list(self._guesses.get(cls, ()))
 
     def assign_global(self, variables: dict[str, Any], name: str) -> bool:
         names = frozenset([name])

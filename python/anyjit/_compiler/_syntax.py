@@ -49,7 +49,9 @@ def lines_of_function(header: str, line: int, body: Iterable[ast.stmt]) -> list[
 
     def is_on_last_line(statement: ast.stmt) -> bool:
         is_simple = not hasattr(statement, "body") and not isinstance(statement, ast.Match)
-        return is_simple and getattr(statement, "lineno", 0) == len(lines) and "\n" not in ast.unparse(statement)
+        return (
+            is_simple and getattr(statement, "lineno", 0) == len(lines) and "\n" not in ast.unparse(statement)
+        )
 
     def put_block(block: list[ast.stmt], depth: int) -> None:
         # Statements that share a line must go on doing so, or they would push all the later ones down.

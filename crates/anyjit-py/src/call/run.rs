@@ -248,15 +248,11 @@ impl Program {
         caller: &Caller,
         journal: &mut Journal<'py>,
     ) -> PyResult<()> {
-        // The elements of a new array may be on the device, and a generator's containers are moved out, not copied.
-        let may_be_on_device = |form: &Form| {
-            !self.kernels.is_empty()
-                && (form.has_array() || self.artefact.recursive.iter().any(Form::has_array))
-        };
-        let is_shown = |original: &Original| {
-            original.has_plain_items()
-                || !may_be_on_device(original.form) && self.private_to_generators.is_empty()
-        };
+        // The elements of a new array may be on the device.
+        let has_arrays =
+            |form: &Form| form.has_array() || self.artefact.recursive.iter().any(Form::has_array);
+        let is_shown =
+            |own: &Original| self.kernels.is_empty() || own.has_plain_items() || !has_arrays(own.form);
         let assembler = Assembler { exchange: Some(exchange), holds_arrays: true, ..caller.assembler(py) };
         exchange.in_passing(|| {
             assembler.publish(exchange, is_shown, journal)?;

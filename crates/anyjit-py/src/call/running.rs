@@ -13,6 +13,7 @@ use pyo3::types::{PyDict, PyTuple};
 use super::dispatcher::Call;
 use super::program::Program;
 use crate::values::exchange::Exchange;
+use crate::values::objects::Plan;
 use crate::values::places::{Journal, Place};
 use crate::values::scan::Scan;
 use crate::values::watches::watching;
@@ -92,10 +93,10 @@ impl<'py> Running<'_, 'py> {
     fn watch<T>(&self, action: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
         let py = self.call.function.py();
         let guards = || self.program.guards.iter().map(Py::get);
-        let mut scan = Scan::new(self.scan.lists(), self.scan.peeler.plan.clone());
+        let mut scan = Scan::new(self.scan.lists(), self.without_guesses(self.scan.peeler.plan.clone())?);
         let mut places = scan.places_read_by(|scan| self.call.scan(scan));
         for guard in guards() {
-            places.extend(guard.places(py)?);
+            places.extend(guard.places(py, self.without_guesses(guard.plan(py))?)?);
         }
         places.extend(
             self.exchange.into_iter().flat_map(Exchange::hidden_originals).filter_map(Place::of_items),
@@ -113,7 +114,6 @@ impl<'py> Running<'_, 'py> {
             if let Some(place) = contents.if_outdated()?
                 && !self.takes_in(place)?
                 && !place.container_address().is_some_and(&is_stored_by_others)
-                && self.is_used(place)?
             {
                 return Err(self.conflict_over(py, &place.describe()?));
             }
@@ -129,10 +129,13 @@ impl<'py> Running<'_, 'py> {
         Ok(!is_unrolled && exchange.copy_in_again(items)?)
     }
 
-    fn is_used(&self, place: &Place) -> PyResult<bool> {
-        let Place::Attribute(object, name) = place else { return Ok(true) };
+    /// Python code may change what the call has been passed but never uses.
+    fn without_guesses(&self, plan: Option<Bound<'py, Plan>>) -> PyResult<Option<Bound<'py, Plan>>> {
+        let Some(plan) = plan else { return Ok(None) };
         let planner = self.call.function.getattr("_world")?.getattr("planner")?;
-        Ok(!planner.call_method1("is_unused", (object.get_type(), &**name))?.is_truthy()?)
+        let used =
+            plan.get().without(plan.py(), |class| planner.call_method1("unused_of", (class,))?.extract())?;
+        Bound::new(plan.py(), used).map(Some)
     }
 
     fn conflict_over(&self, py: Python, what: &str) -> PyErr {

@@ -202,7 +202,7 @@ impl Guard {
     }
 
     /// The places that a call reads through it, but for a name's own.
-    pub fn places<'py>(&self, py: Python<'py>) -> PyResult<Vec<Place<'py>>> {
+    pub fn places<'py>(&self, py: Python<'py>, plan: Option<Bound<'py, Plan>>) -> PyResult<Vec<Place<'py>>> {
         let mut places = Vec::new();
         if let Some((owner, name)) = self.attribute(py) {
             places.push(Place::Attribute(owner.clone(), name.to_str()?.into()));
@@ -212,7 +212,7 @@ impl Guard {
             && !self.source.may_run_python(py)
             && let Some(value) = self.source.fetch(py)?
         {
-            let mut scan = Scan::of_global(contents.lists, self.plan(py));
+            let mut scan = Scan::of_global(contents.lists, plan);
             places.extend(scan.places_read_by(|scan| scan.add(&value)));
         }
         Ok(places)

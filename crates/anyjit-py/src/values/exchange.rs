@@ -602,7 +602,8 @@ impl<'py> Assembler<'_, 'py> {
         if let Some(known) = exchange.objects.borrow().get(&buffer) {
             return Ok(known.clone());
         }
-        if exchange.terms.private_to_generators.contains(form) {
+        // A call that is still running needs its container, so Python gets a copy.
+        if !self.holds_arrays && exchange.terms.private_to_generators.contains(form) {
             return self.private_container(exchange, buffer, form);
         }
         let made = match table_entry(form) {

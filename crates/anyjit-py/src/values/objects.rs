@@ -262,6 +262,27 @@ fn check_is_whole(value: &Bound<PyAny>, attributes: &[Attribute]) -> PyResult<()
 }
 
 /// Visits those of these attributes that an object has of its own.
+impl Plan {
+    /// One that leaves out some attributes of each class, and so does not lead to what those hold.
+    pub fn without(
+        &self,
+        py: Python,
+        names_of: impl Fn(&Py<PyType>) -> PyResult<Vec<String>>,
+    ) -> PyResult<Self> {
+        let mut classes = Vec::new();
+        for own in &self.classes {
+            let left_out = if own.is_whole { Vec::new() } else { names_of(&own.class)? };
+            let others = |all: &Vec<Attribute>| {
+                let kept = all.iter().filter(|each| !left_out.iter().any(|name| **name == *each.name));
+                kept.map(|each| Attribute { key: each.key.clone_ref(py), name: each.name.clone() }).collect()
+            };
+            let (plain, boxed) = (others(&own.plain), own.boxed.as_ref().map(others));
+            classes.push(ClassPlan { class: own.class.clone_ref(py), plain, boxed, ..*own });
+        }
+        Ok(Self { classes, constant_strings: self.constant_strings })
+    }
+}
+
 fn each_attribute<'py>(
     value: &Bound<'py, PyAny>,
     plan: &ClassPlan,

@@ -270,7 +270,7 @@ class _Table(dict):
 class _Column(list):
     """One of the two lists of a `Deque`.
 
-    Both share `state`, which has the items as of when they last agreed with the `deque`, and a reference to each.
+    Both share `state`, which has the items as they were last read or put back, and a reference to each.
     """
 
     _item_form = None
