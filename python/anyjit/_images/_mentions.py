@@ -64,6 +64,11 @@ def _parts(value: Any, attributes: set[str]) -> list[object]:
         parts += [
             member
             for name, member in members
-            if name in attributes or (name.startswith("__") and isinstance(member, FunctionType))
+            if name in attributes or (_is_special(name) and isinstance(member, FunctionType))
         ]
     return parts
+
+
+def _is_special(name: str) -> bool:
+    # From Python 3.14 a class's annotations are a function, which compiled code never calls.
+    return name.startswith("__") and not name.startswith("__annotate")
