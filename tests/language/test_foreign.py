@@ -146,6 +146,25 @@ def test_an_unsigned_result_does_not_wrap():
     assert njit(lambda: largest(), cache=False)() == 2**64 - 1
 
 
+COMPARISON = ctypes.CFUNCTYPE(ctypes.c_int, DOUBLES, DOUBLES)
+DESCENDING = COMPARISON(lambda a, b: (a[0] < b[0]) - (a[0] > b[0]))
+
+
+def sort_by(qsort, comparison, a):
+    qsort(a.ctypes, len(a), 8, comparison)
+    return a.tolist()
+
+
+@pytest.mark.parametrize("parameter", [COMPARISON, ctypes.c_void_p])
+def test_a_c_function_takes_a_callback(parameter):
+    qsort = declared("qsort", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t, parameter)
+    a, compiled = np.array([2.0, 3, 1]), njit(sort_by, cache=False)
+    assert compiled(qsort, DESCENDING, a.copy()) == sort_by(qsort, DESCENDING, a.copy()) == [3, 2, 1]
+    for function in (compiled, sort_by) if parameter is COMPARISON else ():
+        with pytest.raises(ctypes.ArgumentError, match="argument 4"):
+            function(qsort, UNARY(abs), a)
+
+
 class Doubling(ctypes.c_long):
     @classmethod
     def from_param(cls, value):
@@ -159,6 +178,7 @@ class Doubling(ctypes.c_long):
         (declared("fabs", ctypes.c_double, ctypes.c_double), 1j),
         (declared("labs", ctypes.c_long, ctypes.c_void_p), np.ones(1)),
         (declared("labs", ctypes.c_long, DOUBLES), 8),
+        (declared("labs", ctypes.c_long, UNARY), 8),
         (declared("labs", ctypes.c_long, Doubling), 1),
         (declared("labs", Doubling, ctypes.c_long), 1),
         (declared("labs", ctypes.c_long, ctypes.c_long.__ctype_be__), 1),

@@ -572,3 +572,31 @@ def test_a_subclass_of_a_frozen_dataclass_has_only_its_fields_frozen():
     assert check(annotating, Annotated(1), False) == 4
     for given in (Annotated(1), True), (FrozenBase(1), False):
         assert isinstance(check(annotating, *given), dataclasses.FrozenInstanceError)
+
+
+class Blank:
+    pass
+
+
+def add_in_turn(thing, is_reversed):
+    made = Blank()
+    for each in thing, made:
+        if is_reversed:
+            each.c = 3
+            each.b = 2
+        each.a = 1
+        each.b = 4
+        each.c = 5
+    return made
+
+
+def test_attributes_come_in_the_order_in_which_they_were_added():
+    def outcome_of(function, is_reversed):
+        thing = Blank()
+        thing.z = 0
+        made = function(thing, is_reversed)
+        return list(vars(thing).items()), list(vars(made).items())
+
+    compiled = anyjit.njit(add_in_turn, cache=False)
+    for is_reversed in False, True:
+        assert outcome_of(compiled, is_reversed) == outcome_of(add_in_turn, is_reversed)

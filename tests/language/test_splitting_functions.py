@@ -339,7 +339,17 @@ def hashed(k, a):
     return k + int(own.sum())
 
 
-@pytest.mark.parametrize("helper", [scrambled, scrambled_after_stores, hashed])
+def hashed_in_a_try(k, a):
+    json.dumps(k)
+    try:
+        for i in range(5):
+            k = k * MULTIPLIER + i
+    except Exception:
+        k = -1
+    return k
+
+
+@pytest.mark.parametrize("helper", [scrambled, scrambled_after_stores, hashed, hashed_in_a_try])
 def test_an_integer_of_any_size_can_leave_for_the_mask_that_python_applies(helper):
     lines = split(lambda k, a: helper(k, a) & 0xFFFF, 12345, np.ones(3000))
     assert lines < 200

@@ -10,9 +10,11 @@ import random
 import threading
 import types
 
+import anyjit
 import numpy as np
 import pytest
-from anyjit import njit, objmode, typed
+from anyjit import njit, objmode, prange, typed
+from systems import LIBC
 
 # It stands for another module, whose functions the compiler does not look into.
 other = types.ModuleType("other")
@@ -82,6 +84,15 @@ def counting(state, table, leave):
         leave()
 
 
+COMPARISON = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+QSORT = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t, COMPARISON)(("qsort", LIBC))
+comparison = COMPARISON(lambda a, b: other.look() or 0)
+
+
+def by_a_c_function():
+    QSORT(np.zeros(2).ctypes, 2, 8, comparison)
+
+
 def run(function, leave, action):
     global STEPS, RATE
     STEPS, RATE, HISTORY[:] = 0, 2, [0.5]
@@ -97,7 +108,9 @@ def everything(state, table):
     return repr((vars(state), table, STEPS, HISTORY))
 
 
-WAYS = pytest.mark.parametrize("leave", [by_a_block, by_a_log, by_a_stream, by_printing, by_a_callback])
+WAYS = pytest.mark.parametrize(
+    "leave", [by_a_block, by_a_log, by_a_stream, by_printing, by_a_callback, by_a_c_function]
+)
 COMPILED = {function: njit(function, cache=False) for function in (stepping, counting)}
 
 
@@ -391,3 +404,59 @@ NOTED = State()
 def test_an_attribute_that_only_python_uses_may_change():
     njit(noting, cache=False)(NOTED)
     assert (NOTED.count, NOTED.unused) == (3, 3)
+
+
+def in_a_region(state, table, leave):
+    total = 0.0
+    for _ in range(2):
+        state.count += state.scale
+        state.rows.append([state.count])
+        table[9] += 1
+        for _ in prange(8):
+            leave()
+            for k in range(200_000):
+                total += np.sqrt(k + table[9])
+    return total
+
+
+@pytest.fixture
+def three_threads():
+    before = anyjit.get_num_threads()
+    anyjit.set_num_threads(3)
+    yield
+    anyjit.set_num_threads(before)
+
+
+@pytest.mark.parametrize("leave", [by_a_block, by_printing, by_a_callback])
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_each_thread_of_a_region_sees_the_stores_and_may_change_nothing(leave, three_threads):
+    threads = set()
+
+    def look(state, table):
+        threads.add(threading.get_ident())
+        # This lets the other threads in.
+        threading.Event().wait(0.02)
+        return repr((state.count, state.rows, table))
+
+    compiled = njit(in_a_region, parallel=True, cache=False)
+    seen = run(compiled, leave, look)
+    assert len(threads) > 1
+    assert seen == run(in_a_region, leave, look)
+    with pytest.raises(RuntimeError, match="Python code has changed a dict"):
+        run(compiled, leave, lambda state, table: table.update({9: table[9] + 1}))
+
+
+def heating(state, table, leave):
+    for _ in range(3):
+        state.heat = state.heat * 2 + 1
+        leave()
+
+
+@pytest.mark.parametrize("leave", [by_a_block, by_printing, by_a_callback])
+def test_it_shares_a_new_array_that_a_kernel_has_filled(leave, opencl):
+    def look_and_store(state, table):
+        state.heat[0] += 5
+        return state.heat.tolist()
+
+    assert run(njit(heating, cache=False), leave, look_and_store) == run(heating, leave, look_and_store)
+    assert opencl.kernel_launches == 3

@@ -10,6 +10,7 @@ pub mod dispatcher;
 mod flat_records;
 mod float_errors;
 mod generators;
+mod handlers;
 pub mod interpreted;
 mod list_passing;
 mod parameters;

@@ -20,7 +20,7 @@ pub fn set_main_thread(id: usize) {
     MAIN_THREAD.store(id, Ordering::Relaxed);
 }
 
-pub(crate) fn is_main_thread() -> bool {
+pub fn is_main_thread() -> bool {
     this_thread() == MAIN_THREAD.load(Ordering::Relaxed)
 }
 

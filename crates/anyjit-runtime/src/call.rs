@@ -1,5 +1,6 @@
 //! One run of compiled code, and what it may ask of the program around it.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -10,6 +11,11 @@ use crate::{Code, Twister, attention, lock, random};
 
 /// The most calls that a traceback lists, which is as deep as Python goes by default.
 const MAX_CALLERS: usize = 1000;
+
+thread_local! {
+    /// The innermost call with a device that this thread is running.
+    static WITH_DEVICE: Cell<*const Call<'static>> = const { Cell::new(std::ptr::null()) };
+}
 
 #[derive(Debug, PartialEq)]
 pub enum Failure {
@@ -157,8 +163,13 @@ impl<'a> Call<'a> {
     pub unsafe fn run(&mut self, code: &Code, arguments: &[u64], results: &mut [u64]) -> Result<(), Failure> {
         self.attention =
             if attention::is_main_thread() { &attention::FLAG } else { &raw const self.own_attention };
+        let call: &Call = self;
+        let outer = call.device.is_some().then(|| WITH_DEVICE.replace(std::ptr::from_ref(call).cast()));
         // SAFETY: the caller vouches for the words.
-        let status = unsafe { code.entry()(self, arguments.as_ptr(), results.as_mut_ptr()) };
+        let status = unsafe { code.entry()(call, arguments.as_ptr(), results.as_mut_ptr()) };
+        if let Some(outer) = outer {
+            WITH_DEVICE.set(outer);
+        }
         self.end_loans();
         // A draw has no way to tell the code that it failed.
         match status {
@@ -245,4 +256,24 @@ impl<'a> Call<'a> {
         }
         self.has_failed().into()
     }
+}
+
+/// Whether this thread is running a call with a device, and is not in the middle of using that.
+pub fn can_share_buffers() -> bool {
+    // SAFETY: `Call::run` withdraws the pointer before it returns.
+    let call = unsafe { WITH_DEVICE.get().as_ref() };
+    call.and_then(|call| call.device.as_ref()).is_some_and(|device| device.try_lock().is_ok())
+}
+
+/// Brings a buffer back from the device, for code outside the running call to read and change. If that fails, so
+/// does the call.
+///
+/// # Safety
+/// `can_share_buffers` must have said so, and the buffer must be a live one of that call's.
+pub unsafe fn share_buffer(buffer: Buffer) -> bool {
+    // SAFETY: the caller vouches for there being a call.
+    let call = unsafe { &*WITH_DEVICE.get() };
+    let fetched =
+        call.device.iter().try_for_each(|device| lock(device).fetch(buffer, 0..usize::MAX, true, false));
+    fetched.map_err(|failure| call.fail(failure)).is_ok()
 }

@@ -19,13 +19,14 @@ mod system;
 mod thunk;
 mod widest;
 
-pub use attention::set_main_thread;
-pub use call::{Accelerator, Call, Embedder, Failure};
+pub use attention::{is_main_thread, set_main_thread};
+pub use call::{Accelerator, Call, Embedder, Failure, can_share_buffers, share_buffer};
 pub use container::{CONTAINER_FIELDS, Container, KeyMasks};
 pub use loader::{Code, LoadError};
 pub use memory::{Buffer, HEADER_BYTES, Heap, Held, Owned};
 pub use pool::{
-    MAX_THREADS, leads_region, run_backwards, set_default_thread_count, set_thread_count, thread_count,
+    MAX_THREADS, embedder_word, is_in_threaded_region, replace_embedder_word, run_backwards,
+    set_default_thread_count, set_thread_count, thread_count,
 };
 pub use random::{Twister, WORDS, end_loans};
 pub use shared_container::{Busy, Loan, SharedContainer};

@@ -32,6 +32,7 @@ thread_local! {
     static THREADS: Cell<Option<usize>> = const { Cell::new(None) };
     static SHARE: Cell<usize> = const { Cell::new(0) };
     static LEADS_JOB: Cell<bool> = const { Cell::new(false) };
+    static EMBEDDER_WORD: Cell<usize> = const { Cell::new(0) };
     static BACKWARDS: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -58,9 +59,20 @@ pub(crate) fn thread_id() -> usize {
     SHARE.get()
 }
 
-/// Whether this thread is running iterations of a region that it has shared with others.
-pub fn leads_region() -> bool {
-    LEADS_JOB.get()
+/// Whether this thread is running iterations of a region that it shares with others.
+pub fn is_in_threaded_region() -> bool {
+    LEADS_JOB.get() || SHARE.get() != 0
+}
+
+/// A word that the embedder keeps for each thread. A worker has that of the thread whose region it is running.
+#[inline]
+pub fn embedder_word() -> usize {
+    EMBEDDER_WORD.get()
+}
+
+#[inline]
+pub fn replace_embedder_word(word: usize) -> usize {
+    EMBEDDER_WORD.replace(word)
 }
 
 pub(crate) fn forget_workers() {
@@ -82,6 +94,7 @@ struct Job<'a> {
     /// How many chunks have been taken from each thread's share.
     taken: &'a [CachePadded<AtomicU64>],
     threads: usize,
+    embedder_word: usize,
 }
 
 #[derive(Default)]
@@ -157,6 +170,7 @@ pub(crate) fn run_in_grains(
         chunks: iterations.div_ceil(chunk_length),
         taken,
         threads: thread_count(),
+        embedder_word: embedder_word(),
     };
     pool.notice.0.job.store((&raw const job).cast_mut().cast(), SeqCst);
     pool.notice.0.serial.fetch_add(1, SeqCst);
@@ -226,7 +240,9 @@ impl Pool {
             was_needed = job.is_none_or(|job| share < job.taken.len());
             if was_needed && let Some(job) = job {
                 set_thread_count(job.threads);
+                EMBEDDER_WORD.set(job.embedder_word);
                 job.take_chunks(share);
+                EMBEDDER_WORD.set(0);
             }
             self.inside.0.fetch_sub(1, SeqCst);
         }

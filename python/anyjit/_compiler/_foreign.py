@@ -38,10 +38,16 @@ class ArrayParameter:
 
 
 @dataclasses.dataclass
+class CallbackParameter:
+    """A pointer to a function."""
+
+
+@dataclasses.dataclass
 class CFunction:
     """A `ctypes` function. `_type_of` and `_parameter_of` give its types.
 
     The address is in an array, whose contents are never part of the code, so that the code can be cached.
+    It is followed by the `id` of the function's prototype, and for each parameter that of any callback's.
     """
 
     address: np.ndarray[Any, Any]
@@ -54,7 +60,7 @@ class CFunction:
             p.refuse(f"this C function takes {len(self.parameters)} arguments", "match its argtypes")
         if self.address[0] == 0:
             raise ValueError("the C function is a null pointer")
-        operands = [_operand(args[at], self.parameters[at], at + 1) for at in range(len(args))]
+        operands = [_operand(args[at], self, at + 1) for at in range(len(args))]
         declared = _ADDRESS if isinstance(self.result, tuple) else self.result
         # The function may call Python, which may draw.
         p.service("random_return")
@@ -111,10 +117,14 @@ _FLAGS = {
     "WRITEABLE": _WRITEABLE,
 }
 _OUTPUT = 2
+_PROTOTYPE = type(ctypes.CFUNCTYPE(None))
 
 
-def _operand(arg: Any, wanted: Any, position: int) -> Any:
+def _operand(arg: Any, function: CFunction, position: int) -> Any:
     """An argument as C takes it. Numba's rules convert what `ctypes` would reject."""
+    wanted = function.parameters[position - 1]
+    if isinstance(wanted, CallbackParameter):
+        return _callback_operand(arg, function.address[1 + position], position)
     if isinstance(wanted, ArrayParameter):
         return _checked_array(arg, wanted, position)
     if isinstance(wanted, tuple):
@@ -128,9 +138,19 @@ def _operand(arg: Any, wanted: Any, position: int) -> Any:
     return p.cast(arg, wanted)
 
 
+def _callback_operand(arg: Any, prototype: Any, position: int) -> Any:
+    if not isinstance(arg, CFunction):
+        p.refuse(f"ctypes does not take {p.describe(arg)} for a callback", "wrap it in its prototype")
+    if arg.address[1] != prototype:
+        raise ctypes.ArgumentError(f"argument {position}: TypeError: expected a function of its prototype")
+    return arg.address[0]
+
+
 def _pointer_operand(arg: Any, target: Any) -> Any:
     if arg is None:
         return p.cast(0, _ADDRESS)
+    if isinstance(arg, CFunction) and target is None:
+        return arg.address[0]
     if isinstance(arg, ArrayPointer):
         _check_target(arg.array.dtype, target)
         return arg.array
@@ -206,6 +226,8 @@ def _type_of(declared: Any) -> Any:
 
 
 def _parameter_of(declared: Any) -> Any:
+    if isinstance(declared, _PROTOTYPE):
+        return CallbackParameter()
     from_param = getattr(declared.from_param, "__func__", None)
     if from_param is None or from_param is not np.ctypeslib.ndpointer().from_param.__func__:  # type: ignore[attr-defined]
         return _type_of(declared)
@@ -258,10 +280,16 @@ def take_apart(function: Any) -> tuple[type, list[object]]:
             "has outputs in its paramflags", "declare it without them, and pass an array's .ctypes"
         )
     # One array for each function, so that the compiler knows it again.
-    address = vars(function).setdefault("_anyjit_address", np.zeros(1, _ADDRESS))
+    address, argtypes = vars(function).get("_anyjit_address"), function.argtypes
+    if address is None or len(address) != 2 + len(argtypes):
+        address = function._anyjit_address = np.zeros(2 + len(argtypes), _ADDRESS)
+        address[1] = id(type(function))
     address[0] = _address_of(_showing_state(function) if _is_callback(function) else function)
+    for at, declared in enumerate(argtypes, 2):
+        if isinstance(declared, _PROTOTYPE):
+            address[at] = id(declared)
     result = None if function.restype is None else _type_of(function.restype)
-    return CFunction, [address, tuple(map(_parameter_of, function.argtypes)), result, function.errcheck]
+    return CFunction, [address, tuple(map(_parameter_of, argtypes)), result, function.errcheck]
 
 
 def _array_at(pointer: Any, shape: Any, dtype: Any, order: str) -> np.ndarray[Any, Any]:

@@ -3,7 +3,7 @@
 //!
 //! A field that the record is not made with is *optional*, and has a tag that is 0 while it is absent. In a dict the tag
 //! also counts the keys that have been added, which gives their order. An object's attributes come in with their
-//! positions for tags, and those that are added all go last.
+//! positions for tags, and those that are added are counted after them.
 
 use anyjit_ir::{Binary, Compare, ContainerOp, Method, Op, Value};
 
@@ -29,7 +29,8 @@ pub(crate) struct Field {
 
 const TAG: Form = Form::Number { dtype: anyjit_ir::DType::I64, python: true };
 
-const ADDED_ATTRIBUTE: i64 = i64::MAX;
+/// The tags of added attributes count up from here, past any position that an attribute comes in with.
+const ADDED_ATTRIBUTES: i64 = 1 << 32;
 
 /// The names and the forms of a record's fields so far.
 pub(crate) fn fields_of(ev: &mut Evaluator, record: Container) -> (Vec<Text>, Vec<Form>) {
@@ -209,11 +210,11 @@ fn write<'a>(ev: &mut Evaluator<'a>, record: Container, name: &str, val: &Val<'a
     if field.tag.is_none() {
         return Ok(());
     }
-    let mut next = ev.b.int(ADDED_ATTRIBUTE);
-    if record.kind == ContainerKind::Record {
-        let count = containers::method(ev, record.handle, ContainerOp::State, &[]);
-        next = ev.b.binary_with(Binary::Add, count, 1);
-        ev.b.effect(Op::Container(ContainerOp::SetState), &[record.handle, next]);
+    let count = containers::method(ev, record.handle, ContainerOp::State, &[]);
+    let mut next = ev.b.binary_with(Binary::Add, count, 1);
+    ev.b.effect(Op::Container(ContainerOp::SetState), &[record.handle, next]);
+    if record.kind != ContainerKind::Record {
+        next = ev.b.binary_with(Binary::Add, next, ADDED_ATTRIBUTES);
     }
     let old = field.tag(ev);
     let was_present = ev.b.compare_with(Compare::Ne, old, 0);

@@ -9,8 +9,8 @@ use pyo3::exceptions::{PyMemoryError, PyRecursionError, PyRuntimeError, PyValueE
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyList};
 
-use super::generators;
 use super::program::Program;
+use super::{generators, running};
 use crate::compile::world::PyWorld;
 use crate::package::{PYTHON_CALLS, REPORTS, error};
 use crate::values::arrays::Array;
@@ -33,6 +33,8 @@ pub struct Caller<'a> {
     /// Whether a `try` wants what a signal's handler raises, and whether `_reports.py` holds that for it.
     defers_signals: AtomicBool,
     is_interrupted: AtomicBool,
+    /// Whether one has ever been held.
+    was_interrupted: AtomicBool,
 }
 
 impl<'a> Caller<'a> {
@@ -46,6 +48,7 @@ impl<'a> Caller<'a> {
             made: OnceLock::new(),
             defers_signals: false.into(),
             is_interrupted: false.into(),
+            was_interrupted: false.into(),
         }
     }
 
@@ -84,11 +87,19 @@ impl<'a> Caller<'a> {
             arguments: &[],
             owners: Vec::new().into_iter(),
             holds_arrays: false,
+            fetches_arrays: false,
             exchange: None,
             strings: &self.program.strings,
             passed: self.passed,
             made: None,
         }
+    }
+
+    /// `exception`, which also tells the scan whether a signal has had a part in the call.
+    #[cold]
+    pub fn exception_for(&self, py: Python, scan: &Scan, failure: Failure) -> PyErr {
+        scan.was_interrupted.set(self.was_interrupted.load(Ordering::Relaxed));
+        self.exception(py, failure)
     }
 
     #[cold]
@@ -163,16 +174,24 @@ impl<'a> Caller<'a> {
         self.program.guards.iter().map(|guard| guard.get().peek(py)).collect()
     }
 
-    /// The code has read its globals already, so a loop would never see a handler's `stop = True`.
+    /// The code has read its globals already, so a loop would never see a handler's `stop = True`. This serves the
+    /// calls whose handlers are not watched.
     fn check_not_rebound(&self, py: Python, before: &[Option<Bound<PyAny>>]) -> PyResult<()> {
         let address = |value: &Option<Bound<PyAny>>| value.as_ref().map(Bound::as_ptr);
         if before.iter().map(address).eq(self.globals(py).iter().map(address)) {
             return Ok(());
         }
-        Err(PyRuntimeError::new_err(
-            "a signal's handler has rebound a global that the running compiled function read when it began; \
-             raise an exception from the handler instead",
-        ))
+        Err(running::Visitor::Handler.conflict_over(None))
+    }
+
+    /// Gets ready for Python code, at any point of which a signal's handler may run.
+    fn leave_for_python(&self) -> bool {
+        (!running::must_watch_handlers() || self.attempt(running::watch_handlers)) && end_loans(self)
+    }
+
+    /// `attempt`, for a call that the program makes. A short loop of those has no poll to stop at.
+    fn call_out(&self, action: impl FnOnce(Python) -> PyResult<()>) -> bool {
+        self.leave_for_python() && self.attempt(|py| running::check_handlers(py).and_then(|()| action(py)))
     }
 
     /// Enters Python from compiled code, and says whether that went well.
@@ -190,28 +209,30 @@ impl Embedder for Caller<'_> {
     fn print(&self, site: u32, payload: &[u64]) -> bool {
         let report = self.program.artefact.reports.get(site as usize);
         if let Some(report) = report.filter(|report| is_python_call(&report.form)) {
-            return end_loans(self) && self.attempt(|py| self.prepare_call(py, report, payload));
+            return self.call_out(|py| self.prepare_call(py, report, payload));
         }
         if report.is_some_and(|report| matches!(report.form, Form::Group(Group::Raised, _))) {
             return end_loans(self) && self.attempt(|py| self.report(py, site, payload).map(drop));
         }
-        end_loans(self)
-            && self.attempt(|py| REPORTS.call(py, "print_line", (self.report(py, site, payload)?,)).map(drop))
+        self.call_out(|py| REPORTS.call(py, "print_line", (self.report(py, site, payload)?,)).map(drop))
     }
 
     fn check_signals(&self) -> bool {
         let check = |py: Python| {
             let before = self.globals(py);
-            let Err(raised) = py.check_signals() else { return self.check_not_rebound(py, &before) };
+            let Err(raised) = py.check_signals() else {
+                return running::check_handlers(py).and_then(|()| self.check_not_rebound(py, &before));
+            };
             // A second Ctrl-C does not wait for the code to ask.
             if !self.defers_signals.load(Ordering::Relaxed)
                 || self.is_interrupted.swap(true, Ordering::Relaxed)
             {
                 return Err(raised);
             }
+            self.was_interrupted.store(true, Ordering::Relaxed);
             REPORTS.call(py, "hold_interruption", (raised,)).map(drop)
         };
-        end_loans(self) && self.attempt(check)
+        self.leave_for_python() && self.attempt(check)
     }
 
     fn defer_signals(&self, defers: bool) -> bool {

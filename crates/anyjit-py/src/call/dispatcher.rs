@@ -197,6 +197,7 @@ impl<'py> Call<'_, 'py> {
             Err(error) if !scan.has_run.get() => self.interpret(error),
             Err(error)
                 if program.get().artefact.is_repeatable
+                    && !scan.was_interrupted.get()
                     && error.is_instance_of::<PyOverflowError>(function.py()) =>
             {
                 function.call_method1("_overflowed", (error,))

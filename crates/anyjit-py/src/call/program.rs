@@ -45,6 +45,8 @@ pub struct Program {
     #[pyo3(get)]
     copies_containers: bool,
     pub(super) calls_python: bool,
+    /// Whether it reads a global's items or attributes.
+    pub(super) reads_mutable_globals: bool,
     pub(super) flat_records: Option<FlatRecords>,
     pub(super) writes_arguments: bool,
     /// Whether it may change a container that it is given, or an array in one.
@@ -144,10 +146,12 @@ impl Program {
         let is_stand_in = |form: &Form| matches!(form, Form::Group(Group::Instance(class), _) if class.name.starts_with("anyjit."));
         let handed = || artefact.containers.iter().chain(&artefact.recursive).chain([&artefact.result]);
         let gives_stand_ins = handed().any(|form| form.any(&is_stand_in));
+        let guards = world.guards(&artefact.hidden, &artefact.strings)?;
         Ok(Self {
             code,
             kernels,
-            guards: world.guards(&artefact.hidden, &artefact.strings)?,
+            reads_mutable_globals: guards.iter().any(|guard| guard.get().has_mutable_parts()),
+            guards,
             job: job.digest(),
             recorded,
             params,

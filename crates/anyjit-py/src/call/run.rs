@@ -235,7 +235,7 @@ impl Program {
             return Err(refusal(py, cause, "reach it in one way only"));
         }
         check_conflict(conflict, &outcome)?;
-        outcome.map_err(|failure| caller.exception(py, failure))?;
+        outcome.map_err(|failure| caller.exception_for(py, scan, failure))?;
         let result = assembler.value(&self.artefact.result)?;
         assembler.finish(&exchange).map(|()| result)
     }
@@ -248,12 +248,19 @@ impl Program {
         caller: &Caller,
         journal: &mut Journal<'py>,
     ) -> PyResult<()> {
-        // The elements of a new array may be on the device.
+        // The elements of a new array may be on the device, which is busy while a kernel's lines are printed.
+        let fetches_arrays = !self.kernels.is_empty() && anyjit_runtime::can_share_buffers();
         let has_arrays =
             |form: &Form| form.has_array() || self.artefact.recursive.iter().any(Form::has_array);
-        let is_shown =
-            |own: &Original| self.kernels.is_empty() || own.has_plain_items() || !has_arrays(own.form);
-        let assembler = Assembler { exchange: Some(exchange), holds_arrays: true, ..caller.assembler(py) };
+        let is_shown = |own: &Original| {
+            self.kernels.is_empty() || fetches_arrays || own.has_plain_items() || !has_arrays(own.form)
+        };
+        let assembler = Assembler {
+            exchange: Some(exchange),
+            holds_arrays: true,
+            fetches_arrays,
+            ..caller.assembler(py)
+        };
         exchange.in_passing(|| {
             assembler.publish(exchange, is_shown, journal)?;
             assembler.finish(exchange)
@@ -417,7 +424,7 @@ impl Program {
         words: &Words,
         outcome: Result<Owners, Failure>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let owners = outcome.map_err(|failure| caller.exception(py, failure))?.into_iter();
+        let owners = outcome.map_err(|failure| caller.exception_for(py, scan, failure))?.into_iter();
         Assembler { words: words.results(), arguments: scan.leaves(), owners, ..caller.assembler(py) }
             .value(&self.artefact.result)
     }

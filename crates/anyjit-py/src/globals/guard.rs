@@ -179,11 +179,15 @@ impl Guard {
         contents.check(&value, scan, is_used)
     }
 
+    /// Whether what it tests can change while no name is rebound.
+    pub fn has_mutable_parts(&self) -> bool {
+        matches!(self.source, Source::Attribute { .. })
+            || self.contents.as_ref().is_some_and(|contents| contents.has_mutable_parts)
+    }
+
     /// The source's value and any stamp that stands for it, if a call would see nothing new while that value stays.
     pub fn stamped(&self, py: Python) -> Option<(Option<u64>, Option<Py<PyAny>>)> {
-        if matches!(self.source, Source::Attribute { .. })
-            || self.contents.as_ref().is_some_and(|contents| contents.has_mutable_parts)
-        {
+        if self.has_mutable_parts() {
             return None;
         }
         let value = self.source.fetch(py).ok()?;

@@ -15,7 +15,7 @@ use super::layers::Leaf;
 use super::numbers::{to_descr, to_scalar};
 use super::ownership::{Owner, only_array};
 use super::text;
-use crate::package::RESULTS;
+use crate::package::{RESULTS, error};
 
 /// Keeps an allocation alive for the arrays that use it.
 #[pyclass(frozen, module = "anyjit._core")]
@@ -37,6 +37,8 @@ pub struct Assembler<'a, 'py> {
     pub owners: std::vec::IntoIter<Option<Owned>>,
     /// Whether the call is still running, and Python may keep the arrays.
     pub holds_arrays: bool,
+    /// Whether that call's own arrays must first be brought back from its device.
+    pub fetches_arrays: bool,
     /// For a call with containers, what has its arrays in place of the two fields above.
     pub exchange: Option<&'a Exchange<'a, 'py>>,
     pub strings: &'a Strings,
@@ -141,6 +143,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 let ty = parts[0].holes()[0];
                 let words = self.take(width(ty));
                 let _owner = self.owners.next();
+                self.fetch(Buffer(words[0] as usize))?;
                 // SAFETY: the owner, the exchange or the running call keeps the elements alive.
                 unsafe { text::from_elements(py, ty.dtype(), words[1] as usize, words[2] as usize) }
             }
@@ -341,6 +344,7 @@ impl<'a, 'py> Assembler<'a, 'py> {
                 unsafe { view.into_array(py, Some(argument.object.clone().into_any())) }?
             }
             None if self.holds_arrays => {
+                self.fetch(buffer)?;
                 // SAFETY: the running call has a reference to each array that it hands over.
                 let held = unsafe { Held::new(buffer) };
                 let base = held.map(|held| Loaned(held).into_bound_py_any(py)).transpose()?;
@@ -357,6 +361,19 @@ impl<'a, 'py> Assembler<'a, 'py> {
         let mut key: MadeKey = smallvec![id as u64, ty.dtype as u64, writable.into()];
         key.extend_from_slice(words);
         Ok(self.with_made(|made| made.objects.entry(key).or_insert(array).clone()))
+    }
+
+    fn fetch(&self, buffer: Buffer) -> PyResult<()> {
+        if !self.fetches_arrays || buffer == Buffer(0) || buffer.argument().is_some() {
+            return Ok(());
+        }
+        // A driver in Python needs the GIL.
+        let py = self.function.py();
+        // SAFETY: whoever set the flag has asked the runtime, and the running call holds the buffer.
+        if py.detach(|| unsafe { anyjit_runtime::share_buffer(buffer) }) {
+            return Ok(());
+        }
+        Err(error(py, "DeviceError", "an array could not be brought back from the device"))
     }
 
     /// An array over an allocation that others may be over too.

@@ -45,6 +45,8 @@ pub struct Scan<'py> {
     pub strings_before: u32,
     /// Whether there is a record whose fields may be assigned.
     pub has_mutable_records: bool,
+    /// Whether there is a dataclass, a named tuple or the like.
+    pub has_instances: bool,
     /// The addresses of the lists and dicts that are passed item by item. Those of globals come last.
     unrolled: Vec<usize>,
     /// How many leaves and unrolled lists the arguments have, once globals follow them.
@@ -59,6 +61,8 @@ pub struct Scan<'py> {
     pub overlaps: bool,
     /// Whether compiled code has begun to run on these values.
     pub has_run: Cell<bool>,
+    /// Whether a call that has failed took what a signal's handler raised, which a second run would miss.
+    pub was_interrupted: Cell<bool>,
     /// If the call may leave arrays on the device, those that are there.
     pub kept: RefCell<Option<Vec<Kept>>>,
 }
@@ -98,6 +102,7 @@ impl<'py> Scan<'py> {
             has_lists: false,
             strings_before: 0,
             has_mutable_records: false,
+            has_instances: false,
             unrolled: Vec::new(),
             arguments: None,
             generators: Vec::new(),
@@ -105,6 +110,7 @@ impl<'py> Scan<'py> {
             has_residents: false,
             overlaps: false,
             has_run: Cell::new(false),
+            was_interrupted: Cell::new(false),
             kept: RefCell::new(None),
         }
     }
@@ -228,6 +234,7 @@ impl<'py> Scan<'py> {
                     self.has_lists = true;
                     self.unrolled.push(value.as_ptr().addr());
                 }
+                self.has_instances |= matches!(shape, Shape::Instance(_));
                 self.has_mutable_records |= self.peeler.is_for_globals
                     && matches!(shape, Shape::Instance(_))
                     && value.get_type().hasattr(intern!(value.py(), "__dataclass_fields__"))?;

@@ -15,22 +15,21 @@ use rustc_hash::FxHashMap;
 static WATCHES: Mutex<Vec<(ThreadId, FxHashMap<usize, bool>)>> = Mutex::new(Vec::new());
 static HAS_WATCHES: AtomicBool = AtomicBool::new(false);
 
-/// Runs `action`. Also gives the addresses of those objects that calls on other threads have stored to meanwhile.
-pub fn watching<T>(
-    _: Python,
-    addresses: impl Iterator<Item = usize>,
-    action: impl FnOnce() -> T,
-) -> (T, impl Fn(usize) -> bool) {
-    let own = thread::current().id();
+/// Starts to watch the objects at these addresses.
+pub fn open_watch(_: Python, addresses: impl Iterator<Item = usize>) {
     let watched = addresses.map(|address| (address, false)).collect();
-    lock(&WATCHES).push((own, watched));
+    lock(&WATCHES).push((thread::current().id(), watched));
     HAS_WATCHES.store(true, Ordering::Relaxed);
-    let outcome = action();
+}
+
+/// Ends this thread's innermost watch. Gives a test of whether calls on other threads have stored to an address.
+pub fn close_watch(_: Python) -> impl Fn(usize) -> bool + use<> {
+    let own = thread::current().id();
     let mut watches = lock(&WATCHES);
     let at = watches.iter().rposition(|(thread, _)| *thread == own);
     let watched = at.map(|at| watches.remove(at).1).unwrap_or_default();
     HAS_WATCHES.store(!watches.is_empty(), Ordering::Relaxed);
-    (outcome, move |address| watched.get(&address) == Some(&true))
+    move |address| watched.get(&address) == Some(&true)
 }
 
 #[inline]

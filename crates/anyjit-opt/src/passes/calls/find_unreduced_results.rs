@@ -29,15 +29,13 @@ pub fn find_unreduced_results(module: &Module, context: &mut Context) {
     context.unreduced_results = unreduced(module, 0, results, &mut Vec::new());
 }
 
+/// Taking an interruption is not: few calls meet one, and the dispatcher knows which did.
 fn is_seen_outside(op: &Op) -> bool {
     use Service::*;
     match op {
         Op::Print(_) | Op::Foreign | Op::Extern(_) | Op::Borrow | Op::Draw => true,
         Op::Service(service) => {
-            matches!(
-                service,
-                RandomBits | RandomSeed | RandomSpare | RandomRegion | ThreadCount | TakeInterruption
-            )
+            matches!(service, RandomBits | RandomSeed | RandomSpare | RandomRegion | ThreadCount)
         }
         Op::Routine(name, _) => name.starts_with("draw"),
         _ => false,
