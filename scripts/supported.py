@@ -30,6 +30,19 @@ def registering_modules() -> dict[str, set[str]]:
     return dict(sorted(found.items()))
 
 
+def index_text(modules: dict[str, set[str]]) -> str:
+    return "".join(f"{name} {' '.join(sorted(each))}\n" for name, each in sorted(modules.items()))
+
+
+def extended_index(modules: dict[str, set[str]]) -> dict[str, set[str]]:
+    """The index with what this release needs. It keeps other releases' names, and gains no private ones."""
+    listed = {name: set(each) for name, *each in map(str.split, INDEX.read_text().splitlines())}
+    for name, each in modules.items():
+        if name in listed or not (name.startswith("scipy.") and name.rpartition(".")[2].startswith("_")):
+            listed[name] = listed.get(name, set()) | each
+    return listed
+
+
 def texts() -> dict[Path, str]:
     modules, groups = registering_modules(), collections.defaultdict(list)
     for dotted in modules:
@@ -41,17 +54,17 @@ def texts() -> dict[Path, str]:
     rows = [
         f"| `{owner}` | {', '.join(names)} |\n" for owner, names in groups.items() if "anyjit" not in owner
     ]
-    written = {
-        INDEX: "".join(f"{name} {' '.join(sorted(each))}\n" for name, each in modules.items()),
+    # The tables are those of one release of NumPy. Deleting the counts asks for the installed one's.
+    introduction, _, counts = COUNTS.read_text().partition(MARK)
+    if counts.strip() and numpy_functions.release() not in counts:
+        return {INDEX: index_text(extended_index(modules))}
+    return {
+        INDEX: index_text(modules),
         PAGE: "".join(
             [PAGE.read_text().partition(MARK)[0], MARK, "\n| In | Names |\n| --- | --- |\n", *rows]
         ),
+        COUNTS: introduction + MARK + numpy_functions.tables(modules),
     }
-    # The counts are those of one release of NumPy. Deleting them asks for the installed one's.
-    introduction, _, counts = COUNTS.read_text().partition(MARK)
-    if numpy_functions.release() in counts or not counts.strip():
-        written[COUNTS] = introduction + MARK + numpy_functions.tables(modules)
-    return written
 
 
 def main() -> int:

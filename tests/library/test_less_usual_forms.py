@@ -81,7 +81,7 @@ def test_integer_phases_complex_ranges_and_windows():
         windows = np.lib.stride_tricks.sliding_window_view(a, 2, axis).copy()
         return (
             np.unwrap(a, period=period),
-            np.arange(1j, period + 3.5j),
+            np.arange(1j, period + 3.5j, 1),
             np.argwhere(None),
             np.argwhere("a"),
             windows,

@@ -65,6 +65,11 @@ def common(a, b):
     return p.convert(a, dtype), p.convert(b, dtype)
 
 
+def fitted(x, dtype):
+    """A Python number in the result's dtype, which must hold it. Numba's rules have no such check."""
+    return p.convert(x, dtype) if is_number(x) and p.is_python(x) and not p.follows_numba() else x
+
+
 def without_booleans(a, b):
     """Operands for a function that has no loop for booleans."""
     a, b = common(a, b)

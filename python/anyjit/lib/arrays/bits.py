@@ -5,6 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
 from anyjit.lib.arrays.shaping import along_axis
+from anyjit.lib.numpy_versions import PADDED_ZERO_HAS_A_DIGIT
 from anyjit.lib.operands import UINT8, UINT32, UINT64, is_array, kind, replaced
 from anyjit.lib.table import override
 
@@ -92,6 +93,8 @@ def base_repr(number, base=2, padding=0):
         raise ValueError("Bases greater than 36 not handled in base_repr.")
     if base < 2:
         raise ValueError("Bases less than 2 not handled in base_repr.")
+    if PADDED_ZERO_HAS_A_DIGIT and number == 0:
+        return "0" * padding + "0"
     return ("-" if number < 0 else "") + "0" * padding + _digits(p.index(number), p.index(base)) or "0"
 
 

@@ -8,6 +8,7 @@ from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.arrays.membership import by_searching
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.sorting_lines import in_order, order_of_lines, sorted_lines
+from anyjit.lib.numpy_versions import INTERSECTION_KEEPS_INTEGERS
 from anyjit.lib.operands import INT64, normal_axis, size_of, with_axis
 from anyjit.lib.table import override
 
@@ -97,14 +98,24 @@ def union1d(ar1, ar2):
     return np.unique(np.concatenate((ar1, ar2), axis=None))
 
 
+def _stays_whole(first, second):
+    """Whether an intersection is in int64 where promotion gives floats. No negative value is then shared."""
+    a, b = np.asarray(first).dtype, np.asarray(second).dtype
+    are_integers = a.kind in "iu" and b.kind in "iu"
+    return INTERSECTION_KEEPS_INTEGERS and are_integers and p.result_type(a, b).kind == "f"
+
+
 def _intersection_with_indices(first, second, assume_unique):
     (first, in_first), (second, in_second) = [
         (np.ravel(each), np.arange(np.size(each))) if assume_unique else np.unique(each, True)
         for each in (first, second)
     ]
-    both = np.concatenate((first, second))
+    stays_whole = _stays_whole(first, second)
+    both = np.concatenate([each.astype(INT64) if stays_whole else each for each in (first, second)])
     order = np.argsort(both)
     is_shared = both[order[1:]] == both[order[:-1]]
+    if stays_whole:
+        is_shared &= both[order[1:]] >= 0
     earlier, later = order[:-1][is_shared], order[1:][is_shared]
     return both[earlier], in_first[earlier], in_second[later - len(first)]
 
@@ -113,6 +124,8 @@ def _intersection_with_indices(first, second, assume_unique):
 def intersect1d(ar1, ar2, assume_unique=False, return_indices=False):
     if return_indices:
         return _intersection_with_indices(ar1, ar2, assume_unique)
+    if _stays_whole(ar1, ar2):
+        return _intersection_with_indices(ar1, ar2, assume_unique)[0]
     both = _merged(ar1, ar2, assume_unique)
     return both[:-1][both[1:] == both[:-1]]
 

@@ -7,6 +7,7 @@ from anyjit.lib.arrays.creation import fortran_if_contiguous
 from anyjit.lib.arrays.ordering import allocated, reordered
 from anyjit.lib.arrays.shaping import sliced
 from anyjit.lib.arrays.subscripts import index_array
+from anyjit.lib.numpy_versions import INSERT_CHECKS_POSITIONS
 from anyjit.lib.operands import (
     INT64,
     check_size,
@@ -80,7 +81,7 @@ def insert(arr, obj, values, axis=None):
         new = new[(None,) * (a.ndim - new.ndim) + (...,)]
         new = np.moveaxis(new, 0, axis) if given.ndim == 0 else new
         for place in places:
-            if not -extent <= place <= extent:
+            if (INSERT_CHECKS_POSITIONS or len(places) == 1) and not -extent <= place <= extent:
                 raise IndexError(f"index {place} is out of bounds for axis {axis} with size {extent}")
         if given.ndim == 0:
             place, count = p.index(places[0]), new.shape[axis]
@@ -144,7 +145,9 @@ def select(condlist, choicelist, default=0):
         raise ValueError("list of cases must be same length as list of conditions")
     if not conditions:
         raise ValueError("select with an empty condition list is not possible")
-    result = p.cast(default, p.result_type(*choices, default)) if is_number(default) else default
+    dtype = p.result_type(*[x if is_number(x) else np.asarray(x) for x in (*choices, default)])
+    # Python's integers wrap here, though `np.where` may check them.
+    result, *choices = [p.cast(x, dtype) if is_number(x) else x for x in (default, *choices)]
     for condition, choice in zip(conditions[::-1], choices[::-1]):
         if kind(condition) != "b":
             p.refuse("np.select takes conditions that hold booleans", "compare with 0")

@@ -6,7 +6,8 @@ from anyjit import lib
 from anyjit._compiler import _objects
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.ordering import generated, order_of
-from anyjit.lib.operands import can_cast_same_kind, is_array, kind, operand, shape_of
+from anyjit.lib.numpy_versions import WHERE_CHECKS_INTEGERS
+from anyjit.lib.operands import can_cast_same_kind, fitted, is_array, kind, operand, shape_of
 from anyjit.lib.table import at_compile_time, override
 
 
@@ -150,5 +151,7 @@ def where(condition, x=None, y=None, /):
         return np.nonzero(condition)
     x, y = operand(x), operand(y)
     dtype = p.result_type(x, y)
+    if WHERE_CHECKS_INTEGERS:
+        x, y = fitted(x, dtype), fitted(y, dtype)
     chosen = map_elements(lambda c, a, b: p.select(c, p.cast(a, dtype), p.cast(b, dtype)), condition, x, y)
     return np.asarray(chosen)

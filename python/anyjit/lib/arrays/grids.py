@@ -4,6 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.shaping import as_vector, on_axis
+from anyjit.lib.numpy_versions import SPARSE_VIEWS_ARE_A_LIST
 from anyjit.lib.operands import axes_of, kind, new_shape, replaced
 from anyjit.lib.table import override
 
@@ -53,7 +54,8 @@ def meshgrid(*xi, copy=True, sparse=False, indexing="xy"):
         view = on_axis(line, axis, len(xi))
         return view if sparse else np.broadcast_to(view, shape)
 
-    return tuple([grid(line, axis) for line, axis in zip(lines, axes)])
+    grids = [grid(line, axis) for line, axis in zip(lines, axes)]
+    return grids if SPARSE_VIEWS_ARE_A_LIST and sparse and not copy else tuple(grids)
 
 
 def _bounds(part):

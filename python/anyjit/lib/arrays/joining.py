@@ -6,6 +6,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.arrays.ordering import allocated, generated, order_of, order_of_join
 from anyjit.lib.arrays.shaping import along_axis, as_vector, sliced, with_depth, with_rank
+from anyjit.lib.numpy_versions import JOINS_CHECK_INTEGERS
 from anyjit.lib.operands import (
     INT64,
     anywhere,
@@ -17,6 +18,7 @@ from anyjit.lib.operands import (
     counted,
     delivered,
     dtype_or,
+    fitted,
     is_array,
     is_number,
     kind,
@@ -117,6 +119,8 @@ def concatenate(arrays, /, axis=0, out=None, *, dtype=None):
         whole = with_axis(axis, first.ndim, lambda at: _joined_list(arrays, at))
         return delivered(np.asarray(whole, _joined_type((first,), dtype, out)), out)
     dtype = _joined_type([a if is_number(a) else np.asarray(a) for a in arrays], dtype, out)
+    if JOINS_CHECK_INTEGERS and axis is None:
+        arrays = [fitted(a, dtype) for a in arrays]
     arrays = [as_vector(a) if axis is None else np.asarray(a) for a in arrays]
     if arrays[0].ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")

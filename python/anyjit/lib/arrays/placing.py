@@ -7,11 +7,13 @@ from anyjit.lib.arrays.creation import is_contiguous
 from anyjit.lib.arrays.flat import store_cycling
 from anyjit.lib.arrays.selecting import subscript_along
 from anyjit.lib.arrays.shaping import as_vector
+from anyjit.lib.numpy_versions import JOINS_CHECK_INTEGERS
 from anyjit.lib.operands import (
     BOOL,
     INT64,
     anywhere,
     delivered,
+    fitted,
     is_array,
     is_number,
     kind,
@@ -86,6 +88,8 @@ def choose(a, choices, out=None, mode="raise"):
         p.broadcast_shapes(index.shape, *shapes),
         p.result_type(*([choices] if is_stacked else choices)),
     )
+    if JOINS_CHECK_INTEGERS and not is_stacked:
+        choices = [fitted(each, dtype) for each in choices]
     if mode == "raise" and anywhere(np.broadcast_to((index < 0) | (index >= count), shape)):
         raise ValueError("invalid entry in choice array")
 

@@ -5,6 +5,7 @@ import numpy as np
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.ordering import generated, order_of
 from anyjit.lib.arrays.shaping import is_known
+from anyjit.lib.numpy_versions import COMPLEX_RANGE_NEEDS_STEP, LINSPACE_COMPARES_ENDS
 from anyjit.lib.operands import (
     INT64,
     anywhere,
@@ -50,6 +51,11 @@ def arange(start=..., stop=None, step=None, dtype=None):
     if stop is None:
         start, stop = ..., start
     start, stop = 0 if start is ... else operand(start), operand(stop)
+    if COMPLEX_RANGE_NEEDS_STEP and step is None and "c" in (kind(start), kind(stop)):
+        raise ValueError(
+            "arange: step must be specified when start or stop is complex; "
+            "use numpy.linspace to generate evenly spaced complex values."
+        )
     step = 1 if step is None else operand(step)
     if dtype is None:
         start, stop, step = _signed(start), _signed(stop), _signed(step)
@@ -83,6 +89,8 @@ def linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis
     dtype = dtype_or(dtype, working)
     start, stop = operand(np.asarray(start, working)), operand(np.asarray(stop, working))
     distance, gaps = stop - start, num - int(bool(endpoint))
+    if LINSPACE_COMPARES_ENDS:
+        distance = (np.where if is_array(distance) else p.select)(start == stop, p.cast(0, working), distance)
     step = distance / max(gaps, 1)
     has_vanished = anywhere(step == 0) if is_array(step) else step == 0
 
@@ -95,7 +103,8 @@ def linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis
         value = p.select((at[0] == gaps) & (gaps > 0), p.element(stop, rest), value + p.element(start, rest))
         return p.cast(np.floor(value) if dtype.kind in "iu" else value, dtype)
 
-    order = order_of((distance,), distance.ndim + 1) if is_array(distance) else None
+    follows_ends = is_array(distance) and not LINSPACE_COMPARES_ENDS
+    order = order_of((distance,), distance.ndim + 1) if follows_ends else None
     samples = np.moveaxis(generated((num,) + shape_of(distance), element, order), 0, axis)
     return (samples, step if gaps > 0 else step * np.nan) if retstep else samples
 

@@ -7,6 +7,7 @@ from anyjit.lib import routines
 from anyjit.lib.arrays.creation import dense_copy
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.sorting_lines import precedes
+from anyjit.lib.numpy_versions import DIGITIZE_REJECTS_NAN
 from anyjit.lib.operands import INT64, anywhere, check_one_axis, is_array, kind, operand, own_dtype, real_only
 from anyjit.lib.table import override
 
@@ -57,7 +58,7 @@ def searchsorted(a, v, side="left", sorter=None):
 
 
 def _starts_rising(bins):
-    for edge in bins:
+    for edge in bins[1:]:
         if edge != bins[0]:
             return bool(bins[0] < edge)
     return True
@@ -71,7 +72,8 @@ def digitize(x, bins, right=False):
     real_only(bins)
     check_one_axis(bins)
     is_rising = _starts_rising(bins)
-    if anywhere(bins[1:] < bins[:-1]) if is_rising else anywhere(bins[1:] > bins[:-1]):
+    turns = anywhere(bins[1:] < bins[:-1]) if is_rising else anywhere(bins[1:] > bins[:-1])
+    if turns or (DIGITIZE_REJECTS_NAN and kind(bins) == "f" and len(bins) > 1 and anywhere(np.isnan(bins))):
         raise ValueError("bins must be monotonically increasing or decreasing")
     edges = bins[:: 1 if is_rising else -1]
     places = searchsorted(edges, x, "left") if right else searchsorted(edges, x, "right")

@@ -8,6 +8,7 @@ from anyjit.lib.arrays.ordering import generated, order_along
 from anyjit.lib.arrays.reductions import along, fold, masked, total_type
 from anyjit.lib.arrays.running import running_totals
 from anyjit.lib.arrays.subscripts import check_bounds
+from anyjit.lib.numpy_versions import OUTER_IS_WEAK
 from anyjit.lib.operands import (
     BOOL,
     axes_of,
@@ -57,6 +58,8 @@ def _check_binary(ufunc, method):
 @override(np.ufunc.outer)
 def outer(ufunc, a, b, /, *, out=None, where=True, dtype=None):
     _check_binary(ufunc, "outer product")
+    if OUTER_IS_WEAK and (p.is_number(a) or p.is_number(b)):
+        return ufunc(a, b, out=out, where=where, dtype=dtype)
     a, b = np.asarray(a), np.asarray(b)
     return ufunc(a[(...,) + (None,) * b.ndim], b, out=out, where=where, dtype=dtype)
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.linalg.products import check_cores
+from anyjit.lib.linalg.products import check_cores, check_three_dimensional
+from anyjit.lib.numpy_versions import CROSS_NEEDS_THREE
 from anyjit.lib.operands import (
     axes_of,
     conjugated,
@@ -94,12 +95,8 @@ def outer(x1, x2, /):
 
 @override(np.linalg.cross)
 def cross(x1, x2, /, *, axis=-1):
-    first, second = np.shape(x1)[axis], np.shape(x2)[axis]
-    if first != 3 or second != 3:
-        raise ValueError(
-            "Both input arrays must be (arrays of) 3-dimensional vectors, but they are "
-            f"{first} and {second} dimensional instead."
-        )
+    if not CROSS_NEEDS_THREE:
+        check_three_dimensional(np.shape(x1)[axis], np.shape(x2)[axis])
     return np.cross(x1, x2, axis=axis)
 
 

@@ -7,14 +7,12 @@ from anyjit.lib import primitives as p
 from anyjit.lib.alternatives import one_of
 from anyjit.lib.linalg import lapack
 from anyjit.lib.linalg.rows import answer_type, square_matrices
+from anyjit.lib.numpy_versions import EIGENVALUES_MAY_BE_REAL
 from anyjit.lib.operands import everywhere, kind
 from anyjit.lib.table import override
 
-# Whether this release of NumPy gives a real matrix's eigenvalues as real numbers when they all are.
-_MAY_BE_REAL = np.linalg.eigvals(np.eye(1)).dtype.kind == "f"
 
-
-def _solved(a, wants_vectors, finish):
+def _solved(a, wants_vectors, finish, may_be_real=EIGENVALUES_MAY_BE_REAL):
     """`finish(convert, values, vectors)`, where `convert` gives an array the dtype of the results."""
     a = square_matrices(a)
     if not everywhere(np.isfinite(a)):
@@ -22,10 +20,15 @@ def _solved(a, wants_vectors, finish):
     values, vectors = lapack.eigensystem(a, wants_vectors)
     dtype = answer_type(a)
     return one_of(
-        _MAY_BE_REAL and kind(a) != "c" and everywhere(values.imag == 0),
+        may_be_real and kind(a) != "c" and everywhere(values.imag == 0),
         lambda: finish(lambda each: each.real.astype(dtype), values, vectors),
         lambda: finish(lambda each: each.astype(p.result_type(dtype, 1j)), values, vectors),
     )
+
+
+def real_or_complex_eigenvalues(a):
+    """They are real if the matrix is and they all are, as NumPy's roots of most polynomials are."""
+    return _solved(a, False, lambda convert, values, _: convert(values), True)
 
 
 @override(np.linalg.eigvals)

@@ -10,6 +10,7 @@ from anyjit.lib.arrays.ordering import order_of_outer_axes, reordered
 from anyjit.lib.arrays.reductions import add_up, plus, total_type
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.linalg.matrix_products import multiply_add, multiply_groups, multiply_matrices
+from anyjit.lib.numpy_versions import CROSS_NEEDS_THREE
 from anyjit.lib.operands import (
     axes_of,
     can_cast_same_kind,
@@ -217,6 +218,14 @@ def kron(a, b):
     return p.generate(tuple([m * n for m, n in zip(a.shape, b.shape)]), element)
 
 
+def check_three_dimensional(first, second):
+    if first != 3 or second != 3:
+        raise ValueError(
+            "Both input arrays must be (arrays of) 3-dimensional vectors, but they are "
+            f"{first} and {second} dimensional instead."
+        )
+
+
 @override(np.cross)
 def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
     if axis is not None:
@@ -225,6 +234,8 @@ def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError("At least one array has zero dimension")
     a, b = moved_last(a, normal_axes(axisa, a.ndim)), moved_last(b, normal_axes(axisb, b.ndim))
+    if CROSS_NEEDS_THREE:
+        check_three_dimensional(a.shape[-1], b.shape[-1])
     if not (2 <= a.shape[-1] <= 3 and 2 <= b.shape[-1] <= 3):
         raise ValueError("incompatible dimensions for cross product\n(dimension must be 2 or 3)")
     # The rank of the result would depend on a length.

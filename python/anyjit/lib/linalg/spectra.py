@@ -10,6 +10,7 @@ from anyjit.lib import primitives as p
 from anyjit.lib.linalg import rows
 from anyjit.lib.linalg.in_place import decompose, diagonalise
 from anyjit.lib.linalg.rows import EPSILON, answer, answer_type, work_copy
+from anyjit.lib.numpy_versions import COND_TAKES_NAN
 from anyjit.lib.operands import FLOAT32, FLOAT64, conjugated, real_type, transposed
 from anyjit.lib.table import override
 
@@ -144,12 +145,25 @@ def _condition_by_inverse(a, order):
     return np.where(is_singular, np.inf, product)[()]
 
 
+def _spectral_condition(a, order):
+    values = svdvals(a)
+    largest, least = values[..., 0], values[..., -1]
+    ratio = least / largest if order is not None and order < 0 else largest / least
+    return np.where(largest == 0, np.inf, ratio)[()]
+
+
 @override(np.linalg.cond)
 def cond(x, p=None):
     if 0 in np.shape(x)[-2:]:
         raise np.linalg.LinAlgError("cond is not defined on empty arrays")
-    if p is not None and (isinstance(p, str) or abs(p) != 2):
-        return _condition_by_inverse(rows.square_matrices(x), p)
-    values = svdvals(x)
-    ratio = values[..., -1] / values[..., 0] if p is not None and p < 0 else values[..., 0] / values[..., -1]
-    return np.where(values[..., 0] == 0, np.inf, ratio)[()]
+    a = rows.matrices(x)
+    is_spectral = p is None or (not isinstance(p, str) and abs(p) == 2)
+
+    def condition(a):
+        return _spectral_condition(a, p) if is_spectral else _condition_by_inverse(rows.square_matrices(a), p)
+
+    if not (COND_TAKES_NAN and a.dtype.kind in "fc" and (is_spectral or (isinstance(p, str) and p == "nuc"))):
+        return condition(a)
+    # Zeros stand for a matrix that is not finite, since their condition number is infinite too.
+    found = condition(np.where(np.isfinite(a).all((-2, -1), keepdims=True), a, 0))
+    return np.where(np.isnan(a).any((-2, -1)), np.nan, found)[()]

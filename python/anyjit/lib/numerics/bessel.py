@@ -4,6 +4,7 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
+from anyjit.lib.numpy_versions import I0_HAS_FULL_RANGE
 from anyjit.lib.operands import FLOAT64, kind
 from anyjit.lib.table import override
 
@@ -30,7 +31,11 @@ def _asymptotically(x):
         order += 1
         term *= (2 * order - 1) ** 2 / (8 * order * x)
         tail += term
-    return np.exp(x) * ((1 + tail) / np.sqrt(2 * np.pi * x))
+    scale = (1 + tail) / np.sqrt(2 * np.pi * x)
+    if not I0_HAS_FULL_RANGE:
+        return np.exp(x) * scale
+    root = np.exp(x / 2)
+    return p.select(root == np.inf, root, root * scale * root)
 
 
 def bessel_i0(x):
@@ -46,6 +51,8 @@ def i0(x):
     dtype = x.dtype if kind(x) == "f" else FLOAT64
 
     def element(x):
+        if I0_HAS_FULL_RANGE:
+            return p.cast(bessel_i0(x), dtype)
         # NumPy's overflows as soon as `exp` does.
         growth = np.exp(abs(p.cast(x, dtype)))
         return p.cast(bessel_i0(x), dtype) * p.select(growth == np.inf, growth, p.cast(1, dtype))

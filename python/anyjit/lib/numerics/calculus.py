@@ -3,8 +3,10 @@
 import numpy as np
 
 from anyjit.lib.arrays.shaping import on_axis, sliced
+from anyjit.lib.numpy_versions import GRADIENT_SUBTRACTS_INTEGERS
 from anyjit.lib.operands import (
     FLOAT64,
+    UINT64,
     as_shape,
     axes_of,
     everywhere,
@@ -19,6 +21,15 @@ from anyjit.lib.table import override
 
 def _inexact(a):
     return a.astype(FLOAT64) if kind(a) in "iu" else a
+
+
+def _steps_between(coordinates):
+    if not GRADIENT_SUBTRACTS_INTEGERS or kind(coordinates) not in "iu":
+        return np.diff(_inexact(coordinates))
+    # The distance between any two integers of one dtype fits in a uint64.
+    before, after = coordinates[:-1].astype(UINT64), coordinates[1:].astype(UINT64)
+    falls = coordinates[1:] < coordinates[:-1]
+    return np.where(falls, -(before - after).astype(FLOAT64), (after - before).astype(FLOAT64))
 
 
 def _even_slopes(out, f, step, edge_order):
@@ -69,7 +80,7 @@ def _derivative(f, axis, spacing, edge_order):
     if is_number(spacing):
         _even_slopes(out, values, spacing, edge_order)
         return result
-    steps = np.diff(_inexact(spacing))
+    steps = _steps_between(spacing)
     if everywhere(steps == steps[0]):
         _even_slopes(out, values, steps[0], edge_order)
     else:

@@ -4,16 +4,19 @@ import numpy as np
 
 from anyjit.lib import primitives as p
 from anyjit.lib.arrays.elementwise import map_elements
-from anyjit.lib.arrays.ordering import reordered
+from anyjit.lib.arrays.ordering import allocated, order_along, reordered
 from anyjit.lib.arrays.reductions import add_up
 from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector, sliced, with_rank
+from anyjit.lib.numpy_versions import UNWRAP_IS_A_UFUNC
 from anyjit.lib.operands import (
     COMPLEX128,
     FLOAT64,
+    axes_of,
     check_one_axis,
     is_array,
     kind,
+    moved_last,
     operand,
     real_only,
     replaced,
@@ -204,12 +207,26 @@ def ediff1d(ary, to_end=None, to_begin=None):
     return np.concatenate((ends[0], a[1:] - a[:-1], ends[1]), dtype=a.dtype)
 
 
+def _copy_along(a, axis):
+    """A copy that is contiguous along an axis, as a generalised ufunc's result is."""
+    lines = moved_last(a, (axis,))
+    outer = order_along(lines, axes_of(a.ndim - 1))
+    order = outer if outer is None or outer is ... else (*outer, a.ndim - 1)
+    copy = allocated(lines.shape, a.dtype, order)
+    p.assign(copy, lambda at: p.read(lines, at))
+    return np.moveaxis(copy, -1, axis)
+
+
 @override(np.unwrap)
 def unwrap(phases, discont=None, axis=-1, *, period=2 * np.pi):
     a = np.asarray(phases)
     if p.result_type(a, period).kind not in "fi":
         p.refuse("np.unwrap takes floats or signed integers", "pass the period as a float")
-    is_whole = p.result_type(a, period).kind == "i"
+    dtype = p.result_type(a, period)
+    is_whole, least_jump = dtype.kind == "i", period / 2 if discont is None else discont
+    if UNWRAP_IS_A_UFUNC:
+        a, period = np.asarray(a, dtype), p.convert(period, dtype)
+        least_jump = np.asarray(least_jump, FLOAT64 if is_whole else dtype)
     half = period // 2 if is_whole else period / 2
     # A step of just half a period could go either way.
     may_tie = not is_whole or period % 2 == 0
@@ -218,8 +235,8 @@ def unwrap(phases, discont=None, axis=-1, *, period=2 * np.pi):
         steps = np.diff(a, axis=axis)
         wrapped = np.mod(steps + half, period) - half
         wrapped = np.where(may_tie & (wrapped == -half) & (steps > 0), half, wrapped)
-        jumps = np.where(np.abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
-        result = a.astype(jumps.dtype)
+        jumps = np.where(np.abs(steps) < least_jump, 0, wrapped - steps)
+        result = _copy_along(a, axis) if UNWRAP_IS_A_UFUNC else a.astype(jumps.dtype)
         result[(slice(None),) * axis + (slice(1, None),)] += np.cumsum(jumps, axis)
         return result
 

@@ -6,6 +6,7 @@ NumPy calls the coefficients `p`, so this module does without the primitives.
 import numpy as np
 
 from anyjit.lib.alternatives import one_of
+from anyjit.lib.linalg.eigenvalues import real_or_complex_eigenvalues
 from anyjit.lib.operands import COMPLEX128, FLOAT64, everywhere, kind
 from anyjit.lib.table import override
 
@@ -106,7 +107,7 @@ def roots(p):
     def eigenvalues():
         companion = np.eye(degree, k=-1, dtype=c.dtype)
         companion[0] = -c[1 : degree + 1] / c[0]
-        found = np.linalg.eigvals(companion)
+        found = real_or_complex_eigenvalues(companion)
         return np.concatenate((found, np.zeros(len(c) - 1 - degree, found.dtype)))
 
     return one_of(degree == 0, lambda: np.zeros(len(c) - 1), eigenvalues)

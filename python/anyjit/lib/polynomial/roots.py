@@ -5,6 +5,7 @@ from numpy.polynomial import chebyshev
 
 from anyjit.lib import primitives as p
 from anyjit.lib.alternatives import one_of
+from anyjit.lib.linalg.eigenvalues import real_or_complex_eigenvalues
 from anyjit.lib.polynomial.bases import for_each_basis, recurrence
 from anyjit.lib.polynomial.coefficients import series
 from anyjit.lib.table import override
@@ -48,7 +49,9 @@ def roots(basis, c):
 
     def many():
         step = 1 if basis == "poly" else -1
-        return np.sort(np.linalg.eigvals(companion(basis, c)[::step, ::step]))
+        # In the other bases, NumPy's roots have whatever dtype its eigenvalues have.
+        solve = real_or_complex_eigenvalues if basis in ("poly", "lag", "herm") else np.linalg.eigvals
+        return np.sort(solve(companion(basis, c)[::step, ::step]))
 
     return one_of(len(c) <= 2, few, many)
 

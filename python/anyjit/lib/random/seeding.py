@@ -10,6 +10,7 @@ import numpy as np
 from anyjit import _system
 from anyjit.lib import primitives as p
 from anyjit.lib.addresses import cacheable, table_of
+from anyjit.lib.numpy_versions import SPAWN_CHECKS_COUNT
 from anyjit.lib.operands import INT64, UINT32, UINT64, is_array, is_number, kind
 
 # How many children it has had, how many words of entropy there are, and whether those are of one number.
@@ -80,6 +81,8 @@ def seeds_of(entropy, key=(), spawned=0):
 def children(seeds, count, make):
     """The list of `make(seeds)` for the next so many children."""
     count = p.index(count)
+    if count < 0 and SPAWN_CHECKS_COUNT:
+        raise ValueError("n_children must be non-negative")
     if count < 0:
         raise OverflowError("can't convert negative value to uint32_t")
     first, made = seeds[SPAWNED], p.new_container("list")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyjit.lib import primitives as p
+from anyjit.lib.numpy_versions import BOOLEANS_HAVE_PLUS, COMPLEX_RECIPROCAL_HAS_POLE
 from anyjit.lib.operands import (
     FLOAT64,
     as_floats,
@@ -97,7 +98,7 @@ def negative(x):
 
 @override(np.positive)
 def positive(x):
-    if kind(x) == "b":
+    if kind(x) == "b" and not BOOLEANS_HAVE_PLUS:
         p.refuse("NumPy's booleans have no unary +", "leave it out")
     return as_numpy(x)
 
@@ -116,7 +117,9 @@ def fabs(x):
 
 @override(np.sign)
 def sign(x):
-    x = positive(x)
+    if kind(x) == "b":
+        p.refuse("NumPy's booleans have no sign", "convert them to integers")
+    x = as_numpy(x)
     if kind(x) == "c":
         return complexes.sign(x)
     return p.select(x > 0, 1, p.select(x < 0, p.cast(-1, x.dtype), p.select(x == 0, 0, x)))
@@ -154,7 +157,10 @@ def degrees(x):
 def reciprocal(x):
     x = without_booleans(x, x)[0]
     if kind(x) == "c":
-        return complexes.python_divide(p.cast(1, x.dtype), x)
+        inverse = complexes.python_divide(p.cast(1, x.dtype), x)
+        if COMPLEX_RECIPROCAL_HAS_POLE:
+            return p.select(x == 0, p.cast(complex(np.inf, np.nan), x.dtype), inverse)
+        return inverse
     return p.cast(divide(1, x), x.dtype)
 
 

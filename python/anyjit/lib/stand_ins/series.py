@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial._polybase import ABCPolyBase
 
 from anyjit.lib import primitives as p
+from anyjit.lib.numpy_versions import FROMROOTS_WIDENS_DOMAIN
 from anyjit.lib.operands import is_number, kind
 from anyjit.lib.polynomial import arithmetic, calculus, evaluation, fitting, roots
 from anyjit.lib.polynomial.coefficients import as_series, getdomain, mapdomain, mapparms, trimcoef, trimmed
@@ -193,19 +194,19 @@ def take_apart(series):
     return globals()[type(series).__name__], [series.coef, series.domain, series.window, series.symbol]
 
 
-def _domain_for(points, domain):
+def _domain_for(points, domain, widens):
     """`None` asks for the points' own, and an empty list for the class's."""
     if domain is None:
-        return getdomain(points)
+        ends = getdomain(points)
+        if widens and ends[0] == ends[1]:
+            ends += np.array((-1, 1), ends.dtype)
+        return ends
     return None if isinstance(domain, list) and len(domain) == 0 else domain
 
 
 @override(ABCPolyBase.fit.__func__)
 def fit(cls, x, y, deg, domain=None, rcond=None, full=False, w=None, window=None, symbol="x"):
-    ends = _domain_for(x, domain)
-    if domain is None and ends[0] == ends[1]:
-        ends += np.array((-1, 1), ends.dtype)
-    blank = cls(0, ends, window, symbol)
+    blank = cls(0, _domain_for(x, domain, True), window, symbol)
     fitted = fitting.fit(blank._basis, mapdomain(x, blank.domain, blank.window), y, deg, rcond, full, w)
     return (blank._with(fitted[0]), fitted[1]) if full else blank._with(fitted)
 
@@ -213,7 +214,8 @@ def fit(cls, x, y, deg, domain=None, rcond=None, full=False, w=None, window=None
 @override(ABCPolyBase.fromroots.__func__)
 def from_roots(cls, roots, domain=..., window=None, symbol="x"):
     roots = as_series((roots,), False)[0]
-    blank = cls(0, None if domain is ... else _domain_for(roots, domain), window, symbol)
+    ends = None if domain is ... else _domain_for(roots, domain, FROMROOTS_WIDENS_DOMAIN)
+    blank = cls(0, ends, window, symbol)
     offset, scale = blank.mapparms()
     return blank._with(arithmetic.from_roots(blank._basis, offset + scale * roots) / scale ** len(roots))
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from anyjit.errors import refusal
 from anyjit.lib import primitives as p
+from anyjit.lib.numpy_versions import FILL_VALUE_FOLLOWS_DTYPE
 from anyjit.lib.operands import is_array, is_number
 from anyjit.lib.stand_ins.arrays.rules import StandIn
 
@@ -165,6 +166,12 @@ def _plain_index(index):
     if any([is_masked(part) for part in parts]):  # noqa: C419
         p.refuse("a masked array cannot be an index of another", "index with its filled(False)")
     return index
+
+
+def fill_for(source, dtype):
+    """The fill value that a result of this dtype takes from a masked array."""
+    is_cast = FILL_VALUE_FOLLOWS_DTYPE and source.raw_fill is not None and source.dtype != dtype
+    return p.cast(source.raw_fill, dtype) if is_cast else source.raw_fill
 
 
 def result_of(data, mask, has_mask, fill):

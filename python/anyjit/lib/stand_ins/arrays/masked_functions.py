@@ -5,9 +5,19 @@ import operator
 import numpy as np
 
 from anyjit.lib import primitives as p
-from anyjit.lib.operands import highest, is_array, kind, lowest
+from anyjit.lib.alternatives import one_of
+from anyjit.lib.numpy_versions import FILL_VALUE_FOLLOWS_DTYPE
+from anyjit.lib.operands import INT32, UINT64, highest, is_array, kind, lowest
 from anyjit.lib.stand_ins.arrays import rules
-from anyjit.lib.stand_ins.arrays.masked import Masked, data_of, is_masked, mask_of, rearranged, result_of
+from anyjit.lib.stand_ins.arrays.masked import (
+    Masked,
+    data_of,
+    fill_for,
+    is_masked,
+    mask_of,
+    rearranged,
+    result_of,
+)
 from anyjit.lib.stand_ins.arrays.rules import name_of, named, rule
 from anyjit.lib.table import at_compile_time, override
 
@@ -70,12 +80,11 @@ def _arrays(a, b):
 def _arithmetic(function, a, b):
     x, y = _arrays(a, b)
     result = rules.ufunc_of(function)(x, y)
+    fill = fill_for(_first(a, b), result.dtype)
     if not _masks(a, b):
-        return result_of(result, None, False, _first(a, b).raw_fill)
+        return result_of(result, None, False, fill)
     mask = _union(result.shape, a, b)
-    return result_of(
-        np.where(mask, x.astype(result.dtype), result)[()], mask, _has_mask(a, b), _first(a, b).raw_fill
-    )
+    return result_of(np.where(mask, x.astype(result.dtype), result)[()], mask, _has_mask(a, b), fill)
 
 
 @rule(FAMILY, named("truediv floordiv", operator))
@@ -85,7 +94,7 @@ def _divide(function, a, b):
     mask = ~np.isfinite(result) | _union(result.shape, a, b) | _cannot_divide(x, y)
     # NumPy adds the hidden numerators to zeros, so one that is not finite spoils even what is not hidden.
     data = np.where(mask, result.dtype.type(0), result) + (mask * x).astype(result.dtype)
-    return result_of(data, mask, True, _first(a, b).raw_fill)
+    return result_of(data, mask, True, fill_for(_first(a, b), result.dtype))
 
 
 @rule(FAMILY, [operator.pow])
@@ -93,7 +102,7 @@ def _power(_, a, b):
     x, y = _arrays(a, b)
     hidden = _union(np.broadcast_shapes(x.shape, y.shape), a, b)
     result = np.where(hidden, x, np.power(x, y))
-    fill = a.raw_fill if is_masked(a) else None
+    fill = fill_for(a, result.dtype) if is_masked(a) else None
     is_invalid = ~np.isfinite(result)
     data = np.where(is_invalid, p.cast(Masked(result, None, False, fill).fill_value, result.dtype), result)
     mask = hidden | is_invalid
@@ -125,7 +134,7 @@ def _apply_ufunc(function, *args):
         # NumPy counts what is hidden as outside the domain, but for a division.
         is_outside = domain[0](*inputs) | (mask if len(args) == 1 else False)
         result, mask = np.where(is_outside, result.dtype.type(domain[1]), result)[()], mask | is_outside
-    return result_of(result, mask, len(args) == 1 or bool(mask.any()), _first(*args).raw_fill)
+    return result_of(result, mask, len(args) == 1 or bool(mask.any()), fill_for(_first(*args), result.dtype))
 
 
 @rule(FAMILY, [operator.getitem])
@@ -211,7 +220,7 @@ def _variance(a, axis, keepdims, ddof=0):
         return result_of(variance, ~np.isfinite(variance) | mean.raw_mask.all(), True, None)
     mask = a.raw_mask.all(axis, keepdims=keepdims) | (counts <= 0)
     data = _divide(operator.truediv, _reduced(deviations, totals, axis, keepdims), counts).raw
-    return Masked(data, mask, bool(mask.any()), a.raw_fill)
+    return Masked(data, mask, bool(mask.any()), fill_for(a, data.dtype))
 
 
 @rule(FAMILY, named("mean var std"))
@@ -221,19 +230,38 @@ def _moment(function, a, axis=None, *, keepdims=False, **named):
         variance = _moment(np.var, a, axis, keepdims=keepdims, **named)
         data = np.asarray(data_of(variance))
         mask = mask_of(variance) | ~np.isfinite(data)
-        return result_of(np.where(mask, data, np.sqrt(data))[()], mask, True, a.raw_fill)
+        return result_of(np.where(mask, data, np.sqrt(data))[()], mask, True, fill_for(a, data.dtype))
     if a.raw_mask is None:
-        return result_of(function(a.raw, axis, keepdims=keepdims, **named), None, False, a.raw_fill)
+        data = function(a.raw, axis, keepdims=keepdims, **named)
+        return result_of(data, None, False, fill_for(a, data.dtype))
     if not a.has_mask and a.dtype in (np.float32, np.complex64):
         raise ValueError("the type of this result depends on whether anything is masked; use float64")
     return _mean(a, axis, keepdims, **named) if name == "mean" else _variance(a, axis, keepdims, **named)
 
 
+def _can_truncate(x, dtype):
+    """Whether NumPy's cast of a float is valid. A narrow integer goes by way of an int32 or an int64."""
+    limit = 2.0**31 if p.result_type(dtype, INT32) == INT32 else 2.0**63
+    return (x >= -limit) & (x < (2 * limit if dtype == UINT64 else limit))
+
+
 @rule(FAMILY, [np.ndarray.astype])
 def _as_dtype(_, a, dtype):
     dtype = p.as_dtype(dtype)
-    fill = None if a.raw_fill is None else p.cast(a.raw_fill, dtype)
-    return Masked(a.raw.astype(dtype), None if a.raw_mask is None else a.raw_mask.copy(), a.has_mask, fill)
+    data, mask = a.raw.astype(dtype), None if a.raw_mask is None else a.raw_mask.copy()
+
+    def with_fill(fill):
+        return Masked(data, mask, a.has_mask, None if fill is None else p.cast(fill, dtype))
+
+    if (
+        FILL_VALUE_FOLLOWS_DTYPE
+        and a.raw_fill is not None
+        and kind(a.raw_fill) in "fc"
+        and dtype.kind in "iu"
+    ):
+        is_valid = _can_truncate(a.raw_fill.real, dtype)
+        return one_of(is_valid, lambda: with_fill(a.raw_fill), lambda: with_fill(None))
+    return with_fill(a.raw_fill)
 
 
 @override(np.ma.getmaskarray)
