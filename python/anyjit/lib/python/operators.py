@@ -149,7 +149,7 @@ def _either(ufunc, on_complex):
 
 _define(operator.add, operator.iadd, np.add, _either(np.add, complex_arithmetic.add))
 _define(operator.sub, operator.isub, np.subtract, _either(np.subtract, complex_arithmetic.subtract))
-_define(operator.mul, None, np.multiply, _either(np.multiply, complex_arithmetic.multiply))
+_define(operator.mul, operator.imul, np.multiply, _either(np.multiply, complex_arithmetic.multiply))
 _define(operator.truediv, operator.itruediv, np.true_divide, _divide)
 _define(operator.floordiv, operator.ifloordiv, np.floor_divide, _floor_divide)
 _define(operator.mod, operator.imod, np.remainder, _modulo)
@@ -159,16 +159,6 @@ _define(operator.rshift, operator.irshift, np.right_shift, _shift(np.right_shift
 _define(operator.and_, operator.iand, np.bitwise_and)
 _define(operator.or_, operator.ior, np.bitwise_or)
 _define(operator.xor, operator.ixor, np.bitwise_xor)
-
-
-@override(operator.imul)
-def multiply_in_place(a, b, /):
-    if is_array(a):
-        return np.multiply(a, b, out=a)
-    # This may be a reduction, which is not found if the product has a branch that recovers infinities.
-    if p.in_region() and isinstance(a, complex) and isinstance(b, complex) and _are_python(a, b):
-        return p.to_python(np.multiply(a, b))
-    return operator.mul(a, b)
 
 
 def _is_small_constant(x):
