@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -60,14 +61,19 @@ def test_reductions_are_found_from_data_flow(region):
     run(region, reduce, WHOLE)
 
 
-def test_a_complex_product(region):
-    def turn(a):
-        z = 2 + 1j
+@pytest.mark.parametrize("start", [2 + 1j, np.complex128(2 + 1j)], ids=["Python's", "NumPy's"])
+def test_a_complex_product(region, start):
+    def turn(a, z):
         for i in prange(a.size):
             z *= complex(a[i] % 2, 1 - a[i] % 2)
         return z
 
-    run(region, turn, WHOLE)
+    if type(start) is complex and sys.version_info >= (3, 14):
+        # Python's product recovers infinities at each step, so it cannot be regrouped.
+        with anyjit.device_context("host"), pytest.warns(anyjit.ParallelWarning, match="not a reduction"):
+            check(turn, WHOLE, start, parallel=True)
+    else:
+        run(region, turn, WHOLE, start)
 
 
 def test_flags(region):
