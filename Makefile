@@ -25,7 +25,7 @@ INTO_KIT = $(BIN)/pip install --quiet --no-compile --only-binary=:all: --python-
 PLATFORM_TESTS := tests/deployment/test_platform.py tests/language/test_foreign.py tests/compat/test_cfunc.py
 # Under emulation a test takes ten times as long, so these stand for the rest.
 AARCH64_TESTS ?= $(PLATFORM_TESTS) tests/compat/test_intrinsics.py tests/parallel/test_vectors.py
-WINDOWS_TESTS ?= $(PLATFORM_TESTS)
+WINDOWS_TESTS ?= tests examples
 RANDOM_PROGRAMS ?= 200
 ON_THE_HOST := -m pytest -q -m "not device"
 
@@ -52,9 +52,10 @@ test-aarch64:
 	scripts/platforms/aarch64.sh tests/support/random_programs.py 0 $(RANDOM_PROGRAMS) \
 		--device host --mode serial --mode threaded
 
+# Wine would offer this machine's OpenCL drivers.
 test-windows:
 	scripts/platforms/windows.sh cargo-test --package anyjit-runtime
-	scripts/platforms/windows.sh $(ON_THE_HOST) $(WINDOWS_TESTS)
+	ANYJIT_OPENCL_LIBRARIES= scripts/platforms/windows.sh $(ON_THE_HOST) $(WINDOWS_TESTS)
 
 # Code for Apple's processors needs more than the one that qemu is given by default, and none of what is slow there.
 check-macos:

@@ -16,8 +16,9 @@ install_python() {
     foreign_python "$ROOT/python" win-64
     # `lib` would hide `Lib`, and Wine has its own API sets.
     rm -rf "$ROOT/python/lib" "$ROOT"/python/api-ms-*.dll
-    # pip goes by this machine when it picks the dependencies, so those for Windows are named.
-    test_wheels "$SITE" --platform win_amd64 colorama platformdirs
+    # pip goes by this machine when it picks the dependencies, so those for Windows are named: the first three.
+    test_wheels "$SITE" --platform win_amd64 colorama platformdirs tzdata dask distributed flit_core ipykernel \
+        joblib jupyter_client line_profiler mypy nvidia-cuda-nvcc-cu12 pandas psutil pyopencl xarray
     $WINE wineboot --init
     $WINE winecfg -v win10
     local random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll

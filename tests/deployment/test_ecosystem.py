@@ -1,7 +1,6 @@
 """Jupyter, pandas, xarray, Dask's arrays and type checkers."""
 
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -14,7 +13,7 @@ import pytest
 import xarray as xr
 from anyjit import TypingError, guvectorize, njit, vectorize
 from jupyter_client.manager import KernelManager
-from processes import printed_by, write
+from processes import printed_by, python, write
 
 FRAME = pd.DataFrame({"a": [3.0, 4.0, 5.0], "b": [4, 3, 12]}, index=list("xyz"))
 
@@ -58,7 +57,9 @@ def test_xarray_and_dask_arrays():
 @pytest.fixture
 def cell(tmp_path):
     """Runs a cell in a real kernel, and gives the content of its result or its error."""
-    manager = KernelManager(transport="ipc", ip=str(tmp_path / "k"), connection_file=str(tmp_path / "k.json"))
+    # Windows has no Unix sockets, and on macOS this path is too long for one.
+    address = {"transport": "ipc", "ip": str(tmp_path / "k")} if sys.platform == "linux" else {}
+    manager = KernelManager(connection_file=str(tmp_path / "k.json"), **address)
     manager.kernel_spec.argv[0] = sys.executable
     manager.start_kernel(cwd=tmp_path)
     client = manager.client()
@@ -145,10 +146,10 @@ def test_a_type_checker_sees_the_signature(tmp_path):
         called("text")
     """
     write(tmp_path, {"program.py": program})
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "--cache-dir=/dev/null", "program.py"]
+    options = ["--follow-imports=silent", f"--cache-dir={os.devnull}"]
     environment = {"MYPYPATH": str(Path(anyjit.__file__).parent.parent)}
     environment = {} if "site-packages" in anyjit.__file__ else environment
-    said = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+    said = python("-m", "mypy", *options, "program.py", cwd=tmp_path, **environment).stdout
     assert 'Revealed type is "int"' in said.replace("builtins.", "")
     assert 'incompatible type "str"; expected "float"' in said
     assert "Found 1 error" in said

@@ -121,7 +121,7 @@ def test_a_damaged_image_is_an_error(folder):
         path.write_bytes(damaged)
         with pytest.raises(anyjit.ImageError, match="cannot be loaded"):
             anyjit.load_image(path)
-    with pytest.raises(anyjit.ImageError, match="No such file"):
+    with pytest.raises(anyjit.ImageError, match=r"\(os error 2\)"):
         anyjit.load_image(folder / "absent")
 
 

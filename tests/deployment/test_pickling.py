@@ -11,6 +11,7 @@ import pytest
 from anyjit import gpu, kernel, njit
 from hardware import require
 from processes import python, write
+from systems import needs_fork
 
 SENDER = """
     import pickle
@@ -97,7 +98,7 @@ def test_unpickling_again_gives_the_function_that_is_already_compiled():
 @pytest.mark.parametrize(
     "run",
     [
-        "multiprocessing.get_context('fork').Pool(2).map(total, sizes)",
+        pytest.param("multiprocessing.get_context('fork').Pool(2).map(total, sizes)", marks=needs_fork),
         "multiprocessing.get_context('spawn').Pool(2).map(total, sizes)",
         "joblib.Parallel(2)(joblib.delayed(lambda n: total(n))(n) for n in sizes)",
     ],

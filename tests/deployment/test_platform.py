@@ -81,6 +81,15 @@ def test_the_functions_that_only_the_maths_library_has():
     check(lambda x: (math.erfc(x), math.gamma(x), math.lgamma(x)), 4.5, ulps=16)
 
 
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_folding_a_constant_gives_the_bits_that_running_does(kind):
+    def results(values):
+        return [(np.log(kind(x)), np.exp(kind(x)), np.arctan(kind(x))) for x in values]
+
+    values = tuple(float(x) for x in range(2, 14))
+    assert njit(lambda: results(values))() == njit(results)(np.array(values))
+
+
 def test_threads_vectors_and_atomics():
     def spread(a, bins):
         total, counts = 0.0, np.zeros(7, np.int64)

@@ -117,8 +117,9 @@ def test_a_python_drivers_errors_threads_and_memory(run_program, example, tmp_pa
             super().launch(*args)
     """
     program = """
-        import os, signal, threading
+        import threading
         from mine import Changed
+        from systems import press_ctrl_c
 
         @njit
         def count(a, steps):
@@ -147,7 +148,7 @@ def test_a_python_drivers_errors_threads_and_memory(run_program, example, tmp_pa
             Changed.next_launch = garbage.clear
             count(a, 1)
 
-            Changed.next_launch = lambda: os.kill(os.getpid(), signal.SIGINT)
+            Changed.next_launch = press_ctrl_c
             with pytest.raises(KeyboardInterrupt):
                 count(a, 10**9)
             assert a.min() == a.max() > 1

@@ -14,6 +14,7 @@ from hardware import device_taking, require
 from oracle import assert_same, check, compare
 from processes import printed_by, python
 from programs import PROGRAMS
+from systems import needs_fork
 
 double = njit(lambda a: a * 2, parallel=True)
 
@@ -137,6 +138,7 @@ def test_leaving_a_context_ends_that_one_and_no_other(opencl):
         assert launches(outer, inner) == [1, 0]
 
 
+@needs_fork
 def test_listing_devices_leaves_them_to_forked_workers(opencl):
     script = f"""
         import multiprocessing

@@ -1,6 +1,5 @@
 """An override applies however its function is reached, or is refused when it is registered."""
 
-import ctypes
 import dataclasses
 import functools
 import operator
@@ -13,6 +12,7 @@ import pytest
 from anyjit import DeviceOnlyError, device_context, extending, njit, overlays, prange
 from anyjit.overlays import MethodTable, audit, device_function
 from hardware import device_under_test
+from systems import LIBC
 
 MARK = 77.0
 VALUES = np.array([3.0, 4.0])
@@ -282,7 +282,7 @@ def test_the_override_of_a_bound_method_leaves_other_receivers_alone(on_host):
         operator.concat,
         np.random.Generator.normal,
         np.random.default_rng(0).normal,
-        ctypes.CDLL(None).labs,
+        LIBC.labs,
     ],
     ids=lambda function: getattr(function, "__name__", type(function).__name__),
 )

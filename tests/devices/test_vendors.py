@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::anyjit.AnyjitWarning")
 def assemble(tmp_path):
     package = importlib.util.find_spec("nvidia")
     folders = package.submodule_search_locations if package else []
-    ptxas = require([path for folder in folders for path in Path(folder).glob("*/bin/ptxas")], "ptxas")[0]
+    ptxas = require([path for folder in folders for path in Path(folder).glob("*/bin/ptxas*")], "ptxas")[0]
 
     def run(function, *args, architectures=("sm_80", "sm_90")):
         for architecture in architectures:

@@ -7,6 +7,7 @@ import pytest
 from anyjit import njit
 from oracle import check, compare
 from processes import printed_by
+from systems import needs_memory_limit
 
 BOUNDS = (-30, -3, 0, 2, 7, 30)
 
@@ -118,6 +119,7 @@ def test_reversed_raises_when_its_dict_changes():
     assert isinstance(check(drain, {1: 2}), RuntimeError)
 
 
+@needs_memory_limit
 def test_lists_that_cannot_fit_fail_before_they_fill_memory():
     script = """
         import resource

@@ -1,7 +1,6 @@
 """Lists, dicts and sets that are shared, nested and changed, against CPython."""
 
 import heapq
-import resource
 from collections import namedtuple
 
 import anyjit
@@ -10,6 +9,7 @@ import pytest
 from anyjit import njit, prange, types
 from anyjit.typed import Dict, List
 from oracle import assert_same, check, run
+from systems import peak_memory
 
 Edge = namedtuple("Edge", "to weight")
 NUMBERS = [5, 3, 9, 3, 1, 8, 2, 7, 7, 0, 4]
@@ -378,11 +378,11 @@ def test_what_a_container_drops_is_freed():
         return table
 
     churn(2)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_memory()
     churn(1000)
     for _ in range(300):
         churn(2)
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 200_000
+    assert peak_memory() - before < 200 << 20
 
 
 def test_typed_containers_find_a_float_as_it_was_stored():

@@ -105,8 +105,12 @@ def test_constant_powers(fastmath, limit):
     x = np.random.default_rng(0).uniform(1, 4, 200_000)
     powers = anyjit.njit(lambda a: [a**exponent for exponent in exponents], fastmath=fastmath)(x)
     for found, exponent in zip(powers, exponents):
-        exact = x.astype(np.longdouble) ** exponent
-        assert np.max(abs(found - exact) / np.spacing(found)) < limit
+        ulps = np.spacing(found)
+        # Where a long double is a double, this is rounded too, so mpmath judges those that come near.
+        is_near = ~(abs(found - x.astype(np.longdouble) ** exponent) / ulps < limit - 0.75)
+        with mpmath.workprec(100):
+            for base, own, ulp in np.c_[x, found, ulps][is_near].tolist():
+                assert abs(own - mpmath.mpf(base) ** exponent) / ulp < limit
 
 
 def worst_errors(compiled, dtype):
@@ -148,6 +152,10 @@ def test_special_values(dtype, target):
         function = np.vectorize(math.erf, [dtype]) if name == "erf" else getattr(np, name)
         with np.errstate(all="ignore"):
             wanted = function(x) if name in UNARY else function(x, y)
+        if name == "arctan2":
+            # The exact angle is just under half the least number, and Microsoft's library rounds it up.
+            is_half = (abs(x) == info.smallest_subnormal) & (y == 2)
+            wanted[is_half] = np.copysign(0, x[is_half])
         np.testing.assert_allclose(found, wanted, rtol=4 * info.eps, atol=0, err_msg=name)
         np.testing.assert_array_equal(np.signbit(found[wanted == 0]), np.signbit(wanted[wanted == 0]), name)
 

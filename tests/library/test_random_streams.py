@@ -12,6 +12,8 @@ ffffffff ffffffff ffffffff ffffffff ffffffff ffffffff 408f276d 41c83b0e a20bc7c6
 243f6a88 85a308d3 13198a2e 03707344 a4093822 299f31d0 d16cfe09 94fdcceb 5001e420 24126ea1
 """
 R = np.random
+# The default, `int`, is C's `long`.
+WIDE = int if np.dtype(np.long).itemsize == 8 else np.int64
 
 
 def test_philox_gives_the_published_answers(mode):
@@ -54,7 +56,12 @@ def shuffled(x):
             R.lognormal(1, x),
             R.standard_cauchy(3),
         ),
-        lambda x: (R.randint(5), R.randint(-3, 2**40, 9), R.randint(7, 8), R.randint(0, 9, (2, 9), np.int32)),
+        lambda x: (
+            R.randint(5),
+            R.randint(-3, 2**40, 9, WIDE),
+            R.randint(7, 8),
+            R.randint(0, 9, (2, 9), np.int32),
+        ),
         lambda x: (shuffled(x), R.permutation(9), R.permutation(x)),
         lambda x: (R.exponential(x), R.standard_exponential(), R.weibull(x), R.pareto(x), R.rayleigh(x)),
         lambda x: (R.laplace(1, x, (9, 5)), R.logistic(x), R.chisquare(x), R.standard_t(3, 9)),
@@ -81,17 +88,18 @@ def many_draws(n):
         R.random(n),
         R.uniform(-1, np.arange(2.0), (n, 2)),
         R.exponential(2.0, n),
-        R.choice(3, n, p=[0.5, 0, 0.5]),
+        R.choice(3, n, p=[0.5, 0, 0.5]).astype(WIDE),
     )
-    narrow = R.randint(0, 2, n), R.randint(-5, 1020, n, np.int32), R.randint(0, 2**32, n), R.randint(3, 4, n)
-    return doubles, narrow, R.randint(0, 2**32 + 1, n), R.randint(-(2**63), 2**62, n), R.permutation(n)
+    narrow = R.randint(0, 2, n, WIDE), R.randint(-5, 1020, n, np.int32), R.randint(0, 2**32, n, WIDE)
+    wider = R.randint(3, 4, n, WIDE), R.randint(0, 2**32 + 1, n, WIDE), R.randint(-(2**63), 2**62, n, WIDE)
+    return doubles, narrow, wider, R.permutation(n).astype(WIDE)
 
 
 @pytest.mark.parametrize("options", [{}, {"promotion": "numba"}])
 def test_arrays_of_draws_follow_the_stream_across_blocks(options):
     compiled = anyjit.njit(seeded(many_draws), cache=False, **options)
     for count in (0, 1, 2, 3, 257, 624, 2049, 2050, 100_000):
-        compare(compiled, count)
+        assert isinstance(compare(compiled, count), tuple)
 
 
 def test_a_loop_that_draws_arrays_keeps_its_order():

@@ -2,7 +2,6 @@
 
 import math
 import os
-import signal
 import threading
 import time
 
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 from anyjit import ParallelWarning, njit, prange
 from oracle import check, compare
+from systems import needs_fork, press_ctrl_c
 
 RANDOM = np.random.default_rng(3)
 WHOLE = RANDOM.integers(-50, 50, 100_000)
@@ -376,14 +376,14 @@ def test_ctrl_c_interrupts(parallel):
         return total
 
     forever(1)
-    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.05, press_ctrl_c).start()
     with pytest.raises(KeyboardInterrupt):
         forever(2**62)
         time.sleep(60)
     assert forever(2) == 1
 
 
-def test_many_callers_and_a_forked_child():
+def test_many_callers():
     total, results = njit(lambda a: (a * 2).sum(), parallel=True), []
     threads = [
         threading.Thread(target=lambda: results.extend(total(REAL) for _ in range(50))) for _ in range(6)
@@ -393,6 +393,12 @@ def test_many_callers_and_a_forked_child():
     for thread in threads:
         thread.join()
     assert results == [2 * REAL.sum()] * 300
+
+
+@needs_fork
+def test_a_child_that_is_forked_after_the_pool_has_started():
+    total = njit(lambda a: (a * 2).sum(), parallel=True)
+    assert {total(REAL) for _ in range(50)} == {2 * REAL.sum()}
     if (child := os.fork()) == 0:
-        os._exit(int(total(REAL) != results[0]))
+        os._exit(int(total(REAL) != 2 * REAL.sum()))
     assert os.waitpid(child, 0)[1] == 0

@@ -1,13 +1,16 @@
 """The benchmark's loop ports compute what their NumPy sources do."""
 
+import sys
+
 import numpy as np
 import pytest
 from anyjit import njit
-from harness import library
+from harness import library, memory
 from harness.checking import agrees
 from harness.scaling import first_call
 from harness.shapes import SHAPES
 from suite import EVERY_PROGRAM, HELD_OUT, SUITE
+from systems import peak_memory
 
 # These do arithmetic on narrow integers, as code written for Numba does, and their values fit.
 NARROW = pytest.mark.filterwarnings("ignore::anyjit.NarrowingWarning")
@@ -41,7 +44,11 @@ def test_held_out_programs_run_unchanged(name):
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_each_shape_of_source_compiles_and_is_right(name):
+def test_each_shape_of_source_compiles_and_is_right(name, monkeypatch):
+    if sys.platform != "linux":
+        # The benchmark reads /proc.
+        monkeypatch.setattr(memory, "reset_peak", peak_memory)
+        monkeypatch.setattr(memory, "peak", peak_memory)
     assert first_call(name, 10).keys() == {"seconds", "bytes"}
 
 

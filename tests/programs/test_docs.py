@@ -18,7 +18,7 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("page", [page for page, code in EXAMPLES.items() if code])
 def test_a_pages_examples_run(page, tmp_path):
-    (tmp_path / "example.py").write_text(EXAMPLES[page])
+    (tmp_path / "example.py").write_text(EXAMPLES[page], "utf-8")
     done = python("-W", "error", "example.py", cwd=tmp_path, PYTHONPATH=ROOT / "examples" / "backend")
     assert done.returncode == 0, done.stderr
 

@@ -103,14 +103,17 @@ def test_past_the_limits_is_a_refusal_in_bounded_time_and_memory(tmp_path):
     for name, (text, _) in PAST.items():
         (tmp_path / f"{name}_case.py").write_text(text)
     script = f"""
-        import importlib, resource, sys
+        import importlib, sys
         import anyjit
 
         sys.path.append({str(tmp_path)!r})
-        with open("/proc/self/statm") as file:
-            limit = int(file.read().split()[0]) * resource.getpagesize() + (1 << 30)
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-        resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+        if sys.platform == "linux":
+            import resource
+
+            with open("/proc/self/statm") as file:
+                limit = int(file.read().split()[0]) * resource.getpagesize() + (1 << 30)
+            resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+            resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
         for name in {list(PAST)}:
             try:
                 print(name, anyjit.njit(importlib.import_module(name + "_case").f)(2))

@@ -1,14 +1,16 @@
 """Ctrl-C, in each shape of loop and in each place where one can run."""
 
+import contextlib
 import math
-import os
 import signal
 import threading
 import time
 
 import numpy as np
 import pytest
-from anyjit import njit, prange
+from anyjit import _core, njit, prange
+from anyjit.extending import overload
+from systems import press_ctrl_c
 
 # It takes under 0.2 s on an idle machine, and the tests share theirs.
 PATIENCE = 2
@@ -19,7 +21,7 @@ def seconds_to_interrupt(call):
 
     def press():
         sent.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
+        press_ctrl_c()
 
     timer = threading.Timer(0.1, press)
     timer.start()
@@ -186,17 +188,50 @@ def test_in_one_costly_sweep(parallel):
     assert seconds_to_interrupt(lambda: total_of_gammas(a)) < PATIENCE
 
 
-def interrupted(call, handler=signal.default_int_handler):
-    """What a call gives or raises, if this handler gets a signal meanwhile."""
-    previous = signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.05)
+@contextlib.contextmanager
+def alarm(handler, seconds, repeats=False, timer="REAL"):
+    """The handler gets a signal after so long, which for the "VIRTUAL" timer is time spent computing."""
+    if not hasattr(signal, "setitimer"):
+        clock = time.monotonic if timer == "REAL" else time.process_time
+        yield from alarm_from_a_thread(handler, seconds, repeats, clock)
+        return
+    number = signal.SIGALRM if timer == "REAL" else signal.SIGVTALRM
+    previous, which = signal.signal(number, handler), getattr(signal, f"ITIMER_{timer}")
+    signal.setitimer(which, seconds, seconds if repeats else 0)
     try:
-        return call()
-    except BaseException as error:
-        return error
+        yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        signal.setitimer(which, 0)
+        signal.signal(number, previous)
+
+
+def alarm_from_a_thread(handler, seconds, repeats, clock):
+    def watch():
+        # Windows' clocks move in steps of 16 ms, and the first may come at once.
+        due = clock() + seconds + 0.016
+        while not is_over.wait(0.005):
+            if clock() > due:
+                press_ctrl_c()
+                due = clock() + seconds if repeats else math.inf
+
+    is_over, watcher = threading.Event(), threading.Thread(target=watch)
+    previous = signal.signal(signal.SIGINT, handler)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()
+        signal.signal(signal.SIGINT, previous)
+
+
+def interrupted(call, handler=signal.default_int_handler, repeats=False):
+    """What a call gives or raises, if this handler gets a signal meanwhile."""
+    with alarm(handler, 0.05, repeats):
+        try:
+            return call()
+        except BaseException as error:
+            return error
 
 
 def in_a_while(a, n):
@@ -304,12 +339,14 @@ def test_a_second_signal_does_not_wait_for_a_region():
         finally:
             a[0] = 1
 
-    def press_again(*_):
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
-        raise KeyboardInterrupt
+    errors = [KeyboardInterrupt, KeyboardInterrupt]
+
+    def raise_twice(*_):
+        if errors:
+            raise errors.pop()
 
     guarded(np.zeros(1), 0)
-    assert type(interrupted(lambda: guarded(np.zeros(1), 2), press_again)) is KeyboardInterrupt
+    assert type(interrupted(lambda: guarded(np.zeros(1), 2), raise_twice, repeats=True)) is KeyboardInterrupt
 
 
 def test_a_sweep_inside_a_try_is_still_vectorised():
@@ -354,13 +391,8 @@ def until_stopped(n):
 
 def with_alarm(name, call):
     """Makes a call during which a signal's handler rebinds a global."""
-    earlier = signal.signal(signal.SIGVTALRM, lambda *_: globals().update({name: True}))
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
-    try:
+    with alarm(lambda *_: globals().update({name: True}), 0.01, timer="VIRTUAL"):
         return call()
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, earlier)
 
 
 def test_a_handler_that_rebinds_a_global_is_not_missed(monkeypatch):
@@ -372,3 +404,24 @@ def test_a_handler_that_rebinds_a_global_is_not_missed(monkeypatch):
     with pytest.raises(RuntimeError, match="rebound a global"):
         with_alarm("STOPPED", lambda: compiled(10**9))
     assert compiled(10**9) == 0.5
+
+
+def test_a_compile_that_has_moved_to_a_larger_stack(monkeypatch):
+    def halve(x):
+        return x / 2
+
+    @overload(halve)
+    def choose(x):
+        if not outcomes:
+            outcomes.append(threading.current_thread() is threading.main_thread())
+            press_ctrl_c()
+            for _ in range(6000):
+                time.sleep(0.01)
+            outcomes.append("went on")
+        return lambda x: x / 2
+
+    monkeypatch.setattr(_core, "has_stack_to_compile", lambda: threading.get_ident() != main)
+    compiled, outcomes, main = njit(lambda x: halve(x), cache=False), [], threading.get_ident()
+    with pytest.raises(KeyboardInterrupt):
+        compiled(3)
+    assert (compiled(3), outcomes) == (1.5, [False])

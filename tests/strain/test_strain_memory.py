@@ -1,7 +1,6 @@
 """Memory stays flat, is freed with its owner, and running out of it is an exception."""
 
 import contextlib
-import ctypes
 import gc
 import os
 import sys
@@ -13,19 +12,13 @@ import pytest
 from anyjit import njit, prange
 from churn import Ledger, churn
 from processes import printed_by
-
-
-class MallocInfo(ctypes.Structure):
-    _fields_ = [(f"field{at}", ctypes.c_size_t) for at in range(10)]
+from systems import allocated_bytes, anonymous_code_bytes, needs_memory_limit
 
 
 def bytes_in_use():
-    """What `malloc` has given out, from its heaps and as mappings, and about what Python has."""
+    """What `malloc` has given out, and about what Python has."""
     gc.collect()
-    mallinfo = ctypes.CDLL(None).mallinfo2
-    mallinfo.restype = MallocInfo
-    info = mallinfo()
-    return info.field7 + info.field4 + 32 * sys.getallocatedblocks()
+    return allocated_bytes() + 32 * sys.getallocatedblocks()
 
 
 def growth(action, times):
@@ -103,11 +96,8 @@ def test_refused_arguments_are_not_kept():
 
 
 def executable_bytes():
-    """The size of the code that no file holds."""
     gc.collect()
-    with open("/proc/self/maps") as maps:
-        spans = [words[0].split("-") for words in map(str.split, maps) if words[1:2] + words[5:] == ["r-xp"]]
-    return sum(int(end, 16) - int(start, 16) for start, end in spans)
+    return anonymous_code_bytes()
 
 
 def plain():
@@ -201,6 +191,7 @@ def test_an_impossible_allocation(function):
         njit(function)(2**48)
 
 
+@needs_memory_limit
 def test_containers_that_grow_until_memory_ends():
     script = """
         import resource

@@ -1,7 +1,6 @@
 """Forks, threads, a full disk, a killed helper, and leaving with work in flight."""
 
 import os
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +10,7 @@ import pytest
 from anyjit import njit, prange
 from anyjit._compiler import _toolchain
 from processes import printed_by, python, write
+from systems import IS_WINDOWS, needs_fork
 
 
 def test_sixteen_threads_call_and_compile_at_once():
@@ -28,6 +28,7 @@ def test_sixteen_threads_call_and_compile_at_once():
     assert len(shared.signatures) == len(dtypes)
 
 
+@needs_fork
 def test_a_fork_during_another_threads_compiles_and_regions():
     script = """
         import os, signal, threading, time
@@ -61,6 +62,7 @@ def test_a_fork_during_another_threads_compiles_and_regions():
     assert printed_by(script, ANYJIT_NUM_THREADS=3).split() == ["7"] * 8
 
 
+@needs_fork
 def test_a_fork_after_using_a_device_is_a_clear_error_there(opencl):
     script = f"""
         import os, signal, sys
@@ -97,6 +99,7 @@ def test_a_fork_after_using_a_device_is_a_clear_error_there(opencl):
     assert printed_by(script).split() == ["True"] * 5 + ["20.0", "0", "20.0", "10.0"]
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows has no RLIMIT_FSIZE")
 def test_a_full_disk_leaves_no_partial_file(tmp_path):
     # A limit on the size of files makes a write fail part of the way through, as a full disk does.
     script = """
@@ -131,14 +134,14 @@ def test_a_killed_compile_helper_is_replaced(monkeypatch):
     def kill_at_a_request(helper, message):
         if isinstance(message, tuple) and len(victims) < deaths:
             victims.append(helper.process)
-            os.kill(helper.process.pid, signal.SIGKILL)
+            os.kill(helper.process.pid, 9)
         send(helper, message)
 
     monkeypatch.setattr(_toolchain._Helper, "_send", kill_at_a_request)
     deaths = 1
     assert spirv() == expected
     deaths = 100
-    with pytest.raises(anyjit.AnyjitError, match="helper ended with status -9"):
+    with pytest.raises(anyjit.AnyjitError, match=f"helper ended with status {9 if IS_WINDOWS else -9}"):
         spirv()
     assert all(victim.returncode is not None for victim in victims)
     deaths = 0
@@ -225,6 +228,7 @@ def test_runaway_recursion_on_other_threads(stack_bytes):
         threading.stack_size(usual)
 
 
+@needs_fork
 def test_a_child_that_is_forked_inside_a_region_does_not_wait_for_lost_threads():
     script = """
         import math, os, signal, sys, threading
@@ -267,6 +271,7 @@ def test_a_child_that_is_forked_inside_a_region_does_not_wait_for_lost_threads()
 
 
 @pytest.mark.parametrize(("jit", "distinct"), [("anyjit", "3 1"), ("anyjit.as_numba()", "3 3")])
+@needs_fork
 def test_a_fork_seeds_anew_what_python_or_numba_does(jit, distinct):
     script = f"""
         import multiprocessing, random

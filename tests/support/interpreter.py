@@ -10,12 +10,14 @@ import types
 from pathlib import Path
 
 from hardware import require
+from systems import only_on_linux
 
 ROOT = Path(__file__).parents[2]
 
 
 def build():
     """The folder that has its `libcuda.so`."""
+    only_on_linux("the PTX interpreter")
     cargo = require((ROOT / "Cargo.toml").exists() and shutil.which("cargo"), "the source, with Cargo,")
     command = [
         cargo,

@@ -134,13 +134,19 @@ def regions_backwards():
         anyjit._core.run_backwards(False)
 
 
+def class_of(value):
+    """On Windows NumPy has two classes for each integer of 32 bits, and compiled code has one."""
+    kind = type(value)
+    return np.int32 if kind is np.intc else np.uint32 if kind is np.uintc else kind
+
+
 def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
     """The same types, shapes and values, and with no `ulps` the same signs of zeros.
 
     Floats may be `ulps` off, at their own size or else at `scale`.
     """
     for (name, own), (_, wanted) in zip(walk(actual, path), walk(expected, path)):
-        assert type(own) is type(wanted), f"{name} is {own!r}, which is not of the type of {wanted!r}"
+        assert class_of(own) is class_of(wanted), f"{name} is {own!r}, which is not of the type of {wanted!r}"
         if (inside := parts(wanted)) is not None:
             assert parts(own).keys() == inside.keys(), f"{name} is {own!r} instead of {wanted!r}"
         elif isinstance(wanted, np.ma.MaskedArray) and wanted is not np.ma.masked:

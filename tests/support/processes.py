@@ -21,7 +21,7 @@ def python(*args, cwd=None, **environment):
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(textwrap.dedent(text))
+        (folder / name).write_text(textwrap.dedent(text), "utf-8")
 
 
 def printed_by(script, **environment):

@@ -10,11 +10,13 @@ from pathlib import Path
 
 from anyjit.backends import _opencl
 from hardware import require
+from systems import only_on_linux
 
 SOURCES = Path(__file__).parent / "drivers"
 
 
 def _compile(name, folder, headers, *libraries):
+    only_on_linux("the test driver")
     compiler = require(shutil.which("cc"), "a C compiler")
     for header, package in headers.items():
         require(Path("/usr/include", header).exists(), f"{header}, from {package},")
@@ -25,6 +27,7 @@ def _compile(name, folder, headers, *libraries):
 
 
 def build_level_zero(folder):
+    only_on_linux("the test driver")
     intels = [path for path in _opencl.libraries() if path.endswith("libintelocl.so")]
     runtime = Path(require(intels, "Intel's OpenCL runtime")[0])
     headers = {"level_zero/ze_api.h": "libze-dev", "CL/cl_ext.h": "opencl-c-headers"}

@@ -92,8 +92,9 @@ pub(crate) fn evaluate(op: &Op, args: &[Const], result: DType) -> Option<Const> 
         }),
         (Op::Fma, [a, b, c]) => {
             let [a, b, c] = [a, b, c].map(|part| part.as_f64());
-            let single = || f64::from((a as f32).mul_add(b as f32, c as f32));
-            Const::float(result, if result == DType::F32 { single() } else { a.mul_add(b, c) })
+            // `mul_add` calls the C library's, and MinGW's rounds more than once.
+            let single = || f64::from(libm::fmaf(a as f32, b as f32, c as f32));
+            Const::float(result, if result == DType::F32 { single() } else { libm::fma(a, b, c) })
         }
         _ => return None,
     })

@@ -12,16 +12,21 @@ _LOADERS = {
     "win32": "OpenCL.dll",
 }
 
+# pip puts Intel's runtime under the environment's root, where no loader looks.
+if sys.platform == "win32":
+    _UP_TO_ROOT, _INTELS_RUNTIME = r"..\..", r"Library\bin\intelocl64.dll"
+else:
+    _UP_TO_ROOT, _INTELS_RUNTIME = "../../..", "lib/libintelocl.so"
+
 
 def libraries() -> list[str]:
     if (listed := os.environ.get("ANYJIT_OPENCL_LIBRARIES")) is not None:
         return list(filter(None, listed.split(os.pathsep)))
-    # pip puts Intel's runtime in the environment's own `lib`, where no loader looks.
     roots = [
         sys.prefix,
-        *(os.path.join(entry, "..", "..", "..") for entry in sys.path if entry.endswith("-packages")),
+        *(os.path.join(entry, _UP_TO_ROOT) for entry in sys.path if entry.endswith("-packages")),
     ]
-    bundled = [path for root in roots if os.path.exists(path := os.path.join(root, "lib", "libintelocl.so"))]
+    bundled = [path for root in roots if os.path.exists(path := os.path.join(root, _INTELS_RUNTIME))]
     return [*bundled[:1], _LOADERS[sys.platform]]
 
 

@@ -1,6 +1,8 @@
 """Python's operators. On Python's own numbers they follow Python, and on anything else they are ufuncs."""
 
+import errno
 import operator
+import os
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from anyjit.lib.table import override
 
 # Integers up to this are floats too.
 _MOST_EXACT = 2**53
+# Each C library has its own words.
+_RANGE_ERRNO, _RANGE_MESSAGE = errno.ERANGE, os.strerror(errno.ERANGE)
 
 
 def _are_python(a, b):
@@ -112,7 +116,7 @@ def _power(a, b):
         )
     result = np.power(x, y)
     if not (p.is_constant(y) and 0 <= y <= 1) and np.isinf(result) & np.isfinite(x) & np.isfinite(y):
-        raise OverflowError(34, "Numerical result out of range")
+        raise OverflowError(_RANGE_ERRNO, _RANGE_MESSAGE)
     return result
 
 
