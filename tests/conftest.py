@@ -8,7 +8,7 @@ import warnings
 
 import anyjit
 import pytest
-from hardware import device_named, device_under_test
+from hardware import device_named, device_taking, device_under_test
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -44,6 +44,12 @@ def opencl():
     """A strict context on the device under test."""
     with anyjit.device_context(device_under_test(), strict=True) as context:
         yield context
+
+
+@pytest.fixture
+def with_opencl():
+    """For a test that names an OpenCL device itself, whichever device is under test."""
+    device_taking("spirv")
 
 
 @pytest.fixture

@@ -10,7 +10,9 @@ import pytest
 from anyjit import get_num_threads, get_thread_id, njit, prange, typed
 
 CODES = "?bhilBILfd"
-SAMPLES = tuple(np.dtype(code).type(1) for code in CODES)
+# Here these two have 64 bits on every system.
+DTYPES = {code: np.dtype({"l": "int64", "L": "uint64"}.get(code, code)) for code in CODES}
+SAMPLES = tuple(dtype.type(1) for dtype in DTYPES.values())
 
 
 def joined(a, b):
@@ -51,7 +53,7 @@ TYPES = [
 
 
 def letters(text):
-    return [[np.dtype(letter) for letter in word] for word in text.split()]
+    return [[DTYPES[letter] for letter in word] for word in text.split()]
 
 
 @pytest.mark.parametrize(("function", "expected"), TYPES)

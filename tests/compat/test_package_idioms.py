@@ -40,7 +40,8 @@ def test_a_loop_can_be_added_to_a_ufunc():
     halve = anyjit.vectorize(lambda x: x / 2)
     assert halve(np.arange(3)).dtype == np.float64
     halve.add("int64(int64)")
-    assert (halve(np.arange(3)).tolist(), halve.types) == ([0, 0, 1], ["l->l"])
+    code = np.dtype(np.int64).char
+    assert (halve(np.arange(3)).tolist(), halve.types) == ([0, 0, 1], [f"{code}->{code}"])
 
 
 def test_an_address_is_a_number_only_under_numbas_rules():

@@ -1,13 +1,17 @@
 """Building images, and running from them with no llvmlite."""
 
+import importlib
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import anyjit
 import pytest
+from anyjit.backends import _opencl
 from hardware import device_taking
 from processes import python, write
+from systems import IS_WINDOWS
 
 KERNELS = """
     from anyjit import njit, prange
@@ -46,11 +50,15 @@ def without_llvmlite(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("bare")
     packages = prefix / "lib" / "python" / "site-packages"
     packages.mkdir(parents=True)
-    for module in (anyjit, sys.modules["numpy"]):
-        folder = Path(module.__file__).parent
+    for name in ["anyjit", "numpy"] + ["platformdirs"] * (sys.platform != "linux"):
+        folder = Path(importlib.import_module(name).__file__).parent
         for source in folder.parent.glob(f"{folder.name}*"):
-            (packages / source.name).symlink_to(source)
-    libraries = os.pathsep.join([f"{sys.prefix}/lib/libintelocl.so", "libOpenCL.so.1"])
+            if IS_WINDOWS:
+                # There a link needs a privilege.
+                shutil.copytree(source, packages / source.name, ignore=shutil.ignore_patterns("tests"))
+            else:
+                (packages / source.name).symlink_to(source)
+    libraries = os.pathsep.join(_opencl.libraries())
     settings = {
         "PYTHONPATH": packages,
         "ANYJIT_OPENCL_LIBRARIES": libraries,
@@ -77,24 +85,28 @@ def test_a_module_that_leaks_is_refused_with_the_path(tmp_path):
     assert "kernels.update -> kernels.dimensions -> _Z12get_work_dimv" in done.stderr
 
 
-def test_mended_it_runs_everywhere_without_llvmlite(folder, without_llvmlite):
+@pytest.mark.parametrize(
+    ("language", "printed"),
+    [("host", "[7. 7. 7.] 0"), ("spirv", "[11. 11. 11.] 2"), ("opencl-c", "[11. 11. 11.] 2")],
+)
+def test_mended_it_runs_everywhere_without_llvmlite(folder, without_llvmlite, language, printed):
+    selector = device_taking(language).selector
     done = build(folder, "--target", "opencl")
     assert done.returncode == 0 and "[3/3] kernels.update" in done.stderr
-    for language, printed in [
-        ("host", "[7. 7. 7.] 0"),
-        ("spirv", "[11. 11. 11.] 2"),
-        ("opencl-c", "[11. 11. 11.] 2"),
-    ]:
-        done = python("-S", "use.py", device_taking(language).selector, cwd=folder, **without_llvmlite)
-        assert done.stdout.strip() == printed, done.stderr
+    done = python("-S", "use.py", selector, cwd=folder, **without_llvmlite)
+    assert done.stdout.strip() == printed, done.stderr
 
 
-def test_an_entry_that_no_longer_fits_is_never_run(folder, without_llvmlite):
+def test_an_image_for_the_host_has_nothing_for_a_device(folder, without_llvmlite, with_opencl):
     build(folder)
     assert (
         "no loaded image has kernels.update"
         in python("-S", "use.py", "opencl", cwd=folder, **without_llvmlite).stderr
     )
+
+
+def test_an_entry_that_no_longer_fits_is_never_run(folder, without_llvmlite):
+    build(folder)
     (folder / "kernels.py").write_text(
         (folder / "kernels.py").read_text().replace("OFFSET = 1", "OFFSET = 2")
     )

@@ -45,6 +45,7 @@ ADDING = """
 """
 
 
+@pytest.mark.usefixtures("with_opencl")
 def test_a_broken_back_end_costs_one_warning_and_leaves_the_others_working(run_program, tmp_path):
     sources = {name: source for name, (source, _) in BROKEN.items()}
     sources["idle"] = "def find():\n    raise DeviceError('Plug it in.')\nbackend = backend_of(find)"
@@ -75,6 +76,7 @@ def test_a_broken_back_end_costs_one_warning_and_leaves_the_others_working(run_p
     )
 
 
+@pytest.mark.usefixtures("with_opencl")
 def test_a_selector_starts_only_the_back_ends_that_it_needs(run_program, tmp_path):
     site = install_backends(tmp_path / "site", noisy="backend = backend_of(lambda: print('started') or [])")
     program = """
@@ -86,6 +88,7 @@ def test_a_selector_starts_only_the_back_ends_that_it_needs(run_program, tmp_pat
     assert run_program(program, site).split() == ["host", "opencl,noisy", "noisy,host", "started", "gpu,host"]
 
 
+@pytest.mark.usefixtures("with_opencl")
 def test_back_ends_that_share_a_language_share_no_code_in_the_cache_or_an_image(run_program, tmp_path):
     site = install_backends(tmp_path / "site", one=ADDING + "    AMOUNT = 1", two=ADDING + "    AMOUNT = 2")
     module = """
@@ -133,6 +136,7 @@ def test_back_ends_that_share_a_language_share_no_code_in_the_cache_or_an_image(
     assert printed.split() == ["absent", "12", "-10", "-10"]
 
 
+@pytest.mark.usefixtures("with_opencl")
 def test_a_targets_traits_and_an_overlays_ancestors_are_heeded(run_program, tmp_path):
     program = """
         import one

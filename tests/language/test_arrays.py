@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from oracle import check, compare
 from versions import since_numpy
 
-DTYPES = [np.dtype(code) for code in "?bhilBHILfdFD"]
+DTYPES = [np.dtype(code) for code in [*"?bhi", "i8", *"BHI", "u8", *"fdFD"]]
 
 
 def layouts(shape=(4, 6), dtype=float):

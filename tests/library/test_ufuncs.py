@@ -2,8 +2,10 @@ import anyjit
 import numpy as np
 import pytest
 from oracle import assert_same, check
+from systems import IS_WINDOWS
 from versions import since_numpy
 
+INT64, UINT64 = np.dtype(np.int64).char, np.dtype(np.uint64).char
 UFUNCS = sorted(
     {each for each in vars(np).values() if isinstance(each, np.ufunc) and each.signature is None},
     key=lambda ufunc: ufunc.__name__,
@@ -40,7 +42,7 @@ def takes(ufunc, a, b):
     return (result[0] if ufunc.nout > 1 else result).dtype != np.float16 and not is_undefined
 
 
-@pytest.mark.parametrize("codes", ["dd", "fh", "DF", "??", "bB", "ll", "Ll"])
+@pytest.mark.parametrize("codes", ["dd", "fh", "DF", "??", "bB", 2 * INT64, UINT64 + INT64])
 def test_every_ufunc(codes):
     a, b = [each.ravel() for each in np.meshgrid(*map(samples, codes))]
     ufuncs = tuple(ufunc for ufunc in UFUNCS if takes(ufunc, a, b))
@@ -69,6 +71,16 @@ def test_ufuncs_in_regions(mode):
     check(apply, samples("d")[:, None], samples("i"), samples("D"), ulps=8, **mode)
 
 
+# Where NumPy on Windows is wrong, or picks the other of two signs that C allows.
+UNLIKE_ON_WINDOWS = {
+    np.sqrt: lambda x, y: (abs(x) <= 5e-324) & (y == 5e-324),
+    np.exp: lambda x, y: (x == 1e12) & (y == 0),
+    np.cosh: lambda x, y: (x == -np.inf) & np.isfinite(y) & (y != 0),
+    np.tanh: lambda x, y: (x == 0) & ~np.isfinite(y),
+    np.arcsinh: lambda x, y: np.isnan(x) & (y == -np.inf),
+}
+
+
 @since_numpy("2.3", "arcsinh of nan - inf j has the other sign, which C leaves open")
 def test_complex_functions_at_infinities_and_on_branch_cuts():
     parts = np.array([0, -0.0, 1, -2, 1e12, -1e300, 5e-324, np.inf, -np.inf, np.nan])
@@ -76,9 +88,11 @@ def test_complex_functions_at_infinities_and_on_branch_cuts():
     ufuncs = (np.sqrt, np.exp, np.log, np.cosh, np.tanh, np.arcsinh, np.arccos, np.arctanh, np.sign)
     found = anyjit.njit(lambda z: [ufunc(z) for ufunc in ufuncs], cache=False)(z)
     for ufunc, values in zip(ufuncs, found):
+        is_unlike = UNLIKE_ON_WINDOWS.get(ufunc) if IS_WINDOWS else None
+        kept = ~is_unlike(z.real, z.imag) if is_unlike else ...
         with np.errstate(all="ignore"):
             np.testing.assert_allclose(
-                values.view(float), ufunc(z).view(float), 1e-14, 1e-300, err_msg=str(ufunc)
+                values[kept].view(float), ufunc(z[kept]).view(float), 1e-14, 1e-300, err_msg=str(ufunc)
             )
 
 

@@ -7,6 +7,7 @@ import pytest
 from anyjit import _devices, config, njit, prange, set_num_threads
 from oracle import check, compare, run
 from processes import python, write
+from systems import only_on_linux
 
 LENGTHS = (0, 1, 7, 8, 9, 16, 33, 300)
 
@@ -276,6 +277,7 @@ def test_explain_says_what_happened_to_each_line_and_escapes_it():
 
 
 def test_perf_gets_names(tmp_path):
+    only_on_linux("perf's map")
     script = """
         import os, numpy as np, anyjit
         @anyjit.njit(parallel=True)

@@ -183,8 +183,10 @@ class Slow:
 
 class Lingering:
     # This gives the other threads time to wake while the interpreter is being taken down.
-    def __del__(self, sleep=time.sleep):
-        sleep(0.1)
+    # By then `time.sleep` fails on Windows.
+    def __del__(self, lock=threading.Lock()):
+        lock.acquire()
+        lock.acquire(timeout=0.1)
 
 def work():
     {WORK_IN_FLIGHT[work]}

@@ -21,6 +21,9 @@ import numpy as np
 
 HEAP_TYPE = 1 << 9
 MUTABLE = (list, dict, set, collections.deque)
+# On Windows NumPy has two classes for each integer of 32 bits, and for its dtype. Compiled code has one.
+TWINS = [(np.intc, np.int32), (np.uintc, np.uint32)]
+TWINS += [(type(np.dtype(twin)), type(np.dtype(sized))) for twin, sized in TWINS]
 
 
 def parts(value):
@@ -135,9 +138,7 @@ def regions_backwards():
 
 
 def class_of(value):
-    """On Windows NumPy has two classes for each integer of 32 bits, and compiled code has one."""
-    kind = type(value)
-    return np.int32 if kind is np.intc else np.uint32 if kind is np.uintc else kind
+    return next((sized for twin, sized in TWINS if type(value) is twin), type(value))
 
 
 def assert_same(actual, expected, ulps=0, scale=0, path="the value"):

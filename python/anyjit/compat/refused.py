@@ -83,7 +83,8 @@ class _TypeOf(Declaration):
     """`typeof_impl`. It notes the classes, so that a refusal of one can say what it is."""
 
     def register(self, cls: object, function: object = None) -> object:
-        if isinstance(cls, type):
+        # Python's and NumPy's classes stay what they are, whatever a package registers.
+        if isinstance(cls, type) and cls.__module__ not in ("builtins", "numpy"):
             _advice.extension_classes.add(cls)
         return _Definition(self._feature, self._remedy)
 

@@ -9,12 +9,18 @@ from anyjit.lib.operands import INT64, as_floats, inexact, inexact_type, kind, r
 from anyjit.lib.table import override
 
 EXACT_ARITHMETIC = True
+# C leaves it open for infinity and NaN, and NumPy passes on what the C library gives: -1 on Windows.
+with np.errstate(invalid="ignore"):
+    _EXPONENT_OF_INFINITY = int(np.frexp(np.inf)[1])
 
 
 @override(np.frexp)
 def frexp(x):
     real_only(x)
-    return exponentials.split_exponent(inexact(x))
+    fraction, exponent = exponentials.split_exponent(inexact(x))
+    if _EXPONENT_OF_INFINITY == 0:
+        return fraction, exponent
+    return fraction, p.select(np.isfinite(fraction), exponent, _EXPONENT_OF_INFINITY)
 
 
 @override(np.ldexp)

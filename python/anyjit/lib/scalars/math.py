@@ -159,7 +159,7 @@ _define_rounding(math.trunc, np.trunc)
 @override(math.frexp)
 def frexp(x, /):
     fraction, exponent = np.frexp(real(x))
-    return float(fraction), int(exponent)
+    return float(fraction), int(p.select(np.isfinite(fraction), exponent, 0))
 
 
 @override(math.ldexp)
