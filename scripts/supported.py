@@ -27,6 +27,9 @@ def registering_modules() -> dict[str, set[str]]:
 
     _tables.MethodTable._add = noting
     lib.load_all(with_scipy=True)
+    # Which of C's integers have a class of their own depends on the system, and the index serves them all.
+    for name in "intc", "uintc", "longlong", "ulonglong":
+        found[f"numpy.{name}"] = found["numpy.int64"]
     return dict(sorted(found.items()))
 
 
@@ -44,11 +47,11 @@ def texts() -> dict[Path, str]:
     written = {
         INDEX: "".join(f"{name} {' '.join(sorted(each))}\n" for name, each in modules.items()),
         PAGE: "".join(
-            [PAGE.read_text().partition(MARK)[0], MARK, "\n| In | Names |\n| --- | --- |\n", *rows]
+            [PAGE.read_text("utf-8").partition(MARK)[0], MARK, "\n| In | Names |\n| --- | --- |\n", *rows]
         ),
     }
     # The counts are those of one release of NumPy. Deleting them asks for the installed one's.
-    introduction, _, counts = COUNTS.read_text().partition(MARK)
+    introduction, _, counts = COUNTS.read_text("utf-8").partition(MARK)
     if numpy_functions.release() in counts or not counts.strip():
         written[COUNTS] = introduction + MARK + numpy_functions.tables(modules)
     return written
@@ -56,12 +59,14 @@ def texts() -> dict[Path, str]:
 
 def main() -> int:
     """With --check it writes nothing, and exits 1 if a file is out of date."""
-    stale = {path: text for path, text in texts().items() if not path.exists() or path.read_text() != text}
+    stale = {
+        path: text for path, text in texts().items() if not path.exists() or path.read_text("utf-8") != text
+    }
     for path, text in stale.items():
         if "--check" in sys.argv:
             print(f"{path.name} is out of date; run scripts/supported.py")
         else:
-            path.write_text(text)
+            path.write_text(text, "utf-8", newline="\n")
             print(f"wrote {path.name}")
     return int("--check" in sys.argv and bool(stale))
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 HAS_PERF = sys.platform == "linux"
+O_NOFOLLOW: int = getattr(os, "O_NOFOLLOW", 0)
 
 
 def at_fork(**hooks: Callable[[], object]) -> None:

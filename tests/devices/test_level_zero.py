@@ -4,6 +4,7 @@ import ctypes.util
 
 import pytest
 from hardware import require
+from systems import MATHS_LIBRARY
 
 
 @pytest.fixture
@@ -72,4 +73,4 @@ def test_a_library_that_is_something_else_is_named(run_program):
         with pytest.raises(anyjit.DeviceNotFoundError, match="Level Zero is installed, but has no zeInit"):
             to_device(np.ones(1), "level_zero")
     """
-    run_program(program, ANYJIT_LEVEL_ZERO_LIBRARY="libm.so.6")
+    run_program(program, ANYJIT_LEVEL_ZERO_LIBRARY=MATHS_LIBRARY)

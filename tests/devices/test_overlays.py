@@ -12,6 +12,7 @@ import pytest
 from anyjit import DeviceOnlyError, device_context, njit, overlays, prange, types
 from anyjit.overlays import MethodTable, audit, check_consistent, device_function, device_override, extern
 from hardware import device_taking
+from systems import LIBC
 
 
 @pytest.fixture
@@ -308,7 +309,13 @@ def test_check_consistent(table):
     [
         ("llvm.powi.f64.i32", "float64(float64, int32)", (1.5, 3), 3.375),
         ("llvm.powi.f32.i32", "float32(float32, int32)", (2.0, -2), 0.25),
-        ("llvm.exp10.f64", "float64(float64)", (2.0,), 100),
+        pytest.param(
+            "llvm.exp10.f64",
+            "float64(float64)",
+            (2.0,),
+            100,
+            marks=pytest.mark.skipif(not hasattr(LIBC, "exp10"), reason="this C library has no exp10"),
+        ),
         ("llvm.ldexp.f64.i32", "float64(float64, int32)", (3.0, 2), 12),
         ("llvm.lround.i64.f64", "int64(float64)", (2.5,), 3),
     ],

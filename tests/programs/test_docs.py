@@ -17,7 +17,9 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("page", [page for page, code in EXAMPLES.items() if code])
-def test_a_pages_examples_run(page, tmp_path):
+def test_a_pages_examples_run(page, tmp_path, request):
+    if '("opencl"' in EXAMPLES[page]:
+        request.getfixturevalue("with_opencl")
     (tmp_path / "example.py").write_text(EXAMPLES[page], "utf-8")
     done = python("-W", "error", "example.py", cwd=tmp_path, PYTHONPATH=ROOT / "examples" / "backend")
     assert done.returncode == 0, done.stderr

@@ -11,6 +11,7 @@ import pytest
 IS_WINDOWS = sys.platform == "win32"
 # The C library, with its maths.
 LIBC = ctypes.CDLL("ucrtbase" if IS_WINDOWS else None)
+MATHS_LIBRARY = {"linux": "libm.so.6", "darwin": "libSystem.B.dylib", "win32": "ucrtbase.dll"}[sys.platform]
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 needs_memory_limit = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")

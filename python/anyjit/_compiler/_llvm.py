@@ -234,6 +234,8 @@ def _answer(name: str, args: tuple[object, ...]) -> bytes:
 
 def _answer_in_child(name: str, args: tuple[object, ...]) -> bytes:
     """The SPIR-V back end keeps block numbers from one module to the next, and then emits invalid code."""
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no fork")
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         with open(writer, "wb") as pipe:

@@ -20,7 +20,7 @@ def announce(program: _core.Program, function: Any) -> None:
             f"{address:x} {size:x} anyjit::{function.__qualname__}::{name}".replace("\n", " ") + "\n"
         )
     # The folder is shared, so a link that someone has left there is not followed.
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | _system.O_NOFOLLOW
     with (
         contextlib.suppress(OSError),
         open(os.open(f"/tmp/perf-{os.getpid()}.map", flags, 0o600), "w") as file,
