@@ -19,6 +19,8 @@ def test_any_module_imports_and_only_use_is_refused():
 
     with pytest.raises(TypingError, match="typeof_impl"):
         type_of(1, None)
+    with pytest.raises(TypingError, match="no signature"):
+        anyjit.njit("float64(float64[:])")(lambda a: a[0])(1.0)
 
 
 def test_an_overload_may_call_the_compiled_form_of_its_function():
