@@ -27,6 +27,9 @@ def registering_modules() -> dict[str, set[str]]:
 
     _tables.MethodTable._add = noting
     lib.load_all(with_scipy=True)
+    # Which of C's integers have a class of their own depends on the system, and the index serves them all.
+    for name in "intc", "uintc", "longlong", "ulonglong":
+        found[f"numpy.{name}"] = found["numpy.int64"]
     return dict(sorted(found.items()))
 
 
@@ -36,7 +39,7 @@ def index_text(modules: dict[str, set[str]]) -> str:
 
 def extended_index(modules: dict[str, set[str]]) -> dict[str, set[str]]:
     """The index with what this release needs. It keeps other releases' names, and gains no private ones."""
-    listed = {name: set(each) for name, *each in map(str.split, INDEX.read_text().splitlines())}
+    listed = {name: set(each) for name, *each in map(str.split, INDEX.read_text("utf-8").splitlines())}
     for name, each in modules.items():
         if name in listed or not (name.startswith("scipy.") and name.rpartition(".")[2].startswith("_")):
             listed[name] = listed.get(name, set()) | each
@@ -55,13 +58,13 @@ def texts() -> dict[Path, str]:
         f"| `{owner}` | {', '.join(names)} |\n" for owner, names in groups.items() if "anyjit" not in owner
     ]
     # The tables are those of one release of NumPy. Deleting the counts asks for the installed one's.
-    introduction, _, counts = COUNTS.read_text().partition(MARK)
+    introduction, _, counts = COUNTS.read_text("utf-8").partition(MARK)
     if counts.strip() and numpy_functions.release() not in counts:
         return {INDEX: index_text(extended_index(modules))}
     return {
         INDEX: index_text(modules),
         PAGE: "".join(
-            [PAGE.read_text().partition(MARK)[0], MARK, "\n| In | Names |\n| --- | --- |\n", *rows]
+            [PAGE.read_text("utf-8").partition(MARK)[0], MARK, "\n| In | Names |\n| --- | --- |\n", *rows]
         ),
         COUNTS: introduction + MARK + numpy_functions.tables(modules),
     }
@@ -69,12 +72,14 @@ def texts() -> dict[Path, str]:
 
 def main() -> int:
     """With --check it writes nothing, and exits 1 if a file is out of date."""
-    stale = {path: text for path, text in texts().items() if not path.exists() or path.read_text() != text}
+    stale = {
+        path: text for path, text in texts().items() if not path.exists() or path.read_text("utf-8") != text
+    }
     for path, text in stale.items():
         if "--check" in sys.argv:
             print(f"{path.name} is out of date; run scripts/supported.py")
         else:
-            path.write_text(text)
+            path.write_text(text, "utf-8", newline="\n")
             print(f"wrote {path.name}")
     return int("--check" in sys.argv and bool(stale))
 

@@ -21,6 +21,9 @@ import numpy as np
 
 HEAP_TYPE = 1 << 9
 MUTABLE = (list, dict, set, collections.deque)
+# On Windows NumPy has two classes for each integer of 32 bits, and for its dtype. Compiled code has one.
+TWINS = [(np.intc, np.int32), (np.uintc, np.uint32)]
+TWINS += [(type(np.dtype(twin)), type(np.dtype(sized))) for twin, sized in TWINS]
 
 
 def parts(value):
@@ -134,13 +137,17 @@ def regions_backwards():
         anyjit._core.run_backwards(False)
 
 
+def class_of(value):
+    return next((sized for twin, sized in TWINS if type(value) is twin), type(value))
+
+
 def assert_same(actual, expected, ulps=0, scale=0, path="the value"):
     """The same types, shapes and values, and with no `ulps` the same signs of zeros.
 
     Floats may be `ulps` off, at their own size or else at `scale`.
     """
     for (name, own), (_, wanted) in zip(walk(actual, path), walk(expected, path)):
-        assert type(own) is type(wanted), f"{name} is {own!r}, which is not of the type of {wanted!r}"
+        assert class_of(own) is class_of(wanted), f"{name} is {own!r}, which is not of the type of {wanted!r}"
         if (inside := parts(wanted)) is not None:
             assert parts(own).keys() == inside.keys(), f"{name} is {own!r} instead of {wanted!r}"
         elif isinstance(wanted, np.ma.MaskedArray) and wanted is not np.ma.masked:
