@@ -25,8 +25,8 @@ CROSS_NEEDS_THREE = _VERSION >= (2, 5)
 SPARSE_VIEWS_ARE_A_LIST = _VERSION < (2, 5)
 # `np.linalg.cond` has an answer by singular values for a matrix that is not finite.
 COND_TAKES_NAN = _VERSION >= (2, 5)
-# `np.nanquantile` of a part that is all NaN has the array's dtype, whatever that of the other parts.
-NAN_QUANTILE_KEEPS_DTYPE = _VERSION < (2, 5)
+# `np.nanquantile` of a part that is all NaN has the array's dtype for an array of quantiles, as for one.
+NAN_QUANTILES_KEEP_DTYPE = _VERSION < (2, 5)
 
 # `np.concatenate` and `np.choose` raise for a Python integer as `np.where` does.
 JOINS_CHECK_INTEGERS = _VERSION >= (2, 6)

@@ -8,7 +8,7 @@ from anyjit.lib.arrays.reductions import mean_type
 from anyjit.lib.arrays.searching import count_leading
 from anyjit.lib.arrays.shaping import as_vector
 from anyjit.lib.arrays.sorting_lines import partitioned_lines
-from anyjit.lib.numpy_versions import NAN_QUANTILE_KEEPS_DTYPE, QUANTILE_TAKES_DTYPE
+from anyjit.lib.numpy_versions import NAN_QUANTILES_KEEP_DTYPE, QUANTILE_TAKES_DTYPE
 from anyjit.lib.operands import (
     FLOAT32,
     FLOAT64,
@@ -148,13 +148,8 @@ def _define_quantile(function, whole, skips_nans):
         result = _from_ranks(a, axis, out, keepdims, skips_nans, q, pick)
         is_widened = a.dtype == FLOAT32 and is_array(result) and result.dtype == FLOAT64
         # NumPy keeps all the results in the dtype of the first part's, which for NaN is the array's.
-        if (
-            NAN_QUANTILE_KEEPS_DTYPE
-            and skips_nans
-            and is_widened
-            and a.size > 0
-            and _starts_with_nans(a, axis)
-        ):
+        nan_keeps_dtype = skips_nans and (NAN_QUANTILES_KEEP_DTYPE or not shape_of(q))
+        if nan_keeps_dtype and is_widened and a.size > 0 and _starts_with_nans(a, axis):
             result[...] = result.astype(FLOAT32)
         return result
 
