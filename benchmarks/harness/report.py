@@ -7,7 +7,7 @@ from suite import LOOP_PROGRAMS, SIZES, Benchmark
 from harness.comparison import NUMBA, NUMBA_LOOPS, PEERS, Case, cases
 from harness.markdown import heading, megabytes, milliseconds, number, table
 from harness.results import Results
-from harness.targets import print_targets
+from harness.summary import print_summary
 
 # From the extents: the operations, or the bytes moved if each statement passes once over its arrays.
 KNOWN_WORK = {
@@ -102,7 +102,7 @@ def print_programs(results: Results, programs: list[Benchmark]) -> None:
     loop_source(every)
     first_calls(every)
     numba_failures(every)
-    print_targets(every)
+    print_summary(every)
 
 
 def print_roofline(results: Results, programs: list[Benchmark], size: str) -> None:

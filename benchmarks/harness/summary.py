@@ -1,4 +1,4 @@
-"""Sums the figures up against the project's targets."""
+"""Sums the figures up: their means, and the programs that are slow or take more memory."""
 
 from collections.abc import Callable
 from statistics import geometric_mean
@@ -13,19 +13,14 @@ SLOW = 0.8
 MEMORY_SLACK = 2**21
 
 
-def mean_row(
-    title: str, cases: list[Case], ratio: Callable[[Case], float | None], target: float | None, form: str
-) -> list[str]:
-    """A geometric mean of `form`'s ratios. It meets no target if that form failed anywhere."""
+def mean_row(title: str, cases: list[Case], ratio: Callable[[Case], float | None], form: str) -> list[str]:
+    """A geometric mean of `form`'s ratios, and how many programs it covers."""
     ratios = [(case, value) for case in cases if (value := ratio(case))]
     groups = [[value for case, value in ratios if case.size == size] for size in SIZES]
-    *by_size, overall = [geometric_mean(g) if g else None for g in [*groups, [value for _, value in ratios]]]
-    failures = len({case.name for case in cases if "problem" in case[form]})
-    verdict = ""
-    if target and overall:
-        verdict = f"no: {failures} failed" if failures else "yes" if overall >= target else "no"
+    figures = [geometric_mean(g) if g else None for g in [*groups, [value for _, value in ratios]]]
     count = str(len({case.name for case, _ in ratios}))
-    return [title, *map(number, (*by_size, overall)), count, number(target), verdict]
+    failures = len({case.name for case in cases if "problem" in case[form]})
+    return [title, *map(number, figures), f"{count}, and {failures} failed" if failures else count]
 
 
 def means(every: list[Case]) -> None:
@@ -35,38 +30,36 @@ def means(every: list[Case]) -> None:
     born_loops = [case for case in every if case.name in LOOP_PROGRAMS]
     compiling = [case for case in every if case.size != "large"]
 
-    def speed(title: str, cases: list[Case], form: str, over: tuple[str, ...], target: float | None = None):
-        return mean_row(title, cases, lambda case: case.speed(form, over), target, form)
+    def speed(title: str, cases: list[Case], form: str, over: tuple[str, ...]) -> list[str]:
+        return mean_row(title, cases, lambda case: case.speed(form, over), form)
 
     def first_call(title: str, form: str, over: str) -> list[str]:
-        return mean_row(title, compiling, lambda case: case.speed(form, (over,), "first"), 40, form)
+        return mean_row(title, compiling, lambda case: case.speed(form, (over,), "first"), form)
 
     rows = [
         speed("NumPy source, over NumPy", suite, "anyjit", ("numpy",)),
         speed("NumPy source, over JAX", suite, "anyjit", ("jax",)),
         speed("NumPy source, over Numba's best form", suite, "anyjit", NUMBA),
-        speed("NumPy source, over the best of all three", suite, "anyjit", PEERS, 1.7),
+        speed("NumPy source, over the best of all three", suite, "anyjit", PEERS),
         speed("the ten later programs, over NumPy", later, "anyjit", ("numpy",)),
         speed("the ten later programs, over JAX", later, "anyjit", ("jax",)),
-        speed("the ten later programs, over the best", later, "anyjit", PEERS, 1.36),
+        speed("the ten later programs, over the best", later, "anyjit", PEERS),
         speed("their loops, over Numba's", later, "anyjit-loops", NUMBA_LOOPS),
-        speed("loops, over Numba's", loops, "anyjit-loops", NUMBA_LOOPS, 1.6),
+        speed("loops, over Numba's", loops, "anyjit-loops", NUMBA_LOOPS),
         speed("loops with `fastmath`, over Numba's", loops, "anyjit-loops-fastmath", NUMBA_LOOPS),
         speed("those written as loops only", born_loops, "anyjit-loops", NUMBA_LOOPS),
         speed("those written as loops only, `fastmath`", born_loops, "anyjit-loops-fastmath", NUMBA_LOOPS),
         first_call("first call of NumPy source, over Numba's", "anyjit", "numba-source-parallel"),
         first_call("first call of loops, over Numba's", "anyjit-loops", "numba-loops-parallel"),
     ]
-    table(["anyjit's speed, geometric mean", *SIZES, "All", "Programs", "Target", "Met"], rows)
+    table(["anyjit's speed, geometric mean", *SIZES, "All", "Programs"], rows)
 
 
 def bounds_checks(suite: list[Case]) -> None:
     costs = [cost for case in suite if (cost := case.speed("anyjit-unchecked", ("anyjit",)))]
     if costs:
         cost = geometric_mean(costs) - 1
-        print(
-            f"\nBounds checks cost {cost:.1%}. The target, under 5%, is {'met' if cost < 0.05 else 'missed'}."
-        )
+        print(f"\nBounds checks cost {cost:.1%}.")
 
 
 def peak_memory(suite: list[Case]) -> None:
@@ -76,7 +69,7 @@ def peak_memory(suite: list[Case]) -> None:
     over = [case for case in known if case["anyjit"]["peak"] > case["numpy"]["peak"] + MEMORY_SLACK]
     print(
         f"\nPeak memory is over NumPy's, by more than {MEMORY_SLACK >> 20} MiB, on {len(over)} of "
-        f"{len(known)} programs. The target is none."
+        f"{len(known)} programs."
     )
     if over:
         rows = (
@@ -99,9 +92,9 @@ def slow_programs(suite: list[Case]) -> None:
         print("\nNone.")
 
 
-def print_targets(every: list[Case]) -> None:
+def print_summary(every: list[Case]) -> None:
     suite = [case for case in every if case.name not in LOOP_PROGRAMS]
-    heading("Against the targets")
+    heading("Means")
     means(every)
     bounds_checks(suite)
     peak_memory(suite)
