@@ -98,13 +98,15 @@ impl Source {
         let class = owner.bind(py).get_type_ptr();
         // SAFETY: the class and the name are live, and the class holds the member that is found.
         unsafe {
-            let generic: ffi::getattrofunc = ffi::PyObject_GenericGetAttr;
+            // On Windows our address for `PyObject_GenericGetAttr` is an import stub's, so ask `object` for it.
+            let generic = ffi::PyBaseObject_Type.tp_getattro;
             let member = _PyType_Lookup(class, name.as_ptr());
             let is_computed = !member.is_null()
                 && (*ffi::Py_TYPE(member)).tp_descr_get.is_some()
                 && ffi::Py_TYPE(member) != &raw mut ffi::PyMemberDescr_Type
                 && ffi::PyFunction_Check(member) == 0;
-            is_computed || !(*class).tp_getattro.is_some_and(|own| ptr::fn_addr_eq(own, generic))
+            let own = (*class).tp_getattro;
+            is_computed || !own.zip(generic).is_some_and(|(own, generic)| ptr::fn_addr_eq(own, generic))
         }
     }
 
