@@ -175,3 +175,13 @@ def test_a_fill_value_that_no_integer_holds():
     truncate = compiled(lambda a: a.astype(np.int16))
     for fill in 2.5, 1e20, np.nan:
         compare(truncate, np.ma.array(SINGLES, mask=TRUTHS, fill_value=fill))
+
+
+def test_the_pseudoinverse_of_no_integers():
+    inverse, empty = compiled(lambda a: np.linalg.pinv(a)), np.zeros((0, 2), int)
+    compare(inverse, np.array([[2, 0], [0, 4]]), ulps=4)
+    if numpy_is_before("2.6"):
+        with pytest.raises(ValueError, match="empty matrix of integers"):
+            inverse(empty)
+    else:
+        compare(inverse, empty)

@@ -56,3 +56,5 @@ INTERSECTION_KEEPS_INTEGERS = _VERSION >= (2, 6)
 INSERT_CHECKS_POSITIONS = _VERSION >= (2, 6)
 # A series' `fromroots` widens the domain that it finds for equal roots, as `fit` does.
 FROMROOTS_WIDENS_DOMAIN = _VERSION >= (2, 6)
+# `pinv` of an empty matrix of integers has their dtype, where that of any other has floats.
+EMPTY_PINV_KEEPS_INTEGERS = _VERSION < (2, 6)

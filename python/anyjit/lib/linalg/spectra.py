@@ -10,8 +10,8 @@ from anyjit.lib import primitives as p
 from anyjit.lib.linalg import rows
 from anyjit.lib.linalg.in_place import decompose, diagonalise
 from anyjit.lib.linalg.rows import EPSILON, answer, answer_type, work_copy
-from anyjit.lib.numpy_versions import COND_TAKES_NAN
-from anyjit.lib.operands import FLOAT32, FLOAT64, conjugated, real_type, transposed
+from anyjit.lib.numpy_versions import COND_TAKES_NAN, EMPTY_PINV_KEEPS_INTEGERS
+from anyjit.lib.operands import FLOAT32, FLOAT64, conjugated, kind, real_type, transposed
 from anyjit.lib.table import override
 
 
@@ -114,6 +114,8 @@ def lstsq(a, b, rcond=None):
 @override(np.linalg.pinv)
 def pinv(a, rcond=None, hermitian=False, *, rtol=1e-15):
     a = _matrices(a, hermitian)
+    if EMPTY_PINV_KEEPS_INTEGERS and kind(a) in "biu" and 0 in a.shape[-2:]:
+        raise ValueError("compiled code has no pinv of an empty matrix of integers; convert it with astype")
     if rcond is None:
         rcond = max(a.shape[-2:]) * np.finfo(answer_type(a)).eps if rtol is None else rtol
     elif rtol is None or rtol != 1e-15:
